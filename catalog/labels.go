@@ -1,0 +1,53 @@
+package catalog
+
+import "slices"
+
+// Class says what a column reveals about people.
+type Class string
+
+// The classes. The first four are restricted.
+const (
+	Identifier   Class = "identifier"
+	Quasi        Class = "quasi"
+	Sensitive    Class = "sensitive"
+	Unclassified Class = "unclassified"
+	Public       Class = "public"
+	Pseudonym    Class = "pseudonym"
+	Anonymized   Class = "anonymized"
+)
+
+// Restricted reports whether the class keeps a column in protected areas.
+func (c Class) Restricted() bool {
+	return c == Identifier || c == Quasi || c == Sensitive || c == Unclassified
+}
+
+// Column is a column of one table version, with its labels.
+type Column struct {
+	Name    string  `json:"name"`
+	Type    string  `json:"type"` // in DuckDB's spelling
+	Classes []Class `json:"classes"`
+	// Subject is the kind of person whose key this column is, if it says whose row it is.
+	Subject string `json:"subject,omitempty"`
+	// Origin is the id of the earliest column that this one is an unchanged copy of.
+	Origin string `json:"origin,omitempty"`
+	// Paths shows, for each class but public, one chain of column ids from where it was declared to here.
+	Paths map[Class][]string `json:"paths,omitempty"`
+}
+
+// Has reports whether the column has any of the classes.
+func (c Column) Has(classes ...Class) bool {
+	return slices.ContainsFunc(c.Classes, func(own Class) bool { return slices.Contains(classes, own) })
+}
+
+// Restricted reports whether the column has a restricted class.
+func (c Column) Restricted() bool { return slices.ContainsFunc(c.Classes, Class.Restricted) }
+
+// Influence is a labelled column that shaped a table's rows, in the step that wrote it or an earlier one.
+type Influence struct {
+	Column string `json:"column"` // its id
+	Origin string `json:"origin"`
+	Class  Class  `json:"class"`
+	// Kind is filter, null_check, join, group, window, sort or count.
+	Kind string   `json:"kind"`
+	Path []string `json:"path"`
+}

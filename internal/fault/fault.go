@@ -1,0 +1,42 @@
+// Package fault sorts errors by whose move it is next, which decides exit codes and HTTP statuses.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Kind is the category of an error.
+type Kind int
+
+// An error without a kind is Failed.
+const (
+	Failed   Kind = iota // the machine, the storage or the data let us down
+	Invalid              // the usage, the definition or an input file is wrong
+	NotFound             // the named thing does not exist
+	Denied               // policy said no
+	Conflict             // someone else changed it first
+)
+
+type kinded struct {
+	error
+	kind Kind
+}
+
+func (k kinded) Unwrap() error { return k.error }
+
+// New formats an error of the given kind, as fmt.Errorf does.
+func New(kind Kind, format string, args ...any) error {
+	return kinded{fmt.Errorf(format, args...), kind}
+}
+
+// Invalidf reports bad usage or input. The message names the cause and the fix.
+func Invalidf(format string, args ...any) error { return New(Invalid, format, args...) }
+
+// KindOf returns the outermost kind in err's chain.
+func KindOf(err error) Kind {
+	if k, ok := errors.AsType[kinded](err); ok {
+		return k.kind
+	}
+	return Failed
+}

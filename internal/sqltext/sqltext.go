@@ -1,0 +1,16 @@
+// Package sqltext keeps users' text as text inside DuckDB SQL.
+package sqltext
+
+import "strings"
+
+// Name quotes an identifier.
+func Name(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
+// Table quotes a "zone.table" name.
+func Table(name string) string {
+	zone, table, _ := strings.Cut(name, ".")
+	return Name(zone) + "." + Name(table)
+}
+
+// String quotes a string literal.
+func String(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

@@ -1,0 +1,30 @@
+// Package suggest finds the name that a user probably meant.
+package suggest
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Nearest returns the candidate closest to name, and its edit distance without regard to case.
+func Nearest(name string, candidates []string) (string, int) {
+	best, least := "", -1
+	for _, candidate := range candidates {
+		d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		if least < 0 || d < least || d == least && candidate < best {
+			best, least = candidate, d
+		}
+	}
+	return best, least
+}
+
+// Hint returns `; did you mean "x"?` if a candidate is near enough to be a typo, and "" otherwise.
+func Hint(name string, candidates []string) string {
+	best, distance := Nearest(name, candidates)
+	if distance < 0 || distance > max(2, len(name)/3) || distance >= len(name) {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", best)
+}
