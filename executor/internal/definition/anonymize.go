@@ -1,0 +1,94 @@
+package definition
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	defaultK              = 5
+	defaultL              = 2
+	defaultMaxSuppression = 0.1
+)
+
+var (
+	timeUnits  = []string{"year", "quarter", "month", "week", "day", "hour", "minute", "second"}
+	timePeriod = regexp.MustCompile(`^(?:([1-9]\d{0,5}) ?)?([a-z]+?)s?$`)
+)
+
+func (b *builder) anonymize(f field, target string) *Anonymize {
+	n := f.value
+	block := &Anonymize{
+		Subject:        n.get("subject").text(),
+		K:              int(cmp.Or(n.get("k").number(), defaultK)),
+		L:              int(cmp.Or(n.get("l").number(), defaultL)),
+		MaxSuppression: valueOr(n.get("max_suppression"), defaultMaxSuppression),
+		At:             f.at,
+	}
+	for _, column := range b.unique(n.get("columns").entries(), "column") {
+		block.Columns = append(block.Columns, b.technique(column, target))
+	}
+	if aggregate := n.get("aggregate"); aggregate != nil {
+		block.Aggregate = b.aggregate(aggregate)
+	}
+	return block
+}
+
+func (b *builder) technique(f field, target string) Technique {
+	n := f.value
+	t := Technique{Column: f.key, Kind: n.text(), At: f.at}
+	for _, option := range n.entries() {
+		if option.key == "level" {
+			continue
+		}
+		if t.Kind != "" {
+			b.add(option.at, "the column %q has both %s and %s; keep one technique", f.key, t.Kind, option.key)
+		}
+		t.Kind = option.key
+	}
+	switch argument := n.get(t.Kind); t.Kind {
+	case "pseudonymize":
+		t.Domain = cmp.Or(argument.text(), target)
+	case "prefix":
+		t.Prefix = int(argument.number())
+	case "truncate":
+		var err error
+		t.Truncate, err = period(argument.text())
+		b.check(argument.at, err)
+	case "bucket":
+		t.Bucket = argument.number()
+	case "ranges":
+		t.Ranges = b.risingBounds(argument)
+	case "round":
+		t.Round = int(argument.number())
+	case "hierarchy":
+		t.Hierarchy, t.Level = argument.text(), int(n.get("level").number())
+	}
+	return t
+}
+
+// period spells a span of time in one way: "year" for one unit, "10 minutes" for several.
+func period(text string) (string, error) {
+	parts := timePeriod.FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(text), " ")))
+	if parts == nil || !slices.Contains(timeUnits, parts[2]) {
+		return "", fmt.Errorf(`cannot truncate to %q; use one of %s, or a multiple such as "10 minutes"`, text, strings.Join(timeUnits, ", "))
+	}
+	if count, unit := parts[1], parts[2]; count != "" && count != "1" {
+		return count + " " + unit + "s", nil
+	}
+	return parts[2], nil
+}
+
+func (b *builder) risingBounds(n *node) []float64 {
+	var bounds []float64
+	for i, item := range n.list() {
+		if i > 0 && item.number() <= bounds[i-1] {
+			b.add(item.at, "ranges must rise, but %v follows %v; sort them and remove repeats", item.number(), bounds[i-1])
+		}
+		bounds = append(bounds, item.number())
+	}
+	return bounds
+}

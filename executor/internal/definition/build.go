@@ -1,0 +1,66 @@
+package definition
+
+import "cmp"
+
+// builder turns validated files into a project, and makes the checks that a schema cannot express.
+// It passes over flawed nodes, whose problems are known already.
+type builder struct {
+	problems
+	project *Project
+	writers map[string]Position // the step that writes each table
+}
+
+func (b *builder) build(documents []document) {
+	root, p := documents[0].root, b.project
+	p.Name = cmp.Or(root.get("name").text(), p.Name)
+	p.Encryption = cmp.Or(root.get("encryption").text(), p.Encryption)
+	policy := root.get("policy")
+	p.Policy = Policy{MinK: int(policy.get("min_k").number()), MinL: int(policy.get("min_l").number())}
+	if own := root.get("zones").list(); own != nil {
+		b.setZones(own)
+	}
+	for _, f := range b.section(documents, "tables", "table") {
+		b.addTable(f)
+	}
+	roles := p.knownRoles()
+	for _, f := range b.section(documents, "users", "user") {
+		b.addUser(f, roles)
+	}
+	for _, f := range b.section(documents, "sources", "source") {
+		b.addSource(f)
+	}
+	for _, f := range b.section(documents, "pipelines", "pipeline") {
+		b.addPipeline(f)
+	}
+}
+
+// section gathers the entries under one top-level key from all files.
+func (b *builder) section(documents []document, key, what string) []field {
+	var all []field
+	for _, d := range documents {
+		all = append(all, d.root.get(key).entries()...)
+	}
+	return b.unique(all, what)
+}
+
+func (b *builder) unique(fields []field, what string) []field {
+	declared := declarations{}
+	for _, f := range fields {
+		declared.add(&b.problems, what, f.key, f.at)
+	}
+	return fields
+}
+
+// check records an error as a problem at a position, and reports whether there was none.
+func (b *builder) check(at Position, err error) bool {
+	if err != nil {
+		b.add(at, "%v", err)
+	}
+	return err == nil
+}
+
+func (b *builder) tableName(text string, at Position) string {
+	name, err := b.project.TableName(text)
+	b.check(at, err)
+	return name
+}

@@ -1,0 +1,71 @@
+package definition
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+const (
+	rootFile      = "sluice.yaml"
+	formatVersion = 1
+)
+
+// Load reads the project in dir. Its error lists the definition's problems, one a line.
+func Load(dir string) (*Project, error) {
+	b := &builder{project: Default(dir), writers: map[string]Position{}}
+	path := filepath.Join(b.project.Dir, rootFile)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, notFound(b.project.Dir)
+	}
+	files := &fileSet{dir: b.project.Dir, problems: &b.problems}
+	files.read(path, nil)
+	if !files.unusable {
+		b.build(files.documents)
+	}
+	if err := b.err(); err != nil {
+		return nil, err
+	}
+	b.project.Digest = digest(files.documents)
+	return b.project, nil
+}
+
+// Default returns the project of a folder without sluice.yaml: the reference zones and nothing else.
+func Default(dir string) *Project {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	return &Project{
+		Name:       filepath.Base(dir),
+		Dir:        dir,
+		Digest:     digest(nil),
+		Zones:      referenceZones(),
+		Users:      map[string]User{},
+		Sources:    map[string]*Source{},
+		Tables:     map[string]Table{},
+		Encryption: "sealed",
+	}
+}
+
+// notFound treats a near miss as invalid, lest a caller go on without the rules that the file holds.
+func notFound(dir string) error {
+	if _, err := os.Stat(filepath.Join(dir, "sluice.yml")); err == nil {
+		return fault.Invalidf("%s has a sluice.yml but no %s; rename it to %[2]s", dir, rootFile)
+	}
+	return fault.New(fault.NotFound, "there is no %s in %s; create one with `sluice init`, or name the project's folder with -C", rootFile, dir)
+}
+
+func digest(documents []document) string {
+	var listing []byte
+	for _, d := range documents {
+		listing = fmt.Appendf(listing, "%x %q\n", d.sum, d.root.at.File)
+	}
+	sum := sha256.Sum256(listing)
+	return hex.EncodeToString(sum[:])
+}

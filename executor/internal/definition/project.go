@@ -1,0 +1,132 @@
+// Package definition reads and checks sluice.yaml and the files that it includes.
+package definition
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// Position is a line of a definition file, whose name is relative to the project.
+type Position struct {
+	File string
+	Line int
+}
+
+func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+
+// Project is a checked definition. Names of zones and tables in it are lower-case.
+type Project struct {
+	Name string
+	Dir  string // absolute
+	// Digest is the hex SHA-256 over the names and contents of all definition files.
+	Digest     string
+	Zones      []catalog.Zone
+	Users      map[string]User
+	Sources    map[string]*Source
+	Tables     map[string]Table // by "zone.table"
+	Pipelines  []*Pipeline      // in file order
+	Policy     Policy
+	Encryption string // "sealed" or "storage"
+}
+
+// Zone returns the zone of that name, without regard to case.
+func (p *Project) Zone(name string) (catalog.Zone, bool) {
+	name = strings.ToLower(name)
+	i := slices.IndexFunc(p.Zones, func(zone catalog.Zone) bool { return zone.Name == name })
+	if i < 0 {
+		return catalog.Zone{}, false
+	}
+	return p.Zones[i], true
+}
+
+// User is a principal. Clearance holds zones, tables or "*".
+type User struct{ Roles, Clearance []string }
+
+// Table holds the settings of one table. Readers are users or roles.
+type Table struct{ Readers []string }
+
+// Policy holds thresholds of the default policy; 0 is unset.
+type Policy struct{ MinK, MinL int }
+
+// Source is outside data.
+type Source struct {
+	Name   string
+	File   string // a path or a glob, relative to the project
+	Format string // csv, jsonl, json, parquet, or "" to go by the extension
+	// Columns are the declared ones, and Rest is the class of "*", or "".
+	Columns         []SourceColumn
+	Rest            catalog.Class
+	OneRowPerPerson bool
+	At              Position `json:"-"`
+}
+
+// SourceColumn is what a source declares about a column. Any part may be empty.
+type SourceColumn struct {
+	Name    string
+	Class   catalog.Class
+	Subject string
+	Type    string   // in DuckDB's spelling
+	At      Position `json:"-"`
+}
+
+// Pipeline is a group of steps, in file order.
+type Pipeline struct {
+	Name  string
+	Steps []*Step
+}
+
+// Step writes the table To, from either the source From or the query SQL.
+type Step struct {
+	Name, Pipeline string
+	From, SQL, To  string
+	Area           catalog.Area
+	Mode           string   // overwrite or append
+	Feedback       []string // tables
+	Anonymize      *Anonymize
+	At             Position `json:"-"`
+}
+
+// Anonymize is a step's anonymize block, with the defaults filled in.
+type Anonymize struct {
+	Subject        string
+	K, L           int
+	MaxSuppression float64
+	Columns        []Technique // in file order
+	Aggregate      *Aggregate
+	At             Position `json:"-"`
+}
+
+// Technique changes one column. Only the fields of its Kind are set.
+type Technique struct {
+	Column string
+	// Kind is drop, redact, pseudonymize, prefix, truncate, bucket, ranges, round or hierarchy.
+	Kind      string
+	Domain    string // of a pseudonym; the target table unless another is named
+	Prefix    int
+	Truncate  string // a unit such as "year", or a multiple such as "10 minutes"
+	Bucket    float64
+	Ranges    []float64 // strictly rising
+	Round     int
+	Hierarchy string // a file, relative to the project
+	Level     int
+	At        Position `json:"-"`
+}
+
+// Aggregate replaces rows by measures of their groups.
+type Aggregate struct {
+	By       []string
+	Measures []Measure // in file order
+}
+
+// Measure is one function of one column.
+type Measure struct {
+	Name     string
+	Function string // count, sum, avg, median, quantile, min or max
+	Column   string // "" for count(*)
+	Distinct bool
+	Quantile float64
+	At       Position `json:"-"`
+}

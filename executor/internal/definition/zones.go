@@ -1,0 +1,93 @@
+package definition
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// outside stands for all sources in a zone's from.
+const outside = "sources"
+
+var (
+	//go:embed reference.yaml
+	referenceModel []byte
+
+	reservedZones = []string{"main", "temp", "system", "memory", "information_schema", "pg_catalog", outside, "source"}
+)
+
+func referenceZones() []catalog.Zone {
+	b := builder{project: &Project{}}
+	b.setZones(parse("reference.yaml", referenceModel, &b.problems).get("zones").list())
+	if err := b.err(); err != nil {
+		panic(err)
+	}
+	return b.project.Zones
+}
+
+func (b *builder) setZones(list []*node) {
+	b.project.Zones = nil
+	declared := declarations{}
+	for _, n := range list {
+		zone, at := newZone(n), n.get("name").at
+		declared.add(&b.problems, "zone", zone.Name, at)
+		b.check(at, checkIdentifier("zone", zone.Name))
+		if slices.Contains(reservedZones, zone.Name) {
+			b.add(at, "the zone name %q is reserved; choose one that is none of: %s", zone.Name, strings.Join(reservedZones, ", "))
+		}
+		b.project.Zones = append(b.project.Zones, zone)
+	}
+	for i, n := range list {
+		b.connect(&b.project.Zones[i], n)
+	}
+}
+
+func newZone(n *node) catalog.Zone {
+	roles := func(key string, fallback ...string) []string {
+		if n.get(key) == nil {
+			return fallback
+		}
+		return n.get(key).texts()
+	}
+	return catalog.Zone{
+		Name:               strings.ToLower(n.get("name").text()),
+		Description:        n.get("description").text(),
+		Granularity:        n.get("granularity").text(),
+		Schema:             n.get("schema").text(),
+		Syntax:             n.get("syntax").text(),
+		Semantics:          n.get("semantics").text(),
+		Modelling:          n.get("modelling").text(),
+		Governed:           valueOr(n.get("governed"), true),
+		Historized:         valueOr(n.get("historized"), true),
+		Persistent:         valueOr(n.get("persistent"), true),
+		UseCaseIndependent: valueOr(n.get("use_case_independent"), false),
+		Readers:            roles("readers", "admin", "steward", "engineer", "system"),
+		Writers:            roles("writers", "admin", "engineer", "system"),
+		Sinks:              valueOr(n.get("sinks"), false),
+	}
+}
+
+// connect fills in the attributes that name other zones.
+func (b *builder) connect(zone *catalog.Zone, n *node) {
+	zone.From = b.zoneList(n.get("from"), append(b.project.zoneNames(), outside))
+	for _, f := range n.get("promoters").entries() {
+		if zone.Promoters == nil {
+			zone.Promoters = map[string][]string{}
+		}
+		zone.Promoters[f.key] = b.zoneList(f.value, b.project.zoneNames())
+	}
+}
+
+func (b *builder) zoneList(n *node, known []string) []string {
+	names := []string{}
+	for _, item := range n.list() {
+		name := strings.ToLower(item.text())
+		if !slices.Contains(known, name) {
+			b.add(item.at, "unknown zone %q%s", name, choose(name, known))
+		}
+		names = append(names, name)
+	}
+	return names
+}
