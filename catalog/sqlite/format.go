@@ -1,0 +1,63 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	_ "embed"
+	"fmt"
+
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+const (
+	applicationID = 0x536c6365 // "Slce"
+	formatVersion = 1
+)
+
+//go:embed schema.sql
+var schema string
+
+// prepareFile looks before it writes, so that a foreign or newer file stays as it is.
+func (s *store) prepareFile(ctx context.Context) error {
+	var blank bool
+	err := s.transact(ctx, s.reader, func(tx *sql.Tx) (err error) {
+		blank, err = s.checkFormat(ctx, tx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = s.retry(ctx, func() error {
+		_, err := s.writer.ExecContext(ctx, "PRAGMA journal_mode = WAL")
+		return err
+	})
+	if err != nil || !blank {
+		return err
+	}
+	return s.transact(ctx, s.writer, func(tx *sql.Tx) error {
+		// Another process may have been quicker.
+		if blank, err := s.checkFormat(ctx, tx); err != nil || !blank {
+			return err
+		}
+		_, err := tx.ExecContext(ctx, fmt.Sprintf("%s PRAGMA application_id = %d; PRAGMA user_version = %d", schema, applicationID, formatVersion))
+		return err
+	})
+}
+
+func (s *store) checkFormat(ctx context.Context, tx *sql.Tx) (blank bool, err error) {
+	var application, version, objects int
+	err = tx.QueryRowContext(ctx, `SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+		FROM pragma_application_id, pragma_user_version`).Scan(&application, &version, &objects)
+	switch {
+	case err != nil:
+		return false, err
+	case application == 0 && version == 0 && objects == 0:
+		return true, nil
+	case application != applicationID || version < 1:
+		return false, fault.Invalidf("%s is an SQLite database, but not a Sluice catalog; move it out of the way", s.path)
+	case version > formatVersion:
+		return false, fault.Invalidf("the catalog %s has format version %d and needs a newer Sluice; this one reads version %d, so upgrade it",
+			s.path, version, formatVersion)
+	}
+	return false, nil
+}

@@ -1,0 +1,101 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// forever is the end of a current edge.
+const forever = math.MaxInt64
+
+const (
+	edgesFrom = `SELECT n.ref, n.kind, n.id, e.note, e.owner, e.since, e.until
+		FROM edges e CROSS JOIN nodes n ON n.ref = e.target WHERE e.source = ?1 AND e.kind = ?2 AND e.until > ?3 AND e.since <= ?3`
+	edgesTo = `SELECT n.ref, n.kind, n.id, e.note, e.owner, e.since, e.until
+		FROM edges e CROSS JOIN nodes n ON n.ref = e.source WHERE e.target = ?1 AND e.kind = ?2 AND e.until > ?3 AND e.since <= ?3`
+)
+
+type stop struct {
+	ref   int64
+	key   catalog.Key
+	depth int
+}
+
+// walker visits each node once, and so crosses each edge once.
+type walker struct {
+	*session
+	catalog.Walk
+	queue []stop
+	seen  map[int64]bool
+	edges []catalog.Edge
+}
+
+func (s *store) Walk(ctx context.Context, walk catalog.Walk) ([]catalog.Edge, error) {
+	walk.Kinds = slices.Compact(slices.Sorted(slices.Values(walk.Kinds)))
+	var w walker
+	err := s.inSession(ctx, s.reader, func(q *session) error {
+		w = walker{session: q, Walk: walk, seen: map[int64]bool{}}
+		return w.run()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return w.edges, nil
+}
+
+func (w *walker) run() error {
+	for _, key := range w.Start {
+		ref, err := w.ref(key)
+		if err != nil {
+			return err
+		}
+		w.reach(stop{ref: ref, key: key})
+	}
+	for i := 0; i < len(w.queue); i++ {
+		for _, kind := range w.Kinds {
+			if err := w.leave(w.queue[i], kind); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *walker) reach(next stop) {
+	if !w.seen[next.ref] && (w.Depth == 0 || next.depth < w.Depth) {
+		w.seen[next.ref] = true
+		w.queue = append(w.queue, next)
+	}
+}
+
+func (w *walker) leave(here stop, kind string) error {
+	query, moment := edgesFrom, int64(forever-1)
+	if w.Backward {
+		query = edgesTo
+	}
+	if !w.AsOf.IsZero() {
+		moment = w.AsOf.UnixMicro()
+	}
+	return w.each(query, []any{here.ref, kind, moment}, func(rows *sql.Rows) error {
+		edge, next := catalog.Edge{Kind: kind}, stop{depth: here.depth + 1}
+		var since, until int64
+		if err := rows.Scan(&next.ref, &next.key.Kind, &next.key.ID, &edge.Note, &edge.Owner, &since, &until); err != nil {
+			return err
+		}
+		edge.From, edge.To, edge.Since = here.key, next.key, time.UnixMicro(since).UTC()
+		if w.Backward {
+			edge.From, edge.To = edge.To, edge.From
+		}
+		if until != forever {
+			edge.Until = time.UnixMicro(until).UTC()
+		}
+		w.edges = append(w.edges, edge)
+		w.reach(next)
+		return nil
+	})
+}
