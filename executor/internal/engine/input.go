@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+// Input is a table that a session reads, committed or not.
+type Input struct {
+	Table   string // zone.table
+	Columns []catalog.Column
+	Store   storage.Store
+	Files   []tables.DataFile
+}
+
+// openInput has either paths that DuckDB reads, or files that must be loaded into a table.
+type openInput struct {
+	Input
+	paths  []string
+	toLoad []storage.File
+}
+
+// descriptor is a file that DuckDB can open by its number. Such a path has nothing to glob or to take for a partition.
+type descriptor interface{ Fd() uintptr }
+
+func descriptorPath(file descriptor) string { return fmt.Sprintf("/dev/fd/%d", file.Fd()) }
+
+// newMemoryFile is nil where the system has no files that live in memory alone.
+var newMemoryFile func() (*os.File, error)
+
+func (s *Session) openInput(ctx context.Context, input Input) (openInput, error) {
+	opened := openInput{Input: input}
+	for _, dataFile := range input.Files {
+		file, err := input.Store.Open(ctx, dataFile.Location)
+		if err != nil {
+			return opened, input.damaged(dataFile, err)
+		}
+		s.held = append(s.held, file)
+		if file.Size() != dataFile.Size {
+			return opened, input.damaged(dataFile, fmt.Errorf("it has %d bytes instead of %d", file.Size(), dataFile.Size))
+		}
+		if plain, ok := file.(descriptor); ok {
+			opened.paths = append(opened.paths, descriptorPath(plain))
+			continue
+		}
+		if newMemoryFile == nil {
+			opened.toLoad = append(opened.toLoad, file)
+			continue
+		}
+		memory, err := newMemoryFile()
+		if err != nil {
+			return opened, fmt.Errorf("making room in memory for %s: %w", input.Table, err)
+		}
+		s.held = append(s.held, memory)
+		if err := input.copyInParallel(ctx, memory, file, dataFile); err != nil {
+			return opened, err
+		}
+		opened.paths = append(opened.paths, descriptorPath(memory))
+	}
+	return opened, nil
+}
+
+func (in Input) copyInParallel(ctx context.Context, to io.WriterAt, from io.ReaderAt, file tables.DataFile) error {
+	const blockBytes = 1 << 20
+	workers := min(int64(runtime.GOMAXPROCS(0)), file.Size/blockBytes+1)
+	group, ctx := errgroup.WithContext(ctx)
+	for worker := range workers {
+		group.Go(func() error {
+			buffer := make([]byte, min(blockBytes, file.Size))
+			for offset := worker * blockBytes; offset < file.Size && ctx.Err() == nil; offset += workers * blockBytes {
+				block := buffer[:min(blockBytes, file.Size-offset)]
+				if n, err := from.ReadAt(block, offset); n < len(block) {
+					return in.damaged(file, err)
+				}
+				if _, err := to.WriteAt(block, offset); err != nil {
+					return fmt.Errorf("%s does not fit in memory, where protected data is unsealed (%w); run the step with more memory", in.Table, err)
+				}
+			}
+			return ctx.Err()
+		})
+	}
+	return group.Wait()
+}
+
+func (in Input) damaged(file tables.DataFile, cause error) error {
+	return fmt.Errorf("the data file %s of %s is missing or damaged (%w); restore it from a backup, or write the table again", in.Store.Locate(file.Location), in.Table, cause)
+}
+
+var errNotParquet = errors.New("it is not the Parquet that was written")
+
+func (s *Session) declare(ctx context.Context, input openInput) error {
+	name := sqltext.Table(input.Table)
+	if len(input.paths) == 0 {
+		if err := s.Exec(ctx, createZone(input.Table)+"CREATE TABLE "+name+" ("+columnDefinitions(input.Columns)+")"); err != nil {
+			return err
+		}
+		return s.load(ctx, input)
+	}
+	columns := joinColumns(input.Columns, func(name, duckType string) string { return "CAST(" + name + " AS " + duckType + ") AS " + name })
+	err := s.Exec(ctx, createZone(input.Table)+"CREATE VIEW "+name+" AS SELECT "+columns+" FROM read_parquet("+stringList(input.paths)+", hive_partitioning = false)")
+	if err != nil {
+		return input.damaged(input.Files[0], err) // binding reads the first file only
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+// Package engine runs SQL in DuckDB: a Planner analyses it without data, a Session runs it confined to one step.
+package engine
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/duckdb/duckdb-go/v2"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+// instance is an in-memory DuckDB with one connection.
+type instance struct {
+	db   *sql.DB
+	conn *sql.Conn
+}
+
+// startInstance applies the settings, then shuts off the outside world and locks the configuration.
+func startInstance(ctx context.Context, pseudonymKeys map[string][]byte, settings ...string) (*instance, error) {
+	connector, err := duckdb.NewConnector("?autoinstall_known_extensions=false&autoload_known_extensions=false", nil)
+	if err != nil {
+		return nil, fmt.Errorf("starting the engine: %w", err)
+	}
+	in := &instance{db: sql.OpenDB(connector)}
+	if in.conn, err = in.db.Conn(ctx); err != nil {
+		return nil, errors.Join(err, in.db.Close())
+	}
+	all := []string{"TimeZone = 'UTC'", "Calendar = 'gregorian'", "temp_directory = ''", "enable_external_file_cache = false"}
+	all = append(append(all, settings...), "enable_external_access = false", "lock_configuration = true")
+	_, err = in.conn.ExecContext(ctx, "SET "+strings.Join(all, "; SET "))
+	if err == nil {
+		err = duckdb.RegisterScalarUDF(in.conn, pseudonymFunction, &pseudonymizer{pseudonymKeys})
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("configuring the engine: %w", err), in.close())
+	}
+	return in, nil
+}
+
+func (in *instance) close() error { return errors.Join(in.conn.Close(), in.db.Close()) }
+
+// eachRow calls visit after each row has been scanned into the targets.
+func (in *instance) eachRow(ctx context.Context, query string, targets []any, visit func()) error {
+	rows, err := in.conn.QueryContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	for err == nil && rows.Next() {
+		if err = rows.Scan(targets...); err == nil {
+			visit()
+		}
+	}
+	return errors.Join(err, rows.Err(), rows.Close())
+}
+
+// describe returns the names and types of a SELECT's result without running it.
+func (in *instance) describe(ctx context.Context, selectSQL string) ([]catalog.Column, error) {
+	var columns []catalog.Column
+	var column catalog.Column
+	query := "SELECT column_name, column_type FROM (DESCRIBE " + parenthesize(selectSQL) + ")"
+	err := in.eachRow(ctx, query, []any{&column.Name, &column.Type}, func() { columns = append(columns, column) })
+	return columns, err
+}
+
+// parenthesize keeps a trailing line comment from swallowing the closing parenthesis.
+func parenthesize(selectSQL string) string { return "(\n" + selectSQL + "\n)" }
+
+// byPosition is a FROM item whose columns are named by position, whatever the SELECT calls them.
+func byPosition(selectSQL string, count int) string {
+	names := make([]string, count)
+	for i := range names {
+		names[i] = positionName(i)
+	}
+	return parenthesize(selectSQL) + " AS result(" + strings.Join(names, ", ") + ")"
+}
+
+func positionName(i int) string { return fmt.Sprintf("sluice_column_%d", i) }
+
+func createZone(table string) string {
+	zone, _, _ := strings.Cut(table, ".")
+	return "CREATE SCHEMA IF NOT EXISTS " + sqltext.Name(zone) + "; "
+}
+
+func joinColumns(columns []catalog.Column, spell func(name, duckType string) string) string {
+	parts := make([]string, len(columns))
+	for i, column := range columns {
+		parts[i] = spell(sqltext.Name(column.Name), column.Type)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func columnDefinitions(columns []catalog.Column) string {
+	return joinColumns(columns, func(name, duckType string) string { return name + " " + duckType })
+}

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	datePattern       = regexp.MustCompile(`^(\d+)(-\d\d-\d\d)( \(BC\))?(?: (.*))?$`)
+	hourOffsetPattern = regexp.MustCompile(`:[\d.]+[-+]\d\d$`)
+)
+
+// isoTime respells DuckDB's text for a date, time or timestamp. "infinity" and "-infinity" stay as they are.
+func isoTime(text string) string {
+	if clock, utc := strings.CutSuffix(text, "+00"); utc {
+		text = clock + "Z"
+	} else if hourOffsetPattern.MatchString(text) {
+		text += ":00"
+	}
+	match := datePattern.FindStringSubmatch(text)
+	if match == nil {
+		return text
+	}
+	year, _ := strconv.Atoi(match[1])
+	if match[3] != "" {
+		year = 1 - year // ISO 8601 calls 1 BC the year 0
+	}
+	layout := "%04d%s"
+	if year < 0 || year > 9999 {
+		layout = "%+05d%s"
+	}
+	if text = fmt.Sprintf(layout, year, match[2]); match[4] != "" {
+		text += "T" + match[4]
+	}
+	return text
+}
+
+// isoDuration spells years, months, days, hours, minutes and microseconds, each with its own sign.
+func isoDuration(parts []any) string {
+	var date, clock string
+	for i, unit := range "YMDHMS" {
+		text, _ := parts[i].(string)
+		switch {
+		case text == "0":
+		case unit == 'S':
+			micros, _ := strconv.ParseFloat(text, 64)
+			clock += strconv.FormatFloat(micros/1e6, 'f', -1, 64) + "S"
+		case i < 3:
+			date += text + string(unit)
+		default:
+			clock += text + string(unit)
+		}
+	}
+	switch {
+	case clock != "":
+		return "P" + date + "T" + clock
+	case date != "":
+		return "P" + date
+	}
+	return "PT0S"
+}

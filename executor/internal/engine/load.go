@@ -1,0 +1,127 @@
+package engine
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/duckdb/duckdb-go/v2"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/storage"
+)
+
+// load decodes sealed files in Go and appends their rows to the input's in-memory table.
+// It is how they are read where there are no memory files, as on macOS: slower, but nothing reaches the disk.
+func (s *Session) load(ctx context.Context, input openInput) error {
+	zone, table, _ := strings.Cut(input.Table, ".")
+	for i, source := range input.toLoad {
+		var unreadable error
+		err := s.duck.conn.Raw(func(driverConn any) error {
+			appender, err := duckdb.NewAppenderFromConn(driverConn.(driver.Conn), zone, table)
+			if err != nil {
+				return err
+			}
+			var appendErr error
+			unreadable = readRows(ctx, source, input.Columns, func(row []driver.Value) bool {
+				appendErr = appender.AppendRow(row...)
+				return appendErr == nil
+			})
+			return errors.Join(appendErr, appender.Close())
+		})
+		if err != nil {
+			return s.explain(ctx, err)
+		}
+		if unreadable != nil {
+			return input.damaged(input.Files[i], errNotParquet) // the decoder's message may quote values
+		}
+	}
+	return nil
+}
+
+func readRows(ctx context.Context, source storage.File, columns []catalog.Column, yield func([]driver.Value) bool) error {
+	parquetReader, err := file.NewParquetReader(source)
+	if err != nil {
+		return err
+	}
+	reader, err := pqarrow.NewFileReader(parquetReader, pqarrow.ArrowReadProperties{BatchSize: 8192}, memory.DefaultAllocator)
+	if err != nil {
+		return err
+	}
+	batches, err := reader.GetRecordReader(ctx, nil, nil)
+	if err != nil {
+		return err
+	}
+	defer batches.Release()
+	positions := make([]int, len(columns))
+	for i, column := range columns {
+		positions[i] = slices.IndexFunc(batches.Schema().Fields(), func(f arrow.Field) bool { return strings.EqualFold(f.Name, column.Name) })
+		if positions[i] < 0 {
+			return errNotParquet
+		}
+	}
+	row := make([]driver.Value, len(columns))
+	for ctx.Err() == nil && batches.Next() {
+		batch := batches.RecordBatch()
+		for r := range int(batch.NumRows()) {
+			for i, position := range positions {
+				row[i] = driverValue(batch.Column(position), r)
+			}
+			if !yield(row) {
+				return nil
+			}
+		}
+	}
+	return errors.Join(ctx.Err(), batches.Err())
+}
+
+func driverValue(values arrow.Array, i int) any {
+	if values.IsNull(i) {
+		return nil
+	}
+	switch values := values.(type) {
+	case *array.Decimal128:
+		decimal := values.DataType().(*arrow.Decimal128Type)
+		return duckdb.Decimal{Width: uint8(decimal.Precision), Scale: uint8(decimal.Scale), Value: values.Value(i).BigInt()}
+	case *array.Date32:
+		return values.Value(i).ToTime()
+	case *array.Time64:
+		return values.Value(i).ToTime(arrow.Microsecond)
+	case *array.Timestamp:
+		return values.Value(i).ToTime(arrow.Microsecond)
+	case *array.Float32:
+		return values.Value(i)
+	case *array.Float64:
+		return values.Value(i)
+	case array.ExtensionArray:
+		return driverValue(values.Storage(), i)
+	case *array.FixedSizeBinary:
+		return duckdb.UUID(values.Value(i))
+	case *array.Struct:
+		fields := map[string]any{}
+		for f, field := range values.DataType().(*arrow.StructType).Fields() {
+			fields[field.Name] = driverValue(values.Field(f), i)
+		}
+		return fields
+	case *array.Map:
+		var entries duckdb.OrderedMap
+		for at, end := values.ValueOffsets(i); at < end; at++ {
+			entries.Set(driverValue(values.Keys(), int(at)), driverValue(values.Items(), int(at)))
+		}
+		return entries
+	case *array.List:
+		elements := []any{}
+		for at, end := values.ValueOffsets(i); at < end; at++ {
+			elements = append(elements, driverValue(values.ListValues(), int(at)))
+		}
+		return elements
+	}
+	return values.GetOneForMarshal(i) // booleans, integers, texts and blobs, as they are
+}

@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/duckdb/duckdb-go/v2"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+// Planner parses and binds SQL against empty tables. It is not safe for concurrent use.
+type Planner struct{ duck *instance }
+
+// NewPlanner starts a planner that knows no table yet.
+func NewPlanner(ctx context.Context) (*Planner, error) {
+	duck, err := startInstance(ctx, nil, "threads = 1", "delim_join_as_cte = false")
+	if err != nil {
+		return nil, err
+	}
+	return &Planner{duck}, nil
+}
+
+// Close frees the planner.
+func (p *Planner) Close() error { return p.duck.close() }
+
+// Declare creates or replaces the empty table "zone.table".
+func (p *Planner) Declare(ctx context.Context, table string, columns []catalog.Column) error {
+	_, err := p.duck.conn.ExecContext(ctx, createZone(table)+"CREATE OR REPLACE TABLE "+sqltext.Table(table)+" ("+columnDefinitions(columns)+")")
+	if err != nil {
+		return fmt.Errorf("declaring %s: %w", table, planningError(ctx, err))
+	}
+	return nil
+}
+
+// Bind returns the unoptimized bound plan of a SELECT, as JSON, and the columns of its result.
+// It does not judge what the SELECT uses: Parse does.
+func (p *Planner) Bind(ctx context.Context, sql string) (plan []byte, columns []catalog.Column, err error) {
+	if _, err := p.syntaxTree(ctx, sql); err != nil {
+		return nil, nil, err
+	}
+	if plan, err = p.serialize(ctx, "json_serialize_plan(%s, optimize := false)", sql); err != nil {
+		return nil, nil, err
+	}
+	if strings.Contains(sql, ";") {
+		tokens, err := p.tokenize(ctx, sql)
+		if err != nil {
+			return nil, nil, err
+		}
+		sql = withoutTerminators(sql, tokens)
+	}
+	if columns, err = p.duck.describe(ctx, sql); err != nil {
+		return nil, nil, planningError(ctx, err)
+	}
+	return plan, columns, nil
+}
+
+// TypeOf returns the type of one expression over the columns.
+func (p *Planner) TypeOf(ctx context.Context, expr string, columns []catalog.Column) (string, error) {
+	sql := "SELECT " + parenthesize(expr)
+	if len(columns) > 0 {
+		sql += " FROM (SELECT " + joinColumns(columns, nullColumn) + ")"
+	}
+	if _, err := p.syntaxTree(ctx, sql); err != nil {
+		return "", err
+	}
+	result, err := p.duck.describe(ctx, sql)
+	if err != nil {
+		return "", planningError(ctx, err)
+	}
+	if len(result) != 1 {
+		return "", fault.Invalidf("%s gives %d columns; write an expression that gives one", expr, len(result))
+	}
+	return result[0].Type, nil
+}
+
+func nullColumn(name, duckType string) string { return "CAST(NULL AS " + duckType + ") AS " + name }
+
+// serialize calls one of DuckDB's json_serialize functions, which report errors in their result.
+func (p *Planner) serialize(ctx context.Context, call, sql string) ([]byte, error) {
+	if strings.ContainsRune(sql, 0) || !utf8.ValidString(sql) {
+		return nil, fault.Invalidf("the SQL has a NUL byte or is not UTF-8; save it as UTF-8 text")
+	}
+	var result []byte
+	if err := p.duck.conn.QueryRowContext(ctx, "SELECT "+fmt.Sprintf(call, sqltext.String(sql))+"::VARCHAR").Scan(&result); err != nil {
+		return nil, planningError(ctx, err)
+	}
+	var outcome struct {
+		Message string `json:"error_message"`
+	}
+	// Only a failure is decoded, since a plan may hold numbers such as NaN that are not JSON.
+	if strings.HasPrefix(string(result), `{"error":false`) {
+		return result, nil
+	}
+	if err := json.Unmarshal(result, &outcome); err != nil {
+		return nil, fmt.Errorf("reading the engine's analysis: %w", err)
+	}
+	if strings.HasPrefix(outcome.Message, "Only SELECT statements") {
+		return nil, p.notASelect(ctx, sql)
+	}
+	return nil, fault.Invalidf("%s", outcome.Message)
+}
+
+func planningError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if duckErr, ok := errors.AsType[*duckdb.Error](err); ok {
+		return fault.Invalidf("%s", withoutExcerpt(duckErr.Msg))
+	}
+	return err
+}
+
+// withoutExcerpt drops DuckDB's pointer into the statement, which is Sluice's text rather than the user's.
+func withoutExcerpt(message string) string {
+	message, _, _ = strings.Cut(message, "\nLINE ")
+	return strings.TrimSpace(message)
+}

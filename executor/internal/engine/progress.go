@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"errors"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
+)
+
+var progressInterval = time.Second
+
+// reportProgress reports on the statement that is about to run, until stop is called.
+func (s *Session) reportProgress() (stop func(), err error) {
+	if s.options.Progress == nil {
+		return func() {}, nil
+	}
+	handle, err := s.duck.handle()
+	if err != nil {
+		return nil, err
+	}
+	done := make(chan struct{})
+	var reporter sync.WaitGroup
+	reporter.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(progressInterval):
+				progress := mapping.QueryProgress(handle)
+				if percent, _, _ := mapping.QueryProgressTypeMembers(&progress); percent >= 0 {
+					s.options.Progress(min(percent/100, 1))
+				} else {
+					s.options.Progress(-1)
+				}
+			}
+		}
+	})
+	return func() { close(done); reporter.Wait() }, nil
+}
+
+// handle returns the connection as DuckDB's C API knows it, which the driver has no call for.
+func (in *instance) handle() (handle mapping.Connection, err error) {
+	err = in.conn.Raw(func(driverConn any) error {
+		field := reflect.ValueOf(driverConn).Elem().FieldByName("conn")
+		if !field.IsValid() || field.Type() != reflect.TypeOf(handle) {
+			return errors.New("this version of the DuckDB driver cannot report progress")
+		}
+		handle.Ptr = field.FieldByName("Ptr").UnsafePointer()
+		return nil
+	})
+	return handle, err
+}

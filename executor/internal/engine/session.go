@@ -1,0 +1,175 @@
+package engine
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+// Options says what a session may see and do.
+type Options struct {
+	Inputs        []Input
+	Files         []string          // source files that it may read
+	Protected     bool              // it never spills, and its errors quote no value
+	PseudonymKeys map[string][]byte // by domain
+	// Progress, if set, is called about once a second during a long statement, with -1 if the fraction is unknown.
+	Progress    func(fraction float64)
+	TempDir     string // where an unprotected session may spill; with none it does not
+	MemoryLimit int64  // in bytes, not counting unsealed inputs; the default is DuckDB's
+}
+
+// Session is a DuckDB instance confined to one step. It runs one statement at a time.
+type Session struct {
+	options    Options
+	duck       *instance
+	output     *pipe
+	spillDir   string
+	held       []io.Closer // the input files
+	statements []string    // what has run, which tells a column's name from a value in an error
+}
+
+// Open starts a session in which each input is the relation zone.table.
+func Open(ctx context.Context, o Options) (*Session, error) {
+	s := &Session{options: o}
+	if err := s.start(ctx); err != nil {
+		err = errors.Join(err, s.Close())
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Session) start(ctx context.Context) (err error) {
+	if s.output, err = newPipe(); err != nil {
+		return err
+	}
+	allowed := append(slices.Clone(s.options.Files), s.output.path)
+	inputs := make([]openInput, len(s.options.Inputs))
+	for i, input := range s.options.Inputs {
+		if inputs[i], err = s.openInput(ctx, input); err != nil {
+			return err
+		}
+		allowed = append(allowed, inputs[i].paths...)
+	}
+	settings := []string{"allowed_paths = " + stringList(allowed)}
+	if s.options.MemoryLimit > 0 {
+		settings = append(settings, fmt.Sprintf("memory_limit = '%dB'", s.options.MemoryLimit))
+	}
+	if s.options.Progress != nil {
+		settings = append(settings, "enable_progress_bar_print = false", "enable_progress_bar = true")
+	}
+	if !s.options.Protected && s.options.TempDir != "" {
+		if err := os.MkdirAll(s.options.TempDir, 0o700); err != nil {
+			return err
+		}
+		if s.spillDir, err = os.MkdirTemp(s.options.TempDir, "spill-"); err != nil {
+			return err
+		}
+		settings = append(settings, "temp_directory = "+sqltext.String(s.spillDir))
+	}
+	if s.duck, err = startInstance(ctx, s.options.PseudonymKeys, settings...); err != nil {
+		return err
+	}
+	for _, input := range inputs {
+		if err := s.declare(ctx, input); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close frees the session's memory and files.
+func (s *Session) Close() error {
+	var errs []error
+	if s.duck != nil {
+		errs = append(errs, s.duck.close())
+	}
+	if s.output != nil {
+		errs = append(errs, s.output.close())
+	}
+	for _, file := range s.held {
+		errs = append(errs, file.Close())
+	}
+	if s.spillDir != "" {
+		errs = append(errs, os.RemoveAll(s.spillDir))
+	}
+	*s = Session{}
+	return errors.Join(errs...)
+}
+
+// Exec runs a statement that has no result. Users' SQL in it must have passed Parse.
+func (s *Session) Exec(ctx context.Context, statement string) error {
+	return s.run(ctx, statement, func() error {
+		_, err := s.duck.conn.ExecContext(ctx, statement)
+		return err
+	})
+}
+
+// Ints returns the only row of a query of integers, with 0 for NULL.
+func (s *Session) Ints(ctx context.Context, query string) ([]int64, error) {
+	var results [][]int64
+	err := s.run(ctx, query, func() error {
+		rows, err := s.duck.conn.QueryContext(ctx, query)
+		if err != nil {
+			return err
+		}
+		for err == nil && len(results) < 2 && rows.Next() {
+			var ints []int64
+			ints, err = scanInts(rows)
+			results = append(results, ints)
+		}
+		return errors.Join(err, rows.Err(), rows.Close())
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(results) != 1 {
+		return nil, errors.New("a measuring query did not give exactly one row")
+	}
+	return results[0], nil
+}
+
+func scanInts(rows *sql.Rows) ([]int64, error) {
+	names, err := rows.Columns()
+	if err != nil {
+		return nil, err
+	}
+	values, targets := make([]sql.NullInt64, len(names)), make([]any, len(names))
+	for i := range values {
+		targets[i] = &values[i]
+	}
+	err = rows.Scan(targets...)
+	ints := make([]int64, len(values))
+	for i, value := range values {
+		ints[i] = value.Int64
+	}
+	return ints, err
+}
+
+// run is the only way to DuckDB for a statement over data, so that no error leaves unexplained.
+func (s *Session) run(ctx context.Context, statement string, execute func() error) error {
+	s.statements = append(s.statements, statement)
+	stop, err := s.reportProgress()
+	if err != nil {
+		return err
+	}
+	defer stop()
+	return s.explain(ctx, execute())
+}
+
+func stringList(texts []string) string {
+	quoted := make([]string, len(texts))
+	for i, text := range texts {
+		quoted[i] = sqltext.String(text)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}

@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/apache/iceberg-go"
+
+	"github.com/sluice-data/sluice/executor/internal/coltype"
+	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+// Write stores the rows of a SELECT, in order, as data files of the draft. Its columns are cast by position
+// to the draft's types. No rows give no files. After an error, the draft must be discarded.
+func (s *Session) Write(ctx context.Context, selectSQL string, draft *tables.Draft) ([]tables.DataFile, error) {
+	fields := draft.Schema().Fields()
+	columns, err := s.describe(ctx, selectSQL)
+	if err != nil {
+		return nil, err
+	}
+	if len(columns) != len(fields) {
+		return nil, fmt.Errorf("the result has %d columns, but its table has %d", len(columns), len(fields))
+	}
+	marker := tables.NewMarker()
+	selected := []string{sqltext.String(marker) + " AS " + sqltext.Name(marker)}
+	for i, field := range fields {
+		stored, err := coltype.FromIceberg(field.Type)
+		if err != nil {
+			return nil, err
+		}
+		selected = append(selected, fmt.Sprintf("CAST(%s AS %s) AS %s", positionName(i), stored, sqltext.Name(field.Name)))
+	}
+	query := "SELECT " + strings.Join(selected, ", ") + " FROM " + byPosition(selectSQL, len(fields))
+	options := "FORMAT parquet, COMPRESSION snappy, WRITE_BLOOM_FILTER false, FIELD_IDS {" + fieldIDs(fields) + "}"
+
+	var files []tables.DataFile
+	err = s.copyOut(ctx, query, options, func(stream io.Reader) (err error) {
+		if files, err = draft.WriteParquet(ctx, stream, marker); err != nil {
+			return fmt.Errorf("writing a data file: %w", err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return files, nil
+}
+
+func fieldIDs(fields []iceberg.NestedField) string {
+	entries := make([]string, len(fields))
+	for i, field := range fields {
+		id := fmt.Sprint(field.ID)
+		if nested, ok := field.Type.(iceberg.NestedType); ok {
+			id = "{__duckdb_field_id: " + id + ", " + fieldIDs(nested.Fields()) + "}"
+		}
+		entries[i] = sqltext.Name(field.Name) + ": " + id
+	}
+	return strings.Join(entries, ", ")
+}

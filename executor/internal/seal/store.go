@@ -1,0 +1,58 @@
+package seal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"filippo.io/age"
+
+	"github.com/sluice-data/sluice/executor/internal/storage"
+)
+
+// Seal returns a store that encrypts every file on its way into s, and decrypts it on its way out.
+func (k *Keyring) Seal(s storage.Store) storage.Store { return sealedStore{s, k} }
+
+type sealedStore struct {
+	storage.Store
+	keyring *Keyring
+}
+
+func (s sealedStore) Create(ctx context.Context, location string) (io.WriteCloser, error) {
+	file, err := s.Store.Create(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	encrypter, err := age.Encrypt(file, s.keyring.files.Recipient())
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return sealedWriter{encrypter, file}, nil
+}
+
+type sealedWriter struct {
+	io.WriteCloser
+	file io.Closer
+}
+
+func (w sealedWriter) Close() error { return errors.Join(w.WriteCloser.Close(), w.file.Close()) }
+
+func (s sealedStore) Open(ctx context.Context, location string) (storage.File, error) {
+	file, err := s.Store.Open(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	// age's own error is left out: it quotes the start of a file that is not sealed.
+	content, size, err := age.DecryptReaderAt(file, file.Size(), s.keyring.files)
+	if err != nil {
+		err = fmt.Errorf("%s cannot be unsealed: it is damaged, or was not sealed with this lake's keys", s.Locate(location))
+		return nil, errors.Join(err, file.Close())
+	}
+	return sealedFile{io.NewSectionReader(content, 0, size), file}, nil
+}
+
+type sealedFile struct {
+	*io.SectionReader
+	io.Closer
+}

@@ -1,0 +1,117 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type local struct{ root string }
+
+// Local returns the store in a folder of this machine. The folder is created with the first file.
+// A lake may be moved or copied anywhere, as long as that folder keeps its own name.
+func Local(dir string) (Store, error) {
+	root, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, fmt.Errorf("finding the lake folder %s: %w", dir, err)
+	}
+	return local{root}, nil
+}
+
+func (l local) Root() string { return l.root }
+
+func (l local) Locate(location string) string {
+	location = filepath.Clean("/" + location)
+	if location == l.root || strings.HasPrefix(location, l.root+"/") {
+		return location
+	}
+	// The root's name may also be that of a zone, a table or a folder above the lake,
+	// so the right cut is the first that leads to a folder here.
+	here := filepath.Join(l.root, location)
+	elements := strings.Split(location, "/")
+	for i, element := range elements {
+		if element != filepath.Base(l.root) {
+			continue
+		}
+		here = filepath.Join(l.root, filepath.Join(elements[i+1:]...))
+		if _, err := os.Stat(filepath.Dir(here)); err == nil {
+			break
+		}
+	}
+	return here
+}
+
+func (l local) Create(ctx context.Context, location string) (io.WriteCloser, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	path := l.Locate(location)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	return &durableWriter{file: file, top: filepath.Dir(l.root)}, nil
+}
+
+// localFile keeps the methods of os.File, so that the engine can read it in place.
+type localFile struct {
+	*os.File
+	size int64
+}
+
+func (f localFile) Size() int64 { return f.size }
+
+func (l local) Open(ctx context.Context, location string) (File, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	file, err := os.Open(l.Locate(location))
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return localFile{file, info.Size()}, nil
+}
+
+func (l local) Remove(ctx context.Context, location string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return unlessMissing(os.Remove(l.Locate(location)))
+}
+
+func (l local) List(ctx context.Context, prefix string) ([]Entry, error) {
+	var entries []Entry
+	err := filepath.WalkDir(l.Locate(prefix)+"/", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return unlessMissing(err)
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return unlessMissing(err)
+		}
+		entries = append(entries, Entry{Location: path, Size: info.Size(), Modified: info.ModTime()})
+		return ctx.Err()
+	})
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Location, b.Location) })
+	return entries, err
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,88 @@
+// Package tables writes and reads the Iceberg metadata of the lake's tables.
+// It only ever adds files: a version becomes current when the catalog points at it.
+package tables
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/apache/iceberg-go"
+	"github.com/apache/iceberg-go/table"
+	"github.com/google/uuid"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/storage"
+)
+
+// Options describes the next version of a table.
+type Options struct {
+	Dir        string           // the table's folder, relative to the store's root
+	Base       string           // the current metadata location, or "" for a new table
+	Columns    []catalog.Column // with stored types
+	Append     bool             // keep the rows of Base
+	Keep       int              // how many snapshots to keep, the new one included; 0 keeps all
+	Statistics bool             // record bounds and null counts, which reveal values
+	// FileBytes bounds data files: one ends with the row group that takes it to this size. The default is 128 MiB.
+	FileBytes int64
+}
+
+// Draft is a version that is being written. All its files have names of their own, so drafts never collide.
+type Draft struct {
+	store   storage.Store
+	options Options
+	base    table.Metadata // nil for a new table
+	schema  *iceberg.Schema
+
+	mu      sync.Mutex
+	written []string
+}
+
+// Begin starts a version. It writes nothing yet.
+func Begin(ctx context.Context, store storage.Store, o Options) (*Draft, error) {
+	if !filepath.IsLocal(o.Dir) {
+		return nil, fmt.Errorf("the table folder %q is not inside the lake", o.Dir)
+	}
+	if o.FileBytes <= 0 {
+		o.FileBytes = 128 << 20
+	}
+	d := &Draft{store: store, options: o}
+	var err error
+	if o.Base != "" {
+		if d.base, err = readMetadata(ctx, store, o.Base); err != nil {
+			return nil, err
+		}
+	}
+	if d.schema, err = nextSchema(d.base, o.Columns, o.Append); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// Schema gives the names, types and field ids that the data files must have.
+func (d *Draft) Schema() *iceberg.Schema { return d.schema }
+
+// Discard removes every file that was written for the draft, even if ctx is cancelled.
+// It must not be called once the catalog points at the draft's version.
+func (d *Draft) Discard(ctx context.Context) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var errs []error
+	for _, location := range d.written {
+		errs = append(errs, d.store.Remove(context.WithoutCancel(ctx), location))
+	}
+	return errors.Join(errs...)
+}
+
+func (d *Draft) location() string { return d.store.Root() + "/" + filepath.Clean(d.options.Dir) }
+
+// newLocation fills the %s of a pattern, relative to the table's folder, with a unique name.
+func (d *Draft) newLocation(pattern string) string {
+	location := d.location() + "/" + fmt.Sprintf(pattern, uuid.NewString())
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.written = append(d.written, location)
+	return location
+}

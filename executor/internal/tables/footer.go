@@ -1,0 +1,101 @@
+package tables
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"slices"
+
+	// parquet-go would not write the footer back as it was: it turns an absent null count into zero.
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+)
+
+// writeFooters ends each part with its share of the stream's footer.
+func (s *splitter) writeFooters() ([]DataFile, error) {
+	tail, err := io.ReadAll(s.stream)
+	if err != nil {
+		return nil, err
+	}
+	length := len(tail) - 4 - len(parquetMagic)
+	if length < 0 || !bytes.Equal(tail[length:], trailer(length)) {
+		return nil, errLayout
+	}
+	footer, err := metadata.NewFileMetaData(tail[:length], nil)
+	if err != nil {
+		return nil, err
+	}
+	dropFirstColumn(footer)
+
+	var files []DataFile
+	rowGroups := footer.RowGroups
+	for _, part := range s.parts {
+		count := len(part.rowGroups)
+		if count > len(rowGroups) {
+			return nil, errLayout
+		}
+		footer.RowGroups, rowGroups = rowGroups[:count], rowGroups[count:]
+		if err := part.adopt(footer); err != nil {
+			return nil, err
+		}
+		var encoded bytes.Buffer
+		if _, err := footer.WriteTo(&encoded, nil); err != nil {
+			return nil, err
+		}
+		if _, err := part.Write(slices.Concat(encoded.Bytes(), trailer(encoded.Len()))); err != nil {
+			return nil, err
+		}
+		file, err := s.draft.describe(part.location, part.size, encoded.Bytes())
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	if len(rowGroups) > 0 {
+		return nil, errLayout
+	}
+	return files, nil
+}
+
+func trailer(footerLength int) []byte {
+	return append(binary.LittleEndian.AppendUint32(nil, uint32(footerLength)), parquetMagic...)
+}
+
+func dropFirstColumn(footer *metadata.FileMetaData) {
+	*footer.FileMetaData.Schema[0].NumChildren--
+	footer.FileMetaData.Schema = slices.Delete(footer.FileMetaData.Schema, 1, 2)
+	if len(footer.FileMetaData.ColumnOrders) > 0 {
+		footer.FileMetaData.ColumnOrders = footer.FileMetaData.ColumnOrders[1:]
+	}
+	for _, group := range footer.RowGroups {
+		group.TotalByteSize -= group.Columns[0].MetaData.TotalUncompressedSize
+		group.Columns = group.Columns[1:]
+	}
+}
+
+// adopt points the footer's row groups at their places in the part, and checks that they fill it exactly.
+func (p *part) adopt(footer *metadata.FileMetaData) error {
+	footer.NumRows = 0
+	offset := int64(len(parquetMagic))
+	for i, group := range footer.RowGroups {
+		if offset != p.rowGroups[i] {
+			return errLayout
+		}
+		for _, column := range group.Columns {
+			chunk := column.MetaData
+			if chunk.DictionaryPageOffset == nil {
+				chunk.DataPageOffset = offset
+			} else {
+				chunk.DataPageOffset += offset - *chunk.DictionaryPageOffset
+				*chunk.DictionaryPageOffset = offset
+			}
+			column.FileOffset = 0
+			offset += chunk.TotalCompressedSize
+		}
+		group.FileOffset, group.TotalCompressedSize, group.Ordinal = &p.rowGroups[i], new(offset-p.rowGroups[i]), nil
+		footer.NumRows += group.NumRows
+	}
+	if offset != p.size {
+		return errLayout
+	}
+	return nil
+}

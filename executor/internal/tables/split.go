@@ -1,0 +1,110 @@
+package tables
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+)
+
+// NewMarker returns a text for WriteParquet that no data holds, and that compression leaves as it is.
+func NewMarker() string {
+	letters := []byte("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmn")
+	rand.Shuffle(len(letters), func(i, j int) { letters[i], letters[j] = letters[j], letters[i] })
+	return string(letters)
+}
+
+// WriteParquet stores one Parquet stream of any length as data files of bounded size, in one pass and in order.
+//
+// Only its footer says where a stream's row groups begin, which is too late to cut there. So the stream has
+// an extra first column, with the marker in every row. Its pages show each beginning, and are not stored.
+// The stream must have no bloom filters or page indexes.
+func (d *Draft) WriteParquet(ctx context.Context, stream io.Reader, marker string) ([]DataFile, error) {
+	s := splitter{draft: d, stream: bufio.NewReaderSize(stream, 1<<20), marker: marker}
+	var files []DataFile
+	err := s.copyPages(ctx)
+	if err == nil {
+		files, err = s.writeFooters()
+	}
+	for _, part := range s.parts {
+		err = errors.Join(err, part.file.Close())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return files, nil
+}
+
+type splitter struct {
+	draft  *Draft
+	stream *bufio.Reader
+	marker string
+	parts  []*part
+}
+
+// part is a data file that stays open until the stream's footer has arrived.
+type part struct {
+	location  string
+	file      io.WriteCloser
+	size      int64
+	rowGroups []int64 // where each begins
+}
+
+func (p *part) Write(data []byte) (int, error) {
+	n, err := p.file.Write(data)
+	p.size += int64(n)
+	return n, err
+}
+
+var errLayout = errors.New("the engine's Parquet stream has an unexpected layout; this is a bug in Sluice")
+
+func (s *splitter) copyPages(ctx context.Context) error {
+	if _, err := s.stream.Discard(len(parquetMagic)); err != nil {
+		return err
+	}
+	var previous page
+	for {
+		next, err := peekPage(s.stream, s.marker)
+		if errors.Is(err, errFooter) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		target := io.Discard
+		switch {
+		case next.marked:
+			if err := s.beginRowGroup(ctx); err != nil {
+				return err
+			}
+		case previous.marked && previous.dictionary:
+		case len(s.parts) == 0:
+			return errLayout
+		default:
+			target = s.parts[len(s.parts)-1]
+		}
+		if err := copyBytes(target, s.stream, next.size); err != nil {
+			return err
+		}
+		previous = next
+	}
+}
+
+func (s *splitter) beginRowGroup(ctx context.Context) error {
+	if len(s.parts) == 0 || s.parts[len(s.parts)-1].size >= s.draft.options.FileBytes {
+		location := s.draft.newLocation("data/%s.parquet")
+		file, err := s.draft.store.Create(ctx, location)
+		if err != nil {
+			return err
+		}
+		created := &part{location: location, file: file}
+		s.parts = append(s.parts, created)
+		if _, err := io.WriteString(created, parquetMagic); err != nil {
+			return err
+		}
+	}
+	current := s.parts[len(s.parts)-1]
+	current.rowGroups = append(current.rowGroups, current.size)
+	return ctx.Err()
+}
