@@ -1,6 +1,9 @@
 package catalog
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Class says what a column reveals about people.
 type Class string
@@ -30,6 +33,8 @@ type Column struct {
 	Subject string `json:"subject,omitempty"`
 	// Origin is the id of the earliest column that this one is an unchanged copy of.
 	Origin string `json:"origin,omitempty"`
+	// TellingNulls is set if the column may be NULL because of what a value was, so that a null check reveals it.
+	TellingNulls bool `json:"telling_nulls,omitempty"`
 	// Paths shows, for each class but public, one chain of column ids from where it was declared to here.
 	Paths map[Class][]string `json:"paths,omitempty"`
 }
@@ -51,3 +56,34 @@ type Influence struct {
 	Kind string   `json:"kind"`
 	Path []string `json:"path"`
 }
+
+// Relation is the shape and labels of a table version, a source or a result that is not yet committed.
+type Relation struct {
+	Name       string      `json:"name"`
+	Columns    []Column    `json:"columns"`
+	Influences []Influence `json:"influences,omitempty"`
+}
+
+// Column finds a column without regard to case.
+func (r Relation) Column(name string) (Column, bool) {
+	i := slices.IndexFunc(r.Columns, func(c Column) bool { return strings.EqualFold(c.Name, name) })
+	if i < 0 {
+		return Column{}, false
+	}
+	return r.Columns[i], true
+}
+
+// ColumnNames lists the columns' names in order.
+func (r Relation) ColumnNames() []string {
+	names := make([]string, len(r.Columns))
+	for i, c := range r.Columns {
+		names[i] = c.Name
+	}
+	return names
+}
+
+// Restricted reports whether any column is restricted.
+func (r Relation) Restricted() bool { return slices.ContainsFunc(r.Columns, Column.Restricted) }
+
+// ColumnID returns the id of a column in the graph, "zone.table.column".
+func ColumnID(table, column string) string { return table + "." + column }

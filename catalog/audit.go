@@ -1,0 +1,37 @@
+package catalog
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// AuditEntry is one policy decision in the audit trail.
+type AuditEntry struct {
+	Sequence  int64     `json:"sequence"`
+	Time      time.Time `json:"time"`
+	Principal string    `json:"principal"`
+	Action    string    `json:"action"`
+	Object    string    `json:"object,omitempty"`
+	Allowed   bool      `json:"allowed"`
+	// Outcome is what came of a step's decision: checked, unchanged, staged, rehearsed, committed or denied.
+	Outcome    string      `json:"outcome,omitempty"`
+	Run        string      `json:"run,omitempty"`
+	Violations []Violation `json:"violations,omitempty"`
+	// Policy is the digest of the rules and settings that decided, and Input is all that they were given.
+	Policy string          `json:"policy"`
+	Input  json.RawMessage `json:"input"`
+	// Previous is the Hash of the entry before. Hash is the SHA-256 of this entry's JSON without it.
+	Previous string `json:"previous"`
+	Hash     string `json:"hash,omitempty"`
+}
+
+// Violation is one reason for a denial.
+type Violation struct {
+	Rule   string `json:"rule"`
+	Column string `json:"column,omitempty"`
+	// Message says it all. The built-in rules also give its parts: Reason, Path and Fix.
+	Message string   `json:"message"`
+	Reason  string   `json:"reason,omitempty"`
+	Path    []string `json:"path,omitempty"`
+	Fix     string   `json:"fix,omitempty"`
+}

@@ -1,0 +1,85 @@
+package catalog
+
+import (
+	"fmt"
+	"time"
+)
+
+// The kinds of node that describe data. Their bodies are Zone, Dataset, Dataset and ColumnNode.
+const (
+	KindZone    = "zone"
+	KindDataset = "dataset"
+	KindVersion = "version"
+	KindColumn  = "column"
+)
+
+// The kinds of edge.
+const (
+	EdgeContains  = "contains"   // zone to dataset
+	EdgeHasColumn = "has_column" // dataset to column
+	EdgeFeeds     = "feeds"      // dataset to dataset
+	EdgeDirect    = "direct"     // column to the column that its values flow into
+	EdgeIndirect  = "indirect"   // column to the dataset whose rows it shapes
+)
+
+// The kinds of dataset.
+const (
+	Table  = "table"
+	Source = "source"
+)
+
+// Dataset is one version of a table, or a source that tables are loaded from.
+type Dataset struct {
+	Relation
+	Kind             string    `json:"kind"`
+	Zone             string    `json:"zone,omitempty"`
+	Area             Area      `json:"area,omitempty"`
+	Sealed           bool      `json:"sealed,omitempty"`
+	Version          int64     `json:"version,omitempty"`
+	Rows             int64     `json:"rows"`
+	MetadataLocation string    `json:"metadata_location,omitempty"`
+	SnapshotID       int64     `json:"snapshot_id,omitempty,string"`
+	Updated          time.Time `json:"updated"`
+	// Pipeline, Step and Run wrote this version.
+	Pipeline string `json:"pipeline,omitempty"`
+	Step     string `json:"step,omitempty"`
+	Run      string `json:"run,omitempty"`
+	// Anonymized is set if the version passed an anonymize block on its way into an open area.
+	Anonymized bool `json:"anonymized,omitempty"`
+}
+
+// ColumnNode is a column in the graph. It outlives the column, for the lineage of past times.
+type ColumnNode struct {
+	Dataset string  `json:"dataset"`
+	Name    string  `json:"name"`
+	Type    string  `json:"type,omitempty"`
+	Classes []Class `json:"classes,omitempty"`
+}
+
+// DatasetKey names the current version of a dataset.
+func DatasetKey(name string) Key { return Key{KindDataset, name} }
+
+// ColumnKey names a column of a dataset.
+func ColumnKey(dataset, column string) Key { return Key{KindColumn, ColumnID(dataset, column)} }
+
+// VersionKey names one version of a table. Keys sort in the order of the versions.
+func VersionKey(table string, version int64) Key {
+	return Key{KindVersion, fmt.Sprintf("%s@%012d", table, version)}
+}
+
+// PutDataset adds a dataset to the change, with its columns and its place in its zone.
+func (c *Change) PutDataset(d Dataset) {
+	key := DatasetKey(d.Name)
+	c.PutJSON(key, d)
+	structure := EdgeSet{Owner: "structure " + d.Name, Replace: true}
+	if d.Kind == Table {
+		c.PutJSON(VersionKey(d.Name, d.Version), d)
+		structure.Edges = append(structure.Edges, Edge{Kind: EdgeContains, From: Key{KindZone, d.Zone}, To: key})
+	}
+	for _, column := range d.Columns {
+		columnKey := ColumnKey(d.Name, column.Name)
+		c.PutJSON(columnKey, ColumnNode{d.Name, column.Name, column.Type, column.Classes})
+		structure.Edges = append(structure.Edges, Edge{Kind: EdgeHasColumn, From: key, To: columnKey})
+	}
+	c.Link = append(c.Link, structure)
+}

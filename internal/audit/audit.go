@@ -1,0 +1,153 @@
+// Package audit keeps the hash-chained trail of policy decisions in the catalog.
+package audit
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+const kind = "audit"
+
+// link is an entry as stored. The hash covers the entry's bytes, so that adding a field to
+// catalog.AuditEntry leaves older hashes valid.
+type link struct {
+	Hash  string          `json:"hash"`
+	Entry json.RawMessage `json:"entry"`
+}
+
+func key(sequence int64) catalog.Key {
+	return catalog.Key{Kind: kind, ID: fmt.Sprintf("%016d", sequence)}
+}
+
+func hash(entry []byte) string {
+	sum := sha256.Sum256(entry)
+	return hex.EncodeToString(sum[:])
+}
+
+// Trail appends to, and reads, the audit trail of one store.
+type Trail struct {
+	store catalog.Store
+	// appending spares writers in one process the race for the next place; the store settles it between processes.
+	appending sync.Mutex
+}
+
+// New returns the trail that is kept in store.
+func New(store catalog.Store) *Trail { return &Trail{store: store} }
+
+// Commit applies a change and appends the entries, in one transaction.
+func (t *Trail) Commit(ctx context.Context, change catalog.Change, entries ...catalog.AuditEntry) error {
+	t.appending.Lock()
+	defer t.appending.Unlock()
+	for {
+		head, err := t.List(ctx, 0, 1)
+		if err != nil {
+			return err
+		}
+		var last catalog.AuditEntry
+		if len(head) > 0 {
+			last = head[0]
+		}
+		chained, err := chain(change, last, entries)
+		if err != nil {
+			return err
+		}
+		if err = t.store.Commit(ctx, chained); !errors.Is(err, catalog.ErrConflict) {
+			return err
+		}
+		// If only the trail moved, try again at its new end.
+		if err := t.holds(ctx, change.Require); err != nil {
+			return err
+		}
+	}
+}
+
+func chain(change catalog.Change, last catalog.AuditEntry, entries []catalog.AuditEntry) (catalog.Change, error) {
+	change.Require, change.Put = maps.Clone(change.Require), slices.Clip(change.Put)
+	for _, entry := range entries {
+		entry.Sequence, entry.Previous, entry.Hash = last.Sequence+1, last.Hash, ""
+		encoded, err := json.Marshal(entry)
+		if err != nil {
+			return change, fmt.Errorf("encode an audit entry: %w", err)
+		}
+		entry.Hash = hash(encoded)
+		change.Expect(key(entry.Sequence), 0)
+		change.PutJSON(key(entry.Sequence), link{entry.Hash, encoded})
+		last = entry
+	}
+	return change, nil
+}
+
+func (t *Trail) holds(ctx context.Context, required map[catalog.Key]int64) error {
+	nodes, err := t.store.Get(ctx, slices.Collect(maps.Keys(required))...)
+	if err != nil {
+		return err
+	}
+	for _, n := range nodes {
+		if n.Revision != required[n.Key] {
+			return fmt.Errorf("%s %s: %w", n.Kind, n.ID, catalog.ErrConflict)
+		}
+	}
+	return nil
+}
+
+// List returns up to limit entries before the given sequence number, newest first. Before 0 starts at the newest.
+func (t *Trail) List(ctx context.Context, before int64, limit int) ([]catalog.AuditEntry, error) {
+	r := catalog.Range{Kind: kind, Limit: limit, Descending: true}
+	if before > 0 {
+		r.After = key(before).ID
+	}
+	nodes, err := t.store.List(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]catalog.AuditEntry, len(nodes))
+	for i, n := range nodes {
+		if entries[i], _, err = decode(n); err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+// decode also reports whether the entry is the one that its hash was made of.
+func decode(n catalog.Node) (entry catalog.AuditEntry, intact bool, err error) {
+	stored, err := catalog.Decode[link](n)
+	if err != nil {
+		return entry, false, err
+	}
+	n.Body = stored.Entry
+	entry, err = catalog.Decode[catalog.AuditEntry](n)
+	entry.Hash = stored.Hash
+	return entry, hash(stored.Entry) == stored.Hash, err
+}
+
+// Verify follows the chain from its start, and returns its last entry.
+func (t *Trail) Verify(ctx context.Context) (last catalog.AuditEntry, err error) {
+	for after := ""; ; {
+		nodes, err := t.store.List(ctx, catalog.Range{Kind: kind, After: after, Limit: 1000})
+		if err != nil || len(nodes) == 0 {
+			return last, err
+		}
+		for _, n := range nodes {
+			entry, intact, err := decode(n)
+			switch {
+			case err != nil:
+				return last, err
+			case !intact:
+				return last, fmt.Errorf("audit entry %d was edited: it does not match its hash", last.Sequence+1)
+			case entry.Sequence != last.Sequence+1 || entry.Previous != last.Hash || n.Key != key(entry.Sequence):
+				return last, fmt.Errorf("the audit trail is broken after entry %d: the next entry does not follow from it", last.Sequence)
+			}
+			last, after = entry, n.ID
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package lineage
+
+import (
+	"slices"
+	"strings"
+)
+
+var counts = []string{"count", "count_star", "approx_count_distinct"}
+
+// orderedAggregates give another result when their rows come in another order.
+var orderedAggregates = []string{"list", "array_agg", "string_agg", "group_concat", "listagg", "first", "last", "any_value", "arbitrary"}
+
+func (t *tracer) aggregate(n node) relation {
+	start := t.mark()
+	r := t.input(n, 0)
+	below := t.leavesSince(start)
+	groups := t.expressions(n.nodes("groups"), r.values)
+	t.useAsKeys(groups, useGroup)
+
+	leaf := t.summarize(below, groups)
+	var results, groupings []*value
+	for _, call := range n.nodes("expressions") {
+		if call.text("expression_class") != "BOUND_AGGREGATE" {
+			refuseUnknown("the aggregate " + call.text("expression_class"))
+		}
+		v := t.aggregated(call, r)
+		order := t.operands(call, r.values, "children", "filter")
+		t.useAsKeys(order, useSort)
+		f := t.resolve(v)
+		f.keys = f.keys.with(t.resolve(combine(order...)).telling())
+		if len(order) == 0 && slices.Contains(orderedAggregates, call.function()) {
+			f.keys = f.keys.with(r.order)
+		}
+		result := t.newValue(leaf, f)
+		result.tellingNulls = v.tellingNulls
+		results = append(results, result)
+	}
+	for _, arguments := range n.list("grouping_functions") {
+		indexes, _ := arguments.([]any)
+		groupings = append(groupings, t.newValue(leaf, flow{counted: t.read(combine(project(groups, indexes)...))}))
+	}
+	out := t.bind(n.number("group_index"), relation{values: groups, leaves: r.leaves.with(set{leaf})})
+	out = t.extend(out, n.number("aggregate_index"), results)
+	return t.extend(out, n.number("groupings_index"), groupings)
+}
+
+// summarize makes the leaf for an aggregate's results. Its rows are about a person only if it groups by one.
+func (t *tracer) summarize(below set, groups []*value) int {
+	id := t.newLeaf()
+	summary := t.leaves[id]
+	summary.links = below
+	if i := slices.IndexFunc(groups, func(v *value) bool { return t.subjectOf(v) != "" }); i >= 0 {
+		summary.personal, summary.person = true, t.leaves[t.cells[groups[i].cells[0]].leaf].person
+	}
+	for _, b := range below {
+		t.leaves[b].links = t.leaves[b].links.with(set{id})
+		t.leaves[b].personal = t.leaves[b].personal && summary.personal
+	}
+	return id
+}
+
+// aggregated returns what an aggregate or window function makes of its arguments and its FILTER.
+func (t *tracer) aggregated(call node, r relation) *value {
+	result := combine(t.expressions(call.nodes("children"), r.values)...)
+	isCount := slices.Contains(counts, call.function())
+	if isCount {
+		result = t.counted(result)
+	}
+	for _, key := range []string{"filter", "filter_expr"} {
+		if call.child(key) == nil {
+			continue
+		}
+		for _, test := range t.tests(call.child(key), r.values, false) {
+			condition := combine(test.operands...)
+			switch {
+			case isCount && test.nullCheck:
+				condition = t.counted(condition)
+			case isCount:
+				t.record(t.read(condition), useFilter)
+			}
+			result = combine(result, condition)
+			result.tellingNulls = true
+		}
+	}
+	return result
+}
+
+// counted returns the count of a value, which has none of its classes. Counting something that is
+// NULL for some values, though, is a filter by another name.
+func (t *tracer) counted(v *value) *value {
+	f := t.resolve(v)
+	count := &value{cells: v.conditions, own: flow{counted: f.direct.with(f.counted)}}
+	t.record(t.read(v), useCount)
+	if v.tellingNulls {
+		t.record(t.read(v), useFilter)
+		count.own.keys = f.telling()
+	}
+	return count
+}
+
+func (t *tracer) window(n node) relation {
+	r := t.input(n, 0)
+	var results []*value
+	for _, call := range n.nodes("expressions") {
+		if call.text("expression_class") != "BOUND_WINDOW" {
+			refuseUnknown("the window " + call.text("expression_class"))
+		}
+		v := t.aggregated(call, r)
+		t.useAsKeys(t.expressions(call.nodes("partitions"), r.values), useWindow)
+		for _, key := range t.operands(call, r.values, "children", "filter", "filter_expr", "partitions") {
+			t.relate(key, false)
+		}
+		keys := combine(t.operands(call, r.values, "children", "filter", "filter_expr")...)
+		t.record(t.read(keys), useWindow)
+		v.keyCells = v.keyCells.with(keys.cells).with(keys.keyCells)
+		v.own.keys = v.own.keys.with(keys.own.telling())
+		order := combine(t.expressions(sortKeys(call.nodes("orders")), r.values)...)
+		if len(t.read(order)) == 0 && dependsOnOrder(call) {
+			v.own.keys = v.own.keys.with(r.order)
+			if len(call.list("partitions")) == 0 {
+				v.own.shared = v.own.shared.with(r.position)
+			}
+		}
+		results = append(results, v)
+	}
+	return t.extend(r, n.number("window_index"), results)
+}
+
+func dependsOnOrder(window node) bool {
+	return window.text("type") != "WINDOW_AGGREGATE" || slices.Contains(orderedAggregates, window.function()) ||
+		strings.HasSuffix(window.text("start"), "_ROWS") || strings.HasSuffix(window.text("end"), "_ROWS")
+}
+
+// pivot spreads lists of names and values, which an aggregate below has made, over columns.
+func (t *tracer) pivot(n node) relation {
+	r := t.input(n, 0)
+	info := n.child("bound_pivot")
+	groups := info.number("group_count")
+	at(r.values, groups)
+	values := slices.Clone(r.values[:groups])
+	for range len(info.list("types")) - groups {
+		spread := combine(r.values[groups:]...)
+		spread.tellingNulls = true
+		values = append(values, spread)
+	}
+	r.values = values
+	return t.bind(n.number("pivot_index"), r)
+}

@@ -1,0 +1,141 @@
+// Package lineage reads column lineage from DuckDB's bound plans, carries labels along it,
+// and explores the lineage that the catalog has recorded.
+package lineage
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// Ref names a column of an input or, with an Aspect instead, something about the input's rows.
+type Ref struct {
+	Table  string `json:"table"`
+	Column string `json:"column,omitempty"`
+	Aspect string `json:"aspect,omitempty"`
+}
+
+// What a query can learn from an input without reading a column.
+const (
+	aspectChoice   = "choice"   // which rows earlier steps let in
+	aspectOrder    = "order"    // how earlier steps sorted them
+	aspectPosition = "position" // where each row stands
+)
+
+// The kinds of Use and of catalog.Influence.
+const (
+	useFilter    = "filter"
+	useNullCheck = "null_check"
+	useJoin      = "join"
+	useGroup     = "group"
+	useWindow    = "window"
+	useSort      = "sort"
+	useCount     = "count"
+)
+
+// Output says where one result column comes from.
+type Output struct {
+	// Direct flows into the value, with all its classes.
+	Direct []Ref `json:"direct,omitempty"`
+	// Counted flows into the value and passes no class on.
+	Counted []Ref `json:"counted,omitempty"`
+	// Shared was compared with the value in a join, and passes all its classes on.
+	Shared []Ref `json:"shared,omitempty"`
+	// Keys looked the value up, and pass on quasi and sensitive.
+	Keys []Ref `json:"keys,omitempty"`
+	// Copies is set if every value is an unchanged one from one of these columns.
+	Copies []Ref `json:"copies,omitempty"`
+	// TellingNulls is set if a NULL here may depend on what an input value was.
+	TellingNulls bool `json:"telling_nulls,omitempty"`
+}
+
+// Use is an input column that shapes the result's rows.
+type Use struct {
+	Ref
+	// Kind is filter, null_check, join, group, window, sort or count.
+	Kind string `json:"kind"`
+}
+
+// Analysis is what a plan does with its inputs.
+type Analysis struct {
+	Inputs  []string `json:"inputs"`
+	Outputs []Output `json:"outputs"`
+	// Uses holds the indirect lineage, grouping keys included.
+	Uses []Use `json:"uses,omitempty"`
+	// Equalities are the pairs of unchanged columns that joins equate.
+	Equalities [][2]Ref `json:"equalities,omitempty"`
+}
+
+// Trace analyses the output of DuckDB's json_serialize_plan(sql, optimize := false), made with
+// delim_join_as_cte off. It refuses whatever it does not understand.
+func Trace(plan []byte, inputs map[string]catalog.Relation) (analysis Analysis, err error) {
+	var parsed struct {
+		Plans []node `json:"plans"`
+	}
+	if err := json.Unmarshal(plan, &parsed); err != nil {
+		return Analysis{}, fmt.Errorf("read the query's plan: %w", err)
+	}
+	if len(parsed.Plans) != 1 {
+		return Analysis{}, fault.Invalidf("the query has %d plans; write exactly one SELECT", len(parsed.Plans))
+	}
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case refusal:
+			err = fault.Invalidf("%s", string(cause))
+		default:
+			panic(cause)
+		}
+	}()
+	t := newTracer(inputs)
+	return t.analysis(t.operator(parsed.Plans[0])), nil
+}
+
+// Copy is the analysis of taking a relation as it is.
+func Copy(input catalog.Relation) Analysis {
+	a := Analysis{Inputs: []string{input.Name}}
+	for _, column := range input.Columns {
+		refs := []Ref{{Table: input.Name, Column: column.Name}}
+		a.Outputs = append(a.Outputs, Output{Direct: refs, Copies: refs})
+	}
+	return a
+}
+
+func (t *tracer) analysis(result relation) Analysis {
+	a := Analysis{Equalities: t.equalities}
+	for _, v := range result.values {
+		f := t.resolve(v)
+		a.Outputs = append(a.Outputs, Output{
+			Direct: t.refs(f.direct), Counted: t.refs(f.counted), Shared: t.refs(f.shared), Keys: t.refs(f.keys),
+			Copies: t.refs(v.copies), TellingNulls: v.tellingNulls,
+		})
+	}
+	for _, u := range t.uses {
+		a.Uses = append(a.Uses, Use{t.origins[u.origin].ref, u.kind})
+	}
+	slices.SortFunc(a.Uses, func(x, y Use) int { return cmp.Or(compareRefs(x.Ref, y.Ref), cmp.Compare(x.Kind, y.Kind)) })
+	a.Uses = slices.Compact(a.Uses)
+	for _, o := range t.origins {
+		a.Inputs = append(a.Inputs, o.ref.Table)
+	}
+	slices.Sort(a.Inputs)
+	a.Inputs = slices.Compact(a.Inputs)
+	return a
+}
+
+func (t *tracer) refs(origins set) []Ref {
+	var refs []Ref
+	for _, id := range origins {
+		refs = append(refs, t.origins[id].ref)
+	}
+	slices.SortFunc(refs, compareRefs)
+	return slices.Compact(refs)
+}
+
+func compareRefs(x, y Ref) int {
+	return cmp.Or(cmp.Compare(x.Table, y.Table), cmp.Compare(x.Column, y.Column), cmp.Compare(x.Aspect, y.Aspect))
+}

@@ -1,0 +1,204 @@
+package lineage
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// Label returns the result of the analysed query as a relation called name, with the labels that
+// follow from those of its inputs. The columns give the result's names and types.
+func (a Analysis) Label(name string, columns []catalog.Column, inputs map[string]catalog.Relation) catalog.Relation {
+	result := catalog.Relation{Name: name}
+	for i, out := range a.Outputs {
+		result.Columns = append(result.Columns, out.label(name, columns[i], inputs))
+	}
+	for _, input := range a.Inputs {
+		result.Influences = append(result.Influences, inputs[input].Influences...)
+	}
+	for _, u := range a.Uses {
+		result.Influences = append(result.Influences, u.influences(inputs[u.Table])...)
+	}
+	for i := range result.Influences {
+		result.Influences[i].Path = extended(result.Influences[i].Path, name)
+	}
+	result.Influences = distinctInfluences(result.Influences)
+	return result
+}
+
+// Merge returns the labels of a table that holds the rows of both relations, as after an append.
+// It has the columns of next.
+func Merge(previous, next catalog.Relation) catalog.Relation {
+	merged := catalog.Relation{Name: next.Name, Influences: distinctInfluences(slices.Concat(previous.Influences, next.Influences))}
+	for _, column := range next.Columns {
+		if old, ok := previous.Column(column.Name); ok {
+			found := pathsOf(next.Name, column)
+			found.addAll(pathsOf(previous.Name, old))
+			column.Classes, column.Paths = found.classes(), found
+			column.TellingNulls = column.TellingNulls || old.TellingNulls
+			if old.Subject != column.Subject {
+				column.Subject = ""
+			}
+			if old.Origin != column.Origin {
+				column.Origin = catalog.ColumnID(next.Name, column.Name)
+			}
+		}
+		merged.Columns = append(merged.Columns, column)
+	}
+	return merged
+}
+
+// paths keeps, for each class, the shortest way by which it arrived.
+type paths map[catalog.Class][]string
+
+// pathsOf goes by the column's classes, so that one declared right here starts its own path.
+func pathsOf(table string, column catalog.Column) paths {
+	found := paths{}
+	for _, class := range column.Classes {
+		if path, ok := column.Paths[class]; ok {
+			found[class] = path
+		} else if class != catalog.Public {
+			found[class] = []string{catalog.ColumnID(table, column.Name)}
+		}
+	}
+	return found
+}
+
+func (p paths) add(class catalog.Class, path []string) {
+	if known, ok := p[class]; !ok || len(path) < len(known) {
+		p[class] = path
+	}
+}
+
+func (p paths) addAll(other paths) {
+	for class, path := range other {
+		p.add(class, path)
+	}
+}
+
+func (p paths) classes() []catalog.Class {
+	if len(p) == 0 {
+		return []catalog.Class{catalog.Public}
+	}
+	return slices.Sorted(maps.Keys(p))
+}
+
+// maxPath keeps the labels of a long pipeline from growing with it; the graph has every hop.
+const maxPath = 16
+
+// extended continues a path, and cuts the loop out of one that has been at this id before.
+func extended(path []string, id string) []string {
+	if i := slices.Index(path, id); i >= 0 {
+		path = path[:i]
+	}
+	if len(path) >= maxPath {
+		path = slices.Concat(path[:maxPath/2], []string{"..."}, path[len(path)-maxPath/2+2:])
+	}
+	return append(slices.Clip(path), id)
+}
+
+func (o Output) label(table string, column catalog.Column, inputs map[string]catalog.Relation) catalog.Column {
+	id := catalog.ColumnID(table, column.Name)
+	found := paths{}
+	// A class is explained by a direct flow if there is one.
+	for i, refs := range [][]Ref{o.Direct, o.Shared, o.Keys} {
+		more := paths{}
+		for _, ref := range refs {
+			more.addAll(ref.paths(inputs[ref.Table]))
+		}
+		for class, path := range more {
+			if _, known := found[class]; !known && (i < 2 || class == catalog.Quasi || class == catalog.Sensitive) {
+				found[class] = extended(path, id)
+			}
+		}
+	}
+	labelled := catalog.Column{
+		Name: column.Name, Type: column.Type, Classes: found.classes(), Paths: found, Origin: id, TellingNulls: o.TellingNulls,
+	}
+	for _, ref := range o.Direct {
+		from, _ := inputs[ref.Table].Column(ref.Column)
+		labelled.TellingNulls = labelled.TellingNulls || from.TellingNulls
+	}
+	for i, ref := range o.Copies {
+		from, _ := inputs[ref.Table].Column(ref.Column)
+		if i == 0 {
+			labelled.Subject, labelled.Origin = from.Subject, from.Origin
+		}
+		if from.Subject != labelled.Subject {
+			labelled.Subject = ""
+		}
+		if from.Origin != labelled.Origin {
+			labelled.Origin = id
+		}
+	}
+	return labelled
+}
+
+func (r Ref) paths(input catalog.Relation) paths {
+	found := paths{}
+	switch r.Aspect {
+	case "":
+		column, _ := input.Column(r.Column)
+		return pathsOf(input.Name, column)
+	case aspectPosition:
+		// Whoever knows the source can tell whose row stands where.
+		if input.Restricted() {
+			found.add(catalog.Identifier, []string{"row order of " + input.Name})
+		}
+	default:
+		for _, influence := range input.Influences {
+			if r.covers(influence) {
+				found.add(influence.Class, influence.Path)
+			}
+		}
+	}
+	return found
+}
+
+// covers reports whether an influence on a table is part of this aspect of it.
+func (r Ref) covers(influence catalog.Influence) bool {
+	if r.Aspect == aspectOrder {
+		return influence.Kind == useSort
+	}
+	return r.Aspect == aspectChoice && (influence.Kind == useFilter || influence.Kind == useJoin)
+}
+
+func (u Use) influences(input catalog.Relation) []catalog.Influence {
+	var found []catalog.Influence
+	if u.Aspect == aspectOrder {
+		for _, influence := range input.Influences {
+			if u.covers(influence) {
+				influence.Kind = u.Kind
+				found = append(found, influence)
+			}
+		}
+	}
+	if u.Aspect != "" {
+		return found
+	}
+	column, _ := input.Column(u.Column)
+	kind := u.Kind
+	if column.TellingNulls && kind == useNullCheck {
+		kind = useFilter
+	}
+	for class, path := range pathsOf(input.Name, column) {
+		if class.Restricted() || class == catalog.Pseudonym && kind == useJoin {
+			found = append(found, catalog.Influence{
+				Column: catalog.ColumnID(input.Name, column.Name), Origin: column.Origin, Class: class, Kind: kind, Path: path,
+			})
+		}
+	}
+	return found
+}
+
+func distinctInfluences(influences []catalog.Influence) []catalog.Influence {
+	same := func(a, b catalog.Influence) int {
+		return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Class, b.Class), cmp.Compare(a.Kind, b.Kind))
+	}
+	slices.SortFunc(influences, func(a, b catalog.Influence) int {
+		return cmp.Or(same(a, b), cmp.Compare(len(a.Path), len(b.Path)), slices.Compare(a.Path, b.Path), cmp.Compare(a.Column, b.Column))
+	})
+	return slices.CompactFunc(influences, func(a, b catalog.Influence) bool { return same(a, b) == 0 })
+}

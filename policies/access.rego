@@ -1,0 +1,88 @@
+# Who may do what, and where data may go.
+package builtin
+
+violations contains violation("permission", reason, fix) if {
+	roles := object.get(data.permissions, input.action, [])
+	not has_role(roles)
+	reason := sprintf("%s may not %s", [input.principal.name, replace(input.action, "_", " ")])
+	fix := sprintf("ask someone with one of these roles: %s", [concat(", ", roles)])
+}
+
+zone_list(zone, attribute) := list if {
+	list := input.zones[zone][attribute]
+	is_array(list)
+} else := []
+
+violations contains violation("zone-access", reason, fix) if {
+	some table in input.inputs
+	not has_role(zone_list(table.zone, "readers"))
+	reason := sprintf("%s may not read %s, since the zone %s does not admit them", [input.principal.name, table.name, table.zone])
+	fix := sprintf("read a table of another zone, or get one of these roles: %s", [concat(", ", zone_list(table.zone, "readers"))])
+}
+
+violations contains violation("zone-access", reason, fix) if {
+	some table in input.inputs
+	count(table.readers) > 0
+	not input.principal.name in table.readers
+	not has_role(array.concat(table.readers, ["admin"]))
+	reason := sprintf("%s is not among the readers of %s", [input.principal.name, table.name])
+	fix := sprintf("add the user, or a role of theirs, to `readers` of %s under `tables`", [table.name])
+}
+
+violations contains violation("zone-access", reason, fix) if {
+	input.action == "write"
+	writers := zone_list(input.target.zone, "writers")
+	not has_role(writers)
+	not promoting
+	reason := sprintf("%s may not write %s, since the zone %s does not admit them", [input.principal.name, input.target.name, input.target.zone])
+	fix := sprintf("write to another zone, or get one of these roles: %s", [concat(", ", writers)])
+}
+
+promoting if {
+	some role in input.principal.roles
+	zones := input.zones[input.target.zone].promoters[role]
+	count(input.inputs) > 0
+	every table in input.inputs {
+		table.zone in zones
+	}
+}
+
+violations contains violation("clearance", reason, fix) if {
+	some table in input.inputs
+	table.area != "open"
+	not cleared(table)
+	reason := sprintf("%s has no clearance for %s, which is protected", [input.principal.name, table.name])
+	fix := sprintf("read an open table, or have %s or %s added to the user's `clearance`", [table.zone, table.name])
+}
+
+cleared(table) if {
+	some grant in input.principal.clearance
+	grant in {"*", table.zone, table.name}
+}
+
+violations contains violation("zone-flow", reason, fix) if {
+	input.action == "write"
+	some table in input.inputs
+	table.zone != input.target.zone
+	not table.zone in zone_list(input.target.zone, "from")
+	not fed_back(table)
+	reason := sprintf("the zone %s does not take data from %s, where %s is", [input.target.zone, table.zone, table.name])
+	fix := flow_fix(table.zone)
+}
+
+violations contains violation("zone-flow", reason, flow_fix("sources")) if {
+	input.source
+	not "sources" in zone_list(input.target.zone, "from")
+	reason := sprintf("the zone %s does not take data from sources", [input.target.zone])
+}
+
+# Feedback runs against the flow. It is no short cut along it.
+fed_back(table) if {
+	table.feedback
+	upstream := {name: zone_list(name, "from") | some name, _ in input.zones}
+	input.target.zone in graph.reachable(upstream, {table.zone})
+}
+
+flow_fix(from) := sprintf("write to a zone that takes it: %s", [concat(", ", takers)]) if {
+	takers := {name | some name, _ in input.zones; from in zone_list(name, "from")} | ({from} - {"sources"})
+}

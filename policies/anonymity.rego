@@ -1,0 +1,70 @@
+# k-anonymity and suppression. A figure that was not measured counts as too low.
+package builtin
+
+measuring if {
+	releasing
+	input.phase != "before"
+}
+
+measured(keys, missing) := object.get(input, array.concat(["measured"], keys), missing)
+
+has_rows if measured(["rows"], 1) > 0
+
+group_columns contains column.name if {
+	releasing_rows
+	some column in released
+	"quasi" in column.classes
+	not opaque(column)
+}
+
+group_columns contains name if some name in input.anonymize.aggregate.by
+
+violations contains violation("k-anonymity", reason, sprintf("set `k` to %v or more", [data.settings.min_k])) if {
+	releasing
+	input.anonymize.k < data.settings.min_k
+	reason := sprintf("k is %v, under the minimum of %v", [input.anonymize.k, data.settings.min_k])
+}
+
+violations contains group_violation("k-anonymity", reason, "generalize further") if {
+	measuring
+	has_rows
+	smallest := measured(["smallest_group"], 0)
+	smallest < input.anonymize.k
+	reason := sprintf("a released group has %v subjects, and k is %v", [smallest, input.anonymize.k])
+}
+
+violations contains violation_at("k-anonymity", name, path(columns[name], "quasi"), reason, "drop the column") if {
+	measuring
+	some name in group_columns
+	not name in measured(["group_columns"], [])
+	reason := sprintf("the groups were measured without %s", [name])
+}
+
+violations contains violation_at("k-anonymity", column.name, path(column, worst_class(column)), reason, "drop the measure") if {
+	measuring
+	some measure in input.anonymize.aggregate.measures
+	column := columns[measure.column]
+	restricted(column)
+	measured(["thin_cells", measure.name], 1) > 0
+	reason := sprintf("a value of the measure %s rests on fewer than %v subjects", [measure.name, input.anonymize.k])
+}
+
+violations contains group_violation("suppression", reason, fix) if {
+	measuring
+	withheld := measured(["withheld_rows"], 1)
+	total := measured(["input_rows"], 0)
+
+	# The allowance absorbs binary rounding, as in 0.29 * 100.
+	withheld > (input.anonymize.max_suppression * total) + 0.000001
+	reason := sprintf("%v of %v rows are in groups too small or too alike to release, and max_suppression is %v", [withheld, total, input.anonymize.max_suppression])
+	fix := suppression_fix
+}
+
+suppression_fix := sprintf("generalize or drop %s, or raise `max_suppression`", [concat(", ", group_columns)]) if {
+	count(group_columns) > 0
+} else := sprintf("release the rows of at least %v subjects, who differ in each sensitive column", [input.anonymize.k])
+
+# A violation by the groups, shown at the first column that forms them.
+group_violation(rule, reason, fix) := violation_at(rule, name, path(columns[name], "quasi"), reason, fix) if {
+	name := sort(group_columns)[0]
+} else := violation(rule, reason, fix)

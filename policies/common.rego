@@ -1,0 +1,100 @@
+# What the rules share. Each of the other files adds to `violations`.
+package builtin
+
+restricted_classes := {"identifier", "quasi", "sensitive", "unclassified"}
+
+restricted(column) if {
+	some class in column.classes
+	class in restricted_classes
+}
+
+# The first restricted class, in the order of how much it gives away.
+worst_class(column) := [class |
+	some class in ["identifier", "unclassified", "sensitive", "quasi"]
+	class in column.classes
+][0]
+
+has_role(roles) if {
+	some role in input.principal.roles
+	role in roles
+}
+
+has_role(roles) if "everyone" in roles
+
+open_target if {
+	input.action == "write"
+	input.target.area != "protected"
+}
+
+# Only an anonymize block with an open target lifts a restriction.
+releasing if {
+	open_target
+	input.anonymize
+}
+
+releasing_rows if {
+	releasing
+	not input.anonymize.aggregate
+}
+
+columns := {column.name: column | some column in input.target.columns}
+
+technique(column) := object.get(input, ["anonymize", "columns", column.name], "none")
+
+# The result's columns whose values reach the open target, changed or not.
+released contains column if {
+	open_target
+	not input.anonymize
+	some column in input.target.columns
+}
+
+released contains column if {
+	releasing_rows
+	some column in input.target.columns
+	technique(column) != "drop"
+	column.name != input.anonymize.subject
+}
+
+released contains column if {
+	releasing_rows
+	column := columns[input.anonymize.subject]
+	technique(column) == "pseudonymize"
+}
+
+released contains columns[name] if {
+	releasing
+	some name in input.anonymize.aggregate.by
+}
+
+# The pseudonym of a person's key is unique, and so shows nothing else that went into it.
+# That of a zip code or a diagnosis can be told by how often it occurs.
+opaque(column) if {
+	technique(column) == "pseudonymize"
+	some class in column.classes
+	class in {"identifier", "unclassified", "pseudonym"}
+}
+
+is_pseudonym(column) if opaque(column)
+
+is_pseudonym(column) if {
+	not technique(column) in {"redact", "pseudonymize"}
+	"pseudonym" in column.classes
+}
+
+violation(rule, reason, fix) := {
+	"rule": rule,
+	"reason": reason,
+	"fix": fix,
+	"message": sprintf("%s. Fix: %s", [reason, fix]),
+}
+
+violation_at(rule, name, path, reason, fix) := {
+	"rule": rule,
+	"column": name,
+	"path": path,
+	"reason": reason,
+	"fix": fix,
+	"message": sprintf("%s. Path: %s. Fix: %s", [reason, concat(" -> ", path), fix]),
+}
+
+path(column, class) := object.get(column, ["paths", class], [column.name])

@@ -1,0 +1,120 @@
+// Package policy is the gate: it has OPA judge what someone is about to do.
+package policy
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/rego"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// decisionTimeout turns a runaway rule into a refusal.
+const decisionTimeout = 30 * time.Second
+
+// Gate holds compiled policies. It is safe for concurrent use.
+type Gate struct {
+	// The project's rules are compiled apart from the built-in ones, so that they can only add denials.
+	queries []rego.PreparedEvalQuery
+	digest  string
+}
+
+// Decision is the gate's answer. It allows the action if there are no violations.
+type Decision struct {
+	Violations []catalog.Violation
+	// Input is the JSON that was judged.
+	Input json.RawMessage
+}
+
+// Load compiles the built-in rules and those in the project's policies folder.
+// Settings replace the built-in thresholds of the same name.
+func Load(ctx context.Context, projectDir string, settings map[string]any) (*Gate, error) {
+	sources, err := readSources(projectDir, settings)
+	if err != nil {
+		return nil, err
+	}
+	builtin, err := sources.compile(ctx, sources.builtin, "data.builtin.violations")
+	if err != nil {
+		return nil, fmt.Errorf("compile the built-in policy: %w", err)
+	}
+	gate := &Gate{queries: []rego.PreparedEvalQuery{builtin}}
+	if len(sources.project) > 0 {
+		own, err := sources.compile(ctx, sources.project, "data.sluice.violations")
+		if err != nil {
+			return nil, fault.Invalidf("the project's policy is not valid: %w", err)
+		}
+		gate.queries = append(gate.queries, own)
+	}
+	all, err := json.Marshal([]any{sources.builtin, sources.project, sources.data})
+	if err != nil {
+		return nil, fmt.Errorf("digest the policy: %w", err)
+	}
+	sum := sha256.Sum256(all)
+	gate.digest = hex.EncodeToString(sum[:])
+	return gate, nil
+}
+
+// Digest identifies the rules and settings.
+func (g *Gate) Digest() string { return g.digest }
+
+// Decide judges an input. A rule that fails or is undefined is a violation of the rule "policy-error".
+func (g *Gate) Decide(ctx context.Context, input Input) (Decision, error) {
+	if input.Inputs == nil {
+		input.Inputs = []Table{}
+	}
+	encoded, err := json.Marshal(input)
+	if err != nil {
+		return Decision{}, fmt.Errorf("encode the policy input: %w", err)
+	}
+	parsed, err := ast.InterfaceToValue(json.RawMessage(encoded))
+	if err != nil {
+		return Decision{}, fmt.Errorf("encode the policy input: %w", err)
+	}
+	decision := Decision{Input: encoded}
+	for _, query := range g.queries {
+		found, err := evaluate(ctx, query, parsed)
+		if ctx.Err() != nil {
+			return Decision{}, ctx.Err()
+		}
+		if err != nil {
+			found = []catalog.Violation{{Rule: "policy-error", Message: "the policy could not decide: " + err.Error()}}
+		}
+		decision.Violations = append(decision.Violations, found...)
+	}
+	slices.SortFunc(decision.Violations, func(a, b catalog.Violation) int {
+		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
+	})
+	return decision, nil
+}
+
+func evaluate(ctx context.Context, query rego.PreparedEvalQuery, input ast.Value) ([]catalog.Violation, error) {
+	ctx, cancel := context.WithTimeout(ctx, decisionTimeout)
+	defer cancel()
+	results, err := query.Eval(ctx, rego.EvalParsedInput(input))
+	if err != nil {
+		return nil, err
+	}
+	const shape = `write each rule as: violations contains {"rule": "...", "message": "..."} if ...`
+	if len(results) != 1 {
+		return nil, fmt.Errorf("violations is undefined; %s", shape)
+	}
+	encoded, err := json.Marshal(results[0].Expressions[0].Value)
+	if err != nil {
+		return nil, err
+	}
+	var violations []catalog.Violation
+	err = json.Unmarshal(encoded, &violations)
+	if err != nil || violations == nil || slices.ContainsFunc(violations, func(v catalog.Violation) bool { return v.Rule == "" || v.Message == "" }) {
+		return nil, fmt.Errorf("violations has the wrong shape; %s", shape)
+	}
+	return violations, nil
+}

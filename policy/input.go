@@ -1,0 +1,112 @@
+package policy
+
+import "github.com/sluice-data/sluice/catalog"
+
+// Input is the document that policies see as `input`. docs/policy.md describes each field.
+type Input struct {
+	Action    string    `json:"action"`
+	Principal Principal `json:"principal"`
+	// Object is what an action other than write or query is about.
+	Object string `json:"object,omitempty"`
+	// Phase is "before" a step runs or "after" its result has been measured.
+	Phase string `json:"phase,omitempty"`
+	Step  *Step  `json:"step,omitempty"`
+	// SQL has its literals masked.
+	SQL       string                  `json:"sql,omitempty"`
+	Source    string                  `json:"source,omitempty"`
+	Inputs    []Table                 `json:"inputs"`
+	Target    *Target                 `json:"target,omitempty"`
+	Anonymize *Anonymize              `json:"anonymize,omitempty"`
+	Measured  *Measured               `json:"measured,omitempty"`
+	Zones     map[string]catalog.Zone `json:"zones,omitempty"`
+}
+
+// Principal is who acts.
+type Principal struct {
+	Name  string   `json:"name"`
+	Roles []string `json:"roles"`
+	// Clearance lists the zones and tables whose protected data the principal may read; "*" is all.
+	Clearance []string `json:"clearance"`
+}
+
+// Step names the step that writes.
+type Step struct {
+	Pipeline string `json:"pipeline"`
+	Name     string `json:"name"`
+	Mode     string `json:"mode"`
+}
+
+// Table is a table that is read.
+type Table struct {
+	Name     string       `json:"name"`
+	Zone     string       `json:"zone"`
+	Area     catalog.Area `json:"area"`
+	Version  int64        `json:"version,omitempty"`
+	Readers  []string     `json:"readers,omitempty"`
+	Feedback bool         `json:"feedback,omitempty"`
+	// Subjects are its subject columns.
+	Subjects []string `json:"subjects,omitempty"`
+}
+
+// Target is the table that is written, with the step's result before any anonymization.
+type Target struct {
+	Name       string              `json:"name"`
+	Zone       string              `json:"zone"`
+	Area       catalog.Area        `json:"area"`
+	Columns    []Column            `json:"columns"`
+	Influences []catalog.Influence `json:"influences"`
+}
+
+// Column is a labelled column of the result.
+type Column struct {
+	catalog.Column
+	Nested bool `json:"nested,omitempty"`
+}
+
+// Anonymize is a step's anonymize block, with its defaults filled in and its names as the result spells them.
+type Anonymize struct {
+	Subject        string  `json:"subject"`
+	K              int     `json:"k"`
+	L              int     `json:"l"`
+	MaxSuppression float64 `json:"max_suppression"`
+	// Columns maps a column to its technique.
+	Columns   map[string]string `json:"columns"`
+	Aggregate *Aggregate        `json:"aggregate,omitempty"`
+}
+
+// Aggregate is the aggregate part of an anonymize block.
+type Aggregate struct {
+	By       []string  `json:"by"`
+	Measures []Measure `json:"measures"`
+}
+
+// Measure is one aggregated value. Column is "" for count(*).
+type Measure struct {
+	Name     string  `json:"name"`
+	Function string  `json:"function"`
+	Column   string  `json:"column"`
+	Quantile float64 `json:"quantile"`
+}
+
+// Measured is what was found in the staged result.
+type Measured struct {
+	Rows int64 `json:"rows"`
+	// Anonymity is set for a result that an anonymize block releases.
+	*Anonymity
+}
+
+// Anonymity is the measurement of a release. Its minimums are 0 when nothing is released.
+type Anonymity struct {
+	InputRows    int64    `json:"input_rows"`
+	WithheldRows int64    `json:"withheld_rows"`
+	GroupColumns []string `json:"group_columns"`
+	Groups       int64    `json:"groups"`
+	// SmallestGroup counts distinct subjects.
+	SmallestGroup int64 `json:"smallest_group"`
+	// Diversity is, for each sensitive column, the fewest values from different subjects in a group.
+	Diversity map[string]int64 `json:"diversity"`
+	// Combinations is, for each pseudonym column, the most groups that one pseudonym is in.
+	Combinations map[string]int64 `json:"combinations"`
+	// ThinCells is, for each restricted measure, how many released values rest on fewer than k subjects.
+	ThinCells map[string]int64 `json:"thin_cells"`
+}

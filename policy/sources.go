@@ -1,0 +1,121 @@
+package policy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/rego"
+	"github.com/open-policy-agent/opa/v1/storage/inmem"
+
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policies"
+)
+
+// sources is Rego text by file name, and the data that it reads.
+type sources struct {
+	builtin, project map[string]string
+	data             map[string]map[string]any
+}
+
+func readSources(projectDir string, settings map[string]any) (s sources, err error) {
+	if s.builtin, err = readRules(policies.Files, "."); err != nil {
+		return s, fmt.Errorf("read the built-in policy: %w", err)
+	}
+	defaults, err := policies.Files.ReadFile("data.json")
+	if err == nil {
+		err = json.Unmarshal(defaults, &s.data)
+	}
+	if err != nil {
+		return s, fmt.Errorf("read the built-in policy's settings: %w", err)
+	}
+	maps.Copy(s.data["settings"], settings)
+
+	project := os.DirFS(projectDir)
+	if _, err := fs.Lstat(project, "policies"); errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	}
+	if s.project, err = readRules(project, "policies"); err != nil {
+		return s, fault.Invalidf("read the project's policy: %w", err)
+	}
+	return s, nil
+}
+
+func readRules(files fs.FS, root string) (map[string]string, error) {
+	rules := map[string]string{}
+	err := fs.WalkDir(files, root, func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || path.Ext(name) != ".rego" || strings.HasSuffix(name, "_test.rego") {
+			return err
+		}
+		text, err := fs.ReadFile(files, name)
+		rules[name] = string(text)
+		return err
+	})
+	return rules, err
+}
+
+// capabilities leaves out the built-in functions that reach the network or the environment.
+func capabilities() *ast.Capabilities {
+	c := ast.CapabilitiesForThisVersion()
+	c.AllowNet = []string{}
+	c.Builtins = slices.DeleteFunc(c.Builtins, func(b *ast.Builtin) bool {
+		return slices.Contains([]string{"http.send", "net.lookup_ip_addr", "opa.runtime", "json.match_schema", "json.verify_schema"}, b.Name)
+	})
+	return c
+}
+
+func (s sources) compile(ctx context.Context, files map[string]string, query string) (rego.PreparedEvalQuery, error) {
+	modules := map[string]*ast.Module{}
+	for name, text := range files {
+		module, err := ast.ParseModule(name, text)
+		if err != nil {
+			return rego.PreparedEvalQuery{}, err
+		}
+		modules[name] = module
+	}
+	compiler := ast.NewCompiler().WithCapabilities(capabilities())
+	if compiler.Compile(modules); compiler.Failed() {
+		return rego.PreparedEvalQuery{}, compiler.Errors
+	}
+	if err := checkHeard(compiler, ast.MustParseRef(query)); err != nil {
+		return rego.PreparedEvalQuery{}, err
+	}
+	data := map[string]any{}
+	for name, part := range s.data {
+		data[name] = part
+	}
+	return rego.New(
+		rego.Query(query), rego.Compiler(compiler), rego.Store(inmem.NewFromObject(data)), rego.StrictBuiltinErrors(true),
+	).PrepareForEval(ctx)
+}
+
+// checkHeard refuses rules that their author means to deny something and that nobody would ask.
+func checkHeard(compiler *ast.Compiler, asked ast.Ref) error {
+	const fix = "rules belong in `package sluice`, and add to `violations`"
+	for _, name := range slices.Sorted(maps.Keys(compiler.Modules)) {
+		module := compiler.Modules[name]
+		for _, rule := range module.Rules {
+			ref := module.Package.Path.Extend(rule.Head.Ref().GroundPrefix())
+			head := rule.Head.Ref()[0].String()
+			if slices.Contains([]string{"violations", "violation", "deny"}, head) && !ref.HasPrefix(asked) && !isUsed(compiler, rule) {
+				return fmt.Errorf("%s:%d: nothing reads %s; %s", name, rule.Location.Row, ref, fix)
+			}
+		}
+	}
+	if len(compiler.GetRulesWithPrefix(asked)) == 0 {
+		return fmt.Errorf("no file defines %s; %s", asked, fix)
+	}
+	return nil
+}
+
+func isUsed(compiler *ast.Compiler, rule *ast.Rule) bool {
+	return len(compiler.Graph.Dependents(rule)) > 0
+}
