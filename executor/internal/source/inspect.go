@@ -1,0 +1,142 @@
+package source
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+
+	_ "github.com/duckdb/duckdb-go/v2" // registers the driver
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+const engineOptions = "?autoinstall_known_extensions=false&autoload_known_extensions=false&temp_directory="
+
+// Options steer an inspection.
+type Options struct {
+	// Format is csv, jsonl, json or parquet; "" goes by the files' extension.
+	Format string
+	// Types fixes the DuckDB types of columns, by lower-case name. Absent columns are ignored.
+	Types map[string]string
+	// Declared marks the entries of Types that a user wrote. Those columns also take forms that a guessed
+	// or remembered type must refuse, such as 007 for an integer.
+	Declared map[string]bool
+	// Protected keeps the files' values out of Inspect's errors, and out of those that Reading.SQL words itself.
+	Protected bool
+	// Thorough infers types from every row and proves that the reading works.
+	Thorough bool
+}
+
+// Reading says how to read a source.
+type Reading struct {
+	// SQL is one SELECT that opens only the files' paths and sniffs nothing. It fails rather than alter a value.
+	// DuckDB's errors quote the file, so after a failure inspect with Thorough: that gives either a reading
+	// that works or an error that is fit to show.
+	SQL     string
+	Columns []catalog.Column
+}
+
+// Inspector looks into files with a DuckDB instance of its own. It is safe for concurrent use.
+type Inspector struct{ db *sql.DB }
+
+// NewInspector starts an inspector, which the caller closes.
+func NewInspector(ctx context.Context) (*Inspector, error) {
+	db, err := sql.Open("duckdb", engineOptions)
+	if err != nil {
+		return nil, fmt.Errorf("start DuckDB: %w", err)
+	}
+	if _, err := db.ExecContext(ctx, "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_external_file_cache = false"); err != nil {
+		return nil, errors.Join(fmt.Errorf("configure DuckDB: %w", err), db.Close())
+	}
+	return &Inspector{db}, nil
+}
+
+// Close ends the inspector's DuckDB instance.
+func (i *Inspector) Close() error { return i.db.Close() }
+
+// Inspect finds the columns of the files, matched by name, and the SQL that reads them in order.
+func (i *Inspector) Inspect(ctx context.Context, files []File, o Options) (Reading, error) {
+	reading, err := (&inspection{Options: o, ctx: ctx, db: i.db}).run(files)
+	if err != nil && ctx.Err() != nil {
+		return Reading{}, ctx.Err()
+	}
+	return reading, err
+}
+
+type inspection struct {
+	Options
+	ctx     context.Context
+	db      *sql.DB
+	format  format
+	parts   []part
+	columns []column
+}
+
+func (in *inspection) run(files []File) (Reading, error) {
+	if len(files) == 0 {
+		return Reading{}, fault.Invalidf("there is no file to read; name at least one")
+	}
+	if err := in.describe(files); err != nil {
+		return Reading{}, err
+	}
+	in.mergeColumns()
+	if err := in.inferTypes(); err != nil {
+		return Reading{}, err
+	}
+	if err := in.tryReading(); err != nil {
+		return Reading{}, err
+	}
+	reading := Reading{SQL: "SELECT * FROM (" + union(in.parts, in.selectColumns) + ")"}
+	var err error
+	if reading.Columns, err = in.columnsOf(reading.SQL); err != nil {
+		return Reading{}, in.explain(files[0], err)
+	}
+	return reading, nil
+}
+
+func (in *inspection) describe(files []File) (err error) {
+	if in.format, err = formatOf(files, in.Format); err != nil {
+		return err
+	}
+	if in.format == jsonFormat {
+		return in.describeJSON(files)
+	}
+	describe := in.describeCSV
+	if in.format == parquetFormat {
+		describe = in.describeParquet
+	}
+	for _, f := range files {
+		l, err := describe(f)
+		if err != nil {
+			return err
+		}
+		in.addPart(f, l)
+	}
+	return nil
+}
+
+// columnsOf gives the types in DuckDB's own spelling.
+func (in *inspection) columnsOf(query string) ([]catalog.Column, error) {
+	var columns []catalog.Column
+	err := in.each("SELECT column_name, column_type FROM (DESCRIBE "+query+")", func(rows *sql.Rows) error {
+		var c catalog.Column
+		err := rows.Scan(&c.Name, &c.Type)
+		columns = append(columns, c)
+		return err
+	})
+	return columns, err
+}
+
+// each calls visit for the rows of a query.
+func (in *inspection) each(query string, visit func(*sql.Rows) error) error {
+	rows, err := in.db.QueryContext(in.ctx, query)
+	if err != nil {
+		return err
+	}
+	for err == nil && rows.Next() {
+		err = visit(rows)
+	}
+	return errors.Join(err, rows.Err(), rows.Close())
+}

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package source
+
+import "os"
+
+func systemStamp(*os.File) string { return "" }

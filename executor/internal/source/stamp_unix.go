@@ -1,0 +1,19 @@
+//go:build unix
+
+package source
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// systemStamp gives away a change that kept both size and modification time.
+func systemStamp(f *os.File) string {
+	var status unix.Stat_t
+	if unix.Fstat(int(f.Fd()), &status) != nil {
+		return ""
+	}
+	return fmt.Sprintf(":%d:%d", status.Ctim.Nano(), status.Ino)
+}

@@ -1,0 +1,167 @@
+package source
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// jsonProblem is valid JSON that cannot be loaded faithfully. It never quotes the file.
+type jsonProblem string
+
+func (p jsonProblem) Error() string { return string(p) }
+
+const (
+	errNotRecord  jsonProblem = "a record is not an object; write an array of objects, or one object a line"
+	errAfterArray jsonProblem = "more follows the array; write one array of objects, or one object a line"
+	errColumnName jsonProblem = "a key is empty, has a NUL character or differs from another only by case, or there are too many; rename the keys"
+	errLongNumber jsonProblem = "a number has more digits than a double keeps; put it in quotes, or declare its column as double to round it"
+)
+
+// survey walks the JSON of one file and notes the shapes of its values.
+type survey struct {
+	*jsontext.Decoder
+	// mayRound tells whether the user has asked for a column to be a double.
+	mayRound func(key string) bool
+	column   string // the top-level key being read
+	largest  int64  // the bytes of the largest record
+}
+
+func (s *survey) file(records *shape) error {
+	array := s.PeekKind() == '['
+	if array {
+		if _, err := s.ReadToken(); err != nil {
+			return err
+		}
+	}
+	for s.PeekKind() == '{' {
+		start := s.InputOffset()
+		if err := s.object(records); err != nil {
+			return err
+		}
+		s.largest = max(s.largest, s.InputOffset()-start)
+	}
+	unexpected := errNotRecord
+	token, err := s.ReadToken()
+	if err == nil && token.Kind() == ']' {
+		unexpected = errAfterArray
+		_, err = s.ReadToken()
+	}
+	switch {
+	case err == nil:
+		return unexpected
+	case errors.Is(err, io.EOF):
+		return nil
+	}
+	return err
+}
+
+func (s *survey) value(into *shape) error {
+	if s.StackDepth() > maxNesting {
+		into.kinds |= opaqueKind
+	}
+	switch s.PeekKind() {
+	case '{':
+		return s.object(into)
+	case '[':
+		return s.array(into)
+	}
+	raw, err := s.ReadValue()
+	if err != nil {
+		return err
+	}
+	switch raw.Kind() {
+	case '"':
+		into.kinds |= stringKind
+	case 't', 'f':
+		into.kinds |= booleanKind
+	case '0':
+		kind, exact := numberKind(raw)
+		if !exact && !s.mayRound(s.column) {
+			return errLongNumber
+		}
+		into.kinds |= kind
+	}
+	return nil
+}
+
+func (s *survey) array(into *shape) error {
+	into.kinds |= arrayKind
+	if into.element == nil {
+		into.element = &shape{}
+	}
+	return s.enclosed(']', func() error { return s.value(into.element) })
+}
+
+func (s *survey) object(into *shape) error {
+	into.kinds |= objectKind
+	return s.enclosed('}', func() error {
+		raw, err := s.ReadValue()
+		if err != nil {
+			return err
+		}
+		key := raw[1 : len(raw)-1]
+		if bytes.IndexByte(key, '\\') >= 0 {
+			if key, err = jsontext.AppendUnquote(nil, raw); err != nil {
+				return err
+			}
+		}
+		member, known := into.members[string(key)]
+		if !known {
+			if member = into.addMember(string(key)); member == nil {
+				return errColumnName
+			}
+		}
+		if into.isRecord {
+			s.column = member.key
+		}
+		return s.value(member)
+	})
+}
+
+func (s *survey) enclosed(end jsontext.Kind, item func() error) error {
+	_, err := s.ReadToken()
+	for err == nil && s.PeekKind() != end {
+		err = item()
+	}
+	if err == nil {
+		_, err = s.ReadToken()
+	}
+	return err
+}
+
+// numberKind also tells whether DuckDB can hand over all of the number's digits.
+func numberKind(raw []byte) (kind kinds, exact bool) {
+	const doubleDigits = 15
+	switch {
+	case bytes.ContainsAny(raw, "eE"), len(raw) > doubleDigits && slices.Contains(raw, '.'):
+		return fractionKind, survivesDouble(string(raw))
+	case slices.Contains(raw, '.'):
+		return fractionKind, true
+	case len(raw) <= doubleDigits:
+		return integerKind, true
+	}
+	if _, err := strconv.ParseInt(string(raw), 10, 64); err != nil {
+		return opaqueKind, true
+	}
+	return longIntegerKind, true
+}
+
+func survivesDouble(number string) bool {
+	value, err := strconv.ParseFloat(number, 64)
+	written := significantDigits(number)
+	return err == nil && (written == significantDigits(strconv.FormatFloat(value, 'e', -1, 64)) ||
+		written == significantDigits(strconv.FormatFloat(value, 'e', len(written)-1, 64)))
+}
+
+func significantDigits(number string) string {
+	if exponent := strings.IndexAny(number, "eE"); exponent >= 0 {
+		number = number[:exponent]
+	}
+	return strings.Trim(strings.Replace(number, ".", "", 1), "-0")
+}
