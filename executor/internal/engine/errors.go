@@ -50,6 +50,9 @@ func (s *Session) explain(ctx context.Context, err error) error {
 			class = match[1]
 		}
 	}
+	if err := s.damagedInput(withoutExcerpt(message)); err != nil {
+		return err
+	}
 	inSource := class != "Out of Memory" && s.concernsSource(withoutExcerpt(message))
 	switch {
 	case inSource && s.options.Protected:
@@ -62,6 +65,18 @@ func (s *Session) explain(ctx context.Context, err error) error {
 		return fmt.Errorf("%s error: %s"+withheld, class, cmp.Or(advice[class], "try the SQL on data that is not protected to see why it fails"))
 	}
 	return errors.New(withoutExcerpt(message))
+}
+
+// damagedInput names the data file whose descriptor DuckDB complains about, if there is one.
+func (s *Session) damagedInput(message string) error {
+	for _, input := range s.inputs {
+		for i, path := range input.paths {
+			if strings.Contains(message, "'"+path+"'") || strings.Contains(message, `"`+path+`"`) {
+				return input.damaged(input.Files[i], errNotParquet)
+			}
+		}
+	}
+	return nil
 }
 
 func (s *Session) concernsSource(message string) bool {

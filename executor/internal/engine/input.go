@@ -100,17 +100,17 @@ func (in Input) damaged(file tables.DataFile, cause error) error {
 var errNotParquet = errors.New("it is not the Parquet that was written")
 
 func (s *Session) declare(ctx context.Context, input openInput) error {
+	if len(input.toLoad) > 0 {
+		return s.load(ctx, input)
+	}
 	name := sqltext.Table(input.Table)
 	if len(input.paths) == 0 {
-		if err := s.Exec(ctx, createZone(input.Table)+"CREATE TABLE "+name+" ("+columnDefinitions(input.Columns)+")"); err != nil {
-			return err
-		}
-		return s.load(ctx, input)
+		return s.Exec(ctx, createZone(input.Table)+"CREATE TABLE "+name+" ("+columnDefinitions(input.Columns)+")")
 	}
 	columns := joinColumns(input.Columns, func(name, duckType string) string { return "CAST(" + name + " AS " + duckType + ") AS " + name })
 	err := s.Exec(ctx, createZone(input.Table)+"CREATE VIEW "+name+" AS SELECT "+columns+" FROM read_parquet("+stringList(input.paths)+", hive_partitioning = false)")
 	if err != nil {
-		return input.damaged(input.Files[0], err) // binding reads the first file only
+		return fmt.Errorf("reading %s: %w", input.Table, err)
 	}
 	return nil
 }

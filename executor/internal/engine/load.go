@@ -15,17 +15,39 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/coltype"
 	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// load decodes sealed files in Go and appends their rows to the input's in-memory table.
+// load decodes sealed files in Go and appends their rows to an in-memory table.
 // It is how they are read where there are no memory files, as on macOS: slower, but nothing reaches the disk.
 func (s *Session) load(ctx context.Context, input openInput) error {
-	zone, table, _ := strings.Cut(input.Table, ".")
+	table := "sluice_loaded_" + input.Table
+	var definitions, restored []string
+	for _, column := range input.Columns {
+		t, err := coltype.Parse(column.Type)
+		if err != nil {
+			return err
+		}
+		name := sqltext.Name(column.Name)
+		definitions = append(definitions, name+" "+appendable(t).String())
+		restored = append(restored, restore(name, t, 0)+" AS "+name)
+	}
+	if err := s.Exec(ctx, "CREATE TABLE "+sqltext.Name(table)+" ("+strings.Join(definitions, ", ")+")"); err != nil {
+		return err
+	}
+	if err := s.appendFiles(ctx, table, input); err != nil {
+		return err
+	}
+	return s.Exec(ctx, createZone(input.Table)+"CREATE VIEW "+sqltext.Table(input.Table)+" AS SELECT "+strings.Join(restored, ", ")+" FROM main."+sqltext.Name(table))
+}
+
+func (s *Session) appendFiles(ctx context.Context, table string, input openInput) error {
 	for i, source := range input.toLoad {
 		var unreadable error
 		err := s.duck.conn.Raw(func(driverConn any) error {
-			appender, err := duckdb.NewAppenderFromConn(driverConn.(driver.Conn), zone, table)
+			appender, err := duckdb.NewAppenderFromConn(driverConn.(driver.Conn), "main", table)
 			if err != nil {
 				return err
 			}
@@ -93,9 +115,9 @@ func driverValue(values arrow.Array, i int) any {
 	case *array.Date32:
 		return values.Value(i).ToTime()
 	case *array.Time64:
-		return values.Value(i).ToTime(arrow.Microsecond)
+		return int64(values.Value(i))
 	case *array.Timestamp:
-		return values.Value(i).ToTime(arrow.Microsecond)
+		return int64(values.Value(i))
 	case *array.Float32:
 		return values.Value(i)
 	case *array.Float64:
@@ -111,9 +133,9 @@ func driverValue(values arrow.Array, i int) any {
 		}
 		return fields
 	case *array.Map:
-		var entries duckdb.OrderedMap
+		entries := []any{}
 		for at, end := values.ValueOffsets(i); at < end; at++ {
-			entries.Set(driverValue(values.Keys(), int(at)), driverValue(values.Items(), int(at)))
+			entries = append(entries, map[string]any{"key": driverValue(values.Keys(), int(at)), "value": driverValue(values.Items(), int(at))})
 		}
 		return entries
 	case *array.List:

@@ -32,7 +32,8 @@ type Session struct {
 	output     *pipe
 	spillDir   string
 	held       []io.Closer // the input files
-	statements []string    // what has run, which tells a column's name from a value in an error
+	inputs     []openInput
+	statements []string // what has run, which tells a column's name from a value in an error
 }
 
 // Open starts a session in which each input is the relation zone.table.
@@ -53,12 +54,12 @@ func (s *Session) start(ctx context.Context) (err error) {
 		return err
 	}
 	allowed := append(slices.Clone(s.options.Files), s.output.path)
-	inputs := make([]openInput, len(s.options.Inputs))
+	s.inputs = make([]openInput, len(s.options.Inputs))
 	for i, input := range s.options.Inputs {
-		if inputs[i], err = s.openInput(ctx, input); err != nil {
+		if s.inputs[i], err = s.openInput(ctx, input); err != nil {
 			return err
 		}
-		allowed = append(allowed, inputs[i].paths...)
+		allowed = append(allowed, s.inputs[i].paths...)
 	}
 	settings := []string{"allowed_paths = " + stringList(allowed)}
 	if s.options.MemoryLimit > 0 {
@@ -79,7 +80,7 @@ func (s *Session) start(ctx context.Context) (err error) {
 	if s.duck, err = startInstance(ctx, s.options.PseudonymKeys, settings...); err != nil {
 		return err
 	}
-	for _, input := range inputs {
+	for _, input := range s.inputs {
 		if err := s.declare(ctx, input); err != nil {
 			return err
 		}

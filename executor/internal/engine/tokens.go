@@ -40,20 +40,32 @@ var keptToken = regexp.MustCompile(`^(?:[\pL_][\pL\pM\pN_]*|"(?:[^"]|"")*"|[-+*/
 // mask puts a question mark for each literal, and leaves out comments.
 func mask(tokens []token) string {
 	var masked strings.Builder
-	end := 0
+	end, afterLiteral := 0, false
 	for _, t := range tokens {
 		if t.kind == "COMMENT" || t.text == ";" {
 			continue
 		}
-		if t.offset != end && masked.Len() > 0 {
+		adjacent := t.offset == end
+		if !adjacent && masked.Len() > 0 {
 			masked.WriteByte(' ')
 		}
 		end = t.offset + len(t.text)
-		if strings.HasSuffix(t.kind, "LITERAL") || !keptToken.MatchString(t.text) || strings.EqualFold(t.text, "true") || strings.EqualFold(t.text, "false") {
+		switch {
+		case adjacent && afterLiteral && t.kind != "OPERATOR": // the rest of 0xCAFE, which DuckDB takes for an alias
+		case t.mayBeLiteral():
 			masked.WriteByte('?')
-		} else {
+			afterLiteral = true
+		default:
 			masked.WriteString(t.text)
+			afterLiteral = false
 		}
 	}
 	return masked.String()
+}
+
+func (t token) mayBeLiteral() bool {
+	if t.text == "." { // the tokenizer calls it a number
+		return false
+	}
+	return strings.HasSuffix(t.kind, "LITERAL") || !keptToken.MatchString(t.text) || strings.EqualFold(t.text, "true") || strings.EqualFold(t.text, "false")
 }

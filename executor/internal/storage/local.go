@@ -59,7 +59,7 @@ func (l local) Create(ctx context.Context, location string) (io.WriteCloser, err
 	if err != nil {
 		return nil, err
 	}
-	return &durableWriter{file: file, top: filepath.Dir(l.root)}, nil
+	return newDurableWriter(file, filepath.Dir(l.root)), nil
 }
 
 // localFile keeps the methods of os.File, so that the engine can read it in place.
