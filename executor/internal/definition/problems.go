@@ -61,7 +61,7 @@ type declarations map[string]Position
 func (d declarations) add(p *problems, what, name string, at Position) {
 	folded := strings.ToLower(name)
 	if first, taken := d[folded]; taken {
-		p.add(at, "%s %q is already declared at %s, and case does not tell names apart; rename or remove one", what, name, first)
+		p.add(at, "%s %q is already declared at %s (case is ignored); rename or remove one", what, name, first)
 		return
 	}
 	d[folded] = at

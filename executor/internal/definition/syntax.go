@@ -3,6 +3,7 @@ package definition
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -18,6 +19,9 @@ func (p *problems) addSyntaxError(file string, content []byte, err error) {
 	lines := bytes.SplitAfter(content, []byte("\n"))
 	line, _ := strconv.Atoi(parts[1])
 	line = firstFailingLine(lines, line, err)
+	if strings.Contains(cause, "UTF-8") {
+		line = max(1, 1+slices.IndexFunc(lines, func(text []byte) bool { return !utf8.Valid(text) }))
+	}
 	p.add(Position{file, line}, "invalid YAML: %s; %s", cause, syntaxFix(cause, lines[line-1]))
 }
 
