@@ -5,11 +5,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 
 	_ "github.com/duckdb/duckdb-go/v2" // registers the driver
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
 const engineOptions = "?autoinstall_known_extensions=false&autoload_known_extensions=false&temp_directory="
@@ -88,12 +90,15 @@ func (in *inspection) run(files []File) (Reading, error) {
 	if err := in.tryReading(); err != nil {
 		return Reading{}, err
 	}
-	reading := Reading{SQL: "SELECT * FROM (" + union(in.parts, in.selectColumns) + ")"}
-	var err error
-	if reading.Columns, err = in.columnsOf(reading.SQL); err != nil {
+	blanks := make([]string, len(in.columns))
+	for i, c := range in.columns {
+		blanks[i] = c.null() + " AS " + sqltext.Name(c.name)
+	}
+	columns, err := in.columnsOf("SELECT " + strings.Join(blanks, ", "))
+	if err != nil {
 		return Reading{}, in.explain(files[0], err)
 	}
-	return reading, nil
+	return Reading{"SELECT * FROM (" + union(in.parts, in.selectColumns) + ")", columns}, nil
 }
 
 func (in *inspection) describe(files []File) (err error) {

@@ -40,6 +40,8 @@ type column struct {
 
 func (c column) key() string { return strings.ToLower(c.name) }
 
+func (c column) null() string { return "CAST(NULL AS " + c.dataType + ")" }
+
 func (in *inspection) addPart(f File, l layout) {
 	if n := len(in.parts); n > 0 {
 		if last := &in.parts[n-1]; last.options == l.options && slices.Equal(last.inputs, l.inputs) {

@@ -21,7 +21,7 @@ func (in *inspection) selectWith(p part, numbered bool) string {
 		inner = append(inner, "row_number() OVER () AS n")
 	}
 	for _, c := range in.columns {
-		value := "CAST(NULL AS " + c.dataType + ")"
+		value := c.null()
 		if i, present := positions[c.key()]; present {
 			from := p.inputs[i]
 			v := conversion{from: from, to: c, raw: alias(i), cast: "v" + alias(i), fail: in.misfit(c, alias(i), numbered)}

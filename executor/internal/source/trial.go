@@ -17,6 +17,8 @@ func (in *inspection) tryReading() error {
 	limit := in.sampleLimit()
 	if in.Thorough {
 		limit = ""
+	} else if in.format != parquetFormat && len(in.Types) == 0 {
+		return nil // every type came from this very sample
 	}
 	if err := in.exhaust(union(in.parts, in.selectColumns), limit); err != nil {
 		return in.locate(err, limit, func(p part) string { return in.selectWith(p, true) })
