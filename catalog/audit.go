@@ -13,7 +13,7 @@ type AuditEntry struct {
 	Action    string    `json:"action"`
 	Object    string    `json:"object,omitempty"`
 	Allowed   bool      `json:"allowed"`
-	// Outcome is what came of a step's decision: checked, unchanged, staged, rehearsed, committed or denied.
+	// Outcome is what came of a step's decision: checked, unchanged, staged, rehearsed, committed, abandoned or denied.
 	Outcome    string      `json:"outcome,omitempty"`
 	Run        string      `json:"run,omitempty"`
 	Violations []Violation `json:"violations,omitempty"`

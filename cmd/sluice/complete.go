@@ -1,0 +1,28 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-data/sluice/executor"
+)
+
+// The kinds of name that the shell can complete.
+const (
+	pipelines = iota
+	tables
+	users
+)
+
+func (a *app) complete(kind int) cobra.CompletionFunc {
+	return func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		p, t, u, err := executor.Names(a.dir)
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveError
+		}
+		return [][]string{pipelines: p, tables: t, users: u}[kind], cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func completeFlag(cmd *cobra.Command, flag string, choices ...string) {
+	must(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+}

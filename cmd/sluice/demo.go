@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-data/sluice/examples"
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/lineage"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// demoMarker tells a demo's folder from a project that the demo must leave alone.
+const demoMarker = ".sluice-demo"
+
+const demoQuery = "select * from delivery.revenue_by_region order by region, channel limit 6"
+
+func (a *app) demoCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo [FOLDER]",
+		Short: "Take a generated shop's data through the zones, in the folder sluice-demo",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			a.dir = a.folder(cmp.Or(optional(args), "sluice-demo"))
+			if err := prepareDemo(a.dir); err != nil {
+				return err
+			}
+			return a.inProject(cmd.Context(), false, a.demo)
+		},
+	}
+}
+
+// prepareDemo writes the shop, unless it is there from last time, perhaps with the user's changes.
+func prepareDemo(dir string) error {
+	if _, err := os.Stat(filepath.Join(dir, demoMarker)); err == nil {
+		return nil
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return fault.Invalidf("%s is not empty, and not from an earlier demo; name another folder, as in `sluice demo other`", dir)
+	}
+	if _, err := examples.Write("shop", dir); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, demoMarker), nil, 0o644)
+}
+
+func (a *app) demo(ctx context.Context, p *executor.Project, who policy.Principal) error {
+	say := func(format string, args ...any) {
+		if !a.json {
+			a.out.line(format, args...)
+		}
+	}
+	sluice := invocation(a.dir)
+	say("A shop's customers, orders and products are in %s, as CSV files.", filepath.Join(a.dir, "data"))
+	say("They go through the zones, and every step passes the gate. One of the steps is careless.\n\n$ %s run", sluice)
+	var o executor.RunOptions
+	view := a.watch(&o)
+	report, err := p.Run(ctx, who, o)
+	// The denial is what the demo is there to show.
+	if err := view.finish(report, err); err != nil && !errors.Is(err, exitCode(exitDenied)) {
+		return err
+	}
+	for _, step := range report.Steps {
+		if step.Status == executor.Failed {
+			return exitCode(exitFailed)
+		}
+	}
+	if a.json {
+		return nil
+	}
+
+	say("\nAnyone may read what was released:\n\n$ %s query --as analyst %q", sluice, demoQuery)
+	analyst, err := p.Principal("analyst")
+	if err != nil {
+		return err
+	}
+	rows, _ := newResultWriter("table", a.out)
+	if err := errors.Join(p.Query(ctx, analyst, demoQuery, rows), rows.finish()); err != nil {
+		return err
+	}
+
+	const column = "delivery.revenue_by_region.region"
+	say("\nThe catalog knows where each column comes from:\n\n$ %s lineage %s --direction upstream", sluice, column)
+	graph, err := p.Lineage(ctx, who, column, lineage.Options{Direction: "upstream"})
+	if err != nil {
+		return err
+	}
+	a.out.lineage(graph, "upstream")
+
+	say("\n%s is an ordinary project. Mend the step `mailing_list` in its sluice.yaml, or try:\n", a.dir)
+	say("  %[1]s describe distilled.sales\n  %[1]s query --as analyst \"select email from raw.customers\"\n  %[1]s audit", sluice)
+	return nil
+}
+
+var plainPath = regexp.MustCompile(`^[\w./-]+$`)
+
+// invocation is how the user calls this program on a folder, ready to paste into a shell.
+func invocation(dir string) string {
+	command := "sluice"
+	if strings.Contains(os.Args[0], "go-build") {
+		command = "go run ./cmd/sluice"
+	}
+	switch {
+	case dir == ".":
+		return command
+	case plainPath.MatchString(dir):
+		return command + " -C " + dir
+	default:
+		return command + " -C '" + strings.ReplaceAll(dir, "'", `'\''`) + "'"
+	}
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
+)
+
+const (
+	exitFailed  = 1
+	exitInvalid = 2
+	exitDenied  = 3
+)
+
+// app holds the flags and the streams that all commands share.
+type app struct {
+	dir, user string
+	json      bool
+	out, err  *printer
+	// started tells a command's errors from those in its usage.
+	started bool
+}
+
+// exitCode ends a command that has already said what went wrong.
+type exitCode int
+
+func (exitCode) Error() string { return "failed" }
+
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{out: newPrinter(stdout), err: newPrinter(stderr)}
+	root := a.root()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		err = a.out.failure
+	}
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	if !a.started {
+		a.json = a.json || slices.Contains(args, "--json")
+		err = fault.Invalidf("%w\nSee `%s --help`", err, cmd.CommandPath())
+	}
+	return a.fail(err)
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sluice",
+		Short: "A catalog and a gate for a data lake",
+		Long: "Sluice runs pipelines through a policy gate, so that personal data leaves a protected area\n" +
+			"only once its anonymity has been measured. Start with `sluice demo`.\n\n" +
+			"Exit codes: 0 done, 1 failed, 2 invalid usage, definition or input, 3 denied by policy.",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := cmd.ValidateRequiredFlags()
+			a.started = err == nil
+			return err
+		},
+	}
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.dir, "dir", "C", ".", "the project's `folder`")
+	flags.BoolVar(&a.json, "json", false, "print JSON")
+	flags.StringVar(&a.user, "as", "", "act as this `user` of the definition, not as the folder's owner")
+	must(root.MarkPersistentFlagDirname("dir"))
+	must(root.RegisterFlagCompletionFunc("as", a.complete(users)))
+	root.AddCommand(
+		a.demoCommand(), a.initCommand(), a.checkCommand(), a.runCommand(), a.ingestCommand(), a.queryCommand(),
+		a.describeCommand(), a.lineageCommand(), a.auditCommand(), a.versionCommand(),
+	)
+	return root
+}
+
+// must is for errors that only a misspelt flag name in this package can cause.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func (a *app) fail(err error) int {
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("cancelled")
+	}
+	denied, isDenial := errors.AsType[*executor.DeniedError](err)
+	switch {
+	case a.json && isDenial:
+		a.out.json(map[string]any{"error": err.Error(), "violations": denied.Violations})
+	case a.json:
+		a.out.json(map[string]any{"error": err.Error()})
+	}
+	if isDenial {
+		a.err.line("sluice: denied by policy")
+		a.err.violations(denied.Violations)
+	} else {
+		a.err.line("sluice: %s", err)
+	}
+	switch fault.KindOf(err) {
+	case fault.Invalid, fault.NotFound:
+		return exitInvalid
+	case fault.Denied:
+		return exitDenied
+	default:
+		return exitFailed
+	}
+}
+
+// action is the part of a command that needs an open project.
+type action func(ctx context.Context, p *executor.Project, who policy.Principal) error
+
+func (a *app) inProject(ctx context.Context, create bool, do action) (err error) {
+	p, err := executor.Open(ctx, executor.Options{Dir: a.dir, Create: create})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, p.Close()) }()
+	who, err := p.Principal(a.user)
+	if err != nil {
+		return err
+	}
+	return do(ctx, p, who)
+}

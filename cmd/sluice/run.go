@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/policy"
+)
+
+func optional(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[0]
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "check [PIPELINE]",
+		Short:             "Plan and judge the steps, without running them",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.complete(pipelines),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.inProject(cmd.Context(), false, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+				view := &runView{app: a, check: true}
+				report, err := p.Check(ctx, who, optional(args))
+				for _, step := range report.Steps {
+					view.done(step)
+				}
+				return view.finish(report, err)
+			})
+		},
+	}
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var o executor.RunOptions
+	cmd := &cobra.Command{
+		Use:               "run [PIPELINE]",
+		Short:             "Run the steps whose inputs, definition or policy have changed",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.complete(pipelines),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.inProject(cmd.Context(), false, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+				o.Pipeline = optional(args)
+				view := a.watch(&o)
+				return view.finish(p.Run(ctx, who, o))
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&o.Full, "full", false, "also run unchanged steps; nothing is appended twice")
+	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "measure and judge, but commit nothing")
+	return cmd
+}
+
+func (a *app) ingestCommand() *cobra.Command {
+	var in executor.Ingestion
+	var o executor.RunOptions
+	var area string
+	cmd := &cobra.Command{
+		Use:   "ingest FILE --to ZONE.TABLE",
+		Short: "Load a CSV, JSON Lines or Parquet file, with no definition needed",
+		Long: "Load a file, or a quoted glob, into a table. Its columns are public in an open area and\n" +
+			"unclassified in a protected one. A file of a declared source keeps that source's classes.",
+		Example: "  sluice ingest products.csv --to raw.products\n  sluice ingest 'crm/*.jsonl' --to raw.contacts --area protected --append",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.inProject(cmd.Context(), true, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+				in.File, in.Area = args[0], catalog.Area(area)
+				view := a.watch(&o)
+				return view.finish(p.Ingest(ctx, who, in, o))
+			})
+		},
+	}
+	cmd.Flags().StringVar(&in.To, "to", "", "the table, as `ZONE.TABLE`")
+	cmd.Flags().StringVar(&area, "area", "", "open or protected (default: the table's area, or open for a new one)")
+	cmd.Flags().StringVar(&in.Format, "format", "", "csv, jsonl, json or parquet (default: by the file's extension)")
+	cmd.Flags().BoolVar(&in.Append, "append", false, "add to the table's rows; a file is added only once")
+	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "measure and judge, but commit nothing")
+	must(cmd.MarkFlagRequired("to"))
+	completeFlag(cmd, "area", "open", "protected")
+	completeFlag(cmd, "format", "csv", "jsonl", "json", "parquet")
+	return cmd
+}
+
+// exitCodeOf goes by the most telling outcome: a denial, then bad input, then any other failure.
+func exitCodeOf(report executor.Report) error {
+	switch {
+	case report.Status == executor.OK:
+		return nil
+	case report.Status == executor.Denied:
+		return exitCode(exitDenied)
+	case slices.ContainsFunc(report.Steps, func(s executor.StepReport) bool { return s.Invalid }):
+		return exitCode(exitInvalid)
+	default:
+		return exitCode(exitFailed)
+	}
+}

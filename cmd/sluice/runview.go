@@ -1,0 +1,117 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// logInterval spaces the progress lines that go to a log rather than a terminal.
+const logInterval = 10 * time.Second
+
+// runView shows a run as it goes.
+type runView struct {
+	*app
+	check, dryRun bool
+
+	lock     sync.Mutex
+	lastLine time.Time // of the current step's progress
+}
+
+func (a *app) watch(o *executor.RunOptions) *runView {
+	view := &runView{app: a, dryRun: o.DryRun}
+	o.Progress, o.Done = view.progress, view.done
+	return view
+}
+
+func (v *runView) progress(step string, fraction float64) {
+	v.lock.Lock()
+	defer v.lock.Unlock()
+	text := printable(step) + ": running"
+	if fraction >= 0 {
+		text += fmt.Sprintf(", %.0f%%", 100*fraction)
+	}
+	switch {
+	case v.err.terminal:
+		v.err.raw("\r\x1b[K" + text)
+	case time.Since(v.lastLine) < logInterval:
+		return
+	default:
+		v.err.raw(text + "\n")
+	}
+	v.lastLine = time.Now()
+}
+
+func (v *runView) done(step executor.StepReport) {
+	v.lock.Lock()
+	defer v.lock.Unlock()
+	if v.err.terminal && !v.lastLine.IsZero() {
+		v.err.raw("\r\x1b[K")
+	}
+	v.lastLine = time.Time{}
+	if v.json {
+		return
+	}
+	text := fmt.Sprintf("%-9s  %s -> %s (%s)", step.Status, step.Name, step.Target, step.Area)
+	if step.Status == executor.OK && !v.check {
+		text += fmt.Sprintf(": %s in %.2fs", count(step.Rows, "row"), step.Seconds)
+	}
+	v.out.line("%s", text)
+	if step.Anonymity != nil && step.Status == executor.OK {
+		v.out.line("    measured: %s", describeAnonymity(step.Anonymity))
+	}
+	for _, note := range step.Notes {
+		v.out.line("    note: %s", note)
+	}
+	v.out.violations(step.Violations)
+	if step.Error != "" {
+		v.out.line("    %s", strings.ReplaceAll(step.Error, "\n", "\n    "))
+	}
+}
+
+func describeAnonymity(a *policy.Anonymity) string {
+	text := fmt.Sprintf("k = %d in %s", a.SmallestGroup, count(a.Groups, "group"))
+	for _, column := range slices.Sorted(maps.Keys(a.Diversity)) {
+		text += fmt.Sprintf(", l = %d for %s", a.Diversity[column], column)
+	}
+	if a.Groups == 0 {
+		text = "no group released"
+	}
+	return text + fmt.Sprintf("; %d of %s withheld", a.WithheldRows, count(a.InputRows, "row"))
+}
+
+// finish sums the run up, and returns what the command ends with.
+func (v *runView) finish(report executor.Report, err error) error {
+	if err != nil && report.Status != executor.Cancelled {
+		return err
+	}
+	if v.json {
+		v.out.json(report)
+		return exitCodeOf(report)
+	}
+	tally := map[executor.Status]int{}
+	for _, step := range report.Steps {
+		tally[step.Status]++
+	}
+	var parts []string
+	for _, status := range []executor.Status{executor.OK, executor.Unchanged, executor.Denied, executor.Failed, executor.Blocked} {
+		if tally[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", tally[status], status))
+		}
+	}
+	summary := strings.Join(parts, ", ")
+	switch {
+	case report.Status == executor.Cancelled:
+		summary = strings.TrimSuffix("cancelled: "+summary, ": ")
+	case v.dryRun:
+		summary += "; a dry run, so nothing was committed"
+	}
+	v.out.line("%s", summary)
+	return exitCodeOf(report)
+}

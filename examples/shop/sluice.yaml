@@ -1,0 +1,79 @@
+version: 1
+name: shop
+zones: reference
+
+users:
+  analyst: {roles: [business_user]}
+  scientist: {roles: [data_scientist], clearance: [distilled]}
+
+sources:
+  customers:
+    file: data/customers.csv
+    columns:
+      id: {class: identifier, subject: customer}
+      name: identifier
+      email: identifier
+      zip: {class: quasi, type: string}
+      born: quasi
+      "*": public
+  orders:
+    file: data/orders.csv
+    columns:
+      customer_id: {class: identifier, subject: customer}
+      "*": public
+  products:
+    file: data/products.csv
+    columns:
+      price: {class: public, type: "decimal(9,2)"}
+
+pipelines:
+  sales:
+    steps:
+      - {name: load_customers, from: customers, to: raw.customers, area: protected}
+      - {name: load_orders, from: orders, to: raw.orders, area: protected, mode: append}
+      - {name: load_products, from: products, to: raw.products}
+
+      - name: clean_customers
+        sql: select id, name, lower(email) as contact, zip, born, channel from raw.customers
+        to: harmonized.customers
+        area: protected
+
+      - name: sales
+        sql: |
+          select c.id, c.zip, c.born, c.channel, p.category, o.day, o.quantity * p.price as amount
+          from raw.orders o
+          join harmonized.customers c on c.id = o.customer_id
+          join raw.products p using (sku)
+          where o.quantity > 0
+        to: distilled.sales
+        area: protected
+
+      # Totals, for groups of at least five customers.
+      - name: revenue_by_region
+        sql: select id, zip as region, channel, amount from distilled.sales
+        to: delivery.revenue_by_region
+        anonymize:
+          columns:
+            region: {prefix: 2}
+          aggregate:
+            by: [region, channel]
+            measures: {revenue: sum(amount), buyers: count(distinct id)}
+
+      # Single purchases, under pseudonyms.
+      - name: purchases
+        sql: select id, zip, year(born) as born, category, amount from distilled.sales
+        to: delivery.purchases
+        anonymize:
+          columns:
+            id: pseudonymize
+            zip: {prefix: 2}
+            born: {bucket: 10}
+
+  marketing:
+    steps:
+      # Careless: a hash of an address is still an identifier, and delivery is open to everyone.
+      - name: mailing_list
+        sql: select id, md5(contact) as token, channel from harmonized.customers
+        to: delivery.mailing_list
+        anonymize:
+          subject: id

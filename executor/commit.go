@@ -1,0 +1,87 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/lineage"
+)
+
+// commit makes staged versions current, with their labels, lineage and decisions, in one transaction.
+// It is conditional on the tables and the rules being as they were judged. A version may read one before it.
+func (r *run) commit(ctx context.Context, versions ...*staged) error {
+	var change catalog.Change
+	var decisions []catalog.AuditEntry
+	change.Expect(rulesKey, r.rulesRevision)
+	for _, s := range versions {
+		s.addTo(&change)
+		s.decision.Outcome = "committed"
+		decisions = append(decisions, s.decision)
+	}
+	// An interruption in mid-commit would leave it unknown whether the files are in use.
+	err := ctx.Err()
+	if err == nil {
+		err = r.write(context.WithoutCancel(ctx), change, decisions...)
+		if err != nil && !errors.Is(err, catalog.ErrConflict) {
+			return err
+		}
+	}
+	for i, s := range versions {
+		if err == nil {
+			r.removeObsolete(ctx, s.table)
+			continue
+		}
+		s.discard(ctx)
+		decisions[i].Outcome = "abandoned"
+	}
+	if err != nil {
+		r.decisions = append(r.decisions, decisions...)
+		return cmp.Or(r.checkRules(ctx), err)
+	}
+	return nil
+}
+
+func (s *staged) addTo(change *catalog.Change) {
+	p, t := s.plan, s.table
+	change.Expect(catalog.DatasetKey(t.Name), t.revision)
+	for _, input := range p.inputs {
+		change.Expect(catalog.DatasetKey(input.Name), input.revision)
+	}
+	for version := max(p.previous.memory.Oldest, 1); version < t.memory.Oldest; version++ {
+		change.Delete = append(change.Delete, catalog.VersionKey(t.Name, version))
+	}
+	change.PutDataset(t.Dataset)
+	change.PutJSON(memoryKey(t.Name), t.memory)
+	if p.load != nil {
+		change.PutDataset(catalog.Dataset{Relation: p.load.relation, Kind: catalog.Source, Updated: t.Updated})
+		change.Expect(firstLoadKey(p.source), p.load.firstLoadRevision)
+		if p.load.firstLoadRevision == 0 {
+			change.PutJSON(firstLoadKey(p.source), firstLoad{p.load.firstLoad})
+		}
+	}
+	change.Link = append(change.Link, catalog.EdgeSet{Owner: "lineage " + t.Name, Edges: p.edges(), Replace: !p.appends()})
+}
+
+// edges is the step's lineage, as the graph holds it.
+func (p *plan) edges() []catalog.Edge {
+	analysis, written := p.analysis, p.result
+	if p.anonymize != nil {
+		analysis, written = p.anonymize.Lineage(analysis), p.anonymize.Output()
+	}
+	// An append may spell and order the columns differently than its table.
+	names := written.ColumnNames()
+	for i, name := range names {
+		stored, _ := p.output.Column(name)
+		names[i] = stored.Name
+	}
+	return lineage.Edges(analysis, p.To, names)
+}
+
+// removeObsolete deletes the files that a version left behind. What it cannot delete, the next run tries again.
+func (p *Project) removeObsolete(ctx context.Context, t *table) {
+	for _, location := range t.memory.Obsolete {
+		_ = p.lake.Remove(context.WithoutCancel(ctx), location)
+	}
+}

@@ -1,0 +1,67 @@
+package executor
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/tables"
+)
+
+// movesArea reports whether the table starts afresh, since its files cannot stand beside the old ones.
+func (p *plan) movesArea() bool {
+	return p.previous.exists() && (p.previous.Area != p.Area || p.previous.Sealed != p.sealed)
+}
+
+// versionsKept is 0 for all of them.
+func (s *staged) versionsKept() int {
+	switch {
+	case s.table.Anonymized || s.plan.previous.Anonymized:
+		return 1 // two versions would show who was added
+	case s.plan.zone.Historized:
+		return 0
+	default:
+		return 2 // the one before is for readers that are still at it
+	}
+}
+
+func (r *run) beginDraft(ctx context.Context, s *staged) error {
+	p := s.plan
+	store, err := r.storageFor(ctx, p.sealed)
+	if err != nil {
+		return err
+	}
+	o := tables.Options{
+		Dir: path.Join(string(p.Area), strings.Replace(p.To, ".", "/", 1)), Columns: p.output.Columns,
+		Append: p.appends(), Keep: s.versionsKept(), Statistics: p.Area == catalog.Open,
+	}
+	if !p.movesArea() {
+		o.Base = p.previous.MetadataLocation
+	}
+	s.draft, err = tables.Begin(ctx, store, o)
+	return err
+}
+
+func (r *run) finishDraft(ctx context.Context, s *staged, files []tables.DataFile) error {
+	version, err := s.draft.Finish(ctx, files)
+	if err != nil {
+		return err
+	}
+	t, old := s.table, s.plan.previous
+	t.Rows, t.MetadataLocation, t.SnapshotID, t.memory.Obsolete = version.Rows, version.MetadataLocation, version.SnapshotID, version.Obsolete
+	if kept := int64(s.versionsKept()); kept > 0 {
+		t.memory.Oldest = max(t.memory.Oldest, t.Version-kept+1)
+	}
+	// Sealed history may stay behind. Whatever was readable in clear goes, since the move says that it should not have been.
+	if s.plan.movesArea() && (!old.Sealed || s.versionsKept() > 0) {
+		store, err := r.storageFor(ctx, old.Sealed)
+		if err != nil {
+			return err
+		}
+		t.memory.Oldest = t.Version
+		t.memory.Obsolete, err = tables.AllFiles(ctx, store, old.MetadataLocation)
+		return err
+	}
+	return nil
+}

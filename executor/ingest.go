@@ -1,0 +1,98 @@
+package executor
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/source"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Ingestion is a load that the definition does not have.
+type Ingestion struct {
+	// File is a path or a glob, relative to the project's folder.
+	File   string
+	Format string
+	To     string
+	// Area defaults to that of the table if it exists, and otherwise to open.
+	Area   catalog.Area
+	Append bool
+}
+
+// Ingest loads files into a table, as a run of one step.
+func (p *Project) Ingest(ctx context.Context, who policy.Principal, in Ingestion, o RunOptions) (Report, error) {
+	r := p.newRun(who, o)
+	t, err := p.ingestTask(ctx, in)
+	if err != nil {
+		return r.report, err
+	}
+	return r.execute(ctx, []task{t})
+}
+
+func (p *Project) ingestTask(ctx context.Context, in Ingestion) (task, error) {
+	to, err := p.definition.TableName(in.To)
+	if err != nil {
+		return task{}, err
+	}
+	for _, pipeline := range p.definition.Pipelines {
+		if i := slices.IndexFunc(pipeline.Steps, func(s *definition.Step) bool { return s.To == to }); i >= 0 {
+			return task{}, fault.Invalidf("%s belongs to the step %s (%s); ingest into another table, or add the file to that step's source",
+				to, pipeline.Steps[i].Name, pipeline.Steps[i].At)
+		}
+	}
+	step := &definition.Step{Name: "ingest", To: to, Area: in.Area, Mode: "overwrite"}
+	if in.Append {
+		step.Mode = "append"
+	}
+	switch in.Area {
+	case catalog.Open, catalog.Protected:
+	case "":
+		current, err := p.readTables(ctx, to)
+		if err != nil {
+			return task{}, err
+		}
+		if step.Area = current[0].Area; step.Area == "" {
+			step.Area = catalog.Open
+		}
+	default:
+		return task{}, fault.Invalidf("there is no area %q; use open or protected", in.Area)
+	}
+	files, err := source.Find(p.dir, in.File)
+	if err != nil {
+		return task{}, err
+	}
+	from := definition.Source{Name: "file:" + strings.Replace(to, ".", ":", 1)}
+	if declared := p.declaredSource(files); declared != nil {
+		from = *declared
+	}
+	from.File = in.File
+	if in.Format != "" {
+		from.Format = in.Format
+	}
+	return task{Step: step, source: &from}, nil
+}
+
+// declaredSource finds the source that has one of these files, whose classes an ingest must not shed.
+func (p *Project) declaredSource(files []source.File) *definition.Source {
+	for _, name := range slices.Sorted(maps.Keys(p.definition.Sources)) {
+		theirs, _ := source.Find(p.dir, p.definition.Sources[name].File) // a source without files has none of these
+		for _, their := range theirs {
+			if slices.ContainsFunc(files, func(f source.File) bool { return f.Size == their.Size && sameFile(f.Path, their.Path) }) {
+				return p.definition.Sources[name]
+			}
+		}
+	}
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}

@@ -1,0 +1,83 @@
+package anonymize
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// aggregation is one measure of an aggregate.
+type aggregation struct {
+	definition.Measure
+	of         *column // nil for count(*)
+	alias      string
+	sql        string
+	storedType string
+}
+
+func (p *Plan) bindMeasures(o Options) error {
+	if p.spec.Aggregate == nil {
+		return nil
+	}
+	for i, spec := range p.spec.Aggregate.Measures {
+		m := aggregation{Measure: spec, alias: fmt.Sprintf("m%d", i), sql: "count(*)", storedType: "BIGINT"}
+		if spec.Column != "" {
+			var err error
+			if m.of, err = p.find(spec.Column, spec.At); err != nil {
+				return err
+			}
+			if err := m.bind(o); err != nil {
+				return fault.Invalidf("%s: measure %s: %w", spec.At, spec.Name, err)
+			}
+		}
+		p.measures = append(p.measures, m)
+	}
+	return nil
+}
+
+func (m *aggregation) bind(o Options) (err error) {
+	value := m.of.name()
+	if kind := m.of.technique.Kind; m.Function != "count" && (kind == drop || kind == pseudonymize) {
+		return fmt.Errorf("%s has `%s`, so it can only be counted", m.of.Name, kind)
+	}
+	switch {
+	case m.Distinct:
+		m.sql = "count(DISTINCT " + value + ")"
+	case m.Function == "quantile":
+		m.sql = fmt.Sprintf("quantile_cont(%s, %s)", value, number(m.Quantile))
+	default:
+		m.sql = m.Function + "(" + value + ")"
+	}
+	m.storedType, err = storedType(m.sql, catalog.Column{Name: value, Type: m.of.workType}, o)
+	if err != nil && m.of.Has(catalog.Identifier, catalog.Unclassified) && o.Release {
+		// The gate is about to deny it, with the better reason.
+		m.storedType = "VARCHAR"
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%s cannot be taken of %s, which is %s by then; use another function or column", m.Function, m.of.Name, m.of.workType)
+	}
+	return nil
+}
+
+func (m aggregation) restricted() bool { return m.of != nil && m.of.Restricted() }
+
+// aggregated selects the aggregate from the work table. A release leaves out small groups, and
+// blanks a restricted measure that too few people contribute to.
+func (p *Plan) aggregated() string {
+	by := each(p.kept, (*column).name)
+	measures := each(p.measures, func(m aggregation) string {
+		if !p.release || !m.restricted() {
+			return m.sql + " AS " + m.alias
+		}
+		return fmt.Sprintf("CASE WHEN count(DISTINCT subject) FILTER (%s IS NOT NULL) >= %d THEN %s END AS %s", m.of.name(), p.spec.K, m.sql, m.alias)
+	})
+	sql := fmt.Sprintf("SELECT %s FROM %s GROUP BY (%s)", strings.Join(append(by, measures...), ", "), workTable, strings.Join(by, ", "))
+	if p.release {
+		sql += fmt.Sprintf(" HAVING count(DISTINCT subject) >= %d", p.spec.K)
+	}
+	return sql
+}

@@ -1,0 +1,166 @@
+package anonymize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/measure"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+// The session's temporary tables: every row after its techniques, and what is to be written.
+const (
+	workTable   = "work"
+	stagedTable = "staged"
+)
+
+// Stage runs the query once and leaves its anonymized result in the session's memory.
+// It returns the number of rows that the query gave.
+func (p *Plan) Stage(ctx context.Context, s *engine.Session, query string) (int64, error) {
+	if p.release && p.subject == nil {
+		return 0, errors.New("a release needs a subject column")
+	}
+	for _, statement := range slices.Concat(p.fillWork(query), p.fillStaged()) {
+		if err := s.Exec(ctx, statement); err != nil {
+			return 0, err
+		}
+	}
+	checked := p.withHierarchy()
+	counts := each(checked, func(c *column) string { return ", count(*) FILTER (unlisted_" + c.name() + ")" })
+	found, err := s.Ints(ctx, "SELECT count(*)"+strings.Join(counts, "")+" FROM "+workTable)
+	if err != nil {
+		return 0, err
+	}
+	for i, c := range checked {
+		if n := found[i+1]; n > 0 {
+			return 0, fault.Invalidf("%s: %d rows have a value of %s that the hierarchy %s does not list; add a line for each value",
+				c.technique.At, n, c.Name, c.technique.Hierarchy)
+		}
+	}
+	return found[0], nil
+}
+
+// fillWork declares the work table's types rather than taking the query's. That sheds collations,
+// under which values that are stored differently would count as one group.
+func (p *Plan) fillWork(query string) []string {
+	var statements, declared, selected []string
+	add := func(name, duckType, sql string) {
+		declared, selected = append(declared, name+" "+duckType), append(selected, sql)
+	}
+	typed := each(p.columns, func(c *column) string { return fmt.Sprintf("%[1]s::%[2]s AS %[1]s", c.name(), c.Type) })
+	from := fmt.Sprintf("(SELECT %s FROM (\n%s\n) AS result(%s)) AS typed",
+		strings.Join(typed, ", "), query, strings.Join(each(p.columns, (*column).name), ", "))
+	if p.release {
+		add("subject", p.subject.Type, p.subject.name())
+	}
+	for _, c := range p.columns {
+		if slices.Contains(p.kept, c) || slices.ContainsFunc(p.measures, func(m aggregation) bool { return m.of == c }) {
+			add(c.name(), c.workType, c.sql)
+		}
+		if c.hierarchy != nil {
+			statements = append(statements, c.loadHierarchy()...)
+			from += fmt.Sprintf(" LEFT JOIN %[1]s ON encode(%[1]s.exact) = encode(%[2]s::VARCHAR)", c.hierarchyTable(), c.name())
+			add("unlisted_"+c.name(), "BOOLEAN", fmt.Sprintf("%s IS NOT NULL AND %s IS NULL", c.name(), c.sql))
+		}
+	}
+	if len(declared) == 0 {
+		add("present", "BOOLEAN", "true")
+	}
+	return append(statements,
+		fmt.Sprintf("CREATE TEMP TABLE %s (%s)", workTable, strings.Join(declared, ", ")),
+		fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s", workTable, strings.Join(selected, ", "), from))
+}
+
+func (p *Plan) fillStaged() []string {
+	switch {
+	case p.spec.Aggregate != nil:
+		return []string{"CREATE TEMP TABLE " + stagedTable + " AS " + p.aggregated()}
+	case !p.release:
+		return []string{"CREATE TEMP VIEW " + stagedTable + " AS FROM " + workTable}
+	}
+	groups := each(p.groups(), (*column).name)
+	match := each(groups, func(g string) string {
+		return fmt.Sprintf(" AND %s.%s IS NOT DISTINCT FROM passing.%[2]s", workTable, g)
+	})
+	return []string{
+		"CREATE TEMP TABLE passing AS " + p.passingGroups(groups),
+		fmt.Sprintf("CREATE TEMP VIEW %s AS FROM %s SEMI JOIN passing ON true%s", stagedTable, workTable, strings.Join(match, "")),
+	}
+}
+
+// passingGroups selects the groups that meet k and l. For l, each subject speaks for one of their
+// values; and two subjects who do not share one single value can always speak for two.
+func (p *Plan) passingGroups(groups []string) string {
+	perSubject := append(slices.Clone(groups), "subject")
+	conditions := []string{fmt.Sprintf("count(*) >= %d", p.spec.K)}
+	selected := slices.Clone(perSubject)
+	for _, c := range p.sensitive() {
+		selected = append(selected, fmt.Sprintf("arg_min(%[1]s, hash(subject, %[1]s)) AS one_%[1]s, min(%[1]s) AS low_%[1]s, max(%[1]s) AS high_%[1]s", c.name()))
+		conditions = append(conditions, fmt.Sprintf(
+			"(count(DISTINCT one_%[1]s) >= %[2]d OR %[2]d <= 2 AND count(one_%[1]s) >= 2 AND min(low_%[1]s) <> max(high_%[1]s))", c.name(), p.spec.L))
+	}
+	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s WHERE subject IS NOT NULL GROUP BY %s) GROUP BY (%s) HAVING %s",
+		strings.Join(append(slices.Clone(groups), "count(*) AS subjects"), ", "), strings.Join(selected, ", "), workTable,
+		strings.Join(perSubject, ", "), strings.Join(groups, ", "), strings.Join(conditions, " AND "))
+}
+
+func (p *Plan) groups() []*column {
+	return where(p.kept, func(c *column) bool { return p.spec.Aggregate != nil || c.Has(catalog.Quasi) && !c.opaque() })
+}
+
+func (p *Plan) sensitive() []*column {
+	return where(p.kept, func(c *column) bool { return c.Has(catalog.Sensitive) && c.technique.Kind != redact && !c.opaque() })
+}
+
+// written is the SQL for the column's value as it is stored.
+func (c *column) written() string {
+	if c.technique.Kind == pseudonymize {
+		return engine.Pseudonym(c.name(), c.technique.Domain)
+	}
+	return c.name()
+}
+
+// Select returns the query for the rows to write, once they are staged. A release is shuffled.
+func (p *Plan) Select() string {
+	from := stagedTable
+	if p.release {
+		from = "(FROM " + stagedTable + " ORDER BY random())"
+	}
+	names := p.outputNames()
+	values := slices.Concat(each(p.kept, (*column).written), each(p.measures, func(m aggregation) string { return m.alias }))
+	for i := range values {
+		values[i] += " AS " + sqltext.Name(names[i])
+	}
+	return "SELECT " + strings.Join(values, ", ") + " FROM " + from
+}
+
+// Release tells package measure where to find a staged release.
+func (p *Plan) Release() measure.Release {
+	located := func(columns []*column) []measure.Column {
+		found := make([]measure.Column, len(columns))
+		for i, c := range columns {
+			found[i] = measure.Column{Name: c.Name, Staged: c.name(), Written: c.written()}
+		}
+		return found
+	}
+	r := measure.Release{
+		Input: workTable, Staged: stagedTable, Subject: "subject", K: p.spec.K,
+		Groups: located(p.groups()), Aggregate: p.spec.Aggregate != nil,
+	}
+	for _, m := range where(p.measures, aggregation.restricted) {
+		r.Measures = append(r.Measures, measure.Measure{Name: m.Name, Staged: m.alias, Of: m.of.name()})
+	}
+	if !r.Aggregate {
+		r.Sensitive = located(p.sensitive())
+		r.Pseudonyms = located(where(p.kept, func(c *column) bool {
+			return c.opaque() || c.Has(catalog.Pseudonym) && c.technique.Kind != redact
+		}))
+	}
+	return r
+}

@@ -1,0 +1,149 @@
+// Package measure finds out how anonymous a staged release is. It shares no code with the
+// anonymizer, so that a fault there shows here.
+package measure
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/sluice-data/sluice/internal/sqltext"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Engine answers a query with one row of integers, NULL as 0.
+type Engine interface {
+	Ints(ctx context.Context, sql string) ([]int64, error)
+}
+
+// Release locates a staged release in an engine. All names but Name are SQL.
+type Release struct {
+	// Input has every row, generalized. Staged has what is to be written.
+	Input, Staged string
+	// Subject is a column of Input and, unless the release is an aggregate, of Staged.
+	Subject    string
+	Groups     []Column
+	Sensitive  []Column
+	Pseudonyms []Column
+	// Earlier is the table that the release is appended to, if any.
+	Earlier string
+
+	Aggregate bool
+	K         int
+	Measures  []Measure // those of restricted columns
+}
+
+// Column is a released column.
+type Column struct {
+	Name string
+	// Staged is its name in Input and Staged. Written computes the stored value, one to one, from that.
+	Staged, Written string
+}
+
+// Measure is a column of an aggregate, taken Of a column of the input.
+type Measure struct{ Name, Staged, Of string }
+
+// Of measures a release.
+func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
+	found := &policy.Anonymity{
+		GroupColumns: []string{}, Diversity: map[string]int64{}, Combinations: map[string]int64{}, ThinCells: map[string]int64{},
+	}
+	for _, g := range r.Groups {
+		found.GroupColumns = append(found.GroupColumns, g.Name)
+	}
+	counts, err := e.Ints(ctx, fmt.Sprintf("SELECT (SELECT count(*) FROM %s), count(*), min(subjects), sum(covered)::BIGINT%s FROM (%s)",
+		r.Input, r.thinCells(), r.groupSizes()))
+	if err != nil {
+		return nil, err
+	}
+	found.InputRows, found.Groups, found.SmallestGroup, found.WithheldRows = counts[0], counts[1], counts[2], counts[0]-counts[3]
+	if r.Aggregate {
+		for i, m := range r.Measures {
+			found.ThinCells[m.Name] = counts[4+i]
+		}
+		return &policy.Measured{Rows: found.Groups, Anonymity: found}, nil
+	}
+	for _, c := range r.Sensitive {
+		if found.Diversity[c.Name], err = one(ctx, e, r.leastDiversity(c.Staged)); err != nil {
+			return nil, err
+		}
+	}
+	for _, c := range r.Pseudonyms {
+		if found.Combinations[c.Name], err = one(ctx, e, r.mostCombinations(c)); err != nil {
+			return nil, err
+		}
+	}
+	return &policy.Measured{Rows: counts[3], Anonymity: found}, nil
+}
+
+func one(ctx context.Context, e Engine, sql string) (int64, error) {
+	row, err := e.Ints(ctx, sql)
+	if err != nil {
+		return 0, err
+	}
+	return row[0], nil
+}
+
+// after lists a first expression and then one for each group column.
+func (r Release) after(first string, expression func(Column) string) string {
+	list := []string{first}
+	for _, g := range r.Groups {
+		list = append(list, expression(g))
+	}
+	return strings.Join(list, ", ")
+}
+
+func staged(c Column) string { return c.Staged }
+
+// groupKey puts all rows in one group if there are no group columns, and none in none.
+func (r Release) groupKey() string { return r.after("1 + 0", staged) }
+
+// groupSizes selects a row for each released group, with its subjects and the input rows that it covers.
+func (r Release) groupSizes() string {
+	if !r.Aggregate {
+		return fmt.Sprintf("SELECT count(DISTINCT %s) AS subjects, count(*) AS covered FROM %s GROUP BY %s", r.Subject, r.Staged, r.groupKey())
+	}
+	var inner, outer, match strings.Builder
+	for i, m := range r.Measures {
+		fmt.Fprintf(&inner, ", count(DISTINCT CASE WHEN %s IS NOT NULL THEN %s END) AS contributors%d", m.Of, r.Subject, i)
+		fmt.Fprintf(&outer, ", cell.%s IS NOT NULL AND coalesce(contributors%d, 0) < %d AS thin%[2]d", m.Staged, i, r.K)
+	}
+	for _, g := range r.Groups {
+		fmt.Fprintf(&match, " AND cell.%[1]s IS NOT DISTINCT FROM behind.%[1]s", g.Staged)
+	}
+	return fmt.Sprintf(`SELECT coalesce(subjects, 0) AS subjects, covered%s FROM %s AS cell
+		LEFT JOIN (SELECT %s, count(DISTINCT %s) AS subjects%s FROM %s GROUP BY %s) AS behind ON true%s`,
+		&outer, r.Staged, r.after("count(*) AS covered", staged), r.Subject, &inner, r.Input, r.groupKey(), &match)
+}
+
+func (r Release) thinCells() string {
+	var counts strings.Builder
+	for i := range r.Measures {
+		fmt.Fprintf(&counts, ", count(*) FILTER (thin%d)", i)
+	}
+	return counts.String()
+}
+
+// leastDiversity selects the fewest values, each from a subject of its own, in any group. That is
+// the size of a matching: exact up to 2 and where a subject has one value, and otherwise a lower bound.
+func (r Release) leastDiversity(value string) string {
+	return fmt.Sprintf(`SELECT min(found) FROM (
+		SELECT greatest(
+			count(DISTINCT CASE WHEN chosen THEN known END),
+			least(2, count(DISTINCT known), count(DISTINCT CASE WHEN known IS NOT NULL THEN %[2]s END))) AS found
+		FROM (
+			SELECT *, row_number() OVER (PARTITION BY %[2]s, %[3]s ORDER BY known IS NULL, hash(%[2]s, known)) = 1 AS chosen
+			FROM (SELECT DISTINCT %[5]s, CASE WHEN %[2]s IS NOT NULL THEN %[1]s END AS known FROM %[4]s))
+		GROUP BY %[3]s)`, value, r.Subject, r.groupKey(), r.Staged, r.after(r.Subject, staged))
+}
+
+// mostCombinations selects the most groups that one pseudonym is in, those released earlier included.
+func (r Release) mostCombinations(pseudonym Column) string {
+	pairs := fmt.Sprintf("SELECT DISTINCT %s FROM %s", r.after(pseudonym.Staged, staged), r.Staged)
+	if r.Earlier != "" {
+		pairs = fmt.Sprintf("SELECT %s FROM (%s) UNION SELECT %s FROM %s",
+			r.after(pseudonym.Written, func(c Column) string { return c.Written }), pairs,
+			r.after(sqltext.Name(pseudonym.Name), func(c Column) string { return sqltext.Name(c.Name) }), r.Earlier)
+	}
+	return fmt.Sprintf("SELECT max(n) FROM (SELECT count(*) AS n FROM (%s) AS pairs(pseudonym) WHERE pseudonym IS NOT NULL GROUP BY pseudonym)", pairs)
+}

@@ -1,0 +1,67 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/seal"
+	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+var keyringKey = catalog.Key{Kind: "setting", ID: "keyring"}
+
+type storedKeyring struct {
+	Wrapped []byte `json:"wrapped"`
+}
+
+// keyring unlocks the lake's keys. It makes them only for a lake that has never had any.
+func (p *Project) keyring(ctx context.Context) (*seal.Keyring, error) {
+	p.keyLock.Lock()
+	defer p.keyLock.Unlock()
+	if p.keys != nil {
+		return p.keys, nil
+	}
+	master, err := seal.MasterKeyPath()
+	if err != nil {
+		return nil, err
+	}
+	if absolute, _ := filepath.Abs(master); strings.HasPrefix(absolute, filepath.Join(p.dir, stateFolder)+string(filepath.Separator)) {
+		return nil, fault.Invalidf("the master key %s is inside the lake that it protects; point SLUICE_KEY_FILE elsewhere", master)
+	}
+	for {
+		stored, revision, err := catalog.Read[storedKeyring](ctx, p.store, keyringKey)
+		if err != nil {
+			return nil, err
+		}
+		if revision > 0 {
+			p.keys, err = seal.OpenKeyring(master, stored.Wrapped)
+			return p.keys, err
+		}
+		if _, stored.Wrapped, err = seal.NewKeyring(master); err != nil {
+			return nil, err
+		}
+		var change catalog.Change
+		change.Expect(keyringKey, 0)
+		change.PutJSON(keyringKey, stored)
+		// If another process was faster, its keys are the lake's.
+		if err := p.store.Commit(ctx, change); err != nil && !errors.Is(err, catalog.ErrConflict) {
+			return nil, err
+		}
+	}
+}
+
+// storageFor returns the store through which a table's files are read and written.
+func (p *Project) storageFor(ctx context.Context, sealed bool) (storage.Store, error) {
+	if !sealed {
+		return p.lake, nil
+	}
+	keys, err := p.keyring(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return keys.Seal(p.lake), nil
+}

@@ -1,0 +1,199 @@
+package executor
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/anonymize"
+	"github.com/sluice-data/sluice/executor/internal/coltype"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/lineage"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// plan is all that is known of a step before it reads a row.
+type plan struct {
+	task
+	zone     catalog.Zone
+	sealed   bool
+	inputs   []*table
+	load     *load // set if the step reads a source
+	previous *table
+
+	query     string
+	analysis  lineage.Analysis // of the query
+	result    catalog.Relation // of the query
+	anonymize *anonymize.Plan
+	output    catalog.Relation // the table, once written
+	input     policy.Input
+
+	memory    tableMemory
+	hasRows   bool // false for an append whose rows are all in the table already
+	unchanged bool
+	notes     []string
+}
+
+func (p *plan) appends() bool { return p.Mode == "append" && p.previous.exists() }
+
+func (p *plan) releases() bool { return p.anonymize != nil && p.Area == catalog.Open }
+
+// readsProtected reports whether the step sees values that may not be shown or spilled.
+func (p *plan) readsProtected() bool {
+	return anyProtected(p.inputs) || p.load != nil && p.load.protected
+}
+
+func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
+	if t.unparsed != nil {
+		return nil, located(t, t.unparsed)
+	}
+	known, err := r.readTables(ctx, append(slices.Clone(t.statement.Tables), t.To)...)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{task: t, inputs: known[:len(known)-1], previous: known[len(known)-1]}
+	zone, _, _ := strings.Cut(t.To, ".")
+	p.zone, _ = r.definition.Zone(zone)
+	p.sealed = t.Area == catalog.Protected && r.definition.Encryption != "storage"
+	if t.source != nil {
+		err = r.planLoad(ctx, p, s)
+	} else {
+		err = located(t, r.planQuery(ctx, p))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := p.storeColumns(); err != nil {
+		return nil, located(t, err)
+	}
+	p.output = p.result
+	if t.Anonymize != nil {
+		p.anonymize, err = anonymize.Bind(t.Anonymize, p.result, anonymize.Options{
+			Release: t.Area == catalog.Open, Dir: r.dir,
+			TypeOf: func(expression string, columns []catalog.Column) (string, error) {
+				return r.planner.TypeOf(ctx, expression, columns)
+			},
+		})
+		if err != nil {
+			return nil, err
+		}
+		p.output = p.anonymize.Output()
+	}
+	p.input = r.policyInput(p)
+	r.compareWithLastRun(p)
+	if p.query == "" && p.hasRows && !p.unchanged && !r.checkOnly {
+		return r.plan(ctx, t, sampled)
+	}
+	if p.appends() {
+		return p, located(t, p.fitAppend())
+	}
+	return p, nil
+}
+
+// located puts the step's place in the definition before an error in it.
+func located(t task, err error) error {
+	if err == nil || t.At.File == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", t.At, err)
+}
+
+func (r *run) planQuery(ctx context.Context, p *plan) error {
+	for i, input := range p.inputs {
+		if pending, ok := r.uncommitted[input.Name]; ok {
+			p.inputs[i] = pending
+		}
+	}
+	columns, analysis, err := r.analyse(ctx, r.planner, p.statement, p.inputs)
+	if err != nil {
+		return err
+	}
+	p.query, p.analysis, p.result = p.statement.SQL, analysis, analysis.Label(p.To, columns, relations(p.inputs))
+	return nil
+}
+
+// analyse binds a statement to its tables, and traces the plan.
+func (p *Project) analyse(ctx context.Context, planner *engine.Planner, s engine.Statement, inputs []*table) ([]catalog.Column, lineage.Analysis, error) {
+	for _, t := range inputs {
+		if !t.exists() {
+			return nil, lineage.Analysis{}, p.noSuchTable(ctx, t.Name)
+		}
+		if err := planner.Declare(ctx, t.Name, t.Columns); err != nil {
+			return nil, lineage.Analysis{}, err
+		}
+	}
+	bound, columns, err := planner.Bind(ctx, s.SQL)
+	if err != nil {
+		return nil, lineage.Analysis{}, err
+	}
+	analysis, err := lineage.Trace(bound, relations(inputs))
+	if err == nil && len(analysis.Outputs) != len(columns) {
+		err = fault.Invalidf("the lineage of this query cannot be traced, since its plan and its result differ in width; write it another way")
+	}
+	return columns, analysis, err
+}
+
+// storeColumns gives the result the types that it is stored with, and checks its names.
+func (p *plan) storeColumns() (err error) {
+	seen := map[string]bool{}
+	for i := range p.result.Columns {
+		c := &p.result.Columns[i]
+		// DuckDB names a column after its expression, literals and all.
+		if p.load == nil && p.readsProtected() && strings.Contains(c.Name, "'") && len(p.analysis.Outputs[i].Copies) == 0 {
+			return fault.Invalidf("column %d has no name of its own; give it one with AS", i+1)
+		}
+		if seen[strings.ToLower(c.Name)] {
+			return fault.Invalidf("the result has two columns called %s; rename one with AS, or leave it out with EXCLUDE", c.Name)
+		}
+		seen[strings.ToLower(c.Name)] = true
+		if c.Type, err = coltype.Stored(c.Type); err != nil {
+			return fmt.Errorf("column %s: %w", c.Name, err)
+		}
+	}
+	return nil
+}
+
+func (r *run) policyInput(p *plan) policy.Input {
+	input := policy.Input{
+		Action: "write", Step: &policy.Step{Pipeline: p.Pipeline, Name: p.Name, Mode: p.Mode}, SQL: p.statement.Masked,
+		Inputs: r.asInputs(p.inputs, p.Feedback),
+		Target: &policy.Target{Name: p.To, Zone: p.zone.Name, Area: p.Area, Influences: append([]catalog.Influence{}, p.result.Influences...)},
+	}
+	for _, c := range p.result.Columns {
+		input.Target.Columns = append(input.Target.Columns, policy.Column{Column: c, Nested: coltype.Nested(c.Type)})
+	}
+	if p.load != nil {
+		input.Source = p.source.Name
+	}
+	if p.anonymize != nil {
+		input.Anonymize = p.anonymize.Policy()
+	}
+	return input
+}
+
+// next is the version that the plan writes, as far as it is known before staging.
+func (p *plan) next(run string) *table {
+	return &table{
+		revision: p.previous.revision, memory: p.memory,
+		Dataset: catalog.Dataset{
+			Relation: p.output, Kind: catalog.Table, Zone: p.zone.Name, Area: p.Area, Sealed: p.sealed,
+			Version: p.previous.Version + 1, Updated: time.Now().UTC(), Pipeline: p.Pipeline, Step: p.Name, Run: run,
+			Anonymized: p.releases() || p.appends() && p.previous.Anonymized,
+		},
+	}
+}
+
+func digest(parts ...any) string {
+	hash := sha256.New()
+	if err := json.NewEncoder(hash).Encode(parts); err != nil {
+		panic(fmt.Sprintf("digest: %v", err))
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}

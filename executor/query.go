@@ -1,0 +1,81 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Rows receives a query's result. Its columns have distinct names, and its values are ready for encoding/json.
+type Rows interface {
+	Header(columns []catalog.Column) error
+	Row(values []any) error
+}
+
+// Query runs one SELECT over the tables that the principal may read.
+func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, rows Rows) error {
+	planner, err := engine.NewPlanner(ctx)
+	if err != nil {
+		return err
+	}
+	defer planner.Close() //nolint:errcheck // it only frees memory
+	statement, err := planner.Parse(ctx, sql)
+	if err != nil {
+		return err
+	}
+	for attempt := 1; ; attempt++ {
+		inputs, err := p.readTables(ctx, statement.Tables...)
+		if err != nil {
+			return err
+		}
+		if _, _, err := p.analyse(ctx, planner, statement, inputs); err != nil {
+			return err
+		}
+		input := policy.Input{Action: "query", Principal: who, SQL: statement.Masked, Inputs: p.asInputs(inputs, nil)}
+		if err := p.authorize(ctx, strings.Join(statement.Tables, ", "), input); err != nil {
+			return err
+		}
+		started := false
+		err = p.stream(ctx, statement.SQL, inputs, func(columns []catalog.Column) error {
+			started = true
+			return rows.Header(distinctlyNamed(columns))
+		}, rows.Row)
+		// A commit in the meantime may have taken the files away.
+		if err == nil || started || attempt == maxAttempts || !p.moved(ctx, inputs) {
+			return err
+		}
+	}
+}
+
+func (p *Project) stream(ctx context.Context, sql string, inputs []*table, header func([]catalog.Column) error, row func([]any) error) error {
+	located, err := p.engineInputs(ctx, inputs)
+	if err != nil {
+		return err
+	}
+	session, err := engine.Open(ctx, engine.Options{Inputs: located, Protected: anyProtected(inputs), TempDir: os.TempDir()})
+	if err != nil {
+		return err
+	}
+	defer session.Close() //nolint:errcheck // it only frees memory
+	return session.Query(ctx, sql, header, row)
+}
+
+// distinctlyNamed numbers repeated names, as in id and id_1, so that a row can be a JSON object.
+func distinctlyNamed(columns []catalog.Column) []catalog.Column {
+	taken, seen := map[string]bool{}, map[string]bool{}
+	for _, c := range columns {
+		taken[c.Name] = true
+	}
+	for i, c := range columns {
+		for n := 1; seen[c.Name] && taken[columns[i].Name]; n++ {
+			columns[i].Name = fmt.Sprintf("%s_%d", c.Name, n)
+		}
+		seen[c.Name], taken[columns[i].Name] = true, true
+	}
+	return columns
+}

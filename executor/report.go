@@ -1,0 +1,82 @@
+package executor
+
+import (
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Status is how a step, or a whole run, ended.
+type Status string
+
+// The statuses. Only a whole run can be Running or Cancelled.
+const (
+	OK        Status = "ok"
+	Unchanged Status = "unchanged"
+	Denied    Status = "denied"
+	Failed    Status = "failed"
+	Blocked   Status = "blocked"
+	Running   Status = "running"
+	Cancelled Status = "cancelled"
+)
+
+// Report is the outcome of a run or a check.
+type Report struct {
+	ID        string    `json:"id"`
+	Pipeline  string    `json:"pipeline,omitempty"`
+	Principal string    `json:"principal"`
+	Status    Status    `json:"status"`
+	Started   time.Time `json:"started"`
+	Finished  time.Time `json:"finished,omitzero"`
+	// Definition and Policy are the digests of what ran.
+	Definition string       `json:"definition"`
+	Policy     string       `json:"policy"`
+	Steps      []StepReport `json:"steps"`
+}
+
+// StepReport is the outcome of one step.
+type StepReport struct {
+	Name     string       `json:"name"`
+	Pipeline string       `json:"pipeline,omitempty"`
+	Target   string       `json:"target"`
+	Area     catalog.Area `json:"area"`
+	Status   Status       `json:"status"`
+	// Rows is how many rows the step wrote.
+	Rows       int64               `json:"rows"`
+	Version    int64               `json:"version,omitempty"`
+	Seconds    float64             `json:"seconds"`
+	Violations []catalog.Violation `json:"violations"`
+	Anonymity  *policy.Anonymity   `json:"anonymity,omitempty"`
+	Notes      []string            `json:"notes,omitempty"`
+	// Error says why the step failed or is blocked. Invalid is set if the cause is its definition or input.
+	Error   string `json:"error,omitempty"`
+	Invalid bool   `json:"invalid,omitempty"`
+}
+
+// RunOptions say what to run, and how.
+type RunOptions struct {
+	// Pipeline is one pipeline's name, or "" for all.
+	Pipeline string
+	// Full also runs the steps that are unchanged. It appends nothing a second time.
+	Full bool
+	// DryRun stages, measures and judges, and commits no table.
+	DryRun bool
+	// Progress, if set, hears about once a second how far a long step is; -1 is unknown.
+	Progress func(step string, fraction float64)
+	// Done, if set, hears of each step as it ends.
+	Done func(StepReport)
+}
+
+func overallStatus(steps []StepReport) Status {
+	status := OK
+	for _, step := range steps {
+		switch step.Status {
+		case Denied:
+			return Denied
+		case Failed, Blocked:
+			status = Failed
+		}
+	}
+	return status
+}

@@ -1,0 +1,119 @@
+package executor
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/source"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// run is one pass over some steps, by one principal.
+type run struct {
+	*Project
+	RunOptions
+	who       policy.Principal
+	checkOnly bool
+	report    Report
+
+	planner   *engine.Planner
+	inspector *source.Inspector
+	// rulesRevision is the version of the rules that the run's commits are conditional on.
+	rulesRevision int64
+	// uncommitted holds what the earlier steps of a check or a dry run would have written.
+	uncommitted map[string]*table
+	rehearsed   []*staged
+	// stopped maps the tables that the run could not write to the step that is to blame.
+	stopped map[string]string
+	// decisions wait here for the next write to the catalog, which comes before any data is read.
+	decisions []catalog.AuditEntry
+}
+
+// Check plans and judges the steps of one pipeline, or of all, without running them.
+func (p *Project) Check(ctx context.Context, who policy.Principal, pipeline string) (Report, error) {
+	r := p.newRun(who, RunOptions{Pipeline: pipeline})
+	r.checkOnly = true
+	return r.execute(ctx, nil)
+}
+
+// Run runs steps in the order of their dependencies. A step that fails or is denied is no error:
+// it shows in the report, and blocks what depends on it.
+func (p *Project) Run(ctx context.Context, who policy.Principal, o RunOptions) (Report, error) {
+	return p.newRun(who, o).execute(ctx, nil)
+}
+
+func (p *Project) newRun(who policy.Principal, o RunOptions) *run {
+	now := time.Now().UTC()
+	return &run{
+		Project: p, RunOptions: o, who: who, uncommitted: map[string]*table{}, stopped: map[string]string{},
+		report: Report{
+			ID:       strings.Replace(now.Format("20060102T150405.000"), ".", "", 1) + "-" + strings.ToLower(rand.Text()[:6]),
+			Pipeline: o.Pipeline, Principal: who.Name, Status: Running, Started: now,
+			Definition: p.definition.Digest, Policy: p.gate.Digest(), Steps: []StepReport{},
+		},
+	}
+}
+
+func (r *run) commits() bool { return !r.checkOnly && !r.DryRun }
+
+// execute runs the given tasks or, with none, those of the definition.
+func (r *run) execute(ctx context.Context, tasks []task) (_ Report, err error) {
+	if r.planner, err = engine.NewPlanner(ctx); err != nil {
+		return r.report, err
+	}
+	defer r.release(ctx)
+	if tasks == nil {
+		if tasks, err = r.tasks(ctx, r.planner, r.Pipeline); err != nil {
+			return r.report, err
+		}
+	}
+	if r.commits() {
+		if err := r.begin(ctx); err != nil {
+			return r.report, err
+		}
+	}
+	for _, t := range tasks {
+		if ctx.Err() != nil {
+			break
+		}
+		step := r.step(ctx, t)
+		r.report.Steps = append(r.report.Steps, step)
+		if r.Done != nil {
+			r.Done(step)
+		}
+	}
+	r.report.Status, r.report.Finished = overallStatus(r.report.Steps), time.Now().UTC()
+	if ctx.Err() != nil {
+		r.report.Status = Cancelled
+	}
+	var change catalog.Change
+	if r.commits() {
+		r.record(&change)
+	}
+	return r.report, errors.Join(r.write(context.WithoutCancel(ctx), change), ctx.Err())
+}
+
+// write commits a change together with the decisions that are waiting, and any more.
+func (r *run) write(ctx context.Context, change catalog.Change, more ...catalog.AuditEntry) error {
+	err := r.trail.Commit(ctx, change, append(r.decisions[:len(r.decisions):len(r.decisions)], more...)...)
+	if err == nil {
+		r.decisions = nil
+	}
+	return err
+}
+
+// release frees what the run held. None of it can harm the lake if freeing it fails.
+func (r *run) release(ctx context.Context) {
+	for _, s := range r.rehearsed {
+		s.discard(ctx)
+	}
+	if r.inspector != nil {
+		_ = r.inspector.Close()
+	}
+	_ = r.planner.Close()
+}

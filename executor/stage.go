@@ -1,0 +1,163 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/measure"
+	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/internal/sqltext"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// staged is a version whose files are written and synced, and which nothing points at yet.
+type staged struct {
+	plan     *plan
+	table    *table
+	draft    *tables.Draft
+	rows     int64
+	decision catalog.AuditEntry
+}
+
+// discard removes the staged files. Any that it misses are unreferenced, and sealed or fit to be open.
+func (s *staged) discard(ctx context.Context) {
+	if s.draft != nil {
+		_ = s.draft.Discard(ctx)
+	}
+}
+
+// judgeFunc asks the gate whether a measured result may be committed.
+type judgeFunc func(*policy.Measured) (allowed bool, err error)
+
+// stage runs a plan, and has its result judged. It returns nil for a result that is denied.
+func (r *run) stage(ctx context.Context, p *plan, judge judgeFunc) (_ *staged, err error) {
+	s := &staged{plan: p, table: p.next(r.report.ID)}
+	if !p.hasRows {
+		s.table.Rows, s.table.MetadataLocation, s.table.SnapshotID = p.previous.Rows, p.previous.MetadataLocation, p.previous.SnapshotID
+		if allowed, err := judge(&policy.Measured{}); !allowed {
+			return nil, err
+		}
+		return s, nil
+	}
+	if err := r.beginDraft(ctx, s); err != nil {
+		return nil, err
+	}
+	files, allowed, err := r.produce(ctx, s, judge)
+	if err == nil && allowed {
+		err = r.finishDraft(ctx, s, files)
+	}
+	if err != nil || !allowed {
+		s.discard(ctx)
+		return nil, err
+	}
+	return s, nil
+}
+
+// produce computes and writes the rows. Those on their way out of a protected area stay in memory until they are allowed.
+func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []tables.DataFile, allowed bool, err error) {
+	p := s.plan
+	session, err := r.openSession(ctx, p)
+	if err != nil {
+		return nil, false, err
+	}
+	defer session.Close() //nolint:errcheck // it only frees memory
+	// A load's first failure may be a wrong guess at a type, which a look at every row settles.
+	misread := func(err error) error {
+		if p.load != nil && p.load.scrutiny != everyRow {
+			return fmt.Errorf("%w: %w", errMisread, err)
+		}
+		return err
+	}
+	query, measured, read, err := hold(ctx, session, p)
+	if err != nil {
+		return nil, false, misread(err)
+	}
+	if measured != nil {
+		if allowed, err = judge(measured); !allowed {
+			return nil, false, err
+		}
+	}
+	columns := p.output.ColumnNames()
+	for i, name := range columns {
+		columns[i] = sqltext.Name(name)
+	}
+	if files, err = session.Write(ctx, "SELECT "+strings.Join(columns, ", ")+" FROM (\n"+query+"\n)", s.draft); err != nil {
+		return nil, false, misread(err)
+	}
+	for _, f := range files {
+		s.rows += f.Rows
+	}
+	if p.load != nil {
+		s.table.memory.RowsRead += max(read, s.rows)
+		if err := p.load.checkUntouched(); err != nil {
+			return nil, false, err
+		}
+	}
+	if measured == nil {
+		allowed, err = judge(&policy.Measured{Rows: s.rows})
+	} else if s.rows != measured.Rows {
+		err = fmt.Errorf("%d rows were measured and %d written, so the result is withheld", measured.Rows, s.rows)
+	}
+	return files, allowed, err
+}
+
+// hold returns the query for the rows to write. If they leave a protected area or are anonymized, it
+// computes them in memory first, and returns how many it read and, for an open target, their measurement.
+func hold(ctx context.Context, session *engine.Session, p *plan) (query string, measured *policy.Measured, read int64, err error) {
+	if p.anonymize != nil {
+		if read, err = p.anonymize.Stage(ctx, session, p.query); err != nil || !p.releases() {
+			return p.anonymize.Select(), nil, read, err
+		}
+		release := p.anonymize.Release()
+		if p.appends() {
+			release.Earlier = sqltext.Table(p.To)
+		}
+		measured, err = measure.Of(ctx, session, release)
+		return p.anonymize.Select(), measured, read, err
+	}
+	if p.Area == catalog.Protected || !p.readsProtected() {
+		return p.query, nil, 0, nil
+	}
+	if err := session.Exec(ctx, "CREATE TEMP TABLE held AS FROM (\n"+p.query+"\n)"); err != nil {
+		return "", nil, 0, err
+	}
+	count, err := session.Ints(ctx, "SELECT count(*) FROM held")
+	if err != nil {
+		return "", nil, 0, err
+	}
+	return "FROM held ORDER BY random()", &policy.Measured{Rows: count[0]}, count[0], nil
+}
+
+func (r *run) openSession(ctx context.Context, p *plan) (*engine.Session, error) {
+	inputs := p.inputs
+	if _, read := relations(inputs)[p.To]; p.releases() && p.appends() && !read {
+		inputs = append(inputs[:len(inputs):len(inputs)], p.previous)
+	}
+	located, err := r.engineInputs(ctx, inputs)
+	if err != nil {
+		return nil, err
+	}
+	o := engine.Options{Inputs: located, Protected: p.readsProtected() || p.Area == catalog.Protected, TempDir: os.TempDir(), PseudonymKeys: map[string][]byte{}}
+	if r.Progress != nil {
+		o.Progress = func(fraction float64) { r.Progress(p.Name, fraction) }
+	}
+	if p.load != nil {
+		for _, f := range p.load.files {
+			o.Files = append(o.Files, f.Path)
+		}
+	}
+	if p.anonymize != nil {
+		for _, domain := range p.anonymize.Domains() {
+			keys, err := r.keyring(ctx)
+			if err != nil {
+				return nil, err
+			}
+			o.PseudonymKeys[domain] = keys.PseudonymKey(domain)
+		}
+	}
+	return engine.Open(ctx, o)
+}
