@@ -113,7 +113,7 @@ func driverValue(values arrow.Array, i int) any {
 		decimal := values.DataType().(*arrow.Decimal128Type)
 		return duckdb.Decimal{Width: uint8(decimal.Precision), Scale: uint8(decimal.Scale), Value: values.Value(i).BigInt()}
 	case *array.Date32:
-		return values.Value(i).ToTime()
+		return int64(values.Value(i))
 	case *array.Time64:
 		return int64(values.Value(i))
 	case *array.Timestamp:

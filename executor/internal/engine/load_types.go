@@ -11,9 +11,9 @@ import (
 )
 
 // appendable replaces the types that the driver cannot append every value of:
-// a map by the list of its entries, and a time or timestamp by its microseconds.
+// a map by the list of its entries, a date by its days, and a time or timestamp by its microseconds.
 func appendable(t coltype.Type) coltype.Type {
-	if strings.HasPrefix(t.Kind, "TIME") {
+	if strings.HasPrefix(t.Kind, "TIME") || t.Kind == "DATE" {
 		return coltype.Type{Kind: "BIGINT"}
 	}
 	t.Fields = slices.Clone(t.Fields)
@@ -37,6 +37,8 @@ func restore(expr string, t coltype.Type, depth int) string {
 		return fmt.Sprintf("list_transform(%s, lambda %s: %s)", expr, item, restore(item, element, depth+1))
 	}
 	switch t.Kind {
+	case "DATE":
+		return fmt.Sprintf("CASE %[1]s WHEN %[2]d THEN 'infinity' WHEN -%[2]d THEN '-infinity' ELSE DATE '1970-01-01' + CAST(%[1]s AS INTEGER) END", expr, math.MaxInt32)
 	case "TIME":
 		return fmt.Sprintf("CASE %[1]s WHEN 86400000000 THEN TIME '24:00:00' ELSE CAST(make_timestamp(%[1]s) AS TIME) END", expr)
 	case "TIMESTAMP", "TIMESTAMP WITH TIME ZONE":

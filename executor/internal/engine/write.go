@@ -13,6 +13,9 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
+// A smaller dictionary than DuckDB's default writes a third faster, for somewhat larger files.
+const parquetOptions = "FORMAT parquet, COMPRESSION snappy, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 8192"
+
 // Write stores the rows of a SELECT, in order, as data files of the draft. Its columns are cast by position
 // to the draft's types. No rows give no files. After an error, the draft must be discarded.
 func (s *Session) Write(ctx context.Context, selectSQL string, draft *tables.Draft) ([]tables.DataFile, error) {
@@ -25,7 +28,7 @@ func (s *Session) Write(ctx context.Context, selectSQL string, draft *tables.Dra
 		return nil, fmt.Errorf("the result has %d columns, but its table has %d", len(columns), len(fields))
 	}
 	marker := tables.NewMarker()
-	selected := []string{sqltext.String(marker) + " AS " + sqltext.Name(marker)}
+	selected := []string{fmt.Sprintf("CAST(%[1]d AS BIGINT) AS sluice_marker_%[1]d", marker)}
 	for i, field := range fields {
 		stored, err := coltype.FromIceberg(field.Type)
 		if err != nil {
@@ -34,7 +37,7 @@ func (s *Session) Write(ctx context.Context, selectSQL string, draft *tables.Dra
 		selected = append(selected, fmt.Sprintf("CAST(%s AS %s) AS %s", positionName(i), stored, sqltext.Name(field.Name)))
 	}
 	query := "SELECT " + strings.Join(selected, ", ") + " FROM " + byPosition(selectSQL, len(fields))
-	options := "FORMAT parquet, COMPRESSION snappy, WRITE_BLOOM_FILTER false, FIELD_IDS {" + fieldIDs(fields) + "}"
+	options := parquetOptions + ", FIELD_IDS {" + fieldIDs(fields) + "}"
 
 	var files []tables.DataFile
 	err = s.copyOut(ctx, query, options, func(stream io.Reader) (err error) {

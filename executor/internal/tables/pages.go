@@ -26,7 +26,7 @@ type page struct {
 
 var errFooter = errors.New("the pages have ended")
 
-func peekPage(stream *bufio.Reader, marker string) (page, error) {
+func peekPage(stream *bufio.Reader, marker []byte) (page, error) {
 	ahead, err := stream.Peek(smallPageBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return page{}, err
@@ -45,7 +45,7 @@ func peekPage(stream *bufio.Reader, marker string) (page, error) {
 	return page{
 		size:       int64(size),
 		dictionary: header.Type == format.DictionaryPage,
-		marked:     size <= len(ahead) && bytes.Contains(ahead[:size], []byte(marker)),
+		marked:     size <= len(ahead) && bytes.Contains(ahead[:size], marker),
 	}, nil
 }
 

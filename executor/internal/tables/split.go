@@ -3,25 +3,28 @@ package tables
 import (
 	"bufio"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"math/rand/v2"
 )
 
-// NewMarker returns a text for WriteParquet that no data holds, and that compression leaves as it is.
-func NewMarker() string {
-	letters := []byte("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmn")
-	rand.Shuffle(len(letters), func(i, j int) { letters[i], letters[j] = letters[j], letters[i] })
-	return string(letters)
+// NewMarker returns a number for WriteParquet. Its bytes are distinct, so compression leaves them as they are.
+// In the unlikely case that a small page of data holds them too, the write fails.
+func NewMarker() (marker int64) {
+	for _, b := range rand.Perm(112)[:8] {
+		marker = marker<<8 | int64(16+b)
+	}
+	return marker
 }
 
 // WriteParquet stores one Parquet stream of any length as data files of bounded size, in one pass and in order.
 //
 // Only its footer says where a stream's row groups begin, which is too late to cut there. So the stream has
-// an extra first column, with the marker in every row. Its pages show each beginning, and are not stored.
+// an extra first column, a BIGINT with the marker in every row. Its pages show each beginning, and are not stored.
 // The stream must have no bloom filters or page indexes.
-func (d *Draft) WriteParquet(ctx context.Context, stream io.Reader, marker string) ([]DataFile, error) {
-	s := splitter{draft: d, stream: bufio.NewReaderSize(stream, 1<<20), marker: marker}
+func (d *Draft) WriteParquet(ctx context.Context, stream io.Reader, marker int64) ([]DataFile, error) {
+	s := splitter{draft: d, stream: bufio.NewReaderSize(stream, 1<<20), marker: binary.LittleEndian.AppendUint64(nil, uint64(marker))}
 	var files []DataFile
 	err := s.copyPages(ctx)
 	if err == nil {
@@ -39,7 +42,7 @@ func (d *Draft) WriteParquet(ctx context.Context, stream io.Reader, marker strin
 type splitter struct {
 	draft  *Draft
 	stream *bufio.Reader
-	marker string
+	marker []byte
 	parts  []*part
 }
 
