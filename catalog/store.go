@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// ErrConflict means that a requirement of a Change did not hold, so that nothing was written.
+// ErrConflict, which Commit wraps, means that a requirement of a Change did not hold, so that nothing was written.
 var ErrConflict = errors.New("the catalog changed in the meantime")
 
 // Store keeps a property graph. Every method is safe for concurrent use, from several processes too,
@@ -35,7 +35,7 @@ type Key struct {
 // Node is a JSON object under a key.
 type Node struct {
 	Key
-	// Revision starts at 1 and rises with every write. Commit ignores the value that it is given.
+	// Revision starts at 1, also after a deletion, and rises with every write. Commit ignores the value that it is given.
 	Revision int64 `json:"revision"`
 	// Body is returned byte for byte as it was written.
 	Body json.RawMessage `json:"body"`
@@ -66,7 +66,7 @@ type Range struct {
 // Walk selects edges by their distance from some nodes.
 type Walk struct {
 	Start    []Key
-	Kinds    []string  // the kinds of edge to cross
+	Kinds    []string  // the kinds of edge to cross; with none, none is crossed
 	Backward bool      // cross edges from To to From
 	Depth    int       // the most edges in a row; 0 is no limit
 	AsOf     time.Time // edges with Since <= AsOf < Until; zero selects the current ones

@@ -21,7 +21,7 @@ func scanWithPyIceberg(t *testing.T, location string, snapshot int, filter strin
 	t.Helper()
 	python := os.Getenv("SLUICE_TEST_PYTHON")
 	if python == "" {
-		t.Fatal("set SLUICE_TEST_PYTHON to a Python with the packages in testdata/requirements.txt")
+		t.Fatal("SLUICE_TEST_PYTHON is not set; run `make test-integration`")
 	}
 	output := filepath.Join(t.TempDir(), "scanned.parquet")
 	var stderr bytes.Buffer

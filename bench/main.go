@@ -1,0 +1,85 @@
+// Command bench measures Sluice's speed and memory targets, each as a ratio between two things run side by side.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+)
+
+// settings are the flags that all benchmarks share.
+type settings struct {
+	sluice, workload string
+	scale            float64
+	rounds           int
+}
+
+var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
+	"pipeline": pipeline,
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) error {
+	var s settings
+	flag.StringVar(&s.sluice, "sluice", "bin/sluice", "the binary to measure")
+	flag.StringVar(&s.workload, "workload", "", "a `folder` with generate.sql, plain.sql and sluice.yaml")
+	flag.Float64Var(&s.scale, "scale", 1, "the share of the full size; targets are judged only at 1")
+	flag.IntVar(&s.rounds, "rounds", 5, "how often each side runs")
+	script := flag.String("duckdb", "", "run this SQL `file` in DuckDB, and exit")
+	flag.Parse()
+	if *script != "" {
+		return runScript(ctx, *script)
+	}
+	names := flag.Args()
+	if len(names) == 0 {
+		names = slices.Sorted(maps.Keys(benchmarks))
+	}
+	card := &scorecard{judged: s.scale == 1}
+	for _, name := range names {
+		benchmark, ok := benchmarks[name]
+		if !ok {
+			return fmt.Errorf("there is no benchmark %q; use one of %v", name, slices.Sorted(maps.Keys(benchmarks)))
+		}
+		fmt.Printf("\n%s\n", name)
+		if err := benchmark(ctx, s, card); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if card.missed {
+		return errors.New("a target was missed")
+	}
+	return nil
+}
+
+// scorecard prints ratios beside their targets.
+type scorecard struct{ judged, missed bool }
+
+func (c *scorecard) ratio(what, unit string, ours, reference, most float64) {
+	verdict := "met"
+	switch {
+	case !c.judged:
+		verdict = "not judged at this size"
+	case ours > most*reference:
+		verdict, c.missed = "MISSED", true
+	}
+	fmt.Printf("  %-28s %9.3f / %9.3f %-3s = %5.2f, at most %.2f: %s\n", what, ours, reference, unit, ours/reference, most, verdict)
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}

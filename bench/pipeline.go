@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	_ "github.com/duckdb/duckdb-go/v2"
+
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+const fullCustomers = 500_000
+
+// pipeline runs a governed pipeline beside the same SQL in the same DuckDB, each in a process of its own.
+func pipeline(ctx context.Context, s settings, card *scorecard) (err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	sluice, err := filepath.Abs(s.sluice)
+	if err != nil {
+		return err
+	}
+	root, err := os.MkdirTemp("", "sluice-bench-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(root)) }()
+	dir, env := filepath.Join(root, "project"), []string{"SLUICE_KEY_FILE=" + filepath.Join(root, "key")}
+	if err := os.CopyFS(dir, os.DirFS(s.workload)); err != nil {
+		return fmt.Errorf("read the workload (%w); name its folder with -workload", err)
+	}
+	customers := fmt.Sprintf("BENCH_CUSTOMERS=%.0f", s.scale*fullCustomers)
+	if err := new(cost).measure(ctx, dir, []string{customers}, self, "-duckdb", "generate.sql"); err != nil {
+		return err
+	}
+	var governed, plain cost
+	for range s.rounds {
+		err := errors.Join(
+			os.RemoveAll(filepath.Join(dir, ".sluice")),
+			plain.measure(ctx, dir, nil, self, "-duckdb", "plain.sql"),
+			governed.measure(ctx, dir, env, sluice, "run"))
+		if err != nil {
+			return err
+		}
+	}
+	card.ratio("time", "s", median(governed.seconds), median(plain.seconds), 1.5)
+	card.ratio("peak memory", "MB", median(governed.megabytes), median(plain.megabytes), 2)
+	return compareResults(ctx, dir, env, sluice)
+}
+
+func runScript(ctx context.Context, file string) error {
+	script, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	db, err := sql.Open("duckdb", "")
+	if err != nil {
+		return err
+	}
+	if n := os.Getenv("BENCH_CUSTOMERS"); n != "" {
+		script = append([]byte("SET VARIABLE customers = "+sqltext.String(n)+"::BIGINT;\n"), script...)
+	}
+	_, err = db.ExecContext(ctx, string(script))
+	return errors.Join(err, db.Close())
+}
+
+// results pairs each table with plain.sql's file. Pseudonyms differ, so each row stands with the size of its pseudonym's group.
+var results = []struct{ table, file, rows string }{
+	{"raw.customers", "raw_customers", "FROM %s"},
+	{"raw.orders", "raw_orders", "FROM %s"},
+	{"harmonized.customers", "customers", "FROM %s"},
+	{"harmonized.orders", "orders", "FROM %s"},
+	{"distilled.facts", "facts", "FROM %s"},
+	{"delivery.released", "released", "SELECT * REPLACE (count(*) OVER (PARTITION BY id) AS id) FROM %s"},
+	// A sum of doubles depends on the order of its terms.
+	{"delivery.revenue", "revenue", "SELECT * REPLACE (round(revenue, 2) AS revenue) FROM %s"},
+}
+
+func compareResults(ctx context.Context, dir string, env []string, sluice string) (err error) {
+	db, err := sql.Open("duckdb", "")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	for _, r := range results {
+		checksum := "SELECT count(*) || ' rows with the checksum ' || sum(hash(r::VARCHAR)) AS result FROM (" + r.rows + ") AS r"
+		var want string
+		if err := db.QueryRowContext(ctx, fmt.Sprintf(checksum, sqltext.String(filepath.Join(dir, r.file+".parquet")))).Scan(&want); err != nil {
+			return err
+		}
+		query := exec.CommandContext(ctx, sluice, "query", fmt.Sprintf(checksum, r.table), "--format", "csv")
+		query.Dir, query.Env, query.Stderr = dir, append(os.Environ(), env...), os.Stderr
+		got, err := query.Output()
+		if err != nil {
+			return err
+		}
+		if string(got) != "result\n"+want+"\n" {
+			return fmt.Errorf("%s has %q, and plain.sql gives %q", r.table, got, want)
+		}
+	}
+	fmt.Printf("  all %d tables hold the same rows, pseudonyms aside\n", len(results))
+	return nil
+}
