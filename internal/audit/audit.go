@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -48,13 +49,9 @@ func (t *Trail) Commit(ctx context.Context, change catalog.Change, entries ...ca
 	t.appending.Lock()
 	defer t.appending.Unlock()
 	for {
-		head, err := t.List(ctx, 0, 1)
+		last, err := t.head(ctx)
 		if err != nil {
 			return err
-		}
-		var last catalog.AuditEntry
-		if len(head) > 0 {
-			last = head[0]
 		}
 		chained, err := chain(change, last, entries)
 		if err != nil {
@@ -68,6 +65,21 @@ func (t *Trail) Commit(ctx context.Context, change catalog.Change, entries ...ca
 			return err
 		}
 	}
+}
+
+// head returns the last entry, numbered by its key: an edited number could name a place that is taken for good.
+func (t *Trail) head(ctx context.Context) (last catalog.AuditEntry, err error) {
+	nodes, err := t.store.List(ctx, catalog.Range{Kind: kind, Limit: 1, Descending: true})
+	if err != nil || len(nodes) == 0 {
+		return last, err
+	}
+	if last, _, err = decode(nodes[0]); err != nil {
+		return last, err
+	}
+	if last.Sequence, err = strconv.ParseInt(nodes[0].ID, 10, 64); err != nil || nodes[0].Key != key(last.Sequence) {
+		return last, fmt.Errorf("the audit trail ends in %q, which is no entry's number; restore the catalog from a backup", nodes[0].ID)
+	}
+	return last, nil
 }
 
 func chain(change catalog.Change, last catalog.AuditEntry, entries []catalog.AuditEntry) (catalog.Change, error) {
