@@ -15,7 +15,7 @@ import (
 type task struct {
 	*definition.Step
 	source    *definition.Source
-	statement engine.Statement
+	statement statement
 	unparsed  error
 }
 
@@ -36,7 +36,7 @@ func (p *Project) tasks(ctx context.Context, planner *engine.Planner, only strin
 		for _, step := range pipeline.Steps {
 			t := task{Step: step, source: p.definition.Sources[step.From]}
 			if t.source == nil {
-				t.statement, t.unparsed = planner.Parse(ctx, step.SQL)
+				t.statement, t.unparsed = parse(ctx, planner, step.SQL)
 			}
 			tasks = append(tasks, t)
 		}

@@ -120,13 +120,15 @@ func (r *run) planQuery(ctx context.Context, p *plan) error {
 }
 
 // analyse binds a statement to its tables, and traces the plan.
-func (p *Project) analyse(ctx context.Context, planner *engine.Planner, s engine.Statement, inputs []*table) ([]catalog.Column, lineage.Analysis, error) {
+func (p *Project) analyse(ctx context.Context, planner *engine.Planner, s statement, inputs []*table) ([]catalog.Column, lineage.Analysis, error) {
 	for _, t := range inputs {
 		if !t.exists() {
 			return nil, lineage.Analysis{}, p.noSuchTable(ctx, t.Name)
 		}
-		if err := planner.Declare(ctx, t.Name, t.Columns); err != nil {
-			return nil, lineage.Analysis{}, err
+		for _, name := range spellingsOf(t, s.spellings) {
+			if err := planner.Declare(ctx, name, t.Columns); err != nil {
+				return nil, lineage.Analysis{}, err
+			}
 		}
 	}
 	bound, columns, err := planner.Bind(ctx, s.SQL)

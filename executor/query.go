@@ -24,7 +24,7 @@ func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, r
 		return err
 	}
 	defer planner.Close() //nolint:errcheck // it only frees memory
-	statement, err := planner.Parse(ctx, sql)
+	statement, err := parse(ctx, planner, sql)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, r
 			return err
 		}
 		started := false
-		err = p.stream(ctx, statement.SQL, inputs, func(columns []catalog.Column) error {
+		err = p.stream(ctx, statement, inputs, func(columns []catalog.Column) error {
 			started = true
 			return rows.Header(distinctlyNamed(columns))
 		}, rows.Row)
@@ -52,8 +52,8 @@ func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, r
 	}
 }
 
-func (p *Project) stream(ctx context.Context, sql string, inputs []*table, header func([]catalog.Column) error, row func([]any) error) error {
-	located, err := p.engineInputs(ctx, inputs)
+func (p *Project) stream(ctx context.Context, s statement, inputs []*table, header func([]catalog.Column) error, row func([]any) error) error {
+	located, err := p.engineInputs(ctx, inputs, s.spellings)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (p *Project) stream(ctx context.Context, sql string, inputs []*table, heade
 		return err
 	}
 	defer session.Close() //nolint:errcheck // it only frees memory
-	return session.Query(ctx, sql, header, row)
+	return session.Query(ctx, s.SQL, header, row)
 }
 
 // distinctlyNamed numbers repeated names, as in id and id_1, so that a row can be a JSON object.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -133,13 +134,17 @@ func hold(ctx context.Context, session *engine.Session, p *plan) (query string, 
 }
 
 func (r *run) openSession(ctx context.Context, p *plan) (*engine.Session, error) {
-	inputs := p.inputs
-	if _, read := relations(inputs)[p.To]; p.releases() && p.appends() && !read {
-		inputs = append(inputs[:len(inputs):len(inputs)], p.previous)
-	}
-	located, err := r.engineInputs(ctx, inputs)
+	located, err := r.engineInputs(ctx, p.inputs, p.statement.spellings)
 	if err != nil {
 		return nil, err
+	}
+	// An appended release is measured against the rows that are there already.
+	if p.releases() && p.appends() && !slices.Contains(p.statement.spellings, p.To) {
+		earlier, err := r.engineInputs(ctx, []*table{p.previous}, []string{p.To})
+		if err != nil {
+			return nil, err
+		}
+		located = append(located, earlier...)
 	}
 	o := engine.Options{Inputs: located, Protected: p.readsProtected() || p.Area == catalog.Protected, TempDir: os.TempDir(), PseudonymKeys: map[string][]byte{}}
 	if r.Progress != nil {

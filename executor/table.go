@@ -98,8 +98,8 @@ func (p *Project) noSuchTable(ctx context.Context, name string) error {
 	return fault.New(fault.NotFound, "there is no table %s%s", name, suggest.Hint(name, known))
 }
 
-// engineInputs locates the tables' files.
-func (p *Project) engineInputs(ctx context.Context, inputs []*table) ([]engine.Input, error) {
+// engineInputs locates the tables' files, once for each of their spellings.
+func (p *Project) engineInputs(ctx context.Context, inputs []*table, spellings []string) ([]engine.Input, error) {
 	var located []engine.Input
 	for _, t := range inputs {
 		store, err := p.storageFor(ctx, t.Sealed)
@@ -110,7 +110,9 @@ func (p *Project) engineInputs(ctx context.Context, inputs []*table) ([]engine.I
 		if err != nil {
 			return nil, fmt.Errorf("read the table %s: %w", t.Name, err)
 		}
-		located = append(located, engine.Input{Table: t.Name, Columns: t.Columns, Store: store, Files: files})
+		for _, name := range spellingsOf(t, spellings) {
+			located = append(located, engine.Input{Table: name, Columns: t.Columns, Store: store, Files: files})
+		}
 	}
 	return located, nil
 }
