@@ -54,7 +54,8 @@ func (r *run) checkRules(ctx context.Context) error {
 	return err
 }
 
-var quoted = regexp.MustCompile(`'.*'|'.*|\b\d{4,}\b`)
+// quoted covers double quotes too, which are often put around a value by mistake.
+var quoted = regexp.MustCompile(`['"].*['"]|['"].*|\b\d{4,}\b`)
 
 // record adds the run's report to a change. Errors can quote a step's SQL, whose literals stay out of the catalog.
 func (r *run) record(change *catalog.Change) {

@@ -1,0 +1,96 @@
+package executor_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"testing"
+
+	"github.com/sluice-data/sluice/executor"
+)
+
+func TestConcurrentAppendsLoseNoRows(t *testing.T) {
+	p := newProject(t, "")
+	var writers sync.WaitGroup
+	start := make(chan struct{})
+	for writer, opened := range []*executor.Project{p.Project, p.open()} {
+		for i := range 3 {
+			p.write(fmt.Sprintf("%d-%d.csv", writer, i), fmt.Sprintf("n\n%d\n", writer*3+i))
+		}
+		writers.Go(func() {
+			<-start
+			for i := range 3 {
+				// Protected, so that they also race to make the keys.
+				in := executor.Ingestion{File: fmt.Sprintf("%d-%d.csv", writer, i), To: "raw.events", Area: "protected", Append: true}
+				if report, err := opened.Ingest(t.Context(), owner, in, executor.RunOptions{}); err != nil || report.Status != executor.OK {
+					t.Errorf("%s: %v, %+v", in.File, err, report.Steps)
+				}
+			}
+		})
+	}
+	close(start)
+	writers.Wait()
+	p.wantRows("from raw.events order by n", "0; 1; 2; 3; 4; 5")
+	p.wantConsistent("raw.events")
+}
+
+func TestConcurrentRunsAppendAFileOnce(t *testing.T) {
+	p := newProject(t, appending)
+	p.write("in/a.csv", "n\n1\n")
+	var runs sync.WaitGroup
+	for _, opened := range []*executor.Project{p.Project, p.open()} {
+		runs.Go(func() {
+			if report, err := opened.Run(t.Context(), owner, executor.RunOptions{}); err != nil || report.Status != executor.OK {
+				t.Errorf("%v, %+v", err, report.Steps)
+			}
+		})
+	}
+	runs.Wait()
+	p.wantRows("from raw.events", "1")
+	p.wantConsistent("raw.events")
+}
+
+func TestARunCommitsNothingUnderRulesThatWereReplaced(t *testing.T) {
+	p := newChain(t)
+	tighten := sync.OnceFunc(func() {
+		p.edit("pipelines:", "policy: {min_k: 7}\npipelines:\n  other: {steps: [{sql: select 1 as n, to: raw.other}]}")
+		p.runWith(executor.RunOptions{Pipeline: "other"}, "ok")
+	})
+	steps := p.runWith(executor.RunOptions{Done: func(executor.StepReport) { tighten() }}, "ok failed blocked failed")
+	wantIn(t, steps[1].Error, "changed while the step ran")
+	if files := p.files("lake/open/harmonized"); len(files) > 0 {
+		t.Errorf("%d abandoned files are left", len(files))
+	}
+}
+
+func TestCancellingAStepLeavesItsTable(t *testing.T) {
+	p := newChain(t)
+	p.run("ok ok ok ok")
+	before := len(p.files("lake"))
+	p.edit("select n * 2 as n from raw.numbers", "select max(hash(range + n)) as n from raw.numbers cross join range(1000000000000000)")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	report, err := p.Run(ctx, owner, executor.RunOptions{Progress: func(string, float64) { cancel() }})
+	if !errors.Is(err, context.Canceled) || report.Status != executor.Cancelled {
+		t.Fatalf("got %s and %v, want a cancelled run", report.Status, err)
+	}
+	wantStatuses(t, report, "unchanged failed")
+	wantIn(t, report.Steps[1].Error, "cancelled; harmonized.doubled is as it was")
+	p.wantRows("from harmonized.doubled order by n", "2; 4")
+	if after := len(p.files("lake")); after != before {
+		t.Errorf("the lake had %d files, and has %d", before, after)
+	}
+}
+
+func TestACancelledRunResumesAfterItsLastCommit(t *testing.T) {
+	p := newChain(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	report, err := p.Run(ctx, owner, executor.RunOptions{Done: func(executor.StepReport) { cancel() }})
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want a cancellation", err)
+	}
+	wantStatuses(t, report, "ok")
+	p.run("unchanged ok ok ok")
+}

@@ -1,0 +1,116 @@
+package executor_test
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sluice-data/sluice/executor"
+)
+
+// childDirVariable makes the test binary run that project in place of the tests.
+const childDirVariable = "SLUICE_TEST_CHILD_DIR"
+
+func TestMain(m *testing.M) {
+	dir := os.Getenv(childDirVariable)
+	if dir == "" {
+		os.Exit(m.Run())
+	}
+	p, err := executor.Open(context.Background(), executor.Options{Dir: dir})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println("ready")
+	if report, err := p.Run(context.Background(), owner, executor.RunOptions{}); err != nil || report.Status != executor.OK {
+		panic(fmt.Sprint(err, report))
+	}
+}
+
+// startChild returns once another process is about to run the project.
+func (p *project) startChild() *exec.Cmd {
+	p.t.Helper()
+	self, err := os.Executable()
+	must(p.t, err)
+	child := exec.CommandContext(p.t.Context(), self)
+	child.Env, child.Stderr = append(os.Environ(), childDirVariable+"="+p.dir), os.Stderr
+	output, err := child.StdoutPipe()
+	must(p.t, err)
+	must(p.t, child.Start())
+	_, err = bufio.NewReader(output).ReadString('\n')
+	must(p.t, err)
+	return child
+}
+
+// wantConsistent checks that a table's files, its catalog entry and the audit trail agree.
+func (p *project) wantConsistent(table string) {
+	p.t.Helper()
+	d := p.describe(table)
+	p.wantRows("select count(*) from "+table, fmt.Sprint(d.Rows))
+	var commits int64
+	for _, entry := range p.audit() {
+		if entry.Object == table && entry.Outcome == "committed" {
+			commits++
+		}
+	}
+	if commits != d.Version {
+		p.t.Errorf("%s has version %d, and %d commits in the audit trail", table, d.Version, commits)
+	}
+}
+
+func TestAKillLeavesTheOldStateOrTheNew(t *testing.T) {
+	const batchRows = 2000
+	kills := 6
+	if os.Getenv("SLUICE_TEST_FULL") == "1" {
+		kills = 100
+	}
+	p := newProject(t, `
+sources: {events: {file: "in/*.csv", columns: {batch: public}}}
+pipelines:
+  main:
+    steps:
+      - {from: events, to: raw.events, area: protected, mode: append}
+      - {sql: from raw.events, to: delivery.events}
+`)
+	addBatch := func(n int) {
+		p.write(fmt.Sprintf("in/%d.csv", n), "batch\n"+strings.Repeat(fmt.Sprintln(n), batchRows))
+	}
+	upTo := func(n int) string { return fmt.Sprint(n*batchRows, n*(n+1)/2*batchRows) }
+	state := func(table string) string { return p.query("select count(*), sum(batch) from " + table) }
+
+	// A whole run shows how long there is to strike.
+	addBatch(1)
+	child := p.startChild()
+	started := time.Now()
+	must(t, child.Wait())
+	span := time.Since(started)
+
+	random := rand.New(rand.NewPCG(2, 3))
+	old := map[string]string{"raw.events": upTo(1), "delivery.events": upTo(1)}
+	for kill := range kills {
+		addBatch(kill + 2)
+		child := p.startChild()
+		// One kill falls in each equal part of the run.
+		time.Sleep(time.Duration((float64(kill) + random.Float64()) / float64(kills) * float64(span)))
+		must(t, child.Process.Kill())
+		if err := child.Wait(); err != nil && child.ProcessState.Exited() {
+			t.Fatalf("the run after kill %d failed by itself: %v", kill, err)
+		}
+		for table, before := range old {
+			if old[table] = state(table); old[table] != before && old[table] != upTo(kill+2) {
+				t.Fatalf("kill %d left %s with %s, want %s or %s", kill, table, old[table], before, upTo(kill+2))
+			}
+			p.wantConsistent(table)
+		}
+	}
+	addBatch(kills + 2)
+	p.run("ok ok")
+	if got := state("delivery.events"); got != upTo(kills+2) {
+		t.Errorf("in the end there is %s, want %s", got, upTo(kills+2))
+	}
+}

@@ -1,0 +1,106 @@
+package executor_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/sluice-data/sluice/executor"
+)
+
+const visits = `
+sources: {visits: {file: visits.csv, columns: {id: {class: identifier, subject: patient}, zip: {class: quasi, type: string}, n: public}}}
+pipelines:
+  main:
+    steps:
+      - {from: visits, to: raw.visits, area: protected}
+`
+
+// patients gives each of the ids from first to last a row.
+func patients(first, last int, zip string) string {
+	var lines strings.Builder
+	for id := first; id <= last; id++ {
+		fmt.Fprintf(&lines, "%d,%s,%[1]d\n", id, zip)
+	}
+	return lines.String()
+}
+
+func (p *project) writeVisits(lines ...string) {
+	p.write("visits.csv", "id,zip,n\n"+strings.Join(lines, ""))
+}
+
+func wantRule(t *testing.T, step executor.StepReport, rule string) {
+	t.Helper()
+	if len(step.Violations) != 1 || step.Violations[0].Rule != rule {
+		t.Errorf("got %+v, want only %s", step.Violations, rule)
+	}
+}
+
+func TestSuppressionHasALimit(t *testing.T) {
+	p := newProject(t, visits+"      - {sql: from raw.visits, to: delivery.visits, anonymize: {columns: {zip: {prefix: 2}}}}")
+	p.writeVisits(patients(1, 9, "70173"), patients(10, 10, "80331"))
+	if got := p.run("ok ok")[1].Anonymity; got.SmallestGroup != 9 || got.WithheldRows != 1 {
+		t.Errorf("measured %+v", got)
+	}
+	p.writeVisits(patients(1, 8, "70173"), patients(9, 10, "80331"))
+	wantRule(t, p.run("ok denied")[1], "suppression")
+	p.wantRows("select zip, count(*) from delivery.visits group by all", "70*** 9")
+
+	files := len(p.files("lake/open"))
+	p.edit("anonymize: {", "anonymize: {max_suppression: 0.2, ")
+	p.run("unchanged ok")
+	if now := len(p.files("lake/open")); now != files {
+		t.Errorf("the release has %d files after %d, so its earlier version shows who left", now, files)
+	}
+}
+
+func TestAnAppendedReleaseKeepsEachPseudonymInOneGroup(t *testing.T) {
+	p := newProject(t, visits+"      - {sql: from raw.visits, to: delivery.visits, mode: append, anonymize: {columns: {id: pseudonymize}}}")
+	p.writeVisits(patients(1, 5, "70173"))
+	p.run("ok ok")
+	p.reopen()
+	p.writeVisits(patients(1, 6, "70173"))
+	p.run("ok ok")
+
+	p.writeVisits(patients(6, 10, "80331"))
+	wantRule(t, p.run("ok denied")[1], "pseudonym")
+	// A batch cannot hide among the rows that were released before it.
+	p.writeVisits(patients(7, 7, "70173"))
+	wantRule(t, p.run("ok denied")[1], "suppression")
+	p.wantRows("select count(*), count(distinct id), min(length(id)) from delivery.visits", "11 6 64")
+}
+
+func TestPseudonymsAgreeOnlyWithinADomain(t *testing.T) {
+	p := newProject(t, visits+`
+      - {sql: from raw.visits, to: delivery.a, anonymize: {columns: {id: pseudonymize}}}
+      - {sql: from raw.visits, to: delivery.b, anonymize: {columns: {id: pseudonymize}}}
+      - {sql: from raw.visits, to: delivery.c, anonymize: {columns: {id: {pseudonymize: delivery.a}}}}
+`)
+	p.writeVisits(patients(1, 5, "70173"))
+	p.run("ok ok ok ok")
+	p.wantRows("select count(*) from delivery.a join delivery.b using (id)", "0")
+	p.wantRows("select count(*) from delivery.a join delivery.c using (id, n)", "5")
+}
+
+func TestRowsThatLeaveAProtectedAreaAreShuffled(t *testing.T) {
+	p := newProject(t, visits+`
+      - {sql: select n from raw.visits order by n, to: delivery.plain}
+      - {sql: from raw.visits order by n, to: delivery.anonymized, anonymize: {}}
+`)
+	p.writeVisits(patients(1, 100, "70173"))
+	p.run("ok ok ok")
+	for _, table := range []string{"delivery.plain", "delivery.anonymized"} {
+		p.wantRows("select count(*), list(n) = list(n order by n) from "+table, "100 false")
+	}
+}
+
+func TestAnEditedHierarchyRunsItsStepAgain(t *testing.T) {
+	p := newProject(t, visits+"      - {sql: from raw.visits, to: delivery.visits, anonymize: {columns: {zip: {hierarchy: zips.csv, level: 1}}}}")
+	p.writeVisits(patients(1, 5, "70173"))
+	p.write("zips.csv", "70173,Stuttgart\n")
+	p.run("ok ok")
+	p.run("unchanged unchanged")
+	p.write("zips.csv", "70173,South\n")
+	p.run("unchanged ok")
+	p.wantRows("select distinct zip from delivery.visits", "South")
+}
