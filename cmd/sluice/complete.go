@@ -26,3 +26,14 @@ func (a *app) complete(kind int) cobra.CompletionFunc {
 func completeFlag(cmd *cobra.Command, flag string, choices ...string) {
 	must(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 }
+
+// addCompletionCommand makes cobra's command runnable, or an unknown shell would get its help and succeed.
+// The root's output must be set first.
+func addCompletionCommand(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == "completion" {
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
+}

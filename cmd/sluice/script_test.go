@@ -1,0 +1,84 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"sluice": main}) }
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: filepath.Join("testdata", "script"),
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("SLUICE_KEY_FILE", filepath.Join(t.TempDir(), "master.key"))
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "json": jsonAt, "parquet": writeParquet, "replace": replace,
+		},
+	})
+}
+
+// exits is `exits CODE PROGRAM ARGS...`.
+func exits(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) < 2 {
+		ts.Fatalf("usage: exits CODE PROGRAM ARGS...")
+	}
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("got %v, want the exit code %s", err, args[0])
+	}
+}
+
+// jsonAt is `json PATH PATTERN`: the last output is one JSON document, and the pattern
+// matches all of the value at a path such as steps.0.rows.
+func jsonAt(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 2 {
+		ts.Fatalf("usage: json PATH PATTERN")
+	}
+	var value any
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &value))
+	for part := range strings.SplitSeq(args[0], ".") {
+		list, _ := value.([]any)
+		object, _ := value.(map[string]any)
+		value = object[part]
+		if i, err := strconv.Atoi(part); err == nil && i < len(list) {
+			value = list[i]
+		}
+	}
+	if got := fmt.Sprint(value); !regexp.MustCompile(`(?s)^(?:` + args[1] + `)$`).MatchString(got) {
+		ts.Fatalf("%s is %s, want %s", args[0], got, args[1])
+	}
+}
+
+// writeParquet is `parquet FILE`, since a script can hold only text.
+func writeParquet(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 1 {
+		ts.Fatalf("usage: parquet FILE")
+	}
+	type product struct {
+		SKU   string  `parquet:"sku"`
+		Price float64 `parquet:"price"`
+	}
+	ts.Check(parquet.WriteFile(ts.MkAbs(args[0]), []product{{"pan", 19.5}}))
+}
+
+// replace is `replace FILE OLD NEW`.
+func replace(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 3 {
+		ts.Fatalf("usage: replace FILE OLD NEW")
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), args[1], args[2])), 0o644))
+}
