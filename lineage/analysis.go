@@ -76,7 +76,7 @@ func Trace(plan []byte, inputs map[string]catalog.Relation) (analysis Analysis, 
 	var parsed struct {
 		Plans []node `json:"plans"`
 	}
-	if err := json.Unmarshal(plan, &parsed); err != nil {
+	if err := json.Unmarshal(withoutNonFinite(plan), &parsed); err != nil {
 		return Analysis{}, fmt.Errorf("read the query's plan: %w", err)
 	}
 	if len(parsed.Plans) != 1 {

@@ -20,6 +20,8 @@ func (t *tracer) operator(n node) relation {
 		return t.generator(n)
 	case "DUMMY_SCAN":
 		return t.bind(n.number("table_index"), relation{values: []*value{{}}, leaves: set{t.newLeaf()}})
+	case "EMPTY_RESULT":
+		return t.emptyResult(n)
 	case "EXPRESSION_GET":
 		return t.valuesList(n)
 	case "PROJECTION":

@@ -39,6 +39,18 @@ func (t *tracer) scan(n node) relation {
 	return t.bind(n.number("table_index"), r)
 }
 
+// emptyResult has columns and no rows. DuckDB aggregates one to learn what a correlated count gives without a match.
+func (t *tracer) emptyResult(n node) relation {
+	r := relation{leaves: set{t.newLeaf()}}
+	for range n.list("return_types") {
+		r.values = append(r.values, &value{})
+	}
+	for _, binding := range n.nodes("bindings") {
+		t.bind(binding.number("table_index"), r)
+	}
+	return r
+}
+
 func (t *tracer) generator(n node) relation {
 	if !slices.Contains(generators, n.function()) {
 		refuse("the table function %s reaches past the catalog; declare a source and read its table instead", n.function())

@@ -129,7 +129,7 @@ func (t *tracer) cteReference(n node) relation {
 	return t.bind(n.number("table_index"), r)
 }
 
-// recursive repeats the recursive branch until no column gains a source.
+// recursive repeats the recursive branch until a round adds nothing to the stack.
 func (t *tracer) recursive(n node) relation {
 	if len(n.list("key_targets")) > 0 {
 		refuseUnknown("a recursive CTE with USING KEY")
@@ -137,12 +137,9 @@ func (t *tracer) recursive(n node) relation {
 	var s stack
 	t.push(&s, n, 0)
 	t.ctes[n.number("table_index")] = func() relation { return t.unstack(&s) }
-	for before := [][]Ref(nil); ; {
+	for before := []any(nil); ; {
 		t.push(&s, n, 1)
-		var after [][]Ref
-		for _, c := range s.columns {
-			after = append(after, t.refs(c.direct), t.refs(c.counted), t.refs(c.shared), t.refs(c.keys), t.refs(c.copies))
-		}
+		after := t.knowledge(&s)
 		if reflect.DeepEqual(before, after) {
 			break
 		}
@@ -153,4 +150,13 @@ func (t *tracer) recursive(n node) relation {
 		t.useAsKeys(r.values, useGroup)
 	}
 	return t.bind(n.number("table_index"), r)
+}
+
+// knowledge is all that a stack hands on, by name, since each round scans its tables under new ids.
+func (t *tracer) knowledge(s *stack) []any {
+	known := []any{t.refs(s.order), t.refs(s.position), t.refs(s.choosers), s.impersonal, s.mixed}
+	for _, c := range s.columns {
+		known = append(known, t.refs(c.direct), t.refs(c.counted), t.refs(c.shared), t.refs(c.keys), t.refs(c.copies), c.tellingNulls, c.constant)
+	}
+	return known
 }
