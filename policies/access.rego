@@ -8,16 +8,17 @@ violations contains violation("permission", reason, fix) if {
 	fix := sprintf("ask someone with one of these roles: %s", [concat(", ", roles)])
 }
 
-zone_list(zone, attribute) := list if {
-	list := input.zones[zone][attribute]
-	is_array(list)
-} else := []
-
 violations contains violation("zone-access", reason, fix) if {
 	some table in input.inputs
 	not has_role(zone_list(table.zone, "readers"))
-	reason := sprintf("%s may not read %s, since the zone %s does not admit them", [input.principal.name, table.name, table.zone])
-	fix := sprintf("read a table of another zone, or get one of these roles: %s", [concat(", ", zone_list(table.zone, "readers"))])
+	reason := sprintf(
+		"%s may not read %s, since the zone %s does not admit them",
+		[input.principal.name, table.name, table.zone],
+	)
+	fix := sprintf(
+		"read a table of another zone, or get one of these roles: %s",
+		[concat(", ", zone_list(table.zone, "readers"))],
+	)
 }
 
 violations contains violation("zone-access", reason, fix) if {
@@ -34,17 +35,11 @@ violations contains violation("zone-access", reason, fix) if {
 	writers := zone_list(input.target.zone, "writers")
 	not has_role(writers)
 	not promoting
-	reason := sprintf("%s may not write %s, since the zone %s does not admit them", [input.principal.name, input.target.name, input.target.zone])
+	reason := sprintf(
+		"%s may not write %s, since the zone %s does not admit them",
+		[input.principal.name, input.target.name, input.target.zone],
+	)
 	fix := sprintf("write to another zone, or get one of these roles: %s", [concat(", ", writers)])
-}
-
-promoting if {
-	some role in input.principal.roles
-	zones := input.zones[input.target.zone].promoters[role]
-	count(input.inputs) > 0
-	every table in input.inputs {
-		table.zone in zones
-	}
 }
 
 violations contains violation("clearance", reason, fix) if {
@@ -53,11 +48,6 @@ violations contains violation("clearance", reason, fix) if {
 	not cleared(table)
 	reason := sprintf("%s has no clearance for %s, which is protected", [input.principal.name, table.name])
 	fix := sprintf("read an open table, or have %s or %s added to the user's `clearance`", [table.zone, table.name])
-}
-
-cleared(table) if {
-	some grant in input.principal.clearance
-	grant in {"*", table.zone, table.name}
 }
 
 violations contains violation("zone-flow", reason, fix) if {
@@ -85,4 +75,23 @@ fed_back(table) if {
 
 flow_fix(from) := sprintf("write to a zone that takes it: %s", [concat(", ", takers)]) if {
 	takers := {name | some name, _ in input.zones; from in zone_list(name, "from")} | ({from} - {"sources"})
+}
+
+zone_list(zone, attribute) := list if {
+	list := input.zones[zone][attribute]
+	is_array(list)
+} else := []
+
+promoting if {
+	count(input.inputs) > 0
+	some role in input.principal.roles
+	zones := input.zones[input.target.zone].promoters[role]
+	every table in input.inputs {
+		table.zone in zones
+	}
+}
+
+cleared(table) if {
+	some grant in input.principal.clearance
+	grant in {"*", table.zone, table.name}
 }

@@ -33,31 +33,35 @@ violations contains group_violation("k-anonymity", reason, "generalize further")
 	reason := sprintf("a released group has %v subjects, and k is %v", [smallest, input.anonymize.k])
 }
 
-violations contains violation_at("k-anonymity", name, path(columns[name], "quasi"), reason, "drop the column") if {
+violations contains violation_at("k-anonymity", name, path(column, "quasi"), reason, "drop the column") if {
 	measuring
 	some name in group_columns
 	not name in measured(["group_columns"], [])
+	column := object.get(columns, name, {"name": name})
 	reason := sprintf("the groups were measured without %s", [name])
 }
 
-violations contains violation_at("k-anonymity", column.name, path(column, worst_class(column)), reason, "drop the measure") if {
+violations contains violation_at("k-anonymity", column.name, path(column, worst_class(column)), reason, fix) if {
 	measuring
 	some measure in input.anonymize.aggregate.measures
 	column := columns[measure.column]
 	restricted(column)
 	measured(["thin_cells", measure.name], 1) > 0
 	reason := sprintf("a value of the measure %s rests on fewer than %v subjects", [measure.name, input.anonymize.k])
+	fix := "drop the measure"
 }
 
-violations contains group_violation("suppression", reason, fix) if {
+violations contains group_violation("suppression", reason, suppression_fix) if {
 	measuring
 	withheld := measured(["withheld_rows"], 1)
 	total := measured(["input_rows"], 0)
 
 	# The allowance absorbs binary rounding, as in 0.29 * 100.
 	withheld > (input.anonymize.max_suppression * total) + 0.000001
-	reason := sprintf("%v of %v rows are in groups too small or too alike to release, and max_suppression is %v", [withheld, total, input.anonymize.max_suppression])
-	fix := suppression_fix
+	reason := sprintf(
+		"%v of %v rows are in groups too small or too alike to release, and max_suppression is %v",
+		[withheld, total, input.anonymize.max_suppression],
+	)
 }
 
 suppression_fix := sprintf("generalize or drop %s, or raise `max_suppression`", [concat(", ", group_columns)]) if {

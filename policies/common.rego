@@ -1,4 +1,6 @@
-# What the rules share. Each of the other files adds to `violations`.
+# METADATA
+# description: What the rules share. Each of the other files adds to `violations`.
+# entrypoint: true
 package builtin
 
 restricted_classes := {"identifier", "quasi", "sensitive", "unclassified"}
@@ -37,7 +39,7 @@ releasing_rows if {
 	not input.anonymize.aggregate
 }
 
-columns := {column.name: column | some column in input.target.columns}
+columns[column.name] := column if some column in input.target.columns
 
 technique(column) := object.get(input, ["anonymize", "columns", column.name], "none")
 
@@ -61,9 +63,10 @@ released contains column if {
 	technique(column) == "pseudonymize"
 }
 
-released contains columns[name] if {
+released contains column if {
 	releasing
 	some name in input.anonymize.aggregate.by
+	column := columns[name]
 }
 
 # The pseudonym of a person's key is unique, and so shows nothing else that went into it.

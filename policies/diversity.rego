@@ -9,27 +9,36 @@ sensitive_columns contains column if {
 	not opaque(column)
 }
 
-diversity_violation(column, reason, fix) := violation_at("l-diversity", column.name, path(column, "sensitive"), reason, fix)
+diversity_violation(column, reason, fix) := violation_at("l-diversity", column.name, way, reason, fix) if {
+	way := path(column, "sensitive")
+}
 
 violations contains diversity_violation(column, reason, sprintf("set `l` to %v or more", [data.settings.min_l])) if {
-	some column in sensitive_columns
 	input.anonymize.l < data.settings.min_l
-	reason := sprintf("l is %v, under the minimum of %v, and %s is sensitive", [input.anonymize.l, data.settings.min_l, column.name])
+	some column in sensitive_columns
+	reason := sprintf(
+		"l is %v, under the minimum of %v, and %s is sensitive",
+		[input.anonymize.l, data.settings.min_l, column.name],
+	)
 }
 
 violations contains diversity_violation(column, reason, "unnest it, select its fields one by one, or drop it") if {
 	some column in sensitive_columns
 	column.nested
-	reason := sprintf("%s is sensitive and nested, so values that differ can still all hold the same secret", [column.name])
+	reason := sprintf(
+		"%s is sensitive and nested, so values that differ can still all hold the same secret",
+		[column.name],
+	)
 }
 
-violations contains diversity_violation(column, reason, "generalize the quasi-identifiers further, or drop the column") if {
+violations contains diversity_violation(column, reason, fix) if {
 	measuring
 	has_rows
 	some column in sensitive_columns
 	found := measured(["diversity", column.name], 0)
 	found < input.anonymize.l
 	reason := sprintf("a released group has %v values of %s, and l is %v", [found, column.name, input.anonymize.l])
+	fix := "generalize the quasi-identifiers further, or drop the column"
 }
 
 violations contains violation_at("l-diversity", short_name(influence), influence.path, reason, fix) if {
@@ -38,12 +47,15 @@ violations contains violation_at("l-diversity", short_name(influence), influence
 	influence.class in {"sensitive", "unclassified"}
 	influence.kind in {"filter", "join"}
 	not released_under_l(influence.origin)
-	reason := sprintf("%s is %s and chose these rows, so that being among them gives it away", [influence.column, influence.class])
+	reason := sprintf(
+		"%s is %s and chose these rows, so that being among them gives it away",
+		[influence.column, influence.class],
+	)
 	fix := chosen_fixes[influence.class]
 }
 
 chosen_fixes := {
-	"sensitive": "add `aggregate` to the anonymize block, or release that column too, unchanged, so that l is measured on it",
+	"sensitive": "add `aggregate` to the anonymize block, or release that column too, unchanged, to have l measured on it",
 	"unclassified": "add `aggregate` to the anonymize block, or declare that column's class in its source's `columns`",
 }
 

@@ -43,19 +43,29 @@ influence_words := {
 
 subject_columns := [column.name | some column in input.target.columns; column.subject]
 
-input_subjects := {sprintf("%s.%s", [table.name, name]) | some table in input.inputs; some name in table.subjects}
+input_subjects contains sprintf("%s.%s", [table.name, name]) if {
+	some table in input.inputs
+	some name in table.subjects
+}
 
-required_fix := sprintf("set `area: protected`, or add to the step: %s", [suggested_block(subject_columns[0])]) if {
+required_fix := sprintf("set `area: protected`, or %s", [way_to_release])
+
+way_to_release := sprintf("add to the step: %s", [suggested_block(subject_columns[0])]) if {
 	count(subject_columns) > 0
-} else := sprintf("set `area: protected`, or also select %s unchanged and unaggregated, and add to the step: %s", [subject, block]) if {
+} else := sprintf("also select %s unchanged and unaggregated, and add to the step: %s", [subject, block]) if {
 	subject := sort(input_subjects)[0]
 	block := suggested_block(regex.replace(subject, `^[^.]*\.[^.]*\.`, ""))
-} else := sprintf("set `area: protected`, or %s, and add to the step: %s", [declare_subject, suggested_block("_person")])
+} else := sprintf("%s, and add to the step: %s", [declare_subject, suggested_block("_person")])
 
 declare_subject := "say whose rows they are (`subject: KIND` on the source's key column, or `one_row_per_person: true`)"
 
-suggested_block(subject) := sprintf("anonymize: {subject: %s, columns: {%s}}", [yaml_name(subject), concat(", ", entries)]) if {
-	entries := [sprintf("%s: %s", [yaml_name(column.name), suggested(column, subject)]) | some column in input.target.columns]
+suggested_block(subject) := sprintf(
+	"anonymize: {subject: %s, columns: {%s}}",
+	[yaml_name(subject), concat(", ", entries)],
+) if {
+	entries := [sprintf("%s: %s", [yaml_name(column.name), suggested(column, subject)]) |
+		some column in input.target.columns
+	]
 }
 
 suggested(column, subject) := "pseudonymize" if {

@@ -4,14 +4,18 @@ package builtin
 violations contains violation("subject", reason, subject_fix) if {
 	releasing
 	input.anonymize.subject == ""
-	reason := sprintf("the result has %d subject columns, so it is not clear whose rows they are", [count(subject_columns)])
+	reason := sprintf(
+		"the result has %d subject columns, so it is not clear whose rows they are",
+		[count(subject_columns)],
+	)
 }
 
-violations contains violation_at("subject", name, [sprintf("%s.%s", [input.target.name, name])], reason, subject_fix) if {
+violations contains violation_at("subject", name, [id], reason, subject_fix) if {
 	releasing
 	name := input.anonymize.subject
 	name != ""
 	not name in subject_columns
+	id := sprintf("%s.%s", [input.target.name, name])
 	reason := sprintf("%s is not a subject column: its values are not a person's key, passed on unchanged", [name])
 }
 

@@ -1,0 +1,21 @@
+rules:
+  idiomatic:
+    directory-package-mismatch:
+      # The rules are one package, in the folder that Go embeds.
+      level: ignore
+  imports:
+    unresolved-reference:
+      level: error
+      # These come from policies/data.json, which Regal does not read.
+      except-paths: [data.settings.*, data.permissions]
+  performance:
+    non-loop-expression:
+      level: error
+      ignore:
+        # Tests read best in the order of their story.
+        files: ["*_test.rego"]
+    with-outside-test-context:
+      level: error
+      ignore:
+        # The tests' own helper sets the input.
+        files: [common_test.rego]

@@ -1,0 +1,49 @@
+package policy_test
+
+import (
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/policy"
+)
+
+func readDocs(t *testing.T) string {
+	t.Helper()
+	text, err := os.ReadFile("../docs/policy.md")
+	must(t, err)
+	return string(text)
+}
+
+func TestDocsNameEveryInputField(t *testing.T) {
+	_, reference, _ := strings.Cut(readDocs(t), "\n## Input\n")
+	var check func(reflect.Type)
+	check = func(of reflect.Type) {
+		switch of.Kind() {
+		case reflect.Pointer, reflect.Slice, reflect.Map:
+			check(of.Elem())
+		case reflect.Struct:
+			for field := range of.Fields() {
+				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+				if !field.Anonymous && !strings.Contains(reference, "`"+name+"`") {
+					t.Errorf("docs/policy.md lacks the field %q of %s", name, of)
+				}
+				check(field.Type)
+			}
+		}
+	}
+	check(reflect.TypeFor[policy.Input]())
+}
+
+func TestDocumentedRuleWorks(t *testing.T) {
+	example := regexp.MustCompile("(?s)```rego\n(.*?)```").FindStringSubmatch(readDocs(t))
+	if example == nil {
+		t.Fatal("docs/policy.md has no example")
+	}
+	gate := load(t, map[string]string{"own.rego": example[1]}, nil)
+	wantRules(t, gate, write(catalog.Public), "")
+	wantRules(t, gate, write(catalog.Pseudonym), "no-pseudonyms-in-delivery")
+}
