@@ -10,6 +10,9 @@ var counts = []string{"count", "count_star", "approx_count_distinct"}
 // orderedAggregates give another result when their rows come in another order.
 var orderedAggregates = []string{"list", "array_agg", "string_agg", "group_concat", "listagg", "first", "last", "any_value", "arbitrary"}
 
+// strictAggregates return NULL only for want of values, as strictFunctions do.
+var strictAggregates = []string{"min", "max", "sum", "avg", "mean", "median", "list", "array_agg", "string_agg", "any_value"}
+
 func (t *tracer) aggregate(n node) relation {
 	start := t.mark()
 	r := t.input(n, 0)
@@ -65,6 +68,8 @@ func (t *tracer) aggregated(call node, r relation) *value {
 	isCount := slices.Contains(counts, call.function())
 	if isCount {
 		result = t.counted(result)
+	} else if !slices.Contains(strictAggregates, call.function()) {
+		result.tellingNulls = true
 	}
 	for _, key := range []string{"filter", "filter_expr"} {
 		if call.child(key) == nil {
@@ -112,6 +117,8 @@ func (t *tracer) window(n node) relation {
 		}
 		keys := combine(t.operands(call, r.values, "children", "filter", "filter_expr")...)
 		t.record(t.read(keys), useWindow)
+		// The keys decide which rows have an empty frame.
+		v.tellingNulls = v.tellingNulls || len(keys.cells) > 0
 		v.keyCells = v.keyCells.with(keys.cells).with(keys.keyCells)
 		v.own.keys = v.own.keys.with(keys.own.telling())
 		order := combine(t.expressions(sortKeys(call.nodes("orders")), r.values)...)

@@ -42,6 +42,7 @@ var (
 		"select $x a, z.b, z.c from $R x, lateral (values ($x, 1), ($x, $x)) z(b, c)",
 		"select $x a, sum($X)::int b, count(distinct $x) c from $R x group by 1",
 		"select min($x) a, count(*) filter ($P) b, first($x order by $x) c from $R x group by $x having max($x) > 1",
+		"select first(x.a order by x.b) a, list(x.b order by x.c desc)[1] b, last(x.c order by x.a) c from $R x",
 		"select x.a, grouping(x.b) b, arg_max($x, $x) c from $R x group by rollup (x.a, x.b)",
 		"select x.b a, x.c b, max($x) filter ($P) c from $R x group by grouping sets ((x.b), (x.c))",
 		"select distinct * from $R x",

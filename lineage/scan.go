@@ -67,6 +67,8 @@ func (t *tracer) generator(n node) relation {
 		}
 	}
 	from := combine(arguments...)
+	// Any generator but UNNEST computes its rows, as range(80, age) does.
+	from.tellingNulls = from.tellingNulls || n.function() != "unnest"
 	t.multiplyBy(from)
 	leaf := t.newLeaf()
 	r.values, r.leaves = nil, r.leaves.with(set{leaf})

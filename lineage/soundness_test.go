@@ -15,7 +15,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "the seed of TestSoundness")
-	rounds = flag.Int("rounds", 2, "how many queries TestSoundness makes from each template")
+	rounds = flag.Int("rounds", 3, "how many queries TestSoundness makes from each template")
 )
 
 // TestSoundness runs generated queries again with other values in the columns that lineage does not name.

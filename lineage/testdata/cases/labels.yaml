@@ -78,3 +78,12 @@
   steps: ["select id, tier from raw.people where illness = 'flu'"]
   sql: select amount, tier from raw.orders left join raw.step1 on id = buyer
   classes: {amount: public, tier: sensitive}
+- name: a series that is empty for some values is a filter
+  sql: select tier from raw.people, range(80, age)
+  influences: {filter: "people.age:quasi"}
+- name: a null check on a window is a filter by its keys
+  sql: select tier from raw.people qualify lag(tier) over (order by illness) is null
+  influences: {window: "people.illness:sensitive", filter: "people.illness:sensitive"}
+- name: a null check on an aggregate that compares values is a filter
+  sql: select tier from raw.people group by tier having arg_max_null(tier, illness) is null and skewness(age) is null and max(zip) is null
+  influences: {filter: "people.age:quasi people.illness:sensitive", null_check: "people.zip:quasi"}
