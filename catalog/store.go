@@ -23,6 +23,10 @@ type Store interface {
 	Walk(ctx context.Context, w Walk) ([]Edge, error)
 	// Commit applies the whole change durably, or none of it.
 	Commit(ctx context.Context, c Change) error
+	// Dump visits every node and then every edge, past ones too. The visitors must not use the store.
+	Dump(ctx context.Context, node func(Node) error, edge func(Edge) error) error
+	// Restore adds what Dump gave, revisions and times included, all or nothing. The nodes must be new.
+	Restore(ctx context.Context, nodes []Node, edges []Edge) error
 	Close() error
 }
 
@@ -39,6 +43,8 @@ type Node struct {
 	Revision int64 `json:"revision"`
 	// Body is returned byte for byte as it was written.
 	Body json.RawMessage `json:"body"`
+	// Words are what Range.Words finds the node by. Each is up to 64 lower-case letters and digits, of any script.
+	Words []string `json:"words,omitempty"`
 }
 
 // Edge joins two nodes for a span of time. Kind is lower-case letters and underscores.
@@ -61,6 +67,10 @@ type Range struct {
 	After      string // the last id of the previous page; "" starts at the first, or at the last if Descending
 	Limit      int    // 0 is no limit
 	Descending bool
+	// Words selects the nodes that have them all, through an index. A word that ends in * is a prefix.
+	Words []string
+	// KeysOnly leaves bodies and words out.
+	KeysOnly bool
 }
 
 // Walk selects edges by their distance from some nodes.

@@ -31,16 +31,12 @@ type linker struct {
 func (l linker) link(set catalog.EdgeSet) error {
 	wanted := make(map[identity]bool, len(set.Edges))
 	for _, edge := range set.Edges {
-		source, err := l.end(edge, edge.From)
+		id, err := l.identify(edge)
 		if err != nil {
 			return err
 		}
-		target, err := l.end(edge, edge.To)
-		if err != nil {
-			return err
-		}
-		wanted[identity{edge.Kind, source, target, edge.Note}] = true
-		if err := l.exec(beginEdge, set.Owner, edge.Kind, source, target, edge.Note, l.at); err != nil {
+		wanted[id] = true
+		if err := l.exec(beginEdge, set.Owner, edge.Kind, id.source, id.target, edge.Note, l.at); err != nil {
 			return err
 		}
 	}
@@ -48,6 +44,15 @@ func (l linker) link(set catalog.EdgeSet) error {
 		return nil
 	}
 	return l.endAllBut(set.Owner, wanted)
+}
+
+func (l linker) identify(edge catalog.Edge) (identity, error) {
+	source, err := l.end(edge, edge.From)
+	if err != nil {
+		return identity{}, err
+	}
+	target, err := l.end(edge, edge.To)
+	return identity{edge.Kind, source, target, edge.Note}, err
 }
 
 func (l linker) end(edge catalog.Edge, key catalog.Key) (int64, error) {

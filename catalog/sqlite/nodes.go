@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 )
@@ -13,9 +14,11 @@ func (s *store) Get(ctx context.Context, keys ...catalog.Key) ([]catalog.Node, e
 	err := s.inSession(ctx, s.reader, func(q *session) error {
 		for i, key := range keys {
 			nodes[i] = catalog.Node{Key: key}
-			err := q.row("SELECT revision, body FROM nodes WHERE kind = ? AND id = ?", []any{key.Kind, key.ID},
-				&nodes[i].Revision, (*[]byte)(&nodes[i].Body))
-			if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			err := q.eachNode("SELECT "+wholeNode+" FROM nodes n WHERE kind = ? AND id = ?", []any{key.Kind, key.ID}, func(n catalog.Node) error {
+				nodes[i] = n
+				return nil
+			})
+			if err != nil {
 				return err
 			}
 		}
@@ -42,21 +45,43 @@ func (s *store) List(ctx context.Context, r catalog.Range) ([]catalog.Node, erro
 	if limit == 0 {
 		limit = -1
 	}
+	selected, from, args := wholeNode, "nodes n WHERE", []any{r.Kind, low, high, limit}
+	if r.KeysOnly {
+		selected = "n.kind, n.id, n.revision, '', NULL"
+	}
+	if len(r.Words) > 0 {
+		from = "word_index CROSS JOIN nodes n ON n.ref = docid WHERE word_index MATCH ? AND"
+		args = append([]any{`"` + strings.Join(r.Words, `" "`) + `"`}, args...)
+	}
 	var nodes []catalog.Node
 	err := s.inSession(ctx, s.reader, func(q *session) error {
 		nodes = nil
-		query := "SELECT id, revision, body FROM nodes WHERE kind = ? AND id >= ? AND id < ? ORDER BY id " + order + " LIMIT ?"
-		return q.each(query, []any{r.Kind, low, high, limit}, func(rows *sql.Rows) error {
-			node := catalog.Node{Key: catalog.Key{Kind: r.Kind}}
-			err := rows.Scan(&node.ID, &node.Revision, (*[]byte)(&node.Body))
-			nodes = append(nodes, node)
-			return err
+		query := "SELECT " + selected + " FROM " + from + " kind = ? AND id >= ? AND id < ? ORDER BY id " + order + " LIMIT ?"
+		return q.eachNode(query, args, func(n catalog.Node) error {
+			nodes = append(nodes, n)
+			return nil
 		})
 	})
 	if err != nil {
 		return nil, err
 	}
 	return nodes, nil
+}
+
+const wholeNode = "n.kind, n.id, n.revision, n.words, n.body"
+
+func (q *session) eachNode(query string, args []any, visit func(catalog.Node) error) error {
+	return q.each(query, args, func(rows *sql.Rows) error {
+		var n catalog.Node
+		var words string
+		if err := rows.Scan(&n.Kind, &n.ID, &n.Revision, &words, (*[]byte)(&n.Body)); err != nil {
+			return err
+		}
+		if words != "" {
+			n.Words = strings.Split(words, " ")
+		}
+		return visit(n)
+	})
 }
 
 // ref returns the number by which edges know a node, or 0 if it does not exist.

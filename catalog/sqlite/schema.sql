@@ -4,9 +4,25 @@ CREATE TABLE nodes (
     kind     TEXT    NOT NULL,
     id       TEXT    NOT NULL,
     revision INTEGER NOT NULL,
+    words    TEXT    NOT NULL,
     body     BLOB    NOT NULL,
     UNIQUE (kind, id)
 ) STRICT;
+
+-- FTS4, since FTS5 would need a build tag. Few nodes have words, and only those are indexed.
+CREATE VIRTUAL TABLE word_index USING fts4 (content="nodes", words, matchinfo=fts3);
+CREATE TRIGGER index_new AFTER INSERT ON nodes WHEN new.words <> '' BEGIN
+    INSERT INTO word_index (docid, words) VALUES (new.ref, new.words);
+END;
+CREATE TRIGGER unindex_changed BEFORE UPDATE ON nodes WHEN old.words NOT IN ('', new.words) BEGIN
+    DELETE FROM word_index WHERE docid = old.ref;
+END;
+CREATE TRIGGER index_changed AFTER UPDATE ON nodes WHEN new.words NOT IN ('', old.words) BEGIN
+    INSERT INTO word_index (docid, words) VALUES (new.ref, new.words);
+END;
+CREATE TRIGGER unindex_deleted BEFORE DELETE ON nodes WHEN old.words <> '' BEGIN
+    DELETE FROM word_index WHERE docid = old.ref;
+END;
 
 -- Times are microseconds since 1970. A current edge lasts until the largest integer, so that one
 -- index range finds the edges of any moment without reading those that ended before it.

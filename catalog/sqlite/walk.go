@@ -87,15 +87,20 @@ func (w *walker) leave(here stop, kind string) error {
 		if err := rows.Scan(&next.ref, &next.key.Kind, &next.key.ID, &edge.Note, &edge.Owner, &since, &until); err != nil {
 			return err
 		}
-		edge.From, edge.To, edge.Since = here.key, next.key, time.UnixMicro(since).UTC()
+		edge.From, edge.To = here.key, next.key
+		edge.Since, edge.Until = lifetime(since, until)
 		if w.Backward {
 			edge.From, edge.To = edge.To, edge.From
-		}
-		if until != forever {
-			edge.Until = time.UnixMicro(until).UTC()
 		}
 		w.edges = append(w.edges, edge)
 		w.reach(next)
 		return nil
 	})
+}
+
+func lifetime(since, until int64) (begin, end time.Time) {
+	if until != forever {
+		end = time.UnixMicro(until).UTC()
+	}
+	return time.UnixMicro(since).UTC(), end
 }

@@ -35,6 +35,7 @@ func Run(t *testing.T, open func(t *testing.T) catalog.Store) {
 		{"dense graph", denseGraph},
 		{"long chain", longChain},
 		{"random graphs", randomGraphs},
+		{"words", words},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			f := fixture{t, open(t)}
@@ -42,6 +43,7 @@ func Run(t *testing.T, open func(t *testing.T) catalog.Store) {
 			c.test(f)
 		})
 	}
+	t.Run("dump and restore", func(t *testing.T) { dumpAndRestore(t, open) })
 }
 
 // fixture ends the test at the first unexpected error.

@@ -1,0 +1,51 @@
+package storetest
+
+import (
+	"fmt"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+func worded(id string, words ...string) catalog.Node {
+	n := node(id, "{}")
+	n.Words = words
+	return n
+}
+
+func words(f fixture) {
+	other := worded("a", "red")
+	other.Kind = "other"
+	f.commit(catalog.Change{Put: []catalog.Node{
+		worded("c", "red", "apple"), worded("a", "red", "applet", "größe"), worded("b", "green", "apple", "and", "顧客"), node("d", "{}"), other,
+	}})
+	want := func(r catalog.Range, ids ...string) {
+		f.Helper()
+		r.Kind = table
+		f.wantEqual(fmt.Sprintf("List(%+v)", r), f.list(r), ids)
+	}
+	by := func(words ...string) catalog.Range { return catalog.Range{Words: words} }
+	want(by("red"), "a", "c")
+	want(by("red", "apple"), "c")
+	want(by("red", "app*"), "a", "c")
+	want(by("app"))
+	want(by("grö*"), "a")
+	want(by("顧客", "and"), "b")
+	want(catalog.Range{Words: []string{"app*"}, After: "a", Limit: 1}, "b")
+	want(catalog.Range{Words: []string{"app*"}, Descending: true, After: "c"}, "b", "a")
+	want(catalog.Range{Words: []string{"app*"}, Prefix: "c"}, "c")
+
+	got, err := f.store.Get(f.Context(), key("c"))
+	f.must(err)
+	f.wantEqual("the words", got[0].Words, []string{"red", "apple"})
+	got, err = f.store.List(f.Context(), catalog.Range{Kind: table, Words: []string{"green"}, KeysOnly: true})
+	f.must(err)
+	if len(got) != 1 || got[0].Key != key("b") || len(got[0].Body)+len(got[0].Words) > 0 {
+		f.Fatalf("a listing of keys gave %+v", got)
+	}
+
+	f.commit(catalog.Change{Delete: []catalog.Key{key("b")}, Put: []catalog.Node{worded("c", "green"), node("a", "{}"), worded("d", "red")}})
+	f.commit(catalog.Change{Put: []catalog.Node{worded("d", "red")}})
+	want(by("red"), "d")
+	want(by("green"), "c")
+	want(by("app*"))
+}
