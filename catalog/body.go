@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 )
 
 // PutJSON adds a node to the change. It panics on a body that JSON cannot hold, which is a bug in the caller.
@@ -43,4 +45,29 @@ func Read[T any](ctx context.Context, s Store, key Key) (body T, revision int64,
 	}
 	body, err = Decode[T](nodes[0])
 	return body, nodes[0].Revision, err
+}
+
+// Holds returns ErrConflict unless the change's requirements still hold. It tells a writer that added
+// requirements of its own to a change whether a conflict was over those alone.
+func (c *Change) Holds(ctx context.Context, s Store) error {
+	nodes, err := s.Get(ctx, slices.Collect(maps.Keys(c.Require))...)
+	if err != nil {
+		return err
+	}
+	for _, n := range nodes {
+		if n.Revision != c.Require[n.Key] {
+			return fmt.Errorf("%s %s: %w", n.Kind, n.ID, ErrConflict)
+		}
+	}
+	return nil
+}
+
+// ReadAll returns the bodies of the nodes in a range.
+func ReadAll[T any](ctx context.Context, s Store, r Range) ([]T, error) {
+	nodes, err := s.List(ctx, r)
+	bodies := make([]T, len(nodes))
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		bodies[i], err = Decode[T](nodes[i])
+	}
+	return bodies, err
 }

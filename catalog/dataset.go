@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -24,11 +25,16 @@ const (
 
 // The kinds of dataset.
 const (
-	Table  = "table"
-	Source = "source"
+	Table    = "table"
+	Source   = "source"
+	External = "external" // known only from reported lineage
 )
 
-// Dataset is one version of a table, or a source that tables are loaded from.
+// ReportedBy starts the Owner of edges that an outside job reported. The job's ExternalID follows.
+// Sluice has not traced them, so no label and no decision ever rests on one.
+const ReportedBy = "reported by "
+
+// Dataset is one version of a table, a source that tables are loaded from, or an external dataset.
 type Dataset struct {
 	Relation
 	Kind             string    `json:"kind"`
@@ -46,6 +52,8 @@ type Dataset struct {
 	Run      string `json:"run,omitempty"`
 	// Anonymized is set if the version passed an anonymize block on its way into an open area.
 	Anonymized bool `json:"anonymized,omitempty"`
+	// Documentation is what was reported about an external dataset.
+	Documentation string `json:"documentation,omitempty"`
 }
 
 // ColumnNode is a column in the graph. It outlives the column, for the lineage of past times.
@@ -68,18 +76,20 @@ func VersionKey(table string, version int64) Key {
 }
 
 // PutDataset adds a dataset to the change, with its columns and its place in its zone.
+// The notes of those edges hold the classes and the area, which gives both a history.
 func (c *Change) PutDataset(d Dataset) {
 	key := DatasetKey(d.Name)
 	c.PutJSON(key, d)
 	structure := EdgeSet{Owner: "structure " + d.Name, Replace: true}
 	if d.Kind == Table {
 		c.PutJSON(VersionKey(d.Name, d.Version), d)
-		structure.Edges = append(structure.Edges, Edge{Kind: EdgeContains, From: Key{KindZone, d.Zone}, To: key})
+		structure.Edges = append(structure.Edges, Edge{Kind: EdgeContains, From: Key{KindZone, d.Zone}, To: key, Note: string(d.Area)})
 	}
 	for _, column := range d.Columns {
 		columnKey := ColumnKey(d.Name, column.Name)
 		c.PutJSON(columnKey, ColumnNode{d.Name, column.Name, column.Type, column.Classes})
-		structure.Edges = append(structure.Edges, Edge{Kind: EdgeHasColumn, From: key, To: columnKey})
+		classes := strings.Trim(fmt.Sprint(column.Classes), "[]")
+		structure.Edges = append(structure.Edges, Edge{Kind: EdgeHasColumn, From: key, To: columnKey, Note: classes})
 	}
 	c.Link = append(c.Link, structure)
 }

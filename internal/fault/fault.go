@@ -11,11 +11,15 @@ type Kind int
 
 // An error without a kind is Failed.
 const (
-	Failed   Kind = iota // the machine, the storage or the data let us down
-	Invalid              // the usage, the definition or an input file is wrong
-	NotFound             // the named thing does not exist
-	Denied               // policy said no
-	Conflict             // someone else changed it first
+	Failed          Kind = iota // the machine, the storage or the data let us down
+	Invalid                     // the usage, the definition or an input file is wrong
+	NotFound                    // the named thing does not exist
+	Denied                      // policy said no
+	Conflict                    // someone else changed it first
+	Unauthenticated             // nobody known is asking
+	Stale                       // the caller's copy is not the current one
+	Unconditional               // the caller must say which copy it has
+	Limit                       // the request would take more than it may
 )
 
 type kinded struct {

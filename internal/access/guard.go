@@ -1,0 +1,69 @@
+// Package access joins the gate to the audit trail: whatever is decided is recorded.
+package access
+
+import (
+	"context"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/audit"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Guard judges under one version of a project's rules.
+type Guard struct {
+	Gate  *policy.Gate
+	Trail *audit.Trail
+	Zones []catalog.Zone
+	// Readers holds the tables' own lists of readers.
+	Readers map[string][]string
+}
+
+// Judge asks the gate, and returns its decision as the entry that the caller owes the audit trail.
+func (g *Guard) Judge(ctx context.Context, input policy.Input) (catalog.AuditEntry, error) {
+	if input.Target != nil || len(input.Inputs) > 0 {
+		input.Zones = map[string]catalog.Zone{}
+		for _, zone := range g.Zones {
+			input.Zones[zone.Name] = zone
+		}
+	}
+	decision, err := g.Gate.Decide(ctx, input)
+	return catalog.AuditEntry{
+		Time: time.Now().UTC(), Principal: input.Principal.Name, Action: input.Action, Object: input.Object,
+		Allowed: err == nil && len(decision.Violations) == 0, Violations: decision.Violations,
+		Policy: g.Gate.Digest(), Input: decision.Input,
+	}, err
+}
+
+// Commit judges an action. It applies the change together with an approval, and records a denial alone.
+// What cannot be recorded is not allowed.
+func (g *Guard) Commit(ctx context.Context, input policy.Input, change catalog.Change) error {
+	entry, err := g.Judge(ctx, input)
+	if err != nil {
+		return err
+	}
+	if entry.Allowed {
+		return g.Trail.Commit(ctx, change, entry)
+	}
+	if err := g.Trail.Commit(ctx, catalog.Change{}, entry); err != nil {
+		return err
+	}
+	return fault.New(fault.Denied, "%w", &policy.DeniedError{Violations: entry.Violations})
+}
+
+// Permit judges and records an action that changes nothing.
+func (g *Guard) Permit(ctx context.Context, who policy.Principal, action, object string) error {
+	return g.Commit(ctx, policy.Input{Action: action, Principal: who, Object: object}, catalog.Change{})
+}
+
+// Input describes a table that is read to the gate.
+func (g *Guard) Input(d catalog.Dataset) policy.Table {
+	input := policy.Table{Name: d.Name, Zone: d.Zone, Area: d.Area, Version: d.Version, Readers: g.Readers[d.Name]}
+	for _, column := range d.Columns {
+		if column.Subject != "" {
+			input.Subjects = append(input.Subjects, column.Name)
+		}
+	}
+	return input
+}

@@ -1,0 +1,66 @@
+package metadata
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// About is the properties of the item that describes a dataset or a column.
+type About struct {
+	Description string   `json:"description,omitempty" maxLength:"20000"`
+	Owners      []string `json:"owners,omitempty" maxItems:"100" doc:"Users or roles"`
+	Purpose     string   `json:"purpose,omitempty" maxLength:"20000"`
+	LegalBasis  string   `json:"legal_basis,omitempty" maxLength:"20000"`
+	Tags        []string `json:"tags,omitempty" maxItems:"100"`
+	Terms       []string `json:"terms,omitempty" maxItems:"100" doc:"Names of glossary terms"`
+}
+
+// Abouts holds what is said of one dataset and of its columns, by AboutID.
+type Abouts map[string]About
+
+// ReadAbouts returns what is said of a dataset and its columns.
+func ReadAbouts(ctx context.Context, store catalog.Store, dataset string) (Abouts, error) {
+	items, err := catalog.ReadAll[Item](ctx, store, AboutRange(dataset))
+	abouts := Abouts{}
+	for i := 0; i < len(items) && err == nil; i++ {
+		err = abouts.Add(items[i])
+	}
+	return abouts, err
+}
+
+// Add takes in an item of the context about.
+func (a Abouts) Add(item Item) error {
+	var about About
+	err := json.Unmarshal(item.Properties, &about)
+	a[item.ID] = about
+	return err
+}
+
+// Of returns the About of a column or, for "", of the dataset.
+func (a Abouts) Of(dataset, column string) About {
+	if len(a) == 0 {
+		return About{}
+	}
+	return a[AboutID(Target{Dataset: dataset, Column: column})]
+}
+
+// Meaning is what a steward writes about a glossary term.
+type Meaning struct {
+	Definition string   `json:"definition" minLength:"1" maxLength:"20000"`
+	Synonyms   []string `json:"synonyms,omitempty" maxItems:"100"`
+}
+
+// Term is an entry of the business glossary.
+type Term struct {
+	Name string `json:"name"`
+	Meaning
+	Editor  string    `json:"editor"`
+	Updated time.Time `json:"updated"`
+}
+
+// TermKey names a term, without regard to case.
+func TermKey(name string) catalog.Key { return catalog.Key{Kind: KindTerm, ID: strings.ToLower(name)} }

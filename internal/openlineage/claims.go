@@ -1,0 +1,157 @@
+package openlineage
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// claims is what the events of one run have said. Merging claims gives the same in any order, however often.
+type claims struct {
+	Time     time.Time `json:"time"` // of the latest event
+	Complete bool      `json:"complete,omitempty"`
+	// Inputs feed every output. Both are by ExternalID.
+	Inputs  []string          `json:"inputs,omitempty"`
+	Outputs map[string][]flow `json:"outputs,omitempty"`
+}
+
+// flow leads into an output: from a column Into a column, from a column by some Use to all rows, or from a whole dataset.
+type flow struct {
+	Dataset string `json:"dataset"`
+	Column  string `json:"column,omitempty"`
+	Into    string `json:"into,omitempty"`
+	Use     string `json:"use,omitempty"`
+}
+
+func (c *claims) merge(other claims) {
+	if other.Time.After(c.Time) {
+		c.Time = other.Time
+	}
+	c.Complete = c.Complete || other.Complete
+	c.Inputs = slices.Compact(slices.Sorted(slices.Values(append(c.Inputs, other.Inputs...))))
+	for id, flows := range other.Outputs {
+		c.Outputs[id] = append(c.Outputs[id], flows...)
+	}
+	for id, flows := range c.Outputs {
+		slices.SortFunc(flows, func(a, b flow) int {
+			return cmp.Or(cmp.Compare(a.Dataset, b.Dataset), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Into, b.Into), cmp.Compare(a.Use, b.Use))
+		})
+		c.Outputs[id] = slices.Compact(flows)
+	}
+}
+
+// reading gathers an event's claims, and what it says of each dataset.
+type reading struct {
+	claims
+	shapes map[string]*shape
+	err    error
+}
+
+func read(e Event) *reading {
+	r := &reading{shapes: map[string]*shape{}}
+	// A job or dataset event states the whole lineage, as a completed run does.
+	r.claims = claims{Time: e.time, Complete: e.Run == nil || strings.EqualFold(e.EventType, "COMPLETE"), Outputs: map[string][]flow{}}
+	for _, d := range e.Inputs {
+		r.Inputs = append(r.Inputs, r.describe(d))
+	}
+	outputs := e.Outputs
+	if e.Dataset != nil {
+		outputs = append(slices.Clip(outputs), *e.Dataset)
+	}
+	for _, d := range outputs {
+		id := r.describe(d)
+		r.flowsInto(id, nil, nil)
+		if f := d.Facets.ColumnLineage; f != nil {
+			r.flowsInto(id, f.Dataset, f.Fields)
+		}
+		if f := d.Facets.Lineage; f != nil {
+			r.flowsInto(id, f.Inputs, f.Fields)
+		}
+	}
+	if e.Job != nil && e.Job.Facets.Lineage != nil {
+		for _, entry := range e.Job.Facets.Lineage.Entries {
+			if entry.Type == "DATASET" {
+				r.flowsInto(r.mention(entry.name, ""), entry.Inputs, entry.Fields)
+			}
+		}
+	}
+	return r
+}
+
+// mention notes that a dataset exists, with a column if one is named, and returns its id.
+func (r *reading) mention(n name, column string) string {
+	id := n.id()
+	if r.shapes[id] == nil {
+		r.shapes[id], r.err = &shape{}, cmp.Or(r.err, n.check("dataset"))
+	}
+	r.mentionColumn(id, column)
+	return id
+}
+
+func (r *reading) mentionColumn(id, column string) {
+	if r.checkColumn(column); column != "" {
+		r.shapes[id].Mentioned = append(r.shapes[id].Mentioned, column)
+	}
+}
+
+func (r *reading) checkColumn(column string) {
+	if len(column) > maxColumnBytes && r.err == nil {
+		r.err = fault.Invalidf("the name of the field %.40q... takes over %d bytes; shorten it", column, maxColumnBytes)
+	}
+}
+
+func (r *reading) describe(d dataset) string {
+	id := r.mention(d.name, "")
+	var said shape
+	if d.Facets.Schema != nil {
+		said.Schema = dated[[]schemaField]{r.Time, r.flatten("", d.Facets.Schema.Fields)}
+	}
+	if d.Facets.Documentation != nil {
+		said.Documentation = dated[string]{r.Time, d.Facets.Documentation.Description}
+	}
+	r.shapes[id].merge(said)
+	return id
+}
+
+func (r *reading) flatten(prefix string, fields []schemaField) (flat []schemaField) {
+	for _, f := range fields {
+		if r.checkColumn(prefix + f.Name); f.Name != "" && r.err == nil {
+			flat = append(append(flat, schemaField{Name: prefix + f.Name, Type: f.Type}), r.flatten(prefix+f.Name+".", f.Fields)...)
+		}
+	}
+	return flat
+}
+
+func (r *reading) flowsInto(id string, whole []inputField, fields map[string]fieldInputs) {
+	r.Outputs[id] = append(r.Outputs[id], r.flows(whole, "")...)
+	for column, from := range fields {
+		r.mentionColumn(id, column)
+		r.Outputs[id] = append(r.Outputs[id], r.flows(slices.Concat(from.InputFields, from.Inputs), column)...)
+	}
+}
+
+func (r *reading) flows(inputs []inputField, into string) (flows []flow) {
+	for _, in := range inputs {
+		if in.Type == "JOB" {
+			continue
+		}
+		from := r.mention(in.name, in.Field)
+		if len(in.Transformations) == 0 {
+			flows = append(flows, flow{Dataset: from, Column: in.Field, Into: into})
+		}
+		for _, t := range in.Transformations {
+			f := flow{Dataset: from, Column: in.Field, Into: into}
+			if t.Type == "INDIRECT" {
+				f.Into, f.Use = "", uses[t.Subtype]
+			}
+			flows = append(flows, f)
+		}
+	}
+	return flows
+}
+
+// uses spells OpenLineage's kinds of indirect use as Sluice does.
+var uses = map[string]string{"FILTER": "filter", "JOIN": "join", "GROUP_BY": "group", "WINDOW": "window", "SORT": "sort", "CONDITIONAL": "condition"}

@@ -1,0 +1,185 @@
+package openlineage
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+const (
+	maxEdges = 200_000
+	// maxStanding bounds the runs that count for one job and output while none of them completes.
+	maxStanding = 20
+)
+
+// Receive returns the change that records an event. The lineage into a dataset is what a job's latest
+// completed run into it claimed, plus what its later runs have claimed so far.
+//
+// A dataset in the lake's namespace that is one of its tables gets edges, and nothing else.
+func Receive(ctx context.Context, store catalog.Store, lakeNamespace string, e Event) (catalog.Change, error) {
+	said := read(e)
+	if said.err != nil {
+		return catalog.Change{}, said.err
+	}
+	r := &receiver{ctx: ctx, store: store, namespace: lakeNamespace, tables: map[string]catalog.Dataset{}, runs: map[string]claims{}}
+	r.job = e.About()
+	for id, s := range said.shapes {
+		r.updateDataset(id, *s)
+	}
+	runID := e.time.Format(time.RFC3339Nano)
+	if e.Run != nil {
+		runID = e.Run.RunID
+	}
+	all := claims{Outputs: map[string][]flow{}}
+	update(r, r.runKey(runID), &all, func() { all.merge(said.claims) })
+	r.runs[runID] = all
+	for _, output := range slices.Sorted(maps.Keys(all.Outputs)) {
+		if r.relink(output, runID); r.err != nil {
+			break
+		}
+	}
+	return r.change, r.err
+}
+
+// receiver stops at its first error.
+type receiver struct {
+	ctx            context.Context
+	store          catalog.Store
+	namespace, job string
+	tables         map[string]catalog.Dataset // the lake's, by ExternalID; a missing one is empty
+	runs           map[string]claims
+	edges          int
+	change         catalog.Change
+	err            error
+}
+
+func (r *receiver) runKey(id string) catalog.Key {
+	return catalog.Key{Kind: "reported_run", ID: r.job + id}
+}
+
+// load reads a node, and makes the change conditional on it.
+func (r *receiver) load(key catalog.Key, body any) (stored []byte) {
+	if r.err != nil {
+		return nil
+	}
+	nodes, err := r.store.Get(r.ctx, key)
+	if r.err = err; err != nil {
+		return nil
+	}
+	if r.change.Expect(key, nodes[0].Revision); nodes[0].Revision > 0 {
+		r.err = json.Unmarshal(nodes[0].Body, body)
+	}
+	return nodes[0].Body
+}
+
+// update loads a node, edits it, and writes it if that changed it.
+func update[T any](r *receiver, key catalog.Key, body *T, edit func()) (changed bool) {
+	before := r.load(key, body)
+	edit()
+	if after, err := json.Marshal(body); err == nil && bytes.Equal(before, after) {
+		return false
+	}
+	r.change.PutJSON(key, body)
+	return true
+}
+
+func (r *receiver) updateDataset(id string, said shape) {
+	if r.table(id).Kind == catalog.Table {
+		return
+	}
+	var known shape
+	if update(r, catalog.Key{Kind: "reported_shape", ID: id}, &known, func() { known.merge(said) }) {
+		r.change.PutDataset(known.dataset(id))
+	}
+}
+
+func (r *receiver) table(id string) catalog.Dataset {
+	d, asked := r.tables[id]
+	if namespace, name := catalog.SplitID(id); !asked && namespace == r.namespace && r.err == nil {
+		d, _, r.err = catalog.Read[catalog.Dataset](r.ctx, r.store, catalog.DatasetKey(strings.ToLower(name)))
+		r.tables[id] = d
+	}
+	return d
+}
+
+// standing is a run whose claims about an output count.
+type standing struct {
+	Run  string    `json:"run"`
+	Time time.Time `json:"time"`
+	// Supersedes is set for a completed run with inputs, which ends the claims of all before it.
+	Supersedes bool `json:"supersedes,omitempty"`
+}
+
+func (r *receiver) relink(output, runID string) {
+	own := r.runs[runID]
+	var state struct {
+		Runs []standing `json:"runs"`
+	}
+	update(r, catalog.Key{Kind: "reported_output", ID: r.job + output}, &state, func() {
+		runs := slices.DeleteFunc(state.Runs, func(s standing) bool { return s.Run == runID })
+		runs = append(runs, standing{runID, own.Time, own.Complete && len(own.Inputs)+len(own.Outputs[output]) > 0})
+		slices.SortFunc(runs, func(a, b standing) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.Run, b.Run)) })
+		if i := slices.IndexFunc(runs, func(s standing) bool { return s.Supersedes }); i >= 0 {
+			last := runs[i]
+			runs = slices.DeleteFunc(runs, func(s standing) bool { return s.Time.Before(last.Time) })
+			if i >= maxStanding {
+				runs[maxStanding-1] = last
+			}
+		}
+		state.Runs = runs[:min(len(runs), maxStanding)]
+	})
+	edges := map[catalog.Edge]bool{}
+	for _, s := range state.Runs {
+		c, loaded := r.runs[s.Run]
+		if !loaded {
+			r.load(r.runKey(s.Run), &c)
+			r.runs[s.Run] = c
+		}
+		for _, input := range c.Inputs {
+			r.addEdges(edges, flow{Dataset: input}, output)
+		}
+		for _, f := range c.Outputs[output] {
+			r.addEdges(edges, f, output)
+		}
+	}
+	r.edges += len(edges)
+	r.change.Link = append(r.change.Link, catalog.EdgeSet{Owner: catalog.ReportedBy + r.job + output, Edges: slices.Collect(maps.Keys(edges)), Replace: true})
+}
+
+func (r *receiver) addEdges(edges map[catalog.Edge]bool, f flow, output string) {
+	if r.edges+len(edges) > maxEdges && r.err == nil {
+		r.err = fault.Invalidf("the run has over %d edges of lineage; report it as several jobs", maxEdges)
+	}
+	if r.err != nil {
+		return
+	}
+	from, fromColumn := r.ends(f.Dataset, f.Column)
+	to, toColumn := r.ends(output, f.Into)
+	edges[catalog.Edge{Kind: catalog.EdgeFeeds, From: from, To: to}] = true
+	switch {
+	case fromColumn.ID != "" && toColumn.ID != "":
+		edges[catalog.Edge{Kind: catalog.EdgeDirect, From: fromColumn, To: toColumn}] = true
+	case fromColumn.ID != "" && f.Into == "":
+		edges[catalog.Edge{Kind: catalog.EdgeIndirect, From: fromColumn, To: to, Note: f.Use}] = true
+	}
+}
+
+// ends returns no column for one that a table of the lake lacks.
+func (r *receiver) ends(id, column string) (datasetKey, columnKey catalog.Key) {
+	if table := r.table(id); table.Kind == catalog.Table {
+		found, _ := table.Column(column)
+		id, column = table.Name, found.Name
+	}
+	if column != "" {
+		columnKey = catalog.ColumnKey(id, column)
+	}
+	return catalog.DatasetKey(id), columnKey
+}

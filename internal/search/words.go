@@ -1,0 +1,65 @@
+package search
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Splitting strips accents, so no word of a text starts with one of these marks.
+const (
+	facetMark = "é"
+	nameMark  = "ñ"
+)
+
+const maxWordLetters = 40
+
+// split returns a text's words, in lower case and without accents. "customerId" gives customer and id,
+// and with whole also customerid. Scripts without spaces give a word for each sign.
+func split(text string, whole bool) []string {
+	var words []string
+	plain := strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.M, r) {
+			return -1
+		}
+		return r
+	}, norm.NFKD.String(text))
+	for run := range strings.FieldsFuncSeq(plain, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		letters, start := []rune(run), 0
+		for i := 1; i < len(letters); i++ {
+			if unicode.IsLower(letters[i-1]) && unicode.IsUpper(letters[i]) || unspaced(letters[i-1]) || unspaced(letters[i]) {
+				words, start = append(words, word(letters[start:i])), i
+			}
+		}
+		if words = append(words, word(letters[start:])); whole && start > 0 {
+			words = append(words, word(letters))
+		}
+	}
+	return words
+}
+
+func unspaced(r rune) bool {
+	return r >= 0x0E00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+}
+
+func word(letters []rune) string {
+	return strings.ToLower(string(letters[:min(len(letters), maxWordLetters)]))
+}
+
+// stem cuts an English plural down to what it shares with its singular, which as a prefix finds both.
+func stem(word string) string {
+	for _, ending := range []string{"ies", "sses", "s"} {
+		if rest, ok := strings.CutSuffix(word, ending); ok && len(rest) >= 4 {
+			return rest
+		}
+	}
+	return word
+}
+
+func facetWord(facet, value string) string {
+	sum := sha256.Sum256([]byte(facet + " " + strings.ToLower(value)))
+	return facetMark + hex.EncodeToString(sum[:10])
+}

@@ -1,0 +1,71 @@
+// Package token issues and checks bearer tokens. The catalog keeps only their hashes.
+package token
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/hex"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// Kind is the kind of a token's node.
+const Kind = "token"
+
+// Prefix starts every token, which tells it from an identity provider's and lets scanners find a leaked one.
+const Prefix = "sluice_"
+
+// Token is what may be shown of a token.
+type Token struct {
+	ID      string    `json:"id"`
+	User    string    `json:"user"`
+	Note    string    `json:"note,omitempty"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires"`
+	Revoked time.Time `json:"revoked,omitzero"`
+}
+
+// Stored is a token's node.
+type Stored struct {
+	Token
+	Hash string `json:"hash"`
+}
+
+// Key names a token's node.
+func Key(id string) catalog.Key { return catalog.Key{Kind: Kind, ID: id} }
+
+// New makes a token and its secret. With 130 random bits, the secret needs no slow hash.
+func New(user, note string, lifetime time.Duration) (stored Stored, secret string) {
+	now := time.Now().UTC()
+	id := strings.ToLower(rand.Text()[:12])
+	secret = Prefix + id + "_" + rand.Text()
+	return Stored{Token{ID: id, User: user, Note: note, Created: now, Expires: now.Add(lifetime)}, hash(secret)}, secret
+}
+
+func hash(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// Check returns the user whose token the secret is.
+func Check(ctx context.Context, store catalog.Store, secret string) (user string, err error) {
+	id, _, _ := strings.Cut(strings.TrimPrefix(secret, Prefix), "_")
+	stored, _, err := catalog.Read[Stored](ctx, store, Key(strings.ToValidUTF8(id, "")))
+	const fix = "; get a new one with `sluice token create USER`"
+	switch {
+	case err != nil:
+		return "", err
+	case subtle.ConstantTimeCompare([]byte(hash(secret)), []byte(stored.Hash)) != 1:
+		return "", fault.New(fault.Unauthenticated, "the token is not known"+fix)
+	case !stored.Revoked.IsZero():
+		return "", fault.New(fault.Unauthenticated, "the token was revoked"+fix)
+	case !time.Now().Before(stored.Expires):
+		return "", fault.New(fault.Unauthenticated, "the token has expired"+fix)
+	}
+	return stored.User, nil
+}
