@@ -52,8 +52,17 @@ type Dataset struct {
 	Run      string `json:"run,omitempty"`
 	// Anonymized is set if the version passed an anonymize block on its way into an open area.
 	Anonymized bool `json:"anonymized,omitempty"`
+	// Counts holds the profile of a table, by column.
+	Counts map[string]Counts `json:"counts,omitempty"`
 	// Documentation is what was reported about an external dataset.
 	Documentation string `json:"documentation,omitempty"`
+}
+
+// Counts is the part of a column's profile that reveals no value.
+type Counts struct {
+	Nulls int64 `json:"nulls"`
+	// Distinct is an estimate, with a standard error of 2%.
+	Distinct int64 `json:"distinct"`
 }
 
 // ColumnNode is a column in the graph. It outlives the column, for the lineage of past times.

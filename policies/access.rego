@@ -1,12 +1,5 @@
-# Who may do what, and where data may go.
+# Who may read and write which zone, and where data may go.
 package builtin
-
-violations contains violation("permission", reason, fix) if {
-	roles := object.get(data.permissions, input.action, [])
-	not has_role(roles)
-	reason := sprintf("%s may not %s", [input.principal.name, replace(input.action, "_", " ")])
-	fix := sprintf("ask someone with one of these roles: %s", [concat(", ", roles)])
-}
 
 violations contains violation("zone-access", reason, fix) if {
 	some table in input.inputs

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -33,6 +34,19 @@ type Decision struct {
 	Violations []catalog.Violation
 	// Input is the JSON that was judged.
 	Input json.RawMessage
+}
+
+// DeniedError is the gate's no to anything but a step, whose denial is part of its run's report.
+type DeniedError struct {
+	Violations []catalog.Violation
+}
+
+func (e *DeniedError) Error() string {
+	messages := make([]string, len(e.Violations))
+	for i, v := range e.Violations {
+		messages[i] = v.Rule + ": " + v.Message
+	}
+	return "denied by policy: " + strings.Join(messages, "; ")
 }
 
 // Load compiles the built-in rules and those in the project's policies folder.

@@ -6,8 +6,12 @@ import "github.com/sluice-data/sluice/catalog"
 type Input struct {
 	Action    string    `json:"action"`
 	Principal Principal `json:"principal"`
-	// Object is what an action other than write or query is about.
-	Object string `json:"object,omitempty"`
+	// Object is what the action is about. Owners are its owners, and Author made or started it.
+	Object string   `json:"object,omitempty"`
+	Owners []string `json:"owners,omitempty"`
+	Author string   `json:"author,omitempty"`
+	// Via is "iceberg" for a query that reads a table's files itself.
+	Via string `json:"via,omitempty"`
 	// Phase is "before" a step runs or "after" its result has been measured.
 	Phase string `json:"phase,omitempty"`
 	Step  *Step  `json:"step,omitempty"`
@@ -34,6 +38,10 @@ type Step struct {
 	Pipeline string `json:"pipeline"`
 	Name     string `json:"name"`
 	Mode     string `json:"mode"`
+	// Origin is "files" for the project's own steps, and "api" for one that nobody has reviewed.
+	Origin string `json:"origin"`
+	// ProtectedSource is set if the step loads a source that holds restricted data.
+	ProtectedSource bool `json:"protected_source,omitempty"`
 }
 
 // Table is a table that is read.
@@ -72,6 +80,8 @@ type Anonymize struct {
 	// Columns maps a column to its technique.
 	Columns   map[string]string `json:"columns"`
 	Aggregate *Aggregate        `json:"aggregate,omitempty"`
+	// Domains are those of the pseudonyms that the block makes.
+	Domains []string `json:"domains,omitempty"`
 }
 
 // Aggregate is the aggregate part of an anonymize block.

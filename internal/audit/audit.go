@@ -39,6 +39,17 @@ type Trail struct {
 	store catalog.Store
 	// appending spares writers in one process the race for the next place; the store settles it between processes.
 	appending sync.Mutex
+
+	gathering sync.Mutex
+	next      *batch
+}
+
+// batch is what has gathered while another transaction was syncing.
+type batch struct {
+	nodes   []catalog.Node
+	entries []catalog.AuditEntry
+	written bool
+	err     error
 }
 
 // New returns the trail that is kept in store.
@@ -46,8 +57,40 @@ func New(store catalog.Store) *Trail { return &Trail{store: store} }
 
 // Commit applies a change and appends the entries, in one transaction.
 func (t *Trail) Commit(ctx context.Context, change catalog.Change, entries ...catalog.AuditEntry) error {
+	if len(change.Require)+len(change.Delete)+len(change.Link) == 0 {
+		return t.commitInBatch(ctx, change.Put, entries)
+	}
 	t.appending.Lock()
 	defer t.appending.Unlock()
+	return t.commit(ctx, change, entries)
+}
+
+// commitInBatch lets concurrent readers, whose decisions cannot conflict, share one sync.
+func (t *Trail) commitInBatch(ctx context.Context, nodes []catalog.Node, entries []catalog.AuditEntry) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	t.gathering.Lock()
+	if t.next == nil {
+		t.next = &batch{}
+	}
+	b := t.next
+	b.nodes, b.entries = append(b.nodes, nodes...), append(b.entries, entries...)
+	t.gathering.Unlock()
+
+	t.appending.Lock()
+	defer t.appending.Unlock()
+	if !b.written {
+		t.gathering.Lock()
+		t.next = nil
+		t.gathering.Unlock()
+		// One caller's cancellation must not fail the others.
+		b.written, b.err = true, t.commit(context.WithoutCancel(ctx), catalog.Change{Put: b.nodes}, b.entries)
+	}
+	return b.err
+}
+
+func (t *Trail) commit(ctx context.Context, change catalog.Change, entries []catalog.AuditEntry) error {
 	for {
 		last, err := t.head(ctx)
 		if err != nil {
@@ -61,7 +104,7 @@ func (t *Trail) Commit(ctx context.Context, change catalog.Change, entries ...ca
 			return err
 		}
 		// If only the trail moved, try again at its new end.
-		if err := t.holds(ctx, change.Require); err != nil {
+		if err := change.Holds(ctx, t.store); err != nil {
 			return err
 		}
 	}
@@ -96,19 +139,6 @@ func chain(change catalog.Change, last catalog.AuditEntry, entries []catalog.Aud
 		last = entry
 	}
 	return change, nil
-}
-
-func (t *Trail) holds(ctx context.Context, required map[catalog.Key]int64) error {
-	nodes, err := t.store.Get(ctx, slices.Collect(maps.Keys(required))...)
-	if err != nil {
-		return err
-	}
-	for _, n := range nodes {
-		if n.Revision != required[n.Key] {
-			return fmt.Errorf("%s %s: %w", n.Kind, n.ID, catalog.ErrConflict)
-		}
-	}
-	return nil
 }
 
 // List returns up to limit entries before the given sequence number, newest first. Before 0 starts at the newest.

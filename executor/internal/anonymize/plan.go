@@ -142,7 +142,7 @@ func (p *Plan) chooseKept() error {
 
 // Policy returns the block as the gate sees it.
 func (p *Plan) Policy() *policy.Anonymize {
-	block := &policy.Anonymize{K: p.spec.K, L: p.spec.L, MaxSuppression: p.spec.MaxSuppression, Columns: map[string]string{}}
+	block := &policy.Anonymize{K: p.spec.K, L: p.spec.L, MaxSuppression: p.spec.MaxSuppression, Columns: map[string]string{}, Domains: p.Domains()}
 	if p.subject != nil {
 		block.Subject = p.subject.Name
 	}

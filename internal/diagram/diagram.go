@@ -1,0 +1,114 @@
+// Package diagram writes a lineage graph as DOT or Mermaid. Names appear only in escaped labels.
+package diagram
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/lineage"
+)
+
+// Formats maps a format's name to its writer.
+var Formats = map[string]func(lineage.Graph) string{"dot": dot, "mermaid": mermaid}
+
+// Label names a node for people.
+func Label(n lineage.Node) string {
+	text := n.Name
+	if n.Kind == catalog.KindColumn {
+		text += "." + n.Column
+	}
+	if n.Namespace != "" {
+		text += " in " + n.Namespace
+	}
+	if detail := string(n.Area) + strings.ReplaceAll(strings.Trim(fmt.Sprint(n.Classes), "[]"), " ", ", "); detail != "" {
+		text += " [" + detail + "]"
+	}
+	return text
+}
+
+// Remark says how an edge differs from a plain, traced flow, or is "".
+func Remark(e lineage.Edge) string {
+	var remarks []string
+	if e.Kind == catalog.EdgeIndirect {
+		remarks = append(remarks, strings.TrimSuffix("indirect: "+strings.Join(e.Uses, ", "), ": "))
+	}
+	if e.Reported {
+		remarks = append(remarks, "reported")
+	}
+	return strings.Join(remarks, "; ")
+}
+
+func guarded(n lineage.Node) bool {
+	return n.Area == catalog.Protected || slices.ContainsFunc(n.Classes, catalog.Class.Restricted)
+}
+
+func numbers(g lineage.Graph) map[string]int {
+	byID := map[string]int{}
+	for i, n := range g.Nodes {
+		byID[n.ID] = i
+	}
+	return byID
+}
+
+// escape spells as an entity whatever a format might read as more than text.
+func escape(text, entity string) string {
+	var b strings.Builder
+	for _, r := range text {
+		switch {
+		case unicode.IsControl(r):
+			b.WriteByte(' ')
+		case r > unicode.MaxASCII || unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" .,:_-/[]", r):
+			b.WriteRune(r)
+		default:
+			fmt.Fprintf(&b, entity, r)
+		}
+	}
+	return b.String()
+}
+
+func dot(g lineage.Graph) string {
+	// Graphviz reads its backslash escapes after the entities.
+	quote := func(text string) string { return `"` + escape(strings.ReplaceAll(text, `\`, `\\`), "&#%d;") + `"` }
+	var b strings.Builder
+	b.WriteString("digraph lineage {\n  rankdir=LR;\n  node [shape=box];\n")
+	for i, n := range g.Nodes {
+		style := ""
+		if guarded(n) {
+			style = ", style=filled, fillcolor=mistyrose"
+		}
+		fmt.Fprintf(&b, "  n%d [label=%s%s];\n", i, quote(Label(n)), style)
+	}
+	number := numbers(g)
+	for _, e := range g.Edges {
+		style := ""
+		if remark := Remark(e); remark != "" {
+			style = " [style=dashed, label=" + quote(remark) + "]"
+		}
+		fmt.Fprintf(&b, "  n%d -> n%d%s;\n", number[e.From], number[e.To], style)
+	}
+	return b.String() + "}\n"
+}
+
+func mermaid(g lineage.Graph) string {
+	var b strings.Builder
+	b.WriteString("flowchart LR\n  classDef guarded fill:#ffe4e1,color:#000\n")
+	for i, n := range g.Nodes {
+		style := ""
+		if guarded(n) {
+			style = ":::guarded"
+		}
+		fmt.Fprintf(&b, "  n%d[\"%s\"]%s\n", i, escape(Label(n), "#%d;"), style)
+	}
+	number := numbers(g)
+	for _, e := range g.Edges {
+		arrow := "-->"
+		if remark := Remark(e); remark != "" {
+			arrow = `-.->|"` + escape(remark, "#%d;") + `"|`
+		}
+		fmt.Fprintf(&b, "  n%d %s n%d\n", number[e.From], arrow, number[e.To])
+	}
+	return b.String()
+}

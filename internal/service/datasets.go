@@ -1,0 +1,233 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/metadata"
+	"github.com/sluice-data/sluice/internal/search"
+	"github.com/sluice-data/sluice/internal/suggest"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Ref names a dataset, or a column of one. For the lake, Name may also be "zone.table.column".
+type Ref struct{ Namespace, Name, Column string }
+
+func (r Ref) String() string {
+	name := r.Name
+	if r.Namespace != "" {
+		name = catalog.ExternalID(r.Namespace, r.Name)
+	}
+	return strings.TrimSuffix(catalog.ColumnID(name, r.Column), ".")
+}
+
+// Description is a dataset with what people have said about it.
+type Description struct {
+	catalog.Dataset
+	ID        string            `json:"id"`
+	Namespace string            `json:"namespace,omitempty"`
+	About     metadata.About    `json:"about"`
+	Columns   []DescribedColumn `json:"columns"`
+}
+
+// DescribedColumn is a column with what people have said about it.
+type DescribedColumn struct {
+	catalog.Column
+	About metadata.About `json:"about,omitzero"`
+}
+
+// resolve finds a dataset, and returns the reference's column as it was asked for.
+func (s *Service) resolve(ctx context.Context, r Ref) (d catalog.Dataset, column string, err error) {
+	var ids []string
+	switch parts := strings.SplitN(r.Name, ".", 3); {
+	case r.Namespace == s.Namespace:
+		ids = []string{strings.ToLower(r.Name), catalog.ExternalID(r.Namespace, r.Name)}
+	case r.Namespace != "":
+		ids = []string{catalog.ExternalID(r.Namespace, r.Name)}
+	case strings.HasPrefix(r.Name, "["):
+		ids = []string{r.Name}
+	case len(parts) == 3 && r.Column == "":
+		ids, r.Column = []string{strings.ToLower(parts[0] + "." + parts[1])}, parts[2]
+	default:
+		ids = []string{strings.ToLower(r.Name)}
+	}
+	for _, id := range ids {
+		if d, _, err = catalog.Read[catalog.Dataset](ctx, s.Store, catalog.DatasetKey(id)); err != nil || d.Name != "" {
+			return d, r.Column, err
+		}
+	}
+	if r.Namespace != "" {
+		return d, "", fault.New(fault.NotFound, "no lineage has been reported for %q in the namespace %q", r.Name, r.Namespace)
+	}
+	return d, "", s.Lake.Missing(ctx, ids[0])
+}
+
+// column prefers the exact spelling, since outside the lake two names may differ in case alone.
+func column(d catalog.Dataset, name string) (catalog.Column, error) {
+	if i := slices.Index(d.ColumnNames(), name); i >= 0 {
+		return d.Columns[i], nil
+	}
+	found, ok := d.Column(name)
+	if !ok {
+		return found, fault.New(fault.NotFound, "%s has no column %q%s", d.Name, name, suggest.Hint(name, d.ColumnNames()))
+	}
+	return found, nil
+}
+
+// open resolves a dataset for someone who reads its metadata.
+func (s *Service) open(ctx context.Context, who policy.Principal, r Ref) (catalog.Dataset, string, error) {
+	d, column, missing := s.resolve(ctx, r)
+	// Rules see the name as the catalog spells it, however it was asked for.
+	if err := s.Guard.Permit(ctx, who, readMetadata, cmp.Or(d.Name, r.String())); err != nil {
+		return d, "", err
+	}
+	return d, column, missing
+}
+
+func (s *Service) described(d catalog.Dataset, abouts metadata.Abouts) Description {
+	if d.MetadataLocation != "" {
+		d.MetadataLocation = s.Lake.Locate(d.MetadataLocation)
+	}
+	found := Description{Dataset: d, ID: d.Name, About: abouts.Of(d.Name, ""), Columns: []DescribedColumn{}}
+	for _, c := range d.Columns {
+		found.Columns = append(found.Columns, DescribedColumn{c, abouts.Of(d.Name, c.Name)})
+	}
+	found.Namespace, found.Name = catalog.SplitID(d.Name)
+	return found
+}
+
+// Describe returns a dataset's current version. If the reference names a column, that is its only one.
+func (s *Service) Describe(ctx context.Context, who policy.Principal, r Ref) (Description, error) {
+	d, name, err := s.open(ctx, who, r)
+	if err == nil && name != "" {
+		var only catalog.Column
+		only, err = column(d, name)
+		d.Columns = []catalog.Column{only}
+	}
+	if err != nil {
+		return Description{}, err
+	}
+	abouts, err := metadata.ReadAbouts(ctx, s.Store, d.Name)
+	return s.described(d, abouts), err
+}
+
+// Versions lists the versions that a table still has, the newest first.
+func (s *Service) Versions(ctx context.Context, who policy.Principal, r Ref, p Paging) (Page[catalog.Dataset], error) {
+	d, _, err := s.open(ctx, who, r)
+	if err != nil {
+		return Page[catalog.Dataset]{}, err
+	}
+	page, err := List[catalog.Dataset](ctx, s.Store, catalog.Range{Kind: catalog.KindVersion, Prefix: d.Name + "@", Descending: true}, p)
+	for i := range page.Items {
+		page.Items[i].MetadataLocation = s.Lake.Locate(page.Items[i].MetadataLocation)
+	}
+	return page, err
+}
+
+// Reads lists who has read a table, the newest first.
+func (s *Service) Reads(ctx context.Context, who policy.Principal, r Ref, p Paging) (page Page[access.Read], err error) {
+	d, _, missing := s.resolve(ctx, r)
+	input, err := s.owned(ctx, who, "read_reads", cmp.Or(d.Name, r.String()))
+	if err == nil {
+		err = s.Apply(ctx, input, func(*catalog.Change) error { return missing })
+	}
+	if err != nil {
+		return page, err
+	}
+	return List[access.Read](ctx, s.Store, access.Reads(d.Name), p)
+}
+
+// owned is the input for an action that a dataset's owners may be allowed.
+func (s *Service) owned(ctx context.Context, who policy.Principal, action, dataset string) (policy.Input, error) {
+	abouts, err := metadata.ReadAbouts(ctx, s.Store, dataset)
+	return policy.Input{Action: action, Principal: who, Object: dataset, Owners: abouts.Of(dataset, "").Owners}, err
+}
+
+// Zones returns the zone model.
+func (s *Service) Zones(ctx context.Context, who policy.Principal) (Page[catalog.Zone], error) {
+	return Page[catalog.Zone]{Items: s.Guard.Zones}, s.Guard.Permit(ctx, who, readMetadata, "")
+}
+
+// Datasets lists what passes a filter by name or, with a text, by rank.
+func (s *Service) Datasets(ctx context.Context, who policy.Principal, text string, f search.Filter, p Paging) (page Page[Description], err error) {
+	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
+		return page, err
+	}
+	var keys []catalog.Key
+	if keys, page.NextCursor, err = s.selected(ctx, text, f, p); err != nil {
+		return page, err
+	}
+	nodes, err := s.Store.Get(ctx, keys...)
+	page.Items = []Description{}
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		var d catalog.Dataset
+		var abouts metadata.Abouts
+		if d, err = catalog.Decode[catalog.Dataset](nodes[i]); err == nil && d.Name != "" {
+			abouts, err = metadata.ReadAbouts(ctx, s.Store, d.Name)
+			page.Items = append(page.Items, s.described(d, abouts))
+		}
+	}
+	return page, err
+}
+
+func (s *Service) selected(ctx context.Context, text string, f search.Filter, p Paging) (keys []catalog.Key, next *string, err error) {
+	if text != "" {
+		found, err := s.search(ctx, text, f, p)
+		for _, hit := range found.Items {
+			if hit.Kind != metadata.KindTerm {
+				keys = append(keys, catalog.DatasetKey(hit.ID))
+			}
+		}
+		return keys, found.NextCursor, err
+	}
+	after, err := p.after()
+	if err != nil {
+		return nil, nil, err
+	}
+	found, err := search.List(ctx, s.Store, f, after, p.Limit+1)
+	if len(found) > p.Limit {
+		found, next = found[:p.Limit], cursor(found[p.Limit-1].ID)
+	}
+	for _, summary := range found {
+		keys = append(keys, catalog.DatasetKey(summary.ID))
+	}
+	return keys, next, err
+}
+
+// Found is one page of a search.
+type Found struct {
+	Page[search.Hit]
+	Total     int                       `json:"total"`
+	Facets    map[string]map[string]int `json:"facets" doc:"How many hits have each value of each facet"`
+	Truncated bool                      `json:"truncated" doc:"More matched than one search ranks and counts"`
+}
+
+// Search ranks datasets and glossary terms.
+func (s *Service) Search(ctx context.Context, who policy.Principal, text string, f search.Filter, p Paging) (Found, error) {
+	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
+		return Found{}, err
+	}
+	return s.search(ctx, text, f, p)
+}
+
+func (s *Service) search(ctx context.Context, text string, f search.Filter, p Paging) (Found, error) {
+	after, err := p.after()
+	offset, wrong := strconv.ParseUint(cmp.Or(after, "0"), 10, 31)
+	if err != nil || wrong != nil {
+		return Found{}, errCursor
+	}
+	result, err := search.Find(ctx, s.Store, text, f)
+	found := Found{Total: len(result.Hits), Facets: result.Facets, Truncated: result.Truncated}
+	start := min(int(offset), found.Total)
+	end := min(start+p.Limit, found.Total)
+	if found.Items = append([]search.Hit{}, result.Hits[start:end]...); end < found.Total {
+		found.NextCursor = cursor(strconv.Itoa(end))
+	}
+	return found, err
+}

@@ -1,0 +1,76 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/search"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// readingFiles is a query to the gate, so that a project's rules on queries hold for Iceberg readers too.
+func (s *Service) readingFiles(who policy.Principal, d catalog.Dataset) policy.Input {
+	input := s.reading(who, d)
+	input.Via = "iceberg"
+	return input
+}
+
+// ReadableTables lists the tables of a zone whose files the principal may read.
+func (s *Service) ReadableTables(ctx context.Context, who policy.Principal, zone string, p Paging) (page Page[string], err error) {
+	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
+		return page, err
+	}
+	keys, next, err := s.selected(ctx, "", search.Filter{"zone": zone, "area": string(catalog.Open)}, p)
+	if err != nil {
+		return page, err
+	}
+	nodes, err := s.Store.Get(ctx, keys...)
+	if err != nil {
+		return page, err
+	}
+	var decisions []catalog.AuditEntry
+	for _, n := range nodes {
+		d, err := catalog.Decode[catalog.Dataset](n)
+		if err != nil {
+			return page, err
+		}
+		entry, err := s.Guard.Judge(ctx, s.readingFiles(who, d))
+		if err != nil {
+			return page, err
+		}
+		if entry.Outcome = "listed"; entry.Allowed {
+			page.Items = append(page.Items, d.Name)
+		}
+		decisions = append(decisions, entry)
+	}
+	page.NextCursor = next
+	return page, s.Guard.Trail.Commit(ctx, catalog.Change{}, decisions...)
+}
+
+// LoadedTable is what an Iceberg reader needs to scan a table.
+type LoadedTable struct {
+	Location string          `json:"metadata-location"`
+	Metadata json.RawMessage `json:"metadata"`
+}
+
+// LoadTable hands out an open table's metadata, and so the way to its files.
+func (s *Service) LoadTable(ctx context.Context, who policy.Principal, name string) (loaded LoadedTable, err error) {
+	d, column, err := s.open(ctx, who, Ref{Name: name})
+	if err != nil {
+		return loaded, err
+	}
+	if d.Kind != catalog.Table || column != "" {
+		return loaded, fault.New(fault.NotFound, "there is no table %s", name)
+	}
+	var change catalog.Change
+	access.NoteRead(&change, d.Name, access.Read{Principal: who.Name, Version: d.Version, Via: "iceberg", Columns: d.ColumnNames()})
+	if err := s.Guard.Commit(ctx, s.readingFiles(who, d), change); err != nil {
+		return loaded, err
+	}
+	loaded.Location = s.Lake.Locate(d.MetadataLocation)
+	loaded.Metadata, err = s.Lake.Metadata(ctx, d)
+	return loaded, err
+}

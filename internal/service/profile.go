@@ -1,0 +1,81 @@
+package service
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Profile is what was counted as a table's current version was written.
+type Profile struct {
+	Version int64           `json:"version"`
+	Rows    int64           `json:"rows"`
+	Columns []ColumnProfile `json:"columns"`
+}
+
+// ColumnProfile is one column's part of a profile.
+type ColumnProfile struct {
+	Name string `json:"name"`
+	catalog.Counts
+	Min *string `json:"min,omitempty" doc:"Only for an unrestricted column of an open table that the caller may query"`
+	Max *string `json:"max,omitempty"`
+}
+
+// Profile returns a table's profile. Ranges are values, and so are only for those who may query the table.
+func (s *Service) Profile(ctx context.Context, who policy.Principal, r Ref) (Profile, error) {
+	d, _, err := s.open(ctx, who, r)
+	if err != nil {
+		return Profile{}, err
+	}
+	var ranges map[string][2]string
+	if d.Area == catalog.Open {
+		if err = s.Guard.Commit(ctx, s.reading(who, d), catalog.Change{}); err == nil {
+			ranges, err = s.Lake.Ranges(ctx, d)
+		}
+		if _, denied := errors.AsType[*policy.DeniedError](err); err != nil && !denied {
+			return Profile{}, err
+		}
+	}
+	profile := Profile{Version: d.Version, Rows: d.Rows, Columns: []ColumnProfile{}}
+	for _, c := range d.Columns {
+		counts, counted := d.Counts[c.Name]
+		found := ColumnProfile{Name: c.Name, Counts: counts}
+		if ends, ok := ranges[c.Name]; ok && !c.Restricted() && !c.Has(catalog.Pseudonym) {
+			found.Min, found.Max = &ends[0], &ends[1]
+		}
+		if counted {
+			profile.Columns = append(profile.Columns, found)
+		}
+	}
+	return profile, nil
+}
+
+func (s *Service) reading(who policy.Principal, d catalog.Dataset) policy.Input {
+	return policy.Input{Action: "query", Principal: who, Object: d.Name, Inputs: []policy.Table{s.Guard.Input(d)}}
+}
+
+// File is a data file of a table.
+type File struct {
+	Name  string `json:"name"`
+	Rows  int64  `json:"rows"`
+	Bytes int64  `json:"bytes"`
+}
+
+// Files lists the data files of a table's current version.
+func (s *Service) Files(ctx context.Context, who policy.Principal, r Ref) (page Page[File], err error) {
+	d, _, err := s.open(ctx, who, r)
+	if err == nil {
+		page.Items, err = s.files(ctx, d)
+	}
+	return page, err
+}
+
+func (s *Service) files(ctx context.Context, d catalog.Dataset) ([]File, error) {
+	if d.Kind != catalog.Table {
+		return nil, fault.New(fault.NotFound, "%s is no table of the lake, so it has no data files", d.Name)
+	}
+	return s.Lake.Files(ctx, d)
+}

@@ -1,0 +1,91 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/span"
+	"github.com/sluice-data/sluice/internal/token"
+	"github.com/sluice-data/sluice/policy"
+)
+
+const (
+	manageTokens = "manage_tokens"
+	maxLifetime  = 366 * 24 * time.Hour
+)
+
+// TokenRequest asks for a token.
+type TokenRequest struct {
+	User    string `json:"user" minLength:"1"`
+	Note    string `json:"note,omitempty" maxLength:"200"`
+	Expires string `json:"expires,omitempty" doc:"Its lifetime, such as 12h or 90d, up to 366d. The default is 30d"`
+}
+
+// Issued is a new token with its secret, which is shown only this once.
+type Issued struct {
+	token.Token
+	Secret string `json:"token"`
+}
+
+// CreateToken issues a token for a user of the definition.
+func (s *Service) CreateToken(ctx context.Context, who policy.Principal, r TokenRequest) (issued Issued, err error) {
+	err = s.Apply(ctx, policy.Input{Action: "create_token", Principal: who, Object: r.User}, func(change *catalog.Change) error {
+		if _, err := s.Lake.User(r.User); err != nil {
+			return err
+		}
+		lifetime, err := span.Parse(cmp.Or(r.Expires, "30d"))
+		if err == nil && lifetime > maxLifetime {
+			err = fault.Invalidf("a token lasts at most 366d; choose a shorter time")
+		}
+		stored, secret := token.New(r.User, r.Note, lifetime)
+		issued = Issued{stored.Token, secret}
+		change.Expect(token.Key(stored.ID), 0)
+		change.PutJSON(token.Key(stored.ID), stored)
+		return err
+	})
+	return issued, err
+}
+
+// Tokens lists one user's tokens, or everyone's.
+func (s *Service) Tokens(ctx context.Context, who policy.Principal, user string, p Paging) (page Page[token.Token], err error) {
+	if err := s.Guard.Commit(ctx, policy.Input{Action: manageTokens, Principal: who, Object: user, Author: user}, catalog.Change{}); err != nil {
+		return page, err
+	}
+	page, err = List[token.Token](ctx, s.Store, catalog.Range{Kind: token.Kind}, p)
+	page.Items = slices.DeleteFunc(page.Items, func(t token.Token) bool { return user != "" && t.User != user })
+	return page, err
+}
+
+// RevokeToken ends a token at once.
+func (s *Service) RevokeToken(ctx context.Context, who policy.Principal, id string) error {
+	stored, revision, err := catalog.Read[token.Stored](ctx, s.Store, token.Key(id))
+	if err != nil {
+		return err
+	}
+	// The id is not repeated, since people paste the secret in its place.
+	return s.Apply(ctx, policy.Input{Action: manageTokens, Principal: who, Object: stored.ID, Author: stored.User}, func(change *catalog.Change) error {
+		if revision == 0 {
+			return fault.New(fault.NotFound, "there is no token with that id; `sluice token list` shows the ids")
+		}
+		stored.Revoked = cmp.Or(stored.Revoked, time.Now().UTC())
+		change.PutJSON(token.Key(id), stored)
+		return nil
+	})
+}
+
+// Authenticate returns whose token a secret is, with the roles that the definition gives them now.
+func (s *Service) Authenticate(ctx context.Context, secret string) (policy.Principal, error) {
+	name, err := token.Check(ctx, s.Store, secret)
+	if err != nil {
+		return policy.Principal{}, err
+	}
+	who, err := s.Lake.User(name)
+	if err != nil {
+		return who, fault.New(fault.Unauthenticated, "the token's user is no longer in the definition; ask an admin")
+	}
+	return who, nil
+}

@@ -1,0 +1,28 @@
+// Package span reads lengths of time as people write them.
+package span
+
+import (
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+const day = 24 * time.Hour
+
+var (
+	pattern = regexp.MustCompile(`^([1-9]\d{0,7}) ?(s|m|h|d|w|y|(?:second|minute|hour|day|week|year)s?)$`)
+	units   = map[byte]time.Duration{'s': time.Second, 'm': time.Minute, 'h': time.Hour, 'd': day, 'w': 7 * day, 'y': 365 * day}
+)
+
+// Parse reads a number and a unit, as in "90d" or "12 hours", of up to 200 years.
+func Parse(text string) (time.Duration, error) {
+	if parts := pattern.FindStringSubmatch(text); parts != nil {
+		unit := units[parts[2][0]]
+		if n, err := strconv.ParseInt(parts[1], 10, 64); err == nil && n <= int64(200*units['y']/unit) {
+			return time.Duration(n) * unit, nil
+		}
+	}
+	return 0, fault.Invalidf("%.40q is not a length of time; write a number and s, m, h, d, w or y, as in 90d", text)
+}

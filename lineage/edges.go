@@ -1,0 +1,28 @@
+package lineage
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// Edges returns an analysis as edges of the catalog's graph, into a table with the named columns.
+func Edges(a Analysis, table string, columns []string) []catalog.Edge {
+	target := catalog.DatasetKey(table)
+	edges := map[catalog.Edge]bool{}
+	for _, input := range a.Inputs {
+		edges[catalog.Edge{Kind: catalog.EdgeFeeds, From: catalog.DatasetKey(input), To: target}] = true
+	}
+	for i, out := range a.Outputs {
+		for _, ref := range slices.Concat(out.Direct, out.Counted) {
+			edges[catalog.Edge{Kind: catalog.EdgeDirect, From: catalog.ColumnKey(ref.Table, ref.Column), To: catalog.ColumnKey(table, columns[i])}] = true
+		}
+	}
+	for _, use := range a.Uses {
+		if use.Aspect == "" {
+			edges[catalog.Edge{Kind: catalog.EdgeIndirect, From: catalog.ColumnKey(use.Table, use.Column), To: target, Note: use.Kind}] = true
+		}
+	}
+	return slices.Collect(maps.Keys(edges))
+}
