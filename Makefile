@@ -2,8 +2,9 @@
 SHARED ?= ../shared
 TOOLS := $(CURDIR)/.tools
 PYTHON := $(TOOLS)/venv/bin/python
+NEO4J := $(TOOLS)/neo4j
 
-.PHONY: build test test-integration test-full bench
+.PHONY: build test test-integration test-full bench neo4j
 
 build:
 	go build -o bin/sluice ./cmd/sluice
@@ -11,9 +12,9 @@ build:
 test:
 	go test ./...
 
-# Needs python3.
-test-integration: $(TOOLS)/venv/installed
-	SLUICE_TEST_PYTHON=$(PYTHON) go test -tags integration -run 'PyIceberg' ./executor/internal/engine
+# Needs python3, Java 17 and Maven. One package runs at a time, since each may start a server.
+test-integration: $(TOOLS)/venv/installed neo4j
+	SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -p 1 -run 'Integration|PyIceberg' ./...
 
 # The tests of faults and load, at full size.
 test-full:
@@ -26,3 +27,10 @@ $(TOOLS)/venv/installed: integration/requirements.txt
 	python3 -m venv $(TOOLS)/venv
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
 	touch $@
+
+neo4j: $(NEO4J)/Launcher.class
+
+$(NEO4J)/Launcher.class: integration/neo4j/pom.xml integration/neo4j/Launcher.java
+	rm -rf $(NEO4J)
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(NEO4J)
+	javac -proc:none -cp '$(NEO4J)/*' -d $(NEO4J) integration/neo4j/Launcher.java

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -141,4 +142,16 @@ func consistentReads(f fixture) {
 			f.Fatalf("saw half a commit: nodes %+v, edges %+v", ends, edges)
 		}
 	}
+}
+
+// repeats makes sure that a store which batches its writes still applies them in order.
+func repeats(f fixture) {
+	f.commit(catalog.Change{
+		Put:  append(nodes("a", "b", "c", "d"), node("a", `{"n":2}`)),
+		Link: slices.Concat(owned("o", edge("a", "b")), replaced("o", edge("a", "c")), owned("o", edge("a", "d"), edge("a", "c"))),
+	})
+	f.wantNode("a", 2, `{"n":2}`)
+	f.wantEdges(from("a"), "a>c", "a>d")
+	f.commit(catalog.Change{Delete: []catalog.Key{key("c"), key("c")}})
+	f.wantEdges(from("a"), "a>d")
 }

@@ -34,6 +34,8 @@ func bodies(f fixture) {
 	for i, body := range []string{
 		"{ \"z\": 1.10,\n\t\"a\": 12345678901234567890123 }",
 		`{"text": "\u0000 \ud83d\ude00 😀 <&> '"}`,
+		"{\"text\": \"not UTF-8: \xff\"}",
+		`{"id": 1, "_key": 2, "_revision": 3, "_body": 4, "mixed": [1, "a"], "huge": 1e999, "": null}`,
 		`{"large": "` + strings.Repeat("x", 1<<20) + `"}`,
 	} {
 		f.commit(catalog.Change{Put: []catalog.Node{node("a", body)}})
@@ -43,7 +45,8 @@ func bodies(f fixture) {
 
 var awkwardIDs = []string{
 	"a", "A", "a ", " a", "a%", "a_", "ab", "a*", "a\\", "a'\"`", "a\n", "a\x00", "a\x00b", "1", "01", "1.0", "$id",
-	"\u00e9", "e\u0301", "\uffff", "\U0001F600", "\U0010FFFF", "a\U0010FFFF", "a\U0010FFFFz", strings.Repeat("long", 500),
+	"\u00e9", "e\u0301", "\uffff", "\U0001F600", "\U0010FFFF", "a\U0010FFFF", "a\U0010FFFFz", strings.Repeat("long", 1650),
+	"\ud7ff", "\ue000",
 }
 
 func oddIDs(f fixture) {
@@ -60,7 +63,7 @@ func oddIDs(f fixture) {
 // paging compares every range with the same selection made in memory.
 func paging(f fixture) {
 	f.commit(catalog.Change{Put: append(nodes(awkwardIDs...), catalog.Node{Key: catalog.Key{Kind: "table_x", ID: "a"}, Body: []byte("{}")})})
-	for _, prefix := range []string{"", "a", "a%", "a_", "a\x00", "a\U0010FFFF", "none"} {
+	for _, prefix := range []string{"", "a", "a%", "a_", "a\x00", "a\U0010FFFF", "\ud7ff", "\uffff", "none"} {
 		for _, descending := range []bool{false, true} {
 			want := slices.DeleteFunc(slices.Sorted(slices.Values(awkwardIDs)), func(id string) bool { return !strings.HasPrefix(id, prefix) })
 			if descending {

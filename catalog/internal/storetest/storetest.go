@@ -35,7 +35,9 @@ func Run(t *testing.T, open func(t *testing.T) catalog.Store) {
 		{"dense graph", denseGraph},
 		{"long chain", longChain},
 		{"random graphs", randomGraphs},
+		{"many starts", manyStarts},
 		{"words", words},
+		{"repeats in one change", repeats},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			f := fixture{t, open(t)}

@@ -46,6 +46,27 @@ func longChain(f fixture) {
 	f.wantEdges(from("0"), want...)
 }
 
+func manyStarts(f fixture) {
+	ids := numbered(30)
+	change := catalog.Change{Put: nodes(append(ids, "x", "y", "z")...)}
+	graph := []catalog.Edge{edge("x", "y"), edge("y", "z"), edge("z", "0"), edge("0", "1")}
+	w := from("0")
+	for _, id := range ids {
+		graph, w.Start = append(graph, edge(id, "x")), append(w.Start, key(id))
+	}
+	change.Link = owned("o", graph...)
+	f.commit(change)
+	for w.Depth = range 5 {
+		var want []string
+		for _, e := range modelWalk(graph, w) {
+			want = append(want, e.From.ID+">"+e.To.ID)
+		}
+		f.wantEdges(w, want...)
+	}
+	w.Backward, w.Depth = true, 2
+	f.wantEdges(w, "0>1", "z>0", "y>z")
+}
+
 // randomGraphs stores each graph and its mirror image. A forward walk of one and a backward walk of the other
 // must both agree with a model.
 func randomGraphs(f fixture) {
