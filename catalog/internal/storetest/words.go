@@ -43,6 +43,15 @@ func words(f fixture) {
 		f.Fatalf("a listing of keys gave %+v", got)
 	}
 
+	odd := []string{"\ud7ff", "\ue000", "\uffff", "\U0001F600", "\U0010DFFE", "\U0010DFFF", "\U0010FFFF"}
+	for _, id := range odd {
+		f.commit(catalog.Change{Put: []catalog.Node{worded(id, "odd")}})
+	}
+	for i, id := range odd {
+		want(catalog.Range{Words: []string{"odd"}, After: id}, odd[i+1:]...)
+		want(catalog.Range{Prefix: id}, id)
+	}
+
 	f.commit(catalog.Change{Delete: []catalog.Key{key("b")}, Put: []catalog.Node{worded("c", "green"), node("a", "{}"), worded("d", "red")}})
 	f.commit(catalog.Change{Put: []catalog.Node{worded("d", "red")}})
 	want(by("red"), "d")

@@ -1,0 +1,94 @@
+package neo4j
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// The catalog lists its kinds of edge, since an owner's edges are looked up in the index of each.
+const beginWrite = writeLock + `SET c.edge_kinds = coalesce(c.edge_kinds, []) + [k IN $kinds WHERE NOT k IN coalesce(c.edge_kinds, [])]
+WITH c.edge_kinds AS kinds
+`
+
+// changeNodes is all that a commit without edges needs.
+const changeNodes = beginWrite + `CALL (kinds) {
+	UNWIND $require AS r
+	OPTIONAL MATCH (n:_Node {_key: r.key}) USING INDEX SEEK n:_Node(_key)
+	WITH r, coalesce(n._revision, 0) AS revision WHERE revision <> r.revision
+	RETURN collect([r.name, revision, r.revision])[0] AS stale
+}
+CALL (stale) {
+	UNWIND CASE WHEN stale IS NULL THEN $delete ELSE [] END AS key
+	MATCH (n:_Node {_key: key}) USING INDEX SEEK n:_Node(_key)
+	DETACH DELETE n
+}
+CALL (stale) {
+	UNWIND CASE WHEN stale IS NULL THEN $put ELSE [] END AS p
+	MERGE (n:_Node {_key: p.key})
+	WITH n, p, coalesce(n._revision, 0) + p.writes AS revision
+	SET n = p.properties, n._revision = revision, n:$(p.label)
+}
+RETURN kinds, stale`
+
+func (s *store) Commit(ctx context.Context, c catalog.Change) error {
+	var edges []catalog.Edge
+	for _, set := range c.Link {
+		for _, edge := range set.Edges {
+			edge.Owner = set.Owner
+			edges = append(edges, edge)
+		}
+	}
+	kinds, err := checkEdges(edges)
+	if err != nil {
+		return err
+	}
+	p, err := nodeChanges(c)
+	if err != nil {
+		return err
+	}
+	p["kinds"] = kinds
+	return s.write(ctx, kinds, func(run runner) error {
+		row, err := run.one(changeNodes, p)
+		if err != nil {
+			return err
+		}
+		if stale := as[[]any](row[1]); stale != nil {
+			return fmt.Errorf("%w: %s is at revision %d, not %d", catalog.ErrConflict, stale[0], stale[1], stale[2])
+		}
+		// Read under the lock, the clock orders commits as they happened.
+		at := c.At
+		if at.IsZero() {
+			at = time.Now()
+		}
+		return run.link(c.Link, as[[]any](row[0]), at)
+	})
+}
+
+func nodeChanges(c catalog.Change) (params, error) {
+	var require, put []params
+	for key, revision := range c.Require {
+		require = append(require, params{"key": encodeKey(key), "revision": revision, "name": fmt.Sprintf("%s %q", key.Kind, key.ID)})
+	}
+	// Of several writes to a node the last one stays, and each counts.
+	writes := make(map[catalog.Key]int, len(c.Put))
+	last := make(map[catalog.Key]int, len(c.Put))
+	for i, node := range c.Put {
+		writes[node.Key]++
+		last[node.Key] = i
+	}
+	for i, node := range c.Put {
+		if last[node.Key] != i {
+			continue
+		}
+		encoded, err := encodeNode(node)
+		if err != nil {
+			return nil, err
+		}
+		encoded["writes"] = writes[node.Key]
+		put = append(put, encoded)
+	}
+	return params{"require": require, "delete": encodeKeys(c.Delete), "put": put}, nil
+}

@@ -1,0 +1,80 @@
+package neo4j
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+const formatVersion = 1
+
+var setup = []string{
+	"CREATE CONSTRAINT sluice_gate IF NOT EXISTS FOR (c:_Catalog) REQUIRE c.gate IS UNIQUE",
+	"CREATE CONSTRAINT sluice_key IF NOT EXISTS FOR (n:_Node) REQUIRE n._key IS UNIQUE",
+	"CREATE FULLTEXT INDEX sluice_words IF NOT EXISTS FOR (n:_Node) ON EACH [n._words] " +
+		"OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace', `fulltext.eventually_consistent`: false}}",
+	"CALL db.awaitIndex('sluice_words')",
+	// The version comes last, so that a setup that was interrupted runs again.
+	fmt.Sprintf("MERGE (c:_Catalog {gate: 0}) SET c.format = coalesce(c.format, %d)", formatVersion),
+}
+
+// prepareDatabase looks before it writes, so that a newer catalog stays as it is.
+func (s *store) prepareDatabase(ctx context.Context) error {
+	if err := s.greet(ctx); err != nil {
+		return err
+	}
+	rows, err := s.query(ctx, "MATCH (c:_Catalog) RETURN max(c.format)", nil)
+	if err != nil {
+		return err
+	}
+	switch version := as[int64](rows[0][0]); {
+	case version > formatVersion:
+		return fault.Invalidf("the catalog at %s has format version %d and needs a newer Sluice; this one reads version %d, so upgrade it",
+			s.server, version, formatVersion)
+	case version == formatVersion:
+		return nil
+	}
+	for _, statement := range setup {
+		if _, err := s.query(ctx, statement, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// greet fails quickly on a server that is silent. It also learns the name of the default database,
+// which each session would otherwise ask for.
+func (s *store) greet(ctx context.Context) error {
+	brief, cancel := context.WithTimeout(ctx, 2*connectTimeout)
+	defer cancel()
+	err := s.driver.VerifyAuthentication(brief, nil)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil && code(err) == "":
+		return s.unreachable(err)
+	case err != nil || s.database != "":
+		return s.explain(err)
+	}
+	rows, err := s.query(ctx, "CALL db.info() YIELD name", nil)
+	if err == nil {
+		s.database = as[string](rows[0][0])
+	}
+	return err
+}
+
+// prepareEdges indexes each kind of edge on its first use, since Neo4j has no index across types.
+func (s *store) prepareEdges(ctx context.Context, kinds []string) error {
+	for _, kind := range kinds {
+		if _, done := s.indexed.Load(kind); done {
+			continue
+		}
+		create := fmt.Sprintf("CREATE CONSTRAINT sluice_edge_%s IF NOT EXISTS FOR ()-[e:%s]-() REQUIRE e._current IS UNIQUE", kind, edgeType(kind))
+		if _, err := s.query(ctx, create, nil); err != nil {
+			return err
+		}
+		s.indexed.Store(kind, true)
+	}
+	return nil
+}

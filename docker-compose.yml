@@ -1,0 +1,52 @@
+# Sluice with its catalog in Neo4j. docs/catalog.md describes the variables.
+name: sluice
+
+services:
+  sluice:
+    build: .
+    command: [serve, -C, /project, --listen, "0.0.0.0:8420", --plain-http]
+    # The owner of the project folder, since Sluice writes to it.
+    user: "${SLUICE_UID:-1000}:${SLUICE_GID:-1000}"
+    environment:
+      SLUICE_CATALOG: neo4j://neo4j:7687
+      SLUICE_NEO4J_USER: neo4j
+      SLUICE_NEO4J_PASSWORD: "${NEO4J_PASSWORD:?set it to a password of at least 8 characters}"
+      SLUICE_KEY_FILE: /keys/master.key
+    volumes:
+      - type: bind
+        source: ${SLUICE_PROJECT:-.}
+        target: /project
+        bind: {create_host_path: false}
+      - keys:/keys
+    ports: ["127.0.0.1:8420:8420"]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    depends_on:
+      neo4j: {condition: service_healthy}
+    healthcheck:
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8420/healthz"]
+      interval: 10s
+      timeout: 5s
+      start_period: 30s
+    restart: unless-stopped
+
+  neo4j:
+    image: neo4j:5.26-community
+    environment:
+      NEO4J_AUTH: "neo4j/${NEO4J_PASSWORD:?set it to a password of at least 8 characters}"
+      NEO4J_dbms_usage__report_enabled: "false"
+      NEO4J_client_allow__telemetry: "false"
+      NEO4J_server_memory_heap_max__size: 1g
+      NEO4J_server_memory_pagecache_size: 1g
+    volumes: ["neo4j:/data"]
+    ports: ["127.0.0.1:7474:7474", "127.0.0.1:7687:7687"]
+    healthcheck:
+      test: [CMD-SHELL, 'NEO4J_USERNAME=neo4j NEO4J_PASSWORD="$${NEO4J_AUTH#neo4j/}" cypher-shell "RETURN 1"']
+      interval: 15s
+      timeout: 15s
+      start_period: 90s
+    restart: unless-stopped
+
+volumes:
+  keys:
+  neo4j:

@@ -1,0 +1,39 @@
+package transfer
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// Export writes one consistent state of the store, with its history.
+func Export(ctx context.Context, store catalog.Store, w io.Writer) (nodes, edges int, err error) {
+	sum, buffer := sha256.New(), bufio.NewWriter(w)
+	out := json.NewEncoder(io.MultiWriter(buffer, sum))
+	out.SetEscapeHTML(false)
+	if err := out.Encode(header{formatName, formatVersion}); err != nil {
+		return 0, 0, err
+	}
+	err = store.Dump(ctx, func(n catalog.Node) error {
+		if n.Key == marker {
+			return errUnfinished
+		}
+		nodes++
+		return out.Encode(line{Node: encodeNode(n)})
+	}, func(e catalog.Edge) error {
+		edges++
+		return out.Encode(line{Edge: &e})
+	})
+	if err == nil {
+		err = out.Encode(line{End: &end{nodes, edges, hex.EncodeToString(sum.Sum(nil))}})
+	}
+	if err != nil {
+		return 0, 0, err
+	}
+	return nodes, edges, buffer.Flush()
+}

@@ -1,0 +1,73 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// A batch is one transaction, which the store holds in memory.
+const (
+	batchItems = 10_000
+	batchBytes = 16 << 20
+)
+
+// Import fills an empty store from an export. A file that proves damaged leaves the store empty.
+// After any other failure Unfinished reports the store, until an Import succeeds.
+func Import(ctx context.Context, store catalog.Store, r io.Reader) (nodes, edges int, err error) {
+	file, err := newReader(r)
+	if err != nil {
+		return 0, 0, err
+	}
+	c, err := begin(ctx, store)
+	if err != nil {
+		return 0, 0, err
+	}
+	err = c.load(ctx, file)
+	// What the store refused may be an edit, which only the end line reveals.
+	for ctx.Err() == nil && file.err == nil {
+		file.next()
+	}
+	if errors.Is(file.err, errDamaged) {
+		return 0, 0, errors.Join(file.err, c.abandon(ctx))
+	}
+	if err == nil {
+		err = c.release(ctx)
+	}
+	if err != nil {
+		return 0, 0, fmt.Errorf("the import did not finish: %w", err)
+	}
+	return file.nodes, file.edges, nil
+}
+
+func (c claim) load(ctx context.Context, file *reader) error {
+	for file.err == nil {
+		nodes, edges := readBatch(file)
+		if file.err != nil && !errors.Is(file.err, io.EOF) {
+			return file.err
+		}
+		if err := c.check(ctx); err != nil {
+			return err
+		}
+		if err := c.store.Restore(ctx, nodes, edges); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readBatch(file *reader) (nodes []catalog.Node, edges []catalog.Edge) {
+	for bytes := 0; file.err == nil && bytes < batchBytes && len(nodes)+len(edges) < batchItems; {
+		l, size := file.next()
+		bytes += size
+		if l.Node != nil {
+			nodes = append(nodes, l.Node.decode())
+		} else if l.Edge != nil {
+			edges = append(edges, *l.Edge)
+		}
+	}
+	return nodes, edges
+}
