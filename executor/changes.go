@@ -30,7 +30,7 @@ func (r *run) compareWithLastRun(p *plan) {
 		recipe = append(recipe, p.memory.Reading)
 	}
 	p.memory.Inputs, p.memory.Content = digest(contents), digest(recipe, contents)
-	p.memory.Fingerprint = digest(p.memory.Content, versions, p.Area, p.sealed, p.result, r.gate.Digest())
+	p.memory.Fingerprint = digest(p.memory.Content, versions, p.Area, p.sealed, p.result, r.guard.Gate.Digest())
 	p.memory.Oldest = max(last.Oldest, 1)
 	if !p.appends() {
 		p.hasRows = true

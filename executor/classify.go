@@ -32,10 +32,8 @@ func (p *Project) isProtected(t task) bool {
 		slices.ContainsFunc(s.Columns, func(c definition.SourceColumn) bool { return c.Class.Restricted() }) {
 		return true
 	}
-	return slices.ContainsFunc(p.definition.Pipelines, func(pipeline *definition.Pipeline) bool {
-		return slices.ContainsFunc(pipeline.Steps, func(step *definition.Step) bool {
-			return step.From == s.Name && step.Area == catalog.Protected
-		})
+	return slices.ContainsFunc(p.definition.Steps(), func(step *definition.Step) bool {
+		return step.From == s.Name && step.Area == catalog.Protected
 	})
 }
 

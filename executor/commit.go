@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/openlineage"
 	"github.com/sluice-data/sluice/lineage"
 )
 
@@ -17,6 +18,7 @@ func (r *run) commit(ctx context.Context, versions ...*staged) error {
 	change.Expect(rulesKey, r.rulesRevision)
 	for _, s := range versions {
 		s.addTo(&change)
+		r.tell(&change, s.plan.task, s.plan, func(step openlineage.Step) openlineage.Event { return step.Completed(s.rows) })
 		s.decision.Outcome = "committed"
 		decisions = append(decisions, s.decision)
 	}
@@ -54,6 +56,9 @@ func (s *staged) addTo(change *catalog.Change) {
 	}
 	change.PutDataset(t.Dataset)
 	change.PutJSON(memoryKey(t.Name), t.memory)
+	if s.sketches != nil {
+		change.PutJSON(sketchesKey(t.Name), storedSketches{s.sketches})
+	}
 	if p.load != nil {
 		change.PutDataset(catalog.Dataset{Relation: p.load.relation, Kind: catalog.Source, Updated: t.Updated})
 		change.Expect(firstLoadKey(p.source), p.load.firstLoadRevision)

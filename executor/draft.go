@@ -33,7 +33,7 @@ func (r *run) beginDraft(ctx context.Context, s *staged) error {
 		return err
 	}
 	o := tables.Options{
-		Dir: path.Join(string(p.Area), strings.Replace(p.To, ".", "/", 1)), Columns: p.output.Columns,
+		Dir: tableDir(p.Area, p.To), Columns: p.output.Columns,
 		Append: p.appends(), Keep: s.versionsKept(), Statistics: p.Area == catalog.Open,
 	}
 	if !p.movesArea() {
@@ -55,13 +55,24 @@ func (r *run) finishDraft(ctx context.Context, s *staged, files []tables.DataFil
 	}
 	// Sealed history may stay behind. Whatever was readable in clear goes, since the move says that it should not have been.
 	if s.plan.movesArea() && (!old.Sealed || s.versionsKept() > 0) {
-		store, err := r.storageFor(ctx, old.Sealed)
-		if err != nil {
-			return err
-		}
 		t.memory.Oldest = t.Version
-		t.memory.Obsolete, err = tables.AllFiles(ctx, store, old.MetadataLocation)
-		return err
+		t.memory.Obsolete, err = r.filesLeftBehind(ctx, s)
 	}
-	return nil
+	return err
+}
+
+// filesLeftBehind goes by the old folder, so that it also finds what a killed run staged there.
+func (r *run) filesLeftBehind(ctx context.Context, s *staged) ([]string, error) {
+	entries, err := r.lake.List(ctx, r.lake.Root()+"/"+tableDir(s.plan.previous.Area, s.table.Name))
+	var files []string
+	for _, entry := range entries {
+		if !s.draft.Wrote(entry.Location) {
+			files = append(files, entry.Location)
+		}
+	}
+	return files, err
+}
+
+func tableDir(area catalog.Area, table string) string {
+	return path.Join(string(area), strings.Replace(table, ".", "/", 1))
 }

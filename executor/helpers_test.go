@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -128,17 +129,17 @@ func (p *project) wantRows(sql, want string) {
 
 func (p *project) describe(table string) catalog.Dataset {
 	p.t.Helper()
-	d, err := p.Describe(p.t.Context(), owner, table)
+	d, err := p.Service().Describe(p.t.Context(), owner, service.Ref{Name: table})
 	must(p.t, err)
-	return d
+	return d.Dataset
 }
 
 // audit verifies the trail and returns it, newest first.
 func (p *project) audit() []catalog.AuditEntry {
 	p.t.Helper()
-	_, err := p.VerifyAudit(p.t.Context(), owner)
+	_, err := p.Service().VerifyAudit(p.t.Context(), owner)
 	must(p.t, err)
-	entries, err := p.Audit(p.t.Context(), owner, 0, 0)
+	entries, err := p.Service().Guard.Trail.List(p.t.Context(), 0, 0)
 	must(p.t, err)
 	return entries
 }

@@ -40,10 +40,9 @@ func (p *Project) ingestTask(ctx context.Context, in Ingestion) (task, error) {
 	if err != nil {
 		return task{}, err
 	}
-	for _, pipeline := range p.definition.Pipelines {
-		if i := slices.IndexFunc(pipeline.Steps, func(s *definition.Step) bool { return s.To == to }); i >= 0 {
-			return task{}, fault.Invalidf("%s belongs to the step %s (%s); ingest into another table, or add the file to that step's source",
-				to, pipeline.Steps[i].Name, pipeline.Steps[i].At)
+	for _, step := range p.definition.Steps() {
+		if step.To == to {
+			return task{}, fault.Invalidf("%s belongs to the step %s (%s); ingest into another table, or add the file to that step's source", to, step.Name, step.At)
 		}
 	}
 	step := &definition.Step{Name: "ingest", To: to, Area: in.Area, Mode: "overwrite"}

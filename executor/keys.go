@@ -19,27 +19,27 @@ type storedKeyring struct {
 }
 
 // keyring unlocks the lake's keys. It makes them only for a lake that has never had any.
-func (p *Project) keyring(ctx context.Context) (*seal.Keyring, error) {
-	p.keyLock.Lock()
-	defer p.keyLock.Unlock()
-	if p.keys != nil {
-		return p.keys, nil
+func (s *state) keyring(ctx context.Context) (*seal.Keyring, error) {
+	s.keyLock.Lock()
+	defer s.keyLock.Unlock()
+	if s.keys != nil {
+		return s.keys, nil
 	}
 	master, err := seal.MasterKeyPath()
 	if err != nil {
 		return nil, err
 	}
-	if absolute, _ := filepath.Abs(master); strings.HasPrefix(absolute, filepath.Join(p.dir, stateFolder)+string(filepath.Separator)) {
+	if absolute, _ := filepath.Abs(master); strings.HasPrefix(absolute, filepath.Join(s.dir, stateFolder)+string(filepath.Separator)) {
 		return nil, fault.Invalidf("the master key %s is inside the lake that it protects; point SLUICE_KEY_FILE elsewhere", master)
 	}
 	for {
-		stored, revision, err := catalog.Read[storedKeyring](ctx, p.store, keyringKey)
+		stored, revision, err := catalog.Read[storedKeyring](ctx, s.store, keyringKey)
 		if err != nil {
 			return nil, err
 		}
 		if revision > 0 {
-			p.keys, err = seal.OpenKeyring(master, stored.Wrapped)
-			return p.keys, err
+			s.keys, err = seal.OpenKeyring(master, stored.Wrapped)
+			return s.keys, err
 		}
 		if _, stored.Wrapped, err = seal.NewKeyring(master); err != nil {
 			return nil, err
@@ -48,20 +48,36 @@ func (p *Project) keyring(ctx context.Context) (*seal.Keyring, error) {
 		change.Expect(keyringKey, 0)
 		change.PutJSON(keyringKey, stored)
 		// If another process was faster, its keys are the lake's.
-		if err := p.store.Commit(ctx, change); err != nil && !errors.Is(err, catalog.ErrConflict) {
+		if err := s.store.Commit(ctx, change); err != nil && !errors.Is(err, catalog.ErrConflict) {
 			return nil, err
 		}
 	}
 }
 
 // storageFor returns the store through which a table's files are read and written.
-func (p *Project) storageFor(ctx context.Context, sealed bool) (storage.Store, error) {
+func (s *state) storageFor(ctx context.Context, sealed bool) (storage.Store, error) {
 	if !sealed {
-		return p.lake, nil
+		return s.lake, nil
 	}
-	keys, err := p.keyring(ctx)
+	keys, err := s.keyring(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return keys.Seal(p.lake), nil
+	return keys.Seal(s.lake), nil
+}
+
+func (s *state) encrypt(ctx context.Context, plain []byte) ([]byte, error) {
+	keys, err := s.keyring(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return keys.Encrypt(plain)
+}
+
+func (s *state) decrypt(ctx context.Context, sealed []byte) ([]byte, error) {
+	keys, err := s.keyring(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return keys.Decrypt(sealed)
 }

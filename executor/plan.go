@@ -164,15 +164,15 @@ func (p *plan) storeColumns() (err error) {
 
 func (r *run) policyInput(p *plan) policy.Input {
 	input := policy.Input{
-		Action: "write", Step: &policy.Step{Pipeline: p.Pipeline, Name: p.Name, Mode: p.Mode}, SQL: p.statement.Masked,
-		Inputs: r.asInputs(p.inputs, p.Feedback),
+		Action: "write", Object: p.To, SQL: p.statement.Masked, Inputs: r.asInputs(p.inputs, p.Feedback),
+		Step:   &policy.Step{Pipeline: p.Pipeline, Name: p.Name, Mode: p.Mode, Origin: origin(p.Submitted)},
 		Target: &policy.Target{Name: p.To, Zone: p.zone.Name, Area: p.Area, Influences: append([]catalog.Influence{}, p.result.Influences...)},
 	}
 	for _, c := range p.result.Columns {
 		input.Target.Columns = append(input.Target.Columns, policy.Column{Column: c, Nested: coltype.Nested(c.Type)})
 	}
 	if p.load != nil {
-		input.Source = p.source.Name
+		input.Source, input.Step.ProtectedSource = p.source.Name, p.load.protected
 	}
 	if p.anonymize != nil {
 		input.Anonymize = p.anonymize.Policy()

@@ -1,41 +1,31 @@
 // Package executor is the one path that data takes: plan, gate, stage, measure, gate, commit.
-// It also answers queries and questions to the catalog, which pass the same gate.
+// It also answers queries, which pass the same gate.
 package executor
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
-	"sync"
 
-	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/catalog/sqlite"
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/executor/internal/seal"
-	"github.com/sluice-data/sluice/executor/internal/storage"
-	"github.com/sluice-data/sluice/internal/audit"
+	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/suggest"
 	"github.com/sluice-data/sluice/policy"
 )
 
-const stateFolder = ".sluice"
-
-// Project is an open project folder. It is safe for concurrent use.
+// Project is an open project folder, under its definition and policy as they were when it was opened.
+// It is safe for concurrent use.
 type Project struct {
-	dir        string
+	*state
 	definition *definition.Project
-	gate       *policy.Gate
-	store      catalog.Store
-	trail      *audit.Trail
-	lake       storage.Store
-
-	keyLock sync.Mutex
-	keys    *seal.Keyring
+	guard      *access.Guard
+	service    *service.Service
 }
 
 // Options say which project to open.
@@ -43,44 +33,107 @@ type Options struct {
 	Dir string
 	// Create accepts a folder that is no project yet, and gives it the reference zones.
 	Create bool
+	// QueryMemory, if set, is the most bytes that a query may take. It then never spills to disk.
+	QueryMemory int64
+	// Importing accepts a catalog that is empty or half imported, though the lake has files.
+	Importing bool
 }
 
 // Open reads a project's definition, compiles its policy and opens its catalog.
-func Open(ctx context.Context, o Options) (*Project, error) {
-	dir, err := filepath.Abs(o.Dir)
+func Open(ctx context.Context, o Options) (_ *Project, err error) {
+	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(o.Dir); err != nil || !info.IsDir() {
+		return nil, fault.Invalidf("%s is not a folder; name the project's folder with -C", o.Dir)
+	}
+	declared, err := definition.Load(o.Dir)
+	if fault.KindOf(err) == fault.NotFound && (o.Create || exists(filepath.Join(o.Dir, stateFolder))) {
+		declared, err = definition.Default(o.Dir), nil
+	}
 	if err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil, fault.Invalidf("%s is not a folder; name the project's folder with -C", dir)
+	gate, err := policy.Load(ctx, o.Dir, policySettings(declared.Policy))
+	if err != nil {
+		return nil, err
 	}
-	p := &Project{dir: dir}
-	state := filepath.Join(dir, stateFolder)
-	p.definition, err = definition.Load(dir)
-	if fault.KindOf(err) == fault.NotFound && (o.Create || exists(state)) {
-		p.definition, err = definition.Default(dir), nil
+	s, err := openState(ctx, o, declared.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	return s.under(declared, gate), nil
+}
+
+func (s *state) under(declared *definition.Project, gate *policy.Gate) *Project {
+	p := &Project{state: s, definition: declared}
+	p.guard = &access.Guard{Gate: gate, Trail: s.trail, Zones: declared.Zones, Readers: map[string][]string{}}
+	for name, table := range declared.Tables {
+		p.guard.Readers[name] = table.Readers
+	}
+	p.service = &service.Service{Store: s.store, Guard: p.guard, Lake: lakeView{p}, Namespace: declared.OpenLineage.Namespace}
+	if o := declared.OIDC; o != nil {
+		p.service.OIDC = &service.OIDC{Issuer: o.Issuer, Audience: o.Audience, NameClaim: o.NameClaim, GroupsClaim: o.GroupsClaim, Groups: map[string]policy.Principal{}}
+		for name, members := range o.Groups {
+			p.service.OIDC.Groups[name] = principal(name, members)
+		}
+	}
+	return p
+}
+
+// Reload returns the project under its files as they are now, which is p itself if they have not changed.
+// Both share one catalog, so close only one.
+func (p *Project) Reload(ctx context.Context) (*Project, error) {
+	declared, err := definition.Load(p.dir)
+	if fault.KindOf(err) == fault.NotFound && p.definition.Digest == definition.Default(p.dir).Digest {
+		declared, err = p.definition, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	if p.gate, err = policy.Load(ctx, dir, policySettings(p.definition.Policy)); err != nil {
+	if declared.Catalog != p.definition.Catalog {
+		return nil, fault.Invalidf("`catalog` has changed, which takes a restart")
+	}
+	gate, err := p.guard.Gate.Reload(ctx, p.dir, policySettings(declared.Policy))
+	if err != nil {
 		return nil, err
 	}
-	if err := makeStateFolder(state); err != nil {
-		return nil, err
+	if gate == p.guard.Gate && declared.Digest == p.definition.Digest {
+		return p, nil
 	}
-	if p.lake, err = storage.Local(filepath.Join(state, "lake")); err != nil {
-		return nil, err
-	}
-	if p.store, err = sqlite.Open(ctx, filepath.Join(state, "catalog.db")); err != nil {
-		return nil, err
-	}
-	p.trail = audit.New(p.store)
-	return p, nil
+	return p.under(declared, gate), nil
 }
 
 // Close releases the catalog.
 func (p *Project) Close() error { return p.store.Close() }
+
+// Service is for Sluice's own server and command line. Other programs reach it over HTTP.
+func (p *Project) Service() *service.Service { return p.service }
+
+// Principal returns one of the definition's users or, for "", the folder's owner: an admin with full clearance.
+func (p *Project) Principal(name string) (policy.Principal, error) {
+	if name != "" {
+		return lakeView{p}.User(name)
+	}
+	owner := policy.Principal{Name: "owner:", Roles: []string{"admin"}, Clearance: []string{"*"}}
+	if current, err := user.Current(); err == nil {
+		owner.Name += current.Username
+	}
+	return owner, nil
+}
+
+func (l lakeView) User(name string) (policy.Principal, error) {
+	declared, ok := l.definition.Users[name]
+	if !ok {
+		hint := suggest.Hint(name, slices.Collect(maps.Keys(l.definition.Users)))
+		return policy.Principal{}, fault.Invalidf("there is no user %q under `users` in sluice.yaml%s", name, cmp.Or(hint, "; add one there, as in `users: {NAME: {roles: [admin]}}`"))
+	}
+	return principal(name, declared), nil
+}
+
+func principal(name string, u definition.User) policy.Principal {
+	return policy.Principal{Name: name, Roles: append([]string{}, u.Roles...), Clearance: append([]string{}, u.Clearance...)}
+}
 
 func policySettings(declared definition.Policy) map[string]any {
 	settings := map[string]any{}
@@ -93,28 +146,6 @@ func policySettings(declared definition.Policy) map[string]any {
 	return settings
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
-func makeStateFolder(path string) error {
-	if exists(path) {
-		return nil
-	}
-	err := os.MkdirAll(path, 0o755)
-	if err == nil {
-		err = os.WriteFile(filepath.Join(path, ".gitignore"), []byte("*\n"), 0o644)
-	}
-	if err == nil {
-		err = storage.SyncDir(filepath.Dir(path))
-	}
-	if err != nil {
-		return fmt.Errorf("create the project's state folder: %w", err)
-	}
-	return nil
-}
-
 // Names lists what a folder's definition declares, for shell completion. It opens no catalog.
 func Names(dir string) (pipelines, tables, users []string, err error) {
 	declared, err := definition.Load(dir)
@@ -123,9 +154,9 @@ func Names(dir string) (pipelines, tables, users []string, err error) {
 	}
 	for _, pipeline := range declared.Pipelines {
 		pipelines = append(pipelines, pipeline.Name)
-		for _, step := range pipeline.Steps {
-			tables = append(tables, step.To)
-		}
+	}
+	for _, step := range declared.Steps() {
+		tables = append(tables, step.To)
 	}
 	return pipelines, tables, slices.Sorted(maps.Keys(declared.Users)), nil
 }

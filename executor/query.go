@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -33,11 +34,14 @@ func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, r
 		if err != nil {
 			return err
 		}
-		if _, _, err := p.analyse(ctx, planner, statement, inputs); err != nil {
+		_, analysis, err := p.analyse(ctx, planner, statement, inputs)
+		if err != nil {
 			return err
 		}
-		input := policy.Input{Action: "query", Principal: who, SQL: statement.Masked, Inputs: p.asInputs(inputs, nil)}
-		if err := p.authorize(ctx, strings.Join(statement.Tables, ", "), input); err != nil {
+		var reads catalog.Change
+		noteReads(&reads, inputs, analysis, access.Read{Principal: who.Name, Via: "query"})
+		input := policy.Input{Action: "query", Principal: who, Object: strings.Join(statement.Tables, ", "), SQL: statement.Masked, Inputs: p.asInputs(inputs, nil)}
+		if err := p.guard.Commit(ctx, input, reads); err != nil {
 			return err
 		}
 		started := false
@@ -57,7 +61,11 @@ func (p *Project) stream(ctx context.Context, s statement, inputs []*table, head
 	if err != nil {
 		return err
 	}
-	session, err := engine.Open(ctx, engine.Options{Inputs: located, Protected: anyProtected(inputs), TempDir: os.TempDir()})
+	o := engine.Options{Inputs: located, Protected: anyProtected(inputs), MemoryLimit: p.queryMemory}
+	if o.MemoryLimit == 0 {
+		o.TempDir = os.TempDir()
+	}
+	session, err := engine.Open(ctx, o)
 	if err != nil {
 		return err
 	}

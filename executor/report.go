@@ -26,6 +26,7 @@ type Report struct {
 	ID        string    `json:"id"`
 	Pipeline  string    `json:"pipeline,omitempty"`
 	Principal string    `json:"principal"`
+	DryRun    bool      `json:"dry_run,omitempty"`
 	Status    Status    `json:"status"`
 	Started   time.Time `json:"started"`
 	Finished  time.Time `json:"finished,omitzero"`
@@ -33,6 +34,7 @@ type Report struct {
 	Definition string       `json:"definition"`
 	Policy     string       `json:"policy"`
 	Steps      []StepReport `json:"steps"`
+	Notes      []string     `json:"notes,omitempty"`
 }
 
 // StepReport is the outcome of one step.
@@ -56,12 +58,14 @@ type StepReport struct {
 
 // RunOptions say what to run, and how.
 type RunOptions struct {
-	// Pipeline is one pipeline's name, or "" for all.
+	// Pipeline is one pipeline's name, or "" for all those of the project's files.
 	Pipeline string
 	// Full also runs the steps that are unchanged. It appends nothing a second time.
 	Full bool
 	// DryRun stages, measures and judges, and commits no table.
 	DryRun bool
+	// Started, if set, hears of the run before its first step.
+	Started func(Report)
 	// Progress, if set, hears about once a second how far a long step is; -1 is unknown.
 	Progress func(step string, fraction float64)
 	// Done, if set, hears of each step as it ends.

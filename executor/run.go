@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ type run struct {
 	who       policy.Principal
 	checkOnly bool
 	report    Report
+	recorded  time.Time
 
 	planner   *engine.Planner
 	inspector *source.Inspector
@@ -32,10 +34,16 @@ type run struct {
 	stopped map[string]string
 	// decisions wait here for the next write to the catalog, which comes before any data is read.
 	decisions []catalog.AuditEntry
+	// waiting holds the nodes that go with them.
+	waiting catalog.Change
 }
 
 // Check plans and judges the steps of one pipeline, or of all, without running them.
 func (p *Project) Check(ctx context.Context, who policy.Principal, pipeline string) (Report, error) {
+	p, err := p.withPipeline(ctx, pipeline)
+	if err != nil {
+		return Report{}, err
+	}
 	r := p.newRun(who, RunOptions{Pipeline: pipeline})
 	r.checkOnly = true
 	return r.execute(ctx, nil)
@@ -44,6 +52,10 @@ func (p *Project) Check(ctx context.Context, who policy.Principal, pipeline stri
 // Run runs steps in the order of their dependencies. A step that fails or is denied is no error:
 // it shows in the report, and blocks what depends on it.
 func (p *Project) Run(ctx context.Context, who policy.Principal, o RunOptions) (Report, error) {
+	p, err := p.withPipeline(ctx, o.Pipeline)
+	if err != nil {
+		return Report{}, err
+	}
 	return p.newRun(who, o).execute(ctx, nil)
 }
 
@@ -53,8 +65,8 @@ func (p *Project) newRun(who policy.Principal, o RunOptions) *run {
 		Project: p, RunOptions: o, who: who, uncommitted: map[string]*table{}, stopped: map[string]string{},
 		report: Report{
 			ID:       strings.Replace(now.Format("20060102T150405.000"), ".", "", 1) + "-" + strings.ToLower(rand.Text()[:6]),
-			Pipeline: o.Pipeline, Principal: who.Name, Status: Running, Started: now,
-			Definition: p.definition.Digest, Policy: p.gate.Digest(), Steps: []StepReport{},
+			Pipeline: o.Pipeline, DryRun: o.DryRun, Principal: who.Name, Status: Running, Started: now,
+			Definition: p.definition.Digest, Policy: p.guard.Gate.Digest(), Steps: []StepReport{},
 		},
 	}
 }
@@ -72,10 +84,14 @@ func (r *run) execute(ctx context.Context, tasks []task) (_ Report, err error) {
 			return r.report, err
 		}
 	}
-	if r.commits() {
+	if !r.checkOnly {
 		if err := r.begin(ctx); err != nil {
 			return r.report, err
 		}
+		defer r.pulse(ctx)()
+	}
+	if r.Started != nil {
+		r.Started(r.report)
 	}
 	for _, t := range tasks {
 		if ctx.Err() != nil {
@@ -92,17 +108,24 @@ func (r *run) execute(ctx context.Context, tasks []task) (_ Report, err error) {
 		r.report.Status = Cancelled
 	}
 	var change catalog.Change
-	if r.commits() {
+	if !r.checkOnly {
 		r.record(&change)
 	}
-	return r.report, errors.Join(r.write(context.WithoutCancel(ctx), change), ctx.Err())
+	err = errors.Join(r.write(context.WithoutCancel(ctx), change), ctx.Err())
+	if err == nil && r.commits() {
+		if undelivered := r.deliver(ctx); undelivered != nil {
+			r.report.Notes = append(r.report.Notes, undelivered.Error())
+		}
+	}
+	return r.report, err
 }
 
 // write commits a change together with the decisions that are waiting, and any more.
 func (r *run) write(ctx context.Context, change catalog.Change, more ...catalog.AuditEntry) error {
-	err := r.trail.Commit(ctx, change, append(r.decisions[:len(r.decisions):len(r.decisions)], more...)...)
+	change.Put = slices.Concat(r.waiting.Put, change.Put)
+	err := r.trail.Commit(ctx, change, slices.Concat(r.decisions, more)...)
 	if err == nil {
-		r.decisions = nil
+		r.decisions, r.waiting = nil, catalog.Change{}
 	}
 	return err
 }

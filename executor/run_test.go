@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/search"
+	"github.com/sluice-data/sluice/internal/service"
 )
 
 // chain is written against its order: load, double and total depend on each other, and aside on nothing.
@@ -95,7 +97,8 @@ func TestCheckAndDryRunLeaveOnlyDecisions(t *testing.T) {
 	if steps := p.runWith(executor.RunOptions{DryRun: true}, "ok ok ok ok"); steps[1].Rows != 2 {
 		t.Errorf("a rehearsed step read %d rehearsed rows, want 2", steps[1].Rows)
 	}
-	tables, err := p.Tables(t.Context(), owner)
+	page, err := p.Service().Datasets(t.Context(), owner, "", search.Filter{"kind": "table"}, service.Paging{Limit: 10})
+	tables := page.Items
 	must(t, err)
 	if files := p.files("lake"); len(tables)+len(files) > 0 {
 		t.Errorf("left behind: %v and %v", tables, slices.Collect(maps.Keys(files)))

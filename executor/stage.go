@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/measure"
+	"github.com/sluice-data/sluice/executor/internal/profile"
 	"github.com/sluice-data/sluice/executor/internal/tables"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/policy"
@@ -21,6 +22,8 @@ type staged struct {
 	table    *table
 	draft    *tables.Draft
 	rows     int64
+	profile  *profile.Collector
+	sketches []byte
 	decision catalog.AuditEntry
 }
 
@@ -36,9 +39,10 @@ type judgeFunc func(*policy.Measured) (allowed bool, err error)
 
 // stage runs a plan, and has its result judged. It returns nil for a result that is denied.
 func (r *run) stage(ctx context.Context, p *plan, judge judgeFunc) (_ *staged, err error) {
-	s := &staged{plan: p, table: p.next(r.report.ID)}
+	s := &staged{plan: p, table: p.next(r.report.ID), profile: profile.New(len(p.output.Columns))}
 	if !p.hasRows {
 		s.table.Rows, s.table.MetadataLocation, s.table.SnapshotID = p.previous.Rows, p.previous.MetadataLocation, p.previous.SnapshotID
+		s.table.Counts = p.previous.Counts
 		if allowed, err := judge(&policy.Measured{}); !allowed {
 			return nil, err
 		}
@@ -51,6 +55,9 @@ func (r *run) stage(ctx context.Context, p *plan, judge judgeFunc) (_ *staged, e
 	if err == nil && allowed {
 		err = r.finishDraft(ctx, s, files)
 	}
+	if err == nil && allowed {
+		err = r.finishProfile(ctx, s)
+	}
 	if err != nil || !allowed {
 		s.discard(ctx)
 		return nil, err
@@ -61,7 +68,7 @@ func (r *run) stage(ctx context.Context, p *plan, judge judgeFunc) (_ *staged, e
 // produce computes and writes the rows. Those on their way out of a protected area stay in memory until they are allowed.
 func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []tables.DataFile, allowed bool, err error) {
 	p := s.plan
-	session, err := r.openSession(ctx, p)
+	session, err := r.openSession(ctx, p, s.profile.Add)
 	if err != nil {
 		return nil, false, err
 	}
@@ -133,7 +140,7 @@ func hold(ctx context.Context, session *engine.Session, p *plan) (query string, 
 	return "FROM held ORDER BY random()", &policy.Measured{Rows: count[0]}, count[0], nil
 }
 
-func (r *run) openSession(ctx context.Context, p *plan) (*engine.Session, error) {
+func (r *run) openSession(ctx context.Context, p *plan, observer engine.Observer) (*engine.Session, error) {
 	located, err := r.engineInputs(ctx, p.inputs, p.statement.spellings)
 	if err != nil {
 		return nil, err
@@ -146,7 +153,10 @@ func (r *run) openSession(ctx context.Context, p *plan) (*engine.Session, error)
 		}
 		located = append(located, earlier...)
 	}
-	o := engine.Options{Inputs: located, Protected: p.readsProtected() || p.Area == catalog.Protected, TempDir: os.TempDir(), PseudonymKeys: map[string][]byte{}}
+	o := engine.Options{
+		Inputs: located, Protected: p.readsProtected() || p.Area == catalog.Protected,
+		TempDir: os.TempDir(), PseudonymKeys: map[string][]byte{}, Observer: observer,
+	}
 	if r.Progress != nil {
 		o.Progress = func(fraction float64) { r.Progress(p.Name, fraction) }
 	}

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/openlineage"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -53,6 +55,11 @@ func (r *run) step(ctx context.Context, t task) StepReport {
 	}
 	if report.Status == Failed || report.Status == Denied {
 		r.stopped[t.To] = t.Name
+		why := masked(report.Error)
+		if report.Status == Denied {
+			why = (&policy.DeniedError{Violations: report.Violations}).Error()
+		}
+		r.tell(&r.waiting, t, nil, func(s openlineage.Step) openlineage.Event { return s.Failed(why, ctx.Err() != nil) })
 	}
 	report.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
 	return report
@@ -86,7 +93,13 @@ func (r *run) carryOut(ctx context.Context, p *plan, report *StepReport) error {
 		return nil
 	}
 	before.Outcome = "staged"
-	if err := r.write(ctx, catalog.Change{}, before); err != nil {
+	var change catalog.Change
+	if time.Since(r.recorded) > recordInterval {
+		r.record(&change)
+	}
+	r.tell(&change, p.task, p, openlineage.Step.Started)
+	noteReads(&change, p.inputs, p.analysis, access.Read{Principal: r.who.Name, Via: "step", Run: r.report.ID})
+	if err := r.write(ctx, change, before); err != nil {
 		return err
 	}
 
@@ -118,7 +131,7 @@ func (r *run) decide(ctx context.Context, p *plan, measured *policy.Measured, re
 	if measured != nil {
 		input.Phase = "after"
 	}
-	entry, err := r.judge(ctx, p.To, input)
+	entry, err := r.guard.Judge(ctx, input)
 	entry.Run = r.report.ID
 	if err == nil && !entry.Allowed {
 		entry.Outcome, report.Status, report.Violations = "denied", Denied, entry.Violations

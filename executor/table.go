@@ -8,8 +8,11 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/suggest"
+	"github.com/sluice-data/sluice/lineage"
+	"github.com/sluice-data/sluice/policy"
 )
 
 // table is a version of a table as a run sees it: committed, or so far only planned or staged.
@@ -80,15 +83,13 @@ func (p *Project) moved(ctx context.Context, seen []*table) bool {
 // noSuchTable explains a missing table, by the step that would write it or by the nearest name.
 func (p *Project) noSuchTable(ctx context.Context, name string) error {
 	var known []string
-	for _, pipeline := range p.definition.Pipelines {
-		for _, step := range pipeline.Steps {
-			if step.To == name {
-				return fault.New(fault.NotFound, "the table %s has not been written yet; `sluice run %s` writes it", name, pipeline.Name)
-			}
-			known = append(known, step.To)
+	for _, step := range p.definition.Steps() {
+		if step.To == name {
+			return fault.New(fault.NotFound, "the table %s has not been written yet; `sluice run %s` writes it", name, step.Pipeline)
 		}
+		known = append(known, step.To)
 	}
-	nodes, err := p.store.List(ctx, catalog.Range{Kind: catalog.KindDataset, Limit: 2000})
+	nodes, err := p.store.List(ctx, catalog.Range{Kind: catalog.KindDataset, After: "[\U0010FFFF", Limit: 2000, KeysOnly: true})
 	if err != nil {
 		return err
 	}
@@ -127,4 +128,32 @@ func relations(inputs []*table) map[string]catalog.Relation {
 		byName[t.Name] = t.Relation
 	}
 	return byName
+}
+
+// asInputs describes tables to the gate.
+func (p *Project) asInputs(tables []*table, feedback []string) []policy.Table {
+	inputs := make([]policy.Table, len(tables))
+	for i, t := range tables {
+		inputs[i] = p.guard.Input(t.Dataset)
+		inputs[i].Feedback = slices.Contains(feedback, t.Name)
+	}
+	return inputs
+}
+
+// noteReads records who reads which columns of the inputs.
+func noteReads(change *catalog.Change, inputs []*table, a lineage.Analysis, read access.Read) {
+	used := map[lineage.Ref]bool{}
+	for _, out := range a.Outputs {
+		for _, ref := range slices.Concat(out.Direct, out.Counted) {
+			used[ref] = true
+		}
+	}
+	for _, use := range a.Uses {
+		used[use.Ref] = true
+	}
+	for _, t := range inputs {
+		read.Version = t.Version
+		read.Columns = slices.DeleteFunc(t.ColumnNames(), func(name string) bool { return !used[lineage.Ref{Table: t.Name, Column: name}] })
+		access.NoteRead(change, t.Name, read)
+	}
 }

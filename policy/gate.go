@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -52,15 +51,28 @@ func (e *DeniedError) Error() string {
 // Load compiles the built-in rules and those in the project's policies folder.
 // Settings replace the built-in thresholds of the same name.
 func Load(ctx context.Context, projectDir string, settings map[string]any) (*Gate, error) {
+	return new(Gate).Reload(ctx, projectDir, settings)
+}
+
+// Reload is Load, but returns the gate itself if the rules and settings are as they were.
+func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[string]any) (*Gate, error) {
 	sources, err := readSources(projectDir, settings)
 	if err != nil {
 		return nil, err
+	}
+	all, err := json.Marshal([]any{sources.builtin, sources.project, sources.data})
+	if err != nil {
+		return nil, fmt.Errorf("digest the policy: %w", err)
+	}
+	digest := fmt.Sprintf("%x", sha256.Sum256(all))
+	if digest == g.digest {
+		return g, nil
 	}
 	builtin, err := sources.compile(ctx, sources.builtin, "data.builtin.violations")
 	if err != nil {
 		return nil, fmt.Errorf("compile the built-in policy: %w", err)
 	}
-	gate := &Gate{queries: []rego.PreparedEvalQuery{builtin}}
+	gate := &Gate{queries: []rego.PreparedEvalQuery{builtin}, digest: digest}
 	if len(sources.project) > 0 {
 		own, err := sources.compile(ctx, sources.project, "data.sluice.violations")
 		if err != nil {
@@ -68,12 +80,6 @@ func Load(ctx context.Context, projectDir string, settings map[string]any) (*Gat
 		}
 		gate.queries = append(gate.queries, own)
 	}
-	all, err := json.Marshal([]any{sources.builtin, sources.project, sources.data})
-	if err != nil {
-		return nil, fmt.Errorf("digest the policy: %w", err)
-	}
-	sum := sha256.Sum256(all)
-	gate.digest = hex.EncodeToString(sum[:])
 	return gate, nil
 }
 

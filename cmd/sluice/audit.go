@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,43 +11,46 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/client"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/policy"
+	"github.com/sluice-data/sluice/internal/service"
 )
 
 func (a *app) auditCommand() *cobra.Command {
-	var before int64
+	var f service.AuditFilter
 	var limit int
 	cmd := &cobra.Command{
 		Use:   "audit",
 		Short: "List the gate's decisions; with --json, each with its whole input",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if limit < 0 || before < 0 {
+		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
+			if limit < 0 || f.Before < 0 {
 				return fault.Invalidf("--limit and --before cannot be negative")
 			}
-			return a.inProject(cmd.Context(), false, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				entries, err := p.Audit(ctx, who, before, limit)
-				slices.Reverse(entries)
-				return show(a, entries, err, a.out.audit)
-			})
-		},
+			entries, err := client.List[catalog.AuditEntry](ctx, c, client.Request{Path: []string{"audit"}, Query: map[string]string{
+				"before": fmt.Sprint(f.Before), "principal": f.Principal, "action": f.Action, "object": f.Object, "run": f.Run, "denied": fmt.Sprint(f.Denied),
+			}}, limit)
+			slices.Reverse(entries)
+			return show(a, entries, err, a.out.audit)
+		}),
 	}
-	cmd.Flags().IntVar(&limit, "limit", 50, "how many of the newest entries to list; 0 lists all")
-	cmd.Flags().Int64Var(&before, "before", 0, "list the entries before this `number`")
+	flags := cmd.Flags()
+	flags.IntVar(&limit, "limit", 50, "how many of the newest entries to list; 0 lists all")
+	flags.Int64Var(&f.Before, "before", 0, "list the entries before this `number`")
+	flags.StringVar(&f.Principal, "principal", "", "only this `user`'s")
+	flags.StringVar(&f.Action, "action", "", "only this action, such as write or query")
+	flags.StringVar(&f.Object, "object", "", "only those whose object has this `text`")
+	flags.StringVar(&f.Run, "run", "", "only those of the run with this `id`")
+	flags.BoolVar(&f.Denied, "denied", false, "only denials")
 	cmd.AddCommand(&cobra.Command{
 		Use:   "verify",
 		Short: "Check the hash chain of the audit trail",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.inProject(cmd.Context(), false, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				last, err := p.VerifyAudit(ctx, who)
-				return show(a, map[string]any{"entries": last.Sequence, "head": last.Hash}, err, func(map[string]any) {
-					a.out.line("The audit trail is intact: %s, with the head %s", count(last.Sequence, "decision"), last.Hash)
-				})
+		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
+			return fetch(ctx, a, c, route("audit", "verify"), func(v service.Verified) {
+				a.out.line("The audit trail is intact: %s, with the head %s", count(v.Entries, "decision"), v.Head)
 			})
-		},
+		}),
 	})
 	return cmd
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-data/sluice/examples"
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -33,7 +34,7 @@ func (a *app) demoCommand() *cobra.Command {
 			if err := prepareDemo(a.dir); err != nil {
 				return err
 			}
-			return a.inProject(cmd.Context(), false, a.demo)
+			return a.inProject(cmd, executor.Options{}, a.demo)
 		},
 	}
 }
@@ -89,7 +90,7 @@ func (a *app) demo(ctx context.Context, p *executor.Project, who policy.Principa
 
 	const column = "delivery.revenue_by_region.region"
 	say("\nThe catalog knows where each column comes from:\n\n$ %s lineage %s --direction upstream", sluice, column)
-	graph, err := p.Lineage(ctx, who, column, lineage.Options{Direction: "upstream"})
+	graph, err := p.Service().Lineage(ctx, who, service.Ref{Name: column}, lineage.Options{Direction: "upstream"})
 	if err != nil {
 		return err
 	}

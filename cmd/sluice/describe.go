@@ -2,7 +2,8 @@ package main
 
 import (
 	"context"
-	"strconv"
+	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 
@@ -10,64 +11,83 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/policy"
+	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/metadata"
+	"github.com/sluice-data/sluice/internal/service"
 )
 
 func (a *app) describeCommand() *cobra.Command {
-	return &cobra.Command{
+	var namespace string
+	var profile, versions, reads bool
+	cmd := &cobra.Command{
 		Use:               "describe [TABLE]",
-		Short:             "Show a table's columns and labels, or list all tables",
+		Short:             "Show a table's columns, labels and metadata, or list all tables",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.complete(tables),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.inProject(cmd.Context(), false, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				if len(args) == 0 {
-					all, err := p.Tables(ctx, who)
-					return show(a, all, err, a.out.tables)
-				}
-				d, err := p.Describe(ctx, who, args[0])
-				return show(a, d, err, a.out.dataset)
-			})
-		},
+		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+			about := func(part ...string) client.Request {
+				return client.Request{Path: append([]string{"datasets", args[0]}, part...), Query: map[string]string{"namespace": namespace}}
+			}
+			switch {
+			case optional(args) == "" && (profile || versions || reads):
+				return fault.Invalidf("name a table")
+			case optional(args) == "":
+				return list(ctx, a, c, route("datasets"), 0, a.out.tables)
+			case profile:
+				return fetch(ctx, a, c, about("profile"), a.out.profile)
+			case versions:
+				return list(ctx, a, c, about("versions"), 0, a.out.versions)
+			case reads:
+				return list(ctx, a, c, about("reads"), 1000, a.out.reads)
+			}
+			d, err := client.Get[service.Description](ctx, c, about())
+			if err := show(a, d, err, a.out.dataset); err != nil || a.json {
+				return err
+			}
+			r := client.Request{Path: []string{"metadata"}, Query: map[string]string{"dataset": d.ID, "parts": "true"}}
+			return list(ctx, a, c, r, 100, a.out.items)
+		}),
 	}
+	flags := cmd.Flags()
+	flags.StringVar(&namespace, "namespace", "", "the namespace of a dataset outside the lake")
+	flags.BoolVar(&profile, "profile", false, "show nulls, distinct values and ranges")
+	flags.BoolVar(&versions, "versions", false, "list the versions that are kept")
+	flags.BoolVar(&reads, "reads", false, "list who has read the table, up to 1,000 times")
+	cmd.MarkFlagsMutuallyExclusive("profile", "versions", "reads")
+	return cmd
 }
 
-// show prints a result as JSON or as text, unless there is an error instead.
-func show[T any](a *app, result T, err error, asText func(T)) error {
-	switch {
-	case err != nil:
-	case a.json:
-		a.out.json(result)
-	default:
-		asText(result)
-	}
-	return err
-}
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-func (p *printer) tables(all []catalog.Dataset) {
+func (p *printer) tables(all []service.Description) {
 	if len(all) == 0 {
 		p.line("There are no tables yet; `sluice run` or `sluice ingest` writes some.")
 		return
 	}
 	rows := [][]string{{"table", "area", "rows", "version", "updated"}}
 	for _, d := range all {
-		rows = append(rows, []string{d.Name, string(d.Area), humanize.Comma(d.Rows), strconv.FormatInt(d.Version, 10), d.Updated.Format(time.RFC3339)})
+		rows = append(rows, []string{d.Name, string(d.Area), humanize.Comma(d.Rows), fmt.Sprint(d.Version), stamp(d.Updated)})
 	}
 	p.table(rows, map[int]bool{2: true, 3: true})
 }
 
-func (p *printer) dataset(d catalog.Dataset) {
+func (p *printer) dataset(d service.Description) {
 	if d.Kind == catalog.Table {
 		p.line("%s (%s): %s, version %d", d.Name, d.Area, count(d.Rows, "row"), d.Version)
-		p.line("written %s by the step %s", d.Updated.Format(time.RFC3339), strings.TrimPrefix(d.Pipeline+"/"+d.Step, "/"))
-		p.line("metadata: %s\n", d.MetadataLocation)
+		p.line("written %s by the step %s", stamp(d.Updated), strings.TrimPrefix(d.Pipeline+"/"+d.Step, "/"))
+		p.line("metadata: %s", d.MetadataLocation)
 	} else {
-		p.line("%s (%s)\n", d.Name, d.Kind)
+		p.line("%s (%s)", d.Name, d.Kind)
 	}
-	rows := [][]string{{"column", "type", "classes", "subject"}}
+	for _, line := range aboutLines(d.About) {
+		p.line("%s", line)
+	}
+	p.line("")
+	rows := [][]string{{"column", "type", "classes", "subject", ""}}
 	for _, c := range d.Columns {
-		rows = append(rows, []string{c.Name, c.Type, classList(c.Classes), c.Subject})
+		rows = append(rows, []string{c.Name, c.Type, classList(c.Classes), c.Subject, strings.Join(aboutLines(c.About), "; ")})
 	}
 	p.table(rows, nil)
 	if len(d.Influences) > 0 {
@@ -76,4 +96,56 @@ func (p *printer) dataset(d catalog.Dataset) {
 	for _, influence := range d.Influences {
 		p.line("  %s (%s, %s)", influence.Column, influence.Class, influence.Kind)
 	}
+}
+
+func aboutLines(a metadata.About) (lines []string) {
+	for _, part := range [][2]string{
+		{"", a.Description}, {"owners: ", strings.Join(a.Owners, ", ")}, {"purpose: ", a.Purpose}, {"legal basis: ", a.LegalBasis},
+		{"tags: ", strings.Join(a.Tags, ", ")}, {"terms: ", strings.Join(a.Terms, ", ")},
+	} {
+		if part[1] != "" {
+			lines = append(lines, part[0]+part[1])
+		}
+	}
+	return lines
+}
+
+func (p *printer) items(items []metadata.Item) {
+	for _, item := range items {
+		text := string(item.Properties)
+		if comment := (struct{ Text string }{}); item.Context == metadata.ContextComment && json.Unmarshal(item.Properties, &comment) == nil {
+			text = comment.Text
+		}
+		place := strings.TrimSpace("the " + item.Target.Granularity + " " + item.Target.Column + item.Target.File)
+		p.line("\n%s on %s, by %s at %s:\n  %s", item.Context, place, item.Author, stamp(item.Created), text)
+	}
+}
+
+func (p *printer) profile(profile service.Profile) {
+	p.line("version %d: %s\n", profile.Version, count(profile.Rows, "row"))
+	rows := [][]string{{"column", "nulls", "distinct (estimate)", "min", "max"}}
+	for _, c := range profile.Columns {
+		row := []string{c.Name, humanize.Comma(c.Nulls), humanize.Comma(c.Distinct)}
+		if c.Min != nil {
+			row = append(row, *c.Min, *c.Max)
+		}
+		rows = append(rows, row)
+	}
+	p.table(rows, map[int]bool{1: true, 2: true})
+}
+
+func (p *printer) versions(all []catalog.Dataset) {
+	rows := [][]string{{"version", "rows", "written", "run"}}
+	for _, d := range all {
+		rows = append(rows, []string{fmt.Sprint(d.Version), humanize.Comma(d.Rows), stamp(d.Updated), d.Run})
+	}
+	p.table(rows, map[int]bool{0: true, 1: true})
+}
+
+func (p *printer) reads(all []access.Read) {
+	rows := [][]string{{"time", "principal", "version", "via", "columns"}}
+	for _, r := range all {
+		rows = append(rows, []string{stamp(r.Time), r.Principal, fmt.Sprint(r.Version), r.Via, strings.Join(r.Columns, ", ")})
+	}
+	p.table(rows, map[int]bool{2: true})
 }

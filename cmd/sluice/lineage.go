@@ -2,119 +2,122 @@ package main
 
 import (
 	"context"
-	"slices"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/diagram"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/span"
 	"github.com/sluice-data/sluice/lineage"
-	"github.com/sluice-data/sluice/policy"
 )
 
+type lineageFlags struct {
+	namespace, column, to, toNamespace, direction, asOf, format string
+	depth                                                       int
+	columns, impact, personal                                   bool
+}
+
 func (a *app) lineageCommand() *cobra.Command {
-	var o lineage.Options
+	var f lineageFlags
 	cmd := &cobra.Command{
-		Use:               "lineage TABLE[.COLUMN]",
-		Short:             "Show where data comes from and where it goes",
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.complete(tables),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.inProject(cmd.Context(), false, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				graph, err := p.Lineage(ctx, who, args[0], o)
-				return show(a, graph, err, func(g lineage.Graph) { a.out.lineage(g, o.Direction) })
-			})
+		Use:   "lineage TABLE[.COLUMN]",
+		Short: "Show where data comes from and where it goes",
+		Example: "  sluice lineage raw.customers.email --direction downstream\n  sluice lineage raw.customers --to delivery.revenue --format mermaid\n" +
+			"  sluice lineage raw.customers.zip --impact\n  sluice lineage --personal --as-of 30d",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if f.personal {
+				return cobra.MaximumNArgs(1)(cmd, args)
+			}
+			return cobra.ExactArgs(1)(cmd, args)
 		},
+		ValidArgsFunction: a.complete(tables),
+		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+			return a.lineage(ctx, c, optional(args), f)
+		}),
 	}
-	cmd.Flags().BoolVar(&o.Columns, "columns", false, "follow columns rather than tables")
-	cmd.Flags().StringVar(&o.Direction, "direction", "both", "upstream, downstream or both")
-	cmd.Flags().IntVar(&o.Depth, "depth", 0, "the most steps to follow (default: all)")
+	flags := cmd.Flags()
+	flags.BoolVar(&f.columns, "columns", false, "follow columns rather than tables")
+	flags.StringVar(&f.direction, "direction", "both", "upstream, downstream or both")
+	flags.IntVar(&f.depth, "depth", 0, "the most steps to follow (default: all)")
+	flags.StringVar(&f.to, "to", "", "show the ways to this `TABLE[.COLUMN]`")
+	flags.BoolVar(&f.impact, "impact", false, "list what a change would reach, with its owners")
+	flags.BoolVar(&f.personal, "personal", false, "show where personal data goes, from one table or from every source")
+	flags.StringVar(&f.asOf, "as-of", "", "show the lineage of a past `time`: 2025-06-01, 2025-06-01T12:00:00Z, or 30d ago as 30d")
+	flags.StringVar(&f.format, "format", "tree", "tree, dot, mermaid or json")
+	flags.StringVar(&f.namespace, "namespace", "", "the namespace of a dataset outside the lake")
+	flags.StringVar(&f.column, "column", "", "a column of such a dataset")
+	flags.StringVar(&f.toNamespace, "to-namespace", "", "the namespace of --to")
+	cmd.MarkFlagsMutuallyExclusive("to", "impact", "personal", "direction")
 	completeFlag(cmd, "direction", "upstream", "downstream", "both")
+	completeFlag(cmd, "format", "tree", "dot", "mermaid", "json")
 	return cmd
 }
 
-// branch is an edge, seen from one of its ends.
-type branch struct {
-	lineage.Edge
-	far string
+func (a *app) lineage(ctx context.Context, c *client.Client, name string, f lineageFlags) error {
+	draw, drawn := diagram.Formats[f.format]
+	if a.json = a.json || f.format == "json"; !drawn && f.format != "tree" && f.format != "json" {
+		return fault.Invalidf("there is no format %q; use tree, dot, mermaid or json", f.format)
+	}
+	asOf, err := pastTime(f.asOf)
+	if err != nil {
+		return err
+	}
+	r := client.Request{Path: []string{"lineage"}, Query: map[string]string{
+		"name": name, "namespace": f.namespace, "column": f.column, "to": f.to, "to_namespace": f.toNamespace,
+		"direction": f.direction, "depth": fmt.Sprint(f.depth), "columns": fmt.Sprint(f.columns), "as_of": asOf,
+	}}
+	asText := a.out.flows
+	switch {
+	case f.impact:
+		r.Path = append(r.Path, "impact")
+		return list(ctx, a, c, r, 0, a.out.impact)
+	case f.personal:
+		r.Path = append(r.Path, "personal")
+	case f.to != "":
+		r.Path = append(r.Path, "path")
+	default:
+		asText = func(g lineage.Graph) { a.out.lineage(g, f.direction) }
+	}
+	if drawn {
+		asText = func(g lineage.Graph) { a.out.raw(draw(g)) }
+	}
+	return fetch(ctx, a, c, r, asText)
 }
 
-// tree prints one direction of a graph, with each node's branches once.
-type tree struct {
-	out      *printer
-	nodes    map[string]lineage.Node
-	branches map[string][]branch
-	shown    map[string]bool
+// pastTime spells a time, a day's start in UTC or an age as RFC 3339.
+func pastTime(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	if age, err := span.Parse(text); err == nil {
+		return time.Now().Add(-age).Format(time.RFC3339Nano), nil
+	}
+	for _, layout := range []string{time.RFC3339Nano, time.DateOnly, time.DateTime, "2006-01-02T15:04:05"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			return t.Format(time.RFC3339Nano), nil
+		}
+	}
+	return "", fault.Invalidf("%q is not a time; write it as 2025-06-01, as 2025-06-01T12:00:00Z, or as an age such as 30d", text)
 }
 
-func (p *printer) lineage(g lineage.Graph, only string) {
-	for _, direction := range []string{"upstream", "downstream"} {
-		if only != "both" && only != direction {
-			continue
+func (p *printer) impact(all []service.Affected) {
+	if len(all) == 0 {
+		p.line("Nothing depends on it.")
+		return
+	}
+	rows := [][]string{{"steps", "dataset", "what would change", "owners"}}
+	for _, a := range all {
+		what := a.Columns
+		if a.Rows {
+			what = append(what, "its rows")
 		}
-		t := newTree(p, g, direction == "upstream")
-		p.line("%s:", direction)
-		for _, root := range t.roots(g) {
-			t.print(branch{far: root}, "  ", "  ")
-		}
+		name := diagram.Label(lineage.Node{Namespace: a.Namespace, Name: a.Name})
+		rows = append(rows, []string{fmt.Sprint(a.Distance), name, strings.Join(what, ", "), strings.Join(a.Owners, ", ")})
 	}
-}
-
-func newTree(p *printer, g lineage.Graph, upstream bool) tree {
-	t := tree{p, map[string]lineage.Node{}, map[string][]branch{}, map[string]bool{}}
-	for _, n := range g.Nodes {
-		t.nodes[n.ID] = n
-	}
-	for _, e := range g.Edges {
-		if upstream {
-			t.branches[e.To] = append(t.branches[e.To], branch{e, e.From})
-		} else {
-			t.branches[e.From] = append(t.branches[e.From], branch{e, e.To})
-		}
-	}
-	return t
-}
-
-// roots is the start with its columns or, upstream of a column, with what shapes its table.
-func (t tree) roots(g lineage.Graph) []string {
-	start := t.nodes[g.Start]
-	var roots []string
-	for _, n := range g.Nodes {
-		related := n.Name == start.Name && (start.Kind != catalog.KindColumn || n.Kind != catalog.KindColumn)
-		if n.ID != start.ID && related && len(t.branches[n.ID]) > 0 {
-			roots = append(roots, n.ID)
-		}
-	}
-	if start.Kind == catalog.KindColumn {
-		return slices.Insert(roots, 0, start.ID)
-	}
-	if len(roots) == 0 || len(t.branches[start.ID]) > 0 {
-		roots = append(roots, start.ID)
-	}
-	return roots
-}
-
-func (t tree) print(b branch, first, rest string) {
-	n := t.nodes[b.far]
-	text := n.ID
-	if detail := string(n.Area) + classList(n.Classes); detail != "" {
-		text += " [" + detail + "]"
-	}
-	if len(b.Uses) > 0 {
-		text += " (indirect: " + strings.Join(b.Uses, ", ") + ")"
-	}
-	next := t.branches[n.ID]
-	if t.shown[n.ID] && len(next) > 0 {
-		text, next = text+", as above", nil
-	}
-	t.shown[n.ID] = true
-	t.out.line("%s%s", first, text)
-	for i, child := range next {
-		if i < len(next)-1 {
-			t.print(child, rest+"├─ ", rest+"│  ")
-		} else {
-			t.print(child, rest+"└─ ", rest+"   ")
-		}
-	}
+	p.table(rows, map[int]bool{0: true})
 }

@@ -2,10 +2,16 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/client"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -26,15 +32,58 @@ func (a *app) queryCommand() *cobra.Command {
 			if !ok {
 				return fault.Invalidf("there is no format %q; use table, csv or json", format)
 			}
-			return a.inProject(cmd.Context(), false, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				if err := p.Query(ctx, who, args[0], rows); err != nil {
-					return err
+			err := a.either(func(args []string) action {
+				return func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+					return p.Query(ctx, who, args[0], rows)
 				}
-				return rows.finish()
-			})
+			}, func(ctx context.Context, c *client.Client, args []string) error {
+				return queryServer(ctx, c, args[0], rows)
+			})(cmd, args)
+			if err != nil && !rows.begun() {
+				return err
+			}
+			// Rows are out already, so the error cannot follow them as JSON.
+			a.json = false
+			return errors.Join(rows.finish(), err)
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "table", "table, csv or json")
 	completeFlag(cmd, "format", "table", "csv", "json")
 	return cmd
+}
+
+func queryServer(ctx context.Context, c *client.Client, sql string, rows executor.Rows) error {
+	result, err := client.Get[struct {
+		Columns   []catalog.Column
+		Rows      []map[string]json.RawMessage
+		Truncated bool
+	}](ctx, c, client.Request{Path: []string{"query"}, Body: map[string]string{"sql": sql}})
+	if err == nil {
+		err = rows.Header(result.Columns)
+	}
+	for i := 0; i < len(result.Rows) && err == nil; i++ {
+		values := make([]any, len(result.Columns))
+		for j, column := range result.Columns {
+			values[j] = cell(result.Rows[i][column.Name])
+		}
+		err = rows.Row(values)
+	}
+	if err == nil && result.Truncated {
+		return fmt.Errorf("the result is cut off after %s, at the server's limit; ask for less, or make it a step", count(int64(len(result.Rows)), "row"))
+	}
+	return err
+}
+
+// cell leaves nested values encoded, so that their members keep their order.
+func cell(encoded json.RawMessage) any {
+	var text *string
+	switch {
+	case json.Unmarshal(encoded, &text) == nil && text == nil:
+		return nil
+	case encoded[0] == '"':
+		return *text
+	case strings.IndexByte("-0123456789", encoded[0]) >= 0:
+		return json.Number(encoded)
+	}
+	return encoded
 }

@@ -9,11 +9,14 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/rowjson"
 )
 
 // resultWriter prints a query's result in one format.
 type resultWriter interface {
 	executor.Rows
+	// begun reports whether there are rows to show.
+	begun() bool
 	finish() error
 }
 
@@ -26,14 +29,6 @@ func newResultWriter(format string, out *printer) (resultWriter, bool) {
 	return w, ok
 }
 
-func compactJSON(value any) (string, error) {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return strings.TrimSuffix(b.String(), "\n"), err
-}
-
 // cellText is a string as it is, and anything else as JSON.
 func cellText(value any, null string) (string, error) {
 	switch value := value.(type) {
@@ -42,7 +37,8 @@ func cellText(value any, null string) (string, error) {
 	case string:
 		return value, nil
 	default:
-		return compactJSON(value)
+		encoded, err := rowjson.Value(value)
+		return string(encoded), err
 	}
 }
 
@@ -79,6 +75,8 @@ func (t *tableWriter) Row(values []any) (err error) {
 	return nil
 }
 
+func (t *tableWriter) begun() bool { return t.total > 0 }
+
 func (t *tableWriter) finish() error {
 	t.out.table(t.rows, t.numeric)
 	if t.total > tableRows {
@@ -89,7 +87,10 @@ func (t *tableWriter) finish() error {
 	return t.out.failure
 }
 
-type csvWriter struct{ w *csv.Writer }
+type csvWriter struct {
+	w     *csv.Writer
+	lines int
+}
 
 func (c *csvWriter) Header(columns []catalog.Column) error {
 	names := make([]any, len(columns))
@@ -110,8 +111,11 @@ func (c *csvWriter) Row(values []any) (err error) {
 			row[i] = "'" + row[i]
 		}
 	}
+	c.lines++
 	return c.w.Write(row)
 }
+
+func (c *csvWriter) begun() bool { return c.lines > 1 }
 
 func (c *csvWriter) finish() error {
 	c.w.Flush()
@@ -120,37 +124,29 @@ func (c *csvWriter) finish() error {
 
 type jsonWriter struct {
 	w       *bufio.Writer
-	keys    []string
+	keys    rowjson.Encoder
 	started bool
 }
 
 func (j *jsonWriter) Header(columns []catalog.Column) error {
-	for _, column := range columns {
-		key, err := compactJSON(column.Name)
-		if err != nil {
-			return err
-		}
-		j.keys = append(j.keys, key)
-	}
+	j.keys = rowjson.NewEncoder(columns)
 	return nil
 }
 
 func (j *jsonWriter) Row(values []any) error {
-	members := make([]string, len(values))
-	for i, value := range values {
-		encoded, err := compactJSON(value)
-		if err != nil {
-			return err
-		}
-		members[i] = j.keys[i] + ": " + encoded
+	row, err := j.keys.Row(values)
+	if err != nil {
+		return err
 	}
 	before := ","
 	if !j.started {
 		before, j.started = "[", true
 	}
-	_, err := fmt.Fprintf(j.w, "%s\n  {%s}", before, strings.Join(members, ", "))
+	_, err = fmt.Fprintf(j.w, "%s\n  %s", before, row)
 	return err
 }
+
+func (j *jsonWriter) begun() bool { return j.started }
 
 func (j *jsonWriter) finish() error {
 	end := "\n]\n"

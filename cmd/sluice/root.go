@@ -1,14 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -21,9 +22,9 @@ const (
 
 // app holds the flags and the streams that all commands share.
 type app struct {
-	dir, user string
-	json      bool
-	out, err  *printer
+	dir, user, server string
+	json              bool
+	out, err          *printer
 	// started tells a command's errors from those in its usage.
 	started bool
 }
@@ -68,7 +69,7 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := cmd.ValidateRequiredFlags()
+			err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 			a.started = err == nil
 			return err
 		},
@@ -77,13 +78,23 @@ func (a *app) root() *cobra.Command {
 	flags.StringVarP(&a.dir, "dir", "C", ".", "the project's `folder`")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.StringVar(&a.user, "as", "", "act as this `user` of the definition, not as the folder's owner")
+	flags.StringVar(&a.server, "server", os.Getenv("SLUICE_SERVER"), "work against the server at this `URL`, with the token in SLUICE_TOKEN")
 	must(root.MarkPersistentFlagDirname("dir"))
 	must(root.RegisterFlagCompletionFunc("as", a.complete(users)))
-	root.AddCommand(
-		a.demoCommand(), a.initCommand(), a.checkCommand(), a.runCommand(), a.ingestCommand(), a.queryCommand(),
-		a.describeCommand(), a.lineageCommand(), a.auditCommand(), a.versionCommand(),
-	)
+	addGroup(root, "Pipelines", a.demoCommand(), a.initCommand(), a.checkCommand(), a.runCommand(), a.ingestCommand(), a.runsCommand(), a.pipelineCommand())
+	addGroup(root, "Catalog", a.queryCommand(), a.describeCommand(), a.searchCommand(), a.lineageCommand(), a.annotateCommand(), a.glossaryCommand())
+	addGroup(root, "Governance", a.auditCommand(), a.architectureCommand())
+	addGroup(root, "Operation", a.serveCommand(), a.tokenCommand(), a.catalogCommand())
+	root.AddCommand(a.versionCommand())
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
 }
 
 // must is for errors that only a misspelt flag name in this package can cause.
@@ -97,7 +108,7 @@ func (a *app) fail(err error) int {
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("cancelled")
 	}
-	denied, isDenial := errors.AsType[*executor.DeniedError](err)
+	denied, isDenial := errors.AsType[*policy.DeniedError](err)
 	switch {
 	case a.json && isDenial:
 		a.out.json(map[string]any{"error": err.Error(), "violations": denied.Violations})
@@ -113,25 +124,9 @@ func (a *app) fail(err error) int {
 	switch fault.KindOf(err) {
 	case fault.Invalid, fault.NotFound:
 		return exitInvalid
-	case fault.Denied:
+	case fault.Denied, fault.Unauthenticated:
 		return exitDenied
 	default:
 		return exitFailed
 	}
-}
-
-// action is the part of a command that needs an open project.
-type action func(ctx context.Context, p *executor.Project, who policy.Principal) error
-
-func (a *app) inProject(ctx context.Context, create bool, do action) (err error) {
-	p, err := executor.Open(ctx, executor.Options{Dir: a.dir, Create: create})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, p.Close()) }()
-	who, err := p.Principal(a.user)
-	if err != nil {
-		return err
-	}
-	return do(ctx, p, who)
 }

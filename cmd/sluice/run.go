@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/client"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -24,33 +25,42 @@ func (a *app) checkCommand() *cobra.Command {
 		Short:             "Plan and judge the steps, without running them",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.complete(pipelines),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.inProject(cmd.Context(), false, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				view := &runView{app: a, check: true}
-				report, err := p.Check(ctx, who, optional(args))
-				for _, step := range report.Steps {
-					view.done(step)
-				}
-				return view.finish(report, err)
-			})
-		},
+		RunE: a.either(func(args []string) action {
+			return func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+				return a.checked(p.Check(ctx, who, optional(args)))
+			}
+		}, func(ctx context.Context, c *client.Client, args []string) error {
+			return a.checked(client.Get[executor.Report](ctx, c, client.Request{Path: []string{"validate"}, Body: map[string]string{"pipeline": optional(args)}}))
+		}),
 	}
+}
+
+func (a *app) checked(report executor.Report, err error) error {
+	view := &runView{app: a, check: true}
+	view.all(report)
+	return view.finish(report, err)
 }
 
 func (a *app) runCommand() *cobra.Command {
 	var o executor.RunOptions
+	watch := func(args []string) *runView {
+		o.Pipeline = optional(args)
+		return a.watch(&o)
+	}
 	cmd := &cobra.Command{
 		Use:               "run [PIPELINE]",
 		Short:             "Run the steps whose inputs, definition or policy have changed",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.complete(pipelines),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.inProject(cmd.Context(), false, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				o.Pipeline = optional(args)
-				view := a.watch(&o)
+		RunE: a.either(func(args []string) action {
+			return func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+				view := watch(args)
 				return view.finish(p.Run(ctx, who, o))
-			})
-		},
+			}
+		}, func(ctx context.Context, c *client.Client, args []string) error {
+			view := watch(args)
+			return view.finish(runOnServer(ctx, c, o))
+		}),
 	}
 	cmd.Flags().BoolVar(&o.Full, "full", false, "also run unchanged steps; nothing is appended twice")
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "measure and judge, but commit nothing")
@@ -69,7 +79,7 @@ func (a *app) ingestCommand() *cobra.Command {
 		Example: "  sluice ingest products.csv --to raw.products\n  sluice ingest 'crm/*.jsonl' --to raw.contacts --area protected --append",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.inProject(cmd.Context(), true, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+			return a.inProject(cmd, executor.Options{Create: true}, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
 				in.File, in.Area = args[0], catalog.Area(area)
 				view := a.watch(&o)
 				return view.finish(p.Ingest(ctx, who, in, o))

@@ -75,6 +75,12 @@ func (v *runView) done(step executor.StepReport) {
 	}
 }
 
+func (v *runView) all(report executor.Report) {
+	for _, step := range report.Steps {
+		v.done(step)
+	}
+}
+
 func describeAnonymity(a *policy.Anonymity) string {
 	text := fmt.Sprintf("k = %d in %s", a.SmallestGroup, count(a.Groups, "group"))
 	for _, column := range slices.Sorted(maps.Keys(a.Diversity)) {
@@ -113,5 +119,8 @@ func (v *runView) finish(report executor.Report, err error) error {
 		summary += "; a dry run, so nothing was committed"
 	}
 	v.out.line("%s", summary)
+	for _, note := range report.Notes {
+		v.out.line("note: %s", note)
+	}
 	return exitCodeOf(report)
 }

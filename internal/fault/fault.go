@@ -11,7 +11,7 @@ type Kind int
 
 // An error without a kind is Failed.
 const (
-	Failed          Kind = iota // the machine, the storage or the data let us down
+	Failed          Kind = iota // the machine or the storage let us down
 	Invalid                     // the usage, the definition or an input file is wrong
 	NotFound                    // the named thing does not exist
 	Denied                      // policy said no
@@ -20,6 +20,7 @@ const (
 	Stale                       // the caller's copy is not the current one
 	Unconditional               // the caller must say which copy it has
 	Limit                       // the request would take more than it may
+	Data                        // the SQL is valid, and fails on the values that it meets
 )
 
 type kinded struct {

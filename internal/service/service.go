@@ -36,6 +36,16 @@ type Lake interface {
 	Metadata(ctx context.Context, table catalog.Dataset) ([]byte, error)
 	// User returns a user of the definition.
 	User(name string) (policy.Principal, error)
+	// Aspects reports on the lake's architecture.
+	Aspects(ctx context.Context) ([]Aspect, error)
+	// Deliver sends the OpenLineage events that are queued.
+	Deliver(ctx context.Context) error
+	// Pipelines outlines those of the files, and then the stored ones.
+	Pipelines(ctx context.Context) ([]Pipeline, error)
+	// Definition returns the text of a stored pipeline. It asks the gate itself.
+	Definition(ctx context.Context, who policy.Principal, name string) (Tagged[Definition], error)
+	// StorePipeline stores a pipeline, or with nil deletes it. It asks the gate itself.
+	StorePipeline(ctx context.Context, who policy.Principal, name, ifMatch string, d *Definition) (Tagged[Pipeline], error)
 }
 
 // Service acts under one version of a project's rules. It is safe for concurrent use.
@@ -45,9 +55,17 @@ type Service struct {
 	Lake  Lake
 	// Namespace is the lake's in OpenLineage.
 	Namespace string
+	OIDC      *OIDC
 
 	// reporting spares events about the same datasets their conflicts.
 	reporting sync.Mutex
+}
+
+// OIDC names an identity provider whose tokens are taken.
+type OIDC struct {
+	Issuer, Audience, NameClaim, GroupsClaim string
+	// Groups maps a group of the provider to the roles and clearance of its members.
+	Groups map[string]policy.Principal
 }
 
 // Paging asks for one page of a list.

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/sluice-data/sluice/internal/suggest"
 )
 
 var builtInRoles = []string{"admin", "steward", "engineer", "system", "data_scientist", "domain_expert", "business_user"}
@@ -30,20 +32,33 @@ func (b *builder) addUser(f field, roles []string) {
 		return
 	}
 	b.check(f.at, checkLabel("user", f.key))
-	user := User{Roles: f.value.get("roles").texts(), Clearance: []string{}}
-	for _, role := range f.value.get("roles").list() {
+	if strings.Contains(f.key, ":") {
+		b.add(f.at, "the user name %q has a colon, which marks the names that Sluice gives; remove it", f.key)
+	}
+	b.project.Users[f.key] = b.user(f.value, roles)
+}
+
+func (b *builder) user(n *node, roles []string) User {
+	user := User{Roles: n.get("roles").texts(), Clearance: []string{}}
+	for _, role := range n.get("roles").list() {
 		if !slices.Contains(roles, role.text()) {
 			b.add(role.at, "unknown role %q%s", role.text(), choose(role.text(), roles))
 		}
 	}
-	for _, item := range f.value.get("clearance").list() {
+	for _, item := range n.get("clearance").list() {
 		scope := strings.ToLower(item.text())
-		if strings.Contains(scope, ".") {
+		switch source, isSource := strings.CutPrefix(scope, "source."); {
+		case isSource:
+			names := slices.Sorted(maps.Keys(b.project.Sources))
+			if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, source) }) {
+				b.add(item.at, "unknown source %q%s", source, suggest.Hint(source, names))
+			}
+		case strings.Contains(scope, "."):
 			scope = b.tableName(scope, item.at)
-		} else if scope != "*" {
+		case scope != "*":
 			b.check(item.at, b.project.checkZone(scope))
 		}
 		user.Clearance = append(user.Clearance, scope)
 	}
-	b.project.Users[f.key] = user
+	return user
 }

@@ -23,12 +23,13 @@ func (b *builder) build(documents []document) {
 		b.addTable(f)
 	}
 	roles := p.knownRoles()
-	for _, f := range b.section(documents, "users", "user") {
-		b.addUser(f, roles)
-	}
 	for _, f := range b.section(documents, "sources", "source") {
 		b.addSource(f)
 	}
+	for _, f := range b.section(documents, "users", "user") {
+		b.addUser(f, roles)
+	}
+	b.setService(root, roles)
 	for _, f := range b.section(documents, "pipelines", "pipeline") {
 		b.addPipeline(f)
 	}

@@ -42,14 +42,15 @@ func Default(dir string) *Project {
 		dir = absolute
 	}
 	return &Project{
-		Name:       filepath.Base(dir),
-		Dir:        dir,
-		Digest:     digest(nil),
-		Zones:      referenceZones(),
-		Users:      map[string]User{},
-		Sources:    map[string]*Source{},
-		Tables:     map[string]Table{},
-		Encryption: "sealed",
+		Name:        filepath.Base(dir),
+		Dir:         dir,
+		Digest:      digest(nil),
+		Zones:       referenceZones(),
+		Users:       map[string]User{},
+		Sources:     map[string]*Source{},
+		Tables:      map[string]Table{},
+		Encryption:  "sealed",
+		OpenLineage: OpenLineage{Namespace: namespace(filepath.Base(dir))},
 	}
 }
 

@@ -30,6 +30,26 @@ type Project struct {
 	Pipelines  []*Pipeline      // in file order
 	Policy     Policy
 	Encryption string // "sealed" or "storage"
+	// Catalog is the address of a Neo4j database, or "" or "sqlite".
+	Catalog     string
+	OpenLineage OpenLineage
+	OIDC        *OIDC
+}
+
+// Pipeline returns the pipeline of that name, or nil.
+func (p *Project) Pipeline(name string) *Pipeline {
+	if i := slices.IndexFunc(p.Pipelines, func(pipeline *Pipeline) bool { return pipeline.Name == name }); i >= 0 {
+		return p.Pipelines[i]
+	}
+	return nil
+}
+
+// Steps returns the steps of all pipelines.
+func (p *Project) Steps() (steps []*Step) {
+	for _, pipeline := range p.Pipelines {
+		steps = append(steps, pipeline.Steps...)
+	}
+	return steps
 }
 
 // Zone returns the zone of that name, without regard to case.
@@ -42,7 +62,7 @@ func (p *Project) Zone(name string) (catalog.Zone, bool) {
 	return p.Zones[i], true
 }
 
-// User is a principal. Clearance holds zones, tables or "*".
+// User is a principal. Clearance holds zones, tables, sources as "source.NAME", or "*".
 type User struct{ Roles, Clearance []string }
 
 // Table holds the settings of one table. Readers are users or roles.
@@ -76,6 +96,8 @@ type SourceColumn struct {
 type Pipeline struct {
 	Name  string
 	Steps []*Step
+	// Submitted is set for a pipeline that came over the API, and for its steps.
+	Submitted bool
 }
 
 // Step writes the table To, from either the source From or the query SQL.
@@ -86,6 +108,7 @@ type Step struct {
 	Mode           string   // overwrite or append
 	Feedback       []string // tables
 	Anonymize      *Anonymize
+	Submitted      bool
 	At             Position `json:"-"`
 }
 

@@ -17,8 +17,8 @@ import (
 const schemaURL = "urn:sluice:schema"
 
 type schemas struct {
-	root, included *jsonschema.Schema
-	source         any // as JSON, to look up keys and examples for messages
+	root, included, pipeline *jsonschema.Schema
+	source                   any // as JSON, to look up keys and examples for messages
 }
 
 var compiled = sync.OnceValue(func() schemas {
@@ -27,16 +27,20 @@ var compiled = sync.OnceValue(func() schemas {
 	if err = errors.Join(err, compiler.AddResource(schemaURL, source)); err != nil {
 		panic(err)
 	}
-	return schemas{compiler.MustCompile(schemaURL), compiler.MustCompile(schemaURL + "#/$defs/included"), source}
+	part := func(name string) *jsonschema.Schema { return compiler.MustCompile(schemaURL + "#/$defs/" + name) }
+	return schemas{compiler.MustCompile(schemaURL), part("included"), part("pipeline"), source}
 })
 
 // validate checks a file against the schema and marks the flawed nodes. It reports whether the file's
 // sections and zones are sound enough for other checks to build on.
 func (p *problems) validate(root *node, included bool) bool {
-	schema := compiled().root
 	if included {
-		schema = compiled().included
+		return p.validateAs(root, compiled().included)
 	}
+	return p.validateAs(root, compiled().root)
+}
+
+func (p *problems) validateAs(root *node, schema *jsonschema.Schema) bool {
 	err := schema.Validate(root.value)
 	if err == nil {
 		return true

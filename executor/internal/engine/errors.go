@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,9 +61,20 @@ func (s *Session) explain(ctx context.Context, err error) error {
 	case strings.Contains(message, errNoPseudonymKey.Error()):
 		return errNoPseudonymKey
 	case s.options.Protected:
-		return fmt.Errorf("%s error: %s"+withheld, class, cmp.Or(advice[class], "try the SQL on data that is not protected to see why it fails"))
+		return fault.New(kindOf(class), "%s error: %s"+withheld, class, cmp.Or(advice[class], "try the SQL on data that is not protected to see why it fails"))
 	}
-	return errors.New(withoutExcerpt(message))
+	return fault.New(kindOf(class), "%s", withoutExcerpt(message))
+}
+
+func kindOf(class string) fault.Kind {
+	switch class {
+	case "IO", "Unknown":
+		return fault.Failed
+	case "Out of Memory":
+		return fault.Limit
+	default:
+		return fault.Data
+	}
 }
 
 // damagedInput names the data file whose descriptor DuckDB complains about, if there is one.

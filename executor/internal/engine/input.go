@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/storage"
 	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -57,6 +58,10 @@ func (s *Session) openInput(ctx context.Context, input Input) (openInput, error)
 		if newMemoryFile == nil {
 			opened.toLoad = append(opened.toLoad, file)
 			continue
+		}
+		if s.unsealed += file.Size(); s.options.MemoryLimit > 0 && s.unsealed > s.options.MemoryLimit*3/4 {
+			return opened, fault.New(fault.Limit, "%s is unsealed in memory, and leaves too little of the %d MB that there are; raise the limit, or read a smaller table",
+				input.Table, s.options.MemoryLimit/1e6)
 		}
 		memory, err := newMemoryFile()
 		if err != nil {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/duckdb/duckdb-go/v2"
+
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -22,7 +24,8 @@ type Options struct {
 	// Progress, if set, is called about once a second during a long statement, with -1 if the fraction is unknown.
 	Progress    func(fraction float64)
 	TempDir     string // where an unprotected session may spill; with none it does not
-	MemoryLimit int64  // in bytes, not counting unsealed inputs; the default is DuckDB's
+	MemoryLimit int64  // in bytes, unsealed inputs included; the default is DuckDB's
+	Observer    Observer
 }
 
 // Session is a DuckDB instance confined to one step. It runs one statement at a time.
@@ -33,6 +36,7 @@ type Session struct {
 	spillDir   string
 	held       []io.Closer // the input files
 	inputs     []openInput
+	unsealed   int64    // the bytes of them that are in memory
 	statements []string // what has run, which tells a column's name from a value in an error
 }
 
@@ -63,7 +67,7 @@ func (s *Session) start(ctx context.Context) (err error) {
 	}
 	settings := []string{"allowed_paths = " + stringList(allowed)}
 	if s.options.MemoryLimit > 0 {
-		settings = append(settings, fmt.Sprintf("memory_limit = '%dB'", s.options.MemoryLimit))
+		settings = append(settings, fmt.Sprintf("memory_limit = '%dB'", s.options.MemoryLimit-s.unsealed))
 	}
 	if s.options.Progress != nil {
 		settings = append(settings, "enable_progress_bar_print = false", "enable_progress_bar = true")
@@ -79,6 +83,11 @@ func (s *Session) start(ctx context.Context) (err error) {
 	}
 	if s.duck, err = startInstance(ctx, s.options.PseudonymKeys, settings...); err != nil {
 		return err
+	}
+	if s.options.Observer != nil {
+		if err := duckdb.RegisterScalarUDF(s.duck.conn, observeFunction, s.options.Observer); err != nil {
+			return err
+		}
 	}
 	for _, input := range s.inputs {
 		if err := s.declare(ctx, input); err != nil {

@@ -84,6 +84,8 @@ func (c treeCheck) check(n node, ctes []string) error {
 		return fault.Invalidf("the SQL has a parameter such as ? or $1, which nothing fills in; write the value in its place")
 	case n.text("function_name") != "":
 		return checkFunction(n.text("function_name"))
+	case len(n.list("key_targets")) > 0:
+		return fault.Invalidf("a recursive CTE with USING KEY cannot be traced; write it with UNION, and pick each key's last row afterwards")
 	case n["cte_map"] != nil:
 		if !slices.Contains(queryNodes, kind) {
 			return fault.Invalidf("only a single SELECT is allowed, and this one contains a statement that is not one (%s); remove it", kind)
@@ -114,8 +116,6 @@ func (c treeCheck) checkTable(n node, ctes []string) error {
 		return fault.Invalidf("%s has an AT clause, but a query reads the current version only; remove the clause", name)
 	case len(path) == 1 && slices.Contains(ctes, name):
 		return nil
-	case len(path) == 2 && path[0] == "recurring" && slices.Contains(ctes, path[1]):
-		return nil // how a recursive CTE with USING KEY reads its rows so far
 	case slices.ContainsFunc(path, func(part string) bool { return strings.ContainsAny(part, `./\`) }):
 		return fault.Invalidf("%q looks like a file, and SQL cannot read files; load it as a source or with `sluice ingest`, then read it as zone.table", name)
 	case len(path) < 2:

@@ -28,15 +28,21 @@ func (s *Session) Write(ctx context.Context, selectSQL string, draft *tables.Dra
 		return nil, fmt.Errorf("the result has %d columns, but its table has %d", len(columns), len(fields))
 	}
 	marker := tables.NewMarker()
-	selected := []string{fmt.Sprintf("CAST(%[1]d AS BIGINT) AS sluice_marker_%[1]d", marker)}
+	var selected []string
+	var types []coltype.Type
 	for i, field := range fields {
 		stored, err := coltype.FromIceberg(field.Type)
 		if err != nil {
 			return nil, err
 		}
 		selected = append(selected, fmt.Sprintf("CAST(%s AS %s) AS %s", positionName(i), stored, sqltext.Name(field.Name)))
+		types = append(types, stored)
 	}
-	query := "SELECT " + strings.Join(selected, ", ") + " FROM " + byPosition(selectSQL, len(fields))
+	first := fmt.Sprint(marker)
+	if s.options.Observer != nil {
+		first = observed(first, types)
+	}
+	query := fmt.Sprintf("SELECT CAST(%s AS BIGINT) AS sluice_marker_%d, ", first, marker) + strings.Join(selected, ", ") + " FROM " + byPosition(selectSQL, len(fields))
 	options := parquetOptions + ", FIELD_IDS {" + fieldIDs(fields) + "}"
 
 	var files []tables.DataFile

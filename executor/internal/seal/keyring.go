@@ -3,8 +3,10 @@ package seal
 import (
 	"bytes"
 	"crypto/hkdf"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -60,16 +62,15 @@ func (k *Keyring) Wrap(masterPath string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var sealed bytes.Buffer
-	w, err := age.Encrypt(&sealed, master.Recipient())
+	plain, err := json.Marshal(secrets{Files: k.files.String(), Pseudonyms: k.pseudonymSecret})
 	if err != nil {
 		return nil, err
 	}
-	err = json.NewEncoder(w).Encode(secrets{Files: k.files.String(), Pseudonyms: k.pseudonymSecret})
-	if err := errors.Join(err, w.Close()); err != nil {
+	sealed, err := encrypt(plain, master.Recipient())
+	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(envelope{Version: keyringVersion, Sealed: sealed.Bytes()})
+	return json.Marshal(envelope{Version: keyringVersion, Sealed: sealed})
 }
 
 // OpenKeyring unlocks a wrapped keyring. It never creates a key.
@@ -109,9 +110,44 @@ func readSecrets(r io.Reader) (*Keyring, error) {
 	return &Keyring{files: files, pseudonymSecret: keys.Pseudonyms}, nil
 }
 
+// Encrypt seals something small that the catalog keeps.
+func (k *Keyring) Encrypt(plain []byte) ([]byte, error) { return encrypt(plain, k.files.Recipient()) }
+
+// Decrypt undoes Encrypt.
+func (k *Keyring) Decrypt(sealed []byte) ([]byte, error) {
+	r, err := age.Decrypt(bytes.NewReader(sealed), k.files)
+	if err != nil {
+		return nil, fmt.Errorf("a sealed entry of the catalog is damaged (%w); restore the catalog from a backup", err)
+	}
+	return io.ReadAll(r)
+}
+
+func encrypt(plain []byte, to age.Recipient) ([]byte, error) {
+	var sealed bytes.Buffer
+	w, err := age.Encrypt(&sealed, to)
+	if err != nil {
+		return nil, err
+	}
+	_, err = w.Write(plain)
+	err = errors.Join(err, w.Close())
+	return sealed.Bytes(), err
+}
+
+// Digest returns a keyed hash of a value, under a key for one purpose. It is no pseudonym in any domain.
+func (k *Keyring) Digest(purpose, value string) string {
+	mac := hmac.New(sha256.New, k.DigestKey(purpose))
+	mac.Write([]byte(value))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// DigestKey derives the HMAC key behind Digest.
+func (k *Keyring) DigestKey(purpose string) []byte { return k.derive("sluice/digest/" + purpose) }
+
 // PseudonymKey derives the HMAC key of a pseudonym domain.
-func (k *Keyring) PseudonymKey(domain string) []byte {
-	key, err := hkdf.Key(sha256.New, k.pseudonymSecret, nil, "sluice/pseudonym/"+domain, secretBytes)
+func (k *Keyring) PseudonymKey(domain string) []byte { return k.derive("sluice/pseudonym/" + domain) }
+
+func (k *Keyring) derive(use string) []byte {
+	key, err := hkdf.Key(sha256.New, k.pseudonymSecret, nil, use, secretBytes)
 	if err != nil {
 		panic(err) // only for lengths that HKDF cannot give
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/apache/iceberg-go"
@@ -74,6 +75,13 @@ func (d *Draft) Discard(ctx context.Context) error {
 		errs = append(errs, d.store.Remove(context.WithoutCancel(ctx), location))
 	}
 	return errors.Join(errs...)
+}
+
+// Wrote reports whether a file is one of the draft's.
+func (d *Draft) Wrote(location string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Contains(d.written, location)
 }
 
 func (d *Draft) location() string { return d.store.Root() + "/" + filepath.Clean(d.options.Dir) }

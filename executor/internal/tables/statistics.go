@@ -2,7 +2,9 @@ package tables
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"math"
 	"math/big"
 	"slices"
 	"unicode/utf8"
@@ -62,8 +64,10 @@ func bounds(columnType iceberg.Type, chunks []format.ColumnMetaData) (lower, upp
 	}
 	compare := bytes.Compare
 	switch columnType.(type) {
-	case iceberg.Float32Type, iceberg.Float64Type, iceberg.UUIDType:
-		return nil, nil, false // readers disagree on the order of NaN, of signed zeros and of UUIDs
+	case iceberg.UUIDType:
+		return nil, nil, false // readers disagree on their order
+	case iceberg.Float32Type, iceberg.Float64Type:
+		return floatBounds(values)
 	case iceberg.DecimalType:
 		numbers := make([]*big.Int, len(values))
 		for i, value := range values {
@@ -77,6 +81,25 @@ func bounds(columnType iceberg.Type, chunks []format.ColumnMetaData) (lower, upp
 	}
 	// Decimals aside, Iceberg spells a bound as Parquet does.
 	return slices.MinFunc(values, compare), slices.MaxFunc(values, compare), true
+}
+
+// floatBounds relies on DuckDB stating no bounds for a chunk with NaN. It widens a zero to both signs, which Iceberg orders.
+func floatBounds(values [][]byte) (lower, upper []byte, ok bool) {
+	number := func(value []byte) float64 {
+		if len(value) == 4 {
+			return float64(math.Float32frombits(binary.LittleEndian.Uint32(value)))
+		}
+		return math.Float64frombits(binary.LittleEndian.Uint64(value))
+	}
+	compare := func(a, b []byte) int { return cmp.Compare(number(a), number(b)) }
+	lower, upper = slices.MinFunc(values, compare), slices.MaxFunc(values, compare)
+	if number(lower) == 0 {
+		lower = append(make([]byte, len(lower)-1), 0x80)
+	}
+	if number(upper) == 0 {
+		upper = make([]byte, len(upper))
+	}
+	return lower, upper, !math.IsNaN(number(lower))
 }
 
 func plainOrder(t parquet.Type) func(a, b []byte) int {

@@ -1,0 +1,108 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
+)
+
+const icebergPrefix = "/iceberg/v1"
+
+var icebergEndpoints = []string{
+	"GET /v1/{prefix}/namespaces", "GET /v1/{prefix}/namespaces/{namespace}", "HEAD /v1/{prefix}/namespaces/{namespace}",
+	"GET /v1/{prefix}/namespaces/{namespace}/tables",
+	"GET /v1/{prefix}/namespaces/{namespace}/tables/{table}", "HEAD /v1/{prefix}/namespaces/{namespace}/tables/{table}",
+}
+
+func icebergError(p *problem, missing string) gin.H {
+	name := map[int]string{
+		http.StatusBadRequest: "BadRequestException", http.StatusUnauthorized: "NotAuthorizedException",
+		http.StatusForbidden: "ForbiddenException", http.StatusNotFound: missing,
+	}[p.Status]
+	return gin.H{"error": gin.H{"message": p.Detail, "type": cmp.Or(name, "RESTException"), "code": p.Status}}
+}
+
+// routeIceberg serves the read side of the Iceberg REST catalog, in which a zone is a namespace.
+func (s *server) routeIceberg(g *gin.RouterGroup) {
+	read := func(path, missing string, do func(call, *gin.Context) (any, error)) {
+		g.Match([]string{http.MethodGet, http.MethodHead}, path, func(c *gin.Context) {
+			switch body, err := do(callOf(c.Request.Context()), c); {
+			case err != nil:
+				p := s.problemOf(err)
+				c.JSON(p.Status, icebergError(p, missing))
+			case c.Request.Method == http.MethodHead:
+				c.Status(http.StatusNoContent)
+			default:
+				c.JSON(http.StatusOK, body)
+			}
+		})
+	}
+	read("/config", "", func(call, *gin.Context) (any, error) {
+		return gin.H{"defaults": gin.H{}, "overrides": gin.H{}, "endpoints": icebergEndpoints}, nil
+	})
+	read("/namespaces", "NoSuchNamespaceException", listNamespaces)
+	read("/namespaces/:zone", "NoSuchNamespaceException", func(c call, r *gin.Context) (any, error) {
+		zone, err := findZone(c, r.Param("zone"))
+		return gin.H{"namespace": []string{zone.Name}, "properties": gin.H{"comment": zone.Description}}, err
+	})
+	read("/namespaces/:zone/tables", "NoSuchNamespaceException", listTables)
+	read("/namespaces/:zone/tables/:table", "NoSuchTableException", func(c call, r *gin.Context) (any, error) {
+		return c.LoadTable(c.ctx, c.who, r.Param("zone")+"."+r.Param("table"))
+	})
+	g.Match([]string{http.MethodPost, http.MethodPut, http.MethodDelete}, "/*any", func(c *gin.Context) {
+		s.failed(c, fault.New(fault.Denied, "this catalog is read-only, since a write would pass the gate by; write the table with a step"))
+	})
+}
+
+func findZone(c call, name string) (catalog.Zone, error) {
+	zones, err := c.Zones(c.ctx, c.who)
+	i := slices.IndexFunc(zones.Items, func(z catalog.Zone) bool { return strings.EqualFold(z.Name, name) })
+	if err != nil || i < 0 {
+		return catalog.Zone{}, cmp.Or(err, fault.New(fault.NotFound, "there is no zone %q", name))
+	}
+	return zones.Items[i], nil
+}
+
+func listNamespaces(c call, r *gin.Context) (any, error) {
+	namespaces := [][]string{}
+	if parent := r.Query("parent"); parent != "" {
+		_, err := findZone(c, parent)
+		return gin.H{"namespaces": namespaces}, err
+	}
+	zones, err := c.Zones(c.ctx, c.who)
+	for _, zone := range zones.Items {
+		namespaces = append(namespaces, []string{zone.Name})
+	}
+	return gin.H{"namespaces": namespaces}, err
+}
+
+func listTables(c call, r *gin.Context) (any, error) {
+	zone, err := findZone(c, r.Param("zone"))
+	if err != nil {
+		return nil, err
+	}
+	list := func(p service.Paging) (service.Page[string], error) {
+		return c.ReadableTables(c.ctx, c.who, zone.Name, p)
+	}
+	var page service.Page[string]
+	// A client that sends no pageToken does not know of pages.
+	if token, paged := r.GetQuery("pageToken"); paged {
+		size, _ := strconv.Atoi(r.Query("pageSize"))
+		page, err = list(service.Paging{Limit: min(cmp.Or(max(size, 0), 1000), 1000), Cursor: token})
+	} else {
+		page.Items, err = service.All(list)
+	}
+	identifiers := []gin.H{}
+	for _, name := range page.Items {
+		identifiers = append(identifiers, gin.H{"namespace": []string{zone.Name}, "name": strings.TrimPrefix(name, zone.Name+".")})
+	}
+	return gin.H{"identifiers": identifiers, "next-page-token": page.NextCursor}, err
+}

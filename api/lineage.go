@@ -1,0 +1,124 @@
+package api
+
+import (
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/sluice-data/sluice/api/internal/params"
+	"github.com/sluice-data/sluice/internal/diagram"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/lineage"
+)
+
+const maxBatchEvents = 1000
+
+func routeLineage(r router) {
+	handleGraph(r, "GET /lineage", "getLineage: Explore the lineage around a dataset or a column", func(c call, in *struct {
+		params.Start
+		params.View
+		Direction string `query:"direction" enum:"upstream,downstream,both" default:"both"`
+		Columns   bool   `query:"columns" doc:"Follow a dataset's columns"`
+	}) (lineage.Graph, string, error) {
+		g, err := c.Lineage(c.ctx, c.who, in.Ref(), lineage.Options{Direction: in.Direction, Depth: in.Depth, Columns: in.Columns, AsOf: in.AsOf})
+		return g, in.Format, err
+	})
+	handleGraph(r, "GET /lineage/path", "getPath: Find the ways from one node to another", func(c call, in *struct {
+		params.Start
+		params.View
+		To          string `query:"to" required:"true"`
+		ToNamespace string `query:"to_namespace"`
+		ToColumn    string `query:"to_column"`
+		Columns     bool   `query:"columns"`
+	}) (lineage.Graph, string, error) {
+		to := service.Ref{Namespace: in.ToNamespace, Name: in.To, Column: in.ToColumn}
+		g, err := c.Path(c.ctx, c.who, in.Ref(), to, lineage.Options{Depth: in.Depth, Columns: in.Columns, AsOf: in.AsOf})
+		return g, in.Format, err
+	})
+	handleGraph(r, "GET /lineage/personal", "getPersonalData: Find where personal data goes", func(c call, in *struct {
+		params.View
+		Name string `query:"name" doc:"The dataset to start from; the default is every source"`
+	}) (lineage.Graph, string, error) {
+		g, err := c.Personal(c.ctx, c.who, service.Ref{Name: in.Name}, in.AsOf)
+		return g, in.Format, err
+	})
+	handle(r, "GET /lineage/impact", "getImpact: List what a change would reach", func(c call, in *struct {
+		params.Start
+		AsOf time.Time `query:"as_of"`
+	}) (service.Page[service.Affected], error) {
+		return c.Impact(c.ctx, c.who, in.Ref(), lineage.Options{Depth: in.Depth, AsOf: in.AsOf})
+	})
+
+	handle(r, "POST /lineage", "reportEvent: Report an OpenLineage run, job or dataset event", func(c call, _ *struct{}) (struct{}, error) {
+		return struct{}{}, c.Report(c.ctx, c.who, c.body)
+	})
+	handle(r, "POST /lineage/batch", "reportEvents: Report several", reportEvents)
+	event := &huma.Schema{Type: huma.TypeObject, Required: []string{"eventTime"}, Description: "See https://openlineage.io/spec/2-0-2/OpenLineage.json"}
+	for path, schema := range map[string]*huma.Schema{"/lineage": event, "/lineage/batch": {Type: huma.TypeArray, Items: event}} {
+		// Added afterwards, or huma would parse the body too.
+		r.api.OpenAPI().Paths[prefix+path].Post.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{"application/json": {Schema: schema}}}
+	}
+}
+
+// handleGraph adds an operation that gives a graph, and the format to show it in.
+func handleGraph[In any](r router, route, title string, do func(call, *In) (lineage.Graph, string, error)) {
+	op := r.operation(route, title, http.StatusOK)
+	op.Responses["200"] = &huma.Response{Description: "A graph", Content: map[string]*huma.MediaType{
+		"application/json": {Schema: r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[lineage.Graph](), true, "")},
+		"text/plain":       {Schema: &huma.Schema{Type: huma.TypeString}},
+	}}
+	type drawn struct {
+		Type string `header:"Content-Type"`
+		Body []byte
+	}
+	register(r, op, func(c call, in *In) (drawn, error) {
+		g, format, err := do(c, in)
+		if err != nil {
+			return drawn{}, err
+		}
+		if draw, ok := diagram.Formats[format]; ok {
+			return drawn{"text/plain; charset=utf-8", []byte(draw(g))}, nil
+		}
+		encoded, err := json.Marshal(g)
+		return drawn{"application/json", encoded}, err
+	})
+}
+
+// batchOutcome is as OpenLineage's API has it.
+type batchOutcome struct {
+	Status  string `json:"status" enum:"success,partial_success"`
+	Summary struct {
+		Received   int `json:"received"`
+		Successful int `json:"successful"`
+		Failed     int `json:"failed"`
+	} `json:"summary"`
+	Failed []failedEvent `json:"failed_events,omitempty"`
+}
+
+type failedEvent struct {
+	Index     int    `json:"index"`
+	Reason    string `json:"reason"`
+	Retriable bool   `json:"retriable"`
+}
+
+func reportEvents(c call, _ *struct{}) (out batchOutcome, err error) {
+	var events []json.RawMessage
+	if json.Unmarshal(c.body, &events) != nil || len(events) > maxBatchEvents {
+		return out, fault.Invalidf("the body must be a JSON array of at most %d events", maxBatchEvents)
+	}
+	out.Status = "success"
+	for i, event := range events {
+		// An event can be sent twice, so any other failure is that of the whole batch.
+		if err := c.Report(c.ctx, c.who, event); fault.KindOf(err) == fault.Invalid {
+			out.Status, out.Failed = "partial_success", append(out.Failed, failedEvent{Index: i, Reason: err.Error()})
+		} else if err != nil {
+			return out, err
+		}
+	}
+	out.Summary.Received, out.Summary.Failed, out.Summary.Successful = len(events), len(out.Failed), len(events)-len(out.Failed)
+	return out, nil
+}

@@ -1,0 +1,99 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/sluice-data/sluice/api/internal/params"
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/policy"
+)
+
+type runRequest struct {
+	Pipeline string `json:"pipeline,omitempty" maxLength:"200" doc:"The default is all those of the project's files"`
+	Full     bool   `json:"full,omitempty"`
+	DryRun   bool   `json:"dry_run,omitempty"`
+}
+
+type startedRun struct {
+	Location string `header:"Location"`
+	Body     executor.Report
+}
+
+func routeRuns(r router) {
+	register(r, r.operation("POST /runs", "startRun: Start a run, which is judged as the caller", http.StatusAccepted), func(c call, in *struct{ Body runRequest }) (startedRun, error) {
+		if err := cmp.Or(c.Guard.Permit(c.ctx, c.who, "start_run", in.Body.Pipeline), c.stale); err != nil {
+			return startedRun{}, err
+		}
+		report, err := r.runs.start(c, executor.RunOptions{Pipeline: in.Body.Pipeline, Full: in.Body.Full, DryRun: in.Body.DryRun})
+		return startedRun{prefix + "/runs/" + report.ID, report}, err
+	})
+	handle(r, "GET /runs", "listRuns: List runs, the newest first", func(c call, in *service.Paging) (page service.Page[executor.Report], err error) {
+		if page.Items, err = c.project.Runs(c.ctx, c.who, in.Cursor, in.Limit+1); len(page.Items) > in.Limit {
+			page.Items, page.NextCursor = page.Items[:in.Limit], &page.Items[in.Limit-1].ID
+		}
+		return page, err
+	})
+	handle(r, "GET /runs/{id}", "getRun: Get a run's report", func(c call, in *params.Numbered) (executor.Report, error) {
+		state, err := r.runs.state(c, in.ID)
+		return state.report, err
+	})
+	handleEmpty(r, "POST /runs/{id}/cancel", "cancelRun: Cancel a run; what it has committed stands", func(c call, in *params.Numbered) error {
+		report, err := c.project.Report(c.ctx, c.who, in.ID)
+		if err == nil {
+			err = c.Guard.Commit(c.ctx, policy.Input{Action: "cancel_run", Principal: c.who, Object: in.ID, Author: report.Principal}, catalog.Change{})
+		}
+		switch live := r.runs.find(in.ID); {
+		case err != nil:
+		case report.Status != executor.Running:
+			err = fault.New(fault.Conflict, "the run has ended already")
+		case live == nil:
+			err = fault.New(fault.Conflict, "the run belongs to another process; cancel it there")
+		default:
+			live.cancel()
+		}
+		return err
+	})
+
+	follow := r.operation("GET /runs/{id}/events", "followRun: Follow a run as server-sent events: step, progress, and at last end with its report", http.StatusOK)
+	follow.Responses["200"] = &huma.Response{Description: "Events", Content: map[string]*huma.MediaType{"text/event-stream": {}}}
+	register(r, follow, func(c call, in *params.Numbered) (huma.StreamResponse, error) {
+		state, err := r.runs.state(c, in.ID)
+		return huma.StreamResponse{Body: func(stream huma.Context) { r.follow(c, state, stream) }}, err
+	})
+}
+
+// pollInterval is for a run whose news does not come from this process.
+const pollInterval = 2 * time.Second
+
+func (s *server) follow(c call, state runState, stream huma.Context) {
+	stream.SetHeader("Content-Type", "text/event-stream")
+	w := stream.BodyWriter().(http.ResponseWriter)
+	var err error
+	send := func(event string, data any) {
+		encoded, failure := json.Marshal(data)
+		if err = cmp.Or(err, failure); err == nil {
+			_, err = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event, encoded)
+		}
+	}
+	for sent := 0; err == nil; state, err = s.runs.next(c, state) {
+		for ; sent < len(state.report.Steps); sent++ {
+			send("step", state.report.Steps[sent])
+		}
+		if state.report.Status != executor.Running {
+			send("end", state.report)
+			return
+		}
+		if send("progress", state.progress); err != nil || http.NewResponseController(w).Flush() != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,126 @@
+// Package api serves a project over HTTP: the REST API, OpenLineage, and the Iceberg REST catalog.
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/policy"
+)
+
+const (
+	reloadInterval  = 2 * time.Second
+	deliverInterval = 15 * time.Second
+	// shutdownGrace is how long requests and runs get to finish. It is under the 30 s that Kubernetes allows.
+	shutdownGrace = 25 * time.Second
+)
+
+// Options are a server's limits, and where it logs. A zero field has a default.
+type Options struct {
+	QueryTimeout time.Duration
+	QueryRows    int
+	Log          *slog.Logger
+}
+
+type server struct {
+	Options
+	current   atomic.Pointer[executor.Project]
+	reloading sync.Mutex
+	// broken is why the project's files were last refused.
+	broken string
+
+	provider provider
+	metrics  *metrics
+	runs     *runs
+	// engines has room for the requests that may have a DuckDB of their own at once.
+	engines chan struct{}
+	// local is whom an embedded server acts for.
+	local *policy.Principal
+}
+
+func newServer(project *executor.Project, o Options) *server {
+	o.QueryTimeout, o.QueryRows, o.Log = cmp.Or(o.QueryTimeout, 30*time.Second), cmp.Or(o.QueryRows, 100_000), cmp.Or(o.Log, slog.Default())
+	s := &server{Options: o, metrics: newMetrics(), engines: make(chan struct{}, max(2, runtime.GOMAXPROCS(0)))}
+	s.runs = &runs{server: s, live: map[string]*liveRun{}}
+	s.current.Store(project)
+	return s
+}
+
+// Serve answers requests until ctx ends, and then lets those in progress finish. For TLS, pass a TLS listener.
+func Serve(ctx context.Context, listener net.Listener, project *executor.Project, o Options) error {
+	work, abort := context.WithCancel(context.WithoutCancel(ctx))
+	defer abort()
+	s := newServer(project, o)
+	s.runs.ctx = work
+	web := &http.Server{
+		Handler: s.handler(), BaseContext: func(net.Listener) context.Context { return work },
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var background sync.WaitGroup
+	background.Go(func() { every(ctx, reloadInterval, func() { _ = s.reload(ctx) }) })
+	background.Go(func() { every(ctx, deliverInterval, func() { s.deliver(ctx) }) })
+	background.Go(func() {
+		<-ctx.Done()
+		// Cancelled runs commit nothing more, and their followers hear of it before the connections close.
+		defer time.AfterFunc(shutdownGrace, abort).Stop()
+		defer time.AfterFunc(shutdownGrace+3*time.Second, func() { _ = web.Close() }).Stop()
+		_ = web.Shutdown(context.WithoutCancel(ctx))
+		s.runs.active.Wait()
+	})
+	err := web.Serve(listener)
+	stop()
+	background.Wait()
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+func every(ctx context.Context, interval time.Duration, do func()) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(interval):
+			do()
+		}
+	}
+}
+
+// reload takes up changes to the project's files. Files that are not valid never replace the running ones.
+func (s *server) reload(ctx context.Context) error {
+	s.reloading.Lock()
+	defer s.reloading.Unlock()
+	next, err := s.current.Load().Reload(ctx)
+	if err != nil {
+		if ctx.Err() == nil && err.Error() != s.broken {
+			s.broken = err.Error()
+			s.metrics.stale.Set(1)
+			s.Log.Error("the project's files are not valid, so the last valid ones stay in force; `sluice check` says why")
+		}
+		return err
+	}
+	s.broken = ""
+	s.metrics.stale.Set(0)
+	if s.current.Swap(next) != next {
+		s.Log.Info("the project's files have changed, and are in force")
+	}
+	return nil
+}
+
+func (s *server) deliver(ctx context.Context) {
+	if err := s.current.Load().Service().Lake.Deliver(ctx); err != nil && ctx.Err() == nil {
+		s.Log.Warn("OpenLineage events could not be delivered", "error", err)
+	}
+}

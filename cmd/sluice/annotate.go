@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/metadata"
+	"github.com/sluice-data/sluice/internal/service"
+)
+
+type annotation struct {
+	metadata.About
+	namespace, comment, context, category, properties string
+}
+
+func (a *app) annotateCommand() *cobra.Command {
+	var n annotation
+	cmd := &cobra.Command{
+		Use:   "annotate TABLE[.COLUMN]",
+		Short: "Describe a table or a column, name its owners, tag it or comment on it",
+		Long:  "Each flag replaces what it names and leaves the rest. An empty value, as in --tag '', clears it.",
+		Example: "  sluice annotate raw.customers --owner steward --purpose Billing --legal-basis 'GDPR Art. 6(1)(b)'\n" +
+			"  sluice annotate raw.customers.zip --term 'Postal code' --comment 'Five digits in Germany'",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.complete(tables),
+	}
+	flags := cmd.Flags()
+	cmd.RunE = a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+		err := n.setAbout(ctx, c, args[0], flags.Changed)
+		if err == nil && flags.Changed("comment") {
+			text, _ := json.Marshal(map[string]string{"text": n.comment}) // strings always encode
+			err = n.attach(ctx, c, args[0], service.Content{Context: metadata.ContextComment, Category: n.category, Properties: text})
+		}
+		if err == nil && flags.Changed("context") {
+			err = n.attach(ctx, c, args[0], service.Content{Context: n.context, Category: n.category, Properties: []byte(n.properties)})
+		}
+		return a.done(err, "Annotated %s.", args[0])
+	})
+	flags.StringVar(&n.Description, "description", "", "what it holds")
+	flags.StringArrayVar(&n.Owners, "owner", nil, "a user or a role that owns it; repeat for several")
+	flags.StringVar(&n.Purpose, "purpose", "", "what it is kept for")
+	flags.StringVar(&n.LegalBasis, "legal-basis", "", "on what ground it is kept")
+	flags.StringArrayVar(&n.Tags, "tag", nil, "a tag; repeat for several")
+	flags.StringArrayVar(&n.Terms, "term", nil, "a term of the glossary; repeat for several")
+	flags.StringVar(&n.comment, "comment", "", "add a comment")
+	flags.StringVar(&n.context, "context", "", "attach --properties in this context")
+	flags.StringVar(&n.properties, "properties", "", "a JSON object")
+	flags.StringVar(&n.category, "category", "business", "of what is attached: business, technical or operational")
+	flags.StringVar(&n.namespace, "namespace", "", "the namespace of a dataset outside the lake")
+	cmd.MarkFlagsOneRequired("description", "owner", "purpose", "legal-basis", "tag", "term", "comment", "context")
+	cmd.MarkFlagsRequiredTogether("context", "properties")
+	return cmd
+}
+
+func (n annotation) setAbout(ctx context.Context, c *client.Client, name string, given func(flag string) bool) (err error) {
+	var about metadata.About
+	r := client.Request{Path: []string{"datasets", name, "about"}, Query: map[string]string{"namespace": n.namespace}}
+	if r.IfMatch, err = c.Do(ctx, r, &about); err != nil {
+		return err
+	}
+	filled := func(values []string) []string {
+		return slices.DeleteFunc(values, func(v string) bool { return v == "" })
+	}
+	for flag, set := range map[string]func(){
+		"description": func() { about.Description = n.Description },
+		"purpose":     func() { about.Purpose = n.Purpose },
+		"legal-basis": func() { about.LegalBasis = n.LegalBasis },
+		"owner":       func() { about.Owners = filled(n.Owners) },
+		"tag":         func() { about.Tags = filled(n.Tags) },
+		"term":        func() { about.Terms = filled(n.Terms) },
+	} {
+		if given(flag) {
+			set()
+			r.Method, r.Body = http.MethodPut, &about
+		}
+	}
+	if r.Body != nil {
+		_, err = c.Do(ctx, r, nil)
+	}
+	return err
+}
+
+func (n annotation) attach(ctx context.Context, c *client.Client, name string, content service.Content) error {
+	if !json.Valid(content.Properties) {
+		return fault.Invalidf(`--properties is not JSON; write it as in '{"owner_team": "crm"}'`)
+	}
+	_, err := c.Do(ctx, client.Request{Path: []string{"metadata"}, Body: struct {
+		Target service.Place `json:"target"`
+		service.Content
+	}{service.Place{Namespace: n.namespace, Dataset: name}, content}}, nil)
+	return err
+}

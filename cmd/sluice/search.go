@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/diagram"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/lineage"
+)
+
+func (a *app) searchCommand() *cobra.Command {
+	facets, limit := map[string]*string{}, 0
+	cmd := &cobra.Command{
+		Use:     "search [WORD...]",
+		Short:   "Search names, descriptions, tags and glossary terms",
+		Example: "  sluice search customer revenue --zone delivery\n  sluice search --class identifier",
+		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+			query := map[string]string{"q": strings.Join(args, " "), "limit": fmt.Sprint(limit)}
+			for name, value := range facets {
+				query[name] = *value
+			}
+			return fetch(ctx, a, c, client.Request{Path: []string{"search"}, Query: query}, a.out.found)
+		}),
+	}
+	for _, name := range []string{"kind", "zone", "area", "class", "tag", "term", "owner"} {
+		facets[name] = cmd.Flags().String(name, "", "only hits with this "+name)
+	}
+	cmd.Flags().IntVar(&limit, "limit", 20, "the most hits to show, up to 1,000")
+	return cmd
+}
+
+func (p *printer) found(found service.Found) {
+	rows := [][]string{{"name", "kind", "description"}}
+	for _, hit := range found.Items {
+		description, _, _ := strings.Cut(hit.Description, "\n")
+		name := diagram.Label(lineage.Node{Namespace: hit.Namespace, Name: hit.Name})
+		rows = append(rows, []string{name, hit.Kind, description})
+	}
+	if found.Total > 0 {
+		p.table(rows, nil)
+	}
+	total := count(int64(found.Total), "hit")
+	if found.Truncated {
+		total = "over " + total
+	}
+	p.line("(%s)", total)
+	for _, facet := range slices.Sorted(maps.Keys(found.Facets)) {
+		var values []string
+		for _, value := range slices.Sorted(maps.Keys(found.Facets[facet])) {
+			values = append(values, fmt.Sprintf("%s (%d)", value, found.Facets[facet][value]))
+		}
+		if len(values) > 1 {
+			p.line("--%s: %s", facet, strings.Join(values, ", "))
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package architecture
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/metadata"
+)
+
+// facts is the live project.
+type facts struct {
+	*definition.Project
+	inNeo4j                  bool
+	tables                   []table
+	externals, terms, stored int
+}
+
+type table struct {
+	catalog.Dataset
+	about metadata.About
+}
+
+func gather(ctx context.Context, project *definition.Project, store catalog.Store) (f facts, err error) {
+	f.Project = project
+	for kind, count := range map[string]*int{metadata.KindTerm: &f.terms, "pipeline": &f.stored} {
+		nodes, err := store.List(ctx, catalog.Range{Kind: kind, KeysOnly: true})
+		if *count = len(nodes); err != nil {
+			return f, err
+		}
+	}
+	for after := ""; ; {
+		page, err := catalog.ReadAll[catalog.Dataset](ctx, store, catalog.Range{Kind: catalog.KindDataset, After: after, Limit: 1000})
+		if err != nil || len(page) == 0 {
+			return f, err
+		}
+		for _, d := range page {
+			if after = d.Name; d.Kind == catalog.External {
+				f.externals++
+			}
+			if d.Kind != catalog.Table {
+				continue
+			}
+			abouts, err := metadata.ReadAbouts(ctx, store, d.Name)
+			if err != nil {
+				return f, err
+			}
+			f.tables = append(f.tables, table{d, abouts.Of(d.Name, "")})
+		}
+	}
+}
+
+func (f facts) tablesThat(hold func(table) bool) (names []string) {
+	for _, t := range f.tables {
+		if hold(t) {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+func (f facts) zonesThat(hold func(catalog.Zone) bool) (names []string) {
+	for _, zone := range f.Zones {
+		if hold(zone) {
+			names = append(names, zone.Name)
+		}
+	}
+	return names
+}
+
+func (t table) has(classes ...catalog.Class) bool {
+	return slices.ContainsFunc(t.Columns, func(c catalog.Column) bool { return c.Has(classes...) })
+}
+
+func (t table) personal() bool { return t.Restricted() || t.has(catalog.Pseudonym) }

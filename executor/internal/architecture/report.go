@@ -1,0 +1,145 @@
+// Package architecture holds a project against the nine aspects of the Data Lake Architecture Framework of Giebler et al.
+package architecture
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/service"
+)
+
+const maxExamples = 20
+
+type aspect struct{ service.Aspect }
+
+func (a *aspect) has(format string, args ...any) {
+	a.InPlace = append(a.InPlace, fmt.Sprintf(format, args...))
+}
+
+func (a *aspect) counts(what string, n int) {
+	if n > 0 {
+		a.has("%s: %d", what, n)
+	}
+}
+
+func (a *aspect) lacks(missing bool, what, fix string) {
+	if missing {
+		a.Missing = append(a.Missing, service.Gap{What: what, Fix: fix})
+	}
+}
+
+func (a *aspect) lackedBy(names []string, what, fix string) {
+	if len(names) > 0 {
+		a.Missing = append(a.Missing, service.Gap{What: fmt.Sprintf("%s: %d", what, len(names)), Fix: fix, Examples: names[:min(len(names), maxExamples)]})
+	}
+}
+
+// Report says for each aspect what is in place and what is missing.
+func Report(ctx context.Context, project *definition.Project, store catalog.Store, inNeo4j bool) ([]service.Aspect, error) {
+	f, err := gather(ctx, project, store)
+	if err != nil {
+		return nil, err
+	}
+	f.inNeo4j = inNeo4j
+	var report []service.Aspect
+	for _, part := range []struct {
+		name string
+		fill func(*aspect)
+	}{
+		{"infrastructure", f.infrastructure}, {"storage", f.storage}, {"data flow", f.flow}, {"modelling", f.modelling},
+		{"organisation", f.organisation}, {"processes", f.processes}, {"metadata", f.metadata},
+		{"security and privacy", f.security}, {"quality", f.quality},
+	} {
+		a := aspect{service.Aspect{Name: part.name, InPlace: []string{}, Missing: []service.Gap{}}}
+		part.fill(&a)
+		report = append(report, a.Aspect)
+	}
+	return report, nil
+}
+
+func (f facts) infrastructure(a *aspect) {
+	a.has("steps run in the embedded DuckDB")
+	a.has("the catalog is in %s", map[bool]string{false: "SQLite", true: "Neo4j"}[f.inNeo4j])
+}
+
+func (f facts) storage(a *aspect) {
+	rows := 0
+	for _, t := range f.tables {
+		rows += int(t.Rows)
+	}
+	a.counts("Iceberg tables on local disk", len(f.tables))
+	a.counts("rows in their current versions", rows)
+	a.lacks(len(f.tables) == 0, "there is no table", "write some with `sluice run` or `sluice ingest`")
+}
+
+func (f facts) flow(a *aspect) {
+	steps, written := f.Steps(), f.tablesThat(func(table) bool { return true })
+	a.counts("sources", len(f.Sources))
+	a.counts("batch steps", len(steps))
+	a.counts("pipelines stored over the API", f.stored)
+	var unwritten []string
+	for _, step := range steps {
+		if _, found := slices.BinarySearch(written, step.To); !found {
+			unwritten = append(unwritten, step.To)
+		}
+	}
+	a.lackedBy(unwritten, "steps that have never written their table", "see why with `sluice check`")
+	a.lackedBy(f.tablesThat(func(t table) bool { return t.Pipeline == "" }), "tables loaded by hand", "declare a source and a step for each, so that it can be loaded again")
+}
+
+func (f facts) modelling(a *aspect) {
+	for _, zone := range f.Zones {
+		if zone.Modelling != "" {
+			a.has("%s: %s", zone.Name, zone.Modelling)
+		}
+	}
+	a.lackedBy(f.zonesThat(func(z catalog.Zone) bool { return z.Modelling == "" }), "zones with no modelling approach", "set `modelling` on each")
+}
+
+func (f facts) organisation(a *aspect) {
+	a.has("zones: %s", strings.Join(f.zonesThat(func(catalog.Zone) bool { return true }), ", "))
+	a.counts("tables with an owner", len(f.tablesThat(func(t table) bool { return len(t.about.Owners) > 0 })))
+	a.lackedBy(f.tablesThat(func(t table) bool { return len(t.about.Owners) == 0 }), "tables with no owner", "`sluice annotate TABLE --owner USER`")
+	a.lackedBy(f.tablesThat(func(t table) bool { _, ok := f.Zone(t.Zone); return !ok }), "tables in a zone that no longer exists", "list that zone again")
+}
+
+func (f facts) processes(a *aspect) {
+	a.has("every step passes the gate twice, and every run is recorded with the digests of its definition and policy")
+	a.counts("tables that keep their history", len(f.tablesThat(func(t table) bool { zone, _ := f.Zone(t.Zone); return zone.Historized && !t.Anonymized })))
+	a.lackedBy(f.tablesThat(table.personal), "tables of personal data with no retention", "delete from their sources what is no longer needed")
+}
+
+func (f facts) metadata(a *aspect) {
+	a.counts("tables with column lineage", len(f.tables))
+	a.counts("glossary terms", f.terms)
+	a.counts("external datasets, from reported lineage", f.externals)
+	if f.OpenLineage.URL+f.OpenLineage.File != "" {
+		a.has("runs are sent out as OpenLineage events")
+	}
+	a.lackedBy(f.tablesThat(func(t table) bool { return t.about.Description == "" }), "tables with no description", "`sluice annotate TABLE --description TEXT`")
+	a.lacks(f.terms == 0, "there is no glossary", "`sluice glossary define TERM DEFINITION`")
+}
+
+func (f facts) security(a *aspect) {
+	a.counts("sealed tables", len(f.tablesThat(func(t table) bool { return t.Sealed })))
+	a.counts("protected tables that rely on the storage's encryption", len(f.tablesThat(func(t table) bool { return t.Area == catalog.Protected && !t.Sealed })))
+	a.counts("releases with measured anonymity", len(f.tablesThat(func(t table) bool { return t.Anonymized })))
+	a.counts("users", len(f.Users))
+	if f.OIDC != nil {
+		a.has("sign-in through OpenID Connect")
+	}
+	a.lacks(len(f.Users) == 0 && f.OIDC == nil, "there are no users, so only the folder's owner can work", "list them under `users`, or set `oidc`")
+	a.lackedBy(f.tablesThat(func(t table) bool { return t.has(catalog.Unclassified) }), "tables with unclassified columns", "declare their classes in the source's `columns`")
+	a.lackedBy(f.tablesThat(func(t table) bool { return t.personal() && (t.about.Purpose == "" || t.about.LegalBasis == "") }),
+		"tables of personal data with no purpose or legal basis", "`sluice annotate TABLE --purpose TEXT --legal-basis TEXT`")
+}
+
+func (f facts) quality(a *aspect) {
+	a.counts("tables with a profile", len(f.tablesThat(func(t table) bool { return len(t.Counts) > 0 })))
+	a.lackedBy(f.tablesThat(func(t table) bool { return t.Rows == 0 }), "empty tables", "check their sources and filters")
+	a.lackedBy(f.tablesThat(func(table) bool { return true }), "tables with no expectations", "Sluice checks types only; filter bad rows in a step's SQL, or stop it with error()")
+}

@@ -1,0 +1,64 @@
+package definition
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"slices"
+)
+
+// OpenLineage says where the events of runs go. With neither URL nor File, none is made.
+type OpenLineage struct{ Namespace, URL, File string }
+
+// OIDC names an identity provider whose tokens the server takes.
+type OIDC struct {
+	Issuer, Audience, NameClaim, GroupsClaim string
+	// Groups maps a group of the provider to what its members get.
+	Groups map[string]User
+}
+
+func (b *builder) setService(root *node, roles []string) {
+	p := b.project
+	if p.Catalog = root.get("catalog").text(); p.Catalog != "" && p.Catalog != "sqlite" {
+		b.address(root.get("catalog"), "neo4j", "neo4j+s", "bolt", "bolt+s")
+	}
+	events := root.get("openlineage")
+	p.OpenLineage = OpenLineage{cmp.Or(events.get("namespace").text(), namespace(p.Name)), events.get("url").text(), events.get("file").text()}
+	if p.OpenLineage.URL != "" {
+		if b.address(events.get("url"), "http", "https"); p.OpenLineage.File != "" {
+			b.add(events.at, "openlineage has both url and file; keep one")
+		}
+	}
+	n := root.get("oidc")
+	if n == nil || n.flawed {
+		return
+	}
+	if issuer := b.address(n.get("issuer"), "https", "http"); issuer != nil && issuer.Scheme == "http" && !isLoopback(issuer.Hostname()) {
+		b.add(n.get("issuer").at, "the issuer's keys would come over plain HTTP; use its https address")
+	}
+	p.OIDC = &OIDC{
+		Issuer: n.get("issuer").text(), Audience: n.get("audience").text(),
+		NameClaim: valueOr(n.get("name_claim"), "sub"), GroupsClaim: valueOr(n.get("groups_claim"), "groups"), Groups: map[string]User{},
+	}
+	for _, group := range n.get("groups").entries() {
+		p.OIDC.Groups[group.key] = b.user(group.value, roles)
+	}
+}
+
+func namespace(project string) string { return "sluice://" + url.PathEscape(project) }
+
+// address does not repeat a wrong one, which may hold a password.
+func (b *builder) address(n *node, schemes ...string) *url.URL {
+	u, err := url.Parse(n.text())
+	switch {
+	case err != nil || !slices.Contains(schemes, u.Scheme) || u.Host == "":
+		b.add(n.at, "this is not an address such as %s://HOST", schemes[0])
+	case u.User != nil:
+		b.add(n.at, "the address holds credentials; remove them, since Sluice takes credentials from the environment only")
+	default:
+		return u
+	}
+	return nil
+}
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"unsafe"
+
+	"github.com/duckdb/duckdb-go/v2"
+
+	"github.com/sluice-data/sluice/executor/internal/coltype"
+)
+
+const observeFunction = "sluice_observe"
+
+// Observer is shown the hashes of the values that Write stores, by column, from several threads at once.
+// This profiles a table without a second pass over it.
+type Observer func(null uint64, hashes [][]uint64)
+
+// observed is SQL for a constant, which on its way shows the row to the observer.
+func observed(constant string, types []coltype.Type) string {
+	arguments := []string{constant + "::UBIGINT", "hash(NULL::INTEGER)"}
+	for i, t := range types {
+		hash := fmt.Sprintf("hash(%s)", positionName(i))
+		if len(t.Fields) > 0 {
+			hash = fmt.Sprintf("hash(CAST(%s AS VARCHAR))", positionName(i)) // a nested NULL hashes like a value of NULLs
+		}
+		arguments = append(arguments, hash)
+	}
+	return observeFunction + "(" + strings.Join(arguments, ", ") + ")"
+}
+
+func (Observer) Config() duckdb.ScalarFuncConfig {
+	hash, _ := duckdb.NewTypeInfo(duckdb.TYPE_UBIGINT) // fails only for types with parts
+	return duckdb.ScalarFuncConfig{VariadicTypeInfo: hash, ResultTypeInfo: hash, Volatile: true, SpecialNullHandling: true}
+}
+
+func (o Observer) Executor() duckdb.ScalarFuncExecutor {
+	return duckdb.ScalarFuncExecutor{ChunkContextExecutor: func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
+		input := chunk.GetInputChunk()
+		vectors := make([][]uint64, input.ColumnCount())
+		for i := range vectors {
+			vector, err := input.GetVector(i)
+			if err == nil {
+				vectors[i], err = numbers(vector, input.GetSize())
+			}
+			if err != nil {
+				return err
+			}
+		}
+		result, err := numbers(chunk.GetResultVector(), input.GetSize())
+		if err == nil && len(result) > 0 {
+			copy(result, vectors[0])
+			o(vectors[1][0], vectors[2:])
+		}
+		return err
+	}}
+}
+
+// numbers lends a vector of UBIGINT. The driver has views of text only, and boxes every other value.
+func numbers(vector duckdb.Vector, length int) ([]uint64, error) {
+	if inner := reflect.ValueOf(vector).FieldByName("v"); inner.Kind() == reflect.Pointer {
+		if data := inner.Elem().FieldByName("dataPtr"); data.Kind() == reflect.UnsafePointer {
+			return unsafe.Slice((*uint64)(data.UnsafePointer()), length), nil
+		}
+	}
+	return nil, errors.New("this version of the DuckDB driver cannot lend its vectors")
+}

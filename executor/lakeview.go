@@ -1,0 +1,52 @@
+package executor
+
+import (
+	"context"
+	"path"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/architecture"
+	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/internal/service"
+)
+
+// lakeView is the project as its service sees it. The service asks the gate first.
+type lakeView struct{ *Project }
+
+func (l lakeView) Locate(location string) string { return l.lake.Locate(location) }
+
+func (l lakeView) Missing(ctx context.Context, table string) error { return l.noSuchTable(ctx, table) }
+
+func (l lakeView) Digest(ctx context.Context, text string) (string, error) {
+	keys, err := l.keyring(ctx)
+	if err != nil {
+		return "", err
+	}
+	return keys.Digest("row", text), nil
+}
+
+func (l lakeView) Ranges(ctx context.Context, d catalog.Dataset) (map[string][2]string, error) {
+	return tables.Ranges(ctx, l.lake, d.MetadataLocation)
+}
+
+func (l lakeView) Files(ctx context.Context, d catalog.Dataset) ([]service.File, error) {
+	store, err := l.storageFor(ctx, d.Sealed)
+	if err != nil {
+		return nil, err
+	}
+	files, err := tables.Files(ctx, store, d.MetadataLocation)
+	found := make([]service.File, len(files))
+	for i, f := range files {
+		found[i] = service.File{Name: path.Base(f.Location), Rows: f.Rows, Bytes: f.Size}
+	}
+	return found, err
+}
+
+func (l lakeView) Metadata(ctx context.Context, d catalog.Dataset) ([]byte, error) {
+	return storage.ReadFile(ctx, l.lake, d.MetadataLocation)
+}
+
+func (l lakeView) Aspects(ctx context.Context) ([]service.Aspect, error) {
+	return architecture.Report(ctx, l.definition, l.store, l.inNeo4j)
+}

@@ -1,0 +1,178 @@
+// Package client is how the command line talks to a Sluice server.
+package client
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Client acts for one token at one server.
+type Client struct {
+	base, token string
+	http        *http.Client
+}
+
+// Over returns a client for a server in this process.
+func Over(transport http.RoundTripper) *Client {
+	return &Client{base: "http://embedded/api/v1", http: &http.Client{Transport: transport}}
+}
+
+// New checks a server's address.
+func New(address, token string) (*Client, error) {
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fault.Invalidf("the server's address is not a URL; write it as in http://127.0.0.1:8420")
+	}
+	if token = strings.TrimSpace(token); token == "" {
+		return nil, fault.Invalidf("a server needs a token; set SLUICE_TOKEN to one from `sluice token create USER`")
+	}
+	return &Client{strings.TrimSuffix(address, "/") + "/api/v1", token, http.DefaultClient}, nil
+}
+
+// Request is a call to a route. The default method is GET, or POST if it has a body.
+type Request struct {
+	Method string
+	// Path is the route's segments, not yet escaped.
+	Path []string
+	// Query leaves out what is empty.
+	Query   map[string]string
+	IfMatch string
+	Body    any
+}
+
+// Do sends a request, decodes its answer into result unless that is nil, and returns its ETag.
+func (c *Client) Do(ctx context.Context, r Request, result any) (etag string, err error) {
+	response, err := c.send(ctx, r)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close() //nolint:errcheck // it has been read
+	if result != nil && response.StatusCode != http.StatusNoContent {
+		if err := json.NewDecoder(response.Body).Decode(result); err != nil {
+			return "", fmt.Errorf("read the server's answer: %w", err)
+		}
+	}
+	return response.Header.Get("ETag"), nil
+}
+
+// Get returns the answer to a request.
+func Get[T any](ctx context.Context, c *Client, r Request) (result T, err error) {
+	_, err = c.Do(ctx, r, &result)
+	return result, err
+}
+
+// List returns the first items of a list, over as many pages as that takes. The limit 0 is all.
+func List[T any](ctx context.Context, c *Client, r Request, limit int) ([]T, error) {
+	query, all := map[string]string{"limit": strconv.Itoa(min(cmp.Or(limit, 1000), 1000))}, []T{}
+	maps.Copy(query, r.Query)
+	for r.Query = query; ; {
+		page, err := Get[service.Page[T]](ctx, c, r)
+		if all = append(all, page.Items...); limit > 0 && len(all) >= limit {
+			return all[:limit], err
+		}
+		if err != nil || page.NextCursor == nil {
+			return all, err
+		}
+		query["cursor"] = *page.NextCursor
+	}
+}
+
+// Events reads server-sent events until the stream ends.
+func (c *Client) Events(ctx context.Context, r Request, handle func(event string, data []byte) error) error {
+	response, err := c.send(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close() //nolint:errcheck // it has been read
+	lines, event := bufio.NewScanner(response.Body), ""
+	lines.Buffer(nil, 256<<20)
+	for err == nil && lines.Scan() {
+		if name, ok := strings.CutPrefix(lines.Text(), "event: "); ok {
+			event = name
+		} else if data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data: ")); ok {
+			err = handle(event, data)
+		}
+	}
+	return errors.Join(err, lines.Err())
+}
+
+func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
+	address, query := c.base, url.Values{}
+	for _, segment := range r.Path {
+		address += "/" + url.PathEscape(segment)
+	}
+	for name, value := range r.Query {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	var body io.Reader
+	if r.Body != nil {
+		encoded, err := json.Marshal(r.Body)
+		if err != nil {
+			return nil, err
+		}
+		if body = bytes.NewReader(encoded); r.Method == "" {
+			r.Method = http.MethodPost
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, r.Method, strings.TrimSuffix(address+"?"+query.Encode(), "?"), body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"}}
+	if r.IfMatch != "" {
+		request.Header.Set("If-Match", r.IfMatch)
+	}
+	response, err := c.http.Do(request)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the server cannot be reached (%w); check its address and, for a private certificate, SSL_CERT_FILE", errors.Unwrap(err))
+	}
+	if response.StatusCode/100 == 2 {
+		return response, nil
+	}
+	defer response.Body.Close() //nolint:errcheck // it has been read
+	return nil, refusal(response)
+}
+
+var kinds = map[int]fault.Kind{
+	http.StatusBadRequest: fault.Invalid, http.StatusRequestEntityTooLarge: fault.Invalid, http.StatusNotFound: fault.NotFound,
+	http.StatusForbidden: fault.Denied, http.StatusUnauthorized: fault.Unauthenticated, http.StatusPreconditionFailed: fault.Stale,
+}
+
+func refusal(response *http.Response) error {
+	var problem struct {
+		Detail     string
+		Errors     []struct{ Location, Message string }
+		Violations []catalog.Violation
+	}
+	kind := kinds[response.StatusCode]
+	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Detail == "" {
+		return fmt.Errorf("the server answered %s; check that the address is Sluice's, with http or https as it serves", response.Status)
+	}
+	if len(problem.Violations) > 0 {
+		return fault.New(kind, "%w", &policy.DeniedError{Violations: problem.Violations})
+	}
+	for _, e := range problem.Errors {
+		kind, problem.Detail = fault.Invalid, problem.Detail+"; "+e.Location+": "+e.Message
+	}
+	return fault.New(kind, "%s", problem.Detail)
+}
