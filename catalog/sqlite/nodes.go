@@ -45,19 +45,19 @@ func (s *store) List(ctx context.Context, r catalog.Range) ([]catalog.Node, erro
 	if limit == 0 {
 		limit = -1
 	}
-	selected, from, args := wholeNode, "nodes n WHERE", []any{r.Kind, low, high, limit}
+	selected := wholeNode
 	if r.KeysOnly {
 		selected = "n.kind, n.id, n.revision, '', NULL"
-	}
-	if len(r.Words) > 0 {
-		from = "word_index CROSS JOIN nodes n ON n.ref = docid WHERE word_index MATCH ? AND"
-		args = append([]any{`"` + strings.Join(r.Words, `" "`) + `"`}, args...)
 	}
 	var nodes []catalog.Node
 	err := s.inSession(ctx, s.reader, func(q *session) error {
 		nodes = nil
+		from, args, err := q.withWords(r.Words)
+		if err != nil {
+			return err
+		}
 		query := "SELECT " + selected + " FROM " + from + " kind = ? AND id >= ? AND id < ? ORDER BY id " + order + " LIMIT ?"
-		return q.eachNode(query, args, func(n catalog.Node) error {
+		return q.eachNode(query, append(args, r.Kind, low, high, limit), func(n catalog.Node) error {
 			nodes = append(nodes, n)
 			return nil
 		})

@@ -9,19 +9,24 @@ CREATE TABLE nodes (
     UNIQUE (kind, id)
 ) STRICT;
 
--- FTS4, since FTS5 would need a build tag. Few nodes have words, and only those are indexed.
-CREATE VIRTUAL TABLE word_index USING fts4 (content="nodes", words, matchinfo=fts3);
+-- Not FTS4, which reads every entry of a common word, nor FTS5, which would need a build tag.
+CREATE TABLE word_index (
+    word TEXT    NOT NULL,
+    ref  INTEGER NOT NULL,
+    PRIMARY KEY (word, ref)
+) STRICT, WITHOUT ROWID;
+
 CREATE TRIGGER index_new AFTER INSERT ON nodes WHEN new.words <> '' BEGIN
-    INSERT INTO word_index (docid, words) VALUES (new.ref, new.words);
+    INSERT INTO word_index SELECT DISTINCT value, new.ref FROM json_each('[' || replace(json_quote(new.words), ' ', '","') || ']');
 END;
 CREATE TRIGGER unindex_changed BEFORE UPDATE ON nodes WHEN old.words NOT IN ('', new.words) BEGIN
-    DELETE FROM word_index WHERE docid = old.ref;
+    DELETE FROM word_index WHERE ref = old.ref AND word IN (SELECT value FROM json_each('[' || replace(json_quote(old.words), ' ', '","') || ']'));
 END;
 CREATE TRIGGER index_changed AFTER UPDATE ON nodes WHEN new.words NOT IN ('', old.words) BEGIN
-    INSERT INTO word_index (docid, words) VALUES (new.ref, new.words);
+    INSERT INTO word_index SELECT DISTINCT value, new.ref FROM json_each('[' || replace(json_quote(new.words), ' ', '","') || ']');
 END;
 CREATE TRIGGER unindex_deleted BEFORE DELETE ON nodes WHEN old.words <> '' BEGIN
-    DELETE FROM word_index WHERE docid = old.ref;
+    DELETE FROM word_index WHERE ref = old.ref AND word IN (SELECT value FROM json_each('[' || replace(json_quote(old.words), ' ', '","') || ']'));
 END;
 
 -- Times are microseconds since 1970. A current edge lasts until the largest integer, so that one

@@ -133,7 +133,7 @@ func TestEdgesAreFoundByIndex(t *testing.T) {
 		edgesTo:      "edges_backward (target=? AND kind=? AND until>?)",
 		currentEdges: "edges_current (owner=?)",
 	} {
-		args := []any{1, direct, 1}[:min(strings.Count(query, "?"), 3)]
+		args := []any{1, catalog.EdgeDirect, 1}[:min(strings.Count(query, "?"), 3)]
 		var ignored int
 		var plan string
 		must(t, s.reader.QueryRow("EXPLAIN QUERY PLAN "+query, args...).Scan(&ignored, &ignored, &ignored, &plan))

@@ -37,6 +37,7 @@ func Run(t *testing.T, open func(t *testing.T) catalog.Store) {
 		{"random graphs", randomGraphs},
 		{"many starts", manyStarts},
 		{"words", words},
+		{"common words", commonWords},
 		{"repeats in one change", repeats},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -58,3 +58,23 @@ func words(f fixture) {
 	want(by("green"), "c")
 	want(by("app*"))
 }
+
+// commonWords has enough nodes that a store may find them in another way.
+func commonWords(f fixture) {
+	var nodes []catalog.Node
+	for i := range 4200 {
+		nodes = append(nodes, worded(fmt.Sprintf("%04d", i), "all", "allows", "all", fmt.Sprint("tenth", i%10), fmt.Sprint("own", i)))
+		nodes[i].Revision = 1
+	}
+	f.must(f.store.Restore(f.Context(), nodes, nil))
+	want := func(words []string, ids ...string) {
+		f.Helper()
+		f.wantEqual(fmt.Sprint(words), f.list(catalog.Range{Kind: table, Words: words, After: "0010", Limit: 2}), ids)
+	}
+	want([]string{"all"}, "0011", "0012")
+	want([]string{"all*", "own*"}, "0011", "0012")
+	want([]string{"all", "tenth3"}, "0013", "0023")
+	want([]string{"all*", "tenth7", "own4007"}, "4007")
+	want([]string{"allow", "own4007"})
+	want([]string{"llows", "own4007"})
+}
