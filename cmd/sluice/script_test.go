@@ -26,7 +26,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "json": jsonAt, "parquet": writeParquet, "replace": replace,
+			"exits": exits, "json": jsonAt, "parquet": writeParquet, "replace": replaceText, "setenv": setenv, "serve": serve,
 		},
 	})
 }
@@ -75,10 +75,28 @@ func writeParquet(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Check(parquet.WriteFile(ts.MkAbs(args[0]), []product{{"pan", 19.5}}))
 }
 
-// replace is `replace FILE OLD NEW`.
-func replace(ts *testscript.TestScript, negated bool, args []string) {
+// replaceText is `replace FILE OLD NEW`.
+func replaceText(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) != 3 {
 		ts.Fatalf("usage: replace FILE OLD NEW")
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), args[1], args[2])), 0o644))
+}
+
+// setenv is `setenv NAME`, to the last output.
+func setenv(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+}
+
+// serve starts a server for the script's folder, and points SLUICE_SERVER at it.
+func serve(ts *testscript.TestScript, _ bool, _ []string) {
+	server := exec.Command("sluice", "serve", "--listen", "127.0.0.1:0", "--json")
+	server.Dir, server.Env = ts.MkAbs("."), []string{"SLUICE_KEY_FILE=" + ts.Getenv("SLUICE_KEY_FILE")}
+	output, err := server.StdoutPipe()
+	ts.Check(err)
+	ts.Check(server.Start())
+	ts.Defer(func() { ts.Check(errors.Join(server.Process.Signal(os.Interrupt), server.Wait())) })
+	var listening struct{ URL string }
+	ts.Check(json.NewDecoder(output).Decode(&listening))
+	ts.Setenv("SLUICE_SERVER", listening.URL)
 }

@@ -3,6 +3,8 @@ name: shop
 zones: reference
 
 users:
+  admin: {roles: [admin], clearance: ["*"]}
+  steward: {roles: [steward]}
   analyst: {roles: [business_user]}
   scientist: {roles: [data_scientist], clearance: [distilled]}
 

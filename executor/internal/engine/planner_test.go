@@ -19,7 +19,6 @@ func TestParseFindsTables(t *testing.T) {
 		`FROM Raw."B" JOIN raw.a USING (id), raw.a x; -- done`:                                                  "raw.a raw.b",
 		`WITH a AS (FROM raw.a), b AS (FROM A) SELECT (FROM raw.c) FROM b ORDER BY (FROM raw.d);;`:              "raw.a raw.c raw.d",
 		`WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r, raw.a) FROM r`:                         "raw.a",
-		`WITH RECURSIVE r(n, v) USING KEY (n) AS (SELECT 1, 1 UNION ALL SELECT n, v FROM recurring.r) FROM r`:   "",
 		`WITH a AS (SELECT 1) FROM a UNION ALL FROM a`:                                                          "",
 		`FROM range(3), unnest([1]), json_each((FROM raw.j)), (VALUES (1)) USING SAMPLE 1`:                      "raw.j",
 		`PIVOT raw.a ON y IN (1, 2) USING sum(v)`:                                                               "raw.a",

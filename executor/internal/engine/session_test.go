@@ -29,8 +29,8 @@ func TestASessionIsConfined(t *testing.T) {
 	allowed, other := sourceFile(t, "a.csv", "x\n1\n"), sourceFile(t, "b.csv", "x\n2\n")
 	s := newSession(t, Options{Files: []string{allowed}})
 	wantRows(t, s, "FROM read_csv("+sqltext.String(allowed)+")", "[[1]]")
-	wantError(t, s.Exec(t.Context(), "FROM read_csv("+sqltext.String(other)+")"), fault.Failed, "Permission")
-	wantError(t, s.Exec(t.Context(), "SET enable_external_access = true"), fault.Failed, "locked")
+	wantError(t, s.Exec(t.Context(), "FROM read_csv("+sqltext.String(other)+")"), fault.Data, "Permission")
+	wantError(t, s.Exec(t.Context(), "SET enable_external_access = true"), fault.Data, "locked")
 	wantRows(t, s, "SELECT current_setting('TimeZone'), current_setting('autoload_known_extensions'), current_setting('autoinstall_known_extensions')", `[["UTC",false,false]]`)
 }
 
@@ -51,7 +51,7 @@ func TestOnlyAnUnprotectedSessionSpills(t *testing.T) {
 	must(t, open.Exec(t.Context(), big))
 	must(t, open.Close())
 	o.Protected = true
-	wantError(t, newSession(t, o).Exec(t.Context(), big), fault.Failed, "Out of Memory", "may not spill")
+	wantError(t, newSession(t, o).Exec(t.Context(), big), fault.Limit, "Out of Memory", "may not spill")
 	if left, err := os.ReadDir(o.TempDir); err != nil || len(left) > 0 {
 		t.Errorf("left %v, %v", left, err)
 	}
@@ -72,7 +72,7 @@ func TestProtectedErrorsQuoteNoValue(t *testing.T) {
 		_, writeErr := s.Write(t.Context(), sql, draft)
 		_, intsErr := s.Ints(t.Context(), sql)
 		for _, err := range []error{writeErr, intsErr, s.Exec(t.Context(), sql), s.Query(t.Context(), sql, ignoreHeader, func([]any) error { return nil })} {
-			wantError(t, err, fault.Failed, advice)
+			wantError(t, err, fault.Data, advice)
 			if text := fmt.Sprintf("%v %#v", err, err); strings.Contains(text, "secret") || strings.Contains(err.Error(), "4711") {
 				t.Errorf("%s leaks: %v", expr, err)
 			}

@@ -86,6 +86,6 @@ func TestAHugeIntegerThatDoesNotFitIsAnError(t *testing.T) {
 		s := newSession(t, Options{})
 		draft, _ := beginFor(t, s, openStore(t), sql, tables.Options{})
 		_, err := s.Write(t.Context(), sql, draft)
-		wantError(t, err, fault.Failed, "DECIMAL(38,0)")
+		wantError(t, err, fault.Data, "DECIMAL(38,0)")
 	}
 }

@@ -53,7 +53,7 @@ func TestAFailedWriteLeavesNothingOnceDiscarded(t *testing.T) {
 	store, s := openStore(t), newSession(t, Options{})
 	draft, _ := beginFor(t, s, store, sql, tables.Options{FileBytes: 1})
 	_, err := s.Write(t.Context(), sql, draft)
-	wantError(t, err, fault.Failed, "late")
+	wantError(t, err, fault.Data, "late")
 	_, err = s.Write(t.Context(), "SELECT 1, 2", draft)
 	wantError(t, err, fault.Failed, "2 columns")
 	must(t, draft.Discard(t.Context()))
@@ -75,7 +75,7 @@ func TestBoundsSpanRowGroups(t *testing.T) {
 	input, _ := writeTable(t, openStore(t), `SELECT (i - 129)::INT a, ((i - 129) / 100)::DECIMAL(9,2) b, (i - 128)::HUGEINT c,
 		if(i > 130000, 'k' || i % 7, NULL) d, i::DOUBLE e, repeat('x', 300) f, NULL::INT g FROM range(200000) t(i)`, tables.Options{Statistics: true})
 	file := input.Files[0]
-	for id, want := range map[int]string{1: "7fffffff be0c0300", 2: "ff7f 030cbe", 3: "80 030cbf", 4: "6b30 6b36", 5: " ", 6: " ", 7: " "} {
+	for id, want := range map[int]string{1: "7fffffff be0c0300", 2: "ff7f 030cbe", 3: "80 030cbf", 4: "6b30 6b36", 5: "0000000000000080 00000000f8690841", 6: " ", 7: " "} {
 		if got := hex.EncodeToString(file.LowerBounds[id]) + " " + hex.EncodeToString(file.UpperBounds[id]); got != want {
 			t.Errorf("bounds of field %d are %q, want %q", id, got, want)
 		}
