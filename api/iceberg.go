@@ -45,8 +45,8 @@ func (s *server) routeIceberg(g *gin.RouterGroup) {
 			}
 		})
 	}
-	read("/config", "", func(call, *gin.Context) (any, error) {
-		return gin.H{"defaults": gin.H{}, "overrides": gin.H{}, "endpoints": icebergEndpoints}, nil
+	read("/config", "", func(c call, _ *gin.Context) (any, error) {
+		return gin.H{"defaults": gin.H{}, "overrides": gin.H{}, "endpoints": icebergEndpoints}, c.Guard.Permit(c.ctx, c.who, "read_metadata", "")
 	})
 	read("/namespaces", "NoSuchNamespaceException", listNamespaces)
 	read("/namespaces/:zone", "NoSuchNamespaceException", func(c call, r *gin.Context) (any, error) {
@@ -55,10 +55,16 @@ func (s *server) routeIceberg(g *gin.RouterGroup) {
 	})
 	read("/namespaces/:zone/tables", "NoSuchNamespaceException", listTables)
 	read("/namespaces/:zone/tables/:table", "NoSuchTableException", func(c call, r *gin.Context) (any, error) {
-		return c.LoadTable(c.ctx, c.who, r.Param("zone")+"."+r.Param("table"))
+		name := r.Param("zone") + "." + r.Param("table")
+		if r.Request.Method == http.MethodHead {
+			return nil, c.CheckTable(c.ctx, c.who, name)
+		}
+		return c.LoadTable(c.ctx, c.who, name)
 	})
-	g.Match([]string{http.MethodPost, http.MethodPut, http.MethodDelete}, "/*any", func(c *gin.Context) {
-		s.failed(c, fault.New(fault.Denied, "this catalog is read-only, since a write would pass the gate by; write the table with a step"))
+	g.Match([]string{http.MethodPost, http.MethodPut, http.MethodDelete}, "/*any", func(r *gin.Context) {
+		// The gate denies this and records it. If it did not, there would still be no way to write.
+		c := callOf(r.Request.Context())
+		s.failed(r, cmp.Or(c.Guard.Permit(c.ctx, c.who, "write_iceberg", ""), fault.New(fault.Denied, "this catalog is read-only")))
 	})
 }
 

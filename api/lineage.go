@@ -111,6 +111,9 @@ func reportEvents(c call, _ *struct{}) (out batchOutcome, err error) {
 		return out, fault.Invalidf("the body must be a JSON array of at most %d events", maxBatchEvents)
 	}
 	out.Status = "success"
+	if len(events) == 0 {
+		return out, c.Guard.Permit(c.ctx, c.who, "report_lineage", "")
+	}
 	for i, event := range events {
 		// An event can be sent twice, so any other failure is that of the whole batch.
 		if err := c.Report(c.ctx, c.who, event); fault.KindOf(err) == fault.Invalid {

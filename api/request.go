@@ -24,6 +24,13 @@ const (
 	bodyTimeout   = time.Minute
 )
 
+// hurryBody comes before any check, since net/http also waits for the body of a request that is refused.
+func hurryBody(c *gin.Context) {
+	if c.Request.ContentLength != 0 {
+		_ = http.NewResponseController(c.Writer).SetReadDeadline(time.Now().Add(bodyTimeout))
+	}
+}
+
 // readRequest holds every request to the limits, and unpacks its body and the parameters in its path.
 func (s *server) readRequest(c *gin.Context) {
 	query, _ := url.QueryUnescape(c.Request.URL.RawQuery)
@@ -41,11 +48,9 @@ func (s *server) readRequest(c *gin.Context) {
 	if strings.HasPrefix(c.FullPath(), prefix+"/lineage") {
 		limit = maxEventBytes
 	}
-	control := http.NewResponseController(c.Writer)
-	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
 	body, err := readBody(c, limit)
 	if !s.failed(c, err) {
-		_ = control.SetReadDeadline(time.Time{})
+		_ = http.NewResponseController(c.Writer).SetReadDeadline(time.Time{})
 		c.Request.Body = io.NopCloser(bytes.NewReader(body))
 		c.Request.Context().Value(callKey{}).(*call).body = body
 	}

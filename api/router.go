@@ -54,7 +54,7 @@ func (s *server) handler() http.Handler {
 	engine := gin.New()
 	// A name may hold a slash, as %2F. Gin would unescape it as a query does, and so take + for a space.
 	engine.UseEscapedPath, engine.UnescapePathValues, engine.HandleMethodNotAllowed, engine.RedirectTrailingSlash = true, false, true, false
-	engine.Use(s.observe, s.recover)
+	engine.Use(s.observe, s.recover, hurryBody)
 
 	config := huma.DefaultConfig("Sluice", "1")
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
@@ -84,6 +84,10 @@ func (s *server) handler() http.Handler {
 		"runs": routeRuns, "query": routeQuery, "governance": routeGovernance,
 	} {
 		register(router{s, api, tag})
+	}
+	// huma overlooks that this number is sent as text, which spares it JavaScript's rounding.
+	for _, name := range []string{"Dataset", "Description"} {
+		api.OpenAPI().Components.Schemas.Map()[name].Properties["snapshot_id"] = &huma.Schema{Type: huma.TypeString}
 	}
 	return engine
 }

@@ -37,8 +37,12 @@ func routeRuns(r router) {
 		return startedRun{prefix + "/runs/" + report.ID, report}, err
 	})
 	handle(r, "GET /runs", "listRuns: List runs, the newest first", func(c call, in *service.Paging) (page service.Page[executor.Report], err error) {
-		if page.Items, err = c.project.Runs(c.ctx, c.who, in.Cursor, in.Limit+1); len(page.Items) > in.Limit {
-			page.Items, page.NextCursor = page.Items[:in.Limit], &page.Items[in.Limit-1].ID
+		before, err := in.After()
+		if err != nil {
+			return page, err
+		}
+		if page.Items, err = c.project.Runs(c.ctx, c.who, before, in.Limit+1); len(page.Items) > in.Limit {
+			page.Items, page.NextCursor = page.Items[:in.Limit], service.Cursor(page.Items[in.Limit-1].ID)
 		}
 		return page, err
 	})

@@ -61,8 +61,13 @@ permitted(action) if {
 	owner in array.concat(input.principal.roles, [input.principal.name])
 }
 
-permission_violation(action) := violation("permission", reason, fix) if {
+permission_violation(action) := violation("permission", reason, permission_fix(action)) if {
 	reason := sprintf("%s may not %s", [input.principal.name, replace(action, "_", " ")])
-	who := [replace(role, "$", "its ") | some role in object.get(data.permissions, action, [])]
-	fix := sprintf("ask one of: %s", [concat(", ", who)])
 }
+
+permission_fix(action) := "the Iceberg catalog is read-only, so write the table with a step" if {
+	action == "write_iceberg"
+} else := sprintf("ask one of: %s", [concat(", ", who)]) if {
+	listed := data.permissions[action]
+	who := [replace(role, "$", "its ") | some role in listed]
+} else := "nobody may, so check the action's name"

@@ -1,5 +1,7 @@
 package builtin_test
 
+import data.builtin
+
 asks(action, role) := {"action": action, "inputs": [], "principal": {"name": "ana", "roles": [role], "clearance": []}}
 
 cleared_for(grant) := {"principal": {"clearance": [grant]}}
@@ -47,4 +49,10 @@ test_an_unreviewed_step_keeps_to_its_own_domain if {
 	allowed([release([amount]), shared])
 	denials([release([amount]), from_api, shared]) == {"pseudonym"}
 	allowed([release([amount]), from_api, shared, cleared_for("*")])
+}
+
+test_an_action_that_nobody_has_says_what_to_do if {
+	contains(builtin.permission_fix("write_iceberg"), "step")
+	contains(builtin.permission_fix("no_such_action"), "nobody")
+	builtin.permission_fix("manage_tokens") == "ask one of: admin, its author"
 }

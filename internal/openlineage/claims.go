@@ -11,7 +11,7 @@ import (
 
 // claims is what the events of one run have said. Merging claims gives the same in any order, however often.
 type claims struct {
-	Time     time.Time `json:"time"` // of the latest event
+	Time     time.Time `json:"time"` // of the latest event that completes it or names a dataset
 	Complete bool      `json:"complete,omitempty"`
 	// Inputs feed every output. Both are by ExternalID.
 	Inputs  []string          `json:"inputs,omitempty"`
@@ -77,6 +77,10 @@ func read(e Event) *reading {
 				r.flowsInto(r.mention(entry.name, ""), entry.Inputs, entry.Fields)
 			}
 		}
+	}
+	// Or a remark on an old run would make it the latest, and so remove the edges of the others.
+	if len(r.shapes) == 0 && !r.Complete {
+		r.Time = time.Time{}
 	}
 	return r
 }

@@ -110,9 +110,9 @@ func (d document) fields() []field {
 func (d document) words() []string {
 	var words []string
 	for _, f := range d.fields() {
-		words = append(words, split(f.text, true)...)
+		words = append(words, withSingulars(split(f.text, true))...)
 	}
-	for _, w := range split(d.Name, true) {
+	for _, w := range withSingulars(split(d.Name, true)) {
 		words = append(words, nameMark+w)
 	}
 	for facet, values := range d.facets() {

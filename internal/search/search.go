@@ -84,7 +84,7 @@ func candidates(ctx context.Context, store catalog.Store, terms []string, f Filt
 	words := f.words()
 	for _, term := range terms {
 		if len(term) >= minPrefixBytes {
-			term = stem(term) + "*"
+			term = singular(term) + "*"
 		}
 		words = append(words, mark+term)
 	}
@@ -136,9 +136,9 @@ func closeness(term string, words []string) (best float64) {
 		switch {
 		case w == term:
 			return 1
-		case stem(w) == stem(term):
+		case singular(w) == singular(term):
 			best = 0.9
-		case len(term) >= minPrefixBytes && strings.HasPrefix(w, stem(term)):
+		case len(term) >= minPrefixBytes && strings.HasPrefix(w, singular(term)):
 			best = max(best, 0.6)
 		}
 	}

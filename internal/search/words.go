@@ -49,14 +49,24 @@ func word(letters []rune) string {
 	return strings.ToLower(string(letters[:min(len(letters), maxWordLetters)]))
 }
 
-// stem cuts an English plural down to what it shares with its singular, which as a prefix finds both.
-func stem(word string) string {
-	for _, ending := range []string{"ies", "sses", "s"} {
-		if rest, ok := strings.CutSuffix(word, ending); ok && len(rest) >= 4 {
-			return rest
+// singular guesses the singular of an English plural. Both texts and searches pass it, so a wrong guess, as of "cooky", still matches.
+func singular(word string) string {
+	for _, ending := range [][2]string{{"ies", "y"}, {"ie", "y"}, {"sses", "ss"}, {"ss", "ss"}, {"s", ""}} {
+		if rest, ok := strings.CutSuffix(word, ending[0]); ok && len(rest) >= 3 {
+			return rest + ending[1]
 		}
 	}
 	return word
+}
+
+// withSingulars is for the index, where a prefix cannot find "cities" from "city".
+func withSingulars(words []string) []string {
+	for _, w := range words {
+		if one := singular(w); !strings.HasPrefix(w, one) {
+			words = append(words, one)
+		}
+	}
+	return words
 }
 
 func facetWord(facet, value string) string {

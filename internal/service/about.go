@@ -46,6 +46,14 @@ func (s *Service) About(ctx context.Context, who policy.Principal, r Ref) (tagge
 
 // SetAbout replaces what is said about a dataset or a column.
 func (s *Service) SetAbout(ctx context.Context, who policy.Principal, r Ref, ifMatch string, about metadata.About) (tagged Tagged[metadata.About], err error) {
+	err = again(func() (err error) {
+		tagged, err = s.setAbout(ctx, who, r, ifMatch, about)
+		return err
+	})
+	return tagged, err
+}
+
+func (s *Service) setAbout(ctx context.Context, who policy.Principal, r Ref, ifMatch string, about metadata.About) (tagged Tagged[metadata.About], err error) {
 	n, item, missing := s.aboutItem(ctx, who, r)
 	input, err := s.owned(ctx, who, writeMetadata, cmp.Or(item.Target.Dataset, r.String()))
 	if err != nil {

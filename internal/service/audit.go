@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -36,7 +37,7 @@ func (s *Service) Audit(ctx context.Context, who policy.Principal, f AuditFilter
 	if err := s.Guard.Permit(ctx, who, readAudit, ""); err != nil {
 		return page, err
 	}
-	if after, err := p.after(); err != nil {
+	if after, err := p.After(); err != nil {
 		return page, err
 	} else if after != "" {
 		if f.Before, err = strconv.ParseInt(after, 10, 64); err != nil {
@@ -59,7 +60,7 @@ func (s *Service) Audit(ctx context.Context, who policy.Principal, f AuditFilter
 		}
 	}
 	if f.Before > 1 {
-		page.NextCursor = cursor(strconv.FormatInt(f.Before, 10))
+		page.NextCursor = Cursor(strconv.FormatInt(f.Before, 10))
 	}
 	return page, nil
 }
@@ -102,6 +103,9 @@ func (s *Service) Ask(ctx context.Context, who policy.Principal, q Question) (An
 	err := s.Guard.Permit(ctx, who, action, "")
 	if err == nil && action == readAudit {
 		input.Principal, err = s.Lake.User(q.User)
+	}
+	if err == nil && (q.Action == "write" || q.Action != "query" && len(q.Tables) > 1) {
+		err = fault.Invalidf("a write is judged with its step, and only a query is about several tables; send the step to /validate, or name one table")
 	}
 	for i := 0; i < len(q.Tables) && err == nil; i++ {
 		var d catalog.Dataset

@@ -45,22 +45,24 @@ type DescribedColumn struct {
 // resolve finds a dataset, and returns the reference's column as it was asked for.
 func (s *Service) resolve(ctx context.Context, r Ref) (d catalog.Dataset, column string, err error) {
 	var ids []string
+	column = r.Column
 	switch parts := strings.SplitN(r.Name, ".", 3); {
 	case r.Namespace == s.Namespace:
-		ids = []string{strings.ToLower(r.Name), catalog.ExternalID(r.Namespace, r.Name)}
+		ids = []string{strings.ToLower(r.Name)}
 	case r.Namespace != "":
-		ids = []string{catalog.ExternalID(r.Namespace, r.Name)}
 	case strings.HasPrefix(r.Name, "["):
 		ids = []string{r.Name}
 	case len(parts) == 3 && r.Column == "":
-		ids, r.Column = []string{strings.ToLower(parts[0] + "." + parts[1])}, parts[2]
+		ids, column = []string{strings.ToLower(parts[0] + "." + parts[1])}, parts[2]
 	default:
 		ids = []string{strings.ToLower(r.Name)}
 	}
-	for _, id := range ids {
+	// Some producers report an empty namespace, so an external dataset is tried in any case.
+	for _, id := range append(ids, catalog.ExternalID(r.Namespace, r.Name)) {
 		if d, _, err = catalog.Read[catalog.Dataset](ctx, s.Store, catalog.DatasetKey(id)); err != nil || d.Name != "" {
-			return d, r.Column, err
+			return d, column, err
 		}
+		column = r.Column
 	}
 	if r.Namespace != "" {
 		return d, "", fault.New(fault.NotFound, "no lineage has been reported for %q in the namespace %q", r.Name, r.Namespace)
@@ -186,13 +188,13 @@ func (s *Service) selected(ctx context.Context, text string, f search.Filter, p 
 		}
 		return keys, found.NextCursor, err
 	}
-	after, err := p.after()
+	after, err := p.After()
 	if err != nil {
 		return nil, nil, err
 	}
 	found, err := search.List(ctx, s.Store, f, after, p.Limit+1)
 	if len(found) > p.Limit {
-		found, next = found[:p.Limit], cursor(found[p.Limit-1].ID)
+		found, next = found[:p.Limit], Cursor(found[p.Limit-1].ID)
 	}
 	for _, summary := range found {
 		keys = append(keys, catalog.DatasetKey(summary.ID))
@@ -217,7 +219,7 @@ func (s *Service) Search(ctx context.Context, who policy.Principal, text string,
 }
 
 func (s *Service) search(ctx context.Context, text string, f search.Filter, p Paging) (Found, error) {
-	after, err := p.after()
+	after, err := p.After()
 	offset, wrong := strconv.ParseUint(cmp.Or(after, "0"), 10, 31)
 	if err != nil || wrong != nil {
 		return Found{}, errCursor
@@ -227,7 +229,7 @@ func (s *Service) search(ctx context.Context, text string, f search.Filter, p Pa
 	start := min(int(offset), found.Total)
 	end := min(start+p.Limit, found.Total)
 	if found.Items = append([]search.Hit{}, result.Hits[start:end]...); end < found.Total {
-		found.NextCursor = cursor(strconv.Itoa(end))
+		found.NextCursor = Cursor(strconv.Itoa(end))
 	}
 	return found, err
 }

@@ -58,7 +58,7 @@ func (s *Service) Term(ctx context.Context, who policy.Principal, name string) (
 
 // Define adds or changes a term.
 func (s *Service) Define(ctx context.Context, who policy.Principal, name, ifMatch string, m metadata.Meaning) (tagged Tagged[metadata.Term], err error) {
-	err = s.Apply(ctx, policy.Input{Action: "write_glossary", Principal: who, Object: name}, func(change *catalog.Change) error {
+	err = s.reapply(ctx, policy.Input{Action: "write_glossary", Principal: who, Object: name}, func(change *catalog.Change) error {
 		names := []string{name}
 		if err := cmp.Or(tidy("term", &names), tidy("synonym", &m.Synonyms)); err != nil {
 			return err
@@ -77,7 +77,7 @@ func (s *Service) Define(ctx context.Context, who policy.Principal, name, ifMatc
 
 // Undefine deletes a term that nothing is linked to.
 func (s *Service) Undefine(ctx context.Context, who policy.Principal, name, ifMatch string) error {
-	return s.Apply(ctx, policy.Input{Action: "write_glossary", Principal: who, Object: name}, func(change *catalog.Change) error {
+	return s.reapply(ctx, policy.Input{Action: "write_glossary", Principal: who, Object: name}, func(change *catalog.Change) error {
 		n, _, err := s.term(ctx, name)
 		if err != nil {
 			return err

@@ -56,14 +56,28 @@ type LoadedTable struct {
 	Metadata json.RawMessage `json:"metadata"`
 }
 
+func (s *Service) openTable(ctx context.Context, who policy.Principal, name string) (catalog.Dataset, error) {
+	d, column, err := s.open(ctx, who, Ref{Name: name})
+	if err == nil && (d.Kind != catalog.Table || column != "") {
+		err = fault.New(fault.NotFound, "there is no table %s", name)
+	}
+	return d, err
+}
+
+// CheckTable fails as LoadTable would, and counts as no read.
+func (s *Service) CheckTable(ctx context.Context, who policy.Principal, name string) error {
+	d, err := s.openTable(ctx, who, name)
+	if err != nil {
+		return err
+	}
+	return s.Guard.Commit(ctx, s.readingFiles(who, d), catalog.Change{})
+}
+
 // LoadTable hands out an open table's metadata, and so the way to its files.
 func (s *Service) LoadTable(ctx context.Context, who policy.Principal, name string) (loaded LoadedTable, err error) {
-	d, column, err := s.open(ctx, who, Ref{Name: name})
+	d, err := s.openTable(ctx, who, name)
 	if err != nil {
 		return loaded, err
-	}
-	if d.Kind != catalog.Table || column != "" {
-		return loaded, fault.New(fault.NotFound, "there is no table %s", name)
 	}
 	var change catalog.Change
 	access.NoteRead(&change, d.Name, access.Read{Principal: who.Name, Version: d.Version, Via: "iceberg", Columns: d.ColumnNames()})

@@ -3,12 +3,9 @@ package service
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/metadata"
 	"github.com/sluice-data/sluice/internal/openlineage"
 	"github.com/sluice-data/sluice/internal/search"
 	"github.com/sluice-data/sluice/lineage"
@@ -71,69 +68,6 @@ func (s *Service) Personal(ctx context.Context, who policy.Principal, r Ref, asO
 	return lineage.Personal(ctx, s.Store, datasets, asOf)
 }
 
-// Affected is a dataset that a change would reach.
-type Affected struct {
-	ID        string `json:"id"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-	Distance  int    `json:"distance" doc:"The fewest steps from the start"`
-	// Columns and Rows are known where the lineage of columns is.
-	Columns  []string `json:"columns,omitempty" doc:"Those whose values would change"`
-	Rows     bool     `json:"rows" doc:"Which rows it has would change"`
-	Pipeline string   `json:"pipeline,omitempty"`
-	Step     string   `json:"step,omitempty"`
-	Owners   []string `json:"owners,omitempty"`
-}
-
-// Impact lists what a change to a dataset or a column would reach, the nearest first.
-func (s *Service) Impact(ctx context.Context, who policy.Principal, r Ref, o lineage.Options) (page Page[Affected], err error) {
-	o.Direction, o.Columns = "downstream", false
-	g, err := s.Lineage(ctx, who, r, o)
-	if err != nil {
-		return page, err
-	}
-	page.Items = affected(g)
-	for i := range page.Items {
-		a := &page.Items[i]
-		d, _, err := s.resolve(ctx, Ref{Name: a.ID})
-		if err != nil {
-			return page, err
-		}
-		abouts, err := metadata.ReadAbouts(ctx, s.Store, a.ID)
-		if err != nil {
-			return page, err
-		}
-		a.Pipeline, a.Step, a.Owners = d.Pipeline, d.Step, abouts.Of(a.ID, "").Owners
-	}
-	return page, nil
-}
-
-func affected(g lineage.Graph) []Affected {
-	nodes, onward := map[string]lineage.Node{}, map[string][]lineage.Edge{}
-	for _, n := range g.Nodes {
-		nodes[n.ID] = n
-	}
-	for _, e := range g.Edges {
-		onward[nodes[e.From].Dataset] = append(onward[nodes[e.From].Dataset], e)
-	}
-	start := nodes[g.Start].Dataset
-	found, place := []Affected{{ID: start}}, map[string]int{start: 0}
-	for i := 0; i < len(found); i++ {
-		for _, e := range onward[found[i].ID] {
-			to := nodes[e.To]
-			if _, seen := place[to.Dataset]; !seen {
-				place[to.Dataset] = len(found)
-				found = append(found, Affected{ID: to.Dataset, Namespace: to.Namespace, Name: to.Name, Distance: found[i].Distance + 1})
-			}
-			a := &found[place[to.Dataset]]
-			if a.Rows = a.Rows || to.Column == ""; to.Column != "" && !slices.Contains(a.Columns, to.Column) {
-				a.Columns = append(a.Columns, to.Column)
-			}
-		}
-	}
-	return found[1:]
-}
-
 // Report records an OpenLineage event.
 func (s *Service) Report(ctx context.Context, who policy.Principal, event []byte) error {
 	input := policy.Input{Action: "report_lineage", Principal: who}
@@ -143,15 +77,10 @@ func (s *Service) Report(ctx context.Context, who policy.Principal, event []byte
 	}
 	s.reporting.Lock()
 	defer s.reporting.Unlock()
-	for {
-		err := s.Apply(ctx, input, func(change *catalog.Change) (err error) {
-			if invalid == nil {
-				*change, err = openlineage.Receive(ctx, s.Store, s.Namespace, e)
-			}
-			return cmp.Or(invalid, err)
-		})
-		if !errors.Is(err, catalog.ErrConflict) {
-			return err
+	return s.reapply(ctx, input, func(change *catalog.Change) (err error) {
+		if invalid == nil {
+			*change, err = openlineage.Receive(ctx, s.Store, s.Namespace, e)
 		}
-	}
+		return cmp.Or(invalid, err)
+	})
 }

@@ -80,11 +80,13 @@ type Page[T any] struct {
 	NextCursor *string `json:"next_cursor" doc:"Null on the last page"`
 }
 
-func cursor(after string) *string { return new(base64.RawURLEncoding.EncodeToString([]byte(after))) }
+// Cursor marks the last item of a page.
+func Cursor(after string) *string { return new(base64.RawURLEncoding.EncodeToString([]byte(after))) }
 
 var errCursor = fault.Invalidf("the cursor is not one that this list gave; start again without it")
 
-func (p Paging) after() (string, error) {
+// After returns what the cursor marks.
+func (p Paging) After() (string, error) {
 	after, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil || !utf8.Valid(after) {
 		return "", errCursor
@@ -94,13 +96,13 @@ func (p Paging) after() (string, error) {
 
 // List returns one page of the bodies in a range.
 func List[T any](ctx context.Context, store catalog.Store, r catalog.Range, p Paging) (page Page[T], err error) {
-	if r.After, err = p.after(); err != nil {
+	if r.After, err = p.After(); err != nil {
 		return page, err
 	}
 	r.Limit = p.Limit + 1
 	nodes, err := store.List(ctx, r)
 	if len(nodes) > p.Limit {
-		nodes, page.NextCursor = nodes[:p.Limit], cursor(nodes[p.Limit-1].ID)
+		nodes, page.NextCursor = nodes[:p.Limit], Cursor(nodes[p.Limit-1].ID)
 	}
 	page.Items = make([]T, len(nodes))
 	for i := 0; i < len(nodes) && err == nil; i++ {
@@ -162,6 +164,20 @@ func (s *Service) Apply(ctx context.Context, input policy.Input, build func(*cat
 		return err
 	}
 	return invalid
+}
+
+// again repeats what lost a race for a node. What reads its nodes afresh then finds out whether the caller's copy is stale.
+func again(try func() error) error {
+	for {
+		if err := try(); !errors.Is(err, catalog.ErrConflict) {
+			return err
+		}
+	}
+}
+
+// reapply is Apply for a build that reads all that it depends on.
+func (s *Service) reapply(ctx context.Context, input policy.Input, build func(*catalog.Change) error) error {
+	return again(func() error { return s.Apply(ctx, input, build) })
 }
 
 func (s *Service) node(ctx context.Context, key catalog.Key) (catalog.Node, error) {
