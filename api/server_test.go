@@ -135,3 +135,20 @@ func TestShutdownLetsRequestsAndRunsFinish(t *testing.T) {
 	l.restart(t, api.Options{})
 	root.get(run).has("status", `"ok"`).has("steps.5.status", `"ok"`)
 }
+
+// A fuzzer that knows only the OpenAPI document hardly ever writes SQL that binds.
+func TestOddSQLIsNeverTheServersFault(t *testing.T) {
+	root := town(t).as(t, "root")
+	for _, sql := range []string{
+		"", ";", "-- only a remark", "select 1; select 2", "select '\x00'", "select chr(0)", "select ?", "select $1", "select 1 /*", "select 1;",
+		"select null, 'nan'::double, 'inf'::float, 'infinity'::date, '\\xff'::blob, interval 1 day, '101'::bit, uuid(), '1'::bignum",
+		"select union_value(a := 1), 'a'::enum('a'), map {[1]: 2}, (1, 2), [1, 2]::int[2], '{}'::json, 1::variant, '1:00+01'::timetz",
+		"select error('x')", "select regexp_matches('a', '(')", "select 1 limit -1", "select 1 a, 2 a, 3 \"\\\"", "select 'a' collate none",
+		"pivot raw.goods on sku", "describe raw.goods", "summarize raw.goods", "from raw.goods at (version => 1)", "from range(1, 2, 0)",
+		"from raw.goods using sample 200%", "from a.b.c.d", "select nextval('s')", "select now() at time zone 'none'",
+	} {
+		if r := root.query(sql); r.status >= 500 {
+			t.Errorf("%q: %d", sql, r.status)
+		}
+	}
+}
