@@ -47,7 +47,11 @@ func (r recorded) dataset(name string) catalog.Dataset {
 
 func (r recorded) explore(t *testing.T, table, column string, o lineage.Options) lineage.Graph {
 	t.Helper()
-	g, err := lineage.Explore(t.Context(), r.store, r.dataset(table), column, o)
+	start := catalog.DatasetKey(table)
+	if column != "" {
+		start = catalog.ColumnKey(table, column)
+	}
+	g, err := lineage.Explore(t.Context(), r.store, start, o)
 	must(t, err)
 	return g
 }
@@ -97,8 +101,8 @@ func TestExploreDescribesNodesAndUses(t *testing.T) {
 	same(t, "graph", record(t).explore(t, "raw.parts", "weight", lineage.Options{Depth: 1}), lineage.Graph{
 		Start: "raw.parts.weight",
 		Nodes: []lineage.Node{
-			{ID: "raw.a", Kind: "table", Name: "raw.a", Zone: "raw", Area: catalog.Open},
-			{ID: "raw.parts.weight", Kind: "column", Name: "raw.parts", Column: "weight", Classes: public},
+			{ID: "raw.a", Dataset: "raw.a", Kind: "table", Name: "raw.a", Zone: "raw", Area: catalog.Open},
+			{ID: "raw.parts.weight", Dataset: "raw.parts", Kind: "column", Name: "raw.parts", Column: "weight", Classes: public},
 		},
 		Edges: []lineage.Edge{{From: "raw.parts.weight", To: "raw.a", Kind: "indirect", Uses: []string{"filter", "sort"}}},
 	})
@@ -139,7 +143,7 @@ func TestUpstreamMirrorsDownstream(t *testing.T) {
 func TestExploreRefusesBadOptions(t *testing.T) {
 	r := record(t)
 	for want, options := range map[string]lineage.Options{`no direction "up"`: {Direction: "up"}, "depth is -1": {Depth: -1}} {
-		_, err := lineage.Explore(t.Context(), r.store, r.dataset("raw.a"), "", options)
+		_, err := lineage.Explore(t.Context(), r.store, catalog.DatasetKey("raw.a"), options)
 		wantRefusal(t, err, want)
 	}
 }
