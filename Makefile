@@ -20,8 +20,9 @@ test-integration: $(TOOLS)/venv/installed neo4j
 test-full:
 	SLUICE_TEST_FULL=1 go test -timeout 1h ./...
 
-bench: build
-	go run ./bench -workload $(SHARED)/bench $(BENCH)
+# BENCH holds flags and then names, as in BENCH='-store sqlite catalog clients'.
+bench: build neo4j
+	SLUICE_TEST_NEO4J=$(NEO4J) go run ./bench -workload $(SHARED)/bench $(BENCH)
 
 $(TOOLS)/venv/installed: integration/requirements.txt
 	python3 -m venv $(TOOLS)/venv

@@ -8,7 +8,7 @@ services:
     # The owner of the project folder, since Sluice writes to it.
     user: "${SLUICE_UID:-1000}:${SLUICE_GID:-1000}"
     environment:
-      SLUICE_CATALOG: neo4j://neo4j:7687
+      SLUICE_CATALOG: bolt://neo4j:7687
       SLUICE_NEO4J_USER: neo4j
       SLUICE_NEO4J_PASSWORD: "${NEO4J_PASSWORD:?set it to a password of at least 8 characters}"
       SLUICE_KEY_FILE: /keys/master.key
@@ -28,6 +28,8 @@ services:
       interval: 10s
       timeout: 5s
       start_period: 30s
+    # The server gives requests and runs 25 s to finish.
+    stop_grace_period: 30s
     restart: unless-stopped
 
   neo4j:

@@ -17,10 +17,13 @@ type settings struct {
 	sluice, workload string
 	scale            float64
 	rounds           int
+	stores           []string
 }
 
 var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"pipeline": pipeline,
+	"catalog":  catalogScale,
+	"clients":  clients,
 }
 
 func main() {
@@ -39,10 +42,21 @@ func run(ctx context.Context) error {
 	flag.StringVar(&s.workload, "workload", "", "a `folder` with generate.sql, plain.sql and sluice.yaml")
 	flag.Float64Var(&s.scale, "scale", 1, "the share of the full size; targets are judged only at 1")
 	flag.IntVar(&s.rounds, "rounds", 5, "how often each side runs")
+	s.stores = []string{"sqlite", "neo4j"}
+	flag.Func("store", "measure only this `store`: sqlite or neo4j", func(name string) error {
+		if name != "sqlite" && name != "neo4j" {
+			return errors.New("use sqlite or neo4j")
+		}
+		s.stores = []string{name}
+		return nil
+	})
 	script := flag.String("duckdb", "", "run this SQL `file` in DuckDB, and exit")
 	flag.Parse()
 	if *script != "" {
 		return runScript(ctx, *script)
+	}
+	if s.scale <= 0 || s.rounds < 1 {
+		return errors.New("-scale and -rounds must be positive")
 	}
 	names := flag.Args()
 	if len(names) == 0 {
@@ -76,7 +90,17 @@ func (c *scorecard) ratio(what, unit string, ours, reference, most float64) {
 	case ours > most*reference:
 		verdict, c.missed = "MISSED", true
 	}
-	fmt.Printf("  %-28s %9.3f / %9.3f %-3s = %5.2f, at most %.2f: %s\n", what, ours, reference, unit, ours/reference, most, verdict)
+	fmt.Printf("  %-32s %9.3f / %9.3f %-3s = %5.2f, at most %.2f: %s\n", what, ours, reference, unit, ours/reference, most, verdict)
+}
+
+// none is a target at any size.
+func (c *scorecard) none(what string, failures []error) {
+	if len(failures) == 0 {
+		fmt.Printf("  %-32s 0: met\n", what)
+		return
+	}
+	c.missed = true
+	fmt.Printf("  %-32s %d: MISSED, first with: %v\n", what, len(failures), failures[0])
 }
 
 func median(values []float64) float64 {

@@ -23,6 +23,16 @@ const (
 	patience    = 2 * time.Minute
 )
 
+const driverName = "sluice-catalog"
+
+func init() {
+	// Indexing a node's words touches so many pages that the statement's journal would spill to a file.
+	sql.Register(driverName, &sqlite3.SQLiteDriver{ConnectHook: func(c *sqlite3.SQLiteConn) error {
+		_, err := c.Exec("PRAGMA temp_store = MEMORY", nil)
+		return err
+	}})
+}
+
 type store struct {
 	path string
 	// writer has one connection, so that writers of one process queue rather than poll.
@@ -60,7 +70,7 @@ func connect(path, locking string) (*sql.DB, error) {
 		"_cache_size":   {"-32768"}, // in KiB
 	}
 	location := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
-	return sql.Open("sqlite3", location.String())
+	return sql.Open(driverName, location.String())
 }
 
 func (s *store) Close() error { return errors.Join(s.reader.Close(), s.writer.Close()) }

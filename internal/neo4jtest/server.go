@@ -95,6 +95,11 @@ func (s *Server) launch() error {
 	return errors.Join(err, fmt.Errorf("it ended before it was ready: %s", &complaints))
 }
 
+// Environment is the variables that make Sluice keep its catalog here.
+func (s *Server) Environment() []string {
+	return []string{"SLUICE_CATALOG=" + s.Address, "SLUICE_NEO4J_USER=" + s.User, "SLUICE_NEO4J_PASSWORD=" + s.Password}
+}
+
 // Stop ends the server at once and waits for it. Its files are not meant to be used again.
 func (s *Server) Stop() error {
 	return errors.Join(s.lifeline.Close(), s.process.Wait())

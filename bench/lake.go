@@ -1,0 +1,181 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/catalog/neo4j"
+	"github.com/sluice-data/sluice/catalog/sqlite"
+	"github.com/sluice-data/sluice/examples"
+	"github.com/sluice-data/sluice/internal/neo4jtest"
+)
+
+// lake is the shop example after its first run, with generated tables in its catalog, behind `sluice serve`.
+type lake struct {
+	sluice, dir string
+	env         []string
+	chains      int
+	store       catalog.Store
+	file        string // of an SQLite store
+	url, token  string
+	http        *http.Client
+	closers     []func() error
+}
+
+// withLake removes the lake, and ends its servers, when use returns.
+func withLake(ctx context.Context, s settings, store string, tables int, use func(*lake) error) (err error) {
+	root, err := os.MkdirTemp("", "sluice-bench-")
+	if err != nil {
+		return err
+	}
+	l := &lake{
+		sluice: s.sluice, dir: filepath.Join(root, "shop"), chains: tables / chainLength,
+		env:  []string{"SLUICE_KEY_FILE=" + filepath.Join(root, "key"), "SLUICE_CATALOG=", "SLUICE_SERVER="},
+		http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clientCount}, Timeout: time.Minute},
+	}
+	defer func() {
+		for _, closer := range slices.Backward(l.closers) {
+			err = errors.Join(err, closer())
+		}
+		err = errors.Join(err, os.RemoveAll(root))
+	}()
+	if err := l.create(); err != nil {
+		return err
+	}
+	if err := l.openStore(ctx, store, root); err != nil {
+		return err
+	}
+	l.closers = append(l.closers, l.store.Close)
+	if _, err := l.run(ctx, "run", "sales"); err != nil {
+		return err
+	}
+	started := time.Now()
+	if err := generate(ctx, l.store, tables); err != nil {
+		return err
+	}
+	fmt.Printf("  %s: %d tables and %d columns, filled in %.0f s\n", store, tables, tables*len(columnNames), time.Since(started).Seconds())
+	if err := l.serve(ctx); err != nil {
+		return err
+	}
+	return use(l)
+}
+
+func (l *lake) create() error {
+	if _, err := examples.Write("shop", l.dir); err != nil {
+		return err
+	}
+	path := filepath.Join(l.dir, "sluice.yaml")
+	definition, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, bytes.Replace(definition, []byte("users:\n"), []byte("users:\n  bench: {roles: [engineer]}\n"), 1), 0o600)
+}
+
+func (l *lake) openStore(ctx context.Context, store, root string) (err error) {
+	if store == "sqlite" {
+		l.file = filepath.Join(l.dir, ".sluice", "catalog.db")
+		l.store, err = sqlite.Open(ctx, l.file)
+		return err
+	}
+	server, err := neo4jtest.Start(filepath.Join(root, "neo4j"), 2048)
+	if err != nil {
+		return err
+	}
+	l.closers = append(l.closers, server.Stop)
+	l.env = append(l.env, server.Environment()...)
+	l.store, err = neo4j.Open(ctx, server.Address, server.User, server.Password)
+	return err
+}
+
+// warm brings SQLite's file into the system's cache, as Neo4j's are in its own.
+// Another process reads it, since closing the file here would drop the store's locks.
+func (l *lake) warm(ctx context.Context) error {
+	if l.file == "" {
+		return nil
+	}
+	return exec.CommandContext(ctx, "cat", l.file).Run()
+}
+
+func (l *lake) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, l.sluice, append([]string{"-C", l.dir}, args...)...)
+	cmd.Env = append(os.Environ(), l.env...)
+	return cmd
+}
+
+func (l *lake) run(ctx context.Context, args ...string) (string, error) {
+	var complaints bytes.Buffer
+	cmd := l.command(ctx, args...)
+	cmd.Stderr = &complaints
+	output, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("sluice %s: %w\n%s%s", strings.Join(args, " "), err, output, &complaints)
+	}
+	return strings.TrimSpace(string(output)), nil
+}
+
+func (l *lake) serve(ctx context.Context) (err error) {
+	if l.token, err = l.run(ctx, "token", "create", "bench"); err != nil {
+		return err
+	}
+	server := l.command(ctx, "serve", "--json", "--listen", "127.0.0.1:0")
+	server.Stderr = os.Stderr
+	output, err := server.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := server.Start(); err != nil {
+		return err
+	}
+	l.closers = append(l.closers, func() error {
+		l.http.CloseIdleConnections()
+		return errors.Join(server.Process.Signal(os.Interrupt), server.Wait())
+	})
+	var listening struct{ URL string }
+	err = json.NewDecoder(output).Decode(&listening)
+	l.url = listening.URL
+	return err
+}
+
+// answer is the lists in an answer that a benchmark counts.
+type answer struct{ Columns, Items, Edges []json.RawMessage }
+
+// call sends a GET, or a POST if there is a body.
+func (l *lake) call(ctx context.Context, path, body string) (a answer, err error) {
+	method := http.MethodGet
+	if body != "" {
+		method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(ctx, method, l.url+"/api/v1"+path, strings.NewReader(body))
+	if err != nil {
+		return a, err
+	}
+	request.Header = http.Header{"Authorization": {"Bearer " + l.token}, "Content-Type": {"application/json"}}
+	response, err := l.http.Do(request)
+	if err != nil {
+		return a, err
+	}
+	text, err := io.ReadAll(response.Body)
+	if err := errors.Join(err, response.Body.Close()); err != nil {
+		return a, err
+	}
+	if response.StatusCode/100 != 2 {
+		return a, fmt.Errorf("%s %s: %s: %s", method, path, response.Status, text)
+	}
+	if len(text) > 0 {
+		err = json.Unmarshal(text, &a)
+	}
+	return a, err
+}
