@@ -51,7 +51,7 @@ func withLake(ctx context.Context, s settings, store string, tables int, use fun
 		}
 		err = errors.Join(err, os.RemoveAll(root))
 	}()
-	if err := l.create(); err != nil {
+	if _, err := examples.Write("shop", l.dir); err != nil {
 		return err
 	}
 	if err := l.openStore(ctx, store, root); err != nil {
@@ -70,18 +70,6 @@ func withLake(ctx context.Context, s settings, store string, tables int, use fun
 		return err
 	}
 	return use(l)
-}
-
-func (l *lake) create() error {
-	if _, err := examples.Write("shop", l.dir); err != nil {
-		return err
-	}
-	path := filepath.Join(l.dir, "sluice.yaml")
-	definition, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, bytes.Replace(definition, []byte("users:\n"), []byte("users:\n  bench: {roles: [engineer]}\n"), 1), 0o600)
 }
 
 func (l *lake) openStore(ctx context.Context, store, root string) (err error) {
@@ -127,7 +115,7 @@ func (l *lake) run(ctx context.Context, args ...string) (string, error) {
 }
 
 func (l *lake) serve(ctx context.Context) (err error) {
-	if l.token, err = l.run(ctx, "token", "create", "bench"); err != nil {
+	if l.token, err = l.run(ctx, "token", "create", "admin"); err != nil {
 		return err
 	}
 	server := l.command(ctx, "serve", "--json", "--listen", "127.0.0.1:0")
