@@ -37,7 +37,7 @@ func atomicity(f fixture) {
 		err := f.store.Commit(f.Context(), catalog.Change{
 			Delete: []catalog.Key{key("c")},
 			Put:    []catalog.Node{node("a", `{"n":2}`), node("new", "{}")},
-			Link:   append(replaced("o", edge("a", "new")), owned("p", dangling)...),
+			Link:   append(replaced(edge("a", "new")), owned("p", dangling)...),
 		})
 		if err == nil || errors.Is(err, catalog.ErrConflict) {
 			f.Fatalf("the edge %v gave %v, want an error that is no conflict", dangling, err)
@@ -116,7 +116,7 @@ func concurrentCounters(f fixture) {
 // consistentReads watches a writer that moves a path between two middles, and writes both ends each time.
 func consistentReads(f fixture) {
 	route := func(middle string) catalog.Change {
-		return catalog.Change{Put: nodes("a", "z"), Link: replaced("o", edge("a", middle), edge(middle, "z"))}
+		return catalog.Change{Put: nodes("a", "z"), Link: replaced(edge("a", middle), edge(middle, "z"))}
 	}
 	f.commit(catalog.Change{Put: nodes("0", "1")})
 	f.commit(route("1"))
@@ -148,7 +148,7 @@ func consistentReads(f fixture) {
 func repeats(f fixture) {
 	f.commit(catalog.Change{
 		Put:  append(nodes("a", "b", "c", "d"), node("a", `{"n":2}`)),
-		Link: slices.Concat(owned("o", edge("a", "b")), replaced("o", edge("a", "c")), owned("o", edge("a", "d"), edge("a", "c"))),
+		Link: slices.Concat(owned("o", edge("a", "b")), replaced(edge("a", "c")), owned("o", edge("a", "d"), edge("a", "c"))),
 	})
 	f.wantNode("a", 2, `{"n":2}`)
 	f.wantEdges(from("a"), "a>c", "a>d")

@@ -26,7 +26,7 @@ func (f fixture) dump() (nodes []catalog.Node, edges []catalog.Edge, texts []str
 func dumpAndRestore(t *testing.T, open func(t *testing.T) catalog.Store) {
 	f := fixture{t, open(t)}
 	f.commit(catalog.Change{At: day(1), Put: nodes("a", "b", "c"), Link: owned("o", edge("a", "b"))})
-	f.commit(catalog.Change{At: day(2), Put: []catalog.Node{worded("a", "red")}, Link: replaced("o", edge("a", "c"))})
+	f.commit(catalog.Change{At: day(2), Put: []catalog.Node{worded("a", "red")}, Link: replaced(edge("a", "c"))})
 	dumpedNodes, dumpedEdges, want := f.dump()
 	if len(dumpedNodes) != 3 || len(dumpedEdges) != 2 {
 		t.Fatalf("the dump is %q", want)
@@ -46,6 +46,6 @@ func dumpAndRestore(t *testing.T, open func(t *testing.T) catalog.Store) {
 	_, _, got := f.dump()
 	f.wantEqual("the restored store", got, want)
 	f.wantEqual("a search", f.list(catalog.Range{Kind: table, Words: []string{"red"}}), []string{"a"})
-	f.commit(catalog.Change{Require: map[catalog.Key]int64{key("a"): 2}, Link: replaced("o", edge("a", "b"))})
+	f.commit(catalog.Change{Require: map[catalog.Key]int64{key("a"): 2}, Link: replaced(edge("a", "b"))})
 	f.wantEdges(from("a"), "a>b")
 }

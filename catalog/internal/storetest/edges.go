@@ -14,11 +14,11 @@ func asOf(w catalog.Walk, at time.Time) catalog.Walk {
 }
 
 func edgeHistory(f fixture) {
-	f.commit(catalog.Change{At: day(1).Add(999), Put: nodes("a", "b", "c", "d"), Link: replaced("o", edge("a", "b"), edge("a", "c"))})
-	f.commit(catalog.Change{At: day(2), Link: replaced("o", edge("a", "b"), edge("a", "d"))})
+	f.commit(catalog.Change{At: day(1).Add(999), Put: nodes("a", "b", "c", "d"), Link: replaced(edge("a", "b"), edge("a", "c"))})
+	f.commit(catalog.Change{At: day(2), Link: replaced(edge("a", "b"), edge("a", "d"))})
 	f.commit(catalog.Change{At: day(3), Put: nodes("a"), Link: owned("o", edge("a", "c"))})
 	f.wantEdges(from("a"), "a>b", "a>c", "a>d")
-	f.commit(catalog.Change{At: day(4), Link: replaced("o", edge("a", "b"))})
+	f.commit(catalog.Change{At: day(4), Link: replaced(edge("a", "b"))})
 
 	f.wantEdges(asOf(from("a"), day(1).Add(-time.Microsecond)))
 	f.wantEdges(asOf(from("a"), day(1)), "a>b", "a>c")
@@ -37,7 +37,7 @@ func edgeHistory(f fixture) {
 		f.Errorf("no edges to %v", spans)
 	}
 
-	f.commit(catalog.Change{At: day(5), Link: replaced("o")})
+	f.commit(catalog.Change{At: day(5), Link: replaced()})
 	f.wantEdges(from("a"))
 }
 
@@ -56,7 +56,7 @@ func edgeIdentity(f fixture) {
 	}
 	f.commit(catalog.Change{Put: nodes("a", "b"), Link: append(owned("o", plain, plain, noted, other), owned("p", plain)...)})
 	f.wantEqual("edges", describe(), []string{"o/direct/", "o/direct/filter", "o/indirect/", "p/direct/"})
-	f.commit(catalog.Change{Link: replaced("o", noted)})
+	f.commit(catalog.Change{Link: replaced(noted)})
 	f.wantEqual("edges after replacing o's", describe(), []string{"o/direct/filter", "p/direct/"})
 }
 
@@ -70,7 +70,7 @@ func edgeTimeDefault(f fixture) {
 
 func deletionTakesEdges(f fixture) {
 	f.commit(catalog.Change{At: day(1), Put: nodes("a", "c", "b"), Link: owned("o", edge("a", "b"), edge("b", "c"), edge("a", "c"))})
-	f.commit(catalog.Change{At: day(2), Link: replaced("o", edge("b", "c"), edge("a", "c"))})
+	f.commit(catalog.Change{At: day(2), Link: replaced(edge("b", "c"), edge("a", "c"))})
 	f.commit(catalog.Change{At: day(3), Delete: []catalog.Key{key("b")}})
 	f.commit(catalog.Change{At: day(4), Put: nodes("b")})
 	for _, at := range []time.Time{day(1), {}} {

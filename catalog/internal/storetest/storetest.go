@@ -90,8 +90,8 @@ func owned(owner string, edges ...catalog.Edge) []catalog.EdgeSet {
 	return []catalog.EdgeSet{{Owner: owner, Edges: edges}}
 }
 
-func replaced(owner string, edges ...catalog.Edge) []catalog.EdgeSet {
-	return []catalog.EdgeSet{{Owner: owner, Edges: edges, Replace: true}}
+func replaced(edges ...catalog.Edge) []catalog.EdgeSet {
+	return []catalog.EdgeSet{{Owner: "o", Edges: edges, Replace: true}}
 }
 
 func from(id string) catalog.Walk {
