@@ -99,7 +99,7 @@ func (r *runs) start(c call, o executor.RunOptions) (executor.Report, error) {
 	}
 	r.active.Go(func() {
 		defer cancel()
-		report, err := c.project.Run(ctx, c.who, o)
+		report, err := r.guarded(ctx, c, o, live)
 		r.locked(func() { r.running-- })
 		if r.find(report.ID) == nil {
 			refused <- err
@@ -118,6 +118,16 @@ func (r *runs) start(c call, o executor.RunOptions) (executor.Report, error) {
 	case err := <-refused:
 		return executor.Report{}, err
 	}
+}
+
+// guarded keeps a bug in one run from ending the server.
+func (r *runs) guarded(ctx context.Context, c call, o executor.RunOptions, live *liveRun) (report executor.Report, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			report, err = live.current().report, fmt.Errorf("a run panicked with a %T: %s", cause, debug.Stack())
+		}
+	}()
+	return c.project.Run(ctx, c.who, o)
 }
 
 // state is the live one for whoever started the run here, and the recorded one for anyone else.

@@ -81,7 +81,7 @@ func (s *server) handler() http.Handler {
 	s.routeIceberg(engine.Group(icebergPrefix))
 	for tag, register := range map[string]func(router){
 		"catalog": routeCatalog, "metadata": routeMetadata, "lineage": routeLineage, "pipelines": routePipelines,
-		"runs": routeRuns, "query": routeQuery, "governance": routeGovernance,
+		"runs": routeRuns, "query": routeQuery, "governance": routeGovernance, "privacy": routePrivacy,
 	} {
 		register(router{s, api, tag})
 	}

@@ -52,6 +52,12 @@ type Dataset struct {
 	Run      string `json:"run,omitempty"`
 	// Anonymized is set if the version passed an anonymize block on its way into an open area.
 	Anonymized bool `json:"anonymized,omitempty"`
+	// Release is the report on such a version.
+	Release *Release `json:"release,omitempty"`
+	// Closed says why the table no longer meets the policy. Until it is written anew, it counts as protected.
+	Closed []Violation `json:"closed,omitempty"`
+	// Emptied says why a table has lost its rows: "loaded" or "expired".
+	Emptied string `json:"emptied,omitempty"`
 	// Counts holds the profile of a table, by column.
 	Counts map[string]Counts `json:"counts,omitempty"`
 	// Documentation is what was reported about an external dataset.

@@ -37,6 +37,46 @@ type Column struct {
 	TellingNulls bool `json:"telling_nulls,omitempty"`
 	// Paths shows, for each class but public, one chain of column ids from where it was declared to here.
 	Paths map[Class][]string `json:"paths,omitempty"`
+
+	// Person says whose value it is: columns of a relation with the same number are, in each row, about
+	// the same person. It is 0 for nobody's values, and Several for those of more than one person.
+	Person int `json:"person,omitempty"`
+	// Mentioned is set if the row only mentions that person, as a customer's row does their agent.
+	Mentioned bool `json:"mentioned,omitempty"`
+	// Key is the id of a referenced column, such as an invoice's number, if this one holds its values and they tell the person.
+	Key string `json:"key,omitempty"`
+	// Refers is the same for a referenced column that tells no person, such as a product's number.
+	Refers string `json:"refers,omitempty"`
+	// Domains are those in which a key was made a pseudonym on its way here.
+	Domains []string `json:"domains,omitempty"`
+	// Waivers are the exceptions to the policy under which the values came here.
+	Waivers []Waiver `json:"waivers,omitempty"`
+}
+
+// Several is the Person of values that are not one person's own.
+const Several = -1
+
+// Waiver lifts one rule for some columns of a step, until a day has passed.
+type Waiver struct {
+	Rule       string   `json:"rule"`
+	Columns    []string `json:"columns"`
+	Reason     string   `json:"reason"`
+	ApprovedBy string   `json:"approved_by"`
+	Expires    string   `json:"expires"`
+}
+
+// PersonKey names the values by which the column tells its Person, or is "" if it does not.
+// Two such columns with equal values are about the same person.
+func (c Column) PersonKey() string {
+	if c.Subject != "" {
+		return "subject " + c.Subject
+	}
+	return c.Key
+}
+
+// Referenced reports whether the column is a copy of one that others reference.
+func (c Column) Referenced() bool {
+	return c.Origin != "" && strings.EqualFold(c.Key+c.Refers, c.Origin)
 }
 
 // Has reports whether the column has any of the classes.

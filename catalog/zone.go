@@ -24,6 +24,8 @@ type Zone struct {
 	Historized         bool `json:"historized" yaml:"historized"`
 	Persistent         bool `json:"persistent" yaml:"persistent"`
 	UseCaseIndependent bool `json:"use_case_independent" yaml:"use_case_independent"`
+	// Retention is how long a zone that is not persistent keeps rows: a time such as "30d", or "loaded".
+	Retention string `json:"retention,omitempty" yaml:"retention"`
 
 	// Readers and Writers are roles; "everyone" admits all.
 	Readers []string `json:"readers" yaml:"readers"`

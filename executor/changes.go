@@ -19,9 +19,9 @@ func (r *run) compareWithLastRun(p *plan) {
 		recipe = append(recipe, p.anonymize.FileDigests())
 	}
 	var contents []string
-	var versions []int64
+	p.memory.Read = map[string]string{}
 	for _, t := range p.inputs {
-		contents, versions = append(contents, t.memory.Content), append(versions, t.Version)
+		contents, p.memory.Read[t.Name] = append(contents, t.memory.Content), t.memory.Stamp
 	}
 	if p.load != nil {
 		for _, f := range p.load.chosen {
@@ -30,23 +30,37 @@ func (r *run) compareWithLastRun(p *plan) {
 		recipe = append(recipe, p.memory.Reading)
 	}
 	p.memory.Inputs, p.memory.Content = digest(contents), digest(recipe, contents)
-	p.memory.Fingerprint = digest(p.memory.Content, versions, p.Area, p.sealed, p.result, r.guard.Gate.Digest())
+	p.memory.Basis = digest(p.memory.Content, p.memory.Read, p.Area, p.sealed, p.result, p.Waivers)
+	p.memory.Fingerprint, p.memory.Stamp = digest(p.memory.Basis, r.guard.Gate.Digest()), r.report.ID
+	refill := r.refilling == p.To && p.previous.Emptied != ""
+	if refill && p.memory.Basis == last.Basis {
+		p.memory.Stamp = last.Stamp
+	}
 	p.memory.Oldest = max(last.Oldest, 1)
 	if !p.appends() {
 		p.hasRows = true
-		p.unchanged = p.previous.exists() && !r.Full && p.memory.Fingerprint == last.Fingerprint
+		// A new policy is no reason to make a table again from one that has been emptied since.
+		same := p.memory.Fingerprint == last.Fingerprint || p.emptiedInput() != nil && p.memory.Basis == last.Basis
+		p.unchanged = p.previous.exists() && !r.Full && !refill && len(p.previous.Closed) == 0 && same
 		return
 	}
 	// What an append leaves is not what an overwrite would.
-	p.memory.Fingerprint = ""
+	p.memory.Basis, p.memory.Fingerprint = "", ""
 	p.memory.Content = digest(last.Content, p.memory.Content)
 	if p.hasRows = len(contents) > 0; p.load == nil {
 		// Rows count as new by where they come from: an edit to the step does not append them again.
 		p.hasRows = p.memory.Inputs != last.Inputs
 	}
 	if !p.hasRows {
-		p.memory.Content = last.Content
+		p.memory.Content, p.memory.Stamp = last.Content, last.Stamp
 	}
+}
+
+func (p *plan) emptiedInput() *table {
+	if i := slices.IndexFunc(p.inputs, func(t *table) bool { return t.Emptied != "" }); i >= 0 {
+		return p.inputs[i]
+	}
+	return nil
 }
 
 // fitAppend gives the output the table's order and types, and the labels of both old and new rows.

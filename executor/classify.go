@@ -49,31 +49,14 @@ func (r *run) classify(ctx context.Context, p *plan) error {
 	}
 	p.load.firstLoad, p.load.firstLoadRevision = first.Columns, revision
 
-	declared := map[string]definition.SourceColumn{}
 	for _, c := range p.source.Columns {
 		// A misspelt name would otherwise leave the real column to "*".
 		if _, ok := found.Column(c.Name); !ok {
 			return fault.Invalidf("%s: %s has no column %q in its first row%s", c.At, p.source.File, c.Name, suggest.Hint(c.Name, found.ColumnNames()))
 		}
-		declared[strings.ToLower(c.Name)] = c
 	}
-	for i := range found.Columns {
-		c := &found.Columns[i]
-		own := declared[strings.ToLower(c.Name)]
-		known := slices.ContainsFunc(first.Columns, func(name string) bool { return strings.EqualFold(name, c.Name) })
-		class := catalog.Public
-		switch {
-		case own.Class != "":
-			class = own.Class
-		case p.source.Rest != "" && known:
-			class = p.source.Rest
-		case p.load.protected:
-			class = catalog.Unclassified
-			if p.source.Rest != "" {
-				p.notes = append(p.notes, "the column "+c.Name+` came after the first load, so "*" does not cover it; declare its class`)
-			}
-		}
-		c.Classes, c.Subject = []catalog.Class{class}, own.Subject
+	for _, name := range labelSource(&found, p.source, first.Columns, p.load.protected) {
+		p.notes = append(p.notes, "the column "+name+` came after the first load, so "*" does not cover it; declare its class`)
 	}
 	if p.source.OneRowPerPerson {
 		if _, taken := found.Column(personColumn); taken {
@@ -86,6 +69,39 @@ func (r *run) classify(ctx context.Context, p *plan) error {
 	for i, c := range found.Columns {
 		found.Columns[i].Origin = catalog.ColumnID(found.Name, c.Name)
 	}
+	found = p.directives.marked(found, nil)
+	p.load.protected = p.load.protected || found.Restricted()
+	// The rows of a source with anything personal in it are somebody's, known or not.
+	if found.Restricted() || slices.ContainsFunc(found.Columns, func(c catalog.Column) bool { return c.Key != "" }) {
+		for i := range found.Columns {
+			found.Columns[i].Person = max(found.Columns[i].Person, 1)
+		}
+	}
 	p.load.relation = found
 	return nil
+}
+
+// labelSource gives columns the labels that their source declares, and returns those that came too late for its "*".
+func labelSource(found *catalog.Relation, s *definition.Source, firstLoad []string, protected bool) (late []string) {
+	for i := range found.Columns {
+		c := &found.Columns[i]
+		var own definition.SourceColumn
+		if at := slices.IndexFunc(s.Columns, func(d definition.SourceColumn) bool { return strings.EqualFold(d.Name, c.Name) }); at >= 0 {
+			own = s.Columns[at]
+		}
+		class := catalog.Public
+		switch {
+		case own.Class != "":
+			class = own.Class
+		case s.Rest != "" && slices.ContainsFunc(firstLoad, func(name string) bool { return strings.EqualFold(name, c.Name) }):
+			class = s.Rest
+		case protected:
+			if class = catalog.Unclassified; s.Rest != "" {
+				late = append(late, c.Name)
+			}
+		}
+		c.Classes, c.Subject, c.Key, c.Refers = []catalog.Class{class}, own.Subject, own.Key, own.Refers
+		c.Person, c.Mentioned = own.Person, own.Person > 0
+	}
+	return late
 }

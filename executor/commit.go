@@ -47,15 +47,12 @@ func (r *run) commit(ctx context.Context, versions ...*staged) error {
 
 func (s *staged) addTo(change *catalog.Change) {
 	p, t := s.plan, s.table
-	change.Expect(catalog.DatasetKey(t.Name), t.revision)
+	change.Expect(directivesKey, p.directives.revision)
 	for _, input := range p.inputs {
 		change.Expect(catalog.DatasetKey(input.Name), input.revision)
 	}
-	for version := max(p.previous.memory.Oldest, 1); version < t.memory.Oldest; version++ {
-		change.Delete = append(change.Delete, catalog.VersionKey(t.Name, version))
-	}
-	change.PutDataset(t.Dataset)
-	change.PutJSON(memoryKey(t.Name), t.memory)
+	t.replace(change, p.previous)
+	change.PutJSON(derivationsKey(t.Name), s.derivations)
 	if s.sketches != nil {
 		change.PutJSON(sketchesKey(t.Name), storedSketches{s.sketches})
 	}
@@ -67,6 +64,17 @@ func (s *staged) addTo(change *catalog.Change) {
 		}
 	}
 	change.Link = append(change.Link, catalog.EdgeSet{Owner: "lineage " + t.Name, Edges: p.edges(), Replace: !p.appends()})
+}
+
+// replace makes t the table's current version, on the condition that the previous one still is.
+func (t *table) replace(change *catalog.Change, previous *table) {
+	change.Expect(catalog.DatasetKey(t.Name), previous.revision)
+	change.Expect(fenceKey(t.Name), previous.fence)
+	for version := max(previous.memory.Oldest, 1); version < t.memory.Oldest; version++ {
+		change.Delete = append(change.Delete, catalog.VersionKey(t.Name, version))
+	}
+	change.PutDataset(t.Dataset)
+	change.PutJSON(memoryKey(t.Name), t.memory)
 }
 
 // edges is the step's lineage, as the graph holds it.

@@ -9,9 +9,10 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/tables"
 )
 
-// movesArea reports whether the table starts afresh, since its files cannot stand beside the old ones.
-func (p *plan) movesArea() bool {
-	return p.previous.exists() && (p.previous.Area != p.Area || p.previous.Sealed != p.sealed)
+// startsAfresh reports whether the new files cannot stand beside the old ones, which are of another area or closed.
+func (p *plan) startsAfresh() bool {
+	old := p.previous
+	return old.exists() && (old.Area != p.Area || old.Sealed != p.sealed || len(old.Closed) > 0 && !p.appends())
 }
 
 // versionsKept is 0 for all of them.
@@ -26,24 +27,24 @@ func (s *staged) versionsKept() int {
 	}
 }
 
-func (r *run) beginDraft(ctx context.Context, s *staged) error {
-	p := s.plan
-	store, err := r.storageFor(ctx, p.sealed)
+func (p *Project) beginDraft(ctx context.Context, s *staged) error {
+	next := s.plan
+	store, err := p.storageFor(ctx, next.sealed)
 	if err != nil {
 		return err
 	}
 	o := tables.Options{
-		Dir: tableDir(p.Area, p.To), Columns: p.output.Columns,
-		Append: p.appends(), Keep: s.versionsKept(), Statistics: p.Area == catalog.Open,
+		Dir: tableDir(next.Area, next.To), Columns: next.output.Columns,
+		Append: next.appends(), Keep: s.versionsKept(), Statistics: next.Area == catalog.Open,
 	}
-	if !p.movesArea() {
-		o.Base = p.previous.MetadataLocation
+	if !next.startsAfresh() {
+		o.Base = next.previous.MetadataLocation
 	}
 	s.draft, err = tables.Begin(ctx, store, o)
 	return err
 }
 
-func (r *run) finishDraft(ctx context.Context, s *staged, files []tables.DataFile) error {
+func (p *Project) finishDraft(ctx context.Context, s *staged, files []tables.DataFile) error {
 	version, err := s.draft.Finish(ctx, files)
 	if err != nil {
 		return err
@@ -54,16 +55,16 @@ func (r *run) finishDraft(ctx context.Context, s *staged, files []tables.DataFil
 		t.memory.Oldest = max(t.memory.Oldest, t.Version-kept+1)
 	}
 	// Sealed history may stay behind. Whatever was readable in clear goes, since the move says that it should not have been.
-	if s.plan.movesArea() && (!old.Sealed || s.versionsKept() > 0) {
+	if s.plan.startsAfresh() && (!old.Sealed || s.versionsKept() > 0) {
 		t.memory.Oldest = t.Version
-		t.memory.Obsolete, err = r.filesLeftBehind(ctx, s)
+		t.memory.Obsolete, err = p.filesLeftBehind(ctx, s)
 	}
 	return err
 }
 
 // filesLeftBehind goes by the old folder, so that it also finds what a killed run staged there.
-func (r *run) filesLeftBehind(ctx context.Context, s *staged) ([]string, error) {
-	entries, err := r.lake.List(ctx, r.lake.Root()+"/"+tableDir(s.plan.previous.Area, s.table.Name))
+func (p *Project) filesLeftBehind(ctx context.Context, s *staged) ([]string, error) {
+	entries, err := p.lake.List(ctx, p.lake.Root()+"/"+tableDir(s.plan.previous.Area, s.table.Name))
 	var files []string
 	for _, entry := range entries {
 		if !s.draft.Wrote(entry.Location) {

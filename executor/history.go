@@ -132,6 +132,10 @@ func (p *Project) readRuns(ctx context.Context, who policy.Principal, r catalog.
 	if err := p.guard.Permit(ctx, who, "read_metadata", ""); err != nil {
 		return nil, err
 	}
+	return p.recordedRuns(ctx, r)
+}
+
+func (p *Project) recordedRuns(ctx context.Context, r catalog.Range) ([]Report, error) {
 	reports, err := catalog.ReadAll[Report](ctx, p.store, r)
 	for i := 0; i < len(reports) && err == nil; i++ {
 		if report := &reports[i]; report.Status == Running && time.Since(report.Started) > 4*pulseInterval {

@@ -32,6 +32,7 @@ func (p *Project) Ingest(ctx context.Context, who policy.Principal, in Ingestion
 	if err != nil {
 		return r.report, err
 	}
+	r.refilling = t.To
 	return r.execute(ctx, []task{t})
 }
 

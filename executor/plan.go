@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/anonymize"
 	"github.com/sluice-data/sluice/executor/internal/coltype"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/lineage"
@@ -22,11 +23,12 @@ import (
 // plan is all that is known of a step before it reads a row.
 type plan struct {
 	task
-	zone     catalog.Zone
-	sealed   bool
-	inputs   []*table
-	load     *load // set if the step reads a source
-	previous *table
+	zone       catalog.Zone
+	sealed     bool
+	inputs     []*table
+	load       *load // set if the step reads a source
+	previous   *table
+	directives directives
 
 	query     string
 	analysis  lineage.Analysis // of the query
@@ -59,6 +61,10 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 		return nil, err
 	}
 	p := &plan{task: t, inputs: known[:len(known)-1], previous: known[len(known)-1]}
+	if p.directives, err = r.readDirectives(ctx); err != nil {
+		return nil, err
+	}
+	p.memory.Source = r.sourceKept(p)
 	zone, _, _ := strings.Cut(t.To, ".")
 	p.zone, _ = r.definition.Zone(zone)
 	p.sealed = t.Area == catalog.Protected && r.definition.Encryption != "storage"
@@ -73,19 +79,11 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 	if err := p.storeColumns(); err != nil {
 		return nil, located(t, err)
 	}
-	p.output = p.result
-	if t.Anonymize != nil {
-		p.anonymize, err = anonymize.Bind(t.Anonymize, p.result, anonymize.Options{
-			Release: t.Area == catalog.Open, Dir: r.dir,
-			TypeOf: func(expression string, columns []catalog.Column) (string, error) {
-				return r.planner.TypeOf(ctx, expression, columns)
-			},
-		})
-		if err != nil {
-			return nil, err
-		}
-		p.output = p.anonymize.Output()
+	p.result = p.directives.marked(p.result, t.Anonymize)
+	if p.anonymize, p.output, err = r.bind(ctx, r.planner, t.Anonymize, p.result, t.Area == catalog.Open); err != nil {
+		return nil, err
 	}
+	p.output = withWaivers(p.output, t.Waivers)
 	p.input = r.policyInput(p)
 	r.compareWithLastRun(p)
 	if p.query == "" && p.hasRows && !p.unchanged && !r.checkOnly {
@@ -95,6 +93,34 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 		return p, located(t, p.fitAppend())
 	}
 	return p, nil
+}
+
+// sourceKept returns the source that a step loads, directly or through a table that only buffers it.
+func (r *run) sourceKept(p *plan) string {
+	if p.source != nil {
+		return p.source.Name
+	}
+	if len(p.inputs) == 1 && r.definition.Retention(p.inputs[0].Name).Loaded {
+		return p.inputs[0].memory.Source
+	}
+	return ""
+}
+
+// bind returns what an anonymize block, if there is one, makes of a result.
+func (p *Project) bind(ctx context.Context, planner *engine.Planner, block *definition.Anonymize, result catalog.Relation, release bool) (*anonymize.Plan, catalog.Relation, error) {
+	if block == nil {
+		return nil, result, nil
+	}
+	bound, err := anonymize.Bind(block, result, anonymize.Options{
+		Release: release, Dir: p.dir,
+		TypeOf: func(expression string, columns []catalog.Column) (string, error) {
+			return planner.TypeOf(ctx, expression, columns)
+		},
+	})
+	if err != nil {
+		return nil, result, err
+	}
+	return bound, bound.Output(), nil
 }
 
 // located puts the step's place in the definition before an error in it.
@@ -162,34 +188,20 @@ func (p *plan) storeColumns() (err error) {
 	return nil
 }
 
-func (r *run) policyInput(p *plan) policy.Input {
-	input := policy.Input{
-		Action: "write", Object: p.To, SQL: p.statement.Masked, Inputs: r.asInputs(p.inputs, p.Feedback),
-		Step:   &policy.Step{Pipeline: p.Pipeline, Name: p.Name, Mode: p.Mode, Origin: origin(p.Submitted)},
-		Target: &policy.Target{Name: p.To, Zone: p.zone.Name, Area: p.Area, Influences: append([]catalog.Influence{}, p.result.Influences...)},
-	}
-	for _, c := range p.result.Columns {
-		input.Target.Columns = append(input.Target.Columns, policy.Column{Column: c, Nested: coltype.Nested(c.Type)})
-	}
-	if p.load != nil {
-		input.Source, input.Step.ProtectedSource = p.source.Name, p.load.protected
-	}
-	if p.anonymize != nil {
-		input.Anonymize = p.anonymize.Policy()
-	}
-	return input
-}
-
 // next is the version that the plan writes, as far as it is known before staging.
 func (p *plan) next(run string) *table {
-	return &table{
-		revision: p.previous.revision, memory: p.memory,
+	t := &table{
+		revision: p.previous.revision, fence: p.previous.fence, memory: p.memory,
 		Dataset: catalog.Dataset{
 			Relation: p.output, Kind: catalog.Table, Zone: p.zone.Name, Area: p.Area, Sealed: p.sealed,
 			Version: p.previous.Version + 1, Updated: time.Now().UTC(), Pipeline: p.Pipeline, Step: p.Name, Run: run,
 			Anonymized: p.releases() || p.appends() && p.previous.Anonymized,
 		},
 	}
+	if p.appends() {
+		t.Closed, t.Release = p.previous.Closed, p.previous.Release
+	}
+	return t
 }
 
 func digest(parts ...any) string {

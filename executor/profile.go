@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/profile"
 )
 
@@ -25,12 +26,35 @@ func (r *run) finishProfile(ctx context.Context, s *staged) (err error) {
 			return err
 		}
 	}
-	if s.table.Counts, sketches, err = s.profile.Finish(s.table.ColumnNames(), s.table.Rows, earlier, sketches); err != nil {
+	s.sketches, err = r.count(ctx, s.table, s.profile, earlier, sketches)
+	return err
+}
+
+// count gives a version its counts, and returns its sketches as they are stored.
+func (p *Project) count(ctx context.Context, t *table, rows *profile.Collector, earlier map[string]catalog.Counts, sketches profile.Sketches) (stored []byte, err error) {
+	if t.Counts, sketches, err = rows.Finish(t.ColumnNames(), t.Rows, earlier, sketches); err != nil {
+		return nil, err
+	}
+	if stored, err = json.Marshal(sketches); err != nil || t.Area == catalog.Open {
+		return stored, err
+	}
+	return p.encrypt(ctx, stored)
+}
+
+// profileAgain profiles a version that has lost rows, which a sketch cannot forget.
+func (p *Project) profileAgain(ctx context.Context, change *catalog.Change, t *table) error {
+	rows := profile.New(len(t.Columns))
+	parts, err := p.parts(ctx, []catalog.Dataset{t.Dataset})
+	for i := 0; i < len(parts) && err == nil; i++ {
+		err = p.within(ctx, parts[i], engine.Options{Observer: rows.Add}, func(s *engine.Session) error {
+			return s.Observe(ctx, engine.Input{Table: t.Name, Columns: t.Columns})
+		})
+	}
+	if err != nil {
 		return err
 	}
-	if s.sketches, err = json.Marshal(sketches); err == nil && s.table.Area != catalog.Open {
-		s.sketches, err = r.encrypt(ctx, s.sketches)
-	}
+	sketches, err := p.count(ctx, t, rows, nil, nil)
+	change.PutJSON(sketchesKey(t.Name), storedSketches{sketches})
 	return err
 }
 

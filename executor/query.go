@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/policy"
@@ -64,6 +65,13 @@ func (p *Project) stream(ctx context.Context, s statement, inputs []*table, head
 	o := engine.Options{Inputs: located, Protected: anyProtected(inputs), MemoryLimit: p.queryMemory}
 	if o.MemoryLimit == 0 {
 		o.TempDir = os.TempDir()
+	}
+	d, err := p.readDirectives(ctx)
+	if err == nil {
+		_, err = p.screenInputs(ctx, &o, d, inputs, definition.Retain)
+	}
+	if err != nil {
+		return err
 	}
 	session, err := engine.Open(ctx, o)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/source"
+	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -20,6 +21,9 @@ type run struct {
 	RunOptions
 	who       policy.Principal
 	checkOnly bool
+	// only, if set, names the tables whose steps run. refilling is one that is written even if nothing has changed.
+	only      map[string]bool
+	refilling string
 	report    Report
 	recorded  time.Time
 
@@ -30,6 +34,8 @@ type run struct {
 	// uncommitted holds what the earlier steps of a check or a dry run would have written.
 	uncommitted map[string]*table
 	rehearsed   []*staged
+	// closed holds the tables that the run's stricter labels have closed.
+	closed []service.ClosedTable
 	// stopped maps the tables that the run could not write to the step that is to blame.
 	stopped map[string]string
 	// decisions wait here for the next write to the catalog, which comes before any data is read.
@@ -64,11 +70,16 @@ func (p *Project) newRun(who policy.Principal, o RunOptions) *run {
 	return &run{
 		Project: p, RunOptions: o, who: who, uncommitted: map[string]*table{}, stopped: map[string]string{},
 		report: Report{
-			ID:       strings.Replace(now.Format("20060102T150405.000"), ".", "", 1) + "-" + strings.ToLower(rand.Text()[:6]),
+			ID:       newID(now),
 			Pipeline: o.Pipeline, DryRun: o.DryRun, Principal: who.Name, Status: Running, Started: now,
 			Definition: p.definition.Digest, Policy: p.guard.Gate.Digest(), Steps: []StepReport{},
 		},
 	}
+}
+
+// newID returns an id that sorts by time.
+func newID(now time.Time) string {
+	return strings.Replace(now.Format("20060102T150405.000"), ".", "", 1) + "-" + strings.ToLower(rand.Text()[:6])
 }
 
 func (r *run) commits() bool { return !r.checkOnly && !r.DryRun }
@@ -81,6 +92,12 @@ func (r *run) execute(ctx context.Context, tasks []task) (_ Report, err error) {
 	defer r.release(ctx)
 	if tasks == nil {
 		if tasks, err = r.tasks(ctx, r.planner, r.Pipeline); err != nil {
+			return r.report, err
+		}
+		tasks = slices.DeleteFunc(tasks, func(t task) bool { return r.only != nil && !r.only[t.To] })
+	}
+	if r.commits() {
+		if err := r.followSources(ctx); err != nil {
 			return r.report, err
 		}
 	}
@@ -102,6 +119,9 @@ func (r *run) execute(ctx context.Context, tasks []task) (_ Report, err error) {
 		if r.Done != nil {
 			r.Done(step)
 		}
+	}
+	if r.commits() && ctx.Err() == nil {
+		r.tidyUp(ctx, tasks)
 	}
 	r.report.Status, r.report.Finished = overallStatus(r.report.Steps), time.Now().UTC()
 	if ctx.Err() != nil {

@@ -18,13 +18,14 @@ import (
 
 // staged is a version whose files are written and synced, and which nothing points at yet.
 type staged struct {
-	plan     *plan
-	table    *table
-	draft    *tables.Draft
-	rows     int64
-	profile  *profile.Collector
-	sketches []byte
-	decision catalog.AuditEntry
+	plan        *plan
+	table       *table
+	draft       *tables.Draft
+	rows        int64
+	profile     *profile.Collector
+	sketches    []byte
+	derivations derivations
+	decision    catalog.AuditEntry
 }
 
 // discard removes the staged files. Any that it misses are unreferenced, and sealed or fit to be open.
@@ -88,6 +89,9 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 		if allowed, err = judge(measured); !allowed {
 			return nil, false, err
 		}
+	}
+	if p.releases() {
+		s.table.Release = p.anonymize.Report(measured.Anonymity)
 	}
 	columns := p.output.ColumnNames()
 	for i, name := range columns {
@@ -164,6 +168,9 @@ func (r *run) openSession(ctx context.Context, p *plan, observer engine.Observer
 		for _, f := range p.load.files {
 			o.Files = append(o.Files, f.Path)
 		}
+	}
+	if err := r.screenStep(ctx, p, &o); err != nil {
+		return nil, err
 	}
 	if p.anonymize != nil {
 		for _, domain := range p.anonymize.Domains() {

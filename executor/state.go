@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/catalog/neo4j"
 	"github.com/sluice-data/sluice/catalog/sqlite"
+	"github.com/sluice-data/sluice/executor/internal/erasure"
 	"github.com/sluice-data/sluice/executor/internal/seal"
 	"github.com/sluice-data/sluice/executor/internal/storage"
 	"github.com/sluice-data/sluice/internal/audit"
@@ -34,6 +35,11 @@ type state struct {
 
 	keyLock sync.Mutex
 	keys    *seal.Keyring
+	// erased holds the tombstones of the first erasures, and is never changed in place.
+	erasedLock sync.Mutex
+	erasures   int
+	erased     erasure.Tombstones
+
 	// delivering keeps one process from sending an event twice.
 	delivering sync.Mutex
 }

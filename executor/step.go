@@ -39,7 +39,15 @@ func (r *run) step(ctx context.Context, t task) StepReport {
 		if plan, err = r.plan(ctx, t, scrutiny); err != nil {
 			break
 		}
-		report.Notes = plan.notes
+		if emptied := plan.emptiedInput(); emptied != nil && plan.hasRows && !plan.unchanged && !r.checkOnly && attempt < maxAttempts {
+			if err = r.refill(ctx, emptied); err != nil {
+				break
+			}
+			continue
+		}
+		if report.Notes = plan.notes; plan.unchanged && plan.previous.Emptied == expired {
+			report.Notes = append(report.Notes, "its rows have expired; --full writes them again")
+		}
 		if err = r.carryOut(ctx, plan, &report); err == nil || ctx.Err() != nil || attempt == maxAttempts {
 			break
 		}
@@ -104,8 +112,9 @@ func (r *run) carryOut(ctx context.Context, p *plan, report *StepReport) error {
 	}
 
 	var after catalog.AuditEntry
-	s, err := r.stage(ctx, p, func(measured *policy.Measured) (bool, error) {
-		report.Anonymity = measured.Anonymity
+	var measured *policy.Measured
+	s, err := r.stage(ctx, p, func(found *policy.Measured) (bool, error) {
+		measured, report.Anonymity = found, found.Anonymity
 		after, err = r.decide(ctx, p, measured, report)
 		return after.Allowed, err
 	})
@@ -113,6 +122,10 @@ func (r *run) carryOut(ctx context.Context, p *plan, report *StepReport) error {
 		return err
 	}
 	s.decision = after
+	if s.derivations, err = r.derive(ctx, s, measured); err != nil {
+		s.discard(ctx)
+		return err
+	}
 	if r.DryRun {
 		s.decision.Outcome = "rehearsed"
 		r.decisions, r.rehearsed, r.uncommitted[p.To] = append(r.decisions, s.decision), append(r.rehearsed, s), s.table

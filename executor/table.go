@@ -20,15 +20,25 @@ type table struct {
 	catalog.Dataset
 	// revision is that of the catalog's node that this version is, or is to replace.
 	revision int64
-	memory   tableMemory
+	// fence is the revision of a node that is raised before stray files are removed from the table's folders.
+	fence  int64
+	memory tableMemory
 }
 
 // tableMemory is what the executor remembers of how a table was last written.
 type tableMemory struct {
-	// Fingerprint covers all that the last overwrite depended on.
+	// Basis covers all that the last overwrite depended on but the policy, and Fingerprint that too.
+	Basis       string `json:"basis"`
 	Fingerprint string `json:"fingerprint"`
 	// Content names the rows by how they came about, so it stays the same when a step merely runs again.
 	Content string `json:"content"`
+	// Stamp changes whenever the rows may have. Read holds the inputs' stamps.
+	Stamp string            `json:"stamp"`
+	Read  map[string]string `json:"read,omitempty"`
+	// Source is the declared source whose rows the table is the first to keep.
+	Source string `json:"source,omitempty"`
+	// Waived is set if any of its rows were written under a waiver.
+	Waived bool `json:"waived,omitempty"`
 	// Inputs covers the Content of all that was read last.
 	Inputs string `json:"inputs"`
 	// Files are the source files whose rows are in the table. Reading and SourceColumns are how they were read.
@@ -44,13 +54,15 @@ type tableMemory struct {
 
 func memoryKey(name string) catalog.Key { return catalog.Key{Kind: "table_memory", ID: name} }
 
+func fenceKey(name string) catalog.Key { return catalog.Key{Kind: "fence", ID: name} }
+
 func (t *table) exists() bool { return t.Version > 0 }
 
 // readTables returns the current versions, all as of one moment. A table that does not exist has only its name.
 func (p *Project) readTables(ctx context.Context, names ...string) ([]*table, error) {
 	var keys []catalog.Key
 	for _, name := range names {
-		keys = append(keys, catalog.DatasetKey(name), memoryKey(name))
+		keys = append(keys, catalog.DatasetKey(name), memoryKey(name), fenceKey(name))
 	}
 	nodes, err := p.store.Get(ctx, keys...)
 	if err != nil {
@@ -58,11 +70,11 @@ func (p *Project) readTables(ctx context.Context, names ...string) ([]*table, er
 	}
 	found := make([]*table, len(names))
 	for i, name := range names {
-		t := &table{revision: nodes[2*i].Revision}
-		if t.Dataset, err = catalog.Decode[catalog.Dataset](nodes[2*i]); err != nil {
+		t := &table{revision: nodes[3*i].Revision, fence: nodes[3*i+2].Revision}
+		if t.Dataset, err = catalog.Decode[catalog.Dataset](nodes[3*i]); err != nil {
 			return nil, err
 		}
-		if t.memory, err = catalog.Decode[tableMemory](nodes[2*i+1]); err != nil {
+		if t.memory, err = catalog.Decode[tableMemory](nodes[3*i+1]); err != nil {
 			return nil, err
 		}
 		t.Name, found[i] = name, t
@@ -70,10 +82,31 @@ func (p *Project) readTables(ctx context.Context, names ...string) ([]*table, er
 	return found, nil
 }
 
+// eachTable visits the current version of every table, in the order of their names.
+func (p *Project) eachTable(ctx context.Context, visit func(*table) error) error {
+	for after := ""; ; {
+		nodes, err := p.store.List(ctx, catalog.Range{Kind: memoryKey("").Kind, After: after, Limit: 500, KeysOnly: true})
+		if err != nil || len(nodes) == 0 {
+			return err
+		}
+		names := make([]string, len(nodes))
+		for i, n := range nodes {
+			names[i], after = n.ID, n.ID
+		}
+		page, err := p.readTables(ctx, names...)
+		for i := 0; i < len(page) && err == nil; i++ {
+			err = visit(page[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
 // moved reports whether any of the tables has a newer version by now.
 func (p *Project) moved(ctx context.Context, seen []*table) bool {
 	for _, t := range seen {
-		if nodes, err := p.store.Get(ctx, catalog.DatasetKey(t.Name)); err == nil && nodes[0].Revision != t.revision {
+		if nodes, err := p.store.Get(ctx, catalog.DatasetKey(t.Name), fenceKey(t.Name)); err == nil && (nodes[0].Revision != t.revision || nodes[1].Revision != t.fence) {
 			return true
 		}
 	}
@@ -119,7 +152,7 @@ func (p *Project) engineInputs(ctx context.Context, inputs []*table, spellings [
 }
 
 func anyProtected(inputs []*table) bool {
-	return slices.ContainsFunc(inputs, func(t *table) bool { return t.Area != catalog.Open })
+	return slices.ContainsFunc(inputs, func(t *table) bool { return t.Area != catalog.Open || len(t.Closed) > 0 })
 }
 
 func relations(inputs []*table) map[string]catalog.Relation {

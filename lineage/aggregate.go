@@ -21,6 +21,7 @@ func (t *tracer) aggregate(n node) relation {
 	t.useAsKeys(groups, useGroup)
 
 	leaf := t.summarize(below, groups)
+	pinned := t.pinned(inEverySet(n, groups))
 	var results, groupings []*value
 	for _, call := range n.nodes("expressions") {
 		if call.text("expression_class") != "BOUND_AGGREGATE" {
@@ -34,7 +35,7 @@ func (t *tracer) aggregate(n node) relation {
 		if len(order) == 0 && slices.Contains(orderedAggregates, call.function()) {
 			f.keys = f.keys.with(r.order)
 		}
-		result := t.newValue(leaf, f)
+		result := t.newValue(leaf, t.pooled(f, pinned))
 		result.tellingNulls = v.tellingNulls
 		results = append(results, result)
 	}
@@ -47,12 +48,25 @@ func (t *tracer) aggregate(n node) relation {
 	return t.extend(out, n.number("groupings_index"), groupings)
 }
 
+// inEverySet leaves out the keys that a grouping set rolls up.
+func inEverySet(n node, groups []*value) (keys []*value) {
+	for i, group := range groups {
+		if !slices.ContainsFunc(n.list("grouping_sets"), func(set any) bool {
+			indexes, _ := set.([]any)
+			return !slices.Contains(indexes, any(float64(i)))
+		}) {
+			keys = append(keys, group)
+		}
+	}
+	return keys
+}
+
 // summarize makes the leaf for an aggregate's results. Its rows are about a person only if it groups by one.
 func (t *tracer) summarize(below set, groups []*value) int {
 	id := t.newLeaf()
 	summary := t.leaves[id]
 	summary.links = below
-	if i := slices.IndexFunc(groups, func(v *value) bool { return t.subjectOf(v) != "" }); i >= 0 {
+	if i := slices.IndexFunc(groups, func(v *value) bool { return t.keyOf(v) != "" }); i >= 0 {
 		summary.personal, summary.person = true, t.leaves[t.cells[groups[i].cells[0]].leaf].person
 	}
 	for _, b := range below {
@@ -111,7 +125,8 @@ func (t *tracer) window(n node) relation {
 			refuseUnknown("the window " + call.text("expression_class"))
 		}
 		v := t.aggregated(call, r)
-		t.useAsKeys(t.expressions(call.nodes("partitions"), r.values), useWindow)
+		partitions := t.expressions(call.nodes("partitions"), r.values)
+		t.useAsKeys(partitions, useWindow)
 		for _, key := range t.operands(call, r.values, "children", "filter", "filter_expr", "partitions") {
 			t.relate(key, false)
 		}
@@ -128,6 +143,7 @@ func (t *tracer) window(n node) relation {
 				v.own.shared = v.own.shared.with(r.position)
 			}
 		}
+		v.own = v.own.with(t.pooled(t.resolve(v), t.pinned(partitions)))
 		results = append(results, v)
 	}
 	return t.extend(r, n.number("window_index"), results)

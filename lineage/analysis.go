@@ -51,6 +51,10 @@ type Output struct {
 	Copies []Ref `json:"copies,omitempty"`
 	// TellingNulls is set if a NULL here may depend on what an input value was.
 	TellingNulls bool `json:"telling_nulls,omitempty"`
+	// Person and Mentioned are as in catalog.Column. Keyed is set if some input has a key of that person.
+	Person    int  `json:"person,omitempty"`
+	Mentioned bool `json:"mentioned,omitempty"`
+	Keyed     bool `json:"keyed,omitempty"`
 }
 
 // Use is an input column that shapes the result's rows.
@@ -100,18 +104,23 @@ func Copy(input catalog.Relation) Analysis {
 	a := Analysis{Inputs: []string{input.Name}}
 	for _, column := range input.Columns {
 		refs := []Ref{{Table: input.Name, Column: column.Name}}
-		a.Outputs = append(a.Outputs, Output{Direct: refs, Copies: refs})
+		a.Outputs = append(a.Outputs, Output{Direct: refs, Copies: refs, Person: column.Person, Mentioned: column.Mentioned})
 	}
 	return a
 }
 
 func (t *tracer) analysis(result relation) Analysis {
 	a := Analysis{Equalities: t.equalities}
+	numbers := map[int]int{0: 0, catalog.Several: catalog.Several}
 	for _, v := range result.values {
-		f := t.resolve(v)
+		f, owner := t.resolve(v), t.owner(v)
+		if _, known := numbers[owner]; !known {
+			numbers[owner] = len(numbers) - 1
+		}
 		a.Outputs = append(a.Outputs, Output{
 			Direct: t.refs(f.direct), Counted: t.refs(f.counted), Shared: t.refs(f.shared), Keys: t.refs(f.keys),
 			Copies: t.refs(v.copies), TellingNulls: v.tellingNulls,
+			Person: numbers[owner], Mentioned: t.people.get(owner).mentioned, Keyed: t.people.get(owner).keyed,
 		})
 	}
 	for _, u := range t.uses {

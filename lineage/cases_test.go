@@ -23,6 +23,8 @@ type testCase struct {
 	Equalities *string
 	Classes    map[string]string // by result column
 	Subjects   map[string]string // by result column
+	// Own lists the quasi and sensitive columns that are the values of the first column's person.
+	Own        *string
 	Influences map[string]string // by kind, as ORIGIN:CLASS
 	Refused    string            // part of the error
 }
@@ -51,8 +53,11 @@ func (c testCase) run(t *testing.T, shop *lake) {
 	}
 	analysis, result := shop.step(t, "raw.result", c.SQL)
 	got := observe(analysis, result)
-	checked := c.Equalities != nil
-	if checked {
+	checked := c.Equalities != nil || c.Own != nil
+	if c.Own != nil {
+		same(t, "own", ownColumns(result), c.Own)
+	}
+	if c.Equalities != nil {
 		same(t, "equalities", got.Equalities, c.Equalities)
 	}
 	for what, pair := range map[string][2]map[string]string{
@@ -113,4 +118,14 @@ func wantRefusal(t *testing.T, err error, part string) {
 	if err == nil || fault.KindOf(err) != fault.Invalid || !strings.Contains(err.Error(), part) {
 		t.Errorf("got the error %v; want invalid input that says %q", err, part)
 	}
+}
+
+func ownColumns(result catalog.Relation) string {
+	var own []string
+	for _, c := range result.Columns {
+		if c.Has(catalog.Quasi, catalog.Sensitive) && c.Person > 0 && c.Person == result.Columns[0].Person {
+			own = append(own, c.Name)
+		}
+	}
+	return words(own)
 }

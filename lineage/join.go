@@ -31,20 +31,34 @@ func (t *tracer) join(n node, operator string) relation {
 	if n.flag("delim_flipped") {
 		refuseUnknown("an optimized subquery")
 	}
+	start := len(t.people.all)
 	left := t.side(n, 0)
+	earlier := [2]int{1, len(t.people.all)}
 	var right side
-	if operator == "DELIM_JOIN" {
-		right = t.correlatedSide(n, left)
-	} else {
-		right = t.side(n, 1)
-	}
+	t.people.preserving(func() {
+		if operator == "DELIM_JOIN" {
+			right = t.correlatedSide(n, left)
+		} else {
+			right = t.side(n, 1)
+		}
+	}, earlier)
 	if operator == "POSITIONAL_JOIN" {
 		order := left.order.with(right.order)
 		t.record(order, useJoin)
 		t.addKeys(left.own.with(right.own), order)
 	}
 	tests, compared := t.joinTests(n, left, right)
-	t.apply(tests, useJoin)
+	var preserved [][2]int
+	switch later := [2]int{earlier[1], len(t.people.all)}; n.text("join_type") {
+	case "", "INNER":
+	case "RIGHT", "RIGHT_SEMI", "RIGHT_ANTI":
+		preserved = [][2]int{{1, start}, later}
+	case "OUTER", "FULL":
+		preserved = [][2]int{earlier, later}
+	default:
+		preserved = [][2]int{earlier}
+	}
+	t.people.preserving(func() { t.apply(tests, useJoin) }, preserved...)
 
 	r := relation{
 		leaves: left.leaves.with(right.leaves), order: left.order.with(right.order), position: left.position.with(right.position),

@@ -28,28 +28,6 @@ func (a Analysis) Label(name string, columns []catalog.Column, inputs map[string
 	return result
 }
 
-// Merge returns the labels of a table that holds the rows of both relations, as after an append.
-// It has the columns of next.
-func Merge(previous, next catalog.Relation) catalog.Relation {
-	merged := catalog.Relation{Name: next.Name, Influences: distinctInfluences(slices.Concat(previous.Influences, next.Influences))}
-	for _, column := range next.Columns {
-		if old, ok := previous.Column(column.Name); ok {
-			found := pathsOf(next.Name, column)
-			found.addAll(pathsOf(previous.Name, old))
-			column.Classes, column.Paths = found.classes(), found
-			column.TellingNulls = column.TellingNulls || old.TellingNulls
-			if old.Subject != column.Subject {
-				column.Subject = ""
-			}
-			if old.Origin != column.Origin {
-				column.Origin = catalog.ColumnID(next.Name, column.Name)
-			}
-		}
-		merged.Columns = append(merged.Columns, column)
-	}
-	return merged
-}
-
 // paths keeps, for each class, the shortest way by which it arrived.
 type paths map[catalog.Class][]string
 
@@ -116,22 +94,29 @@ func (o Output) label(table string, column catalog.Column, inputs map[string]cat
 	}
 	labelled := catalog.Column{
 		Name: column.Name, Type: column.Type, Classes: found.classes(), Paths: found, Origin: id, TellingNulls: o.TellingNulls,
+		Person: o.Person, Mentioned: o.Mentioned,
 	}
 	for _, ref := range o.Direct {
 		from, _ := inputs[ref.Table].Column(ref.Column)
 		labelled.TellingNulls = labelled.TellingNulls || from.TellingNulls
+		labelled.Waivers = withWaivers(labelled.Waivers, from.Waivers)
 	}
 	for i, ref := range o.Copies {
 		from, _ := inputs[ref.Table].Column(ref.Column)
 		if i == 0 {
-			labelled.Subject, labelled.Origin = from.Subject, from.Origin
+			labelled.Subject, labelled.Key, labelled.Refers, labelled.Origin = from.Subject, from.Key, from.Refers, from.Origin
 		}
-		if from.Subject != labelled.Subject {
-			labelled.Subject = ""
+		if from.PersonKey() != labelled.PersonKey() || from.Refers != labelled.Refers {
+			labelled.Subject, labelled.Key, labelled.Refers = "", "", ""
 		}
+		labelled.Domains = distinct(slices.Concat(labelled.Domains, from.Domains))
 		if from.Origin != labelled.Origin {
 			labelled.Origin = id
 		}
+	}
+	// A thing that has become somebody's cannot be looked up as anybody else's.
+	if o.Keyed && labelled.Referenced() {
+		labelled.Refers = ""
 	}
 	return labelled
 }

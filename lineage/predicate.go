@@ -76,7 +76,8 @@ func (t *tracer) equate(a, b *value) {
 			}
 		}
 	}
-	if kind := t.subjectOf(a); kind == "" || kind != t.subjectOf(b) {
+	t.identify(a, b)
+	if key := t.keyOf(a); key == "" || key != t.keyOf(b) {
 		return
 	}
 	into := t.leaves[t.cells[a.cells[0]].leaf].person

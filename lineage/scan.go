@@ -3,6 +3,8 @@ package lineage
 import (
 	"slices"
 	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
 )
 
 // generators are the table functions that make rows from their arguments alone.
@@ -16,11 +18,18 @@ func (t *tracer) scan(n node) relation {
 		refuse("the query reads %s, which is not a table of the lake", name)
 	}
 	leaf := t.newLeaf()
-	aspect := func(aspect string) set { return t.newOrigin(origin{ref: Ref{Table: name, Aspect: aspect}, leaf: leaf}) }
+	persons, owner := t.people.addAll(input), 0
+	if i := slices.IndexFunc(input.Columns, func(c catalog.Column) bool { return c.Person > 0 && !c.Mentioned }); i >= 0 {
+		owner = persons[input.Columns[i].Person]
+	}
+	aspect := func(aspect string) set {
+		ref := Ref{Table: name, Aspect: aspect}
+		return t.newOrigin(origin{ref, leaf, catalog.Column{Classes: ref.paths(input).classes()}, owner})
+	}
 	r := relation{leaves: set{leaf}, order: aspect(aspectOrder), position: aspect(aspectPosition)}
 	t.record(aspect(aspectChoice), useFilter)
 	for _, column := range input.Columns {
-		t.leaves[leaf].personal = t.leaves[leaf].personal || column.Subject != ""
+		t.leaves[leaf].personal = t.leaves[leaf].personal || column.PersonKey() != ""
 	}
 	for _, scanned := range n.nodes("column_indexes") {
 		if scanned.number("index") < 0 {
@@ -28,7 +37,7 @@ func (t *tracer) scan(n node) relation {
 			continue
 		}
 		column := at(input.Columns, scanned.number("index"))
-		id := t.newOrigin(origin{Ref{Table: name, Column: column.Name}, leaf, column.Subject})
+		id := t.newOrigin(origin{Ref{Table: name, Column: column.Name}, leaf, column, persons[column.Person]})
 		v := t.newValue(leaf, flow{direct: id})
 		v.copies = id
 		r.values = append(r.values, v)

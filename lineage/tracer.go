@@ -16,14 +16,17 @@ type tracer struct {
 	bindings   map[int][]*value        // by the plan's table index
 	ctes       map[int]func() relation // by the plan's table index
 	correlated []relation              // the outer columns of the subqueries being walked, innermost last
+	people     people
+	clones     map[[2]int]int // an origin as another person's
 	visited    int
 }
 
 // origin is a column, or an aspect, of one scan of an input.
 type origin struct {
-	ref     Ref
-	leaf    int
-	subject string
+	ref    Ref
+	leaf   int
+	labels catalog.Column
+	person int
 }
 
 // flow holds the origins behind a value, sorted as in Output.
@@ -77,7 +80,10 @@ type use struct {
 type mark struct{ leaves, uses int }
 
 func newTracer(inputs map[string]catalog.Relation) *tracer {
-	return &tracer{inputs: inputs, bindings: map[int][]*value{}, ctes: map[int]func() relation{}}
+	return &tracer{
+		inputs: inputs, bindings: map[int][]*value{}, ctes: map[int]func() relation{},
+		people: people{all: []person{{}}}, clones: map[[2]int]int{},
+	}
 }
 
 func (t *tracer) mark() mark { return mark{len(t.leaves), len(t.uses)} }
@@ -146,18 +152,6 @@ func (t *tracer) record(origins set, kind string) {
 	for _, id := range origins {
 		t.uses = append(t.uses, use{id, kind})
 	}
-}
-
-// subjectOf returns the kind of subject whose key v is, or "".
-func (t *tracer) subjectOf(v *value) string {
-	kind := ""
-	for i, id := range v.copies {
-		if i > 0 && t.origins[id].subject != kind {
-			return ""
-		}
-		kind = t.origins[id].subject
-	}
-	return kind
 }
 
 // reach returns start and all that next leads to from there.

@@ -3,6 +3,8 @@ package lineage
 import (
 	"reflect"
 	"slices"
+
+	"github.com/sluice-data/sluice/catalog"
 )
 
 // stack is the columns of several relations, one on top of the other.
@@ -19,7 +21,8 @@ type stacked struct {
 	flow
 	copies       set
 	tellingNulls bool
-	constant     bool // in some branch
+	constant     bool  // in some branch
+	persons      []int // in each branch
 }
 
 // push walks one branch and puts it on the stack.
@@ -34,7 +37,7 @@ func (t *tracer) push(s *stack, n node, branch int) {
 	}
 	for i, v := range r.values {
 		c := &s.columns[i]
-		c.flow = c.with(t.resolve(v))
+		c.flow, c.persons = c.with(t.resolve(v)), append(c.persons, t.owner(v))
 		c.tellingNulls = c.tellingNulls || v.tellingNulls
 		c.constant = c.constant || len(v.cells) == 0
 		if len(v.copies) > 0 && (s.branches == 0 || len(c.copies) > 0) {
@@ -55,18 +58,34 @@ func (t *tracer) push(s *stack, n node, branch int) {
 	s.branches++
 }
 
+func (s *stack) persons() []int {
+	columns := make([][]int, len(s.columns))
+	for i, c := range s.columns {
+		columns[i] = c.persons
+	}
+	return stackPersons(columns)
+}
+
 // unstack makes a new leaf of the stack.
 func (t *tracer) unstack(s *stack) relation {
 	leaf := t.newLeaf()
 	t.leaves[leaf].personal, t.leaves[leaf].mixed = !s.impersonal, s.mixed
 	r := relation{leaves: set{leaf}, order: s.order, position: s.position}
-	for _, c := range s.columns {
+	persons := map[int]int{0: 0, catalog.Several: catalog.Several}
+	for i, number := range s.persons() {
+		c := s.columns[i]
+		if _, known := persons[number]; !known {
+			persons[number] = t.people.add(
+				slices.ContainsFunc(c.persons, func(p int) bool { return t.people.get(p).keyed }),
+				slices.ContainsFunc(c.persons, func(p int) bool { return t.people.get(p).mentioned }))
+		}
 		if c.constant {
 			// A constant tells which branch, and so which filter, a row came through.
 			c.keys = c.keys.with(s.choosers)
 		}
-		v := t.newValue(leaf, c.flow)
-		v.copies, v.tellingNulls = c.copies, c.tellingNulls
+		theirs := func(int) int { return persons[number] }
+		v := t.newValue(leaf, t.reassigned(c.flow, theirs))
+		v.copies, v.tellingNulls = t.moved(c.copies, theirs), c.tellingNulls
 		r.values = append(r.values, v)
 	}
 	return r
@@ -98,6 +117,8 @@ func (t *tracer) compareSets(n node, operator string) relation {
 		other := t.resolve(b)
 		if operator == "EXCEPT" {
 			other = flow{shared: other.direct.with(other.shared), keys: other.keys}
+		} else {
+			t.identify(a, b)
 		}
 		r.values[i] = oneOf(a)
 		r.values[i].own = a.own.with(other)
@@ -154,7 +175,7 @@ func (t *tracer) recursive(n node) relation {
 
 // knowledge is all that a stack hands on, by name, since each round scans its tables under new ids.
 func (t *tracer) knowledge(s *stack) []any {
-	known := []any{t.refs(s.order), t.refs(s.position), t.refs(s.choosers), s.impersonal, s.mixed}
+	known := []any{t.refs(s.order), t.refs(s.position), t.refs(s.choosers), s.impersonal, s.mixed, s.persons()}
 	for _, c := range s.columns {
 		known = append(known, t.refs(c.direct), t.refs(c.counted), t.refs(c.shared), t.refs(c.keys), t.refs(c.copies), c.tellingNulls, c.constant)
 	}

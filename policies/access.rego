@@ -43,6 +43,14 @@ violations contains violation("clearance", reason, fix) if {
 	fix := sprintf("read an open table, or have %s or %s added to the user's `clearance`", [table.zone, table.name])
 }
 
+violations contains violation("closed", reason, fix) if {
+	some table in input.inputs
+	table.closed
+	not may_read_closed(table)
+	reason := sprintf("%s is closed, since it no longer meets the policy", [table.name])
+	fix := sprintf("have it written anew; `sluice describe %s` says what is wrong", [table.name])
+}
+
 violations contains violation("zone-flow", reason, fix) if {
 	input.action == "write"
 	some table in input.inputs
@@ -87,4 +95,10 @@ promoting if {
 cleared(table) if {
 	some grant in input.principal.clearance
 	grant in {"*", table.zone, table.name}
+}
+
+may_read_closed(table) if {
+	cleared(table)
+	not input.via
+	not open_target
 }

@@ -51,6 +51,22 @@ violations contains violation_at("k-anonymity", column.name, path(column, worst_
 	fix := "drop the measure"
 }
 
+# What an erasure leaves of a release is a release too.
+violations contains violation("k-anonymity", reason, "run its step again") if {
+	input.action == "erase"
+	input.anonymize
+	has_rows
+	not still_anonymous
+	reason := sprintf("the erasure would leave %s with a group that is too small or too alike", [input.object])
+}
+
+still_anonymous if {
+	measured(["smallest_group"], 0) >= input.anonymize.k
+	every found in measured(["diversity"], {}) {
+		found >= input.anonymize.l
+	}
+}
+
 violations contains group_violation("suppression", reason, suppression_fix) if {
 	measuring
 	withheld := measured(["withheld_rows"], 1)

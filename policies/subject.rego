@@ -19,6 +19,33 @@ violations contains violation_at("subject", name, [id], reason, subject_fix) if 
 	reason := sprintf("%s is not a subject column: its values are not a person's key, passed on unchanged", [name])
 }
 
+violations contains violation_at("subject", column.name, path(column, class), reason, ownership_fix) if {
+	releasing
+	subject := columns[input.anonymize.subject]
+	subject.subject
+	some column in about_subjects
+	class := [class | some class in ["sensitive", "quasi"]; class in column.classes][0]
+	object.get(column, "person", 0) != object.get(subject, "person", 0)
+	reason := sprintf("%s is %s, and %s", [column.name, class_words[class], whose(column, subject)])
+}
+
+about_subjects contains column if {
+	some column in released
+	technique(column) != "redact"
+	not opaque(column)
+}
+
+about_subjects contains column if {
+	some measure in input.anonymize.aggregate.measures
+	column := columns[measure.column]
+}
+
+whose(column, subject) := sprintf("is made of several people's values, so it is not %s's own", [subject.name]) if {
+	column.person < 0
+} else := sprintf("comes from a row that may be another person's than %s's", [subject.name])
+
+ownership_fix := "join on the subject or a declared `references`, group or partition by the subject, or leave the column out"
+
 subject_fix := sprintf("set `subject` to one of: %s", [concat(", ", subject_columns)]) if {
 	count(subject_columns) > 0
 } else := sprintf("select one of these, unchanged: %s", [concat(", ", input_subjects)]) if {

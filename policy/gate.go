@@ -68,7 +68,7 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 	if digest == g.digest {
 		return g, nil
 	}
-	builtin, err := sources.compile(ctx, sources.builtin, "data.builtin.violations")
+	builtin, err := sources.compile(ctx, sources.builtin, "data.builtin.upheld")
 	if err != nil {
 		return nil, fmt.Errorf("compile the built-in policy: %w", err)
 	}

@@ -16,13 +16,22 @@ type Input struct {
 	Phase string `json:"phase,omitempty"`
 	Step  *Step  `json:"step,omitempty"`
 	// SQL has its literals masked.
-	SQL       string                  `json:"sql,omitempty"`
-	Source    string                  `json:"source,omitempty"`
-	Inputs    []Table                 `json:"inputs"`
-	Target    *Target                 `json:"target,omitempty"`
-	Anonymize *Anonymize              `json:"anonymize,omitempty"`
-	Measured  *Measured               `json:"measured,omitempty"`
-	Zones     map[string]catalog.Zone `json:"zones,omitempty"`
+	SQL       string     `json:"sql,omitempty"`
+	Source    string     `json:"source,omitempty"`
+	Inputs    []Table    `json:"inputs"`
+	Target    *Target    `json:"target,omitempty"`
+	Anonymize *Anonymize `json:"anonymize,omitempty"`
+	Waivers   []Waiver   `json:"waivers,omitempty"`
+	// Today is set where there are waivers, so that a decision can be repeated from its input.
+	Today    string                  `json:"today,omitempty"`
+	Measured *Measured               `json:"measured,omitempty"`
+	Zones    map[string]catalog.Zone `json:"zones,omitempty"`
+}
+
+// Waiver is a step's waiver, with the roles of who approved it.
+type Waiver struct {
+	catalog.Waiver
+	ApproverRoles []string `json:"approver_roles"`
 }
 
 // Principal is who acts.
@@ -52,6 +61,8 @@ type Table struct {
 	Version  int64        `json:"version,omitempty"`
 	Readers  []string     `json:"readers,omitempty"`
 	Feedback bool         `json:"feedback,omitempty"`
+	// Closed is set for a table that no longer meets the policy.
+	Closed bool `json:"closed,omitempty"`
 	// Subjects are its subject columns.
 	Subjects []string `json:"subjects,omitempty"`
 }

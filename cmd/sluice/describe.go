@@ -90,6 +90,18 @@ func (p *printer) dataset(d service.Description) {
 		rows = append(rows, []string{c.Name, c.Type, classList(c.Classes), c.Subject, strings.Join(aboutLines(c.About), "; ")})
 	}
 	p.table(rows, nil)
+	for _, c := range d.Columns {
+		for _, w := range c.Waivers {
+			p.line("%s: the rule %s is waived until %s, approved by %s: %s", c.Name, w.Rule, w.Expires, w.ApprovedBy, w.Reason)
+		}
+	}
+	if d.Emptied != "" {
+		p.line("\nIt is empty, since its rows have been %s.", d.Emptied)
+	}
+	if len(d.Closed) > 0 {
+		p.line("\nIt is closed, since it no longer meets the policy:")
+		p.violations(d.Closed)
+	}
 	if len(d.Influences) > 0 {
 		p.line("\nIts rows were shaped by:")
 	}

@@ -101,14 +101,14 @@ func (v *runView) finish(report executor.Report, err error) error {
 		v.out.json(report)
 		return exitCodeOf(report)
 	}
-	tally := map[executor.Status]int{}
+	outcomes := map[executor.Status]int{}
 	for _, step := range report.Steps {
-		tally[step.Status]++
+		outcomes[step.Status]++
 	}
 	var parts []string
 	for _, status := range []executor.Status{executor.OK, executor.Unchanged, executor.Denied, executor.Failed, executor.Blocked} {
-		if tally[status] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", tally[status], status))
+		if outcomes[status] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", outcomes[status], status))
 		}
 	}
 	summary := strings.Join(parts, ", ")

@@ -93,11 +93,28 @@ func (s *Service) rowDigest(ctx context.Context, who policy.Principal, d catalog
 		}
 		key[strings.ToLower(c.Name)] = value
 	}
-	encoded, err := json.Marshal([]any{d.Name, key})
+	return s.keyDigest(ctx, d.Name, key)
+}
+
+func (s *Service) keyDigest(ctx context.Context, table string, key map[string]string) (string, error) {
+	encoded, err := json.Marshal([]any{table, key})
 	if err != nil {
 		return "", err
 	}
 	return s.Lake.Digest(ctx, string(encoded))
+}
+
+// RowMetadata returns the nodes of what hangs on the row with one column's value as its key.
+func (s *Service) RowMetadata(ctx context.Context, table, column, value string) (keys []catalog.Key, err error) {
+	t := metadata.Target{Granularity: metadata.Row, Dataset: table}
+	if t.Row, err = s.keyDigest(ctx, table, map[string]string{strings.ToLower(column): value}); err != nil {
+		return nil, err
+	}
+	items, err := s.Store.List(ctx, metadata.ItemRange(t, false))
+	for _, item := range items {
+		keys = append(keys, item.Key, t.Key())
+	}
+	return keys, err
 }
 
 // Attach hangs a new item on a place.

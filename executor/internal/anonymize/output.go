@@ -16,7 +16,7 @@ func (p *Plan) own() lineage.Analysis {
 	ref := func(c *column) []lineage.Ref { return []lineage.Ref{{Table: p.result.Name, Column: c.Name}} }
 	a := lineage.Analysis{Inputs: []string{p.result.Name}}
 	for _, c := range p.kept {
-		out := lineage.Output{Direct: ref(c)}
+		out := lineage.Output{Direct: ref(c), Person: c.Person, Mentioned: c.Mentioned}
 		if c.technique.Kind == "" || c.technique.Kind == pseudonymize {
 			out.Copies = out.Direct
 		}
@@ -34,7 +34,7 @@ func (p *Plan) own() lineage.Analysis {
 			}
 			use(m.of, "count")
 		default:
-			a.Outputs = append(a.Outputs, lineage.Output{Direct: ref(m.of)})
+			a.Outputs = append(a.Outputs, lineage.Output{Direct: ref(m.of), Person: p.personOf(m.of)})
 		}
 	}
 	if p.release || p.spec.Aggregate != nil {
@@ -46,6 +46,16 @@ func (p *Plan) own() lineage.Analysis {
 		use(p.subject, "count")
 	}
 	return a
+}
+
+// personOf returns whose a measure of the column is, which is one person's only in a group by their key.
+func (p *Plan) personOf(c *column) int {
+	if c.Person == 0 || slices.ContainsFunc(p.kept, func(by *column) bool {
+		return by.Person == c.Person && by.PersonKey() != "" && (by.technique.Kind == "" || by.technique.Kind == pseudonymize)
+	}) {
+		return c.Person
+	}
+	return catalog.Several
 }
 
 // Output returns the table that the plan writes, with its labels.
@@ -63,7 +73,13 @@ func (p *Plan) Output() catalog.Relation {
 	}
 	output := p.own().Label(p.result.Name, columns, map[string]catalog.Relation{p.result.Name: p.result})
 	for i := range output.Columns {
-		relabel(&output.Columns[i], output.Name, i < len(p.kept) && p.kept[i].technique.Kind == pseudonymize, p.release)
+		c, pseudonym := &output.Columns[i], i < len(p.kept) && p.kept[i].technique.Kind == pseudonymize
+		if pseudonym && !slices.Contains(c.Domains, p.kept[i].technique.Domain) {
+			c.Domains = append(slices.Clip(c.Domains), p.kept[i].technique.Domain)
+		}
+		// Only a waiver lets an identifier through, and it stays one.
+		unhidden := i < len(p.kept) && p.kept[i].technique.Kind != redact && c.Has(catalog.Identifier, catalog.Unclassified)
+		relabel(c, output.Name, pseudonym, p.release && (pseudonym || !unhidden))
 	}
 	if p.release {
 		output.Influences = nil

@@ -110,7 +110,9 @@ func (f facts) organisation(a *aspect) {
 func (f facts) processes(a *aspect) {
 	a.has("every step passes the gate twice, and every run is recorded with the digests of its definition and policy")
 	a.counts("tables that keep their history", len(f.tablesThat(func(t table) bool { zone, _ := f.Zone(t.Zone); return zone.Historized && !t.Anonymized })))
-	a.lackedBy(f.tablesThat(table.personal), "tables of personal data with no retention", "delete from their sources what is no longer needed")
+	a.lackedBy(f.tablesThat(func(t table) bool { return t.personal() && f.Retention(t.Name) == definition.Retention{} }),
+		"tables of personal data with no retention", "set `retention` under `tables`, and run `sluice maintain` daily")
+	a.lackedBy(f.tablesThat(func(t table) bool { return len(t.Closed) > 0 }), "closed tables", "`sluice reclassify` lists them with their fixes")
 }
 
 func (f facts) metadata(a *aspect) {

@@ -11,7 +11,10 @@ import (
 var builtInRoles = []string{"admin", "steward", "engineer", "system", "data_scientist", "domain_expert", "business_user"}
 
 func (b *builder) addTable(f field) {
-	b.project.Tables[b.tableName(f.key, f.at)] = Table{Readers: f.value.get("readers").texts()}
+	n := f.value
+	b.project.Tables[b.tableName(f.key, f.at)] = Table{
+		Readers: n.get("readers").texts(), OnErase: onErase(n), Retention: b.retention(n.get("retention")), History: b.span(n.get("history")),
+	}
 }
 
 func (p *Project) knownRoles() []string {

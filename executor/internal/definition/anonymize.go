@@ -52,6 +52,7 @@ func (b *builder) technique(f field, target string) Technique {
 	switch argument := n.get(t.Kind); t.Kind {
 	case "pseudonymize":
 		t.Domain = cmp.Or(argument.text(), target)
+		b.check(f.at, checkLabel("domain", argument.text()))
 	case "prefix":
 		t.Prefix = int(argument.number())
 	case "truncate":

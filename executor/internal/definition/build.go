@@ -33,6 +33,7 @@ func (b *builder) build(documents []document) {
 	for _, f := range b.section(documents, "pipelines", "pipeline") {
 		b.addPipeline(f)
 	}
+	b.linkSources()
 }
 
 // section gathers the entries under one top-level key from all files.

@@ -104,7 +104,7 @@ pipelines:
 `}.load(t)
 	same(t, []any{p.Name, p.Encryption, p.Policy}, []any{"shop", "storage", Policy{MinK: 10}})
 	same(t, p.Users["kim"], User{[]string{"data_scientist", "payroll"}, []string{"raw", "harmonized.people", "*"}})
-	same(t, p.Tables, map[string]Table{"delivery.pay": {[]string{"payroll"}}})
+	same(t, p.Tables, map[string]Table{"delivery.pay": {Readers: []string{"payroll"}}})
 	same(t, p.Sources["crm"], Source{Name: "crm", File: "data/*.txt", Format: "csv", OneRowPerPerson: true, Rest: catalog.Public,
 		Columns: []SourceColumn{
 			{Name: "Id", Class: catalog.Identifier, Subject: "customer"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-data/sluice/catalog"
 )
@@ -66,7 +67,13 @@ func (p *Project) Zone(name string) (catalog.Zone, bool) {
 type User struct{ Roles, Clearance []string }
 
 // Table holds the settings of one table. Readers are users or roles.
-type Table struct{ Readers []string }
+type Table struct {
+	Readers   []string
+	OnErase   OnErase
+	Retention Retention
+	// History is how long a replaced version is kept; 0 leaves that to the zone.
+	History time.Duration
+}
 
 // Policy holds thresholds of the default policy; 0 is unset.
 type Policy struct{ MinK, MinL int }
@@ -80,7 +87,10 @@ type Source struct {
 	Columns         []SourceColumn
 	Rest            catalog.Class
 	OneRowPerPerson bool
-	At              Position `json:"-"`
+	// Of is the kind of person whom a row is about, if that is not its first subject.
+	Of      string
+	OnErase OnErase
+	At      Position `json:"-"`
 }
 
 // SourceColumn is what a source declares about a column. Any part may be empty.
@@ -88,8 +98,12 @@ type SourceColumn struct {
 	Name    string
 	Class   catalog.Class
 	Subject string
-	Type    string   // in DuckDB's spelling
-	At      Position `json:"-"`
+	Type    string // in DuckDB's spelling
+	// Of and References are as declared. The rest follows from them, and is as in catalog.Column; Person 0 is the row's.
+	Of, References string
+	Key, Refers    string
+	Person         int
+	At             Position `json:"-"`
 }
 
 // Pipeline is a group of steps, in file order.
@@ -108,6 +122,7 @@ type Step struct {
 	Mode           string   // overwrite or append
 	Feedback       []string // tables
 	Anonymize      *Anonymize
+	Waivers        []catalog.Waiver
 	Submitted      bool
 	At             Position `json:"-"`
 }

@@ -11,6 +11,7 @@ zones:
     governed: true
     historized: false
     persistent: false
+    retention: loaded
     use_case_independent: true
     readers: [admin, engineer, system]
     writers: [admin, engineer, system]
@@ -72,6 +73,7 @@ zones:
     governed: false
     historized: false
     persistent: false
+    retention: 30d
     use_case_independent: false
     readers: [admin, steward, engineer, system, data_scientist]
     writers: [admin, engineer, system, data_scientist]

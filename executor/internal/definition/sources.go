@@ -17,6 +17,8 @@ func (b *builder) addSource(f field) {
 		File:            n.get("file").text(),
 		Format:          n.get("format").text(),
 		OneRowPerPerson: valueOr(n.get("one_row_per_person"), false),
+		Of:              n.get("of").text(),
+		OnErase:         onErase(n),
 		At:              f.at,
 	}
 	b.project.Sources[f.key] = source
@@ -28,8 +30,8 @@ func (b *builder) addSource(f field) {
 			continue
 		}
 		switch column := b.sourceColumn(declared); {
-		case column.Name == "*" && (column.Subject != "" || column.Type != ""):
-			b.add(column.At, `"*" takes only a class; declare a subject or a type on a named column`)
+		case column.Name == "*" && column.Subject+column.Type+column.Of+column.References != "":
+			b.add(column.At, `"*" takes only a class; declare a subject, a type or a reference on a named column`)
 		case column.Name == "*":
 			source.Rest = column.Class
 		case source.OneRowPerPerson && strings.EqualFold(column.Name, personColumn):
@@ -43,10 +45,12 @@ func (b *builder) addSource(f field) {
 func (b *builder) sourceColumn(f field) SourceColumn {
 	n := f.value
 	column := SourceColumn{
-		Name:    f.key,
-		Class:   catalog.Class(cmp.Or(n.text(), n.get("class").text())),
-		Subject: n.get("subject").text(),
-		At:      f.at,
+		Name:       f.key,
+		Class:      catalog.Class(cmp.Or(n.text(), n.get("class").text())),
+		Subject:    n.get("subject").text(),
+		Of:         n.get("of").text(),
+		References: n.get("references").text(),
+		At:         f.at,
 	}
 	if column.Subject != "" && column.Class != catalog.Identifier {
 		b.add(f.at, "the subject column %q must be an identifier; give it `class: identifier`", f.key)

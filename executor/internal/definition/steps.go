@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/suggest"
@@ -57,6 +58,12 @@ func (b *builder) step(n *node, pipeline string) *Step {
 	}
 	if block, ok := n.field("anonymize"); ok {
 		step.Anonymize = b.anonymize(block, step.To)
+		if step.Area == catalog.Open && b.project.Tables[step.To].Retention.Column != "" {
+			b.add(block.at, "a retention by column would shrink the groups of %s; filter in the step's SQL, or give the retention no column", step.To)
+		}
+	}
+	for _, w := range n.get("waivers").list() {
+		step.Waivers = append(step.Waivers, b.waiver(w))
 	}
 	return step
 }
@@ -76,4 +83,15 @@ func (b *builder) checkSource(from *node) {
 		hint = suggest.Hint(name, slices.Collect(maps.Keys(b.project.Sources)))
 	}
 	b.add(from.at, "unknown source %q%s", name, cmp.Or(hint, "; declare it under sources"))
+}
+
+func (b *builder) waiver(n *node) catalog.Waiver {
+	w := catalog.Waiver{
+		Rule: n.get("rule").text(), Columns: n.get("columns").texts(), Reason: n.get("reason").text(),
+		ApprovedBy: n.get("approved_by").text(), Expires: n.get("expires").text(),
+	}
+	if _, err := time.Parse(time.DateOnly, w.Expires); err != nil {
+		b.add(n.get("expires").at, "%q is not a day; write the waiver's last one as in 2030-12-31", w.Expires)
+	}
+	return w
 }

@@ -37,6 +37,7 @@ func (b *builder) setZones(list []*node) {
 		if slices.Contains(reservedZones, zone.Name) {
 			b.add(at, "the zone name %q is reserved; choose one that is none of: %s", zone.Name, strings.Join(reservedZones, ", "))
 		}
+		zone.Retention = b.zoneRetention(zone, n.get("retention"))
 		b.project.Zones = append(b.project.Zones, zone)
 	}
 	for i, n := range list {

@@ -23,6 +23,15 @@ type Input struct {
 	Columns []catalog.Column
 	Store   storage.Store
 	Files   []tables.DataFile
+	// Screen, if set, turns the SELECT of all rows into that of the rows that the session may see.
+	Screen func(selectSQL string) string
+}
+
+func (in Input) view(selectSQL string) string {
+	if in.Screen != nil {
+		selectSQL = in.Screen(selectSQL)
+	}
+	return createZone(in.Table) + "CREATE VIEW " + sqltext.Table(in.Table) + " AS " + selectSQL
 }
 
 // openInput has either paths that DuckDB reads, or files that must be loaded into a table.
@@ -113,7 +122,7 @@ func (s *Session) declare(ctx context.Context, input openInput) error {
 		return s.Exec(ctx, createZone(input.Table)+"CREATE TABLE "+name+" ("+columnDefinitions(input.Columns)+")")
 	}
 	columns := joinColumns(input.Columns, func(name, duckType string) string { return "CAST(" + name + " AS " + duckType + ") AS " + name })
-	err := s.Exec(ctx, createZone(input.Table)+"CREATE VIEW "+name+" AS SELECT "+columns+" FROM read_parquet("+stringList(input.paths)+", hive_partitioning = false)")
+	err := s.Exec(ctx, input.view("SELECT "+columns+" FROM read_parquet("+stringList(input.paths)+", hive_partitioning = false)"))
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", input.Table, err)
 	}

@@ -40,7 +40,7 @@ func (s *Session) load(ctx context.Context, input openInput) error {
 	if err := s.appendFiles(ctx, table, input); err != nil {
 		return err
 	}
-	return s.Exec(ctx, createZone(input.Table)+"CREATE VIEW "+sqltext.Table(input.Table)+" AS SELECT "+strings.Join(restored, ", ")+" FROM main."+sqltext.Name(table))
+	return s.Exec(ctx, input.view("SELECT "+strings.Join(restored, ", ")+" FROM main."+sqltext.Name(table)))
 }
 
 func (s *Session) appendFiles(ctx context.Context, table string, input openInput) error {

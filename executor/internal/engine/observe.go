@@ -11,6 +11,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/sluice-data/sluice/executor/internal/coltype"
+	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
 const observeFunction = "sluice_observe"
@@ -30,6 +31,17 @@ func observed(constant string, types []coltype.Type) string {
 		arguments = append(arguments, hash)
 	}
 	return observeFunction + "(" + strings.Join(arguments, ", ") + ")"
+}
+
+// Observe shows the observer a whole input.
+func (s *Session) Observe(ctx context.Context, input Input) (err error) {
+	types := make([]coltype.Type, len(input.Columns))
+	for i, column := range input.Columns {
+		if types[i], err = coltype.Parse(column.Type); err != nil {
+			return err
+		}
+	}
+	return s.Exec(ctx, "SELECT max("+observed("0", types)+") FROM "+byPosition("FROM "+sqltext.Table(input.Table), len(types)))
 }
 
 func (Observer) Config() duckdb.ScalarFuncConfig {

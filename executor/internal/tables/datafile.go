@@ -1,6 +1,11 @@
 package tables
 
 import (
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
 	"github.com/apache/iceberg-go"
 
 	"github.com/sluice-data/sluice/executor/internal/storage"
@@ -14,6 +19,13 @@ type DataFile struct {
 	// The statistics are by field id, for columns that are not nested. Bounds are in Iceberg's binary form.
 	NullCounts               map[int]int64
 	LowerBounds, UpperBounds map[int][]byte
+}
+
+// Written returns when the file's rows were first written. Its name says so, since that outlasts copying.
+func (f DataFile) Written() time.Time {
+	stamp, _, _ := strings.Cut(path.Base(f.Location), "-")
+	millis, _ := strconv.ParseInt(stamp, 10, 64)
+	return time.UnixMilli(millis)
 }
 
 func (f DataFile) toIceberg(statistics bool) (iceberg.DataFile, error) {

@@ -3,12 +3,14 @@
 package tables
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/apache/iceberg-go"
 	"github.com/apache/iceberg-go/table"
@@ -28,6 +30,8 @@ type Options struct {
 	Statistics bool             // record bounds and null counts, which reveal values
 	// FileBytes bounds data files: one ends with the row group that takes it to this size. The default is 128 MiB.
 	FileBytes int64
+	// Written is when the rows of new files were first written, if that is not now.
+	Written time.Time
 }
 
 // Draft is a version that is being written. All its files have names of their own, so drafts never collide.
@@ -49,6 +53,7 @@ func Begin(ctx context.Context, store storage.Store, o Options) (*Draft, error) 
 	if o.FileBytes <= 0 {
 		o.FileBytes = 128 << 20
 	}
+	o.Written = cmp.Or(o.Written, time.Now())
 	d := &Draft{store: store, options: o}
 	var err error
 	if o.Base != "" {

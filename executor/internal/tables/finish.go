@@ -65,8 +65,12 @@ func (d *Draft) finish(ctx context.Context, files []DataFile) (Version, error) {
 	if err != nil {
 		return Version{}, err
 	}
-	version.MetadataLocation = d.newLocation(fmt.Sprintf("metadata/%05d-%%s.metadata.json", snapshot.SequenceNumber))
+	version.MetadataLocation = d.newMetadataLocation(snapshot)
 	return version, storage.WriteFile(ctx, d.store, version.MetadataLocation, content)
+}
+
+func (d *Draft) newMetadataLocation(snapshot table.Snapshot) string {
+	return d.newLocation(fmt.Sprintf("metadata/%05d-%%s.metadata.json", snapshot.SequenceNumber))
 }
 
 // newBuilder starts from the base, with the draft's schema and location made current.

@@ -27,23 +27,41 @@ func (d *Draft) writeManifests(ctx context.Context, snapshot *table.Snapshot, sc
 		entries = append(entries, iceberg.NewManifestEntry(iceberg.EntryStatusADDED, &snapshot.SnapshotID, nil, nil, dataFile))
 	}
 	if len(entries) > 0 {
-		var content bytes.Buffer
-		location := d.newLocation("metadata/%s-m0.avro")
-		manifest, err := iceberg.WriteManifest(location, &content, formatVersion, *iceberg.UnpartitionedSpec, schema, snapshot.SnapshotID, entries)
+		manifest, err := d.writeManifest(ctx, schema, snapshot.SnapshotID, entries)
 		if err != nil {
-			return nil, err
-		}
-		if err := storage.WriteFile(ctx, d.store, location, content.Bytes()); err != nil {
 			return nil, err
 		}
 		manifests = append(manifests, manifest)
 	}
-	var list bytes.Buffer
-	if err := iceberg.WriteManifestList(formatVersion, &list, snapshot.SnapshotID, snapshot.ParentSnapshotID, &snapshot.SequenceNumber, 0, manifests); err != nil {
+	return manifests, d.writeManifestList(ctx, snapshot, manifests)
+}
+
+func (d *Draft) writeManifest(ctx context.Context, schema *iceberg.Schema, snapshotID int64, entries []iceberg.ManifestEntry) (iceberg.ManifestFile, error) {
+	var content bytes.Buffer
+	location := d.newLocation("metadata/%s-m0.avro")
+	manifest, err := iceberg.WriteManifest(location, &content, formatVersion, *iceberg.UnpartitionedSpec, schema, snapshotID, entries)
+	if err != nil {
 		return nil, err
 	}
+	return manifest, storage.WriteFile(ctx, d.store, location, content.Bytes())
+}
+
+func (d *Draft) writeManifestList(ctx context.Context, snapshot *table.Snapshot, manifests []iceberg.ManifestFile) error {
+	var list bytes.Buffer
+	if err := iceberg.WriteManifestList(formatVersion, &list, snapshot.SnapshotID, snapshot.ParentSnapshotID, &snapshot.SequenceNumber, 0, manifests); err != nil {
+		return err
+	}
 	snapshot.ManifestList = d.newLocation("metadata/snap-%s.avro")
-	return manifests, storage.WriteFile(ctx, d.store, snapshot.ManifestList, list.Bytes())
+	return storage.WriteFile(ctx, d.store, snapshot.ManifestList, list.Bytes())
+}
+
+// existing is the entry for a file that takes the place of an earlier entry's.
+func (d *Draft) existing(earlier iceberg.ManifestEntry, file DataFile) (iceberg.ManifestEntry, error) {
+	dataFile, err := file.toIceberg(d.options.Statistics)
+	if err != nil {
+		return nil, err
+	}
+	return iceberg.NewManifestEntry(iceberg.EntryStatusEXISTING, new(earlier.SnapshotID()), new(earlier.SequenceNum()), earlier.FileSequenceNum(), dataFile), nil
 }
 
 // inherit returns what an append keeps: the base's manifests as they are, or their entries for a new manifest.
@@ -61,11 +79,9 @@ func (d *Draft) inherit(ctx context.Context) ([]iceberg.ManifestFile, []iceberg.
 		return nil, nil, err
 	}
 	for i, entry := range entries {
-		dataFile, err := fromIceberg(d.store, entry.DataFile()).toIceberg(d.options.Statistics)
-		if err != nil {
+		if entries[i], err = d.existing(entry, fromIceberg(d.store, entry.DataFile())); err != nil {
 			return nil, nil, err
 		}
-		entries[i] = iceberg.NewManifestEntry(iceberg.EntryStatusEXISTING, new(entry.SnapshotID()), new(entry.SequenceNum()), entry.FileSequenceNum(), dataFile)
 	}
 	return nil, entries, nil
 }

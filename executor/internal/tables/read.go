@@ -37,18 +37,25 @@ func Files(ctx context.Context, store storage.Store, metadataLocation string) ([
 	return files, nil
 }
 
-// AllFiles lists the data, manifest and metadata files of every kept version, sorted, at their current locations.
-func AllFiles(ctx context.Context, store storage.Store, metadataLocation string) ([]string, error) {
-	metadata, err := readMetadata(ctx, store, metadataLocation)
-	if err != nil {
-		return nil, err
-	}
-	files := fileSet{store.Locate(metadataLocation): true}
-	for previous := range metadata.PreviousFiles() {
-		files[store.Locate(previous.MetadataFile)] = true
-	}
-	if err := files.addSnapshots(ctx, store, metadata.Snapshots()); err != nil {
-		return nil, err
+// AllFiles lists the data, manifest and metadata files of some versions and of those that they keep, sorted,
+// at their current locations. It is quickest with the newest version first.
+func AllFiles(ctx context.Context, store storage.Store, metadataLocations ...string) ([]string, error) {
+	files := fileSet{}
+	for _, location := range metadataLocations {
+		if files[store.Locate(location)] {
+			continue
+		}
+		metadata, err := readMetadata(ctx, store, location)
+		if err != nil {
+			return nil, err
+		}
+		files[store.Locate(location)] = true
+		for previous := range metadata.PreviousFiles() {
+			files[store.Locate(previous.MetadataFile)] = true
+		}
+		if err := files.addSnapshots(ctx, store, metadata.Snapshots()); err != nil {
+			return nil, err
+		}
 	}
 	return slices.Sorted(maps.Keys(files)), nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 )
@@ -96,7 +97,7 @@ func (s *splitter) copyPages(ctx context.Context) error {
 
 func (s *splitter) beginRowGroup(ctx context.Context) error {
 	if len(s.parts) == 0 || s.parts[len(s.parts)-1].size >= s.draft.options.FileBytes {
-		location := s.draft.newLocation("data/%s.parquet")
+		location := s.draft.newLocation(fmt.Sprintf("data/%d-%%s.parquet", s.draft.options.Written.UnixMilli()))
 		file, err := s.draft.store.Create(ctx, location)
 		if err != nil {
 			return err

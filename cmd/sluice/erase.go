@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/service"
+)
+
+func subjectFlags(cmd *cobra.Command, s *service.Subject) {
+	flags := cmd.Flags()
+	flags.StringVar(&s.Kind, "subject", "", "the `KIND` of person, as the sources declare it")
+	flags.StringVar(&s.Value, "value", "", "their key or, with --by, another identifier; - reads it from standard input")
+	flags.StringVar(&s.By, "by", "", "the `COLUMN` of that identifier, such as email")
+	flags.BoolVar(&s.All, "all", false, "accept that the identifier belongs to several keys")
+	cmd.MarkFlagsRequiredTogether("subject", "value")
+}
+
+// readValue keeps a personal value out of the shell's history.
+func readValue(s *service.Subject) error {
+	if s.Value != "-" {
+		return nil
+	}
+	text, err := io.ReadAll(io.LimitReader(os.Stdin, 1<<16))
+	s.Value = strings.TrimRight(string(text), "\r\n")
+	return err
+}
+
+func (a *app) eraseCommand() *cobra.Command {
+	var r service.ErasureRequest
+	var resume, history bool
+	cmd := &cobra.Command{
+		Use:     "erase --subject KIND --value VALUE",
+		Short:   "Remove a person from every table and old version, and keep them out",
+		Example: "  sluice erase --subject customer --value 42 --dry-run\n  sluice erase --subject customer --by email --value -",
+		Args:    cobra.NoArgs,
+		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
+			switch {
+			case history:
+				return list(ctx, a, c, route("erasures"), 0, a.out.certificates)
+			case resume:
+				return list(ctx, a, c, client.Request{Method: http.MethodPost, Path: []string{"erasures", "resume"}}, 0, a.out.certificates)
+			}
+			if err := readValue(&r.Subject); err != nil {
+				return err
+			}
+			certificate, err := client.Get[service.Certificate](ctx, c, client.Request{Path: []string{"erasures"}, Body: r})
+			if err = show(a, certificate, err, a.out.certificate); err == nil && certificate.Status == service.ErasureIncomplete {
+				return exitCode(exitFailed)
+			}
+			return err
+		}),
+	}
+	subjectFlags(cmd, &r.Subject)
+	cmd.Flags().BoolVar(&r.DryRun, "dry-run", false, "say what would be done, and change nothing")
+	cmd.Flags().BoolVar(&resume, "resume", false, "finish the erasures that were interrupted")
+	cmd.Flags().BoolVar(&history, "list", false, "show the certificates of all erasures")
+	cmd.MarkFlagsOneRequired("subject", "resume", "list")
+	cmd.MarkFlagsMutuallyExclusive("subject", "resume", "list")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume")
+	return cmd
+}
+
+func (a *app) subjectCommand() *cobra.Command {
+	var s service.Subject
+	export := &cobra.Command{
+		Use:   "export --subject KIND --value VALUE",
+		Short: "Print all that the lake holds about a person, as JSON",
+		Args:  cobra.NoArgs,
+		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
+			if err := readValue(&s); err != nil {
+				return err
+			}
+			return fetch(ctx, a, c, client.Request{Path: []string{"subject-exports"}, Body: s}, func(e service.SubjectExport) { a.out.json(e) })
+		}),
+	}
+	subjectFlags(export, &s)
+	must(export.MarkFlagRequired("subject"))
+	return group("subject", "Answer a person's request for access", export)
+}
+
+func (p *printer) certificates(all []service.Certificate) {
+	if len(all) == 0 {
+		p.line("There is no such erasure.")
+	}
+	for _, c := range all {
+		p.certificate(c)
+	}
+}
+
+func (p *printer) certificate(c service.Certificate) {
+	if c.Status == service.ErasurePlanned {
+		p.line("A dry run, so nothing was changed. The erasure of this %s would do this:", c.Subject)
+	} else {
+		p.line("Erasure %s of a %s, requested by %s at %s: %s", c.ID, c.Subject, c.RequestedBy, stamp(c.Started), c.Status)
+	}
+	for _, t := range c.Tables {
+		parts := tally(map[string]int64{"deleted": t.Deleted, "redacted": t.Redacted, "retained": t.Retained, "of others withheld": t.Withheld}, "row")
+		if t.Rebuilt {
+			parts = append(parts, "rebuilt")
+		}
+		parts = append(parts, tally(map[string]int64{"dropped": int64(t.VersionsDropped)}, "old version")...)
+		if t.Reason != "" {
+			parts = append(parts, t.Reason)
+		}
+		p.line("  %s: %s", t.Table, strings.Join(parts, "; "))
+	}
+	if len(c.Unreached) > 0 {
+		p.line("Not reached:")
+	}
+	for _, u := range c.Unreached {
+		p.line("  the %s %s: %s", u.Kind, u.Name, u.Reason)
+	}
+}
+
+// tally words the counts that are not zero, as in "2 rows deleted".
+func tally(counts map[string]int64, noun string) (parts []string) {
+	for _, what := range slices.Sorted(maps.Keys(counts)) {
+		if counts[what] > 0 {
+			parts = append(parts, count(counts[what], noun)+" "+what)
+		}
+	}
+	return parts
+}

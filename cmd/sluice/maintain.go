@@ -1,0 +1,43 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/service"
+)
+
+func (a *app) maintainCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "maintain",
+		Short: "Expire rows, versions and waivers, compact small files and remove orphans",
+		Args:  cobra.NoArgs,
+		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
+			m, err := client.Get[service.Maintenance](ctx, c, client.Request{Method: http.MethodPost, Path: []string{"maintenance"}})
+			if err = show(a, m, err, a.out.maintenance); err == nil && slices.ContainsFunc(m.Tables, func(t service.MaintainedTable) bool { return t.Error != "" }) {
+				return exitCode(exitFailed)
+			}
+			return err
+		}),
+	}
+}
+
+func (p *printer) maintenance(m service.Maintenance) {
+	for _, c := range m.Erasures {
+		p.certificate(c)
+	}
+	for _, t := range m.Tables {
+		parts := slices.Concat(
+			tally(map[string]int64{"expired": t.RowsExpired}, "row"), tally(map[string]int64{"expired": int64(t.VersionsExpired)}, "version"),
+			tally(map[string]int64{"compacted": int64(t.FilesCompacted)}, "file"))
+		p.line("%s: %s", t.Table, cmp.Or(t.Error, strings.Join(parts, ", ")))
+	}
+	p.closed(m.Closed)
+	p.line("%s removed", count(int64(m.Orphans), "orphaned file"))
+}

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/service"
+)
+
+func (a *app) reclassifyCommand() *cobra.Command {
+	var r service.Reclassification
+	cmd := &cobra.Command{
+		Use:   "reclassify [TABLE.COLUMN CLASS]",
+		Short: "Give a column a restricted class after the fact, or list such labels and the closed tables",
+		Long: "Every table derived from the column is relabelled, and those that now break the policy are closed.\n" +
+			"CLASS is identifier, quasi, sensitive or unclassified; none takes the label back, from the next run on.",
+		Example: "  sluice reclassify raw.customers.channel quasi --reason 'few customers per channel'",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			return cobra.ExactArgs(2)(cmd, args)
+		},
+		ValidArgsFunction: a.complete(tables),
+		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+			request := route("reclassifications")
+			if len(args) > 0 {
+				r.Column, r.Class = args[0], catalog.Class(args[1])
+				request.Body = r
+			}
+			return fetch(ctx, a, c, request, a.out.relabelled)
+		}),
+	}
+	cmd.Flags().StringVar(&r.Reason, "reason", "", "why")
+	return cmd
+}
+
+func (p *printer) relabelled(r service.Relabelled) {
+	for _, m := range r.Marks {
+		p.line("%s", strings.TrimSuffix(fmt.Sprintf("%s: %s, by %s at %s: %s", m.Column, m.Class, m.Author, stamp(m.Time), m.Reason), ": "))
+	}
+	if len(r.Tables) > 0 {
+		p.line("Relabelled: %s", strings.Join(r.Tables, ", "))
+	}
+	if p.closed(r.Closed); len(r.Closed) == 0 {
+		p.line("No table is closed.")
+	}
+}
+
+func (p *printer) closed(all []service.ClosedTable) {
+	for _, t := range all {
+		p.line("closed  %s", t.Table)
+		p.violations(t.Violations)
+		p.line("    to reopen it: %s", t.Fix)
+	}
+}

@@ -1,0 +1,98 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/policy"
+)
+
+const (
+	// A run of at least minSmallFiles files under smallFileBytes is worth merging.
+	smallFileBytes = 32 << 20
+	minSmallFiles  = 4
+)
+
+// smallRuns returns the stretches of small files that are worth merging. Rows expire by the file, so
+// with a retention only the files of one day are merged.
+func smallRuns(files []tables.DataFile, byDay bool) (runs [][]tables.DataFile) {
+	day := func(f tables.DataFile) int64 { return f.Written().Unix() / 86400 }
+	for start, end := 0, 0; start < len(files); start = max(end, start+1) {
+		size := int64(0)
+		for end = start; end < len(files) && files[end].Size < smallFileBytes && size < maxPartBytes && (!byDay || day(files[end]) == day(files[start])); end++ {
+			size += files[end].Size
+		}
+		if end-start >= minSmallFiles {
+			runs = append(runs, files[start:end])
+		}
+	}
+	return runs
+}
+
+// compact merges small files into a new version with the same rows, and returns how many. If a writer gets in first, it gives way.
+func (p *Project) compact(ctx context.Context, who policy.Principal, name string) (merged int, err error) {
+	r, err := p.newRevision(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	old := r.previous
+	inputs, err := p.engineInputs(ctx, []*table{old}, []string{name})
+	if err != nil {
+		return 0, err
+	}
+	retention := p.definition.Retention(name)
+	runs := smallRuns(inputs[0].Files, retention.Keep > 0 && retention.Column == "")
+	if len(runs) == 0 {
+		return 0, nil
+	}
+	zone, _ := p.definition.Zone(old.Zone)
+	step := &definition.Step{To: name, Area: old.Area, Mode: "overwrite"}
+	previous := *old
+	previous.Closed = nil // the files stay, and so does the closure
+	s := &staged{table: r.next, plan: &plan{task: task{Step: step}, zone: zone, sealed: old.Sealed, previous: &previous, output: old.Relation}}
+	r.next.Version, r.next.Updated = old.Version+1, time.Now().UTC()
+	for _, files := range runs {
+		small := part{Dataset: old.Dataset, files: files}
+		query := small.all()
+		if merged += len(files); old.Anonymized {
+			query += " ORDER BY random()"
+		}
+		if err == nil {
+			err = p.within(ctx, small, engine.Options{}, func(session *engine.Session) error { return r.replace(ctx, session, small, query) })
+		}
+	}
+	var files []tables.DataFile
+	for _, f := range inputs[0].Files {
+		if others, replaced := r.replaced[f.Location]; replaced {
+			files = append(files, others...)
+		} else {
+			files = append(files, f)
+		}
+	}
+	if err == nil {
+		err = p.beginDraft(ctx, s)
+	}
+	if err == nil {
+		r.drafts = append(r.drafts, s.draft)
+		err = p.finishDraft(ctx, s, files)
+	}
+	if err == nil && r.next.Rows != old.Rows {
+		err = fmt.Errorf("merging its files gave %d rows of %d, so it was left as it was", r.next.Rows, old.Rows)
+	}
+	if err == nil {
+		r.next.replace(&r.change, old)
+		if err = r.commit(ctx, policy.Input{Action: "maintain", Principal: who, Measured: &policy.Measured{Rows: old.Rows}}); err == nil {
+			return merged, nil
+		}
+	} else {
+		r.discard(ctx)
+	}
+	if p.moved(ctx, []*table{old}) {
+		return 0, nil
+	}
+	return 0, err
+}

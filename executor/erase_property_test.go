@@ -1,0 +1,79 @@
+package executor_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"testing"
+
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/service"
+)
+
+// Random histories of loads, appends, copies and releases, and then an erasure.
+func TestAfterAnErasureTheSubjectIsInNoFile(t *testing.T) {
+	seeds := uint64(2)
+	if os.Getenv("SLUICE_TEST_FULL") != "" {
+		seeds = 40
+	}
+	for seed := range seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { eraseFromRandomLake(t, rand.New(rand.NewPCG(seed, 4))) })
+	}
+}
+
+func eraseFromRandomLake(t *testing.T, random *rand.Rand) {
+	mode := func() string { return []string{"overwrite", "append"}[random.IntN(2)] }
+	p := newProject(t, fmt.Sprintf(`
+sources:
+  people:
+    file: people*.csv
+    columns: {id: {class: identifier, subject: person}, name: identifier, town: quasi, illness: sensitive}
+  visits:
+    file: visits*.csv
+    columns: {person: {references: people.id}, note: sensitive, id: public}
+  tests:
+    file: tests*.csv
+    columns: {visit: {references: visits.id}, result: sensitive}
+pipelines:
+  main:
+    steps:
+      - {from: people, to: raw.people, area: protected, mode: %s}
+      - {from: visits, to: raw.visits, area: protected, mode: %s}
+      - {from: tests, to: raw.tests, area: protected, mode: %s}
+      - {sql: "select p.id, name, result from raw.people p join raw.visits v on person = p.id join raw.tests on visit = v.id", to: harmonized.wide, area: protected, mode: %s}
+      - {sql: "select town, list(name) as names from raw.people group by town", to: harmonized.towns, area: protected}
+      - {sql: "from raw.visits", to: explorative.hidden, area: protected, mode: %s, anonymize: {columns: {person: pseudonymize}}}
+      - {sql: "select id, town, illness from raw.people", to: delivery.people, mode: %s, anonymize: {max_suppression: 1, columns: {id: pseudonymize}}}
+`, mode(), mode(), mode(), mode(), mode(), mode()))
+	count := 0
+	for batch := range 1 + random.IntN(3) {
+		people, visits, tests := "id,name,town,illness\n", "id,person,note\n", "visit,result\n"
+		for range 14 + random.IntN(6) {
+			count++
+			people += fmt.Sprintf("key%dz,name%dz,town%d,illness%d\n", count, count, random.IntN(3), random.IntN(3))
+			person := 1 + random.IntN(count)
+			visits += fmt.Sprintf("visit%d,key%dz,note%dz\n", count, person, person)
+			tests += fmt.Sprintf("visit%d,result%dz\n", count, person)
+		}
+		for name, text := range map[string]string{"people": people, "visits": visits, "tests": tests} {
+			p.write(fmt.Sprintf("%s%d.csv", name, batch), text)
+		}
+		p.runAll()
+	}
+	// The first person has the first visit.
+	for _, person := range []int{1, 2 + random.IntN(count-1)} {
+		traces := regexp.MustCompile(fmt.Sprintf(`(key|name|note|result)%dz`, person))
+		if !traces.MatchString(p.everything()) {
+			t.Fatalf("person %d was never in the lake", person)
+		}
+		if c := p.erase("person", fmt.Sprintf("key%dz", person)); c.Status != service.ErasureDone {
+			t.Errorf("the certificate is %+v", c)
+		}
+		if _, err := p.Run(t.Context(), owner, executor.RunOptions{Full: person != 1}); err != nil || traces.MatchString(p.everything()) {
+			t.Errorf("%v; the lake still has %q", err, traces.FindAllString(p.everything(), 5))
+		}
+		p.wantRows("select count(*) from (select town from delivery.people group by 1 having count(distinct id) < 5 or count(distinct illness) < 2)", "0")
+	}
+	p.wantRows("select count(*) from raw.people", fmt.Sprint(count-2))
+}

@@ -1,0 +1,29 @@
+package anonymize
+
+import (
+	"slices"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+)
+
+// Again returns the plan that releases what is left of a release with its subjects' pseudonyms:
+// it changes no value, and withholds the groups that no longer meet k and l.
+func Again(table catalog.Relation, release catalog.Release) *Plan {
+	p := &Plan{spec: &definition.Anonymize{K: release.RequiredK, L: release.RequiredL, MaxSuppression: 1}, result: table, release: true}
+	for i, stored := range table.Columns {
+		c := &column{Column: stored, index: i, workType: stored.Type}
+		c.sql, c.Classes = c.name(), nil
+		if slices.Contains(release.GroupColumns, c.Name) {
+			c.Classes = append(c.Classes, catalog.Quasi)
+		}
+		if _, sensitive := release.L[c.Name]; sensitive {
+			c.Classes = append(c.Classes, catalog.Sensitive)
+		}
+		if p.columns = append(p.columns, c); c.Name == release.Subject {
+			p.subject = c
+		}
+	}
+	p.kept = p.columns
+	return p
+}

@@ -1,0 +1,66 @@
+package erasure
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+// Screen takes erased people out of a relation's rows.
+type Screen struct {
+	relation catalog.Relation
+	flags    []string
+	// Deleted and Redacted are SQL, over Flagged, for whether a row is.
+	Deleted, Redacted string
+	blanked           map[string]string // by column
+}
+
+// Screen returns nil if the relation can hold no erased person. Rows about them are deleted if deleting is
+// set. Otherwise, and where a row only mentions them, their personal columns become NULL.
+func (t Tombstones) Screen(r catalog.Relation, deleting bool) *Screen {
+	matches := t.Matches(r)
+	if len(matches) == 0 {
+		return nil
+	}
+	s := &Screen{relation: r, Deleted: "false", Redacted: "false", blanked: map[string]string{}}
+	for _, person := range slices.Sorted(maps.Keys(matches)) {
+		flag := fmt.Sprintf("sluice_erased_%d", person)
+		s.flags = append(s.flags, matches[person]+" AS "+flag)
+		if deleting && !Mentioned(r, person) {
+			s.Deleted += " OR " + flag
+			continue
+		}
+		for _, c := range r.Columns {
+			if c.Person == person && Personal(c) {
+				s.blanked[c.Name] = flag
+				s.Redacted += " OR " + flag + " AND " + sqltext.Name(c.Name) + " IS NOT NULL"
+			}
+		}
+	}
+	return s
+}
+
+// Flagged is a FROM item with the rows of a SELECT, and whose they are.
+func (s *Screen) Flagged(selectSQL string) string {
+	return "(SELECT *, " + strings.Join(s.flags, ", ") + " FROM (\n" + selectSQL + "\n))"
+}
+
+// Count returns SQL for how many rows of a SELECT are deleted, and how many redacted.
+func (s *Screen) Count(selectSQL string) string {
+	return fmt.Sprintf("SELECT count(*) FILTER (%[1]s), count(*) FILTER (NOT (%[1]s) AND (%[2]s)) FROM %[3]s", s.Deleted, s.Redacted, s.Flagged(selectSQL))
+}
+
+// Apply returns the SELECT of what is left.
+func (s *Screen) Apply(selectSQL string) string {
+	columns := make([]string, len(s.relation.Columns))
+	for i, c := range s.relation.Columns {
+		if columns[i] = sqltext.Name(c.Name); s.blanked[c.Name] != "" {
+			columns[i] = fmt.Sprintf("CASE WHEN NOT %s THEN %s END AS %[2]s", s.blanked[c.Name], columns[i])
+		}
+	}
+	return "SELECT " + strings.Join(columns, ", ") + " FROM " + s.Flagged(selectSQL) + " WHERE NOT (" + s.Deleted + ")"
+}

@@ -1,0 +1,110 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/erasure"
+	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/internal/sqltext"
+	"github.com/sluice-data/sluice/lineage"
+)
+
+// part is some data files of a table, with the newest version that has them.
+type part struct {
+	catalog.Dataset
+	files   []tables.DataFile
+	current bool
+}
+
+// maxPartBytes bounds how much of a table is unsealed at once.
+const maxPartBytes = 256 << 20
+
+// parts returns each data file of some versions once, those of the last version first.
+func (p *Project) parts(ctx context.Context, versions []catalog.Dataset) (parts []part, err error) {
+	seen := map[string]bool{}
+	for i, v := range slices.Backward(versions) {
+		store, err := p.storageFor(ctx, v.Sealed)
+		if err != nil {
+			return nil, err
+		}
+		files, err := tables.Files(ctx, store, v.MetadataLocation)
+		if err != nil {
+			return nil, fmt.Errorf("read the table %s: %w", v.Name, err)
+		}
+		v.Relation = withLaterKeys(v.Relation, versions[len(versions)-1].Relation)
+		size := int64(maxPartBytes)
+		for _, f := range files {
+			if seen[f.Location] {
+				continue
+			}
+			if size >= maxPartBytes {
+				parts, size = append(parts, part{Dataset: v, current: i == len(versions)-1}), 0
+			}
+			parts[len(parts)-1].files = append(parts[len(parts)-1].files, f)
+			if !v.Anonymized { // a release stays in one part, since its groups span its files
+				size += f.Size
+			}
+			seen[f.Location] = true
+		}
+	}
+	return parts, nil
+}
+
+// withLaterKeys gives an old version the labels that its source has been given since.
+func withLaterKeys(old, current catalog.Relation) catalog.Relation {
+	keys := func(r catalog.Relation) int {
+		return len(slices.DeleteFunc(slices.Clone(r.Columns), func(c catalog.Column) bool { return !erasure.IsKey(c) }))
+	}
+	if old = lineage.Tighten(old, current); keys(old) >= keys(current) {
+		return old
+	}
+	for i := range old.Columns {
+		c := &old.Columns[i]
+		if now, _ := current.Column(c.Name); now.Origin == c.Origin {
+			c.Subject, c.Key, c.Person, c.Mentioned = now.Subject, now.Key, now.Person, now.Mentioned
+		}
+	}
+	return old
+}
+
+// singly splits a part into its files, unless it is a release.
+func (whole part) singly() (parts []part) {
+	if whole.Anonymized {
+		return []part{whole}
+	}
+	for _, f := range whole.files {
+		parts = append(parts, part{whole.Dataset, []tables.DataFile{f}, whole.current})
+	}
+	return parts
+}
+
+// all is the SELECT of the part's rows, in a session on it.
+func (whole part) all() string { return "FROM " + sqltext.Table(whole.Name) }
+
+// within runs do in a session on a part, whose errors quote no value.
+func (p *Project) within(ctx context.Context, in part, o engine.Options, do func(*engine.Session) error) error {
+	store, err := p.storageFor(ctx, in.Sealed)
+	if err != nil {
+		return err
+	}
+	o.Inputs, o.Protected = []engine.Input{{Table: in.Name, Columns: in.Columns, Store: store, Files: in.files}}, true
+	session, err := engine.Open(ctx, o)
+	if err != nil {
+		return err
+	}
+	defer session.Close() //nolint:errcheck // it only frees memory
+	return do(session)
+}
+
+// ints returns the one row of a query over a part.
+func (p *Project) ints(ctx context.Context, in part, o engine.Options, query string) (row []int64, err error) {
+	err = p.within(ctx, in, o, func(s *engine.Session) error {
+		row, err = s.Ints(ctx, query)
+		return err
+	})
+	return row, err
+}

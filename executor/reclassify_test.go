@@ -1,0 +1,101 @@
+package executor_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
+)
+
+const labelled = `
+users:
+  ana: {roles: [business_user]}
+  steward: {roles: [steward]}
+sources:
+  crm:
+    file: crm.csv
+    columns: {id: {class: identifier, subject: customer}, town: quasi, plan: public, spend: public}
+pipelines:
+  main:
+    steps:
+      - {from: crm, to: raw.crm, area: protected}
+      - {sql: "select id, town, upper(plan) as plan, spend from raw.crm", to: harmonized.crm, area: protected}
+      - {name: plans, sql: "select plan from harmonized.crm", to: delivery.plans}
+      - {sql: "select count(*) as n from delivery.plans where plan = 'GOLD'", to: delivery.gold}
+      - {sql: "select id, town, plan from harmonized.crm", to: delivery.rows, anonymize: {}}
+      - {sql: "select id, plan, spend from harmonized.crm", to: delivery.totals, anonymize: {aggregate: {by: [plan], measures: {n: count(*)}}}}
+      - {sql: "select spend from harmonized.crm", to: delivery.spend}
+`
+
+func newLabelled(t *testing.T) *project {
+	p, rows := newProject(t, labelled), "id,town,plan,spend\n"
+	for i := range 20 {
+		rows += fmt.Sprintf("%d,Ulm,%s,3\n", i, []string{"gold", "basic"}[i%2])
+	}
+	p.write("crm.csv", rows)
+	p.runAll()
+	return p
+}
+
+// closedTo lists the delivery tables that a user cannot read.
+func (p *project) closedTo(user string) (closed string) {
+	who, err := p.Principal(user)
+	must(p.t, err)
+	for _, name := range []string{"gold", "plans", "rows", "spend", "totals"} {
+		if err := p.Query(p.t.Context(), who, "from delivery."+name, new(rows)); fault.KindOf(err) == fault.Denied {
+			closed += name + " "
+		}
+	}
+	return closed
+}
+
+func TestAStricterLabelClosesWhatNowBreaksThePolicy(t *testing.T) {
+	p := newLabelled(t)
+	result, err := p.steward().Reclassify(t.Context(), owner, service.Reclassification{Column: "raw.crm.plan", Class: catalog.Quasi})
+	must(t, err)
+	if got := p.closedTo("ana"); got != "gold plans rows " || len(result.Closed) != 3 || result.Marks[0].Column != "source.crm.plan" {
+		t.Fatalf("closed: %s; %+v", got, result)
+	}
+	wantIn(t, fmt.Sprint(result.Closed), "add to the step: anonymize:", "measured without plan", "mend the step plans")
+	if plan, _ := p.describe("harmonized.crm").Column("plan"); !plan.Has(catalog.Quasi) {
+		t.Errorf("the derived column is %+v", plan)
+	}
+	// The label outlasts a reload; a release is measured again, and a mended step reopens its table.
+	p.run("ok ok denied blocked ok ok ok")
+	p.edit("to: delivery.plans}", "to: delivery.plans, area: protected}")
+	p.edit(`select count(*) as n from delivery.plans where plan = 'GOLD'`, "select 1 as n")
+	p.runAll()
+	if got := p.closedTo("ana"); got != "plans " || len(p.files("lake/open/delivery/plans")) > 0 || len(p.files("lake/open/delivery/gold/data")) != 1 {
+		t.Errorf("closed: %s", got)
+	}
+}
+
+func TestAStricterClassInTheDefinitionClosesTablesToo(t *testing.T) {
+	p := newLabelled(t)
+	p.edit("spend: public", "spend: sensitive")
+	report, err := p.Run(t.Context(), owner, executor.RunOptions{})
+	must(t, err)
+	if wantIn(t, fmt.Sprint(report.Notes), "delivery.spend is closed"); p.closedTo("ana") != "spend " {
+		t.Errorf("closed: %s", p.closedTo("ana"))
+	}
+}
+
+func TestATableClosesWhenItsWaiverNoLongerHolds(t *testing.T) {
+	p := newLabelled(t)
+	p.edit(`select spend from harmonized.crm", to: delivery.spend`, `select town from harmonized.crm", to: delivery.spend,
+         waivers: [{rule: anonymize-required, columns: [town], reason: one town, approved_by: steward, expires: 2020-01-01}]`)
+	steps := p.run("unchanged unchanged unchanged unchanged unchanged unchanged denied")
+	wantIn(t, fmt.Sprint(steps[6].Violations), "it expired on 2020-01-01")
+	p.edit("2020-01-01", "2999-01-01")
+	p.runAll()
+	if p.maintain(); p.closedTo("ana") != "" {
+		t.Fatal("a table is closed under a valid waiver")
+	}
+	p.edit("steward: {roles: [steward]}", "steward: {roles: [engineer]}")
+	if wantIn(t, fmt.Sprint(p.maintain().Closed), "no user with the role steward"); p.closedTo("ana") != "spend " {
+		t.Errorf("closed: %s", p.closedTo("ana"))
+	}
+}

@@ -1,0 +1,183 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/lineage"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// relabelling carries stricter labels through the lake, in one transaction.
+type relabelling struct {
+	*Project
+	planner    *engine.Planner
+	directives directives
+	// seen holds datasets as they will be. Those in changed differ from the catalog's; those in queue are yet to be looked at.
+	seen      map[string]*table
+	changed   map[string]bool
+	queue     []string
+	change    catalog.Change
+	decisions []catalog.AuditEntry
+}
+
+// relabel has begin make the first changes, and follows them up.
+func (p *Project) relabel(ctx context.Context, planner *engine.Planner, begin func(*relabelling) error) (service.Relabelled, error) {
+	for attempt := 1; ; attempt++ {
+		r := &relabelling{Project: p, planner: planner, seen: map[string]*table{}, changed: map[string]bool{}}
+		var err error
+		if r.directives, err = p.readDirectives(ctx); err == nil {
+			err = begin(r)
+		}
+		for ; len(r.queue) > 0 && err == nil; r.queue = r.queue[1:] {
+			err = r.visit(ctx, r.queue[0])
+		}
+		result := service.Relabelled{Marks: []service.Mark{}, Tables: []string{}, Closed: []service.ClosedTable{}}
+		for _, name := range slices.Sorted(maps.Keys(r.changed)) {
+			t := r.seen[name]
+			r.change.Expect(catalog.DatasetKey(name), t.revision)
+			r.change.PutDataset(t.Dataset)
+			if result.Tables = append(result.Tables, name); len(t.Closed) > 0 {
+				result.Closed = append(result.Closed, closedTable(t))
+			}
+		}
+		if err == nil && len(r.change.Put) > 0 {
+			r.change.Expect(directivesKey, r.directives.revision)
+			err = p.trail.Commit(ctx, r.change, r.decisions...)
+		}
+		if !errors.Is(err, catalog.ErrConflict) || attempt == maxAttempts {
+			return result, err
+		}
+	}
+}
+
+func closedTable(t *table) service.ClosedTable {
+	fix := "ingest it again with --area protected"
+	if t.Pipeline != "" {
+		fix = fmt.Sprintf("mend the step %s if the gate denies it, and run it with `mode: overwrite`; that deletes the table's old files", t.Step)
+	}
+	return service.ClosedTable{Table: t.Name, Violations: t.Closed, Fix: fix}
+}
+
+func (r *relabelling) dataset(ctx context.Context, name string) (*table, error) {
+	if r.seen[name] == nil {
+		found, err := r.readTables(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		r.seen[name] = found[0]
+		// A step that commits meanwhile may have read it under its old labels.
+		r.change.Expect(catalog.DatasetKey(name), found[0].revision)
+	}
+	return r.seen[name], nil
+}
+
+// tighten gives a dataset stricter labels, and queues what is made from it.
+func (r *relabelling) tighten(ctx context.Context, t *table, fresh catalog.Relation) error {
+	stricter := lineage.Tighten(t.Relation, fresh)
+	if digest(stricter) == digest(t.Relation) {
+		return nil
+	}
+	t.Relation, r.changed[t.Name] = stricter, true
+	edges, err := r.store.Walk(ctx, catalog.Walk{Start: []catalog.Key{catalog.DatasetKey(t.Name)}, Kinds: []string{catalog.EdgeFeeds}, Depth: 1})
+	for _, e := range edges {
+		if !strings.HasPrefix(e.Owner, catalog.ReportedBy) && !slices.Contains(r.queue[min(1, len(r.queue)):], e.To.ID) {
+			r.queue = append(r.queue, e.To.ID)
+		}
+	}
+	return err
+}
+
+func (r *relabelling) visit(ctx context.Context, name string) error {
+	t, err := r.dataset(ctx, name)
+	if err != nil {
+		return err
+	}
+	if t.Kind == catalog.Source {
+		return r.tighten(ctx, t, r.directives.marked(t.Relation, nil))
+	}
+	stored, _, err := catalog.Read[derivations](ctx, r.store, derivationsKey(name))
+	for i := 0; i < len(stored.All) && err == nil; i++ {
+		if !stored.All[i].isGone(t) {
+			err = r.judgeAgain(ctx, t, stored.All[i])
+		}
+	}
+	return err
+}
+
+// judgeAgain asks the gate whether rows could be written today, with what was measured then.
+func (r *relabelling) judgeAgain(ctx context.Context, t *table, d derivation) error {
+	inputs := map[string]catalog.Relation{}
+	for _, name := range d.Analysis.Inputs {
+		input, err := r.dataset(ctx, name)
+		if err != nil {
+			return err
+		}
+		inputs[name] = input.Relation
+	}
+	result := r.directives.marked(lineage.Tighten(d.Result, d.Analysis.Label(t.Name, d.Result.Columns, inputs)), d.Anonymize)
+	input := policy.Input{Action: "write", Principal: r.system("labels"), Object: t.Name, Phase: "after", Step: d.Step, Measured: d.Measured, Target: asTarget(result, t.Area)}
+	r.setWaivers(&input, d.Waivers)
+	block, output, unbound := r.bind(ctx, r.planner, d.Anonymize, result, t.Area == catalog.Open)
+	if block != nil {
+		input.Anonymize = block.Policy()
+	}
+	if t.Area == catalog.Open {
+		// A block that can no longer be bound, for want of its hierarchy file, lifts nothing.
+		entry, err := r.guard.Judge(ctx, input)
+		if err != nil {
+			return err
+		}
+		if entry.Outcome = "relabelled"; !entry.Allowed {
+			if len(t.Closed) == 0 {
+				r.changed[t.Name] = true
+			}
+			entry.Outcome, t.Closed = "closed", entry.Violations
+			if unbound == nil {
+				_, output, _ = r.bind(ctx, r.planner, d.Anonymize, result, false) // it has just been bound
+			}
+		}
+		r.decisions = append(r.decisions, entry)
+	}
+	return r.tighten(ctx, t, output)
+}
+
+// addSources takes up the classes that the project's files have given to sources since those were loaded.
+func (r *relabelling) addSources(ctx context.Context) error {
+	var keys []catalog.Key
+	sources := slices.Collect(maps.Values(r.definition.Sources))
+	for _, s := range sources {
+		keys = append(keys, catalog.DatasetKey(sourceID(s)))
+	}
+	nodes, err := r.store.Get(ctx, keys...)
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		var stored catalog.Dataset
+		if stored, err = catalog.Decode[catalog.Dataset](nodes[i]); stored.Name == "" {
+			continue
+		}
+		declared := catalog.Relation{Name: stored.Name, Columns: slices.Clone(stored.Columns)}
+		// Only what is declared counts: a column is not made unclassified after the fact.
+		labelSource(&declared, sources[i], stored.ColumnNames(), false)
+		declared.Columns = slices.DeleteFunc(declared.Columns, func(c catalog.Column) bool { return c.Name == personColumn })
+		if digest(lineage.Tighten(stored.Relation, declared)) != digest(stored.Relation) {
+			var t *table
+			if t, err = r.dataset(ctx, stored.Name); err == nil {
+				err = r.tighten(ctx, t, declared)
+			}
+		}
+	}
+	return err
+}
+
+func (r *run) followSources(ctx context.Context) error {
+	relabelled, err := r.relabel(ctx, r.planner, func(l *relabelling) error { return l.addSources(ctx) })
+	r.closed = relabelled.Closed
+	return err
+}

@@ -1,0 +1,144 @@
+package service
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Steward is what changes tables without being a step. Each method asks the gate itself.
+type Steward interface {
+	Reclassify(ctx context.Context, who policy.Principal, r Reclassification) (Relabelled, error)
+	// Reclassified lists the stewards' labels, and the tables that are closed.
+	Reclassified(ctx context.Context, who policy.Principal) (Relabelled, error)
+	Erase(ctx context.Context, who policy.Principal, r ErasureRequest) (Certificate, error)
+	// ResumeErasures finishes those that were interrupted.
+	ResumeErasures(ctx context.Context, who policy.Principal) ([]Certificate, error)
+	Erasures(ctx context.Context, who policy.Principal, p Paging) (Page[Certificate], error)
+	ExportSubject(ctx context.Context, who policy.Principal, s Subject) (SubjectExport, error)
+	Maintain(ctx context.Context, who policy.Principal) (Maintenance, error)
+}
+
+// Reclassification gives a column a restricted class, whatever the definition says.
+type Reclassification struct {
+	Column string        `json:"column" minLength:"1" doc:"ZONE.TABLE.COLUMN or source.NAME.COLUMN. The label goes to the earliest column that this is a copy of"`
+	Class  catalog.Class `json:"class" enum:"identifier,quasi,sensitive,unclassified,none" doc:"none takes such a label back, from the next run on"`
+	Reason string        `json:"reason,omitempty" maxLength:"2000"`
+}
+
+// Mark is a reclassification in force.
+type Mark struct {
+	Reclassification
+	Author string    `json:"author"`
+	Time   time.Time `json:"time"`
+}
+
+// Relabelled is what stricter labels have led to.
+type Relabelled struct {
+	Marks  []Mark        `json:"marks"`
+	Tables []string      `json:"relabelled"`
+	Closed []ClosedTable `json:"closed"`
+}
+
+// ClosedTable no longer meets the policy.
+type ClosedTable struct {
+	Table      string              `json:"table"`
+	Violations []catalog.Violation `json:"violations"`
+	Fix        string              `json:"fix"`
+}
+
+// Subject names a person.
+type Subject struct {
+	Kind  string `json:"subject" minLength:"1" maxLength:"200" doc:"The kind of person, such as customer"`
+	Value string `json:"value" minLength:"1" maxLength:"2000" doc:"Their key or, with by, another identifier"`
+	By    string `json:"by,omitempty" maxLength:"200" doc:"The name of that identifier's column"`
+	All   bool   `json:"all,omitempty" doc:"Accept that the identifier belongs to several keys"`
+}
+
+// ErasureRequest asks to erase a person.
+type ErasureRequest struct {
+	Subject
+	DryRun bool `json:"dry_run,omitempty"`
+}
+
+// The statuses of an erasure.
+const (
+	ErasurePlanned    = "planned"
+	ErasurePending    = "pending"
+	ErasureDone       = "done"
+	ErasureIncomplete = "incomplete"
+)
+
+// Certificate says what an erasure did, and what it could not reach. It does not say whom it was about.
+type Certificate struct {
+	ID          string    `json:"id"`
+	Status      string    `json:"status" enum:"planned,pending,done,incomplete" doc:"planned is a dry run; incomplete means that a table of the lake is among the unreached"`
+	Subject     string    `json:"subject"`
+	Digest      string    `json:"digest" doc:"A keyed digest of the request's value"`
+	RequestedBy string    `json:"requested_by"`
+	Started     time.Time `json:"started"`
+	Finished    time.Time `json:"finished,omitzero"`
+
+	Tables       []ErasedTable `json:"tables"`
+	FilesDeleted int           `json:"files_deleted"`
+	Unreached    []Unreached   `json:"unreached"`
+}
+
+// ErasedTable is what an erasure did in one table.
+type ErasedTable struct {
+	Table string `json:"table"`
+	// The rows are counted in all files of the table, those of old versions too.
+	Deleted  int64 `json:"deleted"`
+	Redacted int64 `json:"redacted"`
+	Retained int64 `json:"retained"`
+	Withheld int64 `json:"withheld" doc:"Other people's rows, whose group became too small"`
+	// Reason says why rows were retained, or why the table was not rebuilt.
+	Reason          string `json:"reason,omitempty"`
+	Rebuilt         bool   `json:"rebuilt"`
+	VersionsDropped int    `json:"versions_dropped" doc:"Old versions in which the person could not be found"`
+	FilesDeleted    int    `json:"files_deleted"`
+}
+
+// Unreached may hold the person's data still.
+type Unreached struct {
+	Kind   string `json:"kind" enum:"source,sink,table"`
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+// SubjectExport is all that the lake holds about a person.
+type SubjectExport struct {
+	Subject   string          `json:"subject"`
+	Time      time.Time       `json:"time"`
+	Tables    []ExportedTable `json:"tables"`
+	Unreached []Unreached     `json:"unreached"`
+}
+
+// ExportedTable is a person's rows in one table, without other people's personal values.
+type ExportedTable struct {
+	Table      string            `json:"table"`
+	Purpose    string            `json:"purpose,omitempty"`
+	LegalBasis string            `json:"legal_basis,omitempty"`
+	Rows       []json.RawMessage `json:"rows"`
+	Earlier    []json.RawMessage `json:"earlier_rows,omitempty" doc:"Those that only old versions have"`
+}
+
+// Maintenance is what one pass over the lake did.
+type Maintenance struct {
+	Tables   []MaintainedTable `json:"tables"`
+	Closed   []ClosedTable     `json:"closed"`
+	Erasures []Certificate     `json:"erasures" doc:"Interrupted ones that were finished"`
+	Orphans  int               `json:"orphans_removed"`
+}
+
+// MaintainedTable is what maintenance did in one table.
+type MaintainedTable struct {
+	Table           string `json:"table"`
+	RowsExpired     int64  `json:"rows_expired"`
+	VersionsExpired int    `json:"versions_expired"`
+	FilesCompacted  int    `json:"files_compacted"`
+	Error           string `json:"error,omitempty"`
+}

@@ -1,0 +1,89 @@
+package lineage
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// Merge returns the labels of a table that holds the rows of both relations, as after an append.
+// It has the columns of next.
+func Merge(previous, next catalog.Relation) catalog.Relation {
+	merged := catalog.Relation{Name: next.Name, Influences: distinctInfluences(slices.Concat(previous.Influences, next.Influences))}
+	var persons [][]int
+	sameSource := true
+	for _, column := range next.Columns {
+		old, existed := previous.Column(column.Name)
+		if persons = append(persons, []int{old.Person, column.Person}); existed {
+			sameSource = sameSource && old.Origin == column.Origin && strings.HasPrefix(old.Origin, "source.")
+			column = mergeColumn(old, column, previous.Name, next.Name)
+		}
+		merged.Columns = append(merged.Columns, column)
+	}
+	// What a source declares now holds for its earlier rows too, if they were copied in the same way.
+	if oneSource := sameSource && !slices.ContainsFunc(next.Columns, func(c catalog.Column) bool { return !fromSameTable(c, next.Columns[0]) }); oneSource &&
+		!slices.ContainsFunc(previous.Columns, func(c catalog.Column) bool { return c.Person > 1 || c.Person < 0 }) {
+		return merged
+	}
+	for i, number := range stackPersons(persons) {
+		merged.Columns[i].Person = number
+	}
+	return merged
+}
+
+func fromSameTable(a, b catalog.Column) bool {
+	first, second := strings.SplitN(a.Origin, ".", 3), strings.SplitN(b.Origin, ".", 3)
+	return len(first) == 3 && len(second) == 3 && first[1] == second[1]
+}
+
+func mergeColumn(old, column catalog.Column, previous, next string) catalog.Column {
+	found := pathsOf(next, column)
+	found.addAll(pathsOf(previous, old))
+	column.Classes, column.Paths = found.classes(), found
+	column.TellingNulls, column.Mentioned = column.TellingNulls || old.TellingNulls, column.Mentioned || old.Mentioned
+	column.Domains = distinct(slices.Concat(old.Domains, column.Domains))
+	column.Waivers = withWaivers(column.Waivers, old.Waivers)
+	id := catalog.ColumnID(next, column.Name)
+	declaredSince := old.PersonKey()+old.Refers == "" && old.Origin == column.Origin && old.Origin != id
+	if !declaredSince && (old.PersonKey() != column.PersonKey() || old.Refers != column.Refers) {
+		column.Subject, column.Key, column.Refers = "", "", ""
+	}
+	if old.Origin != column.Origin {
+		column.Origin = id
+	}
+	return column
+}
+
+func distinct(texts []string) []string {
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+// withWaivers adds waivers, but for those that are there already, perhaps renewed.
+func withWaivers(known, more []catalog.Waiver) []catalog.Waiver {
+	for _, w := range more {
+		if !slices.ContainsFunc(known, func(k catalog.Waiver) bool { return k.Rule == w.Rule && k.Reason == w.Reason }) {
+			known = append(slices.Clip(known), w)
+		}
+	}
+	return known
+}
+
+// Tighten adds to a relation the classes and influences that fresh labels of it have, and takes none away.
+func Tighten(stored, fresh catalog.Relation) catalog.Relation {
+	stored.Columns = slices.Clone(stored.Columns)
+	for i, column := range stored.Columns {
+		now, _ := fresh.Column(column.Name)
+		found := pathsOf(fresh.Name, now)
+		maps.Copy(found, pathsOf(stored.Name, column))
+		if classes := found.classes(); !slices.Equal(classes, column.Classes) {
+			stored.Columns[i].Classes, stored.Columns[i].Paths = classes, found
+		}
+	}
+	if all := distinctInfluences(slices.Concat(stored.Influences, fresh.Influences)); len(all) > len(stored.Influences) {
+		stored.Influences = all
+	}
+	return stored
+}
