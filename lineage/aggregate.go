@@ -3,9 +3,13 @@ package lineage
 import (
 	"slices"
 	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
 )
 
 var counts = []string{"count", "count_star", "approx_count_distinct"}
+
+var rankings = []string{"WINDOW_ROW_NUMBER", "WINDOW_RANK", "WINDOW_RANK_DENSE", "WINDOW_PERCENT_RANK", "WINDOW_CUME_DIST", "WINDOW_NTILE"}
 
 // orderedAggregates give another result when their rows come in another order.
 var orderedAggregates = []string{"list", "array_agg", "string_agg", "group_concat", "listagg", "first", "last", "any_value", "arbitrary"}
@@ -142,6 +146,10 @@ func (t *tracer) window(n node) relation {
 			if len(call.list("partitions")) == 0 {
 				v.own.shared = v.own.shared.with(r.position)
 			}
+		}
+		// A person's rank by an identifier is another identifier.
+		if slices.Contains(rankings, call.text("type")) && len(t.pinned(partitions)) == 0 {
+			v.own.shared = v.own.shared.with(t.read(order).where(func(id int) bool { return t.origins[id].labels.Has(catalog.Identifier, catalog.Unclassified) }))
 		}
 		v.own = v.own.with(t.pooled(t.resolve(v), t.pinned(partitions)))
 		results = append(results, v)

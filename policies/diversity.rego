@@ -31,6 +31,15 @@ violations contains diversity_violation(column, reason, "unnest it, select its f
 	)
 }
 
+violations contains diversity_violation(column, reason, "drop it, or redact the column that it is computed from") if {
+	releasing_rows
+	some column in released
+	"sensitive" in column.classes
+	technique(column) == "redact"
+	column.telling_nulls
+	reason := sprintf("%s is NULL for some sensitive values, which redacting does not hide", [column.name])
+}
+
 violations contains diversity_violation(column, reason, fix) if {
 	measuring
 	has_rows

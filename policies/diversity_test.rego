@@ -38,3 +38,8 @@ test_or_with_that_column_itself_under_l if {
 	denials([release([illness]), chosen, techniques({"illness": "redact"})]) == {"l-diversity illness"}
 	denials([release([object.union(illness, {"origin": "core.out.illness"})]), chosen]) == {"l-diversity illness"}
 }
+
+test_redacting_hides_no_telling_null if {
+	telling := object.union(illness, {"telling_nulls": true})
+	denials([release([telling]), techniques({"illness": "redact"})]) == {"l-diversity illness"}
+}

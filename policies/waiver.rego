@@ -30,7 +30,7 @@ covers(waiver, v) if {
 
 flaws(waiver) := [flaw |
 	some flaw, holds in {
-		sprintf("only these rules can be waived: %s", [concat(", ", data.waivable)]): is_waivable(waiver),
+		sprintf("only these rules can be waived: %s", [concat(", ", data.waivers.rules)]): is_waivable(waiver),
 		sprintf("%s is no user with the role steward", [waiver.approved_by]): is_approved(waiver),
 		sprintf("it expired on %s", [waiver.expires]): object.get(input, "today", "9999") <= waiver.expires,
 		"a step from the API has had no review": object.get(input, ["step", "origin"], "api") == "files",
@@ -38,6 +38,6 @@ flaws(waiver) := [flaw |
 	not holds
 ]
 
-is_waivable(waiver) := waiver.rule in data.waivable
+is_waivable(waiver) := waiver.rule in data.waivers.rules
 
 is_approved(waiver) := "steward" in waiver.approver_roles

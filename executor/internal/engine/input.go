@@ -108,7 +108,7 @@ func (in Input) copyInParallel(ctx context.Context, to io.WriterAt, from io.Read
 }
 
 func (in Input) damaged(file tables.DataFile, cause error) error {
-	return fmt.Errorf("the data file %s of %s is missing or damaged (%w); restore it from a backup, or write the table again", in.Store.Locate(file.Location), in.Table, cause)
+	return fmt.Errorf("the data file %s of %s is missing or damaged (%w); restore it from a backup, or write the table again with --full", in.Store.Locate(file.Location), in.Table, cause)
 }
 
 var errNotParquet = errors.New("it is not the Parquet that was written")

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/tables"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
@@ -72,4 +73,13 @@ func TestQueryReportsAnErrorAfterItsFirstRows(t *testing.T) {
 	s := newSession(t, Options{})
 	err := s.Query(t.Context(), "SELECT if(i < 200000, i, error('late')) FROM range(300000) t(i)", ignoreHeader, func([]any) error { return nil })
 	wantError(t, err, fault.Data, "late")
+}
+
+func TestASessionOutlastsTheRemovalOfItsFiles(t *testing.T) {
+	input, _ := writeTable(t, openStore(t), "FROM range(3)", tables.Options{})
+	s := newSession(t, Options{Inputs: []Input{input}})
+	must(t, input.Store.Remove(t.Context(), input.Files[0].Location))
+	if row, err := s.Ints(t.Context(), "SELECT sum(range)::BIGINT FROM "+input.Table); err != nil || row[0] != 3 {
+		t.Errorf("got %v, %v", row, err)
+	}
 }

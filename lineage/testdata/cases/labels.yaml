@@ -87,3 +87,6 @@
 - name: a null check on an aggregate that compares values is a filter
   sql: select tier from raw.people group by tier having arg_max_null(tier, illness) is null and skewness(age) is null and max(zip) is null
   influences: {filter: "people.age:quasi people.illness:sensitive", null_check: "people.zip:quasi"}
+- name: a rank by an identifier
+  sql: select dense_rank() over (order by buyer) as a, row_number() over (partition by buyer order by note) as b, rank() over (order by buyer) as c from raw.orders
+  classes: {a: identifier, b: public, c: identifier}
