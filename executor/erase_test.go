@@ -156,5 +156,5 @@ func TestASubjectsExportHasTheirRowsAndNobodyElses(t *testing.T) {
 	steward, err := p.Principal("steward")
 	must(t, err)
 	_, err = p.steward().ExportSubject(t.Context(), steward, service.Subject{Kind: "customer", Value: "7004"})
-	wantIn(t, fmt.Sprint(err), "no clearance")
+	wantIn(t, fmt.Sprint(err), "denied by policy")
 }

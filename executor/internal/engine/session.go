@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -63,7 +64,11 @@ func (s *Session) start(ctx context.Context) (err error) {
 		if s.inputs[i], err = s.openInput(ctx, input); err != nil {
 			return err
 		}
-		allowed = append(allowed, s.inputs[i].paths...)
+		for _, path := range s.inputs[i].paths {
+			// DuckDB judges a path by its link, which Linux renames when a later version removes the file.
+			target, _ := os.Readlink(path)
+			allowed = append(allowed, path, cmp.Or(target, path)+" (deleted)")
+		}
 	}
 	settings := []string{"allowed_paths = " + stringList(allowed)}
 	if s.options.MemoryLimit > 0 {

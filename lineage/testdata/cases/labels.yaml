@@ -90,3 +90,6 @@
 - name: a rank by an identifier
   sql: select dense_rank() over (order by buyer) as a, row_number() over (partition by buyer order by note) as b, rank() over (order by buyer) as c from raw.orders
   classes: {a: identifier, b: public, c: identifier}
+- name: a lookup in bands
+  sql: select b.label from raw.people join (select i lo, i + 1 hi, i::varchar as label from range(99) t(i)) b on age >= lo and age < hi
+  classes: {label: quasi}
