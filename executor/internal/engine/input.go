@@ -46,6 +46,12 @@ type descriptor interface{ Fd() uintptr }
 
 func descriptorPath(file descriptor) string { return fmt.Sprintf("/dev/fd/%d", file.Fd()) }
 
+// loan is a descriptor that becomes a file's once DuckDB's allowed paths are set, and where that file is.
+type loan struct {
+	target string
+	bind   func() error
+}
+
 // newMemoryFile is nil where the system has no files that live in memory alone.
 var newMemoryFile func() (*os.File, error)
 
@@ -61,7 +67,11 @@ func (s *Session) openInput(ctx context.Context, input Input) (openInput, error)
 			return opened, input.damaged(dataFile, fmt.Errorf("it has %d bytes instead of %d", file.Size(), dataFile.Size))
 		}
 		if plain, ok := file.(descriptor); ok {
-			opened.paths = append(opened.paths, descriptorPath(plain))
+			path, err := s.lend(plain)
+			if err != nil {
+				return opened, err
+			}
+			opened.paths = append(opened.paths, path)
 			continue
 		}
 		if newMemoryFile == nil {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -37,6 +36,7 @@ type Session struct {
 	spillDir   string
 	held       []io.Closer // the input files
 	inputs     []openInput
+	lent       []loan
 	unsealed   int64    // the bytes of them that are in memory
 	statements []string // what has run, which tells a column's name from a value in an error
 }
@@ -64,11 +64,10 @@ func (s *Session) start(ctx context.Context) (err error) {
 		if s.inputs[i], err = s.openInput(ctx, input); err != nil {
 			return err
 		}
-		for _, path := range s.inputs[i].paths {
-			// DuckDB judges a path by its link, which Linux renames when a later version removes the file.
-			target, _ := os.Readlink(path)
-			allowed = append(allowed, path, cmp.Or(target, path)+" (deleted)")
-		}
+		allowed = append(allowed, s.inputs[i].paths...)
+	}
+	for _, lent := range s.lent {
+		allowed = append(allowed, lent.target)
 	}
 	settings := []string{"allowed_paths = " + stringList(allowed)}
 	if s.options.MemoryLimit > 0 {
@@ -88,6 +87,11 @@ func (s *Session) start(ctx context.Context) (err error) {
 	}
 	if s.duck, err = startInstance(ctx, s.options.PseudonymKeys, settings...); err != nil {
 		return err
+	}
+	for _, lent := range s.lent {
+		if err := lent.bind(); err != nil {
+			return err
+		}
 	}
 	if s.options.Observer != nil {
 		if err := duckdb.RegisterScalarUDF(s.duck.conn, observeFunction, s.options.Observer); err != nil {
