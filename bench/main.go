@@ -22,6 +22,7 @@ type settings struct {
 
 var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"pipeline": pipeline,
+	"load":     load,
 	"catalog":  catalogScale,
 	"clients":  clients,
 }

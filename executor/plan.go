@@ -45,7 +45,7 @@ type plan struct {
 
 func (p *plan) appends() bool { return p.Mode == "append" && p.previous.exists() }
 
-func (p *plan) releases() bool { return p.anonymize != nil && p.Area == catalog.Open }
+func (p *plan) releases() bool { return p.anonymize != nil && p.anonymize.Releases() }
 
 // readsProtected reports whether the step sees values that may not be shown or spilled.
 func (p *plan) readsProtected() bool {

@@ -143,6 +143,11 @@ func policySettings(declared definition.Policy) map[string]any {
 	if declared.MinL > 0 {
 		settings["min_l"] = declared.MinL
 	}
+	for name, value := range map[string]float64{"match_share": declared.MatchShare, "many_matches": declared.ManyMatches, "many_matches_share": declared.ManyMatchesShare} {
+		if value > 0 {
+			settings[name] = value
+		}
+	}
 	return settings
 }
 

@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -69,7 +70,7 @@ func (r *run) stage(ctx context.Context, p *plan, judge judgeFunc) (_ *staged, e
 // produce computes and writes the rows. Those on their way out of a protected area stay in memory until they are allowed.
 func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []tables.DataFile, allowed bool, err error) {
 	p := s.plan
-	session, err := r.openSession(ctx, p, s.profile.Add)
+	session, err := r.openSession(ctx, p, func(null uint64, hashes [][]uint64) { s.profile.Add(null, hashes) })
 	if err != nil {
 		return nil, false, err
 	}
@@ -97,7 +98,15 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 	for i, name := range columns {
 		columns[i] = sqltext.Name(name)
 	}
-	if files, err = session.Write(ctx, "SELECT "+strings.Join(columns, ", ")+" FROM (\n"+query+"\n)", s.draft); err != nil {
+	query = "SELECT " + strings.Join(columns, ", ") + " FROM (\n" + query + "\n)"
+	if measured == nil {
+		files, measured, err = r.stream(ctx, session, s, query, judge)
+	} else {
+		files, err = session.Write(ctx, query, s.draft)
+	}
+	if errors.Is(err, errDenied) {
+		return nil, false, nil
+	} else if err != nil {
 		return nil, false, misread(err)
 	}
 	for _, f := range files {
@@ -109,8 +118,11 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 			return nil, false, err
 		}
 	}
-	if measured == nil {
-		allowed, err = judge(&policy.Measured{Rows: s.rows})
+	if allowed = true; measured == nil {
+		if measured = (&policy.Measured{Rows: s.rows}); p.Area != catalog.Protected {
+			measured.Findings = []policy.Finding{} // a match would have ended the write
+		}
+		allowed, err = judge(measured)
 	} else if s.rows != measured.Rows {
 		err = fmt.Errorf("%d rows were measured and %d written, so the result is withheld", measured.Rows, s.rows)
 	}
@@ -120,28 +132,45 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 // hold returns the query for the rows to write. If they leave a protected area or are anonymized, it
 // computes them in memory first, and returns how many it read and, for an open target, their measurement.
 func hold(ctx context.Context, session *engine.Session, p *plan) (query string, measured *policy.Measured, read int64, err error) {
+	query = p.query
 	if p.anonymize != nil {
-		if read, err = p.anonymize.Stage(ctx, session, p.query); err != nil || !p.releases() {
-			return p.anonymize.Select(), nil, read, err
+		if read, err = p.anonymize.Stage(ctx, session, query); err != nil {
+			return "", nil, 0, err
 		}
+		query = p.anonymize.Select()
+	}
+	var inMemory string
+	switch {
+	case p.releases():
 		release := p.anonymize.Release()
 		if p.appends() {
 			release.Earlier = sqltext.Table(p.To)
 		}
+		inMemory = p.anonymize.Staged()
 		measured, err = measure.Of(ctx, session, release)
-		return p.anonymize.Select(), measured, read, err
+	case p.Area == catalog.Protected || !p.readsProtected():
+		return query, nil, read, nil
+	default:
+		measured, err = holdRows(ctx, session, query)
+		inMemory, query = "FROM held", "FROM held ORDER BY random()"
 	}
-	if p.Area == catalog.Protected || !p.readsProtected() {
-		return p.query, nil, 0, nil
-	}
-	if err := session.Exec(ctx, "CREATE TEMP TABLE held AS FROM (\n"+p.query+"\n)"); err != nil {
-		return "", nil, 0, err
-	}
-	count, err := session.Ints(ctx, "SELECT count(*) FROM held")
 	if err != nil {
 		return "", nil, 0, err
 	}
-	return "FROM held ORDER BY random()", &policy.Measured{Rows: count[0]}, count[0], nil
+	scan, err := session.Search(ctx, inMemory, p.newScan())
+	measured.Findings = scan.Findings()
+	return query, measured, read, err
+}
+
+func holdRows(ctx context.Context, session *engine.Session, query string) (*policy.Measured, error) {
+	if err := session.Exec(ctx, "CREATE TEMP TABLE held AS FROM (\n"+query+"\n)"); err != nil {
+		return nil, err
+	}
+	count, err := session.Ints(ctx, "SELECT count(*) FROM held")
+	if err != nil {
+		return nil, err
+	}
+	return &policy.Measured{Rows: count[0]}, nil
 }
 
 func (r *run) openSession(ctx context.Context, p *plan, observer engine.Observer) (*engine.Session, error) {
@@ -160,6 +189,9 @@ func (r *run) openSession(ctx context.Context, p *plan, observer engine.Observer
 	o := engine.Options{
 		Inputs: located, Protected: p.readsProtected() || p.Area == catalog.Protected,
 		TempDir: os.TempDir(), PseudonymKeys: map[string][]byte{}, Observer: observer,
+	}
+	if p.anonymize != nil {
+		o.TempDir = "" // its rows are kept before they are scanned
 	}
 	if r.Progress != nil {
 		o.Progress = func(fraction float64) { r.Progress(p.Name, fraction) }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/detect"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/openlineage"
@@ -76,6 +77,9 @@ func (r *run) step(ctx context.Context, t task) StepReport {
 func describeFailure(ctx context.Context, t task, err error) string {
 	if ctx.Err() != nil {
 		return "cancelled; " + t.To + " is as it was"
+	}
+	if kind := fault.KindOf(err); kind == fault.Invalid || kind == fault.Data {
+		return detect.Detector{}.Scrub(err.Error()) // it may quote a value that was yet to be scanned
 	}
 	return err.Error()
 }

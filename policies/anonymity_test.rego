@@ -40,5 +40,6 @@ test_suppression_has_a_maximum if {
 }
 
 test_what_was_not_measured_fails if {
-	denials([release([zip, illness]), {"phase": "after"}]) == {"k-anonymity zip", "l-diversity illness", "suppression zip"}
+	found := denials([release([zip, illness]), {"phase": "after"}])
+	found == {"k-anonymity zip", "l-diversity illness", "suppression zip", "personal-data"}
 }

@@ -57,7 +57,7 @@ protected := {"target": {"area": "protected"}}
 
 # Figures that just pass, but for the given ones.
 measured(figures) := {"phase": "after", "measured": object.union(
-	{"rows": 90, "input_rows": 100, "withheld_rows": 10, "smallest_group": 5, "group_columns": ["zip"]},
+	{"rows": 90, "input_rows": 100, "withheld_rows": 10, "smallest_group": 5, "group_columns": ["zip"], "findings": []},
 	figures,
 )}
 

@@ -48,7 +48,7 @@ func (e *DeniedError) Error() string {
 	return "denied by policy: " + strings.Join(messages, "; ")
 }
 
-// Load compiles the built-in rules and those in the project's policies folder.
+// Load compiles the built-in rules and those in the project's policies folder, if a project is named.
 // Settings replace the built-in thresholds of the same name.
 func Load(ctx context.Context, projectDir string, settings map[string]any) (*Gate, error) {
 	return new(Gate).Reload(ctx, projectDir, settings)

@@ -112,6 +112,8 @@ type Measure struct {
 // Measured is what was found in the staged result.
 type Measured struct {
 	Rows int64 `json:"rows"`
+	// Findings is nil unless the result was scanned for personal data.
+	Findings []Finding `json:"findings,omitzero"`
 	// Anonymity is set for a result that an anonymize block releases.
 	*Anonymity
 }
@@ -130,4 +132,16 @@ type Anonymity struct {
 	Combinations map[string]int64 `json:"combinations"`
 	// ThinCells is, for each restricted measure, how many released values rest on fewer than k subjects.
 	ThinCells map[string]int64 `json:"thin_cells"`
+}
+
+// Finding is what the detector recognised of one kind in one column. It holds no value.
+type Finding struct {
+	Column string `json:"column"`
+	Kind   string `json:"kind"`
+	// Evidence is "certain", or "bare" or "grouped" for matches that are to be weighed against their look-alikes.
+	Evidence   string `json:"evidence"`
+	Count      int64  `json:"count"`
+	LookAlikes int64  `json:"look_alikes"`
+	// Rows are the first ones with a match, counted from 1.
+	Rows []int64 `json:"rows"`
 }

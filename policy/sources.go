@@ -39,6 +39,9 @@ func readSources(projectDir string, settings map[string]any) (s sources, err err
 	}
 	maps.Copy(s.data["settings"], settings)
 
+	if projectDir == "" {
+		return s, nil
+	}
 	project := os.DirFS(projectDir)
 	if _, err := fs.Lstat(project, "policies"); errors.Is(err, fs.ErrNotExist) {
 		return s, nil

@@ -25,7 +25,8 @@ const (
 type Plan struct {
 	spec    *definition.Anonymize
 	result  catalog.Relation
-	release bool // the target is open
+	release bool // the target is open, and the block does more than clean
+	cleans  bool
 
 	columns  []*column // one for each column of the result
 	subject  *column   // nil if the block names none and the result has not exactly one
@@ -65,7 +66,8 @@ type Options struct {
 
 // Bind checks a block against a step's labelled result.
 func Bind(spec *definition.Anonymize, result catalog.Relation, o Options) (*Plan, error) {
-	p := &Plan{spec: spec, result: result, release: o.Release}
+	cleans := o.Release && onlyCleans(spec, result)
+	p := &Plan{spec: spec, result: result, release: o.Release && !cleans, cleans: cleans}
 	for i, c := range result.Columns {
 		p.columns = append(p.columns, &column{Column: c, index: i})
 	}
@@ -140,8 +142,11 @@ func (p *Plan) chooseKept() error {
 	return nil
 }
 
-// Policy returns the block as the gate sees it.
+// Policy returns the block as the gate sees it, which is not at all if it only cleans.
 func (p *Plan) Policy() *policy.Anonymize {
+	if p.cleans {
+		return nil
+	}
 	block := &policy.Anonymize{K: p.spec.K, L: p.spec.L, MaxSuppression: p.spec.MaxSuppression, Columns: map[string]string{}, Domains: p.Domains()}
 	if p.subject != nil {
 		block.Subject = p.subject.Name

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/coltype"
+	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -23,7 +24,7 @@ var (
 func (c *column) generalize(o Options) (err error) {
 	value, t := c.name(), c.technique
 	c.sql, c.workType = value, "VARCHAR"
-	if coltype.Nested(c.Type) && t.Kind != "" && t.Kind != drop && t.Kind != redact && t.Kind != pseudonymize {
+	if coltype.Nested(c.Type) && t.Kind != "" && t.Kind != drop && t.Kind != redact && t.Kind != pseudonymize && t.Kind != scrub {
 		return fmt.Errorf("`%s` cannot generalize a nested value; select its fields one by one", t.Kind)
 	}
 	if (t.Kind == "bucket" || t.Kind == "ranges" || t.Kind == "round") && !wholeTypes.MatchString(c.Type) && !fractionTypes.MatchString(c.Type) {
@@ -34,6 +35,10 @@ func (c *column) generalize(o Options) (err error) {
 		c.workType = c.Type
 	case redact:
 		c.sql = fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN '***' END", value)
+	case scrub:
+		if c.sql = engine.Scrubbed(value, c.Name); c.Type != "VARCHAR" {
+			return fmt.Errorf("`scrub` needs text, and this is %s; declare `type: string` in its source, cast it in the step's SQL, or use `redact`", c.Type)
+		}
 	case "prefix":
 		c.sql = fmt.Sprintf("left(%[1]s::VARCHAR, %[2]d) || repeat('*', greatest(length(%[1]s::VARCHAR) - %[2]d, 0))", value, t.Prefix)
 	case "truncate":
@@ -87,15 +92,15 @@ func bucketed(value, duckType string, width float64) string {
 
 // ranged labels whole numbers "<18", "18-25" and "26+"; others have "18-<26" in the middle.
 func ranged(value, duckType string, bounds []float64) string {
-	var sql strings.Builder
-	fmt.Fprintf(&sql, "CASE WHEN %s < %s THEN '<%[2]s'", value, number(bounds[0]))
+	var cases strings.Builder
+	fmt.Fprintf(&cases, "CASE WHEN %s < %s THEN '<%[2]s'", value, number(bounds[0]))
 	for i, high := range bounds[1:] {
 		label := number(bounds[i]) + "-<" + number(high)
 		if wholeTypes.MatchString(duckType) {
 			label = number(math.Ceil(bounds[i])) + "-" + number(math.Ceil(high)-1)
 		}
-		fmt.Fprintf(&sql, " WHEN %s < %s THEN '%s'", value, number(high), label)
+		fmt.Fprintf(&cases, " WHEN %s < %s THEN '%s'", value, number(high), label)
 	}
-	fmt.Fprintf(&sql, " WHEN %s IS NOT NULL THEN '%s+' END", value, number(bounds[len(bounds)-1]))
-	return sql.String()
+	fmt.Fprintf(&cases, " WHEN %s IS NOT NULL THEN '%s+' END", value, number(bounds[len(bounds)-1]))
+	return cases.String()
 }

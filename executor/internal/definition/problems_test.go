@@ -98,7 +98,7 @@ func TestOneMistakeGivesOneProblem(t *testing.T) {
 		{anonymize("k: 2.5"), "6: k must be a whole number"},
 		{anonymize("k: 1e30"), "6: k must be at most"},
 		{anonymize("max_suppression: .nan"), "6: .nan is not a finite number"},
-		{technique("hash"), "6: … drop, redact, pseudonymize, or a form such as `{prefix: 3}`"},
+		{technique("hash"), "6: … drop, redact, pseudonymize, scrub, or a form such as `{prefix: 3}`"},
 		{technique("{prefix: 3, round: 1}"), "6: … both prefix and round"},
 		{technique("{bucket: 0}"), "6: bucket must be more than 0"},
 		{technique("{ranges: [1, 5, 5]}"), "6: ranges must rise"},

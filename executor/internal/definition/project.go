@@ -76,7 +76,11 @@ type Table struct {
 }
 
 // Policy holds thresholds of the default policy; 0 is unset.
-type Policy struct{ MinK, MinL int }
+type Policy struct {
+	MinK, MinL int
+	// How matches that may be chance are weighed.
+	MatchShare, ManyMatches, ManyMatchesShare float64
+}
 
 // Source is outside data.
 type Source struct {

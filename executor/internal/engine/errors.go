@@ -49,6 +49,9 @@ func (s *Session) explain(ctx context.Context, err error) error {
 			class = match[1]
 		}
 	}
+	if strings.Contains(withoutExcerpt(message), ErrRecognised.Error()) {
+		return ErrRecognised
+	}
 	if err := s.damagedInput(withoutExcerpt(message)); err != nil {
 		return err
 	}

@@ -33,6 +33,7 @@ type Session struct {
 	options    Options
 	duck       *instance
 	output     *pipe
+	scanner    scanner
 	spillDir   string
 	held       []io.Closer // the input files
 	inputs     []openInput
@@ -92,6 +93,9 @@ func (s *Session) start(ctx context.Context) (err error) {
 		if err := lent.bind(); err != nil {
 			return err
 		}
+	}
+	if err := errors.Join(duckdb.RegisterScalarUDF(s.duck.conn, scanFunction, &s.scanner), duckdb.RegisterScalarUDF(s.duck.conn, scrubFunction, scrubber{})); err != nil {
+		return err
 	}
 	if s.options.Observer != nil {
 		if err := duckdb.RegisterScalarUDF(s.duck.conn, observeFunction, s.options.Observer); err != nil {

@@ -19,6 +19,11 @@ const parquetOptions = "FORMAT parquet, COMPRESSION snappy, WRITE_BLOOM_FILTER f
 // Write stores the rows of a SELECT, in order, as data files of the draft. Its columns are cast by position
 // to the draft's types. No rows give no files. After an error, the draft must be discarded.
 func (s *Session) Write(ctx context.Context, selectSQL string, draft *tables.Draft) ([]tables.DataFile, error) {
+	return s.WriteScanned(ctx, selectSQL, draft, nil)
+}
+
+// WriteScanned is Write, but shows each chunk of rows to a scan, if there is one, before it is stored.
+func (s *Session) WriteScanned(ctx context.Context, selectSQL string, draft *tables.Draft, scan *Scan) ([]tables.DataFile, error) {
 	fields := draft.Schema().Fields()
 	columns, err := s.describe(ctx, selectSQL)
 	if err != nil {
@@ -39,6 +44,9 @@ func (s *Session) Write(ctx context.Context, selectSQL string, draft *tables.Dra
 		types = append(types, stored)
 	}
 	first := fmt.Sprint(marker)
+	if scan != nil && len(scan.columns) > 0 {
+		s.scanner.current, first = scan, scan.over(first, "0")
+	}
 	if s.options.Observer != nil {
 		first = observed(first, types)
 	}

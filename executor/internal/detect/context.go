@@ -1,0 +1,109 @@
+package detect
+
+import (
+	"bytes"
+	"strings"
+	"unicode"
+)
+
+// keywords announce a value, as a column's name or just before it in a text. Two words are written as one.
+var keywords = func() map[string]Kind {
+	all := map[string]Kind{}
+	for kind, words := range map[Kind]string{
+		Phone:                "phone telephone tel mobile cellphone fax call msisdn whatsapp telefon telefax mobil mobiltelefon handy ruf festnetz",
+		IBAN:                 "iban",
+		Card:                 "card creditcard cc pan visa mastercard amex karte karten kreditkarte kreditkarten",
+		IP:                   "ip ipv ipaddress ipaddr ipadresse clientip remoteaddr host",
+		MAC:                  "mac macaddress macadresse bssid",
+		VIN:                  "vin fin chassis fahrgestell",
+		USSocialSecurity:     "ssn socialsecurity",
+		GermanTaxID:          "taxid steuerid idnr steueridnr steueridentifikations",
+		GermanSocialSecurity: "sv rv sozialversicherungs rentenversicherungs",
+		UKInsurance:          "nino ni nationalinsurance",
+		FrenchNIR:            "nir insee",
+		SpanishDNI:           "dni nie nif",
+		DutchBSN:             "bsn burgerservice sofi",
+		version:              "version versions ver v build release firmware revision rev section chapter oid kapitel abschnitt",
+	} {
+		for word := range strings.FieldsSeq(words) {
+			all[word] = kind
+		}
+	}
+	return all
+}()
+
+// isFiller reports whether a word may stand between a keyword and its value.
+func isFiller(word []byte) bool {
+	switch string(word) {
+	case "", "no", "num", "is", "was", "me", "us", "at", "on", "home", "work", "private", "ist", "lautet", "unter", "privat":
+		return true
+	}
+	return false
+}
+
+// lastKeyword returns what the end of a text announces.
+func lastKeyword(text string) Kind {
+	var buffer [64]byte
+	for range 4 {
+		word, rest := lastWord(text, buffer[32:])
+		if len(word) == 0 {
+			return 0
+		}
+		if kind := keywords[string(word)]; kind != 0 {
+			return kind
+		}
+		for _, suffix := range [...]string{"number", "nummer", "nr"} {
+			word = bytes.TrimSuffix(word, []byte(suffix))
+		}
+		if text = rest; isFiller(word) {
+			continue
+		}
+		if kind := keywords[string(word)]; kind != 0 {
+			return kind
+		}
+		before, _ := lastWord(rest, buffer[:32])
+		return keywords[string(append(before, word...))]
+	}
+	return 0
+}
+
+// lastWord copies a text's last word to the buffer, in lower case. There is none if it is far from the end, or a digit or
+// the bracket of a placeholder follows it.
+func lastWord(text string, buffer []byte) (word []byte, rest string) {
+	const widestGap = 5
+	end := len(text)
+	for ; end > 0 && !is(text[end-1], letter); end-- {
+		if c := text[end-1]; is(c, digit) || c == ']' || c == ',' || len(text)-end == widestGap {
+			return buffer[:0], ""
+		}
+	}
+	start := end
+	for start > 0 && is(text[start-1], letter) && end-start < len(buffer) {
+		start--
+	}
+	for i := start; i < end; i++ {
+		buffer[i-start] = text[i] | 0x20
+	}
+	return buffer[:end-start], text[:start]
+}
+
+// announces reports whether the column's name or the words before an offset announce a kind.
+func (d Detector) announces(kind Kind, text string, at int) bool {
+	return d.named == kind || at > 0 && lastKeyword(text[:at]) == kind
+}
+
+var umlauts = strings.NewReplacer("ä", "ae", "ö", "oe", "ü", "ue", "ß", "ss")
+
+// Words splits a column's name, as in homePhone2 or home_phone, into lower-case words without umlauts.
+func Words(name string) []string {
+	var spaced strings.Builder
+	var previous rune
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return strings.FieldsFunc(umlauts.Replace(spaced.String()), func(r rune) bool { return !unicode.IsLetter(r) })
+}

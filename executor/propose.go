@@ -1,0 +1,98 @@
+package executor
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/coltype"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/propose"
+	"github.com/sluice-data/sluice/executor/internal/source"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Classification is what Classify proposes. It holds no value of the files.
+type Classification struct {
+	Columns  []propose.Proposal `json:"columns"`
+	Findings []policy.Finding   `json:"findings"`
+	// Block is the columns as YAML, to paste into a source.
+	Block string `json:"block"`
+}
+
+// Classify proposes classes for the columns of a file or a glob, relative to a folder. It needs no project, and writes nothing.
+func Classify(ctx context.Context, dir, pattern, format string) (Classification, error) {
+	files, err := source.Find(dir, pattern)
+	if err != nil {
+		return Classification{}, err
+	}
+	inspector, err := source.NewInspector(ctx)
+	if err != nil {
+		return Classification{}, err
+	}
+	defer inspector.Close() //nolint:errcheck // it only frees memory
+	var c Classification
+	// As in a load, a first failure may be a wrong guess at a type.
+	for _, thorough := range []bool{false, true} {
+		var reading source.Reading
+		if reading, err = inspector.Inspect(ctx, files, source.Options{Format: format, Protected: true, Thorough: thorough}); err != nil {
+			break
+		}
+		if c, err = classifyReading(ctx, files, reading); err == nil {
+			break
+		}
+	}
+	return c, err
+}
+
+func classifyReading(ctx context.Context, files []source.File, reading source.Reading) (c Classification, err error) {
+	o := engine.Options{Protected: true}
+	for _, f := range files {
+		o.Files = append(o.Files, f.Path)
+	}
+	session, err := engine.Open(ctx, o)
+	if err != nil {
+		return c, err
+	}
+	defer session.Close() //nolint:errcheck // it only frees memory
+	for i, column := range reading.Columns {
+		// A type that no table can store is left as it is; the load will say what to do about it.
+		if stored, err := coltype.Stored(column.Type); err == nil {
+			reading.Columns[i].Type = stored
+		}
+	}
+	scan, err := session.Count(ctx, reading.SQL, engine.NewScan(reading.Columns, func(int) bool { return false }))
+	if err != nil {
+		return c, err
+	}
+	c.Findings = scan.Findings()
+	columns, err := propose.Survey(ctx, session, reading.SQL, reading.Columns)
+	if err != nil {
+		return c, err
+	}
+	violations, err := weighFindings(ctx, c.Findings)
+	for i, column := range columns {
+		if at := slices.IndexFunc(violations, func(v catalog.Violation) bool { return v.Rule == "personal-data" && v.Column == column.Name }); at >= 0 {
+			columns[i].Detected = strings.TrimPrefix(violations[at].Reason, column.Name+" ")
+		}
+	}
+	c.Columns = propose.For(files[0].Name, columns)
+	c.Block = propose.Block(c.Columns)
+	return c, err
+}
+
+// weighFindings asks the built-in policy what it would say to the findings in an open table.
+func weighFindings(ctx context.Context, findings []policy.Finding) ([]catalog.Violation, error) {
+	if len(findings) == 0 {
+		return nil, nil
+	}
+	gate, err := policy.Load(ctx, "", nil)
+	if err != nil {
+		return nil, err
+	}
+	decision, err := gate.Decide(ctx, policy.Input{
+		Action: "write", Phase: "after", Target: &policy.Target{Area: catalog.Open}, Measured: &policy.Measured{Rows: 1, Findings: findings},
+	})
+	return decision.Violations, err
+}
