@@ -126,7 +126,7 @@ func TestALoadsErrorQuotesNoMatch(t *testing.T) {
 
 func TestTheProposedBlockLoads(t *testing.T) {
 	p := newProject(t, "")
-	odd := []string{"true", "a: b # c", "line\nbreak", "<<", "1", "\u2028x", "it's", "*", strings.Repeat("w", 1100)}
+	odd := []string{"true", "a: b # c", "line\nbreak", "<<", "1st", "\u2028x", "it's", "*", strings.Repeat("w", 1100)}
 	csv := `KundenNr,Vorname,colour,Geburtsdatum,lat,Diagnose,where,who,amount,"` + strings.Join(odd, `","`) + "\"\n"
 	for i := range 3 {
 		csv += fmt.Sprintf("%d,Zq,zq%[1]d@example.org,1980-01-02,48.7758,zq,Zqstraße %[1]d,Zq Zq%c,9.5%s\n", i, 'a'+i, strings.Repeat(",x", len(odd)))

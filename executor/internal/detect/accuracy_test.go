@@ -108,7 +108,7 @@ func judge(t *testing.T, gate *policy.Gate, s sample) (matched, upheld map[strin
 	var tally Tally
 	detector, byValue := For(s.Name), make([][]Match, len(s.Values))
 	for row, value := range s.Values {
-		byValue[row] = detector.Append(nil, value)
+		byValue[row] = detector.Find(nil, value)
 		for _, m := range byValue[row] {
 			tally.Add(m, int64(row+1))
 		}

@@ -79,8 +79,9 @@ func (d Detector) ExpectsDigits() bool {
 // shortest is the length of a@b.cd.
 const shortest = 6
 
-// Append adds a text's matches and look-alikes, in order. The matches do not overlap.
-func (d Detector) Append(matches []Match, text string) []Match {
+// Find returns a text's matches and look-alikes in order, in the buffer if they fit. The matches do not overlap.
+func (d Detector) Find(buffer []Match, text string) []Match {
+	matches := buffer[:0]
 	if len(text) < shortest || !hasSigns(text) {
 		return matches
 	}
@@ -170,7 +171,7 @@ func (d Detector) Scrub(text string) string {
 		var scrubbed strings.Builder
 		var buffer [8]Match
 		copied := 0
-		for _, m := range d.Append(buffer[:0], text) {
+		for _, m := range d.Find(buffer[:], text) {
 			if m.found() {
 				scrubbed.WriteString(text[copied:m.Start] + "[" + m.Kind.String() + "]")
 				copied = m.End

@@ -77,7 +77,7 @@ func TestOrdinaryValuesPassWithoutAllocation(t *testing.T) {
 		if got := d.Scrub(value); got != value {
 			t.Errorf("%s became %s", value, got)
 		}
-		if n := testing.AllocsPerRun(3, func() { d.Append(matches, value) }); n > 0 {
+		if n := testing.AllocsPerRun(3, func() { d.Find(matches, value) }); n > 0 {
 			t.Errorf("%s takes %v allocations", value, n)
 		}
 	}
@@ -92,7 +92,7 @@ func TestMatchesLieInOrderWithinAnyText(t *testing.T) {
 			text += pieces[random.IntN(len(pieces))]
 		}
 		d, end := Detector{named: Kind(random.IntN(int(kindCount)))}, 0
-		for _, m := range d.Append(nil, text) {
+		for _, m := range d.Find(nil, text) {
 			if m.Start < end || m.End <= m.Start || m.End > len(text) {
 				t.Fatalf("%q has the match %+v after %d", text, m, end)
 			}
@@ -108,7 +108,7 @@ func BenchmarkOrdinaryValues(b *testing.B) {
 	for _, value := range []string{"partner", ordinary[1], ordinary[4], ordinary[10], ordinary[13], ordinary[len(ordinary)-1]} {
 		b.Run(value, func(b *testing.B) {
 			for b.Loop() {
-				d.Append(matches, value)
+				d.Find(matches, value)
 			}
 		})
 	}

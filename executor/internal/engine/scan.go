@@ -189,7 +189,7 @@ func (s *Scan) scanColumn(chunk *duckdb.ChunkIteratorState, column int, rows []u
 		if err != nil {
 			return err
 		}
-		for _, m := range s.columns[column].detector.Append(buffer[:0], value) {
+		for _, m := range s.columns[column].detector.Find(buffer[:], value) {
 			tally.Add(m, int64(row))
 		}
 	}
