@@ -2,6 +2,7 @@ package api
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/sluice-data/sluice/api/internal/params"
 	"github.com/sluice-data/sluice/catalog"
@@ -23,8 +24,10 @@ func routeGovernance(r router) {
 	}) (service.Page[catalog.AuditEntry], error) {
 		return c.Audit(c.ctx, c.who, in.AuditFilter, in.Paging)
 	})
-	handle(r, "GET /audit/verify", "verifyAudit: Check the audit trail's hash chain", func(c call, _ *struct{}) (service.Verified, error) {
-		return c.VerifyAudit(c.ctx, c.who)
+	handle(r, "GET /audit/verify", "verifyAudit: Check the audit trail's hash chain", func(c call, in *struct {
+		Head string `query:"head" pattern:"^[0-9a-fA-F]{64}$" doc:"A head from an earlier check, which the chain must pass through"`
+	}) (service.Verified, error) {
+		return c.VerifyAudit(c.ctx, c.who, strings.Fields(in.Head)...)
 	})
 	handle(r, "GET /architecture", "getArchitecture: Report on the nine aspects of a data lake's architecture", func(c call, _ *struct{}) (service.Page[service.Aspect], error) {
 		return c.Architecture(c.ctx, c.who)

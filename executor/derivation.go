@@ -22,6 +22,7 @@ type derivation struct {
 	Anonymize *definition.Anonymize `json:"anonymize,omitempty"`
 	Waivers   []catalog.Waiver      `json:"waivers,omitempty"`
 	Step      *policy.Step          `json:"step"`
+	Inputs    []policy.Table        `json:"inputs"`
 	Measured  *policy.Measured      `json:"measured"`
 	// Ended is the first version without these rows, or 0.
 	Ended int64 `json:"ended,omitempty"`
@@ -33,7 +34,7 @@ func derivationsKey(table string) catalog.Key { return catalog.Key{Kind: "deriva
 func (r *run) derive(ctx context.Context, s *staged, measured *policy.Measured) (derivations, error) {
 	p := s.plan
 	stored, _, err := catalog.Read[derivations](ctx, r.store, derivationsKey(p.To))
-	latest := derivation{Analysis: p.analysis, Result: p.result, Anonymize: p.Anonymize, Waivers: p.Waivers, Step: p.input.Step, Measured: measured}
+	latest := derivation{Analysis: p.analysis, Result: p.result, Anonymize: p.Anonymize, Waivers: p.Waivers, Step: p.input.Step, Inputs: p.input.Inputs, Measured: measured}
 	if p.hasRows {
 		same := func(d derivation) string { return digest(d.Analysis, d.Result.ColumnNames(), d.Anonymize) }
 		stored.All = slices.DeleteFunc(stored.All, func(d derivation) bool { return same(d) == same(latest) })

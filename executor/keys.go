@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/seal"
 	"github.com/sluice-data/sluice/executor/internal/storage"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
 )
 
 var keyringKey = catalog.Key{Kind: "setting", ID: "keyring"}
@@ -29,8 +31,8 @@ func (s *state) keyring(ctx context.Context) (*seal.Keyring, error) {
 	if err != nil {
 		return nil, err
 	}
-	if absolute, _ := filepath.Abs(master); strings.HasPrefix(absolute, filepath.Join(s.dir, stateFolder)+string(filepath.Separator)) {
-		return nil, fault.Invalidf("the master key %s is inside the lake that it protects; point SLUICE_KEY_FILE elsewhere", master)
+	if err := s.checkOutside(master); err != nil {
+		return nil, err
 	}
 	for {
 		stored, revision, err := catalog.Read[storedKeyring](ctx, s.store, keyringKey)
@@ -52,6 +54,37 @@ func (s *state) keyring(ctx context.Context) (*seal.Keyring, error) {
 			return nil, err
 		}
 	}
+}
+
+func (s *state) checkOutside(master string) error {
+	if absolute, _ := filepath.Abs(master); strings.HasPrefix(absolute, filepath.Join(s.dir, stateFolder)+string(filepath.Separator)) {
+		return fault.Invalidf("the master key %s is inside the lake that it protects; point SLUICE_KEY_FILE elsewhere", master)
+	}
+	return nil
+}
+
+func (l lakeView) RotateKey(ctx context.Context, who policy.Principal, file string) (_ string, err error) {
+	if err := l.guard.Permit(ctx, who, "rotate_key", ""); err != nil {
+		return "", err
+	}
+	if file == "" {
+		file, err = seal.MasterKeyPath()
+	}
+	keys, locked := l.keyring(ctx)
+	if err := cmp.Or(err, locked, l.checkOutside(file)); err != nil {
+		return "", err
+	}
+	// The new key is durable before anything depends on it.
+	var stored storedKeyring
+	if err = seal.AddMasterKey(file); err == nil {
+		stored.Wrapped, err = keys.Wrap(file)
+	}
+	if err != nil {
+		return "", err
+	}
+	var change catalog.Change
+	change.PutJSON(keyringKey, stored)
+	return file, l.guard.Commit(ctx, policy.Input{Action: "rotate_key", Principal: who, Object: "keyring"}, change)
 }
 
 // storageFor returns the store through which a table's files are read and written.

@@ -67,7 +67,7 @@ func Open(ctx context.Context, o Options) (_ *Project, err error) {
 
 func (s *state) under(declared *definition.Project, gate *policy.Gate) *Project {
 	p := &Project{state: s, definition: declared}
-	p.guard = &access.Guard{Gate: gate, Trail: s.trail, Zones: declared.Zones, Readers: map[string][]string{}}
+	p.guard = &access.Guard{Gate: gate, Trail: s.trail, Store: s.store, Zones: declared.Zones, Readers: map[string][]string{}}
 	for name, table := range declared.Tables {
 		p.guard.Readers[name] = table.Readers
 	}

@@ -44,6 +44,9 @@ func (p *Project) relabel(ctx context.Context, planner *engine.Planner, begin fu
 			t := r.seen[name]
 			r.change.Expect(catalog.DatasetKey(name), t.revision)
 			r.change.PutDataset(t.Dataset)
+			if t.memory.Fingerprint = ""; t.Kind == catalog.Table {
+				r.change.PutJSON(memoryKey(name), t.memory)
+			}
 			if result.Tables = append(result.Tables, name); len(t.Closed) > 0 {
 				result.Closed = append(result.Closed, closedTable(t))
 			}
@@ -123,7 +126,10 @@ func (r *relabelling) judgeAgain(ctx context.Context, t *table, d derivation) er
 		inputs[name] = input.Relation
 	}
 	result := r.directives.marked(lineage.Tighten(d.Result, d.Analysis.Label(t.Name, d.Result.Columns, inputs)), d.Anonymize)
-	input := policy.Input{Action: "write", Principal: r.system("labels"), Object: t.Name, Phase: "after", Step: d.Step, Measured: d.Measured, Target: asTarget(result, t.Area)}
+	input := policy.Input{
+		Action: "write", Principal: r.system("labels"), Object: t.Name, Phase: "after",
+		Step: d.Step, Inputs: d.Inputs, Measured: d.Measured, Target: asTarget(result, t.Area),
+	}
 	r.setWaivers(&input, d.Waivers)
 	block, output, unbound := r.bind(ctx, r.planner, d.Anonymize, result, t.Area == catalog.Open)
 	if block != nil {

@@ -21,6 +21,8 @@ type run struct {
 	RunOptions
 	who       policy.Principal
 	checkOnly bool
+	// planned, if set, is given each plan of a check, whose decisions are then not recorded.
+	planned func(*plan)
 	// only, if set, names the tables whose steps run. refilling is one that is written even if nothing has changed.
 	only      map[string]bool
 	refilling string
@@ -142,6 +144,9 @@ func (r *run) execute(ctx context.Context, tasks []task) (_ Report, err error) {
 
 // write commits a change together with the decisions that are waiting, and any more.
 func (r *run) write(ctx context.Context, change catalog.Change, more ...catalog.AuditEntry) error {
+	if r.planned != nil {
+		return nil
+	}
 	change.Put = slices.Concat(r.waiting.Put, change.Put)
 	err := r.trail.Commit(ctx, change, slices.Concat(r.decisions, more)...)
 	if err == nil {

@@ -46,6 +46,9 @@ func (r *run) step(ctx context.Context, t task) StepReport {
 			}
 			continue
 		}
+		if r.planned != nil {
+			r.planned(plan)
+		}
 		if report.Notes = plan.notes; plan.unchanged && plan.previous.Emptied == expired {
 			report.Notes = append(report.Notes, "its rows have expired; --full writes them again")
 		}

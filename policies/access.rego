@@ -40,7 +40,7 @@ violations contains violation("clearance", reason, fix) if {
 	table.area != "open"
 	not cleared(table)
 	reason := sprintf("%s has no clearance for %s, which is protected", [input.principal.name, table.name])
-	fix := sprintf("read an open table, or have %s or %s added to the user's `clearance`", [table.zone, table.name])
+	fix := sprintf("read an open table, or ask with `sluice clearance request %s --purpose TEXT`", [table.name])
 }
 
 violations contains violation("closed", reason, fix) if {
@@ -92,9 +92,13 @@ promoting if {
 	}
 }
 
+clearances contains scope if some scope in input.principal.clearance
+
+clearances contains grant.scope if some grant in input.principal.grants
+
 cleared(table) if {
-	some grant in input.principal.clearance
-	grant in {"*", table.zone, table.name}
+	some scope in clearances
+	scope in {"*", table.zone, table.name}
 }
 
 may_read_closed(table) if {

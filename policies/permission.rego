@@ -17,6 +17,12 @@ violations contains violation("clearance", reason, "query it through Sluice") if
 	reason := sprintf("%s is protected, so its files are not handed out", [table.name])
 }
 
+violations contains violation("clearance", reason, "ask another steward") if {
+	input.action == "approve_clearance"
+	input.author == input.principal.name
+	reason := sprintf("%s cannot approve their own request", [input.principal.name])
+}
+
 # A step that came over the API has had no review, so it must not reach what its author could not read.
 violations contains permission_violation("load_source") if {
 	unreviewed
@@ -29,7 +35,7 @@ violations contains violation("clearance", reason, fix) if {
 	input.step.protected_source
 	not fully_cleared
 	grant := sprintf("source.%s", [lower(input.source)])
-	not grant in input.principal.clearance
+	not grant in clearances
 	reason := sprintf("%s has no clearance for the source %s, which is protected", [input.principal.name, input.source])
 	fix := sprintf("read a table that it is loaded into, or have %s added to the user's `clearance`", [grant])
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/policy"
@@ -26,6 +27,9 @@ func TestDocsNameEveryInputField(t *testing.T) {
 		case reflect.Pointer, reflect.Slice, reflect.Map:
 			check(of.Elem())
 		case reflect.Struct:
+			if of == reflect.TypeFor[time.Time]() {
+				return
+			}
 			for field := range of.Fields() {
 				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 				if !field.Anonymous && !strings.Contains(reference, "`"+name+"`") {

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,7 @@ type Gate struct {
 	// The project's rules are compiled apart from the built-in ones, so that they can only add denials.
 	queries []rego.PreparedEvalQuery
 	digest  string
+	actions []string
 }
 
 // Decision is the gate's answer. It allows the action if there are no violations.
@@ -72,7 +74,7 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 	if err != nil {
 		return nil, fmt.Errorf("compile the built-in policy: %w", err)
 	}
-	gate := &Gate{queries: []rego.PreparedEvalQuery{builtin}, digest: digest}
+	gate := &Gate{queries: []rego.PreparedEvalQuery{builtin}, digest: digest, actions: slices.Sorted(maps.Keys(sources.data["permissions"]))}
 	if len(sources.project) > 0 {
 		own, err := sources.compile(ctx, sources.project, "data.sluice.violations")
 		if err != nil {
@@ -86,6 +88,9 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 // Digest identifies the rules and settings.
 func (g *Gate) Digest() string { return g.digest }
 
+// Actions lists those that the policy knows.
+func (g *Gate) Actions() []string { return slices.Clone(g.actions) }
+
 // Decide judges an input. A rule that fails or is undefined is a violation of the rule "policy-error".
 func (g *Gate) Decide(ctx context.Context, input Input) (Decision, error) {
 	if input.Inputs == nil {
@@ -95,7 +100,12 @@ func (g *Gate) Decide(ctx context.Context, input Input) (Decision, error) {
 	if err != nil {
 		return Decision{}, fmt.Errorf("encode the policy input: %w", err)
 	}
-	parsed, err := ast.InterfaceToValue(json.RawMessage(encoded))
+	return g.Repeat(ctx, encoded)
+}
+
+// Repeat judges an input as the audit trail keeps it.
+func (g *Gate) Repeat(ctx context.Context, encoded json.RawMessage) (Decision, error) {
+	parsed, err := ast.InterfaceToValue(encoded)
 	if err != nil {
 		return Decision{}, fmt.Errorf("encode the policy input: %w", err)
 	}

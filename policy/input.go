@@ -1,6 +1,10 @@
 package policy
 
-import "github.com/sluice-data/sluice/catalog"
+import (
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+)
 
 // Input is the document that policies see as `input`. docs/policy.md describes each field.
 type Input struct {
@@ -10,6 +14,8 @@ type Input struct {
 	Object string   `json:"object,omitempty"`
 	Owners []string `json:"owners,omitempty"`
 	Author string   `json:"author,omitempty"`
+	// Clearance is the one that is requested, approved or revoked.
+	Clearance *Grant `json:"clearance,omitempty"`
 	// Via is "iceberg" for a query that reads a table's files itself.
 	Via string `json:"via,omitempty"`
 	// Phase is "before" a step runs or "after" its result has been measured.
@@ -40,6 +46,17 @@ type Principal struct {
 	Roles []string `json:"roles"`
 	// Clearance lists the zones and tables whose protected data the principal may read; "*" is all.
 	Clearance []string `json:"clearance"`
+	// Grants are their approved clearances that have not expired. They are looked up where an action needs clearance.
+	Grants []Grant `json:"grants,omitempty"`
+}
+
+// Grant is a clearance for a purpose and a time.
+type Grant struct {
+	ID         string    `json:"id"`
+	Scope      string    `json:"scope" doc:"A zone, a table or source.NAME"`
+	Purpose    string    `json:"purpose"`
+	Expires    time.Time `json:"expires,omitzero"`
+	ApprovedBy string    `json:"approved_by,omitempty"`
 }
 
 // Step names the step that writes.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/rego"
+	"github.com/open-policy-agent/opa/v1/storage"
 	"github.com/open-policy-agent/opa/v1/storage/inmem"
 
 	"github.com/sluice-data/sluice/internal/fault"
@@ -27,7 +28,7 @@ type sources struct {
 }
 
 func readSources(projectDir string, settings map[string]any) (s sources, err error) {
-	if s.builtin, err = readRules(policies.Files, "."); err != nil {
+	if s.builtin, err = readRules(policies.Files, ".", false); err != nil {
 		return s, fmt.Errorf("read the built-in policy: %w", err)
 	}
 	defaults, err := policies.Files.ReadFile("data.json")
@@ -46,16 +47,16 @@ func readSources(projectDir string, settings map[string]any) (s sources, err err
 	if _, err := fs.Lstat(project, "policies"); errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	}
-	if s.project, err = readRules(project, "policies"); err != nil {
+	if s.project, err = readRules(project, "policies", false); err != nil {
 		return s, fault.Invalidf("read the project's policy: %w", err)
 	}
 	return s, nil
 }
 
-func readRules(files fs.FS, root string) (map[string]string, error) {
+func readRules(files fs.FS, root string, withTests bool) (map[string]string, error) {
 	rules := map[string]string{}
 	err := fs.WalkDir(files, root, func(name string, _ fs.DirEntry, err error) error {
-		if err != nil || path.Ext(name) != ".rego" || strings.HasSuffix(name, "_test.rego") {
+		if err != nil || path.Ext(name) != ".rego" || !withTests && strings.HasSuffix(name, "_test.rego") {
 			return err
 		}
 		text, err := fs.ReadFile(files, name)
@@ -75,14 +76,28 @@ func capabilities() *ast.Capabilities {
 	return c
 }
 
-func (s sources) compile(ctx context.Context, files map[string]string, query string) (rego.PreparedEvalQuery, error) {
-	modules := map[string]*ast.Module{}
+func parseRules(files map[string]string) (modules map[string]*ast.Module, err error) {
+	modules = map[string]*ast.Module{}
 	for name, text := range files {
-		module, err := ast.ParseModule(name, text)
-		if err != nil {
-			return rego.PreparedEvalQuery{}, err
+		if modules[name], err = ast.ParseModule(name, text); err != nil {
+			return nil, err
 		}
-		modules[name] = module
+	}
+	return modules, nil
+}
+
+func (s sources) store() storage.Store {
+	data := map[string]any{}
+	for name, part := range s.data {
+		data[name] = part
+	}
+	return inmem.NewFromObject(data)
+}
+
+func (s sources) compile(ctx context.Context, files map[string]string, query string) (rego.PreparedEvalQuery, error) {
+	modules, err := parseRules(files)
+	if err != nil {
+		return rego.PreparedEvalQuery{}, err
 	}
 	compiler := ast.NewCompiler().WithCapabilities(capabilities())
 	if compiler.Compile(modules); compiler.Failed() {
@@ -91,12 +106,8 @@ func (s sources) compile(ctx context.Context, files map[string]string, query str
 	if err := checkHeard(compiler, ast.MustParseRef(query)); err != nil {
 		return rego.PreparedEvalQuery{}, err
 	}
-	data := map[string]any{}
-	for name, part := range s.data {
-		data[name] = part
-	}
 	return rego.New(
-		rego.Query(query), rego.Compiler(compiler), rego.Store(inmem.NewFromObject(data)), rego.StrictBuiltinErrors(true),
+		rego.Query(query), rego.Compiler(compiler), rego.Store(s.store()), rego.StrictBuiltinErrors(true),
 	).PrepareForEval(ctx)
 }
 

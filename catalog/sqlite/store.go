@@ -64,10 +64,11 @@ func Open(ctx context.Context, path string) (catalog.Store, error) {
 
 func connect(path, locking string) (*sql.DB, error) {
 	options := url.Values{
-		"_busy_timeout": {fmt.Sprint(busyTimeout.Milliseconds())},
-		"_synchronous":  {"FULL"},
-		"_txlock":       {locking},
-		"_cache_size":   {"-32768"}, // in KiB
+		"_busy_timeout":  {fmt.Sprint(busyTimeout.Milliseconds())},
+		"_synchronous":   {"FULL"},
+		"_secure_delete": {"ON"}, // what is erased or rotated must not linger in free pages
+		"_txlock":        {locking},
+		"_cache_size":    {"-32768"}, // in KiB
 	}
 	location := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
 	return sql.Open(driverName, location.String())

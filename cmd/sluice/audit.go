@@ -42,16 +42,19 @@ func (a *app) auditCommand() *cobra.Command {
 	flags.StringVar(&f.Object, "object", "", "only those whose object has this `text`")
 	flags.StringVar(&f.Run, "run", "", "only those of the run with this `id`")
 	flags.BoolVar(&f.Denied, "denied", false, "only denials")
-	cmd.AddCommand(&cobra.Command{
+	var head string
+	verify := &cobra.Command{
 		Use:   "verify",
 		Short: "Check the hash chain of the audit trail",
 		Args:  cobra.NoArgs,
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
-			return fetch(ctx, a, c, route("audit", "verify"), func(v service.Verified) {
+			return fetch(ctx, a, c, client.Request{Path: []string{"audit", "verify"}, Query: map[string]string{"head": head}}, func(v service.Verified) {
 				a.out.line("The audit trail is intact: %s, with the head %s", count(v.Entries, "decision"), v.Head)
 			})
 		}),
-	})
+	}
+	verify.Flags().StringVar(&head, "head", "", "a `hash` from an earlier check, to find out whether the trail was cut short since")
+	cmd.AddCommand(verify)
 	return cmd
 }
 

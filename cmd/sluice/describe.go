@@ -102,10 +102,14 @@ func (p *printer) dataset(d service.Description) {
 		p.line("\nIt is closed, since it no longer meets the policy:")
 		p.violations(d.Closed)
 	}
-	if len(d.Influences) > 0 {
+	p.influences(d.Influences)
+}
+
+func (p *printer) influences(all []catalog.Influence) {
+	if len(all) > 0 {
 		p.line("\nIts rows were shaped by:")
 	}
-	for _, influence := range d.Influences {
+	for _, influence := range all {
 		p.line("  %s (%s, %s)", influence.Column, influence.Class, influence.Kind)
 	}
 }

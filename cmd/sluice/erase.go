@@ -53,10 +53,7 @@ func (a *app) eraseCommand() *cobra.Command {
 				return err
 			}
 			certificate, err := client.Get[service.Certificate](ctx, c, client.Request{Path: []string{"erasures"}, Body: r})
-			if err = show(a, certificate, err, a.out.certificate); err == nil && certificate.Status == service.ErasureIncomplete {
-				return exitCode(exitFailed)
-			}
-			return err
+			return failIf(certificate.Status == service.ErasureIncomplete, show(a, certificate, err, a.out.certificate))
 		}),
 	}
 	subjectFlags(cmd, &r.Subject)

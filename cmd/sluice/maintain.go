@@ -20,10 +20,7 @@ func (a *app) maintainCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
 			m, err := client.Get[service.Maintenance](ctx, c, client.Request{Method: http.MethodPost, Path: []string{"maintenance"}})
-			if err = show(a, m, err, a.out.maintenance); err == nil && slices.ContainsFunc(m.Tables, func(t service.MaintainedTable) bool { return t.Error != "" }) {
-				return exitCode(exitFailed)
-			}
-			return err
+			return failIf(slices.ContainsFunc(m.Tables, func(t service.MaintainedTable) bool { return t.Error != "" }), show(a, m, err, a.out.maintenance))
 		}),
 	}
 }

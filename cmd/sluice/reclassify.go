@@ -47,8 +47,8 @@ func (p *printer) relabelled(r service.Relabelled) {
 	if len(r.Tables) > 0 {
 		p.line("Relabelled: %s", strings.Join(r.Tables, ", "))
 	}
-	if p.closed(r.Closed); len(r.Closed) == 0 {
-		p.line("No table is closed.")
+	if p.closed(r.Closed); len(r.Closed)+len(r.Marks) == 0 {
+		p.line("No steward has set a label, and no table is closed.")
 	}
 }
 

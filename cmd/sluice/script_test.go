@@ -48,17 +48,7 @@ func jsonAt(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) != 2 {
 		ts.Fatalf("usage: json PATH PATTERN")
 	}
-	var value any
-	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &value))
-	for part := range strings.SplitSeq(args[0], ".") {
-		list, _ := value.([]any)
-		object, _ := value.(map[string]any)
-		value = object[part]
-		if i, err := strconv.Atoi(part); err == nil && i < len(list) {
-			value = list[i]
-		}
-	}
-	if got := fmt.Sprint(value); !regexp.MustCompile(`(?s)^(?:` + args[1] + `)$`).MatchString(got) {
+	if got := valueAt(ts, args[0]); !regexp.MustCompile(`(?s)^(?:` + args[1] + `)$`).MatchString(got) {
 		ts.Fatalf("%s is %s, want %s", args[0], got, args[1])
 	}
 }
@@ -83,9 +73,25 @@ func replaceText(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), args[1], args[2])), 0o644))
 }
 
-// setenv is `setenv NAME`, to the last output.
+func valueAt(ts *testscript.TestScript, path string) string {
+	var value any
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &value))
+	for part := range strings.SplitSeq(path, ".") {
+		list, _ := value.([]any)
+		object, _ := value.(map[string]any)
+		value = object[part]
+		if i, err := strconv.Atoi(part); err == nil && i < len(list) {
+			value = list[i]
+		}
+	}
+	return fmt.Sprint(value)
+}
+
+// setenv is `setenv NAME [PATH]`, to the last output or a value in its JSON.
 func setenv(ts *testscript.TestScript, _ bool, args []string) {
-	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+	if ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout"))); len(args) > 1 {
+		ts.Setenv(args[0], valueAt(ts, args[1]))
+	}
 }
 
 // serve starts a server for the script's folder, and points SLUICE_SERVER at it.

@@ -15,6 +15,7 @@ import (
 type Guard struct {
 	Gate  *policy.Gate
 	Trail *audit.Trail
+	Store catalog.Store
 	Zones []catalog.Zone
 	// Readers holds the tables' own lists of readers.
 	Readers map[string][]string
@@ -26,6 +27,12 @@ func (g *Guard) Judge(ctx context.Context, input policy.Input) (catalog.AuditEnt
 		input.Zones = map[string]catalog.Zone{}
 		for _, zone := range g.Zones {
 			input.Zones[zone.Name] = zone
+		}
+	}
+	if input.Principal.Grants = nil; needsClearance(input) {
+		var err error
+		if input.Principal.Grants, err = g.grants(ctx, input.Principal.Name); err != nil {
+			return catalog.AuditEntry{}, err
 		}
 	}
 	decision, err := g.Gate.Decide(ctx, input)

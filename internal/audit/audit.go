@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -172,10 +173,15 @@ func decode(n catalog.Node) (entry catalog.AuditEntry, intact bool, err error) {
 	return entry, hash(stored.Entry) == stored.Hash, err
 }
 
-// Verify follows the chain from its start, and returns its last entry.
-func (t *Trail) Verify(ctx context.Context) (last catalog.AuditEntry, err error) {
+// Verify follows the chain from its start, and returns its last entry. The chain must pass through the
+// earlier heads, which shows that it has been neither cut short nor made anew since.
+func (t *Trail) Verify(ctx context.Context, heads ...string) (last catalog.AuditEntry, err error) {
+	heads = slices.Clone(heads)
 	for after := ""; ; {
 		nodes, err := t.store.List(ctx, catalog.Range{Kind: kind, After: after, Limit: 1000})
+		if err == nil && len(nodes) == 0 && len(heads) > 0 {
+			err = broken("the audit trail does not pass through the head %s: it has been cut short or rewritten since, or is another lake's", heads[0])
+		}
 		if err != nil || len(nodes) == 0 {
 			return last, err
 		}
@@ -185,11 +191,18 @@ func (t *Trail) Verify(ctx context.Context) (last catalog.AuditEntry, err error)
 			case err != nil:
 				return last, err
 			case !intact:
-				return last, fmt.Errorf("audit entry %d was edited: it does not match its hash", last.Sequence+1)
+				return last, broken("audit entry %d was edited: it does not match its hash", last.Sequence+1)
 			case entry.Sequence != last.Sequence+1 || entry.Previous != last.Hash || n.Key != key(entry.Sequence):
-				return last, fmt.Errorf("the audit trail is broken after entry %d: the next entry does not follow from it", last.Sequence)
+				return last, broken("the audit trail is broken after entry %d: the next entry does not follow from it", last.Sequence)
 			}
-			last, after = entry, n.ID
+			last, after, heads = entry, n.ID, slices.DeleteFunc(heads, func(head string) bool { return strings.EqualFold(head, entry.Hash) })
 		}
 	}
 }
+
+// BrokenError says how the chain was tampered with.
+type BrokenError string
+
+func (e BrokenError) Error() string { return string(e) }
+
+func broken(format string, args ...any) error { return BrokenError(fmt.Sprintf(format, args...)) }

@@ -3,10 +3,12 @@ package service
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/audit"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -72,11 +74,14 @@ type Verified struct {
 }
 
 // VerifyAudit checks every link of the audit trail.
-func (s *Service) VerifyAudit(ctx context.Context, who policy.Principal) (Verified, error) {
+func (s *Service) VerifyAudit(ctx context.Context, who policy.Principal, heads ...string) (Verified, error) {
 	if err := s.Guard.Permit(ctx, who, readAudit, ""); err != nil {
 		return Verified{}, err
 	}
-	last, err := s.Guard.Trail.Verify(ctx)
+	last, err := s.Guard.Trail.Verify(ctx, heads...)
+	if _, broken := errors.AsType[audit.BrokenError](err); broken {
+		err = fault.New(fault.Conflict, "%w", err)
+	}
 	return Verified{last.Sequence, last.Hash}, err
 }
 

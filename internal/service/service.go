@@ -23,6 +23,7 @@ const readMetadata = "read_metadata"
 // Lake is what the service needs of the executor.
 type Lake interface {
 	Steward
+	Reviewer
 	// Locate says where a recorded file is now.
 	Locate(location string) string
 	// Missing explains that there is no such table.

@@ -19,6 +19,8 @@ type Steward interface {
 	ResumeErasures(ctx context.Context, who policy.Principal) ([]Certificate, error)
 	Erasures(ctx context.Context, who policy.Principal, p Paging) (Page[Certificate], error)
 	ExportSubject(ctx context.Context, who policy.Principal, s Subject) (SubjectExport, error)
+	// RotateKey puts the lake's keys under a new master key: in another file or, for "", in the present one. It returns the file.
+	RotateKey(ctx context.Context, who policy.Principal, file string) (string, error)
 	Maintain(ctx context.Context, who policy.Principal) (Maintenance, error)
 }
 

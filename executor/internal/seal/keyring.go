@@ -58,7 +58,7 @@ func NewKeyring(masterPath string) (k *Keyring, wrapped []byte, err error) {
 
 // Wrap encrypts the keyring under an existing master key. Changing master keys touches no data file.
 func (k *Keyring) Wrap(masterPath string) ([]byte, error) {
-	master, err := readMasterKey(masterPath)
+	master, err := readMasterKeys(masterPath)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (k *Keyring) Wrap(masterPath string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	sealed, err := encrypt(plain, master.Recipient())
+	sealed, err := encrypt(plain, master[0].(*age.X25519Identity).Recipient())
 	if err != nil {
 		return nil, err
 	}
@@ -83,11 +83,11 @@ func OpenKeyring(masterPath string, wrapped []byte) (*Keyring, error) {
 	if err != nil || stored.Version < 1 {
 		return nil, errDamagedKeyring
 	}
-	master, err := readMasterKey(masterPath)
+	master, err := readMasterKeys(masterPath)
 	if err != nil {
 		return nil, err
 	}
-	r, err := age.Decrypt(bytes.NewReader(stored.Sealed), master)
+	r, err := age.Decrypt(bytes.NewReader(stored.Sealed), master...)
 	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
 		return nil, fmt.Errorf("the master key %s is the wrong one: this lake was sealed with another; %s", masterPath, restoreAdvice)
 	}

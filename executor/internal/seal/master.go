@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"filippo.io/age"
 
@@ -28,7 +29,8 @@ func MasterKeyPath() (string, error) {
 	return filepath.Join(dir, "sluice", "master.key"), nil
 }
 
-func readMasterKey(path string) (*age.X25519Identity, error) {
+// readMasterKeys returns the keys of a file, the newest first.
+func readMasterKeys(path string) ([]age.Identity, error) {
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the master key %s is missing, and protected data cannot be read without it; %s", path, restoreAdvice)
@@ -38,12 +40,39 @@ func readMasterKey(path string) (*age.X25519Identity, error) {
 	}
 	// The parser's error is left out because it may quote the key.
 	identities, err := age.ParseIdentities(bytes.NewReader(content))
-	if err == nil && len(identities) == 1 {
-		if key, ok := identities[0].(*age.X25519Identity); ok {
-			return key, nil
+	if err == nil && len(identities) > 0 {
+		if _, ok := identities[0].(*age.X25519Identity); ok {
+			return identities, nil
 		}
 	}
-	return nil, fmt.Errorf("the master key %s is damaged: it should hold one AGE-SECRET-KEY-1 line; %s", path, restoreAdvice)
+	return nil, fmt.Errorf("the master key %s is damaged: it should hold an AGE-SECRET-KEY-1 line; %s", path, restoreAdvice)
+}
+
+// AddMasterKey puts a new key at the top of a file, or makes the file. The older keys stay, for other lakes and for backups.
+func AddMasterKey(path string) (err error) {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return ensureMasterKey(path)
+	}
+	if _, err := readMasterKeys(path); err != nil {
+		return err
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return err
+	}
+	// The draft is a lock too: of two rotations at once, one would lose its key.
+	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return fmt.Errorf("%w; if no other rotation is under way, remove that file, or name a writable file for the new key", err)
+	}
+	older, unread := os.ReadFile(path)
+	key, err := age.GenerateX25519Identity()
+	if err == nil {
+		_, err = fmt.Fprintf(draft, "# Added on %s.\n%s\n%s", time.Now().UTC().Format(time.DateOnly), key, older)
+	}
+	if err = errors.Join(err, unread, draft.Sync(), draft.Close()); err != nil {
+		return errors.Join(err, os.Remove(draft.Name()))
+	}
+	return errors.Join(os.Rename(draft.Name(), path), storage.SyncDir(filepath.Dir(path)))
 }
 
 func ensureMasterKey(path string) error {

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/service"
+)
+
+func (a *app) clearanceCommand() *cobra.Command {
+	one := func(c access.Clearance) { a.out.clearances([]access.Clearance{c}) }
+	decide := func(verb, short string) *cobra.Command {
+		return &cobra.Command{Use: verb + " ID", Short: short, Args: cobra.ExactArgs(1), RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+			return fetch(ctx, a, c, client.Request{Method: http.MethodPost, Path: []string{"clearances", args[0], verb}}, one)
+		})}
+	}
+	var r service.ClearanceRequest
+	request := &cobra.Command{
+		Use:   "request ZONE|TABLE --purpose TEXT",
+		Short: "Ask to read protected data",
+		Args:  cobra.ExactArgs(1),
+		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+			r.Scope = args[0]
+			return fetch(ctx, a, c, client.Request{Path: []string{"clearances"}, Body: r}, one)
+		}),
+	}
+	request.Flags().StringVar(&r.Purpose, "purpose", "", "what it is needed for")
+	request.Flags().StringVar(&r.Length, "for", "30d", "how long, up to 366d")
+	must(request.MarkFlagRequired("purpose"))
+	return group("clearance", "Request and approve access to protected data, for a purpose and a time", request,
+		decide("approve", "Approve somebody else's request"), decide("revoke", "Refuse a request, or end a clearance"), &cobra.Command{
+			Use:   "list [USER]",
+			Short: "List one user's clearances and requests, or everyone's",
+			Args:  cobra.MaximumNArgs(1),
+			RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+				return list(ctx, a, c, client.Request{Path: []string{"clearances"}, Query: map[string]string{"user": optional(args)}}, 0, a.out.clearances)
+			}),
+		})
+}
+
+func (p *printer) clearances(all []access.Clearance) {
+	rows := [][]string{{"id", "user", "scope", "status", "purpose"}}
+	for _, c := range all {
+		status := c.Status
+		switch c.Status {
+		case access.Requested:
+			status += " for " + c.Length
+		case access.Approved:
+			status += " by " + c.ApprovedBy + " until " + stamp(c.Expires)
+		}
+		rows = append(rows, []string{c.ID, c.User, c.Scope, status, c.Purpose})
+	}
+	p.table(rows, nil)
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	var format, failOn string
+	cmd := &cobra.Command{
+		Use:     "diff GIT_REF [GIT_REF]",
+		Short:   "Show which steps, readers and columns gain or lose since a revision, or between two",
+		Example: "  sluice policy diff origin/main --format markdown --fail-on gain",
+		Args:    cobra.RangeArgs(1, 2),
+		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+			asText, known := map[string]func(service.Diff){"text": a.out.diff, "markdown": a.out.diffAsMarkdown}[format]
+			if !known || !slices.Contains([]string{"change", "gain", "loss", "never"}, failOn) {
+				return fault.Invalidf("--format is text or markdown, and --fail-on is change, gain, loss or never")
+			}
+			d, err := client.Get[service.Diff](ctx, c, client.Request{Path: []string{"policy", "diff"}, Query: map[string]string{"from": args[0], "to": optional(args[1:])}})
+			// What could not be judged may hide anything.
+			failed := len(d.Unjudged) > 0 || slices.ContainsFunc(d.Changes, func(c service.Difference) bool { return failOn == "change" || failOn == c.Effect })
+			return failIf(failed && failOn != "never", show(a, d, err, asText))
+		}),
+	}
+	cmd.Flags().StringVar(&format, "format", "text", "text, or markdown for a pull request")
+	cmd.Flags().StringVar(&failOn, "fail-on", "change", "when to exit with 1: change, gain, loss or never")
+	completeFlag(cmd, "format", "text", "markdown")
+	completeFlag(cmd, "fail-on", "change", "gain", "loss", "never")
+	return cmd
+}
+
+func diffRows(d service.Diff) [][]string {
+	rows := [][]string{{"effect", "kind", "what", "before", "after"}}
+	for _, c := range d.Changes {
+		rows = append(rows, []string{c.Effect, c.Kind, c.Object, c.Before, c.After})
+	}
+	return rows
+}
+
+func (p *printer) diff(d service.Diff) {
+	if len(d.Changes) > 0 {
+		p.table(diffRows(d), nil)
+	}
+	for _, step := range d.Unjudged {
+		p.line("not judged: %s", step)
+	}
+	p.line("%s from %s to %s", count(int64(len(d.Changes)), "change"), d.From, d.To)
+}
+
+var markup = regexp.MustCompile("[][\\\\`*_{}<>()#!|~&@$]")
+
+func markdownText(text string) string { return markup.ReplaceAllString(printable(text), `\$0`) }
+
+func (p *printer) diffAsMarkdown(d service.Diff) {
+	p.line("### %s in what the policy allows, from %s to %s\n", count(int64(len(d.Changes)), "change"), markdownText(d.From), markdownText(d.To))
+	for i, row := range diffRows(d) {
+		for j := range row {
+			row[j] = markdownText(row[j])
+		}
+		if len(d.Changes) > 0 {
+			p.line("| %s |%s", strings.Join(row, " | "), strings.Repeat("\n|---|---|---|---|---|", max(1-i, 0)))
+		}
+	}
+	for _, step := range d.Unjudged {
+		p.line("\nNot judged: %s", markdownText(step))
+	}
+}

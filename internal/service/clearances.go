@@ -1,0 +1,89 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/span"
+	"github.com/sluice-data/sluice/policy"
+)
+
+const manageClearances = "manage_clearances"
+
+// ClearanceRequest asks for access to protected data.
+type ClearanceRequest struct {
+	Scope   string `json:"scope" minLength:"1" maxLength:"300" doc:"A zone, a table or source.NAME"`
+	Purpose string `json:"purpose" minLength:"1" maxLength:"2000"`
+	Length  string `json:"for,omitempty" doc:"How long it is needed, such as 12h, up to 366d. The default is 30d"`
+}
+
+// RequestClearance records the caller's request, which somebody else must approve.
+func (s *Service) RequestClearance(ctx context.Context, who policy.Principal, r ClearanceRequest) (access.Clearance, error) {
+	now := time.Now().UTC()
+	c := access.Clearance{User: who.Name, Length: cmp.Or(r.Length, "30d"), Status: access.Requested, Requested: now, Grant: policy.Grant{
+		ID:    access.Clearances(who.Name).Prefix + strconv.FormatInt(now.UnixMicro(), 36),
+		Scope: strings.ToLower(r.Scope), Purpose: strings.TrimSpace(r.Purpose),
+	}}
+	return c, s.Apply(ctx, clearanceInput("request_clearance", who, c), func(change *catalog.Change) error {
+		length, err := span.Parse(c.Length)
+		if err == nil && (length > maxLifetime || c.Purpose == "") {
+			err = fault.Invalidf("a clearance needs a purpose, and lasts at most 366d")
+		}
+		if err == nil && !slices.ContainsFunc(s.Guard.Zones, func(z catalog.Zone) bool { return z.Name == c.Scope }) {
+			if d, _, missing := s.resolve(ctx, Ref{Name: c.Scope}); d.Name != c.Scope || d.Kind == catalog.External {
+				err = cmp.Or(missing, fault.Invalidf("a clearance is for a zone, a table or a source; name one"))
+			}
+		}
+		change.Expect(access.ClearanceKey(c.ID), 0)
+		change.PutJSON(access.ClearanceKey(c.ID), c)
+		return err
+	})
+}
+
+func clearanceInput(action string, who policy.Principal, c access.Clearance) policy.Input {
+	return policy.Input{Action: action, Principal: who, Object: c.Scope, Author: c.User, Clearance: &c.Grant}
+}
+
+// DecideClearance approves a request, from when on its time runs, or else refuses or revokes it.
+func (s *Service) DecideClearance(ctx context.Context, who policy.Principal, id string, approve bool) (access.Clearance, error) {
+	c, revision, err := catalog.Read[access.Clearance](ctx, s.Store, access.ClearanceKey(id))
+	if err != nil {
+		return c, err
+	}
+	action, was := manageClearances, c.Now().Status
+	if c.Status, c.RevokedBy = access.Revoked, who.Name; approve {
+		length, _ := span.Parse(c.Length) // checked with the request
+		action, c.Status, c.RevokedBy, c.ApprovedBy, c.Expires = "approve_clearance", access.Approved, "", who.Name, time.Now().UTC().Add(length)
+	}
+	return c, s.Apply(ctx, clearanceInput(action, who, c), func(change *catalog.Change) error {
+		switch {
+		case revision == 0:
+			return fault.New(fault.NotFound, "there is no clearance %q; `sluice clearance list` shows the ids", id)
+		case was != access.Requested && (approve || was != access.Approved):
+			return fault.New(fault.Conflict, "the clearance is %s already; a new one takes a new request", was)
+		}
+		change.Expect(access.ClearanceKey(id), revision)
+		change.PutJSON(access.ClearanceKey(id), c)
+		return nil
+	})
+}
+
+// Clearances lists one user's clearances and requests, or everyone's.
+func (s *Service) Clearances(ctx context.Context, who policy.Principal, user string, p Paging) (page Page[access.Clearance], err error) {
+	if err := s.Guard.Commit(ctx, policy.Input{Action: manageClearances, Principal: who, Author: user}, catalog.Change{}); err != nil {
+		return page, err
+	}
+	page, err = List[access.Clearance](ctx, s.Store, access.Clearances(user), p)
+	page.Items = slices.DeleteFunc(page.Items, func(c access.Clearance) bool { return user != "" && c.User != user })
+	for i, c := range page.Items {
+		page.Items[i] = c.Now()
+	}
+	return page, err
+}
