@@ -114,7 +114,9 @@ func (d Detector) appendCodes(matches []Match, text string, at int) []Match {
 		switch c := text[at]; {
 		case is(c, alphanumeric):
 			t := readToken(text, at)
-			if at = t.end; t.mayBeginCode() && !continuesNumber(text, t.start) {
+			if at = t.end; t.beginsUUID(text) {
+				at = t.start + uuidLength // among millions, some groups spell a phone number
+			} else if t.mayBeginCode() && !continuesNumber(text, t.start) {
 				matches = d.appendAt(matches, text, t)
 			}
 		case c == '+' || c == '(':

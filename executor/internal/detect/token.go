@@ -57,6 +57,16 @@ func (t token) mayBeginCode() bool {
 	return t.length() <= longestIBAN && (t.some&digit != 0 || t.length() <= 4 && t.all&hex != 0 || t.length() <= 2 && t.all&upper != 0)
 }
 
+const uuidLength = 36
+
+func (t token) beginsUUID(text string) bool {
+	if t.length() != 8 || t.all&hex == 0 || len(text)-t.start < uuidLength {
+		return false
+	}
+	id := text[t.start:]
+	return id[8] == '-' && id[13] == '-' && id[18] == '-' && id[23] == '-' && skip(id, 24, hex) == uuidLength
+}
+
 func readToken(text string, start int) token {
 	end, some, all := start, class(0), ^class(0)
 	for ; end < len(text) && classes[text[end]] != 0; end++ {
