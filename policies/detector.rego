@@ -30,13 +30,17 @@ by_chance(finding) if {
 	finding.count < least_share(finding) * (finding.count + finding.look_alikes)
 }
 
-least_share(finding) := min({data.settings.match_share, data.settings.many_matches_share}) if {
-	finding.count >= data.settings.many_matches
-	not finding.kind in without_check_digit
+least_share(finding) := share_for_many if {
+	is_many(finding.count)
+	has_check_digit(finding.kind)
 } else := data.settings.match_share
 
-# Far more than a tenth of these kinds' look-alikes pass.
-without_check_digit := {"phone", "ip_address", "us_ssn", "uk_nino"}
+is_many(matches) if matches >= data.settings.many_matches
+
+share_for_many := min({data.settings.match_share, data.settings.many_matches_share})
+
+# Far more than a tenth of the other kinds' look-alikes pass.
+has_check_digit(kind) if not kind in {"phone", "ip_address", "us_ssn", "uk_nino"}
 
 described(finding) := sprintf("%v of the kind %s, first in %s %s", [finding.count, finding.kind, noun, rows]) if {
 	rows := concat(", ", [format_int(row, 10) | some row in finding.rows])
