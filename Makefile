@@ -13,8 +13,8 @@ test:
 	go test ./...
 
 # Needs python3, Java 17 and Maven. One package runs at a time, since each may start a server.
-test-integration: $(TOOLS)/venv/installed neo4j
-	SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -p 1 -run 'Integration|PyIceberg' ./...
+test-integration: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j
+	SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -p 1 -run 'Integration|PyIceberg' ./...
 
 # The tests of faults and load, at full size.
 test-full:
@@ -27,6 +27,11 @@ bench: build neo4j
 $(TOOLS)/venv/installed: integration/requirements.txt
 	python3 -m venv $(TOOLS)/venv
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+$(TOOLS)/pycanon/installed: integration/pycanon.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
 neo4j: $(NEO4J)/Launcher.class

@@ -46,6 +46,9 @@ func routeCatalog(r router) {
 	handle(r, "GET /datasets/{name}/profile", "getProfile: Get a table's profile", func(c call, in *params.Dataset) (service.Profile, error) {
 		return c.Profile(c.ctx, c.who, in.Ref())
 	})
+	handle(r, "GET /datasets/{name}/release", "getRelease: Get an anonymized table's release report", func(c call, in *params.Dataset) (service.ReleaseReport, error) {
+		return c.Release(c.ctx, c.who, in.Ref())
+	})
 	handle(r, "GET /datasets/{name}/reads", "listReads: List who has read a table, the latest first", func(c call, in *params.DatasetPage) (service.Page[access.Read], error) {
 		return c.Reads(c.ctx, c.who, in.Ref(), in.Paging)
 	})

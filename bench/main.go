@@ -23,6 +23,7 @@ type settings struct {
 var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"pipeline": pipeline,
 	"load":     load,
+	"levels":   levels,
 	"catalog":  catalogScale,
 	"clients":  clients,
 }

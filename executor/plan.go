@@ -47,6 +47,14 @@ func (p *plan) appends() bool { return p.Mode == "append" && p.previous.exists()
 
 func (p *plan) releases() bool { return p.anonymize != nil && p.anonymize.Releases() }
 
+// earlierRelease returns the report on the released rows that the step appends to, if there are any.
+func (p *plan) earlierRelease() *catalog.Release {
+	if release := p.previous.Release; p.appends() && p.previous.Rows > 0 && release != nil && release.Rows > 0 {
+		return release
+	}
+	return nil
+}
+
 // readsProtected reports whether the step sees values that may not be shown or spilled.
 func (p *plan) readsProtected() bool {
 	return anyProtected(p.inputs) || p.load != nil && p.load.protected
@@ -82,6 +90,11 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 	p.result = p.directives.marked(p.result, t.Anonymize)
 	if p.anonymize, p.output, err = r.bind(ctx, r.planner, t.Anonymize, p.result, t.Area == catalog.Open); err != nil {
 		return nil, err
+	}
+	if p.anonymize != nil {
+		if err := p.anonymize.Prepare(p.earlierRelease()); err != nil {
+			return nil, err
+		}
 	}
 	p.output = withWaivers(p.output, t.Waivers)
 	p.input = r.policyInput(p)

@@ -90,7 +90,7 @@ func releaseAgain(ctx context.Context, s *engine.Session, t *table, selectSQL st
 	if err != nil {
 		return "", err
 	}
-	input.Anonymize, t.Release = again.Policy(), again.Report(input.Measured.Anonymity)
+	input.Anonymize, t.Release = again.Policy(), anonymize.ReportAgain(*t.Release, input.Measured)
 	return again.Select(), nil
 }
 

@@ -50,7 +50,9 @@ type StepReport struct {
 	Seconds    float64             `json:"seconds"`
 	Violations []catalog.Violation `json:"violations"`
 	Anonymity  *policy.Anonymity   `json:"anonymity,omitempty"`
-	Notes      []string            `json:"notes,omitempty"`
+	// Release is the report on the whole table, where Anonymity measures only the step's own rows.
+	Release *catalog.Release `json:"release,omitempty"`
+	Notes   []string         `json:"notes,omitempty"`
 	// Error says why the step failed or is blocked. Invalid is set if the cause is its definition or input.
 	Error   string `json:"error,omitempty"`
 	Invalid bool   `json:"invalid,omitempty"`

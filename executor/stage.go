@@ -92,7 +92,9 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 		}
 	}
 	if p.releases() {
-		s.table.Release = p.anonymize.Report(measured.Anonymity)
+		if s.table.Release, err = p.anonymize.Report(ctx, session, measured); err != nil {
+			return nil, false, err
+		}
 	}
 	columns := p.output.ColumnNames()
 	for i, name := range columns {

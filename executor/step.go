@@ -126,6 +126,9 @@ func (r *run) carryOut(ctx context.Context, p *plan, report *StepReport) error {
 		return after.Allowed, err
 	})
 	if s == nil {
+		if report.Status == Denied && report.Anonymity != nil {
+			report.Notes = append(report.Notes, p.anonymize.Hints(report.Anonymity)...)
+		}
 		return err
 	}
 	s.decision = after
@@ -139,7 +142,7 @@ func (r *run) carryOut(ctx context.Context, p *plan, report *StepReport) error {
 	} else if err := r.commit(ctx, s); err != nil {
 		return err
 	}
-	report.Status, report.Rows, report.Version = OK, s.rows, s.table.Version
+	report.Status, report.Rows, report.Version, report.Release = OK, s.rows, s.table.Version, s.table.Release
 	return nil
 }
 

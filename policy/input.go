@@ -116,6 +116,8 @@ type Anonymize struct {
 type Aggregate struct {
 	By       []string  `json:"by"`
 	Measures []Measure `json:"measures"`
+	// SmallGroups is "withhold" or "other".
+	SmallGroups string `json:"small_groups"`
 }
 
 // Measure is one aggregated value. Column is "" for count(*).
@@ -149,6 +151,11 @@ type Anonymity struct {
 	Combinations map[string]int64 `json:"combinations"`
 	// ThinCells is, for each restricted measure, how many released values rest on fewer than k subjects.
 	ThinCells map[string]int64 `json:"thin_cells"`
+	// FoldedRows are the input rows behind an aggregate's remainder.
+	FoldedRows int64 `json:"folded_rows"`
+	// Risk is over the group columns, and PublicRisk over those and the ones that are not restricted.
+	Risk       catalog.Risk  `json:"risk,omitzero"`
+	PublicRisk *catalog.Risk `json:"public_risk,omitempty"`
 }
 
 // Finding is what the detector recognised of one kind in one column. It holds no value.

@@ -66,6 +66,9 @@ func (v *runView) done(step executor.StepReport) {
 	if step.Anonymity != nil && step.Status == executor.OK {
 		v.out.line("    measured: %s", describeAnonymity(step.Anonymity))
 	}
+	if levels := searchedLevels(step.Release); levels != "" {
+		v.out.line("    levels: %s; loss %.4f", levels, step.Release.Loss)
+	}
 	for _, note := range step.Notes {
 		v.out.line("    note: %s", note)
 	}
@@ -88,6 +91,9 @@ func describeAnonymity(a *policy.Anonymity) string {
 	}
 	if a.Groups == 0 {
 		text = "no group released"
+	}
+	if a.FoldedRows > 0 {
+		text += "; " + count(a.FoldedRows, "row") + " in the remainder"
 	}
 	return text + fmt.Sprintf("; %d of %s withheld", a.WithheldRows, count(a.InputRows, "row"))
 }

@@ -50,7 +50,7 @@ pipelines:
         to: distilled.sales
         area: protected
 
-      # Totals, for groups of at least five customers.
+      # Totals, for groups of at least five customers. The smaller ones share a row, so that revenue adds up.
       - name: revenue_by_region
         sql: select id, zip as region, channel, amount from distilled.sales
         to: delivery.revenue_by_region
@@ -59,6 +59,7 @@ pipelines:
             region: {prefix: 2}
           aggregate:
             by: [region, channel]
+            small_groups: other
             measures: {revenue: sum(amount), buyers: count(distinct id)}
 
       # Single purchases, under pseudonyms.

@@ -20,6 +20,9 @@ func Again(table catalog.Relation, release catalog.Release) *Plan {
 		if _, sensitive := release.L[c.Name]; sensitive {
 			c.Classes = append(c.Classes, catalog.Sensitive)
 		}
+		if len(c.Classes) == 0 && !slices.Contains(release.PublicColumns(), c.Name) {
+			c.Classes = append(c.Classes, catalog.Identifier) // hidden, so no risk is measured over it
+		}
 		if p.columns = append(p.columns, c); c.Name == release.Subject {
 			p.subject = c
 		}

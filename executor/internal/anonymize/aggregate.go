@@ -2,6 +2,7 @@ package anonymize
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -34,6 +35,9 @@ func (p *Plan) bindMeasures(o Options) error {
 			}
 		}
 		p.measures = append(p.measures, m)
+	}
+	if p.folds() {
+		p.measures = append(p.measures, aggregation{Measure: definition.Measure{Name: otherColumn}, alias: otherAlias, sql: "folded", storedType: "BOOLEAN"})
 	}
 	return nil
 }
@@ -75,7 +79,13 @@ func (p *Plan) aggregated() string {
 		}
 		return fmt.Sprintf("CASE WHEN count(DISTINCT subject) FILTER (%s IS NOT NULL) >= %d THEN %s END AS %s", m.of.name(), p.spec.K, m.sql, m.alias)
 	})
-	sql := fmt.Sprintf("SELECT %s FROM %s GROUP BY (%s)", strings.Join(append(by, measures...), ", "), workTable, strings.Join(by, ", "))
+	keys, from := by, workTable
+	if p.folds() {
+		keys, from = append(each(p.kept, (*column).foldedName), "folded"), "("+p.folded()+")"
+		by = each(p.kept, func(c *column) string { return c.foldedName() + " AS " + c.name() })
+	}
+	selected := slices.Concat(by, measures, []string{"count(*) AS covered"})
+	sql := fmt.Sprintf("SELECT %s FROM %s GROUP BY (%s)", strings.Join(selected, ", "), from, strings.Join(keys, ", "))
 	if p.release {
 		sql += fmt.Sprintf(" HAVING count(DISTINCT subject) >= %d", p.spec.K)
 	}

@@ -39,6 +39,8 @@ type outcome struct {
 	output   catalog.Relation
 	rows     []string // as JSON without the brackets, in the order that they are written
 	measured *policy.Measured
+	report   *catalog.Release
+	hints    []string
 }
 
 func must(t *testing.T, err error) {
@@ -82,6 +84,9 @@ func (s step) bind(t *testing.T) (*Plan, error) {
 func (s step) try(t *testing.T) (outcome, error) {
 	t.Helper()
 	plan, err := s.bind(t)
+	if err == nil {
+		err = plan.Prepare(nil)
+	}
 	if err != nil {
 		return outcome{}, err
 	}
@@ -95,6 +100,9 @@ func (s step) try(t *testing.T) (outcome, error) {
 	if s.release {
 		o.measured, err = measure.Of(t.Context(), session, plan.Release())
 		must(t, err)
+		o.report, err = plan.Report(t.Context(), session, o.measured)
+		must(t, err)
+		o.hints = plan.Hints(o.measured.Anonymity)
 	}
 	err = session.Query(t.Context(), plan.Select(), func([]catalog.Column) error { return nil }, func(row []any) error {
 		var text strings.Builder

@@ -14,18 +14,21 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// hierarchy is one level of a generalization hierarchy: a CSV file with no header, in which each
-// line holds a value and then its ever more general forms.
+// hierarchy is a CSV file with no header, in which each line holds a value and then its ever more general forms.
 type hierarchy struct {
 	digest string
-	pairs  [][2]string
+	lines  [][]string
 }
 
-func readHierarchy(dir, file string, level int) (*hierarchy, error) {
-	path := file
+// maxLevels bounds the levels of a hierarchy that is searched.
+const maxLevels = 256
+
+func readHierarchy(dir string, t definition.Technique) (*hierarchy, error) {
+	file, path := t.Hierarchy, t.Hierarchy
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, file)
 	}
@@ -41,7 +44,7 @@ func readHierarchy(dir, file string, level int) (*hierarchy, error) {
 	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
 	reader := csv.NewReader(bytes.NewReader(content))
 	reader.Comma, reader.FieldsPerRecord = separator(content), -1
-	general := map[string]string{}
+	known := map[string][]string{}
 	for {
 		record, err := reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -54,17 +57,21 @@ func readHierarchy(dir, file string, level int) (*hierarchy, error) {
 		if strings.Join(record, "") == "" {
 			continue
 		}
-		if level >= len(record) {
-			return nil, fmt.Errorf("%s:%d has the levels 0 to %d, and the step asks for level %d", file, line, len(record)-1, level)
+		switch {
+		case t.Level >= len(record):
+			return nil, fmt.Errorf("%s:%d has the levels 0 to %d, and the step asks for level %d", file, line, len(record)-1, t.Level)
+		case t.Auto && len(record) > maxLevels:
+			return nil, fmt.Errorf("%s:%d has more than %d levels; remove some, or name a level", file, line, maxLevels)
+		case t.Auto && len(h.lines) > 0 && len(record) != len(h.lines[0]):
+			return nil, fmt.Errorf("%s:%d has the levels 0 to %d, and the lines before it 0 to %d; `level: auto` needs the same on each", file, line, len(record)-1, len(h.lines[0])-1)
 		}
-		if known, seen := general[record[0]]; !seen {
-			general[record[0]] = record[level]
-			h.pairs = append(h.pairs, [2]string{record[0], record[level]})
-		} else if known != record[level] {
+		if earlier, seen := known[record[0]]; !seen {
+			known[record[0]], h.lines = record, append(h.lines, record)
+		} else if earlier[t.Level] != record[t.Level] || t.Auto && !slices.Equal(earlier, record) {
 			return nil, fmt.Errorf("%s:%d generalizes a value differently than an earlier line; keep one of the two", file, line)
 		}
 	}
-	if len(h.pairs) == 0 {
+	if len(h.lines) == 0 {
 		return nil, fmt.Errorf("the hierarchy %s is empty; write one line for each value", file)
 	}
 	return h, nil
@@ -85,10 +92,10 @@ func (c *column) hierarchyTable() string { return fmt.Sprintf("hierarchy%d", c.i
 
 // loadHierarchy returns the statements that put the column's hierarchy in its table.
 func (c *column) loadHierarchy() []string {
-	statements := []string{fmt.Sprintf("CREATE TEMP TABLE %s (exact VARCHAR, general VARCHAR)", c.hierarchyTable())}
-	for pairs := range slices.Chunk(c.hierarchy.pairs, 1000) {
-		rows := each(pairs, func(pair [2]string) string {
-			return "(" + sqltext.String(pair[0]) + ", " + sqltext.String(pair[1]) + ")"
+	statements := []string{fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s (exact VARCHAR, general VARCHAR)", c.hierarchyTable())}
+	for lines := range slices.Chunk(c.hierarchy.lines, 1000) {
+		rows := each(lines, func(line []string) string {
+			return "(" + sqltext.String(line[0]) + ", " + sqltext.String(line[c.technique.Level]) + ")"
 		})
 		statements = append(statements, "INSERT INTO "+c.hierarchyTable()+" VALUES "+strings.Join(rows, ", "))
 	}

@@ -32,6 +32,9 @@ type Plan struct {
 	subject  *column   // nil if the block names none and the result has not exactly one
 	kept     []*column // those in the output, which for an aggregate is `by`
 	measures []aggregation
+
+	earlier    *catalog.Release // the report on the rows that the release is appended to
+	infeasible bool             // the search found no levels that would do
 }
 
 // column is a column of the result, after its technique.
@@ -139,7 +142,7 @@ func (p *Plan) chooseKept() error {
 		}
 		p.kept = append(p.kept, c)
 	}
-	return nil
+	return p.checkFolding()
 }
 
 // Policy returns the block as the gate sees it, which is not at all if it only cleans.
@@ -159,8 +162,11 @@ func (p *Plan) Policy() *policy.Anonymize {
 	if p.spec.Aggregate == nil {
 		return block
 	}
-	block.Aggregate = &policy.Aggregate{By: each(p.kept, func(c *column) string { return c.Name })}
-	for _, m := range p.measures {
+	block.Aggregate = &policy.Aggregate{By: each(p.kept, func(c *column) string { return c.Name }), SmallGroups: "withhold"}
+	if p.folds() {
+		block.Aggregate.SmallGroups = "other"
+	}
+	for _, m := range p.measures[:len(p.spec.Aggregate.Measures)] {
 		described := policy.Measure{Name: m.Name, Function: m.Function, Quantile: m.Quantile}
 		if m.of != nil {
 			described.Column = m.of.Name

@@ -1,20 +1,53 @@
 package anonymize
 
 import (
+	"context"
+	"maps"
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Report sums up the measurement of a release.
-func (p *Plan) Report(found *policy.Anonymity) *catalog.Release {
+// Report sums up a release that is staged and measured, together with the rows that it is appended to.
+func (p *Plan) Report(ctx context.Context, s *engine.Session, found *policy.Measured) (*catalog.Release, error) {
 	report := &catalog.Release{
-		GroupColumns: found.GroupColumns, RequiredK: p.spec.K, RequiredL: p.spec.L,
-		K: found.SmallestGroup, L: found.Diversity, Groups: found.Groups, InputRows: found.InputRows, WithheldRows: found.WithheldRows,
+		GroupColumns: found.GroupColumns, RequiredK: p.spec.K, RequiredL: p.spec.L, Techniques: []catalog.Technique{},
+		InputRows: found.InputRows, WithheldRows: found.WithheldRows, FoldedRows: found.FoldedRows,
 	}
+	setGroups(report, found)
 	if p.spec.Aggregate == nil && slices.Contains(p.kept, p.subject) {
 		report.Subject = p.subject.Name
 	}
-	return report
+	for _, c := range where(p.columns, func(c *column) bool { return c.technique.Kind != "" }) {
+		report.Techniques = append(report.Techniques, c.described())
+	}
+	loss, err := p.columnLoss(ctx, s, found.Anonymity)
+	if err != nil {
+		return nil, err
+	}
+	if setLoss(report, loss); p.earlier != nil {
+		err = p.coverEarlier(ctx, s, report)
+	}
+	return report, err
+}
+
+func setGroups(report *catalog.Release, found *policy.Measured) {
+	report.Rows, report.Groups, report.K, report.L = found.Rows, found.Groups, found.SmallestGroup, maps.Clone(found.Diversity)
+	report.Risk, report.PublicRisk = found.Risk, found.PublicRisk
+}
+
+// ReportAgain brings a report up to date with what Again has left. The rows that went are taken to have had the mean cost.
+func ReportAgain(report catalog.Release, found *policy.Measured) *catalog.Release {
+	kept, loss := report.InputRows-report.WithheldRows, map[string]float64{}
+	for name, mean := range report.ColumnLoss {
+		ofKept := max(mean*float64(report.InputRows)-float64(report.WithheldRows), 0) / float64(max(kept, 1))
+		loss[name] = blend(ofKept, found.Rows, 1, report.WithheldRows+found.WithheldRows)
+	}
+	report.WithheldRows += found.WithheldRows
+	report.InputRows = found.Rows + report.WithheldRows
+	setGroups(&report, found)
+	setLoss(&report, loss)
+	return &report
 }

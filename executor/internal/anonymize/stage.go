@@ -14,10 +14,12 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// The session's temporary tables: every row after its techniques, and what is to be written.
+// The session's temporary tables.
 const (
-	workTable   = "work"
-	stagedTable = "staged"
+	exactTable   = "exact_rows" // the query's result, while levels are searched
+	workTable    = "work"       // every row after its techniques
+	passingTable = "passing"    // the groups that meet k and l
+	stagedTable  = "staged"     // what is to be written
 )
 
 // Stage runs the query once and leaves its anonymized result in the session's memory.
@@ -26,10 +28,15 @@ func (p *Plan) Stage(ctx context.Context, s *engine.Session, query string) (int6
 	if p.release && p.subject == nil {
 		return 0, errors.New("a release needs a subject column")
 	}
-	for _, statement := range slices.Concat(p.fillWork(query), p.fillStaged()) {
-		if err := s.Exec(ctx, statement); err != nil {
+	var cleanup []string
+	if len(p.searched()) > 0 && p.earlier == nil {
+		if err := p.search(ctx, s, query); err != nil {
 			return 0, err
 		}
+		query, cleanup = "FROM "+exactTable, []string{"DROP TABLE " + exactTable}
+	}
+	if err := execute(ctx, s, slices.Concat(p.fillWork(query), cleanup, p.fillStaged())); err != nil {
+		return 0, err
 	}
 	checked := p.withHierarchy()
 	counts := each(checked, func(c *column) string { return ", count(*) FILTER (unlisted_" + c.name() + ")" })
@@ -44,6 +51,19 @@ func (p *Plan) Stage(ctx context.Context, s *engine.Session, query string) (int6
 		}
 	}
 	return found[0], nil
+}
+
+func execute(ctx context.Context, s *engine.Session, statements []string) error {
+	for _, statement := range statements {
+		if err := s.Exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *column) joinHierarchy() string {
+	return fmt.Sprintf(" LEFT JOIN %[1]s ON encode(%[1]s.exact) = encode(%[2]s::VARCHAR)", c.hierarchyTable(), c.name())
 }
 
 // fillWork declares the work table's types rather than taking the query's. That sheds collations,
@@ -65,8 +85,13 @@ func (p *Plan) fillWork(query string) []string {
 		}
 		if c.hierarchy != nil {
 			statements = append(statements, c.loadHierarchy()...)
-			from += fmt.Sprintf(" LEFT JOIN %[1]s ON encode(%[1]s.exact) = encode(%[2]s::VARCHAR)", c.hierarchyTable(), c.name())
+			from += c.joinHierarchy()
 			add("unlisted_"+c.name(), "BOOLEAN", fmt.Sprintf("%s IS NOT NULL AND %s IS NULL", c.name(), c.sql))
+		}
+	}
+	for _, c := range p.groups() {
+		if p.release && c.coarsened() && c.hierarchy == nil {
+			add("leaf_"+c.name(), "UBIGINT", "hash("+c.name()+")")
 		}
 	}
 	if len(declared) == 0 {
@@ -84,29 +109,33 @@ func (p *Plan) fillStaged() []string {
 	case !p.release:
 		return []string{"CREATE TEMP VIEW " + stagedTable + " AS FROM " + workTable}
 	}
-	groups := each(p.groups(), (*column).name)
-	match := each(groups, func(g string) string {
-		return fmt.Sprintf(" AND %s.%s IS NOT DISTINCT FROM passing.%[2]s", workTable, g)
-	})
 	return []string{
-		"CREATE TEMP TABLE passing AS " + p.passingGroups(groups),
-		fmt.Sprintf("CREATE TEMP VIEW %s AS FROM %s SEMI JOIN passing ON true%s", stagedTable, workTable, strings.Join(match, "")),
+		"CREATE TEMP TABLE " + passingTable + " AS " + p.passingGroups(each(p.groups(), (*column).name)),
+		fmt.Sprintf("CREATE TEMP VIEW %s AS FROM %s SEMI JOIN %s ON %s", stagedTable, workTable, passingTable, p.sameGroup(passingTable)),
 	}
+}
+
+// sameGroup is the condition that joins the work table to a table of groups.
+func (p *Plan) sameGroup(table string) string {
+	return "true" + strings.Join(each(p.groups(), func(c *column) string {
+		return fmt.Sprintf(" AND %s.%s IS NOT DISTINCT FROM %s.%[2]s", workTable, c.name(), table)
+	}), "")
 }
 
 // passingGroups selects the groups that meet k and l. For l, each subject speaks for one of their
 // values; and two subjects who do not share one single value can always speak for two.
 func (p *Plan) passingGroups(groups []string) string {
 	perSubject := append(slices.Clone(groups), "subject")
-	conditions := []string{fmt.Sprintf("count(*) >= %d", p.spec.K)}
-	selected := slices.Clone(perSubject)
+	conditions := []string{fmt.Sprintf("count(subject) >= %d", p.spec.K)}
+	selected := append(slices.Clone(perSubject), "count(*) AS own")
 	for _, c := range p.sensitive() {
-		selected = append(selected, fmt.Sprintf("arg_min(%[1]s, hash(subject, %[1]s)) AS one_%[1]s, min(%[1]s) AS low_%[1]s, max(%[1]s) AS high_%[1]s", c.name()))
+		selected = append(selected, fmt.Sprintf("arg_min(%[2]s, hash(subject, %[1]s)) AS one_%[1]s, min(%[2]s) AS low_%[1]s, max(%[2]s) AS high_%[1]s",
+			c.name(), "CASE WHEN subject IS NOT NULL THEN "+c.name()+" END"))
 		conditions = append(conditions, fmt.Sprintf(
 			"(count(DISTINCT one_%[1]s) >= %[2]d OR %[2]d <= 2 AND count(one_%[1]s) >= 2 AND min(low_%[1]s) <> max(high_%[1]s))", c.name(), p.spec.L))
 	}
-	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s WHERE subject IS NOT NULL GROUP BY %s) GROUP BY (%s) HAVING %s",
-		strings.Join(append(slices.Clone(groups), "count(*) AS subjects"), ", "), strings.Join(selected, ", "), workTable,
+	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s GROUP BY %s) GROUP BY (%s) HAVING %s",
+		strings.Join(append(slices.Clone(groups), "sum(own) AS covered"), ", "), strings.Join(selected, ", "), workTable,
 		strings.Join(perSubject, ", "), strings.Join(groups, ", "), strings.Join(conditions, " AND "))
 }
 
@@ -156,7 +185,13 @@ func (p *Plan) Release() measure.Release {
 	for _, m := range where(p.measures, aggregation.restricted) {
 		r.Measures = append(r.Measures, measure.Measure{Name: m.Name, Staged: m.alias, Of: m.of.name()})
 	}
+	if p.folds() {
+		r.Remainder = otherAlias
+	}
 	if !r.Aggregate {
+		r.Public = located(where(p.kept, func(c *column) bool {
+			return !c.Restricted() && !c.Has(catalog.Pseudonym) && c.technique.Kind != pseudonymize && c != p.subject
+		}))
 		r.Sensitive = located(p.sensitive())
 		r.Pseudonyms = located(where(p.kept, func(c *column) bool {
 			return c.opaque() || c.Has(catalog.Pseudonym) && c.technique.Kind != redact

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/coltype"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
@@ -39,13 +40,13 @@ func (c *column) generalize(o Options) (err error) {
 		if c.sql = engine.Scrubbed(value, c.Name); c.Type != "VARCHAR" {
 			return fmt.Errorf("`scrub` needs text, and this is %s; declare `type: string` in its source, cast it in the step's SQL, or use `redact`", c.Type)
 		}
-	case "prefix":
-		c.sql = fmt.Sprintf("left(%[1]s::VARCHAR, %[2]d) || repeat('*', greatest(length(%[1]s::VARCHAR) - %[2]d, 0))", value, t.Prefix)
+	case "prefix", "bucket":
+		c.sql = c.at(t)
 	case "truncate":
-		c.workType = c.Type
-		c.sql, err = truncated(value, c.Type, t.Truncate)
-	case "bucket":
-		c.sql = bucketed(value, c.Type, t.Bucket)
+		if c.Type != "TIME" && !momentTypes.MatchString(c.Type) {
+			return fmt.Errorf("`truncate` needs a date or time, and this is %s; declare `type: date` in its source, or cast it in the step's SQL", c.Type)
+		}
+		c.sql, c.workType = c.at(t), c.Type
 	case "ranges":
 		c.sql = ranged(value, c.Type, t.Ranges)
 	case "round":
@@ -53,26 +54,35 @@ func (c *column) generalize(o Options) (err error) {
 		c.sql = fmt.Sprintf("round(%s, %d) + 0", value, t.Round)
 		c.workType, err = storedType(c.sql, catalog.Column{Name: value, Type: c.Type}, o)
 	case "hierarchy":
-		c.hierarchy, err = readHierarchy(o.Dir, t.Hierarchy, t.Level)
-		c.sql = c.hierarchyTable() + ".general"
+		c.hierarchy, err = readHierarchy(o.Dir, t)
+		c.sql = c.at(t)
 	default:
 		err = errors.New("unknown technique " + t.Kind)
 	}
 	return err
 }
 
-func truncated(value, duckType, unit string) (string, error) {
-	moment := value
-	switch {
-	case duckType == "TIME":
-		moment = "(DATE '2000-01-01' + " + value + ")"
-	case !momentTypes.MatchString(duckType):
-		return "", fmt.Errorf("`truncate` needs a date or time, and this is %s; declare `type: date` in its source, or cast it in the step's SQL", duckType)
+// at returns the column's SQL under one of the techniques that have levels. Its type is the same at each.
+func (c *column) at(t definition.Technique) string {
+	switch t.Kind {
+	case "prefix":
+		return fmt.Sprintf("left(%[1]s::VARCHAR, %[2]d) || repeat('*', greatest(length(%[1]s::VARCHAR) - %[2]d, 0))", c.name(), t.Prefix)
+	case "truncate":
+		return truncated(c.name(), c.Type, t.Truncate)
+	case "bucket":
+		return bucketed(c.name(), c.Type, t.Bucket)
+	}
+	return c.hierarchyTable() + ".general"
+}
+
+func truncated(value, duckType, unit string) string {
+	if duckType == "TIME" {
+		value = "(DATE '2000-01-01' + " + value + ")"
 	}
 	if strings.Contains(unit, " ") {
-		return fmt.Sprintf("time_bucket(%s::INTERVAL, %s)::%s", sqltext.String(unit), moment, duckType), nil
+		return fmt.Sprintf("time_bucket(%s::INTERVAL, %s)::%s", sqltext.String(unit), value, duckType)
 	}
-	return fmt.Sprintf("date_trunc(%s, %s)::%s", sqltext.String(unit), moment, duckType), nil
+	return fmt.Sprintf("date_trunc(%s, %s)::%s", sqltext.String(unit), value, duckType)
 }
 
 func number(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }

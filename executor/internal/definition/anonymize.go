@@ -49,6 +49,10 @@ func (b *builder) technique(f field, target string) Technique {
 		}
 		t.Kind = option.key
 	}
+	if slices.Contains([]string{"prefix", "truncate", "bucket"}, t.Kind) && n.get(t.Kind).text() == "auto" {
+		t.Auto = true
+		return t
+	}
 	switch argument := n.get(t.Kind); t.Kind {
 	case "pseudonymize":
 		t.Domain = cmp.Or(argument.text(), target)
@@ -66,7 +70,7 @@ func (b *builder) technique(f field, target string) Technique {
 	case "round":
 		t.Round = int(argument.number())
 	case "hierarchy":
-		t.Hierarchy, t.Level = argument.text(), int(n.get("level").number())
+		t.Hierarchy, t.Level, t.Auto = argument.text(), int(n.get("level").number()), n.get("level").text() == "auto"
 	}
 	return t
 }
@@ -75,7 +79,7 @@ func (b *builder) technique(f field, target string) Technique {
 func period(text string) (string, error) {
 	parts := timePeriod.FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(text), " ")))
 	if parts == nil || !slices.Contains(timeUnits, parts[2]) {
-		return "", fmt.Errorf(`cannot truncate to %q; use one of %s, or a multiple such as "10 minutes"`, text, strings.Join(timeUnits, ", "))
+		return "", fmt.Errorf(`cannot truncate to %q; use one of %s, or a multiple such as "10 minutes", or auto`, text, strings.Join(timeUnits, ", "))
 	}
 	if count, unit := parts[1], parts[2]; count != "" && count != "1" {
 		return count + " " + unit + "s", nil

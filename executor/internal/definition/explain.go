@@ -92,10 +92,6 @@ func (p *problems) explainChoice(v violation, choices []string) {
 }
 
 func (p *problems) explainType(v violation, k *kind.Type) {
-	if v.key == "level" && v.value.text() == "auto" {
-		p.add(v.at, "level: auto is not supported; name a level, as in %s", v.example)
-		return
-	}
 	var wanted []string
 	for _, want := range k.Want {
 		if want != "null" {

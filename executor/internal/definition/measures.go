@@ -15,7 +15,7 @@ var (
 )
 
 func (b *builder) aggregate(n *node) *Aggregate {
-	aggregate := &Aggregate{By: n.get("by").texts()}
+	aggregate := &Aggregate{By: n.get("by").texts(), Other: n.get("small_groups").text() == "other"}
 	columns := declarations{}
 	for _, key := range n.get("by").list() {
 		columns.add(&b.problems, "result column", key.text(), key.at)

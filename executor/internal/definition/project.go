@@ -154,13 +154,17 @@ type Technique struct {
 	Round     int
 	Hierarchy string // a file, relative to the project
 	Level     int
-	At        Position `json:"-"`
+	// Auto is set if the prefix, unit, width or level is to be searched for.
+	Auto bool
+	At   Position `json:"-"`
 }
 
 // Aggregate replaces rows by measures of their groups.
 type Aggregate struct {
 	By       []string
 	Measures []Measure // in file order
+	// Other is set if small groups are folded into one row, and not withheld.
+	Other bool
 }
 
 // Measure is one function of one column.

@@ -25,12 +25,16 @@ type Release struct {
 	Groups     []Column
 	Sensitive  []Column
 	Pseudonyms []Column
+	// Public has the other columns that are not restricted.
+	Public []Column
 	// Earlier is the table that the release is appended to, if any.
 	Earlier string
 
 	Aggregate bool
 	K         int
 	Measures  []Measure // those of restricted columns
+	// Remainder is the column of Staged, if any, that marks the cell for all rows that no other cell covers.
+	Remainder string
 }
 
 // Column is a released column.
@@ -51,15 +55,17 @@ func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 	for _, g := range r.Groups {
 		found.GroupColumns = append(found.GroupColumns, g.Name)
 	}
-	counts, err := e.Ints(ctx, fmt.Sprintf("SELECT (SELECT count(*) FROM %s), count(*), min(subjects), sum(covered)::BIGINT%s FROM (%s)",
-		r.Input, r.thinCells(), r.groupSizes()))
+	counts, err := e.Ints(ctx, fmt.Sprintf("SELECT (SELECT count(*) FROM %s), count(*), min(subjects), sum(covered)::BIGINT, %s%s FROM (%s)",
+		r.Input, riskSums, r.cellCounts(), r.groupSizes()))
 	if err != nil {
 		return nil, err
 	}
 	found.InputRows, found.Groups, found.SmallestGroup, found.WithheldRows = counts[0], counts[1], counts[2], counts[0]-counts[3]
+	found.Risk = risk(found.GroupColumns, counts[3], counts[2], counts[4], counts[5])
 	if r.Aggregate {
+		found.FoldedRows = counts[6]
 		for i, m := range r.Measures {
-			found.ThinCells[m.Name] = counts[4+i]
+			found.ThinCells[m.Name] = counts[7+i]
 		}
 		return &policy.Measured{Rows: found.Groups, Anonymity: found}, nil
 	}
@@ -72,6 +78,9 @@ func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 		if found.Combinations[c.Name], err = one(ctx, e, r.mostCombinations(c)); err != nil {
 			return nil, err
 		}
+	}
+	if found.PublicRisk, err = r.publicRisk(ctx, e, found.Risk, counts[3]); err != nil {
+		return nil, err
 	}
 	return &policy.Measured{Rows: counts[3], Anonymity: found}, nil
 }
@@ -103,25 +112,7 @@ func (r Release) groupSizes() string {
 	if !r.Aggregate {
 		return fmt.Sprintf("SELECT count(DISTINCT %s) AS subjects, count(*) AS covered FROM %s GROUP BY %s", r.Subject, r.Staged, r.groupKey())
 	}
-	var inner, outer, match strings.Builder
-	for i, m := range r.Measures {
-		fmt.Fprintf(&inner, ", count(DISTINCT CASE WHEN %s IS NOT NULL THEN %s END) AS contributors%d", m.Of, r.Subject, i)
-		fmt.Fprintf(&outer, ", cell.%s IS NOT NULL AND coalesce(contributors%d, 0) < %d AS thin%[2]d", m.Staged, i, r.K)
-	}
-	for _, g := range r.Groups {
-		fmt.Fprintf(&match, " AND cell.%[1]s IS NOT DISTINCT FROM behind.%[1]s", g.Staged)
-	}
-	return fmt.Sprintf(`SELECT coalesce(subjects, 0) AS subjects, covered%s FROM %s AS cell
-		LEFT JOIN (SELECT %s, count(DISTINCT %s) AS subjects%s FROM %s GROUP BY %s) AS behind ON true%s`,
-		&outer, r.Staged, r.after("count(*) AS covered", staged), r.Subject, &inner, r.Input, r.groupKey(), &match)
-}
-
-func (r Release) thinCells() string {
-	var counts strings.Builder
-	for i := range r.Measures {
-		fmt.Fprintf(&counts, ", count(*) FILTER (thin%d)", i)
-	}
-	return counts.String()
+	return r.cellSizes()
 }
 
 // leastDiversity selects the fewest values, each from a subject of its own, in any group. That is

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -122,5 +123,38 @@ func TestAggregateCellsAreMeasuredOnTheRowsBehindThem(t *testing.T) {
 		if got.Rows != 2 || got.SmallestGroup != c.smallest || got.ThinCells["pay"] != c.thin || got.WithheldRows != c.withheld {
 			t.Errorf("%s: %d rows and %+v, want %+v", name, got.Rows, *got.Anonymity, c)
 		}
+	}
+}
+
+func TestTheRemainderIsWhatNoOtherCellCovers(t *testing.T) {
+	const input = "(1,'a',5), (2,'a',5), (3,NULL,5), (4,NULL,5), (5,'b',5), (5,'c',5), (6,'d',NULL)"
+	for name, c := range map[string]struct {
+		cells                  string
+		smallest, thin, folded int64
+	}{
+		"sound":              {"('a',10,false), (NULL,10,false), (NULL,NULL,true)", 2, 0, 3},
+		"with NULL in it":    {"('a',10,false), (NULL,20,true)", 2, 0, 5},
+		"of one contributor": {"('a',10,false), (NULL,10,false), (NULL,10,true)", 2, 1, 3},
+		"with a label":       {"('a',10,false), (NULL,10,false), ('b',NULL,true)", 0, 0, 0},
+	} {
+		r := Release{Input: "t", Staged: "cells", Groups: []Column{zip}, Aggregate: true, K: 2, Remainder: "rest", Measures: []Measure{{Name: "pay", Staged: "m", Of: "v"}}}
+		got := measureOver(t, r, map[string]string{"t(who, g, v)": input, "cells(g, m, rest)": c.cells})
+		if got.SmallestGroup != c.smallest || got.ThinCells["pay"] != c.thin || got.FoldedRows != c.folded {
+			t.Errorf("%s: %+v, want %+v", name, *got.Anonymity, c)
+		}
+	}
+	r := Release{Input: "t", Staged: "cells", Groups: []Column{zip}, Aggregate: true, Remainder: "rest"}
+	got := measureOver(t, r, map[string]string{"t(who, g)": "(1,'a'), (2,'a'), (3,'b'), (3,'c')", "cells(g, rest)": "('a',false), (NULL,true)"})
+	if got.SmallestGroup != 1 {
+		t.Errorf("a remainder of one person is measured as %+v", *got.Anonymity)
+	}
+}
+
+func TestRisk(t *testing.T) {
+	r := Release{Input: "t", Staged: "t", Groups: []Column{zip}, Public: []Column{{Name: "shop", Staged: "p"}}}
+	got := measureOver(t, r, map[string]string{"t(who, g, p)": "(1,'a','x'), (1,'a','x'), (2,'a',NULL), (2,'a','y'), (3,'b',NULL), (4,'b',NULL), (5,'b','x'), (6,'b','x')"})
+	want := []catalog.Risk{{Columns: []string{"zip"}, Highest: 0.5, Average: 0.375}, {Columns: []string{"zip", "shop"}, Highest: 1, Average: 0.75, Unique: 0.5}}
+	if found := []catalog.Risk{got.Risk, *got.PublicRisk}; !reflect.DeepEqual(found, want) {
+		t.Errorf("got %+v, want %+v", found, want)
 	}
 }

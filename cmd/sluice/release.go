@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/service"
+)
+
+func (a *app) releaseCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "release TABLE",
+		Short:             "Show an anonymized table's k, l, loss and risk of re-identification",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.complete(tables),
+		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+			return fetch(ctx, a, c, route("datasets", args[0], "release"), a.out.release)
+		}),
+	}
+}
+
+func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
+
+func (p *printer) release(r service.ReleaseReport) {
+	p.line("%s, version %d: %s in %s\n", r.Table, r.Version, count(r.Rows, "row"), count(r.Groups, "group"))
+	figures := [][]string{{"k", fmt.Sprintf("%d (required: %d)", r.K, r.RequiredK)}}
+	for _, column := range slices.Sorted(maps.Keys(r.L)) {
+		figures = append(figures, []string{"l of " + column, fmt.Sprintf("%d (required: %d)", r.L[column], r.RequiredL)})
+	}
+	figures = append(figures, []string{"withheld", humanize.Comma(r.WithheldRows) + " of " + count(r.InputRows, "row")})
+	if r.FoldedRows > 0 {
+		figures = append(figures, []string{"in the remainder", count(r.FoldedRows, "row")})
+	}
+	p.table(append(figures, []string{"loss", fmt.Sprintf("%.4f", r.Loss)}), nil)
+	p.releasedColumns(r.Release)
+	risks := [][]string{{"risk for someone who knows", "highest", "average", "unique rows"}}
+	addRisk := func(known string, risk catalog.Risk) {
+		risks = append(risks, []string{known, percent(risk.Highest), percent(risk.Average), percent(risk.Unique)})
+	}
+	if addRisk(cmp.Or(strings.Join(r.GroupColumns, ", "), "nothing"), r.Risk); len(r.PublicColumns()) > 0 {
+		addRisk("also "+strings.Join(r.PublicColumns(), ", "), *r.PublicRisk)
+	}
+	p.line("")
+	p.table(risks, map[int]bool{1: true, 2: true, 3: true})
+	if r.Bounds {
+		p.line("\nIt was appended to and has no pseudonyms to count subjects by: k and l are at least, and the risks at most, these figures.")
+	}
+	if r.TableRows != r.Rows {
+		p.line("\nThe table has %s, and the report covers %s. Writing it with `mode: overwrite` measures all.", count(r.TableRows, "row"), humanize.Comma(r.Rows))
+	}
+	if r.Closed {
+		p.line("\nIt is closed, since it no longer meets the policy; `sluice describe %s` says why.", r.Table)
+	}
+}
+
+func (p *printer) releasedColumns(r catalog.Release) {
+	rows, unchanged := [][]string{{"column", "technique", "loss"}}, slices.Clone(r.GroupColumns)
+	add := func(column, technique string) {
+		row := []string{column, technique}
+		if loss, ok := r.ColumnLoss[column]; ok {
+			row = append(row, fmt.Sprintf("%.4f", loss))
+		}
+		rows = append(rows, row)
+	}
+	for _, t := range r.Techniques {
+		add(t.Column, t.String()+map[bool]string{true: " (auto)"}[t.Auto])
+		unchanged = slices.DeleteFunc(unchanged, func(name string) bool { return name == t.Column })
+	}
+	for _, column := range unchanged {
+		add(column, "unchanged")
+	}
+	if len(rows) > 1 {
+		p.line("")
+		p.table(rows, nil)
+	}
+}
+
+// searchedLevels lists the levels that `auto` stands for, or is "".
+func searchedLevels(r *catalog.Release) string {
+	var levels []string
+	for i := 0; r != nil && i < len(r.Techniques); i++ {
+		if t := r.Techniques[i]; t.Auto {
+			levels = append(levels, fmt.Sprintf("%s {%s}", t.Column, t))
+		}
+	}
+	return strings.Join(levels, ", ")
+}

@@ -1,0 +1,50 @@
+package anonymize
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// otherColumn marks the remainder of an aggregate, whose `by` columns are NULL. No value of any type could do that.
+const (
+	otherColumn = "is_other"
+	otherAlias  = "remainder"
+)
+
+func (p *Plan) folds() bool { return p.spec.Aggregate != nil && p.spec.Aggregate.Other }
+
+func (p *Plan) checkFolding() error {
+	if !p.folds() {
+		return nil
+	}
+	if len(p.kept) == 0 {
+		return fault.Invalidf("%s: without `by` there is one group, and nothing to fold; add `by`, or remove `small_groups`", p.spec.At)
+	}
+	names := append(each(p.spec.Aggregate.Measures, func(m definition.Measure) string { return m.Name }), p.spec.Aggregate.By...)
+	if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, otherColumn) }) {
+		return fault.Invalidf("%s: `small_groups: other` adds the column %s, and the aggregate has one already; rename that", p.spec.At, otherColumn)
+	}
+	return nil
+}
+
+func (c *column) foldedName() string { return "folded_" + c.name() }
+
+// folded selects the work table, with the rows of the remainder marked and their groups blanked. If the small
+// groups have too few subjects even together, the smallest other group joins them; it has k by itself.
+func (p *Plan) folded() string {
+	by := strings.Join(each(p.kept, (*column).name), ", ")
+	blanked := each(p.kept, func(c *column) string {
+		return fmt.Sprintf("CASE WHEN NOT folded THEN %s END AS %s", c.name(), c.foldedName())
+	})
+	return fmt.Sprintf(`WITH
+		cells AS MATERIALIZED (SELECT %[1]s, count(DISTINCT subject) AS subjects, count(*) AS covered FROM %[2]s GROUP BY %[1]s),
+		small AS (FROM cells WHERE subjects < %[3]d),
+		short AS (SELECT count(*) > 0 AND count(DISTINCT subject) < %[3]d FROM %[2]s SEMI JOIN small ON %[4]s),
+		taken AS (FROM small UNION ALL (FROM cells WHERE subjects >= %[3]d AND (FROM short) ORDER BY subjects, covered, %[1]s LIMIT 1))
+		SELECT *, %[6]s FROM (SELECT %[2]s.*, taken.covered IS NOT NULL AS folded FROM %[2]s LEFT JOIN taken ON %[5]s)`,
+		by, workTable, p.spec.K, p.sameGroup("small"), p.sameGroup("taken"), strings.Join(blanked, ", "))
+}

@@ -1,0 +1,79 @@
+package anonymize
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Prepare checks what only a step that is to run must meet. Earlier is the report on the rows that it
+// appends to, if any: the step then takes that table's levels, so that old and new rows form the same groups.
+func (p *Plan) Prepare(earlier *catalog.Release) error {
+	if p.folds() && !p.release {
+		return fault.Invalidf("%s: a protected target keeps its small groups, so there is nothing to fold; remove `small_groups`", p.spec.At)
+	}
+	for _, c := range p.searched() {
+		var why string
+		switch {
+		case !p.release:
+			why = "a protected target need not meet k"
+		case !slices.Contains(p.groups(), c):
+			why = "it forms no groups: it is not quasi or, in an aggregate, not under `by`"
+		case p.spec.Aggregate == nil && slices.Contains(p.sensitive(), c):
+			why = "it is also sensitive, so no level gives its groups l values"
+		default:
+			continue
+		}
+		return fault.Invalidf("%s: `auto` has nothing to choose a level of %s by, since %s; name a level", c.technique.At, c.Name, why)
+	}
+	if earlier == nil || !p.release {
+		return nil
+	}
+	p.earlier = earlier
+	for _, c := range p.kept {
+		if c == p.subject || slices.Contains(p.groups(), c) {
+			if err := c.follow(earlier.Techniques); err != nil {
+				return fault.Invalidf("%s: an append must generalize %s as the table does, and %w; restore that, or replace the table with `mode: overwrite`",
+					cmp.Or(c.technique.At, p.spec.At), c.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *column) follow(techniques []catalog.Technique) error {
+	var had catalog.Technique
+	if i := slices.IndexFunc(techniques, func(t catalog.Technique) bool { return strings.EqualFold(t.Column, c.Name) }); i >= 0 {
+		had = techniques[i]
+	}
+	switch now := c.described(); {
+	case now.Kind == had.Kind && now.Auto:
+		return c.setLevel(had.Level)
+	case now.String() == had.String():
+		return nil
+	case had.Kind == "":
+		return errors.New("that has it unchanged")
+	}
+	return fmt.Errorf("that has `%s`", had)
+}
+
+// Hints explains, for a release that is denied, where its searched levels came from.
+func (p *Plan) Hints(found *policy.Anonymity) []string {
+	levels := strings.Join(each(p.searched(), func(c *column) string { return fmt.Sprintf("%s {%s}", c.Name, c.described()) }), ", ")
+	switch {
+	case levels == "":
+		return nil
+	case p.infeasible:
+		return []string{"no combination of levels meets k, l and max_suppression, so the coarsest was measured: " + levels}
+	case p.earlier != nil && found.WithheldRows > p.maxWithheld(found.InputRows):
+		return []string{"an append keeps the table's levels, and the new rows do not fit them: " + levels +
+			"; append a larger batch, or have the levels searched again with `mode: overwrite`"}
+	}
+	return []string{"measured at the levels " + levels}
+}

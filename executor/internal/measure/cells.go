@@ -1,0 +1,51 @@
+package measure
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// cellSizes is groupSizes for an aggregate: it counts the rows of the input behind each cell.
+// A cell that is marked as the remainder and yet has a value in `by` has none behind it.
+func (r Release) cellSizes() string {
+	var inner, outer, keys, match strings.Builder
+	for i, m := range r.Measures {
+		fmt.Fprintf(&inner, ", count(DISTINCT CASE WHEN %s IS NOT NULL THEN %s END) AS contributors%d", m.Of, r.Subject, i)
+		fmt.Fprintf(&outer, ", cell.%s IS NOT NULL AND coalesce(contributors%d, 0) < %d AS thin%[2]d", m.Staged, i, r.K)
+	}
+	for i, g := range r.Groups {
+		fmt.Fprintf(&keys, ", CASE WHEN NOT left_over THEN %s END AS key%d", g.Staged, i)
+		fmt.Fprintf(&match, " AND cell.%s IS NOT DISTINCT FROM behind.key%d", g.Staged, i)
+	}
+	return fmt.Sprintf(`SELECT coalesce(behind.subjects, 0) AS subjects, behind.covered, left_over%s FROM %s AS cell
+		LEFT JOIN (SELECT left_over%s, count(*) AS covered, count(DISTINCT %s) AS subjects%s FROM (%s) GROUP BY ALL) AS behind
+		ON left_over = %s%s`,
+		&outer, r.Staged, &keys, r.Subject, &inner, r.markedInput(), cmp.Or(r.Remainder, "false"), &match)
+}
+
+// markedInput selects the input, and marks the rows that are left for the remainder.
+func (r Release) markedInput() string {
+	if r.Remainder == "" {
+		return "SELECT *, false AS left_over FROM " + r.Input
+	}
+	var match strings.Builder
+	for _, g := range r.Groups {
+		fmt.Fprintf(&match, " AND named.%[1]s IS NOT DISTINCT FROM given.%[1]s", g.Staged)
+	}
+	return fmt.Sprintf("SELECT given.*, named.shown IS NULL AS left_over FROM %s AS given LEFT JOIN (SELECT DISTINCT %s FROM %s WHERE NOT %s) AS named ON true%s",
+		r.Input, r.after("true AS shown", staged), r.Staged, r.Remainder, &match)
+}
+
+// cellCounts adds, for an aggregate, the rows behind its remainder and the thin cells of each measure.
+func (r Release) cellCounts() string {
+	if !r.Aggregate {
+		return ""
+	}
+	var counts strings.Builder
+	counts.WriteString(", (sum(covered) FILTER (left_over))::BIGINT")
+	for i := range r.Measures {
+		fmt.Fprintf(&counts, ", count(*) FILTER (thin%d)", i)
+	}
+	return counts.String()
+}
