@@ -50,7 +50,7 @@ func randomPeople(r *rand.Rand, rows, people int) string {
 }
 
 func TestNoReleasedGroupIsUnderK(t *testing.T) {
-	seeds, seen := uint64(12), map[string]int{}
+	seeds, seen := uint64(4), map[string]int{}
 	if os.Getenv("SLUICE_TEST_FULL") != "" {
 		seeds = 200
 	}

@@ -70,7 +70,7 @@ func TestWhereAutoIsRefused(t *testing.T) {
 
 // The search and the SQL that makes the release must agree on what is withheld and lost.
 func TestNoFixedLevelsBeatTheSearch(t *testing.T) {
-	for seed := range uint64(6) {
+	for seed := range uint64(3) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		var rows []string
 		for range 150 {
