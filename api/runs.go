@@ -20,6 +20,7 @@ import (
 type runRequest struct {
 	Pipeline string `json:"pipeline,omitempty" maxLength:"200" doc:"The default is all those of the project's files"`
 	Full     bool   `json:"full,omitempty"`
+	Resume   bool   `json:"resume,omitempty"`
 	DryRun   bool   `json:"dry_run,omitempty"`
 }
 
@@ -33,7 +34,7 @@ func routeRuns(r router) {
 		if err := cmp.Or(c.Guard.Permit(c.ctx, c.who, "start_run", in.Body.Pipeline), c.stale); err != nil {
 			return startedRun{}, err
 		}
-		report, err := r.runs.start(c, executor.RunOptions{Pipeline: in.Body.Pipeline, Full: in.Body.Full, DryRun: in.Body.DryRun})
+		report, err := r.runs.start(c, executor.RunOptions{Pipeline: in.Body.Pipeline, Full: in.Body.Full, Resume: in.Body.Resume, DryRun: in.Body.DryRun})
 		return startedRun{prefix + "/runs/" + report.ID, report}, err
 	})
 	handle(r, "GET /runs", "listRuns: List runs, the newest first", func(c call, in *service.Paging) (page service.Page[executor.Report], err error) {

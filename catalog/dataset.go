@@ -58,10 +58,33 @@ type Dataset struct {
 	Closed []Violation `json:"closed,omitempty"`
 	// Emptied says why a table has lost its rows: "loaded" or "expired".
 	Emptied string `json:"emptied,omitempty"`
+	// View is the SQL of a table that has no files, with its literals masked.
+	View string `json:"view,omitempty"`
+	// Evolved is set if some of the files lack columns.
+	Evolved     bool        `json:"evolved,omitempty"`
+	PartitionBy []Partition `json:"partition_by,omitempty"`
+	// StepType and Operations say what its step does, and Expectations how its rows fared.
+	StepType     string    `json:"step_type,omitempty"`
+	Operations   []string  `json:"operations,omitempty"`
+	Expectations []Checked `json:"expectations,omitempty"`
 	// Counts holds the profile of a table, by column.
 	Counts map[string]Counts `json:"counts,omitempty"`
 	// Documentation is what was reported about an external dataset.
 	Documentation string `json:"documentation,omitempty"`
+}
+
+// Partition divides a table's files by a column's values or, with a Unit, by their year, month, day or hour.
+type Partition struct {
+	Column string `json:"column"`
+	Unit   string `json:"unit,omitempty"`
+}
+
+// Checked is how many of a step's rows failed an expectation.
+type Checked struct {
+	Name   string `json:"name"`
+	Action string `json:"action"`
+	Rows   int64  `json:"rows"`
+	Failed int64  `json:"failed"`
 }
 
 // Counts is the part of a column's profile that reveals no value.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/openlineage"
@@ -48,7 +49,7 @@ func (r *run) commit(ctx context.Context, versions ...*staged) error {
 func (s *staged) addTo(change *catalog.Change) {
 	p, t := s.plan, s.table
 	change.Expect(directivesKey, p.directives.revision)
-	for _, input := range p.inputs {
+	for _, input := range withBeneath(slices.Concat(p.inputs, s.referenced)) {
 		change.Expect(catalog.DatasetKey(input.Name), input.revision)
 	}
 	t.replace(change, p.previous)
@@ -56,14 +57,16 @@ func (s *staged) addTo(change *catalog.Change) {
 	if s.sketches != nil {
 		change.PutJSON(sketchesKey(t.Name), storedSketches{s.sketches})
 	}
-	if p.load != nil {
+	if p.load != nil && !slices.ContainsFunc(change.Put, func(n catalog.Node) bool { return n.Key == catalog.DatasetKey(p.load.relation.Name) }) {
 		change.PutDataset(catalog.Dataset{Relation: p.load.relation, Kind: catalog.Source, Updated: t.Updated})
 		change.Expect(firstLoadKey(p.source), p.load.firstLoadRevision)
 		if p.load.firstLoadRevision == 0 {
 			change.PutJSON(firstLoadKey(p.source), firstLoad{p.load.firstLoad})
 		}
 	}
-	change.Link = append(change.Link, catalog.EdgeSet{Owner: "lineage " + t.Name, Edges: p.edges(), Replace: !p.appends()})
+	if !p.restores {
+		change.Link = append(change.Link, catalog.EdgeSet{Owner: "lineage " + t.Name, Edges: p.edges(), Replace: !p.appends()})
+	}
 }
 
 // replace makes t the table's current version, on the condition that the previous one still is.
@@ -89,7 +92,8 @@ func (p *plan) edges() []catalog.Edge {
 		stored, _ := p.output.Column(name)
 		names[i] = stored.Name
 	}
-	return lineage.Edges(analysis, p.To, names)
+	// A column that no row has brought yet is not in the table.
+	return slices.DeleteFunc(lineage.Edges(analysis, p.To, names), func(e catalog.Edge) bool { return e.To == catalog.ColumnKey(p.To, "") })
 }
 
 // removeObsolete deletes the files that a version left behind. What it cannot delete, the next run tries again.

@@ -1,8 +1,10 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
@@ -17,13 +19,13 @@ const (
 	minSmallFiles  = 4
 )
 
-// smallRuns returns the stretches of small files that are worth merging. Rows expire by the file, so
-// with a retention only the files of one day are merged.
-func smallRuns(files []tables.DataFile, byDay bool) (runs [][]tables.DataFile) {
-	day := func(f tables.DataFile) int64 { return f.Written().Unix() / 86400 }
+// smallRuns returns the stretches of small files of one kind that are worth merging.
+func smallRuns(files []tables.DataFile, kinds map[string]string) (runs [][]tables.DataFile) {
+	files = slices.Clone(files)
+	slices.SortStableFunc(files, func(a, b tables.DataFile) int { return cmp.Compare(kinds[a.Location], kinds[b.Location]) })
 	for start, end := 0, 0; start < len(files); start = max(end, start+1) {
 		size := int64(0)
-		for end = start; end < len(files) && files[end].Size < smallFileBytes && size < maxPartBytes && (!byDay || day(files[end]) == day(files[start])); end++ {
+		for end = start; end < len(files) && files[end].Size < smallFileBytes && size < maxPartBytes && kinds[files[end].Location] == kinds[files[start].Location]; end++ {
 			size += files[end].Size
 		}
 		if end-start >= minSmallFiles {
@@ -40,12 +42,21 @@ func (p *Project) compact(ctx context.Context, who policy.Principal, name string
 		return 0, err
 	}
 	old := r.previous
-	inputs, err := p.engineInputs(ctx, []*table{old}, []string{name})
+	whole, err := p.filesAs(ctx, old.Dataset)
+	if err != nil || len(whole.Files) < minSmallFiles {
+		return 0, err
+	}
+	kinds, err := tables.Partitions(ctx, whole.Store, old.MetadataLocation, whole.Files, old.PartitionBy)
 	if err != nil {
 		return 0, err
 	}
-	retention := p.definition.Retention(name)
-	runs := smallRuns(inputs[0].Files, retention.Keep > 0 && retention.Column == "")
+	// Rows expire by the file, so with a retention only the files of one day are merged.
+	if retention := p.definition.Retention(name); retention.Keep > 0 && retention.Column == "" {
+		for _, f := range whole.Files {
+			kinds[f.Location] += f.Written().UTC().Format(time.DateOnly)
+		}
+	}
+	runs := smallRuns(whole.Files, kinds)
 	if len(runs) == 0 {
 		return 0, nil
 	}
@@ -66,7 +77,7 @@ func (p *Project) compact(ctx context.Context, who policy.Principal, name string
 		}
 	}
 	var files []tables.DataFile
-	for _, f := range inputs[0].Files {
+	for _, f := range whole.Files {
 		if others, replaced := r.replaced[f.Location]; replaced {
 			files = append(files, others...)
 		} else {

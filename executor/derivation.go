@@ -35,7 +35,11 @@ func (r *run) derive(ctx context.Context, s *staged, measured *policy.Measured) 
 	p := s.plan
 	stored, _, err := catalog.Read[derivations](ctx, r.store, derivationsKey(p.To))
 	latest := derivation{Analysis: p.analysis, Result: p.result, Anonymize: p.Anonymize, Waivers: p.Waivers, Step: p.input.Step, Inputs: p.input.Inputs, Measured: measured}
-	if p.hasRows {
+	if p.restores {
+		for i := range stored.All {
+			stored.All[i].Ended = 0
+		}
+	} else if p.hasRows {
 		same := func(d derivation) string { return digest(d.Analysis, d.Result.ColumnNames(), d.Anonymize) }
 		stored.All = slices.DeleteFunc(stored.All, func(d derivation) bool { return same(d) == same(latest) })
 		for i := range stored.All {

@@ -87,9 +87,15 @@ func (p *Project) screenInputs(ctx context.Context, o *engine.Options, d directi
 	if err != nil {
 		return nil, err
 	}
+	inputs = withBeneath(inputs)
+	for _, t := range inputs {
+		if t.View != "" && reader == definition.Retain {
+			reader = p.onErase(t).Action
+		}
+	}
 	for i, input := range o.Inputs {
-		at := slices.IndexFunc(inputs, func(t *table) bool { return strings.EqualFold(t.Name, input.Table) })
-		if at < 0 || inputs[at].Anonymized {
+		at := slices.IndexFunc(inputs, func(t *table) bool { return strings.EqualFold(t.key(), input.Table) })
+		if at < 0 || inputs[at].Anonymized || input.View != "" {
 			continue
 		}
 		action := p.onErase(inputs[at]).Action

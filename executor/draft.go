@@ -35,7 +35,8 @@ func (p *Project) beginDraft(ctx context.Context, s *staged) error {
 	}
 	o := tables.Options{
 		Dir: tableDir(next.Area, next.To), Columns: next.output.Columns,
-		Append: next.appends(), Keep: s.versionsKept(), Statistics: next.Area == catalog.Open,
+		Append: next.appends() && !next.replacesRows(), PartitionBy: s.table.PartitionBy,
+		Keep: s.versionsKept(), Statistics: next.Area == catalog.Open,
 	}
 	if !next.startsAfresh() {
 		o.Base = next.previous.MetadataLocation

@@ -44,6 +44,9 @@ pipelines:
       - {sql: "select p.id, name, result from raw.people p join raw.visits v on person = p.id join raw.tests on visit = v.id", to: harmonized.wide, area: protected, mode: %s}
       - {sql: "select town, list(name) as names from raw.people group by town", to: harmonized.towns, area: protected}
       - {sql: "from raw.visits", to: explorative.hidden, area: protected, mode: %s, anonymize: {columns: {person: pseudonymize}}}
+      - {sql: "from raw.tests", to: harmonized.tests, area: protected, expectations: [{check: "hash(visit) %% 2 = 0", action: quarantine}]}
+      - {area: protected, vault: {from: raw.people, zone: harmonized, hubs: {person: id}, satellites: {person: {of: person, columns: [name]}}}}
+      - {area: protected, vault: {from: raw.visits, zone: harmonized, hubs: {visit: id, person: person}, links: {came: [visit, person]}, satellites: {visit: {of: visit, columns: [note]}}}}
       - {sql: "select id, town, illness from raw.people", to: delivery.people, mode: %s, anonymize: {max_suppression: 1, columns: {id: pseudonymize}}}
 `, mode(), mode(), mode(), mode(), mode(), mode()))
 	count := 0

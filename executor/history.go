@@ -147,3 +147,17 @@ func (p *Project) recordedRuns(ctx context.Context, r catalog.Range) ([]Report, 
 	}
 	return reports, err
 }
+
+// findResumed notes the steps that passed in the pipeline's last run, if that did not succeed.
+func (r *run) findResumed(ctx context.Context) error {
+	runs, err := r.recordedRuns(ctx, catalog.Range{Kind: kindRun, Limit: 1000, Descending: true})
+	i := slices.IndexFunc(runs, func(run Report) bool {
+		return run.Pipeline == r.Pipeline && !run.DryRun && len(run.Steps) > 0 && run.Steps[0].Pipeline != ""
+	})
+	if r.resumed = map[string]bool{}; i >= 0 && runs[i].Status != OK {
+		for _, step := range runs[i].Steps {
+			r.resumed[step.Pipeline+"/"+step.Name] = step.Status == OK || step.Status == Unchanged
+		}
+	}
+	return err
+}

@@ -37,14 +37,9 @@ func (p *Project) Ingest(ctx context.Context, who policy.Principal, in Ingestion
 }
 
 func (p *Project) ingestTask(ctx context.Context, in Ingestion) (task, error) {
-	to, err := p.definition.TableName(in.To)
+	to, err := p.unowned(ctx, in.To)
 	if err != nil {
 		return task{}, err
-	}
-	for _, step := range p.definition.Steps() {
-		if step.To == to {
-			return task{}, fault.Invalidf("%s belongs to the step %s (%s); ingest into another table, or add the file to that step's source", to, step.Name, step.At)
-		}
 	}
 	step := &definition.Step{Name: "ingest", To: to, Area: in.Area, Mode: "overwrite"}
 	if in.Append {
@@ -75,7 +70,9 @@ func (p *Project) ingestTask(ctx context.Context, in Ingestion) (task, error) {
 	if in.Format != "" {
 		from.Format = in.Format
 	}
-	return task{Step: step, source: &from}, nil
+	t := p.newTask(ctx, nil, step)
+	t.source = &from
+	return t, nil
 }
 
 // declaredSource finds the source that has one of these files, whose classes an ingest must not shed.

@@ -14,11 +14,14 @@ import (
 func (r *run) policyInput(p *plan) policy.Input {
 	input := policy.Input{
 		Action: "write", Object: p.To, SQL: p.statement.Masked, Inputs: r.asInputs(p.inputs, p.Feedback),
-		Step:   &policy.Step{Pipeline: p.Pipeline, Name: p.Name, Mode: p.Mode, Origin: origin(p.Submitted)},
+		Step:   &policy.Step{Pipeline: p.Pipeline, Name: p.Name, Mode: p.Mode, Origin: origin(p.Submitted), Type: stepType(p.Step, p.zone), Operations: p.operations},
 		Target: asTarget(p.result, p.Area),
 	}
 	if p.load != nil {
 		input.Source, input.Step.ProtectedSource = p.source.Name, p.load.protected
+	}
+	if p.Command != nil {
+		input.Step.Command = p.Command.Run[0]
 	}
 	if p.anonymize != nil {
 		input.Anonymize = p.anonymize.Policy()

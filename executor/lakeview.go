@@ -27,15 +27,15 @@ func (l lakeView) Digest(ctx context.Context, text string) (string, error) {
 }
 
 func (l lakeView) Ranges(ctx context.Context, d catalog.Dataset) (map[string][2]string, error) {
+	if d.View != "" {
+		return nil, nil
+	}
 	return tables.Ranges(ctx, l.lake, d.MetadataLocation)
 }
 
 func (l lakeView) Files(ctx context.Context, d catalog.Dataset) ([]service.File, error) {
-	store, err := l.storageFor(ctx, d.Sealed)
-	if err != nil {
-		return nil, err
-	}
-	files, err := tables.Files(ctx, store, d.MetadataLocation)
+	whole, err := l.filesAs(ctx, d)
+	files := whole.Files
 	found := make([]service.File, len(files))
 	for i, f := range files {
 		found[i] = service.File{Name: path.Base(f.Location), Rows: f.Rows, Bytes: f.Size}

@@ -69,7 +69,10 @@ func (p *plan) chooseFiles(ctx context.Context, files []source.File) (err error)
 	byName, byHash := map[string]loadedFile{}, map[string]loadedFile{}
 	for _, f := range p.previous.memory.Files {
 		byName[f.Name] = f
-		if p.appends() {
+	}
+	for _, f := range p.previous.memory.Files {
+		// A merge takes a file again whenever it changes.
+		if p.appends() && (p.Mode == "append" || byName[f.Name] == f) {
 			byHash[f.Hash] = f
 			p.memory.Files = append(p.memory.Files, f)
 		}
@@ -88,7 +91,7 @@ func (p *plan) chooseFiles(ctx context.Context, files []source.File) (err error)
 			}
 			continue
 		}
-		if p.appends() && earlier.Size > 0 && earlier.Size < f.Size {
+		if p.appends() && p.Mode == "append" && earlier.Size > 0 && earlier.Size < f.Size {
 			if start, err := source.Hash(ctx, file.Path, earlier.Size); err != nil {
 				return err
 			} else if start == earlier.Hash {
@@ -96,7 +99,7 @@ func (p *plan) chooseFiles(ctx context.Context, files []source.File) (err error)
 					"put new rows in a new file, or use `mode: overwrite`", f.Name)
 			}
 		}
-		if p.Mode == "append" {
+		if p.Adds() {
 			byHash[f.Hash] = f
 		}
 		p.load.chosen, p.load.files, p.memory.Files = append(p.load.chosen, f), append(p.load.files, file), append(p.memory.Files, f)
@@ -109,6 +112,11 @@ func (r *run) inspect(ctx context.Context, p *plan) (err error) {
 	o := source.Options{
 		Format: p.source.Format, Types: map[string]string{}, Declared: map[string]bool{},
 		Protected: p.load.protected, Thorough: p.load.scrutiny == everyRow,
+	}
+	for _, c := range p.settings.Schema.Columns {
+		if c.Type != "" && p.Anonymize == nil {
+			o.Types[strings.ToLower(c.Name)], o.Declared[strings.ToLower(c.Name)] = c.Type, true
+		}
 	}
 	for _, c := range p.source.Columns {
 		if c.Type != "" {

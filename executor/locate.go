@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/internal/suggest"
+	"github.com/sluice-data/sluice/lineage"
 )
 
 // inquiry finds out by which values the lake knows a person.
@@ -67,7 +68,7 @@ func (s *inquiry) digest() string {
 	return s.keys.Digest("request", strings.Join([]string{s.Kind, strings.ToLower(s.By), s.Value}, "\n"))
 }
 
-// maxPseudonymDepth is how often a key may have been pseudonymized on its way, and still be followed.
+// maxPseudonymDepth is how often a key may have been pseudonymized or hashed on its way, and still be followed.
 const maxPseudonymDepth = 2
 
 // add takes in a value with its pseudonyms.
@@ -79,7 +80,11 @@ func (s *inquiry) add(domain, value string) {
 		for _, text := range level {
 			s.found.Add(s.options.PseudonymKeys[erasure.KeyDomain], domain, text)
 			for _, name := range s.pseudonyms[domain] {
-				if depth < maxPseudonymDepth {
+				switch {
+				case depth == maxPseudonymDepth:
+				case name == lineage.HashDomain:
+					next = append(next, lineage.HashKeyOf(text))
+				default:
 					next = append(next, erasure.Digest(s.keys.PseudonymKey(name), text))
 				}
 			}

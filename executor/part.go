@@ -2,7 +2,6 @@ package executor
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -27,17 +26,13 @@ const maxPartBytes = 256 << 20
 func (p *Project) parts(ctx context.Context, versions []catalog.Dataset) (parts []part, err error) {
 	seen := map[string]bool{}
 	for i, v := range slices.Backward(versions) {
-		store, err := p.storageFor(ctx, v.Sealed)
+		whole, err := p.filesAs(ctx, v)
 		if err != nil {
 			return nil, err
 		}
-		files, err := tables.Files(ctx, store, v.MetadataLocation)
-		if err != nil {
-			return nil, fmt.Errorf("read the table %s: %w", v.Name, err)
-		}
 		v.Relation = withLaterKeys(v.Relation, versions[len(versions)-1].Relation)
 		size := int64(maxPartBytes)
-		for _, f := range files {
+		for _, f := range whole.Files {
 			if seen[f.Location] {
 				continue
 			}
@@ -91,7 +86,7 @@ func (p *Project) within(ctx context.Context, in part, o engine.Options, do func
 	if err != nil {
 		return err
 	}
-	o.Inputs, o.Protected = []engine.Input{{Table: in.Name, Columns: in.Columns, Store: store, Files: in.files}}, true
+	o.Inputs, o.Protected = []engine.Input{{Table: in.Name, Columns: in.Columns, Store: store, Files: in.files, Evolved: in.Evolved}}, true
 	session, err := engine.Open(ctx, o)
 	if err != nil {
 		return err

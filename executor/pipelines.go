@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -64,7 +65,7 @@ func (p *Project) withText(name, text string) (*Project, error) {
 	return p.under(extended, p.guard.Gate), nil
 }
 
-func outline(ctx context.Context, pipelines ...*definition.Pipeline) ([]service.Pipeline, error) {
+func (p *Project) outline(ctx context.Context, pipelines ...*definition.Pipeline) ([]service.Pipeline, error) {
 	planner, err := engine.NewPlanner(ctx)
 	if err != nil {
 		return nil, err
@@ -75,6 +76,10 @@ func outline(ctx context.Context, pipelines ...*definition.Pipeline) ([]service.
 		o := service.Pipeline{Name: pipeline.Name, Origin: origin(pipeline.Submitted), Steps: []service.Step{}}
 		for _, step := range pipeline.Steps {
 			s := service.Step{Name: step.Name, From: step.From, To: step.To, Area: step.Area, Mode: step.Mode, Anonymize: step.Anonymize != nil}
+			zone, _ := p.definition.Zone(strings.Split(step.To, ".")[0])
+			if s.Type = stepType(step, zone); step.Command != nil {
+				s.Inputs = step.Command.Inputs
+			}
 			// What is wrong with a statement is for validation to say.
 			if parsed, err := parse(ctx, planner, step.SQL); step.SQL != "" && err == nil {
 				s.SQL, s.Inputs = parsed.Masked, parsed.Tables
@@ -94,7 +99,7 @@ func origin(submitted bool) string {
 }
 
 func (l lakeView) Pipelines(ctx context.Context) ([]service.Pipeline, error) {
-	own, err := outline(ctx, l.definition.Pipelines...)
+	own, err := l.outline(ctx, l.definition.Pipelines...)
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +192,7 @@ func (p *Project) vet(ctx context.Context, who policy.Principal, name, text stri
 	if err != nil {
 		return stored, err
 	}
-	outlines, err := outline(ctx, extended.definition.Pipeline(name))
+	outlines, err := p.outline(ctx, extended.definition.Pipeline(name))
 	if err != nil {
 		return stored, err
 	}

@@ -1,12 +1,12 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -34,8 +34,14 @@ type plan struct {
 	analysis  lineage.Analysis // of the query
 	result    catalog.Relation // of the query
 	anonymize *anonymize.Plan
+	written   catalog.Relation // the step's rows, as they are stored
 	output    catalog.Relation // the table, once written
-	input     policy.Input
+	settings  definition.Table
+	// conditions holds the SQL of each expectation, and checks that of the table's own.
+	conditions, checks []string
+	operations         []string
+	program            string // covers a command and its files
+	input              policy.Input
 
 	memory    tableMemory
 	hasRows   bool // false for an append whose rows are all in the table already
@@ -43,7 +49,8 @@ type plan struct {
 	notes     []string
 }
 
-func (p *plan) appends() bool { return p.Mode == "append" && p.previous.exists() }
+// appends reports whether the table's rows stay, but for those that a merge replaces.
+func (p *plan) appends() bool { return p.Adds() && p.previous.exists() }
 
 func (p *plan) releases() bool { return p.anonymize != nil && p.anonymize.Releases() }
 
@@ -64,31 +71,34 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 	if t.unparsed != nil {
 		return nil, located(t, t.unparsed)
 	}
-	known, err := r.readTables(ctx, append(slices.Clone(t.statement.Tables), t.To)...)
+	p, err := r.newPlan(ctx, t)
 	if err != nil {
-		return nil, err
+		return nil, located(t, err)
 	}
-	p := &plan{task: t, inputs: known[:len(known)-1], previous: known[len(known)-1]}
-	if p.directives, err = r.readDirectives(ctx); err != nil {
-		return nil, err
-	}
-	p.memory.Source = r.sourceKept(p)
-	zone, _, _ := strings.Cut(t.To, ".")
-	p.zone, _ = r.definition.Zone(zone)
-	p.sealed = t.Area == catalog.Protected && r.definition.Encryption != "storage"
-	if t.source != nil {
+	switch {
+	case t.source != nil:
 		err = r.planLoad(ctx, p, s)
-	} else {
+	case t.Command != nil:
+		err = located(t, r.planCommand(ctx, p))
+	default:
 		err = located(t, r.planQuery(ctx, p))
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := p.storeColumns(); err != nil {
+	if p.Guarded && p.readsProtected() {
+		p.Step = new(*p.Step)
+		p.Area = catalog.Protected
+	}
+	p.sealed = p.Area == catalog.Protected && r.definition.Encryption != "storage"
+	if err := cmp.Or(p.storeColumns(), p.planView()); err != nil {
 		return nil, located(t, err)
 	}
 	p.result = p.directives.marked(p.result, t.Anonymize)
-	if p.anonymize, p.output, err = r.bind(ctx, r.planner, t.Anonymize, p.result, t.Area == catalog.Open); err != nil {
+	if err := r.planExpectations(ctx, p); err != nil {
+		return nil, located(t, err)
+	}
+	if p.anonymize, p.output, err = r.bind(ctx, r.planner, t.Anonymize, p.result, p.Area == catalog.Open); err != nil {
 		return nil, err
 	}
 	if p.anonymize != nil {
@@ -97,6 +107,10 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 		}
 	}
 	p.output = withWaivers(p.output, t.Waivers)
+	if err := r.planSchema(ctx, p); err != nil {
+		return nil, located(t, err)
+	}
+	p.written, p.operations = p.output, p.derivedOperations()
 	p.input = r.policyInput(p)
 	r.compareWithLastRun(p)
 	if p.query == "" && p.hasRows && !p.unchanged && !r.checkOnly {
@@ -105,6 +119,27 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 	if p.appends() {
 		return p, located(t, p.fitAppend())
 	}
+	return p, nil
+}
+
+func (r *run) newPlan(ctx context.Context, t task) (p *plan, err error) {
+	p = &plan{task: t, settings: r.definition.Tables[t.To]}
+	if p.directives, err = r.readDirectives(ctx); err != nil {
+		return nil, err
+	}
+	if p.inputs, err = r.readInputs(ctx, r.uncommitted, 0, t.statement.Tables); err != nil {
+		return nil, err
+	}
+	current, err := r.readTables(ctx, t.To)
+	if err != nil {
+		return nil, err
+	}
+	if p.previous = cmp.Or(r.uncommitted[t.To], current[0]); t.Adds() {
+		p.previous, p.memory.Others = p.previous.as(t.writer(), t.Shared)
+	}
+	p.memory.Writer, p.memory.Source = t.writer(), r.sourceKept(p)
+	zone, _, _ := strings.Cut(t.To, ".")
+	p.zone, _ = r.definition.Zone(zone)
 	return p, nil
 }
 
@@ -144,43 +179,6 @@ func located(t task, err error) error {
 	return fmt.Errorf("%s: %w", t.At, err)
 }
 
-func (r *run) planQuery(ctx context.Context, p *plan) error {
-	for i, input := range p.inputs {
-		if pending, ok := r.uncommitted[input.Name]; ok {
-			p.inputs[i] = pending
-		}
-	}
-	columns, analysis, err := r.analyse(ctx, r.planner, p.statement, p.inputs)
-	if err != nil {
-		return err
-	}
-	p.query, p.analysis, p.result = p.statement.SQL, analysis, analysis.Label(p.To, columns, relations(p.inputs))
-	return nil
-}
-
-// analyse binds a statement to its tables, and traces the plan.
-func (p *Project) analyse(ctx context.Context, planner *engine.Planner, s statement, inputs []*table) ([]catalog.Column, lineage.Analysis, error) {
-	for _, t := range inputs {
-		if !t.exists() {
-			return nil, lineage.Analysis{}, p.noSuchTable(ctx, t.Name)
-		}
-		for _, name := range spellingsOf(t, s.spellings) {
-			if err := planner.Declare(ctx, name, t.Columns); err != nil {
-				return nil, lineage.Analysis{}, err
-			}
-		}
-	}
-	bound, columns, err := planner.Bind(ctx, s.SQL)
-	if err != nil {
-		return nil, lineage.Analysis{}, err
-	}
-	analysis, err := lineage.Trace(bound, relations(inputs))
-	if err == nil && len(analysis.Outputs) != len(columns) {
-		err = fault.Invalidf("the lineage of this query cannot be traced, since its plan and its result differ in width; write it another way")
-	}
-	return columns, analysis, err
-}
-
 // storeColumns gives the result the types that it is stored with, and checks its names.
 func (p *plan) storeColumns() (err error) {
 	seen := map[string]bool{}
@@ -211,8 +209,16 @@ func (p *plan) next(run string) *table {
 			Anonymized: p.releases() || p.appends() && p.previous.Anonymized,
 		},
 	}
+	t.PartitionBy, t.StepType, t.Operations = p.settings.PartitionBy, stepType(p.Step, p.zone), p.operations
 	if p.appends() {
 		t.Closed, t.Release = p.previous.Closed, p.previous.Release
+		t.Evolved = p.previous.Evolved || len(p.output.Columns) > len(p.previous.Columns)
+	}
+	if p.isView() {
+		t.View, t.Sealed, t.PartitionBy = p.statement.Masked, false, nil
+	}
+	if p.restores {
+		t.Pipeline, t.Step, t.StepType, t.Operations = p.previous.Pipeline, p.previous.Step, p.previous.StepType, p.previous.Operations
 	}
 	return t
 }

@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 	"encoding/json"
+	"maps"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
@@ -20,8 +21,16 @@ func sketchesKey(table string) catalog.Key { return catalog.Key{Kind: "sketches"
 func (r *run) finishProfile(ctx context.Context, s *staged) (err error) {
 	var earlier map[string]catalog.Counts
 	var sketches profile.Sketches
+	if s.replaced {
+		s.sketches, err = r.profileAgain(ctx, s.table)
+		return err
+	}
 	if s.plan.appends() {
-		earlier = s.plan.previous.Counts
+		earlier = map[string]catalog.Counts{}
+		for _, c := range s.table.Columns {
+			earlier[c.Name] = catalog.Counts{Nulls: s.plan.previous.Rows}
+		}
+		maps.Copy(earlier, s.plan.previous.Counts)
 		if sketches, err = r.readSketches(ctx, s.plan.previous); err != nil {
 			return err
 		}
@@ -42,7 +51,7 @@ func (p *Project) count(ctx context.Context, t *table, rows *profile.Collector, 
 }
 
 // profileAgain profiles a version that has lost rows, which a sketch cannot forget.
-func (p *Project) profileAgain(ctx context.Context, change *catalog.Change, t *table) error {
+func (p *Project) profileAgain(ctx context.Context, t *table) ([]byte, error) {
 	rows := profile.New(len(t.Columns))
 	parts, err := p.parts(ctx, []catalog.Dataset{t.Dataset})
 	for i := 0; i < len(parts) && err == nil; i++ {
@@ -51,11 +60,9 @@ func (p *Project) profileAgain(ctx context.Context, change *catalog.Change, t *t
 		})
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	sketches, err := p.count(ctx, t, rows, nil, nil)
-	change.PutJSON(sketchesKey(t.Name), storedSketches{sketches})
-	return err
+	return p.count(ctx, t, rows, nil, nil)
 }
 
 func (p *Project) readSketches(ctx context.Context, t *table) (sketches profile.Sketches, err error) {

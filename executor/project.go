@@ -136,7 +136,8 @@ func principal(name string, u definition.User) policy.Principal {
 }
 
 func policySettings(declared definition.Policy) map[string]any {
-	settings := map[string]any{}
+	// The operator's to say, and not the definition's.
+	settings := map[string]any{"allow_commands": os.Getenv("SLUICE_ALLOW_COMMANDS") == "1"}
 	if declared.MinK > 0 {
 		settings["min_k"] = declared.MinK
 	}

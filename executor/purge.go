@@ -104,7 +104,7 @@ func (e *erasing) rebuild(ctx context.Context, reached *reach) (err error) {
 	}
 	for _, step := range project.definition.Steps() {
 		if t := reached.tables[step.To]; t != nil && step.Mode == "overwrite" && t.Emptied == "" && e.onErase(t).Action != definition.Retain &&
-			(step.SQL != "" || len(erasure.Unkeyed(t.Relation)) > 0 && step.Anonymize != nil) {
+			(step.From == "" || len(erasure.Unkeyed(t.Relation)) > 0 && step.Anonymize != nil) {
 			only[step.To], e.result(step.To).Rebuilt = true, e.dryRun
 		}
 	}

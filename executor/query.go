@@ -31,7 +31,7 @@ func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, r
 		return err
 	}
 	for attempt := 1; ; attempt++ {
-		inputs, err := p.readTables(ctx, statement.Tables...)
+		inputs, err := p.readInputs(ctx, nil, 0, statement.Tables)
 		if err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, r
 }
 
 func (p *Project) stream(ctx context.Context, s statement, inputs []*table, header func([]catalog.Column) error, row func([]any) error) error {
-	located, err := p.engineInputs(ctx, inputs, s.spellings)
+	located, err := p.engineInputs(ctx, inputs, s)
 	if err != nil {
 		return err
 	}

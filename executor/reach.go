@@ -51,7 +51,7 @@ func (s *inquiry) reach(ctx context.Context) (r reach, err error) {
 		switch t.Kind {
 		case catalog.Table:
 			r.tables[t.Name] = t
-			for _, f := range t.memory.Files {
+			for _, f := range t.memory.allFiles() {
 				r.leave("source", f.Name, "it was loaded into "+t.Name+", and Sluice does not change sources")
 			}
 		case catalog.External:

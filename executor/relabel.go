@@ -24,6 +24,7 @@ type relabelling struct {
 	seen      map[string]*table
 	changed   map[string]bool
 	queue     []string
+	history   map[catalog.Key]catalog.Dataset
 	change    catalog.Change
 	decisions []catalog.AuditEntry
 }
@@ -31,7 +32,7 @@ type relabelling struct {
 // relabel has begin make the first changes, and follows them up.
 func (p *Project) relabel(ctx context.Context, planner *engine.Planner, begin func(*relabelling) error) (service.Relabelled, error) {
 	for attempt := 1; ; attempt++ {
-		r := &relabelling{Project: p, planner: planner, seen: map[string]*table{}, changed: map[string]bool{}}
+		r := &relabelling{Project: p, planner: planner, seen: map[string]*table{}, changed: map[string]bool{}, history: map[catalog.Key]catalog.Dataset{}}
 		var err error
 		if r.directives, err = p.readDirectives(ctx); err == nil {
 			err = begin(r)
@@ -50,6 +51,9 @@ func (p *Project) relabel(ctx context.Context, planner *engine.Planner, begin fu
 			if result.Tables = append(result.Tables, name); len(t.Closed) > 0 {
 				result.Closed = append(result.Closed, closedTable(t))
 			}
+		}
+		for key, version := range r.history {
+			r.change.PutJSON(key, version)
 		}
 		if err == nil && len(r.change.Put) > 0 {
 			r.change.Expect(directivesKey, r.directives.revision)
@@ -119,7 +123,7 @@ func (r *relabelling) visit(ctx context.Context, name string) error {
 func (r *relabelling) judgeAgain(ctx context.Context, t *table, d derivation) error {
 	inputs := map[string]catalog.Relation{}
 	for _, name := range d.Analysis.Inputs {
-		input, err := r.dataset(ctx, name)
+		input, err := r.dataset(ctx, lineage.Unversioned(name))
 		if err != nil {
 			return err
 		}
@@ -152,7 +156,28 @@ func (r *relabelling) judgeAgain(ctx context.Context, t *table, d derivation) er
 		}
 		r.decisions = append(r.decisions, entry)
 	}
+	if d.Ended > 0 {
+		if err := r.tightenHistory(ctx, output, d.Ended); err != nil {
+			return err
+		}
+	}
 	return r.tighten(ctx, t, output)
+}
+
+// tightenHistory relabels the versions before one, which may have columns that the table has lost since.
+func (r *relabelling) tightenHistory(ctx context.Context, fresh catalog.Relation, before int64) error {
+	all, err := r.versions(ctx, fresh.Name)
+	for _, v := range all {
+		key := catalog.VersionKey(v.Name, v.Version)
+		if known, ok := r.history[key]; ok {
+			v = known
+		}
+		if stricter := lineage.Tighten(v.Relation, fresh); v.Version < before && digest(stricter) != digest(v.Relation) {
+			v.Relation = stricter
+			r.history[key] = v
+		}
+	}
+	return err
 }
 
 // addSources takes up the classes that the project's files have given to sources since those were loaded.

@@ -44,6 +44,10 @@ type StepReport struct {
 	Target   string       `json:"target"`
 	Area     catalog.Area `json:"area"`
 	Status   Status       `json:"status"`
+	// Type and Operations are derived from the step's zone and its plan.
+	Type         string            `json:"type,omitempty"`
+	Operations   []string          `json:"operations,omitempty"`
+	Expectations []catalog.Checked `json:"expectations,omitempty"`
 	// Rows is how many rows the step wrote.
 	Rows       int64               `json:"rows"`
 	Version    int64               `json:"version,omitempty"`
@@ -64,6 +68,8 @@ type RunOptions struct {
 	Pipeline string
 	// Full also runs the steps that are unchanged. It appends nothing a second time.
 	Full bool
+	// Resume passes over the steps that passed in the last run, if that failed, even with Full or new input.
+	Resume bool
 	// DryRun stages, measures and judges, and commits no table.
 	DryRun bool
 	// Started, if set, hears of the run before its first step.

@@ -197,10 +197,10 @@ func (r *run) refill(ctx context.Context, emptied *table) error {
 	case i < 0:
 		return fault.Invalidf("%s was emptied once it had been loaded; ingest its files again", emptied.Name)
 	}
-	outer := r.refilling
+	outer, outputs := r.refilling, r.programOutputs
 	r.refilling = emptied.Name
-	report := r.step(ctx, tasks[i])
-	if r.refilling = outer; report.Status != OK {
+	report := r.unit(ctx, tasks[i:i+1])[0]
+	if r.refilling, r.programOutputs = outer, outputs; report.Status != OK {
 		return fmt.Errorf("%s was emptied once it had been loaded, and its step is %s now: %s", emptied.Name, report.Status, report.Error)
 	}
 	return nil

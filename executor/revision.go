@@ -98,7 +98,8 @@ func (r *revision) draft(ctx context.Context, v catalog.Dataset, written time.Ti
 		return nil, err
 	}
 	draft, err := tables.Begin(ctx, store, tables.Options{
-		Dir: tableDir(v.Area, v.Name), Base: v.MetadataLocation, Columns: v.Columns, Append: true, Statistics: v.Area == catalog.Open, Written: written,
+		Dir: tableDir(v.Area, v.Name), Base: v.MetadataLocation, Columns: v.Columns, Append: true, Statistics: v.Area == catalog.Open,
+		PartitionBy: v.PartitionBy, Written: written,
 	})
 	if err == nil {
 		r.drafts = append(r.drafts, draft)
@@ -153,7 +154,9 @@ func (r *revision) rewrite(ctx context.Context) error {
 	}
 	after, err := r.filesOf(ctx, kept)
 	if err == nil && len(r.replaced) > 0 {
-		err = r.profileAgain(ctx, &r.change, r.next)
+		var sketches []byte
+		sketches, err = r.profileAgain(ctx, r.next)
+		r.change.PutJSON(sketchesKey(r.next.Name), storedSketches{sketches})
 	}
 	maps.DeleteFunc(before, func(location string, _ bool) bool { return after[location] })
 	r.next.memory.Obsolete = slices.Sorted(maps.Keys(before))
@@ -165,7 +168,9 @@ func (r *revision) rewrite(ctx context.Context) error {
 func (p *Project) filesOf(ctx context.Context, versions []catalog.Dataset) (map[string]bool, error) {
 	locations, found := map[bool][]string{}, map[string]bool{}
 	for _, v := range slices.Backward(versions) {
-		locations[v.Sealed] = append(locations[v.Sealed], v.MetadataLocation)
+		if v.View == "" {
+			locations[v.Sealed] = append(locations[v.Sealed], v.MetadataLocation)
+		}
 	}
 	for sealed, newestFirst := range locations {
 		store, err := p.storageFor(ctx, sealed)

@@ -36,6 +36,10 @@ type run struct {
 	// uncommitted holds what the earlier steps of a check or a dry run would have written.
 	uncommitted map[string]*table
 	rehearsed   []*staged
+	// programOutputs holds what the current step's command wrote, by table.
+	programOutputs map[string][]byte
+	// resumed holds the steps that are not done again, as PIPELINE/NAME.
+	resumed map[string]bool
 	// closed holds the tables that the run's stricter labels have closed.
 	closed []service.ClosedTable
 	// stopped maps the tables that the run could not write to the step that is to blame.
@@ -98,6 +102,11 @@ func (r *run) execute(ctx context.Context, tasks []task) (_ Report, err error) {
 		}
 		tasks = slices.DeleteFunc(tasks, func(t task) bool { return r.only != nil && !r.only[t.To] })
 	}
+	if r.Resume {
+		if err := r.findResumed(ctx); err != nil {
+			return r.report, err
+		}
+	}
 	if r.commits() {
 		if err := r.followSources(ctx); err != nil {
 			return r.report, err
@@ -112,14 +121,14 @@ func (r *run) execute(ctx context.Context, tasks []task) (_ Report, err error) {
 	if r.Started != nil {
 		r.Started(r.report)
 	}
-	for _, t := range tasks {
+	for _, unit := range units(tasks) {
 		if ctx.Err() != nil {
 			break
 		}
-		step := r.step(ctx, t)
-		r.report.Steps = append(r.report.Steps, step)
-		if r.Done != nil {
-			r.Done(step)
+		for _, step := range r.unit(ctx, unit) {
+			if r.report.Steps = append(r.report.Steps, step); r.Done != nil {
+				r.Done(step)
+			}
 		}
 	}
 	if r.commits() && ctx.Err() == nil {

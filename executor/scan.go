@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
@@ -23,6 +24,11 @@ func (p *plan) newScan() *engine.Scan {
 		return nil
 	}
 	return engine.NewScan(p.output.Columns, func(position int) bool {
+		// An append's columns are in the table's order.
+		name := p.output.Columns[position].Name
+		if position = slices.IndexFunc(p.written.Columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) }); position < 0 {
+			return true
+		}
 		if p.anonymize != nil {
 			var made bool
 			if position, made = p.anonymize.Source(position); position < 0 {
@@ -37,7 +43,7 @@ func (p *plan) newScan() *engine.Scan {
 func (p *plan) copiesOpenColumns(position int) bool {
 	copies := p.analysis.Outputs[position].Copies
 	return len(copies) > 0 && !slices.ContainsFunc(copies, func(ref lineage.Ref) bool {
-		return !slices.ContainsFunc(p.inputs, func(t *table) bool { return t.Name == ref.Table && t.Area == catalog.Open })
+		return !slices.ContainsFunc(p.inputs, func(t *table) bool { return t.key() == ref.Table && t.Area == catalog.Open && t.View == "" })
 	})
 }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -13,16 +11,21 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/measure"
 	"github.com/sluice-data/sluice/executor/internal/profile"
 	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/policy"
 )
 
 // staged is a version whose files are written and synced, and which nothing points at yet.
 type staged struct {
-	plan        *plan
-	table       *table
-	draft       *tables.Draft
-	rows        int64
+	plan  *plan
+	table *table
+	draft *tables.Draft
+	// rows were written, of read that the step's query gave. replaced is set if a merge took old ones away.
+	rows, read int64
+	replaced   bool
+	// referenced holds the tables that its foreign keys were checked against.
+	referenced  []*table
 	profile     *profile.Collector
 	sketches    []byte
 	derivations derivations
@@ -39,48 +42,65 @@ func (s *staged) discard(ctx context.Context) {
 // judgeFunc asks the gate whether a measured result may be committed.
 type judgeFunc func(*policy.Measured) (allowed bool, err error)
 
-// stage runs a plan, and has its result judged. It returns nil for a result that is denied.
-func (r *run) stage(ctx context.Context, p *plan, judge judgeFunc) (_ *staged, err error) {
-	s := &staged{plan: p, table: p.next(r.report.ID), profile: profile.New(len(p.output.Columns))}
-	if !p.hasRows {
+// stage runs a plan, and has its result judged. It reports whether that is allowed, and otherwise leaves no file.
+func (r *run) stage(ctx context.Context, s *staged, judge judgeFunc) (allowed bool, err error) {
+	switch p := s.plan; {
+	case p.isView():
+		if err := r.stageView(ctx, s); err != nil {
+			return false, err
+		}
+		return judge(&policy.Measured{})
+	case !p.hasRows:
 		s.table.Rows, s.table.MetadataLocation, s.table.SnapshotID = p.previous.Rows, p.previous.MetadataLocation, p.previous.SnapshotID
 		s.table.Counts = p.previous.Counts
-		if allowed, err := judge(&policy.Measured{}); !allowed {
-			return nil, err
-		}
-		return s, nil
+		return judge(&policy.Measured{})
 	}
 	if err := r.beginDraft(ctx, s); err != nil {
-		return nil, err
+		return false, err
 	}
 	files, allowed, err := r.produce(ctx, s, judge)
 	if err == nil && allowed {
 		err = r.finishDraft(ctx, s, files)
 	}
 	if err == nil && allowed {
+		err = r.checkConstraints(ctx, s)
+	}
+	if err == nil && allowed {
 		err = r.finishProfile(ctx, s)
 	}
 	if err != nil || !allowed {
 		s.discard(ctx)
-		return nil, err
+		return false, err
 	}
-	return s, nil
+	return true, nil
 }
 
 // produce computes and writes the rows. Those on their way out of a protected area stay in memory until they are allowed.
 func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []tables.DataFile, allowed bool, err error) {
 	p := s.plan
-	session, err := r.openSession(ctx, p, func(null uint64, hashes [][]uint64) { s.profile.Add(null, hashes) })
+	var old []engine.Input
+	if p.Mode == "merge" && p.previous.exists() {
+		if old, err = r.mergeInputs(ctx, p); err != nil {
+			return nil, false, err
+		}
+	}
+	session, err := r.openSession(ctx, p, old, func(null uint64, hashes [][]uint64) { s.profile.Add(null, hashes) })
 	if err != nil {
 		return nil, false, err
 	}
 	defer session.Close() //nolint:errcheck // it only frees memory
 	// A load's first failure may be a wrong guess at a type, which a look at every row settles.
 	misread := func(err error) error {
-		if p.load != nil && p.load.scrutiny != everyRow {
+		if p.load != nil && p.load.scrutiny != everyRow && fault.KindOf(err) != fault.Limit {
 			return fmt.Errorf("%w: %w", errMisread, err)
 		}
 		return err
+	}
+	if err = s.vet(ctx, session); err == nil && p.Mode == "merge" {
+		p.query, err = p.incoming(ctx, session, p.inTableOrder(p.query))
+	}
+	if err != nil {
+		return nil, false, misread(err)
 	}
 	query, measured, read, err := hold(ctx, session, p)
 	if err != nil {
@@ -96,11 +116,7 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 			return nil, false, err
 		}
 	}
-	columns := p.output.ColumnNames()
-	for i, name := range columns {
-		columns[i] = sqltext.Name(name)
-	}
-	query = "SELECT " + strings.Join(columns, ", ") + " FROM (\n" + query + "\n)"
+	query = p.inTableOrder(query)
 	if measured == nil {
 		files, measured, err = r.stream(ctx, session, s, query, judge)
 	} else {
@@ -115,10 +131,17 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 		s.rows += f.Rows
 	}
 	if p.load != nil {
-		s.table.memory.RowsRead += max(read, s.rows)
+		s.table.memory.RowsRead += max(read, s.read, s.rows)
 		if err := p.load.checkUntouched(); err != nil {
 			return nil, false, err
 		}
+	}
+	if p.replacesRows() {
+		kept, err := s.survivors(ctx, session, old)
+		if err != nil {
+			return nil, false, err
+		}
+		files = append(kept, files...)
 	}
 	if allowed = true; measured == nil {
 		if measured = (&policy.Measured{Rows: s.rows}); p.Area != catalog.Protected {
@@ -148,7 +171,7 @@ func hold(ctx context.Context, session *engine.Session, p *plan) (query string, 
 		if p.appends() {
 			release.Earlier = sqltext.Table(p.To)
 		}
-		inMemory = p.anonymize.Staged()
+		inMemory = "FROM (" + p.anonymize.Staged() + ") AS staged(" + strings.Join(nameList(p.written.ColumnNames()), ", ") + ")"
 		measured, err = measure.Of(ctx, session, release)
 	case p.Area == catalog.Protected || !p.readsProtected():
 		return query, nil, read, nil
@@ -159,7 +182,7 @@ func hold(ctx context.Context, session *engine.Session, p *plan) (query string, 
 	if err != nil {
 		return "", nil, 0, err
 	}
-	scan, err := session.Search(ctx, inMemory, p.newScan())
+	scan, err := session.Search(ctx, p.inTableOrder(inMemory), p.newScan())
 	measured.Findings = scan.Findings()
 	return query, measured, read, err
 }
@@ -173,47 +196,4 @@ func holdRows(ctx context.Context, session *engine.Session, query string) (*poli
 		return nil, err
 	}
 	return &policy.Measured{Rows: count[0]}, nil
-}
-
-func (r *run) openSession(ctx context.Context, p *plan, observer engine.Observer) (*engine.Session, error) {
-	located, err := r.engineInputs(ctx, p.inputs, p.statement.spellings)
-	if err != nil {
-		return nil, err
-	}
-	// An appended release is measured against the rows that are there already.
-	if p.releases() && p.appends() && !slices.Contains(p.statement.spellings, p.To) {
-		earlier, err := r.engineInputs(ctx, []*table{p.previous}, []string{p.To})
-		if err != nil {
-			return nil, err
-		}
-		located = append(located, earlier...)
-	}
-	o := engine.Options{
-		Inputs: located, Protected: p.readsProtected() || p.Area == catalog.Protected,
-		TempDir: os.TempDir(), PseudonymKeys: map[string][]byte{}, Observer: observer,
-	}
-	if p.anonymize != nil {
-		o.TempDir = "" // its rows are kept before they are scanned
-	}
-	if r.Progress != nil {
-		o.Progress = func(fraction float64) { r.Progress(p.Name, fraction) }
-	}
-	if p.load != nil {
-		for _, f := range p.load.files {
-			o.Files = append(o.Files, f.Path)
-		}
-	}
-	if err := r.screenStep(ctx, p, &o); err != nil {
-		return nil, err
-	}
-	if p.anonymize != nil {
-		for _, domain := range p.anonymize.Domains() {
-			keys, err := r.keyring(ctx)
-			if err != nil {
-				return nil, err
-			}
-			o.PseudonymKeys[domain] = keys.PseudonymKey(domain)
-		}
-	}
-	return engine.Open(ctx, o)
 }

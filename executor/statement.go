@@ -29,5 +29,5 @@ func parse(ctx context.Context, planner *engine.Planner, sql string) (statement,
 
 // spellingsOf picks the names that mean the table.
 func spellingsOf(t *table, spellings []string) []string {
-	return slices.DeleteFunc(slices.Clone(spellings), func(name string) bool { return strings.ToLower(name) != t.Name })
+	return slices.DeleteFunc(slices.Clone(spellings), func(name string) bool { return strings.ToLower(name) != t.key() })
 }

@@ -3,14 +3,11 @@ package executor
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/detect"
+	"github.com/sluice-data/sluice/executor/internal/profile"
 	"github.com/sluice-data/sluice/internal/access"
-	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/openlineage"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -21,77 +18,33 @@ const maxAttempts = 25
 // errMisread means that a source's sampled types did not fit all its rows.
 var errMisread = errors.New("the source needs a closer look")
 
-// step takes one task along the whole path.
-func (r *run) step(ctx context.Context, t task) StepReport {
-	started := time.Now()
-	blank := StepReport{Name: t.Name, Pipeline: t.Pipeline, Target: t.To, Area: t.Area, Violations: []catalog.Violation{}}
-	report := blank
-	for _, name := range t.needs() {
-		if culprit, ok := r.stopped[name]; ok {
-			r.stopped[t.To] = culprit
-			report.Status, report.Error = Blocked, fmt.Sprintf("it needs %s, and the step %s did not pass", name, culprit)
-			return report
-		}
-	}
-	var err error
-	for attempt, scrutiny := 1, remembered; ; attempt++ {
-		report = blank
-		var plan *plan
-		if plan, err = r.plan(ctx, t, scrutiny); err != nil {
-			break
-		}
-		if emptied := plan.emptiedInput(); emptied != nil && plan.hasRows && !plan.unchanged && !r.checkOnly && attempt < maxAttempts {
-			if err = r.refill(ctx, emptied); err != nil {
-				break
-			}
-			continue
-		}
-		if r.planned != nil {
-			r.planned(plan)
-		}
-		if report.Notes = plan.notes; plan.unchanged && plan.previous.Emptied == expired {
-			report.Notes = append(report.Notes, "its rows have expired; --full writes them again")
-		}
-		if err = r.carryOut(ctx, plan, &report); err == nil || ctx.Err() != nil || attempt == maxAttempts {
-			break
-		}
-		if errors.Is(err, errMisread) {
-			scrutiny = everyRow
-		} else if !errors.Is(err, catalog.ErrConflict) && !r.moved(ctx, append(slices.Clip(plan.inputs), plan.previous)) {
-			break
+// step takes one task along the path, up to its commit. It returns what it has staged, if anything.
+func (r *run) step(ctx context.Context, t task, scrutiny scrutiny, report *StepReport) (*plan, *staged, error) {
+	p, err := r.plan(ctx, t, scrutiny)
+	for tries := 0; err == nil && p.emptiedInput() != nil && p.hasRows && !p.unchanged && !r.checkOnly && tries < maxAttempts; tries++ {
+		if err = r.refill(ctx, p.emptiedInput()); err == nil {
+			p, err = r.plan(ctx, t, scrutiny)
 		}
 	}
 	if err != nil {
-		report.Status, report.Rows, report.Error = Failed, 0, describeFailure(ctx, t, err)
-		report.Invalid = fault.KindOf(err) == fault.Invalid || fault.KindOf(err) == fault.NotFound
+		return nil, nil, err
 	}
-	if report.Status == Failed || report.Status == Denied {
-		r.stopped[t.To] = t.Name
-		why := masked(report.Error)
-		if report.Status == Denied {
-			why = (&policy.DeniedError{Violations: report.Violations}).Error()
-		}
-		r.tell(&r.waiting, t, nil, func(s openlineage.Step) openlineage.Event { return s.Failed(why, ctx.Err() != nil) })
+	if r.planned != nil {
+		r.planned(p)
 	}
-	report.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
-	return report
+	report.Area, report.Type, report.Operations = p.Area, stepType(p.Step, p.zone), p.operations
+	if report.Notes = p.notes; p.unchanged && p.previous.Emptied == expired {
+		report.Notes = append(report.Notes, "its rows have expired; --full writes them again")
+	}
+	s, err := r.carryOut(ctx, p, report)
+	return p, s, err
 }
 
-func describeFailure(ctx context.Context, t task, err error) string {
-	if ctx.Err() != nil {
-		return "cancelled; " + t.To + " is as it was"
-	}
-	if kind := fault.KindOf(err); kind == fault.Invalid || kind == fault.Data {
-		return detect.Detector{}.Scrub(err.Error()) // it may quote a value that was yet to be scanned
-	}
-	return err.Error()
-}
-
-// carryOut is the path after planning: gate, stage, measure, gate, commit.
-func (r *run) carryOut(ctx context.Context, p *plan, report *StepReport) error {
+// carryOut is the path after planning: gate, stage, measure, gate.
+func (r *run) carryOut(ctx context.Context, p *plan, report *StepReport) (*staged, error) {
 	before, err := r.decide(ctx, p, nil, report)
 	if err != nil || !before.Allowed {
-		return err
+		return nil, err
 	}
 	if r.commits() {
 		r.removeObsolete(ctx, p.previous)
@@ -101,11 +54,11 @@ func (r *run) carryOut(ctx context.Context, p *plan, report *StepReport) error {
 		before.Outcome, report.Status = "checked", OK
 		r.decisions = append(r.decisions, before)
 		r.uncommitted[p.To] = p.next(r.report.ID)
-		return nil
-	case p.unchanged:
+		return nil, nil
+	case p.unchanged || r.resumed[p.Pipeline+"/"+p.Name]:
 		before.Outcome, report.Status, report.Version = "unchanged", Unchanged, p.previous.Version
 		r.decisions = append(r.decisions, before)
-		return nil
+		return nil, nil
 	}
 	before.Outcome = "staged"
 	var change catalog.Change
@@ -115,35 +68,29 @@ func (r *run) carryOut(ctx context.Context, p *plan, report *StepReport) error {
 	r.tell(&change, p.task, p, openlineage.Step.Started)
 	noteReads(&change, p.inputs, p.analysis, access.Read{Principal: r.who.Name, Via: "step", Run: r.report.ID})
 	if err := r.write(ctx, change, before); err != nil {
-		return err
+		return nil, err
 	}
 
-	var after catalog.AuditEntry
+	s := &staged{plan: p, table: p.next(r.report.ID), profile: profile.New(len(p.output.Columns))}
 	var measured *policy.Measured
-	s, err := r.stage(ctx, p, func(found *policy.Measured) (bool, error) {
-		measured, report.Anonymity = found, found.Anonymity
-		after, err = r.decide(ctx, p, measured, report)
-		return after.Allowed, err
+	allowed, err := r.stage(ctx, s, func(found *policy.Measured) (_ bool, err error) {
+		measured, report.Anonymity, found.Expectations = found, found.Anonymity, s.table.Expectations
+		s.decision, err = r.decide(ctx, p, measured, report)
+		return s.decision.Allowed, err
 	})
-	if s == nil {
+	if report.Expectations = s.table.Expectations; !allowed || err != nil {
 		if report.Status == Denied && report.Anonymity != nil {
 			report.Notes = append(report.Notes, p.anonymize.Hints(report.Anonymity)...)
 		}
-		return err
+		return nil, err
 	}
-	s.decision = after
 	if s.derivations, err = r.derive(ctx, s, measured); err != nil {
 		s.discard(ctx)
-		return err
+		return nil, err
 	}
-	if r.DryRun {
-		s.decision.Outcome = "rehearsed"
-		r.decisions, r.rehearsed, r.uncommitted[p.To] = append(r.decisions, s.decision), append(r.rehearsed, s), s.table
-	} else if err := r.commit(ctx, s); err != nil {
-		return err
-	}
+	r.uncommitted[p.To] = s.table
 	report.Status, report.Rows, report.Version, report.Release = OK, s.rows, s.table.Version, s.table.Release
-	return nil
+	return s, nil
 }
 
 // decide asks the gate about a plan, before it runs or with its measurements. It reports and records

@@ -1,13 +1,11 @@
 package executor
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/executor/internal/tables"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/suggest"
@@ -23,36 +21,13 @@ type table struct {
 	// fence is the revision of a node that is raised before stray files are removed from the table's folders.
 	fence  int64
 	memory tableMemory
+	// alias is the name that a statement has for an old version. beneath holds what a view reads.
+	alias   string
+	beneath []*table
 }
 
-// tableMemory is what the executor remembers of how a table was last written.
-type tableMemory struct {
-	// Basis covers all that the last overwrite depended on but the policy, and Fingerprint that too.
-	Basis       string `json:"basis"`
-	Fingerprint string `json:"fingerprint"`
-	// Content names the rows by how they came about, so it stays the same when a step merely runs again.
-	Content string `json:"content"`
-	// Stamp changes whenever the rows may have. Read holds the inputs' stamps.
-	Stamp string            `json:"stamp"`
-	Read  map[string]string `json:"read,omitempty"`
-	// Source is the declared source whose rows the table is the first to keep.
-	Source string `json:"source,omitempty"`
-	// Waived is set if any of its rows were written under a waiver.
-	Waived bool `json:"waived,omitempty"`
-	// Inputs covers the Content of all that was read last.
-	Inputs string `json:"inputs"`
-	// Files are the source files whose rows are in the table. Reading and SourceColumns are how they were read.
-	Files         []loadedFile     `json:"files,omitempty"`
-	Reading       string           `json:"reading,omitempty"`
-	SourceColumns []catalog.Column `json:"source_columns,omitempty"`
-	RowsRead      int64            `json:"rows_read,omitempty"`
-	// Oldest is the first version that is still kept.
-	Oldest int64 `json:"oldest"`
-	// Obsolete files are removed after the commit, and again by the next run in case that one was killed.
-	Obsolete []string `json:"obsolete,omitempty"`
-}
-
-func memoryKey(name string) catalog.Key { return catalog.Key{Kind: "table_memory", ID: name} }
+// key is the table's name in a statement and in its analysis.
+func (t *table) key() string { return cmp.Or(t.alias, t.Name) }
 
 func fenceKey(name string) catalog.Key { return catalog.Key{Kind: "fence", ID: name} }
 
@@ -105,7 +80,7 @@ func (p *Project) eachTable(ctx context.Context, visit func(*table) error) error
 
 // moved reports whether any of the tables has a newer version by now.
 func (p *Project) moved(ctx context.Context, seen []*table) bool {
-	for _, t := range seen {
+	for _, t := range withBeneath(seen) {
 		if nodes, err := p.store.Get(ctx, catalog.DatasetKey(t.Name), fenceKey(t.Name)); err == nil && (nodes[0].Revision != t.revision || nodes[1].Revision != t.fence) {
 			return true
 		}
@@ -132,33 +107,14 @@ func (p *Project) noSuchTable(ctx context.Context, name string) error {
 	return fault.New(fault.NotFound, "there is no table %s%s", name, suggest.Hint(name, known))
 }
 
-// engineInputs locates the tables' files, once for each of their spellings.
-func (p *Project) engineInputs(ctx context.Context, inputs []*table, spellings []string) ([]engine.Input, error) {
-	var located []engine.Input
-	for _, t := range inputs {
-		store, err := p.storageFor(ctx, t.Sealed)
-		if err != nil {
-			return nil, err
-		}
-		files, err := tables.Files(ctx, store, t.MetadataLocation)
-		if err != nil {
-			return nil, fmt.Errorf("read the table %s: %w", t.Name, err)
-		}
-		for _, name := range spellingsOf(t, spellings) {
-			located = append(located, engine.Input{Table: name, Columns: t.Columns, Store: store, Files: files})
-		}
-	}
-	return located, nil
-}
-
 func anyProtected(inputs []*table) bool {
-	return slices.ContainsFunc(inputs, func(t *table) bool { return t.Area != catalog.Open || len(t.Closed) > 0 })
+	return slices.ContainsFunc(withBeneath(inputs), func(t *table) bool { return t.Area != catalog.Open || len(t.Closed) > 0 })
 }
 
 func relations(inputs []*table) map[string]catalog.Relation {
 	byName := map[string]catalog.Relation{}
 	for _, t := range inputs {
-		byName[t.Name] = t.Relation
+		byName[t.key()] = t.Relation
 	}
 	return byName
 }
@@ -186,7 +142,7 @@ func noteReads(change *catalog.Change, inputs []*table, a lineage.Analysis, read
 	}
 	for _, t := range inputs {
 		read.Version = t.Version
-		read.Columns = slices.DeleteFunc(t.ColumnNames(), func(name string) bool { return !used[lineage.Ref{Table: t.Name, Column: name}] })
+		read.Columns = slices.DeleteFunc(t.ColumnNames(), func(name string) bool { return !used[lineage.Ref{Table: t.key(), Column: name}] })
 		access.NoteRead(change, t.Name, read)
 	}
 }

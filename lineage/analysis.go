@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -49,6 +50,8 @@ type Output struct {
 	Keys []Ref `json:"keys,omitempty"`
 	// Copies is set if every value is an unchanged one from one of these columns.
 	Copies []Ref `json:"copies,omitempty"`
+	// Hashed is set if the values are the hash keys of those.
+	Hashed bool `json:"hashed,omitempty"`
 	// TellingNulls is set if a NULL here may depend on what an input value was.
 	TellingNulls bool `json:"telling_nulls,omitempty"`
 	// Person and Mentioned are as in catalog.Column. Keyed is set if some input has a key of that person.
@@ -72,6 +75,8 @@ type Analysis struct {
 	Uses []Use `json:"uses,omitempty"`
 	// Equalities are the pairs of unchanged columns that joins equate.
 	Equalities [][2]Ref `json:"equalities,omitempty"`
+	// Operations are those of aggregation, join, projection, selection and union that the plan has.
+	Operations []string `json:"operations,omitempty"`
 }
 
 // Trace analyses the output of DuckDB's json_serialize_plan(sql, optimize := false), made with
@@ -117,9 +122,10 @@ func (t *tracer) analysis(result relation) Analysis {
 		if _, known := numbers[owner]; !known {
 			numbers[owner] = len(numbers) - 1
 		}
+		copies, hashed := t.copies(v)
 		a.Outputs = append(a.Outputs, Output{
 			Direct: t.refs(f.direct), Counted: t.refs(f.counted), Shared: t.refs(f.shared), Keys: t.refs(f.keys),
-			Copies: t.refs(v.copies), TellingNulls: v.tellingNulls,
+			Copies: copies, Hashed: hashed, TellingNulls: v.tellingNulls,
 			Person: numbers[owner], Mentioned: t.people.get(owner).mentioned, Keyed: t.people.get(owner).keyed,
 		})
 	}
@@ -133,6 +139,43 @@ func (t *tracer) analysis(result relation) Analysis {
 	}
 	slices.Sort(a.Inputs)
 	a.Inputs = slices.Compact(a.Inputs)
+	if t.projects(a) {
+		t.operations["projection"] = true
+	}
+	a.Operations = slices.Sorted(maps.Keys(t.operations))
+	return a
+}
+
+// projects reports whether the result has other columns than just those of its inputs.
+func (t *tracer) projects(a Analysis) bool {
+	kept, all := map[Ref]bool{}, 0
+	for _, out := range a.Outputs {
+		if len(out.Copies) == 0 || out.Hashed {
+			return true
+		}
+		for _, ref := range out.Copies {
+			kept[ref] = true
+		}
+	}
+	for _, name := range a.Inputs {
+		all += len(t.inputs[name].Columns)
+	}
+	return len(kept) < all
+}
+
+// Opaque is the analysis of a program, each of whose columns may come from any of its inputs'.
+func Opaque(inputs []catalog.Relation, columns int) Analysis {
+	a, out := Analysis{}, Output{TellingNulls: true}
+	for _, input := range inputs {
+		a.Inputs = append(a.Inputs, input.Name)
+		for _, c := range input.Columns {
+			ref := Ref{Table: input.Name, Column: c.Name}
+			if out.Direct, a.Uses = append(out.Direct, ref), append(a.Uses, Use{ref, useFilter}); c.Person != 0 {
+				out.Person = catalog.Several
+			}
+		}
+	}
+	a.Outputs = slices.Repeat([]Output{out}, columns)
 	return a
 }
 

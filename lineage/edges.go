@@ -3,6 +3,7 @@ package lineage
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 )
@@ -12,17 +13,23 @@ func Edges(a Analysis, table string, columns []string) []catalog.Edge {
 	target := catalog.DatasetKey(table)
 	edges := map[catalog.Edge]bool{}
 	for _, input := range a.Inputs {
-		edges[catalog.Edge{Kind: catalog.EdgeFeeds, From: catalog.DatasetKey(input), To: target}] = true
+		edges[catalog.Edge{Kind: catalog.EdgeFeeds, From: catalog.DatasetKey(Unversioned(input)), To: target}] = true
 	}
 	for i, out := range a.Outputs {
 		for _, ref := range slices.Concat(out.Direct, out.Counted) {
-			edges[catalog.Edge{Kind: catalog.EdgeDirect, From: catalog.ColumnKey(ref.Table, ref.Column), To: catalog.ColumnKey(table, columns[i])}] = true
+			edges[catalog.Edge{Kind: catalog.EdgeDirect, From: catalog.ColumnKey(Unversioned(ref.Table), ref.Column), To: catalog.ColumnKey(table, columns[i])}] = true
 		}
 	}
 	for _, use := range a.Uses {
 		if use.Aspect == "" {
-			edges[catalog.Edge{Kind: catalog.EdgeIndirect, From: catalog.ColumnKey(use.Table, use.Column), To: target, Note: use.Kind}] = true
+			edges[catalog.Edge{Kind: catalog.EdgeIndirect, From: catalog.ColumnKey(Unversioned(use.Table), use.Column), To: target, Note: use.Kind}] = true
 		}
 	}
 	return slices.Collect(maps.Keys(edges))
+}
+
+// Unversioned returns the table of an input, whose name for an old version is "zone.table@VERSION".
+func Unversioned(input string) string {
+	table, _, _ := strings.Cut(input, "@")
+	return table
 }

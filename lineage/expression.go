@@ -36,6 +36,9 @@ func (t *tracer) expression(n node, row []*value) *value {
 	case "BOUND_CASE":
 		return t.caseExpression(n, row)
 	case "BOUND_FUNCTION", "BOUND_OPERATOR", "BOUND_CONJUNCTION", "BOUND_UNNEST", "BOUND_LAMBDA":
+		if key := t.hashKey(n, row); key != nil {
+			return key
+		}
 		return call(n, t.operands(n, row))
 	default:
 		refuseUnknown("the expression " + class)

@@ -106,13 +106,17 @@ func (o Output) label(table string, column catalog.Column, inputs map[string]cat
 		if i == 0 {
 			labelled.Subject, labelled.Key, labelled.Refers, labelled.Origin = from.Subject, from.Key, from.Refers, from.Origin
 		}
-		if from.PersonKey() != labelled.PersonKey() || from.Refers != labelled.Refers {
+		// One person under a key and under its pseudonym would count as two.
+		if from.PersonKey() != labelled.PersonKey() || from.Refers != labelled.Refers || i > 0 && !slices.Equal(from.Domains, labelled.Domains) {
 			labelled.Subject, labelled.Key, labelled.Refers = "", "", ""
 		}
 		labelled.Domains = distinct(slices.Concat(labelled.Domains, from.Domains))
 		if from.Origin != labelled.Origin {
 			labelled.Origin = id
 		}
+	}
+	if o.Hashed {
+		labelled.Domains = distinct(append(labelled.Domains, HashDomain))
 	}
 	// A thing that has become somebody's cannot be looked up as anybody else's.
 	if o.Keyed && labelled.Referenced() {

@@ -24,7 +24,7 @@ func (t *tracer) scan(n node) relation {
 	}
 	aspect := func(aspect string) set {
 		ref := Ref{Table: name, Aspect: aspect}
-		return t.newOrigin(origin{ref, leaf, catalog.Column{Classes: ref.paths(input).classes()}, owner})
+		return t.newOrigin(origin{ref, leaf, catalog.Column{Classes: ref.paths(input).classes()}, owner, false})
 	}
 	r := relation{leaves: set{leaf}, order: aspect(aspectOrder), position: aspect(aspectPosition)}
 	t.record(aspect(aspectChoice), useFilter)
@@ -37,7 +37,7 @@ func (t *tracer) scan(n node) relation {
 			continue
 		}
 		column := at(input.Columns, scanned.number("index"))
-		id := t.newOrigin(origin{Ref{Table: name, Column: column.Name}, leaf, column, persons[column.Person]})
+		id := t.newOrigin(origin{Ref{Table: name, Column: column.Name}, leaf, column, persons[column.Person], false})
 		v := t.newValue(leaf, flow{direct: id})
 		v.copies = id
 		r.values = append(r.values, v)

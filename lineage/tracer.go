@@ -18,6 +18,7 @@ type tracer struct {
 	correlated []relation              // the outer columns of the subqueries being walked, innermost last
 	people     people
 	clones     map[[2]int]int // an origin as another person's
+	operations map[string]bool
 	visited    int
 }
 
@@ -27,6 +28,7 @@ type origin struct {
 	leaf   int
 	labels catalog.Column
 	person int
+	hashed bool // it stands for the column's hash key
 }
 
 // flow holds the origins behind a value, sorted as in Output.
@@ -82,7 +84,7 @@ type mark struct{ leaves, uses int }
 func newTracer(inputs map[string]catalog.Relation) *tracer {
 	return &tracer{
 		inputs: inputs, bindings: map[int][]*value{}, ctes: map[int]func() relation{},
-		people: people{all: []person{{}}}, clones: map[[2]int]int{},
+		people: people{all: []person{{}}}, clones: map[[2]int]int{}, operations: map[string]bool{},
 	}
 }
 

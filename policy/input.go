@@ -61,9 +61,13 @@ type Grant struct {
 
 // Step names the step that writes.
 type Step struct {
-	Pipeline string `json:"pipeline"`
-	Name     string `json:"name"`
-	Mode     string `json:"mode"`
+	Pipeline   string   `json:"pipeline"`
+	Name       string   `json:"name"`
+	Mode       string   `json:"mode"`
+	Type       string   `json:"type"`
+	Operations []string `json:"operations,omitempty"`
+	// Command is the program that the step runs, if any.
+	Command string `json:"command,omitempty"`
 	// Origin is "files" for the project's own steps, and "api" for one that nobody has reviewed.
 	Origin string `json:"origin"`
 	// ProtectedSource is set if the step loads a source that holds restricted data.
@@ -130,7 +134,8 @@ type Measure struct {
 
 // Measured is what was found in the staged result.
 type Measured struct {
-	Rows int64 `json:"rows"`
+	Rows         int64             `json:"rows"`
+	Expectations []catalog.Checked `json:"expectations,omitempty"`
 	// Findings is nil unless the result was scanned for personal data.
 	Findings []Finding `json:"findings,omitzero"`
 	// Anonymity is set for a result that an anonymize block releases.

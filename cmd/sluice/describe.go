@@ -75,9 +75,14 @@ func (p *printer) tables(all []service.Description) {
 
 func (p *printer) dataset(d service.Description) {
 	if d.Kind == catalog.Table {
-		p.line("%s (%s): %s, version %d", d.Name, d.Area, count(d.Rows, "row"), d.Version)
-		p.line("written %s by the step %s", stamp(d.Updated), strings.TrimPrefix(d.Pipeline+"/"+d.Step, "/"))
-		p.line("metadata: %s", d.MetadataLocation)
+		size, place := count(d.Rows, "row"), "metadata: "+d.MetadataLocation
+		if d.View != "" {
+			size, place = "a view", "sql: "+d.View
+		}
+		p.line("%s (%s): %s, version %d", d.Name, d.Area, size, d.Version)
+		p.line("written %s by the step %s (%s)", stamp(d.Updated), strings.TrimPrefix(d.Pipeline+"/"+d.Step, "/"), strings.Join(append([]string{d.StepType}, d.Operations...), ", "))
+		p.line("%s", place)
+		p.expectations("", d.Expectations)
 	} else {
 		p.line("%s (%s)", d.Name, d.Kind)
 	}

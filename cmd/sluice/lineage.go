@@ -97,10 +97,8 @@ func pastTime(text string) (string, error) {
 	if age, err := span.Parse(text); err == nil {
 		return time.Now().Add(-age).Format(time.RFC3339Nano), nil
 	}
-	for _, layout := range []string{time.RFC3339Nano, time.DateOnly, time.DateTime, "2006-01-02T15:04:05"} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t.Format(time.RFC3339Nano), nil
-		}
+	if t, ok := span.Moment(text); ok {
+		return t.Format(time.RFC3339Nano), nil
 	}
 	return "", fault.Invalidf("%q is not a time; write it as 2025-06-01, as 2025-06-01T12:00:00Z, or as an age such as 30d", text)
 }

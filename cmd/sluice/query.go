@@ -17,7 +17,8 @@ import (
 )
 
 func (a *app) queryCommand() *cobra.Command {
-	var format string
+	var format, save string
+	var protected bool
 	cmd := &cobra.Command{
 		Use:               "query SQL",
 		Short:             "Run one SELECT over the tables that you may read",
@@ -25,6 +26,11 @@ func (a *app) queryCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if save != "" {
+				return a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+					return a.write(ctx, c, saving(args[0], save, protected))
+				})(cmd, args)
+			}
 			if a.json = a.json || format == "json"; a.json {
 				format = "json"
 			}
@@ -48,6 +54,8 @@ func (a *app) queryCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&format, "format", "table", "table, csv or json")
+	cmd.Flags().StringVar(&save, "save", "", "write the result to this `ZONE.TABLE`, through the gate")
+	cmd.Flags().BoolVar(&protected, "protected", false, "save it as protected even if it reads only open tables")
 	completeFlag(cmd, "format", "table", "csv", "json")
 	return cmd
 }

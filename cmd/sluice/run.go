@@ -62,6 +62,7 @@ func (a *app) runCommand() *cobra.Command {
 			return view.finish(runOnServer(ctx, c, o))
 		}),
 	}
+	cmd.Flags().BoolVar(&o.Resume, "resume", false, "pass over the steps that passed in the last run, if that failed")
 	cmd.Flags().BoolVar(&o.Full, "full", false, "also run unchanged steps; nothing is appended twice")
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "measure and judge, but commit nothing")
 	return cmd

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -59,7 +60,9 @@ func (v *runView) done(step executor.StepReport) {
 		return
 	}
 	text := fmt.Sprintf("%-9s  %s -> %s (%s)", step.Status, step.Name, step.Target, step.Area)
-	if step.Status == executor.OK && !v.check {
+	if v.check && step.Type != "" {
+		text += ": " + strings.Join(append([]string{step.Type}, step.Operations...), ", ")
+	} else if step.Status == executor.OK && !v.check {
 		text += fmt.Sprintf(": %s in %.2fs", count(step.Rows, "row"), step.Seconds)
 	}
 	v.out.line("%s", text)
@@ -69,6 +72,7 @@ func (v *runView) done(step executor.StepReport) {
 	if levels := searchedLevels(step.Release); levels != "" {
 		v.out.line("    levels: %s; loss %.4f", levels, step.Release.Loss)
 	}
+	v.out.expectations("    ", step.Expectations)
 	for _, note := range step.Notes {
 		v.out.line("    note: %s", note)
 	}
@@ -129,4 +133,10 @@ func (v *runView) finish(report executor.Report, err error) error {
 		v.out.line("note: %s", note)
 	}
 	return exitCodeOf(report)
+}
+
+func (p *printer) expectations(indent string, all []catalog.Checked) {
+	for _, e := range all {
+		p.line("%s%s (%s): %d of %s failed", indent, e.Name, e.Action, e.Failed, count(e.Rows, "row"))
+	}
 }

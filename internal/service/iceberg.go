@@ -41,7 +41,7 @@ func (s *Service) ReadableTables(ctx context.Context, who policy.Principal, zone
 		if err != nil {
 			return page, err
 		}
-		if entry.Outcome = "listed"; entry.Allowed {
+		if entry.Outcome = "listed"; entry.Allowed && d.View == "" {
 			page.Items = append(page.Items, d.Name)
 		}
 		decisions = append(decisions, entry)
@@ -58,7 +58,7 @@ type LoadedTable struct {
 
 func (s *Service) openTable(ctx context.Context, who policy.Principal, name string) (catalog.Dataset, error) {
 	d, column, err := s.open(ctx, who, Ref{Name: name})
-	if err == nil && (d.Kind != catalog.Table || column != "") {
+	if err == nil && (d.Kind != catalog.Table || d.View != "" || column != "") {
 		err = fault.New(fault.NotFound, "there is no table %s", name)
 	}
 	return d, err

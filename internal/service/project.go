@@ -22,6 +22,7 @@ type Pipeline struct {
 // Step is the outline of a step.
 type Step struct {
 	Name      string       `json:"name"`
+	Type      string       `json:"type" enum:"loading,harmonization,distillation,delivering,exploration"`
 	From      string       `json:"from,omitempty"`
 	SQL       string       `json:"sql,omitempty" doc:"With its literals masked"`
 	Inputs    []string     `json:"inputs,omitempty"`

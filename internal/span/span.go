@@ -4,6 +4,7 @@ package span
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sluice-data/sluice/internal/fault"
@@ -25,4 +26,14 @@ func Parse(text string) (time.Duration, error) {
 		}
 	}
 	return 0, fault.Invalidf("%.40q is not a length of time; write a number and s, m, h, d, w or y, as in 90d", text)
+}
+
+// Moment reads a time, or a day as its start. Without an offset it is in UTC.
+func Moment(text string) (time.Time, bool) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			return t, true
+		}
+	}
+	return time.Time{}, false
 }

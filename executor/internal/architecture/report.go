@@ -142,6 +142,13 @@ func (f facts) security(a *aspect) {
 
 func (f facts) quality(a *aspect) {
 	a.counts("tables with a profile", len(f.tablesThat(func(t table) bool { return len(t.Counts) > 0 })))
-	a.lackedBy(f.tablesThat(func(t table) bool { return t.Rows == 0 }), "empty tables", "check their sources and filters")
-	a.lackedBy(f.tablesThat(func(table) bool { return true }), "tables with no expectations", "Sluice checks types only; filter bad rows in a step's SQL, or stop it with error()")
+	a.lackedBy(f.tablesThat(func(t table) bool {
+		return t.Rows == 0 && t.View+t.Emptied == "" && !strings.HasSuffix(t.Name, "_quarantine")
+	}), "empty tables", "check their sources and filters")
+	checked := func(t table) bool { return len(t.Expectations) > 0 || f.Tables[t.Name].Schema.Policy != "" }
+	a.counts("tables with expectations or a declared schema", len(f.tablesThat(checked)))
+	a.lackedBy(f.tablesThat(func(t table) bool { return !checked(t) && t.View == "" }), "tables with no expectations", "add `expectations` to their steps, or `columns` under `tables`")
+	a.lackedBy(f.tablesThat(func(t table) bool {
+		return slices.ContainsFunc(t.Expectations, func(c catalog.Checked) bool { return c.Failed > 0 })
+	}), "tables whose last rows failed an expectation", "`sluice describe TABLE` has the counts")
 }

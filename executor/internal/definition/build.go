@@ -6,8 +6,12 @@ import "cmp"
 // It passes over flawed nodes, whose problems are known already.
 type builder struct {
 	problems
-	project *Project
-	writers map[string]Position // the step that writes each table
+	project  *Project
+	writers  map[string]*Step // the first step that writes each table
+	included []*node          // the names of included pipelines
+	// submitted is set while a pipeline from the API is read.
+	submitted  bool
+	expansions int
 }
 
 func (b *builder) build(documents []document) {
@@ -21,6 +25,8 @@ func (b *builder) build(documents []document) {
 	}
 	if own := root.get("zones").list(); own != nil {
 		b.setZones(own)
+	} else if preset := root.get("zones").text(); preset != "" {
+		p.Zones = presetZones(preset)
 	}
 	for _, f := range b.section(documents, "tables", "table") {
 		b.addTable(f)
@@ -33,10 +39,15 @@ func (b *builder) build(documents []document) {
 		b.addUser(f, roles)
 	}
 	b.setService(root, roles)
+	for _, f := range b.section(documents, "templates", "template") {
+		p.templates[f.key] = f.value
+	}
 	for _, f := range b.section(documents, "pipelines", "pipeline") {
 		b.addPipeline(f)
 	}
+	b.checkIncluded()
 	b.linkSources()
+	b.checkShared()
 }
 
 // section gathers the entries under one top-level key from all files.

@@ -80,8 +80,6 @@ func (p *problems) explainMissing(v violation, keys []string) {
 func (p *problems) explainChoice(v violation, choices []string) {
 	got := v.value.text()
 	switch {
-	case v.key == "mode" && got == "merge":
-		p.add(v.at, "mode: merge is not supported; use overwrite or append")
 	case got == "" || v.key == "version":
 		p.add(v.at, "%s cannot be %s; use one of: %s", v.key, describe(v.value.value), strings.Join(choices, ", "))
 	case v.rule["examples"] != nil && suggest.Hint(got, choices) == "":

@@ -19,7 +19,7 @@ const (
 
 // Load reads the project in dir. Its error lists the definition's problems, one a line.
 func Load(dir string) (*Project, error) {
-	b := &builder{project: Default(dir), writers: map[string]Position{}}
+	b := &builder{project: Default(dir), writers: map[string]*Step{}}
 	path := filepath.Join(b.project.Dir, rootFile)
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, notFound(b.project.Dir)
@@ -45,7 +45,8 @@ func Default(dir string) *Project {
 		Name:        filepath.Base(dir),
 		Dir:         dir,
 		Digest:      digest(nil),
-		Zones:       referenceZones(),
+		Zones:       presetZones("reference"),
+		templates:   map[string]*node{},
 		Users:       map[string]User{},
 		Sources:     map[string]*Source{},
 		Tables:      map[string]Table{},

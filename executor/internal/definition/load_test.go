@@ -181,6 +181,10 @@ func TestMissingDefinition(t *testing.T) {
 
 func TestReferenceModelIsAnOrdinaryList(t *testing.T) {
 	p := Default(t.TempDir())
+	referenceModel, _ := presets.ReadFile("presets/reference.yaml")
+	for preset, zones := range map[string]int{"medallion": 3, "sharma": 5} {
+		same(t, len(files{rootFile: "version: 1\nzones: " + preset}.load(t).Zones), zones)
+	}
 	if own := (files{rootFile: string(referenceModel)}).load(t); !reflect.DeepEqual(own.Zones, p.Zones) {
 		t.Errorf("got %+v, want %+v", own.Zones, p.Zones)
 	}

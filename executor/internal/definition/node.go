@@ -67,6 +67,13 @@ func (n *node) texts() []string {
 	return texts
 }
 
+func (n *node) textsOrOne() []string {
+	if n.text() != "" {
+		return []string{n.text()}
+	}
+	return n.texts()
+}
+
 func valueOr[T any](n *node, fallback T) T {
 	if n != nil {
 		if value, ok := n.value.(T); ok {

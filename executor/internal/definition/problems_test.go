@@ -91,7 +91,7 @@ func TestOneMistakeGivesOneProblem(t *testing.T) {
 		{step("{from: raw.b, to: raw.a}"), "6: from takes a source, not a table"},
 		{step("{from: crm, to: a}"), "6: … write ZONE.TABLE"},
 		{step("{sql: ' ', to: raw.a}"), "6: sql is empty"},
-		{step("{from: crm, to: raw.a, mode: merge}"), "6: mode: merge is not supported"},
+		{step("{from: crm, to: raw.a, mode: merge}"), "6: `mode: merge` and `key` go together"},
 		{step("{from: crm, to: raw.a}\n      - {from: crm, to: RAW.A}"), "7: raw.a is already written by the step at sluice.yaml:6"},
 		{step("{name: n, from: crm, to: raw.a}\n      - {name: n, from: crm, to: raw.b}"), `7: step "n" is already declared`},
 		{step("from: crm\n        to: raw.a\n        anonymize:"), "8: anonymize must be a mapping, but is empty"},

@@ -35,6 +35,8 @@ type Project struct {
 	Catalog     string
 	OpenLineage OpenLineage
 	OIDC        *OIDC
+
+	templates map[string]*node
 }
 
 // Pipeline returns the pipeline of that name, or nil.
@@ -72,7 +74,9 @@ type Table struct {
 	OnErase   OnErase
 	Retention Retention
 	// History is how long a replaced version is kept; 0 leaves that to the zone.
-	History time.Duration
+	History     time.Duration
+	Schema      Schema
+	PartitionBy []catalog.Partition
 }
 
 // Policy holds thresholds of the default policy; 0 is unset.
@@ -105,6 +109,7 @@ type SourceColumn struct {
 	Type    string // in DuckDB's spelling
 	// Of and References are as declared. The rest follows from them, and is as in catalog.Column; Person 0 is the row's.
 	Of, References string
+	Unique         bool
 	Key, Refers    string
 	Person         int
 	At             Position `json:"-"`
@@ -114,22 +119,64 @@ type SourceColumn struct {
 type Pipeline struct {
 	Name  string
 	Steps []*Step
+	// Include names the pipelines that run with it.
+	Include []string
 	// Submitted is set for a pipeline that came over the API, and for its steps.
 	Submitted bool
 }
 
-// Step writes the table To, from either the source From or the query SQL.
+// Step writes the table To, from the source From, the query SQL or a Command.
 type Step struct {
 	Name, Pipeline string
 	From, SQL, To  string
 	Area           catalog.Area
-	Mode           string   // overwrite or append
+	Mode           string   // overwrite, append, merge or view
 	Feedback       []string // tables
 	Anonymize      *Anonymize
 	Waivers        []catalog.Waiver
-	Submitted      bool
-	At             Position `json:"-"`
+	Merge          Merge
+	Command        *Command
+	Expectations   []Expectation
+	// Quarantine is set for the step that writes the rows which another one sets aside.
+	Quarantine bool
+	// Guarded makes the area protected if the step reads protected data.
+	Guarded bool
+	// Steps with the same Group commit together. Shared is set if other steps write the table too.
+	Group      string
+	Shared     bool
+	Retries    int
+	RetryDelay time.Duration
+	Submitted  bool
+	At         Position `json:"-"`
 }
+
+// Merge says how rows are matched with those that a table has.
+type Merge struct {
+	Key []string
+	// OrderBy decides among several new rows with one key: the greatest wins.
+	OrderBy string
+	// OnMatch is Update, Keep or History.
+	OnMatch string
+}
+
+// What a merge does with a row whose key the table has.
+const (
+	Update  = "update"  // replace the old row
+	Keep    = "keep"    // keep the old row
+	History = "history" // add the row if it differs from the key's latest one
+)
+
+// Command is a program that makes a step's result from its Inputs.
+type Command struct {
+	Run, Inputs, Env []string
+	Format           string
+	// Outputs is by table, and Order lists those.
+	Outputs map[string][]catalog.Column
+	Order   []string
+}
+
+// Expectation is a condition on each row, with what happens to a row that fails it: warn, drop, quarantine or fail.
+type Expectation struct{ Name, Check, Action string }
 
 // Anonymize is a step's anonymize block, with the defaults filled in.
 type Anonymize struct {

@@ -43,6 +43,11 @@ func (b *builder) linkSources() {
 	for _, name := range names {
 		s := b.project.Sources[name]
 		b.assignPersons(s, links[s], kinds, true)
+		for i := range s.Columns {
+			if c := &s.Columns[i]; c.Unique && c.Subject+c.References == "" && kinds[s] != "" {
+				c.Key = strings.ToLower("source." + s.Name + "." + c.Name)
+			}
+		}
 	}
 }
 

@@ -17,8 +17,8 @@ import (
 const schemaURL = "urn:sluice:schema"
 
 type schemas struct {
-	root, included, pipeline *jsonschema.Schema
-	source                   any // as JSON, to look up keys and examples for messages
+	root, included, pipeline, step *jsonschema.Schema
+	source                         any // as JSON, to look up keys and examples for messages
 }
 
 var compiled = sync.OnceValue(func() schemas {
@@ -28,7 +28,7 @@ var compiled = sync.OnceValue(func() schemas {
 		panic(err)
 	}
 	part := func(name string) *jsonschema.Schema { return compiler.MustCompile(schemaURL + "#/$defs/" + name) }
-	return schemas{compiler.MustCompile(schemaURL), part("included"), part("pipeline"), source}
+	return schemas{compiler.MustCompile(schemaURL), part("included"), part("pipeline"), part("step"), source}
 })
 
 // validate checks a file against the schema and marks the flawed nodes. It reports whether the file's

@@ -50,6 +50,7 @@ func (b *builder) sourceColumn(f field) SourceColumn {
 		Subject:    n.get("subject").text(),
 		Of:         n.get("of").text(),
 		References: n.get("references").text(),
+		Unique:     valueOr(n.get("key"), false),
 		At:         f.at,
 	}
 	if column.Subject != "" && column.Class != catalog.Identifier {

@@ -2,6 +2,7 @@ package definition
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,58 +12,124 @@ import (
 	"github.com/sluice-data/sluice/internal/suggest"
 )
 
-func (b *builder) addPipeline(f field) {
-	b.check(f.at, checkLabel("pipeline", f.key))
-	pipeline := &Pipeline{Name: f.key}
-	names := declarations{}
-	for _, n := range f.value.get("steps").list() {
-		if n.flawed {
-			continue
-		}
-		step := b.step(n, f.key)
-		if first, taken := b.writers[step.To]; taken && step.To != "" {
-			b.add(step.At, "%s is already written by the step at %s; give each step its own table, or combine them with UNION ALL", step.To, first)
-			continue
-		}
-		b.writers[step.To] = step.At
-		if step.Name != "" {
-			names.add(&b.problems, "step", step.Name, step.At)
-		}
-		pipeline.Steps = append(pipeline.Steps, step)
+// steps returns the steps that one entry stands for: one for each table that it writes.
+func (b *builder) steps(n *node, pipeline string) (steps []*Step) {
+	if vault := n.get("vault"); vault != nil {
+		return b.vault(n, pipeline)
 	}
-	b.project.Pipelines = append(b.project.Pipelines, pipeline)
+	outputs, command := n.get("outputs").list(), b.command(n)
+	if outputs == nil {
+		outputs = []*node{n}
+	} else if n.get("to") != nil {
+		b.add(n.at, "the step has both to and outputs; move that table into the outputs")
+	}
+	for _, output := range outputs {
+		step := b.step(n, output, pipeline)
+		if step.Command = command; command != nil {
+			b.addOutput(command, step, output)
+		}
+		b.checkInput(n, step)
+		steps = append(steps, step)
+		if slices.ContainsFunc(step.Expectations, func(e Expectation) bool { return e.Action == "quarantine" }) {
+			steps = append(steps, b.quarantine(step))
+		}
+	}
+	for _, step := range steps {
+		if len(steps) > 1 {
+			step.Group = pipeline + "/" + steps[0].Name
+		}
+	}
+	return steps
 }
 
-func (b *builder) step(n *node, pipeline string) *Step {
-	step := &Step{
-		Pipeline: pipeline,
-		From:     n.get("from").text(),
-		SQL:      n.get("sql").text(),
-		To:       b.tableName(n.get("to").text(), n.get("to").at),
-		Area:     catalog.Area(valueOr(n.get("area"), string(catalog.Open))),
-		Mode:     valueOr(n.get("mode"), "overwrite"),
-		At:       n.at,
-	}
-	step.Name = cmp.Or(n.get("name").text(), step.To)
-	b.check(n.at, checkLabel("step", n.get("name").text()))
+func (b *builder) checkInput(n *node, step *Step) {
 	switch {
+	case step.Command != nil && step.From+step.SQL != "":
+		b.add(step.At, "a step with a command takes no from or sql; list its tables under `inputs`")
+	case step.Command != nil:
+	case n.get("inputs") != nil:
+		b.add(step.At, "only a command has inputs; name the tables in the step's sql")
 	case step.From == "" && step.SQL == "":
-		b.add(n.at, "the step has no input; add `from: SOURCE` or `sql: SELECT ...`")
+		b.add(step.At, "the step has no input; add `from: SOURCE` or `sql: SELECT ...`")
 	case step.From != "" && step.SQL != "":
-		b.add(n.at, "the step has both from and sql; load the source in one step and query its table in another")
+		b.add(step.At, "the step has both from and sql; load the source in one step and query its table in another")
 	case step.From != "":
 		b.checkSource(n.get("from"))
 	}
-	for _, table := range n.get("feedback").list() {
+	switch {
+	case (step.Mode == "merge") != (len(step.Merge.Key) > 0):
+		b.add(step.At, "`mode: merge` and `key` go together, as in `mode: merge, key: [id]`")
+	case step.Mode == "merge" && step.Anonymize != nil:
+		b.add(step.At, "a table that is written through anonymize cannot be merged into; use overwrite or append")
+	case step.Mode == "view" && (step.SQL == "" || step.Anonymize != nil || len(step.Expectations)+len(step.Waivers) > 0):
+		b.add(step.At, "a view is only its sql; for a source, a command, anonymize, expectations or waivers, write a table")
+	}
+}
+
+const quarantineSuffix = "_quarantine"
+
+// Main returns the step's table or, for a quarantine, the one whose rows it takes.
+func (s *Step) Main() string {
+	if s.Quarantine {
+		return strings.TrimSuffix(s.To, quarantineSuffix)
+	}
+	return s.To
+}
+
+// quarantine returns the step for the rows that another one sets aside. Its table has the other's settings.
+func (b *builder) quarantine(of *Step) *Step {
+	q := *of
+	q.To, q.Name, q.Quarantine, q.Guarded, q.Anonymize, q.Merge = of.To+quarantineSuffix, of.Name+" (quarantine)", true, true, nil, Merge{}
+	if of.Adds() {
+		q.Mode = "append"
+	}
+	if _, own := b.project.Tables[q.To]; !own {
+		settings := b.project.Tables[of.To]
+		b.project.Tables[q.To] = Table{Readers: settings.Readers, OnErase: settings.OnErase, Retention: settings.Retention, History: settings.History}
+	}
+	return &q
+}
+
+// step reads one output of an entry, which may be the entry itself.
+func (b *builder) step(entry, n *node, pipeline string) *Step {
+	either := func(key string) *node { return cmp.Or(n.get(key), entry.get(key)) }
+	step := &Step{
+		Pipeline: pipeline, At: n.at, Submitted: b.submitted,
+		From: entry.get("from").text(), SQL: either("sql").text(), To: b.tableName(n.get("to").text(), n.get("to").at),
+		Area: catalog.Area(valueOr(either("area"), string(catalog.Open))), Mode: valueOr(either("mode"), "overwrite"),
+		Merge:   Merge{either("key").textsOrOne(), either("order_by").text(), valueOr(either("on_match"), Update)},
+		Retries: int(entry.get("retries").number()), RetryDelay: cmp.Or(b.span(entry.get("retry_delay")), 10*time.Second),
+	}
+	step.Name = cmp.Or(n.get("name").text(), step.To)
+	b.check(n.at, checkLabel("step", n.get("name").text()))
+	if n != entry {
+		if name := entry.get("name").text(); name != "" && n.get("name") == nil {
+			step.Name = name + " to " + step.To
+		}
+		if shared := entry.get("sql").text(); shared != "" && n.get("sql") != nil {
+			trimmed := func(sql string) string { return strings.TrimRight(sql, "; \n") }
+			step.SQL = "WITH input AS (\n" + trimmed(shared) + "\n) FROM (\n" + trimmed(step.SQL) + "\n)"
+		}
+	}
+	for i, e := range either("expectations").list() {
+		name := cmp.Or(e.get("name").text(), fmt.Sprint("expectation ", i+1))
+		b.check(e.at, checkLabel("expectation", name))
+		step.Expectations = append(step.Expectations, Expectation{name, e.get("check").text(), valueOr(e.get("action"), "fail")})
+	}
+	for _, table := range entry.get("feedback").list() {
 		step.Feedback = append(step.Feedback, b.tableName(table.text(), table.at))
 	}
-	if block, ok := n.field("anonymize"); ok {
+	block, ok := n.field("anonymize")
+	if !ok {
+		block, ok = entry.field("anonymize")
+	}
+	if ok {
 		step.Anonymize = b.anonymize(block, step.To)
 		if step.Area == catalog.Open && b.project.Tables[step.To].Retention.Column != "" {
 			b.add(block.at, "a retention by column would shrink the groups of %s; filter in the step's SQL, or give the retention no column", step.To)
 		}
 	}
-	for _, w := range n.get("waivers").list() {
+	for _, w := range either("waivers").list() {
 		step.Waivers = append(step.Waivers, b.waiver(w))
 	}
 	return step

@@ -3,6 +3,7 @@ package definition
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/sluice-data/sluice/internal/fault"
@@ -18,22 +19,22 @@ func (p *Project) With(name, text string) (*Project, error) {
 		return nil, fault.New(fault.Conflict, "the pipeline %s is defined in the project's files; change it there, or choose another name", name)
 	}
 	extended := *p
-	extended.Pipelines = slices.Clip(p.Pipelines)
+	extended.Pipelines, extended.Tables = slices.Clip(p.Pipelines), maps.Clone(p.Tables)
 	extended.Digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %q %q", p.Digest, name, text)))
-	b := &builder{project: &extended, writers: map[string]Position{}}
+	b := &builder{project: &extended, writers: map[string]*Step{}, submitted: true}
 	files := map[string]bool{}
 	for _, step := range p.Steps() {
-		b.writers[step.To] = step.At
+		b.writers[step.To] = new(*step)
 		for _, t := range step.techniques() {
 			files[t.Hierarchy] = true
 		}
 	}
 	if root := parse(name, []byte(text), &b.problems); root != nil && b.validateAs(root, compiled().pipeline) {
 		b.addPipeline(field{name, root.at, root})
+		b.checkIncluded()
 		pipeline := extended.Pipeline(name)
 		pipeline.Submitted = true
 		for _, step := range pipeline.Steps {
-			step.Submitted = true
 			for _, t := range step.techniques() {
 				if t.Hierarchy != "" && !files[t.Hierarchy] {
 					b.add(t.At, "a pipeline from the API can use only the hierarchy files that the project's own steps use")

@@ -1,7 +1,7 @@
 package definition
 
 import (
-	_ "embed"
+	"embed"
 	"slices"
 	"strings"
 
@@ -12,15 +12,20 @@ import (
 const outside = "sources"
 
 var (
-	//go:embed reference.yaml
-	referenceModel []byte
+	//go:embed presets
+	presets embed.FS
 
 	reservedZones = []string{"main", "temp", "system", "memory", "information_schema", "pg_catalog", outside, "source"}
 )
 
-func referenceZones() []catalog.Zone {
+// presetZones panics on a name that the schema does not admit.
+func presetZones(name string) []catalog.Zone {
+	model, err := presets.ReadFile("presets/" + name + ".yaml")
+	if err != nil {
+		panic(err)
+	}
 	b := builder{project: &Project{}}
-	b.setZones(parse("reference.yaml", referenceModel, &b.problems).get("zones").list())
+	b.setZones(parse(name, model, &b.problems).get("zones").list())
 	if err := b.err(); err != nil {
 		panic(err)
 	}

@@ -23,6 +23,9 @@ type Input struct {
 	Columns []catalog.Column
 	Store   storage.Store
 	Files   []tables.DataFile
+	// View, if set, is a SELECT over earlier inputs that takes the place of files. Evolved is set if files may lack columns.
+	View    string
+	Evolved bool
 	// Screen, if set, turns the SELECT of all rows into that of the rows that the session may see.
 	Screen func(selectSQL string) string
 }
@@ -127,12 +130,17 @@ func (s *Session) declare(ctx context.Context, input openInput) error {
 	if len(input.toLoad) > 0 {
 		return s.load(ctx, input)
 	}
-	name := sqltext.Table(input.Table)
-	if len(input.paths) == 0 {
-		return s.Exec(ctx, createZone(input.Table)+"CREATE TABLE "+name+" ("+columnDefinitions(input.Columns)+")")
+	from := "read_parquet(" + stringList(input.paths) + fmt.Sprintf(", hive_partitioning = false, union_by_name = %t)", input.Evolved)
+	switch {
+	case input.View != "":
+		from = parenthesize(input.View) + " AS result(" + joinColumns(input.Columns, func(name, _ string) string { return name }) + ")"
+	case len(input.paths) == 0:
+		return s.Exec(ctx, createZone(input.Table)+"CREATE TABLE "+sqltext.Table(input.Table)+" ("+columnDefinitions(input.Columns)+")")
+	case input.Evolved:
+		from = "(FROM " + from + " UNION ALL BY NAME SELECT " + joinColumns(input.Columns, nullColumn) + " WHERE false)"
 	}
 	columns := joinColumns(input.Columns, func(name, duckType string) string { return "CAST(" + name + " AS " + duckType + ") AS " + name })
-	err := s.Exec(ctx, input.view("SELECT "+columns+" FROM read_parquet("+stringList(input.paths)+", hive_partitioning = false)"))
+	err := s.Exec(ctx, input.view("SELECT "+columns+" FROM "+from))
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", input.Table, err)
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/duckdb/duckdb-go/v2"
 
-	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/coltype"
 	"github.com/sluice-data/sluice/executor/internal/storage"
 	"github.com/sluice-data/sluice/internal/sqltext"
@@ -52,7 +51,7 @@ func (s *Session) appendFiles(ctx context.Context, table string, input openInput
 				return err
 			}
 			var appendErr error
-			unreadable = readRows(ctx, source, input.Columns, func(row []driver.Value) bool {
+			unreadable = readRows(ctx, source, input.Input, func(row []driver.Value) bool {
 				appendErr = appender.AppendRow(row...)
 				return appendErr == nil
 			})
@@ -68,7 +67,8 @@ func (s *Session) appendFiles(ctx context.Context, table string, input openInput
 	return nil
 }
 
-func readRows(ctx context.Context, source storage.File, columns []catalog.Column, yield func([]driver.Value) bool) error {
+func readRows(ctx context.Context, source storage.File, input Input, yield func([]driver.Value) bool) error {
+	columns := input.Columns
 	parquetReader, err := file.NewParquetReader(source)
 	if err != nil {
 		return err
@@ -85,7 +85,7 @@ func readRows(ctx context.Context, source storage.File, columns []catalog.Column
 	positions := make([]int, len(columns))
 	for i, column := range columns {
 		positions[i] = slices.IndexFunc(batches.Schema().Fields(), func(f arrow.Field) bool { return strings.EqualFold(f.Name, column.Name) })
-		if positions[i] < 0 {
+		if positions[i] < 0 && !input.Evolved {
 			return errNotParquet
 		}
 	}
@@ -94,7 +94,9 @@ func readRows(ctx context.Context, source storage.File, columns []catalog.Column
 		batch := batches.RecordBatch()
 		for r := range int(batch.NumRows()) {
 			for i, position := range positions {
-				row[i] = driverValue(batch.Column(position), r)
+				if position >= 0 {
+					row[i] = driverValue(batch.Column(position), r)
+				}
 			}
 			if !yield(row) {
 				return nil

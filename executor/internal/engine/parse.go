@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-data/sluice/executor/internal/tables"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
@@ -15,6 +16,8 @@ type Statement struct {
 	SQL    string   // safe to embed as "(\n" + SQL + "\n)"
 	Tables []string // the "zone.table" names that it reads: lower-case, distinct and sorted
 	Masked string   // without literals and comments
+	// Conditions holds, by table, what every row that the statement uses meets.
+	Conditions map[string][]tables.Condition
 }
 
 // Parse accepts exactly one SELECT over the lake's tables, and refuses anything else.
@@ -23,19 +26,25 @@ func (p *Planner) Parse(ctx context.Context, sql string) (Statement, error) {
 	if err != nil {
 		return Statement{}, err
 	}
-	var tree any
-	if err := json.Unmarshal(encoded, &tree); err != nil {
-		return Statement{}, err
-	}
-	check := treeCheck{tables: map[string]bool{}}
-	if err := check.visit(tree, nil); err != nil {
-		return Statement{}, err
-	}
 	tokens, err := p.tokenize(ctx, sql)
 	if err != nil {
 		return Statement{}, err
 	}
-	statement := Statement{SQL: withoutTerminators(sql, tokens), Tables: slices.Sorted(maps.Keys(check.tables)), Masked: mask(tokens)}
+	masked := mask(tokens)
+	if pinned := pinVersions(sql, tokens); pinned != sql {
+		statement, err := p.Parse(ctx, pinned)
+		statement.Masked = masked
+		return statement, err
+	}
+	var tree any
+	if err := json.Unmarshal(encoded, &tree); err != nil {
+		return Statement{}, err
+	}
+	check := treeCheck{tables: map[string]int{}, conditions: map[string][]tables.Condition{}}
+	if err := check.visit(tree, nil); err != nil {
+		return Statement{}, err
+	}
+	statement := Statement{SQL: withoutTerminators(sql, tokens), Tables: slices.Sorted(maps.Keys(check.tables)), Masked: masked, Conditions: check.sure()}
 	if _, err := p.syntaxTree(ctx, "FROM "+parenthesize(statement.SQL)); err != nil {
 		return Statement{}, err
 	}

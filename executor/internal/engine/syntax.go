@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-data/sluice/executor/internal/tables"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
@@ -27,7 +28,10 @@ func (n node) list(key string) []any {
 }
 
 // treeCheck walks a whole syntax tree, collecting its tables and refusing what reaches past lineage.
-type treeCheck struct{ tables map[string]bool }
+type treeCheck struct {
+	tables     map[string]int // how often each is named
+	conditions map[string][]tables.Condition
+}
 
 // visit checks a part of the tree, in which the given CTE names are visible.
 func (c treeCheck) visit(value any, ctes []string) error {
@@ -56,6 +60,7 @@ func (c treeCheck) visitNode(n node, ctes []string) error {
 	if err := c.check(n, ctes); err != nil {
 		return err
 	}
+	c.noteConditions(n.child("from_table"), n.child("where_clause"))
 	for _, key := range slices.Sorted(maps.Keys(n)) {
 		visible := ctes
 		if key == "cte_map" {
@@ -113,7 +118,7 @@ func (c treeCheck) checkTable(n node, ctes []string) error {
 	name := strings.Join(path, ".")
 	switch {
 	case n["at_clause"] != nil:
-		return fault.Invalidf("%s has an AT clause, but a query reads the current version only; remove the clause", name)
+		return fault.Invalidf("the AT clause of %s is not understood; write AT (VERSION => 3) or AT (TIMESTAMP => '2025-06-01 12:00:00')", name)
 	case len(path) == 1 && slices.Contains(ctes, name):
 		return nil
 	case slices.ContainsFunc(path, func(part string) bool { return strings.ContainsAny(part, `./\`) }):
@@ -125,7 +130,7 @@ func (c treeCheck) checkTable(n node, ctes []string) error {
 	case slices.Contains(systemSchemas, path[0]):
 		return fault.Invalidf("%s belongs to the engine, not to the lake; read tables as zone.table, and use `sluice describe` for their columns", name)
 	}
-	c.tables[name] = true
+	c.tables[name]++
 	return nil
 }
 

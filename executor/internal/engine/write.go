@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/apache/iceberg-go"
 
 	"github.com/sluice-data/sluice/executor/internal/coltype"
 	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -24,6 +26,49 @@ func (s *Session) Write(ctx context.Context, selectSQL string, draft *tables.Dra
 
 // WriteScanned is Write, but shows each chunk of rows to a scan, if there is one, before it is stored.
 func (s *Session) WriteScanned(ctx context.Context, selectSQL string, draft *tables.Draft, scan *Scan) ([]tables.DataFile, error) {
+	if len(draft.PartitionBy()) > 0 {
+		return s.writePartitions(ctx, selectSQL, draft, scan)
+	}
+	return s.write(ctx, selectSQL, draft, scan)
+}
+
+// maxPartitions is for one write, and keeps a column of many values from making a file of each.
+const maxPartitions = 5000
+
+// writePartitions holds the rows, sorted, and writes each partition's apart. Within one they keep their order.
+func (s *Session) writePartitions(ctx context.Context, selectSQL string, draft *tables.Draft, scan *Scan) (files []tables.DataFile, err error) {
+	var keys []string
+	fields := draft.Schema().Fields()
+	for _, p := range draft.PartitionBy() {
+		key := positionName(slices.IndexFunc(fields, func(f iceberg.NestedField) bool { return strings.EqualFold(f.Name, p.Column) }))
+		if p.Unit != "" {
+			key = "date_trunc(" + sqltext.String(p.Unit) + ", " + key + ")"
+		}
+		keys = append(keys, key)
+	}
+	err = s.Exec(ctx, fmt.Sprintf("CREATE OR REPLACE TEMP TABLE parted AS SELECT dense_rank() OVER (ORDER BY %s) AS part, * FROM (SELECT row_number() OVER () AS place, * FROM %s) ORDER BY part, place",
+		strings.Join(keys, ", "), byPosition(selectSQL, len(fields))))
+	if err != nil {
+		return nil, err
+	}
+	count, err := s.Ints(ctx, "SELECT max(part) FROM parted")
+	if err == nil && count[0] > maxPartitions {
+		err = fault.Invalidf("the rows fall into %d partitions, and one write takes %d; partition by something coarser, such as month(COLUMN)", count[0], maxPartitions)
+	}
+	for part := int64(1); err == nil && part <= count[0]; part++ {
+		var more []tables.DataFile
+		more, err = s.write(ctx, fmt.Sprint("SELECT * EXCLUDE (part, place) FROM parted WHERE part = ", part), draft, scan)
+		files = append(files, more...)
+	}
+	return files, err
+}
+
+// Export gives consume the result of a SELECT as one Parquet file, while it is being produced.
+func (s *Session) Export(ctx context.Context, selectSQL string, consume func(io.Reader) error) error {
+	return s.copyOut(ctx, selectSQL, parquetOptions, consume)
+}
+
+func (s *Session) write(ctx context.Context, selectSQL string, draft *tables.Draft, scan *Scan) ([]tables.DataFile, error) {
 	fields := draft.Schema().Fields()
 	columns, err := s.describe(ctx, selectSQL)
 	if err != nil {

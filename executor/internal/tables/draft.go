@@ -28,6 +28,8 @@ type Options struct {
 	Append     bool             // keep the rows of Base
 	Keep       int              // how many snapshots to keep, the new one included; 0 keeps all
 	Statistics bool             // record bounds and null counts, which reveal values
+	// PartitionBy columns get bounds even without Statistics, since that is how files are skipped.
+	PartitionBy []catalog.Partition
 	// FileBytes bounds data files: one ends with the row group that takes it to this size. The default is 128 MiB.
 	FileBytes int64
 	// Written is when the rows of new files were first written, if that is not now.
@@ -69,6 +71,14 @@ func Begin(ctx context.Context, store storage.Store, o Options) (*Draft, error) 
 
 // Schema gives the names, types and field ids that the data files must have.
 func (d *Draft) Schema() *iceberg.Schema { return d.schema }
+
+// WrittenAt changes Options.Written for the files that follow.
+func (d *Draft) WrittenAt(t time.Time) { d.options.Written = t }
+
+// PartitionBy says how the rows must be divided among files.
+func (d *Draft) PartitionBy() []catalog.Partition { return d.options.PartitionBy }
+
+func (d *Draft) hasStatistics() bool { return d.options.Statistics || len(d.options.PartitionBy) > 0 }
 
 // Discard removes every file that was written for the draft, even if ctx is cancelled.
 // It must not be called once the catalog points at the draft's version.

@@ -20,7 +20,7 @@ func (d *Draft) writeManifests(ctx context.Context, snapshot *table.Snapshot, sc
 		return nil, err
 	}
 	for _, file := range files {
-		dataFile, err := file.toIceberg(d.options.Statistics)
+		dataFile, err := file.toIceberg(d.hasStatistics())
 		if err != nil {
 			return nil, err
 		}
@@ -57,7 +57,7 @@ func (d *Draft) writeManifestList(ctx context.Context, snapshot *table.Snapshot,
 
 // existing is the entry for a file that takes the place of an earlier entry's.
 func (d *Draft) existing(earlier iceberg.ManifestEntry, file DataFile) (iceberg.ManifestEntry, error) {
-	dataFile, err := file.toIceberg(d.options.Statistics)
+	dataFile, err := file.toIceberg(d.hasStatistics())
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,8 @@ import (
 const formatVersion = 2
 
 // Files lists the data files of the current snapshot, in the order in which they were added.
-func Files(ctx context.Context, store storage.Store, metadataLocation string) ([]DataFile, error) {
+// It leaves out those whose bounds show that none of their rows meets the conditions.
+func Files(ctx context.Context, store storage.Store, metadataLocation string, conditions ...Condition) ([]DataFile, error) {
 	metadata, err := readMetadata(ctx, store, metadataLocation)
 	if err != nil {
 		return nil, err
@@ -34,7 +35,7 @@ func Files(ctx context.Context, store storage.Store, metadataLocation string) ([
 	for i, entry := range entries {
 		files[i] = fromIceberg(store, entry.DataFile())
 	}
-	return files, nil
+	return skip(files, metadata.CurrentSchema(), conditions), nil
 }
 
 // AllFiles lists the data, manifest and metadata files of some versions and of those that they keep, sorted,

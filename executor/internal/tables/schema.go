@@ -44,10 +44,10 @@ func nextSchema(base table.Metadata, columns []catalog.Column, appending bool) (
 	if !appending || base == nil {
 		return iceberg.NewSchema(0, fields...), nil
 	}
-	if !slices.EqualFunc(fields, previous, func(a, b iceberg.NestedField) bool { return a.ID == b.ID }) {
+	if !slices.EqualFunc(fields[:min(len(fields), len(previous))], previous, func(a, b iceberg.NestedField) bool { return a.ID == b.ID }) {
 		return nil, fault.Invalidf("an append must have the table's columns, with their types and in their order; select them so, or overwrite the table")
 	}
-	return iceberg.NewSchema(0, previous...), nil
+	return iceberg.NewSchema(0, slices.Concat(previous, fields[len(previous):])...), nil
 }
 
 func isColumn(field iceberg.NestedField, name string, columnType coltype.Type) bool {

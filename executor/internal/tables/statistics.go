@@ -7,12 +7,15 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/iceberg-go"
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/sluice-data/sluice/catalog"
 )
 
 // maxBoundBytes keeps long texts out of the manifests.
@@ -25,7 +28,7 @@ func (d *Draft) describe(location string, size int64, encodedFooter []byte) (Dat
 		return DataFile{}, err
 	}
 	file := DataFile{Location: location, Rows: footer.NumRows, Size: size}
-	if !d.options.Statistics {
+	if !d.hasStatistics() {
 		return file, nil
 	}
 	chunks := map[string][]format.ColumnMetaData{}
@@ -38,6 +41,9 @@ func (d *Draft) describe(location string, size int64, encodedFooter []byte) (Dat
 	}
 	file.NullCounts, file.LowerBounds, file.UpperBounds = map[int]int64{}, map[int][]byte{}, map[int][]byte{}
 	for _, field := range d.schema.Fields() {
+		if !d.options.Statistics && !slices.ContainsFunc(d.options.PartitionBy, func(p catalog.Partition) bool { return strings.EqualFold(p.Column, field.Name) }) {
+			continue
+		}
 		for _, chunk := range chunks[field.Name] {
 			file.NullCounts[field.ID] += chunk.Statistics.NullCount
 		}

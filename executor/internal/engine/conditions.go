@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/executor/internal/tables"
+)
+
+var (
+	comparisons = map[string][2]bool{ // whether the column is at least, and at most, the other side
+		"COMPARE_EQUAL": {true, true}, "COMPARE_GREATERTHAN": {true, false}, "COMPARE_GREATERTHANOREQUALTO": {true, false},
+		"COMPARE_LESSTHAN": {false, true}, "COMPARE_LESSTHANOREQUALTO": {false, true},
+	}
+	// In these joins a row that is left out can only turn its partners' into ones that the WHERE clause refuses.
+	plainJoins = []string{"REGULAR INNER", "CROSS INNER", "REGULAR LEFT", "REGULAR RIGHT", "REGULAR FULL"}
+)
+
+// noteConditions notes the comparisons with constants that a WHERE clause makes of its own tables' rows.
+func (c treeCheck) noteConditions(from, where node) {
+	switch {
+	case from == nil || where == nil || from["sample"] != nil:
+	case from.text("type") == "JOIN" && slices.Contains(plainJoins, from.text("ref_type")+" "+from.text("join_type")):
+		c.noteConditions(from.child("left"), where)
+		c.noteConditions(from.child("right"), where)
+	case from.text("type") != "BASE_TABLE" || len(from.list("column_name_alias")) > 0:
+	case where.text("type") == "CONJUNCTION_AND":
+		for _, part := range children(where) {
+			c.noteConditions(from, part)
+		}
+	default:
+		column, condition := comparison(where)
+		names := column.list("column_names")
+		alias := cmp.Or(from.text("alias"), from.text("table_name"))
+		if len(condition.Any) > 0 && (len(names) == 1 || len(names) == 2 && strings.EqualFold(fmt.Sprint(names[0]), alias)) {
+			table := foldName(from.text("schema_name") + "." + from.text("table_name"))
+			condition.Column = fmt.Sprint(names[len(names)-1])
+			c.conditions[table] = append(c.conditions[table], condition)
+		}
+	}
+}
+
+func children(n node) (all []node) {
+	for _, item := range n.list("children") {
+		child, _ := item.(map[string]any)
+		all = append(all, child)
+	}
+	return all
+}
+
+// comparison returns what an expression compares, and the ranges that it must lie in.
+func comparison(n node) (compared node, c tables.Condition) {
+	switch sides, known := comparisons[n.text("type")]; {
+	case n.text("type") == "COMPARE_BETWEEN":
+		return n.child("input"), tables.Condition{Any: [][2]tables.Literal{{literal(n.child("lower")), literal(n.child("upper"))}}}
+	case n.text("type") == "COMPARE_IN" && len(children(n)) > 1:
+		for _, item := range children(n)[1:] {
+			c.Any = append(c.Any, [2]tables.Literal{literal(item), literal(item)})
+		}
+		return children(n)[0], c
+	case known:
+		compared, other := n.child("left"), n.child("right")
+		if compared.text("class") != "COLUMN_REF" {
+			compared, other, sides = other, compared, [2]bool{sides[1], sides[0]}
+		}
+		var ends [2]tables.Literal
+		for i, bounded := range sides {
+			if bounded {
+				ends[i] = literal(other)
+			}
+		}
+		return compared, tables.Condition{Any: [][2]tables.Literal{ends}}
+	}
+	return nil, c
+}
+
+// literal is empty, and so bounds nothing, for anything but a constant or a constant date or timestamp.
+func literal(n node) tables.Literal {
+	if n.text("class") != "CAST" {
+		return tables.Literal{Kind: n.child("literal").text("kind"), Text: n.child("literal").text("text")}
+	}
+	inner, target := literal(n.child("child")), strings.ToUpper(n.child("type_expr").text("type_name"))
+	if inner.Kind != "STRING" || len(n.child("type_expr").list("children")) > 0 || target != "TIMESTAMP" && (target != "DATE" || len(inner.Text) != len(time.DateOnly)) {
+		return tables.Literal{}
+	}
+	return tables.Literal{Kind: "TIME", Text: inner.Text}
+}
+
+// sure returns the conditions on the tables that the statement names only once.
+func (c treeCheck) sure() map[string][]tables.Condition {
+	maps.DeleteFunc(c.conditions, func(table string, _ []tables.Condition) bool { return c.tables[table] != 1 })
+	return c.conditions
+}

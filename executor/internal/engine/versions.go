@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/internal/span"
+)
+
+var atClause = regexp.MustCompile(`(?i)^\( (?:version => (\d{1,15})|timestamp => (?:timestamp(?:tz)? |date )?'([^']*)'(?: :: (?:timestamp(?:tz)?|date))?) \)`)
+
+// pinVersions turns `raw.t AT (VERSION => 3)` into the table "raw.t@v3", and one at a time into "raw.t@tMICROSECONDS".
+func pinVersions(sql string, all []token) string {
+	tokens := slices.DeleteFunc(slices.Clone(all), func(t token) bool { return t.kind == "COMMENT" })
+	for at := len(tokens) - 1; at > 2; at-- {
+		if !strings.EqualFold(tokens[at].text, "at") {
+			continue
+		}
+		var texts []string
+		for _, t := range tokens[at+1 : min(at+10, len(tokens))] {
+			texts = append(texts, t.text)
+		}
+		clause := atClause.FindStringSubmatch(strings.Join(texts, " "))
+		// An alias, with or without AS, may stand between the name and the clause.
+		name := at - 1
+		for name > max(at-4, 0) && tokens[name-1].text != "." {
+			name--
+		}
+		if clause == nil || name == at-4 || name == 0 {
+			continue
+		}
+		pin := "@v" + clause[1]
+		if moment, ok := span.Moment(clause[2]); ok {
+			pin = fmt.Sprint("@t", moment.UnixMicro())
+		} else if clause[1] == "" {
+			continue
+		}
+		table, end := tokens[name], tokens[at+1+slices.Index(texts, ")")]
+		pinned, rest := `"`+strings.Trim(table.text, `"`)+pin+`"`, sql[table.offset+len(table.text):tokens[at].offset]
+		if name == at-1 {
+			pinned += " AS " + table.text
+		}
+		sql = sql[:table.offset] + pinned + rest + sql[end.offset+1:]
+	}
+	return sql
+}

@@ -1,0 +1,95 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+// oldRows is what a merge's session calls its table or, with a number after it, one of its files.
+const oldRows = "sluice_old.rows"
+
+func (p *plan) replacesRows() bool {
+	return p.Mode == "merge" && p.Merge.OnMatch == definition.Update && p.previous.exists()
+}
+
+// mergeInputs returns the table that is merged into. To replace rows it is read file by file, so that the others stay as they are.
+func (r *run) mergeInputs(ctx context.Context, p *plan) (inputs []engine.Input, err error) {
+	whole, err := r.filesAs(ctx, p.previous.Dataset)
+	whole.Table, whole.Columns, whole.Evolved = oldRows, p.output.Columns, whole.Evolved || len(p.output.Columns) > len(p.previous.Columns)
+	if !p.replacesRows() {
+		return []engine.Input{whole}, err
+	}
+	for i := range whole.Files {
+		one := whole
+		one.Table, one.Files = fmt.Sprint(oldRows, i), whole.Files[i:i+1]
+		inputs = append(inputs, one)
+	}
+	return inputs, err
+}
+
+func same(columns []string, operator string) string {
+	parts := nameList(columns)
+	for i, name := range parts {
+		parts[i] = fmt.Sprintf("incoming.%[1]s %[2]s old.%[1]s", name, operator)
+	}
+	return strings.Join(parts, " AND ")
+}
+
+// incoming holds one row for each key, and returns the query for those to add.
+func (p *plan) incoming(ctx context.Context, session *engine.Session, query string) (string, error) {
+	key, rows := strings.Join(nameList(p.Merge.Key), ", "), "SELECT DISTINCT * FROM ("+query+")"
+	if p.Merge.OnMatch == definition.Keep {
+		rows = fmt.Sprintf("SELECT DISTINCT ON (%s) * FROM (%s)", key, query)
+	}
+	if p.Merge.OrderBy != "" {
+		rows = fmt.Sprintf("FROM (SELECT DISTINCT * FROM (%s)) QUALIFY rank() OVER (PARTITION BY %s ORDER BY %s DESC NULLS LAST) = 1", query, key, sqltext.Name(p.Merge.OrderBy))
+	}
+	if err := session.Exec(ctx, "CREATE TEMP TABLE incoming AS "+rows); err != nil {
+		return "", err
+	}
+	flaws, err := session.Ints(ctx, fmt.Sprintf("SELECT count(*) FILTER (%s IS NULL), count(*) - count(DISTINCT (%s)) FROM incoming",
+		strings.Join(nameList(p.Merge.Key), " IS NULL OR "), key))
+	switch {
+	case err != nil:
+		return "", err
+	case flaws[0] > 0:
+		return "", fault.New(fault.Data, "%d rows have no %s to be merged by; filter them out, or set them aside with an expectation", flaws[0], strings.Join(p.Merge.Key, ", "))
+	case flaws[1] > 0:
+		return "", fault.New(fault.Data, "%d rows differ from another with the same %s; name the column that says which is later under `order_by`, or extend the key",
+			flaws[1], strings.Join(p.Merge.Key, ", "))
+	case !p.previous.exists() || p.replacesRows():
+		return "FROM incoming", nil
+	case p.Merge.OnMatch == definition.Keep:
+		return "FROM incoming ANTI JOIN " + oldRows + " old ON " + same(p.Merge.Key, "="), nil
+	}
+	compared := slices.DeleteFunc(p.output.ColumnNames(), func(name string) bool { return name == definition.LoadTime || name == definition.RecordSource })
+	return fmt.Sprintf("FROM incoming ANTI JOIN (FROM %s QUALIFY row_number() OVER (PARTITION BY %s ORDER BY %s DESC) = 1) old ON %s",
+		oldRows, key, definition.LoadTime, same(compared, "IS NOT DISTINCT FROM")), nil
+}
+
+// survivors returns the table's files without the rows that the incoming ones replace.
+func (s *staged) survivors(ctx context.Context, session *engine.Session, old []engine.Input) (files []tables.DataFile, err error) {
+	matching := " JOIN incoming ON " + same(s.plan.Merge.Key, "=")
+	for _, file := range old {
+		hits, err := session.Ints(ctx, "SELECT count(*) FROM "+file.Table+" old SEMI"+matching)
+		rest := file.Files
+		if err == nil && hits[0] > 0 {
+			s.draft.WrittenAt(file.Files[0].Written())
+			rest, err = session.Write(ctx, "FROM "+file.Table+" old ANTI"+matching, s.draft)
+			s.replaced = true
+		}
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, rest...)
+	}
+	return files, nil
+}
