@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
@@ -44,7 +45,10 @@ func same(columns []string, operator string) string {
 }
 
 // incoming holds one row for each key, and returns the query for those to add.
-func (p *plan) incoming(ctx context.Context, session *engine.Session, query string) (string, error) {
+func (p *plan) incoming(ctx context.Context, session *engine.Session, query string, now time.Time) (string, error) {
+	if p.Merge.Stamped {
+		query = fmt.Sprintf("SELECT * REPLACE (make_timestamptz(%d) AS %s) FROM (%s)", now.UnixMicro(), definition.LoadTime, query)
+	}
 	key, rows := strings.Join(nameList(p.Merge.Key), ", "), "SELECT DISTINCT * FROM ("+query+")"
 	if p.Merge.OnMatch == definition.Keep {
 		rows = fmt.Sprintf("SELECT DISTINCT ON (%s) * FROM (%s)", key, query)

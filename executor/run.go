@@ -36,6 +36,8 @@ type run struct {
 	// uncommitted holds what the earlier steps of a check or a dry run would have written.
 	uncommitted map[string]*table
 	rehearsed   []*staged
+	// attempted is when the current steps began.
+	attempted time.Time
 	// programOutputs holds what the current step's command wrote, by table.
 	programOutputs map[string][]byte
 	// resumed holds the steps that are not done again, as PIPELINE/NAME.

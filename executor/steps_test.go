@@ -157,7 +157,7 @@ func TestAVaultKeepsHistoryAndItsSubjects(t *testing.T) {
 		(select count(*) from harmonized.pit_customer), (select count(*) from harmonized.link_billing), count(*) from harmonized.sat_invoice`
 	p.wantRows(counts, "23 23 24 24 46 46")
 	p.wantRows("from delivery.invoices order by 1", "DE 18; FR 18; IT 10")
-	p.wantRows("select count(*) from harmonized.pit_customer where contact_load_ts < place_load_ts and place_load_ts = as_of and as_of > (select max(load_ts) from harmonized.sat_invoice)", "1")
+	p.wantRows("select count(*) from harmonized.pit_customer where contact_load_ts < place_load_ts and place_load_ts = as_of", "1")
 
 	hash := uuid.MustParse(lineage.HashKeyOf("7001"))
 	wantIn(t, p.everything(), string(hash[:]))

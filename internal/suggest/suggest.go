@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -13,7 +14,9 @@ func Nearest(name string, candidates []string) (string, int) {
 	best, least := "", -1
 	for _, candidate := range candidates {
 		d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
-		if least < 0 || d < least || d == least && candidate < best {
+		// Among equals, one of the same length is likelier: two letters were swapped.
+		gap := func(other string) int { return max(len(other)-len(name), len(name)-len(other)) }
+		if least < 0 || cmp.Or(d-least, gap(candidate)-gap(best), strings.Compare(candidate, best)) < 0 {
 			best, least = candidate, d
 		}
 	}

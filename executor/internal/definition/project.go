@@ -157,6 +157,8 @@ type Merge struct {
 	OrderBy string
 	// OnMatch is Update, Keep or History.
 	OnMatch string
+	// Stamped is set if the rows have a LoadTime, which is the same for all tables of one commit.
+	Stamped bool
 }
 
 // What a merge does with a row whose key the table has.

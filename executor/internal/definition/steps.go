@@ -97,7 +97,7 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 		Pipeline: pipeline, At: n.at, Submitted: b.submitted,
 		From: entry.get("from").text(), SQL: either("sql").text(), To: b.tableName(n.get("to").text(), n.get("to").at),
 		Area: catalog.Area(valueOr(either("area"), string(catalog.Open))), Mode: valueOr(either("mode"), "overwrite"),
-		Merge:   Merge{either("key").textsOrOne(), either("order_by").text(), valueOr(either("on_match"), Update)},
+		Merge:   Merge{Key: either("key").textsOrOne(), OrderBy: either("order_by").text(), OnMatch: valueOr(either("on_match"), Update)},
 		Retries: int(entry.get("retries").number()), RetryDelay: cmp.Or(b.span(entry.get("retry_delay")), 10*time.Second),
 	}
 	step.Name = cmp.Or(n.get("name").text(), step.To)

@@ -93,7 +93,7 @@ func (v *vault) load(f field, kind, parent string, merge Merge, more ...string) 
 	}
 	selected = append(append(selected, more...), "now() AS "+LoadTime, sqltext.String(v.from)+" AS "+RecordSource)
 	sql := fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.Join(selected, ", "), sqltext.Table(v.from), strings.Join(present, " AND "))
-	merge.Key = []string{parent + "_hk"}
+	merge.Key, merge.Stamped = []string{parent + "_hk"}, true
 	v.add(f.at, v.table(kind, f.key), "merge", sql).Merge = merge
 }
 
