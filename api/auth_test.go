@@ -43,6 +43,8 @@ var bodies = map[string]string{
 	"attachMetadata":  `{"context": "x", "category": "business", "properties": {}}`,
 	"replaceMetadata": `{"context": "x", "category": "business", "properties": {}}`,
 	"validate":        `{}`, "startRun": `{}`, "query": `{"sql": "from raw.goods"}`, "askGate": `{"action": "query"}`,
+	"erase": `{"subject": "x", "value": "1"}`, "exportSubject": `{"subject": "x", "value": "1"}`, "reclassify": `{"column": "raw.goods.sku", "class": "none"}`,
+	"requestClearance": `{"scope": "raw", "purpose": "x"}`, "saveQuery": `{"sql": "select 1", "to": "raw.x"}`, "restoreVersion": `{"version": 9}`,
 	"createToken": `{"user": "root"}`, "reportEvent": `{}`, "reportEvents": `[]`,
 }
 
@@ -60,7 +62,7 @@ violations contains {"rule": "shut", "message": "the lake is shut"} if input.pri
 	fill := strings.NewReplacer("{name}", "raw.goods", "{column}", "sku", "{id}", "1")
 	for path, methods := range nobody.get("/openapi.json").at("paths").(object) {
 		for method, operation := range methods.(object) {
-			routes[[2]string{strings.ToUpper(method), fill.Replace(path) + "?name=raw.goods&to=raw.goods"}] = bodies[operation.(object)["operationId"].(string)]
+			routes[[2]string{strings.ToUpper(method), fill.Replace(path) + "?name=raw.goods&to=raw.goods&step=x&from=-"}] = bodies[operation.(object)["operationId"].(string)]
 		}
 	}
 	if len(routes) < 50 {

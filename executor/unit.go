@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,7 @@ func (r *run) unit(ctx context.Context, tasks []task) (reports []StepReport) {
 	var at int
 	var err error
 	scrutinies := make([]scrutiny, len(tasks))
-	for attempt, retries, delay := 1, 0, tasks[0].RetryDelay; ; attempt++ {
+	for attempt, retries, delay := 1, 0, cmp.Or(tasks[0].RetryDelay, 10*time.Second); ; attempt++ {
 		var seen []*table
 		reports = blankReports(tasks)
 		if at, seen, err = r.attempt(ctx, tasks, scrutinies, reports); err == nil || ctx.Err() != nil || attempt-retries == maxAttempts {

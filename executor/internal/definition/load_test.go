@@ -107,7 +107,7 @@ pipelines:
 	same(t, p.Tables, map[string]Table{"delivery.pay": {Readers: []string{"payroll"}}})
 	same(t, p.Sources["crm"], Source{Name: "crm", File: "data/*.txt", Format: "csv", OneRowPerPerson: true, Rest: catalog.Public,
 		Columns: []SourceColumn{
-			{Name: "Id", Class: catalog.Identifier, Subject: "customer"},
+			{Name: "Id", Class: catalog.Identifier, Subject: "customer", Person: 2},
 			{Name: "2024", Class: catalog.Quasi},
 			{Name: "spend", Type: "DECIMAL(9,2)"},
 		}})

@@ -97,8 +97,10 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 		Pipeline: pipeline, At: n.at, Submitted: b.submitted,
 		From: entry.get("from").text(), SQL: either("sql").text(), To: b.tableName(n.get("to").text(), n.get("to").at),
 		Area: catalog.Area(valueOr(either("area"), string(catalog.Open))), Mode: valueOr(either("mode"), "overwrite"),
-		Merge:   Merge{Key: either("key").textsOrOne(), OrderBy: either("order_by").text(), OnMatch: valueOr(either("on_match"), Update)},
-		Retries: int(entry.get("retries").number()), RetryDelay: cmp.Or(b.span(entry.get("retry_delay")), 10*time.Second),
+		Retries: int(entry.get("retries").number()), RetryDelay: b.span(entry.get("retry_delay")),
+	}
+	if either("key") != nil {
+		step.Merge = Merge{Key: either("key").textsOrOne(), OrderBy: either("order_by").text(), OnMatch: valueOr(either("on_match"), Update)}
 	}
 	step.Name = cmp.Or(n.get("name").text(), step.To)
 	b.check(n.at, checkLabel("step", n.get("name").text()))
