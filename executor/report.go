@@ -43,6 +43,7 @@ type StepReport struct {
 	Pipeline string       `json:"pipeline,omitempty"`
 	Target   string       `json:"target"`
 	Area     catalog.Area `json:"area"`
+	Mode     string       `json:"mode"`
 	Status   Status       `json:"status"`
 	// Type and Operations are derived from the step's zone and its plan.
 	Type         string            `json:"type,omitempty"`

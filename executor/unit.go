@@ -67,7 +67,7 @@ func (r *run) unit(ctx context.Context, tasks []task) (reports []StepReport) {
 func blankReports(tasks []task) []StepReport {
 	reports := make([]StepReport, len(tasks))
 	for i, t := range tasks {
-		reports[i] = StepReport{Name: t.Name, Pipeline: t.Pipeline, Target: t.To, Area: t.Area, Violations: []catalog.Violation{}}
+		reports[i] = StepReport{Name: t.Name, Pipeline: t.Pipeline, Target: t.To, Area: t.Area, Mode: t.Mode, Violations: []catalog.Violation{}}
 	}
 	return reports
 }

@@ -59,9 +59,11 @@ func (v *runView) done(step executor.StepReport) {
 	if v.json {
 		return
 	}
-	text := fmt.Sprintf("%-9s  %s -> %s (%s)", step.Status, step.Name, step.Target, step.Area)
+	text := fmt.Sprintf("%-9s  %s -> %s (%s)", step.Status, strings.TrimSuffix(step.Name, " to "+step.Target), step.Target, step.Area)
 	if v.check && step.Type != "" {
 		text += ": " + strings.Join(append([]string{step.Type}, step.Operations...), ", ")
+	} else if step.Status == executor.OK && step.Mode == "view" {
+		text += ": a view"
 	} else if step.Status == executor.OK && !v.check {
 		text += fmt.Sprintf(": %s in %.2fs", count(step.Rows, "row"), step.Seconds)
 	}

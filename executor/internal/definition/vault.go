@@ -33,7 +33,7 @@ func (b *builder) vault(entry *node, pipeline string) []*Step {
 	v := &vault{builder: b, zone: n.get("zone").text(), keys: map[string][]string{}, members: map[string][]string{}}
 	if from := n.get("from"); from != nil {
 		v.from = b.tableName(from.text(), from.at)
-	} else if n.get("hubs") != nil {
+	} else if n.get("hubs") != nil || n.get("keys") != nil {
 		b.add(n.at, "the vault has hubs and no input; add `from: ZONE.TABLE`")
 	}
 	name := cmp.Or(entry.get("name").text(), v.from, "vault")
@@ -45,6 +45,9 @@ func (b *builder) vault(entry *node, pipeline string) []*Step {
 		if !slices.Contains([]string{"vault", "name", "area"}, f.key) {
 			b.add(f.at, "a step with `vault` takes only `name` and `area`; remove %s", f.key)
 		}
+	}
+	for _, f := range n.get("keys").entries() {
+		v.keys[f.key] = f.value.textsOrOne()
 	}
 	for _, f := range n.get("hubs").entries() {
 		v.hub(f)
