@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -10,16 +11,28 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/source"
+	"github.com/sluice-data/sluice/executor/internal/source/dialect"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
 
+// Dialect says how files are written.
+type Dialect = dialect.Dialect
+
+// FileOptions say how to read files. What they leave out is guessed.
+type FileOptions struct {
+	Format string
+	Dialect
+	// Types are by column, and spelt as in a definition.
+	Types map[string]string
+}
+
 // Ingestion is a load that the definition does not have.
 type Ingestion struct {
 	// File is a path or a glob, relative to the project's folder.
-	File   string
-	Format string
-	To     string
+	File string
+	FileOptions
+	To string
 	// Area defaults to that of the table if it exists, and otherwise to open.
 	Area   catalog.Area
 	Append bool
@@ -67,12 +80,29 @@ func (p *Project) ingestTask(ctx context.Context, in Ingestion) (task, error) {
 		from = *declared
 	}
 	from.File = in.File
-	if in.Format != "" {
-		from.Format = in.Format
+	if err := in.override(&from); err != nil {
+		return task{}, err
 	}
 	t := p.newTask(ctx, nil, step)
 	t.source = &from
 	return t, nil
+}
+
+// override changes how a source is read, and leaves its classes.
+func (o FileOptions) override(s *definition.Source) error {
+	s.Format, s.Dialect, s.Columns = cmp.Or(o.Format, s.Format), o.Over(s.Dialect), slices.Clone(s.Columns)
+	for _, name := range slices.Sorted(maps.Keys(o.Types)) {
+		dataType, err := definition.EngineType(o.Types[name])
+		if err != nil {
+			return fault.Invalidf("%w", err)
+		}
+		at := slices.IndexFunc(s.Columns, func(c definition.SourceColumn) bool { return strings.EqualFold(c.Name, name) })
+		if at < 0 {
+			at, s.Columns = len(s.Columns), append(s.Columns, definition.SourceColumn{Name: name, At: definition.Position{File: "--type"}})
+		}
+		s.Columns[at].Type = dataType
+	}
+	return nil
 }
 
 // declaredSource finds the source that has one of these files, whose classes an ingest must not shed.

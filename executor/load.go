@@ -16,6 +16,7 @@ import (
 type load struct {
 	chosen    []loadedFile
 	files     []source.File // the chosen ones
+	reading   source.Reading
 	relation  catalog.Relation
 	protected bool
 	scrutiny  scrutiny
@@ -81,7 +82,7 @@ func (p *plan) chooseFiles(ctx context.Context, files []source.File) (err error)
 		earlier := byName[file.Name]
 		f := loadedFile{file.Name, file.Size, file.Stamp, earlier.Hash}
 		if earlier.Stamp != file.Stamp {
-			if f.Hash, err = source.Hash(ctx, file.Path, -1); err != nil {
+			if f.Hash, err = source.Fingerprint(ctx, file.Path, -1); err != nil {
 				return err
 			}
 		}
@@ -92,7 +93,7 @@ func (p *plan) chooseFiles(ctx context.Context, files []source.File) (err error)
 			continue
 		}
 		if p.appends() && p.Mode == "append" && earlier.Size > 0 && earlier.Size < f.Size {
-			if start, err := source.Hash(ctx, file.Path, earlier.Size); err != nil {
+			if start, err := source.Fingerprint(ctx, file.Path, earlier.Size); err != nil {
 				return err
 			} else if start == earlier.Hash {
 				return fault.Invalidf("%s has grown since it was appended, and appending it again would double its rows; "+
@@ -110,7 +111,8 @@ func (p *plan) chooseFiles(ctx context.Context, files []source.File) (err error)
 // inspect finds the files' columns, and the query that reads them. It spares files that will not be read.
 func (r *run) inspect(ctx context.Context, p *plan) (err error) {
 	o := source.Options{
-		Format: p.source.Format, Types: map[string]string{}, Declared: map[string]bool{},
+		Format: p.source.Format, Dialect: p.source.Dialect, Earlier: p.previous.memory.Dialect,
+		Types: map[string]string{}, Declared: map[string]bool{},
 		Protected: p.load.protected, Thorough: p.load.scrutiny == everyRow,
 	}
 	for _, c := range p.settings.Schema.Columns {
@@ -124,7 +126,7 @@ func (r *run) inspect(ctx context.Context, p *plan) (err error) {
 		}
 	}
 	last := p.previous.memory
-	p.memory.Reading, p.memory.SourceColumns = digest(o.Format, o.Types), last.SourceColumns
+	p.memory.Reading, p.memory.SourceColumns, p.memory.Dialect = digest(o.Format, o.Types, o.Dialect), last.SourceColumns, last.Dialect
 	if p.appends() {
 		p.memory.RowsRead = last.RowsRead
 		for _, c := range last.SourceColumns {
@@ -143,7 +145,8 @@ func (r *run) inspect(ctx context.Context, p *plan) (err error) {
 		}
 	}
 	reading, err := r.inspector.Inspect(ctx, p.load.files, o)
-	p.query, p.memory.SourceColumns = reading.SQL, reading.Columns
+	p.query, p.memory.SourceColumns, p.memory.Dialect = reading.SQL, reading.Columns, reading.Learnt
+	p.load.reading, p.notes = reading, append(p.notes, reading.Notes...)
 	if p.source.OneRowPerPerson {
 		p.query = fmt.Sprintf("SELECT *, row_number() OVER () + %d AS %s FROM (\n%s\n)", p.memory.RowsRead, personColumn, p.query)
 	}

@@ -40,7 +40,9 @@ type writerMemory struct {
 	Files         []loadedFile     `json:"files,omitempty"`
 	Reading       string           `json:"reading,omitempty"`
 	SourceColumns []catalog.Column `json:"source_columns,omitempty"`
-	RowsRead      int64            `json:"rows_read,omitempty"`
+	// Dialect is what the files so far have shown of how they are written.
+	Dialect  Dialect `json:"dialect,omitzero"`
+	RowsRead int64   `json:"rows_read,omitempty"`
 }
 
 func memoryKey(name string) catalog.Key { return catalog.Key{Kind: "table_memory", ID: name} }

@@ -7,9 +7,11 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/coltype"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/propose"
 	"github.com/sluice-data/sluice/executor/internal/source"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -17,15 +19,25 @@ import (
 type Classification struct {
 	Columns  []propose.Proposal `json:"columns"`
 	Findings []policy.Finding   `json:"findings"`
+	// Notes report what was guessed of how the files are written.
+	Notes []string `json:"notes,omitempty"`
 	// Block is the columns as YAML, to paste into a source.
 	Block string `json:"block"`
 }
 
 // Classify proposes classes for the columns of a file or a glob, relative to a folder. It needs no project, and writes nothing.
-func Classify(ctx context.Context, dir, pattern, format string) (Classification, error) {
+func Classify(ctx context.Context, dir, pattern string, o FileOptions) (Classification, error) {
 	files, err := source.Find(dir, pattern)
 	if err != nil {
 		return Classification{}, err
+	}
+	options := source.Options{Format: o.Format, Dialect: o.Dialect, Types: map[string]string{}, Declared: map[string]bool{}, Protected: true}
+	for name, declared := range o.Types {
+		name = strings.ToLower(name)
+		if options.Types[name], err = definition.EngineType(declared); err != nil {
+			return Classification{}, fault.Invalidf("%w", err)
+		}
+		options.Declared[name] = true
 	}
 	inspector, err := source.NewInspector(ctx)
 	if err != nil {
@@ -34,9 +46,9 @@ func Classify(ctx context.Context, dir, pattern, format string) (Classification,
 	defer inspector.Close() //nolint:errcheck // it only frees memory
 	var c Classification
 	// As in a load, a first failure may be a wrong guess at a type.
-	for _, thorough := range []bool{false, true} {
+	for _, options.Thorough = range []bool{false, true} {
 		var reading source.Reading
-		if reading, err = inspector.Inspect(ctx, files, source.Options{Format: format, Protected: true, Thorough: thorough}); err != nil {
+		if reading, err = inspector.Inspect(ctx, files, options); err != nil {
 			break
 		}
 		if c, err = classifyReading(ctx, files, reading); err == nil {
@@ -47,7 +59,7 @@ func Classify(ctx context.Context, dir, pattern, format string) (Classification,
 }
 
 func classifyReading(ctx context.Context, files []source.File, reading source.Reading) (c Classification, err error) {
-	o := engine.Options{Protected: true}
+	o := engine.Options{Protected: true, Attach: reading.Attach}
 	for _, f := range files {
 		o.Files = append(o.Files, f.Path)
 	}
@@ -66,7 +78,7 @@ func classifyReading(ctx context.Context, files []source.File, reading source.Re
 	if err != nil {
 		return c, err
 	}
-	c.Findings = scan.Findings()
+	c.Findings, c.Notes = scan.Findings(), reading.Notes
 	columns, err := propose.Survey(ctx, session, reading.SQL, reading.Columns)
 	if err != nil {
 		return c, err

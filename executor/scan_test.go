@@ -132,7 +132,7 @@ func TestTheProposedBlockLoads(t *testing.T) {
 		csv += fmt.Sprintf("%d,Zq,zq%[1]d@example.org,1980-01-02,48.7758,zq,Zqstraße %[1]d,Zq Zq%c,9.5%s\n", i, 'a'+i, strings.Repeat(",x", len(odd)))
 	}
 	p.write("export.csv", csv)
-	proposed, err := executor.Classify(t.Context(), p.dir, "export.csv", "")
+	proposed, err := executor.Classify(t.Context(), p.dir, "export.csv", executor.FileOptions{})
 	must(t, err)
 	if strings.Contains(strings.ToLower(fmt.Sprint(proposed)), "zq") {
 		t.Errorf("a value is shown: %v", proposed)

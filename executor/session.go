@@ -36,6 +36,7 @@ func (r *run) openSession(ctx context.Context, p *plan, more []engine.Input, obs
 		o.Progress = func(fraction float64) { r.Progress(p.Name, fraction) }
 	}
 	if p.load != nil {
+		o.Attach = p.load.reading.Attach
 		for _, f := range p.load.files {
 			o.Files = append(o.Files, f.Path)
 		}

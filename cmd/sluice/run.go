@@ -74,7 +74,7 @@ func (a *app) ingestCommand() *cobra.Command {
 	var area string
 	cmd := &cobra.Command{
 		Use:   "ingest FILE --to ZONE.TABLE",
-		Short: "Load a CSV, JSON Lines or Parquet file, with no definition needed",
+		Short: "Load a CSV, xlsx, JSON or Parquet file, with no definition needed",
 		Long: "Load a file, or a quoted glob, into a table. Its columns are public in an open area and\n" +
 			"unclassified in a protected one. A file of a declared source keeps that source's classes.",
 		Example: "  sluice ingest products.csv --to raw.products\n  sluice ingest 'crm/*.jsonl' --to raw.contacts --area protected --append",
@@ -89,12 +89,11 @@ func (a *app) ingestCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&in.To, "to", "", "the table, as `ZONE.TABLE`")
 	cmd.Flags().StringVar(&area, "area", "", "open or protected (default: the table's area, or open for a new one)")
-	cmd.Flags().StringVar(&in.Format, "format", "", "csv, jsonl, json or parquet (default: by the file's extension)")
+	fileFlags(cmd, &in.FileOptions)
 	cmd.Flags().BoolVar(&in.Append, "append", false, "add to the table's rows; a file is added only once")
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "measure and judge, but commit nothing")
 	must(cmd.MarkFlagRequired("to"))
 	completeFlag(cmd, "area", "open", "protected")
-	completeFlag(cmd, "format", "csv", "jsonl", "json", "parquet")
 	return cmd
 }
 

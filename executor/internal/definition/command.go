@@ -26,7 +26,7 @@ func (b *builder) command(n *node) *Command {
 func (b *builder) addOutput(c *Command, step *Step, n *node) {
 	for _, f := range b.unique(n.get("columns").entries(), "column") {
 		element, isList := strings.CutSuffix(f.value.text(), "[]")
-		duckType, err := engineType(element)
+		duckType, err := EngineType(element)
 		if b.check(f.at, err); isList {
 			duckType += "[]"
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/source/dialect"
 )
 
 // Position is a line of a definition file, whose name is relative to the project.
@@ -16,7 +17,12 @@ type Position struct {
 	Line int
 }
 
-func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
 
 // Project is a checked definition. Names of zones and tables in it are lower-case.
 type Project struct {
@@ -88,9 +94,10 @@ type Policy struct {
 
 // Source is outside data.
 type Source struct {
-	Name   string
-	File   string // a path or a glob, relative to the project
-	Format string // csv, jsonl, json, parquet, or "" to go by the extension
+	Name    string
+	File    string // a path or a glob, relative to the project
+	Format  string // csv, xlsx, jsonl, json, parquet, or "" to go by the extension
+	Dialect dialect.Dialect
 	// Columns are the declared ones, and Rest is the class of "*", or "".
 	Columns         []SourceColumn
 	Rest            catalog.Class

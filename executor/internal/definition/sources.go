@@ -22,6 +22,7 @@ func (b *builder) addSource(f field) {
 		At:              f.at,
 	}
 	b.project.Sources[f.key] = source
+	source.Dialect = b.dialect(f)
 	if !sourceName.MatchString(f.key) || len(f.key) > maxNameBytes {
 		b.add(f.at, "%q is not a valid source name; use up to %d bytes of letters, digits, _ and -", f.key, maxNameBytes)
 	}
@@ -58,7 +59,7 @@ func (b *builder) sourceColumn(f field) SourceColumn {
 	}
 	if declared := n.get("type"); declared != nil {
 		var err error
-		column.Type, err = engineType(declared.text())
+		column.Type, err = EngineType(declared.text())
 		b.check(declared.at, err)
 	}
 	return column

@@ -39,7 +39,7 @@ func (b *builder) schema(n *node) Schema {
 		c := TableColumn{Name: f.key, NotNull: valueOr(f.value.get("not_null"), false)}
 		if text := cmp.Or(f.value.text(), f.value.get("type").text()); text != "" {
 			var err error
-			c.Type, err = engineType(text)
+			c.Type, err = EngineType(text)
 			b.check(f.at, err)
 		}
 		if target := f.value.get("references"); target != nil {

@@ -27,7 +27,8 @@ var columnTypes = []struct {
 
 var decimalType = regexp.MustCompile(`^(?:decimal|numeric) ?\( ?(\d{1,4}) ?(?:, ?(\d{1,4}) ?)?\)$`)
 
-func engineType(text string) (string, error) {
+// EngineType returns DuckDB's spelling of a declared type.
+func EngineType(text string) (string, error) {
 	name := strings.ToLower(strings.Join(strings.Fields(text), " "))
 	if strings.HasPrefix(name, "decimal") || strings.HasPrefix(name, "numeric") {
 		return engineDecimal(name)

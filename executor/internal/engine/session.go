@@ -26,6 +26,8 @@ type Options struct {
 	TempDir     string // where an unprotected session may spill; with none it does not
 	MemoryLimit int64  // in bytes, unsealed inputs included; the default is DuckDB's
 	Observer    Observer
+	// Attach, if set, adds functions that read source files. Its result is closed with the session.
+	Attach func(context.Context, *sql.Conn) (io.Closer, error)
 }
 
 // Session is a DuckDB instance confined to one step. It runs one statement at a time.
@@ -96,6 +98,13 @@ func (s *Session) start(ctx context.Context) (err error) {
 	}
 	if err := errors.Join(duckdb.RegisterScalarUDF(s.duck.conn, scanFunction, &s.scanner), duckdb.RegisterScalarUDF(s.duck.conn, scrubFunction, scrubber{})); err != nil {
 		return err
+	}
+	if s.options.Attach != nil {
+		attached, err := s.options.Attach(ctx, s.duck.conn)
+		if err != nil {
+			return err
+		}
+		s.held = append(s.held, attached)
 	}
 	if s.options.Observer != nil {
 		if err := duckdb.RegisterScalarUDF(s.duck.conn, observeFunction, s.options.Observer); err != nil {

@@ -6,10 +6,14 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"io"
 	"os"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/sluice-data/sluice/executor/internal/glob"
+	"github.com/sluice-data/sluice/executor/internal/source/grid"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
@@ -20,7 +24,10 @@ type File struct {
 	Size int64
 	// Stamp changes when the file does, and costs no reading.
 	Stamp string
+	feed  int // its number, if it is read through one
 }
+
+func (f File) grid() grid.File { return grid.File{Path: f.Path, Name: f.Name} }
 
 // Find returns the readable files that a path or a glob stands for, sorted by path. There is at least one.
 func Find(dir, pattern string) ([]File, error) {
@@ -32,7 +39,7 @@ func Find(dir, pattern string) ([]File, error) {
 	for i, path := range paths {
 		files[i] = File{Path: path, Name: glob.Name(dir, path)}
 		if err := files[i].stat(); err != nil {
-			return nil, unreadable(files[i], err)
+			return nil, files[i].grid().Unreadable(err)
 		}
 	}
 	return files, nil
@@ -53,12 +60,17 @@ func (f *File) stat() error {
 	return nil
 }
 
-func unreadable(f File, err error) error {
-	return fault.Invalidf("cannot read %s: %w; check that the file is complete and that you may read it", f.Name, err)
-}
-
 // Hash returns the hex SHA-256 of a file's first limit bytes, or of all if limit is negative.
 func Hash(ctx context.Context, path string, limit int64) (string, error) {
+	return hashWith(ctx, sha256.New(), path, limit)
+}
+
+// Fingerprint is like Hash and several times as fast, but tells apart only files that nobody has made to collide.
+func Fingerprint(ctx context.Context, path string, limit int64) (string, error) {
+	return hashWith(ctx, xxh3.New128(), path, limit)
+}
+
+func hashWith(ctx context.Context, sum hash.Hash, path string, limit int64) (string, error) {
 	opened, err := os.Open(path)
 	if err != nil {
 		return "", err
@@ -68,7 +80,6 @@ func Hash(ctx context.Context, path string, limit int64) (string, error) {
 	if limit >= 0 {
 		content = io.LimitReader(content, limit)
 	}
-	sum := sha256.New()
 	if _, err := io.CopyBuffer(sum, content, make([]byte, 256<<10)); err != nil {
 		return "", err
 	}

@@ -13,11 +13,13 @@ const (
 	csvFormat     format = "CSV"
 	jsonFormat    format = "JSON"
 	parquetFormat format = "Parquet"
+	xlsxFormat    format = "xlsx"
 )
 
 // formats goes by extension or declared format. A JSON file's content tells whether it holds lines or an array.
 var formats = map[string]format{
-	"csv": csvFormat, "tsv": csvFormat, "tab": csvFormat, "txt": csvFormat,
+	"csv": csvFormat, "tsv": csvFormat, "tab": csvFormat, "txt": csvFormat, "psv": csvFormat,
+	"xlsx": xlsxFormat, "xlsm": xlsxFormat,
 	"json": jsonFormat, "jsonl": jsonFormat, "ndjson": jsonFormat,
 	"parquet": parquetFormat, "pq": parquetFormat,
 }
@@ -25,7 +27,7 @@ var formats = map[string]format{
 func formatOf(files []File, declared string) (format, error) {
 	if declared != "" {
 		if formats[declared] == "" {
-			return "", fault.Invalidf("unknown format %q; use csv, jsonl, json or parquet", declared)
+			return "", fault.Invalidf("unknown format %q; use csv, xlsx, jsonl, json or parquet", declared)
 		}
 		return formats[declared], nil
 	}
@@ -33,7 +35,7 @@ func formatOf(files []File, declared string) (format, error) {
 	for _, f := range files {
 		switch own := formats[extension(f)]; own {
 		case "":
-			return "", fault.Invalidf("the name of %s does not tell its format; save it as .csv, .tsv, .jsonl, .json or .parquet, or set the source's format", f.Name)
+			return "", fault.Invalidf("the name of %s does not tell its format; save it as .csv, .tsv, .xlsx, .jsonl, .json or .parquet, or set the source's format", f.Name)
 		case first:
 		default:
 			return "", fault.Invalidf("%s is %s but %s is %s; narrow the glob to one format", files[0].Name, first, f.Name, own)
@@ -43,6 +45,9 @@ func formatOf(files []File, declared string) (format, error) {
 }
 
 func extension(f File) string {
-	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(f.Path), ".gz"), ".zst")
+	name := strings.ToLower(f.Path)
+	for _, compressed := range []string{".gz", ".gzip", ".zst", ".zstd"} {
+		name = strings.TrimSuffix(name, compressed)
+	}
 	return strings.TrimPrefix(filepath.Ext(name), ".")
 }

@@ -2,11 +2,13 @@ package source
 
 import (
 	"database/sql"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/sluice-data/sluice/executor/internal/source/dialect"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -63,7 +65,12 @@ func read(t *testing.T, files []File, r Reading) ([]string, error) {
 		paths = append(paths, sqltext.String(f.Path))
 	}
 	db := engine(t)
-	_, err := db.Exec("SET GLOBAL TimeZone = 'UTC'; SET allowed_paths = [" + strings.Join(paths, ", ") + "]; SET enable_external_access = false")
+	conn, err := db.Conn(t.Context())
+	must(t, err)
+	scans, err := r.Attach(t.Context(), conn)
+	must(t, errors.Join(err, conn.Close()))
+	defer func() { must(t, scans.Close()) }()
+	_, err = db.Exec("SET GLOBAL TimeZone = 'UTC'; SET allowed_paths = [" + strings.Join(paths, ", ") + "]; SET enable_external_access = false")
 	must(t, err)
 	var all []string
 	err = (&inspection{ctx: t.Context(), db: db}).each("SELECT json_array(*COLUMNS(*))::VARCHAR FROM ("+r.SQL+")", func(rows *sql.Rows) error {
@@ -83,7 +90,7 @@ func schemaOf(r Reading) string {
 	return strings.Join(columns, ", ")
 }
 
-func wantTable(t *testing.T, files []File, o Options, schema, rows string) {
+func wantTable(t *testing.T, files []File, o Options, schema, rows string) Reading {
 	t.Helper()
 	reading, err := inspect(t, files, o)
 	must(t, err)
@@ -92,11 +99,14 @@ func wantTable(t *testing.T, files []File, o Options, schema, rows string) {
 	if schemaOf(reading) != schema || strings.Join(got, " ") != rows {
 		t.Errorf("got  %s: %.500s\nwant %s: %.500s", schemaOf(reading), strings.Join(got, " "), schema, rows)
 	}
+	return reading
 }
 
 func remembered(dataType string) Options {
 	return Options{Types: map[string]string{"a": dataType, "absent": "DATE"}}
 }
+
+func told(d dialect.Dialect) Options { return Options{Dialect: d} }
 
 func declared(dataType string) Options {
 	o := remembered(dataType)

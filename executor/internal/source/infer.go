@@ -2,8 +2,12 @@ package source
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/sluice-data/sluice/executor/internal/source/grid"
 )
 
 // forms is a set of the ways in which the texts of a column are written.
@@ -19,10 +23,12 @@ const (
 	zonedForm
 	timeForm
 	booleanForm
+	spelledForm // perhaps a number or a date, in another notation
+	nullForm    // such as n/a
 	otherForm
 
 	temporalForms = dateForm | timestampForm | zonedForm | timeForm
-	allForms      = otherForm - 1
+	allForms      = spelledForm - 1
 )
 
 // promotions gives the first type that holds all of a column's forms.
@@ -40,10 +46,6 @@ var promotions = []struct {
 }
 
 func (seen forms) promote(allowed forms) string {
-	// One fraction that cannot be a thousand settles what the point means.
-	if seen&fractionForm != 0 && allowed&fractionForm != 0 {
-		allowed |= dottedForm
-	}
 	for _, p := range promotions {
 		if seen != 0 && seen&^(p.holds&allowed) == 0 {
 			return p.dataType
@@ -63,13 +65,15 @@ func formOfText() string {
 	var cases strings.Builder
 	for _, c := range [][2]any{
 		{fits("BIGINT"), choose(`regexp_matches(x, '\d{16}')`, longIntegerForm, integerForm)},
-		{fits("DOUBLE"), choose(`regexp_full_match(x, ' *-?[1-9]\d{0,2}\.\d{3} *')`, dottedForm, fractionForm)},
+		{fits("DOUBLE"), choose(matches("x", dottedPattern), dottedForm, fractionForm)},
 		{fits("DATE"), dateForm},
 		{fits("TIMESTAMP"), timestampForm},
 		{fits("TIMESTAMP WITH TIME ZONE"), zonedForm},
 		{fits("TIME"), timeForm},
 		{fits("BOOLEAN"), booleanForm},
 		{blank("x"), 0},
+		{matches("x", spelledPattern), spelledForm},
+		{matches("trim(x)", grid.NullPattern), nullForm},
 	} {
 		fmt.Fprintf(&cases, "WHEN %v THEN %v ", c[0], c[1])
 	}
@@ -82,53 +86,118 @@ func (in *inspection) sampleLimit() string {
 }
 
 func (in *inspection) inferTypes() error {
-	if err := in.inferFrom(in.sampleLimit()); err != nil || !in.Thorough {
-		return err
+	err := in.inferFrom(in.sampleLimit())
+	if errors.Is(err, errUnsettled) || err == nil && in.Thorough {
+		return in.inferFrom("")
 	}
-	return in.inferFrom("")
+	return err
 }
 
+// inferFrom finds the columns' forms as they are written, then their notations, and then their forms in those.
 func (in *inspection) inferFrom(limit string) error {
-	var open []int
-	for i, c := range in.columns {
-		if c.guess != 0 {
-			open = append(open, i)
+	open := in.columnsWhere(func(c *column) bool {
+		if c.guess != 0 && !c.told {
+			c.notation, c.remark = notation{}, ""
 		}
-	}
-	if len(open) == 0 {
-		return nil
-	}
-	rows := union(in.parts, func(p part) string { return in.selectTexts(p, open) })
-	query := fmt.Sprintf(`SELECT i, bit_or(%s) FROM (SELECT unnest(range(%d)) AS i, unnest(texts) AS x FROM (FROM (%s)%s)) GROUP BY i`,
-		formOfText(), len(open), rows, limit)
-	err := in.each(query, func(rows *sql.Rows) error {
-		var i int
-		var seen forms
-		if err := rows.Scan(&i, &seen); err != nil {
-			return err
-		}
-		c := &in.columns[open[i]]
-		c.dataType = seen.promote(c.guess)
-		if seen&otherForm != 0 {
-			c.guess = 0
-		}
-		return nil
+		return c.guess != 0
 	})
-	if err != nil {
-		return in.locate(err, limit, func(p part) string { return "FROM " + p.scan() })
+	if err := in.findForms(open, limit); err != nil {
+		return err
+	}
+	open = slices.DeleteFunc(open, func(i int) bool { return in.columns[i].told })
+	doubtful := in.columnsWhere(func(c *column) bool {
+		if c.guess == 0 || c.told {
+			return false
+		}
+		// What the sample has ruled out stays so.
+		if len(c.candidates) == 0 || c.fixed {
+			c.candidates = in.candidates(*c)
+		}
+		return len(c.candidates) > 0
+	})
+	var tallies map[int]tally
+	var err error
+	if len(doubtful) > 0 {
+		if tallies, err = in.tallies(doubtful, limit); err != nil {
+			return in.unreadable(err, limit)
+		}
+	}
+	if err := in.settle(open, tallies, limit == ""); err != nil {
+		return err
+	}
+	return in.promote(open, limit)
+}
+
+// promote gives the columns the types of their forms.
+func (in *inspection) promote(open []int, limit string) error {
+	respelled := slices.DeleteFunc(slices.Clone(open), func(i int) bool { return in.columns[i].fixed || in.columns[i].notation == notation{} })
+	if err := in.findForms(respelled, limit); err != nil {
+		return err
+	}
+	for i := range in.columns {
+		c := &in.columns[i]
+		if c.fixed || c.guess == 0 {
+			continue
+		}
+		c.dataType = c.seen.promote(c.guess)
+		switch {
+		case c.dataType != textType:
+		case c.told || c.notation.date != "" && c.notation.date == in.DateFormat:
+			// The trial names the value that is no date.
+			if c.dataType, in.mustTry = (c.seen & c.guess & temporalForms).promote(c.guess), true; c.dataType == textType {
+				c.dataType = "DATE"
+			}
+		case c.seen&otherForm != 0:
+			c.notation, c.guess = notation{}, 0
+		default:
+			c.notation = notation{}
+		}
 	}
 	return nil
 }
 
-// selectTexts gives each row as a list of the texts in the chosen columns.
-func (in *inspection) selectTexts(p part, chosen []int) string {
-	positions := p.positions()
-	texts := make([]string, len(chosen))
-	for i, index := range chosen {
-		texts[i] = "NULL::VARCHAR"
-		if position, present := positions[in.columns[index].key()]; present {
-			texts[i] = alias(position)
+func (in *inspection) columnsWhere(holds func(*column) bool) (chosen []int) {
+	for i := range in.columns {
+		if holds(&in.columns[i]) {
+			chosen = append(chosen, i)
 		}
 	}
-	return "SELECT [" + strings.Join(texts, ", ") + "] AS texts FROM " + p.scan()
+	return chosen
+}
+
+func (in *inspection) findForms(chosen []int, limit string) error {
+	if len(chosen) == 0 {
+		return nil
+	}
+	err := in.each(fmt.Sprintf("SELECT i, bit_or(%s) FROM (%s) GROUP BY i", formOfText(), in.texts(chosen, limit)), func(rows *sql.Rows) error {
+		var i int
+		var seen forms
+		err := rows.Scan(&i, &seen)
+		in.columns[chosen[i]].seen = seen
+		return err
+	})
+	if err != nil {
+		return in.unreadable(err, limit)
+	}
+	return nil
+}
+
+func (in *inspection) unreadable(failure error, limit string) error {
+	return in.locate(failure, limit, func(p part) string { return "FROM " + p.scan() })
+}
+
+// texts selects each text x of the chosen columns, with the column's place i among them.
+func (in *inspection) texts(chosen []int, limit string) string {
+	rows := union(in.parts, func(p part) string {
+		positions := p.positions()
+		texts := make([]string, len(chosen))
+		for i, index := range chosen {
+			texts[i] = "NULL::VARCHAR"
+			if position, present := positions[in.columns[index].key()]; present {
+				texts[i] = in.text(in.columns[index], p.inputs[position], alias(position))
+			}
+		}
+		return "SELECT [" + strings.Join(texts, ", ") + "] AS texts FROM " + p.scan()
+	})
+	return fmt.Sprintf("SELECT unnest(range(%d)) AS i, unnest(texts) AS x FROM (FROM (%s)%s)", len(chosen), rows, limit)
 }

@@ -5,11 +5,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	_ "github.com/duckdb/duckdb-go/v2" // registers the driver
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/source/dialect"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
@@ -18,8 +20,11 @@ const engineOptions = "?autoinstall_known_extensions=false&autoload_known_extens
 
 // Options steer an inspection.
 type Options struct {
-	// Format is csv, jsonl, json or parquet; "" goes by the files' extension.
+	// Format is csv, xlsx, jsonl, json or parquet; "" goes by the files' extension.
 	Format string
+	// Dialect is what the user has said of the files. Earlier is the Learnt of the last reading, and settles what they leave open.
+	dialect.Dialect
+	Earlier dialect.Dialect
 	// Types fixes the DuckDB types of columns, by lower-case name. Absent columns are ignored.
 	Types map[string]string
 	// Declared marks the entries of Types that a user wrote. Those columns also take forms that a guessed
@@ -33,11 +38,15 @@ type Options struct {
 
 // Reading says how to read a source.
 type Reading struct {
-	// SQL is one SELECT that opens only the files' paths and sniffs nothing. It fails rather than alter a value.
+	// SQL is one SELECT that, after Attach, opens only the files and sniffs nothing. It fails rather than alter a value.
 	// DuckDB's errors quote the file, so after a failure inspect with Thorough: that gives either a reading
 	// that works or an error that is fit to show.
 	SQL     string
 	Columns []catalog.Column
+	// Notes report the guesses, and quote no value.
+	Notes  []string
+	Learnt dialect.Dialect
+	feeds  feeds
 }
 
 // Inspector looks into files with a DuckDB instance of its own. It is safe for concurrent use.
@@ -60,7 +69,14 @@ func (i *Inspector) Close() error { return i.db.Close() }
 
 // Inspect finds the columns of the files, matched by name, and the SQL that reads them in order.
 func (i *Inspector) Inspect(ctx context.Context, files []File, o Options) (Reading, error) {
+	var err error
+	if o.Dialect, err = o.Checked(); err != nil {
+		return Reading{}, err
+	}
 	reading, err := (&inspection{Options: o, ctx: ctx, db: i.db}).run(files)
+	if errors.Is(err, errNotDirect) {
+		reading, err = (&inspection{Options: o, ctx: ctx, db: i.db, convert: true}).run(files)
+	}
 	if err != nil && ctx.Err() != nil {
 		return Reading{}, ctx.Err()
 	}
@@ -74,6 +90,12 @@ type inspection struct {
 	format  format
 	parts   []part
 	columns []column
+	feeds   feeds
+	// convert sends every CSV file through a feed, and mustTry is set if a type may not fit the sample.
+	convert, mustTry bool
+	separators       string // of all files
+	learnt           dialect.Dialect
+	fileRemarks      remarks
 }
 
 func (in *inspection) run(files []File) (Reading, error) {
@@ -83,7 +105,19 @@ func (in *inspection) run(files []File) (Reading, error) {
 	if err := in.describe(files); err != nil {
 		return Reading{}, err
 	}
+	if len(in.feeds) > 0 {
+		release, err := in.attachFeeds()
+		if err != nil {
+			return Reading{}, err
+		}
+		defer release()
+	}
 	in.mergeColumns()
+	for name := range in.DateFormats {
+		if !slices.ContainsFunc(in.columns, func(c column) bool { return c.key() == name }) {
+			return Reading{}, fault.Invalidf("%s has no column %q; correct the name in %s", files[0].Name, name, dialect.Fix("date_format"))
+		}
+	}
 	if err := in.inferTypes(); err != nil {
 		return Reading{}, err
 	}
@@ -98,7 +132,26 @@ func (in *inspection) run(files []File) (Reading, error) {
 	if err != nil {
 		return Reading{}, in.explain(files[0], err)
 	}
-	return Reading{"SELECT * FROM (" + union(in.parts, in.selectColumns) + ")", columns}, nil
+	notes := in.report()
+	return Reading{"SELECT * FROM (" + union(in.parts, in.selectColumns) + ")", columns, notes, in.learnt.Over(in.Earlier), in.feeds}, nil
+}
+
+// attachFeeds moves the inspection to a DuckDB instance of its own, since a function cannot be removed from one.
+func (in *inspection) attachFeeds() (release func(), err error) {
+	own, err := NewInspector(in.ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := own.db.Conn(in.ctx)
+	if err != nil {
+		return nil, errors.Join(err, own.Close())
+	}
+	scans, err := Reading{feeds: in.feeds}.Attach(in.ctx, conn)
+	if err = errors.Join(err, conn.Close()); err != nil {
+		return nil, errors.Join(err, own.Close())
+	}
+	in.db = own.db
+	return func() { _ = errors.Join(own.Close(), scans.Close()) }, nil // they only free memory and files
 }
 
 func (in *inspection) describe(files []File) (err error) {
@@ -108,16 +161,14 @@ func (in *inspection) describe(files []File) (err error) {
 	if in.format == jsonFormat {
 		return in.describeJSON(files)
 	}
-	describe := in.describeCSV
+	describe := in.describeGrid
 	if in.format == parquetFormat {
 		describe = in.describeParquet
 	}
 	for _, f := range files {
-		l, err := describe(f)
-		if err != nil {
+		if err := describe(f); err != nil {
 			return err
 		}
-		in.addPart(f, l)
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ func TestGuessedTypes(t *testing.T) {
 	}
 	for _, values := range []string{
 		"", "1|00420", "1|+49", "1|1_000", "1|0x1F", "1|12E3", "1|9223372036854775808", "1.5|9007199254740993", "1.5|01.5", "1.5|NaN",
-		"0.12345678901234567890123", "1.5|1e+999", "1.5|1e-999", "1|true", "01/02/2024", "2023-02-29", "2024-01-31|infinity", "12:30",
+		"0.12345678901234567890123", "1.5|1e+999", "1.5|1e-999", "1|true", "2023-02-29", "2024-01-31|infinity", "12:30",
 		"2024-01-31 13:45:00.123456789", "2024-01-31 13:45:00|2024-01-31 13:45:00Z",
 	} {
 		cases = append(cases, [2]string{values, textType})
@@ -71,12 +71,12 @@ func TestReadings(t *testing.T) {
 		schema, rows string
 	}{
 		"quotes":         {files: folder{"t.csv": "a,b\n1,\"x,\"\"\ny\"\n\n2,\"\"\n,#z"}, schema: ab, rows: `[1,"x,\"\ny"] [2,null] [null,"#z"]`},
-		"windows":        {files: folder{"T.CSV": "\ufeff\r\n\"a\"; b \r\n1;2,5\r\n"}, schema: ab, rows: `[1,"2,5"]`},
+		"windows":        {files: folder{"T.CSV": "\ufeff\r\n\"a\"; b \r\n1;x,y\r\n"}, schema: ab, rows: `[1,"x,y"]`},
 		"classic mac":    {files: folder{"t.tsv": "\ra\tb\r1\tx,y\r"}, schema: ab, rows: `[1,"x,y"]`},
 		"one column":     {files: folder{"t.csv": "a\n1\n\n2\n"}, schema: "a BIGINT", rows: "[1] [null] [2]"},
 		"header only":    {files: folder{"t.csv": "a,b"}, options: remembered("BIGINT"), schema: ab},
 		"odd names":      {files: folder{"t.csv": ",\"x\"\"'; --\",c0,2024\n1,2,3,4"}, schema: `column1 BIGINT, x"'; -- BIGINT, c0 BIGINT, 2024 BIGINT`, rows: "[1,2,3,4]"},
-		"dotted":         {files: folder{"t.csv": "a;b\n1.234;1.234\n5;0.5\n"}, schema: "a VARCHAR, b DOUBLE", rows: `["1.234",1.234] ["5",0.5]`},
+		"dotted":         {files: folder{"t.csv": "a;b\n1.234;1.234\n5;0.5\n"}, schema: "a DOUBLE, b DOUBLE", rows: `[1.234,1.234] [5.0,0.5]`},
 		"by name":        {files: folder{"1.csv": "a,b\n1,x", "2.csv": "B;A\ny;2", "3.csv": "a\n3"}, schema: ab, rows: `[1,"x"] [2,"y"] [3,null]`},
 		"compressed":     {files: folder{"1.csv.gz": gzipped(t, "a,b\n1,x"), "2.csv.zst": zstandard(t, "a,b\n2,y")}, schema: ab, rows: `[1,"x"] [2,"y"]`},
 		"given format":   {files: folder{"t.dat": "a|b\n1|x"}, options: Options{Format: "csv"}, schema: ab, rows: `[1,"x"]`},

@@ -6,11 +6,11 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-func (in *inspection) describeParquet(f File) (layout, error) {
+func (in *inspection) describeParquet(f File) error {
 	l := layout{function: "read_parquet"}
 	columns, err := in.columnsOf("FROM read_parquet(" + pathList(f) + ", hive_partitioning = false)")
 	if err != nil {
-		return l, in.explain(f, err)
+		return in.explain(f, err)
 	}
 	for _, c := range columns {
 		l.inputs = append(l.inputs, input{name: c.Name, dataType: c.Type})
@@ -19,10 +19,11 @@ func (in *inspection) describeParquet(f File) (layout, error) {
 	var wide sql.NullString
 	query := "SELECT min(name) FROM parquet_schema(" + pathList(f) + ") WHERE precision > 38"
 	if err := in.db.QueryRowContext(in.ctx, query).Scan(&wide); err != nil {
-		return l, in.explain(f, err)
+		return in.explain(f, err)
 	}
 	if wide.Valid {
-		return l, fault.Invalidf("%s: the column %q is a decimal of more than 38 digits; write it with fewer, or as text", f.Name, wide.String)
+		return fault.Invalidf("%s: the column %q is a decimal of more than 38 digits; write it with fewer, or as text", f.Name, wide.String)
 	}
-	return l, nil
+	in.addPart(f, l)
+	return nil
 }

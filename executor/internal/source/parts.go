@@ -13,7 +13,9 @@ const textType = "VARCHAR"
 // layout is how one file is scanned.
 type layout struct {
 	function, options string
-	inputs            []input
+	// filter is a WHERE clause on the scan, and unpack makes the inputs from what a feed yields.
+	filter, unpack string
+	inputs         []input
 }
 
 // input is a column as the scan yields it.
@@ -34,8 +36,25 @@ type part struct {
 // column is a column of the result.
 type column struct {
 	name, dataType string
-	guess          forms // none once the type is fixed
-	lenient        bool
+	guess          forms // none once the type is settled
+	// A fixed type is declared or remembered, and a lenient one declared.
+	fixed, lenient bool
+	seen           forms
+	candidates     []notation
+	notation       notation
+	told           bool // the notation is the user's
+	remark         string
+}
+
+// takes reports whether a column may hold numbers, for integerForm, or dates, for dateForm.
+func (c column) takes(form forms) bool {
+	switch {
+	case !c.fixed:
+		return c.guess&form != 0
+	case form == dateForm:
+		return c.dataType == "DATE" || strings.HasPrefix(c.dataType, "TIMESTAMP")
+	}
+	return c.dataType == "DOUBLE" || strings.HasSuffix(c.dataType, "INT") || c.dataType == "INTEGER" || strings.HasPrefix(c.dataType, "DECIMAL")
 }
 
 func (c column) key() string { return strings.ToLower(c.name) }
@@ -44,7 +63,7 @@ func (c column) null() string { return "CAST(NULL AS " + c.dataType + ")" }
 
 func (in *inspection) addPart(f File, l layout) {
 	if n := len(in.parts); n > 0 {
-		if last := &in.parts[n-1]; last.options == l.options && slices.Equal(last.inputs, l.inputs) {
+		if last := &in.parts[n-1]; last.options == l.options && last.filter == l.filter && slices.Equal(last.inputs, l.inputs) {
 			last.files = append(last.files, f)
 			return
 		}
@@ -63,10 +82,32 @@ func (in *inspection) mergeColumns() {
 			}
 			seen[c.key()] = true
 			if fixed := in.Types[c.key()]; fixed != "" {
-				c.dataType, c.guess, c.lenient = fixed, 0, in.Declared[c.key()]
+				c.dataType, c.fixed, c.lenient = fixed, true, in.Declared[c.key()]
+			}
+			if c.fixed && from.dataType == textType && in.format != parquetFormat {
+				c.guess = allForms // only its notation is open
+			}
+			if c.fixed && !c.takes(integerForm) && !c.takes(dateForm) {
+				c.guess = 0
+			}
+			if format := in.DateFormats[c.key()]; format != "" && from.dataType == textType {
+				c.tellDateFormat(format)
 			}
 			in.columns = append(in.columns, c)
 		}
+	}
+}
+
+// tellDateFormat makes it an error for a value to be anything but a date.
+func (c *column) tellDateFormat(format string) {
+	if c.fixed && !c.takes(dateForm) {
+		return
+	}
+	c.notation, c.told = notation{date: format}, true
+	if c.fixed {
+		c.guess = 0
+	} else {
+		c.guess = temporalForms
 	}
 }
 
@@ -76,7 +117,15 @@ func (p part) scan() string {
 	for i := range aliases {
 		aliases[i] = alias(i)
 	}
-	return fmt.Sprintf("%s(%s, hive_partitioning = false%s) scan(%s)", p.function, pathList(p.files...), p.options, strings.Join(aliases, ", "))
+	names := " scan(" + strings.Join(aliases, ", ") + ")"
+	fed := fmt.Sprintf("%s(%d, %d)", feedFunction, p.files[0].feed, len(p.files))
+	switch {
+	case p.unpack != "":
+		return "(SELECT " + p.unpack + " FROM " + fed + ")" + names
+	case p.function == feedFunction:
+		return fed
+	}
+	return fmt.Sprintf("%s(%s, hive_partitioning = false%s)%s%s", p.function, pathList(p.files...), p.options, names, p.filter)
 }
 
 func alias(position int) string { return fmt.Sprintf("c%d", position) }

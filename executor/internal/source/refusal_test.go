@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice-data/sluice/executor/internal/source/dialect"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
@@ -23,28 +24,37 @@ func TestRefusalsNameTheCauseAndQuoteNothingProtected(t *testing.T) {
 		"surplus empty":    {files: folder{"t.csv": "a,b\n" + secret + ", Jr.,\n"}, want: "line 2: the row has more cells"},
 		"late short row":   {files: folder{"1.csv": "a,b\n", "2.csv": "a,b\n" + many + secret}, want: "2.csv, line 30002: the row has fewer cells"},
 		"open quote":       {files: folder{"t.csv": "a,b\n1,\"" + secret + "\n2,x\n"}, want: "not closed"},
-		"huge row":         {files: folder{"t.csv": "a,b\n1," + strings.Repeat(secret, 300_000) + "\n2,x\n"}, want: "longer than 2 MB"},
-		"mixed endings":    {files: folder{"t.csv": "a,b\n1," + secret + "\r\n"}, want: "line endings"},
-		"latin-1":          {files: folder{"t.csv": "a,b\n" + many + "1," + secret + "\xe4\n"}, want: "line 30002: the text is not UTF-8"},
-		"latin-1 header":   {files: folder{"t.csv": "a,\xe4\n"}, want: "not UTF-8"},
-		"utf-16":           {files: folder{"t.csv": "\xff\xfea\x00"}, want: "UTF-16"},
 		"spreadsheet":      {files: folder{"t.csv": "PK\x03\x04"}, want: "spreadsheet"},
-		"title":            {files: folder{"t.csv": secret + "\na;b\n1;2\n"}, want: "title"},
-		"padded title":     {files: folder{"t.csv": secret + ",\na,b\n"}, want: "title"},
-		"same name":        {files: folder{"t.csv": secret + "," + secret + "\n"}, want: "columns 1 and 2 have the same name"},
+		"padded title":     {files: folder{"t.csv": secret + ",\na,b\n"}, want: "`skip`"},
 		"no header":        {files: folder{"t.csv": "a,b,c,d," + secret + "@example.org\n"}, want: "looks like data"},
 		"cut gzip":         {files: folder{"t.csv.gz": compressed[:len(compressed)-20]}, want: "complete"},
-		"unknown format":   {files: folder{"t.xlsx": "x"}, want: "does not tell its format"},
+		"unknown format":   {files: folder{"t.ods": "x"}, want: "does not tell its format"},
 		"two formats":      {files: folder{"t.csv": "a", "t.json": "{}"}, want: "one format"},
-		"text in a number": {folder{"t.csv": "a,b\n" + many + secret + ",x"}, declared("BIGINT"), `"a" has a value in row 30001 that does not fit BIGINT`},
+		"text in a number": {folder{"t.csv": "a,b\n" + many + secret + ",x"}, declared("BIGINT"), `"a" has a value in line 30002 that does not fit BIGINT`},
 		"lost zeros":       {folder{"t.csv": "a\n00420"}, remembered("BIGINT"), "does not fit"},
 		"rounded integer":  {folder{"t.csv": "a\n1.5"}, declared("BIGINT"), "does not fit"},
 		"rounded decimal":  {folder{"t.csv": "a\n1.255"}, declared("DECIMAL(9,2)"), "does not fit"},
-		"day or month":     {folder{"t.csv": "a\n01/02/2024"}, declared("DATE"), "does not fit"},
+		"day or month":     {folder{"t.csv": "a\n01/02/2024"}, declared("DATE"), "date_format"},
+
+		"two encodings":   {files: folder{"t.csv": "a,b\n1,ä\n" + many + "1," + secret + "\xe4\n"}, want: "line 30003: the text is not UTF-8"},
+		"cyrillic":        {files: folder{"t.csv": "a,b\n1,\xcc\xee\xf1\xea\xe2\xe0 " + secret}, want: "`encoding`"},
+		"after a title":   {files: folder{"t.csv": "Report\r\n\na;b\r1;\"x\ny\"\n2;" + secret + ";3\n4;z"}, want: "line 6: the row has more cells"},
+		"cut last row":    {files: folder{"t.csv": "a,b\n1,x\n2,y\n\n3"}, want: "line 5: the row has fewer cells"},
+		"wrong total":     {files: folder{"t.csv": "a,b\n" + secret + ",1\ny,2\nTotal,4"}, want: "line 4: the row is called a total"},
+		"names or data":   {files: folder{"t.csv": ",score\n" + secret + ",absent\ny,2\nz,3"}, want: "`header_rows`"},
+		"title over text": {files: folder{"t.csv": "name\n" + secret + ",x\ny,z\nv,w"}, want: "`skip`"},
+		"thousand":        {files: folder{"t.csv": "a;b\n1.234;" + secret}, want: "`decimal`"},
+		"comma thousand":  {files: folder{"t.csv": "a,b\n\"1,234\"," + secret}, want: "`decimal`"},
+		"short year":      {files: folder{"t.csv": "a\n1/31/24"}, want: "year has two digits"},
+		"told date":       {folder{"t.csv": "a\n01/02/2024\n01/13/2024"}, told(dialect.Dialect{DateFormat: "%d/%m/%Y"}), "in line 3 that does not fit DATE"},
+		"told column":     {folder{"t.csv": "a\n01/02/2024\n" + secret}, told(dialect.Dialect{DateFormats: map[string]string{"A": "%d/%m/%Y"}}), "in line 3 that does not fit DATE"},
+		"no such column":  {folder{"t.csv": "a\n1"}, told(dialect.Dialect{DateFormats: map[string]string{"b": "%d/%m/%Y"}}), `no column "b"`},
+		"bad format":      {folder{"t.csv": "a\n1"}, told(dialect.Dialect{DateFormat: "%d/%m"}), "is not usable"},
+		"bad encoding":    {folder{"t.csv": "a\n1"}, told(dialect.Dialect{Encoding: "klingon"}), "is unknown"},
+		"bad workbook":    {files: folder{"t.xlsx": secret}, want: "cannot be read as xlsx"},
 
 		"json syntax":     {files: folder{"t.jsonl": "{\"a\":1}\n{\"" + secret + "\":" + secret + "}"}, want: "line 2: this is not valid JSON"},
 		"json cut":        {files: folder{"t.json": `[{"a":"` + secret + `"}`}, want: "ends too early"},
-		"json latin-1":    {files: folder{"t.json": "{\"a\":\"\xe4x\"}"}, want: "not UTF-8"},
 		"json scalar":     {files: folder{"t.json": "[{\"a\":1},\nnull]"}, want: "line 2: a record is not an object"},
 		"json two arrays": {files: folder{"t.json": `[{"a":1}] [{"a":2}]`}, want: "more follows"},
 		"json same key":   {files: folder{"t.json": `{"` + secret + `":1,"` + secret + `":2}`}, want: "same key twice"},
@@ -72,7 +82,7 @@ func TestRefusalsNameTheCauseAndQuoteNothingProtected(t *testing.T) {
 
 func TestAnOpenMisfitIsQuoted(t *testing.T) {
 	_, err := inspect(t, folder{"t.csv": "a\n1\nn/a\n"}.find(t), declared("BIGINT"))
-	if err == nil || !strings.Contains(err.Error(), `t.csv: the column "a" has a value "n/a" in row 2`) {
+	if err == nil || !strings.Contains(err.Error(), `t.csv: the column "a" has a value "n/a" in line 3`) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sluice-data/sluice/executor/internal/source/dialect"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -16,15 +17,22 @@ func (in *inspection) selectColumns(p part) string { return in.selectWith(p, fal
 // costs the scan its parallelism.
 func (in *inspection) selectWith(p part, numbered bool) string {
 	positions := p.positions()
-	inner, outer := []string{"*"}, []string{}
-	if numbered {
-		inner = append(inner, "row_number() OVER () AS n")
+	texts, inner, outer := []string{"*"}, []string{"*"}, []string{}
+	var place string
+	if p.function == feedFunction && p.unpack == "" {
+		place = "' in line ', line"
+	} else if numbered {
+		texts, place = append(texts, "row_number() OVER () AS n"), "' in row ', n"
 	}
 	for _, c := range in.columns {
 		value := c.null()
 		if i, present := positions[c.key()]; present {
 			from := p.inputs[i]
-			v := conversion{from: from, to: c, raw: alias(i), cast: "v" + alias(i), fail: in.misfit(c, alias(i), numbered)}
+			v := conversion{from: from, to: c, raw: alias(i), cast: "v" + alias(i), fail: in.misfit(c, alias(i), place)}
+			if text := in.text(c, from, v.raw); text != v.raw {
+				v.raw = "t" + v.raw
+				texts = append(texts, text+" AS "+v.raw)
+			}
 			if v.checked() {
 				inner = append(inner, fmt.Sprintf("TRY_CAST(%s AS %s) AS %s", v.input(), c.dataType, v.cast))
 			}
@@ -32,19 +40,41 @@ func (in *inspection) selectWith(p part, numbered bool) string {
 		}
 		outer = append(outer, value+" AS "+sqltext.Name(c.name))
 	}
-	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s)", strings.Join(outer, ", "), strings.Join(inner, ", "), p.scan())
+	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM (SELECT %s FROM %s))", strings.Join(outer, ", "), strings.Join(inner, ", "), strings.Join(texts, ", "), p.scan())
 }
 
-func (in *inspection) misfit(c column, raw string, numbered bool) string {
+// text is SQL for an input in DuckDB's notation, and with NULL for the spellings of it.
+func (in *inspection) text(c column, from input, raw string) string {
+	if from.dataType != textType {
+		return raw
+	}
+	text := c.notation.respell(raw)
+	if len(in.Nulls) == 0 {
+		return text
+	}
+	nulls := make([]string, len(in.Nulls))
+	for i, null := range in.Nulls {
+		nulls[i] = sqltext.String(strings.TrimSpace(null))
+	}
+	return fmt.Sprintf("CASE WHEN trim(%s) NOT IN (%s) THEN %s END", raw, strings.Join(nulls, ", "), text)
+}
+
+func (in *inspection) misfit(c column, raw, place string) string {
 	message := []string{sqltext.String(fmt.Sprintf("%s%q has a value", misfitPrefix, c.name))}
 	if !in.Protected {
 		message = append(message, "' '", "to_json(left(CAST("+raw+" AS VARCHAR), 60))")
 	}
-	if numbered {
-		message = append(message, "' in row '", "n")
+	if place != "" {
+		message = append(message, place)
 	}
-	message = append(message, sqltext.String(fmt.Sprintf(" that does not fit %s%s; correct it, or declare another type for the column, such as string",
-		c.dataType, spellings[c.dataType].example)))
+	example := spellings[c.dataType].example
+	if c.notation.date != "" {
+		example = " (in the format " + c.notation.date + ")"
+	} else if c.notation.decimal == "," {
+		example = " (with a decimal comma)"
+	}
+	message = append(message, sqltext.String(fmt.Sprintf(" that does not fit %s%s; correct it, list it in %s, or declare another type for the column, such as string",
+		c.dataType, example, dialect.Fix("nulls"))))
 	return "error(concat(" + strings.Join(message, ", ") + "))"
 }
 

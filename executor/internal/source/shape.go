@@ -3,6 +3,7 @@ package source
 import (
 	"strings"
 
+	"github.com/sluice-data/sluice/executor/internal/source/grid"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -43,9 +44,9 @@ func (s *shape) addMember(key string) *shape {
 	member, folded := &shape{key: key}, strings.ToLower(key)
 	unusable := key == "" || strings.ContainsRune(key, 0) || s.folded[folded]
 	switch {
-	case s.isRecord && (unusable || len(s.keys) == maxColumns):
+	case s.isRecord && (unusable || len(s.keys) == grid.MaxColumns):
 		return nil
-	case !s.isRecord && (unusable || len(s.keys) == maxFields || s.kinds&opaqueKind != 0 || looksLikeValue(key)):
+	case !s.isRecord && (unusable || len(s.keys) == maxFields || s.kinds&opaqueKind != 0 || grid.LooksLikeValue(key)):
 		s.kinds |= opaqueKind
 		return member
 	case s.members == nil:

@@ -3,7 +3,6 @@ package source
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ func (in *inspection) tryReading() error {
 	limit := in.sampleLimit()
 	if in.Thorough {
 		limit = ""
-	} else if in.format != parquetFormat && len(in.Types) == 0 {
+	} else if in.format != parquetFormat && len(in.Types) == 0 && !in.mustTry {
 		return nil // every type came from this very sample
 	}
 	if err := in.exhaust(union(in.parts, in.selectColumns), limit); err != nil {
@@ -34,6 +33,9 @@ func (in *inspection) exhaust(query, limit string) error {
 
 // locate explains a failure by the first file that also fails on its own.
 func (in *inspection) locate(failure error, limit string, query func(part) string) error {
+	if !in.convert && slices.ContainsFunc(in.parts, func(p part) bool { return p.function == "read_csv" }) {
+		return errNotDirect
+	}
 	for _, p := range in.parts {
 		for _, f := range p.files {
 			if err := in.exhaust(query(part{p.layout, []File{f}}), limit); err != nil {
@@ -44,19 +46,10 @@ func (in *inspection) locate(failure error, limit string, query func(part) strin
 	return in.explain(in.parts[0].files[0], failure)
 }
 
-var (
-	csvLine    = regexp.MustCompile(`^[\w ]+: CSV Error on Line: (\d+)`)
-	cellCounts = regexp.MustCompile(`(?s).*\nExpected Number of Columns: (\d+) Found: (\d+)`)
+// errNotDirect means that DuckDB failed on CSV files. Our own reader copes with them, or knows the line that is wrong.
+var errNotDirect = errors.New("the files cannot be read directly")
 
-	csvCauses = []struct{ sign, meaning string }{
-		{"\nInvalid unicode", "the text is not UTF-8; save the file as UTF-8"},
-		{"unterminated quote", `a quoted cell is not closed, or text follows its closing quote; close it, and write a quote inside a cell as ""`},
-		{"Maximum line size", "a row is longer than 2 MB; look for a quote that is not closed, or use JSON Lines or Parquet"},
-		{"does not support a full read", "a row is longer than 2 MB; look for a quote that is not closed, or use JSON Lines or Parquet"},
-		{"state machine reached an invalid state", "line endings are mixed, or a quote is misplaced; save the file again with one kind of line ending"},
-	}
-	machineFailures = []duckdb.ErrorType{duckdb.ErrorTypeOutOfMemory, duckdb.ErrorTypeInternal, duckdb.ErrorTypeFatal}
-)
+var machineFailures = []duckdb.ErrorType{duckdb.ErrorTypeOutOfMemory, duckdb.ErrorTypeInternal, duckdb.ErrorTypeFatal}
 
 // explain words an error of DuckDB anew, as its own words quote the file.
 func (in *inspection) explain(f File, err error) error {
@@ -64,17 +57,6 @@ func (in *inspection) explain(f File, err error) error {
 	summary, _, _ := strings.Cut(message, "\n")
 	if misfit, ok := strings.CutPrefix(summary, "Invalid Input Error: "+misfitPrefix); ok {
 		return fault.Invalidf("%s: %s%s", place, misfitPrefix, misfit)
-	}
-	if line := csvLine.FindStringSubmatch(message); line != nil {
-		place += ", line " + line[1]
-	}
-	if counts := cellCounts.FindStringSubmatch(message); counts != nil {
-		return raggedRow(place, counts[1], counts[2])
-	}
-	for _, cause := range csvCauses {
-		if in.format == csvFormat && strings.Contains(message, cause.sign) {
-			return fault.Invalidf("%s: %s", place, cause.meaning)
-		}
 	}
 	if in.Protected {
 		summary = "the details are withheld, since the file is protected"
@@ -84,13 +66,4 @@ func (in *inspection) explain(f File, err error) error {
 	}
 	return fault.Invalidf("%s: cannot be read as %s (%s); check that the file is complete and of this format, and that its columns have the types of the table",
 		place, in.format, summary)
-}
-
-func raggedRow(place, expected, found string) error {
-	amount := "more"
-	if len(found) < len(expected) || len(found) == len(expected) && found < expected {
-		amount = "fewer"
-	}
-	return fault.Invalidf("%s: the row has %s cells than the %s of the header; put cells that contain the delimiter in quotes, "+
-		"and remove titles, notes and incomplete rows", place, amount, expected)
 }

@@ -1,0 +1,38 @@
+package definition
+
+import (
+	"strconv"
+
+	"github.com/sluice-data/sluice/executor/internal/source/dialect"
+)
+
+// dialect gathers what a source says of how its files are written.
+func (b *builder) dialect(f field) dialect.Dialect {
+	n := f.value
+	rows := func(key string) *int {
+		if n.get(key) == nil {
+			return nil
+		}
+		return new(int(n.get(key).number()))
+	}
+	d := dialect.Dialect{
+		Separator: n.get("separator").text(), Encoding: n.get("encoding").text(), Sheet: n.get("sheet").text(),
+		Skip: rows("skip"), HeaderRows: rows("header_rows"), Footer: rows("footer"),
+		Decimal: n.get("decimal").text(), Thousands: n.get("thousands").text(),
+		DateFormat: n.get("date_format").text(), DateFormats: map[string]string{},
+	}
+	if position := n.get("sheet").number(); position > 0 {
+		d.Sheet = strconv.Itoa(int(position))
+	}
+	if nulls := n.get("nulls"); nulls != nil {
+		d.Nulls = nulls.textsOrOne()
+	}
+	for _, column := range n.get("columns").entries() {
+		if format := column.value.get("date_format").text(); format != "" {
+			d.DateFormats[column.key] = format
+		}
+	}
+	d, err := d.Checked()
+	b.check(f.at, err)
+	return d
+}

@@ -1,0 +1,190 @@
+package grid
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// sheet turns cells into the text that a clean CSV file would have.
+type sheet struct {
+	File
+	book     *excelize.File
+	name     string
+	decimal  string
+	from1904 bool
+	styles   map[int]numberStyle
+}
+
+// numberStyle is what a cell's format says about its number.
+type numberStyle struct {
+	date, clock bool
+	digits      int // to which it is padded with zeros
+}
+
+func newSheet(f File, book *excelize.File, name, decimal string) *sheet {
+	properties, _ := book.GetWorkbookProps() // without them, the defaults hold
+	return &sheet{f, book, name, cmp.Or(decimal, "."), properties.Date1904 != nil && *properties.Date1904, map[int]numberStyle{}}
+}
+
+// read returns rows of one width.
+func (s *sheet) read(ctx context.Context) ([]row, error) {
+	// Asking for the merged cells parses the whole sheet, and so finds the damage at which GetRows would just stop.
+	merged, err := s.book.GetMergeCells(s.name, true)
+	if err != nil {
+		return nil, s.badWorkbook()
+	}
+	raw, err := s.rawRows()
+	if err != nil {
+		return nil, s.badWorkbook()
+	}
+	var width int
+	for _, cells := range raw {
+		width = max(width, len(cells))
+	}
+	if width*len(raw) > maxSheetCells {
+		return nil, fault.Invalidf("%s has a sheet of more than %d cells; clear any stray cells far from the table, or save it as CSV", s.Name, maxSheetCells)
+	}
+	rows := make([]row, len(raw))
+	for y, cells := range raw {
+		rows[y] = row{cells: make([]string, width), line: y + 1}
+		for x, value := range cells {
+			if rows[y].cells[x], err = s.text(x, y, value); err != nil {
+				return nil, err
+			}
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+	}
+	// A cell that spans rows holds for each. One that spans columns, like a title, stays one cell.
+	for _, m := range merged {
+		x, top, errStart := excelize.CellNameToCoordinates(m.GetStartAxis())
+		right, bottom, errEnd := excelize.CellNameToCoordinates(m.GetEndAxis())
+		if errStart != nil || errEnd != nil {
+			return nil, s.badWorkbook()
+		}
+		for y := top; y < min(bottom, len(rows)) && x == right && x <= width; y++ {
+			rows[y].cells[x-1] = rows[top-1].cells[x-1]
+		}
+	}
+	return rows, nil
+}
+
+func (s *sheet) rawRows() (all [][]string, err error) {
+	rows, err := s.book.Rows(s.name)
+	if err != nil {
+		return nil, err
+	}
+	for err == nil && rows.Next() {
+		var cells []string
+		cells, err = rows.Columns(excelize.Options{RawCellValue: true})
+		all = append(all, cells)
+	}
+	return all, errors.Join(err, rows.Error(), rows.Close())
+}
+
+func (s *sheet) text(x, y int, value string) (string, error) {
+	number, notNumber := strconv.ParseFloat(value, 64)
+	if notNumber != nil && value != "" {
+		return strings.ToValidUTF8(value, "\ufffd"), nil
+	}
+	cell, errName := excelize.CoordinatesToCellName(x+1, y+1)
+	kind, errKind := s.book.GetCellType(s.name, cell)
+	switch {
+	case errName != nil || errKind != nil:
+		return "", s.badWorkbook()
+	case value == "":
+		return "", s.checkComputed(cell, kind)
+	case kind == excelize.CellTypeBool:
+		return strconv.FormatBool(number != 0), nil
+	case kind != excelize.CellTypeNumber && kind != excelize.CellTypeUnset:
+		return value, nil
+	}
+	style, err := s.style(cell)
+	if err != nil {
+		return "", s.badWorkbook()
+	}
+	const lastDay = 2958466
+	switch {
+	case style.clock && !style.date && number >= 0 && number < 1:
+		return time.UnixMilli(int64(math.Round(number * 864e5))).UTC().Format("15:04:05.999"), nil
+	case style.date && number >= 0 && number < lastDay:
+		return s.moment(number, style.clock), nil
+	case strings.Trim(value, "0123456789") == "":
+		return strings.Repeat("0", max(style.digits-len(value), 0)) + value, nil
+	}
+	notation := byte('f')
+	if size := math.Abs(number); size >= 1e15 || size < 1e-7 && size > 0 {
+		notation = 'e'
+	}
+	return strings.Replace(strconv.FormatFloat(number, notation, -1, 64), ".", s.decimal, 1), nil
+}
+
+// checkComputed refuses a formula that was never calculated. One that gives empty text has a type.
+func (s *sheet) checkComputed(cell string, kind excelize.CellType) error {
+	if formula, _ := s.book.GetCellFormula(s.name, cell); formula != "" && kind != excelize.CellTypeFormula {
+		if value, _ := s.book.GetCellValue(s.name, cell); value == "" {
+			return fault.Invalidf("%s: the formula in %s has no saved result; open the file in a spreadsheet program and save it", s.Name, cell)
+		}
+	}
+	return nil
+}
+
+func (s *sheet) moment(days float64, clock bool) string {
+	epoch := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)
+	if s.from1904 {
+		epoch = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
+	} else if days < 60 {
+		days++ // spreadsheets count a 29 February 1900
+	}
+	at := time.UnixMilli(epoch.UnixMilli() + int64(math.Round(days*864e5))).UTC()
+	if clock || days != math.Trunc(days) {
+		return at.Format("2006-01-02 15:04:05.999")
+	}
+	return at.Format(time.DateOnly)
+}
+
+func (s *sheet) style(cell string) (numberStyle, error) {
+	id, err := s.book.GetCellStyle(s.name, cell)
+	if style, known := s.styles[id]; known || err != nil || id == 0 {
+		return style, err
+	}
+	found, err := s.book.GetStyle(id)
+	if err != nil {
+		return numberStyle{}, err
+	}
+	if n := found.NumFmt; found.CustomNumFmt != nil {
+		s.styles[id] = styleOf(*found.CustomNumFmt)
+	} else {
+		clock := n >= 18 && n <= 22 || n == 32 || n == 33 || n == 45 || n == 47
+		s.styles[id] = numberStyle{date: n >= 14 && n <= 17 || n == 22 || n >= 27 && n <= 31 || n >= 34 && n <= 36 || n >= 50 && n <= 58, clock: clock}
+	}
+	return s.styles[id], nil
+}
+
+var (
+	formatLiterals = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^\]]*\]|general`)
+	elapsed        = regexp.MustCompile(`\[(?:h+|m+|s+)\]`)
+)
+
+func styleOf(format string) numberStyle {
+	if format = strings.ToLower(format); elapsed.MatchString(format) {
+		return numberStyle{}
+	}
+	code, _, _ := strings.Cut(formatLiterals.ReplaceAllString(format, ""), ";")
+	if strings.Trim(code, "0") == "" {
+		return numberStyle{digits: len(code)}
+	}
+	clock := strings.ContainsAny(code, "hs")
+	return numberStyle{date: strings.ContainsAny(code, "yd") || !clock && strings.Contains(code, "m"), clock: clock}
+}
