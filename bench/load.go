@@ -8,7 +8,10 @@ import (
 	"path/filepath"
 )
 
-const fullEvents = 3_000_000
+const (
+	fullEvents  = 3_000_000
+	largeEvents = 33_000_000
+)
 
 // events has no personal data, and much for the detector to look at.
 const events = `COPY (
@@ -17,8 +20,10 @@ const events = `COPY (
 		(hash(i * 3) %% 50000 / 100)::DECIMAL(9, 2) AS price, 'left parcel ' || hash(i * 5) %% 1000 || ' with a neighbour after two attempts' AS note
 	FROM range(%.0f) t(i)) TO 'events.csv'`
 
-// load scans a CSV file into an open table, beside DuckDB's own copy of it to Parquet.
-func load(ctx context.Context, s settings, card *scorecard) (err error) {
+// eventLake is a folder with events.csv.
+type eventLake struct{ dir, self, sluice string }
+
+func withEvents(ctx context.Context, s settings, rows float64, use func(eventLake) error) (err error) {
 	self, errSelf := os.Executable()
 	sluice, errSluice := filepath.Abs(s.sluice)
 	if err := errors.Join(errSelf, errSluice); err != nil {
@@ -29,19 +34,55 @@ func load(ctx context.Context, s settings, card *scorecard) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	err = errors.Join(
-		os.WriteFile(filepath.Join(dir, "generate.sql"), fmt.Appendf(nil, events, s.scale*fullEvents), 0o600),
-		os.WriteFile(filepath.Join(dir, "plain.sql"), []byte("COPY (FROM 'events.csv') TO 'events.parquet'"), 0o600),
-		new(cost).measure(ctx, dir, nil, self, "-duckdb", "generate.sql"))
-	var governed, plain cost
-	for round := 0; round < s.rounds && err == nil; round++ {
-		err = errors.Join(
-			os.RemoveAll(filepath.Join(dir, ".sluice")),
-			plain.measure(ctx, dir, nil, self, "-duckdb", "plain.sql"),
-			governed.measure(ctx, dir, []string{"SLUICE_KEY_FILE=" + filepath.Join(dir, "key")}, sluice, "ingest", "events.csv", "--to", "raw.events"))
+	l := eventLake{dir, self, sluice}
+	if err := l.duckDB(ctx, new(cost), fmt.Sprintf(events, s.scale*rows)); err != nil {
+		return err
 	}
-	if err == nil {
-		card.ratio("time", "s", median(governed.seconds), median(plain.seconds), 1.3)
+	return use(l)
+}
+
+func (l eventLake) duckDB(ctx context.Context, c *cost, statement string) error {
+	if err := os.WriteFile(filepath.Join(l.dir, "script.sql"), []byte(statement), 0o600); err != nil {
+		return err
 	}
-	return err
+	return c.measure(ctx, l.dir, nil, l.self, "-duckdb", "script.sql")
+}
+
+func (l eventLake) ingest(ctx context.Context, c *cost, area string) error {
+	if err := os.RemoveAll(filepath.Join(l.dir, ".sluice")); err != nil {
+		return err
+	}
+	return c.measure(ctx, l.dir, []string{"SLUICE_KEY_FILE=" + filepath.Join(l.dir, "key")}, l.sluice, "ingest", "events.csv", "--to", "raw.events", "--area", area)
+}
+
+// load reads a CSV file into an open table, which is scanned, and into a sealed one, beside DuckDB's own copy of it to Parquet.
+func load(ctx context.Context, s settings, card *scorecard) error {
+	return withEvents(ctx, s, fullEvents, func(l eventLake) error {
+		var plain, open, sealed cost
+		for range s.rounds {
+			err := errors.Join(l.duckDB(ctx, &plain, "COPY (FROM 'events.csv') TO 'events.parquet'"), l.ingest(ctx, &open, "open"), l.ingest(ctx, &sealed, "protected"))
+			if err != nil {
+				return err
+			}
+		}
+		card.ratio("open: time", "s", median(open.seconds), median(plain.seconds), 1.3)
+		card.ratio("open: processor time", "s", median(open.processor), median(plain.processor), 1.3)
+		card.ratio("protected: time", "s", median(sealed.seconds), median(plain.seconds), 1.3)
+		card.ratio("protected: processor time", "s", median(sealed.processor), median(plain.processor), 1.3)
+		return nil
+	})
+}
+
+// large loads 5 GB of CSV into a protected area, once, and compares its peak memory with 1 GB.
+func large(ctx context.Context, s settings, card *scorecard) error {
+	return withEvents(ctx, s, largeEvents, func(l eventLake) error {
+		var c cost
+		file, err := os.Stat(filepath.Join(l.dir, "events.csv"))
+		if err = errors.Join(err, l.ingest(ctx, &c, "protected")); err != nil {
+			return err
+		}
+		fmt.Printf("  %.2f GB in %.0f s, with %.0f s of processor time\n", float64(file.Size())/1e9, c.seconds[0], c.processor[0])
+		card.ratio("peak memory", "MB", c.megabytes[0], 1000, 1)
+		return nil
+	})
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // cost is what some runs of a program took.
-type cost struct{ seconds, megabytes []float64 }
+type cost struct{ seconds, processor, megabytes []float64 }
 
 // measure runs a program to its end, and adds its time and its peak memory.
 func (c *cost) measure(ctx context.Context, dir string, env []string, program string, args ...string) error {
@@ -37,6 +37,7 @@ func (c *cost) measure(ctx context.Context, dir string, env []string, program st
 			}
 			peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10)
 			c.seconds, c.megabytes = append(c.seconds, time.Since(started).Seconds()), append(c.megabytes, float64(peak)/1e6)
+			c.processor = append(c.processor, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds())
 			return nil
 		}
 	}

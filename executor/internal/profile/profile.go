@@ -3,6 +3,7 @@ package profile
 
 import (
 	"errors"
+	"math"
 	"sync"
 
 	"github.com/axiomhq/hyperloglog"
@@ -13,11 +14,15 @@ import (
 // precision gives sketches of at most 4 KiB, with a standard error of 1.6%.
 const precision = 12
 
+// exactInserts is how long a sketch may stay in its exact form, in which an insert takes ten times as long.
+const exactInserts = 50_000
+
 type column struct {
 	nulls  int64
 	sketch *hyperloglog.Sketch
 	// recent spares the sketch a column of few values, for which it stays in its slow, exact form.
-	recent [1024]uint64
+	recent  [1024]uint64
+	inserts int
 }
 
 // Collector profiles one table. It is safe for concurrent use.
@@ -59,7 +64,13 @@ func (c *Collector) Add(null uint64, hashes [][]uint64) {
 			default:
 				*slot = hash
 				col.sketch.InsertHash(hash)
+				col.inserts++
 			}
+		}
+		if col.inserts > exactInserts {
+			dense, _ := hyperloglog.NewSketch(precision, false)
+			_ = col.sketch.Merge(dense) // both fail only for a wrong precision
+			col.inserts = math.MinInt
 		}
 	}
 	c.lock.Lock()

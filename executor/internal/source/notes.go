@@ -67,7 +67,10 @@ func (in *inspection) report() []string {
 			remark = "is read with a decimal comma"
 		case n.decimal == ".":
 			remark = "is read as numbers, with −1.5, (1.5) and 1.5- as negative"
-		case c.fixed || c.dataType != textType || remark != "" || c.seen&otherForm != 0:
+		case c.fixed || c.dataType != textType || remark != "":
+		case c.seen&(otherForm|spelledForm) != 0 && c.seen&(fractionForm|dateForm|timestampForm) != 0:
+			remark = "stays text, since only some of its values are numbers or dates; declare its " + dialect.Fix("type") + " to find the others"
+		case c.seen&otherForm != 0:
 		case c.seen&nullForm != 0 && c.seen != nullForm:
 			remark = "stays text, since it has marks like n/a or - among its numbers or dates; list them in " + dialect.Fix("nulls") + " to read them as NULL"
 		}

@@ -24,6 +24,7 @@ func TestFilesAsSavedEqualTheCleanOne(t *testing.T) {
 		"pipes":           {with(",", "|"), "split at '|'"},
 		"sep line":        {"sep=~\n" + with(",", "~"), ""},
 		"padded":          {with(",", ", "), ""},
+		"padded, quoted":  {with(",-2.5", `,"-2.5"`, ",", ", "), ""},
 		"mixed line ends": {with("day\n", "day\r\n", "31\n", "31\r"), ""},
 		"windows-1252":    {encoded(t, "cp1252", clean), "windows-1252"},
 		"utf-16":          {encoded(t, "utf-16be", "\ufeff"+clean), ""},

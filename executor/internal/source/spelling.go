@@ -41,7 +41,8 @@ var spellings = map[string]spelling{
 		exact: `CASE WHEN strlen($text) <= 15 AND abs($value) BETWEEN 1e-300 AND 1e300 THEN true ` +
 			`WHEN CAST($value AS VARCHAR) = $text THEN true ELSE isfinite($value) AND ` + digits("$text") + ` = ` +
 			digits(`printf('%.*e', least(greatest(strlen(`+digits("$text")+`) - 1, 0), 30), $value)`) + ` END`,
-		usual:   `strlen($text) <= 15 AND regexp_full_match($text, '-?(?:0|[1-9]\d*)(?:\.\d+)?')`,
+		usual: `CASE WHEN strlen($text) > 15 THEN false WHEN $text >= '1' AND $value BETWEEN 1 AND 1e300 AND contains($text, '.') ` +
+			`AND NOT contains($text, '_') AND NOT suffix($text, '.') THEN true ELSE regexp_full_match($text, '-?(?:0|[1-9]\d*)(?:\.\d+)?') END`,
 		example: " (as in 1234.5, with at most 15 digits)",
 	},
 	"BOOLEAN": {strict: `(?i:true|false)`, lenient: `(?i:true|false|t|f|yes|no|y|n|1|0)`, example: " (true or false)"},
@@ -56,7 +57,11 @@ var spellings = map[string]spelling{
 		lenient: `(?:[01]?\d|2[0-3]):\d\d(?:` + secondsPattern + `)?`,
 		example: " (as in 13:45:00)",
 	},
-	"TIMESTAMP": {strict: datePattern + `|` + momentPattern, example: " (as in 2024-01-31 13:45:00, with no offset)"},
+	"TIMESTAMP": {
+		strict:  datePattern + `|` + momentPattern,
+		usual:   `$value IS NOT NULL AND $text LIKE '____-__-_____:__:__' AND $text >= '1'`,
+		example: " (as in 2024-01-31 13:45:00, with no offset)",
+	},
 	"TIMESTAMP WITH TIME ZONE": {
 		strict:  momentPattern + `(?:Z|[-+]\d\d(?::?\d\d)?)`,
 		example: " (as in 2024-01-31 13:45:00+01:00)",

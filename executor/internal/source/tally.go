@@ -45,7 +45,7 @@ func (in *inspection) candidates(c column) (all []notation) {
 		switch {
 		case in.Decimal != "" && n.decimal != in.Decimal:
 		case in.Thousands != "" && cmp.Or(n.thousands, dialect.None) != in.Thousands:
-		case in.format == xlsxFormat && in.Decimal == "" && n.thousands == ".": // the sheet's true numbers have a decimal point
+		case in.format == xlsxFormat && in.Decimal == "" && n.thousands == "." && c.seen&dottedForm != 0: // 1.234 may be a true number
 		default:
 			all = append(all, n)
 		}

@@ -120,7 +120,7 @@ func isPadded(start string, separator byte) bool {
 		for _, cell := range r.cells[1:] {
 			if strings.HasPrefix(cell, " ") {
 				spaces++
-			} else if cell != "" && !strings.Contains(r.text, string(separator)+` "`) {
+			} else if cell != "" && !strings.Contains(r.text, string(separator)+` "`) && !strings.Contains(r.text, string(separator)+`"`) {
 				return false
 			}
 		}
