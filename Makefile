@@ -3,8 +3,9 @@ SHARED ?= ../shared
 TOOLS := $(CURDIR)/.tools
 PYTHON := $(TOOLS)/venv/bin/python
 NEO4J := $(TOOLS)/neo4j
+DATABASES := $(TOOLS)/databases
 
-.PHONY: build test test-integration test-full bench neo4j
+.PHONY: build test test-integration test-full bench neo4j databases
 
 build:
 	go build -o bin/sluice ./cmd/sluice
@@ -12,9 +13,9 @@ build:
 test:
 	go test ./...
 
-# Needs python3, Java 17 and Maven. One package runs at a time, since each may start a server.
-test-integration: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j
-	SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -p 1 -run 'Integration|PyIceberg' ./...
+# Needs python3, Java 17, Maven and micromamba. One package runs at a time, since each may start a server.
+test-integration: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases
+	SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -p 1 -run 'Integration|PyIceberg' ./...
 
 # The tests of faults and load, at full size.
 test-full:
@@ -40,3 +41,8 @@ $(NEO4J)/Launcher.class: integration/neo4j/pom.xml integration/neo4j/Launcher.ja
 	rm -rf $(NEO4J)
 	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(NEO4J)
 	javac -proc:none -cp '$(NEO4J)/*' -d $(NEO4J) integration/neo4j/Launcher.java
+
+databases: $(DATABASES)/bin/mysqld
+
+$(DATABASES)/bin/mysqld:
+	micromamba create --yes --quiet --prefix $(DATABASES) --override-channels --channel conda-forge postgresql=18 mysql-server=9

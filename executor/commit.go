@@ -53,6 +53,7 @@ func (s *staged) addTo(change *catalog.Change) {
 		change.Expect(catalog.DatasetKey(input.Name), input.revision)
 	}
 	t.replace(change, p.previous)
+	p.putPosition(change)
 	change.PutJSON(derivationsKey(t.Name), s.derivations)
 	if s.sketches != nil {
 		change.PutJSON(sketchesKey(t.Name), storedSketches{s.sketches})

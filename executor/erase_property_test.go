@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/blob/blobtest"
 	"github.com/sluice-data/sluice/internal/service"
 )
 
@@ -35,12 +36,18 @@ sources:
   tests:
     file: tests*.csv
     columns: {visit: {references: visits.id}, result: sensitive}
+  scans:
+    blobs: scans/*
+    name_pattern: scans/(?P<visit>visit[0-9]+)-
+    columns: {visit: {references: visits.id}}
 pipelines:
   main:
     steps:
       - {from: people, to: raw.people, area: protected, mode: %s}
       - {from: visits, to: raw.visits, area: protected, mode: %s}
       - {from: tests, to: raw.tests, area: protected, mode: %s}
+      - {from: scans, to: raw.scans, area: protected, mode: %s}
+      - {sql: "select person, content from raw.scans join raw.visits on visit = id", to: harmonized.scans, area: protected}
       - {sql: "select p.id, name, result from raw.people p join raw.visits v on person = p.id join raw.tests on visit = v.id", to: harmonized.wide, area: protected, mode: %s}
       - {sql: "select town, list(name) as names from raw.people group by town", to: harmonized.towns, area: protected}
       - {sql: "from raw.visits", to: explorative.hidden, area: protected, mode: %s, anonymize: {columns: {person: pseudonymize}}}
@@ -48,7 +55,7 @@ pipelines:
       - {area: protected, vault: {from: raw.people, zone: harmonized, hubs: {person: id}, satellites: {person: {of: person, columns: [name]}}}}
       - {area: protected, vault: {from: raw.visits, zone: harmonized, hubs: {visit: id, person: person}, links: {came: [visit, person]}, satellites: {visit: {of: visit, columns: [note]}}}}
       - {sql: "select id, town, illness from raw.people", to: delivery.people, mode: %s, anonymize: {max_suppression: 1, columns: {id: pseudonymize}}}
-`, mode(), mode(), mode(), mode(), mode(), mode()))
+`, mode(), mode(), mode(), mode(), mode(), mode(), mode()))
 	count := 0
 	for batch := range 1 + random.IntN(3) {
 		people, visits, tests := "id,name,town,illness\n", "id,person,note\n", "visit,result\n"
@@ -58,15 +65,17 @@ pipelines:
 			person := 1 + random.IntN(count)
 			visits += fmt.Sprintf("visit%d,key%dz,note%dz\n", count, person, person)
 			tests += fmt.Sprintf("visit%d,result%dz\n", count, person)
+			p.write(fmt.Sprintf("scans/visit%d-file%dz.jpg", count, person), fmt.Sprintf("%sscan%dz", blobtest.Photo("2020:01:01 00:00:00", true), person))
 		}
 		for name, text := range map[string]string{"people": people, "visits": visits, "tests": tests} {
 			p.write(fmt.Sprintf("%s%d.csv", name, batch), text)
 		}
 		p.runAll()
 	}
+	wantIn(t, p.everything(), "file1z", "scan1z")
 	// The first person has the first visit.
 	for _, person := range []int{1, 2 + random.IntN(count-1)} {
-		traces := regexp.MustCompile(fmt.Sprintf(`(key|name|note|result)%dz`, person))
+		traces := regexp.MustCompile(fmt.Sprintf(`(key|name|note|result|file|scan)%dz`, person))
 		if !traces.MatchString(p.everything()) {
 			t.Fatalf("person %d was never in the lake", person)
 		}

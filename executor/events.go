@@ -38,7 +38,10 @@ func (r *run) tell(change *catalog.Change, t task, p *plan, event func(openlinea
 			step.Inputs = append(step.Inputs, input.Relation)
 		}
 		if p.load != nil {
-			step.Inputs, step.File = []catalog.Relation{p.load.relation}, r.inFolder(t.source.File)
+			step.Inputs = []catalog.Relation{p.load.relation}
+		}
+		if p.load != nil && t.source.File != "" {
+			step.File = r.inFolder(t.source.File)
 		}
 	}
 	openlineage.Queue(change, event(step))

@@ -41,8 +41,9 @@ type writerMemory struct {
 	Reading       string           `json:"reading,omitempty"`
 	SourceColumns []catalog.Column `json:"source_columns,omitempty"`
 	// Dialect is what the files so far have shown of how they are written.
-	Dialect  Dialect `json:"dialect,omitzero"`
-	RowsRead int64   `json:"rows_read,omitempty"`
+	Dialect  Dialect      `json:"dialect,omitzero"`
+	RowsRead int64        `json:"rows_read,omitempty"`
+	Intake   intakeMemory `json:"intake,omitzero"`
 }
 
 func memoryKey(name string) catalog.Key { return catalog.Key{Kind: "table_memory", ID: name} }

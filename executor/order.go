@@ -19,6 +19,8 @@ type task struct {
 	unparsed  error
 	// referenced holds the tables that the target's foreign keys lead to.
 	referenced []string
+	// intake is set once a database or blobs have been read.
+	intake *intake
 	// restores is set if the statement reads an old version of the target.
 	restores bool
 	// twin is the step's name if an earlier one writes the same table from the same inputs.

@@ -76,6 +76,8 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 		return nil, located(t, err)
 	}
 	switch {
+	case t.takesIn():
+		err = r.planIntake(ctx, p)
 	case t.source != nil:
 		err = r.planLoad(ctx, p, s)
 	case t.Command != nil:

@@ -21,6 +21,19 @@ type Rows interface {
 
 // Query runs one SELECT over the tables that the principal may read.
 func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, rows Rows) error {
+	return p.query(ctx, who, sql, func(o engine.Options, sql string) (started bool, err error) {
+		err = inSession(ctx, o, func(session *engine.Session) error {
+			return session.Query(ctx, sql, func(columns []catalog.Column) error {
+				started = true
+				return rows.Header(distinctlyNamed(columns))
+			}, rows.Row)
+		})
+		return started, err
+	})
+}
+
+// query has the gate judge a SELECT, and then has it answered. It starts over after a failure, unless the answer has started.
+func (p *Project) query(ctx context.Context, who policy.Principal, sql string, answer func(o engine.Options, sql string) (started bool, err error)) error {
 	planner, err := engine.NewPlanner(ctx)
 	if err != nil {
 		return err
@@ -46,10 +59,11 @@ func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, r
 			return err
 		}
 		started := false
-		err = p.stream(ctx, statement, inputs, func(columns []catalog.Column) error {
-			started = true
-			return rows.Header(distinctlyNamed(columns))
-		}, rows.Row)
+		o, err := p.queryOptions(ctx, statement, inputs)
+		if err == nil {
+			spareBlobs(o.Inputs, analysis)
+			started, err = answer(o, statement.SQL)
+		}
 		// A commit in the meantime may have taken the files away.
 		if err == nil || started || attempt == maxAttempts || !p.moved(ctx, inputs) {
 			return err
@@ -57,10 +71,10 @@ func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, r
 	}
 }
 
-func (p *Project) stream(ctx context.Context, s statement, inputs []*table, header func([]catalog.Column) error, row func([]any) error) error {
+func (p *Project) queryOptions(ctx context.Context, s statement, inputs []*table) (engine.Options, error) {
 	located, err := p.engineInputs(ctx, inputs, s)
 	if err != nil {
-		return err
+		return engine.Options{}, err
 	}
 	o := engine.Options{Inputs: located, Protected: anyProtected(inputs), MemoryLimit: p.queryMemory}
 	if o.MemoryLimit == 0 {
@@ -70,15 +84,16 @@ func (p *Project) stream(ctx context.Context, s statement, inputs []*table, head
 	if err == nil {
 		_, err = p.screenInputs(ctx, &o, d, inputs, definition.Retain)
 	}
-	if err != nil {
-		return err
-	}
+	return o, err
+}
+
+func inSession(ctx context.Context, o engine.Options, do func(*engine.Session) error) error {
 	session, err := engine.Open(ctx, o)
 	if err != nil {
 		return err
 	}
 	defer session.Close() //nolint:errcheck // it only frees memory
-	return session.Query(ctx, s.SQL, header, row)
+	return do(session)
 }
 
 // distinctlyNamed numbers repeated names, as in id and id_1, so that a row can be a JSON object.

@@ -54,6 +54,9 @@ func (s *inquiry) reach(ctx context.Context) (r reach, err error) {
 			for _, f := range t.memory.allFiles() {
 				r.leave("source", f.Name, "it was loaded into "+t.Name+", and Sluice does not change sources")
 			}
+			for _, place := range t.memory.places() {
+				r.leave("source", place, "it was loaded into "+t.Name+", and Sluice does not change sources")
+			}
 		case catalog.External:
 			namespace, name := catalog.SplitID(t.Name)
 			r.leave("sink", name+" in "+namespace, "it is made from a table that may have held the person")

@@ -44,6 +44,13 @@ func (r *run) openSession(ctx context.Context, p *plan, more []engine.Input, obs
 	if err := r.screenStep(ctx, p, &o); err != nil {
 		return nil, err
 	}
+	if p.intake != nil {
+		o.Feed = &p.intake.feed
+	}
+	// An appended release also reads its own table, which the analysis does not know.
+	if p.SQL != "" && (!p.releases() || !p.appends()) {
+		spareBlobs(o.Inputs, p.analysis)
+	}
 	if p.anonymize != nil {
 		for _, domain := range p.anonymize.Domains() {
 			keys, err := r.keyring(ctx)

@@ -26,6 +26,13 @@ func (r *run) step(ctx context.Context, t task, scrutiny scrutiny, report *StepR
 			p, err = r.plan(ctx, t, scrutiny)
 		}
 	}
+	if err == nil && t.takesIn() && !r.checkOnly && !r.resumed[p.Pipeline+"/"+p.Name] {
+		if t.intake, err = r.takeIn(ctx, p, report); t.intake == nil {
+			return p, nil, err
+		}
+		defer t.intake.close()
+		p, err = r.plan(ctx, t, scrutiny)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -131,6 +131,15 @@ func (p *Project) asInputs(tables []*table, feedback []string) []policy.Table {
 
 // noteReads records who reads which columns of the inputs.
 func noteReads(change *catalog.Change, inputs []*table, a lineage.Analysis, read access.Read) {
+	used := usedColumns(a)
+	for _, t := range inputs {
+		read.Version = t.Version
+		read.Columns = slices.DeleteFunc(t.ColumnNames(), func(name string) bool { return !used[lineage.Ref{Table: t.key(), Column: name}] })
+		access.NoteRead(change, t.Name, read)
+	}
+}
+
+func usedColumns(a lineage.Analysis) map[lineage.Ref]bool {
 	used := map[lineage.Ref]bool{}
 	for _, out := range a.Outputs {
 		for _, ref := range slices.Concat(out.Direct, out.Counted) {
@@ -140,9 +149,5 @@ func noteReads(change *catalog.Change, inputs []*table, a lineage.Analysis, read
 	for _, use := range a.Uses {
 		used[use.Ref] = true
 	}
-	for _, t := range inputs {
-		read.Version = t.Version
-		read.Columns = slices.DeleteFunc(t.ColumnNames(), func(name string) bool { return !used[lineage.Ref{Table: t.key(), Column: name}] })
-		access.NoteRead(change, t.Name, read)
-	}
+	return used
 }

@@ -70,6 +70,16 @@ func (c *Client) Do(ctx context.Context, r Request, result any) (etag string, er
 	return response.Header.Get("ETag"), nil
 }
 
+// Bytes returns an answer that is not JSON.
+func (c *Client) Bytes(ctx context.Context, r Request) ([]byte, error) {
+	response, err := c.send(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close() //nolint:errcheck // it has been read
+	return io.ReadAll(response.Body)
+}
+
 // Get returns the answer to a request.
 func Get[T any](ctx context.Context, c *Client, r Request) (result T, err error) {
 	_, err = c.Do(ctx, r, &result)

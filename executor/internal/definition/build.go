@@ -34,6 +34,7 @@ func (b *builder) build(documents []document) {
 	roles := p.knownRoles()
 	for _, f := range b.section(documents, "sources", "source") {
 		b.addSource(f)
+		b.setKind(p.Sources[f.key], f.value)
 	}
 	for _, f := range b.section(documents, "users", "user") {
 		b.addUser(f, roles)

@@ -98,6 +98,9 @@ type Source struct {
 	File    string // a path or a glob, relative to the project
 	Format  string // csv, xlsx, jsonl, json, parquet, or "" to go by the extension
 	Dialect dialect.Dialect
+	// Database or Blobs may take the place of File.
+	Database *Database
+	Blobs    *Blobs
 	// Columns are the declared ones, and Rest is the class of "*", or "".
 	Columns         []SourceColumn
 	Rest            catalog.Class

@@ -55,6 +55,7 @@ func (b *builder) checkInput(n *node, step *Step) {
 		b.add(step.At, "the step has both from and sql; load the source in one step and query its table in another")
 	case step.From != "":
 		b.checkSource(n.get("from"))
+		b.checkCursor(step)
 	}
 	switch {
 	case (step.Mode == "merge") != (len(step.Merge.Key) > 0):

@@ -42,6 +42,9 @@ func (s *Session) explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	if s.feedFailure != nil {
+		return s.feedFailure
+	}
 	message, class := err.Error(), "Unknown"
 	if duckErr, ok := errors.AsType[*duckdb.Error](err); ok {
 		message = duckErr.Msg

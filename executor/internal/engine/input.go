@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,6 +27,8 @@ type Input struct {
 	// View, if set, is a SELECT over earlier inputs that takes the place of files. Evolved is set if files may lack columns.
 	View    string
 	Evolved bool
+	// Unread columns are NULL to the session, and are not unsealed.
+	Unread []string
 	// Screen, if set, turns the SELECT of all rows into that of the rows that the session may see.
 	Screen func(selectSQL string) string
 }
@@ -81,7 +84,14 @@ func (s *Session) openInput(ctx context.Context, input Input) (openInput, error)
 			opened.toLoad = append(opened.toLoad, file)
 			continue
 		}
-		if s.unsealed += file.Size(); s.options.MemoryLimit > 0 && s.unsealed > s.options.MemoryLimit*3/4 {
+		needed, err := input.neededRanges(file)
+		if err != nil {
+			return opened, input.damaged(dataFile, err)
+		}
+		for _, stretch := range needed {
+			s.unsealed += stretch[1] - stretch[0]
+		}
+		if s.options.MemoryLimit > 0 && s.unsealed > s.options.MemoryLimit*3/4 {
 			return opened, fault.New(fault.Limit, "%s is unsealed in memory, and leaves too little of the %d MB that there are; raise the limit, or read a smaller table",
 				input.Table, s.options.MemoryLimit/1e6)
 		}
@@ -90,23 +100,25 @@ func (s *Session) openInput(ctx context.Context, input Input) (openInput, error)
 			return opened, fmt.Errorf("making room in memory for %s: %w", input.Table, err)
 		}
 		s.held = append(s.held, memory)
-		if err := input.copyInParallel(ctx, memory, file, dataFile); err != nil {
-			return opened, err
+		for _, stretch := range needed {
+			if err := input.copyInParallel(ctx, memory, file, dataFile, stretch[0], stretch[1]); err != nil {
+				return opened, err
+			}
 		}
 		opened.paths = append(opened.paths, descriptorPath(memory))
 	}
 	return opened, nil
 }
 
-func (in Input) copyInParallel(ctx context.Context, to io.WriterAt, from io.ReaderAt, file tables.DataFile) error {
+func (in Input) copyInParallel(ctx context.Context, to io.WriterAt, from io.ReaderAt, file tables.DataFile, start, end int64) error {
 	const blockBytes = 1 << 20
-	workers := min(int64(runtime.GOMAXPROCS(0)), file.Size/blockBytes+1)
+	workers := min(int64(runtime.GOMAXPROCS(0)), (end-start)/blockBytes+1)
 	group, ctx := errgroup.WithContext(ctx)
 	for worker := range workers {
 		group.Go(func() error {
-			buffer := make([]byte, min(blockBytes, file.Size))
-			for offset := worker * blockBytes; offset < file.Size && ctx.Err() == nil; offset += workers * blockBytes {
-				block := buffer[:min(blockBytes, file.Size-offset)]
+			buffer := make([]byte, min(blockBytes, end-start))
+			for offset := start + worker*blockBytes; offset < end && ctx.Err() == nil; offset += workers * blockBytes {
+				block := buffer[:min(blockBytes, end-offset)]
 				if n, err := from.ReadAt(block, offset); n < len(block) {
 					return in.damaged(file, err)
 				}
@@ -139,7 +151,12 @@ func (s *Session) declare(ctx context.Context, input openInput) error {
 	case input.Evolved:
 		from = "(FROM " + from + " UNION ALL BY NAME SELECT " + joinColumns(input.Columns, nullColumn) + " WHERE false)"
 	}
-	columns := joinColumns(input.Columns, func(name, duckType string) string { return "CAST(" + name + " AS " + duckType + ") AS " + name })
+	columns := joinColumns(input.Columns, func(name, duckType string) string {
+		if slices.ContainsFunc(input.Unread, func(unread string) bool { return sqltext.Name(unread) == name }) {
+			return nullColumn(name, duckType)
+		}
+		return "CAST(" + name + " AS " + duckType + ") AS " + name
+	})
 	err := s.Exec(ctx, input.view("SELECT "+columns+" FROM "+from))
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", input.Table, err)

@@ -28,20 +28,22 @@ type Options struct {
 	Observer    Observer
 	// Attach, if set, adds functions that read source files. Its result is closed with the session.
 	Attach func(context.Context, *sql.Conn) (io.Closer, error)
+	Feed   *Feed
 }
 
 // Session is a DuckDB instance confined to one step. It runs one statement at a time.
 type Session struct {
-	options    Options
-	duck       *instance
-	output     *pipe
-	scanner    scanner
-	spillDir   string
-	held       []io.Closer // the input files
-	inputs     []openInput
-	lent       []loan
-	unsealed   int64    // the bytes of them that are in memory
-	statements []string // what has run, which tells a column's name from a value in an error
+	options     Options
+	duck        *instance
+	output      *pipe
+	scanner     scanner
+	spillDir    string
+	held        []io.Closer // the input files
+	inputs      []openInput
+	lent        []loan
+	feedFailure error
+	unsealed    int64    // the bytes of them that are in memory
+	statements  []string // what has run, which tells a column's name from a value in an error
 }
 
 // Open starts a session in which each input is the relation zone.table.
@@ -75,6 +77,9 @@ func (s *Session) start(ctx context.Context) (err error) {
 	settings := []string{"allowed_paths = " + stringList(allowed)}
 	if s.options.MemoryLimit > 0 {
 		settings = append(settings, fmt.Sprintf("memory_limit = '%dB'", s.options.MemoryLimit-s.unsealed))
+	}
+	if s.options.bulky() {
+		settings = append(settings, bulkySettings...)
 	}
 	if s.options.Progress != nil {
 		settings = append(settings, "enable_progress_bar_print = false", "enable_progress_bar = true")
@@ -110,6 +115,9 @@ func (s *Session) start(ctx context.Context) (err error) {
 		if err := duckdb.RegisterScalarUDF(s.duck.conn, observeFunction, s.options.Observer); err != nil {
 			return err
 		}
+	}
+	if err := s.registerFeed(); err != nil {
+		return err
 	}
 	for _, input := range s.inputs {
 		if err := s.declare(ctx, input); err != nil {

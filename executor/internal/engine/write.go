@@ -65,7 +65,7 @@ func (s *Session) writePartitions(ctx context.Context, selectSQL string, draft *
 
 // Export gives consume the result of a SELECT as one Parquet file, while it is being produced.
 func (s *Session) Export(ctx context.Context, selectSQL string, consume func(io.Reader) error) error {
-	return s.copyOut(ctx, selectSQL, parquetOptions, consume)
+	return s.copyOut(ctx, selectSQL, s.options.parquetOptions(), consume)
 }
 
 func (s *Session) write(ctx context.Context, selectSQL string, draft *tables.Draft, scan *Scan) ([]tables.DataFile, error) {
@@ -96,7 +96,7 @@ func (s *Session) write(ctx context.Context, selectSQL string, draft *tables.Dra
 		first = observed(first, types)
 	}
 	query := fmt.Sprintf("SELECT CAST(%s AS BIGINT) AS sluice_marker_%d, ", first, marker) + strings.Join(selected, ", ") + " FROM " + byPosition(selectSQL, len(fields))
-	options := parquetOptions + ", FIELD_IDS {" + fieldIDs(fields) + "}"
+	options := s.options.parquetOptions() + ", FIELD_IDS {" + fieldIDs(fields) + "}"
 
 	var files []tables.DataFile
 	err = s.copyOut(ctx, query, options, func(stream io.Reader) (err error) {

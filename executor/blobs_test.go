@@ -1,0 +1,132 @@
+package executor_test
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/blob/blobtest"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
+)
+
+const streetScenes = `
+users: {kim: {roles: [data_scientist]}}
+sources:
+  photos:
+    blobs: photos/**
+    name_pattern: photos/(?P<driver>[0-9]+)/
+    columns: {driver: {class: identifier, subject: driver, type: integer}}
+  labels:
+    file: labels.csv
+    columns: {photo: {references: photos.name}, label: public}
+pipelines:
+  main:
+    steps:
+      - {from: photos, to: raw.photos, area: protected, mode: append}
+      - {from: labels, to: raw.labels, area: protected}
+`
+
+func (p *project) blob(who policy.Principal, name string) ([]byte, error) {
+	return p.Blob(p.t.Context(), who, executor.BlobRequest{Table: "raw.photos", Value: name})
+}
+
+func TestAllImagesWithAPedestrianFrom2020(t *testing.T) {
+	p := newProject(t, streetScenes)
+	crossing := blobtest.Photo("2020:05:01 12:30:00", true)
+	p.write("photos/1/crossing.jpg", string(crossing))
+	p.write("photos/1/older.jpg", string(blobtest.Photo("2019:12:31 23:59:59", false)))
+	p.write("labels.csv", "photo,label\nphotos/1/crossing.jpg,pedestrian\nphotos/1/older.jpg,pedestrian\nphotos/2/road.jpg,car\n")
+	p.run("ok ok")
+	p.write("photos/2/road.jpg", string(blobtest.Photo("2020:06:01 08:00:00", true)))
+	p.write("photos/2/empty.txt", "")
+	p.run("ok unchanged")
+	p.write("photos/2/empty.txt", "")
+	p.run("unchanged unchanged")
+	p.wantRows(`select name, media_type, width, height, latitude, longitude, sha256 = sha256(content) from raw.photos join raw.labels on photo = name
+		where label = 'pedestrian' and year(captured_at) = 2020`, "photos/1/crossing.jpg image/jpeg 8 6 48.5 -9.25 true")
+	for name, class := range map[string]catalog.Class{"latitude": catalog.Quasi, "captured_at": catalog.Quasi, "content": catalog.Unclassified, "size": catalog.Public} {
+		if c, _ := p.describe("raw.photos").Column(name); !c.Has(class) {
+			t.Errorf("%s is %v", name, c.Classes)
+		}
+	}
+	for path, content := range p.files("") {
+		if strings.Contains(content, "crossing") || strings.Contains(content, "Exif") {
+			t.Errorf("%s has a name or a content in clear", path)
+		}
+	}
+
+	for name, want := range map[string][]byte{"photos/1/crossing.jpg": crossing, "photos/2/empty.txt": {}} {
+		if got, err := p.blob(owner, name); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("%s: %d bytes, %v", name, len(got), err)
+		}
+	}
+	kim, _ := p.Principal("kim")
+	if _, err := p.blob(kim, "photos/1/crossing.jpg"); fault.KindOf(err) != fault.Denied || !slices.ContainsFunc(p.audit(), func(e catalog.AuditEntry) bool { return e.Principal == "kim" }) {
+		t.Errorf("without clearance: %v", err)
+	}
+	p.write("photos/2/empty.txt", "no longer")
+	p.run("ok unchanged")
+	_, err := p.blob(owner, "photos/2/empty.txt")
+	wantIn(t, fmt.Sprint(err), "different contents")
+
+	wantIn(t, fmt.Sprint(p.erase("driver", "1").Unreached), "photos/**")
+	if _, err := p.blob(owner, "photos/1/crossing.jpg"); fault.KindOf(err) != fault.NotFound {
+		t.Errorf("after the erasure: %v", err)
+	}
+	p.wantRows("select photo from raw.labels", "photos/2/road.jpg")
+	p.write("photos/secret.jpg", "")
+	if failure := p.run("failed unchanged")[0].Error; !strings.Contains(failure, "file 5 of photos/**") || strings.Contains(failure, "secret") {
+		t.Errorf("the error is: %s", failure)
+	}
+}
+
+func TestAPositionDoesNotSlipIntoAnOpenArea(t *testing.T) {
+	p := newProject(t, "sources: {photos: {blobs: '*.jpg', columns: {'*': public}}}\npipelines: {main: {steps: [{from: photos, to: raw.photos}]}}")
+	p.write("a.jpg", string(blobtest.Photo("", false)))
+	wantIn(t, fmt.Sprint(p.run("denied")[0].Violations), "latitude is a quasi-identifier", "content is unclassified")
+	p.edit("'*': public", "'*': public, content: public")
+	p.run("ok")
+	p.write("b.jpg", string(blobtest.Photo("", true)))
+	wantIn(t, p.run("failed")[0].Error, `"b.jpg" has a position`)
+	for path, content := range p.files("") {
+		if strings.Contains(content, "Exif") {
+			t.Errorf("%s has the photo", path)
+		}
+	}
+	p.edit("content: public", "content: public, latitude: public, longitude: public")
+	p.run("ok")
+	p.wantRows("select name, latitude from raw.photos order by 1", "a.jpg <nil>; b.jpg 48.5")
+}
+
+func TestAQueryUnsealsOnlyTheContentsThatItUses(t *testing.T) {
+	p := newProject(t, "sources: {files: {blobs: '*.bin'}}\npipelines: {main: {steps: [{from: files, to: raw.photos, area: protected}]}}")
+	content := make([]byte, 4<<20)
+	for i := range 12 {
+		_, _ = rand.NewChaCha8([32]byte{byte(i / 2)}).Read(content)
+		p.write(fmt.Sprintf("%02d.bin", i), string(content))
+	}
+	p.run("ok")
+	for sql, want := range map[string]string{
+		"select count(*) from (select distinct content from raw.photos)":                                 "6",
+		"select count(*) from raw.photos where content is not null":                                      "12",
+		"select count(content) from raw.photos":                                                          "12",
+		"select count(*) from raw.photos a where exists (from raw.photos b where a.content = b.content)": "12",
+		"with all_rows as materialized (from raw.photos) select max(name) from all_rows":                 "11.bin",
+	} {
+		p.wantRows(sql, want)
+	}
+	small, err := executor.Open(t.Context(), executor.Options{Dir: p.dir, QueryMemory: 24 << 20})
+	must(t, err)
+	defer func() { must(t, small.Close()) }()
+	p.Project = small
+	p.wantRows("select count(distinct sha256), sum(size) from raw.photos", "6 50331648")
+	if err := p.Query(t.Context(), owner, "select max(md5(content)) from raw.photos", &rows{}); fault.KindOf(err) != fault.Limit {
+		t.Errorf("the contents fit in half their size: %v", err)
+	}
+}

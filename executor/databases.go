@@ -1,0 +1,68 @@
+package executor
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/sluice-data/sluice/executor/internal/database"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/spool"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// readDatabase opens the plan's source, with the types that it and its table declare.
+func (p *plan) readDatabase(ctx context.Context, do func(*database.Conn, *database.Reader) error) error {
+	d := p.source.Database
+	from := database.Source{Table: d.Table, Query: d.Query, Cursor: d.Cursor, PrimaryKey: d.PrimaryKey, Types: map[string]string{}}
+	for _, c := range p.settings.Schema.Columns {
+		if p.Anonymize == nil {
+			from.Types[strings.ToLower(c.Name)] = c.Type
+		}
+	}
+	for _, c := range p.source.Columns {
+		if c.Type != "" {
+			from.Types[strings.ToLower(c.Name)] = c.Type
+		}
+	}
+	conn, err := database.Connect(ctx, d.Variable)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	reader, err := conn.Open(ctx, from)
+	if err != nil {
+		return err
+	}
+	return do(conn, reader)
+}
+
+// takeRows puts a database's rows aside, so that its transaction is short and each pass over them sees the same.
+func (r *run) takeRows(ctx context.Context, p *plan, in *intake) error {
+	var after *database.Position
+	if merge := p.Mode == "merge"; p.appends() && p.source.Database.Cursor != "" && (!merge || !r.Full) {
+		if err := r.lastPosition(ctx, p, &after); err != nil {
+			return err
+		}
+		if loaded := p.previous.memory.Intake.Place != ""; loaded && !merge && (after == nil || after.Cursor == "") {
+			return fault.Invalidf("%s was loaded without a cursor, so appending would double its rows; run the step once with `mode: overwrite`", p.To)
+		}
+	}
+	rows, err := spool.New(filepath.Join(r.dir, stateFolder))
+	if err != nil {
+		return err
+	}
+	in.close = rows.Close
+	return p.readDatabase(ctx, func(conn *database.Conn, reader *database.Reader) error {
+		position, err := reader.Read(ctx, after, p.Mode == "merge", rows.Add)
+		if err != nil {
+			return err
+		}
+		if position != nil {
+			in.position = position
+		}
+		in.feed, in.rows, in.place = engine.Feed{Columns: reader.Columns, Open: rows.Open}, rows.Rows, conn.Place(p.source.Database.Table)
+		in.content, err = rows.Finish()
+		return err
+	})
+}

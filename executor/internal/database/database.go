@@ -1,0 +1,85 @@
+// Package database reads from and writes to PostgreSQL and MySQL. Its errors quote neither the address
+// nor what a server or driver says, since either may hold credentials or values.
+package database
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+const connectTimeout = 20 * time.Second
+
+// server is what differs between the two. All values are text, but for a BLOB's bytes.
+type server interface {
+	quote(name string) string
+	exec(ctx context.Context, statement string) error
+	begin(ctx context.Context, readOnly bool) error
+	// describe reads no row. table is the quoted table that the query copies, or "".
+	describe(ctx context.Context, query, table string) (columns []catalog.Column, primaryKey []string, err error)
+	each(ctx context.Context, query string, visit func(cells [][]byte) error) error
+	// explain returns the server's code for an error and what to do about it, if the error is the server's.
+	explain(err error) (code string, found advice)
+	close()
+}
+
+// Conn is one connection.
+type Conn struct {
+	server
+	variable, product, database string
+}
+
+// Connect goes to the URL that an environment variable holds.
+func Connect(ctx context.Context, variable string) (*Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	address, c := strings.TrimSpace(os.Getenv(variable)), &Conn{variable: variable}
+	var err error
+	switch scheme, _, _ := strings.Cut(address, "://"); scheme {
+	case "postgres", "postgresql":
+		s := &postgres{}
+		c.server, c.product = s, "PostgreSQL"
+		c.database, err = s.connect(ctx, address)
+	case "mysql":
+		s := &mySQL{}
+		c.server, c.product = s, "MySQL"
+		c.database, err = s.connect(ctx, address)
+	case "":
+		return nil, fault.Invalidf("the environment variable %s is not set; %s", variable, urlHelp)
+	default:
+		err = errAddress
+	}
+	if errors.Is(err, errAddress) {
+		return nil, fault.Invalidf("%s does not hold a database's URL; %s", variable, urlHelp)
+	} else if err != nil {
+		return nil, c.failed("connect", err)
+	}
+	return c, nil
+}
+
+var errAddress = errors.New("not a URL")
+
+const urlHelp = "set it to postgres://USER:PASSWORD@HOST:PORT/DATABASE or the same with mysql://, with special characters percent-encoded"
+
+// Close rolls back what has not been committed.
+func (c *Conn) Close() { c.close() }
+
+// Place names a table, or with "" a query, and holds no credential.
+func (c *Conn) Place(table string) string {
+	return fmt.Sprintf("%s in the %s database %s (%s)", cmp.Or(table, "a query"), c.product, c.database, c.variable)
+}
+
+// quoteTable takes TABLE or SCHEMA.TABLE.
+func (c *Conn) quoteTable(name string) string {
+	if schema, table, qualified := strings.Cut(name, "."); qualified {
+		return c.quote(schema) + "." + c.quote(table)
+	}
+	return c.quote(name)
+}

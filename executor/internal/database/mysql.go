@@ -1,0 +1,145 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-sql-driver/mysql"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+type mySQL struct {
+	db   *sql.DB
+	conn *sql.Conn
+}
+
+func (m *mySQL) connect(ctx context.Context, address string) (database string, err error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || len(u.Path) < 2 || u.Fragment != "" {
+		return "", errAddress
+	}
+	config, options := mysql.NewConfig(), u.Query()
+	config.Net, config.Addr, config.DBName = "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")), u.Path[1:]
+	config.User, config.TLSConfig, config.Logger = u.User.Username(), cmp.Or(options.Get("tls"), "preferred"), &mysql.NopLogger{}
+	config.Passwd, _ = u.User.Password()
+	config.Params, config.MaxAllowedPacket = map[string]string{"time_zone": "'+00:00'"}, 0 // 0 asks the server
+	connector, err := mysql.NewConnector(config)
+	// Another client's way to ask for TLS must not pass for one.
+	if options.Del("tls"); err != nil || len(options) > 0 {
+		return "", own{fault.Invalidf("a MySQL URL takes only the option tls, as true, skip-verify, preferred or false; correct the variable")}
+	}
+	m.db = sql.OpenDB(connector)
+	if m.conn, err = m.db.Conn(ctx); err != nil {
+		_ = m.db.Close()
+	}
+	return config.DBName, err
+}
+
+func (m *mySQL) close() { _, _ = m.conn.Close(), m.db.Close() } // the server rolls back either way
+
+func (*mySQL) quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+
+func (m *mySQL) exec(ctx context.Context, statement string) error {
+	_, err := m.conn.ExecContext(ctx, statement)
+	return err
+}
+
+func (m *mySQL) begin(ctx context.Context, readOnly bool) error {
+	setting, begin := "SET sql_mode = 'STRICT_ALL_TABLES'", "START TRANSACTION"
+	if readOnly {
+		setting, begin = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION READ ONLY"
+	}
+	if err := m.exec(ctx, setting); err != nil {
+		return err
+	}
+	return m.exec(ctx, begin)
+}
+
+// mySQLTypes lacks TIME, which is a length of up to 838 hours.
+var mySQLTypes = map[string]string{
+	"TINYINT": "INTEGER", "SMALLINT": "INTEGER", "MEDIUMINT": "INTEGER", "INT": "INTEGER", "BIGINT": "BIGINT", "YEAR": "INTEGER",
+	"UNSIGNED TINYINT": "INTEGER", "UNSIGNED SMALLINT": "INTEGER", "UNSIGNED MEDIUMINT": "INTEGER", "UNSIGNED INT": "BIGINT", "UNSIGNED BIGINT": "DECIMAL(20,0)",
+	"FLOAT": "FLOAT", "DOUBLE": "DOUBLE", "DATE": "DATE", "DATETIME": "TIMESTAMP", "TIMESTAMP": timestampTZ,
+	"BINARY": "BLOB", "VARBINARY": "BLOB", "TINYBLOB": "BLOB", "BLOB": "BLOB", "MEDIUMBLOB": "BLOB", "LONGBLOB": "BLOB", "BIT": "BLOB", "GEOMETRY": "BLOB", "VECTOR": "BLOB",
+}
+
+func (m *mySQL) describe(ctx context.Context, query, table string) (columns []catalog.Column, primaryKey []string, err error) {
+	rows, err := m.conn.QueryContext(ctx, query+" LIMIT 0")
+	if err != nil {
+		return nil, nil, err
+	}
+	types, err := rows.ColumnTypes()
+	for _, t := range types {
+		c := catalog.Column{Name: t.Name(), Type: cmp.Or(mySQLTypes[t.DatabaseTypeName()], "VARCHAR")}
+		if precision, scale, _ := t.DecimalSize(); t.DatabaseTypeName() == "DECIMAL" {
+			c.Type = decimal(precision, scale)
+		}
+		columns = append(columns, c)
+	}
+	if err = errors.Join(err, rows.Err(), rows.Close()); err != nil || table == "" {
+		return columns, nil, err
+	}
+	err = m.each(ctx, "SHOW COLUMNS FROM "+table, func(cells [][]byte) error {
+		i := slices.IndexFunc(columns, func(c catalog.Column) bool { return c.Name == string(cells[0]) })
+		if i >= 0 && string(cells[3]) == "PRI" {
+			primaryKey = append(primaryKey, columns[i].Name)
+		}
+		// The driver takes an unsigned decimal for one digit shorter than it is.
+		var precision, scale int64
+		if _, notDecimal := fmt.Sscanf(string(cells[1]), "decimal(%d,%d)", &precision, &scale); i >= 0 && notDecimal == nil {
+			columns[i].Type = decimal(precision, scale)
+		}
+		return nil
+	})
+	return columns, primaryKey, err
+}
+
+// each prepares the query, since only then does a FLOAT come with all its digits.
+func (m *mySQL) each(ctx context.Context, query string, visit func([][]byte) error) error {
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	statement, err := m.conn.PrepareContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer statement.Close() //nolint:errcheck // it ends with the connection at the latest
+	rows, err := statement.QueryContext(ctx)
+	if err != nil {
+		return err
+	}
+	names, err := rows.Columns()
+	cells, targets := make([][]byte, len(names)), make([]any, len(names))
+	for i := range cells {
+		targets[i] = &cells[i]
+	}
+	for err == nil && rows.Next() {
+		if err = rows.Scan(targets...); err == nil {
+			err = visit(cells)
+		}
+	}
+	if err != nil {
+		abandon() // or Close would read the rest
+	}
+	return cmp.Or(err, rows.Err(), rows.Close())
+}
+
+var mySQLAdvice = map[uint16]advice{
+	1045: badLogin, 1044: noDatabase, 1049: noDatabase, 1142: noRight, 1143: noRight, 1146: noTable, 1054: noColumn, 1060: badSQL,
+	1792: writes, 1290: writes, 1265: badValue, 1366: badValue, 1364: breach, 3819: breach,
+}
+
+func (*mySQL) explain(err error) (string, advice) {
+	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		return fmt.Sprint(refusal.Number), cmp.Or(mySQLAdvice[refusal.Number], postgresAdvice[string(refusal.SQLState[:2])], unknown)
+	}
+	return "", advice{}
+}

@@ -1,0 +1,114 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+type postgres struct{ conn *pgconn.PgConn }
+
+func (p *postgres) connect(ctx context.Context, address string) (database string, err error) {
+	config, err := pgconn.ParseConfig(address)
+	if err != nil {
+		return "", errAddress
+	}
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	p.conn, err = pgconn.ConnectConfig(ctx, config)
+	return cmp.Or(config.Database, "of its user"), err
+}
+
+func (p *postgres) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = p.conn.Close(ctx) // the server rolls back either way
+}
+
+func (*postgres) quote(name string) string { return sqltext.Name(name) }
+
+func (p *postgres) exec(ctx context.Context, statement string) error {
+	return p.conn.Exec(ctx, statement).Close()
+}
+
+// begin fixes how values are spelt, whatever the server's defaults.
+func (p *postgres) begin(ctx context.Context, readOnly bool) error {
+	begin := "BEGIN ISOLATION LEVEL READ COMMITTED"
+	if readOnly {
+		begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+	}
+	return p.exec(ctx, strings.Join([]string{
+		begin, "TimeZone = 'GMT'", "DateStyle = 'ISO'", "IntervalStyle = 'iso_8601'", "extra_float_digits = 3", "bytea_output = 'hex'", "standard_conforming_strings = on",
+	}, "; SET LOCAL "))
+}
+
+var postgresTypes = map[uint32]string{
+	pgtype.BoolOID: "BOOLEAN", pgtype.Int2OID: "INTEGER", pgtype.Int4OID: "INTEGER", pgtype.Int8OID: "BIGINT", pgtype.OIDOID: "BIGINT",
+	pgtype.Float4OID: "FLOAT", pgtype.Float8OID: "DOUBLE", pgtype.ByteaOID: "BLOB", pgtype.UUIDOID: "UUID", pgtype.DateOID: "DATE",
+	pgtype.TimeOID: "TIME", pgtype.TimestampOID: "TIMESTAMP", pgtype.TimestamptzOID: timestampTZ,
+}
+
+func (p *postgres) describe(ctx context.Context, query, table string) (columns []catalog.Column, primaryKey []string, err error) {
+	described, err := p.conn.Prepare(ctx, "", query, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, field := range described.Fields {
+		c := catalog.Column{Name: field.Name, Type: cmp.Or(postgresTypes[field.DataTypeOID], "VARCHAR")}
+		if modifier := int64(field.TypeModifier) - 4; field.DataTypeOID == pgtype.NumericOID && modifier >= 0 {
+			c.Type = decimal(modifier>>16, modifier&0xffff)
+		}
+		columns = append(columns, c)
+	}
+	if table != "" {
+		err = p.each(ctx, "SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey) "+
+			"WHERE indisprimary AND indrelid = "+sqltext.String(table)+"::regclass ORDER BY attnum", func(cells [][]byte) error {
+			primaryKey = append(primaryKey, string(cells[0]))
+			return nil
+		})
+	}
+	return columns, primaryKey, err
+}
+
+func (p *postgres) each(ctx context.Context, query string, visit func([][]byte) error) (err error) {
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
+	result := p.conn.ExecParams(ctx, query, nil, nil, nil, nil)
+	for err == nil && result.NextRow() {
+		cells := result.Values()
+		for i, field := range result.FieldDescriptions() {
+			if field.DataTypeOID == pgtype.ByteaOID && cells[i] != nil && err == nil {
+				cells[i], err = hex.AppendDecode([]byte{}, cells[i][len(`\x`):])
+			}
+		}
+		if err == nil {
+			err = visit(cells)
+		}
+	}
+	if err != nil {
+		abandon() // or Close would read the rest
+	}
+	_, closeErr := result.Close()
+	return cmp.Or(err, closeErr)
+}
+
+// postgresAdvice is by SQLSTATE, or by its class.
+var postgresAdvice = map[string]advice{
+	"28": badLogin, "3D": noDatabase, "3F": noTable, "42501": noRight, "42P01": noTable, "42703": noColumn, "42": badSQL, "0A": badSQL,
+	"25006": writes, "22": badValue, "23": breach,
+}
+
+func (*postgres) explain(err error) (string, advice) {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && len(refusal.Code) == 5 {
+		return refusal.Code, cmp.Or(postgresAdvice[refusal.Code], postgresAdvice[refusal.Code[:2]], unknown)
+	}
+	return "", advice{}
+}

@@ -1,0 +1,118 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/suggest"
+)
+
+// Source says what to read: a Table or a Query.
+type Source struct {
+	Table, Query, Cursor string
+	PrimaryKey           []string
+	// Types replace those of columns, by their lower-case names.
+	Types map[string]string
+}
+
+// Reader reads a source, in a read-only transaction.
+type Reader struct {
+	// Columns have the lake's types.
+	Columns []catalog.Column
+
+	conn   *Conn
+	source Source
+	query  string
+	cursor int // its column, or -1
+	// quoteCursor is unset for a number, which MySQL would compare with a text as a double.
+	quoteCursor bool
+}
+
+// Open finds a source's columns, and reads no row.
+func (c *Conn) Open(ctx context.Context, s Source) (*Reader, error) {
+	r := &Reader{conn: c, source: s, cursor: -1, query: "SELECT * FROM (\n" + strings.TrimRight(s.Query, "; \t\n") + "\n) AS source"}
+	var table string
+	if s.Table != "" {
+		table = c.quoteTable(s.Table)
+		r.query = "SELECT * FROM " + table
+	}
+	var primaryKey []string
+	err := c.begin(ctx, true)
+	if err == nil {
+		r.Columns, primaryKey, err = c.describe(ctx, r.query, table)
+	}
+	if err != nil {
+		return nil, c.failed("read "+cmp.Or(s.Table, "the query"), err)
+	}
+	if len(r.Columns) == 0 {
+		return nil, fault.Invalidf("%s has no columns; select some", c.Place(s.Table))
+	}
+	if len(s.PrimaryKey) == 0 {
+		r.source.PrimaryKey = primaryKey
+	}
+	if _, err := r.positions(s.PrimaryKey); err != nil {
+		return nil, err
+	}
+	if err := r.findCursor(); err != nil {
+		return nil, err
+	}
+	for i, column := range r.Columns {
+		r.Columns[i].Type = cmp.Or(s.Types[strings.ToLower(column.Name)], column.Type)
+	}
+	return r, nil
+}
+
+func (r *Reader) names() []string { return catalog.Relation{Columns: r.Columns}.ColumnNames() }
+
+func (r *Reader) positions(names []string) ([]int, error) {
+	found := make([]int, len(names))
+	for i, name := range names {
+		if found[i] = slices.IndexFunc(r.Columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) }); found[i] < 0 {
+			return nil, fault.Invalidf("%s has no column %q%s", r.conn.Place(r.source.Table), name, suggest.Hint(name, r.names()))
+		}
+	}
+	return found, nil
+}
+
+// Read visits the rows that came after a position, or with nil all. It returns the position after them, if the source has a cursor.
+// For a merge, a row at the last cursor value is visited again if it has changed. The cells are only lent.
+func (r *Reader) Read(ctx context.Context, after *Position, merge bool, visit func(cells [][]byte) error) (*Position, error) {
+	progress, err := r.track(after, merge)
+	if err != nil {
+		return nil, err
+	}
+	adapters := make([]adapter, len(r.Columns))
+	for i, c := range r.Columns {
+		adapters[i] = adapterFor(c.Type)
+	}
+	err = r.conn.each(ctx, r.query+progress.clauses, func(cells [][]byte) error {
+		if len(cells) != len(adapters) {
+			return own{errors.New("the columns changed while they were read; run again")}
+		}
+		if r.cursor >= 0 && cells[r.cursor] == nil {
+			return own{fault.New(fault.Data, "the cursor %s is NULL in a row, which a later load would never find; fill it, or use coalesce in a query", r.source.Cursor)}
+		}
+		if r.cursor >= 0 && !progress.isNew(cells) {
+			return nil
+		}
+		for i, cell := range cells {
+			fits := true
+			if cell != nil {
+				cells[i], fits = adapters[i](cell)
+			}
+			if !fits {
+				return own{fault.New(fault.Data, "the column %s has a value that %s would not keep; declare it with `type: string`, or convert it in a query", r.Columns[i].Name, r.Columns[i].Type)}
+			}
+		}
+		if err := visit(cells); err != nil {
+			return own{err}
+		}
+		return nil
+	})
+	return progress.next, r.conn.failed("read "+cmp.Or(r.source.Table, "the query"), err)
+}

@@ -1,0 +1,143 @@
+//go:build integration
+
+// Package databasetest runs a real PostgreSQL and a real MySQL for tests, on loopback.
+package databasetest
+
+import (
+	"bytes"
+	"database/sql"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/go-sql-driver/mysql"
+	_ "github.com/jackc/pgx/v5/stdlib" // the driver "pgx"
+)
+
+// User and Password sign in to the database "shop".
+const User, Password = "loader_7", "s3cret/p@ss"
+
+// Server is a running database, whose time zone is not UTC. It ends with the test.
+type Server struct {
+	URL string
+	DB  *sql.DB
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// machine runs the programs under SLUICE_TEST_DATABASES.
+type machine struct {
+	t                 *testing.T
+	dir, prefix, port string
+	user              *syscall.Credential
+}
+
+func newMachine(t *testing.T) *machine {
+	m := &machine{t: t, prefix: os.Getenv("SLUICE_TEST_DATABASES")}
+	if m.prefix == "" {
+		t.Fatal("no databases for tests: run `make databases`, and set SLUICE_TEST_DATABASES to the full path of .tools/databases")
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	_, m.port, _ = net.SplitHostPort(listener.Addr().String())
+	must(t, listener.Close())
+	m.dir, err = os.MkdirTemp("", "sluice-db-")
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(m.dir)) })
+	return m
+}
+
+func (m *machine) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(m.prefix, "bin", name), args...)
+	cmd.Dir, cmd.SysProcAttr = m.dir, &syscall.SysProcAttr{Credential: m.user}
+	return cmd
+}
+
+func (m *machine) run(cmd *exec.Cmd) {
+	if output, err := cmd.CombinedOutput(); err != nil {
+		m.t.Fatalf("%s: %v\n%s", cmd, err, output)
+	}
+}
+
+// serve starts a server, and returns once it answers.
+func (m *machine) serve(cmd *exec.Cmd, stop os.Signal, driver, address string) *sql.DB {
+	var log bytes.Buffer
+	cmd.Stderr = &log
+	must(m.t, cmd.Start())
+	ended := make(chan struct{})
+	go func() { _ = cmd.Wait(); close(ended) }()
+	m.t.Cleanup(func() { _ = cmd.Process.Signal(stop); <-ended })
+	db := m.open(driver, address)
+	for limit := time.After(2 * time.Minute); db.Ping() != nil; {
+		select {
+		case <-ended:
+			m.t.Fatalf("%s ended:\n%s", cmd, &log)
+		case <-limit:
+			m.t.Fatalf("%s does not answer", cmd)
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	return db
+}
+
+func (m *machine) open(driver, address string) *sql.DB {
+	db, err := sql.Open(driver, address)
+	must(m.t, err)
+	m.t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+func (m *machine) url(scheme string) string {
+	return (&url.URL{Scheme: scheme, User: url.UserPassword(User, Password), Host: "127.0.0.1:" + m.port, Path: "shop"}).String()
+}
+
+// Postgres starts one.
+func Postgres(t *testing.T) Server {
+	m := newMachine(t)
+	password := filepath.Join(m.dir, "password")
+	must(t, os.WriteFile(password, []byte(Password), 0o644))
+	// It refuses to run as root, and another user may not reach root's folders.
+	if os.Getuid() == 0 {
+		const nobody = 65534
+		copied := filepath.Join(m.dir, "programs")
+		m.run(exec.Command("cp", "-RP", m.prefix+"/.", copied))
+		must(t, os.Chown(m.dir, nobody, nobody))
+		m.prefix, m.user = copied, &syscall.Credential{Uid: nobody, Gid: nobody}
+	}
+	m.run(m.command("initdb", "-D", "data", "-U", User, "--pwfile", password, "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"))
+	server := m.command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", m.port, "-k", "", "-F", "--timezone=EAST-5", "--datestyle=German", "--extra_float_digits=0")
+	_, err := m.serve(server, syscall.SIGQUIT, "pgx", strings.TrimSuffix(m.url("postgres"), "shop")+"postgres").Exec("CREATE DATABASE shop")
+	must(t, err)
+	return Server{m.url("postgres"), m.open("pgx", m.url("postgres"))}
+}
+
+// MySQL starts one.
+func MySQL(t *testing.T) Server {
+	m := newMachine(t)
+	setup := filepath.Join(m.dir, "setup.sql")
+	must(t, os.WriteFile(setup, fmt.Appendf(nil, "CREATE DATABASE shop;\nCREATE USER %[1]s IDENTIFIED BY '%[2]s';\nGRANT ALL ON shop.* TO %[1]s;\n", User, Password), 0o644))
+	options := []string{
+		"--no-defaults", "--datadir=" + filepath.Join(m.dir, "data"), "--skip-log-bin", "--performance-schema=OFF", "--innodb-redo-log-capacity=8M",
+		"--innodb-flush-method=nosync", "--innodb-doublewrite=OFF", "--default-time-zone=+05:00", "--sql-mode=",
+	}
+	if os.Getuid() == 0 {
+		options = append(options, "--user=root")
+	}
+	m.run(m.command("mysqld", append(options, "--initialize-insecure")...))
+	server := m.command("mysqld", append(options, "--bind-address=127.0.0.1", "--port="+m.port, "--socket=socket", "--mysqlx=OFF", "--init-file="+setup)...)
+	config := mysql.NewConfig()
+	config.User, config.Passwd, config.Net, config.Addr, config.DBName, config.MultiStatements = User, Password, "tcp", "127.0.0.1:"+m.port, "shop", true
+	return Server{m.url("mysql"), m.serve(server, syscall.SIGKILL, "mysql", config.FormatDSN())}
+}

@@ -1,0 +1,58 @@
+package definition
+
+import (
+	"regexp"
+	"slices"
+)
+
+// Database is a table or a query of the server whose URL an environment variable holds.
+type Database struct {
+	Variable, Table, Query, Cursor string
+	PrimaryKey                     []string
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func (b *builder) database(n *node) *Database {
+	if n == nil || n.flawed {
+		return nil
+	}
+	d := &Database{
+		Variable: n.get("url_env").text(), Table: n.get("table").text(), Query: n.get("query").text(),
+		Cursor: n.get("cursor").text(), PrimaryKey: n.get("primary_key").textsOrOne(),
+	}
+	// The value is not quoted, since it may be the URL itself.
+	if !variableName.MatchString(d.Variable) {
+		b.add(n.at, "url_env takes the name of an environment variable, such as CRM_URL; put the URL into that, and not into this file")
+	}
+	if (d.Table == "") == (d.Query == "") {
+		b.add(n.at, "a database is read by `table` or by `query`; give one of them")
+	}
+	return d
+}
+
+// setKind reads what a source has in the place of tabular files.
+func (b *builder) setKind(source *Source, n *node) {
+	if n.flawed {
+		return
+	}
+	kinds := slices.DeleteFunc([]string{"file", "database", "blobs"}, func(key string) bool { return n.get(key) == nil })
+	switch {
+	case len(kinds) > 1:
+		b.add(source.At, "the source has both %s and %s; declare a source for each", kinds[0], kinds[1])
+	case n.get("name_pattern") != nil && n.get("blobs") == nil:
+		b.add(source.At, "only blobs have a name_pattern; remove it")
+	case n.get("format") != nil && n.get("database") != nil || n.get("format") != nil && n.get("blobs") != nil:
+		b.add(source.At, "only files have a format; remove it")
+	case n.get("blobs") != nil:
+		b.setBlobs(source, n)
+	default:
+		source.Database = b.database(n.get("database"))
+	}
+}
+
+func (b *builder) checkCursor(step *Step) {
+	if s := b.project.Sources[step.From]; s != nil && s.Database != nil && s.Database.Cursor == "" && step.Mode == "append" {
+		b.add(step.At, "appending %s would add all its rows each time; give its database a `cursor`, or use merge or overwrite", step.From)
+	}
+}
