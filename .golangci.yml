@@ -8,6 +8,10 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      # Its cases misspell on purpose.
+      - {path: definition/problems_test\.go, linters: [misspell]}
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

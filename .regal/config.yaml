@@ -7,7 +7,7 @@ rules:
     unresolved-reference:
       level: error
       # These come from policies/data.json, which Regal does not read.
-      except-paths: [data.settings.*, data.permissions]
+      except-paths: [data.settings.*, data.permissions, data.waivers.*]
   performance:
     non-loop-expression:
       level: error
@@ -17,5 +17,11 @@ rules:
     with-outside-test-context:
       level: error
       ignore:
-        # The tests' own helper sets the input.
-        files: [common_test.rego]
+        # The tests' own helpers set the input.
+        files: [common_test.rego, waiver_test.rego]
+  style:
+    external-reference:
+      level: error
+      ignore:
+        # Its helper is there to join the fixture with the rules.
+        files: [waiver_test.rego]

@@ -45,7 +45,7 @@ func (s *server) readRequest(c *gin.Context) {
 		return
 	}
 	limit := int64(maxBodyBytes)
-	if strings.HasPrefix(c.FullPath(), prefix+"/lineage") {
+	if strings.HasPrefix(c.FullPath(), prefix+"/lineage") || takesMessages(c) {
 		limit = maxEventBytes
 	}
 	body, err := readBody(c, limit)
@@ -55,6 +55,9 @@ func (s *server) readRequest(c *gin.Context) {
 		c.Request.Context().Value(callKey{}).(*call).body = body
 	}
 }
+
+// takesMessages is for the route where a line that cannot be read becomes a dead letter, and spoils no other.
+func takesMessages(c *gin.Context) bool { return c.FullPath() == prefix+"/sources/:name/events" }
 
 func readBody(c *gin.Context, limit int64) (body []byte, err error) {
 	r := http.MaxBytesReader(c.Writer, c.Request.Body, limit)
@@ -77,6 +80,7 @@ func readBody(c *gin.Context, limit int64) (body []byte, err error) {
 	switch {
 	case err != nil:
 		return nil, fault.Invalidf("the body cannot be read (%w); send all of it within %v, encoded as its header says", err, bodyTimeout)
+	case takesMessages(c):
 	case !utf8.Valid(body):
 		return nil, fault.Invalidf("the body is not UTF-8; encode it as such")
 	case nesting(body) > maxNesting:

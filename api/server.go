@@ -70,6 +70,7 @@ func Serve(ctx context.Context, listener net.Listener, project *executor.Project
 	var background sync.WaitGroup
 	background.Go(func() { every(ctx, reloadInterval, func() { _ = s.reload(ctx) }) })
 	background.Go(func() { every(ctx, deliverInterval, func() { s.deliver(ctx) }) })
+	background.Go(func() { s.keepRunning(ctx) })
 	background.Go(func() {
 		<-ctx.Done()
 		// Cancelled runs commit nothing more, and their followers hear of it before the connections close.

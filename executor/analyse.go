@@ -10,18 +10,24 @@ import (
 )
 
 func (r *run) planQuery(ctx context.Context, p *plan) error {
+	if err := r.standIn(p); err != nil {
+		return err
+	}
 	columns, analysis, err := r.analyse(ctx, r.planner, p.statement, p.inputs)
 	if err != nil {
 		return err
 	}
 	p.query, p.analysis, p.result = p.statement.SQL, analysis, analysis.Label(p.To, columns, relations(p.inputs))
+	if p.Streamed {
+		return r.planIncrement(p)
+	}
 	return nil
 }
 
 // analyse binds a statement to its tables, and traces the plan.
 func (p *Project) analyse(ctx context.Context, planner *engine.Planner, s statement, inputs []*table) ([]catalog.Column, lineage.Analysis, error) {
 	for _, t := range inputs {
-		if !t.exists() {
+		if !t.exists() && !t.standsIn {
 			return nil, lineage.Analysis{}, p.noSuchTable(ctx, t.Name)
 		}
 		for _, name := range spellingsOf(t, s.spellings) {

@@ -1,6 +1,9 @@
 package executor
 
-import "maps"
+import (
+	"maps"
+	"slices"
+)
 
 // compareWithLastRun works out whether the step has anything to do. An overwrite runs when anything
 // that it depends on has changed. An append runs only for new rows, or it would double the old ones.
@@ -17,8 +20,12 @@ func (r *run) compareWithLastRun(p *plan) {
 	}
 	for _, t := range withBeneath(p.inputs) {
 		// A view holds nothing, so new rows beneath it change nothing in it.
-		if !p.isView() {
-			contents, p.memory.Read[t.key()] = append(contents, t.memory.Content), t.memory.Stamp
+		if p.isView() {
+			continue
+		}
+		// What comes back around a cycle is no reason to append the same rows again.
+		if p.memory.Read[t.key()] = t.memory.Stamp; p.Mode != "append" || !slices.Contains(p.Feedback, t.Name) {
+			contents = append(contents, t.memory.Content)
 		}
 	}
 	if p.load != nil {

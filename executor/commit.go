@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/storage"
 	"github.com/sluice-data/sluice/internal/openlineage"
 	"github.com/sluice-data/sluice/lineage"
 )
@@ -19,12 +20,14 @@ func (r *run) commit(ctx context.Context, versions ...*staged) error {
 	change.Expect(rulesKey, r.rulesRevision)
 	for _, s := range versions {
 		s.addTo(&change)
-		r.tell(&change, s.plan.task, s.plan, func(step openlineage.Step) openlineage.Event { return step.Completed(s.rows) })
+		if !r.announced[s.plan.To] {
+			r.tell(&change, s.plan.task, s.plan, func(step openlineage.Step) openlineage.Event { return step.Completed(s.rows) })
+		}
 		s.decision.Outcome = "committed"
 		decisions = append(decisions, s.decision)
 	}
 	// An interruption in mid-commit would leave it unknown whether the files are in use.
-	err := ctx.Err()
+	err := cmp.Or(storage.Flush(ctx, r.lake), ctx.Err())
 	if err == nil {
 		err = r.write(context.WithoutCancel(ctx), change, decisions...)
 		if err != nil && !errors.Is(err, catalog.ErrConflict) {
@@ -49,10 +52,15 @@ func (r *run) commit(ctx context.Context, versions ...*staged) error {
 func (s *staged) addTo(change *catalog.Change) {
 	p, t := s.plan, s.table
 	change.Expect(directivesKey, p.directives.revision)
+	// An input may grow meanwhile, or a long step would never get past a stream.
 	for _, input := range withBeneath(slices.Concat(p.inputs, s.referenced)) {
-		change.Expect(catalog.DatasetKey(input.Name), input.revision)
+		change.Expect(shapeKey(input.Name), input.shape)
 	}
-	t.replace(change, p.previous)
+	if old := p.previous; p.Mode == "append" && old.exists() && t.Area == old.Area && len(t.Closed) == 0 && labelDigest(t.Relation) == labelDigest(old.Relation) {
+		t.succeed(change, old)
+	} else {
+		t.replace(change, old)
+	}
 	p.putPosition(change)
 	change.PutJSON(derivationsKey(t.Name), s.derivations)
 	if s.sketches != nil {
@@ -72,6 +80,12 @@ func (s *staged) addTo(change *catalog.Change) {
 
 // replace makes t the table's current version, on the condition that the previous one still is.
 func (t *table) replace(change *catalog.Change, previous *table) {
+	change.PutJSON(shapeKey(t.Name), struct{}{})
+	t.succeed(change, previous)
+}
+
+// succeed is replace for a version that has all rows of the previous one, under the same labels.
+func (t *table) succeed(change *catalog.Change, previous *table) {
 	change.Expect(catalog.DatasetKey(t.Name), previous.revision)
 	change.Expect(fenceKey(t.Name), previous.fence)
 	for version := max(previous.memory.Oldest, 1); version < t.memory.Oldest; version++ {
@@ -93,8 +107,10 @@ func (p *plan) edges() []catalog.Edge {
 		stored, _ := p.output.Column(name)
 		names[i] = stored.Name
 	}
-	// A column that no row has brought yet is not in the table.
-	return slices.DeleteFunc(lineage.Edges(analysis, p.To, names), func(e catalog.Edge) bool { return e.To == catalog.ColumnKey(p.To, "") })
+	// A column that no row has brought yet is not in the table, and a stand-in is not in the catalog.
+	return slices.DeleteFunc(lineage.Edges(analysis, p.To, names), func(e catalog.Edge) bool {
+		return e.To == catalog.ColumnKey(p.To, "") || slices.ContainsFunc(p.inputs, func(t *table) bool { return t.standsIn && t.has(e.From) })
+	})
 }
 
 // removeObsolete deletes the files that a version left behind. What it cannot delete, the next run tries again.

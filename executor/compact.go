@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -23,7 +24,8 @@ const (
 func smallRuns(files []tables.DataFile, kinds map[string]string) (runs [][]tables.DataFile) {
 	files = slices.Clone(files)
 	slices.SortStableFunc(files, func(a, b tables.DataFile) int { return cmp.Compare(kinds[a.Location], kinds[b.Location]) })
-	for start, end := 0, 0; start < len(files); start = max(end, start+1) {
+	var end int
+	for start := 0; start < len(files); start = max(end, start+1) {
 		size := int64(0)
 		for end = start; end < len(files) && files[end].Size < smallFileBytes && size < maxPartBytes && kinds[files[end].Location] == kinds[files[start].Location]; end++ {
 			size += files[end].Size
@@ -36,7 +38,8 @@ func smallRuns(files []tables.DataFile, kinds map[string]string) (runs [][]table
 }
 
 // compact merges small files into a new version with the same rows, and returns how many. If a writer gets in first, it gives way.
-func (p *Project) compact(ctx context.Context, who policy.Principal, name string) (merged int, err error) {
+// In tiers, it merges only files that span about as many versions, so that a row is rewritten few times however often this runs.
+func (p *Project) compact(ctx context.Context, who policy.Principal, name string, inTiers bool) (merged int, err error) {
 	r, err := p.newRevision(ctx, name)
 	if err != nil {
 		return 0, err
@@ -54,6 +57,18 @@ func (p *Project) compact(ctx context.Context, who policy.Principal, name string
 	if retention := p.definition.Retention(name); retention.Keep > 0 && retention.Column == "" {
 		for _, f := range whole.Files {
 			kinds[f.Location] += f.Written().UTC().Format(time.DateOnly)
+		}
+	}
+	// A stream tells new rows by their files, so those that one has yet to read stay apart.
+	upTo, err := p.streamedUpTo(ctx, old)
+	if err != nil {
+		return 0, err
+	}
+	for _, f := range whole.Files {
+		if first, last := f.Versions(); last > upTo || inTiers && last > old.Version-minSmallFiles {
+			kinds[f.Location] = f.Location
+		} else if inTiers {
+			kinds[f.Location] += fmt.Sprint(" tier ", bits.Len(uint(last-first))/3)
 		}
 	}
 	runs := smallRuns(whole.Files, kinds)
@@ -95,7 +110,7 @@ func (p *Project) compact(ctx context.Context, who policy.Principal, name string
 		err = fmt.Errorf("merging its files gave %d rows of %d, so it was left as it was", r.next.Rows, old.Rows)
 	}
 	if err == nil {
-		r.next.replace(&r.change, old)
+		r.next.succeed(&r.change, old)
 		if err = r.commit(ctx, policy.Input{Action: "maintain", Principal: who, Measured: &policy.Measured{Rows: old.Rows}}); err == nil {
 			return merged, nil
 		}

@@ -105,7 +105,9 @@ func (p *Project) screenInputs(ctx context.Context, o *engine.Options, d directi
 			continue
 		}
 		if screen := erased.Screen(inputs[at].Relation, action == definition.Delete); screen != nil && action != definition.Retain {
-			o.Inputs[i].Screen = screen.Apply
+			if o.Inputs[i].Screen = screen.Apply; input.Screen != nil {
+				o.Inputs[i].Screen = func(selectSQL string) string { return screen.Apply(input.Screen(selectSQL)) }
+			}
 			if err := p.lendErasureKey(ctx, o); err != nil {
 				return nil, err
 			}

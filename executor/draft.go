@@ -20,6 +20,8 @@ func (s *staged) versionsKept() int {
 	switch {
 	case s.table.Anonymized || s.plan.previous.Anonymized:
 		return 1 // two versions would show who was added
+	case s.table.memory.StreamOf != "":
+		return keptStreamVersions
 	case s.plan.zone.Historized:
 		return 0
 	default:
@@ -36,7 +38,7 @@ func (p *Project) beginDraft(ctx context.Context, s *staged) error {
 	o := tables.Options{
 		Dir: tableDir(next.Area, next.To), Columns: next.output.Columns,
 		Append: next.appends() && !next.replacesRows(), PartitionBy: s.table.PartitionBy,
-		Keep: s.versionsKept(), Statistics: next.Area == catalog.Open,
+		Keep: s.versionsKept(), Statistics: next.Area == catalog.Open, First: s.table.Version, Last: s.table.Version,
 	}
 	if !next.startsAfresh() {
 		o.Base = next.previous.MetadataLocation

@@ -176,6 +176,9 @@ func (e *erasing) carryOut(ctx context.Context) (_ service.Certificate, err erro
 		err = e.rebuild(ctx, &reached)
 	}
 	if err == nil && !e.dryRun {
+		err = e.purgeBuffers(ctx)
+	}
+	if err == nil && !e.dryRun {
 		e.certificate.FilesDeleted, err = e.sweep(ctx, policy.Input{Action: "erase", Principal: e.who}, time.Time{})
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -94,6 +95,7 @@ func (p *Project) engineInputs(ctx context.Context, inputs []*table, s statement
 		var beneath []engine.Input
 		if view := t.memory.View; view == nil {
 			input, err = p.filesAs(ctx, t.Dataset, s.Conditions[t.key()]...)
+			err = cmp.Or(err, t.increment.narrow(&input))
 		} else if input.View, err = p.viewSQL(ctx, t); err == nil {
 			beneath, err = p.engineInputs(ctx, t.beneath, statement{spellings: view.Spellings})
 		}
@@ -113,7 +115,7 @@ func (p *Project) engineInputs(ctx context.Context, inputs []*table, s statement
 // filesAs returns a version's files as an input under the table's name.
 func (p *Project) filesAs(ctx context.Context, d catalog.Dataset, conditions ...tables.Condition) (input engine.Input, err error) {
 	input = engine.Input{Table: d.Name, Columns: d.Columns, Evolved: d.Evolved}
-	if input.Store, err = p.storageFor(ctx, d.Sealed); err != nil || d.View != "" {
+	if input.Store, err = p.storageFor(ctx, d.Sealed); err != nil || d.MetadataLocation == "" {
 		return input, err
 	}
 	if input.Files, err = tables.Files(ctx, input.Store, d.MetadataLocation, conditions...); err != nil {

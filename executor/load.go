@@ -44,14 +44,11 @@ type loadedFile struct {
 
 func (r *run) planLoad(ctx context.Context, p *plan, s scrutiny) error {
 	p.load = &load{protected: r.isProtected(p.task), scrutiny: s}
-	files, err := source.Find(r.dir, p.source.File)
-	if err == nil {
-		err = p.chooseFiles(ctx, files)
+	find := r.planFiles
+	if p.Streamed {
+		find = r.planMessages
 	}
-	if err == nil {
-		err = r.inspect(ctx, p)
-	}
-	if err != nil {
+	if err := find(ctx, p); err != nil {
 		if p.source.At.File != "" {
 			return fmt.Errorf("%s: source %s: %w", p.source.At, p.source.Name, err)
 		}
@@ -62,7 +59,21 @@ func (r *run) planLoad(ctx context.Context, p *plan, s scrutiny) error {
 	}
 	p.analysis = lineage.Copy(p.load.relation)
 	p.result = p.analysis.Label(p.To, p.load.relation.Columns, map[string]catalog.Relation{p.load.relation.Name: p.load.relation})
+	if p.DeadLetters {
+		p.planDeadLetters()
+	}
 	return nil
+}
+
+func (r *run) planFiles(ctx context.Context, p *plan) error {
+	files, err := source.Find(r.dir, p.source.File)
+	if err == nil {
+		err = p.chooseFiles(ctx, files)
+	}
+	if err == nil {
+		err = r.inspect(ctx, p)
+	}
+	return err
 }
 
 // chooseFiles takes all files for an overwrite, and for an append those whose content is new.

@@ -64,7 +64,7 @@ func (p *Project) maintainTable(ctx context.Context, who policy.Principal, tasks
 		done.RowsExpired, err = p.drain(ctx, who, done.Table, tasks)
 	}
 	if err == nil {
-		done.FilesCompacted, err = p.compact(ctx, who, done.Table)
+		done.FilesCompacted, err = p.compact(ctx, who, done.Table, false)
 	}
 	return err
 }

@@ -44,6 +44,14 @@ type writerMemory struct {
 	Dialect  Dialect      `json:"dialect,omitzero"`
 	RowsRead int64        `json:"rows_read,omitempty"`
 	Intake   intakeMemory `json:"intake,omitzero"`
+	// StreamOf is what a stream step reads: a source, up to its Offsets, or a table, up to the version Position with the stamp Seen.
+	StreamOf string          `json:"stream_of,omitempty"`
+	Topic    string          `json:"topic,omitempty"`
+	Offsets  map[int32]int64 `json:"offsets,omitempty"`
+	Position int64           `json:"position,omitempty"`
+	Seen     string          `json:"seen,omitempty"`
+	// Windows is encrypted, since its times come from rows.
+	Windows []byte `json:"windows,omitempty"`
 }
 
 func memoryKey(name string) catalog.Key { return catalog.Key{Kind: "table_memory", ID: name} }

@@ -86,7 +86,7 @@ func (s *staged) survivors(ctx context.Context, session *engine.Session, old []e
 		hits, err := session.Ints(ctx, "SELECT count(*) FROM "+file.Table+" old SEMI"+matching)
 		rest := file.Files
 		if err == nil && hits[0] > 0 {
-			s.draft.WrittenAt(file.Files[0].Written())
+			s.draft.InPlaceOf(file.Files)
 			rest, err = session.Write(ctx, "FROM "+file.Table+" old ANTI"+matching, s.draft)
 			s.replaced = true
 		}

@@ -26,7 +26,9 @@ type plan struct {
 	zone       catalog.Zone
 	sealed     bool
 	inputs     []*table
-	load       *load // set if the step reads a source
+	load       *load     // set if the step reads a source
+	messages   *messages // set if that is a stream
+	streaming  *table    // the input whose new rows it takes
 	previous   *table
 	directives directives
 
@@ -114,7 +116,9 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 	}
 	p.written, p.operations = p.output, p.derivedOperations()
 	p.input = r.policyInput(p)
-	r.compareWithLastRun(p)
+	if r.compareWithLastRun(p); p.Streamed {
+		p.settleStream(r.report.ID)
+	}
 	if p.query == "" && p.hasRows && !p.unchanged && !r.checkOnly {
 		return r.plan(ctx, t, sampled)
 	}
@@ -204,7 +208,7 @@ func (p *plan) storeColumns() (err error) {
 // next is the version that the plan writes, as far as it is known before staging.
 func (p *plan) next(run string) *table {
 	t := &table{
-		revision: p.previous.revision, fence: p.previous.fence, memory: p.memory,
+		revision: p.previous.revision, fence: p.previous.fence, shape: p.previous.shape, memory: p.memory,
 		Dataset: catalog.Dataset{
 			Relation: p.output, Kind: catalog.Table, Zone: p.zone.Name, Area: p.Area, Sealed: p.sealed,
 			Version: p.previous.Version + 1, Updated: time.Now().UTC(), Pipeline: p.Pipeline, Step: p.Name, Run: run,

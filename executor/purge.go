@@ -110,7 +110,7 @@ func (e *erasing) rebuild(ctx context.Context, reached *reach) (err error) {
 	}
 	if len(only) > 0 && !e.dryRun {
 		r := project.newRun(e.system("erasure"), RunOptions{Full: true})
-		r.only = only
+		r.only = func(s *definition.Step) bool { return only[s.To] }
 		report, err := r.execute(ctx, nil)
 		if err != nil {
 			return err

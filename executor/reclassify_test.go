@@ -40,9 +40,9 @@ func newLabelled(t *testing.T) *project {
 	return p
 }
 
-// closedTo lists the delivery tables that a user cannot read.
-func (p *project) closedTo(user string) (closed string) {
-	who, err := p.Principal(user)
+// closedToAna lists the delivery tables that she cannot read.
+func (p *project) closedToAna() (closed string) {
+	who, err := p.Principal("ana")
 	must(p.t, err)
 	for _, name := range []string{"gold", "plans", "rows", "spend", "totals"} {
 		if err := p.Query(p.t.Context(), who, "from delivery."+name, new(rows)); fault.KindOf(err) == fault.Denied {
@@ -56,7 +56,7 @@ func TestAStricterLabelClosesWhatNowBreaksThePolicy(t *testing.T) {
 	p := newLabelled(t)
 	result, err := p.steward().Reclassify(t.Context(), owner, service.Reclassification{Column: "raw.crm.plan", Class: catalog.Quasi})
 	must(t, err)
-	if got := p.closedTo("ana"); got != "gold plans rows " || len(result.Closed) != 3 || result.Marks[0].Column != "source.crm.plan" {
+	if got := p.closedToAna(); got != "gold plans rows " || len(result.Closed) != 3 || result.Marks[0].Column != "source.crm.plan" {
 		t.Fatalf("closed: %s; %+v", got, result)
 	}
 	wantIn(t, fmt.Sprint(result.Closed), "add to the step: anonymize:", "measured without plan", "mend the step plans")
@@ -68,7 +68,7 @@ func TestAStricterLabelClosesWhatNowBreaksThePolicy(t *testing.T) {
 	p.edit("to: delivery.plans}", "to: delivery.plans, area: protected}")
 	p.edit(`select count(*) as n from delivery.plans where plan = 'GOLD'`, "select 1 as n")
 	p.runAll()
-	if got := p.closedTo("ana"); got != "plans " || len(p.files("lake/open/delivery/plans")) > 0 || len(p.files("lake/open/delivery/gold/data")) != 1 {
+	if got := p.closedToAna(); got != "plans " || len(p.files("lake/open/delivery/plans")) > 0 || len(p.files("lake/open/delivery/gold/data")) != 1 {
 		t.Errorf("closed: %s", got)
 	}
 }
@@ -78,8 +78,8 @@ func TestAStricterClassInTheDefinitionClosesTablesToo(t *testing.T) {
 	p.edit("spend: public", "spend: sensitive")
 	report, err := p.Run(t.Context(), owner, executor.RunOptions{})
 	must(t, err)
-	if wantIn(t, fmt.Sprint(report.Notes), "delivery.spend is closed"); p.closedTo("ana") != "spend " {
-		t.Errorf("closed: %s", p.closedTo("ana"))
+	if wantIn(t, fmt.Sprint(report.Notes), "delivery.spend is closed"); p.closedToAna() != "spend " {
+		t.Errorf("closed: %s", p.closedToAna())
 	}
 }
 
@@ -91,11 +91,11 @@ func TestATableClosesWhenItsWaiverNoLongerHolds(t *testing.T) {
 	wantIn(t, fmt.Sprint(steps[6].Violations), "it expired on 2020-01-01")
 	p.edit("2020-01-01", "2999-01-01")
 	p.runAll()
-	if p.maintain(); p.closedTo("ana") != "" {
+	if p.maintain(); p.closedToAna() != "" {
 		t.Fatal("a table is closed under a valid waiver")
 	}
 	p.edit("steward: {roles: [steward]}", "steward: {roles: [engineer]}")
-	if wantIn(t, fmt.Sprint(p.maintain().Closed), "no user with the role steward"); p.closedTo("ana") != "spend " {
-		t.Errorf("closed: %s", p.closedTo("ana"))
+	if wantIn(t, fmt.Sprint(p.maintain().Closed), "no user with the role steward"); p.closedToAna() != "spend " {
+		t.Errorf("closed: %s", p.closedToAna())
 	}
 }

@@ -45,6 +45,7 @@ func (p *Project) relabel(ctx context.Context, planner *engine.Planner, begin fu
 			t := r.seen[name]
 			r.change.Expect(catalog.DatasetKey(name), t.revision)
 			r.change.PutDataset(t.Dataset)
+			r.change.PutJSON(shapeKey(t.Name), struct{}{})
 			if t.memory.Fingerprint = ""; t.Kind == catalog.Table {
 				r.change.PutJSON(memoryKey(name), t.memory)
 			}

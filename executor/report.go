@@ -50,7 +50,9 @@ type StepReport struct {
 	Operations   []string          `json:"operations,omitempty"`
 	Expectations []catalog.Checked `json:"expectations,omitempty"`
 	// Rows is how many rows the step wrote.
-	Rows       int64               `json:"rows"`
+	Rows int64 `json:"rows"`
+	// Late is how many rows came for a window that was closed, or had no time.
+	Late       int64               `json:"late,omitempty"`
 	Version    int64               `json:"version,omitempty"`
 	Seconds    float64             `json:"seconds"`
 	Violations []catalog.Violation `json:"violations"`

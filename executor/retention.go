@@ -87,7 +87,7 @@ func (r *revision) expireRows(ctx context.Context, whole part, retention definit
 	}
 	past, err := expiredRows(whole.Relation, retention)
 	if !whole.current && err != nil {
-		return nil // the version is from before the column, and goes when it is old
+		return nil //nolint:nilerr // the version is from before the column, and goes when it is old
 	}
 	if whole.Anonymized {
 		return fault.Invalidf("a retention by column would shrink the groups of %s; give it no column", whole.Name)

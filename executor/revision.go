@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
@@ -92,14 +91,14 @@ func (r *revision) dropHistory(before int64) int {
 	return kept - len(r.kept())
 }
 
-func (r *revision) draft(ctx context.Context, v catalog.Dataset, written time.Time) (*tables.Draft, error) {
+func (r *revision) draft(ctx context.Context, v catalog.Dataset) (*tables.Draft, error) {
 	store, err := r.storageFor(ctx, v.Sealed)
 	if err != nil {
 		return nil, err
 	}
 	draft, err := tables.Begin(ctx, store, tables.Options{
 		Dir: tableDir(v.Area, v.Name), Base: v.MetadataLocation, Columns: v.Columns, Append: true, Statistics: v.Area == catalog.Open,
-		PartitionBy: v.PartitionBy, Written: written,
+		PartitionBy: v.PartitionBy,
 	})
 	if err == nil {
 		r.drafts = append(r.drafts, draft)
@@ -109,11 +108,11 @@ func (r *revision) draft(ctx context.Context, v catalog.Dataset, written time.Ti
 
 // replace puts the result of a SELECT in the place of a part's files.
 func (r *revision) replace(ctx context.Context, s *engine.Session, old part, selectSQL string) error {
-	oldest := slices.MinFunc(old.files, func(a, b tables.DataFile) int { return a.Written().Compare(b.Written()) })
-	draft, err := r.draft(ctx, old.Dataset, oldest.Written())
+	draft, err := r.draft(ctx, old.Dataset)
 	if err != nil {
 		return err
 	}
+	draft.InPlaceOf(old.files)
 	for _, f := range old.files {
 		r.replaced[f.Location] = nil
 	}
@@ -129,7 +128,7 @@ func (r *revision) rewrite(ctx context.Context) error {
 		for ; end < len(kept) && kept[end].Area == kept[start].Area && kept[end].Sealed == kept[start].Sealed; end++ {
 			locations = append(locations, kept[end].MetadataLocation)
 		}
-		draft, err := r.draft(ctx, kept[start], time.Time{})
+		draft, err := r.draft(ctx, kept[start])
 		if err != nil {
 			return err
 		}

@@ -4,13 +4,16 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/source"
+	"github.com/sluice-data/sluice/executor/internal/stream"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -23,8 +26,8 @@ type run struct {
 	checkOnly bool
 	// planned, if set, is given each plan of a check, whose decisions are then not recorded.
 	planned func(*plan)
-	// only, if set, names the tables whose steps run. refilling is one that is written even if nothing has changed.
-	only      map[string]bool
+	// only, if set, picks the steps that run. refilling is a table that is written even if nothing has changed.
+	only      func(*definition.Step) bool
 	refilling string
 	report    Report
 	recorded  time.Time
@@ -46,6 +49,12 @@ type run struct {
 	closed []service.ClosedTable
 	// stopped maps the tables that the run could not write to the step that is to blame.
 	stopped map[string]string
+	// follows is set if the run keeps up with its streams. behind is set if the last micro-batch could not take all that there was.
+	follows, behind bool
+	feeds           map[string][]stream.Feed
+	// batches holds the messages last read, and announced the streams that have committed, both by table.
+	batches   map[string]*messages
+	announced map[string]bool
 	// decisions wait here for the next write to the catalog, which comes before any data is read.
 	decisions []catalog.AuditEntry
 	// waiting holds the nodes that go with them.
@@ -77,6 +86,7 @@ func (p *Project) newRun(who policy.Principal, o RunOptions) *run {
 	now := time.Now().UTC()
 	return &run{
 		Project: p, RunOptions: o, who: who, uncommitted: map[string]*table{}, stopped: map[string]string{},
+		feeds: map[string][]stream.Feed{}, batches: map[string]*messages{}, announced: map[string]bool{},
 		report: Report{
 			ID:       newID(now),
 			Pipeline: o.Pipeline, DryRun: o.DryRun, Principal: who.Name, Status: Running, Started: now,
@@ -102,7 +112,7 @@ func (r *run) execute(ctx context.Context, tasks []task) (_ Report, err error) {
 		if tasks, err = r.tasks(ctx, r.planner, r.Pipeline); err != nil {
 			return r.report, err
 		}
-		tasks = slices.DeleteFunc(tasks, func(t task) bool { return r.only != nil && !r.only[t.To] })
+		tasks = slices.DeleteFunc(tasks, func(t task) bool { return r.only != nil && !r.only(t.Step) })
 	}
 	if r.Resume {
 		if err := r.findResumed(ctx); err != nil {
@@ -123,15 +133,10 @@ func (r *run) execute(ctx context.Context, tasks []task) (_ Report, err error) {
 	if r.Started != nil {
 		r.Started(r.report)
 	}
-	for _, unit := range units(tasks) {
-		if ctx.Err() != nil {
-			break
-		}
-		for _, step := range r.unit(ctx, unit) {
-			if r.report.Steps = append(r.report.Steps, step); r.Done != nil {
-				r.Done(step)
-			}
-		}
+	if r.settleLabels(ctx, tasks); r.follows {
+		r.keepUp(ctx, units(tasks))
+	} else {
+		r.passOver(ctx, units(tasks))
 	}
 	if r.commits() && ctx.Err() == nil {
 		r.tidyUp(ctx, tasks)
@@ -153,6 +158,19 @@ func (r *run) execute(ctx context.Context, tasks []task) (_ Report, err error) {
 	return r.report, err
 }
 
+func (r *run) passOver(ctx context.Context, all [][]task) {
+	for _, units := range chains(all) {
+		if ctx.Err() != nil {
+			break
+		}
+		for _, step := range r.chain(ctx, units) {
+			if r.report.Steps = append(r.report.Steps, step); r.Done != nil {
+				r.Done(step)
+			}
+		}
+	}
+}
+
 // write commits a change together with the decisions that are waiting, and any more.
 func (r *run) write(ctx context.Context, change catalog.Change, more ...catalog.AuditEntry) error {
 	if r.planned != nil {
@@ -170,6 +188,9 @@ func (r *run) write(ctx context.Context, change catalog.Change, more ...catalog.
 func (r *run) release(ctx context.Context) {
 	for _, s := range r.rehearsed {
 		s.discard(ctx)
+	}
+	for _, feed := range slices.Concat(slices.Collect(maps.Values(r.feeds))...) {
+		_ = feed.Close()
 	}
 	if r.inspector != nil {
 		_ = r.inspector.Close()

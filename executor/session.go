@@ -69,5 +69,8 @@ func (r *run) openSession(ctx context.Context, p *plan, more []engine.Input, obs
 			return input.Table != p.To && !strings.HasPrefix(input.Table, oldRows)
 		}), result)
 	}
+	if p.messages != nil {
+		return p.messages.open(ctx, o)
+	}
 	return engine.Open(ctx, o)
 }

@@ -71,13 +71,12 @@ func newShop(t *testing.T, steps string) *project {
 	return p
 }
 
-func (p *project) runAll() executor.Report {
+func (p *project) runAll() {
 	p.t.Helper()
 	report, err := p.Run(p.t.Context(), owner, executor.RunOptions{})
 	if must(p.t, err); report.Status != executor.OK {
 		p.t.Fatalf("the run is %s: %+v", report.Status, report.Steps)
 	}
-	return report
 }
 
 func (p *project) steward() service.Steward { return p.Service().Lake }

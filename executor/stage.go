@@ -24,6 +24,8 @@ type staged struct {
 	// rows were written, of read that the step's query gave. replaced is set if a merge took old ones away.
 	rows, read int64
 	replaced   bool
+	// late rows came for a window that was closed.
+	late int64
 	// referenced holds the tables that its foreign keys were checked against.
 	referenced  []*table
 	profile     *profile.Collector
@@ -44,6 +46,11 @@ type judgeFunc func(*policy.Measured) (allowed bool, err error)
 
 // stage runs a plan, and has its result judged. It reports whether that is allowed, and otherwise leaves no file.
 func (r *run) stage(ctx context.Context, s *staged, judge judgeFunc) (allowed bool, err error) {
+	if s.plan.Window != nil {
+		if err := r.advanceWindows(ctx, s); err != nil {
+			return false, err
+		}
+	}
 	switch p := s.plan; {
 	case p.isView():
 		if err := r.stageView(ctx, s); err != nil {

@@ -42,6 +42,8 @@ type state struct {
 
 	// delivering keeps one process from sending an event twice.
 	delivering sync.Mutex
+	// sending lines up the writers of buffers, which would otherwise conflict.
+	sending sync.Mutex
 }
 
 func openState(ctx context.Context, o Options, address string) (_ *state, err error) {
@@ -54,7 +56,7 @@ func openState(ctx context.Context, o Options, address string) (_ *state, err er
 	if s.lake, err = storage.Local(filepath.Join(folder, "lake")); err != nil {
 		return nil, err
 	}
-	if s.inNeo4j {
+	if s.lake = storage.Deferring(s.lake); s.inNeo4j {
 		s.store, err = neo4j.Open(ctx, address, cmp.Or(os.Getenv("SLUICE_NEO4J_USER"), "neo4j"), os.Getenv("SLUICE_NEO4J_PASSWORD"))
 	} else {
 		s.store, err = sqlite.Open(ctx, filepath.Join(folder, "catalog.db"))

@@ -62,19 +62,14 @@ func (r *run) carryOut(ctx context.Context, p *plan, report *StepReport) (*stage
 		r.decisions = append(r.decisions, before)
 		r.uncommitted[p.To] = p.next(r.report.ID)
 		return nil, nil
-	case p.unchanged || r.resumed[p.Pipeline+"/"+p.Name]:
+	case p.unchanged || r.resumed[p.Pipeline+"/"+p.Name] && !p.Streamed:
 		before.Outcome, report.Status, report.Version = "unchanged", Unchanged, p.previous.Version
-		r.decisions = append(r.decisions, before)
+		if !r.follows {
+			r.decisions = append(r.decisions, before)
+		}
 		return nil, nil
 	}
-	before.Outcome = "staged"
-	var change catalog.Change
-	if time.Since(r.recorded) > recordInterval {
-		r.record(&change)
-	}
-	r.tell(&change, p.task, p, openlineage.Step.Started)
-	noteReads(&change, p.inputs, p.analysis, access.Read{Principal: r.who.Name, Via: "step", Run: r.report.ID})
-	if err := r.write(ctx, change, before); err != nil {
+	if err := r.announce(ctx, p, before); err != nil {
 		return nil, err
 	}
 
@@ -95,9 +90,24 @@ func (r *run) carryOut(ctx context.Context, p *plan, report *StepReport) (*stage
 		s.discard(ctx)
 		return nil, err
 	}
-	r.uncommitted[p.To] = s.table
+	r.uncommitted[p.To], report.Late = s.table, s.late
 	report.Status, report.Rows, report.Version, report.Release = OK, s.rows, s.table.Version, s.table.Release
 	return s, nil
+}
+
+// announce records that a step is about to read. A stream does so once for its run: each later micro-batch is recorded with its commit.
+func (r *run) announce(ctx context.Context, p *plan, before catalog.AuditEntry) error {
+	if r.announced[p.To] {
+		return nil
+	}
+	before.Outcome = "staged"
+	var change catalog.Change
+	if time.Since(r.recorded) > recordInterval {
+		r.record(&change)
+	}
+	r.tell(&change, p.task, p, openlineage.Step.Started)
+	noteReads(&change, p.inputs, p.analysis, access.Read{Principal: r.who.Name, Via: "step", Run: r.report.ID})
+	return r.write(ctx, change, before)
 }
 
 // decide asks the gate about a plan, before it runs or with its measurements. It reports and records

@@ -19,11 +19,16 @@ type table struct {
 	// revision is that of the catalog's node that this version is, or is to replace.
 	revision int64
 	// fence is the revision of a node that is raised before stray files are removed from the table's folders.
-	fence  int64
+	fence int64
+	// shape is the revision of a node that every change raises, but for one that only adds rows under the same labels.
+	shape  int64
 	memory tableMemory
 	// alias is the name that a statement has for an old version. beneath holds what a view reads.
 	alias   string
 	beneath []*table
+	// increment is set for an input that is streamed, and standsIn for a feedback input that is not written yet.
+	increment *increment
+	standsIn  bool
 }
 
 // key is the table's name in a statement and in its analysis.
@@ -31,13 +36,15 @@ func (t *table) key() string { return cmp.Or(t.alias, t.Name) }
 
 func fenceKey(name string) catalog.Key { return catalog.Key{Kind: "fence", ID: name} }
 
+func shapeKey(name string) catalog.Key { return catalog.Key{Kind: "table_shape", ID: name} }
+
 func (t *table) exists() bool { return t.Version > 0 }
 
 // readTables returns the current versions, all as of one moment. A table that does not exist has only its name.
 func (p *Project) readTables(ctx context.Context, names ...string) ([]*table, error) {
 	var keys []catalog.Key
 	for _, name := range names {
-		keys = append(keys, catalog.DatasetKey(name), memoryKey(name), fenceKey(name))
+		keys = append(keys, catalog.DatasetKey(name), memoryKey(name), fenceKey(name), shapeKey(name))
 	}
 	nodes, err := p.store.Get(ctx, keys...)
 	if err != nil {
@@ -45,11 +52,11 @@ func (p *Project) readTables(ctx context.Context, names ...string) ([]*table, er
 	}
 	found := make([]*table, len(names))
 	for i, name := range names {
-		t := &table{revision: nodes[3*i].Revision, fence: nodes[3*i+2].Revision}
-		if t.Dataset, err = catalog.Decode[catalog.Dataset](nodes[3*i]); err != nil {
+		t := &table{revision: nodes[4*i].Revision, fence: nodes[4*i+2].Revision, shape: nodes[4*i+3].Revision}
+		if t.Dataset, err = catalog.Decode[catalog.Dataset](nodes[4*i]); err != nil {
 			return nil, err
 		}
-		if t.memory, err = catalog.Decode[tableMemory](nodes[3*i+1]); err != nil {
+		if t.memory, err = catalog.Decode[tableMemory](nodes[4*i+1]); err != nil {
 			return nil, err
 		}
 		t.Name, found[i] = name, t

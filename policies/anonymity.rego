@@ -35,6 +35,7 @@ violations contains group_violation("k-anonymity", reason, "generalize further")
 
 violations contains violation_at("k-anonymity", name, path(column, "quasi"), reason, "drop the column") if {
 	measuring
+	has_rows
 	some name in group_columns
 	not name in measured(["group_columns"], [])
 	column := object.get(columns, name, {"name": name})
@@ -43,6 +44,7 @@ violations contains violation_at("k-anonymity", name, path(column, "quasi"), rea
 
 violations contains violation_at("k-anonymity", column.name, path(column, worst_class(column)), reason, fix) if {
 	measuring
+	has_rows
 	some measure in input.anonymize.aggregate.measures
 	column := columns[measure.column]
 	restricted(column)
@@ -60,13 +62,6 @@ violations contains violation("k-anonymity", reason, "run its step again") if {
 	reason := sprintf("the erasure would leave %s with a group that is too small or too alike", [input.object])
 }
 
-still_anonymous if {
-	measured(["smallest_group"], 0) >= input.anonymize.k
-	every found in measured(["diversity"], {}) {
-		found >= input.anonymize.l
-	}
-}
-
 violations contains group_violation("suppression", reason, suppression_fix) if {
 	measuring
 	withheld := measured(["withheld_rows"], 1)
@@ -78,6 +73,13 @@ violations contains group_violation("suppression", reason, suppression_fix) if {
 		"%v of %v rows are in groups too small or too alike to release, and max_suppression is %v",
 		[withheld, total, input.anonymize.max_suppression],
 	)
+}
+
+still_anonymous if {
+	measured(["smallest_group"], 0) >= input.anonymize.k
+	every found in measured(["diversity"], {}) {
+		found >= input.anonymize.l
+	}
 }
 
 suppression_fix := sprintf("generalize or drop %s, or raise `max_suppression`", [concat(", ", group_columns)]) if {

@@ -4,7 +4,8 @@ test_a_command_needs_the_operators_leave if {
 	running := {"step": {"command": "python3", "origin": "files"}}
 	denials([step([amount]), running]) == {"command"}
 	allowed([step([amount]), running]) with data.settings.allow_commands as true
-	denials([step([amount]), running, {"step": {"origin": "api"}}]) == {"command"} with data.settings.allow_commands as true
+	submitted := {"step": {"origin": "api"}}
+	denials([step([amount]), running, submitted]) == {"command"} with data.settings.allow_commands as true
 }
 
 test_a_view_of_protected_data_is_protected if {

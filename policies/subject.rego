@@ -24,8 +24,8 @@ violations contains violation_at("subject", column.name, path(column, class), re
 	subject := columns[input.anonymize.subject]
 	subject.subject
 	some column in about_subjects
-	class := [class | some class in ["sensitive", "quasi"]; class in column.classes][0]
 	object.get(column, "person", 0) != object.get(subject, "person", 0)
+	class := [class | some class in ["sensitive", "quasi"]; class in column.classes][0]
 	reason := sprintf("%s is %s, and %s", [column.name, class_words[class], whose(column, subject)])
 }
 
@@ -44,7 +44,7 @@ whose(column, subject) := sprintf("is made of several people's values, so it is 
 	column.person < 0
 } else := sprintf("comes from a row that may be another person's than %s's", [subject.name])
 
-ownership_fix := "join on the subject or a declared `references`, group or partition by the subject, or leave the column out"
+ownership_fix := "join on the subject or its `references`, group or partition by the subject, or leave the column out"
 
 subject_fix := sprintf("set `subject` to one of: %s", [concat(", ", subject_columns)]) if {
 	count(subject_columns) > 0

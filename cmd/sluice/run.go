@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -43,6 +44,7 @@ func (a *app) checked(report executor.Report, err error) error {
 
 func (a *app) runCommand() *cobra.Command {
 	var o executor.RunOptions
+	var follow bool
 	watch := func(args []string) *runView {
 		o.Pipeline = optional(args)
 		return a.watch(&o)
@@ -55,9 +57,21 @@ func (a *app) runCommand() *cobra.Command {
 		RunE: a.either(func(args []string) action {
 			return func(ctx context.Context, p *executor.Project, who policy.Principal) error {
 				view := watch(args)
-				return view.finish(p.Run(ctx, who, o))
+				report, err := p.Run(ctx, who, o)
+				if !follow || err != nil {
+					return view.finish(report, err)
+				}
+				if a.json {
+					a.out.json(report)
+					o.Done = func(step executor.StepReport) { a.out.json(step) }
+				}
+				p.Follow(ctx, who, o)
+				return nil
 			}
 		}, func(ctx context.Context, c *client.Client, args []string) error {
+			if follow {
+				return fault.Invalidf("a server follows its streams and triggers by itself; leave out --follow")
+			}
 			view := watch(args)
 			return view.finish(runOnServer(ctx, c, o))
 		}),
@@ -65,6 +79,8 @@ func (a *app) runCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&o.Resume, "resume", false, "pass over the steps that passed in the last run, if that failed")
 	cmd.Flags().BoolVar(&o.Full, "full", false, "also run unchanged steps; nothing is appended twice")
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "measure and judge, but commit nothing")
+	cmd.Flags().BoolVar(&follow, "follow", false, "go on with streams and triggers until interrupted")
+	cmd.MarkFlagsMutuallyExclusive("follow", "dry-run")
 	return cmd
 }
 

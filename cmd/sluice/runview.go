@@ -67,6 +67,9 @@ func (v *runView) done(step executor.StepReport) {
 	} else if step.Status == executor.OK && !v.check {
 		text += fmt.Sprintf(": %s in %.2fs", count(step.Rows, "row"), step.Seconds)
 	}
+	if step.Late > 0 {
+		text += fmt.Sprintf("; %s came too late", count(step.Late, "row"))
+	}
 	v.out.line("%s", text)
 	if step.Anonymity != nil && step.Status == executor.OK {
 		v.out.line("    measured: %s", describeAnonymity(step.Anonymity))

@@ -21,6 +21,7 @@ const (
 	Unconditional               // the caller must say which copy it has
 	Limit                       // the request would take more than it may
 	Data                        // the SQL is valid, and fails on the values that it meets
+	Busy                        // there is no room now, and will be later
 )
 
 type kinded struct {

@@ -32,6 +32,7 @@ func (b *builder) build(documents []document) {
 		b.addTable(f)
 	}
 	roles := p.knownRoles()
+	b.setKafka(root.get("kafka"))
 	for _, f := range b.section(documents, "sources", "source") {
 		b.addSource(f)
 		b.setKind(p.Sources[f.key], f.value)

@@ -41,6 +41,7 @@ type Project struct {
 	Catalog     string
 	OpenLineage OpenLineage
 	OIDC        *OIDC
+	Kafka       Kafka
 
 	templates map[string]*node
 }
@@ -108,7 +109,9 @@ type Source struct {
 	// Of is the kind of person whom a row is about, if that is not its first subject.
 	Of      string
 	OnErase OnErase
-	At      Position `json:"-"`
+	// Stream is set for a source of messages.
+	Stream *Stream
+	At     Position `json:"-"`
 }
 
 // SourceColumn is what a source declares about a column. Any part may be empty.
@@ -156,6 +159,7 @@ type Step struct {
 	Shared     bool
 	Retries    int
 	RetryDelay time.Duration
+	Streaming  `json:"-"`
 	Submitted  bool
 	At         Position `json:"-"`
 }

@@ -21,8 +21,8 @@ func (b *builder) addSource(f field) {
 		OnErase:         onErase(n),
 		At:              f.at,
 	}
-	b.project.Sources[f.key] = source
 	source.Dialect = b.dialect(f)
+	b.project.Sources[f.key], source.Stream = source, b.stream(n)
 	if !sourceName.MatchString(f.key) || len(f.key) > maxNameBytes {
 		b.add(f.at, "%q is not a valid source name; use up to %d bytes of letters, digits, _ and -", f.key, maxNameBytes)
 	}

@@ -33,6 +33,9 @@ func (b *builder) steps(n *node, pipeline string) (steps []*Step) {
 		if slices.ContainsFunc(step.Expectations, func(e Expectation) bool { return e.Action == "quarantine" }) {
 			steps = append(steps, b.quarantine(step))
 		}
+		if step.Streamed && step.From != "" {
+			steps = append(steps, b.deadLetters(step))
+		}
 	}
 	for _, step := range steps {
 		if len(steps) > 1 {
@@ -69,8 +72,11 @@ func (b *builder) checkInput(n *node, step *Step) {
 
 const quarantineSuffix = "_quarantine"
 
-// Main returns the step's table or, for a quarantine, the one whose rows it takes.
+// Main returns the step's table or, for a quarantine or dead letters, the one whose rows it takes.
 func (s *Step) Main() string {
+	if s.DeadLetters {
+		return strings.TrimSuffix(s.To, deadLetterSuffix)
+	}
 	if s.Quarantine {
 		return strings.TrimSuffix(s.To, quarantineSuffix)
 	}
@@ -135,6 +141,7 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 	for _, w := range either("waivers").list() {
 		step.Waivers = append(step.Waivers, b.waiver(w))
 	}
+	b.streaming(step, either)
 	return step
 }
 

@@ -23,6 +23,7 @@ var columnTypes = []struct {
 	{"TIMESTAMP", []string{"timestamp", "datetime"}},
 	{"TIMESTAMP WITH TIME ZONE", []string{"timestamptz", "timestamp with time zone"}},
 	{"UUID", []string{"uuid"}},
+	{"BLOB", []string{"blob", "binary"}},
 }
 
 var decimalType = regexp.MustCompile(`^(?:decimal|numeric) ?\( ?(\d{1,4}) ?(?:, ?(\d{1,4}) ?)?\)$`)

@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"fmt"
 	"path"
 	"strconv"
 	"strings"
@@ -26,6 +27,12 @@ func (f DataFile) Written() time.Time {
 	stamp, _, _ := strings.Cut(path.Base(f.Location), "-")
 	millis, _ := strconv.ParseInt(stamp, 10, 64)
 	return time.UnixMilli(millis)
+}
+
+// Versions returns the first and the last version of its table that brought rows of the file.
+func (f DataFile) Versions() (first, last int64) {
+	_, _ = fmt.Sscanf(path.Base(f.Location), "%d-v%d-v%d-", new(int64), &first, &last) // a file without them is older than any
+	return first, last
 }
 
 func (f DataFile) toIceberg(statistics bool) (iceberg.DataFile, error) {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -34,6 +35,8 @@ type Options struct {
 	FileBytes int64
 	// Written is when the rows of new files were first written, if that is not now.
 	Written time.Time
+	// First and Last are the versions of the table that brought those rows.
+	First, Last int64
 }
 
 // Draft is a version that is being written. All its files have names of their own, so drafts never collide.
@@ -72,8 +75,21 @@ func Begin(ctx context.Context, store storage.Store, o Options) (*Draft, error) 
 // Schema gives the names, types and field ids that the data files must have.
 func (d *Draft) Schema() *iceberg.Schema { return d.schema }
 
-// WrittenAt changes Options.Written for the files that follow.
-func (d *Draft) WrittenAt(t time.Time) { d.options.Written = t }
+// InPlaceOf gives the files that follow the time and the versions of those whose rows they take over.
+func (d *Draft) InPlaceOf(files []DataFile) {
+	o := &d.options
+	o.Written, o.First, o.Last = time.Now(), math.MaxInt64, 0
+	for _, f := range files {
+		first, last := f.Versions()
+		if o.First, o.Last = min(o.First, first), max(o.Last, last); f.Written().Before(o.Written) {
+			o.Written = f.Written()
+		}
+	}
+}
+
+func (d *Draft) dataFilePattern() string {
+	return fmt.Sprintf("data/%d-v%d-v%d-%%s.parquet", d.options.Written.UnixMilli(), d.options.First, d.options.Last)
+}
 
 // PartitionBy says how the rows must be divided among files.
 func (d *Draft) PartitionBy() []catalog.Partition { return d.options.PartitionBy }

@@ -63,8 +63,8 @@ func trailer(footerLength int) []byte {
 func dropFirstColumn(footer *metadata.FileMetaData) {
 	*footer.FileMetaData.Schema[0].NumChildren--
 	footer.FileMetaData.Schema = slices.Delete(footer.FileMetaData.Schema, 1, 2)
-	if len(footer.FileMetaData.ColumnOrders) > 0 {
-		footer.FileMetaData.ColumnOrders = footer.FileMetaData.ColumnOrders[1:]
+	if len(footer.ColumnOrders) > 0 {
+		footer.ColumnOrders = footer.ColumnOrders[1:]
 	}
 	for _, group := range footer.RowGroups {
 		group.TotalByteSize -= group.Columns[0].MetaData.TotalUncompressedSize

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"math/rand/v2"
 )
@@ -97,7 +96,7 @@ func (s *splitter) copyPages(ctx context.Context) error {
 
 func (s *splitter) beginRowGroup(ctx context.Context) error {
 	if len(s.parts) == 0 || s.parts[len(s.parts)-1].size >= s.draft.options.FileBytes {
-		location := s.draft.newLocation(fmt.Sprintf("data/%d-%%s.parquet", s.draft.options.Written.UnixMilli()))
+		location := s.draft.newLocation(s.draft.dataFilePattern())
 		file, err := s.draft.store.Create(ctx, location)
 		if err != nil {
 			return err

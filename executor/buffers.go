@@ -1,0 +1,101 @@
+package executor
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/erasure"
+	"github.com/sluice-data/sluice/executor/internal/stream"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Receipt says that messages are on disk.
+type Receipt struct {
+	Accepted int `json:"accepted"`
+	// FirstOffset is the _offset that the first of them has in tables.
+	FirstOffset int64 `json:"first_offset"`
+}
+
+// Send puts messages, one on each line, into a source's buffer. It takes all of them or none.
+func (p *Project) Send(ctx context.Context, who policy.Principal, name string, text []byte) (Receipt, error) {
+	var lines [][]byte
+	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\uFEFF"))) {
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			lines = append(lines, line)
+		}
+	}
+	receipt := Receipt{Accepted: len(lines)}
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	for {
+		err := p.service.Apply(ctx, policy.Input{Action: "send_events", Principal: who, Object: "source." + strings.ToLower(name)}, func(change *catalog.Change) (err error) {
+			source := p.definition.Sources[name]
+			if source == nil || source.Stream == nil || !source.Stream.HTTP {
+				return fault.New(fault.NotFound, "no source %q takes messages; declare it with `http: true`", name)
+			}
+			*change, receipt.FirstOffset, err = p.buffer(name).Append(ctx, lines, source.Stream.BufferBytes)
+			return err
+		})
+		if !errors.Is(err, catalog.ErrConflict) {
+			return receipt, err
+		}
+	}
+}
+
+// trimBuffer deletes the messages that all steps of the project's files have committed.
+func (p *Project) trimBuffer(ctx context.Context, source *definition.Source) error {
+	done := int64(-1)
+	for _, step := range p.definition.Steps() {
+		if step.From != source.Name || step.Main() != step.To {
+			continue
+		}
+		current, err := p.readTables(ctx, step.To)
+		if err != nil {
+			return err
+		}
+		own, _ := current[0].as(p.newTask(ctx, nil, step).writer(), step.Shared)
+		if offset := own.memory.offsets(source)[stream.BufferPartition]; done < 0 || offset < done {
+			done = offset
+		}
+	}
+	return p.buffer(source.Name).Trim(ctx, done)
+}
+
+// purgeBuffers takes the person's messages out of those that still wait to be loaded.
+func (e *erasing) purgeBuffers(ctx context.Context) error {
+	key, err := e.erasureKey(ctx)
+	if err != nil {
+		return err
+	}
+	for _, source := range e.definition.Sources {
+		if source.Stream == nil || !source.Stream.HTTP || cmp.Or(source.OnErase.Action, definition.Delete) != definition.Delete {
+			continue // the load redacts or retains them
+		}
+		declared := catalog.Relation{Name: sourceID(source)}
+		declared.Columns, _ = messageColumns(source)
+		labelSource(&declared, source, nil, true)
+		for i := range declared.Columns {
+			declared.Columns[i].Person = max(declared.Columns[i].Person, 1)
+		}
+		for _, h := range erasure.Handles(declared) {
+			if !erasure.IsKey(h.Column) || h.Mentioned {
+				continue
+			}
+			field := stream.FieldIn(h.Name)
+			theirs := func(message []byte) bool {
+				return slices.Contains(e.found[h.Domain], erasure.Digest(key, h.Domain+"\n"+field(message)))
+			}
+			if err := e.buffer(source.Name).Remove(ctx, theirs, func(change catalog.Change) error { return e.record(ctx, change) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

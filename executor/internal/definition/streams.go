@@ -1,0 +1,159 @@
+package definition
+
+import (
+	"time"
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// Kafka says where the brokers are. SASL is a mechanism, or "".
+type Kafka struct {
+	Brokers      []string
+	TLS          bool
+	CAFile, SASL string
+}
+
+// Stream says where a source's messages arrive: in a topic, over HTTP, or both.
+type Stream struct {
+	Topic string
+	HTTP  bool
+	// BufferBytes is how much may wait in the HTTP buffer.
+	BufferBytes int64
+}
+
+// Trigger says when a step runs by itself. A stream step has Every and Rows; a batch step one of Every, Cron and After.
+type Trigger struct {
+	Every time.Duration
+	Rows  int64
+	Cron  cron.Schedule
+	After []string // tables
+}
+
+// Set reports whether the step has a trigger.
+func (t Trigger) Set() bool { return t.Every > 0 || t.Rows > 0 || t.Cron != nil || t.After != nil }
+
+// Window has a stream step see whole stretches of event time.
+type Window struct {
+	Time            string
+	Size, Watermark time.Duration
+	// Update is set if a window is seen whenever it grows, and not once when it closes.
+	Update bool
+}
+
+// Streaming is what a step says about time.
+type Streaming struct {
+	// Streamed is set if the step takes only what is new: its source's messages, or the rows of the table StreamOf.
+	Streamed bool
+	StreamOf string
+	Trigger  Trigger
+	Window   *Window
+	// DeadLetters is set for the step that writes the messages which another one cannot read.
+	DeadLetters bool
+}
+
+const deadLetterSuffix = "_dead_letters"
+
+func (b *builder) setKafka(n *node) {
+	k := Kafka{Brokers: n.get("brokers").textsOrOne(), CAFile: n.get("ca_file").text(), SASL: n.get("sasl").text()}
+	k.TLS = valueOr(n.get("tls"), k.CAFile != "")
+	if k.CAFile != "" && !k.TLS {
+		b.add(n.at, "a ca_file is for TLS; remove it, or `tls: false`")
+	}
+	b.project.Kafka = k
+}
+
+func (b *builder) stream(n *node) *Stream {
+	s := &Stream{Topic: n.get("topic").text(), HTTP: valueOr(n.get("http"), false), BufferBytes: int64(valueOr(n.get("buffer_mb"), 256.0) * (1 << 20))}
+	switch {
+	case n.get("topic") == nil && n.get("http") == nil:
+		return nil
+	case n.get("file") != nil || n.get("one_row_per_person") != nil:
+		b.add(n.at, "a source of messages takes no file or one_row_per_person")
+	case s.Topic != "" && len(b.project.Kafka.Brokers) == 0:
+		b.add(n.get("topic").at, "a topic needs brokers; add `kafka: {brokers: [HOST:PORT]}` to sluice.yaml")
+	}
+	return s
+}
+
+// interval is a span that may also be shorter than a second.
+func (b *builder) interval(n *node) time.Duration {
+	if length, err := time.ParseDuration(n.text()); err == nil && length >= 0 {
+		return length
+	}
+	return b.span(n)
+}
+
+// streaming reads a step's stream, trigger and window. It comes last, since it changes the step's defaults.
+func (b *builder) streaming(step *Step, either func(string) *node) {
+	n, source := either("stream"), b.project.Sources[step.From]
+	if n.text() != "" {
+		step.StreamOf = b.tableName(n.text(), n.at)
+	}
+	messages := source != nil && source.Stream != nil
+	step.Streamed, step.Trigger = messages || n.text() != "" || valueOr(n, false), b.trigger(either("trigger"))
+	if w := either("window"); w != nil {
+		step.Window = &Window{w.get("time").text(), b.interval(w.get("size")), b.interval(w.get("watermark")), w.get("output").text() == "update"}
+	}
+	t, w := step.Trigger, step.Window
+	if !step.Streamed {
+		if t.Rows > 0 || w != nil {
+			b.add(step.At, "a window, and a trigger by rows, are for streams; add `stream: true`")
+		} else if len(either("trigger").entries()) > 1 {
+			b.add(step.At, "a batch step's trigger takes one of every, cron and after")
+		}
+		return
+	}
+	if either("mode") == nil {
+		if step.Mode = "append"; len(step.Merge.Key) > 0 {
+			step.Mode = "merge"
+		}
+	}
+	if step.Anonymize != nil && either("anonymize").get("max_suppression") == nil {
+		step.Anonymize.MaxSuppression = 1 // a quiet window must not stop the stream
+	}
+	switch {
+	case !messages && step.SQL == "":
+		b.add(step.At, "only messages and sql can be streamed; load files with `mode: append`, and stream that table")
+	case messages && n != nil && !valueOr(n, false):
+		b.add(n.at, "a source of messages is always a stream; leave out `stream`")
+	case !step.Adds():
+		b.add(step.At, "a stream adds to its table; leave out `mode`, or use append or merge")
+	case t.Cron != nil || t.After != nil:
+		b.add(step.At, "a stream's trigger takes every and rows")
+	case w != nil && (messages || w.Size < time.Millisecond):
+		b.add(step.At, "a window lies over a table and has a size, as in `sql: ..., window: {time: seen, size: 1m}`")
+	case w != nil && w.Update && (step.Mode != "merge" || step.Anonymize != nil):
+		b.add(step.At, "`output: update` needs the `key` of a result row, and cannot be anonymized, since each update would show who was added")
+	case w == nil && step.Anonymize != nil && step.Area == catalog.Open:
+		b.add(step.At, "a stream is released window by window, so that its groups can fill; load it into a protected table, and give this step a `window`")
+	}
+}
+
+func (b *builder) trigger(n *node) Trigger {
+	t := Trigger{Every: b.interval(n.get("every")), Rows: int64(n.get("rows").number())}
+	if spec := n.get("cron"); spec != nil {
+		var err error
+		if t.Cron, err = cron.ParseStandard(spec.text()); err != nil {
+			b.add(spec.at, "%v; write minute, hour, day, month and weekday, as in \"30 2 * * *\"", err)
+		}
+	}
+	for _, table := range n.get("after").oneOrMany() {
+		t.After = append(t.After, b.tableName(table.text(), table.at))
+	}
+	return t
+}
+
+// deadLetters returns the step for the messages that another one cannot read.
+func (b *builder) deadLetters(of *Step) *Step {
+	step := &Step{
+		Name: of.Name + " (dead letters)", Pipeline: of.Pipeline, From: of.From, To: of.To + deadLetterSuffix, Area: of.Area, Mode: "append",
+		Guarded: true, Streaming: Streaming{Streamed: true, DeadLetters: true}, Submitted: of.Submitted, At: of.At,
+	}
+	if _, own := b.project.Tables[step.To]; !own {
+		settings := b.project.Tables[of.To]
+		b.project.Tables[step.To] = Table{Readers: settings.Readers, OnErase: settings.OnErase, Retention: Retention{Keep: settings.Retention.Keep}}
+	}
+	return step
+}

@@ -1,0 +1,67 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"golang.org/x/sync/errgroup"
+)
+
+type pending struct{ files Store }
+
+type pendingKey struct{}
+
+// Defer returns a context under which a Deferring store keeps new files in memory,
+// so that a micro-batch passes its zones there and is synced all at once.
+func Defer(ctx context.Context) context.Context {
+	return context.WithValue(ctx, pendingKey{}, pending{Memory()})
+}
+
+// Flush writes the context's pending files, if it has any, durably.
+func Flush(ctx context.Context, to Store) error {
+	p, deferred := ctx.Value(pendingKey{}).(pending)
+	if !deferred {
+		return nil
+	}
+	entries, err := p.files.List(ctx, to.Root())
+	var group errgroup.Group
+	group.SetLimit(16)
+	direct := context.WithValue(ctx, pendingKey{}, nil)
+	for _, entry := range entries {
+		group.Go(func() error {
+			content, err := ReadFile(ctx, p.files, entry.Location)
+			return cmp.Or(err, WriteFile(direct, to, entry.Location, content), p.files.Remove(ctx, entry.Location))
+		})
+	}
+	return errors.Join(err, group.Wait())
+}
+
+// Deferring returns a store that heeds Defer.
+func Deferring(s Store) Store { return deferring{s} }
+
+type deferring struct{ Store }
+
+func (d deferring) Create(ctx context.Context, location string) (io.WriteCloser, error) {
+	if p, deferred := ctx.Value(pendingKey{}).(pending); deferred {
+		return p.files.Create(ctx, location)
+	}
+	return d.Store.Create(ctx, location)
+}
+
+func (d deferring) Open(ctx context.Context, location string) (File, error) {
+	if p, deferred := ctx.Value(pendingKey{}).(pending); deferred {
+		if file, err := p.files.Open(ctx, location); err == nil {
+			return file, nil
+		}
+	}
+	return d.Store.Open(ctx, location)
+}
+
+func (d deferring) Remove(ctx context.Context, location string) error {
+	if p, deferred := ctx.Value(pendingKey{}).(pending); deferred {
+		_ = p.files.Remove(ctx, location) // memory does not fail
+	}
+	return d.Store.Remove(ctx, location)
+}

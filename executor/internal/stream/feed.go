@@ -1,0 +1,91 @@
+// Package stream takes messages from Kafka and from the HTTP buffer, and makes rows of them.
+package stream
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// Offsets holds, by partition, the offset of the next message to read.
+type Offsets map[int32]int64
+
+// Message is one message of a partition.
+type Message struct {
+	Partition int32
+	Offset    int64
+	Time      time.Time
+	// Value is nil for a message that was erased, or that Kafka calls a tombstone.
+	Value []byte
+	// Metadata is a JSON object, or nil.
+	Metadata []byte
+}
+
+// Feed is an ordered supply of messages that can be read again. It is not safe for concurrent use.
+type Feed interface {
+	// Read adds the messages from the batch's offsets on, until it is full. With all, it waits
+	// for those that exist now; otherwise it takes those at hand.
+	Read(ctx context.Context, b *Batch, all bool) error
+	// Lag returns about how many messages follow the offsets.
+	Lag(ctx context.Context, from Offsets) (int64, error)
+	Close() error
+}
+
+const maxBatchBytes = 64 << 20
+
+// Batch is the messages of one micro-batch.
+type Batch struct {
+	Messages []Message
+	// Next starts as the offsets to read from, and ends as those after the messages.
+	Next  Offsets
+	Limit int
+	Notes []string
+	bytes int
+}
+
+// Full reports whether the batch takes no more.
+func (b *Batch) Full() bool { return len(b.Messages) >= b.Limit || b.bytes >= maxBatchBytes }
+
+func (b *Batch) add(m Message) {
+	if b.Next[m.Partition] = m.Offset + 1; m.Value != nil {
+		b.Messages, b.bytes = append(b.Messages, m), b.bytes+len(m.Value)
+	}
+}
+
+type row struct {
+	Partition int32  `parquet:"part"`
+	Offset    int64  `parquet:"place,delta"`
+	Time      int64  `parquet:"micros,delta"`
+	Value     []byte `parquet:"body,plain"`
+	Metadata  []byte `parquet:"metadata,plain"`
+}
+
+// RawColumns are those of Parquet.
+var RawColumns = []catalog.Column{
+	{Name: "part", Type: "INTEGER"}, {Name: "place", Type: "BIGINT"}, {Name: "micros", Type: "BIGINT"}, {Name: "body", Type: "BLOB"}, {Name: "metadata", Type: "BLOB"},
+}
+
+// Parquet returns the messages as they are, in row groups that the engine can share out.
+func (b *Batch) Parquet() ([]byte, error) {
+	content := bytes.NewBuffer(make([]byte, 0, b.bytes+16*len(b.Messages)+1024))
+	w := parquet.NewGenericWriter[row](content, parquet.SkipPageBounds("body"), parquet.SkipPageBounds("metadata"))
+	var rows []row
+	for group := range slices.Chunk(b.Messages, 16384) {
+		rows = rows[:0]
+		for _, m := range group {
+			rows = append(rows, row{m.Partition, m.Offset, m.Time.UnixMicro(), m.Value, m.Metadata})
+		}
+		if _, err := w.Write(rows); cmp.Or(err, w.Flush()) != nil {
+			return nil, errors.New("the messages cannot be encoded")
+		}
+	}
+	err := w.Close()
+	return content.Bytes(), err
+}

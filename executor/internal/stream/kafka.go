@@ -1,0 +1,70 @@
+package stream
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/xdg-go/scram"
+
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// Connect opens a client of the project's brokers. Its credentials come from the environment.
+func Connect(k definition.Kafka, dir string) (sarama.Client, error) {
+	c := sarama.NewConfig()
+	c.ClientID, c.Version, c.Net.DialTimeout, c.ChannelBufferSize = "sluice", sarama.V3_0_0_0, 5*time.Second, 16384
+	c.Metadata.Full, c.Metadata.AllowAutoTopicCreation, c.Metadata.RefreshFrequency = false, false, 30*time.Second
+	c.Consumer.IsolationLevel, c.Consumer.Retry.Backoff = sarama.ReadCommitted, 250*time.Millisecond
+	c.Producer.RequiredAcks, c.Producer.Return.Successes, c.Producer.Retry.Max = sarama.WaitForAll, true, 10
+	if c.Net.TLS.Enable = k.TLS; k.TLS {
+		c.Net.TLS.Config = &tls.Config{MinVersion: tls.VersionTLS12}
+	}
+	if k.CAFile != "" {
+		if !filepath.IsAbs(k.CAFile) {
+			k.CAFile = filepath.Join(dir, k.CAFile)
+		}
+		pem, err := os.ReadFile(k.CAFile)
+		if c.Net.TLS.Config.RootCAs = x509.NewCertPool(); err != nil || !c.Net.TLS.Config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fault.Invalidf("%s cannot be read as PEM certificates; correct kafka's ca_file", k.CAFile)
+		}
+	}
+	if sasl := &c.Net.SASL; k.SASL != "" {
+		sasl.Enable, sasl.Mechanism = true, sarama.SASLMechanism(strings.ToUpper(k.SASL))
+		if sasl.User, sasl.Password = os.Getenv("SLUICE_KAFKA_USER"), os.Getenv("SLUICE_KAFKA_PASSWORD"); sasl.User == "" || sasl.Password == "" {
+			return nil, fault.Invalidf("kafka has sasl; set SLUICE_KAFKA_USER and SLUICE_KAFKA_PASSWORD")
+		}
+		hash := map[string]scram.HashGeneratorFcn{"scram-sha-256": scram.SHA256, "scram-sha-512": scram.SHA512}[k.SASL]
+		sasl.SCRAMClientGeneratorFunc = func() sarama.SCRAMClient { return &scramClient{hash: hash} }
+	}
+	client, err := sarama.NewClient(k.Brokers, c)
+	if err != nil {
+		return nil, unreachable(err)
+	}
+	return client, nil
+}
+
+func unreachable(err error) error {
+	return fmt.Errorf("the Kafka brokers cannot be used (%w); check `kafka` in the definition, and that they are up", err)
+}
+
+type scramClient struct {
+	hash scram.HashGeneratorFcn
+	*scram.ClientConversation
+}
+
+func (s *scramClient) Begin(user, password, as string) error {
+	client, err := s.hash.NewClient(user, password, as)
+	if err != nil {
+		return errors.New("the Kafka user or password has characters that SCRAM does not take")
+	}
+	s.ClientConversation = client.NewConversation()
+	return nil
+}

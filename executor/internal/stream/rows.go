@@ -1,0 +1,126 @@
+package stream
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+// The columns that every row of a stream has.
+const (
+	Extra    = "_extra"
+	Metadata = "_metadata"
+	// MessageColumn and Reason are a dead letter's.
+	MessageColumn = "_message"
+	Reason        = "_reason"
+)
+
+// Envelope says where and when a message arrived.
+var Envelope = []catalog.Column{
+	{Name: "_partition", Type: "INTEGER"}, {Name: "_offset", Type: "BIGINT"}, {Name: "_received", Type: "TIMESTAMP WITH TIME ZONE"},
+}
+
+const envelope = "part AS _partition, place AS _offset, make_timestamptz(micros) AS _received"
+
+// Reading says how messages become rows.
+type Reading struct {
+	// Fields are the columns that come from the message's own fields.
+	Fields []catalog.Column
+	// Via is added to each message's metadata.
+	Via string
+}
+
+func path(field string) string {
+	return sqltext.String("/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(field))
+}
+
+// Parsed returns SQL for each raw message with its fields and, if it cannot be read, a reason that quotes no value.
+func (r Reading) Parsed(raw string) string {
+	paths, values, reasons := []string{"'/\x01'"}, "", ""
+	for i, c := range r.Fields {
+		text := fmt.Sprintf("texts[%d]", i+2)
+		paths, values = append(paths, path(c.Name)), values+fmt.Sprintf(", %s AS v%d", converted(text, c.Type), i)
+		if c.Type != "VARCHAR" {
+			reasons += fmt.Sprintf(" WHEN v%d IS NULL AND %s <> '' THEN %s", i, text, sqltext.String(c.Name+" is not of the type "+c.Type))
+		}
+	}
+	return fmt.Sprintf(`SELECT * EXCLUDE (texts), CASE WHEN document IS NULL THEN 'it is not a JSON object in UTF-8'%s END AS reason FROM (
+		SELECT *%s FROM (SELECT *, json_extract_string(document, [%s]) AS texts FROM (
+			SELECT * EXCLUDE (text), CASE WHEN json_valid(text) AND starts_with(ltrim(text, e' \t\r\n'), '{') THEN text END AS document
+			FROM (SELECT *, try(decode(body)) AS text FROM %s))))`, reasons, values, strings.Join(paths, ", "), raw)
+}
+
+// converted is NULL for a text that the type would change.
+func converted(text, duckType string) string {
+	cast := fmt.Sprintf("TRY_CAST(%s AS %s)", text, duckType)
+	number := fmt.Sprintf("TRY_CAST(%s AS DOUBLE)", text)
+	switch {
+	case duckType == "VARCHAR":
+		return text
+	case duckType == "BIGINT" || strings.HasPrefix(duckType, "DECIMAL"):
+		return fmt.Sprintf("CASE WHEN CAST(%s AS DOUBLE) = %s THEN %[1]s END", cast, number)
+	case duckType == "BLOB":
+		return fmt.Sprintf(`try(from_base64(regexp_replace(%s, '^data:[^,]*,|\s', '', 'g')))`, text)
+	case strings.HasPrefix(duckType, "TIMESTAMP"):
+		// An epoch's size tells its unit: seconds, or milli-, micro- or nanoseconds.
+		micros := fmt.Sprintf("%[1]s * CASE WHEN abs(%[1]s) < 1e11 THEN 1e6 WHEN abs(%[1]s) < 1e14 THEN 1e3 WHEN abs(%[1]s) < 1e17 THEN 1 ELSE 1e-3 END", number)
+		return fmt.Sprintf("CAST(CASE WHEN %s IS NULL THEN TRY_CAST(%s AS TIMESTAMPTZ) ELSE try(make_timestamptz(CAST(%s AS BIGINT))) END AS %s)", number, text, micros, duckType)
+	}
+	return cast
+}
+
+// Rows returns SQL for the rows of the parsed messages that could be read.
+func (r Reading) Rows(parsed string) string {
+	selected, declared := "", map[string]any{}
+	for i, c := range r.Fields {
+		selected, declared[c.Name] = selected+fmt.Sprintf("v%d AS %s, ", i, sqltext.Name(c.Name)), nil
+	}
+	declared[Metadata] = nil
+	removal, _ := json.Marshal(declared) // strings always encode
+	// What a sender has in _metadata is kept, and each Sluice on the way adds itself to its "via".
+	plain := fmt.Sprintf("json_object('via', [%s])", sqltext.String(r.Via))
+	sent := "CASE json_type(document, '/_metadata') WHEN 'OBJECT' THEN json_extract(document, '/_metadata') ELSE '{}' END"
+	metadata := fmt.Sprintf(`CASE WHEN octet_length(metadata) = 0 AND NOT contains(document, '"_metadata"') THEN %s::VARCHAR ELSE
+		json_merge_patch(%s, coalesce(nullif(decode(metadata), ''), '{}'), json_object('via', list_append(coalesce(json_extract_string(document, '$._metadata.via[*]'), []), %s)))::VARCHAR END`,
+		plain, sent, sqltext.String(r.Via))
+	return fmt.Sprintf("SELECT %snullif(json_merge_patch(document, %s)::VARCHAR, '{}') AS %s, %s AS %s, %s FROM %s WHERE reason IS NULL",
+		selected, sqltext.String(string(removal)), Extra, metadata, Metadata, envelope, parsed)
+}
+
+// fieldPattern finds a field's value in what may not be JSON. Go and DuckDB read it alike.
+func fieldPattern(name string) string {
+	return `"` + regexp.QuoteMeta(name) + `"\s*:\s*(?:"([^"]*)|([^\s,}]*))`
+}
+
+// FieldIn returns a function that finds a field's value in a message, as DeadLetters does.
+func FieldIn(name string) func(message []byte) string {
+	pattern := regexp.MustCompile(fieldPattern(name))
+	return func(message []byte) string {
+		var fields map[string]json.RawMessage
+		var text string
+		if json.Unmarshal(message, &fields) == nil && json.Unmarshal(fields[name], &text) == nil {
+			return text
+		}
+		if found := pattern.FindSubmatch(message); found != nil {
+			return string(found[1]) + string(found[2])
+		}
+		return ""
+	}
+}
+
+// DeadLetters returns SQL for the messages that could not be read, with the keys that can be made out in them.
+func (r Reading) DeadLetters(parsed string, keys []string) string {
+	const text = "coalesce(try(decode(body)), body::VARCHAR)"
+	selected := ""
+	for _, name := range keys {
+		found := func(group int) string {
+			return fmt.Sprintf("regexp_extract(%s, %s, %d)", text, sqltext.String(fieldPattern(name)), group)
+		}
+		selected += fmt.Sprintf("coalesce(json_extract_string(document, %s), nullif(%s || %s, '')) AS %s, ", path(name), found(1), found(2), sqltext.Name(name))
+	}
+	return fmt.Sprintf("SELECT %s%s AS %s, reason AS %s, %s FROM %s WHERE reason IS NOT NULL", selected, text, MessageColumn, Reason, envelope, parsed)
+}

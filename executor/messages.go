@@ -1,0 +1,147 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/erasure"
+	"github.com/sluice-data/sluice/executor/internal/stream"
+	"github.com/sluice-data/sluice/lineage"
+)
+
+const (
+	maxBatchMessages = 100_000
+	// What a session calls a micro-batch's messages: as they came, and with their fields.
+	rawMessages    = "sluice_stream.messages"
+	parsedMessages = "parsed"
+)
+
+// messages is the part of a plan that reads a source's micro-batch. A step shares it with its quarantine and its dead letters.
+type messages struct {
+	stream.Batch
+	reading  stream.Reading
+	rejected int64
+}
+
+func (s *state) buffer(source string) stream.Buffer {
+	return stream.Buffer{Store: s.store, Source: strings.ToLower(source), Encrypt: s.encrypt, Decrypt: s.decrypt}
+}
+
+// feedsOf returns a step's supplies of messages, which stay open for the run.
+func (r *run) feedsOf(t task) ([]stream.Feed, error) {
+	id := t.To + " " + t.writer()
+	if open, ok := r.feeds[id]; ok {
+		return open, nil
+	}
+	var feeds []stream.Feed
+	if t.source.Stream.HTTP {
+		feeds = append(feeds, r.buffer(t.source.Name))
+	}
+	if topic := t.source.Stream.Topic; topic != "" {
+		feed, err := stream.OpenTopic(r.definition.Kafka, r.dir, topic)
+		if err != nil {
+			return nil, err
+		}
+		feeds = append(feeds, feed)
+	}
+	r.feeds[id] = feeds
+	return feeds, nil
+}
+
+// offsets returns how far a step has read its source. Those of another topic do not count.
+func (m writerMemory) offsets(source *definition.Source) stream.Offsets {
+	from := stream.Offsets{}
+	for partition, offset := range m.Offsets {
+		if partition == stream.BufferPartition && m.StreamOf == sourceID(source) || partition != stream.BufferPartition && m.Topic == source.Stream.Topic {
+			from[partition] = offset
+		}
+	}
+	return from
+}
+
+// messageColumns returns a source's declared fields, and all columns of its rows.
+func messageColumns(source *definition.Source) (fields, all []catalog.Column) {
+	own := catalog.Relation{Columns: append([]catalog.Column{{Name: stream.Extra, Type: "VARCHAR"}, {Name: stream.Metadata, Type: "VARCHAR"}}, stream.Envelope...)}
+	for _, c := range source.Columns {
+		if _, reserved := own.Column(c.Name); !reserved {
+			fields = append(fields, catalog.Column{Name: c.Name, Type: cmp.Or(c.Type, "VARCHAR")})
+		}
+	}
+	return fields, slices.Concat(fields, own.Columns)
+}
+
+// planMessages stands in for the choice and inspection of files.
+func (r *run) planMessages(ctx context.Context, p *plan) error {
+	m := &messages{Batch: stream.Batch{Next: p.previous.memory.offsets(p.source), Limit: maxBatchMessages}, reading: stream.Reading{Via: r.definition.Name}}
+	m.reading.Fields, p.memory.SourceColumns = messageColumns(p.source)
+	switch {
+	case p.Main() != p.To:
+		m = r.batches[p.Main()]
+	case !r.checkOnly:
+		feeds, err := r.feedsOf(p.task)
+		for i := 0; i < len(feeds) && err == nil; i++ {
+			err = feeds[(i+int(p.previous.Version))%len(feeds)].Read(ctx, &m.Batch, !r.follows)
+		}
+		if err != nil {
+			return err
+		}
+		p.notes, r.behind = m.Notes, r.behind || m.Full()
+	}
+	r.batches[p.To], p.messages, p.load.scrutiny, p.query = m, m, everyRow, m.reading.Rows(parsedMessages)
+	p.memory.StreamOf, p.memory.Topic, p.memory.Offsets = sourceID(p.source), p.source.Stream.Topic, m.Next
+	return nil
+}
+
+// planDeadLetters narrows a load to the whole message, which has all its fields' classes, and the keys by which an erasure finds it.
+func (p *plan) planDeadLetters() {
+	source, all := p.load.relation, p.analysis.Outputs
+	var keys []string
+	var columns []catalog.Column
+	var outputs []lineage.Output
+	whole := lineage.Output{Person: all[len(all)-1].Person, Keyed: all[len(all)-1].Keyed}
+	for i, c := range source.Columns {
+		if whole.Direct = append(whole.Direct, all[i].Direct...); i < len(p.messages.reading.Fields) && (erasure.IsKey(c) || c.Has(catalog.Identifier)) {
+			keys, columns, outputs = append(keys, c.Name), append(columns, catalog.Column{Name: c.Name, Type: "VARCHAR"}), append(outputs, all[i])
+		}
+	}
+	columns = slices.Concat(columns, []catalog.Column{{Name: stream.MessageColumn, Type: "VARCHAR"}, {Name: stream.Reason, Type: "VARCHAR"}}, stream.Envelope)
+	p.analysis.Outputs = slices.Concat(outputs, []lineage.Output{whole, {}}, all[len(all)-len(stream.Envelope):])
+	p.result = p.analysis.Label(p.To, columns, map[string]catalog.Relation{source.Name: source})
+	if p.query = p.messages.reading.DeadLetters(parsedMessages, keys); !p.load.protected {
+		// What the detector would find in one must not stop the stream.
+		p.query = fmt.Sprintf("SELECT * REPLACE (%s AS %s) FROM (%s)", engine.Scrubbed(stream.MessageColumn, "message"), stream.MessageColumn, p.query)
+	}
+}
+
+// open starts a session that has the messages, parsed.
+func (m *messages) open(ctx context.Context, o engine.Options) (*engine.Session, error) {
+	content, err := m.Parquet()
+	if err != nil {
+		return nil, err
+	}
+	input, err := inMemory(ctx, rawMessages, stream.RawColumns, content)
+	if err != nil {
+		return nil, err
+	}
+	o.Inputs, o.TempDir = append(o.Inputs, input), ""
+	session, err := engine.Open(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	var count []int64
+	if err = session.Exec(ctx, "CREATE TEMP TABLE "+parsedMessages+" AS "+m.reading.Parsed(rawMessages)); err == nil {
+		count, err = session.Ints(ctx, "SELECT count(reason) FROM "+parsedMessages)
+	}
+	if err != nil {
+		return nil, errors.Join(err, session.Close())
+	}
+	m.rejected = count[0]
+	return session, nil
+}
