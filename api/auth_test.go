@@ -45,6 +45,7 @@ var bodies = map[string]string{
 	"validate":        `{}`, "startRun": `{}`, "query": `{"sql": "from raw.goods"}`, "askGate": `{"action": "query"}`,
 	"erase": `{"subject": "x", "value": "1"}`, "exportSubject": `{"subject": "x", "value": "1"}`, "reclassify": `{"column": "raw.goods.sku", "class": "none"}`,
 	"requestClearance": `{"scope": "raw", "purpose": "x"}`, "saveQuery": `{"sql": "select 1", "to": "raw.x"}`, "restoreVersion": `{"version": 9}`,
+	"registerSource": `{"sourceName": "x", "dataType": "relational"}`,
 	"getBlob": `{"value": "x", "by": "sku", "column": "sku"}`, "createToken": `{"user": "root"}`, "reportEvent": `{}`, "reportEvents": `[]`,
 }
 

@@ -43,6 +43,8 @@ type server struct {
 	runs     *runs
 	// engines has room for the requests that may have a DuckDB of their own at once.
 	engines chan struct{}
+	// closing ends the answers that would go on for good.
+	closing <-chan struct{}
 	// local is whom an embedded server acts for.
 	local *policy.Principal
 }
@@ -67,6 +69,7 @@ func Serve(ctx context.Context, listener net.Listener, project *executor.Project
 		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
 	}
 	ctx, stop := context.WithCancel(ctx)
+	s.closing = ctx.Done()
 	var background sync.WaitGroup
 	background.Go(func() { every(ctx, reloadInterval, func() { _ = s.reload(ctx) }) })
 	background.Go(func() { every(ctx, deliverInterval, func() { s.deliver(ctx) }) })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
 )
 
 func routeStreams(r router) {
@@ -21,6 +22,25 @@ func routeStreams(r router) {
 		}
 		return out, err
 	})
+	add := r.operation("POST /registry", "registerSource: Register a source of messages, whose tables are made and filled at once", http.StatusCreated)
+	register(r, add, func(c call, in *struct{ Body executor.Registration }) (out struct{ Body executor.Registered }, err error) {
+		if out.Body, err = c.project.Register(c.ctx, c.who, in.Body); err == nil {
+			err = r.reload(c.ctx)
+		}
+		return out, err
+	})
+	handle(r, "GET /registry", "listRegistry: List the registered sources", func(c call, _ *struct{}) (page service.Page[executor.Registered], err error) {
+		page.Items, err = c.project.Registry(c.ctx, c.who)
+		return page, err
+	})
+	handleEmpty(r, "DELETE /registry/{name}", "unregisterSource: Stop consuming a registered source; its tables stay", func(c call, in *struct {
+		Name string `path:"name"`
+	}) error {
+		err := c.project.Unregister(c.ctx, c.who, in.Name)
+		_ = r.reload(c.ctx) // it logs what is wrong with the files
+		return err
+	})
+	routeZoneStream(r)
 }
 
 // keepRunning runs the project's streams and triggers, as the folder's owner.

@@ -76,7 +76,7 @@ func (p *Project) Blob(ctx context.Context, who policy.Principal, request BlobRe
 	}
 	by, column := cmp.Or(request.By, blob.Name), sqltext.Name(cmp.Or(request.Column, blob.Content))
 	rows := fmt.Sprintf("FROM %s WHERE CAST(%s AS VARCHAR) = %s", sqltext.Table(name), sqltext.Name(by), sqltext.String(request.Value))
-	err = p.query(ctx, who, "SELECT "+column+" "+rows, func(o engine.Options, sql string) (started bool, err error) {
+	err = p.query(ctx, who, "SELECT "+column+" "+rows, nil, func(o engine.Options, sql string) (started bool, err error) {
 		content, err = findBlob(ctx, o, sql, "SELECT count(*) "+rows)
 		return false, err
 	})

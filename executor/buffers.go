@@ -78,8 +78,7 @@ func (e *erasing) purgeBuffers(ctx context.Context) error {
 		if source.Stream == nil || !source.Stream.HTTP || cmp.Or(source.OnErase.Action, definition.Delete) != definition.Delete {
 			continue // the load redacts or retains them
 		}
-		declared := catalog.Relation{Name: sourceID(source)}
-		declared.Columns, _ = messageColumns(source)
+		declared := catalog.Relation{Name: sourceID(source), Columns: fieldsOf(source, nil)}
 		labelSource(&declared, source, nil, true)
 		for i := range declared.Columns {
 			declared.Columns[i].Person = max(declared.Columns[i].Person, 1)

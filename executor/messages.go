@@ -66,21 +66,30 @@ func (m writerMemory) offsets(source *definition.Source) stream.Offsets {
 	return from
 }
 
-// messageColumns returns a source's declared fields, and all columns of its rows.
-func messageColumns(source *definition.Source) (fields, all []catalog.Column) {
-	own := catalog.Relation{Columns: append([]catalog.Column{{Name: stream.Extra, Type: "VARCHAR"}, {Name: stream.Metadata, Type: "VARCHAR"}}, stream.Envelope...)}
-	for _, c := range source.Columns {
-		if _, reserved := own.Column(c.Name); !reserved {
-			fields = append(fields, catalog.Column{Name: c.Name, Type: cmp.Or(c.Type, "VARCHAR")})
+// everyMessage has the columns that follow a message's fields.
+var everyMessage = append([]catalog.Column{{Name: stream.Extra, Type: "VARCHAR"}, {Name: stream.Metadata, Type: "VARCHAR"}}, stream.Envelope...)
+
+// fieldsOf returns a source's declared fields and, if it discovers more, those among the columns that it has had.
+func fieldsOf(source *definition.Source, had []catalog.Column) (fields []catalog.Column) {
+	add := func(name, duckType string) {
+		if _, taken := (catalog.Relation{Columns: slices.Concat(fields, everyMessage)}).Column(name); !taken {
+			fields = append(fields, catalog.Column{Name: name, Type: duckType})
 		}
 	}
-	return fields, slices.Concat(fields, own.Columns)
+	for _, c := range source.Columns {
+		earlier, _ := catalog.Relation{Columns: had}.Column(c.Name)
+		add(c.Name, cmp.Or(c.Type, earlier.Type, "VARCHAR"))
+	}
+	for i := 0; i < len(had) && source.Stream.Discover; i++ {
+		add(had[i].Name, had[i].Type)
+	}
+	return fields
 }
 
 // planMessages stands in for the choice and inspection of files.
 func (r *run) planMessages(ctx context.Context, p *plan) error {
-	m := &messages{Batch: stream.Batch{Next: p.previous.memory.offsets(p.source), Limit: maxBatchMessages}, reading: stream.Reading{Via: r.definition.Name}}
-	m.reading.Fields, p.memory.SourceColumns = messageColumns(p.source)
+	m := &messages{Batch: stream.Batch{Next: p.previous.memory.offsets(p.source), Limit: maxBatchMessages}}
+	m.reading = stream.Reading{Fields: fieldsOf(p.source, p.previous.memory.SourceColumns), Via: r.definition.Name, Describing: p.source.Stream.Describing}
 	switch {
 	case p.Main() != p.To:
 		m = r.batches[p.Main()]
@@ -93,7 +102,11 @@ func (r *run) planMessages(ctx context.Context, p *plan) error {
 			return err
 		}
 		p.notes, r.behind = m.Notes, r.behind || m.Full()
+		if p.source.Stream.Discover {
+			m.reading.Fields = stream.Discover(m.reading.Fields, m.Messages)
+		}
 	}
+	p.memory.SourceColumns = slices.Concat(m.reading.Fields, everyMessage)
 	r.batches[p.To], p.messages, p.load.scrutiny, p.query = m, m, everyRow, m.reading.Rows(parsedMessages)
 	p.memory.StreamOf, p.memory.Topic, p.memory.Offsets = sourceID(p.source), p.source.Stream.Topic, m.Next
 	return nil

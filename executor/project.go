@@ -5,6 +5,7 @@ package executor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"os/user"
@@ -62,6 +63,9 @@ func Open(ctx context.Context, o Options) (_ *Project, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if declared, err = s.withRegistry(ctx, declared); err != nil {
+		return nil, errors.Join(err, s.store.Close())
+	}
 	return s.under(declared, gate), nil
 }
 
@@ -87,6 +91,9 @@ func (p *Project) Reload(ctx context.Context) (*Project, error) {
 	declared, err := definition.Load(p.dir)
 	if fault.KindOf(err) == fault.NotFound && p.definition.Digest == definition.Default(p.dir).Digest {
 		declared, err = p.definition, nil
+	}
+	if err == nil {
+		declared, err = p.withRegistry(ctx, declared)
 	}
 	if err != nil {
 		return nil, err

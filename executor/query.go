@@ -21,7 +21,20 @@ type Rows interface {
 
 // Query runs one SELECT over the tables that the principal may read.
 func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, rows Rows) error {
-	return p.query(ctx, who, sql, func(o engine.Options, sql string) (started bool, err error) {
+	return p.queryRows(ctx, who, sql, nil, rows)
+}
+
+// RowsSince is a query for the rows that a table has been given after a version. It sets upTo to the version that it reads.
+func (p *Project) RowsSince(ctx context.Context, who policy.Principal, name string, version int64, upTo *int64, rows Rows) error {
+	name, err := p.definition.TableName(name)
+	if err != nil {
+		return err
+	}
+	return p.queryRows(ctx, who, "FROM "+sqltext.Table(name), func(t *table) { t.increment, *upTo = &increment{after: version}, t.Version }, rows)
+}
+
+func (p *Project) queryRows(ctx context.Context, who policy.Principal, sql string, narrow func(*table), rows Rows) error {
+	return p.query(ctx, who, sql, narrow, func(o engine.Options, sql string) (started bool, err error) {
 		err = inSession(ctx, o, func(session *engine.Session) error {
 			return session.Query(ctx, sql, func(columns []catalog.Column) error {
 				started = true
@@ -33,7 +46,7 @@ func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, r
 }
 
 // query has the gate judge a SELECT, and then has it answered. It starts over after a failure, unless the answer has started.
-func (p *Project) query(ctx context.Context, who policy.Principal, sql string, answer func(o engine.Options, sql string) (started bool, err error)) error {
+func (p *Project) query(ctx context.Context, who policy.Principal, sql string, narrow func(*table), answer func(o engine.Options, sql string) (started bool, err error)) error {
 	planner, err := engine.NewPlanner(ctx)
 	if err != nil {
 		return err
@@ -47,6 +60,9 @@ func (p *Project) query(ctx context.Context, who policy.Principal, sql string, a
 		inputs, err := p.readInputs(ctx, nil, 0, statement.Tables)
 		if err != nil {
 			return err
+		}
+		if narrow != nil {
+			narrow(inputs[0])
 		}
 		_, analysis, err := p.analyse(ctx, planner, statement, inputs)
 		if err != nil {

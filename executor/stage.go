@@ -59,7 +59,9 @@ func (r *run) stage(ctx context.Context, s *staged, judge judgeFunc) (allowed bo
 		return judge(&policy.Measured{})
 	case !p.hasRows:
 		s.table.Rows, s.table.MetadataLocation, s.table.SnapshotID = p.previous.Rows, p.previous.MetadataLocation, p.previous.SnapshotID
-		s.table.Counts = p.previous.Counts
+		if s.table.Counts = p.previous.Counts; p.releases() {
+			return judge(&policy.Measured{Anonymity: &policy.Anonymity{}})
+		}
 		return judge(&policy.Measured{})
 	}
 	if err := r.beginDraft(ctx, s); err != nil {

@@ -17,8 +17,14 @@ const (
 	formatVersion = 1
 )
 
+// Document is the text of an included file that is on no disk.
+type Document struct {
+	Name string
+	Text []byte
+}
+
 // Load reads the project in dir. Its error lists the definition's problems, one a line.
-func Load(dir string) (*Project, error) {
+func Load(dir string, more ...Document) (*Project, error) {
 	b := &builder{project: Default(dir), writers: map[string]*Step{}}
 	path := filepath.Join(b.project.Dir, rootFile)
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
@@ -26,6 +32,11 @@ func Load(dir string) (*Project, error) {
 	}
 	files := &fileSet{dir: b.project.Dir, problems: &b.problems}
 	files.read(path, nil)
+	for _, d := range more {
+		if root := parse(d.Name, d.Text, &b.problems); root != nil && b.validateAs(root, compiled().included) {
+			files.documents = append(files.documents, document{root: root, sum: sha256.Sum256(d.Text)})
+		}
+	}
 	if !files.unusable {
 		b.build(files.documents)
 	}

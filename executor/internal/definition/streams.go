@@ -21,6 +21,9 @@ type Stream struct {
 	HTTP  bool
 	// BufferBytes is how much may wait in the HTTP buffer.
 	BufferBytes int64
+	// Discover gives each new field a column. Describing fields are also put into _metadata.
+	Discover   bool
+	Describing []string
 }
 
 // Trigger says when a step runs by itself. A stream step has Every and Rows; a batch step one of Every, Cron and After.
@@ -66,6 +69,7 @@ func (b *builder) setKafka(n *node) {
 
 func (b *builder) stream(n *node) *Stream {
 	s := &Stream{Topic: n.get("topic").text(), HTTP: valueOr(n.get("http"), false), BufferBytes: int64(valueOr(n.get("buffer_mb"), 256.0) * (1 << 20))}
+	s.Discover, s.Describing = valueOr(n.get("discover"), false), n.get("describing").texts()
 	switch {
 	case n.get("topic") == nil && n.get("http") == nil:
 		return nil
@@ -153,7 +157,7 @@ func (b *builder) deadLetters(of *Step) *Step {
 	}
 	if _, own := b.project.Tables[step.To]; !own {
 		settings := b.project.Tables[of.To]
-		b.project.Tables[step.To] = Table{Readers: settings.Readers, OnErase: settings.OnErase, Retention: Retention{Keep: settings.Retention.Keep}}
+		b.project.Tables[step.To] = Table{Readers: settings.Readers, OnErase: settings.OnErase, Retention: Retention{Keep: settings.Retention.Keep}, Schema: Schema{Policy: Evolve}}
 	}
 	return step
 }

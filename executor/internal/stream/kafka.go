@@ -68,3 +68,20 @@ func (s *scramClient) Begin(user, password, as string) error {
 	s.ClientConversation = client.NewConversation()
 	return nil
 }
+
+// CreateTopic makes a topic with the brokers' defaults, unless it exists.
+func CreateTopic(k definition.Kafka, dir, topic string) error {
+	client, err := Connect(k, dir)
+	if err != nil {
+		return err
+	}
+	defer client.Close() //nolint:errcheck // nothing is in flight
+	admin, err := sarama.NewClusterAdminFromClient(client)
+	if err == nil {
+		err = admin.CreateTopic(topic, &sarama.TopicDetail{NumPartitions: -1, ReplicationFactor: -1}, false)
+	}
+	if err != nil && !errors.Is(err, sarama.ErrTopicAlreadyExists) {
+		return unreachable(err)
+	}
+	return nil
+}

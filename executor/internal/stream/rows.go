@@ -30,8 +30,9 @@ const envelope = "part AS _partition, place AS _offset, make_timestamptz(micros)
 type Reading struct {
 	// Fields are the columns that come from the message's own fields.
 	Fields []catalog.Column
-	// Via is added to each message's metadata.
-	Via string
+	// Via, and the Describing fields, are added to each message's metadata.
+	Via        string
+	Describing []string
 }
 
 func path(field string) string {
@@ -80,13 +81,17 @@ func (r Reading) Rows(parsed string) string {
 		selected, declared[c.Name] = selected+fmt.Sprintf("v%d AS %s, ", i, sqltext.Name(c.Name)), nil
 	}
 	declared[Metadata] = nil
+	described := ""
+	for _, name := range r.Describing {
+		described += fmt.Sprintf("%s, json_extract(document, %s), ", sqltext.String(name), path(name))
+	}
 	removal, _ := json.Marshal(declared) // strings always encode
 	// What a sender has in _metadata is kept, and each Sluice on the way adds itself to its "via".
-	plain := fmt.Sprintf("json_object('via', [%s])", sqltext.String(r.Via))
+	plain := fmt.Sprintf("json_object(%s'via', [%s])", described, sqltext.String(r.Via))
 	sent := "CASE json_type(document, '/_metadata') WHEN 'OBJECT' THEN json_extract(document, '/_metadata') ELSE '{}' END"
 	metadata := fmt.Sprintf(`CASE WHEN octet_length(metadata) = 0 AND NOT contains(document, '"_metadata"') THEN %s::VARCHAR ELSE
-		json_merge_patch(%s, coalesce(nullif(decode(metadata), ''), '{}'), json_object('via', list_append(coalesce(json_extract_string(document, '$._metadata.via[*]'), []), %s)))::VARCHAR END`,
-		plain, sent, sqltext.String(r.Via))
+		json_merge_patch(%s, coalesce(nullif(decode(metadata), ''), '{}'), json_object(%s'via', list_append(coalesce(json_extract_string(document, '$._metadata.via[*]'), []), %s)))::VARCHAR END`,
+		plain, sent, described, sqltext.String(r.Via))
 	return fmt.Sprintf("SELECT %snullif(json_merge_patch(document, %s)::VARCHAR, '{}') AS %s, %s AS %s, %s FROM %s WHERE reason IS NULL",
 		selected, sqltext.String(string(removal)), Extra, metadata, Metadata, envelope, parsed)
 }

@@ -1,0 +1,60 @@
+package stream
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+const maxFields = 200
+
+// fieldName leaves out keys that may be values, since the names of columns are not secret.
+var fieldName = regexp.MustCompile(`^\pL[\pL_ -]{0,40}\d{0,2}[\pL_]{0,20}$`)
+
+// Discover adds a column for each new field of the messages. Its first value tells its type.
+func Discover(known []catalog.Column, messages []Message) []catalog.Column {
+	seen := map[string]bool{}
+	for _, c := range known {
+		seen[strings.ToLower(c.Name)] = true
+	}
+	for _, m := range messages {
+		var fields map[string]json.RawMessage
+		if json.Unmarshal(m.Value, &fields) != nil {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			if !seen[strings.ToLower(name)] && string(fields[name]) != "null" && len(known) < maxFields && fieldName.MatchString(name) {
+				known, seen[strings.ToLower(name)] = append(slices.Clip(known), catalog.Column{Name: name, Type: typeOf(fields[name])}), true
+			}
+		}
+	}
+	return known
+}
+
+func typeOf(value json.RawMessage) string {
+	var text string
+	switch {
+	case value[0] == 't' || value[0] == 'f':
+		return "BOOLEAN"
+	case value[0] == '-' || value[0] >= '0' && value[0] <= '9':
+		// A double would round a long whole number.
+		if len(value) <= 15 || bytes.ContainsAny(value, ".eE") {
+			return "DOUBLE"
+		}
+	case json.Unmarshal(value, &text) == nil && isImage(text):
+		return "BLOB"
+	}
+	return "VARCHAR"
+}
+
+func isImage(text string) bool {
+	start, _ := base64.StdEncoding.DecodeString(text[:min(len(text), 64)]) // what it could decode is enough
+	return strings.HasPrefix(text, "data:image/") || len(text) > 32 && strings.HasPrefix(http.DetectContentType(start), "image/")
+}

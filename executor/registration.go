@@ -1,0 +1,125 @@
+package executor
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+// Registration describes a source of messages, whose tables Sluice then makes and fills.
+type Registration struct {
+	SourceName     string   `json:"sourceName" pattern:"^[A-Za-z][A-Za-z0-9_-]{0,59}$"`
+	DataType       string   `json:"dataType" enum:"timeSeries,relational,semi-structured,unstructured"`
+	DataLabelField string   `json:"dataLabelField,omitempty" maxLength:"200" doc:"The field that says what a message is: with several tables, the name of its table"`
+	Metadata       []string `json:"metadata,omitempty" maxItems:"200" doc:"Fields that describe a message, and are also kept in its _metadata"`
+	SaveToDataLake bool     `json:"saveToDataLake,omitempty" doc:"Kept with the registration; a lake stores every source"`
+
+	TimeSeries     *RegisteredSeries     `json:"timeSeries,omitempty"`
+	Tables         []RegisteredTable     `json:"tables,omitempty" maxItems:"50"`
+	OtherStructure *RegisteredCollection `json:"otherStructure,omitempty"`
+	Columns        map[string]any        `json:"columns,omitempty" doc:"Classes and types, as under a source's columns in sluice.yaml"`
+}
+
+// RegisteredSeries is a table of values over time.
+type RegisteredSeries struct {
+	ValueField      string `json:"valueField" minLength:"1"`
+	TimestampField  string `json:"timestampField" minLength:"1"`
+	MeasurementName string `json:"measurementName" minLength:"1"`
+}
+
+// RegisteredTable is a table of a relational source.
+type RegisteredTable struct {
+	TableName string   `json:"tableName" minLength:"1"`
+	Columns   []string `json:"columns" minItems:"1" maxItems:"200"`
+}
+
+// RegisteredCollection is a table of documents or images.
+type RegisteredCollection struct {
+	CollectionName string `json:"collectionName" minLength:"1"`
+	IDField        string `json:"idField" minLength:"1"`
+}
+
+type yamlMap = map[string]any
+
+func (g Registration) pipeline() string { return "registry " + strings.ToLower(g.SourceName) }
+
+// tables returns the names of its tables, and the types of the fields that it names.
+func (g Registration) tables() (names []string, types map[string]string, err error) {
+	types = map[string]string{}
+	series, relational, other := g.TimeSeries != nil, len(g.Tables) > 0, g.OtherStructure != nil
+	switch {
+	case g.DataType == "timeSeries" && series && !relational && !other:
+		names, types[g.TimeSeries.ValueField], types[g.TimeSeries.TimestampField] = []string{g.TimeSeries.MeasurementName}, "double", "timestamptz"
+	case g.DataType == "relational" && relational && !series && !other:
+		for _, t := range g.Tables {
+			names = append(names, t.TableName)
+			for _, name := range t.Columns {
+				types[name] = "string"
+			}
+		}
+	case strings.HasSuffix(g.DataType, "structured") && other && !series && !relational:
+		names, types[g.OtherStructure.IDField] = []string{g.OtherStructure.CollectionName}, "string"
+	default:
+		return nil, nil, fault.Invalidf("give the one structure that fits the dataType: timeSeries for timeSeries, tables for relational, and otherwise otherStructure")
+	}
+	if len(names) > 1 {
+		if g.DataLabelField == "" {
+			return nil, nil, fault.Invalidf("with several tables, give the dataLabelField in which each message names its table")
+		}
+		types[g.DataLabelField] = "string"
+	}
+	for i, name := range names {
+		names[i] = "raw." + strings.ToLower(name)
+	}
+	return names, types, nil
+}
+
+// document returns what the registration stands for, as an included file would say it.
+func (g Registration) document(topic string) (definition.Document, error) {
+	names, types, err := g.tables()
+	if err != nil {
+		return definition.Document{}, err
+	}
+	columns, area := yamlMap{}, catalog.Open
+	for name, given := range g.Columns {
+		column, detailed := given.(yamlMap)
+		if column = maps.Clone(column); !detailed {
+			column = yamlMap{"class": given}
+		}
+		if columns[name] = column; column["class"] != nil && column["class"] != "public" || column["references"] != nil {
+			area = catalog.Protected
+		}
+	}
+	if columns["*"] == nil {
+		area = catalog.Protected
+	}
+	for name, fallback := range types {
+		column := yamlMap{"type": fallback}
+		given, _ := columns[name].(yamlMap)
+		maps.Copy(column, given)
+		columns[name] = column
+	}
+	source := yamlMap{"http": true, "discover": true, "columns": columns, "describing": append([]string{}, g.Metadata...)}
+	if topic != "" {
+		source["topic"] = topic
+	}
+	first := names[0]
+	if len(names) > 1 {
+		first = "raw." + strings.ToLower(strings.ReplaceAll(g.SourceName, "-", "_")) + "_messages"
+	}
+	steps, tables := []yamlMap{{"from": g.SourceName, "to": first, "area": area}}, yamlMap{first: yamlMap{"schema": "evolve"}}
+	for i := 0; i < len(names) && len(names) > 1; i++ {
+		own := nameList(slices.Concat(g.Tables[i].Columns, []string{"_metadata", "_partition", "_offset", "_received"}))
+		sql := fmt.Sprintf("SELECT %s FROM %s WHERE lower(%s) = %s", strings.Join(own, ", "), sqltext.Table(first), sqltext.Name(g.DataLabelField), sqltext.String(names[i][len("raw."):]))
+		steps, tables[names[i]] = append(steps, yamlMap{"sql": sql, "stream": true, "to": names[i], "area": area}), yamlMap{"schema": "evolve"}
+	}
+	text, err := json.Marshal(yamlMap{"sources": yamlMap{g.SourceName: source}, "tables": tables, "pipelines": yamlMap{g.pipeline(): yamlMap{"steps": steps}}})
+	return definition.Document{Name: "the registration of " + g.SourceName, Text: text}, err
+}

@@ -1,0 +1,158 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/stream"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
+)
+
+const kindRegistration = "registration"
+
+// Registered says where a registered source's messages go.
+type Registered struct {
+	Registration Registration `json:"registration"`
+	Version      int          `json:"version"`
+	Topic        string       `json:"topic" doc:"It is consumed if the project has Kafka brokers"`
+	Route        string       `json:"route"`
+	Tables       []string     `json:"tables"`
+}
+
+// registryKey names a node that each change to the registry raises, since two registrations may clash.
+var registryKey = catalog.Key{Kind: "setting", ID: "registry"}
+
+func registrationKey(name string) catalog.Key {
+	return catalog.Key{Kind: kindRegistration, ID: strings.ToLower(name)}
+}
+
+func (s *state) registry(ctx context.Context) ([]Registered, error) {
+	return catalog.ReadAll[Registered](ctx, s.store, catalog.Range{Kind: kindRegistration})
+}
+
+func (s *state) withRegistry(ctx context.Context, files *definition.Project) (*definition.Project, error) {
+	registry, err := s.registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return withRegistered(files, registry)
+}
+
+// withRegistered reads the definition again, with what the registrations stand for.
+func withRegistered(files *definition.Project, registry []Registered) (*definition.Project, error) {
+	if len(registry) == 0 {
+		return files, nil
+	}
+	documents := make([]definition.Document, len(registry))
+	for i, r := range registry {
+		if len(files.Kafka.Brokers) == 0 {
+			r.Topic = ""
+		}
+		var err error
+		if documents[i], err = r.Registration.document(r.Topic); err != nil {
+			return nil, err
+		}
+	}
+	return definition.Load(files.Dir, documents...)
+}
+
+// Registry lists the registered sources.
+func (p *Project) Registry(ctx context.Context, who policy.Principal) ([]Registered, error) {
+	if err := p.guard.Permit(ctx, who, "read_metadata", ""); err != nil {
+		return nil, err
+	}
+	all, err := p.registry(ctx)
+	return append([]Registered{}, all...), err
+}
+
+// Register adds a source, or a new version of one, and makes its tables. The project has it from its next Reload on.
+func (p *Project) Register(ctx context.Context, who policy.Principal, g Registration) (Registered, error) {
+	name := strings.ToLower(g.SourceName)
+	next := Registered{Registration: g, Version: 1, Topic: "sluice." + name, Route: "/api/v1/sources/" + g.SourceName + "/events"}
+	if err := p.guard.Permit(ctx, who, "register_source", name); err != nil {
+		return next, err
+	}
+	for {
+		_, revision, err := catalog.Read[struct{}](ctx, p.store, registryKey)
+		if err != nil {
+			return next, err
+		}
+		extended, err := p.admit(ctx, who, &next)
+		if err != nil {
+			return next, err
+		}
+		var change catalog.Change
+		change.Expect(registryKey, revision)
+		change.PutJSON(registryKey, struct{}{})
+		change.PutJSON(registrationKey(name), next)
+		if err = p.guard.Commit(ctx, policy.Input{Action: "register_source", Principal: who, Object: name}, change); errors.Is(err, catalog.ErrConflict) {
+			continue
+		} else if err == nil {
+			// A step that fails now shows in its run, and is tried again with the streams.
+			_, err = extended.Run(ctx, who, RunOptions{Pipeline: g.pipeline()})
+		}
+		return next, err
+	}
+}
+
+// admit completes a registration, and returns the project with it if its steps pass as those of the one who registers.
+func (p *Project) admit(ctx context.Context, who policy.Principal, next *Registered) (*Project, error) {
+	g := next.Registration
+	registry, err := p.registry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(registry, func(r Registered) bool { return r.Topic == next.Topic }); i >= 0 {
+		if next.Version = registry[i].Version; digest(registry[i].Registration) != digest(g) {
+			next.Version++
+		}
+		registry = slices.Delete(registry, i, i+1)
+	}
+	if next.Tables, _, err = g.tables(); err != nil {
+		return nil, err
+	}
+	declared, err := withRegistered(p.definition, append(registry, *next))
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range declared.Pipeline(g.pipeline()).Steps {
+		current, err := p.readTables(ctx, step.To)
+		_, owned, unread := catalog.Read[writtenBy](ctx, p.store, ownerKey(step.To))
+		if err = cmp.Or(err, unread); err != nil {
+			return nil, err
+		}
+		if owned > 0 || current[0].exists() && current[0].Pipeline != g.pipeline() {
+			return nil, fault.New(fault.Conflict, "%s is written by something else; choose another name", step.To)
+		}
+	}
+	extended := p.under(declared, p.guard.Gate)
+	report, err := extended.Check(ctx, who, g.pipeline())
+	for i := 0; i < len(report.Steps) && err == nil; i++ {
+		if step := report.Steps[i]; step.Status == Denied {
+			err = &policy.DeniedError{Violations: step.Violations}
+		} else if step.Status == Failed {
+			err = fault.Invalidf("%s", step.Error)
+		}
+	}
+	if err == nil && len(declared.Kafka.Brokers) > 0 {
+		err = stream.CreateTopic(declared.Kafka, p.dir, next.Topic)
+	}
+	return extended, err
+}
+
+// Unregister ends a source's consumption. Its tables, its topic and what waits in its buffer stay.
+func (p *Project) Unregister(ctx context.Context, who policy.Principal, name string) error {
+	return p.service.Apply(ctx, policy.Input{Action: "register_source", Principal: who, Object: name}, func(change *catalog.Change) error {
+		_, revision, err := catalog.Read[Registered](ctx, p.store, registrationKey(name))
+		if change.Delete = []catalog.Key{registrationKey(name)}; err == nil && revision == 0 {
+			err = fault.New(fault.NotFound, "no source %q is registered", name)
+		}
+		return err
+	})
+}
