@@ -88,23 +88,26 @@ func (n notation) hasClock() bool {
 	return strings.Contains(n.date, "%H") || strings.Contains(n.date, "%I")
 }
 
+// shapes turns a quoted format into a pattern. strptime itself would take 24 for the year 24, and is slow to fail.
+var shapes = strings.NewReplacer(
+	"%Y", `\d{4}`, "%y", `\d\d`, "%m", `(?:0?[1-9]|1[0-2])`, "%d", `\d\d?`, "%H", `\d\d?`, "%I", `\d\d?`, "%M", `\d\d?`, "%S", `\d\d?`, "%f", `\d+`,
+	"%b", `[A-Za-z]{3}`, "%a", `[A-Za-z]{3}`, "%B", `[A-Za-z]+`, "%A", `[A-Za-z]+`, "%p", `[AaPp][Mm]`, "%z", `(?:Z|[-+][\d:]+)`, " ", " +",
+)
+
 // parsedDate is SQL for the text in ISO 8601, or NULL. A time of day may follow a format that has none.
 func (n notation) parsedDate(text string) string {
 	parse := func(formats string) string { return "try_strptime(trim(" + text + "), " + formats + ")" }
-	parsed := parse(sqltext.String(n.date)) + "::VARCHAR"
-	if !n.hasClock() {
-		formats := make([]string, len(clockFormats))
-		for i, clock := range clockFormats {
-			formats[i] = sqltext.String(n.date + clock)
-		}
-		parsed = fmt.Sprintf("coalesce(%s::DATE::VARCHAR, %s::VARCHAR)", parse(sqltext.String(n.date)), parse("["+strings.Join(formats, ", ")+"]"))
+	shape := shapes.Replace(regexp.QuoteMeta(n.date))
+	if n.date == "%d.%m.%y" {
+		shape = `\d\d\.\d\d\.\d\d` // 1.2.24 is a version
 	}
-	// strptime would take 24 for the year 24, a version such as 1.2.24 for a date, and "epoch" for 1900.
-	guard := `\d`
-	if strings.Contains(n.date, "%Y") {
-		guard = `\d{4}`
-	} else if n.date == "%d.%m.%y" {
-		guard = `\d\d\.\d\d\.\d\d`
+	exact := "CASE WHEN " + matches(text, " *"+shape+" *") + " THEN " + parse(sqltext.String(n.date))
+	if n.hasClock() {
+		return exact + "::VARCHAR END"
 	}
-	return fmt.Sprintf("CASE WHEN regexp_matches(%s, '%s') THEN %s END", text, guard, parsed)
+	formats := make([]string, len(clockFormats))
+	for i, clock := range clockFormats {
+		formats[i] = sqltext.String(n.date + clock)
+	}
+	return fmt.Sprintf("%s::DATE::VARCHAR WHEN %s THEN %s::VARCHAR END", exact, matches(text, " *"+shape+"[ ,T].*"), parse("["+strings.Join(formats, ", ")+"]"))
 }

@@ -69,7 +69,7 @@ func (t *Table) readStart(ctx context.Context) (s start, err error) {
 		case err != nil && len(s.rows) < 2:
 			return s, err
 		case err != nil:
-			return s, nil //nolint:nilerr // the survey meets it again, after the rows before it
+			return s, nil // the survey meets it again, after the rows before it
 		case r.isEmpty():
 			gap = true
 		default:

@@ -101,6 +101,8 @@ func (rows *Rows) Next() ([]string, int, error) {
 			return nil, 0, io.EOF
 		case r.line <= t.after, t.width > 1 && r.isEmpty(), t.repeatsHeader(r):
 			continue
+		case r.isEmpty():
+			r.cells = r.cells[:1] // in a single column it is a NULL, whatever separators it has
 		}
 		if err := t.checkWidth(r); err != nil {
 			return nil, 0, err
