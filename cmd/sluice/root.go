@@ -81,7 +81,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.server, "server", os.Getenv("SLUICE_SERVER"), "work against the server at this `URL`, with the token in SLUICE_TOKEN")
 	must(root.MarkPersistentFlagDirname("dir"))
 	must(root.RegisterFlagCompletionFunc("as", a.complete(users)))
-	addGroup(root, "Pipelines", a.demoCommand(), a.initCommand(), a.classifyCommand(), a.checkCommand(), a.runCommand(), a.ingestCommand(), a.runsCommand(), a.pipelineCommand(),
+	addGroup(root, "Pipelines", a.demoCommand(), a.initCommand(), a.classifyCommand(), a.checkCommand(), a.runCommand(), a.ingestCommand(), a.sendCommand(), a.runsCommand(), a.pipelineCommand(),
 		a.promoteCommand(), a.restoreCommand())
 	addGroup(root, "Catalog", a.queryCommand(), a.blobCommand(), a.describeCommand(), a.searchCommand(), a.lineageCommand(), a.annotateCommand(), a.glossaryCommand())
 	addGroup(root, "Governance", a.auditCommand(), a.architectureCommand(), a.releaseCommand(), a.reclassifyCommand(), a.eraseCommand(), a.subjectCommand(),

@@ -55,6 +55,9 @@ type Request struct {
 	Body    any
 }
 
+// Lines is a body that is sent as it is.
+type Lines []byte
+
 // Do sends a request, decodes its answer into result unless that is nil, and returns its ETag.
 func (c *Client) Do(ctx context.Context, r Request, result any) (etag string, err error) {
 	response, err := c.send(ctx, r)
@@ -133,9 +136,12 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 	}
 	var body io.Reader
 	if r.Body != nil {
-		encoded, err := json.Marshal(r.Body)
-		if err != nil {
-			return nil, err
+		encoded, raw := r.Body.(Lines)
+		if !raw {
+			var err error
+			if encoded, err = json.Marshal(r.Body); err != nil {
+				return nil, err
+			}
 		}
 		if body = bytes.NewReader(encoded); r.Method == "" {
 			r.Method = http.MethodPost
