@@ -45,8 +45,10 @@ var bodies = map[string]string{
 	"validate":        `{}`, "startRun": `{}`, "query": `{"sql": "from raw.goods"}`, "askGate": `{"action": "query"}`,
 	"erase": `{"subject": "x", "value": "1"}`, "exportSubject": `{"subject": "x", "value": "1"}`, "reclassify": `{"column": "raw.goods.sku", "class": "none"}`,
 	"requestClearance": `{"scope": "raw", "purpose": "x"}`, "saveQuery": `{"sql": "select 1", "to": "raw.x"}`, "restoreVersion": `{"version": 9}`,
+	"callLake":       `{"lagoon": {"name": "x", "id": "x"}}`,
+	"shipRows":       `{"lagoon": {"name": "x", "id": "x"}, "table": "raw.x", "after": 0, "up_to": 1, "protected": true, "columns": [{"name": "x", "type": "x", "class": "public"}], "rows": []}`,
 	"registerSource": `{"sourceName": "x", "dataType": "relational"}`,
-	"getBlob": `{"value": "x", "by": "sku", "column": "sku"}`, "createToken": `{"user": "root"}`, "reportEvent": `{}`, "reportEvents": `[]`,
+	"getBlob":        `{"value": "x", "by": "sku", "column": "sku"}`, "createToken": `{"user": "root"}`, "reportEvent": `{}`, "reportEvents": `[]`,
 }
 
 func TestEveryRouteNeedsATokenAndIsADecision(t *testing.T) {

@@ -34,6 +34,7 @@ var statuses = map[fault.Kind]int{
 	fault.Invalid: http.StatusBadRequest, fault.NotFound: http.StatusNotFound, fault.Denied: http.StatusForbidden,
 	fault.Conflict: http.StatusConflict, fault.Unauthenticated: http.StatusUnauthorized, fault.Stale: http.StatusPreconditionFailed,
 	fault.Unconditional: http.StatusPreconditionRequired, fault.Limit: http.StatusUnprocessableEntity, fault.Data: http.StatusUnprocessableEntity,
+	fault.Busy: http.StatusTooManyRequests,
 }
 
 func (s *server) problemOf(err error) *problem {

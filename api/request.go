@@ -47,6 +47,8 @@ func (s *server) readRequest(c *gin.Context) {
 	limit := int64(maxBodyBytes)
 	if strings.HasPrefix(c.FullPath(), prefix+"/lineage") || takesMessages(c) {
 		limit = maxEventBytes
+	} else if c.FullPath() == prefix+"/lagoons/shipments" {
+		limit = maxShipmentBytes
 	}
 	body, err := readBody(c, limit)
 	if !s.failed(c, err) {

@@ -7,7 +7,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/service"
 )
 
@@ -17,9 +16,7 @@ func routeStreams(r router) {
 	register(r, send, func(c call, in *struct {
 		Name string `path:"name"`
 	}) (out struct{ Body executor.Receipt }, err error) {
-		if out.Body, err = c.project.Send(c.ctx, c.who, in.Name, c.body); fault.KindOf(err) == fault.Busy {
-			err = newProblem(http.StatusTooManyRequests, err.Error())
-		}
+		out.Body, err = c.project.Send(c.ctx, c.who, in.Name, c.body)
 		return out, err
 	})
 	add := r.operation("POST /registry", "registerSource: Register a source of messages, whose tables are made and filled at once", http.StatusCreated)
@@ -49,7 +46,9 @@ func (s *server) keepRunning(ctx context.Context) {
 	owner, _ := project.Principal("") // only a named user can be missing
 	project.Follow(ctx, owner, executor.RunOptions{Done: func(step executor.StepReport) {
 		// The error stays out of the log, since it may quote the step's SQL.
-		if step.Status != executor.OK {
+		if step.Name == "" {
+			s.Log.Warn("streams, triggers or the exchange with the lake failed, and are tried again; `sluice run` says why")
+		} else if step.Status != executor.OK {
 			s.Log.Warn("a step did not pass; `sluice runs` says why", "pipeline", step.Pipeline, "step", step.Name, "status", step.Status)
 		}
 	}})

@@ -23,8 +23,9 @@ var generators = map[string]func() map[string][]byte{
 	"starter": func() map[string][]byte {
 		return map[string][]byte{"data/customers.csv": newShop().customers(200)}
 	},
-	"iot":          iot,
-	"manufacturer": manufacturer,
+	"connected-car": connectedCar,
+	"iot":           iot,
+	"manufacturer":  manufacturer,
 	"shop": func() map[string][]byte {
 		const customers = 2000
 		s := newShop()

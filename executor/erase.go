@@ -83,7 +83,7 @@ func (e *erasing) begin(ctx context.Context) error {
 		var change catalog.Change
 		d, err := e.readDirectives(ctx)
 		if err == nil {
-			err = e.dropRowMetadata(ctx, &change)
+			err = cmp.Or(e.dropRowMetadata(ctx, &change), e.tellLagoons(ctx, &change))
 		}
 		if err != nil {
 			return err

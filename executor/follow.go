@@ -23,7 +23,7 @@ const (
 	restAfterFailure = 10 * time.Second
 )
 
-// Follow runs the streams, and the batch steps whose triggers are due, until ctx ends. It takes up changes to the
+// Follow runs the streams, the batch steps whose triggers are due and a lagoon's exchange, until ctx ends. It takes up changes to the
 // project's files before each micro-batch. Of the options it heeds Pipeline, and Done, which hears of each commit and failure.
 func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions) {
 	var lock sync.Mutex
@@ -35,7 +35,10 @@ func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions
 		}
 	}
 	var loops sync.WaitGroup
-	for _, pass := range []func(*Project, context.Context, policy.Principal, RunOptions) error{(*Project).runStreams, (*Project).runDue} {
+	exchange := func(p *Project, ctx context.Context, who policy.Principal, _ RunOptions) error {
+		return p.exchange(ctx, who)
+	}
+	for _, pass := range []func(*Project, context.Context, policy.Principal, RunOptions) error{(*Project).runStreams, (*Project).runDue, exchange} {
 		loops.Go(func() {
 			for current := p; ctx.Err() == nil; {
 				pause := schedulePoll

@@ -25,6 +25,8 @@ type increment struct {
 	after int64
 	// rows, if set, is a condition that picks among them. Otherwise no file may have earlier rows too.
 	rows string
+	// With a limit, it ends at the first version that brings it to so many rows, and lowers upTo to that.
+	limit, upTo int64
 }
 
 func (n *increment) narrow(input *engine.Input) error {
@@ -42,7 +44,28 @@ func (n *increment) narrow(input *engine.Input) error {
 		}
 		return n.after > 0 && last <= n.after
 	})
+	if n.limit > 0 {
+		input.Files = n.cut(input.Files)
+	}
 	return err
+}
+
+func (n *increment) cut(files []tables.DataFile) []tables.DataFile {
+	firstOf := func(f tables.DataFile) int64 {
+		first, _ := f.Versions()
+		return first
+	}
+	slices.SortStableFunc(files, func(a, b tables.DataFile) int { return cmp.Compare(firstOf(a), firstOf(b)) })
+	var rows, reached int64
+	for i, f := range files {
+		first, last := f.Versions()
+		if rows >= n.limit && reached > 0 && first > reached {
+			n.upTo = reached
+			return files[:i]
+		}
+		rows, reached = rows+f.Rows, max(reached, last)
+	}
+	return files
 }
 
 // streamed returns the table whose new rows the task reads, if there is one.
@@ -116,7 +139,12 @@ func (p *Project) streamedUpTo(ctx context.Context, t *table) (int64, error) {
 		names = append(names, e.To.ID)
 	}
 	readers, err := p.readTables(ctx, names...)
+	forwarded, unlisted := p.forwarded(ctx)
+	lagoon, _, unread := catalog.Read[lagoonState](ctx, p.store, lagoonKey)
 	upTo := t.Version
+	if err = cmp.Or(err, unlisted, unread); slices.Contains(forwarded, t.Name) {
+		upTo = lagoon.Received[t.Name]
+	}
 	for _, reader := range readers {
 		for _, m := range append(slices.Collect(maps.Values(reader.memory.Others)), reader.memory.writerMemory) {
 			if m.StreamOf == t.Name {

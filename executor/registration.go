@@ -19,7 +19,7 @@ type Registration struct {
 	DataType       string   `json:"dataType" enum:"timeSeries,relational,semi-structured,unstructured"`
 	DataLabelField string   `json:"dataLabelField,omitempty" maxLength:"200" doc:"The field that says what a message is: with several tables, the name of its table"`
 	Metadata       []string `json:"metadata,omitempty" maxItems:"200" doc:"Fields that describe a message, and are also kept in its _metadata"`
-	SaveToDataLake bool     `json:"saveToDataLake,omitempty" doc:"Kept with the registration; a lake stores every source"`
+	SaveToDataLake bool     `json:"saveToDataLake,omitempty" doc:"In a lagoon, forward its tables to the lake"`
 
 	TimeSeries     *RegisteredSeries     `json:"timeSeries,omitempty"`
 	Tables         []RegisteredTable     `json:"tables,omitempty" maxItems:"50"`

@@ -133,14 +133,7 @@ func (p *Project) admit(ctx context.Context, who policy.Principal, next *Registe
 	}
 	extended := p.under(declared, p.guard.Gate)
 	report, err := extended.Check(ctx, who, g.pipeline())
-	for i := 0; i < len(report.Steps) && err == nil; i++ {
-		if step := report.Steps[i]; step.Status == Denied {
-			err = &policy.DeniedError{Violations: step.Violations}
-		} else if step.Status == Failed {
-			err = fault.Invalidf("%s", step.Error)
-		}
-	}
-	if err == nil && len(declared.Kafka.Brokers) > 0 {
+	if err = cmp.Or(err, report.failure()); err == nil && len(declared.Kafka.Brokers) > 0 {
 		err = stream.CreateTopic(declared.Kafka, p.dir, next.Topic)
 	}
 	return extended, err

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -81,6 +82,19 @@ type RunOptions struct {
 	Progress func(step string, fraction float64)
 	// Done, if set, hears of each step as it ends.
 	Done func(StepReport)
+}
+
+// failure returns why the first step that is to blame did not pass, or nil.
+func (r Report) failure() error {
+	for _, step := range r.Steps {
+		switch step.Status {
+		case Denied:
+			return &policy.DeniedError{Violations: step.Violations}
+		case Failed:
+			return fault.Invalidf("%s", step.Error)
+		}
+	}
+	return nil
 }
 
 func overallStatus(steps []StepReport) Status {

@@ -79,7 +79,14 @@ func (p *Project) Run(ctx context.Context, who policy.Principal, o RunOptions) (
 	if err != nil {
 		return Report{}, err
 	}
-	return p.newRun(who, o).execute(ctx, nil)
+	report, err := p.newRun(who, o).execute(ctx, nil)
+	// A lagoon works on while its lake is out of reach.
+	if err == nil && !o.DryRun {
+		if failure := p.exchange(ctx, who); failure != nil {
+			report.Notes = append(report.Notes, failure.Error())
+		}
+	}
+	return report, err
 }
 
 func (p *Project) newRun(who policy.Principal, o RunOptions) *run {

@@ -47,6 +47,7 @@ func (b *builder) build(documents []document) {
 	for _, f := range b.section(documents, "pipelines", "pipeline") {
 		b.addPipeline(f)
 	}
+	b.setLagoon(root.get("lagoon"))
 	b.checkIncluded()
 	b.linkSources()
 	b.checkShared()

@@ -42,6 +42,7 @@ type Project struct {
 	OpenLineage OpenLineage
 	OIDC        *OIDC
 	Kafka       Kafka
+	Lagoon      *Lagoon
 
 	templates map[string]*node
 }

@@ -46,6 +46,14 @@ func EngineType(text string) (string, error) {
 	return "", fmt.Errorf("unknown type %q%s", text, choose(name, usual))
 }
 
+// Declarable returns the type that a source would declare for values of a stored one. What has none of its own is text.
+func Declarable(stored string) string {
+	if declared, err := EngineType(stored); err == nil {
+		return declared
+	}
+	return "VARCHAR"
+}
+
 func engineDecimal(name string) (string, error) {
 	if parts := decimalType.FindStringSubmatch(name); parts != nil {
 		precision, _ := strconv.Atoi(parts[1])

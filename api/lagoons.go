@@ -1,0 +1,16 @@
+package api
+
+import "github.com/sluice-data/sluice/executor"
+
+const maxShipmentBytes = 256 << 20
+
+func routeLagoons(r router) {
+	handle(r, "POST /lagoons/calls", "callLake: Ask, as a lagoon, how far its rows have arrived and whom it must erase", func(c call, in *struct{ Body executor.LagoonCall }) (executor.LagoonAnswer, error) {
+		return c.project.AnswerLagoon(c.ctx, c.who, in.Body)
+	})
+	handleEmpty(r, "POST /lagoons/shipments", "shipRows: Hand over a lagoon's rows, once", func(c call, in *struct{ Body executor.Shipment }) error {
+		err := c.project.Receive(c.ctx, c.who, in.Body)
+		_ = r.reload(c.ctx) // for a source that it has registered; it logs what is wrong with the files
+		return err
+	})
+}

@@ -1,0 +1,127 @@
+package api_test
+
+import (
+	"bytes"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/sluice-data/sluice/examples"
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// edge is one of the example's lagoons.
+type edge struct {
+	*executor.Project
+	t     *testing.T
+	dir   string
+	owner policy.Principal
+}
+
+func openEdge(t *testing.T, dir, lake string) edge {
+	text, err := os.ReadFile(filepath.Join(dir, "sluice.yaml"))
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(dir, "sluice.yaml"), bytes.Replace(text, []byte("http://127.0.0.1:8420"), []byte(lake), 1), 0o600))
+	p, err := executor.Open(t.Context(), executor.Options{Dir: dir})
+	must(t, err)
+	t.Cleanup(func() { must(t, p.Close()) })
+	owner, err := p.Principal("")
+	must(t, err)
+	return edge{p, t, dir, owner}
+}
+
+// run sends the sources' files, and returns the run's notes.
+func (e edge) run(sources ...string) string {
+	e.t.Helper()
+	for _, source := range sources {
+		text, err := os.ReadFile(filepath.Join(e.dir, "data", source+".jsonl"))
+		must(e.t, err)
+		_, err = e.Send(e.t.Context(), e.owner, source, text)
+		must(e.t, err)
+	}
+	report, err := e.Run(e.t.Context(), e.owner, executor.RunOptions{})
+	if must(e.t, err); report.Status != executor.OK {
+		e.t.Fatalf("the lagoon's run is %+v", report)
+	}
+	return strings.Join(report.Notes, "\n")
+}
+
+func (e edge) wantRows(table string, want int64) {
+	e.t.Helper()
+	d, err := e.Service().Describe(e.t.Context(), e.owner, service.Ref{Name: table})
+	if must(e.t, err); d.Rows != want {
+		e.t.Errorf("the lagoon's %s has %d rows, want %d", table, d.Rows, want)
+	}
+}
+
+func TestLagoonsForwardOnceAcrossAnOutageAndEraseForTheirLake(t *testing.T) {
+	dir := t.TempDir()
+	_, err := examples.Write("connected-car", dir)
+	must(t, err)
+	text, err := os.ReadFile(filepath.Join(dir, "sluice.yaml"))
+	must(t, err)
+	l := openLake(t, dir, strings.Replace(string(text), "users:\n", "users:\n  root: {roles: [admin], clearance: [\"*\"]}\n", 1))
+	root := l.as(t, "root")
+	root.run("traffic")
+	t.Setenv("SLUICE_LAKE_TOKEN", l.as(t, "lagoon").token)
+
+	// The line to the lake can be down, or lose the answers to shipments that have arrived.
+	var down, lossy atomic.Bool
+	target, err := url.Parse(l.url)
+	must(t, err)
+	line := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		lost := lossy.Load() && strings.HasSuffix(r.URL.Path, "shipments")
+		if lost {
+			httputil.NewSingleHostReverseProxy(target).ServeHTTP(httptest.NewRecorder(), r)
+		}
+		if lost || down.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+	}))
+	defer line.Close()
+	north, south := openEdge(t, filepath.Join(dir, "north"), line.URL), openEdge(t, filepath.Join(dir, "south"), line.URL)
+	for _, broken := range []*atomic.Bool{&down, &lossy} {
+		broken.Store(true)
+		if notes := north.run("speed"); !strings.Contains(notes, "goes on next time") {
+			t.Fatalf("a broken line gave the notes %q", notes)
+		}
+		broken.Store(false)
+	}
+	if notes := north.run("images", "weather") + south.run("speed", "images", "weather"); notes != "" {
+		t.Fatal(notes)
+	}
+	north.wantRows("raw.speed", 1600)
+	north.wantRows("raw.areas", 4)
+	root.eventuallyRows("select count(*) n, count(distinct vehicle) cars from raw.speeds", `[{"n":1200,"cars":40}]`)
+	root.eventuallyRows("select count(*) n, min(vehicles) cars from delivery.traffic", `[{"n":4,"cars":40}]`)
+	root.eventuallyRows("select count(*) n, bool_and(image[2:4] = 'PNG'::blob) png, max(_metadata->>'$.via[0]') via from raw.images", `[{"n":20,"png":true,"via":"south"}]`)
+	root.get("datasets/raw.images").has("area", `"protected"`).says(`"subject":"driver"`)
+	root.get("datasets/raw.weather").has("area", `"open"`)
+	root.get("lineage?name=raw.speeds&direction=upstream&column=kmh").says("lagoon://north", "lagoon://south", "source.speed")
+	l.wantNowhere(t, "car-000")
+
+	root.call("POST", "erasures", object{"subject": "driver", "value": "car-000"}).is(200)
+	l.wantNowhere(t, "car-000")
+	north.run()
+	north.wantRows("raw.speed", 1560)
+	root.eventuallyRows("select count(*) n from raw.speeds", `[{"n":1170}]`)
+}
+
+func TestTheLakeRefusesRowsWhoseLabelsItWouldLose(t *testing.T) {
+	root := newLake(t, usersOnly+`sources: {fast: {http: true, columns: {kmh: public}}}`).as(t, "root")
+	shipment := `{"lagoon": {"name": "x", "id": "1"}, "table": "raw.fast", "after": 0, "up_to": 1, "protected": true,
+		"columns": [{"name": "kmh", "type": "DOUBLE", "class": "sensitive"}], "rows": [{"kmh": 1}]}`
+	root.call("POST", "lagoons/shipments", shipment).is(409).says("kmh is sensitive")
+	public := strings.Replace(shipment, "sensitive", "public", 1)
+	root.call("POST", "lagoons/shipments", public).is(204)
+	root.call("POST", "lagoons/shipments", public).is(409).says("up to its version 1")
+}

@@ -1,0 +1,219 @@
+package executor
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
+)
+
+const (
+	kindLagoon      = "lagoon"
+	kindOwedErasure = "lagoon_erasure"
+)
+
+// knownLagoon is what a lake remembers of one of its lagoons.
+type knownLagoon struct {
+	LagoonID
+	Received map[string]int64 `json:"received"`
+	// Lineage holds a digest of what has been recorded, by table.
+	Lineage map[string]string `json:"lineage"`
+}
+
+// owedErasure waits, encrypted, until a lagoon has carried it out.
+type owedErasure struct {
+	Sealed []byte `json:"sealed"`
+}
+
+// key has the caller in it, so that no lagoon can speak for another user's.
+func (l LagoonID) key(who policy.Principal) catalog.Key {
+	return catalog.Key{Kind: kindLagoon, ID: digest(who.Name, l)}
+}
+
+func (p *Project) readLagoon(ctx context.Context, who policy.Principal, id LagoonID) (knownLagoon, int64, error) {
+	known, revision, err := catalog.Read[knownLagoon](ctx, p.store, id.key(who))
+	if revision == 0 {
+		known = knownLagoon{id, map[string]int64{}, map[string]string{}}
+	}
+	return known, revision, err
+}
+
+// AnswerLagoon tells a lagoon how far its rows have arrived, and whom it has yet to erase.
+func (p *Project) AnswerLagoon(ctx context.Context, who policy.Principal, call LagoonCall) (LagoonAnswer, error) {
+	key, input := call.Lagoon.key(who), policy.Input{Action: "act_as_lagoon", Principal: who, Object: call.Lagoon.Name}
+	if err := p.guard.Permit(ctx, who, input.Action, input.Object); err != nil {
+		return LagoonAnswer{}, err
+	}
+	known, revision, err := p.readLagoon(ctx, who, call.Lagoon)
+	if err == nil && (revision == 0 || len(call.Erased) > 0) {
+		var change catalog.Change
+		change.Expect(key, revision)
+		change.PutJSON(key, known)
+		for _, id := range call.Erased {
+			change.Delete = append(change.Delete, catalog.Key{Kind: kindOwedErasure, ID: key.ID + " " + id})
+		}
+		err = p.guard.Commit(ctx, input, change)
+	}
+	owed, unread := catalog.ReadAll[owedErasure](ctx, p.store, catalog.Range{Kind: kindOwedErasure, Prefix: key.ID + " ", Limit: 100})
+	answer := LagoonAnswer{known.Received, make([]LagoonErasure, len(owed))}
+	for i := 0; i < len(owed) && err == nil; i++ {
+		plain, locked := p.decrypt(ctx, owed[i].Sealed)
+		err = cmp.Or(locked, json.Unmarshal(plain, &answer.Erasures[i]))
+	}
+	return answer, cmp.Or(err, unread)
+}
+
+// tellLagoons adds what each lagoon must erase to the change that begins an erasure.
+func (e *erasing) tellLagoons(ctx context.Context, change *catalog.Change) error {
+	lagoons, err := e.store.List(ctx, catalog.Range{Kind: kindLagoon, KeysOnly: true})
+	if err != nil || len(lagoons) == 0 {
+		return err
+	}
+	plain, _ := json.Marshal(LagoonErasure{e.certificate.ID, e.Kind, e.values[catalog.Column{Subject: e.Kind}.PersonKey()]}) // strings always encode
+	sealed, err := e.encrypt(ctx, plain)
+	for _, n := range lagoons {
+		change.PutJSON(catalog.Key{Kind: kindOwedErasure, ID: n.ID + " " + e.certificate.ID}, owedErasure{sealed})
+	}
+	return err
+}
+
+// Receive puts a shipment into its source's buffer, together with how far the lagoon has come, so that none is taken twice.
+// It registers the source if the lake has none of that name.
+func (p *Project) Receive(ctx context.Context, who policy.Principal, s Shipment) (err error) {
+	input, name := policy.Input{Action: "act_as_lagoon", Principal: who, Object: s.Lagoon.Name + " " + s.Table}, definition.ForwardedAs(s.Table)
+	if err := p.guard.Permit(ctx, who, input.Action, input.Object); err != nil {
+		return err
+	}
+	if p.definition.Sources[name] == nil {
+		if _, err = p.Register(ctx, who, s.registration()); err == nil {
+			p, err = p.Reload(ctx)
+		}
+	}
+	if err == nil {
+		err = p.checkShipment(s, p.definition.Sources[name])
+	}
+	if err != nil {
+		return err
+	}
+	lines := make([][]byte, len(s.Rows))
+	for i, row := range s.Rows {
+		lines[i] = bytes.ReplaceAll(row, []byte("\n"), []byte(" "))
+	}
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	for {
+		known, revision, err := p.readLagoon(ctx, who, s.Lagoon)
+		if err == nil && (known.Received[s.Table] != s.After || s.UpTo <= s.After) {
+			err = fault.New(fault.Conflict, "the lake has %s up to its version %d; ship what follows that", s.Table, known.Received[s.Table])
+		}
+		if err == nil {
+			known.Lineage[s.Table], err = p.recordLineage(ctx, who, s, known.Lineage[s.Table])
+		}
+		if err != nil {
+			return err
+		}
+		change, _, err := p.buffer(name).Append(ctx, lines, p.definition.Sources[name].Stream.BufferBytes)
+		if known.Received[s.Table] = s.UpTo; err == nil {
+			change.Expect(s.Lagoon.key(who), revision)
+			change.PutJSON(s.Lagoon.key(who), known)
+			err = p.guard.Commit(ctx, input, change)
+		}
+		if !errors.Is(err, catalog.ErrConflict) {
+			return err
+		}
+	}
+}
+
+func (s Shipment) registration() Registration {
+	table := RegisteredTable{TableName: definition.ForwardedAs(s.Table)}
+	g := Registration{SourceName: table.TableName, DataType: "relational", Columns: yamlMap{}}
+	for _, c := range s.Columns {
+		column := yamlMap{"class": string(c.Class), "type": c.Type}
+		if c.Subject != "" {
+			column["subject"] = c.Subject
+		}
+		table.Columns, g.Columns[c.Name] = append(table.Columns, c.Name), column
+	}
+	if g.Tables = []RegisteredTable{table}; !s.Protected {
+		g.Columns["*"] = string(catalog.Public)
+	}
+	return g
+}
+
+// checkShipment refuses rows whose labels the lake's source would lose.
+func (p *Project) checkShipment(s Shipment, source *definition.Source) error {
+	if source == nil || source.Stream == nil || !source.Stream.HTTP {
+		return fault.New(fault.Conflict, "the lake's source %s takes no messages; give it `http: true`, or the lagoon's table another name", definition.ForwardedAs(s.Table))
+	}
+	if s.Protected && slices.ContainsFunc(p.definition.Steps(), func(step *definition.Step) bool {
+		return step.From == source.Name && step.Area != catalog.Protected && !step.Guarded
+	}) {
+		return fault.New(fault.Conflict, "%s is protected in the lagoon; give the lake's steps from %s `area: protected`", s.Table, source.Name)
+	}
+	for _, c := range s.Columns {
+		class, subject := cmp.Or(source.Rest, catalog.Unclassified), ""
+		if i := slices.IndexFunc(source.Columns, func(own definition.SourceColumn) bool { return strings.EqualFold(own.Name, c.Name) }); i >= 0 {
+			class, subject = cmp.Or(source.Columns[i].Class, class), source.Columns[i].Subject
+		}
+		if c.Class.Restricted() && class != c.Class && class != catalog.Identifier && class != catalog.Unclassified || c.Subject != "" && subject != c.Subject {
+			return fault.New(fault.Conflict, "in the lagoon, %s is %s; declare it so in the lake's source %s", c.Name, strings.TrimSuffix(string(c.Class)+", of the subject "+c.Subject, ", of the subject "), source.Name)
+		}
+	}
+	return nil
+}
+
+// recordLineage reports a shipment's way through its lagoon and into the lake's tables, unless that has the digest that it last had.
+func (p *Project) recordLineage(ctx context.Context, who policy.Principal, s Shipment, last string) (string, error) {
+	theirs := "lagoon://" + s.Lagoon.Name
+	type output struct{ namespace, name string }
+	flows := map[output][]ShippedFlow{}
+	for _, f := range s.Lineage {
+		flows[output{theirs, f.To}] = append(flows[output{theirs, f.To}], f)
+	}
+	var reached []string
+	for _, step := range p.definition.Steps() {
+		if step.From != definition.ForwardedAs(s.Table) || step.Main() != step.To {
+			continue
+		}
+		current, err := p.readTables(ctx, step.To)
+		if err != nil {
+			return last, err
+		}
+		for i := 0; i < len(s.Columns) && current[0].exists(); i++ {
+			to := output{p.service.Namespace, step.To}
+			flows[to], reached = append(flows[to], ShippedFlow{s.Table, s.Columns[i].Name, step.To, s.Columns[i].Name}), append(reached, step.To)
+		}
+	}
+	now := digest(s.Lineage, s.Columns, reached)
+	if now == last {
+		return last, nil
+	}
+	for to, into := range flows {
+		fields, inputs := map[string]map[string][]yamlMap{}, map[string]yamlMap{}
+		for _, f := range into {
+			from := append(fields[f.ToColumn]["inputFields"], yamlMap{"namespace": theirs, "name": f.From, "field": f.FromColumn})
+			fields[f.ToColumn], inputs[f.From] = map[string][]yamlMap{"inputFields": from}, yamlMap{"namespace": theirs, "name": f.From}
+		}
+		event, _ := json.Marshal(yamlMap{ // strings always encode
+			"eventType": "COMPLETE", "eventTime": time.Now().UTC(), "producer": theirs, "run": yamlMap{"runId": uuid.NewString()},
+			"job": yamlMap{"namespace": theirs, "name": "write " + to.namespace + "/" + to.name}, "inputs": slices.Collect(maps.Values(inputs)),
+			"outputs": []yamlMap{{"namespace": to.namespace, "name": to.name, "facets": yamlMap{"columnLineage": yamlMap{"fields": fields}}}},
+		})
+		if err := p.service.Report(ctx, who, event); err != nil {
+			return last, err
+		}
+	}
+	return now, nil
+}

@@ -1,0 +1,215 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/erasure"
+	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/sqltext"
+	"github.com/sluice-data/sluice/lineage"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// shipmentRowLimit ends a shipment at the next version after so many rows.
+const shipmentRowLimit = 20_000
+
+var lagoonKey = catalog.Key{Kind: "setting", ID: "lagoon"}
+
+// lagoonState is what a lagoon remembers of its lake. What the lake says counts, so losing an update to it harms nothing.
+type lagoonState struct {
+	ID       string            `json:"id"`
+	Received map[string]int64  `json:"received"`
+	Fetched  map[string]string `json:"fetched"`
+}
+
+// forwarded returns the tables whose rows go to the lake.
+func (p *Project) forwarded(ctx context.Context) ([]string, error) {
+	if p.definition.Lagoon == nil {
+		return nil, nil
+	}
+	registry, err := p.registry(ctx)
+	names := slices.Clone(p.definition.Lagoon.Forward)
+	for _, r := range registry {
+		if r.Registration.SaveToDataLake {
+			names = append(names, r.Tables...)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), err
+}
+
+// exchange has a lagoon carry out its lake's erasures, forward its new rows and fetch its reference tables.
+func (p *Project) exchange(ctx context.Context, who policy.Principal) (err error) {
+	l := p.definition.Lagoon
+	if l == nil {
+		return nil
+	}
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("the exchange with the lake failed, and goes on next time from where it was: %w", err)
+		}
+	}()
+	lake, err := client.New(l.Lake, os.Getenv("SLUICE_LAKE_TOKEN"))
+	if err != nil {
+		return fault.Invalidf("set SLUICE_LAKE_TOKEN to a token of the lake's, for a user with the role system")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	known, err := p.updateLagoon(ctx, func(s *lagoonState) { s.ID = cmp.Or(s.ID, rand.Text()) })
+	if err != nil {
+		return err
+	}
+	call := LagoonCall{Lagoon: LagoonID{l.Name, known.ID}}
+	answer, err := client.Get[LagoonAnswer](ctx, lake, client.Request{Path: []string{"lagoons", "calls"}, Body: call})
+	for err == nil && len(answer.Erasures) > 0 {
+		if call.Erased, err = p.eraseForLake(ctx, answer.Erasures); err == nil {
+			answer, err = client.Get[LagoonAnswer](ctx, lake, client.Request{Path: []string{"lagoons", "calls"}, Body: call})
+		}
+	}
+	names, unread := p.forwarded(ctx)
+	if err = cmp.Or(err, unread); err != nil {
+		return err
+	}
+	for _, name := range names {
+		received, failure := p.forward(ctx, who, lake, Shipment{Lagoon: call.Lagoon, Table: name, After: answer.Received[name]})
+		answer.Received[name], err = received, errors.Join(err, failure)
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.Fetch)) {
+		fetched, failure := p.fetch(ctx, who, lake, name, known.Fetched[name])
+		known.Fetched[name], err = fetched, errors.Join(err, failure)
+	}
+	_, unsaved := p.updateLagoon(ctx, func(s *lagoonState) { s.Received, s.Fetched = answer.Received, known.Fetched })
+	return errors.Join(err, unsaved)
+}
+
+func (p *Project) updateLagoon(ctx context.Context, edit func(*lagoonState)) (lagoonState, error) {
+	for {
+		s, revision, err := catalog.Read[lagoonState](ctx, p.store, lagoonKey)
+		if s.Fetched == nil {
+			s.Fetched = map[string]string{}
+		}
+		before := digest(s)
+		if edit(&s); err != nil || digest(s) == before {
+			return s, err
+		}
+		var change catalog.Change
+		change.Expect(lagoonKey, revision)
+		change.PutJSON(lagoonKey, s)
+		if err := p.store.Commit(ctx, change); !errors.Is(err, catalog.ErrConflict) {
+			return s, err
+		}
+	}
+}
+
+func (p *Project) eraseForLake(ctx context.Context, erasures []LagoonErasure) (done []string, err error) {
+	for _, e := range erasures {
+		for _, key := range e.Keys {
+			request := service.ErasureRequest{Subject: service.Subject{Kind: e.Subject, Value: key}}
+			// The lagoon may have no such person, or no such kind of person. Only then has the erasure not begun.
+			certificate, err := lakeView{p}.Erase(ctx, p.system("lake"), request)
+			if kind := fault.KindOf(err); err != nil && (certificate.ID != "" || kind != fault.NotFound && kind != fault.Invalid) {
+				return nil, err
+			}
+		}
+		done = append(done, e.ID)
+	}
+	return done, nil
+}
+
+// forward ships a table's rows after a version, and returns the version up to which the lake has them.
+func (p *Project) forward(ctx context.Context, who policy.Principal, lake *client.Client, s Shipment) (int64, error) {
+	for {
+		current, err := p.readTables(ctx, s.Table)
+		if err != nil || current[0].Version <= s.After {
+			return s.After, err
+		}
+		if current[0].View != "" {
+			return s.After, fault.Invalidf("%s is a view, and has no rows of its own to forward; make it a table", s.Table)
+		}
+		next := &increment{after: s.After, limit: shipmentRowLimit}
+		s.Rows = []json.RawMessage{}
+		err = p.queryRows(ctx, who, "FROM "+sqltext.Table(s.Table), func(t *table) {
+			t.increment, next.upTo, s.Columns, s.Protected = next, t.Version, shippedColumns(t.Relation), t.Area != catalog.Open
+		}, &shipmentRows{Shipment: &s})
+		if s.UpTo = next.upTo; err == nil {
+			s.Lineage, err = p.upstream(ctx, who, s.Table)
+		}
+		if err == nil {
+			err = p.guard.Commit(ctx, policy.Input{Action: "forward", Principal: who, Object: s.Table}, catalog.Change{})
+		}
+		if err == nil {
+			_, err = lake.Do(ctx, client.Request{Path: []string{"lagoons", "shipments"}, Body: s}, nil)
+		}
+		if err != nil {
+			return s.After, fmt.Errorf("forward %s: %w", s.Table, err)
+		}
+		if s.After = s.UpTo; len(s.Rows) < shipmentRowLimit {
+			return s.After, nil
+		}
+	}
+}
+
+func (p *Project) upstream(ctx context.Context, who policy.Principal, name string) (flows []ShippedFlow, err error) {
+	graph, err := p.service.Lineage(ctx, who, service.Ref{Name: name}, lineage.Options{Direction: "upstream", Columns: true})
+	nodes := map[string]lineage.Node{}
+	for _, n := range graph.Nodes {
+		nodes[n.ID] = n
+	}
+	for _, e := range graph.Edges {
+		if from, to := nodes[e.From], nodes[e.To]; e.Kind == catalog.EdgeDirect && from.Namespace+to.Namespace == "" {
+			flows = append(flows, ShippedFlow{from.Name, from.Column, to.Name, to.Column})
+		}
+	}
+	return flows, err
+}
+
+// fetch copies an open table of the lake's, unless it is as it was last time. It returns what to compare with next time.
+func (p *Project) fetch(ctx context.Context, who policy.Principal, lake *client.Client, name, last string) (string, error) {
+	theirs := p.definition.Lagoon.Fetch[name]
+	d, err := client.Get[catalog.Dataset](ctx, lake, client.Request{Path: []string{"datasets", theirs}})
+	if err != nil || digest(d.Name, d.Version, d.Rows) == last && d.View == "" {
+		return last, err
+	}
+	if d.Area != catalog.Open || slices.ContainsFunc(d.Columns, erasure.Personal) {
+		return last, fault.Invalidf("the lake's %s is protected or has personal data; only other tables are fetched", theirs)
+	}
+	result, err := client.Get[struct {
+		Rows      json.RawMessage
+		Truncated bool
+	}](ctx, lake, client.Request{Path: []string{"query"}, Body: map[string]string{"sql": "FROM " + sqltext.Table(d.Name)}})
+	if err != nil {
+		return last, err
+	} else if result.Truncated {
+		return last, fault.New(fault.Limit, "the lake's %s has more rows than one of its queries returns; fetch a smaller table", theirs)
+	}
+	var selected []string
+	for _, c := range d.Columns {
+		value := "value->>" + sqltext.String("/"+strings.NewReplacer("~", "~0", "/", "~1").Replace(c.Name))
+		if c.Type = definition.Declarable(c.Type); c.Type == "BLOB" {
+			value = "from_base64(" + value + ")"
+		}
+		selected = append(selected, fmt.Sprintf("CAST(%s AS %s) AS %s", value, c.Type, sqltext.Name(c.Name)))
+	}
+	sql := fmt.Sprintf("SELECT %s FROM (SELECT unnest(CAST(CAST(%s AS JSON) AS JSON[])) AS value)", strings.Join(selected, ", "), sqltext.String(string(result.Rows)))
+	if _, err := p.unowned(ctx, name); err != nil {
+		return last, err
+	}
+	report, err := p.runOne(ctx, who, &definition.Step{Name: "fetch", SQL: sql, To: name, Area: catalog.Open, Mode: "overwrite"}, false)
+	if err = cmp.Or(err, report.failure()); err != nil {
+		return last, fmt.Errorf("fetch %s: %w", name, err)
+	}
+	return digest(d.Name, d.Version, d.Rows), nil
+}
