@@ -13,13 +13,13 @@ func routeCatalog(r router) {
 	})
 	handle(r, "GET /datasets", "listDatasets: List datasets by name or, with q, by rank", func(c call, in *struct {
 		params.Search
-		Kind string `query:"kind" enum:"table,source,external,all" default:"table"`
+		Kind string `query:"kind" enum:"table,source,sink,external,all" default:"table"`
 	}) (service.Page[service.Description], error) {
 		return c.Datasets(c.ctx, c.who, in.Text, in.Filter(in.Kind), in.Paging)
 	})
 	handle(r, "GET /search", "search: Search datasets and terms, with facets", func(c call, in *struct {
 		params.Search
-		Kind string `query:"kind" enum:"table,source,external,term,all" default:"all"`
+		Kind string `query:"kind" enum:"table,source,sink,external,term,all" default:"all"`
 	}) (service.Found, error) {
 		return c.Search(c.ctx, c.who, in.Text, in.Filter(in.Kind), in.Paging)
 	})

@@ -27,6 +27,7 @@ const (
 const (
 	Table    = "table"
 	Source   = "source"
+	Sink     = "sink"
 	External = "external" // known only from reported lineage
 )
 
@@ -34,7 +35,7 @@ const (
 // Sluice has not traced them, so no label and no decision ever rests on one.
 const ReportedBy = "reported by "
 
-// Dataset is one version of a table, a source that tables are loaded from, or an external dataset.
+// Dataset is one version of a table, a source that tables are loaded from, a sink that they are delivered to, or an external dataset.
 type Dataset struct {
 	Relation
 	Kind             string    `json:"kind"`
@@ -67,6 +68,10 @@ type Dataset struct {
 	StepType     string    `json:"step_type,omitempty"`
 	Operations   []string  `json:"operations,omitempty"`
 	Expectations []Checked `json:"expectations,omitempty"`
+	// Constraints are those that the version was checked for.
+	Constraints []Constraint `json:"constraints,omitempty"`
+	// Places are where a sink's rows have gone.
+	Places []string `json:"places,omitempty"`
 	// Counts holds the profile of a table, by column.
 	Counts map[string]Counts `json:"counts,omitempty"`
 	// Documentation is what was reported about an external dataset.
@@ -85,6 +90,12 @@ type Checked struct {
 	Action string `json:"action"`
 	Rows   int64  `json:"rows"`
 	Failed int64  `json:"failed"`
+}
+
+// Constraint is one of the Kind check, unique, not_null or references, on columns or with a name.
+type Constraint struct {
+	Kind string `json:"kind"`
+	On   string `json:"on"`
 }
 
 // Counts is the part of a column's profile that reveals no value.

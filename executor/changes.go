@@ -10,6 +10,9 @@ import (
 func (r *run) compareWithLastRun(p *plan) {
 	last := p.previous.memory
 	recipe := []any{p.SQL, p.Anonymize, p.Expectations, p.Merge, p.program}
+	if p.Sink != nil {
+		recipe = append(recipe, p.Sink)
+	}
 	if p.anonymize != nil {
 		recipe = append(recipe, p.anonymize.FileDigests())
 	}

@@ -62,6 +62,9 @@ func (s *staged) addTo(change *catalog.Change) {
 		t.replace(change, old)
 	}
 	p.putPosition(change)
+	if p.Sink != nil && p.hasRows {
+		change.Delete = append(change.Delete, p.deliveryKey())
+	}
 	change.PutJSON(derivationsKey(t.Name), s.derivations)
 	if s.sketches != nil {
 		change.PutJSON(sketchesKey(t.Name), storedSketches{s.sketches})

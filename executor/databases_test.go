@@ -43,6 +43,9 @@ func TestDatabasesIntegration(t *testing.T) {
 			t.Run("types", s.keepsTypes)
 			t.Run("append", s.appendsEachRowOnce)
 			t.Run("merge", s.mergesProtectedRows)
+			t.Run("sink types", s.receivesTypes)
+			t.Run("sink transactions", s.receivesAllOrNothing)
+			t.Run("sink releases", s.receivesReleases)
 			t.Run("refusals", s.refusesWithoutTelling)
 		})
 	}

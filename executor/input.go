@@ -20,6 +20,9 @@ func (r *run) policyInput(p *plan) policy.Input {
 	if p.load != nil {
 		input.Source, input.Step.ProtectedSource = p.source.Name, p.load.protected
 	}
+	if p.Sink != nil {
+		input.Step.Sink = &policy.Sink{Kind: p.Sink.Kind(), FromAPI: p.Sink.FromAPI}
+	}
 	if p.Command != nil {
 		input.Step.Command = p.Command.Run[0]
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/tables"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -24,7 +25,9 @@ const maxViewDepth = 32
 func (p *Project) readInputs(ctx context.Context, pending map[string]*table, depth int, names []string) ([]*table, error) {
 	bare := make([]string, len(names))
 	for i, name := range names {
-		bare[i] = lineage.Unversioned(name)
+		if bare[i] = lineage.Unversioned(name); strings.HasPrefix(name, definition.SinkPrefix) {
+			return nil, fault.Invalidf("%s is outside the lake, and cannot be read; read the tables that feed it", bare[i])
+		}
 	}
 	inputs, err := p.readTables(ctx, bare...)
 	for i := 0; i < len(inputs) && err == nil; i++ {

@@ -119,6 +119,9 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 	if r.compareWithLastRun(p); p.Streamed {
 		p.settleStream(r.report.ID)
 	}
+	if err := r.planSink(ctx, p); err != nil {
+		return nil, err
+	}
 	if p.query == "" && p.hasRows && !p.unchanged && !r.checkOnly {
 		return r.plan(ctx, t, sampled)
 	}
@@ -219,6 +222,9 @@ func (p *plan) next(run string) *table {
 	if p.appends() {
 		t.Closed, t.Release = p.previous.Closed, p.previous.Release
 		t.Evolved = p.previous.Evolved || len(p.output.Columns) > len(p.previous.Columns)
+	}
+	if p.Sink != nil {
+		t.Kind, t.Places = catalog.Sink, p.previous.Places
 	}
 	if p.isView() {
 		t.View, t.Sealed, t.PartitionBy = p.statement.Masked, false, nil

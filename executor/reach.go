@@ -57,6 +57,8 @@ func (s *inquiry) reach(ctx context.Context) (r reach, err error) {
 			for _, place := range t.memory.places() {
 				r.leave("source", place, "it was loaded into "+t.Name+", and Sluice does not change sources")
 			}
+		case catalog.Sink:
+			r.leave("sink", sinkPlaces(t), "it was fed from a table that may have held the person; the next run replaces an overwritten one, and rows that were appended are yours to erase")
 		case catalog.External:
 			namespace, name := catalog.SplitID(t.Name)
 			r.leave("sink", name+" in "+namespace, "it is made from a table that may have held the person")

@@ -46,7 +46,7 @@ func (p *Project) relabel(ctx context.Context, planner *engine.Planner, begin fu
 			r.change.Expect(catalog.DatasetKey(name), t.revision)
 			r.change.PutDataset(t.Dataset)
 			r.change.PutJSON(shapeKey(t.Name), struct{}{})
-			if t.memory.Fingerprint = ""; t.Kind == catalog.Table {
+			if t.memory.Fingerprint = ""; t.Kind == catalog.Table || t.Kind == catalog.Sink {
 				r.change.PutJSON(memoryKey(name), t.memory)
 			}
 			if result.Tables = append(result.Tables, name); len(t.Closed) > 0 {
@@ -70,6 +70,9 @@ func closedTable(t *table) service.ClosedTable {
 	fix := "ingest it again with --area protected"
 	if t.Pipeline != "" {
 		fix = fmt.Sprintf("mend the step %s if the gate denies it, and run it with `mode: overwrite`; that deletes the table's old files", t.Step)
+	}
+	if t.Kind == catalog.Sink {
+		fix = fmt.Sprintf("take the rows back from %s; mend the step %s, and run it with `mode: overwrite`", sinkPlaces(t), t.Step)
 	}
 	return service.ClosedTable{Table: t.Name, Violations: t.Closed, Fix: fix}
 }

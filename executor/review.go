@@ -154,7 +154,9 @@ func (p *Project) view(ctx context.Context, unjudged *[]string) (review.View, er
 			}
 		}
 		for name, d := range v.Tables {
-			allow(v.Reads, name, policy.Input{Action: "query", Object: name, Inputs: []policy.Table{p.guard.Input(d)}})
+			if d.Kind != catalog.Sink {
+				allow(v.Reads, name, policy.Input{Action: "query", Object: name, Inputs: []policy.Table{p.guard.Input(d)}})
+			}
 		}
 		for _, action := range p.guard.Gate.Actions() {
 			if action != "write" {

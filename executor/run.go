@@ -43,6 +43,8 @@ type run struct {
 	attempted time.Time
 	// programOutputs holds what the current step's command wrote, by table.
 	programOutputs map[string][]byte
+	// overtaken holds the sinks that the run has delivered to, which it does again if it has to start over.
+	overtaken map[string]bool
 	// resumed holds the steps that are not done again, as PIPELINE/NAME.
 	resumed map[string]bool
 	// closed holds the tables that the run's stricter labels have closed.
@@ -93,7 +95,7 @@ func (p *Project) newRun(who policy.Principal, o RunOptions) *run {
 	now := time.Now().UTC()
 	return &run{
 		Project: p, RunOptions: o, who: who, uncommitted: map[string]*table{}, stopped: map[string]string{},
-		feeds: map[string][]stream.Feed{}, batches: map[string]*messages{}, announced: map[string]bool{},
+		feeds: map[string][]stream.Feed{}, batches: map[string]*messages{}, announced: map[string]bool{}, overtaken: map[string]bool{},
 		report: Report{
 			ID:       newID(now),
 			Pipeline: o.Pipeline, DryRun: o.DryRun, Principal: who.Name, Status: Running, Started: now,

@@ -47,8 +47,8 @@ func (r *run) openSession(ctx context.Context, p *plan, more []engine.Input, obs
 	if p.intake != nil {
 		o.Feed = &p.intake.feed
 	}
-	// An appended release also reads its own table, which the analysis does not know.
-	if p.SQL != "" && (!p.releases() || !p.appends()) {
+	// A stream's step and an appended release read more than the analysis knows.
+	if p.SQL != "" && !p.Streamed && (!p.releases() || !p.appends()) {
 		spareBlobs(o.Inputs, p.analysis)
 	}
 	if p.anonymize != nil {

@@ -21,6 +21,8 @@ type staged struct {
 	plan  *plan
 	table *table
 	draft *tables.Draft
+	// files are set for a sink, which has no table to list them.
+	files []tables.DataFile
 	// rows were written, of read that the step's query gave. replaced is set if a merge took old ones away.
 	rows, read int64
 	replaced   bool
@@ -59,6 +61,7 @@ func (r *run) stage(ctx context.Context, s *staged, judge judgeFunc) (allowed bo
 		return judge(&policy.Measured{})
 	case !p.hasRows:
 		s.table.Rows, s.table.MetadataLocation, s.table.SnapshotID = p.previous.Rows, p.previous.MetadataLocation, p.previous.SnapshotID
+		s.table.Constraints = p.previous.Constraints
 		if s.table.Counts = p.previous.Counts; p.releases() {
 			return judge(&policy.Measured{Anonymity: &policy.Anonymity{}})
 		}
@@ -68,11 +71,15 @@ func (r *run) stage(ctx context.Context, s *staged, judge judgeFunc) (allowed bo
 		return false, err
 	}
 	files, allowed, err := r.produce(ctx, s, judge)
+	if err == nil && allowed && s.plan.Sink != nil {
+		s.keepForSink(files)
+		return true, nil
+	}
 	if err == nil && allowed {
 		err = r.finishDraft(ctx, s, files)
 	}
 	if err == nil && allowed {
-		err = r.checkConstraints(ctx, s)
+		err, s.table.Constraints = r.checkConstraints(ctx, s), constraintsOf(s.plan.settings.Schema)
 	}
 	if err == nil && allowed {
 		err = r.finishProfile(ctx, s)

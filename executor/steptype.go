@@ -10,6 +10,8 @@ import (
 // stepType goes by the attributes of the target's zone, so that it holds in any model.
 func stepType(step *definition.Step, zone catalog.Zone) string {
 	switch {
+	case step.Sink != nil:
+		return "delivering"
 	case step.From != "" || zone.UseCaseIndependent && slices.Contains(zone.From, "sources"):
 		return "loading"
 	case !zone.Governed:

@@ -107,6 +107,9 @@ func (r *run) attempt(ctx context.Context, tasks []task, scrutinies []scrutiny, 
 		maps.Copy(r.uncommitted, earlier)
 	}
 	if passed && r.commits() && len(versions) > 0 {
+		if tasks[0].Sink != nil {
+			return at, seen, r.commitSink(ctx, versions[0])
+		}
 		return at, seen, r.commit(ctx, versions...)
 	}
 	for _, s := range versions {

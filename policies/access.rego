@@ -25,6 +25,7 @@ violations contains violation("zone-access", reason, fix) if {
 
 violations contains violation("zone-access", reason, fix) if {
 	input.action == "write"
+	not delivering
 	writers := zone_list(input.target.zone, "writers")
 	not has_role(writers)
 	not promoting
@@ -53,6 +54,7 @@ violations contains violation("closed", reason, fix) if {
 
 violations contains violation("zone-flow", reason, fix) if {
 	input.action == "write"
+	not delivering
 	some table in input.inputs
 	table.zone != input.target.zone
 	not table.zone in zone_list(input.target.zone, "from")

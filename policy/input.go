@@ -68,10 +68,19 @@ type Step struct {
 	Operations []string `json:"operations,omitempty"`
 	// Command is the program that the step runs, if any.
 	Command string `json:"command,omitempty"`
+	// Sink is set if the target is outside the lake.
+	Sink *Sink `json:"sink,omitempty"`
 	// Origin is "files" for the project's own steps, and "api" for one that nobody has reviewed.
 	Origin string `json:"origin"`
 	// ProtectedSource is set if the step loads a source that holds restricted data.
 	ProtectedSource bool `json:"protected_source,omitempty"`
+}
+
+// Sink is a place outside the lake, as it is declared. Its name and area are the target's.
+type Sink struct {
+	Kind string `json:"kind"`
+	// FromAPI lists the modes in which a step from the API may write it.
+	FromAPI []string `json:"from_api"`
 }
 
 // Table is a table that is read.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -43,7 +44,7 @@ func (a *app) describeCommand() *cobra.Command {
 				return list(ctx, a, c, about("reads"), 1000, a.out.reads)
 			}
 			d, err := client.Get[service.Description](ctx, c, about())
-			if err := show(a, d, err, a.out.dataset); err != nil || a.json {
+			if err := show(a, d, err, a.out.dataset); err != nil || a.json || d.Updated.IsZero() { // a source that has not been loaded has no more to show
 				return err
 			}
 			r := client.Request{Path: []string{"metadata"}, Query: map[string]string{"dataset": d.ID, "parts": "true"}}
@@ -83,11 +84,18 @@ func (p *printer) dataset(d service.Description) {
 		p.line("written %s by the step %s (%s)", stamp(d.Updated), strings.TrimPrefix(d.Pipeline+"/"+d.Step, "/"), strings.Join(append([]string{d.StepType}, d.Operations...), ", "))
 		p.line("%s", place)
 		p.expectations("", d.Expectations)
+	} else if d.Kind == catalog.Sink && d.Version > 0 {
+		p.line("%s (%s sink): %s, at %s", d.Name, d.Area, count(d.Rows, "row"), strings.Join(d.Places, " and "))
+		p.line("delivered %s by the step %s/%s", stamp(d.Updated), d.Pipeline, d.Step)
 	} else {
 		p.line("%s (%s)", d.Name, d.Kind)
 	}
+	p.characteristics(d.Characteristics)
 	for _, line := range aboutLines(d.About) {
 		p.line("%s", line)
+	}
+	if len(d.Columns) == 0 && d.Kind == catalog.Source {
+		return
 	}
 	p.line("")
 	rows := [][]string{{"column", "type", "classes", "subject", ""}}
@@ -108,6 +116,18 @@ func (p *printer) dataset(d service.Description) {
 		p.violations(d.Closed)
 	}
 	p.influences(d.Influences)
+}
+
+func (p *printer) characteristics(all []service.Characteristic) {
+	if len(all) == 0 {
+		return
+	}
+	rows := [][]string{{"", "stated", "measured"}}
+	for _, c := range all {
+		rows = append(rows, []string{c.Name, cmp.Or(c.Stated, "not stated"), c.Measured})
+	}
+	p.line("")
+	p.table(rows, nil)
 }
 
 func (p *printer) influences(all []catalog.Influence) {

@@ -15,7 +15,7 @@ const kind = "search"
 // Summary is a dataset or a term, as a search shows it.
 type Summary struct {
 	ID          string   `json:"id"`
-	Kind        string   `json:"kind" enum:"table,source,external,term"`
+	Kind        string   `json:"kind" enum:"table,source,sink,external,term"`
 	Namespace   string   `json:"namespace,omitempty"`
 	Name        string   `json:"name"`
 	Zone        string   `json:"zone,omitempty"`

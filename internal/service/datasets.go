@@ -34,6 +34,8 @@ type Description struct {
 	Namespace string            `json:"namespace,omitempty"`
 	About     metadata.About    `json:"about"`
 	Columns   []DescribedColumn `json:"columns"`
+	// Characteristics are a source's, when it is described alone.
+	Characteristics []Characteristic `json:"characteristics,omitempty"`
 }
 
 // DescribedColumn is a column with what people have said about it.
@@ -107,6 +109,14 @@ func (s *Service) described(d catalog.Dataset, abouts metadata.Abouts) Descripti
 // Describe returns a dataset's current version. If the reference names a column, that is its only one.
 func (s *Service) Describe(ctx context.Context, who policy.Principal, r Ref) (Description, error) {
 	d, name, err := s.open(ctx, who, r)
+	var characteristics []Characteristic
+	if id := cmp.Or(d.Name, strings.ToLower(r.String())); name == "" && (d.Kind == catalog.Source && err == nil || fault.KindOf(err) == fault.NotFound) {
+		var unread error
+		// A source has made its statements before its first load.
+		if characteristics, unread = s.Lake.Characteristics(ctx, id); unread != nil || characteristics != nil {
+			d.Name, d.Kind, err = id, catalog.Source, unread
+		}
+	}
 	if err == nil && name != "" {
 		var only catalog.Column
 		only, err = column(d, name)
@@ -116,7 +126,9 @@ func (s *Service) Describe(ctx context.Context, who policy.Principal, r Ref) (De
 		return Description{}, err
 	}
 	abouts, err := metadata.ReadAbouts(ctx, s.Store, d.Name)
-	return s.described(d, abouts), err
+	found := s.described(d, abouts)
+	found.Characteristics = characteristics
+	return found, err
 }
 
 // Versions lists the versions that a table still has, the newest first.

@@ -36,6 +36,8 @@ type Lake interface {
 	Files(ctx context.Context, table catalog.Dataset) ([]File, error)
 	// Metadata returns an open table's Iceberg metadata.
 	Metadata(ctx context.Context, table catalog.Dataset) ([]byte, error)
+	// Characteristics returns those of source.NAME, or nil if there is no such source.
+	Characteristics(ctx context.Context, name string) ([]Characteristic, error)
 	// User returns a user of the definition.
 	User(name string) (policy.Principal, error)
 	// Aspects reports on the lake's architecture.

@@ -19,6 +19,7 @@ const connectTimeout = 20 * time.Second
 
 // server is what differs between the two. All values are text, but for a BLOB's bytes.
 type server interface {
+	receiver
 	quote(name string) string
 	exec(ctx context.Context, statement string) error
 	begin(ctx context.Context, readOnly bool) error

@@ -108,13 +108,14 @@ func Postgres(t *testing.T) Server {
 	m := newMachine(t)
 	password := filepath.Join(m.dir, "password")
 	must(t, os.WriteFile(password, []byte(Password), 0o644))
-	// It refuses to run as root, and another user may not reach root's folders.
+	// It refuses to run as root. Another user may not reach root's folders, and its paths are fixed when it is installed,
+	// so it is installed once more, from the packages that make has fetched.
 	if os.Getuid() == 0 {
 		const nobody = 65534
-		copied := filepath.Join(m.dir, "programs")
-		m.run(exec.Command("cp", "-RP", m.prefix+"/.", copied))
+		m.prefix = filepath.Join(m.dir, "programs")
+		m.run(exec.Command("micromamba", "create", "--yes", "--quiet", "--prefix", m.prefix, "--override-channels", "--channel", "conda-forge", "postgresql=18"))
 		must(t, os.Chown(m.dir, nobody, nobody))
-		m.prefix, m.user = copied, &syscall.Credential{Uid: nobody, Gid: nobody}
+		m.user = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
 	m.run(m.command("initdb", "-D", "data", "-U", User, "--pwfile", password, "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"))
 	server := m.command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", m.port, "-k", "", "-F", "--timezone=EAST-5", "--datestyle=German", "--extra_float_digits=0")

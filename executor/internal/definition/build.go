@@ -36,6 +36,10 @@ func (b *builder) build(documents []document) {
 	for _, f := range b.section(documents, "sources", "source") {
 		b.addSource(f)
 		b.setKind(p.Sources[f.key], f.value)
+		p.Sources[f.key].Stated = stated(f.value.get("stated"))
+	}
+	for _, f := range b.section(documents, "sinks", "sink") {
+		b.addSink(f)
 	}
 	for _, f := range b.section(documents, "users", "user") {
 		b.addUser(f, roles)

@@ -36,9 +36,9 @@ func (b *builder) setKind(source *Source, n *node) {
 	if n.flawed {
 		return
 	}
-	kinds := slices.DeleteFunc([]string{"file", "database", "blobs"}, func(key string) bool { return n.get(key) == nil })
+	kinds := slices.DeleteFunc([]string{"file", "database", "blobs", "topic", "http"}, func(key string) bool { return n.get(key) == nil })
 	switch {
-	case len(kinds) > 1:
+	case len(kinds) > 1 && kinds[0] != "topic": // messages may come both ways
 		b.add(source.At, "the source has both %s and %s; declare a source for each", kinds[0], kinds[1])
 	case n.get("name_pattern") != nil && n.get("blobs") == nil:
 		b.add(source.At, "only blobs have a name_pattern; remove it")

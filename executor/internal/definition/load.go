@@ -60,6 +60,7 @@ func Default(dir string) *Project {
 		templates:   map[string]*node{},
 		Users:       map[string]User{},
 		Sources:     map[string]*Source{},
+		Sinks:       map[string]*Sink{},
 		Tables:      map[string]Table{},
 		Encryption:  "sealed",
 		OpenLineage: OpenLineage{Namespace: namespace(filepath.Base(dir))},

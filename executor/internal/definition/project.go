@@ -33,6 +33,7 @@ type Project struct {
 	Zones      []catalog.Zone
 	Users      map[string]User
 	Sources    map[string]*Source
+	Sinks      map[string]*Sink
 	Tables     map[string]Table // by "zone.table"
 	Pipelines  []*Pipeline      // in file order
 	Policy     Policy
@@ -100,6 +101,8 @@ type Source struct {
 	File    string // a path or a glob, relative to the project
 	Format  string // csv, xlsx, jsonl, json, parquet, or "" to go by the extension
 	Dialect dialect.Dialect
+	// Stated is what the source says of itself, by characteristic.
+	Stated map[string]string
 	// Database or Blobs may take the place of File.
 	Database *Database
 	Blobs    *Blobs
@@ -151,6 +154,8 @@ type Step struct {
 	Merge          Merge
 	Command        *Command
 	Expectations   []Expectation
+	// Sink is set if To is one, as sink.NAME.
+	Sink *Sink
 	// Quarantine is set for the step that writes the rows which another one sets aside.
 	Quarantine bool
 	// Guarded makes the area protected if the step reads protected data.

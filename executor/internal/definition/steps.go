@@ -15,6 +15,9 @@ import (
 // steps returns the steps that one entry stands for: one for each table that it writes.
 func (b *builder) steps(n *node, pipeline string) (steps []*Step) {
 	if vault := n.get("vault"); vault != nil {
+		if n.get("sink") != nil {
+			b.add(n.at, "a vault writes tables; deliver one of them in a step of its own")
+		}
 		return b.vault(n, pipeline)
 	}
 	outputs, command := n.get("outputs").list(), b.command(n)
@@ -29,6 +32,7 @@ func (b *builder) steps(n *node, pipeline string) (steps []*Step) {
 			b.addOutput(command, step, output)
 		}
 		b.checkInput(n, step)
+		b.checkSink(n, step)
 		steps = append(steps, step)
 		if slices.ContainsFunc(step.Expectations, func(e Expectation) bool { return e.Action == "quarantine" }) {
 			steps = append(steps, b.quarantine(step))
@@ -102,10 +106,11 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 	either := func(key string) *node { return cmp.Or(n.get(key), entry.get(key)) }
 	step := &Step{
 		Pipeline: pipeline, At: n.at, Submitted: b.submitted,
-		From: entry.get("from").text(), SQL: either("sql").text(), To: b.tableName(n.get("to").text(), n.get("to").at),
+		From: entry.get("from").text(), SQL: either("sql").text(),
 		Area: catalog.Area(valueOr(either("area"), string(catalog.Open))), Mode: valueOr(either("mode"), "overwrite"),
 		Retries: int(entry.get("retries").number()), RetryDelay: b.span(entry.get("retry_delay")),
 	}
+	step.To, step.Sink = b.target(n)
 	if either("key") != nil {
 		step.Merge = Merge{Key: either("key").textsOrOne(), OrderBy: either("order_by").text(), OnMatch: valueOr(either("on_match"), Update)}
 	}

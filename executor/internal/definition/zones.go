@@ -15,7 +15,7 @@ var (
 	//go:embed presets
 	presets embed.FS
 
-	reservedZones = []string{"main", "temp", "system", "memory", "information_schema", "pg_catalog", outside, "source"}
+	reservedZones = []string{"main", "temp", "system", "memory", "information_schema", "pg_catalog", outside, "source", "sink"}
 )
 
 // presetZones panics on a name that the schema does not admit.

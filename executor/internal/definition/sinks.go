@@ -1,0 +1,103 @@
+package definition
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/suggest"
+)
+
+// SinkPrefix starts a sink's name in the catalog. No zone can be called "sink".
+const SinkPrefix = "sink."
+
+// Sink is a place outside the lake: a File or a Database's table.
+type Sink struct {
+	Name         string // lower-case
+	File, Format string
+	Database     *Database
+	Protected    bool
+	// FromAPI lists the modes in which a step from the API may write it.
+	FromAPI []string
+}
+
+// Kind is what policies call it.
+func (s *Sink) Kind() string {
+	if s.Database != nil {
+		return "database"
+	}
+	return "file"
+}
+
+var sinkFormats = map[string]string{".csv": "csv", ".parquet": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+
+func (b *builder) addSink(f field) {
+	n := f.value
+	s := &Sink{
+		Name: strings.ToLower(f.key), File: n.get("file").text(), Database: b.database(n.get("database")),
+		Protected: valueOr(n.get("protected"), false), FromAPI: n.get("from_api").textsOrOne(),
+	}
+	s.Format = cmp.Or(n.get("format").text(), sinkFormats[strings.ToLower(filepath.Ext(s.File))])
+	b.check(f.at, checkIdentifier("sink", f.key))
+	for _, name := range slices.Sorted(maps.Keys(b.project.Sinks)) {
+		if other := b.project.Sinks[name]; s.place() == other.place() && !n.flawed {
+			b.add(f.at, "the sink %s is the same place, and the two would undo each other; use that one", name)
+		}
+	}
+	switch b.project.Sinks[s.Name] = s; {
+	case n.flawed:
+	case (s.File == "") == (s.Database == nil):
+		b.add(f.at, "a sink is a `file` or a `database`; give one of them")
+	case s.File != "" && s.Format == "":
+		b.add(f.at, "the file's name does not tell its format; add `format: csv`, parquet or jsonl")
+	case slices.Contains(strings.Split(filepath.ToSlash(filepath.Clean(s.File)), "/"), ".sluice"):
+		b.add(f.at, "the folder .sluice is the lake's own; write the file elsewhere")
+	}
+}
+
+func (s *Sink) place() [2]string {
+	if s.Database != nil {
+		return [2]string{s.Database.Variable, s.Database.Table}
+	}
+	return [2]string{"", filepath.Clean(s.File)}
+}
+
+// target reads where a step writes: a table, or a sink.
+func (b *builder) target(n *node) (to string, sink *Sink) {
+	named := n.get("sink")
+	if named == nil {
+		return b.tableName(n.get("to").text(), n.get("to").at), nil
+	}
+	name := strings.ToLower(named.text())
+	if sink = b.project.Sinks[name]; sink == nil {
+		b.add(named.at, "unknown sink %q%s", named.text(), cmp.Or(suggest.Hint(name, slices.Collect(maps.Keys(b.project.Sinks))), "; declare it under sinks"))
+	}
+	return SinkPrefix + name, sink
+}
+
+// checkSink also gives a step the area of its sink.
+func (b *builder) checkSink(n *node, step *Step) {
+	switch {
+	case n.get("sink") == nil:
+	case n.get("to") != nil || n.get("outputs") != nil:
+		b.add(step.At, "a step with a sink writes nothing else; make a step for each")
+	case n.get("area") != nil:
+		b.add(step.At, "a sink's area is its own; remove area, and declare the sink `protected: true` if it is")
+	case step.From != "" || step.Command != nil:
+		b.add(step.At, "a sink is fed from the lake; write a table first, and select from it with sql")
+	case n.get("stream").text() != "" || valueOr(n.get("stream"), false):
+		b.add(step.At, "a sink takes whole results, and a stream's rows could arrive twice; stream into a table, and deliver that on a trigger")
+	case step.Mode != "overwrite" && step.Mode != "append":
+		b.add(step.At, "a sink is overwritten or appended to; choose one of those modes")
+	case slices.ContainsFunc(step.Expectations, func(e Expectation) bool { return e.Action == "quarantine" }):
+		b.add(step.At, "a sink has no quarantine; use drop, or set the rows aside in an earlier step")
+	case step.Sink == nil:
+	case step.Sink.File != "" && step.Mode == "append":
+		b.add(step.At, "a file is replaced whole; append to a table, and overwrite the sink with that")
+	case step.Sink.Protected:
+		step.Area = catalog.Protected
+	}
+}

@@ -1,0 +1,61 @@
+// Package sink delivers rows that the gate has judged to places outside the lake.
+package sink
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/database"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+)
+
+// Sink is one such place.
+type Sink interface {
+	// Deliver gives it all the rows or none, as far as it can. Its errors quote no value and no credential.
+	// It returns a name for the place that certificates can show.
+	Deliver(ctx context.Context, d Delivery) (place string, err error)
+}
+
+// Vanishing is a sink that can tell cheaply that what it was given is gone.
+type Vanishing interface{ Gone() bool }
+
+// Delivery is judged rows, which can be read any number of times.
+type Delivery struct {
+	// ID stays the same while the same rows are tried again, so that a sink can take an append only once.
+	ID      string
+	Append  bool
+	Columns []catalog.Column
+	// Each visits the rows, with their values as engine.Session.Query gives them.
+	Each func(visit func(values []any) error) error
+	// Parquet writes them as one file.
+	Parquet func(to io.Writer) error
+}
+
+// For returns the sink that a project declares.
+func For(declared *definition.Sink, dir string) Sink {
+	if declared.Database != nil {
+		return table{declared.Database}
+	}
+	f := file{Sink: declared, path: declared.File}
+	if !filepath.IsAbs(f.path) {
+		f.path = filepath.Join(dir, f.path)
+	}
+	return f
+}
+
+type table struct{ *definition.Database }
+
+func (t table) Deliver(ctx context.Context, d Delivery) (string, error) {
+	conn, err := database.Connect(ctx, t.Variable)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	w := database.Writing{Table: t.Table, Columns: d.Columns, Each: d.Each}
+	if d.Append {
+		w.AppendOnce = d.ID
+	}
+	return conn.Place(t.Table), conn.Write(ctx, w)
+}
