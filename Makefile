@@ -4,8 +4,9 @@ TOOLS := $(CURDIR)/.tools
 PYTHON := $(TOOLS)/venv/bin/python
 NEO4J := $(TOOLS)/neo4j
 DATABASES := $(TOOLS)/databases
+KAFKA := $(TOOLS)/kafka
 
-.PHONY: build test test-integration test-full bench neo4j databases
+.PHONY: build test test-integration test-full test-kafka-full bench neo4j databases kafka
 
 build:
 	go build -o bin/sluice ./cmd/sluice
@@ -14,12 +15,16 @@ test:
 	go test ./...
 
 # Needs python3, Java 17, Maven and micromamba. One package runs at a time, since each may start a server.
-test-integration: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases
-	SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -p 1 -run 'Integration|PyIceberg' ./...
+test-integration: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka
+	SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -p 1 -run 'Integration|PyIceberg' ./...
 
 # The tests of faults and load, at full size.
 test-full:
 	SLUICE_TEST_FULL=1 go test -timeout 1h ./...
+
+# A million messages, with 20 kills and a restart of the broker.
+test-kafka-full: kafka
+	SLUICE_TEST_FULL=1 SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -timeout 1h -v -run IntegrationKafka/faults ./executor
 
 # BENCH holds flags and then names, as in BENCH='-store sqlite catalog clients'.
 bench: build neo4j
@@ -46,3 +51,10 @@ databases: $(DATABASES)/bin/mysqld
 
 $(DATABASES)/bin/mysqld:
 	micromamba create --yes --quiet --prefix $(DATABASES) --override-channels --channel conda-forge postgresql=18 mysql-server=9
+
+kafka: $(KAFKA)/installed
+
+$(KAFKA)/installed: integration/kafka/pom.xml
+	rm -rf $(KAFKA)
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(KAFKA)
+	touch $@

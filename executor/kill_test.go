@@ -17,6 +17,9 @@ import (
 // childDirVariable makes the test binary run that project in place of the tests.
 const childDirVariable = "SLUICE_TEST_CHILD_DIR"
 
+// childFollowsVariable makes it follow that project until it is killed.
+const childFollowsVariable = "SLUICE_TEST_CHILD_FOLLOWS"
+
 func TestMain(m *testing.M) {
 	dir := os.Getenv(childDirVariable)
 	if dir == "" {
@@ -27,6 +30,13 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	fmt.Println("ready")
+	if os.Getenv(childFollowsVariable) != "" {
+		p.Follow(context.Background(), owner, executor.RunOptions{Done: func(step executor.StepReport) {
+			if step.Error != "" {
+				fmt.Fprintln(os.Stderr, "follower:", step.Error)
+			}
+		}})
+	}
 	if report, err := p.Run(context.Background(), owner, executor.RunOptions{}); err != nil || report.Status != executor.OK {
 		panic(fmt.Sprint(err, report))
 	}

@@ -20,9 +20,8 @@ import (
 // Connect opens a client of the project's brokers. Its credentials come from the environment.
 func Connect(k definition.Kafka, dir string) (sarama.Client, error) {
 	c := sarama.NewConfig()
-	c.ClientID, c.Version, c.Net.DialTimeout, c.ChannelBufferSize = "sluice", sarama.V3_0_0_0, 5*time.Second, 16384
+	c.ClientID, c.Version, c.Net.DialTimeout = "sluice", sarama.V3_0_0_0, 5*time.Second
 	c.Metadata.Full, c.Metadata.AllowAutoTopicCreation, c.Metadata.RefreshFrequency = false, false, 30*time.Second
-	c.Consumer.IsolationLevel, c.Consumer.Retry.Backoff = sarama.ReadCommitted, 250*time.Millisecond
 	c.Producer.RequiredAcks, c.Producer.Return.Successes, c.Producer.Retry.Max = sarama.WaitForAll, true, 10
 	if c.Net.TLS.Enable = k.TLS; k.TLS {
 		c.Net.TLS.Config = &tls.Config{MinVersion: tls.VersionTLS12}
@@ -52,6 +51,12 @@ func Connect(k definition.Kafka, dir string) (sarama.Client, error) {
 }
 
 func unreachable(err error) error {
+	if errors.Is(err, sarama.ErrSASLAuthenticationFailed) {
+		return errors.New("the Kafka brokers refused the user or the password; check SLUICE_KAFKA_USER, SLUICE_KAFKA_PASSWORD and kafka's `sasl`")
+	}
+	if untrusted := new(tls.CertificateVerificationError); errors.As(err, &untrusted) {
+		return fmt.Errorf("the Kafka brokers' certificate is not trusted (%w); check their names, and give its authority as kafka's `ca_file`", untrusted.Err)
+	}
 	return fmt.Errorf("the Kafka brokers cannot be used (%w); check `kafka` in the definition, and that they are up", err)
 }
 

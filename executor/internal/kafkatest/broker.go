@@ -1,0 +1,178 @@
+//go:build integration
+
+// Package kafkatest runs a real Kafka broker for tests, on loopback.
+package kafkatest
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/IBM/sarama"
+)
+
+// User and Password sign in at Secure, by either SCRAM mechanism or by PLAIN.
+const User, Password = "loader", "s3cret-of-the-test"
+
+const properties = `process.roles=broker,controller
+node.id=1
+listeners=PLAINTEXT://%[1]s,SASL_SSL://%[2]s,CONTROLLER://%[3]s
+advertised.listeners=PLAINTEXT://%[1]s,SASL_SSL://%[2]s
+controller.quorum.voters=1@%[3]s
+controller.listener.names=CONTROLLER
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
+log.dirs=data
+num.partitions=2
+auto.create.topics.enable=false
+log.cleaner.enable=false
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=4000
+offsets.topic.replication.factor=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+ssl.keystore.type=PEM
+ssl.keystore.location=server.pem
+sasl.enabled.mechanisms=SCRAM-SHA-256,SCRAM-SHA-512,PLAIN
+listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_%[4]s="%[5]s";
+`
+
+// Broker is a running broker, which ends with the test that started it.
+type Broker struct {
+	// Address takes anyone. Secure needs SASL, and TLS with the certificate in CAFile.
+	Address, Secure, CAFile string
+
+	dir, jars string
+	kill      func()
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Start runs the jars under SLUICE_TEST_KAFKA, and returns once the broker answers.
+func Start(t *testing.T) *Broker {
+	b := &Broker{dir: t.TempDir(), jars: os.Getenv("SLUICE_TEST_KAFKA"), kill: func() {}}
+	if b.jars == "" {
+		t.Fatal("no Kafka for tests: run `make kafka`, and set SLUICE_TEST_KAFKA to the full path of .tools/kafka")
+	}
+	free := freeAddresses(t, 3)
+	b.Address, b.Secure, b.CAFile = free[0], free[1], filepath.Join(b.dir, "ca.pem")
+	b.writeCertificate(t)
+	must(t, os.WriteFile(filepath.Join(b.dir, "server.properties"), fmt.Appendf(nil, properties, free[0], free[1], free[2], User, Password), 0o600))
+	account := fmt.Sprintf("=[name=%s,password=%s]", User, Password)
+	format := b.java("kafka.tools.StorageTool", "format", "--cluster-id", "c2x1aWNlLXRlc3RzLTAwMQ", "--config", "server.properties",
+		"--add-scram", "SCRAM-SHA-256"+account, "--add-scram", "SCRAM-SHA-512"+account)
+	if output, err := format.CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", format, err, output)
+	}
+	t.Cleanup(func() { b.kill() })
+	b.Restart(t)
+	return b
+}
+
+func freeAddresses(t *testing.T, n int) (addresses []string) {
+	for range n {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		defer listener.Close() //nolint:errcheck // held until all are chosen, so that they differ
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses
+}
+
+func (b *Broker) writeCertificate(t *testing.T) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	template := &x509.Certificate{NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}}
+	template.Subject.CommonName = "broker"
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	must(t, err)
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	must(t, err)
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
+	must(t, os.WriteFile(b.CAFile, certificate, 0o600))
+	must(t, os.WriteFile(filepath.Join(b.dir, "server.pem"), append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), certificate...), 0o600))
+}
+
+func (b *Broker) java(args ...string) *exec.Cmd {
+	cmd := exec.Command("java", append([]string{"-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", filepath.Join(b.jars, "*")}, args...)...)
+	cmd.Dir = b.dir
+	return cmd
+}
+
+// Restart kills the broker, and starts it again on its data.
+func (b *Broker) Restart(t *testing.T) {
+	b.kill()
+	log, err := os.Create(filepath.Join(b.dir, "output"))
+	must(t, err)
+	server, ended := b.java("kafka.Kafka", "server.properties"), make(chan struct{})
+	server.Stdout, server.Stderr = log, log
+	must(t, server.Start())
+	go func() { _ = server.Wait(); _ = log.Close(); close(ended) }()
+	b.kill = func() { _ = server.Process.Kill(); <-ended }
+	for limit := time.After(3 * time.Minute); !b.answers(); {
+		select {
+		case <-ended:
+			output, _ := os.ReadFile(log.Name())
+			t.Fatalf("the broker ended:\n%s", output)
+		case <-limit:
+			t.Fatal("the broker does not answer")
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
+
+func (b *Broker) answers() bool {
+	client, err := sarama.NewClient([]string{b.Address}, config())
+	if err != nil {
+		return false
+	}
+	defer client.Close() //nolint:errcheck // nothing is in flight
+	return len(client.Brokers()) > 0
+}
+
+func config() *sarama.Config {
+	c := sarama.NewConfig()
+	c.Version, c.Producer.Return.Successes, c.Producer.RequiredAcks = sarama.V3_0_0_0, true, sarama.WaitForAll
+	c.Producer.Retry.Max, c.Producer.Transaction.Retry.Max, c.Producer.Partitioner = 200, 200, sarama.NewManualPartitioner
+	return c
+}
+
+// Admin returns a client that ends with the test.
+func (b *Broker) Admin(t *testing.T) sarama.ClusterAdmin {
+	admin, err := sarama.NewClusterAdmin([]string{b.Address}, config())
+	must(t, err)
+	t.Cleanup(func() { _ = admin.Close() })
+	return admin
+}
+
+// CreateTopic makes one.
+func (b *Broker) CreateTopic(t *testing.T, name string, partitions int32) {
+	must(t, b.Admin(t).CreateTopic(name, &sarama.TopicDetail{NumPartitions: partitions, ReplicationFactor: 1}, false))
+}
+
+// Producer returns one that sends each message to the partition that it names, in transactions if it has an id for them.
+func (b *Broker) Producer(t *testing.T, transactionID string) sarama.SyncProducer {
+	c := config()
+	c.Producer.Compression, c.Net.MaxOpenRequests = sarama.CompressionSnappy, 1
+	c.Producer.Transaction.ID, c.Producer.Idempotent = transactionID, transactionID != ""
+	producer, err := sarama.NewSyncProducer([]string{b.Address}, c)
+	must(t, err)
+	t.Cleanup(func() { _ = producer.Close() })
+	return producer
+}

@@ -1,0 +1,231 @@
+//go:build integration
+
+package executor_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/kafkatest"
+)
+
+func TestIntegrationKafka(t *testing.T) {
+	broker := kafkatest.Start(t)
+	for _, c := range []struct {
+		name string
+		test func(*testing.T, *kafkatest.Broker)
+	}{
+		{"drain", aRunDrainsAllPartitions},
+		{"transactions", onlyCommittedTransactionsAreRead},
+		{"gaps", missingMessagesAreReported},
+		{"sasl", signingInOverTLS},
+		{"registry", aRegisteredTopicIsMadeAndRead},
+		{"faults", killsAndARestartLeaveEachMessageOnce},
+	} {
+		t.Run(c.name, func(t *testing.T) { c.test(t, broker) })
+	}
+}
+
+const fromTopic = `
+kafka: {brokers: ["%s"]}
+sources: {numbers: {topic: %s, columns: {n: {class: public, type: bigint}}}}
+pipelines: {live: {steps: [{from: numbers, to: raw.numbers, trigger: {every: 100ms}}]}}
+`
+
+// topicProject makes a topic of three partitions, and a project that loads it.
+func topicProject(t *testing.T, b *kafkatest.Broker, topic string) *project {
+	b.CreateTopic(t, topic, 3)
+	return newProject(t, fmt.Sprintf(fromTopic, b.Address, topic))
+}
+
+// numbered returns the messages from one number to before another, spread over three partitions.
+func numbered(topic string, from, to int) (all []*sarama.ProducerMessage) {
+	for n := from; n < to; n++ {
+		all = append(all, &sarama.ProducerMessage{Topic: topic, Partition: int32(n % 3), Value: sarama.StringEncoder(fmt.Sprintf(`{"n": %d}`, n))})
+	}
+	return all
+}
+
+// follow goes on until the test ends.
+func (p *project) follow() {
+	ctx, stop := context.WithCancel(p.t.Context())
+	var follower sync.WaitGroup
+	follower.Go(func() { p.Follow(ctx, owner, executor.RunOptions{}) })
+	p.t.Cleanup(func() { stop(); follower.Wait() })
+}
+
+func aRunDrainsAllPartitions(t *testing.T, b *kafkatest.Broker) {
+	p, producer := topicProject(t, b, "drain"), b.Producer(t, "")
+	p.run("ok ok")
+	// They are more than one micro-batch takes.
+	must(t, producer.SendMessages(numbered("drain", 0, 120_000)))
+	must(t, producer.SendMessages([]*sarama.ProducerMessage{
+		{Topic: "drain", Value: sarama.StringEncoder(`{"n": broken`)},
+		{Topic: "drain", Value: sarama.StringEncoder("\xff\xfe")},
+		{Topic: "drain", Key: sarama.StringEncoder("car"), Value: sarama.StringEncoder(`{"n": -1}`), Headers: []sarama.RecordHeader{
+			{Key: []byte("unit"), Value: []byte("km/h")}, {Key: []byte("trace"), Value: []byte{0xff, 0}},
+		}},
+		{Topic: "drain", Key: sarama.StringEncoder("a tombstone")},
+	}))
+	p.run("ok ok")
+	p.run("unchanged unchanged")
+	p.wantRows("SELECT _partition, count(*), count(DISTINCT n) FROM raw.numbers WHERE n % 3 = _partition GROUP BY 1 ORDER BY 1", "0 40000 40000; 1 40000 40000; 2 40000 40000")
+	p.wantRows("SELECT _metadata->>'key', _metadata->>'unit', _metadata->>'trace', _offset FROM raw.numbers WHERE n IS NULL OR n < 0", "car km/h base64:/wA= 40002")
+	p.wantRows("SELECT _offset FROM raw.numbers_dead_letters ORDER BY 1", "40000; 40001")
+}
+
+func onlyCommittedTransactionsAreRead(t *testing.T, b *kafkatest.Broker) {
+	p, producer := topicProject(t, b, "deals"), b.Producer(t, "dealer")
+	begin := func(from, to int) {
+		must(t, producer.BeginTxn())
+		must(t, producer.SendMessages(numbered("deals", from, to)))
+	}
+	for i, end := range []func() error{producer.AbortTxn, producer.CommitTxn, producer.AbortTxn, producer.AbortTxn, producer.CommitTxn, producer.AbortTxn} {
+		begin(10*i, 10*i+10)
+		must(t, end())
+	}
+	begin(60, 70)
+	const tens = "SELECT n // 10, count(*) FROM raw.numbers GROUP BY 1 ORDER BY 1"
+	p.run("ok ok")
+	p.run("unchanged unchanged")
+	p.wantRows(tens, "1 10; 4 10")
+	p.follow()
+	must(t, producer.CommitTxn())
+	p.eventually(tens, "1 10; 4 10; 6 10")
+	// The other partitions end in a marker.
+	begin(70, 71)
+	must(t, producer.CommitTxn())
+	p.eventually(tens, "1 10; 4 10; 6 10; 7 1")
+}
+
+func missingMessagesAreReported(t *testing.T, b *kafkatest.Broker) {
+	p, producer, admin := topicProject(t, b, "gaps"), b.Producer(t, ""), b.Admin(t)
+	must(t, producer.SendMessages(numbered("gaps", 0, 3)))
+	p.run("ok ok")
+	must(t, producer.SendMessages(numbered("gaps", 3, 12)))
+	must(t, admin.DeleteRecords("gaps", map[int32]int64{0: 3}))
+	wantIn(t, fmt.Sprint(p.run("ok unchanged")[0].Notes), "up to 2 messages of partition 0")
+	p.wantRows("SELECT n FROM raw.numbers WHERE _partition = 0 ORDER BY 1", "0; 9")
+	must(t, admin.DeleteTopic("gaps"))
+	wantIn(t, p.failure(), "no topic gaps")
+	b.CreateTopic(t, "gaps", 3)
+	wantIn(t, p.failure(), "made anew")
+}
+
+// failure runs the project, and returns the error of its first step.
+func (p *project) failure() string {
+	report, err := p.Run(p.t.Context(), owner, executor.RunOptions{})
+	must(p.t, err)
+	return report.Steps[0].Error
+}
+
+func signingInOverTLS(t *testing.T, b *kafkatest.Broker) {
+	p, producer := topicProject(t, b, "secure"), b.Producer(t, "")
+	t.Setenv("SLUICE_KAFKA_USER", kafkatest.User)
+	reach := func(settings, password string) {
+		t.Setenv("SLUICE_KAFKA_PASSWORD", password)
+		p.write("sluice.yaml", "version: 1"+strings.Replace(fmt.Sprintf(fromTopic, b.Secure, "secure"), `"]}`, `"], `+settings+"}", 1))
+		p.reopen()
+	}
+	for i, mechanism := range []string{"scram-sha-512", "scram-sha-256", "plain"} {
+		must(t, producer.SendMessages(numbered("secure", i, i+1)))
+		settings := fmt.Sprintf("ca_file: %q, sasl: %s", b.CAFile, mechanism)
+		reach(settings, "a-wrong-one")
+		refusal := p.failure()
+		if wantIn(t, refusal, "refused", "SLUICE_KAFKA_PASSWORD"); strings.Contains(refusal, "a-wrong-one") {
+			t.Errorf("the password is in: %s", refusal)
+		}
+		reach(settings, kafkatest.Password)
+		if failure := p.failure(); failure != "" {
+			t.Fatal(failure)
+		}
+		p.wantRows("SELECT count(*) FROM raw.numbers", fmt.Sprint(i+1))
+	}
+	reach("tls: true, sasl: plain", kafkatest.Password)
+	wantIn(t, p.failure(), "certificate", "ca_file")
+}
+
+func aRegisteredTopicIsMadeAndRead(t *testing.T, b *kafkatest.Broker) {
+	p := newProject(t, fmt.Sprintf("kafka: {brokers: [%q]}\n", b.Address))
+	p.follow()
+	speed := executor.Registration{SourceName: "speed", DataType: "timeSeries", TimeSeries: &executor.RegisteredSeries{ValueField: "kmh", TimestampField: "at", MeasurementName: "speeds"}}
+	for i := range int32(2) {
+		registered, err := p.Register(t.Context(), owner, speed)
+		must(t, err)
+		_, _, err = b.Producer(t, "").SendMessage(&sarama.ProducerMessage{Topic: registered.Topic, Partition: i, Value: sarama.StringEncoder(`{"kmh": "50", "at": 1700000000}`)})
+		must(t, err)
+		p.eventually("SELECT sum(kmh) FROM raw.speeds", fmt.Sprint(50*(i+1)))
+	}
+}
+
+func killsAndARestartLeaveEachMessageOnce(t *testing.T, b *kafkatest.Broker) {
+	kills, total := 4, 40_000
+	if os.Getenv("SLUICE_TEST_FULL") == "1" {
+		kills, total = 20, 1_000_000
+	}
+	p, producer := topicProject(t, b, "faults"), b.Producer(t, "")
+	p.edit("100ms}}", `100ms}}, {sql: "SELECT n FROM raw.numbers", stream: true, to: harmonized.numbers}`)
+	p.run("ok ok ok")
+	t.Setenv(childFollowsVariable, "1")
+	kill := func(child *exec.Cmd) {
+		must(t, child.Process.Kill())
+		if err := child.Wait(); child.ProcessState.Exited() {
+			t.Fatalf("a follower ended by itself: %v", err)
+		}
+	}
+	const slicesPerKill = 20
+	sent, random := 0, rand.New(rand.NewPCG(4, 5))
+	sendSlice := func() {
+		size := min(total/kills/slicesPerKill, total-sent)
+		must(t, producer.SendMessages(numbered("faults", sent, sent+size)))
+		sent += size
+	}
+	awaitCommit := func() {
+		version := p.describe("raw.numbers").Version
+		sendSlice()
+		for limit := time.Now().Add(2 * time.Minute); p.describe("raw.numbers").Version == version; time.Sleep(20 * time.Millisecond) {
+			if time.Now().After(limit) {
+				t.Fatalf("nothing is committed after %d messages", sent)
+			}
+		}
+	}
+	var second *exec.Cmd
+	for round := range kills {
+		child := p.startChild()
+		if round == kills/2 {
+			second = p.startChild()
+		}
+		// Each follower is at work before it is struck, and the one that loses its broker must find it again.
+		if awaitCommit(); round == kills/4 {
+			sendSlice()
+			b.Restart(t)
+			producer = b.Producer(t, "")
+			sendSlice()
+			p.eventually("SELECT count(*) FROM raw.numbers", fmt.Sprint(sent))
+		}
+		for sent < (round+1)*total/kills {
+			sendSlice()
+			time.Sleep(time.Duration(random.IntN(60)) * time.Millisecond)
+		}
+		if kill(child); round == kills*3/4 {
+			kill(second)
+		}
+		t.Logf("kill %d: %d sent, %d loaded", round+1, sent, p.describe("raw.numbers").Rows)
+	}
+	if failure := p.failure(); failure != "" {
+		t.Fatal(failure)
+	}
+	for _, table := range []string{"raw.numbers", "harmonized.numbers"} {
+		p.wantRows("SELECT count(*), count(DISTINCT n), min(n), max(n) FROM "+table, fmt.Sprint(total, total, 0, total-1))
+	}
+}
