@@ -31,6 +31,11 @@ func (p *Project) unowned(ctx context.Context, name string) (string, error) {
 	return to, err
 }
 
+const saveStep = "save"
+
+// saved reports whether a table holds a saved query's result.
+func (t *table) saved() bool { return t.Pipeline == "" && t.Step == saveStep }
+
 // Save writes a query's result to a table that no step owns, as a run of one step.
 // The table is protected if that is asked for, or if the query reads protected data.
 func (p *Project) Save(ctx context.Context, who policy.Principal, sql, table string, protected bool) (Report, error) {
@@ -38,7 +43,7 @@ func (p *Project) Save(ctx context.Context, who policy.Principal, sql, table str
 	if err != nil {
 		return Report{}, err
 	}
-	step := &definition.Step{Name: "save", SQL: sql, To: to, Area: catalog.Open, Mode: "overwrite", Guarded: true, Submitted: true}
+	step := &definition.Step{Name: saveStep, SQL: sql, To: to, Area: catalog.Open, Mode: "overwrite", Guarded: true, Submitted: true}
 	if protected {
 		step.Area = catalog.Protected
 	}

@@ -55,3 +55,19 @@ func (r *run) derive(ctx context.Context, s *staged, measured *policy.Measured) 
 }
 
 func (d derivation) isGone(t *table) bool { return d.Ended > 0 && d.Ended <= t.memory.Oldest }
+
+// madeFrom returns, for each dataset, the tables that keep a version with rows made from it.
+// The graph has only the inputs of a table's latest overwrite.
+func (p *Project) madeFrom(ctx context.Context) (map[string][]string, error) {
+	stored, err := catalog.ReadAll[derivations](ctx, p.store, catalog.Range{Kind: derivationsKey("").Kind})
+	readers := map[string][]string{}
+	for _, ofTable := range stored {
+		for _, d := range ofTable.All {
+			for _, input := range d.Analysis.Inputs {
+				name := lineage.Unversioned(input)
+				readers[name] = append(readers[name], d.Result.Name)
+			}
+		}
+	}
+	return readers, err
+}

@@ -128,8 +128,11 @@ func (e *erasing) rebuild(ctx context.Context, reached *reach) (err error) {
 			continue
 		}
 		if columns := e.unmatched(t); !result.Rebuilt && len(columns) > 0 && t.Rows > 0 {
-			reached.leave("table", name, "its columns "+strings.Join(columns, ", ")+" have no key beside them, and it could not be rebuilt; "+
-				"write it anew with `mode: overwrite`, then erase again")
+			fix := "write it anew with `mode: overwrite`"
+			if t.saved() {
+				fix = "save a query over it that has the subject's key or lacks these columns"
+			}
+			reached.leave("table", name, "its columns "+strings.Join(columns, ", ")+" have no key beside them, and it could not be rebuilt; "+fix+", then erase again")
 		}
 		if err := e.dropUnsearchable(ctx, result); err != nil {
 			return err

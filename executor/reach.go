@@ -35,16 +35,9 @@ func (s *inquiry) reach(ctx context.Context) (r reach, err error) {
 			start = append(start, catalog.DatasetKey(source.Name))
 		}
 	}
-	edges, err := s.store.Walk(ctx, catalog.Walk{Start: start, Kinds: []string{catalog.EdgeFeeds}})
+	names, err := s.downstream(ctx, start)
 	if err != nil {
 		return r, err
-	}
-	names := map[string]bool{}
-	for _, key := range start {
-		names[key.ID] = true
-	}
-	for _, e := range edges {
-		names[e.To.ID] = true
 	}
 	all, err := s.readTables(ctx, slices.Sorted(maps.Keys(names))...)
 	for _, t := range all {
@@ -70,6 +63,31 @@ func (s *inquiry) reach(ctx context.Context) (r reach, err error) {
 		}
 	}
 	return r, err
+}
+
+// downstream names some datasets, and all that any kept version has made from them.
+func (s *inquiry) downstream(ctx context.Context, start []catalog.Key) (map[string]bool, error) {
+	readers, err := s.madeFrom(ctx)
+	names := map[string]bool{}
+	for len(start) > 0 && err == nil {
+		var edges []catalog.Edge
+		edges, err = s.store.Walk(ctx, catalog.Walk{Start: start, Kinds: []string{catalog.EdgeFeeds}})
+		for _, key := range start {
+			names[key.ID] = true
+		}
+		for _, e := range edges {
+			names[e.To.ID] = true
+		}
+		start = nil
+		for name := range names {
+			for _, reader := range readers[name] {
+				if !names[reader] {
+					start = append(start, catalog.DatasetKey(reader))
+				}
+			}
+		}
+	}
+	return names, err
 }
 
 func (r *reach) leave(kind, name, reason string) {

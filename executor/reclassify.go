@@ -33,9 +33,8 @@ func (l lakeView) Reclassify(ctx context.Context, who policy.Principal, request 
 	}
 	defer planner.Close() //nolint:errcheck // it only frees memory
 	column := described.Columns[0].Column
-	// A pseudonym is no copy of its origin's values.
-	if request.Column = column.Origin; len(column.Domains) > 0 {
-		request.Column = catalog.ColumnID(described.ID, column.Name)
+	if request.Column, err = l.earliestCopy(ctx, described.ID, column); err != nil {
+		return result, err
 	}
 	mark, id := service.Mark{Reclassification: request, Author: who.Name, Time: time.Now().UTC()}, strings.ToLower(request.Column)
 	result, err = l.relabel(ctx, planner, func(r *relabelling) error {
@@ -54,6 +53,23 @@ func (l lakeView) Reclassify(ctx context.Context, who policy.Principal, request 
 	})
 	result.Marks = append(result.Marks, mark)
 	return result, err
+}
+
+// earliestCopy returns the column that takes a label in another's place: its origin, unless that is gone.
+func (p *Project) earliestCopy(ctx context.Context, table string, column catalog.Column) (string, error) {
+	own, origin := catalog.ColumnID(table, column.Name), strings.SplitN(column.Origin, ".", 3)
+	// A pseudonym is no copy of its origin's values.
+	if len(column.Domains) > 0 || len(origin) < 3 {
+		return own, nil
+	}
+	found, err := p.readTables(ctx, origin[0]+"."+origin[1])
+	if err != nil {
+		return "", err
+	}
+	if _, kept := found[0].Column(origin[2]); !kept {
+		return own, nil
+	}
+	return column.Origin, nil
 }
 
 func (l lakeView) Reclassified(ctx context.Context, who policy.Principal) (service.Relabelled, error) {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
@@ -27,12 +27,16 @@ type relabelling struct {
 	history   map[catalog.Key]catalog.Dataset
 	change    catalog.Change
 	decisions []catalog.AuditEntry
+	// lost holds the restricted columns that datasets no longer have, and that others may have taken from them.
+	lost    map[string][]catalog.Column
+	readers func() (map[string][]string, error)
 }
 
 // relabel has begin make the first changes, and follows them up.
 func (p *Project) relabel(ctx context.Context, planner *engine.Planner, begin func(*relabelling) error) (service.Relabelled, error) {
 	for attempt := 1; ; attempt++ {
 		r := &relabelling{Project: p, planner: planner, seen: map[string]*table{}, changed: map[string]bool{}, history: map[catalog.Key]catalog.Dataset{}}
+		r.lost, r.readers = map[string][]catalog.Column{}, sync.OnceValues(func() (map[string][]string, error) { return p.madeFrom(ctx) })
 		var err error
 		if r.directives, err = p.readDirectives(ctx); err == nil {
 			err = begin(r)
@@ -68,7 +72,12 @@ func (p *Project) relabel(ctx context.Context, planner *engine.Planner, begin fu
 
 func closedTable(t *table) service.ClosedTable {
 	fix := "ingest it again with --area protected"
-	if t.Pipeline != "" {
+	switch {
+	case t.View != "":
+		fix = fmt.Sprintf("mend the step %s if the gate denies it, and run it", t.Step)
+	case t.saved():
+		fix = "save a query over it with `sluice query --save`; that deletes the table's old files"
+	case t.Pipeline != "":
 		fix = fmt.Sprintf("mend the step %s if the gate denies it, and run it with `mode: overwrite`; that deletes the table's old files", t.Step)
 	}
 	if t.Kind == catalog.Sink {
@@ -92,18 +101,34 @@ func (r *relabelling) dataset(ctx context.Context, name string) (*table, error) 
 
 // tighten gives a dataset stricter labels, and queues what is made from it.
 func (r *relabelling) tighten(ctx context.Context, t *table, fresh catalog.Relation) error {
-	stricter := lineage.Tighten(t.Relation, fresh)
-	if digest(stricter) == digest(t.Relation) {
+	lost := r.noteLost(t, fresh)
+	if stricter := lineage.Tighten(t.Relation, fresh); digest(stricter) != digest(t.Relation) {
+		t.Relation, r.changed[t.Name] = stricter, true
+	} else if !lost {
 		return nil
 	}
-	t.Relation, r.changed[t.Name] = stricter, true
-	edges, err := r.store.Walk(ctx, catalog.Walk{Start: []catalog.Key{catalog.DatasetKey(t.Name)}, Kinds: []string{catalog.EdgeFeeds}, Depth: 1})
-	for _, e := range edges {
-		if !strings.HasPrefix(e.Owner, catalog.ReportedBy) && !slices.Contains(r.queue[min(1, len(r.queue)):], e.To.ID) {
-			r.queue = append(r.queue, e.To.ID)
+	readers, err := r.readers()
+	for _, name := range readers[t.Name] {
+		if !slices.Contains(r.queue[min(1, len(r.queue)):], name) {
+			r.queue = append(r.queue, name)
 		}
 	}
 	return err
+}
+
+// noteLost reports whether fresh has a new class for a column that the dataset no longer has.
+func (r *relabelling) noteLost(t *table, fresh catalog.Relation) bool {
+	known := catalog.Relation{Name: t.Name, Columns: r.lost[t.Name]}
+	before := labelDigest(known)
+	for _, c := range fresh.Columns {
+		_, kept := t.Column(c.Name)
+		if _, noted := known.Column(c.Name); c.Restricted() && !kept && !noted {
+			known.Columns = append(known.Columns, c)
+		}
+	}
+	known.Columns = lineage.Tighten(known, fresh).Columns
+	r.lost[t.Name] = known.Columns
+	return labelDigest(known) != before
 }
 
 func (r *relabelling) visit(ctx context.Context, name string) error {
@@ -131,7 +156,9 @@ func (r *relabelling) judgeAgain(ctx context.Context, t *table, d derivation) er
 		if err != nil {
 			return err
 		}
-		inputs[name] = input.Relation
+		labels := input.Relation
+		labels.Columns = slices.Concat(labels.Columns, r.lost[input.Name])
+		inputs[name] = labels
 	}
 	result := r.directives.marked(lineage.Tighten(d.Result, d.Analysis.Label(t.Name, d.Result.Columns, inputs)), d.Anonymize)
 	input := policy.Input{
