@@ -147,7 +147,8 @@ func (r *run) screenStep(ctx context.Context, p *plan, o *engine.Options) error 
 		return err
 	}
 	if screen := erased.Screen(p.result, action == definition.Delete); screen != nil {
-		p.query = screen.Apply(p.query)
+		// A merge cannot match a row without its key, and the table has the redacted one already.
+		p.query = screen.Needing(p.Merge.Key).Apply(p.query)
 		return r.lendErasureKey(ctx, o)
 	}
 	return nil

@@ -45,7 +45,7 @@ func same(columns []string, operator string) string {
 }
 
 // incoming holds one row for each key, and returns the query for those to add.
-func (p *plan) incoming(ctx context.Context, session *engine.Session, query string, now time.Time) (string, error) {
+func (p *plan) incoming(ctx context.Context, session *engine.Session, query string, old []engine.Input, now time.Time) (string, error) {
 	if p.Merge.Stamped {
 		query = fmt.Sprintf("SELECT * REPLACE (make_timestamptz(%d) AS %s) FROM (%s)", now.UnixMicro(), definition.LoadTime, query)
 	}
@@ -69,14 +69,25 @@ func (p *plan) incoming(ctx context.Context, session *engine.Session, query stri
 	case flaws[1] > 0:
 		return "", fault.New(fault.Data, "%d rows differ from another with the same %s; name the column that says which is later under `order_by`, or extend the key",
 			flaws[1], strings.Join(p.Merge.Key, ", "))
-	case !p.previous.exists() || p.replacesRows():
+	case !p.previous.exists():
 		return "FROM incoming", nil
+	case p.replacesRows():
+		return "FROM incoming", p.dropOutdated(ctx, session, old)
 	case p.Merge.OnMatch == definition.Keep:
 		return "FROM incoming ANTI JOIN " + oldRows + " old ON " + same(p.Merge.Key, "="), nil
 	}
 	compared := slices.DeleteFunc(p.output.ColumnNames(), func(name string) bool { return name == definition.LoadTime || name == definition.RecordSource })
 	return fmt.Sprintf("FROM incoming ANTI JOIN (FROM %s QUALIFY row_number() OVER (PARTITION BY %s ORDER BY %s DESC) = 1) old ON %s",
 		oldRows, key, definition.LoadTime, same(compared, "IS NOT DISTINCT FROM")), nil
+}
+
+// dropOutdated leaves out the incoming rows that are earlier than the table's, such as those of an old file that is merged again.
+func (p *plan) dropOutdated(ctx context.Context, session *engine.Session, old []engine.Input) (err error) {
+	for i := 0; i < len(old) && err == nil && p.Merge.OrderBy != ""; i++ {
+		err = session.Exec(ctx, fmt.Sprintf("DELETE FROM incoming USING %s old WHERE %s AND coalesce(incoming.%[3]s < old.%[3]s, old.%[3]s IS NOT NULL)",
+			old[i].Table, same(p.Merge.Key, "="), sqltext.Name(p.Merge.OrderBy)))
+	}
+	return err
 }
 
 // survivors returns the table's files without the rows that the incoming ones replace.

@@ -113,7 +113,7 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 		return err
 	}
 	if err = s.vet(ctx, session); err == nil && p.Mode == "merge" {
-		p.query, err = p.incoming(ctx, session, p.inTableOrder(p.query), r.attempted)
+		p.query, err = p.incoming(ctx, session, p.inTableOrder(p.query), old, r.attempted)
 	}
 	if err != nil {
 		return nil, false, misread(err)

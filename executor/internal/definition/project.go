@@ -173,7 +173,7 @@ type Step struct {
 // Merge says how rows are matched with those that a table has.
 type Merge struct {
 	Key []string
-	// OrderBy decides among several new rows with one key: the greatest wins.
+	// OrderBy decides among rows with one key: the greatest wins.
 	OrderBy string
 	// OnMatch is Update, Keep or History.
 	OnMatch string

@@ -44,6 +44,16 @@ func (t Tombstones) Screen(r catalog.Relation, deleting bool) *Screen {
 	return s
 }
 
+// Needing deletes the rows, too, that would lose their value in one of some columns.
+func (s *Screen) Needing(columns []string) *Screen {
+	for _, name := range columns {
+		if c, _ := s.relation.Column(name); s.blanked[c.Name] != "" {
+			s.Deleted += " OR " + s.blanked[c.Name]
+		}
+	}
+	return s
+}
+
 // Flagged is a FROM item with the rows of a SELECT, and whose they are.
 func (s *Screen) Flagged(selectSQL string) string {
 	return "(SELECT *, " + strings.Join(s.flags, ", ") + " FROM (\n" + selectSQL + "\n))"

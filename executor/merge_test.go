@@ -1,0 +1,24 @@
+package executor_test
+
+import "testing"
+
+const mergeCustomers = "      - {from: crm, to: raw.crm, area: protected, mode: merge, key: id, order_by: seen}\n"
+
+func TestAMergeKeepsLaterRows(t *testing.T) {
+	p := newCustomers(t, mergeCustomers)
+	p.write("crm2.csv", "id,name,plan,seen\n1,Ann,none,5\n")
+	p.run("ok")
+	p.write("crm1.csv", "id,name,plan,seen\n1,Ann,gold,1\n2,Bob,gold,1\n")
+	p.run("ok")
+	p.write("crm3.csv", "id,name,plan,seen\n1,Ann,gold,\n")
+	p.run("ok")
+	p.wantRows("select id, plan from raw.crm order by 1", "1 none; 2 gold")
+}
+
+func TestAMergeGoesOnAfterARedaction(t *testing.T) {
+	p := newCustomers(t, mergeCustomers+"tables: {raw.crm: {on_erase: redact}}")
+	p.erase("customer", "1")
+	p.write("crm1.csv", "id,name,plan,seen\n1,Ann,gold,1\n2,Bob,gold,2\n")
+	p.run("ok")
+	p.wantRows("select id, name, plan from raw.crm order by 1", "2 Bob gold; <nil> <nil> gold")
+}
