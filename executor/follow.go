@@ -141,10 +141,10 @@ func (r *run) outdated(ctx context.Context) bool {
 // due reports whether a stream step's trigger calls for a micro-batch. After an error it does, so that the step reports that.
 func (r *run) due(ctx context.Context, t task, last time.Time) bool {
 	every := t.Trigger.Every
-	if !t.Trigger.Set() {
+	if !t.Trigger.Set() && t.source != nil {
 		every = defaultTrigger
 	}
-	timeIsUp := every > 0 && time.Since(last) >= every
+	timeIsUp := (every > 0 || !t.Trigger.Set()) && time.Since(last) >= every
 	if !timeIsUp && t.Trigger.Rows == 0 {
 		return false
 	}

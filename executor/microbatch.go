@@ -15,7 +15,7 @@ const upkeepVersions = 16
 func chains(units [][]task) (all [][][]task) {
 	var written []string
 	for _, unit := range units {
-		joins := !unit[0].Trigger.Set() && slices.Contains(written, unit[0].streamed()) &&
+		joins := !unit[0].Trigger.Set() && unit[0].Sink == nil && slices.Contains(written, unit[0].streamed()) &&
 			!slices.ContainsFunc(unit, func(t task) bool { return slices.Contains(written, t.To) || t.Shared })
 		if !joins {
 			all, written = append(all, nil), nil
@@ -96,7 +96,7 @@ func (r *run) keepFlat(ctx context.Context, t task, version int64) (err error) {
 	if t.source != nil && t.source.Stream.HTTP && t.Main() == t.To {
 		err = r.trimBuffer(ctx, t.source)
 	}
-	if version%upkeepVersions != 0 || err != nil {
+	if version%upkeepVersions != 0 || t.Sink != nil || err != nil {
 		return err
 	}
 	who := r.system("stream")

@@ -14,12 +14,16 @@ import (
 // SinkPrefix starts a sink's name in the catalog. No zone can be called "sink".
 const SinkPrefix = "sink."
 
-// Sink is a place outside the lake: a File or a Database's table.
+// Sink is a place outside the lake: a File, a Database's table or a Topic.
 type Sink struct {
 	Name         string // lower-case
 	File, Format string
 	Database     *Database
-	Protected    bool
+	Topic        string
+	// Key names the columns of a message's key.
+	Key       []string
+	Kafka     Kafka
+	Protected bool
 	// FromAPI lists the modes in which a step from the API may write it.
 	FromAPI []string
 }
@@ -28,6 +32,9 @@ type Sink struct {
 func (s *Sink) Kind() string {
 	if s.Database != nil {
 		return "database"
+	}
+	if s.Topic != "" {
+		return "topic"
 	}
 	return "file"
 }
@@ -39,6 +46,7 @@ func (b *builder) addSink(f field) {
 	s := &Sink{
 		Name: strings.ToLower(f.key), File: n.get("file").text(), Database: b.database(n.get("database")),
 		Protected: valueOr(n.get("protected"), false), FromAPI: n.get("from_api").textsOrOne(),
+		Topic: n.get("topic").text(), Key: n.get("key").textsOrOne(), Kafka: b.project.Kafka,
 	}
 	s.Format = cmp.Or(n.get("format").text(), sinkFormats[strings.ToLower(filepath.Ext(s.File))])
 	b.check(f.at, checkIdentifier("sink", f.key))
@@ -49,8 +57,12 @@ func (b *builder) addSink(f field) {
 	}
 	switch b.project.Sinks[s.Name] = s; {
 	case n.flawed:
-	case (s.File == "") == (s.Database == nil):
-		b.add(f.at, "a sink is a `file` or a `database`; give one of them")
+	case len(slices.DeleteFunc([]*node{n.get("file"), n.get("database"), n.get("topic")}, func(n *node) bool { return n == nil })) != 1:
+		b.add(f.at, "a sink is a `file`, a `database` or a `topic`; give one of them")
+	case s.Topic != "" && len(s.Kafka.Brokers) == 0:
+		b.add(f.at, "a topic needs brokers; add `kafka: {brokers: [HOST:PORT]}` to sluice.yaml")
+	case s.Topic == "" && len(s.Key) > 0:
+		b.add(f.at, "only a topic has a key; leave it out")
 	case s.File != "" && s.Format == "":
 		b.add(f.at, "the file's name does not tell its format; add `format: csv`, parquet or jsonl")
 	case slices.Contains(strings.Split(filepath.ToSlash(filepath.Clean(s.File)), "/"), ".sluice"):
@@ -61,6 +73,9 @@ func (b *builder) addSink(f field) {
 func (s *Sink) place() [2]string {
 	if s.Database != nil {
 		return [2]string{s.Database.Variable, s.Database.Table}
+	}
+	if s.Topic != "" {
+		return [2]string{" topic", s.Topic}
 	}
 	return [2]string{"", filepath.Clean(s.File)}
 }
@@ -88,8 +103,10 @@ func (b *builder) checkSink(n *node, step *Step) {
 		b.add(step.At, "a sink's area is its own; remove area, and declare the sink `protected: true` if it is")
 	case step.From != "" || step.Command != nil:
 		b.add(step.At, "a sink is fed from the lake; write a table first, and select from it with sql")
-	case n.get("stream").text() != "" || valueOr(n.get("stream"), false):
-		b.add(step.At, "a sink takes whole results, and a stream's rows could arrive twice; stream into a table, and deliver that on a trigger")
+	case step.Sink != nil && step.Sink.Topic != "" && step.Mode != "append":
+		b.add(step.At, "a topic only grows; add `stream: true`, or `mode: append`")
+	case step.Streamed && (step.Sink == nil || step.Sink.Topic == ""):
+		b.add(step.At, "this sink takes whole results, and a stream's rows could arrive twice; stream into a table, and deliver that on a trigger")
 	case step.Mode != "overwrite" && step.Mode != "append":
 		b.add(step.At, "a sink is overwritten or appended to; choose one of those modes")
 	case slices.ContainsFunc(step.Expectations, func(e Expectation) bool { return e.Action == "quarantine" }):

@@ -38,6 +38,9 @@ func For(declared *definition.Sink, dir string) Sink {
 	if declared.Database != nil {
 		return table{declared.Database}
 	}
+	if declared.Topic != "" {
+		return topic{declared, dir}
+	}
 	f := file{Sink: declared, path: declared.File}
 	if !filepath.IsAbs(f.path) {
 		f.path = filepath.Join(dir, f.path)
