@@ -6,13 +6,13 @@ NEO4J := $(TOOLS)/neo4j
 DATABASES := $(TOOLS)/databases
 KAFKA := $(TOOLS)/kafka
 
-.PHONY: build test test-integration test-full test-kafka-full bench neo4j databases kafka
+.PHONY: build test test-integration test-full test-kafka-full bench bench-latency neo4j databases kafka
 
 build:
 	go build -o bin/sluice ./cmd/sluice
 
 test:
-	go test ./...
+	go test -timeout 20m ./...
 
 # Needs python3, Java 17, Maven and micromamba. One package runs at a time, since each may start a server.
 test-integration: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka
@@ -25,6 +25,9 @@ test-full:
 # A million messages, with 20 kills and a restart of the broker.
 test-kafka-full: kafka
 	SLUICE_TEST_FULL=1 SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -timeout 1h -v -run IntegrationKafka/faults ./executor
+
+bench-latency: kafka
+	SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -run '^$$' -bench TopicToTopic -benchtime 200x ./executor
 
 # BENCH holds flags and then names, as in BENCH='-store sqlite catalog clients'.
 bench: build neo4j

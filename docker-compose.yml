@@ -75,7 +75,29 @@ services:
       start_period: 60s
     restart: unless-stopped
 
+  # Started with `--profile lagoon`, for a project whose lake is http://sluice:8420.
+  lagoon:
+    build: .
+    profiles: [lagoon]
+    command: [serve, -C, /project, --listen, "0.0.0.0:8420", --plain-http]
+    user: "${SLUICE_UID:-1000}:${SLUICE_GID:-1000}"
+    environment:
+      SLUICE_LAKE_TOKEN: "${SLUICE_LAKE_TOKEN:-}"
+      SLUICE_KEY_FILE: /keys/master.key
+    volumes:
+      - type: bind
+        source: ${SLUICE_LAGOON:-./lagoon}
+        target: /project
+        bind: {create_host_path: false}
+      - lagoon-keys:/keys
+    ports: ["127.0.0.1:8421:8420"]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    stop_grace_period: 30s
+    restart: unless-stopped
+
 volumes:
   kafka:
+  lagoon-keys:
   keys:
   neo4j:

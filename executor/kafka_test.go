@@ -30,6 +30,7 @@ func TestIntegrationKafka(t *testing.T) {
 		{"gaps", missingMessagesAreReported},
 		{"sasl", signingInOverTLS},
 		{"registry", aRegisteredTopicIsMadeAndRead},
+		{"sink", rowsReachATopicUnderTheirKeys},
 		{"faults", killsAndARestartLeaveEachMessageOnce},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, broker) })

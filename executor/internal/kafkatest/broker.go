@@ -57,7 +57,7 @@ type Broker struct {
 	kill      func()
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -65,7 +65,7 @@ func must(t *testing.T, err error) {
 }
 
 // Start runs the jars under SLUICE_TEST_KAFKA, and returns once the broker answers.
-func Start(t *testing.T) *Broker {
+func Start(t testing.TB) *Broker {
 	b := &Broker{dir: t.TempDir(), jars: os.Getenv("SLUICE_TEST_KAFKA"), kill: func() {}}
 	if b.jars == "" {
 		t.Fatal("no Kafka for tests: run `make kafka`, and set SLUICE_TEST_KAFKA to the full path of .tools/kafka")
@@ -85,7 +85,7 @@ func Start(t *testing.T) *Broker {
 	return b
 }
 
-func freeAddresses(t *testing.T, n int) (addresses []string) {
+func freeAddresses(t testing.TB, n int) (addresses []string) {
 	for range n {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
 		must(t, err)
@@ -95,7 +95,7 @@ func freeAddresses(t *testing.T, n int) (addresses []string) {
 	return addresses
 }
 
-func (b *Broker) writeCertificate(t *testing.T) {
+func (b *Broker) writeCertificate(t testing.TB) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	template := &x509.Certificate{NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}}
@@ -116,7 +116,7 @@ func (b *Broker) java(args ...string) *exec.Cmd {
 }
 
 // Restart kills the broker, and starts it again on its data.
-func (b *Broker) Restart(t *testing.T) {
+func (b *Broker) Restart(t testing.TB) {
 	b.kill()
 	log, err := os.Create(filepath.Join(b.dir, "output"))
 	must(t, err)
@@ -154,7 +154,7 @@ func config() *sarama.Config {
 }
 
 // Admin returns a client that ends with the test.
-func (b *Broker) Admin(t *testing.T) sarama.ClusterAdmin {
+func (b *Broker) Admin(t testing.TB) sarama.ClusterAdmin {
 	admin, err := sarama.NewClusterAdmin([]string{b.Address}, config())
 	must(t, err)
 	t.Cleanup(func() { _ = admin.Close() })
@@ -162,12 +162,12 @@ func (b *Broker) Admin(t *testing.T) sarama.ClusterAdmin {
 }
 
 // CreateTopic makes one.
-func (b *Broker) CreateTopic(t *testing.T, name string, partitions int32) {
+func (b *Broker) CreateTopic(t testing.TB, name string, partitions int32) {
 	must(t, b.Admin(t).CreateTopic(name, &sarama.TopicDetail{NumPartitions: partitions, ReplicationFactor: 1}, false))
 }
 
 // Producer returns one that sends each message to the partition that it names, in transactions if it has an id for them.
-func (b *Broker) Producer(t *testing.T, transactionID string) sarama.SyncProducer {
+func (b *Broker) Producer(t testing.TB, transactionID string) sarama.SyncProducer {
 	c := config()
 	c.Producer.Compression, c.Net.MaxOpenRequests = sarama.CompressionSnappy, 1
 	c.Producer.Transaction.ID, c.Producer.Idempotent = transactionID, transactionID != ""
@@ -175,4 +175,20 @@ func (b *Broker) Producer(t *testing.T, transactionID string) sarama.SyncProduce
 	must(t, err)
 	t.Cleanup(func() { _ = producer.Close() })
 	return producer
+}
+
+// Consume returns the messages of a topic's first partition, until the test ends.
+func (b *Broker) Consume(t testing.TB, topic string) <-chan *sarama.ConsumerMessage {
+	consumer, err := sarama.NewConsumer([]string{b.Address}, config())
+	must(t, err)
+	t.Cleanup(func() { _ = consumer.Close() })
+	// A new topic takes a moment to get its leader.
+	partition, err := consumer.ConsumePartition(topic, 0, sarama.OffsetOldest)
+	for tries := 0; err != nil && tries < 50; tries++ {
+		time.Sleep(100 * time.Millisecond)
+		partition, err = consumer.ConsumePartition(topic, 0, sarama.OffsetOldest)
+	}
+	must(t, err)
+	t.Cleanup(func() { _ = partition.Close() })
+	return partition.Messages()
 }

@@ -1,0 +1,109 @@
+//go:build integration
+
+package executor_test
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/kafkatest"
+)
+
+const topicToTopic = `
+kafka: {brokers: ["%s"]}
+sources: {numbers: {topic: %s-in, columns: {n: {class: public, type: bigint}}}}
+sinks: {out: {topic: %[2]s-out, key: n, protected: true}}
+pipelines:
+  live:
+    steps:`
+
+const oneZone = `
+      - {from: numbers, to: raw.numbers, trigger: {every: 10ms}}
+      - {sql: "SELECT n, 2 * n + 1 AS odd FROM raw.numbers WHERE n >= 0", stream: true, sink: out}`
+
+const fourZones = `
+      - {from: numbers, to: landing.numbers, trigger: {every: 10ms}}
+      - {sql: "SELECT n FROM landing.numbers WHERE n >= 0", stream: true, to: raw.numbers}
+      - {sql: "SELECT n, 2 * n AS even FROM raw.numbers", stream: true, to: harmonized.numbers}
+      - {sql: "SELECT n, even + 1 AS odd FROM harmonized.numbers", stream: true, to: delivery.numbers}
+      - {sql: "FROM delivery.numbers", stream: true, sink: out}`
+
+// topicPair makes NAME-in and NAME-out, and returns what arrives in the second.
+func topicPair(t testing.TB, b *kafkatest.Broker, name string) <-chan *sarama.ConsumerMessage {
+	b.CreateTopic(t, name+"-in", 3)
+	b.CreateTopic(t, name+"-out", 1)
+	return b.Consume(t, name+"-out")
+}
+
+func rowsReachATopicUnderTheirKeys(t *testing.T, b *kafkatest.Broker) {
+	arrivals := topicPair(t, b, "sink")
+	p, producer := newProject(t, fmt.Sprintf(topicToTopic, b.Address, "sink")+fourZones), b.Producer(t, "")
+	p.run("ok ok ok ok ok ok")
+	for n := range 2 {
+		must(t, producer.SendMessages(numbered("sink-in", n, n+1)))
+		p.run("ok unchanged ok ok ok ok")
+		p.run("unchanged unchanged unchanged unchanged unchanged unchanged")
+		select {
+		case m := <-arrivals:
+			if got, want := string(m.Key)+string(m.Value), fmt.Sprintf(`[%d]{"n": %[1]d, "odd": %d}`, n, 2*n+1); got != want {
+				t.Errorf("the topic got %s, want %s", got, want)
+			}
+		case <-time.After(time.Minute):
+			t.Fatal("the topic got nothing")
+		}
+	}
+}
+
+// BenchmarkTopicToTopic sends one message at a time through each of two projects, in turns.
+func BenchmarkTopicToTopic(b *testing.B) {
+	broker := kafkatest.Start(b)
+	b.Setenv("SLUICE_KEY_FILE", filepath.Join(b.TempDir(), "master.key"))
+	producer, arrivals, took := broker.Producer(b, ""), map[string]<-chan *sarama.ConsumerMessage{}, map[string][]float64{}
+	for name, steps := range map[string]string{"one": oneZone, "four": fourZones} {
+		dir := b.TempDir()
+		arrivals[name] = topicPair(b, broker, name)
+		err := os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte("version: 1"+fmt.Sprintf(topicToTopic, broker.Address, name)+steps), 0o600)
+		p, unopened := executor.Open(b.Context(), executor.Options{Dir: dir})
+		if err = cmp.Or(err, unopened); err != nil {
+			b.Fatal(err)
+		}
+		var follower sync.WaitGroup
+		follower.Go(func() { p.Follow(b.Context(), owner, executor.RunOptions{}) })
+		b.Cleanup(func() { follower.Wait(); _ = p.Close() })
+	}
+	trip := func(name string, n int) float64 {
+		time.Sleep(50 * time.Millisecond) // the commit that follows a delivery is no part of the next trip
+		started := time.Now()
+		if err := producer.SendMessages(numbered(name+"-in", n, n+1)); err != nil {
+			b.Fatal(err)
+		}
+		select {
+		case <-arrivals[name]:
+		case <-time.After(time.Minute):
+			b.Fatal("the topic got nothing")
+		}
+		return time.Since(started).Seconds() * 1000
+	}
+	trip("one", 0)
+	trip("four", 0)
+	for n := 1; b.Loop(); n++ {
+		for name := range arrivals {
+			took[name] = append(took[name], trip(name, n))
+		}
+	}
+	for name, all := range took {
+		slices.Sort(all)
+		b.ReportMetric(all[len(all)/2], name+"-median-ms")
+		b.ReportMetric(all[len(all)*99/100], name+"-p99-ms")
+	}
+	b.ReportMetric(took["four"][b.N/2]/took["one"][b.N/2], "four/one")
+}
