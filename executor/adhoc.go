@@ -60,6 +60,10 @@ func (p *Project) Restore(ctx context.Context, who policy.Principal, table strin
 	if err != nil {
 		return Report{}, err
 	}
+	// Its rows would be written as a plain table's, whose groups no erasure keeps at k.
+	if current[0].Anonymized {
+		return Report{}, fault.Invalidf("%s is a release, and keeps only its current version; restore the tables that it is made from, and run its step", to)
+	}
 	sql := fmt.Sprintf("FROM %s AT (VERSION => %d)", sqltext.Table(to), version)
 	return p.runOne(ctx, who, &definition.Step{Name: "restore", SQL: sql, To: to, Area: cmp.Or(current[0].Area, catalog.Open), Mode: "overwrite"}, true)
 }

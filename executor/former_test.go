@@ -85,3 +85,11 @@ func TestAColumnIsLabelledAfterItsSourceHasLostIt(t *testing.T) {
 		t.Errorf("the column is %+v", plan)
 	}
 }
+
+func TestAReleaseIsNotRestored(t *testing.T) {
+	p := newLabelled(t)
+	_, err := p.Restore(t.Context(), owner, "delivery.rows", 1)
+	if wantIn(t, fmt.Sprint(err), "is a release"); p.describe("delivery.rows").Release == nil {
+		t.Error("the release has lost its report")
+	}
+}
