@@ -82,9 +82,10 @@ func (p *plan) chooseFiles(ctx context.Context, files []source.File) (err error)
 	for _, f := range p.previous.memory.Files {
 		byName[f.Name] = f
 	}
+	// A merge takes a file again whenever it changes, and so must its quarantine.
+	once := p.Mode == "append" && !p.OfMerge
 	for _, f := range p.previous.memory.Files {
-		// A merge takes a file again whenever it changes.
-		if p.appends() && (p.Mode == "append" || byName[f.Name] == f) {
+		if p.appends() && (once || byName[f.Name] == f) {
 			byHash[f.Hash] = f
 			p.memory.Files = append(p.memory.Files, f)
 		}
@@ -103,7 +104,7 @@ func (p *plan) chooseFiles(ctx context.Context, files []source.File) (err error)
 			}
 			continue
 		}
-		if p.appends() && p.Mode == "append" && earlier.Size > 0 && earlier.Size < f.Size {
+		if p.appends() && once && earlier.Size > 0 && earlier.Size < f.Size {
 			if start, err := source.Fingerprint(ctx, file.Path, earlier.Size); err != nil {
 				return err
 			} else if start == earlier.Hash {

@@ -22,3 +22,13 @@ func TestAMergeGoesOnAfterARedaction(t *testing.T) {
 	p.run("ok")
 	p.wantRows("select id, name, plan from raw.crm order by 1", "2 Bob gold; <nil> <nil> gold")
 }
+
+func TestAMergeWithAQuarantineTakesAFileThatHasGrown(t *testing.T) {
+	p := newProject(t, numbers+"      - {from: nums, to: raw.nums, mode: merge, key: id, expectations: [{check: v > 0, action: quarantine}]}\n")
+	p.write("nums.csv", "id,v\n1,10\n")
+	p.run("ok ok")
+	p.write("nums.csv", "id,v\n1,10\n2,-1\n3,30\n")
+	p.run("ok ok")
+	p.run("unchanged unchanged")
+	p.wantRows("select (select count(*) from raw.nums), id from raw.nums_quarantine", "2 2")
+}

@@ -156,8 +156,8 @@ type Step struct {
 	Expectations   []Expectation
 	// Sink is set if To is one, as sink.NAME.
 	Sink *Sink
-	// Quarantine is set for the step that writes the rows which another one sets aside.
-	Quarantine bool
+	// Quarantine is set for the step that writes the rows which another one sets aside. OfMerge is set if that one merges.
+	Quarantine, OfMerge bool
 	// Guarded makes the area protected if the step reads protected data.
 	Guarded bool
 	// Steps with the same Group commit together. Shared is set if other steps write the table too.

@@ -92,7 +92,7 @@ func (b *builder) quarantine(of *Step) *Step {
 	q := *of
 	q.To, q.Name, q.Quarantine, q.Guarded, q.Anonymize, q.Merge = of.To+quarantineSuffix, of.Name+" (quarantine)", true, true, nil, Merge{}
 	if of.Adds() {
-		q.Mode = "append"
+		q.Mode, q.OfMerge = "append", of.Mode == "merge"
 	}
 	if _, own := b.project.Tables[q.To]; !own {
 		settings := b.project.Tables[of.To]
