@@ -100,7 +100,7 @@ func (r *relabelling) dataset(ctx context.Context, name string) (*table, error) 
 }
 
 // tighten gives a dataset stricter labels, and queues what is made from it.
-func (r *relabelling) tighten(ctx context.Context, t *table, fresh catalog.Relation) error {
+func (r *relabelling) tighten(t *table, fresh catalog.Relation) error {
 	lost := r.noteLost(t, fresh)
 	if stricter := lineage.Tighten(t.Relation, fresh); digest(stricter) != digest(t.Relation) {
 		t.Relation, r.changed[t.Name] = stricter, true
@@ -137,7 +137,7 @@ func (r *relabelling) visit(ctx context.Context, name string) error {
 		return err
 	}
 	if t.Kind == catalog.Source {
-		return r.tighten(ctx, t, r.directives.marked(t.Relation, nil))
+		return r.tighten(t, r.directives.marked(t.Relation, nil))
 	}
 	stored, _, err := catalog.Read[derivations](ctx, r.store, derivationsKey(name))
 	for i := 0; i < len(stored.All) && err == nil; i++ {
@@ -192,7 +192,7 @@ func (r *relabelling) judgeAgain(ctx context.Context, t *table, d derivation) er
 			return err
 		}
 	}
-	return r.tighten(ctx, t, output)
+	return r.tighten(t, output)
 }
 
 // tightenHistory relabels the versions before one, which may have columns that the table has lost since.
@@ -231,7 +231,7 @@ func (r *relabelling) addSources(ctx context.Context) error {
 		if digest(lineage.Tighten(stored.Relation, declared)) != digest(stored.Relation) {
 			var t *table
 			if t, err = r.dataset(ctx, stored.Name); err == nil {
-				err = r.tighten(ctx, t, declared)
+				err = r.tighten(t, declared)
 			}
 		}
 	}
