@@ -19,6 +19,8 @@ const (
 	schedulePoll   = time.Second
 	// A stream's run ends after streamRunLength, and a new one goes on, since stray files are spared for as long as their run lasts.
 	streamRunLength = time.Hour
+	// idleExchange is how often a lagoon with nothing to ship calls its lake, which audits each call.
+	idleExchange = time.Minute
 	// restAfterFailure is how long a stream step that did not pass is left alone, unless the project's files change.
 	restAfterFailure = 10 * time.Second
 )
@@ -35,7 +37,12 @@ func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions
 		}
 	}
 	var loops sync.WaitGroup
+	var exchanged time.Time
 	exchange := func(p *Project, ctx context.Context, who policy.Principal, _ RunOptions) error {
+		if time.Since(exchanged) < idleExchange && !p.hasToShip(ctx) {
+			return nil
+		}
+		exchanged = time.Now()
 		return p.exchange(ctx, who)
 	}
 	for _, pass := range []func(*Project, context.Context, policy.Principal, RunOptions) error{(*Project).runStreams, (*Project).runDue, exchange} {

@@ -51,6 +51,17 @@ func (p *Project) forwarded(ctx context.Context) ([]string, error) {
 	return slices.Compact(slices.Sorted(slices.Values(names))), err
 }
 
+// hasToShip reports whether a forwarded table is ahead of the lake. What it cannot read, an exchange reports.
+func (p *Project) hasToShip(ctx context.Context) bool {
+	names, _ := p.forwarded(ctx)
+	if len(names) == 0 {
+		return false
+	}
+	known, _, _ := catalog.Read[lagoonState](ctx, p.store, lagoonKey)
+	current, _ := p.readTables(ctx, names...)
+	return slices.ContainsFunc(current, func(t *table) bool { return t.Version > known.Received[t.Name] })
+}
+
 // exchange has a lagoon carry out its lake's erasures, forward its new rows and fetch its reference tables.
 func (p *Project) exchange(ctx context.Context, who policy.Principal) (err error) {
 	l := p.definition.Lagoon

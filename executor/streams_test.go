@@ -95,6 +95,16 @@ func TestWindowsCloseByTheirWatermarkAndOutlastARestart(t *testing.T) {
 	p.wantRows("SELECT n, total FROM harmonized.running ORDER BY minute", "2 5; 2 10; 1 128")
 }
 
+func TestANewWindowSizeKeepsTheRowsOfOpenWindows(t *testing.T) {
+	p := newProject(t, readings+byMinute)
+	p.send(reading("a", 5, 1), reading("a", 35, 2))
+	p.run("ok ok ok ok")
+	p.edit("size: 1m", "size: 30s")
+	p.send(reading("a", 200, 4))
+	p.run("ok unchanged ok ok")
+	p.wantRows("SELECT sum(total) FROM harmonized.minutes", "3")
+}
+
 func TestAStreamReleasesOnlyClosedWindowsWhoseGroupsReachK(t *testing.T) {
 	p := newProject(t, readings+`
       - sql: SELECT owner, area, time_bucket(INTERVAL 1 minute, seen) AS minute FROM raw.readings

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -18,6 +19,8 @@ import (
 // windows is all that a windowed step remembers. The rows of open windows stay in its input, sealed and erased as any others.
 // Times are in microseconds.
 type windows struct {
+	// Cut is the column and the size that the rest goes by.
+	Cut string `json:"cut"`
 	// Watermark is the time up to which windows are closed.
 	Watermark int64 `json:"watermark"`
 	// Floor is a version of the input with no row of an open window. Marks are later ones, each with its last window's end.
@@ -36,6 +39,10 @@ func (r *run) advanceWindows(ctx context.Context, s *staged) error {
 		if err = cmp.Or(err, json.Unmarshal(plain, &state)); err != nil {
 			return err
 		}
+	}
+	if cut := fmt.Sprint(strings.ToLower(w.Time), " ", w.Size); state.Cut != cut {
+		// After an edit, the rows of the open windows are sorted into the new ones.
+		state.Cut, state.Marks, state.Ends, p.streaming.increment = cut, nil, nil, &increment{after: state.Floor, rows: "true"}
 	}
 	moment := sqltext.Name(w.Time)
 	end := fmt.Sprintf("epoch_us(time_bucket(to_microseconds(%d), %s::TIMESTAMP)) + %[1]d", w.Size.Microseconds(), moment)

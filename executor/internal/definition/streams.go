@@ -120,6 +120,8 @@ func (b *builder) streaming(step *Step, either func(string) *node) {
 	switch {
 	case !messages && step.SQL == "":
 		b.add(step.At, "only messages and sql can be streamed; load files with `mode: append`, and stream that table")
+	case messages && source.Stream.HTTP && b.submitted:
+		b.add(step.At, "a buffer keeps its messages only for the steps of the project's files; stream the table that they load")
 	case messages && n != nil && !valueOr(n, false):
 		b.add(n.at, "a source of messages is always a stream; leave out `stream`")
 	case !step.Adds():

@@ -13,7 +13,7 @@ ROWS = 1000
 seed = int(sys.argv[1])
 Faker.seed(seed)
 random.seed(seed)
-us, de, gb, fr, es, it, nl = (Faker(locale) for locale in "en_US de_DE en_GB fr_FR es_ES it_IT nl_NL".split())
+us, de, gb, fr, es, it, nl = (Faker(locale) for locale in ["en_US", "de_DE", "en_GB", "fr_FR", "es_ES", "it_IT", "nl_NL"])
 Make = Callable[[], object]
 
 
