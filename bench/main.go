@@ -27,6 +27,7 @@ var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"levels":   levels,
 	"catalog":  catalogScale,
 	"clients":  clients,
+	"streams":  streams,
 }
 
 func main() {

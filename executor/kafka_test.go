@@ -118,9 +118,18 @@ func missingMessagesAreReported(t *testing.T, b *kafkatest.Broker) {
 	wantIn(t, fmt.Sprint(p.run("ok unchanged")[0].Notes), "up to 2 messages of partition 0")
 	p.wantRows("SELECT n FROM raw.numbers WHERE _partition = 0 ORDER BY 1", "0; 9")
 	must(t, admin.DeleteTopic("gaps"))
-	wantIn(t, p.failure(), "no topic gaps")
+	p.eventuallyFails("no topic gaps")
 	b.CreateTopic(t, "gaps", 3)
-	wantIn(t, p.failure(), "made anew")
+	p.eventuallyFails("made anew")
+}
+
+// eventuallyFails allows for a broker that hears of a topic's change after the one who made it.
+func (p *project) eventuallyFails(want string) {
+	got := p.failure()
+	for limit := time.Now().Add(20 * time.Second); !strings.Contains(got, want) && time.Now().Before(limit); {
+		got = p.failure()
+	}
+	wantIn(p.t, got, want)
 }
 
 // failure runs the project, and returns the error of its first step.

@@ -161,9 +161,16 @@ func (b *Broker) Admin(t testing.TB) sarama.ClusterAdmin {
 	return admin
 }
 
-// CreateTopic makes one.
+// CreateTopic returns once the broker knows the topic.
 func (b *Broker) CreateTopic(t testing.TB, name string, partitions int32) {
-	must(t, b.Admin(t).CreateTopic(name, &sarama.TopicDetail{NumPartitions: partitions, ReplicationFactor: 1}, false))
+	admin := b.Admin(t)
+	must(t, admin.CreateTopic(name, &sarama.TopicDetail{NumPartitions: partitions, ReplicationFactor: 1}, false))
+	for limit := time.Now().Add(time.Minute); time.Now().Before(limit); time.Sleep(50 * time.Millisecond) {
+		if found, err := admin.DescribeTopics([]string{name}); err == nil && len(found[0].Partitions) > 0 {
+			return
+		}
+	}
+	t.Fatalf("the topic %s does not appear", name)
 }
 
 // Producer returns one that sends each message to the partition that it names, in transactions if it has an id for them.
