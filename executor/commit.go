@@ -56,6 +56,9 @@ func (s *staged) addTo(change *catalog.Change) {
 	for _, input := range withBeneath(slices.Concat(p.inputs, s.referenced)) {
 		change.Expect(shapeKey(input.Name), input.shape)
 	}
+	if p.held != nil {
+		change.Expect(shapeKey(p.held.Name), p.held.shape)
+	}
 	if old := p.previous; p.Mode == "append" && old.exists() && t.Area == old.Area && len(t.Closed) == 0 && labelDigest(t.Relation) == labelDigest(old.Relation) {
 		t.succeed(change, old)
 	} else {

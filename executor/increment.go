@@ -89,7 +89,7 @@ func (r *run) planIncrement(p *plan) error {
 		return fault.Invalidf("%s cannot be streamed as a view, or beside a view of it; read the table itself", name)
 	case p.Window != nil && r.definition.Retention(name).Loaded:
 		return fault.Invalidf("%s is emptied once it is loaded, and open windows need its rows; put the window over a table that keeps them", name)
-	case p.Window == nil && p.sumsUp(name):
+	case p.Window == nil && !p.Held && p.sumsUp(name):
 		return fault.Invalidf("this would sum up each micro-batch of %s on its own; add a `window`, or leave out `stream`", name)
 	}
 	if last := p.previous.memory; last.StreamOf == name {

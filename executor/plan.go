@@ -29,6 +29,7 @@ type plan struct {
 	load       *load     // set if the step reads a source
 	messages   *messages // set if that is a stream
 	streaming  *table    // the input whose new rows it takes
+	held       *table    // where its rows wait for their groups
 	previous   *table
 	directives directives
 
@@ -99,6 +100,9 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 		return nil, located(t, err)
 	}
 	p.result = p.directives.marked(p.result, t.Anonymize)
+	if err := r.planHeld(ctx, p); err != nil {
+		return nil, located(t, err)
+	}
 	if err := r.planExpectations(ctx, p); err != nil {
 		return nil, located(t, err)
 	}

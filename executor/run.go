@@ -43,6 +43,8 @@ type run struct {
 	attempted time.Time
 	// programOutputs holds what the current step's command wrote, by table.
 	programOutputs map[string][]byte
+	// waitingRows holds what the current step's releases have withheld, by table.
+	waitingRows map[string]heldRows
 	// overtaken holds the sinks that the run has delivered to, which it does again if it has to start over.
 	overtaken map[string]bool
 	// resumed holds the steps that are not done again, as PIPELINE/NAME.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -53,6 +54,9 @@ func (r *run) stage(ctx context.Context, s *staged, judge judgeFunc) (allowed bo
 			return false, err
 		}
 	}
+	if s.plan.Held {
+		r.settleHeld(s)
+	}
 	switch p := s.plan; {
 	case p.isView():
 		if err := r.stageView(ctx, s); err != nil {
@@ -100,7 +104,11 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 			return nil, false, err
 		}
 	}
-	session, err := r.openSession(ctx, p, old, func(null uint64, hashes [][]uint64) { s.profile.Add(null, hashes) })
+	waiting, err := r.heldInputs(ctx, p)
+	if err != nil {
+		return nil, false, err
+	}
+	session, err := r.openSession(ctx, p, slices.Concat(old, waiting), func(null uint64, hashes [][]uint64) { s.profile.Add(null, hashes) })
 	if err != nil {
 		return nil, false, err
 	}
@@ -115,10 +123,14 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 	if err = s.vet(ctx, session); err == nil && p.Mode == "merge" {
 		p.query, err = p.incoming(ctx, session, p.inTableOrder(p.query), old, r.attempted)
 	}
+	var carried int64
+	if err == nil && p.held != nil {
+		carried, err = p.addHeldRows(ctx, session)
+	}
 	if err != nil {
 		return nil, false, misread(err)
 	}
-	query, measured, read, err := hold(ctx, session, p)
+	query, measured, read, err := inMemoryFirst(ctx, session, p)
 	if err != nil {
 		return nil, false, misread(err)
 	}
@@ -129,6 +141,11 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 	}
 	if p.releases() {
 		if s.table.Release, err = p.anonymize.Report(ctx, session, measured); err != nil {
+			return nil, false, err
+		}
+	}
+	if p.held != nil {
+		if err := r.holdBack(ctx, session, s, carried); err != nil {
 			return nil, false, err
 		}
 	}
@@ -170,9 +187,9 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 	return files, allowed, err
 }
 
-// hold returns the query for the rows to write. If they leave a protected area or are anonymized, it
+// inMemoryFirst returns the query for the rows to write. If they leave a protected area or are anonymized, it
 // computes them in memory first, and returns how many it read and, for an open target, their measurement.
-func hold(ctx context.Context, session *engine.Session, p *plan) (query string, measured *policy.Measured, read int64, err error) {
+func inMemoryFirst(ctx context.Context, session *engine.Session, p *plan) (query string, measured *policy.Measured, read int64, err error) {
 	query = p.query
 	if p.anonymize != nil {
 		if read, err = p.anonymize.Stage(ctx, session, query); err != nil {

@@ -61,7 +61,7 @@ func TestMessagesPassTheirZonesOnceAndInOneCommit(t *testing.T) {
 	p.wantRows("SELECT owner, _reason FROM landing.readings_dead_letters ORDER BY _offset",
 		"bert-8 value is not of the type DOUBLE; carl-9 it is not a JSON object in UTF-8; <nil> it is not a JSON object in UTF-8")
 	p.wantRows("SELECT count(*) FROM landing.readings", "0")
-	for name, content := range p.files(".sluice") {
+	for name, content := range p.files(".") {
 		if strings.Contains(content, "anna-7") || strings.Contains(content, "carl-9") {
 			t.Errorf("%s has a protected value in clear", name)
 		}
@@ -123,6 +123,72 @@ func TestAStreamReleasesOnlyClosedWindowsWhoseGroupsReachK(t *testing.T) {
 	p.send(reading("a", 121, 0))
 	p.run("ok unchanged ok ok")
 	p.wantRows("SELECT area, n FROM harmonized.traffic", "north 5")
+}
+
+const heldRelease = `
+      - sql: SELECT owner, area, value FROM raw.readings
+        to: harmonized.traffic
+        stream: true
+        anonymize: {k: 5}
+`
+
+func in(area string, people ...string) (lines []string) {
+	for _, who := range people {
+		lines = append(lines, strings.Replace(reading(who, 0, 1), "north", area, 1))
+	}
+	return lines
+}
+
+func TestRowsAreHeldUntilTheirGroupReachesK(t *testing.T) {
+	p := newProject(t, readings+heldRelease)
+	p.send(in("north", "anna-7", "b", "c")...)
+	p.send(in("south", "a", "b", "c", "d", "e")...)
+	p.run("ok ok ok ok ok")
+	p.wantRows("SELECT area, count(*) FROM harmonized.traffic GROUP BY 1", "south 5")
+	p.reopen()
+	p.send(in("north", "b", "d")...)
+	p.run("ok unchanged ok ok ok")
+	_, err := p.Service().Lake.Erase(t.Context(), owner, service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "c"}})
+	must(t, err)
+	p.send(in("north", "e")...)
+	p.run("ok unchanged ok ok ok")
+	p.wantRows("SELECT owner FROM harmonized.traffic_held ORDER BY 1", "anna-7; b; b; d; e")
+	for name, content := range p.files(".") {
+		if strings.Contains(content, "anna-7") {
+			t.Errorf("%s has a held value in clear", name)
+		}
+	}
+	p.send(in("north", "f")...)
+	p.run("ok unchanged ok ok ok")
+	p.wantRows("SELECT area, count(*) FROM harmonized.traffic GROUP BY 1 ORDER BY 1", "north 6; south 5")
+	p.wantRows("SELECT count(*) FROM harmonized.traffic_held", "0")
+	if report := p.describe("harmonized.traffic").Release; report.InputRows != 12 || report.WithheldRows != 1 {
+		t.Errorf("the report has %d of %d rows withheld, want 1 of 12", report.WithheldRows, report.InputRows)
+	}
+}
+
+func TestHeldRowsAreNotReleasedAfterTheirTimeOrUnderOtherLabels(t *testing.T) {
+	for old, edited := range map[string]string{"{k: 5}": "{k: 5, hold: 1ms}", "area, value FROM": "area, value FROM (FROM raw.readings WHERE area <> '') --"} {
+		p := newProject(t, readings+heldRelease)
+		p.send(in("north", "a", "b", "c", "d")...)
+		p.run("ok ok ok ok ok")
+		p.edit(old, edited)
+		p.send(in("north", "e")...)
+		p.run("ok unchanged ok ok ok")
+		p.wantRows("SELECT (SELECT count(*) FROM harmonized.traffic), list(owner) FROM harmonized.traffic_held", "0 [e]")
+	}
+}
+
+func TestHeldRowsOutlastAWindowThatIsStillOpen(t *testing.T) {
+	p := newProject(t, readings+strings.Replace(heldRelease, "{k: 5}", "{k: 5, hold: 1h}\n        window: {time: seen, size: 1m}", 1))
+	p.send(reading("a", 1, 0), reading("b", 2, 0), reading("c", 3, 0), reading("d", 61, 0))
+	p.run("ok ok ok ok ok")
+	p.send(reading("e", 62, 0))
+	p.run("ok unchanged ok ok ok")
+	p.wantRows("SELECT (SELECT count(*) FROM harmonized.traffic), count(*) FROM harmonized.traffic_held", "0 3")
+	p.send(reading("f", 121, 0))
+	p.run("ok unchanged ok ok ok")
+	p.wantRows("SELECT (SELECT count(*) FROM harmonized.traffic), count(*) FROM harmonized.traffic_held", "5 0")
 }
 
 func TestErasureReachesBuffersDeadLettersAndOpenWindows(t *testing.T) {

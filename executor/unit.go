@@ -85,7 +85,7 @@ func (r *run) stop(tasks []task, reports []StepReport, culprit, why string) {
 // attempt stages each task, and commits all or none. It returns the last task that it got to, and the tables that it has seen.
 func (r *run) attempt(ctx context.Context, tasks []task, scrutinies []scrutiny, reports []StepReport) (at int, seen []*table, err error) {
 	var versions []*staged
-	r.programOutputs, r.attempted = nil, time.Now()
+	r.programOutputs, r.waitingRows, r.attempted = nil, map[string]heldRows{}, time.Now()
 	earlier := map[string]*table{}
 	for at = range tasks {
 		var p *plan

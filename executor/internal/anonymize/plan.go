@@ -23,10 +23,11 @@ const (
 
 // Plan is an anonymize block, bound to the result that it applies to.
 type Plan struct {
-	spec    *definition.Anonymize
-	result  catalog.Relation
-	release bool // the target is open, and the block does more than clean
-	cleans  bool
+	numbered bool
+	spec     *definition.Anonymize
+	result   catalog.Relation
+	release  bool // the target is open, and the block does more than clean
+	cleans   bool
 
 	columns  []*column // one for each column of the result
 	subject  *column   // nil if the block names none and the result has not exactly one

@@ -22,6 +22,15 @@ const (
 	stagedTable  = "staged"     // what is to be written
 )
 
+// Place is the column that numbers the rows of a query, after Number.
+const Place = "sluice_place"
+
+// Number has Stage expect Place as one more column.
+func (p *Plan) Number() { p.numbered = true }
+
+// ReleasedPlaces returns a query for the places of the staged rows.
+func (*Plan) ReleasedPlaces() string { return "SELECT " + Place + " FROM " + stagedTable }
+
 // Stage runs the query once and leaves its anonymized result in the session's memory.
 // It returns the number of rows that the query gave.
 func (p *Plan) Stage(ctx context.Context, s *engine.Session, query string) (int64, error) {
@@ -74,6 +83,10 @@ func (p *Plan) fillWork(query string) []string {
 		declared, selected = append(declared, name+" "+duckType), append(selected, sql)
 	}
 	typed := each(p.columns, func(c *column) string { return fmt.Sprintf("%[1]s::%[2]s AS %[1]s", c.name(), c.Type) })
+	if p.numbered {
+		typed = append(typed, Place)
+		add(Place, "BIGINT", Place)
+	}
 	from := fmt.Sprintf("(SELECT %s FROM (\n%s\n) AS result(%s)) AS typed",
 		strings.Join(typed, ", "), query, strings.Join(each(p.columns, (*column).name), ", "))
 	if p.release {

@@ -40,6 +40,9 @@ func (b *builder) steps(n *node, pipeline string) (steps []*Step) {
 		if step.Streamed && step.From != "" {
 			steps = append(steps, b.deadLetters(step))
 		}
+		if step.Hold > 0 {
+			steps = append(steps, b.held(step))
+		}
 	}
 	for _, step := range steps {
 		if len(steps) > 1 {
@@ -76,8 +79,11 @@ func (b *builder) checkInput(n *node, step *Step) {
 
 const quarantineSuffix = "_quarantine"
 
-// Main returns the step's table or, for a quarantine or dead letters, the one whose rows it takes.
+// Main returns the step's table or, for a quarantine, dead letters or held rows, the one whose rows it takes.
 func (s *Step) Main() string {
+	if s.Held {
+		return strings.TrimSuffix(s.To, heldSuffix)
+	}
 	if s.DeadLetters {
 		return strings.TrimSuffix(s.To, deadLetterSuffix)
 	}
@@ -91,7 +97,7 @@ func (s *Step) Main() string {
 func (b *builder) quarantine(of *Step) *Step {
 	q := *of
 	q.To, q.Name, q.Quarantine, q.Guarded, q.Anonymize, q.Merge = of.To+quarantineSuffix, of.Name+" (quarantine)", true, true, nil, Merge{}
-	if of.Adds() {
+	if q.Hold = 0; of.Adds() {
 		q.Mode, q.OfMerge = "append", of.Mode == "merge"
 	}
 	if _, own := b.project.Tables[q.To]; !own {

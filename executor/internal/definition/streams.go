@@ -1,6 +1,7 @@
 package definition
 
 import (
+	"slices"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -54,9 +55,16 @@ type Streaming struct {
 	Window   *Window
 	// DeadLetters is set for the step that writes the messages which another one cannot read.
 	DeadLetters bool
+	// Hold is how long a release's rows wait for their group to reach k. Held is set for the step that keeps them meanwhile.
+	Hold time.Duration
+	Held bool
 }
 
-const deadLetterSuffix = "_dead_letters"
+const (
+	deadLetterSuffix = "_dead_letters"
+	heldSuffix       = "_held"
+	defaultHold      = time.Hour
+)
 
 func (b *builder) setKafka(n *node) {
 	k := Kafka{Brokers: n.get("brokers").textsOrOne(), CAFile: n.get("ca_file").text(), SASL: n.get("sasl").text()}
@@ -100,10 +108,10 @@ func (b *builder) streaming(step *Step, either func(string) *node) {
 	if w := either("window"); w != nil {
 		step.Window = &Window{w.get("time").text(), b.interval(w.get("size")), b.interval(w.get("watermark")), w.get("output").text() == "update"}
 	}
-	t, w := step.Trigger, step.Window
+	t, w, hold := step.Trigger, step.Window, either("anonymize").get("hold")
 	if !step.Streamed {
-		if t.Rows > 0 || w != nil {
-			b.add(step.At, "a window, and a trigger by rows, are for streams; add `stream: true`")
+		if t.Rows > 0 || w != nil || hold != nil {
+			b.add(step.At, "a window, a hold and a trigger by rows are for streams; add `stream: true`")
 		} else if len(either("trigger").entries()) > 1 {
 			b.add(step.At, "a batch step's trigger takes one of every, cron and after")
 		}
@@ -116,6 +124,10 @@ func (b *builder) streaming(step *Step, either func(string) *node) {
 	}
 	if step.Anonymize != nil && either("anonymize").get("max_suppression") == nil {
 		step.Anonymize.MaxSuppression = 1 // a quiet window must not stop the stream
+	}
+	releases := step.Anonymize != nil && step.Area == catalog.Open
+	if step.Hold = b.interval(hold); hold == nil && releases && w == nil {
+		step.Hold = defaultHold
 	}
 	switch {
 	case !messages && step.SQL == "":
@@ -132,8 +144,14 @@ func (b *builder) streaming(step *Step, either func(string) *node) {
 		b.add(step.At, "a window lies over a table and has a size, as in `sql: ..., window: {time: seen, size: 1m}`")
 	case w != nil && w.Update && (step.Mode != "merge" || step.Anonymize != nil):
 		b.add(step.At, "`output: update` needs the `key` of a result row, and cannot be anonymized, since each update would show who was added")
-	case w == nil && step.Anonymize != nil && step.Area == catalog.Open:
-		b.add(step.At, "a stream is released window by window, so that its groups can fill; load it into a protected table, and give this step a `window`")
+	case releases && messages:
+		b.add(step.At, "a stream's rows wait in a protected area until their groups have filled; load it into a protected table, and release that with `stream: true`")
+	case releases && w == nil && step.Anonymize.Aggregate != nil:
+		b.add(step.At, "a stream's aggregate is released window by window; give this step a `window`")
+	case step.Hold > 0 && (!releases || step.Anonymize.Aggregate != nil || step.Sink != nil):
+		b.add(step.At, "rows are held on their way into an open table, with no aggregate; remove `hold`, or for a sink stream such a table")
+	case step.Hold > 0 && slices.ContainsFunc(step.Anonymize.Columns, func(t Technique) bool { return t.Auto }):
+		b.add(step.At, "the first few rows of a stream would settle an `auto` level for good; name the level")
 	}
 }
 
@@ -162,4 +180,18 @@ func (b *builder) deadLetters(of *Step) *Step {
 		b.project.Tables[step.To] = Table{Readers: settings.Readers, OnErase: settings.OnErase, Retention: Retention{Keep: settings.Retention.Keep}, Schema: Schema{Policy: Evolve}}
 	}
 	return step
+}
+
+// HeldTable returns where the step's rows wait for their groups.
+func (s *Step) HeldTable() string { return s.To + heldSuffix }
+
+// held returns the step that keeps the rows which another one could not release yet.
+func (b *builder) held(of *Step) *Step {
+	h := *of
+	h.To, h.Name, h.Area, h.Mode = of.HeldTable(), of.Name+" (held)", catalog.Protected, "overwrite"
+	h.Anonymize, h.Expectations, h.Waivers, h.Window, h.Hold, h.Held = nil, nil, nil, nil, 0, true
+	if _, own := b.project.Tables[h.To]; !own {
+		b.project.Tables[h.To] = Table{Readers: b.project.Tables[of.To].Readers}
+	}
+	return &h
 }
