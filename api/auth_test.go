@@ -64,6 +64,9 @@ violations contains {"rule": "shut", "message": "the lake is shut"} if input.pri
 	}
 	fill := strings.NewReplacer("{name}", "raw.goods", "{column}", "sku", "{id}", "1")
 	for path, methods := range nobody.get("/openapi.json").at("paths").(object) {
+		if path == "/api/v1/session" {
+			continue
+		}
 		for method, operation := range methods.(object) {
 			routes[[2]string{strings.ToUpper(method), fill.Replace(path) + "?name=raw.goods&to=raw.goods&step=x&from=-"}] = bodies[operation.(object)["operationId"].(string)]
 		}

@@ -1,18 +1,23 @@
 package api_test
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
 	"encoding/base64"
+	"io"
 	"maps"
+	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/coreos/go-oidc/v3/oidc/oidctest"
+	"golang.org/x/oauth2"
 
 	"github.com/sluice-data/sluice/api"
 )
@@ -25,7 +30,15 @@ func TestOIDC(t *testing.T) {
 	provider := &oidctest.Server{
 		PublicKeys: []oidctest.PublicKey{{PublicKey: key.Public(), KeyID: "k", Algorithm: oidc.ES256}}, Algorithms: []string{oidc.ES256},
 	}
-	issuer := httptest.NewServer(provider)
+	// The test library's provider has no token endpoint.
+	var exchange http.HandlerFunc
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/token" {
+			exchange(w, r)
+		} else {
+			provider.ServeHTTP(w, r)
+		}
+	}))
 	defer issuer.Close()
 	provider.SetIssuer(issuer.URL)
 	l := newLake(t, bare+`oidc:
@@ -59,9 +72,50 @@ func TestOIDC(t *testing.T) {
 	unsigned := base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`)) + "." + strings.Split(member.token, ".")[1] + "."
 	caller{t, l, unsigned}.call("GET", "me", nil).is(401)
 
+	// throughBrowser signs in by the code flow, and returns the answer to the browser's return.
+	throughBrowser := func(next, state string, changes object) http.Header {
+		begun := visit(t, l.url+"/auth/login?next="+url.QueryEscape(next), "")
+		sentTo, err := url.Parse(begun.Get("Location"))
+		must(t, err)
+		asked := sentTo.Query()
+		exchange = func(w http.ResponseWriter, r *http.Request) {
+			claims := object{"nonce": asked.Get("nonce")}
+			if maps.Copy(claims, changes); r.FormValue("code") == "granted" && oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) == asked.Get("code_challenge") {
+				w.Header().Set("Content-Type", "application/json")
+				_, _ = io.WriteString(w, encode(object{"access_token": "unused", "id_token": signed(key, claims).token}))
+			}
+		}
+		cookie, _, _ := strings.Cut(begun.Get("Set-Cookie"), ";")
+		return visit(t, asked.Get("redirect_uri")+"?code=granted&state="+cmp.Or(state, asked.Get("state")), cookie)
+	}
+	caller{t, l, ""}.call("GET", "me", nil, browser(t, throughBrowser("/ui/query", "", nil))...).has("name", `"oidc:root"`).has("clearance", `["raw"]`)
+	for _, c := range [][2]string{
+		{throughBrowser("/ui/query?x=1", "", nil).Get("Location"), "/ui/query?x=1"},
+		{throughBrowser("//elsewhere.example/ui/", "", nil).Get("Location"), "/ui/"},
+		{throughBrowser("", "another", nil).Get("Location"), "/ui/?error=expired"},
+		{throughBrowser("", "", object{"nonce": "another"}).Get("Location"), "/ui/?error=refused"},
+		{throughBrowser("", "", object{"groups": "other"}).Get("Location"), "/ui/?error=refused"},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("the browser is sent to %s, want %s", c[0], c[1])
+		}
+	}
+
 	// A provider that is down locks out only its own users.
 	issuer.Close()
 	l.restart(t, api.Options{})
 	member.call("GET", "me", nil).is(503)
 	l.as(t, "root").get("audit?principal=oidc:root&denied=true").has("items.*.action", `["read_audit"]`)
+}
+
+// visit follows no redirect.
+func visit(t *testing.T, address, cookie string) http.Header {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), "GET", address, nil)
+	must(t, err)
+	request.Header.Set("Cookie", cookie)
+	response, err := http.DefaultTransport.RoundTrip(request)
+	must(t, err)
+	must(t, response.Body.Close())
+	return response.Header
 }

@@ -2,8 +2,10 @@ package api
 
 import (
 	"cmp"
+	"encoding/json"
 
 	"github.com/sluice-data/sluice/api/internal/params"
+	"github.com/sluice-data/sluice/docs"
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/service"
@@ -15,6 +17,9 @@ type validation struct {
 }
 
 func routePipelines(r router) {
+	handle(r, "GET /schema", "getSchema: Get the JSON Schema of sluice.yaml", func(c call, _ *struct{}) (json.RawMessage, error) {
+		return docs.Schema, c.Guard.Permit(c.ctx, c.who, "read_metadata", "")
+	})
 	handle(r, "GET /pipelines", "listPipelines: List the pipelines", func(c call, _ *struct{}) (page service.Page[service.Pipeline], err error) {
 		return withEngine(r.server, c, func(c call) (service.Page[service.Pipeline], error) { return c.Pipelines(c.ctx, c.who) })
 	})

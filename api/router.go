@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humagin"
 	"github.com/gin-gonic/gin"
 
+	"github.com/sluice-data/sluice/api/internal/ui"
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -29,7 +30,10 @@ type call struct {
 	who     policy.Principal
 	project *executor.Project
 	*service.Service
-	body []byte
+	request *http.Request
+	body    []byte
+	// signedIn is false only on the session's route.
+	signedIn bool
 	// stale says why the project's files are not the ones in force, for a route that needs them fresh.
 	stale error
 }
@@ -68,6 +72,11 @@ func (s *server) handler() http.Handler {
 			c.Data(http.StatusOK, "application/json", encoded)
 		}
 	})
+	engine.GET("/", func(c *gin.Context) { c.Redirect(http.StatusFound, ui.Prefix) })
+	engine.GET("/ui", func(c *gin.Context) { c.Redirect(http.StatusFound, ui.Prefix) })
+	engine.GET(ui.Prefix+"*view", gin.WrapF(ui.Serve))
+	engine.GET("/auth/login", s.login)
+	engine.GET(callbackPath, s.loginCallback)
 
 	// Only the routes above are registered before this line, and so need no token.
 	engine.Use(s.authenticate, s.readRequest)
@@ -83,6 +92,7 @@ func (s *server) handler() http.Handler {
 		"catalog": routeCatalog, "metadata": routeMetadata, "lineage": routeLineage, "pipelines": routePipelines,
 		"runs": routeRuns, "query": routeQuery, "governance": routeGovernance, "privacy": routePrivacy,
 		"tables": routeTables, "blobs": routeBlobs, "policy": routeReview, "clearances": routeClearances, "streams": routeStreams, "lagoons": routeLagoons,
+		"session": routeSession,
 	} {
 		register(router{s, api, tag})
 	}

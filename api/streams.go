@@ -37,6 +37,9 @@ func routeStreams(r router) {
 		_ = r.reload(c.ctx) // it logs what is wrong with the files
 		return err
 	})
+	handle(r, "GET /streams", "listStreams: List the stream steps, with their status and lag", func(c call, _ *struct{}) (service.Page[service.Stream], error) {
+		return withEngine(r.server, c, func(c call) (service.Page[service.Stream], error) { return c.Streams(c.ctx, c.who) })
+	})
 	routeZoneStream(r)
 }
 

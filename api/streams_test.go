@@ -47,6 +47,7 @@ func TestARegisteredSourceIsConsumedWithoutARestart(t *testing.T) {
 		`[{"kmh":31.5,"s":1700000000,"vehicle":"WX-1","m":"WX-1","hops":1},{"kmh":7,"s":1700000001,"vehicle":"WX-2","m":"WX-2","hops":2}]`)
 	root.eventuallyRows("select count(*) n from raw.speeds_dead_letters", `[{"n":1}]`)
 	l.wantNowhere(t, "WX-1")
+	root.get("streams").has("items.*.target", `["raw.speeds"]`).has("items.0.rows", "2").has("items.0.lag", "0").has("items.0.status", `"ok"`)
 	l.as(t, "engineer").call("POST", "query", object{"sql": "from raw.speeds"}).is(403)
 
 	root.call("POST", "registry", strings.Replace(speed, `"saveTo`, `"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`, 1)).is(201).has("version", "2")

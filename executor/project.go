@@ -77,7 +77,7 @@ func (s *state) under(declared *definition.Project, gate *policy.Gate) *Project 
 	}
 	p.service = &service.Service{Store: s.store, Guard: p.guard, Lake: lakeView{p}, Namespace: declared.OpenLineage.Namespace}
 	if o := declared.OIDC; o != nil {
-		p.service.OIDC = &service.OIDC{Issuer: o.Issuer, Audience: o.Audience, NameClaim: o.NameClaim, GroupsClaim: o.GroupsClaim, Groups: map[string]policy.Principal{}}
+		p.service.OIDC = &service.OIDC{Issuer: o.Issuer, Audience: o.Audience, NameClaim: o.NameClaim, GroupsClaim: o.GroupsClaim, Scopes: o.Scopes, Groups: map[string]policy.Principal{}}
 		for name, members := range o.Groups {
 			p.service.OIDC.Groups[name] = principal(name, members)
 		}

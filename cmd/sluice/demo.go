@@ -25,7 +25,9 @@ const demoMarker = ".sluice-demo"
 const demoQuery = "select * from delivery.revenue_by_region order by region, channel limit 6"
 
 func (a *app) demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var serve bool
+	s := serving{}
+	cmd := &cobra.Command{
 		Use:   "demo [FOLDER]",
 		Short: "Take a generated shop's data through the zones, in the folder sluice-demo",
 		Args:  cobra.MaximumNArgs(1),
@@ -34,9 +36,20 @@ func (a *app) demoCommand() *cobra.Command {
 			if err := prepareDemo(a.dir); err != nil {
 				return err
 			}
-			return a.inProject(cmd, executor.Options{}, a.demo)
+			return a.inProject(cmd, executor.Options{QueryMemory: 2e9}, func(ctx context.Context, p *executor.Project, who policy.Principal) (err error) {
+				if err = a.demo(ctx, p, who); err != nil || !serve {
+					return err
+				}
+				if s.code, err = p.Service().NewCode(ctx, a.user); err != nil {
+					return err
+				}
+				return a.serve(ctx, p, s)
+			})
 		},
 	}
+	cmd.Flags().BoolVar(&serve, "serve", false, "then serve the web UI, and print a link that signs you in")
+	cmd.Flags().StringVar(&s.listen, "listen", defaultAddress, "the loopback `address` for --serve; the port 0 picks a free one")
+	return cmd
 }
 
 // prepareDemo writes the shop, unless it is there from last time, perhaps with the user's changes.

@@ -18,10 +18,14 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
+const defaultAddress = "127.0.0.1:8420"
+
 type serving struct {
 	api.Options
 	listen, certificate, key, memory string
 	plain                            bool
+	// code, if set, signs a browser in once.
+	code string
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -44,7 +48,7 @@ func (a *app) serveCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&s.listen, "listen", "127.0.0.1:8420", "the `address` to listen on; the port 0 picks a free one")
+	flags.StringVar(&s.listen, "listen", defaultAddress, "the `address` to listen on; the port 0 picks a free one")
 	flags.StringVar(&s.certificate, "tls-cert", "", "a PEM `file` with the certificate chain")
 	flags.StringVar(&s.key, "tls-key", "", "a PEM `file` with its key")
 	flags.BoolVar(&s.plain, "plain-http", false, "do without TLS beyond loopback, as behind a proxy that has it")
@@ -61,9 +65,15 @@ func (a *app) serve(ctx context.Context, p *executor.Project, s serving) error {
 	if err != nil {
 		return err
 	}
-	if s.Log = slog.New(slog.NewTextHandler(a.err.w, nil)); a.json {
+	s.Log = slog.New(slog.NewTextHandler(a.err.w, nil))
+	switch link := address + "/ui/#code=" + s.code; {
+	case a.json && s.code != "":
+		a.out.json(map[string]string{"url": address, "link": link})
+	case a.json:
 		a.out.json(map[string]string{"url": address})
-	} else {
+	case s.code != "":
+		a.out.line("\nThis link signs you in, once and within 15 minutes. Ctrl-C ends the server.\n\n  %s", link)
+	default:
 		a.out.line("Listening on %s. `sluice token create USER` gives a token.", address)
 	}
 	return api.Serve(ctx, listener, p, s.Options)

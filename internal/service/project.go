@@ -45,6 +45,27 @@ func (s *Service) Pipelines(ctx context.Context, who policy.Principal) (page Pag
 	return page, err
 }
 
+// Stream says how a stream step stands.
+type Stream struct {
+	Pipeline string    `json:"pipeline"`
+	Step     string    `json:"step"`
+	From     string    `json:"from"`
+	Target   string    `json:"target"`
+	Status   string    `json:"status" enum:"waiting,ok,denied,failed,blocked" doc:"That of its last micro-batch"`
+	Rows     int64     `json:"rows" doc:"In its table"`
+	Lag      *int64    `json:"lag" doc:"About how many messages or rows it has yet to take; null if that is not known"`
+	Updated  time.Time `json:"updated,omitzero"`
+	Error    string    `json:"error,omitempty"`
+}
+
+// Streams lists the stream steps.
+func (s *Service) Streams(ctx context.Context, who policy.Principal) (page Page[Stream], err error) {
+	if err = s.Guard.Permit(ctx, who, readMetadata, ""); err == nil {
+		page.Items, err = s.Lake.Streams(ctx)
+	}
+	return page, err
+}
+
 // Aspect is one of the nine aspects of the Data Lake Architecture Framework.
 type Aspect struct {
 	Name    string   `json:"name"`

@@ -40,6 +40,10 @@ type Lake interface {
 	Characteristics(ctx context.Context, name string) ([]Characteristic, error)
 	// User returns a user of the definition.
 	User(name string) (policy.Principal, error)
+	// Principal is User, but for "" the folder's owner.
+	Principal(name string) (policy.Principal, error)
+	// Streams says how each stream step stands.
+	Streams(ctx context.Context) ([]Stream, error)
 	// Aspects reports on the lake's architecture.
 	Aspects(ctx context.Context) ([]Aspect, error)
 	// Deliver sends the OpenLineage events that are queued.
@@ -68,6 +72,7 @@ type Service struct {
 // OIDC names an identity provider whose tokens are taken.
 type OIDC struct {
 	Issuer, Audience, NameClaim, GroupsClaim string
+	Scopes                                   []string
 	// Groups maps a group of the provider to the roles and clearance of its members.
 	Groups map[string]policy.Principal
 }

@@ -76,16 +76,3 @@ func (s *Service) RevokeToken(ctx context.Context, who policy.Principal, id stri
 		return nil
 	})
 }
-
-// Authenticate returns whose token a secret is, with the roles that the definition gives them now.
-func (s *Service) Authenticate(ctx context.Context, secret string) (policy.Principal, error) {
-	name, err := token.Check(ctx, s.Store, secret)
-	if err != nil {
-		return policy.Principal{}, err
-	}
-	who, err := s.Lake.User(name)
-	if err != nil {
-		return who, fault.New(fault.Unauthenticated, "the token's user is no longer in the definition; ask an admin")
-	}
-	return who, nil
-}

@@ -52,19 +52,27 @@ func hash(secret string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Check returns the user whose token the secret is.
-func Check(ctx context.Context, store catalog.Store, secret string) (user string, err error) {
-	id, _, _ := strings.Cut(strings.TrimPrefix(secret, Prefix), "_")
+const fix = "; get a new one with `sluice token create USER`"
+
+// Check returns the id of the token whose secret this is. Whether that still counts is for User to say.
+func Check(ctx context.Context, store catalog.Store, secret string) (id string, err error) {
+	id, _, _ = strings.Cut(strings.TrimPrefix(secret, Prefix), "_")
 	stored, _, err := catalog.Read[Stored](ctx, store, Key(strings.ToValidUTF8(id, "")))
-	const fix = "; get a new one with `sluice token create USER`"
+	if err == nil && subtle.ConstantTimeCompare([]byte(hash(secret)), []byte(stored.Hash)) != 1 {
+		err = fault.New(fault.Unauthenticated, "the token is not known"+fix)
+	}
+	return stored.ID, err
+}
+
+// User returns whose a token is, while it counts.
+func User(ctx context.Context, store catalog.Store, id string) (string, error) {
+	stored, _, err := catalog.Read[Stored](ctx, store, Key(id))
 	switch {
 	case err != nil:
 		return "", err
-	case subtle.ConstantTimeCompare([]byte(hash(secret)), []byte(stored.Hash)) != 1:
-		return "", fault.New(fault.Unauthenticated, "the token is not known"+fix)
 	case !stored.Revoked.IsZero():
 		return "", fault.New(fault.Unauthenticated, "the token was revoked"+fix)
-	case !time.Now().Before(stored.Expires):
+	case !time.Now().Before(stored.Expires) || stored.User == "":
 		return "", fault.New(fault.Unauthenticated, "the token has expired"+fix)
 	}
 	return stored.User, nil

@@ -13,6 +13,7 @@ type OpenLineage struct{ Namespace, URL, File string }
 // OIDC names an identity provider whose tokens the server takes.
 type OIDC struct {
 	Issuer, Audience, NameClaim, GroupsClaim string
+	Scopes                                   []string
 	// Groups maps a group of the provider to what its members get.
 	Groups map[string]User
 }
@@ -39,6 +40,9 @@ func (b *builder) setService(root *node, roles []string) {
 	p.OIDC = &OIDC{
 		Issuer: n.get("issuer").text(), Audience: n.get("audience").text(),
 		NameClaim: valueOr(n.get("name_claim"), "sub"), GroupsClaim: valueOr(n.get("groups_claim"), "groups"), Groups: map[string]User{},
+	}
+	if p.OIDC.Scopes = n.get("scopes").texts(); n.get("scopes") == nil {
+		p.OIDC.Scopes = []string{"email", "profile"}
 	}
 	for _, group := range n.get("groups").entries() {
 		p.OIDC.Groups[group.key] = b.user(group.value, roles)

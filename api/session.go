@@ -1,0 +1,118 @@
+package api
+
+import (
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/policy"
+)
+
+const (
+	sessionPath = "/session"
+	// uiHeader cannot be set by another origin's page, since the server allows no cross-origin request.
+	uiHeader = "X-Sluice-UI"
+)
+
+func secure(r *http.Request) bool {
+	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
+}
+
+// newCookie has the port in its name, since a browser shares cookies among a host's ports. A negative length deletes it.
+func newCookie(r *http.Request, name, value string, length time.Duration) *http.Cookie {
+	if _, port, err := net.SplitHostPort(r.Host); err == nil {
+		name += "_" + port
+	}
+	cookie := &http.Cookie{Name: name, Value: value, Path: "/", MaxAge: int(length.Seconds()), HttpOnly: true, Secure: secure(r), SameSite: http.SameSiteStrictMode}
+	if length < 0 {
+		cookie.MaxAge = -1
+	}
+	if cookie.Secure {
+		cookie.Name = "__Host-" + name
+	}
+	return cookie
+}
+
+func sessionCookie(r *http.Request, secret string, length time.Duration) *http.Cookie {
+	return newCookie(r, "sluice_session", secret, length)
+}
+
+func cookieValue(r *http.Request, name string) string {
+	if cookie, err := r.Cookie(name); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
+func sessionOf(r *http.Request) string { return cookieValue(r, sessionCookie(r, "", 0).Name) }
+
+// fromUI refuses a request that another site may have had the browser send.
+func fromUI(r *http.Request) error {
+	if site := r.Header.Get("Sec-Fetch-Site"); r.Header.Get(uiHeader) == "" || site != "" && site != "same-origin" {
+		return fault.New(fault.Unauthenticated, "a session counts only in a request of this origin with the header %s; send that, or a token", uiHeader)
+	}
+	return nil
+}
+
+type sessionState struct {
+	SignedIn  bool              `json:"signed_in"`
+	OIDC      bool              `json:"oidc" doc:"A browser can sign in at /auth/login"`
+	Principal *policy.Principal `json:"principal,omitempty"`
+}
+
+type sessionChange struct {
+	Cookie string `header:"Set-Cookie"`
+	Body   sessionState
+}
+
+type credentials struct {
+	Token string `json:"token,omitempty"`
+	Code  string `json:"code,omitempty" doc:"From a one-time link"`
+}
+
+// routeSession adds the only routes under the prefix that need no token.
+func routeSession(r router) {
+	get := r.operation("GET "+sessionPath, "getSession: Tell whether a browser is signed in", http.StatusOK)
+	post := r.operation("POST "+sessionPath, "signIn: Exchange a token or a code for a cookie; send the header "+uiHeader+", then and with the cookie", http.StatusOK)
+	end := r.operation("DELETE "+sessionPath, "signOut: End the cookie's session", http.StatusOK)
+	optional := []map[string][]string{{}, {"token": {}}}
+	get.Security, post.Security, end.Security = optional, optional, optional
+	register(r, get, func(c call, _ *struct{}) (out struct{ Body sessionState }, _ error) {
+		if out.Body = (sessionState{SignedIn: c.signedIn, OIDC: c.OIDC != nil}); c.signedIn {
+			out.Body.Principal = &c.who
+		}
+		return out, nil
+	})
+	register(r, post, func(c call, in *struct{ Body credentials }) (sessionChange, error) {
+		secret, err := r.beginSession(c, in.Body)
+		if err != nil {
+			return sessionChange{}, err
+		}
+		who, err := c.Resume(c.ctx, secret)
+		return sessionChange{sessionCookie(c.request, secret, service.SessionLength).String(), sessionState{true, c.OIDC != nil, &who}}, err
+	})
+	register(r, end, func(c call, _ *struct{}) (sessionChange, error) {
+		err := fromUI(c.request)
+		if err == nil {
+			err = c.SignOut(c.ctx, sessionOf(c.request))
+		}
+		return sessionChange{sessionCookie(c.request, "", -1).String(), sessionState{OIDC: c.OIDC != nil}}, err
+	})
+}
+
+func (s *server) beginSession(c call, given credentials) (secret string, err error) {
+	if err := fromUI(c.request); err != nil {
+		return "", err
+	}
+	if given.Code != "" {
+		return c.Redeem(c.ctx, given.Code)
+	}
+	id, err := s.identity(c.ctx, c.Service, strings.TrimSpace(given.Token))
+	if err != nil {
+		return "", err
+	}
+	return c.SignIn(c.ctx, id)
+}

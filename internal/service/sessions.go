@@ -1,0 +1,156 @@
+package service
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/token"
+	"github.com/sluice-data/sluice/policy"
+)
+
+const (
+	kindSession = "session"
+	// SessionLength is how long a browser stays signed in.
+	SessionLength = 12 * time.Hour
+	codeLifetime  = 15 * time.Minute
+)
+
+// Identity is how someone has signed in. Their roles are looked up at each use.
+type Identity struct {
+	// Token is the id of one of Sluice's own.
+	Token string `json:"token,omitempty"`
+	// Issuer is set for a person whom that provider knows under a Name and in some Groups.
+	Issuer string   `json:"issuer,omitempty"`
+	Groups []string `json:"groups,omitempty"`
+	// With neither, Name is a user of the definition, or "" for the folder's owner.
+	Name string `json:"name,omitempty"`
+}
+
+type session struct {
+	Identity
+	// Code is set if the secret can only be exchanged, once, for a session.
+	Code bool `json:"code,omitempty"`
+}
+
+// A session's secret starts with when it ends, and so does its key, which lines up those that have ended.
+func stamp(t time.Time) string { return fmt.Sprintf("%012d", t.Unix()) }
+
+func sessionKey(secret string) catalog.Key {
+	ends, _, _ := strings.Cut(secret, ".")
+	return catalog.Key{Kind: kindSession, ID: fmt.Sprintf("%.12s %x", strings.ToValidUTF8(ends, ""), sha256.Sum256([]byte(secret)))}
+}
+
+var errSignedOut = fault.New(fault.Unauthenticated, "this sign-in has ended, or its link has been used; sign in again")
+
+func (s *Service) session(ctx context.Context, secret string, code bool) (Identity, int64, error) {
+	key := sessionKey(secret)
+	stored, revision, err := catalog.Read[session](ctx, s.Store, key)
+	if err == nil && (revision == 0 || stored.Code != code || key.ID < stamp(time.Now())) {
+		err = errSignedOut
+	}
+	return stored.Identity, revision, err
+}
+
+// Who returns the principal that an identity is now.
+func (s *Service) Who(ctx context.Context, id Identity) (who policy.Principal, err error) {
+	switch {
+	case id.Issuer != "" && (s.OIDC == nil || s.OIDC.Issuer != id.Issuer):
+		return who, errSignedOut
+	case id.Issuer != "":
+		return s.OIDC.member(id)
+	case id.Token != "":
+		if id.Name, err = token.User(ctx, s.Store, id.Token); err != nil {
+			return who, err
+		}
+	}
+	if who, err = s.Lake.Principal(id.Name); err != nil {
+		return who, fault.New(fault.Unauthenticated, "the token's user is no longer in the definition; ask an admin")
+	}
+	return who, nil
+}
+
+func (o *OIDC) member(id Identity) (policy.Principal, error) {
+	// The prefix keeps someone who can choose their name from becoming a user of the definition.
+	who := policy.Principal{Name: "oidc:" + id.Name, Roles: []string{}, Clearance: []string{}}
+	admitted := false
+	for _, group := range id.Groups {
+		if members, ok := o.Groups[group]; ok {
+			admitted, who.Roles, who.Clearance = true, append(who.Roles, members.Roles...), append(who.Clearance, members.Clearance...)
+		}
+	}
+	if !admitted {
+		return who, fault.New(fault.Unauthenticated, "%s is in none of the groups that this lake admits; ask an admin", who.Name)
+	}
+	slices.Sort(who.Roles)
+	who.Roles = slices.Compact(who.Roles)
+	return who, nil
+}
+
+// Resume returns whose session a secret is.
+func (s *Service) Resume(ctx context.Context, secret string) (policy.Principal, error) {
+	id, _, err := s.session(ctx, secret, false)
+	if err != nil {
+		return policy.Principal{}, err
+	}
+	return s.Who(ctx, id)
+}
+
+// SignIn begins a session, and returns its secret. The catalog keeps only a hash of that.
+func (s *Service) SignIn(ctx context.Context, id Identity) (string, error) {
+	return s.issue(ctx, session{Identity: id}, SessionLength, catalog.Change{})
+}
+
+// NewCode returns a secret that can be exchanged for a session of a user, or of the owner. It is for the folder's owner to hand out.
+func (s *Service) NewCode(ctx context.Context, user string) (string, error) {
+	return s.issue(ctx, session{Identity{Name: user}, true}, codeLifetime, catalog.Change{})
+}
+
+// Redeem exchanges a code for a session.
+func (s *Service) Redeem(ctx context.Context, code string) (string, error) {
+	id, revision, err := s.session(ctx, code, true)
+	if err != nil {
+		return "", err
+	}
+	change := catalog.Change{Delete: []catalog.Key{sessionKey(code)}}
+	change.Expect(sessionKey(code), revision)
+	secret, err := s.issue(ctx, session{Identity: id}, SessionLength, change)
+	if errors.Is(err, catalog.ErrConflict) {
+		err = errSignedOut
+	}
+	return secret, err
+}
+
+func (s *Service) issue(ctx context.Context, stored session, lifetime time.Duration, change catalog.Change) (string, error) {
+	who, err := s.Who(ctx, stored.Identity)
+	if err != nil {
+		return "", err
+	}
+	oldest, err := s.Store.List(ctx, catalog.Range{Kind: kindSession, Limit: 100, KeysOnly: true})
+	if err != nil {
+		return "", err
+	}
+	for _, n := range oldest {
+		if n.ID < stamp(time.Now().Add(-time.Minute)) {
+			change.Delete = append(change.Delete, n.Key)
+		}
+	}
+	secret := stamp(time.Now().Add(lifetime)) + "." + rand.Text()
+	change.PutJSON(sessionKey(secret), stored)
+	return secret, s.Guard.Commit(ctx, policy.Input{Action: "sign_in", Principal: who}, change)
+}
+
+// SignOut ends a session, which needs no right.
+func (s *Service) SignOut(ctx context.Context, secret string) error {
+	if _, revision, err := catalog.Read[session](ctx, s.Store, sessionKey(secret)); err != nil || revision == 0 {
+		return err
+	}
+	return s.Store.Commit(ctx, catalog.Change{Delete: []catalog.Key{sessionKey(secret)}})
+}
