@@ -38,7 +38,7 @@ func routeZoneStream(r router) {
 		Name  string `path:"name"`
 		Table string `query:"table" doc:"Only this one, as zone.table"`
 	}) (huma.StreamResponse, error) {
-		f := &zoneFollower{server: r.server, zone: strings.ToLower(in.Name), table: strings.ToLower(in.Table), denied: map[string]time.Time{}}
+		f := &zoneFollower{server: r.server, request: c.request, zone: strings.ToLower(in.Name), table: strings.ToLower(in.Table), denied: map[string]time.Time{}}
 		err := c.Guard.Permit(c.ctx, c.who, "read_metadata", f.zone)
 		if err == nil && !slices.ContainsFunc(c.Guard.Zones, func(z catalog.Zone) bool { return z.Name == f.zone }) {
 			err = fault.New(fault.NotFound, "there is no zone %q", f.zone)
@@ -52,6 +52,7 @@ func routeZoneStream(r router) {
 
 type zoneFollower struct {
 	*server
+	request     *http.Request
 	zone, table string
 	sent        map[string]int64
 	denied      map[string]time.Time
@@ -91,7 +92,7 @@ func (f *zoneFollower) follow(stream huma.Context) {
 		}
 		// Anew each time, so that a revoked token or a changed role ends what it allowed.
 		var c *call
-		if c, err = f.identify(ctx, stream.Header("Authorization")); err == nil {
+		if c, err = f.identify(f.request); err == nil {
 			c.ctx = ctx
 			err = f.sendNew(*c, send)
 		}
