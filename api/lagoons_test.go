@@ -116,6 +116,23 @@ func TestLagoonsForwardOnceAcrossAnOutageAndEraseForTheirLake(t *testing.T) {
 	root.eventuallyRows("select count(*) n from raw.speeds", `[{"n":1170}]`)
 }
 
+func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
+	centre := newLake(t, usersOnly)
+	root := centre.as(t, "root")
+	t.Setenv("SLUICE_LAKE_TOKEN", root.token)
+	local := newLake(t, usersOnly+"lagoon: {name: north, lake: "+centre.url+"}\n").as(t, "root")
+	local.call("POST", "registry", `{"sourceName": "log", "dataType": "semi-structured", "otherStructure": {"collectionName": "log", "idField": "id"}}`).is(201)
+	local.call("POST", "sources/log/events", `{"id": 1}`).is(202)
+	local.eventuallyRows("select count(*) n from raw.log", `[{"n":1}]`)
+	local.call("POST", "registry", strings.Replace(speed, `"saveTo`, `"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`, 1)).is(201)
+	local.call("POST", "sources/speed/events", `{"kmh": "31.5", "at": 1700000000, "vehicle": "WX-1", "lane": 2}`).is(202)
+
+	root.eventuallyRows(`select kmh, epoch("at")::int s, vehicle, lane, _metadata->>'vehicle' m from raw.speeds`, `[{"kmh":31.5,"s":1700000000,"vehicle":"WX-1","lane":2,"m":"WX-1"}]`)
+	root.get("datasets/raw.speeds").has("area", `"protected"`).says(`"subject":"driver"`)
+	root.get("registry").has("items.*.tables", `[["raw.speeds"]]`)
+	centre.wantNowhere(t, "WX-1")
+}
+
 func TestTheLakeRefusesRowsWhoseLabelsItWouldLose(t *testing.T) {
 	root := newLake(t, usersOnly+`sources: {fast: {http: true, columns: {kmh: public}}}`).as(t, "root")
 	shipment := `{"lagoon": {"name": "x", "id": "1"}, "table": "raw.fast", "after": 0, "up_to": 1, "protected": true,

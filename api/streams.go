@@ -50,7 +50,7 @@ func (s *server) keepRunning(ctx context.Context) {
 	project.Follow(ctx, owner, executor.RunOptions{Done: func(step executor.StepReport) {
 		// The error stays out of the log, since it may quote the step's SQL.
 		if step.Name == "" {
-			s.Log.Warn("streams, triggers or the exchange with the lake failed, and are tried again; `sluice run` says why")
+			s.Log.Warn("streams, triggers or the exchange between lagoon and lake failed, and are tried again; `sluice run` says why")
 		} else if step.Status != executor.OK {
 			s.Log.Warn("a step did not pass; `sluice runs` says why", "pipeline", step.Pipeline, "step", step.Name, "status", step.Status)
 		}

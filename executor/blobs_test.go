@@ -2,6 +2,7 @@ package executor_test
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -128,5 +129,30 @@ func TestAQueryUnsealsOnlyTheContentsThatItUses(t *testing.T) {
 	p.wantRows("select count(distinct sha256), sum(size) from raw.photos", "6 50331648")
 	if err := p.Query(t.Context(), owner, "select max(md5(content)) from raw.photos", &rows{}); fault.KindOf(err) != fault.Limit {
 		t.Errorf("the contents fit in half their size: %v", err)
+	}
+}
+
+func TestAMessagesImageTellsItsMetadataUnderItsOwnClasses(t *testing.T) {
+	p := newProject(t, `
+sources: {sensors: {http: true, columns: {id: public, image: {class: sensitive, type: blob}}}}
+pipelines:
+  live:
+    steps:
+      - {from: sensors, to: raw.images, area: protected}
+      - {sql: "SELECT id, unnest(blob_info(image)) FROM raw.images", stream: true, to: harmonized.facts, area: protected}
+      - {sql: "SELECT blob_info(image).latitude AS north FROM raw.images", to: delivery.places}
+`)
+	photo := blobtest.Photo("2020:05:17 08:30:00", true)
+	p.send(fmt.Sprintf(`{"id": 1, "image": %q}`, base64.StdEncoding.EncodeToString(photo)), `{"id": 2}`, `{"id": 3, "image": "aGk="}`)
+	p.run("ok ok ok denied")
+	p.wantRows("SELECT media_type, size, width, height, captured_at::VARCHAR, latitude, longitude FROM harmonized.facts ORDER BY id",
+		fmt.Sprintf("image/jpeg %d 8 6 2020-05-17 08:30:00 48.5 -9.25; <nil> <nil> <nil> <nil> <nil> <nil> <nil>; text/plain 2 <nil> <nil> <nil> <nil> <nil>", len(photo)))
+	p.wantRows("SELECT count(*) FROM raw.images JOIN harmonized.facts f ON f.sha256 = sha256(image)", "2")
+	if c, _ := p.describe("harmonized.facts").Column("latitude"); !c.Has(catalog.Sensitive) {
+		t.Errorf("the position has the classes %v", c.Classes)
+	}
+	content, err := p.Blob(t.Context(), owner, executor.BlobRequest{Table: "raw.images", Value: "1", By: "id", Column: "image"})
+	if must(t, err); !bytes.Equal(content, photo) {
+		t.Error("another content was fetched")
 	}
 }

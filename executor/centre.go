@@ -56,6 +56,11 @@ func (p *Project) AnswerLagoon(ctx context.Context, who policy.Principal, call L
 	if err := p.guard.Permit(ctx, who, input.Action, input.Object); err != nil {
 		return LagoonAnswer{}, err
 	}
+	// The offsets are read first, so that whatever lies before them shows as received.
+	topic, err := p.topicOffer(ctx)
+	if err != nil {
+		return LagoonAnswer{}, err
+	}
 	known, revision, err := p.readLagoon(ctx, who, call.Lagoon)
 	if err == nil && (revision == 0 || len(call.Erased) > 0) {
 		var change catalog.Change
@@ -67,7 +72,7 @@ func (p *Project) AnswerLagoon(ctx context.Context, who policy.Principal, call L
 		err = p.guard.Commit(ctx, input, change)
 	}
 	owed, unread := catalog.ReadAll[owedErasure](ctx, p.store, catalog.Range{Kind: kindOwedErasure, Prefix: key.ID + " ", Limit: 100})
-	answer := LagoonAnswer{known.Received, make([]LagoonErasure, len(owed))}
+	answer := LagoonAnswer{known.Received, make([]LagoonErasure, len(owed)), topic}
 	for i := 0; i < len(owed) && err == nil; i++ {
 		plain, locked := p.decrypt(ctx, owed[i].Sealed)
 		err = cmp.Or(locked, json.Unmarshal(plain, &answer.Erasures[i]))

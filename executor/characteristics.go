@@ -28,8 +28,8 @@ func (l lakeView) Characteristics(ctx context.Context, name string) ([]service.C
 	}
 	var loaded []quality.Table
 	for _, e := range edges {
-		// A quarantine's rows are counted by its table's expectations.
-		if strings.HasPrefix(e.Owner, catalog.ReportedBy) || slices.ContainsFunc(l.definition.Steps(), func(s *definition.Step) bool { return s.Quarantine && s.To == e.To.ID }) {
+		// A quarantine's rows are counted by its table's expectations, and dead letters are no load.
+		if strings.HasPrefix(e.Owner, catalog.ReportedBy) || slices.ContainsFunc(l.definition.Steps(), func(s *definition.Step) bool { return (s.Quarantine || s.DeadLetters) && s.To == e.To.ID }) {
 			continue
 		}
 		versions, err := catalog.ReadAll[catalog.Dataset](ctx, l.store, catalog.Range{Kind: catalog.KindVersion, Prefix: e.To.ID + "@", Descending: true, Limit: 100})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,7 +26,7 @@ const (
 	restAfterFailure = 10 * time.Second
 )
 
-// Follow runs the streams, the batch steps whose triggers are due and a lagoon's exchange, until ctx ends. It takes up changes to the
+// Follow runs the streams, the batch steps whose triggers are due and the exchange between lagoons and lake, until ctx ends. It takes up changes to the
 // project's files before each micro-batch. Of the options it heeds Pipeline, and Done, which hears of each commit and failure.
 func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions) {
 	var lock sync.Mutex
@@ -45,7 +46,19 @@ func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions
 		exchanged = time.Now()
 		return p.exchange(ctx, who)
 	}
-	for _, pass := range []func(*Project, context.Context, policy.Principal, RunOptions) error{(*Project).runStreams, (*Project).runDue, exchange} {
+	var in inbox
+	defer in.close()
+	takeShipments := func(p *Project, ctx context.Context, _ policy.Principal, _ RunOptions) error {
+		if p.definition.LagoonsTopic == "" {
+			return nil
+		}
+		passedOver, err := in.drain(ctx, p)
+		if len(passedOver) > 0 {
+			tell(StepReport{Pipeline: o.Pipeline, Status: Failed, Error: strings.Join(passedOver, "\n")})
+		}
+		return err
+	}
+	for _, pass := range []func(*Project, context.Context, policy.Principal, RunOptions) error{(*Project).runStreams, (*Project).runDue, exchange, takeShipments} {
 		loops.Go(func() {
 			for current := p; ctx.Err() == nil; {
 				pause := schedulePoll

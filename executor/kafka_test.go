@@ -31,6 +31,7 @@ func TestIntegrationKafka(t *testing.T) {
 		{"sasl", signingInOverTLS},
 		{"registry", aRegisteredTopicIsMadeAndRead},
 		{"sink", rowsReachATopicUnderTheirKeys},
+		{"lagoons", lagoonsShipOnceInATopic},
 		{"faults", killsAndARestartLeaveEachMessageOnce},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, broker) })

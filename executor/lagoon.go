@@ -24,9 +24,6 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// shipmentRowLimit ends a shipment at the next version after so many rows.
-const shipmentRowLimit = 20_000
-
 var lagoonKey = catalog.Key{Kind: "setting", ID: "lagoon"}
 
 // lagoonState is what a lagoon remembers of its lake. What the lake says counts, so losing an update to it harms nothing.
@@ -34,6 +31,9 @@ type lagoonState struct {
 	ID       string            `json:"id"`
 	Received map[string]int64  `json:"received"`
 	Fetched  map[string]string `json:"fetched"`
+	// LakeKey is what shipments in the topic are encrypted to.
+	LakeKey  []byte              `json:"lake_key,omitempty"`
+	Underway map[string]underway `json:"underway"`
 }
 
 // forwarded returns the tables whose rows go to the lake.
@@ -59,7 +59,7 @@ func (p *Project) hasToShip(ctx context.Context) bool {
 	}
 	known, _, _ := catalog.Read[lagoonState](ctx, p.store, lagoonKey)
 	current, _ := p.readTables(ctx, names...)
-	return slices.ContainsFunc(current, func(t *table) bool { return t.Version > known.Received[t.Name] })
+	return slices.ContainsFunc(current, func(t *table) bool { return t.Version > known.shippedUpTo(t.Name) })
 }
 
 // exchange has a lagoon carry out its lake's erasures, forward its new rows and fetch its reference tables.
@@ -73,54 +73,71 @@ func (p *Project) exchange(ctx context.Context, who policy.Principal) (err error
 			err = fmt.Errorf("the exchange with the lake failed, and goes on next time from where it was: %w", err)
 		}
 	}()
-	lake, err := client.New(l.Lake, os.Getenv("SLUICE_LAKE_TOKEN"))
+	token := strings.TrimSpace(os.Getenv("SLUICE_LAKE_TOKEN"))
+	lake, err := client.New(l.Lake, token)
 	if err != nil {
 		return fault.Invalidf("set SLUICE_LAKE_TOKEN to a token of the lake's, for a user with the role system")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
-	known, err := p.updateLagoon(ctx, func(s *lagoonState) { s.ID = cmp.Or(s.ID, rand.Text()) })
+	known, err := updateNode(ctx, p.store, lagoonKey, func(s *lagoonState) {
+		if s.ID == "" {
+			*s = lagoonState{ID: rand.Text(), Fetched: map[string]string{}}
+		}
+		if s.Underway == nil {
+			s.Underway = map[string]underway{}
+		}
+	})
 	if err != nil {
 		return err
 	}
 	call := LagoonCall{Lagoon: LagoonID{l.Name, known.ID}}
+	out := &outbox{p, lake, token, &known, map[string]bool{}}
 	answer, err := client.Get[LagoonAnswer](ctx, lake, client.Request{Path: []string{"lagoons", "calls"}, Body: call})
+	// The topic keeps shipments for a lake that is down, though not for one that has refused the call.
+	if err != nil && fault.KindOf(err) == fault.Failed && l.Topic != "" && known.LakeKey != nil {
+		unshipped := out.forwardAll(ctx, who)
+		if unshipped == nil {
+			err = fmt.Errorf("new rows wait for the lake in the topic %s, since %w", l.Topic, err)
+		}
+		return errors.Join(err, unshipped, p.saveLagoon(ctx, known))
+	}
 	for err == nil && len(answer.Erasures) > 0 {
 		if call.Erased, err = p.eraseForLake(ctx, answer.Erasures); err == nil {
 			answer, err = client.Get[LagoonAnswer](ctx, lake, client.Request{Path: []string{"lagoons", "calls"}, Body: call})
 		}
 	}
-	names, unread := p.forwarded(ctx)
-	if err = cmp.Or(err, unread); err != nil {
+	if err != nil {
 		return err
 	}
-	for _, name := range names {
-		received, failure := p.forward(ctx, who, lake, Shipment{Lagoon: call.Lagoon, Table: name, After: answer.Received[name]})
-		answer.Received[name], err = received, errors.Join(err, failure)
+	if err = out.hear(answer); err == nil {
+		err = out.forwardAll(ctx, who)
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Fetch)) {
 		fetched, failure := p.fetch(ctx, who, lake, name, known.Fetched[name])
 		known.Fetched[name], err = fetched, errors.Join(err, failure)
 	}
-	_, unsaved := p.updateLagoon(ctx, func(s *lagoonState) { s.Received, s.Fetched = answer.Received, known.Fetched })
-	return errors.Join(err, unsaved)
+	return errors.Join(err, p.saveLagoon(ctx, known))
 }
 
-func (p *Project) updateLagoon(ctx context.Context, edit func(*lagoonState)) (lagoonState, error) {
+func (p *Project) saveLagoon(ctx context.Context, known lagoonState) error {
+	_, err := updateNode(context.WithoutCancel(ctx), p.store, lagoonKey, func(s *lagoonState) { *s = known })
+	return err
+}
+
+// updateNode edits a node, again if another process was faster. It writes nothing if the edit changes nothing.
+func updateNode[T any](ctx context.Context, store catalog.Store, key catalog.Key, edit func(*T)) (T, error) {
 	for {
-		s, revision, err := catalog.Read[lagoonState](ctx, p.store, lagoonKey)
-		if s.Fetched == nil {
-			s.Fetched = map[string]string{}
-		}
-		before := digest(s)
-		if edit(&s); err != nil || digest(s) == before {
-			return s, err
+		body, revision, err := catalog.Read[T](ctx, store, key)
+		before := digest(body)
+		if edit(&body); err != nil || digest(body) == before {
+			return body, err
 		}
 		var change catalog.Change
-		change.Expect(lagoonKey, revision)
-		change.PutJSON(lagoonKey, s)
-		if err := p.store.Commit(ctx, change); !errors.Is(err, catalog.ErrConflict) {
-			return s, err
+		change.Expect(key, revision)
+		change.PutJSON(key, body)
+		if err := store.Commit(ctx, change); !errors.Is(err, catalog.ErrConflict) {
+			return body, err
 		}
 	}
 }
@@ -138,39 +155,6 @@ func (p *Project) eraseForLake(ctx context.Context, erasures []LagoonErasure) (d
 		done = append(done, e.ID)
 	}
 	return done, nil
-}
-
-// forward ships a table's rows after a version, and returns the version up to which the lake has them.
-func (p *Project) forward(ctx context.Context, who policy.Principal, lake *client.Client, s Shipment) (int64, error) {
-	for {
-		current, err := p.readTables(ctx, s.Table)
-		if err != nil || current[0].Version <= s.After {
-			return s.After, err
-		}
-		if current[0].View != "" {
-			return s.After, fault.Invalidf("%s is a view, and has no rows of its own to forward; make it a table", s.Table)
-		}
-		next := &increment{after: s.After, limit: shipmentRowLimit}
-		s.Rows = []json.RawMessage{}
-		err = p.queryRows(ctx, who, "FROM "+sqltext.Table(s.Table), func(t *table) {
-			t.increment, next.upTo, s.Columns, s.Protected = next, t.Version, shippedColumns(t.Relation), t.Area != catalog.Open
-		}, &shipmentRows{Shipment: &s})
-		if s.UpTo = next.upTo; err == nil {
-			s.Lineage, err = p.upstream(ctx, who, s.Table)
-		}
-		if err == nil {
-			err = p.guard.Commit(ctx, policy.Input{Action: "forward", Principal: who, Object: s.Table}, catalog.Change{})
-		}
-		if err == nil {
-			_, err = lake.Do(ctx, client.Request{Path: []string{"lagoons", "shipments"}, Body: s}, nil)
-		}
-		if err != nil {
-			return s.After, fmt.Errorf("forward %s: %w", s.Table, err)
-		}
-		if s.After = s.UpTo; len(s.Rows) < shipmentRowLimit {
-			return s.After, nil
-		}
-	}
 }
 
 func (p *Project) upstream(ctx context.Context, who policy.Principal, name string) (flows []ShippedFlow, err error) {

@@ -95,7 +95,7 @@ func (p *Project) Register(ctx context.Context, who policy.Principal, g Registra
 			continue
 		} else if err == nil {
 			// A step that fails now shows in its run, and is tried again with the streams.
-			_, err = extended.Run(ctx, who, RunOptions{Pipeline: g.pipeline()})
+			_, err = extended.newRun(who, RunOptions{Pipeline: g.pipeline()}).execute(ctx, nil)
 		}
 		return next, err
 	}

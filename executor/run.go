@@ -79,11 +79,17 @@ func (p *Project) Check(ctx context.Context, who policy.Principal, pipeline stri
 // Run runs steps in the order of their dependencies. A step that fails or is denied is no error:
 // it shows in the report, and blocks what depends on it.
 func (p *Project) Run(ctx context.Context, who policy.Principal, o RunOptions) (Report, error) {
+	var notes []string
+	if !o.DryRun {
+		p, notes = p.takeShipments(ctx)
+	}
 	p, err := p.withPipeline(ctx, o.Pipeline)
 	if err != nil {
 		return Report{}, err
 	}
-	report, err := p.newRun(who, o).execute(ctx, nil)
+	r := p.newRun(who, o)
+	r.report.Notes = notes
+	report, err := r.execute(ctx, nil)
 	// A lagoon works on while its lake is out of reach.
 	if err == nil && !o.DryRun {
 		if failure := p.exchange(ctx, who); failure != nil {

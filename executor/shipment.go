@@ -27,6 +27,16 @@ type LagoonAnswer struct {
 	// Received holds, by the lagoon's tables, the version up to which the lake has their rows.
 	Received map[string]int64 `json:"received"`
 	Erasures []LagoonErasure  `json:"erasures"`
+	Topic    *LagoonTopic     `json:"topic,omitempty"`
+}
+
+// LagoonTopic is the Kafka topic in which a lake takes shipments.
+type LagoonTopic struct {
+	Name string `json:"name"`
+	// Key is the public key that they are encrypted to.
+	Key []byte `json:"key"`
+	// Read holds, by partition, the offset before which the lake has taken or passed over every message.
+	Read map[int32]int64 `json:"read"`
 }
 
 // LagoonErasure names a person whom the lake has erased.

@@ -64,6 +64,8 @@ func (a *app) runCommand() *cobra.Command {
 				if a.json {
 					a.out.json(report)
 					o.Done = func(step executor.StepReport) { a.out.json(step) }
+				} else {
+					view.notes(report)
 				}
 				p.Follow(ctx, who, o)
 				return nil

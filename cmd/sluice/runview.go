@@ -59,6 +59,10 @@ func (v *runView) done(step executor.StepReport) {
 	if v.json {
 		return
 	}
+	if step.Name == "" && step.Target == "" { // a follower's failure outside any step
+		v.out.line("%-9s  %s", step.Status, strings.ReplaceAll(step.Error, "\n", "\n    "))
+		return
+	}
 	text := fmt.Sprintf("%-9s  %s -> %s (%s)", step.Status, strings.TrimSuffix(step.Name, " to "+step.Target), step.Target, step.Area)
 	if v.check && step.Type != "" {
 		text += ": " + strings.Join(append([]string{step.Type}, step.Operations...), ", ")
@@ -134,10 +138,14 @@ func (v *runView) finish(report executor.Report, err error) error {
 		summary += "; a dry run, so nothing was committed"
 	}
 	v.out.line("%s", summary)
-	for _, note := range report.Notes {
-		v.out.line("note: %s", note)
-	}
+	v.notes(report)
 	return exitCodeOf(report)
+}
+
+func (v *runView) notes(report executor.Report) {
+	for _, note := range report.Notes {
+		v.out.line("note: %s", strings.ReplaceAll(note, "\n", "\n      "))
+	}
 }
 
 func (p *printer) expectations(indent string, all []catalog.Checked) {

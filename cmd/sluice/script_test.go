@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/rogpeppe/go-internal/testscript"
@@ -26,7 +27,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "json": jsonAt, "parquet": writeParquet, "replace": replaceText, "setenv": setenv, "serve": serve,
+			"await": await, "exits": exits, "json": jsonAt, "parquet": writeParquet, "replace": replaceText, "setenv": setenv, "serve": serve,
 		},
 	})
 }
@@ -40,6 +41,19 @@ func exits(ts *testscript.TestScript, negated bool, args []string) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
 		ts.Fatalf("got %v, want the exit code %s", err, args[0])
 	}
+}
+
+// await is `await SQL VALUE`: it queries until the first row has that value as n.
+func await(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 2 {
+		ts.Fatalf("usage: await SQL VALUE")
+	}
+	for limit := time.Now().Add(time.Minute); time.Now().Before(limit); time.Sleep(100 * time.Millisecond) {
+		if ts.Exec("sluice", "query", args[0], "--json") == nil && valueAt(ts, "0.n") == args[1] {
+			return
+		}
+	}
+	ts.Fatalf("the query never gave %s", args[1])
 }
 
 // jsonAt is `json PATH PATTERN`: the last output is one JSON document, and the pattern

@@ -30,18 +30,31 @@ var Columns = []catalog.Column{
 	{Name: Content, Type: "BLOB", Classes: []catalog.Class{catalog.Unclassified}},
 }
 
-// cells returns a blob's values by column, as the engine's feed takes them.
-func (m Metadata) cells(name string, content []byte) map[string][]byte {
-	text := func(value any) []byte { return fmt.Append(nil, value) }
-	cells := map[string][]byte{Name: text(name), "media_type": text(m.MediaType), "size": text(m.Size), "sha256": text(m.SHA256), Content: content}
+// Values returns the metadata by column, with nil for what the content does not tell.
+func (m Metadata) Values() map[string]any {
+	values := map[string]any{"media_type": m.MediaType, "size": int64(m.Size), "sha256": m.SHA256, "width": nil, "height": nil, CapturedAt: nil, Latitude: nil, Longitude: nil}
 	if m.Width > 0 {
-		cells["width"], cells["height"] = text(m.Width), text(m.Height)
+		values["width"], values["height"] = int64(m.Width), int64(m.Height)
 	}
 	if !m.CapturedAt.IsZero() {
-		cells[CapturedAt] = text(m.CapturedAt.Format(time.DateTime))
+		values[CapturedAt] = m.CapturedAt
 	}
 	if m.Position != nil {
-		cells[Latitude], cells[Longitude] = text(m.Position.Latitude), text(m.Position.Longitude)
+		values[Latitude], values[Longitude] = m.Position.Latitude, m.Position.Longitude
+	}
+	return values
+}
+
+// cells returns a blob's values by column, as the engine's feed takes them.
+func (m Metadata) cells(name string, content []byte) map[string][]byte {
+	cells := map[string][]byte{Name: []byte(name), Content: content}
+	for column, value := range m.Values() {
+		if moment, ok := value.(time.Time); ok {
+			value = moment.Format(time.DateTime)
+		}
+		if value != nil {
+			cells[column] = fmt.Append(nil, value)
+		}
 	}
 	return cells
 }

@@ -52,6 +52,7 @@ func (b *builder) build(documents []document) {
 		b.addPipeline(f)
 	}
 	b.setLagoon(root.get("lagoon"))
+	p.LagoonsTopic = b.topic(root.get("lagoons").get("topic"))
 	b.checkIncluded()
 	b.linkSources()
 	b.checkShared()

@@ -10,6 +10,8 @@ import (
 // Lagoon makes a project the edge of a central lake.
 type Lagoon struct {
 	Name, Lake string
+	// Topic, if set, carries the shipments.
+	Topic string
 	// Forward lists the tables whose rows go to the lake. Fetch maps tables here to the lake's that they copy.
 	Forward []string
 	Fetch   map[string]string
@@ -19,7 +21,7 @@ func (b *builder) setLagoon(n *node) {
 	if n == nil || n.flawed {
 		return
 	}
-	l := &Lagoon{Name: cmp.Or(n.get("name").text(), b.project.Name), Lake: n.get("lake").text(), Fetch: map[string]string{}}
+	l := &Lagoon{Name: cmp.Or(n.get("name").text(), b.project.Name), Lake: n.get("lake").text(), Topic: b.topic(n.get("topic")), Fetch: map[string]string{}}
 	if !sourceName.MatchString(l.Name) {
 		b.add(n.at, "%q is not a valid name for a lagoon; give it a `name` of letters, digits, _ and -", l.Name)
 	}

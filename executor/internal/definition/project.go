@@ -44,6 +44,8 @@ type Project struct {
 	OIDC        *OIDC
 	Kafka       Kafka
 	Lagoon      *Lagoon
+	// LagoonsTopic is where the project's own lagoons ship, or "".
+	LagoonsTopic string
 
 	templates map[string]*node
 }

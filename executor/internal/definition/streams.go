@@ -76,17 +76,22 @@ func (b *builder) setKafka(n *node) {
 }
 
 func (b *builder) stream(n *node) *Stream {
-	s := &Stream{Topic: n.get("topic").text(), HTTP: valueOr(n.get("http"), false), BufferBytes: int64(valueOr(n.get("buffer_mb"), 256.0) * (1 << 20))}
+	s := &Stream{Topic: b.topic(n.get("topic")), HTTP: valueOr(n.get("http"), false), BufferBytes: int64(valueOr(n.get("buffer_mb"), 256.0) * (1 << 20))}
 	s.Discover, s.Describing = valueOr(n.get("discover"), false), n.get("describing").texts()
 	switch {
 	case n.get("topic") == nil && n.get("http") == nil:
 		return nil
 	case n.get("file") != nil || n.get("one_row_per_person") != nil:
 		b.add(n.at, "a source of messages takes no file or one_row_per_person")
-	case s.Topic != "" && len(b.project.Kafka.Brokers) == 0:
-		b.add(n.get("topic").at, "a topic needs brokers; add `kafka: {brokers: [HOST:PORT]}` to sluice.yaml")
 	}
 	return s
+}
+
+func (b *builder) topic(n *node) string {
+	if n.text() != "" && len(b.project.Kafka.Brokers) == 0 {
+		b.add(n.at, "a topic needs brokers; add `kafka: {brokers: [HOST:PORT]}` to sluice.yaml")
+	}
+	return n.text()
 }
 
 // interval is a span that may also be shorter than a second.

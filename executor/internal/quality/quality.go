@@ -46,6 +46,9 @@ func Compare(declared *definition.Source, found catalog.Relation, loaded []Table
 				parts = append(parts, t[0].Name+": "+text)
 			}
 		}
+		if m.name == "arrival" && declared.Stream != nil && len(loaded) > 0 {
+			parts = slices.Insert(parts, 0, "stream")
+		}
 		all = append(all, service.Characteristic{Name: m.name, Measured: strings.Join(parts, "; ")})
 	}
 	for i, c := range all {
@@ -81,10 +84,11 @@ func (t Table) volume() string {
 	return count(t[0].Rows, "row")
 }
 
-// loads returns their times, the newest first. A compaction keeps the run of the version before it.
+// loads returns their times, the newest first. A compaction keeps the run and the rows of the version before it.
+// The run alone does not tell, since a stream's micro-batches share one.
 func (t Table) loads() (times []time.Time) {
 	for i, v := range t {
-		if i+1 == len(t) || t[i+1].Run != v.Run {
+		if i+1 == len(t) || t[i+1].Run != v.Run || t[i+1].Rows != v.Rows {
 			times = append(times, v.Updated)
 		}
 	}
@@ -97,7 +101,11 @@ func (t Table) arrival() string {
 		return ""
 	}
 	gap := loads[0].Sub(loads[len(loads)-1]) / time.Duration(len(loads)-1)
-	return fmt.Sprintf("the last %d loads were on average %s apart", len(loads), gap.Round(time.Second))
+	unit := time.Second
+	if gap < 10*time.Second {
+		unit = time.Millisecond
+	}
+	return fmt.Sprintf("the last %d loads were on average %s apart", len(loads), gap.Round(unit))
 }
 
 func (t Table) timeliness() string { return "last loaded " + t.loads()[0].UTC().Format(time.RFC3339) }

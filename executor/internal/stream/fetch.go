@@ -23,6 +23,9 @@ const (
 	fetchPause = 250 * time.Millisecond
 )
 
+// ErrMadeAnew is wrapped by the error for a topic that ends before the offsets that it is read from.
+var ErrMadeAnew = errors.New("the topic was made anew")
+
 // fetch asks once for more of each partition. It does without sarama's consumer, which hides transactions'
 // markers and aborted messages, and so cannot tell a partition's end from a slow broker.
 func (t *topic) fetch(ctx context.Context, partitions []*partition) error {
@@ -111,7 +114,7 @@ func (t *topic) skipDeleted(p *partition) error {
 		return err
 	}
 	if oldest <= p.next {
-		return fault.Invalidf("partition %d of %s ends before the offset %d that has been read; if the topic was made anew, load it into another table", p.id, t.name, p.next)
+		return fault.Invalidf("partition %d of %s ends before the offset %d that has been read; if %w, load it into another table", p.id, t.name, p.next, ErrMadeAnew)
 	}
 	if p.begun {
 		p.lost += oldest - p.next

@@ -54,7 +54,7 @@ func (p *partition) heldFrom(offset int64) []Message {
 func (t *topic) seek(from Offsets) (all []*partition, err error) {
 	ids, err := t.client.Partitions(t.name)
 	if errors.Is(err, sarama.ErrUnknownTopicOrPartition) {
-		return nil, fmt.Errorf("the brokers have no topic %s; create it, or correct the source's `topic`", t.name)
+		return nil, fmt.Errorf("the brokers have no topic %s; create it, or correct `topic` in the definition", t.name)
 	} else if err != nil {
 		return nil, unreachable(err)
 	}
