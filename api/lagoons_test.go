@@ -113,6 +113,12 @@ func TestLagoonsForwardOnceAcrossAnOutageAndEraseForTheirLake(t *testing.T) {
 	l.wantNowhere(t, "car-000")
 	north.run()
 	north.wantRows("raw.speed", 1560)
+	text, err = os.ReadFile(filepath.Join(south.dir, "sluice.yaml"))
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(south.dir, "sluice.yaml"), bytes.Replace(text, []byte("[harmonized.fast"), []byte("[harmonized.fsat"), 1), 0o600))
+	if notes := openEdge(t, south.dir, line.URL).run(); !strings.Contains(notes, `did you mean "harmonized.fast"`) {
+		t.Errorf("a misspelt table gave the notes %q", notes)
+	}
 	root.eventuallyRows("select count(*) n from raw.speeds", `[{"n":1170}]`)
 }
 
@@ -131,6 +137,13 @@ func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
 	root.get("datasets/raw.speeds").has("area", `"protected"`).says(`"subject":"driver"`)
 	root.get("registry").has("items.*.tables", `[["raw.speeds"]]`)
 	centre.wantNowhere(t, "WX-1")
+
+	// A source that is registered at both ends fills the one table.
+	const tyres = `{"sourceName": "wheels", "dataType": "semi-structured", "saveToDataLake": true, "otherStructure": {"collectionName": "tyres", "idField": "id"}}`
+	root.call("POST", "registry", tyres).is(201)
+	local.call("POST", "registry", tyres).is(201)
+	local.call("POST", "sources/wheels/events", `{"id": 4}`).is(202)
+	root.eventuallyRows("select id from raw.tyres", `[{"id":"4"}]`)
 }
 
 func TestTheLakeRefusesRowsWhoseLabelsItWouldLose(t *testing.T) {

@@ -53,6 +53,12 @@ func TestARegisteredSourceIsConsumedWithoutARestart(t *testing.T) {
 	root.call("POST", "registry", strings.Replace(speed, `"saveTo`, `"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`, 1)).is(201).has("version", "2")
 	root.call("POST", "registry", strings.Replace(speed, `"speed"`, `"other"`, 1)).is(400).says("raw.speeds")
 	root.call("POST", "registry", strings.Replace(speed, `"dataType": "timeSeries"`, `"dataType": "relational"`, 1)).is(400).says("tables for relational")
+	root.call("POST", "registry", strings.Replace(speed, `"speed"`, `"Speed"`, 1)).is(409).says("registered as speed")
+	root.call("POST", "registry", strings.Replace(speed, `"kmh"`, `"at"`, 1)).is(400).says("name two fields")
+	root.call("POST", "registry", strings.Replace(speed, `"kmh"`, `"_offset"`, 1)).is(400).says("fills itself")
+	root.call("POST", "registry", strings.Replace(speed, `"vehicle"`, `"via"`, 1)).is(400).says("projects that it has passed")
+	root.call("POST", "registry", `{"sourceName": "erp", "dataType": "relational", "dataLabelField": "kind",
+		"tables": [{"tableName": "parts", "columns": ["id"]}, {"tableName": "Parts", "columns": ["id"]}]}`).is(400).says("listed twice")
 	root.get("registry").has("items.*.version", "[2]")
 	root.call("DELETE", "registry/speed", nil).is(204)
 	root.call("POST", "sources/speed/events", "{}").is(404)

@@ -38,7 +38,7 @@ func (p *Project) Send(ctx context.Context, who policy.Principal, name string, t
 		err := p.service.Apply(ctx, policy.Input{Action: "send_events", Principal: who, Object: "source." + strings.ToLower(name)}, func(change *catalog.Change) (err error) {
 			source := p.definition.Sources[name]
 			if source == nil || source.Stream == nil || !source.Stream.HTTP {
-				return fault.New(fault.NotFound, "no source %q takes messages; declare it with `http: true`", name)
+				return fault.New(fault.NotFound, "no source %q takes messages; declare it with `http: true`, or register it", name)
 			}
 			*change, receipt.FirstOffset, err = p.buffer(name).Append(ctx, lines, source.Stream.BufferBytes)
 			return err

@@ -97,12 +97,16 @@ func (e *erasing) tellLagoons(ctx context.Context, change *catalog.Change) error
 // Receive puts a shipment into its source's buffer, together with how far the lagoon has come, so that none is taken twice.
 // It registers the source if the lake has none of that name.
 func (p *Project) Receive(ctx context.Context, who policy.Principal, s Shipment) (err error) {
-	input, name := policy.Input{Action: "act_as_lagoon", Principal: who, Object: s.Lagoon.Name + " " + s.Table}, definition.ForwardedAs(s.Table)
+	input := policy.Input{Action: "act_as_lagoon", Principal: who, Object: s.Lagoon.Name + " " + s.Table}
 	if err := p.guard.Permit(ctx, who, input.Action, input.Object); err != nil {
 		return err
 	}
-	if p.definition.Sources[name] == nil {
-		if _, err = p.Register(ctx, who, s.registration()); err == nil {
+	name, err := p.sourceFor(ctx, s.Table)
+	if err == nil && p.definition.Sources[name] == nil {
+		if name == definition.ForwardedAs(s.Table) {
+			_, err = p.Register(ctx, who, s.registration())
+		}
+		if err == nil {
 			p, err = p.Reload(ctx)
 		}
 	}
@@ -124,7 +128,7 @@ func (p *Project) Receive(ctx context.Context, who policy.Principal, s Shipment)
 			err = fault.New(fault.Conflict, "the lake has %s up to its version %d; ship what follows that", s.Table, known.Received[s.Table])
 		}
 		if err == nil {
-			known.Lineage[s.Table], err = p.recordLineage(ctx, who, s, known.Lineage[s.Table])
+			known.Lineage[s.Table], err = p.recordLineage(ctx, who, s, name, known.Lineage[s.Table])
 		}
 		if err != nil {
 			return err
@@ -139,6 +143,21 @@ func (p *Project) Receive(ctx context.Context, who policy.Principal, s Shipment)
 			return err
 		}
 	}
+}
+
+// sourceFor returns the source that takes a lagoon's table: the one of its name, or else the one that is registered for such a table.
+func (p *Project) sourceFor(ctx context.Context, table string) (string, error) {
+	name := definition.ForwardedAs(table)
+	if p.definition.Sources[name] != nil {
+		return name, nil
+	}
+	registry, err := p.registry(ctx)
+	for _, r := range registry {
+		if slices.Equal(r.Tables, []string{"raw." + name}) {
+			return r.Registration.SourceName, err
+		}
+	}
+	return name, err
 }
 
 func (s Shipment) registration() Registration {
@@ -180,7 +199,7 @@ func (p *Project) checkShipment(s Shipment, source *definition.Source) error {
 }
 
 // recordLineage reports a shipment's way through its lagoon and into the lake's tables, unless that has the digest that it last had.
-func (p *Project) recordLineage(ctx context.Context, who policy.Principal, s Shipment, last string) (string, error) {
+func (p *Project) recordLineage(ctx context.Context, who policy.Principal, s Shipment, source, last string) (string, error) {
 	theirs := "lagoon://" + s.Lagoon.Name
 	type output struct{ namespace, name string }
 	flows := map[output][]ShippedFlow{}
@@ -189,7 +208,7 @@ func (p *Project) recordLineage(ctx context.Context, who policy.Principal, s Shi
 	}
 	var reached []string
 	for _, step := range p.definition.Steps() {
-		if step.From != definition.ForwardedAs(s.Table) || step.Main() != step.To {
+		if step.From != source || step.Main() != step.To {
 			continue
 		}
 		current, err := p.readTables(ctx, step.To)

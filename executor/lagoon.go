@@ -94,6 +94,9 @@ func (p *Project) exchange(ctx context.Context, who policy.Principal) (err error
 	call := LagoonCall{Lagoon: LagoonID{l.Name, known.ID}}
 	out := &outbox{p, lake, token, &known, map[string]bool{}}
 	answer, err := client.Get[LagoonAnswer](ctx, lake, client.Request{Path: []string{"lagoons", "calls"}, Body: call})
+	if err != nil {
+		err = fmt.Errorf("call the lake with SLUICE_LAKE_TOKEN: %w", err)
+	}
 	// The topic keeps shipments for a lake that is down, though not for one that has refused the call.
 	if err != nil && fault.KindOf(err) == fault.Failed && l.Topic != "" && known.LakeKey != nil {
 		unshipped := out.forwardAll(ctx, who)
@@ -175,8 +178,10 @@ func (p *Project) upstream(ctx context.Context, who policy.Principal, name strin
 func (p *Project) fetch(ctx context.Context, who policy.Principal, lake *client.Client, name, last string) (string, error) {
 	theirs := p.definition.Lagoon.Fetch[name]
 	d, err := client.Get[catalog.Dataset](ctx, lake, client.Request{Path: []string{"datasets", theirs}})
-	if err != nil || digest(d.Name, d.Version, d.Rows) == last && d.View == "" {
-		return last, err
+	if err != nil {
+		return last, fmt.Errorf("fetch %s from the lake: %w", name, err)
+	} else if digest(d.Name, d.Version, d.Rows) == last && d.View == "" {
+		return last, nil
 	}
 	if d.Area != catalog.Open || slices.ContainsFunc(d.Columns, erasure.Personal) {
 		return last, fault.Invalidf("the lake's %s is protected or has personal data; only other tables are fetched", theirs)

@@ -1,10 +1,12 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -12,6 +14,7 @@ import (
 	"github.com/sluice-data/sluice/internal/client"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
+	"github.com/sluice-data/sluice/internal/suggest"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -95,6 +98,9 @@ func (o *outbox) forwardAll(ctx context.Context, who policy.Principal) error {
 func (o *outbox) forward(ctx context.Context, who policy.Principal, s Shipment) error {
 	for {
 		current, err := o.readTables(ctx, s.Table)
+		if err == nil && !current[0].exists() {
+			err = o.checkWritten(s.Table)
+		}
 		if err != nil || current[0].Version <= s.After {
 			return err
 		}
@@ -122,6 +128,18 @@ func (o *outbox) forward(ctx context.Context, who policy.Principal, s Shipment) 
 			return nil
 		}
 	}
+}
+
+// checkWritten keeps a misspelt table from being waited for in silence.
+func (o *outbox) checkWritten(name string) error {
+	var written []string
+	for _, step := range o.definition.Steps() {
+		written = append(written, step.To)
+	}
+	if slices.Contains(written, name) {
+		return nil
+	}
+	return fault.Invalidf("there is no table %s to forward, and no step writes it%s", name, cmp.Or(suggest.Hint(name, written), "; correct the lagoon's `forward`"))
 }
 
 func (o *outbox) ship(ctx context.Context, s Shipment) error {

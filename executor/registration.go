@@ -81,6 +81,26 @@ func (g Registration) tables() (names []string, types map[string]string, err err
 	return names, types, nil
 }
 
+// check refuses what a definition would accept, and then load otherwise than was meant.
+func (g Registration) check(names []string, types map[string]string) error {
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			return fault.Invalidf("the table %s is listed twice (case is ignored); give each table once", name)
+		}
+	}
+	if s := g.TimeSeries; s != nil && strings.EqualFold(s.ValueField, s.TimestampField) {
+		return fault.Invalidf("valueField and timestampField are both %q; name two fields", s.ValueField)
+	}
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(types)), g.Metadata) {
+		if _, reserved := (catalog.Relation{Columns: everyMessage}).Column(name); reserved {
+			return fault.Invalidf("%s is a column that Sluice fills itself; give the field another name", name)
+		} else if name == "" {
+			return fault.Invalidf("a field under columns or metadata has no name; give it one, or leave it out")
+		}
+	}
+	return nil
+}
+
 // document returns what the registration stands for, as an included file would say it.
 func (g Registration) document(topic string) (definition.Document, error) {
 	names, types, err := g.tables()

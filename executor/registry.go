@@ -109,12 +109,19 @@ func (p *Project) admit(ctx context.Context, who policy.Principal, next *Registe
 		return nil, err
 	}
 	if i := slices.IndexFunc(registry, func(r Registered) bool { return r.Topic == next.Topic }); i >= 0 {
+		if known := registry[i].Registration.SourceName; known != g.SourceName {
+			return nil, fault.New(fault.Conflict, "the source is registered as %s, and its route has that spelling; keep it, or choose another name", known)
+		}
 		if next.Version = registry[i].Version; digest(registry[i].Registration) != digest(g) {
 			next.Version++
 		}
 		registry = slices.Delete(registry, i, i+1)
 	}
-	if next.Tables, _, err = g.tables(); err != nil {
+	names, types, err := g.tables()
+	if next.Tables = names; err == nil {
+		err = g.check(names, types)
+	}
+	if err != nil {
 		return nil, err
 	}
 	declared, err := withRegistered(p.definition, append(registry, *next))

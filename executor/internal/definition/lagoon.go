@@ -26,7 +26,9 @@ func (b *builder) setLagoon(n *node) {
 		b.add(n.at, "%q is not a valid name for a lagoon; give it a `name` of letters, digits, _ and -", l.Name)
 	}
 	address, err := url.Parse(l.Lake)
-	if err != nil || address.Scheme != "https" && (address.Scheme != "http" || !net.ParseIP(address.Hostname()).IsLoopback() && !valueOr(n.get("plain_http"), false)) {
+	if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
+		b.add(n.get("lake").at, "the lake's address is not a URL; write it as in https://lake.example.org:8420")
+	} else if address.Scheme == "http" && address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback() && !valueOr(n.get("plain_http"), false) {
 		b.add(n.get("lake").at, "rows would cross the network in clear; write the lake's address with https://, or add `plain_http: true` inside a private network")
 	}
 	sources := declarations{}

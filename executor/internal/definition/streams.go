@@ -77,12 +77,14 @@ func (b *builder) setKafka(n *node) {
 
 func (b *builder) stream(n *node) *Stream {
 	s := &Stream{Topic: b.topic(n.get("topic")), HTTP: valueOr(n.get("http"), false), BufferBytes: int64(valueOr(n.get("buffer_mb"), 256.0) * (1 << 20))}
-	s.Discover, s.Describing = valueOr(n.get("discover"), false), n.get("describing").texts()
+	s.Discover, s.Describing = valueOr(n.get("discover"), false), slices.Compact(slices.Sorted(slices.Values(n.get("describing").texts())))
 	switch {
 	case n.get("topic") == nil && n.get("http") == nil:
 		return nil
 	case n.get("file") != nil || n.get("one_row_per_person") != nil:
 		b.add(n.at, "a source of messages takes no file or one_row_per_person")
+	case slices.Contains(s.Describing, "via"):
+		b.add(n.get("describing").at, "in a message's metadata, via is the projects that it has passed; leave that field out of the list")
 	}
 	return s
 }
