@@ -16,6 +16,8 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/seal"
 	"github.com/sluice-data/sluice/executor/internal/stream"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/token"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -159,8 +161,11 @@ func (in *inbox) drain(ctx context.Context, p *Project) (passedOver []string, er
 // take receives the shipment that a message completes, as the user of the token that is in it.
 func (in *inbox) take(ctx context.Context, p *Project, box seal.Mailbox, m stream.Message) error {
 	var who policy.Principal
-	parcel, err := in.assembly.Add(box, m, func(token string) (err error) {
-		who, err = p.service.Authenticate(ctx, token)
+	parcel, err := in.assembly.Add(box, m, func(secret string) error {
+		id, err := token.Check(ctx, p.store, secret)
+		if err == nil {
+			who, err = p.service.Who(ctx, service.Identity{Token: id})
+		}
 		return err
 	})
 	if parcel == nil {

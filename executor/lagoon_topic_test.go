@@ -127,11 +127,25 @@ func lagoonsShipOnceInATopic(t *testing.T, b *kafkatest.Broker) {
 	must(t, err)
 	t.Setenv("SLUICE_LAKE_TOKEN", token.Secret)
 	lake.edit("word: public", "word: sensitive")
-	lake.serveAt(address)
+	_, stop = lake.serveAt(address)
 	wantQuiet(north.notes() + north.notes(`{"n": 4}`) + south.notes())
 	take(1)
 	lake.eventually(numbers, "[1, 2, 3, 4]")
 	lake.eventually("SELECT n FROM raw.strict", "9")
 	north.edit("topic: shipments", "topic: other")
 	wantIn(t, north.notes(), "does not read the topic other")
+
+	stop()
+	awaitNote := func(want string) {
+		got := lake.notes()
+		for limit := time.Now().Add(20 * time.Second); !strings.Contains(got, want) && time.Now().Before(limit); {
+			got = lake.notes()
+		}
+		wantIn(t, got, want)
+	}
+	must(t, b.Admin(t).DeleteTopic("shipments"))
+	awaitNote("no topic shipments")
+	b.CreateTopic(t, "shipments", 1)
+	awaitNote("is read from its start")
+	wantQuiet(lake.notes())
 }
