@@ -12,7 +12,8 @@ import (
 
 func routeStreams(r router) {
 	send := r.operation("POST /sources/{name}/events", "sendEvents: Send a source JSON lines; the answer comes once they are on disk", http.StatusAccepted)
-	send.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{"application/x-ndjson": {Schema: &huma.Schema{Type: huma.TypeString}}}}
+	lines := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
+	send.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{"application/x-ndjson": lines, "text/plain": lines}}
 	register(r, send, func(c call, in *struct {
 		Name string `path:"name"`
 	}) (out struct{ Body executor.Receipt }, err error) {

@@ -37,10 +37,10 @@ func (l lakeView) Streams(ctx context.Context) (all []service.Stream, err error)
 			s.From = sourceID(t.source)
 		}
 		if last, found := lastOutcome(runs, t); found {
-			s.Status, s.Error = string(last.Status), last.Error
-			if last.Status == Unchanged {
+			switch s.Status, s.Error = string(last.Status), last.Error; last.Status {
+			case Unchanged:
 				s.Status = string(OK)
-			} else if last.Status == Denied {
+			case Denied:
 				s.Error = (&policy.DeniedError{Violations: last.Violations}).Error()
 			}
 		}

@@ -20,10 +20,10 @@ func (p *Project) sweep(ctx context.Context, input policy.Input, spareSince time
 	}
 	byTable := map[string][]string{}
 	for _, entry := range entries {
-		// AREA/ZONE/TABLE/FOLDER/FILE
+		// AREA/ZONE/TABLE/FOLDER/FILE, or deeper for what Spark has staged
 		path := strings.Split(strings.TrimPrefix(entry.Location, p.lake.Root()+"/"), "/")
 		isArea := path[0] == string(catalog.Open) || path[0] == string(catalog.Protected)
-		if len(path) == 5 && isArea && (spareSince.IsZero() || entry.Modified.Before(spareSince)) {
+		if len(path) >= 5 && isArea && (spareSince.IsZero() || entry.Modified.Before(spareSince)) {
 			byTable[path[1]+"."+path[2]] = append(byTable[path[1]+"."+path[2]], entry.Location)
 		}
 	}

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,6 +91,25 @@ func (l local) Remove(ctx context.Context, location string) error {
 		return err
 	}
 	return unlessMissing(os.Remove(l.Locate(location)))
+}
+
+func (l local) RemoveAll(_ context.Context, prefix string) error {
+	return os.RemoveAll(l.Locate(prefix))
+}
+
+func (l local) Move(ctx context.Context, from, to string) error {
+	to = l.Locate(to)
+	if err := cmp.Or(ctx.Err(), os.MkdirAll(filepath.Dir(to), 0o777)); err != nil {
+		return err
+	}
+	if err := os.Rename(l.Locate(from), to); err != nil {
+		return err
+	}
+	file, err := os.Open(to)
+	if err != nil {
+		return err
+	}
+	return newDurableWriter(file, filepath.Dir(l.root)).Close()
 }
 
 func (l local) List(ctx context.Context, prefix string) ([]Entry, error) {

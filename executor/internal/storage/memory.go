@@ -3,6 +3,7 @@ package storage
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"maps"
@@ -59,6 +60,21 @@ func (m *memory) Remove(_ context.Context, location string) error {
 	defer m.lock.Unlock()
 	delete(m.files, location)
 	return nil
+}
+
+func (m *memory) RemoveAll(_ context.Context, prefix string) error {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	maps.DeleteFunc(m.files, func(location string, _ []byte) bool { return strings.HasPrefix(location, prefix+"/") })
+	return nil
+}
+
+func (m *memory) Move(ctx context.Context, from, to string) error {
+	content, err := ReadFile(ctx, m, from)
+	if err != nil {
+		return err
+	}
+	return errors.Join(WriteFile(ctx, m, to, content), m.Remove(ctx, from))
 }
 
 func (m *memory) List(_ context.Context, prefix string) (entries []Entry, err error) {

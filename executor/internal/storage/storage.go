@@ -23,6 +23,10 @@ type Store interface {
 	Open(ctx context.Context, location string) (File, error)
 	// Remove succeeds if there is no such file.
 	Remove(ctx context.Context, location string) error
+	// RemoveAll removes a folder, with all that is under it.
+	RemoveAll(ctx context.Context, prefix string) error
+	// Move gives a file that another program has written a new location, where it is durable once Move has succeeded.
+	Move(ctx context.Context, from, to string) error
 	// List returns the files at any depth under a folder, sorted by location.
 	List(ctx context.Context, prefix string) ([]Entry, error)
 }
