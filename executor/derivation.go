@@ -41,7 +41,12 @@ func (r *run) derive(ctx context.Context, s *staged, measured *policy.Measured) 
 		}
 	} else if p.hasRows {
 		same := func(d derivation) string { return digest(d.Analysis, d.Result.ColumnNames(), d.Anonymize) }
-		stored.All = slices.DeleteFunc(stored.All, func(d derivation) bool { return same(d) == same(latest) })
+		isSame := func(d derivation) bool { return same(d) == same(latest) }
+		// An empty measurement passes under any label, and must not speak for the rows that are there.
+		if i := slices.IndexFunc(stored.All, isSame); i >= 0 && p.appends() && s.rows == 0 {
+			latest.Measured = stored.All[i].Measured
+		}
+		stored.All = slices.DeleteFunc(stored.All, isSame)
 		for i := range stored.All {
 			if d := &stored.All[i]; d.Ended == 0 && !p.appends() {
 				d.Ended = s.table.Version
