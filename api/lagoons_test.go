@@ -146,6 +146,35 @@ func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
 	root.eventuallyRows("select id from raw.tyres", `[{"id":"4"}]`)
 }
 
+func TestABacklogOfLargeRowsGoesInSeveralShipmentsAndDeadLettersGoToo(t *testing.T) {
+	centre := newLake(t, usersOnly)
+	root := centre.as(t, "root")
+	target, err := url.Parse(centre.url)
+	must(t, err)
+	line := httptest.NewServer(http.MaxBytesHandler(httputil.NewSingleHostReverseProxy(target), 17<<20))
+	defer line.Close()
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte(`version: 1
+lagoon: {name: north, lake: "http://127.0.0.1:8420", forward: [raw.notes, raw.notes_dead_letters]}
+sources: {notes: {http: true, columns: {who: {class: identifier, subject: driver}, text: sensitive}}}
+pipelines: {live: {steps: [{from: notes, to: raw.notes, area: protected}]}}
+`), 0o600))
+	north := openEdge(t, dir, line.URL)
+	t.Setenv("SLUICE_LAKE_TOKEN", "")
+	for range 2 {
+		_, err := north.Send(t.Context(), north.owner, "notes", []byte(`{"who": "WX-1", broken`+"\n"+`{"text": "`+strings.Repeat("x", 9<<20)+`"}`))
+		must(t, err)
+		north.run()
+	}
+	t.Setenv("SLUICE_LAKE_TOKEN", root.token)
+	if notes := north.run(); notes != "" {
+		t.Fatal(notes)
+	}
+	root.eventuallyRows("select count(*) n from raw.notes", `[{"n":2}]`)
+	root.eventuallyRows("select count(*) n, min(who) who from raw.notes_lagoon_dead_letters where _message like '%broken'", `[{"n":2,"who":"WX-1"}]`)
+	centre.wantNowhere(t, "WX-1")
+}
+
 func TestTheLakeRefusesRowsWhoseLabelsItWouldLose(t *testing.T) {
 	root := newLake(t, usersOnly+`sources: {fast: {http: true, columns: {kmh: public}}}`).as(t, "root")
 	shipment := `{"lagoon": {"name": "x", "id": "1"}, "table": "raw.fast", "after": 0, "up_to": 1, "protected": true,

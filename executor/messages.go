@@ -120,7 +120,8 @@ func (p *plan) planDeadLetters() {
 	var outputs []lineage.Output
 	whole := lineage.Output{Person: all[len(all)-1].Person, Keyed: all[len(all)-1].Keyed}
 	for i, c := range source.Columns {
-		if whole.Direct = append(whole.Direct, all[i].Direct...); i < len(p.messages.reading.Fields) && (erasure.IsKey(c) || c.Has(catalog.Identifier)) {
+		taken := strings.EqualFold(c.Name, stream.MessageColumn) || strings.EqualFold(c.Name, stream.Reason) // as in a lagoon's dead letters
+		if whole.Direct = append(whole.Direct, all[i].Direct...); i < len(p.messages.reading.Fields) && !taken && (erasure.IsKey(c) || c.Has(catalog.Identifier)) {
 			keys, columns, outputs = append(keys, c.Name), append(columns, catalog.Column{Name: c.Name, Type: "VARCHAR"}), append(outputs, all[i])
 		}
 	}

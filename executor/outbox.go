@@ -21,6 +21,8 @@ import (
 const (
 	// shipmentRowLimit ends a shipment at the next version after so many rows.
 	shipmentRowLimit = 20_000
+	// shipmentByteLimit has a shipment of several versions made anew, with fewer.
+	shipmentByteLimit = 16 << 20
 	// overdueAfter is how long a lake that answers may take to read a shipment in the topic.
 	overdueAfter = 10 * time.Minute
 )
@@ -96,7 +98,7 @@ func (o *outbox) forwardAll(ctx context.Context, who policy.Principal) error {
 
 // forward ships a table's rows after a version.
 func (o *outbox) forward(ctx context.Context, who policy.Principal, s Shipment) error {
-	for {
+	for limit := int64(shipmentRowLimit); ; {
 		current, err := o.readTables(ctx, s.Table)
 		if err == nil && !current[0].exists() {
 			err = o.checkWritten(s.Table)
@@ -107,11 +109,16 @@ func (o *outbox) forward(ctx context.Context, who policy.Principal, s Shipment) 
 		if current[0].View != "" {
 			return fault.Invalidf("%s is a view, and has no rows of its own to forward; make it a table", s.Table)
 		}
-		next := &increment{after: s.After, limit: shipmentRowLimit}
+		next := &increment{after: s.After, limit: limit}
 		s.Rows = []json.RawMessage{}
+		rows := &shipmentRows{Shipment: &s, divisible: limit > 1}
 		err = o.queryRows(ctx, who, "FROM "+sqltext.Table(s.Table), func(t *table) {
 			t.increment, next.upTo, s.Columns, s.Protected = next, t.Version, shippedColumns(t.Relation), t.Area != catalog.Open
-		}, &shipmentRows{Shipment: &s})
+		}, rows)
+		if rows.tooLarge() {
+			limit = max(min(limit, int64(len(s.Rows)))/2, 1)
+			continue
+		}
 		if s.UpTo = next.upTo; err == nil {
 			s.Lineage, err = o.upstream(ctx, who, s.Table)
 		}
@@ -124,7 +131,7 @@ func (o *outbox) forward(ctx context.Context, who policy.Principal, s Shipment) 
 		if err != nil {
 			return fmt.Errorf("forward %s: %w", s.Table, err)
 		}
-		if s.After = s.UpTo; len(s.Rows) < shipmentRowLimit {
+		if s.After = s.UpTo; s.UpTo >= current[0].Version {
 			return nil
 		}
 	}

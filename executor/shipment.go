@@ -3,6 +3,7 @@ package executor
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
@@ -100,7 +101,12 @@ func shippedColumns(r catalog.Relation) (columns []ShippedColumn) {
 type shipmentRows struct {
 	*Shipment
 	columns []catalog.Column
+	bytes   int
+	// divisible is set while a shipment of fewer versions may be had.
+	divisible bool
 }
+
+func (s *shipmentRows) tooLarge() bool { return s.divisible && s.bytes > shipmentByteLimit }
 
 func (s *shipmentRows) Header(columns []catalog.Column) error {
 	s.columns = columns
@@ -120,6 +126,8 @@ func (s *shipmentRows) Row(values []any) (err error) {
 		}
 	}
 	encoded, unencoded := json.Marshal(message)
-	s.Rows = append(s.Rows, encoded)
+	if s.Rows, s.bytes = append(s.Rows, encoded), s.bytes+len(encoded); s.tooLarge() {
+		return errors.New("the shipment is too large")
+	}
 	return cmp.Or(err, unencoded)
 }

@@ -48,5 +48,9 @@ func (b *builder) setLagoon(n *node) {
 // ForwardedAs returns the name of the source that a lagoon's table is in the lake.
 func ForwardedAs(table string) string {
 	_, name, _ := strings.Cut(table, ".")
+	// That source has dead letters of its own.
+	if main, dead := strings.CutSuffix(name, deadLetterSuffix); dead {
+		return main + "_lagoon" + deadLetterSuffix
+	}
 	return name
 }
