@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/tables"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -18,6 +19,9 @@ import (
 
 // keptStreamVersions bounds the history of a table that a stream writes, in any zone, so that a commit's cost stays flat.
 const keptStreamVersions = 10
+
+// abandonedAfter is for how many versions a table's files stay apart for a reader whose step is gone, in case it comes back.
+var abandonedAfter int64 = 1000
 
 // increment narrows an input to what a stream step has yet to see.
 type increment struct {
@@ -114,17 +118,20 @@ func (p *plan) sumsUp(name string) bool {
 }
 
 // settleStream works out whether a stream step has anything to do: only what is new counts, and no change to the step or to a joined table.
-func (p *plan) settleStream(run string) {
+func (r *run) settleStream(p *plan) {
 	last := p.previous.memory
 	moved := last.StreamOf != p.memory.StreamOf || last.Seen != p.memory.Seen
 	switch {
+	case p.Held:
+		_, judged := r.waitingRows[p.Main()]
+		moved = moved || judged
 	case p.DeadLetters:
 		moved = p.messages.rejected > 0
 	case p.messages != nil:
 		moved = !maps.Equal(last.Offsets, p.memory.Offsets)
 	}
 	p.hasRows = moved || !p.previous.exists()
-	p.unchanged, p.memory.Stamp = !p.hasRows, fmt.Sprint(run, " ", p.previous.Version)
+	p.unchanged, p.memory.Stamp = !p.hasRows, fmt.Sprint(r.report.ID, " ", p.previous.Version)
 	p.memory.Content = p.memory.Stamp
 }
 
@@ -147,10 +154,16 @@ func (p *Project) streamedUpTo(ctx context.Context, t *table) (int64, error) {
 	}
 	for _, reader := range readers {
 		for _, m := range append(slices.Collect(maps.Values(reader.memory.Others)), reader.memory.writerMemory) {
-			if m.StreamOf == t.Name {
+			if m.StreamOf == t.Name && (t.Version-m.Position <= abandonedAfter || p.hasStepFor(ctx, reader)) {
 				upTo = min(upTo, m.Position)
 			}
 		}
 	}
 	return upTo, err
+}
+
+// hasStepFor reports whether a step still writes a table. In doubt, one does.
+func (p *Project) hasStepFor(ctx context.Context, t *table) bool {
+	project, err := p.withPipeline(ctx, t.Pipeline)
+	return err != nil || slices.ContainsFunc(project.definition.Steps(), func(s *definition.Step) bool { return s.To == t.Name })
 }

@@ -121,7 +121,7 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 	p.written, p.operations = p.output, p.derivedOperations()
 	p.input = r.policyInput(p)
 	if r.compareWithLastRun(p); p.Streamed {
-		p.settleStream(r.report.ID)
+		r.settleStream(p)
 	}
 	if err := r.planSink(ctx, p); err != nil {
 		return nil, err

@@ -103,7 +103,7 @@ func (e *erasing) rebuild(ctx context.Context, reached *reach) (err error) {
 		}
 	}
 	for _, step := range project.definition.Steps() {
-		if t := reached.tables[step.To]; t != nil && step.Mode == "overwrite" && t.Emptied == "" && e.onErase(t).Action != definition.Retain &&
+		if t := reached.tables[step.To]; t != nil && step.Mode == "overwrite" && !step.Held && t.Emptied == "" && e.onErase(t).Action != definition.Retain &&
 			(step.From == "" || len(erasure.Unkeyed(t.Relation)) > 0 && step.Anonymize != nil) {
 			only[step.To], e.result(step.To).Rebuilt = true, e.dryRun
 		}
@@ -129,7 +129,9 @@ func (e *erasing) rebuild(ctx context.Context, reached *reach) (err error) {
 		}
 		if columns := e.unmatched(t); !result.Rebuilt && len(columns) > 0 && t.Rows > 0 {
 			fix := "write it anew with `mode: overwrite`"
-			if t.saved() {
+			if slices.ContainsFunc(project.definition.Steps(), func(s *definition.Step) bool { return s.Held && s.To == name }) {
+				fix = "run its stream once the step's `hold` has passed"
+			} else if t.saved() {
 				fix = "save a query over it that has the subject's key or lacks these columns"
 			}
 			reached.leave("table", name, "its columns "+strings.Join(columns, ", ")+" have no key beside them, and it could not be rebuilt; "+fix+", then erase again")

@@ -179,6 +179,31 @@ func TestHeldRowsAreNotReleasedAfterTheirTimeOrUnderOtherLabels(t *testing.T) {
 	}
 }
 
+func TestHeldRowsAreReleasedOnceAfterAnErasureAmidABacklog(t *testing.T) {
+	p := newProject(t, readings+"  release:\n    steps:"+heldRelease)
+	p.send(in("north", "a", "b", "c", "d")...)
+	p.run("ok ok ok ok ok")
+	p.send(in("north", "e", "f")...)
+	p.runWith(executor.RunOptions{Pipeline: "live"}, "ok unchanged ok")
+	_, err := p.Service().Lake.Erase(t.Context(), owner, service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "a"}})
+	must(t, err)
+	p.runWith(executor.RunOptions{Pipeline: "release"}, "ok ok")
+	p.wantRows("SELECT (SELECT count(*) FROM harmonized.traffic), count(*) FROM harmonized.traffic_held", "5 0")
+}
+
+func TestAStricterLabelClosesAReleaseWhoseLastMicroBatchWasAllHeld(t *testing.T) {
+	p := newProject(t, readings+heldRelease)
+	p.send(in("north", "a", "b", "c", "d", "e")...)
+	p.run("ok ok ok ok ok")
+	p.send(in("south", "a")...)
+	p.run("ok unchanged ok ok ok")
+	p.edit("value: {class: public", "value: {class: quasi")
+	_, err := p.Run(t.Context(), owner, executor.RunOptions{})
+	if must(t, err); len(p.describe("harmonized.traffic").Closed) == 0 {
+		t.Error("rows whose groups were measured without value are still open")
+	}
+}
+
 func TestHeldRowsOutlastAWindowThatIsStillOpen(t *testing.T) {
 	p := newProject(t, readings+strings.Replace(heldRelease, "{k: 5}", "{k: 5, hold: 1h}\n        window: {time: seen, size: 1m}", 1))
 	p.send(reading("a", 1, 0), reading("b", 2, 0), reading("c", 3, 0), reading("d", 61, 0))
@@ -226,6 +251,25 @@ pipelines:
 	p.wantRows("SELECT count(*), count(DISTINCT value) FROM harmonized.readings", "19 19")
 	if files, err := p.Service().Lake.Files(t.Context(), p.describe("raw.readings")); err != nil || len(files) > 11 {
 		t.Errorf("19 commits left %d files: %v", len(files), err)
+	}
+}
+
+func TestCompactionStopsWaitingForAStepThatIsGone(t *testing.T) {
+	executor.AbandonReadersAfter(t, 2)
+	const slow = `  slow: {steps: [{sql: "SELECT value FROM raw.readings", stream: true, to: harmonized.readings}]}`
+	p := newProject(t, `
+sources: {sensors: {http: true, columns: {value: {type: double}}}}
+pipelines:
+  live: {steps: [{from: sensors, to: raw.readings}]}
+`+slow)
+	p.run("ok ok ok")
+	p.edit(slow, "")
+	for range 15 {
+		p.send(`{"value": 1}`)
+		p.run("ok unchanged")
+	}
+	if files, err := p.Service().Lake.Files(t.Context(), p.describe("raw.readings")); err != nil || len(files) > 6 {
+		t.Errorf("16 commits left %d files: %v", len(files), err)
 	}
 }
 
