@@ -5,8 +5,9 @@ PYTHON := $(TOOLS)/venv/bin/python
 NEO4J := $(TOOLS)/neo4j
 DATABASES := $(TOOLS)/databases
 KAFKA := $(TOOLS)/kafka
+S3 := $(TOOLS)/s3
 
-.PHONY: build test test-integration test-full test-kafka-full bench bench-latency neo4j databases kafka
+.PHONY: build test test-integration test-full test-kafka-full bench bench-latency neo4j databases kafka s3
 
 build:
 	go build -o bin/sluice ./cmd/sluice
@@ -15,8 +16,8 @@ test:
 	go test -timeout 20m ./...
 
 # Needs python3, Java 17, Maven and micromamba. One package runs at a time, since each may start a server.
-test-integration: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka
-	SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -p 1 -run 'Integration|PyIceberg' ./...
+test-integration: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka s3
+	SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -p 1 -run 'Integration|PyIceberg' ./...
 
 # The tests of faults and load, at full size.
 test-full:
@@ -54,6 +55,11 @@ databases: $(DATABASES)/bin/mysqld
 
 $(DATABASES)/bin/mysqld:
 	micromamba create --yes --quiet --prefix $(DATABASES) --override-channels --channel conda-forge postgresql=18 mysql-server=9
+
+s3: $(S3)/bin/weed
+
+$(S3)/bin/weed:
+	micromamba create --yes --quiet --prefix $(S3) --override-channels --channel conda-forge seaweedfs=4.18
 
 kafka: $(KAFKA)/installed
 
