@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -28,7 +29,7 @@ func (r *run) begin(ctx context.Context) error {
 	rules := storedRules{digest(r.guard.Gate.Digest(), r.definition.Zones, r.definition.Users, r.definition.Tables)}
 	for {
 		current, revision, err := catalog.Read[storedRules](ctx, r.store, rulesKey)
-		if err != nil {
+		if err = cmp.Or(err, r.checkLake(ctx)); err != nil {
 			return err
 		}
 		var change catalog.Change

@@ -59,7 +59,7 @@ func Open(ctx context.Context, o Options) (_ *Project, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := openState(ctx, o, declared.Catalog)
+	s, err := openState(ctx, o, declared)
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +100,9 @@ func (p *Project) Reload(ctx context.Context) (*Project, error) {
 	}
 	if declared.Catalog != p.definition.Catalog {
 		return nil, fault.Invalidf("`catalog` has changed, which takes a restart")
+	}
+	if digest(declared.Storage) != digest(p.definition.Storage) {
+		return nil, fault.Invalidf("`storage` has changed, which takes a restart")
 	}
 	gate, err := p.guard.Gate.Reload(ctx, p.dir, policySettings(declared.Policy))
 	if err != nil {

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -68,7 +69,7 @@ func (r *revision) discard(ctx context.Context) {
 
 func (p *Project) newRevision(ctx context.Context, name string) (*revision, error) {
 	current, err := p.readTables(ctx, name)
-	if err != nil {
+	if err = cmp.Or(err, p.checkLake(ctx)); err != nil {
 		return nil, err
 	}
 	r := &revision{Project: p, previous: current[0], next: new(*current[0]), replaced: map[string][]tables.DataFile{}}

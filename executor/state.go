@@ -13,7 +13,9 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/catalog/neo4j"
 	"github.com/sluice-data/sluice/catalog/sqlite"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/erasure"
+	"github.com/sluice-data/sluice/executor/internal/objects"
 	"github.com/sluice-data/sluice/executor/internal/seal"
 	"github.com/sluice-data/sluice/executor/internal/storage"
 	"github.com/sluice-data/sluice/internal/audit"
@@ -32,6 +34,10 @@ type state struct {
 	store       catalog.Store
 	trail       *audit.Trail
 	lake        storage.Store
+	// objects reaches S3, for the lake as for sources and sinks.
+	objects      *objects.Client
+	layout       storage.Layout
+	lakeRevision int64
 
 	keyLock sync.Mutex
 	keys    *seal.Keyring
@@ -46,14 +52,17 @@ type state struct {
 	sending sync.Mutex
 }
 
-func openState(ctx context.Context, o Options, address string) (_ *state, err error) {
+func openState(ctx context.Context, o Options, declared *definition.Project) (_ *state, err error) {
 	folder := filepath.Join(o.Dir, stateFolder)
 	if err := makeStateFolder(folder); err != nil {
 		return nil, err
 	}
-	address = cmp.Or(os.Getenv("SLUICE_CATALOG"), address, "sqlite")
+	address := cmp.Or(os.Getenv("SLUICE_CATALOG"), declared.Catalog, "sqlite")
 	s := &state{dir: o.Dir, queryMemory: o.QueryMemory, inNeo4j: address != "sqlite"}
-	if s.lake, err = storage.Local(filepath.Join(folder, "lake")); err != nil {
+	s.objects, s.layout = &objects.Client{Endpoint: declared.Storage.Endpoint, Region: declared.Storage.Region}, declared.Storage.Layout
+	if s.onS3() {
+		s.lake = storage.S3(s.objects, s.layout)
+	} else if s.lake, err = storage.Local(filepath.Join(folder, "lake")); err != nil {
 		return nil, err
 	}
 	if s.lake = storage.Deferring(s.lake); s.inNeo4j {
@@ -74,19 +83,24 @@ func openState(ctx context.Context, o Options, address string) (_ *state, err er
 	return s, nil
 }
 
+func (s *state) onS3() bool { return s.layout.Open.Root != "" }
+
 // checkCatalog refuses a catalog that does not know the lake, under which all its files would seem to be orphans.
 func (s *state) checkCatalog(ctx context.Context) error {
 	// Listed first: a run records its rules before it writes a file.
-	areas, _ := os.ReadDir(s.lake.Root())
+	areas, _ := os.ReadDir(filepath.Join(s.dir, stateFolder, "lake"))
 	_, revision, err := catalog.Read[storedRules](ctx, s.store, rulesKey)
 	if err == nil {
 		err = transfer.Unfinished(ctx, s.store)
 	}
 	if err == nil && revision == 0 && len(areas) > 0 {
 		return fault.Invalidf("the lake in %s has files, and this catalog knows none of them; point `catalog` back at the one that does, "+
-			"and move that with `sluice catalog export` and `import`, or restore it from a backup", s.lake.Root())
+			"and move that with `sluice catalog export` and `import`, or restore it from a backup", filepath.Join(s.dir, stateFolder, "lake"))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return s.claimLake(ctx)
 }
 
 func exists(path string) bool {

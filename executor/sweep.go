@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -21,7 +22,10 @@ func (p *Project) sweep(ctx context.Context, input policy.Input, spareSince time
 	byTable := map[string][]string{}
 	for _, entry := range entries {
 		// AREA/ZONE/TABLE/FOLDER/FILE, or deeper for what Spark has staged
-		path := strings.Split(strings.TrimPrefix(entry.Location, p.lake.Root()+"/"), "/")
+		path := strings.Split(p.lake.Relative(entry.Location), "/")
+		if path[len(path)-1] == markerName {
+			return 0, fault.Invalidf("%s shows that another lake lies inside this one, so nothing is swept up; move one of them", entry.Location)
+		}
 		isArea := path[0] == string(catalog.Open) || path[0] == string(catalog.Protected)
 		if len(path) >= 5 && isArea && (spareSince.IsZero() || entry.Modified.Before(spareSince)) {
 			byTable[path[1]+"."+path[2]] = append(byTable[path[1]+"."+path[2]], entry.Location)

@@ -28,6 +28,7 @@ func (b *builder) build(documents []document) {
 	} else if preset := root.get("zones").text(); preset != "" {
 		p.Zones = presetZones(preset)
 	}
+	b.setStorage(root.get("storage"))
 	for _, f := range b.section(documents, "tables", "table") {
 		b.addTable(f)
 	}

@@ -38,6 +38,7 @@ type Project struct {
 	Pipelines  []*Pipeline      // in file order
 	Policy     Policy
 	Encryption string // "sealed" or "storage"
+	Storage    Storage
 	// Catalog is the address of a Neo4j database, or "" or "sqlite".
 	Catalog     string
 	OpenLineage OpenLineage

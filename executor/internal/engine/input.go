@@ -92,18 +92,20 @@ func (s *Session) openInput(ctx context.Context, input Input) (openInput, error)
 			s.unsealed += stretch[1] - stretch[0]
 		}
 		if s.options.MemoryLimit > 0 && s.unsealed > s.options.MemoryLimit*3/4 {
-			return opened, fault.New(fault.Limit, "%s is unsealed in memory, and leaves too little of the %d MB that there are; raise the limit, or read a smaller table",
+			return opened, fault.New(fault.Limit, "%s is unsealed or fetched into memory, and leaves too little of the %d MB that there are; raise the limit, or read a smaller table",
 				input.Table, s.options.MemoryLimit/1e6)
 		}
 		memory, err := newMemoryFile()
 		if err != nil {
 			return opened, fmt.Errorf("making room in memory for %s: %w", input.Table, err)
 		}
-		s.held = append(s.held, memory)
-		for _, stretch := range needed {
-			if err := input.copyInParallel(ctx, memory, file, dataFile, stretch[0], stretch[1]); err != nil {
-				return opened, err
-			}
+		s.held[len(s.held)-1] = memory
+		for i := 0; i < len(needed) && err == nil; i++ {
+			err = input.copyInParallel(ctx, memory, file, dataFile, needed[i][0], needed[i][1])
+		}
+		// Closed at once, since a file on S3 has buffers of its own.
+		if err = errors.Join(err, file.Close()); err != nil {
+			return opened, err
 		}
 		opened.paths = append(opened.paths, descriptorPath(memory))
 	}

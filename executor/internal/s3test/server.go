@@ -52,6 +52,7 @@ func must(t testing.TB, err error) {
 }
 
 // Start starts one with the given buckets. It also puts Env into the test's environment.
+// SeaweedFS holds writes back for its first 15 s, so start it before other servers, and share it among subtests.
 func Start(t testing.TB, buckets ...string) *Server {
 	if os.Getenv("SLUICE_TEST_S3") == "" {
 		t.Fatal("no S3 server for tests: run `make s3`, and set SLUICE_TEST_S3 to the full path of .tools/s3")

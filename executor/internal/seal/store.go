@@ -1,6 +1,7 @@
 package seal
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,19 @@ func (s sealedStore) Create(ctx context.Context, location string) (io.WriteClose
 		return nil, errors.Join(err, file.Close())
 	}
 	return sealedWriter{encrypter, file}, nil
+}
+
+func (s sealedStore) Claim(ctx context.Context, location string, content []byte) error {
+	var sealed bytes.Buffer
+	encrypter, err := age.Encrypt(&sealed, s.keyring.files.Recipient())
+	if err != nil {
+		return err
+	}
+	_, err = encrypter.Write(content)
+	if err = errors.Join(err, encrypter.Close()); err != nil {
+		return err
+	}
+	return s.Store.Claim(ctx, location, sealed.Bytes())
 }
 
 type sealedWriter struct {

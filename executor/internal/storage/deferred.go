@@ -3,20 +3,19 @@ package storage
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 
 	"golang.org/x/sync/errgroup"
 )
 
-type pending struct{ files Store }
+type pending struct{ files *memory }
 
 type pendingKey struct{}
 
 // Defer returns a context under which a Deferring store keeps new files in memory,
 // so that a micro-batch passes its zones there and is synced all at once.
 func Defer(ctx context.Context) context.Context {
-	return context.WithValue(ctx, pendingKey{}, pending{Memory()})
+	return context.WithValue(ctx, pendingKey{}, pending{&memory{files: map[string][]byte{}}})
 }
 
 // Flush writes the context's pending files, if it has any, durably.
@@ -25,7 +24,7 @@ func Flush(ctx context.Context, to Store) error {
 	if !deferred {
 		return nil
 	}
-	entries, err := p.files.List(ctx, to.Root())
+	entries := p.files.under("")
 	var group errgroup.Group
 	group.SetLimit(16)
 	direct := context.WithValue(ctx, pendingKey{}, nil)
@@ -35,7 +34,7 @@ func Flush(ctx context.Context, to Store) error {
 			return cmp.Or(err, WriteFile(direct, to, entry.Location, content), p.files.Remove(ctx, entry.Location))
 		})
 	}
-	return errors.Join(err, group.Wait())
+	return group.Wait()
 }
 
 // Deferring returns a store that heeds Defer.

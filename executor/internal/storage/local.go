@@ -3,6 +3,7 @@ package storage
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sluice-data/sluice/executor/internal/objects"
 )
 
 type local struct{ root string }
@@ -27,7 +30,15 @@ func Local(dir string) (Store, error) {
 
 func (l local) Root() string { return l.root }
 
+func (l local) Relative(location string) string { return strings.TrimPrefix(location, l.root+"/") }
+
+func (local) Encryption(string) Encryption { return Encryption{} }
+
 func (l local) Locate(location string) string {
+	if objects.Is(location) {
+		path, _ := Layout{}.relative(location)
+		return filepath.Join(l.root, filepath.Clean("/"+path))
+	}
 	location = filepath.Clean("/" + location)
 	if location == l.root || strings.HasPrefix(location, l.root+"/") {
 		return location
@@ -61,6 +72,17 @@ func (l local) Create(ctx context.Context, location string) (io.WriteCloser, err
 		return nil, err
 	}
 	return newDurableWriter(file, filepath.Dir(l.root)), nil
+}
+
+// Claim links a finished draft, since a rename would replace the file of whoever was first.
+func (l local) Claim(ctx context.Context, location string, content []byte) error {
+	path := l.Locate(location)
+	draft := filepath.Join(filepath.Dir(path), "."+rand.Text())
+	err := WriteFile(ctx, l, draft, content)
+	if err == nil {
+		err = os.Link(draft, path)
+	}
+	return cmp.Or(err, unlessMissing(os.Remove(draft)), SyncDir(filepath.Dir(path)))
 }
 
 // localFile keeps the methods of os.File, so that the engine can read it in place.

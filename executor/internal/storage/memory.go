@@ -24,6 +24,20 @@ func (*memory) Root() string { return "/memory" }
 
 func (*memory) Locate(location string) string { return location }
 
+func (*memory) Relative(location string) string { return strings.TrimPrefix(location, "/memory/") }
+
+func (*memory) Encryption(string) Encryption { return Encryption{} }
+
+func (m *memory) Claim(_ context.Context, location string, content []byte) error {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if _, taken := m.files[location]; taken {
+		return fs.ErrExist
+	}
+	m.files[location] = content
+	return nil
+}
+
 type memoryWriter struct {
 	bytes.Buffer
 	store    *memory
@@ -77,13 +91,17 @@ func (m *memory) Move(ctx context.Context, from, to string) error {
 	return errors.Join(WriteFile(ctx, m, to, content), m.Remove(ctx, from))
 }
 
-func (m *memory) List(_ context.Context, prefix string) (entries []Entry, err error) {
+func (m *memory) List(_ context.Context, prefix string) ([]Entry, error) {
+	return m.under(prefix + "/"), nil
+}
+
+func (m *memory) under(prefix string) (entries []Entry) {
 	m.lock.Lock()
 	defer m.lock.Unlock()
 	for _, location := range slices.Sorted(maps.Keys(m.files)) {
-		if strings.HasPrefix(location, prefix+"/") {
+		if strings.HasPrefix(location, prefix) {
 			entries = append(entries, Entry{Location: location, Size: int64(len(m.files[location]))})
 		}
 	}
-	return entries, nil
+	return entries
 }

@@ -17,6 +17,12 @@ type Store interface {
 	Root() string
 	// Locate returns where the file with a recorded location is now.
 	Locate(location string) string
+	// Relative returns a located file's path from its area on: AREA/ZONE/TABLE/...
+	Relative(location string) string
+	// Encryption returns what the storage is asked to do with a file at a location.
+	Encryption(location string) Encryption
+	// Claim stores a file whose name others may want too. It appears whole, or Claim fails with fs.ErrExist.
+	Claim(ctx context.Context, location string, content []byte) error
 	// Create starts a file that must not exist yet. It is durable once Close has succeeded.
 	Create(ctx context.Context, location string) (io.WriteCloser, error)
 	// Open fails with fs.ErrNotExist if there is no such file.

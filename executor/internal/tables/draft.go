@@ -115,7 +115,9 @@ func (d *Draft) Wrote(location string) bool {
 	return slices.Contains(d.written, location)
 }
 
-func (d *Draft) location() string { return d.store.Root() + "/" + filepath.Clean(d.options.Dir) }
+func (d *Draft) location() string {
+	return d.store.Locate(d.store.Root() + "/" + filepath.Clean(d.options.Dir))
+}
 
 // newLocation fills the %s of a pattern, relative to the table's folder, with a unique name.
 func (d *Draft) newLocation(pattern string) string {

@@ -1,0 +1,88 @@
+// Package objects reads and writes the objects of S3-compatible storage, by locations of the form s3://BUCKET/KEY.
+package objects
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+)
+
+const (
+	maxAttempts = 8
+	maxBackoff  = 4 * time.Second
+	// patience is how long a server may be silent before the request is tried again.
+	patience = 2 * time.Minute
+)
+
+// Client reaches one S3 service. It looks for credentials only once it is used.
+type Client struct {
+	// Endpoint and Region, if set, take the place of the environment's.
+	Endpoint, Region string
+
+	once   sync.Once
+	client *s3.Client
+	err    error
+}
+
+func (c *Client) api(ctx context.Context) (*s3.Client, error) {
+	c.once.Do(func() {
+		transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+			t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = patience, 32
+		})
+		settings, err := config.LoadDefaultConfig(context.WithoutCancel(ctx), config.WithRegion(c.Region), config.WithHTTPClient(transport))
+		if err != nil {
+			c.err = fmt.Errorf("the AWS settings cannot be read: %w; check AWS_PROFILE and the files in ~/.aws", err)
+			return
+		}
+		c.client = s3.NewFromConfig(settings, func(o *s3.Options) {
+			if c.Endpoint != "" {
+				o.BaseEndpoint = &c.Endpoint
+			}
+			// Servers other than Amazon's seldom have a host name for each bucket.
+			o.UsePathStyle, o.Region, o.DisableLogOutputChecksumValidationSkipped = o.BaseEndpoint != nil, cmp.Or(o.Region, "us-east-1"), true
+			o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
+				r.MaxAttempts, r.MaxBackoff, r.RateLimiter = maxAttempts, maxBackoff, ratelimit.None
+			})
+		})
+	})
+	return c.client, c.err
+}
+
+func code(err error) string {
+	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
+		return refusal.ErrorCode()
+	}
+	return ""
+}
+
+// explain names the location and the likely fix. A missing bucket is not fs.ErrNotExist, lest it pass for an empty one.
+func explain(location string, err error) error {
+	if err == nil {
+		return nil
+	}
+	switch code(err) {
+	case "NoSuchKey", "NotFound":
+		return fmt.Errorf("%s: %w", location, fs.ErrNotExist)
+	case "NoSuchBucket":
+		return fmt.Errorf("%s: there is no such bucket; create it, or correct the location or the endpoint", location)
+	case "AccessDenied", "Forbidden", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken":
+		return fmt.Errorf("%s: the storage refuses access (%s); check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the role's rights", location, code(err))
+	case "PermanentRedirect", "AuthorizationHeaderMalformed":
+		return fmt.Errorf("%s: the bucket is in another region; set `storage.region` or AWS_REGION", location)
+	case "":
+		return fmt.Errorf("%s: %w; check the endpoint, and that there are credentials", location, err)
+	}
+	return fmt.Errorf("%s: %w", location, err)
+}

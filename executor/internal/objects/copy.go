@@ -1,0 +1,54 @@
+package objects
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+)
+
+// maxCopyBytes is the most that a server copies in one request.
+const maxCopyBytes = 5 << 30
+
+// Copy has the server copy an object. Where it cannot, or its copy ends differently, the content passes through this process:
+// SeaweedFS 4.18 damages a copy that it encrypts with a KMS key, and reports success.
+func (c *Client) Copy(ctx context.Context, from, to string, e Encryption) error {
+	original, err := c.Stat(ctx, from)
+	if err != nil {
+		return err
+	}
+	if original.Size <= maxCopyBytes {
+		source := strings.NewReplacer("%2F", "/", "+", "%20").Replace(url.QueryEscape(strings.TrimPrefix(from, scheme)))
+		in := &s3.CopyObjectInput{CopySource: &source}
+		in.Bucket, in.Key = split(to)
+		in.ServerSideEncryption, in.SSEKMSKeyId = e.headers()
+		answer, err := c.client.CopyObject(ctx, in)
+		if err != nil {
+			return explain(to, err)
+		}
+		if err := c.confirm(ctx, to, e, answer.ServerSideEncryption); err != nil || c.endAlike(ctx, from, to, original.Size) {
+			return err
+		}
+	}
+	content, err := c.Open(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer content.Close() //nolint:errcheck // it only frees memory
+	w := c.Create(ctx, to, e)
+	if _, err := io.Copy(w, content); err != nil {
+		return errors.Join(err, w.Abort())
+	}
+	return w.Close()
+}
+
+func (c *Client) endAlike(ctx context.Context, a, b string, size int64) bool {
+	const length = 256
+	first, errFirst := c.get(ctx, a, "", max(0, size-length), length)
+	second, errSecond := c.get(ctx, b, "", max(0, size-length), length)
+	return errFirst == nil && errSecond == nil && first.total == second.total && bytes.Equal(first.content, second.content)
+}
