@@ -92,7 +92,7 @@ func (s *server) handler() http.Handler {
 		"catalog": routeCatalog, "metadata": routeMetadata, "lineage": routeLineage, "pipelines": routePipelines,
 		"runs": routeRuns, "query": routeQuery, "governance": routeGovernance, "privacy": routePrivacy,
 		"tables": routeTables, "blobs": routeBlobs, "policy": routeReview, "clearances": routeClearances, "streams": routeStreams, "lagoons": routeLagoons,
-		"session": routeSession,
+		"session": routeSession, "overview": routeOverview,
 	} {
 		register(router{s, api, tag})
 	}
