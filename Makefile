@@ -7,16 +7,27 @@ DATABASES := $(TOOLS)/databases
 KAFKA := $(TOOLS)/kafka
 S3 := $(TOOLS)/s3
 
-.PHONY: build test test-integration test-full test-kafka-full bench bench-latency neo4j databases kafka s3
+.PHONY: build ui test test-ui test-integration test-full test-kafka-full bench bench-latency neo4j databases kafka s3
 
 build:
 	go build -o bin/sluice ./cmd/sluice
 
+# The UI's built files are committed, so only a change under web/ needs this, and Node.
+ui: web/node_modules/.package-lock.json
+	cd web && npm run --silent build
+
+web/node_modules/.package-lock.json: web/package-lock.json
+	cd web && npm ci --ignore-scripts --no-audit --no-fund
+
 test:
 	go test -timeout 20m ./...
 
-# Needs python3, Java 17, Maven and micromamba. One package runs at a time, since each may start a server.
-test-integration: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka s3
+# Needs Node 20 and chromium.
+test-ui: build web/node_modules/.package-lock.json
+	cd web && npm test
+
+# Also needs python3, Java 17, Maven and micromamba. One package runs at a time, since each may start a server.
+test-integration: test-ui $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka s3
 	SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -p 1 -run 'Integration|PyIceberg' ./...
 
 # The tests of faults and load, at full size.

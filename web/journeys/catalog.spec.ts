@@ -1,0 +1,84 @@
+import { expect } from "@playwright/test";
+import { button, card, downloaded, link, runQuery, test } from "./lake";
+
+test("the demo's link signs in once, and the lake shows what needs attention", async ({ page, lake, refusals }) => {
+  await page.goto(lake.link);
+  await expect(page.getByRole("region", { name: "raw" }).getByRole("group", { name: "Protected" })).toContainText("customers");
+  await expect(page.getByRole("region", { name: "Needs attention" })).toContainText("mailing_list");
+  expect(page.url()).toBe(`${lake.url}/ui/`);
+  expect(await page.evaluate(() => document.cookie)).toBe("");
+
+  await button(page, "Sign out").click();
+  await expect(page.getByLabel("Token")).toBeVisible();
+  refusals.push("401 /session");
+  await page.goto(lake.link);
+  await expect(page.getByText("That link has been used")).toBeVisible();
+});
+
+test("find a table, and trace a column to its source", async ({ signIn }) => {
+  const page = await signIn("steward", "/ui/catalog");
+  await page.getByRole("searchbox").fill("region");
+  await page.getByRole("group", { name: "Zone" }).getByRole("link", { name: "delivery" }).click();
+  await link(page, "delivery.revenue_by_region").click();
+  await expect(page.getByRole("row", { name: /^region/ })).toContainText("source.customers.zip");
+  await link(page, "Trace region").click();
+  await page.reload();
+  await expect(card(page, "source.customers").getByRole("button", { name: "zip quasi" })).toBeVisible();
+  await expect(card(page, "delivery.revenue_by_region").getByRole("button", { name: "region anonymized", exact: true })).toBeVisible();
+  await expect(card(page, "raw.products")).toBeHidden();
+
+  await card(page, "source.customers").getByRole("button", { name: "zip quasi" }).click();
+  await button(page, "Impact").click();
+  await expect(page.getByRole("complementary", { name: "Impact" })).toContainText("delivery.purchases");
+});
+
+test("the keyboard alone finds a table and walks its lineage", async ({ signIn }) => {
+  const page = await signIn("analyst");
+  await expect(page.getByRole("region", { name: "raw" })).toBeVisible();
+  await page.keyboard.press("/");
+  await expect(page.getByRole("combobox")).toBeFocused();
+  await page.keyboard.type("purchases");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("heading", { name: "delivery.purchases" })).toBeVisible();
+  await page.keyboard.type("gl");
+  await page.getByRole("group", { name: "Lineage graph" }).press("Tab");
+  await expect(card(page, "delivery.purchases").getByRole("button").first()).toBeFocused();
+  await page.keyboard.press("ArrowLeft");
+  await expect(card(page, "distilled.sales").getByRole("button").first()).toBeFocused();
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("complementary", { name: "Details" })).toContainText("distilled.sales");
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Enter");
+  await expect(card(page, "distilled.sales").getByRole("button", { name: "born quasi" })).toBeVisible();
+});
+
+test("what users typed stays text, on a page and in a download", async ({ signIn, lake }) => {
+  const markup = `<img src="x" id="made"><b>&amp; "bold"</b>`;
+  const odd = { namespace: "crm/../#?", name: markup };
+  await lake.call("POST", "/lineage", {
+    eventTime: "2025-01-01T00:00:00Z",
+    job: { namespace: "n", name: markup },
+    inputs: [{ namespace: "sluice://shop", name: "raw.products" }],
+    outputs: [odd],
+  });
+  const page = await signIn("steward", "/ui/datasets/raw.products");
+  await button(page, "Edit").click();
+  await page.getByLabel("Description").fill(markup);
+  await button(page, "Save").click();
+  await expect(page.getByRole("paragraph").filter({ hasText: markup })).toBeVisible();
+  await link(page, "Comments").click();
+  await page.getByRole("textbox", { name: "Comment" }).fill(markup);
+  await button(page, "Add comment").click();
+  await expect(page.getByRole("article")).toContainText(markup);
+
+  await page.goto("/ui/lineage?name=raw.products");
+  await page.getByTitle(markup, { exact: true }).click();
+  await link(page, "Open its page").click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText(markup);
+  await expect(page.locator("#made")).toHaveCount(0);
+
+  await page.goto("/ui/query");
+  await runQuery(page, `select '=1+1' as "@a", '<b>x,y</b>' as b, -5 as c, 9007199254740993 as d`);
+  await expect(page.getByRole("cell")).toHaveText(["=1+1", "<b>x,y</b>", "-5", "9007199254740993"]);
+  expect(await downloaded(page, "CSV")).toBe(`\uFEFF'@a,b,c,d\r\n'=1+1,"<b>x,y</b>",-5,9007199254740993\r\n`);
+});

@@ -1,0 +1,108 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { expect } from "@playwright/test";
+import { button, card, downloaded, link, runQuery, test } from "./lake";
+
+test("write a leaking step, see it denied, fix it and run it", async ({ signIn, refusals }) => {
+  refusals.push("400 /validate");
+  const page = await signIn("admin", "/ui/pipelines");
+  await link(page, "New pipeline").click();
+  await page.getByLabel("Pipeline name").fill("outreach");
+  await button(page, "Add a step").click();
+  await page.getByRole("combobox", { name: "Read" }).selectOption("harmonized.customers");
+  for (const column of ["name", "zip", "born"]) await page.getByLabel(`Column ${column}`).selectOption("leave out");
+  await page.getByLabel("Column id").selectOption("pseudonymize");
+  await page.getByRole("textbox", { name: "Table" }).fill("channels");
+  await button(page, "Add the step").click();
+
+  const verdict = page.getByRole("region", { name: "The gate's verdict" });
+  await expect(verdict).toContainText("contact is an identifier");
+  await expect(verdict.getByRole("link", { name: "source.customers.email" })).toBeVisible();
+  await expect(button(page, "Save and run")).toBeDisabled();
+
+  await page.getByText("id: pseudonymize", { exact: true }).click();
+  await page.keyboard.press("End");
+  await page.keyboard.press("Enter");
+  await page.keyboard.type("contact: dr");
+  await page.getByRole("option", { name: "drop" }).click();
+  await expect(verdict.getByRole("status")).toHaveText("ok");
+  await button(page, "Save and run").click();
+  const run = page.getByRole("region", { name: "This run" });
+  await expect(run).toContainText("2,000 rows");
+  await run.getByRole("link", { name: "delivery.channels" }).click();
+  await expect(page.getByRole("table", { name: "Columns" }).locator("tbody b")).toHaveText(["id", "channel"]);
+
+  await page.goto("/ui/pipelines/outreach");
+  await expect(page.getByRole("textbox", { name: "Pipeline definition" })).toContainText("contact: drop");
+  await expect(card(page, "delivery.channels")).toContainText("ok");
+});
+
+test("request and approve a clearance", async ({ signIn, refusals }) => {
+  refusals.push("403 /query");
+  const query = "/ui/query?table=raw.customers";
+  const page = await signIn("scientist", query);
+  await link(page, "request a clearance").click();
+  await page.getByLabel("Purpose").fill("Churn study");
+  await button(page, "Send the request").click();
+  const request = page.getByRole("row", { name: "Churn study" });
+  await expect(request).toContainText("requested");
+  await expect(button(page, "Approve")).toBeHidden();
+
+  await signIn("steward");
+  await page.getByRole("link", { name: "scientist asks for raw.customers" }).click();
+  await button(page, "Approve").click();
+  await expect(request).toContainText("by steward");
+  await link(page, "Denials").click();
+  await expect(page.getByRole("article").filter({ hasText: "scientist has no clearance for raw.customers" })).toBeVisible();
+
+  await signIn("scientist", query);
+  await expect(page.getByRole("table", { name: "Result" })).toContainText("@");
+});
+
+test("a business user sees no protected value", async ({ signIn, page, lake, refusals }) => {
+  refusals.push("403 /query");
+  const [header = [], ...people] = (await readFile(join(lake.folder, "data/customers.csv"), "utf8"))
+    .trim()
+    .split(/\r?\n/)
+    .map((line) => line.split(","));
+  const secrets = people.flatMap((row) => ["name", "email"].flatMap((column) => row[header.indexOf(column)] ?? []));
+  expect(secrets).toHaveLength(4000);
+  const received: Promise<string>[] = [];
+  page.on("requestfinished", (request) => {
+    if (request.url().includes("/api/")) received.push(request.response().then((response) => response?.text() ?? ""));
+  });
+
+  await signIn("analyst", "/ui/datasets/raw.customers");
+  await expect(page.getByRole("row", { name: /^email/ })).toContainText("source.customers.email");
+  await expect(button(page, "Edit")).toBeHidden();
+  await expect(link(page, "Readers")).toBeHidden();
+  for (const [tab, table] of [
+    ["Profile", "Profile"],
+    ["Versions", "Versions"],
+  ] as const) {
+    await link(page, tab).click();
+    await expect(page.getByRole("table", { name: table })).toBeVisible();
+  }
+  await link(page, "Query this version").click();
+  await expect(page.getByRole("alert")).toContainText("analyst has no clearance for raw.customers");
+  await runQuery(page, "select * from delivery.purchases");
+  await expect(page.getByRole("table", { name: "Result" })).toContainText("**");
+  const csv = await downloaded(page, "CSV");
+  expect(csv.split("\n").length).toBeGreaterThan(10_000);
+  await link(page, "Governance").click();
+  await expect(page.getByRole("navigation", { name: "Governance" }).getByRole("link")).toHaveText(["Releases", "Clearances"]);
+
+  const seen = [csv, ...(await Promise.all(received))].join("\n");
+  expect(seen).toContain("source.customers.email");
+  expect(secrets.filter((secret) => seen.includes(secret))).toEqual([]);
+});
+
+test("a steward previews an erasure, and carries it out", async ({ signIn }) => {
+  const page = await signIn("steward", "/ui/governance/erasure");
+  await expect(page.getByLabel("Kind of person")).toHaveValue("customer");
+  await page.getByLabel("Value").fill("42");
+  await button(page, "Preview the erasure").click();
+  await expect(page.getByRole("row", { name: "raw.customers" }).getByRole("cell").nth(1)).toHaveText("1");
+  await button(page, "Erase for good").click();
+  await expect(page.getByRole("dialog", { name: "Certificate of erasure" })).toContainText("done");
+});

@@ -1,0 +1,88 @@
+import type { Page, Violation } from "./types";
+
+export type Params = Record<string, string | number | boolean | string[] | null | undefined>;
+type Options = { body?: unknown; ifMatch?: string; signal?: AbortSignal };
+
+/** What the server refused, or status 0 if it could not be reached. */
+export class Problem extends Error {
+  constructor(
+    readonly status: number,
+    detail: string,
+    readonly violations: Violation[] = [],
+  ) {
+    super(detail);
+  }
+}
+
+/** Fires "ended" when the server no longer accepts the cookie. */
+export const sessionEvents = new EventTarget();
+
+/** Adds the parameters that have a value. */
+export function withParams(path: string, params: Params): string {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(params)) {
+    for (const one of [value].flat()) if (one) query.append(name, String(one));
+  }
+  return query.size > 0 ? `${path}?${query}` : path;
+}
+
+/** A template tag that keeps each value within one segment of the path. */
+export const route = (parts: TemplateStringsArray, ...values: string[]) => String.raw({ raw: parts }, ...values.map(encodeURIComponent));
+
+async function problemOf(response: Response): Promise<Problem> {
+  type Body = { detail?: string; violations?: Violation[]; errors?: { location?: string; message: string }[] };
+  const body: Body = await response.json().catch(() => ({}));
+  const fields = (body.errors ?? []).map((e) => `${e.location ?? "the request"}: ${e.message}`);
+  return new Problem(response.status, [body.detail ?? `the server answered ${response.status}`, ...fields].join("\n"), body.violations);
+}
+
+export async function request(method: string, path: string, { body, ifMatch, signal }: Options = {}): Promise<Response> {
+  const headers: Record<string, string> = { "X-Sluice-UI": "1" };
+  if (body !== undefined) headers["Content-Type"] = "application/json";
+  if (ifMatch) headers["If-Match"] = ifMatch;
+  const response = await fetch(`/api/v1${path}`, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" }).catch(
+    (error: unknown) => {
+      throw signal?.aborted ? error : new Problem(0, "the server cannot be reached; check that it is running");
+    },
+  );
+  if (response.status === 401 && path !== "/session") sessionEvents.dispatchEvent(new Event("ended"));
+  if (!response.ok) throw await problemOf(response);
+  return response;
+}
+
+export const get = async <T>(path: string, signal?: AbortSignal): Promise<T> => (await request("GET", path, { signal })).json();
+export const post = async <T>(path: string, body?: unknown, signal?: AbortSignal): Promise<T> =>
+  (await request("POST", path, { body, signal })).json();
+
+export type Tagged<T> = { value: T; etag: string | undefined };
+
+export async function tagged<T>(method: string, path: string, options?: Options): Promise<Tagged<T>> {
+  const response = await request(method, path, options);
+  return { value: await response.json(), etag: response.headers.get("ETag") ?? undefined };
+}
+
+/** Follows a list's cursor to its end. */
+export async function getAll<T>(path: string, params: Params, signal?: AbortSignal): Promise<T[]> {
+  const items: T[] = [];
+  for (let cursor: string | null | undefined = ""; cursor != null;) {
+    const page: Page<T> = await get(withParams(path, { ...params, limit: 1000, cursor }), signal);
+    items.push(...(page.items ?? []));
+    cursor = page.next_cursor;
+  }
+  return items;
+}
+
+/** Reads server-sent events with fetch, since EventSource cannot send the header that the cookie needs. */
+export async function* events(path: string, signal: AbortSignal): AsyncGenerator<{ name: string; data: unknown }> {
+  const reader = (await request("GET", path, { signal })).body?.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = ""; reader;) {
+    const { value, done } = await reader.read();
+    if (done) return;
+    const blocks = (rest + value).split("\n\n");
+    rest = blocks.pop() ?? "";
+    for (const block of blocks) {
+      const [, name, data] = /^event: (\w+)\ndata: (.*)$/s.exec(block) ?? [];
+      if (name && data) yield { name, data: JSON.parse(data) };
+    }
+  }
+}

@@ -1,0 +1,208 @@
+// The parts of /openapi.json that the UI reads.
+
+export type Class = "identifier" | "quasi" | "sensitive" | "unclassified" | "pseudonym" | "anonymized" | "public";
+export type Area = "open" | "protected";
+export type Status = "ok" | "unchanged" | "denied" | "failed" | "blocked" | "running" | "cancelled";
+
+export type Page<T> = { items: T[] | null; next_cursor?: string | null };
+export type Principal = { name: string; roles: string[] | null; clearance: string[] | null };
+export type Session = { signed_in: boolean; oidc: boolean; principal?: Principal };
+export type Violation = { rule: string; column?: string; message: string; reason?: string; path?: string[]; fix?: string };
+export type Zone = { name: string; description?: string };
+
+export type About = { description?: string; owners?: string[]; purpose?: string; legal_basis?: string; tags?: string[]; terms?: string[] };
+export type Column = { name: string; type: string; classes: Class[] | null; subject?: string; about?: About };
+export type Checked = { name: string; action: string; rows: number; failed: number };
+export type Counts = { nulls: number; distinct: number };
+
+export type Version = {
+  name: string;
+  kind: string;
+  zone?: string;
+  area?: Area;
+  version?: number;
+  rows: number;
+  updated: string;
+  pipeline?: string;
+  step?: string;
+  run?: string;
+  anonymized?: boolean;
+  release?: Release;
+  closed?: Violation[];
+  emptied?: string;
+  view?: string;
+  expectations?: Checked[];
+  constraints?: { kind: string; on: string }[];
+  counts?: Record<string, Counts>;
+  influences?: { column: string; class: Class; kind: string }[];
+  documentation?: string;
+  columns: Column[];
+};
+export type Dataset = Version & {
+  id: string;
+  namespace?: string;
+  about: About;
+  characteristics?: { name: string; stated?: string; measured: string }[];
+};
+export type Profile = { version: number; rows: number; columns: (Counts & { name: string; min?: string; max?: string })[] };
+export type Read = { time: string; principal: string; version: number; via: string; columns: string[] | null; run?: string };
+export type Term = { name: string; definition: string; synonyms?: string[]; editor: string; updated: string; links?: string[] | null };
+export type Note = { id: string; author: string; created: string; properties: { text?: unknown } };
+
+export type Hit = {
+  id: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+  zone?: string;
+  area?: Area;
+  description?: string;
+  owners?: string[];
+  classes?: Class[];
+  tags?: string[];
+  columns?: string[];
+};
+export type Found = Page<Hit> & { total: number; truncated: boolean; facets: Record<string, Record<string, number>> };
+
+export type Risk = { columns: string[] | null; highest: number; average: number; unique: number };
+export type Release = {
+  required_k: number;
+  required_l: number;
+  k: number;
+  l: Record<string, number> | null;
+  rows: number;
+  groups: number;
+  group_columns: string[] | null;
+  input_rows: number;
+  withheld_rows: number;
+  folded_rows: number;
+  loss: number;
+  column_loss: Record<string, number> | null;
+  techniques: { column: string; technique: string; level?: string; auto?: boolean }[] | null;
+  risk: Risk;
+  public_risk?: Risk;
+  bounds?: boolean;
+};
+
+export type GraphNode = {
+  id: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  column: string;
+  zone?: string;
+  area?: Area;
+  classes?: Class[];
+  dataset: string;
+};
+export type GraphEdge = { from: string; to: string; kind: "feeds" | "direct" | "indirect"; uses?: string[]; reported?: boolean };
+export type Graph = { start: string; nodes: GraphNode[]; edges: GraphEdge[] };
+export type Affected = {
+  id: string;
+  name: string;
+  distance: number;
+  columns?: string[];
+  rows: boolean;
+  pipeline?: string;
+  step?: string;
+  owners?: string[];
+};
+
+export type Step = {
+  name: string;
+  from?: string;
+  sql?: string;
+  inputs?: string[];
+  to: string;
+  area: Area;
+  mode: string;
+  anonymize: boolean;
+};
+export type Pipeline = { name: string; origin: "files" | "api"; author?: string; updated?: string; steps: Step[] | null };
+export type StepReport = {
+  name: string;
+  pipeline?: string;
+  target: string;
+  area: Area;
+  status: Status;
+  rows: number;
+  late?: number;
+  seconds: number;
+  violations: Violation[] | null;
+  expectations?: Checked[];
+  release?: Release;
+  notes?: string[];
+  error?: string;
+};
+export type Report = {
+  id: string;
+  pipeline?: string;
+  principal: string;
+  dry_run?: boolean;
+  status: Status;
+  started: string;
+  finished?: string;
+  steps: StepReport[] | null;
+  notes?: string[];
+};
+export type Stream = {
+  pipeline: string;
+  step: string;
+  target: string;
+  from: string;
+  status: string;
+  rows: number;
+  lag: number | null;
+  updated?: string;
+  error?: string;
+};
+
+export type QueryResult = { columns: { name: string; type: string }[]; rows: Record<string, unknown>[]; truncated: boolean };
+
+export type AuditEntry = {
+  sequence: number;
+  time: string;
+  principal: string;
+  action: string;
+  object?: string;
+  allowed: boolean;
+  outcome?: string;
+  run?: string;
+  violations?: Violation[];
+  policy: string;
+  input: unknown;
+  hash?: string;
+};
+export type Clearance = {
+  id: string;
+  scope: string;
+  purpose: string;
+  user: string;
+  for: string;
+  status: "requested" | "approved" | "revoked" | "expired";
+  requested: string;
+  expires?: string;
+  approved_by?: string;
+  revoked_by?: string;
+};
+export type Diff = {
+  changes: { kind: string; effect: "gain" | "loss"; object: string; before: string; after: string }[] | null;
+  unjudged: string[] | null;
+};
+export type Replay = {
+  decisions: number;
+  reversed: number;
+  examples:
+    { sequence: number; time: string; principal: string; action: string; object?: string; times: number; allowed_now: boolean }[] | null;
+};
+export type Certificate = {
+  id: string;
+  status: "planned" | "pending" | "done" | "incomplete";
+  subject: string;
+  requested_by: string;
+  started: string;
+  files_deleted: number;
+  tables:
+    { table: string; deleted: number; redacted: number; retained: number; withheld: number; reason?: string; rebuilt: boolean }[] | null;
+  unreached: { kind: string; name: string; reason: string }[] | null;
+};

@@ -1,0 +1,119 @@
+import { Check, Search, SearchX } from "lucide";
+import { usePaged } from "../api/hooks";
+import type { Found, Hit } from "../api/types";
+import { here, links, navigate } from "../shell/router";
+import { Icon } from "../ui/controls";
+import { capital, classes, count, number } from "../ui/format";
+import { AreaBadge, Badge, Classes, iconOf } from "../ui/labels";
+import { Card, Header } from "../ui/layout";
+import { Await, Empty, More } from "../ui/states";
+
+const facets = ["kind", "zone", "area", "class", "owner", "tag", "term"];
+const mostValues = 8;
+
+export const hitLink = (hit: Hit) => (hit.kind === "term" ? links.glossary(hit.name) : links.dataset(hit.id));
+
+function Facet({ name, counts, chosen }: { name: string; counts: Record<string, number>; chosen: string | null }) {
+  const values = Object.entries(chosen ? { [chosen]: 0, ...counts } : counts).sort(
+    (a, b) => Number(b[0] === chosen) - Number(a[0] === chosen) || b[1] - a[1],
+  );
+  if (values.length === 0) return null;
+  const link = ([value, hits]: [string, number]) => (
+    <a key={value} href={here({ [name]: value === chosen ? null : value })} aria-current={value === chosen}>
+      <span class="tick">{value === chosen && <Icon of={Check} />}</span>
+      <span class="clip grow">{value}</span> <small>{number(hits)}</small>
+    </a>
+  );
+  return (
+    <div class="facet" role="group" aria-label={capital(name)}>
+      <h2>{capital(name)}</h2>
+      {values.slice(0, mostValues).map(link)}
+      {values.length > mostValues && (
+        <details>
+          <summary>{values.length - mostValues} more</summary>
+          {values.slice(mostValues).map(link)}
+        </details>
+      )}
+    </div>
+  );
+}
+
+function Result({ hit }: { hit: Hit }) {
+  const details = [
+    hit.namespace,
+    hit.columns && `Matching columns: ${hit.columns.join(", ")}`,
+    hit.owners?.length && `Owned by ${hit.owners.join(", ")}`,
+  ].filter(Boolean);
+  return (
+    <li class="hit">
+      <span class={classes("glyph", hit.area)}>
+        <Icon of={iconOf(hit)} />
+      </span>
+      <div class="grow">
+        <div class="row wrap">
+          <a href={hitLink(hit)}>{hit.name}</a>
+          {hit.kind === "table" ? <AreaBadge area={hit.area} /> : <Badge>{hit.kind}</Badge>}
+          {hit.tags?.map((tag) => (
+            <span key={tag} class="chip">
+              {tag}
+            </span>
+          ))}
+        </div>
+        {hit.description && <p class="muted clip">{hit.description}</p>}
+        {details.length > 0 && <small>{details.join(" · ")}</small>}
+      </div>
+      <Classes of={hit.classes?.filter((name) => name !== "public")} />
+    </li>
+  );
+}
+
+export function Catalog({ params }: { params: URLSearchParams }) {
+  const q = params.get("q") ?? "";
+  const filter = Object.fromEntries(facets.map((name) => [name, params.get(name)]));
+  const hits = usePaged<Hit, Found>("/search", { q: q.trim(), ...filter, limit: 50 }, { keep: true, delay: 100 });
+  const narrowed = Object.values(filter).some(Boolean);
+  return (
+    <div class="page">
+      <Header title="Catalog" about="Every table, source, sink and term, by name, column or description." />
+      <label class="search">
+        <Icon of={Search} />
+        <input
+          type="search"
+          aria-label="Search the catalog"
+          placeholder="Search the catalog"
+          maxLength={1000}
+          value={q}
+          onInput={(event) => navigate(here({ q: event.currentTarget.value }), { replace: true })}
+        />
+        <small role="status">{hits.first && `${hits.first.truncated ? "over " : ""}${count(hits.first.total, "result")}`}</small>
+      </label>
+      <div class="with-facets">
+        <nav aria-label="Facets" class="stack">
+          {facets.map((name) => (
+            <Facet key={name} name={name} counts={hits.first?.facets[name] ?? {}} chosen={params.get(name)} />
+          ))}
+          {narrowed && <a href={links.catalog({ q })}>Clear the filters</a>}
+        </nav>
+        <Card flush>
+          <Await
+            for={hits}
+            empty={
+              <Empty icon={SearchX} title="Nothing matches">
+                {q || narrowed ? "Every word must match. Try fewer words, or fewer filters." : "Run a pipeline to fill the catalog."}
+              </Empty>
+            }
+          >
+            {(items) => (
+              <ul aria-label="Results" aria-busy={hits.loading}>
+                {items.map((hit) => (
+                  <Result key={hit.id} hit={hit} />
+                ))}
+              </ul>
+            )}
+          </Await>
+          <More action={hits.more} />
+        </Card>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,143 @@
+import { KeyRound, Pencil, ShieldCheck, SquareTerminal, Waypoints } from "lucide";
+import { useState } from "preact/hooks";
+import { route } from "../api/client";
+import { useGet } from "../api/hooks";
+import { useMay, useMe } from "../api/permissions";
+import type { Dataset } from "../api/types";
+import { ReleaseReport } from "../governance/Releases";
+import { links } from "../shell/router";
+import { Button, LinkButton } from "../ui/controls";
+import { capital, number } from "../ui/format";
+import { AreaBadge, Badge, Chips, StatusBadge, Time } from "../ui/labels";
+import { Card, Facts, Header, Table, Tabs } from "../ui/layout";
+import { Await, Notice } from "../ui/states";
+import { Violations } from "../ui/Violations";
+import { AboutDialog } from "./AboutDialog";
+import { Columns } from "./Columns";
+import { Comments } from "./Comments";
+import { ProfileTab, Quality, Reads, Versions } from "./history";
+
+function Summary({ dataset: d }: { dataset: Dataset }) {
+  const { owners, tags, terms, purpose, legal_basis } = d.about;
+  return (
+    <div class="card card-body">
+      <Facts
+        of={{
+          Rows: d.kind === "table" && !d.view && number(d.rows),
+          Version: d.version,
+          Updated: d.version && <Time of={d.updated} />,
+          Namespace: d.namespace,
+          "Written by": d.pipeline && (
+            <a href={d.run ? links.run(d.run) : links.pipeline(d.pipeline)}>
+              {d.pipeline} / {d.step}
+            </a>
+          ),
+          Owners: owners?.length ? <Chips of={owners} href={(owner) => links.catalog({ owner })} /> : <span class="faint">Nobody yet</span>,
+          Terms: terms?.length && <Chips of={terms} href={links.glossary} />,
+          Tags: tags?.length && <Chips of={tags} href={(tag) => links.catalog({ tag })} />,
+          Purpose: purpose,
+          "Legal basis": legal_basis,
+        }}
+      />
+    </div>
+  );
+}
+
+function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLSearchParams; reload: () => void }) {
+  const me = useMe();
+  const may = useMay({ dataset: d.id }) ?? me.may;
+  const [editing, setEditing] = useState(false);
+  const table = d.kind === "table";
+  const stored = table && !d.view;
+  const panes = {
+    columns: <Columns dataset={d} may={may} marked={params.get("column")} onChange={reload} />,
+    profile: stored && <ProfileTab dataset={d} />,
+    quality: stored && <Quality dataset={d} />,
+    versions: table && <Versions dataset={d} may={may} onChange={reload} />,
+    release: d.release && <ReleaseReport release={d.release} />,
+    characteristics: d.characteristics && (
+      <Card flush>
+        <Table
+          label="Characteristics"
+          rows={d.characteristics}
+          columns={[
+            { head: "Characteristic", cell: (c) => <b>{capital(c.name)}</b> },
+            { head: "Stated", cell: (c) => c.stated },
+            { head: "Measured", cell: (c) => c.measured },
+          ]}
+        />
+      </Card>
+    ),
+    readers: table && may("read_reads") && <Reads dataset={d} />,
+    comments: <Comments dataset={d.id} may={may} />,
+  };
+  const offered = Object.entries(panes).filter(([, pane]) => pane);
+  const [tab, pane] = offered.find(([id]) => id === params.get("tab")) ?? ["columns", panes.columns];
+  const cleared = me.clearance?.some((scope) => ["*", d.zone, d.id].includes(scope));
+
+  return (
+    <>
+      <Header
+        title={d.name}
+        parent={["Catalog", links.catalog()]}
+        about={d.about.description ?? d.documentation}
+        badges={
+          <>
+            {table ? <AreaBadge area={d.area} /> : <Badge>{d.kind}</Badge>}
+            {d.view && <Badge>view</Badge>}
+            {d.closed ? (
+              <StatusBadge status="closed" />
+            ) : (
+              d.anonymized && (
+                <Badge tone="good" icon={ShieldCheck}>
+                  anonymized
+                </Badge>
+              )
+            )}
+          </>
+        }
+      >
+        {may("write_metadata") && (
+          <Button icon={Pencil} onClick={() => setEditing(true)}>
+            Edit
+          </Button>
+        )}
+        {table && d.area === "protected" && !cleared && may("request_clearance") && (
+          <LinkButton icon={KeyRound} href={links.governance("clearances", { scope: d.id })}>
+            Request clearance
+          </LinkButton>
+        )}
+        <LinkButton icon={Waypoints} href={links.lineage({ name: d.id })}>
+          Lineage
+        </LinkButton>
+        {table && (
+          <LinkButton icon={SquareTerminal} tone="primary" href={links.query({ table: d.id })}>
+            Query
+          </LinkButton>
+        )}
+      </Header>
+      {d.closed && <Violations of={d.closed} />}
+      {d.emptied && (
+        <Notice tone="info">Its rows are gone, since they have {d.emptied === "loaded" ? "been loaded onward" : "expired"}.</Notice>
+      )}
+      <Summary dataset={d} />
+      <Tabs
+        label="About this dataset"
+        current={tab}
+        tabs={offered.map(([id]) => ({ id, label: capital(id), href: links.dataset(d.id, { tab: id }) }))}
+      />
+      {pane}
+      {editing && <AboutDialog dataset={d.id} onClose={() => setEditing(false)} onSaved={reload} />}
+    </>
+  );
+}
+
+export function DatasetPage({ id, params }: { id: string; params: URLSearchParams }) {
+  const dataset = useGet<Dataset>(route`/datasets/${id}`);
+  return (
+    <div class="page">
+      {dataset.error && <Header title={id} parent={["Catalog", links.catalog()]} />}
+      <Await for={dataset}>{(d) => <Loaded dataset={d} params={params} reload={dataset.reload} />}</Await>
+    </div>
+  );
+}

@@ -1,0 +1,135 @@
+import { ShieldCheck } from "lucide";
+import { useAll } from "../api/hooks";
+import type { Dataset, Release, Risk } from "../api/types";
+import { links } from "../shell/router";
+import { count, number, percent } from "../ui/format";
+import { None, StatusBadge, Time } from "../ui/labels";
+import { Card, Meter, Stat, Table } from "../ui/layout";
+import { Await, Empty, Notice } from "../ui/states";
+
+export function ReleaseReport({ release: r }: { release: Release }) {
+  const risks: [string, Risk][] = [
+    ["The group columns", r.risk],
+    ...(r.public_risk ? [["Those and the public ones", r.public_risk] as [string, Risk]] : []),
+  ];
+  return (
+    <>
+      {r.bounds && (
+        <Notice tone="info">
+          Subjects cannot be counted across appends, so k and l are at least, and the risks at most, what is stated.
+        </Notice>
+      )}
+      <div class="stats">
+        <Stat label="Smallest group" value={`k = ${number(r.k)}`} detail={`${r.required_k} required; ${count(r.groups, "group")}`} />
+        {Object.entries(r.l ?? {}).map(([column, l]) => (
+          <Stat key={column} label={`Diversity of ${column}`} value={`l = ${l}`} detail={`${r.required_l} required`} />
+        ))}
+        <Stat
+          label="Rows withheld"
+          value={number(r.withheld_rows)}
+          detail={`of ${number(r.input_rows)}${r.folded_rows ? `; ${number(r.folded_rows)} in the remainder` : ""}`}
+        />
+        <Stat label="Information lost" value={percent(r.loss)} detail="in the group columns" />
+      </div>
+      <div class="halves">
+        <Card title="Techniques" flush>
+          <Table
+            label="Techniques"
+            rows={r.techniques ?? []}
+            columns={[
+              { head: "Column", cell: (t) => <b>{t.column}</b> },
+              { head: "Technique", cell: (t) => [t.technique, t.level, t.auto && "(searched for)"].filter(Boolean).join(" ") },
+              {
+                head: "Loss",
+                cell: (t) =>
+                  [r.column_loss?.[t.column]].map((loss) =>
+                    loss === undefined ? (
+                      <None />
+                    ) : (
+                      <span class="row">
+                        <Meter fraction={loss} />
+                        {percent(loss)}
+                      </span>
+                    ),
+                  ),
+              },
+            ]}
+          />
+        </Card>
+        <Card title="Risk of re-identification" flush>
+          <Table
+            label="Risks"
+            rows={risks}
+            columns={[
+              {
+                head: "For someone who knows",
+                cell: ([name, risk]) => (
+                  <>
+                    {name}
+                    <br />
+                    <small class="mono">{risk.columns?.join(", ")}</small>
+                  </>
+                ),
+              },
+              { head: "Highest", numeric: true, cell: ([, risk]) => percent(risk.highest) },
+              { head: "Average", numeric: true, cell: ([, risk]) => percent(risk.average) },
+              { head: "Unique", numeric: true, cell: ([, risk]) => percent(risk.unique) },
+            ]}
+          />
+        </Card>
+      </div>
+    </>
+  );
+}
+
+export function Releases() {
+  const tables = useAll<Dataset>("/datasets");
+  const releases = tables.data?.flatMap(({ release, ...table }) => (release ? { table, ...release } : []));
+  return (
+    <Card flush>
+      <Await
+        for={{ ...tables, data: releases }}
+        empty={
+          <Empty icon={ShieldCheck} title="Nothing has been released">
+            A table appears here once an <code>anonymize</code> block has written it to an open area.
+          </Empty>
+        }
+      >
+        {(rows) => (
+          <Table
+            label="Releases"
+            rows={rows}
+            columns={[
+              {
+                head: "Report on",
+                cell: ({ table }) => (
+                  <span class="row">
+                    <a href={links.dataset(table.id, { tab: "release" })}>
+                      <b>{table.name}</b>
+                    </a>
+                    {table.closed && <StatusBadge status="closed" />}
+                  </span>
+                ),
+              },
+              { head: "k", numeric: true, cell: (r) => number(r.k) },
+              { head: "Required", numeric: true, cell: (r) => r.required_k },
+              { head: "Groups", numeric: true, cell: (r) => number(r.groups) },
+              { head: "Withheld", numeric: true, cell: (r) => number(r.withheld_rows) },
+              { head: "Highest risk", numeric: true, cell: (r) => percent(r.risk.highest) },
+              {
+                head: "Loss",
+                cell: (r) => (
+                  <span class="row">
+                    <Meter fraction={r.loss} />
+                    {percent(r.loss)}
+                  </span>
+                ),
+              },
+              { head: "Released", cell: (r) => <Time of={r.table.updated} /> },
+            ]}
+          />
+        )}
+      </Await>
+    </Card>
+  );
+}

@@ -1,0 +1,59 @@
+import { Waves, Waypoints } from "lucide";
+import { useAll, useGet } from "../api/hooks";
+import type { Dataset, Graph, Zone } from "../api/types";
+import { links } from "../shell/router";
+import { LinkButton } from "../ui/controls";
+import { compact, count, number } from "../ui/format";
+import { Card, Header, Stat } from "../ui/layout";
+import { Await, Empty, Failure } from "../ui/states";
+import { Attention } from "./Attention";
+import { Board } from "./Board";
+
+function Totals({ tables }: { tables: Dataset[] }) {
+  const releases = tables.flatMap((t) => t.release ?? []);
+  const columns = tables.flatMap((t) => t.columns);
+  return (
+    <div class="stats">
+      <Stat label="Tables" value={number(tables.length)} detail={count(columns.length, "column")} />
+      <Stat label="Rows" value={compact(tables.reduce((sum, t) => sum + t.rows, 0))} detail="in the current versions" />
+      <Stat label="Protected" value={number(tables.filter((t) => t.area === "protected").length)} detail="read only with clearance" />
+      <Stat
+        label="Anonymized"
+        value={number(releases.length)}
+        detail={releases.length > 0 ? `the smallest k is ${Math.min(...releases.map((r) => r.k))}` : "nothing is released"}
+      />
+    </div>
+  );
+}
+
+export function Lake() {
+  const zones = useAll<Zone>("/zones");
+  const tables = useAll<Dataset>("/datasets");
+  const graph = useGet<Graph>("/lineage/lake");
+  return (
+    <div class="page wide">
+      <Header title="Lake" about="The zones, what lies in them, and how data flows between them.">
+        <LinkButton icon={Waypoints} href={links.lineage({ view: "personal" })}>
+          Follow personal data
+        </LinkButton>
+      </Header>
+      <Await for={tables}>
+        {(all) => (
+          <>
+            <Totals tables={all} />
+            <Failure error={graph.error} retry={graph.reload} />
+            <Await for={zones}>{(list) => <Board zones={list} tables={all} graph={graph.data} />}</Await>
+            {all.length === 0 && (
+              <Card>
+                <Empty icon={Waves} title="The lake is empty">
+                  Tables appear when <a href={links.pipelines}>a pipeline</a> has run.
+                </Empty>
+              </Card>
+            )}
+            <Attention tables={all} />
+          </>
+        )}
+      </Await>
+    </div>
+  );
+}

@@ -1,0 +1,70 @@
+import { useEffect, useState } from "preact/hooks";
+import { get, post, request, sessionEvents } from "../api/client";
+import { useLoad } from "../api/hooks";
+import { mayOf, Me, permissionsPath } from "../api/permissions";
+import type { Page, Session } from "../api/types";
+import { Failure } from "../ui/states";
+import { Frame } from "./Frame";
+import { here, navigate } from "./router";
+import { SignIn } from "./SignIn";
+
+const providerErrors = new Map([
+  ["provider", "The identity provider could not sign you in. Try again, or tell an admin."],
+  ["refused", "You are in none of the groups that this lake admits. Ask an admin."],
+  ["expired", "The sign-in took too long. Try again."],
+]);
+
+/** Takes what a sign-in has left in the address out of it, and gives the reason if it failed. */
+async function finishSignIn(): Promise<string | undefined> {
+  const code = new URLSearchParams(location.hash.slice(1)).get("code");
+  const error = new URLSearchParams(location.search).get("error");
+  if (code || error) navigate(here({ error: null }), { replace: true });
+  if (!code) return providerErrors.get(error ?? "");
+  return post("/session", { code }).then(
+    () => undefined,
+    () => "That link has been used or has expired. Sign in with a token instead.",
+  );
+}
+
+async function loadSession(signal: AbortSignal) {
+  const notice = await finishSignIn();
+  const session = await get<Session>("/session", signal);
+  const me = session.principal && { ...session.principal, may: mayOf(await get<Page<string>>(permissionsPath(), signal)) };
+  return { oidc: session.oidc, me, notice };
+}
+
+async function signOut() {
+  await request("DELETE", "/session");
+  // A new page holds nothing of what this user has seen.
+  location.assign("/ui/");
+}
+
+export function App() {
+  const { data, error, reload } = useLoad("session", loadSession);
+  const [ended, setEnded] = useState(false);
+  useEffect(() => {
+    const end = () => setEnded(true);
+    const takeCode = () => location.hash.startsWith("#code=") && location.reload();
+    sessionEvents.addEventListener("ended", end);
+    addEventListener("hashchange", takeCode);
+    return () => {
+      sessionEvents.removeEventListener("ended", end);
+      removeEventListener("hashchange", takeCode);
+    };
+  }, []);
+
+  if (error)
+    return (
+      <main class="sign-in">
+        <Failure error={error} retry={reload} />
+      </main>
+    );
+  if (!data) return null;
+  if (ended) return <SignIn oidc={data.oidc} notice="Your session has ended. Sign in again." onDone={() => location.reload()} />;
+  if (!data.me) return <SignIn oidc={data.oidc} notice={data.notice} onDone={reload} />;
+  return (
+    <Me.Provider value={data.me}>
+      <Frame signOut={signOut} />
+    </Me.Provider>
+  );
+}

@@ -1,0 +1,46 @@
+import { post, withParams } from "../api/client";
+import { useAction } from "../api/hooks";
+import { Button, Field, Form, text } from "../ui/controls";
+import { useTitle } from "../ui/layout";
+import { Failure, Notice } from "../ui/states";
+
+export function SignIn({ oidc, notice, onDone }: { oidc: boolean; notice: string | undefined; onDone: () => void }) {
+  useTitle("Sign in");
+  const signIn = useAction((form: FormData) => post("/session", { token: text(form, "token") }).then(onDone));
+  return (
+    <main class="sign-in">
+      <div class="card stack">
+        <img src="/ui/icon.svg" alt="" width={44} height={44} />
+        <div>
+          <h1>Sign in to Sluice</h1>
+          <p class="muted">The catalog and the gate of your data lake.</p>
+        </div>
+        {notice && !signIn.error && <Notice tone="warn">{notice}</Notice>}
+        {oidc && (
+          <>
+            <a class="button primary" href={withParams("/auth/login", { next: location.pathname + location.search })}>
+              Sign in with your organisation
+            </a>
+            <p class="divider">or</p>
+          </>
+        )}
+        <Form onSubmit={signIn.run}>
+          <Field
+            label="Token"
+            hint={
+              <>
+                From <code>sluice token create USER</code>
+              </>
+            }
+          >
+            <input name="token" type="password" required autofocus autocomplete="off" />
+          </Field>
+          <Failure error={signIn.error} />
+          <Button type="submit" tone={oidc ? undefined : "primary"} busy={signIn.busy}>
+            Sign in
+          </Button>
+        </Form>
+      </div>
+    </main>
+  );
+}

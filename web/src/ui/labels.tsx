@@ -1,0 +1,103 @@
+import { BookOpen, Database, Globe, Lock, Send, Table2, type IconNode } from "lucide";
+import type { ComponentChildren } from "preact";
+import type { Area, Class } from "../api/types";
+import { Icon } from "./controls";
+import { ago, classes, isSet, moment } from "./format";
+
+export type Tone = "good" | "warn" | "bad" | "info" | "plain";
+
+export function Badge({ tone = "plain", icon, children }: { tone?: Tone; icon?: IconNode; children: ComponentChildren }) {
+  return (
+    <span class={`badge ${tone}`}>
+      {icon && <Icon of={icon} />}
+      {children}
+    </span>
+  );
+}
+
+const tones: Record<string, Tone> = {
+  ok: "good",
+  allowed: "good",
+  approved: "good",
+  done: "good",
+  denied: "bad",
+  failed: "bad",
+  incomplete: "bad",
+  closed: "bad",
+  blocked: "warn",
+  requested: "warn",
+  pending: "warn",
+  running: "info",
+  planned: "info",
+};
+
+export function StatusBadge({ status }: { status: string }) {
+  return <span class={classes("badge dotted", tones[status] ?? "plain", status === "running" && "pulse")}>{status}</span>;
+}
+
+/** From the most to the least telling. */
+export const classMeanings: Record<Class, string> = {
+  identifier: "Says who someone is",
+  sensitive: "What others must not learn",
+  quasi: "Identifying in combination",
+  unclassified: "Undeclared, and so restricted",
+  pseudonym: "A key that was pseudonymized",
+  anonymized: "Passed an anonymize block",
+  public: "Not personal",
+};
+export const allClasses = Object.keys(classMeanings) as Class[];
+export const strongest = (of: Class[] | null | undefined) => allClasses.find((name) => of?.includes(name));
+export const isRestricted = (name: Class | undefined) => !!name && allClasses.indexOf(name) < allClasses.indexOf("pseudonym");
+
+export function Classes({ of }: { of: Class[] | null | undefined }) {
+  return (
+    <span class="chips">
+      {allClasses
+        .filter((name) => of?.includes(name))
+        .map((name) => (
+          <span key={name} class={`badge dotted class-${name}`} title={classMeanings[name]}>
+            {name}
+          </span>
+        ))}
+    </span>
+  );
+}
+
+export function AreaBadge({ area }: { area: Area | undefined }) {
+  if (!area) return null;
+  return area === "protected" ? (
+    <span class="badge protected">
+      <Icon of={Lock} />
+      protected
+    </span>
+  ) : (
+    <Badge>open</Badge>
+  );
+}
+
+const kindIcons: Record<string, IconNode> = { source: Database, sink: Send, external: Globe, term: BookOpen };
+export const iconOf = ({ kind, area }: { kind: string; area?: Area }) => kindIcons[kind] ?? (area === "protected" ? Lock : Table2);
+
+export function Time({ of }: { of: string | undefined }) {
+  return isSet(of) ? (
+    <time dateTime={of} title={moment(of)}>
+      {ago(of)}
+    </time>
+  ) : (
+    <None />
+  );
+}
+
+export const None = () => <span class="faint">–</span>;
+
+export function Chips({ of, href }: { of: string[] | undefined; href: (value: string) => string }) {
+  return (
+    <span class="chips">
+      {of?.map((value) => (
+        <a key={value} class="chip" href={href(value)}>
+          {value}
+        </a>
+      ))}
+    </span>
+  );
+}
