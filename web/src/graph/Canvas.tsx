@@ -64,6 +64,9 @@ export function Canvas({ placed, label, selected, start, fillsPage = false, chil
   const camera = useCamera(fillsPage, placed.width);
   const { frame, size, view, visible } = camera;
   const [focus, setFocus] = useState<{ id: string }>();
+  // The card that was last selected or opened, which stays in view when the layout or the frame changes.
+  const touched = useRef<string>(undefined);
+  useLayoutEffect(() => void (touched.current = selected ?? touched.current), [selected]);
   const find = (id: string | undefined) => placed.cards.find((c) => c.id === id || c.rows.some((row) => row.id === id));
   const whole = { x: 0, y: 0, width: placed.width, height: placed.height };
   const fit = () => camera.centre(middle(whole), camera.zoomToFit(whole));
@@ -80,7 +83,7 @@ export function Canvas({ placed, label, selected, start, fillsPage = false, chil
 
   /** A graph that is too large to read as a whole opens at the card that it is about. */
   function open() {
-    const first = find(selected) ?? find(start) ?? placed.cards[0];
+    const first = find(touched.current) ?? find(start) ?? placed.cards[0];
     if (!first || !fillsPage || camera.zoomToFit(whole) >= readableZoom) return fit();
     const zoom = Math.min(0.9, Math.max(closeZoom, size.width / placed.width));
     const along = (at: number, length: number, seen: number) =>
@@ -141,7 +144,7 @@ export function Canvas({ placed, label, selected, start, fillsPage = false, chil
         links={placed.links.filter((l) => overlap(l.box, near))}
         {...{ distant, lit, selected, start }}
         onSelect={(id) => latest.current.handlers.onSelect(id)}
-        onToggle={onToggle && ((id) => latest.current.handlers.onToggle?.(id))}
+        onToggle={onToggle && ((id) => latest.current.handlers.onToggle?.((touched.current = id)))}
         onRow={onRow && ((id, column) => latest.current.handlers.onRow?.(id, column))}
       />
     );
