@@ -51,7 +51,12 @@ func (r *run) checkConstraints(ctx context.Context, s *staged) error {
 	if o.Inputs, o.Protected = located, anyProtected(all); err != nil {
 		return err
 	}
-	session, err := engine.Open(ctx, o)
+	var session engine.Runner
+	if p.OnSpark && !slices.ContainsFunc(withBeneath(all), func(t *table) bool { return t.Sealed }) {
+		session, err = r.openSpark(ctx, p, o, false)
+	} else {
+		session, err = engine.Open(ctx, o)
+	}
 	if err != nil {
 		return err
 	}

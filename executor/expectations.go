@@ -81,7 +81,7 @@ func (r *run) planExpectations(ctx context.Context, p *plan) error {
 }
 
 // vet counts the rows that fail each expectation, and leaves the plan with the query for those that it writes.
-func (s *staged) vet(ctx context.Context, session *engine.Session) error {
+func (s *staged) vet(ctx context.Context, session engine.Runner) error {
 	p := s.plan
 	if len(p.Expectations) == 0 {
 		return nil

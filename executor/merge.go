@@ -45,7 +45,7 @@ func same(columns []string, operator string) string {
 }
 
 // incoming holds one row for each key, and returns the query for those to add.
-func (p *plan) incoming(ctx context.Context, session *engine.Session, query string, old []engine.Input, now time.Time) (string, error) {
+func (p *plan) incoming(ctx context.Context, session engine.Runner, query string, old []engine.Input, now time.Time) (string, error) {
 	if p.Merge.Stamped {
 		query = fmt.Sprintf("SELECT * REPLACE (make_timestamptz(%d) AS %s) FROM (%s)", now.UnixMicro(), definition.LoadTime, query)
 	}
@@ -82,16 +82,25 @@ func (p *plan) incoming(ctx context.Context, session *engine.Session, query stri
 }
 
 // dropOutdated leaves out the incoming rows that are earlier than the table's, such as those of an old file that is merged again.
-func (p *plan) dropOutdated(ctx context.Context, session *engine.Session, old []engine.Input) (err error) {
-	for i := 0; i < len(old) && err == nil && p.Merge.OrderBy != ""; i++ {
-		err = session.Exec(ctx, fmt.Sprintf("DELETE FROM incoming USING %s old WHERE %s AND coalesce(incoming.%[3]s < old.%[3]s, old.%[3]s IS NOT NULL)",
-			old[i].Table, same(p.Merge.Key, "="), sqltext.Name(p.Merge.OrderBy)))
+func (p *plan) dropOutdated(ctx context.Context, session engine.Runner, old []engine.Input) error {
+	if p.Merge.OrderBy == "" || len(old) == 0 {
+		return nil
 	}
-	return err
+	return session.Exec(ctx, fmt.Sprintf("CREATE OR REPLACE TEMP TABLE incoming AS FROM incoming ANTI JOIN %s old ON %s AND coalesce(incoming.%[3]s < old.%[3]s, old.%[3]s IS NOT NULL)",
+		together(old), same(p.Merge.Key, "="), sqltext.Name(p.Merge.OrderBy)))
+}
+
+// together returns a FROM item with the rows of all the old files.
+func together(old []engine.Input) string {
+	selects := make([]string, len(old))
+	for i, file := range old {
+		selects[i] = "FROM " + file.Table
+	}
+	return "(" + strings.Join(selects, " UNION ALL ") + ")"
 }
 
 // survivors returns the table's files without the rows that the incoming ones replace.
-func (s *staged) survivors(ctx context.Context, session *engine.Session, old []engine.Input) (files []tables.DataFile, err error) {
+func (s *staged) survivors(ctx context.Context, session engine.Runner, old []engine.Input) (files []tables.DataFile, err error) {
 	matching := " JOIN incoming ON " + same(s.plan.Merge.Key, "=")
 	for _, file := range old {
 		hits, err := session.Ints(ctx, "SELECT count(*) FROM "+file.Table+" old SEMI"+matching)

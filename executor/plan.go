@@ -130,9 +130,12 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 		return r.plan(ctx, t, sampled)
 	}
 	if p.appends() {
-		return p, located(t, p.fitAppend())
+		err = p.fitAppend()
 	}
-	return p, nil
+	if err == nil && p.OnSpark && (r.checkOnly || !p.unchanged) {
+		err = r.rehearseOnSpark(ctx, p)
+	}
+	return p, located(t, err)
 }
 
 func (r *run) newPlan(ctx context.Context, t task) (p *plan, err error) {

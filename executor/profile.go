@@ -21,7 +21,16 @@ func sketchesKey(table string) catalog.Key { return catalog.Key{Kind: "sketches"
 func (r *run) finishProfile(ctx context.Context, s *staged) (err error) {
 	var earlier map[string]catalog.Counts
 	var sketches profile.Sketches
-	if s.replaced {
+	if s.plan.OnSpark {
+		s.sketches = []byte{}
+		return r.profileOnSpark(ctx, s)
+	}
+	if s.plan.appends() && !s.replaced {
+		if sketches, err = r.readSketches(ctx, s.plan.previous); err != nil {
+			return err
+		}
+	}
+	if s.replaced || s.plan.appends() && sketches == nil && s.plan.previous.Rows > 0 {
 		s.sketches, err = r.profileAgain(ctx, s.table)
 		return err
 	}
@@ -31,9 +40,6 @@ func (r *run) finishProfile(ctx context.Context, s *staged) (err error) {
 			earlier[c.Name] = catalog.Counts{Nulls: s.plan.previous.Rows}
 		}
 		maps.Copy(earlier, s.plan.previous.Counts)
-		if sketches, err = r.readSketches(ctx, s.plan.previous); err != nil {
-			return err
-		}
 	}
 	s.sketches, err = r.count(ctx, s.table, s.profile, earlier, sketches)
 	return err
@@ -66,8 +72,8 @@ func (p *Project) profileAgain(ctx context.Context, t *table) ([]byte, error) {
 }
 
 func (p *Project) readSketches(ctx context.Context, t *table) (sketches profile.Sketches, err error) {
-	stored, revision, err := catalog.Read[storedSketches](ctx, p.store, sketchesKey(t.Name))
-	if err != nil || revision == 0 {
+	stored, _, err := catalog.Read[storedSketches](ctx, p.store, sketchesKey(t.Name))
+	if err != nil || len(stored.Content) == 0 {
 		return nil, err
 	}
 	if t.Area != catalog.Open {

@@ -10,24 +10,24 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine"
 )
 
-// openSession starts the engine for a step, with its inputs and some more.
-func (r *run) openSession(ctx context.Context, p *plan, more []engine.Input, observer engine.Observer) (*engine.Session, error) {
+// sessionOptions says what the engine sees of a step: its inputs, and some more.
+func (r *run) sessionOptions(ctx context.Context, p *plan, more []engine.Input) (o engine.Options, err error) {
 	delete(p.statement.Conditions, p.To)
 	located, err := r.engineInputs(ctx, p.inputs, p.statement)
 	if err != nil {
-		return nil, err
+		return o, err
 	}
 	// An appended release is measured against the rows that are there already.
 	if p.releases() && p.appends() && !slices.Contains(p.statement.spellings, p.To) {
 		earlier, err := r.filesAs(ctx, p.previous.Dataset)
 		if err != nil {
-			return nil, err
+			return o, err
 		}
 		located = append(located, earlier)
 	}
-	o := engine.Options{
+	o = engine.Options{
 		Inputs: append(located, more...), Protected: p.readsProtected() || p.Area == catalog.Protected,
-		TempDir: os.TempDir(), PseudonymKeys: map[string][]byte{}, Observer: observer,
+		TempDir: os.TempDir(), PseudonymKeys: map[string][]byte{},
 	}
 	if p.anonymize != nil || p.load != nil && (p.Mode == "merge" || len(p.settings.PartitionBy) > 0) {
 		o.TempDir = "" // its rows are kept before they are scanned
@@ -42,7 +42,7 @@ func (r *run) openSession(ctx context.Context, p *plan, more []engine.Input, obs
 		}
 	}
 	if err := r.screenStep(ctx, p, &o); err != nil {
-		return nil, err
+		return o, err
 	}
 	if p.intake != nil {
 		o.Feed = &p.intake.feed
@@ -55,10 +55,19 @@ func (r *run) openSession(ctx context.Context, p *plan, more []engine.Input, obs
 		for _, domain := range p.anonymize.Domains() {
 			keys, err := r.keyring(ctx)
 			if err != nil {
-				return nil, err
+				return o, err
 			}
 			o.PseudonymKeys[domain] = keys.PseudonymKey(domain)
 		}
+	}
+	return o, nil
+}
+
+// openSession starts the embedded engine for a step.
+func (r *run) openSession(ctx context.Context, p *plan, more []engine.Input, observer engine.Observer) (*engine.Session, error) {
+	o, err := r.sessionOptions(ctx, p, more)
+	if o.Observer = observer; err != nil {
+		return nil, err
 	}
 	if p.Command != nil {
 		result, err := r.runCommand(ctx, p, o)

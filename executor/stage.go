@@ -104,6 +104,9 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 			return nil, false, err
 		}
 	}
+	if p.OnSpark {
+		return r.produceOnSpark(ctx, s, old, judge)
+	}
 	waiting, err := r.heldInputs(ctx, p)
 	if err != nil {
 		return nil, false, err
@@ -200,12 +203,8 @@ func inMemoryFirst(ctx context.Context, session *engine.Session, p *plan) (query
 	var inMemory string
 	switch {
 	case p.releases():
-		release := p.anonymize.Release()
-		if p.appends() {
-			release.Earlier = sqltext.Table(p.To)
-		}
 		inMemory = "FROM (" + p.anonymize.Staged() + ") AS staged(" + strings.Join(nameList(p.written.ColumnNames()), ", ") + ")"
-		measured, err = measure.Of(ctx, session, release)
+		measured, err = measure.Of(ctx, session, p.release())
 	case p.Area == catalog.Protected || !p.readsProtected():
 		return query, nil, read, nil
 	default:
@@ -218,6 +217,15 @@ func inMemoryFirst(ctx context.Context, session *engine.Session, p *plan) (query
 	scan, err := session.Search(ctx, p.inTableOrder(inMemory), p.newScan())
 	measured.Findings = scan.Findings()
 	return query, measured, read, err
+}
+
+// release locates the staged release, and the rows that it is appended to.
+func (p *plan) release() measure.Release {
+	release := p.anonymize.Release()
+	if p.appends() {
+		release.Earlier = sqltext.Table(p.To)
+	}
+	return release
 }
 
 func holdRows(ctx context.Context, session *engine.Session, query string) (*policy.Measured, error) {

@@ -15,7 +15,7 @@ import (
 
 // coverEarlier extends the report on a batch to the whole table. If their columns have changed class
 // in between, the two cannot be summed up, and the report's rows show that it covers only the batch.
-func (p *Plan) coverEarlier(ctx context.Context, s *engine.Session, report *catalog.Release) error {
+func (p *Plan) coverEarlier(ctx context.Context, s engine.Runner, report *catalog.Release) error {
 	old, batch := p.earlier, *report
 	if !sameNames(old.GroupColumns, batch.GroupColumns) || !sameNames(old.PublicColumns(), batch.PublicColumns()) ||
 		!sameNames(slices.Collect(maps.Keys(old.L)), slices.Collect(maps.Keys(batch.L))) {

@@ -33,13 +33,17 @@ func (*Plan) ReleasedPlaces() string { return "SELECT " + Place + " FROM " + sta
 
 // Stage runs the query once and leaves its anonymized result in the session's memory.
 // It returns the number of rows that the query gave.
-func (p *Plan) Stage(ctx context.Context, s *engine.Session, query string) (int64, error) {
+func (p *Plan) Stage(ctx context.Context, s engine.Runner, query string) (int64, error) {
 	if p.release && p.subject == nil {
 		return 0, errors.New("a release needs a subject column")
 	}
 	var cleanup []string
 	if len(p.searched()) > 0 && p.earlier == nil {
-		if err := p.search(ctx, s, query); err != nil {
+		embedded, ok := s.(*engine.Session)
+		if !ok {
+			return 0, errors.New("only the embedded engine searches for levels")
+		}
+		if err := p.search(ctx, embedded, query); err != nil {
 			return 0, err
 		}
 		query, cleanup = "FROM "+exactTable, []string{"DROP TABLE " + exactTable}
@@ -62,7 +66,7 @@ func (p *Plan) Stage(ctx context.Context, s *engine.Session, query string) (int6
 	return found[0], nil
 }
 
-func execute(ctx context.Context, s *engine.Session, statements []string) error {
+func execute(ctx context.Context, s engine.Runner, statements []string) error {
 	for _, statement := range statements {
 		if err := s.Exec(ctx, statement); err != nil {
 			return err

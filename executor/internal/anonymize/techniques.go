@@ -97,7 +97,7 @@ func bucketed(value, duckType string, width float64) string {
 	_, decimals, _ := strings.Cut(w, ".")
 	// Rounding first keeps 0.3 / 0.1, which is 2.9999999999999996, in the right bucket.
 	low := fmt.Sprintf("(floor(round(%s::DOUBLE / %s, 9)) * %[2]s)::DECIMAL(30, %d)", value, w, len(decimals))
-	return fmt.Sprintf("CASE WHEN isfinite(%[3]s::DOUBLE) THEN %[1]s::VARCHAR || '-<' || (%[1]s + %[2]s)::VARCHAR ELSE %[3]s::VARCHAR END", low, w, value)
+	return fmt.Sprintf("CASE WHEN isfinite(%[3]s::DOUBLE) THEN %[1]s::VARCHAR || '-<' || (%[1]s + %[2]s)::VARCHAR WHEN isnan(%[3]s::DOUBLE) THEN 'nan' WHEN %[3]s > 0 THEN 'inf' WHEN %[3]s < 0 THEN '-inf' END", low, w, value)
 }
 
 // ranged labels whole numbers "<18", "18-25" and "26+"; others have "18-<26" in the middle.

@@ -33,6 +33,7 @@ func (b *builder) build(documents []document) {
 		b.addTable(f)
 	}
 	roles := p.knownRoles()
+	b.setSpark(root)
 	b.setKafka(root.get("kafka"))
 	for _, f := range b.section(documents, "sources", "source") {
 		b.addSource(f)

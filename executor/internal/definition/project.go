@@ -44,6 +44,7 @@ type Project struct {
 	OpenLineage OpenLineage
 	OIDC        *OIDC
 	Kafka       Kafka
+	Spark       Spark
 	Lagoon      *Lagoon
 	// LagoonsTopic is where the project's own lagoons ship, or "".
 	LagoonsTopic string
@@ -169,6 +170,7 @@ type Step struct {
 	Retries    int
 	RetryDelay time.Duration
 	Streaming  `json:"-"`
+	OnSpark    bool
 	Submitted  bool
 	At         Position `json:"-"`
 }

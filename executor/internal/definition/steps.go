@@ -18,7 +18,11 @@ func (b *builder) steps(n *node, pipeline string) (steps []*Step) {
 		if n.get("sink") != nil {
 			b.add(n.at, "a vault writes tables; deliver one of them in a step of its own")
 		}
-		return b.vault(n, pipeline)
+		steps = b.vault(n, pipeline)
+		for _, step := range steps {
+			b.chooseEngine(step, n.get("engine"))
+		}
+		return steps
 	}
 	outputs, command := n.get("outputs").list(), b.command(n)
 	if outputs == nil {
@@ -33,6 +37,7 @@ func (b *builder) steps(n *node, pipeline string) (steps []*Step) {
 		}
 		b.checkInput(n, step)
 		b.checkSink(n, step)
+		b.chooseEngine(step, n.get("engine"))
 		steps = append(steps, step)
 		if slices.ContainsFunc(step.Expectations, func(e Expectation) bool { return e.Action == "quarantine" }) {
 			steps = append(steps, b.quarantine(step))

@@ -40,6 +40,18 @@ func (in Input) view(selectSQL string) string {
 	return createZone(in.Table) + "CREATE VIEW " + sqltext.Table(in.Table) + " AS " + selectSQL
 }
 
+// ViewOver returns the statement that makes the input a view of a table with its files' rows, or of its own SELECT.
+func (in Input) ViewOver(files string) string {
+	if in.View != "" {
+		files = in.viewSource()
+	}
+	return in.view("SELECT " + joinColumns(in.Columns, func(name, duckType string) string { return "CAST(" + name + " AS " + duckType + ") AS " + name }) + " FROM " + files)
+}
+
+func (in Input) viewSource() string {
+	return parenthesize(in.View) + " AS result(" + joinColumns(in.Columns, func(name, _ string) string { return name }) + ")"
+}
+
 // openInput has either paths that DuckDB reads, or files that must be loaded into a table.
 type openInput struct {
 	Input
@@ -147,7 +159,7 @@ func (s *Session) declare(ctx context.Context, input openInput) error {
 	from := "read_parquet(" + stringList(input.paths) + fmt.Sprintf(", hive_partitioning = false, union_by_name = %t)", input.Evolved)
 	switch {
 	case input.View != "":
-		from = parenthesize(input.View) + " AS result(" + joinColumns(input.Columns, func(name, _ string) string { return name }) + ")"
+		from = input.viewSource()
 	case len(input.paths) == 0:
 		return s.Exec(ctx, createZone(input.Table)+"CREATE TABLE "+sqltext.Table(input.Table)+" ("+columnDefinitions(input.Columns)+")")
 	case input.Evolved:

@@ -39,6 +39,21 @@ func (p *Planner) Declare(ctx context.Context, table string, columns []catalog.C
 	return nil
 }
 
+// Define runs one of Sluice's own statements that creates a view or a table.
+func (p *Planner) Define(ctx context.Context, statement string) error {
+	_, err := p.duck.conn.ExecContext(ctx, statement)
+	return planningError(ctx, err)
+}
+
+// Text computes an expression of constants whose type is VARCHAR.
+func (p *Planner) Text(ctx context.Context, expr string) (text string, null bool, err error) {
+	var result *string
+	if err := p.duck.conn.QueryRowContext(ctx, "SELECT "+expr).Scan(&result); err != nil || result == nil {
+		return "", true, err
+	}
+	return *result, false, nil
+}
+
 // Bind returns the unoptimized bound plan of a SELECT, as JSON, and the columns of its result.
 // It does not judge what the SELECT uses: Parse does.
 func (p *Planner) Bind(ctx context.Context, sql string) (plan []byte, columns []catalog.Column, err error) {

@@ -65,6 +65,9 @@ func (s *Scan) Agrees(other *Scan) bool {
 	})
 }
 
+// Idle reports whether no column needs to be scanned.
+func (s *Scan) Idle() bool { return len(s.columns) == 0 }
+
 // Rows is how many rows were scanned.
 func (s *Scan) Rows() int64 { return s.rows.Load() }
 

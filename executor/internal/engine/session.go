@@ -12,6 +12,7 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 
+	"github.com/sluice-data/sluice/executor/internal/tables"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -29,6 +30,14 @@ type Options struct {
 	// Attach, if set, adds functions that read source files. Its result is closed with the session.
 	Attach func(context.Context, *sql.Conn) (io.Closer, error)
 	Feed   *Feed
+}
+
+// Runner is what a session on either engine does with statements in DuckDB's dialect.
+type Runner interface {
+	Exec(ctx context.Context, statement string) error
+	Ints(ctx context.Context, query string) ([]int64, error)
+	Write(ctx context.Context, selectSQL string, draft *tables.Draft) ([]tables.DataFile, error)
+	Close() error
 }
 
 // Session is a DuckDB instance confined to one step. It runs one statement at a time.

@@ -1,0 +1,196 @@
+//go:build integration
+
+package executor_test
+
+import (
+	"database/sql"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/sparktest"
+)
+
+// cluster is what the tests of Spark share. Its settings go into each project.
+type cluster struct {
+	*sparktest.Cluster
+	settings func() string
+}
+
+func TestIntegrationSpark(t *testing.T) {
+	c := cluster{Cluster: sparktest.Start(t)}
+	c.settings = func() string { return fmt.Sprintf("spark: {address: %q}\nencryption: storage\n", c.Address) }
+	t.Run("expressions", c.expressionsMeanTheSame)
+	t.Run("tpch", c.tpchGivesTheSameRows)
+	t.Run("bench", c.theBenchPipelineGivesTheSameRows)
+	t.Run("steps", c.stepsDoTheSame)
+	t.Run("gate", c.nothingLeavesBeforeTheGate)
+	t.Run("faults", c.faultsLoseAndDoubleNothing)
+}
+
+// onBoth returns two steps that differ in their engine and the end of their table's name.
+func onBoth(table, keys string) (steps string) {
+	for _, engine := range []string{"duckdb", "spark"} {
+		steps += fmt.Sprintf("      - {to: %s_%s, engine: %[2]s, %s}\n", table, engine, strings.ReplaceAll(keys, "ENGINE", engine))
+	}
+	return steps
+}
+
+const mainSteps = "pipelines:\n  main:\n    steps:\n"
+
+// passAll expects every step to pass.
+func (p *project) passAll() {
+	p.t.Helper()
+	report, err := p.Run(p.t.Context(), owner, executor.RunOptions{})
+	must(p.t, err)
+	for _, step := range report.Steps {
+		if step.Status != executor.OK && step.Status != executor.Unchanged {
+			p.t.Errorf("%s is %s: %s %v", step.Name, step.Status, step.Error, step.Violations)
+		}
+	}
+	if p.t.Failed() {
+		p.t.FailNow()
+	}
+}
+
+type values [][]any
+
+func (*values) Header([]catalog.Column) error { return nil }
+
+func (v *values) Row(row []any) error {
+	*v = append(*v, slices.Clone(row))
+	return nil
+}
+
+// wantSame compares the two tables of onBoth. Floating-point numbers may differ in their last digits.
+func (p *project) wantSame(table string, describe ...string) {
+	p.t.Helper()
+	var embedded, spark values
+	must(p.t, p.Query(p.t.Context(), owner, "FROM "+table+"_duckdb ORDER BY ALL", &embedded))
+	must(p.t, p.Query(p.t.Context(), owner, "FROM "+table+"_spark ORDER BY ALL", &spark))
+	if len(embedded) != len(spark) {
+		p.t.Fatalf("%s has %d rows, and %d on Spark", table, len(embedded), len(spark))
+	}
+	for i, row := range embedded {
+		for j, want := range row {
+			a, isFloat := want.(float64)
+			b, _ := spark[i][j].(float64)
+			if fmt.Sprintf("%#v", want) == fmt.Sprintf("%#v", spark[i][j]) || isFloat && spark[i][j] != nil && math.Abs(a-b) <= 1e-12*math.Abs(a) && !math.IsInf(a, 0) {
+				continue
+			}
+			what := fmt.Sprint("column ", j+1)
+			if j < len(describe) {
+				what = describe[j]
+			}
+			p.t.Errorf("%s, row %d, %s: %#v, and on Spark %#v", table, i+1, what, want, spark[i][j])
+		}
+	}
+	a, b := p.describe(table+"_duckdb"), p.describe(table+"_spark")
+	for i, c := range a.Columns {
+		if b.Columns[i].Type != c.Type || a.Counts[c.Name].Nulls != b.Counts[c.Name].Nulls {
+			p.t.Errorf("%s.%s is %s with %v, and on Spark %s with %v", table, c.Name, c.Type, a.Counts[c.Name], b.Columns[i].Type, b.Counts[c.Name])
+		}
+	}
+}
+
+func sqlLines(t *testing.T, name string) []string {
+	content, err := os.ReadFile(filepath.Join("testdata", "spark", name))
+	must(t, err)
+	return slices.DeleteFunc(strings.Split(string(content), "\n"), func(line string) bool { return line == "" || strings.HasPrefix(line, "--") })
+}
+
+func (c cluster) expressionsMeanTheSame(t *testing.T) {
+	steps := fmt.Sprintf("      - {to: raw.odd, area: protected, sql: %q}\n", strings.Join(sqlLines(t, "odd.sql"), "\n"))
+	// Subqueries come last, and are slow to plan together with many columns.
+	chunks := slices.Collect(slices.Chunk(sqlLines(t, "expressions.sql"), 70))
+	for i, chunk := range chunks {
+		query := "SELECT id"
+		for j, expression := range chunk {
+			query += fmt.Sprintf(", %s AS e%d", expression, j)
+		}
+		steps += onBoth(fmt.Sprint("harmonized.e", i), fmt.Sprintf("area: protected, sql: %q", query+" FROM raw.odd"))
+	}
+	queries := sqlLines(t, "queries.sql")
+	for i, query := range queries {
+		steps += onBoth(fmt.Sprint("harmonized.q", i), fmt.Sprintf("area: protected, sql: %q", query))
+	}
+	p := newProject(t, c.settings()+mainSteps+steps)
+	p.passAll()
+	for i, chunk := range chunks {
+		p.wantSame(fmt.Sprint("harmonized.e", i), append([]string{"id"}, chunk...)...)
+	}
+	for i := range queries {
+		p.wantSame(fmt.Sprint("harmonized.q", i))
+	}
+}
+
+func duck(t *testing.T, statements string) *sql.DB {
+	db, err := sql.Open("duckdb", "")
+	must(t, err)
+	t.Cleanup(func() { must(t, db.Close()) })
+	_, err = db.ExecContext(t.Context(), statements)
+	must(t, err)
+	return db
+}
+
+func (c cluster) tpchGivesTheSameRows(t *testing.T) {
+	// At this size, every query has rows.
+	db, dir := duck(t, "CALL dbgen(sf = 0.02)"), t.TempDir()
+	sources, steps, with := "sources:\n", "", []string{}
+	for _, name := range strings.Fields("customer lineitem nation orders part partsupp region supplier") {
+		_, err := db.ExecContext(t.Context(), fmt.Sprintf("COPY %s TO '%s/%[1]s.parquet'", name, dir))
+		must(t, err)
+		sources += fmt.Sprintf("  %s: {file: %s/%[1]s.parquet, columns: {\"*\": public}}\n", name, dir)
+		steps, with = steps+fmt.Sprintf("      - {from: %s, to: raw.%[1]s, area: protected}\n", name), append(with, fmt.Sprintf("%s AS (FROM raw.%[1]s)", name))
+	}
+	for n := 1; n <= 22; n++ {
+		var query string
+		must(t, db.QueryRowContext(t.Context(), "SELECT query FROM tpch_queries() WHERE query_nr = ?", n).Scan(&query))
+		query = "WITH " + strings.Join(with, ", ") + " FROM (" + strings.TrimRight(query, "; \n") + ")"
+		steps += onBoth(fmt.Sprint("harmonized.q", n), fmt.Sprintf("area: protected, sql: %q", query))
+	}
+	p := newProject(t, c.settings()+sources+mainSteps+steps)
+	p.passAll()
+	for n := 1; n <= 22; n++ {
+		if p.wantSame(fmt.Sprint("harmonized.q", n)); p.describe(fmt.Sprintf("harmonized.q%d_spark", n)).Rows == 0 {
+			t.Errorf("query %d has no rows to compare", n)
+		}
+	}
+}
+
+func (c cluster) theBenchPipelineGivesTheSameRows(t *testing.T) {
+	workload := os.Getenv("SLUICE_TEST_WORKLOAD")
+	definition, err := os.ReadFile(filepath.Join(workload, "sluice.yaml"))
+	if err != nil {
+		t.Skip("the benchmark's workload is not part of the repository; set SLUICE_TEST_WORKLOAD to its folder")
+	}
+	generate, err := os.ReadFile(filepath.Join(workload, "generate.sql"))
+	must(t, err)
+	p := newProject(t, c.settings()+"engine: duckdb\n"+strings.TrimPrefix(string(definition), "version: 1\n"))
+	duck(t, "SET VARIABLE customers = 20000; "+strings.ReplaceAll(string(generate), ") to '", ") to '"+p.dir+"/"))
+	summary := func() (all []string) {
+		p.runWith(executor.RunOptions{Full: true}, "ok ok ok ok ok ok ok")
+		for _, table := range strings.Fields("harmonized.customers harmonized.orders distilled.facts delivery.released delivery.revenue") {
+			rows := table
+			if table == "delivery.revenue" {
+				rows = "(SELECT * REPLACE (round(revenue, 2) AS revenue) FROM " + table + ")" // a sum of doubles depends on its order
+			}
+			all = append(all, table+" "+p.query("SELECT count(*), sum(hash(t::VARCHAR)) FROM "+rows+" t"))
+			if release := p.describe(table).Release; release != nil {
+				all = append(all, fmt.Sprint(release.K, release.Groups, release.WithheldRows, release.Loss, release.Risk))
+			}
+		}
+		return all
+	}
+	embedded := summary()
+	p.edit("engine: duckdb", "engine: spark")
+	if spark := summary(); !slices.Equal(embedded, spark) || p.describe("delivery.released").Rows == 0 {
+		t.Errorf("the tables are\n%v\nand on Spark\n%v", embedded, spark)
+	}
+}

@@ -1,0 +1,31 @@
+//go:build integration
+
+package executor
+
+import (
+	"strings"
+	"testing"
+)
+
+// PseudonymKey lets a test look for a key where it must not be.
+func (p *Project) PseudonymKey(t *testing.T, domain string) []byte {
+	keys, err := p.keyring(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return keys.PseudonymKey(domain)
+}
+
+// StoredFiles lists a zone's files, wherever the lake is.
+func (p *Project) StoredFiles(t *testing.T, zone string) (locations []string) {
+	entries, err := p.lake.List(t.Context(), p.lake.Root())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		if strings.Contains(entry.Location, "/"+zone+"/") {
+			locations = append(locations, entry.Location)
+		}
+	}
+	return locations
+}

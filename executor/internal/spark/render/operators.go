@@ -1,0 +1,185 @@
+package render
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+var refusedOperators = map[string]string{
+	"RECURSIVE_CTE": "WITH RECURSIVE", "ASOF_JOIN": "ASOF JOIN", "POSITIONAL_JOIN": "POSITIONAL JOIN", "SAMPLE": "USING SAMPLE",
+}
+
+func (r *renderer) operator(n node) relation {
+	switch operator := strings.TrimPrefix(n.text("type"), "LOGICAL_"); operator {
+	case "GET":
+		return r.scan(n)
+	case "DUMMY_SCAN":
+		return r.item("SELECT 1", []value{{kind: integer}})
+	case "EMPTY_RESULT":
+		kinds := each(n.nodes("return_types"), kindOf)
+		return r.item(Empty(each(kinds, func(k kind) string { return string(k) })), each(kinds, func(k kind) value { return value{kind: k} }))
+	case "EXPRESSION_GET":
+		return r.valuesList(n)
+	case "PROJECTION":
+		rel := r.input(n, 0)
+		rel.values = each(n.nodes("expressions"), func(e node) value { return r.passed(e, rel.values) })
+		return r.close(rel, "")
+	case "FILTER":
+		rel := r.input(n, 0)
+		for _, condition := range r.expressions(n.nodes("expressions"), rel.values) {
+			if condition.truth != "" {
+				condition.sql = condition.truth
+			}
+			rel.where = append(slices.Clip(rel.where), condition.sql)
+		}
+		rel.values = picked(rel.values, n.list("projection_map"))
+		return rel
+	case "ORDER_BY":
+		return r.sort(n)
+	case "LIMIT":
+		return r.close(r.input(n, 0), limit(" LIMIT ", n.child("limit_val"))+limit(" OFFSET ", n.child("offset_val")))
+	case "DISTINCT":
+		return r.distinct(n)
+	case "AGGREGATE_AND_GROUP_BY":
+		return r.aggregate(n)
+	case "WINDOW":
+		rel := r.plain(r.input(n, 0))
+		rel.values = slices.Concat(rel.values, each(n.nodes("expressions"), func(e node) value { return r.window(e, rel.values) }))
+		return r.close(rel, "")
+	case "UNNEST":
+		return r.unnest(n)
+	case "CROSS_PRODUCT", "COMPARISON_JOIN", "ANY_JOIN", "DELIM_JOIN":
+		return r.join(n)
+	case "DELIM_GET":
+		return r.close(at(r.outer, len(r.outer)-1), "")
+	case "UNION", "INTERSECT", "EXCEPT":
+		return r.combine(n, operator)
+	case "MATERIALIZED_CTE":
+		r.shared[asInt(n["table_index"])] = r.input(n, 0)
+		return r.input(n, 1)
+	case "CTE_REF":
+		return r.close(r.shared[asInt(n["cte_index"])], "")
+	default:
+		if known, ok := refusedOperators[operator]; ok {
+			operator = known
+		}
+		refuse("%s", operator)
+		return relation{}
+	}
+}
+
+func (r *renderer) input(n node, index int) relation {
+	return r.operator(at(n.nodes("children"), index))
+}
+
+func (r *renderer) scan(n node) relation {
+	if n.function() != "seq_scan" {
+		refuse("the table function %s()", n.function())
+	}
+	if len(n.child("table_filters").list("filters"))+len(n.child("table_filters").list("multi_column_filters")) > 0 || len(n.list("projection_ids")) > 0 {
+		refuse("an optimized scan")
+	}
+	table := n.child("function_data")
+	rel := relation{from: "(" + r.Table(strings.ToLower(table.text("schema")+"."+table.text("table"))) + ")"}
+	for _, scanned := range n.nodes("column_indexes") {
+		// A count scans a virtual column, and a SELECT * those that Spark lacks. Neither need be looked at.
+		v := value{sql: "NULL", kind: "rowid"}
+		if position := asInt(scanned["index"]); position >= 0 {
+			if v.kind = kindOf(at(n.nodes("returned_types"), position)); v.kind.spark() != "" {
+				v.sql = Column(position)
+			}
+		}
+		rel.values = append(rel.values, v)
+	}
+	return r.close(rel, "")
+}
+
+func (r *renderer) valuesList(n node) relation {
+	if at(n.nodes("children"), 0).text("type") != "LOGICAL_DUMMY_SCAN" {
+		refuse("VALUES that refer to an outer query")
+	}
+	var like []value
+	rows := each(n.list("expressions"), func(row any) string {
+		cells, _ := row.([]any)
+		like = r.expressions(each(cells, asNode), nil)
+		return "(" + list(each(like, sqlOf)) + ")"
+	})
+	return r.item("SELECT * FROM VALUES "+list(rows), like)
+}
+
+func (r *renderer) unnest(n node) relation {
+	rel, calls := r.plain(r.input(n, 0)), n.nodes("expressions")
+	if len(calls) != 1 || !splits(calls[0].child("child")) {
+		refuse("unnest() of anything but one string_split()")
+	}
+	rel.values = append(slices.Clip(rel.values), value{sql: "explode(" + r.parts(calls[0].child("child"), rel.values) + ")", kind: text})
+	return r.close(rel, "")
+}
+
+func (r *renderer) sort(n node) relation {
+	rel, orders := r.input(n, 0), n.nodes("orders")
+	last := at(n.nodes("children"), 0).nodes("expressions")
+	if rel = r.single(rel); r.own() && len(orders) == 1 && len(last) > 0 && last[len(last)-1].function() == "random" {
+		// A task that is repeated must get the same rows again, so chance only orders them within a part.
+		rel = r.close(rel, fmt.Sprintf(" DISTRIBUTE BY xxhash64(%d, %s) SORT BY rand()", rand.Int32(), list(each(rel.values, sqlOf))))
+	} else {
+		rel = r.close(rel, " ORDER BY "+r.orderTerms(orders, rel.values))
+	}
+	rel.values = picked(picked(rel.values, n.list("projections")), n.list("projection_map"))
+	return rel
+}
+
+func (r *renderer) orderTerms(terms []node, row []value) string {
+	return list(each(terms, func(term node) string {
+		direction := " ASC "
+		if term.text("type") == "DESCENDING" {
+			direction = " DESC "
+		}
+		if term.text("null_order") == "NULLS FIRST" {
+			return r.expression(term.child("expression"), row).sql + direction + "NULLS FIRST"
+		}
+		return r.expression(term.child("expression"), row).sql + direction + "NULLS LAST"
+	}))
+}
+
+func limit(clause string, bound node) string {
+	count := asInt(bound["constant_integer"])
+	switch {
+	case bound.text("type") == "UNSET":
+		return ""
+	case bound.text("type") != "CONSTANT_VALUE" || count < 0 || count >= 1<<30:
+		refuse("a%sthat is not a plain number under a billion", clause)
+	}
+	return fmt.Sprint(clause, count)
+}
+
+func (r *renderer) distinct(n node) relation {
+	rel := r.single(r.input(n, 0))
+	keys, all := each(r.expressions(n.nodes("distinct_targets"), rel.values), sqlOf), each(rel.values, sqlOf)
+	if slices.Equal(keys, all) {
+		return r.item("SELECT DISTINCT "+list(all)+" FROM "+rel.from, rel.values)
+	}
+	order := "1"
+	if terms := n.child("order_by").nodes("orders"); len(terms) > 0 {
+		order = r.orderTerms(terms, rel.values)
+	}
+	rel.values = append(slices.Clip(rel.values), value{sql: "row_number() OVER (PARTITION BY " + list(keys) + " ORDER BY " + order + ")", kind: integer})
+	rel = r.close(rel, "")
+	rel.where, rel.values = []string{rel.values[len(all)].sql + " = 1"}, rel.values[:len(all)]
+	return rel
+}
+
+func (r *renderer) combine(n node, operator string) relation {
+	if n["setop_all"] == true {
+		operator += " ALL"
+	}
+	var like []value
+	sides := each(n.nodes("children"), func(child node) string {
+		rel := r.operator(child)
+		like = withoutOrigins(each(rel.values, r.usable))
+		return "(" + rel.selecting(each(like, sqlOf)) + ")"
+	})
+	return r.item(strings.Join(sides, " "+operator+" "), like)
+}

@@ -1,0 +1,53 @@
+package executor_test
+
+import (
+	"strings"
+	"testing"
+)
+
+const onSpark = `
+engine: spark
+spark: {address: "127.0.0.1:1"}
+encryption: storage
+sources: {people: {file: people.csv, columns: {id: {class: identifier, subject: person}, zip: {class: quasi, type: string}, "*": public}}}
+pipelines:
+  main:
+    steps:
+      - {from: people, to: raw.people, area: protected}
+`
+
+func TestACheckNamesWhatSparkCannotRun(t *testing.T) {
+	var steps []string
+	refused := [][2]string{
+		{`sql: "SELECT id, zip FROM raw.people", anonymize: {columns: {zip: {prefix: 2}}}`, ""},
+		{`sql: "SELECT id, zip FROM raw.people", anonymize: {columns: {zip: {prefix: auto}}}`, "`auto`"},
+		{`sql: "SELECT regexp_matches(note, 'a') AS x FROM raw.people"`, "the function regexp_matches(VARCHAR, VARCHAR)"},
+		{`sql: "SELECT regexp_matches(note, 'a') AS x FROM raw.people", engine: duckdb`, ""},
+		{`sql: "SELECT hash(note) % 2 = 0 AS x FROM raw.people"`, "hash(VARCHAR)"},
+		{`sql: "SELECT note FROM raw.people ORDER BY random()"`, "random()"},
+		{`sql: "SELECT [note] AS x FROM raw.people"`, "list_value"},
+		{`sql: "SELECT (length(note) / 3)::VARCHAR AS x FROM raw.people"`, "a cast from DOUBLE to text"},
+		{`sql: "SELECT note FROM raw.people WHERE note COLLATE nocase = 'a'"`, "COLLATE"},
+		{`sql: "SELECT note FROM raw.people USING SAMPLE 1"`, "USING SAMPLE"},
+		{`sql: "WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t WHERE n < 3) FROM t"`, "WITH RECURSIVE"},
+		{`sql: "SELECT note FROM raw.people", expectations: [{check: "jaccard(note, 'a') > 0"}]`, "jaccard"},
+	}
+	for i, c := range refused {
+		steps = append(steps, "      - {to: harmonized.t"+strings.Repeat("x", i)+", "+c[0]+"}\n")
+	}
+	p := newProject(t, onSpark+strings.Join(steps, ""))
+	p.write("people.csv", "id,zip,note\n1,70173,a\n")
+	report, err := p.Check(t.Context(), owner, "")
+	must(t, err)
+	for i, c := range refused {
+		if got := report.Steps[i+1].Error; c[1] != "" {
+			wantIn(t, got, c[1], "engine: duckdb")
+		} else if got != "" {
+			t.Errorf("%s: %s", c[0], got)
+		}
+	}
+	p.edit("encryption: storage", "")
+	report, err = p.Check(t.Context(), owner, "")
+	must(t, err)
+	wantIn(t, report.Steps[1].Error, "sealed", "`encryption: storage`")
+}
