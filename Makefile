@@ -5,9 +5,10 @@ PYTHON := $(TOOLS)/venv/bin/python
 NEO4J := $(TOOLS)/neo4j
 DATABASES := $(TOOLS)/databases
 KAFKA := $(TOOLS)/kafka
+SPARK := $(TOOLS)/spark/pyspark
 S3 := $(TOOLS)/s3
 
-.PHONY: build ui test test-ui test-integration test-full test-kafka-full bench bench-latency neo4j databases kafka s3
+.PHONY: build ui test test-ui test-integration test-full test-kafka-full bench bench-latency neo4j databases kafka s3 spark bench-spark
 
 build:
 	go build -o bin/sluice ./cmd/sluice
@@ -27,8 +28,8 @@ test-ui: build web/node_modules/.package-lock.json
 	cd web && npm test
 
 # Also needs python3, Java 17, Maven and micromamba. One package runs at a time, since each may start a server.
-test-integration: test-ui $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka s3
-	SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -p 1 -run 'Integration|PyIceberg' ./...
+test-integration: test-ui $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka s3 spark
+	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_WORKLOAD=$(abspath $(SHARED))/bench SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 20m -p 1 -run 'Integration|PyIceberg' ./...
 
 # The tests of faults and load, at full size.
 test-full:
@@ -40,6 +41,9 @@ test-kafka-full: kafka
 
 bench-latency: kafka
 	SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -run '^$$' -bench TopicToTopic -benchtime 200x ./executor
+
+bench-spark: spark
+	SLUICE_TEST_FULL=1 SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_WORKLOAD=$(abspath $(SHARED))/bench go test -tags integration -timeout 1h -run '^$$' -bench Spark -benchtime 3x ./executor
 
 # BENCH holds flags and then names, as in BENCH='-store sqlite catalog clients'.
 bench: build neo4j
@@ -77,4 +81,12 @@ kafka: $(KAFKA)/installed
 $(KAFKA)/installed: integration/kafka/pom.xml
 	rm -rf $(KAFKA)
 	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(KAFKA)
+	touch $@
+
+spark: $(SPARK)/installed
+
+$(SPARK)/installed: integration/spark/pom.xml $(TOOLS)/venv/installed
+	rm -rf $(TOOLS)/spark
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-deps --no-compile --no-cache-dir --use-pep517 --target $(TOOLS)/spark pyspark==4.1.4
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DincludeScope=runtime -DincludeGroupIds=software.amazon,org.reactivestreams,org.wildfly,org.apache.hadoop -DoutputDirectory=$(SPARK)/jars
 	touch $@

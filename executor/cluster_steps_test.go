@@ -8,6 +8,8 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -99,16 +101,17 @@ func (c cluster) nothingLeavesBeforeTheGate(t *testing.T) {
 	}
 }
 
-// slow takes Spark some seconds, in several tasks.
-const slow = `SELECT a.n, count(*) FILTER (md5((a.n + b.n)::VARCHAR) < '8') AS low FROM (SELECT DISTINCT n FROM raw.numbers) a, raw.numbers b GROUP BY a.n`
+// slow takes each worker some seconds.
+const slow = `SELECT n, md5(repeat(n::VARCHAR, 100000)) < '8' AS low FROM (FROM raw.numbers UNION ALL SELECT n + 1500 FROM raw.numbers)`
 
 func (c cluster) faultsLoseAndDoubleNothing(t *testing.T) {
-	p := newProject(t, c.settings()+mainSteps+"      - {sql: \"FROM range(1500) t(n)\", to: raw.numbers}\n"+onBoth("harmonized.low", fmt.Sprintf("sql: %q, mode: append", slow)))
+	p := newProject(t, c.settings()+mainSteps+"      - {sql: \"FROM range(1500) t(n)\", to: raw.numbers}\n"+fmt.Sprintf("      - {sql: %q, to: harmonized.low, mode: append, engine: spark}\n", slow))
 	count := func(text string) int { return strings.Count(c.Logs(t), text) }
 	await := func(text string, before int) {
-		for deadline := time.Now().Add(2 * time.Minute); count(text) == before; time.Sleep(100 * time.Millisecond) {
+		for deadline := time.Now().Add(time.Minute); count(text) <= before; time.Sleep(100 * time.Millisecond) {
 			if time.Now().After(deadline) {
-				t.Fatalf("Spark never logged %q", text)
+				log, _ := os.ReadFile(filepath.Join(c.Dir, "server.log"))
+				t.Fatalf("Spark never logged %q:\n%s", text, log[max(0, len(log)-5000):])
 			}
 		}
 	}
@@ -116,8 +119,8 @@ func (c cluster) faultsLoseAndDoubleNothing(t *testing.T) {
 	during := func(strike func(cancel func())) executor.Status {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		const begun = "Using output committer class"
-		before, done := count(begun), make(chan executor.Report)
+		const begun = "Running task"
+		before, done := count(begun)+1, make(chan executor.Report)
 		go func() {
 			report, _ := p.Run(ctx, owner, executor.RunOptions{}) // its status tells
 			done <- report
@@ -126,11 +129,11 @@ func (c cluster) faultsLoseAndDoubleNothing(t *testing.T) {
 		strike(cancel)
 		return (<-done).Status
 	}
-	cancelled := count("cancelled part of cancelled job tags")
+	cancelled := count("Executor killed task")
 	if status := during(func(cancel func()) { cancel() }); status != executor.Cancelled {
 		t.Fatalf("the cancelled run is %s", status)
 	}
-	await("cancelled part of cancelled job tags", cancelled)
+	await("Executor killed task", cancelled)
 	if status := during(func(func()) { c.KillServer() }); status != executor.Failed {
 		t.Fatalf("without its server, the run is %s", status)
 	}
@@ -139,6 +142,6 @@ func (c cluster) faultsLoseAndDoubleNothing(t *testing.T) {
 		t.Fatalf("without a worker, the run is %s", status)
 	}
 	wantIn(t, c.Logs(t), "Lost executor")
-	p.run("unchanged unchanged unchanged")
-	p.wantSame("harmonized.low")
+	p.run("unchanged unchanged")
+	p.wantRows("SELECT count(*), count(DISTINCT n), count(low) FROM harmonized.low", "3000 3000 3000")
 }

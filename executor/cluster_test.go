@@ -130,12 +130,15 @@ func (c cluster) expressionsMeanTheSame(t *testing.T) {
 	}
 }
 
-func duck(t *testing.T, statements string) *sql.DB {
+func duck(t testing.TB, statements string) *sql.DB {
 	db, err := sql.Open("duckdb", "")
-	must(t, err)
-	t.Cleanup(func() { must(t, db.Close()) })
-	_, err = db.ExecContext(t.Context(), statements)
-	must(t, err)
+	if err == nil {
+		t.Cleanup(func() { _ = db.Close() })
+		_, err = db.ExecContext(t.Context(), statements)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 	return db
 }
 
