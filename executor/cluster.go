@@ -27,7 +27,11 @@ func (r *run) openSpark(ctx context.Context, p *plan, o engine.Options, rehearsa
 			return nil, err
 		}
 	}
-	return spark.Open(ctx, options)
+	options.Probe = !r.probed[p.zone.Name]
+	if session, err = spark.Open(ctx, options); err == nil && !rehearsal {
+		r.probed[p.zone.Name] = true
+	}
+	return session, err
 }
 
 // rehearseOnSpark refuses a step that Spark cannot run, by rendering all that it would be sent.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -15,6 +16,8 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/spark"
 	"github.com/sluice-data/sluice/internal/service"
 )
 
@@ -50,7 +53,7 @@ func (c cluster) stepsDoTheSame(t *testing.T) {
 	for _, engine := range []string{"duckdb", "spark"} {
 		tables += "  harmonized.latest_" + engine + ": {partition_by: [odd], unique: [[id]]}\n"
 	}
-	p := newProject(t, c.settings()+tables+clinic+steps)
+	p := newProject(t, c.onDisk()+tables+clinic+steps)
 	ages := ""
 	for age := 20; age < 70; age++ {
 		ages += fmt.Sprintf("%d,%s\n", age, []string{"it's young", `old \ ${x}`}[age/45])
@@ -85,7 +88,7 @@ func (c cluster) stepsDoTheSame(t *testing.T) {
 }
 
 func (c cluster) nothingLeavesBeforeTheGate(t *testing.T) {
-	p := newProject(t, "engine: spark\n"+c.settings()+clinic+`      - {sql: "SELECT note FROM raw.patients", to: harmonized.notes}
+	p := newProject(t, "engine: spark\n"+c.onS3()+clinic+`      - {sql: "SELECT note FROM raw.patients", to: harmonized.notes}
       - {sql: "SELECT id, zip FROM raw.patients", to: harmonized.zips, anonymize: {}}
       - {sql: "SELECT id::INTEGER AS n FROM raw.patients", to: harmonized.numbers, area: protected}
 `)
@@ -99,13 +102,20 @@ func (c cluster) nothingLeavesBeforeTheGate(t *testing.T) {
 	if left := p.StoredFiles(t, "harmonized"); len(left) > 0 {
 		t.Errorf("files are left: %v", left)
 	}
+
+	// Hadoop keeps the encryption of its first use of a bucket.
+	client, err := spark.Connect(t.Context(), definition.Spark{Address: c.Address}, "")
+	must(t, err)
+	must(t, errors.Join(client.Run(t.Context(), "INSERT OVERWRITE DIRECTORY 's3a://plain-data/first' USING parquet SELECT 1"), client.Close()))
+	p = newProject(t, strings.Replace(c.onS3(), "protected-data", "plain-data", 1)+mainSteps+"      - {sql: SELECT 1 AS n, to: raw.one, engine: spark}\n")
+	wantIn(t, p.run("failed")[0].Error, "does not encrypt", "fs.s3a.bucket.plain-data.encryption.algorithm=AES256")
 }
 
 // slow takes each worker some seconds.
 const slow = `SELECT n, md5(repeat(n::VARCHAR, 100000)) < '8' AS low FROM (FROM raw.numbers UNION ALL SELECT n + 1500 FROM raw.numbers)`
 
 func (c cluster) faultsLoseAndDoubleNothing(t *testing.T) {
-	p := newProject(t, c.settings()+mainSteps+"      - {sql: \"FROM range(1500) t(n)\", to: raw.numbers}\n"+fmt.Sprintf("      - {sql: %q, to: harmonized.low, mode: append, engine: spark}\n", slow))
+	p := newProject(t, c.onS3()+mainSteps+"      - {sql: \"FROM range(1500) t(n)\", to: raw.numbers}\n"+fmt.Sprintf("      - {sql: %q, to: harmonized.low, mode: append, engine: spark}\n", slow))
 	count := func(text string) int { return strings.Count(c.Logs(t), text) }
 	await := func(text string, before int) {
 		for deadline := time.Now().Add(time.Minute); count(text) <= before; time.Sleep(100 * time.Millisecond) {

@@ -3,6 +3,7 @@
 package executor_test
 
 import (
+	"crypto/rand"
 	"database/sql"
 	"fmt"
 	"math"
@@ -14,18 +15,26 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/s3test"
 	"github.com/sluice-data/sluice/executor/internal/sparktest"
 )
 
-// cluster is what the tests of Spark share. Its settings go into each project.
-type cluster struct {
-	*sparktest.Cluster
-	settings func() string
+// cluster is what the tests of Spark share.
+type cluster struct{ *sparktest.Cluster }
+
+// onDisk and onS3 return a new project's deployment settings.
+func (c cluster) onDisk() string {
+	return fmt.Sprintf("spark: {address: %q}\nencryption: storage\n", c.Address)
+}
+
+func (c cluster) onS3() string {
+	return c.onDisk() + fmt.Sprintf("storage: {location: s3://open-data/%s, protected: {location: s3://protected-data/%[1]s}}\n", rand.Text())
 }
 
 func TestIntegrationSpark(t *testing.T) {
-	c := cluster{Cluster: sparktest.Start(t)}
-	c.settings = func() string { return fmt.Sprintf("spark: {address: %q}\nencryption: storage\n", c.Address) }
+	s3 := s3test.Start(t, "open-data", "protected-data", "plain-data")
+	c := cluster{sparktest.Start(t, "spark.hadoop.fs.s3a.endpoint="+s3.Endpoint, "spark.hadoop.fs.s3a.endpoint.region="+s3test.Region, "spark.hadoop.fs.s3a.path.style.access=true",
+		"spark.hadoop.fs.s3a.aws.credentials.provider=software.amazon.awssdk.auth.credentials.EnvironmentVariableCredentialsProvider")}
 	t.Run("expressions", c.expressionsMeanTheSame)
 	t.Run("tpch", c.tpchGivesTheSameRows)
 	t.Run("bench", c.theBenchPipelineGivesTheSameRows)
@@ -120,7 +129,7 @@ func (c cluster) expressionsMeanTheSame(t *testing.T) {
 	for i, query := range queries {
 		steps += onBoth(fmt.Sprint("harmonized.q", i), fmt.Sprintf("area: protected, sql: %q", query))
 	}
-	p := newProject(t, c.settings()+mainSteps+steps)
+	p := newProject(t, c.onDisk()+mainSteps+steps)
 	p.passAll()
 	for i, chunk := range chunks {
 		p.wantSame(fmt.Sprint("harmonized.e", i), append([]string{"id"}, chunk...)...)
@@ -158,7 +167,7 @@ func (c cluster) tpchGivesTheSameRows(t *testing.T) {
 		query = "WITH " + strings.Join(with, ", ") + " FROM (" + strings.TrimRight(query, "; \n") + ")"
 		steps += onBoth(fmt.Sprint("harmonized.q", n), fmt.Sprintf("area: protected, sql: %q", query))
 	}
-	p := newProject(t, c.settings()+sources+mainSteps+steps)
+	p := newProject(t, c.onS3()+sources+mainSteps+steps)
 	p.passAll()
 	for n := 1; n <= 22; n++ {
 		if p.wantSame(fmt.Sprint("harmonized.q", n)); p.describe(fmt.Sprintf("harmonized.q%d_spark", n)).Rows == 0 {
@@ -175,7 +184,7 @@ func (c cluster) theBenchPipelineGivesTheSameRows(t *testing.T) {
 	}
 	generate, err := os.ReadFile(filepath.Join(workload, "generate.sql"))
 	must(t, err)
-	p := newProject(t, c.settings()+"engine: duckdb\n"+strings.TrimPrefix(string(definition), "version: 1\n"))
+	p := newProject(t, c.onS3()+"engine: duckdb\n"+strings.TrimPrefix(string(definition), "version: 1\n"))
 	duck(t, "SET VARIABLE customers = 20000; "+strings.ReplaceAll(string(generate), ") to '", ") to '"+p.dir+"/"))
 	summary := func() (all []string) {
 		p.runWith(executor.RunOptions{Full: true}, "ok ok ok ok ok ok ok")

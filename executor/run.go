@@ -45,6 +45,8 @@ type run struct {
 	programOutputs map[string][]byte
 	// waitingRows holds what the current step's releases have withheld, by table.
 	waitingRows map[string]heldRows
+	// probed holds the zones whose protected area Spark has been seen to encrypt.
+	probed map[string]bool
 	// overtaken holds the sinks that the run has delivered to, which it does again if it has to start over.
 	overtaken map[string]bool
 	// resumed holds the steps that are not done again, as PIPELINE/NAME.
@@ -103,7 +105,7 @@ func (p *Project) newRun(who policy.Principal, o RunOptions) *run {
 	now := time.Now().UTC()
 	return &run{
 		Project: p, RunOptions: o, who: who, uncommitted: map[string]*table{}, stopped: map[string]string{},
-		feeds: map[string][]stream.Feed{}, batches: map[string]*messages{}, announced: map[string]bool{}, overtaken: map[string]bool{},
+		feeds: map[string][]stream.Feed{}, batches: map[string]*messages{}, announced: map[string]bool{}, overtaken: map[string]bool{}, probed: map[string]bool{},
 		report: Report{
 			ID:       newID(now),
 			Pipeline: o.Pipeline, DryRun: o.DryRun, Principal: who.Name, Status: Running, Started: now,

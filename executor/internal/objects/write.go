@@ -41,6 +41,14 @@ func (e Encryption) headers() (algorithm types.ServerSideEncryption, key *string
 	return types.ServerSideEncryption(e.Algorithm), key
 }
 
+// Confirm fails if an object is not encrypted with an algorithm, and then removes it.
+func (c *Client) Confirm(ctx context.Context, location string, e Encryption) error {
+	if _, err := c.api(ctx); err != nil {
+		return err
+	}
+	return c.confirm(ctx, location, e, "")
+}
+
 // confirm takes an object away again if the server has passed over the encryption, as some do without a word.
 func (c *Client) confirm(ctx context.Context, location string, e Encryption, answered types.ServerSideEncryption) error {
 	if e.Algorithm == "" || string(answered) == e.Algorithm {

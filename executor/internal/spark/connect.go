@@ -43,6 +43,8 @@ var settings = map[string]string{
 	"spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS", "spark.sql.parquet.writeLegacyFormat": "false", "spark.sql.parquet.fieldId.write.enabled": "true",
 	"spark.sql.parquet.fieldId.read.enabled": "false", "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED", "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
 	"spark.sql.parquet.compression.codec": "snappy",
+	// No file is ever changed, and SeaweedFS fails Hadoop's check of that.
+	"fs.s3a.change.detection.mode": "none",
 }
 
 // Client is a session of a Spark Connect server.
@@ -72,14 +74,18 @@ func Connect(ctx context.Context, at definition.Spark, dir string) (*Client, err
 		return nil, err
 	}
 	c := &Client{conn, uuid.NewString()}
-	var pairs []object
-	for key, value := range settings {
-		pairs = append(pairs, object{"key": key, "value": value})
-	}
-	if err := c.call(ctx, "Config", object{"operation": object{"set": object{"pairs": pairs}}}); err != nil {
-		return nil, errors.Join(explain(ctx, err, false), conn.Close())
+	if err := c.configure(ctx, settings); err != nil {
+		return nil, errors.Join(err, conn.Close())
 	}
 	return c, nil
+}
+
+func (c *Client) configure(ctx context.Context, values map[string]string) error {
+	var pairs []object
+	for key, value := range values {
+		pairs = append(pairs, object{"key": key, "value": value})
+	}
+	return explain(ctx, c.call(ctx, "Config", object{"operation": object{"set": object{"pairs": pairs}}}), false)
 }
 
 // Close ends the session, and any job that it still has.

@@ -2,6 +2,7 @@ package spark
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -65,6 +66,34 @@ func (s *Session) save(ctx context.Context, rows object, folder string, partitio
 		"input": rows, "source": "parquet", "path": s.address(folder), "mode": "SAVE_MODE_ERROR_IF_EXISTS",
 		"partitioningColumns": partitionBy, "options": object{"maxRecordsPerFile": fileRows},
 	}}})
+}
+
+// encrypt asks Hadoop for the scratch folder's server-side encryption. Hadoop heeds that only at its first use of a bucket,
+// so a row of no consequence goes first, and shows what it does.
+func (s *Session) encrypt(ctx context.Context) error {
+	wanted := s.Store.Encryption(s.Scratch)
+	if wanted.Algorithm == "" || s.Client == nil {
+		return nil
+	}
+	bucket, _, _ := strings.Cut(strings.TrimPrefix(s.address(s.Scratch), "s3a://"), "/")
+	prefix, algorithm := "fs.s3a.bucket."+bucket+".encryption.", strings.Replace(wanted.Algorithm, "aws:kms", "SSE-KMS", 1)
+	if err := s.Client.configure(ctx, map[string]string{prefix + "algorithm": algorithm, prefix + "key": wanted.KeyID}); err != nil || !s.Probe {
+		return err
+	}
+	folder := s.Scratch + "/" + s.name("probe")
+	if _, err := s.save(ctx, relationOf("SELECT 1 AS one"), folder); err != nil {
+		return err
+	}
+	written, err := s.Store.List(ctx, folder)
+	if err != nil || len(written) == 0 {
+		return cmp.Or(err, errors.New("what the cluster writes does not arrive in the lake; point its fs.s3a.endpoint at the same storage"))
+	}
+	for _, file := range written {
+		if err := s.Store.Confirm(ctx, file.Location); err != nil {
+			return fmt.Errorf("the cluster does not encrypt what it writes to %s; start it with spark.hadoop.%salgorithm=%s (%w)", bucket, prefix, algorithm, err)
+		}
+	}
+	return nil
 }
 
 // pads are a key as HMAC uses it.

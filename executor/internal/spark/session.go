@@ -22,6 +22,8 @@ type Options struct {
 	Store  storage.Store
 	// Scratch is a new folder in a protected area, for all that Spark writes.
 	Scratch string
+	// Probe has it checked first that Spark encrypts there.
+	Probe bool
 }
 
 // Session takes statements in DuckDB's dialect. A planner binds each against empty tables, and Spark runs what is rendered from that.
@@ -42,7 +44,9 @@ type held struct {
 // Open starts a session in which each input is the relation zone.table.
 func Open(ctx context.Context, o Options) (s *Session, err error) {
 	s = &Session{Options: o, tables: map[string]*held{}, keys: map[string]string{}}
-	s.planner, err = engine.NewPlanner(ctx)
+	if s.planner, err = engine.NewPlanner(ctx); err == nil {
+		err = s.encrypt(ctx)
+	}
 	for i := 0; i < len(o.Inputs) && err == nil; i++ {
 		err = s.declare(ctx, o.Inputs[i])
 	}

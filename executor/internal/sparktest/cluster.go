@@ -4,11 +4,13 @@
 package sparktest
 
 import (
+	"bytes"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -41,6 +43,8 @@ func freePort(t testing.TB) string {
 	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }
 
+var failure = regexp.MustCompile(`(?m)^(Caused by: |\S+(Exception|Error)\b).*\n`)
+
 // lean starts a JVM in a third of the time.
 const lean = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xshare:auto"
 
@@ -66,6 +70,11 @@ func Start(t testing.TB, settings ...string) *Cluster {
 		c.await(t, "master", "127.0.0.1:"+port)
 		c.workers = []func(){c.startWorker(t, "worker1"), c.startWorker(t, "worker2")}
 	}
+	t.Cleanup(func() {
+		if log, _ := os.ReadFile(filepath.Join(c.Dir, "server.log")); t.Failed() {
+			t.Logf("Spark's errors:\n%s", bytes.Join(failure.FindAll(log, 30), nil))
+		}
+	})
 	c.server = func() {}
 	c.RestartServer(t)
 	return c

@@ -59,6 +59,8 @@ func (l local) Locate(location string) string {
 	return here
 }
 
+func (local) Confirm(context.Context, string) error { return nil }
+
 func (l local) Create(ctx context.Context, location string) (io.WriteCloser, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err

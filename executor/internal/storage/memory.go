@@ -38,6 +38,8 @@ func (m *memory) Claim(_ context.Context, location string, content []byte) error
 	return nil
 }
 
+func (*memory) Confirm(context.Context, string) error { return nil }
+
 type memoryWriter struct {
 	bytes.Buffer
 	store    *memory

@@ -43,6 +43,10 @@ func (s onS3) Encryption(location string) Encryption {
 	return s.layout.placeOf(s.Relative(location)).Encryption
 }
 
+func (s onS3) Confirm(ctx context.Context, location string) error {
+	return s.client.Confirm(ctx, s.Locate(location), s.Encryption(location))
+}
+
 // own locates a file that is to be written or removed, which must be in one of the lake's folders.
 func (s onS3) own(location string) (string, error) {
 	here := s.Locate(location)

@@ -21,6 +21,8 @@ type Store interface {
 	Relative(location string) string
 	// Encryption returns what the storage is asked to do with a file at a location.
 	Encryption(location string) Encryption
+	// Confirm fails if a file that another program has written lacks that encryption.
+	Confirm(ctx context.Context, location string) error
 	// Claim stores a file whose name others may want too. It appears whole, or Claim fails with fs.ErrExist.
 	Claim(ctx context.Context, location string, content []byte) error
 	// Create starts a file that must not exist yet. It is durable once Close has succeeded.
