@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -18,6 +19,8 @@ func (r *run) commit(ctx context.Context, versions ...*staged) error {
 	var change catalog.Change
 	var decisions []catalog.AuditEntry
 	change.Expect(rulesKey, r.rulesRevision)
+	r.takeTurns(&change)
+	maps.Copy(change.Require, r.begun)
 	for _, s := range versions {
 		s.addTo(&change)
 		if !r.announced[s.plan.To] {
@@ -120,7 +123,9 @@ func (p *plan) edges() []catalog.Edge {
 }
 
 // removeObsolete deletes the files that a version left behind. What it cannot delete, the next run tries again.
+// A Delta log goes first, so that it names no file that is gone; if that fails, the run's end tries again and tells of it.
 func (p *Project) removeObsolete(ctx context.Context, t *table) {
+	p.catchUp(context.WithoutCancel(ctx), t.Name)
 	for _, location := range t.memory.Obsolete {
 		_ = p.lake.Remove(context.WithoutCancel(ctx), location)
 	}

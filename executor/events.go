@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/objects"
 	"github.com/sluice-data/sluice/internal/openlineage"
 )
 
@@ -14,7 +15,7 @@ func (p *Project) emits() bool {
 }
 
 func (p *Project) inFolder(path string) string {
-	if filepath.IsAbs(path) {
+	if filepath.IsAbs(path) || objects.Is(path) {
 		return path
 	}
 	return filepath.Join(p.dir, path)

@@ -2,6 +2,9 @@ package executor
 
 import "testing"
 
+// RunDue is one look at the triggers.
+var RunDue = (*Project).runDue
+
 // AbandonReadersAfter spares a test the thousand commits.
 func AbandonReadersAfter(t *testing.T, versions int64) {
 	usual := abandonedAfter

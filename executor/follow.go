@@ -28,7 +28,16 @@ const (
 
 // Follow runs the streams, the batch steps whose triggers are due and the exchange between lagoons and lake, until ctx ends. It takes up changes to the
 // project's files before each micro-batch. Of the options it heeds Pipeline, and Done, which hears of each commit and failure.
+// Of the processes that follow the same on one Neo4j, one works and the others stand by.
 func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions) {
+	if !p.inNeo4j {
+		p.follow(ctx, who, o)
+		return
+	}
+	p.whileLeading(ctx, digest(o.Pipeline, who.Roles, who.Clearance), func(ctx context.Context) { p.latest(ctx).follow(ctx, who, o) })
+}
+
+func (p *Project) follow(ctx context.Context, who policy.Principal, o RunOptions) {
 	var lock sync.Mutex
 	tell := func(step StepReport) {
 		lock.Lock()
@@ -58,7 +67,7 @@ func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions
 		}
 		return err
 	}
-	for _, pass := range []func(*Project, context.Context, policy.Principal, RunOptions) error{(*Project).runStreams, (*Project).runDue, exchange, takeShipments} {
+	for _, pass := range []func(*Project, context.Context, policy.Principal, RunOptions) error{(*Project).runStreams, (*Project).runDue, (*Project).catchUpAll, exchange, takeShipments} {
 		loops.Go(func() {
 			for current := p; ctx.Err() == nil; {
 				pause := schedulePoll

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/objects"
 	"github.com/sluice-data/sluice/executor/internal/source"
 	"github.com/sluice-data/sluice/executor/internal/source/dialect"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -71,12 +72,14 @@ func (p *Project) ingestTask(ctx context.Context, in Ingestion) (task, error) {
 	default:
 		return task{}, fault.Invalidf("there is no area %q; use open or protected", in.Area)
 	}
-	files, err := source.Find(p.dir, in.File)
+	files, err := p.newFinder().Find(ctx, in.File, in.Format)
 	if err != nil {
 		return task{}, err
 	}
 	from := definition.Source{Name: "file:" + strings.Replace(to, ".", ":", 1)}
-	if declared := p.declaredSource(files); declared != nil {
+	if declared, err := p.declaredSource(ctx, files); err != nil {
+		return task{}, err
+	} else if declared != nil {
 		from = *declared
 	}
 	from.File = in.File
@@ -106,16 +109,26 @@ func (o FileOptions) override(s *definition.Source) error {
 }
 
 // declaredSource finds the source that has one of these files, whose classes an ingest must not shed.
-func (p *Project) declaredSource(files []source.File) *definition.Source {
+func (p *Project) declaredSource(ctx context.Context, files []source.File) (*definition.Source, error) {
 	for _, name := range slices.Sorted(maps.Keys(p.definition.Sources)) {
-		theirs, _ := source.Find(p.dir, p.definition.Sources[name].File) // a source without files has none of these
+		s := p.definition.Sources[name]
+		if objects.Is(s.File) != objects.Is(files[0].Name) {
+			continue
+		}
+		// A source without files has none of these.
+		theirs, err := p.newFinder().Find(ctx, s.File, s.Format)
+		if err != nil && fault.KindOf(err) != fault.Invalid {
+			return nil, err
+		}
 		for _, their := range theirs {
-			if slices.ContainsFunc(files, func(f source.File) bool { return f.Size == their.Size && sameFile(f.Path, their.Path) }) {
-				return p.definition.Sources[name]
+			if slices.ContainsFunc(files, func(f source.File) bool {
+				return f.Name == their.Name || f.Size == their.Size && sameFile(f.Path, their.Path)
+			}) {
+				return s, nil
 			}
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 func sameFile(a, b string) bool {

@@ -20,7 +20,13 @@ const childDirVariable = "SLUICE_TEST_CHILD_DIR"
 // childFollowsVariable makes it follow that project until it is killed.
 const childFollowsVariable = "SLUICE_TEST_CHILD_FOLLOWS"
 
+// childMain, if set, runs in place of the tests.
+var childMain func() error
+
 func TestMain(m *testing.M) {
+	if childMain != nil {
+		panic(childMain())
+	}
 	dir := os.Getenv(childDirVariable)
 	if dir == "" {
 		os.Exit(m.Run())

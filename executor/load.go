@@ -65,8 +65,22 @@ func (r *run) planLoad(ctx context.Context, p *plan, s scrutiny) error {
 	return nil
 }
 
+func (s *state) newFinder() *source.Finder {
+	return &source.Finder{Dir: s.dir, Objects: s.objects, InLake: s.layout.Holds}
+}
+
 func (r *run) planFiles(ctx context.Context, p *plan) error {
-	files, err := source.Find(r.dir, p.source.File)
+	if p.source.Format == source.Iceberg && p.Mode == "append" && !p.OfMerge {
+		return fault.Invalidf("an Iceberg table is read whole, so appending would double its rows; use merge or overwrite")
+	}
+	files, err := r.finder.Find(ctx, p.source.File, p.source.Format)
+	if err == nil {
+		stamps := map[string]string{}
+		for _, f := range p.previous.memory.Files {
+			stamps[f.Name] = f.Stamp
+		}
+		err = r.finder.Fetch(ctx, files, func(f source.File) bool { return stamps[f.Name] != f.Stamp })
+	}
 	if err == nil {
 		err = p.chooseFiles(ctx, files)
 	}
@@ -151,6 +165,9 @@ func (r *run) inspect(ctx context.Context, p *plan) (err error) {
 	if len(p.load.files) == 0 || sameFiles && p.memory.Reading == last.Reading && p.load.scrutiny == remembered {
 		return nil
 	}
+	if err := r.finder.Fetch(ctx, p.load.files, nil); err != nil {
+		return err
+	}
 	if r.inspector == nil {
 		if r.inspector, err = source.NewInspector(ctx); err != nil {
 			return err
@@ -168,6 +185,9 @@ func (r *run) inspect(ctx context.Context, p *plan) (err error) {
 // checkUntouched fails if a file is no longer the one that was planned for.
 func (l *load) checkUntouched() error {
 	for _, planned := range l.files {
+		if !planned.Local() {
+			continue // it was fetched whole
+		}
 		if now, err := source.Find("", planned.Path); err != nil || now[0].Stamp != planned.Stamp {
 			return fmt.Errorf("%s changed while it was read; run again once it is complete", planned.Name)
 		}

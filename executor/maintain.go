@@ -66,6 +66,9 @@ func (p *Project) maintainTable(ctx context.Context, who policy.Principal, tasks
 	if err == nil {
 		done.FilesCompacted, err = p.compact(ctx, who, done.Table, false)
 	}
+	if err == nil {
+		err = p.publish(ctx, done.Table)
+	}
 	return err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/coltype"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/objects"
 	"github.com/sluice-data/sluice/executor/internal/propose"
 	"github.com/sluice-data/sluice/executor/internal/source"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -27,7 +28,15 @@ type Classification struct {
 
 // Classify proposes classes for the columns of a file or a glob, relative to a folder. It needs no project, and writes nothing.
 func Classify(ctx context.Context, dir, pattern string, o FileOptions) (Classification, error) {
-	files, err := source.Find(dir, pattern)
+	finder := &source.Finder{Dir: dir, Objects: &objects.Client{}, InLake: func(string) bool { return false }}
+	defer finder.Release()
+	if declared, err := definition.Load(dir); err == nil {
+		finder.Objects.Endpoint, finder.Objects.Region, finder.InLake = declared.Storage.Endpoint, declared.Storage.Region, declared.Storage.Holds
+	}
+	files, err := finder.Find(ctx, pattern, o.Format)
+	if err == nil {
+		err = finder.Fetch(ctx, files, nil)
+	}
 	if err != nil {
 		return Classification{}, err
 	}

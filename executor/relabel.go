@@ -64,6 +64,9 @@ func (p *Project) relabel(ctx context.Context, planner *engine.Planner, begin fu
 			r.change.Expect(directivesKey, r.directives.revision)
 			err = p.trail.Commit(ctx, r.change, r.decisions...)
 		}
+		if err == nil {
+			p.catchUp(ctx, result.Tables...) // a closed table's log goes; `maintain` tells of a failure
+		}
 		if !errors.Is(err, catalog.ErrConflict) || attempt == maxAttempts {
 			return result, err
 		}

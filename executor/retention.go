@@ -158,10 +158,13 @@ func (p *Project) allTasks(ctx context.Context, planner *engine.Planner) ([]task
 	return p.tasks(ctx, planner, "")
 }
 
-// tidyUp empties the buffers that the run has read, and tells of the tables that are still closed. A failure harms no step.
+// tidyUp catches up Delta logs, empties the buffers that the run has read, and tells of the tables that are still closed. A failure harms no step.
 func (r *run) tidyUp(ctx context.Context, ran []task) {
 	buffers := map[string]bool{}
 	for _, t := range ran {
+		for _, failure := range r.catchUp(ctx, t.To) {
+			r.report.Notes = append(r.report.Notes, failure.Error())
+		}
 		for _, name := range append(slices.Clone(t.statement.Tables), t.To) {
 			if r.definition.Retention(name).Loaded {
 				buffers[name] = true

@@ -34,6 +34,7 @@ type run struct {
 
 	planner   *engine.Planner
 	inspector *source.Inspector
+	finder    *source.Finder
 	// rulesRevision is the version of the rules that the run's commits are conditional on.
 	rulesRevision int64
 	// uncommitted holds what the earlier steps of a check or a dry run would have written.
@@ -47,10 +48,15 @@ type run struct {
 	waitingRows map[string]heldRows
 	// probed holds the zones whose protected area Spark has been seen to encrypt.
 	probed map[string]bool
-	// overtaken holds the sinks that the run has delivered to, which it does again if it has to start over.
-	overtaken map[string]bool
+	// overtaken holds the Content that the run has delivered, by sink. It delivers again if another run commits other rows first.
+	overtaken map[string]string
+	// begun holds what the next commit requires of the delivery that it ends.
+	begun map[catalog.Key]int64
 	// resumed holds the steps that are not done again, as PIPELINE/NAME.
 	resumed map[string]bool
+	// turns holds those of the triggered steps that are yet to be taken, and taking those that go with the next commit.
+	turns  map[*definition.Step]dueTurn
+	taking []*definition.Step
 	// closed holds the tables that the run's stricter labels have closed.
 	closed []service.ClosedTable
 	// stopped maps the tables that the run could not write to the step that is to blame.
@@ -104,8 +110,8 @@ func (p *Project) Run(ctx context.Context, who policy.Principal, o RunOptions) (
 func (p *Project) newRun(who policy.Principal, o RunOptions) *run {
 	now := time.Now().UTC()
 	return &run{
-		Project: p, RunOptions: o, who: who, uncommitted: map[string]*table{}, stopped: map[string]string{},
-		feeds: map[string][]stream.Feed{}, batches: map[string]*messages{}, announced: map[string]bool{}, overtaken: map[string]bool{}, probed: map[string]bool{},
+		Project: p, RunOptions: o, who: who, finder: p.newFinder(), uncommitted: map[string]*table{}, stopped: map[string]string{},
+		feeds: map[string][]stream.Feed{}, batches: map[string]*messages{}, announced: map[string]bool{}, overtaken: map[string]string{}, probed: map[string]bool{},
 		report: Report{
 			ID:       newID(now),
 			Pipeline: o.Pipeline, DryRun: o.DryRun, Principal: who.Name, Status: Running, Started: now,

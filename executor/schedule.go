@@ -3,6 +3,7 @@ package executor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -21,11 +22,21 @@ func turnKey(s *definition.Step) catalog.Key {
 	return catalog.Key{Kind: "turn", ID: s.Pipeline + "/" + s.Name}
 }
 
-// runDue runs the batch steps whose triggers are due. A turn is recorded after its run, so a crash loses none,
-// and a second server that takes the same one finds the step unchanged. Turns that were missed make one run.
+// dueTurn is a turn, with the revision of the one before it.
+type dueTurn struct {
+	turn
+	revision int64
+}
+
+func (t dueTurn) addTo(change *catalog.Change, s *definition.Step) {
+	change.Expect(turnKey(s), t.revision)
+	change.PutJSON(turnKey(s), t.turn)
+}
+
+// runDue runs the batch steps whose triggers are due. A turn commits with its step's rows, on the condition that nobody else has
+// taken it, so a crash loses none and two servers double none. Turns that were missed make one run.
 func (p *Project) runDue(ctx context.Context, who policy.Principal, o RunOptions) error {
-	var taken catalog.Change
-	due := map[*definition.Step]bool{}
+	turns, due := map[*definition.Step]dueTurn{}, map[*definition.Step]bool{}
 	for _, step := range p.stepsOf(o.Pipeline) {
 		if step.Streamed || !step.Trigger.Set() {
 			continue
@@ -49,17 +60,61 @@ func (p *Project) runDue(ctx context.Context, who policy.Principal, o RunOptions
 			due[step] = now.Tables != last.Tables
 		}
 		if due[step] || revision == 0 {
-			taken.PutJSON(turnKey(step), now)
+			turns[step] = dueTurn{now, revision}
 		}
 	}
-	if len(taken.Put) == 0 {
+	if len(turns) == 0 {
 		return nil
 	}
 	r := p.newRun(who, o)
+	r.turns = turns
 	if r.only = func(s *definition.Step) bool { return due[s] }; slices.ContainsFunc(p.definition.Steps(), r.only) {
 		if _, err := r.execute(ctx, nil); err != nil {
 			return err
 		}
 	}
-	return p.store.Commit(ctx, taken)
+	// What is left had nothing to commit, or did not pass.
+	for step, t := range r.turns {
+		var change catalog.Change
+		t.addTo(&change, step)
+		if err := p.store.Commit(ctx, change); err != nil && !errors.Is(err, catalog.ErrConflict) {
+			return err
+		}
+	}
+	return nil
+}
+
+// withTurns has the turns of some tasks go with their commit.
+func (r *run) withTurns(tasks []task, commit func() error) error {
+	for _, t := range tasks {
+		if _, due := r.turns[t.Step]; due {
+			r.taking = append(r.taking, t.Step)
+		}
+	}
+	err := commit()
+	for i := 0; i < len(r.taking) && err == nil; i++ {
+		delete(r.turns, r.taking[i])
+	}
+	r.taking = nil
+	return err
+}
+
+func (r *run) takeTurns(change *catalog.Change) {
+	for _, step := range r.taking {
+		r.turns[step].addTo(change, step)
+	}
+}
+
+// turnTaken reports whether another process has taken the turn that some tasks run for. In doubt, their commit will tell.
+func (r *run) turnTaken(ctx context.Context, tasks []task) (taken bool) {
+	for _, t := range tasks {
+		if own, due := r.turns[t.Step]; due {
+			if nodes, err := r.store.Get(ctx, turnKey(t.Step)); err == nil && nodes[0].Revision != own.revision {
+				delete(r.turns, t.Step)
+				taken = true
+			}
+		}
+	}
+	// A buffer is refilled whoever has its turn. A sink that was given this run's rows may have got them after the winner's.
+	return taken && r.refilling == "" && (r.overtaken[tasks[0].To] == "" || tasks[0].Mode == "append")
 }

@@ -19,7 +19,7 @@ import (
 // planSchema holds the step's rows to what their table declares.
 func (r *run) planSchema(ctx context.Context, p *plan) error {
 	schema := p.settings.Schema
-	if err := cmp.Or(p.fitDeclared(), p.checkNamed()); err != nil {
+	if err := cmp.Or(p.fitDeclared(), p.checkNamed(), p.checkPublished()); err != nil {
 		return err
 	}
 	if p.isView() && len(schema.Unique)+len(schema.Checks)+len(schema.References()) > 0 {

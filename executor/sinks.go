@@ -35,8 +35,9 @@ func (r *run) planSink(ctx context.Context, p *plan) error {
 		return nil
 	}
 	_, pending, err := catalog.Read[pendingDelivery](ctx, r.store, p.deliveryKey())
-	vanishing, ok := sink.For(p.Sink, r.dir).(sink.Vanishing)
-	p.unchanged = pending == 0 && !r.overtaken[p.To] && (!ok || !vanishing.Gone())
+	vanishing, ok := sink.For(p.Sink, r.dir, r.objects).(sink.Vanishing)
+	delivered := r.overtaken[p.To]
+	p.unchanged = pending == 0 && (delivered == "" || delivered == p.memory.Content) && (!ok || !vanishing.Gone(ctx))
 	return err
 }
 
@@ -44,12 +45,13 @@ func (r *run) planSink(ctx context.Context, p *plan) error {
 func (r *run) commitSink(ctx context.Context, s *staged) error {
 	p := s.plan
 	defer s.discard(ctx)
+	defer func() { r.begun = nil }()
 	if p.hasRows {
 		id, err := r.beginDelivery(ctx, s)
 		if err != nil {
 			return err
 		}
-		place, err := sink.For(p.Sink, r.dir).Deliver(ctx, r.delivery(ctx, s, id))
+		place, err := sink.For(p.Sink, r.dir, r.objects).Deliver(ctx, r.delivery(ctx, s, id))
 		if err != nil {
 			return fmt.Errorf("sink %s: %w", p.Sink.Name, err)
 		}
@@ -57,7 +59,7 @@ func (r *run) commitSink(ctx context.Context, s *staged) error {
 			s.table.Places = append(slices.Clip(s.table.Places), place)
 		}
 		// If this commit loses a race, the winner's rows may have arrived before these.
-		r.overtaken[p.To] = true
+		r.overtaken[p.To] = p.memory.Content
 	}
 	return r.commit(context.WithoutCancel(ctx), s)
 }
@@ -69,15 +71,20 @@ func (r *run) beginDelivery(ctx context.Context, s *staged) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if pending.Content != p.memory.Content {
-		pending = pendingDelivery{rand.Text(), p.memory.Content}
-	}
 	var commit, change catalog.Change
 	s.addTo(&commit)
+	r.takeTurns(&commit)
 	change.Require = commit.Require
 	change.Expect(rulesKey, r.rulesRevision)
 	change.Expect(p.deliveryKey(), revision)
-	change.PutJSON(p.deliveryKey(), pending)
+	if pending.Content != p.memory.Content {
+		pending, revision = pendingDelivery{rand.Text(), p.memory.Content}, revision+1
+		change.PutJSON(p.deliveryKey(), pending)
+	}
+	// If another run has begun to append other rows, this commit would forget their id, and they would be appended again.
+	if p.Mode == "append" {
+		r.begun = map[catalog.Key]int64{p.deliveryKey(): revision}
+	}
 	// Its columns are the old ones until the commit.
 	feeds := slices.DeleteFunc(p.edges(), func(e catalog.Edge) bool { return e.Kind != catalog.EdgeFeeds })
 	change.Link = []catalog.EdgeSet{{Owner: "lineage " + p.To, Edges: feeds}}

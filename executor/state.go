@@ -46,6 +46,9 @@ type state struct {
 	erasures   int
 	erased     erasure.Tombstones
 
+	// published holds, by table, the revision that this process has last put into a Delta log.
+	published sync.Map
+
 	// delivering keeps one process from sending an event twice.
 	delivering sync.Mutex
 	// sending lines up the writers of buffers, which would otherwise conflict.

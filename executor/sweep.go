@@ -60,7 +60,7 @@ func (p *Project) orphans(ctx context.Context, name string, files []string) ([]s
 		}
 		needed, err := p.filesOf(ctx, r.all)
 		if err == nil {
-			return slices.DeleteFunc(files, func(file string) bool { return needed[file] }), nil
+			return slices.DeleteFunc(files, func(file string) bool { return needed[file] || p.hasLog(r.previous) && p.inLog(file) }), nil
 		}
 		if attempt == maxAttempts || !p.moved(ctx, []*table{r.previous}) {
 			return nil, err

@@ -17,6 +17,7 @@ import (
 
 // unit runs tasks that commit together, or one alone.
 func (r *run) unit(ctx context.Context, tasks []task) (reports []StepReport) {
+	defer r.finder.Release()
 	for _, t := range tasks {
 		for _, name := range t.needs() {
 			if culprit, ok := r.stopped[name]; ok {
@@ -32,6 +33,12 @@ func (r *run) unit(ctx context.Context, tasks []task) (reports []StepReport) {
 	for attempt, retries, delay := 1, 0, cmp.Or(tasks[0].RetryDelay, 10*time.Second); ; attempt++ {
 		var seen []*table
 		reports = blankReports(tasks)
+		if r.turnTaken(ctx, tasks) {
+			for i := range reports {
+				reports[i].Status = Unchanged
+			}
+			return reports
+		}
 		if at, seen, err = r.attempt(ctx, tasks, scrutinies, reports); err == nil || ctx.Err() != nil || attempt-retries == maxAttempts {
 			if retries > 0 {
 				reports[0].Notes = append(reports[0].Notes, fmt.Sprintf("it took %d attempts", retries+1))
@@ -107,10 +114,12 @@ func (r *run) attempt(ctx context.Context, tasks []task, scrutinies []scrutiny, 
 		maps.Copy(r.uncommitted, earlier)
 	}
 	if passed && r.commits() && len(versions) > 0 {
-		if tasks[0].Sink != nil {
-			return at, seen, r.commitSink(ctx, versions[0])
-		}
-		return at, seen, r.commit(ctx, versions...)
+		return at, seen, r.withTurns(tasks, func() error {
+			if tasks[0].Sink != nil {
+				return r.commitSink(ctx, versions[0])
+			}
+			return r.commit(ctx, versions...)
+		})
 	}
 	for _, s := range versions {
 		if s.decision.Outcome = "rehearsed"; passed {

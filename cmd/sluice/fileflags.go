@@ -13,7 +13,7 @@ import (
 // fileFlags adds the flags that say how files are read.
 func fileFlags(cmd *cobra.Command, o *executor.FileOptions) {
 	flags := cmd.Flags()
-	flags.StringVar(&o.Format, "format", "", "csv, xlsx, jsonl, json or parquet (default: by the file's extension)")
+	flags.StringVar(&o.Format, "format", "", "csv, xlsx, jsonl, json, parquet or iceberg (default: by the file's extension)")
 	flags.StringVar(&o.Separator, "separator", "", "the `CHARACTER` between cells, or tab (default: guessed)")
 	flags.StringVar(&o.Encoding, "encoding", "", "the `NAME` of the text's encoding, such as windows-1250 (default: guessed)")
 	flags.StringVar(&o.Sheet, "sheet", "", "the sheet of a workbook, by `NAME` or by position from 1")
@@ -49,5 +49,5 @@ func fileFlags(cmd *cobra.Command, o *executor.FileOptions) {
 		o.Types[value[:at]] = value[at+1:]
 		return nil
 	})
-	completeFlag(cmd, "format", "csv", "xlsx", "jsonl", "json", "parquet")
+	completeFlag(cmd, "format", "csv", "xlsx", "jsonl", "json", "parquet", "iceberg")
 }

@@ -78,6 +78,10 @@ func (s Step) event(eventType string) Event {
 }
 
 func (s Step) nameOf(input catalog.Relation) name {
+	if rest, onS3 := strings.CutPrefix(s.File, "s3://"); onS3 {
+		bucket, key, _ := strings.Cut(rest, "/")
+		return name{"s3://" + bucket, key}
+	}
 	if s.File != "" {
 		return name{"file", s.File}
 	}

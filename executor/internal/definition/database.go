@@ -1,8 +1,11 @@
 package definition
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
+
+	"github.com/sluice-data/sluice/executor/internal/objects"
 )
 
 // Database is a table or a query of the server whose URL an environment variable holds.
@@ -36,14 +39,16 @@ func (b *builder) setKind(source *Source, n *node) {
 	if n.flawed {
 		return
 	}
-	kinds := slices.DeleteFunc([]string{"file", "database", "blobs", "topic", "http"}, func(key string) bool { return n.get(key) == nil })
+	kinds := slices.DeleteFunc([]string{"file", "iceberg", "database", "blobs", "topic", "http"}, func(key string) bool { return n.get(key) == nil })
 	switch {
 	case len(kinds) > 1 && kinds[0] != "topic": // messages may come both ways
 		b.add(source.At, "the source has both %s and %s; declare a source for each", kinds[0], kinds[1])
 	case n.get("name_pattern") != nil && n.get("blobs") == nil:
 		b.add(source.At, "only blobs have a name_pattern; remove it")
-	case n.get("format") != nil && n.get("database") != nil || n.get("format") != nil && n.get("blobs") != nil:
+	case n.get("format") != nil && cmp.Or(n.get("database"), n.get("blobs"), n.get("iceberg")) != nil:
 		b.add(source.At, "only files have a format; remove it")
+	case objects.Is(n.get("blobs").text()):
+		b.add(source.At, "blobs are read from local folders only; copy or mount them here")
 	case n.get("blobs") != nil:
 		b.setBlobs(source, n)
 	default:

@@ -90,6 +90,8 @@ type Table struct {
 	History     time.Duration
 	Schema      Schema
 	PartitionBy []catalog.Partition
+	// Delta is set if the table is published as Delta Lake too.
+	Delta bool `json:",omitempty"`
 }
 
 // Policy holds thresholds of the default policy; 0 is unset.
@@ -103,7 +105,7 @@ type Policy struct {
 type Source struct {
 	Name    string
 	File    string // a path or a glob, relative to the project
-	Format  string // csv, xlsx, jsonl, json, parquet, or "" to go by the extension
+	Format  string // csv, xlsx, jsonl, json, parquet, iceberg, or "" to go by the extension
 	Dialect dialect.Dialect
 	// Stated is what the source says of itself, by characteristic.
 	Stated map[string]string

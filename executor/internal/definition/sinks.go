@@ -50,6 +50,7 @@ func (b *builder) addSink(f field) {
 	}
 	s.Format = cmp.Or(n.get("format").text(), sinkFormats[strings.ToLower(filepath.Ext(s.File))])
 	b.check(f.at, checkIdentifier("sink", f.key))
+	b.checkFile(f.at, s.File)
 	for _, name := range slices.Sorted(maps.Keys(b.project.Sinks)) {
 		if other := b.project.Sinks[name]; s.place() == other.place() && !n.flawed {
 			b.add(f.at, "the sink %s is the same place, and the two would undo each other; use that one", name)

@@ -21,6 +21,10 @@ func (b *builder) addSource(f field) {
 		OnErase:         onErase(n),
 		At:              f.at,
 	}
+	if table := n.get("iceberg"); table != nil {
+		source.File, source.Format = strings.TrimPrefix(table.text(), "file://"), "iceberg"
+	}
+	b.checkFile(f.at, source.File)
 	source.Dialect = b.dialect(f)
 	b.project.Sources[f.key], source.Stream = source, b.stream(n)
 	if !sourceName.MatchString(f.key) || len(f.key) > maxNameBytes {

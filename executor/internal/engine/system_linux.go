@@ -4,17 +4,11 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sluice-data/sluice/executor/internal/memfile"
 )
 
-func init() { newMemoryFile = memoryFile }
-
-func memoryFile() (*os.File, error) {
-	fd, err := unix.MemfdCreate("sluice", unix.MFD_CLOEXEC)
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), "memory"), nil
-}
+func init() { newMemoryFile = memfile.New }
 
 // widenPipe lets the engine run ahead of encryption. A refusal only costs speed.
 func widenPipe(end *os.File) { _, _ = unix.FcntlInt(end.Fd(), unix.F_SETPIPE_SZ, 1<<20) }
@@ -26,7 +20,7 @@ func (s *Session) lend(file descriptor) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	nowhere, err := memoryFile()
+	nowhere, err := memfile.New()
 	if err != nil {
 		return "", err
 	}

@@ -32,6 +32,11 @@ func Expand(dir, pattern string) ([]string, error) {
 	return []string{literal}, nil
 }
 
+// File is Expand for a path that is no pattern, from an absolute dir.
+func File(dir, path string) (string, error) {
+	return resolve(dir, path), checkFile(resolve(dir, path), path)
+}
+
 // Name spells a path as the project's author would: relative to dir if it lies within.
 func Name(dir, path string) string {
 	if dir, err := filepath.Abs(dir); err == nil {

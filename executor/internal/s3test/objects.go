@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 	"strings"
+	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
@@ -14,6 +15,11 @@ import (
 func split(location string) (bucket, key *string) {
 	b, k, _ := strings.Cut(strings.TrimPrefix(location, "s3://"), "/")
 	return &b, &k
+}
+
+// In returns the server for a subtest, which its failures then end. Kill and restart the original.
+func (s *Server) In(t testing.TB) *Server {
+	return &Server{Endpoint: s.Endpoint, Client: s.Client, t: t}
 }
 
 // CreateBucket makes an empty one.

@@ -22,7 +22,7 @@ type file struct {
 	path string
 }
 
-func (f file) Gone() bool {
+func (f file) Gone(context.Context) bool {
 	_, err := os.Stat(f.path)
 	return errors.Is(err, fs.ErrNotExist)
 }

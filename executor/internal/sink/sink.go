@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/database"
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/objects"
 )
 
 // Sink is one such place.
@@ -19,7 +20,9 @@ type Sink interface {
 }
 
 // Vanishing is a sink that can tell cheaply that what it was given is gone.
-type Vanishing interface{ Gone() bool }
+type Vanishing interface {
+	Gone(context.Context) bool
+}
 
 // Delivery is judged rows, which can be read any number of times.
 type Delivery struct {
@@ -34,12 +37,15 @@ type Delivery struct {
 }
 
 // For returns the sink that a project declares.
-func For(declared *definition.Sink, dir string) Sink {
+func For(declared *definition.Sink, dir string, client *objects.Client) Sink {
 	if declared.Database != nil {
 		return table{declared.Database}
 	}
 	if declared.Topic != "" {
 		return topic{declared, dir}
+	}
+	if objects.Is(declared.File) {
+		return object{declared, client}
 	}
 	f := file{Sink: declared, path: declared.File}
 	if !filepath.IsAbs(f.path) {

@@ -19,13 +19,17 @@ import (
 
 // File is one file of a source.
 type File struct {
-	Path string // absolute
+	Path string // absolute, or "" until it is fetched
 	Name string // as the user would write it, relative to the project
 	Size int64
 	// Stamp changes when the file does, and costs no reading.
 	Stamp string
 	feed  int // its number, if it is read through one
+	fetch func(context.Context, io.Writer) error
 }
+
+// Local reports whether the file is read where it is.
+func (f File) Local() bool { return f.fetch == nil }
 
 func (f File) grid() grid.File { return grid.File{Path: f.Path, Name: f.Name} }
 

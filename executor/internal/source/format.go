@@ -21,7 +21,7 @@ var formats = map[string]format{
 	"csv": csvFormat, "tsv": csvFormat, "tab": csvFormat, "txt": csvFormat, "psv": csvFormat,
 	"xlsx": xlsxFormat, "xlsm": xlsxFormat,
 	"json": jsonFormat, "jsonl": jsonFormat, "ndjson": jsonFormat,
-	"parquet": parquetFormat, "pq": parquetFormat,
+	"parquet": parquetFormat, "pq": parquetFormat, Iceberg: parquetFormat,
 }
 
 func formatOf(files []File, declared string) (format, error) {
@@ -45,7 +45,7 @@ func formatOf(files []File, declared string) (format, error) {
 }
 
 func extension(f File) string {
-	name := strings.ToLower(f.Path)
+	name := strings.ToLower(f.Name)
 	for _, compressed := range []string{".gz", ".gzip", ".zst", ".zstd"} {
 		name = strings.TrimSuffix(name, compressed)
 	}

@@ -1,0 +1,51 @@
+package executor_test
+
+import (
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/iceberg-go"
+	icebergio "github.com/apache/iceberg-go/io"
+	"github.com/apache/iceberg-go/table"
+)
+
+// PyIceberg writes no delete files, so this table is iceberg-go's.
+func TestAnIcebergSourceHeedsPositionDeletes(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux reads Iceberg sources")
+	}
+	p := newProject(t, `
+sources: {theirs: {iceberg: theirs/v1.metadata.json}}
+pipelines: {main: {steps: [{from: theirs, to: raw.theirs}]}}
+`)
+	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "n", Type: iceberg.PrimitiveTypes.Int64})
+	metadata, err := table.NewMetadata(schema, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, filepath.Join(p.dir, "theirs"), iceberg.Properties{"write.delete.mode": "merge-on-read"})
+	must(t, err)
+	arrowSchema, err := table.SchemaToArrowSchema(schema, nil, false, false)
+	must(t, err)
+	rows, err := array.TableFromJSON(memory.DefaultAllocator, arrowSchema, []string{`[{"n": 1}, {"n": 2}, {"n": 3}]`})
+	must(t, err)
+	local := func(context.Context) (icebergio.IO, error) { return icebergio.LocalFS{}, nil }
+	tx := table.New(table.Identifier{"theirs"}, metadata, "", local, nil).NewTransaction()
+	must(t, tx.AppendTable(t.Context(), rows, 10, nil))
+	must(t, tx.Delete(t.Context(), iceberg.EqualTo(iceberg.Reference("n"), int64(2)), nil))
+	staged, err := tx.StagedTable()
+	must(t, err)
+	content, err := json.Marshal(staged.Metadata())
+	must(t, err)
+	wantIn(t, string(content), `"total-position-deletes":"1"`)
+	p.write("theirs/v1.metadata.json", string(content))
+	p.run("ok")
+	p.wantRows("select n from raw.theirs order by n", "1; 3")
+
+	p.write("theirs/v1.metadata.json", strings.Replace(string(content), `"format-version":2`, `"format-version":3,"next-row-id":0`, 1))
+	wantIn(t, p.run("failed")[0].Error, "format version 3")
+	p.write("theirs/v1.metadata.json", `{"name": "Zebulon"}`)
+	wantIn(t, p.run("failed")[0].Error, "not the metadata of an Iceberg table")
+}

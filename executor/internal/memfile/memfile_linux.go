@@ -1,0 +1,16 @@
+package memfile
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// New returns an empty one.
+func New() (*os.File, error) {
+	fd, err := unix.MemfdCreate("sluice", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), "memory"), nil
+}

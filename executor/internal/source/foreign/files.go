@@ -1,0 +1,86 @@
+package foreign
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	icebergio "github.com/apache/iceberg-go/io"
+
+	"github.com/sluice-data/sluice/executor/internal/glob"
+	"github.com/sluice-data/sluice/executor/internal/objects"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// Files says where a table's files may be: here or on S3, and never in the lake, which would lead past the gate.
+type Files struct {
+	Dir     string
+	Objects *objects.Client
+	InLake  func(location string) bool
+}
+
+var (
+	hadoopScheme = regexp.MustCompile(`^s3[an]://`)
+	fileScheme   = regexp.MustCompile(`^file:(//)?`)
+)
+
+// reader is the library's way to the files. It remembers its first failure, which is fit to show where the library's may not be.
+type reader struct {
+	Files
+	ctx     context.Context
+	once    sync.Once
+	failure error
+}
+
+func (r *reader) Open(location string) (icebergio.File, error) {
+	file, err := r.open(fileScheme.ReplaceAllString(hadoopScheme.ReplaceAllString(location, "s3://"), ""))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fault.Invalidf("the file %s does not exist; name the table's current metadata file", location)
+	}
+	if err != nil {
+		r.once.Do(func() { r.failure = err })
+		return nil, err
+	}
+	return file, nil
+}
+
+func (r *reader) open(location string) (icebergio.File, error) {
+	switch scheme, _, isURL := strings.Cut(location, "://"); {
+	case !isURL:
+		found, err := glob.File(r.Dir, location)
+		if err != nil {
+			return nil, fault.Invalidf("%w", err)
+		}
+		return os.Open(found)
+	case scheme != "s3":
+		return nil, fault.Invalidf("the table has files at %s://, and only local ones and those on S3 are read", scheme)
+	case r.InLake(location):
+		return nil, fault.Invalidf("%s is inside the lake itself; read its tables with sql", location)
+	}
+	if err := objects.Check(location); err != nil {
+		return nil, fault.Invalidf("%w", err)
+	}
+	file, err := r.Objects.Open(r.ctx, location)
+	return object{file, location}, err
+}
+
+func (*reader) Remove(string) error { return errors.ErrUnsupported }
+
+// object is its own fs.FileInfo.
+type object struct {
+	*objects.File
+	location string
+}
+
+func (o object) Stat() (fs.FileInfo, error) { return o, nil }
+func (o object) Name() string               { return path.Base(o.location) }
+func (object) Mode() fs.FileMode            { return 0o444 }
+func (object) ModTime() time.Time           { return time.Time{} }
+func (object) IsDir() bool                  { return false }
+func (object) Sys() any                     { return nil }
