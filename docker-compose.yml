@@ -144,7 +144,7 @@ services:
     command:
       - >-
         for name in lake lake-protected; do
-        echo s3.bucket.list | weed shell -master=127.0.0.1:9333 | grep -q "^ *$$name[[:space:]]" ||
+        echo s3.bucket.list | weed shell -master=127.0.0.1:9333 | grep -q "^[> ]*$$name[[:space:]]" ||
         echo "s3.bucket.create -name $$name" | weed shell -master=127.0.0.1:9333 || exit; done
     depends_on:
       seaweedfs: {condition: service_healthy}

@@ -13,6 +13,8 @@ import (
 	"github.com/apache/iceberg-go"
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
+
+	"github.com/sluice-data/sluice/executor"
 )
 
 // PyIceberg writes no delete files, so this table is iceberg-go's.
@@ -43,6 +45,19 @@ pipelines: {main: {steps: [{from: theirs, to: raw.theirs}]}}
 	p.write("theirs/v1.metadata.json", string(content))
 	p.run("ok")
 	p.wantRows("select n from raw.theirs order by n", "1; 3")
+
+	// Another version of a declared table keeps its classes.
+	p.edit("v1.metadata.json}", "v1.metadata.json, columns: {n: sensitive}}")
+	p.write("theirs/v2.metadata.json", string(content))
+	other := executor.Ingestion{File: "theirs/v2.metadata.json", FileOptions: executor.FileOptions{Format: "iceberg"}, To: "raw.other"}
+	report, err := p.Ingest(t.Context(), owner, other, executor.RunOptions{})
+	must(t, err)
+	wantStatuses(t, report, "denied")
+	proposed, err := executor.Classify(t.Context(), p.dir, other.File, other.FileOptions)
+	if must(t, err); len(proposed.Columns) != 1 {
+		t.Errorf("the proposal is %+v", proposed)
+	}
+	p.edit(", columns: {n: sensitive}", "")
 
 	p.write("theirs/v1.metadata.json", strings.Replace(string(content), `"format-version":2`, `"format-version":3,"next-row-id":0`, 1))
 	wantIn(t, p.run("failed")[0].Error, "format version 3")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -121,18 +120,10 @@ func (p *Project) declaredSource(ctx context.Context, files []source.File) (*def
 			return nil, err
 		}
 		for _, their := range theirs {
-			if slices.ContainsFunc(files, func(f source.File) bool {
-				return f.Name == their.Name || f.Size == their.Size && sameFile(f.Path, their.Path)
-			}) {
+			if slices.ContainsFunc(files, their.Same) {
 				return s, nil
 			}
 		}
 	}
 	return nil, nil
-}
-
-func sameFile(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }

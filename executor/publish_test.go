@@ -10,6 +10,22 @@ import (
 
 const deltaLog = "lake/open/raw/t/_delta_log"
 
+func TestAClosedTableLosesItsDeltaLog(t *testing.T) {
+	p := newProject(t, `
+tables: {raw.t: {publish: delta}}
+sources: {s: {file: s.csv, columns: {n: public}}}
+pipelines: {main: {steps: [{from: s, to: raw.t}]}}
+`)
+	p.write("s.csv", "n\n1\n")
+	p.run("ok")
+	before := len(p.files(deltaLog))
+	p.edit("n: public", "n: sensitive")
+	p.run("denied")
+	if after := len(p.files(deltaLog)); before != 1 || after != 0 {
+		t.Errorf("the log had %d files, and has %d", before, after)
+	}
+}
+
 func TestADeltaLogFollowsItsDeclaration(t *testing.T) {
 	p := newProject(t, `
 tables: {raw.t: {publish: delta}}

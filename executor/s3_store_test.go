@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -107,6 +108,7 @@ func requestsAreTriedAgain(t *testing.T, s *site) {
 	var refuseParts, dropEncryption atomic.Bool
 	var gets atomic.Int64
 	forward := httputil.NewSingleHostReverseProxy(target)
+	forward.ErrorLog = log.New(io.Discard, "", 0) // it tells of each cancelled request
 	forward.ModifyResponse = func(r *http.Response) error {
 		if dropEncryption.Load() {
 			r.Header.Del("X-Amz-Server-Side-Encryption")

@@ -11,6 +11,7 @@ import (
 func TestTwoServersCommitATurnOnce(t *testing.T) {
 	p := newProject(t, `
 sources: {ticks: {file: tick.csv}}
+tables: {delivery.counter: {columns: {n: integer}}}
 sinks: {report: {file: out/report.csv}}
 pipelines:
   load: {steps: [{from: ticks, to: raw.tick}]}
@@ -18,6 +19,7 @@ pipelines:
     steps:
       - {sql: from raw.tick, to: delivery.appended, mode: append, trigger: {after: raw.tick}}
       - {sql: from raw.tick, to: delivery.merged, mode: merge, key: n, trigger: {after: raw.tick}}
+      - {sql: "select (coalesce(max(n), 0) + 1)::int n from delivery.counter", to: delivery.counter, feedback: [delivery.counter], trigger: {after: raw.tick}}
       - {sql: from delivery.merged, sink: report, trigger: {after: raw.tick}}
 `)
 	const turns = 3
@@ -45,11 +47,12 @@ pipelines:
 		}
 		running.Wait()
 	}
-	for _, name := range []string{"delivery.appended", "delivery.merged", "sink.report"} {
+	for _, name := range []string{"delivery.appended", "delivery.merged", "delivery.counter", "sink.report"} {
 		if version := p.describe(name).Version; version != turns {
 			t.Errorf("%s was committed %d times in %d turns", name, version, turns)
 		}
 	}
 	p.wantRows("select n from delivery.appended order by n", "1; 2; 3")
+	p.wantRows("from delivery.counter", "3")
 	wantIn(t, p.read("out/report.csv"), "3\n")
 }

@@ -43,7 +43,7 @@ func (f *Finder) Find(ctx context.Context, pattern, format string) ([]File, erro
 		if err != nil {
 			return nil, err
 		}
-		return []File{{Name: pattern, Stamp: table.State(), fetch: table.WriteParquet}}, nil
+		return []File{{Name: pattern, Stamp: table.State(), fetch: table.WriteParquet, table: table.ID()}}, nil
 	case !objects.Is(pattern):
 		return Find(f.Dir, pattern)
 	}

@@ -26,6 +26,20 @@ type File struct {
 	Stamp string
 	feed  int // its number, if it is read through one
 	fetch func(context.Context, io.Writer) error
+	table string // the id of the Iceberg table that it stands for
+}
+
+// Same reports whether two files are one, under whatever names, or versions of one Iceberg table.
+func (f File) Same(other File) bool {
+	if !f.Local() || !other.Local() {
+		return f.Name == other.Name || f.table != "" && f.table == other.table
+	}
+	if f.Size != other.Size {
+		return false
+	}
+	first, errFirst := os.Stat(f.Path)
+	second, errSecond := os.Stat(other.Path)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
 // Local reports whether the file is read where it is.

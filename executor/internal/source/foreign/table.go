@@ -54,13 +54,16 @@ func Open(ctx context.Context, files Files, location string) (*Table, error) {
 
 func (r *reader) system(context.Context) (icebergio.IO, error) { return r, nil }
 
+// ID is the same for all versions of the table.
+func (t *Table) ID() string { return t.metadata.TableUUID().String() }
+
 // State changes whenever the rows or the columns may have.
 func (t *Table) State() string {
 	var snapshot int64
 	if current := t.metadata.CurrentSnapshot(); current != nil {
 		snapshot = current.SnapshotID
 	}
-	return fmt.Sprint(t.metadata.TableUUID(), ":", snapshot, ":", t.metadata.CurrentSchema().ID)
+	return fmt.Sprint(t.ID(), ":", snapshot, ":", t.metadata.CurrentSchema().ID)
 }
 
 // WriteParquet writes the current rows, under the current columns, as one file.
