@@ -28,6 +28,7 @@ var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"catalog":  catalogScale,
 	"clients":  clients,
 	"streams":  streams,
+	"commits":  commits,
 }
 
 func main() {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -48,7 +49,7 @@ var (
 	streamOwner      = policy.Principal{Name: "owner", Roles: []string{"admin"}, Clearance: []string{"*"}}
 )
 
-// streams compares a stream with a batch run over the same messages, and a late commit with an early one.
+// streams compares a stream with a batch run over the same messages.
 func streams(ctx context.Context, s settings, card *scorecard) error {
 	all := readingLines(max(1, int(s.scale*fullMessages)))
 	var batch, stream cost
@@ -60,7 +61,7 @@ func streams(ctx context.Context, s settings, card *scorecard) error {
 	fmt.Printf("  %d messages\n", len(all))
 	card.ratio("stream / batch: time", "s", median(stream.seconds), median(batch.seconds), 2)
 	card.ratio("stream / batch: processor time", "s", median(stream.processor), median(batch.processor), 2)
-	return commitCosts(ctx, max(int(s.scale*fullCommits), earlyCommit+2*commitsAround), card)
+	return nil
 }
 
 func readingLines(n int) (lines [][]byte) {
@@ -87,15 +88,18 @@ func (c *cost) loadFile(ctx context.Context, lines [][]byte) error {
 }
 
 func (c *cost) loadStream(ctx context.Context, lines [][]byte) error {
-	return withFollower(ctx, func(deliver func([][]byte) error) error {
+	return withFollower(ctx, streamedReadings, "harmonized.readings", func(deliver func([][]byte) error) error {
 		return c.within(func() error { return deliver(lines) })
 	})
 }
 
-func commitCosts(ctx context.Context, late int, card *scorecard) error {
+// commits compares a stream's late commits with its early ones.
+func commits(ctx context.Context, s settings, card *scorecard) error {
+	late := max(int(s.scale*fullCommits), earlyCommit+2*commitsAround)
 	var c cost
 	lines := readingLines(messagesPerCommit)
-	err := withFollower(ctx, func(deliver func([][]byte) error) (err error) {
+	loadOnly, _, _ := strings.Cut(streamedReadings, "      - {sql")
+	err := withFollower(ctx, loadOnly, "raw.readings", func(deliver func([][]byte) error) (err error) {
 		for i := 0; i < late+commitsAround && err == nil; i++ {
 			err = c.within(func() error { return deliver(lines) })
 		}
@@ -132,8 +136,8 @@ func withProject(ctx context.Context, definition string, use func(p *executor.Pr
 }
 
 // withFollower follows a new project. deliver sends it messages, and returns once all are in the last table.
-func withFollower(ctx context.Context, use func(deliver func([][]byte) error) error) error {
-	return withProject(ctx, streamedReadings, func(p *executor.Project, _ string) error {
+func withFollower(ctx context.Context, definition, last string, use func(deliver func([][]byte) error) error) error {
+	return withProject(ctx, definition, func(p *executor.Project, _ string) error {
 		ctx, stop := context.WithCancelCause(ctx)
 		var follower sync.WaitGroup
 		defer follower.Wait()
@@ -143,7 +147,7 @@ func withFollower(ctx context.Context, use func(deliver func([][]byte) error) er
 			p.Follow(ctx, streamOwner, executor.RunOptions{Done: func(step executor.StepReport) {
 				if step.Status != executor.OK || len(step.Notes) > 0 {
 					stop(fmt.Errorf("a micro-batch did not pass cleanly: %+v", step))
-				} else if step.Target == "harmonized.readings" {
+				} else if step.Target == last {
 					arrived <- int(step.Rows)
 				}
 			}})

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxBatchMessages = 100_000
+	maxBatchMessages = 500_000
 	// What a session calls a micro-batch's messages: as they came, and with their fields.
 	rawMessages    = "sluice_stream.messages"
 	parsedMessages = "parsed"

@@ -187,13 +187,21 @@ func (s *Scan) scanColumn(chunk *duckdb.ChunkIteratorState, column int, rows []u
 	}
 	var tally detect.Tally
 	var buffer [16]detect.Match
+	var lastClean string
 	for i, row := range rows {
 		value, _, err := values.GetValueBorrowed(i)
 		if err != nil {
 			return err
 		}
-		for _, m := range s.columns[column].detector.Find(buffer[:], value) {
+		if value == lastClean {
+			continue
+		}
+		matches := s.columns[column].detector.Find(buffer[:], value)
+		for _, m := range matches {
 			tally.Add(m, int64(row))
+		}
+		if len(matches) == 0 {
+			lastClean = value
 		}
 	}
 	s.mu.Lock()

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/klauspost/compress/s2"
+
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/fault"
 )
@@ -28,10 +30,9 @@ type mark struct {
 	Bytes  int64 `json:"bytes"`
 }
 
-// arrival is the messages of one request, a line each. Its id has the offset after its last one.
+// arrival is the messages of one request, a line each, compressed. Its id has the mark after its last one.
 type arrival struct {
 	First  int64     `json:"first"`
-	End    mark      `json:"end"`
 	Time   time.Time `json:"time"`
 	Sealed []byte    `json:"sealed"`
 }
@@ -40,8 +41,8 @@ func (b Buffer) end(which string) catalog.Key {
 	return catalog.Key{Kind: "buffer_" + which, ID: b.Source}
 }
 
-func (b Buffer) after(offset int64) catalog.Range {
-	return catalog.Range{Kind: "arrival", Prefix: b.Source + " ", After: fmt.Sprintf("%s %019d", b.Source, offset), Limit: 64}
+func (b Buffer) key(end mark) catalog.Key {
+	return catalog.Key{Kind: "arrival", ID: fmt.Sprintf("%s %019d %d", b.Source, end.Offset, end.Bytes)}
 }
 
 // Append returns the change that adds messages, none of which has a line break, and the offset of the first.
@@ -49,57 +50,69 @@ func (b Buffer) Append(ctx context.Context, lines [][]byte, limit int64) (change
 	head, revision, err := catalog.Read[mark](ctx, b.Store, b.end("head"))
 	tail, _, unread := catalog.Read[mark](ctx, b.Store, b.end("tail"))
 	text := bytes.Join(lines, []byte("\n"))
-	a := arrival{First: head.Offset, End: mark{head.Offset + int64(len(lines)), head.Bytes + int64(len(text))}, Time: time.Now().UTC()}
+	a, end := arrival{First: head.Offset, Time: time.Now().UTC()}, mark{head.Offset + int64(len(lines)), head.Bytes + int64(len(text))}
 	if err = cmp.Or(err, unread); err != nil || len(lines) == 0 {
 		return change, a.First, err
 	}
-	if head != tail && a.End.Bytes-tail.Bytes > limit {
+	if head != tail && end.Bytes-tail.Bytes > limit {
 		return change, 0, fault.New(fault.Busy, "the source's buffer is full; send these messages again once its steps have caught up")
 	}
-	a.Sealed, err = b.Encrypt(ctx, text)
+	a.Sealed, err = b.Encrypt(ctx, s2.Encode(nil, text))
 	change.Expect(b.end("head"), revision)
-	change.PutJSON(b.end("head"), a.End)
-	change.PutJSON(catalog.Key{Kind: "arrival", ID: b.after(a.End.Offset).After}, a)
+	change.PutJSON(b.end("head"), end)
+	change.PutJSON(b.key(end), a)
 	return change, a.First, err
 }
 
-// each visits the arrivals with messages from an offset on, while visit returns true.
-func (b Buffer) each(ctx context.Context, offset int64, visit func(catalog.Node, arrival) (bool, error)) error {
+// eachEnd visits the ends of the arrivals with messages from an offset on, while visit returns true.
+func (b Buffer) eachEnd(ctx context.Context, offset int64, visit func(mark) (bool, error)) error {
 	for {
-		nodes, err := b.Store.List(ctx, b.after(offset))
+		nodes, err := b.Store.List(ctx, catalog.Range{Kind: "arrival", Prefix: b.Source + " ", After: fmt.Sprintf("%s %019d~", b.Source, offset), Limit: 256, KeysOnly: true})
 		if err != nil || len(nodes) == 0 {
 			return err
 		}
 		for _, n := range nodes {
-			a, err := catalog.Decode[arrival](n)
-			if err != nil {
+			var end mark
+			if _, err := fmt.Sscanf(n.ID[len(b.Source):], " %d %d", &end.Offset, &end.Bytes); err != nil {
 				return err
 			}
-			if more, err := visit(n, a); err != nil || !more {
+			if more, err := visit(end); err != nil || !more {
 				return err
 			}
-			offset = a.End.Offset
+			offset = end.Offset
 		}
 	}
 }
 
-func (b Buffer) lines(ctx context.Context, a arrival) ([][]byte, error) {
-	text, err := b.Decrypt(ctx, a.Sealed)
-	return bytes.Split(text, []byte("\n")), err
+// each is eachEnd with the arrivals, and their lines.
+func (b Buffer) each(ctx context.Context, offset int64, visit func(catalog.Node, arrival, [][]byte) (bool, error)) error {
+	return b.eachEnd(ctx, offset, func(end mark) (bool, error) {
+		a, revision, err := catalog.Read[arrival](ctx, b.Store, b.key(end))
+		if err != nil || revision == 0 {
+			return true, err // it has been trimmed since
+		}
+		text, err := b.Decrypt(ctx, a.Sealed)
+		if err == nil {
+			text, err = s2.Decode(nil, text)
+		}
+		if err != nil {
+			return false, err
+		}
+		return visit(catalog.Node{Key: b.key(end), Revision: revision}, a, bytes.Split(text, []byte("\n")))
+	})
 }
 
 // Read implements Feed.
 func (b Buffer) Read(ctx context.Context, batch *Batch, _ bool) error {
-	return b.each(ctx, batch.Next[BufferPartition], func(_ catalog.Node, a arrival) (bool, error) {
-		lines, err := b.lines(ctx, a)
-		for i := max(batch.Next[BufferPartition]-a.First, 0); err == nil && i < int64(len(lines)) && !batch.Full(); i++ {
+	return b.each(ctx, batch.Next[BufferPartition], func(_ catalog.Node, a arrival, lines [][]byte) (bool, error) {
+		for i := max(batch.Next[BufferPartition]-a.First, 0); i < int64(len(lines)) && !batch.Full(); i++ {
 			m := Message{Partition: BufferPartition, Offset: a.First + i, Time: a.Time}
 			if len(lines[i]) > 0 {
 				m.Value = lines[i]
 			}
 			batch.add(m)
 		}
-		return !batch.Full(), err
+		return !batch.Full(), nil
 	})
 }
 
@@ -120,11 +133,11 @@ func (b Buffer) Trim(ctx context.Context, offset int64) error {
 		return err
 	}
 	var change catalog.Change
-	err = b.each(ctx, tail.Offset, func(n catalog.Node, a arrival) (bool, error) {
-		if a.End.Offset <= offset {
-			tail, change.Delete = a.End, append(change.Delete, n.Key)
+	err = b.eachEnd(ctx, tail.Offset, func(end mark) (bool, error) {
+		if end.Offset <= offset {
+			tail, change.Delete = end, append(change.Delete, b.key(end))
 		}
-		return a.End.Offset < offset, nil
+		return end.Offset < offset, nil
 	})
 	if err != nil || len(change.Delete) == 0 {
 		return err
@@ -139,18 +152,17 @@ func (b Buffer) Trim(ctx context.Context, offset int64) error {
 
 // Remove takes out the messages that doomed picks. The others keep their offsets.
 func (b Buffer) Remove(ctx context.Context, doomed func(message []byte) bool, commit func(catalog.Change) error) error {
-	return b.each(ctx, 0, func(n catalog.Node, a arrival) (bool, error) {
-		lines, err := b.lines(ctx, a)
+	return b.each(ctx, 0, func(n catalog.Node, a arrival, lines [][]byte) (_ bool, err error) {
 		removed := false
 		for i, line := range lines {
 			if len(line) > 0 && doomed(line) {
 				lines[i], removed = nil, true
 			}
 		}
-		if err != nil || !removed {
-			return true, err
+		if !removed {
+			return true, nil
 		}
-		if a.Sealed, err = b.Encrypt(ctx, bytes.Join(lines, []byte("\n"))); err != nil {
+		if a.Sealed, err = b.Encrypt(ctx, s2.Encode(nil, bytes.Join(lines, []byte("\n")))); err != nil {
 			return false, err
 		}
 		var change catalog.Change

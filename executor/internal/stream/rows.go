@@ -41,18 +41,20 @@ func path(field string) string {
 
 // Parsed returns SQL for each raw message with its fields and, if it cannot be read, a reason that quotes no value.
 func (r Reading) Parsed(raw string) string {
-	paths, values, reasons := []string{"'/\x01'"}, "", ""
+	paths, values, reasons, found := []string{"'/\x01'"}, "", "", "0"
 	for i, c := range r.Fields {
 		text := fmt.Sprintf("texts[%d]", i+2)
 		paths, values = append(paths, path(c.Name)), values+fmt.Sprintf(", %s AS v%d", converted(text, c.Type), i)
-		if c.Type != "VARCHAR" {
+		if found += " + (" + text + " IS NOT NULL)::INTEGER"; c.Type != "VARCHAR" {
 			reasons += fmt.Sprintf(" WHEN v%d IS NULL AND %s <> '' THEN %s", i, text, sqltext.String(c.Name+" is not of the type "+c.Type))
 		}
 	}
-	return fmt.Sprintf(`SELECT * EXCLUDE (texts), CASE WHEN document IS NULL THEN 'it is not a JSON object in UTF-8'%s END AS reason FROM (
-		SELECT *%s FROM (SELECT *, json_extract_string(document, [%s]) AS texts FROM (
-			SELECT * EXCLUDE (text), CASE WHEN json_valid(text) AND starts_with(ltrim(text, e' \t\r\n'), '{') THEN text END AS document
-			FROM (SELECT *, try(decode(body)) AS text FROM %s))))`, reasons, values, strings.Join(paths, ", "), raw)
+	// A message with no more commas than lie between the fields that were found has no others, and need not be parsed again.
+	return fmt.Sprintf(`SELECT * EXCLUDE (texts, text) REPLACE (CASE WHEN reason IS NOT NULL THEN body END AS body, CASE WHEN reason IS NOT NULL OR others OR %t THEN document END AS document) FROM (
+		SELECT *, CASE WHEN document IS NULL THEN 'it is not a JSON object in UTF-8'%s END AS reason FROM (
+			SELECT *%s, CASE WHEN texts IS NOT NULL THEN text END AS document, strlen(text) - strlen(replace(text, ',', '')) >= %s AS others
+			FROM (SELECT *, CASE WHEN starts_with(text, '{') OR starts_with(ltrim(text, e' \t\r\n'), '{') THEN try(json_extract_string(text, [%s])) END AS texts
+				FROM (SELECT *, try(decode(body)) AS text FROM %s))))`, len(r.Describing) > 0, reasons, values, found, strings.Join(paths, ", "), raw)
 }
 
 // converted is NULL for a text that the type would change.
@@ -69,7 +71,12 @@ func converted(text, duckType string) string {
 	case strings.HasPrefix(duckType, "TIMESTAMP"):
 		// An epoch's size tells its unit: seconds, or milli-, micro- or nanoseconds.
 		micros := fmt.Sprintf("%[1]s * CASE WHEN abs(%[1]s) < 1e11 THEN 1e6 WHEN abs(%[1]s) < 1e14 THEN 1e3 WHEN abs(%[1]s) < 1e17 THEN 1 ELSE 1e-3 END", number)
-		return fmt.Sprintf("CAST(CASE WHEN %s IS NULL THEN TRY_CAST(%s AS TIMESTAMPTZ) ELSE try(make_timestamptz(CAST(%s AS BIGINT))) END AS %s)", number, text, micros, duckType)
+		inUTC := "TRY_CAST(" + text + " AS TIMESTAMP)" // which spares the calendar of time zones
+		if duckType != "TIMESTAMP" {
+			inUTC = "make_timestamptz(epoch_us(" + inUTC + "))"
+		}
+		return fmt.Sprintf(`CASE WHEN regexp_full_match(%[2]s, '\d{4}-\d\d-\d\d[ T][\d:.]+Z?') THEN CAST(%[5]s AS %[4]s)
+			ELSE CAST(CASE WHEN %[1]s IS NULL THEN TRY_CAST(%[2]s AS TIMESTAMPTZ) ELSE try(make_timestamptz(CAST(%[3]s AS BIGINT))) END AS %[4]s) END`, number, text, micros, duckType, inUTC)
 	}
 	return cast
 }
@@ -89,10 +96,10 @@ func (r Reading) Rows(parsed string) string {
 	// What a sender has in _metadata is kept, and each Sluice on the way adds itself to its "via".
 	plain := fmt.Sprintf("json_object(%s'via', [%s])", described, sqltext.String(r.Via))
 	sent := "CASE json_type(document, '/_metadata') WHEN 'OBJECT' THEN json_extract(document, '/_metadata') ELSE '{}' END"
-	metadata := fmt.Sprintf(`CASE WHEN octet_length(metadata) = 0 AND NOT contains(document, '"_metadata"') THEN %s::VARCHAR ELSE
+	metadata := fmt.Sprintf(`CASE WHEN octet_length(metadata) = 0 AND NOT coalesce(contains(document, '"_metadata"'), false) THEN %s::VARCHAR ELSE
 		json_merge_patch(%s, coalesce(nullif(decode(metadata), ''), '{}'), json_object(%s'via', list_append(coalesce(json_extract_string(document, '$._metadata.via[*]'), []), %s)))::VARCHAR END`,
 		plain, sent, described, sqltext.String(r.Via))
-	return fmt.Sprintf("SELECT %snullif(json_merge_patch(document, %s)::VARCHAR, '{}') AS %s, %s AS %s, %s FROM %s WHERE reason IS NULL",
+	return fmt.Sprintf("SELECT %sCASE WHEN others THEN nullif(json_merge_patch(document, %s)::VARCHAR, '{}') END AS %s, %s AS %s, %s FROM %s WHERE reason IS NULL",
 		selected, sqltext.String(string(removal)), Extra, metadata, Metadata, envelope, parsed)
 }
 

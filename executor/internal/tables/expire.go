@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -28,13 +29,23 @@ func (d *Draft) expire(ctx context.Context, builder *table.MetadataBuilder, newe
 		return nil, err
 	}
 
+	// History is a line, so a file that the oldest kept snapshot lacks never comes back.
 	obsolete, used := fileSet{}, fileSet{}
-	if err := obsolete.addSnapshots(ctx, d.store, expired); err != nil {
+	shared, err := readManifestList(ctx, d.store, kept[0])
+	for _, manifest := range shared {
+		obsolete[d.store.Locate(manifest.FilePath())] = true // so that it is not read
+	}
+	if err = cmp.Or(err, obsolete.addSnapshots(ctx, d.store, expired)); err != nil {
 		return nil, err
 	}
-	// History is a line, so a file that the oldest kept snapshot lacks never comes back.
-	if err := used.addSnapshots(ctx, d.store, kept[:1]); err != nil {
-		return nil, err
+	for _, manifest := range shared {
+		delete(obsolete, d.store.Locate(manifest.FilePath()))
+	}
+	// After an append, only the lists of manifests are left.
+	if len(obsolete) > len(expired) {
+		if err := used.addSnapshots(ctx, d.store, kept[:1]); err != nil {
+			return nil, err
+		}
 	}
 	maps.DeleteFunc(obsolete, func(location string, _ bool) bool { return used[location] })
 	log := append(slices.Collect(d.base.PreviousFiles()), baseEntry)
