@@ -1,9 +1,11 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"errors"
 	"net/http"
 	"net/url"
 	"os"
@@ -136,7 +138,7 @@ func (s *server) loginCallback(c *gin.Context) {
 		backToUI(c, "expired")
 		return
 	} else if c.Query("code") == "" {
-		backToUI(c, "refused")
+		backToUI(c, "declined")
 		return
 	}
 	flow := s.codeFlow(c, project.OIDC)
@@ -156,6 +158,7 @@ func (s *server) loginCallback(c *gin.Context) {
 		secret, err = project.SignIn(ctx, id)
 	}
 	if err != nil || secret == "" {
+		s.Log.Warn("a sign-in through the identity provider was refused", "error", cmp.Or(err, errors.New("the token has another sign-in's nonce")))
 		backToUI(c, "refused")
 		return
 	}

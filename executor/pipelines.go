@@ -137,7 +137,15 @@ func (p *Project) Validate(ctx context.Context, who policy.Principal, name, text
 	if err != nil {
 		return Report{}, err
 	}
-	return extended.Check(ctx, who, name)
+	report, err := extended.Check(ctx, who, name)
+	if err != nil {
+		return report, err
+	}
+	outlines, err := p.outline(ctx, extended.definition.Pipeline(name))
+	if err == nil {
+		report.Outline = outlines[0].Steps
+	}
+	return report, err
 }
 
 // StorePipeline keeps a pipeline only if it passes the gate as its author, or a run by someone else would lend it their rights.

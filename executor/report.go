@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -36,6 +37,8 @@ type Report struct {
 	Policy     string       `json:"policy"`
 	Steps      []StepReport `json:"steps"`
 	Notes      []string     `json:"notes,omitempty"`
+	// Outline is given for a text that was validated: its steps, with templates, vaults and outputs spelled out.
+	Outline []service.Step `json:"outline,omitempty"`
 }
 
 // StepReport is the outcome of one step.

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -58,7 +59,7 @@ func (r *run) carryOut(ctx context.Context, p *plan, report *StepReport) (*stage
 	}
 	switch {
 	case r.checkOnly:
-		before.Outcome, report.Status = "checked", OK
+		report.Status = OK
 		r.decisions = append(r.decisions, before)
 		r.uncommitted[p.To] = p.next(r.report.ID)
 		return nil, nil
@@ -119,9 +120,14 @@ func (r *run) decide(ctx context.Context, p *plan, measured *policy.Measured, re
 		input.Phase = "after"
 	}
 	entry, err := r.guard.Judge(ctx, input)
-	entry.Run = r.report.ID
+	// A check is not kept as a run, and has attempted nothing.
+	if r.checkOnly {
+		entry.Outcome = "checked"
+	} else {
+		entry.Run = r.report.ID
+	}
 	if err == nil && !entry.Allowed {
-		entry.Outcome, report.Status, report.Violations = "denied", Denied, entry.Violations
+		entry.Outcome, report.Status, report.Violations = cmp.Or(entry.Outcome, "denied"), Denied, entry.Violations
 		r.decisions = append(r.decisions, entry)
 	}
 	return entry, err

@@ -18,6 +18,7 @@ export default defineConfig({
   expect: { timeout: 20_000 },
   use: {
     viewport: { width: 1440, height: 900 },
+    contextOptions: { reducedMotion: "reduce" },
     screenshot: "only-on-failure",
     actionTimeout: 20_000,
     launchOptions: { executablePath: process.env.SLUICE_TEST_CHROMIUM ?? chromium(), args: ["--disable-gpu", "--disable-quic"] },

@@ -26,12 +26,13 @@ type AuditFilter struct {
 	Object    string `query:"object" doc:"Any part of the object"`
 	Run       string `query:"run"`
 	Denied    bool   `query:"denied" doc:"Only denials"`
+	Attempted bool   `query:"attempted" doc:"Without the verdicts of validations, and the answers to questions"`
 	Before    int64  `query:"before" minimum:"0" doc:"Only entries before this sequence number"`
 }
 
 func (f AuditFilter) passes(e catalog.AuditEntry) bool {
 	return cmp.Or(f.Principal, e.Principal) == e.Principal && cmp.Or(f.Action, e.Action) == e.Action && cmp.Or(f.Run, e.Run) == e.Run &&
-		strings.Contains(e.Object, f.Object) && (!f.Denied || !e.Allowed)
+		strings.Contains(e.Object, f.Object) && (!f.Denied || !e.Allowed) && (!f.Attempted || e.Outcome != "checked" && e.Outcome != "asked")
 }
 
 // Audit lists decisions, the newest first.

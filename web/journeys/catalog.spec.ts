@@ -13,6 +13,9 @@ test("the demo's link signs in once, and the lake shows what needs attention", a
   refusals.push("401 /session");
   await page.goto(lake.link);
   await expect(page.getByText("That link has been used")).toBeVisible();
+  await page.getByLabel("Token").fill(await lake.token("analyst"));
+  await page.keyboard.press("Enter");
+  await expect(page.getByText("business user")).toBeVisible();
 });
 
 test("find a table, and trace a column to its source", async ({ signIn }) => {

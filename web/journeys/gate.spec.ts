@@ -35,6 +35,13 @@ test("write a leaking step, see it denied, fix it and run it", async ({ signIn, 
   await page.goto("/ui/pipelines/outreach");
   await expect(page.getByRole("textbox", { name: "Pipeline definition" })).toContainText("contact: drop");
   await expect(card(page, "delivery.channels")).toContainText("ok");
+
+  await link(page, "Governance").click();
+  const draft = page.getByRole("article").filter({ hasText: "delivery.channels" });
+  await expect(page.getByRole("article").filter({ hasText: "delivery.mailing_list" })).toBeVisible();
+  await expect(draft).toHaveCount(0);
+  await page.getByLabel("Also drafts and validations").click();
+  await expect(draft.first()).toContainText("would be denied");
 });
 
 test("request and approve a clearance", async ({ signIn, refusals }) => {

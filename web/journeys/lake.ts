@@ -15,7 +15,7 @@ type Lake = {
   folder: string;
   token: (user: string) => Promise<string>;
   /** Calls the API as the admin. */
-  call: (method: string, path: string, body: unknown) => Promise<void>;
+  call: (method: string, path: string, body: unknown) => Promise<unknown>;
 };
 
 async function serve(provide: (lake: Lake) => Promise<void>) {
@@ -37,17 +37,15 @@ async function serve(provide: (lake: Lake) => Promise<void>) {
       ended.then(() => reject(new Error(`sluice has ended:\n${output}`)), reject);
     });
     const url = new URL(link).origin;
-    const tokens = new Map<string, string>();
-    async function token(user: string) {
-      const known = tokens.get(user) ?? (await promisify(execFile)(binary, ["-C", folder, "token", "create", user], { env })).stdout.trim();
-      tokens.set(user, known);
-      return known;
-    }
-    async function call(method: string, path: string, body: unknown) {
-      const headers = { Authorization: `Bearer ${await token("admin")}`, "Content-Type": "application/json" };
+    const admin = (await promisify(execFile)(binary, ["-C", folder, "token", "create", "admin"], { env })).stdout.trim();
+    async function call(method: string, path: string, body: unknown): Promise<unknown> {
+      const headers = { Authorization: `Bearer ${admin}`, "Content-Type": "application/json" };
       const response = await fetch(`${url}/api/v1${path}`, { method, headers, body: JSON.stringify(body) });
-      expect(response.ok, await response.text()).toBe(true);
+      const answer = await response.text();
+      expect(response.ok, answer).toBe(true);
+      return answer && JSON.parse(answer);
     }
+    const token = async (user: string) => ((await call("POST", "/tokens", { user })) as { token: string }).token;
     await provide({ url, link, folder, token, call });
   } finally {
     server.kill();
@@ -82,10 +80,10 @@ export const test = base.extend<Fixtures, { lake: Lake }>({
   },
   signIn: ({ page, lake }, provide) =>
     provide(async (user, path = "/ui/") => {
-      await page.context().clearCookies();
+      // The form is walked once, in the first journey.
+      const data = { token: await lake.token(user) };
+      await expect(await page.request.post("/api/v1/session", { headers: { "X-Sluice-UI": "1" }, data })).toBeOK();
       await page.goto(path);
-      await page.getByLabel("Token").fill(await lake.token(user));
-      await page.keyboard.press("Enter");
       await expect(page.getByRole("navigation", { name: "Main" })).toBeVisible();
       return page;
     }),

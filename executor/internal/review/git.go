@@ -35,9 +35,20 @@ func Checkout(ctx context.Context, dir, revision, into string) error {
 	err = extract(tar.NewReader(archive), into)
 	_, _ = io.Copy(io.Discard, archive)
 	if git.Wait() != nil {
-		return cmp.Or(ctx.Err(), fault.Invalidf("git cannot give the project at %s: %s", revision, strings.TrimSpace(complaint.String())))
+		uncommitted := wantCommit(ctx, dir)
+		return cmp.Or(ctx.Err(), uncommitted, fault.Invalidf("git cannot give the project at %s: %s", revision, strings.TrimSpace(complaint.String())))
 	}
 	return err
+}
+
+// wantCommit fails for a folder outside any repository, and for one that its repository does not track.
+func wantCommit(ctx context.Context, dir string) error {
+	git := exec.CommandContext(ctx, "git", "ls-tree", "HEAD")
+	git.Dir = dir
+	if files, err := git.Output(); err == nil && len(files) > 0 {
+		return nil
+	}
+	return fault.New(fault.NotFound, "git has no commit of the project's folder; in it, run `git init`, `git add sluice.yaml` with any policies, and `git commit`")
 }
 
 func extract(archive *tar.Reader, into string) error {

@@ -143,6 +143,7 @@ export type Report = {
   started: string;
   finished?: string;
   steps: StepReport[] | null;
+  outline?: Step[];
   notes?: string[];
 };
 export type Stream = {

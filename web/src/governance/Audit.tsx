@@ -12,11 +12,18 @@ import { Card, Facts, Table } from "../ui/layout";
 import { Await, Empty, Failure, More, Notice } from "../ui/states";
 import { Violations } from "../ui/Violations";
 
-export function Denials() {
-  const denials = usePaged<AuditEntry>("/audit", { denied: true, limit: 50 });
-  const same = (e: AuditEntry) => JSON.stringify([e.principal, e.action, e.object, e.violations]);
+export function Denials({ params }: { params: URLSearchParams }) {
+  const checks = params.has("checks");
+  const denials = usePaged<AuditEntry>("/audit", { denied: true, attempted: !checks, limit: 50 });
+  const same = (e: AuditEntry) => JSON.stringify([e.principal, e.action, e.object, e.outcome, e.violations]);
+  const choice = (
+    <label class="check">
+      <input type="checkbox" checked={checks} onChange={() => navigate(here({ checks: !checks }))} />
+      Also drafts and validations
+    </label>
+  );
   return (
-    <Card flush>
+    <Card title="What the gate has stopped" flush actions={choice}>
       <Await
         for={denials}
         empty={<Empty icon={ShieldCheck} title={denials.more ? "Nothing was denied lately" : "Nothing has been denied"} />}
@@ -28,7 +35,8 @@ export function Denials() {
                 <article key={e.sequence} class="step stack">
                   <div class="row wrap">
                     <span>
-                      <b>{e.principal}</b> was denied: {words(e.action)} <span class="mono">{e.object}</span>
+                      <b>{e.principal}</b> {e.outcome === "checked" || e.outcome === "asked" ? "would be" : "was"} denied: {words(e.action)}{" "}
+                      <span class="mono">{e.object}</span>
                     </span>
                     {repeats.length > 0 && <Badge>{repeats.length + 1} times</Badge>}
                     <span class="grow" />
@@ -69,10 +77,16 @@ export function Audit({ params }: { params: URLSearchParams }) {
         }
       >
         {Object.entries(filters).map(([name, label]) => (
-          <input key={name + params.get(name)} name={name} aria-label={label} placeholder={label} defaultValue={params.get(name) ?? ""} />
+          <input
+            key={name + params.get(name)}
+            class="grow"
+            name={name}
+            aria-label={label}
+            placeholder={label}
+            defaultValue={params.get(name) ?? ""}
+          />
         ))}
         <Button type="submit">Filter</Button>
-        <span class="grow" />
         <Button icon={ShieldCheck} busy={verify.busy} onClick={() => verify.run()}>
           Verify the chain
         </Button>

@@ -11,7 +11,7 @@ import { Releases } from "./Releases";
 export function Governance({ section, params }: { section: string | undefined; params: URLSearchParams }) {
   const { may } = useMe();
   const tabs = [
-    { id: "denials", label: "Denials", pane: may("read_audit") && <Denials /> },
+    { id: "denials", label: "Denials", pane: may("read_audit") && <Denials params={params} /> },
     { id: "audit", label: "Audit trail", pane: may("read_audit") && <Audit params={params} /> },
     { id: "releases", label: "Releases", pane: <Releases /> },
     { id: "policy", label: "Policy", pane: may("review_policy") && <Policy params={params} /> },

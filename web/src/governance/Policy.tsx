@@ -1,15 +1,16 @@
 import { GitCompare } from "lucide";
 import { useState } from "preact/hooks";
-import { get, withParams } from "../api/client";
+import { get, Problem, withParams } from "../api/client";
 import { useAction, useGet } from "../api/hooks";
 import { useMe } from "../api/permissions";
 import type { Diff, Replay } from "../api/types";
 import { here, navigate } from "../shell/router";
 import { Button, Form, text } from "../ui/controls";
-import { count, number, words } from "../ui/format";
+import { capital, count, number, words } from "../ui/format";
 import { Badge, StatusBadge, Time } from "../ui/labels";
 import { Card, Table } from "../ui/layout";
 import { Await, Empty, Failure } from "../ui/states";
+import { Prose } from "../ui/Violations";
 
 function ReplayCard() {
   const [replay, setReplay] = useState<Replay>();
@@ -77,7 +78,11 @@ export function Policy({ params }: { params: URLSearchParams }) {
   return (
     <>
       <Card title="What a change would allow or deny" flush actions={revisions}>
-        {from ? (
+        {diff.error instanceof Problem && diff.error.status === 404 ? (
+          <Empty icon={GitCompare} title="There is no revision to compare with">
+            <Prose text={capital(diff.error.message)} />. Then change a rule or a step, and compare again.
+          </Empty>
+        ) : from ? (
           <Await for={diff}>
             {({ changes, unjudged }) => (
               <>

@@ -104,6 +104,12 @@ const nothing = {
   ),
 };
 
+const nothingThen = (
+  <Empty icon={Waypoints} title="No lineage was known then">
+    Pick a later time, or clear it to see today's.
+  </Empty>
+);
+
 export function Explorer({ params }: { params: URLSearchParams }) {
   const selected = params.get("select") ?? undefined;
   const address = JSON.stringify(viewOf(params));
@@ -175,7 +181,11 @@ export function Explorer({ params }: { params: URLSearchParams }) {
         <Await for={base.error ? { ...base, data: undefined } : { ...placed, error: placed.error ?? whole.error }}>
           {(graph) =>
             graph.cards.length === 0 ? (
-              (nothing[view.mode] ?? nothing.flow)
+              view.asOf && view.mode === "flow" ? (
+                nothingThen
+              ) : (
+                (nothing[view.mode] ?? nothing.flow)
+              )
             ) : (
               <Canvas
                 placed={graph}

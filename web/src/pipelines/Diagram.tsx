@@ -25,7 +25,7 @@ function sceneOf({ steps, reports, zones, datasets }: Props): Scene {
       rows: [],
       area: step?.area ?? datasets?.find((d) => d.id === id)?.area,
       anonymizes: step?.anonymize,
-      detail: step ? (step.name === id ? step.mode : step.name) : "input",
+      detail: step ? (step.name === id ? step.mode : step.name.replace(` to ${id}`, "")) : "input",
       status: step && reports?.find((r) => r.target === id)?.status,
     };
   });

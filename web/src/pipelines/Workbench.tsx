@@ -1,5 +1,5 @@
 import { Play, Plus, ShieldCheck, Trash2 } from "lucide";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import { post, request, route, tagged, type Tagged } from "../api/client";
 import { useAction, useGet, useLoad } from "../api/hooks";
 import type { Report } from "../api/types";
@@ -14,7 +14,7 @@ import { Card, Header } from "../ui/layout";
 import { Await, Empty, Failure } from "../ui/states";
 import { toast } from "../ui/toast";
 import { Diagram } from "./Diagram";
-import { outlineOf, withStep } from "./draft";
+import { stepLines, withStep } from "./draft";
 import type { Surroundings } from "./PipelinePage";
 import { StepDialog } from "./StepDialog";
 
@@ -26,7 +26,9 @@ function marksOf(report: Report | undefined, error: Error | undefined, steps: { 
     message,
   }));
   const judged = (report?.steps ?? []).flatMap((s) => {
-    const line = steps.find(({ name }) => name === s.name)?.line;
+    // The server calls an output, or a vault's table, "NAME to TABLE".
+    const lineOf = (wanted: string) => steps.find(({ name }) => name === wanted)?.line;
+    const line = lineOf(s.name) ?? lineOf(s.target) ?? lineOf(s.name.replace(` to ${s.target}`, ""));
     return line ? [...(s.violations ?? []).map((v) => v.message), ...(s.error ? [s.error] : [])].map((message) => ({ line, message })) : [];
   });
   return [...located, ...judged];
@@ -52,14 +54,16 @@ export function Workbench({
     return { tables: of("table"), sources: of("source").map((id) => id.replace("source.", "")) };
   }, [datasets]);
   const language = useMemo(() => pipelineLanguage(schema, names), [schema, names]);
-  const steps = useMemo(() => outlineOf(text, zones), [text, zones]);
   const begun = !["", blank.trim()].includes(text.trim());
   const verdict = useLoad(
     begun ? JSON.stringify([name, text]) : null,
     (signal) => post<Report>("/validate", { pipeline: name, definition: text }, signal),
     { keep: true, delay: 400 },
   );
-  const marks = useMemo(() => marksOf(verdict.data, verdict.error, steps), [verdict.data, verdict.error, steps]);
+  const marks = useMemo(() => marksOf(verdict.data, verdict.error, stepLines(text)), [verdict.data, verdict.error, text]);
+  // The diagram stays while a half-typed text cannot be read.
+  const drawn = useRef<Report>(undefined);
+  drawn.current = begun ? (verdict.data ?? drawn.current) : undefined;
 
   const submit = useAction(async (then?: { dry_run: boolean }) => {
     if (!name) throw new Error("Give the pipeline a name.");
@@ -147,7 +151,7 @@ export function Workbench({
           {run?.text === text && <LiveRun key={run.id} id={run.id} />}
         </div>
       </div>
-      {steps.length > 0 && <Diagram steps={steps} reports={verdict.data?.steps} zones={zones} datasets={datasets} />}
+      {drawn.current?.outline && <Diagram steps={drawn.current.outline} reports={verdict.data?.steps} zones={zones} datasets={datasets} />}
       {dialog === "step" && (
         <StepDialog
           zones={zones}

@@ -1,30 +1,17 @@
 import { isMap, isSeq, LineCounter, parseDocument } from "yaml";
-import type { Step } from "../api/types";
 
-/** The outline of a text's steps, for the diagram. A step's inputs are the names in its SQL that look like a zone's tables. */
-export function outlineOf(text: string, zones: string[]): (Step & { line: number })[] {
+/** The line on which each of a text's steps and outputs begins, under its name, or else its table. */
+export function stepLines(text: string): { name: string; line: number }[] {
   const lineCounter = new LineCounter();
   const steps = parseDocument(text, { lineCounter }).get("steps");
-  return (isSeq(steps) ? steps.items : []).flatMap((node) => {
+  const itemsOf = (list: unknown) => (isSeq(list) ? list.items : []);
+  const nodes = itemsOf(steps).flatMap((step) => [step, ...itemsOf(isMap(step) && step.get("outputs"))]);
+  return nodes.flatMap((node) => {
     if (!isMap(node)) return [];
     const field = (key: string) => [node.get(key)].find((value) => typeof value === "string");
     const sink = field("sink");
     const to = (sink ? `sink.${sink}` : (field("to") ?? "")).toLowerCase();
-    const code = (field("sql") ?? "")
-      .replace(/'[^']*'|--.*/g, "")
-      .replaceAll('"', "")
-      .toLowerCase();
-    const inputs = [...code.matchAll(/\b(\w+)\.\w+/g)].filter(([, zone]) => zones.includes(zone ?? "")).map(([name]) => name);
-    return {
-      name: field("name") ?? to,
-      from: field("from"),
-      inputs,
-      to,
-      area: field("area") === "protected" ? "protected" : "open",
-      mode: field("mode") ?? "overwrite",
-      anonymize: node.has("anonymize"),
-      line: lineCounter.linePos(node.range?.[0] ?? 0).line,
-    };
+    return { name: field("name") ?? to, line: lineCounter.linePos(node.range?.[0] ?? 0).line };
   });
 }
 

@@ -1,12 +1,13 @@
 import type { Report, Status, StepReport } from "../api/types";
 
-/** Each step's last outcome among runs that are given newest first. */
+/** Each step's last outcome among runs that are given newest first. A step that was cut short by a cancel has none. */
 export function latestSteps(runs: Report[]) {
   const latest = new Map<string, { step: StepReport; run: Report }>();
   for (const run of runs.filter((r) => !r.dry_run)) {
     for (const step of run.steps ?? []) {
       const key = JSON.stringify([step.pipeline, step.target]);
-      if (!latest.has(key)) latest.set(key, { step, run });
+      const cutShort = run.status === "cancelled" && step.status === "failed";
+      if (!cutShort && !latest.has(key)) latest.set(key, { step, run });
     }
   }
   return latest;

@@ -10,7 +10,8 @@ import { SignIn } from "./SignIn";
 
 const providerErrors = new Map([
   ["provider", "The identity provider could not sign you in. Try again, or tell an admin."],
-  ["refused", "You are in none of the groups that this lake admits. Ask an admin."],
+  ["declined", "The sign-in was cancelled, or the identity provider declined it."],
+  ["refused", "This lake does not admit you, most likely since you are in none of its groups. Ask an admin: the server's log says why."],
   ["expired", "The sign-in took too long. Try again."],
 ]);
 
