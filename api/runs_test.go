@@ -115,8 +115,8 @@ func TestValidation(t *testing.T) {
 	root.post("validate", object{"definition": "steps: [{name: typo, sql: select prize from raw.goods, to: delivery.typo}]"}).has("status", `"failed"`).says("prize")
 	root.call("POST", "validate", object{"definition": "stepz: []"}).is(400).says("steps")
 	root.call("GET", "pipelines/draft", nil).is(404)
-	root.get("audit?denied=true").has("items.*.outcome", `["checked"]`).hides(`"run":"2`)
-	root.get("audit?denied=true&attempted=true").has("items", "[]")
+	root.get("audit?denied=true&object=delivery.leak&limit=1").has("items.*.outcome", `["checked"]`).has("items.*.run", "[null]")
+	root.get("audit?denied=true&object=delivery.leak&attempted=true").has("items", "[]")
 	root.post("validate", object{"definition": "steps: [{sql: 'with raw as (from raw.goods) select raw.sku from raw', to: distilled.skus}]"}).
 		has("outline.0.inputs", `["raw.goods"]`).has("outline.0.to", `"distilled.skus"`)
 	root.call("GET", "policy/diff?from=HEAD", nil).is(404).says("git init")
