@@ -5,6 +5,7 @@ package executor_test
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -160,8 +161,8 @@ pipelines:
 	t.Setenv("TMPDIR", temporary)
 	var zipped bytes.Buffer
 	zipper := gzip.NewWriter(&zipped)
-	fmt.Fprint(zipper, "id,name,ward\n3,Xaver,9\n")
-	must(t, zipper.Close())
+	_, err := fmt.Fprint(zipper, "id,name,ward\n3,Xaver,9\n")
+	must(t, errors.Join(err, zipper.Close()))
 	s.Put("s3://files/in/a [1].csv", []byte(patientRows))
 	s.Put("s3://files/in/.hidden.csv", []byte("id,name,ward\n4,Hidden,1\n"))
 	s.Put("s3://files/in/notes.txt", []byte("no rows"))

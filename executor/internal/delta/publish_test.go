@@ -14,7 +14,7 @@ import (
 func TestRacingWritersKeepOneShortLog(t *testing.T) {
 	store, writers, each := storage.Memory(), 3, 80
 	var version atomic.Int64
-	current := func() (*Version, error) {
+	current := func() (*Version, error) { //nolint:unparam // Publish takes it so
 		v := &Version{Dataset: catalog.Dataset{Relation: catalog.Relation{Columns: []catalog.Column{{Name: "n", Type: "INTEGER"}}}, Version: version.Load()}}
 		v.Files = []tables.DataFile{{Location: "kept"}, {Location: fmt.Sprint(v.Version)}}
 		return v, nil
