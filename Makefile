@@ -45,9 +45,10 @@ bench-latency: kafka
 bench-spark: spark
 	SLUICE_TEST_FULL=1 SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_WORKLOAD=$(abspath $(SHARED))/bench go test -tags integration -timeout 1h -run '^$$' -bench Spark -benchtime 3x ./executor
 
-# BENCH holds flags and then names, as in BENCH='-store sqlite catalog clients'.
-bench: build neo4j
-	SLUICE_TEST_NEO4J=$(NEO4J) go run ./bench -workload $(SHARED)/bench $(BENCH)
+# BENCH holds flags and then names, as in BENCH='-store sqlite catalog clients'. Without it, all run.
+bench: build neo4j $(TOOLS)/venv/installed
+	status=0; SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_NEO4J=$(NEO4J) go run ./bench -workload $(SHARED)/bench $(BENCH) || status=1; \
+	$(if $(BENCH),,$(MAKE) bench-latency bench-spark || status=1;) exit $$status
 
 $(TOOLS)/venv/installed: integration/requirements.txt
 	python3 -m venv $(TOOLS)/venv

@@ -29,6 +29,10 @@ var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"clients":  clients,
 	"streams":  streams,
 	"commits":  commits,
+	"tenfold":  tenfold,
+	"steps":    manySteps,
+	"vault":    vault,
+	"tracing":  traceTPC,
 }
 
 func main() {

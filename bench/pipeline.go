@@ -17,41 +17,21 @@ import (
 const fullCustomers = 500_000
 
 // pipeline runs a governed pipeline beside the same SQL in the same DuckDB, each in a process of its own.
-func pipeline(ctx context.Context, s settings, card *scorecard) (err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	sluice, err := filepath.Abs(s.sluice)
-	if err != nil {
-		return err
-	}
-	root, err := os.MkdirTemp("", "sluice-bench-")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(root)) }()
-	dir, env := filepath.Join(root, "project"), []string{"SLUICE_KEY_FILE=" + filepath.Join(root, "key")}
-	if err := os.CopyFS(dir, os.DirFS(s.workload)); err != nil {
-		return fmt.Errorf("read the workload (%w); name its folder with -workload", err)
-	}
-	customers := fmt.Sprintf("BENCH_CUSTOMERS=%.0f", s.scale*fullCustomers)
-	if err := new(cost).measure(ctx, dir, []string{customers}, self, "-duckdb", "generate.sql"); err != nil {
-		return err
-	}
-	var governed, plain cost
-	for range s.rounds {
-		err := errors.Join(
-			os.RemoveAll(filepath.Join(dir, ".sluice")),
-			plain.measure(ctx, dir, nil, self, "-duckdb", "plain.sql"),
-			governed.measure(ctx, dir, env, sluice, "run"))
+func pipeline(ctx context.Context, s settings, card *scorecard) error {
+	return inWorkshop(s, func(w workshop) error {
+		dir, err := w.workload(ctx, s, s.scale)
+		var governed, plain cost
+		for i := 0; i < s.rounds && err == nil; i++ {
+			err = errors.Join(plain.measure(ctx, dir, nil, w.self, "-duckdb", "plain.sql"), w.afresh(ctx, &governed, dir))
+		}
 		if err != nil {
 			return err
 		}
-	}
-	card.ratio("time", "s", median(governed.seconds), median(plain.seconds), 1.5)
-	card.ratio("peak memory", "MB", median(governed.megabytes), median(plain.megabytes), 2)
-	return compareResults(ctx, dir, env, sluice)
+		card.ratio("time", "s", median(governed.seconds), median(plain.seconds), 1.1)
+		fmt.Printf("  processor time is %.1f s and %.1f s\n", median(governed.processor), median(plain.processor))
+		card.ratio("peak memory", "MB", median(governed.megabytes), median(plain.megabytes), 2)
+		return compareResults(ctx, dir, w.env(), w.sluice)
+	})
 }
 
 func runScript(ctx context.Context, file string) error {

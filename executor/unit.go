@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/detect"
+	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/openlineage"
 	"github.com/sluice-data/sluice/policy"
@@ -146,6 +147,9 @@ func sleep(ctx context.Context, length time.Duration) bool {
 func describeFailure(ctx context.Context, t task, err error) string {
 	if ctx.Err() != nil {
 		return "cancelled; " + t.To + " is as it was"
+	}
+	if errors.Is(err, engine.ErrMemory) {
+		return err.Error() + "; raise `memory` in sluice.yaml, select fewer rows or columns, split the step, or give it `engine: spark`"
 	}
 	if kind := fault.KindOf(err); kind == fault.Invalid || kind == fault.Data {
 		return detect.Detector{}.Scrub(err.Error()) // it may quote a value that was yet to be scanned

@@ -24,7 +24,7 @@ tables:
 pipelines:
   readings:
     steps:
-      - {from: devices, to: raw.devices}
+      - {from: devices, to: raw.devices, trigger: {every: 10m}}
       - {from: sensors, to: raw.readings}
 
       - name: check

@@ -34,6 +34,7 @@ func (b *builder) build(documents []document) {
 	}
 	roles := p.knownRoles()
 	b.setSpark(root)
+	b.setMemory(root.get("memory"))
 	b.setKafka(root.get("kafka"))
 	for _, f := range b.section(documents, "sources", "source") {
 		b.addSource(f)

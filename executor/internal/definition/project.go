@@ -44,8 +44,10 @@ type Project struct {
 	OpenLineage OpenLineage
 	OIDC        *OIDC
 	Kafka       Kafka
-	Spark       Spark
-	Lagoon      *Lagoon
+	// Memory is the most bytes that a step may take, or 0 for a share of the machine's.
+	Memory int64
+	Spark  Spark
+	Lagoon *Lagoon
 	// LagoonsTopic is where the project's own lagoons ship, or "".
 	LagoonsTopic string
 

@@ -5,6 +5,8 @@ import (
 	"net"
 	"net/url"
 	"slices"
+
+	"github.com/dustin/go-humanize"
 )
 
 // OpenLineage says where the events of runs go. With neither URL nor File, none is made.
@@ -66,3 +68,13 @@ func (b *builder) address(n *node, schemes ...string) *url.URL {
 }
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+
+func (b *builder) setMemory(n *node) {
+	if n == nil || n.flawed {
+		return
+	}
+	size, err := humanize.ParseBytes(n.text())
+	if b.project.Memory = int64(size); err != nil || b.project.Memory < 64e6 {
+		b.add(n.at, "the memory must be a size of at least 64MB, such as 8GB")
+	}
+}

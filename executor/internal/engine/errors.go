@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/duckdb/duckdb-go/v2"
+	"github.com/dustin/go-humanize"
 
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
@@ -28,7 +29,6 @@ var advice = map[string]string{
 	"Conversion":    "a value could not be converted, or is too large for its type; use try_cast, which gives NULL for such values, or a wider type",
 	"Out of Range":  "a value or a result is out of range; cast to a wider type, or wrap the expression in try()",
 	"Invalid Input": "a function refused a value, a number was divided by zero, a subquery gave more than one row, or error() was called; wrap the expression in try(), or filter such rows out",
-	"Out of Memory": "the step needs more memory than it has, and protected data may not spill to disk; give it more memory, select fewer rows or columns, or split it into steps",
 	"IO":            "a file could not be read; check that the lake's files are intact",
 	"Binder":        "the SQL does not fit the columns that it reads; check their names and types",
 	"Permission":    "the SQL reads a file that is not among the step's inputs; declare it as a source",
@@ -58,7 +58,10 @@ func (s *Session) explain(ctx context.Context, err error) error {
 	if err := s.damagedInput(withoutExcerpt(message)); err != nil {
 		return err
 	}
-	inSource := class != "Out of Memory" && s.concernsSource(withoutExcerpt(message))
+	if class == "Out of Memory" {
+		return s.outOfMemory("this")
+	}
+	inSource := s.concernsSource(withoutExcerpt(message))
 	switch {
 	case inSource && s.options.Protected:
 		return fault.Invalidf("%s"+withheld, s.describeSourceError(message))
@@ -72,12 +75,24 @@ func (s *Session) explain(ctx context.Context, err error) error {
 	return fault.New(kindOf(class), "%s", withoutExcerpt(message))
 }
 
+// ErrMemory means that a session would exceed its limit.
+var ErrMemory = errors.New("needs more memory")
+
+func (s *Session) outOfMemory(what string) error {
+	limit, why := "there is", ""
+	if s.options.MemoryLimit > 0 {
+		limit = "its limit of " + humanize.Bytes(uint64(s.options.MemoryLimit))
+	}
+	if s.options.Protected {
+		why = ", and protected data may not spill to disk"
+	}
+	return fault.New(fault.Limit, "%s %w than %s%s", what, ErrMemory, limit, why)
+}
+
 func kindOf(class string) fault.Kind {
 	switch class {
 	case "IO", "Unknown":
 		return fault.Failed
-	case "Out of Memory":
-		return fault.Limit
 	default:
 		return fault.Data
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/storage"
 	"github.com/sluice-data/sluice/executor/internal/tables"
-	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -104,8 +103,7 @@ func (s *Session) openInput(ctx context.Context, input Input) (openInput, error)
 			s.unsealed += stretch[1] - stretch[0]
 		}
 		if s.options.MemoryLimit > 0 && s.unsealed > s.options.MemoryLimit*3/4 {
-			return opened, fault.New(fault.Limit, "%s is unsealed or fetched into memory, and leaves too little of the %d MB that there are; raise the limit, or read a smaller table",
-				input.Table, s.options.MemoryLimit/1e6)
+			return opened, s.outOfMemory("reading " + input.Table + " into memory")
 		}
 		memory, err := newMemoryFile()
 		if err != nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/duckdb/duckdb-go/v2"
+	"github.com/dustin/go-humanize"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -52,6 +54,13 @@ func (p *Planner) Text(ctx context.Context, expr string) (text string, null bool
 		return "", true, err
 	}
 	return *result, false, nil
+}
+
+// Memory returns the share of the machine's memory, or its container's, that a step may take. It leaves room for what DuckDB does not count.
+func (p *Planner) Memory(ctx context.Context) (int64, error) {
+	fourFifths, _, err := p.Text(ctx, "current_setting('memory_limit')")
+	size, unread := humanize.ParseBytes(fourFifths)
+	return int64(size) / 8 * 7, cmp.Or(err, unread)
 }
 
 // Bind returns the unoptimized bound plan of a SELECT, as JSON, and the columns of its result.
