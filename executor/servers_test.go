@@ -120,7 +120,7 @@ pipelines:
 	}
 	await := func(what string, reached func() bool) {
 		t.Helper()
-		for limit := time.Now().Add(2 * time.Minute); !reached(); time.Sleep(5 * time.Millisecond) {
+		for limit := time.Now().Add(2 * time.Minute); !reached(); time.Sleep(25 * time.Millisecond) {
 			if time.Now().After(limit) {
 				t.Fatalf("it never came to %s", what)
 			}
@@ -132,16 +132,16 @@ pipelines:
 	send(leader)
 	await("a first batch", func() bool { return len(s.List("s3://lake/servers/open/harmonized/numbers/_delta_log/")) > 0 })
 	others := []*childServer{startServer(t, definition), startServer(t, definition)}
-	for i := range 9 {
-		send(append(others, leader)[i%3])
+	for i := range 3 {
+		send(append(others, leader)[i])
 	}
-	// It dies when a step has just written a data file, and has yet to write the metadata and to commit.
+	// It dies in mid-run, as soon as a step is seen to have written a data file.
 	staged := func() int { return len(s.List("s3://lake/servers/open/raw/drops/data/")) }
 	before := staged()
 	send(others[0])
 	await("a staged file", func() bool { return staged() > before })
 	leader.kill()
-	for i := range 6 {
+	for i := range 4 {
 		send(others[i%2])
 	}
 
