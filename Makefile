@@ -8,10 +8,21 @@ KAFKA := $(TOOLS)/kafka
 SPARK := $(TOOLS)/spark/pyspark
 S3 := $(TOOLS)/s3
 
-.PHONY: build ui test test-ui test-integration test-full test-kafka-full bench bench-latency neo4j databases kafka s3 spark bench-spark
+.PHONY: build dist peers ui test test-ui test-integration test-full test-kafka-full bench bench-latency neo4j databases kafka s3 spark bench-spark
 
 build:
 	go build -o bin/sluice ./cmd/sluice
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+DIST := sluice-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+DIST_FLAGS ?= -trimpath
+
+# The archive is for this machine's platform, since DuckDB and SQLite need cgo.
+dist:
+	rm -rf dist && mkdir -p dist/$(DIST)
+	go build $(DIST_FLAGS) -ldflags '-s -w -X main.released=$(VERSION)' -o dist/$(DIST)/sluice ./cmd/sluice
+	cp -R LICENSE README.md docs dist/$(DIST) && rm dist/$(DIST)/docs/*.go
+	cd dist && tar -czf $(DIST).tar.gz $(DIST) && rm -r $(DIST) && shasum -a 256 $(DIST).tar.gz >SHA256SUMS
 
 # The UI's built files are committed, so only a change under web/ needs this, and Node.
 ui: web/node_modules/.package-lock.json
@@ -28,8 +39,11 @@ test-ui: build web/node_modules/.package-lock.json
 	cd web && npm test
 
 # Also needs python3, Java 17, Maven and micromamba. One package runs at a time, since each may start a server.
-test-integration: test-ui $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka s3 spark
-	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_WORKLOAD=$(abspath $(SHARED))/bench SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 20m -p 1 -run 'Integration|PyIceberg' ./...
+test-integration: test-ui peers
+	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_WORKLOAD=$(abspath $(SHARED))/bench SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 20m -p 1 -run 'Integration|PyIceberg' \
+		$(sort $(dir $(shell grep -rlE --include='*_test.go' '^func Test.*(Integration|PyIceberg)' .)))
+
+peers: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka s3 spark
 
 # The tests of faults and load, at full size.
 test-full:

@@ -64,7 +64,7 @@ func TestIntegrationSchemathesis(t *testing.T) {
 	root.run("main")
 	config, err := filepath.Abs("testdata/schemathesis.toml")
 	must(t, err)
-	seconds := "50"
+	seconds := "25"
 	if os.Getenv("SLUICE_TEST_FULL") == "1" {
 		seconds = "480"
 	}

@@ -79,7 +79,7 @@ func (c cluster) stepsDoTheSame(t *testing.T) {
 		for i := range masked {
 			masked[i] ^= mask
 		}
-		for _, spelled := range []string{hex.EncodeToString(masked), base64.StdEncoding.EncodeToString(masked), strings.Trim(fmt.Sprint(masked), "[]"), "patient-41"} {
+		for _, spelled := range []string{hex.EncodeToString(masked), base64.StdEncoding.EncodeToString(masked), strings.Trim(fmt.Sprintf("%d", masked), "[]"), "patient-41"} {
 			if strings.Contains(logs, strings.ToLower(spelled)) {
 				t.Errorf("Spark's logs or plans have %s", spelled)
 			}

@@ -7,8 +7,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// version is the module's version as the Go toolchain stamped it.
+// released is set by `make dist`.
+var released string
+
+// version is that of the archive, or the module's as the Go toolchain stamped it.
 func version() string {
+	if released != "" {
+		return released
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}

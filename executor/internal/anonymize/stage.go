@@ -53,7 +53,14 @@ func (p *Plan) Stage(ctx context.Context, s engine.Runner, query string) (int64,
 	}
 	checked := p.withHierarchy()
 	counts := each(checked, func(c *column) string { return ", count(*) FILTER (unlisted_" + c.name() + ")" })
+	byRow := p.release && p.spec.Aggregate == nil
+	if byRow {
+		counts = append(counts, ", (SELECT sum(covered) FROM "+passingTable+")::BIGINT")
+	}
 	found, err := s.Ints(ctx, "SELECT count(*)"+strings.Join(counts, "")+" FROM "+workTable)
+	if err == nil && byRow {
+		err = s.Exec(ctx, p.keepPassing(found[0]-found[len(found)-1]))
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -126,10 +133,16 @@ func (p *Plan) fillStaged() []string {
 	case !p.release:
 		return []string{"CREATE TEMP VIEW " + stagedTable + " AS FROM " + workTable}
 	}
-	return []string{
-		"CREATE TEMP TABLE " + passingTable + " AS " + p.passingGroups(each(p.groups(), (*column).name)),
-		fmt.Sprintf("CREATE TEMP VIEW %s AS FROM %s SEMI JOIN %s ON %s", stagedTable, workTable, passingTable, p.sameGroup(passingTable)),
+	return []string{"CREATE TEMP TABLE " + passingTable + " AS " + p.passingGroups(each(p.groups(), (*column).name))}
+}
+
+// keepPassing spares every later pass its join if no row is withheld.
+func (p *Plan) keepPassing(withheld int64) string {
+	view := "CREATE TEMP VIEW " + stagedTable + " AS FROM " + workTable
+	if withheld == 0 {
+		return view
 	}
+	return view + " SEMI JOIN " + passingTable + " ON " + p.sameGroup(passingTable)
 }
 
 // sameGroup is the condition that joins the work table to a table of groups.
