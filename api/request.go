@@ -15,12 +15,12 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/nesting"
 )
 
 const (
 	maxBodyBytes  = 1 << 20
 	maxEventBytes = 32 << 20
-	maxNesting    = 100
 	bodyTimeout   = time.Minute
 )
 
@@ -85,28 +85,8 @@ func readBody(c *gin.Context, limit int64) (body []byte, err error) {
 	case takesMessages(c):
 	case !utf8.Valid(body):
 		return nil, fault.Invalidf("the body is not UTF-8; encode it as such")
-	case nesting(body) > maxNesting:
-		return nil, fault.Invalidf("the body is nested over %d levels deep; flatten it", maxNesting)
+	case nesting.TooDeep(body):
+		return nil, fault.Invalidf("the body is nested over %d levels deep; flatten it", nesting.Max)
 	}
 	return body, nil
-}
-
-// nesting returns how deep JSON is nested, before any parser recurses into it.
-func nesting(text []byte) (deepest int) {
-	depth, inString := 0, false
-	for i := 0; i < len(text); i++ {
-		switch b := text[i]; {
-		case b == '"':
-			inString = !inString
-		case inString && b == '\\':
-			i++
-		case inString:
-		case b == '{' || b == '[':
-			depth++
-			deepest = max(deepest, depth)
-		case b == '}' || b == ']':
-			depth--
-		}
-	}
-	return deepest
 }

@@ -125,8 +125,11 @@ func (p *plan) edges() []catalog.Edge {
 // removeObsolete deletes the files that a version left behind. What it cannot delete, the next run tries again.
 // A Delta log goes first, so that it names no file that is gone; if that fails, the run's end tries again and tells of it.
 func (p *Project) removeObsolete(ctx context.Context, t *table) {
-	p.catchUp(context.WithoutCancel(ctx), t.Name)
+	ctx = context.WithoutCancel(ctx)
+	if p.catchUp(ctx, t.Name); len(t.memory.Obsolete) == 0 || p.spare(ctx, t.memory.Obsolete) {
+		return
+	}
 	for _, location := range t.memory.Obsolete {
-		_ = p.lake.Remove(context.WithoutCancel(ctx), location)
+		_ = p.lake.Remove(ctx, location)
 	}
 }

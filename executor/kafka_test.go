@@ -239,4 +239,5 @@ func killsAndARestartLeaveEachMessageOnce(t *testing.T, b *kafkatest.Broker) {
 	for _, table := range []string{"raw.numbers", "harmonized.numbers"} {
 		p.wantRows("SELECT count(*), count(DISTINCT n), min(n), max(n) FROM "+table, fmt.Sprint(total, total, 0, total-1))
 	}
+	p.wantVerified()
 }

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
@@ -80,53 +79,31 @@ func (p *project) wantConsistent(table string) {
 }
 
 func TestAKillLeavesTheOldStateOrTheNew(t *testing.T) {
-	const batchRows = 2000
-	kills := 6
-	if os.Getenv("SLUICE_TEST_FULL") == "1" {
-		kills = 100
+	lakes, kills := 1, 5
+	if fullSize() {
+		lakes, kills = 10, 20
 	}
-	p := newProject(t, `
-sources: {events: {file: "in/*.csv", columns: {batch: public}}}
-pipelines:
-  main:
-    steps:
-      - {from: events, to: raw.events, area: protected, mode: append}
-      - {sql: from raw.events, to: delivery.events}
-`)
-	addBatch := func(n int) {
-		p.write(fmt.Sprintf("in/%d.csv", n), "batch\n"+strings.Repeat(fmt.Sprintln(n), batchRows))
-	}
-	upTo := func(n int) string { return fmt.Sprint(n*batchRows, n*(n+1)/2*batchRows) }
-	state := func(table string) string { return p.query("select count(*), sum(batch) from " + table) }
-
-	// A whole run shows how long there is to strike.
-	addBatch(1)
-	child := p.startChild()
-	started := time.Now()
-	must(t, child.Wait())
-	span := time.Since(started)
-
 	random := rand.New(rand.NewPCG(2, 3))
-	old := map[string]string{"raw.events": upTo(1), "delivery.events": upTo(1)}
-	for kill := range kills {
-		addBatch(kill + 2)
-		child := p.startChild()
-		// One kill falls in each equal part of the run.
-		time.Sleep(time.Duration((float64(kill) + random.Float64()) / float64(kills) * float64(span)))
-		must(t, child.Process.Kill())
-		if err := child.Wait(); err != nil && child.ProcessState.Exited() {
-			t.Fatalf("the run after kill %d failed by itself: %v", kill, err)
-		}
-		for table, before := range old {
-			if old[table] = state(table); old[table] != before && old[table] != upTo(kill+2) {
-				t.Fatalf("kill %d left %s with %s, want %s or %s", kill, table, old[table], before, upTo(kill+2))
+	for range lakes {
+		w := newWorkload(t, "")
+		// A whole run shows how long there is to strike.
+		w.addBatch(w.Project)
+		child := w.startChild()
+		started := time.Now()
+		must(t, child.Wait())
+		span := time.Since(started)
+		// One kill falls in each equal part of the run, and each run takes up what the one before has left.
+		for _, part := range random.Perm(kills) {
+			w.addBatch(w.Project)
+			child := w.startChild()
+			time.Sleep(time.Duration((float64(part) + random.Float64()) / float64(kills) * float64(span)))
+			must(t, child.Process.Kill())
+			if err := child.Wait(); err != nil && child.ProcessState.Exited() {
+				t.Fatalf("a run after a kill failed by itself: %v", err)
 			}
-			p.wantConsistent(table)
+			w.wantSound(executor.Report{})
 		}
-	}
-	addBatch(kills + 2)
-	p.run("ok ok")
-	if got := state("delivery.events"); got != upTo(kills+2) {
-		t.Errorf("in the end there is %s, want %s", got, upTo(kills+2))
+		w.wantRecovery()
+		w.wantConsistent("raw.people")
 	}
 }

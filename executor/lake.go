@@ -90,7 +90,7 @@ func (s *state) tryClaim(ctx context.Context) error {
 			return fault.Invalidf("%s has files under open/ or protected/ that are not this lake's, and would be removed as orphans; give `storage` a location of its own", place.Root)
 		}
 		if s.objects.KeepsVersions(ctx, place.Root) {
-			return fault.Invalidf("the bucket of %s keeps the versions of what is deleted, so an erasure would not erase; use one without versioning", place.Root)
+			return errVersioned(place)
 		}
 	}
 	if moved {
@@ -115,6 +115,10 @@ func (s *state) tryClaim(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func errVersioned(place storage.Place) error {
+	return fault.Invalidf("the bucket of %s keeps the versions of what is deleted, so an erasure would not erase; use one without versioning", place.Root)
 }
 
 func (s *state) readMarker(ctx context.Context, place storage.Place) (string, error) {

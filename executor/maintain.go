@@ -52,6 +52,10 @@ func (l lakeView) Maintain(ctx context.Context, who policy.Principal) (m service
 	if m.Closed = relabelled.Closed; err != nil {
 		return m, err
 	}
+	// A backup that is running may need what looks like an orphan.
+	if held, err := l.removeSpared(ctx); err != nil || held {
+		return m, err
+	}
 	since, err := l.writingSince(ctx)
 	if err == nil {
 		m.Orphans, err = l.sweep(ctx, policy.Input{Action: "maintain", Principal: who}, since)

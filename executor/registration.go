@@ -37,7 +37,7 @@ type RegisteredSeries struct {
 // RegisteredTable is a table of a relational source.
 type RegisteredTable struct {
 	TableName string   `json:"tableName" minLength:"1"`
-	Columns   []string `json:"columns" minItems:"1" maxItems:"200"`
+	Columns   []string `json:"columns" minItems:"1" maxItems:"1000"`
 }
 
 // RegisteredCollection is a table of documents or images.

@@ -168,7 +168,7 @@ func (r *revision) rewrite(ctx context.Context) error {
 func (p *Project) filesOf(ctx context.Context, versions []catalog.Dataset) (map[string]bool, error) {
 	locations, found := map[bool][]string{}, map[string]bool{}
 	for _, v := range slices.Backward(versions) {
-		if v.View == "" {
+		if v.View == "" && v.MetadataLocation != "" {
 			locations[v.Sealed] = append(locations[v.Sealed], v.MetadataLocation)
 		}
 	}

@@ -49,6 +49,7 @@ func TestIntegrationStorage(t *testing.T) {
 		{"Delta", func(t *testing.T, s *site) { deltaRsFollowsATable(t, s, "storage: {location: s3://lake/delta}") }},
 		{"Iceberg source", func(t *testing.T, s *site) { anIcebergTableIsASource(t, s, "s3://files/warehouse") }},
 		{"servers", severalServersCommitOnce},
+		{"outages and backups", outagesAndBackups},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, &site{s.In(t), s.neo4j, s.requests, s.answers}) })
 	}

@@ -54,7 +54,7 @@ type Shipment struct {
 	After     int64             `json:"after"`
 	UpTo      int64             `json:"up_to"`
 	Protected bool              `json:"protected"`
-	Columns   []ShippedColumn   `json:"columns" minItems:"1" maxItems:"200"`
+	Columns   []ShippedColumn   `json:"columns" minItems:"1" maxItems:"2000"`
 	Lineage   []ShippedFlow     `json:"lineage,omitempty" maxItems:"10000"`
 	Rows      []json.RawMessage `json:"rows"`
 }

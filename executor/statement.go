@@ -2,10 +2,12 @@ package executor
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/internal/fault"
 )
 
 // statement is a parsed SELECT, whose Tables are named as the catalog names them.
@@ -16,8 +18,20 @@ type statement struct {
 	spellings []string
 }
 
+// maxSQLBytes bounds the time that parsing and tracing take.
+const maxSQLBytes = 1 << 20
+
+var tooDeep = regexp.MustCompile(`^(Parser Error: )?(Max expression depth|memory exhausted)`)
+
 func parse(ctx context.Context, planner *engine.Planner, sql string) (statement, error) {
+	if len(sql) > maxSQLBytes {
+		return statement{}, fault.Invalidf("the SQL is longer than %d MiB; split it into steps, or load its values as a table", maxSQLBytes>>20)
+	}
 	parsed, err := planner.Parse(ctx, sql)
+	// The engine's advice is a setting that no statement may change.
+	if err != nil && tooDeep.MatchString(err.Error()) {
+		err = fault.Invalidf("the SQL is nested too deeply; split it into steps, or shorten its longest chain of operators")
+	}
 	s := statement{Statement: parsed, spellings: slices.Clone(parsed.Tables)}
 	for i, name := range s.Tables {
 		s.Tables[i] = strings.ToLower(name)

@@ -5,7 +5,7 @@ violations contains permission_violation(input.action) if not permitted(input.ac
 
 # These could hand over all that any user is cleared for.
 violations contains violation("clearance", reason, "ask an admin whose `clearance` is \"*\"") if {
-	input.action in {"create_token", "move_catalog"}
+	input.action in {"create_token", "move_catalog", "back_up", "restore_backup"}
 	not fully_cleared
 	reason := sprintf("%s needs full clearance to %s", [input.principal.name, replace(input.action, "_", " ")])
 }

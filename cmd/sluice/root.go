@@ -86,7 +86,7 @@ func (a *app) root() *cobra.Command {
 	addGroup(root, "Catalog", a.queryCommand(), a.blobCommand(), a.describeCommand(), a.searchCommand(), a.lineageCommand(), a.annotateCommand(), a.glossaryCommand())
 	addGroup(root, "Governance", a.auditCommand(), a.architectureCommand(), a.releaseCommand(), a.reclassifyCommand(), a.eraseCommand(), a.subjectCommand(),
 		a.policyCommand(), a.clearanceCommand())
-	addGroup(root, "Operation", a.serveCommand(), a.tokenCommand(), a.catalogCommand(), a.maintainCommand(), a.keyCommand())
+	addGroup(root, "Operation", a.serveCommand(), a.tokenCommand(), a.catalogCommand(), a.maintainCommand(), a.verifyCommand(), a.backupCommand(), a.keyCommand())
 	root.AddCommand(a.versionCommand())
 	return root
 }

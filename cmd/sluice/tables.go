@@ -46,16 +46,28 @@ func (a *app) promoteCommand() *cobra.Command {
 
 func (a *app) restoreCommand() *cobra.Command {
 	var version int64
+	var backup string
 	cmd := &cobra.Command{
-		Use:               "restore TABLE --version N",
-		Short:             "Make an old version's rows the table's current ones",
-		Args:              cobra.ExactArgs(1),
+		Use:   "restore {TABLE --version N | --backup FILE}",
+		Short: "Make an old version's rows a table's current ones, or fill an empty lake from a backup",
+		Args: func(cmd *cobra.Command, args []string) error {
+			ofTable, ofLake := cmd.Flags().Changed("version"), cmd.Flags().Changed("backup")
+			if ofTable && !ofLake && len(args) == 1 || ofLake && !ofTable && len(args) == 0 {
+				return nil
+			}
+			return fault.Invalidf("write `restore TABLE --version N` for one table, or `restore --backup FILE` for a whole lake")
+		},
 		ValidArgsFunction: a.complete(tables),
-		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			return a.write(ctx, c, client.Request{Path: []string{"datasets", args[0], "restore"}, Body: map[string]int64{"version": version}})
-		}),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return a.restoreBackup(cmd, backup)
+			}
+			return a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+				return a.write(ctx, c, client.Request{Path: []string{"datasets", args[0], "restore"}, Body: map[string]int64{"version": version}})
+			})(cmd, args)
+		},
 	}
 	cmd.Flags().Int64Var(&version, "version", 0, "one that `sluice describe TABLE --versions` lists")
-	must(cmd.MarkFlagRequired("version"))
+	cmd.Flags().StringVar(&backup, "backup", "", "a `file` that sluice backup has written")
 	return cmd
 }

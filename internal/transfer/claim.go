@@ -13,8 +13,9 @@ import (
 var marker = catalog.Key{Kind: "unfinished_import", ID: "catalog"}
 
 var (
-	errUnfinished = errors.New("an import into this catalog is under way or was interrupted; " +
-		"wait for it, or run `sluice catalog import FILE` again, which starts over")
+	// ErrUnfinished means that the store holds only a part of an import.
+	ErrUnfinished = errors.New("an import into this catalog is under way or was interrupted; " +
+		"wait for it, or run `sluice catalog import FILE` or `sluice restore --backup FILE` again, which starts over")
 	errOvertaken = errors.New("another import has taken over this catalog; let that one finish")
 	errEnough    = errors.New("enough keys")
 )
@@ -23,7 +24,7 @@ var (
 func Unfinished(ctx context.Context, store catalog.Store) error {
 	found, err := store.Get(ctx, marker)
 	if err == nil && found[0].Revision > 0 {
-		return errUnfinished
+		return ErrUnfinished
 	}
 	return err
 }
@@ -63,7 +64,7 @@ func begin(ctx context.Context, store catalog.Store) (claim, error) {
 func (c claim) wantEmpty(ctx context.Context) error {
 	keys, err := c.someKeys(ctx, 1)
 	if len(keys) > 0 {
-		return fault.Invalidf("the catalog is not empty: it has the %s %q; import into a new one", keys[0].Kind, keys[0].ID)
+		return fault.Invalidf("the catalog is not empty: it has the %s %q; use a new one", keys[0].Kind, keys[0].ID)
 	}
 	return err
 }

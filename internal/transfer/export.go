@@ -21,7 +21,7 @@ func Export(ctx context.Context, store catalog.Store, w io.Writer) (nodes, edges
 	}
 	err = store.Dump(ctx, func(n catalog.Node) error {
 		if n.Key == marker {
-			return errUnfinished
+			return ErrUnfinished
 		}
 		nodes++
 		return out.Encode(line{Node: encodeNode(n)})

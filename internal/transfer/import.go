@@ -18,6 +18,11 @@ const (
 // Import fills an empty store from an export. A file that proves damaged leaves the store empty.
 // After any other failure Unfinished reports the store, until an Import succeeds.
 func Import(ctx context.Context, store catalog.Store, r io.Reader) (nodes, edges int, err error) {
+	return ImportThen(ctx, store, r, func() error { return nil })
+}
+
+// ImportThen is Import with a last part, which sees the whole catalog. The import is unfinished until that has succeeded.
+func ImportThen(ctx context.Context, store catalog.Store, r io.Reader, last func() error) (nodes, edges int, err error) {
 	file, err := newReader(r)
 	if err != nil {
 		return 0, 0, err
@@ -33,6 +38,9 @@ func Import(ctx context.Context, store catalog.Store, r io.Reader) (nodes, edges
 	}
 	if errors.Is(file.err, errDamaged) {
 		return 0, 0, errors.Join(file.err, c.abandon(ctx))
+	}
+	if err == nil {
+		err = last()
 	}
 	if err == nil {
 		err = c.release(ctx)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/sluice-data/sluice/internal/nesting"
 )
 
 // maxAliasGrowth is how many values aliases may add to a file.
@@ -21,6 +23,7 @@ type parser struct {
 	// anchors holds nil for an anchor whose value is still being read.
 	anchors map[*yaml.Node]*node
 	failed  bool
+	depth   int
 }
 
 // parse reads one YAML document. It returns nil if nothing sound can be made of it.
@@ -56,6 +59,14 @@ func (p *parser) fail(y *yaml.Node, format string, args ...any) {
 
 func (p *parser) convert(y *yaml.Node) *node {
 	n := &node{at: p.position(y), size: 1}
+	p.depth++
+	defer func() { p.depth-- }()
+	if p.depth > nesting.Max {
+		if !p.failed {
+			p.fail(y, "this is nested over %d levels deep; flatten it", nesting.Max)
+		}
+		return n
+	}
 	if y.Kind == yaml.AliasNode {
 		target, known := p.anchors[y.Alias]
 		if !known {

@@ -56,6 +56,8 @@ func syntaxFix(cause string, line []byte) string {
 		return "save the file as UTF-8 text"
 	case bytes.ContainsRune(indentation, '\t'):
 		return "indent with spaces, not tabs"
+	case strings.Contains(cause, "max depth"):
+		return "flatten it"
 	case strings.Contains(cause, "unknown anchor"):
 		return "define the anchor with & before its first use, or put text that starts with * in quotes"
 	case strings.Contains(cause, "alphabetic or numeric"):

@@ -70,3 +70,23 @@ type sealedFile struct {
 	*io.SectionReader
 	io.Closer
 }
+
+// IsSealed reports whether a file begins as a sealed one does. A killed writer may have left less than that beginning.
+func IsSealed(ctx context.Context, s storage.Store, location string) (bool, error) {
+	const beginning = "age-encryption.org/v1\n"
+	file, err := s.Open(ctx, location)
+	if err != nil {
+		return false, err
+	}
+	start := make([]byte, min(file.Size(), int64(len(beginning))))
+	_, err = io.ReadFull(file, start)
+	return string(start) == beginning[:len(start)], errors.Join(err, file.Close())
+}
+
+// Sealing returns a writer that encrypts into w, and must be closed.
+func (k *Keyring) Sealing(w io.Writer) (io.WriteCloser, error) {
+	return age.Encrypt(w, k.files.Recipient())
+}
+
+// Unsealing undoes Sealing.
+func (k *Keyring) Unsealing(r io.Reader) (io.Reader, error) { return age.Decrypt(r, k.files) }

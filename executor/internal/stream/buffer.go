@@ -174,3 +174,28 @@ func (b Buffer) Remove(ctx context.Context, doomed func(message []byte) bool, co
 		return true, nil // it has been trimmed
 	})
 }
+
+// Check fails unless every message that waits can be read.
+func (b Buffer) Check(ctx context.Context) error {
+	head, _, err := catalog.Read[mark](ctx, b.Store, b.end("head"))
+	if err != nil {
+		return err
+	}
+	var next, lostUpTo int64
+	err = b.each(ctx, 0, func(_ catalog.Node, a arrival, lines [][]byte) (bool, error) {
+		if a.First > next {
+			lostUpTo = a.First
+		}
+		next = a.First + int64(len(lines))
+		return next < head.Offset, nil
+	})
+	if next < head.Offset {
+		lostUpTo = head.Offset
+	}
+	// Read last, since what has been trimmed by now is not lost.
+	tail, _, unread := catalog.Read[mark](ctx, b.Store, b.end("tail"))
+	if err = cmp.Or(err, unread); err == nil && lostUpTo > tail.Offset {
+		err = fmt.Errorf("its buffer has lost messages before the offset %d", lostUpTo)
+	}
+	return err
+}

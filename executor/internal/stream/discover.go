@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-const maxFields = 200
+const maxFields = 1000
 
 // fieldName leaves out keys that may be values, since the names of columns are not secret.
 var fieldName = regexp.MustCompile(`^\pL[\pL_ -]{0,40}\d{0,2}[\pL_]{0,20}$`)

@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/nesting"
 )
 
 // Offsets holds, by partition, the offset of the next message to read.
@@ -65,11 +66,13 @@ type row struct {
 	Time      int64  `parquet:"micros,delta"`
 	Value     []byte `parquet:"body,plain"`
 	Metadata  []byte `parquet:"metadata,plain"`
+	TooDeep   bool   `parquet:"too_deep"`
 }
 
 // RawColumns are those of Parquet.
 var RawColumns = []catalog.Column{
 	{Name: "part", Type: "INTEGER"}, {Name: "place", Type: "BIGINT"}, {Name: "micros", Type: "BIGINT"}, {Name: "body", Type: "BLOB"}, {Name: "metadata", Type: "BLOB"},
+	{Name: "too_deep", Type: "BOOLEAN"},
 }
 
 // Parquet returns the messages as they are, in row groups that the engine can share out.
@@ -80,7 +83,7 @@ func (b *Batch) Parquet() ([]byte, error) {
 	for group := range slices.Chunk(b.Messages, 16384) {
 		rows = rows[:0]
 		for _, m := range group {
-			rows = append(rows, row{m.Partition, m.Offset, m.Time.UnixMicro(), m.Value, m.Metadata})
+			rows = append(rows, row{m.Partition, m.Offset, m.Time.UnixMicro(), m.Value, m.Metadata, nesting.TooDeep(m.Value)})
 		}
 		if _, err := w.Write(rows); cmp.Or(err, w.Flush()) != nil {
 			return nil, errors.New("the messages cannot be encoded")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/nesting"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -51,10 +52,10 @@ func (r Reading) Parsed(raw string) string {
 	}
 	// A message with no more commas than lie between the fields that were found has no others, and need not be parsed again.
 	return fmt.Sprintf(`SELECT * EXCLUDE (texts, text) REPLACE (CASE WHEN reason IS NOT NULL THEN body END AS body, CASE WHEN reason IS NOT NULL OR others OR %t THEN document END AS document) FROM (
-		SELECT *, CASE WHEN document IS NULL THEN 'it is not a JSON object in UTF-8'%s END AS reason FROM (
+		SELECT *, CASE WHEN too_deep THEN 'it is nested over %d levels deep' WHEN document IS NULL THEN 'it is not a JSON object in UTF-8'%s END AS reason FROM (
 			SELECT *%s, CASE WHEN texts IS NOT NULL THEN text END AS document, strlen(text) - strlen(replace(text, ',', '')) >= %s AS others
-			FROM (SELECT *, CASE WHEN starts_with(text, '{') OR starts_with(ltrim(text, e' \t\r\n'), '{') THEN try(json_extract_string(text, [%s])) END AS texts
-				FROM (SELECT *, try(decode(body)) AS text FROM %s))))`, len(r.Describing) > 0, reasons, values, found, strings.Join(paths, ", "), raw)
+			FROM (SELECT *, CASE WHEN too_deep THEN NULL WHEN starts_with(text, '{') OR starts_with(ltrim(text, e' \t\r\n'), '{') THEN try(json_extract_string(text, [%s])) END AS texts
+				FROM (SELECT *, try(decode(body)) AS text FROM %s))))`, len(r.Describing) > 0, nesting.Max, reasons, values, found, strings.Join(paths, ", "), raw)
 }
 
 // converted is NULL for a text that the type would change.

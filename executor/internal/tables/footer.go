@@ -25,6 +25,9 @@ func (s *splitter) writeFooters() ([]DataFile, error) {
 		return nil, err
 	}
 	dropFirstColumn(footer)
+	if err := reserveChecksum(footer); err != nil {
+		return nil, err
+	}
 
 	var files []DataFile
 	rowGroups := footer.RowGroups
@@ -41,7 +44,9 @@ func (s *splitter) writeFooters() ([]DataFile, error) {
 		if _, err := footer.WriteTo(&encoded, nil); err != nil {
 			return nil, err
 		}
-		if _, err := part.Write(slices.Concat(encoded.Bytes(), trailer(encoded.Len()))); err != nil {
+		end := slices.Concat(encoded.Bytes(), trailer(encoded.Len()))
+		fillChecksum(end, part.checksum)
+		if _, err := part.Write(end); err != nil {
 			return nil, err
 		}
 		file, err := s.draft.describe(part.location, part.size, encoded.Bytes())

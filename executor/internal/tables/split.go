@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io"
 	"math/rand/v2"
 )
@@ -51,12 +52,13 @@ type part struct {
 	location  string
 	file      io.WriteCloser
 	size      int64
+	checksum  uint32
 	rowGroups []int64 // where each begins
 }
 
 func (p *part) Write(data []byte) (int, error) {
 	n, err := p.file.Write(data)
-	p.size += int64(n)
+	p.size, p.checksum = p.size+int64(n), crc32.Update(p.checksum, castagnoli, data[:n])
 	return n, err
 }
 

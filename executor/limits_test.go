@@ -1,0 +1,34 @@
+package executor_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/sluice-data/sluice/executor"
+)
+
+func nested(open, middle, end string, depth int) string {
+	return strings.Repeat(open, depth) + middle + strings.Repeat(end, depth)
+}
+
+func TestWhatIsTooDeepOrTooLongIsRefused(t *testing.T) {
+	p := newProject(t, readings)
+	p.send(`{"_metadata": `+nested(`{"a":`, "1", "}", 500_000)+"}", `{"value": 1, "more": `+nested("[", `"[[["`, "]", 99)+"}")
+	p.run("ok ok ok")
+	p.wantRows("select value, (from landing.readings_dead_letters select _reason) from raw.readings", "1 it is nested over 100 levels deep")
+
+	for sql, want := range map[string]string{
+		"select 1" + strings.Repeat(" ", 1<<20):    "longer than 1 MiB",
+		"select " + nested("abs(", "1", ")", 2000): "nested too deeply",
+		"select " + nested("(", "1", ")", 100_000): "nested too deeply",
+		nested("from (", "select 1", ")", 2000):    "nested too deeply",
+	} {
+		wantIn(t, fmt.Sprint(p.Query(t.Context(), owner, sql, new(rows))), want)
+	}
+	for _, depth := range []int{101, 100_000} {
+		p.write("sluice.yaml", "version: 1\nusers: "+nested("[", "", "]", depth))
+		_, err := executor.Open(t.Context(), executor.Options{Dir: p.dir})
+		wantIn(t, fmt.Sprint(err), "sluice.yaml:2", "flatten it")
+	}
+}
