@@ -38,7 +38,7 @@ func (p *Project) analyse(ctx context.Context, planner *engine.Planner, s statem
 	}
 	bound, columns, err := planner.Bind(ctx, s.SQL)
 	if err != nil {
-		return nil, lineage.Analysis{}, err
+		return nil, lineage.Analysis{}, explainDepth(err)
 	}
 	analysis, err := lineage.Trace(bound, relations(inputs))
 	if err == nil && len(analysis.Outputs) != len(columns) {

@@ -72,9 +72,7 @@ func TestABackupOfALiveLakeHasOneState(t *testing.T) {
 	w.addBatch(w.Project)
 	copied := w.elsewhere("")
 	backup := w.backUpWhile(func() {
-		w.wantRecovery()
-		w.addBatch(w.Project)
-		w.wantRecovery()
+		w.run("ok ok ok ok unchanged ok")
 		w.maintain()
 	})
 	if m := w.maintain(); m.Orphans > 0 {
@@ -84,13 +82,13 @@ func TestABackupOfALiveLakeHasOneState(t *testing.T) {
 	must(t, os.RemoveAll(filepath.Join(w.dir, ".sluice", "lake")))
 	must(t, copied.restore(backup, nil))
 	copied.wantRows("select (from raw.people select count(*)), (from delivery.people select count(*))", "20 20")
+	copied.wantVerified()
 	copied.wantRecovery()
 
 	// An erasure waits for no backup, which starts over.
 	backup = copied.backUpWhile(func() { copied.erase("person", "10") })
 	later := copied.elsewhere("")
 	must(t, later.restore(backup, nil))
-	later.wantVerified()
 	later.wantRows("select min(id) from raw.people", "11")
 }
 

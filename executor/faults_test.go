@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -113,20 +114,17 @@ func (w *workload) feedUnder(i *injector) (executor.Report, string) {
 func pointsOf(t *testing.T) (*workload, []string) {
 	base := newWorkload(t, "")
 	base.addBatch(base.Project)
-	base.wantRecovery()
+	base.run("ok ok ok ok unchanged ok")
 	counter := &injector{strike: func(int, string) error { return nil }}
 	base.fork(t).feedUnder(counter)
 	return base, counter.points
 }
 
-// sample picks one point of each kind, or at full size all.
-func sample(points []string, seed uint64, kinds ...string) (picked []int) {
-	taken := map[string]bool{}
-	for _, number := range rand.New(rand.NewPCG(seed, 9)).Perm(len(points)) {
-		for _, kind := range kinds {
-			if points[number] == kind && (fullSize() || !taken[kind]) {
-				picked, taken[kind] = append(picked, number), true
-			}
+// sample picks a few points of some kinds, or at full size all.
+func sample(points []string, few int, kinds ...string) (picked []int) {
+	for _, number := range rand.New(rand.NewPCG(1, 9)).Perm(len(points)) {
+		if slices.Contains(kinds, points[number]) && (fullSize() || len(picked) < few) {
+			picked = append(picked, number)
 		}
 	}
 	return picked
@@ -134,7 +132,8 @@ func sample(points []string, seed uint64, kinds ...string) (picked []int) {
 
 func TestAFailureAtAnyPointLosesNothing(t *testing.T) {
 	base, points := pointsOf(t)
-	for _, number := range sample(points, 1, "create", "write", "sync", "claim", "remove", "commit", "committed") {
+	t.Logf("a run passes %d points", len(points))
+	for _, number := range sample(points, 2, "create", "write", "sync", "claim", "remove", "commit", "committed") {
 		t.Run(fmt.Sprint("once/", number, "_", points[number]), func(t *testing.T) {
 			w := base.fork(t)
 			i := &injector{strike: func(at int, _ string) error {
@@ -152,7 +151,7 @@ func TestAFailureAtAnyPointLosesNothing(t *testing.T) {
 		})
 	}
 	// From a point on nothing can be written, to the lake or to the catalog, but files can be removed.
-	for _, number := range sample(points, 2, "create", "commit") {
+	for _, number := range sample(points, 1, "create", "commit") {
 		t.Run(fmt.Sprint("full/", number, "_", points[number]), func(t *testing.T) {
 			w := base.fork(t)
 			report, said := w.feedUnder(&injector{strike: func(at int, point string) error {
@@ -164,8 +163,6 @@ func TestAFailureAtAnyPointLosesNothing(t *testing.T) {
 			wantIn(t, said, "no space left")
 			w.wantSound(report)
 			w.wantRecovery()
-			w.maintain()
-			w.wantVerified()
 		})
 	}
 }

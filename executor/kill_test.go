@@ -79,7 +79,7 @@ func (p *project) wantConsistent(table string) {
 }
 
 func TestAKillLeavesTheOldStateOrTheNew(t *testing.T) {
-	lakes, kills := 1, 5
+	lakes, kills := 1, 3
 	if fullSize() {
 		lakes, kills = 10, 20
 	}

@@ -28,17 +28,21 @@ func parse(ctx context.Context, planner *engine.Planner, sql string) (statement,
 		return statement{}, fault.Invalidf("the SQL is longer than %d MiB; split it into steps, or load its values as a table", maxSQLBytes>>20)
 	}
 	parsed, err := planner.Parse(ctx, sql)
-	// The engine's advice is a setting that no statement may change.
-	if err != nil && tooDeep.MatchString(err.Error()) {
-		err = fault.Invalidf("the SQL is nested too deeply; split it into steps, or shorten its longest chain of operators")
-	}
 	s := statement{Statement: parsed, spellings: slices.Clone(parsed.Tables)}
 	for i, name := range s.Tables {
 		s.Tables[i] = strings.ToLower(name)
 	}
 	slices.Sort(s.Tables)
 	s.Tables = slices.Compact(s.Tables)
-	return s, err
+	return s, explainDepth(err)
+}
+
+// explainDepth replaces the engine's advice, which is a setting that no statement may change.
+func explainDepth(err error) error {
+	if err != nil && tooDeep.MatchString(err.Error()) {
+		return fault.Invalidf("the SQL is nested too deeply; split it into steps, or shorten its longest chain of operators")
+	}
+	return err
 }
 
 // spellingsOf picks the names that mean the table.

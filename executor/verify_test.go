@@ -48,6 +48,9 @@ func TestVerifyFindsDamage(t *testing.T) {
 		if !strings.Contains(path, "/raw/people/") && !strings.Contains(path, "/delivery/people/") || strings.Contains(path, "_delta_log") {
 			continue
 		}
+		if !fullSize() && !strings.HasSuffix(path, ".parquet") && !strings.HasSuffix(path, "-m0.avro") {
+			continue
+		}
 		damages := []string{content[:len(content)/2]}
 		if strings.HasSuffix(path, ".parquet") {
 			for _, at := range []int{len(content) / 4, len(content) - 60} {

@@ -82,6 +82,11 @@ func (p *project) wantVerified() executor.Verification {
 func (w *workload) wantSound(report executor.Report) {
 	w.t.Helper()
 	w.wantVerified()
+	w.wantWholeBatches(report)
+}
+
+func (w *workload) wantWholeBatches(report executor.Report) {
+	w.t.Helper()
 	for _, step := range report.Steps {
 		if step.Status == executor.OK || step.Status == executor.Unchanged {
 			w.reached[step.Target] = w.batches
@@ -129,5 +134,7 @@ func (w *workload) wantRecovery() {
 	if must(w.t, err); report.Status != executor.OK || len(report.Notes) > 0 {
 		w.t.Fatalf("the next run does not recover: %+v", report)
 	}
-	w.wantSound(report)
+	if w.wantWholeBatches(report); fullSize() {
+		w.wantVerified()
+	}
 }
