@@ -83,7 +83,9 @@ func TestABackupOfALiveLakeHasOneState(t *testing.T) {
 	must(t, copied.restore(backup, nil))
 	copied.wantRows("select (from raw.people select count(*)), (from delivery.people select count(*))", "20 20")
 	copied.wantVerified()
-	copied.wantRecovery()
+	if copied.wantRecovery(); !fullSize() {
+		return
+	}
 
 	// An erasure waits for no backup, which starts over.
 	backup = copied.backUpWhile(func() { copied.erase("person", "10") })

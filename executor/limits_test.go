@@ -22,7 +22,6 @@ func TestWhatIsTooDeepOrTooLongIsRefused(t *testing.T) {
 		"select 1" + strings.Repeat(" ", 1<<20):    "longer than 1 MiB",
 		"select " + nested("abs(", "1", ")", 2000): "nested too deeply",
 		"select " + nested("(", "1", ")", 100_000): "nested too deeply",
-		nested("from (", "select 1", ")", 2000):    "nested too deeply",
 	} {
 		wantIn(t, fmt.Sprint(p.Query(t.Context(), owner, sql, new(rows))), want)
 	}

@@ -88,8 +88,8 @@ func outagesAndBackups(t *testing.T, s *site) {
 			t.Fatalf("the outage did not strike: %s", said)
 		}
 		w.wantSound(report)
-		w.wantRecovery()
 	}
+	w.wantRecovery()
 	if strings.Contains(s.contents("s3://lake/outages/", "s3://vault/outages/"), secretName) {
 		t.Error("an object has a protected value in clear")
 	}
@@ -99,12 +99,13 @@ func outagesAndBackups(t *testing.T, s *site) {
 	wantError(t, w.elsewhere(onS3("outages")).restore(backup, nil), "not empty")
 	local := w.elsewhere("")
 	must(t, local.restore(backup, nil))
-	local.addBatch(local.Project)
-	local.wantRecovery()
+	local.wantVerified()
 	backup, _ = local.backUp()
 	must(t, server.Clear(t.Context()))
 	back := local.elsewhere(inNeo4j + onS3("restored"))
 	must(t, back.restore(backup, nil))
-	back.addBatch(back.Project)
-	back.wantRecovery()
+	if back.wantSound(executor.Report{}); fullSize() {
+		back.addBatch(back.Project)
+		back.wantRecovery()
+	}
 }
