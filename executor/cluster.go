@@ -34,6 +34,20 @@ func (r *run) openSpark(ctx context.Context, p *plan, o engine.Options, rehearsa
 	return session, err
 }
 
+// settleEngine gives a step to Spark. That can store no UUID, which a vault's hash keys are, so the project's choice does not hold for a step that uses one.
+func (r *run) settleEngine(ctx context.Context, p *plan) (err error) {
+	usesUUID := slices.ContainsFunc(p.output.Columns, func(c catalog.Column) bool { return c.Type == "UUID" })
+	if !usesUUID || !p.SparkByDefault {
+		err = r.rehearseOnSpark(ctx, p)
+		usesUUID = err != nil && strings.Contains(err.Error(), render.LacksUUID)
+	}
+	if !usesUUID || !p.SparkByDefault {
+		return err
+	}
+	p.onSpark, p.notes = false, append(p.notes, "it uses a UUID, which Spark lacks, so it runs on the embedded engine")
+	return nil
+}
+
 // rehearseOnSpark refuses a step that Spark cannot run, by rendering all that it would be sent.
 func (r *run) rehearseOnSpark(ctx context.Context, planned *plan) error {
 	p := new(*planned)

@@ -52,7 +52,7 @@ func (r *run) checkConstraints(ctx context.Context, s *staged) error {
 		return err
 	}
 	var session engine.Runner
-	if p.OnSpark && !slices.ContainsFunc(withBeneath(all), func(t *table) bool { return t.Sealed }) {
+	if p.onSpark && !slices.ContainsFunc(withBeneath(all), func(t *table) bool { return t.Sealed }) {
 		session, err = r.openSpark(ctx, p, o, false)
 	} else {
 		session, err = engine.Open(ctx, o)

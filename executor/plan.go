@@ -49,6 +49,7 @@ type plan struct {
 	memory    tableMemory
 	hasRows   bool // false for an append whose rows are all in the table already
 	unchanged bool
+	onSpark   bool
 	notes     []string
 }
 
@@ -132,14 +133,14 @@ func (r *run) plan(ctx context.Context, t task, s scrutiny) (*plan, error) {
 	if p.appends() {
 		err = p.fitAppend()
 	}
-	if err == nil && p.OnSpark && (r.checkOnly || !p.unchanged) {
-		err = r.rehearseOnSpark(ctx, p)
+	if err == nil && p.onSpark && (r.checkOnly || !p.unchanged) {
+		err = r.settleEngine(ctx, p)
 	}
 	return p, located(t, err)
 }
 
 func (r *run) newPlan(ctx context.Context, t task) (p *plan, err error) {
-	p = &plan{task: t, settings: r.definition.Tables[t.To]}
+	p = &plan{task: t, onSpark: t.OnSpark, settings: r.definition.Tables[t.To]}
 	if p.directives, err = r.readDirectives(ctx); err != nil {
 		return nil, err
 	}

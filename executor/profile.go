@@ -21,7 +21,7 @@ func sketchesKey(table string) catalog.Key { return catalog.Key{Kind: "sketches"
 func (r *run) finishProfile(ctx context.Context, s *staged) (err error) {
 	var earlier map[string]catalog.Counts
 	var sketches profile.Sketches
-	if s.plan.OnSpark {
+	if s.plan.onSpark {
 		s.sketches = []byte{}
 		return r.profileOnSpark(ctx, s)
 	}

@@ -30,6 +30,8 @@ func TestACheckNamesWhatSparkCannotRun(t *testing.T) {
 		{`sql: "SELECT note FROM raw.people WHERE note COLLATE nocase = 'a'"`, "COLLATE"},
 		{`sql: "SELECT note FROM raw.people USING SAMPLE 1"`, "USING SAMPLE"},
 		{`sql: "WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t WHERE n < 3) FROM t"`, "WITH RECURSIVE"},
+		{`sql: "UNPIVOT (SELECT note, upper(note) AS loud FROM raw.people) ON note, loud"`, "UNPIVOT"},
+		{`sql: "SELECT md5(note)::UUID AS x FROM raw.people", engine: spark`, "UUID"},
 		{`sql: "SELECT note FROM raw.people", expectations: [{check: "jaccard(note, 'a') > 0"}]`, "jaccard"},
 	}
 	for i, c := range refused {
@@ -50,4 +52,16 @@ func TestACheckNamesWhatSparkCannotRun(t *testing.T) {
 	report, err = p.Check(t.Context(), owner, "")
 	must(t, err)
 	wantIn(t, report.Steps[1].Error, "sealed", "`encryption: storage`")
+}
+
+// No Spark listens at the project's address.
+func TestAVaultStaysWithTheEmbeddedEngine(t *testing.T) {
+	p := newProject(t, onSpark+`      - {area: protected, vault: {from: raw.people, zone: harmonized, hubs: {person: id}}}
+      - {sql: "SELECT count(DISTINCT person_hk) AS n FROM harmonized.hub_person", to: distilled.people, area: protected}
+`)
+	p.write("people.csv", "id,zip,note\n1,70173,a\n")
+	for _, step := range p.run("ok ok ok")[1:] {
+		wantIn(t, strings.Join(step.Notes, " "), "UUID", "embedded engine")
+	}
+	p.wantRows("FROM distilled.people", "1")
 }

@@ -104,7 +104,7 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 			return nil, false, err
 		}
 	}
-	if p.OnSpark {
+	if p.onSpark {
 		return r.produceOnSpark(ctx, s, old, judge)
 	}
 	waiting, err := r.heldInputs(ctx, p)

@@ -175,8 +175,10 @@ type Step struct {
 	RetryDelay time.Duration
 	Streaming  `json:"-"`
 	OnSpark    bool
-	Submitted  bool
-	At         Position `json:"-"`
+	// SparkByDefault is set if that is the project's choice, and not the step's own.
+	SparkByDefault bool `json:"-"`
+	Submitted      bool
+	At             Position `json:"-"`
 }
 
 // Merge says how rows are matched with those that a table has.

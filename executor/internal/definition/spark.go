@@ -34,6 +34,7 @@ func (b *builder) chooseEngine(step *Step, chosen *node) {
 	able := step.SQL != "" && !step.Streamed && step.Sink == nil && step.Mode != "view"
 	switch step.OnSpark = able && (chosen.text() == "spark" || chosen == nil && b.project.Spark.Default); {
 	case chosen.text() != "spark":
+		step.SparkByDefault = step.OnSpark
 	case !able:
 		b.add(chosen.at, "Spark runs batch steps from sql to a table, and no loads, commands, streams, views or sinks; remove `engine`")
 	case b.project.Spark.Address == "":

@@ -32,7 +32,9 @@ type Session struct {
 	planner *engine.Planner
 	tables  map[string]*held
 	keys    map[string]string
-	names   int
+	// constants holds what has been computed, so that now() is one time throughout a step.
+	constants map[string]string
+	names     int
 }
 
 // held is a table as Spark has it: the union of some SELECTs.
@@ -43,7 +45,7 @@ type held struct {
 
 // Open starts a session in which each input is the relation zone.table.
 func Open(ctx context.Context, o Options) (s *Session, err error) {
-	s = &Session{Options: o, tables: map[string]*held{}, keys: map[string]string{}}
+	s = &Session{Options: o, tables: map[string]*held{}, keys: map[string]string{}, constants: map[string]string{}}
 	if s.planner, err = engine.NewPlanner(ctx); err == nil {
 		err = s.encrypt(ctx)
 	}
@@ -114,7 +116,7 @@ func (s *Session) render(ctx context.Context, query string, own bool) (sql strin
 	}
 	scope := render.Scope{
 		Table:    func(name string) string { reads = true; return s.table(name) },
-		Evaluate: func(sql string) (string, bool, error) { return s.planner.Text(ctx, sql) },
+		Evaluate: func(sql string) (string, bool, error) { return s.evaluate(ctx, sql) },
 	}
 	var unlent error
 	if own {
@@ -126,6 +128,16 @@ func (s *Session) render(ctx context.Context, query string, own bool) (sql strin
 	}
 	sql, err = render.Query(plan, scope)
 	return sql, reads, errors.Join(err, unlent)
+}
+
+func (s *Session) evaluate(ctx context.Context, sql string) (text string, null bool, err error) {
+	text, known := s.constants[sql]
+	if !known {
+		if text, null, err = s.planner.Text(ctx, sql); err == nil && !null {
+			s.constants[sql] = text
+		}
+	}
+	return text, null, err
 }
 
 // Check refuses a user's SELECT that is not within what Spark can run.

@@ -21,6 +21,7 @@ round(m, 1)
 round(i, -1)
 sqrt(abs(f))
 pow(i, 2)
+pow(sign(i), f)
 isnan(f)
 isinf(f)
 isfinite(f)
@@ -29,6 +30,9 @@ least(s, 'b')
 try_cast(f as int)
 try_cast(f as decimal(12, 2))
 try_cast(f as float)
+try_cast(f / 7 as decimal(38, 18))
+try_cast(m / 7 * 1e35 as hugeint)::varchar
+try_cast((m / 7)::float as decimal(38, 20))
 m::int
 m::decimal(9, 1)
 try_cast(b as int)
@@ -114,6 +118,9 @@ d - date '2000-01-01'
 d + interval 1 month
 ts - interval '1 year 2 days 3 hours'
 tz + '90 minutes'::interval
+tz - interval '1 month 3 hours'
+tz - interval '1 month 1 day'
+now() = now()
 date_trunc('week', d)
 date_trunc('hour', tz)
 date_trunc('quarter', ts)

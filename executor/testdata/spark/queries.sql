@@ -5,3 +5,5 @@ select id, a.s, o.m from raw.odd a full join (from raw.odd where i > 0) o using 
 with c as (select i from raw.odd) (from c except all select 3) union all (from c intersect select b from raw.odd) union all values (1), (null)
 select distinct on (i > 0) id, s from raw.odd anti join (select 1 as one) on id = one order by i > 0, m desc, id
 select id, unnest(string_split(s, 'b')) as part from (from raw.odd order by f, id limit 5 offset 1)
+select id, (select o.s from raw.odd o where o.id <= odd.id) as one, (select count(*) from raw.odd o where o.id < odd.n::int) as n from raw.odd where id = 1
+select id from raw.odd where id = 1 and s = (select o.s from raw.odd o where o.id <= odd.id)

@@ -53,12 +53,14 @@ func cast(v value, to kind, lenient bool) string {
 		tried = attempt(x)
 	case exact && to.whole():
 		tried = attempt("round(" + x + ")")
+	case from.floating() && to == hugeint:
+		tried = allDigits("rint(" + x + ")")
 	case from.floating() && to.whole():
 		tried = attempt("rint(" + x + ")")
 	case from == double && to == float:
 		tried = fmt.Sprintf("IF(abs(%[1]s) > 3.4028234663852886e38D AND abs(%[1]s) < double('inf'), NULL, float(%[1]s))", x)
 	case from.floating() && to.decimal():
-		tried = attempt(fmt.Sprintf("try_cast(round(double(%s) * 1e%dD) AS DECIMAL(38,0)) * 1e-%[2]dBD", x, toAfter))
+		tried = attempt(fmt.Sprintf("try_multiply(%s, 1e-%dBD)", allDigits(fmt.Sprintf("round(double(%s) * 1e%dD)", x, toAfter)), toAfter))
 	default:
 		refuse("a cast from %s to %s", from, to)
 	}
@@ -66,6 +68,16 @@ func cast(v value, to kind, lenient bool) string {
 		return tried
 	}
 	return fmt.Sprintf("coalesce(%s, IF(%s IS NULL, NULL, %s))", tried, x, raise(NotConverted))
+}
+
+// allDigits makes a DECIMAL(38,0) of a whole double, or NULL. Spark's cast keeps only 17 digits, so a large one goes in three parts.
+func allDigits(x string) string {
+	const (
+		high   = "try_multiply(CAST(try_cast($1 / 18446744073709551616D AS BIGINT) AS DECIMAL(19,0)), 18446744073709551616BD)"
+		middle = "try_cast($1 % 18446744073709551616D / 4294967296D AS BIGINT) * 4294967296BD"
+		low    = "try_cast($1 % 4294967296D AS BIGINT)"
+	)
+	return strings.ReplaceAll("IF(abs($1) < 1e18D, CAST(try_cast($1 AS BIGINT) AS DECIMAL(38,0)), try_add("+high+", "+middle+" + "+low+"))", "$1", x)
 }
 
 // fromText is NULL for a text that is no such value, and fails for one on which the engines may disagree.

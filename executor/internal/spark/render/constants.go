@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -18,9 +17,12 @@ type constant struct {
 	duck string
 	text string
 	null bool
-	// months and micros are an interval's.
-	months, micros int64
+	// months, days and micros are an interval's.
+	months, days, micros int64
 }
+
+// span is an interval's length without its months. In UTC every day has 24 hours.
+func (c *constant) span() int64 { return c.days*24*3600e6 + c.micros }
 
 // String returns a literal in which nothing is left for Spark's quoting, escapes or variables to read.
 func String(s string) string {
@@ -104,20 +106,17 @@ func (r *renderer) evaluate(duck string, k kind) (v value, ok bool) {
 	case blob:
 		asText = "hex(" + duck + ")"
 	case interval:
-		// In UTC every day has 24 hours.
-		asText = strings.ReplaceAll("year(@) * 12 + month(@) || ' ' || ((day(@) * 24 + hour(@)) * 60 + minute(@)) * 60000000 + microsecond(@)", "@", "("+duck+")")
+		asText = strings.ReplaceAll("year(@) * 12 + month(@) || ' ' || day(@) || ' ' || (hour(@) * 60 + minute(@)) * 60000000 + microsecond(@)", "@", "("+duck+")")
 	}
 	spelled, null, err := r.Evaluate(asText)
 	if err != nil {
 		return v, false
 	}
 	if v = known(k, spelled, null); k == interval && !null {
-		months, micros, _ := strings.Cut(spelled, " ")
 		v.constant.duck = duck
-		v.constant.months, _ = strconv.ParseInt(months, 10, 64)
-		v.constant.micros, _ = strconv.ParseInt(micros, 10, 64)
+		_, err = fmt.Sscan(spelled, &v.constant.months, &v.constant.days, &v.constant.micros)
 	}
-	return v, true
+	return v, err == nil
 }
 
 // steady lists the functions without arguments that are the same for all rows.

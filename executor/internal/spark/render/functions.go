@@ -10,8 +10,8 @@ import (
 // Each family returns SQL for the calls that it knows, and "" for the others.
 
 var numericTemplates = map[string]string{
-	"abs": "abs($1)", "sign": "IF(isnan($1), 0, sign($1))", "sqrt": "sqrt($1)", "cbrt": "cbrt($1)", "exp": "exp($1)", "pow": "power($1, $2)", "power": "power($1, $2)",
-	"**": "power($1, $2)", "^": "power($1, $2)", "sin": "sin($1)", "cos": "cos($1)", "tan": "tan($1)", "atan": "atan($1)", "atan2": "atan2($1, $2)",
+	"abs": "abs($1)", "sign": "IF(isnan($1), 0, sign($1))", "sqrt": "sqrt($1)", "cbrt": "cbrt($1)", "exp": "exp($1)",
+	"sin": "sin($1)", "cos": "cos($1)", "tan": "tan($1)", "atan": "atan($1)", "atan2": "atan2($1, $2)",
 	"radians": "radians($1)", "degrees": "degrees($1)", "isnan": "IF($1 IS NULL, NULL, isnan($1))", "isinf": "abs($1) = double('inf')", "isfinite": "abs($1) < double('inf')",
 }
 
@@ -43,6 +43,9 @@ func numeric(c call) string {
 			return c.format("IF(abs($1) < 1e18D, double(" + c.name + "($1)), $1)")
 		}
 		return c.format(c.name + "($1)")
+	case "pow", "power", "**", "^":
+		// Java has NaN for these.
+		return c.format("IF($1 = 1 AND $2 IS NOT NULL OR $1 = -1 AND abs($2) = double('inf'), 1, power($1, $2))")
 	case "round":
 		return round(c)
 	}

@@ -27,6 +27,7 @@ func (r *renderer) join(n node) relation {
 		defer func() { r.outer = r.outer[:len(r.outer)-1] }()
 	}
 	right := r.single(r.input(n, 1))
+	var several string
 	switch how {
 	case "MARK":
 		return r.mark(n, left, right)
@@ -34,7 +35,7 @@ func (r *renderer) join(n node) relation {
 		left = r.single(left)
 		left.values = withoutOrigins(left.values)
 	case "SINGLE":
-		right = r.oneRowEach(n, right)
+		right, several = r.oneRowEach(n, right)
 	}
 	if joinWords[how] == "" {
 		refuse("a join of the kind %s", how)
@@ -43,6 +44,10 @@ func (r *renderer) join(n node) relation {
 		right.values = withoutOrigins(right.values)
 	}
 	correlated, compared := r.conditions(n, left, right)
+	if several != "" {
+		// It names both sides, so that Spark asks it only of the rows that have found a partner.
+		compared = append(compared, fmt.Sprintf("IF(%s AND %s, %s, true)", several, allOf(correlated...), raise(ManyRows)))
+	}
 	from := left.from + " " + joinWords[how] + " " + right.from
 	if all := slices.Concat(correlated, compared); len(all) > 0 || how != "INNER" {
 		from += " ON " + allOf(all...)
@@ -115,8 +120,8 @@ func (r *renderer) correlation(left relation, outer []value) relation {
 	return relation{from: strings.Join(product, " JOIN "), values: values}
 }
 
-// oneRowEach has a scalar subquery fail if it has several rows for one outer row.
-func (r *renderer) oneRowEach(n node, right relation) relation {
+// oneRowEach cuts a scalar subquery down to one row for each outer row, and returns the condition that it had several.
+func (r *renderer) oneRowEach(n node, right relation) (cut relation, several string) {
 	var keys []string
 	for _, c := range n.nodes("conditions") {
 		if c.text("comparison") != sameOrBothNull || c.child("right").text("expression_class") != "BOUND_REF" {
@@ -128,9 +133,11 @@ func (r *renderer) oneRowEach(n node, right relation) relation {
 		if slices.Contains(keys, v.sql) {
 			return v.sql
 		}
-		return fmt.Sprintf("IF(count(*) > 1, %s, first(%s))", raise(ManyRows), v.sql)
+		return "first(" + v.sql + ")"
 	})
-	return r.item(right.selecting(columns)+" GROUP BY "+list(keys), withoutOrigins(right.values))
+	cut = r.item(right.selecting(append(columns, "count(*) > 1"))+" GROUP BY "+list(keys), append(withoutOrigins(right.values), value{kind: boolean}))
+	several, cut.values = cut.values[len(columns)].sql, cut.values[:len(columns)]
+	return cut, several
 }
 
 // mark adds the outcome of EXISTS, IN or ANY. Spark's own IN is false, outside a filter, where it should be NULL.

@@ -93,6 +93,9 @@ func (k kind) digits() (before, after int) {
 	return before - after, after
 }
 
+// LacksUUID is in the refusal of a query that uses one.
+const LacksUUID = "a value of the type UUID"
+
 // usable refuses a value of a type that Spark lacks.
 func (r *renderer) usable(v value) value {
 	lacking := v.kind.spark() == "" && v.kind != untyped && (v.kind != interval || v.constant == nil)

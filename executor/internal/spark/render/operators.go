@@ -34,7 +34,9 @@ func (r *renderer) operator(n node) relation {
 			}
 			rel.where = append(slices.Clip(rel.where), condition.sql)
 		}
-		rel.values = picked(rel.values, n.list("projection_map"))
+		if rel.values = picked(rel.values, n.list("projection_map")); repeatable(n) {
+			rel.values = rel.asOrigins()
+		}
 		return rel
 	case "ORDER_BY":
 		return r.sort(n)
@@ -68,6 +70,15 @@ func (r *renderer) operator(n node) relation {
 		refuse("%s", operator)
 		return relation{}
 	}
+}
+
+// repeatable reports whether an operator gives the same rows each time: it breaks no tie, and adds up no floats.
+func repeatable(n node) bool {
+	switch strings.TrimPrefix(n.text("type"), "LOGICAL_") {
+	case "GET", "PROJECTION", "FILTER", "CROSS_PRODUCT", "COMPARISON_JOIN", "ANY_JOIN", "UNION":
+		return !slices.Contains(each(n.nodes("children"), repeatable), false)
+	}
+	return false
 }
 
 func (r *renderer) input(n node, index int) relation {

@@ -29,14 +29,28 @@ type relation struct {
 	values []value
 }
 
+// rows is what follows FROM.
+func (rel relation) rows() string {
+	if len(rel.where) == 0 {
+		return rel.from
+	}
+	return rel.from + " WHERE " + strings.Join(rel.where, " AND ")
+}
+
+// asOrigins returns the values, each as its own origin. A subquery then cannot fail on a row that has been filtered out.
+func (rel relation) asOrigins() []value {
+	rows := rel.rows()
+	return each(rel.values, func(v value) value {
+		v.origin = &origin{rows, v.sql}
+		return v
+	})
+}
+
 func (rel relation) selecting(columns []string) string {
 	if len(columns) == 0 {
 		columns = []string{"1"}
 	}
-	sql := "SELECT " + list(columns) + " FROM " + rel.from
-	if len(rel.where) > 0 {
-		sql += " WHERE " + strings.Join(rel.where, " AND ")
-	}
+	sql := "SELECT " + list(columns) + " FROM " + rel.rows()
 	if len(sql) > maxBytes {
 		refuse("a query as large as this one")
 	}

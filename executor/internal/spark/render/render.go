@@ -40,6 +40,9 @@ func Query(plan []byte, scope Scope) (sql string, err error) {
 		switch cause := recover().(type) {
 		case nil:
 		case refusal:
+			if bytes.Contains(plan, []byte(`"unpivot_list"`)) {
+				cause = "UNPIVOT" // rather than the lists that DuckDB makes of it
+			}
 			err = Refusal(string(cause))
 		default:
 			panic(cause)

@@ -77,8 +77,15 @@ func shift(c call) string {
 	case from == date && by == integer:
 		return c.format("date_add($1, " + c.name + "($2))")
 	case from.moment() && by == interval:
-		span := c.fixed(1)
-		return c.format(fmt.Sprintf("timestampadd(MICROSECOND, %s(%dL), timestampadd(MONTH, %[1]s(%[3]d), timestamp($1)))", c.name, span.micros, span.months))
+		step, start := *c.fixed(1), "timestamp($1)"
+		if c.name == "-" {
+			step.months, step.days, step.micros = -step.months, -step.days, -step.micros
+		}
+		if from == instant && min(step.months, step.days, step.micros) < 0 {
+			// With a time zone, DuckDB goes back by the hours before it does by the months.
+			start, step.micros = fmt.Sprintf("timestampadd(MICROSECOND, %dL, $1)", step.micros), 0
+		}
+		return c.format(fmt.Sprintf("timestampadd(MICROSECOND, %dL, timestampadd(MONTH, %d, %s))", step.span(), step.months, start))
 	}
 	return ""
 }
@@ -86,11 +93,11 @@ func shift(c call) string {
 // bucket counts months from 2000-01-01, and shorter spans from the Monday after it.
 func bucket(c call) string {
 	const monday = 946857600000000
-	switch span := c.fixed(0); {
-	case span.months > 0 && span.micros == 0:
-		return c.format(fmt.Sprintf("add_months(trunc($2, 'month'), int(-pmod((year($2) - 2000) * 12 + month($2) - 1, %d)))", span.months))
-	case span.months == 0 && span.micros > 0:
-		return c.format(fmt.Sprintf("timestamp_micros(unix_micros(timestamp($2)) - pmod(unix_micros(timestamp($2)) - %dL, %dL))", monday, span.micros))
+	switch width := c.fixed(0); {
+	case width.months > 0 && width.span() == 0:
+		return c.format(fmt.Sprintf("add_months(trunc($2, 'month'), int(-pmod((year($2) - 2000) * 12 + month($2) - 1, %d)))", width.months))
+	case width.months == 0 && width.span() > 0:
+		return c.format(fmt.Sprintf("timestamp_micros(unix_micros(timestamp($2)) - pmod(unix_micros(timestamp($2)) - %dL, %dL))", monday, width.span()))
 	}
 	return ""
 }
