@@ -38,10 +38,10 @@ test:
 test-ui: build web/node_modules/.package-lock.json
 	cd web && npm test
 
-# Also needs python3, Java 17, Maven and micromamba. One package runs at a time, since each may start a server.
+# Also needs python3, Java 17, Maven and micromamba. The executor's tests take longest, and start first.
 test-integration: test-ui peers
-	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_WORKLOAD=$(abspath $(SHARED))/bench SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 20m -p 1 -run 'Integration|PyIceberg' \
-		$(sort $(dir $(shell grep -rlE --include='*_test.go' '^func Test.*(Integration|PyIceberg)' .)))
+	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_WORKLOAD=$(abspath $(SHARED))/bench SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 25m -p 2 -run 'Integration|PyIceberg' \
+		./executor/ $(sort $(dir $(shell grep -rlE --include='*_test.go' '^func Test.*(Integration|PyIceberg)' .)))
 
 peers: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka s3 spark
 

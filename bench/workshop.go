@@ -31,8 +31,8 @@ func (w workshop) run(ctx context.Context, c *cost, dir string, args ...string) 
 }
 
 // afresh runs a project into an empty lake.
-func (w workshop) afresh(ctx context.Context, c *cost, dir string, args ...string) error {
-	return errors.Join(os.RemoveAll(filepath.Join(dir, ".sluice")), w.run(ctx, c, dir, append([]string{"run"}, args...)...))
+func (w workshop) afresh(ctx context.Context, c *cost, dir string) error {
+	return errors.Join(os.RemoveAll(filepath.Join(dir, ".sluice")), w.run(ctx, c, dir, "run"))
 }
 
 // workload makes a project of the workload, with a share of its data.

@@ -25,7 +25,6 @@ type site struct {
 func TestIntegrationStorage(t *testing.T) {
 	s := &site{Server: s3test.Start(t, "lake", "vault", "zones", "files")}
 	dir := t.TempDir()
-	t.Setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1") // it ends before better code would pay
 	s.neo4j = sync.OnceValues(func() (*neo4jtest.Server, error) { return neo4jtest.Start(dir, 512) })
 	go s.neo4j() //nolint:errcheck // the subtest that needs it gets the error
 	t.Cleanup(func() {

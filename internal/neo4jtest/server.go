@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/neo4j/neo4j-go-driver/v5/neo4j"
@@ -29,6 +30,9 @@ dbms.usage_report.enabled=false
 db.tx_log.preallocate=false
 db.tx_log.rotation.retention_policy=keep_none
 `
+
+// testHeapMB is the most that a test asks for. A benchmark asks for more.
+const testHeapMB = 1024
 
 // Server is a running Neo4j. It ends when this process does, at the latest.
 type Server struct {
@@ -52,6 +56,10 @@ func Start(dir string, heapMB int) (*Server, error) {
 	s := &Server{Address: "neo4j://" + address, User: "neo4j", Password: rand.Text()}
 	classes := jars + string(os.PathListSeparator) + filepath.Join(jars, "*")
 	s.process = exec.Command("java", fmt.Sprintf("-Xmx%dm", heapMB), "-XX:+UseParallelGC", "-XX:-UsePerfData", "-cp", classes, "Launcher", dir)
+	if heapMB <= testHeapMB {
+		// A test ends before better code would pay.
+		s.process.Args = slices.Insert(s.process.Args, 1, "-XX:TieredStopAtLevel=1")
+	}
 	if err := s.launch(); err != nil {
 		return nil, fmt.Errorf("start Neo4j, which needs Java 17: %w", err)
 	}

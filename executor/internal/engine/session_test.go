@@ -51,7 +51,7 @@ func TestOnlyAnUnprotectedSessionSpills(t *testing.T) {
 	must(t, open.Exec(t.Context(), big))
 	must(t, open.Close())
 	o.Protected = true
-	wantError(t, newSession(t, o).Exec(t.Context(), big), fault.Limit, "Out of Memory", "may not spill")
+	wantError(t, newSession(t, o).Exec(t.Context(), big), fault.Limit, "needs more memory than its limit of 42 MB", "may not spill")
 	if left, err := os.ReadDir(o.TempDir); err != nil || len(left) > 0 {
 		t.Errorf("left %v, %v", left, err)
 	}
