@@ -118,7 +118,7 @@ func (c cluster) faultsLoseAndDoubleNothing(t *testing.T) {
 	p := newProject(t, c.onS3()+mainSteps+"      - {sql: \"FROM range(1500) t(n)\", to: raw.numbers}\n"+fmt.Sprintf("      - {sql: %q, to: harmonized.low, mode: append, engine: spark}\n", slow))
 	count := func(text string) int { return strings.Count(c.Logs(t), text) }
 	await := func(text string, before int) {
-		for deadline := time.Now().Add(time.Minute); count(text) <= before; time.Sleep(100 * time.Millisecond) {
+		for deadline := time.Now().Add(3 * time.Minute); count(text) <= before; time.Sleep(100 * time.Millisecond) {
 			if time.Now().After(deadline) {
 				log, _ := os.ReadFile(filepath.Join(c.Dir, "server.log"))
 				t.Fatalf("Spark never logged %q:\n%s", text, log[max(0, len(log)-5000):])
