@@ -139,11 +139,13 @@ func (c cluster) faultsLoseAndDoubleNothing(t *testing.T) {
 		strike(cancel)
 		return (<-done).Status
 	}
-	cancelled := count("Executor killed task")
+	// The driver's word for it: a worker has several, by what the task was doing.
+	const killed = "TaskKilled"
+	cancelled := count(killed)
 	if status := during(func(cancel func()) { cancel() }); status != executor.Cancelled {
 		t.Fatalf("the cancelled run is %s", status)
 	}
-	await("Executor killed task", cancelled)
+	await(killed, cancelled)
 	if status := during(func(func()) { c.KillServer() }); status != executor.Failed {
 		t.Fatalf("without its server, the run is %s", status)
 	}
