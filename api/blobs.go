@@ -6,7 +6,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sluice-data/sluice/api/internal/params"
-	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/service"
 )
 
 type blobResponse struct {
@@ -32,7 +32,7 @@ func routeBlobs(r router) {
 		}
 	}) (blobResponse, error) {
 		return withEngine(r.server, c, func(c call) (blobResponse, error) {
-			content, err := c.project.Blob(c.ctx, c.who, executor.BlobRequest{Table: in.Name, Value: in.Body.Value, By: in.Body.By, Column: in.Body.Column})
+			content, err := c.Lake.Blob(c.ctx, c.who, service.BlobRequest{Table: in.Name, Value: in.Body.Value, By: in.Body.By, Column: in.Body.Column})
 			return blobResponse{bytesType, "attachment", "nosniff", "no-store", content}, err
 		})
 	})

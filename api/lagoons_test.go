@@ -44,7 +44,7 @@ func (e edge) run(sources ...string) string {
 	for _, source := range sources {
 		text, err := os.ReadFile(filepath.Join(e.dir, "data", source+".jsonl"))
 		must(e.t, err)
-		_, err = e.Send(e.t.Context(), e.owner, source, text)
+		_, err = e.Service().Lake.Send(e.t.Context(), e.owner, source, text)
 		must(e.t, err)
 	}
 	report, err := e.Run(e.t.Context(), e.owner, executor.RunOptions{})
@@ -162,7 +162,7 @@ pipelines: {live: {steps: [{from: notes, to: raw.notes, area: protected}]}}
 	north := openEdge(t, dir, line.URL)
 	t.Setenv("SLUICE_LAKE_TOKEN", "")
 	for range 2 {
-		_, err := north.Send(t.Context(), north.owner, "notes", []byte(`{"who": "WX-1", broken`+"\n"+`{"text": "`+strings.Repeat("x", 9<<20)+`"}`))
+		_, err := north.Service().Lake.Send(t.Context(), north.owner, "notes", []byte(`{"who": "WX-1", broken`+"\n"+`{"text": "`+strings.Repeat("x", 9<<20)+`"}`))
 		must(t, err)
 		north.run()
 	}

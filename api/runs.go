@@ -2,8 +2,6 @@ package api
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -68,8 +66,7 @@ func routeRuns(r router) {
 		return err
 	})
 
-	follow := r.operation("GET /runs/{id}/events", "followRun: Follow a run as server-sent events: step, progress, and at last end with its report", http.StatusOK)
-	follow.Responses["200"] = &huma.Response{Description: "Events", Content: map[string]*huma.MediaType{"text/event-stream": {}}}
+	follow := r.eventsOperation("GET /runs/{id}/events", "followRun: Follow a run as server-sent events: step, progress, and at last end with its report")
 	register(r, follow, func(c call, in *params.Numbered) (huma.StreamResponse, error) {
 		state, err := r.runs.state(c, in.ID)
 		return huma.StreamResponse{Body: func(stream huma.Context) { r.follow(c, state, stream) }}, err
@@ -80,24 +77,19 @@ func routeRuns(r router) {
 const pollInterval = 2 * time.Second
 
 func (s *server) follow(c call, state runState, stream huma.Context) {
-	stream.SetHeader("Content-Type", "text/event-stream")
-	w := stream.BodyWriter().(http.ResponseWriter)
+	out := beginEvents(stream)
 	var err error
-	send := func(event string, data any) {
-		encoded, failure := json.Marshal(data)
-		if err = cmp.Or(err, failure); err == nil {
-			_, err = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event, encoded)
-		}
-	}
 	for sent := 0; err == nil; state, err = s.runs.next(c, state) {
 		for ; sent < len(state.report.Steps); sent++ {
-			send("step", state.report.Steps[sent])
+			if out.send("step", state.report.Steps[sent]) != nil {
+				return
+			}
 		}
 		if state.report.Status != executor.Running {
-			send("end", state.report)
+			_ = out.send("end", state.report) // the reader may be gone
 			return
 		}
-		if send("progress", state.progress); err != nil || http.NewResponseController(w).Flush() != nil {
+		if out.send("progress", state.progress) != nil {
 			return
 		}
 	}

@@ -16,25 +16,25 @@ func routeStreams(r router) {
 	send.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{"application/x-ndjson": lines, "text/plain": lines}}
 	register(r, send, func(c call, in *struct {
 		Name string `path:"name"`
-	}) (out struct{ Body executor.Receipt }, err error) {
-		out.Body, err = c.project.Send(c.ctx, c.who, in.Name, c.body)
+	}) (out struct{ Body service.Receipt }, err error) {
+		out.Body, err = c.Lake.Send(c.ctx, c.who, in.Name, c.body)
 		return out, err
 	})
 	add := r.operation("POST /registry", "registerSource: Register a source of messages, whose tables are made and filled at once", http.StatusCreated)
-	register(r, add, func(c call, in *struct{ Body executor.Registration }) (out struct{ Body executor.Registered }, err error) {
-		if out.Body, err = c.project.Register(c.ctx, c.who, in.Body); err == nil {
+	register(r, add, func(c call, in *struct{ Body service.Registration }) (out struct{ Body service.Registered }, err error) {
+		if out.Body, err = c.Lake.Register(c.ctx, c.who, in.Body); err == nil {
 			err = r.reload(c.ctx)
 		}
 		return out, err
 	})
-	handle(r, "GET /registry", "listRegistry: List the registered sources", func(c call, _ *struct{}) (page service.Page[executor.Registered], err error) {
-		page.Items, err = c.project.Registry(c.ctx, c.who)
+	handle(r, "GET /registry", "listRegistry: List the registered sources", func(c call, _ *struct{}) (page service.Page[service.Registered], err error) {
+		page.Items, err = c.Lake.Registry(c.ctx, c.who)
 		return page, err
 	})
 	handleEmpty(r, "DELETE /registry/{name}", "unregisterSource: Stop consuming a registered source; its tables stay", func(c call, in *struct {
 		Name string `path:"name"`
 	}) error {
-		err := c.project.Unregister(c.ctx, c.who, in.Name)
+		err := c.Lake.Unregister(c.ctx, c.who, in.Name)
 		_ = r.reload(c.ctx) // it logs what is wrong with the files
 		return err
 	})

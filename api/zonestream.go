@@ -1,10 +1,7 @@
 package api
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -32,8 +29,7 @@ type newRows struct {
 }
 
 func routeZoneStream(r router) {
-	op := r.operation("GET /zones/{name}/events", "followZone: Follow the new rows of a zone's tables as server-sent events, as far as the caller may read them", http.StatusOK)
-	op.Responses["200"] = &huma.Response{Description: "Events", Content: map[string]*huma.MediaType{"text/event-stream": {}}}
+	op := r.eventsOperation("GET /zones/{name}/events", "followZone: Follow the new rows of a zone's tables as server-sent events, as far as the caller may read them")
 	register(r, op, func(c call, in *struct {
 		Name  string `path:"name"`
 		Table string `query:"table" doc:"Only this one, as zone.table"`
@@ -70,18 +66,8 @@ func (f *zoneFollower) versions(c call) (map[string]int64, error) {
 }
 
 func (f *zoneFollower) follow(stream huma.Context) {
-	stream.SetHeader("Content-Type", "text/event-stream")
-	w := stream.BodyWriter().(http.ResponseWriter)
-	control, ctx := http.NewResponseController(w), stream.Context()
-	var last time.Time
-	send := func(event string, data any) error {
-		last = time.Now()
-		encoded, err := json.Marshal(data)
-		_ = control.SetWriteDeadline(last.Add(time.Minute)) // an embedded server has no connection
-		_, unsent := fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event, encoded)
-		return cmp.Or(err, unsent, control.Flush())
-	}
-	err := send("waiting", struct{}{})
+	out, ctx := beginEvents(stream), stream.Context()
+	err := out.send("waiting", struct{}{})
 	for err == nil {
 		select {
 		case <-ctx.Done():
@@ -94,16 +80,16 @@ func (f *zoneFollower) follow(stream huma.Context) {
 		var c *call
 		if c, err = f.identify(f.request); err == nil {
 			c.ctx = ctx
-			err = f.sendNew(*c, send)
+			err = f.sendNew(*c, out)
 		}
-		if err == nil && time.Since(last) > zoneKeepAlive {
-			err = send("waiting", struct{}{})
+		if err == nil && time.Since(out.last) > zoneKeepAlive {
+			err = out.send("waiting", struct{}{})
 		}
 	}
-	_ = send("error", f.problemOf(err)) // the reader may be gone
+	_ = out.send("error", f.problemOf(err)) // the reader may be gone
 }
 
-func (f *zoneFollower) sendNew(c call, send func(string, any) error) error {
+func (f *zoneFollower) sendNew(c call, out *events) error {
 	versions, err := f.versions(c)
 	for _, name := range slices.Sorted(maps.Keys(versions)) {
 		if err != nil || versions[name] <= f.sent[name] {
@@ -112,16 +98,16 @@ func (f *zoneFollower) sendNew(c call, send func(string, any) error) error {
 		event := newRows{Table: name, Version: versions[name], queryResult: queryResult{maxRows: f.QueryRows}}
 		if time.Since(f.denied[name]) > deniedFor {
 			_, err = withEngine(f.server, c, func(c call) (struct{}, error) {
-				return struct{}{}, c.project.RowsSince(c.ctx, c.who, name, f.sent[name], &event.Version, &event.queryResult)
+				return struct{}{}, c.Lake.RowsSince(c.ctx, c.who, name, f.sent[name], &event.Version, &event.queryResult)
 			})
 		}
 		switch f.sent[name] = event.Version; {
 		case fault.KindOf(err) == fault.Denied:
 			f.denied[name], err = time.Now(), nil
 		case fault.KindOf(err) == fault.Conflict:
-			err = send("gap", map[string]any{"table": name, "version": event.Version})
+			err = out.send("gap", map[string]any{"table": name, "version": event.Version})
 		case errors.Is(err, errEnough) || err == nil && len(event.Rows) > 0:
-			err = send("rows", event)
+			err = out.send("rows", event)
 		}
 	}
 	return err

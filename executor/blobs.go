@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/blob"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
@@ -61,15 +62,8 @@ func spareBlobs(located []engine.Input, a lineage.Analysis) {
 	}
 }
 
-// BlobRequest names a blob by the value of another column in its row.
-type BlobRequest struct {
-	Table, Value string
-	// By defaults to name, and Column to content.
-	By, Column string
-}
-
 // Blob returns one BLOB. It is a query, to the gate and in the audit trail, but unseals only one of the table's files.
-func (p *Project) Blob(ctx context.Context, who policy.Principal, request BlobRequest) (content []byte, err error) {
+func (p lakeView) Blob(ctx context.Context, who policy.Principal, request service.BlobRequest) (content []byte, err error) {
 	name, err := p.definition.TableName(request.Table)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/blob/blobtest"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -34,7 +35,7 @@ pipelines:
 `
 
 func (p *project) blob(who policy.Principal, name string) ([]byte, error) {
-	return p.Blob(p.t.Context(), who, executor.BlobRequest{Table: "raw.photos", Value: name})
+	return p.Service().Lake.Blob(p.t.Context(), who, service.BlobRequest{Table: "raw.photos", Value: name})
 }
 
 func TestAllImagesWithAPedestrianFrom2020(t *testing.T) {
@@ -151,7 +152,7 @@ pipelines:
 	if c, _ := p.describe("harmonized.facts").Column("latitude"); !c.Has(catalog.Sensitive) {
 		t.Errorf("the position has the classes %v", c.Classes)
 	}
-	content, err := p.Blob(t.Context(), owner, executor.BlobRequest{Table: "raw.images", Value: "1", By: "id", Column: "image"})
+	content, err := p.Service().Lake.Blob(t.Context(), owner, service.BlobRequest{Table: "raw.images", Value: "1", By: "id", Column: "image"})
 	if must(t, err); !bytes.Equal(content, photo) {
 		t.Error("another content was fetched")
 	}

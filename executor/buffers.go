@@ -13,25 +13,19 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/erasure"
 	"github.com/sluice-data/sluice/executor/internal/stream"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Receipt says that messages are on disk.
-type Receipt struct {
-	Accepted int `json:"accepted"`
-	// FirstOffset is the _offset that the first of them has in tables.
-	FirstOffset int64 `json:"first_offset"`
-}
-
 // Send puts messages, one on each line, into a source's buffer. It takes all of them or none.
-func (p *Project) Send(ctx context.Context, who policy.Principal, name string, text []byte) (Receipt, error) {
+func (p lakeView) Send(ctx context.Context, who policy.Principal, name string, text []byte) (service.Receipt, error) {
 	var lines [][]byte
 	for line := range bytes.Lines(bytes.TrimPrefix(text, []byte("\uFEFF"))) {
 		if line = bytes.TrimSpace(line); len(line) > 0 {
 			lines = append(lines, line)
 		}
 	}
-	receipt := Receipt{Accepted: len(lines)}
+	receipt := service.Receipt{Accepted: len(lines)}
 	p.sending.Lock()
 	defer p.sending.Unlock()
 	for {

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -26,7 +27,7 @@ const (
 
 // knownLagoon is what a lake remembers of one of its lagoons.
 type knownLagoon struct {
-	LagoonID
+	service.LagoonID
 	Received map[string]int64 `json:"received"`
 	// Lineage holds a digest of what has been recorded, by table.
 	Lineage map[string]string `json:"lineage"`
@@ -37,13 +38,13 @@ type owedErasure struct {
 	Sealed []byte `json:"sealed"`
 }
 
-// key has the caller in it, so that no lagoon can speak for another user's.
-func (l LagoonID) key(who policy.Principal) catalog.Key {
+// knownLagoonKey has the caller in it, so that no lagoon can speak for another user's.
+func knownLagoonKey(l service.LagoonID, who policy.Principal) catalog.Key {
 	return catalog.Key{Kind: kindLagoon, ID: digest(who.Name, l)}
 }
 
-func (p *Project) readLagoon(ctx context.Context, who policy.Principal, id LagoonID) (knownLagoon, int64, error) {
-	known, revision, err := catalog.Read[knownLagoon](ctx, p.store, id.key(who))
+func (p *Project) readLagoon(ctx context.Context, who policy.Principal, id service.LagoonID) (knownLagoon, int64, error) {
+	known, revision, err := catalog.Read[knownLagoon](ctx, p.store, knownLagoonKey(id, who))
 	if revision == 0 {
 		known = knownLagoon{id, map[string]int64{}, map[string]string{}}
 	}
@@ -51,15 +52,15 @@ func (p *Project) readLagoon(ctx context.Context, who policy.Principal, id Lagoo
 }
 
 // AnswerLagoon tells a lagoon how far its rows have arrived, and whom it has yet to erase.
-func (p *Project) AnswerLagoon(ctx context.Context, who policy.Principal, call LagoonCall) (LagoonAnswer, error) {
-	key, input := call.Lagoon.key(who), policy.Input{Action: "act_as_lagoon", Principal: who, Object: call.Lagoon.Name}
+func (p lakeView) AnswerLagoon(ctx context.Context, who policy.Principal, call service.LagoonCall) (service.LagoonAnswer, error) {
+	key, input := knownLagoonKey(call.Lagoon, who), policy.Input{Action: "act_as_lagoon", Principal: who, Object: call.Lagoon.Name}
 	if err := p.guard.Permit(ctx, who, input.Action, input.Object); err != nil {
-		return LagoonAnswer{}, err
+		return service.LagoonAnswer{}, err
 	}
 	// The offsets are read first, so that whatever lies before them shows as received.
 	topic, err := p.topicOffer(ctx)
 	if err != nil {
-		return LagoonAnswer{}, err
+		return service.LagoonAnswer{}, err
 	}
 	known, revision, err := p.readLagoon(ctx, who, call.Lagoon)
 	if err == nil && (revision == 0 || len(call.Erased) > 0) {
@@ -72,7 +73,7 @@ func (p *Project) AnswerLagoon(ctx context.Context, who policy.Principal, call L
 		err = p.guard.Commit(ctx, input, change)
 	}
 	owed, unread := catalog.ReadAll[owedErasure](ctx, p.store, catalog.Range{Kind: kindOwedErasure, Prefix: key.ID + " ", Limit: 100})
-	answer := LagoonAnswer{known.Received, make([]LagoonErasure, len(owed)), topic}
+	answer := service.LagoonAnswer{known.Received, make([]service.LagoonErasure, len(owed)), topic}
 	for i := 0; i < len(owed) && err == nil; i++ {
 		plain, locked := p.decrypt(ctx, owed[i].Sealed)
 		err = cmp.Or(locked, json.Unmarshal(plain, &answer.Erasures[i]))
@@ -86,7 +87,7 @@ func (e *erasing) tellLagoons(ctx context.Context, change *catalog.Change) error
 	if err != nil || len(lagoons) == 0 {
 		return err
 	}
-	plain, _ := json.Marshal(LagoonErasure{e.certificate.ID, e.Kind, e.values[catalog.Column{Subject: e.Kind}.PersonKey()]}) // strings always encode
+	plain, _ := json.Marshal(service.LagoonErasure{e.certificate.ID, e.Kind, e.values[catalog.Column{Subject: e.Kind}.PersonKey()]}) // strings always encode
 	sealed, err := e.encrypt(ctx, plain)
 	for _, n := range lagoons {
 		change.PutJSON(catalog.Key{Kind: kindOwedErasure, ID: n.ID + " " + e.certificate.ID}, owedErasure{sealed})
@@ -96,7 +97,7 @@ func (e *erasing) tellLagoons(ctx context.Context, change *catalog.Change) error
 
 // Receive puts a shipment into its source's buffer, together with how far the lagoon has come, so that none is taken twice.
 // It registers the source if the lake has none of that name.
-func (p *Project) Receive(ctx context.Context, who policy.Principal, s Shipment) (err error) {
+func (p lakeView) Receive(ctx context.Context, who policy.Principal, s service.Shipment) (err error) {
 	input := policy.Input{Action: "act_as_lagoon", Principal: who, Object: s.Lagoon.Name + " " + s.Table}
 	if err := p.guard.Permit(ctx, who, input.Action, input.Object); err != nil {
 		return err
@@ -104,10 +105,10 @@ func (p *Project) Receive(ctx context.Context, who policy.Principal, s Shipment)
 	name, err := p.sourceFor(ctx, s.Table)
 	if err == nil && p.definition.Sources[name] == nil {
 		if name == definition.ForwardedAs(s.Table) {
-			_, err = p.Register(ctx, who, s.registration())
+			_, err = p.Register(ctx, who, registrationFor(s))
 		}
 		if err == nil {
-			p, err = p.Reload(ctx)
+			p.Project, err = p.Reload(ctx)
 		}
 	}
 	if err == nil {
@@ -135,8 +136,8 @@ func (p *Project) Receive(ctx context.Context, who policy.Principal, s Shipment)
 		}
 		change, _, err := p.buffer(name).Append(ctx, lines, p.definition.Sources[name].Stream.BufferBytes)
 		if known.Received[s.Table] = s.UpTo; err == nil {
-			change.Expect(s.Lagoon.key(who), revision)
-			change.PutJSON(s.Lagoon.key(who), known)
+			change.Expect(knownLagoonKey(s.Lagoon, who), revision)
+			change.PutJSON(knownLagoonKey(s.Lagoon, who), known)
 			err = p.guard.Commit(ctx, input, change)
 		}
 		if !errors.Is(err, catalog.ErrConflict) {
@@ -160,9 +161,9 @@ func (p *Project) sourceFor(ctx context.Context, table string) (string, error) {
 	return name, err
 }
 
-func (s Shipment) registration() Registration {
-	table := RegisteredTable{TableName: definition.ForwardedAs(s.Table)}
-	g := Registration{SourceName: table.TableName, DataType: "relational", Columns: yamlMap{}}
+func registrationFor(s service.Shipment) service.Registration {
+	table := service.RegisteredTable{TableName: definition.ForwardedAs(s.Table)}
+	g := service.Registration{SourceName: table.TableName, DataType: "relational", Columns: yamlMap{}}
 	for _, c := range s.Columns {
 		column := yamlMap{"class": string(c.Class), "type": c.Type}
 		if c.Subject != "" {
@@ -170,14 +171,14 @@ func (s Shipment) registration() Registration {
 		}
 		table.Columns, g.Columns[c.Name] = append(table.Columns, c.Name), column
 	}
-	if g.Tables = []RegisteredTable{table}; !s.Protected {
+	if g.Tables = []service.RegisteredTable{table}; !s.Protected {
 		g.Columns["*"] = string(catalog.Public)
 	}
 	return g
 }
 
 // checkShipment refuses rows whose labels the lake's source would lose.
-func (p *Project) checkShipment(s Shipment, source *definition.Source) error {
+func (p *Project) checkShipment(s service.Shipment, source *definition.Source) error {
 	if source == nil || source.Stream == nil || !source.Stream.HTTP {
 		return fault.New(fault.Conflict, "the lake's source %s takes no messages; give it `http: true`, or the lagoon's table another name", definition.ForwardedAs(s.Table))
 	}
@@ -199,10 +200,10 @@ func (p *Project) checkShipment(s Shipment, source *definition.Source) error {
 }
 
 // recordLineage reports a shipment's way through its lagoon and into the lake's tables, unless that has the digest that it last had.
-func (p *Project) recordLineage(ctx context.Context, who policy.Principal, s Shipment, source, last string) (string, error) {
+func (p *Project) recordLineage(ctx context.Context, who policy.Principal, s service.Shipment, source, last string) (string, error) {
 	theirs := "lagoon://" + s.Lagoon.Name
 	type output struct{ namespace, name string }
-	flows := map[output][]ShippedFlow{}
+	flows := map[output][]service.ShippedFlow{}
 	for _, f := range s.Lineage {
 		flows[output{theirs, f.To}] = append(flows[output{theirs, f.To}], f)
 	}
@@ -216,8 +217,8 @@ func (p *Project) recordLineage(ctx context.Context, who policy.Principal, s Shi
 			return last, err
 		}
 		for i := 0; i < len(s.Columns) && current[0].exists(); i++ {
-			to := output{p.service.Namespace, step.To}
-			flows[to], reached = append(flows[to], ShippedFlow{s.Table, s.Columns[i].Name, step.To, s.Columns[i].Name}), append(reached, step.To)
+			to, name := output{p.service.Namespace, step.To}, s.Columns[i].Name
+			flows[to], reached = append(flows[to], service.ShippedFlow{From: s.Table, FromColumn: name, To: step.To, ToColumn: name}), append(reached, step.To)
 		}
 	}
 	now := digest(s.Lineage, s.Columns, reached)

@@ -55,7 +55,7 @@ func (p *Project) mailbox(ctx context.Context) (seal.Mailbox, error) {
 }
 
 // topicOffer returns what a lagoon needs to ship in the lake's topic, if there is one.
-func (p *Project) topicOffer(ctx context.Context) (*LagoonTopic, error) {
+func (p *Project) topicOffer(ctx context.Context) (*service.LagoonTopic, error) {
 	name := p.definition.LagoonsTopic
 	if name == "" {
 		return nil, nil
@@ -65,7 +65,7 @@ func (p *Project) topicOffer(ctx context.Context) (*LagoonTopic, error) {
 		return nil, err
 	}
 	s, _, err := catalog.Read[inboxState](ctx, p.store, inboxKey(name))
-	offer := &LagoonTopic{Name: name, Key: box.Address(), Read: map[int32]int64{}}
+	offer := &service.LagoonTopic{Name: name, Key: box.Address(), Read: map[int32]int64{}}
 	maps.Copy(offer.Read, s.Read)
 	return offer, err
 }
@@ -179,19 +179,19 @@ func (in *inbox) take(ctx context.Context, p *Project, box seal.Mailbox, m strea
 		return nil
 	}
 	// Another process may have been faster.
-	if err := p.Receive(ctx, who, s); err != nil && !p.hasReceived(ctx, who, s) {
+	if err := p.service.Lake.Receive(ctx, who, s); err != nil && !p.hasReceived(ctx, who, s) {
 		return fmt.Errorf("%s of the lagoon %s, which keeps the rows: %w", s.Table, s.Lagoon.Name, err)
 	}
 	return nil
 }
 
-func (p *Project) hasReceived(ctx context.Context, who policy.Principal, s Shipment) bool {
+func (p *Project) hasReceived(ctx context.Context, who policy.Principal, s service.Shipment) bool {
 	known, _, err := p.readLagoon(ctx, who, s.Lagoon)
 	return err == nil && s.UpTo <= known.Received[s.Table]
 }
 
 // decodeShipment holds a shipment to the schema that the HTTP route has.
-func decodeShipment(content []byte) (s Shipment, err error) {
+func decodeShipment(content []byte) (s service.Shipment, err error) {
 	err = json.Unmarshal(content, &s)
 	head := s
 	head.Rows = []json.RawMessage{}

@@ -92,7 +92,7 @@ func (p *Project) ingestTask(ctx context.Context, in Ingestion) (task, error) {
 
 // override changes how a source is read, and leaves its classes.
 func (o FileOptions) override(s *definition.Source) error {
-	s.Format, s.Dialect, s.Columns = cmp.Or(o.Format, s.Format), o.Over(s.Dialect), slices.Clone(s.Columns)
+	s.Format, s.Dialect, s.Columns = cmp.Or(o.Format, s.Format), dialect.Over(o.Dialect, s.Dialect), slices.Clone(s.Columns)
 	for _, name := range slices.Sorted(maps.Keys(o.Types)) {
 		dataType, err := definition.EngineType(o.Types[name])
 		if err != nil {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/kafkatest"
+	"github.com/sluice-data/sluice/internal/service"
 )
 
 func TestIntegrationKafka(t *testing.T) {
@@ -169,9 +170,9 @@ func signingInOverTLS(t *testing.T, b *kafkatest.Broker) {
 func aRegisteredTopicIsMadeAndRead(t *testing.T, b *kafkatest.Broker) {
 	p := newProject(t, fmt.Sprintf("kafka: {brokers: [%q]}\n", b.Address))
 	p.follow()
-	speed := executor.Registration{SourceName: "speed", DataType: "timeSeries", TimeSeries: &executor.RegisteredSeries{ValueField: "kmh", TimestampField: "at", MeasurementName: "speeds"}}
+	speed := service.Registration{SourceName: "speed", DataType: "timeSeries", TimeSeries: &service.RegisteredSeries{ValueField: "kmh", TimestampField: "at", MeasurementName: "speeds"}}
 	for i := range int32(2) {
-		registered, err := p.Register(t.Context(), owner, speed)
+		registered, err := p.Service().Lake.Register(t.Context(), owner, speed)
 		must(t, err)
 		_, _, err = b.Producer(t, "").SendMessage(&sarama.ProducerMessage{Topic: registered.Topic, Partition: i, Value: sarama.StringEncoder(`{"kmh": "50", "at": 1700000000}`)})
 		must(t, err)

@@ -91,9 +91,9 @@ func (p *Project) exchange(ctx context.Context, who policy.Principal) (err error
 	if err != nil {
 		return err
 	}
-	call := LagoonCall{Lagoon: LagoonID{l.Name, known.ID}}
+	call := service.LagoonCall{Lagoon: service.LagoonID{Name: l.Name, ID: known.ID}}
 	out := &outbox{p, lake, token, &known, map[string]bool{}}
-	answer, err := client.Get[LagoonAnswer](ctx, lake, client.Request{Path: []string{"lagoons", "calls"}, Body: call})
+	answer, err := client.Get[service.LagoonAnswer](ctx, lake, client.Request{Path: []string{"lagoons", "calls"}, Body: call})
 	if err != nil {
 		err = fmt.Errorf("call the lake with SLUICE_LAKE_TOKEN: %w", err)
 	}
@@ -107,7 +107,7 @@ func (p *Project) exchange(ctx context.Context, who policy.Principal) (err error
 	}
 	for err == nil && len(answer.Erasures) > 0 {
 		if call.Erased, err = p.eraseForLake(ctx, answer.Erasures); err == nil {
-			answer, err = client.Get[LagoonAnswer](ctx, lake, client.Request{Path: []string{"lagoons", "calls"}, Body: call})
+			answer, err = client.Get[service.LagoonAnswer](ctx, lake, client.Request{Path: []string{"lagoons", "calls"}, Body: call})
 		}
 	}
 	if err != nil {
@@ -145,7 +145,7 @@ func updateNode[T any](ctx context.Context, store catalog.Store, key catalog.Key
 	}
 }
 
-func (p *Project) eraseForLake(ctx context.Context, erasures []LagoonErasure) (done []string, err error) {
+func (p *Project) eraseForLake(ctx context.Context, erasures []service.LagoonErasure) (done []string, err error) {
 	for _, e := range erasures {
 		for _, key := range e.Keys {
 			request := service.ErasureRequest{Subject: service.Subject{Kind: e.Subject, Value: key}}
@@ -160,7 +160,7 @@ func (p *Project) eraseForLake(ctx context.Context, erasures []LagoonErasure) (d
 	return done, nil
 }
 
-func (p *Project) upstream(ctx context.Context, who policy.Principal, name string) (flows []ShippedFlow, err error) {
+func (p *Project) upstream(ctx context.Context, who policy.Principal, name string) (flows []service.ShippedFlow, err error) {
 	graph, err := p.service.Lineage(ctx, who, service.Ref{Name: name}, lineage.Options{Direction: "upstream", Columns: true})
 	nodes := map[string]lineage.Node{}
 	for _, n := range graph.Nodes {
@@ -168,7 +168,7 @@ func (p *Project) upstream(ctx context.Context, who policy.Principal, name strin
 	}
 	for _, e := range graph.Edges {
 		if from, to := nodes[e.From], nodes[e.To]; e.Kind == catalog.EdgeDirect && from.Namespace+to.Namespace == "" {
-			flows = append(flows, ShippedFlow{from.Name, from.Column, to.Name, to.Column})
+			flows = append(flows, service.ShippedFlow{From: from.Name, FromColumn: from.Column, To: to.Name, ToColumn: to.Column})
 		}
 	}
 	return flows, err

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/stream"
 	"github.com/sluice-data/sluice/internal/client"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/internal/suggest"
 	"github.com/sluice-data/sluice/policy"
@@ -56,7 +57,7 @@ func (s lagoonState) shippedUpTo(table string) int64 {
 }
 
 // hear takes in what the lake says of its topic and of the shipments that are underway.
-func (o *outbox) hear(answer LagoonAnswer) error {
+func (o *outbox) hear(answer service.LagoonAnswer) error {
 	topic, offer := o.definition.Lagoon.Topic, answer.Topic
 	o.known.Received, o.known.LakeKey = answer.Received, nil
 	switch {
@@ -91,13 +92,13 @@ func (o *outbox) after(table string) int64 {
 func (o *outbox) forwardAll(ctx context.Context, who policy.Principal) error {
 	names, err := o.forwarded(ctx)
 	for _, name := range names {
-		err = errors.Join(err, o.forward(ctx, who, Shipment{Lagoon: LagoonID{o.definition.Lagoon.Name, o.known.ID}, Table: name, After: o.after(name)}))
+		err = errors.Join(err, o.forward(ctx, who, service.Shipment{Lagoon: service.LagoonID{Name: o.definition.Lagoon.Name, ID: o.known.ID}, Table: name, After: o.after(name)}))
 	}
 	return err
 }
 
 // forward ships a table's rows after a version.
-func (o *outbox) forward(ctx context.Context, who policy.Principal, s Shipment) error {
+func (o *outbox) forward(ctx context.Context, who policy.Principal, s service.Shipment) error {
 	for limit := int64(shipmentRowLimit); ; {
 		current, err := o.readTables(ctx, s.Table)
 		if err == nil && !current[0].exists() {
@@ -149,7 +150,7 @@ func (o *outbox) checkWritten(name string) error {
 	return fault.Invalidf("there is no table %s to forward, and no step writes it%s", name, cmp.Or(suggest.Hint(name, written), "; correct the lagoon's `forward`"))
 }
 
-func (o *outbox) ship(ctx context.Context, s Shipment) error {
+func (o *outbox) ship(ctx context.Context, s service.Shipment) error {
 	topic := o.definition.Lagoon.Topic
 	if topic == "" || o.missed[s.Table] {
 		_, err := o.lake.Do(ctx, client.Request{Path: []string{"lagoons", "shipments"}, Body: s}, nil)

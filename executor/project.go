@@ -117,7 +117,7 @@ func (p *Project) Reload(ctx context.Context) (*Project, error) {
 // Close releases the catalog.
 func (p *Project) Close() error { return p.store.Close() }
 
-// Service is for Sluice's own server and command line. Other programs reach it over HTTP.
+// Service is for Sluice's own packages. Its type is internal, and no promise.
 func (p *Project) Service() *service.Service { return p.service }
 
 // Principal returns one of the definition's users or, for "", the folder's owner: an admin with full clearance.

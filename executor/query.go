@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -26,7 +27,7 @@ func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, r
 }
 
 // RowsSince is a query for the rows that a table has been given after a version. It sets upTo to the version that it reads.
-func (p *Project) RowsSince(ctx context.Context, who policy.Principal, name string, version int64, upTo *int64, rows Rows) error {
+func (p lakeView) RowsSince(ctx context.Context, who policy.Principal, name string, version int64, upTo *int64, rows service.Rows) error {
 	name, err := p.definition.TableName(name)
 	if err != nil {
 		return err

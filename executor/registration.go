@@ -10,48 +10,19 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// Registration describes a source of messages, whose tables Sluice then makes and fills.
-type Registration struct {
-	SourceName     string   `json:"sourceName" pattern:"^[A-Za-z][A-Za-z0-9_-]{0,59}$"`
-	DataType       string   `json:"dataType" enum:"timeSeries,relational,semi-structured,unstructured"`
-	DataLabelField string   `json:"dataLabelField,omitempty" maxLength:"200" doc:"The field that says what a message is: with several tables, the name of its table"`
-	Metadata       []string `json:"metadata,omitempty" maxItems:"200" doc:"Fields that describe a message, and are also kept in its _metadata"`
-	SaveToDataLake bool     `json:"saveToDataLake,omitempty" doc:"In a lagoon, forward its tables to the lake"`
-
-	TimeSeries     *RegisteredSeries     `json:"timeSeries,omitempty"`
-	Tables         []RegisteredTable     `json:"tables,omitempty" maxItems:"50"`
-	OtherStructure *RegisteredCollection `json:"otherStructure,omitempty"`
-	Columns        map[string]any        `json:"columns,omitempty" doc:"Classes and types, as under a source's columns in sluice.yaml"`
-}
-
-// RegisteredSeries is a table of values over time.
-type RegisteredSeries struct {
-	ValueField      string `json:"valueField" minLength:"1"`
-	TimestampField  string `json:"timestampField" minLength:"1"`
-	MeasurementName string `json:"measurementName" minLength:"1"`
-}
-
-// RegisteredTable is a table of a relational source.
-type RegisteredTable struct {
-	TableName string   `json:"tableName" minLength:"1"`
-	Columns   []string `json:"columns" minItems:"1" maxItems:"1000"`
-}
-
-// RegisteredCollection is a table of documents or images.
-type RegisteredCollection struct {
-	CollectionName string `json:"collectionName" minLength:"1"`
-	IDField        string `json:"idField" minLength:"1"`
-}
-
 type yamlMap = map[string]any
 
-func (g Registration) pipeline() string { return "registry " + strings.ToLower(g.SourceName) }
+// registration is one as the definition sees it.
+type registration service.Registration
+
+func (g registration) pipeline() string { return "registry " + strings.ToLower(g.SourceName) }
 
 // tables returns the names of its tables, and the types of the fields that it names.
-func (g Registration) tables() (names []string, types map[string]string, err error) {
+func (g registration) tables() (names []string, types map[string]string, err error) {
 	types = map[string]string{}
 	series, relational, other := g.TimeSeries != nil, len(g.Tables) > 0, g.OtherStructure != nil
 	switch {
@@ -82,7 +53,7 @@ func (g Registration) tables() (names []string, types map[string]string, err err
 }
 
 // check refuses what a definition would accept, and then load otherwise than was meant.
-func (g Registration) check(names []string, types map[string]string) error {
+func (g registration) check(names []string, types map[string]string) error {
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
 			return fault.Invalidf("the table %s is listed twice (case is ignored); give each table once", name)
@@ -102,7 +73,7 @@ func (g Registration) check(names []string, types map[string]string) error {
 }
 
 // document returns what the registration stands for, as an included file would say it.
-func (g Registration) document(topic string) (definition.Document, error) {
+func (g registration) document(topic string) (definition.Document, error) {
 	names, types, err := g.tables()
 	if err != nil {
 		return definition.Document{}, err

@@ -11,19 +11,11 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/stream"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
 const kindRegistration = "registration"
-
-// Registered says where a registered source's messages go.
-type Registered struct {
-	Registration Registration `json:"registration"`
-	Version      int          `json:"version"`
-	Topic        string       `json:"topic" doc:"It is consumed if the project has Kafka brokers"`
-	Route        string       `json:"route"`
-	Tables       []string     `json:"tables"`
-}
 
 // registryKey names a node that each change to the registry raises, since two registrations may clash.
 var registryKey = catalog.Key{Kind: "setting", ID: "registry"}
@@ -32,8 +24,8 @@ func registrationKey(name string) catalog.Key {
 	return catalog.Key{Kind: kindRegistration, ID: strings.ToLower(name)}
 }
 
-func (s *state) registry(ctx context.Context) ([]Registered, error) {
-	return catalog.ReadAll[Registered](ctx, s.store, catalog.Range{Kind: kindRegistration})
+func (s *state) registry(ctx context.Context) ([]service.Registered, error) {
+	return catalog.ReadAll[service.Registered](ctx, s.store, catalog.Range{Kind: kindRegistration})
 }
 
 func (s *state) withRegistry(ctx context.Context, files *definition.Project) (*definition.Project, error) {
@@ -45,7 +37,7 @@ func (s *state) withRegistry(ctx context.Context, files *definition.Project) (*d
 }
 
 // withRegistered reads the definition again, with what the registrations stand for.
-func withRegistered(files *definition.Project, registry []Registered) (*definition.Project, error) {
+func withRegistered(files *definition.Project, registry []service.Registered) (*definition.Project, error) {
 	if len(registry) == 0 {
 		return files, nil
 	}
@@ -55,7 +47,7 @@ func withRegistered(files *definition.Project, registry []Registered) (*definiti
 			r.Topic = ""
 		}
 		var err error
-		if documents[i], err = r.Registration.document(r.Topic); err != nil {
+		if documents[i], err = registration(r.Registration).document(r.Topic); err != nil {
 			return nil, err
 		}
 	}
@@ -63,18 +55,18 @@ func withRegistered(files *definition.Project, registry []Registered) (*definiti
 }
 
 // Registry lists the registered sources.
-func (p *Project) Registry(ctx context.Context, who policy.Principal) ([]Registered, error) {
+func (p lakeView) Registry(ctx context.Context, who policy.Principal) ([]service.Registered, error) {
 	if err := p.guard.Permit(ctx, who, "read_metadata", ""); err != nil {
 		return nil, err
 	}
 	all, err := p.registry(ctx)
-	return append([]Registered{}, all...), err
+	return append([]service.Registered{}, all...), err
 }
 
 // Register adds a source, or a new version of one, and makes its tables. The project has it from its next Reload on.
-func (p *Project) Register(ctx context.Context, who policy.Principal, g Registration) (Registered, error) {
+func (p lakeView) Register(ctx context.Context, who policy.Principal, g service.Registration) (service.Registered, error) {
 	name := strings.ToLower(g.SourceName)
-	next := Registered{Registration: g, Version: 1, Topic: "sluice." + name, Route: "/api/v1/sources/" + g.SourceName + "/events"}
+	next := service.Registered{Registration: g, Version: 1, Topic: "sluice." + name, Route: "/api/v1/sources/" + g.SourceName + "/events"}
 	if err := p.guard.Permit(ctx, who, "register_source", name); err != nil {
 		return next, err
 	}
@@ -95,20 +87,20 @@ func (p *Project) Register(ctx context.Context, who policy.Principal, g Registra
 			continue
 		} else if err == nil {
 			// A step that fails now shows in its run, and is tried again with the streams.
-			_, err = extended.newRun(who, RunOptions{Pipeline: g.pipeline()}).execute(ctx, nil)
+			_, err = extended.newRun(who, RunOptions{Pipeline: registration(g).pipeline()}).execute(ctx, nil)
 		}
 		return next, err
 	}
 }
 
 // admit completes a registration, and returns the project with it if its steps pass as those of the one who registers.
-func (p *Project) admit(ctx context.Context, who policy.Principal, next *Registered) (*Project, error) {
-	g := next.Registration
+func (p *Project) admit(ctx context.Context, who policy.Principal, next *service.Registered) (*Project, error) {
+	g := registration(next.Registration)
 	registry, err := p.registry(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(registry, func(r Registered) bool { return r.Topic == next.Topic }); i >= 0 {
+	if i := slices.IndexFunc(registry, func(r service.Registered) bool { return r.Topic == next.Topic }); i >= 0 {
 		if known := registry[i].Registration.SourceName; known != g.SourceName {
 			return nil, fault.New(fault.Conflict, "the source is registered as %s, and its route has that spelling; keep it, or choose another name", known)
 		}
@@ -147,9 +139,9 @@ func (p *Project) admit(ctx context.Context, who policy.Principal, next *Registe
 }
 
 // Unregister ends a source's consumption. Its tables, its topic and what waits in its buffer stay.
-func (p *Project) Unregister(ctx context.Context, who policy.Principal, name string) error {
+func (p lakeView) Unregister(ctx context.Context, who policy.Principal, name string) error {
 	return p.service.Apply(ctx, policy.Input{Action: "register_source", Principal: who, Object: name}, func(change *catalog.Change) error {
-		_, revision, err := catalog.Read[Registered](ctx, p.store, registrationKey(name))
+		_, revision, err := catalog.Read[service.Registered](ctx, p.store, registrationKey(name))
 		if change.Delete = []catalog.Key{registrationKey(name)}; err == nil && revision == 0 {
 			err = fault.New(fault.NotFound, "no source %q is registered", name)
 		}

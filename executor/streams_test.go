@@ -44,7 +44,7 @@ func reading(who string, second int, value float64) string {
 
 func (p *project) send(lines ...string) {
 	p.t.Helper()
-	_, err := p.Send(p.t.Context(), owner, "sensors", []byte(strings.Join(lines, "\n")))
+	_, err := p.Service().Lake.Send(p.t.Context(), owner, "sensors", []byte(strings.Join(lines, "\n")))
 	must(p.t, err)
 }
 
@@ -276,7 +276,7 @@ pipelines:
 func TestAFullBufferTakesMoreOnceItIsRead(t *testing.T) {
 	p := newProject(t, strings.Replace(readings, "http: true", "http: true\n    buffer_mb: 0.0001", 1))
 	p.send(reading("a", 1, 1))
-	if _, err := p.Send(t.Context(), owner, "sensors", []byte(reading("a", 2, 2))); fault.KindOf(err) != fault.Busy {
+	if _, err := p.Service().Lake.Send(t.Context(), owner, "sensors", []byte(reading("a", 2, 2))); fault.KindOf(err) != fault.Busy {
 		t.Fatalf("a full buffer said %v", err)
 	}
 	p.run("ok ok ok")

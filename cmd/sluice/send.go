@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/internal/client"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/service"
 )
 
 // sendBytes is well under a request's limit, and leaves room for a long line.
@@ -56,7 +56,7 @@ func sendLines(ctx context.Context, c *client.Client, source string, in *bufio.R
 		if err != nil {
 			return sent, err
 		}
-		receipt, err := client.Get[executor.Receipt](ctx, c, client.Request{Path: []string{"sources", source, "events"}, Body: client.Lines(append(text, rest...))})
+		receipt, err := client.Get[service.Receipt](ctx, c, client.Request{Path: []string{"sources", source, "events"}, Body: client.Lines(append(text, rest...))})
 		if sent += int64(receipt.Accepted); err != nil || end != nil {
 			return sent, err
 		}

@@ -24,6 +24,9 @@ const readMetadata = "read_metadata"
 type Lake interface {
 	Steward
 	Reviewer
+	Registrar
+	Centre
+	Reader
 	// Locate says where a recorded file is now.
 	Locate(location string) string
 	// Missing explains that there is no such table.

@@ -32,7 +32,7 @@ func (b *builder) dialect(f field) dialect.Dialect {
 			d.DateFormats[column.key] = format
 		}
 	}
-	d, err := d.Checked()
+	d, err := dialect.Checked(d)
 	b.check(f.at, err)
 	return d
 }

@@ -4,16 +4,15 @@ import "net"
 
 // Spark says where a Spark Connect server is.
 type Spark struct {
-	Address, CAFile string
-	TLS             bool
+	Address string
+	Transport
 	// Default is set if it runs all steps that it can.
 	Default bool
 }
 
 func (b *builder) setSpark(root *node) {
 	n := root.get("spark")
-	s := Spark{Address: n.get("address").text(), CAFile: n.get("ca_file").text(), Default: root.get("engine").text() == "spark"}
-	s.TLS = valueOr(n.get("tls"), s.CAFile != "")
+	s := Spark{Address: n.get("address").text(), Transport: b.transport(n), Default: root.get("engine").text() == "spark"}
 	_, _, malformed := net.SplitHostPort(s.Address)
 	switch {
 	case n == nil && s.Default:
@@ -21,8 +20,6 @@ func (b *builder) setSpark(root *node) {
 	case n == nil || n.flawed:
 	case malformed != nil:
 		b.add(n.at, "write spark's address as HOST:PORT, such as spark:15002")
-	case s.CAFile != "" && !s.TLS:
-		b.add(n.at, "a ca_file is for TLS; remove it, or `tls: false`")
 	}
 	b.project.Spark = s
 }

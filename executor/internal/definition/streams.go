@@ -11,9 +11,9 @@ import (
 
 // Kafka says where the brokers are. SASL is a mechanism, or "".
 type Kafka struct {
-	Brokers      []string
-	TLS          bool
-	CAFile, SASL string
+	Brokers []string
+	SASL    string
+	Transport
 }
 
 // Stream says where a source's messages arrive: in a topic, over HTTP, or both.
@@ -67,12 +67,7 @@ const (
 )
 
 func (b *builder) setKafka(n *node) {
-	k := Kafka{Brokers: n.get("brokers").textsOrOne(), CAFile: n.get("ca_file").text(), SASL: n.get("sasl").text()}
-	k.TLS = valueOr(n.get("tls"), k.CAFile != "")
-	if k.CAFile != "" && !k.TLS {
-		b.add(n.at, "a ca_file is for TLS; remove it, or `tls: false`")
-	}
-	b.project.Kafka = k
+	b.project.Kafka = Kafka{Brokers: n.get("brokers").textsOrOne(), SASL: n.get("sasl").text(), Transport: b.transport(n)}
 }
 
 func (b *builder) stream(n *node) *Stream {

@@ -94,7 +94,7 @@ func hashWith(ctx context.Context, sum hash.Hash, path string, limit int64) (str
 		return "", err
 	}
 	defer func() { _ = opened.Close() }()
-	var content io.Reader = cancelable{ctx, opened}
+	var content io.Reader = grid.Cancelable(ctx, opened)
 	if limit >= 0 {
 		content = io.LimitReader(content, limit)
 	}
@@ -102,16 +102,4 @@ func hashWith(ctx context.Context, sum hash.Hash, path string, limit int64) (str
 		return "", err
 	}
 	return hex.EncodeToString(sum.Sum(nil)), nil
-}
-
-type cancelable struct {
-	ctx    context.Context
-	reader io.Reader
-}
-
-func (c cancelable) Read(buffer []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return c.reader.Read(buffer)
 }

@@ -70,7 +70,7 @@ func (i *Inspector) Close() error { return i.db.Close() }
 // Inspect finds the columns of the files, matched by name, and the SQL that reads them in order.
 func (i *Inspector) Inspect(ctx context.Context, files []File, o Options) (Reading, error) {
 	var err error
-	if o.Dialect, err = o.Checked(); err != nil {
+	if o.Dialect, err = dialect.Checked(o.Dialect); err != nil {
 		return Reading{}, err
 	}
 	reading, err := (&inspection{Options: o, ctx: ctx, db: i.db}).run(files)
@@ -133,7 +133,7 @@ func (in *inspection) run(files []File) (Reading, error) {
 		return Reading{}, in.explain(files[0], err)
 	}
 	notes := in.report()
-	return Reading{"SELECT * FROM (" + union(in.parts, in.selectColumns) + ")", columns, notes, in.learnt.Over(in.Earlier), in.feeds}, nil
+	return Reading{"SELECT * FROM (" + union(in.parts, in.selectColumns) + ")", columns, notes, dialect.Over(in.learnt, in.Earlier), in.feeds}, nil
 }
 
 // attachFeeds moves the inspection to a DuckDB instance of its own, since a function cannot be removed from one.

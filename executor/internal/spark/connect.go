@@ -4,13 +4,10 @@ package spark
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -29,7 +26,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/internal/fault"
 )
 
 // object is a message of the protocol, in its JSON form.
@@ -56,17 +52,9 @@ type Client struct {
 // Connect begins a session.
 func Connect(ctx context.Context, at definition.Spark, dir string) (*Client, error) {
 	transport := insecure.NewCredentials()
-	if at.TLS {
-		config := &tls.Config{MinVersion: tls.VersionTLS12}
-		if at.CAFile != "" {
-			if !filepath.IsAbs(at.CAFile) {
-				at.CAFile = filepath.Join(dir, at.CAFile)
-			}
-			pem, err := os.ReadFile(at.CAFile)
-			if config.RootCAs = x509.NewCertPool(); err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
-				return nil, fault.Invalidf("%s cannot be read as PEM certificates; correct spark's ca_file", at.CAFile)
-			}
-		}
+	if config, err := at.TLSConfig(dir, "spark"); err != nil {
+		return nil, err
+	} else if config != nil {
 		transport = credentials.NewTLS(config)
 	}
 	conn, err := grpc.NewClient("passthrough:///"+at.Address, grpc.WithTransportCredentials(transport), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(128<<20)))

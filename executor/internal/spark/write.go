@@ -14,8 +14,6 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-const maxPartitions = 5000
-
 // Result is a query's rows as data files that still lie in the scratch folder.
 type Result struct {
 	Files  []tables.DataFile
@@ -109,8 +107,8 @@ func (s *Session) written(ctx context.Context, draft *tables.Draft, folder strin
 		if !strings.HasPrefix(path.Base(entry.Location), "part-") || strings.Contains(entry.Location, "/_temporary/") {
 			continue
 		}
-		if folders[path.Dir(entry.Location)] = true; len(folders) > maxPartitions {
-			return nil, fault.Invalidf("the rows fall into over %d partitions; partition by something coarser, such as month(COLUMN)", maxPartitions)
+		if folders[path.Dir(entry.Location)] = true; len(folders) > tables.MaxPartitions {
+			return nil, fault.Invalidf("the rows fall into over %d partitions; partition by something coarser, such as month(COLUMN)", tables.MaxPartitions)
 		}
 		file, err := draft.Inspect(ctx, entry.Location)
 		if err != nil {

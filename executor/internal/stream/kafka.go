@@ -2,11 +2,9 @@ package stream
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -23,18 +21,11 @@ func Connect(k definition.Kafka, dir string) (sarama.Client, error) {
 	c.ClientID, c.Version, c.Net.DialTimeout = "sluice", sarama.V3_0_0_0, 5*time.Second
 	c.Metadata.Full, c.Metadata.AllowAutoTopicCreation, c.Metadata.RefreshFrequency = false, false, 30*time.Second
 	c.Producer.RequiredAcks, c.Producer.Return.Successes, c.Producer.Retry.Max = sarama.WaitForAll, true, 10
-	if c.Net.TLS.Enable = k.TLS; k.TLS {
-		c.Net.TLS.Config = &tls.Config{MinVersion: tls.VersionTLS12}
+	secure, err := k.TLSConfig(dir, "kafka")
+	if err != nil {
+		return nil, err
 	}
-	if k.CAFile != "" {
-		if !filepath.IsAbs(k.CAFile) {
-			k.CAFile = filepath.Join(dir, k.CAFile)
-		}
-		pem, err := os.ReadFile(k.CAFile)
-		if c.Net.TLS.Config.RootCAs = x509.NewCertPool(); err != nil || !c.Net.TLS.Config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fault.Invalidf("%s cannot be read as PEM certificates; correct kafka's ca_file", k.CAFile)
-		}
-	}
+	c.Net.TLS.Enable, c.Net.TLS.Config = k.TLS, secure
 	if sasl := &c.Net.SASL; k.SASL != "" {
 		sasl.Enable, sasl.Mechanism = true, sarama.SASLMechanism(strings.ToUpper(k.SASL))
 		if sasl.User, sasl.Password = os.Getenv("SLUICE_KAFKA_USER"), os.Getenv("SLUICE_KAFKA_PASSWORD"); sasl.User == "" || sasl.Password == "" {

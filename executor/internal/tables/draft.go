@@ -21,6 +21,9 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/storage"
 )
 
+// MaxPartitions is for one write, and keeps a column of many values from making a file of each.
+const MaxPartitions = 5000
+
 // Options describes the next version of a table.
 type Options struct {
 	Dir        string           // the table's folder, relative to the store's root

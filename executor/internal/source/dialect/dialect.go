@@ -33,7 +33,7 @@ type Dialect struct {
 const None = "none"
 
 // Over returns d, with what it leaves out taken from base.
-func (d Dialect) Over(base Dialect) Dialect {
+func Over(d, base Dialect) Dialect {
 	formats := map[string]string{}
 	for _, from := range []map[string]string{base.DateFormats, d.DateFormats} {
 		for column, format := range from {
@@ -54,8 +54,8 @@ func (d Dialect) Over(base Dialect) Dialect {
 var marks = map[string]string{"tab": "\t", `\t`: "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " ", "point": "."}
 
 // Checked returns d with each option in its one spelling, or what is wrong with it.
-func (d Dialect) Checked() (_ Dialect, err error) {
-	d = d.Over(Dialect{})
+func Checked(d Dialect) (_ Dialect, err error) {
+	d = Over(d, Dialect{})
 	for _, mark := range []*string{&d.Separator, &d.Decimal, &d.Thousands} {
 		*mark = cmp.Or(marks[*mark], *mark)
 	}

@@ -121,6 +121,9 @@ func (f File) end(ctx context.Context, size int) ([]byte, error) {
 	}
 }
 
+// Cancelable returns a reader that fails once the context has ended.
+func Cancelable(ctx context.Context, reader io.Reader) io.Reader { return cancelable{ctx, reader} }
+
 type cancelable struct {
 	ctx    context.Context
 	reader io.Reader
