@@ -3,7 +3,7 @@ package executor
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 
@@ -39,7 +39,7 @@ func (r *run) settleEngine(ctx context.Context, p *plan) (err error) {
 	usesUUID := slices.ContainsFunc(p.output.Columns, func(c catalog.Column) bool { return c.Type == "UUID" })
 	if !usesUUID || !p.SparkByDefault {
 		err = r.rehearseOnSpark(ctx, p)
-		usesUUID = err != nil && strings.Contains(err.Error(), render.LacksUUID)
+		_, usesUUID = errors.AsType[render.UUIDError](err)
 	}
 	if !usesUUID || !p.SparkByDefault {
 		return err
@@ -106,23 +106,15 @@ func (r *run) produceOnSpark(ctx context.Context, s *staged, old []engine.Input,
 		return nil, false, err
 	}
 	defer session.Close() //nolint:errcheck // what it leaves is protected, and is swept
-	if err = s.vet(ctx, session); err == nil && p.Mode == "merge" {
-		p.query, err = p.incoming(ctx, session, p.inTableOrder(p.query), old, r.attempted)
-	}
-	if err != nil {
+	if err = r.prepareRows(ctx, session, s, old); err != nil {
 		return nil, false, err
 	}
 	result, measured, err := r.stageOnSpark(ctx, session, s)
 	if err != nil {
 		return nil, false, err
 	}
-	if allowed, err = judge(measured); !allowed {
+	if allowed, err = s.pass(ctx, session, measured, judge); !allowed {
 		return nil, false, err
-	}
-	if p.releases() {
-		if s.table.Release, err = p.anonymize.Report(ctx, session, measured); err != nil {
-			return nil, false, err
-		}
 	}
 	s.rows, s.table.Counts = result.Rows, result.Counts
 	if files, err = s.draft.Adopt(ctx, result.Files); err != nil || !p.replacesRows() {
@@ -152,7 +144,7 @@ func (r *run) stageOnSpark(ctx context.Context, session *spark.Session, s *stage
 	case measured == nil:
 		measured = &policy.Measured{Rows: result.Rows}
 	case measured.Rows != result.Rows:
-		return result, nil, fmt.Errorf("%d rows were measured and %d written, so the result is withheld", measured.Rows, result.Rows)
+		return result, nil, errUnmeasured(measured.Rows, result.Rows)
 	}
 	if p.Area == catalog.Open {
 		measured.Findings, err = r.searchFiles(ctx, p, result.Files)
@@ -170,11 +162,11 @@ func (r *run) searchFiles(ctx context.Context, p *plan, files []tables.DataFile)
 			return err
 		})
 	}
+	if p.newScan().Idle() {
+		return findings, nil
+	}
 	whole := part{Dataset: catalog.Dataset{Relation: p.output}, files: files}
 	for _, one := range whole.singly() {
-		if p.newScan().Idle() {
-			break
-		}
 		if err = search(one); err == nil && len(findings) > 0 {
 			err = search(whole)
 			return findings, err

@@ -4,7 +4,6 @@ package lineage
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -82,14 +81,13 @@ type Analysis struct {
 // Trace analyses the output of DuckDB's json_serialize_plan(sql, optimize := false), made with
 // delim_join_as_cte off. It refuses whatever it does not understand.
 func Trace(plan []byte, inputs map[string]catalog.Relation) (analysis Analysis, err error) {
-	var parsed struct {
-		Plans []node `json:"plans"`
-	}
-	if err := json.Unmarshal(withoutNonFinite(plan), &parsed); err != nil {
+	parsed, err := decodePlan(plan)
+	if err != nil {
 		return Analysis{}, fmt.Errorf("read the query's plan: %w", err)
 	}
-	if len(parsed.Plans) != 1 {
-		return Analysis{}, fault.Invalidf("the query has %d plans; write exactly one SELECT", len(parsed.Plans))
+	plans := parsed.nodes("plans")
+	if len(plans) != 1 {
+		return Analysis{}, fault.Invalidf("the query has %d plans; write exactly one SELECT", len(plans))
 	}
 	defer func() {
 		switch cause := recover().(type) {
@@ -101,7 +99,7 @@ func Trace(plan []byte, inputs map[string]catalog.Relation) (analysis Analysis, 
 		}
 	}()
 	t := newTracer(inputs)
-	return t.analysis(t.operator(parsed.Plans[0])), nil
+	return t.analysis(t.operator(plans[0])), nil
 }
 
 // Copy is the analysis of taking a relation as it is.

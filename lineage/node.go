@@ -1,29 +1,12 @@
 package lineage
 
 import (
-	"bytes"
 	"fmt"
-	"regexp"
 )
 
 // node is an operator or expression of the serialized plan. It stays untyped so that a field
 // this package has never heard of is still searched for column references.
 type node map[string]any
-
-var stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?(?:Infinity|NAN)`)
-
-// withoutNonFinite makes a plan valid JSON: DuckDB writes infinite and NaN constants as bare words.
-func withoutNonFinite(plan []byte) []byte {
-	if !bytes.Contains(plan, []byte("Infinity")) && !bytes.Contains(plan, []byte("NAN")) {
-		return plan
-	}
-	return stringOrNonFinite.ReplaceAllFunc(plan, func(token []byte) []byte {
-		if token[0] == '"' {
-			return token
-		}
-		return []byte("null")
-	})
-}
 
 // refusal unwinds the recursive walk; Trace turns it into an error.
 type refusal string

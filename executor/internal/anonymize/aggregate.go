@@ -69,9 +69,17 @@ func (m *aggregation) bind(o Options) (err error) {
 
 func (m aggregation) restricted() bool { return m.of != nil && m.of.Restricted() }
 
-// aggregated selects the aggregate from the work table. A release leaves out small groups, and
+func (p *Plan) fillAggregate() []string {
+	var sure []string
+	if p.release && !p.folds() {
+		sure = append(each(where(p.measures, aggregation.restricted), func(m aggregation) string { return p.atLeastK(m.of.name() + " IS NOT NULL") }), p.atLeastK("true"))
+	}
+	return p.fillGroups(stagedTable, each(p.measures, func(m aggregation) string { return m.sql + " AS " + m.alias }), sure, p.aggregated)
+}
+
+// aggregated selects the aggregate from the work table's rows. A release leaves out small groups, and
 // blanks a restricted measure that too few people contribute to.
-func (p *Plan) aggregated() string {
+func (p *Plan) aggregated(from string) string {
 	by := each(p.kept, (*column).name)
 	measures := each(p.measures, func(m aggregation) string {
 		if !p.release || !m.restricted() {
@@ -79,7 +87,7 @@ func (p *Plan) aggregated() string {
 		}
 		return fmt.Sprintf("CASE WHEN count(DISTINCT subject) FILTER (%s IS NOT NULL) >= %d THEN %s END AS %s", m.of.name(), p.spec.K, m.sql, m.alias)
 	})
-	keys, from := by, workTable
+	keys := by
 	if p.folds() {
 		keys, from = append(each(p.kept, (*column).foldedName), "folded"), "("+p.folded()+")"
 		by = each(p.kept, func(c *column) string { return c.foldedName() + " AS " + c.name() })

@@ -52,6 +52,23 @@ func TestWhatIsReleasedPassesTheMeasurement(t *testing.T) {
 	}
 }
 
+// Group n has n subjects with three rows each, so near any k some hashes collide, and some groups have only the rows.
+func TestExactlyTheGroupsWithKSubjectsPass(t *testing.T) {
+	const query = "select if(copy < 3, 100 * zip + who, null) as id, zip, if(who > 0, 1, null) as pay from range(1, 51) z(zip), range(50) w(who), range(4) c(copy) where who < zip"
+	for _, k := range []int64{2, 9, 20, glanceLimit, glanceLimit + 1} {
+		for _, block := range []string{"columns: {pay: drop}", "aggregate: {by: [zip], measures: {total: sum(pay)}}"} {
+			o, err := step{block: fmt.Sprint("k: ", k, ", ", block), query: query, release: true}.try(t)
+			must(t, err)
+			if m := o.measured; m.SmallestGroup != k || m.Groups != 51-k || m.WithheldRows != 2*k*(k-1) || m.ThinCells["total"] != 0 {
+				t.Errorf("k = %d with %s: %+v", k, block, *m.Anonymity)
+			}
+			if blank := slices.DeleteFunc(o.rows, func(row string) bool { return !strings.HasSuffix(row, "null") }); strings.Contains(block, "total") && len(blank) != 1 {
+				t.Errorf("k = %d: the cells %s are blank, want only that of k subjects", k, blank)
+			}
+		}
+	}
+}
+
 func TestAReleaseLiftsRestrictions(t *testing.T) {
 	o := release("k: 1, l: 1, columns: {id: pseudonymize, email: redact}", "id, email, zip, illness, shop", "(1,'a@b','70','flu','x')").
 		want(t, pseudonym("raw.t", "1")+`,"***","70","flu","x"`)
@@ -69,6 +86,28 @@ func TestAReleaseDoesNotKeepTheOrderOfRows(t *testing.T) {
 	must(t, err)
 	if len(o.rows) != 200 || slices.IsSorted(o.rows) {
 		t.Errorf("got %s, want 200 shuffled rows", o.rows)
+	}
+}
+
+func TestOnlyAPseudonymKeepsItsRowsTogether(t *testing.T) {
+	const query = "select id, 1000 + id as twin, 1000 + n as n from range(50) a(id), range(20) b(n) order by all"
+	orderOf := func(block string) (people []string, ordered int) {
+		o, err := step{block: block, query: query, release: true}.try(t)
+		must(t, err)
+		for i, row := range o.rows {
+			if people = append(people, row[len(row)-9:len(row)-5]); i > 0 && row > o.rows[i-1] {
+				ordered++
+			}
+		}
+		return slices.Compact(people), ordered
+	}
+	first, ordered := orderOf("columns: {id: pseudonymize}")
+	second, _ := orderOf("columns: {id: pseudonymize}")
+	if len(first) != 50 || slices.Equal(first, second) || ordered > 700 {
+		t.Errorf("people come as %s and then %s, with %d of 1,000 rows in order", first, second, ordered)
+	}
+	if runs, _ := orderOf(""); len(runs) < 900 {
+		t.Errorf("without pseudonyms, the rows come in only %d runs of one person", len(runs))
 	}
 }
 

@@ -129,44 +129,11 @@ func (p *Plan) fillWork(query string) []string {
 func (p *Plan) fillStaged() []string {
 	switch {
 	case p.spec.Aggregate != nil:
-		return []string{"CREATE TEMP TABLE " + stagedTable + " AS " + p.aggregated()}
+		return p.fillAggregate()
 	case !p.release:
 		return []string{"CREATE TEMP VIEW " + stagedTable + " AS FROM " + workTable}
 	}
-	return []string{"CREATE TEMP TABLE " + passingTable + " AS " + p.passingGroups(each(p.groups(), (*column).name))}
-}
-
-// keepPassing spares every later pass its join if no row is withheld.
-func (p *Plan) keepPassing(withheld int64) string {
-	view := "CREATE TEMP VIEW " + stagedTable + " AS FROM " + workTable
-	if withheld == 0 {
-		return view
-	}
-	return view + " SEMI JOIN " + passingTable + " ON " + p.sameGroup(passingTable)
-}
-
-// sameGroup is the condition that joins the work table to a table of groups.
-func (p *Plan) sameGroup(table string) string {
-	return "true" + strings.Join(each(p.groups(), func(c *column) string {
-		return fmt.Sprintf(" AND %s.%s IS NOT DISTINCT FROM %s.%[2]s", workTable, c.name(), table)
-	}), "")
-}
-
-// passingGroups selects the groups that meet k and l. For l, each subject speaks for one of their
-// values; and two subjects who do not share one single value can always speak for two.
-func (p *Plan) passingGroups(groups []string) string {
-	perSubject := append(slices.Clone(groups), "subject")
-	conditions := []string{fmt.Sprintf("count(subject) >= %d", p.spec.K)}
-	selected := append(slices.Clone(perSubject), "count(*) AS own")
-	for _, c := range p.sensitive() {
-		selected = append(selected, fmt.Sprintf("arg_min(%[2]s, hash(subject, %[1]s)) AS one_%[1]s, min(%[2]s) AS low_%[1]s, max(%[2]s) AS high_%[1]s",
-			c.name(), "CASE WHEN subject IS NOT NULL THEN "+c.name()+" END"))
-		conditions = append(conditions, fmt.Sprintf(
-			"(count(DISTINCT one_%[1]s) >= %[2]d OR %[2]d <= 2 AND count(one_%[1]s) >= 2 AND min(low_%[1]s) <> max(high_%[1]s))", c.name(), p.spec.L))
-	}
-	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s GROUP BY %s) GROUP BY (%s) HAVING %s",
-		strings.Join(append(slices.Clone(groups), "sum(own) AS covered"), ", "), strings.Join(selected, ", "), workTable,
-		strings.Join(perSubject, ", "), strings.Join(groups, ", "), strings.Join(conditions, " AND "))
+	return p.fillPassing()
 }
 
 func (p *Plan) groups() []*column {
@@ -185,11 +152,19 @@ func (c *column) written() string {
 	return c.name()
 }
 
+// shuffled keeps a subject's rows together only where their pseudonym links them anyway. Such files are far smaller, and quicker to write.
+func (p *Plan) shuffled() string {
+	if p.spec.Aggregate == nil && slices.Contains(p.kept, p.subject) {
+		return engine.Shuffled("subject")
+	}
+	return "random()"
+}
+
 // Select returns the query for the rows to write, once they are staged. A release is shuffled.
 func (p *Plan) Select() string {
 	from := stagedTable
 	if p.release {
-		from = "(FROM " + stagedTable + " ORDER BY random())"
+		from = "(FROM " + stagedTable + " ORDER BY " + p.shuffled() + ")"
 	}
 	names := p.outputNames()
 	values := slices.Concat(each(p.kept, (*column).written), each(p.measures, func(m aggregation) string { return m.alias }))
@@ -204,6 +179,10 @@ func (p *Plan) Release() measure.Release {
 	located := func(columns []*column) []measure.Column {
 		found := make([]measure.Column, len(columns))
 		for i, c := range columns {
+			if c == p.subject && c.opaque() && p.spec.Aggregate == nil { // its groups are then counted with the subjects
+				found[i] = measure.Column{Name: c.Name, Staged: "subject", Written: engine.Pseudonym("subject", c.technique.Domain)}
+				continue
+			}
 			found[i] = measure.Column{Name: c.Name, Staged: c.name(), Written: c.written()}
 		}
 		return found

@@ -34,7 +34,10 @@ func startInstance(ctx context.Context, pseudonymKeys map[string][]byte, setting
 	all = append(append(all, settings...), "enable_external_access = false", "lock_configuration = true")
 	_, err = in.conn.ExecContext(ctx, "SET "+strings.Join(all, "; SET "))
 	if err == nil {
-		err = errors.Join(duckdb.RegisterScalarUDF(in.conn, pseudonymFunction, &pseudonymizer{pseudonymKeys}), duckdb.RegisterScalarUDF(in.conn, blobInfoFunction, blobInfo{}))
+		err = errors.Join(
+			duckdb.RegisterScalarUDF(in.conn, pseudonymFunction, &pseudonymizer{pseudonymKeys}),
+			duckdb.RegisterScalarUDF(in.conn, shuffleFunction, newShuffler()),
+			duckdb.RegisterScalarUDF(in.conn, blobInfoFunction, blobInfo{}))
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("configuring the engine: %w", err), in.close())

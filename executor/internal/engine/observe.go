@@ -2,11 +2,8 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"reflect"
 	"strings"
-	"unsafe"
 
 	"github.com/duckdb/duckdb-go/v2"
 
@@ -69,14 +66,4 @@ func (o Observer) Executor() duckdb.ScalarFuncExecutor {
 		}
 		return err
 	}}
-}
-
-// numbers lends a vector of UBIGINT. The driver has views of text only, and boxes every other value.
-func numbers(vector duckdb.Vector, length int) ([]uint64, error) {
-	if inner := reflect.ValueOf(vector).FieldByName("v"); inner.Kind() == reflect.Pointer {
-		if data := inner.Elem().FieldByName("dataPtr"); data.Kind() == reflect.UnsafePointer {
-			return unsafe.Slice((*uint64)(data.UnsafePointer()), length), nil
-		}
-	}
-	return nil, errors.New("this version of the DuckDB driver cannot lend its vectors")
 }

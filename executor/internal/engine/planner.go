@@ -18,7 +18,10 @@ import (
 )
 
 // Planner parses and binds SQL against empty tables. It is not safe for concurrent use.
-type Planner struct{ duck *instance }
+type Planner struct {
+	duck   *instance
+	memory int64
+}
 
 // NewPlanner starts a planner that knows no table yet.
 func NewPlanner(ctx context.Context) (*Planner, error) {
@@ -26,7 +29,7 @@ func NewPlanner(ctx context.Context) (*Planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Planner{duck}, nil
+	return &Planner{duck: duck}, nil
 }
 
 // Close frees the planner.
@@ -58,9 +61,13 @@ func (p *Planner) Text(ctx context.Context, expr string) (text string, null bool
 
 // Memory returns the share of the machine's memory, or its container's, that a step may take. It leaves room for what DuckDB does not count.
 func (p *Planner) Memory(ctx context.Context) (int64, error) {
+	if p.memory > 0 {
+		return p.memory, nil
+	}
 	fourFifths, _, err := p.Text(ctx, "current_setting('memory_limit')")
 	size, unread := humanize.ParseBytes(fourFifths)
-	return int64(size) / 8 * 7, cmp.Or(err, unread)
+	p.memory = int64(size) / 8 * 7
+	return p.memory, cmp.Or(err, unread)
 }
 
 // Bind returns the unoptimized bound plan of a SELECT, as JSON, and the columns of its result.

@@ -172,14 +172,6 @@ func (f *scanner) Executor() duckdb.ScalarFuncExecutor {
 	}}
 }
 
-func numberArgument(chunk *duckdb.ChunkIteratorState, position int) ([]uint64, error) {
-	vector, err := chunk.GetInputChunk().GetVector(position)
-	if err != nil {
-		return nil, err
-	}
-	return numbers(vector, chunk.GetInputChunk().GetSize())
-}
-
 func (s *Scan) scanColumn(chunk *duckdb.ChunkIteratorState, column int, rows []uint64) error {
 	values, err := textArgument(chunk, 2+column)
 	if err != nil {

@@ -46,6 +46,7 @@ type Session struct {
 	duck        *instance
 	output      *pipe
 	scanner     scanner
+	twins       *twinFinder
 	spillDir    string
 	held        []io.Closer // the input files
 	inputs      []openInput

@@ -44,6 +44,19 @@ func TestInts(t *testing.T) {
 	wantError(t, err, fault.Failed, "exactly one row")
 }
 
+func TestTwinsHasEveryRepeatedRowAndFewOthers(t *testing.T) {
+	s := newSession(t, Options{})
+	must(t, s.Exec(t.Context(), "CREATE TABLE t AS FROM range(400000) t(n) UNION ALL FROM range(1000)"))
+	for value, repeated := range map[string]int64{"n": 2000, "n // 2": 401000} {
+		twins, err := s.Twins(t.Context(), "t", "hash("+value+")", 401000)
+		must(t, err)
+		got, err := s.Ints(t.Context(), "SELECT count(*) FILTER (n < 1000), count(*) FROM t WHERE "+twins)
+		if must(t, err); got[0] != 2000 || got[1] < repeated || got[1] > repeated+14000 {
+			t.Errorf("by %s, %d rows repeat, and it finds %v", value, repeated, got)
+		}
+	}
+}
+
 func TestOnlyAnUnprotectedSessionSpills(t *testing.T) {
 	const big = "CREATE TABLE big AS SELECT hash(i) FROM range(10000000) t(i)"
 	o := Options{TempDir: t.TempDir(), MemoryLimit: 40 << 20}
@@ -141,5 +154,7 @@ func TestPseudonym(t *testing.T) {
 		"[[null],["+reference("shop's", "a rather long text")+"],["+reference("shop's", "")+"],[null]]")
 	wantRows(t, s, "SELECT "+Pseudonym("40 + 2", "other")+", "+Pseudonym("NULL", "other"), "[["+reference("other", "42")+",null]]")
 	wantRows(t, s, "SELECT count(p), count(DISTINCT p) FROM (SELECT "+Pseudonym("nullif(i % 5000, 0)", "other")+" p FROM range(10000) t(i))", "[[9998,4999]]")
+	a, b := reference("other", "a"), reference("other", "b")
+	wantRows(t, s, "SELECT list("+Pseudonym("v", "other")+") FROM (VALUES ('a'), ('a'), (NULL), ('a'), ('b'), ('b')) t(v)", "[[["+strings.Join([]string{a, a, "null", a, b, b}, ",")+"]]]")
 	wantError(t, s.Exec(t.Context(), "SELECT "+Pseudonym("1", "unknown")), fault.Failed, "no key")
 }

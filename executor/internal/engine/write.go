@@ -32,9 +32,6 @@ func (s *Session) WriteScanned(ctx context.Context, selectSQL string, draft *tab
 	return s.write(ctx, selectSQL, draft, scan)
 }
 
-// maxPartitions is for one write, and keeps a column of many values from making a file of each.
-const maxPartitions = 5000
-
 // writePartitions holds the rows, sorted, and writes each partition's apart. Within one they keep their order.
 func (s *Session) writePartitions(ctx context.Context, selectSQL string, draft *tables.Draft, scan *Scan) (files []tables.DataFile, err error) {
 	var keys []string
@@ -52,8 +49,8 @@ func (s *Session) writePartitions(ctx context.Context, selectSQL string, draft *
 		return nil, err
 	}
 	count, err := s.Ints(ctx, "SELECT max(part) FROM parted")
-	if err == nil && count[0] > maxPartitions {
-		err = fault.Invalidf("the rows fall into %d partitions, and one write takes %d; partition by something coarser, such as month(COLUMN)", count[0], maxPartitions)
+	if err == nil && count[0] > tables.MaxPartitions {
+		err = fault.Invalidf("the rows fall into %d partitions, and one write takes %d; partition by something coarser, such as month(COLUMN)", count[0], tables.MaxPartitions)
 	}
 	for part := int64(1); err == nil && part <= count[0]; part++ {
 		var more []tables.DataFile

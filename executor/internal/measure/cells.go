@@ -6,22 +6,25 @@ import (
 	"strings"
 )
 
-// cellSizes is groupSizes for an aggregate: it counts the rows of the input behind each cell.
+// cellSizes selects a row for each cell of an aggregate, with the subjects and the rows of the input behind it.
 // A cell that is marked as the remainder and yet has a value in `by` has none behind it.
 func (r Release) cellSizes() string {
-	var inner, outer, keys, match strings.Builder
+	var gives, inner, outer, keys, named, match strings.Builder
 	for i, m := range r.Measures {
-		fmt.Fprintf(&inner, ", count(DISTINCT CASE WHEN %s IS NOT NULL THEN %s END) AS contributors%d", m.Of, r.Subject, i)
+		fmt.Fprintf(&gives, ", count(%s) AS values%d", m.Of, i)
+		fmt.Fprintf(&inner, ", count(CASE WHEN values%d > 0 THEN member END) AS contributors%[1]d", i)
 		fmt.Fprintf(&outer, ", cell.%s IS NOT NULL AND coalesce(contributors%d, 0) < %d AS thin%[2]d", m.Staged, i, r.K)
 	}
 	for i, g := range r.Groups {
 		fmt.Fprintf(&keys, ", CASE WHEN NOT left_over THEN %s END AS key%d", g.Staged, i)
+		fmt.Fprintf(&named, ", key%d", i)
 		fmt.Fprintf(&match, " AND cell.%s IS NOT DISTINCT FROM behind.key%d", g.Staged, i)
 	}
+	bySubject := fmt.Sprintf("SELECT left_over%s, %s AS member, count(*) AS own%s FROM (%s) GROUP BY ALL", &keys, r.Subject, &gives, r.markedInput())
 	return fmt.Sprintf(`SELECT coalesce(behind.subjects, 0) AS subjects, behind.covered, left_over%s FROM %s AS cell
-		LEFT JOIN (SELECT left_over%s, count(*) AS covered, count(DISTINCT %s) AS subjects%s FROM (%s) GROUP BY ALL) AS behind
+		LEFT JOIN (SELECT left_over%s, sum(own)::BIGINT AS covered, count(member) AS subjects%s FROM (%s) GROUP BY ALL) AS behind
 		ON left_over = %s%s`,
-		&outer, r.Staged, &keys, r.Subject, &inner, r.markedInput(), cmp.Or(r.Remainder, "false"), &match)
+		&outer, r.Staged, &named, &inner, bySubject, cmp.Or(r.Remainder, "false"), &match)
 }
 
 // markedInput selects the input, and marks the rows that are left for the remainder.

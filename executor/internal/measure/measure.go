@@ -11,8 +11,9 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Engine answers a query with one row of integers, NULL as 0.
+// Engine keeps temporary tables, and answers a query with one row of integers, NULL as 0.
 type Engine interface {
+	Exec(ctx context.Context, statement string) error
 	Ints(ctx context.Context, sql string) ([]int64, error)
 }
 
@@ -47,6 +48,9 @@ type Column struct {
 // Measure is a column of an aggregate, taken Of a column of the input.
 type Measure struct{ Name, Staged, Of string }
 
+// members has a row for each subject in each released group, with their number of rows there.
+const members = "measured_members"
+
 // Of measures a release.
 func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 	found := &policy.Anonymity{
@@ -55,8 +59,14 @@ func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 	for _, g := range r.Groups {
 		found.GroupColumns = append(found.GroupColumns, g.Name)
 	}
+	sizes := "SELECT count(" + r.Subject + ") AS subjects, sum(own) AS covered FROM " + members + " GROUP BY " + r.groupKey()
+	if r.Aggregate {
+		sizes = r.cellSizes()
+	} else if err := e.Exec(ctx, fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s AS SELECT %s, count(*) AS own FROM %s GROUP BY %[2]s", members, r.after(r.Subject, staged), r.Staged)); err != nil {
+		return nil, err
+	}
 	counts, err := e.Ints(ctx, fmt.Sprintf("SELECT (SELECT count(*) FROM %s), count(*), min(subjects), sum(covered)::BIGINT, %s%s FROM (%s)",
-		r.Input, riskSums, r.cellCounts(), r.groupSizes()))
+		r.Input, riskSums, r.cellCounts(), sizes))
 	if err != nil {
 		return nil, err
 	}
@@ -107,14 +117,6 @@ func staged(c Column) string { return c.Staged }
 // groupKey puts all rows in one group if there are no group columns, and none in none.
 func (r Release) groupKey() string { return r.after("1 + 0", staged) }
 
-// groupSizes selects a row for each released group, with its subjects and the input rows that it covers.
-func (r Release) groupSizes() string {
-	if !r.Aggregate {
-		return fmt.Sprintf("SELECT count(DISTINCT %s) AS subjects, count(*) AS covered FROM %s GROUP BY %s", r.Subject, r.Staged, r.groupKey())
-	}
-	return r.cellSizes()
-}
-
 // leastDiversity selects the fewest values, each from a subject of its own, in any group. That is
 // the size of a matching: exact up to 2 and where a subject has one value, and otherwise a lower bound.
 func (r Release) leastDiversity(value string) string {
@@ -131,6 +133,9 @@ func (r Release) leastDiversity(value string) string {
 // mostCombinations selects the most groups that one pseudonym is in, those released earlier included.
 func (r Release) mostCombinations(pseudonym Column) string {
 	pairs := fmt.Sprintf("SELECT DISTINCT %s FROM %s", r.after(pseudonym.Staged, staged), r.Staged)
+	if pseudonym.Staged == r.Subject {
+		pairs = fmt.Sprintf("SELECT %s FROM %s", r.after(r.Subject, staged), members)
+	}
 	if r.Earlier != "" {
 		pairs = fmt.Sprintf("SELECT %s FROM (%s) UNION SELECT %s FROM %s",
 			r.after(pseudonym.Written, func(c Column) string { return c.Written }), pairs,

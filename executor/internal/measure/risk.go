@@ -38,8 +38,12 @@ func (r Release) publicRisk(ctx context.Context, e Engine, ofGroups catalog.Risk
 		columns = append(columns, c.Name)
 	}
 	r.Groups = slices.Concat(r.Groups, r.Public)
-	r.Staged = fmt.Sprintf("(FROM %[1]s WHERE hash(%[2]s) IN (SELECT hash(%[2]s) FROM %[1]s GROUP BY ALL HAVING count(*) > 1))", r.Staged, r.groupKey())
-	counts, err := e.Ints(ctx, fmt.Sprintf("SELECT sum(covered)::BIGINT, min(subjects), %s FROM (%s)", riskSums, r.groupSizes()))
+	twins, err := twinsOf(ctx, e, r.Staged, "hash("+r.groupKey()+")", rows)
+	if err != nil {
+		return nil, err
+	}
+	counts, err := e.Ints(ctx, fmt.Sprintf("SELECT sum(covered)::BIGINT, min(subjects), %s FROM (SELECT count(DISTINCT %s) AS subjects, count(*) AS covered FROM %s WHERE %s GROUP BY %s)",
+		riskSums, r.Subject, r.Staged, twins, r.groupKey()))
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +52,19 @@ func (r Release) publicRisk(ctx context.Context, e Engine, ofGroups catalog.Risk
 		smallest = 1
 	}
 	return new(risk(columns, rows, smallest, counts[2]+alone*1e9, counts[3]+alone)), nil
+}
+
+// twinFinder is an engine with a quicker way than SQL's.
+type twinFinder interface {
+	Twins(ctx context.Context, from, hash string, rows int64) (string, error)
+}
+
+// twinsOf returns a condition that holds for each row whose hash another row has too, and maybe for others.
+func twinsOf(ctx context.Context, e Engine, from, hash string, rows int64) (string, error) {
+	if finder, ok := e.(twinFinder); ok {
+		return finder.Twins(ctx, from, hash, rows)
+	}
+	return fmt.Sprintf("%[1]s IN (SELECT %[1]s FROM %[2]s GROUP BY ALL HAVING count(*) > 1)", hash, from), nil
 }
 
 // Whole measures the rows of a release that has its subjects' pseudonyms, by the columns that its report names.

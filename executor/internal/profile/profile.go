@@ -3,7 +3,7 @@ package profile
 
 import (
 	"errors"
-	"math"
+	"math/bits"
 	"sync"
 
 	"github.com/axiomhq/hyperloglog"
@@ -23,6 +23,43 @@ type column struct {
 	// recent spares the sketch a column of few values, for which it stays in its slow, exact form.
 	recent  [1024]uint64
 	inserts int
+	// ranks mirrors the registers of a sketch that has left that form, and spares it nearly every insert.
+	ranks *[1 << precision]uint8
+}
+
+func (c *column) add(null uint64, hashes []uint64) {
+	if c.ranks != nil {
+		c.addRanked(null, hashes)
+		return
+	}
+	for _, hash := range hashes {
+		switch slot := &c.recent[hash%uint64(len(c.recent))]; hash {
+		case null:
+			c.nulls++
+		case *slot:
+		default:
+			*slot = hash
+			c.sketch.InsertHash(hash)
+			c.inserts++
+		}
+	}
+	if c.inserts > exactInserts {
+		dense, _ := hyperloglog.NewSketch(precision, false)
+		_ = c.sketch.Merge(dense) // both fail only for a wrong precision
+		c.ranks = new([1 << precision]uint8)
+	}
+}
+
+func (c *column) addRanked(null uint64, hashes []uint64) {
+	ranks := c.ranks
+	for _, hash := range hashes {
+		if register, rank := &ranks[hash>>(64-precision)], uint8(bits.LeadingZeros64(hash<<precision)+1); hash == null {
+			c.nulls++
+		} else if rank > *register {
+			*register = rank
+			c.sketch.InsertHash(hash)
+		}
+	}
 }
 
 // Collector profiles one table. It is safe for concurrent use.
@@ -55,23 +92,7 @@ func (c *Collector) take() []column {
 func (c *Collector) Add(null uint64, hashes [][]uint64) {
 	columns := c.take()
 	for i := range columns {
-		col := &columns[i]
-		for _, hash := range hashes[i] {
-			switch slot := &col.recent[hash%uint64(len(col.recent))]; hash {
-			case null:
-				col.nulls++
-			case *slot:
-			default:
-				*slot = hash
-				col.sketch.InsertHash(hash)
-				col.inserts++
-			}
-		}
-		if col.inserts > exactInserts {
-			dense, _ := hyperloglog.NewSketch(precision, false)
-			_ = col.sketch.Merge(dense) // both fail only for a wrong precision
-			col.inserts = math.MinInt
-		}
+		columns[i].add(null, hashes[i])
 	}
 	c.lock.Lock()
 	defer c.lock.Unlock()

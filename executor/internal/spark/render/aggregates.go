@@ -94,6 +94,8 @@ func (r *renderer) summary(n node, c call, suffix string, row []value) value {
 		template = "percentile(#$1, 0.5)"
 	case c.name == "quantile_cont" && c.result == double && n.child("function_data")["desc"] != true:
 		template = "percentile(#$1, " + r.literal(at(n.child("function_data").nodes("quantiles"), 0)).sql + ")"
+	case r.own() && c.name == "bit_or":
+		template = "bit_or($1)"
 	case c.name == "count" && len(c.args) == 0:
 		template = aggregateTemplates["count_star"]
 	}

@@ -39,7 +39,7 @@ func cast(v value, to kind, lenient bool) string {
 	var tried string
 	switch exact := from.whole() || from.decimal(); {
 	case to.spark() == "":
-		refuse("a value of the type %s", to)
+		panic(lacking(to))
 	case from == untyped:
 		return to.null()
 	case to == text:

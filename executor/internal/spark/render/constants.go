@@ -52,7 +52,7 @@ func (r *renderer) literal(given node) value {
 	switch parts := given.child("value"); {
 	case given["is_null"] == true:
 		return known(k, "", true)
-	case k == text || k == boolean || k.whole() || k.floating():
+	case k == text || k == boolean || k == hashed || k.whole() || k.floating():
 		return known(k, content, false)
 	case k.decimal():
 		_, scale := k.digits()

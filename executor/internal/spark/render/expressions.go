@@ -30,7 +30,7 @@ func (r *renderer) passed(n node, row []value) value {
 	}
 	v := r.expression(n, row)
 	if v.kind == interval {
-		refuse("a value of the type %s", v.kind)
+		panic(lacking(v.kind))
 	}
 	return v
 }
@@ -142,6 +142,14 @@ func (c call) refuse() {
 
 func (r *renderer) call(c call) string {
 	switch {
+	case r.own() && c.name == "__cast" && (c.result == hashed || c.args[0].kind == hashed):
+		return c.result.pin(c.args[0].sql)
+	case r.own() && c.name == "%" && c.result == hashed:
+		return c.format("pmod($*)") // a hash is signed on Spark
+	case r.own() && c.name == "<<":
+		return c.format("shiftleft($1, int($2))")
+	case r.own() && c.name == "bit_count":
+		return c.result.pin(c.format("bit_count($1)"))
 	case c.name == "__cast" || c.name == "__try_cast":
 		return cast(c.args[0], c.result, c.name == "__try_cast")
 	case c.name == "error" && strings.HasPrefix(c.fixed(0).text, "More than one row returned"):
@@ -156,7 +164,7 @@ func (r *renderer) call(c call) string {
 		return c.format("xxhash64($*)")
 	case r.own() && c.name == "regexp_replace" && len(c.args) == 3 && c.fixed(1).text == `\.0+$`:
 		return c.format("regexp_replace($*)") // how an erased person's decimal key is spelled
-	case r.own() && c.name == "random":
+	case r.own() && isChance(c.name):
 		return "0" // see sort
 	case r.own() && c.name == "sluice_pseudonym":
 		pad := func(which string) string {

@@ -93,14 +93,11 @@ func (k kind) digits() (before, after int) {
 	return before - after, after
 }
 
-// LacksUUID is in the refusal of a query that uses one.
-const LacksUUID = "a value of the type UUID"
-
 // usable refuses a value of a type that Spark lacks.
 func (r *renderer) usable(v value) value {
-	lacking := v.kind.spark() == "" && v.kind != untyped && (v.kind != interval || v.constant == nil)
-	if (lacking || v.kind == hashed) && (!r.own() || v.kind != hashed && v.sql == "NULL") {
-		refuse("a value of the type %s", v.kind)
+	absent := v.kind.spark() == "" && v.kind != untyped && (v.kind != interval || v.constant == nil)
+	if (absent || v.kind == hashed) && (!r.own() || v.kind != hashed && v.sql == "NULL") {
+		panic(lacking(v.kind))
 	}
 	return v
 }

@@ -6,10 +6,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/planjson"
 )
 
 // maxBytes bounds the SQL, in which an operand may have to be repeated.
@@ -32,7 +32,7 @@ func Column(position int) string { return fmt.Sprint("p", position) }
 // Query returns a SELECT with the plan's columns, each named as Column says.
 func Query(plan []byte, scope Scope) (sql string, err error) {
 	var parsed struct{ Plans []node }
-	decoder := json.NewDecoder(bytes.NewReader(stringOrBareWord.ReplaceAllFunc(plan, quoteBareWord)))
+	decoder := json.NewDecoder(bytes.NewReader(planjson.Valid(plan)))
 	if decoder.UseNumber(); decoder.Decode(&parsed) != nil || len(parsed.Plans) != 1 {
 		return "", fault.Invalidf("the plan of this query cannot be read; simplify it")
 	}
@@ -43,7 +43,9 @@ func Query(plan []byte, scope Scope) (sql string, err error) {
 			if bytes.Contains(plan, []byte(`"unpivot_list"`)) {
 				cause = "UNPIVOT" // rather than the lists that DuckDB makes of it
 			}
-			err = Refusal(string(cause))
+			if err = Refusal(string(cause)); cause == lacking("UUID") {
+				err = UUIDError{err}
+			}
 		default:
 			panic(cause)
 		}
@@ -62,15 +64,12 @@ func Refusal(what string) error {
 	return fault.Invalidf("Spark cannot run %s with the same meaning; write it another way, or give the step `engine: duckdb`", what)
 }
 
-// DuckDB writes infinite and NaN constants as bare words.
-var stringOrBareWord = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?(?:Infinity|NAN)`)
+// UUIDError is the refusal of a query that uses a UUID.
+type UUIDError struct{ error }
 
-func quoteBareWord(token []byte) []byte {
-	if token[0] == '"' {
-		return token
-	}
-	return []byte(`"` + string(token) + `"`)
-}
+func (e UUIDError) Unwrap() error { return e.error }
+
+func lacking(k kind) refusal { return refusal("a value of the type " + k) }
 
 // refusal unwinds the walk.
 type refusal string
