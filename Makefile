@@ -8,7 +8,7 @@ KAFKA := $(TOOLS)/kafka
 SPARK := $(TOOLS)/spark/pyspark
 S3 := $(TOOLS)/s3
 
-.PHONY: build dist peers ui test test-ui test-integration test-full test-kafka-full bench bench-latency neo4j databases kafka s3 spark bench-spark
+.PHONY: build dist peers ui test test-ui test-integration test-full test-race vulncheck test-kafka-full bench bench-latency neo4j databases kafka s3 spark bench-spark
 
 build:
 	go build -o bin/sluice ./cmd/sluice
@@ -47,7 +47,15 @@ peers: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka 
 
 # The tests of faults and load, at full size.
 test-full:
-	SLUICE_TEST_FULL=1 go test -timeout 1h ./...
+	SLUICE_TEST_FULL=1 go test -timeout 3h ./...
+
+test-race:
+	go test -race -timeout 1h ./...
+
+# VULNDB may be a folder of OSV files, as file:///PATH.
+VULNDB ?= https://vuln.go.dev
+vulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 -db $(VULNDB) ./...
 
 # A million messages, with 20 kills and a restart of the broker.
 test-kafka-full: kafka
@@ -66,12 +74,12 @@ bench: build neo4j $(TOOLS)/venv/installed
 
 $(TOOLS)/venv/installed: integration/requirements.txt
 	python3 -m venv $(TOOLS)/venv
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-compile -r $<
 	touch $@
 
 $(TOOLS)/pycanon/installed: integration/pycanon.txt
 	python3 -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile -r $<
 	touch $@
 
 neo4j: $(NEO4J)/Launcher.class

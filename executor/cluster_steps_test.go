@@ -116,7 +116,7 @@ const slow = `SELECT n, md5(repeat(n::VARCHAR, 100000)) < '8' AS low FROM (FROM 
 
 func (c cluster) faultsLoseAndDoubleNothing(t *testing.T) {
 	p := newProject(t, c.onS3()+mainSteps+"      - {sql: \"FROM range(1500) t(n)\", to: raw.numbers}\n"+fmt.Sprintf("      - {sql: %q, to: harmonized.low, mode: append, engine: spark}\n", slow))
-	count := func(text string) int { return strings.Count(c.Logs(t), text) }
+	count := func(text string) int { return c.Count(t, text) }
 	await := func(text string, before int) {
 		for deadline := time.Now().Add(3 * time.Minute); count(text) <= before; time.Sleep(100 * time.Millisecond) {
 			if time.Now().After(deadline) {

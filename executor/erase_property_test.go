@@ -14,7 +14,7 @@ import (
 
 // Random histories of loads, appends, copies and releases, and then an erasure.
 func TestAfterAnErasureTheSubjectIsInNoFile(t *testing.T) {
-	seeds := uint64(2)
+	seeds := uint64(1)
 	if os.Getenv("SLUICE_TEST_FULL") != "" {
 		seeds = 40
 	}

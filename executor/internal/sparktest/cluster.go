@@ -63,7 +63,8 @@ func Start(t testing.TB, settings ...string) *Cluster {
 		"spark.driver.memory=1500m", "spark.executor.memory=1500m", "spark.scheduler.minRegisteredResourcesRatio=1", "spark.cores.max=2", "spark.sql.catalogImplementation=in-memory",
 	}, settings...)
 	if os.Getenv("SLUICE_TEST_FULL") == "" {
-		c.settings = append(c.settings, "spark.driver.extraJavaOptions="+lean, "spark.executor.extraJavaOptions="+lean)
+		// On a few rows, planning again after each stage takes longer than the stages.
+		c.settings = append(c.settings, "spark.driver.extraJavaOptions="+lean, "spark.executor.extraJavaOptions="+lean, "spark.sql.adaptive.enabled=false")
 	}
 	if !strings.Contains(strings.Join(settings, " "), "spark.master=local") {
 		c.start(t, "master", "org.apache.spark.deploy.master.Master", "--host", "127.0.0.1", "--port", port, "--webui-port", "0")
@@ -137,9 +138,18 @@ func (c *Cluster) KillWorker() { c.workers[0]() }
 
 // Logs returns all that the cluster has logged.
 func (c *Cluster) Logs(t testing.TB) string {
+	return c.read(t, func(name string) bool { return filepath.Ext(name) != ".jar" })
+}
+
+// Count returns how often the driver and the executors have logged a text. It leaves out the large event log.
+func (c *Cluster) Count(t testing.TB, text string) int {
+	return strings.Count(c.read(t, func(name string) bool { return name == "server.log" || name == "stderr" }), text)
+}
+
+func (c *Cluster) read(t testing.TB, wanted func(name string) bool) string {
 	var all strings.Builder
 	must(t, filepath.WalkDir(c.Dir, func(path string, entry os.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && filepath.Ext(path) != ".jar" {
+		if err == nil && !entry.IsDir() && wanted(entry.Name()) {
 			content, _ := os.ReadFile(path) // a file may have gone
 			all.Write(content)
 		}
