@@ -118,7 +118,7 @@ func (s *server) reload(ctx context.Context) error {
 	s.broken = ""
 	s.metrics.stale.Set(0)
 	if s.current.Swap(next) != next {
-		s.Log.Info("the project's files have changed, and are in force")
+		s.Log.Info("the project's files or its registry have changed, and are in force")
 	}
 	return nil
 }

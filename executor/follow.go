@@ -141,6 +141,10 @@ func (r *run) keepUp(ctx context.Context, all [][]task) {
 			if r.behind {
 				delete(last, units[0][0].Step)
 			}
+			// The next run takes these messages, under the rules that have overtaken this one.
+			if !slices.ContainsFunc(reports, func(s StepReport) bool { return s.Status == OK }) && r.checkRules(ctx) != nil && r.latest(ctx) != r.Project {
+				return
+			}
 			for i, report := range reports {
 				if report.Status != OK && report.Status != Unchanged {
 					resting[tasks[i].Step] = time.Now().Add(restAfterFailure)

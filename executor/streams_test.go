@@ -324,6 +324,31 @@ func TestTwoFollowersLoadEachMessageOnceAndHeedANewPolicy(t *testing.T) {
 	}
 }
 
+func TestAMicroBatchThatNewRulesOvertakeIsNoFailure(t *testing.T) {
+	p := newProject(t, readings)
+	p.send(reading("a", 0, 1))
+	var overtake sync.Once
+	follower := (&injector{strike: func(_ int, point string) error {
+		if point == "create" {
+			overtake.Do(func() {
+				p.write("policies/new.rego", "package sluice\n\nviolations := set()\n")
+				_, err := p.open().Save(t.Context(), owner, "SELECT 1 AS n", "raw.one", false)
+				must(t, err)
+			})
+		}
+		return nil
+	}}).into(p.Project)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	follower.Follow(ctx, owner, executor.RunOptions{Done: func(s executor.StepReport) {
+		if s.Status != executor.OK {
+			t.Errorf("%s is %s: %s", s.Name, s.Status, s.Error)
+		}
+		stop()
+	}})
+	p.wantRows("SELECT count(*), (FROM raw.one) FROM raw.readings", "1 1")
+}
+
 const cycle = `
 sources: {sensors: {http: true, columns: {value: {class: public, type: double}, mood: {class: sensitive, type: double}}}}
 tables: {distilled.limits: {columns: {most: double}}}

@@ -86,7 +86,7 @@ func (a *app) subjectCommand() *cobra.Command {
 
 func (p *printer) certificates(all []service.Certificate) {
 	if len(all) == 0 {
-		p.line("There is no such erasure.")
+		p.line("No erasure was found.")
 	}
 	for _, c := range all {
 		p.certificate(c)

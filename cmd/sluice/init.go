@@ -29,6 +29,10 @@ func (a *app) initCommand() *cobra.Command {
 			files, err := examples.Write(example, dir)
 			return show(a, map[string]any{"dir": dir, "files": files}, err, func(map[string]any) {
 				a.out.line("Wrote %s.", strings.Join(files, ", "))
+				if example == "iot" || example == "connected-car" {
+					a.out.line("Its sources are streams: the top of sluice.yaml says how to send them their messages.")
+					return
+				}
 				a.out.line("Point the sources in sluice.yaml at your own files, or try it as it is: %s run", invocation(dir))
 			})
 		},

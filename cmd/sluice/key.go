@@ -16,6 +16,9 @@ func (a *app) keyCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.inProject(cmd, executor.Options{}, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+				if len(args) > 0 {
+					args[0] = a.folder(args[0])
+				}
 				file, err := p.Service().Lake.RotateKey(ctx, who, optional(args))
 				if len(args) > 0 {
 					return a.done(err, "The lake now opens with the new key in %s. Back that up, and point SLUICE_KEY_FILE at it.", file)

@@ -29,7 +29,7 @@ func (a *app) sendCommand() *cobra.Command {
 			return a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
 				in := cmd.InOrStdin()
 				if args[1] != "-" {
-					file, err := os.Open(args[1])
+					file, err := os.Open(a.folder(args[1]))
 					if err != nil {
 						return fault.Invalidf("%w; name a file of JSON lines, or - for standard input", err)
 					}

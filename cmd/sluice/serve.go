@@ -61,6 +61,9 @@ func (a *app) serveCommand() *cobra.Command {
 }
 
 func (a *app) serve(ctx context.Context, p *executor.Project, s serving) error {
+	if s.certificate != "" {
+		s.certificate, s.key = a.folder(s.certificate), a.folder(s.key)
+	}
 	listener, address, err := s.open()
 	if err != nil {
 		return err

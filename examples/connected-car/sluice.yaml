@@ -1,7 +1,7 @@
 # The central lake of two lagoons, which lie in north/ and south/ and take in what cars send.
 #
 #   export SLUICE_LAKE_TOKEN=$(sluice token create lagoon) && sluice run && sluice serve &
-#   sluice -C north send speed north/data/speed.jsonl && sluice -C north run     (and the same for images, weather and south)
+#   sluice -C north send speed data/speed.jsonl && sluice -C north run     (and the same for images, weather and south)
 #   sluice query 'from delivery.traffic'
 version: 1
 name: connected-car

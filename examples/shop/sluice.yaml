@@ -6,7 +6,7 @@ users:
   admin: {roles: [admin], clearance: ["*"]}
   steward: {roles: [steward]}
   analyst: {roles: [business_user]}
-  scientist: {roles: [data_scientist], clearance: [distilled]}
+  scientist: {roles: [data_scientist], clearance: [distilled, explorative]}
 
 sources:
   customers:

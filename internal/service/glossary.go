@@ -84,7 +84,7 @@ func (s *Service) Undefine(ctx context.Context, who policy.Principal, name, ifMa
 		}
 		links, err := s.links(ctx, n.Key)
 		if len(links) > 0 {
-			return fault.New(fault.Conflict, "the term is linked to %s and %d more; unlink it first", links[0], len(links)-1)
+			return fault.New(fault.Conflict, "the term is still linked, to %s (of %d in all); unlink it first", links[0], len(links))
 		}
 		change.Delete = append(change.Delete, n.Key)
 		return cmp.Or(err, Replacing(change, n, ifMatch))

@@ -74,7 +74,7 @@ func (f *fileSet) read(path string, chain []inclusion) {
 func (f *fileSet) parseFile(path string) *node {
 	start := Position{glob.Name(f.dir, path), 1}
 	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileSize) {
-		f.add(start, "this is not a text file of at most %d MB; a definition is a YAML file, which include can split", maxFileSize>>20)
+		f.add(start, "this is not a text file of at most %d MiB; a definition is a YAML file, which include can split", maxFileSize>>20)
 		return nil
 	}
 	content, err := os.ReadFile(path)

@@ -46,10 +46,10 @@ func (p *parser) next() (row, error) {
 			return r, err
 		}
 		if len(p.text) > maxRowBytes {
-			return row{}, syntaxError{p.line + 1, "the row is longer than 32 MB; look for a quote that is not closed, or use JSON Lines or Parquet"}
+			return row{}, syntaxError{p.line + 1, "the row is longer than 32 MiB; look for a quote that is not closed, or use JSON Lines or Parquet"}
 		}
 		var more strings.Builder
-		size := max(64<<10, len(p.text))
+		size := min(max(64<<10, len(p.text)), maxRowBytes+1-len(p.text))
 		more.Grow(len(p.text) + size)
 		more.WriteString(p.text)
 		if _, err := io.CopyN(&more, p.source, int64(size)); errors.Is(err, io.EOF) {

@@ -48,7 +48,7 @@ func XLSX(ctx context.Context, f File, o Options) (*Table, error) {
 
 // badWorkbook leaves out the library's words, which may quote the file.
 func (f File) badWorkbook() error {
-	return fault.Invalidf("%s cannot be read as xlsx; check that it is complete, has no password and unpacks to less than 1 GB, or save it again as .xlsx or CSV", f.Name)
+	return fault.Invalidf("%s cannot be read as xlsx; check that it is complete, has no password and unpacks to less than 1 GiB, or save it again as .xlsx or CSV", f.Name)
 }
 
 func (t *Table) chooseSheet(book *excelize.File, o Options) (string, error) {
