@@ -49,11 +49,13 @@ func (r *run) begin(ctx context.Context) error {
 	}
 }
 
+var errOvertaken = fault.New(fault.Conflict, "the policy, zones or users changed while the step ran, so it was not committed; run it again")
+
 // checkRules fails if another run has since started under other rules.
 func (r *run) checkRules(ctx context.Context) error {
 	_, revision, err := catalog.Read[storedRules](ctx, r.store, rulesKey)
 	if err == nil && revision != r.rulesRevision {
-		return fault.New(fault.Conflict, "the policy, zones or users changed while the step ran, so it was not committed; run it again")
+		return errOvertaken
 	}
 	return err
 }

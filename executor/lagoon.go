@@ -128,23 +128,6 @@ func (p *Project) saveLagoon(ctx context.Context, known lagoonState) error {
 	return err
 }
 
-// updateNode edits a node, again if another process was faster. It writes nothing if the edit changes nothing.
-func updateNode[T any](ctx context.Context, store catalog.Store, key catalog.Key, edit func(*T)) (T, error) {
-	for {
-		body, revision, err := catalog.Read[T](ctx, store, key)
-		before := digest(body)
-		if edit(&body); err != nil || digest(body) == before {
-			return body, err
-		}
-		var change catalog.Change
-		change.Expect(key, revision)
-		change.PutJSON(key, body)
-		if err := store.Commit(ctx, change); !errors.Is(err, catalog.ErrConflict) {
-			return body, err
-		}
-	}
-}
-
 func (p *Project) eraseForLake(ctx context.Context, erasures []service.LagoonErasure) (done []string, err error) {
 	for _, e := range erasures {
 		for _, key := range e.Keys {

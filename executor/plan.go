@@ -3,9 +3,6 @@ package executor
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -241,12 +238,4 @@ func (p *plan) next(run string) *table {
 		t.Pipeline, t.Step, t.StepType, t.Operations = p.previous.Pipeline, p.previous.Step, p.previous.StepType, p.previous.Operations
 	}
 	return t
-}
-
-func digest(parts ...any) string {
-	hash := sha256.New()
-	if err := json.NewEncoder(hash).Encode(parts); err != nil {
-		panic(fmt.Sprintf("digest: %v", err))
-	}
-	return hex.EncodeToString(hash.Sum(nil))
 }

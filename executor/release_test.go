@@ -94,6 +94,16 @@ func TestRowsThatLeaveAProtectedAreaAreShuffled(t *testing.T) {
 	}
 }
 
+func TestRowsAreUnlinkedOnceTheirPseudonymIsLeftOut(t *testing.T) {
+	p := newProject(t, visits+`
+      - {sql: "select id, n from raw.visits, range(20) order by id", to: delivery.linked, anonymize: {columns: {id: pseudonymize}}}
+      - {sql: select n from delivery.linked, to: delivery.unlinked}
+`)
+	p.writeVisits(patients(1, 50, "70173"))
+	p.run("ok ok ok")
+	p.wantRows("select count(*), count(*) filter (n = before) < 100 from (select n, lag(n) over () as before from delivery.unlinked)", "1000 true")
+}
+
 func TestAnEditedHierarchyRunsItsStepAgain(t *testing.T) {
 	p := newProject(t, visits+"      - {sql: from raw.visits, to: delivery.visits, anonymize: {columns: {zip: {hierarchy: zips.csv, level: 1}}}}")
 	p.writeVisits(patients(1, 5, "70173"))

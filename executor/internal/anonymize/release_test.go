@@ -89,28 +89,6 @@ func TestAReleaseDoesNotKeepTheOrderOfRows(t *testing.T) {
 	}
 }
 
-func TestOnlyAPseudonymKeepsItsRowsTogether(t *testing.T) {
-	const query = "select id, 1000 + id as twin, 1000 + n as n from range(50) a(id), range(20) b(n) order by all"
-	orderOf := func(block string) (people []string, ordered int) {
-		o, err := step{block: block, query: query, release: true}.try(t)
-		must(t, err)
-		for i, row := range o.rows {
-			if people = append(people, row[len(row)-9:len(row)-5]); i > 0 && row > o.rows[i-1] {
-				ordered++
-			}
-		}
-		return slices.Compact(people), ordered
-	}
-	first, ordered := orderOf("columns: {id: pseudonymize}")
-	second, _ := orderOf("columns: {id: pseudonymize}")
-	if len(first) != 50 || slices.Equal(first, second) || ordered > 700 {
-		t.Errorf("people come as %s and then %s, with %d of 1,000 rows in order", first, second, ordered)
-	}
-	if runs, _ := orderOf(""); len(runs) < 900 {
-		t.Errorf("without pseudonyms, the rows come in only %d runs of one person", len(runs))
-	}
-}
-
 func TestEveryMeasure(t *testing.T) {
 	const rows = "(1,10), (1,20), (2,30), (3,100), (4,NULL)"
 	release(`k: 2, aggregate: {measures: {a: count(*), b: count(n), c: count(distinct id), d: sum(n), e: avg(n),

@@ -152,19 +152,12 @@ func (c *column) written() string {
 	return c.name()
 }
 
-// shuffled keeps a subject's rows together only where their pseudonym links them anyway. Such files are far smaller, and quicker to write.
-func (p *Plan) shuffled() string {
-	if p.spec.Aggregate == nil && slices.Contains(p.kept, p.subject) {
-		return engine.Shuffled("subject")
-	}
-	return "random()"
-}
-
-// Select returns the query for the rows to write, once they are staged. A release is shuffled.
+// Select returns the query for the rows to write, once they are staged. A release is shuffled row by row:
+// an order by subject would go on linking rows once their pseudonym is left out.
 func (p *Plan) Select() string {
 	from := stagedTable
 	if p.release {
-		from = "(FROM " + stagedTable + " ORDER BY " + p.shuffled() + ")"
+		from = "(FROM " + stagedTable + " ORDER BY random())"
 	}
 	names := p.outputNames()
 	values := slices.Concat(each(p.kept, (*column).written), each(p.measures, func(m aggregation) string { return m.alias }))

@@ -36,7 +36,6 @@ func startInstance(ctx context.Context, pseudonymKeys map[string][]byte, setting
 	if err == nil {
 		err = errors.Join(
 			duckdb.RegisterScalarUDF(in.conn, pseudonymFunction, &pseudonymizer{pseudonymKeys}),
-			duckdb.RegisterScalarUDF(in.conn, shuffleFunction, newShuffler()),
 			duckdb.RegisterScalarUDF(in.conn, blobInfoFunction, blobInfo{}))
 	}
 	if err != nil {

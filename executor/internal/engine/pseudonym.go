@@ -49,12 +49,6 @@ func (p *pseudonymizer) pseudonymizeChunk(_ context.Context, chunk *duckdb.Chunk
 	}
 	// The buffers are lent to the hash and to DuckDB, which both copy, so no row allocates.
 	sum, text := make([]byte, 0, sha256.Size), make([]byte, 2*sha256.Size)
-	// In a vector, a text is a handle of two words, and rows may share what it points at.
-	handles, err := numbers(chunk.GetResultVector(), 2*values.Len())
-	if err != nil {
-		return err
-	}
-	last, lastRow := "", -1
 	for row := range values.Len() {
 		value, valid, err := values.GetValueBorrowed(row)
 		if err != nil {
@@ -63,11 +57,6 @@ func (p *pseudonymizer) pseudonymizeChunk(_ context.Context, chunk *duckdb.Chunk
 		if !valid {
 			continue // the driver sets the result to NULL
 		}
-		if lastRow >= 0 && value == last {
-			copy(handles[2*row:2*row+2], handles[2*lastRow:])
-			continue
-		}
-		last, lastRow = value, row
 		mac.Reset()
 		mac.Write(unsafe.Slice(unsafe.StringData(value), len(value)))
 		hex.Encode(text, mac.Sum(sum))

@@ -57,6 +57,12 @@ func TestTwinsHasEveryRepeatedRowAndFewOthers(t *testing.T) {
 	}
 }
 
+func TestTwinsKeepToTheMemoryLimit(t *testing.T) {
+	if s := newSession(t, Options{MemoryLimit: 256 << 20}); !s.CanFindTwins(1<<20) || s.CanFindTwins(2<<20) {
+		t.Error("256 MiB should have room for a million rows, and not for two")
+	}
+}
+
 func TestOnlyAnUnprotectedSessionSpills(t *testing.T) {
 	const big = "CREATE TABLE big AS SELECT hash(i) FROM range(10000000) t(i)"
 	o := Options{TempDir: t.TempDir(), MemoryLimit: 40 << 20}

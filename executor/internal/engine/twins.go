@@ -11,6 +11,14 @@ import (
 
 const twinsFunction = "sluice_twins"
 
+// twinBytes is the most that Twins takes for a row, which is when all have one hash.
+const twinBytes = 64
+
+// CanFindTwins reports whether Twins needs at most a quarter of the session's memory, since DuckDB does not count it.
+func (s *Session) CanFindTwins(rows int64) bool {
+	return s.options.MemoryLimit == 0 || rows*twinBytes <= s.options.MemoryLimit/4
+}
+
 // Twins returns a condition that holds for each row whose hash another row has too, and for up to 3% of the others.
 // It serves until the next call. Grouping all rows by their hash would be far slower.
 func (s *Session) Twins(ctx context.Context, from, hash string, rows int64) (string, error) {

@@ -56,12 +56,13 @@ func (r Release) publicRisk(ctx context.Context, e Engine, ofGroups catalog.Risk
 
 // twinFinder is an engine with a quicker way than SQL's.
 type twinFinder interface {
+	CanFindTwins(rows int64) bool
 	Twins(ctx context.Context, from, hash string, rows int64) (string, error)
 }
 
 // twinsOf returns a condition that holds for each row whose hash another row has too, and maybe for others.
 func twinsOf(ctx context.Context, e Engine, from, hash string, rows int64) (string, error) {
-	if finder, ok := e.(twinFinder); ok {
+	if finder, ok := e.(twinFinder); ok && finder.CanFindTwins(rows) {
 		return finder.Twins(ctx, from, hash, rows)
 	}
 	return fmt.Sprintf("%[1]s IN (SELECT %[1]s FROM %[2]s GROUP BY ALL HAVING count(*) > 1)", hash, from), nil

@@ -164,7 +164,7 @@ func (r *renderer) call(c call) string {
 		return c.format("xxhash64($*)")
 	case r.own() && c.name == "regexp_replace" && len(c.args) == 3 && c.fixed(1).text == `\.0+$`:
 		return c.format("regexp_replace($*)") // how an erased person's decimal key is spelled
-	case r.own() && isChance(c.name):
+	case r.own() && c.name == "random":
 		return "0" // see sort
 	case r.own() && c.name == "sluice_pseudonym":
 		pad := func(which string) string {

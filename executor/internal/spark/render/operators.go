@@ -129,12 +129,10 @@ func (r *renderer) unnest(n node) relation {
 	return r.close(rel, "")
 }
 
-func isChance(function string) bool { return function == "random" || function == "sluice_shuffle" }
-
 func (r *renderer) sort(n node) relation {
 	rel, orders := r.input(n, 0), n.nodes("orders")
 	last := at(n.nodes("children"), 0).nodes("expressions")
-	if rel = r.single(rel); r.own() && len(orders) == 1 && len(last) > 0 && isChance(last[len(last)-1].function()) {
+	if rel = r.single(rel); r.own() && len(orders) == 1 && len(last) > 0 && last[len(last)-1].function() == "random" {
 		// A task that is repeated must get the same rows again, so chance only orders them within a part.
 		rel = r.close(rel, fmt.Sprintf(" DISTRIBUTE BY xxhash64(%d, %s) SORT BY rand()", rand.Int32(), list(each(rel.values, sqlOf))))
 	} else {

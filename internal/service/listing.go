@@ -1,0 +1,90 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/metadata"
+	"github.com/sluice-data/sluice/internal/search"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Datasets lists what passes a filter by name or, with a text, by rank.
+func (s *Service) Datasets(ctx context.Context, who policy.Principal, text string, f search.Filter, p Paging) (page Page[Description], err error) {
+	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
+		return page, err
+	}
+	var keys []catalog.Key
+	if keys, page.NextCursor, err = s.selected(ctx, text, f, p); err != nil {
+		return page, err
+	}
+	nodes, err := s.Store.Get(ctx, keys...)
+	page.Items = []Description{}
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		var d catalog.Dataset
+		var abouts metadata.Abouts
+		if d, err = catalog.Decode[catalog.Dataset](nodes[i]); err == nil && d.Name != "" {
+			abouts, err = metadata.ReadAbouts(ctx, s.Store, d.Name)
+			page.Items = append(page.Items, s.described(d, abouts))
+		}
+	}
+	return page, err
+}
+
+func (s *Service) selected(ctx context.Context, text string, f search.Filter, p Paging) (keys []catalog.Key, next *string, err error) {
+	if text != "" {
+		found, err := s.search(ctx, text, f, p)
+		for _, hit := range found.Items {
+			if hit.Kind != metadata.KindTerm {
+				keys = append(keys, catalog.DatasetKey(hit.ID))
+			}
+		}
+		return keys, found.NextCursor, err
+	}
+	after, err := p.After()
+	if err != nil {
+		return nil, nil, err
+	}
+	found, err := search.List(ctx, s.Store, f, after, p.Limit+1)
+	if len(found) > p.Limit {
+		found, next = found[:p.Limit], Cursor(found[p.Limit-1].ID)
+	}
+	for _, summary := range found {
+		keys = append(keys, catalog.DatasetKey(summary.ID))
+	}
+	return keys, next, err
+}
+
+// Found is one page of a search.
+type Found struct {
+	Page[search.Hit]
+	Total     int                       `json:"total"`
+	Facets    map[string]map[string]int `json:"facets" doc:"How many hits have each value of each facet"`
+	Truncated bool                      `json:"truncated" doc:"More matched than one search ranks and counts"`
+}
+
+// Search ranks datasets and glossary terms.
+func (s *Service) Search(ctx context.Context, who policy.Principal, text string, f search.Filter, p Paging) (Found, error) {
+	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
+		return Found{}, err
+	}
+	return s.search(ctx, text, f, p)
+}
+
+func (s *Service) search(ctx context.Context, text string, f search.Filter, p Paging) (Found, error) {
+	after, err := p.After()
+	offset, wrong := strconv.ParseUint(cmp.Or(after, "0"), 10, 31)
+	if err != nil || wrong != nil {
+		return Found{}, errCursor
+	}
+	result, err := search.Find(ctx, s.Store, text, f)
+	found := Found{Total: len(result.Hits), Facets: result.Facets, Truncated: result.Truncated}
+	start := min(int(offset), found.Total)
+	end := min(start+p.Limit, found.Total)
+	if found.Items = append([]search.Hit{}, result.Hits[start:end]...); end < found.Total {
+		found.NextCursor = Cursor(strconv.Itoa(end))
+	}
+	return found, err
+}
