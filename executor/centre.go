@@ -63,7 +63,7 @@ func (p lakeView) AnswerLagoon(ctx context.Context, who policy.Principal, call s
 		err = p.guard.Commit(ctx, input, change)
 	}
 	owed, unread := catalog.ReadAll[owedErasure](ctx, p.store, catalog.Range{Kind: kindOwedErasure, Prefix: key.ID + " ", Limit: 100})
-	answer := service.LagoonAnswer{known.Received, make([]service.LagoonErasure, len(owed)), topic}
+	answer := service.LagoonAnswer{Received: known.Received, Erasures: make([]service.LagoonErasure, len(owed)), Topic: topic}
 	for i := 0; i < len(owed) && err == nil; i++ {
 		plain, locked := p.decrypt(ctx, owed[i].Sealed)
 		err = cmp.Or(locked, json.Unmarshal(plain, &answer.Erasures[i]))
@@ -77,7 +77,7 @@ func (e *erasing) tellLagoons(ctx context.Context, change *catalog.Change) error
 	if err != nil || len(lagoons) == 0 {
 		return err
 	}
-	plain, _ := json.Marshal(service.LagoonErasure{e.certificate.ID, e.Kind, e.values[catalog.Column{Subject: e.Kind}.PersonKey()]}) // strings always encode
+	plain, _ := json.Marshal(service.LagoonErasure{ID: e.certificate.ID, Subject: e.Kind, Keys: e.values[catalog.Column{Subject: e.Kind}.PersonKey()]}) // strings always encode
 	sealed, err := e.encrypt(ctx, plain)
 	for _, n := range lagoons {
 		change.PutJSON(catalog.Key{Kind: kindOwedErasure, ID: n.ID + " " + e.certificate.ID}, owedErasure{sealed})
