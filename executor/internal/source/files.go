@@ -94,7 +94,7 @@ func hashWith(ctx context.Context, sum hash.Hash, path string, limit int64) (str
 		return "", err
 	}
 	defer func() { _ = opened.Close() }()
-	var content io.Reader = grid.Cancelable(ctx, opened)
+	content := grid.Cancelable(ctx, opened)
 	if limit >= 0 {
 		content = io.LimitReader(content, limit)
 	}
