@@ -14,7 +14,10 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-const pseudonymFunction = "sluice_pseudonym"
+const (
+	pseudonymFunction = "sluice_pseudonym"
+	pseudonymBytes    = 2 * sha256.Size
+)
 
 var errNoPseudonymKey = errors.New("the session has no key for a pseudonym domain that it uses")
 
@@ -36,10 +39,6 @@ func (p *pseudonymizer) Executor() duckdb.ScalarFuncExecutor {
 
 func (p *pseudonymizer) pseudonymizeChunk(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
 	values, err := textArgument(chunk, 0)
-	if err != nil {
-		return err
-	}
-	results, err := duckdb.GetVectorWriter[string](chunk.GetResultVector())
 	if err != nil || values.Len() == 0 {
 		return err
 	}
@@ -48,23 +47,20 @@ func (p *pseudonymizer) pseudonymizeChunk(_ context.Context, chunk *duckdb.Chunk
 		return err
 	}
 	// The buffers are lent to the hash and to DuckDB, which both copy, so no row allocates.
-	sum, text := make([]byte, 0, sha256.Size), make([]byte, 2*sha256.Size)
+	sum, texts := make([]byte, sha256.Size), make([]byte, 0, pseudonymBytes*values.Len())
 	for row := range values.Len() {
 		value, valid, err := values.GetValueBorrowed(row)
 		if err != nil {
 			return err
 		}
-		if !valid {
-			continue // the driver sets the result to NULL
+		if valid { // the driver sets the other results to NULL
+			mac.Reset()
+			mac.Write(unsafe.Slice(unsafe.StringData(value), len(value)))
+			sum = mac.Sum(sum[:0])
 		}
-		mac.Reset()
-		mac.Write(unsafe.Slice(unsafe.StringData(value), len(value)))
-		hex.Encode(text, mac.Sum(sum))
-		if err := results.Set(row, unsafe.String(&text[0], len(text))); err != nil {
-			return err
-		}
+		texts = hex.AppendEncode(texts, sum)
 	}
-	return nil
+	return setTexts(chunk.GetResultVector(), texts, pseudonymBytes)
 }
 
 // macFor reads the domain from the first row, since Pseudonym makes it a constant.
