@@ -2,6 +2,8 @@ module github.com/sluice-data/sluice
 
 go 1.26.8
 
+toolchain go1.26.12
+
 require (
 	filippo.io/age v1.3.2
 	github.com/IBM/sarama v1.62.0

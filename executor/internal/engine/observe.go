@@ -47,7 +47,7 @@ func (Observer) Config() duckdb.ScalarFuncConfig {
 }
 
 func (o Observer) Executor() duckdb.ScalarFuncExecutor {
-	return duckdb.ScalarFuncExecutor{ChunkContextExecutor: func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
+	return byChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
 		input := chunk.GetInputChunk()
 		vectors := make([][]uint64, input.ColumnCount())
 		for i := range vectors {
@@ -65,5 +65,5 @@ func (o Observer) Executor() duckdb.ScalarFuncExecutor {
 			o(vectors[1][0], vectors[2:])
 		}
 		return err
-	}}
+	})
 }

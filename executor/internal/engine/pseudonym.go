@@ -34,7 +34,7 @@ func (*pseudonymizer) Config() duckdb.ScalarFuncConfig {
 }
 
 func (p *pseudonymizer) Executor() duckdb.ScalarFuncExecutor {
-	return duckdb.ScalarFuncExecutor{ChunkContextExecutor: p.pseudonymizeChunk}
+	return byChunk(p.pseudonymizeChunk)
 }
 
 func (p *pseudonymizer) pseudonymizeChunk(_ context.Context, chunk *duckdb.ChunkIteratorState) error {

@@ -158,7 +158,7 @@ func (*scanner) Config() duckdb.ScalarFuncConfig {
 }
 
 func (f *scanner) Executor() duckdb.ScalarFuncExecutor {
-	return duckdb.ScalarFuncExecutor{ChunkContextExecutor: func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
+	return byChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
 		passed, errPassed := numberArgument(chunk, 0)
 		rows, errRows := numberArgument(chunk, 1)
 		result, err := numbers(chunk.GetResultVector(), len(rows))
@@ -169,7 +169,7 @@ func (f *scanner) Executor() duckdb.ScalarFuncExecutor {
 			err = f.current.scanColumn(chunk, i, rows)
 		}
 		return err
-	}}
+	})
 }
 
 func (s *Scan) scanColumn(chunk *duckdb.ChunkIteratorState, column int, rows []uint64) error {

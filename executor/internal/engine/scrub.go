@@ -24,7 +24,7 @@ func (scrubber) Config() duckdb.ScalarFuncConfig {
 }
 
 func (scrubber) Executor() duckdb.ScalarFuncExecutor {
-	return duckdb.ScalarFuncExecutor{ChunkContextExecutor: scrubChunk}
+	return byChunk(scrubChunk)
 }
 
 func scrubChunk(_ context.Context, chunk *duckdb.ChunkIteratorState) error {

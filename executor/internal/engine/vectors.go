@@ -9,6 +9,14 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 )
 
+// byChunk has a binder, since without one the driver sets a call's context on first use, from several threads and with no lock.
+func byChunk(execute duckdb.ChunkContextExecutorFn) duckdb.ScalarFuncExecutor {
+	return duckdb.ScalarFuncExecutor{
+		ChunkContextExecutor: execute,
+		ScalarBinder:         func(ctx context.Context, _ []duckdb.ScalarUDFArg) (context.Context, error) { return ctx, nil },
+	}
+}
+
 // hashFunction is an SQL function from UBIGINT to UBIGINT. Several threads call it at once, each with a chunk of rows.
 type hashFunction func(hashes, results []uint64)
 
@@ -18,14 +26,14 @@ func (hashFunction) Config() duckdb.ScalarFuncConfig {
 }
 
 func (f hashFunction) Executor() duckdb.ScalarFuncExecutor {
-	return duckdb.ScalarFuncExecutor{ChunkContextExecutor: func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
+	return byChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
 		hashes, unread := numberArgument(chunk, 0)
 		results, err := numbers(chunk.GetResultVector(), len(hashes))
 		if err = errors.Join(unread, err); err == nil {
 			f(hashes, results)
 		}
 		return err
-	}}
+	})
 }
 
 func numberArgument(chunk *duckdb.ChunkIteratorState, position int) ([]uint64, error) {
