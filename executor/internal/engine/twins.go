@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/bits"
 	"sync"
@@ -24,7 +25,7 @@ func (s *Session) CanFindTwins(rows int64) bool {
 func (s *Session) Twins(ctx context.Context, from, hash string, rows int64) (string, error) {
 	if s.twins == nil {
 		s.twins = &twinFinder{}
-		if err := duckdb.RegisterScalarUDF(s.duck.conn, twinsFunction, hashFunction(s.twins.visit)); err != nil {
+		if err := duckdb.RegisterScalarUDF(s.duck.conn, twinsFunction, s.twins); err != nil {
 			return "", err
 		}
 	}
@@ -40,6 +41,23 @@ type twinFinder struct {
 	lock     sync.Mutex
 	parts    [][]uint64
 	repeated []uint64
+}
+
+func (*twinFinder) Config() duckdb.ScalarFuncConfig {
+	number, _ := duckdb.NewTypeInfo(duckdb.TYPE_UBIGINT) // fails only for types with parts
+	return duckdb.ScalarFuncConfig{InputTypeInfos: []duckdb.TypeInfo{number}, ResultTypeInfo: number, Volatile: true}
+}
+
+// Executor is called by several threads at once, each with a chunk of rows.
+func (f *twinFinder) Executor() duckdb.ScalarFuncExecutor {
+	return byChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
+		hashes, unread := numberArgument(chunk, 0)
+		results, err := numbers(chunk.GetResultVector(), len(hashes))
+		if err = errors.Join(unread, err); err == nil {
+			f.visit(hashes, results)
+		}
+		return err
+	})
 }
 
 func (f *twinFinder) begin(rows int64) {

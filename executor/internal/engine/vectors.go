@@ -17,25 +17,6 @@ func byChunk(execute duckdb.ChunkContextExecutorFn) duckdb.ScalarFuncExecutor {
 	}
 }
 
-// hashFunction is an SQL function from UBIGINT to UBIGINT. Several threads call it at once, each with a chunk of rows.
-type hashFunction func(hashes, results []uint64)
-
-func (hashFunction) Config() duckdb.ScalarFuncConfig {
-	number, _ := duckdb.NewTypeInfo(duckdb.TYPE_UBIGINT) // fails only for types with parts
-	return duckdb.ScalarFuncConfig{InputTypeInfos: []duckdb.TypeInfo{number}, ResultTypeInfo: number, Volatile: true}
-}
-
-func (f hashFunction) Executor() duckdb.ScalarFuncExecutor {
-	return byChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
-		hashes, unread := numberArgument(chunk, 0)
-		results, err := numbers(chunk.GetResultVector(), len(hashes))
-		if err = errors.Join(unread, err); err == nil {
-			f(hashes, results)
-		}
-		return err
-	})
-}
-
 func numberArgument(chunk *duckdb.ChunkIteratorState, position int) ([]uint64, error) {
 	vector, err := chunk.GetInputChunk().GetVector(position)
 	if err != nil {
