@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/backup"
-	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
+	"github.com/sluice-data/sluice/executor/internal/recovery/backup"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/transfer"
 	"github.com/sluice-data/sluice/policy"

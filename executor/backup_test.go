@@ -15,7 +15,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 )
 
 // elsewhere returns a folder with the workload's definition and source files, and no lake yet.

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/blob"
 	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/load/blob"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/sqltext"

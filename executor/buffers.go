@@ -9,8 +9,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/executor/internal/erasure"
-	"github.com/sluice-data/sluice/executor/internal/stream"
+	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
+	"github.com/sluice-data/sluice/executor/internal/streaming/stream"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"

@@ -14,8 +14,8 @@ import (
 
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/executor/internal/spark"
-	"github.com/sluice-data/sluice/executor/internal/sparktest"
+	"github.com/sluice-data/sluice/executor/internal/engine/spark"
+	"github.com/sluice-data/sluice/executor/internal/engine/sparktest"
 )
 
 // straight is the workload's plain SQL in Spark's dialect: each table, and its query. The first two are the loads.

@@ -17,7 +17,7 @@ import (
 
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/executor/internal/spark"
+	"github.com/sluice-data/sluice/executor/internal/engine/spark"
 	"github.com/sluice-data/sluice/internal/service"
 )
 

@@ -15,8 +15,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/executor/internal/s3test"
-	"github.com/sluice-data/sluice/executor/internal/sparktest"
+	"github.com/sluice-data/sluice/executor/internal/engine/sparktest"
+	"github.com/sluice-data/sluice/executor/internal/lake/s3test"
 )
 
 // cluster is what the tests of Spark share.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/internal/openlineage"
 	"github.com/sluice-data/sluice/lineage"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 )
 
 // startsAfresh reports whether the new files cannot stand beside the old ones, which are of another area or closed.

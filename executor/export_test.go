@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/internal/audit"
 )
 

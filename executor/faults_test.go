@@ -14,7 +14,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 )
 
 // injector is asked at each point where a store can fail, and makes it fail by returning an error.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/executor/internal/objects"
-	"github.com/sluice-data/sluice/executor/internal/source"
-	"github.com/sluice-data/sluice/executor/internal/source/dialect"
+	"github.com/sluice-data/sluice/executor/internal/lake/objects"
+	"github.com/sluice-data/sluice/executor/internal/load/source"
+	"github.com/sluice-data/sluice/executor/internal/load/source/dialect"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/coltype"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/policy"
 )
 

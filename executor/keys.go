@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/seal"
-	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/seal"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )

@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/objects"
-	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/objects"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 

@@ -5,9 +5,9 @@ import (
 	"path"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/architecture"
-	"github.com/sluice-data/sluice/executor/internal/storage"
-	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
+	"github.com/sluice-data/sluice/executor/internal/registry/architecture"
 	"github.com/sluice-data/sluice/internal/service"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/executor/internal/erasure"
-	"github.com/sluice-data/sluice/executor/internal/seal"
+	"github.com/sluice-data/sluice/executor/internal/lake/seal"
+	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/suggest"

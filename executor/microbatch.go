@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/internal/service"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/executor/internal/stream"
+	"github.com/sluice-data/sluice/executor/internal/streaming/stream"
 )
 
 // startingPoint is where a step goes on reading its source.

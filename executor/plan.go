@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/anonymize"
-	"github.com/sluice-data/sluice/executor/internal/coltype"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/executor/internal/step/anonymize"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/executor/internal/profile"
+	"github.com/sluice-data/sluice/executor/internal/lake/profile"
 )
 
 // storedSketches is profile.Sketches as JSON, encrypted for a protected table.

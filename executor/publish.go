@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/delta"
+	"github.com/sluice-data/sluice/executor/internal/lake/delta"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )

@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/anonymize"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/executor/internal/erasure"
-	"github.com/sluice-data/sluice/executor/internal/measure"
+	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
+	"github.com/sluice-data/sluice/executor/internal/step/anonymize"
+	"github.com/sluice-data/sluice/executor/internal/step/measure"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )

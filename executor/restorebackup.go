@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/backup"
+	"github.com/sluice-data/sluice/executor/internal/recovery/backup"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/transfer"
 	"github.com/sluice-data/sluice/policy"

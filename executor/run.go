@@ -12,8 +12,8 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/executor/internal/source"
-	"github.com/sluice-data/sluice/executor/internal/stream"
+	"github.com/sluice-data/sluice/executor/internal/load/source"
+	"github.com/sluice-data/sluice/executor/internal/streaming/stream"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )

@@ -24,9 +24,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sluice-data/sluice/executor/internal/objects"
-	"github.com/sluice-data/sluice/executor/internal/s3test"
-	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/objects"
+	"github.com/sluice-data/sluice/executor/internal/lake/s3test"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 )
 
 func noise(size int) []byte {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sluice-data/sluice/executor/internal/s3test"
+	"github.com/sluice-data/sluice/executor/internal/lake/s3test"
 	"github.com/sluice-data/sluice/internal/neo4jtest"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/executor/internal/profile"
-	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/executor/internal/lake/profile"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )

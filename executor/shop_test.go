@@ -11,7 +11,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/executor/internal/seal"
+	"github.com/sluice-data/sluice/executor/internal/lake/seal"
 	"github.com/sluice-data/sluice/internal/service"
 )
 

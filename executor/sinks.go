@@ -12,8 +12,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/executor/internal/sink"
-	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
+	"github.com/sluice-data/sluice/executor/internal/step/sink"
 )
 
 // A sink's rows are staged in the lake like a table's, so that they are fixed when the gate judges them.

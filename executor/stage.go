@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/profile"
-	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/executor/internal/lake/profile"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/policy"
 )
 

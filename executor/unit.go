@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/detect"
 	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/engine/detect"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/openlineage"
 	"github.com/sluice-data/sluice/policy"

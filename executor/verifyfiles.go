@@ -10,8 +10,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/executor/internal/seal"
-	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/executor/internal/lake/seal"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 )
 
 const fixFile = "copy the file back from a backup, which is a zip archive, or " + fixFromBackup

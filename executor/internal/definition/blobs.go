@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/blob"
+	"github.com/sluice-data/sluice/executor/internal/load/blob"
 )
 
 // Blobs are unstructured files, each of which becomes a row.

@@ -3,7 +3,7 @@ package definition
 import (
 	"strconv"
 
-	"github.com/sluice-data/sluice/executor/internal/source/dialect"
+	"github.com/sluice-data/sluice/executor/internal/load/source/dialect"
 )
 
 // dialect gathers what a source says of how its files are written.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-data/sluice/executor/internal/glob"
+	"github.com/sluice-data/sluice/executor/internal/load/glob"
 )
 
 const maxFileSize = 32 << 20

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-data/sluice/executor/internal/objects"
-	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/objects"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 )
 
 // Storage says how S3 is reached, and where on it the lake lies, if it does.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 
-	"github.com/sluice-data/sluice/executor/internal/blob"
+	"github.com/sluice-data/sluice/executor/internal/load/blob"
 )
 
 // blobInfoFunction is for users' SQL. To lineage it is a function like any other, so its result has its argument's classes.

@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/coltype"
-	"github.com/sluice-data/sluice/executor/internal/seal"
-	"github.com/sluice-data/sluice/executor/internal/storage"
-	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/executor/internal/lake/seal"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 

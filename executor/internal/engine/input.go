@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/storage"
-	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/duckdb/duckdb-go/v2"
 
-	"github.com/sluice-data/sluice/executor/internal/coltype"
-	"github.com/sluice-data/sluice/executor/internal/storage"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 

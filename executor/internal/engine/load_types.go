@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-data/sluice/executor/internal/coltype"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 

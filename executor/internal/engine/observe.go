@@ -7,7 +7,7 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 
-	"github.com/sluice-data/sluice/executor/internal/coltype"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/coltype"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 )
 
 // Query streams the result of a SELECT: first its columns, then its rows. The callbacks must not use the session.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 

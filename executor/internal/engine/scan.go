@@ -12,8 +12,8 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/coltype"
-	"github.com/sluice-data/sluice/executor/internal/detect"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/executor/internal/engine/detect"
 	"github.com/sluice-data/sluice/policy"
 )
 

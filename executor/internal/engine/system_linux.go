@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sluice-data/sluice/executor/internal/memfile"
+	"github.com/sluice-data/sluice/executor/internal/lake/memfile"
 )
 
 func init() { newMemoryFile = memfile.New }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/apache/iceberg-go"
 
-	"github.com/sluice-data/sluice/executor/internal/coltype"
-	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )

@@ -6,8 +6,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/sluice-data/sluice/executor/internal/storage"
-	"github.com/sluice-data/sluice/executor/internal/tables"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 

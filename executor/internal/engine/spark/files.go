@@ -1,0 +1,139 @@
+package spark
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine/spark/render"
+	"github.com/sluice-data/sluice/executor/internal/lake/objects"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
+)
+
+// fileRows keeps a data file at a size that is quick to rewrite.
+const fileRows = "4000000"
+
+// address is a location as Hadoop spells it.
+func (s *Session) address(location string) string {
+	if rest, ok := strings.CutPrefix(s.Store.Locate(location), "s3://"); ok {
+		return "s3a://" + rest
+	}
+	return "file://" + s.Store.Locate(location)
+}
+
+func quotedName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+
+var globCharacter = regexp.MustCompile(`[\\*?\[\]{}]`)
+
+// addFiles adds Parquet files, or a folder of them, to a table. A column that a file lacks is NULL there.
+func (s *Session) addFiles(ctx context.Context, to *held, stored []catalog.Column, locations []string) error {
+	if len(locations) == 0 {
+		return nil
+	}
+	var schema, names, paths []string
+	for i, c := range stored {
+		if t := render.Type(c.Type); t != "" {
+			schema, names = append(schema, quotedName(c.Name)+" "+t), append(names, render.Column(i))
+		}
+	}
+	if len(schema) == 0 {
+		schema, names = []string{"sluice_none INT"}, []string{"none"}
+	}
+	for _, location := range locations {
+		paths = append(paths, s.address(location))
+	}
+	view := s.name("sluice_view")
+	if to.parts = append(to.parts, "SELECT * FROM "+view); s.Client == nil {
+		return nil
+	}
+	if globCharacter.MatchString(strings.Join(paths, "")) {
+		return errors.New("the lake's path has one of \\*?[]{}, which Spark takes for a pattern; move the lake")
+	}
+	read := object{"read": object{"dataSource": object{"format": "parquet", "schema": strings.Join(schema, ", "), "paths": paths}}}
+	_, err := s.execute(ctx, object{"command": object{"createDataframeView": object{"name": view, "input": object{"toDf": object{"input": read, "columnNames": names}}}}})
+	return err
+}
+
+func (s *Session) save(ctx context.Context, rows object, folder string, partitionBy ...string) (outcome, error) {
+	return s.execute(ctx, object{"command": object{"writeOperation": object{
+		"input": rows, "source": "parquet", "path": s.address(folder), "mode": "SAVE_MODE_ERROR_IF_EXISTS",
+		"partitioningColumns": partitionBy, "options": object{"maxRecordsPerFile": fileRows},
+	}}})
+}
+
+var hadoopAlgorithms = map[string]string{objects.SSES3: "AES256", objects.SSEKMS: "SSE-KMS", objects.DSSEKMS: "DSSE-KMS"}
+
+// encrypt asks Hadoop for the scratch folder's server-side encryption. Hadoop heeds that only at its first use of a bucket,
+// so a row of no consequence goes first, and shows what it does.
+func (s *Session) encrypt(ctx context.Context) error {
+	if s.Client == nil {
+		return nil
+	}
+	wanted, err := s.Store.EffectiveEncryption(ctx, s.Scratch)
+	if err != nil || wanted.Algorithm == "" {
+		return err
+	}
+	bucket, _, _ := strings.Cut(strings.TrimPrefix(s.address(s.Scratch), "s3a://"), "/")
+	prefix, algorithm := "fs.s3a.bucket."+bucket+".encryption.", hadoopAlgorithms[wanted.Algorithm]
+	if err := s.Client.configure(ctx, map[string]string{prefix + "algorithm": algorithm, prefix + "key": wanted.KeyID}); err != nil || !s.Probe {
+		return err
+	}
+	folder := s.Scratch + "/" + s.name("probe")
+	if _, err := s.save(ctx, relationOf("SELECT 1 AS one"), folder); err != nil {
+		return err
+	}
+	written, err := s.Store.List(ctx, folder)
+	if err != nil || len(written) == 0 {
+		return cmp.Or(err, errors.New("what the cluster writes does not arrive in the lake; point its fs.s3a.endpoint at the same storage"))
+	}
+	for _, file := range written {
+		if err := s.Store.Confirm(ctx, file.Location); err != nil {
+			return fmt.Errorf("the cluster does not encrypt what it writes to %s; start it with spark.hadoop.%salgorithm=%s (%w)", bucket, prefix, algorithm, err)
+		}
+	}
+	return nil
+}
+
+// pads are a key as HMAC uses it.
+type pads struct {
+	Inner []byte `parquet:"inner_pad"`
+	Outer []byte `parquet:"outer_pad"`
+}
+
+// lendKey returns a relation with a domain's key. That reaches Spark as a file beside the protected rows, since it shows and logs its plans.
+func (s *Session) lendKey(ctx context.Context, domain string) (string, error) {
+	if lent, ok := s.keys[domain]; ok || s.Client == nil {
+		return lent, nil
+	}
+	key := s.PseudonymKeys[domain]
+	if len(key) == 0 || len(key) > sha256.BlockSize {
+		return "", errors.New("the session has no key for a pseudonym domain that it uses")
+	}
+	p := pads{bytes.Repeat([]byte{0x36}, sha256.BlockSize), bytes.Repeat([]byte{0x5c}, sha256.BlockSize)}
+	for i, b := range key {
+		p.Inner[i], p.Outer[i] = p.Inner[i]^b, p.Outer[i]^b
+	}
+	var content bytes.Buffer
+	var file held
+	location := s.Scratch + "/" + s.name("key") + ".parquet"
+	err := parquet.Write(&content, []pads{p})
+	if err == nil {
+		err = storage.WriteFile(ctx, s.Store, location, content.Bytes())
+	}
+	if err == nil {
+		err = s.addFiles(ctx, &file, []catalog.Column{{Name: "inner_pad", Type: "BLOB"}, {Name: "outer_pad", Type: "BLOB"}}, []string{location})
+	}
+	if err != nil {
+		return "", err
+	}
+	s.keys[domain] = fmt.Sprintf("(%s) AS pads(inner_pad, outer_pad)", file.parts[0])
+	return s.keys[domain], nil
+}

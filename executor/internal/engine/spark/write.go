@@ -1,0 +1,148 @@
+package spark
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/executor/internal/engine/spark/render"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// Result is a query's rows as data files that still lie in the scratch folder.
+type Result struct {
+	Files  []tables.DataFile
+	Rows   int64
+	Counts map[string]catalog.Counts
+}
+
+// countsOf returns SQL for the aggregates that profile some columns.
+func countsOf(columns []catalog.Column) []string {
+	counts := []string{"count(*)"}
+	for i := range columns {
+		counts = append(counts, "count("+render.Column(i)+")", "approx_count_distinct("+render.Column(i)+", 0.03)")
+	}
+	return counts
+}
+
+func (r *Result) setCounts(columns []catalog.Column, counted []int64) error {
+	if len(counted) != 1+2*len(columns) {
+		return fmt.Errorf("the cluster did not count the rows that it wrote; use Spark 4")
+	}
+	r.Rows, r.Counts = counted[0], map[string]catalog.Counts{}
+	for i, c := range columns {
+		r.Counts[c.Name] = catalog.Counts{Nulls: r.Rows - counted[1+2*i], Distinct: min(counted[1+2*i], counted[2+2*i])}
+	}
+	return nil
+}
+
+// Stage writes the rows of a SELECT in the form of a draft's data files. Its columns are cast by position.
+func (s *Session) Stage(ctx context.Context, query string, draft *tables.Draft) (r Result, err error) {
+	var columns []catalog.Column
+	var stored []object
+	expression := func(sql string) object { return object{"expressionString": object{"expression": sql}} }
+	for i, field := range draft.Schema().Fields() {
+		t, err := coltype.FromIceberg(field.Type)
+		if err != nil {
+			return r, err
+		}
+		columns = append(columns, catalog.Column{Name: field.Name, Type: t.String()})
+		stored = append(stored, object{"alias": object{"expr": expression(render.Column(i)), "name": []string{field.Name}, "metadata": fmt.Sprintf(`{"parquet.field.id": %d}`, field.ID)}})
+	}
+	sql, _, err := s.render(ctx, typed(query, columns), true)
+	if err != nil || s.Client == nil {
+		return r, err
+	}
+	var counts []object
+	for _, count := range countsOf(columns) {
+		counts = append(counts, expression(count))
+	}
+	var partitionBy []string
+	if key := partitionKey(draft, columns); key != "" {
+		sql, partitionBy = fmt.Sprintf("SELECT *, %s AS sluice_part FROM (%s) DISTRIBUTE BY sluice_part", key, sql), []string{"sluice_part"}
+		stored = append(stored, expression("sluice_part"))
+	}
+	folder := s.Scratch + "/" + s.name("result")
+	observed := object{"collectMetrics": object{"input": relationOf(sql), "name": s.name("counts"), "metrics": counts}, "common": object{"planId": s.names}}
+	out, err := s.save(ctx, object{"project": object{"input": observed, "expressions": stored}}, folder, partitionBy...)
+	if err == nil {
+		err = r.setCounts(columns, out.observed)
+	}
+	if err == nil {
+		r.Files, err = s.written(ctx, draft, folder, r.Rows)
+	}
+	return r, err
+}
+
+// partitionKey is a hash, since it ends up in the names of folders.
+func partitionKey(draft *tables.Draft, columns []catalog.Column) string {
+	var keys []string
+	for _, p := range draft.PartitionBy() {
+		key := render.Column(slices.IndexFunc(columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, p.Column) }))
+		if p.Unit != "" {
+			key = "date_trunc(" + render.String(p.Unit) + ", " + key + ")"
+		}
+		keys = append(keys, key, key+" IS NULL")
+	}
+	if len(keys) == 0 {
+		return ""
+	}
+	return "xxhash64(" + strings.Join(keys, ", ") + ")"
+}
+
+// written describes the files in a folder. They must have the rows that Spark counted, whichever of its tasks were lost or repeated.
+func (s *Session) written(ctx context.Context, draft *tables.Draft, folder string, rows int64) (files []tables.DataFile, err error) {
+	entries, err := s.Store.List(ctx, folder)
+	if err != nil {
+		return nil, err
+	}
+	var found int64
+	folders := map[string]bool{}
+	for _, entry := range entries {
+		if !strings.HasPrefix(path.Base(entry.Location), "part-") || strings.Contains(entry.Location, "/_temporary/") {
+			continue
+		}
+		if folders[path.Dir(entry.Location)] = true; len(folders) > tables.MaxPartitions {
+			return nil, fault.Invalidf("the rows fall into over %d partitions; partition by something coarser, such as month(COLUMN)", tables.MaxPartitions)
+		}
+		file, err := draft.Inspect(ctx, entry.Location)
+		if err != nil {
+			return nil, err
+		}
+		if found += file.Rows; file.Rows > 0 {
+			files = append(files, file)
+		}
+	}
+	if found != rows {
+		return nil, fmt.Errorf("the cluster counted %d rows, and its files here have %d; every node must reach the lake under the same path", rows, found)
+	}
+	return files, nil
+}
+
+// Write is Stage, and takes the files into the draft at once.
+func (s *Session) Write(ctx context.Context, query string, draft *tables.Draft) ([]tables.DataFile, error) {
+	result, err := s.Stage(ctx, query, draft)
+	if err != nil {
+		return nil, err
+	}
+	return draft.Adopt(ctx, result.Files)
+}
+
+// Profile counts the nulls and distinct values of a SELECT with some columns.
+func (s *Session) Profile(ctx context.Context, query string, columns []catalog.Column) (map[string]catalog.Counts, error) {
+	sql, _, err := s.render(ctx, query, true)
+	if err != nil {
+		return nil, err
+	}
+	out, err := s.execute(ctx, object{"root": relationOf("SELECT " + strings.Join(countsOf(columns), ", ") + " FROM (" + sql + ")")})
+	var r Result
+	if err == nil {
+		err = r.setCounts(columns, slices.Concat(out.rows...))
+	}
+	return r.Counts, err
+}

@@ -1,0 +1,80 @@
+package storage
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/executor/internal/lake/objects"
+)
+
+const openArea, protectedArea = "open", "protected"
+
+// Encryption is what the storage does with a file.
+type Encryption = objects.Encryption
+
+// Place is a bucket or a prefix, under which files lie as AREA/ZONE/TABLE/FOLDER/FILE.
+type Place struct {
+	Root string
+	Encryption
+}
+
+// Areas holds the places of a zone's two areas.
+type Areas struct{ Open, Protected Place }
+
+// Layout says where on S3 a lake's files go. The zero value is that of a local lake.
+type Layout struct {
+	Areas
+	// Zones holds those with places of their own.
+	Zones map[string]Areas
+}
+
+// Places returns one for each root, the lake's own first. That of an open area goes before that of a protected one.
+func (l Layout) Places() (places []Place) {
+	all := []Areas{l.Areas}
+	for _, zone := range slices.Sorted(maps.Keys(l.Zones)) {
+		all = append(all, l.Zones[zone])
+	}
+	for _, areas := range all {
+		for _, place := range []Place{areas.Open, areas.Protected} {
+			if place.Root != "" && !slices.ContainsFunc(places, func(known Place) bool { return known.Root == place.Root }) {
+				places = append(places, place)
+			}
+		}
+	}
+	return places
+}
+
+// Folders returns those of a place that are the lake's.
+func (p Place) Folders() []string {
+	return []string{p.Root + "/" + openArea, p.Root + "/" + protectedArea}
+}
+
+// Holds reports whether a location is in one of the lake's folders.
+func (l Layout) Holds(location string) bool {
+	_, inside := l.relative(location)
+	return inside
+}
+
+// relative returns a location's path from its area on.
+func (l Layout) relative(location string) (path string, inside bool) {
+	for _, place := range l.Places() {
+		if slices.ContainsFunc(place.Folders(), func(folder string) bool { return objects.Within(location, folder) }) {
+			return location[len(place.Root)+1:], true
+		}
+	}
+	// It was recorded before the lake was copied here, and so is a table's file.
+	parts := strings.Split(location, "/")
+	return strings.Join(parts[max(0, len(parts)-5):], "/"), false
+}
+
+func (l Layout) placeOf(path string) Place {
+	area, rest, _ := strings.Cut(path, "/")
+	zone, _, _ := strings.Cut(rest, "/")
+	areas := cmp.Or(l.Zones[zone], l.Areas)
+	if area == protectedArea {
+		return areas.Protected
+	}
+	return areas.Open
+}

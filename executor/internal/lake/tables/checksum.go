@@ -1,0 +1,87 @@
+package tables
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
+)
+
+// A data file's footer has the CRC-32C of the whole file, taken with zeros in its own place.
+const (
+	checksumKey   = "sluice.crc32c"
+	blankChecksum = "00000000"
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func reserveChecksum(footer *metadata.FileMetaData) error {
+	pairs := footer.KeyValueMetadata()
+	err := pairs.Append(checksumKey, blankChecksum)
+	footer.FileMetaData.KeyValueMetadata = pairs
+	return err
+}
+
+// checksumIn returns the checksum's place in a footer, or nil. Thrift puts a field's header and a length before it.
+func checksumIn(footer []byte) []byte {
+	const lead = checksumKey + "\x18\x08"
+	at := bytes.LastIndex(footer, []byte(lead))
+	if at < 0 || at+len(lead)+len(blankChecksum) > len(footer) {
+		return nil
+	}
+	return footer[at+len(lead):][:len(blankChecksum)]
+}
+
+// fillChecksum completes the tail of a file, given the sum of what lies before it.
+func fillChecksum(tail []byte, before uint32) {
+	place := checksumIn(tail)
+	copy(place, blankChecksum)
+	copy(place, fmt.Sprintf("%08x", crc32.Update(before, castagnoli, tail)))
+}
+
+// Check reads all of a data file, and fails unless it is the one that was written. One from another engine has no checksum.
+func Check(ctx context.Context, store storage.Store, f DataFile) (summed bool, err error) {
+	file, err := store.Open(ctx, f.Location)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close() //nolint:errcheck // it is only read
+	if file.Size() != f.Size {
+		return false, fmt.Errorf("it has %d bytes, and was written with %d", file.Size(), f.Size)
+	}
+	end := make([]byte, len(trailer(0)))
+	if n, err := file.ReadAt(end, max(f.Size-int64(len(end)), 0)); n < len(end) {
+		return false, err
+	}
+	length := int64(binary.LittleEndian.Uint32(end))
+	start := f.Size - int64(len(end)) - length
+	if string(end[4:]) != parquetMagic || start < 0 {
+		return false, errors.New("it does not end as a Parquet file does")
+	}
+	sum, tail := crc32.New(castagnoli), make([]byte, f.Size-start)
+	if _, err := io.CopyBuffer(sum, io.LimitReader(file, start), make([]byte, min(f.Size, 1<<20))); err != nil {
+		return false, err
+	}
+	if _, err := io.ReadFull(file, tail); err != nil {
+		return false, err
+	}
+	stated := string(checksumIn(tail))
+	if fillChecksum(tail, sum.Sum32()); stated != string(checksumIn(tail)) {
+		return true, errors.New("it does not match its checksum")
+	}
+	footer, err := metadata.NewFileMetaData(tail[:length], nil)
+	if err != nil {
+		return false, errors.New("its footer cannot be read")
+	}
+	if footer.NumRows != f.Rows {
+		err = fmt.Errorf("it has %d rows, and its manifest says %d", footer.NumRows, f.Rows)
+	}
+	return stated != "", err
+}

@@ -1,0 +1,103 @@
+// Package propose suggests classes for a file's columns, from their names, their shapes and the detector's findings.
+package propose
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+)
+
+// Proposal is the declaration that is suggested for a column. Its reason quotes no value.
+type Proposal struct {
+	Name    string        `json:"name"`
+	Class   catalog.Class `json:"class"`
+	Subject string        `json:"subject,omitempty"`
+	Reason  string        `json:"reason"`
+}
+
+var keyEndings = []string{"id", "key", "no", "nr", "number", "nummer", "uuid"}
+
+// For returns a proposal for each column of a file.
+func For(file string, columns []Column) []Proposal {
+	kind := personIn(filepath.Base(file))
+	proposals := make([]Proposal, len(columns))
+	personal := kind != ""
+	for i, c := range columns {
+		proposals[i] = forColumn(c)
+		personal = personal || proposals[i].Class == catalog.Identifier && !c.has(prose, 0.2) && proposals[i].Subject == "" ||
+			proposals[i].Class == catalog.Sensitive
+	}
+	for i, c := range columns {
+		// A bare "name" may as well be a product's.
+		if isCalled(c, "name") && isText(c) && proposals[i].Class == catalog.Public && (personal || c.has(fullName, 0.8)) {
+			proposals[i].Class, proposals[i].Reason = catalog.Identifier, "its name and its values or neighbours suggest a person's name"
+		}
+	}
+	hasSubject := slices.ContainsFunc(proposals, func(p Proposal) bool { return p.Subject != "" })
+	key := slices.IndexFunc(columns, func(c Column) bool { return isCalled(c, keyEndings...) && c.unique() })
+	if key >= 0 && (kind != "" || personal && !hasSubject) {
+		proposals[key] = Proposal{columns[key].Name, catalog.Identifier, cmp.Or(kind, "person"), "a unique key beside personal data: likely says whose row it is"}
+	}
+	keepOneSubject(proposals, kind, key)
+	return proposals
+}
+
+// keepOneSubject prefers the file's own key, then that of the kind that the file is named after, then the first.
+func keepOneSubject(proposals []Proposal, kind string, key int) {
+	if key < 0 || proposals[key].Subject == "" {
+		key = slices.IndexFunc(proposals, func(p Proposal) bool { return p.Subject != "" && p.Subject == kind })
+	}
+	for i := range proposals {
+		if p := &proposals[i]; p.Subject != "" && key < 0 {
+			key = i
+		} else if p.Subject != "" && key != i {
+			p.Subject, p.Reason = "", "its name suggests the key of another person than the row's"
+		}
+	}
+}
+
+func forColumn(c Column) Proposal {
+	proposal := func(class catalog.Class, reason string) Proposal {
+		return Proposal{Name: c.Name, Class: class, Reason: reason}
+	}
+	if kind := personBefore(c.Name, keyEndings...); kind != "" {
+		return Proposal{c.Name, catalog.Identifier, kind, "its name suggests a person's key: likely says whose row it is"}
+	}
+	if c.Detected != "" {
+		return proposal(catalog.Identifier, c.Detected)
+	}
+	if isText(c) && personBefore(c.Name, "name", "") != "" {
+		return proposal(catalog.Identifier, "its name suggests a person's name")
+	}
+	for _, m := range meanings {
+		if m.matches(c) {
+			return proposal(m.class, "its name suggests "+m.what)
+		}
+		if t, err := coltype.Parse(c.Type); err == nil && m.inFields(t) {
+			return proposal(m.class, "the name of a field suggests "+m.what)
+		}
+	}
+	varied := 2*c.distinct > c.values
+	switch {
+	case c.has(street, 0.5):
+		return proposal(catalog.Identifier, "its values are shaped like postal addresses")
+	case c.has(position, 0.8):
+		return proposal(catalog.Quasi, "its values are shaped like coordinates")
+	case c.has(fullName, 0.8) && varied && !strings.HasSuffix(strings.ToLower(c.Name), "name"):
+		return proposal(catalog.Identifier, "its values are shaped like people's names")
+	case c.has(prose, 0.2) && varied && c.Type == "VARCHAR":
+		return proposal(catalog.Unclassified, "free text, in which names cannot be found; read some before you call it public")
+	}
+	return proposal(catalog.Public, "nothing found")
+}
+
+// inFields reports whether the name of a nested field has the meaning.
+func (m meaning) inFields(t coltype.Type) bool {
+	return slices.ContainsFunc(t.Fields, func(f coltype.Field) bool {
+		return m.matches(Column{Column: catalog.Column{Name: f.Name, Type: f.Type.String()}}) || m.inFields(f.Type)
+	})
+}

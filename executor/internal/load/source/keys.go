@@ -1,0 +1,77 @@
+package source
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/executor/internal/load/source/grid"
+)
+
+// This file tells the keys that name fields, as in {"city": "Ulm"}, from those that are data, as in {"Ann Ames": "sister"}.
+// Names are stored in clear, so a protected load makes none of keys that may be data.
+
+const keysVary = "may be data, which would be stored in clear as names"
+
+// keyStyle is how a key is written. The keys that one program names have it in common.
+type keyStyle struct {
+	casing           grid.Casing
+	spaced, numbered bool
+}
+
+var longNumber = regexp.MustCompile(`\d{3}`)
+
+// styleOf passes over the marks that programs put before a name, as in _id and @type.
+func styleOf(key string) keyStyle {
+	name := strings.TrimLeft(key, "_@$#")
+	return keyStyle{grid.CasingOf(name), strings.Contains(name, " "), longNumber.MatchString(name)}
+}
+
+// plainStyle is that of city, postCode and post_code.
+var plainStyle = keyStyle{casing: grid.LowerCase}
+
+// keysMayBeData judges the keys that are not known already. A key is a name if nearly all objects have it. Beside such
+// keys, a rarer one is an optional field if it is written like them, and not every object brings one of its own.
+// A single object has only the key above it to go by, which is "" for a record.
+func (s *shape) keysMayBeData(keyAbove string, isKnown func(key string) bool) bool {
+	unknown := slices.DeleteFunc(slices.Clone(s.keys), isKnown)
+	if len(unknown) == 0 {
+		return false
+	}
+	var models []string
+	switch {
+	case s.objects > 1:
+		models = slices.DeleteFunc(slices.Clone(s.keys), func(key string) bool { return 5*s.members[key].count < 4*s.objects })
+		if len(models) == 0 || s.bringsOwnKeys(unknown) {
+			return true
+		}
+	case s.isRecord:
+		models = slices.DeleteFunc(slices.Clone(s.keys), func(key string) bool { return !isKnown(key) && !grid.IsUsualName(key) })
+		if len(models) == 0 && s.holdsOnlyObjects() {
+			return true
+		}
+	default:
+		models = []string{keyAbove}
+	}
+	styles := map[keyStyle]bool{plainStyle: true}
+	for _, key := range models {
+		styles[styleOf(key)] = true
+	}
+	return slices.ContainsFunc(unknown, func(key string) bool { return !styles[styleOf(key)] && !grid.IsUsualName(key) })
+}
+
+// bringsOwnKeys reports whether most objects have one of these keys that no other has.
+func (s *shape) bringsOwnKeys(keys []string) bool {
+	owners := map[int]bool{}
+	for _, key := range keys {
+		if member := s.members[key]; member.count == 1 && !grid.IsUsualName(key) {
+			owners[member.first] = true
+		}
+	}
+	return len(owners) >= 3 && 2*len(owners) > s.objects
+}
+
+// holdsOnlyObjects spots a file that is one object of records, each under its own key.
+func (s *shape) holdsOnlyObjects() bool {
+	return len(s.keys) > 1 && !slices.ContainsFunc(s.keys, func(key string) bool { return s.members[key].kinds&objectKind == 0 })
+}
