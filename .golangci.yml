@@ -15,3 +15,11 @@ linters:
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
+formatters:
+  enable: [gofumpt, golines]
+  settings:
+    golines:
+      max-len: 120
+      tab-len: 4
+      reformat-tags: false
+      chain-split-dots: false

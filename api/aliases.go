@@ -3,9 +3,15 @@ package api
 import "github.com/sluice-data/sluice/internal/service"
 
 func routeAliases(r router) {
-	handle(r, "GET /aliases/{alias}", "revealAlias: Get the name of a protected file, as a query of its table", func(c call, in *struct {
-		Alias string `path:"alias" maxLength:"100" doc:"As a run's report or a certificate has it"`
-	}) (service.Revealed, error) {
-		return c.Lake.Reveal(c.ctx, c.who, in.Alias)
-	})
+	handle(
+		r,
+		"GET /aliases/{alias}",
+		"revealAlias: Get the name of a protected file, as a query of its table",
+		func(c call, in *struct {
+			Alias string `path:"alias" maxLength:"100" doc:"As a run's report or a certificate has it"`
+		},
+		) (service.Revealed, error) {
+			return c.Lake.Reveal(c.ctx, c.who, in.Alias)
+		},
+	)
 }

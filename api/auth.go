@@ -16,7 +16,8 @@ func (s *server) authenticate(c *gin.Context) {
 	ctx := c.Request.Context()
 	known, err := s.identify(c.Request)
 	// Someone who has just saved a file expects it to be run or checked, and must then be judged by it too.
-	if err == nil && c.Request.Method == http.MethodPost && (c.FullPath() == prefix+"/runs" || c.FullPath() == prefix+"/validate") {
+	if err == nil && c.Request.Method == http.MethodPost &&
+		(c.FullPath() == prefix+"/runs" || c.FullPath() == prefix+"/validate") {
 		stale := s.reload(ctx)
 		known, err = s.identify(c.Request)
 		known.stale = stale
@@ -41,7 +42,10 @@ func (s *server) identify(r *http.Request) (known *call, err error) {
 			known.who, err = known.Resume(r.Context(), sessionOf(r))
 		}
 	case !strings.EqualFold(scheme, "Bearer") || secret == "":
-		err = fault.New(fault.Unauthenticated, "the request has no token; send `Authorization: Bearer TOKEN`, with one from `sluice token create USER`")
+		err = fault.New(
+			fault.Unauthenticated,
+			"the request has no token; send `Authorization: Bearer TOKEN`, with one from `sluice token create USER`",
+		)
 	default:
 		var id service.Identity
 		if id, err = s.identity(r.Context(), known.Service, secret); err == nil {
@@ -52,7 +56,11 @@ func (s *server) identify(r *http.Request) (known *call, err error) {
 }
 
 // identity checks a token, Sluice's own or the provider's.
-func (s *server) identity(ctx context.Context, project *service.Service, secret string) (id service.Identity, err error) {
+func (s *server) identity(
+	ctx context.Context,
+	project *service.Service,
+	secret string,
+) (id service.Identity, err error) {
 	if project.OIDC == nil || strings.HasPrefix(secret, token.Prefix) {
 		id.Token, err = token.Check(ctx, project.Store, secret)
 	} else {

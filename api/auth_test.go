@@ -39,17 +39,30 @@ func TestOnlyALiveTokenGetsIn(t *testing.T) {
 
 // bodies are valid as far as the OpenAPI document goes, by operation.
 var bodies = map[string]string{
-	"liftTombstones": `{}`,
-	"setAbout":       `{}`, "setColumnAbout": `{}`, "defineTerm": `{"definition": "x"}`, "storePipeline": `{"definition": "x"}`,
-	"attachMetadata":  `{"context": "x", "category": "business", "properties": {}}`,
-	"replaceMetadata": `{"context": "x", "category": "business", "properties": {}}`,
-	"validate":        `{}`, "startRun": `{}`, "query": `{"sql": "from raw.goods"}`, "askGate": `{"action": "query"}`,
-	"erase": `{"subject": "x", "value": "1"}`, "exportSubject": `{"subject": "x", "value": "1"}`, "reclassify": `{"column": "raw.goods.sku", "class": "none"}`,
-	"requestClearance": `{"scope": "raw", "purpose": "x"}`, "saveQuery": `{"sql": "select 1", "to": "raw.x"}`, "restoreVersion": `{"version": 9}`,
-	"callLake":       `{"lagoon": {"name": "x", "id": "x"}}`,
-	"shipRows":       `{"lagoon": {"name": "x", "id": "x"}, "table": "raw.x", "after": 0, "up_to": 1, "protected": true, "columns": [{"name": "x", "type": "x", "class": "public"}], "rows": []}`,
-	"registerSource": `{"sourceName": "x", "dataType": "relational"}`,
-	"getBlob":        `{"value": "x", "by": "sku", "column": "sku"}`, "createToken": `{"user": "root"}`, "reportEvent": `{}`, "reportEvents": `[]`,
+	"liftTombstones":   `{}`,
+	"setAbout":         `{}`,
+	"setColumnAbout":   `{}`,
+	"defineTerm":       `{"definition": "x"}`,
+	"storePipeline":    `{"definition": "x"}`,
+	"attachMetadata":   `{"context": "x", "category": "business", "properties": {}}`,
+	"replaceMetadata":  `{"context": "x", "category": "business", "properties": {}}`,
+	"validate":         `{}`,
+	"startRun":         `{}`,
+	"query":            `{"sql": "from raw.goods"}`,
+	"askGate":          `{"action": "query"}`,
+	"erase":            `{"subject": "x", "value": "1"}`,
+	"exportSubject":    `{"subject": "x", "value": "1"}`,
+	"reclassify":       `{"column": "raw.goods.sku", "class": "none"}`,
+	"requestClearance": `{"scope": "raw", "purpose": "x"}`,
+	"saveQuery":        `{"sql": "select 1", "to": "raw.x"}`,
+	"restoreVersion":   `{"version": 9}`,
+	"callLake":         `{"lagoon": {"name": "x", "id": "x"}}`,
+	"shipRows":         `{"lagoon": {"name": "x", "id": "x"}, "table": "raw.x", "after": 0, "up_to": 1, "protected": true, "columns": [{"name": "x", "type": "x", "class": "public"}], "rows": []}`,
+	"registerSource":   `{"sourceName": "x", "dataType": "relational"}`,
+	"getBlob":          `{"value": "x", "by": "sku", "column": "sku"}`,
+	"createToken":      `{"user": "root"}`,
+	"reportEvent":      `{}`,
+	"reportEvents":     `[]`,
 }
 
 func TestEveryRouteNeedsATokenAndIsADecision(t *testing.T) {
@@ -83,7 +96,9 @@ violations contains {"rule": "shut", "message": "the lake is shut"} if input.pri
 			}
 			last := root.get("audit?limit=1").at("items.0.sequence").(float64)
 			analyst.call(route[0], route[1], body).is(403).says("the lake is shut")
-			if entry := root.get("audit?limit=1&denied=true&principal=analyst"); entry.at("items.0.sequence").(float64) <= last {
+			if entry := root.get(
+				"audit?limit=1&denied=true&principal=analyst",
+			); entry.at("items.0.sequence").(float64) <= last {
 				t.Error("the denial is not in the audit trail")
 			}
 		})
@@ -111,18 +126,51 @@ func TestRoles(t *testing.T) {
 	analyst.call("POST", "validate", object{}).is(403)
 	analyst.call("POST", "lineage", event("x", "x", "COMPLETE", 1, nil, nil)).is(403)
 	analyst.call("PUT", "glossary/x", object{"definition": "x"}).is(403)
-	l.as(t, "steward").get("audit?principal=analyst&action=start_run&limit=1").has("items.0.allowed", "false").says("ask one of")
+	l.as(
+		t,
+		"steward",
+	).get(
+		"audit?principal=analyst&action=start_run&limit=1",
+	).has(
+		"items.0.allowed",
+		"false",
+	).says(
+		"ask one of",
+	)
 }
 
 func TestTheGateGivesItsReasons(t *testing.T) {
 	l := town(t)
 	analyst := l.as(t, "analyst")
-	analyst.post("decisions", object{"action": "query", "tables": []string{"delivery.prices"}}).has("allowed", "true").has("violations", "[]")
+	analyst.post(
+		"decisions",
+		object{"action": "query", "tables": []string{"delivery.prices"}},
+	).has(
+		"allowed",
+		"true",
+	).has(
+		"violations",
+		"[]",
+	)
 	question := object{"action": "query", "tables": []string{"raw.people"}, "user": "scientist"}
 	analyst.call("POST", "decisions", question).is(403)
 	l.as(t, "steward").post("decisions", question).has("allowed", "false").has("violations.*.rule", `["clearance"]`)
 	analyst.post("decisions", object{"action": "no_such_action"}).has("allowed", "false")
 	// Neither could be answered truly.
-	analyst.call("POST", "decisions", object{"action": "write", "tables": []string{"raw.people"}}).is(400).says("validate")
-	analyst.call("POST", "decisions", object{"action": "comment", "tables": []string{"raw.people", "raw.goods"}}).is(400)
+	analyst.call(
+		"POST",
+		"decisions",
+		object{"action": "write", "tables": []string{"raw.people"}},
+	).is(
+		400,
+	).says(
+		"validate",
+	)
+	analyst.call(
+		"POST",
+		"decisions",
+		object{"action": "comment", "tables": []string{"raw.people", "raw.goods"}},
+	).is(
+		400,
+	)
 }

@@ -22,7 +22,12 @@ const bytesType = "application/octet-stream"
 // routeBlobs takes the value in a body, where no proxy logs it. The answer is a download, so that no browser runs it as this server's page.
 func routeBlobs(r router) {
 	op := r.operation("POST /datasets/{name}/blob", "getBlob: Fetch one blob, as a query of its table", http.StatusOK)
-	op.Responses["200"] = &huma.Response{Description: "The content", Content: map[string]*huma.MediaType{bytesType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}}}
+	op.Responses["200"] = &huma.Response{
+		Description: "The content",
+		Content: map[string]*huma.MediaType{
+			bytesType: {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
+		},
+	}
 	register(r, op, func(c call, in *struct {
 		params.Named
 		Body struct {
@@ -30,9 +35,14 @@ func routeBlobs(r router) {
 			By     string `json:"by,omitempty" default:"name"`
 			Column string `json:"column,omitempty" default:"content"`
 		}
-	}) (blobResponse, error) {
+	},
+	) (blobResponse, error) {
 		return withEngine(r.server, c, func(c call) (blobResponse, error) {
-			content, err := c.Lake.Blob(c.ctx, c.who, service.BlobRequest{Table: in.Name, Value: in.Body.Value, By: in.Body.By, Column: in.Body.Column})
+			content, err := c.Lake.Blob(
+				c.ctx,
+				c.who,
+				service.BlobRequest{Table: in.Name, Value: in.Body.Value, By: in.Body.By, Column: in.Body.Column},
+			)
 			return blobResponse{bytesType, "attachment", "nosniff", "no-store", content}, err
 		})
 	})

@@ -139,7 +139,8 @@ func (r reply) is(status int) reply {
 		r.t.Fatalf("%s: %d, want %d: %.2000s", r.request, r.status, status, r.body)
 	}
 	if status >= 400 && !strings.Contains(r.request, "/iceberg/") {
-		if r.header.Get("Content-Type") != "application/problem+json" || r.at("status") != float64(status) || r.text("detail") == "" {
+		if r.header.Get("Content-Type") != "application/problem+json" || r.at("status") != float64(status) ||
+			r.text("detail") == "" {
 			r.t.Errorf("%s: no problem: %s %s", r.request, r.header.Get("Content-Type"), r.body)
 		}
 	}

@@ -11,17 +11,58 @@ func TestDatasets(t *testing.T) {
 	analyst.get("datasets?zone=raw").has("items.*.name", `["raw.goods","raw.people"]`).has("next_cursor", "null")
 	analyst.get("datasets?class=identifier").has("items.*.name", `["harmonized.people","raw.people"]`)
 	analyst.get("datasets?kind=source").has("items.*.name", `["source.goods","source.people"]`)
-	analyst.get("datasets/RAW.People").has("name", `"raw.people"`).has("area", `"protected"`).has("rows", "40").has("version", "1")
-	analyst.get("datasets/raw.people/columns").has("items.*.classes", `[["identifier"],["identifier"],["quasi"],["public"]]`)
+	analyst.get(
+		"datasets/RAW.People",
+	).has(
+		"name",
+		`"raw.people"`,
+	).has(
+		"area",
+		`"protected"`,
+	).has(
+		"rows",
+		"40",
+	).has(
+		"version",
+		"1",
+	)
+	analyst.get(
+		"datasets/raw.people/columns",
+	).has(
+		"items.*.classes",
+		`[["identifier"],["identifier"],["quasi"],["public"]]`,
+	)
 	analyst.get("datasets/raw.people/columns/ZIP").has("type", `"VARCHAR"`)
 	analyst.get("datasets/raw.people/files").has("items.*.rows", "[40]")
 }
 
 func TestProfilesShowRangesOnlyToReadersOfOpenTables(t *testing.T) {
 	l := town(t)
-	l.as(t, "scientist").get("datasets/raw.goods/profile").has("columns.1", `{"distinct":2,"max":"7","min":"3","name":"price","nulls":1}`)
+	l.as(
+		t,
+		"scientist",
+	).get(
+		"datasets/raw.goods/profile",
+	).has(
+		"columns.1",
+		`{"distinct":2,"max":"7","min":"3","name":"price","nulls":1}`,
+	)
 	l.as(t, "analyst").get("datasets/raw.goods/profile").has("columns.1", `{"distinct":2,"name":"price","nulls":1}`)
-	l.as(t, "root").get("datasets/raw.people/profile").has("rows", "40").has("columns.*.distinct", "[40,40,40,40]").hides("min", "max")
+	l.as(
+		t,
+		"root",
+	).get(
+		"datasets/raw.people/profile",
+	).has(
+		"rows",
+		"40",
+	).has(
+		"columns.*.distinct",
+		"[40,40,40,40]",
+	).hides(
+		"min",
+		"max",
+	)
 }
 
 func TestProfilesCoverEveryAppend(t *testing.T) {
@@ -43,7 +84,18 @@ pipelines:
 		root.run("main").has("status", `"ok"`)
 	}
 	for _, table := range []string{"raw.open", "raw.sealed"} {
-		root.get("datasets/"+table+"/profile").has("rows", "6").has("columns.*.nulls", "[0,3]").has("columns.*.distinct", "[4,2]")
+		root.get(
+			"datasets/"+table+"/profile",
+		).has(
+			"rows",
+			"6",
+		).has(
+			"columns.*.nulls",
+			"[0,3]",
+		).has(
+			"columns.*.distinct",
+			"[4,2]",
+		)
 	}
 	root.get("datasets/raw.open/profile").has("columns.0.min", `"1"`).has("columns.0.max", `"4"`)
 	if got := encode(root.pages("datasets/raw.open/versions?limit=3", "rows")); got != "[6,5,4,2]" {
@@ -55,7 +107,13 @@ func TestSearch(t *testing.T) {
 	l := newLake(t, definition)
 	root := l.as(t, "root")
 	root.run("main")
-	root.call("PUT", "glossary/Turnover", object{"definition": "What was sold", "synonyms": []string{"revenue"}}).is(200)
+	root.call(
+		"PUT",
+		"glossary/Turnover",
+		object{"definition": "What was sold", "synonyms": []string{"revenue"}},
+	).is(
+		200,
+	)
 	for path, about := range map[string]object{
 		"raw.goods":                      {"description": "The prices of all categories, from the Café", "owners": []string{"steward"}},
 		"delivery.board":                 {"tags": []string{"prices", "Gold", "cookies", "movie"}},
@@ -92,13 +150,49 @@ func TestSearch(t *testing.T) {
 
 func TestArchitecture(t *testing.T) {
 	root := newLake(t, bare).as(t, "root")
-	root.get("architecture").says("there is no table", "steps that have never written their table: 1").has("items.*.name",
-		`["infrastructure","storage","data flow","modelling","organisation","processes","metadata","security and privacy","quality"]`)
+	root.get(
+		"architecture",
+	).says(
+		"there is no table",
+		"steps that have never written their table: 1",
+	).has(
+		"items.*.name",
+		`["infrastructure","storage","data flow","modelling","organisation","processes","metadata","security and privacy","quality"]`,
+	)
 	root.run("main")
-	root.get("architecture").hides("there is no table", "never written").has("items.4.missing.0.examples", `["raw.goods"]`).says("no owner: 1", "no description: 1")
-	root.call("PUT", "datasets/raw.goods/about", object{"owners": []string{"analyst"}, "description": "All goods"}).is(200)
+	root.get(
+		"architecture",
+	).hides(
+		"there is no table",
+		"never written",
+	).has(
+		"items.4.missing.0.examples",
+		`["raw.goods"]`,
+	).says(
+		"no owner: 1",
+		"no description: 1",
+	)
+	root.call(
+		"PUT",
+		"datasets/raw.goods/about",
+		object{"owners": []string{"analyst"}, "description": "All goods"},
+	).is(
+		200,
+	)
 	root.get("architecture").hides("no owner", "no description").says("tables with an owner: 1")
-	town(t).as(t, "analyst").get("architecture").says("sealed tables: 2", "no retention: 2", "no purpose or legal basis: 2", "no expectations")
+	town(
+		t,
+	).as(
+		t,
+		"analyst",
+	).get(
+		"architecture",
+	).says(
+		"sealed tables: 2",
+		"no retention: 2",
+		"no purpose or legal basis: 2",
+		"no expectations",
+	)
 }
 
 func TestArchitectureTellsWhatIsConfigured(t *testing.T) {
@@ -118,6 +212,14 @@ pipelines:
 `).as(t, "root")
 	root.run("main")
 	root.get("architecture").
-		says("stream steps: 1", "batch steps: 4", "run on Spark: 1", "embedded DuckDB: 4", "on local disk: 3", "views: 1", "empty tables: 1").
+		says(
+			"stream steps: 1",
+			"batch steps: 4",
+			"run on Spark: 1",
+			"embedded DuckDB: 4",
+			"on local disk: 3",
+			"views: 1",
+			"empty tables: 1",
+		).
 		has("items.2.missing.0.examples", `["delivery.many"]`)
 }

@@ -62,7 +62,11 @@ func (c claims) checkClient(allowed []string) error {
 	if len(allowed) == 0 || slices.Contains(allowed, client) {
 		return nil
 	}
-	return fault.New(fault.Unauthenticated, "the token was issued to the client %.100q; use Sluice's, or have an admin list it under `clients`", client)
+	return fault.New(
+		fault.Unauthenticated,
+		"the token was issued to the client %.100q; use Sluice's, or have an admin list it under `clients`",
+		client,
+	)
 }
 
 func (c claims) identity(o *service.OIDC) (service.Identity, error) {
@@ -71,14 +75,25 @@ func (c claims) identity(o *service.OIDC) (service.Identity, error) {
 	_, named := o.Users[name]
 	switch {
 	case name == "":
-		return service.Identity{}, fault.New(fault.Unauthenticated, "the token has no %s; ask the provider for that claim",
-			strings.Join(o.NameClaims, " or "))
+		return service.Identity{}, fault.New(
+			fault.Unauthenticated,
+			"the token has no %s; ask the provider for that claim",
+			strings.Join(o.NameClaims, " or "),
+		)
 	case claim == "email" && c.find(o.EmailVerifiedClaim) != true:
-		return service.Identity{}, fault.New(fault.Unauthenticated, "the token has no verified email, since its %s is not true; "+
-			"ask the provider for that claim, or choose another `name_claim`", o.EmailVerifiedClaim)
+		return service.Identity{}, fault.New(
+			fault.Unauthenticated,
+			"the token has no verified email, since its %s is not true; "+
+				"ask the provider for that claim, or choose another `name_claim`",
+			o.EmailVerifiedClaim,
+		)
 	case len(id.Groups) == 0 && !named && c.find("_claim_names."+o.GroupsClaim) != nil:
-		return service.Identity{}, fault.New(fault.Unauthenticated, "the provider left the %s out of the token, as Entra ID does "+
-			"for someone in over 200; have it send app roles, or only the groups that are assigned to Sluice", o.GroupsClaim)
+		return service.Identity{}, fault.New(
+			fault.Unauthenticated,
+			"the provider left the %s out of the token, as Entra ID does "+
+				"for someone in over 200; have it send app roles, or only the groups that are assigned to Sluice",
+			o.GroupsClaim,
+		)
 	}
 	return id, nil
 }

@@ -28,7 +28,12 @@ func TestTheClientWorksOverHTTPAndInProcess(t *testing.T) {
 		if denied, ok := errors.AsType[*policy.DeniedError](err); !ok || denied.Violations[0].Rule != "permission" {
 			t.Errorf("the denial is %v", err)
 		}
-		if _, err = c.Do(t.Context(), client.Request{Path: []string{"datasets", "a/b?c"}}, nil); fault.KindOf(err) != fault.NotFound || !strings.Contains(err.Error(), "a/b?c") {
+		if _, err = c.Do(
+			t.Context(),
+			client.Request{Path: []string{"datasets", "a/b?c"}},
+			nil,
+		); fault.KindOf(err) != fault.NotFound ||
+			!strings.Contains(err.Error(), "a/b?c") {
 			t.Errorf("a missing table gives %v", err)
 		}
 	}

@@ -58,7 +58,8 @@ func TestEmittedEventsFollowTheSpecification(t *testing.T) {
 		validate(e)
 		types[e["job"].(object)["name"].(string)] += e["eventType"].(string) + " "
 	}
-	if len(validated) != 5 || types["main.regions"] != "START COMPLETE " || types["other.failed"] != "START FAIL " || types["other.denied"] != "FAIL " {
+	if len(validated) != 5 || types["main.regions"] != "START COMPLETE " || types["other.failed"] != "START FAIL " ||
+		types["other.denied"] != "FAIL " {
 		t.Errorf("validated %v in %v", validated, types)
 	}
 	reply{t: t, body: encode(events)}.hides("example.org", "withdrawn")
@@ -92,5 +93,8 @@ func TestEventsOutlastAReceiverThatIsDown(t *testing.T) {
 	}
 	const around = "name=harmonized.people&column=contact&direction=upstream&depth=1"
 	receiver.get("lineage?namespace=sluice://town&"+around).
-		edges("raw.people.email > harmonized.people.contact", "raw.people.spend > harmonized.people").has("edges.*.uses", `[["filter"],null]`)
+		edges(
+			"raw.people.email > harmonized.people.contact",
+			"raw.people.spend > harmonized.people",
+		).has("edges.*.uses", `[["filter"],null]`)
 }

@@ -17,9 +17,12 @@ import (
 const icebergPrefix = "/iceberg/v1"
 
 var icebergEndpoints = []string{
-	"GET /v1/{prefix}/namespaces", "GET /v1/{prefix}/namespaces/{namespace}", "HEAD /v1/{prefix}/namespaces/{namespace}",
+	"GET /v1/{prefix}/namespaces",
+	"GET /v1/{prefix}/namespaces/{namespace}",
+	"HEAD /v1/{prefix}/namespaces/{namespace}",
 	"GET /v1/{prefix}/namespaces/{namespace}/tables",
-	"GET /v1/{prefix}/namespaces/{namespace}/tables/{table}", "HEAD /v1/{prefix}/namespaces/{namespace}/tables/{table}",
+	"GET /v1/{prefix}/namespaces/{namespace}/tables/{table}",
+	"HEAD /v1/{prefix}/namespaces/{namespace}/tables/{table}",
 }
 
 func icebergError(p *problem, missing string) gin.H {
@@ -46,7 +49,16 @@ func (s *server) routeIceberg(g *gin.RouterGroup) {
 		})
 	}
 	read("/config", "", func(c call, _ *gin.Context) (any, error) {
-		return gin.H{"defaults": gin.H{}, "overrides": gin.H{}, "endpoints": icebergEndpoints}, c.Guard.Permit(c.ctx, c.who, "read_metadata", "")
+		return gin.H{
+				"defaults":  gin.H{},
+				"overrides": gin.H{},
+				"endpoints": icebergEndpoints,
+			}, c.Guard.Permit(
+				c.ctx,
+				c.who,
+				"read_metadata",
+				"",
+			)
 	})
 	read("/namespaces", "NoSuchNamespaceException", listNamespaces)
 	read("/namespaces/:zone", "NoSuchNamespaceException", func(c call, r *gin.Context) (any, error) {
@@ -64,7 +76,13 @@ func (s *server) routeIceberg(g *gin.RouterGroup) {
 	g.Match([]string{http.MethodPost, http.MethodPut, http.MethodDelete}, "/*any", func(r *gin.Context) {
 		// The gate denies this and records it. If it did not, there would still be no way to write.
 		c := callOf(r.Request.Context())
-		s.failed(r, cmp.Or(c.Guard.Permit(c.ctx, c.who, "write_iceberg", ""), fault.New(fault.Denied, "this catalog is read-only")))
+		s.failed(
+			r,
+			cmp.Or(
+				c.Guard.Permit(c.ctx, c.who, "write_iceberg", ""),
+				fault.New(fault.Denied, "this catalog is read-only"),
+			),
+		)
 	})
 }
 
@@ -108,7 +126,10 @@ func listTables(c call, r *gin.Context) (any, error) {
 	}
 	identifiers := []gin.H{}
 	for _, name := range page.Items {
-		identifiers = append(identifiers, gin.H{"namespace": []string{zone.Name}, "name": strings.TrimPrefix(name, zone.Name+".")})
+		identifiers = append(
+			identifiers,
+			gin.H{"namespace": []string{zone.Name}, "name": strings.TrimPrefix(name, zone.Name+".")},
+		)
 	}
 	return gin.H{"identifiers": identifiers, "next-page-token": page.NextCursor}, err
 }

@@ -5,12 +5,22 @@ import "github.com/sluice-data/sluice/internal/service"
 const maxShipmentBytes = 256 << 20
 
 func routeLagoons(r router) {
-	handle(r, "POST /lagoons/calls", "callLake: Ask, as a lagoon, how far its rows have arrived and whom it must erase", func(c call, in *struct{ Body service.LagoonCall }) (service.LagoonAnswer, error) {
-		return c.Lake.AnswerLagoon(c.ctx, c.who, in.Body)
-	})
-	handleEmpty(r, "POST /lagoons/shipments", "shipRows: Hand over a lagoon's rows, once", func(c call, in *struct{ Body service.Shipment }) error {
-		err := c.Lake.Receive(c.ctx, c.who, in.Body)
-		_ = r.reload(c.ctx) // for a source that it has registered; it logs what is wrong with the files
-		return err
-	})
+	handle(
+		r,
+		"POST /lagoons/calls",
+		"callLake: Ask, as a lagoon, how far its rows have arrived and whom it must erase",
+		func(c call, in *struct{ Body service.LagoonCall }) (service.LagoonAnswer, error) {
+			return c.Lake.AnswerLagoon(c.ctx, c.who, in.Body)
+		},
+	)
+	handleEmpty(
+		r,
+		"POST /lagoons/shipments",
+		"shipRows: Hand over a lagoon's rows, once",
+		func(c call, in *struct{ Body service.Shipment }) error {
+			err := c.Lake.Receive(c.ctx, c.who, in.Body)
+			_ = r.reload(c.ctx) // for a source that it has registered; it logs what is wrong with the files
+			return err
+		},
+	)
 }

@@ -29,7 +29,14 @@ type edge struct {
 func openEdge(t *testing.T, dir, lake string) edge {
 	text, err := os.ReadFile(filepath.Join(dir, "sluice.yaml"))
 	must(t, err)
-	must(t, os.WriteFile(filepath.Join(dir, "sluice.yaml"), bytes.Replace(text, []byte("http://127.0.0.1:8420"), []byte(lake), 1), 0o600))
+	must(
+		t,
+		os.WriteFile(
+			filepath.Join(dir, "sluice.yaml"),
+			bytes.Replace(text, []byte("http://127.0.0.1:8420"), []byte(lake), 1),
+			0o600,
+		),
+	)
 	p, err := executor.Open(t.Context(), executor.Options{Dir: dir})
 	must(t, err)
 	t.Cleanup(func() { must(t, p.Close()) })
@@ -68,7 +75,11 @@ func TestLagoonsForwardOnceAcrossAnOutageAndEraseForTheirLake(t *testing.T) {
 	must(t, err)
 	text, err := os.ReadFile(filepath.Join(dir, "sluice.yaml"))
 	must(t, err)
-	l := openLake(t, dir, strings.Replace(string(text), "users:\n", "users:\n  root: {roles: [admin], clearance: [\"*\"]}\n", 1))
+	l := openLake(
+		t,
+		dir,
+		strings.Replace(string(text), "users:\n", "users:\n  root: {roles: [admin], clearance: [\"*\"]}\n", 1),
+	)
 	root := l.as(t, "root")
 	root.run("traffic")
 	t.Setenv("SLUICE_LAKE_TOKEN", l.as(t, "lagoon").token)
@@ -88,7 +99,15 @@ func TestLagoonsForwardOnceAcrossAnOutageAndEraseForTheirLake(t *testing.T) {
 		httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
 	}))
 	defer line.Close()
-	north, south := openEdge(t, filepath.Join(dir, "north"), line.URL), openEdge(t, filepath.Join(dir, "south"), line.URL)
+	north, south := openEdge(
+		t,
+		filepath.Join(dir, "north"),
+		line.URL,
+	), openEdge(
+		t,
+		filepath.Join(dir, "south"),
+		line.URL,
+	)
 	for _, broken := range []*atomic.Bool{&down, &lossy} {
 		broken.Store(true)
 		if notes := north.run("speed"); !strings.Contains(notes, "goes on next time") {
@@ -103,10 +122,19 @@ func TestLagoonsForwardOnceAcrossAnOutageAndEraseForTheirLake(t *testing.T) {
 	north.wantRows("raw.areas", 4)
 	root.eventuallyRows("select count(*) n, count(distinct vehicle) cars from raw.speeds", `[{"n":1200,"cars":40}]`)
 	root.eventuallyRows("select count(*) n, min(vehicles) cars from delivery.traffic", `[{"n":4,"cars":40}]`)
-	root.eventuallyRows("select count(*) n, bool_and(image[2:4] = 'PNG'::blob) png, max(_metadata->>'$.via[0]') via from raw.images", `[{"n":20,"png":true,"via":"south"}]`)
+	root.eventuallyRows(
+		"select count(*) n, bool_and(image[2:4] = 'PNG'::blob) png, max(_metadata->>'$.via[0]') via from raw.images",
+		`[{"n":20,"png":true,"via":"south"}]`,
+	)
 	root.get("datasets/raw.images").has("area", `"protected"`).says(`"subject":"driver"`)
 	root.get("datasets/raw.weather").has("area", `"open"`)
-	root.get("lineage?name=raw.speeds&direction=upstream&column=kmh").says("lagoon://north", "lagoon://south", "source.speed")
+	root.get(
+		"lineage?name=raw.speeds&direction=upstream&column=kmh",
+	).says(
+		"lagoon://north",
+		"lagoon://south",
+		"source.speed",
+	)
 	l.wantNowhere(t, "car-000")
 
 	root.call("POST", "erasures", object{"subject": "driver", "value": "car-000"}).is(200)
@@ -115,7 +143,14 @@ func TestLagoonsForwardOnceAcrossAnOutageAndEraseForTheirLake(t *testing.T) {
 	north.wantRows("raw.speed", 1560)
 	text, err = os.ReadFile(filepath.Join(south.dir, "sluice.yaml"))
 	must(t, err)
-	must(t, os.WriteFile(filepath.Join(south.dir, "sluice.yaml"), bytes.Replace(text, []byte("[harmonized.fast"), []byte("[harmonized.fsat"), 1), 0o600))
+	must(
+		t,
+		os.WriteFile(
+			filepath.Join(south.dir, "sluice.yaml"),
+			bytes.Replace(text, []byte("[harmonized.fast"), []byte("[harmonized.fsat"), 1),
+			0o600,
+		),
+	)
 	if notes := openEdge(t, south.dir, line.URL).run(); !strings.Contains(notes, `did you mean "harmonized.fast"`) {
 		t.Errorf("a misspelt table gave the notes %q", notes)
 	}
@@ -127,20 +162,58 @@ func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
 	root := centre.as(t, "root")
 	t.Setenv("SLUICE_LAKE_TOKEN", root.token)
 	local := newLake(t, usersOnly+"lagoon: {name: north, lake: "+centre.url+"}\n").as(t, "root")
-	local.call("POST", "registry", `{"sourceName": "log", "dataType": "semi-structured", "otherStructure": {"collectionName": "log", "idField": "id"}}`).is(201)
+	local.call(
+		"POST",
+		"registry",
+		`{"sourceName": "log", "dataType": "semi-structured", "otherStructure": {"collectionName": "log", "idField": "id"}}`,
+	).is(
+		201,
+	)
 	local.call("POST", "sources/log/events", `{"id": 1}`).is(202)
 	local.eventuallyRows("select count(*) n from raw.log", `[{"n":1}]`)
-	local.call("POST", "registry", strings.Replace(speed, `"saveTo`, `"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`, 1)).is(201)
-	local.call("POST", "sources/speed/events", `{"kmh": "31.5", "at": 1700000000, "vehicle": "WX-1", "lane": 2}`).is(202)
+	local.call(
+		"POST",
+		"registry",
+		strings.Replace(
+			speed,
+			`"saveTo`,
+			`"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`,
+			1,
+		),
+	).is(
+		201,
+	)
+	local.call(
+		"POST",
+		"sources/speed/events",
+		`{"kmh": "31.5", "at": 1700000000, "vehicle": "WX-1", "lane": 2}`,
+	).is(
+		202,
+	)
 
-	root.eventuallyRows(`select kmh, epoch("at")::int s, vehicle, lane, _metadata->>'vehicle' m from raw.speeds`, `[{"kmh":31.5,"s":1700000000,"vehicle":"WX-1","lane":2,"m":"WX-1"}]`)
+	root.eventuallyRows(
+		`select kmh, epoch("at")::int s, vehicle, lane, _metadata->>'vehicle' m from raw.speeds`,
+		`[{"kmh":31.5,"s":1700000000,"vehicle":"WX-1","lane":2,"m":"WX-1"}]`,
+	)
 	root.get("datasets/raw.speeds").has("area", `"protected"`).says(`"subject":"driver"`)
 	root.get("registry").has("items.*.tables", `[["raw.speeds"]]`).has("items.0.registration.sourceName", `"speed"`).
 		has("items.0.registration.dataType", `"timeSeries"`).has("items.0.lagoon", `"north"`).has("items.0.topic", `""`)
-	local.call("POST", "sources/speed/events", `{"kmh": 2, "at": 1700000001, "metadata": {"vehicle": "WX-2"}, "gear": 3}`).is(202)
-	root.eventuallyRows(`select vehicle, _metadata->>'vehicle' m from raw.speeds where gear = 3`, `[{"vehicle":"WX-2","m":"WX-2"}]`)
+	local.call(
+		"POST",
+		"sources/speed/events",
+		`{"kmh": 2, "at": 1700000001, "metadata": {"vehicle": "WX-2"}, "gear": 3}`,
+	).is(
+		202,
+	)
+	root.eventuallyRows(
+		`select vehicle, _metadata->>'vehicle' m from raw.speeds where gear = 3`,
+		`[{"vehicle":"WX-2","m":"WX-2"}]`,
+	)
 	eventually(t, "the new column's lineage", func() bool {
-		return strings.Contains(root.get("lineage?name=raw.speeds&column=gear&direction=upstream").body, "lagoon://north")
+		return strings.Contains(
+			root.get("lineage?name=raw.speeds&column=gear&direction=upstream").body,
+			"lagoon://north",
+		)
 	})
 	centre.wantNowhere(t, "WX-1")
 
@@ -151,9 +224,21 @@ func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
 	local.call("POST", "sources/wheels/events", `{"id": 4}`).is(202)
 	root.eventuallyRows("select id from raw.tyres", `[{"id":"4"}]`)
 
-	local.call("POST", "registry", `{"sourceName": "erp", "dataType": "relational", "dataLabelField": "kind", "saveToDataLake": true,
-		"tables": [{"tableName": "parts", "columns": ["id"]}, {"tableName": "plants", "columns": ["id", "town"]}]}`).is(201)
-	local.call("POST", "sources/erp/events", `[{"kind": "parts", "id": "007"}, {"kind": "plants", "id": 1, "town": "Ulm"}]`).is(202)
+	local.call(
+		"POST",
+		"registry",
+		`{"sourceName": "erp", "dataType": "relational", "dataLabelField": "kind", "saveToDataLake": true,
+		"tables": [{"tableName": "parts", "columns": ["id"]}, {"tableName": "plants", "columns": ["id", "town"]}]}`,
+	).is(
+		201,
+	)
+	local.call(
+		"POST",
+		"sources/erp/events",
+		`[{"kind": "parts", "id": "007"}, {"kind": "plants", "id": 1, "town": "Ulm"}]`,
+	).is(
+		202,
+	)
 	root.eventuallyRows("select p.id, town from raw.parts p, raw.plants", `[{"id":"007","town":"Ulm"}]`)
 	root.get("registry").has("items.*.registration.sourceName", `["erp","speed","wheels"]`)
 }
@@ -174,7 +259,12 @@ pipelines: {live: {steps: [{from: notes, to: raw.notes, area: protected}]}}
 	north := openEdge(t, dir, line.URL)
 	t.Setenv("SLUICE_LAKE_TOKEN", "")
 	for range 2 {
-		_, err := north.Service().Lake.Send(t.Context(), north.owner, "notes", []byte(`{"who": "WX-1", broken`+"\n"+`{"text": "`+strings.Repeat("x", 9<<20)+`"}`))
+		_, err := north.Service().Lake.Send(
+			t.Context(),
+			north.owner,
+			"notes",
+			[]byte(`{"who": "WX-1", broken`+"\n"+`{"text": "`+strings.Repeat("x", 9<<20)+`"}`),
+		)
 		must(t, err)
 		north.run()
 	}
@@ -183,7 +273,10 @@ pipelines: {live: {steps: [{from: notes, to: raw.notes, area: protected}]}}
 		t.Fatal(notes)
 	}
 	root.eventuallyRows("select count(*) n from raw.notes", `[{"n":2}]`)
-	root.eventuallyRows("select count(*) n, min(who) who from raw.notes_lagoon_dead_letters where _message like '%broken'", `[{"n":2,"who":"WX-1"}]`)
+	root.eventuallyRows(
+		"select count(*) n, min(who) who from raw.notes_lagoon_dead_letters where _message like '%broken'",
+		`[{"n":2,"who":"WX-1"}]`,
+	)
 	centre.wantNowhere(t, "WX-1")
 }
 

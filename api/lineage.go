@@ -18,15 +18,26 @@ import (
 const maxBatchEvents = 1000
 
 func routeLineage(r router) {
-	handleGraph(r, "GET /lineage", "getLineage: Explore the lineage around a dataset or a column", func(c call, in *struct {
-		params.Start
-		params.View
-		Direction string `query:"direction" enum:"upstream,downstream,both" default:"both"`
-		Columns   bool   `query:"columns" doc:"Follow a dataset's columns"`
-	}) (lineage.Graph, string, error) {
-		g, err := c.Lineage(c.ctx, c.who, in.Ref(), lineage.Options{Direction: in.Direction, Depth: in.Depth, Columns: in.Columns, AsOf: in.AsOf})
-		return g, in.Format, err
-	})
+	handleGraph(
+		r,
+		"GET /lineage",
+		"getLineage: Explore the lineage around a dataset or a column",
+		func(c call, in *struct {
+			params.Start
+			params.View
+			Direction string `query:"direction" enum:"upstream,downstream,both" default:"both"`
+			Columns   bool   `query:"columns" doc:"Follow a dataset's columns"`
+		},
+		) (lineage.Graph, string, error) {
+			g, err := c.Lineage(
+				c.ctx,
+				c.who,
+				in.Ref(),
+				lineage.Options{Direction: in.Direction, Depth: in.Depth, Columns: in.Columns, AsOf: in.AsOf},
+			)
+			return g, in.Format, err
+		},
+	)
 	handleGraph(r, "GET /lineage/path", "getPath: Find the ways from one node to another", func(c call, in *struct {
 		params.Start
 		params.View
@@ -34,33 +45,54 @@ func routeLineage(r router) {
 		ToNamespace string `query:"to_namespace"`
 		ToColumn    string `query:"to_column"`
 		Columns     bool   `query:"columns"`
-	}) (lineage.Graph, string, error) {
+	},
+	) (lineage.Graph, string, error) {
 		to := service.Ref{Namespace: in.ToNamespace, Name: in.To, Column: in.ToColumn}
-		g, err := c.Path(c.ctx, c.who, in.Ref(), to, lineage.Options{Depth: in.Depth, Columns: in.Columns, AsOf: in.AsOf})
+		g, err := c.Path(
+			c.ctx,
+			c.who,
+			in.Ref(),
+			to,
+			lineage.Options{Depth: in.Depth, Columns: in.Columns, AsOf: in.AsOf},
+		)
 		return g, in.Format, err
 	})
 	handleGraph(r, "GET /lineage/personal", "getPersonalData: Find where personal data goes", func(c call, in *struct {
 		params.View
 		Name string `query:"name" doc:"The dataset to start from; the default is every source"`
-	}) (lineage.Graph, string, error) {
+	},
+	) (lineage.Graph, string, error) {
 		g, err := c.Personal(c.ctx, c.who, service.Ref{Name: in.Name}, in.AsOf)
 		return g, in.Format, err
 	})
 	handle(r, "GET /lineage/impact", "getImpact: List what a change would reach", func(c call, in *struct {
 		params.Start
 		AsOf time.Time `query:"as_of"`
-	}) (service.Page[service.Affected], error) {
+	},
+	) (service.Page[service.Affected], error) {
 		return c.Impact(c.ctx, c.who, in.Ref(), lineage.Options{Depth: in.Depth, AsOf: in.AsOf})
 	})
 
-	handle(r, "POST /lineage", "reportEvent: Report an OpenLineage run, job or dataset event", func(c call, _ *struct{}) (struct{}, error) {
-		return struct{}{}, c.Report(c.ctx, c.who, c.body)
-	})
+	handle(
+		r,
+		"POST /lineage",
+		"reportEvent: Report an OpenLineage run, job or dataset event",
+		func(c call, _ *struct{}) (struct{}, error) {
+			return struct{}{}, c.Report(c.ctx, c.who, c.body)
+		},
+	)
 	handle(r, "POST /lineage/batch", "reportEvents: Report several", reportEvents)
-	event := &huma.Schema{Type: huma.TypeObject, Required: []string{"eventTime"}, Description: "See https://openlineage.io/spec/2-0-2/OpenLineage.json"}
+	event := &huma.Schema{
+		Type:        huma.TypeObject,
+		Required:    []string{"eventTime"},
+		Description: "See https://openlineage.io/spec/2-0-2/OpenLineage.json",
+	}
 	for path, schema := range map[string]*huma.Schema{"/lineage": event, "/lineage/batch": {Type: huma.TypeArray, Items: event}} {
 		// Added afterwards, or huma would parse the body too.
-		r.api.OpenAPI().Paths[prefix+path].Post.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{"application/json": {Schema: schema}}}
+		r.api.OpenAPI().Paths[prefix+path].Post.RequestBody = &huma.RequestBody{
+			Required: true,
+			Content:  map[string]*huma.MediaType{"application/json": {Schema: schema}},
+		}
 	}
 }
 
@@ -68,8 +100,10 @@ func routeLineage(r router) {
 func handleGraph[In any](r router, route, title string, do func(call, *In) (lineage.Graph, string, error)) {
 	op := r.operation(route, title, http.StatusOK)
 	op.Responses["200"] = &huma.Response{Description: "A graph", Content: map[string]*huma.MediaType{
-		"application/json": {Schema: r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[lineage.Graph](), true, "")},
-		"text/plain":       {Schema: &huma.Schema{Type: huma.TypeString}},
+		"application/json": {
+			Schema: r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[lineage.Graph](), true, ""),
+		},
+		"text/plain": {Schema: &huma.Schema{Type: huma.TypeString}},
 	}}
 	type drawn struct {
 		Type string `header:"Content-Type"`
@@ -122,6 +156,14 @@ func reportEvents(c call, _ *struct{}) (out batchOutcome, err error) {
 			return out, err
 		}
 	}
-	out.Summary.Received, out.Summary.Failed, out.Summary.Successful = len(events), len(out.Failed), len(events)-len(out.Failed)
+	out.Summary.Received, out.Summary.Failed, out.Summary.Successful = len(
+		events,
+	), len(
+		out.Failed,
+	), len(
+		events,
+	)-len(
+		out.Failed,
+	)
 	return out, nil
 }

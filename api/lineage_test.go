@@ -8,20 +8,57 @@ import (
 
 func TestLineage(t *testing.T) {
 	analyst := town(t).as(t, "analyst")
-	chain := []string{"source.people > raw.people", "raw.people > harmonized.people", "harmonized.people > delivery.regions"}
+	chain := []string{
+		"source.people > raw.people",
+		"raw.people > harmonized.people",
+		"harmonized.people > delivery.regions",
+	}
 	analyst.get("lineage?name=harmonized.people").edges(chain...)
 	analyst.get("lineage?name=delivery.regions&direction=upstream&depth=2").edges(chain[1:]...)
 	analyst.get("lineage?name=harmonized.people&direction=downstream").edges(chain[2])
 	analyst.get("lineage?name=harmonized.people&column=contact&direction=upstream&depth=1").
-		edges("raw.people.email > harmonized.people.contact", "raw.people.spend > harmonized.people").has("edges.*.kind", `["indirect","direct"]`)
+		edges(
+			"raw.people.email > harmonized.people.contact",
+			"raw.people.spend > harmonized.people",
+		).has("edges.*.kind", `["indirect","direct"]`)
 	analyst.call("GET", "lineage?name=raw.people&column=none", nil).is(404)
 
-	analyst.get("lineage/path?name=raw.people&to=delivery.regions").edges(chain[1:]...).has("path", `["raw.people","harmonized.people","delivery.regions"]`)
-	analyst.get("lineage/path?name=source.people.email&to=harmonized.people.contact").has("path", `["source.people.email","raw.people.email","harmonized.people.contact"]`)
+	analyst.get(
+		"lineage/path?name=raw.people&to=delivery.regions",
+	).edges(
+		chain[1:]...).has(
+		"path",
+		`["raw.people","harmonized.people","delivery.regions"]`,
+	)
+	analyst.get(
+		"lineage/path?name=source.people.email&to=harmonized.people.contact",
+	).has(
+		"path",
+		`["source.people.email","raw.people.email","harmonized.people.contact"]`,
+	)
 	analyst.get("lineage/path?name=delivery.regions&to=raw.people").edges().has("path", "null")
 
-	analyst.get("lineage/impact?name=source.people").has("items.*.id", `["raw.people","harmonized.people","delivery.regions"]`).has("items.*.distance", "[1,2,3]")
-	analyst.get("lineage/impact?name=raw.people&column=email").has("items.*.columns", `[["contact"]]`).has("items.0.rows", "false").has("items.0.step", `"clean"`)
+	analyst.get(
+		"lineage/impact?name=source.people",
+	).has(
+		"items.*.id",
+		`["raw.people","harmonized.people","delivery.regions"]`,
+	).has(
+		"items.*.distance",
+		"[1,2,3]",
+	)
+	analyst.get(
+		"lineage/impact?name=raw.people&column=email",
+	).has(
+		"items.*.columns",
+		`[["contact"]]`,
+	).has(
+		"items.0.rows",
+		"false",
+	).has(
+		"items.0.step",
+		`"clean"`,
+	)
 
 	analyst.get("lineage/personal").says("harmonized.people.contact", "delivery.regions.zip").hides("goods", "prices")
 	analyst.get("lineage/personal?name=raw.goods").edges()
@@ -38,16 +75,41 @@ func TestLineageAsOfAPastTime(t *testing.T) {
 	root.run("main").has("status", `"ok"`)
 	const path = "lineage?name=delivery.out&columns=true&depth=1"
 	root.get(path).edges("raw.goods.sku > delivery.out.label")
-	root.get(path+between).edges("raw.goods.price > delivery.out.figure").has("nodes.*.classes", `[null,["public"],["public"]]`)
+	root.get(
+		path+between,
+	).edges(
+		"raw.goods.price > delivery.out.figure",
+	).has(
+		"nodes.*.classes",
+		`[null,["public"],["public"]]`,
+	)
 	root.get(path + before).edges()
 	root.get("lineage?name=delivery.out.figure&depth=1" + between).edges("raw.goods.price > delivery.out.figure")
 }
 
 func TestDiagramsKeepNamesAsText(t *testing.T) {
 	root := town(t).as(t, "root")
-	root.post("lineage", event("draw", "1", "COMPLETE", 1, datasets("draw", "a\"];\n<b>x</b> --> `y`"), datasets("draw", "out")))
-	root.get("lineage?namespace=draw&name=out&format=dot").says("digraph lineage {", `n0 -> n1 [style=dashed, label="reported"]`, `"a&#34;]&#59; &#60;b&#62;x`)
-	root.get("lineage?namespace=draw&name=out&format=mermaid").says("flowchart LR", `n0 -.->|"reported"| n1`, `"a#34;]#59; #60;b#62;x`).hides("`", "-->")
+	root.post(
+		"lineage",
+		event("draw", "1", "COMPLETE", 1, datasets("draw", "a\"];\n<b>x</b> --> `y`"), datasets("draw", "out")),
+	)
+	root.get(
+		"lineage?namespace=draw&name=out&format=dot",
+	).says(
+		"digraph lineage {",
+		`n0 -> n1 [style=dashed, label="reported"]`,
+		`"a&#34;]&#59; &#60;b&#62;x`,
+	)
+	root.get(
+		"lineage?namespace=draw&name=out&format=mermaid",
+	).says(
+		"flowchart LR",
+		`n0 -.->|"reported"| n1`,
+		`"a#34;]#59; #60;b#62;x`,
+	).hides(
+		"`",
+		"-->",
+	)
 	root.get("lineage?name=raw.people&format=mermaid").says(`["raw.people [protected]"]:::guarded`)
 }
 

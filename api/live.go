@@ -81,7 +81,10 @@ func (r *runs) start(c call, o executor.RunOptions) (executor.Report, error) {
 		}
 	})
 	if !admitted {
-		return executor.Report{}, newProblem(http.StatusTooManyRequests, fmt.Sprintf("%d runs are in progress, which is the limit; try again when one has ended", maxRuns))
+		return executor.Report{}, newProblem(
+			http.StatusTooManyRequests,
+			fmt.Sprintf("%d runs are in progress, which is the limit; try again when one has ended", maxRuns),
+		)
 	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	live := &liveRun{cancel: cancel, state: runState{progress: progress{Fraction: -1}, changed: make(chan struct{})}}
@@ -96,7 +99,9 @@ func (r *runs) start(c call, o executor.RunOptions) (executor.Report, error) {
 	}
 	o.Done = func(step executor.StepReport) {
 		r.metrics.steps.WithLabelValues(string(step.Status)).Inc()
-		live.update(func(s *runState) { s.report.Steps, s.progress = append(s.report.Steps, step), progress{Fraction: -1} })
+		live.update(
+			func(s *runState) { s.report.Steps, s.progress = append(s.report.Steps, step), progress{Fraction: -1} },
+		)
 	}
 	r.active.Go(func() {
 		defer cancel()
@@ -122,7 +127,12 @@ func (r *runs) start(c call, o executor.RunOptions) (executor.Report, error) {
 }
 
 // guarded keeps a bug in one run from ending the server.
-func (r *runs) guarded(ctx context.Context, c call, o executor.RunOptions, live *liveRun) (report executor.Report, err error) {
+func (r *runs) guarded(
+	ctx context.Context,
+	c call,
+	o executor.RunOptions,
+	live *liveRun,
+) (report executor.Report, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			report, err = live.current().report, fmt.Errorf("a run panicked with a %T: %s", cause, debug.Stack())

@@ -27,48 +27,75 @@ func routeMetadata(r router) {
 }
 
 func routeAbout(r router) {
-	handleTagged(r, "GET /datasets/{name}/about", "getAbout: Get a dataset's description, owners, purpose, tags and terms", func(c call, in *params.Dataset) (about, error) {
-		return c.About(c.ctx, c.who, in.Ref())
-	})
+	handleTagged(
+		r,
+		"GET /datasets/{name}/about",
+		"getAbout: Get a dataset's description, owners, purpose, tags and terms",
+		func(c call, in *params.Dataset) (about, error) {
+			return c.About(c.ctx, c.who, in.Ref())
+		},
+	)
 	handleTagged(r, "PUT /datasets/{name}/about", "setAbout: Replace them", func(c call, in *struct {
 		params.Dataset
 		params.Match
 		Body metadata.About
-	}) (about, error) {
+	},
+	) (about, error) {
 		return c.SetAbout(c.ctx, c.who, in.Ref(), in.IfMatch, in.Body)
 	})
-	handleTagged(r, "GET /datasets/{name}/columns/{column}/about", "getColumnAbout: Get a column's description, tags and terms", func(c call, in *params.Column) (about, error) {
-		return c.About(c.ctx, c.who, in.Ref())
-	})
-	handleTagged(r, "PUT /datasets/{name}/columns/{column}/about", "setColumnAbout: Replace them", func(c call, in *struct {
-		params.Column
-		params.Match
-		Body metadata.About
-	}) (about, error) {
-		return c.SetAbout(c.ctx, c.who, in.Ref(), in.IfMatch, in.Body)
-	})
+	handleTagged(
+		r,
+		"GET /datasets/{name}/columns/{column}/about",
+		"getColumnAbout: Get a column's description, tags and terms",
+		func(c call, in *params.Column) (about, error) {
+			return c.About(c.ctx, c.who, in.Ref())
+		},
+	)
+	handleTagged(
+		r,
+		"PUT /datasets/{name}/columns/{column}/about",
+		"setColumnAbout: Replace them",
+		func(c call, in *struct {
+			params.Column
+			params.Match
+			Body metadata.About
+		},
+		) (about, error) {
+			return c.SetAbout(c.ctx, c.who, in.Ref(), in.IfMatch, in.Body)
+		},
+	)
 }
 
 func routeItems(r router) {
-	handle(r, "GET /metadata", "listMetadata: List the metadata and comments on the lake, a dataset, a column, a file or a row", func(c call, in *struct {
-		service.Paging
-		Namespace string `query:"namespace"`
-		Dataset   string `query:"dataset"`
-		Column    string `query:"column"`
-		File      string `query:"file"`
-		Row       string `query:"row" doc:"The row's key, as a JSON object of texts"`
-		Parts     bool   `query:"parts" doc:"Also list what hangs on the dataset's columns, files and rows"`
-		Context   string `query:"context"`
-	}) (page service.Page[metadata.Item], err error) {
-		place := service.Place{Namespace: in.Namespace, Dataset: in.Dataset, Column: in.Column, File: in.File}
-		if in.Row != "" && json.Unmarshal([]byte(in.Row), &place.Row) != nil {
-			return page, fault.Invalidf(`row is not a JSON object of texts; write it as in {"id": "42"}`)
-		}
-		return c.Items(c.ctx, c.who, place, in.Parts, in.Context, in.Paging)
-	})
-	register(r, r.operation("POST /metadata", "attachMetadata: Attach metadata or a comment", http.StatusCreated), func(c call, in *struct{ Body newItem }) (item, error) {
-		return c.Attach(c.ctx, c.who, in.Body.Target, in.Body.Content)
-	})
+	handle(
+		r,
+		"GET /metadata",
+		"listMetadata: List the metadata and comments on the lake, a dataset, a column, a file or a row",
+		func(c call, in *struct {
+			service.Paging
+			Namespace string `query:"namespace"`
+			Dataset   string `query:"dataset"`
+			Column    string `query:"column"`
+			File      string `query:"file"`
+			Row       string `query:"row" doc:"The row's key, as a JSON object of texts"`
+			Parts     bool   `query:"parts" doc:"Also list what hangs on the dataset's columns, files and rows"`
+			Context   string `query:"context"`
+		},
+		) (page service.Page[metadata.Item], err error) {
+			place := service.Place{Namespace: in.Namespace, Dataset: in.Dataset, Column: in.Column, File: in.File}
+			if in.Row != "" && json.Unmarshal([]byte(in.Row), &place.Row) != nil {
+				return page, fault.Invalidf(`row is not a JSON object of texts; write it as in {"id": "42"}`)
+			}
+			return c.Items(c.ctx, c.who, place, in.Parts, in.Context, in.Paging)
+		},
+	)
+	register(
+		r,
+		r.operation("POST /metadata", "attachMetadata: Attach metadata or a comment", http.StatusCreated),
+		func(c call, in *struct{ Body newItem }) (item, error) {
+			return c.Attach(c.ctx, c.who, in.Body.Target, in.Body.Content)
+		},
+	)
 	handleTagged(r, "GET /metadata/{id}", "getMetadata: Get one item", func(c call, in *params.Numbered) (item, error) {
 		return c.Item(c.ctx, c.who, in.ID)
 	})
@@ -76,36 +103,55 @@ func routeItems(r router) {
 		params.Numbered
 		params.Match
 		Body service.Content
-	}) (item, error) {
+	},
+	) (item, error) {
 		return c.Replace(c.ctx, c.who, in.ID, in.IfMatch, &in.Body)
 	})
 	handleEmpty(r, "DELETE /metadata/{id}", "deleteMetadata: Delete one item", func(c call, in *struct {
 		params.Numbered
 		params.Match
-	}) error {
+	},
+	) error {
 		_, err := c.Replace(c.ctx, c.who, in.ID, in.IfMatch, nil)
 		return err
 	})
 }
 
 func routeGlossary(r router) {
-	handle(r, "GET /glossary", "listTerms: List the business glossary", func(c call, in *service.Paging) (service.Page[metadata.Term], error) {
-		return c.Terms(c.ctx, c.who, *in)
-	})
-	handleTagged(r, "GET /glossary/{name}", "getTerm: Get a term, with what it is linked to", func(c call, in *params.Named) (service.Tagged[service.LinkedTerm], error) {
-		return c.Term(c.ctx, c.who, in.Name)
-	})
+	handle(
+		r,
+		"GET /glossary",
+		"listTerms: List the business glossary",
+		func(c call, in *service.Paging) (service.Page[metadata.Term], error) {
+			return c.Terms(c.ctx, c.who, *in)
+		},
+	)
+	handleTagged(
+		r,
+		"GET /glossary/{name}",
+		"getTerm: Get a term, with what it is linked to",
+		func(c call, in *params.Named) (service.Tagged[service.LinkedTerm], error) {
+			return c.Term(c.ctx, c.who, in.Name)
+		},
+	)
 	handleTagged(r, "PUT /glossary/{name}", "defineTerm: Define a term", func(c call, in *struct {
 		params.Named
 		params.Match
 		Body metadata.Meaning
-	}) (service.Tagged[metadata.Term], error) {
+	},
+	) (service.Tagged[metadata.Term], error) {
 		return c.Define(c.ctx, c.who, in.Name, in.IfMatch, in.Body)
 	})
-	handleEmpty(r, "DELETE /glossary/{name}", "deleteTerm: Delete a term that nothing is linked to", func(c call, in *struct {
-		params.Named
-		params.Match
-	}) error {
-		return c.Undefine(c.ctx, c.who, in.Name, in.IfMatch)
-	})
+	handleEmpty(
+		r,
+		"DELETE /glossary/{name}",
+		"deleteTerm: Delete a term that nothing is linked to",
+		func(c call, in *struct {
+			params.Named
+			params.Match
+		},
+		) error {
+			return c.Undefine(c.ctx, c.who, in.Name, in.IfMatch)
+		},
+	)
 }

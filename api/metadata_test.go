@@ -24,7 +24,12 @@ func TestWhatPeopleEnteredSurvivesReloadsAndRestarts(t *testing.T) {
 		"file": {"dataset": "raw.people", "file": file}, "row": {"dataset": "raw.people", "row": row},
 	}
 	for granularity, target := range places {
-		item := object{"target": target, "context": "audit", "category": "operational", "properties": object{"on": []string{granularity}}}
+		item := object{
+			"target":     target,
+			"context":    "audit",
+			"category":   "operational",
+			"properties": object{"on": []string{granularity}},
+		}
 		root.call("POST", "metadata", item).is(201).has("target.granularity", encode(granularity))
 	}
 	root.call("PUT", "glossary/Postcode", object{"definition": "Where mail goes"}).is(200)
@@ -66,15 +71,34 @@ func TestComments(t *testing.T) {
 	l := town(t)
 	analyst, table := l.as(t, "analyst"), object{"dataset": "delivery.prices"}
 	made := analyst.call("POST", "metadata", note(table, "With tax?")).is(201)
-	path, edited := "metadata/"+made.text("id"), `{"context": "comment", "category": "business", "properties": {"text": "Net?"}}`
+	path, edited := "metadata/"+made.text(
+		"id",
+	), `{"context": "comment", "category": "business", "properties": {"text": "Net?"}}`
 	l.as(t, "engineer").call("PUT", path, edited, "If-Match", made.etag()).is(403)
 	analyst.call("PUT", path, strings.Replace(edited, "comment", "official", 1), "If-Match", made.etag()).is(400)
 	analyst.call("PUT", path, edited, "If-Match", made.etag()).is(200)
 	l.as(t, "steward").call("DELETE", path, nil, "If-Match", made.etag()).is(412)
-	l.as(t, "steward").call("DELETE", path, nil, "If-Match", analyst.get(path).has("properties.text", `"Net?"`).etag()).is(204)
+	l.as(
+		t,
+		"steward",
+	).call(
+		"DELETE",
+		path,
+		nil,
+		"If-Match",
+		analyst.get(path).has("properties.text", `"Net?"`).etag(),
+	).is(
+		204,
+	)
 	analyst.call("GET", path, nil).is(404)
 
-	analyst.call("POST", "metadata", object{"target": table, "context": "official", "category": "business", "properties": object{}}).is(403)
+	analyst.call(
+		"POST",
+		"metadata",
+		object{"target": table, "context": "official", "category": "business", "properties": object{}},
+	).is(
+		403,
+	)
 	analyst.call("POST", "metadata", note(table, " ")).is(400)
 	analyst.call("POST", "metadata", note(object{"column": "sku"}, "x")).is(400)
 	analyst.call("POST", "metadata", note(object{"dataset": "delivery.prices", "file": "none.parquet"}, "x")).is(404)
@@ -103,7 +127,13 @@ func TestNoUpdateIsLost(t *testing.T) {
 	steward.call("PUT", path, owned).is(428)
 	steward.call("PUT", path, owned, "If-Match", empty).is(412)
 	counts := together(8, func(i int) reply {
-		return analyst.call("PUT", path, object{"owners": []string{"analyst"}, "description": strconv.Itoa(i)}, "If-Match", first)
+		return analyst.call(
+			"PUT",
+			path,
+			object{"owners": []string{"analyst"}, "description": strconv.Itoa(i)},
+			"If-Match",
+			first,
+		)
 	})
 	if counts[200] != 1 || counts[412] != 7 {
 		t.Errorf("the owner's rival updates got %v", counts)
@@ -120,7 +150,12 @@ func TestGlossary(t *testing.T) {
 	if counts := together(4, func(i int) reply { return steward.call("PUT", about(i), linked) }); counts[200] != 4 {
 		t.Fatalf("linking got %v", counts)
 	}
-	steward.get(path).has("links", `["harmonized.people.contact","harmonized.people.id","harmonized.people.spend","harmonized.people.zip"]`)
+	steward.get(
+		path,
+	).has(
+		"links",
+		`["harmonized.people.contact","harmonized.people.id","harmonized.people.spend","harmonized.people.zip"]`,
+	)
 	steward.call("DELETE", path, nil, "If-Match", defined.etag()).is(409)
 	for i := range columns {
 		steward.call("PUT", about(i), object{}, "If-Match", "*").is(200)

@@ -20,15 +20,32 @@ type metrics struct {
 
 func newMetrics() *metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
 	add := promauto.With(registry)
 	return &metrics{
 		registry: registry,
-		requests: add.NewCounterVec(prometheus.CounterOpts{Name: "sluice_http_requests_total", Help: "Requests that were answered."}, []string{"route", "status"}),
-		seconds:  add.NewHistogramVec(prometheus.HistogramOpts{Name: "sluice_http_request_seconds", Help: "How long requests took."}, []string{"route"}),
-		steps:    add.NewCounterVec(prometheus.CounterOpts{Name: "sluice_steps_total", Help: "Steps of this server's runs."}, []string{"status"}),
-		running:  add.NewGauge(prometheus.GaugeOpts{Name: "sluice_runs_running", Help: "Runs in progress."}),
-		stale:    add.NewGauge(prometheus.GaugeOpts{Name: "sluice_definition_stale", Help: "1 while the project's files are not valid, and older ones are in force."}),
+		requests: add.NewCounterVec(
+			prometheus.CounterOpts{Name: "sluice_http_requests_total", Help: "Requests that were answered."},
+			[]string{"route", "status"},
+		),
+		seconds: add.NewHistogramVec(
+			prometheus.HistogramOpts{Name: "sluice_http_request_seconds", Help: "How long requests took."},
+			[]string{"route"},
+		),
+		steps: add.NewCounterVec(
+			prometheus.CounterOpts{Name: "sluice_steps_total", Help: "Steps of this server's runs."},
+			[]string{"status"},
+		),
+		running: add.NewGauge(prometheus.GaugeOpts{Name: "sluice_runs_running", Help: "Runs in progress."}),
+		stale: add.NewGauge(
+			prometheus.GaugeOpts{
+				Name: "sluice_definition_stale",
+				Help: "1 while the project's files are not valid, and older ones are in force.",
+			},
+		),
 	}
 }
 

@@ -49,7 +49,10 @@ func (s *server) discover(issuer string) (*oidc.Provider, error) {
 	}
 	if p.err != nil {
 		s.Log.Error("the identity provider cannot be reached", "error", p.err)
-		return nil, newProblem(http.StatusServiceUnavailable, "the identity provider cannot be reached; try again later")
+		return nil, newProblem(
+			http.StatusServiceUnavailable,
+			"the identity provider cannot be reached; try again later",
+		)
 	}
 	return p.found, nil
 }
@@ -84,7 +87,11 @@ func (s *server) verifyBearer(ctx context.Context, o *service.OIDC, secret strin
 }
 
 // verifySignIn returns whom the ID token of a browser's sign-in is for, and the nonce in it.
-func (s *server) verifySignIn(ctx context.Context, o *service.OIDC, secret string) (id service.Identity, nonce string, err error) {
+func (s *server) verifySignIn(
+	ctx context.Context,
+	o *service.OIDC,
+	secret string,
+) (id service.Identity, nonce string, err error) {
 	stated, err := s.verify(ctx, o, o.ClientID, secret)
 	if err != nil {
 		return id, "", err
@@ -156,9 +163,17 @@ func (s *server) loginCallback(c *gin.Context) {
 	if flow == nil {
 		return
 	}
-	tokens, err := flow.Exchange(oidc.ClientContext(ctx, providerClient), c.Query("code"), oauth2.VerifierOption(kept.Get("verifier")))
+	tokens, err := flow.Exchange(
+		oidc.ClientContext(ctx, providerClient),
+		c.Query("code"),
+		oauth2.VerifierOption(kept.Get("verifier")),
+	)
 	if err != nil {
-		s.Log.Error("the identity provider gave no token; check the client's id, secret and redirect address", "error", err)
+		s.Log.Error(
+			"the identity provider gave no token; check the client's id, secret and redirect address",
+			"error",
+			err,
+		)
 		backToUI(c, "provider")
 		return
 	}
@@ -169,7 +184,11 @@ func (s *server) loginCallback(c *gin.Context) {
 		secret, err = project.SignIn(ctx, id)
 	}
 	if err != nil || secret == "" {
-		s.Log.Warn("a sign-in through the identity provider was refused", "error", cmp.Or(err, errors.New("the token has another sign-in's nonce")))
+		s.Log.Warn(
+			"a sign-in through the identity provider was refused",
+			"error",
+			cmp.Or(err, errors.New("the token has another sign-in's nonce")),
+		)
 		backToUI(c, "refused")
 		return
 	}

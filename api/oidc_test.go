@@ -28,7 +28,10 @@ func TestOIDC(t *testing.T) {
 	forger, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	provider := &oidctest.Server{
-		PublicKeys: []oidctest.PublicKey{{PublicKey: key.Public(), KeyID: "k", Algorithm: oidc.ES256}}, Algorithms: []string{oidc.ES256},
+		PublicKeys: []oidctest.PublicKey{
+			{PublicKey: key.Public(), KeyID: "k", Algorithm: oidc.ES256},
+		},
+		Algorithms: []string{oidc.ES256},
 	}
 	// The test library's provider has no token endpoint.
 	var exchange http.HandlerFunc
@@ -59,17 +62,35 @@ func TestOIDC(t *testing.T) {
 	}
 
 	member := signed(key, nil)
-	member.get("me").has("name", `"oidc:root"`).has("roles", `["business_user","data_scientist"]`).has("clearance", `["raw"]`)
+	member.get(
+		"me",
+	).has(
+		"name",
+		`"oidc:root"`,
+	).has(
+		"roles",
+		`["business_user","data_scientist"]`,
+	).has(
+		"clearance",
+		`["raw"]`,
+	)
 	member.call("GET", "audit", nil).is(403)
 	signed(key, object{"groups": "sales"}).get("me").has("roles", `["business_user"]`)
 	signed(forger, nil).call("GET", "me", nil).is(401)
 	for _, changes := range []object{
-		{"exp": time.Now().Add(-time.Hour).Unix()}, {"aud": "another"}, {"iss": issuer.URL + "/another"},
-		{"groups": []string{"other"}}, {"groups": nil}, {"email_verified": false}, {"email": nil},
+		{"exp": time.Now().Add(-time.Hour).Unix()},
+		{"aud": "another"},
+		{"iss": issuer.URL + "/another"},
+		{"groups": []string{"other"}},
+		{"groups": nil},
+		{"email_verified": false},
+		{"email": nil},
 	} {
 		signed(key, changes).call("GET", "me", nil).is(401)
 	}
-	unsigned := base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`)) + "." + strings.Split(member.token, ".")[1] + "."
+	unsigned := base64.RawURLEncoding.EncodeToString(
+		[]byte(`{"alg":"none"}`),
+	) + "." + strings.Split(member.token, ".")[1] + "."
 	caller{t, l, unsigned}.call("GET", "me", nil).is(401)
 
 	// throughBrowser signs in by the code flow, and returns the answer to the browser's return.
@@ -80,15 +101,36 @@ func TestOIDC(t *testing.T) {
 		asked := sentTo.Query()
 		exchange = func(w http.ResponseWriter, r *http.Request) {
 			claims := object{"nonce": asked.Get("nonce")}
-			if maps.Copy(claims, changes); r.FormValue("code") == "granted" && oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) == asked.Get("code_challenge") {
+			if maps.Copy(
+				claims,
+				changes,
+			); r.FormValue("code") == "granted" &&
+				oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) == asked.Get("code_challenge") {
 				w.Header().Set("Content-Type", "application/json")
-				_, _ = io.WriteString(w, encode(object{"access_token": "unused", "id_token": signed(key, claims).token}))
+				_, _ = io.WriteString(
+					w,
+					encode(object{"access_token": "unused", "id_token": signed(key, claims).token}),
+				)
 			}
 		}
 		cookie, _, _ := strings.Cut(begun.Get("Set-Cookie"), ";")
 		return visit(t, asked.Get("redirect_uri")+"?code=granted&state="+cmp.Or(state, asked.Get("state")), cookie)
 	}
-	caller{t, l, ""}.call("GET", "me", nil, browser(t, throughBrowser("/ui/query", "", nil))...).has("name", `"oidc:root"`).has("clearance", `["raw"]`)
+	caller{
+		t,
+		l,
+		"",
+	}.call(
+		"GET",
+		"me",
+		nil,
+		browser(t, throughBrowser("/ui/query", "", nil))...).has(
+		"name",
+		`"oidc:root"`,
+	).has(
+		"clearance",
+		`["raw"]`,
+	)
 	for _, c := range [][2]string{
 		{throughBrowser("/ui/query?x=1", "", nil).Get("Location"), "/ui/query?x=1"},
 		{throughBrowser("//elsewhere.example/ui/", "", nil).Get("Location"), "/ui/"},

@@ -10,7 +10,14 @@ func TestLineageOfTheWholeLake(t *testing.T) {
 	analyst := l.as(t, "analyst")
 	analyst.get("lineage/lake").edges().has("nodes", "[]")
 	l.as(t, "root").run("main").has("status", `"ok"`)
-	analyst.get("lineage/lake").edges("source.goods > raw.goods").has("nodes.*.id", `["delivery.alone","raw.goods","source.goods"]`)
+	analyst.get(
+		"lineage/lake",
+	).edges(
+		"source.goods > raw.goods",
+	).has(
+		"nodes.*.id",
+		`["delivery.alone","raw.goods","source.goods"]`,
+	)
 	analyst.get("lineage/lake?as_of="+url.QueryEscape("2001-01-01T00:00:00Z")).edges().has("nodes", "[]")
 }
 

@@ -40,11 +40,17 @@ func TestIntegrationPyIcebergScansOnlyWhatItsTokenMayRead(t *testing.T) {
 	l := town(t)
 	script(l.as(t, "analyst"), "scan.py").
 		has("scanned", `{"delivery.prices":4,"delivery.regions":2}`).has("dear", `["B","C"]`).
-		has("loading", `{"delivery.board":"ForbiddenError","raw.goods":"ForbiddenError","raw.none":"NoSuchTableError","raw.people":"ForbiddenError"}`)
+		has(
+			"loading",
+			`{"delivery.board":"ForbiddenError","raw.goods":"ForbiddenError","raw.none":"NoSuchTableError","raw.people":"ForbiddenError"}`,
+		)
 	root := l.as(t, "root")
 	script(root, "scan.py").
 		has("scanned", `{"delivery.board":1,"delivery.prices":4,"delivery.regions":2,"raw.goods":4}`).
-		has("loading", `{"delivery.board":"done","raw.goods":"done","raw.none":"NoSuchTableError","raw.people":"ForbiddenError"}`).
+		has(
+			"loading",
+			`{"delivery.board":"done","raw.goods":"done","raw.none":"NoSuchTableError","raw.people":"ForbiddenError"}`,
+		).
 		has("writing", `{"alter":"refused","append":"refused","create":"refused","drop":"refused"}`)
 	root.query("select count(*) as n from delivery.prices").is(200).has("rows.0.n", "4")
 }
@@ -53,8 +59,21 @@ func TestIntegrationOpenLineageClient(t *testing.T) {
 	engineer := newLake(t, definition).as(t, "engineer")
 	script(engineer, "report.py")
 	const path = "lineage?namespace=postgres://db:5432&name=shop.totals"
-	engineer.get(path).edges("shop.orders > shop.totals", "shop.totals > Übersicht / Q1").has("edges.*.reported", "[true,true]")
-	engineer.get(path+"&column=total").edges("shop.orders.amount > shop.totals.total", "shop.orders.state > shop.totals")
+	engineer.get(
+		path,
+	).edges(
+		"shop.orders > shop.totals",
+		"shop.totals > Übersicht / Q1",
+	).has(
+		"edges.*.reported",
+		"[true,true]",
+	)
+	engineer.get(
+		path+"&column=total",
+	).edges(
+		"shop.orders.amount > shop.totals.total",
+		"shop.orders.state > shop.totals",
+	)
 	engineer.get("datasets/shop.orders?namespace=postgres://db:5432").has("columns.*.type", `["numeric","text"]`)
 }
 
@@ -72,6 +91,19 @@ func TestIntegrationSchemathesis(t *testing.T) {
 	l.write(t, "policies/own.rego", `package sluice
 violations contains {"rule": "kept", "message": "this token is in use"} if input.object == "`+strings.Split(root.token, "_")[1]+`"`)
 	root.post("validate", object{})
-	t.Log(python(root, "-m", "schemathesis.cli", "--config-file", config, "--no-color", "run", l.url+"/openapi.json", "--max-time", seconds).body)
+	t.Log(
+		python(
+			root,
+			"-m",
+			"schemathesis.cli",
+			"--config-file",
+			config,
+			"--no-color",
+			"run",
+			l.url+"/openapi.json",
+			"--max-time",
+			seconds,
+		).body,
+	)
 	root.get("audit/verify")
 }

@@ -17,51 +17,92 @@ type validation struct {
 }
 
 func routePipelines(r router) {
-	handle(r, "GET /schema", "getSchema: Get the JSON Schema of sluice.yaml", func(c call, _ *struct{}) (json.RawMessage, error) {
-		return docs.Schema, c.Guard.Permit(c.ctx, c.who, "read_metadata", "")
-	})
-	handle(r, "GET /pipelines", "listPipelines: List the pipelines", func(c call, _ *struct{}) (page service.Page[service.Pipeline], err error) {
-		return withEngine(r.server, c, func(c call) (service.Page[service.Pipeline], error) { return c.Pipelines(c.ctx, c.who) })
-	})
-	handle(r, "GET /pipelines/{name}", "getPipeline: Get a pipeline's outline", func(c call, in *params.Named) (service.Pipeline, error) {
-		return withEngine(r.server, c, func(c call) (service.Pipeline, error) {
-			all, err := c.Pipelines(c.ctx, c.who)
-			for _, pipeline := range all.Items {
-				if pipeline.Name == in.Name {
-					return pipeline, err
+	handle(
+		r,
+		"GET /schema",
+		"getSchema: Get the JSON Schema of sluice.yaml",
+		func(c call, _ *struct{}) (json.RawMessage, error) {
+			return docs.Schema, c.Guard.Permit(c.ctx, c.who, "read_metadata", "")
+		},
+	)
+	handle(
+		r,
+		"GET /pipelines",
+		"listPipelines: List the pipelines",
+		func(c call, _ *struct{}) (page service.Page[service.Pipeline], err error) {
+			return withEngine(
+				r.server,
+				c,
+				func(c call) (service.Page[service.Pipeline], error) { return c.Pipelines(c.ctx, c.who) },
+			)
+		},
+	)
+	handle(
+		r,
+		"GET /pipelines/{name}",
+		"getPipeline: Get a pipeline's outline",
+		func(c call, in *params.Named) (service.Pipeline, error) {
+			return withEngine(r.server, c, func(c call) (service.Pipeline, error) {
+				all, err := c.Pipelines(c.ctx, c.who)
+				for _, pipeline := range all.Items {
+					if pipeline.Name == in.Name {
+						return pipeline, err
+					}
 				}
-			}
-			return service.Pipeline{}, cmp.Or(err, fault.New(fault.NotFound, "there is no pipeline %q", in.Name))
-		})
-	})
-	handleTagged(r, "GET /pipelines/{name}/definition", "getDefinition: Get the text of a stored pipeline", func(c call, in *params.Named) (service.Tagged[service.Definition], error) {
-		return c.Lake.Definition(c.ctx, c.who, in.Name)
-	})
-	handleTagged(r, "PUT /pipelines/{name}", "storePipeline: Store a pipeline that passes the gate", func(c call, in *struct {
-		params.Named
-		params.Match
-		Body service.Definition
-	}) (service.Tagged[service.Pipeline], error) {
-		return withEngine(r.server, c, func(c call) (service.Tagged[service.Pipeline], error) {
-			return c.Lake.StorePipeline(c.ctx, c.who, in.Name, in.IfMatch, &in.Body)
-		})
-	})
-	handleEmpty(r, "DELETE /pipelines/{name}", "deletePipeline: Delete a stored pipeline; its tables stay", func(c call, in *struct {
-		params.Named
-		params.Match
-	}) error {
-		_, err := c.Lake.StorePipeline(c.ctx, c.who, in.Name, in.IfMatch, nil)
-		return err
-	})
-	handle(r, "POST /validate", "validate: Plan and judge steps, without running them", func(c call, in *struct{ Body validation }) (executor.Report, error) {
-		return withEngine(r.server, c, func(c call) (executor.Report, error) {
-			if in.Body.Definition != "" {
-				return c.project.Validate(c.ctx, c.who, cmp.Or(in.Body.Pipeline, "draft"), in.Body.Definition)
-			}
-			if err := cmp.Or(c.Guard.Permit(c.ctx, c.who, "validate", in.Body.Pipeline), c.stale); err != nil {
-				return executor.Report{}, err
-			}
-			return c.project.Check(c.ctx, c.who, in.Body.Pipeline)
-		})
-	})
+				return service.Pipeline{}, cmp.Or(err, fault.New(fault.NotFound, "there is no pipeline %q", in.Name))
+			})
+		},
+	)
+	handleTagged(
+		r,
+		"GET /pipelines/{name}/definition",
+		"getDefinition: Get the text of a stored pipeline",
+		func(c call, in *params.Named) (service.Tagged[service.Definition], error) {
+			return c.Lake.Definition(c.ctx, c.who, in.Name)
+		},
+	)
+	handleTagged(
+		r,
+		"PUT /pipelines/{name}",
+		"storePipeline: Store a pipeline that passes the gate",
+		func(c call, in *struct {
+			params.Named
+			params.Match
+			Body service.Definition
+		},
+		) (service.Tagged[service.Pipeline], error) {
+			return withEngine(r.server, c, func(c call) (service.Tagged[service.Pipeline], error) {
+				return c.Lake.StorePipeline(c.ctx, c.who, in.Name, in.IfMatch, &in.Body)
+			})
+		},
+	)
+	handleEmpty(
+		r,
+		"DELETE /pipelines/{name}",
+		"deletePipeline: Delete a stored pipeline; its tables stay",
+		func(c call, in *struct {
+			params.Named
+			params.Match
+		},
+		) error {
+			_, err := c.Lake.StorePipeline(c.ctx, c.who, in.Name, in.IfMatch, nil)
+			return err
+		},
+	)
+	handle(
+		r,
+		"POST /validate",
+		"validate: Plan and judge steps, without running them",
+		func(c call, in *struct{ Body validation }) (executor.Report, error) {
+			return withEngine(r.server, c, func(c call) (executor.Report, error) {
+				if in.Body.Definition != "" {
+					return c.project.Validate(c.ctx, c.who, cmp.Or(in.Body.Pipeline, "draft"), in.Body.Definition)
+				}
+				if err := cmp.Or(c.Guard.Permit(c.ctx, c.who, "validate", in.Body.Pipeline), c.stale); err != nil {
+					return executor.Report{}, err
+				}
+				return c.project.Check(c.ctx, c.who, in.Body.Pipeline)
+			})
+		},
+	)
 }

@@ -27,14 +27,27 @@ type problem struct {
 }
 
 func newProblem(status int, detail string) *problem {
-	return &problem{ErrorModel: huma.ErrorModel{Type: "about:blank", Title: http.StatusText(status), Status: status, Detail: detail}}
+	return &problem{
+		ErrorModel: huma.ErrorModel{
+			Type:   "about:blank",
+			Title:  http.StatusText(status),
+			Status: status,
+			Detail: detail,
+		},
+	}
 }
 
 var statuses = map[fault.Kind]int{
-	fault.Invalid: http.StatusBadRequest, fault.NotFound: http.StatusNotFound, fault.Denied: http.StatusForbidden,
-	fault.Conflict: http.StatusConflict, fault.Unauthenticated: http.StatusUnauthorized, fault.Stale: http.StatusPreconditionFailed,
-	fault.Unconditional: http.StatusPreconditionRequired, fault.Limit: http.StatusUnprocessableEntity, fault.Data: http.StatusUnprocessableEntity,
-	fault.Busy: http.StatusTooManyRequests,
+	fault.Invalid:         http.StatusBadRequest,
+	fault.NotFound:        http.StatusNotFound,
+	fault.Denied:          http.StatusForbidden,
+	fault.Conflict:        http.StatusConflict,
+	fault.Unauthenticated: http.StatusUnauthorized,
+	fault.Stale:           http.StatusPreconditionFailed,
+	fault.Unconditional:   http.StatusPreconditionRequired,
+	fault.Limit:           http.StatusUnprocessableEntity,
+	fault.Data:            http.StatusUnprocessableEntity,
+	fault.Busy:            http.StatusTooManyRequests,
 }
 
 func (s *server) problemOf(err error) *problem {

@@ -52,19 +52,24 @@ func (q *queryResult) Row(values []any) error {
 }
 
 func routeQuery(r router) {
-	handle(r, "POST /query", "query: Run one SELECT over the tables that the caller may read", func(c call, in *struct{ Body queryRequest }) (queryResult, error) {
-		return withEngine(r.server, c, func(c call) (queryResult, error) {
-			result := queryResult{Rows: []json.RawMessage{}, maxRows: r.QueryRows}
-			if in.Body.MaxRows > 0 {
-				result.maxRows = min(in.Body.MaxRows, r.QueryRows)
-			}
-			err := c.project.Query(c.ctx, c.who, in.Body.SQL, &result)
-			if errors.Is(err, errEnough) {
-				err = nil
-			}
-			return result, err
-		})
-	})
+	handle(
+		r,
+		"POST /query",
+		"query: Run one SELECT over the tables that the caller may read",
+		func(c call, in *struct{ Body queryRequest }) (queryResult, error) {
+			return withEngine(r.server, c, func(c call) (queryResult, error) {
+				result := queryResult{Rows: []json.RawMessage{}, maxRows: r.QueryRows}
+				if in.Body.MaxRows > 0 {
+					result.maxRows = min(in.Body.MaxRows, r.QueryRows)
+				}
+				err := c.project.Query(c.ctx, c.who, in.Body.SQL, &result)
+				if errors.Is(err, errEnough) {
+					err = nil
+				}
+				return result, err
+			})
+		},
+	)
 }
 
 // withEngine has a request wait its turn for a DuckDB, and then holds it to the time limit.
@@ -79,7 +84,11 @@ func withEngine[T any](s *server, c call, do func(call) (T, error)) (result T, e
 	defer cancel()
 	c.ctx = ctx
 	if result, err = do(c); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = fault.New(fault.Limit, "this took over %v, the server's limit; ask for less, or make it a step", s.QueryTimeout)
+		err = fault.New(
+			fault.Limit,
+			"this took over %v, the server's limit; ask for less, or make it a step",
+			s.QueryTimeout,
+		)
 	}
 	return result, err
 }

@@ -34,8 +34,15 @@ func copying(from object, field string, to object, into string) []object {
 
 func event(job, run, eventType string, minute int, inputs, outputs []object) object {
 	return object{
-		"eventType": eventType, "eventTime": fmt.Sprintf("2025-01-01T00:%02d:00Z", minute),
-		"job": object{"namespace": "jobs", "name": job}, "run": object{"runId": run}, "inputs": inputs, "outputs": outputs,
+		"eventType": eventType,
+		"eventTime": fmt.Sprintf("2025-01-01T00:%02d:00Z", minute),
+		"job": object{
+			"namespace": "jobs",
+			"name":      job,
+		},
+		"run":     object{"runId": run},
+		"inputs":  inputs,
+		"outputs": outputs,
 	}
 }
 
@@ -100,7 +107,9 @@ func TestPublicEvents(t *testing.T) {
 		outputs, _ := e["outputs"].([]any)
 		for i, d := range slices.Concat(inputs, outputs) {
 			namespace, name := d.(object)["namespace"].(string), d.(object)["name"].(string)
-			g := root.get("lineage?direction=upstream&depth=1&" + url.Values{"namespace": {namespace}, "name": {name}}.Encode())
+			g := root.get(
+				"lineage?direction=upstream&depth=1&" + url.Values{"namespace": {namespace}, "name": {name}}.Encode(),
+			)
 			if i >= len(inputs) && len(inputs) > 0 {
 				fed++
 				g.has("edges.0.reported", "true")
@@ -131,18 +140,40 @@ func TestRandomEventsInAnyOrder(t *testing.T) {
 
 func TestAnyNameRoundTrips(t *testing.T) {
 	root := town(t).as(t, "root")
-	names := []string{"s3://b/a b+c%2F?d#e", "a.b", "A.B", "raw.people", `["x","y"]`, "..", "日本語 😀", "nul\x00", "'); --\n\"\\", " "}
+	names := []string{
+		"s3://b/a b+c%2F?d#e",
+		"a.b",
+		"A.B",
+		"raw.people",
+		`["x","y"]`,
+		"..",
+		"日本語 😀",
+		"nul\x00",
+		"'); --\n\"\\",
+		" ",
+	}
 	for i, name := range names {
 		for _, namespace := range []string{names[(i+1)%len(names)], ""} {
 			d := datasets(namespace, name)[0]
-			root.post("lineage", event(namespace+name, "1", "COMPLETE", 1, nil, copying(datasets("odd", "origin")[0], "c", d, name)))
+			root.post(
+				"lineage",
+				event(namespace+name, "1", "COMPLETE", 1, nil, copying(datasets("odd", "origin")[0], "c", d, name)),
+			)
 			id := catalog.ExternalID(namespace, name)
 			root.get("datasets/"+url.PathEscape(id)).has("name", encode(name))
 			if namespace == "" && (name == "raw.people" || name[0] == '[') {
 				continue // with no namespace, these mean something else
 			}
 			query := url.Values{"namespace": {namespace}, "name": {name}, "column": {name}}.Encode()
-			root.get("datasets/"+url.PathEscape(name)+"?"+query).has("id", encode(id)).has("columns.*.name", encode([]string{name}))
+			root.get(
+				"datasets/"+url.PathEscape(name)+"?"+query,
+			).has(
+				"id",
+				encode(id),
+			).has(
+				"columns.*.name",
+				encode([]string{name}),
+			)
 			root.get("lineage?" + query).edges("origin.c > " + strings.TrimSuffix(name+"."+name, "."))
 		}
 	}
@@ -180,12 +211,22 @@ func TestReportedLineageLiftsNoRestriction(t *testing.T) {
 	}
 	root.get("lineage?name=harmonized.people&direction=upstream&depth=1").
 		edges("raw.goods > harmonized.people", "raw.people > harmonized.people").has("edges.*.reported", "[true,null]")
-	root.store("leak", step("select contact from harmonized.people", "delivery.leak")).is(403).says("anonymize-required")
+	root.store(
+		"leak",
+		step("select contact from harmonized.people", "delivery.leak"),
+	).is(
+		403,
+	).says(
+		"anonymize-required",
+	)
 
 	root.post("lineage", event("mailer", "1", "COMPLETE", 1, own[1:], datasets("crm", "campaign")))
 	root.get("lineage/personal").says("campaign")
 	// A job that names no columns may use any.
-	root.post("lineage", event("counter", "1", "COMPLETE", 1, nil, copying(own[1], "zip", datasets("bi", "map")[0], "zip")))
+	root.post(
+		"lineage",
+		event("counter", "1", "COMPLETE", 1, nil, copying(own[1], "zip", datasets("bi", "map")[0], "zip")),
+	)
 	root.post("lineage", event("sender", "1", "COMPLETE", 1, datasets("crm", "campaign"), datasets("crm", "sent")))
 	root.get("lineage/impact?name=raw.people.email").has("items.*.name", `["harmonized.people","campaign","sent"]`)
 	root.get("lineage/impact?name=raw.people.email&depth=2").has("items.*.name", `["harmonized.people","campaign"]`)
@@ -201,7 +242,16 @@ func TestBadEvents(t *testing.T) {
 		bad := maps.Clone(good)
 		maps.Copy(bad, change)
 		root.call("POST", "lineage", bad).is(400).says(complaint)
-		root.post("lineage/batch", []object{good, bad}).has("status", `"partial_success"`).has("failed_events.*.index", "[1]")
+		root.post(
+			"lineage/batch",
+			[]object{good, bad},
+		).has(
+			"status",
+			`"partial_success"`,
+		).has(
+			"failed_events.*.index",
+			"[1]",
+		)
 	}
 	root.call("GET", "lineage?namespace=bad&name=kept+out", nil).is(404)
 }

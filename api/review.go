@@ -7,20 +7,46 @@ import (
 )
 
 func routeReview(r router) {
-	handle(r, "GET /policy/explain", "explainStep: Get the gate's decision on a step, with all that it rests on", func(c call, in *struct {
-		Step string `query:"step" required:"true" doc:"Its name, PIPELINE/NAME, or its table"`
-	}) (service.Explanation, error) {
-		return withEngine(r.server, c, func(c call) (service.Explanation, error) { return c.Lake.Explain(c.ctx, c.who, in.Step) })
-	})
-	handle(r, "GET /policy/diff", "diffPolicy: Compare two git revisions of the policies and the definition", func(c call, in *struct {
-		From string `query:"from" required:"true" maxLength:"200"`
-		To   string `query:"to" maxLength:"200" doc:"The default is the files in force"`
-	}) (service.Diff, error) {
-		return withEngine(r.server, c, func(c call) (service.Diff, error) { return c.Lake.Diff(c.ctx, c.who, in.From, in.To) })
-	})
-	handle(r, "GET /policy/replay", "replayDecisions: Judge past decisions under today's policy", func(c call, in *struct {
-		Since time.Time `query:"since"`
-	}) (service.Replay, error) {
-		return c.Replay(c.ctx, c.who, in.Since)
-	})
+	handle(
+		r,
+		"GET /policy/explain",
+		"explainStep: Get the gate's decision on a step, with all that it rests on",
+		func(c call, in *struct {
+			Step string `query:"step" required:"true" doc:"Its name, PIPELINE/NAME, or its table"`
+		},
+		) (service.Explanation, error) {
+			return withEngine(
+				r.server,
+				c,
+				func(c call) (service.Explanation, error) { return c.Lake.Explain(c.ctx, c.who, in.Step) },
+			)
+		},
+	)
+	handle(
+		r,
+		"GET /policy/diff",
+		"diffPolicy: Compare two git revisions of the policies and the definition",
+		func(c call, in *struct {
+			From string `query:"from" required:"true" maxLength:"200"`
+			To   string `query:"to" maxLength:"200" doc:"The default is the files in force"`
+		},
+		) (service.Diff, error) {
+			return withEngine(
+				r.server,
+				c,
+				func(c call) (service.Diff, error) { return c.Lake.Diff(c.ctx, c.who, in.From, in.To) },
+			)
+		},
+	)
+	handle(
+		r,
+		"GET /policy/replay",
+		"replayDecisions: Judge past decisions under today's policy",
+		func(c call, in *struct {
+			Since time.Time `query:"since"`
+		},
+		) (service.Replay, error) {
+			return c.Replay(c.ctx, c.who, in.Since)
+		},
+	)
 }

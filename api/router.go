@@ -84,7 +84,10 @@ func (s *server) handler() http.Handler {
 		s.failed(c, fault.New(fault.NotFound, "there is no such route; /openapi.json lists them"))
 	})
 	engine.NoMethod(func(c *gin.Context) {
-		s.failed(c, newProblem(http.StatusMethodNotAllowed, "the route does not take this method; /openapi.json lists them"))
+		s.failed(
+			c,
+			newProblem(http.StatusMethodNotAllowed, "the route does not take this method; /openapi.json lists them"),
+		)
 	})
 	engine.GET("/metrics", s.serveMetrics)
 	s.routeIceberg(engine.Group(icebergPrefix))
@@ -116,8 +119,19 @@ func (s *server) recover(c *gin.Context) {
 	defer func() {
 		// The panic's value stays out of the log, since it may be anything.
 		if cause := recover(); cause != nil {
-			s.Log.Error("a request panicked", "route", c.FullPath(), "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
-			s.failed(c, newProblem(http.StatusInternalServerError, "this is a bug in Sluice; the server's log has more"))
+			s.Log.Error(
+				"a request panicked",
+				"route",
+				c.FullPath(),
+				"type",
+				fmt.Sprintf("%T", cause),
+				"stack",
+				string(debug.Stack()),
+			)
+			s.failed(
+				c,
+				newProblem(http.StatusInternalServerError, "this is a bug in Sluice; the server's log has more"),
+			)
 		}
 	}()
 	c.Next()
@@ -129,10 +143,19 @@ func (r router) operation(route, title string, status int) huma.Operation {
 	id, summary, _ := strings.Cut(title, ": ")
 	schema := r.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[problem](), true, "")
 	return huma.Operation{
-		Method: method, Path: prefix + path, OperationID: id, Summary: summary, Tags: []string{r.tag}, DefaultStatus: status,
-		MaxBodyBytes: -1, BodyReadTimeout: -1, // readRequest has seen to both
+		Method:          method,
+		Path:            prefix + path,
+		OperationID:     id,
+		Summary:         summary,
+		Tags:            []string{r.tag},
+		DefaultStatus:   status,
+		MaxBodyBytes:    -1,
+		BodyReadTimeout: -1, // readRequest has seen to both
 		Responses: map[string]*huma.Response{
-			"default": {Description: "A problem, as in RFC 9457", Content: map[string]*huma.MediaType{problemType: {Schema: schema}}},
+			"default": {
+				Description: "A problem, as in RFC 9457",
+				Content:     map[string]*huma.MediaType{problemType: {Schema: schema}},
+			},
 		},
 	}
 }
@@ -163,5 +186,9 @@ func handleTagged[In, Body any](r router, route, title string, do func(call, *In
 
 // handleEmpty adds an operation with no result.
 func handleEmpty[In any](r router, route, title string, do func(call, *In) error) {
-	register(r, r.operation(route, title, http.StatusNoContent), func(c call, in *In) (struct{}, error) { return struct{}{}, do(c, in) })
+	register(
+		r,
+		r.operation(route, title, http.StatusNoContent),
+		func(c call, in *In) (struct{}, error) { return struct{}{}, do(c, in) },
+	)
 }

@@ -27,58 +27,92 @@ type startedRun struct {
 }
 
 func routeRuns(r router) {
-	register(r, r.operation("POST /runs", "startRun: Start a run, which is judged as the caller", http.StatusAccepted), func(c call, in *struct{ Body runRequest }) (startedRun, error) {
-		input := policy.Input{Action: "start_run", Principal: c.who, Object: in.Body.Pipeline}
-		if in.Body.DryRun {
-			input.Operation = "preview"
-		}
-		if c.stale != nil {
-			return startedRun{}, c.Guard.Fail(c.ctx, input, c.stale)
-		}
-		if err := c.Guard.Start(c.ctx, input); err != nil {
-			return startedRun{}, err
-		}
-		report, err := r.runs.start(c, executor.RunOptions{Pipeline: in.Body.Pipeline, Full: in.Body.Full, Resume: in.Body.Resume, DryRun: in.Body.DryRun})
-		if err != nil {
-			return startedRun{}, c.Guard.Fail(c.ctx, input, err)
-		}
-		return startedRun{prefix + "/runs/" + report.ID, report}, nil
-	})
-	handle(r, "GET /runs", "listRuns: List runs, the newest first", func(c call, in *service.Paging) (page service.Page[executor.Report], err error) {
-		before, err := in.After()
-		if err != nil {
+	register(
+		r,
+		r.operation("POST /runs", "startRun: Start a run, which is judged as the caller", http.StatusAccepted),
+		func(c call, in *struct{ Body runRequest }) (startedRun, error) {
+			input := policy.Input{Action: "start_run", Principal: c.who, Object: in.Body.Pipeline}
+			if in.Body.DryRun {
+				input.Operation = "preview"
+			}
+			if c.stale != nil {
+				return startedRun{}, c.Guard.Fail(c.ctx, input, c.stale)
+			}
+			if err := c.Guard.Start(c.ctx, input); err != nil {
+				return startedRun{}, err
+			}
+			report, err := r.runs.start(
+				c,
+				executor.RunOptions{
+					Pipeline: in.Body.Pipeline,
+					Full:     in.Body.Full,
+					Resume:   in.Body.Resume,
+					DryRun:   in.Body.DryRun,
+				},
+			)
+			if err != nil {
+				return startedRun{}, c.Guard.Fail(c.ctx, input, err)
+			}
+			return startedRun{prefix + "/runs/" + report.ID, report}, nil
+		},
+	)
+	handle(
+		r,
+		"GET /runs",
+		"listRuns: List runs, the newest first",
+		func(c call, in *service.Paging) (page service.Page[executor.Report], err error) {
+			before, err := in.After()
+			if err != nil {
+				return page, err
+			}
+			if page.Items, err = c.project.Runs(c.ctx, c.who, before, in.Limit+1); len(page.Items) > in.Limit {
+				page.Items, page.NextCursor = page.Items[:in.Limit], service.Cursor(page.Items[in.Limit-1].ID)
+			}
 			return page, err
-		}
-		if page.Items, err = c.project.Runs(c.ctx, c.who, before, in.Limit+1); len(page.Items) > in.Limit {
-			page.Items, page.NextCursor = page.Items[:in.Limit], service.Cursor(page.Items[in.Limit-1].ID)
-		}
-		return page, err
-	})
-	handle(r, "GET /runs/{id}", "getRun: Get a run's report", func(c call, in *params.Numbered) (executor.Report, error) {
-		state, err := r.runs.state(c, in.ID)
-		return state.report, err
-	})
-	handleEmpty(r, "POST /runs/{id}/cancel", "cancelRun: Cancel a run; what it has committed stands", func(c call, in *params.Numbered) error {
-		report, err := c.project.Report(c.ctx, c.who, in.ID)
-		if err != nil {
-			return err
-		}
-		input := policy.Input{Action: "cancel_run", Principal: c.who, Object: in.ID, Author: report.Principal}
-		live := r.runs.find(in.ID)
-		if report.Status != executor.Running {
-			return c.Guard.Fail(c.ctx, input, fault.New(fault.Conflict, "the run has ended already"))
-		}
-		if live == nil {
-			return c.Guard.Fail(c.ctx, input, fault.New(fault.Conflict, "the run belongs to another process; cancel it there"))
-		}
-		if err := c.Guard.Finish(c.ctx, input, catalog.Change{}); err != nil {
-			return err
-		}
-		live.cancel()
-		return nil
-	})
+		},
+	)
+	handle(
+		r,
+		"GET /runs/{id}",
+		"getRun: Get a run's report",
+		func(c call, in *params.Numbered) (executor.Report, error) {
+			state, err := r.runs.state(c, in.ID)
+			return state.report, err
+		},
+	)
+	handleEmpty(
+		r,
+		"POST /runs/{id}/cancel",
+		"cancelRun: Cancel a run; what it has committed stands",
+		func(c call, in *params.Numbered) error {
+			report, err := c.project.Report(c.ctx, c.who, in.ID)
+			if err != nil {
+				return err
+			}
+			input := policy.Input{Action: "cancel_run", Principal: c.who, Object: in.ID, Author: report.Principal}
+			live := r.runs.find(in.ID)
+			if report.Status != executor.Running {
+				return c.Guard.Fail(c.ctx, input, fault.New(fault.Conflict, "the run has ended already"))
+			}
+			if live == nil {
+				return c.Guard.Fail(
+					c.ctx,
+					input,
+					fault.New(fault.Conflict, "the run belongs to another process; cancel it there"),
+				)
+			}
+			if err := c.Guard.Finish(c.ctx, input, catalog.Change{}); err != nil {
+				return err
+			}
+			live.cancel()
+			return nil
+		},
+	)
 
-	follow := r.eventsOperation("GET /runs/{id}/events", "followRun: Follow a run as server-sent events: step, progress, and at last end with its report")
+	follow := r.eventsOperation(
+		"GET /runs/{id}/events",
+		"followRun: Follow a run as server-sent events: step, progress, and at last end with its report",
+	)
 	register(r, follow, func(c call, in *params.Numbered) (huma.StreamResponse, error) {
 		state, err := r.runs.state(c, in.ID)
 		return huma.StreamResponse{Body: func(stream huma.Context) { r.follow(c, state, stream) }}, err

@@ -14,11 +14,29 @@ func step(sql, to string) object { return object{"name": "only", "sql": sql, "to
 
 func TestARunIsJudgedAsItsStarter(t *testing.T) {
 	l := town(t)
-	l.as(t, "scientist").run("main").has("status", `"denied"`).has("principal", `"scientist"`).has("steps.0.violations.0.rule", `"zone-access"`)
+	l.as(
+		t,
+		"scientist",
+	).run(
+		"main",
+	).has(
+		"status",
+		`"denied"`,
+	).has(
+		"principal",
+		`"scientist"`,
+	).has(
+		"steps.0.violations.0.rule",
+		`"zone-access"`,
+	)
 	root := l.as(t, "root")
 	run := root.startRun("main")
 	events := root.get(run + "/events")
-	if n := strings.Count(events.body, "event: step\n"); n != 6 || events.header.Get("Content-Type") != "text/event-stream" {
+	if n := strings.Count(
+		events.body,
+		"event: step\n",
+	); n != 6 ||
+		events.header.Get("Content-Type") != "text/event-stream" {
 		t.Errorf("%d steps in: %s", n, events.body)
 	}
 	report := l.as(t, "analyst").await(run).has("steps.0.status", `"unchanged"`)
@@ -68,7 +86,15 @@ func TestStoredPipelines(t *testing.T) {
 	scientist.store("cheap", cheap).is(428)
 	scientist.store("rival", cheap).is(409).says("already written")
 	scientist.store("main", cheap).is(409)
-	changed := scientist.call("PUT", "pipelines/cheap", object{"definition": "steps: [{name: all, sql: from raw.goods, to: explorative.cheap}]"}, "If-Match", stored.etag()).is(200)
+	changed := scientist.call(
+		"PUT",
+		"pipelines/cheap",
+		object{"definition": "steps: [{name: all, sql: from raw.goods, to: explorative.cheap}]"},
+		"If-Match",
+		stored.etag(),
+	).is(
+		200,
+	)
 	scientist.run("cheap").has("steps.0.rows", "4")
 	scientist.call("DELETE", "pipelines/cheap", nil, "If-Match", stored.etag()).is(412)
 	scientist.call("DELETE", "pipelines/cheap", nil, "If-Match", changed.etag()).is(204)
@@ -79,16 +105,43 @@ func TestStoredPipelines(t *testing.T) {
 func TestAStoredPipelineBorrowsNoRights(t *testing.T) {
 	l := town(t)
 	scientist := l.as(t, "scientist")
-	scientist.store("peek", step("select spend from raw.people", "explorative.peek")).is(403).has("violations.*.rule", `["clearance"]`)
-	scientist.store("peek", object{"name": "load", "from": "goods", "to": "explorative.peek"}).is(403).says("load source")
-	l.as(t, "engineer").store("peek", object{"name": "load", "from": "people", "to": "explorative.peek", "area": "protected"}).is(403).says("source.people")
+	scientist.store(
+		"peek",
+		step("select spend from raw.people", "explorative.peek"),
+	).is(
+		403,
+	).has(
+		"violations.*.rule",
+		`["clearance"]`,
+	)
+	scientist.store(
+		"peek",
+		object{"name": "load", "from": "goods", "to": "explorative.peek"},
+	).is(
+		403,
+	).says(
+		"load source",
+	)
+	l.as(
+		t,
+		"engineer",
+	).store(
+		"peek",
+		object{"name": "load", "from": "people", "to": "explorative.peek", "area": "protected"},
+	).is(
+		403,
+	).says(
+		"source.people",
+	)
 	l.as(t, "root").store("peek", step("select 1 as n", "delivery.prices")).is(400).says("delivery.prices")
 }
 
 func TestNothingFromTheAPINamesAFileOrAHost(t *testing.T) {
 	l := town(t)
 	root := l.as(t, "root")
-	host := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the host was reached") }))
+	host := httptest.NewServer(
+		http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the host was reached") }),
+	)
 	defer host.Close()
 	file := filepath.Join(l.dir, "people.csv")
 	texts := []string{
@@ -110,22 +163,66 @@ func TestNothingFromTheAPINamesAFileOrAHost(t *testing.T) {
 func TestValidation(t *testing.T) {
 	root := town(t).as(t, "root")
 	root.post("validate", object{}).has("status", `"ok"`).has("steps.5.name", `"board"`)
-	root.post("validate", object{"definition": "steps: [{name: leak, sql: select email from raw.people, to: delivery.leak}]"}).
-		has("status", `"denied"`).says("anonymize-required")
-	root.post("validate", object{"definition": "steps: [{name: typo, sql: select prize from raw.goods, to: delivery.typo}]"}).has("status", `"failed"`).says("prize")
+	root.post(
+		"validate",
+		object{"definition": "steps: [{name: leak, sql: select email from raw.people, to: delivery.leak}]"},
+	).
+		has(
+			"status",
+			`"denied"`,
+		).says(
+		"anonymize-required",
+	)
+	root.post(
+		"validate",
+		object{"definition": "steps: [{name: typo, sql: select prize from raw.goods, to: delivery.typo}]"},
+	).has(
+		"status",
+		`"failed"`,
+	).says(
+		"prize",
+	)
 	root.call("POST", "validate", object{"definition": "stepz: []"}).is(400).says("steps")
 	root.call("GET", "pipelines/draft", nil).is(404)
-	root.get("audit?denied=true&object=delivery.leak&limit=1").has("items.*.outcome", `["checked"]`).has("items.*.run", "[null]")
+	root.get(
+		"audit?denied=true&object=delivery.leak&limit=1",
+	).has(
+		"items.*.outcome",
+		`["checked"]`,
+	).has(
+		"items.*.run",
+		"[null]",
+	)
 	root.get("audit?denied=true&object=delivery.leak&attempted=true").has("items", "[]")
-	root.post("validate", object{"definition": "steps: [{sql: 'with raw as (from raw.goods) select raw.sku from raw', to: distilled.skus}]"}).
-		has("outline.0.inputs", `["raw.goods"]`).has("outline.0.to", `"distilled.skus"`)
+	root.post(
+		"validate",
+		object{
+			"definition": "steps: [{sql: 'with raw as (from raw.goods) select raw.sku from raw', to: distilled.skus}]",
+		},
+	).
+		has(
+			"outline.0.inputs",
+			`["raw.goods"]`,
+		).has(
+		"outline.0.to",
+		`"distilled.skus"`,
+	)
 	root.call("GET", "policy/diff?from=HEAD", nil).is(404).says("git init")
 }
 
 func TestQueriesAreGovernedAndRecorded(t *testing.T) {
 	l := town(t)
 	analyst, root := l.as(t, "analyst"), l.as(t, "root")
-	analyst.query("select price, sku from delivery.prices where sku = 'B'").is(200).says(`"rows":[{"price":7,"sku":"B"}]`).has("columns.*.name", `["price","sku"]`)
+	analyst.query(
+		"select price, sku from delivery.prices where sku = 'B'",
+	).is(
+		200,
+	).says(
+		`"rows":[{"price":7,"sku":"B"}]`,
+	).has(
+		"columns.*.name",
+		`["price","sku"]`,
+	)
 	analyst.query("from raw.goods").is(403).has("violations.*.rule", `["zone-access"]`)
 	analyst.query("from delivery.board").is(403)
 	l.as(t, "scientist").query("from raw.people").is(403).has("violations.*.rule", `["clearance"]`)
@@ -133,6 +230,17 @@ func TestQueriesAreGovernedAndRecorded(t *testing.T) {
 	root.query("select spend from raw.people where email = 'person7@example.org'").is(200).has("rows", `[{"spend":7}]`)
 	l.wantNowhere(t, "person7@example.org")
 
-	root.get("datasets/raw.people/reads?limit=1").has("items.0.principal", `"root"`).has("items.0.via", `"query"`).has("items.0.columns", `["email","spend"]`)
+	root.get(
+		"datasets/raw.people/reads?limit=1",
+	).has(
+		"items.0.principal",
+		`"root"`,
+	).has(
+		"items.0.via",
+		`"query"`,
+	).has(
+		"items.0.columns",
+		`["email","spend"]`,
+	)
 	root.get("datasets/raw.people/reads").says(`"via":"step"`).hides("scientist")
 }

@@ -50,7 +50,16 @@ type server struct {
 }
 
 func newServer(project *executor.Project, o Options) *server {
-	o.QueryTimeout, o.QueryRows, o.Log = cmp.Or(o.QueryTimeout, 30*time.Second), cmp.Or(o.QueryRows, 100_000), cmp.Or(o.Log, slog.Default())
+	o.QueryTimeout, o.QueryRows, o.Log = cmp.Or(
+		o.QueryTimeout,
+		30*time.Second,
+	), cmp.Or(
+		o.QueryRows,
+		100_000,
+	), cmp.Or(
+		o.Log,
+		slog.Default(),
+	)
 	s := &server{Options: o, metrics: newMetrics(), engines: make(chan struct{}, max(2, runtime.GOMAXPROCS(0)))}
 	s.runs = &runs{server: s, live: map[string]*liveRun{}}
 	s.current.Store(project)
@@ -111,7 +120,9 @@ func (s *server) reload(ctx context.Context) error {
 		if ctx.Err() == nil && err.Error() != s.broken {
 			s.broken = err.Error()
 			s.metrics.stale.Set(1)
-			s.Log.Error("the project's files are not valid, so the last valid ones stay in force; `sluice check` says why")
+			s.Log.Error(
+				"the project's files are not valid, so the last valid ones stay in force; `sluice check` says why",
+			)
 		}
 		return err
 	}

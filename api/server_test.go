@@ -39,7 +39,11 @@ func TestCursors(t *testing.T) {
 		"audit?action=write": "sequence",
 	} {
 		whole := root.pages(list+"&limit=1000", field)
-		if paged := root.pages(list+"&limit="+strconv.Itoa(1+len(whole)/5), field); len(whole) == 0 || !slices.Equal(paged, whole) {
+		if paged := root.pages(
+			list+"&limit="+strconv.Itoa(1+len(whole)/5),
+			field,
+		); len(whole) == 0 ||
+			!slices.Equal(paged, whole) {
 			t.Errorf("%s: in pages %v, at once %v", list, paged, whole)
 		}
 		root.call("GET", list+"&cursor=!", nil).is(400).says("cursor")
@@ -69,8 +73,28 @@ func TestLimitsOnQueries(t *testing.T) {
 	l := newLake(t, bare)
 	root := l.as(t, "root")
 	root.query("from range(1000)").is(200).has("truncated", "false")
-	root.post("query", object{"sql": "from range(1000000000000)", "max_rows": 5000}).has("truncated", "true").has("rows.999", `{"range":999}`).hides(":1000}")
-	root.post("query", object{"sql": "from range(9)", "max_rows": 2}).has("rows.*.range", "[0,1]").has("truncated", "true")
+	root.post(
+		"query",
+		object{"sql": "from range(1000000000000)", "max_rows": 5000},
+	).has(
+		"truncated",
+		"true",
+	).has(
+		"rows.999",
+		`{"range":999}`,
+	).hides(
+		":1000}",
+	)
+	root.post(
+		"query",
+		object{"sql": "from range(9)", "max_rows": 2},
+	).has(
+		"rows.*.range",
+		"[0,1]",
+	).has(
+		"truncated",
+		"true",
+	)
 	root.query("select len(list(i)) from range(100000000) t(i)").is(422).says("emory")
 
 	l.restart(t, api.Options{QueryTimeout: 300 * time.Millisecond})
@@ -81,8 +105,12 @@ func TestMetrics(t *testing.T) {
 	root := town(t).as(t, "root")
 	root.get("datasets/raw.goods")
 	root.get("/metrics").hides("raw.goods").says(
-		`sluice_http_requests_total{route="GET /api/v1/datasets/:name",status="200"}`, "sluice_http_request_seconds_bucket",
-		`sluice_steps_total{status="ok"}`, "sluice_runs_running 0", "go_goroutines")
+		`sluice_http_requests_total{route="GET /api/v1/datasets/:name",status="200"}`,
+		"sluice_http_request_seconds_bucket",
+		`sluice_steps_total{status="ok"}`,
+		"sluice_runs_running 0",
+		"go_goroutines",
+	)
 }
 
 func TestReload(t *testing.T) {

@@ -26,7 +26,15 @@ func newCookie(r *http.Request, name, value string, length time.Duration) *http.
 	if _, port, err := net.SplitHostPort(r.Host); err == nil {
 		name += "_" + port
 	}
-	cookie := &http.Cookie{Name: name, Value: value, Path: "/", MaxAge: int(length.Seconds()), HttpOnly: true, Secure: secure(r), SameSite: http.SameSiteStrictMode}
+	cookie := &http.Cookie{
+		Name:     name,
+		Value:    value,
+		Path:     "/",
+		MaxAge:   int(length.Seconds()),
+		HttpOnly: true,
+		Secure:   secure(r),
+		SameSite: http.SameSiteStrictMode,
+	}
 	if length < 0 {
 		cookie.MaxAge = -1
 	}
@@ -52,7 +60,11 @@ func sessionOf(r *http.Request) string { return cookieValue(r, sessionCookie(r, 
 // fromUI refuses a request that another site may have had the browser send.
 func fromUI(r *http.Request) error {
 	if site := r.Header.Get("Sec-Fetch-Site"); r.Header.Get(uiHeader) == "" || site != "" && site != "same-origin" {
-		return fault.New(fault.Unauthenticated, "a session counts only in a request of this origin with the header %s; send that, or a token", uiHeader)
+		return fault.New(
+			fault.Unauthenticated,
+			"a session counts only in a request of this origin with the header %s; send that, or a token",
+			uiHeader,
+		)
 	}
 	return nil
 }
@@ -76,7 +88,11 @@ type credentials struct {
 // routeSession adds the only routes under the prefix that need no token.
 func routeSession(r router) {
 	get := r.operation("GET "+sessionPath, "getSession: Tell whether a browser is signed in", http.StatusOK)
-	post := r.operation("POST "+sessionPath, "signIn: Exchange a token or a code for a cookie; send the header "+uiHeader+", then and with the cookie", http.StatusOK)
+	post := r.operation(
+		"POST "+sessionPath,
+		"signIn: Exchange a token or a code for a cookie; send the header "+uiHeader+", then and with the cookie",
+		http.StatusOK,
+	)
 	end := r.operation("DELETE "+sessionPath, "signOut: End the cookie's session", http.StatusOK)
 	optional := []map[string][]string{{}, {"token": {}}}
 	get.Security, post.Security, end.Security = optional, optional, optional
@@ -92,7 +108,10 @@ func routeSession(r router) {
 			return sessionChange{}, err
 		}
 		who, err := c.Resume(c.ctx, secret)
-		return sessionChange{sessionCookie(c.request, secret, service.SessionLength).String(), sessionState{true, c.OIDC != nil, &who}}, err
+		return sessionChange{
+			sessionCookie(c.request, secret, service.SessionLength).String(),
+			sessionState{true, c.OIDC != nil, &who},
+		}, err
 	})
 	register(r, end, func(c call, _ *struct{}) (sessionChange, error) {
 		err := fromUI(c.request)

@@ -29,7 +29,11 @@ func TestASessionCountsOnlyFromTheUIAndEndsWithItsToken(t *testing.T) {
 	issued := root.call("POST", "tokens", object{"user": "analyst"}).is(201)
 	nobody.call("POST", "session", object{"token": issued.at("token")}).is(401)
 	nobody.call("POST", "session", object{"token": "sluice_x_y"}, "X-Sluice-UI", "1").is(401)
-	first, second := nobody.signIn(object{"token": issued.at("token")}), nobody.signIn(object{"token": issued.at("token")})
+	first, second := nobody.signIn(
+		object{"token": issued.at("token")},
+	), nobody.signIn(
+		object{"token": issued.at("token")},
+	)
 	nobody.call("GET", "session", nil, first...).has("principal.name", `"analyst"`)
 	nobody.call("GET", "audit", nil, first...).is(403)
 	nobody.call("POST", "query", object{"sql": "select 1"}, first[:2]...).is(401)
@@ -57,8 +61,18 @@ func TestALinkSignsInOnce(t *testing.T) {
 
 func TestThePageHasAStrictPolicyWithANewNonce(t *testing.T) {
 	nobody := caller{t, newLake(t, bare), ""}
-	first, second := nobody.get("/").header.Get("Content-Security-Policy"), nobody.get("/ui/tables/raw.goods").header.Get("Content-Security-Policy")
-	if !strings.Contains(first, "default-src 'none'; script-src 'self';") || strings.Contains(first, "unsafe") || first == second || second == "" {
+	first, second := nobody.get(
+		"/",
+	).header.Get(
+		"Content-Security-Policy",
+	), nobody.get(
+		"/ui/tables/raw.goods",
+	).header.Get(
+		"Content-Security-Policy",
+	)
+	if !strings.Contains(first, "default-src 'none'; script-src 'self';") || strings.Contains(first, "unsafe") ||
+		first == second ||
+		second == "" {
 		t.Errorf("the policies are %q and %q", first, second)
 	}
 }

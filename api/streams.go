@@ -11,36 +11,71 @@ import (
 )
 
 func routeStreams(r router) {
-	send := r.operation("POST /sources/{name}/events", "sendEvents: Send a source JSON objects, one after the other or as an array; the answer comes once they are on disk", http.StatusAccepted)
+	send := r.operation(
+		"POST /sources/{name}/events",
+		"sendEvents: Send a source JSON objects, one after the other or as an array; the answer comes once they are on disk",
+		http.StatusAccepted,
+	)
 	lines := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
-	send.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{"application/x-ndjson": lines, "text/plain": lines}}
+	send.RequestBody = &huma.RequestBody{
+		Content: map[string]*huma.MediaType{"application/x-ndjson": lines, "text/plain": lines},
+	}
 	register(r, send, func(c call, in *struct {
 		Name string `path:"name"`
-	}) (out struct{ Body service.Receipt }, err error) {
+	},
+	) (out struct{ Body service.Receipt }, err error) {
 		out.Body, err = c.Lake.Send(c.ctx, c.who, in.Name, c.body)
 		return out, err
 	})
-	add := r.operation("POST /registry", "registerSource: Register a source of messages, whose tables are made and filled at once", http.StatusCreated)
-	register(r, add, func(c call, in *struct{ Body service.Registration }) (out struct{ Body service.Registered }, err error) {
-		if out.Body, err = c.Lake.Register(c.ctx, c.who, in.Body); err == nil {
-			err = r.reload(c.ctx)
-		}
-		return out, err
-	})
-	handle(r, "GET /registry", "listRegistry: List the registered sources", func(c call, _ *struct{}) (page service.Page[service.Registered], err error) {
-		page.Items, err = c.Lake.Registry(c.ctx, c.who)
-		return page, err
-	})
-	handleEmpty(r, "DELETE /registry/{name}", "unregisterSource: Stop consuming a registered source; its tables stay", func(c call, in *struct {
-		Name string `path:"name"`
-	}) error {
-		err := c.Lake.Unregister(c.ctx, c.who, in.Name)
-		_ = r.reload(c.ctx) // it logs what is wrong with the files
-		return err
-	})
-	handle(r, "GET /streams", "listStreams: List the stream steps, with their status and lag", func(c call, _ *struct{}) (service.Page[service.Stream], error) {
-		return withEngine(r.server, c, func(c call) (service.Page[service.Stream], error) { return c.Streams(c.ctx, c.who) })
-	})
+	add := r.operation(
+		"POST /registry",
+		"registerSource: Register a source of messages, whose tables are made and filled at once",
+		http.StatusCreated,
+	)
+	register(
+		r,
+		add,
+		func(c call, in *struct{ Body service.Registration }) (out struct{ Body service.Registered }, err error) {
+			if out.Body, err = c.Lake.Register(c.ctx, c.who, in.Body); err == nil {
+				err = r.reload(c.ctx)
+			}
+			return out, err
+		},
+	)
+	handle(
+		r,
+		"GET /registry",
+		"listRegistry: List the registered sources",
+		func(c call, _ *struct{}) (page service.Page[service.Registered], err error) {
+			page.Items, err = c.Lake.Registry(c.ctx, c.who)
+			return page, err
+		},
+	)
+	handleEmpty(
+		r,
+		"DELETE /registry/{name}",
+		"unregisterSource: Stop consuming a registered source; its tables stay",
+		func(c call, in *struct {
+			Name string `path:"name"`
+		},
+		) error {
+			err := c.Lake.Unregister(c.ctx, c.who, in.Name)
+			_ = r.reload(c.ctx) // it logs what is wrong with the files
+			return err
+		},
+	)
+	handle(
+		r,
+		"GET /streams",
+		"listStreams: List the stream steps, with their status and lag",
+		func(c call, _ *struct{}) (service.Page[service.Stream], error) {
+			return withEngine(
+				r.server,
+				c,
+				func(c call) (service.Page[service.Stream], error) { return c.Streams(c.ctx, c.who) },
+			)
+		},
+	)
 	routeZoneStream(r)
 }
 
@@ -51,9 +86,19 @@ func (s *server) keepRunning(ctx context.Context) {
 	project.Follow(ctx, owner, executor.RunOptions{Done: func(step executor.StepReport) {
 		// The error stays out of the log, since it may quote the step's SQL.
 		if step.Name == "" {
-			s.Log.Warn("streams, triggers or the exchange between lagoon and lake failed, and are tried again; `sluice run` says why")
+			s.Log.Warn(
+				"streams, triggers or the exchange between lagoon and lake failed, and are tried again; `sluice run` says why",
+			)
 		} else if step.Status != executor.OK {
-			s.Log.Warn("a step did not pass; `sluice runs` says why", "pipeline", step.Pipeline, "step", step.Name, "status", step.Status)
+			s.Log.Warn(
+				"a step did not pass; `sluice runs` says why",
+				"pipeline",
+				step.Pipeline,
+				"step",
+				step.Name,
+				"status",
+				step.Status,
+			)
 		}
 	}})
 }

@@ -23,7 +23,8 @@ func (c caller) eventuallyRows(sql, want string) {
 		}
 	}()
 	eventually(c.t, sql, func() bool {
-		return json.Unmarshal([]byte(c.call("POST", "query", object{"sql": sql}).body), &result) == nil && string(result.Rows) == want
+		return json.Unmarshal([]byte(c.call("POST", "query", object{"sql": sql}).body), &result) == nil &&
+			string(result.Rows) == want
 	})
 }
 
@@ -37,26 +38,87 @@ func TestARegisteredSourceIsConsumedWithoutARestart(t *testing.T) {
 	root := l.as(t, "root")
 	l.as(t, "analyst").call("POST", "registry", speed).is(403)
 	root.call("POST", "sources/speed/events", "{}").is(404)
-	root.call("POST", "registry", speed).is(201).has("topic", `"sluice.speed"`).has("route", `"/api/v1/sources/speed/events"`).has("tables", `["raw.speeds"]`)
+	root.call(
+		"POST",
+		"registry",
+		speed,
+	).is(
+		201,
+	).has(
+		"topic",
+		`"sluice.speed"`,
+	).has(
+		"route",
+		`"/api/v1/sources/speed/events"`,
+	).has(
+		"tables",
+		`["raw.speeds"]`,
+	)
 	root.call("POST", "query", object{"sql": "from raw.speeds"}).is(200).has("rows", "[]")
 	root.call("POST", "registry", speed).is(201).has("version", "1")
 	root.call("POST", "sources/speed/events", `{"kmh": "31.5", "at": 1700000000000, "vehicle": "WX-1"}
 {"kmh": 7, "at": "2023-11-14T22:13:21Z", "vehicle": "WX-2", "_metadata": {"via": ["car"]}}
 [[[`+"\xff").is(202).has("accepted", "3")
-	root.eventuallyRows(`select kmh, epoch("at")::int s, vehicle, _metadata->>'vehicle' m, len(_metadata->>'$.via[*]') hops from raw.speeds order by s`,
-		`[{"kmh":31.5,"s":1700000000,"vehicle":"WX-1","m":"WX-1","hops":1},{"kmh":7,"s":1700000001,"vehicle":"WX-2","m":"WX-2","hops":2}]`)
+	root.eventuallyRows(
+		`select kmh, epoch("at")::int s, vehicle, _metadata->>'vehicle' m, len(_metadata->>'$.via[*]') hops from raw.speeds order by s`,
+		`[{"kmh":31.5,"s":1700000000,"vehicle":"WX-1","m":"WX-1","hops":1},{"kmh":7,"s":1700000001,"vehicle":"WX-2","m":"WX-2","hops":2}]`,
+	)
 	root.eventuallyRows("select count(*) n from raw.speeds_dead_letters", `[{"n":1}]`)
 	l.wantNowhere(t, "WX-1")
-	root.get("streams").has("items.*.target", `["raw.speeds"]`).has("items.0.rows", "2").has("items.0.lag", "0").has("items.0.status", `"ok"`)
+	root.get(
+		"streams",
+	).has(
+		"items.*.target",
+		`["raw.speeds"]`,
+	).has(
+		"items.0.rows",
+		"2",
+	).has(
+		"items.0.lag",
+		"0",
+	).has(
+		"items.0.status",
+		`"ok"`,
+	)
 	l.as(t, "engineer").call("POST", "query", object{"sql": "from raw.speeds"}).is(403)
 
-	root.call("POST", "registry", strings.Replace(speed, `"saveTo`, `"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`, 1)).is(201).has("version", "2")
+	root.call(
+		"POST",
+		"registry",
+		strings.Replace(
+			speed,
+			`"saveTo`,
+			`"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`,
+			1,
+		),
+	).is(
+		201,
+	).has(
+		"version",
+		"2",
+	)
 	root.call("POST", "registry", strings.Replace(speed, `"speed"`, `"other"`, 1)).is(400).says("raw.speeds")
-	root.call("POST", "registry", strings.Replace(speed, `"dataType": "timeSeries"`, `"dataType": "relational"`, 1)).is(400).says("tables for relational")
+	root.call(
+		"POST",
+		"registry",
+		strings.Replace(speed, `"dataType": "timeSeries"`, `"dataType": "relational"`, 1),
+	).is(
+		400,
+	).says(
+		"tables for relational",
+	)
 	root.call("POST", "registry", strings.Replace(speed, `"speed"`, `"Speed"`, 1)).is(409).says("registered as speed")
 	root.call("POST", "registry", strings.Replace(speed, `"kmh"`, `"at"`, 1)).is(400).says("name two fields")
 	root.call("POST", "registry", strings.Replace(speed, `"kmh"`, `"_offset"`, 1)).is(400).says("fills itself")
-	root.call("POST", "registry", strings.Replace(speed, `"vehicle"`, `"via"`, 1)).is(400).says("projects that it has passed")
+	root.call(
+		"POST",
+		"registry",
+		strings.Replace(speed, `"vehicle"`, `"via"`, 1),
+	).is(
+		400,
+	).says(
+		"projects that it has passed",
+	)
 	root.call("POST", "registry", `{"sourceName": "erp", "dataType": "relational", "dataLabelField": "kind",
 		"tables": [{"tableName": "parts", "columns": ["id"]}, {"tableName": "Parts", "columns": ["id"]}]}`).is(400).says("listed twice")
 	root.get("registry").has("items.*.version", "[2]")
@@ -67,12 +129,30 @@ func TestARegisteredSourceIsConsumedWithoutARestart(t *testing.T) {
 func TestRegisteredTablesAndImagesKeepTheirFields(t *testing.T) {
 	l := newLake(t, usersOnly)
 	root := l.as(t, "root")
-	root.call("POST", "registry", `{"sourceName": "erp", "dataType": "relational", "dataLabelField": "kind", "columns": {"*": "public", "price": {"type": "double"}},
-		"tables": [{"tableName": "parts", "columns": ["id", "price"]}, {"tableName": "plants", "columns": ["id", "it's \"a\" name"]}]}`).is(201)
-	root.call("POST", "registry", `{"sourceName": "camera", "dataType": "unstructured", "otherStructure": {"collectionName": "images", "idField": "id"}}`).is(201)
+	root.call(
+		"POST",
+		"registry",
+		`{"sourceName": "erp", "dataType": "relational", "dataLabelField": "kind", "columns": {"*": "public", "price": {"type": "double"}},
+		"tables": [{"tableName": "parts", "columns": ["id", "price"]}, {"tableName": "plants", "columns": ["id", "it's \"a\" name"]}]}`,
+	).is(
+		201,
+	)
+	root.call(
+		"POST",
+		"registry",
+		`{"sourceName": "camera", "dataType": "unstructured", "otherStructure": {"collectionName": "images", "idField": "id"}}`,
+	).is(
+		201,
+	)
 	var picture bytes.Buffer
 	must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 4, 4))))
-	root.call("POST", "sources/erp/events", `{"kind": "Parts", "id": "007", "price": "2.5"}`+"\n"+`{"kind": "plants", "id": 1}`).is(202)
+	root.call(
+		"POST",
+		"sources/erp/events",
+		`{"kind": "Parts", "id": "007", "price": "2.5"}`+"\n"+`{"kind": "plants", "id": 1}`,
+	).is(
+		202,
+	)
 	root.call("POST", "sources/camera/events", object{"id": 1, "image": picture.Bytes()}).is(202)
 	l.as(t, "engineer").eventuallyRows("select id, price from raw.parts", `[{"id":"007","price":2.5}]`)
 	root.eventuallyRows("select octet_length(image) n from raw.images", fmt.Sprintf(`[{"n":%d}]`, picture.Len()))

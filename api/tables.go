@@ -34,19 +34,30 @@ func routeTables(r router) {
 		}
 		return report, nil
 	}
-	handle(r, "POST /saves", "saveQuery: Write a query's result to a table, through the gate", func(c call, in *struct{ Body saveRequest }) (executor.Report, error) {
-		return write(c, in.Body.To, func(c call) (executor.Report, error) {
-			return c.project.Save(c.ctx, c.who, in.Body.SQL, in.Body.To, in.Body.Protected)
-		})
-	})
-	handle(r, "POST /datasets/{name}/restore", "restoreVersion: Make an old version's rows the current ones", func(c call, in *struct {
-		params.Named
-		Body struct {
-			Version int64 `json:"version" minimum:"1"`
-		}
-	}) (executor.Report, error) {
-		return write(c, in.Name, func(c call) (executor.Report, error) {
-			return c.project.Restore(c.ctx, c.who, in.Name, in.Body.Version)
-		})
-	})
+	handle(
+		r,
+		"POST /saves",
+		"saveQuery: Write a query's result to a table, through the gate",
+		func(c call, in *struct{ Body saveRequest }) (executor.Report, error) {
+			return write(c, in.Body.To, func(c call) (executor.Report, error) {
+				return c.project.Save(c.ctx, c.who, in.Body.SQL, in.Body.To, in.Body.Protected)
+			})
+		},
+	)
+	handle(
+		r,
+		"POST /datasets/{name}/restore",
+		"restoreVersion: Make an old version's rows the current ones",
+		func(c call, in *struct {
+			params.Named
+			Body struct {
+				Version int64 `json:"version" minimum:"1"`
+			}
+		},
+		) (executor.Report, error) {
+			return write(c, in.Name, func(c call) (executor.Report, error) {
+				return c.project.Restore(c.ctx, c.who, in.Name, in.Body.Version)
+			})
+		},
+	)
 }

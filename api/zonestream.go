@@ -29,12 +29,22 @@ type newRows struct {
 }
 
 func routeZoneStream(r router) {
-	op := r.eventsOperation("GET /zones/{name}/events", "followZone: Follow the new rows of a zone's tables as server-sent events, as far as the caller may read them")
+	op := r.eventsOperation(
+		"GET /zones/{name}/events",
+		"followZone: Follow the new rows of a zone's tables as server-sent events, as far as the caller may read them",
+	)
 	register(r, op, func(c call, in *struct {
 		Name  string `path:"name"`
 		Table string `query:"table" doc:"Only this one, as zone.table"`
-	}) (huma.StreamResponse, error) {
-		f := &zoneFollower{server: r.server, request: c.request, zone: strings.ToLower(in.Name), table: strings.ToLower(in.Table), denied: map[string]time.Time{}}
+	},
+	) (huma.StreamResponse, error) {
+		f := &zoneFollower{
+			server:  r.server,
+			request: c.request,
+			zone:    strings.ToLower(in.Name),
+			table:   strings.ToLower(in.Table),
+			denied:  map[string]time.Time{},
+		}
 		err := c.Guard.Permit(c.ctx, c.who, "read_metadata", f.zone)
 		if err == nil && !slices.ContainsFunc(c.Guard.Zones, func(z catalog.Zone) bool { return z.Name == f.zone }) {
 			err = fault.New(fault.NotFound, "there is no zone %q", f.zone)
@@ -55,7 +65,11 @@ type zoneFollower struct {
 }
 
 func (f *zoneFollower) versions(c call) (map[string]int64, error) {
-	all, err := catalog.ReadAll[catalog.Dataset](c.ctx, c.Store, catalog.Range{Kind: catalog.KindDataset, Prefix: f.zone + "."})
+	all, err := catalog.ReadAll[catalog.Dataset](
+		c.ctx,
+		c.Store,
+		catalog.Range{Kind: catalog.KindDataset, Prefix: f.zone + "."},
+	)
 	versions := map[string]int64{}
 	for _, d := range all {
 		if d.Kind == catalog.Table && d.View == "" && (f.table == "" || f.table == d.Name) {
@@ -98,7 +112,14 @@ func (f *zoneFollower) sendNew(c call, out *events) error {
 		event := newRows{Table: name, Version: versions[name], queryResult: queryResult{maxRows: f.QueryRows}}
 		if time.Since(f.denied[name]) > deniedFor {
 			_, err = withEngine(f.server, c, func(c call) (struct{}, error) {
-				return struct{}{}, c.Lake.RowsSince(c.ctx, c.who, name, f.sent[name], &event.Version, &event.queryResult)
+				return struct{}{}, c.Lake.RowsSince(
+					c.ctx,
+					c.who,
+					name,
+					f.sent[name],
+					&event.Version,
+					&event.queryResult,
+				)
 			})
 		}
 		switch f.sent[name] = event.Version; {

@@ -67,8 +67,17 @@ func (l *lake) crowd(ctx context.Context, length time.Duration, card *scorecard)
 		return errors.New("the time was up before any work began; use a larger -scale")
 	}
 	slices.Sort(requests.seconds)
-	fmt.Printf("  %d requests: median %.0f ms, 99th percentile %.0f ms\n  %d runs: median %.1f s\n  %s\n", len(requests.seconds),
-		1000*median(requests.seconds), 1000*requests.seconds[len(requests.seconds)*99/100], len(runs.seconds), median(runs.seconds), verified)
+	fmt.Printf(
+		"  %d requests: median %.0f ms, 99th percentile %.0f ms\n  %d runs: median %.1f s\n  %s\n",
+		len(requests.seconds),
+		1000*median(
+			requests.seconds,
+		),
+		1000*requests.seconds[len(requests.seconds)*99/100],
+		len(runs.seconds),
+		median(runs.seconds),
+		verified,
+	)
 	card.none("failed requests", requests.errors)
 	card.none("failed runs", runs.errors)
 	return nil
@@ -85,9 +94,17 @@ const comment = `{"target": {"dataset": "delivery.purchases"}, "context": "comme
 func (l *lake) anyRequest(ctx context.Context, random *rand.Rand) (err error) {
 	switch random.IntN(20) {
 	case 0:
-		_, err = l.call(ctx, "/query", `{"sql": "select if(count(*) > 0, sum(amount), error('no rows')) as total from delivery.purchases"}`)
+		_, err = l.call(
+			ctx,
+			"/query",
+			`{"sql": "select if(count(*) > 0, sum(amount), error('no rows')) as total from delivery.purchases"}`,
+		)
 	case 1:
-		_, err = l.call(ctx, "/lineage", fmt.Sprintf(event, time.Now().Format(time.RFC3339Nano), random.Int64N(1<<48), random.IntN(20)))
+		_, err = l.call(
+			ctx,
+			"/lineage",
+			fmt.Sprintf(event, time.Now().Format(time.RFC3339Nano), random.Int64N(1<<48), random.IntN(20)),
+		)
 	case 2:
 		_, err = l.call(ctx, "/metadata", comment)
 	case 3:

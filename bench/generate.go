@@ -17,8 +17,30 @@ const (
 )
 
 var (
-	chainZones    = [chainLength]string{"raw", "raw", "harmonized", "harmonized", "harmonized", "distilled", "distilled", "distilled", "delivery", "delivery"}
-	columnNames   = []string{"id", "day", "region", "channel", "product", "quantity", "price", "discount", "status", "carrier"}
+	chainZones = [chainLength]string{
+		"raw",
+		"raw",
+		"harmonized",
+		"harmonized",
+		"harmonized",
+		"distilled",
+		"distilled",
+		"distilled",
+		"delivery",
+		"delivery",
+	}
+	columnNames = []string{
+		"id",
+		"day",
+		"region",
+		"channel",
+		"product",
+		"quantity",
+		"price",
+		"discount",
+		"status",
+		"carrier",
+	}
 	tracedColumns = []string{"id", "price"}
 )
 
@@ -53,15 +75,27 @@ func chainChange(chain int) (change catalog.Change) {
 		d := catalog.Dataset{Kind: catalog.Table, Zone: zone, Area: catalog.Open, Version: 1, Updated: time.Now().UTC()}
 		d.Name = tableName(chain, place)
 		for _, name := range columnNames {
-			d.Columns = append(d.Columns, catalog.Column{Name: name, Type: "VARCHAR", Classes: []catalog.Class{catalog.Public}})
+			d.Columns = append(
+				d.Columns,
+				catalog.Column{Name: name, Type: "VARCHAR", Classes: []catalog.Class{catalog.Public}},
+			)
 		}
 		if change.PutDataset(d); place == 0 {
 			continue
 		}
 		input := tableName(chain, place-1)
-		edges := []catalog.Edge{{Kind: catalog.EdgeFeeds, From: catalog.DatasetKey(input), To: catalog.DatasetKey(d.Name)}}
+		edges := []catalog.Edge{
+			{Kind: catalog.EdgeFeeds, From: catalog.DatasetKey(input), To: catalog.DatasetKey(d.Name)},
+		}
 		for _, name := range tracedColumns {
-			edges = append(edges, catalog.Edge{Kind: catalog.EdgeDirect, From: catalog.ColumnKey(input, name), To: catalog.ColumnKey(d.Name, name)})
+			edges = append(
+				edges,
+				catalog.Edge{
+					Kind: catalog.EdgeDirect,
+					From: catalog.ColumnKey(input, name),
+					To:   catalog.ColumnKey(d.Name, name),
+				},
+			)
 		}
 		change.Link = append(change.Link, catalog.EdgeSet{Owner: d.Name, Edges: edges})
 	}

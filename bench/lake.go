@@ -65,7 +65,13 @@ func withLake(ctx context.Context, s settings, store string, tables int, use fun
 	if err := generate(ctx, l.store, tables); err != nil {
 		return err
 	}
-	fmt.Printf("  %s: %d tables and %d columns, filled in %.0f s\n", store, tables, tables*len(columnNames), time.Since(started).Seconds())
+	fmt.Printf(
+		"  %s: %d tables and %d columns, filled in %.0f s\n",
+		store,
+		tables,
+		tables*len(columnNames),
+		time.Since(started).Seconds(),
+	)
 	if err := l.serve(ctx); err != nil {
 		return err
 	}

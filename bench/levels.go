@@ -19,7 +19,18 @@ func levels(ctx context.Context, s settings, card *scorecard) error {
 	}
 	result, seconds := regexp.MustCompile(`BenchmarkAdult/([a-z]+)\S*\s+\d+\s+(\d+) ns/op`), map[string][]float64{}
 	for range s.rounds {
-		command := exec.CommandContext(ctx, "go", "test", "-run", "^$", "-bench", "Adult", "-benchtime", "1x", "./executor/internal/step/lattice")
+		command := exec.CommandContext(
+			ctx,
+			"go",
+			"test",
+			"-run",
+			"^$",
+			"-bench",
+			"Adult",
+			"-benchtime",
+			"1x",
+			"./executor/internal/step/lattice",
+		)
 		command.Env = append(os.Environ(), "SLUICE_TEST_ADULT="+adult)
 		output, err := command.CombinedOutput()
 		if err != nil {

@@ -52,7 +52,18 @@ func (l eventLake) ingest(ctx context.Context, c *cost, area string) error {
 	if err := os.RemoveAll(filepath.Join(l.dir, ".sluice")); err != nil {
 		return err
 	}
-	return c.measure(ctx, l.dir, []string{"SLUICE_KEY_FILE=" + filepath.Join(l.dir, "key")}, l.sluice, "ingest", "events.csv", "--to", "raw.events", "--area", area)
+	return c.measure(
+		ctx,
+		l.dir,
+		[]string{"SLUICE_KEY_FILE=" + filepath.Join(l.dir, "key")},
+		l.sluice,
+		"ingest",
+		"events.csv",
+		"--to",
+		"raw.events",
+		"--area",
+		area,
+	)
 }
 
 // load reads a CSV file into an open table, which is scanned, and into a sealed one, beside DuckDB's own copy of it to Parquet.
@@ -60,7 +71,11 @@ func load(ctx context.Context, s settings, card *scorecard) error {
 	return withEvents(ctx, s, fullEvents, func(l eventLake) error {
 		var plain, open, sealed cost
 		for range s.rounds {
-			err := errors.Join(l.duckDB(ctx, &plain, "COPY (FROM 'events.csv') TO 'events.parquet'"), l.ingest(ctx, &open, "open"), l.ingest(ctx, &sealed, "protected"))
+			err := errors.Join(
+				l.duckDB(ctx, &plain, "COPY (FROM 'events.csv') TO 'events.parquet'"),
+				l.ingest(ctx, &open, "open"),
+				l.ingest(ctx, &sealed, "protected"),
+			)
 			if err != nil {
 				return err
 			}
@@ -81,7 +96,12 @@ func large(ctx context.Context, s settings, card *scorecard) error {
 		if err = errors.Join(err, l.ingest(ctx, &c, "protected")); err != nil {
 			return err
 		}
-		fmt.Printf("  %.2f GB in %.0f s, with %.0f s of processor time\n", float64(file.Size())/1e9, c.seconds[0], c.processor[0])
+		fmt.Printf(
+			"  %.2f GB in %.0f s, with %.0f s of processor time\n",
+			float64(file.Size())/1e9,
+			c.seconds[0],
+			c.processor[0],
+		)
 		card.ratio("peak memory", "MB", c.megabytes[0], 1000, 1)
 		return nil
 	})

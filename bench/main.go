@@ -99,7 +99,16 @@ func (c *scorecard) ratio(what, unit string, ours, reference, most float64) {
 	case ours > most*reference:
 		verdict, c.missed = "MISSED", true
 	}
-	fmt.Printf("  %-32s %9.3f / %9.3f %-3s = %5.2f, at most %.2f: %s\n", what, ours, reference, unit, ours/reference, most, verdict)
+	fmt.Printf(
+		"  %-32s %9.3f / %9.3f %-3s = %5.2f, at most %.2f: %s\n",
+		what,
+		ours,
+		reference,
+		unit,
+		ours/reference,
+		most,
+		verdict,
+	)
 }
 
 // none is a target at any size.

@@ -22,7 +22,10 @@ func pipeline(ctx context.Context, s settings, card *scorecard) error {
 		dir, err := w.workload(ctx, s, s.scale)
 		var governed, plain cost
 		for i := 0; i < s.rounds && err == nil; i++ {
-			err = errors.Join(plain.measure(ctx, dir, nil, w.self, "-duckdb", "plain.sql"), w.afresh(ctx, &governed, dir))
+			err = errors.Join(
+				plain.measure(ctx, dir, nil, w.self, "-duckdb", "plain.sql"),
+				w.afresh(ctx, &governed, dir),
+			)
 		}
 		if err != nil {
 			return err
@@ -71,7 +74,12 @@ func compareResults(ctx context.Context, dir string, env []string, sluice string
 	for _, r := range results {
 		checksum := "SELECT count(*) || ' rows with the checksum ' || sum(hash(r::VARCHAR)) AS result FROM (" + r.rows + ") AS r"
 		var want string
-		if err := db.QueryRowContext(ctx, fmt.Sprintf(checksum, sqltext.String(filepath.Join(dir, r.file+".parquet")))).Scan(&want); err != nil {
+		if err := db.QueryRowContext(
+			ctx,
+			fmt.Sprintf(checksum, sqltext.String(filepath.Join(dir, r.file+".parquet"))),
+		).Scan(
+			&want,
+		); err != nil {
 			return err
 		}
 		query := exec.CommandContext(ctx, sluice, "query", fmt.Sprintf(checksum, r.table), "--format", "csv")

@@ -36,7 +36,13 @@ func (c *cost) measure(ctx context.Context, dir string, env []string, program st
 				return fmt.Errorf("%s: %w\n%s", program, err, &output)
 			}
 			peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10)
-			c.seconds, c.megabytes = append(c.seconds, time.Since(started).Seconds()), append(c.megabytes, float64(peak)/1e6)
+			c.seconds, c.megabytes = append(
+				c.seconds,
+				time.Since(started).Seconds(),
+			), append(
+				c.megabytes,
+				float64(peak)/1e6,
+			)
 			c.processor = append(c.processor, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds())
 			return nil
 		}

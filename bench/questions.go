@@ -57,7 +57,12 @@ func tracing(name, column string) question {
 	return question{
 		name: name, size: hops,
 		path: func(chain int) string {
-			return fmt.Sprintf("/lineage?name=%s&column=%s&direction=downstream&depth=%d", tableName(chain, 0), column, hops)
+			return fmt.Sprintf(
+				"/lineage?name=%s&column=%s&direction=downstream&depth=%d",
+				tableName(chain, 0),
+				column,
+				hops,
+			)
 		},
 		count: func(a answer) int { return len(a.Edges) },
 		direct: func(ctx context.Context, store catalog.Store, chain int) (int, error) {

@@ -34,13 +34,28 @@ func manySteps(ctx context.Context, s settings, card *scorecard) error {
 	return inWorkshop(s, func(w workshop) error {
 		count := max(int(1000*s.scale), 100)
 		few, many := filepath.Join(w.root, "few"), filepath.Join(w.root, "many")
-		err := errors.Join(writeChains(few, count/10), writeChains(many, count), w.afresh(ctx, new(cost), few), w.afresh(ctx, new(cost), many))
+		err := errors.Join(
+			writeChains(few, count/10),
+			writeChains(many, count),
+			w.afresh(ctx, new(cost), few),
+			w.afresh(ctx, new(cost), many),
+		)
 		var small, large, idle cost
 		for i := 0; i < s.rounds && err == nil; i++ {
-			err = errors.Join(w.run(ctx, &small, few, "check"), w.run(ctx, &large, many, "check"), w.run(ctx, &idle, many, "run"))
+			err = errors.Join(
+				w.run(ctx, &small, few, "check"),
+				w.run(ctx, &large, many, "check"),
+				w.run(ctx, &idle, many, "run"),
+			)
 		}
 		if err == nil {
-			card.ratio(fmt.Sprintf("check of %d steps / of %d", count, count/10), "s", median(large.seconds), median(small.seconds), 12)
+			card.ratio(
+				fmt.Sprintf("check of %d steps / of %d", count, count/10),
+				"s",
+				median(large.seconds),
+				median(small.seconds),
+				12,
+			)
 			card.ratio("idle run / check", "s", median(idle.seconds), median(large.seconds), 3)
 		}
 		return err
@@ -65,11 +80,21 @@ pipelines:
 		case 0:
 			to = fmt.Sprintf("delivery.t%d, anonymize: {columns: {age: {bucket: 10}}}", i)
 		}
-		fmt.Fprintf(&yaml, "      - {sql: \"SELECT id, age, spend + %d AS spend FROM %s WHERE spend >= 0\", to: %s}\n", i, from, to)
+		fmt.Fprintf(
+			&yaml,
+			"      - {sql: \"SELECT id, age, spend + %d AS spend FROM %s WHERE spend >= 0\", to: %s}\n",
+			i,
+			from,
+			to,
+		)
 	}
 	csv.WriteString("id,age,spend\n")
 	for id := range 100 {
 		fmt.Fprintf(&csv, "%d,%d,%[1]d\n", id, 20+id%40)
 	}
-	return errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte(yaml.String()), 0o600), os.WriteFile(filepath.Join(dir, "people.csv"), []byte(csv.String()), 0o600))
+	return errors.Join(
+		os.Mkdir(dir, 0o700),
+		os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte(yaml.String()), 0o600),
+		os.WriteFile(filepath.Join(dir, "people.csv"), []byte(csv.String()), 0o600),
+	)
 }

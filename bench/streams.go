@@ -67,7 +67,17 @@ func streams(ctx context.Context, s settings, card *scorecard) error {
 func readingLines(n int) (lines [][]byte) {
 	for i := range n {
 		seen := time.Unix(1_700_000_000+int64(i), 0).UTC().Format(time.DateTime)
-		lines = append(lines, fmt.Appendf(nil, `{"id": %d, "device": "sensor-%d", "seen": %q, "value": %d.5}`+"\n", i, i%500, seen, i*7%40))
+		lines = append(
+			lines,
+			fmt.Appendf(
+				nil,
+				`{"id": %d, "device": "sensor-%d", "seen": %q, "value": %d.5}`+"\n",
+				i,
+				i%500,
+				seen,
+				i*7%40,
+			),
+		)
 	}
 	return lines
 }
@@ -110,9 +120,21 @@ func commits(ctx context.Context, s settings, card *scorecard) error {
 	}
 	around := func(all []float64, commit int) []float64 { return all[commit-commitsAround : commit+commitsAround] }
 	what := fmt.Sprintf("commit %d / %d: ", late, earlyCommit)
-	card.ratio(what+"median time", "ms", 1000*median(around(c.seconds, late)), 1000*median(around(c.seconds, earlyCommit)), 1.5)
+	card.ratio(
+		what+"median time",
+		"ms",
+		1000*median(around(c.seconds, late)),
+		1000*median(around(c.seconds, earlyCommit)),
+		1.5,
+	)
 	// A median would leave the upkeep out.
-	card.ratio(what+"mean processor", "ms", 1000*mean(around(c.processor, late)), 1000*mean(around(c.processor, earlyCommit)), 1.5)
+	card.ratio(
+		what+"mean processor",
+		"ms",
+		1000*mean(around(c.processor, late)),
+		1000*mean(around(c.processor, earlyCommit)),
+		1.5,
+	)
 	return nil
 }
 
@@ -177,7 +199,13 @@ func withFollower(ctx context.Context, definition, last string, use func(deliver
 func (c *cost) within(work func() error) error {
 	started, before := time.Now(), processorSeconds()
 	err := work()
-	c.seconds, c.processor = append(c.seconds, time.Since(started).Seconds()), append(c.processor, processorSeconds()-before)
+	c.seconds, c.processor = append(
+		c.seconds,
+		time.Since(started).Seconds(),
+	), append(
+		c.processor,
+		processorSeconds()-before,
+	)
 	return err
 }
 

@@ -53,7 +53,13 @@ func traceTPC(ctx context.Context, s settings, card *scorecard) error {
 		err, theirs = errors.Join(err, failed, json.Unmarshal(printed, &seconds)), append(theirs, seconds)
 	}
 	if err == nil {
-		card.ratio(fmt.Sprintf("%d queries: Sluice / sqlglot", len(suites[0].Queries)+len(suites[1].Queries)), "s", median(ours), median(theirs), 0.2)
+		card.ratio(
+			fmt.Sprintf("%d queries: Sluice / sqlglot", len(suites[0].Queries)+len(suites[1].Queries)),
+			"s",
+			median(ours),
+			median(theirs),
+			0.2,
+		)
 	}
 	return err
 }
@@ -65,7 +71,10 @@ func loadSuite(ctx context.Context, name, generator string) (s *suite, err error
 	}
 	s.db.SetMaxOpenConns(1)
 	var queries, columns []byte
-	if _, err = s.db.ExecContext(ctx, "SET threads = 1; SET delim_join_as_cte = false; CALL "+generator+"(sf = 0)"); err == nil {
+	if _, err = s.db.ExecContext(
+		ctx,
+		"SET threads = 1; SET delim_join_as_cte = false; CALL "+generator+"(sf = 0)",
+	); err == nil {
 		err = s.db.QueryRowContext(ctx, "SELECT (SELECT to_json(list(query))::VARCHAR FROM "+name+"_queries()), "+
 			"to_json(list([table_name, column_name, data_type] ORDER BY column_index))::VARCHAR FROM duckdb_columns() WHERE NOT internal").Scan(&queries, &columns)
 	}
@@ -76,7 +85,10 @@ func loadSuite(ctx context.Context, name, generator string) (s *suite, err error
 			s.Schema[c[0]] = map[string]string{}
 		}
 		table := "main." + c[0]
-		s.Schema[c[0]][c[1]], s.tables[table] = c[2], catalog.Relation{Name: table, Columns: append(s.tables[table].Columns, catalog.Column{Name: c[1], Type: c[2]})}
+		s.Schema[c[0]][c[1]], s.tables[table] = c[2], catalog.Relation{
+			Name:    table,
+			Columns: append(s.tables[table].Columns, catalog.Column{Name: c[1], Type: c[2]}),
+		}
 	}
 	return s, err
 }
@@ -84,7 +96,12 @@ func loadSuite(ctx context.Context, name, generator string) (s *suite, err error
 func (s *suite) trace(ctx context.Context) error {
 	for _, query := range s.Queries {
 		var plan []byte
-		if err := s.db.QueryRowContext(ctx, "SELECT json_serialize_plan("+sqltext.String(query)+", optimize := false)::VARCHAR").Scan(&plan); err != nil {
+		if err := s.db.QueryRowContext(
+			ctx,
+			"SELECT json_serialize_plan("+sqltext.String(query)+", optimize := false)::VARCHAR",
+		).Scan(
+			&plan,
+		); err != nil {
 			return err
 		}
 		if _, err := lineage.Trace(plan, s.tables); err != nil {

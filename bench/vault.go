@@ -38,7 +38,9 @@ const straightReports = `
 `
 
 // otherUses matches the example's steps that neither report needs.
-var otherUses = regexp.MustCompile(`(?m)^      - name: (ten_seconds|key_figures|service_sheets|experiment)\n(^        .*\n)+`)
+var otherUses = regexp.MustCompile(
+	`(?m)^      - name: (ten_seconds|key_figures|service_sheets|experiment)\n(^        .*\n)+`,
+)
 
 const reportsChecksum = `select (select sum(hash(quarter, pieces, value)) from delivery.fact_component_sales) as a,
 	(select sum(hash(age, line, month, quantity, revenue)) from delivery.orders_by_age) as b`
@@ -94,7 +96,11 @@ func writeManufacturer(dir string, edit func(string) string) error {
 	if err != nil || unread != nil {
 		return errors.Join(err, unread)
 	}
-	return os.WriteFile(path, []byte(regexp.MustCompile(`(?m)^ +include: .*\n`).ReplaceAllString(edit(string(yaml)), "")), 0o600)
+	return os.WriteFile(
+		path,
+		[]byte(regexp.MustCompile(`(?m)^ +include: .*\n`).ReplaceAllString(edit(string(yaml)), "")),
+		0o600,
+	)
 }
 
 func megabytesIn(dir string) (total float64, err error) {

@@ -41,5 +41,14 @@ func (w workshop) workload(ctx context.Context, s settings, share float64) (stri
 	if err := os.CopyFS(dir, os.DirFS(s.workload)); err != nil {
 		return "", fmt.Errorf("read the workload (%w); name its folder with -workload", err)
 	}
-	return dir, new(cost).measure(ctx, dir, []string{fmt.Sprintf("BENCH_CUSTOMERS=%.0f", share*fullCustomers)}, w.self, "-duckdb", "generate.sql")
+	return dir, new(
+		cost,
+	).measure(
+		ctx,
+		dir,
+		[]string{fmt.Sprintf("BENCH_CUSTOMERS=%.0f", share*fullCustomers)},
+		w.self,
+		"-duckdb",
+		"generate.sql",
+	)
 }

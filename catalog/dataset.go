@@ -132,7 +132,10 @@ func (c *Change) PutDataset(d Dataset) {
 	structure := EdgeSet{Owner: "structure " + d.Name, Replace: true}
 	if d.Kind == Table {
 		c.PutJSON(VersionKey(d.Name, d.Version), d)
-		structure.Edges = append(structure.Edges, Edge{Kind: EdgeContains, From: Key{KindZone, d.Zone}, To: key, Note: string(d.Area)})
+		structure.Edges = append(
+			structure.Edges,
+			Edge{Kind: EdgeContains, From: Key{KindZone, d.Zone}, To: key, Note: string(d.Area)},
+		)
 	}
 	for _, column := range d.Columns {
 		columnKey := ColumnKey(d.Name, column.Name)

@@ -18,15 +18,43 @@ func connectedCar() map[string][]byte {
 	s, start := newShop(), time.Date(2026, 3, 2, 8, 0, 0, 0, time.UTC)
 	var picture bytes.Buffer
 	_ = png.Encode(&picture, image.NewGray(image.Rect(0, 0, 32, 24))) // a buffer does not fail
-	files := map[string][]byte{"data/areas.csv": []byte("area,limit_kmh\nnorth-town,50\nnorth-motorway,130\nsouth-town,50\nsouth-motorway,130\n")}
+	files := map[string][]byte{
+		"data/areas.csv": []byte(
+			"area,limit_kmh\nnorth-town,50\nnorth-motorway,130\nsouth-town,50\nsouth-motorway,130\n",
+		),
+	}
 	for hour, name := range []string{"north", "south"} {
 		var speed, images, weather []byte
 		for i := range 40 * 20 {
-			car, area, at := fmt.Sprintf("car-%03d", i%40), name+[]string{"-town", "-motorway"}[i/400], start.Unix()+int64(3600*hour+4*i)
-			speed = fmt.Appendf(speed, `{"vehicle": %q, "area": %q, "measured": %d, "kmh": "%d"}`+"\n", car, area, at, []int{0, 20, 31 + s.IntN(30), 60 + s.IntN(80)}[i/40%4])
+			car, area, at := fmt.Sprintf(
+				"car-%03d",
+				i%40,
+			), name+[]string{"-town", "-motorway"}[i/400], start.Unix()+int64(
+				3600*hour+4*i,
+			)
+			speed = fmt.Appendf(
+				speed,
+				`{"vehicle": %q, "area": %q, "measured": %d, "kmh": "%d"}`+"\n",
+				car,
+				area,
+				at,
+				[]int{0, 20, 31 + s.IntN(30), 60 + s.IntN(80)}[i/40%4],
+			)
 			if i%81 == 0 {
-				images = fmt.Appendf(images, `{"vehicle": %q, "measured": %d, "image": %q}`+"\n", car, at, base64.StdEncoding.EncodeToString(picture.Bytes()))
-				weather = fmt.Appendf(weather, `{"area": %q, "measured": %d, "celsius": %.1f}`+"\n", area, at, 8+s.NormFloat64())
+				images = fmt.Appendf(
+					images,
+					`{"vehicle": %q, "measured": %d, "image": %q}`+"\n",
+					car,
+					at,
+					base64.StdEncoding.EncodeToString(picture.Bytes()),
+				)
+				weather = fmt.Appendf(
+					weather,
+					`{"area": %q, "measured": %d, "celsius": %.1f}`+"\n",
+					area,
+					at,
+					8+s.NormFloat64(),
+				)
 			}
 		}
 		files[name+"/sluice.yaml"], files[name+"/data/speed.jsonl"], files[name+"/data/images.jsonl"], files[name+"/data/weather.jsonl"] = lagoon, speed, images, weather

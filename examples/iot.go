@@ -19,10 +19,18 @@ func iot() map[string][]byte {
 			if device == 3 && second >= 3600 && second%1200 == 0 {
 				celsius += 40
 			}
-			hours[second/3600] = fmt.Appendf(hours[second/3600], `{"device": "T%d", "measured": %d, "celsius": %.2f}`+"\n", device, start.Unix()+int64(second), celsius)
+			hours[second/3600] = fmt.Appendf(
+				hours[second/3600],
+				`{"device": "T%d", "measured": %d, "celsius": %.2f}`+"\n",
+				device,
+				start.Unix()+int64(second),
+				celsius,
+			)
 		}
 	}
 	return map[string][]byte{
-		"data/devices.csv": list, "data/first-hour.jsonl": hours[0], "data/second-hour.jsonl": append(hours[1], `{"device": "T1", "celsius": "err"}`+"\n"...),
+		"data/devices.csv":       list,
+		"data/first-hour.jsonl":  hours[0],
+		"data/second-hour.jsonl": append(hours[1], `{"device": "T1", "celsius": "err"}`+"\n"...),
 	}
 }

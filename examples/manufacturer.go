@@ -13,16 +13,36 @@ func manufacturer() map[string][]byte {
 	s := newShop()
 	products, parts := s.pumps()
 	return map[string][]byte{
-		"data/customers.csv": s.customers(customers), "data/products.csv": products, "data/parts.csv": parts,
-		"data/orders.csv": s.pumpOrders(orders, customers), "data/sensors.jsonl": s.readings(orders), "data/posts.jsonl": s.posts(customers),
+		"data/customers.csv": s.customers(customers),
+		"data/products.csv":  products,
+		"data/parts.csv":     parts,
+		"data/orders.csv": s.pumpOrders(
+			orders,
+			customers,
+		),
+		"data/sensors.jsonl": s.readings(orders),
+		"data/posts.jsonl":   s.posts(customers),
 	}
 }
 
 func (s shop) pumps() (products, parts []byte) {
-	components := [][2]string{{"housing", "iron"}, {"impeller", "bronze"}, {"shaft", "steel"}, {"seal", "rubber"}, {"bearing", "steel"}, {"controller", "mixed"}}
+	components := [][2]string{
+		{"housing", "iron"},
+		{"impeller", "bronze"},
+		{"shaft", "steel"},
+		{"seal", "rubber"},
+		{"bearing", "steel"},
+		{"controller", "mixed"},
+	}
 	products, parts = []byte("id,name,line\n"), []byte("product_id,component_id,component,material,pieces,cost\n")
 	for model := range pumpModels {
-		products = fmt.Appendf(products, "P%d,Pump %d,%s\n", model, 100*(model+1), []string{"garden", "heating", "well"}[model%3])
+		products = fmt.Appendf(
+			products,
+			"P%d,Pump %d,%s\n",
+			model,
+			100*(model+1),
+			[]string{"garden", "heating", "well"}[model%3],
+		)
 		for i, c := range components[:4+model%3] {
 			parts = fmt.Appendf(parts, "P%d,C%d,%s,%s,%d,%d\n", model, i, c[0], c[1], 1+i/3, 3+s.IntN(20))
 		}
@@ -34,7 +54,16 @@ func (s shop) pumpOrders(n, customers int) []byte {
 	csv := []byte("order_id,customer_id,product_id,ordered,quantity,price\n")
 	for id := 1; id <= n; id++ {
 		model := s.IntN(pumpModels)
-		csv = fmt.Appendf(csv, "%d,%d,P%d,%s,%d,%d.90\n", id, 1+s.IntN(customers), model, s.day(2025, 1), 1+s.IntN(3), 120+40*model)
+		csv = fmt.Appendf(
+			csv,
+			"%d,%d,P%d,%s,%d,%d.90\n",
+			id,
+			1+s.IntN(customers),
+			model,
+			s.day(2025, 1),
+			1+s.IntN(3),
+			120+40*model,
+		)
 	}
 	return csv
 }
@@ -56,11 +85,24 @@ func (s shop) readings(orders int) (lines []byte) {
 }
 
 func (s shop) posts(customers int) (lines []byte) {
-	opinions := []string{"Broke within a week", "Louder than I hoped", "Does its job", "Quiet and easy to fit", "The best pump I have had"}
+	opinions := []string{
+		"Broke within a week",
+		"Louder than I hoped",
+		"Does its job",
+		"Quiet and easy to fit",
+		"The best pump I have had",
+	}
 	for id := 1; id <= customers/3; id++ {
 		stars := s.IntN(len(opinions))
-		lines = fmt.Appendf(lines, `{"post_id": %d, "customer_id": %d, "product_id": "P%d", "stars": %d, "text": %q}`+"\n",
-			id, 1+s.IntN(customers), s.IntN(pumpModels), stars+1, opinions[stars])
+		lines = fmt.Appendf(
+			lines,
+			`{"post_id": %d, "customer_id": %d, "product_id": "P%d", "stars": %d, "text": %q}`+"\n",
+			id,
+			1+s.IntN(customers),
+			s.IntN(pumpModels),
+			stars+1,
+			opinions[stars],
+		)
 	}
 	return lines
 }

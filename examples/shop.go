@@ -37,7 +37,14 @@ func (s shop) customers(n int) []byte {
 func (s shop) products() []byte {
 	csv := bytes.NewBufferString("sku,category,price\n")
 	for i := range productCount {
-		fmt.Fprintf(csv, "P%02d,%s,%d.%s\n", i, s.pick("books", "garden", "kitchen", "toys"), 4+s.IntN(60), s.pick("50", "90", "99"))
+		fmt.Fprintf(
+			csv,
+			"P%02d,%s,%d.%s\n",
+			i,
+			s.pick("books", "garden", "kitchen", "toys"),
+			4+s.IntN(60),
+			s.pick("50", "90", "99"),
+		)
 	}
 	return csv.Bytes()
 }
@@ -45,7 +52,15 @@ func (s shop) products() []byte {
 func (s shop) orders(n, customers int) []byte {
 	csv := bytes.NewBufferString("order_id,customer_id,sku,day,quantity\n")
 	for id := 1; id <= n; id++ {
-		fmt.Fprintf(csv, "%d,%d,P%02d,%s,%d\n", id, 1+s.IntN(customers), s.IntN(productCount), s.day(2025, 1), s.IntN(5))
+		fmt.Fprintf(
+			csv,
+			"%d,%d,P%02d,%s,%d\n",
+			id,
+			1+s.IntN(customers),
+			s.IntN(productCount),
+			s.day(2025, 1),
+			s.IntN(5),
+		)
 	}
 	return csv.Bytes()
 }

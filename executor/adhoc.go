@@ -21,12 +21,21 @@ func (p *Project) unowned(ctx context.Context, name string) (string, error) {
 	}
 	for _, step := range p.definition.Steps() {
 		if step.To == to {
-			return "", fault.Invalidf("%s belongs to the step %s (%s); write to another table, or change that step", to, step.Name, step.At)
+			return "", fault.Invalidf(
+				"%s belongs to the step %s (%s); write to another table, or change that step",
+				to,
+				step.Name,
+				step.At,
+			)
 		}
 	}
 	owner, revision, err := catalog.Read[writtenBy](ctx, p.store, ownerKey(to))
 	if revision > 0 {
-		err = fault.Invalidf("%s belongs to the pipeline %s; write to another table, or change that pipeline", to, owner.Pipeline)
+		err = fault.Invalidf(
+			"%s belongs to the pipeline %s; write to another table, or change that pipeline",
+			to,
+			owner.Pipeline,
+		)
 	}
 	return to, err
 }
@@ -43,7 +52,15 @@ func (p *Project) Save(ctx context.Context, who policy.Principal, sql, table str
 	if err != nil {
 		return Report{}, err
 	}
-	step := &definition.Step{Name: saveStep, SQL: sql, To: to, Area: catalog.Open, Mode: "overwrite", Guarded: true, Submitted: true}
+	step := &definition.Step{
+		Name:      saveStep,
+		SQL:       sql,
+		To:        to,
+		Area:      catalog.Open,
+		Mode:      "overwrite",
+		Guarded:   true,
+		Submitted: true,
+	}
 	if protected {
 		step.Area = catalog.Protected
 	}
@@ -62,13 +79,32 @@ func (p *Project) Restore(ctx context.Context, who policy.Principal, table strin
 	}
 	// Its rows would be written as a plain table's, whose groups no erasure keeps at k.
 	if current[0].Anonymized {
-		return Report{}, fault.Invalidf("%s is a release, and keeps only its current version; restore the tables that it is made from, and run its step", to)
+		return Report{}, fault.Invalidf(
+			"%s is a release, and keeps only its current version; restore the tables that it is made from, and run its step",
+			to,
+		)
 	}
 	sql := fmt.Sprintf("FROM %s AT (VERSION => %d)", sqltext.Table(to), version)
-	return p.runOne(ctx, who, &definition.Step{Name: "restore", SQL: sql, To: to, Area: cmp.Or(current[0].Area, catalog.Open), Mode: "overwrite"}, true)
+	return p.runOne(
+		ctx,
+		who,
+		&definition.Step{
+			Name: "restore",
+			SQL:  sql,
+			To:   to,
+			Area: cmp.Or(current[0].Area, catalog.Open),
+			Mode: "overwrite",
+		},
+		true,
+	)
 }
 
-func (p *Project) runOne(ctx context.Context, who policy.Principal, step *definition.Step, restores bool) (Report, error) {
+func (p *Project) runOne(
+	ctx context.Context,
+	who policy.Principal,
+	step *definition.Step,
+	restores bool,
+) (Report, error) {
 	planner, err := engine.NewPlanner(ctx)
 	if err != nil {
 		return Report{}, err

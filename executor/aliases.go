@@ -59,7 +59,12 @@ type aliasBook struct {
 }
 
 func newAliasBook(keys *seal.Keyring) aliasBook {
-	b := aliasBook{keys: keys, secrets: map[string]secret{}, stored: map[string]bool{}, spellings: map[string]map[string]string{}}
+	b := aliasBook{
+		keys:      keys,
+		secrets:   map[string]secret{},
+		stored:    map[string]bool{},
+		spellings: map[string]map[string]string{},
+	}
 	if keys == nil {
 		b.digestKey = []byte(rand.Text())
 	} else {
@@ -190,7 +195,10 @@ func (r *run) putAliases(reports []StepReport, table string, err error) error {
 
 func (r *run) withAliases(table, text string) string {
 	spellings := r.aliases.spellings[table]
-	present := slices.DeleteFunc(slices.Collect(maps.Keys(spellings)), func(name string) bool { return !strings.Contains(text, name) })
+	present := slices.DeleteFunc(
+		slices.Collect(maps.Keys(spellings)),
+		func(name string) bool { return !strings.Contains(text, name) },
+	)
 	// The longest go first, since one name may be a part of another.
 	slices.SortFunc(present, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	for _, name := range present {
@@ -198,7 +206,10 @@ func (r *run) withAliases(table, text string) string {
 	}
 	for _, alias := range aliasPattern.FindAllString(text, -1) {
 		if !r.checkOnly {
-			_ = r.aliases.store(&r.waiting, alias) // the name stays hidden, and the run's own report can still reveal it
+			_ = r.aliases.store(
+				&r.waiting,
+				alias,
+			) // the name stays hidden, and the run's own report can still reveal it
 		}
 	}
 	return text

@@ -57,7 +57,11 @@ func TestOnlyClearanceShowsTheNamesOfProtectedFiles(t *testing.T) {
 	if _, err := os.Stat(p.keyFile); err == nil {
 		t.Error("a check has made a master key")
 	}
-	wantIn(t, fmt.Sprint(p.run("ok ok")[0].Notes), "in/Canary twin.csv is left out: it has the same content as in/Canary O'Neil.csv")
+	wantIn(
+		t,
+		fmt.Sprint(p.run("ok ok")[0].Notes),
+		"in/Canary twin.csv is left out: it has the same content as in/Canary O'Neil.csv",
+	)
 	p.run("unchanged unchanged")
 
 	p.write("in/Canary_20240131.csv", "id,result\n3,a\n4,b,c\n5,d\n")
@@ -75,7 +79,12 @@ func TestOnlyClearanceShowsTheNamesOfProtectedFiles(t *testing.T) {
 	if _, err := p.Service().Lake.Reveal(t.Context(), uncleared, alias); fault.KindOf(err) != fault.Denied {
 		t.Errorf("without clearance, %q gives %v", alias, err)
 	}
-	if revealed, err := p.Service().Lake.Reveal(t.Context(), cleared, alias); err != nil || revealed.Text != "in/Canary_20240131.csv" {
+	if revealed, err := p.Service().Lake.Reveal(
+		t.Context(),
+		cleared,
+		alias,
+	); err != nil ||
+		revealed.Text != "in/Canary_20240131.csv" {
 		t.Errorf("with clearance, %q gives %+v, %v", alias, revealed, err)
 	}
 }
@@ -93,7 +102,12 @@ func TestACertificateNamesProtectedFilesOnlyWithClearance(t *testing.T) {
 	must(t, err)
 	p.wantNoCanary(export, listed)
 	alias := anAlias.FindString(fmt.Sprint(listed))
-	if revealed, err := p.Service().Lake.Reveal(t.Context(), cleared, alias); err != nil || revealed.Text != "in/Canary.csv" {
+	if revealed, err := p.Service().Lake.Reveal(
+		t.Context(),
+		cleared,
+		alias,
+	); err != nil ||
+		revealed.Text != "in/Canary.csv" {
 		t.Errorf("%q gives %+v, %v", alias, revealed, err)
 	}
 
@@ -109,13 +123,28 @@ func TestAProtectedIngestStoresNoNameOfItsFileAndTellsOfThoseOfItsColumns(t *tes
 	ingest := func(name, content, status string) executor.StepReport {
 		t.Helper()
 		p.write(name, content)
-		report, err := p.Ingest(t.Context(), owner, executor.Ingestion{File: name, To: "raw.p", Area: catalog.Protected, Append: true}, executor.RunOptions{})
+		report, err := p.Ingest(
+			t.Context(),
+			owner,
+			executor.Ingestion{File: name, To: "raw.p", Area: catalog.Protected, Append: true},
+			executor.RunOptions{},
+		)
 		must(t, err)
 		wantStatuses(t, report, status)
 		return report.Steps[0]
 	}
-	wantIn(t, ingest("Canary0.csv", "Zqx Canary,flu\nAnn Ames,gout\n", "failed").Error, "Canary0.csv, line 1", "`header_rows`")
-	wantIn(t, fmt.Sprint(ingest("Canary1.jsonl", `{"id":1,"kin":{"Zqx Canary":"sister"}}`, "ok").Notes), "are public", "takes 2 from its files")
+	wantIn(
+		t,
+		ingest("Canary0.csv", "Zqx Canary,flu\nAnn Ames,gout\n", "failed").Error,
+		"Canary0.csv, line 1",
+		"`header_rows`",
+	)
+	wantIn(
+		t,
+		fmt.Sprint(ingest("Canary1.jsonl", `{"id":1,"kin":{"Zqx Canary":"sister"}}`, "ok").Notes),
+		"are public",
+		"takes 2 from its files",
+	)
 	if notes := ingest("Canary2.jsonl", `{"id":2,"kin":{"Bo Canary":"father"}}`, "ok").Notes; len(notes) > 0 {
 		t.Errorf("the second load has the notes %q", notes)
 	}

@@ -25,7 +25,12 @@ func (r *run) planQuery(ctx context.Context, p *plan) error {
 }
 
 // analyse binds a statement to its tables, and traces the plan.
-func (p *Project) analyse(ctx context.Context, planner *engine.Planner, s statement, inputs []*table) ([]catalog.Column, lineage.Analysis, error) {
+func (p *Project) analyse(
+	ctx context.Context,
+	planner *engine.Planner,
+	s statement,
+	inputs []*table,
+) ([]catalog.Column, lineage.Analysis, error) {
 	for _, t := range inputs {
 		if !t.exists() && !t.standsIn {
 			return nil, lineage.Analysis{}, p.noSuchTable(ctx, t.Name)
@@ -42,7 +47,9 @@ func (p *Project) analyse(ctx context.Context, planner *engine.Planner, s statem
 	}
 	analysis, err := lineage.Trace(bound, relations(inputs))
 	if err == nil && len(analysis.Outputs) != len(columns) {
-		err = fault.Invalidf("the lineage of this query cannot be traced, since its plan and its result differ in width; write it another way")
+		err = fault.Invalidf(
+			"the lineage of this query cannot be traced, since its plan and its result differ in width; write it another way",
+		)
 	}
 	return columns, analysis, err
 }

@@ -35,19 +35,41 @@ func TestTheTrailSaysWhatCameOfEachAction(t *testing.T) {
 	must(t, err)
 	_, err = p.Service().DecideClearance(ctx, owner, request.ID, true)
 	wantError(t, err, "revoked already")
-	p.wantRecord("request_clearance manage_clearances approve_clearance", "raw true done", "raw true done refuse", "raw true failed conflict")
+	p.wantRecord(
+		"request_clearance manage_clearances approve_clearance",
+		"raw true done",
+		"raw true done refuse",
+		"raw true failed conflict",
+	)
 
-	_, err = p.steward().Reclassify(ctx, owner, service.Reclassification{Column: "raw.crm.plan", Class: catalog.Quasi, Reason: "rare"})
+	_, err = p.steward().Reclassify(
+		ctx,
+		owner,
+		service.Reclassification{Column: "raw.crm.plan", Class: catalog.Quasi, Reason: "rare"},
+	)
 	must(t, err)
 	_, err = p.steward().Reclassify(ctx, owner, service.Reclassification{Column: "raw.crm.spend", Class: "none"})
 	wantError(t, err, "no steward has given")
 	_, err = p.steward().Reclassify(ctx, ana, service.Reclassification{Column: "raw.crm.plan", Class: "none"})
 	wantError(t, err, "ana may not")
-	p.wantRecord("reclassify", "raw.crm.plan true done quasi: rare", "raw.crm.spend true failed none: invalid", "raw.crm.plan false  none")
+	p.wantRecord(
+		"reclassify",
+		"raw.crm.plan true done quasi: rare",
+		"raw.crm.spend true failed none: invalid",
+		"raw.crm.plan false  none",
+	)
 
-	_, err = p.steward().Erase(ctx, owner, service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "3"}, DryRun: true})
+	_, err = p.steward().Erase(
+		ctx,
+		owner,
+		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "3"}, DryRun: true},
+	)
 	must(t, err)
-	_, err = p.steward().Erase(ctx, owner, service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "nobody"}})
+	_, err = p.steward().Erase(
+		ctx,
+		owner,
+		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "nobody"}},
+	)
 	wantError(t, err, "no table has a row")
 	p.wantRecord("erase", "customer true rehearsed preview", "customer true started", "customer true failed not found")
 

@@ -51,7 +51,12 @@ func (p *Project) Backup(ctx context.Context, who policy.Principal, path string)
 }
 
 func (p *Project) backUpToPath(ctx context.Context, path string) (summary BackupSummary, err error) {
-	if absolute, _ := filepath.Abs(path); strings.HasPrefix(absolute, filepath.Join(p.dir, stateFolder)+string(filepath.Separator)) {
+	if absolute, _ := filepath.Abs(
+		path,
+	); strings.HasPrefix(
+		absolute,
+		filepath.Join(p.dir, stateFolder)+string(filepath.Separator),
+	) {
 		return summary, fault.Invalidf("%s is inside the lake, and would be lost with it; name a file elsewhere", path)
 	}
 	if exists(path) {
@@ -106,13 +111,23 @@ func (p *Project) fillBackup(ctx context.Context, w *backup.Writer) error {
 	for _, name := range slices.Sorted(maps.Keys(s.versions)) {
 		slices.SortFunc(s.versions[name], func(a, b catalog.Dataset) int { return cmp.Compare(a.Version, b.Version) })
 		for _, sealed := range []bool{false, true} {
-			files, err := p.filesOf(ctx, slices.DeleteFunc(slices.Clone(s.versions[name]), func(v catalog.Dataset) bool { return v.Sealed != sealed }))
+			files, err := p.filesOf(
+				ctx,
+				slices.DeleteFunc(
+					slices.Clone(s.versions[name]),
+					func(v catalog.Dataset) bool { return v.Sealed != sealed },
+				),
+			)
 			if err != nil {
 				return err
 			}
 			for _, location := range slices.Sorted(maps.Keys(files)) {
 				if err := p.backUpFile(ctx, w, location, sealed); err != nil {
-					return fmt.Errorf("copying a file of %s: %w; `sluice verify` tells whether the lake is damaged", name, err)
+					return fmt.Errorf(
+						"copying a file of %s: %w; `sluice verify` tells whether the lake is damaged",
+						name,
+						err,
+					)
 				}
 			}
 		}
@@ -172,7 +187,12 @@ func (s *snapshot) Dump(ctx context.Context, node func(catalog.Node) error, edge
 			if err != nil {
 				return err
 			}
-			located := catalog.Dataset{Version: v.Version, Sealed: v.Sealed, View: v.View, MetadataLocation: v.MetadataLocation}
+			located := catalog.Dataset{
+				Version:          v.Version,
+				Sealed:           v.Sealed,
+				View:             v.View,
+				MetadataLocation: v.MetadataLocation,
+			}
 			s.versions[v.Name] = append(s.versions[v.Name], located)
 		}
 		return node(n)

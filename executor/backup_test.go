@@ -62,7 +62,10 @@ func (o overtaken) Open(ctx context.Context, location string) (storage.File, err
 }
 
 func (w *workload) backUpWhile(meanwhile func()) string {
-	slow := w.Intercept(func(s storage.Store) storage.Store { return overtaken{s, sync.OnceFunc(meanwhile)} }, func(s catalog.Store) catalog.Store { return s })
+	slow := w.Intercept(
+		func(s storage.Store) storage.Store { return overtaken{s, sync.OnceFunc(meanwhile)} },
+		func(s catalog.Store) catalog.Store { return s },
+	)
 	path, _ := (&project{Project: slow, t: w.t}).backUp()
 	return path
 }
@@ -114,7 +117,9 @@ func TestOnlyAWholeBackupIsRestoredAndOnlyIntoAnEmptyLake(t *testing.T) {
 		}
 		out, err := rewritten.Create(f.Name)
 		must(t, err)
-		_, err = out.Write(bytes.Replace(text, []byte(`"sluice-backup","version":1`), []byte(`"sluice-backup","version":2`), 1))
+		_, err = out.Write(
+			bytes.Replace(text, []byte(`"sluice-backup","version":1`), []byte(`"sluice-backup","version":2`), 1),
+		)
 		must(t, err)
 	}
 	must(t, rewritten.Close())

@@ -26,7 +26,15 @@ func (r *run) blobSource(p *plan) blob.Source {
 	secret := slices.ContainsFunc(p.load.relation.Columns, func(c catalog.Column) bool {
 		return c.Restricted() && (c.Name == blob.Name || b.Pattern != nil && b.Pattern.SubexpIndex(c.Name) >= 0)
 	})
-	return blob.Source{Dir: r.dir, Glob: b.Glob, Pattern: b.Pattern, Columns: b.Columns, SecretNames: secret, NoTime: b.NoTime, NoPosition: b.NoPosition}
+	return blob.Source{
+		Dir:         r.dir,
+		Glob:        b.Glob,
+		Pattern:     b.Pattern,
+		Columns:     b.Columns,
+		SecretNames: secret,
+		NoTime:      b.NoTime,
+		NoPosition:  b.NoPosition,
+	}
 }
 
 func (r *run) takeBlobs(ctx context.Context, p *plan, in *intake) error {
@@ -55,7 +63,10 @@ func spareBlobs(located []engine.Input, a lineage.Analysis) {
 	used := usedColumns(a)
 	for i, in := range located {
 		for _, c := range in.Columns {
-			if name := strings.ToLower(in.Table); c.Type == "BLOB" && in.Screen == nil && slices.Contains(a.Inputs, name) && !used[lineage.Ref{Table: name, Column: c.Name}] {
+			if name := strings.ToLower(
+				in.Table,
+			); c.Type == "BLOB" && in.Screen == nil && slices.Contains(a.Inputs, name) &&
+				!used[lineage.Ref{Table: name, Column: c.Name}] {
 				located[i].Unread = append(located[i].Unread, c.Name)
 			}
 		}
@@ -63,19 +74,38 @@ func spareBlobs(located []engine.Input, a lineage.Analysis) {
 }
 
 // Blob returns one BLOB. It is a query, to the gate and in the audit trail, but unseals only one of the table's files.
-func (p lakeView) Blob(ctx context.Context, who policy.Principal, request service.BlobRequest) (content []byte, err error) {
+func (p lakeView) Blob(
+	ctx context.Context,
+	who policy.Principal,
+	request service.BlobRequest,
+) (content []byte, err error) {
 	name, err := p.definition.TableName(request.Table)
 	if err != nil {
 		return nil, err
 	}
 	by, column := cmp.Or(request.By, blob.Name), sqltext.Name(cmp.Or(request.Column, blob.Content))
-	rows := fmt.Sprintf("FROM %s WHERE CAST(%s AS VARCHAR) = %s", sqltext.Table(name), sqltext.Name(by), sqltext.String(request.Value))
-	err = p.query(ctx, who, "SELECT "+column+" "+rows, nil, func(o engine.Options, sql string) (started bool, err error) {
-		content, err = findBlob(ctx, o, sql, "SELECT count(*) "+rows)
-		return false, err
-	})
+	rows := fmt.Sprintf(
+		"FROM %s WHERE CAST(%s AS VARCHAR) = %s",
+		sqltext.Table(name),
+		sqltext.Name(by),
+		sqltext.String(request.Value),
+	)
+	err = p.query(
+		ctx,
+		who,
+		"SELECT "+column+" "+rows,
+		nil,
+		func(o engine.Options, sql string) (started bool, err error) {
+			content, err = findBlob(ctx, o, sql, "SELECT count(*) "+rows)
+			return false, err
+		},
+	)
 	if errors.Is(err, errSeveralBlobs) {
-		return nil, fault.Invalidf("rows of %s with this %s have different contents; name one by a unique column, such as sha256", name, by)
+		return nil, fault.Invalidf(
+			"rows of %s with this %s have different contents; name one by a unique column, such as sha256",
+			name,
+			by,
+		)
 	} else if err == nil && content == nil {
 		return nil, fault.New(fault.NotFound, "no row of %s has this %s and a content; a query lists them", name, by)
 	}
@@ -100,7 +130,11 @@ func findBlob(ctx context.Context, o engine.Options, sql, countSQL string) (cont
 		}
 		var count []int64
 		o.Inputs = []engine.Input{counting}
-		if err := inSession(ctx, o, func(s *engine.Session) (err error) { count, err = s.Ints(ctx, countSQL); return err }); err != nil {
+		if err := inSession(
+			ctx,
+			o,
+			func(s *engine.Session) (err error) { count, err = s.Ints(ctx, countSQL); return err },
+		); err != nil {
 			return nil, err
 		}
 		if o.Inputs = []engine.Input{half}; count[0] == 0 {

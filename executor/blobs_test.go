@@ -43,15 +43,21 @@ func TestAllImagesWithAPedestrianFrom2020(t *testing.T) {
 	crossing := blobtest.Photo("2020:05:01 12:30:00", true)
 	p.write("photos/1/crossing.jpg", string(crossing))
 	p.write("photos/1/older.jpg", string(blobtest.Photo("2019:12:31 23:59:59", false)))
-	p.write("labels.csv", "photo,label\nphotos/1/crossing.jpg,pedestrian\nphotos/1/older.jpg,pedestrian\nphotos/2/road.jpg,car\n")
+	p.write(
+		"labels.csv",
+		"photo,label\nphotos/1/crossing.jpg,pedestrian\nphotos/1/older.jpg,pedestrian\nphotos/2/road.jpg,car\n",
+	)
 	p.run("ok ok")
 	p.write("photos/2/road.jpg", string(blobtest.Photo("2020:06:01 08:00:00", true)))
 	p.write("photos/2/empty.txt", "")
 	p.run("ok unchanged")
 	p.write("photos/2/empty.txt", "")
 	p.run("unchanged unchanged")
-	p.wantRows(`select name, media_type, width, height, latitude, longitude, sha256 = sha256(content) from raw.photos join raw.labels on photo = name
-		where label = 'pedestrian' and year(captured_at) = 2020`, "photos/1/crossing.jpg image/jpeg 8 6 48.5 -9.25 true")
+	p.wantRows(
+		`select name, media_type, width, height, latitude, longitude, sha256 = sha256(content) from raw.photos join raw.labels on photo = name
+		where label = 'pedestrian' and year(captured_at) = 2020`,
+		"photos/1/crossing.jpg image/jpeg 8 6 48.5 -9.25 true",
+	)
 	for name, class := range map[string]catalog.Class{"latitude": catalog.Quasi, "captured_at": catalog.Quasi, "content": catalog.Unclassified, "size": catalog.Public} {
 		if c, _ := p.describe("raw.photos").Column(name); !c.Has(class) {
 			t.Errorf("%s is %v", name, c.Classes)
@@ -69,7 +75,11 @@ func TestAllImagesWithAPedestrianFrom2020(t *testing.T) {
 		}
 	}
 	kim, _ := p.Principal("kim")
-	if _, err := p.blob(kim, "photos/1/crossing.jpg"); fault.KindOf(err) != fault.Denied || !slices.ContainsFunc(p.audit(), func(e catalog.AuditEntry) bool { return e.Principal == "kim" }) {
+	if _, err := p.blob(
+		kim,
+		"photos/1/crossing.jpg",
+	); fault.KindOf(err) != fault.Denied ||
+		!slices.ContainsFunc(p.audit(), func(e catalog.AuditEntry) bool { return e.Principal == "kim" }) {
 		t.Errorf("without clearance: %v", err)
 	}
 	p.write("photos/2/empty.txt", "no longer")
@@ -83,13 +93,17 @@ func TestAllImagesWithAPedestrianFrom2020(t *testing.T) {
 	}
 	p.wantRows("select photo from raw.labels", "photos/2/road.jpg")
 	p.write("photos/secret.jpg", "")
-	if failure := p.run("failed unchanged")[0].Error; !strings.Contains(failure, "file 5 of photos/**") || strings.Contains(failure, "secret") {
+	if failure := p.run("failed unchanged")[0].Error; !strings.Contains(failure, "file 5 of photos/**") ||
+		strings.Contains(failure, "secret") {
 		t.Errorf("the error is: %s", failure)
 	}
 }
 
 func TestAPositionDoesNotSlipIntoAnOpenArea(t *testing.T) {
-	p := newProject(t, "sources: {photos: {blobs: '*.jpg', columns: {'*': public}}}\npipelines: {main: {steps: [{from: photos, to: raw.photos}]}}")
+	p := newProject(
+		t,
+		"sources: {photos: {blobs: '*.jpg', columns: {'*': public}}}\npipelines: {main: {steps: [{from: photos, to: raw.photos}]}}",
+	)
 	p.write("a.jpg", string(blobtest.Photo("", false)))
 	wantIn(t, fmt.Sprint(p.run("denied")[0].Violations), "latitude is a quasi-identifier", "content is unclassified")
 	p.edit("'*': public", "'*': public, content: public")
@@ -107,7 +121,10 @@ func TestAPositionDoesNotSlipIntoAnOpenArea(t *testing.T) {
 }
 
 func TestAQueryUnsealsOnlyTheContentsThatItUses(t *testing.T) {
-	p := newProject(t, "sources: {files: {blobs: '*.bin'}}\npipelines: {main: {steps: [{from: files, to: raw.photos, area: protected}]}}")
+	p := newProject(
+		t,
+		"sources: {files: {blobs: '*.bin'}}\npipelines: {main: {steps: [{from: files, to: raw.photos, area: protected}]}}",
+	)
 	content := make([]byte, 4<<20)
 	for i := range 12 {
 		_, _ = rand.NewChaCha8([32]byte{byte(i / 2)}).Read(content)
@@ -128,7 +145,14 @@ func TestAQueryUnsealsOnlyTheContentsThatItUses(t *testing.T) {
 	defer func() { must(t, small.Close()) }()
 	p.Project = small
 	p.wantRows("select count(distinct sha256), sum(size) from raw.photos", "6 50331648")
-	if err := p.Query(t.Context(), owner, "select max(md5(content)) from raw.photos", &rows{}); fault.KindOf(err) != fault.Limit {
+	if err := p.Query(
+		t.Context(),
+		owner,
+		"select max(md5(content)) from raw.photos",
+		&rows{},
+	); fault.KindOf(
+		err,
+	) != fault.Limit {
 		t.Errorf("the contents fit in half their size: %v", err)
 	}
 }
@@ -144,15 +168,28 @@ pipelines:
       - {sql: "SELECT blob_info(image).latitude AS north FROM raw.images", to: delivery.places}
 `)
 	photo := blobtest.Photo("2020:05:17 08:30:00", true)
-	p.send(fmt.Sprintf(`{"id": 1, "image": %q}`, base64.StdEncoding.EncodeToString(photo)), `{"id": 2}`, `{"id": 3, "image": "aGk="}`)
+	p.send(
+		fmt.Sprintf(`{"id": 1, "image": %q}`, base64.StdEncoding.EncodeToString(photo)),
+		`{"id": 2}`,
+		`{"id": 3, "image": "aGk="}`,
+	)
 	p.run("ok ok ok denied")
-	p.wantRows("SELECT media_type, size, width, height, captured_at::VARCHAR, latitude, longitude FROM harmonized.facts ORDER BY id",
-		fmt.Sprintf("image/jpeg %d 8 6 2020-05-17 08:30:00 48.5 -9.25; <nil> <nil> <nil> <nil> <nil> <nil> <nil>; text/plain 2 <nil> <nil> <nil> <nil> <nil>", len(photo)))
+	p.wantRows(
+		"SELECT media_type, size, width, height, captured_at::VARCHAR, latitude, longitude FROM harmonized.facts ORDER BY id",
+		fmt.Sprintf(
+			"image/jpeg %d 8 6 2020-05-17 08:30:00 48.5 -9.25; <nil> <nil> <nil> <nil> <nil> <nil> <nil>; text/plain 2 <nil> <nil> <nil> <nil> <nil>",
+			len(photo),
+		),
+	)
 	p.wantRows("SELECT count(*) FROM raw.images JOIN harmonized.facts f ON f.sha256 = sha256(image)", "2")
 	if c, _ := p.describe("harmonized.facts").Column("latitude"); !c.Has(catalog.Sensitive) {
 		t.Errorf("the position has the classes %v", c.Classes)
 	}
-	content, err := p.Service().Lake.Blob(t.Context(), owner, service.BlobRequest{Table: "raw.images", Value: "1", By: "id", Column: "image"})
+	content, err := p.Service().Lake.Blob(
+		t.Context(),
+		owner,
+		service.BlobRequest{Table: "raw.images", Value: "1", By: "id", Column: "image"},
+	)
 	if must(t, err); !bytes.Equal(content, photo) {
 		t.Error("another content was fetched")
 	}

@@ -23,14 +23,22 @@ func (p lakeView) Send(ctx context.Context, who policy.Principal, name string, t
 	p.sending.Lock()
 	defer p.sending.Unlock()
 	for {
-		err := p.service.Apply(ctx, policy.Input{Action: "send_events", Principal: who, Object: "source." + strings.ToLower(name)}, func(change *catalog.Change) (err error) {
-			source := p.definition.Sources[name]
-			if source == nil || source.Stream == nil || !source.Stream.HTTP {
-				return fault.New(fault.NotFound, "no source %q takes messages; declare it with `http: true`, or register it", name)
-			}
-			*change, receipt.FirstOffset, err = p.buffer(name).Append(ctx, lines, source.Stream.BufferBytes)
-			return err
-		})
+		err := p.service.Apply(
+			ctx,
+			policy.Input{Action: "send_events", Principal: who, Object: "source." + strings.ToLower(name)},
+			func(change *catalog.Change) (err error) {
+				source := p.definition.Sources[name]
+				if source == nil || source.Stream == nil || !source.Stream.HTTP {
+					return fault.New(
+						fault.NotFound,
+						"no source %q takes messages; declare it with `http: true`, or register it",
+						name,
+					)
+				}
+				*change, receipt.FirstOffset, err = p.buffer(name).Append(ctx, lines, source.Stream.BufferBytes)
+				return err
+			},
+		)
 		if !errors.Is(err, catalog.ErrConflict) {
 			return receipt, err
 		}
@@ -63,7 +71,8 @@ func (e *erasing) purgeBuffers(ctx context.Context) error {
 		return err
 	}
 	for _, source := range e.definition.Sources {
-		if source.Stream == nil || !source.Stream.HTTP || cmp.Or(source.OnErase.Action, definition.Delete) != definition.Delete {
+		if source.Stream == nil || !source.Stream.HTTP ||
+			cmp.Or(source.OnErase.Action, definition.Delete) != definition.Delete {
 			continue // the load redacts or retains them
 		}
 		declared := catalog.Relation{Name: sourceID(source), Columns: fieldsOf(source, nil)}
@@ -78,12 +87,22 @@ func (e *erasing) purgeBuffers(ctx context.Context) error {
 			reading := stream.Reading{Describing: source.Stream.Describing}
 			field := reading.FieldIn(h.Name)
 			hasOwner := func(message []byte) bool {
-				return slices.ContainsFunc(h.Owners, func(owner catalog.Column) bool { return reading.FieldIn(owner.Name)(message) != "" })
+				return slices.ContainsFunc(
+					h.Owners,
+					func(owner catalog.Column) bool { return reading.FieldIn(owner.Name)(message) != "" },
+				)
 			}
 			theirs := func(message []byte) bool {
-				return slices.Contains(e.found[h.Domain], erasure.Digest(key, h.Domain+"\n"+field(message))) && !hasOwner(message)
+				return slices.Contains(e.found[h.Domain], erasure.Digest(key, h.Domain+"\n"+field(message))) &&
+					!hasOwner(message)
 			}
-			if err := e.buffer(source.Name).Remove(ctx, theirs, func(change catalog.Change) error { return e.record(ctx, change) }); err != nil {
+			if err := e.buffer(
+				source.Name,
+			).Remove(
+				ctx,
+				theirs,
+				func(change catalog.Change) error { return e.record(ctx, change) },
+			); err != nil {
 				return err
 			}
 		}

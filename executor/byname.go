@@ -66,10 +66,18 @@ func (s *inquiry) keysBy(ctx context.Context) ([]string, error) {
 		}
 	}
 	if known := slices.Sorted(maps.Keys(identifiers)); !identifiers[strings.ToLower(s.By)] {
-		return nil, fault.Invalidf("no identifier is called %q; the lake has: %s", s.By, strings.Join(known[:min(len(known), 30)], ", "))
+		return nil, fault.Invalidf(
+			"no identifier is called %q; the lake has: %s",
+			s.By,
+			strings.Join(known[:min(len(known), 30)], ", "),
+		)
 	}
 	if len(keys) > 1 && !s.All {
-		return nil, fault.Invalidf("%d subjects have this %s; name one by their key, or add --all if they are one person", len(keys), s.By)
+		return nil, fault.Invalidf(
+			"%d subjects have this %s; name one by their key, or add --all if they are one person",
+			len(keys),
+			s.By,
+		)
 	}
 	return slices.Sorted(maps.Keys(keys)), nil
 }
@@ -121,8 +129,13 @@ func (s *inquiry) keyedHolders(ctx context.Context) (own, others map[string]bool
 				continue
 			}
 			l := s.newLead(part, c)
-			query := fmt.Sprintf("SELECT count(*) FILTER (%s), count(*) FILTER (%s), count(*) FROM (SELECT * %s WHERE %s)",
-				l.theirs, l.others+" AND "+hasKey(part, c), part.all(), s.hasValue(c))
+			query := fmt.Sprintf(
+				"SELECT count(*) FILTER (%s), count(*) FILTER (%s), count(*) FROM (SELECT * %s WHERE %s)",
+				l.theirs,
+				l.others+" AND "+hasKey(part, c),
+				part.all(),
+				s.hasValue(c),
+			)
 			rows, err := s.ints(ctx, part, s.options, query)
 			if err != nil {
 				return nil, nil, err
@@ -160,14 +173,24 @@ func (s *inquiry) keylessHolders(ctx context.Context, value string) (map[string]
 			if i := slices.IndexFunc(part.Columns, erasure.IsRowNumber); i >= 0 && part.current {
 				person = sqltext.Name(part.Columns[i].Name)
 			}
-			query := fmt.Sprintf("SELECT count(DISTINCT %s) %s WHERE NOT %s AND %s", person, part.all(), h.HasOwner(), trial.Has(h))
+			query := fmt.Sprintf(
+				"SELECT count(DISTINCT %s) %s WHERE NOT %s AND %s",
+				person,
+				part.all(),
+				h.HasOwner(),
+				trial.Has(h),
+			)
 			people, err := s.ints(ctx, part, s.options, query)
 			if err != nil {
 				return nil, err
 			}
 			if people[0] > 1 && !s.All {
-				return nil, fault.Invalidf("%d people in %s have this %s; name another identifier, or add --all if they are one person",
-					people[0], part.Name, s.By)
+				return nil, fault.Invalidf(
+					"%d people in %s have this %s; name another identifier, or add --all if they are one person",
+					people[0],
+					part.Name,
+					s.By,
+				)
 			}
 			if people[0] > 0 {
 				found[h.Domain] = h.Column

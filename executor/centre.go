@@ -33,7 +33,11 @@ func knownLagoonKey(l service.LagoonID, who policy.Principal) catalog.Key {
 	return catalog.Key{Kind: kindLagoon, ID: digest(who.Name, l)}
 }
 
-func (p *Project) readLagoon(ctx context.Context, who policy.Principal, id service.LagoonID) (knownLagoon, int64, error) {
+func (p *Project) readLagoon(
+	ctx context.Context,
+	who policy.Principal,
+	id service.LagoonID,
+) (knownLagoon, int64, error) {
 	known, revision, err := catalog.Read[knownLagoon](ctx, p.store, knownLagoonKey(id, who))
 	if revision == 0 {
 		known = knownLagoon{id, map[string]int64{}, map[string]string{}}
@@ -42,8 +46,19 @@ func (p *Project) readLagoon(ctx context.Context, who policy.Principal, id servi
 }
 
 // AnswerLagoon tells a lagoon how far its rows have arrived, and whom it has yet to erase.
-func (p lakeView) AnswerLagoon(ctx context.Context, who policy.Principal, call service.LagoonCall) (service.LagoonAnswer, error) {
-	key, input := knownLagoonKey(call.Lagoon, who), policy.Input{Action: "act_as_lagoon", Principal: who, Object: call.Lagoon.Name}
+func (p lakeView) AnswerLagoon(
+	ctx context.Context,
+	who policy.Principal,
+	call service.LagoonCall,
+) (service.LagoonAnswer, error) {
+	key, input := knownLagoonKey(
+		call.Lagoon,
+		who,
+	), policy.Input{
+		Action:    "act_as_lagoon",
+		Principal: who,
+		Object:    call.Lagoon.Name,
+	}
 	if err := p.guard.Permit(ctx, who, input.Action, input.Object); err != nil {
 		return service.LagoonAnswer{}, err
 	}
@@ -62,8 +77,16 @@ func (p lakeView) AnswerLagoon(ctx context.Context, who policy.Principal, call s
 		}
 		err = p.guard.Commit(ctx, input, change)
 	}
-	owed, unread := catalog.ReadAll[owedErasure](ctx, p.store, catalog.Range{Kind: kindOwedErasure, Prefix: key.ID + " ", Limit: 100})
-	answer := service.LagoonAnswer{Received: known.Received, Erasures: make([]service.LagoonErasure, len(owed)), Topic: topic}
+	owed, unread := catalog.ReadAll[owedErasure](
+		ctx,
+		p.store,
+		catalog.Range{Kind: kindOwedErasure, Prefix: key.ID + " ", Limit: 100},
+	)
+	answer := service.LagoonAnswer{
+		Received: known.Received,
+		Erasures: make([]service.LagoonErasure, len(owed)),
+		Topic:    topic,
+	}
 	for i := 0; i < len(owed) && err == nil; i++ {
 		plain, locked := p.decrypt(ctx, owed[i].Sealed)
 		err = cmp.Or(locked, json.Unmarshal(plain, &answer.Erasures[i]))
@@ -77,7 +100,13 @@ func (e *erasing) tellLagoons(ctx context.Context, change *catalog.Change) error
 	if err != nil || len(lagoons) == 0 {
 		return err
 	}
-	plain, _ := json.Marshal(service.LagoonErasure{ID: e.certificate.ID, Subject: e.Kind, Keys: e.values[catalog.Column{Subject: e.Kind}.PersonKey()]}) // strings always encode
+	plain, _ := json.Marshal(
+		service.LagoonErasure{
+			ID:      e.certificate.ID,
+			Subject: e.Kind,
+			Keys:    e.values[catalog.Column{Subject: e.Kind}.PersonKey()],
+		},
+	) // strings always encode
 	sealed, err := e.encrypt(ctx, plain)
 	for _, n := range lagoons {
 		change.PutJSON(catalog.Key{Kind: kindOwedErasure, ID: n.ID + " " + e.certificate.ID}, owedErasure{sealed})

@@ -38,7 +38,17 @@ func (r *run) compareWithLastRun(p *plan) {
 		recipe = append(recipe, p.memory.Reading)
 	}
 	p.memory.Inputs, p.memory.Content = digest(contents), digest(recipe, contents)
-	p.memory.Basis = digest(p.memory.Content, p.memory.Read, p.Area, p.sealed, p.result, p.Waivers, p.settings.Schema, p.settings.PartitionBy, p.memory.View)
+	p.memory.Basis = digest(
+		p.memory.Content,
+		p.memory.Read,
+		p.Area,
+		p.sealed,
+		p.result,
+		p.Waivers,
+		p.settings.Schema,
+		p.settings.PartitionBy,
+		p.memory.View,
+	)
 	p.memory.Fingerprint, p.memory.Stamp = digest(p.memory.Basis, r.guard.Gate.Digest()), r.report.ID
 	refill := r.refilling == p.To && p.previous.Emptied != ""
 	if refill && p.memory.Basis == last.Basis {

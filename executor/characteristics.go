@@ -22,21 +22,33 @@ func (l lakeView) Characteristics(ctx context.Context, name string) ([]service.C
 	if err != nil || declared.Name == "" && found[0].Kind != catalog.Source {
 		return nil, err
 	}
-	edges, err := l.store.Walk(ctx, catalog.Walk{Start: []catalog.Key{catalog.DatasetKey(name)}, Kinds: []string{catalog.EdgeFeeds}, Depth: 1})
+	edges, err := l.store.Walk(
+		ctx,
+		catalog.Walk{Start: []catalog.Key{catalog.DatasetKey(name)}, Kinds: []string{catalog.EdgeFeeds}, Depth: 1},
+	)
 	if err != nil {
 		return nil, err
 	}
 	var loaded []quality.Table
 	for _, e := range edges {
 		// A quarantine's rows are counted by its table's expectations, and dead letters are no load.
-		if strings.HasPrefix(e.Owner, catalog.ReportedBy) || slices.ContainsFunc(l.definition.Steps(), func(s *definition.Step) bool { return (s.Quarantine || s.DeadLetters) && s.To == e.To.ID }) {
+		if strings.HasPrefix(e.Owner, catalog.ReportedBy) ||
+			slices.ContainsFunc(
+				l.definition.Steps(),
+				func(s *definition.Step) bool { return (s.Quarantine || s.DeadLetters) && s.To == e.To.ID },
+			) {
 			continue
 		}
-		versions, err := catalog.ReadAll[catalog.Dataset](ctx, l.store, catalog.Range{Kind: catalog.KindVersion, Prefix: e.To.ID + "@", Descending: true, Limit: 100})
+		versions, err := catalog.ReadAll[catalog.Dataset](
+			ctx,
+			l.store,
+			catalog.Range{Kind: catalog.KindVersion, Prefix: e.To.ID + "@", Descending: true, Limit: 100},
+		)
 		if err != nil {
 			return nil, err
 		}
-		if len(versions) > 0 && !slices.ContainsFunc(loaded, func(t quality.Table) bool { return t[0].Name == e.To.ID }) {
+		if len(versions) > 0 &&
+			!slices.ContainsFunc(loaded, func(t quality.Table) bool { return t[0].Name == e.To.ID }) {
 			loaded = append(loaded, versions)
 		}
 	}

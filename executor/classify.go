@@ -54,18 +54,35 @@ func (r *run) classify(ctx context.Context, p *plan) error {
 	for _, c := range p.source.Columns {
 		// A misspelt name would otherwise leave the real column to "*".
 		if _, ok := found.Column(c.Name); !ok {
-			return fault.Invalidf("%s: %s has no column %q in its first row%s", c.At, p.source.File, c.Name, suggest.Hint(c.Name, found.ColumnNames()))
+			return fault.Invalidf(
+				"%s: %s has no column %q in its first row%s",
+				c.At,
+				p.source.File,
+				c.Name,
+				suggest.Hint(c.Name, found.ColumnNames()),
+			)
 		}
 	}
 	for _, name := range labelSource(&found, p.source, first.Columns, p.load.protected) {
-		p.notes = append(p.notes, "the column "+name+` came after the first load, so "*" does not cover it; declare its class`)
+		p.notes = append(
+			p.notes,
+			"the column "+name+` came after the first load, so "*" does not cover it; declare its class`,
+		)
 	}
 	if p.source.OneRowPerPerson {
 		if _, taken := found.Column(personColumn); taken {
-			return fault.Invalidf("%s: %s already has a column %s; declare it as the subject in place of one_row_per_person", p.source.At, p.source.File, personColumn)
+			return fault.Invalidf(
+				"%s: %s already has a column %s; declare it as the subject in place of one_row_per_person",
+				p.source.At,
+				p.source.File,
+				personColumn,
+			)
 		}
 		found.Columns = append(found.Columns, catalog.Column{
-			Name: personColumn, Type: "BIGINT", Classes: []catalog.Class{catalog.Identifier}, Subject: "person in " + p.source.Name,
+			Name:    personColumn,
+			Type:    "BIGINT",
+			Classes: []catalog.Class{catalog.Identifier},
+			Subject: "person in " + p.source.Name,
 		})
 	}
 	for i, c := range found.Columns {
@@ -88,7 +105,10 @@ func labelSource(found *catalog.Relation, s *definition.Source, firstLoad []stri
 	for i := range found.Columns {
 		c := &found.Columns[i]
 		var own definition.SourceColumn
-		if at := slices.IndexFunc(s.Columns, func(d definition.SourceColumn) bool { return strings.EqualFold(d.Name, c.Name) }); at >= 0 {
+		if at := slices.IndexFunc(
+			s.Columns,
+			func(d definition.SourceColumn) bool { return strings.EqualFold(d.Name, c.Name) },
+		); at >= 0 {
 			own = s.Columns[at]
 		}
 		class := catalog.Public

@@ -20,8 +20,17 @@ import (
 )
 
 // openSpark starts a session for a step. A rehearsal needs no cluster.
-func (r *run) openSpark(ctx context.Context, p *plan, o engine.Options, rehearsal bool) (session *spark.Session, err error) {
-	options := spark.Options{Options: o, Store: r.lake, Scratch: r.lake.Root() + "/" + tableDir(catalog.Protected, p.To) + "/staged-" + strings.ToLower(rand.Text())}
+func (r *run) openSpark(
+	ctx context.Context,
+	p *plan,
+	o engine.Options,
+	rehearsal bool,
+) (session *spark.Session, err error) {
+	options := spark.Options{
+		Options: o,
+		Store:   r.lake,
+		Scratch: r.lake.Root() + "/" + tableDir(catalog.Protected, p.To) + "/staged-" + strings.ToLower(rand.Text()),
+	}
 	if !rehearsal {
 		if options.Client, err = spark.Connect(ctx, r.definition.Spark, r.dir); err != nil {
 			return nil, err
@@ -52,10 +61,16 @@ func (r *run) settleEngine(ctx context.Context, p *plan) (err error) {
 func (r *run) rehearseOnSpark(ctx context.Context, planned *plan) error {
 	p := new(*planned)
 	if p.sealed || slices.ContainsFunc(withBeneath(p.inputs), func(t *table) bool { return t.Sealed }) {
-		return fault.Invalidf("Spark cannot read or write a sealed area; keep the lake on storage that encrypts and restricts access, " +
-			"set `encryption: storage` and write its tables again, or give the step `engine: duckdb`")
+		return fault.Invalidf(
+			"Spark cannot read or write a sealed area; keep the lake on storage that encrypts and restricts access, " +
+				"set `encryption: storage` and write its tables again, or give the step `engine: duckdb`",
+		)
 	}
-	if p.Anonymize != nil && slices.ContainsFunc(p.Anonymize.Columns, func(t definition.Technique) bool { return t.Auto || t.Kind == "scrub" }) {
+	if p.Anonymize != nil &&
+		slices.ContainsFunc(
+			p.Anonymize.Columns,
+			func(t definition.Technique) bool { return t.Auto || t.Kind == "scrub" },
+		) {
 		return render.Refusal("`scrub`, or the search for an `auto` level,")
 	}
 	inputs, err := r.engineInputs(ctx, withoutFiles(p.inputs), p.statement)
@@ -95,7 +110,12 @@ func withoutFiles(inputs []*table) (bare []*table) {
 }
 
 // produceOnSpark is produce on the cluster. All rows stay under the protected prefix until they are allowed.
-func (r *run) produceOnSpark(ctx context.Context, s *staged, old []engine.Input, judge judgeFunc) (files []tables.DataFile, allowed bool, err error) {
+func (r *run) produceOnSpark(
+	ctx context.Context,
+	s *staged,
+	old []engine.Input,
+	judge judgeFunc,
+) (files []tables.DataFile, allowed bool, err error) {
 	p := s.plan
 	o, err := r.sessionOptions(ctx, p, old)
 	if err != nil {
@@ -124,7 +144,11 @@ func (r *run) produceOnSpark(ctx context.Context, s *staged, old []engine.Input,
 	return append(kept, files...), true, err
 }
 
-func (r *run) stageOnSpark(ctx context.Context, session *spark.Session, s *staged) (result spark.Result, measured *policy.Measured, err error) {
+func (r *run) stageOnSpark(
+	ctx context.Context,
+	session *spark.Session,
+	s *staged,
+) (result spark.Result, measured *policy.Measured, err error) {
 	p, query := s.plan, s.plan.query
 	if p.anonymize != nil {
 		_, err = p.anonymize.Stage(ctx, session, query)
@@ -153,7 +177,11 @@ func (r *run) stageOnSpark(ctx context.Context, session *spark.Session, s *stage
 }
 
 // searchFiles shows staged files to the detector, in this process and one at a time. Only if one has a match are all counted together.
-func (r *run) searchFiles(ctx context.Context, p *plan, files []tables.DataFile) (findings []policy.Finding, err error) {
+func (r *run) searchFiles(
+	ctx context.Context,
+	p *plan,
+	files []tables.DataFile,
+) (findings []policy.Finding, err error) {
 	findings = []policy.Finding{}
 	search := func(in part) error {
 		return r.within(ctx, in, engine.Options{}, func(session *engine.Session) error {

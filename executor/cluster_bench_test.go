@@ -23,12 +23,24 @@ var straight = [][2]string{
 	{"raw_customers", "SELECT * FROM customers_csv"},
 	{"raw_orders", "SELECT * FROM orders_csv"},
 	{"customers", "SELECT id, trim(name) AS name, lower(email) AS email, zip, born, channel FROM @raw_customers`"},
-	{"orders", "SELECT order_id, customer_id, product, day, quantity * price AS amount FROM @raw_orders` WHERE quantity > 0"},
-	{"facts", "SELECT c.id, c.zip, c.born, c.channel, o.product, o.day, o.amount FROM @orders` o JOIN @customers` c ON c.id = o.customer_id"},
-	{"released", "WITH g AS (SELECT id, left(zip, 3) || '**' AS zip, trunc(born, 'year') AS born, product, day, amount FROM @facts`), " +
-		"ok AS (SELECT zip, born FROM g GROUP BY ALL HAVING count(DISTINCT id) >= 5) " +
-		"SELECT sha2('secret' || id, 256) AS id, zip, born, product, day, amount FROM g SEMI JOIN ok USING (zip, born) ORDER BY rand()"},
-	{"revenue", "SELECT left(zip, 2) || '***' AS zip, channel, sum(amount) AS revenue, count(*) AS orders FROM @facts` GROUP BY ALL HAVING count(DISTINCT id) >= 5"},
+	{
+		"orders",
+		"SELECT order_id, customer_id, product, day, quantity * price AS amount FROM @raw_orders` WHERE quantity > 0",
+	},
+	{
+		"facts",
+		"SELECT c.id, c.zip, c.born, c.channel, o.product, o.day, o.amount FROM @orders` o JOIN @customers` c ON c.id = o.customer_id",
+	},
+	{
+		"released",
+		"WITH g AS (SELECT id, left(zip, 3) || '**' AS zip, trunc(born, 'year') AS born, product, day, amount FROM @facts`), " +
+			"ok AS (SELECT zip, born FROM g GROUP BY ALL HAVING count(DISTINCT id) >= 5) " +
+			"SELECT sha2('secret' || id, 256) AS id, zip, born, product, day, amount FROM g SEMI JOIN ok USING (zip, born) ORDER BY rand()",
+	},
+	{
+		"revenue",
+		"SELECT left(zip, 2) || '***' AS zip, channel, sum(amount) AS revenue, count(*) AS orders FROM @facts` GROUP BY ALL HAVING count(DISTINCT id) >= 5",
+	},
 }
 
 // BenchmarkSpark times the workload through Sluice and sent straight to Spark, in turns, after one round to warm up.
@@ -55,7 +67,20 @@ func compareWithSpark(b *testing.B, c *sparktest.Cluster, settings string, first
 	generate, unread := os.ReadFile(filepath.Join(workload, "generate.sql"))
 	check(cmp.Or(err, unread))
 	duck(b, strings.ReplaceAll(string(generate), ") to '", ") to '"+dir+"/"))
-	check(os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte(settings+strings.Replace(string(declared), "      - name: customers\n", "  rest:\n    steps:\n      - name: customers\n", 1)), 0o600))
+	check(
+		os.WriteFile(
+			filepath.Join(dir, "sluice.yaml"),
+			[]byte(
+				settings+strings.Replace(
+					string(declared),
+					"      - name: customers\n",
+					"  rest:\n    steps:\n      - name: customers\n",
+					1,
+				),
+			),
+			0o600,
+		),
+	)
 	p, err := executor.Open(b.Context(), executor.Options{Dir: dir})
 	check(err)
 	client, err := spark.Connect(b.Context(), definition.Spark{Address: c.Address}, dir)
@@ -65,12 +90,26 @@ func compareWithSpark(b *testing.B, c *sparktest.Cluster, settings string, first
 		"customers": "id BIGINT, name STRING, email STRING, zip STRING, born DATE, channel STRING",
 		"orders":    "order_id BIGINT, customer_id BIGINT, product STRING, day DATE, quantity BIGINT, price DOUBLE",
 	} {
-		check(client.Run(b.Context(), fmt.Sprintf("CREATE TEMP VIEW %s_csv (%s) USING csv OPTIONS (path '%s/%[1]s.csv', header true)", name, columns, dir)))
+		check(
+			client.Run(
+				b.Context(),
+				fmt.Sprintf(
+					"CREATE TEMP VIEW %s_csv (%s) USING csv OPTIONS (path '%s/%[1]s.csv', header true)",
+					name,
+					columns,
+					dir,
+				),
+			),
+		)
 	}
 	var governed, plain []float64
 	round := func(first int) {
 		started := time.Now()
-		report, err := p.Run(b.Context(), owner, executor.RunOptions{Full: true, Pipeline: map[bool]string{true: "rest"}[first > 0]})
+		report, err := p.Run(
+			b.Context(),
+			owner,
+			executor.RunOptions{Full: true, Pipeline: map[bool]string{true: "rest"}[first > 0]},
+		)
 		if check(err); report.Status != executor.OK {
 			b.Fatalf("%+v", report.Steps)
 		}
@@ -78,7 +117,17 @@ func compareWithSpark(b *testing.B, c *sparktest.Cluster, settings string, first
 		governed = append(governed, time.Since(started).Seconds())
 		for _, step := range straight[first:] {
 			started = time.Now()
-			check(client.Run(b.Context(), fmt.Sprintf("INSERT OVERWRITE DIRECTORY '%s/%s' USING parquet %s", dir, step[0], strings.ReplaceAll(step[1], "@", "parquet.`"+dir+"/"))))
+			check(
+				client.Run(
+					b.Context(),
+					fmt.Sprintf(
+						"INSERT OVERWRITE DIRECTORY '%s/%s' USING parquet %s",
+						dir,
+						step[0],
+						strings.ReplaceAll(step[1], "@", "parquet.`"+dir+"/"),
+					),
+				),
+			)
 			steps = append(steps, time.Since(started).Seconds())
 		}
 		plain = append(plain, 0)

@@ -37,18 +37,35 @@ sources:
 func (p *project) writePatients(from, to int) {
 	lines := "id,zip,age,illness,visits,note\n"
 	for i := from; i < to; i++ {
-		lines += fmt.Sprintf("patient-%d,7%d%03d,%d,%s,%d,write to p%[1]d@example.org\n", i, i%3, i, 20+i*i%47, []string{"flu", "gout"}[i/3%2], i%5)
+		lines += fmt.Sprintf(
+			"patient-%d,7%d%03d,%d,%s,%d,write to p%[1]d@example.org\n",
+			i,
+			i%3,
+			i,
+			20+i*i%47,
+			[]string{"flu", "gout"}[i/3%2],
+			i%5,
+		)
 	}
 	p.write("patients.csv", lines)
 }
 
 func (c cluster) stepsDoTheSame(t *testing.T) {
-	steps := onBoth("harmonized.rows", `sql: "SELECT id, zip, age, illness FROM raw.patients", mode: append, anonymize: {max_suppression: 1,
-          columns: {id: {pseudonymize: study}, zip: {prefix: 2}, age: {hierarchy: ages.csv, level: 1}}}`) +
-		onBoth("harmonized.cells", `sql: "SELECT id, age, visits FROM raw.patients", anonymize: {columns: {age: {bucket: 5}},
-          aggregate: {by: [age], small_groups: other, measures: {n: count(*), mean: avg(visits)}}}`) +
-		onBoth("harmonized.latest", `sql: "SELECT id, age % 2 AS odd, visits FROM raw.patients", area: protected, mode: merge, key: id, order_by: visits,
-          expectations: [{check: visits > 0, action: drop}]`)
+	steps := onBoth(
+		"harmonized.rows",
+		`sql: "SELECT id, zip, age, illness FROM raw.patients", mode: append, anonymize: {max_suppression: 1,
+          columns: {id: {pseudonymize: study}, zip: {prefix: 2}, age: {hierarchy: ages.csv, level: 1}}}`,
+	) +
+		onBoth(
+			"harmonized.cells",
+			`sql: "SELECT id, age, visits FROM raw.patients", anonymize: {columns: {age: {bucket: 5}},
+          aggregate: {by: [age], small_groups: other, measures: {n: count(*), mean: avg(visits)}}}`,
+		) +
+		onBoth(
+			"harmonized.latest",
+			`sql: "SELECT id, age % 2 AS odd, visits FROM raw.patients", area: protected, mode: merge, key: id, order_by: visits,
+          expectations: [{check: visits > 0, action: drop}]`,
+		)
 	tables := "tables:\n"
 	for _, engine := range []string{"duckdb", "spark"} {
 		tables += "  harmonized.latest_" + engine + ": {partition_by: [odd], unique: [[id]]}\n"
@@ -68,7 +85,11 @@ func (c cluster) stepsDoTheSame(t *testing.T) {
 			t.Errorf("%s has no rows to compare", table)
 		}
 	}
-	_, err := p.Service().Lake.Erase(t.Context(), owner, service.ErasureRequest{Subject: service.Subject{Kind: "patient", Value: "patient-41"}})
+	_, err := p.Service().Lake.Erase(
+		t.Context(),
+		owner,
+		service.ErasureRequest{Subject: service.Subject{Kind: "patient", Value: "patient-41"}},
+	)
 	must(t, err)
 	p.wantRows("SELECT count(*) FROM harmonized.latest_spark WHERE id IN ('patient-41', 'patient-42')", "1")
 
@@ -88,10 +109,13 @@ func (c cluster) stepsDoTheSame(t *testing.T) {
 }
 
 func (c cluster) nothingLeavesBeforeTheGate(t *testing.T) {
-	p := newProject(t, "engine: spark\n"+c.onS3()+clinic+`      - {sql: "SELECT note FROM raw.patients", to: harmonized.notes}
+	p := newProject(
+		t,
+		"engine: spark\n"+c.onS3()+clinic+`      - {sql: "SELECT note FROM raw.patients", to: harmonized.notes}
       - {sql: "SELECT id, zip FROM raw.patients", to: harmonized.zips, anonymize: {}}
       - {sql: "SELECT id::INTEGER AS n FROM raw.patients", to: harmonized.numbers, area: protected}
-`)
+`,
+	)
 	p.writePatients(0, 30)
 	steps := p.run("ok denied denied failed")
 	wantIn(t, fmt.Sprint(steps[1].Violations), "personal-data")
@@ -106,8 +130,22 @@ func (c cluster) nothingLeavesBeforeTheGate(t *testing.T) {
 	// Hadoop keeps the encryption of its first use of a bucket.
 	client, err := spark.Connect(t.Context(), definition.Spark{Address: c.Address}, "")
 	must(t, err)
-	must(t, errors.Join(client.Run(t.Context(), "INSERT OVERWRITE DIRECTORY 's3a://plain-data/first' USING parquet SELECT 1"), client.Close()))
-	p = newProject(t, strings.Replace(c.onS3(), "protected-data", "plain-data", 1)+mainSteps+"      - {sql: SELECT 1 AS n, to: raw.one, engine: spark}\n")
+	must(
+		t,
+		errors.Join(
+			client.Run(t.Context(), "INSERT OVERWRITE DIRECTORY 's3a://plain-data/first' USING parquet SELECT 1"),
+			client.Close(),
+		),
+	)
+	p = newProject(
+		t,
+		strings.Replace(
+			c.onS3(),
+			"protected-data",
+			"plain-data",
+			1,
+		)+mainSteps+"      - {sql: SELECT 1 AS n, to: raw.one, engine: spark}\n",
+	)
 	wantIn(t, p.run("failed")[0].Error, "does not encrypt", "fs.s3a.bucket.plain-data.encryption.algorithm=AES256")
 }
 
@@ -115,7 +153,13 @@ func (c cluster) nothingLeavesBeforeTheGate(t *testing.T) {
 const slow = `SELECT n, md5(repeat(n::VARCHAR, 100000)) < '8' AS low FROM (FROM raw.numbers UNION ALL SELECT n + 1500 FROM raw.numbers)`
 
 func (c cluster) faultsLoseAndDoubleNothing(t *testing.T) {
-	p := newProject(t, c.onS3()+mainSteps+"      - {sql: \"FROM range(1500) t(n)\", to: raw.numbers}\n"+fmt.Sprintf("      - {sql: %q, to: harmonized.low, mode: append, engine: spark}\n", slow))
+	p := newProject(
+		t,
+		c.onS3()+mainSteps+"      - {sql: \"FROM range(1500) t(n)\", to: raw.numbers}\n"+fmt.Sprintf(
+			"      - {sql: %q, to: harmonized.low, mode: append, engine: spark}\n",
+			slow,
+		),
+	)
 	count := func(text string) int { return c.Count(t, text) }
 	await := func(text string, before int) {
 		for deadline := time.Now().Add(3 * time.Minute); count(text) <= before; time.Sleep(100 * time.Millisecond) {

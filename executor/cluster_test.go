@@ -28,13 +28,23 @@ func (c cluster) onDisk() string {
 }
 
 func (c cluster) onS3() string {
-	return c.onDisk() + fmt.Sprintf("storage: {location: s3://open-data/%s, protected: {location: s3://protected-data/%[1]s}}\n", rand.Text())
+	return c.onDisk() + fmt.Sprintf(
+		"storage: {location: s3://open-data/%s, protected: {location: s3://protected-data/%[1]s}}\n",
+		rand.Text(),
+	)
 }
 
 func TestIntegrationSpark(t *testing.T) {
 	s3 := s3test.Start(t, "open-data", "protected-data", "plain-data")
-	c := cluster{sparktest.Start(t, "spark.hadoop.fs.s3a.endpoint="+s3.Endpoint, "spark.hadoop.fs.s3a.endpoint.region="+s3test.Region, "spark.hadoop.fs.s3a.path.style.access=true",
-		"spark.hadoop.fs.s3a.aws.credentials.provider=software.amazon.awssdk.auth.credentials.EnvironmentVariableCredentialsProvider")}
+	c := cluster{
+		sparktest.Start(
+			t,
+			"spark.hadoop.fs.s3a.endpoint="+s3.Endpoint,
+			"spark.hadoop.fs.s3a.endpoint.region="+s3test.Region,
+			"spark.hadoop.fs.s3a.path.style.access=true",
+			"spark.hadoop.fs.s3a.aws.credentials.provider=software.amazon.awssdk.auth.credentials.EnvironmentVariableCredentialsProvider",
+		),
+	}
 	t.Run("expressions", c.expressionsMeanTheSame)
 	t.Run("tpch", c.tpchGivesTheSameRows)
 	t.Run("bench", c.theBenchPipelineGivesTheSameRows)
@@ -46,7 +56,12 @@ func TestIntegrationSpark(t *testing.T) {
 // onBoth returns two steps that differ in their engine and the end of their table's name.
 func onBoth(table, keys string) (steps string) {
 	for _, engine := range []string{"duckdb", "spark"} {
-		steps += fmt.Sprintf("      - {to: %s_%s, engine: %[2]s, %s}\n", table, engine, strings.ReplaceAll(keys, "ENGINE", engine))
+		steps += fmt.Sprintf(
+			"      - {to: %s_%s, engine: %[2]s, %s}\n",
+			table,
+			engine,
+			strings.ReplaceAll(keys, "ENGINE", engine),
+		)
 	}
 	return steps
 }
@@ -90,7 +105,8 @@ func (p *project) wantSame(table string, describe ...string) {
 		for j, want := range row {
 			a, isFloat := want.(float64)
 			b, _ := spark[i][j].(float64)
-			if fmt.Sprintf("%#v", want) == fmt.Sprintf("%#v", spark[i][j]) || isFloat && spark[i][j] != nil && math.Abs(a-b) <= 1e-12*math.Abs(a) && !math.IsInf(a, 0) {
+			if fmt.Sprintf("%#v", want) == fmt.Sprintf("%#v", spark[i][j]) ||
+				isFloat && spark[i][j] != nil && math.Abs(a-b) <= 1e-12*math.Abs(a) && !math.IsInf(a, 0) {
 				continue
 			}
 			what := fmt.Sprint("column ", j+1)
@@ -103,7 +119,15 @@ func (p *project) wantSame(table string, describe ...string) {
 	a, b := p.describe(table+"_duckdb"), p.describe(table+"_spark")
 	for i, c := range a.Columns {
 		if b.Columns[i].Type != c.Type || a.Counts[c.Name].Nulls != b.Counts[c.Name].Nulls {
-			p.t.Errorf("%s.%s is %s with %v, and on Spark %s with %v", table, c.Name, c.Type, a.Counts[c.Name], b.Columns[i].Type, b.Counts[c.Name])
+			p.t.Errorf(
+				"%s.%s is %s with %v, and on Spark %s with %v",
+				table,
+				c.Name,
+				c.Type,
+				a.Counts[c.Name],
+				b.Columns[i].Type,
+				b.Counts[c.Name],
+			)
 		}
 	}
 }
@@ -111,11 +135,17 @@ func (p *project) wantSame(table string, describe ...string) {
 func sqlLines(t *testing.T, name string) []string {
 	content, err := os.ReadFile(filepath.Join("testdata", "spark", name))
 	must(t, err)
-	return slices.DeleteFunc(strings.Split(string(content), "\n"), func(line string) bool { return line == "" || strings.HasPrefix(line, "--") })
+	return slices.DeleteFunc(
+		strings.Split(string(content), "\n"),
+		func(line string) bool { return line == "" || strings.HasPrefix(line, "--") },
+	)
 }
 
 func (c cluster) expressionsMeanTheSame(t *testing.T) {
-	steps := fmt.Sprintf("      - {to: raw.odd, area: protected, sql: %q}\n", strings.Join(sqlLines(t, "odd.sql"), "\n"))
+	steps := fmt.Sprintf(
+		"      - {to: raw.odd, area: protected, sql: %q}\n",
+		strings.Join(sqlLines(t, "odd.sql"), "\n"),
+	)
 	// Subqueries come last, and are slow to plan together with many columns.
 	chunks := slices.Collect(slices.Chunk(sqlLines(t, "expressions.sql"), 70))
 	for i, chunk := range chunks {
@@ -159,7 +189,13 @@ func (c cluster) tpchGivesTheSameRows(t *testing.T) {
 		_, err := db.ExecContext(t.Context(), fmt.Sprintf("COPY %s TO '%s/%[1]s.parquet'", name, dir))
 		must(t, err)
 		sources += fmt.Sprintf("  %s: {file: %s/%[1]s.parquet, columns: {\"*\": public}}\n", name, dir)
-		steps, with = steps+fmt.Sprintf("      - {from: %s, to: raw.%[1]s, area: protected}\n", name), append(with, fmt.Sprintf("%s AS (FROM raw.%[1]s)", name))
+		steps, with = steps+fmt.Sprintf(
+			"      - {from: %s, to: raw.%[1]s, area: protected}\n",
+			name,
+		), append(
+			with,
+			fmt.Sprintf("%s AS (FROM raw.%[1]s)", name),
+		)
 	}
 	for n := 1; n <= 22; n++ {
 		var query string
@@ -195,7 +231,10 @@ func (c cluster) theBenchPipelineGivesTheSameRows(t *testing.T) {
 			}
 			all = append(all, table+" "+p.query("SELECT count(*), sum(hash(t::VARCHAR)) FROM "+rows+" t"))
 			if release := p.describe(table).Release; release != nil {
-				all = append(all, fmt.Sprint(release.K, release.Groups, release.WithheldRows, release.Loss, release.Risk))
+				all = append(
+					all,
+					fmt.Sprint(release.K, release.Groups, release.WithheldRows, release.Loss, release.Risk),
+				)
 			}
 		}
 		return all

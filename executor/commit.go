@@ -24,7 +24,12 @@ func (r *run) commit(ctx context.Context, versions ...*staged) error {
 	for _, s := range versions {
 		s.addTo(&change)
 		if !r.announced[s.plan.To] {
-			r.tell(&change, s.plan.task, s.plan, func(step openlineage.Step) openlineage.Event { return step.Completed(s.rows) })
+			r.tell(
+				&change,
+				s.plan.task,
+				s.plan,
+				func(step openlineage.Step) openlineage.Event { return step.Completed(s.rows) },
+			)
 		}
 		s.decision.Outcome = "committed"
 		decisions = append(decisions, s.decision)
@@ -62,7 +67,8 @@ func (s *staged) addTo(change *catalog.Change) {
 	if p.held != nil {
 		change.Expect(shapeKey(p.held.Name), p.held.shape)
 	}
-	if old := p.previous; p.Mode == "append" && old.exists() && t.Area == old.Area && len(t.Closed) == 0 && labelDigest(t.Relation) == labelDigest(old.Relation) {
+	if old := p.previous; p.Mode == "append" && old.exists() && t.Area == old.Area && len(t.Closed) == 0 &&
+		labelDigest(t.Relation) == labelDigest(old.Relation) {
 		t.succeed(change, old)
 	} else {
 		t.replace(change, old)
@@ -75,7 +81,11 @@ func (s *staged) addTo(change *catalog.Change) {
 	if s.sketches != nil {
 		change.PutJSON(sketchesKey(t.Name), storedSketches{s.sketches})
 	}
-	if p.load != nil && !slices.ContainsFunc(change.Put, func(n catalog.Node) bool { return n.Key == catalog.DatasetKey(p.load.relation.Name) }) {
+	if p.load != nil &&
+		!slices.ContainsFunc(
+			change.Put,
+			func(n catalog.Node) bool { return n.Key == catalog.DatasetKey(p.load.relation.Name) },
+		) {
 		change.PutDataset(catalog.Dataset{Relation: p.load.relation, Kind: catalog.Source, Updated: t.Updated})
 		change.Expect(firstLoadKey(p.source), p.load.firstLoadRevision)
 		if p.load.firstLoadRevision == 0 {
@@ -83,7 +93,10 @@ func (s *staged) addTo(change *catalog.Change) {
 		}
 	}
 	if !p.restores {
-		change.Link = append(change.Link, catalog.EdgeSet{Owner: "lineage " + t.Name, Edges: p.edges(), Replace: !p.appends()})
+		change.Link = append(
+			change.Link,
+			catalog.EdgeSet{Owner: "lineage " + t.Name, Edges: p.edges(), Replace: !p.appends()},
+		)
 	}
 }
 
@@ -118,7 +131,8 @@ func (p *plan) edges() []catalog.Edge {
 	}
 	// A column that no row has brought yet is not in the table, and a stand-in is not in the catalog.
 	return slices.DeleteFunc(lineage.Edges(analysis, p.To, names), func(e catalog.Edge) bool {
-		return e.To == catalog.ColumnKey(p.To, "") || slices.ContainsFunc(p.inputs, func(t *table) bool { return t.standsIn && t.has(e.From) })
+		return e.To == catalog.ColumnKey(p.To, "") ||
+			slices.ContainsFunc(p.inputs, func(t *table) bool { return t.standsIn && t.has(e.From) })
 	})
 }
 

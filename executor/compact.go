@@ -23,7 +23,10 @@ const (
 // smallRuns returns the stretches of small files of one kind that are worth merging.
 func smallRuns(files []tables.DataFile, kinds map[string]string) (runs [][]tables.DataFile) {
 	files = slices.Clone(files)
-	slices.SortStableFunc(files, func(a, b tables.DataFile) int { return cmp.Compare(kinds[a.Location], kinds[b.Location]) })
+	slices.SortStableFunc(
+		files,
+		func(a, b tables.DataFile) int { return cmp.Compare(kinds[a.Location], kinds[b.Location]) },
+	)
 	var end int
 	for start := 0; start < len(files); start = max(end, start+1) {
 		size := int64(0)
@@ -39,7 +42,12 @@ func smallRuns(files []tables.DataFile, kinds map[string]string) (runs [][]table
 
 // compact merges small files into a new version with the same rows, and returns how many. If a writer gets in first, it gives way.
 // In tiers, it merges only files that span about as many versions, so that a row is rewritten few times however often this runs.
-func (p *Project) compact(ctx context.Context, who policy.Principal, name string, inTiers bool) (merged int, err error) {
+func (p *Project) compact(
+	ctx context.Context,
+	who policy.Principal,
+	name string,
+	inTiers bool,
+) (merged int, err error) {
 	r, err := p.newRevision(ctx, name)
 	if err != nil {
 		return 0, err
@@ -79,7 +87,10 @@ func (p *Project) compact(ctx context.Context, who policy.Principal, name string
 	step := &definition.Step{To: name, Area: old.Area, Mode: "overwrite"}
 	previous := *old
 	previous.Closed = nil // the files stay, and so does the closure
-	s := &staged{table: r.next, plan: &plan{task: task{Step: step}, zone: zone, sealed: old.Sealed, previous: &previous, output: old.Relation}}
+	s := &staged{
+		table: r.next,
+		plan:  &plan{task: task{Step: step}, zone: zone, sealed: old.Sealed, previous: &previous, output: old.Relation},
+	}
 	s.plan.compacts = true
 	r.next.Version, r.next.Updated = old.Version+1, time.Now().UTC()
 	for _, files := range runs {
@@ -89,7 +100,12 @@ func (p *Project) compact(ctx context.Context, who policy.Principal, name string
 			query += " ORDER BY random()"
 		}
 		if err == nil {
-			err = p.within(ctx, small, engine.Options{}, func(session *engine.Session) error { return r.replace(ctx, session, small, query) })
+			err = p.within(
+				ctx,
+				small,
+				engine.Options{},
+				func(session *engine.Session) error { return r.replace(ctx, session, small, query) },
+			)
 		}
 	}
 	var files []tables.DataFile
@@ -112,7 +128,10 @@ func (p *Project) compact(ctx context.Context, who policy.Principal, name string
 	}
 	if err == nil {
 		r.next.succeed(&r.change, old)
-		if err = r.commit(ctx, policy.Input{Action: "maintain", Principal: who, Measured: &policy.Measured{Rows: old.Rows}}); err == nil {
+		if err = r.commit(
+			ctx,
+			policy.Input{Action: "maintain", Principal: who, Measured: &policy.Measured{Rows: old.Rows}},
+		); err == nil {
 			return merged, nil
 		}
 	} else {

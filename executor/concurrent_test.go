@@ -22,8 +22,19 @@ func TestConcurrentAppendsLoseNoRows(t *testing.T) {
 			<-start
 			for i := range 3 {
 				// Protected, so that they also race to make the keys.
-				in := executor.Ingestion{File: fmt.Sprintf("%d-%d.csv", writer, i), To: "raw.events", Area: "protected", Append: true}
-				if report, err := opened.Ingest(t.Context(), owner, in, executor.RunOptions{}); err != nil || report.Status != executor.OK {
+				in := executor.Ingestion{
+					File:   fmt.Sprintf("%d-%d.csv", writer, i),
+					To:     "raw.events",
+					Area:   "protected",
+					Append: true,
+				}
+				if report, err := opened.Ingest(
+					t.Context(),
+					owner,
+					in,
+					executor.RunOptions{},
+				); err != nil ||
+					report.Status != executor.OK {
 					t.Errorf("%s: %v, %+v", in.File, err, report.Steps)
 				}
 			}
@@ -41,7 +52,12 @@ func TestConcurrentRunsAppendAFileOnce(t *testing.T) {
 	var runs sync.WaitGroup
 	for _, opened := range []*executor.Project{p.Project, p.open()} {
 		runs.Go(func() {
-			if report, err := opened.Run(t.Context(), owner, executor.RunOptions{}); err != nil || report.Status != executor.OK {
+			if report, err := opened.Run(
+				t.Context(),
+				owner,
+				executor.RunOptions{},
+			); err != nil ||
+				report.Status != executor.OK {
 				t.Errorf("%v, %+v", err, report.Steps)
 			}
 		})
@@ -68,7 +84,10 @@ func TestCancellingAStepLeavesItsTable(t *testing.T) {
 	p := newChain(t)
 	p.run("ok ok ok ok")
 	before := len(p.files("lake"))
-	p.edit("select n * 2 as n from raw.numbers", "select max(hash(range + n)) as n from raw.numbers cross join range(1000000000000000)")
+	p.edit(
+		"select n * 2 as n from raw.numbers",
+		"select max(hash(range + n)) as n from raw.numbers cross join range(1000000000000000)",
+	)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	report, err := p.Run(ctx, owner, executor.RunOptions{Progress: func(string, float64) { cancel() }})

@@ -27,16 +27,22 @@ func (r *run) checkConstraints(ctx context.Context, s *staged) error {
 	}
 	for _, columns := range schema.Unique {
 		key := nameList(columns)
-		add("repeat a value of "+strings.Join(columns, ", "), fmt.Sprintf("FROM (SELECT 1 FROM %s WHERE %s IS NOT NULL QUALIFY row_number() OVER (PARTITION BY %s) > 1)",
-			own, strings.Join(key, " IS NOT NULL AND "), strings.Join(key, ", ")))
+		add(
+			"repeat a value of "+strings.Join(columns, ", "),
+			fmt.Sprintf("FROM (SELECT 1 FROM %s WHERE %s IS NOT NULL QUALIFY row_number() OVER (PARTITION BY %s) > 1)",
+				own, strings.Join(key, " IS NOT NULL AND "), strings.Join(key, ", ")),
+		)
 	}
 	for _, c := range schema.Columns {
 		if c.NotNull {
 			add("have no "+c.Name, "FROM "+own+" WHERE "+sqltext.Name(c.Name)+" IS NULL")
 		}
 		if c.Table != "" {
-			add(fmt.Sprintf("have a %s that %s.%s lacks", c.Name, c.Table, c.Column), fmt.Sprintf("FROM %s child ANTI JOIN %s parent ON child.%s = parent.%s WHERE child.%[3]s IS NOT NULL",
-				own, sqltext.Table(c.Table), sqltext.Name(c.Name), sqltext.Name(c.Column)))
+			add(
+				fmt.Sprintf("have a %s that %s.%s lacks", c.Name, c.Table, c.Column),
+				fmt.Sprintf("FROM %s child ANTI JOIN %s parent ON child.%s = parent.%s WHERE child.%[3]s IS NOT NULL",
+					own, sqltext.Table(c.Table), sqltext.Name(c.Name), sqltext.Name(c.Column)),
+			)
 		}
 	}
 	if len(rules) == 0 {
@@ -69,7 +75,12 @@ func (r *run) checkConstraints(ctx context.Context, s *staged) error {
 		}
 	}
 	if len(broken) > 0 {
-		return fault.New(fault.Data, "%s is left as it was: %s; mend the data, or set such rows aside with an expectation", p.To, strings.Join(broken, "; "))
+		return fault.New(
+			fault.Data,
+			"%s is left as it was: %s; mend the data, or set such rows aside with an expectation",
+			p.To,
+			strings.Join(broken, "; "),
+		)
 	}
 	return err
 }
@@ -86,11 +97,26 @@ func (r *run) readReferenced(ctx context.Context, s *staged) (err error) {
 		}
 		for _, c := range p.settings.Schema.Columns {
 			if _, found := t.Column(c.Column); c.Table == t.Name && !found {
-				return fault.Invalidf("%s: %s has no column %q%s", p.settings.Schema.At, t.Name, c.Column, suggest.Hint(c.Column, t.ColumnNames()))
+				return fault.Invalidf(
+					"%s: %s has no column %q%s",
+					p.settings.Schema.At,
+					t.Name,
+					c.Column,
+					suggest.Hint(c.Column, t.ColumnNames()),
+				)
 			}
 		}
 	}
-	return r.guard.Commit(ctx, policy.Input{Action: "query", Principal: r.who, Object: strings.Join(p.referenced, ", "), Inputs: r.asInputs(s.referenced, nil)}, catalog.Change{})
+	return r.guard.Commit(
+		ctx,
+		policy.Input{
+			Action:    "query",
+			Principal: r.who,
+			Object:    strings.Join(p.referenced, ", "),
+			Inputs:    r.asInputs(s.referenced, nil),
+		},
+		catalog.Change{},
+	)
 }
 
 func nameList(columns []string) []string {

@@ -69,10 +69,21 @@ func (s server) waitsWhileClocksGoBack(t *testing.T) {
 	summer := time.Now().UTC().Add(time.Hour)
 	end := summer.Add(30 * time.Minute)
 	day := end.YearDay() - 1
-	s.exec(t, fmt.Sprintf("alter database shop set timezone = 'STD0DST,%d,%d/%s'", (day+180)%365, day, end.Format(time.TimeOnly)))
+	s.exec(
+		t,
+		fmt.Sprintf(
+			"alter database shop set timezone = 'STD0DST,%d,%d/%s'",
+			(day+180)%365,
+			day,
+			end.Format(time.TimeOnly),
+		),
+	)
 	t.Cleanup(func() { s.exec(t, "alter database shop reset timezone") })
-	s.exec(t, fmt.Sprintf("create table autumn (id int, seen timestamp); insert into autumn values (1, '%s'), (2, '%s')",
-		summer.Add(-70*time.Minute).Format(time.DateTime), summer.Add(-10*time.Minute).Format(time.DateTime)))
+	s.exec(
+		t,
+		fmt.Sprintf("create table autumn (id int, seen timestamp); insert into autumn values (1, '%s'), (2, '%s')",
+			summer.Add(-70*time.Minute).Format(time.DateTime), summer.Add(-10*time.Minute).Format(time.DateTime)),
+	)
 	p := newProject(t, loading("table: autumn, cursor: seen, cursor_lag: 5m", "", "mode: append"))
 	p.run("ok")
 	p.wantRows("select id from raw.t", "1")

@@ -40,7 +40,10 @@ pipelines:
 	p.runWith(executor.RunOptions{Pipeline: "out"}, "ok ok")
 	p.runWith(executor.RunOptions{Pipeline: "out", Full: true}, "ok ok")
 	p.runWith(executor.RunOptions{Pipeline: "back"}, "ok")
-	p.wantRows("select count(*) from (select * exclude (nested) from raw.out intersect all select * exclude (nested) from raw.back)", "2500")
+	p.wantRows(
+		"select count(*) from (select * exclude (nested) from raw.out intersect all select * exclude (nested) from raw.back)",
+		"2500",
+	)
 	p.wantRows("select count(*), min(nested) from raw.back", `2500 {"a":[1]}`)
 }
 
@@ -63,7 +66,12 @@ pipelines: {main: {steps: [{sql: "from range(20000) r(n)", to: delivery.n}, {sql
 	p.run("ok failed")
 	s.exec(t, "drop table totals; create table totals (n int)")
 	store := p.Service().Store
-	nodes, err := store.Get(t.Context(), catalog.DatasetKey("sink.out"), catalog.Key{Kind: "table_memory", ID: "sink.out"}, catalog.Key{Kind: "pending_delivery", ID: "sink.out sql delivery.n"})
+	nodes, err := store.Get(
+		t.Context(),
+		catalog.DatasetKey("sink.out"),
+		catalog.Key{Kind: "table_memory", ID: "sink.out"},
+		catalog.Key{Kind: "pending_delivery", ID: "sink.out sql delivery.n"},
+	)
 	must(t, err)
 	p.run("unchanged ok")
 	must(t, store.Commit(t.Context(), catalog.Change{Put: nodes}))
@@ -90,8 +98,11 @@ pipelines: {main: {steps: [{sql: %q, to: raw.out}, {sql: from raw.out, sink: out
 func (s server) sparesOtherTables(t *testing.T) {
 	s.exec(t, "create table makers (id int, site int, boss int, primary key (id, site), "+
 		"foreign key (boss, site) references makers (id, site) on delete cascade)")
-	s.exec(t, "create table chain (id int primary key, boss int, foreign key (boss) references chain (id) on delete set null);"+
-		"insert into chain values (1, null), (2, 1)")
+	s.exec(
+		t,
+		"create table chain (id int primary key, boss int, foreign key (boss) references chain (id) on delete set null);"+
+			"insert into chain values (1, null), (2, 1)",
+	)
 	delivering(t, "chain", "select 3 as id").run("ok ok")
 	s.want(t, "select sum(id) from chain", "3")
 
@@ -141,7 +152,10 @@ func (s server) sparesOtherTablesOfATree(t *testing.T) {
 	t.Setenv("SHOP_URL", s.URL)
 
 	// A key that is checked at the commit is met by the new rows.
-	s.exec(t, "drop table fares; create table fares (zone int references zones deferrable initially deferred); insert into fares values (1)")
+	s.exec(
+		t,
+		"drop table fares; create table fares (zone int references zones deferrable initially deferred); insert into fares values (1)",
+	)
 	delivering(t, "zones", "select 1 as id").run("ok ok")
 
 	s.exec(t, "create table towns (id int); create table capitals (seat text) inherits (towns)")
@@ -159,8 +173,11 @@ func (s server) sparesTablesThatItCannotSee(t *testing.T) {
 	p.run("ok ok")
 	again := executor.RunOptions{Full: true}
 	for action, want := range map[string]string{"cascade": "cannot see", "set null": "cannot see", "restrict": "breaks a constraint"} {
-		admin.exec(t, "drop table if exists far.stops; create table far.stops (zone int, constraint in_zone foreign key (zone) "+
-			"references shop.zones (id) on delete "+action+"); insert into far.stops values (2)")
+		admin.exec(
+			t,
+			"drop table if exists far.stops; create table far.stops (zone int, constraint in_zone foreign key (zone) "+
+				"references shop.zones (id) on delete "+action+"); insert into far.stops values (2)",
+		)
 		wantIn(t, p.runWith(again, "ok failed")[1].Error, want)
 		admin.want(t, "select sum(zone) from far.stops", "2")
 	}
@@ -176,7 +193,10 @@ func (s server) receivesAnIDOfZero(t *testing.T) {
 }
 
 func (s server) receivesArraysAndEras(t *testing.T) {
-	s.exec(t, "create domain counts as int[]; create type stay as (place text, since date, nights int[]); create extension hstore")
+	s.exec(
+		t,
+		"create domain counts as int[]; create type stay as (place text, since date, nights int[]); create extension hstore",
+	)
 	columns := []struct{ declared, given, want string }{
 		{"int[]", "[1, null, 3]", "'{1,NULL,3}'"},
 		{"int[]", "[]::int[]", "'{}'"},
@@ -189,8 +209,11 @@ func (s server) receivesArraysAndEras(t *testing.T) {
 		{"jsonb[]", "[{a: [1]}]", `array['{"a": [1]}'::jsonb]`},
 		{"jsonb[]", "[[1], [2, 3]]", `array['[1]', '[2, 3]']::jsonb[]`},
 		{"jsonb", "[1]", "'[1]'"},
-		{"stay[]", `[{since: date '0044-03-15 (BC)', Nights: [1], place: 'a "b"'}, {since: null, Nights: null, place: ''}]`,
-			`array[('a "b"', '0044-03-15 BC', '{1}'), ('', null, null)]::stay[]`},
+		{
+			"stay[]",
+			`[{since: date '0044-03-15 (BC)', Nights: [1], place: 'a "b"'}, {since: null, Nights: null, place: ''}]`,
+			`array[('a "b"', '0044-03-15 BC', '{1}'), ('', null, null)]::stay[]`,
+		},
 		{"hstore", `map {'a"': 1, 'b': null}`, `hstore(array['a"', '1', 'b', null])`},
 		{"date", "date '0001-12-31 (BC)'", "'0001-12-31 BC'"},
 		{"date", "date '12345-01-02'", "'12345-01-02'"},
@@ -224,7 +247,10 @@ func (s server) receivesArraysAndEras(t *testing.T) {
 func (s server) receivesReleases(t *testing.T) {
 	p := newSinkingPeople(t)
 	p.edit("{file: public.csv}", "{database: {url_env: SHOP_URL, table: released}}")
-	p.edit("select id, zip, team from delivery.people\", sink: public,", "select id, zip, team, 1 as one from delivery.people\", sink: public,")
+	p.edit(
+		"select id, zip, team from delivery.people\", sink: public,",
+		"select id, zip, team, 1 as one from delivery.people\", sink: public,",
+	)
 	p.run("unchanged unchanged unchanged ok")
 	p.edit("sink: public,", "sink: public, mode: append,")
 	p.write("people.csv", p.read("people.csv")+"12,name12z,A7012,team12\n")

@@ -75,7 +75,10 @@ func (r *run) takeRows(ctx context.Context, p *plan, in *intake) error {
 			return err
 		}
 		if loaded := p.previous.memory.Intake.Place != ""; loaded && !merge && (after == nil || after.Cursor == "") {
-			return fault.Invalidf("%s was loaded without a cursor, so appending would double its rows; run the step once with `mode: overwrite`", p.To)
+			return fault.Invalidf(
+				"%s was loaded without a cursor, so appending would double its rows; run the step once with `mode: overwrite`",
+				p.To,
+			)
 		}
 	}
 	rows, err := spool.New(filepath.Join(r.dir, stateFolder))
@@ -91,7 +94,12 @@ func (r *run) takeRows(ctx context.Context, p *plan, in *intake) error {
 		if position != nil {
 			in.position = position
 		}
-		in.feed, in.rows, in.place = engine.Feed{Columns: reader.Columns, Open: rows.Open}, rows.Rows, conn.Place(p.source.Database.Table)
+		in.feed, in.rows, in.place = engine.Feed{
+			Columns: reader.Columns,
+			Open:    rows.Open,
+		}, rows.Rows, conn.Place(
+			p.source.Database.Table,
+		)
 		in.notes = reader.Notes
 		in.content, err = rows.Finish()
 		return err

@@ -64,7 +64,12 @@ func TestDatabasesIntegration(t *testing.T) {
 }
 
 func loading(database, rest, step string) string {
-	return fmt.Sprintf("sources:\n  shop: {database: {url_env: SHOP_URL, %s}, %s}\npipelines:\n  main:\n    steps:\n      - {from: shop, to: raw.t, %s}\n", database, rest, step)
+	return fmt.Sprintf(
+		"sources:\n  shop: {database: {url_env: SHOP_URL, %s}, %s}\npipelines:\n  main:\n    steps:\n      - {from: shop, to: raw.t, %s}\n",
+		database,
+		rest,
+		step,
+	)
 }
 
 func (s server) keepsTypes(t *testing.T) {
@@ -72,41 +77,82 @@ func (s server) keepsTypes(t *testing.T) {
 	columns := []column{
 		{"bigint", "-9223372036854775808", "BIGINT", "-9223372036854775808"},
 		{"smallint", "7", "INTEGER", "7"},
-		{"decimal(38,10)", "1234567890123456789012345678.0123456789", "DECIMAL(38,10)", "1234567890123456789012345678.0123456789"},
-		{"decimal(50,1)", "12345678901234567890123456789012345678901.5", "VARCHAR", "12345678901234567890123456789012345678901.5"},
+		{
+			"decimal(38,10)",
+			"1234567890123456789012345678.0123456789",
+			"DECIMAL(38,10)",
+			"1234567890123456789012345678.0123456789",
+		},
+		{
+			"decimal(50,1)",
+			"12345678901234567890123456789012345678901.5",
+			"VARCHAR",
+			"12345678901234567890123456789012345678901.5",
+		},
 		{"float(24)", "1.2345678", "FLOAT", "1.2345678"},
 		{"double precision", "0.30000000000000004", "DOUBLE", "0.30000000000000004"},
 		{"text", "'007 ''ä'' 😀'", "VARCHAR", "007 'ä' 😀"},
 		{"varchar(5)", "''", "VARCHAR", ""},
 		{"date", "'0999-12-31'", "DATE", "0999-12-31"},
-		{s.either("timestamp", "datetime(6)"), "'2020-01-02 03:04:05.678901'", "TIMESTAMP", "2020-01-02T03:04:05.678901"},
-		{s.either("timestamptz", "timestamp null"), "'2020-01-02 05:00:00'", "TIMESTAMP WITH TIME ZONE", "2020-01-02T00:00:00Z"},
+		{
+			s.either("timestamp", "datetime(6)"),
+			"'2020-01-02 03:04:05.678901'",
+			"TIMESTAMP",
+			"2020-01-02T03:04:05.678901",
+		},
+		{
+			s.either("timestamptz", "timestamp null"),
+			"'2020-01-02 05:00:00'",
+			"TIMESTAMP WITH TIME ZONE",
+			"2020-01-02T00:00:00Z",
+		},
 		{s.either("bytea", "blob"), s.either(`'\x00ff'`, "x'00ff'"), "BLOB", "AP8="},
 		{s.either("bytea", "varbinary(3)"), "''", "BLOB", ""},
 		{"json", "'[1, 2]'", "VARCHAR", "[1, 2]"},
 	}
 	if s.postgres {
 		columns = append(columns, []column{
-			{"boolean", "true", "BOOLEAN", "true"}, {"numeric", "'NaN'", "VARCHAR", "NaN"}, {"float8", "'-Infinity'", "DOUBLE", "-Infinity"},
-			{"date", "'infinity'", "DATE", "infinity"}, {"timestamptz", "'0044-03-15 12:00:00+00 BC'", "TIMESTAMP WITH TIME ZONE", "-0043-03-15T12:00:00Z"},
-			{"interval", "'1 month 2 seconds'", "VARCHAR", "P1MT2S"}, {"int[]", "'{1,NULL}'", "VARCHAR", "{1,NULL}"}, {"time", "'23:59:59.999999'", "TIME", "23:59:59.999999"},
+			{"boolean", "true", "BOOLEAN", "true"},
+			{"numeric", "'NaN'", "VARCHAR", "NaN"},
+			{"float8", "'-Infinity'", "DOUBLE", "-Infinity"},
+			{"date", "'infinity'", "DATE", "infinity"},
+			{"timestamptz", "'0044-03-15 12:00:00+00 BC'", "TIMESTAMP WITH TIME ZONE", "-0043-03-15T12:00:00Z"},
+			{"interval", "'1 month 2 seconds'", "VARCHAR", "P1MT2S"},
+			{"int[]", "'{1,NULL}'", "VARCHAR", "{1,NULL}"},
+			{"time", "'23:59:59.999999'", "TIME", "23:59:59.999999"},
 			{"uuid", "'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'", "UUID", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"},
 		}...)
 	} else {
 		columns = append(columns, []column{
-			{"bigint unsigned", "18446744073709551615", "DECIMAL(20,0)", "18446744073709551615"}, {"decimal(4,2) unsigned", "99.99", "DECIMAL(4,2)", "99.99"},
-			{"time", "'-838:59:59'", "VARCHAR", "-838:59:59"}, {"bit(9)", "257", "BLOB", "AQE="}, {"year", "2020", "INTEGER", "2020"}, {"enum('a')", "'a'", "VARCHAR", "a"},
+			{"bigint unsigned", "18446744073709551615", "DECIMAL(20,0)", "18446744073709551615"},
+			{"decimal(4,2) unsigned", "99.99", "DECIMAL(4,2)", "99.99"},
+			{"time", "'-838:59:59'", "VARCHAR", "-838:59:59"},
+			{"bit(9)", "257", "BLOB", "AQE="},
+			{"year", "2020", "INTEGER", "2020"},
+			{"enum('a')", "'a'", "VARCHAR", "a"},
 		}...)
 	}
 	var declared, literals []string
 	for i, c := range columns {
 		declared, literals = append(declared, fmt.Sprintf("c%d %s", i, c.declared)), append(literals, c.literal)
 	}
-	s.exec(t, fmt.Sprintf("create table types (%s); insert into types values (%s), (null%s)", strings.Join(declared, ", "), strings.Join(literals, ", "), strings.Repeat(", null", len(columns)-1)))
+	s.exec(
+		t,
+		fmt.Sprintf(
+			"create table types (%s); insert into types values (%s), (null%s)",
+			strings.Join(declared, ", "),
+			strings.Join(literals, ", "),
+			strings.Repeat(", null", len(columns)-1),
+		),
+	)
 	p := newProject(t, loading("table: types", "", "area: protected"))
 	p.run("ok")
 	for i, c := range p.describe("raw.t").Columns {
-		if p.wantRows("select "+c.Name+" from raw.t order by 1", columns[i].want+"; <nil>"); c.Type != columns[i].stored || !c.Has(catalog.Unclassified) {
+		if p.wantRows(
+			"select "+c.Name+" from raw.t order by 1",
+			columns[i].want+"; <nil>",
+		); c.Type != columns[i].stored ||
+			!c.Has(catalog.Unclassified) {
 			t.Errorf("%s is stored as %+v", columns[i].declared, c)
 		}
 	}
@@ -118,8 +164,22 @@ func (s server) keepsTypes(t *testing.T) {
 
 func (s server) appendsEachRowOnce(t *testing.T) {
 	const big = 1 << 60 // where a double tells no neighbours apart
-	s.exec(t, fmt.Sprintf("create table clicks (tick bigint, page text); insert into clicks values (%d, 'a'), (%d, 'b')", big, big+1))
-	p := newProject(t, loading("table: clicks, cursor: tick", "", `mode: append, expectations: [{check: "page <> 'x'", action: quarantine}]`))
+	s.exec(
+		t,
+		fmt.Sprintf(
+			"create table clicks (tick bigint, page text); insert into clicks values (%d, 'a'), (%d, 'b')",
+			big,
+			big+1,
+		),
+	)
+	p := newProject(
+		t,
+		loading(
+			"table: clicks, cursor: tick",
+			"",
+			`mode: append, expectations: [{check: "page <> 'x'", action: quarantine}]`,
+		),
+	)
 	p.run("ok ok")
 	p.runWith(executor.RunOptions{Full: true}, "unchanged unchanged")
 	s.exec(t, fmt.Sprintf("insert into clicks values (%[1]d, 'b'), (%[1]d, 'c'), (%[1]d, 'x')", big+1))
@@ -131,13 +191,21 @@ func (s server) appendsEachRowOnce(t *testing.T) {
 	var runs sync.WaitGroup
 	for _, other := range []*executor.Project{p.open(), p.open()} {
 		runs.Go(func() {
-			if report, err := other.Run(t.Context(), owner, executor.RunOptions{}); err != nil || report.Status != executor.OK {
+			if report, err := other.Run(
+				t.Context(),
+				owner,
+				executor.RunOptions{},
+			); err != nil ||
+				report.Status != executor.OK {
 				t.Errorf("%v: %+v", err, report)
 			}
 		})
 	}
 	runs.Wait()
-	p.wantRows("select string_agg(page, '' order by page), (select count(*) from raw.t_quarantine) from raw.t", "abbcde 1")
+	p.wantRows(
+		"select string_agg(page, '' order by page), (select count(*) from raw.t_quarantine) from raw.t",
+		"abbcde 1",
+	)
 
 	s.exec(t, "create table orders (id int primary key, status text); insert into orders values (1, 'new')")
 	p = newProject(t, loading("table: orders", "", "mode: overwrite"))
@@ -156,24 +224,49 @@ func (s server) appendsEachRowOnce(t *testing.T) {
 }
 
 func (s server) mergesProtectedRows(t *testing.T) {
-	s.exec(t, "create table people (id int primary key, name text, updated "+s.either("timestamptz", "timestamp(6)")+");"+
-		"insert into people values (1, 'name1z', '2031-05-06 07:08:09.5'), (2, 'name2z', '2031-05-06 07:08:09.5')")
-	p := newProject(t, loading("query: 'select * from people;', cursor: updated", "columns: {id: {class: identifier, subject: person}}", "area: protected, mode: merge, key: id"))
+	s.exec(
+		t,
+		"create table people (id int primary key, name text, updated "+s.either("timestamptz", "timestamp(6)")+");"+
+			"insert into people values (1, 'name1z', '2031-05-06 07:08:09.5'), (2, 'name2z', '2031-05-06 07:08:09.5')",
+	)
+	p := newProject(
+		t,
+		loading(
+			"query: 'select * from people;', cursor: updated",
+			"columns: {id: {class: identifier, subject: person}}",
+			"area: protected, mode: merge, key: id",
+		),
+	)
 	p.run("ok")
 	p.run("unchanged")
-	s.exec(t, "update people set name = 'name2y', updated = '2031-05-06 07:08:09.5' where id = 2; insert into people values (3, 'name3z', '2031-05-06 07:08:09.5')")
+	s.exec(
+		t,
+		"update people set name = 'name2y', updated = '2031-05-06 07:08:09.5' where id = 2; insert into people values (3, 'name3z', '2031-05-06 07:08:09.5')",
+	)
 	if step := p.run("ok")[0]; step.Rows != 2 {
 		t.Errorf("it merged %d rows", step.Rows)
 	}
-	wantIn(t, fmt.Sprint(p.erase("person", "1").Unreached), "a query in the "+s.either("PostgreSQL", "MySQL")+" database shop (SHOP_URL)")
+	wantIn(
+		t,
+		fmt.Sprint(p.erase("person", "1").Unreached),
+		"a query in the "+s.either("PostgreSQL", "MySQL")+" database shop (SHOP_URL)",
+	)
 	p.runWith(executor.RunOptions{Full: true}, "ok")
 	p.wantRows("select id, name from raw.t order by 1", "2 name2y; 3 name3z")
-	positions, err := catalog.ReadAll[struct{ JSON []byte }](t.Context(), p.Service().Store, catalog.Range{Kind: "source_position"})
+	positions, err := catalog.ReadAll[struct{ JSON []byte }](
+		t.Context(),
+		p.Service().Store,
+		catalog.Range{Kind: "source_position"},
+	)
 	if must(t, err); len(positions) != 1 || !bytes.HasPrefix(positions[0].JSON, []byte("age-encryption.org")) {
 		t.Errorf("the positions are %s", positions)
 	}
 	for path, content := range p.files("") {
-		if secret := regexp.MustCompile(`name\d[yz]|2031-05|s3cret|` + databasetest.User).FindString(content); secret != "" {
+		if secret := regexp.MustCompile(
+			`name\d[yz]|2031-05|s3cret|` + databasetest.User,
+		).FindString(
+			content,
+		); secret != "" {
 			t.Errorf("%s has %s", path, secret)
 		}
 	}
@@ -200,7 +293,13 @@ func (s server) givesAllColumnsAndRows(t *testing.T) {
 }
 
 func (s server) refusesWithoutTelling(t *testing.T) {
-	s.exec(t, "create table odd (n int, price decimal(9,3), word text, day date); insert into odd values (null, 1.239, 'hush', "+s.either("null", "'2020-00-00'")+")")
+	s.exec(
+		t,
+		"create table odd (n int, price decimal(9,3), word text, day date); insert into odd values (null, 1.239, 'hush', "+s.either(
+			"null",
+			"'2020-00-00'",
+		)+")",
+	)
 	s.exec(t, s.either("create function touch() returns int language sql as 'delete from odd returning 1'",
 		"create function touch() returns int modifies sql data begin delete from odd; return 1; end"))
 	// These fail on a row, which a check does not read.
@@ -233,7 +332,12 @@ func (s server) refusesWithoutTelling(t *testing.T) {
 	} {
 		t.Setenv("SHOP_URL", c[0])
 		failure := newProject(t, loading(c[1], "", "")).run("failed")[0].Error
-		if wantIn(t, failure, c[2]); strings.Contains(failure, "s3cret") || strings.Contains(failure, databasetest.User) {
+		if wantIn(
+			t,
+			failure,
+			c[2],
+		); strings.Contains(failure, "s3cret") ||
+			strings.Contains(failure, databasetest.User) {
 			t.Errorf("a credential is in: %s", failure)
 		}
 	}

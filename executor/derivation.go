@@ -34,7 +34,15 @@ func derivationsKey(table string) catalog.Key { return catalog.Key{Kind: "deriva
 func (r *run) derive(ctx context.Context, s *staged, measured *policy.Measured) (derivations, error) {
 	p := s.plan
 	stored, _, err := catalog.Read[derivations](ctx, r.store, derivationsKey(p.To))
-	latest := derivation{Analysis: p.analysis, Result: p.result, Anonymize: p.Anonymize, Waivers: p.Waivers, Step: p.input.Step, Inputs: p.input.Inputs, Measured: measured}
+	latest := derivation{
+		Analysis:  p.analysis,
+		Result:    p.result,
+		Anonymize: p.Anonymize,
+		Waivers:   p.Waivers,
+		Step:      p.input.Step,
+		Inputs:    p.input.Inputs,
+		Measured:  measured,
+	}
 	if p.restores {
 		for i := range stored.All {
 			stored.All[i].Ended = 0

@@ -44,7 +44,11 @@ type erasing struct {
 	results     map[string]*service.ErasedTable
 }
 
-func (l lakeView) Erase(ctx context.Context, who policy.Principal, r service.ErasureRequest) (service.Certificate, error) {
+func (l lakeView) Erase(
+	ctx context.Context,
+	who policy.Principal,
+	r service.ErasureRequest,
+) (service.Certificate, error) {
 	input := policy.Input{Action: "erase", Principal: who, Object: r.Kind}
 	if r.DryRun {
 		if err := l.guard.Rehearse(ctx, input); err != nil {
@@ -62,7 +66,11 @@ func (l lakeView) Erase(ctx context.Context, who policy.Principal, r service.Era
 	return certificate, nil
 }
 
-func (l lakeView) erase(ctx context.Context, who policy.Principal, r service.ErasureRequest) (service.Certificate, error) {
+func (l lakeView) erase(
+	ctx context.Context,
+	who policy.Principal,
+	r service.ErasureRequest,
+) (service.Certificate, error) {
 	s, err := l.newInquiry(ctx, r.Subject)
 	if err == nil {
 		err = s.locate(ctx)
@@ -72,8 +80,16 @@ func (l lakeView) erase(ctx context.Context, who policy.Principal, r service.Era
 	}
 	now := time.Now().UTC()
 	e := &erasing{inquiry: s, who: who, dryRun: r.DryRun, certificate: service.Certificate{
-		ID: newID(now), Status: service.ErasurePending, Subject: r.Kind, Digest: s.digest(), RequestedBy: who.Name, Started: now,
-		Tables: []service.ErasedTable{}, Unreached: []service.Unreached{},
+		ID: newID(
+			now,
+		),
+		Status:      service.ErasurePending,
+		Subject:     r.Kind,
+		Digest:      s.digest(),
+		RequestedBy: who.Name,
+		Started:     now,
+		Tables:      []service.ErasedTable{},
+		Unreached:   []service.Unreached{},
 	}}
 	if err := e.begin(ctx); err != nil {
 		return service.Certificate{}, err
@@ -188,7 +204,10 @@ func (e *erasing) dropRowMetadata(ctx context.Context, change *catalog.Change) e
 	return nil
 }
 
-func (l lakeView) ResumeErasures(ctx context.Context, who policy.Principal) (finished []service.Certificate, err error) {
+func (l lakeView) ResumeErasures(
+	ctx context.Context,
+	who policy.Principal,
+) (finished []service.Certificate, err error) {
 	err = l.guard.Attempt(ctx, policy.Input{Action: "erase", Operation: "resume", Principal: who}, func() error {
 		finished, err = l.resumeErasures(ctx, who)
 		return err
@@ -220,7 +239,11 @@ func (p *Project) resumeErasures(ctx context.Context, who policy.Principal) ([]s
 	return finished, nil
 }
 
-func (l lakeView) Erasures(ctx context.Context, who policy.Principal, p service.Paging) (page service.Page[service.Certificate], err error) {
+func (l lakeView) Erasures(
+	ctx context.Context,
+	who policy.Principal,
+	p service.Paging,
+) (page service.Page[service.Certificate], err error) {
 	if err := l.guard.Permit(ctx, who, "read_audit", ""); err != nil {
 		return page, err
 	}
@@ -271,13 +294,18 @@ func (e *erasing) carryOut(ctx context.Context) (_ service.Certificate, err erro
 
 func (e *erasing) finish(ctx context.Context, reached reach) (service.Certificate, error) {
 	c := e.certificate
-	c.Status, c.Finished, c.Unreached = service.ErasureDone, time.Now().UTC(), append([]service.Unreached{}, reached.outside...)
+	c.Status, c.Finished, c.Unreached = service.ErasureDone, time.Now().UTC(), append(
+		[]service.Unreached{},
+		reached.outside...)
 	for _, name := range slices.Sorted(maps.Keys(e.results)) {
 		if result := *e.results[name]; result != (service.ErasedTable{Table: name}) {
 			c.Tables, c.FilesDeleted = append(c.Tables, result), c.FilesDeleted+result.FilesDeleted
 		}
 	}
-	if slices.ContainsFunc(c.Unreached, func(u service.Unreached) bool { return u.Kind == "table" && reached.tables[u.Name] != nil }) {
+	if slices.ContainsFunc(
+		c.Unreached,
+		func(u service.Unreached) bool { return u.Kind == "table" && reached.tables[u.Name] != nil },
+	) {
 		c.Status = service.ErasureIncomplete
 	}
 	if e.dryRun {

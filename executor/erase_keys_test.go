@@ -26,7 +26,10 @@ func TestAnErasureKeepsToItsPersonWhenTheSubjectChanges(t *testing.T) {
 	p.write("orders.csv", "id,number,email,name\n1,2,a@example.org,first\n2,1,b@example.org,second\n")
 	p.runAll()
 	p.erase("customer", "1")
-	p.edit("id: {class: identifier, subject: customer}", "id: identifier, number: {class: identifier, subject: customer}")
+	p.edit(
+		"id: {class: identifier, subject: customer}",
+		"id: identifier, number: {class: identifier, subject: customer}",
+	)
 	wantIn(t, fmt.Sprint(p.run("ok")[0].Notes), "the subject has changed")
 	p.wantRows("select name from raw.orders", "second")
 	p.edit("id: identifier, number: {class: identifier, subject: customer}", "id: {class: identifier, subject: client}")
@@ -36,10 +39,16 @@ func TestAnErasureKeepsToItsPersonWhenTheSubjectChanges(t *testing.T) {
 
 func TestAColumnWithTwoKindsOfKeyFindsNoRow(t *testing.T) {
 	p := newOrders(t, "overwrite")
-	p.edit("mode: overwrite}", "mode: overwrite}\n      - {sql: select id as k from raw.orders, to: harmonized.log, area: protected, mode: append}")
+	p.edit(
+		"mode: overwrite}",
+		"mode: overwrite}\n      - {sql: select id as k from raw.orders, to: harmonized.log, area: protected, mode: append}",
+	)
 	p.write("orders.csv", "id,number,email,name\n1,2,a@example.org,first\n")
 	p.runAll()
-	p.edit("id: {class: identifier, subject: customer}", "id: identifier, number: {class: identifier, subject: customer}")
+	p.edit(
+		"id: {class: identifier, subject: customer}",
+		"id: identifier, number: {class: identifier, subject: customer}",
+	)
 	p.edit("select id as k", "select number as k")
 	p.write("orders.csv", "id,number,email,name\n2,1,b@example.org,second\n")
 	p.runAll()
@@ -96,7 +105,11 @@ func TestAKeyThatHasChangedHandsIsFollowedOnlyOnRequest(t *testing.T) {
 		must(t, err)
 		wantIn(t, fmt.Sprint(planned.Unreached), "raw.lines somebody else has, or has had")
 	}
-	_, err := p.steward().Erase(t.Context(), owner, service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "7002", All: true}})
+	_, err := p.steward().Erase(
+		t.Context(),
+		owner,
+		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "7002", All: true}},
+	)
 	must(t, err)
 	p.wantRows("select invoice_id from raw.lines where invoice_id % 100 in (1, 2)", "201")
 }

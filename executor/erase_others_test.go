@@ -38,7 +38,14 @@ type libraryRow struct {
 }
 
 var libraryTables = []string{
-	"raw.members", "raw.loans", "raw.fines", "raw.books", "harmonized.wide", "harmonized.names", "harmonized.towns", "harmonized.shelves",
+	"raw.members",
+	"raw.loans",
+	"raw.fines",
+	"raw.books",
+	"harmonized.wide",
+	"harmonized.names",
+	"harmonized.towns",
+	"harmonized.shelves",
 }
 
 func either[T any](condition bool, yes, no T) T {
@@ -79,7 +86,10 @@ pipelines:
 func memberNumber(id int) int { return id ^ 1 }
 
 func (l *library) addMember(id int, name, town string) {
-	l.members = append(l.members, libraryRow{id, fmt.Sprintf("%d,%d,%s,m%[1]d@example.org,%[4]s", id, memberNumber(id), name, town)})
+	l.members = append(
+		l.members,
+		libraryRow{id, fmt.Sprintf("%d,%d,%s,m%[1]d@example.org,%[4]s", id, memberNumber(id), name, town)},
+	)
 }
 
 func (l *library) lend(loan, member, book int) {
@@ -98,7 +108,10 @@ func (l *library) load(p *project, batch, without int) {
 		}
 		return header + "\n"
 	}
-	p.write("members.csv", csv("id,number,name,email,town"+either(l.hasPhone, ",phone", ""), l.members, either(l.hasPhone, ",none", "")))
+	p.write(
+		"members.csv",
+		csv("id,number,name,email,town"+either(l.hasPhone, ",phone", ""), l.members, either(l.hasPhone, ",none", "")),
+	)
 	p.write(fmt.Sprintf("loans%d.csv", batch), csv("id,member,book", l.loans, ""))
 	p.write("fines.csv", csv("loan,cents", l.fines, ""))
 	p.write("books.csv", "id,name,shelf\n1,Alpha,crime\n2,Beta,crime\n3,Gamma,poetry\n4,Delta,rare\n")
@@ -133,12 +146,17 @@ func eraseBesideControl(t *testing.T, random *rand.Rand) {
 		loadBoth(batch)
 		if batch < batches-1 {
 			l.booksProtected = l.booksProtected || random.IntN(4) > 0
-			l.booksReferenced, l.nameDeclared, l.hasPhone, l.keyIsNumber = coin(), coin(), coin(), l.keyIsNumber || random.IntN(3) == 0
+			l.booksReferenced, l.nameDeclared, l.hasPhone, l.keyIsNumber = coin(), coin(), coin(), l.keyIsNumber ||
+				random.IntN(3) == 0
 		}
 	}
 
 	key := fmt.Sprint(either(l.keyIsNumber, memberNumber(person), person))
-	requests := []service.Subject{{Value: key}, {By: "email", Value: "M2@example.org"}, {By: either(l.keyIsNumber, "number", "id"), Value: key}}
+	requests := []service.Subject{
+		{Value: key},
+		{By: "email", Value: "M2@example.org"},
+		{By: either(l.keyIsNumber, "number", "id"), Value: key},
+	}
 	request := service.ErasureRequest{Subject: requests[random.IntN(len(requests))]}
 	request.Kind = "member"
 	t.Setenv("SLUICE_KEY_FILE", lake.keyFile)
@@ -148,7 +166,14 @@ func eraseBesideControl(t *testing.T, random *rand.Rand) {
 	wantControlsRows(lake, control, certificate)
 	for version := 1; version < batches; version++ {
 		for _, table := range []string{"raw.members", "raw.loans", "raw.fines"} {
-			if query := fmt.Sprintf("from %s at (version => %d)", table, version); !isSubset(control.sorted(query), lake.sorted(query)) {
+			if query := fmt.Sprintf(
+				"from %s at (version => %d)",
+				table,
+				version,
+			); !isSubset(
+				control.sorted(query),
+				lake.sorted(query),
+			) {
 				t.Errorf("%s has lost other people's rows: %s", query, lake.query(query))
 			}
 		}
@@ -210,10 +235,18 @@ func TestALookupTableInTheProtectedAreaKeepsItsRows(t *testing.T) {
 	p.runAll()
 
 	// Only this customer has bought the opera, and its id happens to be theirs.
-	c, err := p.steward().Erase(t.Context(), owner, service.ErasureRequest{Subject: service.Subject{Kind: "customer", By: "id", Value: "7001"}})
+	c, err := p.steward().Erase(
+		t.Context(),
+		owner,
+		service.ErasureRequest{Subject: service.Subject{Kind: "customer", By: "id", Value: "7001"}},
+	)
 	must(t, err)
 	wantIn(t, fmt.Sprint(c.Unreached), "raw.tracks its column id has the person's value", "--all")
-	if tastes := erased(c, "harmonized.tastes"); tastes.Current.Deleted != 2 || tastes.Old.Deleted != 2 || tastes.Deleted != 4 || tastes.VersionsDropped != 0 {
+	if tastes := erased(
+		c,
+		"harmonized.tastes",
+	); tastes.Current.Deleted != 2 || tastes.Old.Deleted != 2 || tastes.Deleted != 4 ||
+		tastes.VersionsDropped != 0 {
 		t.Errorf("the certificate has %+v", tastes)
 	}
 	steps := p.runWith(executor.RunOptions{Full: true}, "ok ok unchanged ok ok ok")
@@ -253,10 +286,17 @@ func TestAKeyThatTwoPeopleHaveFindsNoRow(t *testing.T) {
 	p.write("invoices2.csv", "id,customer_id,day\n101,7002,2024-03-01\n")
 	p.runAll()
 	c := p.erase("customer", "7001")
-	if wantIn(t, fmt.Sprint(c.Unreached), "raw.lines somebody else has, or has had"); c.Status != service.ErasureIncomplete {
+	if wantIn(
+		t,
+		fmt.Sprint(c.Unreached),
+		"raw.lines somebody else has, or has had",
+	); c.Status != service.ErasureIncomplete {
 		t.Errorf("the status is %s", c.Status)
 	}
-	p.wantRows("select customer_id, invoice_id from raw.invoices, raw.lines where id = 101 and invoice_id in (101, 201)", "7002 101")
+	p.wantRows(
+		"select customer_id, invoice_id from raw.invoices, raw.lines where id = 101 and invoice_id in (101, 201)",
+		"7002 101",
+	)
 }
 
 func TestAnIdentifierFindsRowsWithoutAKeyOnlyWhereItIsOnePersons(t *testing.T) {
@@ -272,12 +312,19 @@ pipelines:
       - {from: rooms, to: raw.rooms, area: protected}
       - {from: survey, to: raw.survey, area: protected}
 `)
-	p.write("guests.csv", "id,name,email\n1,Rose,g1@example.org\n2,Guest Two,g2@example.org\n3,Guest Three,g3@example.org\n")
+	p.write(
+		"guests.csv",
+		"id,name,email\n1,Rose,g1@example.org\n2,Guest Two,g2@example.org\n3,Guest Three,g3@example.org\n",
+	)
 	p.write("rooms.csv", "id,name,beds\n1,Rose,2\n2,Tulip,1\n")
 	p.write("survey.csv", "nickname,email,age\nsun,G3@example.org,31\nmoon,s1@example.org,40\nmoon,s2@example.org,52\n")
 	p.runAll()
 	erase := func(by, value string) error {
-		_, err := p.steward().Erase(t.Context(), owner, service.ErasureRequest{Subject: service.Subject{Kind: "person in survey", By: by, Value: value}})
+		_, err := p.steward().Erase(
+			t.Context(),
+			owner,
+			service.ErasureRequest{Subject: service.Subject{Kind: "person in survey", By: by, Value: value}},
+		)
 		return err
 	}
 	wantError(t, erase("name", "Rose"), "source.guests.name and source.rooms.name")
@@ -286,5 +333,8 @@ pipelines:
 	must(t, erase("email", "g3@example.org"))
 	p.write("rooms.csv", "id,name,beds\n1,Rose,2\n2,Tulip,1\n3,Guest Two,1\n")
 	p.runWith(executor.RunOptions{Full: true}, "ok ok ok")
-	p.wantRows("select (select list(id) from raw.guests), (select count(*) from raw.rooms), count(*) from raw.survey", "[1] 3 2")
+	p.wantRows(
+		"select (select list(id) from raw.guests), (select count(*) from raw.rooms), count(*) from raw.survey",
+		"[1] 3 2",
+	)
 }

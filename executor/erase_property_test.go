@@ -65,7 +65,10 @@ pipelines:
 			person := 1 + random.IntN(count)
 			visits += fmt.Sprintf("visit%d,key%dz,note%dz\n", count, person, person)
 			tests += fmt.Sprintf("visit%d,result%dz\n", count, person)
-			p.write(fmt.Sprintf("scans/visit%d-file%dz.jpg", count, person), fmt.Sprintf("%sscan%dz", blobtest.Photo("2020:01:01 00:00:00", true), person))
+			p.write(
+				fmt.Sprintf("scans/visit%d-file%dz.jpg", count, person),
+				fmt.Sprintf("%sscan%dz", blobtest.Photo("2020:01:01 00:00:00", true), person),
+			)
 		}
 		for name, text := range map[string]string{"people": people, "visits": visits, "tests": tests} {
 			p.write(fmt.Sprintf("%s%d.csv", name, batch), text)
@@ -82,10 +85,18 @@ pipelines:
 		if c := p.erase("person", fmt.Sprintf("key%dz", person)); c.Status != service.ErasureDone {
 			t.Errorf("the certificate is %+v", c)
 		}
-		if _, err := p.Run(t.Context(), owner, executor.RunOptions{Full: person != 1}); err != nil || traces.MatchString(p.everything()) {
+		if _, err := p.Run(
+			t.Context(),
+			owner,
+			executor.RunOptions{Full: person != 1},
+		); err != nil ||
+			traces.MatchString(p.everything()) {
 			t.Errorf("%v; the lake still has %q", err, traces.FindAllString(p.everything(), 5))
 		}
-		p.wantRows("select count(*) from (select town from delivery.people group by 1 having count(distinct id) < 5 or count(distinct illness) < 2)", "0")
+		p.wantRows(
+			"select count(*) from (select town from delivery.people group by 1 having count(distinct id) < 5 or count(distinct illness) < 2)",
+			"0",
+		)
 	}
 	p.wantRows("select count(*) from raw.people", fmt.Sprint(count-2))
 }

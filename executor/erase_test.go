@@ -18,20 +18,30 @@ func TestAShopsReportsAndTheErasureOfACustomer(t *testing.T) {
 	p.wantRows("from delivery.by_country order by 1", "DE 200; FR 160; IT 100")
 	p.wantRows("select genre, revenue from delivery.by_genre order by 1", "folk 230; jazz 230")
 	p.wantRows("from delivery.by_agent order by 1", "Agent One 220; Agent Two 240")
-	if agent, _ := p.describe("delivery.by_agent").Column("agent"); len(agent.Waivers) != 1 || !agent.Has(catalog.Identifier) {
+	if agent, _ := p.describe(
+		"delivery.by_agent",
+	).Column(
+		"agent",
+	); len(agent.Waivers) != 1 ||
+		!agent.Has(catalog.Identifier) {
 		t.Errorf("the waived column is %+v", agent)
 	}
 	p.runWith(executor.RunOptions{Full: true}, "ok ok unchanged ok ok ok ok ok ok unchanged ok unchanged")
 	p.write(".sluice/lake/protected/raw/customers/data/1-stray.parquet.tmp", "person23@example.org")
 
-	request := service.ErasureRequest{Subject: service.Subject{Kind: "customer", By: "email", Value: " Person23@example.org"}, DryRun: true}
+	request := service.ErasureRequest{
+		Subject: service.Subject{Kind: "customer", By: "email", Value: " Person23@example.org"},
+		DryRun:  true,
+	}
 	planned, err := p.steward().Erase(t.Context(), owner, request)
 	must(t, err)
 	wantIn(t, strings.ToLower(p.everything()), "<person23@example.org>", "<7023>")
 	request.DryRun = false
 	c, err := p.steward().Erase(t.Context(), owner, request)
 	must(t, err)
-	if planned.Status != service.ErasurePlanned || c.Status != service.ErasureDone || erased(planned, "raw.lines").Deleted != 4 || erased(c, "raw.lines").Deleted != 4 {
+	if planned.Status != service.ErasurePlanned || c.Status != service.ErasureDone ||
+		erased(planned, "raw.lines").Deleted != 4 ||
+		erased(c, "raw.lines").Deleted != 4 {
 		t.Errorf("planned %+v\ndone %+v", planned, c)
 	}
 	wantIn(t, fmt.Sprint(c.Unreached), "customers.csv", "invoices1.csv", "lines.csv")
@@ -43,18 +53,39 @@ func TestAShopsReportsAndTheErasureOfACustomer(t *testing.T) {
 	// The four Italians who are left are too few to show.
 	p.wantRows("from delivery.by_country order by 1", "DE 200; FR 160")
 	p.wantRows("select country, count(*) from delivery.churn group by 1 order by 1", "DE 10; FR 8")
-	if churn := erased(c, "delivery.churn"); churn.Deleted != 1 || churn.Withheld != 4 || erased(c, "harmonized.mails").VersionsDropped != 2 {
+	if churn := erased(
+		c,
+		"delivery.churn",
+	); churn.Deleted != 1 || churn.Withheld != 4 ||
+		erased(c, "harmonized.mails").VersionsDropped != 2 {
 		t.Errorf("the certificate is %+v", c)
 	}
-	versions, err := p.Service().Versions(t.Context(), owner, service.Ref{Name: "raw.customers"}, service.Paging{Limit: 10})
-	if must(t, err); len(versions.Items) != 2 || versions.Items[1].Rows != 22 || p.describe("raw.customers").Counts["id"].Distinct != 22 {
+	versions, err := p.Service().Versions(
+		t.Context(),
+		owner,
+		service.Ref{Name: "raw.customers"},
+		service.Paging{Limit: 10},
+	)
+	if must(
+		t,
+		err,
+	); len(versions.Items) != 2 || versions.Items[1].Rows != 22 ||
+		p.describe("raw.customers").Counts["id"].Distinct != 22 {
 		t.Errorf("the history is %+v", versions.Items)
 	}
 
 	p.write("invoices2.csv", "id,customer_id,day\n900,7023,2024-03-01\n901,7001,2024-03-01\n")
 	p.runWith(executor.RunOptions{Full: true}, "ok ok ok ok ok ok ok ok ok unchanged ok unchanged")
-	p.wantRows("select (select count(*) from raw.customers), (select count(*) from raw.invoices), count(*) from raw.lines", "22 45 44")
-	if again, err := p.steward().Erase(t.Context(), owner, request); err != nil || erased(again, "raw.customers").Deleted != 0 {
+	p.wantRows(
+		"select (select count(*) from raw.customers), (select count(*) from raw.invoices), count(*) from raw.lines",
+		"22 45 44",
+	)
+	if again, err := p.steward().Erase(
+		t.Context(),
+		owner,
+		request,
+	); err != nil ||
+		erased(again, "raw.customers").Deleted != 0 {
 		t.Errorf("erasing again gives %+v, %v", again, err)
 	}
 	p.audit()
@@ -110,7 +141,11 @@ func TestAnErasureSaysWhatItCannotReach(t *testing.T) {
 	}
 	ana, err := p.Principal("ana")
 	must(t, err)
-	_, err = p.steward().Erase(t.Context(), ana, service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "7002"}})
+	_, err = p.steward().Erase(
+		t.Context(),
+		ana,
+		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "7002"}},
+	)
 	wantIn(t, fmt.Sprint(err), "ana may not erase")
 }
 
@@ -120,7 +155,11 @@ func TestAnInterruptedErasureHidesThePersonAndResumes(t *testing.T) {
 	p.write("policies/stop.rego", `package sluice
 violations contains {"rule": "stop", "message": "here"} if { input.action == "erase"; input.object == "raw.invoices" }`)
 	p.reopen()
-	_, err := p.steward().Erase(t.Context(), owner, service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "7005"}})
+	_, err := p.steward().Erase(
+		t.Context(),
+		owner,
+		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "7005"}},
+	)
 	wantIn(t, fmt.Sprint(err), "--resume")
 	wantIn(t, p.everything(), "<105>")
 	p.wantRows("select count(*) from raw.lines where invoice_id % 100 = 5", "0")
@@ -128,7 +167,11 @@ violations contains {"rule": "stop", "message": "here"} if { input.action == "er
 	must(t, os.RemoveAll(filepath.Join(p.dir, "policies")))
 	p.reopen()
 	done, err := p.steward().ResumeErasures(t.Context(), owner)
-	if must(t, err); len(done) != 1 || erased(done[0], "raw.customers").Deleted != 1 || erased(done[0], "raw.lines").Deleted != 2 {
+	if must(
+		t,
+		err,
+	); len(done) != 1 || erased(done[0], "raw.customers").Deleted != 1 ||
+		erased(done[0], "raw.lines").Deleted != 2 {
 		t.Errorf("resuming gives %+v", done)
 	}
 	if all := p.everything(); strings.Contains(all, "<105>") || strings.Contains(all, "person5@") {
@@ -139,7 +182,11 @@ violations contains {"rule": "stop", "message": "here"} if { input.action == "er
 func TestASubjectsExportHasTheirRowsAndNobodyElses(t *testing.T) {
 	p := newShop(t, shopReports)
 	p.runAll()
-	export, err := p.steward().ExportSubject(t.Context(), owner, service.Subject{Kind: "customer", By: "email", Value: "person4@example.org"})
+	export, err := p.steward().ExportSubject(
+		t.Context(),
+		owner,
+		service.Subject{Kind: "customer", By: "email", Value: "person4@example.org"},
+	)
 	must(t, err)
 	found := map[string]string{}
 	for _, table := range export.Tables {

@@ -27,8 +27,10 @@ func (r *run) tell(change *catalog.Change, t task, p *plan, event func(openlinea
 		return
 	}
 	step := openlineage.Step{
-		Namespace: r.definition.OpenLineage.Namespace, Job: strings.TrimPrefix(t.Pipeline+"."+t.Name, "."), Run: r.report.ID,
-		Output: catalog.Relation{Name: t.To},
+		Namespace: r.definition.OpenLineage.Namespace,
+		Job:       strings.TrimPrefix(t.Pipeline+"."+t.Name, "."),
+		Run:       r.report.ID,
+		Output:    catalog.Relation{Name: t.To},
 	}
 	if t.Pipeline == "" {
 		step.Job += "." + t.To

@@ -24,7 +24,11 @@ const (
 func setsAside(e definition.Expectation) bool { return e.Action == "drop" || e.Action == "quarantine" }
 
 // condition returns SQL for whether a row fails a check, and the analysis of selecting that.
-func (r *run) condition(ctx context.Context, e definition.Expectation, over catalog.Relation) (string, lineage.Analysis, error) {
+func (r *run) condition(
+	ctx context.Context,
+	e definition.Expectation,
+	over catalog.Relation,
+) (string, lineage.Analysis, error) {
 	sql := "NOT coalesce(CAST((\n" + e.Check + "\n) AS BOOLEAN), true)"
 	// Twice, and in two places, so that stray brackets cannot make it anything but one expression.
 	s, err := parse(ctx, r.planner, "SELECT "+sql+" FROM "+ownRows+" WHERE "+sql)
@@ -33,7 +37,12 @@ func (r *run) condition(ctx context.Context, e definition.Expectation, over cata
 		err = fault.Invalidf("it reads another table; join that in the step's sql, or declare a foreign key")
 	}
 	if err == nil {
-		_, analysis, err = r.analyse(ctx, r.planner, s, []*table{{Dataset: catalog.Dataset{Relation: over, Version: 1}, alias: ownRows}})
+		_, analysis, err = r.analyse(
+			ctx,
+			r.planner,
+			s,
+			[]*table{{Dataset: catalog.Dataset{Relation: over, Version: 1}, alias: ownRows}},
+		)
 	}
 	if err != nil {
 		return "", analysis, fmt.Errorf("the check %q: %w", e.Name, err)
@@ -53,13 +62,21 @@ func (r *run) planExpectations(ctx context.Context, p *plan) error {
 		if p.conditions = append(p.conditions, sql); !setsAside(e) {
 			continue
 		}
-		p.result = lineage.Tighten(p.result, catalog.Relation{Name: p.To, Influences: analysis.Label(p.To, make([]catalog.Column, 1), own).Influences})
+		p.result = lineage.Tighten(
+			p.result,
+			catalog.Relation{Name: p.To, Influences: analysis.Label(p.To, make([]catalog.Column, 1), own).Influences},
+		)
 		for _, use := range analysis.Uses {
 			if i := slices.Index(p.result.ColumnNames(), use.Column); i >= 0 {
 				for _, ref := range p.analysis.Outputs[i].Direct {
 					p.analysis.Uses = append(p.analysis.Uses, lineage.Use{Ref: ref, Kind: use.Kind})
 				}
-				reason.Direct, telling.Direct = append(reason.Direct, p.analysis.Outputs[i].Direct...), append(telling.Direct, use.Ref)
+				reason.Direct, telling.Direct = append(
+					reason.Direct,
+					p.analysis.Outputs[i].Direct...), append(
+					telling.Direct,
+					use.Ref,
+				)
 				if person := p.result.Columns[i].Person; telling.Person == 0 {
 					telling.Person = person
 				} else if person != 0 && person != telling.Person {
@@ -74,9 +91,20 @@ func (r *run) planExpectations(ctx context.Context, p *plan) error {
 	if _, taken := p.result.Column(reasonColumn); taken {
 		return fault.Invalidf("a quarantine adds the column %s, which the result has; rename it", reasonColumn)
 	}
-	labelled := lineage.Analysis{Outputs: []lineage.Output{telling}}.Label(p.To, []catalog.Column{{Name: reasonColumn, Type: "VARCHAR"}}, own)
+	labelled := lineage.Analysis{
+		Outputs: []lineage.Output{telling},
+	}.Label(
+		p.To,
+		[]catalog.Column{{Name: reasonColumn, Type: "VARCHAR"}},
+		own,
+	)
 	reason.Person = telling.Person
-	p.result.Columns, p.analysis.Outputs = append(p.result.Columns, labelled.Columns...), append(p.analysis.Outputs, reason)
+	p.result.Columns, p.analysis.Outputs = append(
+		p.result.Columns,
+		labelled.Columns...), append(
+		p.analysis.Outputs,
+		reason,
+	)
 	return nil
 }
 
@@ -107,18 +135,29 @@ func (s *staged) vet(ctx context.Context, session engine.Runner) error {
 		return err
 	}
 	if s.read, p.query = failed[0], "FROM vetted WHERE NOT ("+aside+")"; p.Quarantine {
-		p.query = fmt.Sprintf("FROM (SELECT *, concat_ws(', ', %s) AS %s FROM vetted) WHERE %[2]s <> ''", reasons, reasonColumn)
+		p.query = fmt.Sprintf(
+			"FROM (SELECT *, concat_ws(', ', %s) AS %s FROM vetted) WHERE %[2]s <> ''",
+			reasons,
+			reasonColumn,
+		)
 		return nil
 	}
 	var broken []string
 	for i, e := range p.Expectations {
-		s.table.Expectations = append(s.table.Expectations, catalog.Checked{Name: e.Name, Action: e.Action, Rows: failed[0], Failed: failed[1+i]})
+		s.table.Expectations = append(
+			s.table.Expectations,
+			catalog.Checked{Name: e.Name, Action: e.Action, Rows: failed[0], Failed: failed[1+i]},
+		)
 		if e.Action == "fail" && failed[1+i] > 0 {
 			broken = append(broken, fmt.Sprintf("%s: %d of %d rows fail", e.Name, failed[1+i], failed[0]))
 		}
 	}
 	if len(broken) > 0 {
-		return fault.New(fault.Data, "%s; mend the data, or give the expectation `action: quarantine` to see the rows", strings.Join(broken, "; "))
+		return fault.New(
+			fault.Data,
+			"%s; mend the data, or give the expectation `action: quarantine` to see the rows",
+			strings.Join(broken, "; "),
+		)
 	}
 	return nil
 }

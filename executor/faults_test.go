@@ -32,7 +32,10 @@ func (i *injector) at(point string) error {
 }
 
 func (i *injector) into(p *executor.Project) *executor.Project {
-	return p.Intercept(func(s storage.Store) storage.Store { return faultyFiles{s, i} }, func(s catalog.Store) catalog.Store { return faultyCatalog{s, i} })
+	return p.Intercept(
+		func(s storage.Store) storage.Store { return faultyFiles{s, i} },
+		func(s catalog.Store) catalog.Store { return faultyCatalog{s, i} },
+	)
 }
 
 type faultyFiles struct {

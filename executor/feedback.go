@@ -26,13 +26,25 @@ func (r *run) standIn(p *plan) error {
 		if writer < 0 {
 			continue
 		}
-		if len(declared) == 0 || slices.ContainsFunc(declared, func(c definition.TableColumn) bool { return c.Type == "" }) {
-			return fault.Invalidf("%s is read before it is first written; declare its columns with their types under `tables`", t.Name)
+		if len(declared) == 0 ||
+			slices.ContainsFunc(declared, func(c definition.TableColumn) bool { return c.Type == "" }) {
+			return fault.Invalidf(
+				"%s is read before it is first written; declare its columns with their types under `tables`",
+				t.Name,
+			)
 		}
 		t.Zone, _, _ = strings.Cut(t.Name, ".")
 		t.Kind, t.Area, t.standsIn = catalog.Table, steps[writer].Area, true
 		for _, c := range declared {
-			t.Columns = append(t.Columns, catalog.Column{Name: c.Name, Type: c.Type, Classes: []catalog.Class{catalog.Public}, Origin: catalog.ColumnID(t.Name, c.Name)})
+			t.Columns = append(
+				t.Columns,
+				catalog.Column{
+					Name:    c.Name,
+					Type:    c.Type,
+					Classes: []catalog.Class{catalog.Public},
+					Origin:  catalog.ColumnID(t.Name, c.Name),
+				},
+			)
 		}
 	}
 	return nil
@@ -40,7 +52,8 @@ func (r *run) standIn(p *plan) error {
 
 // has reports whether a node is the table's, or one of its columns'.
 func (t *table) has(node catalog.Key) bool {
-	return node == catalog.DatasetKey(t.Name) || slices.ContainsFunc(t.Columns, func(c catalog.Column) bool { return node == catalog.ColumnKey(t.Name, c.Name) })
+	return node == catalog.DatasetKey(t.Name) ||
+		slices.ContainsFunc(t.Columns, func(c catalog.Column) bool { return node == catalog.ColumnKey(t.Name, c.Name) })
 }
 
 // settleLabels has a check plan its cycles until their labels stay as they are, so that it shows what a later round would be denied.

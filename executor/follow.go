@@ -27,7 +27,11 @@ func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions
 		p.follow(ctx, who, o)
 		return
 	}
-	p.whileLeading(ctx, digest(o.Pipeline, who.Roles, who.Clearance), func(ctx context.Context) { p.latest(ctx).follow(ctx, who, o) })
+	p.whileLeading(
+		ctx,
+		digest(o.Pipeline, who.Roles, who.Clearance),
+		func(ctx context.Context) { p.latest(ctx).follow(ctx, who, o) },
+	)
 }
 
 func (p *Project) follow(ctx context.Context, who policy.Principal, o RunOptions) {
@@ -90,5 +94,8 @@ func (p *Project) latest(ctx context.Context) *Project {
 // stepsOf returns the steps of one pipeline, or of all.
 func (p *Project) stepsOf(pipeline string) []*definition.Step {
 	chosen := p.definition.WithIncluded(pipeline)
-	return slices.DeleteFunc(p.definition.Steps(), func(s *definition.Step) bool { return pipeline != "" && !slices.Contains(chosen, s.Pipeline) })
+	return slices.DeleteFunc(
+		p.definition.Steps(),
+		func(s *definition.Step) bool { return pipeline != "" && !slices.Contains(chosen, s.Pipeline) },
+	)
 }

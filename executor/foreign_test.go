@@ -27,7 +27,13 @@ sources: {theirs: {iceberg: theirs/v1.metadata.json}}
 pipelines: {main: {steps: [{from: theirs, to: raw.theirs}]}}
 `)
 	schema := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "n", Type: iceberg.PrimitiveTypes.Int64})
-	metadata, err := table.NewMetadata(schema, iceberg.UnpartitionedSpec, table.UnsortedSortOrder, filepath.Join(p.dir, "theirs"), iceberg.Properties{"write.delete.mode": "merge-on-read"})
+	metadata, err := table.NewMetadata(
+		schema,
+		iceberg.UnpartitionedSpec,
+		table.UnsortedSortOrder,
+		filepath.Join(p.dir, "theirs"),
+		iceberg.Properties{"write.delete.mode": "merge-on-read"},
+	)
 	must(t, err)
 	arrowSchema, err := table.SchemaToArrowSchema(schema, nil, false, false)
 	must(t, err)
@@ -49,7 +55,11 @@ pipelines: {main: {steps: [{from: theirs, to: raw.theirs}]}}
 	// Another version of a declared table keeps its classes.
 	p.edit("v1.metadata.json}", "v1.metadata.json, columns: {n: sensitive}}")
 	p.write("theirs/v2.metadata.json", string(content))
-	other := executor.Ingestion{File: "theirs/v2.metadata.json", FileOptions: executor.FileOptions{Format: "iceberg"}, To: "raw.other"}
+	other := executor.Ingestion{
+		File:        "theirs/v2.metadata.json",
+		FileOptions: executor.FileOptions{Format: "iceberg"},
+		To:          "raw.other",
+	}
 	report, err := p.Ingest(t.Context(), owner, other, executor.RunOptions{})
 	must(t, err)
 	wantStatuses(t, report, "denied")
@@ -59,7 +69,10 @@ pipelines: {main: {steps: [{from: theirs, to: raw.theirs}]}}
 	}
 	p.edit(", columns: {n: sensitive}", "")
 
-	p.write("theirs/v1.metadata.json", strings.Replace(string(content), `"format-version":2`, `"format-version":3,"next-row-id":0`, 1))
+	p.write(
+		"theirs/v1.metadata.json",
+		strings.Replace(string(content), `"format-version":2`, `"format-version":3,"next-row-id":0`, 1),
+	)
 	wantIn(t, p.run("failed")[0].Error, "format version 3")
 	p.write("theirs/v1.metadata.json", `{"name": "Zebulon"}`)
 	wantIn(t, p.run("failed")[0].Error, "not the metadata of an Iceberg table")

@@ -35,7 +35,11 @@ func (p *project) save(sql, table string) {
 
 func (p *project) wantClosedBy(column, want string) service.Relabelled {
 	p.t.Helper()
-	result, err := p.steward().Reclassify(p.t.Context(), owner, service.Reclassification{Column: column, Class: catalog.Sensitive})
+	result, err := p.steward().Reclassify(
+		p.t.Context(),
+		owner,
+		service.Reclassification{Column: column, Class: catalog.Sensitive},
+	)
 	must(p.t, err)
 	var closed []string
 	for _, c := range result.Closed {
@@ -48,7 +52,10 @@ func (p *project) wantClosedBy(column, want string) service.Relabelled {
 }
 
 func TestErasureReachesVersionsFromAFormerInput(t *testing.T) {
-	p := newCustomers(t, loadCustomers+`      - {sql: "select upper(name) as n from raw.crm", to: harmonized.names, area: protected}`)
+	p := newCustomers(
+		t,
+		loadCustomers+`      - {sql: "select upper(name) as n from raw.crm", to: harmonized.names, area: protected}`,
+	)
 	p.edit("upper(name) as n from raw.crm", "1 as n")
 	p.runAll()
 	wantIn(t, p.everything(), "ANN")

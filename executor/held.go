@@ -22,7 +22,11 @@ const (
 	heldInput = "sluice_stream.held"
 )
 
-var sinceColumn = catalog.Column{Name: heldSince, Type: "TIMESTAMP WITH TIME ZONE", Classes: []catalog.Class{catalog.Public}}
+var sinceColumn = catalog.Column{
+	Name:    heldSince,
+	Type:    "TIMESTAMP WITH TIME ZONE",
+	Classes: []catalog.Class{catalog.Public},
+}
 
 // heldRows is what a stream's release has withheld, on its way to the table where it waits for more of its groups.
 type heldRows struct {
@@ -87,9 +91,24 @@ func (p *plan) addHeldRows(ctx context.Context, session *engine.Session) (int64,
 		typed[i] = fmt.Sprintf("CAST(%[1]s AS %[2]s) AS %[1]s", sqltext.Name(c.Name), c.Type)
 	}
 	columns := strings.Join(typed, ", ")
-	waiting := fmt.Sprintf("FROM %s WHERE %s > make_timestamptz(%d)", heldInput, heldSince, now.Add(-p.Hold).UnixMicro())
-	err := session.Exec(ctx, fmt.Sprintf("CREATE TEMP TABLE candidates AS SELECT *, row_number() OVER () AS %s FROM (SELECT %s, make_timestamptz(%d) AS %s FROM (\n%s\n) UNION ALL SELECT %[2]s, %[4]s %[6]s)",
-		anonymize.Place, columns, now.UnixMicro(), heldSince, p.query, waiting))
+	waiting := fmt.Sprintf(
+		"FROM %s WHERE %s > make_timestamptz(%d)",
+		heldInput,
+		heldSince,
+		now.Add(-p.Hold).UnixMicro(),
+	)
+	err := session.Exec(
+		ctx,
+		fmt.Sprintf(
+			"CREATE TEMP TABLE candidates AS SELECT *, row_number() OVER () AS %s FROM (SELECT %s, make_timestamptz(%d) AS %s FROM (\n%s\n) UNION ALL SELECT %[2]s, %[4]s %[6]s)",
+			anonymize.Place,
+			columns,
+			now.UnixMicro(),
+			heldSince,
+			p.query,
+			waiting,
+		),
+	)
 	if err != nil {
 		return 0, err
 	}
@@ -109,7 +128,11 @@ func (r *run) holdBack(ctx context.Context, session *engine.Session, s *staged, 
 		// The earlier report has counted them.
 		report.InputRows, report.WithheldRows = report.InputRows-carried, report.WithheldRows-carried
 	}
-	withheld := fmt.Sprintf("SELECT * EXCLUDE (%[1]s) FROM candidates WHERE %[1]s NOT IN (%[2]s)", anonymize.Place, p.anonymize.ReleasedPlaces())
+	withheld := fmt.Sprintf(
+		"SELECT * EXCLUDE (%[1]s) FROM candidates WHERE %[1]s NOT IN (%[2]s)",
+		anonymize.Place,
+		p.anonymize.ReleasedPlaces(),
+	)
 	err := session.Export(ctx, withheld, func(content io.Reader) (err error) {
 		rows.parquet, err = io.ReadAll(content)
 		return err

@@ -156,14 +156,17 @@ func (p *project) audit() []catalog.AuditEntry {
 func (p *project) files(under string) map[string]string {
 	p.t.Helper()
 	found := map[string]string{}
-	err := filepath.WalkDir(filepath.Join(p.dir, ".sluice", under), func(path string, entry os.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+	err := filepath.WalkDir(
+		filepath.Join(p.dir, ".sluice", under),
+		func(path string, entry os.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			content, err := os.ReadFile(path)
+			found[path] = string(content)
 			return err
-		}
-		content, err := os.ReadFile(path)
-		found[path] = string(content)
-		return err
-	})
+		},
+	)
 	if !os.IsNotExist(err) {
 		must(p.t, err)
 	}

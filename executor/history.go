@@ -52,7 +52,10 @@ func (r *run) begin(ctx context.Context) error {
 	}
 }
 
-var errOvertaken = fault.New(fault.Conflict, "the policy, zones or users changed while the step ran, so it was not committed; run it again")
+var errOvertaken = fault.New(
+	fault.Conflict,
+	"the policy, zones or users changed while the step ran, so it was not committed; run it again",
+)
 
 // checkRules fails if another run has since started under other rules.
 func (r *run) checkRules(ctx context.Context) error {
@@ -154,8 +157,16 @@ func (p *Project) recordedRuns(ctx context.Context, r catalog.Range) ([]Report, 
 	for i := 0; i < len(reports) && err == nil; i++ {
 		if report := &reports[i]; report.Status == Running && time.Since(report.Started) > 4*pulseInterval {
 			var last pulse
-			if last, _, err = catalog.Read[pulse](ctx, p.store, pulseKey(report.ID)); time.Since(last.Time) > 4*pulseInterval {
-				report.Status, report.Notes = Failed, []string{"its process ended before it did; what it had committed stands"}
+			if last, _, err = catalog.Read[pulse](
+				ctx,
+				p.store,
+				pulseKey(report.ID),
+			); time.Since(
+				last.Time,
+			) > 4*pulseInterval {
+				report.Status, report.Notes = Failed, []string{
+					"its process ended before it did; what it had committed stands",
+				}
 			}
 		}
 	}

@@ -140,7 +140,11 @@ func (in *inbox) read(ctx context.Context) (stream.Batch, error) {
 		}
 	}
 	in.next, in.assembly = stream.Offsets{}, stream.Assembly{}
-	batch = stream.Batch{Next: in.next, Limit: batch.Limit, Notes: []string{"the lagoons' topic was made anew, and is read from its start"}}
+	batch = stream.Batch{
+		Next:  in.next,
+		Limit: batch.Limit,
+		Notes: []string{"the lagoons' topic was made anew, and is read from its start"},
+	}
 	err = in.feed.Read(ctx, &batch, true)
 	return batch, err
 }
@@ -167,7 +171,16 @@ func (in *inbox) drain(ctx context.Context, p *Project) (passedOver []string, er
 			if refusal := in.take(ctx, p, box, m); ctx.Err() != nil {
 				return passedOver, ctx.Err()
 			} else if refusal != nil {
-				batch.Notes = append(batch.Notes, fmt.Sprintf("the message %d of partition %d of %s was passed over: %v", m.Offset, m.Partition, topic, refusal))
+				batch.Notes = append(
+					batch.Notes,
+					fmt.Sprintf(
+						"the message %d of partition %d of %s was passed over: %v",
+						m.Offset,
+						m.Partition,
+						topic,
+						refusal,
+					),
+				)
 			}
 		}
 		if more = batch.Full(); !more {
@@ -223,7 +236,8 @@ func decodeShipment(content []byte) (s service.Shipment, err error) {
 	head.Rows = []json.RawMessage{}
 	var fields any
 	encoded, unencoded := json.Marshal(head)
-	if cmp.Or(err, unencoded, json.Unmarshal(encoded, &fields)) != nil || huma.NewModelValidator().Validate(reflect.TypeOf(s), fields) != nil {
+	if cmp.Or(err, unencoded, json.Unmarshal(encoded, &fields)) != nil ||
+		huma.NewModelValidator().Validate(reflect.TypeOf(s), fields) != nil {
 		return s, fault.Invalidf("it is not a valid shipment")
 	}
 	return s, nil

@@ -44,7 +44,12 @@ func (n *increment) narrow(input *engine.Input) error {
 	input.Files = slices.DeleteFunc(input.Files, func(f tables.DataFile) bool {
 		first, last := f.Versions()
 		if n.rows == "" && n.after > 0 && first <= n.after && n.after < last {
-			err = fault.New(fault.Conflict, "the rows of %s after its version %d have been merged with earlier ones; start anew, into another table", input.Table, n.after)
+			err = fault.New(
+				fault.Conflict,
+				"the rows of %s after its version %d have been merged with earlier ones; start anew, into another table",
+				input.Table,
+				n.after,
+			)
 		}
 		return n.after > 0 && last <= n.after
 	})
@@ -85,16 +90,25 @@ func (r *run) planIncrement(p *plan) error {
 	name := p.streamed()
 	at := slices.IndexFunc(p.inputs, func(t *table) bool { return t.key() == name && t.alias == "" })
 	if at < 0 {
-		return fault.Invalidf("name the one table of the step's sql whose new rows it takes, as in `stream: %s`; the others are read whole", cmp.Or(append(p.statement.Tables, "ZONE.TABLE")...))
+		return fault.Invalidf(
+			"name the one table of the step's sql whose new rows it takes, as in `stream: %s`; the others are read whole",
+			cmp.Or(append(p.statement.Tables, "ZONE.TABLE")...),
+		)
 	}
 	p.streaming = p.inputs[at]
 	switch {
 	case p.streaming.memory.View != nil || slices.ContainsFunc(withBeneath(p.inputs), func(t *table) bool { return t != p.streaming && t.key() == name }):
 		return fault.Invalidf("%s cannot be streamed as a view, or beside a view of it; read the table itself", name)
 	case p.Window != nil && r.definition.Retention(name).Loaded:
-		return fault.Invalidf("%s is emptied once it is loaded, and open windows need its rows; put the window over a table that keeps them", name)
+		return fault.Invalidf(
+			"%s is emptied once it is loaded, and open windows need its rows; put the window over a table that keeps them",
+			name,
+		)
 	case p.Window == nil && !p.Held && p.sumsUp(name):
-		return fault.Invalidf("this would sum up each micro-batch of %s on its own; add a `window`, or leave out `stream`", name)
+		return fault.Invalidf(
+			"this would sum up each micro-batch of %s on its own; add a `window`, or leave out `stream`",
+			name,
+		)
 	}
 	if last := p.previous.memory; last.StreamOf == name {
 		p.streaming.increment, p.memory.Windows = &increment{after: last.Position}, last.Windows
@@ -104,7 +118,12 @@ func (r *run) planIncrement(p *plan) error {
 	p.memory.StreamOf, p.memory.Position, p.memory.Seen = name, p.streaming.Version, p.streaming.memory.Stamp
 	if w := p.Window; w != nil {
 		if c, ok := p.streaming.Column(w.Time); !ok || !strings.HasPrefix(c.Type, "TIMESTAMP") {
-			return fault.Invalidf("the window goes by %s, which is no timestamp column of %s%s", w.Time, name, suggest.Hint(w.Time, p.streaming.ColumnNames()))
+			return fault.Invalidf(
+				"the window goes by %s, which is no timestamp column of %s%s",
+				w.Time,
+				name,
+				suggest.Hint(w.Time, p.streaming.ColumnNames()),
+			)
 		}
 	}
 	return nil
@@ -112,9 +131,10 @@ func (r *run) planIncrement(p *plan) error {
 
 // sumsUp reports whether the query combines rows of one of its tables.
 func (p *plan) sumsUp(name string) bool {
-	return len(p.inputs) == 1 && slices.Contains(p.analysis.Operations, "aggregation") || slices.ContainsFunc(p.analysis.Uses, func(u lineage.Use) bool {
-		return u.Table == name && slices.Contains([]string{"group", "count", "window"}, u.Kind)
-	})
+	return len(p.inputs) == 1 && slices.Contains(p.analysis.Operations, "aggregation") ||
+		slices.ContainsFunc(p.analysis.Uses, func(u lineage.Use) bool {
+			return u.Table == name && slices.Contains([]string{"group", "count", "window"}, u.Kind)
+		})
 }
 
 // settleStream works out whether a stream step has anything to do: only what is new counts, and no change to the step or to a joined table.
@@ -137,7 +157,10 @@ func (r *run) settleStream(p *plan) {
 
 // streamedUpTo returns the last version of a table that all its streaming readers have taken.
 func (p *Project) streamedUpTo(ctx context.Context, t *table) (int64, error) {
-	edges, err := p.store.Walk(ctx, catalog.Walk{Start: []catalog.Key{catalog.DatasetKey(t.Name)}, Kinds: []string{catalog.EdgeFeeds}, Depth: 1})
+	edges, err := p.store.Walk(
+		ctx,
+		catalog.Walk{Start: []catalog.Key{catalog.DatasetKey(t.Name)}, Kinds: []string{catalog.EdgeFeeds}, Depth: 1},
+	)
 	if err != nil {
 		return 0, err
 	}
@@ -165,5 +188,6 @@ func (p *Project) streamedUpTo(ctx context.Context, t *table) (int64, error) {
 // hasStepFor reports whether a step still writes a table. In doubt, one does.
 func (p *Project) hasStepFor(ctx context.Context, t *table) bool {
 	project, err := p.withPipeline(ctx, t.Pipeline)
-	return err != nil || slices.ContainsFunc(project.definition.Steps(), func(s *definition.Step) bool { return s.To == t.Name })
+	return err != nil ||
+		slices.ContainsFunc(project.definition.Steps(), func(s *definition.Step) bool { return s.To == t.Name })
 }

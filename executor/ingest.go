@@ -92,15 +92,31 @@ func (p *Project) ingestTask(ctx context.Context, in Ingestion) (task, error) {
 
 // override changes how a source is read, and leaves its classes.
 func (o FileOptions) override(s *definition.Source) error {
-	s.Format, s.Dialect, s.Columns = cmp.Or(o.Format, s.Format), dialect.Over(o.Dialect, s.Dialect), slices.Clone(s.Columns)
+	s.Format, s.Dialect, s.Columns = cmp.Or(
+		o.Format,
+		s.Format,
+	), dialect.Over(
+		o.Dialect,
+		s.Dialect,
+	), slices.Clone(
+		s.Columns,
+	)
 	for _, name := range slices.Sorted(maps.Keys(o.Types)) {
 		dataType, err := definition.EngineType(o.Types[name])
 		if err != nil {
 			return fault.Invalidf("%w", err)
 		}
-		at := slices.IndexFunc(s.Columns, func(c definition.SourceColumn) bool { return strings.EqualFold(c.Name, name) })
+		at := slices.IndexFunc(
+			s.Columns,
+			func(c definition.SourceColumn) bool { return strings.EqualFold(c.Name, name) },
+		)
 		if at < 0 {
-			at, s.Columns = len(s.Columns), append(s.Columns, definition.SourceColumn{Name: name, At: definition.Position{File: "--type"}})
+			at, s.Columns = len(
+				s.Columns,
+			), append(
+				s.Columns,
+				definition.SourceColumn{Name: name, At: definition.Position{File: "--type"}},
+			)
 		}
 		s.Columns[at].Type = dataType
 	}

@@ -13,8 +13,18 @@ import (
 // policyInput describes a plan to the gate.
 func (r *run) policyInput(p *plan) policy.Input {
 	input := policy.Input{
-		Action: "write", Object: p.To, SQL: p.statement.Masked, Inputs: r.asInputs(p.inputs, p.Feedback),
-		Step:   &policy.Step{Pipeline: p.Pipeline, Name: p.Name, Mode: p.Mode, Origin: origin(p.Submitted), Type: stepType(p.Step, p.zone), Operations: p.operations},
+		Action: "write",
+		Object: p.To,
+		SQL:    p.statement.Masked,
+		Inputs: r.asInputs(p.inputs, p.Feedback),
+		Step: &policy.Step{
+			Pipeline:   p.Pipeline,
+			Name:       p.Name,
+			Mode:       p.Mode,
+			Origin:     origin(p.Submitted),
+			Type:       stepType(p.Step, p.zone),
+			Operations: p.operations,
+		},
 		Target: asTarget(p.result, p.Area),
 	}
 	if p.load != nil {
@@ -35,7 +45,12 @@ func (r *run) policyInput(p *plan) policy.Input {
 
 func asTarget(result catalog.Relation, area catalog.Area) *policy.Target {
 	zone, _, _ := strings.Cut(result.Name, ".")
-	target := &policy.Target{Name: result.Name, Zone: zone, Area: area, Influences: append([]catalog.Influence{}, result.Influences...)}
+	target := &policy.Target{
+		Name:       result.Name,
+		Zone:       zone,
+		Area:       area,
+		Influences: append([]catalog.Influence{}, result.Influences...),
+	}
 	for _, c := range result.Columns {
 		target.Columns = append(target.Columns, policy.Column{Column: c, Nested: coltype.Nested(c.Type)})
 	}
@@ -46,7 +61,12 @@ func (p *Project) setWaivers(input *policy.Input, waivers []catalog.Waiver) {
 	input.Waivers = nil
 	for _, w := range waivers {
 		roles := append([]string{}, p.definition.Users[w.ApprovedBy].Roles...)
-		input.Waivers, input.Today = append(input.Waivers, policy.Waiver{Waiver: w, ApproverRoles: roles}), time.Now().UTC().Format(time.DateOnly)
+		input.Waivers, input.Today = append(
+			input.Waivers,
+			policy.Waiver{Waiver: w, ApproverRoles: roles},
+		), time.Now().UTC().Format(
+			time.DateOnly,
+		)
 	}
 }
 

@@ -23,11 +23,19 @@ const maxViewDepth = 32
 
 // readInputs returns the tables that a statement names: current or old versions, or views with what lies beneath them.
 // A pending version takes the place of the catalog's.
-func (p *Project) readInputs(ctx context.Context, pending map[string]*table, depth int, names []string) ([]*table, error) {
+func (p *Project) readInputs(
+	ctx context.Context,
+	pending map[string]*table,
+	depth int,
+	names []string,
+) ([]*table, error) {
 	bare := make([]string, len(names))
 	for i, name := range names {
 		if bare[i] = lineage.Unversioned(name); strings.HasPrefix(name, definition.SinkPrefix) {
-			return nil, fault.Invalidf("%s is outside the lake, and cannot be read; read the tables that feed it", bare[i])
+			return nil, fault.Invalidf(
+				"%s is outside the lake, and cannot be read; read the tables that feed it",
+				bare[i],
+			)
 		}
 	}
 	inputs, err := p.readTables(ctx, bare...)
@@ -44,10 +52,24 @@ func (p *Project) readInputs(ctx context.Context, pending map[string]*table, dep
 			continue
 		}
 		if depth == maxViewDepth {
-			return nil, fault.Invalidf("the view %s lies on over %d others, or on itself; make one of them a table", t.Name, maxViewDepth)
+			return nil, fault.Invalidf(
+				"the view %s lies on over %d others, or on itself; make one of them a table",
+				t.Name,
+				maxViewDepth,
+			)
 		}
-		if t.beneath, err = p.readInputs(ctx, pending, depth+1, t.memory.View.Tables); err == nil && shapeOf(t.beneath) != t.memory.View.Shape {
-			err = fault.Invalidf("the tables beneath the view %s have other columns, labels or areas than it was judged for; run its step %s again", t.Name, t.Step)
+		if t.beneath, err = p.readInputs(
+			ctx,
+			pending,
+			depth+1,
+			t.memory.View.Tables,
+		); err == nil &&
+			shapeOf(t.beneath) != t.memory.View.Shape {
+			err = fault.Invalidf(
+				"the tables beneath the view %s have other columns, labels or areas than it was judged for; run its step %s again",
+				t.Name,
+				t.Step,
+			)
 		}
 	}
 	return inputs, err
@@ -62,10 +84,14 @@ func (p *Project) oldVersion(ctx context.Context, current *table, alias string) 
 	pin := strings.TrimPrefix(alias, current.Name+"@")
 	wanted, _ := strconv.ParseInt(pin[min(1, len(pin)):], 10, 64)
 	for _, v := range slices.Backward(all) {
-		if v.View == "" && (strings.HasPrefix(pin, "v") && v.Version == wanted || strings.HasPrefix(pin, "t") && v.Updated.UnixMicro() <= wanted) {
+		if v.View == "" &&
+			(strings.HasPrefix(pin, "v") && v.Version == wanted || strings.HasPrefix(pin, "t") && v.Updated.UnixMicro() <= wanted) {
 			old := *current
 			v.Relation, v.Closed, v.Emptied = erasure.WithLaterLabels(v.Relation, current.Relation), current.Closed, ""
-			old.Dataset, old.alias, old.memory.Content, old.memory.Stamp = v, alias, digest(v.Name, v.Version), v.MetadataLocation
+			old.Dataset, old.alias, old.memory.Content, old.memory.Stamp = v, alias, digest(
+				v.Name,
+				v.Version,
+			), v.MetadataLocation
 			return &old, nil
 		}
 	}
@@ -117,7 +143,11 @@ func (p *Project) engineInputs(ctx context.Context, inputs []*table, s statement
 }
 
 // filesAs returns a version's files as an input under the table's name.
-func (p *Project) filesAs(ctx context.Context, d catalog.Dataset, conditions ...tables.Condition) (input engine.Input, err error) {
+func (p *Project) filesAs(
+	ctx context.Context,
+	d catalog.Dataset,
+	conditions ...tables.Condition,
+) (input engine.Input, err error) {
 	input = engine.Input{Table: d.Name, Columns: d.Columns, Evolved: d.Evolved}
 	if input.Store, err = p.storageFor(ctx, d.Sealed); err != nil || d.MetadataLocation == "" {
 		return input, err

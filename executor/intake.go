@@ -76,7 +76,13 @@ func (r *run) planIntake(ctx context.Context, p *plan) (err error) {
 	found := catalog.Relation{Columns: p.memory.SourceColumns}
 	for _, c := range p.source.Columns {
 		if _, ok := found.Column(c.Name); !ok {
-			return fault.Invalidf("%s: the source %s has no column %q%s", c.At, p.source.Name, c.Name, suggest.Hint(c.Name, found.ColumnNames()))
+			return fault.Invalidf(
+				"%s: the source %s has no column %q%s",
+				c.At,
+				p.source.Name,
+				c.Name,
+				suggest.Hint(c.Name, found.ColumnNames()),
+			)
 		}
 	}
 	if err := r.classify(ctx, p); err != nil {
@@ -91,12 +97,21 @@ func (r *run) planIntake(ctx context.Context, p *plan) (err error) {
 		p.memory.RowsRead = p.previous.memory.RowsRead
 	}
 	if p.query = engine.SelectFeed(found.Columns); p.source.OneRowPerPerson {
-		p.query = fmt.Sprintf("SELECT *, row_number() OVER () + %d AS %s FROM (%s)", p.memory.RowsRead, personColumn, p.query)
+		p.query = fmt.Sprintf(
+			"SELECT *, row_number() OVER () + %d AS %s FROM (%s)",
+			p.memory.RowsRead,
+			personColumn,
+			p.query,
+		)
 	}
 	p.noteIntake(r.Full)
 	p.memory.Reading = digest(p.source.Database, found.Columns)
 	p.analysis = lineage.Copy(p.load.relation)
-	p.result = p.analysis.Label(p.To, p.load.relation.Columns, map[string]catalog.Relation{p.load.relation.Name: p.load.relation})
+	p.result = p.analysis.Label(
+		p.To,
+		p.load.relation.Columns,
+		map[string]catalog.Relation{p.load.relation.Name: p.load.relation},
+	)
 	return nil
 }
 
@@ -111,7 +126,9 @@ func (p *plan) noteIntake(full bool) {
 	if in.position != nil {
 		p.memory.Intake.Position = cmp.Or(last.Position, digest(p.To, p.writer()))
 	}
-	if mergedBefore := in.position == nil && in.content == last.Content && (!full || p.Mode != "merge"); !p.appends() || in.rows > 0 && !mergedBefore {
+	if mergedBefore := in.position == nil && in.content == last.Content &&
+		(!full || p.Mode != "merge"); !p.appends() ||
+		in.rows > 0 && !mergedBefore {
 		p.load.chosen = []loadedFile{{Hash: in.content}}
 	}
 }

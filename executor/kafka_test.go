@@ -61,7 +61,14 @@ func topicProject(t *testing.T, b *kafkatest.Broker, topic string) *project {
 // numbered returns the messages from one number to before another, spread over three partitions.
 func numbered(topic string, from, to int) (all []*sarama.ProducerMessage) {
 	for n := from; n < to; n++ {
-		all = append(all, &sarama.ProducerMessage{Topic: topic, Partition: int32(n % 3), Value: sarama.StringEncoder(fmt.Sprintf(`{"n": %d}`, n))})
+		all = append(
+			all,
+			&sarama.ProducerMessage{
+				Topic:     topic,
+				Partition: int32(n % 3),
+				Value:     sarama.StringEncoder(fmt.Sprintf(`{"n": %d}`, n)),
+			},
+		)
 	}
 	return all
 }
@@ -82,15 +89,26 @@ func aRunDrainsAllPartitions(t *testing.T, b *kafkatest.Broker) {
 	must(t, producer.SendMessages([]*sarama.ProducerMessage{
 		{Topic: "drain", Value: sarama.StringEncoder(`{"n": broken`)},
 		{Topic: "drain", Value: sarama.StringEncoder("\xff\xfe")},
-		{Topic: "drain", Key: sarama.StringEncoder("car"), Value: sarama.StringEncoder(`{"n": -1}`), Headers: []sarama.RecordHeader{
-			{Key: []byte("unit"), Value: []byte("km/h")}, {Key: []byte("trace"), Value: []byte{0xff, 0}},
-		}},
+		{
+			Topic: "drain",
+			Key:   sarama.StringEncoder("car"),
+			Value: sarama.StringEncoder(`{"n": -1}`),
+			Headers: []sarama.RecordHeader{
+				{Key: []byte("unit"), Value: []byte("km/h")}, {Key: []byte("trace"), Value: []byte{0xff, 0}},
+			},
+		},
 		{Topic: "drain", Key: sarama.StringEncoder("a tombstone")},
 	}))
 	p.run("ok ok")
 	p.run("unchanged unchanged")
-	p.wantRows("SELECT _partition, count(*), count(DISTINCT n) FROM raw.numbers WHERE n % 3 = _partition GROUP BY 1 ORDER BY 1", "0 40000 40000; 1 40000 40000; 2 40000 40000")
-	p.wantRows("SELECT _metadata->>'key', _metadata->>'unit', _metadata->>'trace', _offset FROM raw.numbers WHERE n IS NULL OR n < 0", "car km/h base64:/wA= 40002")
+	p.wantRows(
+		"SELECT _partition, count(*), count(DISTINCT n) FROM raw.numbers WHERE n % 3 = _partition GROUP BY 1 ORDER BY 1",
+		"0 40000 40000; 1 40000 40000; 2 40000 40000",
+	)
+	p.wantRows(
+		"SELECT _metadata->>'key', _metadata->>'unit', _metadata->>'trace', _offset FROM raw.numbers WHERE n IS NULL OR n < 0",
+		"car km/h base64:/wA= 40002",
+	)
 	p.wantRows("SELECT _offset FROM raw.numbers_dead_letters ORDER BY 1", "40000; 40001")
 }
 
@@ -190,7 +208,13 @@ func aCompactedTopicIsReadPastItsEmptyBatches(t *testing.T, b *kafkatest.Broker)
 	first, second := b.IdempotentProducer(t), b.IdempotentProducer(t)
 	send := func(producer sarama.SyncProducer, key string, n, padding int) {
 		value := fmt.Sprintf(`{"n": %d}`, n) + strings.Repeat(" ", padding)
-		_, _, err := producer.SendMessage(&sarama.ProducerMessage{Topic: "compacted", Key: sarama.StringEncoder(key), Value: sarama.StringEncoder(value)})
+		_, _, err := producer.SendMessage(
+			&sarama.ProducerMessage{
+				Topic: "compacted",
+				Key:   sarama.StringEncoder(key),
+				Value: sarama.StringEncoder(value),
+			},
+		)
 		must(t, err)
 	}
 	// Each large message ends a segment.
@@ -239,7 +263,10 @@ func signingInOverTLS(t *testing.T, b *kafkatest.Broker) {
 	t.Setenv("SLUICE_KAFKA_USER", kafkatest.User)
 	reach := func(settings, password string) {
 		t.Setenv("SLUICE_KAFKA_PASSWORD", password)
-		p.write("sluice.yaml", "version: 1"+strings.Replace(fmt.Sprintf(fromTopic, b.Secure, "secure"), `"]}`, `"], `+settings+"}", 1))
+		p.write(
+			"sluice.yaml",
+			"version: 1"+strings.Replace(fmt.Sprintf(fromTopic, b.Secure, "secure"), `"]}`, `"], `+settings+"}", 1),
+		)
 		p.reopen()
 	}
 	for i, mechanism := range []string{"scram-sha-512", "scram-sha-256", "plain"} {
@@ -263,11 +290,24 @@ func signingInOverTLS(t *testing.T, b *kafkatest.Broker) {
 func aRegisteredTopicIsMadeAndRead(t *testing.T, b *kafkatest.Broker) {
 	p := newProject(t, fmt.Sprintf("kafka: {brokers: [%q]}\n", b.Address))
 	p.follow()
-	speed := service.Registration{SourceName: "speed", DataType: "timeSeries", TimeSeries: &service.RegisteredSeries{ValueField: "kmh", TimestampField: "at", MeasurementName: "speeds"}}
+	speed := service.Registration{
+		SourceName: "speed",
+		DataType:   "timeSeries",
+		TimeSeries: &service.RegisteredSeries{ValueField: "kmh", TimestampField: "at", MeasurementName: "speeds"},
+	}
 	for i := range int32(2) {
 		registered, err := p.Service().Lake.Register(t.Context(), owner, speed)
 		must(t, err)
-		_, _, err = b.Producer(t, "").SendMessage(&sarama.ProducerMessage{Topic: registered.Topic, Partition: i, Value: sarama.StringEncoder(`{"kmh": "50", "at": 1700000000}`)})
+		_, _, err = b.Producer(
+			t,
+			"",
+		).SendMessage(
+			&sarama.ProducerMessage{
+				Topic:     registered.Topic,
+				Partition: i,
+				Value:     sarama.StringEncoder(`{"kmh": "50", "at": 1700000000}`),
+			},
+		)
 		must(t, err)
 		p.eventually("SELECT sum(kmh) FROM raw.speeds", fmt.Sprint(50*(i+1)))
 	}
@@ -331,7 +371,10 @@ func killsAndARestartLeaveEachMessageOnce(t *testing.T, b *kafkatest.Broker) {
 		t.Fatal(failure)
 	}
 	for _, table := range []string{"raw.numbers", "harmonized.numbers"} {
-		p.wantRows("SELECT count(*), count(DISTINCT n), min(n), max(n) FROM "+table, fmt.Sprint(total, total, 0, total-1))
+		p.wantRows(
+			"SELECT count(*), count(DISTINCT n), min(n), max(n) FROM "+table,
+			fmt.Sprint(total, total, 0, total-1),
+		)
 	}
 	p.wantVerified()
 }

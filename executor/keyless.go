@@ -20,7 +20,8 @@ func (s *inquiry) followIntoKeylessRows(ctx context.Context) error {
 	leads := map[string][]lead{}
 	for _, part := range s.parts {
 		for _, c := range part.Columns {
-			if c.Has(catalog.Identifier) && c.PersonKey() == "" && len(c.Domains) == 0 && erasure.IsOwn(part.Relation, c) {
+			if c.Has(catalog.Identifier) && c.PersonKey() == "" && len(c.Domains) == 0 &&
+				erasure.IsOwn(part.Relation, c) {
 				leads[erasure.GivenDomain(c)] = append(leads[erasure.GivenDomain(c)], s.newLead(part, c))
 			}
 		}
@@ -37,7 +38,12 @@ func (s *inquiry) followIdentifier(ctx context.Context, domain string, leads []l
 	// Most tables have no such row, which takes no digest to find out.
 	found := false
 	for _, l := range leads {
-		rows, err := s.ints(ctx, l.part, s.options, fmt.Sprintf("SELECT count(%s) %s WHERE NOT %s", erasure.Text(l.column), l.all(), hasKey(l.part, l.column)))
+		rows, err := s.ints(
+			ctx,
+			l.part,
+			s.options,
+			fmt.Sprintf("SELECT count(%s) %s WHERE NOT %s", erasure.Text(l.column), l.all(), hasKey(l.part, l.column)),
+		)
 		if err != nil {
 			return err
 		}

@@ -57,8 +57,16 @@ func (s *state) keyring(ctx context.Context) (*seal.Keyring, error) {
 }
 
 func (s *state) checkOutside(master string) error {
-	if absolute, _ := filepath.Abs(master); strings.HasPrefix(absolute, filepath.Join(s.dir, stateFolder)+string(filepath.Separator)) {
-		return fault.Invalidf("the master key %s is inside the lake that it protects; point SLUICE_KEY_FILE elsewhere", master)
+	if absolute, _ := filepath.Abs(
+		master,
+	); strings.HasPrefix(
+		absolute,
+		filepath.Join(s.dir, stateFolder)+string(filepath.Separator),
+	) {
+		return fault.Invalidf(
+			"the master key %s is inside the lake that it protects; point SLUICE_KEY_FILE elsewhere",
+			master,
+		)
 	}
 	return nil
 }

@@ -42,7 +42,12 @@ func TestMain(m *testing.M) {
 			}
 		}})
 	}
-	if report, err := p.Run(context.Background(), owner, executor.RunOptions{}); err != nil || report.Status != executor.OK {
+	if report, err := p.Run(
+		context.Background(),
+		owner,
+		executor.RunOptions{},
+	); err != nil ||
+		report.Status != executor.OK {
 		panic(fmt.Sprint(err, report))
 	}
 }

@@ -93,7 +93,11 @@ func (p *Project) exchange(ctx context.Context, who policy.Principal) (err error
 	}
 	call := service.LagoonCall{Lagoon: service.LagoonID{Name: l.Name, ID: known.ID}}
 	out := &outbox{p, lake, token, &known, map[string]bool{}}
-	answer, err := client.Get[service.LagoonAnswer](ctx, lake, client.Request{Path: []string{"lagoons", "calls"}, Body: call})
+	answer, err := client.Get[service.LagoonAnswer](
+		ctx,
+		lake,
+		client.Request{Path: []string{"lagoons", "calls"}, Body: call},
+	)
 	if err != nil {
 		err = fmt.Errorf("call the lake with SLUICE_LAKE_TOKEN: %w", err)
 	}
@@ -107,7 +111,11 @@ func (p *Project) exchange(ctx context.Context, who policy.Principal) (err error
 	}
 	for err == nil && len(answer.Erasures) > 0 {
 		if call.Erased, err = p.eraseForLake(ctx, answer.Erasures); err == nil {
-			answer, err = client.Get[service.LagoonAnswer](ctx, lake, client.Request{Path: []string{"lagoons", "calls"}, Body: call})
+			answer, err = client.Get[service.LagoonAnswer](
+				ctx,
+				lake,
+				client.Request{Path: []string{"lagoons", "calls"}, Body: call},
+			)
 		}
 	}
 	if err != nil {
@@ -134,7 +142,10 @@ func (p *Project) eraseForLake(ctx context.Context, erasures []service.LagoonEra
 			request := service.ErasureRequest{Subject: service.Subject{Kind: e.Subject, Value: key}}
 			// The lagoon may have no such person, or no such kind of person. Only then has the erasure not begun.
 			certificate, err := lakeView{p}.Erase(ctx, p.system("lake"), request)
-			if kind := fault.KindOf(err); err != nil && (certificate.ID != "" || kind != fault.NotFound && kind != fault.Invalid) {
+			if kind := fault.KindOf(
+				err,
+			); err != nil &&
+				(certificate.ID != "" || kind != fault.NotFound && kind != fault.Invalid) {
 				return nil, err
 			}
 		}
@@ -143,22 +154,39 @@ func (p *Project) eraseForLake(ctx context.Context, erasures []service.LagoonEra
 	return done, nil
 }
 
-func (p *Project) upstream(ctx context.Context, who policy.Principal, name string) (flows []service.ShippedFlow, err error) {
-	graph, err := p.service.Lineage(ctx, who, service.Ref{Name: name}, lineage.Options{Direction: "upstream", Columns: true})
+func (p *Project) upstream(
+	ctx context.Context,
+	who policy.Principal,
+	name string,
+) (flows []service.ShippedFlow, err error) {
+	graph, err := p.service.Lineage(
+		ctx,
+		who,
+		service.Ref{Name: name},
+		lineage.Options{Direction: "upstream", Columns: true},
+	)
 	nodes := map[string]lineage.Node{}
 	for _, n := range graph.Nodes {
 		nodes[n.ID] = n
 	}
 	for _, e := range graph.Edges {
 		if from, to := nodes[e.From], nodes[e.To]; e.Kind == catalog.EdgeDirect && from.Namespace+to.Namespace == "" {
-			flows = append(flows, service.ShippedFlow{From: from.Name, FromColumn: from.Column, To: to.Name, ToColumn: to.Column})
+			flows = append(
+				flows,
+				service.ShippedFlow{From: from.Name, FromColumn: from.Column, To: to.Name, ToColumn: to.Column},
+			)
 		}
 	}
 	return flows, err
 }
 
 // fetch copies an open table of the lake's, unless it is as it was last time. It returns what to compare with next time.
-func (p *Project) fetch(ctx context.Context, who policy.Principal, lake *client.Client, name, last string) (string, error) {
+func (p *Project) fetch(
+	ctx context.Context,
+	who policy.Principal,
+	lake *client.Client,
+	name, last string,
+) (string, error) {
 	theirs := p.definition.Lagoon.Fetch[name]
 	d, err := client.Get[catalog.Dataset](ctx, lake, client.Request{Path: []string{"datasets", theirs}})
 	if err != nil {
@@ -167,7 +195,10 @@ func (p *Project) fetch(ctx context.Context, who policy.Principal, lake *client.
 		return last, nil
 	}
 	if d.Area != catalog.Open || slices.ContainsFunc(d.Columns, erasure.Personal) {
-		return last, fault.Invalidf("the lake's %s is protected or has personal data; only other tables are fetched", theirs)
+		return last, fault.Invalidf(
+			"the lake's %s is protected or has personal data; only other tables are fetched",
+			theirs,
+		)
 	}
 	result, err := client.Get[struct {
 		Rows      json.RawMessage
@@ -176,7 +207,11 @@ func (p *Project) fetch(ctx context.Context, who policy.Principal, lake *client.
 	if err != nil {
 		return last, err
 	} else if result.Truncated {
-		return last, fault.New(fault.Limit, "the lake's %s has more rows than one of its queries returns; fetch a smaller table", theirs)
+		return last, fault.New(
+			fault.Limit,
+			"the lake's %s has more rows than one of its queries returns; fetch a smaller table",
+			theirs,
+		)
 	}
 	var selected []string
 	for _, c := range d.Columns {
@@ -186,11 +221,20 @@ func (p *Project) fetch(ctx context.Context, who policy.Principal, lake *client.
 		}
 		selected = append(selected, fmt.Sprintf("CAST(%s AS %s) AS %s", value, c.Type, sqltext.Name(c.Name)))
 	}
-	sql := fmt.Sprintf("SELECT %s FROM (SELECT unnest(CAST(CAST(%s AS JSON) AS JSON[])) AS value)", strings.Join(selected, ", "), sqltext.String(string(result.Rows)))
+	sql := fmt.Sprintf(
+		"SELECT %s FROM (SELECT unnest(CAST(CAST(%s AS JSON) AS JSON[])) AS value)",
+		strings.Join(selected, ", "),
+		sqltext.String(string(result.Rows)),
+	)
 	if _, err := p.unowned(ctx, name); err != nil {
 		return last, err
 	}
-	report, err := p.runOne(ctx, who, &definition.Step{Name: "fetch", SQL: sql, To: name, Area: catalog.Open, Mode: "overwrite"}, false)
+	report, err := p.runOne(
+		ctx,
+		who,
+		&definition.Step{Name: "fetch", SQL: sql, To: name, Area: catalog.Open, Mode: "overwrite"},
+		false,
+	)
 	if err = cmp.Or(err, report.failure()); err != nil {
 		return last, fmt.Errorf("fetch %s: %w", name, err)
 	}

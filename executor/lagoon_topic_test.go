@@ -101,10 +101,19 @@ func lagoonsShipOnceInATopic(t *testing.T, b *kafkatest.Broker) {
 	wantIn(t, lake.notes(), "raw.strict of the lagoon south", "word is sensitive")
 
 	// The lake is down, and one row is larger than a message may be. The lake stops with half of it, which its next run reads again.
-	wantIn(t, north.notes(fmt.Sprintf(`{"n": 2, "word": %q}`, strings.Repeat("secret", 200_000))), "wait for the lake in the topic")
+	wantIn(
+		t,
+		north.notes(fmt.Sprintf(`{"n": 2, "word": %q}`, strings.Repeat("secret", 200_000))),
+		"wait for the lake in the topic",
+	)
 	pieces := take(3)
 	must(t, b.Admin(t).DeleteRecords("shipments", map[int32]int64{0: 5}))
-	must(t, producer.SendMessages([]*sarama.ProducerMessage{{Topic: "shipments", Value: sarama.StringEncoder("noise")}, first[0], pieces[0]}))
+	must(
+		t,
+		producer.SendMessages(
+			[]*sarama.ProducerMessage{{Topic: "shipments", Value: sarama.StringEncoder("noise")}, first[0], pieces[0]},
+		),
+	)
 	wantIn(t, lake.notes(), "deleted up to 3", "message 5 of partition 0", "not encrypted to this lake's key")
 	lake.wantRows(numbers, "[1]")
 	must(t, producer.SendMessages(pieces[1:]))
@@ -156,7 +165,11 @@ func lagoonsShipOnceInATopic(t *testing.T, b *kafkatest.Broker) {
 	wantQuiet(lake.notes())
 	b.DeleteTopic(t, "shipments")
 	b.CreateTopic(t, "shipments", 1, "max.message.bytes=100000")
-	wantIn(t, north.notes(fmt.Sprintf(`{"n": 6, "word": %q}`, strings.Repeat("secret", 50_000))), "wait for the lake in the topic")
+	wantIn(
+		t,
+		north.notes(fmt.Sprintf(`{"n": 6, "word": %q}`, strings.Repeat("secret", 50_000))),
+		"wait for the lake in the topic",
+	)
 	wantIn(t, lake.notes(), "is read from its start")
 	lake.wantRows(numbers, "[1, 2, 3, 4, 5, 6]")
 }

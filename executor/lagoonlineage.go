@@ -31,7 +31,13 @@ func awaitedLineageKey(source string, s service.Shipment) catalog.Key {
 
 // recordLineage reports a shipment's way through its lagoon and into the lake's tables, unless that has the digest that it
 // last had. It returns the digest, and adds to a change whether some of the way is yet to be recorded.
-func (p *Project) recordLineage(ctx context.Context, who policy.Principal, s service.Shipment, source, last string, change *catalog.Change) (string, error) {
+func (p *Project) recordLineage(
+	ctx context.Context,
+	who policy.Principal,
+	s service.Shipment,
+	source, last string,
+	change *catalog.Change,
+) (string, error) {
 	flows, complete, err := p.flowsIntoLake(ctx, s, source)
 	if err != nil {
 		return last, err
@@ -54,7 +60,11 @@ func (p *Project) recordLineage(ctx context.Context, who policy.Principal, s ser
 }
 
 // flowsIntoLake returns the ways from a shipment's columns into the tables that load its source, and whether those have them all.
-func (p *Project) flowsIntoLake(ctx context.Context, s service.Shipment, source string) (flows []service.ShippedFlow, complete bool, err error) {
+func (p *Project) flowsIntoLake(
+	ctx context.Context,
+	s service.Shipment,
+	source string,
+) (flows []service.ShippedFlow, complete bool, err error) {
 	complete = true
 	for _, step := range p.definition.Steps() {
 		if step.From != source || step.Main() != step.To {
@@ -66,7 +76,10 @@ func (p *Project) flowsIntoLake(ctx context.Context, s service.Shipment, source 
 		}
 		for _, c := range s.Columns {
 			if _, has := current[0].Column(c.Name); has {
-				flows = append(flows, service.ShippedFlow{From: s.Table, FromColumn: c.Name, To: step.To, ToColumn: c.Name})
+				flows = append(
+					flows,
+					service.ShippedFlow{From: s.Table, FromColumn: c.Name, To: step.To, ToColumn: c.Name},
+				)
 			} else {
 				complete = false
 			}
@@ -76,7 +89,12 @@ func (p *Project) flowsIntoLake(ctx context.Context, s service.Shipment, source 
 }
 
 // reportFlows records flows from a lagoon's namespace into another, as one OpenLineage event for each table.
-func (p *Project) reportFlows(ctx context.Context, who policy.Principal, theirs, namespace string, flows []service.ShippedFlow) error {
+func (p *Project) reportFlows(
+	ctx context.Context,
+	who policy.Principal,
+	theirs, namespace string,
+	flows []service.ShippedFlow,
+) error {
 	byTable := map[string][]service.ShippedFlow{}
 	for _, f := range flows {
 		byTable[f.To] = append(byTable[f.To], f)
@@ -84,15 +102,23 @@ func (p *Project) reportFlows(ctx context.Context, who policy.Principal, theirs,
 	for table, into := range byTable {
 		fields, inputs := map[string]map[string][]yamlMap{}, map[string]yamlMap{}
 		for _, f := range into {
-			from := append(fields[f.ToColumn]["inputFields"], yamlMap{"namespace": theirs, "name": f.From, "field": f.FromColumn})
+			from := append(
+				fields[f.ToColumn]["inputFields"],
+				yamlMap{"namespace": theirs, "name": f.From, "field": f.FromColumn},
+			)
 			fields[f.ToColumn] = map[string][]yamlMap{"inputFields": from}
 			inputs[f.From] = yamlMap{"namespace": theirs, "name": f.From}
 		}
 		event, _ := json.Marshal(yamlMap{ // strings always encode
-			"eventType": "COMPLETE", "eventTime": time.Now().UTC(), "producer": theirs, "run": yamlMap{"runId": uuid.NewString()},
-			"job":     yamlMap{"namespace": theirs, "name": "write " + namespace + "/" + table},
-			"inputs":  slices.Collect(maps.Values(inputs)),
-			"outputs": []yamlMap{{"namespace": namespace, "name": table, "facets": yamlMap{"columnLineage": yamlMap{"fields": fields}}}},
+			"eventType": "COMPLETE",
+			"eventTime": time.Now().UTC(),
+			"producer":  theirs,
+			"run":       yamlMap{"runId": uuid.NewString()},
+			"job":       yamlMap{"namespace": theirs, "name": "write " + namespace + "/" + table},
+			"inputs":    slices.Collect(maps.Values(inputs)),
+			"outputs": []yamlMap{
+				{"namespace": namespace, "name": table, "facets": yamlMap{"columnLineage": yamlMap{"fields": fields}}},
+			},
 		})
 		if err := p.service.Report(ctx, who, event); err != nil {
 			return err

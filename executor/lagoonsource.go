@@ -75,7 +75,10 @@ func (p lakeView) registerShipped(ctx context.Context, who policy.Principal, s s
 }
 
 func (p *Project) hasSourceLike(name string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(p.definition.Sources)), func(own string) bool { return strings.EqualFold(own, name) })
+	return slices.ContainsFunc(
+		slices.Collect(maps.Keys(p.definition.Sources)),
+		func(own string) bool { return strings.EqualFold(own, name) },
+	)
 }
 
 // asInLagoon returns a shipment's registration, with the labels and types that its columns have in the lagoon.
@@ -113,7 +116,10 @@ func forShippedRows(column yamlMap) yamlMap {
 	column = maps.Clone(column)
 	delete(column, "references")
 	format, _ := column["date_format"].(string)
-	if checked, err := dialect.Checked(dialect.Dialect{DateFormat: format}); err == nil && dialect.ContradictsISO(checked.DateFormat) {
+	if checked, err := dialect.Checked(
+		dialect.Dialect{DateFormat: format},
+	); err == nil &&
+		dialect.ContradictsISO(checked.DateFormat) {
 		delete(column, "date_format")
 	}
 	return column

@@ -73,7 +73,10 @@ func (s *state) tryClaim(ctx context.Context) error {
 	}
 	for root, id := range ids {
 		if id != stored.ID {
-			return fault.Invalidf("%s belongs to a lake that this catalog does not know; give `storage` a location of its own, or point `catalog` at that lake's", root)
+			return fault.Invalidf(
+				"%s belongs to a lake that this catalog does not know; give `storage` a location of its own, or point `catalog` at that lake's",
+				root,
+			)
 		}
 	}
 	roots := rootsOf(s.layout)
@@ -86,8 +89,12 @@ func (s *state) tryClaim(ctx context.Context) error {
 		return err
 	}
 	for _, place := range unmarked {
-		if filled[place.Root] && !slices.ContainsFunc(found, func(location string) bool { return objects.Within(location, place.Root) }) {
-			return fault.Invalidf("%s has files under open/ or protected/ that are not this lake's, and would be removed as orphans; give `storage` a location of its own", place.Root)
+		if filled[place.Root] &&
+			!slices.ContainsFunc(found, func(location string) bool { return objects.Within(location, place.Root) }) {
+			return fault.Invalidf(
+				"%s has files under open/ or protected/ that are not this lake's, and would be removed as orphans; give `storage` a location of its own",
+				place.Root,
+			)
 		}
 		if s.objects.KeepsVersions(ctx, place.Root) {
 			return errVersioned(place)
@@ -118,7 +125,10 @@ func (s *state) tryClaim(ctx context.Context) error {
 }
 
 func errVersioned(place storage.Place) error {
-	return fault.Invalidf("the bucket of %s keeps the versions of what is deleted, so an erasure would not erase; use one without versioning", place.Root)
+	return fault.Invalidf(
+		"the bucket of %s keeps the versions of what is deleted, so an erasure would not erase; use one without versioning",
+		place.Root,
+	)
 }
 
 func (s *state) readMarker(ctx context.Context, place storage.Place) (string, error) {
@@ -148,8 +158,12 @@ func (s *state) findTables(ctx context.Context, formerly string) (found []string
 		location := s.lake.Locate(t.MetadataLocation)
 		file, err := s.lake.Open(ctx, location)
 		if errors.Is(err, fs.ErrNotExist) {
-			return fault.Invalidf("`storage` does not lead to the lake, which was last in %s: the table %s is not at %s; restore the setting, or copy the lake's files there first",
-				formerly, t.Name, location)
+			return fault.Invalidf(
+				"`storage` does not lead to the lake, which was last in %s: the table %s is not at %s; restore the setting, or copy the lake's files there first",
+				formerly,
+				t.Name,
+				location,
+			)
 		} else if err != nil {
 			return err
 		}
@@ -163,7 +177,10 @@ func (s *state) findTables(ctx context.Context, formerly string) (found []string
 func (s *state) checkLake(ctx context.Context) error {
 	_, revision, err := catalog.Read[storedLake](ctx, s.store, lakeKey)
 	if err == nil && revision != s.lakeRevision {
-		return fault.New(fault.Conflict, "the lake has moved to other storage; restart this process with the new `storage`")
+		return fault.New(
+			fault.Conflict,
+			"the lake has moved to other storage; restart this process with the new `storage`",
+		)
 	}
 	return err
 }

@@ -212,8 +212,12 @@ func (s *inquiry) identifies(ctx context.Context, leads []lead) (bool, error) {
 	for _, l := range leads {
 		keys := erasure.KeysBeside(l.Relation, l.column)
 		key := keys[max(0, slices.IndexFunc(keys, func(key catalog.Column) bool { return key.Subject != "" }))]
-		query := fmt.Sprintf("SELECT count(*) FROM (SELECT 1 %s WHERE %s IS NOT NULL GROUP BY %[2]s HAVING count(DISTINCT %s) > 1)",
-			l.all(), sqltext.Name(l.column.Name), sqltext.Name(key.Name))
+		query := fmt.Sprintf(
+			"SELECT count(*) FROM (SELECT 1 %s WHERE %s IS NOT NULL GROUP BY %[2]s HAVING count(DISTINCT %s) > 1)",
+			l.all(),
+			sqltext.Name(l.column.Name),
+			sqltext.Name(key.Name),
+		)
 		shared, err := s.ints(ctx, l.part, s.options, query)
 		if err != nil || shared[0] > 0 {
 			return false, err

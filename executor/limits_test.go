@@ -14,9 +14,15 @@ func nested(open, middle, end string, depth int) string {
 
 func TestWhatIsTooDeepOrTooLongIsRefused(t *testing.T) {
 	p := newProject(t, readings)
-	p.send(`{"_metadata": `+nested(`{"a":`, "1", "}", 500_000)+"}", `{"value": 1, "more": `+nested("[", `"[[["`, "]", 99)+"}")
+	p.send(
+		`{"_metadata": `+nested(`{"a":`, "1", "}", 500_000)+"}",
+		`{"value": 1, "more": `+nested("[", `"[[["`, "]", 99)+"}",
+	)
 	p.run("ok ok ok")
-	p.wantRows("select value, (from landing.readings_dead_letters select _reason) from raw.readings", "1 it is nested over 100 levels deep")
+	p.wantRows(
+		"select value, (from landing.readings_dead_letters select _reason) from raw.readings",
+		"1 it is nested over 100 levels deep",
+	)
 
 	for sql, want := range map[string]string{
 		"select 1" + strings.Repeat(" ", 1<<20):    "longer than 1 MiB",

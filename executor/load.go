@@ -54,7 +54,11 @@ func (r *run) planLoad(ctx context.Context, p *plan, s scrutiny) error {
 		return err
 	}
 	p.analysis = lineage.Copy(p.load.relation)
-	p.result = p.analysis.Label(p.To, p.load.relation.Columns, map[string]catalog.Relation{p.load.relation.Name: p.load.relation})
+	p.result = p.analysis.Label(
+		p.To,
+		p.load.relation.Columns,
+		map[string]catalog.Relation{p.load.relation.Name: p.load.relation},
+	)
 	if p.DeadLetters {
 		p.planDeadLetters()
 	}
@@ -67,7 +71,9 @@ func (s *state) newFinder() *source.Finder {
 
 func (r *run) planFiles(ctx context.Context, p *plan) error {
 	if p.source.Format == source.Iceberg && p.Mode == "append" && !p.OfMerge {
-		return fault.Invalidf("an Iceberg table is read whole, so appending would double its rows; use merge or overwrite")
+		return fault.Invalidf(
+			"an Iceberg table is read whole, so appending would double its rows; use merge or overwrite",
+		)
 	}
 	files, err := r.finder.Find(ctx, p.source.File, p.source.Format)
 	if p.load.protected {
@@ -98,7 +104,11 @@ func (r *run) inspect(ctx context.Context, p *plan) (err error) {
 	if p.appends() {
 		p.memory.RowsRead = last.RowsRead
 	}
-	sameFiles := slices.EqualFunc(p.load.chosen, last.Files, func(a, b loadedFile) bool { return a.content() == b.content() })
+	sameFiles := slices.EqualFunc(
+		p.load.chosen,
+		last.Files,
+		func(a, b loadedFile) bool { return a.content() == b.content() },
+	)
 	if len(p.load.files) == 0 || sameFiles && p.memory.Reading == last.Reading && p.load.scrutiny == remembered {
 		return nil
 	}
@@ -124,7 +134,12 @@ func (r *run) inspect(ctx context.Context, p *plan) (err error) {
 		p.noteNewNames(reading.Columns, o)
 	}
 	if p.source.OneRowPerPerson {
-		p.query = fmt.Sprintf("SELECT *, row_number() OVER () + %d AS %s FROM (\n%s\n)", p.memory.RowsRead, personColumn, p.query)
+		p.query = fmt.Sprintf(
+			"SELECT *, row_number() OVER () + %d AS %s FROM (\n%s\n)",
+			p.memory.RowsRead,
+			personColumn,
+			p.query,
+		)
 	}
 	return nil
 }
@@ -230,8 +245,11 @@ func (p *plan) noteNewNames(found []catalog.Column, o source.Options) {
 		}
 	}
 	if fresh > 0 {
-		p.notes = append(p.notes, fmt.Sprintf("names of columns and fields are public, to be read in the catalog without clearance, "+
-			"and this load takes %d from its files that no declaration has; `sluice describe %s` shows them", fresh, p.To))
+		p.notes = append(
+			p.notes,
+			fmt.Sprintf("names of columns and fields are public, to be read in the catalog without clearance, "+
+				"and this load takes %d from its files that no declaration has; `sluice describe %s` shows them", fresh, p.To),
+		)
 	}
 }
 

@@ -64,10 +64,15 @@ func (r *run) chooseFiles(ctx context.Context, p *plan, files []source.File) err
 
 // describeFiles returns the table's files and the source's as the table remembers them, the latter without their hashes.
 // A table that has aliases goes on with them, so that it knows its files again.
-func (r *run) describeFiles(ctx context.Context, p *plan, files []source.File) (earlier, found []loadedFile, err error) {
+func (r *run) describeFiles(
+	ctx context.Context,
+	p *plan,
+	files []source.File,
+) (earlier, found []loadedFile, err error) {
 	earlier = slices.Clone(p.previous.memory.Files)
 	name, conceal := func(name string) string { return name }, func(text string) string { return digest(text) }
-	if p.load.protected || p.appends() && slices.ContainsFunc(earlier, func(f loadedFile) bool { return isAlias(f.Name) }) {
+	if p.load.protected ||
+		p.appends() && slices.ContainsFunc(earlier, func(f loadedFile) bool { return isAlias(f.Name) }) {
 		if err := r.openAliases(ctx); err != nil {
 			return nil, nil, err
 		}
@@ -97,7 +102,12 @@ func (r *run) describeFiles(ctx context.Context, p *plan, files []source.File) (
 }
 
 func newFileChooser(p *plan, earlier []loadedFile) *fileChooser {
-	c := &fileChooser{plan: p, byName: map[string]loadedFile{}, byContent: map[string]loadedFile{}, inBatch: map[string]string{}}
+	c := &fileChooser{
+		plan:      p,
+		byName:    map[string]loadedFile{},
+		byContent: map[string]loadedFile{},
+		inBatch:   map[string]string{},
+	}
 	for _, f := range earlier {
 		c.byName[f.Name] = f
 	}

@@ -41,8 +41,13 @@ type inquiry struct {
 
 func (p *Project) newInquiry(ctx context.Context, subject service.Subject) (*inquiry, error) {
 	s := &inquiry{
-		Project: p, Subject: subject, pseudonyms: map[string][]string{},
-		found: erasure.Tombstones{}, values: map[string][]string{}, contested: map[string]bool{}, searched: map[string]bool{},
+		Project:    p,
+		Subject:    subject,
+		pseudonyms: map[string][]string{},
+		found:      erasure.Tombstones{},
+		values:     map[string][]string{},
+		contested:  map[string]bool{},
+		searched:   map[string]bool{},
 	}
 	if err := s.readLake(ctx); err != nil {
 		return nil, err
@@ -87,7 +92,11 @@ func hasPeople(d catalog.Dataset) bool {
 }
 
 func (s *state) readSources(ctx context.Context) (erasure.Sources, error) {
-	all, err := catalog.ReadAll[catalog.Dataset](ctx, s.store, catalog.Range{Kind: catalog.KindDataset, Prefix: "source."})
+	all, err := catalog.ReadAll[catalog.Dataset](
+		ctx,
+		s.store,
+		catalog.Range{Kind: catalog.KindDataset, Prefix: "source."},
+	)
 	sources := erasure.Sources{}
 	for _, source := range all {
 		sources[source.Name] = source.Relation
@@ -216,7 +225,12 @@ func (s *inquiry) checkKind() error {
 	case strings.TrimSpace(s.Value) == "":
 		return fault.Invalidf("the value is empty; give the person's key, or another identifier with --by")
 	case !kinds[s.Kind] && (len(known) > 0 || s.By == ""):
-		return fault.Invalidf("no column has the subject %q; the lake has: %s%s", s.Kind, cmp.Or(strings.Join(known, ", "), "none"), suggest.Hint(s.Kind, known))
+		return fault.Invalidf(
+			"no column has the subject %q; the lake has: %s%s",
+			s.Kind,
+			cmp.Or(strings.Join(known, ", "), "none"),
+			suggest.Hint(s.Kind, known),
+		)
 	case s.By == "" && strings.HasPrefix(s.Kind, "person in "):
 		return fault.Invalidf("these people have no key; name one of their identifiers with --by")
 	}
@@ -235,4 +249,7 @@ func (s *inquiry) holds(ctx context.Context) (bool, error) {
 	return false, nil
 }
 
-var errNobody = fault.New(fault.NotFound, "no table has a row of this person; check the value, which must be as the table has it, or try another identifier with --by")
+var errNobody = fault.New(
+	fault.NotFound,
+	"no table has a row of this person; check the value, which must be as the table has it, or try another identifier with --by",
+)

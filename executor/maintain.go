@@ -68,7 +68,12 @@ func (l lakeView) maintain(ctx context.Context, who policy.Principal) (m service
 	return m, err
 }
 
-func (p *Project) maintainTable(ctx context.Context, who policy.Principal, tasks []task, done *service.MaintainedTable) (err error) {
+func (p *Project) maintainTable(
+	ctx context.Context,
+	who policy.Principal,
+	tasks []task,
+	done *service.MaintainedTable,
+) (err error) {
 	if err = p.expire(ctx, who, done); err == nil && p.definition.Retention(done.Table).Loaded {
 		done.RowsExpired, err = p.drain(ctx, who, done.Table, tasks)
 	}

@@ -79,12 +79,20 @@ pipelines:
 	p.wantRows("select list(n order by n) from distilled.kept", "[2 3 4]")
 
 	wantIn(t, p.everything(), "<11323>") // 2001-01-01
-	p.edit("100y, column: day}}", "1y, column: day}}\n  explorative.trial: {retention: 1s}\n  distilled.kept: {history: 1s}")
+	p.edit(
+		"100y, column: day}}",
+		"1y, column: day}}\n  explorative.trial: {retention: 1s}\n  distilled.kept: {history: 1s}",
+	)
 	time.Sleep(1100 * time.Millisecond)
-	if got := fmt.Sprint(p.maintain().Tables); got != "[{distilled.kept 0 1 0 } {explorative.trial 3 1 0 } {raw.events 1 0 0 }]" {
+	if got := fmt.Sprint(
+		p.maintain().Tables,
+	); got != "[{distilled.kept 0 1 0 } {explorative.trial 3 1 0 } {raw.events 1 0 0 }]" {
 		t.Errorf("maintenance did %s", got)
 	}
-	p.wantRows("select (select count(*) from explorative.trial), (select count(*) from distilled.kept), list(n order by n) from raw.events", "0 3 [3 4]")
+	p.wantRows(
+		"select (select count(*) from explorative.trial), (select count(*) from distilled.kept), list(n order by n) from raw.events",
+		"0 3 [3 4]",
+	)
 	if strings.Contains(p.everything(), "<11323>") {
 		t.Error("an expired row is still in a file")
 	}
@@ -122,7 +130,11 @@ zones: [{name: delivery, from: [sources], historized: false}]
 			case <-writing:
 				return
 			default:
-				if m, err := other.steward().Maintain(t.Context(), owner); err != nil || strings.Contains(fmt.Sprint(m), "missing") {
+				if m, err := other.steward().Maintain(
+					t.Context(),
+					owner,
+				); err != nil ||
+					strings.Contains(fmt.Sprint(m), "missing") {
 					t.Errorf("%+v, %v", m, err)
 				}
 			}

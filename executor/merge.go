@@ -56,30 +56,58 @@ func same(columns []string, operator string) string {
 }
 
 // incoming holds one row for each key, and returns the query for those to add.
-func (p *plan) incoming(ctx context.Context, session engine.Runner, query string, old []engine.Input, now time.Time) (string, error) {
+func (p *plan) incoming(
+	ctx context.Context,
+	session engine.Runner,
+	query string,
+	old []engine.Input,
+	now time.Time,
+) (string, error) {
 	if p.Merge.Stamped {
-		query = fmt.Sprintf("SELECT * REPLACE (make_timestamptz(%d) AS %s) FROM (%s)", now.UnixMicro(), definition.LoadTime, query)
+		query = fmt.Sprintf(
+			"SELECT * REPLACE (make_timestamptz(%d) AS %s) FROM (%s)",
+			now.UnixMicro(),
+			definition.LoadTime,
+			query,
+		)
 	}
 	key, rows := strings.Join(nameList(p.Merge.Key), ", "), "SELECT DISTINCT * FROM ("+query+")"
 	if p.Merge.OnMatch == definition.Keep {
 		rows = fmt.Sprintf("SELECT DISTINCT ON (%s) * FROM (%s)", key, query)
 	}
 	if p.Merge.OrderBy != "" {
-		rows = fmt.Sprintf("FROM (SELECT DISTINCT * FROM (%s)) QUALIFY rank() OVER (PARTITION BY %s ORDER BY %s DESC NULLS LAST) = 1", query, key, sqltext.Name(p.Merge.OrderBy))
+		rows = fmt.Sprintf(
+			"FROM (SELECT DISTINCT * FROM (%s)) QUALIFY rank() OVER (PARTITION BY %s ORDER BY %s DESC NULLS LAST) = 1",
+			query,
+			key,
+			sqltext.Name(p.Merge.OrderBy),
+		)
 	}
 	if err := session.Exec(ctx, "CREATE TEMP TABLE incoming AS "+rows); err != nil {
 		return "", err
 	}
-	flaws, err := session.Ints(ctx, fmt.Sprintf("SELECT count(*) FILTER (%s IS NULL), count(*) - count(DISTINCT (%s)) FROM incoming",
-		strings.Join(nameList(p.Merge.Key), " IS NULL OR "), key))
+	flaws, err := session.Ints(
+		ctx,
+		fmt.Sprintf("SELECT count(*) FILTER (%s IS NULL), count(*) - count(DISTINCT (%s)) FROM incoming",
+			strings.Join(nameList(p.Merge.Key), " IS NULL OR "), key),
+	)
 	switch {
 	case err != nil:
 		return "", err
 	case flaws[0] > 0:
-		return "", fault.New(fault.Data, "%d rows have no %s to be merged by; filter them out, or set them aside with an expectation", flaws[0], strings.Join(p.Merge.Key, ", "))
+		return "", fault.New(
+			fault.Data,
+			"%d rows have no %s to be merged by; filter them out, or set them aside with an expectation",
+			flaws[0],
+			strings.Join(p.Merge.Key, ", "),
+		)
 	case flaws[1] > 0:
-		return "", fault.New(fault.Data, "%d rows differ from another with the same %s; name the column that says which is later under `order_by`, or extend the key",
-			flaws[1], strings.Join(p.Merge.Key, ", "))
+		return "", fault.New(
+			fault.Data,
+			"%d rows differ from another with the same %s; name the column that says which is later under `order_by`, or extend the key",
+			flaws[1],
+			strings.Join(p.Merge.Key, ", "),
+		)
 	case !p.previous.exists():
 		return "FROM incoming", nil
 	case p.replacesRows():
@@ -87,9 +115,17 @@ func (p *plan) incoming(ctx context.Context, session engine.Runner, query string
 	case p.Merge.OnMatch == definition.Keep:
 		return "FROM incoming ANTI JOIN " + oldRows + " old ON " + same(p.Merge.Key, "="), nil
 	}
-	compared := slices.DeleteFunc(p.output.ColumnNames(), func(name string) bool { return name == definition.LoadTime || name == definition.RecordSource })
-	return fmt.Sprintf("FROM incoming ANTI JOIN (FROM %s QUALIFY row_number() OVER (PARTITION BY %s ORDER BY %s DESC) = 1) old ON %s",
-		oldRows, key, definition.LoadTime, same(compared, "IS NOT DISTINCT FROM")), nil
+	compared := slices.DeleteFunc(
+		p.output.ColumnNames(),
+		func(name string) bool { return name == definition.LoadTime || name == definition.RecordSource },
+	)
+	return fmt.Sprintf(
+		"FROM incoming ANTI JOIN (FROM %s QUALIFY row_number() OVER (PARTITION BY %s ORDER BY %s DESC) = 1) old ON %s",
+		oldRows,
+		key,
+		definition.LoadTime,
+		same(compared, "IS NOT DISTINCT FROM"),
+	), nil
 }
 
 // dropOutdated leaves out the incoming rows that are earlier than the table's, such as those of an old file that is merged again.
@@ -97,8 +133,15 @@ func (p *plan) dropOutdated(ctx context.Context, session engine.Runner, old []en
 	if p.Merge.OrderBy == "" || len(old) == 0 {
 		return nil
 	}
-	return session.Exec(ctx, fmt.Sprintf("CREATE OR REPLACE TEMP TABLE incoming AS FROM incoming ANTI JOIN %s old ON %s AND coalesce(incoming.%[3]s < old.%[3]s, old.%[3]s IS NOT NULL)",
-		together(old), same(p.Merge.Key, "="), sqltext.Name(p.Merge.OrderBy)))
+	return session.Exec(
+		ctx,
+		fmt.Sprintf(
+			"CREATE OR REPLACE TEMP TABLE incoming AS FROM incoming ANTI JOIN %s old ON %s AND coalesce(incoming.%[3]s < old.%[3]s, old.%[3]s IS NOT NULL)",
+			together(old),
+			same(p.Merge.Key, "="),
+			sqltext.Name(p.Merge.OrderBy),
+		),
+	)
 }
 
 // together returns a FROM item with the rows of all the old files.
@@ -111,7 +154,11 @@ func together(old []engine.Input) string {
 }
 
 // survivors returns the table's files with the types that it is to have, and without the rows that the incoming ones replace.
-func (s *staged) survivors(ctx context.Context, session engine.Runner, old []engine.Input) (files []tables.DataFile, err error) {
+func (s *staged) survivors(
+	ctx context.Context,
+	session engine.Runner,
+	old []engine.Input,
+) (files []tables.DataFile, err error) {
 	matching := " JOIN incoming ON " + same(s.plan.Merge.Key, "=")
 	for _, file := range old {
 		if file.Table == oldRows {

@@ -29,7 +29,10 @@ func TestAMergeGoesOnAfterARedaction(t *testing.T) {
 }
 
 func TestAMergeWithAQuarantineTakesAFileThatHasGrown(t *testing.T) {
-	p := newProject(t, numbers+"      - {from: nums, to: raw.nums, mode: merge, key: id, expectations: [{check: v > 0, action: quarantine}]}\n")
+	p := newProject(
+		t,
+		numbers+"      - {from: nums, to: raw.nums, mode: merge, key: id, expectations: [{check: v > 0, action: quarantine}]}\n",
+	)
 	p.write("nums.csv", "id,v\n1,10\n")
 	p.run("ok ok")
 	p.write("nums.csv", "id,v\n1,10\n2,-1\n3,30\n")

@@ -60,7 +60,8 @@ func (r *run) feedsOf(t task) ([]stream.Feed, error) {
 func (m writerMemory) offsets(source *definition.Source) stream.Offsets {
 	from := stream.Offsets{}
 	for partition, offset := range m.Offsets {
-		if partition == stream.BufferPartition && m.StreamOf == sourceID(source) || partition != stream.BufferPartition && m.Topic == source.Stream.Topic {
+		if partition == stream.BufferPartition && m.StreamOf == sourceID(source) ||
+			partition != stream.BufferPartition && m.Topic == source.Stream.Topic {
 			from[partition] = offset
 		}
 	}
@@ -68,7 +69,9 @@ func (m writerMemory) offsets(source *definition.Source) stream.Offsets {
 }
 
 // everyMessage has the columns that follow a message's fields.
-var everyMessage = append([]catalog.Column{{Name: stream.Extra, Type: "VARCHAR"}, {Name: stream.Metadata, Type: "VARCHAR"}}, stream.Envelope...)
+var everyMessage = append(
+	[]catalog.Column{{Name: stream.Extra, Type: "VARCHAR"}, {Name: stream.Metadata, Type: "VARCHAR"}},
+	stream.Envelope...)
 
 // fieldsOf returns a source's declared fields and, if it discovers more, those among the columns that it has had.
 func fieldsOf(source *definition.Source, had []catalog.Column) (fields []catalog.Column) {
@@ -136,7 +139,10 @@ func (r *run) planMessages(ctx context.Context, p *plan) error {
 			m.reading.Fields = m.reading.Discover(m.Messages)
 		}
 		if d := p.source.Dialect; d.Decimal != "" || d.Thousands != "" || len(d.Nulls) > 0 {
-			p.notes = append(p.notes, "decimal, thousands and nulls hold only for files; numbers in messages are read as JSON writes them")
+			p.notes = append(
+				p.notes,
+				"decimal, thousands and nulls hold only for files; numbers in messages are read as JSON writes them",
+			)
 		}
 	}
 	p.memory.SourceColumns = slices.Concat(m.reading.Fields, everyMessage)
@@ -154,17 +160,39 @@ func (p *plan) planDeadLetters() {
 	var outputs []lineage.Output
 	whole := lineage.Output{Person: all[len(all)-1].Person, Keyed: all[len(all)-1].Keyed}
 	for i, c := range source.Columns {
-		taken := strings.EqualFold(c.Name, stream.MessageColumn) || strings.EqualFold(c.Name, stream.Reason) // as in a lagoon's dead letters
-		if whole.Direct = append(whole.Direct, all[i].Direct...); i < len(p.messages.reading.Fields) && !taken && (erasure.IsKey(c) || c.Has(catalog.Identifier)) {
-			keys, columns, outputs = append(keys, c.Name), append(columns, catalog.Column{Name: c.Name, Type: "VARCHAR"}), append(outputs, all[i])
+		taken := strings.EqualFold(c.Name, stream.MessageColumn) ||
+			strings.EqualFold(c.Name, stream.Reason) // as in a lagoon's dead letters
+		if whole.Direct = append(
+			whole.Direct,
+			all[i].Direct...); i < len(p.messages.reading.Fields) && !taken &&
+			(erasure.IsKey(c) || c.Has(catalog.Identifier)) {
+			keys, columns, outputs = append(
+				keys,
+				c.Name,
+			), append(
+				columns,
+				catalog.Column{Name: c.Name, Type: "VARCHAR"},
+			), append(
+				outputs,
+				all[i],
+			)
 		}
 	}
-	columns = slices.Concat(columns, []catalog.Column{{Name: stream.MessageColumn, Type: "VARCHAR"}, {Name: stream.Reason, Type: "VARCHAR"}}, stream.Envelope)
+	columns = slices.Concat(
+		columns,
+		[]catalog.Column{{Name: stream.MessageColumn, Type: "VARCHAR"}, {Name: stream.Reason, Type: "VARCHAR"}},
+		stream.Envelope,
+	)
 	p.analysis.Outputs = slices.Concat(outputs, []lineage.Output{whole, {}}, all[len(all)-len(stream.Envelope):])
 	p.result = p.analysis.Label(p.To, columns, map[string]catalog.Relation{source.Name: source})
 	if p.query = p.messages.reading.DeadLetters(parsedMessages, keys); !p.load.protected {
 		// What the detector would find in one must not stop the stream.
-		p.query = fmt.Sprintf("SELECT * REPLACE (%s AS %s) FROM (%s)", engine.Scrubbed(stream.MessageColumn, "message"), stream.MessageColumn, p.query)
+		p.query = fmt.Sprintf(
+			"SELECT * REPLACE (%s AS %s) FROM (%s)",
+			engine.Scrubbed(stream.MessageColumn, "message"),
+			stream.MessageColumn,
+			p.query,
+		)
 	}
 }
 

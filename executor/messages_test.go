@@ -10,7 +10,10 @@ import (
 )
 
 func newSensors(t *testing.T, source string) *project {
-	return newProject(t, "sources: {sensors: {http: true, "+source+"}}\npipelines: {live: {steps: [{from: sensors, to: raw.readings}]}}")
+	return newProject(
+		t,
+		"sources: {sensors: {http: true, "+source+"}}\npipelines: {live: {steps: [{from: sensors, to: raw.readings}]}}",
+	)
 }
 
 func TestAMessagesDateIsReadAsWrittenOrNotAtAll(t *testing.T) {
@@ -44,7 +47,9 @@ func TestAMessagesDateIsReadAsWrittenOrNotAtAll(t *testing.T) {
 	p.send(lines...)
 	p.runAll()
 	for i, c := range cases {
-		if got := p.query(fmt.Sprintf("select %s::varchar from raw.readings where _offset = %d", c[0], i)); got != c[2] {
+		if got := p.query(
+			fmt.Sprintf("select %s::varchar from raw.readings where _offset = %d", c[0], i),
+		); got != c[2] {
 			t.Errorf("%s gives %q, want %q", lines[i], got, c[2])
 		}
 	}
@@ -58,14 +63,20 @@ tables: {raw.readings: {schema: evolve}}
 pipelines: {live: {steps: [{from: sensors, to: raw.readings}]}}`)
 	p.send(`{"n": 1}`, `{"n": 9007199254740993}`, `{"n": 9007199254740992}`)
 	p.runAll()
-	p.wantRows("select (select list(_offset order by _offset) from raw.readings), _offset from raw.readings_dead_letters", "[0 2] 1")
+	p.wantRows(
+		"select (select list(_offset order by _offset) from raw.readings), _offset from raw.readings_dead_letters",
+		"[0 2] 1",
+	)
 }
 
 func TestDescribingFieldsAreFoundInNestedMetadata(t *testing.T) {
 	p := newSensors(t, "describing: [unit, site], columns: {unit: public}")
 	p.send(`{"unit": "cm"}`, `{"metadata": {"unit": "mm", "site": "weir"}}`, `{"_metadata": {"site": "dam"}}`)
 	p.runAll()
-	p.wantRows("select unit, _metadata->>'unit', _metadata->>'site' from raw.readings order by _offset", "cm cm <nil>; mm mm weir; <nil> <nil> dam")
+	p.wantRows(
+		"select unit, _metadata->>'unit', _metadata->>'site' from raw.readings order by _offset",
+		"cm cm <nil>; mm mm weir; <nil> <nil> dam",
+	)
 }
 
 func TestAMessageMaySpanLinesOrHaveASchemaRegistrysFrame(t *testing.T) {
@@ -100,7 +111,10 @@ func TestAnObjectWithinABrokenMessageIsNoRow(t *testing.T) {
 }
 
 func TestAMessagesNumbersKeepTheirDigits(t *testing.T) {
-	p := newSensors(t, `describing: [build], columns: {code: public, build: public, exact: {type: "decimal(38,20)"}, near: {type: double}}`)
+	p := newSensors(
+		t,
+		`describing: [build], columns: {code: public, build: public, exact: {type: "decimal(38,20)"}, near: {type: double}}`,
+	)
 	p.send(`{"code": 1.10, "near": 1.10, "note": "a: 1.10"}`,
 		`{"code":1e3,"metadata":{"build":2.50}}`,
 		`{"code": -1234567890.123456789012, "exact": 1234567890.123456789012, "near": 0.12345678901234567890123}`,
@@ -127,22 +141,49 @@ func TestAnyNumberInATextFieldKeepsItsSpelling(t *testing.T) {
 	var messages []string
 	for range 5000 {
 		whole := pick("0", "7", "1"+digits(4), "9"+digits(24))
-		number := pick("", "-") + whole + pick("", "."+digits(3), "."+digits(8), "."+digits(20)) + pick("", "", "", "e5", "E-07")
+		number := pick(
+			"",
+			"-",
+		) + whole + pick(
+			"",
+			"."+digits(3),
+			"."+digits(8),
+			"."+digits(20),
+		) + pick(
+			"",
+			"",
+			"",
+			"e5",
+			"E-07",
+		)
 		messages = append(messages, fmt.Sprintf(`{"sent": "%s", "stored": %[1]s}`, number))
 	}
 	p := newSensors(t, "columns: {sent: public, stored: public}")
 	p.send(messages...)
 	p.runAll()
-	p.wantRows("select count(*), string_agg(distinct sent) filter (stored is distinct from sent) from raw.readings", "5000 <nil>")
+	p.wantRows(
+		"select count(*), string_agg(distinct sent) filter (stored is distinct from sent) from raw.readings",
+		"5000 <nil>",
+	)
 }
 
 func TestADiscoveredDoubleRoundsNoFraction(t *testing.T) {
 	p := newSensors(t, "discover: true")
 	p.edit("pipelines:", "tables: {raw.readings: {schema: evolve}}\npipelines:")
-	p.send(`{"short": 0.5, "long": 0.12345678901234567890123}`, `{"short": 0.30000000000000004}`, `{"short": 0.12345678901234567890123}`)
+	p.send(
+		`{"short": 0.5, "long": 0.12345678901234567890123}`,
+		`{"short": 0.30000000000000004}`,
+		`{"short": 0.12345678901234567890123}`,
+	)
 	p.runAll()
-	p.wantRows("select short, long from raw.readings order by _offset", "0.5 0.12345678901234567890123; 0.30000000000000004 <nil>")
-	p.wantRows("select _reason from raw.readings_dead_letters", "short has more digits than a double keeps; declare its type")
+	p.wantRows(
+		"select short, long from raw.readings order by _offset",
+		"0.5 0.12345678901234567890123; 0.30000000000000004 <nil>",
+	)
+	p.wantRows(
+		"select _reason from raw.readings_dead_letters",
+		"short has more digits than a double keeps; declare its type",
+	)
 }
 
 func TestAMessageLosesNoValueOfARepeatedKey(t *testing.T) {
@@ -170,7 +211,13 @@ func TestARegistrationsAnswerSaysHowToGetWhatItsFieldsDoNotDo(t *testing.T) {
 	registered, err := p.Service().Lake.Register(t.Context(), owner, g)
 	must(t, err)
 	notes := fmt.Sprint(registered.Notes)
-	wantIn(t, notes, "makes two rows", `{"car": {"class": "identifier", "subject": "KIND"}}`, "saveToDataLake forwards nothing here")
+	wantIn(
+		t,
+		notes,
+		"makes two rows",
+		`{"car": {"class": "identifier", "subject": "KIND"}}`,
+		"saveToDataLake forwards nothing here",
+	)
 
 	g.Columns = map[string]any{"car": map[string]any{"class": "identifier", "subject": "driver"}}
 	_, err = p.Service().Lake.Register(t.Context(), owner, g)

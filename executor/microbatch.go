@@ -86,7 +86,10 @@ func (r *run) microBatch(ctx context.Context, units [][]task) []StepReport {
 		}
 		r.announced[t.To] = true
 		if err := r.keepFlat(ctx, t, reports[i].Version); err != nil && ctx.Err() == nil {
-			reports[i].Notes = append(reports[i].Notes, "its upkeep failed, and is tried again later: "+masked(err.Error()))
+			reports[i].Notes = append(
+				reports[i].Notes,
+				"its upkeep failed, and is tried again later: "+masked(err.Error()),
+			)
 		}
 	}
 	return reports

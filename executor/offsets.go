@@ -19,7 +19,12 @@ type startingPoint struct {
 }
 
 // startOf asks the brokers whether the topic among a step's feeds is still the one that the step has read.
-func (r *run) startOf(ctx context.Context, last writerMemory, source *definition.Source, feeds []stream.Feed) (startingPoint, error) {
+func (r *run) startOf(
+	ctx context.Context,
+	last writerMemory,
+	source *definition.Source,
+	feeds []stream.Feed,
+) (startingPoint, error) {
 	start := startingPoint{offsets: last.offsets(source)}
 	for _, feed := range feeds {
 		topic, ok := feed.(*stream.Topic)

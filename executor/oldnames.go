@@ -31,7 +31,8 @@ func (p *Project) hideOldFileNames(ctx context.Context) error {
 	}
 	m := &nameMigration{Project: p, hidden: map[string]bool{}}
 	for _, step := range p.definition.Steps() {
-		if s := p.definition.Sources[step.From]; s != nil && s.File != "" && p.isProtected(task{Step: step, source: s}) {
+		if s := p.definition.Sources[step.From]; s != nil && s.File != "" &&
+			p.isProtected(task{Step: step, source: s}) {
 			m.hidden[step.To] = true
 		}
 	}
@@ -56,8 +57,17 @@ type hiddenText struct {
 }
 
 // replace puts aliases in the place of texts, and commits them with the node that has the texts.
-func (m *nameMigration) replace(ctx context.Context, change catalog.Change, key catalog.Key, body any, texts []hiddenText) error {
-	texts = slices.DeleteFunc(texts, func(h hiddenText) bool { return *h.text == "" || aliasPattern.MatchString(*h.text) })
+func (m *nameMigration) replace(
+	ctx context.Context,
+	change catalog.Change,
+	key catalog.Key,
+	body any,
+	texts []hiddenText,
+) error {
+	texts = slices.DeleteFunc(
+		texts,
+		func(h hiddenText) bool { return *h.text == "" || aliasPattern.MatchString(*h.text) },
+	)
 	if len(texts) == 0 {
 		return nil
 	}

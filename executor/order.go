@@ -37,7 +37,10 @@ func (t task) writer() string {
 
 // needs lists the tables that must be written before the task runs.
 func (t task) needs() []string {
-	return slices.DeleteFunc(slices.Concat(t.statement.Tables, t.referenced), func(name string) bool { return slices.Contains(t.Feedback, name) })
+	return slices.DeleteFunc(
+		slices.Concat(t.statement.Tables, t.referenced),
+		func(name string) bool { return slices.Contains(t.Feedback, name) },
+	)
 }
 
 // tasks returns the steps of one pipeline, or of all, in the order of their dependencies and otherwise as written.
@@ -55,17 +58,28 @@ func (p *Project) tasks(ctx context.Context, planner *engine.Planner, only strin
 		}
 	}
 	if len(names) == 0 {
-		return nil, fault.Invalidf("the project has no pipelines; add one to sluice.yaml, or start one with `sluice init`")
+		return nil, fault.Invalidf(
+			"the project has no pipelines; add one to sluice.yaml, or start one with `sluice init`",
+		)
 	}
 	if only != "" && !slices.Contains(names, only) {
-		return nil, fault.New(fault.NotFound, "there is no pipeline %q, only %s%s", only, strings.Join(names, ", "), suggest.Hint(only, names))
+		return nil, fault.New(
+			fault.NotFound,
+			"there is no pipeline %q, only %s%s",
+			only,
+			strings.Join(names, ", "),
+			suggest.Hint(only, names),
+		)
 	}
 	return inOrder(tasks)
 }
 
 func (p *Project) newTask(ctx context.Context, planner *engine.Planner, step *definition.Step) task {
 	t := task{Step: step, source: p.definition.Sources[step.From]}
-	t.referenced = slices.DeleteFunc(p.definition.Tables[step.To].Schema.References(), func(name string) bool { return name == step.To })
+	t.referenced = slices.DeleteFunc(
+		p.definition.Tables[step.To].Schema.References(),
+		func(name string) bool { return name == step.To },
+	)
 	if step.Command != nil {
 		t.statement.Tables, t.statement.spellings = step.Command.Inputs, step.Command.Inputs
 	} else if step.SQL != "" {
@@ -114,14 +128,18 @@ func inOrder(tasks []task) ([]task, error) {
 		if done, seen := placed[i]; done {
 			return nil
 		} else if seen {
-			return fault.Invalidf("%s: the steps form a cycle: %s; read one of these tables under `feedback`, or write to another",
-				all[i][0].At, strings.Join(append(waiting[depth[i]:], table), " needs "))
+			return fault.Invalidf(
+				"%s: the steps form a cycle: %s; read one of these tables under `feedback`, or write to another",
+				all[i][0].At,
+				strings.Join(append(waiting[depth[i]:], table), " needs "),
+			)
 		}
 		placed[i], depth[i], waiting = false, len(waiting), append(waiting, table)
 		for n, t := range all[i] {
 			for _, name := range t.needs() {
 				for _, writer := range writers[name] {
-					if writer == i && slices.ContainsFunc(all[i][:n], func(earlier task) bool { return earlier.To == name }) {
+					if writer == i &&
+						slices.ContainsFunc(all[i][:n], func(earlier task) bool { return earlier.To == name }) {
 						continue
 					}
 					if err := place(writer, name); err != nil {

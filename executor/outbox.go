@@ -65,7 +65,10 @@ func (o *outbox) hear(answer service.LagoonAnswer) error {
 		clear(o.known.Underway)
 		return nil
 	case offer == nil || offer.Name != topic:
-		return fault.Invalidf("the lake does not read the topic %s; give it `lagoons: {topic: %[1]s}`, or correct the lagoon's `topic`", topic)
+		return fault.Invalidf(
+			"the lake does not read the topic %s; give it `lagoons: {topic: %[1]s}`, or correct the lagoon's `topic`",
+			topic,
+		)
 	}
 	o.known.LakeKey = offer.Key
 	for table, u := range o.known.Underway {
@@ -92,7 +95,18 @@ func (o *outbox) after(table string) int64 {
 func (o *outbox) forwardAll(ctx context.Context, who policy.Principal) error {
 	names, err := o.forwarded(ctx)
 	for _, name := range names {
-		err = errors.Join(err, o.forward(ctx, who, service.Shipment{Lagoon: service.LagoonID{Name: o.definition.Lagoon.Name, ID: o.known.ID}, Table: name, After: o.after(name)}))
+		err = errors.Join(
+			err,
+			o.forward(
+				ctx,
+				who,
+				service.Shipment{
+					Lagoon: service.LagoonID{Name: o.definition.Lagoon.Name, ID: o.known.ID},
+					Table:  name,
+					After:  o.after(name),
+				},
+			),
+		)
 	}
 	return err
 }
@@ -120,7 +134,9 @@ func (o *outbox) forward(ctx context.Context, who policy.Principal, s service.Sh
 		s.Rows = []json.RawMessage{}
 		rows := &shipmentRows{Shipment: &s, divisible: limit > 1}
 		err = o.queryRows(ctx, who, "FROM "+sqltext.Table(s.Table), func(t *table) {
-			t.increment, next.upTo, s.Columns, s.Protected = next, t.Version, shippedColumns(t.Relation), t.Area != catalog.Open
+			t.increment, next.upTo, s.Columns, s.Protected = next, t.Version, shippedColumns(
+				t.Relation,
+			), t.Area != catalog.Open
 		}, rows)
 		if rows.tooLarge() {
 			limit = max(min(limit, int64(len(s.Rows)))/2, 1)
@@ -151,7 +167,11 @@ func (o *outbox) checkWritten(name string) error {
 	if slices.Contains(written, name) {
 		return nil
 	}
-	return fault.Invalidf("there is no table %s to forward, and no step writes it%s", name, cmp.Or(suggest.Hint(name, written), "; correct the lagoon's `forward`"))
+	return fault.Invalidf(
+		"there is no table %s to forward, and no step writes it%s",
+		name,
+		cmp.Or(suggest.Hint(name, written), "; correct the lagoon's `forward`"),
+	)
 }
 
 func (o *outbox) ship(ctx context.Context, s service.Shipment) error {
@@ -167,7 +187,13 @@ func (o *outbox) ship(ctx context.Context, s service.Shipment) error {
 	if err != nil {
 		return fmt.Errorf("encode the shipment: %w", err)
 	}
-	place, err := stream.Post(o.definition.Kafka, o.dir, topic, o.known.LakeKey, stream.Parcel{Token: o.token, Line: digest(s.Lagoon, s.Table), Content: content})
+	place, err := stream.Post(
+		o.definition.Kafka,
+		o.dir,
+		topic,
+		o.known.LakeKey,
+		stream.Parcel{Token: o.token, Line: digest(s.Lagoon, s.Table), Content: content},
+	)
 	if err != nil {
 		return err
 	}

@@ -68,7 +68,9 @@ func (p *Project) within(ctx context.Context, in part, o engine.Options, do func
 	if err != nil {
 		return err
 	}
-	o.Inputs, o.Protected = []engine.Input{{Table: in.Name, Columns: in.Columns, Store: store, Files: in.files, Evolved: in.Evolved}}, true
+	o.Inputs, o.Protected = []engine.Input{
+		{Table: in.Name, Columns: in.Columns, Store: store, Files: in.files, Evolved: in.Evolved},
+	}, true
 	session, err := engine.Open(ctx, o)
 	if err != nil {
 		return err

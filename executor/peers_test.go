@@ -100,8 +100,11 @@ tables: {raw.t: {publish: delta}}
 pipelines: {main: {steps: [{to: raw.t, sql: "select 1 a"}]}}
 `)
 	p.run("ok")
-	p.edit("1 a", `true a, 1 b, 2::bigint c, 1.5::float d, 2.5::double e, 1.25::decimal(9,2) f, 3::decimal(38,1) g, date '2024-02-29' h, `+
-		`timestamp '2024-02-29 01:02:03.000004' i, timestamptz '2024-02-29 01:00:00+01' j, 'é' k, 'x'::blob l, [1, null] m, {'p': {'q': 'r'}} n, map {'k': 1} o`)
+	p.edit(
+		"1 a",
+		`true a, 1 b, 2::bigint c, 1.5::float d, 2.5::double e, 1.25::decimal(9,2) f, 3::decimal(38,1) g, date '2024-02-29' h, `+
+			`timestamp '2024-02-29 01:02:03.000004' i, timestamptz '2024-02-29 01:00:00+01' j, 'é' k, 'x'::blob l, [1, null] m, {'p': {'q': 'r'}} n, map {'k': 1} o`,
+	)
 	p.run("ok")
 	const want = "True 1 2 1.5 2.5 1.25 3.0 2024-02-29 2024-02-29 01:02:03.000004 2024-02-29 00:00:00+00:00 é b'x' [1, None] {'p': {'q': 'r'}} [('k', 1)]"
 	if got := s.python(t, "delta", p.folderOf("raw.t")); got != want {
@@ -123,7 +126,10 @@ pipelines: {main: {steps: [{from: orders, to: raw.orders}]}}
 		"2024-02-29 23:30:00.123456+00 2024-02-29 23:30:00.123456 23:30:00.123456 00000000-0000-0000-0000-000000000007")
 	p.edit(first, last)
 	p.run("ok")
-	p.wantRows("select id, typeof(id), cost::varchar, size.width, note from raw.orders order by id", "1 BIGINT 1.10 1 <nil>; 3 BIGINT -3.30 3 <nil>")
+	p.wantRows(
+		"select id, typeof(id), cost::varchar, size.width, note from raw.orders order by id",
+		"1 BIGINT 1.10 1 <nil>; 3 BIGINT -3.30 3 <nil>",
+	)
 
 	p.edit("raw.orders}", "raw.orders, mode: append}")
 	wantIn(t, p.run("failed")[0].Error, "would double its rows")
@@ -142,17 +148,37 @@ sources: {theirs: {iceberg: "`+metadata+`"}}
 pipelines: {main: {steps: [{from: theirs, to: raw.t}]}}
 `)
 	p.run("ok")
-	p.wantRows("select region, shelf, day, price, open, hour, decode(code), count(*) from raw.t group by all order by 1",
+	p.wantRows(
+		"select region, shelf, day, price, open, hour, decode(code), count(*) from raw.t group by all order by 1",
 		"north 7 1969-12-31 -1.10 true 2024-01-01T05:00:00Z ab 4; south 7 1969-12-31 -1.10 true 2024-01-01T05:00:00Z ab 60000; "+
-			"<nil> 8 <nil> <nil> <nil> <nil> <nil> 1")
+			"<nil> 8 <nil> <nil> <nil> <nil> <nil> 1",
+	)
 	p.wantRows("select seen, local from raw.t where id < 10 order by id",
 		"2024-02-29T23:30:00.123456Z 2024-02-29T23:30:00.123456; 0001-01-01T00:00:00Z 0001-01-01T00:00:00; "+
 			"9999-12-31T23:59:59.999999Z 9999-12-31T23:59:59.999999; <nil> <nil>; 1970-01-01T00:00:01.001Z 1969-12-31T23:59:59.999999")
-	p.wantRows("select visits = [local, null], stay.since = local, marks['a'] = local from raw.t where id = 1", "true true true")
-	p.wantRows("select count(*) from raw.t where note = repeat('note ' || id, 5) and visits = repeat([make_timestamp(id)], id % 4)", "60000")
+	p.wantRows(
+		"select visits = [local, null], stay.since = local, marks['a'] = local from raw.t where id = 1",
+		"true true true",
+	)
+	p.wantRows(
+		"select count(*) from raw.t where note = repeat('note ' || id, 5) and visits = repeat([make_timestamp(id)], id % 4)",
+		"60000",
+	)
 
 	content, err := os.ReadFile(metadata)
 	must(t, err)
-	must(t, os.WriteFile(metadata, []byte(strings.Replace(string(content), "schema.name-mapping.default", "other", 1)), 0o600))
-	wantIn(t, p.runWith(executor.RunOptions{Full: true}, "failed")[0].Error, "no field ids", "schema.name-mapping.default")
+	must(
+		t,
+		os.WriteFile(
+			metadata,
+			[]byte(strings.Replace(string(content), "schema.name-mapping.default", "other", 1)),
+			0o600,
+		),
+	)
+	wantIn(
+		t,
+		p.runWith(executor.RunOptions{Full: true}, "failed")[0].Error,
+		"no field ids",
+		"schema.name-mapping.default",
+	)
 }

@@ -75,7 +75,14 @@ func (p *Project) outline(ctx context.Context, pipelines ...*definition.Pipeline
 	for _, pipeline := range pipelines {
 		o := service.Pipeline{Name: pipeline.Name, Origin: origin(pipeline.Submitted), Steps: []service.Step{}}
 		for _, step := range pipeline.Steps {
-			s := service.Step{Name: step.Name, From: step.From, To: step.To, Area: step.Area, Mode: step.Mode, Anonymize: step.Anonymize != nil}
+			s := service.Step{
+				Name:      step.Name,
+				From:      step.From,
+				To:        step.To,
+				Area:      step.Area,
+				Mode:      step.Mode,
+				Anonymize: step.Anonymize != nil,
+			}
 			zone, _ := p.definition.Zone(strings.Split(step.To, ".")[0])
 			if s.Type = stepType(step, zone); step.Command != nil {
 				s.Inputs = step.Command.Inputs
@@ -107,7 +114,11 @@ func (l lakeView) Pipelines(ctx context.Context) ([]service.Pipeline, error) {
 	return append(own, stored...), err
 }
 
-func (l lakeView) Definition(ctx context.Context, who policy.Principal, name string) (tagged service.Tagged[service.Definition], err error) {
+func (l lakeView) Definition(
+	ctx context.Context,
+	who policy.Principal,
+	name string,
+) (tagged service.Tagged[service.Definition], err error) {
 	n, stored, err := l.storedPipeline(ctx, name)
 	if err == nil {
 		input := policy.Input{Action: "read_definition", Principal: who, Object: name, Author: stored.Author}
@@ -149,7 +160,12 @@ func (p *Project) Validate(ctx context.Context, who policy.Principal, name, text
 }
 
 // StorePipeline keeps a pipeline only if it passes the gate as its author, or a run by someone else would lend it their rights.
-func (l lakeView) StorePipeline(ctx context.Context, who policy.Principal, name, ifMatch string, d *service.Definition) (tagged service.Tagged[service.Pipeline], err error) {
+func (l lakeView) StorePipeline(
+	ctx context.Context,
+	who policy.Principal,
+	name, ifMatch string,
+	d *service.Definition,
+) (tagged service.Tagged[service.Pipeline], err error) {
 	n, old, err := l.storedPipeline(ctx, name)
 	if err != nil {
 		return tagged, err
@@ -197,7 +213,12 @@ func (p *Project) vet(ctx context.Context, who policy.Principal, name, text stri
 	if i := slices.IndexFunc(report.Steps, func(s StepReport) bool { return s.Status != OK }); err == nil && i >= 0 {
 		step := report.Steps[i]
 		if err = fault.Invalidf("the step %s: %s", step.Name, step.Error); step.Status == Denied {
-			err = fault.New(fault.Denied, "the step %s is %w", step.Name, &policy.DeniedError{Violations: step.Violations})
+			err = fault.New(
+				fault.Denied,
+				"the step %s is %w",
+				step.Name,
+				&policy.DeniedError{Violations: step.Violations},
+			)
 		}
 	}
 	if err != nil {
@@ -220,7 +241,12 @@ func (p *Project) claimTargets(ctx context.Context, change *catalog.Change, pipe
 			return err
 		}
 		if revision > 0 && owner.Pipeline != pipeline.Name {
-			return fault.New(fault.Conflict, "%s is already written by the pipeline %s; give each step its own table", step.To, owner.Pipeline)
+			return fault.New(
+				fault.Conflict,
+				"%s is already written by the pipeline %s; give each step its own table",
+				step.To,
+				owner.Pipeline,
+			)
 		}
 		change.Expect(ownerKey(step.To), revision)
 		change.PutJSON(ownerKey(step.To), writtenBy{pipeline.Name})

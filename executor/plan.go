@@ -173,7 +173,13 @@ func (r *run) sourceKept(p *plan) string {
 }
 
 // bind returns what an anonymize block, if there is one, makes of a result.
-func (p *Project) bind(ctx context.Context, planner *engine.Planner, block *definition.Anonymize, result catalog.Relation, release bool) (*anonymize.Plan, catalog.Relation, error) {
+func (p *Project) bind(
+	ctx context.Context,
+	planner *engine.Planner,
+	block *definition.Anonymize,
+	result catalog.Relation,
+	release bool,
+) (*anonymize.Plan, catalog.Relation, error) {
 	if block == nil {
 		return nil, result, nil
 	}
@@ -203,11 +209,15 @@ func (p *plan) storeColumns() (err error) {
 	for i := range p.result.Columns {
 		c := &p.result.Columns[i]
 		// DuckDB names a column after its expression, literals and all.
-		if p.load == nil && p.readsProtected() && strings.Contains(c.Name, "'") && len(p.analysis.Outputs[i].Copies) == 0 {
+		if p.load == nil && p.readsProtected() && strings.Contains(c.Name, "'") &&
+			len(p.analysis.Outputs[i].Copies) == 0 {
 			return fault.Invalidf("column %d has no name of its own; give it one with AS", i+1)
 		}
 		if seen[strings.ToLower(c.Name)] {
-			return fault.Invalidf("the result has two columns called %s; rename one with AS, or leave it out with EXCLUDE", c.Name)
+			return fault.Invalidf(
+				"the result has two columns called %s; rename one with AS, or leave it out with EXCLUDE",
+				c.Name,
+			)
 		}
 		seen[strings.ToLower(c.Name)] = true
 		if c.Type, err = coltype.Stored(c.Type); err != nil {

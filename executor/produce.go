@@ -17,7 +17,11 @@ import (
 )
 
 // produce computes and writes the rows. Those on their way out of a protected area stay in memory until they are allowed.
-func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []tables.DataFile, allowed bool, err error) {
+func (r *run) produce(
+	ctx context.Context,
+	s *staged,
+	judge judgeFunc,
+) (files []tables.DataFile, allowed bool, err error) {
 	p := s.plan
 	var old []engine.Input
 	if err := r.checkRetyped(ctx, p); err != nil {
@@ -35,7 +39,12 @@ func (r *run) produce(ctx context.Context, s *staged, judge judgeFunc) (files []
 	if err != nil {
 		return nil, false, err
 	}
-	session, err := r.openSession(ctx, p, slices.Concat(old, waiting), func(null uint64, hashes [][]uint64) { s.profile.Add(null, hashes) })
+	session, err := r.openSession(
+		ctx,
+		p,
+		slices.Concat(old, waiting),
+		func(null uint64, hashes [][]uint64) { s.profile.Add(null, hashes) },
+	)
 	if err != nil {
 		return nil, false, err
 	}
@@ -119,7 +128,12 @@ func (r *run) prepareRows(ctx context.Context, session engine.Runner, s *staged,
 }
 
 // pass has a measurement judged, and gives a release that is allowed its report.
-func (s *staged) pass(ctx context.Context, session engine.Runner, measured *policy.Measured, judge judgeFunc) (allowed bool, err error) {
+func (s *staged) pass(
+	ctx context.Context,
+	session engine.Runner,
+	measured *policy.Measured,
+	judge judgeFunc,
+) (allowed bool, err error) {
 	if allowed, err = judge(measured); !allowed || !s.plan.releases() {
 		return allowed, err
 	}
@@ -133,7 +147,11 @@ func errUnmeasured(measured, written int64) error {
 
 // inMemoryFirst returns the query for the rows to write. If they leave a protected area or are anonymized, it
 // computes them in memory first, and returns how many it read and, for an open target, their measurement.
-func inMemoryFirst(ctx context.Context, session *engine.Session, p *plan) (query string, measured *policy.Measured, read int64, err error) {
+func inMemoryFirst(
+	ctx context.Context,
+	session *engine.Session,
+	p *plan,
+) (query string, measured *policy.Measured, read int64, err error) {
 	query = p.query
 	if p.anonymize != nil {
 		if read, err = p.anonymize.Stage(ctx, session, query); err != nil {
@@ -144,7 +162,10 @@ func inMemoryFirst(ctx context.Context, session *engine.Session, p *plan) (query
 	var inMemory string
 	switch {
 	case p.releases():
-		inMemory = "FROM (" + p.anonymize.Staged() + ") AS staged(" + strings.Join(nameList(p.written.ColumnNames()), ", ") + ")"
+		inMemory = "FROM (" + p.anonymize.Staged() + ") AS staged(" + strings.Join(
+			nameList(p.written.ColumnNames()),
+			", ",
+		) + ")"
 		measured, err = measure.Of(ctx, session, p.release())
 	case p.Area == catalog.Protected || !p.readsProtected():
 		return query, nil, read, nil

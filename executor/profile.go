@@ -46,7 +46,13 @@ func (r *run) finishProfile(ctx context.Context, s *staged) (err error) {
 }
 
 // count gives a version its counts, and returns its sketches as they are stored.
-func (p *Project) count(ctx context.Context, t *table, rows *profile.Collector, earlier map[string]catalog.Counts, sketches profile.Sketches) (stored []byte, err error) {
+func (p *Project) count(
+	ctx context.Context,
+	t *table,
+	rows *profile.Collector,
+	earlier map[string]catalog.Counts,
+	sketches profile.Sketches,
+) (stored []byte, err error) {
 	if t.Counts, sketches, err = rows.Finish(t.ColumnNames(), t.Rows, earlier, sketches); err != nil {
 		return nil, err
 	}

@@ -34,7 +34,10 @@ func (r *run) planCommand(ctx context.Context, p *plan) error {
 	// An edit to a script that the command names makes the step run again.
 	parts := []any{p.Command}
 	for _, argument := range p.Command.Run {
-		if info, err := os.Stat(r.inFolder(argument)); err == nil && info.Mode().IsRegular() && filepath.IsLocal(argument) {
+		if info, err := os.Stat(
+			r.inFolder(argument),
+		); err == nil && info.Mode().IsRegular() &&
+			filepath.IsLocal(argument) {
 			hash, err := source.Hash(ctx, r.inFolder(argument), -1)
 			if err != nil {
 				return err
@@ -56,19 +59,25 @@ func (r *run) runCommand(ctx context.Context, p *plan, o engine.Options) (result
 			// A session for each, since the program may read them in any order.
 			own := o
 			if t.View == "" {
-				own.Inputs = slices.DeleteFunc(slices.Clone(o.Inputs), func(input engine.Input) bool { return input.Table != t.Name })
+				own.Inputs = slices.DeleteFunc(
+					slices.Clone(o.Inputs),
+					func(input engine.Input) bool { return input.Table != t.Name },
+				)
 			}
-			call.Tables = append(call.Tables, command.Input{Table: t.Name, Write: func(ctx context.Context, to io.Writer) error {
-				session, err := engine.Open(ctx, own)
-				if err != nil {
-					return err
-				}
-				defer session.Close() //nolint:errcheck // it only frees memory
-				return session.Export(ctx, "FROM "+sqltext.Table(t.Name), func(rows io.Reader) error {
-					_, err := io.Copy(to, rows)
-					return err
-				})
-			}})
+			call.Tables = append(
+				call.Tables,
+				command.Input{Table: t.Name, Write: func(ctx context.Context, to io.Writer) error {
+					session, err := engine.Open(ctx, own)
+					if err != nil {
+						return err
+					}
+					defer session.Close() //nolint:errcheck // it only frees memory
+					return session.Export(ctx, "FROM "+sqltext.Table(t.Name), func(rows io.Reader) error {
+						_, err := io.Copy(to, rows)
+						return err
+					})
+				}},
+			)
 		}
 		if r.programOutputs, err = call.Do(ctx); err != nil {
 			return result, err
@@ -79,6 +88,11 @@ func (r *run) runCommand(ctx context.Context, p *plan, o engine.Options) (result
 
 // inMemory makes an input of a Parquet file's content.
 func inMemory(ctx context.Context, name string, columns []catalog.Column, content []byte) (engine.Input, error) {
-	input := engine.Input{Table: name, Columns: columns, Store: storage.Memory(), Files: []tables.DataFile{{Location: name, Size: int64(len(content))}}}
+	input := engine.Input{
+		Table:   name,
+		Columns: columns,
+		Store:   storage.Memory(),
+		Files:   []tables.DataFile{{Location: name, Size: int64(len(content))}},
+	}
 	return input, storage.WriteFile(ctx, input.Store, name, content)
 }

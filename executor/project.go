@@ -76,11 +76,22 @@ func Open(ctx context.Context, o Options) (_ *Project, err error) {
 
 func (s *state) under(declared *definition.Project, gate *policy.Gate) *Project {
 	p := &Project{state: s, definition: declared}
-	p.guard = &access.Guard{Gate: gate, Trail: s.trail, Store: s.store, Zones: declared.Zones, Readers: map[string][]string{}}
+	p.guard = &access.Guard{
+		Gate:    gate,
+		Trail:   s.trail,
+		Store:   s.store,
+		Zones:   declared.Zones,
+		Readers: map[string][]string{},
+	}
 	for name, table := range declared.Tables {
 		p.guard.Readers[name] = table.Readers
 	}
-	p.service = &service.Service{Store: s.store, Guard: p.guard, Lake: revealingLake{lakeView{p}}, Namespace: declared.OpenLineage.Namespace}
+	p.service = &service.Service{
+		Store:     s.store,
+		Guard:     p.guard,
+		Lake:      revealingLake{lakeView{p}},
+		Namespace: declared.OpenLineage.Namespace,
+	}
 	if o := declared.OIDC; o != nil {
 		p.service.OIDC = &service.OIDC{
 			Issuer: o.Issuer, Audience: o.Audience, ClientID: o.ClientID, Clients: o.Clients, Scopes: o.Scopes,
@@ -150,13 +161,21 @@ func (l lakeView) User(name string) (policy.Principal, error) {
 	declared, ok := l.definition.Users[name]
 	if !ok {
 		hint := suggest.Hint(name, slices.Collect(maps.Keys(l.definition.Users)))
-		return policy.Principal{}, fault.Invalidf("there is no user %q under `users` in sluice.yaml%s", name, cmp.Or(hint, "; add one there, as in `users: {NAME: {roles: [admin]}}`"))
+		return policy.Principal{}, fault.Invalidf(
+			"there is no user %q under `users` in sluice.yaml%s",
+			name,
+			cmp.Or(hint, "; add one there, as in `users: {NAME: {roles: [admin]}}`"),
+		)
 	}
 	return principal(name, declared), nil
 }
 
 func principal(name string, u definition.User) policy.Principal {
-	return policy.Principal{Name: name, Roles: append([]string{}, u.Roles...), Clearance: append([]string{}, u.Clearance...)}
+	return policy.Principal{
+		Name:      name,
+		Roles:     append([]string{}, u.Roles...),
+		Clearance: append([]string{}, u.Clearance...),
+	}
 }
 
 func policySettings(declared definition.Policy) map[string]any {

@@ -44,7 +44,13 @@ func Classify(ctx context.Context, dir, pattern string, o FileOptions) (Classifi
 	if err != nil {
 		return Classification{}, err
 	}
-	options := source.Options{Format: o.Format, Dialect: o.Dialect, Types: map[string]string{}, Declared: map[string]bool{}, Protected: true}
+	options := source.Options{
+		Format:    o.Format,
+		Dialect:   o.Dialect,
+		Types:     map[string]string{},
+		Declared:  map[string]bool{},
+		Protected: true,
+	}
 	for name, declared := range o.Types {
 		name = strings.ToLower(name)
 		if options.Types[name], err = definition.EngineType(declared); err != nil {
@@ -99,7 +105,10 @@ func classifyReading(ctx context.Context, files []source.File, reading source.Re
 	}
 	violations, err := weighFindings(ctx, c.Findings)
 	for i, column := range columns {
-		if at := slices.IndexFunc(violations, func(v catalog.Violation) bool { return v.Rule == "personal-data" && v.Column == column.Name }); at >= 0 {
+		if at := slices.IndexFunc(
+			violations,
+			func(v catalog.Violation) bool { return v.Rule == "personal-data" && v.Column == column.Name },
+		); at >= 0 {
 			columns[i].Detected = strings.TrimPrefix(violations[at].Reason, column.Name+" ")
 		}
 	}
@@ -118,7 +127,10 @@ func weighFindings(ctx context.Context, findings []policy.Finding) ([]catalog.Vi
 		return nil, err
 	}
 	decision, err := gate.Decide(ctx, policy.Input{
-		Action: "write", Phase: "after", Target: &policy.Target{Area: catalog.Open}, Measured: &policy.Measured{Rows: 1, Findings: findings},
+		Action:   "write",
+		Phase:    "after",
+		Target:   &policy.Target{Area: catalog.Open},
+		Measured: &policy.Measured{Rows: 1, Findings: findings},
 	})
 	return decision.Violations, err
 }

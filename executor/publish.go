@@ -21,9 +21,15 @@ func (p *plan) checkPublished() error {
 	case !p.settings.Delta:
 		return nil
 	case p.Area != catalog.Open:
-		return fault.Invalidf("%s is protected, and a Delta reader would pass no gate; remove `publish: delta`, or publish a release of it", p.To)
+		return fault.Invalidf(
+			"%s is protected, and a Delta reader would pass no gate; remove `publish: delta`, or publish a release of it",
+			p.To,
+		)
 	case p.isView():
-		return fault.Invalidf("%s is a view, and has no files to publish; remove `publish: delta`, or make it a table", p.To)
+		return fault.Invalidf(
+			"%s is a view, and has no files to publish; remove `publish: delta`, or make it a table",
+			p.To,
+		)
 	}
 	_, err := delta.Schema(p.output.Columns)
 	return err

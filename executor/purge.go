@@ -39,11 +39,20 @@ func (e *erasing) purge(ctx context.Context, name string) error {
 	return err
 }
 
-func (e *erasing) purgePart(ctx context.Context, r *revision, whole part, input *policy.Input, result *service.ErasedTable) error {
+func (e *erasing) purgePart(
+	ctx context.Context,
+	r *revision,
+	whole part,
+	input *policy.Input,
+	result *service.ErasedTable,
+) error {
 	onErase := e.onErase(r.previous)
 	// Without their subjects, the groups of a release cannot be counted again; only its step can make it smaller.
 	countable := whole.Release != nil && whole.Release.Subject != ""
-	screen := e.found.Screen(whole.Relation, onErase.Action == definition.Retain || countable || onErase.Action == definition.Delete && !whole.Anonymized)
+	screen := e.found.Screen(
+		whole.Relation,
+		onErase.Action == definition.Retain || countable || onErase.Action == definition.Delete && !whole.Anonymized,
+	)
 	if screen == nil {
 		return nil
 	}
@@ -87,7 +96,13 @@ func (e *erasing) purgePart(ctx context.Context, r *revision, whole part, input 
 }
 
 // releaseAgain withholds the groups that have become too small, and measures the rest for the gate.
-func releaseAgain(ctx context.Context, s *engine.Session, t *table, selectSQL string, input *policy.Input) (string, error) {
+func releaseAgain(
+	ctx context.Context,
+	s *engine.Session,
+	t *table,
+	selectSQL string,
+	input *policy.Input,
+) (string, error) {
 	again := anonymize.Again(t.Relation, *t.Release)
 	_, err := again.Stage(ctx, s, selectSQL)
 	if err == nil {
@@ -109,7 +124,8 @@ func (e *erasing) rebuild(ctx context.Context, reached *reach) (err error) {
 		}
 	}
 	for _, step := range project.definition.Steps() {
-		if t := reached.tables[step.To]; t != nil && step.Mode == "overwrite" && !step.Held && t.Emptied == "" && e.onErase(t).Action != definition.Retain &&
+		if t := reached.tables[step.To]; t != nil && step.Mode == "overwrite" && !step.Held && t.Emptied == "" &&
+			e.onErase(t).Action != definition.Retain &&
 			(step.From == "" || len(erasure.Unkeyed(t.Relation)) > 0 && step.Anonymize != nil) {
 			only[step.To], e.result(step.To).Rebuilt = true, e.dryRun
 		}
@@ -124,7 +140,9 @@ func (e *erasing) rebuild(ctx context.Context, reached *reach) (err error) {
 		for _, step := range report.Steps {
 			result := e.result(step.Target)
 			if result.Rebuilt = step.Status == OK; !result.Rebuilt {
-				result.Reason = "not rebuilt: " + masked(cmp.Or(step.Error, (&policy.DeniedError{Violations: step.Violations}).Error()))
+				result.Reason = "not rebuilt: " + masked(
+					cmp.Or(step.Error, (&policy.DeniedError{Violations: step.Violations}).Error()),
+				)
 			}
 		}
 	}
@@ -135,7 +153,10 @@ func (e *erasing) rebuild(ctx context.Context, reached *reach) (err error) {
 		}
 		if columns := e.unmatched(t.Relation); !result.Rebuilt && len(columns) > 0 && t.Rows > 0 {
 			fix := "write it anew with `mode: overwrite`"
-			if slices.ContainsFunc(project.definition.Steps(), func(s *definition.Step) bool { return s.Held && s.To == name }) {
+			if slices.ContainsFunc(
+				project.definition.Steps(),
+				func(s *definition.Step) bool { return s.Held && s.To == name },
+			) {
 				fix = "run its stream once the step's `hold` has passed"
 			} else if t.saved() {
 				fix = "save a query over it that has the subject's key or lacks these columns"

@@ -28,7 +28,12 @@ func (p *project) confirm(table string) {
 	report := p.release(table)
 	asked, err := json.Marshal(report)
 	must(p.t, err)
-	command := exec.CommandContext(p.t.Context(), python, "testdata/measure_release.py", filepath.Join(p.dir, ".sluice/lake/open", strings.ReplaceAll(table, ".", "/")))
+	command := exec.CommandContext(
+		p.t.Context(),
+		python,
+		"testdata/measure_release.py",
+		filepath.Join(p.dir, ".sluice/lake/open", strings.ReplaceAll(table, ".", "/")),
+	)
 	command.Stdin, command.Stderr = bytes.NewReader(asked), os.Stderr
 	answer, err := command.Output()
 	must(p.t, err)
@@ -53,7 +58,17 @@ func TestIntegrationPycanonConfirmsAnAppendedRelease(t *testing.T) {
 	for batch := range 2 {
 		csv := "id,zip,age,born,illness,shop\n"
 		for i := range 1000 {
-			csv += fmt.Sprintf("%d,7%d%d,%d,198%d-0%d-11,illness %d,%d\n", 1000*batch+i, r.IntN(3), r.IntN(9), 20+r.IntN(50), r.IntN(4), 1+r.IntN(9), r.IntN(9), r.IntN(6))
+			csv += fmt.Sprintf(
+				"%d,7%d%d,%d,198%d-0%d-11,illness %d,%d\n",
+				1000*batch+i,
+				r.IntN(3),
+				r.IntN(9),
+				20+r.IntN(50),
+				r.IntN(4),
+				1+r.IntN(9),
+				r.IntN(9),
+				r.IntN(6),
+			)
 		}
 		p.write("people.csv", csv)
 		p.run("ok ok")

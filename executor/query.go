@@ -27,15 +27,34 @@ func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, r
 }
 
 // RowsSince is a query for the rows that a table has been given after a version. It sets upTo to the version that it reads.
-func (p lakeView) RowsSince(ctx context.Context, who policy.Principal, name string, version int64, upTo *int64, rows service.Rows) error {
+func (p lakeView) RowsSince(
+	ctx context.Context,
+	who policy.Principal,
+	name string,
+	version int64,
+	upTo *int64,
+	rows service.Rows,
+) error {
 	name, err := p.definition.TableName(name)
 	if err != nil {
 		return err
 	}
-	return p.queryRows(ctx, who, "FROM "+sqltext.Table(name), func(t *table) { t.increment, *upTo = &increment{after: version}, t.Version }, rows)
+	return p.queryRows(
+		ctx,
+		who,
+		"FROM "+sqltext.Table(name),
+		func(t *table) { t.increment, *upTo = &increment{after: version}, t.Version },
+		rows,
+	)
 }
 
-func (p *Project) queryRows(ctx context.Context, who policy.Principal, sql string, narrow func(*table), rows Rows) error {
+func (p *Project) queryRows(
+	ctx context.Context,
+	who policy.Principal,
+	sql string,
+	narrow func(*table),
+	rows Rows,
+) error {
 	return p.query(ctx, who, sql, narrow, func(o engine.Options, sql string) (started bool, err error) {
 		err = inSession(ctx, o, func(session *engine.Session) error {
 			return session.Query(ctx, sql, func(columns []catalog.Column) error {
@@ -48,7 +67,13 @@ func (p *Project) queryRows(ctx context.Context, who policy.Principal, sql strin
 }
 
 // query has the gate judge a SELECT, and then has it answered. It starts over after a failure, unless the answer has started.
-func (p *Project) query(ctx context.Context, who policy.Principal, sql string, narrow func(*table), answer func(o engine.Options, sql string) (started bool, err error)) error {
+func (p *Project) query(
+	ctx context.Context,
+	who policy.Principal,
+	sql string,
+	narrow func(*table),
+	answer func(o engine.Options, sql string) (started bool, err error),
+) error {
 	planner, err := engine.NewPlanner(ctx)
 	if err != nil {
 		return err
@@ -72,7 +97,13 @@ func (p *Project) query(ctx context.Context, who policy.Principal, sql string, n
 		}
 		var reads catalog.Change
 		noteReads(&reads, inputs, analysis, access.Read{Principal: who.Name, Via: "query"})
-		input := policy.Input{Action: "query", Principal: who, Object: strings.Join(statement.Tables, ", "), SQL: statement.Masked, Inputs: p.asInputs(inputs, nil)}
+		input := policy.Input{
+			Action:    "query",
+			Principal: who,
+			Object:    strings.Join(statement.Tables, ", "),
+			SQL:       statement.Masked,
+			Inputs:    p.asInputs(inputs, nil),
+		}
 		if err := p.guard.Commit(ctx, input, reads); err != nil {
 			return err
 		}

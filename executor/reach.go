@@ -22,7 +22,8 @@ func (s *inquiry) reach(ctx context.Context) (r reach, err error) {
 	r.tables = map[string]*table{}
 	var start []catalog.Key
 	for _, t := range s.tables {
-		if s.mayHold(t.Relation) || slices.ContainsFunc(s.parts, func(p part) bool { return p.Name == t.Name && s.mayHold(p.Relation) }) {
+		if s.mayHold(t.Relation) ||
+			slices.ContainsFunc(s.parts, func(p part) bool { return p.Name == t.Name && s.mayHold(p.Relation) }) {
 			start = append(start, catalog.DatasetKey(t.Name))
 		}
 	}
@@ -48,7 +49,11 @@ func (s *inquiry) reach(ctx context.Context) (r reach, err error) {
 				r.leave("source", place, "it was loaded into "+t.Name+", and Sluice does not change sources")
 			}
 		case catalog.Sink:
-			r.leave("sink", sinkPlaces(t), "it was fed from a table that may have held the person; the next run replaces an overwritten one, and rows that were appended are yours to erase")
+			r.leave(
+				"sink",
+				sinkPlaces(t),
+				"it was fed from a table that may have held the person; the next run replaces an overwritten one, and rows that were appended are yours to erase",
+			)
 		case catalog.External:
 			namespace, name := catalog.SplitID(t.Name)
 			r.leave("sink", name+" in "+namespace, "it is made from a table that may have held the person")
@@ -59,8 +64,13 @@ func (s *inquiry) reach(ctx context.Context) (r reach, err error) {
 			r.tables[t.Name] = t
 			r.leave("table", t.Name, reason)
 		}
-		if r.tables[t.Name] == nil && t.Rows > 0 && hasUnkeyedPersonalData(t) && !slices.ContainsFunc(t.Columns, erasure.IsKey) {
-			r.leave("table", t.Name, "it has personal data and no subject column, so it was not searched; declare `subject` or `references` in its source, or use --by")
+		if r.tables[t.Name] == nil && t.Rows > 0 && hasUnkeyedPersonalData(t) &&
+			!slices.ContainsFunc(t.Columns, erasure.IsKey) {
+			r.leave(
+				"table",
+				t.Name,
+				"it has personal data and no subject column, so it was not searched; declare `subject` or `references` in its source, or use --by",
+			)
 		}
 	}
 	return r, err

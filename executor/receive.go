@@ -61,20 +61,38 @@ func (p lakeView) receive(ctx context.Context, input policy.Input, s service.Shi
 	}
 }
 
-func (p *Project) bufferShipment(ctx context.Context, input policy.Input, s service.Shipment, source *definition.Source, lines [][]byte) error {
+func (p *Project) bufferShipment(
+	ctx context.Context,
+	input policy.Input,
+	s service.Shipment,
+	source *definition.Source,
+	lines [][]byte,
+) error {
 	who := input.Principal
 	known, revision, err := p.readLagoon(ctx, who, s.Lagoon)
 	if err != nil {
 		return err
 	}
 	if known.Received[s.Table] != s.After || s.UpTo <= s.After {
-		return fault.New(fault.Conflict, "the lake has %s up to its version %d; ship what follows that", s.Table, known.Received[s.Table])
+		return fault.New(
+			fault.Conflict,
+			"the lake has %s up to its version %d; ship what follows that",
+			s.Table,
+			known.Received[s.Table],
+		)
 	}
 	change, _, err := p.buffer(source.Name).Append(ctx, lines, source.Stream.BufferBytes)
 	if err != nil {
 		return err
 	}
-	if known.Lineage[s.Table], err = p.recordLineage(ctx, who, s, source.Name, known.Lineage[s.Table], &change); err != nil {
+	if known.Lineage[s.Table], err = p.recordLineage(
+		ctx,
+		who,
+		s,
+		source.Name,
+		known.Lineage[s.Table],
+		&change,
+	); err != nil {
 		return err
 	}
 	known.Received[s.Table] = s.UpTo
@@ -86,20 +104,39 @@ func (p *Project) bufferShipment(ctx context.Context, input policy.Input, s serv
 // checkShipment refuses rows whose labels the lake's source would lose.
 func (p *Project) checkShipment(s service.Shipment, source *definition.Source) error {
 	if source == nil || source.Stream == nil || !source.Stream.HTTP {
-		return fault.New(fault.Conflict, "the lake's source %s takes no messages; give it `http: true`, or the lagoon's table another name", definition.ForwardedAs(s.Table))
+		return fault.New(
+			fault.Conflict,
+			"the lake's source %s takes no messages; give it `http: true`, or the lagoon's table another name",
+			definition.ForwardedAs(s.Table),
+		)
 	}
 	if s.Protected && slices.ContainsFunc(p.definition.Steps(), func(step *definition.Step) bool {
 		return step.From == source.Name && step.Area != catalog.Protected && !step.Guarded
 	}) {
-		return fault.New(fault.Conflict, "%s is protected in the lagoon; give the lake's steps from %s `area: protected`", s.Table, source.Name)
+		return fault.New(
+			fault.Conflict,
+			"%s is protected in the lagoon; give the lake's steps from %s `area: protected`",
+			s.Table,
+			source.Name,
+		)
 	}
 	for _, c := range s.Columns {
 		class, subject := cmp.Or(source.Rest, catalog.Unclassified), ""
-		if i := slices.IndexFunc(source.Columns, func(own definition.SourceColumn) bool { return strings.EqualFold(own.Name, c.Name) }); i >= 0 {
+		if i := slices.IndexFunc(
+			source.Columns,
+			func(own definition.SourceColumn) bool { return strings.EqualFold(own.Name, c.Name) },
+		); i >= 0 {
 			class, subject = cmp.Or(source.Columns[i].Class, class), source.Columns[i].Subject
 		}
-		if c.Class.Restricted() && class != c.Class && class != catalog.Identifier && class != catalog.Unclassified || c.Subject != "" && subject != c.Subject {
-			return fault.New(fault.Conflict, "in the lagoon, %s is %s; declare it so in the lake's source %s", c.Name, strings.TrimSuffix(string(c.Class)+", of the subject "+c.Subject, ", of the subject "), source.Name)
+		if c.Class.Restricted() && class != c.Class && class != catalog.Identifier && class != catalog.Unclassified ||
+			c.Subject != "" && subject != c.Subject {
+			return fault.New(
+				fault.Conflict,
+				"in the lagoon, %s is %s; declare it so in the lake's source %s",
+				c.Name,
+				strings.TrimSuffix(string(c.Class)+", of the subject "+c.Subject, ", of the subject "),
+				source.Name,
+			)
 		}
 	}
 	return nil

@@ -15,8 +15,18 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-func (l lakeView) Reclassify(ctx context.Context, who policy.Principal, request service.Reclassification) (service.Relabelled, error) {
-	input := policy.Input{Action: "reclassify", Principal: who, Object: request.Column, Class: request.Class, Reason: request.Reason}
+func (l lakeView) Reclassify(
+	ctx context.Context,
+	who policy.Principal,
+	request service.Reclassification,
+) (service.Relabelled, error) {
+	input := policy.Input{
+		Action:    "reclassify",
+		Principal: who,
+		Object:    request.Column,
+		Class:     request.Class,
+		Reason:    request.Reason,
+	}
 	approval, err := l.guard.JudgeToFinish(ctx, input)
 	if err != nil {
 		return service.Relabelled{}, err
@@ -29,7 +39,12 @@ func (l lakeView) Reclassify(ctx context.Context, who policy.Principal, request 
 }
 
 // reclassify commits the approval together with the label and all that follows from it.
-func (p *Project) reclassify(ctx context.Context, who policy.Principal, request service.Reclassification, approval catalog.AuditEntry) (result service.Relabelled, err error) {
+func (p *Project) reclassify(
+	ctx context.Context,
+	who policy.Principal,
+	request service.Reclassification,
+	approval catalog.AuditEntry,
+) (result service.Relabelled, err error) {
 	if request.Column, err = p.columnToMark(ctx, who, request); err != nil {
 		return result, err
 	}
@@ -88,9 +103,19 @@ func (r *relabelling) withdrawLeftovers(ctx context.Context, mark service.Mark) 
 		return err
 	}
 	if !labelled {
-		return fault.Invalidf("no steward has given %s a class; what the definition declares is changed there", mark.Column)
+		return fault.Invalidf(
+			"no steward has given %s a class; what the definition declares is changed there",
+			mark.Column,
+		)
 	}
-	return r.withdraw(ctx, strings.ToLower(mark.Column), catalog.Identifier, catalog.Quasi, catalog.Sensitive, catalog.Unclassified)
+	return r.withdraw(
+		ctx,
+		strings.ToLower(mark.Column),
+		catalog.Identifier,
+		catalog.Quasi,
+		catalog.Sensitive,
+		catalog.Unclassified,
+	)
 }
 
 // labelledByFirstRelease looks for a reclassification of a column, or of a copy of it, that has no outcome.
@@ -118,7 +143,11 @@ func (p *Project) labelledByFirstRelease(ctx context.Context, id string) (bool, 
 }
 
 // columnToMark returns the id of the column that a request comes down to.
-func (p *Project) columnToMark(ctx context.Context, who policy.Principal, request service.Reclassification) (string, error) {
+func (p *Project) columnToMark(
+	ctx context.Context,
+	who policy.Principal,
+	request service.Reclassification,
+) (string, error) {
 	d, err := p.readDirectives(ctx)
 	if err != nil {
 		return "", err

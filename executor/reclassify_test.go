@@ -54,9 +54,14 @@ func (p *project) closedToAna() (closed string) {
 
 func TestAStricterLabelClosesWhatNowBreaksThePolicy(t *testing.T) {
 	p := newLabelled(t)
-	result, err := p.steward().Reclassify(t.Context(), owner, service.Reclassification{Column: "raw.crm.plan", Class: catalog.Quasi})
+	result, err := p.steward().Reclassify(
+		t.Context(),
+		owner,
+		service.Reclassification{Column: "raw.crm.plan", Class: catalog.Quasi},
+	)
 	must(t, err)
-	if got := p.closedToAna(); got != "gold plans rows " || len(result.Closed) != 3 || result.Marks[0].Column != "source.crm.plan" {
+	if got := p.closedToAna(); got != "gold plans rows " || len(result.Closed) != 3 ||
+		result.Marks[0].Column != "source.crm.plan" {
 		t.Fatalf("closed: %s; %+v", got, result)
 	}
 	wantIn(t, fmt.Sprint(result.Closed), "add to the step: anonymize:", "measured without plan", "mend the step plans")
@@ -68,7 +73,8 @@ func TestAStricterLabelClosesWhatNowBreaksThePolicy(t *testing.T) {
 	p.edit("to: delivery.plans}", "to: delivery.plans, area: protected}")
 	p.edit(`select count(*) as n from delivery.plans where plan = 'GOLD'`, "select 1 as n")
 	p.runAll()
-	if got := p.closedToAna(); got != "plans " || len(p.files("lake/open/delivery/plans")) > 0 || len(p.files("lake/open/delivery/gold/data")) != 1 {
+	if got := p.closedToAna(); got != "plans " || len(p.files("lake/open/delivery/plans")) > 0 ||
+		len(p.files("lake/open/delivery/gold/data")) != 1 {
 		t.Errorf("closed: %s", got)
 	}
 }
@@ -85,8 +91,11 @@ func TestAStricterClassInTheDefinitionClosesTablesToo(t *testing.T) {
 
 func TestATableClosesWhenItsWaiverNoLongerHolds(t *testing.T) {
 	p := newLabelled(t)
-	p.edit(`select spend from harmonized.crm", to: delivery.spend`, `select town from harmonized.crm", to: delivery.spend,
-         waivers: [{rule: anonymize-required, columns: [town], reason: one town, approved_by: steward, expires: 2020-01-01}]`)
+	p.edit(
+		`select spend from harmonized.crm", to: delivery.spend`,
+		`select town from harmonized.crm", to: delivery.spend,
+         waivers: [{rule: anonymize-required, columns: [town], reason: one town, approved_by: steward, expires: 2020-01-01}]`,
+	)
 	steps := p.run("unchanged unchanged unchanged unchanged unchanged unchanged denied")
 	wantIn(t, fmt.Sprint(steps[6].Violations), "it expired on 2020-01-01")
 	p.edit("2020-01-01", "2999-01-01")
@@ -152,14 +161,20 @@ func TestTakingALabelBackUndoesWhatItDid(t *testing.T) {
 
 func TestTakingALabelBackReopensAReleaseAndKeepsDeclaredClasses(t *testing.T) {
 	p := newLabelled(t)
-	p.edit(`select spend from harmonized.crm", to: delivery.spend`, `select town from delivery.rows", to: delivery.towns, mode: append`)
+	p.edit(
+		`select spend from harmonized.crm", to: delivery.spend`,
+		`select town from delivery.rows", to: delivery.towns, mode: append`,
+	)
 	p.runAll()
 	p.reclassify("raw.crm.plan", catalog.Quasi)
 	p.reclassify("raw.crm.town", catalog.Quasi)
 	p.reclassify("raw.crm.town", "none")
 	p.wantClasses("raw.crm", "town", "[quasi]")
 	reopened := p.reclassify("raw.crm.plan", "none").Reopened
-	if got := fmt.Sprint(reopened); got != "[delivery.gold delivery.plans delivery.rows delivery.towns]" || p.closedToAna() != "" {
+	if got := fmt.Sprint(
+		reopened,
+	); got != "[delivery.gold delivery.plans delivery.rows delivery.towns]" ||
+		p.closedToAna() != "" {
 		t.Errorf("reopened: %s; closed: %s", got, p.closedToAna())
 	}
 	p.wantClasses("delivery.towns", "town", "[anonymized]")

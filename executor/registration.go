@@ -27,7 +27,9 @@ func (g registration) tables() (names []string, types map[string]string, err err
 	series, relational, other := g.TimeSeries != nil, len(g.Tables) > 0, g.OtherStructure != nil
 	switch {
 	case g.DataType == "timeSeries" && series && !relational && !other:
-		names, types[g.TimeSeries.ValueField], types[g.TimeSeries.TimestampField] = []string{g.TimeSeries.MeasurementName}, "double", "timestamptz"
+		names, types[g.TimeSeries.ValueField], types[g.TimeSeries.TimestampField] = []string{
+			g.TimeSeries.MeasurementName,
+		}, "double", "timestamptz"
 	case g.DataType == "relational" && relational && !series && !other:
 		for _, t := range g.Tables {
 			names = append(names, t.TableName)
@@ -38,11 +40,15 @@ func (g registration) tables() (names []string, types map[string]string, err err
 	case strings.HasSuffix(g.DataType, "structured") && other && !series && !relational:
 		names, types[g.OtherStructure.IDField] = []string{g.OtherStructure.CollectionName}, "string"
 	default:
-		return nil, nil, fault.Invalidf("give the one structure that fits the dataType: timeSeries for timeSeries, tables for relational, and otherwise otherStructure")
+		return nil, nil, fault.Invalidf(
+			"give the one structure that fits the dataType: timeSeries for timeSeries, tables for relational, and otherwise otherStructure",
+		)
 	}
 	if len(names) > 1 {
 		if g.DataLabelField == "" {
-			return nil, nil, fault.Invalidf("with several tables, give the dataLabelField in which each message names its table")
+			return nil, nil, fault.Invalidf(
+				"with several tables, give the dataLabelField in which each message names its table",
+			)
 		}
 		types[g.DataLabelField] = "string"
 	}
@@ -84,7 +90,8 @@ func (g registration) document(topic string) (definition.Document, error) {
 		if column = maps.Clone(column); !detailed {
 			column = yamlMap{"class": given}
 		}
-		if columns[name] = column; column["class"] != nil && column["class"] != "public" || column["references"] != nil {
+		if columns[name] = column; column["class"] != nil && column["class"] != "public" ||
+			column["references"] != nil {
 			area = catalog.Protected
 		}
 	}
@@ -97,7 +104,12 @@ func (g registration) document(topic string) (definition.Document, error) {
 		maps.Copy(column, given)
 		columns[name] = column
 	}
-	source := yamlMap{"http": true, "discover": true, "columns": columns, "describing": append([]string{}, g.Metadata...)}
+	source := yamlMap{
+		"http":       true,
+		"discover":   true,
+		"columns":    columns,
+		"describing": append([]string{}, g.Metadata...),
+	}
 	if topic != "" {
 		source["topic"] = topic
 	}
@@ -105,13 +117,34 @@ func (g registration) document(topic string) (definition.Document, error) {
 	if len(names) > 1 {
 		first = "raw." + strings.ToLower(strings.ReplaceAll(g.SourceName, "-", "_")) + "_messages"
 	}
-	steps, tables := []yamlMap{{"from": g.SourceName, "to": first, "area": area}}, yamlMap{first: yamlMap{"schema": "evolve"}}
+	steps, tables := []yamlMap{
+		{"from": g.SourceName, "to": first, "area": area},
+	}, yamlMap{
+		first: yamlMap{"schema": "evolve"},
+	}
 	for i := 0; i < len(names) && len(names) > 1; i++ {
 		own := nameList(slices.Concat(g.Tables[i].Columns, []string{"_metadata", "_partition", "_offset", "_received"}))
-		sql := fmt.Sprintf("SELECT %s FROM %s WHERE lower(%s) = %s", strings.Join(own, ", "), sqltext.Table(first), sqltext.Name(g.DataLabelField), sqltext.String(names[i][len("raw."):]))
-		steps, tables[names[i]] = append(steps, yamlMap{"sql": sql, "stream": true, "to": names[i], "area": area}), yamlMap{"schema": "evolve"}
+		sql := fmt.Sprintf(
+			"SELECT %s FROM %s WHERE lower(%s) = %s",
+			strings.Join(own, ", "),
+			sqltext.Table(first),
+			sqltext.Name(g.DataLabelField),
+			sqltext.String(names[i][len("raw."):]),
+		)
+		steps, tables[names[i]] = append(
+			steps,
+			yamlMap{"sql": sql, "stream": true, "to": names[i], "area": area},
+		), yamlMap{
+			"schema": "evolve",
+		}
 	}
-	text, err := json.Marshal(yamlMap{"sources": yamlMap{g.SourceName: source}, "tables": tables, "pipelines": yamlMap{g.pipeline(): yamlMap{"steps": steps}}})
+	text, err := json.Marshal(
+		yamlMap{
+			"sources":   yamlMap{g.SourceName: source},
+			"tables":    tables,
+			"pipelines": yamlMap{g.pipeline(): yamlMap{"steps": steps}},
+		},
+	)
 	return definition.Document{Name: "the registration of " + g.SourceName, Text: text}, err
 }
 
@@ -119,20 +152,35 @@ func (g registration) document(topic string) (definition.Document, error) {
 func (g registration) notes(inLagoon bool) (notes []string) {
 	tables, _, _ := g.tables() // checked with the registration
 	if other := g.OtherStructure; other != nil {
-		notes = append(notes, fmt.Sprintf("idField only names a column, so a message that is sent twice makes two rows; "+
-			"for one row for each id, add a step such as {sql: %q, stream: true, key: [%q], order_by: _offset, to: harmonized.%s, area: protected}",
-			"FROM "+tables[0], other.IDField, strings.ToLower(other.CollectionName)))
+		notes = append(
+			notes,
+			fmt.Sprintf("idField only names a column, so a message that is sent twice makes two rows; "+
+				"for one row for each id, add a step such as {sql: %q, stream: true, key: [%q], order_by: _offset, to: harmonized.%s, area: protected}",
+				"FROM "+tables[0], other.IDField, strings.ToLower(other.CollectionName)),
+		)
 	}
 	if !g.hasSubject() {
 		const fix = `; to erase a person by a field, add "columns": {%q: {"class": "identifier", "subject": "KIND"}}`
 		if g.DataLabelField != "" && len(tables) == 1 {
-			notes = append(notes, fmt.Sprintf("dataLabelField does not say whose a message is, so an erasure does not go by it"+fix, g.DataLabelField))
+			notes = append(
+				notes,
+				fmt.Sprintf(
+					"dataLabelField does not say whose a message is, so an erasure does not go by it"+fix,
+					g.DataLabelField,
+				),
+			)
 		} else {
-			notes = append(notes, fmt.Sprintf("no field says whose a message is, so an erasure finds none by its key"+fix, "FIELD"))
+			notes = append(
+				notes,
+				fmt.Sprintf("no field says whose a message is, so an erasure finds none by its key"+fix, "FIELD"),
+			)
 		}
 	}
 	if g.SaveToDataLake && !inLagoon {
-		notes = append(notes, "saveToDataLake forwards nothing here; only a project with a `lagoon` in its sluice.yaml has a lake to forward to")
+		notes = append(
+			notes,
+			"saveToDataLake forwards nothing here; only a project with a `lagoon` in its sluice.yaml has a lake to forward to",
+		)
 	}
 	return notes
 }

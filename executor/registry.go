@@ -67,11 +67,19 @@ func (p lakeView) Registry(ctx context.Context, who policy.Principal) ([]service
 }
 
 // Register adds a source, or a new version of one, and makes its tables. The project has it from its next Reload on.
-func (p lakeView) Register(ctx context.Context, who policy.Principal, g service.Registration) (service.Registered, error) {
+func (p lakeView) Register(
+	ctx context.Context,
+	who policy.Principal,
+	g service.Registration,
+) (service.Registered, error) {
 	return p.register(ctx, who, service.Registered{Registration: g, Topic: "sluice." + strings.ToLower(g.SourceName)})
 }
 
-func (p *Project) register(ctx context.Context, who policy.Principal, next service.Registered) (service.Registered, error) {
+func (p *Project) register(
+	ctx context.Context,
+	who policy.Principal,
+	next service.Registered,
+) (service.Registered, error) {
 	g := next.Registration
 	next.Version, next.Route = 1, "/api/v1/sources/"+g.SourceName+"/events"
 	input := policy.Input{Action: "register_source", Principal: who, Object: strings.ToLower(g.SourceName)}
@@ -89,7 +97,11 @@ func (p *Project) register(ctx context.Context, who policy.Principal, next servi
 }
 
 // storeRegistration admits and commits a registration, and returns the project with it.
-func (p *Project) storeRegistration(ctx context.Context, input policy.Input, next *service.Registered) (*Project, error) {
+func (p *Project) storeRegistration(
+	ctx context.Context,
+	input policy.Input,
+	next *service.Registered,
+) (*Project, error) {
 	for {
 		_, revision, err := catalog.Read[struct{}](ctx, p.store, registryKey)
 		if err != nil {
@@ -119,7 +131,11 @@ func (p *Project) admit(ctx context.Context, who policy.Principal, next *service
 	sameName := func(r service.Registered) bool { return strings.EqualFold(r.Registration.SourceName, g.SourceName) }
 	if i := slices.IndexFunc(registry, sameName); i >= 0 {
 		if known := registry[i].Registration.SourceName; known != g.SourceName {
-			return nil, fault.New(fault.Conflict, "the source is registered as %s, and its route has that spelling; keep it, or choose another name", known)
+			return nil, fault.New(
+				fault.Conflict,
+				"the source is registered as %s, and its route has that spelling; keep it, or choose another name",
+				known,
+			)
 		}
 		if next.Version = registry[i].Version; digest(registry[i].Registration) != digest(g) {
 			next.Version++

@@ -36,10 +36,22 @@ type relabelling struct {
 }
 
 // relabel has begin make the first changes, and follows them up.
-func (p *Project) relabel(ctx context.Context, planner *engine.Planner, begin func(*relabelling) error) (service.Relabelled, error) {
+func (p *Project) relabel(
+	ctx context.Context,
+	planner *engine.Planner,
+	begin func(*relabelling) error,
+) (service.Relabelled, error) {
 	for attempt := 1; ; attempt++ {
-		r := &relabelling{Project: p, planner: planner, seen: map[string]*table{}, changed: map[string]bool{}, history: map[catalog.Key]catalog.Dataset{}}
-		r.lost, r.readers = map[string][]catalog.Column{}, sync.OnceValues(func() (map[string][]string, error) { return p.madeFrom(ctx) })
+		r := &relabelling{
+			Project: p,
+			planner: planner,
+			seen:    map[string]*table{},
+			changed: map[string]bool{},
+			history: map[catalog.Key]catalog.Dataset{},
+		}
+		r.lost, r.readers = map[string][]catalog.Column{}, sync.OnceValues(
+			func() (map[string][]string, error) { return p.madeFrom(ctx) },
+		)
 		r.revised, r.wasClosed = map[string]derivations{}, map[string]bool{}
 		var err error
 		if r.directives, err = p.readDirectives(ctx); err == nil {
@@ -92,10 +104,17 @@ func closedTable(t *table) service.ClosedTable {
 	case t.saved():
 		fix = "save a query over it with `sluice query --save`; that deletes the table's old files"
 	case t.Pipeline != "":
-		fix = fmt.Sprintf("mend the step %s if the gate denies it, and run it with `mode: overwrite`; that deletes the table's old files", t.Step)
+		fix = fmt.Sprintf(
+			"mend the step %s if the gate denies it, and run it with `mode: overwrite`; that deletes the table's old files",
+			t.Step,
+		)
 	}
 	if t.Kind == catalog.Sink {
-		fix = fmt.Sprintf("take the rows back from %s; mend the step %s, and run it with `mode: overwrite`", sinkPlaces(t), t.Step)
+		fix = fmt.Sprintf(
+			"take the rows back from %s; mend the step %s, and run it with `mode: overwrite`",
+			sinkPlaces(t),
+			t.Step,
+		)
 	}
 	return service.ClosedTable{Table: t.Name, Violations: t.Closed, Fix: fix}
 }
@@ -191,7 +210,10 @@ func (r *relabelling) judgeAgain(ctx context.Context, t *table, d derivation) er
 	if err != nil {
 		return err
 	}
-	result := r.directives.marked(lineage.Tighten(d.Result, d.Analysis.Label(t.Name, d.Result.Columns, inputs)), d.Anonymize)
+	result := r.directives.marked(
+		lineage.Tighten(d.Result, d.Analysis.Label(t.Name, d.Result.Columns, inputs)),
+		d.Anonymize,
+	)
 	input := policy.Input{
 		Action: "write", Principal: r.system("labels"), Object: t.Name, Phase: "after",
 		Step: d.Step, Inputs: d.Inputs, Measured: d.Measured, Target: asTarget(result, t.Area),
@@ -234,7 +256,11 @@ func (r *relabelling) tightenHistory(ctx context.Context, fresh catalog.Relation
 		if known, ok := r.history[key]; ok {
 			v = known
 		}
-		if stricter := lineage.Tighten(v.Relation, fresh); v.Version < before && digest(stricter) != digest(v.Relation) {
+		if stricter := lineage.Tighten(
+			v.Relation,
+			fresh,
+		); v.Version < before &&
+			digest(stricter) != digest(v.Relation) {
 			v.Relation = stricter
 			r.history[key] = v
 		}
@@ -258,7 +284,10 @@ func (r *relabelling) addSources(ctx context.Context) error {
 		declared := catalog.Relation{Name: stored.Name, Columns: slices.Clone(stored.Columns)}
 		// Only what is declared counts: a column is not made unclassified after the fact.
 		labelSource(&declared, sources[i], stored.ColumnNames(), false)
-		declared.Columns = slices.DeleteFunc(declared.Columns, func(c catalog.Column) bool { return c.Name == personColumn })
+		declared.Columns = slices.DeleteFunc(
+			declared.Columns,
+			func(c catalog.Column) bool { return c.Name == personColumn },
+		)
 		if digest(lineage.Tighten(stored.Relation, declared)) != digest(stored.Relation) {
 			var t *table
 			if t, err = r.dataset(ctx, stored.Name); err == nil {

@@ -38,8 +38,13 @@ func randomPeople(r *rand.Rand, rows, people int) string {
 		id := r.IntN(people)
 		own := rand.New(rand.NewPCG(uint64(id), 7))
 		fields := []string{
-			fmt.Sprint(id), fmt.Sprintf("%d%d%d", own.IntN(1+own.IntN(4)), own.IntN(2), own.IntN(2)), fmt.Sprint(20 + own.IntN(1+own.IntN(40))),
-			fmt.Sprintf("198%d-0%d-11", own.IntN(3), 1+own.IntN(6)), fmt.Sprint("illness ", r.IntN(4)),
+			fmt.Sprint(
+				id,
+			),
+			fmt.Sprintf("%d%d%d", own.IntN(1+own.IntN(4)), own.IntN(2), own.IntN(2)),
+			fmt.Sprint(20 + own.IntN(1+own.IntN(40))),
+			fmt.Sprintf("198%d-0%d-11", own.IntN(3), 1+own.IntN(6)),
+			fmt.Sprint("illness ", r.IntN(4)),
 		}
 		if blank := own.IntN(40); blank < len(fields) {
 			fields[blank] = ""
@@ -58,14 +63,34 @@ func TestNoReleasedGroupIsUnderK(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 5))
 		pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
 		k := 5 + r.IntN(4)
-		block := fmt.Sprintf("k: %d, max_suppression: %s, columns: {zip: %s, age: %s, born: %s", k, pick("0.1", "0.5", "1"),
+		block := fmt.Sprintf(
+			"k: %d, max_suppression: %s, columns: {zip: %s, age: %s, born: %s",
+			k,
+			pick("0.1", "0.5", "1"),
 			pick("{prefix: auto}", "{prefix: 1}", "{hierarchy: zips.csv, level: auto}", "redact"),
-			pick("{bucket: auto}", "{bucket: 20}", "{ranges: [30]}", "{round: -1}"), pick("{truncate: auto}", "{truncate: 10 years}"))
+			pick(
+				"{bucket: auto}",
+				"{bucket: 20}",
+				"{ranges: [30]}",
+				"{round: -1}",
+			),
+			pick("{truncate: auto}", "{truncate: 10 years}"),
+		)
 		const aggregate = "}, aggregate: {by: [zip, age, born], measures: {people: count(distinct who), total: sum(one)}"
-		kinds := map[string]string{"rows": "}", "named": ", id: pseudonymize}", "cells": aggregate + "}", "folded": aggregate + ", small_groups: other}"}
+		kinds := map[string]string{
+			"rows":   "}",
+			"named":  ", id: pseudonymize}",
+			"cells":  aggregate + "}",
+			"folded": aggregate + ", small_groups: other}",
+		}
 		steps := ""
 		for _, kind := range slices.Sorted(maps.Keys(kinds)) {
-			steps += fmt.Sprintf("      - {sql: from raw.people, to: delivery.%s, mode: %s, anonymize: {%s}}\n", kind, pick("append", "append", "overwrite"), block+kinds[kind])
+			steps += fmt.Sprintf(
+				"      - {sql: from raw.people, to: delivery.%s, mode: %s, anonymize: {%s}}\n",
+				kind,
+				pick("append", "append", "overwrite"),
+				block+kinds[kind],
+			)
 		}
 		p, zips := newProject(t, peopleSource+steps), ""
 		for zip := range 400 {
@@ -106,11 +131,29 @@ func checkGroups(p *project, seed uint64, step executor.StepReport, k int) {
 	}
 	var smallest, l, count, rows int64
 	var average float64
-	_, err := fmt.Sscan(p.query("select min(people), min(l), count(*), sum(total), sum(total / people) / sum(total) from "+groups), &smallest, &l, &count, &rows, &average)
+	_, err := fmt.Sscan(
+		p.query("select min(people), min(l), count(*), sum(total), sum(total / people) / sum(total) from "+groups),
+		&smallest,
+		&l,
+		&count,
+		&rows,
+		&average,
+	)
 	must(p.t, err)
-	reported := r.K == smallest && math.Abs(r.Risk.Average-average) < 1e-6 || r.Bounds && r.K <= smallest && r.Risk.Average >= average-1e-6
+	reported := r.K == smallest && math.Abs(r.Risk.Average-average) < 1e-6 ||
+		r.Bounds && r.K <= smallest && r.Risk.Average >= average-1e-6
 	addsUp := rows == r.InputRows-r.WithheldRows && (step.Target != "delivery.folded" || r.WithheldRows == 0)
 	if smallest < int64(k) || l < 2 || r.K < int64(k) || r.Groups != count || !reported || !addsUp {
-		p.t.Errorf("seed %d: %s has k = %d, l = %d, %d groups, %d rows and a risk of %v, and reports %+v", seed, step.Target, smallest, l, count, rows, average, r)
+		p.t.Errorf(
+			"seed %d: %s has k = %d, l = %d, %d groups, %d rows and a risk of %v, and reports %+v",
+			seed,
+			step.Target,
+			smallest,
+			l,
+			count,
+			rows,
+			average,
+			r,
+		)
 	}
 }

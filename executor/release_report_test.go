@@ -22,8 +22,20 @@ func (p *project) release(table string) service.ReleaseReport {
 func (p *project) wantRelease(table, want string) {
 	p.t.Helper()
 	r := p.release(table)
-	got := fmt.Sprintf("%v k=%d groups=%d rows=%d withheld=%d/%d loss=%.3f risk=%.3f/%.3f public=%.3f bounds=%t",
-		r.Techniques, r.K, r.Groups, r.Rows, r.WithheldRows, r.InputRows, r.Loss, r.Risk.Highest, r.Risk.Average, r.PublicRisk.Unique, r.Bounds)
+	got := fmt.Sprintf(
+		"%v k=%d groups=%d rows=%d withheld=%d/%d loss=%.3f risk=%.3f/%.3f public=%.3f bounds=%t",
+		r.Techniques,
+		r.K,
+		r.Groups,
+		r.Rows,
+		r.WithheldRows,
+		r.InputRows,
+		r.Loss,
+		r.Risk.Highest,
+		r.Risk.Average,
+		r.PublicRisk.Unique,
+		r.Bounds,
+	)
 	if got != want || r.Rows != r.TableRows {
 		p.t.Errorf("%s has %d rows\n got %s\nwant %s", table, r.TableRows, got, want)
 	}
@@ -36,14 +48,23 @@ func TestAnAppendKeepsTheLevelsAndReportsOnTheWholeTable(t *testing.T) {
 `)
 	p.writeVisits(patients(1, 3, "70173"), patients(4, 6, "70190"), patients(7, 11, "70211"))
 	p.run("ok ok ok")
-	p.wantRelease("delivery.b", "[prefix: 3] k=5 groups=2 rows=11 withheld=0/11 loss=0.273 risk=0.200/0.182 public=1.000 bounds=false")
+	p.wantRelease(
+		"delivery.b",
+		"[prefix: 3] k=5 groups=2 rows=11 withheld=0/11 loss=0.273 risk=0.200/0.182 public=1.000 bounds=false",
+	)
 
 	// By itself, this batch would keep all five digits.
 	p.writeVisits(patients(9, 17, "70211"))
 	p.run("ok ok ok")
 	p.wantRows("select zip, count(*) from delivery.b group by all order by 1", "701** 6; 702** 14")
-	p.wantRelease("delivery.a", "[pseudonymize: d prefix: 3] k=6 groups=2 rows=20 withheld=0/20 loss=0.150 risk=0.167/0.114 public=1.000 bounds=false")
-	p.wantRelease("delivery.b", "[prefix: 3] k=5 groups=2 rows=20 withheld=0/20 loss=0.150 risk=0.200/0.150 public=1.000 bounds=true")
+	p.wantRelease(
+		"delivery.a",
+		"[pseudonymize: d prefix: 3] k=6 groups=2 rows=20 withheld=0/20 loss=0.150 risk=0.167/0.114 public=1.000 bounds=false",
+	)
+	p.wantRelease(
+		"delivery.b",
+		"[prefix: 3] k=5 groups=2 rows=20 withheld=0/20 loss=0.150 risk=0.200/0.150 public=1.000 bounds=true",
+	)
 
 	// And this one would need a shorter prefix.
 	p.writeVisits(patients(20, 22, "80331"), patients(23, 25, "80999"))
@@ -56,11 +77,17 @@ func TestAnAppendKeepsTheLevelsAndReportsOnTheWholeTable(t *testing.T) {
 }
 
 func TestAnErasureUpdatesTheReport(t *testing.T) {
-	p := newProject(t, visits+"      - {sql: from raw.visits, to: delivery.a, mode: append, anonymize: {columns: {id: {pseudonymize: d}, zip: {prefix: auto}}}}")
+	p := newProject(
+		t,
+		visits+"      - {sql: from raw.visits, to: delivery.a, mode: append, anonymize: {columns: {id: {pseudonymize: d}, zip: {prefix: auto}}}}",
+	)
 	p.writeVisits(patients(1, 5, "70173"), patients(6, 11, "80331"))
 	p.run("ok ok")
 	p.erase("patient", "1")
-	p.wantRelease("delivery.a", "[pseudonymize: d prefix: 5] k=6 groups=1 rows=6 withheld=4/10 loss=0.400 risk=0.167/0.167 public=1.000 bounds=false")
+	p.wantRelease(
+		"delivery.a",
+		"[pseudonymize: d prefix: 5] k=6 groups=1 rows=6 withheld=4/10 loss=0.400 risk=0.167/0.167 public=1.000 bounds=false",
+	)
 }
 
 // adultProject releases Adult with all columns quasi, except those that are given another class.
@@ -75,7 +102,14 @@ func adultProject(t *testing.T, classes map[string]string) *project {
 	var declared, techniques []string
 	for _, name := range strings.Fields("sex age race marital-status education native-country workclass occupation salary-class") {
 		if declared = append(declared, name+": "+cmp.Or(classes[name], "quasi")); classes[name] == "" {
-			techniques = append(techniques, fmt.Sprintf("%s: {hierarchy: %q, level: auto}", name, filepath.Join(dir, "adult_hierarchy_"+name+".csv")))
+			techniques = append(
+				techniques,
+				fmt.Sprintf(
+					"%s: {hierarchy: %q, level: auto}",
+					name,
+					filepath.Join(dir, "adult_hierarchy_"+name+".csv"),
+				),
+			)
 		}
 	}
 	p := newProject(t, fmt.Sprintf(`

@@ -37,7 +37,10 @@ func wantRule(t *testing.T, step executor.StepReport, rule string) {
 }
 
 func TestSuppressionHasALimit(t *testing.T) {
-	p := newProject(t, visits+"      - {sql: from raw.visits, to: delivery.visits, anonymize: {columns: {zip: {prefix: 2}}}}")
+	p := newProject(
+		t,
+		visits+"      - {sql: from raw.visits, to: delivery.visits, anonymize: {columns: {zip: {prefix: 2}}}}",
+	)
 	p.writeVisits(patients(1, 9, "70173"), patients(10, 10, "80331"))
 	if got := p.run("ok ok")[1].Anonymity; got.SmallestGroup != 9 || got.WithheldRows != 1 {
 		t.Errorf("measured %+v", got)
@@ -55,7 +58,10 @@ func TestSuppressionHasALimit(t *testing.T) {
 }
 
 func TestAnAppendedReleaseKeepsEachPseudonymInOneGroup(t *testing.T) {
-	p := newProject(t, visits+"      - {sql: from raw.visits, to: delivery.visits, mode: append, anonymize: {columns: {id: pseudonymize}}}")
+	p := newProject(
+		t,
+		visits+"      - {sql: from raw.visits, to: delivery.visits, mode: append, anonymize: {columns: {id: pseudonymize}}}",
+	)
 	p.writeVisits(patients(1, 5, "70173"))
 	p.run("ok ok")
 	p.reopen()
@@ -101,11 +107,17 @@ func TestRowsAreUnlinkedOnceTheirPseudonymIsLeftOut(t *testing.T) {
 `)
 	p.writeVisits(patients(1, 50, "70173"))
 	p.run("ok ok ok")
-	p.wantRows("select count(*), count(*) filter (n = before) < 100 from (select n, lag(n) over () as before from delivery.unlinked)", "1000 true")
+	p.wantRows(
+		"select count(*), count(*) filter (n = before) < 100 from (select n, lag(n) over () as before from delivery.unlinked)",
+		"1000 true",
+	)
 }
 
 func TestAnEditedHierarchyRunsItsStepAgain(t *testing.T) {
-	p := newProject(t, visits+"      - {sql: from raw.visits, to: delivery.visits, anonymize: {columns: {zip: {hierarchy: zips.csv, level: 1}}}}")
+	p := newProject(
+		t,
+		visits+"      - {sql: from raw.visits, to: delivery.visits, anonymize: {columns: {zip: {hierarchy: zips.csv, level: 1}}}}",
+	)
 	p.writeVisits(patients(1, 5, "70173"))
 	p.write("zips.csv", "70173,Stuttgart\n")
 	p.run("ok ok")
@@ -116,7 +128,15 @@ func TestAnEditedHierarchyRunsItsStepAgain(t *testing.T) {
 }
 
 func TestAReleaseSaysWhenItsDiversityRestsOnSpelling(t *testing.T) {
-	p := newProject(t, strings.Replace(visits, "n: public", "n: sensitive", 1)+"      - {sql: from raw.visits, to: delivery.visits, anonymize: {l: 3}}")
+	p := newProject(
+		t,
+		strings.Replace(
+			visits,
+			"n: public",
+			"n: sensitive",
+			1,
+		)+"      - {sql: from raw.visits, to: delivery.visits, anonymize: {l: 3}}",
+	)
 	p.writeVisits("1,70173,flu\n2,70173,Flu\n3,70173,\"FLU \"\n4,70173,flu\n5,70173,flu\n")
 	wantIn(t, fmt.Sprint(p.run("ok ok")[1].Notes), "it is 3, and would be 1", `lower(trim("n"))`)
 	p.writeVisits("1,70173,flu\n2,70173,gout\n3,70173,mumps\n4,70173,flu\n5,70173,flu\n")

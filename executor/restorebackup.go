@@ -54,8 +54,11 @@ func (p *Project) RestoreBackup(ctx context.Context, who policy.Principal, path 
 
 // checkRestorable refuses a lake that has anything but what an interrupted restore of the same backup has left, and returns that.
 func (p *Project) checkRestorable(ctx context.Context, m backup.Manifest, id string) (leftovers []string, err error) {
-	if p.definition.Encryption == "sealed" && slices.ContainsFunc(m.Files, func(f backup.File) bool { return f.SealedHere }) {
-		return nil, fault.Invalidf("the backup has protected tables that only their storage encrypts; restore it into a project with `encryption: storage`")
+	if p.definition.Encryption == "sealed" &&
+		slices.ContainsFunc(m.Files, func(f backup.File) bool { return f.SealedHere }) {
+		return nil, fault.Invalidf(
+			"the backup has protected tables that only their storage encrypts; restore it into a project with `encryption: storage`",
+		)
 	}
 	entries, err := p.lake.List(ctx, p.lake.Root())
 	if err != nil {
@@ -70,7 +73,10 @@ func (p *Project) checkRestorable(ctx context.Context, m backup.Manifest, id str
 	for _, entry := range entries {
 		// An unfinished upload has its id on a second line.
 		if location, _, _ := strings.Cut(entry.Location, "\n"); !own[p.lake.Relative(location)] {
-			return nil, fault.Invalidf("the lake is not empty: it has %s; restore into a new project folder with a `storage` and a `catalog` of its own, or move the old lake away", location)
+			return nil, fault.Invalidf(
+				"the lake is not empty: it has %s; restore into a new project folder with a `storage` and a `catalog` of its own, or move the old lake away",
+				location,
+			)
 		}
 		leftovers = append(leftovers, entry.Location)
 	}
@@ -79,7 +85,11 @@ func (p *Project) checkRestorable(ctx context.Context, m backup.Manifest, id str
 		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			return nil, err
 		case err == nil && marked != id && marked != m.Lake:
-			return nil, fault.Invalidf("%s belongs to another lake; give `storage` a location of its own or, if that lake is gone, delete %s there", place.Root, markerName)
+			return nil, fault.Invalidf(
+				"%s belongs to another lake; give `storage` a location of its own or, if that lake is gone, delete %s there",
+				place.Root,
+				markerName,
+			)
 		case p.objects.KeepsVersions(ctx, place.Root):
 			return nil, errVersioned(place)
 		}
@@ -90,7 +100,10 @@ func (p *Project) checkRestorable(ctx context.Context, m backup.Manifest, id str
 func (p *Project) restoreFiles(ctx context.Context, from *backup.Reader, id string, leftovers []string) error {
 	for _, place := range p.layout.Places() {
 		marker := place.Root + "/" + markerName
-		if err := cmp.Or(p.objects.Remove(ctx, marker), p.objects.PutNew(ctx, marker, []byte(id), place.Encryption)); err != nil {
+		if err := cmp.Or(
+			p.objects.Remove(ctx, marker),
+			p.objects.PutNew(ctx, marker, []byte(id), place.Encryption),
+		); err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,11 @@ func expiredRows(r catalog.Relation, retention definition.Retention) (string, er
 		return "", fault.Invalidf("the retention of %s goes by %s, which is not one of its date or timestamp columns%s",
 			r.Name, retention.Column, suggest.Hint(retention.Column, r.ColumnNames()))
 	}
-	return fmt.Sprintf("coalesce(%s < TIMESTAMPTZ '%s', false)", sqltext.Name(c.Name), time.Now().Add(-retention.Keep).UTC().Format(time.RFC3339Nano)), nil
+	return fmt.Sprintf(
+		"coalesce(%s < TIMESTAMPTZ '%s', false)",
+		sqltext.Name(c.Name),
+		time.Now().Add(-retention.Keep).UTC().Format(time.RFC3339Nano),
+	), nil
 }
 
 // expire removes the rows that are past a table's retention, from every version, and the versions that are past its history.
@@ -69,7 +73,12 @@ func (p *Project) expire(ctx context.Context, who policy.Principal, done *servic
 	})
 }
 
-func (r *revision) expireRows(ctx context.Context, whole part, retention definition.Retention, done *service.MaintainedTable) error {
+func (r *revision) expireRows(
+	ctx context.Context,
+	whole part,
+	retention definition.Retention,
+	done *service.MaintainedTable,
+) error {
 	count := func(rows int64) {
 		if whole.current {
 			done.RowsExpired += rows
@@ -115,7 +124,10 @@ func (p *Project) drain(ctx context.Context, who policy.Principal, name string, 
 			readers[t.To] = true
 		}
 	}
-	edges, err := p.store.Walk(ctx, catalog.Walk{Start: []catalog.Key{catalog.DatasetKey(name)}, Kinds: []string{catalog.EdgeFeeds}, Depth: 1})
+	edges, err := p.store.Walk(
+		ctx,
+		catalog.Walk{Start: []catalog.Key{catalog.DatasetKey(name)}, Kinds: []string{catalog.EdgeFeeds}, Depth: 1},
+	)
 	if err != nil {
 		return 0, err
 	}
@@ -128,9 +140,16 @@ func (p *Project) drain(ctx context.Context, who policy.Principal, name string, 
 		rows = 0
 		made, err := p.readTables(ctx, slices.Collect(maps.Keys(readers))...)
 		// A step that overwrites needs all rows each time, and appended ones cannot be loaded again.
-		appended := slices.ContainsFunc(tasks, func(t task) bool { return t.To == name && t.Mode == "append" }) || r.previous.memory.Basis == ""
-		needed := slices.ContainsFunc(tasks, func(t task) bool { return appended && readers[t.To] && t.Mode == "overwrite" })
-		unread := slices.ContainsFunc(made, func(t *table) bool { return t.memory.Read[name] != r.previous.memory.Stamp })
+		appended := slices.ContainsFunc(tasks, func(t task) bool { return t.To == name && t.Mode == "append" }) ||
+			r.previous.memory.Basis == ""
+		needed := slices.ContainsFunc(
+			tasks,
+			func(t task) bool { return appended && readers[t.To] && t.Mode == "overwrite" },
+		)
+		unread := slices.ContainsFunc(
+			made,
+			func(t *table) bool { return t.memory.Read[name] != r.previous.memory.Stamp },
+		)
 		if err != nil || len(made) == 0 || r.previous.Rows == 0 || needed || unread {
 			return nil, err
 		}

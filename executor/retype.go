@@ -57,7 +57,10 @@ func (p *plan) retype(have catalog.Column, to string) string {
 		return have.Type
 	}
 	p.retyped = append(p.retyped, have)
-	p.notes = append(p.notes, fmt.Sprintf("the column %q becomes %s, and the table's files are written again", have.Name, to))
+	p.notes = append(
+		p.notes,
+		fmt.Sprintf("the column %q becomes %s, and the table's files are written again", have.Name, to),
+	)
 	return to
 }
 
@@ -75,7 +78,12 @@ func (r *run) checkRetyped(ctx context.Context, p *plan) error {
 		name := sqltext.Name(have.Name)
 		fits := source.Fits(name, now.Type)
 		if have.Type != coltype.Text {
-			fits = fmt.Sprintf("TRY_CAST(TRY_CAST(%s AS %s) AS %s) IS NOT DISTINCT FROM %[1]s", name, now.Type, have.Type)
+			fits = fmt.Sprintf(
+				"TRY_CAST(TRY_CAST(%s AS %s) AS %s) IS NOT DISTINCT FROM %[1]s",
+				name,
+				now.Type,
+				have.Type,
+			)
 		}
 		var misfits int64
 		for _, in := range parts {
@@ -87,8 +95,15 @@ func (r *run) checkRetyped(ctx context.Context, p *plan) error {
 			misfits += count[0]
 		}
 		if misfits > 0 {
-			return fault.Invalidf("the column %s is %s in %s, and %d of its values there would not stay the same as %s; "+
-				"declare its type as string, or load the table anew with `mode: overwrite`", have.Name, have.Type, p.To, misfits, now.Type)
+			return fault.Invalidf(
+				"the column %s is %s in %s, and %d of its values there would not stay the same as %s; "+
+					"declare its type as string, or load the table anew with `mode: overwrite`",
+				have.Name,
+				have.Type,
+				p.To,
+				misfits,
+				now.Type,
+			)
 		}
 	}
 	return nil

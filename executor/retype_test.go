@@ -9,7 +9,15 @@ import (
 
 // newBatches loads the files in/*.EXTENSION into raw.t. The step's other keys, and more of the definition, follow.
 func newBatches(t *testing.T, extension, step, more string) *project {
-	return newProject(t, fmt.Sprintf("sources: {s: {file: 'in/*.%s'}}\npipelines:\n  main:\n    steps:\n      - {from: s, to: raw.t, %s}\n%s", extension, step, more))
+	return newProject(
+		t,
+		fmt.Sprintf(
+			"sources: {s: {file: 'in/*.%s'}}\npipelines:\n  main:\n    steps:\n      - {from: s, to: raw.t, %s}\n%s",
+			extension,
+			step,
+			more,
+		),
+	)
 }
 
 // asFirstRelease leaves a table's memory as that release wrote it.

@@ -161,7 +161,11 @@ func (v *revealer) certificates(ctx context.Context, all []service.Certificate) 
 type revealingLake struct{ lakeView }
 
 // ExportSubject reveals nothing by clearance, since the export is handed to a person who has none.
-func (l revealingLake) ExportSubject(ctx context.Context, who policy.Principal, s service.Subject) (service.SubjectExport, error) {
+func (l revealingLake) ExportSubject(
+	ctx context.Context,
+	who policy.Principal,
+	s service.Subject,
+) (service.SubjectExport, error) {
 	export, err := l.lakeView.ExportSubject(ctx, who, s)
 	if err != nil {
 		return export, err
@@ -170,7 +174,11 @@ func (l revealingLake) ExportSubject(ctx context.Context, who policy.Principal, 
 	return export, nil
 }
 
-func (l revealingLake) Erase(ctx context.Context, who policy.Principal, r service.ErasureRequest) (service.Certificate, error) {
+func (l revealingLake) Erase(
+	ctx context.Context,
+	who policy.Principal,
+	r service.ErasureRequest,
+) (service.Certificate, error) {
 	certificate, err := l.lakeView.Erase(ctx, who, r)
 	if err != nil {
 		return certificate, err
@@ -188,7 +196,11 @@ func (l revealingLake) ResumeErasures(ctx context.Context, who policy.Principal)
 	return all, l.newRevealer(who).certificates(ctx, all)
 }
 
-func (l revealingLake) Erasures(ctx context.Context, who policy.Principal, p service.Paging) (service.Page[service.Certificate], error) {
+func (l revealingLake) Erasures(
+	ctx context.Context,
+	who policy.Principal,
+	p service.Paging,
+) (service.Page[service.Certificate], error) {
 	page, err := l.lakeView.Erasures(ctx, who, p)
 	if err != nil {
 		return page, err
@@ -206,8 +218,11 @@ func (l lakeView) Reveal(ctx context.Context, who policy.Principal, alias string
 		return service.Revealed{}, err
 	}
 	if revision == 0 {
-		return service.Revealed{}, fault.New(fault.NotFound, "there is no such alias; copy one from a run's report or a certificate, "+
-			"where it is file- or note- and 16 letters")
+		return service.Revealed{}, fault.New(
+			fault.NotFound,
+			"there is no such alias; copy one from a run's report or a certificate, "+
+				"where it is file- or note- and 16 letters",
+		)
 	}
 	if err := l.guard.Commit(ctx, l.queryOfNames(who, stored.Table), catalog.Change{}); err != nil {
 		return service.Revealed{}, err

@@ -54,7 +54,13 @@ func (l lakeView) Explain(ctx context.Context, who policy.Principal, name string
 		return e, fault.Invalidf("%d steps are called %s; name one as %s/%[2]s", len(found), name, found[0].Pipeline)
 	}
 	step, p := found[0], plans[found[0].Target]
-	e = service.Explanation{Step: step.Name, Status: string(step.Status), Error: step.Error, Violations: step.Violations, Waived: []catalog.Violation{}}
+	e = service.Explanation{
+		Step:       step.Name,
+		Status:     string(step.Status),
+		Error:      step.Error,
+		Violations: step.Violations,
+		Waived:     []catalog.Violation{},
+	}
 	if p == nil {
 		return e, nil
 	}
@@ -67,7 +73,10 @@ func (l lakeView) Explain(ctx context.Context, who policy.Principal, name string
 	input.Waivers = nil
 	unwaived, err := l.guard.Judge(ctx, input)
 	for _, v := range unwaived.Violations {
-		if !slices.ContainsFunc(e.Violations, func(upheld catalog.Violation) bool { return upheld.Message == v.Message }) {
+		if !slices.ContainsFunc(
+			e.Violations,
+			func(upheld catalog.Violation) bool { return upheld.Message == v.Message },
+		) {
 			e.Waived = append(e.Waived, v)
 		}
 	}
@@ -121,7 +130,12 @@ func (p *Project) atRevision(ctx context.Context, revision string) (*Project, er
 }
 
 func (p *Project) view(ctx context.Context, unjudged *[]string) (review.View, error) {
-	v := review.View{Steps: map[string]review.Step{}, Tables: map[string]catalog.Dataset{}, Reads: map[string][]string{}, Actions: map[string][]string{}}
+	v := review.View{
+		Steps:   map[string]review.Step{},
+		Tables:  map[string]catalog.Dataset{},
+		Reads:   map[string][]string{},
+		Actions: map[string][]string{},
+	}
 	report, plans, err := p.rehearse(ctx, p.system("review"))
 	if err == nil {
 		err = p.eachTable(ctx, func(t *table) error {
@@ -155,7 +169,11 @@ func (p *Project) view(ctx context.Context, unjudged *[]string) (review.View, er
 		}
 		for name, d := range v.Tables {
 			if d.Kind != catalog.Sink {
-				allow(v.Reads, name, policy.Input{Action: "query", Object: name, Inputs: []policy.Table{p.guard.Input(d)}})
+				allow(
+					v.Reads,
+					name,
+					policy.Input{Action: "query", Object: name, Inputs: []policy.Table{p.guard.Input(d)}},
+				)
 			}
 		}
 		for _, action := range p.guard.Gate.Actions() {

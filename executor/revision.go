@@ -82,7 +82,10 @@ func (p *Project) versions(ctx context.Context, name string) ([]catalog.Dataset,
 }
 
 func (r *revision) kept() []catalog.Dataset {
-	return slices.DeleteFunc(slices.Clone(r.all), func(v catalog.Dataset) bool { return v.Version < r.next.memory.Oldest })
+	return slices.DeleteFunc(
+		slices.Clone(r.all),
+		func(v catalog.Dataset) bool { return v.Version < r.next.memory.Oldest },
+	)
 }
 
 // dropHistory lets go of the versions before one, and returns how many those are.
@@ -98,7 +101,14 @@ func (r *revision) draft(ctx context.Context, v catalog.Dataset) (*tables.Draft,
 		return nil, err
 	}
 	draft, err := tables.Begin(ctx, store, tables.Options{
-		Dir: tableDir(v.Area, v.Name), Base: v.MetadataLocation, Columns: v.Columns, Append: true, Statistics: v.Area == catalog.Open,
+		Dir: tableDir(
+			v.Area,
+			v.Name,
+		),
+		Base:        v.MetadataLocation,
+		Columns:     v.Columns,
+		Append:      true,
+		Statistics:  v.Area == catalog.Open,
 		PartitionBy: v.PartitionBy,
 	})
 	if err == nil {

@@ -112,8 +112,17 @@ func (p *Project) Run(ctx context.Context, who policy.Principal, o RunOptions) (
 func (p *Project) newRun(who policy.Principal, o RunOptions) *run {
 	now := time.Now().UTC()
 	return &run{
-		Project: p, RunOptions: o, who: who, finder: p.newFinder(), uncommitted: map[string]*table{}, stopped: map[string]string{},
-		feeds: map[string][]stream.Feed{}, batches: map[string]*messages{}, announced: map[string]bool{}, overtaken: map[string]string{}, probed: map[string]bool{},
+		Project:     p,
+		RunOptions:  o,
+		who:         who,
+		finder:      p.newFinder(),
+		uncommitted: map[string]*table{},
+		stopped:     map[string]string{},
+		feeds:       map[string][]stream.Feed{},
+		batches:     map[string]*messages{},
+		announced:   map[string]bool{},
+		overtaken:   map[string]string{},
+		probed:      map[string]bool{},
 		report: Report{
 			ID:       newID(now),
 			Pipeline: o.Pipeline, DryRun: o.DryRun, Principal: who.Name, Status: Running, Started: now,

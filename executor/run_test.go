@@ -45,7 +45,10 @@ func TestAStepRunsOnlyWhenSomethingChanged(t *testing.T) {
 	p.run("unchanged ok ok unchanged")
 	p.wantRows("from delivery.total", "12")
 
-	p.write("policies/own.rego", "package sluice\n\nviolations contains {\"rule\": \"own\", \"message\": \"no\"} if input.target.name == \"raw.other\"\n")
+	p.write(
+		"policies/own.rego",
+		"package sluice\n\nviolations contains {\"rule\": \"own\", \"message\": \"no\"} if input.target.name == \"raw.other\"\n",
+	)
 	p.reopen()
 	p.run("ok ok ok ok")
 	p.runWith(executor.RunOptions{Full: true}, "ok ok ok ok")
@@ -72,8 +75,11 @@ func TestAStoppedStepKeepsItsTableAndBlocksOnlyItsDependents(t *testing.T) {
 			if c.sql != "" {
 				p.edit("n * 2", c.sql)
 			} else {
-				p.write("policies/own.rego", "package sluice\n\nviolations contains {\"rule\": \"own\", \"message\": \"no\"} if {\n"+
-					"input.target.zone == \"harmonized\"\n"+c.policy+"\n}\n")
+				p.write(
+					"policies/own.rego",
+					"package sluice\n\nviolations contains {\"rule\": \"own\", \"message\": \"no\"} if {\n"+
+						"input.target.zone == \"harmonized\"\n"+c.policy+"\n}\n",
+				)
 			}
 			p.edit("select 1", "select 2")
 			steps := p.run("ok " + c.status + " blocked ok")

@@ -59,12 +59,20 @@ storage:
 			t.Errorf("%s has %v", folder, files)
 		}
 		for _, location := range files {
-			if content, got := s.Get(location); got != want || bytes.HasPrefix(content, []byte("age-encryption")) != (want != "") {
+			if content, got := s.Get(
+				location,
+			); got != want ||
+				bytes.HasPrefix(content, []byte("age-encryption")) != (want != "") {
 				t.Errorf("%s is encrypted with %q, or not sealed as it should be", location, got)
 			}
 		}
 	}
-	if got := s.python(t, "iceberg", p.describe("delivery.wards").MetadataLocation); got != "7; 8" || len(p.files("lake")) > 0 {
+	if got := s.python(
+		t,
+		"iceberg",
+		p.describe("delivery.wards").MetadataLocation,
+	); got != "7; 8" ||
+		len(p.files("lake")) > 0 {
 		t.Errorf("PyIceberg reads %s, and %d files are local", got, len(p.files("lake")))
 	}
 
@@ -77,13 +85,23 @@ storage:
 	p.runWith(executor.RunOptions{Full: true}, "ok ok ok")
 	client, stray := &objects.Client{}, "s3://vault/places/protected/harmonized/patients/data/stray"
 	s.Put(stray, []byte("Zebulon"))
-	_, err = s.Client.CreateMultipartUpload(t.Context(), &s3.CreateMultipartUploadInput{Bucket: aws.String("vault"), Key: aws.String("places/protected/harmonized/patients/data/begun")})
+	_, err = s.Client.CreateMultipartUpload(
+		t.Context(),
+		&s3.CreateMultipartUploadInput{
+			Bucket: aws.String("vault"),
+			Key:    aws.String("places/protected/harmonized/patients/data/begun"),
+		},
+	)
 	must(t, err)
 	wantIn(t, s.contents("s3://zones/raw/"), "Zebulon")
 	p.erase("patient", "1")
 	p.wantRows("select name from harmonized.patients", "Quirina")
 	uploads, err := client.Uploads(t.Context(), "s3://vault/places/")
-	if must(t, err); len(uploads) > 0 || strings.Contains(s.contents("s3://zones/raw/", "s3://vault/places/"), "Zebulon") {
+	if must(
+		t,
+		err,
+	); len(uploads) > 0 ||
+		strings.Contains(s.contents("s3://zones/raw/", "s3://vault/places/"), "Zebulon") {
 		t.Errorf("the person or an upload is left: %v", uploads)
 	}
 }
@@ -91,7 +109,10 @@ storage:
 func aBucketsDefaultKeyIsNeverWeakened(t *testing.T, s *site) {
 	bucket := aws.String("keyed")
 	s.CreateBucket(*bucket)
-	byDefault := &types.ServerSideEncryptionByDefault{SSEAlgorithm: objects.SSEKMS, KMSMasterKeyID: aws.String(s3test.KMSKey)}
+	byDefault := &types.ServerSideEncryptionByDefault{
+		SSEAlgorithm:   objects.SSEKMS,
+		KMSMasterKeyID: aws.String(s3test.KMSKey),
+	}
 	_, err := s.Client.PutBucketEncryption(t.Context(), &s3.PutBucketEncryptionInput{
 		Bucket: bucket,
 		ServerSideEncryptionConfiguration: &types.ServerSideEncryptionConfiguration{
@@ -106,9 +127,15 @@ func aBucketsDefaultKeyIsNeverWeakened(t *testing.T, s *site) {
 			t.Errorf("%s is empty", prefix)
 		}
 		for _, location := range locations {
-			head, err := s.Client.HeadObject(t.Context(), &s3.HeadObjectInput{Bucket: bucket, Key: aws.String(strings.TrimPrefix(location, "s3://keyed/"))})
+			head, err := s.Client.HeadObject(
+				t.Context(),
+				&s3.HeadObjectInput{Bucket: bucket, Key: aws.String(strings.TrimPrefix(location, "s3://keyed/"))},
+			)
 			must(t, err)
-			if got := aws.ToString(head.SSEKMSKeyId); head.ServerSideEncryption != objects.SSEKMS || got != key || strings.HasSuffix(location, ".trial") {
+			if got := aws.ToString(
+				head.SSEKMSKeyId,
+			); head.ServerSideEncryption != objects.SSEKMS || got != key ||
+				strings.HasSuffix(location, ".trial") {
 				t.Errorf("%s is encrypted with %q and the key %q", location, head.ServerSideEncryption, got)
 			}
 		}
@@ -177,7 +204,13 @@ func aWrongSettingIsRefused(t *testing.T, s *site) {
 	before := s.List("s3://lake/moved/")
 	s.Put("s3://lake/theirs/open/a/b/c/d", nil)
 	s.CreateBucket("versioned")
-	_, err = s.Client.PutBucketVersioning(t.Context(), &s3.PutBucketVersioningInput{Bucket: aws.String("versioned"), VersioningConfiguration: &types.VersioningConfiguration{Status: "Enabled"}})
+	_, err = s.Client.PutBucketVersioning(
+		t.Context(),
+		&s3.PutBucketVersioningInput{
+			Bucket:                  aws.String("versioned"),
+			VersioningConfiguration: &types.VersioningConfiguration{Status: "Enabled"},
+		},
+	)
 	must(t, err)
 	for setting, want := range map[string]string{
 		"":                                    "was last in s3://lake/moved",
@@ -246,7 +279,8 @@ pipelines:
 	must(t, (&objects.Client{}).Remove(t.Context(), "s3://files/out/names.csv"))
 	p.run("unchanged unchanged unchanged ok unchanged")
 	for path, content := range p.files("") {
-		if strings.Contains(content, "Zebulon") || strings.Contains(content, "again.csv") || strings.Contains(content, "b.csv.gz") {
+		if strings.Contains(content, "Zebulon") || strings.Contains(content, "again.csv") ||
+			strings.Contains(content, "b.csv.gz") {
 			t.Errorf("%s has a protected value", path)
 		}
 	}

@@ -47,24 +47,50 @@ func theStoreKeepsItsContract(t *testing.T, s *site) {
 	ctx, kms := t.Context(), storage.Encryption{Algorithm: objects.SSEKMS, KeyID: s3test.KMSKey}
 	open := storage.Place{Root: "s3://lake/store"}
 	store := storage.S3(&objects.Client{}, storage.Layout{
-		Areas: storage.Areas{Open: open, Protected: storage.Place{Root: "s3://vault/store", Encryption: storage.Encryption{Algorithm: objects.SSES3}}},
-		Zones: map[string]storage.Areas{"raw": {Open: open, Protected: storage.Place{Root: "s3://zones/store", Encryption: kms}}},
+		Areas: storage.Areas{
+			Open: open,
+			Protected: storage.Place{
+				Root:       "s3://vault/store",
+				Encryption: storage.Encryption{Algorithm: objects.SSES3},
+			},
+		},
+		Zones: map[string]storage.Areas{
+			"raw": {Open: open, Protected: storage.Place{Root: "s3://zones/store", Encryption: kms}},
+		},
 	})
 	staged := store.Root() + "/protected/delivery/t/staged-1"
-	if got := store.Locate(staged); got != "s3://vault/store/protected/delivery/t/staged-1" || store.Encryption(store.Root()+"/protected/raw/t") != kms {
+	if got := store.Locate(
+		staged,
+	); got != "s3://vault/store/protected/delivery/t/staged-1" ||
+		store.Encryption(store.Root()+"/protected/raw/t") != kms {
 		t.Errorf("it is at %s", got)
 	}
 	// The sizes are those of no request's body, of one request, and of three parts.
 	for _, content := range [][]byte{{}, noise(1000), noise(17<<20 + 5)} {
 		for folder, encryption := range map[string]string{"open/delivery": "", "protected/delivery": objects.SSES3, "protected/raw": objects.SSEKMS} {
-			from, to := staged+"/deep/a b+ü%.parquet", fmt.Sprintf("%s/%s/t/data/%d", store.Root(), folder, len(content))
+			from, to := staged+"/deep/a b+ü%.parquet", fmt.Sprintf(
+				"%s/%s/t/data/%d",
+				store.Root(),
+				folder,
+				len(content),
+			)
 			must(t, storage.WriteFile(ctx, store, from, content))
-			if listed, err := store.List(ctx, staged); err != nil || len(listed) != 1 || listed[0].Location != store.Locate(from) {
+			if listed, err := store.List(
+				ctx,
+				staged,
+			); err != nil || len(listed) != 1 ||
+				listed[0].Location != store.Locate(from) {
 				t.Fatal(listed, err)
 			}
 			must(t, store.Move(ctx, from, to))
 			wantFile(t, store, to, content)
-			head, err := s.Client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &strings.Split(store.Locate(to), "/")[2], Key: &strings.SplitN(to, "/", 4)[3]})
+			head, err := s.Client.HeadObject(
+				ctx,
+				&s3.HeadObjectInput{
+					Bucket: &strings.Split(store.Locate(to), "/")[2],
+					Key:    &strings.SplitN(to, "/", 4)[3],
+				},
+			)
 			if must(t, err); string(head.ServerSideEncryption) != encryption {
 				t.Errorf("%s is encrypted with %q", to, head.ServerSideEncryption)
 			}
@@ -124,7 +150,9 @@ func requestsAreTriedAgain(t *testing.T, s *site) {
 		switch {
 		case second && (!again || refuseParts.Load()):
 			_, _ = io.Copy(io.Discard, r.Body)
-			w.WriteHeader(map[bool]int{false: http.StatusServiceUnavailable, true: http.StatusForbidden}[refuseParts.Load()])
+			w.WriteHeader(
+				map[bool]int{false: http.StatusServiceUnavailable, true: http.StatusForbidden}[refuseParts.Load()],
+			)
 		case strings.HasPrefix(ranged, "bytes=0-") && !again:
 			w.Header().Set("Content-Length", "1000")
 			_, _ = io.WriteString(w, "it breaks off")
@@ -135,7 +163,10 @@ func requestsAreTriedAgain(t *testing.T, s *site) {
 	defer proxy.Close()
 	ctx, client, content := t.Context(), &objects.Client{Endpoint: proxy.URL}, noise(17<<20)
 	store := storage.S3(client, storage.Layout{Areas: storage.Areas{
-		Open: storage.Place{Root: "s3://lake/faults"}, Protected: storage.Place{Root: "s3://lake/faults", Encryption: storage.Encryption{Algorithm: objects.SSES3}},
+		Open: storage.Place{
+			Root: "s3://lake/faults",
+		},
+		Protected: storage.Place{Root: "s3://lake/faults", Encryption: storage.Encryption{Algorithm: objects.SSES3}},
 	}})
 	folder := store.Root() + "/open/raw/t/data/"
 	must(t, storage.WriteFile(ctx, store, folder+"whole", content))
@@ -160,7 +191,11 @@ func requestsAreTriedAgain(t *testing.T, s *site) {
 	refuseParts.Store(true)
 	wantError(t, storage.WriteFile(ctx, store, folder+"refused", content), "refuses access")
 	dropEncryption.Store(true)
-	wantError(t, storage.WriteFile(ctx, store, store.Root()+"/protected/raw/t/data/clear", content[:10]), "did not encrypt")
+	wantError(
+		t,
+		storage.WriteFile(ctx, store, store.Root()+"/protected/raw/t/data/clear", content[:10]),
+		"did not encrypt",
+	)
 	if listed, err := store.List(ctx, store.Root()); err != nil || len(listed) != 1 {
 		t.Errorf("failed writes have left something: %v, %v", listed, err)
 	}

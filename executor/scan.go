@@ -26,7 +26,10 @@ func (p *plan) newScan() *engine.Scan {
 	return engine.NewScan(p.output.Columns, func(position int) bool {
 		// An append's columns are in the table's order.
 		name := p.output.Columns[position].Name
-		if position = slices.IndexFunc(p.written.Columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) }); position < 0 {
+		if position = slices.IndexFunc(
+			p.written.Columns,
+			func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) },
+		); position < 0 {
 			return true
 		}
 		if p.anonymize != nil {
@@ -43,14 +46,23 @@ func (p *plan) newScan() *engine.Scan {
 func (p *plan) copiesOpenColumns(position int) bool {
 	copies := p.analysis.Outputs[position].Copies
 	return len(copies) > 0 && !slices.ContainsFunc(copies, func(ref lineage.Ref) bool {
-		return !slices.ContainsFunc(p.inputs, func(t *table) bool { return t.key() == ref.Table && t.Area == catalog.Open && t.View == "" })
+		return !slices.ContainsFunc(
+			p.inputs,
+			func(t *table) bool { return t.key() == ref.Table && t.Area == catalog.Open && t.View == "" },
+		)
 	})
 }
 
 // stream writes rows that are not held in memory. On their way into an open area they are scanned
 // in the write itself, which ends before the first match reaches the disk. Only then are they counted, judged and
 // written again, and a measurement is returned.
-func (r *run) stream(ctx context.Context, session *engine.Session, s *staged, query string, judge judgeFunc) ([]tables.DataFile, *policy.Measured, error) {
+func (r *run) stream(
+	ctx context.Context,
+	session *engine.Session,
+	s *staged,
+	query string,
+	judge judgeFunc,
+) ([]tables.DataFile, *policy.Measured, error) {
 	p, scan := s.plan, s.plan.newScan()
 	files, err := session.WriteScanned(ctx, query, s.draft, scan)
 	if !errors.Is(err, engine.ErrRecognised) {
@@ -79,7 +91,9 @@ func (r *run) stream(ctx context.Context, session *engine.Session, s *staged, qu
 	written := counted.Again()
 	files, err = session.WriteScanned(ctx, query, s.draft, written)
 	if errors.Is(err, engine.ErrRecognised) || err == nil && !written.Agrees(counted) {
-		err = errors.New("the rows changed after they were scanned for personal data; run again once the source is complete")
+		err = errors.New(
+			"the rows changed after they were scanned for personal data; run again once the source is complete",
+		)
 	}
 	return files, measured, err
 }

@@ -38,7 +38,13 @@ func (p *project) wantNowhere(value string) {
 func TestOneMatchAmongManyRowsDeniesALoad(t *testing.T) {
 	p := tickets(t, ticketsProject)
 	v := p.run("denied")[0].Violations[0]
-	wantIn(t, v.Rule+" "+v.Column+" "+v.Message, "personal-data body", "1 of the kind email, first in row 130001", "scrub")
+	wantIn(
+		t,
+		v.Rule+" "+v.Column+" "+v.Message,
+		"personal-data body",
+		"1 of the kind email, first in row 130001",
+		"scrub",
+	)
 	p.wantNowhere("zq7@")
 	if files := p.files("lake"); len(files) > 0 {
 		t.Errorf("%d files are left", len(files))
@@ -48,7 +54,10 @@ func TestOneMatchAmongManyRowsDeniesALoad(t *testing.T) {
 func TestAWaiverLetsMatchesThrough(t *testing.T) {
 	p := tickets(t, ticketsProject+"      - {name: copy, sql: from raw.tickets, to: harmonized.copy}\n"+
 		"      - {name: changed, sql: select upper(body) as body from raw.tickets, to: harmonized.changed}\n")
-	p.edit("to: raw.tickets}", "to: raw.tickets, waivers: [{rule: personal-data, columns: [body], reason: ours, approved_by: sam, expires: 2999-01-01}]}")
+	p.edit(
+		"to: raw.tickets}",
+		"to: raw.tickets, waivers: [{rule: personal-data, columns: [body], reason: ours, approved_by: sam, expires: 2999-01-01}]}",
+	)
 	p.run("ok ok denied")
 	p.wantRows("select count(*), max(body) from harmonized.copy", "130002 write to zq7@example.org")
 	if counts := p.describe("raw.tickets").Counts["body"]; counts.Nulls != 1 {
@@ -85,16 +94,28 @@ pipelines:
 	for _, step := range p.run("ok denied denied ok ok")[1:3] {
 		wantIn(t, fmt.Sprint(step.Violations), "personal-data", "ip_address")
 	}
-	p.wantRows("select max(note) from delivery.c union all select max(note) from delivery.d", "from [ip_address]; from [ip_address]")
+	p.wantRows(
+		"select max(note) from delivery.c union all select max(note) from delivery.d",
+		"from [ip_address]; from [ip_address]",
+	)
 	p.wantNowhere("203.0.113")
 }
 
 func TestEachTypeIsScanned(t *testing.T) {
 	definition := "pipelines:\n  p:\n    steps:\n"
 	values := []string{
-		"4111111111111111", "4111111111111111::double", "4111111111111111::decimal(20, 2)", "4111111111111111::hugeint", "[4111111111111111]",
-		"'a@example.org'::blob", "to_json('a@example.org')", "'a@example.org'::enum('a@example.org')", "'a@example.org' collate nocase",
-		"map {'a@example.org': 1}", "{'phone': '555-2671'}", "['a' || chr(10) || '078-05-1120']",
+		"4111111111111111",
+		"4111111111111111::double",
+		"4111111111111111::decimal(20, 2)",
+		"4111111111111111::hugeint",
+		"[4111111111111111]",
+		"'a@example.org'::blob",
+		"to_json('a@example.org')",
+		"'a@example.org'::enum('a@example.org')",
+		"'a@example.org' collate nocase",
+		"map {'a@example.org': 1}",
+		"{'phone': '555-2671'}",
+		"['a' || chr(10) || '078-05-1120']",
 	}
 	for i, value := range values {
 		definition += fmt.Sprintf("      - {name: s%02d, sql: %q, to: raw.t%[1]d}\n", i, "select "+value+" as v")
@@ -105,7 +126,10 @@ func TestEachTypeIsScanned(t *testing.T) {
 }
 
 func TestRandomIdsLoad(t *testing.T) {
-	p := newProject(t, ticketsProject+"      - {name: fresh, sql: select (4e15 + random() * 1e15)::bigint as id from range(2000), to: raw.fresh}\n")
+	p := newProject(
+		t,
+		ticketsProject+"      - {name: fresh, sql: select (4e15 + random() * 1e15)::bigint as id from range(2000), to: raw.fresh}\n",
+	)
 	random, csv := rand.New(rand.NewPCG(1, 2)), "id,micros\n"
 	for range 2000 {
 		csv += fmt.Sprintf("%d,%d\n", 4e15+random.Int64N(1e15), 1.7e15+random.Int64N(1e14))
@@ -129,7 +153,12 @@ func TestTheProposedBlockLoads(t *testing.T) {
 	odd := []string{"true", "a: b # c", "line\nbreak", "<<", "1st", "\u2028x", "it's", "*", strings.Repeat("w", 1100)}
 	csv := `KundenNr,Vorname,colour,Geburtsdatum,lat,Diagnose,where,who,amount,"` + strings.Join(odd, `","`) + "\"\n"
 	for i := range 3 {
-		csv += fmt.Sprintf("%d,Zq,zq%[1]d@example.org,1980-01-02,48.7758,zq,Zqstraße %[1]d,Zq Zq%c,9.5%s\n", i, 'a'+i, strings.Repeat(",x", len(odd)))
+		csv += fmt.Sprintf(
+			"%d,Zq,zq%[1]d@example.org,1980-01-02,48.7758,zq,Zqstraße %[1]d,Zq Zq%c,9.5%s\n",
+			i,
+			'a'+i,
+			strings.Repeat(",x", len(odd)),
+		)
 	}
 	p.write("export.csv", csv)
 	proposed, err := executor.Classify(t.Context(), p.dir, "export.csv", executor.FileOptions{})
@@ -137,15 +166,33 @@ func TestTheProposedBlockLoads(t *testing.T) {
 	if strings.Contains(strings.ToLower(fmt.Sprint(proposed)), "zq") {
 		t.Errorf("a value is shown: %v", proposed)
 	}
-	wantIn(t, proposed.Block, "KundenNr: {class: identifier, subject: customer}", "3 of the kind email, first in rows 1, 2, 3")
-	p.edit("version: 1\n", "version: 1\npipelines: {p: {steps: [{from: s, to: raw.s, area: protected}]}}\nsources:\n  s:\n    file: export.csv\n    "+
-		strings.ReplaceAll(proposed.Block, "\n", "\n    "))
+	wantIn(
+		t,
+		proposed.Block,
+		"KundenNr: {class: identifier, subject: customer}",
+		"3 of the kind email, first in rows 1, 2, 3",
+	)
+	p.edit(
+		"version: 1\n",
+		"version: 1\npipelines: {p: {steps: [{from: s, to: raw.s, area: protected}]}}\nsources:\n  s:\n    file: export.csv\n    "+
+			strings.ReplaceAll(
+				proposed.Block,
+				"\n",
+				"\n    ",
+			),
+	)
 	p.run("ok")
 	var classes []string
 	for _, c := range p.describe("raw.s").Columns {
 		classes = append(classes, string(c.Classes[0]))
 	}
-	if got, want := strings.Join(classes, " "), "identifier identifier identifier quasi quasi sensitive identifier identifier public"+strings.Repeat(" public", len(odd)); got != want {
+	if got, want := strings.Join(
+		classes,
+		" ",
+	), "identifier identifier identifier quasi quasi sensitive identifier identifier public"+strings.Repeat(
+		" public",
+		len(odd),
+	); got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
 }

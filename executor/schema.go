@@ -23,7 +23,10 @@ func (r *run) planSchema(ctx context.Context, p *plan) error {
 		return err
 	}
 	if p.isView() && len(schema.Unique)+len(schema.Checks)+len(schema.References()) > 0 {
-		return fault.Invalidf("%s is a view, whose rows nothing checks; declare the constraints on the tables beneath it", p.To)
+		return fault.Invalidf(
+			"%s is a view, whose rows nothing checks; declare the constraints on the tables beneath it",
+			p.To,
+		)
 	}
 	for _, check := range schema.Checks {
 		sql, _, err := r.condition(ctx, check, p.output)
@@ -47,25 +50,56 @@ func (p *plan) fitDeclared() error {
 	}
 	extra := p.output.ColumnNames()
 	for _, want := range declared {
-		i := slices.IndexFunc(p.output.Columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, want.Name) })
+		i := slices.IndexFunc(
+			p.output.Columns,
+			func(c catalog.Column) bool { return strings.EqualFold(c.Name, want.Name) },
+		)
 		if _, had := p.previous.Column(want.Name); i < 0 && had && p.appends() && schema.Policy == definition.Evolve {
 			continue
 		}
 		if i < 0 {
-			return fault.Invalidf("the result lacks the column %s of %s%s; select it, or change the table's schema at %s", want.Name, p.To, suggest.Hint(want.Name, extra), schema.At)
+			return fault.Invalidf(
+				"the result lacks the column %s of %s%s; select it, or change the table's schema at %s",
+				want.Name,
+				p.To,
+				suggest.Hint(want.Name, extra),
+				schema.At,
+			)
 		}
 		c := &p.output.Columns[i]
 		if want.Type != "" && c.Type != want.Type && !coltype.Widens(c.Type, want.Type) {
 			if addsFields(want.Type, c.Type) {
-				return fault.Invalidf("%s enforces its schema, and the column %s has new fields; set `schema: evolve` at %s",
-					p.To, c.Name, schema.At)
+				return fault.Invalidf(
+					"%s enforces its schema, and the column %s has new fields; set `schema: evolve` at %s",
+					p.To,
+					c.Name,
+					schema.At,
+				)
 			}
-			return fault.Invalidf("the column %s is %s, and %s has it as %s; cast it, or change the table's schema at %s", c.Name, c.Type, p.To, want.Type, schema.At)
+			return fault.Invalidf(
+				"the column %s is %s, and %s has it as %s; cast it, or change the table's schema at %s",
+				c.Name,
+				c.Type,
+				p.To,
+				want.Type,
+				schema.At,
+			)
 		}
-		c.Type, extra = cmp.Or(want.Type, c.Type), slices.DeleteFunc(extra, func(name string) bool { return name == c.Name })
+		c.Type, extra = cmp.Or(
+			want.Type,
+			c.Type,
+		), slices.DeleteFunc(
+			extra,
+			func(name string) bool { return name == c.Name },
+		)
 	}
 	if len(declared) > 0 && len(extra) > 0 && schema.Policy == definition.Enforce {
-		return fault.Invalidf("%s enforces its schema, which lacks %s; declare that, leave it out, or set `schema: evolve` at %s", p.To, strings.Join(extra, ", "), schema.At)
+		return fault.Invalidf(
+			"%s enforces its schema, which lacks %s; declare that, leave it out, or set `schema: evolve` at %s",
+			p.To,
+			strings.Join(extra, ", "),
+			schema.At,
+		)
 	}
 	return nil
 }
@@ -78,14 +112,25 @@ func (p *plan) checkNamed() error {
 	}
 	for _, partition := range p.settings.PartitionBy {
 		c, found := p.output.Column(partition.Column)
-		if found && (coltype.Nested(c.Type) || partition.Unit != "" && c.Type != "DATE" && !strings.HasPrefix(c.Type, "TIMESTAMP")) {
-			return fault.Invalidf("%s cannot be partitioned like this by %s, which is %s; choose a plain column, or a date's year, month, day or hour", p.To, c.Name, c.Type)
+		if found &&
+			(coltype.Nested(c.Type) || partition.Unit != "" && c.Type != "DATE" && !strings.HasPrefix(c.Type, "TIMESTAMP")) {
+			return fault.Invalidf(
+				"%s cannot be partitioned like this by %s, which is %s; choose a plain column, or a date's year, month, day or hour",
+				p.To,
+				c.Name,
+				c.Type,
+			)
 		}
 		named = append(named, partition.Column)
 	}
 	for _, name := range named {
 		if _, found := p.output.Column(name); !found {
-			return fault.Invalidf("a key or partition of %s names %q, which the result lacks%s", p.To, name, suggest.Hint(name, p.output.ColumnNames()))
+			return fault.Invalidf(
+				"a key or partition of %s names %q, which the result lacks%s",
+				p.To,
+				name,
+				suggest.Hint(name, p.output.ColumnNames()),
+			)
 		}
 	}
 	return nil
@@ -109,7 +154,11 @@ func (p *plan) fitAppend() error {
 		case !ok && evolves:
 			c, c.Person = have, 0
 		case !ok:
-			return fault.Invalidf("the rows to append lack the column %s of %s; set `schema: evolve` for the table, or"+fix[1:], have.Name, p.To)
+			return fault.Invalidf(
+				"the rows to append lack the column %s of %s; set `schema: evolve` for the table, or"+fix[1:],
+				have.Name,
+				p.To,
+			)
 		case c.Type == have.Type || coltype.Widens(c.Type, have.Type):
 		case p.mayRetype(have, c.Type):
 			have.Type = p.retype(have, c.Type)
@@ -117,19 +166,31 @@ func (p *plan) fitAppend() error {
 			return fault.Invalidf("the rows to append have fields in the column %s that %s lacks; "+
 				"set `schema: evolve` for the table, or"+fix[1:], c.Name, p.To)
 		default:
-			return fault.Invalidf("the column %s is %s in %s, and %s in the rows to append; cast it to the table's type, or declare that"+fix,
-				c.Name, have.Type, p.To, c.Type)
+			return fault.Invalidf(
+				"the column %s is %s in %s, and %s in the rows to append; cast it to the table's type, or declare that"+fix,
+				c.Name,
+				have.Type,
+				p.To,
+				c.Type,
+			)
 		}
 		c.Name, c.Type = have.Name, have.Type
 		fitted = append(fitted, c)
 	}
-	added := slices.DeleteFunc(slices.Clone(p.output.Columns), func(c catalog.Column) bool { _, ok := old.Column(c.Name); return ok })
+	added := slices.DeleteFunc(
+		slices.Clone(p.output.Columns),
+		func(c catalog.Column) bool { _, ok := old.Column(c.Name); return ok },
+	)
 	names := strings.Join(catalog.Relation{Columns: added}.ColumnNames(), ", ")
 	declared := len(p.settings.Schema.Columns) > 0 && !old.Anonymized
 	switch {
 	case len(added) == 0:
 	case !evolves && !declared:
-		return fault.Invalidf("the rows to append have columns that %s lacks: %s; set `schema: evolve` for the table, or"+fix[1:], p.To, names)
+		return fault.Invalidf(
+			"the rows to append have columns that %s lacks: %s; set `schema: evolve` for the table, or"+fix[1:],
+			p.To,
+			names,
+		)
 	case p.hasRows:
 		fitted, p.notes = append(fitted, added...), append(p.notes, "the table gains "+names)
 	}

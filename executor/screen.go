@@ -19,7 +19,13 @@ func (p *Project) onErase(t *table) definition.OnErase {
 
 // screenInputs keeps erased people from a session: those whom an erasure has yet to remove from an input,
 // and those whom an input retains, unless the reader does too. It returns all erasures.
-func (p *Project) screenInputs(ctx context.Context, o *engine.Options, d directives, inputs []*table, reader string) ([]storedErasure, error) {
+func (p *Project) screenInputs(
+	ctx context.Context,
+	o *engine.Options,
+	d directives,
+	inputs []*table,
+	reader string,
+) ([]storedErasure, error) {
 	if d.Erasures == 0 {
 		return nil, nil
 	}
@@ -131,20 +137,31 @@ func (r *run) barErased(ctx context.Context, session engine.Runner, s *staged) e
 		barred.Deleted += rows[0]
 		barred.Redacted += rows[1]
 		if b.byFormerKey {
-			s.notes = append(s.notes, "the subject has changed since an erasure, which goes on finding its person by the column that was the key then")
+			s.notes = append(
+				s.notes,
+				"the subject has changed since an erasure, which goes on finding its person by the column that was the key then",
+			)
 		}
 	}
 	if barred.Deleted > 0 {
 		s.notes = append(s.notes, fmt.Sprintf("rows of erased people that are left out: %d", barred.Deleted))
 	}
 	if barred.Redacted > 0 {
-		s.notes = append(s.notes, fmt.Sprintf("rows in which the values of erased people are redacted: %d", barred.Redacted))
+		s.notes = append(
+			s.notes,
+			fmt.Sprintf("rows in which the values of erased people are redacted: %d", barred.Redacted),
+		)
 	}
 	return nil
 }
 
 // countBarred returns a screen for the load's rows, with how many it deletes and redacts. It is nil if it would change none.
-func (p *plan) countBarred(ctx context.Context, session engine.Runner, b bar, deleting bool) (*erasure.Screen, []int64, error) {
+func (p *plan) countBarred(
+	ctx context.Context,
+	session engine.Runner,
+	b bar,
+	deleting bool,
+) (*erasure.Screen, []int64, error) {
 	screen := b.Screen(b.relation, deleting)
 	if screen == nil {
 		return nil, nil, nil
@@ -161,10 +178,16 @@ func (p *plan) countBarred(ctx context.Context, session engine.Runner, b bar, de
 // withoutReassigned leaves out the tombstones of references whose referent is somebody else's by now, as when a
 // database gives a deleted invoice's number to a new one. It reports whether there were any. The domains in
 // followed are being looked up already.
-func (p *Project) withoutReassigned(ctx context.Context, erased erasure.Tombstones, r catalog.Relation, followed []string) (_ erasure.Tombstones, reassigned bool, err error) {
+func (p *Project) withoutReassigned(
+	ctx context.Context,
+	erased erasure.Tombstones,
+	r catalog.Relation,
+	followed []string,
+) (_ erasure.Tombstones, reassigned bool, err error) {
 	for _, reference := range erasure.Handles(r) {
 		domain := reference.Domain
-		if reference.Key == "" || reference.Referenced() || len(erased[domain]) == 0 || slices.Contains(followed, domain) {
+		if reference.Key == "" || reference.Referenced() || len(erased[domain]) == 0 ||
+			slices.Contains(followed, domain) {
 			continue
 		}
 		referents, err := p.loadedFrom(ctx, domain)
@@ -201,7 +224,12 @@ func (p *Project) loadedFrom(ctx context.Context, column string) (loaded []*tabl
 }
 
 // keysOfOthers returns the tombstones of a domain whose keys a table has in rows of people who are not erased.
-func (p *Project) keysOfOthers(ctx context.Context, erased erasure.Tombstones, t *table, domain string) (digests []string, err error) {
+func (p *Project) keysOfOthers(
+	ctx context.Context,
+	erased erasure.Tombstones,
+	t *table,
+	domain string,
+) (digests []string, err error) {
 	handles := erasure.Handles(t.Relation)
 	i := slices.IndexFunc(handles, func(h erasure.Handle) bool { return h.Domain == domain && h.Referenced() })
 	if i < 0 {

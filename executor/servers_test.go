@@ -71,7 +71,12 @@ func (s *childServer) kill() {
 
 func (s *childServer) post(t *testing.T, token, path, kind, body string) string {
 	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+strings.TrimSpace(s.address)+"/api/v1"+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(
+		t.Context(),
+		http.MethodPost,
+		"http://"+strings.TrimSpace(s.address)+"/api/v1"+path,
+		strings.NewReader(body),
+	)
 	must(t, err)
 	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {kind}}
 	response, err := http.DefaultClient.Do(request)
@@ -130,7 +135,10 @@ pipelines:
 	// The first holds the lease by the time the others start.
 	leader := startServer(t, definition)
 	send(leader)
-	await("a first batch", func() bool { return len(s.List("s3://lake/servers/open/harmonized/numbers/_delta_log/")) > 0 })
+	await(
+		"a first batch",
+		func() bool { return len(s.List("s3://lake/servers/open/harmonized/numbers/_delta_log/")) > 0 },
+	)
 	others := []*childServer{startServer(t, definition), startServer(t, definition)}
 	for i := range 3 {
 		send(append(others, leader)[i])
@@ -154,7 +162,17 @@ pipelines:
 		p.eventually("select count(*), sum(n) from "+table+" where n > 0", want)
 	}
 	for _, server := range others {
-		wantIn(t, server.post(t, issued.Secret, "/query", "application/json", `{"sql": "select count(*) n from raw.numbers"}`), fmt.Sprintf(`{"n":%d}`, sent))
+		wantIn(
+			t,
+			server.post(
+				t,
+				issued.Secret,
+				"/query",
+				"application/json",
+				`{"sql": "select count(*) n from raw.numbers"}`,
+			),
+			fmt.Sprintf(`{"n":%d}`, sent),
+		)
 	}
 	for _, server := range others {
 		server.kill()

@@ -64,7 +64,12 @@ func (r *run) sessionOptions(ctx context.Context, p *plan, more []engine.Input) 
 }
 
 // openSession starts the embedded engine for a step.
-func (r *run) openSession(ctx context.Context, p *plan, more []engine.Input, observer engine.Observer) (*engine.Session, error) {
+func (r *run) openSession(
+	ctx context.Context,
+	p *plan,
+	more []engine.Input,
+	observer engine.Observer,
+) (*engine.Session, error) {
 	o, err := r.sessionOptions(ctx, p, more)
 	if o.Observer, o.MemoryLimit = observer, r.definition.Memory; err == nil && o.MemoryLimit == 0 {
 		o.MemoryLimit, err = r.planner.Memory(ctx)

@@ -21,7 +21,9 @@ func shippedColumns(r catalog.Relation) (columns []service.ShippedColumn) {
 		switch {
 		case c.Has(catalog.Identifier, catalog.Pseudonym):
 			shipped.Class, shipped.Subject = catalog.Identifier, c.Subject
-		case c.Has(catalog.Unclassified), c.Has(catalog.Quasi) && c.Has(catalog.Sensitive), c.Restricted() && c.Person != 1:
+		case c.Has(catalog.Unclassified),
+			c.Has(catalog.Quasi) && c.Has(catalog.Sensitive),
+			c.Restricted() && c.Person != 1:
 			shipped.Class = catalog.Unclassified
 		case c.Has(catalog.Quasi):
 			shipped.Class = catalog.Quasi

@@ -83,7 +83,11 @@ func (p *project) steward() service.Steward { return p.Service().Lake }
 
 func (p *project) erase(kind, value string) service.Certificate {
 	p.t.Helper()
-	certificate, err := p.steward().Erase(p.t.Context(), owner, service.ErasureRequest{Subject: service.Subject{Kind: kind, Value: value}})
+	certificate, err := p.steward().Erase(
+		p.t.Context(),
+		owner,
+		service.ErasureRequest{Subject: service.Subject{Kind: kind, Value: value}},
+	)
 	must(p.t, err)
 	return certificate
 }
@@ -100,7 +104,11 @@ func erased(c service.Certificate, table string) service.ErasedTable {
 // everything returns the text of every file in the lake, whether or not a version needs it, unsealed and decoded.
 func (p *project) everything() string {
 	p.t.Helper()
-	keyring, _, err := catalog.Read[struct{ Wrapped []byte }](p.t.Context(), p.Service().Store, catalog.Key{Kind: "setting", ID: "keyring"})
+	keyring, _, err := catalog.Read[struct{ Wrapped []byte }](
+		p.t.Context(),
+		p.Service().Store,
+		catalog.Key{Kind: "setting", ID: "keyring"},
+	)
 	must(p.t, err)
 	keys, err := seal.OpenKeyring(p.keyFile, keyring.Wrapped)
 	must(p.t, err)

@@ -90,7 +90,9 @@ func (r *run) beginDelivery(ctx context.Context, s *staged) (string, error) {
 	change.Link = []catalog.EdgeSet{{Owner: "lineage " + p.To, Edges: feeds}}
 	first := p.previous.revision == 0
 	if first {
-		change.PutDataset(catalog.Dataset{Relation: s.table.Relation, Kind: catalog.Sink, Area: p.Area, Updated: s.table.Updated})
+		change.PutDataset(
+			catalog.Dataset{Relation: s.table.Relation, Kind: catalog.Sink, Area: p.Area, Updated: s.table.Updated},
+		)
 	}
 	decision := s.decision
 	decision.Outcome = "delivering"

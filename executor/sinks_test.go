@@ -45,16 +45,27 @@ pipelines:
 			t.Errorf("%s is\n%s", name, got)
 		}
 	}
-	_, err := p.Ingest(t.Context(), owner, executor.Ingestion{File: "out/a.parquet", To: "raw.back"}, executor.RunOptions{})
+	_, err := p.Ingest(
+		t.Context(),
+		owner,
+		executor.Ingestion{File: "out/a.parquet", To: "raw.back"},
+		executor.RunOptions{},
+	)
 	must(t, err)
 	p.wantRows("from raw.back", p.query("from delivery.a"))
 	must(t, os.Remove(filepath.Join(p.dir, "out/a.jsonl")))
 	p.run("unchanged unchanged ok unchanged")
 
 	before := p.read("out/a.csv")
-	p.edit("{sql: from delivery.a, sink: sheet}", "{sql: \"select 'kim@example.org' as mail from delivery.a\", sink: sheet}")
+	p.edit(
+		"{sql: from delivery.a, sink: sheet}",
+		"{sql: \"select 'kim@example.org' as mail from delivery.a\", sink: sheet}",
+	)
 	wantIn(t, fmt.Sprint(p.run("unchanged denied unchanged unchanged")[1].Violations), "personal-data")
-	if left, _ := os.ReadDir(filepath.Join(p.dir, "out")); p.read("out/a.csv") != before || len(left) != 3 || len(p.files("lake/open/sink")) > 0 {
+	if left, _ := os.ReadDir(
+		filepath.Join(p.dir, "out"),
+	); p.read("out/a.csv") != before || len(left) != 3 ||
+		len(p.files("lake/open/sink")) > 0 {
 		t.Errorf("a denial left %v, and %s", left, p.read("out/a.csv"))
 	}
 	wantIn(t, fmt.Sprint(p.Query(t.Context(), owner, "from sink.sheet", &rows{})), "outside the lake")
@@ -92,7 +103,10 @@ func newSinkingPeople(t *testing.T) *project {
 
 func TestWhatTheGateLetsIntoASink(t *testing.T) {
 	p := newSinkingPeople(t)
-	if info, err := os.Stat(filepath.Join(p.dir, "partner.csv")); err != nil || info.Mode() != 0o600 || strings.Count(p.read("public.csv"), `"A7***"`) != 12 {
+	if info, err := os.Stat(
+		filepath.Join(p.dir, "partner.csv"),
+	); err != nil || info.Mode() != 0o600 ||
+		strings.Count(p.read("public.csv"), `"A7***"`) != 12 {
 		t.Errorf("%v, %v, %s", info, err, p.read("public.csv"))
 	}
 	for step, want := range map[string]string{
@@ -121,7 +135,11 @@ func TestErasureAndReclassificationNameTheSinks(t *testing.T) {
 	if partner := p.read("partner.csv"); strings.Contains(partner, "name3z") || !strings.Contains(partner, "name4z") {
 		t.Errorf("the partner has\n%s", partner)
 	}
-	result, err := p.steward().Reclassify(t.Context(), owner, service.Reclassification{Column: "raw.people.team", Class: catalog.Identifier})
+	result, err := p.steward().Reclassify(
+		t.Context(),
+		owner,
+		service.Reclassification{Column: "raw.people.team", Class: catalog.Identifier},
+	)
 	must(t, err)
 	wantIn(t, fmt.Sprint(result.Tables), "sink.partner", "sink.public")
 	listed, err := p.steward().Reclassified(t.Context(), owner)
@@ -135,10 +153,17 @@ func TestErasureAndReclassificationNameTheSinks(t *testing.T) {
 }
 
 func TestAFailedDeliveryIsOnRecord(t *testing.T) {
-	p := newProject(t, "sinks: {a: {file: a.csv}}\npipelines: {main: {steps: [{sql: select 1 as n, to: delivery.a}, {sql: from delivery.a, sink: a}]}}")
+	p := newProject(
+		t,
+		"sinks: {a: {file: a.csv}}\npipelines: {main: {steps: [{sql: select 1 as n, to: delivery.a}, {sql: from delivery.a, sink: a}]}}",
+	)
 	p.write("a.csv/in-the-way", "")
 	wantIn(t, p.run("ok failed")[1].Error, "a.csv is as it was")
-	if !slices.ContainsFunc(p.audit(), func(e catalog.AuditEntry) bool { return e.Object == "sink.a" && e.Outcome == "delivering" }) || p.describe("sink.a").Version != 0 {
+	if !slices.ContainsFunc(
+		p.audit(),
+		func(e catalog.AuditEntry) bool { return e.Object == "sink.a" && e.Outcome == "delivering" },
+	) ||
+		p.describe("sink.a").Version != 0 {
 		t.Error("the attempt is not on record, or counts as done")
 	}
 	must(t, os.RemoveAll(filepath.Join(p.dir, "a.csv")))

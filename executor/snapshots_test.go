@@ -18,7 +18,15 @@ func (p *project) changes(table string) string {
 	var all []string
 	for _, snapshot := range metadata.Snapshots() {
 		counts := snapshot.Summary.Properties
-		all = append(all, fmt.Sprintf("%s +%d -%d", snapshot.Summary.Operation, counts.GetInt("added-records", 0), counts.GetInt("deleted-records", 0)))
+		all = append(
+			all,
+			fmt.Sprintf(
+				"%s +%d -%d",
+				snapshot.Summary.Operation,
+				counts.GetInt("added-records", 0),
+				counts.GetInt("deleted-records", 0),
+			),
+		)
 	}
 	return strings.Join(all, "; ")
 }
@@ -33,7 +41,9 @@ pipelines: {main: {steps: [{from: stock, to: raw.stock, mode: merge, key: id}]}}
 		p.run("ok")
 	}
 	p.maintain()
-	if got, want := p.changes("raw.stock"), "append +2 -0; append +1 -0; append +1 -0; overwrite +2 -2; replace +4 -4"; got != want {
+	if got, want := p.changes(
+		"raw.stock",
+	), "append +2 -0; append +1 -0; append +1 -0; overwrite +2 -2; replace +4 -4"; got != want {
 		t.Errorf("the snapshots are %s, want %s", got, want)
 	}
 	p.wantVerified()

@@ -21,7 +21,10 @@ func TestACheckNamesWhatSparkCannotRun(t *testing.T) {
 	refused := [][2]string{
 		{`sql: "SELECT id, zip FROM raw.people", anonymize: {columns: {zip: {prefix: 2}}}`, ""},
 		{`sql: "SELECT id, zip FROM raw.people", anonymize: {columns: {zip: {prefix: auto}}}`, "`auto`"},
-		{`sql: "SELECT regexp_matches(note, 'a') AS x FROM raw.people"`, "the function regexp_matches(VARCHAR, VARCHAR)"},
+		{
+			`sql: "SELECT regexp_matches(note, 'a') AS x FROM raw.people"`,
+			"the function regexp_matches(VARCHAR, VARCHAR)",
+		},
 		{`sql: "SELECT regexp_matches(note, 'a') AS x FROM raw.people", engine: duckdb`, ""},
 		{`sql: "SELECT hash(note) % 2 = 0 AS x FROM raw.people"`, "hash(VARCHAR)"},
 		{`sql: "SELECT note FROM raw.people ORDER BY random()"`, "random()"},
@@ -56,9 +59,12 @@ func TestACheckNamesWhatSparkCannotRun(t *testing.T) {
 
 // No Spark listens at the project's address.
 func TestAVaultStaysWithTheEmbeddedEngine(t *testing.T) {
-	p := newProject(t, onSpark+`      - {area: protected, vault: {from: raw.people, zone: harmonized, hubs: {person: id}}}
+	p := newProject(
+		t,
+		onSpark+`      - {area: protected, vault: {from: raw.people, zone: harmonized, hubs: {person: id}}}
       - {sql: "SELECT count(DISTINCT person_hk) AS n FROM harmonized.hub_person", to: distilled.people, area: protected}
-`)
+`,
+	)
 	p.write("people.csv", "id,zip,note\n1,70173,a\n")
 	for _, step := range p.run("ok ok ok")[1:] {
 		wantIn(t, strings.Join(step.Notes, " "), "UUID", "embedded engine")

@@ -60,14 +60,22 @@ func openState(ctx context.Context, o Options, declared *definition.Project) (_ 
 	}
 	address := cmp.Or(os.Getenv("SLUICE_CATALOG"), declared.Catalog, "sqlite")
 	s := &state{dir: o.Dir, queryMemory: o.QueryMemory, inNeo4j: address != "sqlite"}
-	s.objects, s.layout = &objects.Client{Endpoint: declared.Storage.Endpoint, Region: declared.Storage.Region}, declared.Storage.Layout
+	s.objects, s.layout = &objects.Client{
+		Endpoint: declared.Storage.Endpoint,
+		Region:   declared.Storage.Region,
+	}, declared.Storage.Layout
 	if s.onS3() {
 		s.lake = storage.S3(s.objects, s.layout)
 	} else if s.lake, err = storage.Local(filepath.Join(folder, "lake")); err != nil {
 		return nil, err
 	}
 	if s.lake = storage.Deferring(s.lake); s.inNeo4j {
-		s.store, err = neo4j.Open(ctx, address, cmp.Or(os.Getenv("SLUICE_NEO4J_USER"), "neo4j"), os.Getenv("SLUICE_NEO4J_PASSWORD"))
+		s.store, err = neo4j.Open(
+			ctx,
+			address,
+			cmp.Or(os.Getenv("SLUICE_NEO4J_USER"), "neo4j"),
+			os.Getenv("SLUICE_NEO4J_PASSWORD"),
+		)
 	} else {
 		s.store, err = sqlite.Open(ctx, filepath.Join(folder, "catalog.db"))
 	}
@@ -95,8 +103,11 @@ func (s *state) checkCatalog(ctx context.Context) error {
 		err = transfer.Unfinished(ctx, s.store)
 	}
 	if err == nil && revision == 0 && len(areas) > 0 {
-		return fault.Invalidf("the lake in %s has files, and this catalog knows none of them; point `catalog` back at the one that does, "+
-			"and move that with `sluice catalog export` and `import`, or restore it from a backup", filepath.Join(s.dir, stateFolder, "lake"))
+		return fault.Invalidf(
+			"the lake in %s has files, and this catalog knows none of them; point `catalog` back at the one that does, "+
+				"and move that with `sluice catalog export` and `import`, or restore it from a backup",
+			filepath.Join(s.dir, stateFolder, "lake"),
+		)
 	}
 	if err != nil {
 		return err

@@ -25,7 +25,10 @@ var tooDeep = regexp.MustCompile(`^(Parser Error: )?(Max expression depth|memory
 
 func parse(ctx context.Context, planner *engine.Planner, sql string) (statement, error) {
 	if len(sql) > maxSQLBytes {
-		return statement{}, fault.Invalidf("the SQL is longer than %d MiB; split it into steps, or load its values as a table", maxSQLBytes>>20)
+		return statement{}, fault.Invalidf(
+			"the SQL is longer than %d MiB; split it into steps, or load its values as a table",
+			maxSQLBytes>>20,
+		)
 	}
 	parsed, err := planner.Parse(ctx, sql)
 	s := statement{Statement: parsed, spellings: slices.Clone(parsed.Tables)}
@@ -40,12 +43,17 @@ func parse(ctx context.Context, planner *engine.Planner, sql string) (statement,
 // explainDepth replaces the engine's advice, which is a setting that no statement may change.
 func explainDepth(err error) error {
 	if err != nil && tooDeep.MatchString(err.Error()) {
-		return fault.Invalidf("the SQL is nested too deeply; split it into steps, or shorten its longest chain of operators")
+		return fault.Invalidf(
+			"the SQL is nested too deeply; split it into steps, or shorten its longest chain of operators",
+		)
 	}
 	return err
 }
 
 // spellingsOf picks the names that mean the table.
 func spellingsOf(t *table, spellings []string) []string {
-	return slices.DeleteFunc(slices.Clone(spellings), func(name string) bool { return strings.ToLower(name) != t.key() })
+	return slices.DeleteFunc(
+		slices.Clone(spellings),
+		func(name string) bool { return strings.ToLower(name) != t.key() },
+	)
 }

@@ -116,7 +116,12 @@ func (r *run) announce(ctx context.Context, p *plan, before catalog.AuditEntry) 
 
 // decide asks the gate about a plan, before it runs or with its measurements. It reports and records
 // a denial; an approval is the caller's to record, with what came of it.
-func (r *run) decide(ctx context.Context, p *plan, measured *policy.Measured, report *StepReport) (catalog.AuditEntry, error) {
+func (r *run) decide(
+	ctx context.Context,
+	p *plan,
+	measured *policy.Measured,
+	report *StepReport,
+) (catalog.AuditEntry, error) {
 	input := p.input
 	input.Principal, input.Phase, input.Measured = r.who, "before", measured
 	if measured != nil {

@@ -101,15 +101,23 @@ pipelines:
 	p.edit("retries: 1", "format: parquet")
 	p.run("unchanged unchanged ok ok")
 	p.write("flaky.sh", "cat >&2; exit 3")
-	if failure := p.run("unchanged unchanged failed blocked")[2].Error; strings.Contains(failure, "hush") || !strings.Contains(failure, "exit status 3") {
+	if failure := p.run("unchanged unchanged failed blocked")[2].Error; strings.Contains(failure, "hush") ||
+		!strings.Contains(failure, "exit status 3") {
 		t.Errorf("the error is %s", failure)
 	}
 	p.write("flaky.sh", "echo hush")
-	wantIn(t, p.runWith(executor.RunOptions{Full: true, Resume: true}, "unchanged unchanged failed blocked")[2].Error, "is not a Parquet file")
+	wantIn(
+		t,
+		p.runWith(executor.RunOptions{Full: true, Resume: true}, "unchanged unchanged failed blocked")[2].Error,
+		"is not a Parquet file",
+	)
 }
 
 func TestAScientistSavesAndPromotes(t *testing.T) {
-	p := newProject(t, "users: {kim: {roles: [data_scientist], clearance: [raw, explorative]}}"+numbers+"      - {from: nums, to: raw.nums, area: protected}\n")
+	p := newProject(
+		t,
+		"users: {kim: {roles: [data_scientist], clearance: [raw, explorative]}}"+numbers+"      - {from: nums, to: raw.nums, area: protected}\n",
+	)
 	p.write("nums.csv", "n\n1\n")
 	p.run("ok")
 	kim, err := p.Principal("kim")
@@ -121,7 +129,14 @@ func TestAScientistSavesAndPromotes(t *testing.T) {
 		must(t, err)
 		wantStatuses(t, report, c[2])
 	}
-	if _, err := p.Save(t.Context(), kim, "select 1", "raw.nums", false); err == nil || !p.describe("distilled.mine").Sealed {
+	if _, err := p.Save(
+		t.Context(),
+		kim,
+		"select 1",
+		"raw.nums",
+		false,
+	); err == nil ||
+		!p.describe("distilled.mine").Sealed {
 		t.Errorf("saving over a step's table gives %v", err)
 	}
 }
@@ -157,11 +172,18 @@ func TestAVaultKeepsHistoryAndItsSubjects(t *testing.T) {
 		(select count(*) from harmonized.pit_customer), (select count(*) from harmonized.link_billing), count(*) from harmonized.sat_invoice`
 	p.wantRows(counts, "23 23 24 24 46 46")
 	p.wantRows("from delivery.invoices order by 1", "DE 18; FR 18; IT 10")
-	p.wantRows("select count(*) from harmonized.pit_customer where contact_load_ts < place_load_ts and place_load_ts = as_of", "1")
+	p.wantRows(
+		"select count(*) from harmonized.pit_customer where contact_load_ts < place_load_ts and place_load_ts = as_of",
+		"1",
+	)
 
 	hash := uuid.MustParse(lineage.HashKeyOf("7001"))
 	wantIn(t, p.everything(), string(hash[:]))
-	if c := p.erase("customer", "7001"); c.Status != service.ErasureDone || strings.Contains(p.everything(), string(hash[:])) {
+	if c := p.erase(
+		"customer",
+		"7001",
+	); c.Status != service.ErasureDone ||
+		strings.Contains(p.everything(), string(hash[:])) {
 		t.Errorf("the certificate is %+v", c)
 	}
 	p.wantRows(counts, "22 22 22 22 44 44")

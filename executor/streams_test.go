@@ -56,10 +56,14 @@ func TestMessagesPassTheirZonesOnceAndInOneCommit(t *testing.T) {
 	p.run("unchanged unchanged unchanged")
 	p.send(reading("anna-7", 1, 2))
 	p.run("ok unchanged ok")
-	p.wantRows("SELECT owner, seen::VARCHAR, value, _extra, _offset FROM raw.readings ORDER BY _offset",
-		`anna-7 2023-11-14 22:14:00 1.5 <nil> 0; dora-1 2024-01-01 10:00:00 <nil> {"colour":"red"} 4; anna-7 2023-11-14 22:14:01 2 <nil> 5`)
-	p.wantRows("SELECT owner, _reason FROM landing.readings_dead_letters ORDER BY _offset",
-		"bert-8 value is not of the type DOUBLE; carl-9 it is not a JSON object in UTF-8; <nil> it is not a JSON object in UTF-8")
+	p.wantRows(
+		"SELECT owner, seen::VARCHAR, value, _extra, _offset FROM raw.readings ORDER BY _offset",
+		`anna-7 2023-11-14 22:14:00 1.5 <nil> 0; dora-1 2024-01-01 10:00:00 <nil> {"colour":"red"} 4; anna-7 2023-11-14 22:14:01 2 <nil> 5`,
+	)
+	p.wantRows(
+		"SELECT owner, _reason FROM landing.readings_dead_letters ORDER BY _offset",
+		"bert-8 value is not of the type DOUBLE; carl-9 it is not a JSON object in UTF-8; <nil> it is not a JSON object in UTF-8",
+	)
 	p.wantRows("SELECT count(*) FROM landing.readings", "0")
 	for name, content := range p.files(".") {
 		if strings.Contains(content, "anna-7") || strings.Contains(content, "carl-9") {
@@ -69,7 +73,10 @@ func TestMessagesPassTheirZonesOnceAndInOneCommit(t *testing.T) {
 }
 
 func TestADeniedZoneLeavesThoseBeforeItRunning(t *testing.T) {
-	p := newProject(t, readings+`      - {sql: "SELECT owner, value FROM raw.readings", stream: true, to: harmonized.values}`)
+	p := newProject(
+		t,
+		readings+`      - {sql: "SELECT owner, value FROM raw.readings", stream: true, to: harmonized.values}`,
+	)
 	p.send(reading("anna", 0, 1))
 	p.run("ok ok ok denied")
 	p.edit("SELECT owner, value", "SELECT value")
@@ -79,7 +86,17 @@ func TestADeniedZoneLeavesThoseBeforeItRunning(t *testing.T) {
 }
 
 func TestWindowsCloseByTheirWatermarkAndOutlastARestart(t *testing.T) {
-	p := newProject(t, readings+byMinute+strings.NewReplacer("minutes", "running", "10s}", "10s, output: update}\n        key: minute").Replace(byMinute))
+	p := newProject(
+		t,
+		readings+byMinute+strings.NewReplacer(
+			"minutes",
+			"running",
+			"10s}",
+			"10s, output: update}\n        key: minute",
+		).Replace(
+			byMinute,
+		),
+	)
 	p.send(reading("a", 5, 1), reading("a", 65, 2))
 	p.run("ok ok ok ok ok")
 	p.wantRows("SELECT count(*) FROM harmonized.minutes", "0")
@@ -148,7 +165,11 @@ func TestRowsAreHeldUntilTheirGroupReachesK(t *testing.T) {
 	p.reopen()
 	p.send(in("north", "b", "d")...)
 	p.run("ok unchanged ok ok ok")
-	_, err := p.Service().Lake.Erase(t.Context(), owner, service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "c"}})
+	_, err := p.Service().Lake.Erase(
+		t.Context(),
+		owner,
+		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "c"}},
+	)
 	must(t, err)
 	p.send(in("north", "e")...)
 	p.run("ok unchanged ok ok ok")
@@ -175,7 +196,10 @@ func TestHeldRowsAreNotReleasedAfterTheirTimeOrUnderOtherLabels(t *testing.T) {
 		p.edit(old, edited)
 		p.send(in("north", "e")...)
 		p.run("ok unchanged ok ok ok")
-		p.wantRows("SELECT (SELECT count(*) FROM harmonized.traffic), list(owner) FROM harmonized.traffic_held", "0 [e]")
+		p.wantRows(
+			"SELECT (SELECT count(*) FROM harmonized.traffic), list(owner) FROM harmonized.traffic_held",
+			"0 [e]",
+		)
 	}
 }
 
@@ -185,7 +209,11 @@ func TestHeldRowsAreReleasedOnceAfterAnErasureAmidABacklog(t *testing.T) {
 	p.run("ok ok ok ok ok")
 	p.send(in("north", "e", "f")...)
 	p.runWith(executor.RunOptions{Pipeline: "live"}, "ok unchanged ok")
-	_, err := p.Service().Lake.Erase(t.Context(), owner, service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "a"}})
+	_, err := p.Service().Lake.Erase(
+		t.Context(),
+		owner,
+		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "a"}},
+	)
 	must(t, err)
 	p.runWith(executor.RunOptions{Pipeline: "release"}, "ok ok")
 	p.wantRows("SELECT (SELECT count(*) FROM harmonized.traffic), count(*) FROM harmonized.traffic_held", "5 0")
@@ -205,7 +233,10 @@ func TestAStricterLabelClosesAReleaseWhoseLastMicroBatchWasAllHeld(t *testing.T)
 }
 
 func TestHeldRowsOutlastAWindowThatIsStillOpen(t *testing.T) {
-	p := newProject(t, readings+strings.Replace(heldRelease, "{k: 5}", "{k: 5, hold: 1h}\n        window: {time: seen, size: 1m}", 1))
+	p := newProject(
+		t,
+		readings+strings.Replace(heldRelease, "{k: 5}", "{k: 5, hold: 1h}\n        window: {time: seen, size: 1m}", 1),
+	)
 	p.send(reading("a", 1, 0), reading("b", 2, 0), reading("c", 3, 0), reading("d", 61, 0))
 	p.run("ok ok ok ok ok")
 	p.send(reading("e", 62, 0))
@@ -221,7 +252,11 @@ func TestErasureReachesBuffersDeadLettersAndOpenWindows(t *testing.T) {
 	p.send(reading("anna", 1, 1), reading("bert", 2, 2), `{"owner": "anna", broken`)
 	p.run("ok ok ok ok")
 	p.send(reading("anna", 3, 4), reading("bert", 80, 8))
-	_, err := p.Service().Lake.Erase(t.Context(), owner, service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "anna"}})
+	_, err := p.Service().Lake.Erase(
+		t.Context(),
+		owner,
+		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "anna"}},
+	)
 	must(t, err)
 	// Had the message stayed in the buffer, a load that retains would bring it in.
 	p.edit("    http: true", "    http: true\n    on_erase: {retain: for this test}")
@@ -276,7 +311,14 @@ pipelines:
 func TestAFullBufferTakesMoreOnceItIsRead(t *testing.T) {
 	p := newProject(t, strings.Replace(readings, "http: true", "http: true\n    buffer_mb: 0.0001", 1))
 	p.send(reading("a", 1, 1))
-	if _, err := p.Service().Lake.Send(t.Context(), owner, "sensors", []byte(reading("a", 2, 2))); fault.KindOf(err) != fault.Busy {
+	if _, err := p.Service().Lake.Send(
+		t.Context(),
+		owner,
+		"sensors",
+		[]byte(reading("a", 2, 2)),
+	); fault.KindOf(
+		err,
+	) != fault.Busy {
 		t.Fatalf("a full buffer said %v", err)
 	}
 	p.run("ok ok ok")
@@ -306,7 +348,13 @@ func TestTwoFollowersLoadEachMessageOnceAndHeedANewPolicy(t *testing.T) {
 	for range 2 {
 		own := p.open()
 		followers.Go(func() {
-			own.Follow(ctx, owner, executor.RunOptions{Done: func(s executor.StepReport) { denied.CompareAndSwap(false, s.Status == executor.Denied) }})
+			own.Follow(
+				ctx,
+				owner,
+				executor.RunOptions{
+					Done: func(s executor.StepReport) { denied.CompareAndSwap(false, s.Status == executor.Denied) },
+				},
+			)
 		})
 	}
 	for i := range 10 {
@@ -314,7 +362,10 @@ func TestTwoFollowersLoadEachMessageOnceAndHeedANewPolicy(t *testing.T) {
 		time.Sleep(30 * time.Millisecond)
 	}
 	p.eventually("FROM harmonized.total", "20")
-	p.write("policies/stop.rego", "package sluice\n\nviolations contains {\"rule\": \"stop\", \"message\": \"stopped\"} if input.action == \"write\"\n")
+	p.write(
+		"policies/stop.rego",
+		"package sluice\n\nviolations contains {\"rule\": \"stop\", \"message\": \"stopped\"} if input.action == \"write\"\n",
+	)
 	p.send(reading("a", 0, 1), reading("b", 0, 1))
 	for deadline := time.Now().Add(time.Minute); !denied.Load() && time.Now().Before(deadline); {
 		time.Sleep(50 * time.Millisecond)
@@ -373,9 +424,16 @@ func TestFeedbackStartsEmptyAndThenHasTheLastVersion(t *testing.T) {
 }
 
 func TestACheckFollowsLabelsAroundACycle(t *testing.T) {
-	p := newProject(t, strings.Replace(cycle, `{sql: "SELECT max(value) AS most FROM harmonized.checked", to: distilled.limits}`,
-		`{sql: "SELECT max(value) + (SELECT max(mood) FROM harmonized.moods) AS most FROM harmonized.checked", to: distilled.limits, area: protected}
-      - {sql: "SELECT mood FROM raw.readings", to: harmonized.moods, area: protected}`, 1))
+	p := newProject(
+		t,
+		strings.Replace(
+			cycle,
+			`{sql: "SELECT max(value) AS most FROM harmonized.checked", to: distilled.limits}`,
+			`{sql: "SELECT max(value) + (SELECT max(mood) FROM harmonized.moods) AS most FROM harmonized.checked", to: distilled.limits, area: protected}
+      - {sql: "SELECT mood FROM raw.readings", to: harmonized.moods, area: protected}`,
+			1,
+		),
+	)
 	report, err := p.Check(t.Context(), owner, "")
 	must(t, err)
 	wantStatuses(t, report, "ok ok denied ok blocked")

@@ -32,7 +32,15 @@ func (l lakeView) Streams(ctx context.Context) (all []service.Stream, err error)
 		if err != nil {
 			return nil, err
 		}
-		s := service.Stream{Pipeline: t.Pipeline, Step: t.Name, Target: t.To, From: t.streamed(), Status: "waiting", Rows: current[0].Rows, Updated: current[0].Updated}
+		s := service.Stream{
+			Pipeline: t.Pipeline,
+			Step:     t.Name,
+			Target:   t.To,
+			From:     t.streamed(),
+			Status:   "waiting",
+			Rows:     current[0].Rows,
+			Updated:  current[0].Updated,
+		}
 		if t.source != nil {
 			s.From = sourceID(t.source)
 		}
@@ -54,7 +62,11 @@ func (l lakeView) Streams(ctx context.Context) (all []service.Stream, err error)
 
 func lastOutcome(runs []Report, t task) (StepReport, bool) {
 	for _, run := range runs {
-		if i := slices.IndexFunc(run.Steps, func(s StepReport) bool { return s.Pipeline == t.Pipeline && s.Name == t.Name }); i >= 0 && !run.DryRun {
+		if i := slices.IndexFunc(
+			run.Steps,
+			func(s StepReport) bool { return s.Pipeline == t.Pipeline && s.Name == t.Name },
+		); i >= 0 &&
+			!run.DryRun {
 			return run.Steps[i], true
 		}
 	}

@@ -19,15 +19,27 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-func (l lakeView) ExportSubject(ctx context.Context, who policy.Principal, subject service.Subject) (export service.SubjectExport, err error) {
-	err = l.guard.Attempt(ctx, policy.Input{Action: "export_subject", Principal: who, Object: subject.Kind}, func() error {
-		export, err = l.exportSubject(ctx, who, subject)
-		return err
-	})
+func (l lakeView) ExportSubject(
+	ctx context.Context,
+	who policy.Principal,
+	subject service.Subject,
+) (export service.SubjectExport, err error) {
+	err = l.guard.Attempt(
+		ctx,
+		policy.Input{Action: "export_subject", Principal: who, Object: subject.Kind},
+		func() error {
+			export, err = l.exportSubject(ctx, who, subject)
+			return err
+		},
+	)
 	return export, err
 }
 
-func (l lakeView) exportSubject(ctx context.Context, who policy.Principal, subject service.Subject) (export service.SubjectExport, err error) {
+func (l lakeView) exportSubject(
+	ctx context.Context,
+	who policy.Principal,
+	subject service.Subject,
+) (export service.SubjectExport, err error) {
 	s, err := l.newInquiry(ctx, subject)
 	if err == nil {
 		err = s.locate(ctx)
@@ -60,12 +72,19 @@ func (l lakeView) exportSubject(ctx context.Context, who policy.Principal, subje
 // export reads a table as any query of it does: an answer that left one out would be wrong.
 func (s *inquiry) export(ctx context.Context, who policy.Principal, t *table) (service.ExportedTable, error) {
 	exported := service.ExportedTable{Table: t.Name, Rows: []json.RawMessage{}}
-	parts := slices.DeleteFunc(slices.Clone(s.parts), func(p part) bool { return p.Name != t.Name || len(s.found.Matches(p.Relation)) == 0 })
+	parts := slices.DeleteFunc(
+		slices.Clone(s.parts),
+		func(p part) bool { return p.Name != t.Name || len(s.found.Matches(p.Relation)) == 0 },
+	)
 	if len(parts) == 0 {
 		return exported, nil
 	}
 	var read catalog.Change
-	access.NoteRead(&read, t.Name, access.Read{Principal: who.Name, Version: t.Version, Via: "query", Columns: t.ColumnNames()})
+	access.NoteRead(
+		&read,
+		t.Name,
+		access.Read{Principal: who.Name, Version: t.Version, Via: "query", Columns: t.ColumnNames()},
+	)
 	input := policy.Input{Action: "query", Principal: who, Object: t.Name}
 	for _, part := range parts {
 		if judged := s.guard.Input(part.Dataset); len(input.Inputs) == 0 || judged.Area != input.Inputs[0].Area {

@@ -24,7 +24,10 @@ func (p *Project) sweep(ctx context.Context, input policy.Input, spareSince time
 		// AREA/ZONE/TABLE/FOLDER/FILE, or deeper for what Spark has staged
 		path := strings.Split(p.lake.Relative(entry.Location), "/")
 		if path[len(path)-1] == markerName {
-			return 0, fault.Invalidf("%s shows that another lake lies inside this one, so nothing is swept up; move one of them", entry.Location)
+			return 0, fault.Invalidf(
+				"%s shows that another lake lies inside this one, so nothing is swept up; move one of them",
+				entry.Location,
+			)
 		}
 		isArea := path[0] == string(catalog.Open) || path[0] == string(catalog.Protected)
 		if len(path) >= 5 && isArea && (spareSince.IsZero() || entry.Modified.Before(spareSince)) {
@@ -60,7 +63,10 @@ func (p *Project) orphans(ctx context.Context, name string, files []string) ([]s
 		}
 		needed, err := p.filesOf(ctx, r.all)
 		if err == nil {
-			return slices.DeleteFunc(files, func(file string) bool { return needed[file] || p.hasLog(r.previous) && p.inLog(file) }), nil
+			return slices.DeleteFunc(
+				files,
+				func(file string) bool { return needed[file] || p.hasLog(r.previous) && p.inLog(file) },
+			), nil
 		}
 		if attempt == maxAttempts || !p.moved(ctx, []*table{r.previous}) {
 			return nil, err

@@ -67,7 +67,10 @@ func (p *Project) readTables(ctx context.Context, names ...string) ([]*table, er
 // eachTable visits the current version of every table, in the order of their names.
 func (p *Project) eachTable(ctx context.Context, visit func(*table) error) error {
 	for after := ""; ; {
-		nodes, err := p.store.List(ctx, catalog.Range{Kind: memoryKey("").Kind, After: after, Limit: 500, KeysOnly: true})
+		nodes, err := p.store.List(
+			ctx,
+			catalog.Range{Kind: memoryKey("").Kind, After: after, Limit: 500, KeysOnly: true},
+		)
 		if err != nil || len(nodes) == 0 {
 			return err
 		}
@@ -88,7 +91,12 @@ func (p *Project) eachTable(ctx context.Context, visit func(*table) error) error
 // moved reports whether any of the tables has a newer version by now.
 func (p *Project) moved(ctx context.Context, seen []*table) bool {
 	for _, t := range withBeneath(seen) {
-		if nodes, err := p.store.Get(ctx, catalog.DatasetKey(t.Name), fenceKey(t.Name)); err == nil && (nodes[0].Revision != t.revision || nodes[1].Revision != t.fence) {
+		if nodes, err := p.store.Get(
+			ctx,
+			catalog.DatasetKey(t.Name),
+			fenceKey(t.Name),
+		); err == nil &&
+			(nodes[0].Revision != t.revision || nodes[1].Revision != t.fence) {
 			return true
 		}
 	}
@@ -100,11 +108,19 @@ func (p *Project) noSuchTable(ctx context.Context, name string) error {
 	var known []string
 	for _, step := range p.definition.Steps() {
 		if step.To == name {
-			return fault.New(fault.NotFound, "the table %s has not been written yet; `sluice run %s` writes it", name, step.Pipeline)
+			return fault.New(
+				fault.NotFound,
+				"the table %s has not been written yet; `sluice run %s` writes it",
+				name,
+				step.Pipeline,
+			)
 		}
 		known = append(known, step.To)
 	}
-	nodes, err := p.store.List(ctx, catalog.Range{Kind: catalog.KindDataset, After: "[\U0010FFFF", Limit: 2000, KeysOnly: true})
+	nodes, err := p.store.List(
+		ctx,
+		catalog.Range{Kind: catalog.KindDataset, After: "[\U0010FFFF", Limit: 2000, KeysOnly: true},
+	)
 	if err != nil {
 		return err
 	}
@@ -115,7 +131,10 @@ func (p *Project) noSuchTable(ctx context.Context, name string) error {
 }
 
 func anyProtected(inputs []*table) bool {
-	return slices.ContainsFunc(withBeneath(inputs), func(t *table) bool { return t.Area != catalog.Open || len(t.Closed) > 0 })
+	return slices.ContainsFunc(
+		withBeneath(inputs),
+		func(t *table) bool { return t.Area != catalog.Open || len(t.Closed) > 0 },
+	)
 }
 
 func relations(inputs []*table) map[string]catalog.Relation {
@@ -141,7 +160,10 @@ func noteReads(change *catalog.Change, inputs []*table, a lineage.Analysis, read
 	used := usedColumns(a)
 	for _, t := range inputs {
 		read.Version = t.Version
-		read.Columns = slices.DeleteFunc(t.ColumnNames(), func(name string) bool { return !used[lineage.Ref{Table: t.key(), Column: name}] })
+		read.Columns = slices.DeleteFunc(
+			t.ColumnNames(),
+			func(name string) bool { return !used[lineage.Ref{Table: t.key(), Column: name}] },
+		)
 		access.NoteRead(change, t.Name, read)
 	}
 }

@@ -34,7 +34,9 @@ func TestExpectationsWarnDropQuarantineAndFail(t *testing.T) {
           - {name: sane, check: n < 100}
 `)
 	p.write("nums1.csv", "n,tag\n2,a\n3,a\n-2,x\n6,a\n,a\n")
-	if got := fmt.Sprint(p.run("ok ok")[0].Expectations); got != "[{small warn 5 1} {even drop 5 1} {positive quarantine 5 1} {known quarantine 5 1} {sane fail 5 0}]" {
+	if got := fmt.Sprint(
+		p.run("ok ok")[0].Expectations,
+	); got != "[{small warn 5 1} {even drop 5 1} {positive quarantine 5 1} {known quarantine 5 1} {sane fail 5 0}]" {
 		t.Errorf("the counts are %s", got)
 	}
 	p.wantRows("select list(n order by n) from raw.nums", "[2 6 <nil>]")
@@ -54,8 +56,10 @@ func TestExpectationsWarnDropQuarantineAndFail(t *testing.T) {
 
 func TestAnExpectationThatChoosesRowsInfluencesThem(t *testing.T) {
 	p := newLabelled(t)
-	p.edit(`"select id, town, plan from harmonized.crm", to: delivery.rows, anonymize: {}`,
-		`"select id, town, plan from harmonized.crm", to: delivery.rows, anonymize: {columns: {town: drop}}, expectations: [{check: "town = 'Ulm'", action: drop}]`)
+	p.edit(
+		`"select id, town, plan from harmonized.crm", to: delivery.rows, anonymize: {}`,
+		`"select id, town, plan from harmonized.crm", to: delivery.rows, anonymize: {columns: {town: drop}}, expectations: [{check: "town = 'Ulm'", action: drop}]`,
+	)
 	p.edit("town: quasi", "town: sensitive")
 	report, err := p.Check(t.Context(), owner, "")
 	must(t, err)
@@ -93,9 +97,12 @@ pipelines:
 }
 
 func TestASchemaEvolves(t *testing.T) {
-	p := newProject(t, "tables: {raw.nums: {schema: evolve}}"+strings.Replace(numbers, "csv}", `csv, columns: {"*": public}}`, 1)+`
+	p := newProject(
+		t,
+		"tables: {raw.nums: {schema: evolve}}"+strings.Replace(numbers, "csv}", `csv, columns: {"*": public}}`, 1)+`
       - {from: nums, to: raw.nums, mode: append, area: protected}
-`)
+`,
+	)
 	for i, rows := range []string{"a,b\n1,2\n", "c,a\nx,3\n", "b\n4\n"} {
 		p.write(fmt.Sprintf("nums%d.csv", i), rows)
 		p.run("ok")
@@ -131,7 +138,10 @@ func TestMergeReplacesRowsByKey(t *testing.T) {
 	p.run("ok")
 	p.run("unchanged")
 	p.wantRows("from raw.nums order by 1", "1 10; 2 22; 3 30; 4 40")
-	if files := len(p.files("lake/protected/raw/nums/data")); files != 4 || p.describe("raw.nums").Counts["id"].Distinct != 4 {
+	if files := len(
+		p.files("lake/protected/raw/nums/data"),
+	); files != 4 ||
+		p.describe("raw.nums").Counts["id"].Distinct != 4 {
 		t.Errorf("there are %d data files; one of the first two should have stayed as it was", files)
 	}
 	p.write("nums3.csv", "id,v\n,1\n")
@@ -139,7 +149,10 @@ func TestMergeReplacesRowsByKey(t *testing.T) {
 }
 
 func TestPartitionsAreSkipped(t *testing.T) {
-	p := newProject(t, "tables: {raw.nums: {partition_by: [land, month(day)]}}"+numbers+"      - {from: nums, to: raw.nums, area: protected}\n")
+	p := newProject(
+		t,
+		"tables: {raw.nums: {partition_by: [land, month(day)]}}"+numbers+"      - {from: nums, to: raw.nums, area: protected}\n",
+	)
 	p.write("nums.csv", "land,day,n\nDE,2024-01-31,1\nFR,2024-01-02,2\nDE,2024-02-01,4\nDE,2024-01-01,8\n,,16\n")
 	p.run("ok")
 	files := p.files("lake/protected/raw/nums/data")
@@ -173,7 +186,10 @@ func TestTimeTravelAndRestore(t *testing.T) {
 	between := time.Now().UTC().Format("2006-01-02 15:04:05.000000")
 	p.write("nums2.csv", "n\n2\n")
 	p.run("ok")
-	p.wantRows("select sum(nums.n), sum(b.n), sum(c.n) from raw.nums at (version => 1), raw.nums as b AT (TIMESTAMP => timestamp '"+between+"'), raw.nums c", "2 2 3")
+	p.wantRows(
+		"select sum(nums.n), sum(b.n), sum(c.n) from raw.nums at (version => 1), raw.nums as b AT (TIMESTAMP => timestamp '"+between+"'), raw.nums c",
+		"2 2 3",
+	)
 	wantIn(t, fmt.Sprint(p.Query(t.Context(), owner, "from raw.nums at (version => 7)", new(rows))), "no such version")
 	report, err := p.Restore(t.Context(), owner, "raw.nums", 1)
 	must(t, err)
@@ -181,7 +197,11 @@ func TestTimeTravelAndRestore(t *testing.T) {
 	p.edit("append}", "append}\n      - {sql: from raw.nums at (version => 2), to: harmonized.then}")
 	p.run("unchanged ok")
 	p.wantRows("select (select sum(n) from raw.nums), sum(n) from harmonized.then", "1 3")
-	_, err = p.steward().Reclassify(t.Context(), owner, service.Reclassification{Column: "raw.nums.n", Class: catalog.Sensitive})
+	_, err = p.steward().Reclassify(
+		t.Context(),
+		owner,
+		service.Reclassification{Column: "raw.nums.n", Class: catalog.Sensitive},
+	)
 	must(t, err)
 	engineer := policy.Principal{Name: "e", Roles: []string{"engineer"}}
 	for _, sql := range []string{"from raw.nums at (version => 1)", "from harmonized.then"} {
@@ -200,7 +220,10 @@ func TestAViewHoldsNothingAndPassesTheGate(t *testing.T) {
 	p.run("ok ok ok ok")
 	p.write("nums.csv", "n\n1\n2\n3\n")
 	p.run("ok unchanged unchanged ok")
-	p.wantRows("select total, sum(twice), (select count(*) from raw.nums where n = 1) from delivery.total, delivery.twice group by 1", "10 10 1")
+	p.wantRows(
+		"select total, sum(twice), (select count(*) from raw.nums where n = 1) from delivery.total, delivery.twice group by 1",
+		"10 10 1",
+	)
 	ana, err := p.Principal("ana")
 	must(t, err)
 	must(t, p.Query(t.Context(), ana, "from delivery.twice", new(rows)))

@@ -44,7 +44,10 @@ func (r *run) tidyUp(ctx context.Context, ran []task) {
 	}
 	for _, closed := range r.closed {
 		if now, err := r.readTables(ctx, closed.Table); err != nil || len(now[0].Closed) > 0 {
-			r.report.Notes = append(r.report.Notes, closed.Table+" is closed, since it breaks the policy under the new labels; "+closed.Fix)
+			r.report.Notes = append(
+				r.report.Notes,
+				closed.Table+" is closed, since it breaks the policy under the new labels; "+closed.Fix,
+			)
 		}
 	}
 }
@@ -57,7 +60,10 @@ func (r *run) refill(ctx context.Context, emptied *table) error {
 	case err != nil:
 		return err
 	case emptied.Emptied == expired:
-		return fault.Invalidf("the rows of %s have expired, and this step would lose what it made of them; write that table again first, with --full", emptied.Name)
+		return fault.Invalidf(
+			"the rows of %s have expired, and this step would lose what it made of them; write that table again first, with --full",
+			emptied.Name,
+		)
 	case i < 0:
 		return fault.Invalidf("%s was emptied once it had been loaded; ingest its files again", emptied.Name)
 	}
@@ -65,7 +71,12 @@ func (r *run) refill(ctx context.Context, emptied *table) error {
 	r.refilling = emptied.Name
 	report := r.unit(ctx, tasks[i:i+1])[0]
 	if r.refilling, r.programOutputs = outer, outputs; report.Status != OK {
-		return fmt.Errorf("%s was emptied once it had been loaded, and its step is %s now: %s", emptied.Name, report.Status, report.Error)
+		return fmt.Errorf(
+			"%s was emptied once it had been loaded, and its step is %s now: %s",
+			emptied.Name,
+			report.Status,
+			report.Error,
+		)
 	}
 	return nil
 }

@@ -138,7 +138,10 @@ func (e storedErasure) certificate() service.Certificate {
 	c := e.Certificate
 	for _, domain := range slices.Sorted(maps.Keys(e.Tombstones)) {
 		distinct := slices.Compact(slices.Sorted(slices.Values(e.Tombstones[domain])))
-		c.Kept = append(c.Kept, service.Tombstones{Name: domain, Count: len(distinct), Doubtful: slices.Contains(e.doubtful, domain)})
+		c.Kept = append(
+			c.Kept,
+			service.Tombstones{Name: domain, Count: len(distinct), Doubtful: slices.Contains(e.doubtful, domain)},
+		)
 	}
 	return c
 }
@@ -180,7 +183,10 @@ func (l lakeView) LiftTombstones(ctx context.Context, who policy.Principal, r se
 	}
 }
 
-func (p *Project) planLifting(ctx context.Context, r service.Lifting) (lifted service.Lifted, change catalog.Change, err error) {
+func (p *Project) planLifting(
+	ctx context.Context,
+	r service.Lifting,
+) (lifted service.Lifted, change catalog.Change, err error) {
 	// Read first: whoever changes an erasure changes the directives with it.
 	d, err := p.readDirectives(ctx)
 	if err != nil {
@@ -200,7 +206,11 @@ func (p *Project) planLifting(ctx context.Context, r service.Lifting) (lifted se
 			continue
 		}
 		if e.Status == service.ErasurePending {
-			return lifted, change, fault.New(fault.Conflict, "the erasure %s is not finished; run `sluice erase --resume` first", e.ID)
+			return lifted, change, fault.New(
+				fault.Conflict,
+				"the erasure %s is not finished; run `sluice erase --resume` first",
+				e.ID,
+			)
 		}
 		for _, domain := range domainsOf(e) {
 			for _, digest := range e.Tombstones[domain] {
@@ -236,7 +246,9 @@ func toLift(all []storedErasure, r service.Lifting) (func(storedErasure) []strin
 		return func(e storedErasure) []string { return e.doubtful }, nil
 	}
 	if r.Erasure == "" || r.Name == "" || strings.TrimSpace(r.Reason) == "" {
-		return nil, fault.Invalidf("lifting tombstones that are in force lets an erased person's rows back in; give the erasure, their name and a reason")
+		return nil, fault.Invalidf(
+			"lifting tombstones that are in force lets an erased person's rows back in; give the erasure, their name and a reason",
+		)
 	}
 	i := slices.IndexFunc(all, func(e storedErasure) bool { return e.ID == r.Erasure })
 	if i < 0 {

@@ -54,7 +54,15 @@ func rowsReachATopicUnderTheirKeys(t *testing.T, b *kafkatest.Broker) {
 		p.run("unchanged unchanged unchanged unchanged unchanged unchanged")
 		select {
 		case m := <-arrivals:
-			if got, want := string(m.Key)+string(m.Value), fmt.Sprintf(`[%d]{"n": %[1]d, "odd": %d}`, n, 2*n+1); got != want {
+			if got, want := string(
+				m.Key,
+			)+string(
+				m.Value,
+			), fmt.Sprintf(
+				`[%d]{"n": %[1]d, "odd": %d}`,
+				n,
+				2*n+1,
+			); got != want {
 				t.Errorf("the topic got %s, want %s", got, want)
 			}
 		case <-time.After(time.Minute):
@@ -89,7 +97,15 @@ func aTopicsOwnSizeLimitHolds(t *testing.T, b *kafkatest.Broker) {
 
 	// The last row comes after more than are sent at once.
 	b.CreateTopic(t, "tight", 1, "max.message.bytes=100000")
-	p := newProject(t, fmt.Sprintf(toTopic, b.Address, "tight", "select n, repeat('a', if(n < 11999, 200, 100000)) as text from range(12000) r(n)"))
+	p := newProject(
+		t,
+		fmt.Sprintf(
+			toTopic,
+			b.Address,
+			"tight",
+			"select n, repeat('a', if(n < 11999, 200, 100000)) as text from range(12000) r(n)",
+		),
+	)
 	wantIn(t, p.run("ok failed")[1].Error, "a message has 100031 bytes", "takes 99920", "max.message.bytes")
 	wantIn(t, messagesIn(t, b, "tight"), "[0]")
 	p.edit("100000))", "99889))") // to the byte
@@ -115,11 +131,18 @@ func keysChooseTheirPartitions(t *testing.T, b *kafkatest.Broker) {
 func BenchmarkTopicToTopic(b *testing.B) {
 	broker := kafkatest.Start(b)
 	b.Setenv("SLUICE_KEY_FILE", filepath.Join(b.TempDir(), "master.key"))
-	producer, arrivals, took := broker.Producer(b, ""), map[string]<-chan *sarama.ConsumerMessage{}, map[string][]float64{}
+	producer, arrivals, took := broker.Producer(
+		b,
+		"",
+	), map[string]<-chan *sarama.ConsumerMessage{}, map[string][]float64{}
 	for name, steps := range map[string]string{"one": oneZone, "four": fourZones} {
 		dir := b.TempDir()
 		arrivals[name] = topicPair(b, broker, name)
-		err := os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte("version: 1"+fmt.Sprintf(topicToTopic, broker.Address, name)+steps), 0o600)
+		err := os.WriteFile(
+			filepath.Join(dir, "sluice.yaml"),
+			[]byte("version: 1"+fmt.Sprintf(topicToTopic, broker.Address, name)+steps),
+			0o600,
+		)
 		p, unopened := executor.Open(b.Context(), executor.Options{Dir: dir})
 		if err = cmp.Or(err, unopened); err != nil {
 			b.Fatal(err)

@@ -38,10 +38,16 @@ func (r *run) keepUp(ctx context.Context, all [][]task) {
 	}
 	last, resting, checked := map[*definition.Step]time.Time{}, map[*definition.Step]time.Time{}, time.Now()
 	for time.Since(r.report.Started) < streamRunLength && sleep(ctx, streamPoll) {
-		awake := slices.DeleteFunc(slices.Clone(all), func(unit []task) bool { return time.Now().Before(resting[unit[0].Step]) })
+		awake := slices.DeleteFunc(
+			slices.Clone(all),
+			func(unit []task) bool { return time.Now().Before(resting[unit[0].Step]) },
+		)
 		for _, units := range chains(awake) {
 			// Each is asked, since one that has rested has a backlog of its own.
-			if !slices.ContainsFunc(units, func(unit []task) bool { return r.due(ctx, unit[0], last[units[0][0].Step]) }) {
+			if !slices.ContainsFunc(
+				units,
+				func(unit []task) bool { return r.due(ctx, unit[0], last[units[0][0].Step]) },
+			) {
 				continue
 			}
 			if checked = time.Now(); r.outdated(ctx) {
@@ -69,7 +75,10 @@ func (r *run) keepUp(ctx context.Context, all [][]task) {
 				if report.Status != OK && report.Status != Unchanged {
 					resting[tasks[i].Step] = time.Now().Add(restAfterFailure)
 				}
-				at := slices.IndexFunc(r.report.Steps, func(s StepReport) bool { return s.Pipeline == report.Pipeline && s.Name == report.Name })
+				at := slices.IndexFunc(
+					r.report.Steps,
+					func(s StepReport) bool { return s.Pipeline == report.Pipeline && s.Name == report.Name },
+				)
 				r.report.Steps[at] = r.report.Steps[at].followedBy(report)
 				r.Done(report)
 			}
@@ -91,7 +100,10 @@ func (r *run) keepUp(ctx context.Context, all [][]task) {
 func onlyOvertaken(reports []StepReport) bool {
 	overtaken := func(s StepReport) bool { return strings.Contains(s.Error, errOvertaken.Error()) }
 	return slices.ContainsFunc(reports, overtaken) &&
-		!slices.ContainsFunc(reports, func(s StepReport) bool { return s.Status != Unchanged && s.Status != Blocked && !overtaken(s) })
+		!slices.ContainsFunc(
+			reports,
+			func(s StepReport) bool { return s.Status != Unchanged && s.Status != Blocked && !overtaken(s) },
+		)
 }
 
 func (r *run) outdated(ctx context.Context) bool {

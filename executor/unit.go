@@ -40,7 +40,13 @@ func (r *run) unit(ctx context.Context, tasks []task) (reports []StepReport) {
 			}
 			return reports
 		}
-		if at, seen, err = r.attempt(ctx, tasks, scrutinies, reports); err == nil || ctx.Err() != nil || attempt-retries == maxAttempts {
+		if at, seen, err = r.attempt(
+			ctx,
+			tasks,
+			scrutinies,
+			reports,
+		); err == nil || ctx.Err() != nil ||
+			attempt-retries == maxAttempts {
 			if retries > 0 {
 				reports[0].Notes = append(reports[0].Notes, fmt.Sprintf("it took %d attempts", retries+1))
 			}
@@ -67,7 +73,12 @@ func (r *run) unit(ctx context.Context, tasks []task) (reports []StepReport) {
 		if report.Status == Denied {
 			why = (&policy.DeniedError{Violations: report.Violations}).Error()
 		}
-		r.tell(&r.waiting, t, nil, func(s openlineage.Step) openlineage.Event { return s.Failed(why, ctx.Err() != nil) })
+		r.tell(
+			&r.waiting,
+			t,
+			nil,
+			func(s openlineage.Step) openlineage.Event { return s.Failed(why, ctx.Err() != nil) },
+		)
 		r.stop(tasks, reports, t.Name, "it commits together with "+t.Name+", which did not pass")
 	}
 	return reports
@@ -76,7 +87,14 @@ func (r *run) unit(ctx context.Context, tasks []task) (reports []StepReport) {
 func blankReports(tasks []task) []StepReport {
 	reports := make([]StepReport, len(tasks))
 	for i, t := range tasks {
-		reports[i] = StepReport{Name: t.Name, Pipeline: t.Pipeline, Target: t.To, Area: t.Area, Mode: t.Mode, Violations: []catalog.Violation{}}
+		reports[i] = StepReport{
+			Name:       t.Name,
+			Pipeline:   t.Pipeline,
+			Target:     t.To,
+			Area:       t.Area,
+			Mode:       t.Mode,
+			Violations: []catalog.Violation{},
+		}
 	}
 	return reports
 }
@@ -85,14 +103,20 @@ func blankReports(tasks []task) []StepReport {
 func (r *run) stop(tasks []task, reports []StepReport, culprit, why string) {
 	for i, t := range tasks {
 		report := &reports[i]
-		if r.stopped[t.To], report.Rows, report.Version, report.Release = culprit, 0, 0, nil; report.Status != Failed && report.Status != Denied {
+		if r.stopped[t.To], report.Rows, report.Version, report.Release = culprit, 0, 0, nil; report.Status != Failed &&
+			report.Status != Denied {
 			report.Status, report.Error = Blocked, why
 		}
 	}
 }
 
 // attempt stages each task, and commits all or none. It returns the last task that it got to, and the tables that it has seen.
-func (r *run) attempt(ctx context.Context, tasks []task, scrutinies []scrutiny, reports []StepReport) (at int, seen []*table, err error) {
+func (r *run) attempt(
+	ctx context.Context,
+	tasks []task,
+	scrutinies []scrutiny,
+	reports []StepReport,
+) (at int, seen []*table, err error) {
 	var versions []*staged
 	r.programOutputs, r.waitingRows, r.attempted = nil, map[string]heldRows{}, time.Now()
 	earlier := map[string]*table{}

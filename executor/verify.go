@@ -115,9 +115,17 @@ func (p *Project) verifyEntries(ctx context.Context, t *table, versions []catalo
 	if t.memory.Stamp == "" && t.memory.Oldest == 0 && t.memory.Content == "" {
 		wrong("the catalog has lost how it was written")
 	}
-	if oldest := max(t.memory.Oldest, 1); len(versions) == 0 || versions[0].Version != oldest || int64(len(versions)) != t.Version-oldest+1 {
+	if oldest := max(
+		t.memory.Oldest,
+		1,
+	); len(versions) == 0 || versions[0].Version != oldest ||
+		int64(len(versions)) != t.Version-oldest+1 {
 		wrong("it is to keep the versions %d to %d, and the catalog has %d", oldest, t.Version, len(versions))
-	} else if digest(versions[len(versions)-1]) != digest(t.Dataset) {
+	} else if digest(
+		versions[len(versions)-1],
+	) != digest(
+		t.Dataset,
+	) {
 		wrong("its entry differs from that of its version %d", t.Version)
 	}
 	keys := append([]catalog.Key{{Kind: catalog.KindZone, ID: t.Zone}}, t.memory.aliasKeys()...)

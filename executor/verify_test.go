@@ -45,7 +45,8 @@ func (p *project) tamper(table string, edit func(*catalog.Dataset)) (undo func()
 func TestVerifyFindsDamage(t *testing.T) {
 	w := newWorkload(t, "")
 	for path, content := range w.files("lake") {
-		if !strings.Contains(path, "/raw/people/") && !strings.Contains(path, "/delivery/people/") || strings.Contains(path, "_delta_log") {
+		if !strings.Contains(path, "/raw/people/") && !strings.Contains(path, "/delivery/people/") ||
+			strings.Contains(path, "_delta_log") {
 			continue
 		}
 		if !fullSize() && !strings.HasSuffix(path, ".parquet") && !strings.HasSuffix(path, "-m0.avro") {
@@ -84,10 +85,20 @@ func TestVerifyFindsDamage(t *testing.T) {
 	arrivals, err := w.Service().Store.List(t.Context(), catalog.Range{Kind: "arrival"})
 	must(t, err)
 	must(t, w.Service().Store.Commit(t.Context(), catalog.Change{Delete: []catalog.Key{
-		arrivals[0].Key, {Kind: "audit", ID: "0000000000000003"}, catalog.VersionKey("harmonized.people", 1),
-		catalog.ColumnKey("raw.readings", "n"), catalog.DatasetKey("harmonized.numbers"), {Kind: "table_memory", ID: "delivery.people"},
+		arrivals[0].Key,
+		{Kind: "audit", ID: "0000000000000003"},
+		catalog.VersionKey("harmonized.people", 1),
+		catalog.ColumnKey("raw.readings", "n"), catalog.DatasetKey("harmonized.numbers"),
+		{Kind: "table_memory", ID: "delivery.people"},
 	}}))
-	w.wantFinding("lost messages", "broken after entry 2", "keep the versions 1 to 2", "lacks the column raw.readings.n", "lost its entry", "lost how it was written")
+	w.wantFinding(
+		"lost messages",
+		"broken after entry 2",
+		"keep the versions 1 to 2",
+		"lacks the column raw.readings.n",
+		"lost its entry",
+		"lost how it was written",
+	)
 }
 
 func TestVerifyMeasuresReleasesAgain(t *testing.T) {

@@ -57,8 +57,13 @@ func (p *Project) verifyVersions(ctx context.Context, t *table, checked map[stri
 		return err
 	}
 	if len(t.Closed) > 0 && t.Area == catalog.Open {
-		v.find("sealing", t.Name, "mend its step and run it, or move the table to a protected area",
-			"it is closed, since it breaks the rule %s under its present labels, and its files are in clear", t.Closed[0].Rule)
+		v.find(
+			"sealing",
+			t.Name,
+			"mend its step and run it, or move the table to a protected area",
+			"it is closed, since it breaks the rule %s under its present labels, and its files are in clear",
+			t.Closed[0].Rule,
+		)
 	}
 	before, seen := len(v.Findings), map[string]bool{}
 	for _, version := range slices.Backward(versions) {
@@ -86,7 +91,15 @@ func (p *Project) verifyVersions(ctx context.Context, t *table, checked map[stri
 			}
 		}
 		if rows != version.Rows {
-			v.find("rows", t.Name, fixFromBackup, "version %d has %d rows in its files, and %d in the catalog", version.Version, rows, version.Rows)
+			v.find(
+				"rows",
+				t.Name,
+				fixFromBackup,
+				"version %d has %d rows in its files, and %d in the catalog",
+				version.Version,
+				rows,
+				version.Rows,
+			)
 		}
 	}
 	if len(v.Findings) > before {
@@ -102,7 +115,12 @@ func (p *Project) verifyVersions(ctx context.Context, t *table, checked map[stri
 	return nil
 }
 
-func (p *Project) checkFile(ctx context.Context, version catalog.Dataset, whole engine.Input, f tables.DataFile) (c checkedFile) {
+func (p *Project) checkFile(
+	ctx context.Context,
+	version catalog.Dataset,
+	whole engine.Input,
+	f tables.DataFile,
+) (c checkedFile) {
 	if c.summed, c.err = tables.Check(ctx, whole.Store, f); c.err == nil && !c.summed {
 		alone := part{Dataset: version, files: []tables.DataFile{f}}
 		_, c.err = p.ints(ctx, alone, engine.Options{}, "SELECT max(hash(COLUMNS(*)) % 2)::BIGINT "+alone.all())
@@ -131,8 +149,14 @@ func (p *Project) verifySealing(ctx context.Context, v *Verification) error {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(inClear)) {
-		v.find("sealing", name, "`sluice run --full` seals a table that was written under `encryption: storage`, and `sluice maintain` removes a stray file",
-			"%s is in a sealed area, and is not sealed (%d in all)", inClear[name][0], len(inClear[name]))
+		v.find(
+			"sealing",
+			name,
+			"`sluice run --full` seals a table that was written under `encryption: storage`, and `sluice maintain` removes a stray file",
+			"%s is in a sealed area, and is not sealed (%d in all)",
+			inClear[name][0],
+			len(inClear[name]),
+		)
 	}
 	return nil
 }

@@ -26,7 +26,12 @@ type VerifiedRelease struct {
 
 func (p *Project) verifyRelease(ctx context.Context, d catalog.Dataset, v *Verification) {
 	wrong := func(problem string, args ...any) {
-		v.find("anonymity", d.Name, "stop handing it out, and write it anew with `mode: overwrite` and `sluice run --full`", problem, args...)
+		v.find(
+			"anonymity",
+			d.Name,
+			"stop handing it out, and write it anew with `mode: overwrite` and `sluice run --full`",
+			problem,
+			args...)
 	}
 	if d.Rows == 0 {
 		return
@@ -48,7 +53,13 @@ func (p *Project) verifyRelease(ctx context.Context, d catalog.Dataset, v *Verif
 	// Once a retention has dropped a batch, the report is about other rows.
 	covered := report.Rows == d.Rows
 	if covered && (found.K < report.K || found.Groups != report.Groups) {
-		wrong("it has %d groups and k = %d, and its report says %d and %d", found.Groups, found.K, report.Groups, report.K)
+		wrong(
+			"it has %d groups and k = %d, and its report says %d and %d",
+			found.Groups,
+			found.K,
+			report.Groups,
+			report.K,
+		)
 	}
 	for _, name := range slices.Sorted(maps.Keys(found.L)) {
 		if l := found.L[name]; report.RequiredL > 1 && l < int64(report.RequiredL) {
@@ -61,7 +72,14 @@ func (p *Project) verifyRelease(ctx context.Context, d catalog.Dataset, v *Verif
 
 func (p *Project) measureAgain(ctx context.Context, d catalog.Dataset) (found VerifiedRelease, err error) {
 	report := *d.Release
-	found = VerifiedRelease{Table: d.Name, Method: "cells", K: report.K, L: map[string]int64{}, RequiredK: report.RequiredK, Groups: d.Rows}
+	found = VerifiedRelease{
+		Table:     d.Name,
+		Method:    "cells",
+		K:         report.K,
+		L:         map[string]int64{},
+		RequiredK: report.RequiredK,
+		Groups:    d.Rows,
+	}
 	if report.PublicRisk == nil {
 		return found, nil
 	}
@@ -75,7 +93,12 @@ func (p *Project) measureAgain(ctx context.Context, d catalog.Dataset) (found Ve
 		report.PublicRisk = nil // no rule rests on it
 		numbered := report
 		numbered.Subject = "sluice row number"
-		byRow, err = measure.Whole(ctx, s, "SELECT *, row_number() OVER () AS "+sqltext.Name(numbered.Subject)+" "+whole.all(), &numbered)
+		byRow, err = measure.Whole(
+			ctx,
+			s,
+			"SELECT *, row_number() OVER () AS "+sqltext.Name(numbered.Subject)+" "+whole.all(),
+			&numbered,
+		)
 		if err == nil && report.Subject != "" && !report.Bounds {
 			bySubject, err = measure.Whole(ctx, s, whole.all(), &report)
 		}

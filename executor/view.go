@@ -32,7 +32,11 @@ func (p *plan) planView() error {
 		return fault.Invalidf("%s cannot turn from a table into a view, or back; choose another name", p.To)
 	}
 	if p.isView() {
-		p.memory.View = &storedView{Tables: p.statement.Tables, Spellings: p.statement.spellings, Shape: shapeOf(p.inputs)}
+		p.memory.View = &storedView{
+			Tables:    p.statement.Tables,
+			Spellings: p.statement.spellings,
+			Shape:     shapeOf(p.inputs),
+		}
 	}
 	return nil
 }

@@ -42,13 +42,26 @@ func (r *run) advanceWindows(ctx context.Context, s *staged) error {
 	}
 	if cut := fmt.Sprint(strings.ToLower(w.Time), " ", w.Size); state.Cut != cut {
 		// After an edit, the rows of the open windows are sorted into the new ones.
-		state.Cut, state.Marks, state.Ends, p.streaming.increment = cut, nil, nil, &increment{after: state.Floor, rows: "true"}
+		state.Cut, state.Marks, state.Ends, p.streaming.increment = cut, nil, nil, &increment{
+			after: state.Floor,
+			rows:  "true",
+		}
 	}
 	moment := sqltext.Name(w.Time)
-	end := fmt.Sprintf("epoch_us(time_bucket(to_microseconds(%d), %s::TIMESTAMP)) + %[1]d", w.Size.Microseconds(), moment)
+	end := fmt.Sprintf(
+		"epoch_us(time_bucket(to_microseconds(%d), %s::TIMESTAMP)) + %[1]d",
+		w.Size.Microseconds(),
+		moment,
+	)
 	// A clock that is far ahead must not close every window, nor keep one open for good.
 	now := time.Now()
-	timely := fmt.Sprintf("CASE WHEN isfinite(%s) THEN %s > %d AND epoch_us(%[1]s) < %[4]d ELSE false END", moment, end, state.Watermark, now.Add(24*time.Hour).UnixMicro())
+	timely := fmt.Sprintf(
+		"CASE WHEN isfinite(%s) THEN %s > %d AND epoch_us(%[1]s) < %[4]d ELSE false END",
+		moment,
+		end,
+		state.Watermark,
+		now.Add(24*time.Hour).UnixMicro(),
+	)
 	whole, err := r.filesAs(ctx, p.streaming.Dataset)
 	if err == nil {
 		err = p.streaming.increment.narrow(&whole)
@@ -58,21 +71,38 @@ func (r *run) advanceWindows(ctx context.Context, s *staged) error {
 	}
 	var touched []int64
 	closedBefore := state.Watermark
-	err = r.within(ctx, part{Dataset: p.streaming.Dataset, files: whole.Files}, engine.Options{}, func(session *engine.Session) error {
-		query := fmt.Sprintf("SELECT (CASE WHEN %s THEN %s END)::VARCHAR, max(epoch_us(%s))::VARCHAR, count(*)::VARCHAR FROM %s GROUP BY 1", timely, end, moment, sqltext.Table(whole.Table))
-		return session.Query(ctx, query, func([]catalog.Column) error { return nil }, func(row []any) error {
-			number := func(i int) int64 {
-				n, _ := strconv.ParseInt(fmt.Sprint(row[i]), 10, 64) // the query makes it one
-				return n
-			}
-			if row[0] == nil {
-				s.late = number(2)
-			} else {
-				touched, state.Watermark = append(touched, number(0)), max(state.Watermark, min(number(1), now.UnixMicro())-w.Watermark.Microseconds())
-			}
-			return nil
-		})
-	})
+	err = r.within(
+		ctx,
+		part{Dataset: p.streaming.Dataset, files: whole.Files},
+		engine.Options{},
+		func(session *engine.Session) error {
+			query := fmt.Sprintf(
+				"SELECT (CASE WHEN %s THEN %s END)::VARCHAR, max(epoch_us(%s))::VARCHAR, count(*)::VARCHAR FROM %s GROUP BY 1",
+				timely,
+				end,
+				moment,
+				sqltext.Table(whole.Table),
+			)
+			return session.Query(ctx, query, func([]catalog.Column) error { return nil }, func(row []any) error {
+				number := func(i int) int64 {
+					n, _ := strconv.ParseInt(fmt.Sprint(row[i]), 10, 64) // the query makes it one
+					return n
+				}
+				if row[0] == nil {
+					s.late = number(2)
+				} else {
+					touched, state.Watermark = append(
+						touched,
+						number(0),
+					), max(
+						state.Watermark,
+						min(number(1), now.UnixMicro())-w.Watermark.Microseconds(),
+					)
+				}
+				return nil
+			})
+		},
+	)
 	if err != nil {
 		return err
 	}

@@ -199,7 +199,8 @@ func (w withdrawal) touchesAnyVersion(ctx context.Context, name string) (bool, e
 		return false, err
 	}
 	versions, err := w.versions(ctx, name)
-	return w.touches(t.Relation) || slices.ContainsFunc(versions, func(v catalog.Dataset) bool { return w.touches(v.Relation) }), err
+	return w.touches(t.Relation) ||
+		slices.ContainsFunc(versions, func(v catalog.Dataset) bool { return w.touches(v.Relation) }), err
 }
 
 // findReopening finds the closed tables that have the label, or were made from one that has.

@@ -94,11 +94,20 @@ func (w *workload) wantWholeBatches(report executor.Report) {
 	}
 	var queries []string
 	for _, table := range []string{"raw.people", "harmonized.people", "delivery.people"} {
-		queries = append(queries, fmt.Sprintf("select '%s', max(batch), count(*), count(distinct batch), 0 from %[1]s", table))
+		queries = append(
+			queries,
+			fmt.Sprintf("select '%s', max(batch), count(*), count(distinct batch), 0 from %[1]s", table),
+		)
 	}
 	for _, table := range []string{"raw.readings", "harmonized.numbers"} {
-		queries = append(queries, fmt.Sprintf("select '%s', max(n), count(*), count(distinct n), count(distinct n) filter (n in %s) from %[1]s",
-			table, strings.ReplaceAll(fmt.Sprint(w.acknowledged), " ", ",")))
+		queries = append(
+			queries,
+			fmt.Sprintf(
+				"select '%s', max(n), count(*), count(distinct n), count(distinct n) filter (n in %s) from %[1]s",
+				table,
+				strings.ReplaceAll(fmt.Sprint(w.acknowledged), " ", ","),
+			),
+		)
 	}
 	for row := range strings.SplitSeq(w.query(strings.Join(queries, " union all ")), "; ") {
 		var table string
@@ -116,7 +125,12 @@ func (w *workload) wantWholeBatches(report executor.Report) {
 			whole = rows == 2*batches && acknowledged == due
 		}
 		if !whole {
-			w.t.Fatalf("after %d batches, of which it had %d, the last, the rows, the batches and the acknowledged ones are: %s", w.batches, w.reached[table], row)
+			w.t.Fatalf(
+				"after %d batches, of which it had %d, the last, the rows, the batches and the acknowledged ones are: %s",
+				w.batches,
+				w.reached[table],
+				row,
+			)
 		}
 		w.reached[table] = max(last, w.reached[table])
 	}

@@ -9,13 +9,41 @@ import (
 
 var counts = []string{"count", "count_star", "approx_count_distinct"}
 
-var rankings = []string{"WINDOW_ROW_NUMBER", "WINDOW_RANK", "WINDOW_RANK_DENSE", "WINDOW_PERCENT_RANK", "WINDOW_CUME_DIST", "WINDOW_NTILE"}
+var rankings = []string{
+	"WINDOW_ROW_NUMBER",
+	"WINDOW_RANK",
+	"WINDOW_RANK_DENSE",
+	"WINDOW_PERCENT_RANK",
+	"WINDOW_CUME_DIST",
+	"WINDOW_NTILE",
+}
 
 // orderedAggregates give another result when their rows come in another order.
-var orderedAggregates = []string{"list", "array_agg", "string_agg", "group_concat", "listagg", "first", "last", "any_value", "arbitrary"}
+var orderedAggregates = []string{
+	"list",
+	"array_agg",
+	"string_agg",
+	"group_concat",
+	"listagg",
+	"first",
+	"last",
+	"any_value",
+	"arbitrary",
+}
 
 // strictAggregates return NULL only for want of values, as strictFunctions do.
-var strictAggregates = []string{"min", "max", "sum", "avg", "mean", "median", "list", "array_agg", "string_agg", "any_value"}
+var strictAggregates = []string{
+	"min",
+	"max",
+	"sum",
+	"avg",
+	"mean",
+	"median",
+	"list",
+	"array_agg",
+	"string_agg",
+	"any_value",
+}
 
 func (t *tracer) aggregate(n node) relation {
 	start := t.mark()
@@ -149,7 +177,13 @@ func (t *tracer) window(n node) relation {
 		}
 		// A person's rank by an identifier is another identifier.
 		if slices.Contains(rankings, call.text("type")) && len(t.pinned(partitions)) == 0 {
-			v.own.shared = v.own.shared.with(t.read(order).where(func(id int) bool { return t.origins[id].labels.Has(catalog.Identifier, catalog.Unclassified) }))
+			v.own.shared = v.own.shared.with(
+				t.read(
+					order,
+				).where(
+					func(id int) bool { return t.origins[id].labels.Has(catalog.Identifier, catalog.Unclassified) },
+				),
+			)
 		}
 		v.own = v.own.with(t.pooled(t.resolve(v), t.pinned(partitions)))
 		results = append(results, v)

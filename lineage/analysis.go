@@ -107,7 +107,10 @@ func Copy(input catalog.Relation) Analysis {
 	a := Analysis{Inputs: []string{input.Name}}
 	for _, column := range input.Columns {
 		refs := []Ref{{Table: input.Name, Column: column.Name}}
-		a.Outputs = append(a.Outputs, Output{Direct: refs, Copies: refs, Person: column.Person, Mentioned: column.Mentioned})
+		a.Outputs = append(
+			a.Outputs,
+			Output{Direct: refs, Copies: refs, Person: column.Person, Mentioned: column.Mentioned},
+		)
 	}
 	return a
 }
@@ -130,7 +133,10 @@ func (t *tracer) analysis(result relation) Analysis {
 	for _, u := range t.uses {
 		a.Uses = append(a.Uses, Use{t.origins[u.origin].ref, u.kind})
 	}
-	slices.SortFunc(a.Uses, func(x, y Use) int { return cmp.Or(compareRefs(x.Ref, y.Ref), cmp.Compare(x.Kind, y.Kind)) })
+	slices.SortFunc(
+		a.Uses,
+		func(x, y Use) int { return cmp.Or(compareRefs(x.Ref, y.Ref), cmp.Compare(x.Kind, y.Kind)) },
+	)
 	a.Uses = slices.Compact(a.Uses)
 	for _, o := range t.origins {
 		a.Inputs = append(a.Inputs, o.ref.Table)

@@ -97,7 +97,10 @@ func observe(analysis lineage.Analysis, result catalog.Relation) testCase {
 	}
 	var pairs []string
 	for _, pair := range analysis.Equalities {
-		ids := []string{catalog.ColumnID(pair[0].Table, pair[0].Column), catalog.ColumnID(pair[1].Table, pair[1].Column)}
+		ids := []string{
+			catalog.ColumnID(pair[0].Table, pair[0].Column),
+			catalog.ColumnID(pair[1].Table, pair[1].Column),
+		}
 		pairs = append(pairs, strings.ReplaceAll(words(ids), " ", "="))
 	}
 	return testCase{

@@ -11,7 +11,11 @@ import (
 // decodePlan reads a plan as encoding/json would into an `any`, but for the members that are null or empty text,
 // which a node reads the same without. Decoding is most of what the tracer costs.
 func decodePlan(plan []byte) (node, error) {
-	tokens := jsontext.NewDecoder(bytes.NewBuffer(planjson.Valid(plan)), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	tokens := jsontext.NewDecoder(
+		bytes.NewBuffer(planjson.Valid(plan)),
+		jsontext.AllowDuplicateNames(true),
+		jsontext.AllowInvalidUTF8(true),
+	)
 	d := planDecoder{tokens, map[string]any{}}
 	root, err := d.value()
 	fields, _ := root.(map[string]any)

@@ -90,11 +90,23 @@ func (g Graph) shortestPath(from string, to catalog.Key) []string {
 	return nil
 }
 
-func walk(ctx context.Context, store catalog.Store, start catalog.Key, backward bool, o Options) ([]catalog.Edge, error) {
+func walk(
+	ctx context.Context,
+	store catalog.Store,
+	start catalog.Key,
+	backward bool,
+	o Options,
+) ([]catalog.Edge, error) {
 	if o.Depth < 0 {
 		return nil, fault.Invalidf("the depth is %d; use a positive number, or 0 for no limit", o.Depth)
 	}
-	w := catalog.Walk{Start: []catalog.Key{start}, Kinds: []string{catalog.EdgeFeeds}, Backward: backward, Depth: o.Depth, AsOf: o.AsOf}
+	w := catalog.Walk{
+		Start:    []catalog.Key{start},
+		Kinds:    []string{catalog.EdgeFeeds},
+		Backward: backward,
+		Depth:    o.Depth,
+		AsOf:     o.AsOf,
+	}
 	if o.Columns || start.Kind == catalog.KindColumn {
 		return walkColumns(ctx, store, w)
 	}
@@ -112,7 +124,10 @@ func walkColumns(ctx context.Context, store catalog.Store, w catalog.Walk) ([]ca
 	}
 	seen := map[catalog.Key]bool{w.Start[0]: true}
 	hop := func(from []catalog.Key, backward bool, kinds ...string) (edges []catalog.Edge, fresh []catalog.Key, err error) {
-		edges, err = store.Walk(ctx, catalog.Walk{Start: from, Kinds: kinds, Backward: backward, Depth: 1, AsOf: w.AsOf})
+		edges, err = store.Walk(
+			ctx,
+			catalog.Walk{Start: from, Kinds: kinds, Backward: backward, Depth: 1, AsOf: w.AsOf},
+		)
 		for _, e := range edges {
 			if key := far(e, backward); !seen[key] {
 				seen[key], fresh = true, append(fresh, key)
@@ -131,7 +146,12 @@ func walkColumns(ctx context.Context, store catalog.Store, w catalog.Walk) ([]ca
 			return nil, err
 		}
 		var edges []catalog.Edge
-		if edges, frontier, err = hop(append(frontier, related...), w.Backward, catalog.EdgeDirect, catalog.EdgeIndirect); err != nil {
+		if edges, frontier, err = hop(
+			append(frontier, related...),
+			w.Backward,
+			catalog.EdgeDirect,
+			catalog.EdgeIndirect,
+		); err != nil {
 			return nil, err
 		}
 		all = append(all, edges...)

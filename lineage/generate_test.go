@@ -71,12 +71,31 @@ var (
 	}
 	// In these, @ is a column.
 	expressionTemplates = []string{
-		"@", "@", "1", "(@ + @)", "coalesce(@, @)", "nullif(@, @)", "greatest(@, @)", "(@ between @ and 3)::int", "(@ in (@, 2))::int",
-		"case when @ > 1 then @ else @ end", "case @ when @ then 1 end", "try_cast(@::varchar as int)",
-		"{p: @, q: @}.p", "[@, @][@ % 2 + 1]", "list_transform([@], lambda v: v + @)[1]",
+		"@",
+		"@",
+		"1",
+		"(@ + @)",
+		"coalesce(@, @)",
+		"nullif(@, @)",
+		"greatest(@, @)",
+		"(@ between @ and 3)::int",
+		"(@ in (@, 2))::int",
+		"case when @ > 1 then @ else @ end",
+		"case @ when @ then 1 end",
+		"try_cast(@::varchar as int)",
+		"{p: @, q: @}.p",
+		"[@, @][@ % 2 + 1]",
+		"list_transform([@], lambda v: v + @)[1]",
 		"list_transform([1], lambda v: len(list_filter([@, 2], lambda w: v + w > @)))[1]",
 	}
-	conditionTemplates = []string{"@ > 0", "@ <> @", "@ is not null", "(@ < 3 or @ is null)", "not (@ = 1 and @ > 1)", "@ between 1 and @ + 2"}
+	conditionTemplates = []string{
+		"@ > 0",
+		"@ <> @",
+		"@ is not null",
+		"(@ < 3 or @ is null)",
+		"not (@ = 1 and @ > 1)",
+		"@ between 1 and @ + 2",
+	}
 )
 
 var (

@@ -57,9 +57,19 @@ type Job struct {
 	Name      string `json:"name"`
 }
 
-func assemble(ctx context.Context, store catalog.Store, start []catalog.Key, edges []catalog.Edge, asOf time.Time) (g Graph, err error) {
+func assemble(
+	ctx context.Context,
+	store catalog.Store,
+	start []catalog.Key,
+	edges []catalog.Edge,
+	asOf time.Time,
+) (g Graph, err error) {
 	if len(edges) > maxEdges {
-		return g, fault.New(fault.Limit, "the lineage has over %d edges; limit its depth, or start from one column", maxEdges)
+		return g, fault.New(
+			fault.Limit,
+			"the lineage has over %d edges; limit its depth, or start from one column",
+			maxEdges,
+		)
 	}
 	keys := map[catalog.Key]bool{}
 	for _, key := range start {
@@ -82,7 +92,13 @@ func assemble(ctx context.Context, store catalog.Store, start []catalog.Key, edg
 // mergeEdges makes one edge of all that join the same nodes in the same way.
 func mergeEdges(edges []catalog.Edge) []Edge {
 	slices.SortFunc(edges, func(a, b catalog.Edge) int {
-		return cmp.Or(cmp.Compare(a.To.ID, b.To.ID), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.From.ID, b.From.ID), cmp.Compare(a.Note, b.Note), cmp.Compare(a.Owner, b.Owner))
+		return cmp.Or(
+			cmp.Compare(a.To.ID, b.To.ID),
+			cmp.Compare(a.Kind, b.Kind),
+			cmp.Compare(a.From.ID, b.From.ID),
+			cmp.Compare(a.Note, b.Note),
+			cmp.Compare(a.Owner, b.Owner),
+		)
 	})
 	merged := []Edge{}
 	for i, e := range edges {
@@ -124,7 +140,16 @@ func describe(ctx context.Context, store catalog.Store, keys []catalog.Key) ([]N
 
 // labelAsOf gives nodes the classes and areas that they had then.
 func labelAsOf(ctx context.Context, store catalog.Store, nodes []Node, keys []catalog.Key, asOf time.Time) error {
-	edges, err := store.Walk(ctx, catalog.Walk{Start: keys, Kinds: []string{catalog.EdgeHasColumn, catalog.EdgeContains}, Backward: true, Depth: 1, AsOf: asOf})
+	edges, err := store.Walk(
+		ctx,
+		catalog.Walk{
+			Start:    keys,
+			Kinds:    []string{catalog.EdgeHasColumn, catalog.EdgeContains},
+			Backward: true,
+			Depth:    1,
+			AsOf:     asOf,
+		},
+	)
 	notes := map[catalog.Key]string{}
 	for _, e := range edges {
 		notes[e.To] = e.Note

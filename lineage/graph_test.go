@@ -31,7 +31,10 @@ func record(t *testing.T, more ...[2]string) recorded {
 		{"raw.c", "select x from raw.b"},
 	}, more...) {
 		analysis, result := r.step(t, step[0], step[1])
-		change.Link = append(change.Link, catalog.EdgeSet{Owner: step[0], Edges: lineage.Edges(analysis, step[0], result.ColumnNames())})
+		change.Link = append(
+			change.Link,
+			catalog.EdgeSet{Owner: step[0], Edges: lineage.Edges(analysis, step[0], result.ColumnNames())},
+		)
 	}
 	change.PutJSON(catalog.Key{Kind: catalog.KindZone, ID: "raw"}, catalog.Zone{Name: "raw"})
 	for name := range r.tables {
@@ -102,9 +105,18 @@ func TestExploreDescribesNodesAndUses(t *testing.T) {
 		Start: "raw.parts.weight",
 		Nodes: []lineage.Node{
 			{ID: "raw.a", Dataset: "raw.a", Kind: "table", Name: "raw.a", Zone: "raw", Area: catalog.Open},
-			{ID: "raw.parts.weight", Dataset: "raw.parts", Kind: "column", Name: "raw.parts", Column: "weight", Classes: public},
+			{
+				ID:      "raw.parts.weight",
+				Dataset: "raw.parts",
+				Kind:    "column",
+				Name:    "raw.parts",
+				Column:  "weight",
+				Classes: public,
+			},
 		},
-		Edges: []lineage.Edge{{From: "raw.parts.weight", To: "raw.a", Kind: "indirect", Uses: []string{"filter", "sort"}}},
+		Edges: []lineage.Edge{
+			{From: "raw.parts.weight", To: "raw.a", Kind: "indirect", Uses: []string{"filter", "sort"}},
+		},
 	})
 }
 
@@ -126,13 +138,31 @@ func TestUpstreamMirrorsDownstream(t *testing.T) {
 				upstream[p] = r.explore(t, p.table, p.column, lineage.Options{Direction: "upstream", Depth: depth})
 			}
 			for _, from := range places {
-				downstream := r.explore(t, from.table, from.column, lineage.Options{Direction: "downstream", Depth: depth})
+				downstream := r.explore(
+					t,
+					from.table,
+					from.column,
+					lineage.Options{Direction: "downstream", Depth: depth},
+				)
 				for _, to := range places {
 					// An edge into a table reaches each of its columns.
-					down := slices.ContainsFunc(downstream.Edges, func(e lineage.Edge) bool { return e.To == id(to) || e.To == to.table })
-					up := slices.ContainsFunc(upstream[to].Edges, func(e lineage.Edge) bool { return e.From == id(from) })
+					down := slices.ContainsFunc(
+						downstream.Edges,
+						func(e lineage.Edge) bool { return e.To == id(to) || e.To == to.table },
+					)
+					up := slices.ContainsFunc(
+						upstream[to].Edges,
+						func(e lineage.Edge) bool { return e.From == id(from) },
+					)
 					if up != down {
-						t.Errorf("%s to %s at depth %d: upstream says %t, downstream %t", id(from), id(to), depth, up, down)
+						t.Errorf(
+							"%s to %s at depth %d: upstream says %t, downstream %t",
+							id(from),
+							id(to),
+							depth,
+							up,
+							down,
+						)
 					}
 				}
 			}

@@ -35,7 +35,8 @@ func (t *tracer) hashKey(n node, row []*value) *value {
 		return nil
 	}
 	text := argument(argument(n, "__cast", 1, 0), "md5", 1, 0)
-	if n.child("return_type").text("id") != "UUID" || argument(text, "||", 2, 0).child("value").text("value") != hashPrefix {
+	if n.child("return_type").text("id") != "UUID" ||
+		argument(text, "||", 2, 0).child("value").text("value") != hashPrefix {
 		return nil
 	}
 	key := argument(text, "||", 2, 1)

@@ -61,7 +61,11 @@ func (t *tracer) join(n node, operator string) relation {
 	t.people.preserving(func() { t.apply(tests, useJoin) }, preserved...)
 
 	r := relation{
-		leaves: left.leaves.with(right.leaves), order: left.order.with(right.order), position: left.position.with(right.position),
+		leaves: left.leaves.with(
+			right.leaves,
+		),
+		order:    left.order.with(right.order),
+		position: left.position.with(right.position),
 	}
 	leftValues := project(left.values, n.list("left_projection_map"))
 	rightValues := project(right.values, n.list("right_projection_map"))

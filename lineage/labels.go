@@ -93,8 +93,14 @@ func (o Output) label(table string, column catalog.Column, inputs map[string]cat
 		}
 	}
 	labelled := catalog.Column{
-		Name: column.Name, Type: column.Type, Classes: found.classes(), Paths: found, Origin: id, TellingNulls: o.TellingNulls,
-		Person: o.Person, Mentioned: o.Mentioned,
+		Name:         column.Name,
+		Type:         column.Type,
+		Classes:      found.classes(),
+		Paths:        found,
+		Origin:       id,
+		TellingNulls: o.TellingNulls,
+		Person:       o.Person,
+		Mentioned:    o.Mentioned,
 	}
 	for _, ref := range o.Direct {
 		from, _ := inputs[ref.Table].Column(ref.Column)
@@ -107,7 +113,8 @@ func (o Output) label(table string, column catalog.Column, inputs map[string]cat
 			labelled.Subject, labelled.Key, labelled.Refers, labelled.Origin = from.Subject, from.Key, from.Refers, from.Origin
 		}
 		// One person under a key and under its pseudonym would count as two.
-		if from.PersonKey() != labelled.PersonKey() || from.Refers != labelled.Refers || i > 0 && !slices.Equal(from.Domains, labelled.Domains) {
+		if from.PersonKey() != labelled.PersonKey() || from.Refers != labelled.Refers ||
+			i > 0 && !slices.Equal(from.Domains, labelled.Domains) {
 			labelled.Subject, labelled.Key, labelled.Refers = "", "", ""
 		}
 		labelled.Domains = distinct(slices.Concat(labelled.Domains, from.Domains))
@@ -175,7 +182,14 @@ func (u Use) influences(input catalog.Relation) []catalog.Influence {
 	for class, path := range pathsOf(input.Name, column) {
 		if class.Restricted() || class == catalog.Pseudonym && kind == useJoin {
 			found = append(found, catalog.Influence{
-				Column: catalog.ColumnID(input.Name, column.Name), Origin: column.Origin, Class: class, Kind: kind, Path: path,
+				Column: catalog.ColumnID(
+					input.Name,
+					column.Name,
+				),
+				Origin: column.Origin,
+				Class:  class,
+				Kind:   kind,
+				Path:   path,
 			})
 		}
 	}
@@ -187,7 +201,12 @@ func distinctInfluences(influences []catalog.Influence) []catalog.Influence {
 		return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Class, b.Class), cmp.Compare(a.Kind, b.Kind))
 	}
 	slices.SortFunc(influences, func(a, b catalog.Influence) int {
-		return cmp.Or(same(a, b), cmp.Compare(len(a.Path), len(b.Path)), slices.Compare(a.Path, b.Path), cmp.Compare(a.Column, b.Column))
+		return cmp.Or(
+			same(a, b),
+			cmp.Compare(len(a.Path), len(b.Path)),
+			slices.Compare(a.Path, b.Path),
+			cmp.Compare(a.Column, b.Column),
+		)
 	})
 	return slices.CompactFunc(influences, func(a, b catalog.Influence) bool { return same(a, b) == 0 })
 }

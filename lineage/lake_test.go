@@ -31,7 +31,10 @@ func newLake(t *testing.T) *lake {
 	t.Cleanup(func() { must(t, db.Close()) })
 	db.SetMaxOpenConns(1)
 	l := &lake{db, map[string]catalog.Relation{}}
-	l.exec(t, "SET threads = 1; SET delim_join_as_cte = false; SET temp_directory = ''; SET enable_external_access = false; CREATE SCHEMA raw")
+	l.exec(
+		t,
+		"SET threads = 1; SET delim_join_as_cte = false; SET temp_directory = ''; SET enable_external_access = false; CREATE SCHEMA raw",
+	)
 	return l
 }
 

@@ -11,7 +11,10 @@ import (
 // Merge returns the labels of a table that holds the rows of both relations, as after an append.
 // It has the columns of next.
 func Merge(previous, next catalog.Relation) catalog.Relation {
-	merged := catalog.Relation{Name: next.Name, Influences: distinctInfluences(slices.Concat(previous.Influences, next.Influences))}
+	merged := catalog.Relation{
+		Name:       next.Name,
+		Influences: distinctInfluences(slices.Concat(previous.Influences, next.Influences)),
+	}
 	var persons [][]int
 	sameSource := true
 	for _, column := range next.Columns {
@@ -23,7 +26,11 @@ func Merge(previous, next catalog.Relation) catalog.Relation {
 		merged.Columns = append(merged.Columns, column)
 	}
 	// What a source declares now holds for its earlier rows too, if they were copied in the same way.
-	if oneSource := sameSource && !slices.ContainsFunc(next.Columns, func(c catalog.Column) bool { return !fromSameTable(c, next.Columns[0]) }); oneSource &&
+	if oneSource := sameSource &&
+		!slices.ContainsFunc(
+			next.Columns,
+			func(c catalog.Column) bool { return !fromSameTable(c, next.Columns[0]) },
+		); oneSource &&
 		!slices.ContainsFunc(previous.Columns, func(c catalog.Column) bool { return c.Person > 1 || c.Person < 0 }) {
 		// A column that the source has lost still has the values of the rows' own person.
 		for i, c := range merged.Columns {
@@ -71,7 +78,10 @@ func distinct(texts []string) []string {
 // withWaivers adds waivers, but for those that are there already, perhaps renewed.
 func withWaivers(known, more []catalog.Waiver) []catalog.Waiver {
 	for _, w := range more {
-		if !slices.ContainsFunc(known, func(k catalog.Waiver) bool { return k.Rule == w.Rule && k.Reason == w.Reason }) {
+		if !slices.ContainsFunc(
+			known,
+			func(k catalog.Waiver) bool { return k.Rule == w.Rule && k.Reason == w.Reason },
+		) {
 			known = append(slices.Clip(known), w)
 		}
 	}
@@ -89,7 +99,13 @@ func Tighten(stored, fresh catalog.Relation) catalog.Relation {
 			stored.Columns[i].Classes, stored.Columns[i].Paths = classes, found
 		}
 	}
-	if all := distinctInfluences(slices.Concat(stored.Influences, fresh.Influences)); len(all) > len(stored.Influences) {
+	if all := distinctInfluences(
+		slices.Concat(stored.Influences, fresh.Influences),
+	); len(
+		all,
+	) > len(
+		stored.Influences,
+	) {
 		stored.Influences = all
 	}
 	return stored

@@ -9,14 +9,29 @@ import (
 const maxOperators = 50_000
 
 var operations = map[string]string{
-	"FILTER": "selection", "LIMIT": "selection", "SAMPLE": "selection", "EXCEPT": "selection", "INTERSECT": "selection",
-	"CROSS_PRODUCT": "join", "POSITIONAL_JOIN": "join", "COMPARISON_JOIN": "join", "ANY_JOIN": "join", "ASOF_JOIN": "join", "DELIM_JOIN": "join",
-	"UNION": "union", "RECURSIVE_CTE": "union", "AGGREGATE_AND_GROUP_BY": "aggregation", "DISTINCT": "aggregation",
+	"FILTER":                 "selection",
+	"LIMIT":                  "selection",
+	"SAMPLE":                 "selection",
+	"EXCEPT":                 "selection",
+	"INTERSECT":              "selection",
+	"CROSS_PRODUCT":          "join",
+	"POSITIONAL_JOIN":        "join",
+	"COMPARISON_JOIN":        "join",
+	"ANY_JOIN":               "join",
+	"ASOF_JOIN":              "join",
+	"DELIM_JOIN":             "join",
+	"UNION":                  "union",
+	"RECURSIVE_CTE":          "union",
+	"AGGREGATE_AND_GROUP_BY": "aggregation",
+	"DISTINCT":               "aggregation",
 }
 
 func (t *tracer) operator(n node) relation {
 	if t.visited++; t.visited > maxOperators {
-		refuse("the query is too large to trace: with its CTEs written out it has over %d operators; split it into steps", maxOperators)
+		refuse(
+			"the query is too large to trace: with its CTEs written out it has over %d operators; split it into steps",
+			maxOperators,
+		)
 	}
 	kind := strings.TrimPrefix(n.text("type"), "LOGICAL_")
 	if operation := operations[kind]; operation != "" {

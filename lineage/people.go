@@ -120,9 +120,16 @@ func (t *tracer) keyOf(v *value) string { return t.common(v, catalog.Column.Pers
 func (t *tracer) identify(a, b *value) {
 	refers := func(c catalog.Column) string { return c.Refers }
 	isThing := func(v *value) bool {
-		return len(v.copies) == 1 && t.origins[v.copies[0]].labels.Referenced() && !t.people.get(t.personOf(v.copies)).keyed
+		return len(v.copies) == 1 && t.origins[v.copies[0]].labels.Referenced() &&
+			!t.people.get(t.personOf(v.copies)).keyed
 	}
-	if key, thing := t.keyOf(a), t.common(a, refers); key != "" && key == t.keyOf(b) || thing != "" && thing == t.common(b, refers) && isThing(a) != isThing(b) {
+	if key, thing := t.keyOf(
+		a,
+	), t.common(
+		a,
+		refers,
+	); key != "" && key == t.keyOf(b) ||
+		thing != "" && thing == t.common(b, refers) && isThing(a) != isThing(b) {
 		t.people.unite(t.personOf(a.copies), t.personOf(b.copies))
 	}
 }

@@ -19,7 +19,10 @@ func (t *tracer) scan(n node) relation {
 	}
 	leaf := t.newLeaf()
 	persons, owner := t.people.addAll(input), 0
-	if i := slices.IndexFunc(input.Columns, func(c catalog.Column) bool { return c.Person > 0 && !c.Mentioned }); i >= 0 {
+	if i := slices.IndexFunc(
+		input.Columns,
+		func(c catalog.Column) bool { return c.Person > 0 && !c.Mentioned },
+	); i >= 0 {
 		owner = persons[input.Columns[i].Person]
 	}
 	aspect := func(aspect string) set {
@@ -42,7 +45,15 @@ func (t *tracer) scan(n node) relation {
 		v.copies = id
 		r.values = append(r.values, v)
 	}
-	if filters := n.child("table_filters"); len(filters.list("filters"))+len(filters.list("multi_column_filters"))+len(n.list("projection_ids")) > 0 {
+	if filters := n.child(
+		"table_filters",
+	); len(
+		filters.list("filters"),
+	)+len(
+		filters.list("multi_column_filters"),
+	)+len(
+		n.list("projection_ids"),
+	) > 0 {
 		refuseUnknown("an optimized scan")
 	}
 	return t.bind(n.number("table_index"), r)
@@ -62,7 +73,10 @@ func (t *tracer) emptyResult(n node) relation {
 
 func (t *tracer) generator(n node) relation {
 	if !slices.Contains(generators, n.function()) {
-		refuse("the table function %s reaches past the catalog; declare a source and read its table instead", n.function())
+		refuse(
+			"the table function %s reaches past the catalog; declare a source and read its table instead",
+			n.function(),
+		)
 	}
 	var r relation
 	var arguments, passed []*value

@@ -177,7 +177,16 @@ func (t *tracer) recursive(n node) relation {
 func (t *tracer) knowledge(s *stack) []any {
 	known := []any{t.refs(s.order), t.refs(s.position), t.refs(s.choosers), s.impersonal, s.mixed, s.persons()}
 	for _, c := range s.columns {
-		known = append(known, t.refs(c.direct), t.refs(c.counted), t.refs(c.shared), t.refs(c.keys), t.refs(c.copies), c.tellingNulls, c.constant)
+		known = append(
+			known,
+			t.refs(c.direct),
+			t.refs(c.counted),
+			t.refs(c.shared),
+			t.refs(c.keys),
+			t.refs(c.copies),
+			c.tellingNulls,
+			c.constant,
+		)
 	}
 	return known
 }

@@ -14,8 +14,21 @@ func TestRego(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	results, err := tester.NewRunner().SetCompiler(ast.NewCompiler().WithStrict(true)).SetStore(store).SetModules(modules).
-		RaiseBuiltinErrors(true).SetTimeout(time.Minute).RunTests(t.Context(), nil)
+	results, err := tester.NewRunner().SetCompiler(
+		ast.NewCompiler().WithStrict(true),
+	).SetStore(
+		store,
+	).SetModules(
+		modules,
+	).
+		RaiseBuiltinErrors(
+			true,
+		).SetTimeout(
+		time.Minute,
+	).RunTests(
+		t.Context(),
+		nil,
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -24,7 +37,11 @@ func TestRego(t *testing.T) {
 		ran++
 		t.Run(result.Name, func(t *testing.T) {
 			if !result.Pass() {
-				t.Errorf("%s does not hold (error: %v); `opa test -v policies` shows why", result.Location, result.Error)
+				t.Errorf(
+					"%s does not hold (error: %v); `opa test -v policies` shows why",
+					result.Location,
+					result.Error,
+				)
 			}
 		})
 	}

@@ -74,7 +74,11 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 	if err != nil {
 		return nil, fmt.Errorf("compile the built-in policy: %w", err)
 	}
-	gate := &Gate{queries: []rego.PreparedEvalQuery{builtin}, digest: digest, actions: slices.Sorted(maps.Keys(sources.data["permissions"]))}
+	gate := &Gate{
+		queries: []rego.PreparedEvalQuery{builtin},
+		digest:  digest,
+		actions: slices.Sorted(maps.Keys(sources.data["permissions"])),
+	}
 	if len(sources.project) > 0 {
 		own, err := sources.compile(ctx, sources.project, "data.sluice.violations")
 		if err != nil {
@@ -143,7 +147,8 @@ func evaluate(ctx context.Context, query rego.PreparedEvalQuery, input ast.Value
 	}
 	var violations []catalog.Violation
 	err = json.Unmarshal(encoded, &violations)
-	if err != nil || violations == nil || slices.ContainsFunc(violations, func(v catalog.Violation) bool { return v.Rule == "" || v.Message == "" }) {
+	if err != nil || violations == nil ||
+		slices.ContainsFunc(violations, func(v catalog.Violation) bool { return v.Rule == "" || v.Message == "" }) {
 		return nil, fmt.Errorf("violations has the wrong shape; %s", shape)
 	}
 	return violations, nil

@@ -75,7 +75,9 @@ func TestSettingsReachAllRules(t *testing.T) {
 	input := write(catalog.Identifier)
 	input.Target.Columns[0].Subject = "customer"
 	input.Anonymize = &policy.Anonymize{Subject: "c", K: 5, L: 2}
-	own := rules(`violations contains {"rule": "own", "message": "m"} if data.settings.min_k * data.settings.min_l == 12`)
+	own := rules(
+		`violations contains {"rule": "own", "message": "m"} if data.settings.min_k * data.settings.min_l == 12`,
+	)
 	wantRules(t, load(t, own, map[string]any{"min_k": 6}), input, "k-anonymity own")
 	wantRules(t, load(t, own, nil), input, "")
 }

@@ -39,8 +39,12 @@ func write(class catalog.Class) policy.Input {
 		Action: "write", Phase: "before", Principal: policy.Principal{Name: "eve", Roles: []string{"engineer"}},
 		Zones: map[string]catalog.Zone{"delivery": {Writers: []string{"engineer"}}},
 		Target: &policy.Target{
-			Name: "delivery.t", Zone: "delivery", Area: catalog.Open,
-			Columns: []policy.Column{{Column: catalog.Column{Name: "c", Type: "VARCHAR", Classes: []catalog.Class{class}}}},
+			Name: "delivery.t",
+			Zone: "delivery",
+			Area: catalog.Open,
+			Columns: []policy.Column{
+				{Column: catalog.Column{Name: "c", Type: "VARCHAR", Classes: []catalog.Class{class}}},
+			},
 		},
 	}
 }

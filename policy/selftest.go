@@ -47,7 +47,12 @@ func RunTests(ctx context.Context, projectDir string, settings map[string]any) (
 	}
 	var results []TestResult
 	for outcome := range outcomes {
-		result := TestResult{Name: outcome.Name, Location: outcome.Location.String(), Status: "failed", Output: string(outcome.Output)}
+		result := TestResult{
+			Name:     outcome.Name,
+			Location: outcome.Location.String(),
+			Status:   "failed",
+			Output:   string(outcome.Output),
+		}
 		switch {
 		case outcome.Skip:
 			result.Status = "skipped"
@@ -59,7 +64,12 @@ func RunTests(ctx context.Context, projectDir string, settings map[string]any) (
 		results = append(results, result)
 	}
 	if len(results) == 0 {
-		return nil, cmp.Or(ctx.Err(), fault.Invalidf("the project has no Rego tests; write rules named test_... in a file such as policies/rules_test.rego"))
+		return nil, cmp.Or(
+			ctx.Err(),
+			fault.Invalidf(
+				"the project has no Rego tests; write rules named test_... in a file such as policies/rules_test.rego",
+			),
+		)
 	}
 	slices.SortFunc(results, func(a, b TestResult) int { return cmp.Compare(a.Name, b.Name) })
 	return results, ctx.Err()

@@ -71,7 +71,10 @@ func capabilities() *ast.Capabilities {
 	c := ast.CapabilitiesForThisVersion()
 	c.AllowNet = []string{}
 	c.Builtins = slices.DeleteFunc(c.Builtins, func(b *ast.Builtin) bool {
-		return slices.Contains([]string{"http.send", "net.lookup_ip_addr", "opa.runtime", "json.match_schema", "json.verify_schema"}, b.Name)
+		return slices.Contains(
+			[]string{"http.send", "net.lookup_ip_addr", "opa.runtime", "json.match_schema", "json.verify_schema"},
+			b.Name,
+		)
 	})
 	return c
 }
@@ -119,7 +122,8 @@ func checkHeard(compiler *ast.Compiler, asked ast.Ref) error {
 		for _, rule := range module.Rules {
 			ref := module.Package.Path.Extend(rule.Head.Ref().GroundPrefix())
 			head := rule.Head.Ref()[0].String()
-			if slices.Contains([]string{"violations", "violation", "deny"}, head) && !ref.HasPrefix(asked) && !isUsed(compiler, rule) {
+			if slices.Contains([]string{"violations", "violation", "deny"}, head) && !ref.HasPrefix(asked) &&
+				!isUsed(compiler, rule) {
 				return fmt.Errorf("%s:%d: nothing reads %s; %s", name, rule.Location.Row, ref, fix)
 			}
 		}

@@ -77,7 +77,14 @@ func TestTheLakeOfTheFirstReleaseOpensAndRunsOn(t *testing.T) {
 	must(t, p.Query(ctx, owner, pseudonyms, &before))
 
 	// The erased person stays out, a file is not loaded twice, and the buffer and the open window go on.
-	must(t, os.WriteFile(filepath.Join(dir, "project", "people-3.csv"), []byte("id,email,zip\n3,p3@example.org,20003\n"), 0o644))
+	must(
+		t,
+		os.WriteFile(
+			filepath.Join(dir, "project", "people-3.csv"),
+			[]byte("id,email,zip\n3,p3@example.org,20003\n"),
+			0o644,
+		),
+	)
 	for _, pipeline := range []string{"main", "stored"} {
 		report, err := p.Run(ctx, owner, executor.RunOptions{Pipeline: pipeline, Full: true})
 		if must(t, err); report.Status != executor.OK {
@@ -136,7 +143,8 @@ func TestTheLakeOfTheFirstReleaseLosesTheNamesOfProtectedFiles(t *testing.T) {
 	}
 	report, err := p.Run(ctx, owner, executor.RunOptions{Pipeline: "main"})
 	must(t, err)
-	if load := report.Steps[0]; load.Target != "raw.people" || load.Status != executor.Unchanged || len(load.Notes) > 0 {
+	if load := report.Steps[0]; load.Target != "raw.people" || load.Status != executor.Unchanged ||
+		len(load.Notes) > 0 {
 		t.Errorf("the load does not know its files again: %+v", load)
 	}
 	must(t, p.Close())
@@ -153,7 +161,11 @@ func TestAClassThatTheFirstReleaseLeftBehindCanBeTakenBack(t *testing.T) {
 		return fmt.Sprint(described.Columns[0].Classes, described.Columns[1].Classes)
 	}
 	before := classes()
-	_, err := p.Service().Lake.Reclassify(ctx, p.owner, service.Reclassification{Column: "raw.loans.book", Class: "none"})
+	_, err := p.Service().Lake.Reclassify(
+		ctx,
+		p.owner,
+		service.Reclassification{Column: "raw.loans.book", Class: "none"},
+	)
 	must(t, err)
 	if got := before + ", then " + classes(); got != "[identifier] [sensitive], then [identifier] [public]" {
 		t.Errorf("the classes are %s", got)

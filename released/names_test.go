@@ -42,17 +42,31 @@ func TestExportedNamesStayAsReleased(t *testing.T) {
 
 // exportedNames has a line for each name that another module can use, with its type.
 func exportedNames(t *testing.T) (lines []string) {
-	list := exec.CommandContext(t.Context(), "go", "list", "-export", "-deps", "-f", "{{.ImportPath}} {{.Name}} {{.Export}}", module+"...")
+	list := exec.CommandContext(
+		t.Context(),
+		"go",
+		"list",
+		"-export",
+		"-deps",
+		"-f",
+		"{{.ImportPath}} {{.Name}} {{.Export}}",
+		module+"...",
+	)
 	listed, err := list.Output()
 	must(t, err)
 	exports, public := map[string]string{}, []string{}
 	for line := range strings.Lines(string(listed)) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3)
-		if exports[fields[0]] = fields[2]; strings.HasPrefix(line, module) && fields[1] != "main" && fields[2] != "" && !strings.Contains(fields[0], "/internal/") {
+		if exports[fields[0]] = fields[2]; strings.HasPrefix(line, module) && fields[1] != "main" && fields[2] != "" &&
+			!strings.Contains(fields[0], "/internal/") {
 			public = append(public, fields[0])
 		}
 	}
-	imports := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
+	imports := importer.ForCompiler(
+		token.NewFileSet(),
+		"gc",
+		func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) },
+	)
 	for _, path := range public {
 		p, err := imports.Import(path)
 		must(t, err)

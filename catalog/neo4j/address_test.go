@@ -22,7 +22,10 @@ func TestAddresses(t *testing.T) {
 		"", "graph", "http://graph", "neo4j+ssc://graph", "neo4j://", "neo4j://graph/a/b", "neo4j://graph#hunter2",
 		"neo4j://ana:hunter2@graph", "neo4j://ana:hunter2%@graph", "neo4j://ana:hunter2", "neo4j://graph?password=hunter2",
 	} {
-		if _, _, err := parseAddress(address); fault.KindOf(err) != fault.Invalid || strings.Contains(err.Error(), "hunter2") {
+		if _, _, err := parseAddress(
+			address,
+		); fault.KindOf(err) != fault.Invalid ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gave %v, want a refusal that shows no password", address, err)
 		}
 	}

@@ -70,7 +70,10 @@ func (s *store) Commit(ctx context.Context, c catalog.Change) error {
 func nodeChanges(c catalog.Change) (params, error) {
 	var require, put []params
 	for key, revision := range c.Require {
-		require = append(require, params{"key": encodeKey(key), "revision": revision, "name": fmt.Sprintf("%s %q", key.Kind, key.ID)})
+		require = append(
+			require,
+			params{"key": encodeKey(key), "revision": revision, "name": fmt.Sprintf("%s %q", key.Kind, key.ID)},
+		)
 	}
 	// Of several writes to a node the last one stays, and each counts.
 	writes := make(map[catalog.Key]int, len(c.Put))

@@ -62,7 +62,14 @@ const wholeEdge = "type(e), startNode(e)._key, endNode(e)._key, e.note, e.owner,
 // decodeEdge reads the columns of wholeEdge.
 func decodeEdge(row []any) catalog.Edge {
 	return catalog.Edge{
-		Kind: strings.ToLower(as[string](row[0])), From: decodeKey(row[1]), To: decodeKey(row[2]),
-		Note: as[string](row[3]), Owner: as[string](row[4]), Since: as[time.Time](row[5]).UTC(), Until: as[time.Time](row[6]).UTC(),
+		Kind: strings.ToLower(as[string](row[0])),
+		From: decodeKey(row[1]),
+		To:   decodeKey(row[2]),
+		Note: as[string](
+			row[3],
+		),
+		Owner: as[string](row[4]),
+		Since: as[time.Time](row[5]).UTC(),
+		Until: as[time.Time](row[6]).UTC(),
 	}
 }

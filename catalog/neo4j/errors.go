@@ -18,7 +18,11 @@ type unconfirmed struct {
 }
 
 func (u unconfirmed) Error() string {
-	return fmt.Sprintf("the catalog at %s did not confirm a commit (%v), so it may or may not have been applied; look before you repeat it", u.server, u.cause)
+	return fmt.Sprintf(
+		"the catalog at %s did not confirm a commit (%v), so it may or may not have been applied; look before you repeat it",
+		u.server,
+		u.cause,
+	)
 }
 
 // code returns Neo4j's status code in err, or "".
@@ -47,15 +51,32 @@ func passing(err error, n int) bool {
 func (s *store) explain(err error) error {
 	switch status := code(err); {
 	case status == "Neo.ClientError.Security.CredentialsExpired":
-		return fmt.Errorf("the user of the catalog at %s still has its first password; change it, and set SLUICE_NEO4J_PASSWORD", s.server)
-	case status == "Neo.ClientError.Security.Unauthorized", status == "Neo.ClientError.Security.AuthenticationRateLimit":
-		return fmt.Errorf("the catalog at %s refused the user or the password (%s); check SLUICE_NEO4J_USER and SLUICE_NEO4J_PASSWORD", s.server, status)
+		return fmt.Errorf(
+			"the user of the catalog at %s still has its first password; change it, and set SLUICE_NEO4J_PASSWORD",
+			s.server,
+		)
+	case status == "Neo.ClientError.Security.Unauthorized",
+		status == "Neo.ClientError.Security.AuthenticationRateLimit":
+		return fmt.Errorf(
+			"the catalog at %s refused the user or the password (%s); check SLUICE_NEO4J_USER and SLUICE_NEO4J_PASSWORD",
+			s.server,
+			status,
+		)
 	case status == "Neo.ClientError.Database.DatabaseNotFound":
-		return fault.Invalidf("the server %s has no database %q; create it, or leave it out of the address", s.server, s.database)
+		return fault.Invalidf(
+			"the server %s has no database %q; create it, or leave it out of the address",
+			s.server,
+			s.database,
+		)
 	case status == "Neo.ClientError.Statement.SyntaxError":
 		return fmt.Errorf("catalog %s: %w; check that it is Neo4j 5.26", s.server, err)
 	case strings.Contains(status, "TransactionTimedOut"), strings.HasSuffix(status, "LockClientStopped"):
-		return fmt.Errorf("the catalog at %s was busy for %v (%w); wait for any export to end, or look at SHOW TRANSACTIONS", s.server, patience, err)
+		return fmt.Errorf(
+			"the catalog at %s was busy for %v (%w); wait for any export to end, or look at SHOW TRANSACTIONS",
+			s.server,
+			patience,
+			err,
+		)
 	case strings.Contains(status, "Memory"):
 		return fmt.Errorf("catalog %s: %w; give Neo4j a larger heap", s.server, err)
 	case disconnected(err):
@@ -67,5 +88,9 @@ func (s *store) explain(err error) error {
 }
 
 func (s *store) unreachable(err error) error {
-	return fmt.Errorf("cannot reach the catalog at %s (%w); check that Neo4j runs, that this is its Bolt port, and that the scheme has +s only if it uses TLS", s.server, err)
+	return fmt.Errorf(
+		"cannot reach the catalog at %s (%w); check that Neo4j runs, that this is its Bolt port, and that the scheme has +s only if it uses TLS",
+		s.server,
+		err,
+	)
 }

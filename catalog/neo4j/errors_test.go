@@ -16,7 +16,8 @@ import (
 
 func wantError(t *testing.T, err error, text string) {
 	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) || strings.Contains(err.Error(), server.Password) || errors.Is(err, catalog.ErrConflict) {
+	if err == nil || !strings.Contains(err.Error(), text) || strings.Contains(err.Error(), server.Password) ||
+		errors.Is(err, catalog.ErrConflict) {
 		t.Errorf("got %v, want an error with %q that shows no password and is no conflict", err, text)
 	}
 }
@@ -62,8 +63,16 @@ func TestIntegrationBadInput(t *testing.T) {
 	a := thing("a")
 	for _, kind := range []string{"", "Thing", "a b", "a`b"} {
 		wantError(t, s.Commit(t.Context(), putting(catalog.Node{Key: catalog.Key{Kind: kind}})), "the kind")
-		wantError(t, s.Restore(t.Context(), []catalog.Node{a}, []catalog.Edge{{Kind: kind, From: a.Key, To: a.Key}}), "the kind")
-		if edges, err := s.Walk(t.Context(), catalog.Walk{Start: []catalog.Key{a.Key}, Kinds: []string{kind}}); err != nil || len(edges) > 0 {
+		wantError(
+			t,
+			s.Restore(t.Context(), []catalog.Node{a}, []catalog.Edge{{Kind: kind, From: a.Key, To: a.Key}}),
+			"the kind",
+		)
+		if edges, err := s.Walk(
+			t.Context(),
+			catalog.Walk{Start: []catalog.Key{a.Key}, Kinds: []string{kind}},
+		); err != nil ||
+			len(edges) > 0 {
 			t.Errorf("a walk over %q gave %v, %v", kind, edges, err)
 		}
 	}

@@ -30,8 +30,12 @@ func (s *store) prepareDatabase(ctx context.Context) error {
 	}
 	switch version := as[int64](rows[0][0]); {
 	case version > formatVersion:
-		return fault.Invalidf("the catalog at %s has format version %d and needs a newer Sluice; this one reads version %d, so upgrade it",
-			s.server, version, formatVersion)
+		return fault.Invalidf(
+			"the catalog at %s has format version %d and needs a newer Sluice; this one reads version %d, so upgrade it",
+			s.server,
+			version,
+			formatVersion,
+		)
 	case version == formatVersion:
 		return nil
 	}
@@ -70,7 +74,11 @@ func (s *store) prepareEdges(ctx context.Context, kinds []string) error {
 		if _, done := s.indexed.Load(kind); done {
 			continue
 		}
-		create := fmt.Sprintf("CREATE CONSTRAINT sluice_edge_%s IF NOT EXISTS FOR ()-[e:%s]-() REQUIRE e._current IS UNIQUE", kind, edgeType(kind))
+		create := fmt.Sprintf(
+			"CREATE CONSTRAINT sluice_edge_%s IF NOT EXISTS FOR ()-[e:%s]-() REQUIRE e._current IS UNIQUE",
+			kind,
+			edgeType(kind),
+		)
 		if _, err := s.query(ctx, create, nil); err != nil {
 			return err
 		}

@@ -54,7 +54,9 @@ func (run runner) endEdges(sets []params, kinds []any, at time.Time) error {
 			return err
 		}
 		lookups = append(lookups, fmt.Sprintf(
-			"MATCH ()-[e:%[1]s]->() USING INDEX SEEK e:%[1]s(_current) WHERE e._current STARTS WITH s.owner RETURN e", edgeType(kind)))
+			"MATCH ()-[e:%[1]s]->() USING INDEX SEEK e:%[1]s(_current) WHERE e._current STARTS WITH s.owner RETURN e",
+			edgeType(kind),
+		))
 	}
 	return run(`UNWIND $sets AS s CALL (s) { `+strings.Join(lookups, " UNION ALL ")+` }
 		WITH e WHERE s.keep[e._current] IS NULL
@@ -93,7 +95,13 @@ func (run runner) addEdges(edges []catalog.Edge, condition string) error {
 			if as[bool](row[1]) {
 				missing = e.From
 			}
-			return fmt.Errorf("cannot link %q to %q: the %s %q is not in the catalog", e.From.ID, e.To.ID, missing.Kind, missing.ID)
+			return fmt.Errorf(
+				"cannot link %q to %q: the %s %q is not in the catalog",
+				e.From.ID,
+				e.To.ID,
+				missing.Kind,
+				missing.ID,
+			)
 		})
 		if err != nil {
 			return err

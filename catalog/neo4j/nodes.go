@@ -70,7 +70,12 @@ func listing(r catalog.Range) (string, params) {
 	}
 	// Outside a subquery, a LIMIT that follows the lock's MERGE would read every row.
 	return readLock + "CALL (locked) { " + find + " WHERE n._key >= $low AND n._key < $high RETURN n ORDER BY n._key" + order + " } RETURN " + selected,
-		params{"low": low, "high": high, "limit": r.Limit, "words": allWords(r.Words)}
+		params{
+			"low":   low,
+			"high":  high,
+			"limit": r.Limit,
+			"words": allWords(r.Words),
+		}
 }
 
 // allWords writes a Lucene query in which nothing but a final * has a meaning.

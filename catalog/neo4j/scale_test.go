@@ -24,7 +24,10 @@ func grow(t *testing.T, s *store, from, to int) {
 		var edges []catalog.Edge
 		for i := from; i < min(from+10_000, to); i++ {
 			key := numbered(i)
-			nodes = append(nodes, catalog.Node{Key: key, Revision: 1, Body: []byte(`{"zone":"raw"}`), Words: []string{"all", key.ID}})
+			nodes = append(
+				nodes,
+				catalog.Node{Key: key, Revision: 1, Body: []byte(`{"zone":"raw"}`), Words: []string{"all", key.ID}},
+			)
 			edges = append(edges, catalog.Edge{Kind: "contains", From: hub.Key, To: key, Owner: key.ID},
 				catalog.Edge{Kind: "feeds", From: numbered(max(i-1, 0)), To: key, Owner: key.ID})
 		}
@@ -32,7 +35,13 @@ func grow(t *testing.T, s *store, from, to int) {
 		must(t, s.Restore(t.Context(), nodes, nil))
 		between := time.Now()
 		must(t, s.Restore(t.Context(), nil, edges))
-		t.Logf("restored %d nodes in %v and %d edges in %v", len(nodes), between.Sub(start), len(edges), time.Since(between))
+		t.Logf(
+			"restored %d nodes in %v and %d edges in %v",
+			len(nodes),
+			between.Sub(start),
+			len(edges),
+			time.Since(between),
+		)
 	}
 }
 
@@ -67,20 +76,35 @@ func TestIntegrationCostDoesNotGrow(t *testing.T) {
 		return func(run runner) error { return run(query, p, nil) }
 	}
 	key := numbered(50)
-	change, err := nodeChanges(catalog.Change{Require: map[catalog.Key]int64{key: 1}, Delete: []catalog.Key{numbered(7)}, Put: []catalog.Node{{Key: key}, hub, thing("new")}})
+	change, err := nodeChanges(
+		catalog.Change{
+			Require: map[catalog.Key]int64{key: 1},
+			Delete:  []catalog.Key{numbered(7)},
+			Put:     []catalog.Node{{Key: key}, hub, thing("new")},
+		},
+	)
 	must(t, err)
 	change["kinds"] = []string{}
 	relink := catalog.EdgeSet{Owner: key.ID, Replace: true, Edges: []catalog.Edge{
 		{Kind: "contains", From: hub.Key, To: key}, {Kind: "contains", From: hub.Key, To: numbered(3)},
 	}}
 	operations := map[string]func(runner) error{
-		"get":       statement(getNodes, params{"keys": encodeKeys([]catalog.Key{key})}),
-		"head":      statement(listing(catalog.Range{Kind: key.Kind, Descending: true, Limit: 1})),
-		"page":      statement(listing(catalog.Range{Kind: key.Kind, Prefix: "n", After: key.ID, Limit: 20})),
-		"words":     statement(listing(catalog.Range{Kind: key.Kind, Words: []string{"all", "n000005*"}})),
-		"walk":      statement(walking(catalog.Walk{Start: []catalog.Key{key}, Kinds: []string{"feeds"}, Depth: 5})),
-		"walk back": statement(walking(catalog.Walk{Start: []catalog.Key{key}, Kinds: []string{"contains", "feeds"}, Backward: true, AsOf: time.Now()})),
-		"commit":    statement(changeNodes, change),
+		"get":   statement(getNodes, params{"keys": encodeKeys([]catalog.Key{key})}),
+		"head":  statement(listing(catalog.Range{Kind: key.Kind, Descending: true, Limit: 1})),
+		"page":  statement(listing(catalog.Range{Kind: key.Kind, Prefix: "n", After: key.ID, Limit: 20})),
+		"words": statement(listing(catalog.Range{Kind: key.Kind, Words: []string{"all", "n000005*"}})),
+		"walk":  statement(walking(catalog.Walk{Start: []catalog.Key{key}, Kinds: []string{"feeds"}, Depth: 5})),
+		"walk back": statement(
+			walking(
+				catalog.Walk{
+					Start:    []catalog.Key{key},
+					Kinds:    []string{"contains", "feeds"},
+					Backward: true,
+					AsOf:     time.Now(),
+				},
+			),
+		),
+		"commit": statement(changeNodes, change),
 		"link": func(run runner) error {
 			return run.link([]catalog.EdgeSet{relink}, []any{"contains", "feeds"}, time.Now())
 		},

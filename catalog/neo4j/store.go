@@ -62,12 +62,16 @@ var databasePath = regexp.MustCompile(`^(/([a-zA-Z0-9][a-zA-Z0-9.-]*)?)?$`)
 // parseAddress never quotes the address, which may hold a password.
 func parseAddress(address string) (server, database string, err error) {
 	if strings.ContainsAny(address, "@?") {
-		return "", "", fault.Invalidf("the catalog's address cannot hold credentials or options; set SLUICE_NEO4J_USER and SLUICE_NEO4J_PASSWORD instead")
+		return "", "", fault.Invalidf(
+			"the catalog's address cannot hold credentials or options; set SLUICE_NEO4J_USER and SLUICE_NEO4J_PASSWORD instead",
+		)
 	}
 	u, err := url.Parse(address)
 	if err != nil || !slices.Contains([]string{"neo4j", "neo4j+s", "bolt", "bolt+s"}, u.Scheme) ||
 		u.Hostname() == "" || u.Fragment != "" || !databasePath.MatchString(u.Path) {
-		return "", "", fault.Invalidf("the catalog's address is not valid; write neo4j://HOST[:PORT][/DATABASE], or begin it with neo4j+s, bolt or bolt+s")
+		return "", "", fault.Invalidf(
+			"the catalog's address is not valid; write neo4j://HOST[:PORT][/DATABASE], or begin it with neo4j+s, bolt or bolt+s",
+		)
 	}
 	return u.Scheme + "://" + u.Host, strings.TrimPrefix(u.Path, "/"), nil
 }

@@ -13,7 +13,10 @@ import (
 const fewStarts = 8
 
 func (s *store) Walk(ctx context.Context, w catalog.Walk) ([]catalog.Edge, error) {
-	w.Kinds = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(w.Kinds))), func(kind string) bool { return checkKind(kind) != nil })
+	w.Kinds = slices.DeleteFunc(
+		slices.Compact(slices.Sorted(slices.Values(w.Kinds))),
+		func(kind string) bool { return checkKind(kind) != nil },
+	)
 	if len(w.Kinds) == 0 || w.Depth < 0 {
 		return nil, ctx.Err()
 	}
@@ -53,11 +56,22 @@ func walking(w catalog.Walk) (string, params) {
 		if w.Depth > 0 {
 			length += fmt.Sprint(min(w.Depth-1, 1<<30))
 		}
-		query += "MATCH (n)" + fmt.Sprintf(arrow, "path", length) + "(m) WHERE all(e IN path WHERE " + live + ") WITH DISTINCT m AS n\n"
+		query += "MATCH (n)" + fmt.Sprintf(
+			arrow,
+			"path",
+			length,
+		) + "(m) WHERE all(e IN path WHERE " + live + ") WITH DISTINCT m AS n\n"
 	}
 	// For a plain relationship the planner may scan its whole type, whereas a path is always expanded from n.
-	return query + "MATCH (n)" + fmt.Sprintf(arrow, "step", "*1..1") + "() UNWIND step AS e WITH e WHERE " + live + " RETURN " + wholeEdge,
-		params{"start": encodeKeys(w.Start), "at": moment(w.AsOf)}
+	return query + "MATCH (n)" + fmt.Sprintf(
+			arrow,
+			"step",
+			"*1..1",
+		) + "() UNWIND step AS e WITH e WHERE " + live + " RETURN " + wholeEdge,
+		params{
+			"start": encodeKeys(w.Start),
+			"at":    moment(w.AsOf),
+		}
 }
 
 func (s *store) walkLevels(ctx context.Context, w catalog.Walk) (edges []catalog.Edge, err error) {

@@ -71,8 +71,14 @@ func (q *session) put(node catalog.Node) error {
 	if !utf8.ValidString(node.ID) {
 		return fmt.Errorf("the id %q of a %s is not UTF-8", node.ID, node.Kind)
 	}
-	return q.exec(insertNode+" ON CONFLICT (kind, id) DO UPDATE SET revision = revision + 1, words = excluded.words, body = excluded.body",
-		node.Kind, node.ID, 1, strings.Join(node.Words, " "), []byte(node.Body))
+	return q.exec(
+		insertNode+" ON CONFLICT (kind, id) DO UPDATE SET revision = revision + 1, words = excluded.words, body = excluded.body",
+		node.Kind,
+		node.ID,
+		1,
+		strings.Join(node.Words, " "),
+		[]byte(node.Body),
+	)
 }
 
 const insertNode = "INSERT INTO nodes (kind, id, revision, words, body) VALUES (?, ?, ?, ?, coalesce(?, x''))"

@@ -20,7 +20,17 @@ func (s *store) Dump(ctx context.Context, node func(catalog.Node) error, edge fu
 		return q.each(allEdges, nil, func(rows *sql.Rows) error {
 			var e catalog.Edge
 			var since, until int64
-			if err := rows.Scan(&e.Kind, &e.From.Kind, &e.From.ID, &e.To.Kind, &e.To.ID, &e.Note, &e.Owner, &since, &until); err != nil {
+			if err := rows.Scan(
+				&e.Kind,
+				&e.From.Kind,
+				&e.From.ID,
+				&e.To.Kind,
+				&e.To.ID,
+				&e.Note,
+				&e.Owner,
+				&since,
+				&until,
+			); err != nil {
 				return err
 			}
 			e.Since, e.Until = lifetime(since, until)
@@ -32,7 +42,14 @@ func (s *store) Dump(ctx context.Context, node func(catalog.Node) error, edge fu
 func (s *store) Restore(ctx context.Context, nodes []catalog.Node, edges []catalog.Edge) error {
 	return s.inSession(ctx, s.writer, func(q *session) error {
 		for _, n := range nodes {
-			if err := q.exec(insertNode, n.Kind, n.ID, n.Revision, strings.Join(n.Words, " "), []byte(n.Body)); err != nil {
+			if err := q.exec(
+				insertNode,
+				n.Kind,
+				n.ID,
+				n.Revision,
+				strings.Join(n.Words, " "),
+				[]byte(n.Body),
+			); err != nil {
 				return err
 			}
 		}

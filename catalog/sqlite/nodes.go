@@ -14,10 +14,14 @@ func (s *store) Get(ctx context.Context, keys ...catalog.Key) ([]catalog.Node, e
 	err := s.inSession(ctx, s.reader, func(q *session) error {
 		for i, key := range keys {
 			nodes[i] = catalog.Node{Key: key}
-			err := q.eachNode("SELECT "+wholeNode+" FROM nodes n WHERE kind = ? AND id = ?", []any{key.Kind, key.ID}, func(n catalog.Node) error {
-				nodes[i] = n
-				return nil
-			})
+			err := q.eachNode(
+				"SELECT "+wholeNode+" FROM nodes n WHERE kind = ? AND id = ?",
+				[]any{key.Kind, key.ID},
+				func(n catalog.Node) error {
+					nodes[i] = n
+					return nil
+				},
+			)
 			if err != nil {
 				return err
 			}

@@ -70,7 +70,11 @@ func connect(path, locking string) (*sql.DB, error) {
 		"_txlock":        {locking},
 		"_cache_size":    {"-32768"}, // in KiB
 	}
-	location := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options.Encode()}
+	location := url.URL{
+		Scheme:   "file",
+		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		RawQuery: options.Encode(),
+	}
 	return sql.Open(driverName, location.String())
 }
 

@@ -40,7 +40,18 @@ func TestOddPathAndDurableSettings(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a b?mode=ro#%41 ä'", "catalog.db")
 	var journal string
 	var synchronous int
-	must(t, open(t, path).writer.QueryRow("SELECT * FROM pragma_journal_mode, pragma_synchronous").Scan(&journal, &synchronous))
+	must(
+		t,
+		open(
+			t,
+			path,
+		).writer.QueryRow(
+			"SELECT * FROM pragma_journal_mode, pragma_synchronous",
+		).Scan(
+			&journal,
+			&synchronous,
+		),
+	)
 	if journal != "wal" || synchronous != 2 {
 		t.Errorf("journal_mode %s and synchronous %d, want wal and 2 (FULL)", journal, synchronous)
 	}
@@ -117,7 +128,11 @@ func TestRefusesOtherFilesUntouched(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "catalog.db")
 		c.prepare(path)
 		before, _ := os.ReadFile(path)
-		if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), path) {
+		if _, err := Open(
+			t.Context(),
+			path,
+		); err == nil || !strings.Contains(err.Error(), c.want) ||
+			!strings.Contains(err.Error(), path) {
 			t.Errorf("%s: got %v, want the path and %q", name, err, c.want)
 		}
 		if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {

@@ -84,7 +84,15 @@ func (w *walker) leave(here stop, kind string) error {
 	return w.each(query, []any{here.ref, kind, moment}, func(rows *sql.Rows) error {
 		edge, next := catalog.Edge{Kind: kind}, stop{depth: here.depth + 1}
 		var since, until int64
-		if err := rows.Scan(&next.ref, &next.key.Kind, &next.key.ID, &edge.Note, &edge.Owner, &since, &until); err != nil {
+		if err := rows.Scan(
+			&next.ref,
+			&next.key.Kind,
+			&next.key.ID,
+			&edge.Note,
+			&edge.Owner,
+			&since,
+			&until,
+		); err != nil {
 			return err
 		}
 		edge.From, edge.To = here.key, next.key

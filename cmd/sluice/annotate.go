@@ -35,10 +35,20 @@ func (a *app) annotateCommand() *cobra.Command {
 		err := n.setAbout(ctx, c, args[0], flags.Changed)
 		if err == nil && flags.Changed("comment") {
 			text, _ := json.Marshal(map[string]string{"text": n.comment}) // strings always encode
-			err = n.attach(ctx, c, args[0], service.Content{Context: metadata.ContextComment, Category: n.category, Properties: text})
+			err = n.attach(
+				ctx,
+				c,
+				args[0],
+				service.Content{Context: metadata.ContextComment, Category: n.category, Properties: text},
+			)
 		}
 		if err == nil && flags.Changed("context") {
-			err = n.attach(ctx, c, args[0], service.Content{Context: n.context, Category: n.category, Properties: []byte(n.properties)})
+			err = n.attach(
+				ctx,
+				c,
+				args[0],
+				service.Content{Context: n.context, Category: n.category, Properties: []byte(n.properties)},
+			)
 		}
 		return a.done(err, "Annotated %s.", args[0])
 	})
@@ -58,7 +68,12 @@ func (a *app) annotateCommand() *cobra.Command {
 	return cmd
 }
 
-func (n annotation) setAbout(ctx context.Context, c *client.Client, name string, given func(flag string) bool) (err error) {
+func (n annotation) setAbout(
+	ctx context.Context,
+	c *client.Client,
+	name string,
+	given func(flag string) bool,
+) (err error) {
 	var about metadata.About
 	r := client.Request{Path: []string{"datasets", name, "about"}, Query: map[string]string{"namespace": n.namespace}}
 	if r.IfMatch, err = c.Do(ctx, r, &about); err != nil {

@@ -30,7 +30,12 @@ func (a *app) blobCommand() *cobra.Command {
 					_, err = cmd.OutOrStdout().Write(content)
 					return err
 				}
-				return a.done(writeNew(a.folder(output), content), "wrote %s to %s", count(int64(len(content)), "byte"), output)
+				return a.done(
+					writeNew(a.folder(output), content),
+					"wrote %s to %s",
+					count(int64(len(content)), "byte"),
+					output,
+				)
 			})(cmd, args)
 		},
 	}

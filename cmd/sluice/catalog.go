@@ -18,17 +18,21 @@ func (a *app) catalogCommand() *cobra.Command {
 		Short: "Write the whole catalog to a new file",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.inProject(cmd, executor.Options{}, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				file, err := os.OpenFile(a.folder(args[0]), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-				if err != nil {
-					return fault.Invalidf("%w; name a new file in a folder that exists", err)
-				}
-				nodes, edges, err := p.Service().Export(ctx, who, file)
-				if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-					return errors.Join(err, os.Remove(file.Name()))
-				}
-				return a.moved("Exported", nodes, edges, nil)
-			})
+			return a.inProject(
+				cmd,
+				executor.Options{},
+				func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+					file, err := os.OpenFile(a.folder(args[0]), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+					if err != nil {
+						return fault.Invalidf("%w; name a new file in a folder that exists", err)
+					}
+					nodes, edges, err := p.Service().Export(ctx, who, file)
+					if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
+						return errors.Join(err, os.Remove(file.Name()))
+					}
+					return a.moved("Exported", nodes, edges, nil)
+				},
+			)
 		},
 	}, &cobra.Command{
 		Use:   "import FILE",
@@ -40,10 +44,14 @@ func (a *app) catalogCommand() *cobra.Command {
 				return fault.Invalidf("%w; name a file from `sluice catalog export`", err)
 			}
 			defer file.Close() //nolint:errcheck // it is only read
-			return a.inProject(cmd, executor.Options{Importing: true}, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				nodes, edges, err := p.Service().Import(ctx, who, file)
-				return a.moved("Imported", nodes, edges, err)
-			})
+			return a.inProject(
+				cmd,
+				executor.Options{Importing: true},
+				func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+					nodes, edges, err := p.Service().Import(ctx, who, file)
+					return a.moved("Imported", nodes, edges, err)
+				},
+			)
 		},
 	})
 }

@@ -14,9 +14,20 @@ import (
 func (a *app) clearanceCommand() *cobra.Command {
 	one := func(c access.Clearance) { a.out.clearances([]access.Clearance{c}) }
 	decide := func(verb, short string) *cobra.Command {
-		return &cobra.Command{Use: verb + " ID", Short: short, Args: cobra.ExactArgs(1), RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			return fetch(ctx, a, c, client.Request{Method: http.MethodPost, Path: []string{"clearances", args[0], verb}}, one)
-		})}
+		return &cobra.Command{
+			Use:   verb + " ID",
+			Short: short,
+			Args:  cobra.ExactArgs(1),
+			RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
+				return fetch(
+					ctx,
+					a,
+					c,
+					client.Request{Method: http.MethodPost, Path: []string{"clearances", args[0], verb}},
+					one,
+				)
+			}),
+		}
 	}
 	var r service.ClearanceRequest
 	request := &cobra.Command{
@@ -31,15 +42,31 @@ func (a *app) clearanceCommand() *cobra.Command {
 	request.Flags().StringVar(&r.Purpose, "purpose", "", "what it is needed for")
 	request.Flags().StringVar(&r.Length, "for", "30d", "how long, up to 366d")
 	must(request.MarkFlagRequired("purpose"))
-	return group("clearance", "Request and approve access to protected data, for a purpose and a time", request,
-		decide("approve", "Approve somebody else's request"), decide("revoke", "Refuse a request, or end a clearance"), &cobra.Command{
+	return group(
+		"clearance",
+		"Request and approve access to protected data, for a purpose and a time",
+		request,
+		decide(
+			"approve",
+			"Approve somebody else's request",
+		),
+		decide("revoke", "Refuse a request, or end a clearance"),
+		&cobra.Command{
 			Use:   "list [USER]",
 			Short: "List one user's clearances and requests, or everyone's",
 			Args:  cobra.MaximumNArgs(1),
 			RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-				return list(ctx, a, c, client.Request{Path: []string{"clearances"}, Query: map[string]string{"user": optional(args)}}, 0, a.out.clearances)
+				return list(
+					ctx,
+					a,
+					c,
+					client.Request{Path: []string{"clearances"}, Query: map[string]string{"user": optional(args)}},
+					0,
+					a.out.clearances,
+				)
 			}),
-		})
+		},
+	)
 }
 
 func (p *printer) clearances(all []access.Clearance) {

@@ -20,7 +20,10 @@ type action func(ctx context.Context, p *executor.Project, who policy.Principal)
 
 func (a *app) inProject(cmd *cobra.Command, o executor.Options, do action) (err error) {
 	if a.server != "" {
-		return fault.Invalidf("`%s` works in the project's folder, not against a server; leave out --server and SLUICE_SERVER", cmd.CommandPath())
+		return fault.Invalidf(
+			"`%s` works in the project's folder, not against a server; leave out --server and SLUICE_SERVER",
+			cmd.CommandPath(),
+		)
 	}
 	o.Dir = a.dir
 	p, err := executor.Open(cmd.Context(), o)
@@ -53,7 +56,9 @@ func (a *app) either(local func(args []string) action, remote request) func(*cob
 			return a.inProject(cmd, executor.Options{}, local(args))
 		}
 		if a.user != "" {
-			return fault.Invalidf("a server knows you by your token; leave out --as, and set SLUICE_TOKEN to that user's")
+			return fault.Invalidf(
+				"a server knows you by your token; leave out --as, and set SLUICE_TOKEN to that user's",
+			)
 		}
 		c, err := client.New(a.server, os.Getenv("SLUICE_TOKEN"))
 		if err != nil {
@@ -101,7 +106,12 @@ func (a *app) done(err error, format string, args ...any) error {
 
 // group is a command that only has subcommands, and refuses any other word.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 	cmd.AddCommand(commands...)
 	return cmd
 }

@@ -36,19 +36,28 @@ func (a *app) demoCommand() *cobra.Command {
 			if err := prepareDemo(a.dir); err != nil {
 				return err
 			}
-			return a.inProject(cmd, executor.Options{QueryMemory: 2e9}, func(ctx context.Context, p *executor.Project, who policy.Principal) (err error) {
-				if err = a.demo(ctx, p, who); err != nil || !serve {
-					return err
-				}
-				if s.code, err = p.Service().NewCode(ctx, a.user); err != nil {
-					return err
-				}
-				return a.serve(ctx, p, s)
-			})
+			return a.inProject(
+				cmd,
+				executor.Options{QueryMemory: 2e9},
+				func(ctx context.Context, p *executor.Project, who policy.Principal) (err error) {
+					if err = a.demo(ctx, p, who); err != nil || !serve {
+						return err
+					}
+					if s.code, err = p.Service().NewCode(ctx, a.user); err != nil {
+						return err
+					}
+					return a.serve(ctx, p, s)
+				},
+			)
 		},
 	}
 	cmd.Flags().BoolVar(&serve, "serve", false, "then serve the web UI, and print a link that signs you in")
-	cmd.Flags().StringVar(&s.listen, "listen", defaultAddress, "the loopback `address` for --serve; the port 0 picks a free one")
+	cmd.Flags().StringVar(
+		&s.listen,
+		"listen",
+		defaultAddress,
+		"the loopback `address` for --serve; the port 0 picks a free one",
+	)
 	return cmd
 }
 
@@ -58,7 +67,10 @@ func prepareDemo(dir string) error {
 		return nil
 	}
 	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
-		return fault.Invalidf("%s is not empty, and not from an earlier demo; name another folder, as in `sluice demo other`", dir)
+		return fault.Invalidf(
+			"%s is not empty, and not from an earlier demo; name another folder, as in `sluice demo other`",
+			dir,
+		)
 	}
 	if _, err := examples.Write("shop", dir); err != nil {
 		return err
@@ -110,7 +122,10 @@ func (a *app) demo(ctx context.Context, p *executor.Project, who policy.Principa
 	a.out.lineage(graph, "upstream")
 
 	say("\n%s is an ordinary project. Mend the step `mailing_list` in its sluice.yaml, or try:\n", a.dir)
-	say("  %[1]s describe distilled.sales\n  %[1]s query --as analyst \"select email from raw.customers\"\n  %[1]s audit", sluice)
+	say(
+		"  %[1]s describe distilled.sales\n  %[1]s query --as analyst \"select email from raw.customers\"\n  %[1]s audit",
+		sluice,
+	)
 	return nil
 }
 

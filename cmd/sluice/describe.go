@@ -29,7 +29,10 @@ func (a *app) describeCommand() *cobra.Command {
 		ValidArgsFunction: a.complete(tables),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
 			about := func(part ...string) client.Request {
-				return client.Request{Path: append([]string{"datasets", args[0]}, part...), Query: map[string]string{"namespace": namespace}}
+				return client.Request{
+					Path:  append([]string{"datasets", args[0]}, part...),
+					Query: map[string]string{"namespace": namespace},
+				}
 			}
 			switch {
 			case optional(args) == "" && (profile || versions || reads):
@@ -44,7 +47,13 @@ func (a *app) describeCommand() *cobra.Command {
 				return list(ctx, a, c, about("reads"), 1000, a.out.reads)
 			}
 			d, err := client.Get[service.Description](ctx, c, about())
-			if err := show(a, d, err, a.out.dataset); err != nil || a.json || d.Updated.IsZero() { // a source that has not been loaded has no more to show
+			if err := show(
+				a,
+				d,
+				err,
+				a.out.dataset,
+			); err != nil || a.json ||
+				d.Updated.IsZero() { // a source that has not been loaded has no more to show
 				return err
 			}
 			r := client.Request{Path: []string{"metadata"}, Query: map[string]string{"dataset": d.ID, "parts": "true"}}
@@ -69,7 +78,10 @@ func (p *printer) tables(all []service.Description) {
 	}
 	rows := [][]string{{"table", "area", "rows", "version", "updated"}}
 	for _, d := range all {
-		rows = append(rows, []string{d.Name, string(d.Area), humanize.Comma(d.Rows), fmt.Sprint(d.Version), stamp(d.Updated)})
+		rows = append(
+			rows,
+			[]string{d.Name, string(d.Area), humanize.Comma(d.Rows), fmt.Sprint(d.Version), stamp(d.Updated)},
+		)
 	}
 	p.table(rows, map[int]bool{2: true, 3: true})
 }
@@ -81,7 +93,12 @@ func (p *printer) dataset(d service.Description) {
 			size, place = "a view", "sql: "+d.View
 		}
 		p.line("%s (%s): %s, version %d", d.Name, d.Area, size, d.Version)
-		p.line("written %s by the step %s (%s)", stamp(d.Updated), strings.TrimPrefix(d.Pipeline+"/"+d.Step, "/"), strings.Join(append([]string{d.StepType}, d.Operations...), ", "))
+		p.line(
+			"written %s by the step %s (%s)",
+			stamp(d.Updated),
+			strings.TrimPrefix(d.Pipeline+"/"+d.Step, "/"),
+			strings.Join(append([]string{d.StepType}, d.Operations...), ", "),
+		)
 		p.line("%s", place)
 		p.expectations("", d.Expectations)
 	} else if d.Kind == catalog.Sink && d.Version > 0 {
@@ -100,12 +117,22 @@ func (p *printer) dataset(d service.Description) {
 	p.line("")
 	rows := [][]string{{"column", "type", "classes", "subject", ""}}
 	for _, c := range d.Columns {
-		rows = append(rows, []string{c.Name, c.Type, classList(c.Classes), c.Subject, strings.Join(aboutLines(c.About), "; ")})
+		rows = append(
+			rows,
+			[]string{c.Name, c.Type, classList(c.Classes), c.Subject, strings.Join(aboutLines(c.About), "; ")},
+		)
 	}
 	p.table(rows, nil)
 	for _, c := range d.Columns {
 		for _, w := range c.Waivers {
-			p.line("%s: the rule %s is waived until %s, approved by %s: %s", c.Name, w.Rule, w.Expires, w.ApprovedBy, w.Reason)
+			p.line(
+				"%s: the rule %s is waived until %s, approved by %s: %s",
+				c.Name,
+				w.Rule,
+				w.Expires,
+				w.ApprovedBy,
+				w.Reason,
+			)
 		}
 	}
 	if d.Emptied != "" {
@@ -141,8 +168,12 @@ func (p *printer) influences(all []catalog.Influence) {
 
 func aboutLines(a metadata.About) (lines []string) {
 	for _, part := range [][2]string{
-		{"", a.Description}, {"owners: ", strings.Join(a.Owners, ", ")}, {"purpose: ", a.Purpose}, {"legal basis: ", a.LegalBasis},
-		{"tags: ", strings.Join(a.Tags, ", ")}, {"terms: ", strings.Join(a.Terms, ", ")},
+		{"", a.Description},
+		{"owners: ", strings.Join(a.Owners, ", ")},
+		{"purpose: ", a.Purpose},
+		{"legal basis: ", a.LegalBasis},
+		{"tags: ", strings.Join(a.Tags, ", ")},
+		{"terms: ", strings.Join(a.Terms, ", ")},
 	} {
 		if part[1] != "" {
 			lines = append(lines, part[0]+part[1])
@@ -154,7 +185,8 @@ func aboutLines(a metadata.About) (lines []string) {
 func (p *printer) items(items []metadata.Item) {
 	for _, item := range items {
 		text := string(item.Properties)
-		if comment := (struct{ Text string }{}); item.Context == metadata.ContextComment && json.Unmarshal(item.Properties, &comment) == nil {
+		if comment := (struct{ Text string }{}); item.Context == metadata.ContextComment &&
+			json.Unmarshal(item.Properties, &comment) == nil {
 			text = comment.Text
 		}
 		place := strings.TrimSpace("the " + item.Target.Granularity + " " + item.Target.Column + item.Target.File)
@@ -186,7 +218,10 @@ func (p *printer) versions(all []catalog.Dataset) {
 func (p *printer) reads(all []access.Read) {
 	rows := [][]string{{"time", "principal", "version", "via", "columns"}}
 	for _, r := range all {
-		rows = append(rows, []string{stamp(r.Time), r.Principal, fmt.Sprint(r.Version), r.Via, strings.Join(r.Columns, ", ")})
+		rows = append(
+			rows,
+			[]string{stamp(r.Time), r.Principal, fmt.Sprint(r.Version), r.Via, strings.Join(r.Columns, ", ")},
+		)
 	}
 	p.table(rows, map[int]bool{2: true})
 }

@@ -25,9 +25,20 @@ func (a *app) diffCommand() *cobra.Command {
 			if !known || !slices.Contains([]string{"change", "gain", "loss", "never"}, failOn) {
 				return fault.Invalidf("--format is text or markdown, and --fail-on is change, gain, loss or never")
 			}
-			d, err := client.Get[service.Diff](ctx, c, client.Request{Path: []string{"policy", "diff"}, Query: map[string]string{"from": args[0], "to": optional(args[1:])}})
+			d, err := client.Get[service.Diff](
+				ctx,
+				c,
+				client.Request{
+					Path:  []string{"policy", "diff"},
+					Query: map[string]string{"from": args[0], "to": optional(args[1:])},
+				},
+			)
 			// What could not be judged may hide anything.
-			failed := len(d.Unjudged) > 0 || slices.ContainsFunc(d.Changes, func(c service.Difference) bool { return failOn == "change" || failOn == c.Effect })
+			failed := len(d.Unjudged) > 0 ||
+				slices.ContainsFunc(
+					d.Changes,
+					func(c service.Difference) bool { return failOn == "change" || failOn == c.Effect },
+				)
 			return failIf(failed && failOn != "never", show(a, d, err, asText))
 		}),
 	}
@@ -61,7 +72,12 @@ var markup = regexp.MustCompile("[][\\\\`*_{}<>()#!|~&@$]")
 func markdownText(text string) string { return markup.ReplaceAllString(printable(text), `\$0`) }
 
 func (p *printer) diffAsMarkdown(d service.Diff) {
-	p.line("### %s in what the policy allows, from %s to %s\n", count(int64(len(d.Changes)), "change"), markdownText(d.From), markdownText(d.To))
+	p.line(
+		"### %s in what the policy allows, from %s to %s\n",
+		count(int64(len(d.Changes)), "change"),
+		markdownText(d.From),
+		markdownText(d.To),
+	)
 	for i, row := range diffRows(d) {
 		for j := range row {
 			row[j] = markdownText(row[j])

@@ -18,9 +18,19 @@ import (
 func subjectFlags(cmd *cobra.Command, s *service.Subject) {
 	flags := cmd.Flags()
 	flags.StringVar(&s.Kind, "subject", "", "the `KIND` of person, as the sources declare it")
-	flags.StringVar(&s.Value, "value", "", "their key or, with --by, another identifier; - reads it from standard input")
+	flags.StringVar(
+		&s.Value,
+		"value",
+		"",
+		"their key or, with --by, another identifier; - reads it from standard input",
+	)
 	flags.StringVar(&s.By, "by", "", "the `COLUMN` of that identifier, such as email")
-	flags.BoolVar(&s.All, "all", false, "take the rows in doubt too: all with the identifier of --by, and those of referenced keys that were once another's")
+	flags.BoolVar(
+		&s.All,
+		"all",
+		false,
+		"take the rows in doubt too: all with the identifier of --by, and those of referenced keys that were once another's",
+	)
 	cmd.MarkFlagsRequiredTogether("subject", "value")
 }
 
@@ -47,12 +57,23 @@ func (a *app) eraseCommand() *cobra.Command {
 			case history:
 				return list(ctx, a, c, route("erasures"), 0, a.out.certificates)
 			case resume:
-				return list(ctx, a, c, client.Request{Method: http.MethodPost, Path: []string{"erasures", "resume"}}, 0, a.out.certificates)
+				return list(
+					ctx,
+					a,
+					c,
+					client.Request{Method: http.MethodPost, Path: []string{"erasures", "resume"}},
+					0,
+					a.out.certificates,
+				)
 			}
 			if err := readValue(&r.Subject); err != nil {
 				return err
 			}
-			certificate, err := client.Get[service.Certificate](ctx, c, client.Request{Path: []string{"erasures"}, Body: r})
+			certificate, err := client.Get[service.Certificate](
+				ctx,
+				c,
+				client.Request{Path: []string{"erasures"}, Body: r},
+			)
 			return failIf(certificate.Status == service.ErasureIncomplete, show(a, certificate, err, a.out.certificate))
 		}),
 	}
@@ -95,7 +116,9 @@ func (p *printer) lifted(l service.Lifted) {
 	p.line("Lifted %s.", count(int64(l.Count), "tombstone"))
 	if len(l.Tables) > 0 {
 		p.line("These tables may lack rows: %s", strings.Join(l.Tables, ", "))
-		p.line("`sluice run --full` loads an overwritten table again. An appended or merged one needs one run with `mode: overwrite`.")
+		p.line(
+			"`sluice run --full` loads an overwritten table again. An appended or merged one needs one run with `mode: overwrite`.",
+		)
 	}
 }
 
@@ -109,7 +132,13 @@ func (a *app) subjectCommand() *cobra.Command {
 			if err := readValue(&s); err != nil {
 				return err
 			}
-			return fetch(ctx, a, c, client.Request{Path: []string{"subject-exports"}, Body: s}, func(e service.SubjectExport) { a.out.json(e) })
+			return fetch(
+				ctx,
+				a,
+				c,
+				client.Request{Path: []string{"subject-exports"}, Body: s},
+				func(e service.SubjectExport) { a.out.json(e) },
+			)
 		}),
 	}
 	subjectFlags(export, &s)
@@ -130,7 +159,14 @@ func (p *printer) certificate(c service.Certificate) {
 	if c.Status == service.ErasurePlanned {
 		p.line("A dry run, so nothing was changed. The erasure of this %s would do this:", c.Subject)
 	} else {
-		p.line("Erasure %s of a %s, requested by %s at %s: %s", c.ID, c.Subject, c.RequestedBy, stamp(c.Started), c.Status)
+		p.line(
+			"Erasure %s of a %s, requested by %s at %s: %s",
+			c.ID,
+			c.Subject,
+			c.RequestedBy,
+			stamp(c.Started),
+			c.Status,
+		)
 	}
 	for _, t := range c.Tables {
 		parts := slices.Concat(erasedRows(t.Current, ""), erasedRows(t.Old, " in old versions"))

@@ -52,7 +52,13 @@ func (a *app) glossaryCommand() *cobra.Command {
 		Short: "Delete a term that nothing is linked to",
 		Args:  cobra.ExactArgs(1),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			err := replace(ctx, c, route("glossary", args[0]), nil, func(r *client.Request) { r.Method = http.MethodDelete })
+			err := replace(
+				ctx,
+				c,
+				route("glossary", args[0]),
+				nil,
+				func(r *client.Request) { r.Method = http.MethodDelete },
+			)
 			return a.done(err, "Deleted %s.", args[0])
 		}),
 	})
@@ -60,7 +66,13 @@ func (a *app) glossaryCommand() *cobra.Command {
 }
 
 // replace reads what is there, if anything, and sends the request that change makes of it under its ETag.
-func replace(ctx context.Context, c *client.Client, r client.Request, old any, change func(*client.Request)) (err error) {
+func replace(
+	ctx context.Context,
+	c *client.Client,
+	r client.Request,
+	old any,
+	change func(*client.Request),
+) (err error) {
 	if r.IfMatch, err = c.Do(ctx, r, old); err != nil && fault.KindOf(err) != fault.NotFound {
 		return err
 	}

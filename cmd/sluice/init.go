@@ -33,7 +33,10 @@ func (a *app) initCommand() *cobra.Command {
 					a.out.line("Its sources are streams: the top of sluice.yaml says how to send them their messages.")
 					return
 				}
-				a.out.line("Point the sources in sluice.yaml at your own files, or try it as it is: %s run", invocation(dir))
+				a.out.line(
+					"Point the sources in sluice.yaml at your own files, or try it as it is: %s run",
+					invocation(dir),
+				)
 			})
 		},
 	}

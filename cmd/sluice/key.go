@@ -15,16 +15,28 @@ func (a *app) keyCommand() *cobra.Command {
 		Short: "Put the lake's keys under a new master key, in the present key file or in another",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.inProject(cmd, executor.Options{}, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				if len(args) > 0 {
-					args[0] = a.folder(args[0])
-				}
-				file, err := p.Service().Lake.RotateKey(ctx, who, optional(args))
-				if len(args) > 0 {
-					return a.done(err, "The lake now opens with the new key in %s. Back that up, and point SLUICE_KEY_FILE at it.", file)
-				}
-				return a.done(err, "The lake now opens with the first key in %s, and no earlier copy of that file. Back it up again.", file)
-			})
+			return a.inProject(
+				cmd,
+				executor.Options{},
+				func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+					if len(args) > 0 {
+						args[0] = a.folder(args[0])
+					}
+					file, err := p.Service().Lake.RotateKey(ctx, who, optional(args))
+					if len(args) > 0 {
+						return a.done(
+							err,
+							"The lake now opens with the new key in %s. Back that up, and point SLUICE_KEY_FILE at it.",
+							file,
+						)
+					}
+					return a.done(
+						err,
+						"The lake now opens with the first key in %s, and no earlier copy of that file. Back it up again.",
+						file,
+					)
+				},
+			)
 		},
 	})
 }

@@ -47,7 +47,12 @@ func (a *app) lineageCommand() *cobra.Command {
 	flags.StringVar(&f.to, "to", "", "show the ways to this `TABLE[.COLUMN]`")
 	flags.BoolVar(&f.impact, "impact", false, "list what a change would reach, with its owners")
 	flags.BoolVar(&f.personal, "personal", false, "show where personal data goes, from one table or from every source")
-	flags.StringVar(&f.asOf, "as-of", "", "show the lineage of a past `time`: 2025-06-01, 2025-06-01T12:00:00Z, or 30d ago as 30d")
+	flags.StringVar(
+		&f.asOf,
+		"as-of",
+		"",
+		"show the lineage of a past `time`: 2025-06-01, 2025-06-01T12:00:00Z, or 30d ago as 30d",
+	)
 	flags.StringVar(&f.format, "format", "tree", "tree, dot, mermaid or json")
 	flags.StringVar(&f.namespace, "namespace", "", "the namespace of a dataset outside the lake")
 	flags.StringVar(&f.column, "column", "", "a column of such a dataset")
@@ -100,7 +105,10 @@ func pastTime(text string) (string, error) {
 	if t, ok := span.Moment(text); ok {
 		return t.Format(time.RFC3339Nano), nil
 	}
-	return "", fault.Invalidf("%q is not a time; write it as 2025-06-01, as 2025-06-01T12:00:00Z, or as an age such as 30d", text)
+	return "", fault.Invalidf(
+		"%q is not a time; write it as 2025-06-01, as 2025-06-01T12:00:00Z, or as an age such as 30d",
+		text,
+	)
 }
 
 func (p *printer) impact(all []service.Affected) {
@@ -115,7 +123,10 @@ func (p *printer) impact(all []service.Affected) {
 			what = append(what, "its rows")
 		}
 		name := diagram.Label(lineage.Node{Namespace: a.Namespace, Name: a.Name})
-		rows = append(rows, []string{fmt.Sprint(a.Distance), name, strings.Join(what, ", "), strings.Join(a.Owners, ", ")})
+		rows = append(
+			rows,
+			[]string{fmt.Sprint(a.Distance), name, strings.Join(what, ", "), strings.Join(a.Owners, ", ")},
+		)
 	}
 	p.table(rows, map[int]bool{0: true})
 }

@@ -19,8 +19,15 @@ func (a *app) maintainCommand() *cobra.Command {
 		Short: "Expire rows, versions and waivers, compact small files and remove orphans",
 		Args:  cobra.NoArgs,
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
-			m, err := client.Get[service.Maintenance](ctx, c, client.Request{Method: http.MethodPost, Path: []string{"maintenance"}})
-			return failIf(slices.ContainsFunc(m.Tables, func(t service.MaintainedTable) bool { return t.Error != "" }), show(a, m, err, a.out.maintenance))
+			m, err := client.Get[service.Maintenance](
+				ctx,
+				c,
+				client.Request{Method: http.MethodPost, Path: []string{"maintenance"}},
+			)
+			return failIf(
+				slices.ContainsFunc(m.Tables, func(t service.MaintainedTable) bool { return t.Error != "" }),
+				show(a, m, err, a.out.maintenance),
+			)
 		}),
 	}
 }
@@ -31,8 +38,13 @@ func (p *printer) maintenance(m service.Maintenance) {
 	}
 	for _, t := range m.Tables {
 		parts := slices.Concat(
-			tally(map[string]int64{"expired": t.RowsExpired}, "row"), tally(map[string]int64{"expired": int64(t.VersionsExpired)}, "version"),
-			tally(map[string]int64{"compacted": int64(t.FilesCompacted)}, "file"))
+			tally(
+				map[string]int64{"expired": t.RowsExpired},
+				"row",
+			),
+			tally(map[string]int64{"expired": int64(t.VersionsExpired)}, "version"),
+			tally(map[string]int64{"compacted": int64(t.FilesCompacted)}, "file"),
+		)
 		p.line("%s: %s", t.Table, cmp.Or(t.Error, strings.Join(parts, ", ")))
 	}
 	p.closed(m.Closed)

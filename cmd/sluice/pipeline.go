@@ -53,7 +53,13 @@ func (p *printer) pipelines(all []service.Pipeline) {
 	for _, pipeline := range all {
 		p.line("%s (%s)", pipeline.Name, strings.TrimSuffix(pipeline.Origin+", "+pipeline.Author, ", "))
 		for _, step := range pipeline.Steps {
-			p.line("  %s: %s -> %s (%s)", step.Name, cmp.Or(step.From, strings.Join(step.Inputs, ", ")), step.To, step.Area)
+			p.line(
+				"  %s: %s -> %s (%s)",
+				step.Name,
+				cmp.Or(step.From, strings.Join(step.Inputs, ", ")),
+				step.To,
+				step.Area,
+			)
 		}
 	}
 }

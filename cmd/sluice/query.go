@@ -77,7 +77,10 @@ func queryServer(ctx context.Context, c *client.Client, sql string, rows executo
 		err = rows.Row(values)
 	}
 	if err == nil && result.Truncated {
-		return fmt.Errorf("the result is cut off after %s, at the server's limit; ask for less, or make it a step", count(int64(len(result.Rows)), "row"))
+		return fmt.Errorf(
+			"the result is cut off after %s, at the server's limit; ask for less, or make it a step",
+			count(int64(len(result.Rows)), "row"),
+		)
 	}
 	return err
 }

@@ -29,7 +29,9 @@ func (a *app) reclassifyCommand() *cobra.Command {
 				r.Column, r.Class = args[0], catalog.Class(args[1])
 				request.Body = r
 				if r.Class == catalog.Public {
-					return fault.Invalidf("a label only restricts; `none` takes one back, and sluice.yaml is where a column is declared public")
+					return fault.Invalidf(
+						"a label only restricts; `none` takes one back, and sluice.yaml is where a column is declared public",
+					)
 				}
 			}
 			return fetch(ctx, a, c, request, a.out.relabelled)
@@ -50,7 +52,13 @@ func noneOrExactly(n int) cobra.PositionalArgs {
 
 func (p *printer) relabelled(r service.Relabelled) {
 	for _, m := range r.Marks {
-		p.line("%s", strings.TrimSuffix(fmt.Sprintf("%s: %s, by %s at %s: %s", m.Column, m.Class, m.Author, stamp(m.Time), m.Reason), ": "))
+		p.line(
+			"%s",
+			strings.TrimSuffix(
+				fmt.Sprintf("%s: %s, by %s at %s: %s", m.Column, m.Class, m.Author, stamp(m.Time), m.Reason),
+				": ",
+			),
+		)
 	}
 	if len(r.Tables) > 0 {
 		p.line("Relabelled: %s", strings.Join(r.Tables, ", "))

@@ -34,7 +34,10 @@ func (p *printer) release(r service.ReleaseReport) {
 	p.line("%s, version %d: %s in %s\n", r.Table, r.Version, count(r.Rows, "row"), count(r.Groups, "group"))
 	figures := [][]string{{"k", fmt.Sprintf("%d (required: %d)", r.K, r.RequiredK)}}
 	for _, column := range slices.Sorted(maps.Keys(r.L)) {
-		figures = append(figures, []string{"l of " + column, fmt.Sprintf("%d (required: %d)", r.L[column], r.RequiredL)})
+		figures = append(
+			figures,
+			[]string{"l of " + column, fmt.Sprintf("%d (required: %d)", r.L[column], r.RequiredL)},
+		)
 	}
 	figures = append(figures, []string{"withheld", humanize.Comma(r.WithheldRows) + " of " + count(r.InputRows, "row")})
 	if r.FoldedRows > 0 {
@@ -52,10 +55,16 @@ func (p *printer) release(r service.ReleaseReport) {
 	p.line("")
 	p.table(risks, map[int]bool{1: true, 2: true, 3: true})
 	if r.Bounds {
-		p.line("\nIt was appended to and has no pseudonyms to count subjects by: k and l are at least, and the risks at most, these figures.")
+		p.line(
+			"\nIt was appended to and has no pseudonyms to count subjects by: k and l are at least, and the risks at most, these figures.",
+		)
 	}
 	if r.TableRows != r.Rows {
-		p.line("\nThe table has %s, and the report covers %s. Writing it with `mode: overwrite` measures all.", count(r.TableRows, "row"), humanize.Comma(r.Rows))
+		p.line(
+			"\nThe table has %s, and the report covers %s. Writing it with `mode: overwrite` measures all.",
+			count(r.TableRows, "row"),
+			humanize.Comma(r.Rows),
+		)
 	}
 	if r.Closed {
 		p.line("\nIt is closed, since it no longer meets the policy; `sluice describe %s` says why.", r.Table)

@@ -78,15 +78,64 @@ func (a *app) root() *cobra.Command {
 	flags.StringVarP(&a.dir, "dir", "C", ".", "the project's `folder`")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.StringVar(&a.user, "as", "", "act as this `user` of the definition, not as the folder's owner")
-	flags.StringVar(&a.server, "server", os.Getenv("SLUICE_SERVER"), "work against the server at this `URL`, with the token in SLUICE_TOKEN")
+	flags.StringVar(
+		&a.server,
+		"server",
+		os.Getenv("SLUICE_SERVER"),
+		"work against the server at this `URL`, with the token in SLUICE_TOKEN",
+	)
 	must(root.MarkPersistentFlagDirname("dir"))
 	must(root.RegisterFlagCompletionFunc("as", a.complete(users)))
-	addGroup(root, "Pipelines", a.demoCommand(), a.initCommand(), a.classifyCommand(), a.checkCommand(), a.runCommand(), a.ingestCommand(), a.sendCommand(), a.runsCommand(), a.pipelineCommand(),
-		a.promoteCommand(), a.restoreCommand())
-	addGroup(root, "Catalog", a.queryCommand(), a.blobCommand(), a.revealCommand(), a.describeCommand(), a.searchCommand(), a.lineageCommand(), a.annotateCommand(), a.glossaryCommand())
-	addGroup(root, "Governance", a.auditCommand(), a.architectureCommand(), a.releaseCommand(), a.reclassifyCommand(), a.eraseCommand(), a.subjectCommand(),
-		a.policyCommand(), a.clearanceCommand())
-	addGroup(root, "Operation", a.serveCommand(), a.tokenCommand(), a.catalogCommand(), a.maintainCommand(), a.verifyCommand(), a.backupCommand(), a.keyCommand())
+	addGroup(
+		root,
+		"Pipelines",
+		a.demoCommand(),
+		a.initCommand(),
+		a.classifyCommand(),
+		a.checkCommand(),
+		a.runCommand(),
+		a.ingestCommand(),
+		a.sendCommand(),
+		a.runsCommand(),
+		a.pipelineCommand(),
+		a.promoteCommand(),
+		a.restoreCommand(),
+	)
+	addGroup(
+		root,
+		"Catalog",
+		a.queryCommand(),
+		a.blobCommand(),
+		a.revealCommand(),
+		a.describeCommand(),
+		a.searchCommand(),
+		a.lineageCommand(),
+		a.annotateCommand(),
+		a.glossaryCommand(),
+	)
+	addGroup(
+		root,
+		"Governance",
+		a.auditCommand(),
+		a.architectureCommand(),
+		a.releaseCommand(),
+		a.reclassifyCommand(),
+		a.eraseCommand(),
+		a.subjectCommand(),
+		a.policyCommand(),
+		a.clearanceCommand(),
+	)
+	addGroup(
+		root,
+		"Operation",
+		a.serveCommand(),
+		a.tokenCommand(),
+		a.catalogCommand(),
+		a.maintainCommand(),
+		a.verifyCommand(),
+		a.backupCommand(),
+		a.keyCommand(),
+	)
 	root.AddCommand(a.versionCommand())
 	return root
 }

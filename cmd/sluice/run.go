@@ -31,7 +31,13 @@ func (a *app) checkCommand() *cobra.Command {
 				return a.checked(p.Check(ctx, who, optional(args)))
 			}
 		}, func(ctx context.Context, c *client.Client, args []string) error {
-			return a.checked(client.Get[executor.Report](ctx, c, client.Request{Path: []string{"validate"}, Body: map[string]string{"pipeline": optional(args)}}))
+			return a.checked(
+				client.Get[executor.Report](
+					ctx,
+					c,
+					client.Request{Path: []string{"validate"}, Body: map[string]string{"pipeline": optional(args)}},
+				),
+			)
 		}),
 	}
 }
@@ -98,11 +104,15 @@ func (a *app) ingestCommand() *cobra.Command {
 		Example: "  sluice ingest products.csv --to raw.products\n  sluice ingest 'crm/*.jsonl' --to raw.contacts --area protected --append",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.inProject(cmd, executor.Options{Create: true}, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				in.File, in.Area = args[0], catalog.Area(area)
-				view := a.watch(&o)
-				return view.finish(p.Ingest(ctx, who, in, o))
-			})
+			return a.inProject(
+				cmd,
+				executor.Options{Create: true},
+				func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+					in.File, in.Area = args[0], catalog.Area(area)
+					view := a.watch(&o)
+					return view.finish(p.Ingest(ctx, who, in, o))
+				},
+			)
 		},
 	}
 	cmd.Flags().StringVar(&in.To, "to", "", "the table, as `ZONE.TABLE`")

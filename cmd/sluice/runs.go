@@ -86,7 +86,10 @@ func runOnServer(ctx context.Context, c *client.Client, o executor.RunOptions) (
 func (p *printer) runs(all []executor.Report) {
 	rows := [][]string{{"id", "started", "principal", "pipeline", "status"}}
 	for _, r := range all {
-		rows = append(rows, []string{r.ID, stamp(r.Started), r.Principal, cmp.Or(r.Pipeline, "(all)"), string(r.Status)})
+		rows = append(
+			rows,
+			[]string{r.ID, stamp(r.Started), r.Principal, cmp.Or(r.Pipeline, "(all)"), string(r.Status)},
+		)
 	}
 	p.table(rows, nil)
 }

@@ -63,7 +63,13 @@ func (v *runView) done(step executor.StepReport) {
 		v.out.line("%-9s  %s", step.Status, strings.ReplaceAll(step.Error, "\n", "\n    "))
 		return
 	}
-	text := fmt.Sprintf("%-9s  %s -> %s (%s)", step.Status, strings.TrimSuffix(step.Name, " to "+step.Target), step.Target, step.Area)
+	text := fmt.Sprintf(
+		"%-9s  %s -> %s (%s)",
+		step.Status,
+		strings.TrimSuffix(step.Name, " to "+step.Target),
+		step.Target,
+		step.Area,
+	)
 	if v.check && step.Type != "" {
 		text += ": " + strings.Join(append([]string{step.Type}, step.Operations...), ", ")
 	} else if step.Status == executor.OK && step.Mode == "view" {

@@ -27,7 +27,13 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"await": await, "exits": exits, "json": jsonAt, "parquet": writeParquet, "replace": replaceText, "setenv": setenv, "serve": serve,
+			"await":   await,
+			"exits":   exits,
+			"json":    jsonAt,
+			"parquet": writeParquet,
+			"replace": replaceText,
+			"setenv":  setenv,
+			"serve":   serve,
 		},
 	})
 }

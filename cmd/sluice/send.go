@@ -57,7 +57,11 @@ func sendLines(ctx context.Context, c *client.Client, source string, in *bufio.R
 		if err != nil {
 			return sent, err
 		}
-		receipt, err := client.Get[service.Receipt](ctx, c, client.Request{Path: []string{"sources", source, "events"}, Body: client.Lines(text)})
+		receipt, err := client.Get[service.Receipt](
+			ctx,
+			c,
+			client.Request{Path: []string{"sources", source, "events"}, Body: client.Lines(text)},
+		)
 		sent += int64(receipt.Accepted)
 		if err != nil || last {
 			return sent, err

@@ -37,14 +37,20 @@ func (a *app) serveCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			memory, err := humanize.ParseBytes(s.memory)
 			if err != nil || memory < 64e6 || memory > math.MaxInt64 || s.QueryRows < 1 || s.QueryTimeout <= 0 {
-				return fault.Invalidf("a query's limits must be positive, and its memory at least 64MB, as in --query-memory 2GB")
+				return fault.Invalidf(
+					"a query's limits must be positive, and its memory at least 64MB, as in --query-memory 2GB",
+				)
 			}
 			if a.user != "" {
 				return fault.Invalidf("a server judges each request as its token's user; leave out --as")
 			}
-			return a.inProject(cmd, executor.Options{QueryMemory: int64(memory)}, func(ctx context.Context, p *executor.Project, _ policy.Principal) error {
-				return a.serve(ctx, p, s)
-			})
+			return a.inProject(
+				cmd,
+				executor.Options{QueryMemory: int64(memory)},
+				func(ctx context.Context, p *executor.Project, _ policy.Principal) error {
+					return a.serve(ctx, p, s)
+				},
+			)
 		},
 	}
 	flags := cmd.Flags()
@@ -95,7 +101,10 @@ func (s serving) open() (listener net.Listener, url string, err error) {
 		}
 		config = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
 	} else if !address.IP.IsLoopback() && !s.plain {
-		return nil, "", fault.Invalidf("on %s, tokens and data would cross the network in clear; add --tls-cert and --tls-key, or --plain-http behind a proxy with TLS", s.listen)
+		return nil, "", fault.Invalidf(
+			"on %s, tokens and data would cross the network in clear; add --tls-cert and --tls-key, or --plain-http behind a proxy with TLS",
+			s.listen,
+		)
 	}
 	if listener, err = net.ListenTCP("tcp", address); err != nil {
 		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)

@@ -21,7 +21,10 @@ func (a *app) write(ctx context.Context, c *client.Client, r client.Request) err
 }
 
 func saving(sql, table string, protected bool) client.Request {
-	return client.Request{Path: []string{"saves"}, Body: map[string]any{"sql": sql, "to": table, "protected": protected}}
+	return client.Request{
+		Path: []string{"saves"},
+		Body: map[string]any{"sql": sql, "to": table, "protected": protected},
+	}
 }
 
 func (a *app) promoteCommand() *cobra.Command {
@@ -55,7 +58,9 @@ func (a *app) restoreCommand() *cobra.Command {
 			if ofTable && !ofLake && len(args) == 1 || ofLake && !ofTable && len(args) == 0 {
 				return nil
 			}
-			return fault.Invalidf("write `restore TABLE --version N` for one table, or `restore --backup FILE` for a whole lake")
+			return fault.Invalidf(
+				"write `restore TABLE --version N` for one table, or `restore --backup FILE` for a whole lake",
+			)
 		},
 		ValidArgsFunction: a.complete(tables),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -63,7 +68,14 @@ func (a *app) restoreCommand() *cobra.Command {
 				return a.restoreBackup(cmd, backup)
 			}
 			return a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-				return a.write(ctx, c, client.Request{Path: []string{"datasets", args[0], "restore"}, Body: map[string]int64{"version": version}})
+				return a.write(
+					ctx,
+					c,
+					client.Request{
+						Path: []string{"datasets", args[0], "restore"},
+						Body: map[string]int64{"version": version},
+					},
+				)
 			})(cmd, args)
 		},
 	}

@@ -34,7 +34,14 @@ func (a *app) tokenCommand() *cobra.Command {
 		Short: "List one user's tokens, or everyone's",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			return list(ctx, a, c, client.Request{Path: []string{"tokens"}, Query: map[string]string{"user": optional(args)}}, 0, a.out.tokens)
+			return list(
+				ctx,
+				a,
+				c,
+				client.Request{Path: []string{"tokens"}, Query: map[string]string{"user": optional(args)}},
+				0,
+				a.out.tokens,
+			)
 		}),
 	}, &cobra.Command{
 		Use:   "revoke ID",

@@ -19,13 +19,22 @@ func (a *app) verifyCommand() *cobra.Command {
 		Short: "Check the lake's files, its catalog, the audit trail and the anonymity of every release",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.inProject(cmd, executor.Options{}, func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				v, err := p.Verify(ctx, who, heads...)
-				return failIf(len(v.Findings) > 0, show(a, v, err, a.out.verification))
-			})
+			return a.inProject(
+				cmd,
+				executor.Options{},
+				func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+					v, err := p.Verify(ctx, who, heads...)
+					return failIf(len(v.Findings) > 0, show(a, v, err, a.out.verification))
+				},
+			)
 		},
 	}
-	cmd.Flags().StringSliceVar(&heads, "head", nil, "a `hash` from an earlier check, to find out whether the audit trail was cut short since")
+	cmd.Flags().StringSliceVar(
+		&heads,
+		"head",
+		nil,
+		"a `hash` from an earlier check, to find out whether the audit trail was cut short since",
+	)
 	return cmd
 }
 
@@ -36,7 +45,12 @@ var verifiedBy = map[string]string{
 }
 
 func (p *printer) verification(v executor.Verification) {
-	p.line("Checked %s, %s and %s.", count(int64(v.Tables), "table"), count(int64(v.Versions), "version"), count(int64(v.DataFiles), "data file"))
+	p.line(
+		"Checked %s, %s and %s.",
+		count(int64(v.Tables), "table"),
+		count(int64(v.Versions), "version"),
+		count(int64(v.DataFiles), "data file"),
+	)
 	if v.Unsummed > 0 {
 		p.line("Decoded %s for want of a checksum.", count(int64(v.Unsummed), "data file"))
 	}

@@ -27,7 +27,11 @@ func (a *app) versionCommand() *cobra.Command {
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			about := map[string]string{"version": version(), "go": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH}
+			about := map[string]string{
+				"version":  version(),
+				"go":       runtime.Version(),
+				"platform": runtime.GOOS + "/" + runtime.GOARCH,
+			}
 			return show(a, about, nil, func(map[string]string) {
 				a.out.line("sluice %s (%s, %s)", about["version"], about["go"], about["platform"])
 			})

@@ -79,7 +79,14 @@ func (g *Guard) Permit(ctx context.Context, who policy.Principal, action, object
 
 // Input describes a table that is read to the gate.
 func (g *Guard) Input(d catalog.Dataset) policy.Table {
-	input := policy.Table{Name: d.Name, Zone: d.Zone, Area: d.Area, Version: d.Version, Readers: g.Readers[d.Name], Closed: len(d.Closed) > 0}
+	input := policy.Table{
+		Name:    d.Name,
+		Zone:    d.Zone,
+		Area:    d.Area,
+		Version: d.Version,
+		Readers: g.Readers[d.Name],
+		Closed:  len(d.Closed) > 0,
+	}
 	for _, column := range d.Columns {
 		if column.Subject != "" {
 			input.Subjects = append(input.Subjects, column.Name)

@@ -121,7 +121,10 @@ func (t *Trail) head(ctx context.Context) (last catalog.AuditEntry, err error) {
 		return last, err
 	}
 	if last.Sequence, err = strconv.ParseInt(nodes[0].ID, 10, 64); err != nil || nodes[0].Key != key(last.Sequence) {
-		return last, fmt.Errorf("the audit trail ends in %q, which is no entry's number; restore the catalog from a backup", nodes[0].ID)
+		return last, fmt.Errorf(
+			"the audit trail ends in %q, which is no entry's number; restore the catalog from a backup",
+			nodes[0].ID,
+		)
 	}
 	return last, nil
 }
@@ -180,7 +183,10 @@ func (t *Trail) Verify(ctx context.Context, heads ...string) (last catalog.Audit
 	for after := ""; ; {
 		nodes, err := t.store.List(ctx, catalog.Range{Kind: kind, After: after, Limit: 1000})
 		if err == nil && len(nodes) == 0 && len(heads) > 0 {
-			err = broken("the audit trail does not pass through the head %s: it has been cut short or rewritten since, or is another lake's", heads[0])
+			err = broken(
+				"the audit trail does not pass through the head %s: it has been cut short or rewritten since, or is another lake's",
+				heads[0],
+			)
 		}
 		if err != nil || len(nodes) == 0 {
 			return last, err
@@ -193,9 +199,15 @@ func (t *Trail) Verify(ctx context.Context, heads ...string) (last catalog.Audit
 			case !intact:
 				return last, broken("audit entry %d was edited: it does not match its hash", last.Sequence+1)
 			case entry.Sequence != last.Sequence+1 || entry.Previous != last.Hash || n.Key != key(entry.Sequence):
-				return last, broken("the audit trail is broken after entry %d: the next entry does not follow from it", last.Sequence)
+				return last, broken(
+					"the audit trail is broken after entry %d: the next entry does not follow from it",
+					last.Sequence,
+				)
 			}
-			last, after, heads = entry, n.ID, slices.DeleteFunc(heads, func(head string) bool { return strings.EqualFold(head, entry.Hash) })
+			last, after, heads = entry, n.ID, slices.DeleteFunc(
+				heads,
+				func(head string) bool { return strings.EqualFold(head, entry.Hash) },
+			)
 		}
 	}
 }

@@ -29,7 +29,12 @@ func openTrail(t *testing.T, dir string) *Trail {
 }
 
 func decision(object string) catalog.AuditEntry {
-	return catalog.AuditEntry{Principal: "ana", Action: "query", Object: object, Input: json.RawMessage(`{"sql": "a < ? & ä"}`)}
+	return catalog.AuditEntry{
+		Principal: "ana",
+		Action:    "query",
+		Object:    object,
+		Input:     json.RawMessage(`{"sql": "a < ? & ä"}`),
+	}
 }
 
 func trailOf(t *testing.T, n int) *Trail {
@@ -57,7 +62,8 @@ func TestEachEntryHoldsTheHashOfTheOneBefore(t *testing.T) {
 		entry.Hash = ""
 		encoded, err := json.Marshal(entry)
 		must(t, err)
-		if entry.Object != fmt.Sprint("raw.t", entry.Sequence) || entry.Previous != previous || stored != hash(encoded) {
+		if entry.Object != fmt.Sprint("raw.t", entry.Sequence) || entry.Previous != previous ||
+			stored != hash(encoded) {
 			t.Errorf("%s with the hash %s does not follow %q", encoded, stored, previous)
 		}
 		previous = stored
@@ -109,7 +115,11 @@ func TestConcurrentWritersMakeOneChain(t *testing.T) {
 	for writer := range stores * writersEach {
 		writers.Go(func() {
 			for i := range entriesEach {
-				if err := trails[writer%stores].Commit(t.Context(), catalog.Change{}, decision(fmt.Sprint(writer, "/", i))); err != nil {
+				if err := trails[writer%stores].Commit(
+					t.Context(),
+					catalog.Change{},
+					decision(fmt.Sprint(writer, "/", i)),
+				); err != nil {
 					t.Error(err)
 				}
 			}

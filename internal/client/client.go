@@ -160,7 +160,10 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 		return nil, ctx.Err()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the server cannot be reached (%w); check its address and, for a private certificate, SSL_CERT_FILE", errors.Unwrap(err))
+		return nil, fmt.Errorf(
+			"the server cannot be reached (%w); check its address and, for a private certificate, SSL_CERT_FILE",
+			errors.Unwrap(err),
+		)
 	}
 	if response.StatusCode/100 == 2 {
 		return response, nil
@@ -170,8 +173,12 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 }
 
 var kinds = map[int]fault.Kind{
-	http.StatusBadRequest: fault.Invalid, http.StatusRequestEntityTooLarge: fault.Invalid, http.StatusNotFound: fault.NotFound,
-	http.StatusForbidden: fault.Denied, http.StatusUnauthorized: fault.Unauthenticated, http.StatusPreconditionFailed: fault.Stale,
+	http.StatusBadRequest:            fault.Invalid,
+	http.StatusRequestEntityTooLarge: fault.Invalid,
+	http.StatusNotFound:              fault.NotFound,
+	http.StatusForbidden:             fault.Denied,
+	http.StatusUnauthorized:          fault.Unauthenticated,
+	http.StatusPreconditionFailed:    fault.Stale,
 }
 
 func refusal(response *http.Response) error {
@@ -182,7 +189,10 @@ func refusal(response *http.Response) error {
 	}
 	kind := kinds[response.StatusCode]
 	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Detail == "" {
-		return fmt.Errorf("the server answered %s; check that the address is Sluice's, with http or https as it serves", response.Status)
+		return fmt.Errorf(
+			"the server answered %s; check that the address is Sluice's, with http or https as it serves",
+			response.Status,
+		)
 	}
 	if len(problem.Violations) > 0 {
 		return fault.New(kind, "%w", &policy.DeniedError{Violations: problem.Violations})

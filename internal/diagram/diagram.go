@@ -23,7 +23,13 @@ func Label(n lineage.Node) string {
 	if n.Namespace != "" {
 		text += " in " + n.Namespace
 	}
-	if detail := string(n.Area) + strings.ReplaceAll(strings.Trim(fmt.Sprint(n.Classes), "[]"), " ", ", "); detail != "" {
+	if detail := string(
+		n.Area,
+	) + strings.ReplaceAll(
+		strings.Trim(fmt.Sprint(n.Classes), "[]"),
+		" ",
+		", ",
+	); detail != "" {
 		text += " [" + detail + "]"
 	}
 	return text

@@ -47,7 +47,9 @@ type Server struct {
 func Start(dir string, heapMB int) (*Server, error) {
 	jars := os.Getenv("SLUICE_TEST_NEO4J")
 	if _, err := os.Stat(filepath.Join(jars, "Launcher.class")); jars == "" || err != nil {
-		return nil, errors.New("no Neo4j for tests: run `make neo4j`, and set SLUICE_TEST_NEO4J to the full path of .tools/neo4j")
+		return nil, errors.New(
+			"no Neo4j for tests: run `make neo4j`, and set SLUICE_TEST_NEO4J to the full path of .tools/neo4j",
+		)
 	}
 	address, err := configure(dir, heapMB)
 	if err != nil {
@@ -55,7 +57,16 @@ func Start(dir string, heapMB int) (*Server, error) {
 	}
 	s := &Server{Address: "neo4j://" + address, User: "neo4j", Password: rand.Text()}
 	classes := jars + string(os.PathListSeparator) + filepath.Join(jars, "*")
-	s.process = exec.Command("java", fmt.Sprintf("-Xmx%dm", heapMB), "-XX:+UseParallelGC", "-XX:-UsePerfData", "-cp", classes, "Launcher", dir)
+	s.process = exec.Command(
+		"java",
+		fmt.Sprintf("-Xmx%dm", heapMB),
+		"-XX:+UseParallelGC",
+		"-XX:-UsePerfData",
+		"-cp",
+		classes,
+		"Launcher",
+		dir,
+	)
 	if heapMB <= testHeapMB {
 		// A test ends before better code would pay.
 		s.process.Args = slices.Insert(s.process.Args, 1, "-XX:TieredStopAtLevel=1")

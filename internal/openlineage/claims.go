@@ -37,7 +37,12 @@ func (c *claims) merge(other claims) {
 	}
 	for id, flows := range c.Outputs {
 		slices.SortFunc(flows, func(a, b flow) int {
-			return cmp.Or(cmp.Compare(a.Dataset, b.Dataset), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Into, b.Into), cmp.Compare(a.Use, b.Use))
+			return cmp.Or(
+				cmp.Compare(a.Dataset, b.Dataset),
+				cmp.Compare(a.Column, b.Column),
+				cmp.Compare(a.Into, b.Into),
+				cmp.Compare(a.Use, b.Use),
+			)
 		})
 		c.Outputs[id] = slices.Compact(flows)
 	}
@@ -53,7 +58,11 @@ type reading struct {
 func read(e Event) *reading {
 	r := &reading{shapes: map[string]*shape{}}
 	// A job or dataset event states the whole lineage, as a completed run does.
-	r.claims = claims{Time: e.time, Complete: e.Run == nil || strings.EqualFold(e.EventType, "COMPLETE"), Outputs: map[string][]flow{}}
+	r.claims = claims{
+		Time:     e.time,
+		Complete: e.Run == nil || strings.EqualFold(e.EventType, "COMPLETE"),
+		Outputs:  map[string][]flow{},
+	}
 	for _, d := range e.Inputs {
 		r.Inputs = append(r.Inputs, r.describe(d))
 	}
@@ -123,7 +132,9 @@ func (r *reading) describe(d dataset) string {
 func (r *reading) flatten(prefix string, fields []schemaField) (flat []schemaField) {
 	for _, f := range fields {
 		if r.checkColumn(prefix + f.Name); f.Name != "" && r.err == nil {
-			flat = append(append(flat, schemaField{Name: prefix + f.Name, Type: f.Type}), r.flatten(prefix+f.Name+".", f.Fields)...)
+			flat = append(
+				append(flat, schemaField{Name: prefix + f.Name, Type: f.Type}),
+				r.flatten(prefix+f.Name+".", f.Fields)...)
 		}
 	}
 	return flat
@@ -158,4 +169,11 @@ func (r *reading) flows(inputs []inputField, into string) (flows []flow) {
 }
 
 // uses spells OpenLineage's kinds of indirect use as Sluice does.
-var uses = map[string]string{"FILTER": "filter", "JOIN": "join", "GROUP_BY": "group", "WINDOW": "window", "SORT": "sort", "CONDITIONAL": "condition"}
+var uses = map[string]string{
+	"FILTER":      "filter",
+	"JOIN":        "join",
+	"GROUP_BY":    "group",
+	"WINDOW":      "window",
+	"SORT":        "sort",
+	"CONDITIONAL": "condition",
+}

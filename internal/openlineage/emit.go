@@ -21,7 +21,13 @@ func facetOf(version, schema string) facet {
 }
 
 var subtypes = map[string]string{
-	"filter": "FILTER", "null_check": "FILTER", "join": "JOIN", "group": "GROUP_BY", "count": "GROUP_BY", "window": "WINDOW", "sort": "SORT",
+	"filter":     "FILTER",
+	"null_check": "FILTER",
+	"join":       "JOIN",
+	"group":      "GROUP_BY",
+	"count":      "GROUP_BY",
+	"window":     "WINDOW",
+	"sort":       "SORT",
 }
 
 // Step is one step of one of Sluice's runs. OpenLineage knows it as a job with a run of its own.

@@ -29,7 +29,13 @@ func Receive(ctx context.Context, store catalog.Store, lakeNamespace string, e E
 	if said.err != nil {
 		return catalog.Change{}, said.err
 	}
-	r := &receiver{ctx: ctx, store: store, namespace: lakeNamespace, tables: map[string]catalog.Dataset{}, runs: map[string]claims{}}
+	r := &receiver{
+		ctx:       ctx,
+		store:     store,
+		namespace: lakeNamespace,
+		tables:    map[string]catalog.Dataset{},
+		runs:      map[string]claims{},
+	}
 	r.job = e.About()
 	for id, s := range said.shapes {
 		r.updateDataset(id, *s)
@@ -126,7 +132,10 @@ func (r *receiver) relink(output, runID string) {
 	update(r, catalog.Key{Kind: "reported_output", ID: r.job + output}, &state, func() {
 		runs := slices.DeleteFunc(state.Runs, func(s standing) bool { return s.Run == runID })
 		runs = append(runs, standing{runID, own.Time, own.Complete && len(own.Inputs)+len(own.Outputs[output]) > 0})
-		slices.SortFunc(runs, func(a, b standing) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.Run, b.Run)) })
+		slices.SortFunc(
+			runs,
+			func(a, b standing) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.Run, b.Run)) },
+		)
 		if i := slices.IndexFunc(runs, func(s standing) bool { return s.Supersedes }); i >= 0 {
 			last := runs[i]
 			runs = slices.DeleteFunc(runs, func(s standing) bool { return s.Time.Before(last.Time) })
@@ -151,7 +160,14 @@ func (r *receiver) relink(output, runID string) {
 		}
 	}
 	r.edges += len(edges)
-	r.change.Link = append(r.change.Link, catalog.EdgeSet{Owner: catalog.ReportedBy + r.job + output, Edges: slices.Collect(maps.Keys(edges)), Replace: true})
+	r.change.Link = append(
+		r.change.Link,
+		catalog.EdgeSet{
+			Owner:   catalog.ReportedBy + r.job + output,
+			Edges:   slices.Collect(maps.Keys(edges)),
+			Replace: true,
+		},
+	)
 }
 
 func (r *receiver) addEdges(edges map[catalog.Edge]bool, f flow, output string) {

@@ -40,7 +40,10 @@ func (s *shape) dataset(id string) catalog.Dataset {
 	seen := map[string]bool{}
 	add := func(name, columnType string) {
 		if !seen[name] {
-			seen[name], d.Columns = true, append(d.Columns, catalog.Column{Name: name, Type: columnType, Classes: []catalog.Class{}})
+			seen[name], d.Columns = true, append(
+				d.Columns,
+				catalog.Column{Name: name, Type: columnType, Classes: []catalog.Class{}},
+			)
 		}
 	}
 	for _, f := range s.Schema.Value {

@@ -49,7 +49,13 @@ func documentKey(of catalog.Key) catalog.Key {
 
 func termDocument(t metadata.Term) document {
 	return document{Summary: Summary{
-		ID: metadata.TermKey(t.Name).ID, Kind: metadata.KindTerm, Name: t.Name, Description: t.Definition, Terms: t.Synonyms,
+		ID: metadata.TermKey(
+			t.Name,
+		).ID,
+		Kind:        metadata.KindTerm,
+		Name:        t.Name,
+		Description: t.Definition,
+		Terms:       t.Synonyms,
 	}}
 }
 
@@ -83,7 +89,15 @@ func distinct(texts []string) []string {
 
 func (s Summary) facets() map[string][]string {
 	return map[string][]string{
-		"kind": {s.Kind}, "zone": {s.Zone}, "area": {s.Area}, "class": s.Classes, "tag": s.Tags, "term": s.Terms, "owner": s.Owners,
+		"kind": {
+			s.Kind,
+		},
+		"zone":  {s.Zone},
+		"area":  {s.Area},
+		"class": s.Classes,
+		"tag":   s.Tags,
+		"term":  s.Terms,
+		"owner": s.Owners,
 	}
 }
 

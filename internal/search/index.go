@@ -37,7 +37,10 @@ func (s indexed) Commit(ctx context.Context, change catalog.Change) error {
 }
 
 // withDocuments also reports whether a document rests on nodes that others may be changing.
-func (s indexed) withDocuments(ctx context.Context, c catalog.Change) (whole catalog.Change, contested bool, err error) {
+func (s indexed) withDocuments(
+	ctx context.Context,
+	c catalog.Change,
+) (whole catalog.Change, contested bool, err error) {
 	whole = c
 	whole.Require, whole.Put, whole.Delete = maps.Clone(c.Require), slices.Clip(c.Put), slices.Clip(c.Delete)
 	for _, key := range c.Delete {

@@ -35,7 +35,11 @@ func (f Filter) words() []string {
 // List returns what passes a filter, in the order of its ids, from after an id.
 func List(ctx context.Context, store catalog.Store, f Filter, after string, limit int) ([]Summary, error) {
 	// After " \U0010FFFF" come the datasets, and no term.
-	return catalog.ReadAll[Summary](ctx, store, catalog.Range{Kind: kind, Words: f.words(), After: cmp.Or(after, " \U0010FFFF"), Limit: limit})
+	return catalog.ReadAll[Summary](
+		ctx,
+		store,
+		catalog.Range{Kind: kind, Words: f.words(), After: cmp.Or(after, " \U0010FFFF"), Limit: limit},
+	)
 }
 
 // Hit is one result.
@@ -76,7 +80,10 @@ func Find(ctx context.Context, store catalog.Store, text string, f Filter) (Resu
 			result.add(doc.rank(text, terms))
 		}
 	}
-	slices.SortFunc(result.Hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(
+		result.Hits,
+		func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.ID, b.ID)) },
+	)
 	return result, err
 }
 

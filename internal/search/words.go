@@ -30,7 +30,8 @@ func split(text string, whole bool) []string {
 	for run := range strings.FieldsFuncSeq(plain, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
 		letters, start := []rune(run), 0
 		for i := 1; i < len(letters); i++ {
-			if unicode.IsLower(letters[i-1]) && unicode.IsUpper(letters[i]) || unspaced(letters[i-1]) || unspaced(letters[i]) {
+			if unicode.IsLower(letters[i-1]) && unicode.IsUpper(letters[i]) || unspaced(letters[i-1]) ||
+				unspaced(letters[i]) {
 				words, start = append(words, word(letters[start:i])), i
 			}
 		}

@@ -17,7 +17,11 @@ import (
 
 const maxLabelBytes = 200
 
-func (s *Service) aboutItem(ctx context.Context, who policy.Principal, r Ref) (n catalog.Node, item metadata.Item, err error) {
+func (s *Service) aboutItem(
+	ctx context.Context,
+	who policy.Principal,
+	r Ref,
+) (n catalog.Node, item metadata.Item, err error) {
 	t, err := s.target(ctx, who, Place{Namespace: r.Namespace, Dataset: r.Name, Column: r.Column})
 	if err == nil && t.Granularity == metadata.Lake {
 		err = fault.Invalidf("name a dataset")
@@ -35,7 +39,10 @@ func (s *Service) aboutItem(ctx context.Context, who policy.Principal, r Ref) (n
 // About returns what people have said about a dataset or a column, which at first is nothing.
 func (s *Service) About(ctx context.Context, who policy.Principal, r Ref) (tagged Tagged[metadata.About], err error) {
 	n, item, missing := s.aboutItem(ctx, who, r)
-	if err := cmp.Or(s.Guard.Permit(ctx, who, readMetadata, cmp.Or(item.Target.Dataset, r.String())), missing); err != nil {
+	if err := cmp.Or(
+		s.Guard.Permit(ctx, who, readMetadata, cmp.Or(item.Target.Dataset, r.String())),
+		missing,
+	); err != nil {
 		return tagged, err
 	}
 	if tagged.ETag = ETag(n); n.Revision > 0 {
@@ -45,7 +52,13 @@ func (s *Service) About(ctx context.Context, who policy.Principal, r Ref) (tagge
 }
 
 // SetAbout replaces what is said about a dataset or a column.
-func (s *Service) SetAbout(ctx context.Context, who policy.Principal, r Ref, ifMatch string, about metadata.About) (tagged Tagged[metadata.About], err error) {
+func (s *Service) SetAbout(
+	ctx context.Context,
+	who policy.Principal,
+	r Ref,
+	ifMatch string,
+	about metadata.About,
+) (tagged Tagged[metadata.About], err error) {
 	err = again(func() (err error) {
 		tagged, err = s.setAbout(ctx, who, r, ifMatch, about)
 		return err
@@ -53,14 +66,26 @@ func (s *Service) SetAbout(ctx context.Context, who policy.Principal, r Ref, ifM
 	return tagged, err
 }
 
-func (s *Service) setAbout(ctx context.Context, who policy.Principal, r Ref, ifMatch string, about metadata.About) (tagged Tagged[metadata.About], err error) {
+func (s *Service) setAbout(
+	ctx context.Context,
+	who policy.Principal,
+	r Ref,
+	ifMatch string,
+	about metadata.About,
+) (tagged Tagged[metadata.About], err error) {
 	n, item, missing := s.aboutItem(ctx, who, r)
 	input, err := s.owned(ctx, who, writeMetadata, cmp.Or(item.Target.Dataset, r.String()))
 	if err != nil {
 		return tagged, err
 	}
 	err = s.Apply(ctx, input, func(change *catalog.Change) error {
-		err := cmp.Or(missing, Replacing(change, n, ifMatch), tidy("owner", &about.Owners), tidy("tag", &about.Tags), tidy("term", &about.Terms))
+		err := cmp.Or(
+			missing,
+			Replacing(change, n, ifMatch),
+			tidy("owner", &about.Owners),
+			tidy("tag", &about.Tags),
+			tidy("term", &about.Terms),
+		)
 		if err == nil {
 			err = s.linkTerms(ctx, change, about.Terms)
 		}
@@ -71,7 +96,13 @@ func (s *Service) setAbout(ctx context.Context, who policy.Principal, r Ref, ifM
 			item.Author, item.Created = who.Name, time.Now().UTC()
 		}
 		properties, err := json.Marshal(about)
-		tagged.ETag, tagged.Body = putItem(change, who, item, Content{metadata.ContextAbout, "business", properties}, about.Terms).ETag, about
+		tagged.ETag, tagged.Body = putItem(
+			change,
+			who,
+			item,
+			Content{metadata.ContextAbout, "business", properties},
+			about.Terms,
+		).ETag, about
 		return err
 	})
 	return tagged, err
@@ -83,7 +114,12 @@ func tidy(what string, labels *[]string) error {
 	for _, label := range *labels {
 		label = strings.TrimSpace(label)
 		if label == "" || len(label) > maxLabelBytes || strings.ContainsFunc(label, unicode.IsControl) {
-			return fault.Invalidf("%.40q cannot be the name of a %s; use 1 to %d bytes on one line", label, what, maxLabelBytes)
+			return fault.Invalidf(
+				"%.40q cannot be the name of a %s; use 1 to %d bytes on one line",
+				label,
+				what,
+				maxLabelBytes,
+			)
 		}
 		if !slices.ContainsFunc(kept, func(k string) bool { return strings.EqualFold(k, label) }) {
 			kept = append(kept, label)

@@ -32,11 +32,18 @@ type AuditFilter struct {
 
 func (f AuditFilter) passes(e catalog.AuditEntry) bool {
 	return cmp.Or(f.Principal, e.Principal) == e.Principal && cmp.Or(f.Action, e.Action) == e.Action && cmp.Or(f.Run, e.Run) == e.Run &&
-		strings.Contains(e.Object, f.Object) && (!f.Denied || !e.Allowed) && (!f.Attempted || e.Outcome != "checked" && e.Outcome != "asked")
+		strings.Contains(e.Object, f.Object) &&
+		(!f.Denied || !e.Allowed) &&
+		(!f.Attempted || e.Outcome != "checked" && e.Outcome != "asked")
 }
 
 // Audit lists decisions, the newest first.
-func (s *Service) Audit(ctx context.Context, who policy.Principal, f AuditFilter, p Paging) (page Page[catalog.AuditEntry], err error) {
+func (s *Service) Audit(
+	ctx context.Context,
+	who policy.Principal,
+	f AuditFilter,
+	p Paging,
+) (page Page[catalog.AuditEntry], err error) {
 	if err := s.Guard.Permit(ctx, who, readAudit, ""); err != nil {
 		return page, err
 	}
@@ -111,7 +118,9 @@ func (s *Service) Ask(ctx context.Context, who policy.Principal, q Question) (An
 		input.Principal, err = s.Lake.User(q.User)
 	}
 	if err == nil && (q.Action == "write" || q.Action != "query" && len(q.Tables) > 1) {
-		err = fault.Invalidf("a write is judged with its step, and only a query is about several tables; send the step to /validate, or name one table")
+		err = fault.Invalidf(
+			"a write is judged with its step, and only a query is about several tables; send the step to /validate, or name one table",
+		)
 	}
 	for i := 0; i < len(q.Tables) && err == nil; i++ {
 		var d catalog.Dataset
@@ -129,5 +138,13 @@ func (s *Service) Ask(ctx context.Context, who policy.Principal, q Question) (An
 		return Answer{}, err
 	}
 	entry.Principal, entry.Outcome = who.Name, "asked"
-	return Answer{entry.Allowed, append([]catalog.Violation{}, entry.Violations...), entry.Policy}, s.Guard.Trail.Commit(ctx, catalog.Change{}, entry)
+	return Answer{
+			entry.Allowed,
+			append([]catalog.Violation{}, entry.Violations...),
+			entry.Policy,
+		}, s.Guard.Trail.Commit(
+			ctx,
+			catalog.Change{},
+			entry,
+		)
 }

@@ -25,12 +25,22 @@ type ClearanceRequest struct {
 }
 
 // RequestClearance records the caller's request, which somebody else must approve.
-func (s *Service) RequestClearance(ctx context.Context, who policy.Principal, r ClearanceRequest) (access.Clearance, error) {
+func (s *Service) RequestClearance(
+	ctx context.Context,
+	who policy.Principal,
+	r ClearanceRequest,
+) (access.Clearance, error) {
 	now := time.Now().UTC()
-	c := access.Clearance{User: who.Name, Length: cmp.Or(r.Length, "30d"), Status: access.Requested, Requested: now, Grant: policy.Grant{
-		ID:    access.Clearances(who.Name).Prefix + strconv.FormatInt(now.UnixMicro(), 36),
-		Scope: strings.ToLower(r.Scope), Purpose: strings.TrimSpace(r.Purpose),
-	}}
+	c := access.Clearance{
+		User:      who.Name,
+		Length:    cmp.Or(r.Length, "30d"),
+		Status:    access.Requested,
+		Requested: now,
+		Grant: policy.Grant{
+			ID:    access.Clearances(who.Name).Prefix + strconv.FormatInt(now.UnixMicro(), 36),
+			Scope: strings.ToLower(r.Scope), Purpose: strings.TrimSpace(r.Purpose),
+		},
+	}
 	return c, s.Apply(ctx, clearanceInput("request_clearance", who, c), func(change *catalog.Change) error {
 		length, err := span.Parse(c.Length)
 		if err == nil && (length > maxLifetime || c.Purpose == "") {
@@ -52,7 +62,12 @@ func clearanceInput(action string, who policy.Principal, c access.Clearance) pol
 }
 
 // DecideClearance approves a request, from when on its time runs, or else refuses or revokes it.
-func (s *Service) DecideClearance(ctx context.Context, who policy.Principal, id string, approve bool) (access.Clearance, error) {
+func (s *Service) DecideClearance(
+	ctx context.Context,
+	who policy.Principal,
+	id string,
+	approve bool,
+) (access.Clearance, error) {
 	c, revision, err := catalog.Read[access.Clearance](ctx, s.Store, access.ClearanceKey(id))
 	if err != nil {
 		return c, err
@@ -93,8 +108,17 @@ func endingOf(c access.Clearance, who policy.Principal) string {
 }
 
 // Clearances lists one user's clearances and requests, or everyone's.
-func (s *Service) Clearances(ctx context.Context, who policy.Principal, user string, p Paging) (page Page[access.Clearance], err error) {
-	if err := s.Guard.Commit(ctx, policy.Input{Action: manageClearances, Principal: who, Author: user}, catalog.Change{}); err != nil {
+func (s *Service) Clearances(
+	ctx context.Context,
+	who policy.Principal,
+	user string,
+	p Paging,
+) (page Page[access.Clearance], err error) {
+	if err := s.Guard.Commit(
+		ctx,
+		policy.Input{Action: manageClearances, Principal: who, Author: user},
+		catalog.Change{},
+	); err != nil {
 		return page, err
 	}
 	page, err = List[access.Clearance](ctx, s.Store, access.Clearances(user), p)

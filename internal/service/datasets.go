@@ -65,7 +65,12 @@ func (s *Service) resolve(ctx context.Context, r Ref) (d catalog.Dataset, column
 		column = r.Column
 	}
 	if r.Namespace != "" {
-		return d, "", fault.New(fault.NotFound, "no lineage has been reported for %q in the namespace %q", r.Name, r.Namespace)
+		return d, "", fault.New(
+			fault.NotFound,
+			"no lineage has been reported for %q in the namespace %q",
+			r.Name,
+			r.Namespace,
+		)
 	}
 	return d, "", s.Lake.Missing(ctx, ids[0])
 }
@@ -77,7 +82,13 @@ func column(d catalog.Dataset, name string) (catalog.Column, error) {
 	}
 	found, ok := d.Column(name)
 	if !ok {
-		return found, fault.New(fault.NotFound, "%s has no column %q%s", d.Name, name, suggest.Hint(name, d.ColumnNames()))
+		return found, fault.New(
+			fault.NotFound,
+			"%s has no column %q%s",
+			d.Name,
+			name,
+			suggest.Hint(name, d.ColumnNames()),
+		)
 	}
 	return found, nil
 }
@@ -108,7 +119,11 @@ func (s *Service) described(d catalog.Dataset, abouts metadata.Abouts) Descripti
 func (s *Service) Describe(ctx context.Context, who policy.Principal, r Ref) (Description, error) {
 	d, name, err := s.open(ctx, who, r)
 	var characteristics []Characteristic
-	if id := cmp.Or(d.Name, strings.ToLower(r.String())); name == "" && (d.Kind == catalog.Source && err == nil || fault.KindOf(err) == fault.NotFound) {
+	if id := cmp.Or(
+		d.Name,
+		strings.ToLower(r.String()),
+	); name == "" &&
+		(d.Kind == catalog.Source && err == nil || fault.KindOf(err) == fault.NotFound) {
 		var unread error
 		// A source has made its statements before its first load.
 		if characteristics, unread = s.Lake.Characteristics(ctx, id); unread != nil || characteristics != nil {
@@ -135,7 +150,12 @@ func (s *Service) Versions(ctx context.Context, who policy.Principal, r Ref, p P
 	if err != nil {
 		return Page[catalog.Dataset]{}, err
 	}
-	page, err := List[catalog.Dataset](ctx, s.Store, catalog.Range{Kind: catalog.KindVersion, Prefix: d.Name + "@", Descending: true}, p)
+	page, err := List[catalog.Dataset](
+		ctx,
+		s.Store,
+		catalog.Range{Kind: catalog.KindVersion, Prefix: d.Name + "@", Descending: true},
+		p,
+	)
 	for i := range page.Items {
 		page.Items[i].MetadataLocation = s.Lake.Locate(page.Items[i].MetadataLocation)
 	}
@@ -143,7 +163,12 @@ func (s *Service) Versions(ctx context.Context, who policy.Principal, r Ref, p P
 }
 
 // Reads lists who has read a table, the newest first.
-func (s *Service) Reads(ctx context.Context, who policy.Principal, r Ref, p Paging) (page Page[access.Read], err error) {
+func (s *Service) Reads(
+	ctx context.Context,
+	who policy.Principal,
+	r Ref,
+	p Paging,
+) (page Page[access.Read], err error) {
 	d, _, missing := s.resolve(ctx, r)
 	input, err := s.owned(ctx, who, "read_reads", cmp.Or(d.Name, r.String()))
 	if err == nil {

@@ -29,7 +29,10 @@ func (s *Service) term(ctx context.Context, name string) (n catalog.Node, term m
 }
 
 func (s *Service) links(ctx context.Context, term catalog.Key) ([]string, error) {
-	edges, err := s.Store.Walk(ctx, catalog.Walk{Start: []catalog.Key{term}, Kinds: []string{metadata.EdgeMeans}, Backward: true, Depth: 1})
+	edges, err := s.Store.Walk(
+		ctx,
+		catalog.Walk{Start: []catalog.Key{term}, Kinds: []string{metadata.EdgeMeans}, Backward: true, Depth: 1},
+	)
 	ids := []string{}
 	for _, e := range edges {
 		ids = append(ids, e.From.ID)
@@ -57,21 +60,35 @@ func (s *Service) Term(ctx context.Context, who policy.Principal, name string) (
 }
 
 // Define adds or changes a term.
-func (s *Service) Define(ctx context.Context, who policy.Principal, name, ifMatch string, m metadata.Meaning) (tagged Tagged[metadata.Term], err error) {
-	err = s.reapply(ctx, policy.Input{Action: "write_glossary", Principal: who, Object: name}, func(change *catalog.Change) error {
-		names := []string{name}
-		if err := cmp.Or(tidy("term", &names), tidy("synonym", &m.Synonyms)); err != nil {
-			return err
-		}
-		n, old, err := s.term(ctx, names[0])
-		if err != nil && fault.KindOf(err) != fault.NotFound {
-			return err
-		}
-		tagged.Body = metadata.Term{Name: cmp.Or(old.Name, names[0]), Meaning: m, Editor: who.Name, Updated: time.Now().UTC()}
-		change.PutJSON(n.Key, tagged.Body)
-		tagged.ETag = ETag(change.Put[0])
-		return Replacing(change, n, ifMatch)
-	})
+func (s *Service) Define(
+	ctx context.Context,
+	who policy.Principal,
+	name, ifMatch string,
+	m metadata.Meaning,
+) (tagged Tagged[metadata.Term], err error) {
+	err = s.reapply(
+		ctx,
+		policy.Input{Action: "write_glossary", Principal: who, Object: name},
+		func(change *catalog.Change) error {
+			names := []string{name}
+			if err := cmp.Or(tidy("term", &names), tidy("synonym", &m.Synonyms)); err != nil {
+				return err
+			}
+			n, old, err := s.term(ctx, names[0])
+			if err != nil && fault.KindOf(err) != fault.NotFound {
+				return err
+			}
+			tagged.Body = metadata.Term{
+				Name:    cmp.Or(old.Name, names[0]),
+				Meaning: m,
+				Editor:  who.Name,
+				Updated: time.Now().UTC(),
+			}
+			change.PutJSON(n.Key, tagged.Body)
+			tagged.ETag = ETag(change.Put[0])
+			return Replacing(change, n, ifMatch)
+		},
+	)
 	return tagged, err
 }
 
@@ -85,7 +102,12 @@ func (s *Service) Undefine(ctx context.Context, who policy.Principal, name, ifMa
 		}
 		links, err := s.links(ctx, n.Key)
 		if len(links) > 0 {
-			return fault.New(fault.Conflict, "the term is still linked, to %s (of %d in all); unlink it first", links[0], len(links))
+			return fault.New(
+				fault.Conflict,
+				"the term is still linked, to %s (of %d in all); unlink it first",
+				links[0],
+				len(links),
+			)
 		}
 		change.Delete = append(change.Delete, n.Key)
 		return cmp.Or(err, Replacing(change, n, ifMatch))

@@ -19,7 +19,12 @@ func (s *Service) readingFiles(who policy.Principal, d catalog.Dataset) policy.I
 }
 
 // ReadableTables lists the tables of a zone whose files the principal may read.
-func (s *Service) ReadableTables(ctx context.Context, who policy.Principal, zone string, p Paging) (page Page[string], err error) {
+func (s *Service) ReadableTables(
+	ctx context.Context,
+	who policy.Principal,
+	zone string,
+	p Paging,
+) (page Page[string], err error) {
 	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
 		return page, err
 	}
@@ -80,7 +85,11 @@ func (s *Service) LoadTable(ctx context.Context, who policy.Principal, name stri
 		return loaded, err
 	}
 	var change catalog.Change
-	access.NoteRead(&change, d.Name, access.Read{Principal: who.Name, Version: d.Version, Via: "iceberg", Columns: d.ColumnNames()})
+	access.NoteRead(
+		&change,
+		d.Name,
+		access.Read{Principal: who.Name, Version: d.Version, Via: "iceberg", Columns: d.ColumnNames()},
+	)
 	if err := s.Guard.Commit(ctx, s.readingFiles(who, d), change); err != nil {
 		return loaded, err
 	}

@@ -24,7 +24,12 @@ type Affected struct {
 }
 
 // Impact lists what a change to a dataset or a column would reach, the nearest first.
-func (s *Service) Impact(ctx context.Context, who policy.Principal, r Ref, o lineage.Options) (page Page[Affected], err error) {
+func (s *Service) Impact(
+	ctx context.Context,
+	who policy.Principal,
+	r Ref,
+	o lineage.Options,
+) (page Page[Affected], err error) {
 	start, err := s.start(ctx, who, r)
 	if err != nil {
 		return page, err
@@ -64,7 +69,10 @@ func affected(g lineage.Graph) []Affected {
 			to := nodes[e.To]
 			if _, seen := place[to.Dataset]; !seen {
 				place[to.Dataset] = len(found)
-				found = append(found, Affected{ID: to.Dataset, Namespace: to.Namespace, Name: to.Name, Distance: found[i].Distance + 1})
+				found = append(
+					found,
+					Affected{ID: to.Dataset, Namespace: to.Namespace, Name: to.Name, Distance: found[i].Distance + 1},
+				)
 			}
 			a := &found[place[to.Dataset]]
 			if a.Rows = a.Rows || to.Column == ""; to.Column != "" && !slices.Contains(a.Columns, to.Column) {

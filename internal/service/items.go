@@ -52,7 +52,9 @@ func (c Content) check() error {
 
 // target finds a place's data node. Whether a row has metadata tells that it exists, so a row is for the table's readers.
 func (s *Service) target(ctx context.Context, who policy.Principal, p Place) (metadata.Target, error) {
-	parts := len(slices.DeleteFunc([]bool{p.Column != "", p.File != "", len(p.Row) > 0}, func(set bool) bool { return !set }))
+	parts := len(
+		slices.DeleteFunc([]bool{p.Column != "", p.File != "", len(p.Row) > 0}, func(set bool) bool { return !set }),
+	)
 	if parts > 1 || parts == 1 && p.Dataset == "" {
 		return metadata.Target{}, fault.Invalidf("name a dataset, and at most one of column, file and row")
 	}
@@ -78,7 +80,12 @@ func (s *Service) target(ctx context.Context, who policy.Principal, p Place) (me
 	return t, err
 }
 
-func (s *Service) rowDigest(ctx context.Context, who policy.Principal, d catalog.Dataset, row map[string]string) (string, error) {
+func (s *Service) rowDigest(
+	ctx context.Context,
+	who policy.Principal,
+	d catalog.Dataset,
+	row map[string]string,
+) (string, error) {
 	if d.Kind != catalog.Table {
 		return "", fault.Invalidf("%s is no table of the lake, so its rows are not known", d.Name)
 	}
@@ -118,7 +125,12 @@ func (s *Service) RowMetadata(ctx context.Context, table, column, value string) 
 }
 
 // Attach hangs a new item on a place.
-func (s *Service) Attach(ctx context.Context, who policy.Principal, p Place, c Content) (tagged Tagged[metadata.Item], err error) {
+func (s *Service) Attach(
+	ctx context.Context,
+	who policy.Principal,
+	p Place,
+	c Content,
+) (tagged Tagged[metadata.Item], err error) {
 	t, missing := s.target(ctx, who, p)
 	if missing == nil && t.Granularity == metadata.File {
 		missing = s.checkFile(ctx, t)
@@ -155,7 +167,13 @@ func (s *Service) checkFile(ctx context.Context, t metadata.Target) error {
 	return err
 }
 
-func putItem(change *catalog.Change, who policy.Principal, item metadata.Item, c Content, terms []string) Tagged[metadata.Item] {
+func putItem(
+	change *catalog.Change,
+	who policy.Principal,
+	item metadata.Item,
+	c Content,
+	terms []string,
+) Tagged[metadata.Item] {
 	item.Context, item.Category, item.Properties, item.Editor, item.Updated = c.Context, c.Category, c.Properties, who.Name, time.Now().UTC()
 	metadata.Put(change, item, terms)
 	return Tagged[metadata.Item]{ETag(change.Put[len(change.Put)-1]), item}
@@ -163,15 +181,34 @@ func putItem(change *catalog.Change, who policy.Principal, item metadata.Item, c
 
 // Items lists what hangs on a place, the oldest first, in one context or all.
 // With parts, a dataset's columns and files count too, and its rows for its readers.
-func (s *Service) Items(ctx context.Context, who policy.Principal, p Place, parts bool, only string, paging Paging) (page Page[metadata.Item], err error) {
+func (s *Service) Items(
+	ctx context.Context,
+	who policy.Principal,
+	p Place,
+	parts bool,
+	only string,
+	paging Paging,
+) (page Page[metadata.Item], err error) {
 	t, missing := s.target(ctx, who, p)
 	if err := cmp.Or(s.Guard.Permit(ctx, who, readMetadata, t.Dataset), missing); err != nil {
 		return page, err
 	}
-	page, err = List[metadata.Item](ctx, s.Store, metadata.ItemRange(t, parts && t.Granularity == metadata.Table), paging)
-	page.Items = slices.DeleteFunc(page.Items, func(item metadata.Item) bool { return only != "" && item.Context != only })
+	page, err = List[metadata.Item](
+		ctx,
+		s.Store,
+		metadata.ItemRange(t, parts && t.Granularity == metadata.Table),
+		paging,
+	)
+	page.Items = slices.DeleteFunc(
+		page.Items,
+		func(item metadata.Item) bool { return only != "" && item.Context != only },
+	)
 	isRow := func(item metadata.Item) bool { return item.Target.Granularity == metadata.Row }
-	if i := slices.IndexFunc(page.Items, isRow); i >= 0 && t.Granularity != metadata.Row && s.maySee(ctx, who, page.Items[i]) != nil {
+	if i := slices.IndexFunc(
+		page.Items,
+		isRow,
+	); i >= 0 && t.Granularity != metadata.Row &&
+		s.maySee(ctx, who, page.Items[i]) != nil {
 		page.Items = slices.DeleteFunc(page.Items, isRow)
 	}
 	return page, err
@@ -188,7 +225,11 @@ func (s *Service) maySee(ctx context.Context, who policy.Principal, item metadat
 	return s.Guard.Commit(ctx, s.reading(who, d), catalog.Change{})
 }
 
-func (s *Service) item(ctx context.Context, who policy.Principal, id string) (n catalog.Node, item metadata.Item, err error) {
+func (s *Service) item(
+	ctx context.Context,
+	who policy.Principal,
+	id string,
+) (n catalog.Node, item metadata.Item, err error) {
 	if n, err = s.node(ctx, metadata.Key(id)); err == nil {
 		item, err = catalog.Decode[metadata.Item](n)
 	}
@@ -204,11 +245,22 @@ func (s *Service) item(ctx context.Context, who policy.Principal, id string) (n 
 // Item returns one item.
 func (s *Service) Item(ctx context.Context, who policy.Principal, id string) (Tagged[metadata.Item], error) {
 	n, item, err := s.item(ctx, who, id)
-	return Tagged[metadata.Item]{ETag(n), item}, cmp.Or(s.Guard.Permit(ctx, who, readMetadata, item.Target.Dataset), err)
+	return Tagged[metadata.Item]{
+			ETag(n),
+			item,
+		}, cmp.Or(
+			s.Guard.Permit(ctx, who, readMetadata, item.Target.Dataset),
+			err,
+		)
 }
 
 // Replace gives an item new content, or with nil deletes it.
-func (s *Service) Replace(ctx context.Context, who policy.Principal, id, ifMatch string, c *Content) (tagged Tagged[metadata.Item], err error) {
+func (s *Service) Replace(
+	ctx context.Context,
+	who policy.Principal,
+	id, ifMatch string,
+	c *Content,
+) (tagged Tagged[metadata.Item], err error) {
 	n, item, missing := s.item(ctx, who, id)
 	action := writeMetadata
 	if item.Context == metadata.ContextComment {

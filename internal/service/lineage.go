@@ -36,7 +36,12 @@ func (s *Service) Lineage(ctx context.Context, who policy.Principal, r Ref, o li
 }
 
 // Path returns the ways from one dataset or column to another.
-func (s *Service) Path(ctx context.Context, who policy.Principal, from, to Ref, o lineage.Options) (lineage.Graph, error) {
+func (s *Service) Path(
+	ctx context.Context,
+	who policy.Principal,
+	from, to Ref,
+	o lineage.Options,
+) (lineage.Graph, error) {
 	first, err := s.start(ctx, who, from)
 	if err != nil {
 		return lineage.Graph{}, err
@@ -49,7 +54,12 @@ func (s *Service) Path(ctx context.Context, who policy.Principal, from, to Ref, 
 }
 
 // Personal returns where one dataset's personal data goes or, with no name, that of every source.
-func (s *Service) Personal(ctx context.Context, who policy.Principal, r Ref, asOf time.Time) (g lineage.Graph, err error) {
+func (s *Service) Personal(
+	ctx context.Context,
+	who policy.Principal,
+	r Ref,
+	asOf time.Time,
+) (g lineage.Graph, err error) {
 	var datasets []catalog.Key
 	if r.Name != "" {
 		var d catalog.Dataset

@@ -12,7 +12,13 @@ import (
 )
 
 // Datasets lists what passes a filter by name or, with a text, by rank.
-func (s *Service) Datasets(ctx context.Context, who policy.Principal, text string, f search.Filter, p Paging) (page Page[Description], err error) {
+func (s *Service) Datasets(
+	ctx context.Context,
+	who policy.Principal,
+	text string,
+	f search.Filter,
+	p Paging,
+) (page Page[Description], err error) {
 	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
 		return page, err
 	}
@@ -33,7 +39,12 @@ func (s *Service) Datasets(ctx context.Context, who policy.Principal, text strin
 	return page, err
 }
 
-func (s *Service) selected(ctx context.Context, text string, f search.Filter, p Paging) (keys []catalog.Key, next *string, err error) {
+func (s *Service) selected(
+	ctx context.Context,
+	text string,
+	f search.Filter,
+	p Paging,
+) (keys []catalog.Key, next *string, err error) {
 	if text != "" {
 		found, err := s.search(ctx, text, f, p)
 		for _, hit := range found.Items {
@@ -66,7 +77,13 @@ type Found struct {
 }
 
 // Search ranks datasets and glossary terms.
-func (s *Service) Search(ctx context.Context, who policy.Principal, text string, f search.Filter, p Paging) (Found, error) {
+func (s *Service) Search(
+	ctx context.Context,
+	who policy.Principal,
+	text string,
+	f search.Filter,
+	p Paging,
+) (Found, error) {
 	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
 		return Found{}, err
 	}

@@ -24,7 +24,17 @@ func (s *Service) Release(ctx context.Context, who policy.Principal, r Ref) (Rel
 		return ReleaseReport{}, err
 	}
 	if d.Release == nil {
-		return ReleaseReport{}, fault.New(fault.NotFound, "%s has no release report; only a step with an `anonymize` block and an open target writes one", d.Name)
+		return ReleaseReport{}, fault.New(
+			fault.NotFound,
+			"%s has no release report; only a step with an `anonymize` block and an open target writes one",
+			d.Name,
+		)
 	}
-	return ReleaseReport{Table: d.Name, Version: d.Version, TableRows: d.Rows, Closed: len(d.Closed) > 0, Release: *d.Release}, nil
+	return ReleaseReport{
+		Table:     d.Name,
+		Version:   d.Version,
+		TableRows: d.Rows,
+		Closed:    len(d.Closed) > 0,
+		Release:   *d.Release,
+	}, nil
 }

@@ -93,7 +93,19 @@ func (s *Service) Replay(ctx context.Context, who policy.Principal, since time.T
 				}
 			}
 			if decided[string(e.Input)] = now; e.Allowed != (len(now.Violations) == 0) {
-				r.add(places, Reversal{e.Sequence, e.Time, e.Principal, e.Action, e.Object, 1, !e.Allowed, slices.Concat(e.Violations, now.Violations)})
+				r.add(
+					places,
+					Reversal{
+						e.Sequence,
+						e.Time,
+						e.Principal,
+						e.Action,
+						e.Object,
+						1,
+						!e.Allowed,
+						slices.Concat(e.Violations, now.Violations),
+					},
+				)
 			}
 		}
 	}

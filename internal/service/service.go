@@ -56,7 +56,12 @@ type Lake interface {
 	// Definition returns the text of a stored pipeline. It asks the gate itself.
 	Definition(ctx context.Context, who policy.Principal, name string) (Tagged[Definition], error)
 	// StorePipeline stores a pipeline, or with nil deletes it. It asks the gate itself.
-	StorePipeline(ctx context.Context, who policy.Principal, name, ifMatch string, d *Definition) (Tagged[Pipeline], error)
+	StorePipeline(
+		ctx context.Context,
+		who policy.Principal,
+		name, ifMatch string,
+		d *Definition,
+	) (Tagged[Pipeline], error)
 }
 
 // Service acts under one version of a project's rules. It is safe for concurrent use.
@@ -158,7 +163,10 @@ func Replacing(change *catalog.Change, n catalog.Node, ifMatch string) error {
 	change.Expect(n.Key, n.Revision)
 	switch {
 	case ifMatch == "" && n.Revision > 0:
-		return fault.New(fault.Unconditional, "this would replace what someone has entered; read it first, and send its ETag as If-Match")
+		return fault.New(
+			fault.Unconditional,
+			"this would replace what someone has entered; read it first, and send its ETag as If-Match",
+		)
 	case ifMatch == "", ifMatch == "*" && n.Revision > 0, strings.Contains(ifMatch, ETag(n)):
 		return nil
 	}

@@ -45,7 +45,10 @@ func stamp(t time.Time) string { return fmt.Sprintf("%012d", t.Unix()) }
 
 func sessionKey(secret string) catalog.Key {
 	ends, _, _ := strings.Cut(secret, ".")
-	return catalog.Key{Kind: kindSession, ID: fmt.Sprintf("%.12s %x", strings.ToValidUTF8(ends, ""), sha256.Sum256([]byte(secret)))}
+	return catalog.Key{
+		Kind: kindSession,
+		ID:   fmt.Sprintf("%.12s %x", strings.ToValidUTF8(ends, ""), sha256.Sum256([]byte(secret))),
+	}
 }
 
 var errSignedOut = fault.New(fault.Unauthenticated, "this sign-in has ended, or its link has been used; sign in again")
@@ -85,11 +88,19 @@ func (o *OIDC) member(id Identity) (policy.Principal, error) {
 	who.Clearance = append(who.Clearance, own.Clearance...)
 	for _, group := range id.Groups {
 		if members, ok := o.Groups[group]; ok {
-			admitted, who.Roles, who.Clearance = true, append(who.Roles, members.Roles...), append(who.Clearance, members.Clearance...)
+			admitted, who.Roles, who.Clearance = true, append(
+				who.Roles,
+				members.Roles...), append(
+				who.Clearance,
+				members.Clearance...)
 		}
 	}
 	if !admitted {
-		return who, fault.New(fault.Unauthenticated, "%s is in none of the groups that this lake admits; ask an admin", who.Name)
+		return who, fault.New(
+			fault.Unauthenticated,
+			"%s is in none of the groups that this lake admits; ask an admin",
+			who.Name,
+		)
 	}
 	slices.Sort(who.Roles)
 	who.Roles = slices.Compact(who.Roles)
@@ -130,7 +141,12 @@ func (s *Service) Redeem(ctx context.Context, code string) (string, error) {
 	return secret, err
 }
 
-func (s *Service) issue(ctx context.Context, stored session, lifetime time.Duration, change catalog.Change) (string, error) {
+func (s *Service) issue(
+	ctx context.Context,
+	stored session,
+	lifetime time.Duration,
+	change catalog.Change,
+) (string, error) {
 	who, err := s.Who(ctx, stored.Identity)
 	if err != nil {
 		return "", err

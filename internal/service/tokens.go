@@ -33,26 +33,39 @@ type Issued struct {
 
 // CreateToken issues a token for a user of the definition.
 func (s *Service) CreateToken(ctx context.Context, who policy.Principal, r TokenRequest) (issued Issued, err error) {
-	err = s.Apply(ctx, policy.Input{Action: "create_token", Principal: who, Object: r.User}, func(change *catalog.Change) error {
-		if _, err := s.Lake.User(r.User); err != nil {
+	err = s.Apply(
+		ctx,
+		policy.Input{Action: "create_token", Principal: who, Object: r.User},
+		func(change *catalog.Change) error {
+			if _, err := s.Lake.User(r.User); err != nil {
+				return err
+			}
+			lifetime, err := span.Parse(cmp.Or(r.Expires, "30d"))
+			if err == nil && lifetime > maxLifetime {
+				err = fault.Invalidf("a token lasts at most 366d; choose a shorter time")
+			}
+			stored, secret := token.New(r.User, r.Note, lifetime)
+			issued = Issued{stored.Token, secret}
+			change.Expect(token.Key(stored.ID), 0)
+			change.PutJSON(token.Key(stored.ID), stored)
 			return err
-		}
-		lifetime, err := span.Parse(cmp.Or(r.Expires, "30d"))
-		if err == nil && lifetime > maxLifetime {
-			err = fault.Invalidf("a token lasts at most 366d; choose a shorter time")
-		}
-		stored, secret := token.New(r.User, r.Note, lifetime)
-		issued = Issued{stored.Token, secret}
-		change.Expect(token.Key(stored.ID), 0)
-		change.PutJSON(token.Key(stored.ID), stored)
-		return err
-	})
+		},
+	)
 	return issued, err
 }
 
 // Tokens lists one user's tokens, or everyone's.
-func (s *Service) Tokens(ctx context.Context, who policy.Principal, user string, p Paging) (page Page[token.Token], err error) {
-	if err := s.Guard.Commit(ctx, policy.Input{Action: manageTokens, Principal: who, Object: user, Author: user}, catalog.Change{}); err != nil {
+func (s *Service) Tokens(
+	ctx context.Context,
+	who policy.Principal,
+	user string,
+	p Paging,
+) (page Page[token.Token], err error) {
+	if err := s.Guard.Commit(
+		ctx,
+		policy.Input{Action: manageTokens, Principal: who, Object: user, Author: user},
+		catalog.Change{},
+	); err != nil {
 		return page, err
 	}
 	page, err = List[token.Token](ctx, s.Store, catalog.Range{Kind: token.Kind}, p)
@@ -67,7 +80,13 @@ func (s *Service) RevokeToken(ctx context.Context, who policy.Principal, id stri
 		return err
 	}
 	// The id is not repeated, since people paste the secret in its place.
-	input := policy.Input{Action: manageTokens, Operation: "revoke", Principal: who, Object: stored.ID, Author: stored.User}
+	input := policy.Input{
+		Action:    manageTokens,
+		Operation: "revoke",
+		Principal: who,
+		Object:    stored.ID,
+		Author:    stored.User,
+	}
 	return s.Apply(ctx, input, func(change *catalog.Change) error {
 		if revision == 0 {
 			return fault.New(fault.NotFound, "there is no token with that id; `sluice token list` shows the ids")

@@ -14,7 +14,14 @@ const day = 24 * time.Hour
 
 var (
 	pattern = regexp.MustCompile(`^([1-9]\d{0,7}) ?(s|m|h|d|w|y|(?:second|minute|hour|day|week|year)s?)$`)
-	units   = map[byte]time.Duration{'s': time.Second, 'm': time.Minute, 'h': time.Hour, 'd': day, 'w': 7 * day, 'y': 365 * day}
+	units   = map[byte]time.Duration{
+		's': time.Second,
+		'm': time.Minute,
+		'h': time.Hour,
+		'd': day,
+		'w': 7 * day,
+		'y': 365 * day,
+	}
 )
 
 // Parse reads a number and a unit, as in "90d" or "12 hours", of up to 200 years.

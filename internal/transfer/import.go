@@ -22,7 +22,12 @@ func Import(ctx context.Context, store catalog.Store, r io.Reader) (nodes, edges
 }
 
 // ImportThen is Import with a last part, which sees the whole catalog. The import is unfinished until that has succeeded.
-func ImportThen(ctx context.Context, store catalog.Store, r io.Reader, last func() error) (nodes, edges int, err error) {
+func ImportThen(
+	ctx context.Context,
+	store catalog.Store,
+	r io.Reader,
+	last func() error,
+) (nodes, edges int, err error) {
 	file, err := newReader(r)
 	if err != nil {
 		return 0, 0, err

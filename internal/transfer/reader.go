@@ -40,7 +40,11 @@ func newReader(r io.Reader) (*reader, error) {
 		return nil, fault.Invalidf("the file is not an export of a catalog; make one with `sluice catalog export FILE`")
 	}
 	if h.Version > formatVersion {
-		return nil, fault.Invalidf("the export has format version %d and needs a newer Sluice; this one reads version %d, so upgrade it", h.Version, formatVersion)
+		return nil, fault.Invalidf(
+			"the export has format version %d and needs a newer Sluice; this one reads version %d, so upgrade it",
+			h.Version,
+			formatVersion,
+		)
 	}
 	sum := sha256.New()
 	sum.Write(text)

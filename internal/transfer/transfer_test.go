@@ -41,8 +41,11 @@ func blank(t *testing.T) catalog.Store {
 func sample(t *testing.T) catalog.Store {
 	a, b := catalog.Key{Kind: "thing", ID: "a\x00\n😀"}, catalog.Key{Kind: "thing", ID: "b"}
 	change := catalog.Change{
-		At:   time.Date(2024, 1, 2, 3, 4, 5, 678901000, time.UTC),
-		Put:  []catalog.Node{{Key: a, Body: []byte("{ \"z\": 1.10,\n\"a\": \"<\u2028\"}"), Words: []string{"größe"}}, {Key: b}},
+		At: time.Date(2024, 1, 2, 3, 4, 5, 678901000, time.UTC),
+		Put: []catalog.Node{
+			{Key: a, Body: []byte("{ \"z\": 1.10,\n\"a\": \"<\u2028\"}"), Words: []string{"größe"}},
+			{Key: b},
+		},
 		Link: []catalog.EdgeSet{{Owner: "o", Edges: []catalog.Edge{{Kind: "feeds", From: a, To: b, Note: "first"}}}},
 	}
 	for i := range batchItems + 50 {

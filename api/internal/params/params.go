@@ -66,7 +66,15 @@ func (s Search) Filter(kind string) search.Filter {
 	if kind == "all" {
 		kind = ""
 	}
-	return search.Filter{"kind": kind, "zone": s.Zone, "area": s.Area, "class": s.Class, "tag": s.Tag, "term": s.Term, "owner": s.Owner}
+	return search.Filter{
+		"kind":  kind,
+		"zone":  s.Zone,
+		"area":  s.Area,
+		"class": s.Class,
+		"tag":   s.Tag,
+		"term":  s.Term,
+		"owner": s.Owner,
+	}
 }
 
 // Start names the node that lineage is explored from.

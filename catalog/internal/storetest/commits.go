@@ -147,8 +147,12 @@ func consistentReads(f fixture) {
 // repeats makes sure that a store which batches its writes still applies them in order.
 func repeats(f fixture) {
 	f.commit(catalog.Change{
-		Put:  append(nodes("a", "b", "c", "d"), node("a", `{"n":2}`)),
-		Link: slices.Concat(owned("o", edge("a", "b")), replaced(edge("a", "c")), owned("o", edge("a", "d"), edge("a", "c"))),
+		Put: append(nodes("a", "b", "c", "d"), node("a", `{"n":2}`)),
+		Link: slices.Concat(
+			owned("o", edge("a", "b")),
+			replaced(edge("a", "c")),
+			owned("o", edge("a", "d"), edge("a", "c")),
+		),
 	})
 	f.wantNode("a", 2, `{"n":2}`)
 	f.wantEdges(from("a"), "a>c", "a>d")

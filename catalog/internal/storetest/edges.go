@@ -14,7 +14,13 @@ func asOf(w catalog.Walk, at time.Time) catalog.Walk {
 }
 
 func edgeHistory(f fixture) {
-	f.commit(catalog.Change{At: day(1).Add(999), Put: nodes("a", "b", "c", "d"), Link: replaced(edge("a", "b"), edge("a", "c"))})
+	f.commit(
+		catalog.Change{
+			At:   day(1).Add(999),
+			Put:  nodes("a", "b", "c", "d"),
+			Link: replaced(edge("a", "b"), edge("a", "c")),
+		},
+	)
 	f.commit(catalog.Change{At: day(2), Link: replaced(edge("a", "b"), edge("a", "d"))})
 	f.commit(catalog.Change{At: day(3), Put: nodes("a"), Link: owned("o", edge("a", "c"))})
 	f.wantEdges(from("a"), "a>b", "a>c", "a>d")
@@ -54,7 +60,12 @@ func edgeIdentity(f fixture) {
 		}
 		return slices.Sorted(slices.Values(all))
 	}
-	f.commit(catalog.Change{Put: nodes("a", "b"), Link: append(owned("o", plain, plain, noted, other), owned("p", plain)...)})
+	f.commit(
+		catalog.Change{
+			Put:  nodes("a", "b"),
+			Link: append(owned("o", plain, plain, noted, other), owned("p", plain)...),
+		},
+	)
 	f.wantEqual("edges", describe(), []string{"o/direct/", "o/direct/filter", "o/indirect/", "p/direct/"})
 	f.commit(catalog.Change{Link: replaced(noted)})
 	f.wantEqual("edges after replacing o's", describe(), []string{"o/direct/filter", "p/direct/"})
@@ -63,13 +74,22 @@ func edgeIdentity(f fixture) {
 func edgeTimeDefault(f fixture) {
 	before := time.Now().Truncate(time.Microsecond)
 	f.commit(catalog.Change{Put: nodes("a"), Link: owned("o", edge("a", "a"))})
-	if edges := f.walk(from("a")); len(edges) != 1 || edges[0].Since.Before(before) || edges[0].Since.After(time.Now()) {
+	if edges := f.walk(
+		from("a"),
+	); len(edges) != 1 || edges[0].Since.Before(before) ||
+		edges[0].Since.After(time.Now()) {
 		f.Errorf("got %+v, want one edge that began during the commit", edges)
 	}
 }
 
 func deletionTakesEdges(f fixture) {
-	f.commit(catalog.Change{At: day(1), Put: nodes("a", "c", "b"), Link: owned("o", edge("a", "b"), edge("b", "c"), edge("a", "c"))})
+	f.commit(
+		catalog.Change{
+			At:   day(1),
+			Put:  nodes("a", "c", "b"),
+			Link: owned("o", edge("a", "b"), edge("b", "c"), edge("a", "c")),
+		},
+	)
 	f.commit(catalog.Change{At: day(2), Link: replaced(edge("b", "c"), edge("a", "c"))})
 	f.commit(catalog.Change{At: day(3), Delete: []catalog.Key{key("b")}})
 	f.commit(catalog.Change{At: day(4), Put: nodes("b")})

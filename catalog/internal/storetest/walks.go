@@ -9,7 +9,12 @@ import (
 )
 
 func cycles(f fixture) {
-	f.commit(catalog.Change{Put: nodes("a", "b", "c"), Link: owned("o", edge("a", "b"), edge("b", "c"), edge("c", "a"), edge("b", "b"))})
+	f.commit(
+		catalog.Change{
+			Put:  nodes("a", "b", "c"),
+			Link: owned("o", edge("a", "b"), edge("b", "c"), edge("c", "a"), edge("b", "b")),
+		},
+	)
 	w := from("a")
 	f.wantEdges(w, "a>b", "b>b", "b>c", "c>a")
 	w.Depth = 2
@@ -73,21 +78,38 @@ func randomGraphs(f fixture) {
 	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		pick := func() catalog.Key {
-			return catalog.Key{Kind: []string{table, "column"}[random.IntN(2)], ID: fmt.Sprintf("%d.%d", seed, random.IntN(8))}
+			return catalog.Key{
+				Kind: []string{table, "column"}[random.IntN(2)],
+				ID:   fmt.Sprintf("%d.%d", seed, random.IntN(8)),
+			}
 		}
 		var change catalog.Change
 		var graph, mirror []catalog.Edge
 		for range 10 + 4*seed {
 			e := catalog.Edge{Kind: []string{direct, "indirect"}[random.IntN(2)], From: pick(), To: pick()}
 			if !slices.Contains(graph, e) {
-				graph, mirror = append(graph, e), append(mirror, catalog.Edge{Kind: "mirror_" + e.Kind, From: e.To, To: e.From})
-				change.Put = append(change.Put, catalog.Node{Key: e.From, Body: []byte("{}")}, catalog.Node{Key: e.To, Body: []byte("{}")})
+				graph, mirror = append(
+					graph,
+					e,
+				), append(
+					mirror,
+					catalog.Edge{Kind: "mirror_" + e.Kind, From: e.To, To: e.From},
+				)
+				change.Put = append(
+					change.Put,
+					catalog.Node{Key: e.From, Body: []byte("{}")},
+					catalog.Node{Key: e.To, Body: []byte("{}")},
+				)
 			}
 		}
 		change.Link = owned("o", slices.Concat(graph, mirror)...)
 		f.commit(change)
 		for i := range 12 {
-			w := catalog.Walk{Start: []catalog.Key{pick(), pick()}, Kinds: []string{direct, "indirect"}[:1+i%2], Depth: random.IntN(4)}
+			w := catalog.Walk{
+				Start: []catalog.Key{pick(), pick()},
+				Kinds: []string{direct, "indirect"}[:1+i%2],
+				Depth: random.IntN(4),
+			}
 			var forward, backward []string
 			for _, e := range modelWalk(graph, w) {
 				forward, backward = append(forward, e.From.ID+">"+e.To.ID), append(backward, e.To.ID+">"+e.From.ID)

@@ -16,7 +16,15 @@ func words(f fixture) {
 	other := worded("a", "red")
 	other.Kind = "other"
 	f.commit(catalog.Change{Put: []catalog.Node{
-		worded("c", "red", "apple"), worded("a", "red", "applet", "größe"), worded("b", "green", "apple", "and", "顧客"), node("d", "{}"), other,
+		worded(
+			"c",
+			"red",
+			"apple",
+		),
+		worded("a", "red", "applet", "größe"),
+		worded("b", "green", "apple", "and", "顧客"),
+		node("d", "{}"),
+		other,
 	}})
 	want := func(r catalog.Range, ids ...string) {
 		f.Helper()
@@ -52,7 +60,12 @@ func words(f fixture) {
 		want(catalog.Range{Prefix: id}, id)
 	}
 
-	f.commit(catalog.Change{Delete: []catalog.Key{key("b")}, Put: []catalog.Node{worded("c", "green"), node("a", "{}"), worded("d", "red")}})
+	f.commit(
+		catalog.Change{
+			Delete: []catalog.Key{key("b")},
+			Put:    []catalog.Node{worded("c", "green"), node("a", "{}"), worded("d", "red")},
+		},
+	)
 	f.commit(catalog.Change{Put: []catalog.Node{worded("d", "red")}})
 	want(by("red"), "d")
 	want(by("green"), "c")
@@ -63,7 +76,10 @@ func words(f fixture) {
 func commonWords(f fixture) {
 	var nodes []catalog.Node
 	for i := range 4200 {
-		nodes = append(nodes, worded(fmt.Sprintf("%04d", i), "all", "allows", "all", fmt.Sprint("tenth", i%10), fmt.Sprint("own", i)))
+		nodes = append(
+			nodes,
+			worded(fmt.Sprintf("%04d", i), "all", "allows", "all", fmt.Sprint("tenth", i%10), fmt.Sprint("own", i)),
+		)
 		nodes[i].Revision = 1
 	}
 	f.must(f.store.Restore(f.Context(), nodes, nil))

@@ -8,13 +8,30 @@ import (
 	"github.com/sluice-data/sluice/internal/suggest"
 )
 
-var builtInRoles = []string{"admin", "steward", "engineer", "system", "data_scientist", "domain_expert", "business_user"}
+var builtInRoles = []string{
+	"admin",
+	"steward",
+	"engineer",
+	"system",
+	"data_scientist",
+	"domain_expert",
+	"business_user",
+}
 
 func (b *builder) addTable(f field) {
 	n := f.value
 	b.project.Tables[b.tableName(f.key, f.at)] = Table{
-		Readers: n.get("readers").texts(), OnErase: onErase(n), Retention: b.retention(n.get("retention")), History: b.span(n.get("history")),
-		Schema: b.schema(n), PartitionBy: b.partitions(n.get("partition_by")), Delta: n.get("publish").text() == "delta",
+		Readers: n.get(
+			"readers",
+		).texts(),
+		OnErase:   onErase(n),
+		Retention: b.retention(n.get("retention")),
+		History:   b.span(n.get("history")),
+		Schema: b.schema(
+			n,
+		),
+		PartitionBy: b.partitions(n.get("partition_by")),
+		Delta:       n.get("publish").text() == "delta",
 	}
 }
 

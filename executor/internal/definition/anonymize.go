@@ -79,7 +79,11 @@ func (b *builder) technique(f field, target string) Technique {
 func period(text string) (string, error) {
 	parts := timePeriod.FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(text), " ")))
 	if parts == nil || !slices.Contains(timeUnits, parts[2]) {
-		return "", fmt.Errorf(`cannot truncate to %q; use one of %s, or a multiple such as "10 minutes", or auto`, text, strings.Join(timeUnits, ", "))
+		return "", fmt.Errorf(
+			`cannot truncate to %q; use one of %s, or a multiple such as "10 minutes", or auto`,
+			text,
+			strings.Join(timeUnits, ", "),
+		)
 	}
 	if count, unit := parts[1], parts[2]; count != "" && count != "1" {
 		return count + " " + unit + "s", nil
@@ -91,7 +95,12 @@ func (b *builder) risingBounds(n *node) []float64 {
 	var bounds []float64
 	for i, item := range n.list() {
 		if i > 0 && item.number() <= bounds[i-1] {
-			b.add(item.at, "ranges must rise, but %v follows %v; sort them and remove repeats", item.number(), bounds[i-1])
+			b.add(
+				item.at,
+				"ranges must rise, but %v follows %v; sort them and remove repeats",
+				item.number(),
+				bounds[i-1],
+			)
 		}
 		bounds = append(bounds, item.number())
 	}

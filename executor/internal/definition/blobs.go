@@ -57,7 +57,10 @@ func (b *builder) setBlobs(source *Source, n *node) {
 		if _, taken := (catalog.Relation{Columns: slices.Concat(blob.Columns, blobs.Columns)}).Column(name); taken {
 			b.add(pattern.at, "a blob already has a column %s; give the group another name", name)
 		} else if i := at(name); name != "" && i >= 0 {
-			blobs.Columns = append(blobs.Columns, catalog.Column{Name: name, Type: cmp.Or(source.Columns[i].Type, "VARCHAR")})
+			blobs.Columns = append(
+				blobs.Columns,
+				catalog.Column{Name: name, Type: cmp.Or(source.Columns[i].Type, "VARCHAR")},
+			)
 		} else if name != "" {
 			blobs.Columns = append(blobs.Columns, catalog.Column{Name: name, Type: "VARCHAR"})
 		}

@@ -20,8 +20,13 @@ func (b *builder) build(documents []document) {
 	p.Encryption = cmp.Or(root.get("encryption").text(), p.Encryption)
 	policy := root.get("policy")
 	p.Policy = Policy{
-		MinK: int(policy.get("min_k").number()), MinL: int(policy.get("min_l").number()),
-		MatchShare: policy.get("match_share").number(), ManyMatches: policy.get("many_matches").number(), ManyMatchesShare: policy.get("many_matches_share").number(),
+		MinK: int(policy.get("min_k").number()),
+		MinL: int(policy.get("min_l").number()),
+		MatchShare: policy.get(
+			"match_share",
+		).number(),
+		ManyMatches:      policy.get("many_matches").number(),
+		ManyMatchesShare: policy.get("many_matches_share").number(),
 	}
 	if own := root.get("zones").list(); own != nil {
 		b.setZones(own)

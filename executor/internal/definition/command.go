@@ -11,7 +11,12 @@ func (b *builder) command(n *node) *Command {
 	if n.get("command") == nil {
 		return nil
 	}
-	c := &Command{Run: n.get("command").texts(), Env: n.get("env").texts(), Format: valueOr(n.get("format"), "arrow"), Outputs: map[string][]catalog.Column{}}
+	c := &Command{
+		Run:     n.get("command").texts(),
+		Env:     n.get("env").texts(),
+		Format:  valueOr(n.get("format"), "arrow"),
+		Outputs: map[string][]catalog.Column{},
+	}
 	for _, input := range n.get("inputs").oneOrMany() {
 		if name := b.tableName(input.text(), input.at); !slices.Contains(c.Inputs, name) {
 			c.Inputs = append(c.Inputs, name)
@@ -33,6 +38,9 @@ func (b *builder) addOutput(c *Command, step *Step, n *node) {
 		c.Outputs[step.To] = append(c.Outputs[step.To], catalog.Column{Name: f.key, Type: duckType})
 	}
 	if c.Order = append(c.Order, step.To); len(c.Outputs[step.To]) == 0 {
-		b.add(n.at, "the gate judges a command before it runs, and so must know its result; declare it as in `columns: {id: integer, score: double}`")
+		b.add(
+			n.at,
+			"the gate judges a command before it runs, and so must know its result; declare it as in `columns: {id: integer, score: double}`",
+		)
 	}
 }

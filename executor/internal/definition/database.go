@@ -33,7 +33,10 @@ func (b *builder) database(n *node) *Database {
 	b.checkLag(d, n)
 	// The value is not quoted, since it may be the URL itself.
 	if !variableName.MatchString(d.Variable) {
-		b.add(n.at, "url_env takes the name of an environment variable, such as CRM_URL; put the URL into that, and not into this file")
+		b.add(
+			n.at,
+			"url_env takes the name of an environment variable, such as CRM_URL; put the URL into that, and not into this file",
+		)
 	}
 	if (d.Table == "") == (d.Query == "") {
 		b.add(n.at, "a database is read by `table` or by `query`; give one of them")
@@ -62,7 +65,10 @@ func (b *builder) setKind(source *Source, n *node) {
 	if n.flawed {
 		return
 	}
-	kinds := slices.DeleteFunc([]string{"file", "iceberg", "database", "blobs", "topic", "http"}, func(key string) bool { return n.get(key) == nil })
+	kinds := slices.DeleteFunc(
+		[]string{"file", "iceberg", "database", "blobs", "topic", "http"},
+		func(key string) bool { return n.get(key) == nil },
+	)
 	switch {
 	case len(kinds) > 1 && kinds[0] != "topic": // messages may come both ways
 		b.add(source.At, "the source has both %s and %s; declare a source for each", kinds[0], kinds[1])
@@ -80,7 +86,12 @@ func (b *builder) setKind(source *Source, n *node) {
 }
 
 func (b *builder) checkCursor(step *Step) {
-	if s := b.project.Sources[step.From]; s != nil && s.Database != nil && s.Database.Cursor == "" && step.Mode == "append" {
-		b.add(step.At, "appending %s would add all its rows each time; give its database a `cursor`, or use merge or overwrite", step.From)
+	if s := b.project.Sources[step.From]; s != nil && s.Database != nil && s.Database.Cursor == "" &&
+		step.Mode == "append" {
+		b.add(
+			step.At,
+			"appending %s would add all its rows each time; give its database a `cursor`, or use merge or overwrite",
+			step.From,
+		)
 	}
 }

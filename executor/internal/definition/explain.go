@@ -73,7 +73,13 @@ func (p *problems) explainUnknownKey(v violation, key string) {
 
 func (p *problems) explainMissing(v violation, keys []string) {
 	for _, key := range keys {
-		p.add(v.at, "%s lacks the key %q; add it, as in %s", cmp.Or(v.key, "the file"), key, v.rule.property(key).example(v.example))
+		p.add(
+			v.at,
+			"%s lacks the key %q; add it, as in %s",
+			cmp.Or(v.key, "the file"),
+			key,
+			v.rule.property(key).example(v.example),
+		)
 	}
 }
 
@@ -103,7 +109,14 @@ func (p *problems) explainType(v violation, k *kind.Type) {
 	case slices.Equal(k.Want, []string{"string"}) && (k.Got == "number" || k.Got == "boolean"):
 		fix = "put it in quotes"
 	}
-	p.add(v.at, "%s must be %s, but is %s; %s", cmp.Or(v.key, "the file"), strings.Join(wanted, " or "), describe(v.value.value), fix)
+	p.add(
+		v.at,
+		"%s must be %s, but is %s; %s",
+		cmp.Or(v.key, "the file"),
+		strings.Join(wanted, " or "),
+		describe(v.value.value),
+		fix,
+	)
 }
 
 func describe(value any) string {

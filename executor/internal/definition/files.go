@@ -74,7 +74,11 @@ func (f *fileSet) read(path string, chain []inclusion) {
 func (f *fileSet) parseFile(path string) *node {
 	start := Position{glob.Name(f.dir, path), 1}
 	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileSize) {
-		f.add(start, "this is not a text file of at most %d MiB; a definition is a YAML file, which include can split", maxFileSize>>20)
+		f.add(
+			start,
+			"this is not a text file of at most %d MiB; a definition is a YAML file, which include can split",
+			maxFileSize>>20,
+		)
 		return nil
 	}
 	content, err := os.ReadFile(path)
@@ -87,7 +91,12 @@ func (f *fileSet) parseFile(path string) *node {
 		return nil
 	}
 	if version := root.get("version"); version.number() > formatVersion {
-		f.add(version.at, "version %v needs a newer Sluice; this one reads version %d, so upgrade it", version.number(), formatVersion)
+		f.add(
+			version.at,
+			"version %v needs a newer Sluice; this one reads version %d, so upgrade it",
+			version.number(),
+			formatVersion,
+		)
 		return nil
 	}
 	f.documents = append(f.documents, document{root, sha256.Sum256(content)})

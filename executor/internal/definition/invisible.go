@@ -17,7 +17,8 @@ const maxInvisibleShown = 3
 
 // isInvisible holds for spaces other than ASCII's, and for what has no width.
 func isInvisible(r rune) bool {
-	return r >= utf8.RuneSelf && unicode.In(r, unicode.Z, unicode.Cf, unicode.Cc, unicode.Other_Default_Ignorable_Code_Point)
+	return r >= utf8.RuneSelf &&
+		unicode.In(r, unicode.Z, unicode.Cf, unicode.Cc, unicode.Other_Default_Ignorable_Code_Point)
 }
 
 func describeInvisible(r rune) string {
@@ -33,8 +34,11 @@ func (p *problems) findInvisible(file string, content []byte) {
 			continue
 		}
 		r, _ := utf8.DecodeRuneInString(code[at:])
-		message := fmt.Sprintf("column %d has %s, which YAML takes for a letter; type a plain space in its place, or remove it",
-			utf8.RuneCountInString(code[:at]), describeInvisible(r))
+		message := fmt.Sprintf(
+			"column %d has %s, which YAML takes for a letter; type a plain space in its place, or remove it",
+			utf8.RuneCountInString(code[:at]),
+			describeInvisible(r),
+		)
 		p.invisible = append(p.invisible, problem{Position{file, i + 1}, message})
 	}
 }

@@ -29,7 +29,8 @@ func TestAnInvisibleCharacterInAValidWordIsNoted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(p.Notes) != 1 || !strings.Contains(p.Notes[0], `sluice.yaml:3: "ana\u200b" has an invisible character, U+200B`) {
+	if len(p.Notes) != 1 ||
+		!strings.Contains(p.Notes[0], `sluice.yaml:3: "ana\u200b" has an invisible character, U+200B`) {
 		t.Errorf("the notes are %q", p.Notes)
 	}
 }

@@ -73,7 +73,12 @@ func notFound(dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, "sluice.yml")); err == nil {
 		return fault.Invalidf("%s has a sluice.yml but no %s; rename it to %[2]s", dir, rootFile)
 	}
-	return fault.New(fault.NotFound, "there is no %s in %s; create one with `sluice init`, or name the project's folder with -C", rootFile, dir)
+	return fault.New(
+		fault.NotFound,
+		"there is no %s in %s; create one with `sluice init`, or name the project's folder with -C",
+		rootFile,
+		dir,
+	)
 }
 
 func digest(documents []document) string {

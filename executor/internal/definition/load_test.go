@@ -105,17 +105,32 @@ pipelines:
 	same(t, []any{p.Name, p.Encryption, p.Policy}, []any{"shop", "storage", Policy{MinK: 10}})
 	same(t, p.Users["kim"], User{[]string{"data_scientist", "payroll"}, []string{"raw", "harmonized.people", "*"}})
 	same(t, p.Tables, map[string]Table{"delivery.pay": {Readers: []string{"payroll"}}})
-	same(t, p.Sources["crm"], Source{Name: "crm", File: "data/*.txt", Format: "csv", OneRowPerPerson: true, Rest: catalog.Public,
+	same(t, p.Sources["crm"], Source{
+		Name: "crm", File: "data/*.txt", Format: "csv", OneRowPerPerson: true, Rest: catalog.Public,
 		Columns: []SourceColumn{
 			{Name: "Id", Class: catalog.Identifier, Subject: "customer", Person: 2},
 			{Name: "2024", Class: catalog.Quasi},
 			{Name: "spend", Type: "DECIMAL(9,2)"},
-		}})
+		},
+	})
 	steps := p.Pipelines[0].Steps
-	same(t, steps[0], Step{Name: "raw.customers", Pipeline: "sales", From: "crm", To: "raw.customers", Area: catalog.Protected, Mode: "append"})
-	same(t, steps[1], Step{Name: "release", Pipeline: "sales", SQL: "select 1", To: "delivery.out", Area: catalog.Open, Mode: "overwrite",
+	same(
+		t,
+		steps[0],
+		Step{
+			Name:     "raw.customers",
+			Pipeline: "sales",
+			From:     "crm",
+			To:       "raw.customers",
+			Area:     catalog.Protected,
+			Mode:     "append",
+		},
+	)
+	same(t, steps[1], Step{
+		Name: "release", Pipeline: "sales", SQL: "select 1", To: "delivery.out", Area: catalog.Open, Mode: "overwrite",
 		Feedback: []string{"distilled.scores"},
-		Anonymize: &Anonymize{Subject: "id", K: 2, L: 2,
+		Anonymize: &Anonymize{
+			Subject: "id", K: 2, L: 2,
 			Columns: []Technique{
 				{Column: "z", Kind: "pseudonymize", Domain: "delivery.out"},
 				{Column: "y", Kind: "pseudonymize", Domain: "research"},
@@ -133,7 +148,9 @@ pipelines:
 				{Name: "buyers", Function: "count", Column: "id", Distinct: true},
 				{Name: "tall", Function: "quantile", Column: `a "b"`, Quantile: 0.9},
 				{Name: "d", Function: "count", Column: "distinctive"},
-			}}}})
+			}},
+		},
+	})
 	same(t, steps[2].Anonymize, Anonymize{K: 5, L: 2, MaxSuppression: 0.1})
 	same(t, steps[1].At.String(), "sluice.yaml:23")
 }
@@ -147,7 +164,11 @@ pipelines:
     steps:
       - {mode: overwrite, <<: [*safe, *open], to: raw.a}
 `}.load(t)
-	same(t, p.Pipelines[0].Steps[0], Step{Name: "raw.a", Pipeline: "p", SQL: "select 1", To: "raw.a", Area: catalog.Protected, Mode: "overwrite"})
+	same(
+		t,
+		p.Pipelines[0].Steps[0],
+		Step{Name: "raw.a", Pipeline: "p", SQL: "select 1", To: "raw.a", Area: catalog.Protected, Mode: "overwrite"},
+	)
 }
 
 func TestIncludes(t *testing.T) {
@@ -160,7 +181,11 @@ func TestIncludes(t *testing.T) {
 	}
 	p := f.load(t)
 	same(t, []string{p.Pipelines[0].Name, p.Pipelines[1].Name, p.Pipelines[2].Name}, []string{"z", "a", "b"})
-	same(t, []string{p.Sources["crm"].File, p.Sources["crm"].At.String()}, []string{"data/crm.csv", "common/crm.yaml:2"})
+	same(
+		t,
+		[]string{p.Sources["crm"].File, p.Sources["crm"].At.String()},
+		[]string{"data/crm.csv", "common/crm.yaml:2"},
+	)
 	if f.load(t).Digest != p.Digest {
 		t.Error("the digest depends on the project's folder")
 	}
@@ -171,7 +196,10 @@ func TestIncludes(t *testing.T) {
 }
 
 func TestMissingDefinition(t *testing.T) {
-	if _, err := Load(t.TempDir()); fault.KindOf(err) != fault.NotFound || !strings.Contains(err.Error(), "sluice init") {
+	if _, err := Load(
+		t.TempDir(),
+	); fault.KindOf(err) != fault.NotFound ||
+		!strings.Contains(err.Error(), "sluice init") {
 		t.Errorf("got %v", err)
 	}
 	if _, err := Load(files{"sluice.yml": "version: 1"}.write(t)); fault.KindOf(err) != fault.Invalid {
@@ -190,18 +218,25 @@ func TestReferenceModelIsAnOrdinaryList(t *testing.T) {
 	}
 	same(t, p.zoneNames(), []string{"landing", "raw", "harmonized", "distilled", "explorative", "delivery"})
 	for _, zone := range p.Zones {
-		if zone.Sinks != (zone.Name == "delivery") || zone.Name == "landing" && slices.Contains(zone.Readers, "steward") {
+		if zone.Sinks != (zone.Name == "delivery") ||
+			zone.Name == "landing" && slices.Contains(zone.Readers, "steward") {
 			t.Errorf("%+v admits too much", zone)
 		}
 	}
 }
 
 func TestOwnZonesGetDefaults(t *testing.T) {
-	p := files{rootFile: "version: 1\nzones:\n- {name: Bronze, from: [sources, Gold]}\n- {name: gold, historized: false, readers: []}"}.load(t)
+	p := files{
+		rootFile: "version: 1\nzones:\n- {name: Bronze, from: [sources, Gold]}\n- {name: gold, historized: false, readers: []}",
+	}.load(
+		t,
+	)
 	writers := []string{"admin", "engineer", "system"}
 	same(t, p.Zones, []catalog.Zone{
-		{Name: "bronze", Governed: true, Historized: true, Persistent: true, From: []string{"sources", "gold"},
-			Readers: []string{"admin", "steward", "engineer", "system"}, Writers: writers},
+		{
+			Name: "bronze", Governed: true, Historized: true, Persistent: true, From: []string{"sources", "gold"},
+			Readers: []string{"admin", "steward", "engineer", "system"}, Writers: writers,
+		},
 		{Name: "gold", Governed: true, Persistent: true, From: []string{}, Readers: []string{}, Writers: writers},
 	})
 }
@@ -213,8 +248,10 @@ func TestTableName(t *testing.T) {
 			t.Errorf("TableName(%q) = %q, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "orders", "raw.", ".a", "raw.a.b", "raw.../x", "raw.a/b", "raw.1a", "raw.a b", "raw.a\n", "raw.\xff",
-		"nowhere.a", "raw." + strings.Repeat("x", 200)} {
+	for _, text := range []string{
+		"", "orders", "raw.", ".a", "raw.a.b", "raw.../x", "raw.a/b", "raw.1a", "raw.a b", "raw.a\n", "raw.\xff",
+		"nowhere.a", "raw." + strings.Repeat("x", 200),
+	} {
 		if got, err := p.TableName(text); fault.KindOf(err) != fault.Invalid {
 			t.Errorf("TableName(%q) = %q, %v", text, got, err)
 		}
@@ -233,7 +270,10 @@ func TestTheDocumentedExampleLoads(t *testing.T) {
 func BenchmarkThousandSteps(b *testing.B) {
 	definition := "version: 1\npipelines:\n  p:\n    steps:\n"
 	for i := range 1000 {
-		definition += fmt.Sprintf("      - {sql: select 1, to: raw.t%d, anonymize: {columns: {id: drop, zip: {prefix: 3}}}}\n", i)
+		definition += fmt.Sprintf(
+			"      - {sql: select 1, to: raw.t%d, anonymize: {columns: {id: drop, zip: {prefix: 3}}}}\n",
+			i,
+		)
 	}
 	dir := files{rootFile: definition}.write(b)
 	for b.Loop() {

@@ -40,7 +40,11 @@ func (p *parser) ownKeys(y *yaml.Node) map[string]int {
 		case taken:
 			p.add(p.position(key), "the key %q is already set at line %d; remove one", name, first)
 		case y.Style&yaml.FlowStyle != 0 && value.ShortTag() == "!!null" && value.Value == "":
-			p.fail(key, "%q has no value; inside { }, write `key: value` and put quotes around text that contains a comma", name)
+			p.fail(
+				key,
+				"%q has no value; inside { }, write `key: value` and put quotes around text that contains a comma",
+				name,
+			)
 		default:
 			lines[name] = key.Line
 		}

@@ -51,7 +51,11 @@ func (p *Project) zoneNames() []string {
 // checkIdentifier admits names that are safe as folder names.
 func checkIdentifier(what, name string) error {
 	if !identifier.MatchString(name) {
-		return fault.Invalidf("%q is not a valid %s name; use letters, digits and _, and do not start with a digit", name, what)
+		return fault.Invalidf(
+			"%q is not a valid %s name; use letters, digits and _, and do not start with a digit",
+			name,
+			what,
+		)
 	}
 	return checkLabel(what, name)
 }
@@ -62,7 +66,11 @@ func checkLabel(what, name string) error {
 		return fault.Invalidf("the %s name %.30q... is too long; shorten it to %d bytes", what, name, maxNameBytes)
 	}
 	if strings.ContainsFunc(name, unicode.IsControl) {
-		return fault.Invalidf("the %s name %q contains a line break or another control character; remove it", what, name)
+		return fault.Invalidf(
+			"the %s name %q contains a line break or another control character; remove it",
+			what,
+			name,
+		)
 	}
 	return nil
 }

@@ -41,7 +41,12 @@ func (p *Project) WithIncluded(name string) []string {
 	names := []string{name}
 	for i := 0; i < len(names); i++ {
 		if pipeline := p.Pipeline(names[i]); pipeline != nil {
-			names = append(names, slices.DeleteFunc(slices.Clone(pipeline.Include), func(other string) bool { return slices.Contains(names, other) })...)
+			names = append(
+				names,
+				slices.DeleteFunc(
+					slices.Clone(pipeline.Include),
+					func(other string) bool { return slices.Contains(names, other) },
+				)...)
 		}
 	}
 	return names
@@ -58,7 +63,12 @@ func (b *builder) addWriter(step *Step) bool {
 		b.writers[step.To] = step
 		return true
 	case !first.Adds() || !step.Adds() || first.Submitted != step.Submitted || first.Group != "" && first.Group == step.Group:
-		b.add(step.At, "%s is already written by the step at %s; give both `mode: append` or `merge` as steps of their own, or combine them with UNION ALL", step.To, first.At)
+		b.add(
+			step.At,
+			"%s is already written by the step at %s; give both `mode: append` or `merge` as steps of their own, or combine them with UNION ALL",
+			step.To,
+			first.At,
+		)
 	case first.Area != step.Area:
 		b.add(step.At, "the step at %s writes %s in its %s area; give both the same", first.At, step.To, first.Area)
 	default:
@@ -73,8 +83,13 @@ func (b *builder) addWriter(step *Step) bool {
 // checkShared refuses a table whose sources disagree on what an erasure does.
 func (b *builder) checkShared() {
 	for _, step := range b.project.Steps() {
-		if first := b.writers[step.To]; step.Shared && b.project.OnErase(step.To, step.From) != b.project.OnErase(step.To, first.From) {
-			b.add(step.At, "the steps that write %s differ in their sources' on_erase; set it for the table, under `tables`", step.To)
+		if first := b.writers[step.To]; step.Shared &&
+			b.project.OnErase(step.To, step.From) != b.project.OnErase(step.To, first.From) {
+			b.add(
+				step.At,
+				"the steps that write %s differ in their sources' on_erase; set it for the table, under `tables`",
+				step.To,
+			)
 		}
 	}
 }

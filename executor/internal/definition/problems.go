@@ -34,7 +34,11 @@ func (p *problems) err() error {
 		return nil
 	}
 	slices.SortFunc(p.found, func(a, b problem) int {
-		return cmp.Or(cmp.Compare(a.at.File, b.at.File), cmp.Compare(a.at.Line, b.at.Line), cmp.Compare(a.message, b.message))
+		return cmp.Or(
+			cmp.Compare(a.at.File, b.at.File),
+			cmp.Compare(a.at.Line, b.at.Line),
+			cmp.Compare(a.message, b.message),
+		)
 	})
 	// A mistake under an anchor is found once for each alias.
 	found := slices.Concat(p.likelyInvisible(), slices.Compact(p.found))

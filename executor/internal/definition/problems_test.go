@@ -138,7 +138,11 @@ func TestProblemsComeTogether(t *testing.T) {
 	var want []string
 	for i := range 6 {
 		definition += "      - {sql: select 1, to: raw.a, are: open}\n      - {sql: select 1, to: rw.a}\n"
-		want = append(want, fmt.Sprintf("sluice.yaml:%d: unknown key", 5+2*i), fmt.Sprintf("sluice.yaml:%d: unknown zone", 6+2*i))
+		want = append(
+			want,
+			fmt.Sprintf("sluice.yaml:%d: unknown key", 5+2*i),
+			fmt.Sprintf("sluice.yaml:%d: unknown zone", 6+2*i),
+		)
 	}
 	wantProblems(t, files{rootFile: definition}, append(want[:maxShown], "and 2 more")...)
 }
@@ -156,7 +160,15 @@ func TestAliasBombs(t *testing.T) {
 func TestIncludeProblems(t *testing.T) {
 	const root = "version: 1\ninclude: a.yaml\nsources: {crm: {file: x}}"
 	wantProblems(t, files{rootFile: root}, `sluice.yaml:2: include: the file "a.yaml" does not exist`)
-	wantProblems(t, files{rootFile: root, "a.yaml": "include: b.yaml", "b.yaml": "\ninclude: a.yaml"}, "b.yaml:2: … a.yaml:1 -> b.yaml:2 -> a.yaml")
-	wantProblems(t, files{rootFile: root, "a.yaml": "sources: {crm: {file: y}}"}, "a.yaml:1: … already declared at sluice.yaml:3")
+	wantProblems(
+		t,
+		files{rootFile: root, "a.yaml": "include: b.yaml", "b.yaml": "\ninclude: a.yaml"},
+		"b.yaml:2: … a.yaml:1 -> b.yaml:2 -> a.yaml",
+	)
+	wantProblems(
+		t,
+		files{rootFile: root, "a.yaml": "sources: {crm: {file: y}}"},
+		"a.yaml:1: … already declared at sluice.yaml:3",
+	)
 	wantProblems(t, files{rootFile: root, "a.yaml": "zones: reference"}, "a.yaml:1: … move it to sluice.yaml")
 }

@@ -65,10 +65,18 @@ func (b *builder) resolve(s *Source, i int) (l link, ok bool) {
 	}
 	l = link{from: s, to: b.project.Sources[source], column: i}
 	if l.to == nil || column == "" {
-		b.add(c.At, "%q names no source's column; write it as SOURCE.COLUMN%s", c.References, suggest.Hint(source, slices.Collect(maps.Keys(b.project.Sources))))
+		b.add(
+			c.At,
+			"%q names no source's column; write it as SOURCE.COLUMN%s",
+			c.References,
+			suggest.Hint(source, slices.Collect(maps.Keys(b.project.Sources))),
+		)
 		return l, false
 	}
-	if l.referent = slices.IndexFunc(l.to.Columns, func(c SourceColumn) bool { return strings.EqualFold(c.Name, column) }); l.referent < 0 {
+	if l.referent = slices.IndexFunc(
+		l.to.Columns,
+		func(c SourceColumn) bool { return strings.EqualFold(c.Name, column) },
+	); l.referent < 0 {
 		l.referent, l.to.Columns = len(l.to.Columns), append(l.to.Columns, SourceColumn{Name: column, At: c.At})
 	}
 	return l, true
@@ -113,7 +121,12 @@ func (b *builder) assignPersons(s *Source, links []link, kinds map[*Source]strin
 	first := func(kind string, at Position) int {
 		n := slices.IndexFunc(keys, func(i int) bool { return kind == "" || kindOf[i] == kind })
 		if n < 0 && kind != "" && final {
-			b.add(at, "no column of %s says which %s; declare one with `subject: %[2]s`, or with a reference that leads to one", s.Name, kind)
+			b.add(
+				at,
+				"no column of %s says which %s; declare one with `subject: %[2]s`, or with a reference that leads to one",
+				s.Name,
+				kind,
+			)
 		}
 		return n
 	}
@@ -143,7 +156,10 @@ func (b *builder) assignPersons(s *Source, links []link, kinds map[*Source]strin
 // inherited returns a source's on_erase, or that of the first one with any that its references lead to.
 func (b *builder) inherited(s *Source) OnErase {
 	for range len(b.project.Sources) {
-		i := slices.IndexFunc(s.Columns, func(c SourceColumn) bool { return c.References != "" && c.Key != "" && c.Person == 0 })
+		i := slices.IndexFunc(
+			s.Columns,
+			func(c SourceColumn) bool { return c.References != "" && c.Key != "" && c.Person == 0 },
+		)
 		if s.OnErase.Action != "" || i < 0 {
 			break
 		}

@@ -18,7 +18,11 @@ func (b *builder) setService(root *node, roles []string) {
 		b.address(root.get("catalog"), "neo4j", "neo4j+s", "bolt", "bolt+s")
 	}
 	events := root.get("openlineage")
-	p.OpenLineage = OpenLineage{cmp.Or(events.get("namespace").text(), namespace(p.Name)), events.get("url").text(), events.get("file").text()}
+	p.OpenLineage = OpenLineage{
+		cmp.Or(events.get("namespace").text(), namespace(p.Name)),
+		events.get("url").text(),
+		events.get("file").text(),
+	}
 	if p.OpenLineage.URL != "" {
 		if b.address(events.get("url"), "http", "https"); p.OpenLineage.File != "" {
 			b.add(events.at, "openlineage has both url and file; keep one")
@@ -36,7 +40,10 @@ func (b *builder) address(n *node, schemes ...string) *url.URL {
 	case err != nil || !slices.Contains(schemes, u.Scheme) || u.Host == "":
 		b.add(n.at, "this is not an address such as %s://HOST", schemes[0])
 	case u.User != nil:
-		b.add(n.at, "the address holds credentials; remove them, since Sluice takes credentials from the environment only")
+		b.add(
+			n.at,
+			"the address holds credentials; remove them, since Sluice takes credentials from the environment only",
+		)
 	default:
 		return u
 	}

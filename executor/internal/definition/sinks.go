@@ -99,7 +99,12 @@ func (b *builder) target(n *node) (to string, sink *Sink) {
 	}
 	name := strings.ToLower(named.text())
 	if sink = b.project.Sinks[name]; sink == nil {
-		b.add(named.at, "unknown sink %q%s", named.text(), cmp.Or(suggest.Hint(name, slices.Collect(maps.Keys(b.project.Sinks))), "; declare it under sinks"))
+		b.add(
+			named.at,
+			"unknown sink %q%s",
+			named.text(),
+			cmp.Or(suggest.Hint(name, slices.Collect(maps.Keys(b.project.Sinks))), "; declare it under sinks"),
+		)
 	}
 	return SinkPrefix + name, sink
 }
@@ -117,7 +122,10 @@ func (b *builder) checkSink(n *node, step *Step) {
 	case step.Sink != nil && step.Sink.Topic != "" && step.Mode != "append":
 		b.add(step.At, "a topic only grows; add `stream: true`, or `mode: append`")
 	case step.Streamed && (step.Sink == nil || step.Sink.Topic == ""):
-		b.add(step.At, "this sink takes whole results, and a stream's rows could arrive twice; stream into a table, and deliver that on a trigger")
+		b.add(
+			step.At,
+			"this sink takes whole results, and a stream's rows could arrive twice; stream into a table, and deliver that on a trigger",
+		)
 	case step.Mode != "overwrite" && step.Mode != "append":
 		b.add(step.At, "a sink is overwritten or appended to; choose one of those modes")
 	case slices.ContainsFunc(step.Expectations, func(e Expectation) bool { return e.Action == "quarantine" }):

@@ -28,7 +28,12 @@ func (b *builder) addSource(f field) {
 	source.Dialect = b.dialect(f)
 	b.project.Sources[f.key], source.Stream = source, b.stream(n)
 	if !sourceName.MatchString(f.key) || len(f.key) > maxNameBytes {
-		b.add(f.at, "%q is not a valid source name; use up to %d bytes of letters, digits, _ and -", f.key, maxNameBytes)
+		b.add(
+			f.at,
+			"%q is not a valid source name; use up to %d bytes of letters, digits, _ and -",
+			f.key,
+			maxNameBytes,
+		)
 	}
 	for _, declared := range b.unique(n.get("columns").entries(), "column") {
 		if declared.value.flawed {

@@ -12,7 +12,11 @@ type Spark struct {
 
 func (b *builder) setSpark(root *node) {
 	n := root.get("spark")
-	s := Spark{Address: n.get("address").text(), Transport: b.transport(n), Default: root.get("engine").text() == "spark"}
+	s := Spark{
+		Address:   n.get("address").text(),
+		Transport: b.transport(n),
+		Default:   root.get("engine").text() == "spark",
+	}
 	_, _, malformed := net.SplitHostPort(s.Address)
 	switch {
 	case n == nil && s.Default:
@@ -33,7 +37,10 @@ func (b *builder) chooseEngine(step *Step, chosen *node) {
 	case chosen.text() != "spark":
 		step.SparkByDefault = step.OnSpark
 	case !able:
-		b.add(chosen.at, "Spark runs batch steps from sql to a table, and no loads, commands, streams, views or sinks; remove `engine`")
+		b.add(
+			chosen.at,
+			"Spark runs batch steps from sql to a table, and no loads, commands, streams, views or sinks; remove `engine`",
+		)
 	case b.project.Spark.Address == "":
 		b.add(chosen.at, needsSpark)
 	}

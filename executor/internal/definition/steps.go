@@ -78,7 +78,10 @@ func (b *builder) checkInput(n *node, step *Step) {
 	case step.Mode == "merge" && step.Anonymize != nil:
 		b.add(step.At, "a table that is written through anonymize cannot be merged into; use overwrite or append")
 	case step.Mode == "view" && (step.SQL == "" || step.Anonymize != nil || len(step.Expectations)+len(step.Waivers) > 0):
-		b.add(step.At, "a view is only its sql; for a source, a command, anonymize, expectations or waivers, write a table")
+		b.add(
+			step.At,
+			"a view is only its sql; for a source, a command, anonymize, expectations or waivers, write a table",
+		)
 	}
 }
 
@@ -107,7 +110,12 @@ func (b *builder) quarantine(of *Step) *Step {
 	}
 	if _, own := b.project.Tables[q.To]; !own {
 		settings := b.project.Tables[of.To]
-		b.project.Tables[q.To] = Table{Readers: settings.Readers, OnErase: settings.OnErase, Retention: settings.Retention, History: settings.History}
+		b.project.Tables[q.To] = Table{
+			Readers:   settings.Readers,
+			OnErase:   settings.OnErase,
+			Retention: settings.Retention,
+			History:   settings.History,
+		}
 	}
 	return &q
 }
@@ -123,7 +131,11 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 	}
 	step.To, step.Sink = b.target(n)
 	if either("key") != nil {
-		step.Merge = Merge{Key: either("key").textsOrOne(), OrderBy: either("order_by").text(), OnMatch: valueOr(either("on_match"), Update)}
+		step.Merge = Merge{
+			Key:     either("key").textsOrOne(),
+			OrderBy: either("order_by").text(),
+			OnMatch: valueOr(either("on_match"), Update),
+		}
 	}
 	step.Name = cmp.Or(n.get("name").text(), step.To)
 	b.check(n.at, checkLabel("step", n.get("name").text()))
@@ -139,7 +151,10 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 	for i, e := range either("expectations").list() {
 		name := cmp.Or(e.get("name").text(), fmt.Sprint("expectation ", i+1))
 		b.check(e.at, checkLabel("expectation", name))
-		step.Expectations = append(step.Expectations, Expectation{name, e.get("check").text(), valueOr(e.get("action"), "fail")})
+		step.Expectations = append(
+			step.Expectations,
+			Expectation{name, e.get("check").text(), valueOr(e.get("action"), "fail")},
+		)
 	}
 	for _, table := range entry.get("feedback").list() {
 		step.Feedback = append(step.Feedback, b.tableName(table.text(), table.at))
@@ -151,7 +166,11 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 	if ok {
 		step.Anonymize = b.anonymize(block, step.To)
 		if step.Area == catalog.Open && b.project.Tables[step.To].Retention.Column != "" {
-			b.add(block.at, "a retention by column would shrink the groups of %s; filter in the step's SQL, or give the retention no column", step.To)
+			b.add(
+				block.at,
+				"a retention by column would shrink the groups of %s; filter in the step's SQL, or give the retention no column",
+				step.To,
+			)
 		}
 	}
 	for _, w := range either("waivers").list() {

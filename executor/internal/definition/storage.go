@@ -31,7 +31,11 @@ func (b *builder) setStorage(n *node) {
 		}
 		return
 	}
-	s.Areas = b.areas(n, storage.Areas{Protected: storage.Place{Encryption: storage.Encryption{Algorithm: objects.SSES3}}}, false)
+	s.Areas = b.areas(
+		n,
+		storage.Areas{Protected: storage.Place{Encryption: storage.Encryption{Algorithm: objects.SSES3}}},
+		false,
+	)
 	s.Zones = map[string]storage.Areas{}
 	for _, f := range b.unique(n.get("zones").entries(), "zone") {
 		name := strings.ToLower(f.key)
@@ -42,7 +46,11 @@ func (b *builder) setStorage(n *node) {
 	}
 	for _, place := range s.Places() {
 		if s.Holds(place.Root) {
-			b.add(n.at, "%s lies in the folder open or protected of another location, which Sluice fills itself; choose one beside those", place.Root)
+			b.add(
+				n.at,
+				"%s lies in the folder open or protected of another location, which Sluice fills itself; choose one beside those",
+				place.Root,
+			)
 		}
 	}
 }
@@ -59,7 +67,10 @@ func (b *builder) areas(n *node, inherited storage.Areas, apart bool) storage.Ar
 	case key != "" && cmp.Or(sse, "kms") != "kms":
 		b.add(protected.at, "only `sse: kms` has a kms_key; remove one of them")
 	case sse == "none" && b.project.Encryption == "storage":
-		b.add(protected.at, "with `encryption: storage` and `sse: none`, nobody would encrypt protected data; choose s3 or kms")
+		b.add(
+			protected.at,
+			"with `encryption: storage` and `sse: none`, nobody would encrypt protected data; choose s3 or kms",
+		)
 	case sse != "" || key != "":
 		a.Protected.Encryption = storage.Encryption{Algorithm: algorithms[cmp.Or(sse, "kms")], KeyID: key}
 	}

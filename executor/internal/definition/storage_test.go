@@ -27,7 +27,10 @@ func TestWrongStorageIsRefused(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(dir, rootFile), []byte("version: 1\n"+text), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Load(dir); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := Load(
+			dir,
+		); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s\n got %v\nwant %s", text, err, want)
 		}
 	}

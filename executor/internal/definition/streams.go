@@ -67,19 +67,35 @@ const (
 )
 
 func (b *builder) setKafka(n *node) {
-	b.project.Kafka = Kafka{Brokers: n.get("brokers").textsOrOne(), SASL: n.get("sasl").text(), Transport: b.transport(n)}
+	b.project.Kafka = Kafka{
+		Brokers:   n.get("brokers").textsOrOne(),
+		SASL:      n.get("sasl").text(),
+		Transport: b.transport(n),
+	}
 }
 
 func (b *builder) stream(n *node) *Stream {
-	s := &Stream{Topic: b.topic(n.get("topic")), HTTP: valueOr(n.get("http"), false), BufferBytes: int64(valueOr(n.get("buffer_mb"), 256.0) * (1 << 20))}
-	s.Discover, s.Describing = valueOr(n.get("discover"), false), slices.Compact(slices.Sorted(slices.Values(n.get("describing").texts())))
+	s := &Stream{
+		Topic:       b.topic(n.get("topic")),
+		HTTP:        valueOr(n.get("http"), false),
+		BufferBytes: int64(valueOr(n.get("buffer_mb"), 256.0) * (1 << 20)),
+	}
+	s.Discover, s.Describing = valueOr(
+		n.get("discover"),
+		false,
+	), slices.Compact(
+		slices.Sorted(slices.Values(n.get("describing").texts())),
+	)
 	switch {
 	case n.get("topic") == nil && n.get("http") == nil:
 		return nil
 	case n.get("file") != nil || n.get("one_row_per_person") != nil:
 		b.add(n.at, "a source of messages takes no file or one_row_per_person")
 	case slices.Contains(s.Describing, "via"):
-		b.add(n.get("describing").at, "in a message's metadata, via is the projects that it has passed; leave that field out of the list")
+		b.add(
+			n.get("describing").at,
+			"in a message's metadata, via is the projects that it has passed; leave that field out of the list",
+		)
 	}
 	return s
 }
@@ -108,7 +124,12 @@ func (b *builder) streaming(step *Step, either func(string) *node) {
 	messages := source != nil && source.Stream != nil
 	step.Streamed, step.Trigger = messages || n.text() != "" || valueOr(n, false), b.trigger(either("trigger"))
 	if w := either("window"); w != nil {
-		step.Window = &Window{w.get("time").text(), b.interval(w.get("size")), b.interval(w.get("watermark")), w.get("output").text() == "update"}
+		step.Window = &Window{
+			w.get("time").text(),
+			b.interval(w.get("size")),
+			b.interval(w.get("watermark")),
+			w.get("output").text() == "update",
+		}
 	}
 	t, w, hold := step.Trigger, step.Window, either("anonymize").get("hold")
 	if !step.Streamed {
@@ -135,7 +156,10 @@ func (b *builder) streaming(step *Step, either func(string) *node) {
 	case !messages && step.SQL == "":
 		b.add(step.At, "only messages and sql can be streamed; load files with `mode: append`, and stream that table")
 	case messages && source.Stream.HTTP && b.submitted:
-		b.add(step.At, "a buffer keeps its messages only for the steps of the project's files; stream the table that they load")
+		b.add(
+			step.At,
+			"a buffer keeps its messages only for the steps of the project's files; stream the table that they load",
+		)
 	case messages && n != nil && !valueOr(n, false):
 		b.add(n.at, "a source of messages is always a stream; leave out `stream`")
 	case !step.Adds():
@@ -145,13 +169,22 @@ func (b *builder) streaming(step *Step, either func(string) *node) {
 	case w != nil && (messages || w.Size < time.Millisecond):
 		b.add(step.At, "a window lies over a table and has a size, as in `sql: ..., window: {time: seen, size: 1m}`")
 	case w != nil && w.Update && (step.Mode != "merge" || step.Anonymize != nil):
-		b.add(step.At, "`output: update` needs the `key` of a result row, and cannot be anonymized, since each update would show who was added")
+		b.add(
+			step.At,
+			"`output: update` needs the `key` of a result row, and cannot be anonymized, since each update would show who was added",
+		)
 	case releases && messages:
-		b.add(step.At, "a stream's rows wait in a protected area until their groups have filled; load it into a protected table, and release that with `stream: true`")
+		b.add(
+			step.At,
+			"a stream's rows wait in a protected area until their groups have filled; load it into a protected table, and release that with `stream: true`",
+		)
 	case releases && w == nil && step.Anonymize.Aggregate != nil:
 		b.add(step.At, "a stream's aggregate is released window by window; give this step a `window`")
 	case step.Hold > 0 && (!releases || step.Anonymize.Aggregate != nil || step.Sink != nil):
-		b.add(step.At, "rows are held on their way into an open table, with no aggregate; remove `hold`, or for a sink stream such a table")
+		b.add(
+			step.At,
+			"rows are held on their way into an open table, with no aggregate; remove `hold`, or for a sink stream such a table",
+		)
 	case step.Hold > 0 && slices.ContainsFunc(step.Anonymize.Columns, func(t Technique) bool { return t.Auto }):
 		b.add(step.At, "the first few rows of a stream would settle an `auto` level for good; name the level")
 	}
@@ -174,12 +207,25 @@ func (b *builder) trigger(n *node) Trigger {
 // deadLetters returns the step for the messages that another one cannot read.
 func (b *builder) deadLetters(of *Step) *Step {
 	step := &Step{
-		Name: of.Name + " (dead letters)", Pipeline: of.Pipeline, From: of.From, To: of.To + deadLetterSuffix, Area: of.Area, Mode: "append",
-		Guarded: true, Streaming: Streaming{Streamed: true, DeadLetters: true}, Submitted: of.Submitted, At: of.At,
+		Name:      of.Name + " (dead letters)",
+		Pipeline:  of.Pipeline,
+		From:      of.From,
+		To:        of.To + deadLetterSuffix,
+		Area:      of.Area,
+		Mode:      "append",
+		Guarded:   true,
+		Streaming: Streaming{Streamed: true, DeadLetters: true},
+		Submitted: of.Submitted,
+		At:        of.At,
 	}
 	if _, own := b.project.Tables[step.To]; !own {
 		settings := b.project.Tables[of.To]
-		b.project.Tables[step.To] = Table{Readers: settings.Readers, OnErase: settings.OnErase, Retention: Retention{Keep: settings.Retention.Keep}, Schema: Schema{Policy: Evolve}}
+		b.project.Tables[step.To] = Table{
+			Readers:   settings.Readers,
+			OnErase:   settings.OnErase,
+			Retention: Retention{Keep: settings.Retention.Keep},
+			Schema:    Schema{Policy: Evolve},
+		}
 	}
 	return step
 }

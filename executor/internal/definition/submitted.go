@@ -16,7 +16,11 @@ func (p *Project) With(name, text string) (*Project, error) {
 		return nil, fault.Invalidf("%.40q is not a valid pipeline name; use letters, digits, _ and -", name)
 	}
 	if p.Pipeline(name) != nil {
-		return nil, fault.New(fault.Conflict, "the pipeline %s is defined in the project's files; change it there, or choose another name", name)
+		return nil, fault.New(
+			fault.Conflict,
+			"the pipeline %s is defined in the project's files; change it there, or choose another name",
+			name,
+		)
 	}
 	extended := *p
 	extended.Pipelines, extended.Tables = slices.Clip(p.Pipelines), maps.Clone(p.Tables)
@@ -37,7 +41,10 @@ func (p *Project) With(name, text string) (*Project, error) {
 		for _, step := range pipeline.Steps {
 			for _, t := range step.techniques() {
 				if t.Hierarchy != "" && !files[t.Hierarchy] {
-					b.add(t.At, "a pipeline from the API can use only the hierarchy files that the project's own steps use")
+					b.add(
+						t.At,
+						"a pipeline from the API can use only the hierarchy files that the project's own steps use",
+					)
 				}
 			}
 		}

@@ -70,7 +70,10 @@ func (b *builder) instantiate(template, use *node) (steps []*node) {
 
 // filled returns a copy of a node with the parameters' values in it. A placeholder that is a whole value keeps its type.
 func (b *builder) filled(n *node, values map[string]*node) *node {
-	if whole := placeholder.FindStringSubmatch(n.text()); whole != nil && whole[0] == n.text() && whole[2] == "" && values[whole[1]] != nil {
+	if whole := placeholder.FindStringSubmatch(
+		n.text(),
+	); whole != nil && whole[0] == n.text() && whole[2] == "" &&
+		values[whole[1]] != nil {
 		return values[whole[1]]
 	}
 	fill := func(text string) string {

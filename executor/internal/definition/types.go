@@ -62,6 +62,9 @@ func engineDecimal(name string) (string, error) {
 			return fmt.Sprintf("DECIMAL(%d,%d)", precision, scale), nil
 		}
 	}
-	return "", fmt.Errorf(`%q is not a valid decimal type; give 1 to %d digits in all and how many follow the point, as in "decimal(9,2)"`,
-		name, maxDecimalDigits)
+	return "", fmt.Errorf(
+		`%q is not a valid decimal type; give 1 to %d digits in all and how many follow the point, as in "decimal(9,2)"`,
+		name,
+		maxDecimalDigits,
+	)
 }

@@ -95,7 +95,12 @@ func (v *vault) load(f field, kind, parent string, merge Merge, more ...string) 
 		}
 	}
 	selected = append(append(selected, more...), "now() AS "+LoadTime, sqltext.String(v.from)+" AS "+RecordSource)
-	sql := fmt.Sprintf("SELECT %s FROM %s WHERE %s", strings.Join(selected, ", "), sqltext.Table(v.from), strings.Join(present, " AND "))
+	sql := fmt.Sprintf(
+		"SELECT %s FROM %s WHERE %s",
+		strings.Join(selected, ", "),
+		sqltext.Table(v.from),
+		strings.Join(present, " AND "),
+	)
 	merge.Key, merge.Stamped = []string{parent + "_hk"}, true
 	v.add(f.at, v.table(kind, f.key), "merge", sql).Merge = merge
 }
@@ -135,7 +140,12 @@ func (v *vault) link(f field) {
 func (v *vault) satellite(f field) {
 	parent := f.value.get("of").text()
 	if v.keys[parent] == nil && v.members[parent] == nil {
-		v.builder.add(f.at, "this step has no hub or link %q%s", parent, choose(parent, slices.AppendSeq(slices.Sorted(maps.Keys(v.keys)), maps.Keys(v.members))))
+		v.builder.add(
+			f.at,
+			"this step has no hub or link %q%s",
+			parent,
+			choose(parent, slices.AppendSeq(slices.Sorted(maps.Keys(v.keys)), maps.Keys(v.members))),
+		)
 		return
 	}
 	columns := f.value.get("columns").texts()
@@ -145,7 +155,17 @@ func (v *vault) satellite(f field) {
 	v.load(f, "sat", parent, Merge{OnMatch: History, OrderBy: f.value.get("order_by").text()}, columns...)
 	table := v.table("sat", f.key)
 	if v.writers[table+"_current"] == nil {
-		v.add(f.at, table+"_current", "view", fmt.Sprintf("FROM %s QUALIFY row_number() OVER (PARTITION BY %s ORDER BY %s DESC) = 1", sqltext.Table(table), hashColumn(parent), LoadTime))
+		v.add(
+			f.at,
+			table+"_current",
+			"view",
+			fmt.Sprintf(
+				"FROM %s QUALIFY row_number() OVER (PARTITION BY %s ORDER BY %s DESC) = 1",
+				sqltext.Table(table),
+				hashColumn(parent),
+				LoadTime,
+			),
+		)
 	}
 }
 
@@ -156,7 +176,25 @@ func (v *vault) pointInTime(f field) {
 		table := sqltext.Table(v.table("sat", name))
 		moments = append(moments, fmt.Sprintf("SELECT %s, %s FROM %s", key, LoadTime, table))
 		selected += fmt.Sprintf(", s%d.%s AS %s", i, LoadTime, sqltext.Name(name+"_"+LoadTime))
-		joins += fmt.Sprintf(" ASOF LEFT JOIN %s s%d ON s%[2]d.%[3]s = m.%[3]s AND m.%[4]s >= s%[2]d.%[4]s", table, i, key, LoadTime)
+		joins += fmt.Sprintf(
+			" ASOF LEFT JOIN %s s%d ON s%[2]d.%[3]s = m.%[3]s AND m.%[4]s >= s%[2]d.%[4]s",
+			table,
+			i,
+			key,
+			LoadTime,
+		)
 	}
-	v.add(f.at, v.table("pit", f.key), "overwrite", fmt.Sprintf("SELECT m.%s, m.%s AS as_of%s FROM (%s) m%s", key, LoadTime, selected, strings.Join(moments, " UNION "), joins))
+	v.add(
+		f.at,
+		v.table("pit", f.key),
+		"overwrite",
+		fmt.Sprintf(
+			"SELECT m.%s, m.%s AS as_of%s FROM (%s) m%s",
+			key,
+			LoadTime,
+			selected,
+			strings.Join(moments, " UNION "),
+			joins,
+		),
+	)
 }

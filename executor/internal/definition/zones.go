@@ -15,7 +15,17 @@ var (
 	//go:embed presets
 	presets embed.FS
 
-	reservedZones = []string{"main", "temp", "system", "memory", "information_schema", "pg_catalog", outside, "source", "sink"}
+	reservedZones = []string{
+		"main",
+		"temp",
+		"system",
+		"memory",
+		"information_schema",
+		"pg_catalog",
+		outside,
+		"source",
+		"sink",
+	}
 )
 
 // presetZones panics on a name that the schema does not admit.
@@ -40,7 +50,12 @@ func (b *builder) setZones(list []*node) {
 		declared.add(&b.problems, "zone", zone.Name, at)
 		b.check(at, checkIdentifier("zone", zone.Name))
 		if slices.Contains(reservedZones, zone.Name) {
-			b.add(at, "the zone name %q is reserved; choose one that is none of: %s", zone.Name, strings.Join(reservedZones, ", "))
+			b.add(
+				at,
+				"the zone name %q is reserved; choose one that is none of: %s",
+				zone.Name,
+				strings.Join(reservedZones, ", "),
+			)
 		}
 		zone.Retention = b.zoneRetention(zone, n.get("retention"))
 		b.project.Zones = append(b.project.Zones, zone)

@@ -15,7 +15,12 @@ type blobInfo struct{}
 
 func (blobInfo) Config() duckdb.ScalarFuncConfig {
 	// None of these fails for plain types and distinct names.
-	types := map[string]duckdb.Type{"VARCHAR": duckdb.TYPE_VARCHAR, "BIGINT": duckdb.TYPE_BIGINT, "TIMESTAMP": duckdb.TYPE_TIMESTAMP, "DOUBLE": duckdb.TYPE_DOUBLE}
+	types := map[string]duckdb.Type{
+		"VARCHAR":   duckdb.TYPE_VARCHAR,
+		"BIGINT":    duckdb.TYPE_BIGINT,
+		"TIMESTAMP": duckdb.TYPE_TIMESTAMP,
+		"DOUBLE":    duckdb.TYPE_DOUBLE,
+	}
 	var fields []duckdb.StructEntry
 	for _, c := range blob.Columns {
 		if c.Name != blob.Name && c.Name != blob.Content {

@@ -15,9 +15,10 @@ func isBlob(c catalog.Column) bool { return c.Type == "BLOB" }
 
 // bulky reports whether the session's rows may be megabytes each, where DuckDB's batches go by the number of rows.
 func (o Options) bulky() bool {
-	return o.Feed != nil && slices.ContainsFunc(o.Feed.Columns, isBlob) || slices.ContainsFunc(o.Inputs, func(in Input) bool {
-		return slices.ContainsFunc(in.Columns, func(c catalog.Column) bool { return isBlob(c) && !slices.Contains(in.Unread, c.Name) })
-	})
+	return o.Feed != nil && slices.ContainsFunc(o.Feed.Columns, isBlob) ||
+		slices.ContainsFunc(o.Inputs, func(in Input) bool {
+			return slices.ContainsFunc(in.Columns, func(c catalog.Column) bool { return isBlob(c) && !slices.Contains(in.Unread, c.Name) })
+		})
 }
 
 // bulkySettings let row groups end by their size, and keep filters and joins from gathering small chunks.

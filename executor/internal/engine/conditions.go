@@ -13,8 +13,14 @@ import (
 
 var (
 	comparisons = map[string][2]bool{ // whether the column is at least, and at most, the other side
-		"COMPARE_EQUAL": {true, true}, "COMPARE_GREATERTHAN": {true, false}, "COMPARE_GREATERTHANOREQUALTO": {true, false},
-		"COMPARE_LESSTHAN": {false, true}, "COMPARE_LESSTHANOREQUALTO": {false, true},
+		"COMPARE_EQUAL": {
+			true,
+			true,
+		},
+		"COMPARE_GREATERTHAN":          {true, false},
+		"COMPARE_GREATERTHANOREQUALTO": {true, false},
+		"COMPARE_LESSTHAN":             {false, true},
+		"COMPARE_LESSTHANOREQUALTO":    {false, true},
 	}
 	// In these joins a row that is left out can only turn its partners' into ones that the WHERE clause refuses.
 	plainJoins = []string{"REGULAR INNER", "CROSS INNER", "REGULAR LEFT", "REGULAR RIGHT", "REGULAR FULL"}
@@ -36,7 +42,8 @@ func (c treeCheck) noteConditions(from, where node) {
 		column, condition := comparison(where)
 		names := column.list("column_names")
 		alias := cmp.Or(from.text("alias"), from.text("table_name"))
-		if len(condition.Any) > 0 && (len(names) == 1 || len(names) == 2 && strings.EqualFold(fmt.Sprint(names[0]), alias)) {
+		if len(condition.Any) > 0 &&
+			(len(names) == 1 || len(names) == 2 && strings.EqualFold(fmt.Sprint(names[0]), alias)) {
 			table := foldName(from.text("schema_name") + "." + from.text("table_name"))
 			condition.Column = fmt.Sprint(names[len(names)-1])
 			c.conditions[table] = append(c.conditions[table], condition)
@@ -56,7 +63,11 @@ func children(n node) (all []node) {
 func comparison(n node) (compared node, c tables.Condition) {
 	switch sides, known := comparisons[n.text("type")]; {
 	case n.text("type") == "COMPARE_BETWEEN":
-		return n.child("input"), tables.Condition{Any: [][2]tables.Literal{{literal(n.child("lower")), literal(n.child("upper"))}}}
+		return n.child(
+				"input",
+			), tables.Condition{
+				Any: [][2]tables.Literal{{literal(n.child("lower")), literal(n.child("upper"))}},
+			}
 	case n.text("type") == "COMPARE_IN" && len(children(n)) > 1:
 		for _, item := range children(n)[1:] {
 			c.Any = append(c.Any, [2]tables.Literal{literal(item), literal(item)})
@@ -84,7 +95,8 @@ func literal(n node) tables.Literal {
 		return tables.Literal{Kind: n.child("literal").text("kind"), Text: n.child("literal").text("text")}
 	}
 	inner, target := literal(n.child("child")), strings.ToUpper(n.child("type_expr").text("type_name"))
-	if inner.Kind != "STRING" || len(n.child("type_expr").list("children")) > 0 || target != "TIMESTAMP" && (target != "DATE" || len(inner.Text) != len(time.DateOnly)) {
+	if inner.Kind != "STRING" || len(n.child("type_expr").list("children")) > 0 ||
+		target != "TIMESTAMP" && (target != "DATE" || len(inner.Text) != len(time.DateOnly)) {
 		return tables.Literal{}
 	}
 	return tables.Literal{Kind: "TIME", Text: inner.Text}

@@ -70,7 +70,12 @@ func (s *Session) explain(ctx context.Context, err error) error {
 	case strings.Contains(message, errNoPseudonymKey.Error()):
 		return errNoPseudonymKey
 	case s.options.Protected:
-		return fault.New(kindOf(class), "%s error: %s"+withheld, class, cmp.Or(advice[class], "try the SQL on data that is not protected to see why it fails"))
+		return fault.New(
+			kindOf(class),
+			"%s error: %s"+withheld,
+			class,
+			cmp.Or(advice[class], "try the SQL on data that is not protected to see why it fails"),
+		)
 	}
 	return fault.New(kindOf(class), "%s", withoutExcerpt(message))
 }
@@ -112,7 +117,8 @@ func (s *Session) damagedInput(message string) error {
 
 func (s *Session) concernsSource(message string) bool {
 	files := s.options.Files
-	return len(files) > 0 && (sourcePattern.MatchString(message) || slices.ContainsFunc(files, func(file string) bool { return strings.Contains(message, file) }))
+	return len(files) > 0 &&
+		(sourcePattern.MatchString(message) || slices.ContainsFunc(files, func(file string) bool { return strings.Contains(message, file) }))
 }
 
 // describeSourceError keeps only a line number, and names that the session was given.

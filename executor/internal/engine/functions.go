@@ -26,15 +26,23 @@ var refusedPrefixes = []string{"sluice_", "__", "pg_", "duckdb_", "json_serializ
 
 func checkFunction(name string) error {
 	name = foldName(name)
-	if slices.Contains(refusedFunctions, name) || slices.ContainsFunc(refusedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
-		return fault.Invalidf("the function %s() is not allowed: it reads or changes the engine's own state, which lineage cannot follow; compute the value from the tables' columns", name)
+	if slices.Contains(refusedFunctions, name) ||
+		slices.ContainsFunc(refusedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		return fault.Invalidf(
+			"the function %s() is not allowed: it reads or changes the engine's own state, which lineage cannot follow; compute the value from the tables' columns",
+			name,
+		)
 	}
 	return nil
 }
 
 func checkTableFunction(call node) error {
 	if name := foldName(call.text("function_name")); !slices.Contains(tableFunctions, name) {
-		return fault.Invalidf("the table function %s() is not allowed: lineage cannot follow what it reads; read tables as zone.table and load files as sources (allowed are %s)", name, strings.Join(tableFunctions, ", "))
+		return fault.Invalidf(
+			"the table function %s() is not allowed: lineage cannot follow what it reads; read tables as zone.table and load files as sources (allowed are %s)",
+			name,
+			strings.Join(tableFunctions, ", "),
+		)
 	}
 	return nil
 }

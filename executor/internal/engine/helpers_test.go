@@ -79,7 +79,13 @@ func eachWayToRead(t *testing.T, test func(*testing.T, storage.Store)) {
 	})
 }
 
-func beginFor(t testing.TB, s *Session, store storage.Store, sql string, o tables.Options) (*tables.Draft, []catalog.Column) {
+func beginFor(
+	t testing.TB,
+	s *Session,
+	store storage.Store,
+	sql string,
+	o tables.Options,
+) (*tables.Draft, []catalog.Column) {
 	t.Helper()
 	columns, err := s.describe(t.Context(), sql)
 	must(t, err)

@@ -44,11 +44,21 @@ func (in Input) ViewOver(files string) string {
 	if in.View != "" {
 		files = in.viewSource()
 	}
-	return in.view("SELECT " + joinColumns(in.Columns, func(name, duckType string) string { return "CAST(" + name + " AS " + duckType + ") AS " + name }) + " FROM " + files)
+	return in.view(
+		"SELECT " + joinColumns(
+			in.Columns,
+			func(name, duckType string) string { return "CAST(" + name + " AS " + duckType + ") AS " + name },
+		) + " FROM " + files,
+	)
 }
 
 func (in Input) viewSource() string {
-	return parenthesize(in.View) + " AS result(" + joinColumns(in.Columns, func(name, _ string) string { return name }) + ")"
+	return parenthesize(
+		in.View,
+	) + " AS result(" + joinColumns(
+		in.Columns,
+		func(name, _ string) string { return name },
+	) + ")"
 }
 
 // openInput has either paths that DuckDB reads, or files that must be loaded into a table.
@@ -81,7 +91,10 @@ func (s *Session) openInput(ctx context.Context, input Input) (openInput, error)
 		}
 		s.held = append(s.held, file)
 		if file.Size() != dataFile.Size {
-			return opened, input.damaged(dataFile, fmt.Errorf("it has %d bytes instead of %d", file.Size(), dataFile.Size))
+			return opened, input.damaged(
+				dataFile,
+				fmt.Errorf("it has %d bytes instead of %d", file.Size(), dataFile.Size),
+			)
 		}
 		if plain, ok := file.(descriptor); ok {
 			path, err := s.lend(plain)
@@ -122,7 +135,13 @@ func (s *Session) openInput(ctx context.Context, input Input) (openInput, error)
 	return opened, nil
 }
 
-func (in Input) copyInParallel(ctx context.Context, to io.WriterAt, from io.ReaderAt, file tables.DataFile, start, end int64) error {
+func (in Input) copyInParallel(
+	ctx context.Context,
+	to io.WriterAt,
+	from io.ReaderAt,
+	file tables.DataFile,
+	start, end int64,
+) error {
 	const blockBytes = 1 << 20
 	workers := min(int64(runtime.GOMAXPROCS(0)), (end-start)/blockBytes+1)
 	group, ctx := errgroup.WithContext(ctx)
@@ -135,7 +154,11 @@ func (in Input) copyInParallel(ctx context.Context, to io.WriterAt, from io.Read
 					return in.damaged(file, err)
 				}
 				if _, err := to.WriteAt(block, offset); err != nil {
-					return fmt.Errorf("%s does not fit in memory, where protected data is unsealed (%w); run the step with more memory", in.Table, err)
+					return fmt.Errorf(
+						"%s does not fit in memory, where protected data is unsealed (%w); run the step with more memory",
+						in.Table,
+						err,
+					)
 				}
 			}
 			return ctx.Err()
@@ -145,7 +168,12 @@ func (in Input) copyInParallel(ctx context.Context, to io.WriterAt, from io.Read
 }
 
 func (in Input) damaged(file tables.DataFile, cause error) error {
-	return fmt.Errorf("the data file %s of %s is missing or damaged (%w); restore it from a backup, or write the table again with --full", in.Store.Locate(file.Location), in.Table, cause)
+	return fmt.Errorf(
+		"the data file %s of %s is missing or damaged (%w); restore it from a backup, or write the table again with --full",
+		in.Store.Locate(file.Location),
+		in.Table,
+		cause,
+	)
 }
 
 var errNotParquet = errors.New("it is not the Parquet that was written")
@@ -154,12 +182,26 @@ func (s *Session) declare(ctx context.Context, input openInput) error {
 	if len(input.toLoad) > 0 {
 		return s.load(ctx, input)
 	}
-	from := "read_parquet(" + stringList(input.paths) + fmt.Sprintf(", hive_partitioning = false, union_by_name = %t)", input.Evolved)
+	from := "read_parquet(" + stringList(
+		input.paths,
+	) + fmt.Sprintf(
+		", hive_partitioning = false, union_by_name = %t)",
+		input.Evolved,
+	)
 	switch {
 	case input.View != "":
 		from = input.viewSource()
 	case len(input.paths) == 0:
-		return s.Exec(ctx, createZone(input.Table)+"CREATE TABLE "+sqltext.Table(input.Table)+" ("+columnDefinitions(input.Columns)+")")
+		return s.Exec(
+			ctx,
+			createZone(
+				input.Table,
+			)+"CREATE TABLE "+sqltext.Table(
+				input.Table,
+			)+" ("+columnDefinitions(
+				input.Columns,
+			)+")",
+		)
 	case input.Evolved:
 		from = "(FROM " + from + " UNION ALL BY NAME SELECT " + joinColumns(input.Columns, nullColumn) + " WHERE false)"
 	}

@@ -30,7 +30,12 @@ func startInstance(ctx context.Context, pseudonymKeys map[string][]byte, setting
 	if in.conn, err = in.db.Conn(ctx); err != nil {
 		return nil, errors.Join(err, in.db.Close())
 	}
-	all := []string{"TimeZone = 'UTC'", "Calendar = 'gregorian'", "temp_directory = ''", "enable_external_file_cache = false"}
+	all := []string{
+		"TimeZone = 'UTC'",
+		"Calendar = 'gregorian'",
+		"temp_directory = ''",
+		"enable_external_file_cache = false",
+	}
 	all = append(append(all, settings...), "enable_external_access = false", "lock_configuration = true")
 	_, err = in.conn.ExecContext(ctx, "SET "+strings.Join(all, "; SET "))
 	if err == nil {

@@ -73,7 +73,11 @@ func readRows(ctx context.Context, source storage.File, input Input, yield func(
 	if err != nil {
 		return err
 	}
-	reader, err := pqarrow.NewFileReader(parquetReader, pqarrow.ArrowReadProperties{BatchSize: 8192}, memory.DefaultAllocator)
+	reader, err := pqarrow.NewFileReader(
+		parquetReader,
+		pqarrow.ArrowReadProperties{BatchSize: 8192},
+		memory.DefaultAllocator,
+	)
 	if err != nil {
 		return err
 	}
@@ -84,7 +88,10 @@ func readRows(ctx context.Context, source storage.File, input Input, yield func(
 	defer batches.Release()
 	positions := make([]int, len(columns))
 	for i, column := range columns {
-		positions[i] = slices.IndexFunc(batches.Schema().Fields(), func(f arrow.Field) bool { return strings.EqualFold(f.Name, column.Name) })
+		positions[i] = slices.IndexFunc(
+			batches.Schema().Fields(),
+			func(f arrow.Field) bool { return strings.EqualFold(f.Name, column.Name) },
+		)
 		if positions[i] < 0 && !input.Evolved {
 			return errNotParquet
 		}
@@ -113,7 +120,11 @@ func driverValue(values arrow.Array, i int) any {
 	switch values := values.(type) {
 	case *array.Decimal128:
 		decimal := values.DataType().(*arrow.Decimal128Type)
-		return duckdb.Decimal{Width: uint8(decimal.Precision), Scale: uint8(decimal.Scale), Value: values.Value(i).BigInt()}
+		return duckdb.Decimal{
+			Width: uint8(decimal.Precision),
+			Scale: uint8(decimal.Scale),
+			Value: values.Value(i).BigInt(),
+		}
 	case *array.Date32:
 		return int64(values.Value(i))
 	case *array.Time64:
@@ -137,7 +148,13 @@ func driverValue(values arrow.Array, i int) any {
 	case *array.Map:
 		entries := []any{}
 		for at, end := values.ValueOffsets(i); at < end; at++ {
-			entries = append(entries, map[string]any{"key": driverValue(values.Keys(), int(at)), "value": driverValue(values.Items(), int(at))})
+			entries = append(
+				entries,
+				map[string]any{
+					"key":   driverValue(values.Keys(), int(at)),
+					"value": driverValue(values.Items(), int(at)),
+				},
+			)
 		}
 		return entries
 	case *array.List:

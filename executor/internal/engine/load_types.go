@@ -38,16 +38,28 @@ func restore(expr string, t coltype.Type, depth int) string {
 	}
 	switch t.Kind {
 	case "DATE":
-		return fmt.Sprintf("CASE %[1]s WHEN %[2]d THEN 'infinity' WHEN -%[2]d THEN '-infinity' ELSE DATE '1970-01-01' + CAST(%[1]s AS INTEGER) END", expr, math.MaxInt32)
+		return fmt.Sprintf(
+			"CASE %[1]s WHEN %[2]d THEN 'infinity' WHEN -%[2]d THEN '-infinity' ELSE DATE '1970-01-01' + CAST(%[1]s AS INTEGER) END",
+			expr,
+			math.MaxInt32,
+		)
 	case "TIME":
-		return fmt.Sprintf("CASE %[1]s WHEN 86400000000 THEN TIME '24:00:00' ELSE CAST(make_timestamp(%[1]s) AS TIME) END", expr)
+		return fmt.Sprintf(
+			"CASE %[1]s WHEN 86400000000 THEN TIME '24:00:00' ELSE CAST(make_timestamp(%[1]s) AS TIME) END",
+			expr,
+		)
 	case "TIMESTAMP", "TIMESTAMP WITH TIME ZONE":
 		const infinity = math.MaxInt64
 		construct := "make_timestamp"
 		if t.Kind != "TIMESTAMP" {
 			construct = "make_timestamptz"
 		}
-		return fmt.Sprintf("CASE %[1]s WHEN %[2]d THEN 'infinity' WHEN -%[2]d THEN '-infinity' ELSE %[3]s(%[1]s) END", expr, infinity, construct)
+		return fmt.Sprintf(
+			"CASE %[1]s WHEN %[2]d THEN 'infinity' WHEN -%[2]d THEN '-infinity' ELSE %[3]s(%[1]s) END",
+			expr,
+			infinity,
+			construct,
+		)
 	case coltype.Map:
 		return "map_from_entries(" + each(entryType(t)) + ")"
 	case coltype.List:
@@ -55,7 +67,13 @@ func restore(expr string, t coltype.Type, depth int) string {
 	case coltype.Struct:
 		members := make([]string, len(t.Fields))
 		for i, field := range t.Fields {
-			members[i] = sqltext.Name(field.Name) + ": " + restore(fmt.Sprintf("struct_extract_at(%s, %d)", expr, i+1), field.Type, depth)
+			members[i] = sqltext.Name(
+				field.Name,
+			) + ": " + restore(
+				fmt.Sprintf("struct_extract_at(%s, %d)", expr, i+1),
+				field.Type,
+				depth,
+			)
 		}
 		return "CASE WHEN " + expr + " IS NOT NULL THEN {" + strings.Join(members, ", ") + "} END"
 	}

@@ -23,7 +23,10 @@ func observed(constant string, types []coltype.Type) string {
 	for i, t := range types {
 		hash := fmt.Sprintf("hash(%s)", positionName(i))
 		if len(t.Fields) > 0 {
-			hash = fmt.Sprintf("hash(CAST(%s AS VARCHAR))", positionName(i)) // a nested NULL hashes like a value of NULLs
+			hash = fmt.Sprintf(
+				"hash(CAST(%s AS VARCHAR))",
+				positionName(i),
+			) // a nested NULL hashes like a value of NULLs
 		}
 		arguments = append(arguments, hash)
 	}
@@ -38,12 +41,20 @@ func (s *Session) Observe(ctx context.Context, input Input) (err error) {
 			return err
 		}
 	}
-	return s.Exec(ctx, "SELECT max("+observed("0", types)+") FROM "+byPosition("FROM "+sqltext.Table(input.Table), len(types)))
+	return s.Exec(
+		ctx,
+		"SELECT max("+observed("0", types)+") FROM "+byPosition("FROM "+sqltext.Table(input.Table), len(types)),
+	)
 }
 
 func (Observer) Config() duckdb.ScalarFuncConfig {
 	hash, _ := duckdb.NewTypeInfo(duckdb.TYPE_UBIGINT) // fails only for types with parts
-	return duckdb.ScalarFuncConfig{VariadicTypeInfo: hash, ResultTypeInfo: hash, Volatile: true, SpecialNullHandling: true}
+	return duckdb.ScalarFuncConfig{
+		VariadicTypeInfo:    hash,
+		ResultTypeInfo:      hash,
+		Volatile:            true,
+		SpecialNullHandling: true,
+	}
 }
 
 func (o Observer) Executor() duckdb.ScalarFuncExecutor {

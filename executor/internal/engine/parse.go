@@ -44,7 +44,12 @@ func (p *Planner) Parse(ctx context.Context, sql string) (Statement, error) {
 	if err := check.visit(tree, nil); err != nil {
 		return Statement{}, err
 	}
-	statement := Statement{SQL: withoutTerminators(sql, tokens), Tables: slices.Sorted(maps.Keys(check.tables)), Masked: masked, Conditions: check.sure()}
+	statement := Statement{
+		SQL:        withoutTerminators(sql, tokens),
+		Tables:     slices.Sorted(maps.Keys(check.tables)),
+		Masked:     masked,
+		Conditions: check.sure(),
+	}
 	if _, err := p.syntaxTree(ctx, "FROM "+parenthesize(statement.SQL)); err != nil {
 		return Statement{}, err
 	}
@@ -67,7 +72,10 @@ func (p *Planner) syntaxTree(ctx context.Context, sql string) (json.RawMessage, 
 	case 1:
 		return parsed.Statements[0], nil
 	}
-	return nil, fault.Invalidf("the SQL has %d statements; write one SELECT, with a WITH clause for its parts", len(parsed.Statements))
+	return nil, fault.Invalidf(
+		"the SQL has %d statements; write one SELECT, with a WITH clause for its parts",
+		len(parsed.Statements),
+	)
 }
 
 // notASelect explains the refusal. DuckDB runs a PIVOT without IN as several statements, the first of which reads data.
@@ -76,8 +84,15 @@ func (p *Planner) notASelect(ctx context.Context, sql string) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(tokens, func(t token) bool { return slices.Contains([]string{"pivot", "pivot_wider"}, strings.ToLower(t.text)) }) {
-		return fault.Invalidf("only a single SELECT is allowed, and the columns of a PIVOT must be known before it runs; list them with IN, as in PIVOT t ON year IN (2023, 2024) USING sum(amount)")
+	if slices.ContainsFunc(
+		tokens,
+		func(t token) bool { return slices.Contains([]string{"pivot", "pivot_wider"}, strings.ToLower(t.text)) },
+	) {
+		return fault.Invalidf(
+			"only a single SELECT is allowed, and the columns of a PIVOT must be known before it runs; list them with IN, as in PIVOT t ON year IN (2023, 2024) USING sum(amount)",
+		)
 	}
-	return fault.Invalidf("only a single SELECT is allowed; to write a table, make the SELECT a step and name the table under `to`")
+	return fault.Invalidf(
+		"only a single SELECT is allowed; to write a table, make the SELECT a step and name the table under `to`",
+	)
 }

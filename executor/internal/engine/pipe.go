@@ -72,7 +72,10 @@ func (s *Session) copyOut(ctx context.Context, selectSQL, options string, consum
 	s.output.finished.Store(false)
 	outcome := make(chan error, 1)
 	go func() {
-		err := s.Exec(statementCtx, "COPY ("+selectSQL+") TO "+sqltext.String(s.output.path)+" (USE_TMP_FILE false, "+options+")")
+		err := s.Exec(
+			statementCtx,
+			"COPY ("+selectSQL+") TO "+sqltext.String(s.output.path)+" (USE_TMP_FILE false, "+options+")",
+		)
 		outcome <- errors.Join(err, s.output.finish())
 	}()
 	consumeErr := consume(s.output)

@@ -37,7 +37,10 @@ func (p *Planner) Close() error { return p.duck.close() }
 
 // Declare creates or replaces the empty table "zone.table".
 func (p *Planner) Declare(ctx context.Context, table string, columns []catalog.Column) error {
-	_, err := p.duck.conn.ExecContext(ctx, createZone(table)+"CREATE OR REPLACE TABLE "+sqltext.Table(table)+" ("+columnDefinitions(columns)+")")
+	_, err := p.duck.conn.ExecContext(
+		ctx,
+		createZone(table)+"CREATE OR REPLACE TABLE "+sqltext.Table(table)+" ("+columnDefinitions(columns)+")",
+	)
 	if err != nil {
 		return fmt.Errorf("declaring %s: %w", table, planningError(ctx, err))
 	}
@@ -119,7 +122,12 @@ func (p *Planner) serialize(ctx context.Context, call, sql string) ([]byte, erro
 		return nil, fault.Invalidf("the SQL has a NUL byte or is not UTF-8; save it as UTF-8 text")
 	}
 	var result []byte
-	if err := p.duck.conn.QueryRowContext(ctx, "SELECT "+fmt.Sprintf(call, sqltext.String(sql))+"::VARCHAR").Scan(&result); err != nil {
+	if err := p.duck.conn.QueryRowContext(
+		ctx,
+		"SELECT "+fmt.Sprintf(call, sqltext.String(sql))+"::VARCHAR",
+	).Scan(
+		&result,
+	); err != nil {
 		return nil, planningError(ctx, err)
 	}
 	var outcome struct {

@@ -97,11 +97,21 @@ func TestMaskedHasNoLiteralsOrComments(t *testing.T) {
 }
 
 func TestFunctionsThatTouchTheEngineAreRefused(t *testing.T) {
-	harmless := []string{"uuid", "uuidv4", "uuidv7", "gen_random_uuid", "random", "error", "now", "today", "current_date",
-		"get_current_time", "get_current_timestamp", "transaction_timestamp"}
+	harmless := []string{
+		"uuid", "uuidv4", "uuidv7", "gen_random_uuid", "random", "error", "now", "today", "current_date",
+		"get_current_time", "get_current_timestamp", "transaction_timestamp",
+	}
 	var functions [][4]string
-	must(t, json.Unmarshal([]byte(queryJSON(t, newSession(t, Options{}), `SELECT function_name, schema_name, stability, macro_definition
-		FROM duckdb_functions() WHERE function_type NOT IN ('table', 'table_macro', 'pragma')`)), &functions))
+	must(
+		t,
+		json.Unmarshal(
+			[]byte(
+				queryJSON(t, newSession(t, Options{}), `SELECT function_name, schema_name, stability, macro_definition
+		FROM duckdb_functions() WHERE function_type NOT IN ('table', 'table_macro', 'pragma')`),
+			),
+			&functions,
+		),
+	)
 	calls := regexp.MustCompile(`(FROM )?(\w+)"?\(`)
 	for _, function := range functions {
 		name, schema, stability, definition := function[0], function[1], function[2], function[3]
@@ -122,7 +132,14 @@ func TestFunctionsThatTouchTheEngineAreRefused(t *testing.T) {
 func TestBind(t *testing.T) {
 	p, ctx := newPlanner(t), t.Context()
 	must(t, p.Declare(ctx, "raw.a", []catalog.Column{{Name: "old", Type: "DATE"}}))
-	must(t, p.Declare(ctx, "raw.a", []catalog.Column{{Name: `x"y`, Type: "BIGINT"}, {Name: "s", Type: "STRUCT(a VARCHAR)[]"}}))
+	must(
+		t,
+		p.Declare(
+			ctx,
+			"raw.a",
+			[]catalog.Column{{Name: `x"y`, Type: "BIGINT"}, {Name: "s", Type: "STRUCT(a VARCHAR)[]"}},
+		),
+	)
 	for sql, want := range map[string]string{
 		`SELECT *, s FROM raw.a; -- done`:                  `x"y BIGINT; s STRUCT(a VARCHAR)[]; s STRUCT(a VARCHAR)[]; `,
 		`(SELECT sum("x""y") n FROM raw.a) UNION SELECT 1`: `n HUGEINT; `,

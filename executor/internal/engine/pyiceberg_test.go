@@ -25,7 +25,15 @@ func scanWithPyIceberg(t *testing.T, location string, snapshot int, filter strin
 	}
 	output := filepath.Join(t.TempDir(), "scanned.parquet")
 	var stderr bytes.Buffer
-	command := exec.CommandContext(t.Context(), python, "testdata/scan.py", location, strconv.Itoa(snapshot), filter, output)
+	command := exec.CommandContext(
+		t.Context(),
+		python,
+		"testdata/scan.py",
+		location,
+		strconv.Itoa(snapshot),
+		filter,
+		output,
+	)
 	command.Stderr = &stderr
 	stdout, err := command.Output()
 	if err != nil {
@@ -67,9 +75,14 @@ func TestPyIcebergReadsEveryVersion(t *testing.T) {
 }
 
 func TestPyIcebergSkipsFilesByTheirBounds(t *testing.T) {
-	input, location := writeTable(t, openStore(t), `SELECT i, (i / 100)::DECIMAL(9,2) small, (i / 100)::DECIMAL(30,2) wide,
+	input, location := writeTable(
+		t,
+		openStore(t),
+		`SELECT i, (i / 100)::DECIMAL(9,2) small, (i / 100)::DECIMAL(30,2) wide,
 		DATE '2000-01-01' + i::INT AS day, TIMESTAMP '2000-01-01' + to_seconds(i) AS moment, 'é' || (i + 2000000) AS name,
-		i < -100000 AS early, if(i > 140000, NULL, 1) AS gap FROM range(-150000, 150000) t(i)`, tables.Options{Statistics: true, FileBytes: 1})
+		i < -100000 AS early, if(i > 140000, NULL, 1) AS gap FROM range(-150000, 150000) t(i)`,
+		tables.Options{Statistics: true, FileBytes: 1},
+	)
 	if len(input.Files) != 3 {
 		t.Fatalf("%d files", len(input.Files))
 	}

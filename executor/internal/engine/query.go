@@ -15,7 +15,12 @@ import (
 //
 // A value is nil, a bool, an int64 (integers up to BIGINT), a float64, a json.Number (decimals and wider integers),
 // a string, a []any or an Object.
-func (s *Session) Query(ctx context.Context, selectSQL string, header func([]catalog.Column) error, row func([]any) error) error {
+func (s *Session) Query(
+	ctx context.Context,
+	selectSQL string,
+	header func([]catalog.Column) error,
+	row func([]any) error,
+) error {
 	columns, err := s.describe(ctx, selectSQL)
 	if err != nil {
 		return err

@@ -71,7 +71,12 @@ func TestQueryStreamsAndStopsWhenAskedTo(t *testing.T) {
 
 func TestQueryReportsAnErrorAfterItsFirstRows(t *testing.T) {
 	s := newSession(t, Options{})
-	err := s.Query(t.Context(), "SELECT if(i < 200000, i, error('late')) FROM range(300000) t(i)", ignoreHeader, func([]any) error { return nil })
+	err := s.Query(
+		t.Context(),
+		"SELECT if(i < 200000, i, error('late')) FROM range(300000) t(i)",
+		ignoreHeader,
+		func([]any) error { return nil },
+	)
 	wantError(t, err, fault.Data, "late")
 }
 

@@ -61,7 +61,8 @@ func (s *Scan) Again() *Scan { return s.admitting(s.tallies) }
 // Agrees reports whether two scans have counted the same.
 func (s *Scan) Agrees(other *Scan) bool {
 	return slices.EqualFunc(s.Findings(), other.Findings(), func(a, b policy.Finding) bool {
-		return a.Column == b.Column && a.Kind == b.Kind && a.Evidence == b.Evidence && a.Count == b.Count && a.LookAlikes == b.LookAlikes
+		return a.Column == b.Column && a.Kind == b.Kind && a.Evidence == b.Evidence && a.Count == b.Count &&
+			a.LookAlikes == b.LookAlikes
 	})
 }
 
@@ -103,7 +104,11 @@ func scannedText(value, duckType string, d detect.Detector) string {
 	case t.Kind == "BIGINT", t.Kind == "INTEGER" && d.ExpectsDigits():
 		return fmt.Sprintf("CASE WHEN %s THEN CAST(%s AS VARCHAR) END", long, value)
 	case t.Kind == "DOUBLE", t.Kind == coltype.Decimal && (t.Precision-t.Scale > 10 || d.ExpectsDigits()):
-		return fmt.Sprintf("CASE WHEN %s AND %s = trunc(%[2]s) THEN CAST(TRY_CAST(%[2]s AS UBIGINT) AS VARCHAR) END", long, value)
+		return fmt.Sprintf(
+			"CASE WHEN %s AND %s = trunc(%[2]s) THEN CAST(TRY_CAST(%[2]s AS UBIGINT) AS VARCHAR) END",
+			long,
+			value,
+		)
 	}
 	return ""
 }
@@ -142,7 +147,10 @@ func (s *Session) scanRows(ctx context.Context, scan *Scan, row, selectSQL strin
 		return nil
 	}
 	s.scanner.current = scan
-	_, err := s.Ints(ctx, "SELECT max(zero) FROM (SELECT "+scan.over("0", row)+" AS zero FROM "+byPosition(selectSQL, scan.width)+")")
+	_, err := s.Ints(
+		ctx,
+		"SELECT max(zero) FROM (SELECT "+scan.over("0", row)+" AS zero FROM "+byPosition(selectSQL, scan.width)+")",
+	)
 	return err
 }
 
@@ -153,7 +161,14 @@ func (*scanner) Config() duckdb.ScalarFuncConfig {
 	number, _ := duckdb.NewTypeInfo(duckdb.TYPE_UBIGINT) // fails only for types with parts
 	text, _ := duckdb.NewTypeInfo(duckdb.TYPE_VARCHAR)
 	return duckdb.ScalarFuncConfig{
-		InputTypeInfos: []duckdb.TypeInfo{number, number}, VariadicTypeInfo: text, ResultTypeInfo: number, Volatile: true, SpecialNullHandling: true,
+		InputTypeInfos: []duckdb.TypeInfo{
+			number,
+			number,
+		},
+		VariadicTypeInfo:    text,
+		ResultTypeInfo:      number,
+		Volatile:            true,
+		SpecialNullHandling: true,
 	}
 }
 

@@ -111,7 +111,10 @@ func (s *Session) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if err := errors.Join(duckdb.RegisterScalarUDF(s.duck.conn, scanFunction, &s.scanner), duckdb.RegisterScalarUDF(s.duck.conn, scrubFunction, scrubber{})); err != nil {
+	if err := errors.Join(
+		duckdb.RegisterScalarUDF(s.duck.conn, scanFunction, &s.scanner),
+		duckdb.RegisterScalarUDF(s.duck.conn, scrubFunction, scrubber{}),
+	); err != nil {
 		return err
 	}
 	if s.options.Attach != nil {

@@ -31,7 +31,12 @@ func TestASessionIsConfined(t *testing.T) {
 	wantRows(t, s, "FROM read_csv("+sqltext.String(allowed)+")", "[[1]]")
 	wantError(t, s.Exec(t.Context(), "FROM read_csv("+sqltext.String(other)+")"), fault.Data, "Permission")
 	wantError(t, s.Exec(t.Context(), "SET enable_external_access = true"), fault.Data, "locked")
-	wantRows(t, s, "SELECT current_setting('TimeZone'), current_setting('autoload_known_extensions'), current_setting('autoinstall_known_extensions')", `[["UTC",false,false]]`)
+	wantRows(
+		t,
+		s,
+		"SELECT current_setting('TimeZone'), current_setting('autoload_known_extensions'), current_setting('autoinstall_known_extensions')",
+		`[["UTC",false,false]]`,
+	)
 }
 
 func TestInts(t *testing.T) {
@@ -70,7 +75,13 @@ func TestOnlyAnUnprotectedSessionSpills(t *testing.T) {
 	must(t, open.Exec(t.Context(), big))
 	must(t, open.Close())
 	o.Protected = true
-	wantError(t, newSession(t, o).Exec(t.Context(), big), fault.Limit, "needs more memory than its limit of 42 MB", "may not spill")
+	wantError(
+		t,
+		newSession(t, o).Exec(t.Context(), big),
+		fault.Limit,
+		"needs more memory than its limit of 42 MB",
+		"may not spill",
+	)
 	if left, err := os.ReadDir(o.TempDir); err != nil || len(left) > 0 {
 		t.Errorf("left %v, %v", left, err)
 	}
@@ -92,7 +103,12 @@ func TestProtectedErrorsQuoteNoValue(t *testing.T) {
 		_, intsErr := s.Ints(t.Context(), sql)
 		for _, err := range []error{writeErr, intsErr, s.Exec(t.Context(), sql), s.Query(t.Context(), sql, ignoreHeader, func([]any) error { return nil })} {
 			wantError(t, err, fault.Data, advice)
-			if text := fmt.Sprintf("%v %#v", err, err); strings.Contains(text, "secret") || strings.Contains(err.Error(), "4711") {
+			if text := fmt.Sprintf(
+				"%v %#v",
+				err,
+				err,
+			); strings.Contains(text, "secret") ||
+				strings.Contains(err.Error(), "4711") {
 				t.Errorf("%s leaks: %v", expr, err)
 			}
 		}
@@ -156,11 +172,33 @@ func TestPseudonym(t *testing.T) {
 		return fmt.Sprintf(`"%x"`, mac.Sum(nil))
 	}
 	s := newSession(t, Options{PseudonymKeys: keys, Protected: true})
-	wantRows(t, s, "SELECT "+Pseudonym("v", "shop's")+" FROM (VALUES (NULL), ('a rather long text'), (''), (NULL)) t(v)",
-		"[[null],["+reference("shop's", "a rather long text")+"],["+reference("shop's", "")+"],[null]]")
-	wantRows(t, s, "SELECT "+Pseudonym("40 + 2", "other")+", "+Pseudonym("NULL", "other"), "[["+reference("other", "42")+",null]]")
-	wantRows(t, s, "SELECT count(p), count(DISTINCT p) FROM (SELECT "+Pseudonym("nullif(i % 5000, 0)", "other")+" p FROM range(10000) t(i))", "[[9998,4999]]")
+	wantRows(
+		t,
+		s,
+		"SELECT "+Pseudonym("v", "shop's")+" FROM (VALUES (NULL), ('a rather long text'), (''), (NULL)) t(v)",
+		"[[null],["+reference("shop's", "a rather long text")+"],["+reference("shop's", "")+"],[null]]",
+	)
+	wantRows(
+		t,
+		s,
+		"SELECT "+Pseudonym("40 + 2", "other")+", "+Pseudonym("NULL", "other"),
+		"[["+reference("other", "42")+",null]]",
+	)
+	wantRows(
+		t,
+		s,
+		"SELECT count(p), count(DISTINCT p) FROM (SELECT "+Pseudonym(
+			"nullif(i % 5000, 0)",
+			"other",
+		)+" p FROM range(10000) t(i))",
+		"[[9998,4999]]",
+	)
 	a, b := reference("other", "a"), reference("other", "b")
-	wantRows(t, s, "SELECT list("+Pseudonym("v", "other")+") FROM (VALUES ('a'), ('a'), (NULL), ('a'), ('b'), ('b')) t(v)", "[[["+strings.Join([]string{a, a, "null", a, b, b}, ",")+"]]]")
+	wantRows(
+		t,
+		s,
+		"SELECT list("+Pseudonym("v", "other")+") FROM (VALUES ('a'), ('a'), (NULL), ('a'), ('b'), ('b')) t(v)",
+		"[[["+strings.Join([]string{a, a, "null", a, b, b}, ",")+"]]]",
+	)
 	wantError(t, s.Exec(t.Context(), "SELECT "+Pseudonym("1", "unknown")), fault.Failed, "no key")
 }

@@ -86,14 +86,21 @@ func (c treeCheck) check(n node, ctes []string) error {
 	_, hasSample := n["sample"]
 	switch {
 	case n.text("class") == "PARAMETER":
-		return fault.Invalidf("the SQL has a parameter such as ? or $1, which nothing fills in; write the value in its place")
+		return fault.Invalidf(
+			"the SQL has a parameter such as ? or $1, which nothing fills in; write the value in its place",
+		)
 	case n.text("function_name") != "":
 		return checkFunction(n.text("function_name"))
 	case len(n.list("key_targets")) > 0:
-		return fault.Invalidf("a recursive CTE with USING KEY cannot be traced; write it with UNION, and pick each key's last row afterwards")
+		return fault.Invalidf(
+			"a recursive CTE with USING KEY cannot be traced; write it with UNION, and pick each key's last row afterwards",
+		)
 	case n["cte_map"] != nil:
 		if !slices.Contains(queryNodes, kind) {
-			return fault.Invalidf("only a single SELECT is allowed, and this one contains a statement that is not one (%s); remove it", kind)
+			return fault.Invalidf(
+				"only a single SELECT is allowed, and this one contains a statement that is not one (%s); remove it",
+				kind,
+			)
 		}
 	case kind == "BASE_TABLE":
 		return c.checkTable(n, ctes)
@@ -118,17 +125,30 @@ func (c treeCheck) checkTable(n node, ctes []string) error {
 	name := strings.Join(path, ".")
 	switch {
 	case n["at_clause"] != nil:
-		return fault.Invalidf("the AT clause of %s is not understood; write AT (VERSION => 3) or AT (TIMESTAMP => '2025-06-01 12:00:00')", name)
+		return fault.Invalidf(
+			"the AT clause of %s is not understood; write AT (VERSION => 3) or AT (TIMESTAMP => '2025-06-01 12:00:00')",
+			name,
+		)
 	case len(path) == 1 && slices.Contains(ctes, name):
 		return nil
 	case slices.ContainsFunc(path, func(part string) bool { return strings.ContainsAny(part, `./\`) }):
-		return fault.Invalidf("%q looks like a file, and SQL cannot read files; load it as a source or with `sluice ingest`, then read it as zone.table", name)
+		return fault.Invalidf(
+			"%q looks like a file, and SQL cannot read files; load it as a source or with `sluice ingest`, then read it as zone.table",
+			name,
+		)
 	case len(path) < 2:
-		return fault.Invalidf("the table %q has no zone, and no earlier WITH clause defines it; write it as zone.table, such as raw.%s", name, name)
+		return fault.Invalidf(
+			"the table %q has no zone, and no earlier WITH clause defines it; write it as zone.table, such as raw.%s",
+			name,
+			name,
+		)
 	case len(path) > 2:
 		return fault.Invalidf("%s names a catalog; write the table as zone.table", name)
 	case slices.Contains(systemSchemas, path[0]):
-		return fault.Invalidf("%s belongs to the engine, not to the lake; read tables as zone.table, and use `sluice describe` for their columns", name)
+		return fault.Invalidf(
+			"%s belongs to the engine, not to the lake; read tables as zone.table, and use `sluice describe` for their columns",
+			name,
+		)
 	}
 	c.tables[name]++
 	return nil

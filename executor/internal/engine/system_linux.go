@@ -25,6 +25,9 @@ func (s *Session) lend(file descriptor) (string, error) {
 		return "", err
 	}
 	s.held = append(s.held, nowhere)
-	s.lent = append(s.lent, loan{target, func() error { return unix.Dup3(int(file.Fd()), int(nowhere.Fd()), unix.O_CLOEXEC) }})
+	s.lent = append(
+		s.lent,
+		loan{target, func() error { return unix.Dup3(int(file.Fd()), int(nowhere.Fd()), unix.O_CLOEXEC) }},
+	)
 	return descriptorPath(nowhere), nil
 }

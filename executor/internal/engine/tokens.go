@@ -18,7 +18,12 @@ func (p *Planner) tokenize(ctx context.Context, sql string) ([]token, error) {
 	var tokens []token
 	var next token
 	query := "FROM sql_tokenize(" + sqltext.String(sql) + ")"
-	if err := p.duck.eachRow(ctx, query, []any{&next.offset, &next.kind, &next.text}, func() { tokens = append(tokens, next) }); err != nil {
+	if err := p.duck.eachRow(
+		ctx,
+		query,
+		[]any{&next.offset, &next.kind, &next.text},
+		func() { tokens = append(tokens, next) },
+	); err != nil {
 		return nil, planningError(ctx, err)
 	}
 	return tokens, nil
@@ -67,5 +72,7 @@ func (t token) mayBeLiteral() bool {
 	if t.text == "." { // the tokenizer calls it a number
 		return false
 	}
-	return strings.HasSuffix(t.kind, "LITERAL") || !keptToken.MatchString(t.text) || strings.EqualFold(t.text, "true") || strings.EqualFold(t.text, "false")
+	return strings.HasSuffix(t.kind, "LITERAL") || !keptToken.MatchString(t.text) ||
+		strings.EqualFold(t.text, "true") ||
+		strings.EqualFold(t.text, "false")
 }

@@ -30,7 +30,11 @@ func (s *Session) Twins(ctx context.Context, from, hash string, rows int64) (str
 		}
 	}
 	s.twins.begin(rows)
-	if _, err := s.Ints(ctx, fmt.Sprintf("SELECT max(%s(%s)) FROM %s", twinsFunction, hash, from)); err != nil || !s.twins.settle() {
+	if _, err := s.Ints(
+		ctx,
+		fmt.Sprintf("SELECT max(%s(%s)) FROM %s", twinsFunction, hash, from),
+	); err != nil ||
+		!s.twins.settle() {
 		return "false", err
 	}
 	return fmt.Sprintf("%s(%s) > 0", twinsFunction, hash), nil

@@ -49,7 +49,19 @@ func TestEveryStoredTypeSurvivesARoundTrip(t *testing.T) {
 }
 
 func TestEveryTypeOfDuckDBIsStoredOrRefusedByName(t *testing.T) {
-	refused := []string{"BIGNUM", "GEOMETRY", "INTERVAL", "TIME WITH TIME ZONE", "TIMESTAMPTZ_NS", "TIMESTAMP_NS", "TIME_NS", "TUPLE", "TYPE", "UNION", "VARIANT"}
+	refused := []string{
+		"BIGNUM",
+		"GEOMETRY",
+		"INTERVAL",
+		"TIME WITH TIME ZONE",
+		"TIMESTAMPTZ_NS",
+		"TIMESTAMP_NS",
+		"TIME_NS",
+		"TUPLE",
+		"TYPE",
+		"UNION",
+		"VARIANT",
+	}
 	s := newSession(t, Options{})
 	columns, err := s.describe(t.Context(), extremes)
 	must(t, err)
@@ -72,10 +84,15 @@ func TestEveryTypeOfDuckDBIsStoredOrRefusedByName(t *testing.T) {
 }
 
 func TestTheCastsThatRefusalsSuggestWork(t *testing.T) {
-	input, _ := writeTable(t, openStore(t), `SELECT bignum::VARCHAR a, "interval"::VARCHAR b, epoch("interval") c, time_tz::TIME d,
+	input, _ := writeTable(
+		t,
+		openStore(t),
+		`SELECT bignum::VARCHAR a, "interval"::VARCHAR b, epoch("interval") c, time_tz::TIME d,
 		time_tz::VARCHAR e, timestamp_ns::TIMESTAMP f, epoch_ns(timestamp_ns) g, timestamp_tz_ns::TIMESTAMPTZ h, time_ns::TIME i,
 		"union"::VARCHAR j, tuple::JSON k, empty_struct::JSON l, geometry::VARCHAR m, st_aswkb(geometry) n, 1::VARIANT::JSON o,
-		get_type(1)::VARCHAR p FROM test_all_types()`, tables.Options{})
+		get_type(1)::VARCHAR p FROM test_all_types()`,
+		tables.Options{},
+	)
 	if rows := input.Files[0].Rows; rows != 3 {
 		t.Errorf("%d rows, want 3", rows)
 	}

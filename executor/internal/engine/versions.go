@@ -9,7 +9,9 @@ import (
 	"github.com/sluice-data/sluice/internal/span"
 )
 
-var atClause = regexp.MustCompile(`(?i)^\( (?:version => (\d{1,15})|timestamp => (?:timestamp(?:tz)? |date )?'([^']*)'(?: :: (?:timestamp(?:tz)?|date))?) \)`)
+var atClause = regexp.MustCompile(
+	`(?i)^\( (?:version => (\d{1,15})|timestamp => (?:timestamp(?:tz)? |date )?'([^']*)'(?: :: (?:timestamp(?:tz)?|date))?) \)`,
+)
 
 // pinVersions turns `raw.t AT (VERSION => 3)` into the table "raw.t@v3", and one at a time into "raw.t@tMICROSECONDS".
 func pinVersions(sql string, all []token) string {

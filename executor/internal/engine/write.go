@@ -25,7 +25,12 @@ func (s *Session) Write(ctx context.Context, selectSQL string, draft *tables.Dra
 }
 
 // WriteScanned is Write, but shows each chunk of rows to a scan, if there is one, before it is stored.
-func (s *Session) WriteScanned(ctx context.Context, selectSQL string, draft *tables.Draft, scan *Scan) ([]tables.DataFile, error) {
+func (s *Session) WriteScanned(
+	ctx context.Context,
+	selectSQL string,
+	draft *tables.Draft,
+	scan *Scan,
+) ([]tables.DataFile, error) {
 	if len(draft.PartitionBy()) > 0 {
 		return s.writePartitions(ctx, selectSQL, draft, scan)
 	}
@@ -33,28 +38,50 @@ func (s *Session) WriteScanned(ctx context.Context, selectSQL string, draft *tab
 }
 
 // writePartitions holds the rows, sorted, and writes each partition's apart. Within one they keep their order.
-func (s *Session) writePartitions(ctx context.Context, selectSQL string, draft *tables.Draft, scan *Scan) (files []tables.DataFile, err error) {
+func (s *Session) writePartitions(
+	ctx context.Context,
+	selectSQL string,
+	draft *tables.Draft,
+	scan *Scan,
+) (files []tables.DataFile, err error) {
 	var keys []string
 	fields := draft.Schema().Fields()
 	for _, p := range draft.PartitionBy() {
-		key := positionName(slices.IndexFunc(fields, func(f iceberg.NestedField) bool { return strings.EqualFold(f.Name, p.Column) }))
+		key := positionName(
+			slices.IndexFunc(fields, func(f iceberg.NestedField) bool { return strings.EqualFold(f.Name, p.Column) }),
+		)
 		if p.Unit != "" {
 			key = "date_trunc(" + sqltext.String(p.Unit) + ", " + key + ")"
 		}
 		keys = append(keys, key)
 	}
-	err = s.Exec(ctx, fmt.Sprintf("CREATE OR REPLACE TEMP TABLE parted AS SELECT dense_rank() OVER (ORDER BY %s) AS part, * FROM (SELECT row_number() OVER () AS place, * FROM %s) ORDER BY part, place",
-		strings.Join(keys, ", "), byPosition(selectSQL, len(fields))))
+	err = s.Exec(
+		ctx,
+		fmt.Sprintf(
+			"CREATE OR REPLACE TEMP TABLE parted AS SELECT dense_rank() OVER (ORDER BY %s) AS part, * FROM (SELECT row_number() OVER () AS place, * FROM %s) ORDER BY part, place",
+			strings.Join(keys, ", "),
+			byPosition(selectSQL, len(fields)),
+		),
+	)
 	if err != nil {
 		return nil, err
 	}
 	count, err := s.Ints(ctx, "SELECT max(part) FROM parted")
 	if err == nil && count[0] > tables.MaxPartitions {
-		err = fault.Invalidf("the rows fall into %d partitions, and one write takes %d; partition by something coarser, such as month(COLUMN)", count[0], tables.MaxPartitions)
+		err = fault.Invalidf(
+			"the rows fall into %d partitions, and one write takes %d; partition by something coarser, such as month(COLUMN)",
+			count[0],
+			tables.MaxPartitions,
+		)
 	}
 	for part := int64(1); err == nil && part <= count[0]; part++ {
 		var more []tables.DataFile
-		more, err = s.write(ctx, fmt.Sprint("SELECT * EXCLUDE (part, place) FROM parted WHERE part = ", part), draft, scan)
+		more, err = s.write(
+			ctx,
+			fmt.Sprint("SELECT * EXCLUDE (part, place) FROM parted WHERE part = ", part),
+			draft,
+			scan,
+		)
 		files = append(files, more...)
 	}
 	return files, err
@@ -65,7 +92,12 @@ func (s *Session) Export(ctx context.Context, selectSQL string, consume func(io.
 	return s.copyOut(ctx, selectSQL, s.options.parquetOptions(), consume)
 }
 
-func (s *Session) write(ctx context.Context, selectSQL string, draft *tables.Draft, scan *Scan) ([]tables.DataFile, error) {
+func (s *Session) write(
+	ctx context.Context,
+	selectSQL string,
+	draft *tables.Draft,
+	scan *Scan,
+) ([]tables.DataFile, error) {
 	fields := draft.Schema().Fields()
 	columns, err := s.describe(ctx, selectSQL)
 	if err != nil {
@@ -82,7 +114,10 @@ func (s *Session) write(ctx context.Context, selectSQL string, draft *tables.Dra
 		if err != nil {
 			return nil, err
 		}
-		selected = append(selected, fmt.Sprintf("CAST(%s AS %s) AS %s", positionName(i), stored, sqltext.Name(field.Name)))
+		selected = append(
+			selected,
+			fmt.Sprintf("CAST(%s AS %s) AS %s", positionName(i), stored, sqltext.Name(field.Name)),
+		)
 		types = append(types, stored)
 	}
 	first := fmt.Sprint(marker)
@@ -92,7 +127,17 @@ func (s *Session) write(ctx context.Context, selectSQL string, draft *tables.Dra
 	if s.options.Observer != nil {
 		first = observed(first, types)
 	}
-	query := fmt.Sprintf("SELECT CAST(%s AS BIGINT) AS sluice_marker_%d, ", first, marker) + strings.Join(selected, ", ") + " FROM " + byPosition(selectSQL, len(fields))
+	query := fmt.Sprintf(
+		"SELECT CAST(%s AS BIGINT) AS sluice_marker_%d, ",
+		first,
+		marker,
+	) + strings.Join(
+		selected,
+		", ",
+	) + " FROM " + byPosition(
+		selectSQL,
+		len(fields),
+	)
 	options := s.options.parquetOptions() + ", FIELD_IDS {" + fieldIDs(fields) + "}"
 
 	var files []tables.DataFile

@@ -19,7 +19,12 @@ func TestWriteBoundsFilesAndKeepsOrder(t *testing.T) {
 			t.Fatalf("files %v, want two of two row groups", input.Files)
 		}
 		s := newSession(t, Options{Inputs: []Input{input}})
-		wantRows(t, s, "SELECT count(*), count_if(i + n <> 400000 OR l <> [i % 3] OR v <> 'v' || i % 5) FROM (SELECT *, row_number() OVER () n FROM raw.t)", "[[400000,0]]")
+		wantRows(
+			t,
+			s,
+			"SELECT count(*), count_if(i + n <> 400000 OR l <> [i % 3] OR v <> 'v' || i % 5) FROM (SELECT *, row_number() OVER () n FROM raw.t)",
+			"[[400000,0]]",
+		)
 	})
 }
 
@@ -27,7 +32,12 @@ func TestWriteOfFewRows(t *testing.T) {
 	store := openStore(t)
 	for _, count := range []string{"0", "1", "2", "9", "2049", "122880", "122881"} {
 		input, _ := writeTable(t, store, "FROM range("+count+")", tables.Options{FileBytes: 1})
-		wantRows(t, newSession(t, Options{Inputs: []Input{input}}), "SELECT count(DISTINCT range) FROM raw.t", "[["+count+"]]")
+		wantRows(
+			t,
+			newSession(t, Options{Inputs: []Input{input}}),
+			"SELECT count(DISTINCT range) FROM raw.t",
+			"[["+count+"]]",
+		)
 	}
 }
 
@@ -42,7 +52,8 @@ func TestASealedTableHasNothingInClear(t *testing.T) {
 	for _, entry := range entries {
 		content, err := os.ReadFile(entry.Location)
 		must(t, err)
-		if !bytes.HasPrefix(content, []byte("age-encryption.org/v1\n")) || bytes.Contains(content, []byte("ann@example")) {
+		if !bytes.HasPrefix(content, []byte("age-encryption.org/v1\n")) ||
+			bytes.Contains(content, []byte("ann@example")) {
 			t.Errorf("%s is not sealed", entry.Location)
 		}
 	}
@@ -72,11 +83,20 @@ func TestWriteReportsAStoreThatFails(t *testing.T) {
 }
 
 func TestBoundsSpanRowGroups(t *testing.T) {
-	input, _ := writeTable(t, openStore(t), `SELECT (i - 129)::INT a, ((i - 129) / 100)::DECIMAL(9,2) b, (i - 128)::HUGEINT c,
-		if(i > 130000, 'k' || i % 7, NULL) d, i::DOUBLE e, repeat('x', 300) f, NULL::INT g FROM range(200000) t(i)`, tables.Options{Statistics: true})
+	input, _ := writeTable(
+		t,
+		openStore(t),
+		`SELECT (i - 129)::INT a, ((i - 129) / 100)::DECIMAL(9,2) b, (i - 128)::HUGEINT c,
+		if(i > 130000, 'k' || i % 7, NULL) d, i::DOUBLE e, repeat('x', 300) f, NULL::INT g FROM range(200000) t(i)`,
+		tables.Options{Statistics: true},
+	)
 	file := input.Files[0]
 	for id, want := range map[int]string{1: "7fffffff be0c0300", 2: "ff7f 030cbe", 3: "80 030cbf", 4: "6b30 6b36", 5: "0000000000000080 00000000f8690841", 6: " ", 7: " "} {
-		if got := hex.EncodeToString(file.LowerBounds[id]) + " " + hex.EncodeToString(file.UpperBounds[id]); got != want {
+		if got := hex.EncodeToString(
+			file.LowerBounds[id],
+		) + " " + hex.EncodeToString(
+			file.UpperBounds[id],
+		); got != want {
 			t.Errorf("bounds of field %d are %q, want %q", id, got, want)
 		}
 	}

@@ -41,7 +41,12 @@ func (t Type) Iceberg(nextID func() int) (iceberg.Type, error) {
 	case t.Kind == List:
 		return &iceberg.ListType{ElementID: fields[0].ID, Element: fields[0].Type}, nil
 	case t.Kind == Map:
-		return &iceberg.MapType{KeyID: fields[0].ID, KeyType: fields[0].Type, ValueID: fields[1].ID, ValueType: fields[1].Type}, nil
+		return &iceberg.MapType{
+			KeyID:     fields[0].ID,
+			KeyType:   fields[0].Type,
+			ValueID:   fields[1].ID,
+			ValueType: fields[1].Type,
+		}, nil
 	case t.Kind == Struct && len(fields) > 0:
 		return &iceberg.StructType{FieldList: fields}, nil
 	}

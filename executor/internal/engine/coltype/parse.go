@@ -22,7 +22,10 @@ func Parse(duckType string) (Type, error) {
 	p := parser{rest: duckType}
 	t := p.parseType()
 	if p.failed || p.rest != "" {
-		return Type{}, fault.Invalidf("the type %s is not understood; cast the column to a plain type such as VARCHAR", duckType)
+		return Type{}, fault.Invalidf(
+			"the type %s is not understood; cast the column to a plain type such as VARCHAR",
+			duckType,
+		)
 	}
 	return t, nil
 }

@@ -55,7 +55,11 @@ func Stored(duckType string) (string, error) {
 	if name != t.String() {
 		name += " (in " + t.String() + ")"
 	}
-	return "", fault.Invalidf("the type %s cannot be stored in an Iceberg table; %s", name, cmp.Or(fixes[refused.Kind], "cast it to VARCHAR"))
+	return "", fault.Invalidf(
+		"the type %s cannot be stored in an Iceberg table; %s",
+		name,
+		cmp.Or(fixes[refused.Kind], "cast it to VARCHAR"),
+	)
 }
 
 func (t Type) stored() (stored Type, refused *Type) {

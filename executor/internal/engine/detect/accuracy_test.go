@@ -40,7 +40,12 @@ func generated(t *testing.T) (samples []sample) {
 	if python == "" {
 		t.Fatal("SLUICE_TEST_PYTHON is not set; run `make test-integration`")
 	}
-	command := exec.CommandContext(t.Context(), python, "testdata/generate.py", cmp.Or(os.Getenv("SLUICE_TEST_SEED"), "2"))
+	command := exec.CommandContext(
+		t.Context(),
+		python,
+		"testdata/generate.py",
+		cmp.Or(os.Getenv("SLUICE_TEST_SEED"), "2"),
+	)
 	command.Stderr = os.Stderr
 	output, err := command.Output()
 	must(t, err)
@@ -58,8 +63,16 @@ func tpch(t *testing.T) (samples []sample) {
 	must(t, err)
 	for _, table := range strings.Fields("customer lineitem nation orders part partsupp region supplier") {
 		var encoded string
-		must(t, db.QueryRowContext(t.Context(), `SELECT to_json(list(c))::VARCHAR FROM (SELECT {source: 'TPC-H', name: n, "values": list(v)} AS c
-			FROM (UNPIVOT (SELECT COLUMNS(*)::VARCHAR FROM `+table+`) ON COLUMNS(*) INTO NAME n VALUE v) WHERE n NOT LIKE '%phone' GROUP BY n)`).Scan(&encoded))
+		must(
+			t,
+			db.QueryRowContext(
+				t.Context(),
+				`SELECT to_json(list(c))::VARCHAR FROM (SELECT {source: 'TPC-H', name: n, "values": list(v)} AS c
+			FROM (UNPIVOT (SELECT COLUMNS(*)::VARCHAR FROM `+table+`) ON COLUMNS(*) INTO NAME n VALUE v) WHERE n NOT LIKE '%phone' GROUP BY n)`,
+			).Scan(
+				&encoded,
+			),
+		)
 		var columns []sample
 		must(t, json.Unmarshal([]byte(encoded), &columns))
 		samples = append(samples, columns...)
@@ -95,7 +108,11 @@ func examplePhones() sample {
 	for region := range phonenumbers.GetSupportedRegions() {
 		for _, kind := range []phonenumbers.PhoneNumberType{phonenumbers.FIXED_LINE, phonenumbers.MOBILE} {
 			if number := phonenumbers.GetExampleNumberForType(region, kind); number != nil {
-				s.Values = append(s.Values, phonenumbers.Format(number, phonenumbers.E164), phonenumbers.Format(number, phonenumbers.INTERNATIONAL))
+				s.Values = append(
+					s.Values,
+					phonenumbers.Format(number, phonenumbers.E164),
+					phonenumbers.Format(number, phonenumbers.INTERNATIONAL),
+				)
 			}
 		}
 	}
@@ -116,10 +133,16 @@ func judge(t *testing.T, gate *policy.Gate, s sample) (matched, upheld map[strin
 	denied := map[string]bool{}
 	for _, f := range tally.Findings(s.Name) {
 		decision, err := gate.Decide(t.Context(), policy.Input{
-			Action: "write", Phase: "after", Target: &policy.Target{Area: catalog.Open}, Measured: &policy.Measured{Rows: 1, Findings: []policy.Finding{f}},
+			Action:   "write",
+			Phase:    "after",
+			Target:   &policy.Target{Area: catalog.Open},
+			Measured: &policy.Measured{Rows: 1, Findings: []policy.Finding{f}},
 		})
 		must(t, err)
-		denied[f.Kind+f.Evidence] = slices.ContainsFunc(decision.Violations, func(v catalog.Violation) bool { return v.Rule == "personal-data" })
+		denied[f.Kind+f.Evidence] = slices.ContainsFunc(
+			decision.Violations,
+			func(v catalog.Violation) bool { return v.Rule == "personal-data" },
+		)
 	}
 	matched, upheld = map[string]int{}, map[string]int{}
 	for _, matches := range byValue {
@@ -127,7 +150,10 @@ func judge(t *testing.T, gate *policy.Gate, s sample) (matched, upheld map[strin
 			if slices.ContainsFunc(matches, func(m Match) bool { return m.Kind == kind && m.found() }) {
 				matched[kind.String()]++
 			}
-			if slices.ContainsFunc(matches, func(m Match) bool { return m.Kind == kind && m.found() && denied[kind.String()+m.Evidence.String()] }) {
+			if slices.ContainsFunc(
+				matches,
+				func(m Match) bool { return m.Kind == kind && m.found() && denied[kind.String()+m.Evidence.String()] },
+			) {
 				upheld[kind.String()]++
 			}
 		}
@@ -165,8 +191,16 @@ func TestIntegrationPrecisionAndRecall(t *testing.T) {
 	var table strings.Builder
 	for _, kind := range kindNames[Email:] {
 		precision := percent(rightUpheld[kind], allUpheld[kind])
-		fmt.Fprintf(&table, "| `%s` | %.1f | %.1f | %.1f | %.1f | %.1f |\n", kind,
-			recall[kind+"alone"], recall[kind+"in text"], recall[kind+"named"], precision, percent(rightMatches[kind], matches[kind]))
+		fmt.Fprintf(
+			&table,
+			"| `%s` | %.1f | %.1f | %.1f | %.1f | %.1f |\n",
+			kind,
+			recall[kind+"alone"],
+			recall[kind+"in text"],
+			recall[kind+"named"],
+			precision,
+			percent(rightMatches[kind], matches[kind]),
+		)
 		if precision < 95 || recall[kind+"named"] < 95 {
 			t.Errorf("%s has a precision or a recall under 95%%", kind)
 		}

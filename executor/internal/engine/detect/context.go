@@ -35,7 +35,22 @@ var keywords = func() map[string]Kind {
 // isFiller reports whether a word may stand between a keyword and its value.
 func isFiller(word []byte) bool {
 	switch string(word) {
-	case "", "no", "num", "is", "was", "me", "us", "at", "on", "home", "work", "private", "ist", "lautet", "unter", "privat":
+	case "",
+		"no",
+		"num",
+		"is",
+		"was",
+		"me",
+		"us",
+		"at",
+		"on",
+		"home",
+		"work",
+		"private",
+		"ist",
+		"lautet",
+		"unter",
+		"privat":
 		return true
 	}
 	return false

@@ -33,9 +33,21 @@ const (
 )
 
 var kindNames = [kindCount]string{
-	Email: "email", Phone: "phone", IBAN: "iban", Card: "payment_card", IP: "ip_address", MAC: "mac_address", VIN: "vin",
-	USSocialSecurity: "us_ssn", GermanTaxID: "de_tax_id", GermanSocialSecurity: "de_social_security", UKInsurance: "uk_nino",
-	FrenchNIR: "fr_nir", SpanishDNI: "es_dni", ItalianFiscalCode: "it_fiscal_code", DutchBSN: "nl_bsn",
+	Email:                "email",
+	Phone:                "phone",
+	IBAN:                 "iban",
+	Card:                 "payment_card",
+	IP:                   "ip_address",
+	MAC:                  "mac_address",
+	VIN:                  "vin",
+	USSocialSecurity:     "us_ssn",
+	GermanTaxID:          "de_tax_id",
+	GermanSocialSecurity: "de_social_security",
+	UKInsurance:          "uk_nino",
+	FrenchNIR:            "fr_nir",
+	SpanishDNI:           "es_dni",
+	ItalianFiscalCode:    "it_fiscal_code",
+	DutchBSN:             "nl_bsn",
 }
 
 func (k Kind) String() string { return kindNames[k] }
@@ -126,7 +138,22 @@ func (d Detector) IsUnique(text string) bool {
 // Every kind has characters that weigh enoughSigns together, and most words and codes do not.
 const enoughSigns = 4
 
-var signs = [256]uint8{'@': enoughSigns, '%': 2, ':': 1, '-': 1, '0': 1, '1': 1, '2': 1, '3': 1, '4': 1, '5': 1, '6': 1, '7': 1, '8': 1, '9': 1}
+var signs = [256]uint8{
+	'@': enoughSigns,
+	'%': 2,
+	':': 1,
+	'-': 1,
+	'0': 1,
+	'1': 1,
+	'2': 1,
+	'3': 1,
+	'4': 1,
+	'5': 1,
+	'6': 1,
+	'7': 1,
+	'8': 1,
+	'9': 1,
+}
 
 // weigh adds up a text's signs, and reports whether it is all ASCII.
 func weigh(text string) (weight int, ascii bool) {
@@ -208,7 +235,8 @@ func (d Detector) appendAt(matches []Match, text string, t token) []Match {
 		matches = note(matches, d.iban(text, t))
 	}
 	matches = d.appendFormatted(matches, text, t)
-	if is(text[t.start], digit) && (t.all&digit != 0 || t.length() > fewestPhoneDigits) { // a long one may have an extension
+	if is(text[t.start], digit) &&
+		(t.all&digit != 0 || t.length() > fewestPhoneDigits) { // a long one may have an extension
 		matches = note(matches, d.phone(text, t.start))
 	}
 	return matches

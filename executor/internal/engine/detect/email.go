@@ -79,7 +79,24 @@ func domainEnd(text string, at int) (end int) {
 // isExtension tells logo@2x.png from an address.
 func isExtension(label string) bool {
 	switch label {
-	case "png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "ico", "js", "css", "json", "html", "pdf", "txt", "csv", "tgz", "service", "socket":
+	case "png",
+		"jpg",
+		"jpeg",
+		"gif",
+		"svg",
+		"webp",
+		"avif",
+		"ico",
+		"js",
+		"css",
+		"json",
+		"html",
+		"pdf",
+		"txt",
+		"csv",
+		"tgz",
+		"service",
+		"socket":
 		return true
 	}
 	return false

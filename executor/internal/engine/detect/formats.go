@@ -26,12 +26,24 @@ var formats = func() (byLength [longestIBAN + 1][]format) {
 	add := func(kind Kind, valid func(code) bool, needs support, masks ...string) {
 		for _, mask := range masks {
 			first := strings.IndexAny(mask+" ", " -")
-			byLength[first] = append(byLength[first], format{kind, mask, valid, needs, strings.Trim(mask[:first], "9") == ""})
+			byLength[first] = append(
+				byLength[first],
+				format{kind, mask, valid, needs, strings.Trim(mask[:first], "9") == ""},
+			)
 		}
 	}
 	digits := func(n int) string { return strings.Repeat("9", n) }
 	add(FrenchNIR, validNIR, weighing, "999999X99999999", "9 99 99 9X 999 999 99", "999999X999999 99")
-	add(Card, validCard, weighing, "9999 9999 9999 9999 999", "9999 9999 9999 9999", "9999 999999 99999", "9999 999999 9999", "9999 9999 9999 999")
+	add(
+		Card,
+		validCard,
+		weighing,
+		"9999 9999 9999 9999 999",
+		"9999 9999 9999 9999",
+		"9999 999999 99999",
+		"9999 999999 9999",
+		"9999 9999 9999 999",
+	)
 	for length := 12; length <= 19; length++ {
 		if length >= 14 {
 			add(Card, validCard, weighing, digits(length))
@@ -43,7 +55,15 @@ var formats = func() (byLength [longestIBAN + 1][]format) {
 	add(USSocialSecurity, validSSN, weighing, "999-99-9999")
 	add(USSocialSecurity, validSSN, keyword, "999 99 9999", digits(9))
 	add(GermanTaxID, validGermanTaxID, weighing, digits(11), "99 999 999 999")
-	add(GermanSocialSecurity, validGermanSocialSecurity, weighing, "99999999A999", "99 999999 A 999", "99 999999 A 99 9", "99 999999 A999")
+	add(
+		GermanSocialSecurity,
+		validGermanSocialSecurity,
+		weighing,
+		"99999999A999",
+		"99 999999 A 999",
+		"99 999999 A 99 9",
+		"99 999999 A999",
+	)
 	add(UKInsurance, validNINO, weighing, "AA999999A", "AA 99 99 99 A", "AA 999999 A")
 	add(SpanishDNI, validDNI, weighing, "X9999999A", "X9999999-A", "A-9999999-A")
 	add(ItalianFiscalCode, validFiscalCode, weighing, "AAAAAAXXAXXAXXXA")
@@ -56,7 +76,8 @@ func (d Detector) appendFormatted(matches []Match, text string, t token) []Match
 	goesOn := (next == ' ' || next == '-' || next == '.') && is(charAt(text, t.end+1), digit|upper)
 	for i := range formats[t.length()] {
 		f := &formats[t.length()][i]
-		if len(f.mask) > len(text)-t.start || len(f.mask) > t.length() && !goesOn || f.needs == keyword && t.start == 0 && d.named != f.kind {
+		if len(f.mask) > len(text)-t.start || len(f.mask) > t.length() && !goesOn ||
+			f.needs == keyword && t.start == 0 && d.named != f.kind {
 			continue
 		}
 		var c code

@@ -21,7 +21,8 @@ var ibanLengths = func() (table [26][26]uint8) {
 
 func (d Detector) iban(text string, t token) Match {
 	head := text[t.start:t.end]
-	if len(head) < 4 || !is(head[0], letter) || !is(head[1], letter) || !is(head[2], digit) || !is(head[3], digit) || t.some&letter == letter {
+	if len(head) < 4 || !is(head[0], letter) || !is(head[1], letter) || !is(head[2], digit) || !is(head[3], digit) ||
+		t.some&letter == letter {
 		return Match{}
 	}
 	length := int(ibanLengths[head[0]|0x20-'a'][head[1]|0x20-'a'])

@@ -25,7 +25,20 @@ func validGermanTaxID(c code) bool {
 // validGermanSocialSecurity checks an area, a birth date, an initial, a serial number and a check digit.
 func validGermanSocialSecurity(c code) bool {
 	initial := int(c.chars[8]-'A') + 1
-	digits := [...]int{c.digit(0), c.digit(1), c.digit(2), c.digit(3), c.digit(4), c.digit(5), c.digit(6), c.digit(7), initial / 10, initial % 10, c.digit(9), c.digit(10)}
+	digits := [...]int{
+		c.digit(0),
+		c.digit(1),
+		c.digit(2),
+		c.digit(3),
+		c.digit(4),
+		c.digit(5),
+		c.digit(6),
+		c.digit(7),
+		initial / 10,
+		initial % 10,
+		c.digit(9),
+		c.digit(10),
+	}
 	sum := 0
 	for i, weight := range [...]int{2, 1, 2, 5, 7, 1, 2, 1, 2, 1, 2, 1} {
 		sum += weight*digits[i]/10 + weight*digits[i]%10
@@ -38,7 +51,8 @@ func validNINO(c code) bool {
 	case "BG", "GB", "KN", "NK", "NT", "TN", "ZZ":
 		return false
 	}
-	return strings.IndexByte("DFIQUV", c.chars[0]) < 0 && strings.IndexByte("DFIOQUV", c.chars[1]) < 0 && c.chars[8] <= 'D'
+	return strings.IndexByte("DFIQUV", c.chars[0]) < 0 && strings.IndexByte("DFIOQUV", c.chars[1]) < 0 &&
+		c.chars[8] <= 'D'
 }
 
 func validNIR(c code) bool {
@@ -46,7 +60,8 @@ func validNIR(c code) bool {
 	if char := c.chars[6]; c.chars[5] == '2' && (char == 'A' || char == 'B') {
 		c.chars[5], c.chars[6] = '1', '9'-(char-'A')
 	}
-	return (c.digit(0) == 1 || c.digit(0) == 2) && c.number(3, 5) != 0 && is(c.chars[6], digit) && 97-c.number(0, 13)%97 == c.number(13, 15)
+	return (c.digit(0) == 1 || c.digit(0) == 2) && c.number(3, 5) != 0 && is(c.chars[6], digit) &&
+		97-c.number(0, 13)%97 == c.number(13, 15)
 }
 
 // validDNI also takes a foreigner's NIE, which begins with X, Y or Z for 0, 1 or 2.

@@ -103,7 +103,8 @@ func (d Detector) mac(text string, t token, groups int) Match {
 		some |= group.some
 	}
 	goesOn := charAt(text, end) == separator && skip(text, end+1, hex) == end+1+size
-	wentBefore := t.start > size && text[t.start-1] == separator && skip(text, t.start-1-size, hex) == t.start-1 && !is(charAt(text, t.start-2-size), letter)
+	wentBefore := t.start > size && text[t.start-1] == separator && skip(text, t.start-1-size, hex) == t.start-1 &&
+		!is(charAt(text, t.start-2-size), letter)
 	nobodys := strings.Trim(text[t.start:end], "0:-.") == "" || strings.Trim(text[t.start:end], "fF:-.") == ""
 	if goesOn || wentBefore || nobodys || some&letter == 0 && separator != ':' && !d.announces(MAC, text, t.start) {
 		return Match{}

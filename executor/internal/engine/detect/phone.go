@@ -31,7 +31,9 @@ func readDialled(text string, at int) (n dialled) {
 		end := skip(text, at, digit)
 		next := charAt(text, end)
 		extension := next == 'x' && is(charAt(text, end+1), digit) && n.digits > 0
-		if end == at || n.digits+end-at > mostPhoneDigits+2 || is(next, letter) && !extension || next == ':' && is(charAt(text, end+1), digit) || bracketed && next != ')' {
+		if end == at || n.digits+end-at > mostPhoneDigits+2 || is(next, letter) && !extension ||
+			next == ':' && is(charAt(text, end+1), digit) ||
+			bracketed && next != ')' {
 			break
 		}
 		group := &n.groups[n.count]
@@ -78,11 +80,16 @@ func (d Detector) phone(text string, start int) Match {
 	if text[start] == '+' {
 		first++
 	}
-	if before := charAt(text, start-1); !is(text[start], digit) && is(before, digit) || before == ':' && is(charAt(text, start-2), digit) {
+	if before := charAt(
+		text,
+		start-1,
+	); !is(text[start], digit) && is(before, digit) ||
+		before == ':' && is(charAt(text, start-2), digit) {
 		return Match{}
 	}
 	// Without a keyword, only a plus, a bracket, a trunk prefix or a group of three begins a number.
-	marked := text[start] == '0' || !is(text[start], digit) || skip(text, start, digit)-start == 3 || text[start] == '1' && !is(text[start+1], digit)
+	marked := text[start] == '0' || !is(text[start], digit) || skip(text, start, digit)-start == 3 ||
+		text[start] == '1' && !is(text[start+1], digit)
 	if !marked && d.named != Phone && start == 0 {
 		return Match{}
 	}
@@ -97,7 +104,8 @@ func (d Detector) phone(text string, start int) Match {
 	}
 	// A number without any mark of a phone number must be long, and no Unix time.
 	unmarked := n.count == 1 && text[start] != '0' && text[start] != '+'
-	if unmarked && (n.digits < 9 || n.digits > mostPhoneDigits || text[start] == '1' && (n.digits == 10 || n.digits == 13)) {
+	if unmarked &&
+		(n.digits < 9 || n.digits > mostPhoneDigits || text[start] == '1' && (n.digits == 10 || n.digits == 13)) {
 		return Match{}
 	}
 	switch {

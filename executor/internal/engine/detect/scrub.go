@@ -48,7 +48,9 @@ func (d Detector) withNeighbours(text string, matches []Match) (all []Match) {
 			if !neighbour.found() {
 				break
 			}
-			m.End = m.Start + len(strings.TrimRightFunc(text[m.Start:neighbour.Start], func(r rune) bool { return !isAlphanumeric(r) }))
+			m.End = m.Start + len(
+				strings.TrimRightFunc(text[m.Start:neighbour.Start], func(r rune) bool { return !isAlphanumeric(r) }),
+			)
 			all = append(all, m)
 			m = neighbour
 		}
@@ -82,7 +84,10 @@ func (d Detector) beginningInside(text string, m Match) (furthest Match) {
 
 // endingInside returns the values that begin before an address, and end in the digits that its name begins with.
 func (d Detector) endingInside(text string, email Match) []Match {
-	digits := strings.IndexFunc(text[email.Start:email.End], func(r rune) bool { return unicode.IsLetter(r) || r == '@' })
+	digits := strings.IndexFunc(
+		text[email.Start:email.End],
+		func(r rune) bool { return unicode.IsLetter(r) || r == '@' },
+	)
 	if digits <= 0 {
 		return nil
 	}
@@ -92,5 +97,8 @@ func (d Detector) endingInside(text string, email Match) []Match {
 		before[i].Start += from
 		before[i].End += from
 	}
-	return slices.DeleteFunc(before, func(m Match) bool { return !m.found() || m.Start >= email.Start || m.End <= email.Start })
+	return slices.DeleteFunc(
+		before,
+		func(m Match) bool { return !m.found() || m.Start >= email.Start || m.End <= email.Start },
+	)
 }

@@ -54,7 +54,8 @@ func (t token) length() int { return t.end - t.start }
 
 // mayBeginCode is false for most words.
 func (t token) mayBeginCode() bool {
-	return t.length() <= longestIBAN && (t.some&digit != 0 || t.length() <= 4 && t.all&hex != 0 || t.length() <= 2 && t.all&upper != 0)
+	return t.length() <= longestIBAN &&
+		(t.some&digit != 0 || t.length() <= 4 && t.all&hex != 0 || t.length() <= 2 && t.all&upper != 0)
 }
 
 const uuidLength = 36

@@ -89,7 +89,8 @@ func (d Detector) findInTypography(buffer []Match, text string) []Match {
 	}
 	for _, m := range d.findPlain(nil, text) {
 		overlaps := func(other Match) bool { return other.Start < m.End && m.Start < other.End }
-		if m.found() && !slices.ContainsFunc(matches, func(other Match) bool { return other.found() && overlaps(other) }) {
+		if m.found() &&
+			!slices.ContainsFunc(matches, func(other Match) bool { return other.found() && overlaps(other) }) {
 			matches = append(slices.DeleteFunc(matches, overlaps), m)
 		}
 	}

@@ -33,12 +33,23 @@ type object = map[string]any
 
 // settings pin all that the rendered SQL relies on, whatever the cluster's defaults are.
 var settings = map[string]string{
-	"spark.sql.ansi.enabled": "true", "spark.sql.session.timeZone": "UTC", "spark.sql.timestampType": "TIMESTAMP_LTZ", "spark.sql.caseSensitive": "false",
-	"spark.sql.decimalOperations.allowPrecisionLoss": "false", "spark.sql.variable.substitute": "false", "spark.sql.parser.escapedStringLiterals": "false",
-	"spark.sql.crossJoin.enabled": "true", "spark.sql.files.ignoreMissingFiles": "false", "spark.sql.files.ignoreCorruptFiles": "false",
-	"spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS", "spark.sql.parquet.writeLegacyFormat": "false", "spark.sql.parquet.fieldId.write.enabled": "true",
-	"spark.sql.parquet.fieldId.read.enabled": "false", "spark.sql.parquet.datetimeRebaseModeInRead": "CORRECTED", "spark.sql.parquet.datetimeRebaseModeInWrite": "CORRECTED",
-	"spark.sql.parquet.compression.codec": "snappy",
+	"spark.sql.ansi.enabled":                         "true",
+	"spark.sql.session.timeZone":                     "UTC",
+	"spark.sql.timestampType":                        "TIMESTAMP_LTZ",
+	"spark.sql.caseSensitive":                        "false",
+	"spark.sql.decimalOperations.allowPrecisionLoss": "false",
+	"spark.sql.variable.substitute":                  "false",
+	"spark.sql.parser.escapedStringLiterals":         "false",
+	"spark.sql.crossJoin.enabled":                    "true",
+	"spark.sql.files.ignoreMissingFiles":             "false",
+	"spark.sql.files.ignoreCorruptFiles":             "false",
+	"spark.sql.parquet.outputTimestampType":          "TIMESTAMP_MICROS",
+	"spark.sql.parquet.writeLegacyFormat":            "false",
+	"spark.sql.parquet.fieldId.write.enabled":        "true",
+	"spark.sql.parquet.fieldId.read.enabled":         "false",
+	"spark.sql.parquet.datetimeRebaseModeInRead":     "CORRECTED",
+	"spark.sql.parquet.datetimeRebaseModeInWrite":    "CORRECTED",
+	"spark.sql.parquet.compression.codec":            "snappy",
 	// No file is ever changed, and SeaweedFS fails Hadoop's check of that.
 	"fs.s3a.change.detection.mode": "none",
 }
@@ -57,7 +68,11 @@ func Connect(ctx context.Context, at definition.Spark, dir string) (*Client, err
 	} else if config != nil {
 		transport = credentials.NewTLS(config)
 	}
-	conn, err := grpc.NewClient("passthrough:///"+at.Address, grpc.WithTransportCredentials(transport), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(128<<20)))
+	conn, err := grpc.NewClient(
+		"passthrough:///"+at.Address,
+		grpc.WithTransportCredentials(transport),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(128<<20)),
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -80,11 +95,17 @@ func (c *Client) configure(ctx context.Context, values map[string]string) error 
 func (c *Client) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	return errors.Join(c.call(ctx, "Interrupt", object{"interruptType": "INTERRUPT_TYPE_ALL"}), c.call(ctx, "ReleaseSession", object{}), c.conn.Close())
+	return errors.Join(
+		c.call(ctx, "Interrupt", object{"interruptType": "INTERRUPT_TYPE_ALL"}),
+		c.call(ctx, "ReleaseSession", object{}),
+		c.conn.Close(),
+	)
 }
 
 func message(name string) proto.Message {
-	known, _ := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName("spark.connect." + name)) // the import has registered it
+	known, _ := protoregistry.GlobalTypes.FindMessageByName(
+		protoreflect.FullName("spark.connect." + name),
+	) // the import has registered it
 	return known.New().Interface()
 }
 

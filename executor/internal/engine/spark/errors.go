@@ -25,9 +25,14 @@ var advice = [][2]string{
 }
 
 var dataClasses = map[string]string{
-	"DIVIDE_BY_ZERO": "a number was divided by zero", "REMAINDER_BY_ZERO": "a number was divided by zero", "USER_RAISED_EXCEPTION": "error() was called",
-	"ARITHMETIC_OVERFLOW": "a result is out of range", "BINARY_ARITHMETIC_OVERFLOW": "a result is out of range", "NUMERIC_VALUE_OUT_OF_RANGE": "a result is out of range",
-	"CAST_OVERFLOW": "a result is out of range", "DATETIME_FIELD_OUT_OF_BOUNDS": "a date does not exist",
+	"DIVIDE_BY_ZERO":               "a number was divided by zero",
+	"REMAINDER_BY_ZERO":            "a number was divided by zero",
+	"USER_RAISED_EXCEPTION":        "error() was called",
+	"ARITHMETIC_OVERFLOW":          "a result is out of range",
+	"BINARY_ARITHMETIC_OVERFLOW":   "a result is out of range",
+	"NUMERIC_VALUE_OUT_OF_RANGE":   "a result is out of range",
+	"CAST_OVERFLOW":                "a result is out of range",
+	"DATETIME_FIELD_OUT_OF_BOUNDS": "a date does not exist",
 }
 
 // explain turns Spark's error into one that is safe to show. It never wraps the original.
@@ -41,7 +46,10 @@ func explain(ctx context.Context, err error, protected bool) error {
 	case !fromSpark:
 		return err
 	case reported.Code() == codes.Unavailable:
-		return fmt.Errorf("the Spark Connect server cannot be reached (%s); check `spark` in the definition, and that it is up", reported.Message())
+		return fmt.Errorf(
+			"the Spark Connect server cannot be reached (%s); check `spark` in the definition, and that it is up",
+			reported.Message(),
+		)
 	case reported.Code() == codes.Unauthenticated:
 		return fault.Invalidf("the Spark Connect server refuses the token; set SLUICE_SPARK_TOKEN")
 	}
@@ -60,9 +68,17 @@ func explain(ctx context.Context, err error, protected bool) error {
 	}
 	switch first, _, _ := strings.Cut(reported.Message(), "\n"); {
 	case family == "PATH_NOT_FOUND" || family == "FAILED_READ_FILE":
-		return fmt.Errorf("a data file cannot be read on Spark (%s); every node must reach the lake under the same path, and the files must be intact", class)
+		return fmt.Errorf(
+			"a data file cannot be read on Spark (%s); every node must reach the lake under the same path, and the files must be intact",
+			class,
+		)
 	case protected:
-		return fault.New(kind, "Spark reports %s: %s (its own message is withheld, since it may quote protected values)", class, cmp.Or(dataClasses[family], "see its log"))
+		return fault.New(
+			kind,
+			"Spark reports %s: %s (its own message is withheld, since it may quote protected values)",
+			class,
+			cmp.Or(dataClasses[family], "see its log"),
+		)
 	default:
 		return fault.New(kind, "Spark reports: %s", first)
 	}

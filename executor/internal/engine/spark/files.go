@@ -57,8 +57,20 @@ func (s *Session) addFiles(ctx context.Context, to *held, stored []catalog.Colum
 	if globCharacter.MatchString(strings.Join(paths, "")) {
 		return errors.New("the lake's path has one of \\*?[]{}, which Spark takes for a pattern; move the lake")
 	}
-	read := object{"read": object{"dataSource": object{"format": "parquet", "schema": strings.Join(schema, ", "), "paths": paths}}}
-	_, err := s.execute(ctx, object{"command": object{"createDataframeView": object{"name": view, "input": object{"toDf": object{"input": read, "columnNames": names}}}}})
+	read := object{
+		"read": object{"dataSource": object{"format": "parquet", "schema": strings.Join(schema, ", "), "paths": paths}},
+	}
+	_, err := s.execute(
+		ctx,
+		object{
+			"command": object{
+				"createDataframeView": object{
+					"name":  view,
+					"input": object{"toDf": object{"input": read, "columnNames": names}},
+				},
+			},
+		},
+	)
 	return err
 }
 
@@ -69,7 +81,11 @@ func (s *Session) save(ctx context.Context, rows object, folder string, partitio
 	}}})
 }
 
-var hadoopAlgorithms = map[string]string{objects.SSES3: "AES256", objects.SSEKMS: "SSE-KMS", objects.DSSEKMS: "DSSE-KMS"}
+var hadoopAlgorithms = map[string]string{
+	objects.SSES3:   "AES256",
+	objects.SSEKMS:  "SSE-KMS",
+	objects.DSSEKMS: "DSSE-KMS",
+}
 
 // encrypt asks Hadoop for the scratch folder's server-side encryption. Hadoop heeds that only at its first use of a bucket,
 // so a row of no consequence goes first, and shows what it does.
@@ -83,7 +99,11 @@ func (s *Session) encrypt(ctx context.Context) error {
 	}
 	bucket, _, _ := strings.Cut(strings.TrimPrefix(s.address(s.Scratch), "s3a://"), "/")
 	prefix, algorithm := "fs.s3a.bucket."+bucket+".encryption.", hadoopAlgorithms[wanted.Algorithm]
-	if err := s.Client.configure(ctx, map[string]string{prefix + "algorithm": algorithm, prefix + "key": wanted.KeyID}); err != nil || !s.Probe {
+	if err := s.Client.configure(
+		ctx,
+		map[string]string{prefix + "algorithm": algorithm, prefix + "key": wanted.KeyID},
+	); err != nil ||
+		!s.Probe {
 		return err
 	}
 	folder := s.Scratch + "/" + s.name("probe")
@@ -92,11 +112,22 @@ func (s *Session) encrypt(ctx context.Context) error {
 	}
 	written, err := s.Store.List(ctx, folder)
 	if err != nil || len(written) == 0 {
-		return cmp.Or(err, errors.New("what the cluster writes does not arrive in the lake; point its fs.s3a.endpoint at the same storage"))
+		return cmp.Or(
+			err,
+			errors.New(
+				"what the cluster writes does not arrive in the lake; point its fs.s3a.endpoint at the same storage",
+			),
+		)
 	}
 	for _, file := range written {
 		if err := s.Store.Confirm(ctx, file.Location); err != nil {
-			return fmt.Errorf("the cluster does not encrypt what it writes to %s; start it with spark.hadoop.%salgorithm=%s (%w)", bucket, prefix, algorithm, err)
+			return fmt.Errorf(
+				"the cluster does not encrypt what it writes to %s; start it with spark.hadoop.%salgorithm=%s (%w)",
+				bucket,
+				prefix,
+				algorithm,
+				err,
+			)
 		}
 	}
 	return nil
@@ -129,7 +160,12 @@ func (s *Session) lendKey(ctx context.Context, domain string) (string, error) {
 		err = storage.WriteFile(ctx, s.Store, location, content.Bytes())
 	}
 	if err == nil {
-		err = s.addFiles(ctx, &file, []catalog.Column{{Name: "inner_pad", Type: "BLOB"}, {Name: "outer_pad", Type: "BLOB"}}, []string{location})
+		err = s.addFiles(
+			ctx,
+			&file,
+			[]catalog.Column{{Name: "inner_pad", Type: "BLOB"}, {Name: "outer_pad", Type: "BLOB"}},
+			[]string{location},
+		)
 	}
 	if err != nil {
 		return "", err

@@ -147,7 +147,9 @@ func (s *Session) Check(ctx context.Context, query string) error {
 }
 
 // ownStatement matches the forms in which Sluice keeps results.
-var ownStatement = regexp.MustCompile(`(?s)^(CREATE (?:OR REPLACE )?TEMP TABLE|CREATE TEMP VIEW|INSERT INTO) (\w+) (AS )?(.*)$`)
+var ownStatement = regexp.MustCompile(
+	`(?s)^(CREATE (?:OR REPLACE )?TEMP TABLE|CREATE TEMP VIEW|INSERT INTO) (\w+) (AS )?(.*)$`,
+)
 
 // Exec creates or fills a temporary table or view. A table is kept as files, so that a task that is repeated cannot give other rows than were measured.
 func (s *Session) Exec(ctx context.Context, statement string) error {
@@ -187,7 +189,12 @@ func typed(query string, columns []catalog.Column) string {
 		names[i] = render.Column(i)
 		casts[i] = fmt.Sprintf("CAST(%s AS %s) AS %s", names[i], c.Type, sqltext.Name(c.Name))
 	}
-	return fmt.Sprintf("SELECT %s FROM (\n%s\n) AS result(%s)", strings.Join(casts, ", "), query, strings.Join(names, ", "))
+	return fmt.Sprintf(
+		"SELECT %s FROM (\n%s\n) AS result(%s)",
+		strings.Join(casts, ", "),
+		query,
+		strings.Join(names, ", "),
+	)
 }
 
 func (s *Session) insert(ctx context.Context, into *held, query string) error {

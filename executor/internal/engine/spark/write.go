@@ -52,7 +52,16 @@ func (s *Session) Stage(ctx context.Context, query string, draft *tables.Draft) 
 			return r, err
 		}
 		columns = append(columns, catalog.Column{Name: field.Name, Type: t.String()})
-		stored = append(stored, object{"alias": object{"expr": expression(render.Column(i)), "name": []string{field.Name}, "metadata": fmt.Sprintf(`{"parquet.field.id": %d}`, field.ID)}})
+		stored = append(
+			stored,
+			object{
+				"alias": object{
+					"expr":     expression(render.Column(i)),
+					"name":     []string{field.Name},
+					"metadata": fmt.Sprintf(`{"parquet.field.id": %d}`, field.ID),
+				},
+			},
+		)
 	}
 	sql, _, err := s.render(ctx, typed(query, columns), true)
 	if err != nil || s.Client == nil {
@@ -64,11 +73,20 @@ func (s *Session) Stage(ctx context.Context, query string, draft *tables.Draft) 
 	}
 	var partitionBy []string
 	if key := partitionKey(draft, columns); key != "" {
-		sql, partitionBy = fmt.Sprintf("SELECT *, %s AS sluice_part FROM (%s) DISTRIBUTE BY sluice_part", key, sql), []string{"sluice_part"}
+		sql, partitionBy = fmt.Sprintf(
+			"SELECT *, %s AS sluice_part FROM (%s) DISTRIBUTE BY sluice_part",
+			key,
+			sql,
+		), []string{
+			"sluice_part",
+		}
 		stored = append(stored, expression("sluice_part"))
 	}
 	folder := s.Scratch + "/" + s.name("result")
-	observed := object{"collectMetrics": object{"input": relationOf(sql), "name": s.name("counts"), "metrics": counts}, "common": object{"planId": s.names}}
+	observed := object{
+		"collectMetrics": object{"input": relationOf(sql), "name": s.name("counts"), "metrics": counts},
+		"common":         object{"planId": s.names},
+	}
 	out, err := s.save(ctx, object{"project": object{"input": observed, "expressions": stored}}, folder, partitionBy...)
 	if err == nil {
 		err = r.setCounts(columns, out.observed)
@@ -83,7 +101,9 @@ func (s *Session) Stage(ctx context.Context, query string, draft *tables.Draft) 
 func partitionKey(draft *tables.Draft, columns []catalog.Column) string {
 	var keys []string
 	for _, p := range draft.PartitionBy() {
-		key := render.Column(slices.IndexFunc(columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, p.Column) }))
+		key := render.Column(
+			slices.IndexFunc(columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, p.Column) }),
+		)
 		if p.Unit != "" {
 			key = "date_trunc(" + render.String(p.Unit) + ", " + key + ")"
 		}
@@ -96,7 +116,12 @@ func partitionKey(draft *tables.Draft, columns []catalog.Column) string {
 }
 
 // written describes the files in a folder. They must have the rows that Spark counted, whichever of its tasks were lost or repeated.
-func (s *Session) written(ctx context.Context, draft *tables.Draft, folder string, rows int64) (files []tables.DataFile, err error) {
+func (s *Session) written(
+	ctx context.Context,
+	draft *tables.Draft,
+	folder string,
+	rows int64,
+) (files []tables.DataFile, err error) {
 	entries, err := s.Store.List(ctx, folder)
 	if err != nil {
 		return nil, err
@@ -108,7 +133,10 @@ func (s *Session) written(ctx context.Context, draft *tables.Draft, folder strin
 			continue
 		}
 		if folders[path.Dir(entry.Location)] = true; len(folders) > tables.MaxPartitions {
-			return nil, fault.Invalidf("the rows fall into over %d partitions; partition by something coarser, such as month(COLUMN)", tables.MaxPartitions)
+			return nil, fault.Invalidf(
+				"the rows fall into over %d partitions; partition by something coarser, such as month(COLUMN)",
+				tables.MaxPartitions,
+			)
 		}
 		file, err := draft.Inspect(ctx, entry.Location)
 		if err != nil {
@@ -119,7 +147,11 @@ func (s *Session) written(ctx context.Context, draft *tables.Draft, folder strin
 		}
 	}
 	if found != rows {
-		return nil, fmt.Errorf("the cluster counted %d rows, and its files here have %d; every node must reach the lake under the same path", rows, found)
+		return nil, fmt.Errorf(
+			"the cluster counted %d rows, and its files here have %d; every node must reach the lake under the same path",
+			rows,
+			found,
+		)
 	}
 	return files, nil
 }
@@ -134,12 +166,19 @@ func (s *Session) Write(ctx context.Context, query string, draft *tables.Draft) 
 }
 
 // Profile counts the nulls and distinct values of a SELECT with some columns.
-func (s *Session) Profile(ctx context.Context, query string, columns []catalog.Column) (map[string]catalog.Counts, error) {
+func (s *Session) Profile(
+	ctx context.Context,
+	query string,
+	columns []catalog.Column,
+) (map[string]catalog.Counts, error) {
 	sql, _, err := s.render(ctx, query, true)
 	if err != nil {
 		return nil, err
 	}
-	out, err := s.execute(ctx, object{"root": relationOf("SELECT " + strings.Join(countsOf(columns), ", ") + " FROM (" + sql + ")")})
+	out, err := s.execute(
+		ctx,
+		object{"root": relationOf("SELECT " + strings.Join(countsOf(columns), ", ") + " FROM (" + sql + ")")},
+	)
 	var r Result
 	if err == nil {
 		err = r.setCounts(columns, slices.Concat(out.rows...))

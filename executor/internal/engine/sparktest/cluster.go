@@ -52,22 +52,51 @@ const lean = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xshare:auto"
 func Start(t testing.TB, settings ...string) *Cluster {
 	c := &Cluster{Dir: t.TempDir(), home: os.Getenv("SLUICE_TEST_SPARK"), Address: "127.0.0.1:" + freePort(t)}
 	if c.home == "" {
-		t.Fatal("no Spark for tests: run `make spark`, and set SLUICE_TEST_SPARK to the full path of .tools/spark/pyspark")
+		t.Fatal(
+			"no Spark for tests: run `make spark`, and set SLUICE_TEST_SPARK to the full path of .tools/spark/pyspark",
+		)
 	}
 	port := freePort(t)
 	c.master = "spark://127.0.0.1:" + port
 	c.settings = append([]string{
-		"spark.master=" + c.master, "spark.connect.grpc.binding.address=127.0.0.1", "spark.connect.grpc.binding.port=" + strings.Split(c.Address, ":")[1],
-		"spark.ui.enabled=false", "spark.driver.host=127.0.0.1", "spark.driver.bindAddress=127.0.0.1", "spark.sql.shuffle.partitions=2",
-		"spark.eventLog.enabled=true", "spark.eventLog.compress=false", "spark.eventLog.dir=" + c.Dir, "spark.local.dir=" + t.TempDir(),
-		"spark.driver.memory=1500m", "spark.executor.memory=1500m", "spark.scheduler.minRegisteredResourcesRatio=1", "spark.cores.max=2", "spark.sql.catalogImplementation=in-memory",
+		"spark.master=" + c.master,
+		"spark.connect.grpc.binding.address=127.0.0.1",
+		"spark.connect.grpc.binding.port=" + strings.Split(c.Address, ":")[1],
+		"spark.ui.enabled=false",
+		"spark.driver.host=127.0.0.1",
+		"spark.driver.bindAddress=127.0.0.1",
+		"spark.sql.shuffle.partitions=2",
+		"spark.eventLog.enabled=true",
+		"spark.eventLog.compress=false",
+		"spark.eventLog.dir=" + c.Dir,
+		"spark.local.dir=" + t.TempDir(),
+		"spark.driver.memory=1500m",
+		"spark.executor.memory=1500m",
+		"spark.scheduler.minRegisteredResourcesRatio=1",
+		"spark.cores.max=2",
+		"spark.sql.catalogImplementation=in-memory",
 	}, settings...)
 	if os.Getenv("SLUICE_TEST_FULL") == "" {
 		// On a few rows, planning again after each stage takes longer than the stages.
-		c.settings = append(c.settings, "spark.driver.extraJavaOptions="+lean, "spark.executor.extraJavaOptions="+lean, "spark.sql.adaptive.enabled=false")
+		c.settings = append(
+			c.settings,
+			"spark.driver.extraJavaOptions="+lean,
+			"spark.executor.extraJavaOptions="+lean,
+			"spark.sql.adaptive.enabled=false",
+		)
 	}
 	if !strings.Contains(strings.Join(settings, " "), "spark.master=local") {
-		c.start(t, "master", "org.apache.spark.deploy.master.Master", "--host", "127.0.0.1", "--port", port, "--webui-port", "0")
+		c.start(
+			t,
+			"master",
+			"org.apache.spark.deploy.master.Master",
+			"--host",
+			"127.0.0.1",
+			"--port",
+			port,
+			"--webui-port",
+			"0",
+		)
 		c.await(t, "master", "127.0.0.1:"+port)
 		c.workers = []func(){c.startWorker(t, "worker1"), c.startWorker(t, "worker2")}
 	}
@@ -82,7 +111,22 @@ func Start(t testing.TB, settings ...string) *Cluster {
 }
 
 func (c *Cluster) startWorker(t testing.TB, name string) func() {
-	return c.start(t, name, "org.apache.spark.deploy.worker.Worker", "--host", "127.0.0.1", "--webui-port", "0", "--cores", "1", "--memory", "2g", "--work-dir", filepath.Join(c.Dir, name), c.master)
+	return c.start(
+		t,
+		name,
+		"org.apache.spark.deploy.worker.Worker",
+		"--host",
+		"127.0.0.1",
+		"--webui-port",
+		"0",
+		"--cores",
+		"1",
+		"--memory",
+		"2g",
+		"--work-dir",
+		filepath.Join(c.Dir, name),
+		c.master,
+	)
 }
 
 // start runs a class in a process group of its own, and returns what kills that.
@@ -91,9 +135,19 @@ func (c *Cluster) start(t testing.TB, name string, args ...string) (kill func())
 	must(t, err)
 	cmd := exec.Command("bash", append([]string{filepath.Join(c.home, "bin", "spark-class")}, args...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = c.Dir, log, log, &syscall.SysProcAttr{Setpgid: true}
-	cmd.Env = append(os.Environ(), "SPARK_HOME="+c.home, "SPARK_SCALA_VERSION=2.13", "SPARK_LOCAL_IP=127.0.0.1", "AWS_EC2_METADATA_DISABLED=true")
+	cmd.Env = append(
+		os.Environ(),
+		"SPARK_HOME="+c.home,
+		"SPARK_SCALA_VERSION=2.13",
+		"SPARK_LOCAL_IP=127.0.0.1",
+		"AWS_EC2_METADATA_DISABLED=true",
+	)
 	if name != "server" {
-		cmd.Env = append(cmd.Env, "SPARK_DAEMON_MEMORY=256m", "SPARK_DAEMON_JAVA_OPTS=-Dspark.master.rest.enabled=false "+lean)
+		cmd.Env = append(
+			cmd.Env,
+			"SPARK_DAEMON_MEMORY=256m",
+			"SPARK_DAEMON_JAVA_OPTS=-Dspark.master.rest.enabled=false "+lean,
+		)
 	}
 	must(t, cmd.Start())
 	must(t, log.Close())
@@ -122,7 +176,11 @@ func (c *Cluster) await(t testing.TB, name, address string) {
 // RestartServer kills the Connect server, and starts it again.
 func (c *Cluster) RestartServer(t testing.TB) {
 	c.server()
-	args := []string{"org.apache.spark.deploy.SparkSubmit", "--class", "org.apache.spark.sql.connect.service.SparkConnectServer"}
+	args := []string{
+		"org.apache.spark.deploy.SparkSubmit",
+		"--class",
+		"org.apache.spark.sql.connect.service.SparkConnectServer",
+	}
 	for _, setting := range c.settings {
 		args = append(args, "--conf", setting)
 	}

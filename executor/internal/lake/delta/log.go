@@ -82,7 +82,12 @@ func readLog(ctx context.Context, store storage.Store, folder string) (*log, err
 }
 
 func (l *log) damaged(location string, cause error) error {
-	return fmt.Errorf("%s is missing or damaged (%w); delete the folder %s, and `sluice maintain` writes it anew", location, cause, Folder)
+	return fmt.Errorf(
+		"%s is missing or damaged (%w); delete the folder %s, and `sluice maintain` writes it anew",
+		location,
+		cause,
+		Folder,
+	)
 }
 
 func (l *log) replay(ctx context.Context, location string) error {
@@ -150,7 +155,12 @@ func (l *log) checkpoint(ctx context.Context) error {
 		rows = append(rows, action{Add: l.files[name]})
 	}
 	var content bytes.Buffer
-	if err := parquet.Write(&content, rows, parquet.DataPageVersion(1), parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain)); err != nil {
+	if err := parquet.Write(
+		&content,
+		rows,
+		parquet.DataPageVersion(1),
+		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),
+	); err != nil {
 		return err
 	}
 	return l.store.Claim(ctx, l.location(l.last, checkpointSuffix), content.Bytes())

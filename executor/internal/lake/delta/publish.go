@@ -63,7 +63,15 @@ func (l *log) changesTo(v *Version, now int64) (actions []action, err error) {
 	}
 	none := map[string]string{}
 	if l.metadata == nil || l.metadata.Schema != schema {
-		m := &metadata{ID: uuid.NewString(), Name: v.Name, Format: format{"parquet", none}, Schema: schema, PartitionColumns: []string{}, Configuration: none, Created: now}
+		m := &metadata{
+			ID:               uuid.NewString(),
+			Name:             v.Name,
+			Format:           format{"parquet", none},
+			Schema:           schema,
+			PartitionColumns: []string{},
+			Configuration:    none,
+			Created:          now,
+		}
 		if l.metadata != nil {
 			m.ID, m.Created = l.metadata.ID, l.metadata.Created
 		}

@@ -15,7 +15,12 @@ func TestRacingWritersKeepOneShortLog(t *testing.T) {
 	store, writers, each := storage.Memory(), 3, 80
 	var version atomic.Int64
 	current := func() (*Version, error) { //nolint:unparam // Publish takes it so
-		v := &Version{Dataset: catalog.Dataset{Relation: catalog.Relation{Columns: []catalog.Column{{Name: "n", Type: "INTEGER"}}}, Version: version.Load()}}
+		v := &Version{
+			Dataset: catalog.Dataset{
+				Relation: catalog.Relation{Columns: []catalog.Column{{Name: "n", Type: "INTEGER"}}},
+				Version:  version.Load(),
+			},
+		}
 		v.Files = []tables.DataFile{{Location: "kept"}, {Location: fmt.Sprint(v.Version)}}
 		return v, nil
 	}
@@ -34,7 +39,8 @@ func TestRacingWritersKeepOneShortLog(t *testing.T) {
 	racing.Wait()
 	wantLatest := func() *log {
 		l, err := readLog(t.Context(), store, "/t/"+Folder)
-		if err != nil || len(l.files) != 2 || l.files["data/kept"] == nil || l.files[fmt.Sprint("data/", version.Load())] == nil {
+		if err != nil || len(l.files) != 2 || l.files["data/kept"] == nil ||
+			l.files[fmt.Sprint("data/", version.Load())] == nil {
 			t.Fatalf("the log has %+v: %v", l, err)
 		}
 		return l

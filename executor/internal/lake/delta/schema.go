@@ -53,7 +53,12 @@ func convert(t coltype.Type) (_ any, err error) {
 	case coltype.List:
 		return object{"type": "array", "elementType": parts[0]["type"], "containsNull": true}, nil
 	case coltype.Map:
-		return object{"type": "map", "keyType": parts[0]["type"], "valueType": parts[1]["type"], "valueContainsNull": true}, nil
+		return object{
+			"type":              "map",
+			"keyType":           parts[0]["type"],
+			"valueType":         parts[1]["type"],
+			"valueContainsNull": true,
+		}, nil
 	case coltype.Struct:
 		return object{"type": "struct", "fields": parts}, nil
 	}

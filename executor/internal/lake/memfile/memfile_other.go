@@ -9,5 +9,7 @@ import (
 
 // New fails, since this system has no such files.
 func New() (*os.File, error) {
-	return nil, errors.New("only Linux has files that live in memory alone; run this step there, as in Sluice's container")
+	return nil, errors.New(
+		"only Linux has files that live in memory alone; run this step there, as in Sluice's container",
+	)
 }

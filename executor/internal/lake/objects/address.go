@@ -19,9 +19,16 @@ var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`)
 func Check(location string) error {
 	bucket, key, hasKey := strings.Cut(strings.TrimPrefix(location, scheme), "/")
 	if !Is(location) || !bucketName.MatchString(bucket) {
-		return fmt.Errorf("this is not a location such as %sBUCKET/KEY; a bucket's name is 3 to 63 of a-z, 0-9, . and -, and credentials belong in the environment", scheme)
+		return fmt.Errorf(
+			"this is not a location such as %sBUCKET/KEY; a bucket's name is 3 to 63 of a-z, 0-9, . and -, and credentials belong in the environment",
+			scheme,
+		)
 	}
-	if hasKey && slices.ContainsFunc(strings.Split(key, "/"), func(part string) bool { return part == "" || part == "." || part == ".." }) {
+	if hasKey &&
+		slices.ContainsFunc(
+			strings.Split(key, "/"),
+			func(part string) bool { return part == "" || part == "." || part == ".." },
+		) {
 		return fmt.Errorf("%s has a part that is empty, . or ..; write the key in full", location)
 	}
 	return nil

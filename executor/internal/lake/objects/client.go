@@ -43,7 +43,11 @@ func (c *Client) api(ctx context.Context) (*s3.Client, error) {
 		transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 			t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = patience, 32
 		})
-		settings, err := config.LoadDefaultConfig(context.WithoutCancel(ctx), config.WithRegion(c.Region), config.WithHTTPClient(transport))
+		settings, err := config.LoadDefaultConfig(
+			context.WithoutCancel(ctx),
+			config.WithRegion(c.Region),
+			config.WithHTTPClient(transport),
+		)
 		if err != nil {
 			c.err = fmt.Errorf("the AWS settings cannot be read: %w; check AWS_PROFILE and the files in ~/.aws", err)
 			return
@@ -53,7 +57,10 @@ func (c *Client) api(ctx context.Context) (*s3.Client, error) {
 				o.BaseEndpoint = &c.Endpoint
 			}
 			// Servers other than Amazon's seldom have a host name for each bucket.
-			o.UsePathStyle, o.Region, o.DisableLogOutputChecksumValidationSkipped = o.BaseEndpoint != nil, cmp.Or(o.Region, "us-east-1"), true
+			o.UsePathStyle, o.Region, o.DisableLogOutputChecksumValidationSkipped = o.BaseEndpoint != nil, cmp.Or(
+				o.Region,
+				"us-east-1",
+			), true
 			o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
 				r.MaxAttempts, r.MaxBackoff, r.RateLimiter = maxAttempts, maxBackoff, ratelimit.None
 			})
@@ -80,7 +87,11 @@ func explain(location string, err error) error {
 	case "NoSuchBucket":
 		return fmt.Errorf("%s: there is no such bucket; create it, or correct the location or the endpoint", location)
 	case "AccessDenied", "Forbidden", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken":
-		return fmt.Errorf("%s: the storage refuses access (%s); check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the role's rights", location, code(err))
+		return fmt.Errorf(
+			"%s: the storage refuses access (%s); check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the role's rights",
+			location,
+			code(err),
+		)
 	case "PermanentRedirect", "AuthorizationHeaderMalformed":
 		return fmt.Errorf("%s: the bucket is in another region; set `storage.region` or AWS_REGION", location)
 	case "":

@@ -33,7 +33,13 @@ func (c *Client) Copy(ctx context.Context, from, to string, e Encryption) error 
 		if err != nil {
 			return explain(to, err)
 		}
-		if err := c.confirm(ctx, to, e, answer.ServerSideEncryption); err != nil || c.endAlike(ctx, from, to, original.Size) {
+		if err := c.confirm(
+			ctx,
+			to,
+			e,
+			answer.ServerSideEncryption,
+		); err != nil ||
+			c.endAlike(ctx, from, to, original.Size) {
 			return err
 		}
 	}
@@ -53,5 +59,6 @@ func (c *Client) endAlike(ctx context.Context, a, b string, size int64) bool {
 	const length = 256
 	first, errFirst := c.get(ctx, a, "", max(0, size-length), length)
 	second, errSecond := c.get(ctx, b, "", max(0, size-length), length)
-	return errFirst == nil && errSecond == nil && first.total == second.total && bytes.Equal(first.content, second.content)
+	return errFirst == nil && errSecond == nil && first.total == second.total &&
+		bytes.Equal(first.content, second.content)
 }

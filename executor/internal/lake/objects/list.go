@@ -32,7 +32,15 @@ func (c *Client) List(ctx context.Context, prefix string) (found []Object, err e
 		for _, o := range page.Contents {
 			// Some programs stand an empty object in for a folder.
 			if name := aws.ToString(o.Key); !strings.HasSuffix(name, "/") {
-				found = append(found, Object{scheme + *bucket + "/" + name, aws.ToInt64(o.Size), aws.ToTime(o.LastModified), aws.ToString(o.ETag)})
+				found = append(
+					found,
+					Object{
+						scheme + *bucket + "/" + name,
+						aws.ToInt64(o.Size),
+						aws.ToTime(o.LastModified),
+						aws.ToString(o.ETag),
+					},
+				)
 			}
 		}
 	}
@@ -50,7 +58,12 @@ func (c *Client) Stat(ctx context.Context, location string) (Object, error) {
 	if err != nil {
 		return Object{}, explain(location, err)
 	}
-	return Object{location, aws.ToInt64(head.ContentLength), aws.ToTime(head.LastModified), aws.ToString(head.ETag)}, nil
+	return Object{
+		location,
+		aws.ToInt64(head.ContentLength),
+		aws.ToTime(head.LastModified),
+		aws.ToString(head.ETag),
+	}, nil
 }
 
 // Remove succeeds if there is no such object.
@@ -96,7 +109,10 @@ func (c *Client) Uploads(ctx context.Context, prefix string) (found []Upload, er
 			return nil, explain(prefix, err)
 		}
 		for _, u := range page.Uploads {
-			found = append(found, Upload{scheme + *bucket + "/" + aws.ToString(u.Key), aws.ToString(u.UploadId), aws.ToTime(u.Initiated)})
+			found = append(
+				found,
+				Upload{scheme + *bucket + "/" + aws.ToString(u.Key), aws.ToString(u.UploadId), aws.ToTime(u.Initiated)},
+			)
 		}
 	}
 	return found, nil
@@ -109,7 +125,12 @@ func (c *Client) Abort(ctx context.Context, u Upload) error {
 		return err
 	}
 	bucket, key := split(u.Location)
-	if _, err = api.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: bucket, Key: key, UploadId: &u.ID}); code(err) == "NoSuchUpload" {
+	if _, err = api.AbortMultipartUpload(
+		ctx,
+		&s3.AbortMultipartUploadInput{Bucket: bucket, Key: key, UploadId: &u.ID},
+	); code(
+		err,
+	) == "NoSuchUpload" {
 		return nil
 	}
 	return explain(u.Location, err)

@@ -51,7 +51,12 @@ func (c *Client) get(ctx context.Context, location, etag string, start, length i
 	return got, explain(location, err)
 }
 
-func getOnce(ctx context.Context, api *s3.Client, in *s3.GetObjectInput, limit int64) (got stretch, brokeOff bool, err error) {
+func getOnce(
+	ctx context.Context,
+	api *s3.Client,
+	in *s3.GetObjectInput,
+	limit int64,
+) (got stretch, brokeOff bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
 	answer, err := api.GetObject(ctx, in)

@@ -31,7 +31,12 @@ func (c *Client) Confirm(ctx context.Context, location string, e Encryption) err
 }
 
 // confirm takes an object away again if the server has passed over the encryption, as some do without a word.
-func (c *Client) confirm(ctx context.Context, location string, e Encryption, answered types.ServerSideEncryption) error {
+func (c *Client) confirm(
+	ctx context.Context,
+	location string,
+	e Encryption,
+	answered types.ServerSideEncryption,
+) error {
 	if e.isMetBy(answered) {
 		return nil
 	}
@@ -40,7 +45,11 @@ func (c *Client) confirm(ctx context.Context, location string, e Encryption, ans
 	if err == nil && e.isMetBy(head.ServerSideEncryption) {
 		return nil
 	}
-	refusal := fmt.Errorf("%s: the storage did not encrypt it with %s; turn server-side encryption on there, or change `sse`", location, e.Algorithm)
+	refusal := fmt.Errorf(
+		"%s: the storage did not encrypt it with %s; turn server-side encryption on there, or change `sse`",
+		location,
+		e.Algorithm,
+	)
 	return errors.Join(cmp.Or(explain(location, err), refusal), c.Remove(context.WithoutCancel(ctx), location))
 }
 
@@ -131,7 +140,11 @@ func (w *Writer) sendPart() error {
 	w.parts, w.buffer = append(w.parts, part), nil
 	w.sending.Go(func() error {
 		answer, err := api.UploadPart(w.failing, &s3.UploadPartInput{
-			Bucket: bucket, Key: key, UploadId: w.upload.UploadId, PartNumber: part.PartNumber, Body: bytes.NewReader(content),
+			Bucket:     bucket,
+			Key:        key,
+			UploadId:   w.upload.UploadId,
+			PartNumber: part.PartNumber,
+			Body:       bytes.NewReader(content),
 		})
 		if err == nil {
 			part.ETag, part.ChecksumCRC32 = answer.ETag, answer.ChecksumCRC32
@@ -159,7 +172,10 @@ func (w *Writer) complete() (err error) {
 	if err = cmp.Or(w.sending.Wait(), err); err != nil {
 		return explain(w.location, err)
 	}
-	in := &s3.CompleteMultipartUploadInput{UploadId: w.upload.UploadId, MultipartUpload: &types.CompletedMultipartUpload{}}
+	in := &s3.CompleteMultipartUploadInput{
+		UploadId:        w.upload.UploadId,
+		MultipartUpload: &types.CompletedMultipartUpload{},
+	}
 	in.Bucket, in.Key = split(w.location)
 	for _, part := range w.parts {
 		in.MultipartUpload.Parts = append(in.MultipartUpload.Parts, *part)

@@ -103,7 +103,12 @@ func (c *Collector) Add(null uint64, hashes [][]uint64) {
 type Sketches map[string][]byte
 
 // Finish returns the profile of the rows that were added together with those of an earlier version, if given.
-func (c *Collector) Finish(names []string, rows int64, earlier map[string]catalog.Counts, sketches Sketches) (map[string]catalog.Counts, Sketches, error) {
+func (c *Collector) Finish(
+	names []string,
+	rows int64,
+	earlier map[string]catalog.Counts,
+	sketches Sketches,
+) (map[string]catalog.Counts, Sketches, error) {
 	counts, merged := map[string]catalog.Counts{}, Sketches{}
 	total := c.take()
 	var err error

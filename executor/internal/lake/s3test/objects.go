@@ -31,7 +31,10 @@ func (s *Server) CreateBucket(name string) {
 // Put writes the object at s3://BUCKET/KEY.
 func (s *Server) Put(location string, content []byte) {
 	bucket, key := split(location)
-	_, err := s.Client.PutObject(context.Background(), &s3.PutObjectInput{Bucket: bucket, Key: key, Body: bytes.NewReader(content)})
+	_, err := s.Client.PutObject(
+		context.Background(),
+		&s3.PutObjectInput{Bucket: bucket, Key: key, Body: bytes.NewReader(content)},
+	)
 	must(s.t, err)
 }
 

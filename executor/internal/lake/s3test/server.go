@@ -61,10 +61,23 @@ func Start(t testing.TB, buckets ...string) *Server {
 	dir, err := os.MkdirTemp("", "sluice-s3-")
 	must(t, err)
 	s := &Server{t: t, dir: dir, arguments: []string{
-		"server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
-		"-master.electionTimeout=300ms", "-master.heartbeatInterval=100ms",
-		"-master.volumeSizeLimitMB=1024", "-volume.max=200", "-volume.minFreeSpace=0", "-filer", "-filer.localSocket=filer.sock",
-		"-s3", "-s3.config=s3.json", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0",
+		"server",
+		"-dir=" + dir,
+		"-ip=127.0.0.1",
+		"-ip.bind=127.0.0.1",
+		"-master.telemetry=false",
+		"-master.peers=none",
+		"-master.electionTimeout=300ms",
+		"-master.heartbeatInterval=100ms",
+		"-master.volumeSizeLimitMB=1024",
+		"-volume.max=200",
+		"-volume.minFreeSpace=0",
+		"-filer",
+		"-filer.localSocket=filer.sock",
+		"-s3",
+		"-s3.config=s3.json",
+		"-s3.localSocket=s3.sock",
+		"-s3.port.iceberg=0",
 	}}
 	t.Cleanup(func() { s.Kill(); must(t, os.RemoveAll(dir)) })
 	must(t, os.WriteFile(filepath.Join(dir, "s3.json"), fmt.Appendf(nil, config, AccessKey, SecretKey), 0o600))
@@ -105,9 +118,15 @@ func freePorts(t testing.TB, count int) (ports []string) {
 // Env leads an AWS SDK to this server alone, and keeps it from looking for credentials elsewhere.
 func (s *Server) Env() []string {
 	return []string{
-		"AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey, "AWS_SESSION_TOKEN=", "AWS_REGION=" + Region,
-		"AWS_ENDPOINT_URL=" + s.Endpoint, "AWS_ENDPOINT_URL_S3=" + s.Endpoint, "AWS_EC2_METADATA_DISABLED=true",
-		"AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+		"AWS_ACCESS_KEY_ID=" + AccessKey,
+		"AWS_SECRET_ACCESS_KEY=" + SecretKey,
+		"AWS_SESSION_TOKEN=",
+		"AWS_REGION=" + Region,
+		"AWS_ENDPOINT_URL=" + s.Endpoint,
+		"AWS_ENDPOINT_URL_S3=" + s.Endpoint,
+		"AWS_EC2_METADATA_DISABLED=true",
+		"AWS_CONFIG_FILE=" + os.DevNull,
+		"AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 	}
 }
 

@@ -78,7 +78,11 @@ func OpenKeyring(masterPath string, wrapped []byte) (*Keyring, error) {
 	var stored envelope
 	err := json.Unmarshal(wrapped, &stored)
 	if stored.Version > keyringVersion {
-		return nil, fmt.Errorf("the lake's keyring has format version %d, but this Sluice reads up to %d; upgrade Sluice", stored.Version, keyringVersion)
+		return nil, fmt.Errorf(
+			"the lake's keyring has format version %d, but this Sluice reads up to %d; upgrade Sluice",
+			stored.Version,
+			keyringVersion,
+		)
 	}
 	if err != nil || stored.Version < 1 {
 		return nil, errDamagedKeyring
@@ -89,7 +93,11 @@ func OpenKeyring(masterPath string, wrapped []byte) (*Keyring, error) {
 	}
 	r, err := age.Decrypt(bytes.NewReader(stored.Sealed), master...)
 	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
-		return nil, fmt.Errorf("the master key %s is the wrong one: this lake was sealed with another; %s", masterPath, restoreAdvice)
+		return nil, fmt.Errorf(
+			"the master key %s is the wrong one: this lake was sealed with another; %s",
+			masterPath,
+			restoreAdvice,
+		)
 	}
 	if err != nil {
 		return nil, errDamagedKeyring

@@ -24,7 +24,10 @@ func MasterKeyPath() (string, error) {
 	}
 	dir, err := os.UserConfigDir()
 	if err != nil {
-		return "", fmt.Errorf("there is no folder for the master key (%w); set SLUICE_KEY_FILE to a path outside the project", err)
+		return "", fmt.Errorf(
+			"there is no folder for the master key (%w); set SLUICE_KEY_FILE to a path outside the project",
+			err,
+		)
 	}
 	return filepath.Join(dir, "sluice", "master.key"), nil
 }
@@ -33,10 +36,17 @@ func MasterKeyPath() (string, error) {
 func readMasterKeys(path string) ([]age.Identity, error) {
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the master key %s is missing, and protected data cannot be read without it; %s", path, restoreAdvice)
+		return nil, fmt.Errorf(
+			"the master key %s is missing, and protected data cannot be read without it; %s",
+			path,
+			restoreAdvice,
+		)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the master key cannot be read (%w); check its permissions, or set SLUICE_KEY_FILE to where it is", err)
+		return nil, fmt.Errorf(
+			"the master key cannot be read (%w); check its permissions, or set SLUICE_KEY_FILE to where it is",
+			err,
+		)
 	}
 	// The parser's error is left out because it may quote the key.
 	identities, err := age.ParseIdentities(bytes.NewReader(content))
@@ -45,7 +55,11 @@ func readMasterKeys(path string) ([]age.Identity, error) {
 			return identities, nil
 		}
 	}
-	return nil, fmt.Errorf("the master key %s is damaged: it should hold an AGE-SECRET-KEY-1 line; %s", path, restoreAdvice)
+	return nil, fmt.Errorf(
+		"the master key %s is damaged: it should hold an AGE-SECRET-KEY-1 line; %s",
+		path,
+		restoreAdvice,
+	)
 }
 
 // AddMasterKey puts a new key at the top of a file, or makes the file. The older keys stay, for other lakes and for backups.
@@ -62,7 +76,10 @@ func AddMasterKey(path string) (err error) {
 	// The draft is a lock too: of two rotations at once, one would lose its key.
 	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return fmt.Errorf("%w; if no other rotation is under way, remove that file, or name a writable file for the new key", err)
+		return fmt.Errorf(
+			"%w; if no other rotation is under way, remove that file, or name a writable file for the new key",
+			err,
+		)
 	}
 	older, unread := os.ReadFile(path)
 	key, err := age.GenerateX25519Identity()
@@ -80,7 +97,11 @@ func ensureMasterKey(path string) error {
 		return nil // reading it will say what is wrong, if anything
 	}
 	if err := createMasterKey(path); err != nil {
-		return fmt.Errorf("the master key %s cannot be created (%w); set SLUICE_KEY_FILE to a writable path outside the project", path, err)
+		return fmt.Errorf(
+			"the master key %s cannot be created (%w); set SLUICE_KEY_FILE to a writable path outside the project",
+			path,
+			err,
+		)
 	}
 	return nil
 }

@@ -44,7 +44,8 @@ func TestMasterKeyPath(t *testing.T) {
 	t.Setenv("SLUICE_KEY_FILE", "")
 	t.Setenv("XDG_CONFIG_HOME", "")
 	t.Setenv("HOME", "/home/ann")
-	if path, err := MasterKeyPath(); err != nil || !strings.HasPrefix(path, "/home/ann/") || !strings.HasSuffix(path, "/sluice/master.key") {
+	if path, err := MasterKeyPath(); err != nil || !strings.HasPrefix(path, "/home/ann/") ||
+		!strings.HasSuffix(path, "/sluice/master.key") {
 		t.Errorf("got %s, %v", path, err)
 	}
 	t.Setenv("HOME", "")
@@ -117,11 +118,17 @@ func TestRewrappingKeepsFilesAndPseudonyms(t *testing.T) {
 	must(t, err)
 	reopened, err := OpenKeyring(newMaster, rewrapped)
 	must(t, err)
-	if got, err := storage.ReadFile(t.Context(), reopened.Seal(plain), location); err != nil || !bytes.Equal(got, content) {
+	if got, err := storage.ReadFile(
+		t.Context(),
+		reopened.Seal(plain),
+		location,
+	); err != nil ||
+		!bytes.Equal(got, content) {
 		t.Errorf("read %d bytes, %v", len(got), err)
 	}
 	key := keyring.PseudonymKey("a")
-	if !bytes.Equal(key, reopened.PseudonymKey("a")) || bytes.Equal(key, keyring.PseudonymKey("b")) || bytes.Equal(key, other.PseudonymKey("a")) {
+	if !bytes.Equal(key, reopened.PseudonymKey("a")) || bytes.Equal(key, keyring.PseudonymKey("b")) ||
+		bytes.Equal(key, other.PseudonymKey("a")) {
 		t.Error("a pseudonym key must depend on the lake and the domain, and on nothing else")
 	}
 	if printed := fmt.Sprintf("%v %+v", keyring, *keyring); printed != "keyring keyring" {
@@ -148,7 +155,12 @@ func TestASealedFileOpensOnlyIntactAndWithItsKeyring(t *testing.T) {
 	flipped[1000] ^= 1
 	for _, damaged := range [][]byte{flipped, sealed[:len(sealed)-1], []byte("secret\n")} {
 		must(t, os.WriteFile(location, damaged, 0o600))
-		if _, err := storage.ReadFile(ctx, keyring.Seal(plain), location); err == nil || strings.Contains(err.Error(), "secret") {
+		if _, err := storage.ReadFile(
+			ctx,
+			keyring.Seal(plain),
+			location,
+		); err == nil ||
+			strings.Contains(err.Error(), "secret") {
 			t.Errorf("reading a damaged file: %v", err)
 		}
 	}

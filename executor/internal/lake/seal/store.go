@@ -60,7 +60,10 @@ func (s sealedStore) Open(ctx context.Context, location string) (storage.File, e
 	// age's own error is left out: it quotes the start of a file that is not sealed.
 	content, size, err := age.DecryptReaderAt(file, file.Size(), s.keyring.files)
 	if err != nil {
-		err = fmt.Errorf("%s cannot be unsealed: it is damaged, or was not sealed with this lake's keys", s.Locate(location))
+		err = fmt.Errorf(
+			"%s cannot be unsealed: it is damaged, or was not sealed with this lake's keys",
+			s.Locate(location),
+		)
 		return nil, errors.Join(err, file.Close())
 	}
 	return sealedFile{io.NewSectionReader(content, 0, size), file}, nil

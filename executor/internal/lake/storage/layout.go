@@ -38,7 +38,8 @@ func (l Layout) Places() (places []Place) {
 	}
 	for _, areas := range all {
 		for _, place := range []Place{areas.Open, areas.Protected} {
-			if place.Root != "" && !slices.ContainsFunc(places, func(known Place) bool { return known.Root == place.Root }) {
+			if place.Root != "" &&
+				!slices.ContainsFunc(places, func(known Place) bool { return known.Root == place.Root }) {
 				places = append(places, place)
 			}
 		}

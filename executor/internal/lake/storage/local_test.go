@@ -39,7 +39,8 @@ func TestFilesAreWrittenOnceListedAndRemoved(t *testing.T) {
 		t.Errorf("read %d bytes, %v", len(got), err)
 	}
 	entries, err := store.List(ctx, store.Root()+"/raw/t")
-	if err != nil || len(entries) != 1 || entries[0].Location != location || entries[0].Size != int64(len(content)) || entries[0].Modified.IsZero() {
+	if err != nil || len(entries) != 1 || entries[0].Location != location || entries[0].Size != int64(len(content)) ||
+		entries[0].Modified.IsZero() {
 		t.Errorf("listed %v, %v", entries, err)
 	}
 	must(t, store.Remove(ctx, location))

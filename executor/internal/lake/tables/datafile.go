@@ -31,12 +31,28 @@ func (f DataFile) Written() time.Time {
 
 // Versions returns the first and the last version of its table that brought rows of the file.
 func (f DataFile) Versions() (first, last int64) {
-	_, _ = fmt.Sscanf(path.Base(f.Location), "%d-v%d-v%d-", new(int64), &first, &last) // a file without them is older than any
+	_, _ = fmt.Sscanf(
+		path.Base(f.Location),
+		"%d-v%d-v%d-",
+		new(int64),
+		&first,
+		&last,
+	) // a file without them is older than any
 	return first, last
 }
 
 func (f DataFile) toIceberg(statistics bool) (iceberg.DataFile, error) {
-	builder, err := iceberg.NewDataFileBuilder(*iceberg.UnpartitionedSpec, iceberg.EntryContentData, f.Location, iceberg.ParquetFile, nil, nil, nil, f.Rows, f.Size)
+	builder, err := iceberg.NewDataFileBuilder(
+		*iceberg.UnpartitionedSpec,
+		iceberg.EntryContentData,
+		f.Location,
+		iceberg.ParquetFile,
+		nil,
+		nil,
+		nil,
+		f.Rows,
+		f.Size,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +61,15 @@ func (f DataFile) toIceberg(statistics bool) (iceberg.DataFile, error) {
 		for id := range f.NullCounts {
 			valueCounts[id] = f.Rows
 		}
-		builder.ValueCounts(valueCounts).NullValueCounts(f.NullCounts).LowerBoundValues(f.LowerBounds).UpperBoundValues(f.UpperBounds)
+		builder.ValueCounts(
+			valueCounts,
+		).NullValueCounts(
+			f.NullCounts,
+		).LowerBoundValues(
+			f.LowerBounds,
+		).UpperBoundValues(
+			f.UpperBounds,
+		)
 	}
 	return builder.Build(), nil
 }

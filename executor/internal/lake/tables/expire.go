@@ -15,7 +15,10 @@ func (d *Draft) expire(ctx context.Context, builder *table.MetadataBuilder, newe
 	if d.base == nil {
 		return nil, nil
 	}
-	baseEntry := table.MetadataLogEntry{MetadataFile: d.store.Locate(d.options.Base), TimestampMs: d.base.LastUpdatedMillis()}
+	baseEntry := table.MetadataLogEntry{
+		MetadataFile: d.store.Locate(d.options.Base),
+		TimestampMs:  d.base.LastUpdatedMillis(),
+	}
 	builder.AppendMetadataLog(baseEntry)
 	history := append(slices.Clone(d.base.Snapshots()), newest)
 	keep := d.options.Keep
@@ -66,7 +69,10 @@ func (d *Draft) forget(builder *table.MetadataBuilder, expired, kept []table.Sna
 	}
 	var schemaIDs []int
 	for _, schema := range d.base.Schemas() {
-		if !slices.ContainsFunc(kept, func(s table.Snapshot) bool { return s.SchemaID != nil && *s.SchemaID == schema.ID }) {
+		if !slices.ContainsFunc(
+			kept,
+			func(s table.Snapshot) bool { return s.SchemaID != nil && *s.SchemaID == schema.ID },
+		) {
 			schemaIDs = append(schemaIDs, schema.ID)
 		}
 	}

@@ -90,19 +90,44 @@ func (d *Draft) compare(
 	return live, deleted, nil
 }
 
-func (d *Draft) writeManifest(ctx context.Context, schema *iceberg.Schema, snapshotID int64, entries []iceberg.ManifestEntry) (iceberg.ManifestFile, error) {
+func (d *Draft) writeManifest(
+	ctx context.Context,
+	schema *iceberg.Schema,
+	snapshotID int64,
+	entries []iceberg.ManifestEntry,
+) (iceberg.ManifestFile, error) {
 	var content bytes.Buffer
 	location := d.newLocation("metadata/%s-m0.avro")
-	manifest, err := iceberg.WriteManifest(location, &content, formatVersion, *iceberg.UnpartitionedSpec, schema, snapshotID, entries)
+	manifest, err := iceberg.WriteManifest(
+		location,
+		&content,
+		formatVersion,
+		*iceberg.UnpartitionedSpec,
+		schema,
+		snapshotID,
+		entries,
+	)
 	if err != nil {
 		return nil, err
 	}
 	return manifest, storage.WriteFile(ctx, d.store, location, content.Bytes())
 }
 
-func (d *Draft) writeManifestList(ctx context.Context, snapshot *table.Snapshot, manifests []iceberg.ManifestFile) error {
+func (d *Draft) writeManifestList(
+	ctx context.Context,
+	snapshot *table.Snapshot,
+	manifests []iceberg.ManifestFile,
+) error {
 	var list bytes.Buffer
-	if err := iceberg.WriteManifestList(formatVersion, &list, snapshot.SnapshotID, snapshot.ParentSnapshotID, &snapshot.SequenceNumber, 0, manifests); err != nil {
+	if err := iceberg.WriteManifestList(
+		formatVersion,
+		&list,
+		snapshot.SnapshotID,
+		snapshot.ParentSnapshotID,
+		&snapshot.SequenceNumber,
+		0,
+		manifests,
+	); err != nil {
 		return err
 	}
 	snapshot.ManifestList = d.newLocation("metadata/snap-%s.avro")
@@ -123,7 +148,13 @@ func deletion(snapshotID int64, earlier iceberg.ManifestEntry, file DataFile) (i
 	if err != nil {
 		return nil, err
 	}
-	return iceberg.NewManifestEntry(iceberg.EntryStatusDELETED, &snapshotID, new(earlier.SequenceNum()), earlier.FileSequenceNum(), dataFile), nil
+	return iceberg.NewManifestEntry(
+		iceberg.EntryStatusDELETED,
+		&snapshotID,
+		new(earlier.SequenceNum()),
+		earlier.FileSequenceNum(),
+		dataFile,
+	), nil
 }
 
 // existing is the entry for a file that takes the place of an earlier entry's.
@@ -132,7 +163,13 @@ func (d *Draft) existing(earlier iceberg.ManifestEntry, file DataFile) (iceberg.
 	if err != nil {
 		return nil, err
 	}
-	return iceberg.NewManifestEntry(iceberg.EntryStatusEXISTING, new(earlier.SnapshotID()), new(earlier.SequenceNum()), earlier.FileSequenceNum(), dataFile), nil
+	return iceberg.NewManifestEntry(
+		iceberg.EntryStatusEXISTING,
+		new(earlier.SnapshotID()),
+		new(earlier.SequenceNum()),
+		earlier.FileSequenceNum(),
+		dataFile,
+	), nil
 }
 
 // inherit returns what an append keeps: the base's manifests as they are, or their entries for a new manifest.

@@ -82,7 +82,11 @@ func decodeBound(t iceberg.Type, encoded []byte) (bound, bool) {
 			layout += "Z"
 		}
 		return whole(int64(value), time.UnixMicro(int64(value)).UTC().Format(layout))
-	case iceberg.Int32Literal, iceberg.Int64Literal, iceberg.Float32Literal, iceberg.Float64Literal, iceberg.DecimalLiteral:
+	case iceberg.Int32Literal,
+		iceberg.Int64Literal,
+		iceberg.Float32Literal,
+		iceberg.Float64Literal,
+		iceberg.DecimalLiteral:
 		text := value.String()
 		if text == "-0" {
 			text = "0"

@@ -18,7 +18,12 @@ const formatVersion = 2
 
 // Files lists the data files of the current snapshot, in the order in which they were added.
 // It leaves out those whose bounds show that none of their rows meets the conditions.
-func Files(ctx context.Context, store storage.Store, metadataLocation string, conditions ...Condition) ([]DataFile, error) {
+func Files(
+	ctx context.Context,
+	store storage.Store,
+	metadataLocation string,
+	conditions ...Condition,
+) ([]DataFile, error) {
 	metadata, err := readMetadata(ctx, store, metadataLocation)
 	if err != nil {
 		return nil, err
@@ -67,7 +72,10 @@ func (s fileSet) addSnapshots(ctx context.Context, store storage.Store, snapshot
 		if err != nil {
 			return err
 		}
-		unseen := slices.DeleteFunc(manifests, func(m iceberg.ManifestFile) bool { return s[store.Locate(m.FilePath())] })
+		unseen := slices.DeleteFunc(
+			manifests,
+			func(m iceberg.ManifestFile) bool { return s[store.Locate(m.FilePath())] },
+		)
 		entries, err := readManifests(ctx, store, unseen...)
 		if err != nil {
 			return err
@@ -91,16 +99,25 @@ func readMetadata(ctx context.Context, store storage.Store, location string) (ta
 		return metadata, err
 	})
 	if errors.Is(err, table.ErrInvalidMetadataFormatVersion) || err == nil && metadata.Version() > formatVersion {
-		return nil, fmt.Errorf("%s is not in Iceberg format version %d; if a newer Sluice wrote it, upgrade Sluice", store.Locate(location), formatVersion)
+		return nil, fmt.Errorf(
+			"%s is not in Iceberg format version %d; if a newer Sluice wrote it, upgrade Sluice",
+			store.Locate(location),
+			formatVersion,
+		)
 	}
 	return metadata, err
 }
 
-func readManifestList(ctx context.Context, store storage.Store, snapshot table.Snapshot) ([]iceberg.ManifestFile, error) {
+func readManifestList(
+	ctx context.Context,
+	store storage.Store,
+	snapshot table.Snapshot,
+) ([]iceberg.ManifestFile, error) {
 	return decodeFile(ctx, store, snapshot.ManifestList, func(content []byte) ([]iceberg.ManifestFile, error) {
 		manifests, err := iceberg.ReadManifestList(bytes.NewReader(content))
 		// Avro has no end mark, so a list that was cut short would pass for a smaller table.
-		if err == nil && (snapshot.Summary == nil || snapshot.Summary.Properties[totalRowsKey] != fmt.Sprint(countRows(manifests))) {
+		if err == nil &&
+			(snapshot.Summary == nil || snapshot.Summary.Properties[totalRowsKey] != fmt.Sprint(countRows(manifests))) {
 			err = errors.New("it does not list the rows that its snapshot has")
 		}
 		return manifests, err
@@ -127,7 +144,11 @@ func liveEntries(ctx context.Context, store storage.Store, snapshot table.Snapsh
 }
 
 // readManifests leaves out DELETED entries, whose files may be gone.
-func readManifests(ctx context.Context, store storage.Store, manifests ...iceberg.ManifestFile) ([]iceberg.ManifestEntry, error) {
+func readManifests(
+	ctx context.Context,
+	store storage.Store,
+	manifests ...iceberg.ManifestFile,
+) ([]iceberg.ManifestEntry, error) {
 	var all []iceberg.ManifestEntry
 	for _, manifest := range manifests {
 		entries, err := readManifest(ctx, store, manifest)
@@ -136,10 +157,17 @@ func readManifests(ctx context.Context, store storage.Store, manifests ...iceber
 		}
 		all = append(all, entries...)
 	}
-	return slices.DeleteFunc(all, func(e iceberg.ManifestEntry) bool { return e.Status() == iceberg.EntryStatusDELETED }), nil
+	return slices.DeleteFunc(
+		all,
+		func(e iceberg.ManifestEntry) bool { return e.Status() == iceberg.EntryStatusDELETED },
+	), nil
 }
 
-func readManifest(ctx context.Context, store storage.Store, manifest iceberg.ManifestFile) ([]iceberg.ManifestEntry, error) {
+func readManifest(
+	ctx context.Context,
+	store storage.Store,
+	manifest iceberg.ManifestFile,
+) ([]iceberg.ManifestEntry, error) {
 	return decodeFile(ctx, store, manifest.FilePath(), func(content []byte) ([]iceberg.ManifestEntry, error) {
 		if int64(len(content)) != manifest.Length() {
 			return nil, errors.New("its size has changed")
@@ -148,7 +176,12 @@ func readManifest(ctx context.Context, store storage.Store, manifest iceberg.Man
 	})
 }
 
-func decodeFile[T any](ctx context.Context, store storage.Store, location string, decode func([]byte) (T, error)) (value T, err error) {
+func decodeFile[T any](
+	ctx context.Context,
+	store storage.Store,
+	location string,
+	decode func([]byte) (T, error),
+) (value T, err error) {
 	content, err := storage.ReadFile(ctx, store, location)
 	if err == nil {
 		value, err = decode(content)
@@ -157,7 +190,11 @@ func decodeFile[T any](ctx context.Context, store storage.Store, location string
 		return value, ctx.Err()
 	}
 	if err != nil {
-		err = fmt.Errorf("the table file %s is missing or damaged (%w); restore it from a backup", store.Locate(location), err)
+		err = fmt.Errorf(
+			"the table file %s is missing or damaged (%w); restore it from a backup",
+			store.Locate(location),
+			err,
+		)
 	}
 	return value, err
 }

@@ -18,7 +18,12 @@ import (
 // and with some data files replaced by others or by none. Snapshots keep their ids and times, and each adds or deletes
 // the files that took the place of those that it added or deleted.
 func (d *Draft) Rewrite(ctx context.Context, kept []string, replaced map[string][]DataFile) ([]Version, error) {
-	r := rewriter{Draft: d, replaced: replaced, manifests: map[string]iceberg.ManifestFile{}, done: map[string]Version{}}
+	r := rewriter{
+		Draft:     d,
+		replaced:  replaced,
+		manifests: map[string]iceberg.ManifestFile{},
+		done:      map[string]Version{},
+	}
 	versions := make([]Version, len(kept))
 	for i, location := range kept {
 		if _, done := r.done[location]; !done {
@@ -63,12 +68,23 @@ func (r *rewriter) version(ctx context.Context, location string) (Version, error
 	if err != nil {
 		return Version{}, err
 	}
-	version := Version{SnapshotID: snapshot.SnapshotID, Rows: countRows(manifests), MetadataLocation: r.newMetadataLocation(snapshot)}
-	r.log = append(r.log, table.MetadataLogEntry{MetadataFile: version.MetadataLocation, TimestampMs: metadata.LastUpdatedMillis()})
+	version := Version{
+		SnapshotID:       snapshot.SnapshotID,
+		Rows:             countRows(manifests),
+		MetadataLocation: r.newMetadataLocation(snapshot),
+	}
+	r.log = append(
+		r.log,
+		table.MetadataLogEntry{MetadataFile: version.MetadataLocation, TimestampMs: metadata.LastUpdatedMillis()},
+	)
 	return version, storage.WriteFile(ctx, r.store, version.MetadataLocation, content)
 }
 
-func (r *rewriter) snapshot(ctx context.Context, snapshot *table.Snapshot, schema *iceberg.Schema) ([]iceberg.ManifestFile, error) {
+func (r *rewriter) snapshot(
+	ctx context.Context,
+	snapshot *table.Snapshot,
+	schema *iceberg.Schema,
+) ([]iceberg.ManifestFile, error) {
 	old, err := readManifestList(ctx, r.store, *snapshot)
 	if err != nil {
 		return nil, err
@@ -103,7 +119,12 @@ func (r *rewriter) snapshot(ctx context.Context, snapshot *table.Snapshot, schem
 	return manifests, err
 }
 
-func (r *rewriter) manifest(ctx context.Context, manifest iceberg.ManifestFile, schema *iceberg.Schema, snapshotID int64) (iceberg.ManifestFile, error) {
+func (r *rewriter) manifest(
+	ctx context.Context,
+	manifest iceberg.ManifestFile,
+	schema *iceberg.Schema,
+	snapshotID int64,
+) (iceberg.ManifestFile, error) {
 	old, err := readManifest(ctx, r.store, manifest)
 	if err != nil {
 		return nil, err
@@ -134,7 +155,11 @@ func (r *rewriter) manifest(ctx context.Context, manifest iceberg.ManifestFile, 
 }
 
 // entryFor returns the entry for a file in the place of an earlier entry's, in a manifest of the given snapshot.
-func (r *rewriter) entryFor(file DataFile, earlier iceberg.ManifestEntry, snapshotID int64) (iceberg.ManifestEntry, error) {
+func (r *rewriter) entryFor(
+	file DataFile,
+	earlier iceberg.ManifestEntry,
+	snapshotID int64,
+) (iceberg.ManifestEntry, error) {
 	switch {
 	case earlier.Status() == iceberg.EntryStatusDELETED:
 		return deletion(snapshotID, earlier, file)

@@ -31,7 +31,10 @@ func nextSchema(base table.Metadata, columns []catalog.Column, appending bool) (
 		if err != nil {
 			return nil, err
 		}
-		if old := slices.IndexFunc(previous, func(f iceberg.NestedField) bool { return isColumn(f, column.Name, columnType) }); old >= 0 {
+		if old := slices.IndexFunc(
+			previous,
+			func(f iceberg.NestedField) bool { return isColumn(f, column.Name, columnType) },
+		); old >= 0 {
 			fields[i] = previous[old]
 		} else {
 			fields[i].ID = nextID()
@@ -44,8 +47,14 @@ func nextSchema(base table.Metadata, columns []catalog.Column, appending bool) (
 	if !appending || base == nil {
 		return iceberg.NewSchema(0, fields...), nil
 	}
-	if !slices.EqualFunc(fields[:min(len(fields), len(previous))], previous, func(a, b iceberg.NestedField) bool { return a.ID == b.ID }) {
-		return nil, fault.Invalidf("an append must have the table's columns, with their types and in their order; select them so, or overwrite the table")
+	if !slices.EqualFunc(
+		fields[:min(len(fields), len(previous))],
+		previous,
+		func(a, b iceberg.NestedField) bool { return a.ID == b.ID },
+	) {
+		return nil, fault.Invalidf(
+			"an append must have the table's columns, with their types and in their order; select them so, or overwrite the table",
+		)
 	}
 	return iceberg.NewSchema(0, slices.Concat(previous, fields[len(previous):])...), nil
 }
@@ -60,7 +69,11 @@ func isColumn(field iceberg.NestedField, name string, columnType coltype.Type) b
 
 func sameType(a, b coltype.Type) bool {
 	return a.Kind == b.Kind && a.Precision == b.Precision && a.Scale == b.Scale &&
-		slices.EqualFunc(a.Fields, b.Fields, func(a, b coltype.Field) bool { return a.Name == b.Name && sameType(a.Type, b.Type) })
+		slices.EqualFunc(
+			a.Fields,
+			b.Fields,
+			func(a, b coltype.Field) bool { return a.Name == b.Name && sameType(a.Type, b.Type) },
+		)
 }
 
 func checkNames(columns []catalog.Column) error {

@@ -69,7 +69,13 @@ func (l Literal) as(column iceberg.Type) (bound, bool) {
 }
 
 // Partitions returns, by location, a text that the files of one partition have in common.
-func Partitions(ctx context.Context, store storage.Store, metadataLocation string, files []DataFile, by []catalog.Partition) (map[string]string, error) {
+func Partitions(
+	ctx context.Context,
+	store storage.Store,
+	metadataLocation string,
+	files []DataFile,
+	by []catalog.Partition,
+) (map[string]string, error) {
 	metadata, err := readMetadata(ctx, store, metadataLocation)
 	if err != nil {
 		return nil, err

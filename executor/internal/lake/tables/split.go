@@ -25,7 +25,11 @@ func NewMarker() (marker int64) {
 // an extra first column, a BIGINT with the marker in every row. Its pages show each beginning, and are not stored.
 // The stream must have no bloom filters or page indexes.
 func (d *Draft) WriteParquet(ctx context.Context, stream io.Reader, marker int64) ([]DataFile, error) {
-	s := splitter{draft: d, stream: bufio.NewReaderSize(stream, 1<<20), marker: binary.LittleEndian.AppendUint64(nil, uint64(marker))}
+	s := splitter{
+		draft:  d,
+		stream: bufio.NewReaderSize(stream, 1<<20),
+		marker: binary.LittleEndian.AppendUint64(nil, uint64(marker)),
+	}
 	var files []DataFile
 	err := s.copyPages(ctx)
 	if err == nil {

@@ -41,7 +41,11 @@ func (d *Draft) describe(location string, size int64, encodedFooter []byte) (Dat
 	}
 	file.NullCounts, file.LowerBounds, file.UpperBounds = map[int]int64{}, map[int][]byte{}, map[int][]byte{}
 	for _, field := range d.schema.Fields() {
-		if !d.options.Statistics && !slices.ContainsFunc(d.options.PartitionBy, func(p catalog.Partition) bool { return strings.EqualFold(p.Column, field.Name) }) {
+		if !d.options.Statistics &&
+			!slices.ContainsFunc(
+				d.options.PartitionBy,
+				func(p catalog.Partition) bool { return strings.EqualFold(p.Column, field.Name) },
+			) {
 			continue
 		}
 		for _, chunk := range chunks[field.Name] {
@@ -63,7 +67,8 @@ func bounds(columnType iceberg.Type, chunks []format.ColumnMetaData) (lower, upp
 		}
 	}
 	unusable := func(value []byte) bool {
-		return value == nil || len(value) > maxBoundBytes || columnType == iceberg.PrimitiveTypes.String && !utf8.Valid(value)
+		return value == nil || len(value) > maxBoundBytes ||
+			columnType == iceberg.PrimitiveTypes.String && !utf8.Valid(value)
 	}
 	if len(values) == 0 || slices.ContainsFunc(values, unusable) {
 		return nil, nil, false
@@ -79,7 +84,11 @@ func bounds(columnType iceberg.Type, chunks []format.ColumnMetaData) (lower, upp
 		for i, value := range values {
 			numbers[i] = unscaled(chunks[0].Type, value)
 		}
-		return twosComplement(slices.MinFunc(numbers, (*big.Int).Cmp)), twosComplement(slices.MaxFunc(numbers, (*big.Int).Cmp)), true
+		return twosComplement(
+				slices.MinFunc(numbers, (*big.Int).Cmp),
+			), twosComplement(
+				slices.MaxFunc(numbers, (*big.Int).Cmp),
+			), true
 	case iceberg.Int32Type, iceberg.DateType:
 		compare = plainOrder(parquet.Int32Type)
 	case iceberg.Int64Type, iceberg.TimeType, iceberg.TimestampType, iceberg.TimestampTzType:

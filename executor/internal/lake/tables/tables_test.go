@@ -56,7 +56,12 @@ func (h *history) begin(o Options) (*Draft, error) {
 func (h *history) write(draft *Draft, rowCounts ...int64) (files []DataFile) {
 	h.Helper()
 	for _, rows := range rowCounts {
-		file := DataFile{Location: draft.newLocation("data/%s.parquet"), Rows: rows, Size: 1, LowerBounds: map[int][]byte{1: {1, 0, 0, 0}}}
+		file := DataFile{
+			Location:    draft.newLocation("data/%s.parquet"),
+			Rows:        rows,
+			Size:        1,
+			LowerBounds: map[int][]byte{1: {1, 0, 0, 0}},
+		}
 		must(h.T, storage.WriteFile(h.Context(), h.store, file.Location, []byte("x")))
 		files = append(files, file)
 	}
@@ -89,7 +94,11 @@ func (h *history) wantNoStrayFiles() {
 	must(h.T, err)
 	entries, err := h.store.List(h.Context(), h.store.Root())
 	must(h.T, err)
-	if !slices.EqualFunc(entries, referenced, func(e storage.Entry, location string) bool { return e.Location == location }) {
+	if !slices.EqualFunc(
+		entries,
+		referenced,
+		func(e storage.Entry, location string) bool { return e.Location == location },
+	) {
 		h.Fatalf("stored %v\nreferenced %v", entries, referenced)
 	}
 }
@@ -102,7 +111,8 @@ func (h *history) wantFiles(rowCounts ...int64) []DataFile {
 	for _, rows := range rowCounts {
 		total += rows
 	}
-	if h.current.Rows != total || !slices.EqualFunc(files, rowCounts, func(f DataFile, rows int64) bool { return f.Rows == rows }) {
+	if h.current.Rows != total ||
+		!slices.EqualFunc(files, rowCounts, func(f DataFile, rows int64) bool { return f.Rows == rows }) {
 		h.Errorf("%d rows in %v, want %v", h.current.Rows, files, rowCounts)
 	}
 	return files
@@ -153,7 +163,8 @@ func TestKeepingOneVersionLeavesNoTraceOfEarlierOnes(t *testing.T) {
 	must(t, err)
 	metadata, err := os.ReadFile(h.current.MetadataLocation)
 	must(t, err)
-	if len(files) != 4 || bytes.Contains(metadata, []byte("former")) || bytes.Count(metadata, []byte(`"timestamp-ms"`)) != 2 {
+	if len(files) != 4 || bytes.Contains(metadata, []byte("former")) ||
+		bytes.Count(metadata, []byte(`"timestamp-ms"`)) != 2 {
 		t.Errorf("files %v, metadata %s", files, metadata)
 	}
 }
@@ -198,7 +209,8 @@ func (h *history) wantChanges(want ...string) {
 					change += fmt.Sprint(" +", rows)
 					added += rows
 				}
-				if isNew := own && entry.Status() == iceberg.EntryStatusADDED; isNew != (entry.SequenceNum() == snapshot.SequenceNumber) {
+				if isNew := own &&
+					entry.Status() == iceberg.EntryStatusADDED; isNew != (entry.SequenceNum() == snapshot.SequenceNumber) {
 					h.Errorf("%s: a file has the sequence number %d", change, entry.SequenceNum())
 				}
 			}
@@ -223,7 +235,15 @@ func TestEachSnapshotTellsWhatItChanged(t *testing.T) {
 	h.replace(Options{Compaction: true}, h.wantFiles(1, 4, 5, 6)[2:], 5)
 	h.commit(Options{}, 7)
 	h.commit(Options{})
-	h.wantChanges("append +1 +2", "overwrite +4 -2", "append +5", "append +6", "replace +5 -1 -4", "overwrite +7 -5 -6 -5", "delete -7")
+	h.wantChanges(
+		"append +1 +2",
+		"overwrite +4 -2",
+		"append +5",
+		"append +6",
+		"replace +5 -1 -4",
+		"overwrite +7 -5 -6 -5",
+		"delete -7",
+	)
 
 	// A DELETED entry keeps no file, and a table of one version has none.
 	h.commit(Options{}, 8)
@@ -248,7 +268,11 @@ func TestARewrittenHistoryTellsItsChangesAndNothingOfWhatWent(t *testing.T) {
 	must(t, err)
 	draft, err := h.begin(Options{Append: true, Statistics: true})
 	must(t, err)
-	replaced := map[string][]DataFile{third[0].Location: h.write(draft, 19), third[2].Location: h.write(draft, 29), third[3].Location: nil}
+	replaced := map[string][]DataFile{
+		third[0].Location: h.write(draft, 19),
+		third[2].Location: h.write(draft, 29),
+		third[3].Location: nil,
+	}
 	rewritten, err := draft.Rewrite(t.Context(), versions[1:], replaced)
 	must(t, err)
 	h.current = rewritten[2]
@@ -330,7 +354,12 @@ func TestMetadataThatIsCutShortIsNeverASmallerTable(t *testing.T) {
 		// An Avro file repeats its last 16 bytes after its header, where a cut leaves a valid, empty file.
 		for _, size := range []int{0, min(bytes.Index(content, content[len(content)-16:])+16, len(content)-1)} {
 			must(t, os.WriteFile(entry.Location, content[:size], 0o600))
-			if _, err := Files(t.Context(), h.store, h.current.MetadataLocation); err == nil || !strings.Contains(err.Error(), entry.Location+" is missing or damaged") {
+			if _, err := Files(
+				t.Context(),
+				h.store,
+				h.current.MetadataLocation,
+			); err == nil ||
+				!strings.Contains(err.Error(), entry.Location+" is missing or damaged") {
 				t.Errorf("%s cut to %d bytes: %v", entry.Location, size, err)
 			}
 		}
@@ -343,7 +372,14 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	h.commit(Options{}, 1)
 	content, err := os.ReadFile(h.current.MetadataLocation)
 	must(t, err)
-	must(t, os.WriteFile(h.current.MetadataLocation, bytes.Replace(content, []byte(`"format-version":2`), []byte(`"format-version":9`), 1), 0o600))
+	must(
+		t,
+		os.WriteFile(
+			h.current.MetadataLocation,
+			bytes.Replace(content, []byte(`"format-version":2`), []byte(`"format-version":9`), 1),
+			0o600,
+		),
+	)
 	if _, err := h.begin(Options{}); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v", err)
 	}

@@ -29,9 +29,19 @@ type Metadata struct {
 type Position struct{ Latitude, Longitude float64 }
 
 var imageFormats = map[string]imagemeta.ImageFormat{
-	"image/jpeg": imagemeta.JPEG, "image/tiff": imagemeta.TIFF, "image/png": imagemeta.PNG, "image/vnd.mozilla.apng": imagemeta.PNG, "image/apng": imagemeta.PNG,
-	"image/webp": imagemeta.WebP, "image/gif": imagemeta.GIF, "image/avif": imagemeta.AVIF, "image/jxl": imagemeta.JXL,
-	"image/heic": imagemeta.HEIF, "image/heif": imagemeta.HEIF, "image/heic-sequence": imagemeta.HEIF, "image/heif-sequence": imagemeta.HEIF,
+	"image/jpeg":             imagemeta.JPEG,
+	"image/tiff":             imagemeta.TIFF,
+	"image/png":              imagemeta.PNG,
+	"image/vnd.mozilla.apng": imagemeta.PNG,
+	"image/apng":             imagemeta.PNG,
+	"image/webp":             imagemeta.WebP,
+	"image/gif":              imagemeta.GIF,
+	"image/avif":             imagemeta.AVIF,
+	"image/jxl":              imagemeta.JXL,
+	"image/heic":             imagemeta.HEIF,
+	"image/heif":             imagemeta.HEIF,
+	"image/heic-sequence":    imagemeta.HEIF,
+	"image/heif-sequence":    imagemeta.HEIF,
 }
 
 // withoutCamera are the pictures that have no place for EXIF.
@@ -58,7 +68,11 @@ func (m *Metadata) readImage(content []byte, format imagemeta.ImageFormat) (whol
 	var tags imagemeta.Tags
 	warned := false
 	result, err := imagemeta.Decode(imagemeta.Options{
-		R: bytes.NewReader(content), ImageFormat: format, Sources: imagemeta.EXIF | imagemeta.XMP | imagemeta.IPTC | imagemeta.CONFIG,
+		R: bytes.NewReader(
+			content,
+		),
+		ImageFormat:     format,
+		Sources:         imagemeta.EXIF | imagemeta.XMP | imagemeta.IPTC | imagemeta.CONFIG,
 		Warnf:           func(string, ...any) { warned = true },
 		ShouldHandleTag: func(imagemeta.TagInfo) bool { return true },
 		HandleTag: func(tag imagemeta.TagInfo) error {
@@ -71,7 +85,8 @@ func (m *Metadata) readImage(content []byte, format imagemeta.ImageFormat) (whol
 	})
 	m.Width, m.Height = result.ImageConfig.Width, result.ImageConfig.Height
 	// A camera without a fix writes zeros.
-	if north, east, _ := tags.GetLatLong(); (north != 0 || east != 0) && math.Abs(north) <= 90 && math.Abs(east) <= 180 {
+	if north, east, _ := tags.GetLatLong(); (north != 0 || east != 0) && math.Abs(north) <= 90 &&
+		math.Abs(east) <= 180 {
 		m.Position = &Position{north, east}
 	}
 	m.CapturedAt = captureTime(tags)

@@ -28,7 +28,16 @@ func TestExtract(t *testing.T) {
 		"":                                "text/plain 0x0 0001-01-01 00:00:00 <nil> false false",
 	} {
 		m := blob.Extract([]byte(content))
-		if got := fmt.Sprintf("%s %dx%d %s %v %t %t", m.MediaType, m.Width, m.Height, m.CapturedAt.Format(time.DateTime), m.Position, m.MayBeDated, m.MayBeLocated); got != want {
+		if got := fmt.Sprintf(
+			"%s %dx%d %s %v %t %t",
+			m.MediaType,
+			m.Width,
+			m.Height,
+			m.CapturedAt.Format(time.DateTime),
+			m.Position,
+			m.MayBeDated,
+			m.MayBeLocated,
+		); got != want {
 			t.Errorf("got %s\nwant %s", got, want)
 		}
 	}

@@ -58,7 +58,10 @@ type chosen struct {
 func (s Source) Find() ([]source.File, error) {
 	files, err := source.Find(s.Dir, s.Glob)
 	if err != nil && s.SecretNames {
-		return nil, fault.Invalidf("no file matches %s, or one that does cannot be read; check the pattern and the files' permissions", s.Glob)
+		return nil, fault.Invalidf(
+			"no file matches %s, or one that does cannot be read; check the pattern and the files' permissions",
+			s.Glob,
+		)
 	}
 	return files, err
 }
@@ -151,7 +154,11 @@ func (b *Batch) row(f chosen) ([][]byte, error) {
 	case err != nil || m.SHA256 != f.sha256:
 		return nil, b.refuse(f, "changed while it was read; run again once it is complete")
 	case b.NoPosition && m.MayBeLocated:
-		return nil, b.refuse(f, "has a position, or metadata that cannot be searched for one"+fix, "latitude and longitude")
+		return nil, b.refuse(
+			f,
+			"has a position, or metadata that cannot be searched for one"+fix,
+			"latitude and longitude",
+		)
 	case b.NoTime && m.MayBeDated:
 		return nil, b.refuse(f, "has a capture time, or metadata that cannot be searched for one"+fix, CapturedAt)
 	}

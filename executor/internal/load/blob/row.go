@@ -32,7 +32,16 @@ var Columns = []catalog.Column{
 
 // Values returns the metadata by column, with nil for what the content does not tell.
 func (m Metadata) Values() map[string]any {
-	values := map[string]any{"media_type": m.MediaType, "size": int64(m.Size), "sha256": m.SHA256, "width": nil, "height": nil, CapturedAt: nil, Latitude: nil, Longitude: nil}
+	values := map[string]any{
+		"media_type": m.MediaType,
+		"size":       int64(m.Size),
+		"sha256":     m.SHA256,
+		"width":      nil,
+		"height":     nil,
+		CapturedAt:   nil,
+		Latitude:     nil,
+		Longitude:    nil,
+	}
 	if m.Width > 0 {
 		values["width"], values["height"] = int64(m.Width), int64(m.Height)
 	}

@@ -40,10 +40,18 @@ func (r *Reader) findCursor() error {
 	c := r.Columns[found[0]]
 	r.cursor, r.cursorType = found[0], c.Type
 	if !isTemporal(c.Type) && c.Type != "INTEGER" && c.Type != "BIGINT" && !strings.HasPrefix(c.Type, "DECIMAL") {
-		return fault.Invalidf("the cursor %s is %s; choose an integer, a decimal, a date or a timestamp that grows with each new row", c.Name, c.Type)
+		return fault.Invalidf(
+			"the cursor %s is %s; choose an integer, a decimal, a date or a timestamp that grows with each new row",
+			c.Name,
+			c.Type,
+		)
 	}
 	if r.source.Lag > 0 && !isTemporal(c.Type) {
-		return fault.Invalidf("cursor_lag needs a date or a timestamp, and the cursor %s is %s; remove it, or choose another cursor", c.Name, c.Type)
+		return fault.Invalidf(
+			"cursor_lag needs a date or a timestamp, and the cursor %s is %s; remove it, or choose another cursor",
+			c.Name,
+			c.Type,
+		)
 	}
 	return nil
 }
@@ -94,8 +102,11 @@ func (r *Reader) noteFuture(p *Position) {
 	}
 	const latestZone = 14 * time.Hour
 	if p.Value > time.Now().UTC().Add(latestZone).Format(time.DateTime) {
-		r.Notes = append(r.Notes, fmt.Sprintf("the last value of the cursor %s lies in the future, and new rows below it are not loaded; "+
-			"correct the row or set `cursor_lag`, and run the step once with `mode: overwrite`", r.source.Cursor))
+		r.Notes = append(
+			r.Notes,
+			fmt.Sprintf("the last value of the cursor %s lies in the future, and new rows below it are not loaded; "+
+				"correct the row or set `cursor_lag`, and run the step once with `mode: overwrite`", r.source.Cursor),
+		)
 	}
 }
 
@@ -149,8 +160,12 @@ func (r *Reader) track(after *Position, merge bool) (*progress, error) {
 		if merge {
 			return p, nil
 		}
-		return nil, fault.Invalidf("the rows so far were read from %s by the cursor %s, so going on could lose or double some; "+
-			"change that back, or run the step once with `mode: overwrite`", cmp.Or(after.Table, "a query"), after.Cursor)
+		return nil, fault.Invalidf(
+			"the rows so far were read from %s by the cursor %s, so going on could lose or double some; "+
+				"change that back, or run the step once with `mode: overwrite`",
+			cmp.Or(after.Table, "a query"),
+			after.Cursor,
+		)
 	}
 	if r.isEndless(after.Value) {
 		if merge {
@@ -170,7 +185,10 @@ func (r *Reader) track(after *Position, merge bool) (*progress, error) {
 	}
 	var err error
 	if p.lastIdentity, err = r.positions(after.Identity); err != nil {
-		return nil, fmt.Errorf("%w; it told the last rows apart, so bring it back, or run the step once with `mode: overwrite`", err)
+		return nil, fmt.Errorf(
+			"%w; it told the last rows apart, so bring it back, or run the step once with `mode: overwrite`",
+			err,
+		)
 	}
 	p.seen = map[[rowDigestBytes]byte]int{}
 	for digest := range slices.Chunk(after.Seen, rowDigestBytes) {

@@ -23,11 +23,20 @@ var (
 	noRight    = advice{fault.Invalid, "the user lacks a privilege; have it granted"}
 	noTable    = advice{fault.Invalid, "there is no such table; spell it as the server does, as TABLE or SCHEMA.TABLE"}
 	noColumn   = advice{fault.Invalid, "a column does not exist; spell it as the server does, or add it to the table"}
-	badSQL     = advice{fault.Invalid, "the server cannot run the SQL; try it there, as one SELECT whose columns have distinct names"}
-	writes     = advice{fault.Invalid, "that would write where only reading is allowed; a source's query must only read, and a sink needs a writable server"}
-	badValue   = advice{fault.Data, "a value does not fit its column or function; cast it, or widen the column"}
-	breach     = advice{fault.Data, "a row breaks a constraint of the table; mend the rows, or drop such rows with an expectation"}
-	unknown    = advice{fault.Failed, "look the code up, and see the server's log"}
+	badSQL     = advice{
+		fault.Invalid,
+		"the server cannot run the SQL; try it there, as one SELECT whose columns have distinct names",
+	}
+	writes = advice{
+		fault.Invalid,
+		"that would write where only reading is allowed; a source's query must only read, and a sink needs a writable server",
+	}
+	badValue = advice{fault.Data, "a value does not fit its column or function; cast it, or widen the column"}
+	breach   = advice{
+		fault.Data,
+		"a row breaks a constraint of the table; mend the rows, or drop such rows with an expectation",
+	}
+	unknown = advice{fault.Failed, "look the code up, and see the server's log"}
 )
 
 // own marks an error that is not the driver's, and is fit to show.

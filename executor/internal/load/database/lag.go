@@ -72,8 +72,11 @@ func (r *Reader) settledInServerZone(ctx context.Context) (string, error) {
 	if err != nil || offset == 0 {
 		return "", err
 	}
-	r.Notes = append(r.Notes, fmt.Sprintf("the query reads the clock, the cursor %s has no time zone, and the server is not in UTC, "+
-		"so rows may wait for hours; use `cursor_lag` to stay behind late commits", r.source.Cursor))
+	r.Notes = append(
+		r.Notes,
+		fmt.Sprintf("the query reads the clock, the cursor %s has no time zone, and the server is not in UTC, "+
+			"so rows may wait for hours; use `cursor_lag` to stay behind late commits", r.source.Cursor),
+	)
 	var latest [][]string
 	err = r.conn.inServerZone(ctx, func() (err error) {
 		latest, err = collect(ctx, r.conn, "SELECT max("+r.quotedCursor()+") FROM ("+r.query+") AS settled")
@@ -104,7 +107,9 @@ func (c *Conn) readTime(ctx context.Context, expression string) (time.Time, erro
 	}
 	moment, err := time.Parse(time.DateTime, rows[0][0])
 	if err != nil {
-		return moment, own{errors.New("the server does not tell its time; remove `cursor_lag`, or check the server's clock")}
+		return moment, own{
+			errors.New("the server does not tell its time; remove `cursor_lag`, or check the server's clock"),
+		}
 	}
 	return moment, nil
 }

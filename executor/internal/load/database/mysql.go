@@ -29,7 +29,10 @@ func (m *mySQL) connect(ctx context.Context, address string) (database string, e
 	}
 	config, options := mysql.NewConfig(), u.Query()
 	config.Net, config.Addr, config.DBName = "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")), u.Path[1:]
-	config.User, config.TLSConfig, config.Logger = u.User.Username(), cmp.Or(options.Get("tls"), "preferred"), &mysql.NopLogger{}
+	config.User, config.TLSConfig, config.Logger = u.User.Username(), cmp.Or(
+		options.Get("tls"),
+		"preferred",
+	), &mysql.NopLogger{}
 	config.Passwd, _ = u.User.Password()
 	// A server may set a default LIMIT, which would cut a result short with no error.
 	config.Params = map[string]string{"time_zone": "'+00:00'", "sql_select_limit": "18446744073709551615"}
@@ -37,7 +40,11 @@ func (m *mySQL) connect(ctx context.Context, address string) (database string, e
 	connector, err := mysql.NewConnector(config)
 	// Another client's way to ask for TLS must not pass for one.
 	if options.Del("tls"); err != nil || len(options) > 0 {
-		return "", own{fault.Invalidf("a MySQL URL takes only the option tls, as true, skip-verify, preferred or false; correct the variable")}
+		return "", own{
+			fault.Invalidf(
+				"a MySQL URL takes only the option tls, as true, skip-verify, preferred or false; correct the variable",
+			),
+		}
 	}
 	m.db = sql.OpenDB(connector)
 	if m.conn, err = m.db.Conn(ctx); err != nil {
@@ -84,13 +91,37 @@ func (m *mySQL) listColumns(ctx context.Context, table string) ([]tableColumn, e
 
 // mySQLTypes lacks TIME, which is a length of up to 838 hours.
 var mySQLTypes = map[string]string{
-	"TINYINT": "INTEGER", "SMALLINT": "INTEGER", "MEDIUMINT": "INTEGER", "INT": "INTEGER", "BIGINT": "BIGINT", "YEAR": "INTEGER",
-	"UNSIGNED TINYINT": "INTEGER", "UNSIGNED SMALLINT": "INTEGER", "UNSIGNED MEDIUMINT": "INTEGER", "UNSIGNED INT": "BIGINT", "UNSIGNED BIGINT": "DECIMAL(20,0)",
-	"FLOAT": "FLOAT", "DOUBLE": "DOUBLE", "DATE": "DATE", "DATETIME": "TIMESTAMP", "TIMESTAMP": timestampTZ,
-	"BINARY": "BLOB", "VARBINARY": "BLOB", "TINYBLOB": "BLOB", "BLOB": "BLOB", "MEDIUMBLOB": "BLOB", "LONGBLOB": "BLOB", "BIT": "BLOB", "GEOMETRY": "BLOB", "VECTOR": "BLOB",
+	"TINYINT":            "INTEGER",
+	"SMALLINT":           "INTEGER",
+	"MEDIUMINT":          "INTEGER",
+	"INT":                "INTEGER",
+	"BIGINT":             "BIGINT",
+	"YEAR":               "INTEGER",
+	"UNSIGNED TINYINT":   "INTEGER",
+	"UNSIGNED SMALLINT":  "INTEGER",
+	"UNSIGNED MEDIUMINT": "INTEGER",
+	"UNSIGNED INT":       "BIGINT",
+	"UNSIGNED BIGINT":    "DECIMAL(20,0)",
+	"FLOAT":              "FLOAT",
+	"DOUBLE":             "DOUBLE",
+	"DATE":               "DATE",
+	"DATETIME":           "TIMESTAMP",
+	"TIMESTAMP":          timestampTZ,
+	"BINARY":             "BLOB",
+	"VARBINARY":          "BLOB",
+	"TINYBLOB":           "BLOB",
+	"BLOB":               "BLOB",
+	"MEDIUMBLOB":         "BLOB",
+	"LONGBLOB":           "BLOB",
+	"BIT":                "BLOB",
+	"GEOMETRY":           "BLOB",
+	"VECTOR":             "BLOB",
 }
 
-func (m *mySQL) describe(ctx context.Context, query, table string) (columns []catalog.Column, primaryKey []string, err error) {
+func (m *mySQL) describe(
+	ctx context.Context,
+	query, table string,
+) (columns []catalog.Column, primaryKey []string, err error) {
 	rows, err := m.conn.QueryContext(ctx, query+" LIMIT 0")
 	if err != nil {
 		return nil, nil, err
@@ -113,7 +144,13 @@ func (m *mySQL) describe(ctx context.Context, query, table string) (columns []ca
 		}
 		// The driver takes an unsigned decimal for one digit shorter than it is.
 		var precision, scale int64
-		if _, notDecimal := fmt.Sscanf(string(cells[1]), "decimal(%d,%d)", &precision, &scale); i >= 0 && notDecimal == nil {
+		if _, notDecimal := fmt.Sscanf(
+			string(cells[1]),
+			"decimal(%d,%d)",
+			&precision,
+			&scale,
+		); i >= 0 &&
+			notDecimal == nil {
 			columns[i].Type = decimal(precision, scale)
 		}
 		return nil
@@ -155,13 +192,31 @@ func (m *mySQL) eachWith(ctx context.Context, query string, arguments []any, vis
 }
 
 var mySQLAdvice = map[uint16]advice{
-	1045: badLogin, 1044: noDatabase, 1049: noDatabase, 1142: noRight, 1143: noRight, 1146: noTable, 1054: noColumn, 1060: badSQL,
-	1792: writes, 1290: writes, 1265: badValue, 1366: badValue, 1364: breach, 3819: breach,
+	1045: badLogin,
+	1044: noDatabase,
+	1049: noDatabase,
+	1142: noRight,
+	1143: noRight,
+	1146: noTable,
+	1054: noColumn,
+	1060: badSQL,
+	1792: writes,
+	1290: writes,
+	1265: badValue,
+	1366: badValue,
+	1364: breach,
+	3819: breach,
 }
 
 func (*mySQL) explain(err error) (string, advice) {
 	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
-		return fmt.Sprint(refusal.Number), cmp.Or(mySQLAdvice[refusal.Number], postgresAdvice[string(refusal.SQLState[:2])], unknown)
+		return fmt.Sprint(
+				refusal.Number,
+			), cmp.Or(
+				mySQLAdvice[refusal.Number],
+				postgresAdvice[string(refusal.SQLState[:2])],
+				unknown,
+			)
 	}
 	return "", advice{}
 }

@@ -33,7 +33,10 @@ func (m *mySQL) empty(ctx context.Context, table string) error {
 		return err
 	}
 	toItself := func(key foreignKey) bool { return key.child == key.parent }
-	updatesItself := slices.ContainsFunc(keys, func(key foreignKey) bool { return toItself(key) && key.onDelete != "CASCADE" })
+	updatesItself := slices.ContainsFunc(
+		keys,
+		func(key foreignKey) bool { return toItself(key) && key.onDelete != "CASCADE" },
+	)
 	if err := refuseCascades(ctx, m, quoted, slices.DeleteFunc(keys, toItself)); err != nil {
 		return err
 	}
@@ -64,13 +67,20 @@ func (m *mySQL) deleteWithoutCascade(ctx context.Context, table string, updatesI
 	if err != nil {
 		return err
 	}
-	without, err := m.countChanges(ctx, "SET foreign_key_checks = 0", "DELETE FROM "+table, "SET foreign_key_checks = DEFAULT")
+	without, err := m.countChanges(
+		ctx,
+		"SET foreign_key_checks = 0",
+		"DELETE FROM "+table,
+		"SET foreign_key_checks = DEFAULT",
+	)
 	if err != nil {
 		return err
 	}
 	if withKeys.deleted > without.deleted || withKeys.updated > without.updated && !updatesItself {
-		return own{fault.Invalidf("a table that the user cannot see has a foreign key with ON DELETE CASCADE or SET NULL, so "+
-			"overwriting %s would delete or change rows there; %s", table, overwriteElsewhere)}
+		return own{
+			fault.Invalidf("a table that the user cannot see has a foreign key with ON DELETE CASCADE or SET NULL, so "+
+				"overwriting %s would delete or change rows there; %s", table, overwriteElsewhere),
+		}
 	}
 	return nil
 }
@@ -94,7 +104,13 @@ func (m *mySQL) countChanges(ctx context.Context, statements ...string) (changes
 
 func (m *mySQL) sessionChanges(ctx context.Context) (c changes, err error) {
 	var name string
-	if err := m.conn.QueryRowContext(ctx, "SHOW SESSION STATUS LIKE 'Handler_delete'").Scan(&name, &c.deleted); err != nil {
+	if err := m.conn.QueryRowContext(
+		ctx,
+		"SHOW SESSION STATUS LIKE 'Handler_delete'",
+	).Scan(
+		&name,
+		&c.deleted,
+	); err != nil {
 		return c, err
 	}
 	err = m.conn.QueryRowContext(ctx, "SHOW SESSION STATUS LIKE 'Handler_update'").Scan(&name, &c.updated)

@@ -12,7 +12,12 @@ import (
 
 // MySQL's own TIMESTAMP ends in 2038, so moments are stored in UTC.
 var mySQLColumnTypes = map[string]string{
-	"VARCHAR": "longtext CHARACTER SET utf8mb4", "BLOB": "longblob", "UUID": "char(36)", "TIME": "time(6)", "TIMESTAMP": "datetime(6)", timestampTZ: "datetime(6)",
+	"VARCHAR":   "longtext CHARACTER SET utf8mb4",
+	"BLOB":      "longblob",
+	"UUID":      "char(36)",
+	"TIME":      "time(6)",
+	"TIMESTAMP": "datetime(6)",
+	timestampTZ: "datetime(6)",
 }
 
 func (*mySQL) columnType(t coltype.Type) string {
@@ -25,7 +30,12 @@ func (*mySQL) columnType(t coltype.Type) string {
 func (m *mySQL) prepare(ctx context.Context, table string) error {
 	return m.each(ctx, "SHOW CREATE TABLE "+table, func(cells [][]byte) error {
 		if !bytes.Contains(cells[1], []byte("\n) ENGINE=InnoDB")) {
-			return own{fault.Invalidf("%s is no InnoDB table, so a failure could leave it half written; convert it with ALTER TABLE ... ENGINE=InnoDB", table)}
+			return own{
+				fault.Invalidf(
+					"%s is no InnoDB table, so a failure could leave it half written; convert it with ALTER TABLE ... ENGINE=InnoDB",
+					table,
+				),
+			}
 		}
 		return nil
 	})
@@ -40,7 +50,10 @@ func (m *mySQL) insert(ctx context.Context, w Writing) error {
 	var arguments []any
 	flush := func() (err error) {
 		if rows := len(arguments) / len(w.Columns); rows > 0 {
-			_, err = m.conn.ExecContext(ctx, "INSERT INTO "+into+" VALUES "+row+strings.Repeat(", "+row, rows-1), arguments...)
+			_, err = m.conn.ExecContext(
+				ctx,
+				"INSERT INTO "+into+" VALUES "+row+strings.Repeat(", "+row, rows-1),
+				arguments...)
 		}
 		arguments, size = arguments[:0], 0
 		return err

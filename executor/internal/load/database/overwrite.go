@@ -38,18 +38,32 @@ func foreignKeys(rows [][]string) []foreignKey {
 // refuseCascades fails if a row refers to the table by one of the keys, or if that cannot be ruled out.
 func refuseCascades(ctx context.Context, s server, table string, keys []foreignKey) error {
 	for _, key := range keys {
-		query := fmt.Sprintf("SELECT 1 FROM %s c JOIN %s p ON %s LIMIT 1", key.child, key.parent, strings.Join(key.matches, " AND "))
+		query := fmt.Sprintf(
+			"SELECT 1 FROM %s c JOIN %s p ON %s LIMIT 1",
+			key.child,
+			key.parent,
+			strings.Join(key.matches, " AND "),
+		)
 		referring, err := collect(ctx, s, query)
 		code, _ := s.explain(err)
 		subject := fmt.Sprintf("the foreign key %s of %s has ON DELETE %s", key.name, key.child, key.onDelete)
 		switch {
 		case code != "":
-			return own{fault.Invalidf("%s, and the user cannot read all of that table (error %s), so overwriting %s might "+
-				"delete or change its rows; %s", subject, code, table, overwriteElsewhere)}
+			return own{
+				fault.Invalidf("%s, and the user cannot read all of that table (error %s), so overwriting %s might "+
+					"delete or change its rows; %s", subject, code, table, overwriteElsewhere),
+			}
 		case err != nil:
 			return err
 		case len(referring) > 0:
-			return own{fault.Invalidf("%s, so overwriting %s would delete or change rows there; %s", subject, table, overwriteElsewhere)}
+			return own{
+				fault.Invalidf(
+					"%s, so overwriting %s would delete or change rows there; %s",
+					subject,
+					table,
+					overwriteElsewhere,
+				),
+			}
 		}
 	}
 	return nil

@@ -47,7 +47,13 @@ func (p *postgres) begin(ctx context.Context, readOnly bool) error {
 		begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 	}
 	return p.exec(ctx, strings.Join([]string{
-		begin, "TimeZone = 'GMT'", "DateStyle = 'ISO'", "IntervalStyle = 'iso_8601'", "extra_float_digits = 3", "bytea_output = 'hex'", "standard_conforming_strings = on",
+		begin,
+		"TimeZone = 'GMT'",
+		"DateStyle = 'ISO'",
+		"IntervalStyle = 'iso_8601'",
+		"extra_float_digits = 3",
+		"bytea_output = 'hex'",
+		"standard_conforming_strings = on",
 	}, "; SET LOCAL "))
 }
 
@@ -60,12 +66,25 @@ func (*postgres) localTime(unixSeconds int64) string {
 func (*postgres) listColumns(context.Context, string) ([]tableColumn, error) { return nil, nil }
 
 var postgresTypes = map[uint32]string{
-	pgtype.BoolOID: "BOOLEAN", pgtype.Int2OID: "INTEGER", pgtype.Int4OID: "INTEGER", pgtype.Int8OID: "BIGINT", pgtype.OIDOID: "BIGINT",
-	pgtype.Float4OID: "FLOAT", pgtype.Float8OID: "DOUBLE", pgtype.ByteaOID: "BLOB", pgtype.UUIDOID: "UUID", pgtype.DateOID: "DATE",
-	pgtype.TimeOID: "TIME", pgtype.TimestampOID: "TIMESTAMP", pgtype.TimestamptzOID: timestampTZ,
+	pgtype.BoolOID:        "BOOLEAN",
+	pgtype.Int2OID:        "INTEGER",
+	pgtype.Int4OID:        "INTEGER",
+	pgtype.Int8OID:        "BIGINT",
+	pgtype.OIDOID:         "BIGINT",
+	pgtype.Float4OID:      "FLOAT",
+	pgtype.Float8OID:      "DOUBLE",
+	pgtype.ByteaOID:       "BLOB",
+	pgtype.UUIDOID:        "UUID",
+	pgtype.DateOID:        "DATE",
+	pgtype.TimeOID:        "TIME",
+	pgtype.TimestampOID:   "TIMESTAMP",
+	pgtype.TimestamptzOID: timestampTZ,
 }
 
-func (p *postgres) describe(ctx context.Context, query, table string) (columns []catalog.Column, primaryKey []string, err error) {
+func (p *postgres) describe(
+	ctx context.Context,
+	query, table string,
+) (columns []catalog.Column, primaryKey []string, err error) {
 	described, err := p.conn.Prepare(ctx, "", query, nil)
 	if err != nil {
 		return nil, nil, err
@@ -78,11 +97,15 @@ func (p *postgres) describe(ctx context.Context, query, table string) (columns [
 		columns = append(columns, c)
 	}
 	if table != "" {
-		err = p.each(ctx, "SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey) "+
-			"WHERE indisprimary AND indrelid = "+sqltext.String(table)+"::regclass ORDER BY attnum", func(cells [][]byte) error {
-			primaryKey = append(primaryKey, string(cells[0]))
-			return nil
-		})
+		err = p.each(
+			ctx,
+			"SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey) "+
+				"WHERE indisprimary AND indrelid = "+sqltext.String(table)+"::regclass ORDER BY attnum",
+			func(cells [][]byte) error {
+				primaryKey = append(primaryKey, string(cells[0]))
+				return nil
+			},
+		)
 	}
 	return columns, primaryKey, err
 }
@@ -111,8 +134,17 @@ func (p *postgres) each(ctx context.Context, query string, visit func([][]byte) 
 
 // postgresAdvice is by SQLSTATE, or by its class.
 var postgresAdvice = map[string]advice{
-	"28": badLogin, "3D": noDatabase, "3F": noTable, "42501": noRight, "42P01": noTable, "42703": noColumn, "42": badSQL, "0A": badSQL,
-	"25006": writes, "22": badValue, "23": breach,
+	"28":    badLogin,
+	"3D":    noDatabase,
+	"3F":    noTable,
+	"42501": noRight,
+	"42P01": noTable,
+	"42703": noColumn,
+	"42":    badSQL,
+	"0A":    badSQL,
+	"25006": writes,
+	"22":    badValue,
+	"23":    breach,
 }
 
 func (*postgres) explain(err error) (string, advice) {

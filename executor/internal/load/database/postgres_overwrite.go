@@ -77,7 +77,14 @@ func (p *postgres) refuseHeirs(ctx context.Context, table, reached string) error
 			return err
 		}
 		if len(rows) > 0 {
-			return own{fault.Invalidf("%s inherits from %s, so an overwrite would delete its rows too; %s", heir[0], table, overwriteElsewhere)}
+			return own{
+				fault.Invalidf(
+					"%s inherits from %s, so an overwrite would delete its rows too; %s",
+					heir[0],
+					table,
+					overwriteElsewhere,
+				),
+			}
 		}
 	}
 	return nil

@@ -35,8 +35,11 @@ type postgresCatalog struct {
 
 // fieldsOf takes an SQL expression for the id of a table or of a composite type's relation.
 func (c postgresCatalog) fieldsOf(ctx context.Context, relation string) ([]postgresField, error) {
-	rows, err := collect(ctx, c.server,
-		"SELECT attname, atttypid FROM pg_attribute WHERE attrelid = "+relation+" AND attnum > 0 AND NOT attisdropped ORDER BY attnum")
+	rows, err := collect(
+		ctx,
+		c.server,
+		"SELECT attname, atttypid FROM pg_attribute WHERE attrelid = "+relation+" AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +57,11 @@ func (c postgresCatalog) typeOf(ctx context.Context, id string) (*postgresType, 
 	if t, ok := c.known[id]; ok {
 		return t, nil
 	}
-	rows, err := collect(ctx, c.server, "SELECT typname, typcategory, typbasetype, typelem, typrelid FROM pg_type WHERE oid = "+id)
+	rows, err := collect(
+		ctx,
+		c.server,
+		"SELECT typname, typcategory, typbasetype, typelem, typrelid FROM pg_type WHERE oid = "+id,
+	)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,12 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-var postgresColumnTypes = map[string]string{"VARCHAR": "text", "BLOB": "bytea", "FLOAT": "real", "DOUBLE": "double precision"}
+var postgresColumnTypes = map[string]string{
+	"VARCHAR": "text",
+	"BLOB":    "bytea",
+	"FLOAT":   "real",
+	"DOUBLE":  "double precision",
+}
 
 func (*postgres) columnType(t coltype.Type) string {
 	if len(t.Fields) > 0 {
@@ -87,7 +92,14 @@ func copyRow(to *bufio.Writer, values []any, columns []copyColumn) error {
 		c := columns[i]
 		text, err := c.to.spell(value, c.from)
 		if err != nil {
-			return own{fault.New(fault.Data, "the table's column %s would not keep a value: %v; cast it, or make the column jsonb", c.name, err)}
+			return own{
+				fault.New(
+					fault.Data,
+					"the table's column %s would not keep a value: %v; cast it, or make the column jsonb",
+					c.name,
+					err,
+				),
+			}
 		}
 		_, _ = copyEscapes.WriteString(to, text)
 	}

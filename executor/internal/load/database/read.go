@@ -45,7 +45,12 @@ type Reader struct {
 
 // Open finds a source's columns, and reads no row.
 func (c *Conn) Open(ctx context.Context, s Source) (*Reader, error) {
-	r := &Reader{conn: c, source: s, cursor: -1, query: "SELECT * FROM (\n" + strings.TrimRight(s.Query, "; \t\n") + "\n) AS source"}
+	r := &Reader{
+		conn:   c,
+		source: s,
+		cursor: -1,
+		query:  "SELECT * FROM (\n" + strings.TrimRight(s.Query, "; \t\n") + "\n) AS source",
+	}
 	var table string
 	var primaryKey []string
 	err := c.begin(ctx, true)
@@ -86,8 +91,11 @@ func (r *Reader) selectTable(ctx context.Context, table string) (string, error) 
 	var selected []string
 	for _, c := range columns {
 		if c.invisible && !r.source.Admits(c.name) {
-			r.Notes = append(r.Notes, "the INVISIBLE column "+c.name+" is left out, since the table takes no new columns; "+
-				"to load it, set `schema: evolve` for the table")
+			r.Notes = append(
+				r.Notes,
+				"the INVISIBLE column "+c.name+" is left out, since the table takes no new columns; "+
+					"to load it, set `schema: evolve` for the table",
+			)
 			continue
 		}
 		selected = append(selected, r.conn.quote(c.name))
@@ -100,8 +108,16 @@ func (r *Reader) names() []string { return catalog.Relation{Columns: r.Columns}.
 func (r *Reader) positions(names []string) ([]int, error) {
 	found := make([]int, len(names))
 	for i, name := range names {
-		if found[i] = slices.IndexFunc(r.Columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) }); found[i] < 0 {
-			return nil, fault.Invalidf("%s has no column %q%s", r.conn.Place(r.source.Table), name, suggest.Hint(name, r.names()))
+		if found[i] = slices.IndexFunc(
+			r.Columns,
+			func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) },
+		); found[i] < 0 {
+			return nil, fault.Invalidf(
+				"%s has no column %q%s",
+				r.conn.Place(r.source.Table),
+				name,
+				suggest.Hint(name, r.names()),
+			)
 		}
 	}
 	return found, nil
@@ -109,7 +125,12 @@ func (r *Reader) positions(names []string) ([]int, error) {
 
 // Read visits the rows that came after a position, or with nil all. It returns the position after them, if the source has a cursor.
 // For a merge, a row at the last cursor value is visited again if it has changed. The cells are only lent.
-func (r *Reader) Read(ctx context.Context, after *Position, merge bool, visit func(cells [][]byte) error) (*Position, error) {
+func (r *Reader) Read(
+	ctx context.Context,
+	after *Position,
+	merge bool,
+	visit func(cells [][]byte) error,
+) (*Position, error) {
 	settled, err := r.settled(ctx)
 	if err != nil {
 		return nil, r.conn.failed("read "+cmp.Or(r.source.Table, "the query"), err)
@@ -138,7 +159,14 @@ func (r *Reader) Read(ctx context.Context, after *Position, merge bool, visit fu
 				cells[i], fits = adapters[i](cell)
 			}
 			if !fits {
-				return own{fault.New(fault.Data, "the column %s has a value that %s would not keep; declare it with `type: string`, or convert it in a query", r.Columns[i].Name, r.Columns[i].Type)}
+				return own{
+					fault.New(
+						fault.Data,
+						"the column %s has a value that %s would not keep; declare it with `type: string`, or convert it in a query",
+						r.Columns[i].Name,
+						r.Columns[i].Type,
+					),
+				}
 			}
 		}
 		if err := visit(cells); err != nil {

@@ -50,7 +50,10 @@ func (c *Conn) Write(ctx context.Context, w Writing) error {
 	each := w.Each
 	w.Each = func(visit func([]any) error) error {
 		var refused error
-		if err := each(func(values []any) error { refused = visit(values); return refused }); refused == nil && err != nil {
+		if err := each(
+			func(values []any) error { refused = visit(values); return refused },
+		); refused == nil &&
+			err != nil {
 			return own{err}
 		}
 		return refused
@@ -100,7 +103,15 @@ func (c *Conn) ensure(ctx context.Context, table, definitions string) error {
 	err := c.exec(ctx, "SELECT 1 FROM "+table+" LIMIT 0")
 	if c.hasCode(err, "42P01", "1146") {
 		// PostgreSQL reports another's creation at the same moment as a duplicate.
-		if err = c.exec(ctx, "CREATE TABLE IF NOT EXISTS "+table+" ("+definitions+")"); c.hasCode(err, "23505", "42P07", "42710") {
+		if err = c.exec(
+			ctx,
+			"CREATE TABLE IF NOT EXISTS "+table+" ("+definitions+")",
+		); c.hasCode(
+			err,
+			"23505",
+			"42P07",
+			"42710",
+		) {
 			err = nil
 		}
 	}

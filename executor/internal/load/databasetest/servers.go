@@ -49,7 +49,9 @@ type machine struct {
 func newMachine(t *testing.T) *machine {
 	m := &machine{t: t, prefix: os.Getenv("SLUICE_TEST_DATABASES")}
 	if m.prefix == "" {
-		t.Fatal("no databases for tests: run `make databases`, and set SLUICE_TEST_DATABASES to the full path of .tools/databases")
+		t.Fatal(
+			"no databases for tests: run `make databases`, and set SLUICE_TEST_DATABASES to the full path of .tools/databases",
+		)
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
@@ -115,13 +117,63 @@ func Postgres(t *testing.T) Server {
 	if os.Getuid() == 0 {
 		const nobody = 65534
 		m.prefix = filepath.Join(m.dir, "programs")
-		m.run(exec.Command("micromamba", "create", "--yes", "--quiet", "--prefix", m.prefix, "--override-channels", "--channel", "conda-forge", "postgresql=18"))
+		m.run(
+			exec.Command(
+				"micromamba",
+				"create",
+				"--yes",
+				"--quiet",
+				"--prefix",
+				m.prefix,
+				"--override-channels",
+				"--channel",
+				"conda-forge",
+				"postgresql=18",
+			),
+		)
 		must(t, os.Chown(m.dir, nobody, nobody))
 		m.user = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
-	m.run(m.command("initdb", "-D", "data", "-U", User, "--pwfile", password, "-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"))
-	server := m.command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", m.port, "-k", "", "-F", "--timezone=EAST-5", "--datestyle=German", "--extra_float_digits=0")
-	_, err := m.serve(server, syscall.SIGQUIT, "pgx", strings.TrimSuffix(m.url("postgres"), "shop")+"postgres").Exec("CREATE DATABASE shop")
+	m.run(
+		m.command(
+			"initdb",
+			"-D",
+			"data",
+			"-U",
+			User,
+			"--pwfile",
+			password,
+			"-A",
+			"scram-sha-256",
+			"-E",
+			"UTF8",
+			"--no-locale",
+			"--no-sync",
+		),
+	)
+	server := m.command(
+		"postgres",
+		"-D",
+		"data",
+		"-h",
+		"127.0.0.1",
+		"-p",
+		m.port,
+		"-k",
+		"",
+		"-F",
+		"--timezone=EAST-5",
+		"--datestyle=German",
+		"--extra_float_digits=0",
+	)
+	_, err := m.serve(
+		server,
+		syscall.SIGQUIT,
+		"pgx",
+		strings.TrimSuffix(m.url("postgres"), "shop")+"postgres",
+	).Exec(
+		"CREATE DATABASE shop",
+	)
 	must(t, err)
 	db := m.open("pgx", m.url("postgres"))
 	return Server{URL: m.url("postgres"), DB: db, Admin: db}
@@ -131,16 +183,44 @@ func Postgres(t *testing.T) Server {
 func MySQL(t *testing.T) Server {
 	m := newMachine(t)
 	setup := filepath.Join(m.dir, "setup.sql")
-	must(t, os.WriteFile(setup, fmt.Appendf(nil, "CREATE DATABASE shop;\nCREATE USER %[1]s IDENTIFIED BY '%[2]s';\nGRANT ALL ON shop.* TO %[1]s;\n", User, Password), 0o644))
+	must(
+		t,
+		os.WriteFile(
+			setup,
+			fmt.Appendf(
+				nil,
+				"CREATE DATABASE shop;\nCREATE USER %[1]s IDENTIFIED BY '%[2]s';\nGRANT ALL ON shop.* TO %[1]s;\n",
+				User,
+				Password,
+			),
+			0o644,
+		),
+	)
 	options := []string{
-		"--no-defaults", "--datadir=" + filepath.Join(m.dir, "data"), "--skip-log-bin", "--performance-schema=OFF", "--innodb-redo-log-capacity=8M",
-		"--innodb-flush-method=nosync", "--innodb-doublewrite=OFF", "--default-time-zone=+05:00", "--sql-mode=",
+		"--no-defaults",
+		"--datadir=" + filepath.Join(m.dir, "data"),
+		"--skip-log-bin",
+		"--performance-schema=OFF",
+		"--innodb-redo-log-capacity=8M",
+		"--innodb-flush-method=nosync",
+		"--innodb-doublewrite=OFF",
+		"--default-time-zone=+05:00",
+		"--sql-mode=",
 	}
 	if os.Getuid() == 0 {
 		options = append(options, "--user=root")
 	}
 	m.run(m.command("mysqld", append(options, "--initialize-insecure")...))
-	server := m.command("mysqld", append(options, "--bind-address=127.0.0.1", "--port="+m.port, "--socket=socket", "--mysqlx=OFF", "--init-file="+setup)...)
+	server := m.command(
+		"mysqld",
+		append(
+			options,
+			"--bind-address=127.0.0.1",
+			"--port="+m.port,
+			"--socket=socket",
+			"--mysqlx=OFF",
+			"--init-file="+setup,
+		)...)
 	config := mysql.NewConfig()
 	config.User, config.Passwd, config.Net, config.Addr, config.DBName, config.MultiStatements = User, Password, "tcp", "127.0.0.1:"+m.port, "shop", true
 	db := m.serve(server, syscall.SIGKILL, "mysql", config.FormatDSN())

@@ -74,7 +74,9 @@ func match(dir, pattern string) ([]string, error) {
 		return nil, fmt.Errorf("%q is neither a file nor a valid glob; close each [ and {", pattern)
 	}
 	if err != nil {
-		failure := &MatchError{Err: fmt.Errorf("cannot search for %q: %w; check the folders and their permissions", pattern, err)}
+		failure := &MatchError{
+			Err: fmt.Errorf("cannot search for %q: %w; check the folders and their permissions", pattern, err),
+		}
 		if at, ok := errors.AsType[*fs.PathError](err); ok {
 			failure.Paths = []string{at.Path}
 		}
@@ -108,7 +110,11 @@ func checkFile(path, name string) error {
 	case inStateFolder(path):
 		return fmt.Errorf("%q is inside %s, which holds the lake itself; read tables with sql", name, stateFolder)
 	case info.IsDir():
-		return fmt.Errorf("%q is a folder; name a file, or use a glob such as %q", name, strings.TrimSuffix(name, "/")+"/*")
+		return fmt.Errorf(
+			"%q is a folder; name a file, or use a glob such as %q",
+			name,
+			strings.TrimSuffix(name, "/")+"/*",
+		)
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%q is not a regular file; save its content to one first", name)
 	}

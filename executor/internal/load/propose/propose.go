@@ -28,19 +28,26 @@ func For(file string, columns []Column) []Proposal {
 	personal := kind != ""
 	for i, c := range columns {
 		proposals[i] = forColumn(c)
-		personal = personal || proposals[i].Class == catalog.Identifier && !c.has(prose, 0.2) && proposals[i].Subject == "" ||
+		personal = personal ||
+			proposals[i].Class == catalog.Identifier && !c.has(prose, 0.2) && proposals[i].Subject == "" ||
 			proposals[i].Class == catalog.Sensitive
 	}
 	for i, c := range columns {
 		// A bare "name" may as well be a product's.
-		if isCalled(c, "name") && isText(c) && proposals[i].Class == catalog.Public && (personal || c.has(fullName, 0.8)) {
+		if isCalled(c, "name") && isText(c) && proposals[i].Class == catalog.Public &&
+			(personal || c.has(fullName, 0.8)) {
 			proposals[i].Class, proposals[i].Reason = catalog.Identifier, "its name and its values or neighbours suggest a person's name"
 		}
 	}
 	hasSubject := slices.ContainsFunc(proposals, func(p Proposal) bool { return p.Subject != "" })
 	key := slices.IndexFunc(columns, func(c Column) bool { return isCalled(c, keyEndings...) && c.unique() })
 	if key >= 0 && (kind != "" || personal && !hasSubject) {
-		proposals[key] = Proposal{columns[key].Name, catalog.Identifier, cmp.Or(kind, "person"), "a unique key beside personal data: likely says whose row it is"}
+		proposals[key] = Proposal{
+			columns[key].Name,
+			catalog.Identifier,
+			cmp.Or(kind, "person"),
+			"a unique key beside personal data: likely says whose row it is",
+		}
 	}
 	keepOneSubject(proposals, kind, key)
 	return proposals
@@ -65,7 +72,12 @@ func forColumn(c Column) Proposal {
 		return Proposal{Name: c.Name, Class: class, Reason: reason}
 	}
 	if kind := personBefore(c.Name, keyEndings...); kind != "" {
-		return Proposal{c.Name, catalog.Identifier, kind, "its name suggests a person's key: likely says whose row it is"}
+		return Proposal{
+			c.Name,
+			catalog.Identifier,
+			kind,
+			"its name suggests a person's key: likely says whose row it is",
+		}
 	}
 	if c.Detected != "" {
 		return proposal(catalog.Identifier, c.Detected)
@@ -90,7 +102,10 @@ func forColumn(c Column) Proposal {
 	case c.has(fullName, 0.8) && varied && !strings.HasSuffix(strings.ToLower(c.Name), "name"):
 		return proposal(catalog.Identifier, "its values are shaped like people's names")
 	case c.has(prose, 0.2) && varied && c.Type == "VARCHAR":
-		return proposal(catalog.Unclassified, "free text, in which names cannot be found; read some before you call it public")
+		return proposal(
+			catalog.Unclassified,
+			"free text, in which names cannot be found; read some before you call it public",
+		)
 	}
 	return proposal(catalog.Public, "nothing found")
 }

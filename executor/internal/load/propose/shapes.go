@@ -59,7 +59,10 @@ func isMoment(c Column) bool    { return c.Type == "DATE" || strings.HasPrefix(c
 
 // Survey counts the shapes in the first rows of a SELECT.
 func Survey(ctx context.Context, s *engine.Session, selectSQL string, columns []catalog.Column) ([]Column, error) {
-	if err := s.Exec(ctx, fmt.Sprintf("CREATE TEMP TABLE sample AS FROM (\n%s\n) LIMIT %d", selectSQL, sampleRows)); err != nil {
+	if err := s.Exec(
+		ctx,
+		fmt.Sprintf("CREATE TEMP TABLE sample AS FROM (\n%s\n) LIMIT %d", selectSQL, sampleRows),
+	); err != nil {
 		return nil, err
 	}
 	counts := "count(*), count(v), count(DISTINCT v)"
@@ -68,7 +71,10 @@ func Survey(ctx context.Context, s *engine.Session, selectSQL string, columns []
 	}
 	surveyed := make([]Column, len(columns))
 	for i, c := range columns {
-		n, err := s.Ints(ctx, fmt.Sprintf("SELECT %s FROM (SELECT nullif(CAST(#%d AS VARCHAR), '') AS v FROM sample)", counts, i+1))
+		n, err := s.Ints(
+			ctx,
+			fmt.Sprintf("SELECT %s FROM (SELECT nullif(CAST(#%d AS VARCHAR), '') AS v FROM sample)", counts, i+1),
+		)
 		if err != nil {
 			return nil, err
 		}

@@ -58,7 +58,9 @@ func Compare(declared *definition.Source, found catalog.Relation, loaded []Table
 }
 
 func structure(declared *definition.Source, found catalog.Relation) string {
-	nested := len(slices.DeleteFunc(slices.Clone(found.Columns), func(c catalog.Column) bool { return !coltype.Nested(c.Type) }))
+	nested := len(
+		slices.DeleteFunc(slices.Clone(found.Columns), func(c catalog.Column) bool { return !coltype.Nested(c.Type) }),
+	)
 	switch {
 	case len(found.Columns) == 0:
 		return ""
@@ -148,5 +150,10 @@ func (t Table) completeness() string {
 		return "no value is missing"
 	}
 	// Rounded down, so that 100% is never claimed.
-	return fmt.Sprintf("%.1f%% of the values are there, and %s lacks the most, %s", math.Floor(1000*float64(values-nulls)/float64(values))/10, emptiest, humanize.Comma(most))
+	return fmt.Sprintf(
+		"%.1f%% of the values are there, and %s lacks the most, %s",
+		math.Floor(1000*float64(values-nulls)/float64(values))/10,
+		emptiest,
+		humanize.Comma(most),
+	)
 }

@@ -37,7 +37,8 @@ func isShort(text string) string { return text + " LIKE '%._'" }
 // tellCodes looks at the columns that were taken for doubles. It keeps as text those whose values would lose a difference.
 func (in *inspection) tellCodes(limit string) error {
 	doubles := in.columnsWhere(func(c *column) bool {
-		return c.dataType == "DOUBLE" && c.blankIsNull && !c.lenient && c.notation.thousands == "" && c.notation.decimal != "," &&
+		return c.dataType == "DOUBLE" && c.blankIsNull && !c.lenient && c.notation.thousands == "" &&
+			c.notation.decimal != "," &&
 			c.trait.Currency == ""
 	})
 	seen, err := in.findFractions(doubles, limit)
@@ -80,17 +81,24 @@ func (in *inspection) settleCodes(c *column, seen fractions, clashes bool) error
 	all := earlier | seen
 	c.trait.Fractions = all
 	asText := c.cells&grid.PaddedText != 0 && in.Decimal == ""
-	doubtful := asText || clashes || all.mayBeCodes() && all&centsFraction == 0 && seen&(paddedFraction|shortFraction) != 0
+	doubtful := asText || clashes ||
+		all.mayBeCodes() && all&centsFraction == 0 && seen&(paddedFraction|shortFraction) != 0
 	declare := "declare its " + dialect.Fix("type")
 	switch {
 	case !doubtful:
 	case !c.fixed && asText:
 		c.keepAsText("stays text, since the sheet has cells like 1.10 as text; if they are numbers, " + declare)
 	case !c.fixed && clashes && all&centsFraction == 0:
-		c.keepAsText("stays text, since it has values like 1.10 beside 1.1 or 1.9, as codes do; if they are numbers, " + declare)
+		c.keepAsText(
+			"stays text, since it has values like 1.10 beside 1.1 or 1.9, as codes do; if they are numbers, " + declare,
+		)
 	case c.fixed && slices.Contains(in.MergeKey, c.key()):
-		return fault.Invalidf("the key %q is a double in its table, where values like 1.1 and 1.10 are one; %s as double if that is "+
-			"right, or as string and load the table anew", c.name, declare)
+		return fault.Invalidf(
+			"the key %q is a double in its table, where values like 1.1 and 1.10 are one; %s as double if that is "+
+				"right, or as string and load the table anew",
+			c.name,
+			declare,
+		)
 	default:
 		c.remark = "is read as numbers, so that values like 1.1 and 1.10 are one; if they are codes, " + declare + " as string"
 	}
@@ -110,7 +118,11 @@ func (in *inspection) findFractions(chosen []int, limit string) (map[int]fractio
 	kinds := fmt.Sprintf("if(%s, %d, 0) | if(%s, %d, 0) | if(%s, %d, 0) | if(%s, %d, 0)",
 		isPadded("x"), paddedFraction, isShort("x"), shortFraction,
 		`regexp_matches(x, '\.0[1-9]')`, centsFraction, `regexp_matches(x, '[^\d.]')`, signedFraction)
-	query := fmt.Sprintf("SELECT i, bit_or(%s) FROM (SELECT i, trim(x) AS x FROM (%s)) GROUP BY i", kinds, in.texts(chosen, limit))
+	query := fmt.Sprintf(
+		"SELECT i, bit_or(%s) FROM (SELECT i, trim(x) AS x FROM (%s)) GROUP BY i",
+		kinds,
+		in.texts(chosen, limit),
+	)
 	err := in.each(query, func(rows *sql.Rows) error {
 		var i int
 		var seen fractions

@@ -62,7 +62,10 @@ func (in *inspection) describeGrid(f File) error {
 	if t.Direct {
 		l.function, l.options, l.filter = "read_csv", csvOptions(t), dataOnly(t.Header())
 	} else {
-		l.function, f.feed = feedFunction, in.feeds.add(len(t.Names), func(ctx context.Context) (rows, error) { return t.Rows(ctx) })
+		l.function, f.feed = feedFunction, in.feeds.add(
+			len(t.Names),
+			func(ctx context.Context) (rows, error) { return t.Rows(ctx) },
+		)
 	}
 	in.addPart(f, l)
 	return nil
@@ -81,9 +84,14 @@ func csvOptions(t *grid.Table) string {
 		columns[i] = alias(i) + ": 'VARCHAR'"
 	}
 	// DuckDB overlooks surplus cells that spell NULL, so NULL gets a spelling that no cell can have.
-	return fmt.Sprintf(`, auto_detect = false, header = true, delim = %s, quote = '"', escape = '"', strict_mode = true, `+
-		`nullstr = chr(10), allow_quoted_nulls = false, max_line_size = %d, compression = '%s', columns = {%s}`,
-		sqltext.String(t.Separator), grid.DirectRowBytes, t.Compression, strings.Join(columns, ", "))
+	return fmt.Sprintf(
+		`, auto_detect = false, header = true, delim = %s, quote = '"', escape = '"', strict_mode = true, `+
+			`nullstr = chr(10), allow_quoted_nulls = false, max_line_size = %d, compression = '%s', columns = {%s}`,
+		sqltext.String(t.Separator),
+		grid.DirectRowBytes,
+		t.Compression,
+		strings.Join(columns, ", "),
+	)
 }
 
 // dataOnly is a condition that fails at an empty row or a repeated header, which a direct read would take for data.
@@ -95,6 +103,11 @@ func dataOnly(header []string) string {
 	for i := range cells {
 		cells[i] = alias(i)
 	}
-	return fmt.Sprintf(` WHERE CASE WHEN c0 >= '!' AND c1 <> %s THEN true WHEN c1 = %[1]s AND contains(c0, %s) OR regexp_full_match(concat(%s), '[\s\pZ]*') `+
-		`THEN error('a row is not data') ELSE true END`, sqltext.String(header[1]), sqltext.String(header[0]), strings.Join(cells, ", "))
+	return fmt.Sprintf(
+		` WHERE CASE WHEN c0 >= '!' AND c1 <> %s THEN true WHEN c1 = %[1]s AND contains(c0, %s) OR regexp_full_match(concat(%s), '[\s\pZ]*') `+
+			`THEN error('a row is not data') ELSE true END`,
+		sqltext.String(header[1]),
+		sqltext.String(header[0]),
+		strings.Join(cells, ", "),
+	)
 }

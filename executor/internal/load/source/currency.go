@@ -27,7 +27,11 @@ func withoutCurrency(text, sign string) string {
 		return text
 	}
 	quoted := gapPattern + regexp.QuoteMeta(sign) + gapPattern
-	return fmt.Sprintf(`regexp_replace(%s, %s, '\1\2')`, text, sqltext.String(`^ *([-+−(]?)`+quoted+`|`+quoted+`(\)?) *$`))
+	return fmt.Sprintf(
+		`regexp_replace(%s, %s, '\1\2')`,
+		text,
+		sqltext.String(`^ *([-+−(]?)`+quoted+`|`+quoted+`(\)?) *$`),
+	)
 }
 
 // findCurrencies gives the declared numbers that have amounts their most frequent sign. Any other is then a misfit.

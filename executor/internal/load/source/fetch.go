@@ -85,7 +85,10 @@ func (f *Finder) match(ctx context.Context, pattern string) ([]objects.Object, e
 		}
 		o, err := f.Objects.Stat(ctx, pattern)
 		if errors.Is(err, fs.ErrNotExist) {
-			err = fault.Invalidf("the file %s does not exist; correct the bucket or the key, or use a glob for a folder", pattern)
+			err = fault.Invalidf(
+				"the file %s does not exist; correct the bucket or the key, or use a glob for a folder",
+				pattern,
+			)
 		}
 		return []objects.Object{o}, err
 	}
@@ -102,7 +105,8 @@ func (f *Finder) match(ctx context.Context, pattern string) ([]objects.Object, e
 	base := strings.LastIndex(pattern[:wild], "/")
 	all = slices.DeleteFunc(all, func(o objects.Object) bool {
 		hidden := strings.Count(o.Location[base:], "/.") > strings.Count(pattern[base:], "/.")
-		return hidden || f.InLake(o.Location) || objects.Check(o.Location) != nil || !doublestar.MatchUnvalidated(pattern, o.Location)
+		return hidden || f.InLake(o.Location) || objects.Check(o.Location) != nil ||
+			!doublestar.MatchUnvalidated(pattern, o.Location)
 	})
 	if len(all) == 0 {
 		return nil, fault.Invalidf("no file matches %q; correct the pattern or add the files", pattern)

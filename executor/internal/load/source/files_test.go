@@ -15,7 +15,17 @@ import (
 )
 
 func TestFind(t *testing.T) {
-	dir := folder{"b.csv": "", "a1.csv": "", "a[1].csv": "", "._b.csv": "", "d/e/c.csv": "", "f.csv/x": "", ".sluice/t.csv": ""}.write(t)
+	dir := folder{
+		"b.csv":         "",
+		"a1.csv":        "",
+		"a[1].csv":      "",
+		"._b.csv":       "",
+		"d/e/c.csv":     "",
+		"f.csv/x":       "",
+		".sluice/t.csv": "",
+	}.write(
+		t,
+	)
 	must(t, os.Symlink(".sluice/t.csv", filepath.Join(dir, "link.csv")))
 	for pattern, want := range map[string]string{
 		"./b.csv":                   "b.csv",
@@ -68,7 +78,12 @@ func TestStampNoticesAReplacementOfTheSameSizeAndTime(t *testing.T) {
 func TestHash(t *testing.T) {
 	path := folder{"a": "abcdef"}.find(t)[0].Path
 	for limit, content := range map[int64]string{-1: "abcdef", 0: "", 3: "abc", 99: "abcdef"} {
-		if got, err := Hash(t.Context(), path, limit); err != nil || got != fmt.Sprintf("%x", sha256.Sum256([]byte(content))) {
+		if got, err := Hash(
+			t.Context(),
+			path,
+			limit,
+		); err != nil ||
+			got != fmt.Sprintf("%x", sha256.Sum256([]byte(content))) {
 			t.Errorf("Hash with limit %d = %s, %v", limit, got, err)
 		}
 	}
@@ -81,9 +96,19 @@ func TestHash(t *testing.T) {
 
 func TestAGlobLeavesOutAJobsOwnFiles(t *testing.T) {
 	dir := folder{
-		"job/d=1/part-0.csv": "", "job/_d=2/part-0.csv": "", "job/_SUCCESS": "", "job/_temporary/0/d=1/part-0.csv": "", "job/_scratch/part-1.csv": "",
-		"job/.spark-staging-1/part-2.csv": "", "job/d=1/part-3.csv._COPYING_": "",
-		"mine/_2024.csv": "", "mine/_old/a.csv": "", "mine/~$b.xlsx": "", "mine/c.csv.tmp": "", "mine/_tmp/d.csv": "", "_temporary/e.csv": "",
+		"job/d=1/part-0.csv":              "",
+		"job/_d=2/part-0.csv":             "",
+		"job/_SUCCESS":                    "",
+		"job/_temporary/0/d=1/part-0.csv": "",
+		"job/_scratch/part-1.csv":         "",
+		"job/.spark-staging-1/part-2.csv": "",
+		"job/d=1/part-3.csv._COPYING_":    "",
+		"mine/_2024.csv":                  "",
+		"mine/_old/a.csv":                 "",
+		"mine/~$b.xlsx":                   "",
+		"mine/c.csv.tmp":                  "",
+		"mine/_tmp/d.csv":                 "",
+		"_temporary/e.csv":                "",
 	}.write(t)
 	for pattern, want := range map[string]string{
 		"job/**":                  "job/_d=2/part-0.csv job/d=1/part-0.csv",
@@ -123,7 +148,16 @@ func TestFoldersGiveColumns(t *testing.T) {
 				"dt=__HIVE_DEFAULT_PARTITION__/at=007/t." + extension: content,
 			}.find(t)
 			wantLoad(t, files, on, outcome{schema: schema, rows: rows})
-			wantLoad(t, files, Options{}, outcome{schema: "a BIGINT", rows: "[1] [1] [1]", note: `"dt", which is left out; set ` + "`hive_partitioning`"})
+			wantLoad(
+				t,
+				files,
+				Options{},
+				outcome{
+					schema: "a BIGINT",
+					rows:   "[1] [1] [1]",
+					note:   `"dt", which is left out; set ` + "`hive_partitioning`",
+				},
+			)
 		})
 	}
 	for name, content := range map[string]string{
@@ -135,5 +169,10 @@ func TestFoldersGiveColumns(t *testing.T) {
 	}
 	files := folder{"a=2/b=3/t.csv": "a\n1"}.find(t)
 	wantLoad(t, files, on, outcome{schema: "a BIGINT, b BIGINT", rows: "[1,3]", note: `has the column "a" already`})
-	wantLoad(t, files, told(dialect.Dialect{HivePartitioning: new(false)}), outcome{schema: "a BIGINT", rows: "[1]", note: noNote})
+	wantLoad(
+		t,
+		files,
+		told(dialect.Dialect{HivePartitioning: new(false)}),
+		outcome{schema: "a BIGINT", rows: "[1]", note: noNote},
+	)
 }

@@ -58,13 +58,19 @@ func (in *inspection) addPartitions(f *File, l *layout) {
 		taken := slices.ContainsFunc(l.inputs, func(from input) bool { return strings.EqualFold(from.name, p.column) })
 		switch {
 		case in.HivePartitioning == nil && !taken:
-			in.noteFile(*f, "lies in a folder that gives the column "+strconv.Quote(p.column)+", which is left out; set "+
-				dialect.Fix("hive_partitioning")+" to add it")
+			in.noteFile(
+				*f,
+				"lies in a folder that gives the column "+strconv.Quote(p.column)+", which is left out; set "+
+					dialect.Fix("hive_partitioning")+" to add it",
+			)
 		case !dialect.ReadsFolders(in.Dialect):
 		case taken:
 			in.noteFile(*f, "has the column "+strconv.Quote(p.column)+" already, so the name of its folder is not read")
 		default:
-			l.inputs = append(l.inputs, input{name: p.column, dataType: textType, ownType: textType, guess: allForms, emptyIsNull: true})
+			l.inputs = append(
+				l.inputs,
+				input{name: p.column, dataType: textType, ownType: textType, guess: allForms, emptyIsNull: true},
+			)
 			f.folderValues = append(f.folderValues, p.value)
 		}
 	}
@@ -81,7 +87,10 @@ func (p part) scanWithFolders() string {
 			values[n] = sqltext.String(f.folderValues[i])
 		}
 		name := alias(len(p.inputs) - p.folderInputs + i)
-		columns = append(columns, fmt.Sprintf("[%s][%s::BIGINT + 1] AS %s", strings.Join(values, ", "), fileIndex, name))
+		columns = append(
+			columns,
+			fmt.Sprintf("[%s][%s::BIGINT + 1] AS %s", strings.Join(values, ", "), fileIndex, name),
+		)
 	}
 	return "(SELECT " + strings.Join(columns, ", ") + " FROM " + p.scanFiles() + ")"
 }

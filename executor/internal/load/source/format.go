@@ -35,10 +35,19 @@ func formatOf(files []File, declared string) (format, error) {
 	for _, f := range files {
 		switch own := formats[extension(f)]; own {
 		case "":
-			return "", fault.Invalidf("the name of %s does not tell its format; save it as .csv, .tsv, .xlsx, .jsonl, .json or .parquet, or set the source's format", f.Name)
+			return "", fault.Invalidf(
+				"the name of %s does not tell its format; save it as .csv, .tsv, .xlsx, .jsonl, .json or .parquet, or set the source's format",
+				f.Name,
+			)
 		case first:
 		default:
-			return "", fault.Invalidf("%s is %s but %s is %s; narrow the glob to one format", files[0].Name, first, f.Name, own)
+			return "", fault.Invalidf(
+				"%s is %s but %s is %s; narrow the glob to one format",
+				files[0].Name,
+				first,
+				f.Name,
+				own,
+			)
 		}
 	}
 	return first, nil

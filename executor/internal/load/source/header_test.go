@@ -15,7 +15,11 @@ func frameOf(t *testing.T, content string, o Options) string {
 	t.Helper()
 	in := &inspection{Options: o}
 	in.gatherNames()
-	table, err := grid.CSV(t.Context(), folder{"t.csv": strings.ReplaceAll(content, "|", "\n")}.find(t)[0].grid(), in.gridOptions())
+	table, err := grid.CSV(
+		t.Context(),
+		folder{"t.csv": strings.ReplaceAll(content, "|", "\n")}.find(t)[0].grid(),
+		in.gridOptions(),
+	)
 	if err != nil {
 		return err.Error()
 	}
@@ -56,12 +60,22 @@ func TestTitlesNeedProof(t *testing.T) {
 		{"Plant list|family;genus|Rosaceae;Rosa|Fagaceae;Quercus", "family,genus: 2"},
 		{"Plant list||Family;Genus|Rosaceae;Rosa|Fagaceae;Quercus", "Family,Genus: 2"},
 		{"Plant list|Family;Genus;Species|Rosaceae;Rosa;Canina|Fagaceae;Quercus;Robur", "Family,Genus,Species: 2"},
-		{"Society,,,,|Register,,,,|,,,,|Family,Genus,Species,Variety,|F1,,,,Roses|,G1,,,Rosa|,,S1,,Dog|,,,V1,Pink", "Family,Genus,Species,Variety,column5: 4"},
+		{
+			"Society,,,,|Register,,,,|,,,,|Family,Genus,Species,Variety,|F1,,,,Roses|,G1,,,Rosa|,,S1,,Dog|,,,V1,Pink",
+			"Family,Genus,Species,Variety,column5: 4",
+		},
 		{"Society,,,,|Family,Genus,Species,Variety,|F1,,,,Roses|,G1,,,Rosa|,,S1,,Dog|,,,V1,Pink", "`skip`"},
-		{"Society,Spring,,|Family,Genus,Species,Variety|Rosaceae,Rosa,Canina,Pink|Fagaceae,Quercus,Robur,Tall", "`skip`"},
+		{
+			"Society,Spring,,|Family,Genus,Species,Variety|Rosaceae,Rosa,Canina,Pink|Fagaceae,Quercus,Robur,Tall",
+			"`skip`",
+		},
 		{"a,b,|x,y,z|u,v,w", "a,b,column3: 2"},
 	})
-	wantFrames(t, told(dialect.Dialect{Separator: "\t"}), [][2]string{{"tag|red|green;teal|blue;navy|gold;sand", "tag: 4"}})
+	wantFrames(
+		t,
+		told(dialect.Dialect{Separator: "\t"}),
+		[][2]string{{"tag|red|green;teal|blue;navy|gold;sand", "tag: 4"}},
+	)
 }
 
 func TestARowOfDataIsNoPartOfTheHeader(t *testing.T) {
@@ -92,13 +106,22 @@ func TestALabelGoesToTheColumnsThatItSpans(t *testing.T) {
 	wantFrames(t, Options{}, [][2]string{
 		{",north,,south,,|id,lo,hi,lo,hi,total" + twoRows, "id,north lo,north hi,south lo,south hi,total: 2"},
 		{",north,,south,,|id,q1,q2,q1,q2,q3" + twoRows, "id,north q1,north q2,south q1,south q2,south q3: 2"},
-		{"id,north,,,,all|,shop,,web,,|,lo,hi,lo,hi," + twoRows, "id,north shop lo,north shop hi,north web lo,north web hi,all: 2"},
+		{
+			"id,north,,,,all|,shop,,web,,|,lo,hi,lo,hi," + twoRows,
+			"id,north shop lo,north shop hi,north web lo,north web hi,all: 2",
+		},
 		{",north,,,south,|lo,mid,hi,lo,mid,hi" + twoRows, "`skip`"},
 		{"id,sales,,costs,,n|,2023,2024,2023,2024," + twoRows, "`header_rows`"},
 		{"Person,,Address,|first,last,street,city|Ann,Ames,Elm,Ulm|Bo,Berg,Oak,Kiel", "`header_rows`"},
 	})
 	known := Options{Before: before("id", "north lo", "north hi", "south lo", "south hi", "south total")}
-	wantFrames(t, known, [][2]string{{",north,,south,,|id,lo,hi,lo,hi,total" + twoRows, "id,north lo,north hi,south lo,south hi,south total: 2"}})
+	wantFrames(
+		t,
+		known,
+		[][2]string{
+			{",north,,south,,|id,lo,hi,lo,hi,total" + twoRows, "id,north lo,north hi,south lo,south hi,south total: 2"},
+		},
+	)
 }
 
 func TestAProtectedHeaderNeedsProof(t *testing.T) {
@@ -137,5 +160,10 @@ func TestAProtectedHeaderNeedsProof(t *testing.T) {
 		settle(&o)
 		wantFrames(t, o, [][2]string{{unclear, "Carer,Ward: 1"}})
 	}
-	wantLoad(t, folder{"1.csv": "name,city\nAnn,Ulm", "2.csv": canary + ",Kiel\nBo,Trier"}.find(t), protected, outcome{refusal: "2.csv"})
+	wantLoad(
+		t,
+		folder{"1.csv": "name,city\nAnn,Ulm", "2.csv": canary + ",Kiel\nBo,Trier"}.find(t),
+		protected,
+		outcome{refusal: "2.csv"},
+	)
 }

@@ -71,15 +71,23 @@ func read(t *testing.T, files []File, r Reading) ([]string, error) {
 	scans, err := r.Attach(t.Context(), conn)
 	must(t, errors.Join(err, conn.Close()))
 	defer func() { must(t, scans.Close()) }()
-	_, err = db.Exec("SET GLOBAL TimeZone = 'UTC'; SET allowed_paths = [" + strings.Join(paths, ", ") + "]; SET enable_external_access = false")
+	_, err = db.Exec(
+		"SET GLOBAL TimeZone = 'UTC'; SET allowed_paths = [" + strings.Join(
+			paths,
+			", ",
+		) + "]; SET enable_external_access = false",
+	)
 	must(t, err)
 	var all []string
-	err = (&inspection{ctx: t.Context(), db: db}).each("SELECT json_array(*COLUMNS(*))::VARCHAR FROM ("+r.SQL+")", func(rows *sql.Rows) error {
-		var row string
-		err := rows.Scan(&row)
-		all = append(all, row)
-		return err
-	})
+	err = (&inspection{ctx: t.Context(), db: db}).each(
+		"SELECT json_array(*COLUMNS(*))::VARCHAR FROM ("+r.SQL+")",
+		func(rows *sql.Rows) error {
+			var row string
+			err := rows.Scan(&row)
+			all = append(all, row)
+			return err
+		},
+	)
 	return all, err
 }
 
@@ -121,7 +129,8 @@ func wantLoad(t *testing.T, files []File, o Options, want outcome) Reading {
 		}
 	}
 	if want.refusal != "" {
-		if fault.KindOf(err) != fault.Invalid || !strings.Contains(err.Error(), want.refusal) || strings.Contains(err.Error(), canary) {
+		if fault.KindOf(err) != fault.Invalid || !strings.Contains(err.Error(), want.refusal) ||
+			strings.Contains(err.Error(), canary) {
 			t.Errorf("got %v and %s, want a refusal with %q", err, schemaOf(reading), want.refusal)
 		}
 		return reading
@@ -134,7 +143,8 @@ func wantLoad(t *testing.T, files []File, o Options, want outcome) Reading {
 		t.Errorf("got  %s: %s\nwant %s: %s", schemaOf(reading), got, want.schema, want.rows)
 	}
 	notes := strings.Join(reading.Notes, "\n")
-	if want.note == noNote && notes != "" || want.note != noNote && !strings.Contains(notes, want.note) || strings.Contains(notes, canary) {
+	if want.note == noNote && notes != "" || want.note != noNote && !strings.Contains(notes, want.note) ||
+		strings.Contains(notes, canary) {
 		t.Errorf("the notes are %q, want %q", notes, want.note)
 	}
 	return reading

@@ -146,7 +146,10 @@ func (in *inspection) inferFrom(limit string) error {
 
 // promote gives the columns the types of their forms.
 func (in *inspection) promote(open []int, limit string) error {
-	respelled := slices.DeleteFunc(slices.Clone(open), func(i int) bool { return in.columns[i].fixed || in.columns[i].notation == notation{} })
+	respelled := slices.DeleteFunc(
+		slices.Clone(open),
+		func(i int) bool { return in.columns[i].fixed || in.columns[i].notation == notation{} },
+	)
 	if err := in.findForms(respelled, limit); err != nil {
 		return err
 	}
@@ -160,7 +163,9 @@ func (in *inspection) promote(open []int, limit string) error {
 		case c.dataType != textType:
 		case c.told || c.notation.date != "" && c.notation.date == in.DateFormat:
 			// The trial names the value that is no date.
-			if c.dataType, in.mustTry = (c.seen & c.guess & temporalForms).promote(c.guess), true; c.dataType == textType {
+			if c.dataType, in.mustTry = (c.seen & c.guess & temporalForms).promote(
+				c.guess,
+			), true; c.dataType == textType {
 				c.dataType = "DATE"
 			}
 		case c.seen&textForms != 0:
@@ -185,13 +190,16 @@ func (in *inspection) findForms(chosen []int, limit string) error {
 	if len(chosen) == 0 {
 		return nil
 	}
-	err := in.each(fmt.Sprintf("SELECT i, bit_or(%s) FROM (%s) GROUP BY i", formOfText(), in.texts(chosen, limit)), func(rows *sql.Rows) error {
-		var i int
-		var seen forms
-		err := rows.Scan(&i, &seen)
-		in.columns[chosen[i]].seen = seen
-		return err
-	})
+	err := in.each(
+		fmt.Sprintf("SELECT i, bit_or(%s) FROM (%s) GROUP BY i", formOfText(), in.texts(chosen, limit)),
+		func(rows *sql.Rows) error {
+			var i int
+			var seen forms
+			err := rows.Scan(&i, &seen)
+			in.columns[chosen[i]].seen = seen
+			return err
+		},
+	)
 	if err != nil {
 		return in.unreadable(err, limit)
 	}

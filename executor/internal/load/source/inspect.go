@@ -71,7 +71,10 @@ func NewInspector(ctx context.Context) (*Inspector, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start DuckDB: %w", err)
 	}
-	if _, err := db.ExecContext(ctx, "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_external_file_cache = false"); err != nil {
+	if _, err := db.ExecContext(
+		ctx,
+		"SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_external_file_cache = false",
+	); err != nil {
 		return nil, errors.Join(fmt.Errorf("configure DuckDB: %w", err), db.Close())
 	}
 	return &Inspector{db}, nil
@@ -133,7 +136,12 @@ func (in *inspection) run(files []File) (Reading, error) {
 	in.mergeColumns()
 	for name := range in.DateFormats {
 		if !slices.ContainsFunc(in.columns, func(c column) bool { return c.key() == name }) {
-			return Reading{}, fault.Invalidf("%s has no column %q; correct the name in %s", files[0].Name, name, dialect.Fix("date_format"))
+			return Reading{}, fault.Invalidf(
+				"%s has no column %q; correct the name in %s",
+				files[0].Name,
+				name,
+				dialect.Fix("date_format"),
+			)
 		}
 	}
 	if err := in.inferTypes(); err != nil {

@@ -87,26 +87,37 @@ func TestReadings(t *testing.T) {
 		"as decimal":     {files: folder{"t.csv": "a\n1.250"}, options: declared("DECIMAL(9,2)"), schema: "a DECIMAL(9,2)", rows: "[1.25]"},
 		"as other types": {files: folder{"t.csv": "a\n5"}, options: remembered("SMALLINT"), schema: "a SMALLINT", rows: "[5]"},
 
-		"json array": {files: folder{"t.json": `[{"n": 1, "opts": {}, "at": {"floor": 2}}, {"n": 2.5, "opts": {}, "day": "2024-01-31", "l": [[1], null]}]`},
+		"json array": {
+			files:  folder{"t.json": `[{"n": 1, "opts": {}, "at": {"floor": 2}}, {"n": 2.5, "opts": {}, "day": "2024-01-31", "l": [[1], null]}]`},
 			schema: `n DOUBLE, opts VARCHAR, at STRUCT(floor BIGINT), day DATE, l BIGINT[][]`,
-			rows:   `[1.0,"{}",{"floor":2},null,null] [2.5,"{}",null,"2024-01-31",[[1],null]]`},
-		"json text": {files: folder{"t.jsonl": `{"a": 12345678901234567890123, "b": "00420", "c": {"x@example.org": 1}, "d": 9007199254740993}` + "\n" + `{"a": 1, "b": 5, "d": 0.5}`},
+			rows:   `[1.0,"{}",{"floor":2},null,null] [2.5,"{}",null,"2024-01-31",[[1],null]]`,
+		},
+		"json text": {
+			files:  folder{"t.jsonl": `{"a": 12345678901234567890123, "b": "00420", "c": {"x@example.org": 1}, "d": 9007199254740993}` + "\n" + `{"a": 1, "b": 5, "d": 0.5}`},
 			schema: "a VARCHAR, b VARCHAR, c VARCHAR, d VARCHAR",
-			rows:   `["12345678901234567890123","00420","{\"x@example.org\":1}","9007199254740993"] ["1","5",null,"0.5"]`},
+			rows:   `["12345678901234567890123","00420","{\"x@example.org\":1}","9007199254740993"] ["1","5",null,"0.5"]`,
+		},
 		"json numbers among strings": {
 			files:  folder{"t.json": `[{"a": 1.10, "b": {"c": [2.50, "x"], "d": 2.50}, "e": 1.10}, {"a": "v2", "e": 2}, {"a": 1e3}]`},
 			schema: "a VARCHAR, b STRUCT(c VARCHAR[], d DOUBLE), e DOUBLE",
-			rows:   `["1.10",{"c":["2.50","x"],"d":2.5},1.1] ["v2",null,2.0] ["1e3",null,null]`},
-		"json numbers as string": {files: folder{"t.jsonl": `{"a": 1.10}` + "\n" + `{"a": 0.0000001}`}, options: declared("VARCHAR"),
-			schema: "a VARCHAR", rows: `["1.10"] ["0.0000001"]`},
-		"json framings": {files: folder{"1.json": "\ufeff{\n\"a\": 1\n}", "2.json": "[]", "3.jsonl.gz": gzipped(t, `{"b": "", "\u0061": 2}`), "4.jsonl": ""},
-			schema: ab, rows: `[1,null] [2,""]`},
+			rows:   `["1.10",{"c":["2.50","x"],"d":2.5},1.1] ["v2",null,2.0] ["1e3",null,null]`,
+		},
+		"json numbers as string": {
+			files: folder{"t.jsonl": `{"a": 1.10}` + "\n" + `{"a": 0.0000001}`}, options: declared("VARCHAR"),
+			schema: "a VARCHAR", rows: `["1.10"] ["0.0000001"]`,
+		},
+		"json framings": {
+			files:  folder{"1.json": "\ufeff{\n\"a\": 1\n}", "2.json": "[]", "3.jsonl.gz": gzipped(t, `{"b": "", "\u0061": 2}`), "4.jsonl": ""},
+			schema: ab, rows: `[1,null] [2,""]`,
+		},
 		"json odd keys":    {files: folder{"t.json": `{"a'\"": {"b \"": true}}`}, schema: `a'" STRUCT("b """ BOOLEAN)`, rows: `[{"b \"":true}]`},
 		"json may round":   {files: folder{"t.json": `{"a": 0.5000000000000000000001}`}, options: declared("DOUBLE"), schema: "a DOUBLE", rows: "[0.5]"},
 		"json fewer field": {files: folder{"t.json": `{"a": {"y": 1}}`}, options: remembered("STRUCT(x DATE, y DOUBLE)"), schema: "a STRUCT(x DATE, y DOUBLE)", rows: `[{"x":null,"y":1.0}]`},
 
-		"parquet": {files: folder{"1.parquet": parquet(t, "SELECT 1::BIGINT a, 'x' b"), "2.parquet": parquet(t, "SELECT '' b, 2::INTEGER a")},
-			schema: ab, rows: `[1,"x"] [2,""]`},
+		"parquet": {
+			files:  folder{"1.parquet": parquet(t, "SELECT 1::BIGINT a, 'x' b"), "2.parquet": parquet(t, "SELECT '' b, 2::INTEGER a")},
+			schema: ab, rows: `[1,"x"] [2,""]`,
+		},
 		"parquet as string": {files: folder{"t.parquet": parquet(t, "SELECT 1 a")}, options: declared("VARCHAR"), schema: "a VARCHAR", rows: `["1"]`},
 	} {
 		t.Run(name, func(t *testing.T) { wantTable(t, c.files.find(t), c.options, c.schema, c.rows) })
@@ -130,7 +141,12 @@ func TestASurpriseAfterTheSampleFailsUntilThorough(t *testing.T) {
 			files := folder{"t.csv": "a\n" + strings.Repeat(c.usual+"\n", 15_000) + c.late}.find(t)
 			reading, err := inspect(t, files, Options{Protected: true})
 			must(t, err)
-			if _, err := read(t, files, reading); err == nil || !strings.Contains(err.Error(), "has a value that does not fit") {
+			if _, err := read(
+				t,
+				files,
+				reading,
+			); err == nil ||
+				!strings.Contains(err.Error(), "has a value that does not fit") {
 				t.Fatalf("reading as %s gave the error %v", schemaOf(reading), err)
 			}
 			reading, err = inspect(t, files, Options{Thorough: true})

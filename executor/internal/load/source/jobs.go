@@ -14,10 +14,14 @@ import (
 
 var (
 	// markerName matches what jobs leave beside their results for good: Hadoop's, Spark's and Delta's marks and logs.
-	markerName = regexp.MustCompile(`^_(?:SUCCESS|(?:started|committed)_.*|(?:common_|spark_)?metadata|delta_log|logs)$|_\$folder\$$`)
+	markerName = regexp.MustCompile(
+		`^_(?:SUCCESS|(?:started|committed)_.*|(?:common_|spark_)?metadata|delta_log|logs)$|_\$folder\$$`,
+	)
 	// unfinishedName matches what a program is still writing, or has left behind when it died.
-	unfinishedName = regexp.MustCompile(`^(?:_(?:temporary|temp|tmp|task_tmp|staging|impala_insert_staging|_magic)(?:[-._].*)?|~\$.*)$|` +
-		`\.(?:_COPYING_|tmp|inprogress|crdownload)$`)
+	unfinishedName = regexp.MustCompile(
+		`^(?:_(?:temporary|temp|tmp|task_tmp|staging|impala_insert_staging|_magic)(?:[-._].*)?|~\$.*)$|` +
+			`\.(?:_COPYING_|tmp|inprogress|crdownload)$`,
+	)
 )
 
 // WithoutJobFiles takes from a glob's matches those that are no results: what jobs keep beside them, and what is still
@@ -36,17 +40,26 @@ func WithoutJobFiles(pattern string, files []File) (kept []File, notes []string,
 	var unfinished remarks
 	for _, f := range files {
 		names := strings.Split(f.Name, "/")
-		at := slices.IndexFunc(names, func(name string) bool { return isLeftOut(name) && !asksFor(asked, name, isLeftOut) })
+		at := slices.IndexFunc(
+			names,
+			func(name string) bool { return isLeftOut(name) && !asksFor(asked, name, isLeftOut) },
+		)
 		switch {
 		case at < 0:
 			kept = append(kept, f)
 		case !markerName.MatchString(names[at]):
-			unfinished.add(f.Name, "is left out, since its path marks it as unfinished or as a job's own; name it in the glob to load it")
+			unfinished.add(
+				f.Name,
+				"is left out, since its path marks it as unfinished or as a job's own; name it in the glob to load it",
+			)
 		}
 	}
 	if len(kept) == 0 {
-		return nil, nil, fault.Invalidf("%q matches only files that are unfinished or a job's own, such as those in _temporary; "+
-			"wait for the job to end, or name them in the glob", pattern)
+		return nil, nil, fault.Invalidf(
+			"%q matches only files that are unfinished or a job's own, such as those in _temporary; "+
+				"wait for the job to end, or name them in the glob",
+			pattern,
+		)
 	}
 	return kept, unfinished.notes(), nil
 }
@@ -54,6 +67,7 @@ func WithoutJobFiles(pattern string, files []File) (kept []File, notes []string,
 // asksFor reports whether a part of the pattern matches a name by more than a wildcard, as _temporary, _* and *.tmp do.
 func asksFor(parts []string, name string, isLeftOut func(string) bool) bool {
 	return slices.ContainsFunc(parts, func(part string) bool {
-		return part == name || (isLeftOut(part) || strings.HasPrefix(part, "_")) && doublestar.MatchUnvalidated(part, name)
+		return part == name ||
+			(isLeftOut(part) || strings.HasPrefix(part, "_")) && doublestar.MatchUnvalidated(part, name)
 	})
 }

@@ -53,7 +53,10 @@ func (in *inspection) describeJSON(files []File) error {
 		l := layout{function: "read_json", options: options[i] + shared, inputs: inputs}
 		if encodings[i] != grid.UTF8 || hasVerbatim {
 			l = layout{function: feedFunction, unpack: unpack, inputs: inputs}
-			f.feed = in.feeds.add(1, func(ctx context.Context) (rows, error) { return openRecords(ctx, f, encodings[i], records) })
+			f.feed = in.feeds.add(
+				1,
+				func(ctx context.Context) (rows, error) { return openRecords(ctx, f, encodings[i], records) },
+			)
 		}
 		in.addPart(f, l)
 	}

@@ -18,8 +18,12 @@ func (in *inspection) jsonInputs(first File, records *shape) ([]input, error) {
 		return nil, fault.Invalidf("%s has no record with a key, so its columns are unknown; add one", first.Name)
 	case in.FixedKeys:
 	case in.gridOptions().ValueAmong(records.keys) != 0, in.NamesNeedProof && records.keysMayBeData("", in.isKnownName):
-		return nil, fault.Invalidf("%s: the keys of its records look like data; write an array of objects, or one object a line, "+
-			"whose keys are column names or, if they are, set %s", first.Name, dialect.Fix("fixed_keys"))
+		return nil, fault.Invalidf(
+			"%s: the keys of its records look like data; write an array of objects, or one object a line, "+
+				"whose keys are column names or, if they are, set %s",
+			first.Name,
+			dialect.Fix("fixed_keys"),
+		)
 	}
 	records.separatePaths()
 	in.shapes = map[string]*shape{}
@@ -75,8 +79,13 @@ func (in *inspection) settleObjects(first File, column *shape) (err error) {
 			s.keepAsText(keysVary)
 		}
 		if fixed && s.whyText != "" && at.earlier.Kind == coltype.Struct {
-			err = fault.Invalidf("%s: the column %q has objects whose keys %s, and its table has them as structs; correct the keys%s",
-				first.Name, column.key, s.whyText, fixForKeys(s.whyText))
+			err = fault.Invalidf(
+				"%s: the column %q has objects whose keys %s, and its table has them as structs; correct the keys%s",
+				first.Name,
+				column.key,
+				s.whyText,
+				fixForKeys(s.whyText),
+			)
 		}
 	})
 	return err
@@ -135,7 +144,10 @@ func (in *inspection) addShape(c *column, values *shape) {
 // keyWithSpaces returns a field's name that is another's but for the spaces around it, or "".
 func (s *shape) keyWithSpaces() string {
 	for _, key := range s.keys {
-		if trimmed := strings.TrimSpace(key); s.kinds == objectKind && trimmed != key && s.folded[strings.ToLower(trimmed)] != "" {
+		if trimmed := strings.TrimSpace(
+			key,
+		); s.kinds == objectKind && trimmed != key &&
+			s.folded[strings.ToLower(trimmed)] != "" {
 			return key
 		}
 	}

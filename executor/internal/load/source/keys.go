@@ -41,12 +41,18 @@ func (s *shape) keysMayBeData(keyAbove string, isKnown func(key string) bool) bo
 	var models []string
 	switch {
 	case s.objects > 1:
-		models = slices.DeleteFunc(slices.Clone(s.keys), func(key string) bool { return 5*s.members[key].count < 4*s.objects })
+		models = slices.DeleteFunc(
+			slices.Clone(s.keys),
+			func(key string) bool { return 5*s.members[key].count < 4*s.objects },
+		)
 		if len(models) == 0 || s.bringsOwnKeys(unknown) {
 			return true
 		}
 	case s.isRecord:
-		models = slices.DeleteFunc(slices.Clone(s.keys), func(key string) bool { return !isKnown(key) && !grid.IsUsualName(key) })
+		models = slices.DeleteFunc(
+			slices.Clone(s.keys),
+			func(key string) bool { return !isKnown(key) && !grid.IsUsualName(key) },
+		)
 		if len(models) == 0 && s.holdsOnlyObjects() {
 			return true
 		}
@@ -57,7 +63,10 @@ func (s *shape) keysMayBeData(keyAbove string, isKnown func(key string) bool) bo
 	for _, key := range models {
 		styles[styleOf(key)] = true
 	}
-	return slices.ContainsFunc(unknown, func(key string) bool { return !styles[styleOf(key)] && !grid.IsUsualName(key) })
+	return slices.ContainsFunc(
+		unknown,
+		func(key string) bool { return !styles[styleOf(key)] && !grid.IsUsualName(key) },
+	)
 }
 
 // bringsOwnKeys reports whether most objects have one of these keys that no other has.
@@ -73,5 +82,6 @@ func (s *shape) bringsOwnKeys(keys []string) bool {
 
 // holdsOnlyObjects spots a file that is one object of records, each under its own key.
 func (s *shape) holdsOnlyObjects() bool {
-	return len(s.keys) > 1 && !slices.ContainsFunc(s.keys, func(key string) bool { return s.members[key].kinds&objectKind == 0 })
+	return len(s.keys) > 1 &&
+		!slices.ContainsFunc(s.keys, func(key string) bool { return s.members[key].kinds&objectKind == 0 })
 }

@@ -8,7 +8,12 @@ import (
 func jsonFile(t *testing.T, records string) []File { return folder{"t.jsonl": records}.find(t) }
 
 func TestKeysThatCollide(t *testing.T) {
-	wantLoad(t, jsonFile(t, `{"sku":1}`+"\n"+`{"SKU":2}`), Options{}, outcome{refusal: `line 2: the keys "sku" and "SKU"`})
+	wantLoad(
+		t,
+		jsonFile(t, `{"sku":1}`+"\n"+`{"SKU":2}`),
+		Options{},
+		outcome{refusal: `line 2: the keys "sku" and "SKU"`},
+	)
 	wantLoad(t, jsonFile(t, `{"Canary":1} {"canary":2}`), protected, outcome{refusal: "only by case"})
 	for records, want := range map[string]outcome{
 		`{"a":[{"w":1,"W":2}]}`:         {schema: "a VARCHAR[]", rows: `[["{\"w\":1,\"W\":2}"]]`, note: "only by case"},
@@ -55,7 +60,11 @@ func TestProtectedKeysBecomeNamesOnlyIfTheyAreFixed(t *testing.T) {
 	}
 
 	sparse := jsonFile(t, `{"a":{"x":1}} {"a":{"y":2}}`)
-	asStructs := outcome{schema: "a STRUCT(x BIGINT, y BIGINT)", rows: `[{"x":1,"y":null}] [{"x":null,"y":2}]`, note: noNote}
+	asStructs := outcome{
+		schema: "a STRUCT(x BIGINT, y BIGINT)",
+		rows:   `[{"x":1,"y":null}] [{"x":null,"y":2}]`,
+		note:   noNote,
+	}
 	wantLoad(t, sparse, protected, outcome{schema: "a VARCHAR", rows: `["{\"x\":1}"] ["{\"y\":2}"]`, note: refused})
 	vouched := protected
 	vouched.FixedKeys = true

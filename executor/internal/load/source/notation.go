@@ -18,8 +18,14 @@ type notation struct {
 var undecided = notation{decimal: "?"}
 
 var numberNotations = []notation{
-	{decimal: "."}, {".", ",", ""}, {".", " ", ""}, {".", "'", ""},
-	{decimal: ","}, {",", ".", ""}, {",", " ", ""}, {",", "'", ""},
+	{decimal: "."},
+	{".", ",", ""},
+	{".", " ", ""},
+	{".", "'", ""},
+	{decimal: ","},
+	{",", ".", ""},
+	{",", " ", ""},
+	{",", "'", ""},
 }
 
 // dateFormats has the day first before the month first. Those with %y are recognised, but never chosen.
@@ -59,7 +65,10 @@ func (n notation) reads(text string) string {
 	}
 	whole, fraction := "(?:"+whole+")", regexp.QuoteMeta(n.decimal)+`\d+`
 	// Without a fraction, brackets and a trailing dash are as likely part of a code.
-	return matches(text, fmt.Sprintf(` *(?:[-+−]?%s(?:%s)?(?:[eE][-+]?\d+)?|\(%[1]s%[2]s\)|%[1]s%[2]s-) *`, whole, fraction))
+	return matches(
+		text,
+		fmt.Sprintf(` *(?:[-+−]?%s(?:%s)?(?:[eE][-+]?\d+)?|\(%[1]s%[2]s\)|%[1]s%[2]s-) *`, whole, fraction),
+	)
 }
 
 // respell is SQL for a text as DuckDB writes it. One that is not in this notation stays as it is, or becomes unreadable.
@@ -78,8 +87,14 @@ func (n notation) respell(text string) string {
 	if n.decimal == "," {
 		other = "replace(" + text + ", '.', '?')"
 	}
-	return fmt.Sprintf(`CASE WHEN %s THEN if(regexp_matches(%s, '[(−]|- *$'), '-', '') || replace(regexp_replace(trim(%[2]s), %s, '', 'g'), '%s', '.') ELSE %s END`,
-		n.reads(text), text, sqltext.String(n.groupMark()+"|[()−]|-$"), n.decimal, other)
+	return fmt.Sprintf(
+		`CASE WHEN %s THEN if(regexp_matches(%s, '[(−]|- *$'), '-', '') || replace(regexp_replace(trim(%[2]s), %s, '', 'g'), '%s', '.') ELSE %s END`,
+		n.reads(text),
+		text,
+		sqltext.String(n.groupMark()+"|[()−]|-$"),
+		n.decimal,
+		other,
+	)
 }
 
 func (n notation) parsedDate(text string) string { return dialect.ParsedDate(text, n.date) }

@@ -35,7 +35,10 @@ func (r *remarks) notes() (notes []string) {
 		case n <= named:
 			notes = append(notes, "each of "+strings.Join(subjects, ", ")+" "+remark)
 		default:
-			notes = append(notes, fmt.Sprintf("each of %s and %d more %s", strings.Join(subjects[:named], ", "), n-named, remark))
+			notes = append(
+				notes,
+				fmt.Sprintf("each of %s and %d more %s", strings.Join(subjects[:named], ", "), n-named, remark),
+			)
 		}
 	}
 	if len(r.order) > most {
@@ -84,10 +87,14 @@ func (in *inspection) report() []string {
 		case c.seen&textForms == percentForm:
 			remark = "stays text, since it has numbers with a percent sign; a SQL step can take that off"
 		case c.seen&(textForms|spelledForm) != 0 && c.seen&(fractionForm|dateForm|timestampForm|amountForm) != 0:
-			remark = "stays text, since only some of its values are numbers or dates; declare its " + dialect.Fix("type") + " to find the others"
+			remark = "stays text, since only some of its values are numbers or dates; declare its " + dialect.Fix(
+				"type",
+			) + " to find the others"
 		case c.seen&textForms != 0:
 		case c.seen&nullForm != 0 && c.seen != nullForm:
-			remark = "stays text, since it has marks like n/a or - among its numbers or dates; list them in " + dialect.Fix("nulls") + " to read them as NULL"
+			remark = "stays text, since it has marks like n/a or - among its numbers or dates; list them in " + dialect.Fix(
+				"nulls",
+			) + " to read them as NULL"
 		}
 		if remark != "" {
 			columns.add(strconv.Quote(c.name), remark)

@@ -22,7 +22,11 @@ func (in *inspection) describeParquet(f File) error {
 		return in.explain(f, err)
 	}
 	if wide.Valid {
-		return fault.Invalidf("%s: the column %q is a decimal of more than 38 digits; write it with fewer, or as text", f.Name, wide.String)
+		return fault.Invalidf(
+			"%s: the column %q is a decimal of more than 38 digits; write it with fewer, or as text",
+			f.Name,
+			wide.String,
+		)
 	}
 	in.addPart(f, l)
 	return nil

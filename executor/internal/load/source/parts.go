@@ -112,7 +112,13 @@ func (in *inspection) mergeColumns() {
 }
 
 func (in *inspection) newColumn(from input) column {
-	c := column{name: from.name, dataType: from.dataType, ownType: from.ownType, guess: from.guess, blankIsNull: from.emptyIsNull}
+	c := column{
+		name:        from.name,
+		dataType:    from.dataType,
+		ownType:     from.ownType,
+		guess:       from.guess,
+		blankIsNull: from.emptyIsNull,
+	}
 	if fixed := in.Types[c.key()]; fixed != "" {
 		c.dataType, c.fixed, c.lenient = fixed, true, in.Declared[c.key()]
 		c.trait = in.Traits[c.key()]
@@ -181,11 +187,24 @@ func (p part) scanFiles() string {
 	fed := fmt.Sprintf("%s(%d, %d)", feedFunction, p.files[0].feed, len(p.files))
 	switch {
 	case p.unpack != "":
-		return fmt.Sprintf("(SELECT %s, %s FROM %s) scan(%s, %[2]s)", p.unpack, fileIndex, fed, strings.Join(aliases, ", "))
+		return fmt.Sprintf(
+			"(SELECT %s, %s FROM %s) scan(%s, %[2]s)",
+			p.unpack,
+			fileIndex,
+			fed,
+			strings.Join(aliases, ", "),
+		)
 	case p.function == feedFunction:
 		return fed
 	}
-	return fmt.Sprintf("%s(%s, hive_partitioning = false%s)%s%s", p.function, pathList(p.files...), p.options, names, p.filter)
+	return fmt.Sprintf(
+		"%s(%s, hive_partitioning = false%s)%s%s",
+		p.function,
+		pathList(p.files...),
+		p.options,
+		names,
+		p.filter,
+	)
 }
 
 func alias(position int) string { return fmt.Sprintf("c%d", position) }

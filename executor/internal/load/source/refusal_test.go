@@ -74,7 +74,8 @@ func TestRefusalsNameTheCauseAndQuoteNothingProtected(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c.options.Protected, c.options.Thorough = true, true
 			_, err := inspect(t, c.files.find(t), c.options)
-			if fault.KindOf(err) != fault.Invalid || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), secret) {
+			if fault.KindOf(err) != fault.Invalid || !strings.Contains(err.Error(), c.want) ||
+				strings.Contains(err.Error(), secret) {
 				t.Errorf("got %.400v, want %q", err, c.want)
 			}
 		})

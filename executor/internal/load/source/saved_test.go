@@ -46,8 +46,13 @@ func TestFilesAsSavedEqualTheCleanOne(t *testing.T) {
 		"swiss":           {"item\tprice\tday\nTür\t1'234.5\t31 Jan 2024\nÖl\t2.5-\t2024-02-01\n", "%d %b %Y"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := wantTable(t, folder{"t.csv": c.content}.find(t), Options{Protected: true}, "item VARCHAR, price DOUBLE, day DATE",
-				`["Tür",1234.5,"2024-01-31"] ["Öl",-2.5,"2024-02-01"]`)
+			r := wantTable(
+				t,
+				folder{"t.csv": c.content}.find(t),
+				Options{Protected: true},
+				"item VARCHAR, price DOUBLE, day DATE",
+				`["Tür",1234.5,"2024-01-31"] ["Öl",-2.5,"2024-02-01"]`,
+			)
 			notes := strings.Join(r.Notes, "\n")
 			if !strings.Contains(notes, c.note) || strings.Contains(notes, "Tür") || strings.Contains(notes, "Kim") {
 				t.Errorf("the notes are %q, want %q", notes, c.note)
@@ -88,16 +93,25 @@ func TestGuessesLoseNothingAndOptionsSettleThem(t *testing.T) {
 		"decimal":    {"a,b\n1.234,1.5", told(d{Decimal: ","}), "a BIGINT, b VARCHAR", `[1234,"1.5"]`},
 		"thousands":  {"a\n123 456", told(d{Thousands: "space"}), "a BIGINT", "[123456]"},
 		"nulls":      {"a,b\n1,-\n n/a,x", told(d{Nulls: []string{"n/a", "-"}}), "a BIGINT, b VARCHAR", `[1,null] [null,"x"]`},
-		"dates": {"a,b,c\n01/02/24,01/02/2024,20240131", told(d{DateFormat: "DD/MM/YY", DateFormats: map[string]string{"b": "%m/%d/%Y", "c": "%Y%m%d"}}),
-			"a DATE, b DATE, c DATE", `["2024-02-01","2024-01-02","2024-01-31"]`},
+		"dates": {
+			"a,b,c\n01/02/24,01/02/2024,20240131", told(d{DateFormat: "DD/MM/YY", DateFormats: map[string]string{"b": "%m/%d/%Y", "c": "%Y%m%d"}}),
+			"a DATE, b DATE, c DATE", `["2024-02-01","2024-01-02","2024-01-31"]`,
+		},
 		"declared": {"a;b\n1.234,50;x", declared("DECIMAL(9,2)"), "a DECIMAL(9,2), b VARCHAR", `[1234.5,"x"]`},
 	} {
-		t.Run(name, func(t *testing.T) { wantTable(t, folder{"t.csv": c.content}.find(t), c.options, c.schema, c.rows) })
+		t.Run(
+			name,
+			func(t *testing.T) { wantTable(t, folder{"t.csv": c.content}.find(t), c.options, c.schema, c.rows) },
+		)
 	}
 }
 
 func TestALaterFileIsReadLikeTheEarlier(t *testing.T) {
-	first, err := inspect(t, folder{"t.csv": encoded(t, "cp1251", "a\tb\tc\n2,5\t01/31/2024\tДа")}.find(t), told(dialect.Dialect{Encoding: "cp1251"}))
+	first, err := inspect(
+		t,
+		folder{"t.csv": encoded(t, "cp1251", "a\tb\tc\n2,5\t01/31/2024\tДа")}.find(t),
+		told(dialect.Dialect{Encoding: "cp1251"}),
+	)
 	must(t, err)
 	later := folder{"t.csv": encoded(t, "cp1251", "a\tb\tc\n1.234\t01/02/2024\tНет")}.find(t)
 	wantTable(t, later, Options{Earlier: first.Learnt}, "a BIGINT, b DATE, c VARCHAR", `[1234,"2024-01-02","Нет"]`)
@@ -106,10 +120,25 @@ func TestALaterFileIsReadLikeTheEarlier(t *testing.T) {
 }
 
 func TestAGlobMixesCleanAndConvertedFiles(t *testing.T) {
-	wantTable(t, folder{"1.csv": "a,b\n1,x", "2.csv": "T\nb;a\ny;2", "3.csv": "T\nb;a\n\xe4;3", "4.csv": "a,b\n4,z"}.find(t), Options{},
-		"a BIGINT, b VARCHAR", `[1,"x"] [2,"y"] [3,"ä"] [4,"z"]`)
-	wantTable(t, folder{"1.json": encoded(t, "utf-16le", "\ufeff"+`[{"a":1,"b":{"c":["ä"]}},{"a":2}]`), "2.json": `{"a":3}`}.find(t), Options{},
-		"a BIGINT, b STRUCT(c VARCHAR[])", `[1,{"c":["ä"]}] [2,null] [3,null]`)
+	wantTable(
+		t,
+		folder{"1.csv": "a,b\n1,x", "2.csv": "T\nb;a\ny;2", "3.csv": "T\nb;a\n\xe4;3", "4.csv": "a,b\n4,z"}.find(t),
+		Options{},
+		"a BIGINT, b VARCHAR",
+		`[1,"x"] [2,"y"] [3,"ä"] [4,"z"]`,
+	)
+	wantTable(
+		t,
+		folder{
+			"1.json": encoded(t, "utf-16le", "\ufeff"+`[{"a":1,"b":{"c":["ä"]}},{"a":2}]`),
+			"2.json": `{"a":3}`,
+		}.find(
+			t,
+		),
+		Options{},
+		"a BIGINT, b STRUCT(c VARCHAR[])",
+		`[1,{"c":["ä"]}] [2,null] [3,null]`,
+	)
 }
 
 // As in a load, a reading that fails is followed by a thorough one.

@@ -43,7 +43,13 @@ func (in *inspection) selectWith(p part, numbered bool) string {
 		}
 		outer = append(outer, value+" AS "+sqltext.Name(c.name))
 	}
-	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM (SELECT %s FROM %s))", strings.Join(outer, ", "), strings.Join(inner, ", "), strings.Join(texts, ", "), p.scan())
+	return fmt.Sprintf(
+		"SELECT %s FROM (SELECT %s FROM (SELECT %s FROM %s))",
+		strings.Join(outer, ", "),
+		strings.Join(inner, ", "),
+		strings.Join(texts, ", "),
+		p.scan(),
+	)
 }
 
 // text is SQL for an input in DuckDB's notation, and with NULL for the spellings of it.
@@ -114,7 +120,13 @@ func (v conversion) sql() string {
 	case !v.checked():
 		return "CAST(" + v.raw + " AS VARCHAR)"
 	case v.from.dataType != textType:
-		return fmt.Sprintf("CASE WHEN TRY_CAST(%s AS %s) IS NOT DISTINCT FROM %s THEN %[1]s ELSE %[4]s END", v.cast, v.from.dataType, v.raw, v.fail)
+		return fmt.Sprintf(
+			"CASE WHEN TRY_CAST(%s AS %s) IS NOT DISTINCT FROM %s THEN %[1]s ELSE %[4]s END",
+			v.cast,
+			v.from.dataType,
+			v.raw,
+			v.fail,
+		)
 	}
 	s := spellingOf(v.to.dataType)
 	var shortcut string

@@ -48,7 +48,8 @@ func (in *inspection) settle(open []int, tallies map[int]tally, whole bool) erro
 
 func (s settling) addEvidence(c column, t tally) {
 	if len(c.candidates) == 0 {
-		s.shown["."] = s.shown["."] || s.format != jsonFormat && c.seen&fractionForm != 0 && c.seen&(textForms|spelledForm) == 0
+		s.shown["."] = s.shown["."] ||
+			s.format != jsonFormat && c.seen&fractionForm != 0 && c.seen&(textForms|spelledForm) == 0
 		return
 	}
 	switch first, last := c.candidates[0], c.candidates[len(c.candidates)-1]; {
@@ -85,7 +86,8 @@ func (s settling) mark() string {
 // pointInDoubt reports whether 1.234 may be a thousand. Semicolons come from countries where it is.
 func (s settling) pointInDoubt() bool {
 	isGrid := s.format == csvFormat || s.format == xlsxFormat
-	return isGrid && s.mark() != "." && (strings.Contains(s.separators, ";") || s.shown[","] || s.Earlier.Decimal == ",")
+	return isGrid && s.mark() != "." &&
+		(strings.Contains(s.separators, ";") || s.shown[","] || s.Earlier.Decimal == ",")
 }
 
 func (s settling) chooseNumber(c *column, t tally) error {
@@ -105,8 +107,12 @@ func (s settling) chooseNumber(c *column, t tally) error {
 			mark = "."
 		}
 		if mark == "" {
-			return s.ambiguous(c, "numbers such as %s, in which the mark may set off decimals or thousands; set %s to \".\" or \",\"",
-				map[bool]string{true: "1,234", false: "1.234"}[t.commas > 0], dialect.Fix("decimal"))
+			return s.ambiguous(
+				c,
+				"numbers such as %s, in which the mark may set off decimals or thousands; set %s to \".\" or \",\"",
+				map[bool]string{true: "1,234", false: "1.234"}[t.commas > 0],
+				dialect.Fix("decimal"),
+			)
 		}
 		n = c.candidates[slices.IndexFunc(c.candidates, func(n notation) bool { return n.decimal == mark })]
 	}
@@ -132,7 +138,12 @@ func (s settling) chooseDate(c *column, _ tally) error {
 	}
 	known := []string{s.DateFormat, s.Earlier.DateFormats[c.key()]}
 	among := func(holds func(string) bool) {
-		if found := slices.DeleteFunc(slices.Clone(formats), func(f string) bool { return !holds(f) }); len(found) == 1 {
+		if found := slices.DeleteFunc(
+			slices.Clone(formats),
+			func(f string) bool { return !holds(f) },
+		); len(
+			found,
+		) == 1 {
 			known = append(known, found[0])
 		}
 	}
@@ -159,6 +170,11 @@ func (s settling) ambiguous(c *column, format string, arguments ...any) error {
 		return errUnsettled
 	}
 	holder := slices.IndexFunc(s.parts, func(p part) bool { _, has := p.positions()[c.key()]; return has })
-	return fault.Invalidf("%s: the column %q has %s, or declare the column's %s as string", s.parts[holder].files[0].Name, c.name,
-		fmt.Sprintf(format, arguments...), dialect.Fix("type"))
+	return fault.Invalidf(
+		"%s: the column %q has %s, or declare the column's %s as string",
+		s.parts[holder].files[0].Name,
+		c.name,
+		fmt.Sprintf(format, arguments...),
+		dialect.Fix("type"),
+	)
 }

@@ -88,7 +88,15 @@ func (s spelling) fits(text, value string, lenient bool) string {
 	if lenient && s.lenient != "" {
 		pattern, exact = s.lenient, "true"
 	}
-	return bind(fmt.Sprintf("CASE WHEN regexp_full_match($text, ' *(?:%s) *') THEN $value IS NOT NULL AND %s END", pattern, exact), text, value)
+	return bind(
+		fmt.Sprintf(
+			"CASE WHEN regexp_full_match($text, ' *(?:%s) *') THEN $value IS NOT NULL AND %s END",
+			pattern,
+			exact,
+		),
+		text,
+		value,
+	)
 }
 
 func bind(condition, text, value string) string {

@@ -73,7 +73,12 @@ func (in *inspection) tallies(chosen []int, limit string) (map[int]tally, error)
 		counted += " AND NOT " + matches("x", datePattern+`(?:[T ]\d\d:.*)?`)
 	}
 	tallies := map[int]tally{}
-	query := fmt.Sprintf("SELECT i, %s FROM (%s) WHERE %s GROUP BY i", strings.Join(counts, ", "), in.texts(chosen, limit), counted)
+	query := fmt.Sprintf(
+		"SELECT i, %s FROM (%s) WHERE %s GROUP BY i",
+		strings.Join(counts, ", "),
+		in.texts(chosen, limit),
+		counted,
+	)
 	return tallies, in.each(query, func(rows *sql.Rows) error {
 		var i int
 		t, read := tally{read: map[notation]int{}}, make([]int, len(notations))
@@ -93,7 +98,8 @@ func (in *inspection) tallies(chosen []int, limit string) (map[int]tally, error)
 // fitting returns the candidates that read every value. If a misfit is to be an error, those that read most will do.
 func (in *inspection) fitting(c column, t tally) []notation {
 	told := notation{date: in.DateFormat}
-	if told.date != "" && t.read[told] > 0 && c.takes(dateForm) && (t.read[told] == t.values || c.fixed || c.seen&^temporalForms == spelledForm) {
+	if told.date != "" && t.read[told] > 0 && c.takes(dateForm) &&
+		(t.read[told] == t.values || c.fixed || c.seen&^temporalForms == spelledForm) {
 		return []notation{told}
 	}
 	needed := t.values

@@ -54,10 +54,16 @@ func (in *inspection) checkUnproven() error {
 		case own == textType:
 			c.trait.Unproven = c.null || c.blankIsNull && c.seen&^nullForm == 0
 		case c.key() == in.OrderBy && coltype.IsNumber(own):
-			return fault.Invalidf("the column %q has numbers, but its table has it as text, in which 9 comes after 10; "+
-				"declare its %s: a number's converts the table, and string keeps it", c.name, dialect.Fix("type"))
+			return fault.Invalidf(
+				"the column %q has numbers, but its table has it as text, in which 9 comes after 10; "+
+					"declare its %s: a number's converts the table, and string keeps it",
+				c.name,
+				dialect.Fix("type"),
+			)
 		default:
-			c.remark = "is text in its table, though its values here are " + own + "; declare its " + dialect.Fix("type") +
+			c.remark = "is text in its table, though its values here are " + own + "; declare its " + dialect.Fix(
+				"type",
+			) +
 				" to convert the table, or as string to keep it"
 		}
 	}

@@ -64,6 +64,10 @@ func (in *inspection) explain(f File, err error) error {
 	if failure, ok := errors.AsType[*duckdb.Error](err); ok && slices.Contains(machineFailures, failure.Type) {
 		return fmt.Errorf("%s: DuckDB ran out of memory or failed (%s); try with smaller files", place, summary)
 	}
-	return fault.Invalidf("%s: cannot be read as %s (%s); check that the file is complete and of this format, and that its columns have the types of the table",
-		place, in.format, summary)
+	return fault.Invalidf(
+		"%s: cannot be read as %s (%s); check that the file is complete and of this format, and that its columns have the types of the table",
+		place,
+		in.format,
+		summary,
+	)
 }

@@ -34,7 +34,12 @@ func TestCodesStayTextAndPricesNumbers(t *testing.T) {
 		{beyondSample("4.10") + "9.5", asDoubles, "9.5", warns},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			reading := wantLoad(t, oneColumn(t, c.values), Options{}, outcome{schema: c.schema, rows: rowsOf(c.want), note: c.note})
+			reading := wantLoad(
+				t,
+				oneColumn(t, c.values),
+				Options{},
+				outcome{schema: c.schema, rows: rowsOf(c.want), note: c.note},
+			)
 			if c.note == "" && strings.Contains(strings.Join(reading.Notes, ""), `"a"`) {
 				t.Errorf("plain numbers have the notes %q", reading.Notes)
 			}
@@ -43,8 +48,18 @@ func TestCodesStayTextAndPricesNumbers(t *testing.T) {
 	wantLoad(t, oneColumn(t, "4.1|4.10"), declared("DOUBLE"), outcome{schema: asDoubles, rows: rowsOf("4.1|4.1")})
 
 	first := wantLoad(t, oneColumn(t, "4.1"), Options{}, outcome{schema: asDoubles, rows: rowsOf("4.1")})
-	wantLoad(t, oneColumn(t, "4.10"), after(first, Options{}), outcome{schema: asDoubles, rows: rowsOf("4.1"), note: warns})
-	wantLoad(t, oneColumn(t, "4.10"), after(first, Options{MergeKey: []string{"a"}}), outcome{refusal: `the key "a" is a double`})
+	wantLoad(
+		t,
+		oneColumn(t, "4.10"),
+		after(first, Options{}),
+		outcome{schema: asDoubles, rows: rowsOf("4.1"), note: warns},
+	)
+	wantLoad(
+		t,
+		oneColumn(t, "4.10"),
+		after(first, Options{MergeKey: []string{"a"}}),
+		outcome{refusal: `the key "a" is a double`},
+	)
 }
 
 func TestAmountsLoseTheirSignOnlyIfDeclared(t *testing.T) {
@@ -59,13 +74,27 @@ func TestAmountsLoseTheirSignOnlyIfDeclared(t *testing.T) {
 			files := oneColumn(t, values)
 			reading, err := inspect(t, files, Options{Thorough: true})
 			must(t, err)
-			if notes := strings.Join(reading.Notes, "\n"); schemaOf(reading) != asText || !strings.Contains(notes, `"a" stays text, since it has amounts`) {
+			if notes := strings.Join(
+				reading.Notes,
+				"\n",
+			); schemaOf(reading) != asText ||
+				!strings.Contains(notes, `"a" stays text, since it has amounts`) {
 				t.Errorf("got %s with the notes %q", schemaOf(reading), notes)
 			}
-			wantLoad(t, files, declared("DOUBLE"), outcome{schema: asDoubles, rows: rowsOf(want), note: "without its currency sign"})
+			wantLoad(
+				t,
+				files,
+				declared("DOUBLE"),
+				outcome{schema: asDoubles, rows: rowsOf(want), note: "without its currency sign"},
+			)
 		})
 	}
-	wantLoad(t, oneColumn(t, "5 %|12.5%"), Options{}, outcome{schema: asText, rows: rowsOf(`"5 %"|"12.5%"`), note: "percent sign"})
+	wantLoad(
+		t,
+		oneColumn(t, "5 %|12.5%"),
+		Options{},
+		outcome{schema: asText, rows: rowsOf(`"5 %"|"12.5%"`), note: "percent sign"},
+	)
 	wantLoad(t, oneColumn(t, "$5|$6|€7"), declared("DOUBLE"), outcome{refusal: "the same currency sign"})
 	wantLoad(t, oneColumn(t, "€5|5€50"), declared("DOUBLE"), outcome{refusal: "does not fit"})
 
@@ -75,28 +104,54 @@ func TestAmountsLoseTheirSignOnlyIfDeclared(t *testing.T) {
 }
 
 func TestAColumnIsTypedByItsFirstValues(t *testing.T) {
-	wantLoad(t, oneColumn(t, strings.Repeat("|", 10_500)+"9"), Options{}, outcome{schema: "a BIGINT, b VARCHAR", rows: rowsOf("9")})
+	wantLoad(
+		t,
+		oneColumn(t, strings.Repeat("|", 10_500)+"9"),
+		Options{},
+		outcome{schema: "a BIGINT, b VARCHAR", rows: rowsOf("9")},
+	)
 
 	marks := wantLoad(t, oneColumn(t, "n/a"), Options{}, outcome{schema: asText, rows: rowsOf(`"n/a"`)})
-	wantLoad(t, oneColumn(t, "9"), after(marks, Options{}), outcome{schema: asText, rows: rowsOf(`"9"`), note: `"a" is text in its table`})
+	wantLoad(
+		t,
+		oneColumn(t, "9"),
+		after(marks, Options{}),
+		outcome{schema: asText, rows: rowsOf(`"9"`), note: `"a" is text in its table`},
+	)
 	wantLoad(t, oneColumn(t, "9"), after(marks, Options{OrderBy: "a"}), outcome{refusal: "9 comes after 10"})
 	words := wantLoad(t, oneColumn(t, "soon"), after(marks, Options{}), outcome{schema: asText, rows: rowsOf(`"soon"`)})
 	wantLoad(t, oneColumn(t, "9"), after(words, Options{OrderBy: "a"}), outcome{schema: asText, rows: rowsOf(`"9"`)})
 
 	json := func(content string) []File { return folder{"t.json": content}.find(t) }
 	first := wantLoad(t, json(`{"a":null,"l":[],"o":{"x":null,"y":null,"s":"text"}}`), Options{}, outcome{
-		schema: "a VARCHAR, l VARCHAR[], o STRUCT(x VARCHAR, y VARCHAR, s VARCHAR)", rows: `[null,[],{"x":null,"y":null,"s":"text"}]`,
+		schema: "a VARCHAR, l VARCHAR[], o STRUCT(x VARCHAR, y VARCHAR, s VARCHAR)",
+		rows:   `[null,[],{"x":null,"y":null,"s":"text"}]`,
 	})
-	second := wantLoad(t, json(`{"a":{"k":1},"l":[2],"o":{"z":true,"x":3,"s":{"k":4}}}`), after(first, Options{}), outcome{
-		schema: "a STRUCT(k BIGINT), l BIGINT[], o STRUCT(x BIGINT, y VARCHAR, s VARCHAR, z BOOLEAN)",
-		rows:   `[{"k":1},[2],{"x":3,"y":null,"s":"{\"k\":4}","z":true}]`,
-	})
+	second := wantLoad(
+		t,
+		json(`{"a":{"k":1},"l":[2],"o":{"z":true,"x":3,"s":{"k":4}}}`),
+		after(first, Options{}),
+		outcome{
+			schema: "a STRUCT(k BIGINT), l BIGINT[], o STRUCT(x BIGINT, y VARCHAR, s VARCHAR, z BOOLEAN)",
+			rows:   `[{"k":1},[2],{"x":3,"y":null,"s":"{\"k\":4}","z":true}]`,
+		},
+	)
 	wantLoad(t, json(`{"o":{"y":1.5}}`), after(second, Options{}), outcome{
 		schema: "o STRUCT(x BIGINT, y DOUBLE, s VARCHAR, z BOOLEAN)", rows: `[{"x":null,"y":1.5,"s":null,"z":null}]`,
 	})
 }
 
 func TestALaterParquetFileAddsNestedFields(t *testing.T) {
-	files := folder{"1.parquet": parquet(t, "SELECT {w: 1} a"), "2.parquet": parquet(t, "SELECT {d: 'x', w: 2} a")}.find(t)
-	wantLoad(t, files, Options{}, outcome{schema: "a STRUCT(w INTEGER, d VARCHAR)", rows: `[{"w":1,"d":null}] [{"w":2,"d":"x"}]`})
+	files := folder{
+		"1.parquet": parquet(t, "SELECT {w: 1} a"),
+		"2.parquet": parquet(t, "SELECT {d: 'x', w: 2} a"),
+	}.find(
+		t,
+	)
+	wantLoad(
+		t,
+		files,
+		Options{},
+		outcome{schema: "a STRUCT(w INTEGER, d VARCHAR)", rows: `[{"w":1,"d":null}] [{"w":2,"d":"x"}]`},
+	)
 }

@@ -22,12 +22,26 @@ func workbook(t *testing.T, change func(*excelize.File) error) []File {
 	must(t, err)
 	const s = "Sheet1"
 	must(t, errors.Join(
-		book.SetCellValue(s, "B1", "Stock report"), book.MergeCell(s, "B1", "G1"),
+		book.SetCellValue(s, "B1", "Stock report"),
+		book.MergeCell(s, "B1", "G1"),
 		book.SetSheetRow(s, "B3", &[]any{"item", "zip", "price", "day", "at", "ok"}),
-		book.SetSheetRow(s, "B4", &[]any{"Tür", 420, 1234.567, 45322, time.Date(2024, 1, 31, 13, 45, 7, 0, time.UTC), true}),
-		book.SetSheetRow(s, "B5", &[]any{nil, "10115", 2, 45323, nil, false}), book.MergeCell(s, "B4", "B5"),
-		book.SetCellStyle(s, "C4", "C4", padded), book.SetCellStyle(s, "D4", "D5", money), book.SetCellStyle(s, "E4", "E5", day),
-		change(book)))
+		book.SetSheetRow(
+			s,
+			"B4",
+			&[]any{"Tür", 420, 1234.567, 45322, time.Date(2024, 1, 31, 13, 45, 7, 0, time.UTC), true},
+		),
+		book.SetSheetRow(s, "B5", &[]any{nil, "10115", 2, 45323, nil, false}),
+		book.MergeCell(s, "B4", "B5"),
+		book.SetCellStyle(
+			s,
+			"C4",
+			"C4",
+			padded,
+		),
+		book.SetCellStyle(s, "D4", "D5", money),
+		book.SetCellStyle(s, "E4", "E5", day),
+		change(book),
+	))
 	content, err := book.WriteToBuffer()
 	must(t, err)
 	return folder{"t.xlsx": content.String()}.find(t)
@@ -42,7 +56,12 @@ func TestWorkbooks(t *testing.T) {
 		_, err := book.NewSheet("Kim")
 		return errors.Join(err, book.SetSheetCol("Kim", "A1", &[]any{"a", 1}))
 	})
-	if _, err := inspect(t, two, Options{Protected: true}); err == nil || !strings.Contains(err.Error(), "`sheet`") || strings.Contains(err.Error(), "Kim") {
+	if _, err := inspect(
+		t,
+		two,
+		Options{Protected: true},
+	); err == nil || !strings.Contains(err.Error(), "`sheet`") ||
+		strings.Contains(err.Error(), "Kim") {
 		t.Errorf("two sheets gave %v", err)
 	}
 	wantTable(t, two, told(dialect.Dialect{Sheet: "kim"}), "a BIGINT", "[1]")
@@ -55,13 +74,21 @@ func TestFormulasGiveTheirSavedResults(t *testing.T) {
 		return workbook(t, func(book *excelize.File) error {
 			const path = "xl/worksheets/sheet1.xml"
 			book.Sheet.Delete(path)
-			book.Pkg.Store(path, []byte(`<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>`+
-				`<row r="1"><c r="A1" t="str"><f>"a"</f><v>a</v></c></row><row r="2">`+cell+`</row></sheetData></worksheet>`))
+			book.Pkg.Store(
+				path,
+				[]byte(`<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>`+
+					`<row r="1"><c r="A1" t="str"><f>"a"</f><v>a</v></c></row><row r="2">`+cell+`</row></sheetData></worksheet>`),
+			)
 			return nil
 		})
 	}
 	wantTable(t, sheet(`<c r="A2"><f>6*7</f><v>42</v></c>`), Options{}, "a BIGINT", "[42]")
-	if _, err := inspect(t, sheet(`<c r="A2"><f>6*7</f><v></v></c>`), Options{}); err == nil || !strings.Contains(err.Error(), "formula in A2 has no saved result") {
+	if _, err := inspect(
+		t,
+		sheet(`<c r="A2"><f>6*7</f><v></v></c>`),
+		Options{},
+	); err == nil ||
+		!strings.Contains(err.Error(), "formula in A2 has no saved result") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -109,23 +136,55 @@ func TestCellsKeepWhatTheSheetShows(t *testing.T) {
 		"grouped code":    {custom("000-00-0000"), [2]any{12345678, 123456789}, Options{}, outcome{text, `[1,"012345678"] [2,"123456789"]`, "", ""}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantLoad(t, sheetOf(t, c.format, "", []any{"n", "a"}, []any{1, c.cells[0]}, []any{2, c.cells[1]}), c.options, c.want)
+			wantLoad(
+				t,
+				sheetOf(t, c.format, "", []any{"n", "a"}, []any{1, c.cells[0]}, []any{2, c.cells[1]}),
+				c.options,
+				c.want,
+			)
 		})
 	}
 }
 
 func TestSheetsAsPeopleLayThemOut(t *testing.T) {
 	hours := excelize.Style{NumFmt: 46}
-	wantLoad(t, sheetOf(t, hours, "", []any{"task", "a"}, []any{"x", 0.75}, []any{"y", 0.5}, []any{"Total", 1.25}), Options{},
-		outcome{schema: "task VARCHAR, a VARCHAR", rows: `["x","18:00:00"] ["y","12:00:00"]`, note: "footer"})
-	wantLoad(t, sheetOf(t, excelize.Style{}, "", []any{"a", "b", "c"}, []any{"2,5", "1.200", 1.234}, []any{"3,5", "7", 2}), Options{},
-		outcome{refusal: "`decimal`"})
+	wantLoad(
+		t,
+		sheetOf(t, hours, "", []any{"task", "a"}, []any{"x", 0.75}, []any{"y", 0.5}, []any{"Total", 1.25}),
+		Options{},
+		outcome{schema: "task VARCHAR, a VARCHAR", rows: `["x","18:00:00"] ["y","12:00:00"]`, note: "footer"},
+	)
+	wantLoad(
+		t,
+		sheetOf(t, excelize.Style{}, "", []any{"a", "b", "c"}, []any{"2,5", "1.200", 1.234}, []any{"3,5", "7", 2}),
+		Options{},
+		outcome{refusal: "`decimal`"},
+	)
 	wantLoad(t, sheetOf(t, excelize.Style{}, "", []any{"a", "b"}, []any{"2,5", "1.200"}, []any{"3,5", "7"}), Options{},
 		outcome{schema: "a DOUBLE, b BIGINT", rows: "[2.5,1200] [3.5,7]"})
-	groups := sheetOf(t, excelize.Style{}, "A1:A2 B1:C1 E1:F1",
-		[]any{"id", "sales", nil, nil, "costs"}, []any{nil, "low", "high", "staff", "low", "high"}, []any{1, 2, 3, 4, 5, 6}, []any{1, 2, 3, 4, 5, 6})
+	groups := sheetOf(
+		t,
+		excelize.Style{},
+		"A1:A2 B1:C1 E1:F1",
+		[]any{
+			"id",
+			"sales",
+			nil,
+			nil,
+			"costs",
+		},
+		[]any{nil, "low", "high", "staff", "low", "high"},
+		[]any{1, 2, 3, 4, 5, 6},
+		[]any{1, 2, 3, 4, 5, 6},
+	)
 	wantLoad(t, groups, Options{}, outcome{
-		schema: "id BIGINT, sales low BIGINT, sales high BIGINT, staff BIGINT, costs low BIGINT, costs high BIGINT", rows: "[1,2,3,4,5,6] [1,2,3,4,5,6]",
+		schema: "id BIGINT, sales low BIGINT, sales high BIGINT, staff BIGINT, costs low BIGINT, costs high BIGINT",
+		rows:   "[1,2,3,4,5,6] [1,2,3,4,5,6]",
 	})
-	wantLoad(t, sheetOf(t, excelize.Style{}, "", []any{"Zqx " + canary, "flu"}, []any{"Ann Ames", "gout"}), protected, outcome{refusal: "`header_rows`"})
+	wantLoad(
+		t,
+		sheetOf(t, excelize.Style{}, "", []any{"Zqx " + canary, "flu"}, []any{"Ann Ames", "gout"}),
+		protected,
+		outcome{refusal: "`header_rows`"},
+	)
 }

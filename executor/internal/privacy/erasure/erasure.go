@@ -47,7 +47,10 @@ func (t Tombstones) AddAll(other Tombstones) {
 // Without returns the tombstones but for some of one domain.
 func (t Tombstones) Without(domain string, digests []string) Tombstones {
 	rest := maps.Clone(t)
-	rest[domain] = slices.DeleteFunc(slices.Clone(t[domain]), func(digest string) bool { return slices.Contains(digests, digest) })
+	rest[domain] = slices.DeleteFunc(
+		slices.Clone(t[domain]),
+		func(digest string) bool { return slices.Contains(digests, digest) },
+	)
 	if len(rest[domain]) == 0 {
 		delete(rest, domain)
 	}

@@ -156,7 +156,10 @@ func Mentioned(r catalog.Relation, person int) bool {
 
 // Unkeyed returns the columns with values of people whom the relation has no key of.
 func Unkeyed(r catalog.Relation) []catalog.Column {
-	return slices.DeleteFunc(slices.Clone(r.Columns), func(c catalog.Column) bool { return c.Person == 0 || Keyed(r, c.Person) })
+	return slices.DeleteFunc(
+		slices.Clone(r.Columns),
+		func(c catalog.Column) bool { return c.Person == 0 || Keyed(r, c.Person) },
+	)
 }
 
 // Personal reports whether a column's values are personal data.

@@ -61,7 +61,12 @@ func (s *Screen) Flagged(selectSQL string) string {
 
 // Count returns SQL for how many rows of a SELECT are deleted, and how many redacted.
 func (s *Screen) Count(selectSQL string) string {
-	return fmt.Sprintf("SELECT count(*) FILTER (%[1]s), count(*) FILTER (NOT (%[1]s) AND (%[2]s)) FROM %[3]s", s.Deleted, s.Redacted, s.Flagged(selectSQL))
+	return fmt.Sprintf(
+		"SELECT count(*) FILTER (%[1]s), count(*) FILTER (NOT (%[1]s) AND (%[2]s)) FROM %[3]s",
+		s.Deleted,
+		s.Redacted,
+		s.Flagged(selectSQL),
+	)
 }
 
 // Apply returns the SELECT of what is left.

@@ -25,7 +25,11 @@ func Open(ctx context.Context, path string) (*Reader, error) {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil, fault.Invalidf("%w; name a file from `sluice backup`", err)
 	} else if err != nil {
-		return nil, fault.Invalidf("%s is cut off, damaged or no backup (%w); use another copy, or another backup", path, err)
+		return nil, fault.Invalidf(
+			"%s is cut off, damaged or no backup (%w); use another copy, or another backup",
+			path,
+			err,
+		)
 	}
 	r := &Reader{archive: archive}
 	if err := r.check(ctx, path); err != nil {
@@ -36,7 +40,12 @@ func Open(ctx context.Context, path string) (*Reader, error) {
 
 func (r *Reader) check(ctx context.Context, path string) error {
 	damaged := func(entry string, err error) error {
-		return fault.Invalidf("%s is damaged or no backup (%s: %w); use another copy, or another backup", path, entry, err)
+		return fault.Invalidf(
+			"%s is damaged or no backup (%s: %w); use another copy, or another backup",
+			path,
+			entry,
+			err,
+		)
 	}
 	content, err := fs.ReadFile(r.archive, manifestName)
 	if err == nil {
@@ -44,7 +53,12 @@ func (r *Reader) check(ctx context.Context, path string) error {
 	}
 	switch {
 	case r.Format == formatName && r.Version > formatVersion:
-		return fault.Invalidf("%s has format version %d, and this Sluice reads up to %d; upgrade Sluice", path, r.Version, formatVersion)
+		return fault.Invalidf(
+			"%s has format version %d, and this Sluice reads up to %d; upgrade Sluice",
+			path,
+			r.Version,
+			formatVersion,
+		)
 	case err != nil:
 		return damaged(manifestName, err)
 	case r.Format != formatName || r.Version < 1:
@@ -53,7 +67,10 @@ func (r *Reader) check(ctx context.Context, path string) error {
 	entries := []string{catalogName}
 	for _, f := range r.Files {
 		parts := strings.Split(f.Path, "/")
-		if area := catalog.Area(parts[0]); !fs.ValidPath(f.Path) || len(parts) != 5 || area != catalog.Open && area != catalog.Protected {
+		if area := catalog.Area(
+			parts[0],
+		); !fs.ValidPath(f.Path) || len(parts) != 5 ||
+			area != catalog.Open && area != catalog.Protected {
 			return damaged(f.Path, errors.New("it is no place in a lake"))
 		}
 		entries = append(entries, f.entry())

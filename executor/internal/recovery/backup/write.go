@@ -57,7 +57,10 @@ type Writer struct {
 func NewWriter(w io.Writer, id string) *Writer {
 	archive := zip.NewWriter(w)
 	// Writers may be waiting while the catalog is read.
-	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
+	archive.RegisterCompressor(
+		zip.Deflate,
+		func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) },
+	)
 	return &Writer{Manifest{Format: formatName, Version: formatVersion, ID: id, Taken: time.Now().UTC()}, archive}
 }
 

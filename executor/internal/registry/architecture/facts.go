@@ -33,7 +33,11 @@ func gather(ctx context.Context, project *definition.Project, store catalog.Stor
 		}
 	}
 	for after := ""; ; {
-		page, err := catalog.ReadAll[catalog.Dataset](ctx, store, catalog.Range{Kind: catalog.KindDataset, After: after, Limit: 1000})
+		page, err := catalog.ReadAll[catalog.Dataset](
+			ctx,
+			store,
+			catalog.Range{Kind: catalog.KindDataset, After: after, Limit: 1000},
+		)
 		if err != nil || len(page) == 0 {
 			return f, err
 		}
@@ -77,7 +81,10 @@ func (f facts) countSteps(hold func(*definition.Step) bool) (n int) {
 
 // isSetAside reports whether a table takes the rows that another does not, and so is best empty.
 func (f facts) isSetAside(t table) bool {
-	return slices.ContainsFunc(f.Steps(), func(step *definition.Step) bool { return step.To == t.Name && step.Main() != step.To })
+	return slices.ContainsFunc(
+		f.Steps(),
+		func(step *definition.Step) bool { return step.To == t.Name && step.Main() != step.To },
+	)
 }
 
 func (f facts) zonesThat(hold func(catalog.Zone) bool) (names []string) {

@@ -34,12 +34,24 @@ func (a *aspect) lacks(missing bool, what, fix string) {
 
 func (a *aspect) lackedBy(names []string, what, fix string) {
 	if len(names) > 0 {
-		a.Missing = append(a.Missing, service.Gap{What: fmt.Sprintf("%s: %d", what, len(names)), Fix: fix, Examples: names[:min(len(names), maxExamples)]})
+		a.Missing = append(
+			a.Missing,
+			service.Gap{
+				What:     fmt.Sprintf("%s: %d", what, len(names)),
+				Fix:      fix,
+				Examples: names[:min(len(names), maxExamples)],
+			},
+		)
 	}
 }
 
 // Report says for each aspect what is in place and what is missing.
-func Report(ctx context.Context, project *definition.Project, store catalog.Store, inNeo4j bool) ([]service.Aspect, error) {
+func Report(
+	ctx context.Context,
+	project *definition.Project,
+	store catalog.Store,
+	inNeo4j bool,
+) ([]service.Aspect, error) {
 	f, err := gather(ctx, project, store)
 	if err != nil {
 		return nil, err
@@ -50,9 +62,15 @@ func Report(ctx context.Context, project *definition.Project, store catalog.Stor
 		name string
 		fill func(*aspect)
 	}{
-		{"infrastructure", f.infrastructure}, {"storage", f.storage}, {"data flow", f.flow}, {"modelling", f.modelling},
-		{"organisation", f.organisation}, {"processes", f.processes}, {"metadata", f.metadata},
-		{"security and privacy", f.security}, {"quality", f.quality},
+		{"infrastructure", f.infrastructure},
+		{"storage", f.storage},
+		{"data flow", f.flow},
+		{"modelling", f.modelling},
+		{"organisation", f.organisation},
+		{"processes", f.processes},
+		{"metadata", f.metadata},
+		{"security and privacy", f.security},
+		{"quality", f.quality},
 	} {
 		a := aspect{service.Aspect{Name: part.name, InPlace: []string{}, Missing: []service.Gap{}}}
 		part.fill(&a)
@@ -66,7 +84,10 @@ func (f facts) infrastructure(a *aspect) {
 	switch {
 	case onSpark > 0:
 		a.counts("steps that run on Spark", onSpark)
-		a.counts("steps that run in the embedded DuckDB", f.countSteps(func(s *definition.Step) bool { return !s.OnSpark }))
+		a.counts(
+			"steps that run in the embedded DuckDB",
+			f.countSteps(func(s *definition.Step) bool { return !s.OnSpark }),
+		)
 	case f.Spark.Address != "":
 		a.has("steps run in the embedded DuckDB; Spark is configured, and no step uses it")
 	default:
@@ -111,7 +132,11 @@ func (f facts) flow(a *aspect) {
 		}
 	}
 	a.lackedBy(unwritten, "steps that have never written their table", "see why with `sluice check`")
-	a.lackedBy(f.tablesThat(func(t table) bool { return t.Pipeline == "" }), "tables loaded by hand", "declare a source and a step for each, so that it can be loaded again")
+	a.lackedBy(
+		f.tablesThat(func(t table) bool { return t.Pipeline == "" }),
+		"tables loaded by hand",
+		"declare a source and a step for each, so that it can be loaded again",
+	)
 }
 
 func (f facts) modelling(a *aspect) {
@@ -120,22 +145,44 @@ func (f facts) modelling(a *aspect) {
 			a.has("%s: %s", zone.Name, zone.Modelling)
 		}
 	}
-	a.lackedBy(f.zonesThat(func(z catalog.Zone) bool { return z.Modelling == "" }), "zones with no modelling approach", "set `modelling` on each")
+	a.lackedBy(
+		f.zonesThat(func(z catalog.Zone) bool { return z.Modelling == "" }),
+		"zones with no modelling approach",
+		"set `modelling` on each",
+	)
 }
 
 func (f facts) organisation(a *aspect) {
 	a.has("zones: %s", strings.Join(f.zonesThat(func(catalog.Zone) bool { return true }), ", "))
 	a.counts("tables with an owner", len(f.tablesThat(func(t table) bool { return len(t.about.Owners) > 0 })))
-	a.lackedBy(f.tablesThat(func(t table) bool { return len(t.about.Owners) == 0 }), "tables with no owner", "`sluice annotate TABLE --owner USER`")
-	a.lackedBy(f.tablesThat(func(t table) bool { _, ok := f.Zone(t.Zone); return !ok }), "tables in a zone that no longer exists", "list that zone again")
+	a.lackedBy(
+		f.tablesThat(func(t table) bool { return len(t.about.Owners) == 0 }),
+		"tables with no owner",
+		"`sluice annotate TABLE --owner USER`",
+	)
+	a.lackedBy(
+		f.tablesThat(func(t table) bool { _, ok := f.Zone(t.Zone); return !ok }),
+		"tables in a zone that no longer exists",
+		"list that zone again",
+	)
 }
 
 func (f facts) processes(a *aspect) {
 	a.has("every step passes the gate twice, and every run is recorded with the digests of its definition and policy")
-	a.counts("tables that keep their history", len(f.tablesThat(func(t table) bool { zone, _ := f.Zone(t.Zone); return zone.Historized && !t.Anonymized })))
-	a.lackedBy(f.tablesThat(func(t table) bool { return t.personal() && f.Retention(t.Name) == definition.Retention{} }),
-		"tables of personal data with no retention", "set `retention` under `tables`, and run `sluice maintain` daily")
-	a.lackedBy(f.tablesThat(func(t table) bool { return len(t.Closed) > 0 }), "closed tables", "`sluice reclassify` lists them with their fixes")
+	a.counts(
+		"tables that keep their history",
+		len(f.tablesThat(func(t table) bool { zone, _ := f.Zone(t.Zone); return zone.Historized && !t.Anonymized })),
+	)
+	a.lackedBy(
+		f.tablesThat(func(t table) bool { return t.personal() && f.Retention(t.Name) == definition.Retention{} }),
+		"tables of personal data with no retention",
+		"set `retention` under `tables`, and run `sluice maintain` daily",
+	)
+	a.lackedBy(
+		f.tablesThat(func(t table) bool { return len(t.Closed) > 0 }),
+		"closed tables",
+		"`sluice reclassify` lists them with their fixes",
+	)
 }
 
 func (f facts) metadata(a *aspect) {
@@ -145,22 +192,40 @@ func (f facts) metadata(a *aspect) {
 	if f.OpenLineage.URL+f.OpenLineage.File != "" {
 		a.has("runs are sent out as OpenLineage events")
 	}
-	a.lackedBy(f.tablesThat(func(t table) bool { return t.about.Description == "" }), "tables with no description", "`sluice annotate TABLE --description TEXT`")
+	a.lackedBy(
+		f.tablesThat(func(t table) bool { return t.about.Description == "" }),
+		"tables with no description",
+		"`sluice annotate TABLE --description TEXT`",
+	)
 	a.lacks(f.terms == 0, "there is no glossary", "`sluice glossary define TERM DEFINITION`")
 }
 
 func (f facts) security(a *aspect) {
 	a.counts("sealed tables", len(f.tablesThat(func(t table) bool { return t.Sealed })))
-	a.counts("protected tables that rely on the storage's encryption", len(f.tablesThat(func(t table) bool { return t.Area == catalog.Protected && !t.Sealed })))
+	a.counts(
+		"protected tables that rely on the storage's encryption",
+		len(f.tablesThat(func(t table) bool { return t.Area == catalog.Protected && !t.Sealed })),
+	)
 	a.counts("releases with measured anonymity", len(f.tablesThat(func(t table) bool { return t.Anonymized })))
 	a.counts("users", len(f.Users))
 	if f.OIDC != nil {
 		a.has("sign-in through OpenID Connect")
 	}
-	a.lacks(len(f.Users) == 0 && f.OIDC == nil, "there are no users, so only the folder's owner can work", "list them under `users`, or set `oidc`")
-	a.lackedBy(f.tablesThat(func(t table) bool { return t.has(catalog.Unclassified) }), "tables with unclassified columns", "declare their classes in the source's `columns`")
-	a.lackedBy(f.tablesThat(func(t table) bool { return t.personal() && (t.about.Purpose == "" || t.about.LegalBasis == "") }),
-		"tables of personal data with no purpose or legal basis", "`sluice annotate TABLE --purpose TEXT --legal-basis TEXT`")
+	a.lacks(
+		len(f.Users) == 0 && f.OIDC == nil,
+		"there are no users, so only the folder's owner can work",
+		"list them under `users`, or set `oidc`",
+	)
+	a.lackedBy(
+		f.tablesThat(func(t table) bool { return t.has(catalog.Unclassified) }),
+		"tables with unclassified columns",
+		"declare their classes in the source's `columns`",
+	)
+	a.lackedBy(
+		f.tablesThat(func(t table) bool { return t.personal() && (t.about.Purpose == "" || t.about.LegalBasis == "") }),
+		"tables of personal data with no purpose or legal basis",
+		"`sluice annotate TABLE --purpose TEXT --legal-basis TEXT`",
+	)
 }
 
 func (f facts) quality(a *aspect) {
@@ -170,7 +235,11 @@ func (f facts) quality(a *aspect) {
 	}), "empty tables", "check their sources and filters")
 	checked := func(t table) bool { return len(t.Expectations) > 0 || f.Tables[t.Name].Schema.Policy != "" }
 	a.counts("tables with expectations or a declared schema", len(f.tablesThat(checked)))
-	a.lackedBy(f.tablesThat(func(t table) bool { return !checked(t) && t.View == "" }), "tables with no expectations", "add `expectations` to their steps, or `columns` under `tables`")
+	a.lackedBy(
+		f.tablesThat(func(t table) bool { return !checked(t) && t.View == "" }),
+		"tables with no expectations",
+		"add `expectations` to their steps, or `columns` under `tables`",
+	)
 	a.lackedBy(f.tablesThat(func(t table) bool {
 		return slices.ContainsFunc(t.Expectations, func(c catalog.Checked) bool { return c.Failed > 0 })
 	}), "tables whose last rows failed an expectation", "`sluice describe TABLE` has the counts")

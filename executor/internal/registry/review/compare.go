@@ -34,7 +34,16 @@ type differences []service.Difference
 
 func (d *differences) add(kind string, gain bool, object, before, after string) {
 	if before != after {
-		*d = append(*d, service.Difference{Kind: kind, Effect: map[bool]string{true: "gain", false: "loss"}[gain], Object: object, Before: before, After: after})
+		*d = append(
+			*d,
+			service.Difference{
+				Kind:   kind,
+				Effect: map[bool]string{true: "gain", false: "loss"}[gain],
+				Object: object,
+				Before: before,
+				After:  after,
+			},
+		)
 	}
 }
 
@@ -66,7 +75,13 @@ func (d *differences) step(table string, before, after Step) {
 	name := cmp.Or(after.Name, before.Name) + " -> " + table
 	d.add("step", after.Allowed, name, cmp.Or(before.Verdict, "absent"), cmp.Or(after.Verdict, "absent"))
 	if before.Input.Target != nil && after.Input.Target != nil {
-		d.add("step", after.Input.Target.Area == catalog.Open, name, string(before.Input.Target.Area), string(after.Input.Target.Area))
+		d.add(
+			"step",
+			after.Input.Target.Area == catalog.Open,
+			name,
+			string(before.Input.Target.Area),
+			string(after.Input.Target.Area),
+		)
 	}
 	if a, b := before.Input.Anonymize, after.Input.Anonymize; a != nil && b != nil {
 		d.add("step", b.K < a.K, name, fmt.Sprint("k = ", a.K), fmt.Sprint("k = ", b.K))
@@ -83,7 +98,13 @@ func waivers(s Step) map[string]string {
 	found := map[string]string{}
 	for _, w := range s.Input.Waivers {
 		for _, column := range w.Columns {
-			found[w.Rule+" "+column] = fmt.Sprintf("%s waived for %s until %s, by %s", w.Rule, column, w.Expires, w.ApprovedBy)
+			found[w.Rule+" "+column] = fmt.Sprintf(
+				"%s waived for %s until %s, by %s",
+				w.Rule,
+				column,
+				w.Expires,
+				w.ApprovedBy,
+			)
 		}
 	}
 	return found
@@ -94,7 +115,10 @@ func (d *differences) people(kind, object string, before, after []string, verb s
 		only := slices.DeleteFunc(slices.Clone(after), func(who string) bool { return slices.Contains(before, who) })
 		was, is := "may not ", "may "
 		if !gain {
-			only, was, is = slices.DeleteFunc(slices.Clone(before), func(who string) bool { return slices.Contains(after, who) }), is, was
+			only, was, is = slices.DeleteFunc(
+				slices.Clone(before),
+				func(who string) bool { return slices.Contains(after, who) },
+			), is, was
 		}
 		for _, who := range only {
 			d.add(kind, gain, who+": "+object, was+verb, is+verb)
@@ -114,7 +138,16 @@ func (d *differences) columns(before, after catalog.Dataset) {
 	old, fresh := labels(before), labels(after)
 	for _, name := range both(old, fresh) {
 		a, b := old[name], fresh[name]
-		lifted := slices.ContainsFunc(a.Classes, func(class catalog.Class) bool { return class != catalog.Public && !b.Has(class) })
-		d.add("column", a.Name == "" || b.Name != "" && lifted, catalog.ColumnID(cmp.Or(after.Name, before.Name), cmp.Or(b.Name, a.Name)), words(a), words(b))
+		lifted := slices.ContainsFunc(
+			a.Classes,
+			func(class catalog.Class) bool { return class != catalog.Public && !b.Has(class) },
+		)
+		d.add(
+			"column",
+			a.Name == "" || b.Name != "" && lifted,
+			catalog.ColumnID(cmp.Or(after.Name, before.Name), cmp.Or(b.Name, a.Name)),
+			words(a),
+			words(b),
+		)
 	}
 }

@@ -19,7 +19,8 @@ import (
 
 // Checkout writes a git revision's definition and policies, of the project in dir, into another folder.
 func Checkout(ctx context.Context, dir, revision, into string) error {
-	if revision == "" || strings.HasPrefix(revision, "-") || strings.ContainsFunc(revision, func(r rune) bool { return r == ':' || unicode.IsControl(r) }) {
+	if revision == "" || strings.HasPrefix(revision, "-") ||
+		strings.ContainsFunc(revision, func(r rune) bool { return r == ':' || unicode.IsControl(r) }) {
 		return fault.Invalidf("%q is not a git revision; name a branch, a tag or a commit", revision)
 	}
 	var complaint strings.Builder
@@ -36,7 +37,11 @@ func Checkout(ctx context.Context, dir, revision, into string) error {
 	_, _ = io.Copy(io.Discard, archive)
 	if git.Wait() != nil {
 		uncommitted := wantCommit(ctx, dir)
-		return cmp.Or(ctx.Err(), uncommitted, fault.Invalidf("git cannot give the project at %s: %s", revision, strings.TrimSpace(complaint.String())))
+		return cmp.Or(
+			ctx.Err(),
+			uncommitted,
+			fault.Invalidf("git cannot give the project at %s: %s", revision, strings.TrimSpace(complaint.String())),
+		)
 	}
 	return err
 }
@@ -48,7 +53,10 @@ func wantCommit(ctx context.Context, dir string) error {
 	if files, err := git.Output(); err == nil && len(files) > 0 {
 		return nil
 	}
-	return fault.New(fault.NotFound, "git has no commit of the project's folder; in it, run `git init`, `git add sluice.yaml` with any policies, and `git commit`")
+	return fault.New(
+		fault.NotFound,
+		"git has no commit of the project's folder; in it, run `git init`, `git add sluice.yaml` with any policies, and `git commit`",
+	)
 }
 
 func extract(archive *tar.Reader, into string) error {
@@ -64,11 +72,17 @@ func extract(archive *tar.Reader, into string) error {
 		} else if err != nil {
 			return err
 		}
-		if file.Typeflag != tar.TypeReg || !slices.Contains([]string{".yaml", ".yml", ".json", ".rego"}, path.Ext(file.Name)) || file.Size > 32<<20 {
+		if file.Typeflag != tar.TypeReg ||
+			!slices.Contains([]string{".yaml", ".yml", ".json", ".rego"}, path.Ext(file.Name)) ||
+			file.Size > 32<<20 {
 			continue
 		}
 		content, err := io.ReadAll(archive)
-		if err = cmp.Or(err, root.MkdirAll(path.Dir(file.Name), 0o700), root.WriteFile(file.Name, content, 0o600)); err != nil {
+		if err = cmp.Or(
+			err,
+			root.MkdirAll(path.Dir(file.Name), 0o700),
+			root.WriteFile(file.Name, content, 0o600),
+		); err != nil {
 			return err
 		}
 	}

@@ -10,7 +10,11 @@ import (
 // Again returns the plan that releases what is left of a release with its subjects' pseudonyms:
 // it changes no value, and withholds the groups that no longer meet k and l.
 func Again(table catalog.Relation, release catalog.Release) *Plan {
-	p := &Plan{spec: &definition.Anonymize{K: release.RequiredK, L: release.RequiredL, MaxSuppression: 1}, result: table, release: true}
+	p := &Plan{
+		spec:    &definition.Anonymize{K: release.RequiredK, L: release.RequiredL, MaxSuppression: 1},
+		result:  table,
+		release: true,
+	}
 	for i, stored := range table.Columns {
 		c := &column{Column: stored, index: i, workType: stored.Type}
 		c.sql, c.Classes = c.name(), nil

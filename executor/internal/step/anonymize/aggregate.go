@@ -37,7 +37,15 @@ func (p *Plan) bindMeasures(o Options) error {
 		p.measures = append(p.measures, m)
 	}
 	if p.folds() {
-		p.measures = append(p.measures, aggregation{Measure: definition.Measure{Name: otherColumn}, alias: otherAlias, sql: "folded", storedType: "BOOLEAN"})
+		p.measures = append(
+			p.measures,
+			aggregation{
+				Measure:    definition.Measure{Name: otherColumn},
+				alias:      otherAlias,
+				sql:        "folded",
+				storedType: "BOOLEAN",
+			},
+		)
 	}
 	return nil
 }
@@ -62,7 +70,12 @@ func (m *aggregation) bind(o Options) (err error) {
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("%s cannot be taken of %s, which is %s by then; use another function or column", m.Function, m.of.Name, m.of.workType)
+		return fmt.Errorf(
+			"%s cannot be taken of %s, which is %s by then; use another function or column",
+			m.Function,
+			m.of.Name,
+			m.of.workType,
+		)
 	}
 	return nil
 }
@@ -72,9 +85,20 @@ func (m aggregation) restricted() bool { return m.of != nil && m.of.Restricted()
 func (p *Plan) fillAggregate() []string {
 	var sure []string
 	if p.release && !p.folds() {
-		sure = append(each(where(p.measures, aggregation.restricted), func(m aggregation) string { return p.atLeastK(m.of.name() + " IS NOT NULL") }), p.atLeastK("true"))
+		sure = append(
+			each(
+				where(p.measures, aggregation.restricted),
+				func(m aggregation) string { return p.atLeastK(m.of.name() + " IS NOT NULL") },
+			),
+			p.atLeastK("true"),
+		)
 	}
-	return p.fillGroups(stagedTable, each(p.measures, func(m aggregation) string { return m.sql + " AS " + m.alias }), sure, p.aggregated)
+	return p.fillGroups(
+		stagedTable,
+		each(p.measures, func(m aggregation) string { return m.sql + " AS " + m.alias }),
+		sure,
+		p.aggregated,
+	)
 }
 
 // aggregated selects the aggregate from the work table's rows. A release leaves out small groups, and
@@ -85,7 +109,13 @@ func (p *Plan) aggregated(from string) string {
 		if !p.release || !m.restricted() {
 			return m.sql + " AS " + m.alias
 		}
-		return fmt.Sprintf("CASE WHEN count(DISTINCT subject) FILTER (%s IS NOT NULL) >= %d THEN %s END AS %s", m.of.name(), p.spec.K, m.sql, m.alias)
+		return fmt.Sprintf(
+			"CASE WHEN count(DISTINCT subject) FILTER (%s IS NOT NULL) >= %d THEN %s END AS %s",
+			m.of.name(),
+			p.spec.K,
+			m.sql,
+			m.alias,
+		)
 	})
 	keys := by
 	if p.folds() {

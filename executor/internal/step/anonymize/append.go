@@ -38,7 +38,10 @@ func (p *Plan) coverEarlier(ctx context.Context, s engine.Runner, report *catalo
 	whole := "FROM " + sqltext.Table(p.result.Name) + " UNION ALL BY NAME FROM batch"
 	if report.Bounds = batch.Subject == "" || !strings.EqualFold(old.Subject, batch.Subject); report.Bounds {
 		keys := append(each(batch.GroupColumns, sqltext.Name), "true")
-		groups, err := s.Ints(ctx, fmt.Sprintf("SELECT count(*) FROM (SELECT DISTINCT %s FROM (%s))", strings.Join(keys, ", "), whole))
+		groups, err := s.Ints(
+			ctx,
+			fmt.Sprintf("SELECT count(*) FROM (SELECT DISTINCT %s FROM (%s))", strings.Join(keys, ", "), whole),
+		)
 		if err == nil {
 			report.Groups = groups[0]
 		}
@@ -70,7 +73,17 @@ func boundGroups(report, old *catalog.Release) {
 	join := func(earlier, now catalog.Risk) catalog.Risk {
 		before, after := old.InputRows-old.WithheldRows, report.InputRows-report.WithheldRows
 		now.Highest = max(earlier.Highest, now.Highest)
-		now.Average, now.Unique = blend(earlier.Average, before, now.Average, after-before), blend(earlier.Unique, before, now.Unique, after-before)
+		now.Average, now.Unique = blend(
+			earlier.Average,
+			before,
+			now.Average,
+			after-before,
+		), blend(
+			earlier.Unique,
+			before,
+			now.Unique,
+			after-before,
+		)
 		return now
 	}
 	if report.Risk = join(old.Risk, report.Risk); report.PublicRisk != nil && old.PublicRisk != nil {
@@ -80,7 +93,10 @@ func boundGroups(report, old *catalog.Release) {
 }
 
 func sameNames(a, b []string) bool {
-	return slices.Equal(slices.Sorted(slices.Values(each(a, strings.ToLower))), slices.Sorted(slices.Values(each(b, strings.ToLower))))
+	return slices.Equal(
+		slices.Sorted(slices.Values(each(a, strings.ToLower))),
+		slices.Sorted(slices.Values(each(b, strings.ToLower))),
+	)
 }
 
 func byName[T any](figures map[string]T, name string) (figure T) {

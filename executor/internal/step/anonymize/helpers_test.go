@@ -130,7 +130,8 @@ func (s step) want(t *testing.T, rows ...string) outcome {
 func (s step) wantRefusal(t *testing.T, part string) string {
 	t.Helper()
 	_, err := s.try(t)
-	if fault.KindOf(err) != fault.Invalid || !strings.Contains(err.Error(), part) || !strings.Contains(err.Error(), "sluice.yaml:2") {
+	if fault.KindOf(err) != fault.Invalid || !strings.Contains(err.Error(), part) ||
+		!strings.Contains(err.Error(), "sluice.yaml:2") {
 		t.Fatalf("%s: got %v, want a refusal with %q", s.block, err, part)
 	}
 	return err.Error()

@@ -59,16 +59,32 @@ func readHierarchy(dir string, t definition.Technique) (*hierarchy, error) {
 		}
 		switch {
 		case t.Level >= len(record):
-			return nil, fmt.Errorf("%s:%d has the levels 0 to %d, and the step asks for level %d", file, line, len(record)-1, t.Level)
+			return nil, fmt.Errorf(
+				"%s:%d has the levels 0 to %d, and the step asks for level %d",
+				file,
+				line,
+				len(record)-1,
+				t.Level,
+			)
 		case t.Auto && len(record) > maxLevels:
 			return nil, fmt.Errorf("%s:%d has more than %d levels; remove some, or name a level", file, line, maxLevels)
 		case t.Auto && len(h.lines) > 0 && len(record) != len(h.lines[0]):
-			return nil, fmt.Errorf("%s:%d has the levels 0 to %d, and the lines before it 0 to %d; `level: auto` needs the same on each", file, line, len(record)-1, len(h.lines[0])-1)
+			return nil, fmt.Errorf(
+				"%s:%d has the levels 0 to %d, and the lines before it 0 to %d; `level: auto` needs the same on each",
+				file,
+				line,
+				len(record)-1,
+				len(h.lines[0])-1,
+			)
 		}
 		if earlier, seen := known[record[0]]; !seen {
 			known[record[0]], h.lines = record, append(h.lines, record)
 		} else if earlier[t.Level] != record[t.Level] || t.Auto && !slices.Equal(earlier, record) {
-			return nil, fmt.Errorf("%s:%d generalizes a value differently than an earlier line; keep one of the two", file, line)
+			return nil, fmt.Errorf(
+				"%s:%d generalizes a value differently than an earlier line; keep one of the two",
+				file,
+				line,
+			)
 		}
 	}
 	if len(h.lines) == 0 {
@@ -92,7 +108,9 @@ func (c *column) hierarchyTable() string { return fmt.Sprintf("hierarchy%d", c.i
 
 // loadHierarchy returns the statements that put the column's hierarchy in its table.
 func (c *column) loadHierarchy() []string {
-	statements := []string{fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s (exact VARCHAR, general VARCHAR)", c.hierarchyTable())}
+	statements := []string{
+		fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s (exact VARCHAR, general VARCHAR)", c.hierarchyTable()),
+	}
 	for lines := range slices.Chunk(c.hierarchy.lines, 1000) {
 		rows := each(lines, func(line []string) string {
 			return "(" + sqltext.String(line[0]) + ", " + sqltext.String(line[c.technique.Level]) + ")"

@@ -12,8 +12,29 @@ import (
 )
 
 var (
-	clockUnits    = []string{"second", "minute", "5 minutes", "15 minutes", "hour", "3 hours", "6 hours", "12 hours", "day"}
-	calendarUnits = []string{"day", "week", "month", "quarter", "year", "5 years", "10 years", "20 years", "50 years", "100 years"}
+	clockUnits = []string{
+		"second",
+		"minute",
+		"5 minutes",
+		"15 minutes",
+		"hour",
+		"3 hours",
+		"6 hours",
+		"12 hours",
+		"day",
+	}
+	calendarUnits = []string{
+		"day",
+		"week",
+		"month",
+		"quarter",
+		"year",
+		"5 years",
+		"10 years",
+		"20 years",
+		"50 years",
+		"100 years",
+	}
 )
 
 const (
@@ -94,7 +115,10 @@ func (c *column) lengths(ctx context.Context, s *engine.Session) ([]string, erro
 // widths are 1, 2 and 5 times the powers of ten, up to the first power above every value.
 func (c *column) widths(ctx context.Context, s *engine.Session) (widths []string, err error) {
 	digits, err := s.Ints(ctx, fmt.Sprintf(
-		"SELECT floor(log10(nullif(max(abs(%[1]s::DOUBLE)), 0)))::BIGINT + 1 FROM %[2]s WHERE isfinite(%[1]s::DOUBLE)", c.name(), exactTable))
+		"SELECT floor(log10(nullif(max(abs(%[1]s::DOUBLE)), 0)))::BIGINT + 1 FROM %[2]s WHERE isfinite(%[1]s::DOUBLE)",
+		c.name(),
+		exactTable,
+	))
 	if err != nil {
 		return nil, err
 	}

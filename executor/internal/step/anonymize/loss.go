@@ -18,7 +18,11 @@ func (c *column) coverage() string {
 	if c.hierarchy != nil {
 		return "SELECT general AS label, count(*) AS covers FROM " + c.hierarchyTable() + " GROUP BY general"
 	}
-	return fmt.Sprintf("SELECT %[1]s AS label, count(DISTINCT leaf_%[1]s) AS covers FROM %[2]s WHERE %[1]s IS NOT NULL GROUP BY %[1]s", c.name(), workTable)
+	return fmt.Sprintf(
+		"SELECT %[1]s AS label, count(DISTINCT leaf_%[1]s) AS covers FROM %[2]s WHERE %[1]s IS NOT NULL GROUP BY %[1]s",
+		c.name(),
+		workTable,
+	)
 }
 
 // columnLoss returns the mean cost of a cell in each group column. A row that is withheld or folded costs 1.

@@ -22,11 +22,20 @@ func (p *Plan) checkFolding() error {
 		return nil
 	}
 	if len(p.kept) == 0 {
-		return fault.Invalidf("%s: without `by` there is one group, and nothing to fold; add `by`, or remove `small_groups`", p.spec.At)
+		return fault.Invalidf(
+			"%s: without `by` there is one group, and nothing to fold; add `by`, or remove `small_groups`",
+			p.spec.At,
+		)
 	}
-	names := append(each(p.spec.Aggregate.Measures, func(m definition.Measure) string { return m.Name }), p.spec.Aggregate.By...)
+	names := append(
+		each(p.spec.Aggregate.Measures, func(m definition.Measure) string { return m.Name }),
+		p.spec.Aggregate.By...)
 	if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, otherColumn) }) {
-		return fault.Invalidf("%s: `small_groups: other` adds the column %s, and the aggregate has one already; rename that", p.spec.At, otherColumn)
+		return fault.Invalidf(
+			"%s: `small_groups: other` adds the column %s, and the aggregate has one already; rename that",
+			p.spec.At,
+			otherColumn,
+		)
 	}
 	return nil
 }

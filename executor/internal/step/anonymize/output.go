@@ -8,7 +8,10 @@ import (
 )
 
 func (p *Plan) outputNames() []string {
-	return slices.Concat(each(p.kept, func(c *column) string { return c.Name }), each(p.measures, func(m aggregation) string { return m.Name }))
+	return slices.Concat(
+		each(p.kept, func(c *column) string { return c.Name }),
+		each(p.measures, func(m aggregation) string { return m.Name }),
+	)
 }
 
 // own is the lineage of the block itself, from the step's result to the output.
@@ -51,7 +54,8 @@ func (p *Plan) own() lineage.Analysis {
 // personOf returns whose a measure of the column is, which is one person's only in a group by their key.
 func (p *Plan) personOf(c *column) int {
 	if c.Person == 0 || slices.ContainsFunc(p.kept, func(by *column) bool {
-		return by.Person == c.Person && by.PersonKey() != "" && (by.technique.Kind == "" || by.technique.Kind == pseudonymize)
+		return by.Person == c.Person && by.PersonKey() != "" &&
+			(by.technique.Kind == "" || by.technique.Kind == pseudonymize)
 	}) {
 		return c.Person
 	}
@@ -78,7 +82,8 @@ func (p *Plan) Output() catalog.Relation {
 			c.Domains = append(slices.Clip(c.Domains), p.kept[i].technique.Domain)
 		}
 		// Only a waiver lets an identifier through, and it stays one.
-		unhidden := i < len(p.kept) && p.kept[i].technique.Kind != redact && c.Has(catalog.Identifier, catalog.Unclassified)
+		unhidden := i < len(p.kept) && p.kept[i].technique.Kind != redact &&
+			c.Has(catalog.Identifier, catalog.Unclassified)
 		relabel(c, output.Name, pseudonym, p.release && (pseudonym || !unhidden))
 	}
 	if p.release {
@@ -128,7 +133,10 @@ func (p *Plan) Lineage(result lineage.Analysis) lineage.Analysis {
 	for _, out := range own.Outputs {
 		direct, counted := behind(out.Direct)
 		countedHere, countedTwice := behind(out.Counted)
-		whole.Outputs = append(whole.Outputs, lineage.Output{Direct: direct, Counted: slices.Concat(counted, countedHere, countedTwice)})
+		whole.Outputs = append(
+			whole.Outputs,
+			lineage.Output{Direct: direct, Counted: slices.Concat(counted, countedHere, countedTwice)},
+		)
 	}
 	for _, use := range own.Uses {
 		direct, _ := behind([]lineage.Ref{use.Ref})

@@ -14,7 +14,11 @@ const glanceLimit = 32
 
 // atLeastK is true only if k subjects have a row that meets the condition: each sets one bit, by their hash.
 func (p *Plan) atLeastK(condition string) string {
-	return fmt.Sprintf("coalesce(bit_count(bit_or(CASE WHEN subject IS NOT NULL AND %s THEN 1::BIGINT << (hash(subject) %% 62)::BIGINT END)) >= %d, false)", condition, p.spec.K)
+	return fmt.Sprintf(
+		"coalesce(bit_count(bit_or(CASE WHEN subject IS NOT NULL AND %s THEN 1::BIGINT << (hash(subject) %% 62)::BIGINT END)) >= %d, false)",
+		condition,
+		p.spec.K,
+	)
 }
 
 // fillGroups makes a table of what exact selects from the work table. The groups for which sure holds get their measures
@@ -26,9 +30,21 @@ func (p *Plan) fillGroups(table string, measures, sure []string, exact func(from
 	}
 	keys := each(p.groups(), (*column).name)
 	selected := slices.Concat(keys, measures, []string{"count(*) AS covered", strings.Join(sure, " AND ") + " AS sure"})
-	doubtful := fmt.Sprintf("%s SEMI JOIN (FROM %s WHERE NOT sure AND covered >= %d) AS doubtful ON %s", workTable, glanceTable, p.spec.K, p.sameGroup("doubtful"))
+	doubtful := fmt.Sprintf(
+		"%s SEMI JOIN (FROM %s WHERE NOT sure AND covered >= %d) AS doubtful ON %s",
+		workTable,
+		glanceTable,
+		p.spec.K,
+		p.sameGroup("doubtful"),
+	)
 	return []string{
-		fmt.Sprintf("CREATE TEMP TABLE %s AS SELECT %s FROM %s GROUP BY (%s)", glanceTable, strings.Join(selected, ", "), workTable, strings.Join(keys, ", ")),
+		fmt.Sprintf(
+			"CREATE TEMP TABLE %s AS SELECT %s FROM %s GROUP BY (%s)",
+			glanceTable,
+			strings.Join(selected, ", "),
+			workTable,
+			strings.Join(keys, ", "),
+		),
 		fmt.Sprintf("%sSELECT * EXCLUDE (sure) FROM %s WHERE sure UNION ALL %s", create, glanceTable, exact(doubtful)),
 	}
 }
@@ -65,10 +81,19 @@ func (p *Plan) passingGroups(from string) string {
 	conditions := []string{fmt.Sprintf("count(subject) >= %d", p.spec.K)}
 	selected := append(slices.Clone(perSubject), "count(*) AS own")
 	for _, c := range p.sensitive() {
-		selected = append(selected, fmt.Sprintf("arg_min(%[2]s, hash(subject, %[1]s)) AS one_%[1]s, min(%[2]s) AS low_%[1]s, max(%[2]s) AS high_%[1]s",
-			c.name(), "CASE WHEN subject IS NOT NULL THEN "+c.name()+" END"))
+		selected = append(
+			selected,
+			fmt.Sprintf(
+				"arg_min(%[2]s, hash(subject, %[1]s)) AS one_%[1]s, min(%[2]s) AS low_%[1]s, max(%[2]s) AS high_%[1]s",
+				c.name(),
+				"CASE WHEN subject IS NOT NULL THEN "+c.name()+" END",
+			),
+		)
 		conditions = append(conditions, fmt.Sprintf(
-			"(count(DISTINCT one_%[1]s) >= %[2]d OR %[2]d <= 2 AND count(one_%[1]s) >= 2 AND min(low_%[1]s) <> max(high_%[1]s))", c.name(), p.spec.L))
+			"(count(DISTINCT one_%[1]s) >= %[2]d OR %[2]d <= 2 AND count(one_%[1]s) >= 2 AND min(low_%[1]s) <> max(high_%[1]s))",
+			c.name(),
+			p.spec.L,
+		))
 	}
 	return fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s GROUP BY %s) GROUP BY (%s) HAVING %s",
 		strings.Join(append(slices.Clone(groups), "sum(own) AS covered"), ", "), strings.Join(selected, ", "), from,

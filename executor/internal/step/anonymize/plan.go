@@ -109,7 +109,13 @@ func (p *Plan) find(name string, at definition.Position) (*column, error) {
 		}
 	}
 	names := p.result.ColumnNames()
-	return nil, fault.Invalidf("%s: the step's result has no column %q, only %s%s", at, name, strings.Join(names, ", "), suggest.Hint(name, names))
+	return nil, fault.Invalidf(
+		"%s: the step's result has no column %q, only %s%s",
+		at,
+		name,
+		strings.Join(names, ", "),
+		suggest.Hint(name, names),
+	)
 }
 
 func (p *Plan) bindSubject() (err error) {
@@ -129,7 +135,10 @@ func (p *Plan) chooseKept() error {
 			return c.technique.Kind != drop && (!p.release || c != p.subject || c.technique.Kind == pseudonymize)
 		})
 		if len(p.kept) == 0 {
-			return fault.Invalidf("%s: no column is left: the subject is dropped unless it is pseudonymized; select another column too", p.spec.At)
+			return fault.Invalidf(
+				"%s: no column is left: the subject is dropped unless it is pseudonymized; select another column too",
+				p.spec.At,
+			)
 		}
 		return nil
 	}
@@ -139,7 +148,11 @@ func (p *Plan) chooseKept() error {
 			return err
 		}
 		if c.technique.Kind == drop {
-			return fault.Invalidf("%s: %s is dropped and also under `by`; remove it from one of the two", p.spec.At, c.Name)
+			return fault.Invalidf(
+				"%s: %s is dropped and also under `by`; remove it from one of the two",
+				p.spec.At,
+				c.Name,
+			)
 		}
 		p.kept = append(p.kept, c)
 	}
@@ -151,7 +164,13 @@ func (p *Plan) Policy() *policy.Anonymize {
 	if p.cleans {
 		return nil
 	}
-	block := &policy.Anonymize{K: p.spec.K, L: p.spec.L, MaxSuppression: p.spec.MaxSuppression, Columns: map[string]string{}, Domains: p.Domains()}
+	block := &policy.Anonymize{
+		K:              p.spec.K,
+		L:              p.spec.L,
+		MaxSuppression: p.spec.MaxSuppression,
+		Columns:        map[string]string{},
+		Domains:        p.Domains(),
+	}
 	if p.subject != nil {
 		block.Subject = p.subject.Name
 	}
@@ -163,7 +182,10 @@ func (p *Plan) Policy() *policy.Anonymize {
 	if p.spec.Aggregate == nil {
 		return block
 	}
-	block.Aggregate = &policy.Aggregate{By: each(p.kept, func(c *column) string { return c.Name }), SmallGroups: "withhold"}
+	block.Aggregate = &policy.Aggregate{
+		By:          each(p.kept, func(c *column) string { return c.Name }),
+		SmallGroups: "withhold",
+	}
 	if p.folds() {
 		block.Aggregate.SmallGroups = "other"
 	}

@@ -16,7 +16,10 @@ import (
 // appends to, if any: the step then takes that table's levels, so that old and new rows form the same groups.
 func (p *Plan) Prepare(earlier *catalog.Release) error {
 	if p.folds() && !p.release {
-		return fault.Invalidf("%s: a protected target keeps its small groups, so there is nothing to fold; remove `small_groups`", p.spec.At)
+		return fault.Invalidf(
+			"%s: a protected target keeps its small groups, so there is nothing to fold; remove `small_groups`",
+			p.spec.At,
+		)
 	}
 	for _, c := range p.searched() {
 		var why string
@@ -30,7 +33,12 @@ func (p *Plan) Prepare(earlier *catalog.Release) error {
 		default:
 			continue
 		}
-		return fault.Invalidf("%s: `auto` has nothing to choose a level of %s by, since %s; name a level", c.technique.At, c.Name, why)
+		return fault.Invalidf(
+			"%s: `auto` has nothing to choose a level of %s by, since %s; name a level",
+			c.technique.At,
+			c.Name,
+			why,
+		)
 	}
 	if earlier == nil || !p.release {
 		return nil
@@ -39,8 +47,12 @@ func (p *Plan) Prepare(earlier *catalog.Release) error {
 	for _, c := range p.kept {
 		if c == p.subject || slices.Contains(p.groups(), c) {
 			if err := c.follow(earlier.Techniques); err != nil {
-				return fault.Invalidf("%s: an append must generalize %s as the table does, and %w; restore that, or replace the table with `mode: overwrite`",
-					cmp.Or(c.technique.At, p.spec.At), c.Name, err)
+				return fault.Invalidf(
+					"%s: an append must generalize %s as the table does, and %w; restore that, or replace the table with `mode: overwrite`",
+					cmp.Or(c.technique.At, p.spec.At),
+					c.Name,
+					err,
+				)
 			}
 		}
 	}
@@ -49,7 +61,10 @@ func (p *Plan) Prepare(earlier *catalog.Release) error {
 
 func (c *column) follow(techniques []catalog.Technique) error {
 	var had catalog.Technique
-	if i := slices.IndexFunc(techniques, func(t catalog.Technique) bool { return strings.EqualFold(t.Column, c.Name) }); i >= 0 {
+	if i := slices.IndexFunc(
+		techniques,
+		func(t catalog.Technique) bool { return strings.EqualFold(t.Column, c.Name) },
+	); i >= 0 {
 		had = techniques[i]
 	}
 	switch now := c.described(); {
@@ -65,12 +80,17 @@ func (c *column) follow(techniques []catalog.Technique) error {
 
 // Hints explains, for a release that is denied, where its searched levels came from.
 func (p *Plan) Hints(found *policy.Anonymity) []string {
-	levels := strings.Join(each(p.searched(), func(c *column) string { return fmt.Sprintf("%s {%s}", c.Name, c.described()) }), ", ")
+	levels := strings.Join(
+		each(p.searched(), func(c *column) string { return fmt.Sprintf("%s {%s}", c.Name, c.described()) }),
+		", ",
+	)
 	switch {
 	case levels == "":
 		return nil
 	case p.infeasible:
-		return []string{"no combination of levels meets k, l and max_suppression, so the coarsest was measured: " + levels}
+		return []string{
+			"no combination of levels meets k, l and max_suppression, so the coarsest was measured: " + levels,
+		}
 	case p.earlier != nil && found.WithheldRows > p.maxWithheld(found.InputRows):
 		return []string{"an append keeps the table's levels, and the new rows do not fit them: " + levels +
 			"; append a larger batch, or have the levels searched again with `mode: overwrite`"}

@@ -22,9 +22,23 @@ func TestGroupsOfTooFewSubjectsAreWithheld(t *testing.T) {
 }
 
 func TestGroupsAreFormedByAllQuasiColumnsAsStored(t *testing.T) {
-	release("k: 2", "id, zip, age, shop", "(1,'a',30,'x'), (2,'a',30,'y'), (3,'a',40,'x'), (4,'b',40,'x')").want(t, `"a",30,"x"`, `"a",30,"y"`)
+	release(
+		"k: 2",
+		"id, zip, age, shop",
+		"(1,'a',30,'x'), (2,'a',30,'y'), (3,'a',40,'x'), (4,'b',40,'x')",
+	).want(
+		t,
+		`"a",30,"x"`,
+		`"a",30,"y"`,
+	)
 	release("k: 3", "id, shop", "(1,'x'), (2,'y')").want(t)
-	step{block: "k: 2", query: "select id, zip collate nocase as zip from (values (1,'a'), (2,'A')) t(id, zip)", release: true}.want(t)
+	step{
+		block:   "k: 2",
+		query:   "select id, zip collate nocase as zip from (values (1,'a'), (2,'A')) t(id, zip)",
+		release: true,
+	}.want(
+		t,
+	)
 }
 
 func TestGroupsThatAreTooAlikeAreWithheld(t *testing.T) {
@@ -41,12 +55,21 @@ func TestWhatIsReleasedPassesTheMeasurement(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var rows []string
 	for range 600 {
-		rows = append(rows, fmt.Sprintf("(nullif(%d, 0), nullif(%d, 0), nullif(%d, 0))", random.IntN(9), random.IntN(100), random.IntN(5)))
+		rows = append(
+			rows,
+			fmt.Sprintf(
+				"(nullif(%d, 0), nullif(%d, 0), nullif(%d, 0))",
+				random.IntN(9),
+				random.IntN(100),
+				random.IntN(5),
+			),
+		)
 	}
 	for _, l := range []int64{2, 3, 4} {
 		o, err := release(fmt.Sprint("k: 3, l: ", l), "id, zip, illness", strings.Join(rows, ", ")).try(t)
 		must(t, err)
-		if m := o.measured; m.Rows == 0 || m.WithheldRows == 0 || int(m.Rows) != len(o.rows) || m.SmallestGroup < 3 || m.Diversity["illness"] < l {
+		if m := o.measured; m.Rows == 0 || m.WithheldRows == 0 || int(m.Rows) != len(o.rows) || m.SmallestGroup < 3 ||
+			m.Diversity["illness"] < l {
 			t.Errorf("l = %d: %d rows, measured as %d and %+v", l, len(o.rows), m.Rows, *m.Anonymity)
 		}
 	}
@@ -59,10 +82,15 @@ func TestExactlyTheGroupsWithKSubjectsPass(t *testing.T) {
 		for _, block := range []string{"columns: {pay: drop}", "aggregate: {by: [zip], measures: {total: sum(pay)}}"} {
 			o, err := step{block: fmt.Sprint("k: ", k, ", ", block), query: query, release: true}.try(t)
 			must(t, err)
-			if m := o.measured; m.SmallestGroup != k || m.Groups != 51-k || m.WithheldRows != 2*k*(k-1) || m.ThinCells["total"] != 0 {
+			if m := o.measured; m.SmallestGroup != k || m.Groups != 51-k || m.WithheldRows != 2*k*(k-1) ||
+				m.ThinCells["total"] != 0 {
 				t.Errorf("k = %d with %s: %+v", k, block, *m.Anonymity)
 			}
-			if blank := slices.DeleteFunc(o.rows, func(row string) bool { return !strings.HasSuffix(row, "null") }); strings.Contains(block, "total") && len(blank) != 1 {
+			if blank := slices.DeleteFunc(
+				o.rows,
+				func(row string) bool { return !strings.HasSuffix(row, "null") },
+			); strings.Contains(block, "total") &&
+				len(blank) != 1 {
 				t.Errorf("k = %d: the cells %s are blank, want only that of k subjects", k, blank)
 			}
 		}
@@ -70,13 +98,23 @@ func TestExactlyTheGroupsWithKSubjectsPass(t *testing.T) {
 }
 
 func TestAReleaseLiftsRestrictions(t *testing.T) {
-	o := release("k: 1, l: 1, columns: {id: pseudonymize, email: redact}", "id, email, zip, illness, shop", "(1,'a@b','70','flu','x')").
-		want(t, pseudonym("raw.t", "1")+`,"***","70","flu","x"`)
+	o := release(
+		"k: 1, l: 1, columns: {id: pseudonymize, email: redact}",
+		"id, email, zip, illness, shop",
+		"(1,'a@b','70','flu','x')",
+	).
+		want(
+			t,
+			pseudonym("raw.t", "1")+`,"***","70","flu","x"`,
+		)
 	var got []string
 	for _, c := range o.output.Columns {
 		got = append(got, fmt.Sprint(c.Name, c.Classes))
 	}
-	if want := "id[pseudonym] email[anonymized] zip[anonymized] illness[anonymized] shop[public]"; strings.Join(got, " ") != want {
+	if want := "id[pseudonym] email[anonymized] zip[anonymized] illness[anonymized] shop[public]"; strings.Join(
+		got,
+		" ",
+	) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -97,10 +135,14 @@ func TestEveryMeasure(t *testing.T) {
 }
 
 func TestAggregatesWithholdSmallGroupsAndBlankThinCells(t *testing.T) {
-	s := release("k: 2, columns: {zip: {prefix: 1}}, aggregate: {by: [zip], measures: {total: sum(pay), known: count(pay), items: sum(n)}}",
-		"id, zip, pay, n", "(1,'70',5,1), (2,'71',5,1), (3,'80',5,1), (3,'80',6,1), (4,'81',NULL,NULL), (5,'90',5,1), (5,'90',5,1)")
+	s := release(
+		"k: 2, columns: {zip: {prefix: 1}}, aggregate: {by: [zip], measures: {total: sum(pay), known: count(pay), items: sum(n)}}",
+		"id, zip, pay, n",
+		"(1,'70',5,1), (2,'71',5,1), (3,'80',5,1), (3,'80',6,1), (4,'81',NULL,NULL), (5,'90',5,1), (5,'90',5,1)",
+	)
 	o := s.want(t, `"7*",10,2,2`, `"8*",null,null,2`)
-	if m := o.measured; m.WithheldRows != 2 || m.ThinCells["total"] != 0 || !slices.Equal(o.output.ColumnNames(), []string{"zip", "total", "known", "items"}) {
+	if m := o.measured; m.WithheldRows != 2 || m.ThinCells["total"] != 0 ||
+		!slices.Equal(o.output.ColumnNames(), []string{"zip", "total", "known", "items"}) {
 		t.Errorf("got %v, measured as %+v", o.output.ColumnNames(), *m.Anonymity)
 	}
 	s.release = false

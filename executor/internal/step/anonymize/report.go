@@ -36,7 +36,9 @@ func (p *Plan) Report(ctx context.Context, s engine.Runner, found *policy.Measur
 }
 
 func setGroups(report *catalog.Release, found *policy.Measured) {
-	report.Rows, report.Groups, report.K, report.L = found.Rows, found.Groups, found.SmallestGroup, maps.Clone(found.Diversity)
+	report.Rows, report.Groups, report.K, report.L = found.Rows, found.Groups, found.SmallestGroup, maps.Clone(
+		found.Diversity,
+	)
 	report.Risk, report.PublicRisk = found.Risk, found.PublicRisk
 }
 
@@ -60,9 +62,12 @@ func SpellingNotes(found *policy.Anonymity) (notes []string) {
 		return nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(found.DiversityIgnoringCase)) {
-		notes = append(notes, fmt.Sprintf("l counts the values of %s apart that differ only in case or spaces: it is %d, "+
-			"and would be %d without those differences; select lower(trim(%s)) to have them count as one",
-			name, found.Diversity[name], found.DiversityIgnoringCase[name], sqltext.Name(name)))
+		notes = append(
+			notes,
+			fmt.Sprintf("l counts the values of %s apart that differ only in case or spaces: it is %d, "+
+				"and would be %d without those differences; select lower(trim(%s)) to have them count as one",
+				name, found.Diversity[name], found.DiversityIgnoringCase[name], sqltext.Name(name)),
+		)
 	}
 	return notes
 }

@@ -16,7 +16,10 @@ func onlyCleans(spec *definition.Anonymize, result catalog.Relation) bool {
 	return spec.Subject == "" && spec.Aggregate == nil && !result.Restricted() && len(result.Influences) == 0 &&
 		!slices.ContainsFunc(result.Columns, func(c catalog.Column) bool { return c.Subject != "" }) &&
 		slices.ContainsFunc(spec.Columns, func(t definition.Technique) bool { return t.Kind == scrub }) &&
-		!slices.ContainsFunc(spec.Columns, func(t definition.Technique) bool { return t.Kind != scrub && t.Kind != drop && t.Kind != redact })
+		!slices.ContainsFunc(
+			spec.Columns,
+			func(t definition.Technique) bool { return t.Kind != scrub && t.Kind != drop && t.Kind != redact },
+		)
 }
 
 // Releases reports whether the plan lifts restrictions, and so has to be measured.
@@ -24,7 +27,10 @@ func (p *Plan) Releases() bool { return p.release }
 
 // Staged returns the query for the output's columns once they are staged: not shuffled, and without making pseudonyms.
 func (p *Plan) Staged() string {
-	values := slices.Concat(each(p.kept, (*column).name), each(p.measures, func(m aggregation) string { return m.alias }))
+	values := slices.Concat(
+		each(p.kept, (*column).name),
+		each(p.measures, func(m aggregation) string { return m.alias }),
+	)
 	return "SELECT " + strings.Join(values, ", ") + " FROM " + stagedTable
 }
 

@@ -69,7 +69,13 @@ func (p *Plan) encodeRecords(ctx context.Context, s *engine.Session) (*lattice.P
 	if p.spec.Aggregate != nil {
 		sensitive = nil
 	}
-	values, codes := []string{p.subject.name() + " AS subject", "count(*) AS own"}, []string{codeOrNone("subject"), "own"}
+	values, codes := []string{
+		p.subject.name() + " AS subject",
+		"count(*) AS own",
+	}, []string{
+		codeOrNone("subject"),
+		"own",
+	}
 	for _, c := range groups {
 		values, codes = append(values, c.name()), append(codes, code(c.name()))
 	}
@@ -81,17 +87,36 @@ func (p *Plan) encodeRecords(ctx context.Context, s *engine.Session) (*lattice.P
 		values = append(values, fmt.Sprintf("(%s)::%s AS %s", c.sql, c.workType, secret))
 		codes = append(codes, codeOrNone(secret), "(hash(subject, "+secret+") >> 1)::BIGINT")
 	}
-	problem := &lattice.Problem{K: p.spec.K, L: p.spec.L, Columns: make([]lattice.Column, len(groups)), Sensitive: make([]lattice.Sensitive, len(sensitive))}
+	problem := &lattice.Problem{
+		K:         p.spec.K,
+		L:         p.spec.L,
+		Columns:   make([]lattice.Column, len(groups)),
+		Sensitive: make([]lattice.Sensitive, len(sensitive)),
+	}
 	var rows int64
-	query := fmt.Sprintf("SELECT %s FROM (SELECT %s FROM %s GROUP BY ALL) ORDER BY 1", strings.Join(codes, ", "), strings.Join(values, ", "), from)
+	query := fmt.Sprintf(
+		"SELECT %s FROM (SELECT %s FROM %s GROUP BY ALL) ORDER BY 1",
+		strings.Join(codes, ", "),
+		strings.Join(values, ", "),
+		from,
+	)
 	err := s.EachInts(ctx, query, func(record []int64) {
-		problem.Subjects, problem.Rows, rows = append(problem.Subjects, int32(record[0])), append(problem.Rows, record[1]), rows+record[1]
+		problem.Subjects, problem.Rows, rows = append(
+			problem.Subjects,
+			int32(record[0]),
+		), append(
+			problem.Rows,
+			record[1],
+		), rows+record[1]
 		for i := range problem.Columns {
 			problem.Columns[i].Values = append(problem.Columns[i].Values, int32(record[2+i]))
 		}
 		for i, c := range problem.Sensitive {
 			at := 2 + len(groups) + 2*i
-			problem.Sensitive[i] = lattice.Sensitive{Values: append(c.Values, int32(record[at])), Draws: append(c.Draws, record[at+1])}
+			problem.Sensitive[i] = lattice.Sensitive{
+				Values: append(c.Values, int32(record[at])),
+				Draws:  append(c.Draws, record[at+1]),
+			}
 		}
 	})
 	problem.MaxWithheld = p.maxWithheld(rows)
@@ -109,10 +134,20 @@ func (c *column) encodeLevels(ctx context.Context, s *engine.Session, choices []
 			}
 		}
 		if i == 0 {
-			statements = append(statements, fmt.Sprintf("CREATE OR REPLACE TEMP TABLE leaves AS SELECT DISTINCT %s FROM %s", c.name(), exactTable))
+			statements = append(
+				statements,
+				fmt.Sprintf("CREATE OR REPLACE TEMP TABLE leaves AS SELECT DISTINCT %s FROM %s", c.name(), exactTable),
+			)
 		}
 		from := "leaves"
-		covered, all := fmt.Sprintf("count(%s) OVER (PARTITION BY %s)", c.name(), c.sql), fmt.Sprintf("count(%s) OVER ()", c.name())
+		covered, all := fmt.Sprintf(
+			"count(%s) OVER (PARTITION BY %s)",
+			c.name(),
+			c.sql,
+		), fmt.Sprintf(
+			"count(%s) OVER ()",
+			c.name(),
+		)
 		if c.hierarchy != nil {
 			statements = append(statements, c.loadHierarchy()...)
 			from += c.joinHierarchy() + " LEFT JOIN (" + c.coverage() + ") AS coverage ON coverage.label = " + c.sql
@@ -122,9 +157,19 @@ func (c *column) encodeLevels(ctx context.Context, s *engine.Session, choices []
 			return nil, err
 		}
 		level := &levels[i]
-		err := s.EachInts(ctx, fmt.Sprintf("SELECT %s, %s, %s FROM %s ORDER BY leaves.%s", code(c.sql), covered, all, from, c.name()), func(row []int64) {
-			level.General, level.Cost = append(level.General, int32(row[0])), append(level.Cost, lattice.Cost(int(row[1]), int(row[2])))
-		})
+		err := s.EachInts(
+			ctx,
+			fmt.Sprintf("SELECT %s, %s, %s FROM %s ORDER BY leaves.%s", code(c.sql), covered, all, from, c.name()),
+			func(row []int64) {
+				level.General, level.Cost = append(
+					level.General,
+					int32(row[0]),
+				), append(
+					level.Cost,
+					lattice.Cost(int(row[1]), int(row[2])),
+				)
+			},
+		)
 		if err != nil {
 			return nil, err
 		}

@@ -31,8 +31,10 @@ func TestEachTechniqueFindsItsLevel(t *testing.T) {
 		{"hierarchy: levels.csv, level: auto", "'a', 'b', 'c', 'c'", "level: 1", `"ab"`, `"cd"`},
 	} {
 		step{
-			block: "k: 2, max_suppression: 0, columns: {zip: {" + c.technique + "}}", release: true, hierarchy: "a,ab,*\nb,ab,*\nc,cd,*\nd,cd,*",
-			query: "select unnest(range(4)) as id, unnest([" + c.values + "]) as zip",
+			block:     "k: 2, max_suppression: 0, columns: {zip: {" + c.technique + "}}",
+			release:   true,
+			hierarchy: "a,ab,*\nb,ab,*\nc,cd,*\nd,cd,*",
+			query:     "select unnest(range(4)) as id, unnest([" + c.values + "]) as zip",
 		}.want(t, c.first, c.first, c.second, c.second).wantLevels(t, "["+c.level+"]")
 	}
 }
@@ -40,16 +42,42 @@ func TestEachTechniqueFindsItsLevel(t *testing.T) {
 func TestTheSearchCountsSubjectsAndHeedsL(t *testing.T) {
 	const block = "k: 2, max_suppression: 0, columns: {zip: {prefix: auto}}"
 	release(block, "id, zip", "(1,'70'), (1,'70'), (2,'71'), (2,'71')").want(t, `"7*"`, `"7*"`, `"7*"`, `"7*"`)
-	release(block, "id, zip, illness", "(1,'70','a'), (2,'70','a'), (3,'71','a'), (4,'71','b')").want(t, `"7*","a"`, `"7*","a"`, `"7*","a"`, `"7*","b"`)
-	release(block+", aggregate: {by: [zip], measures: {n: count(illness)}}", "id, zip, illness", "(1,'70','a'), (2,'70','a'), (3,'71','a'), (4,'71','b')").want(t, `"70",2`, `"71",2`)
-	release("k: 2, max_suppression: 0, columns: {zip: {prefix: auto}}, aggregate: {by: [zip], small_groups: other, measures: {n: count(*)}}",
-		"id, zip", "(1,'70'), (2,'70'), (3,'71'), (4,'82')").want(t, `"70",2,false`, "null,2,true")
+	release(
+		block,
+		"id, zip, illness",
+		"(1,'70','a'), (2,'70','a'), (3,'71','a'), (4,'71','b')",
+	).want(
+		t,
+		`"7*","a"`,
+		`"7*","a"`,
+		`"7*","a"`,
+		`"7*","b"`,
+	)
+	release(
+		block+", aggregate: {by: [zip], measures: {n: count(illness)}}",
+		"id, zip, illness",
+		"(1,'70','a'), (2,'70','a'), (3,'71','a'), (4,'71','b')",
+	).want(
+		t,
+		`"70",2`,
+		`"71",2`,
+	)
+	release(
+		"k: 2, max_suppression: 0, columns: {zip: {prefix: auto}}, aggregate: {by: [zip], small_groups: other, measures: {n: count(*)}}",
+		"id, zip",
+		"(1,'70'), (2,'70'), (3,'71'), (4,'82')",
+	).want(
+		t,
+		`"70",2,false`,
+		"null,2,true",
+	)
 }
 
 func TestWithNoLevelsThatFitTheCoarsestAreMeasured(t *testing.T) {
 	s := release("columns: {zip: {prefix: auto}, age: {bucket: auto}}", "id, zip, age", "(1,'70',30), (2,'71',30)")
 	o := s.want(t)
-	if o.measured.WithheldRows != 2 || !strings.Contains(o.hints[0], "no combination") || !strings.Contains(o.hints[0], "zip {prefix: 0}, age {bucket: 100}") {
+	if o.measured.WithheldRows != 2 || !strings.Contains(o.hints[0], "no combination") ||
+		!strings.Contains(o.hints[0], "zip {prefix: 0}, age {bucket: 100}") {
 		t.Errorf("got %+v and %s", o.measured.Anonymity, o.hints)
 	}
 	s.query += " where false"
@@ -74,11 +102,29 @@ func TestNoFixedLevelsBeatTheSearch(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		var rows []string
 		for range 150 {
-			rows = append(rows, fmt.Sprintf("(nullif(%d, 0), nullif('%d%d', '00'), %d, nullif(%d, 0))", random.IntN(40), random.IntN(3), random.IntN(4), random.IntN(4), random.IntN(60)))
+			rows = append(
+				rows,
+				fmt.Sprintf(
+					"(nullif(%d, 0), nullif('%d%d', '00'), %d, nullif(%d, 0))",
+					random.IntN(40),
+					random.IntN(3),
+					random.IntN(4),
+					random.IntN(4),
+					random.IntN(60),
+				),
+			)
 		}
 		run := func(prefix, level any) *catalog.Release {
-			s := release(fmt.Sprintf("k: 4, l: %d, max_suppression: 0.2, columns: {zip: {prefix: %v}, age: {hierarchy: levels.csv, level: %v}, pay: {bucket: 10}}", 2+seed%3, prefix, level),
-				"id, zip, age, pay", strings.Join(rows, ", "))
+			s := release(
+				fmt.Sprintf(
+					"k: 4, l: %d, max_suppression: 0.2, columns: {zip: {prefix: %v}, age: {hierarchy: levels.csv, level: %v}, pay: {bucket: 10}}",
+					2+seed%3,
+					prefix,
+					level,
+				),
+				"id, zip, age, pay",
+				strings.Join(rows, ", "),
+			)
 			s.hierarchy = "0,a,*\n1,a,*\n2,b,*\n3,b,*\n4,b,*"
 			o, err := s.try(t)
 			must(t, err)

@@ -66,8 +66,13 @@ func (p *Plan) Stage(ctx context.Context, s engine.Runner, query string) (int64,
 	}
 	for i, c := range checked {
 		if n := found[i+1]; n > 0 {
-			return 0, fault.Invalidf("%s: %d rows have a value of %s that the hierarchy %s does not list; add a line for each value",
-				c.technique.At, n, c.Name, c.technique.Hierarchy)
+			return 0, fault.Invalidf(
+				"%s: %d rows have a value of %s that the hierarchy %s does not list; add a line for each value",
+				c.technique.At,
+				n,
+				c.Name,
+				c.technique.Hierarchy,
+			)
 		}
 	}
 	return found[0], nil
@@ -104,7 +109,8 @@ func (p *Plan) fillWork(query string) []string {
 		add("subject", p.subject.Type, p.subject.name())
 	}
 	for _, c := range p.columns {
-		if slices.Contains(p.kept, c) || slices.ContainsFunc(p.measures, func(m aggregation) bool { return m.of == c }) {
+		if slices.Contains(p.kept, c) ||
+			slices.ContainsFunc(p.measures, func(m aggregation) bool { return m.of == c }) {
 			add(c.name(), c.workType, c.sql)
 		}
 		if c.hierarchy != nil {
@@ -141,7 +147,10 @@ func (p *Plan) groups() []*column {
 }
 
 func (p *Plan) sensitive() []*column {
-	return where(p.kept, func(c *column) bool { return c.Has(catalog.Sensitive) && c.technique.Kind != redact && !c.opaque() })
+	return where(
+		p.kept,
+		func(c *column) bool { return c.Has(catalog.Sensitive) && c.technique.Kind != redact && !c.opaque() },
+	)
 }
 
 // written is the SQL for the column's value as it is stored.
@@ -160,7 +169,10 @@ func (p *Plan) Select() string {
 		from = "(FROM " + stagedTable + " ORDER BY random())"
 	}
 	names := p.outputNames()
-	values := slices.Concat(each(p.kept, (*column).written), each(p.measures, func(m aggregation) string { return m.alias }))
+	values := slices.Concat(
+		each(p.kept, (*column).written),
+		each(p.measures, func(m aggregation) string { return m.alias }),
+	)
 	for i := range values {
 		values[i] += " AS " + sqltext.Name(names[i])
 	}
@@ -172,11 +184,21 @@ func (p *Plan) Release() measure.Release {
 	located := func(columns []*column) []measure.Column {
 		found := make([]measure.Column, len(columns))
 		for i, c := range columns {
-			if c == p.subject && c.opaque() && p.spec.Aggregate == nil { // its groups are then counted with the subjects
-				found[i] = measure.Column{Name: c.Name, Staged: "subject", Written: engine.Pseudonym("subject", c.technique.Domain)}
+			if c == p.subject && c.opaque() &&
+				p.spec.Aggregate == nil { // its groups are then counted with the subjects
+				found[i] = measure.Column{
+					Name:    c.Name,
+					Staged:  "subject",
+					Written: engine.Pseudonym("subject", c.technique.Domain),
+				}
 				continue
 			}
-			found[i] = measure.Column{Name: c.Name, Staged: c.name(), Written: c.written(), Text: c.workType == "VARCHAR"}
+			found[i] = measure.Column{
+				Name:    c.Name,
+				Staged:  c.name(),
+				Written: c.written(),
+				Text:    c.workType == "VARCHAR",
+			}
 		}
 		return found
 	}

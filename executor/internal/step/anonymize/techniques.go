@@ -25,11 +25,17 @@ var (
 func (c *column) generalize(o Options) (err error) {
 	value, t := c.name(), c.technique
 	c.sql, c.workType = value, "VARCHAR"
-	if coltype.Nested(c.Type) && t.Kind != "" && t.Kind != drop && t.Kind != redact && t.Kind != pseudonymize && t.Kind != scrub {
+	if coltype.Nested(c.Type) && t.Kind != "" && t.Kind != drop && t.Kind != redact && t.Kind != pseudonymize &&
+		t.Kind != scrub {
 		return fmt.Errorf("`%s` cannot generalize a nested value; select its fields one by one", t.Kind)
 	}
-	if (t.Kind == "bucket" || t.Kind == "ranges" || t.Kind == "round") && !wholeTypes.MatchString(c.Type) && !fractionTypes.MatchString(c.Type) {
-		return fmt.Errorf("`%s` needs a number, and this is %s; cast it in the step's SQL, or use `prefix` for text and `truncate` for dates", t.Kind, c.Type)
+	if (t.Kind == "bucket" || t.Kind == "ranges" || t.Kind == "round") && !wholeTypes.MatchString(c.Type) &&
+		!fractionTypes.MatchString(c.Type) {
+		return fmt.Errorf(
+			"`%s` needs a number, and this is %s; cast it in the step's SQL, or use `prefix` for text and `truncate` for dates",
+			t.Kind,
+			c.Type,
+		)
 	}
 	switch t.Kind {
 	case "", drop, pseudonymize:
@@ -38,13 +44,19 @@ func (c *column) generalize(o Options) (err error) {
 		c.sql = fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN '***' END", value)
 	case scrub:
 		if c.sql = engine.Scrubbed(value, c.Name); c.Type != "VARCHAR" {
-			return fmt.Errorf("`scrub` needs text, and this is %s; declare `type: string` in its source, cast it in the step's SQL, or use `redact`", c.Type)
+			return fmt.Errorf(
+				"`scrub` needs text, and this is %s; declare `type: string` in its source, cast it in the step's SQL, or use `redact`",
+				c.Type,
+			)
 		}
 	case "prefix", "bucket":
 		c.sql = c.at(t)
 	case "truncate":
 		if c.Type != "TIME" && !momentTypes.MatchString(c.Type) {
-			return fmt.Errorf("`truncate` needs a date or time, and this is %s; declare `type: date` in its source, or cast it in the step's SQL", c.Type)
+			return fmt.Errorf(
+				"`truncate` needs a date or time, and this is %s; declare `type: date` in its source, or cast it in the step's SQL",
+				c.Type,
+			)
 		}
 		c.sql, c.workType = c.at(t), c.Type
 	case "ranges":
@@ -66,7 +78,11 @@ func (c *column) generalize(o Options) (err error) {
 func (c *column) at(t definition.Technique) string {
 	switch t.Kind {
 	case "prefix":
-		return fmt.Sprintf("left(%[1]s::VARCHAR, %[2]d) || repeat('*', greatest(length(%[1]s::VARCHAR) - %[2]d, 0))", c.name(), t.Prefix)
+		return fmt.Sprintf(
+			"left(%[1]s::VARCHAR, %[2]d) || repeat('*', greatest(length(%[1]s::VARCHAR) - %[2]d, 0))",
+			c.name(),
+			t.Prefix,
+		)
 	case "truncate":
 		return truncated(c.name(), c.Type, t.Truncate)
 	case "bucket":
@@ -97,7 +113,12 @@ func bucketed(value, duckType string, width float64) string {
 	_, decimals, _ := strings.Cut(w, ".")
 	// Rounding first keeps 0.3 / 0.1, which is 2.9999999999999996, in the right bucket.
 	low := fmt.Sprintf("(floor(round(%s::DOUBLE / %s, 9)) * %[2]s)::DECIMAL(30, %d)", value, w, len(decimals))
-	return fmt.Sprintf("CASE WHEN isfinite(%[3]s::DOUBLE) THEN %[1]s::VARCHAR || '-<' || (%[1]s + %[2]s)::VARCHAR WHEN isnan(%[3]s::DOUBLE) THEN 'nan' WHEN %[3]s > 0 THEN 'inf' WHEN %[3]s < 0 THEN '-inf' END", low, w, value)
+	return fmt.Sprintf(
+		"CASE WHEN isfinite(%[3]s::DOUBLE) THEN %[1]s::VARCHAR || '-<' || (%[1]s + %[2]s)::VARCHAR WHEN isnan(%[3]s::DOUBLE) THEN 'nan' WHEN %[3]s > 0 THEN 'inf' WHEN %[3]s < 0 THEN '-inf' END",
+		low,
+		w,
+		value,
+	)
 }
 
 // ranged labels whole numbers "<18", "18-25" and "26+"; others have "18-<26" in the middle.

@@ -45,7 +45,11 @@ func TestTechniques(t *testing.T) {
 		{"{round: -2}", "BIGINT", "1249, 1250", `1200 1300`, "BIGINT"},
 	} {
 		t.Run(c.technique+" "+c.duckType, func(t *testing.T) {
-			query := fmt.Sprintf("select unnest([%s, NULL]::%s[]) as v", strings.ReplaceAll(c.values, "'inf'", "'inf'::DOUBLE"), c.duckType)
+			query := fmt.Sprintf(
+				"select unnest([%s, NULL]::%s[]) as v",
+				strings.ReplaceAll(c.values, "'inf'", "'inf'::DOUBLE"),
+				c.duckType,
+			)
 			o, err := step{block: "columns: {v: " + c.technique + "}", query: query}.try(t)
 			must(t, err)
 			if got := strings.Join(o.rows, " "); got != c.want+" null" || o.output.Columns[0].Type != c.wantType {
@@ -56,7 +60,13 @@ func TestTechniques(t *testing.T) {
 }
 
 func TestAProtectedTargetOnlyTransforms(t *testing.T) {
-	o := step{block: "columns: {EMAIL: drop, zip: {prefix: 1}}", query: "select 1 as id, 'a@b' as email, '701' as zip"}.want(t, `1,"7**"`)
+	o := step{
+		block: "columns: {EMAIL: drop, zip: {prefix: 1}}",
+		query: "select 1 as id, 'a@b' as email, '701' as zip",
+	}.want(
+		t,
+		`1,"7**"`,
+	)
 	if !slices.Equal(o.output.ColumnNames(), []string{"id", "zip"}) || !o.output.Columns[1].Restricted() {
 		t.Errorf("got %+v, want id and zip, still restricted", o.output.Columns)
 	}

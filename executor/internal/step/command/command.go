@@ -66,7 +66,10 @@ func (c Call) Do(ctx context.Context) (map[string][]byte, error) {
 		return nil, p.err
 	}
 	if err := cmd.Start(); err != nil {
-		return nil, fault.Invalidf("the command cannot be started (%w); install it, or give its path from the project's folder", err)
+		return nil, fault.Invalidf(
+			"the command cannot be started (%w); install it, or give its path from the project's folder",
+			err,
+		)
 	}
 	for _, end := range p.theirs {
 		_ = end.Close()
@@ -96,7 +99,10 @@ func (c Call) Do(ctx context.Context) (map[string][]byte, error) {
 		return nil, err
 	}
 	if failure != nil && c.Protected {
-		return nil, fmt.Errorf("the command ended with %w (what it printed is withheld, since it may quote protected values); try it on open data", failure)
+		return nil, fmt.Errorf(
+			"the command ended with %w (what it printed is withheld, since it may quote protected values); try it on open data",
+			failure,
+		)
 	} else if failure != nil {
 		return nil, fmt.Errorf("the command ended with %w:\n%s", failure, bytes.TrimSpace(complaint.text))
 	}
@@ -131,7 +137,13 @@ func (p *pipes) open(variable string, tables []string, toProgram bool) (ends []*
 		ends, p.ours, p.theirs = append(ends, ours), append(p.ours, ours), append(p.theirs, theirs)
 		switch {
 		case i > 0:
-			paths[table], p.cmd.ExtraFiles = fmt.Sprint("/dev/fd/", 3+len(p.cmd.ExtraFiles)), append(p.cmd.ExtraFiles, theirs)
+			paths[table], p.cmd.ExtraFiles = fmt.Sprint(
+				"/dev/fd/",
+				3+len(p.cmd.ExtraFiles),
+			), append(
+				p.cmd.ExtraFiles,
+				theirs,
+			)
 		case toProgram:
 			paths[table], p.cmd.Stdin = "/dev/stdin", theirs
 		default:

@@ -62,15 +62,29 @@ func (c Call) received(table string, content []byte) (_ []byte, err error) {
 	}
 	if err != nil {
 		what := map[string]string{"arrow": "an Arrow IPC stream", "parquet": "a Parquet file"}[c.Format]
-		return nil, fault.New(fault.Data, "what the command wrote for %s is not %s; have it write one, and print anything else to standard error", table, what)
+		return nil, fault.New(
+			fault.Data,
+			"what the command wrote for %s is not %s; have it write one, and print anything else to standard error",
+			table,
+			what,
+		)
 	}
 	declared := catalog.Relation{Columns: c.Outputs[table]}
 	missing := slices.DeleteFunc(declared.ColumnNames(), func(name string) bool {
-		return slices.ContainsFunc(reader.Manifest.Fields, func(f pqarrow.SchemaField) bool { return strings.EqualFold(f.Field.Name, name) })
+		return slices.ContainsFunc(
+			reader.Manifest.Fields,
+			func(f pqarrow.SchemaField) bool { return strings.EqualFold(f.Field.Name, name) },
+		)
 	})
 	if len(missing) > 0 || len(reader.Manifest.Fields) != len(declared.Columns) {
-		return nil, fault.New(fault.Data, "the command wrote %d columns for %s, which declares %d (missing: %s); make `columns` and the program agree",
-			len(reader.Manifest.Fields), table, len(declared.Columns), cmp.Or(strings.Join(missing, ", "), "none"))
+		return nil, fault.New(
+			fault.Data,
+			"the command wrote %d columns for %s, which declares %d (missing: %s); make `columns` and the program agree",
+			len(reader.Manifest.Fields),
+			table,
+			len(declared.Columns),
+			cmp.Or(strings.Join(missing, ", "), "none"),
+		)
 	}
 	return content, nil
 }

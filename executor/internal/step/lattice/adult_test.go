@@ -12,7 +12,9 @@ import (
 
 func readAdult(tb testing.TB, name string) [][]string {
 	tb.Helper()
-	file, err := os.Open(filepath.Join(cmp.Or(os.Getenv("SLUICE_TEST_ADULT"), "../../../../../shared/data/adult"), name+".csv"))
+	file, err := os.Open(
+		filepath.Join(cmp.Or(os.Getenv("SLUICE_TEST_ADULT"), "../../../../../shared/data/adult"), name+".csv"),
+	)
 	if err != nil {
 		tb.Skip(err)
 	}
@@ -69,7 +71,8 @@ func levelOf(general []int32) Level {
 func wantOptimumOfARX(tb testing.TB, p *Problem, prunes bool) {
 	tb.Helper()
 	got, err := p.solve(tb.Context(), prunes)
-	if err != nil || !slices.Equal(got.Levels, []int{0, 3, 0, 1, 1, 1, 1, 2, 0}) || got.Withheld != 1178 || math.Abs(got.Loss-0.26611082) > 1e-8 {
+	if err != nil || !slices.Equal(got.Levels, []int{0, 3, 0, 1, 1, 1, 1, 2, 0}) || got.Withheld != 1178 ||
+		math.Abs(got.Loss-0.26611082) > 1e-8 {
 		tb.Fatalf("got %+v, %v", got, err)
 	}
 }

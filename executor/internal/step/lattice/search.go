@@ -134,7 +134,9 @@ func (s *search) consider(g *grouping, extra []float64) {
 	if alike.rows > s.MaxWithheld || score >= s.score-tolerance {
 		return
 	}
-	s.score, s.best.Feasible, s.best.Withheld, s.best.Loss = score, true, alike.rows, math.Expm1(score/float64(len(s.axes)))
+	s.score, s.best.Feasible, s.best.Withheld, s.best.Loss = score, true, alike.rows, math.Expm1(
+		score/float64(len(s.axes)),
+	)
 	for d, a := range s.axes {
 		s.best.Levels[a.column] = s.step(d).level
 	}

@@ -119,8 +119,18 @@ func TestTheSearchFindsWhatTryingEveryCombinationFinds(t *testing.T) {
 			got, err := p.solve(t.Context(), prunes)
 			withheld, loss := evaluate(p, got.Levels)
 			if err != nil || got.Feasible == math.IsInf(want, 1) ||
-				got.Feasible && (got.Withheld != withheld || math.Abs(got.Loss-loss) > 1e-9 || math.Abs(loss-want) > 1e-9) {
-				t.Fatalf("seed %d, pruning %t: got %+v (%v), which withholds %d at a loss of %v; the least is %v", seed, prunes, got, err, withheld, loss, want)
+				got.Feasible &&
+					(got.Withheld != withheld || math.Abs(got.Loss-loss) > 1e-9 || math.Abs(loss-want) > 1e-9) {
+				t.Fatalf(
+					"seed %d, pruning %t: got %+v (%v), which withholds %d at a loss of %v; the least is %v",
+					seed,
+					prunes,
+					got,
+					err,
+					withheld,
+					loss,
+					want,
+				)
 			}
 			outcomes[fmt.Sprint(got.Feasible, got.Withheld > 0)]++
 		}
@@ -133,7 +143,12 @@ func TestTheSearchFindsWhatTryingEveryCombinationFinds(t *testing.T) {
 func TestACancelledSearchStops(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if got, err := randomProblem(rand.New(rand.NewPCG(1, 1))).Solve(ctx); !errors.Is(err, context.Canceled) || got.Feasible {
+	if got, err := randomProblem(
+		rand.New(rand.NewPCG(1, 1)),
+	).Solve(
+		ctx,
+	); !errors.Is(err, context.Canceled) ||
+		got.Feasible {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

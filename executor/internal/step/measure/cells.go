@@ -20,7 +20,13 @@ func (r Release) cellSizes() string {
 		fmt.Fprintf(&named, ", key%d", i)
 		fmt.Fprintf(&match, " AND cell.%s IS NOT DISTINCT FROM behind.key%d", g.Staged, i)
 	}
-	bySubject := fmt.Sprintf("SELECT left_over%s, %s AS member, count(*) AS own%s FROM (%s) GROUP BY ALL", &keys, r.Subject, &gives, r.markedInput())
+	bySubject := fmt.Sprintf(
+		"SELECT left_over%s, %s AS member, count(*) AS own%s FROM (%s) GROUP BY ALL",
+		&keys,
+		r.Subject,
+		&gives,
+		r.markedInput(),
+	)
 	return fmt.Sprintf(`SELECT coalesce(behind.subjects, 0) AS subjects, behind.covered, left_over%s FROM %s AS cell
 		LEFT JOIN (SELECT left_over%s, sum(own)::BIGINT AS covered, count(member) AS subjects%s FROM (%s) GROUP BY ALL) AS behind
 		ON left_over = %s%s`,
@@ -36,8 +42,14 @@ func (r Release) markedInput() string {
 	for _, g := range r.Groups {
 		fmt.Fprintf(&match, " AND named.%[1]s IS NOT DISTINCT FROM given.%[1]s", g.Staged)
 	}
-	return fmt.Sprintf("SELECT given.*, named.shown IS NULL AS left_over FROM %s AS given LEFT JOIN (SELECT DISTINCT %s FROM %s WHERE NOT %s) AS named ON true%s",
-		r.Input, r.after("true AS shown", staged), r.Staged, r.Remainder, &match)
+	return fmt.Sprintf(
+		"SELECT given.*, named.shown IS NULL AS left_over FROM %s AS given LEFT JOIN (SELECT DISTINCT %s FROM %s WHERE NOT %s) AS named ON true%s",
+		r.Input,
+		r.after("true AS shown", staged),
+		r.Staged,
+		r.Remainder,
+		&match,
+	)
 }
 
 // cellCounts adds, for an aggregate, the rows behind its remainder and the thin cells of each measure.

@@ -56,7 +56,10 @@ const members = "measured_members"
 // Of measures a release.
 func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 	found := &policy.Anonymity{
-		GroupColumns: []string{}, Diversity: map[string]int64{}, Combinations: map[string]int64{}, ThinCells: map[string]int64{},
+		GroupColumns: []string{},
+		Diversity:    map[string]int64{},
+		Combinations: map[string]int64{},
+		ThinCells:    map[string]int64{},
 	}
 	for _, g := range r.Groups {
 		found.GroupColumns = append(found.GroupColumns, g.Name)
@@ -67,8 +70,11 @@ func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 	} else if err := e.Exec(ctx, fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s AS SELECT %s, count(*) AS own FROM %s GROUP BY %[2]s", members, r.after(r.Subject, staged), r.Staged)); err != nil {
 		return nil, err
 	}
-	counts, err := e.Ints(ctx, fmt.Sprintf("SELECT (SELECT count(*) FROM %s), count(*), min(subjects), sum(covered)::BIGINT, %s%s FROM (%s)",
-		r.Input, riskSums, r.cellCounts(), sizes))
+	counts, err := e.Ints(
+		ctx,
+		fmt.Sprintf("SELECT (SELECT count(*) FROM %s), count(*), min(subjects), sum(covered)::BIGINT, %s%s FROM (%s)",
+			r.Input, riskSums, r.cellCounts(), sizes),
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +112,16 @@ func (r Release) measureSpellings(ctx context.Context, e Engine, c Column, found
 		return nil
 	}
 	folded := fmt.Sprintf("lower(replace(replace(replace(%s, '\u00a0', ''), '\t', ''), ' ', ''))", c.Staged)
-	alike, err := one(ctx, e, fmt.Sprintf("SELECT count(%s) - count(DISTINCT %s) FROM (SELECT DISTINCT %[1]s FROM %[3]s)", c.Staged, folded, r.Staged))
+	alike, err := one(
+		ctx,
+		e,
+		fmt.Sprintf(
+			"SELECT count(%s) - count(DISTINCT %s) FROM (SELECT DISTINCT %[1]s FROM %[3]s)",
+			c.Staged,
+			folded,
+			r.Staged,
+		),
+	)
 	if err != nil || alike == 0 {
 		return err
 	}
@@ -163,5 +178,8 @@ func (r Release) mostCombinations(pseudonym Column) string {
 			r.after(pseudonym.Written, func(c Column) string { return c.Written }), pairs,
 			r.after(sqltext.Name(pseudonym.Name), func(c Column) string { return sqltext.Name(c.Name) }), r.Earlier)
 	}
-	return fmt.Sprintf("SELECT max(n) FROM (SELECT count(*) AS n FROM (%s) AS pairs(pseudonym) WHERE pseudonym IS NOT NULL GROUP BY pseudonym)", pairs)
+	return fmt.Sprintf(
+		"SELECT max(n) FROM (SELECT count(*) AS n FROM (%s) AS pairs(pseudonym) WHERE pseudonym IS NOT NULL GROUP BY pseudonym)",
+		pairs,
+	)
 }

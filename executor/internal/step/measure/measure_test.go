@@ -70,7 +70,14 @@ func TestDiversity(t *testing.T) {
 		"two subjects with three values": {"(1,'a','flu'), (1,'a','gout'), (2,'a','flu'), (2,'a','mumps')", 2},
 	} {
 		r := Release{Input: "t", Staged: "t", Groups: []Column{zip}, Sensitive: []Column{illness}}
-		if got := measureOver(t, r, map[string]string{"t(who, g, v)": c.rows}).Diversity; !reflect.DeepEqual(got, map[string]int64{"illness": c.want}) {
+		if got := measureOver(
+			t,
+			r,
+			map[string]string{"t(who, g, v)": c.rows},
+		).Diversity; !reflect.DeepEqual(
+			got,
+			map[string]int64{"illness": c.want},
+		) {
 			t.Errorf("%s: %v, want %d", name, got, c.want)
 		}
 	}
@@ -81,7 +88,13 @@ func TestWithheldRows(t *testing.T) {
 		got := measureOver(t, Release{Input: "t", Staged: staged, Groups: []Column{zip}},
 			map[string]string{"t(who, g)": "(1,'a'), (1,'a'), (2,'a'), (3,'b')"})
 		if got.InputRows != 4 || [3]int64{got.Rows, got.Groups, got.WithheldRows} != want {
-			t.Errorf("%s: %d rows and %+v, want rows, groups and withheld rows of %v", staged, got.Rows, *got.Anonymity, want)
+			t.Errorf(
+				"%s: %d rows and %+v, want rows, groups and withheld rows of %v",
+				staged,
+				got.Rows,
+				*got.Anonymity,
+				want,
+			)
 		}
 	}
 }
@@ -96,7 +109,12 @@ func TestCombinationsOfAPseudonym(t *testing.T) {
 		"the same as earlier":    {"(1,'a')", "('p1','a'), ('p2','b')", 1},
 		"different from earlier": {"(1,'a')", "('p1','b')", 2},
 	} {
-		r := Release{Input: "t", Staged: "t", Groups: []Column{zip}, Pseudonyms: []Column{{Name: "id", Staged: "who", Written: "'p' || who"}}}
+		r := Release{
+			Input:      "t",
+			Staged:     "t",
+			Groups:     []Column{zip},
+			Pseudonyms: []Column{{Name: "id", Staged: "who", Written: "'p' || who"}},
+		}
 		tables := map[string]string{"t(who, g)": c.rows}
 		if c.earlier != "" {
 			r.Earlier, tables["earlier(id, zip)"] = "earlier", c.earlier
@@ -118,9 +136,17 @@ func TestAggregateCellsAreMeasuredOnTheRowsBehindThem(t *testing.T) {
 		"a group of one":             {"('a',10), ('c',NULL)", 1, 0, 3},
 		"a cell with no rows":        {"('a',10), ('z',7)", 0, 1, 4},
 	} {
-		r := Release{Input: "t", Staged: "cells", Groups: []Column{zip}, Aggregate: true, K: 2, Measures: []Measure{{Name: "pay", Staged: "m", Of: "v"}}}
+		r := Release{
+			Input:     "t",
+			Staged:    "cells",
+			Groups:    []Column{zip},
+			Aggregate: true,
+			K:         2,
+			Measures:  []Measure{{Name: "pay", Staged: "m", Of: "v"}},
+		}
 		got := measureOver(t, r, map[string]string{"t(who, g, v)": input, "cells(g, m)": c.cells})
-		if got.Rows != 2 || got.SmallestGroup != c.smallest || got.ThinCells["pay"] != c.thin || got.WithheldRows != c.withheld {
+		if got.Rows != 2 || got.SmallestGroup != c.smallest || got.ThinCells["pay"] != c.thin ||
+			got.WithheldRows != c.withheld {
 			t.Errorf("%s: %d rows and %+v, want %+v", name, got.Rows, *got.Anonymity, c)
 		}
 	}
@@ -137,14 +163,29 @@ func TestTheRemainderIsWhatNoOtherCellCovers(t *testing.T) {
 		"of one contributor": {"('a',10,false), (NULL,10,false), (NULL,10,true)", 2, 1, 3},
 		"with a label":       {"('a',10,false), (NULL,10,false), ('b',NULL,true)", 0, 0, 0},
 	} {
-		r := Release{Input: "t", Staged: "cells", Groups: []Column{zip}, Aggregate: true, K: 2, Remainder: "rest", Measures: []Measure{{Name: "pay", Staged: "m", Of: "v"}}}
+		r := Release{
+			Input:     "t",
+			Staged:    "cells",
+			Groups:    []Column{zip},
+			Aggregate: true,
+			K:         2,
+			Remainder: "rest",
+			Measures:  []Measure{{Name: "pay", Staged: "m", Of: "v"}},
+		}
 		got := measureOver(t, r, map[string]string{"t(who, g, v)": input, "cells(g, m, rest)": c.cells})
 		if got.SmallestGroup != c.smallest || got.ThinCells["pay"] != c.thin || got.FoldedRows != c.folded {
 			t.Errorf("%s: %+v, want %+v", name, *got.Anonymity, c)
 		}
 	}
 	r := Release{Input: "t", Staged: "cells", Groups: []Column{zip}, Aggregate: true, Remainder: "rest"}
-	got := measureOver(t, r, map[string]string{"t(who, g)": "(1,'a'), (2,'a'), (3,'b'), (3,'c')", "cells(g, rest)": "('a',false), (NULL,true)"})
+	got := measureOver(
+		t,
+		r,
+		map[string]string{
+			"t(who, g)":      "(1,'a'), (2,'a'), (3,'b'), (3,'c')",
+			"cells(g, rest)": "('a',false), (NULL,true)",
+		},
+	)
 	if got.SmallestGroup != 1 {
 		t.Errorf("a remainder of one person is measured as %+v", *got.Anonymity)
 	}
@@ -152,8 +193,17 @@ func TestTheRemainderIsWhatNoOtherCellCovers(t *testing.T) {
 
 func TestRisk(t *testing.T) {
 	r := Release{Input: "t", Staged: "t", Groups: []Column{zip}, Public: []Column{{Name: "shop", Staged: "p"}}}
-	got := measureOver(t, r, map[string]string{"t(who, g, p)": "(1,'a','x'), (1,'a','x'), (2,'a',NULL), (2,'a','y'), (3,'b',NULL), (4,'b',NULL), (5,'b','x'), (6,'b','x')"})
-	want := []catalog.Risk{{Columns: []string{"zip"}, Highest: 0.5, Average: 0.375}, {Columns: []string{"zip", "shop"}, Highest: 1, Average: 0.75, Unique: 0.5}}
+	got := measureOver(
+		t,
+		r,
+		map[string]string{
+			"t(who, g, p)": "(1,'a','x'), (1,'a','x'), (2,'a',NULL), (2,'a','y'), (3,'b',NULL), (4,'b',NULL), (5,'b','x'), (6,'b','x')",
+		},
+	)
+	want := []catalog.Risk{
+		{Columns: []string{"zip"}, Highest: 0.5, Average: 0.375},
+		{Columns: []string{"zip", "shop"}, Highest: 1, Average: 0.75, Unique: 0.5},
+	}
 	if found := []catalog.Risk{got.Risk, *got.PublicRisk}; !reflect.DeepEqual(found, want) {
 		t.Errorf("got %+v, want %+v", found, want)
 	}

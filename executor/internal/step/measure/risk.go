@@ -42,8 +42,17 @@ func (r Release) publicRisk(ctx context.Context, e Engine, ofGroups catalog.Risk
 	if err != nil {
 		return nil, err
 	}
-	counts, err := e.Ints(ctx, fmt.Sprintf("SELECT sum(covered)::BIGINT, min(subjects), %s FROM (SELECT count(DISTINCT %s) AS subjects, count(*) AS covered FROM %s WHERE %s GROUP BY %s)",
-		riskSums, r.Subject, r.Staged, twins, r.groupKey()))
+	counts, err := e.Ints(
+		ctx,
+		fmt.Sprintf(
+			"SELECT sum(covered)::BIGINT, min(subjects), %s FROM (SELECT count(DISTINCT %s) AS subjects, count(*) AS covered FROM %s WHERE %s GROUP BY %s)",
+			riskSums,
+			r.Subject,
+			r.Staged,
+			twins,
+			r.groupKey(),
+		),
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +87,12 @@ func Whole(ctx context.Context, e Engine, rows string, report *catalog.Release) 
 		}
 		return columns
 	}
-	r := Release{Subject: "who", Groups: named(report.GroupColumns), Sensitive: named(slices.Sorted(maps.Keys(report.L))), Public: named(report.PublicColumns())}
+	r := Release{
+		Subject:   "who",
+		Groups:    named(report.GroupColumns),
+		Sensitive: named(slices.Sorted(maps.Keys(report.L))),
+		Public:    named(report.PublicColumns()),
+	}
 	r.Staged = "(SELECT " + strings.Join(selected, ", ") + " FROM (" + rows + "))"
 	r.Input = r.Staged
 	return Of(ctx, e, r)

@@ -30,7 +30,10 @@ func (t topic) Deliver(_ context.Context, d Delivery) (string, error) {
 	for _, name := range t.Key {
 		at := slices.IndexFunc(d.Columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) })
 		if keyAt = append(keyAt, at); at < 0 {
-			return "", fault.Invalidf("the key has %s, which the step's result lacks; select it, or change the key", name)
+			return "", fault.Invalidf(
+				"the key has %s, which the step's result lacks; select it, or change the key",
+				name,
+			)
 		}
 	}
 	producer, err := stream.NewProducer(t.Kafka, t.dir, t.Topic, t.Partitioner)

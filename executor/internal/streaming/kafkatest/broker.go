@@ -75,10 +75,27 @@ func Start(t testing.TB) *Broker {
 	free := freeAddresses(t, 3)
 	b.Address, b.Secure, b.CAFile = free[0], free[1], filepath.Join(b.dir, "ca.pem")
 	b.writeCertificate(t)
-	must(t, os.WriteFile(filepath.Join(b.dir, "server.properties"), fmt.Appendf(nil, properties, free[0], free[1], free[2], User, Password), 0o600))
+	must(
+		t,
+		os.WriteFile(
+			filepath.Join(b.dir, "server.properties"),
+			fmt.Appendf(nil, properties, free[0], free[1], free[2], User, Password),
+			0o600,
+		),
+	)
 	account := fmt.Sprintf("=[name=%s,password=%s]", User, Password)
-	format := b.java("kafka.tools.StorageTool", "format", "--cluster-id", "c2x1aWNlLXRlc3RzLTAwMQ", "--config", "server.properties",
-		"--add-scram", "SCRAM-SHA-256"+account, "--add-scram", "SCRAM-SHA-512"+account)
+	format := b.java(
+		"kafka.tools.StorageTool",
+		"format",
+		"--cluster-id",
+		"c2x1aWNlLXRlc3RzLTAwMQ",
+		"--config",
+		"server.properties",
+		"--add-scram",
+		"SCRAM-SHA-256"+account,
+		"--add-scram",
+		"SCRAM-SHA-512"+account,
+	)
 	if output, err := format.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", format, err, output)
 	}
@@ -100,7 +117,11 @@ func freeAddresses(t testing.TB, n int) (addresses []string) {
 func (b *Broker) writeCertificate(t testing.TB) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
-	template := &x509.Certificate{NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}}
+	template := &x509.Certificate{
+		NotBefore:   time.Now().Add(-time.Hour),
+		NotAfter:    time.Now().Add(24 * time.Hour),
+		IPAddresses: []net.IP{{127, 0, 0, 1}},
+	}
 	template.Subject.CommonName = "broker"
 	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	must(t, err)
@@ -108,11 +129,22 @@ func (b *Broker) writeCertificate(t testing.TB) {
 	must(t, err)
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
 	must(t, os.WriteFile(b.CAFile, certificate, 0o600))
-	must(t, os.WriteFile(filepath.Join(b.dir, "server.pem"), append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), certificate...), 0o600))
+	must(
+		t,
+		os.WriteFile(
+			filepath.Join(b.dir, "server.pem"),
+			append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), certificate...),
+			0o600,
+		),
+	)
 }
 
 func (b *Broker) java(args ...string) *exec.Cmd {
-	cmd := exec.Command("java", append([]string{"-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", filepath.Join(b.jars, "*")}, args...)...)
+	cmd := exec.Command(
+		"java",
+		append(
+			[]string{"-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", filepath.Join(b.jars, "*")},
+			args...)...)
 	cmd.Dir = b.dir
 	return cmd
 }

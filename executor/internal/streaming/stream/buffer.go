@@ -46,16 +46,29 @@ func (b Buffer) key(end mark) catalog.Key {
 }
 
 // Append returns the change that adds messages, none of which has a line break, and the offset of the first.
-func (b Buffer) Append(ctx context.Context, lines [][]byte, limit int64) (change catalog.Change, first int64, err error) {
+func (b Buffer) Append(
+	ctx context.Context,
+	lines [][]byte,
+	limit int64,
+) (change catalog.Change, first int64, err error) {
 	head, revision, err := catalog.Read[mark](ctx, b.Store, b.end("head"))
 	tail, _, unread := catalog.Read[mark](ctx, b.Store, b.end("tail"))
 	text := bytes.Join(lines, []byte("\n"))
-	a, end := arrival{First: head.Offset, Time: time.Now().UTC()}, mark{head.Offset + int64(len(lines)), head.Bytes + int64(len(text))}
+	a, end := arrival{
+		First: head.Offset,
+		Time:  time.Now().UTC(),
+	}, mark{
+		head.Offset + int64(len(lines)),
+		head.Bytes + int64(len(text)),
+	}
 	if err = cmp.Or(err, unread); err != nil || len(lines) == 0 {
 		return change, a.First, err
 	}
 	if head != tail && end.Bytes-tail.Bytes > limit {
-		return change, 0, fault.New(fault.Busy, "the source's buffer is full; send these messages again once its steps have caught up")
+		return change, 0, fault.New(
+			fault.Busy,
+			"the source's buffer is full; send these messages again once its steps have caught up",
+		)
 	}
 	a.Sealed, err = b.Encrypt(ctx, s2.Encode(nil, text))
 	change.Expect(b.end("head"), revision)
@@ -67,7 +80,16 @@ func (b Buffer) Append(ctx context.Context, lines [][]byte, limit int64) (change
 // eachEnd visits the ends of the arrivals with messages from an offset on, while visit returns true.
 func (b Buffer) eachEnd(ctx context.Context, offset int64, visit func(mark) (bool, error)) error {
 	for {
-		nodes, err := b.Store.List(ctx, catalog.Range{Kind: "arrival", Prefix: b.Source + " ", After: fmt.Sprintf("%s %019d~", b.Source, offset), Limit: 256, KeysOnly: true})
+		nodes, err := b.Store.List(
+			ctx,
+			catalog.Range{
+				Kind:     "arrival",
+				Prefix:   b.Source + " ",
+				After:    fmt.Sprintf("%s %019d~", b.Source, offset),
+				Limit:    256,
+				KeysOnly: true,
+			},
+		)
 		if err != nil || len(nodes) == 0 {
 			return err
 		}
@@ -85,7 +107,11 @@ func (b Buffer) eachEnd(ctx context.Context, offset int64, visit func(mark) (boo
 }
 
 // each is eachEnd with the arrivals, and their lines.
-func (b Buffer) each(ctx context.Context, offset int64, visit func(catalog.Node, arrival, [][]byte) (bool, error)) error {
+func (b Buffer) each(
+	ctx context.Context,
+	offset int64,
+	visit func(catalog.Node, arrival, [][]byte) (bool, error),
+) error {
 	return b.eachEnd(ctx, offset, func(end mark) (bool, error) {
 		a, revision, err := catalog.Read[arrival](ctx, b.Store, b.key(end))
 		if err != nil || revision == 0 {

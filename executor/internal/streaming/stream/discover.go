@@ -33,8 +33,12 @@ func (r Reading) Discover(messages []Message) []catalog.Column {
 		}
 		r.liftDescribing(fields)
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
-			if !seen[strings.ToLower(name)] && string(fields[name]) != "null" && len(known) < maxFields && fieldName.MatchString(name) {
-				known, seen[strings.ToLower(name)] = append(slices.Clip(known), catalog.Column{Name: name, Type: typeOf(fields[name])}), true
+			if !seen[strings.ToLower(name)] && string(fields[name]) != "null" && len(known) < maxFields &&
+				fieldName.MatchString(name) {
+				known, seen[strings.ToLower(name)] = append(
+					slices.Clip(known),
+					catalog.Column{Name: name, Type: typeOf(fields[name])},
+				), true
 			}
 		}
 	}
@@ -73,5 +77,6 @@ func typeOf(value json.RawMessage) string {
 
 func isImage(text string) bool {
 	start, _ := base64.StdEncoding.DecodeString(text[:min(len(text), 64)]) // what it could decode is enough
-	return strings.HasPrefix(text, "data:image/") || len(text) > 32 && strings.HasPrefix(http.DetectContentType(start), "image/")
+	return strings.HasPrefix(text, "data:image/") ||
+		len(text) > 32 && strings.HasPrefix(http.DetectContentType(start), "image/")
 }

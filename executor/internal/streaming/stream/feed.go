@@ -75,8 +75,14 @@ type row struct {
 
 // RawColumns are those of Parquet.
 var RawColumns = []catalog.Column{
-	{Name: "part", Type: "INTEGER"}, {Name: "place", Type: "BIGINT"}, {Name: "micros", Type: "BIGINT"}, {Name: "body", Type: "BLOB"}, {Name: "metadata", Type: "BLOB"},
-	{Name: "too_deep", Type: "BOOLEAN"}, {Name: "quoted", Type: "BLOB"}, {Name: "rounded", Type: "VARCHAR"},
+	{Name: "part", Type: "INTEGER"},
+	{Name: "place", Type: "BIGINT"},
+	{Name: "micros", Type: "BIGINT"},
+	{Name: "body", Type: "BLOB"},
+	{Name: "metadata", Type: "BLOB"},
+	{Name: "too_deep", Type: "BOOLEAN"},
+	{Name: "quoted", Type: "BLOB"},
+	{Name: "rounded", Type: "VARCHAR"},
 }
 
 // Parquet returns the unparsed messages, in row groups that the engine can share out.
@@ -90,7 +96,13 @@ func (b *Batch) Parquet(r Reading) ([]byte, error) {
 		rows = rows[:0]
 		for _, m := range group {
 			document := m.document()
-			next := row{Partition: m.Partition, Offset: m.Offset, Time: m.Time.UnixMicro(), Value: document, Metadata: m.Metadata}
+			next := row{
+				Partition: m.Partition,
+				Offset:    m.Offset,
+				Time:      m.Time.UnixMicro(),
+				Value:     document,
+				Metadata:  m.Metadata,
+			}
 			next.TooDeep = nesting.TooDeep(document)
 			if !next.TooDeep {
 				next.Quoted, next.Rounded = numbers.quote(document)

@@ -87,7 +87,12 @@ func (t *Topic) fetchOnce(partitions []*partition) error {
 		led[leader] = append(led[leader], p)
 	}
 	for leader, own := range led {
-		request := &sarama.FetchRequest{Version: 10, MaxBytes: maxBatchBytes / 2, Isolation: sarama.ReadCommitted, SessionEpoch: -1}
+		request := &sarama.FetchRequest{
+			Version:      10,
+			MaxBytes:     maxBatchBytes / 2,
+			Isolation:    sarama.ReadCommitted,
+			SessionEpoch: -1,
+		}
 		for _, p := range own {
 			request.AddBlock(t.name, p.id, p.next, fetchBytes, -1)
 		}
@@ -125,7 +130,9 @@ func (t *Topic) accept(p *partition, block *sarama.FetchResponseBlock) error {
 	for _, records := range block.RecordsSet {
 		batch := records.RecordBatch
 		if batch == nil {
-			return permanent{fault.Invalidf("%s has messages in the format of Kafka before 0.11; copy them to a new topic", t.name)}
+			return permanent{
+				fault.Invalidf("%s has messages in the format of Kafka before 0.11; copy them to a new topic", t.name),
+			}
 		}
 		if batch.PartialTrailingRecord {
 			p.next = max(p.next, batch.FirstOffset) // empty batches may have come before it
@@ -162,8 +169,15 @@ func (t *Topic) skipDeleted(p *partition) error {
 		return err
 	}
 	if oldest <= p.next {
-		return permanent{fault.Invalidf("partition %d of %s ends before the offset %d that has been read; if %w, load it into another table",
-			p.id, t.name, p.next, ErrMadeAnew)}
+		return permanent{
+			fault.Invalidf(
+				"partition %d of %s ends before the offset %d that has been read; if %w, load it into another table",
+				p.id,
+				t.name,
+				p.next,
+				ErrMadeAnew,
+			),
+		}
 	}
 	if p.begun {
 		p.lost += oldest - p.next
@@ -174,7 +188,12 @@ func (t *Topic) skipDeleted(p *partition) error {
 
 func (p *partition) hold(batch *sarama.RecordBatch) {
 	for _, r := range batch.Records {
-		m := Message{Partition: p.id, Offset: batch.FirstOffset + r.OffsetDelta, Time: batch.FirstTimestamp.Add(r.TimestampDelta), Value: r.Value}
+		m := Message{
+			Partition: p.id,
+			Offset:    batch.FirstOffset + r.OffsetDelta,
+			Time:      batch.FirstTimestamp.Add(r.TimestampDelta),
+			Value:     r.Value,
+		}
 		if batch.LogAppendTime {
 			m.Time = batch.MaxTimestamp
 		}

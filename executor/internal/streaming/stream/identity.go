@@ -75,7 +75,9 @@ func (t *Topic) confirmID(leader *sarama.Broker) error {
 }
 
 func (t *Topic) missing() error {
-	return permanent{fmt.Errorf("the brokers have no topic %s; create it, or correct `topic` in the definition", t.name)}
+	return permanent{
+		fmt.Errorf("the brokers have no topic %s; create it, or correct `topic` in the definition", t.name),
+	}
 }
 
 // IsOtherTopic reports whether two ids are both known, and differ.

@@ -28,7 +28,12 @@ func Connect(k definition.Kafka, dir string) (sarama.Client, error) {
 	c.Net.TLS.Enable, c.Net.TLS.Config = k.TLS, secure
 	if sasl := &c.Net.SASL; k.SASL != "" {
 		sasl.Enable, sasl.Mechanism = true, sarama.SASLMechanism(strings.ToUpper(k.SASL))
-		if sasl.User, sasl.Password = os.Getenv("SLUICE_KAFKA_USER"), os.Getenv("SLUICE_KAFKA_PASSWORD"); sasl.User == "" || sasl.Password == "" {
+		if sasl.User, sasl.Password = os.Getenv(
+			"SLUICE_KAFKA_USER",
+		), os.Getenv(
+			"SLUICE_KAFKA_PASSWORD",
+		); sasl.User == "" ||
+			sasl.Password == "" {
 			return nil, fault.Invalidf("kafka has sasl; set SLUICE_KAFKA_USER and SLUICE_KAFKA_PASSWORD")
 		}
 		hash := map[string]scram.HashGeneratorFcn{"scram-sha-256": scram.SHA256, "scram-sha-512": scram.SHA512}[k.SASL]
@@ -43,12 +48,20 @@ func Connect(k definition.Kafka, dir string) (sarama.Client, error) {
 
 func unreachable(err error) error {
 	if errors.Is(err, sarama.ErrSASLAuthenticationFailed) {
-		return errors.New("the Kafka brokers refused the user or the password; check SLUICE_KAFKA_USER, SLUICE_KAFKA_PASSWORD and kafka's `sasl`")
+		return errors.New(
+			"the Kafka brokers refused the user or the password; check SLUICE_KAFKA_USER, SLUICE_KAFKA_PASSWORD and kafka's `sasl`",
+		)
 	}
 	if untrusted := new(tls.CertificateVerificationError); errors.As(err, &untrusted) {
-		return fmt.Errorf("the Kafka brokers' certificate is not trusted (%w); check their names, and give its authority as kafka's `ca_file`", untrusted.Err)
+		return fmt.Errorf(
+			"the Kafka brokers' certificate is not trusted (%w); check their names, and give its authority as kafka's `ca_file`",
+			untrusted.Err,
+		)
 	}
-	return fmt.Errorf("the Kafka brokers cannot be used (%w); check `kafka` in the definition, and that they are up", err)
+	return fmt.Errorf(
+		"the Kafka brokers cannot be used (%w); check `kafka` in the definition, and that they are up",
+		err,
+	)
 }
 
 type scramClient struct {

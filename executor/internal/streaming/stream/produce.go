@@ -70,8 +70,15 @@ func messageLimit(client sarama.Client, topic string) int {
 // Message returns one for the producer's topic, unless it is too large.
 func (p *Producer) Message(key, value []byte) (*sarama.ProducerMessage, error) {
 	if size := len(key) + len(value); size > p.Room {
-		return nil, fault.New(fault.Limit, "a message has %d bytes, and the topic %s takes %d; leave it out, or raise the topic's "+
-			"max.message.bytes, up to %d MiB, and let the user describe its configs", size, p.topic, p.Room, maxMessageBytes>>20)
+		return nil, fault.New(
+			fault.Limit,
+			"a message has %d bytes, and the topic %s takes %d; leave it out, or raise the topic's "+
+				"max.message.bytes, up to %d MiB, and let the user describe its configs",
+			size,
+			p.topic,
+			p.Room,
+			maxMessageBytes>>20,
+		)
 	}
 	return &sarama.ProducerMessage{Topic: p.topic, Key: sarama.ByteEncoder(key), Value: sarama.ByteEncoder(value)}, nil
 }
@@ -84,10 +91,18 @@ func (p *Producer) Send(messages ...*sarama.ProducerMessage) error {
 	}
 	switch {
 	case errors.Is(err, sarama.ErrMessageSizeTooLarge):
-		return fault.New(fault.Limit, "the topic %s takes smaller messages than were sent; let the user describe its configs, "+
-			"so that its max.message.bytes is known, or raise that", p.topic)
+		return fault.New(
+			fault.Limit,
+			"the topic %s takes smaller messages than were sent; let the user describe its configs, "+
+				"so that its max.message.bytes is known, or raise that",
+			p.topic,
+		)
 	case err != nil:
-		return fmt.Errorf("the brokers did not take it all (%w); check that they are up and have the topic %s", err, p.topic)
+		return fmt.Errorf(
+			"the brokers did not take it all (%w); check that they are up and have the topic %s",
+			err,
+			p.topic,
+		)
 	}
 	return nil
 }

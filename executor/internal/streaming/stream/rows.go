@@ -26,7 +26,12 @@ const (
 
 // Envelope says where and when a message arrived.
 var Envelope = []catalog.Column{
-	{Name: "_partition", Type: "INTEGER"}, {Name: "_offset", Type: "BIGINT"}, {Name: "_received", Type: "TIMESTAMP WITH TIME ZONE"},
+	{
+		Name: "_partition",
+		Type: "INTEGER",
+	},
+	{Name: "_offset", Type: "BIGINT"},
+	{Name: "_received", Type: "TIMESTAMP WITH TIME ZONE"},
 }
 
 const envelope = "part AS _partition, place AS _offset, make_timestamptz(micros) AS _received"
@@ -73,11 +78,20 @@ func (r Reading) Parsed(raw string) string {
 		}
 	}
 	// A message with no more commas than lie between the fields that were found has no others, and need not be parsed again.
-	return fmt.Sprintf(`SELECT * EXCLUDE (texts, text, quoted, rounded) REPLACE (CASE WHEN reason IS NOT NULL THEN body END AS body, CASE WHEN reason IS NOT NULL OR others OR %t THEN document END AS document) FROM (
+	return fmt.Sprintf(
+		`SELECT * EXCLUDE (texts, text, quoted, rounded) REPLACE (CASE WHEN reason IS NOT NULL THEN body END AS body, CASE WHEN reason IS NOT NULL OR others OR %t THEN document END AS document) FROM (
 		SELECT *, CASE WHEN too_deep THEN 'it is nested over %d levels deep' WHEN document IS NULL THEN 'it is not a JSON object in UTF-8'%s END AS reason FROM (
 			SELECT *%s, CASE WHEN texts IS NOT NULL THEN text END AS document, strlen(text) - strlen(replace(text, ',', '')) >= %s AS others
 			FROM (SELECT *, CASE WHEN too_deep THEN NULL WHEN starts_with(text, '{') OR starts_with(ltrim(text, e' \t\r\n'), '{') THEN try(json_extract_string(text, [%s])) END AS texts
-				FROM (SELECT *, try(decode(if(octet_length(quoted) > 0, quoted, body))) AS text FROM %s))))`, len(r.Describing) > 0, nesting.Max, reasons, values, found, strings.Join(paths, ", "), raw)
+				FROM (SELECT *, try(decode(if(octet_length(quoted) > 0, quoted, body))) AS text FROM %s))))`,
+		len(r.Describing) > 0,
+		nesting.Max,
+		reasons,
+		values,
+		found,
+		strings.Join(paths, ", "),
+		raw,
+	)
 }
 
 // lossReasons is SQL for the cases in which a field would lose digits, or one of two values.
@@ -90,7 +104,10 @@ func (r Reading) lossReasons() string {
 	for i, c := range r.Fields {
 		names[i] = sqltext.String(c.Name)
 	}
-	repeats := fmt.Sprintf("len(list_filter(keys, lambda key: key IN (%s))) > len(list_intersect(keys, [%[1]s]))", strings.Join(names, ", "))
+	repeats := fmt.Sprintf(
+		"len(list_filter(keys, lambda key: key IN (%s))) > len(list_intersect(keys, [%[1]s]))",
+		strings.Join(names, ", "),
+	)
 	// Each CASE spares most messages the slower test within it. The list gives the keys a name, so that they are parsed once.
 	return reasons + fmt.Sprintf(` WHEN CASE WHEN others THEN list_transform([json_keys(document)], lambda keys:
 		CASE WHEN list_unique(keys) < len(keys) THEN %s END)[1] END THEN 'it has one of its fields twice'`, repeats)
@@ -105,20 +122,37 @@ func (r Reading) Rows(parsed string) string {
 	declared[Metadata] = nil
 	described := ""
 	for _, name := range r.Describing {
-		described += fmt.Sprintf("%s, coalesce(nullif(json_extract(document, %s), 'null'), json_extract(document, %s)), ",
-			sqltext.String(name), path(name), path(NestedMetadata, name))
+		described += fmt.Sprintf(
+			"%s, coalesce(nullif(json_extract(document, %s), 'null'), json_extract(document, %s)), ",
+			sqltext.String(name),
+			path(name),
+			path(NestedMetadata, name),
+		)
 	}
 	removal, _ := json.Marshal(declared) // strings always encode
 	// What a sender has in _metadata is kept, and each Sluice on the way adds itself to its "via".
 	// A patch's null would delete it, so the inner patch drops the describing fields that the message lacks.
 	plain := fmt.Sprintf("json_object(%s'via', [%s])", described, sqltext.String(r.Via))
 	sent := "CASE json_type(document, '/_metadata') WHEN 'OBJECT' THEN json_extract(document, '/_metadata') ELSE '{}' END"
-	metadata := fmt.Sprintf(`CASE WHEN octet_length(metadata) = 0 AND NOT coalesce(contains(document, '"_metadata"'), false) THEN %s::VARCHAR ELSE
+	metadata := fmt.Sprintf(
+		`CASE WHEN octet_length(metadata) = 0 AND NOT coalesce(contains(document, '"_metadata"'), false) THEN %s::VARCHAR ELSE
 		json_merge_patch(%s, coalesce(nullif(decode(metadata), ''), '{}'),
 			json_merge_patch('{}', json_object(%s'via', list_append(coalesce(json_extract_string(document, '$._metadata.via[*]'), []), %s))))::VARCHAR END`,
-		plain, sent, described, sqltext.String(r.Via))
-	return fmt.Sprintf("SELECT %sCASE WHEN others THEN nullif(json_merge_patch(document, %s)::VARCHAR, '{}') END AS %s, %s AS %s, %s FROM %s WHERE reason IS NULL",
-		selected, sqltext.String(string(removal)), Extra, metadata, Metadata, envelope, parsed)
+		plain,
+		sent,
+		described,
+		sqltext.String(r.Via),
+	)
+	return fmt.Sprintf(
+		"SELECT %sCASE WHEN others THEN nullif(json_merge_patch(document, %s)::VARCHAR, '{}') END AS %s, %s AS %s, %s FROM %s WHERE reason IS NULL",
+		selected,
+		sqltext.String(string(removal)),
+		Extra,
+		metadata,
+		Metadata,
+		envelope,
+		parsed,
+	)
 }
 
 // fieldPattern finds a field's value in what may not be JSON. Go and DuckDB read it alike.
@@ -159,7 +193,21 @@ func (r Reading) DeadLetters(parsed string, keys []string) string {
 			field = "coalesce(" + field + ", json_extract_string(document, " + path(NestedMetadata, name) + "))"
 		}
 		// The pattern also finds a nested field of that name, so it is only for what is not JSON.
-		selected += fmt.Sprintf("CASE WHEN document IS NULL THEN nullif(%s || %s, '') ELSE %s END AS %s, ", found(1), found(2), field, sqltext.Name(name))
+		selected += fmt.Sprintf(
+			"CASE WHEN document IS NULL THEN nullif(%s || %s, '') ELSE %s END AS %s, ",
+			found(1),
+			found(2),
+			field,
+			sqltext.Name(name),
+		)
 	}
-	return fmt.Sprintf("SELECT %s%s AS %s, reason AS %s, %s FROM %s WHERE reason IS NOT NULL", selected, text, MessageColumn, Reason, envelope, parsed)
+	return fmt.Sprintf(
+		"SELECT %s%s AS %s, reason AS %s, %s FROM %s WHERE reason IS NOT NULL",
+		selected,
+		text,
+		MessageColumn,
+		Reason,
+		envelope,
+		parsed,
+	)
 }

@@ -46,7 +46,11 @@ func OpenTopic(k definition.Kafka, dir, name string) (*Topic, error) {
 }
 
 func (p *partition) heldFrom(offset int64) []Message {
-	i, _ := slices.BinarySearchFunc(p.held, offset, func(m Message, offset int64) int { return cmp.Compare(m.Offset, offset) })
+	i, _ := slices.BinarySearchFunc(
+		p.held,
+		offset,
+		func(m Message, offset int64) int { return cmp.Compare(m.Offset, offset) },
+	)
 	return p.held[i:]
 }
 
@@ -106,7 +110,10 @@ func (t *Topic) Read(ctx context.Context, b *Batch, all bool) error {
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.partitions)) {
 		if lost := t.partitions[id].lost; lost > 0 {
-			b.Notes = append(b.Notes, fmt.Sprintf("Kafka deleted up to %d messages of partition %d before they were read", lost, id))
+			b.Notes = append(
+				b.Notes,
+				fmt.Sprintf("Kafka deleted up to %d messages of partition %d before they were read", lost, id),
+			)
 		}
 	}
 	return err

@@ -38,8 +38,12 @@ func (r Reading) converted(text string, c catalog.Column) string {
 		return fmt.Sprintf("CASE WHEN CAST(%s AS DOUBLE) = TRY_CAST(%s AS DOUBLE) THEN %[1]s END", cast, text)
 	case c.Type == "DOUBLE" && !r.Typed[strings.ToLower(c.Name)]:
 		// Only an earlier value has suggested this type, so it must not round a long whole number.
-		return fmt.Sprintf("CASE WHEN strlen(%[1]s) <= 15 OR NOT %[2]s OR TRY_CAST(%[3]s AS HUGEINT) = TRY_CAST(%[1]s AS HUGEINT) THEN %[3]s END",
-			text, fullMatch(text, `-?\d+`), cast)
+		return fmt.Sprintf(
+			"CASE WHEN strlen(%[1]s) <= 15 OR NOT %[2]s OR TRY_CAST(%[3]s AS HUGEINT) = TRY_CAST(%[1]s AS HUGEINT) THEN %[3]s END",
+			text,
+			fullMatch(text, `-?\d+`),
+			cast,
+		)
 	case c.Type == "BLOB":
 		return fmt.Sprintf(`try(from_base64(regexp_replace(%s, '^data:[^,]*,|\s', '', 'g')))`, text)
 	case hasDate(c.Type):
@@ -97,10 +101,21 @@ func timestampOf(text, duckType string, takesEpochs bool) string {
 		inUTC = "make_timestamptz(epoch_us(" + inUTC + "))"
 	}
 	// An epoch's size tells its unit: seconds, or milli-, micro- or nanoseconds.
-	micros := fmt.Sprintf("%[1]s * CASE WHEN abs(%[1]s) < 1e11 THEN 1e6 WHEN abs(%[1]s) < 1e14 THEN 1e3 WHEN abs(%[1]s) < 1e17 THEN 1 ELSE 1e-3 END",
-		"TRY_CAST("+text+" AS DOUBLE)")
-	return fmt.Sprintf(`CASE WHEN %[2]s THEN CAST(%[3]s AS %[1]s)
+	micros := fmt.Sprintf(
+		"%[1]s * CASE WHEN abs(%[1]s) < 1e11 THEN 1e6 WHEN abs(%[1]s) < 1e14 THEN 1e3 WHEN abs(%[1]s) < 1e17 THEN 1 ELSE 1e-3 END",
+		"TRY_CAST("+text+" AS DOUBLE)",
+	)
+	return fmt.Sprintf(
+		`CASE WHEN %[2]s THEN CAST(%[3]s AS %[1]s)
 		WHEN %[4]s THEN CAST(TRY_CAST(%[5]s AS TIMESTAMPTZ) AS %[1]s)
 		WHEN %[8]t AND NOT %[6]s THEN CAST(try(make_timestamptz(CAST(%[7]s AS BIGINT))) AS %[1]s) END`,
-		duckType, fullMatch(text, utcPattern), inUTC, fullMatch(text, fullYearPattern), text, fullMatch(text, compactDatePattern), micros, takesEpochs)
+		duckType,
+		fullMatch(text, utcPattern),
+		inUTC,
+		fullMatch(text, fullYearPattern),
+		text,
+		fullMatch(text, compactDatePattern),
+		micros,
+		takesEpochs,
+	)
 }

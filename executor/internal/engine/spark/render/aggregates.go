@@ -8,12 +8,26 @@ import (
 )
 
 var aggregateTemplates = map[string]string{
-	"count_star": "count(*)", "count": "count(#$1)", "min": "min($1)", "max": "max($1)", "bool_and": "bool_and($1)", "bool_or": "bool_or($1)",
-	"stddev": "stddev_samp(#$1)", "stddev_samp": "stddev_samp(#$1)", "stddev_pop": "stddev_pop(#$1)",
-	"variance": "var_samp(#$1)", "var_samp": "var_samp(#$1)", "var_pop": "var_pop(#$1)", "covar_pop": "covar_pop(#$*)", "covar_samp": "covar_samp(#$*)",
-	"first": "first($1)", "any_value": "first($1, true)",
-	"arg_min": "min_by($1, IF($1 IS NULL, NULL, $2))", "arg_max": "max_by($1, IF($1 IS NULL, NULL, $2))",
-	"min_by": "min_by($1, IF($1 IS NULL, NULL, $2))", "max_by": "max_by($1, IF($1 IS NULL, NULL, $2))",
+	"count_star":  "count(*)",
+	"count":       "count(#$1)",
+	"min":         "min($1)",
+	"max":         "max($1)",
+	"bool_and":    "bool_and($1)",
+	"bool_or":     "bool_or($1)",
+	"stddev":      "stddev_samp(#$1)",
+	"stddev_samp": "stddev_samp(#$1)",
+	"stddev_pop":  "stddev_pop(#$1)",
+	"variance":    "var_samp(#$1)",
+	"var_samp":    "var_samp(#$1)",
+	"var_pop":     "var_pop(#$1)",
+	"covar_pop":   "covar_pop(#$*)",
+	"covar_samp":  "covar_samp(#$*)",
+	"first":       "first($1)",
+	"any_value":   "first($1, true)",
+	"arg_min":     "min_by($1, IF($1 IS NULL, NULL, $2))",
+	"arg_max":     "max_by($1, IF($1 IS NULL, NULL, $2))",
+	"min_by":      "min_by($1, IF($1 IS NULL, NULL, $2))",
+	"max_by":      "max_by($1, IF($1 IS NULL, NULL, $2))",
 }
 
 func (r *renderer) aggregate(n node) relation {
@@ -28,7 +42,12 @@ func (r *renderer) aggregate(n node) relation {
 		if e["filter"] != nil {
 			suffix = " FILTER (WHERE " + r.expression(e.child("filter"), rel.values).sql + ")"
 		}
-		return r.summary(e, call{e.function(), r.expressions(e.nodes("children"), rel.values), kindOf(e.child("return_type"))}, suffix, rel.values)
+		return r.summary(
+			e,
+			call{e.function(), r.expressions(e.nodes("children"), rel.values), kindOf(e.child("return_type"))},
+			suffix,
+			rel.values,
+		)
 	})
 	sets := each(n.list("grouping_sets"), asInts)
 	if len(sets) == 0 {
@@ -110,7 +129,10 @@ func (r *renderer) summary(n node, c call, suffix string, row []value) value {
 		template += "@"
 	}
 	// No literal has a #, $ or @ in clear.
-	return value{sql: c.result.pin(strings.ReplaceAll(c.format(strings.ReplaceAll(template, "#", distinct)), "@", suffix)), kind: c.result}
+	return value{
+		sql:  c.result.pin(strings.ReplaceAll(c.format(strings.ReplaceAll(template, "#", distinct)), "@", suffix)),
+		kind: c.result,
+	}
 }
 
 // joined is the template of string_agg. Spark's listagg fails beside a DISTINCT aggregate.
@@ -127,12 +149,18 @@ func (r *renderer) joined(orders []node, row []value, separator string) string {
 }
 
 var rankings = map[string]string{
-	"row_number": "row_number", "rank": "rank", "rank_dense": "dense_rank", "dense_rank": "dense_rank", "percent_rank": "percent_rank", "cume_dist": "cume_dist",
+	"row_number":   "row_number",
+	"rank":         "rank",
+	"rank_dense":   "dense_rank",
+	"dense_rank":   "dense_rank",
+	"percent_rank": "percent_rank",
+	"cume_dist":    "cume_dist",
 }
 
 func (r *renderer) window(n node, row []value) value {
 	c := call{n.function(), r.expressions(n.nodes("children"), row), kindOf(n.child("return_type"))}
-	if n["distinct"] == true || n["filter_expr"] != nil || len(n.list("arg_orders")) > 0 || cmp.Or(n.text("exclude_clause"), "NO_OTHER") != "NO_OTHER" {
+	if n["distinct"] == true || n["filter_expr"] != nil || len(n.list("arg_orders")) > 0 ||
+		cmp.Or(n.text("exclude_clause"), "NO_OTHER") != "NO_OTHER" {
 		refuse("a window function with DISTINCT, FILTER, EXCLUDE or an ORDER BY among its arguments")
 	}
 	over := "ORDER BY " + cmp.Or(r.orderTerms(n.nodes("orders"), row), "1")
@@ -180,7 +208,11 @@ func (r *renderer) frame(n node) string {
 			return strings.Join(strings.Split(edge, "_")[:2], " ")
 		case "EXPR_PRECEDING_ROWS", "EXPR_FOLLOWING_ROWS":
 			if offset := n.child(side + "_expr"); !strings.Contains(fmt.Sprint(offset), "BOUND_REF") {
-				return fmt.Sprint(call{name: "ROWS", args: []value{r.expression(offset, nil)}}.fixedInt(0), " ", strings.Split(edge, "_")[1])
+				return fmt.Sprint(
+					call{name: "ROWS", args: []value{r.expression(offset, nil)}}.fixedInt(0),
+					" ",
+					strings.Split(edge, "_")[1],
+				)
 			}
 		}
 		refuse("a window frame by RANGE or GROUPS with an offset, or by ROWS with one that varies")

@@ -44,8 +44,14 @@ func cast(v value, to kind, lenient bool) string {
 		return to.null()
 	case to == text:
 		return asText(v)
-	case from.moment() && to.moment(), from == boolean && to.number(), from.number() && to == boolean, exact && to.floating(), from == float && to == double,
-		from.whole() && to.whole() && toBefore > fromBefore, exact && to.decimal() && toBefore >= fromBefore && (toAfter >= fromAfter || toBefore > fromBefore):
+	case from.moment() && to.moment(),
+		from == boolean && to.number(),
+		from.number() && to == boolean,
+		exact && to.floating(),
+		from == float && to == double,
+		from.whole() && to.whole() &&
+			toBefore > fromBefore,
+		exact && to.decimal() && toBefore >= fromBefore && (toAfter >= fromAfter || toBefore > fromBefore):
 		return to.pin(x)
 	case from == text:
 		tried = fromText(x, to)
@@ -58,9 +64,18 @@ func cast(v value, to kind, lenient bool) string {
 	case from.floating() && to.whole():
 		tried = attempt("rint(" + x + ")")
 	case from == double && to == float:
-		tried = fmt.Sprintf("IF(abs(%[1]s) > 3.4028234663852886e38D AND abs(%[1]s) < double('inf'), NULL, float(%[1]s))", x)
+		tried = fmt.Sprintf(
+			"IF(abs(%[1]s) > 3.4028234663852886e38D AND abs(%[1]s) < double('inf'), NULL, float(%[1]s))",
+			x,
+		)
 	case from.floating() && to.decimal():
-		tried = attempt(fmt.Sprintf("try_multiply(%s, 1e-%dBD)", allDigits(fmt.Sprintf("round(double(%s) * 1e%dD)", x, toAfter)), toAfter))
+		tried = attempt(
+			fmt.Sprintf(
+				"try_multiply(%s, 1e-%dBD)",
+				allDigits(fmt.Sprintf("round(double(%s) * 1e%dD)", x, toAfter)),
+				toAfter,
+			),
+		)
 	default:
 		refuse("a cast from %s to %s", from, to)
 	}
@@ -77,7 +92,11 @@ func allDigits(x string) string {
 		middle = "try_cast($1 % 18446744073709551616D / 4294967296D AS BIGINT) * 4294967296BD"
 		low    = "try_cast($1 % 4294967296D AS BIGINT)"
 	)
-	return strings.ReplaceAll("IF(abs($1) < 1e18D, CAST(try_cast($1 AS BIGINT) AS DECIMAL(38,0)), try_add("+high+", "+middle+" + "+low+"))", "$1", x)
+	return strings.ReplaceAll(
+		"IF(abs($1) < 1e18D, CAST(try_cast($1 AS BIGINT) AS DECIMAL(38,0)), try_add("+high+", "+middle+" + "+low+"))",
+		"$1",
+		x,
+	)
 }
 
 // fromText is NULL for a text that is no such value, and fails for one on which the engines may disagree.
@@ -85,7 +104,10 @@ func fromText(x string, to kind) string {
 	like := to
 	switch {
 	case to == boolean:
-		return fmt.Sprintf("CASE WHEN lower(%[1]s) IN ('true', 't', 'yes', 'y', '1') THEN true WHEN lower(%[1]s) IN ('false', 'f', 'no', 'n', '0') THEN false END", x)
+		return fmt.Sprintf(
+			"CASE WHEN lower(%[1]s) IN ('true', 't', 'yes', 'y', '1') THEN true WHEN lower(%[1]s) IN ('false', 'f', 'no', 'n', '0') THEN false END",
+			x,
+		)
 	case to.whole():
 		like = bigint
 	case to.decimal():
@@ -95,7 +117,14 @@ func fromText(x string, to kind) string {
 	if !ok {
 		refuse("a cast from %s to %s", text, to)
 	}
-	return fmt.Sprintf("CASE WHEN %[1]s RLIKE %[2]s THEN try_cast(%[1]s AS %[3]s) WHEN %[1]s RLIKE %[4]s THEN %[5]s END", x, String(s.plain), to.spark(), String(s.conceivable), raise(Ambiguous))
+	return fmt.Sprintf(
+		"CASE WHEN %[1]s RLIKE %[2]s THEN try_cast(%[1]s AS %[3]s) WHEN %[1]s RLIKE %[4]s THEN %[5]s END",
+		x,
+		String(s.plain),
+		to.spark(),
+		String(s.conceivable),
+		raise(Ambiguous),
+	)
 }
 
 func asText(v value) string {

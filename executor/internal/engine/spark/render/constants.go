@@ -62,7 +62,12 @@ func (r *renderer) literal(given node) value {
 	case k.moment():
 		content = "make_timestamptz(" + content + "::BIGINT)"
 	case k == interval:
-		content = fmt.Sprintf("to_months(%d) + to_days(%d) + to_microseconds(%d)", asInt(parts["months"]), asInt(parts["days"]), asInt(parts["micros"]))
+		content = fmt.Sprintf(
+			"to_months(%d) + to_days(%d) + to_microseconds(%d)",
+			asInt(parts["months"]),
+			asInt(parts["days"]),
+			asInt(parts["micros"]),
+		)
 	default:
 		refuse("a constant of the type %s", k)
 	}
@@ -106,7 +111,11 @@ func (r *renderer) evaluate(duck string, k kind) (v value, ok bool) {
 	case blob:
 		asText = "hex(" + duck + ")"
 	case interval:
-		asText = strings.ReplaceAll("year(@) * 12 + month(@) || ' ' || day(@) || ' ' || (hour(@) * 60 + minute(@)) * 60000000 + microsecond(@)", "@", "("+duck+")")
+		asText = strings.ReplaceAll(
+			"year(@) * 12 + month(@) || ' ' || day(@) || ' ' || (hour(@) * 60 + minute(@)) * 60000000 + microsecond(@)",
+			"@",
+			"("+duck+")",
+		)
 	}
 	spelled, null, err := r.Evaluate(asText)
 	if err != nil {
@@ -124,7 +133,9 @@ var steady = regexp.MustCompile(`^(pi|now|today|current_date|get_current_timesta
 
 // fold computes a call whose arguments are all constants.
 func (r *renderer) fold(c call) (value, bool) {
-	if len(c.args) == 0 && !steady.MatchString(c.name) || c.result.spark() == "" && c.result != interval || c.result == hashed || c.name == "sluice_pseudonym" {
+	if len(c.args) == 0 && !steady.MatchString(c.name) || c.result.spark() == "" && c.result != interval ||
+		c.result == hashed ||
+		c.name == "sluice_pseudonym" {
 		return value{}, false
 	}
 	var arguments []string

@@ -7,9 +7,14 @@ import (
 )
 
 var comparisons = map[string]string{
-	"COMPARE_EQUAL": "%s = %s", "COMPARE_NOTEQUAL": "%s <> %s", "COMPARE_LESSTHAN": "%s < %s", "COMPARE_GREATERTHAN": "%s > %s",
-	"COMPARE_LESSTHANOREQUALTO": "%s <= %s", "COMPARE_GREATERTHANOREQUALTO": "%s >= %s",
-	sameOrBothNull: "%s <=> %s", "COMPARE_DISTINCT_FROM": "NOT (%s <=> %s)",
+	"COMPARE_EQUAL":                "%s = %s",
+	"COMPARE_NOTEQUAL":             "%s <> %s",
+	"COMPARE_LESSTHAN":             "%s < %s",
+	"COMPARE_GREATERTHAN":          "%s > %s",
+	"COMPARE_LESSTHANOREQUALTO":    "%s <= %s",
+	"COMPARE_GREATERTHANOREQUALTO": "%s >= %s",
+	sameOrBothNull:                 "%s <=> %s",
+	"COMPARE_DISTINCT_FROM":        "NOT (%s <=> %s)",
 }
 
 func compare(comparison string, a, b value) string {
@@ -53,15 +58,27 @@ func (r *renderer) unchecked(n node, row []value) value {
 	case "BOUND_CASE":
 		sql := "CASE"
 		for _, check := range n.nodes("case_checks") {
-			sql += " WHEN " + r.expression(check.child("when_expr"), row).sql + " THEN " + r.expression(check.child("then_expr"), row).sql
+			sql += " WHEN " + r.expression(
+				check.child("when_expr"),
+				row,
+			).sql + " THEN " + r.expression(
+				check.child("then_expr"),
+				row,
+			).sql
 		}
-		return value{sql: sql + " ELSE " + r.expression(n.child("else_expr"), row).sql + " END", kind: kindOf(n.child("return_type"))}
+		return value{
+			sql:  sql + " ELSE " + r.expression(n.child("else_expr"), row).sql + " END",
+			kind: kindOf(n.child("return_type")),
+		}
 	case "BOUND_FUNCTION", "BOUND_OPERATOR", "BOUND_CONJUNCTION":
 	default:
 		refuse("%s", strings.TrimPrefix(class, "BOUND_"))
 	}
 	if of := n.nodes("children"); strings.HasSuffix(n.function(), "_extract") && len(of) == 2 && splits(of[0]) {
-		return value{sql: "try_element_at(" + r.parts(of[0], row) + ", nullif(int(" + r.expression(of[1], row).sql + "), 0))", kind: text}
+		return value{
+			sql:  "try_element_at(" + r.parts(of[0], row) + ", nullif(int(" + r.expression(of[1], row).sql + "), 0))",
+			kind: text,
+		}
 	}
 	args := r.expressions(n.nodes("children"), row)
 	operands := each(args, sqlOf)
@@ -74,7 +91,15 @@ func (r *renderer) unchecked(n node, row []value) value {
 	case "OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL":
 		return condition(operands[0] + strings.ReplaceAll(strings.TrimPrefix(operation, "OPERATOR"), "_", " "))
 	case "COMPARE_IN", "COMPARE_NOT_IN":
-		return condition(operands[0] + strings.ReplaceAll(strings.TrimPrefix(operation, "COMPARE"), "_", " ") + " (" + list(operands[1:]) + ")")
+		return condition(
+			operands[0] + strings.ReplaceAll(
+				strings.TrimPrefix(operation, "COMPARE"),
+				"_",
+				" ",
+			) + " (" + list(
+				operands[1:],
+			) + ")",
+		)
 	case "OPERATOR_COALESCE":
 		return value{sql: "coalesce(" + list(operands) + ")", kind: kindOf(n.child("return_type"))}
 	case "OPERATOR_TRY":
@@ -84,7 +109,17 @@ func (r *renderer) unchecked(n node, row []value) value {
 		return value{sql: compare(operation, args[0], args[1]), kind: boolean}
 	}
 	if operation == "COMPARE_BETWEEN" && len(args) == 3 {
-		return condition(compare("COMPARE_GREATERTHANOREQUALTO", args[0], args[1]) + " AND " + compare("COMPARE_LESSTHANOREQUALTO", args[0], args[2]))
+		return condition(
+			compare(
+				"COMPARE_GREATERTHANOREQUALTO",
+				args[0],
+				args[1],
+			) + " AND " + compare(
+				"COMPARE_LESSTHANOREQUALTO",
+				args[0],
+				args[2],
+			),
+		)
 	}
 	c := call{n.function(), args, kindOf(n.child("return_type"))}
 	if c.name == "__cast" && args[0].kind == c.result {
@@ -170,7 +205,13 @@ func (r *renderer) call(c call) string {
 		pad := func(which string) string {
 			return "(SELECT first(" + which + "_pad) FROM " + r.Keys(c.fixed(1).text) + ")"
 		}
-		return c.format("sha2(concat(" + pad("outer") + ", unhex(sha2(concat(" + pad("inner") + ", CAST($1 AS BINARY)), 256))), 256)")
+		return c.format(
+			"sha2(concat(" + pad(
+				"outer",
+			) + ", unhex(sha2(concat(" + pad(
+				"inner",
+			) + ", CAST($1 AS BINARY)), 256))), 256)",
+		)
 	}
 	for _, family := range []func(call) string{general, numeric, textual, temporal} {
 		if sql := family(c); sql != "" && c.result.spark() != "" {

@@ -10,9 +10,21 @@ import (
 // Each family returns SQL for the calls that it knows, and "" for the others.
 
 var numericTemplates = map[string]string{
-	"abs": "abs($1)", "sign": "IF(isnan($1), 0, sign($1))", "sqrt": "sqrt($1)", "cbrt": "cbrt($1)", "exp": "exp($1)",
-	"sin": "sin($1)", "cos": "cos($1)", "tan": "tan($1)", "atan": "atan($1)", "atan2": "atan2($1, $2)",
-	"radians": "radians($1)", "degrees": "degrees($1)", "isnan": "IF($1 IS NULL, NULL, isnan($1))", "isinf": "abs($1) = double('inf')", "isfinite": "abs($1) < double('inf')",
+	"abs":      "abs($1)",
+	"sign":     "IF(isnan($1), 0, sign($1))",
+	"sqrt":     "sqrt($1)",
+	"cbrt":     "cbrt($1)",
+	"exp":      "exp($1)",
+	"sin":      "sin($1)",
+	"cos":      "cos($1)",
+	"tan":      "tan($1)",
+	"atan":     "atan($1)",
+	"atan2":    "atan2($1, $2)",
+	"radians":  "radians($1)",
+	"degrees":  "degrees($1)",
+	"isnan":    "IF($1 IS NULL, NULL, isnan($1))",
+	"isinf":    "abs($1) = double('inf')",
+	"isfinite": "abs($1) < double('inf')",
 }
 
 func numeric(c call) string {
@@ -75,11 +87,30 @@ const (
 )
 
 var textTemplates = map[string]string{
-	"length": "length($1)", "len": "length($1)", "char_length": "length($1)", "character_length": "length($1)", "strlen": "octet_length($1)",
-	"||": "concat($1, $2)", "concat": "concat_ws('', $*)", "concat_ws": "concat_ws($*)", "replace": "replace($*)", "md5": "md5($1)", "sha256": "sha2($1, 256)",
-	"contains": "contains($*)", "starts_with": "startswith($*)", "prefix": "startswith($*)", "^@": "startswith($*)", "ends_with": "endswith($*)", "suffix": "endswith($*)",
-	"strpos": "instr($*)", "instr": "instr($*)", "position": "instr($*)", "repeat": "repeat($1, int($2))", "encode": "$1",
-	"left": "left($1, int(IF($2 < 0, length($1) + $2, $2)))", "right": "right($1, int(IF($2 < 0, length($1) + $2, $2)))",
+	"length":           "length($1)",
+	"len":              "length($1)",
+	"char_length":      "length($1)",
+	"character_length": "length($1)",
+	"strlen":           "octet_length($1)",
+	"||":               "concat($1, $2)",
+	"concat":           "concat_ws('', $*)",
+	"concat_ws":        "concat_ws($*)",
+	"replace":          "replace($*)",
+	"md5":              "md5($1)",
+	"sha256":           "sha2($1, 256)",
+	"contains":         "contains($*)",
+	"starts_with":      "startswith($*)",
+	"prefix":           "startswith($*)",
+	"^@":               "startswith($*)",
+	"ends_with":        "endswith($*)",
+	"suffix":           "endswith($*)",
+	"strpos":           "instr($*)",
+	"instr":            "instr($*)",
+	"position":         "instr($*)",
+	"repeat":           "repeat($1, int($2))",
+	"encode":           "$1",
+	"left":             "left($1, int(IF($2 < 0, length($1) + $2, $2)))",
+	"right":            "right($1, int(IF($2 < 0, length($1) + $2, $2)))",
 }
 
 // spaces is what DuckDB trims.
@@ -107,8 +138,12 @@ func textual(c call) string {
 	case "upper", "ucase":
 		// Spark would make several letters of some, as SS of ß.
 		greek := runesWhere(0x1F80, 0x1FF3, func(c rune) bool { return unicode.ToUpper(c) != c })
-		return fmt.Sprintf("IF(length(upper(%[1]s)) = length(%[1]s), upper(%[1]s), array_join(transform(split(%[1]s, ''), letter -> IF(length(upper(letter)) = 1, upper(letter), translate(letter, %s, %s))), ''))",
-			x, String("ß"+greek), String("ẞ"+strings.ToUpper(greek)))
+		return fmt.Sprintf(
+			"IF(length(upper(%[1]s)) = length(%[1]s), upper(%[1]s), array_join(transform(split(%[1]s, ''), letter -> IF(length(upper(letter)) = 1, upper(letter), translate(letter, %s, %s))), ''))",
+			x,
+			String("ß"+greek),
+			String("ẞ"+strings.ToUpper(greek)),
+		)
 	case "~~", "!~~", "~~*", "!~~*":
 		pattern := c.args[1].sql
 		if strings.HasSuffix(c.name, "*") {
@@ -123,7 +158,12 @@ func textual(c call) string {
 		if len(c.args) > 1 {
 			trimmed = c.args[1].sql
 		}
-		return fmt.Sprintf("trim(%s %s FROM %s)", map[string]string{"trim": "BOTH", "ltrim": "LEADING", "rtrim": "TRAILING"}[c.name], trimmed, x)
+		return fmt.Sprintf(
+			"trim(%s %s FROM %s)",
+			map[string]string{"trim": "BOTH", "ltrim": "LEADING", "rtrim": "TRAILING"}[c.name],
+			trimmed,
+			x,
+		)
 	case "lpad", "rpad":
 		if c.fixed(2).text != "" {
 			return c.format(c.name + "($1, $2, $3)")

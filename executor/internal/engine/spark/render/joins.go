@@ -13,8 +13,14 @@ const ManyRows = "a subquery gave more than one row"
 const sameOrBothNull = "COMPARE_NOT_DISTINCT_FROM"
 
 var joinWords = map[string]string{
-	"INNER": "JOIN", "LEFT": "LEFT JOIN", "SINGLE": "LEFT JOIN", "RIGHT": "RIGHT JOIN", "OUTER": "FULL JOIN", "FULL": "FULL JOIN",
-	"SEMI": "LEFT SEMI JOIN", "ANTI": "LEFT ANTI JOIN",
+	"INNER":  "JOIN",
+	"LEFT":   "LEFT JOIN",
+	"SINGLE": "LEFT JOIN",
+	"RIGHT":  "RIGHT JOIN",
+	"OUTER":  "FULL JOIN",
+	"FULL":   "FULL JOIN",
+	"SEMI":   "LEFT SEMI JOIN",
+	"ANTI":   "LEFT ANTI JOIN",
 }
 
 func (r *renderer) join(n node) relation {
@@ -23,7 +29,10 @@ func (r *renderer) join(n node) relation {
 	}
 	left, how := r.input(n, 0), cmp.Or(n.text("join_type"), "INNER")
 	if n.text("type") == "LOGICAL_DELIM_JOIN" {
-		r.outer = append(r.outer, r.correlation(left, r.expressions(n.nodes("duplicate_eliminated_columns"), left.values)))
+		r.outer = append(
+			r.outer,
+			r.correlation(left, r.expressions(n.nodes("duplicate_eliminated_columns"), left.values)),
+		)
 		defer func() { r.outer = r.outer[:len(r.outer)-1] }()
 	}
 	right := r.single(r.input(n, 1))
@@ -46,13 +55,21 @@ func (r *renderer) join(n node) relation {
 	correlated, compared := r.conditions(n, left, right)
 	if several != "" {
 		// It names both sides, so that Spark asks it only of the rows that have found a partner.
-		compared = append(compared, fmt.Sprintf("IF(%s AND %s, %s, true)", several, allOf(correlated...), raise(ManyRows)))
+		compared = append(
+			compared,
+			fmt.Sprintf("IF(%s AND %s, %s, true)", several, allOf(correlated...), raise(ManyRows)),
+		)
 	}
 	from := left.from + " " + joinWords[how] + " " + right.from
 	if all := slices.Concat(correlated, compared); len(all) > 0 || how != "INNER" {
 		from += " ON " + allOf(all...)
 	}
-	joined := relation{from: from, joined: true, where: left.where, values: picked(left.values, n.list("left_projection_map"))}
+	joined := relation{
+		from:   from,
+		joined: true,
+		where:  left.where,
+		values: picked(left.values, n.list("left_projection_map")),
+	}
 	if how != "SEMI" && how != "ANTI" {
 		joined.values = slices.Concat(joined.values, picked(right.values, n.list("right_projection_map")))
 	}
@@ -74,7 +91,11 @@ func (r *renderer) conditions(n node, left, right relation) (correlated, compare
 			compared = append(compared, r.expression(c.child("left"), both).sql)
 			continue
 		}
-		sql := compare(c.text("comparison"), r.expression(c.child("left"), left.values), r.expression(c.child("right"), right.values))
+		sql := compare(
+			c.text("comparison"),
+			r.expression(c.child("left"), left.values),
+			r.expression(c.child("right"), right.values),
+		)
 		if c.text("comparison") == sameOrBothNull {
 			correlated = append(correlated, sql)
 		} else {
@@ -135,7 +156,10 @@ func (r *renderer) oneRowEach(n node, right relation) (cut relation, several str
 		}
 		return "first(" + v.sql + ")"
 	})
-	cut = r.item(right.selecting(append(columns, "count(*) > 1"))+" GROUP BY "+list(keys), append(withoutOrigins(right.values), value{kind: boolean}))
+	cut = r.item(
+		right.selecting(append(columns, "count(*) > 1"))+" GROUP BY "+list(keys),
+		append(withoutOrigins(right.values), value{kind: boolean}),
+	)
 	several, cut.values = cut.values[len(columns)].sql, cut.values[:len(columns)]
 	return cut, several
 }
@@ -153,10 +177,19 @@ func (r *renderer) mark(n node, left, right relation) relation {
 	found := value{sql: exists(compared...), kind: boolean}
 	if found.truth = found.sql; len(compared) > 0 {
 		unknown := exists(allOf(compared...) + " IS NULL")
-		conditions := slices.DeleteFunc(n.nodes("conditions"), func(c node) bool { return c.text("comparison") == sameOrBothNull })
+		conditions := slices.DeleteFunc(
+			n.nodes("conditions"),
+			func(c node) bool { return c.text("comparison") == sameOrBothNull },
+		)
 		if len(compared) == 1 && len(conditions) == 1 && conditions[0]["right"] != nil {
 			// The same, without comparing all pairs.
-			a, b := r.expression(conditions[0].child("left"), left.values), r.expression(conditions[0].child("right"), right.values)
+			a, b := r.expression(
+				conditions[0].child("left"),
+				left.values,
+			), r.expression(
+				conditions[0].child("right"),
+				right.values,
+			)
 			unknown = fmt.Sprintf("%s OR %s IS NULL AND %s", exists(b.sql+" IS NULL"), a.sql, exists())
 		}
 		found.sql = fmt.Sprintf("CASE WHEN %s THEN true WHEN %s THEN NULL ELSE false END", found.truth, unknown)

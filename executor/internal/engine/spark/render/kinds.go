@@ -32,8 +32,20 @@ const (
 var wholeDigits = map[kind]int{"TINYINT": 3, "SMALLINT": 5, integer: 10, bigint: 19, hugeint: 38}
 
 var sparkTypes = map[kind]string{
-	boolean: "BOOLEAN", "TINYINT": "TINYINT", "SMALLINT": "SMALLINT", integer: "INT", bigint: "BIGINT", hugeint: "DECIMAL(38,0)", hashed: "BIGINT",
-	float: "FLOAT", double: "DOUBLE", text: "STRING", blob: "BINARY", date: "DATE", timestamp: "TIMESTAMP_NTZ", instant: "TIMESTAMP",
+	boolean:    "BOOLEAN",
+	"TINYINT":  "TINYINT",
+	"SMALLINT": "SMALLINT",
+	integer:    "INT",
+	bigint:     "BIGINT",
+	hugeint:    "DECIMAL(38,0)",
+	hashed:     "BIGINT",
+	float:      "FLOAT",
+	double:     "DOUBLE",
+	text:       "STRING",
+	blob:       "BINARY",
+	date:       "DATE",
+	timestamp:  "TIMESTAMP_NTZ",
+	instant:    "TIMESTAMP",
 }
 
 func kindOf(t node) kind {

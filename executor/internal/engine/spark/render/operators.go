@@ -8,7 +8,10 @@ import (
 )
 
 var refusedOperators = map[string]string{
-	"RECURSIVE_CTE": "WITH RECURSIVE", "ASOF_JOIN": "ASOF JOIN", "POSITIONAL_JOIN": "POSITIONAL JOIN", "SAMPLE": "USING SAMPLE",
+	"RECURSIVE_CTE":   "WITH RECURSIVE",
+	"ASOF_JOIN":       "ASOF JOIN",
+	"POSITIONAL_JOIN": "POSITIONAL JOIN",
+	"SAMPLE":          "USING SAMPLE",
 }
 
 func (r *renderer) operator(n node) relation {
@@ -19,7 +22,10 @@ func (r *renderer) operator(n node) relation {
 		return r.item("SELECT 1", []value{{kind: integer}})
 	case "EMPTY_RESULT":
 		kinds := each(n.nodes("return_types"), kindOf)
-		return r.item(Empty(each(kinds, func(k kind) string { return string(k) })), each(kinds, func(k kind) value { return value{kind: k} }))
+		return r.item(
+			Empty(each(kinds, func(k kind) string { return string(k) })),
+			each(kinds, func(k kind) value { return value{kind: k} }),
+		)
 	case "EXPRESSION_GET":
 		return r.valuesList(n)
 	case "PROJECTION":
@@ -48,7 +54,10 @@ func (r *renderer) operator(n node) relation {
 		return r.aggregate(n)
 	case "WINDOW":
 		rel := r.plain(r.input(n, 0))
-		rel.values = slices.Concat(rel.values, each(n.nodes("expressions"), func(e node) value { return r.window(e, rel.values) }))
+		rel.values = slices.Concat(
+			rel.values,
+			each(n.nodes("expressions"), func(e node) value { return r.window(e, rel.values) }),
+		)
 		return r.close(rel, "")
 	case "UNNEST":
 		return r.unnest(n)
@@ -89,7 +98,8 @@ func (r *renderer) scan(n node) relation {
 	if n.function() != "seq_scan" {
 		refuse("the table function %s()", n.function())
 	}
-	if len(n.child("table_filters").list("filters"))+len(n.child("table_filters").list("multi_column_filters")) > 0 || len(n.list("projection_ids")) > 0 {
+	if len(n.child("table_filters").list("filters"))+len(n.child("table_filters").list("multi_column_filters")) > 0 ||
+		len(n.list("projection_ids")) > 0 {
 		refuse("an optimized scan")
 	}
 	table := n.child("function_data")
@@ -125,7 +135,10 @@ func (r *renderer) unnest(n node) relation {
 	if len(calls) != 1 || !splits(calls[0].child("child")) {
 		refuse("unnest() of anything but one string_split()")
 	}
-	rel.values = append(slices.Clip(rel.values), value{sql: "explode(" + r.parts(calls[0].child("child"), rel.values) + ")", kind: text})
+	rel.values = append(
+		slices.Clip(rel.values),
+		value{sql: "explode(" + r.parts(calls[0].child("child"), rel.values) + ")", kind: text},
+	)
 	return r.close(rel, "")
 }
 
@@ -134,7 +147,10 @@ func (r *renderer) sort(n node) relation {
 	last := at(n.nodes("children"), 0).nodes("expressions")
 	if rel = r.single(rel); r.own() && len(orders) == 1 && len(last) > 0 && last[len(last)-1].function() == "random" {
 		// A task that is repeated must get the same rows again, so chance only orders them within a part.
-		rel = r.close(rel, fmt.Sprintf(" DISTRIBUTE BY xxhash64(%d, %s) SORT BY rand()", rand.Int32(), list(each(rel.values, sqlOf))))
+		rel = r.close(
+			rel,
+			fmt.Sprintf(" DISTRIBUTE BY xxhash64(%d, %s) SORT BY rand()", rand.Int32(), list(each(rel.values, sqlOf))),
+		)
 	} else {
 		rel = r.close(rel, " ORDER BY "+r.orderTerms(orders, rel.values))
 	}
@@ -176,7 +192,10 @@ func (r *renderer) distinct(n node) relation {
 	if terms := n.child("order_by").nodes("orders"); len(terms) > 0 {
 		order = r.orderTerms(terms, rel.values)
 	}
-	rel.values = append(slices.Clip(rel.values), value{sql: "row_number() OVER (PARTITION BY " + list(keys) + " ORDER BY " + order + ")", kind: integer})
+	rel.values = append(
+		slices.Clip(rel.values),
+		value{sql: "row_number() OVER (PARTITION BY " + list(keys) + " ORDER BY " + order + ")", kind: integer},
+	)
 	rel = r.close(rel, "")
 	rel.where, rel.values = []string{rel.values[len(all)].sql + " = 1"}, rel.values[:len(all)]
 	return rel

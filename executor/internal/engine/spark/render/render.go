@@ -61,7 +61,10 @@ func Query(plan []byte, scope Scope) (sql string, err error) {
 
 // Refusal explains that Spark cannot do something as the embedded engine does.
 func Refusal(what string) error {
-	return fault.Invalidf("Spark cannot run %s with the same meaning; write it another way, or give the step `engine: duckdb`", what)
+	return fault.Invalidf(
+		"Spark cannot run %s with the same meaning; write it another way, or give the step `engine: duckdb`",
+		what,
+	)
 }
 
 // UUIDError is the refusal of a query that uses a UUID.

@@ -9,19 +9,38 @@ import (
 // The session's time zone is UTC, as DuckDB's is.
 
 var dateParts = map[string]string{
-	"year": "year($1)", "quarter": "quarter($1)", "month": "month($1)", "week": "weekofyear($1)", "weekofyear": "weekofyear($1)",
-	"day": "day($1)", "dayofmonth": "day($1)", "dayofyear": "dayofyear($1)", "doy": "dayofyear($1)",
-	"dayofweek": "dayofweek($1) - 1", "dow": "dayofweek($1) - 1", "isodow": "weekday($1) + 1",
-	"hour": "hour($1)", "minute": "minute($1)", "second": "second($1)", "last_day": "last_day($1)",
-	"epoch": "unix_micros(timestamp($1)) / 1e6D", "epoch_us": "unix_micros(timestamp($1))", "isfinite": "$1 = $1",
+	"year":       "year($1)",
+	"quarter":    "quarter($1)",
+	"month":      "month($1)",
+	"week":       "weekofyear($1)",
+	"weekofyear": "weekofyear($1)",
+	"day":        "day($1)",
+	"dayofmonth": "day($1)",
+	"dayofyear":  "dayofyear($1)",
+	"doy":        "dayofyear($1)",
+	"dayofweek":  "dayofweek($1) - 1",
+	"dow":        "dayofweek($1) - 1",
+	"isodow":     "weekday($1) + 1",
+	"hour":       "hour($1)",
+	"minute":     "minute($1)",
+	"second":     "second($1)",
+	"last_day":   "last_day($1)",
+	"epoch":      "unix_micros(timestamp($1)) / 1e6D",
+	"epoch_us":   "unix_micros(timestamp($1))",
+	"isfinite":   "$1 = $1",
 }
 
 var (
 	units = []string{"year", "quarter", "month", "week", "day", "hour", "minute", "second"}
 	// ordinals number the units that date_diff counts.
 	ordinals = map[string]string{
-		"year": "year($1)", "quarter": "year($1) * 4 + quarter($1)", "month": "year($1) * 12 + month($1)", "day": "unix_date(date($1))",
-		"hour": "unix_seconds(date_trunc('hour', $1)) div 3600", "minute": "unix_seconds(date_trunc('minute', $1)) div 60", "second": "unix_seconds(timestamp($1))",
+		"year":    "year($1)",
+		"quarter": "year($1) * 4 + quarter($1)",
+		"month":   "year($1) * 12 + month($1)",
+		"day":     "unix_date(date($1))",
+		"hour":    "unix_seconds(date_trunc('hour', $1)) div 3600",
+		"minute":  "unix_seconds(date_trunc('minute', $1)) div 60",
+		"second":  "unix_seconds(timestamp($1))",
 	}
 	formats = strings.NewReplacer("%Y", "yyyy", "%m", "MM", "%d", "dd", "%H", "HH", "%M", "mm", "%S", "ss")
 )
@@ -36,7 +55,12 @@ func temporal(c call) string {
 	case last == 1 && (c.name == "+" || c.name == "-"):
 		return shift(c)
 	case last == 1 && c.name == "strftime" && c.args[0].kind.moment():
-		if spelled := c.fixed(1).text; strings.Trim(strings.NewReplacer("%Y", "", "%m", "", "%d", "", "%H", "", "%M", "", "%S", "").Replace(spelled), " -/.:") == "" {
+		if spelled := c.fixed(
+			1,
+		).text; strings.Trim(
+			strings.NewReplacer("%Y", "", "%m", "", "%d", "", "%H", "", "%M", "", "%S", "").Replace(spelled),
+			" -/.:",
+		) == "" {
 			return c.format("date_format($1, " + String(formats.Replace(spelled)) + ")")
 		}
 	case last < 1 || !c.args[last].kind.moment():
@@ -85,7 +109,9 @@ func shift(c call) string {
 			// With a time zone, DuckDB goes back by the hours before it does by the months.
 			start, step.micros = fmt.Sprintf("timestampadd(MICROSECOND, %dL, $1)", step.micros), 0
 		}
-		return c.format(fmt.Sprintf("timestampadd(MICROSECOND, %dL, timestampadd(MONTH, %d, %s))", step.span(), step.months, start))
+		return c.format(
+			fmt.Sprintf("timestampadd(MICROSECOND, %dL, timestampadd(MONTH, %d, %s))", step.span(), step.months, start),
+		)
 	}
 	return ""
 }
@@ -95,9 +121,20 @@ func bucket(c call) string {
 	const monday = 946857600000000
 	switch width := c.fixed(0); {
 	case width.months > 0 && width.span() == 0:
-		return c.format(fmt.Sprintf("add_months(trunc($2, 'month'), int(-pmod((year($2) - 2000) * 12 + month($2) - 1, %d)))", width.months))
+		return c.format(
+			fmt.Sprintf(
+				"add_months(trunc($2, 'month'), int(-pmod((year($2) - 2000) * 12 + month($2) - 1, %d)))",
+				width.months,
+			),
+		)
 	case width.months == 0 && width.span() > 0:
-		return c.format(fmt.Sprintf("timestamp_micros(unix_micros(timestamp($2)) - pmod(unix_micros(timestamp($2)) - %dL, %dL))", monday, width.span()))
+		return c.format(
+			fmt.Sprintf(
+				"timestamp_micros(unix_micros(timestamp($2)) - pmod(unix_micros(timestamp($2)) - %dL, %dL))",
+				monday,
+				width.span(),
+			),
+		)
 	}
 	return ""
 }

@@ -23,7 +23,11 @@ func Photo(taken string, located bool) []byte {
 	tiff, _ = binary.Append(tiff, binary.LittleEndian, []uint32{48, 1, 30, 1, 0, 1, 9, 1, 15, 1, 0, 1})
 	directory := func(entries ...entry) uint32 {
 		offset := uint32(len(tiff))
-		tiff, _ = binary.Append(binary.LittleEndian.AppendUint16(tiff, uint16(len(entries))), binary.LittleEndian, entries)
+		tiff, _ = binary.Append(
+			binary.LittleEndian.AppendUint16(tiff, uint16(len(entries))),
+			binary.LittleEndian,
+			entries,
+		)
 		tiff = append(tiff, 0, 0, 0, 0)
 		return offset
 	}
@@ -32,12 +36,25 @@ func Photo(taken string, located bool) []byte {
 		top = append(top, entry{0x8769, 4, 1, directory(entry{0x9003, 2, 20, 8})})
 	}
 	if located {
-		top = append(top, entry{0x8825, 4, 1, directory(entry{1, 2, 2, 'N'}, entry{2, 5, 3, 28}, entry{3, 2, 2, 'W'}, entry{4, 5, 3, 52})})
+		top = append(
+			top,
+			entry{
+				0x8825,
+				4,
+				1,
+				directory(entry{1, 2, 2, 'N'}, entry{2, 5, 3, 28}, entry{3, 2, 2, 'W'}, entry{4, 5, 3, 52}),
+			},
+		)
 	}
 	if top == nil {
 		return plain.Bytes()
 	}
 	first := directory(top...)
 	binary.LittleEndian.PutUint32(tiff[4:], first)
-	return slices.Concat(binary.BigEndian.AppendUint16([]byte("\xff\xd8\xff\xe1"), uint16(len(tiff)+8)), []byte("Exif\x00\x00"), tiff, plain.Bytes()[2:])
+	return slices.Concat(
+		binary.BigEndian.AppendUint16([]byte("\xff\xd8\xff\xe1"), uint16(len(tiff)+8)),
+		[]byte("Exif\x00\x00"),
+		tiff,
+		plain.Bytes()[2:],
+	)
 }

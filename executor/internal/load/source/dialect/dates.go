@@ -24,7 +24,20 @@ var shapes = strings.NewReplacer(
 // Numbers with nothing between them can be told apart only if each has all its digits.
 var (
 	runTogether = regexp.MustCompile(`(?:%[YymdHIMS]){2,}`)
-	fullWidths  = strings.NewReplacer("%m", `\d\d`, "%d", `\d\d`, "%H", `\d\d`, "%I", `\d\d`, "%M", `\d\d`, "%S", `\d\d`)
+	fullWidths  = strings.NewReplacer(
+		"%m",
+		`\d\d`,
+		"%d",
+		`\d\d`,
+		"%H",
+		`\d\d`,
+		"%I",
+		`\d\d`,
+		"%M",
+		`\d\d`,
+		"%S",
+		`\d\d`,
+	)
 )
 
 // IsAllDigits reports whether a date of a format looks like a number.

@@ -51,15 +51,37 @@ func Over(d, base Dialect) Dialect {
 		d.Nulls = base.Nulls
 	}
 	return Dialect{
-		Separator: cmp.Or(d.Separator, base.Separator), Encoding: cmp.Or(d.Encoding, base.Encoding), Sheet: cmp.Or(d.Sheet, base.Sheet),
-		Skip: cmp.Or(d.Skip, base.Skip), HeaderRows: cmp.Or(d.HeaderRows, base.HeaderRows), Footer: cmp.Or(d.Footer, base.Footer),
-		Decimal: cmp.Or(d.Decimal, base.Decimal), Thousands: cmp.Or(d.Thousands, base.Thousands),
-		DateFormat: cmp.Or(d.DateFormat, base.DateFormat), DateFormats: formats, Nulls: d.Nulls,
-		HivePartitioning: cmp.Or(d.HivePartitioning, base.HivePartitioning), FixedKeys: d.FixedKeys || base.FixedKeys,
+		Separator: cmp.Or(
+			d.Separator,
+			base.Separator,
+		),
+		Encoding: cmp.Or(d.Encoding, base.Encoding),
+		Sheet:    cmp.Or(d.Sheet, base.Sheet),
+		Skip: cmp.Or(
+			d.Skip,
+			base.Skip,
+		),
+		HeaderRows:       cmp.Or(d.HeaderRows, base.HeaderRows),
+		Footer:           cmp.Or(d.Footer, base.Footer),
+		Decimal:          cmp.Or(d.Decimal, base.Decimal),
+		Thousands:        cmp.Or(d.Thousands, base.Thousands),
+		DateFormat:       cmp.Or(d.DateFormat, base.DateFormat),
+		DateFormats:      formats,
+		Nulls:            d.Nulls,
+		HivePartitioning: cmp.Or(d.HivePartitioning, base.HivePartitioning),
+		FixedKeys:        d.FixedKeys || base.FixedKeys,
 	}
 }
 
-var marks = map[string]string{"tab": "\t", `\t`: "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " ", "point": "."}
+var marks = map[string]string{
+	"tab":       "\t",
+	`\t`:        "\t",
+	"comma":     ",",
+	"semicolon": ";",
+	"pipe":      "|",
+	"space":     " ",
+	"point":     ".",
+}
 
 // Checked returns d with each option in its one spelling, or what is wrong with it.
 func Checked(d Dialect) (_ Dialect, err error) {
@@ -69,7 +91,10 @@ func Checked(d Dialect) (_ Dialect, err error) {
 	}
 	switch {
 	case len(d.Separator) > 1 || strings.ContainsAny(d.Separator, "\"\r\n\x00") || !utf8.ValidString(d.Separator):
-		return d, fault.Invalidf("the separator %q is not usable; give one ASCII character other than a quote, or tab", d.Separator)
+		return d, fault.Invalidf(
+			"the separator %q is not usable; give one ASCII character other than a quote, or tab",
+			d.Separator,
+		)
 	case !slices.Contains([]string{"", ".", ","}, d.Decimal):
 		return d, fault.Invalidf(`decimal is %q; use "." or ","`, d.Decimal)
 	case !slices.Contains([]string{"", ".", ",", " ", "'", None}, d.Thousands):
@@ -97,9 +122,31 @@ func Checked(d Dialect) (_ Dialect, err error) {
 }
 
 var (
-	spelledOut = strings.NewReplacer("YYYY", "%Y", "YY", "%y", "MMMM", "%B", "MMM", "%b", "MM", "%m", "DD", "%d", "M", "%m", "D", "%d")
-	dateParts  = []*regexp.Regexp{
-		regexp.MustCompile(`^(?:[^%\x00]|%[YymbBdaAHIMSfpz])+$`), regexp.MustCompile(`%[Yy]`), regexp.MustCompile(`%[mbB]`), regexp.MustCompile(`%d`),
+	spelledOut = strings.NewReplacer(
+		"YYYY",
+		"%Y",
+		"YY",
+		"%y",
+		"MMMM",
+		"%B",
+		"MMM",
+		"%b",
+		"MM",
+		"%m",
+		"DD",
+		"%d",
+		"M",
+		"%m",
+		"D",
+		"%d",
+	)
+	dateParts = []*regexp.Regexp{
+		regexp.MustCompile(
+			`^(?:[^%\x00]|%[YymbBdaAHIMSfpz])+$`,
+		),
+		regexp.MustCompile(`%[Yy]`),
+		regexp.MustCompile(`%[mbB]`),
+		regexp.MustCompile(`%d`),
 	}
 )
 
@@ -109,7 +156,11 @@ func dateFormat(given string) (string, error) {
 		format = spelledOut.Replace(strings.ToUpper(format))
 	}
 	if slices.ContainsFunc(dateParts, func(part *regexp.Regexp) bool { return !part.MatchString(format) }) {
-		return "", fault.Invalidf("the date_format %q is not usable; write the day, the month and the year as in %s", given, "%d/%m/%Y or %b %d, %y")
+		return "", fault.Invalidf(
+			"the date_format %q is not usable; write the day, the month and the year as in %s",
+			given,
+			"%d/%m/%Y or %b %d, %y",
+		)
 	}
 	return format, nil
 }

@@ -14,7 +14,13 @@ import (
 )
 
 var encodingAliases = map[string]string{
-	"utf-8-sig": "utf-8", "latin-1": "latin1", "macroman": "macintosh", "mac-roman": "macintosh", "cp932": "shift_jis", "cp936": "gbk", "cp949": "euc-kr",
+	"utf-8-sig": "utf-8",
+	"latin-1":   "latin1",
+	"macroman":  "macintosh",
+	"mac-roman": "macintosh",
+	"cp932":     "shift_jis",
+	"cp936":     "gbk",
+	"cp949":     "euc-kr",
 }
 
 // Encoding looks a name up as browsers do, and then in IANA's list. It returns nil for UTF-8.
@@ -32,7 +38,10 @@ func Encoding(name string) (encoding.Encoding, error) {
 	}
 	switch found {
 	case nil, encoding.Replacement:
-		return nil, fault.Invalidf("the encoding %q is unknown; use a name such as utf-8, utf-16, windows-1252, iso-8859-2, cp850 or shift_jis", name)
+		return nil, fault.Invalidf(
+			"the encoding %q is unknown; use a name such as utf-8, utf-16, windows-1252, iso-8859-2, cp850 or shift_jis",
+			name,
+		)
 	case unicode.UTF8:
 		return nil, nil
 	}

@@ -64,7 +64,10 @@ func planConversion(from *file.Reader, columns *iceberg.Schema, mapping iceberg.
 // findIDs notes the field id of each leaf column in a field, and reports whether the field itself has one.
 func findIDs(field pqarrow.SchemaField, name string, mapping []iceberg.MappedField, ids map[int]int) bool {
 	var mapped iceberg.MappedField
-	if at := slices.IndexFunc(mapping, func(m iceberg.MappedField) bool { return slices.Contains(m.Names, name) }); at >= 0 {
+	if at := slices.IndexFunc(
+		mapping,
+		func(m iceberg.MappedField) bool { return slices.Contains(m.Names, name) },
+	); at >= 0 {
 		mapped = mapping[at]
 	}
 	stated, _ := field.Field.Metadata.GetValue("PARQUET:field_id")
@@ -136,7 +139,13 @@ func (c conversion) convertGroup(leaves *schema.Schema, group *schema.GroupNode)
 		}
 		fields = append(fields, converted)
 	}
-	return schema.NewGroupNodeConverted(group.Name(), group.RepetitionType(), fields, group.ConvertedType(), group.FieldID())
+	return schema.NewGroupNodeConverted(
+		group.Name(),
+		group.RepetitionType(),
+		fields,
+		group.ConvertedType(),
+		group.FieldID(),
+	)
 }
 
 func (c conversion) convertNode(leaves *schema.Schema, node schema.Node) (schema.Node, error) {
@@ -148,7 +157,14 @@ func (c conversion) convertNode(leaves *schema.Schema, node schema.Node) (schema
 	if wanted, ok := c.timestamps[leaves.ColumnIndexByNode(leaf)]; ok {
 		logical, physical = wanted, parquet.Types.Int64
 	}
-	return schema.NewPrimitiveNodeLogical(leaf.Name(), leaf.RepetitionType(), logical, physical, leaf.TypeLength(), leaf.FieldID())
+	return schema.NewPrimitiveNodeLogical(
+		leaf.Name(),
+		leaf.RepetitionType(),
+		logical,
+		physical,
+		leaf.TypeLength(),
+		leaf.FieldID(),
+	)
 }
 
 func (c conversion) copyRowGroup(leaves *schema.Schema, from *file.RowGroupReader, to file.SerialRowGroupWriter) error {

@@ -108,7 +108,11 @@ func (r *reader) fitted(original icebergio.File, location string) (fit icebergio
 	}
 	c, err := planConversion(from, r.metadata.CurrentSchema(), r.metadata.NameMapping())
 	if errors.Is(err, errNoFieldIDs) {
-		return nil, fault.Invalidf("%s cannot be read: %w; set the table's property schema.name-mapping.default", location, err)
+		return nil, fault.Invalidf(
+			"%s cannot be read: %w; set the table's property schema.name-mapping.default",
+			location,
+			err,
+		)
 	}
 	if err != nil {
 		return nil, err

@@ -31,7 +31,9 @@ func groupFiles(metadata table.Metadata, tasks []table.FileScanTask) []*fileGrou
 			key := fmt.Sprintf("%#v", values)
 			if byValues[key] == nil {
 				schema := metadata.CurrentSchema()
-				byValues[key] = &fileGroup{schema: iceberg.NewSchema(schema.ID, withDefaults(schema.Fields(), values)...)}
+				byValues[key] = &fileGroup{
+					schema: iceberg.NewSchema(schema.ID, withDefaults(schema.Fields(), values)...),
+				}
 				groups = append(groups, byValues[key])
 			}
 			group = byValues[key]

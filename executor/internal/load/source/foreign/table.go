@@ -31,23 +31,39 @@ type Table struct {
 // Open reads a table's metadata, and refuses one whose columns would not arrive as they are.
 func Open(ctx context.Context, files Files, location string) (*Table, error) {
 	if !strings.Contains(location, ".json") {
-		return nil, fault.Invalidf("%s is not a metadata file; name the table's current one, such as TABLE/metadata/00003-ID.metadata.json", location)
+		return nil, fault.Invalidf(
+			"%s is not a metadata file; name the table's current one, such as TABLE/metadata/00003-ID.metadata.json",
+			location,
+		)
 	}
 	r := &reader{Files: files, ctx: ctx}
 	loaded, err := table.NewFromLocation(ctx, table.Identifier{"source"}, location, r.system, nil)
 	if err != nil {
 		// The parser's message may quote a file that is something else.
-		return nil, cmp.Or(ctx.Err(), r.failure, fault.Invalidf("%s is not the metadata of an Iceberg table, or is damaged", location))
+		return nil, cmp.Or(
+			ctx.Err(),
+			r.failure,
+			fault.Invalidf("%s is not the metadata of an Iceberg table, or is damaged", location),
+		)
 	}
 	if version := loaded.Metadata().Version(); version > 2 {
-		return nil, fault.Invalidf("%s is in Iceberg format version %d, and only 1 and 2 are read; export the table as Parquet", location, version)
+		return nil, fault.Invalidf(
+			"%s is in Iceberg format version %d, and only 1 and 2 are read; export the table as Parquet",
+			location,
+			version,
+		)
 	}
 	for _, field := range loaded.Schema().Fields() {
 		if _, fixed := field.Type.(iceberg.FixedType); fixed {
 			continue // it arrives as a BLOB
 		}
 		if _, err := coltype.FromIceberg(field.Type); err != nil {
-			return nil, fault.Invalidf("%s: the column %q cannot be read: %w; cast it in the table", location, field.Name, err)
+			return nil, fault.Invalidf(
+				"%s: the column %q cannot be read: %w; cast it in the table",
+				location,
+				field.Name,
+				err,
+			)
 		}
 	}
 	return &Table{files, location, loaded.Metadata()}, nil
@@ -75,7 +91,14 @@ func (t *Table) WriteParquet(ctx context.Context, to io.Writer) error {
 		return err
 	}
 	// A decoder's message may quote values.
-	return cmp.Or(ctx.Err(), r.failure, fmt.Errorf("the table at %s cannot be read: one of its files is damaged or broke off, or its rows do not fit in memory", t.location))
+	return cmp.Or(
+		ctx.Err(),
+		r.failure,
+		fmt.Errorf(
+			"the table at %s cannot be read: one of its files is damaged or broke off, or its rows do not fit in memory",
+			t.location,
+		),
+	)
 }
 
 func (t *Table) scan(r *reader, schema *iceberg.Schema) *table.Scan {
@@ -110,7 +133,11 @@ func (t *Table) copyRows(ctx context.Context, r *reader, to io.Writer) error {
 	if err != nil {
 		return err
 	}
-	properties := parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Snappy), parquet.WithMaxRowGroupLength(122_880), parquet.WithStats(false))
+	properties := parquet.NewWriterProperties(
+		parquet.WithCompression(compress.Codecs.Snappy),
+		parquet.WithMaxRowGroupLength(122_880),
+		parquet.WithStats(false),
+	)
 	// Wrapped, since the writer would close a file.
 	w, err := pqarrow.NewFileWriter(schema, struct{ io.Writer }{to}, properties, pqarrow.DefaultWriterProps())
 	if err != nil {

@@ -59,5 +59,10 @@ func asHours(days string) string {
 	if number < 0 && milliseconds > 0 {
 		sign = "-"
 	}
-	return fmt.Sprintf("%s%02d:%s", sign, milliseconds/3_600_000, time.UnixMilli(milliseconds).UTC().Format("04:05.999"))
+	return fmt.Sprintf(
+		"%s%02d:%s",
+		sign,
+		milliseconds/3_600_000,
+		time.UnixMilli(milliseconds).UTC().Format("04:05.999"),
+	)
 }

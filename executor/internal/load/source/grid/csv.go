@@ -46,7 +46,10 @@ func (p *parser) next() (row, error) {
 			return r, err
 		}
 		if len(p.text) > maxRowBytes {
-			return row{}, syntaxError{p.line + 1, "the row is longer than 32 MiB; look for a quote that is not closed, or use JSON Lines or Parquet"}
+			return row{}, syntaxError{
+				p.line + 1,
+				"the row is longer than 32 MiB; look for a quote that is not closed, or use JSON Lines or Parquet",
+			}
 		}
 		var more strings.Builder
 		size := min(max(64<<10, len(p.text)), maxRowBytes+1-len(p.text))
@@ -71,14 +74,20 @@ func (p *parser) parse() (row, error) {
 			if end < 0 && p.source != nil {
 				return row{}, errIncomplete
 			} else if end < 0 {
-				return row{}, syntaxError{p.line + breaks + 1, `a quoted cell is not closed; close it, and write a quote inside a cell as ""`}
+				return row{}, syntaxError{
+					p.line + breaks + 1,
+					`a quoted cell is not closed; close it, and write a quote inside a cell as ""`,
+				}
 			}
 			cell = strings.ReplaceAll(text[start+1:end], `""`, `"`)
 			breaks += lineBreaks(cell)
 			after := p.skipSpaces(end + 1)
 			p.irregular = p.irregular || start > at || after > end+1
 			if at = after; at < len(text) && !p.endsCell(text[at]) {
-				return row{}, syntaxError{p.line + breaks + 1, `text follows a closing quote, or an earlier quote is not closed; write a quote inside a quoted cell as ""`}
+				return row{}, syntaxError{
+					p.line + breaks + 1,
+					`text follows a closing quote, or an earlier quote is not closed; write a quote inside a quoted cell as ""`,
+				}
 			}
 		} else {
 			if p.padded && start > at && len(p.cells) > 0 {

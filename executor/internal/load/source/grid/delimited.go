@@ -47,7 +47,8 @@ func CSV(ctx context.Context, f File, o Options) (*Table, error) {
 		return nil, err
 	}
 	t.Direct = encoding == UTF8 && !d.padded && d.skip == 0 && !o.Convert && t.hasPlainHeader()
-	if t.Direct && !o.Thorough && o.Footer == nil && len(sample) == sampleRows && t.width > 1 && !slices.ContainsFunc(sample, t.isSuspect) {
+	if t.Direct && !o.Thorough && o.Footer == nil && len(sample) == sampleRows && t.width > 1 &&
+		!slices.ContainsFunc(sample, t.isSuspect) {
 		if clean, err := d.endsInData(ctx, t); clean || err != nil {
 			t.keep(slices.Repeat([]bool{true}, t.width))
 			return t, err
@@ -168,7 +169,12 @@ func (c *textCursor) next() (row, error) {
 	case c.file.encoding == UTF8 && !utf8.ValidString(r.text):
 		err = c.file.wrong(r.line, "the text is not UTF-8; correct the line, or set %s", dialect.Fix("encoding"))
 	case c.file.encoding != UTF8 && strings.Contains(r.text, "\ufffd"): // what a decoder makes of bytes that it does not know
-		err = c.file.wrong(r.line, "the text is not %s; correct the line, or set %s", c.file.encoding, dialect.Fix("encoding"))
+		err = c.file.wrong(
+			r.line,
+			"the text is not %s; correct the line, or set %s",
+			c.file.encoding,
+			dialect.Fix("encoding"),
+		)
 	}
 	return r, err
 }

@@ -30,8 +30,11 @@ func (f File) Encoding(ctx context.Context, o Options) (name, note string, err e
 	defer t.Close()
 	switch {
 	case t.startsWith("PK\x03\x04"), t.startsWith("\xd0\xcf\x11\xe0"):
-		return "", "", fault.Invalidf("%s is a spreadsheet or an archive, not text; save it as .xlsx or as CSV, or set %s to xlsx",
-			f.Name, dialect.Fix("format"))
+		return "", "", fault.Invalidf(
+			"%s is a spreadsheet or an archive, not text; save it as .xlsx or as CSV, or set %s to xlsx",
+			f.Name,
+			dialect.Fix("format"),
+		)
 	case t.startsWith("PAR1\x15"):
 		return "", "", fault.Invalidf("%s is a Parquet file; give it the extension .parquet, or set %s to parquet",
 			f.Name, dialect.Fix("format"))
@@ -75,7 +78,9 @@ func (f File) guessEncoding(content *bufio.Reader, o Options) (name, note string
 	case o.Earlier.Encoding != "":
 		return o.Earlier.Encoding, "is read as " + o.Earlier.Encoding + ", like earlier files", nil
 	}
-	return name, "is not UTF-8, and is read as " + name + "; if letters come out wrong, set " + dialect.Fix("encoding"), nil
+	return name, "is not UTF-8, and is read as " + name + "; if letters come out wrong, set " + dialect.Fix(
+		"encoding",
+	), nil
 }
 
 // firstBeyondASCII returns the first run of bytes that are not ASCII, if one starts within about limit bytes.

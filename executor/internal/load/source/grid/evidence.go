@@ -15,17 +15,21 @@ var (
 	// nameEndings end the names of columns, as in "Last name", and hardly ever a value.
 	nameEndings = wordSet("id name names key code number no nr date time type amount count address email phone")
 	// usualNames are whole names. Some also end values, as in "Kansas City".
-	usualNames = wordSet("age birthday category city class color colour comment comments company country county customer day " +
-		"department description diagnosis district dob employee first firstname fullname gender group iban item job label " +
-		"language last lastname location member message month nationality note notes occupation patient person place plan " +
-		"postcode price product region religion result role sex size ssn state status street subject surname team text " +
-		"title town user username value year zip " +
-		"abteilung adresse alter anrede befund bemerkung beruf datum diagnose firma geschlecht kunde land nachname ort plz " +
-		"stadt strasse straße telefon vorname wohnort " +
-		"nom prénom pays ville apellido ciudad nombre país città cognome nome cidade naam plaats")
+	usualNames = wordSet(
+		"age birthday category city class color colour comment comments company country county customer day " +
+			"department description diagnosis district dob employee first firstname fullname gender group iban item job label " +
+			"language last lastname location member message month nationality note notes occupation patient person place plan " +
+			"postcode price product region religion result role sex size ssn state status street subject surname team text " +
+			"title town user username value year zip " +
+			"abteilung adresse alter anrede befund bemerkung beruf datum diagnose firma geschlecht kunde land nachname ort plz " +
+			"stadt strasse straße telefon vorname wohnort " +
+			"nom prénom pays ville apellido ciudad nombre país città cognome nome cidade naam plaats",
+	)
 
 	// absentLike matches what people write where a number is missing.
-	absentLike = regexp.MustCompile(`^(?:` + NullPattern + `|(?i:\(?(?:unknown|missing|absent|pending|none|tb[acd]|unbekannt)\)?))$`)
+	absentLike = regexp.MustCompile(
+		`^(?:` + NullPattern + `|(?i:\(?(?:unknown|missing|absent|pending|none|tb[acd]|unbekannt)\)?))$`,
+	)
 )
 
 func wordSet(words string) map[string]bool {
@@ -38,7 +42,10 @@ func wordSet(words string) map[string]bool {
 
 // IsUsualName reports whether a text is what columns are often called.
 func IsUsualName(text string) bool {
-	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(
+		strings.ToLower(text),
+		func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) },
+	)
 	return len(words) == 1 && usualNames[words[0]] || len(words) > 0 && nameEndings[words[len(words)-1]]
 }
 
@@ -111,7 +118,8 @@ func (c candidate) hasCell(holds func(column int, cell string) bool) bool {
 // recurs reports whether one of the row's cells is also a value further down in its column.
 func (c candidate) recurs() bool {
 	return c.hasCell(func(column int, cell string) bool {
-		return slices.ContainsFunc(c.below, func(r row) bool { return r.cell(column) == cell }) && !absentLike.MatchString(cell)
+		return slices.ContainsFunc(c.below, func(r row) bool { return r.cell(column) == cell }) &&
+			!absentLike.MatchString(cell)
 	})
 }
 

@@ -15,18 +15,38 @@ import (
 
 var (
 	// closing ends a table wherever it stands, and remark where data is not written like it.
-	closing = regexp.MustCompile("^(?:_{4,}$|-{4,}$|={4,}$|```$|\x1a$|©|" + `(?i:\(\d+ (?:rows?|records?)(?: affected)?\)$))`)
-	remark  = regexp.MustCompile(`^(?i:(?:sources?|notes?|footnotes?|legend|quelle|stand|hinweis|fuente|fonte|bron|copyright|rows|records|as of|last updated?) ?:` +
-		`|(?:generated|exported|created|printed|downloaded|extracted)(?::| (?:on|at|by|from)\b)|end of (?:report|file|data))`)
+	closing = regexp.MustCompile(
+		"^(?:_{4,}$|-{4,}$|={4,}$|```$|\x1a$|©|" + `(?i:\(\d+ (?:rows?|records?)(?: affected)?\)$))`,
+	)
+	remark = regexp.MustCompile(
+		`^(?i:(?:sources?|notes?|footnotes?|legend|quelle|stand|hinweis|fuente|fonte|bron|copyright|rows|records|as of|last updated?) ?:` +
+			`|(?:generated|exported|created|printed|downloaded|extracted)(?::| (?:on|at|by|from)\b)|end of (?:report|file|data))`,
+	)
 	aside = regexp.MustCompile(`^(?:[#*]|//|\pL[\pL ]{1,30}: )`)
 
-	totalWords = []string{"total", "totals", "grand total", "sum", "summe", "gesamt", "gesamtsumme", "insgesamt", "totale", "totaal", "合計", "合计"}
+	totalWords = []string{
+		"total",
+		"totals",
+		"grand total",
+		"sum",
+		"summe",
+		"gesamt",
+		"gesamtsumme",
+		"insgesamt",
+		"totale",
+		"totaal",
+		"合計",
+		"合计",
+	}
 )
 
 func isTotal(r row) bool {
 	first, _ := r.first()
 	first = strings.TrimSuffix(first, ":")
-	return slices.ContainsFunc(totalWords, func(word string) bool { return len(word) == len(first) && strings.EqualFold(word, first) })
+	return slices.ContainsFunc(
+		totalWords,
+		func(word string) bool { return len(word) == len(first) && strings.EqualFold(word, first) },
+	)
 }
 
 func (t *Table) mayBeFooter(r row) bool {
@@ -60,8 +80,13 @@ func (s *survey) footer(ctx context.Context, told *int) (int, error) {
 	if sums, err := s.addsUpTo(ctx, last); sums || err != nil {
 		return notes + 1, err
 	}
-	return 0, s.wrong(last.line, "the row is called a total, but is not the sum of the rows above; set %s to %d to leave it out, or to %d to load it",
-		dialect.Fix("footer"), notes+1, notes)
+	return 0, s.wrong(
+		last.line,
+		"the row is called a total, but is not the sum of the rows above; set %s to %d to leave it out, or to %d to load it",
+		dialect.Fix("footer"),
+		notes+1,
+		notes,
+	)
 }
 
 // footerStart returns the position of the first waiting row from which all are notes.
@@ -70,10 +95,15 @@ func (s *survey) footerStart() int {
 	for i := len(s.waiting) - 1; i >= 0; i-- {
 		r := s.waiting[i]
 		first, _ := r.first()
-		if LooksLikeValue(first) || r.filled() > 1 && (isTotal(r.row) || r.hasValue() && !remark.MatchString(first) && !aside.MatchString(first)) {
+		if LooksLikeValue(first) ||
+			r.filled() > 1 &&
+				(isTotal(r.row) || r.hasValue() && !remark.MatchString(first) && !aside.MatchString(first)) {
 			break
 		}
-		if s.opensFooter(r, lone > 0 || i > 0 && !r.gap && len(s.waiting[0].cells) == s.width && !isTotal(s.waiting[0].row)) {
+		if s.opensFooter(
+			r,
+			lone > 0 || i > 0 && !r.gap && len(s.waiting[0].cells) == s.width && !isTotal(s.waiting[0].row),
+		) {
 			start = i
 		}
 	}
@@ -92,7 +122,8 @@ func (s *survey) opensFooter(r waitingRow, likeData bool) bool {
 	case likeData:
 		return false
 	}
-	return remark.MatchString(first) || prose && (r.gap && aside.MatchString(first) || position < len(s.typed) && s.typed[position])
+	return remark.MatchString(first) ||
+		prose && (r.gap && aside.MatchString(first) || position < len(s.typed) && s.typed[position])
 }
 
 // addsUpTo reports whether one of the total's numbers is its column's sum, with either decimal mark.
@@ -133,13 +164,27 @@ func (s *survey) addsUpTo(ctx context.Context, total row) (bool, error) {
 }
 
 var markReadings = [2]*strings.Replacer{
-	strings.NewReplacer(",", "", " ", "", "\u00a0", "", "'", ""), strings.NewReplacer(".", "", ",", ".", " ", "", "\u00a0", "", "'", ""),
+	strings.NewReplacer(
+		",",
+		"",
+		" ",
+		"",
+		"\u00a0",
+		"",
+		"'",
+		"",
+	),
+	strings.NewReplacer(".", "", ",", ".", " ", "", "\u00a0", "", "'", ""),
 }
 
 // amounts reads a cell with a decimal point and with a decimal comma. What is no number is 0.
 func amounts(cell string) (values [2]float64) {
 	for i, reading := range markReadings {
-		if value, err := strconv.ParseFloat(reading.Replace(cell), 64); err == nil && !math.IsNaN(value) && !math.IsInf(value, 0) {
+		if value, err := strconv.ParseFloat(
+			reading.Replace(cell),
+			64,
+		); err == nil && !math.IsNaN(value) &&
+			!math.IsInf(value, 0) {
 			values[i] = value
 		}
 	}

@@ -29,7 +29,11 @@ func (t *Table) frame(ctx context.Context, o Options) ([]row, error) {
 		return nil, fault.Invalidf("%s is empty; it needs at least a header row", t.Name)
 	}
 	if s.measure(); s.width > MaxColumns {
-		return nil, fault.Invalidf("%s has more than %d columns; check its line endings, or split it", t.Name, MaxColumns)
+		return nil, fault.Invalidf(
+			"%s has more than %d columns; check its line endings, or split it",
+			t.Name,
+			MaxColumns,
+		)
 	}
 	if o.Skip == nil {
 		if t.titles, err = t.countTitles(s, o); err != nil {
@@ -38,7 +42,11 @@ func (t *Table) frame(ctx context.Context, o Options) ([]row, error) {
 	}
 	rows := s.rows[t.titles:]
 	if t.titles > 0 {
-		t.note("has its table from line %d; what is above is left out as a title (%s changes that)", rows[0].line, dialect.Fix("skip"))
+		t.note(
+			"has its table from line %d; what is above is left out as a title (%s changes that)",
+			rows[0].line,
+			dialect.Fix("skip"),
+		)
 	}
 	if err := t.findHeader(s, rows, o); err != nil {
 		return nil, err

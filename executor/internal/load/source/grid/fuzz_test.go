@@ -15,8 +15,15 @@ import (
 )
 
 var seeds = []string{
-	"a,b\n1,\"x,\"\"\ny\"\n\n2,\n", "Title;\r\n;\r\n;g;\r\nid;q1;q2\r\n1;2,5;3\r\nSumme;2,5;3\r\n____\r\n\"© us\"", "sep=|\na|b\r1| \"x\" \r",
-	"\xff\xfea\x00\t\x00b\x00\n\x00", "a,a,\n\xe4,2,\na,a,\n", "By:,Kim\n\nx,y,z\n,kg,\nv,1,2\n(1 row)", "\x1f\x8b\x08", "a\n\n1\n\n", "\"",
+	"a,b\n1,\"x,\"\"\ny\"\n\n2,\n",
+	"Title;\r\n;\r\n;g;\r\nid;q1;q2\r\n1;2,5;3\r\nSumme;2,5;3\r\n____\r\n\"© us\"",
+	"sep=|\na|b\r1| \"x\" \r",
+	"\xff\xfea\x00\t\x00b\x00\n\x00",
+	"a,a,\n\xe4,2,\na,a,\n",
+	"By:,Kim\n\nx,y,z\n,kg,\nv,1,2\n(1 row)",
+	"\x1f\x8b\x08",
+	"a\n\n1\n\n",
+	"\"",
 }
 
 func allRows(p parser) (rows [][]string, err error) {
@@ -50,7 +57,14 @@ func FuzzParser(f *testing.F) {
 			return
 		}
 		blank := func(cells []string) bool { return len(cells) == 1 && cells[0] == "" }
-		if got, want = slices.DeleteFunc(got, blank), slices.DeleteFunc(want, blank); err != nil || !slices.EqualFunc(got, want, slices.Equal) {
+		if got, want = slices.DeleteFunc(
+			got,
+			blank,
+		), slices.DeleteFunc(
+			want,
+			blank,
+		); err != nil ||
+			!slices.EqualFunc(got, want, slices.Equal) {
 			t.Fatalf("got %q, %v, want %q", got, err, want)
 		}
 	})

@@ -84,7 +84,12 @@ func (t *Table) guessLabels(s start, o Options) error {
 				"put each label above the first of its columns or, to leave the row out, set %s", dialect.Fix("skip"))
 		}
 	}
-	t.note("has a header of %d rows, and the names are %s (%s changes that)", len(t.header), taken, dialect.Fix("header_rows"))
+	t.note(
+		"has a header of %d rows, and the names are %s (%s changes that)",
+		len(t.header),
+		taken,
+		dialect.Fix("header_rows"),
+	)
 	return nil
 }
 
@@ -96,8 +101,13 @@ func (t *Table) checkGuess(s start, data []row, o Options) error {
 			"or to 1 if these are names; or set %s or %s", position, headerRows, dialect.Fix("skip"), dialect.Fix("separator"))
 	}
 	if len(data) > 1 && s.mayBeAboveNames(t.labels, newCandidate(data[0], data[1:]), o) {
-		return t.wrong(line, "some columns have no name here, and the next row may name them; set %s if this is a title, "+
-			"or else %s", dialect.Fix("skip"), headerRows)
+		return t.wrong(
+			line,
+			"some columns have no name here, and the next row may name them; set %s if this is a title, "+
+				"or else %s",
+			dialect.Fix("skip"),
+			headerRows,
+		)
 	}
 	names := newCandidate(row{cells: t.labels}, data)
 	switch {
@@ -106,8 +116,12 @@ func (t *Table) checkGuess(s start, data []row, o Options) error {
 		return t.wrong(line, "the first row looks like data, since one of its cells recurs below it; "+
 			"set %s to 0 if there is no header, or to 1 if these are names", headerRows)
 	case o.NamesNeedProof:
-		return t.wrong(line, "nothing tells the first row from the data, and the names of a protected file's columns are "+
-			"stored in clear; set %s to 1 if these are names, or to 0 if there is no header", headerRows)
+		return t.wrong(
+			line,
+			"nothing tells the first row from the data, and the names of a protected file's columns are "+
+				"stored in clear; set %s to 1 if these are names, or to 0 if there is no header",
+			headerRows,
+		)
 	}
 	return nil
 }
@@ -168,8 +182,13 @@ func (t *Table) continuesHeader(s start, above []row, r candidate, o Options) (b
 	if s.width == 1 || len(r.cells) != s.width || r.hasValue() || r.hasCell(isYear) || r.recurs() {
 		return false, nil
 	}
-	unclear := t.wrong(r.line, "this may be a further row of the header or the first row of data; set %s to %d or to %d",
-		dialect.Fix("header_rows"), len(above)+1, len(above))
+	unclear := t.wrong(
+		r.line,
+		"this may be a further row of the header or the first row of data; set %s to %d or to %d",
+		dialect.Fix("header_rows"),
+		len(above)+1,
+		len(above),
+	)
 	n, labels := s.countWords(r.row), joinLabels(above)
 	complete := s.namesAll(labels)
 	switch {

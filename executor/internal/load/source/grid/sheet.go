@@ -34,7 +34,14 @@ type numberStyle struct {
 
 func newSheet(f File, book *excelize.File, name, decimal string) *sheet {
 	properties, _ := book.GetWorkbookProps() // without them, the defaults hold
-	return &sheet{f, book, name, cmp.Or(decimal, "."), properties.Date1904 != nil && *properties.Date1904, map[int]numberStyle{}}
+	return &sheet{
+		f,
+		book,
+		name,
+		cmp.Or(decimal, "."),
+		properties.Date1904 != nil && *properties.Date1904,
+		map[int]numberStyle{},
+	}
 }
 
 // read returns rows of one width.
@@ -53,7 +60,11 @@ func (s *sheet) read(ctx context.Context) ([]row, error) {
 		width = max(width, len(cells))
 	}
 	if width*len(raw) > maxSheetCells {
-		return nil, fault.Invalidf("%s has a sheet of more than %d cells; clear any stray cells far from the table, or save it as CSV", s.Name, maxSheetCells)
+		return nil, fault.Invalidf(
+			"%s has a sheet of more than %d cells; clear any stray cells far from the table, or save it as CSV",
+			s.Name,
+			maxSheetCells,
+		)
 	}
 	rows := make([]row, len(raw))
 	for y, cells := range raw {
@@ -170,7 +181,11 @@ func (s *sheet) number(raw string, number float64, style numberStyle) (string, C
 func (s *sheet) checkComputed(cell string, kind excelize.CellType) error {
 	if formula, _ := s.book.GetCellFormula(s.name, cell); formula != "" && kind != excelize.CellTypeFormula {
 		if value, _ := s.book.GetCellValue(s.name, cell); value == "" {
-			return fault.Invalidf("%s: the formula in %s has no saved result; open the file in a spreadsheet program and save it", s.Name, cell)
+			return fault.Invalidf(
+				"%s: the formula in %s has no saved result; open the file in a spreadsheet program and save it",
+				s.Name,
+				cell,
+			)
 		}
 	}
 	return nil

@@ -62,7 +62,11 @@ func (t *Table) survey(ctx context.Context, o Options) error {
 		return err
 	}
 	if footer > 0 && o.Footer == nil {
-		t.note("has a footer from line %d, which is left out (%s changes that)", s.waiting[0].line, dialect.Fix("footer"))
+		t.note(
+			"has a footer from line %d, which is left out (%s changes that)",
+			s.waiting[0].line,
+			dialect.Fix("footer"),
+		)
 	}
 	if empty > 0 && t.width > 1 {
 		t.note("has %s, left out", count(empty, "empty row"))

@@ -126,11 +126,20 @@ func (t *Table) checkWidth(r row) error {
 	named := len(t.labels)
 	switch {
 	case len(r.cells) < t.width:
-		return t.wrong(r.line, "the row has fewer cells than the %d of the header; complete or remove it or, if notes follow the table, set %s",
-			t.width, dialect.Fix("footer"))
+		return t.wrong(
+			r.line,
+			"the row has fewer cells than the %d of the header; complete or remove it or, if notes follow the table, set %s",
+			t.width,
+			dialect.Fix("footer"),
+		)
 	case len(r.cells) > t.width, !(row{cells: r.cells[named:]}).isEmpty():
-		return t.wrong(r.line, "the row has more cells than the %d of the header; put cells that contain the separator in quotes, or set %s or, under a title, %s",
-			named, dialect.Fix("separator"), dialect.Fix("skip"))
+		return t.wrong(
+			r.line,
+			"the row has more cells than the %d of the header; put cells that contain the separator in quotes, or set %s or, under a title, %s",
+			named,
+			dialect.Fix("separator"),
+			dialect.Fix("skip"),
+		)
 	}
 	return nil
 }

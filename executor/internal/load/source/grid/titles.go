@@ -13,7 +13,8 @@ const maxTitleRows = 40
 func (t *Table) countTitles(s start, o Options) (int, error) {
 	if s.width == 1 {
 		// Only prose that is set apart can be told from the name of the one column.
-		if len(s.rows) > 2 && s.gap[1] && isProse(s.rows[0]) && s.typed[0] && !valueLike.MatchString(s.rows[1].cell(0)) {
+		if len(s.rows) > 2 && s.gap[1] && isProse(s.rows[0]) && s.typed[0] &&
+			!valueLike.MatchString(s.rows[1].cell(0)) {
 			return 1, nil
 		}
 		return 0, nil
@@ -93,22 +94,33 @@ func (s start) leaveHeaderRows(titles, size int) int {
 // unless the row after them shows that it is the header.
 func (t *Table) checkTitles(s start, titles int, o Options) error {
 	last := s.rows[titles-1]
-	if slices.Contains(s.typed, true) || isComment(last) || newCandidate(s.rows[titles], s.rows[titles+1:]).isProven(o) {
+	if slices.Contains(s.typed, true) || isComment(last) ||
+		newCandidate(s.rows[titles], s.rows[titles+1:]).isProven(o) {
 		return nil
 	}
 	isSetApart := s.gap[titles] && (titles == 1 || len(last.cells) > 1 || isProse(s.rows[0]))
 	// Cells of one column may hold the separator, but hardly a tab, or the same number of them in every row.
 	hasColumns := len(last.cells) > 1 || o.Separator != "" || t.Separator == "\t" ||
-		s.width > 2 && isProse(s.rows[0]) && !slices.ContainsFunc(s.rows[titles:], func(r row) bool { return len(r.cells) != s.width })
+		s.width > 2 && isProse(s.rows[0]) &&
+			!slices.ContainsFunc(s.rows[titles:], func(r row) bool { return len(r.cells) != s.width })
 	switch {
 	case isSetApart:
 		return nil
 	case !hasColumns:
-		return t.wrong(s.rows[0].line, "this may be a title, or the name of a single column whose values contain %q; set %s to the "+
-			"number of lines above the header, or %s to a character that the file lacks, such as tab",
-			t.Separator, dialect.Fix("skip"), dialect.Fix("separator"))
+		return t.wrong(
+			s.rows[0].line,
+			"this may be a title, or the name of a single column whose values contain %q; set %s to the "+
+				"number of lines above the header, or %s to a character that the file lacks, such as tab",
+			t.Separator,
+			dialect.Fix("skip"),
+			dialect.Fix("separator"),
+		)
 	case len(last.cells) == s.width && s.usedColumns() <= 2, o.Protected:
-		return t.wrong(last.line, "this may be a title or the header; set %s to the number of lines above the header", dialect.Fix("skip"))
+		return t.wrong(
+			last.line,
+			"this may be a title or the header; set %s to the number of lines above the header",
+			dialect.Fix("skip"),
+		)
 	}
 	return nil
 }

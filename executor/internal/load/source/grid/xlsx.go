@@ -23,7 +23,10 @@ const (
 // XLSX finds the table in a sheet of a workbook, which it holds in memory. A row's number is its line.
 func XLSX(ctx context.Context, f File, o Options) (*Table, error) {
 	// With equal limits, the library unpacks nothing into temporary files.
-	book, err := excelize.OpenFile(f.Path, excelize.Options{RawCellValue: true, UnzipSizeLimit: maxWorkbookBytes, UnzipXMLSizeLimit: maxWorkbookBytes})
+	book, err := excelize.OpenFile(
+		f.Path,
+		excelize.Options{RawCellValue: true, UnzipSizeLimit: maxWorkbookBytes, UnzipXMLSizeLimit: maxWorkbookBytes},
+	)
 	if err != nil {
 		return nil, f.badWorkbook()
 	}
@@ -52,7 +55,10 @@ func XLSX(ctx context.Context, f File, o Options) (*Table, error) {
 
 // badWorkbook leaves out the library's words, which may quote the file.
 func (f File) badWorkbook() error {
-	return fault.Invalidf("%s cannot be read as xlsx; check that it is complete, has no password and unpacks to less than 1 GiB, or save it again as .xlsx or CSV", f.Name)
+	return fault.Invalidf(
+		"%s cannot be read as xlsx; check that it is complete, has no password and unpacks to less than 1 GiB, or save it again as .xlsx or CSV",
+		f.Name,
+	)
 }
 
 func (t *Table) chooseSheet(book *excelize.File, o Options) (string, error) {
@@ -70,19 +76,39 @@ func (t *Table) chooseSheet(book *excelize.File, o Options) (string, error) {
 		if position, err := strconv.Atoi(o.Sheet); err == nil && position >= 1 && position <= len(all) {
 			return all[position-1], nil
 		}
-		return "", fault.Invalidf("%s has no sheet %q, but %s; correct %s", t.Name, o.Sheet, listed(all), dialect.Fix("sheet"))
+		return "", fault.Invalidf(
+			"%s has no sheet %q, but %s; correct %s",
+			t.Name,
+			o.Sheet,
+			listed(all),
+			dialect.Fix("sheet"),
+		)
 	}
 	filled := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !showsCells(book, name) })
 	earlier := slices.IndexFunc(filled, func(name string) bool { return SheetKey(name) == o.Earlier.Sheet })
 	switch {
 	case len(filled) == 0:
-		return "", fault.Invalidf("%s is empty, or its sheets are hidden; it needs at least a header row, or %s", t.Name, dialect.Fix("sheet"))
+		return "", fault.Invalidf(
+			"%s is empty, or its sheets are hidden; it needs at least a header row, or %s",
+			t.Name,
+			dialect.Fix("sheet"),
+		)
 	case len(filled) > 1 && earlier < 0:
-		return "", fault.Invalidf("%s has data in %s; set %s to a name, or to a position from 1", t.Name, listed(filled), dialect.Fix("sheet"))
+		return "", fault.Invalidf(
+			"%s has data in %s; set %s to a name, or to a position from 1",
+			t.Name,
+			listed(filled),
+			dialect.Fix("sheet"),
+		)
 	}
 	chosen := filled[max(earlier, 0)]
 	if len(all) > 1 {
-		t.note("is read from sheet %d of %d (%s changes that)", slices.Index(all, chosen)+1, len(all), dialect.Fix("sheet"))
+		t.note(
+			"is read from sheet %d of %d (%s changes that)",
+			slices.Index(all, chosen)+1,
+			len(all),
+			dialect.Fix("sheet"),
+		)
 	}
 	return chosen, nil
 }
