@@ -1,6 +1,8 @@
 package api
 
-import "github.com/sluice-data/sluice/internal/service"
+import (
+	"github.com/sluice-data/sluice/internal/contract"
+)
 
 func routeAliases(r router) {
 	handle(
@@ -10,8 +12,8 @@ func routeAliases(r router) {
 		func(c call, in *struct {
 			Alias string `path:"alias" maxLength:"100" doc:"As a run's report or a certificate has it"`
 		},
-		) (service.Revealed, error) {
-			return c.Lake.Reveal(c.ctx, c.who, in.Alias)
+		) (contract.Revealed, error) {
+			return c.Reader.Reveal(c.ctx, c.who, in.Alias)
 		},
 	)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/token"
@@ -47,7 +48,7 @@ func (s *server) identify(r *http.Request) (known *call, err error) {
 			"the request has no token; send `Authorization: Bearer TOKEN`, with one from `sluice token create USER`",
 		)
 	default:
-		var id service.Identity
+		var id contract.Identity
 		if id, err = s.identity(r.Context(), known.Service, secret); err == nil {
 			known.who, err = known.Who(r.Context(), id)
 		}
@@ -60,7 +61,7 @@ func (s *server) identity(
 	ctx context.Context,
 	project *service.Service,
 	secret string,
-) (id service.Identity, err error) {
+) (id contract.Identity, err error) {
 	if project.OIDC == nil || strings.HasPrefix(secret, token.Prefix) {
 		id.Token, err = token.Check(ctx, project.Store, secret)
 	} else {

@@ -6,7 +6,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sluice-data/sluice/api/internal/params"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 type blobResponse struct {
@@ -38,10 +38,10 @@ func routeBlobs(r router) {
 	},
 	) (blobResponse, error) {
 		return withEngine(r.server, c, func(c call) (blobResponse, error) {
-			content, err := c.Lake.Blob(
+			content, err := c.Reader.Blob(
 				c.ctx,
 				c.who,
-				service.BlobRequest{Table: in.Name, Value: in.Body.Value, By: in.Body.By, Column: in.Body.Column},
+				contract.BlobRequest{Table: in.Name, Value: in.Body.Value, By: in.Body.By, Column: in.Body.Column},
 			)
 			return blobResponse{bytesType, "attachment", "nosniff", "no-store", content}, err
 		})

@@ -4,18 +4,24 @@ import (
 	"github.com/sluice-data/sluice/api/internal/params"
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/service"
 )
 
 func routeCatalog(r router) {
-	handle(r, "GET /zones", "listZones: List the zones", func(c call, _ *struct{}) (service.Page[catalog.Zone], error) {
-		return c.Zones(c.ctx, c.who)
-	})
+	handle(
+		r,
+		"GET /zones",
+		"listZones: List the zones",
+		func(c call, _ *struct{}) (contract.Page[catalog.Zone], error) {
+			return c.Zones(c.ctx, c.who)
+		},
+	)
 	handle(r, "GET /datasets", "listDatasets: List datasets by name or, with q, by rank", func(c call, in *struct {
 		params.Search
 		Kind string `query:"kind" enum:"table,source,sink,external,all" default:"table"`
 	},
-	) (service.Page[service.Description], error) {
+	) (contract.Page[contract.Description], error) {
 		return c.Datasets(c.ctx, c.who, in.Text, in.Filter(in.Kind), in.Paging)
 	})
 	handle(r, "GET /search", "search: Search datasets and terms, with facets", func(c call, in *struct {
@@ -29,7 +35,7 @@ func routeCatalog(r router) {
 		r,
 		"GET /datasets/{name}",
 		"getDataset: Describe a dataset",
-		func(c call, in *params.Dataset) (service.Description, error) {
+		func(c call, in *params.Dataset) (contract.Description, error) {
 			return c.Describe(c.ctx, c.who, in.Ref())
 		},
 	)
@@ -37,19 +43,19 @@ func routeCatalog(r router) {
 		r,
 		"GET /datasets/{name}/columns",
 		"listColumns: List a dataset's columns",
-		func(c call, in *params.Dataset) (service.Page[service.DescribedColumn], error) {
+		func(c call, in *params.Dataset) (contract.Page[contract.DescribedColumn], error) {
 			d, err := c.Describe(c.ctx, c.who, in.Ref())
-			return service.Page[service.DescribedColumn]{Items: d.Columns}, err
+			return contract.Page[contract.DescribedColumn]{Items: d.Columns}, err
 		},
 	)
 	handle(
 		r,
 		"GET /datasets/{name}/columns/{column}",
 		"getColumn: Describe a column",
-		func(c call, in *params.Column) (service.DescribedColumn, error) {
+		func(c call, in *params.Column) (contract.DescribedColumn, error) {
 			d, err := c.Describe(c.ctx, c.who, in.Ref())
 			if err != nil {
-				return service.DescribedColumn{}, err
+				return contract.DescribedColumn{}, err
 			}
 			return d.Columns[0], nil
 		},
@@ -58,7 +64,7 @@ func routeCatalog(r router) {
 		r,
 		"GET /datasets/{name}/versions",
 		"listVersions: List a table's versions, the newest first",
-		func(c call, in *params.DatasetPage) (service.Page[catalog.Dataset], error) {
+		func(c call, in *params.DatasetPage) (contract.Page[catalog.Dataset], error) {
 			return c.Versions(c.ctx, c.who, in.Ref(), in.Paging)
 		},
 	)
@@ -66,7 +72,7 @@ func routeCatalog(r router) {
 		r,
 		"GET /datasets/{name}/files",
 		"listFiles: List a table's data files",
-		func(c call, in *params.Dataset) (service.Page[service.File], error) {
+		func(c call, in *params.Dataset) (contract.Page[contract.File], error) {
 			return c.Files(c.ctx, c.who, in.Ref())
 		},
 	)
@@ -82,7 +88,7 @@ func routeCatalog(r router) {
 		r,
 		"GET /datasets/{name}/release",
 		"getRelease: Get an anonymized table's release report",
-		func(c call, in *params.Dataset) (service.ReleaseReport, error) {
+		func(c call, in *params.Dataset) (contract.ReleaseReport, error) {
 			return c.Release(c.ctx, c.who, in.Ref())
 		},
 	)
@@ -90,7 +96,7 @@ func routeCatalog(r router) {
 		r,
 		"GET /datasets/{name}/reads",
 		"listReads: List who has read a table, the latest first",
-		func(c call, in *params.DatasetPage) (service.Page[access.Read], error) {
+		func(c call, in *params.DatasetPage) (contract.Page[access.Read], error) {
 			return c.Reads(c.ctx, c.who, in.Ref(), in.Paging)
 		},
 	)

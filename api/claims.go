@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 )
 
 // claims are those of a provider's token whose signature, issuer, audience and expiry have been checked.
@@ -69,26 +69,26 @@ func (c claims) checkClient(allowed []string) error {
 	)
 }
 
-func (c claims) identity(o *service.OIDC) (service.Identity, error) {
+func (c claims) identity(o *contract.OIDC) (contract.Identity, error) {
 	claim, name := c.first(o.NameClaims...)
-	id := service.Identity{Issuer: o.Issuer, Name: name, Groups: c.texts(o.GroupsClaim)}
+	id := contract.Identity{Issuer: o.Issuer, Name: name, Groups: c.texts(o.GroupsClaim)}
 	_, named := o.Users[name]
 	switch {
 	case name == "":
-		return service.Identity{}, fault.New(
+		return contract.Identity{}, fault.New(
 			fault.Unauthenticated,
 			"the token has no %s; ask the provider for that claim",
 			strings.Join(o.NameClaims, " or "),
 		)
 	case claim == "email" && c.find(o.EmailVerifiedClaim) != true:
-		return service.Identity{}, fault.New(
+		return contract.Identity{}, fault.New(
 			fault.Unauthenticated,
 			"the token has no verified email, since its %s is not true; "+
 				"ask the provider for that claim, or choose another `name_claim`",
 			o.EmailVerifiedClaim,
 		)
 	case len(id.Groups) == 0 && !named && c.find("_claim_names."+o.GroupsClaim) != nil:
-		return service.Identity{}, fault.New(
+		return contract.Identity{}, fault.New(
 			fault.Unauthenticated,
 			"the provider left the %s out of the token, as Entra ID does "+
 				"for someone in over 200; have it send app roles, or only the groups that are assigned to Sluice",

@@ -5,7 +5,7 @@ import (
 
 	"github.com/sluice-data/sluice/api/internal/params"
 	"github.com/sluice-data/sluice/internal/access"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func routeClearances(r router) {
@@ -14,17 +14,17 @@ func routeClearances(r router) {
 		"GET /clearances",
 		"listClearances: List one user's clearances and requests, or everyone's",
 		func(c call, in *struct {
-			service.Paging
+			contract.Paging
 			User string `query:"user"`
 		},
-		) (service.Page[access.Clearance], error) {
+		) (contract.Page[access.Clearance], error) {
 			return c.Clearances(c.ctx, c.who, in.User, in.Paging)
 		},
 	)
 	register(
 		r,
 		r.operation("POST /clearances", "requestClearance: Request a clearance", http.StatusCreated),
-		func(c call, in *struct{ Body service.ClearanceRequest }) (out struct{ Body access.Clearance }, err error) {
+		func(c call, in *struct{ Body contract.ClearanceRequest }) (out struct{ Body access.Clearance }, err error) {
 			out.Body, err = c.RequestClearance(c.ctx, c.who, in.Body)
 			return out, err
 		},

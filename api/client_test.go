@@ -7,8 +7,8 @@ import (
 
 	"github.com/sluice-data/sluice/api"
 	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -20,7 +20,7 @@ func TestTheClientWorksOverHTTPAndInProcess(t *testing.T) {
 	must(t, err)
 	for _, c := range []*client.Client{remote, client.Over(api.Embedded(l.project, analyst))} {
 		raw := client.Request{Path: []string{"datasets"}, Query: map[string]string{"zone": "raw", "limit": "1"}}
-		tables, err := client.List[service.Description](t.Context(), c, raw, 0)
+		tables, err := client.List[contract.Description](t.Context(), c, raw, 0)
 		if must(t, err); len(tables) != 2 || tables[1].Name != "raw.people" {
 			t.Errorf("listed %v", tables)
 		}

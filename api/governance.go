@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-data/sluice/api/internal/params"
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/token"
 	"github.com/sluice-data/sluice/policy"
@@ -34,9 +35,9 @@ func routeGovernance(r router) {
 		"listDecisions: List past decisions with their reasons, the newest first",
 		func(c call, in *struct {
 			service.AuditFilter
-			service.Paging
+			contract.Paging
 		},
-		) (service.Page[catalog.AuditEntry], error) {
+		) (contract.Page[catalog.AuditEntry], error) {
 			return c.Audit(c.ctx, c.who, in.AuditFilter, in.Paging)
 		},
 	)
@@ -50,21 +51,21 @@ func routeGovernance(r router) {
 		r,
 		"GET /architecture",
 		"getArchitecture: Report on the nine aspects of a data lake's architecture",
-		func(c call, _ *struct{}) (service.Page[service.Aspect], error) {
+		func(c call, _ *struct{}) (contract.Page[contract.Aspect], error) {
 			return c.Architecture(c.ctx, c.who)
 		},
 	)
 	handle(r, "GET /tokens", "listTokens: List one user's tokens, or everyone's", func(c call, in *struct {
-		service.Paging
+		contract.Paging
 		User string `query:"user"`
 	},
-	) (service.Page[token.Token], error) {
+	) (contract.Page[token.Token], error) {
 		return c.Tokens(c.ctx, c.who, in.User, in.Paging)
 	})
 	register(
 		r,
 		r.operation("POST /tokens", "createToken: Issue a token", http.StatusCreated),
-		func(c call, in *struct{ Body service.TokenRequest }) (out struct{ Body service.Issued }, err error) {
+		func(c call, in *struct{ Body contract.TokenRequest }) (out struct{ Body service.Issued }, err error) {
 			out.Body, err = c.CreateToken(c.ctx, c.who, in.Body)
 			return out, err
 		},

@@ -19,7 +19,7 @@ import (
 
 	"github.com/sluice-data/sluice/api"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 const definition = `version: 1
@@ -180,7 +180,7 @@ func (l *lake) as(t *testing.T, user string) caller {
 	if l.tokens[user] == "" {
 		owner, err := l.project.Principal("")
 		must(t, err)
-		issued, err := l.project.Service().CreateToken(t.Context(), owner, service.TokenRequest{User: user})
+		issued, err := l.project.Service().CreateToken(t.Context(), owner, contract.TokenRequest{User: user})
 		must(t, err)
 		l.tokens[user] = issued.Secret
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 )
 
 const icebergPrefix = "/iceberg/v1"
@@ -113,16 +113,16 @@ func listTables(c call, r *gin.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	list := func(p service.Paging) (service.Page[string], error) {
+	list := func(p contract.Paging) (contract.Page[string], error) {
 		return c.ReadableTables(c.ctx, c.who, zone.Name, p)
 	}
-	var page service.Page[string]
+	var page contract.Page[string]
 	// A client that sends no pageToken does not know of pages.
 	if token, paged := r.GetQuery("pageToken"); paged {
 		size, _ := strconv.Atoi(r.Query("pageSize"))
-		page, err = list(service.Paging{Limit: min(cmp.Or(max(size, 0), 1000), 1000), Cursor: token})
+		page, err = list(contract.Paging{Limit: min(cmp.Or(max(size, 0), 1000), 1000), Cursor: token})
 	} else {
-		page.Items, err = service.All(list)
+		page.Items, err = contract.All(list)
 	}
 	identifiers := []gin.H{}
 	for _, name := range page.Items {

@@ -1,6 +1,8 @@
 package api
 
-import "github.com/sluice-data/sluice/internal/service"
+import (
+	"github.com/sluice-data/sluice/internal/contract"
+)
 
 const maxShipmentBytes = 256 << 20
 
@@ -9,16 +11,16 @@ func routeLagoons(r router) {
 		r,
 		"POST /lagoons/calls",
 		"callLake: Ask, as a lagoon, how far its rows have arrived and whom it must erase",
-		func(c call, in *struct{ Body service.LagoonCall }) (service.LagoonAnswer, error) {
-			return c.Lake.AnswerLagoon(c.ctx, c.who, in.Body)
+		func(c call, in *struct{ Body contract.LagoonCall }) (contract.LagoonAnswer, error) {
+			return c.Lagoons.AnswerLagoon(c.ctx, c.who, in.Body)
 		},
 	)
 	handleEmpty(
 		r,
 		"POST /lagoons/shipments",
 		"shipRows: Hand over a lagoon's rows, once",
-		func(c call, in *struct{ Body service.Shipment }) error {
-			err := c.Lake.Receive(c.ctx, c.who, in.Body)
+		func(c call, in *struct{ Body contract.Shipment }) error {
+			err := c.Lagoons.Receive(c.ctx, c.who, in.Body)
 			_ = r.reload(c.ctx) // for a source that it has registered; it logs what is wrong with the files
 			return err
 		},

@@ -14,7 +14,7 @@ import (
 
 	"github.com/sluice-data/sluice/examples"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -51,7 +51,7 @@ func (e edge) run(sources ...string) string {
 	for _, source := range sources {
 		text, err := os.ReadFile(filepath.Join(e.dir, "data", source+".jsonl"))
 		must(e.t, err)
-		_, err = e.Service().Lake.Send(e.t.Context(), e.owner, source, text)
+		_, err = e.Service().Registrar.Send(e.t.Context(), e.owner, source, text)
 		must(e.t, err)
 	}
 	report, err := e.Run(e.t.Context(), e.owner, executor.RunOptions{})
@@ -63,7 +63,7 @@ func (e edge) run(sources ...string) string {
 
 func (e edge) wantRows(table string, want int64) {
 	e.t.Helper()
-	d, err := e.Service().Describe(e.t.Context(), e.owner, service.Ref{Name: table})
+	d, err := e.Service().Describe(e.t.Context(), e.owner, contract.Ref{Name: table})
 	if must(e.t, err); d.Rows != want {
 		e.t.Errorf("the lagoon's %s has %d rows, want %d", table, d.Rows, want)
 	}
@@ -259,7 +259,7 @@ pipelines: {live: {steps: [{from: notes, to: raw.notes, area: protected}]}}
 	north := openEdge(t, dir, line.URL)
 	t.Setenv("SLUICE_LAKE_TOKEN", "")
 	for range 2 {
-		_, err := north.Service().Lake.Send(
+		_, err := north.Service().Registrar.Send(
 			t.Context(),
 			north.owner,
 			"notes",

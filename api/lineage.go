@@ -9,6 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sluice-data/sluice/api/internal/params"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/diagram"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/service"
@@ -47,7 +48,7 @@ func routeLineage(r router) {
 		Columns     bool   `query:"columns"`
 	},
 	) (lineage.Graph, string, error) {
-		to := service.Ref{Namespace: in.ToNamespace, Name: in.To, Column: in.ToColumn}
+		to := contract.Ref{Namespace: in.ToNamespace, Name: in.To, Column: in.ToColumn}
 		g, err := c.Path(
 			c.ctx,
 			c.who,
@@ -62,14 +63,14 @@ func routeLineage(r router) {
 		Name string `query:"name" doc:"The dataset to start from; the default is every source"`
 	},
 	) (lineage.Graph, string, error) {
-		g, err := c.Personal(c.ctx, c.who, service.Ref{Name: in.Name}, in.AsOf)
+		g, err := c.Personal(c.ctx, c.who, contract.Ref{Name: in.Name}, in.AsOf)
 		return g, in.Format, err
 	})
 	handle(r, "GET /lineage/impact", "getImpact: List what a change would reach", func(c call, in *struct {
 		params.Start
 		AsOf time.Time `query:"as_of"`
 	},
-	) (service.Page[service.Affected], error) {
+	) (contract.Page[service.Affected], error) {
 		return c.Impact(c.ctx, c.who, in.Ref(), lineage.Options{Depth: in.Depth, AsOf: in.AsOf})
 	})
 

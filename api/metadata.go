@@ -5,14 +5,15 @@ import (
 	"net/http"
 
 	"github.com/sluice-data/sluice/api/internal/params"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/metadata"
 	"github.com/sluice-data/sluice/internal/service"
 )
 
 type (
-	about = service.Tagged[metadata.About]
-	item  = service.Tagged[metadata.Item]
+	about = contract.Tagged[metadata.About]
+	item  = contract.Tagged[metadata.Item]
 )
 
 type newItem struct {
@@ -72,7 +73,7 @@ func routeItems(r router) {
 		"GET /metadata",
 		"listMetadata: List the metadata and comments on the lake, a dataset, a column, a file or a row",
 		func(c call, in *struct {
-			service.Paging
+			contract.Paging
 			Namespace string `query:"namespace"`
 			Dataset   string `query:"dataset"`
 			Column    string `query:"column"`
@@ -81,7 +82,7 @@ func routeItems(r router) {
 			Parts     bool   `query:"parts" doc:"Also list what hangs on the dataset's columns, files and rows"`
 			Context   string `query:"context"`
 		},
-		) (page service.Page[metadata.Item], err error) {
+		) (page contract.Page[metadata.Item], err error) {
 			place := service.Place{Namespace: in.Namespace, Dataset: in.Dataset, Column: in.Column, File: in.File}
 			if in.Row != "" && json.Unmarshal([]byte(in.Row), &place.Row) != nil {
 				return page, fault.Invalidf(`row is not a JSON object of texts; write it as in {"id": "42"}`)
@@ -122,7 +123,7 @@ func routeGlossary(r router) {
 		r,
 		"GET /glossary",
 		"listTerms: List the business glossary",
-		func(c call, in *service.Paging) (service.Page[metadata.Term], error) {
+		func(c call, in *contract.Paging) (contract.Page[metadata.Term], error) {
 			return c.Terms(c.ctx, c.who, *in)
 		},
 	)
@@ -130,7 +131,7 @@ func routeGlossary(r router) {
 		r,
 		"GET /glossary/{name}",
 		"getTerm: Get a term, with what it is linked to",
-		func(c call, in *params.Named) (service.Tagged[service.LinkedTerm], error) {
+		func(c call, in *params.Named) (contract.Tagged[service.LinkedTerm], error) {
 			return c.Term(c.ctx, c.who, in.Name)
 		},
 	)
@@ -139,7 +140,7 @@ func routeGlossary(r router) {
 		params.Match
 		Body metadata.Meaning
 	},
-	) (service.Tagged[metadata.Term], error) {
+	) (contract.Tagged[metadata.Term], error) {
 		return c.Define(c.ctx, c.who, in.Name, in.IfMatch, in.Body)
 	})
 	handleEmpty(

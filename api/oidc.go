@@ -18,6 +18,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/sluice-data/sluice/api/internal/ui"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/service"
 )
@@ -58,7 +59,7 @@ func (s *server) discover(issuer string) (*oidc.Provider, error) {
 }
 
 // verify returns the claims of a token that the provider has signed for an audience.
-func (s *server) verify(ctx context.Context, o *service.OIDC, audience, secret string) (claims, error) {
+func (s *server) verify(ctx context.Context, o *contract.OIDC, audience, secret string) (claims, error) {
 	found, err := s.discover(o.Issuer)
 	if err != nil {
 		return nil, err
@@ -75,13 +76,13 @@ func (s *server) verify(ctx context.Context, o *service.OIDC, audience, secret s
 }
 
 // verifyBearer returns whom the token of a request is for.
-func (s *server) verifyBearer(ctx context.Context, o *service.OIDC, secret string) (service.Identity, error) {
+func (s *server) verifyBearer(ctx context.Context, o *contract.OIDC, secret string) (contract.Identity, error) {
 	stated, err := s.verify(ctx, o, o.Audience, secret)
 	if err != nil {
-		return service.Identity{}, err
+		return contract.Identity{}, err
 	}
 	if err := stated.checkClient(o.Clients); err != nil {
-		return service.Identity{}, err
+		return contract.Identity{}, err
 	}
 	return stated.identity(o)
 }
@@ -89,9 +90,9 @@ func (s *server) verifyBearer(ctx context.Context, o *service.OIDC, secret strin
 // verifySignIn returns whom the ID token of a browser's sign-in is for, and the nonce in it.
 func (s *server) verifySignIn(
 	ctx context.Context,
-	o *service.OIDC,
+	o *contract.OIDC,
 	secret string,
-) (id service.Identity, nonce string, err error) {
+) (id contract.Identity, nonce string, err error) {
 	stated, err := s.verify(ctx, o, o.ClientID, secret)
 	if err != nil {
 		return id, "", err
@@ -102,7 +103,7 @@ func (s *server) verifySignIn(
 }
 
 // codeFlow is nil, and the browser has been told, if the project has no provider within reach.
-func (s *server) codeFlow(c *gin.Context, o *service.OIDC) *oauth2.Config {
+func (s *server) codeFlow(c *gin.Context, o *contract.OIDC) *oauth2.Config {
 	if o != nil {
 		if found, err := s.discover(o.Issuer); err == nil {
 			own := url.URL{Scheme: "http", Host: c.Request.Host, Path: callbackPath}

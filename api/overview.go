@@ -2,6 +2,7 @@ package api
 
 import (
 	"github.com/sluice-data/sluice/api/internal/params"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/lineage"
 )
@@ -21,7 +22,7 @@ func routeOverview(r router) {
 		r,
 		"GET /permissions",
 		"listPermissions: List which of some actions the caller may take",
-		func(c call, in *service.PermissionQuestion) (service.Page[string], error) {
+		func(c call, in *service.PermissionQuestion) (contract.Page[string], error) {
 			return c.Permissions(c.ctx, c.who, *in)
 		},
 	)

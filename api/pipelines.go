@@ -7,8 +7,8 @@ import (
 	"github.com/sluice-data/sluice/api/internal/params"
 	"github.com/sluice-data/sluice/docs"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 )
 
 type validation struct {
@@ -29,11 +29,11 @@ func routePipelines(r router) {
 		r,
 		"GET /pipelines",
 		"listPipelines: List the pipelines",
-		func(c call, _ *struct{}) (page service.Page[service.Pipeline], err error) {
+		func(c call, _ *struct{}) (page contract.Page[contract.Pipeline], err error) {
 			return withEngine(
 				r.server,
 				c,
-				func(c call) (service.Page[service.Pipeline], error) { return c.Pipelines(c.ctx, c.who) },
+				func(c call) (contract.Page[contract.Pipeline], error) { return c.Pipelines(c.ctx, c.who) },
 			)
 		},
 	)
@@ -41,15 +41,15 @@ func routePipelines(r router) {
 		r,
 		"GET /pipelines/{name}",
 		"getPipeline: Get a pipeline's outline",
-		func(c call, in *params.Named) (service.Pipeline, error) {
-			return withEngine(r.server, c, func(c call) (service.Pipeline, error) {
+		func(c call, in *params.Named) (contract.Pipeline, error) {
+			return withEngine(r.server, c, func(c call) (contract.Pipeline, error) {
 				all, err := c.Pipelines(c.ctx, c.who)
 				for _, pipeline := range all.Items {
 					if pipeline.Name == in.Name {
 						return pipeline, err
 					}
 				}
-				return service.Pipeline{}, cmp.Or(err, fault.New(fault.NotFound, "there is no pipeline %q", in.Name))
+				return contract.Pipeline{}, cmp.Or(err, fault.New(fault.NotFound, "there is no pipeline %q", in.Name))
 			})
 		},
 	)
@@ -57,8 +57,8 @@ func routePipelines(r router) {
 		r,
 		"GET /pipelines/{name}/definition",
 		"getDefinition: Get the text of a stored pipeline",
-		func(c call, in *params.Named) (service.Tagged[service.Definition], error) {
-			return c.Lake.Definition(c.ctx, c.who, in.Name)
+		func(c call, in *params.Named) (contract.Tagged[contract.Definition], error) {
+			return c.PipelineStore.Definition(c.ctx, c.who, in.Name)
 		},
 	)
 	handleTagged(
@@ -68,11 +68,11 @@ func routePipelines(r router) {
 		func(c call, in *struct {
 			params.Named
 			params.Match
-			Body service.Definition
+			Body contract.Definition
 		},
-		) (service.Tagged[service.Pipeline], error) {
-			return withEngine(r.server, c, func(c call) (service.Tagged[service.Pipeline], error) {
-				return c.Lake.StorePipeline(c.ctx, c.who, in.Name, in.IfMatch, &in.Body)
+		) (contract.Tagged[contract.Pipeline], error) {
+			return withEngine(r.server, c, func(c call) (contract.Tagged[contract.Pipeline], error) {
+				return c.PipelineStore.StorePipeline(c.ctx, c.who, in.Name, in.IfMatch, &in.Body)
 			})
 		},
 	)
@@ -85,7 +85,7 @@ func routePipelines(r router) {
 			params.Match
 		},
 		) error {
-			_, err := c.Lake.StorePipeline(c.ctx, c.who, in.Name, in.IfMatch, nil)
+			_, err := c.PipelineStore.StorePipeline(c.ctx, c.who, in.Name, in.IfMatch, nil)
 			return err
 		},
 	)

@@ -3,6 +3,7 @@ package api
 import (
 	"time"
 
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/service"
 )
 
@@ -14,11 +15,11 @@ func routeReview(r router) {
 		func(c call, in *struct {
 			Step string `query:"step" required:"true" doc:"Its name, PIPELINE/NAME, or its table"`
 		},
-		) (service.Explanation, error) {
+		) (contract.Explanation, error) {
 			return withEngine(
 				r.server,
 				c,
-				func(c call) (service.Explanation, error) { return c.Lake.Explain(c.ctx, c.who, in.Step) },
+				func(c call) (contract.Explanation, error) { return c.Reviewer.Explain(c.ctx, c.who, in.Step) },
 			)
 		},
 	)
@@ -30,11 +31,11 @@ func routeReview(r router) {
 			From string `query:"from" required:"true" maxLength:"200"`
 			To   string `query:"to" maxLength:"200" doc:"The default is the files in force"`
 		},
-		) (service.Diff, error) {
+		) (contract.Diff, error) {
 			return withEngine(
 				r.server,
 				c,
-				func(c call) (service.Diff, error) { return c.Lake.Diff(c.ctx, c.who, in.From, in.To) },
+				func(c call) (contract.Diff, error) { return c.Reviewer.Diff(c.ctx, c.who, in.From, in.To) },
 			)
 		},
 	)

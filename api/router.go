@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-data/sluice/api/internal/ui"
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
@@ -180,7 +181,7 @@ func handle[In, Body any](r router, route, title string, do func(call, *In) (Bod
 }
 
 // handleTagged adds an operation whose result has an ETag.
-func handleTagged[In, Body any](r router, route, title string, do func(call, *In) (service.Tagged[Body], error)) {
+func handleTagged[In, Body any](r router, route, title string, do func(call, *In) (contract.Tagged[Body], error)) {
 	register(r, r.operation(route, title, http.StatusOK), do)
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/sluice-data/sluice/api/internal/params"
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -60,13 +60,13 @@ func routeRuns(r router) {
 		r,
 		"GET /runs",
 		"listRuns: List runs, the newest first",
-		func(c call, in *service.Paging) (page service.Page[executor.Report], err error) {
+		func(c call, in *contract.Paging) (page contract.Page[executor.Report], err error) {
 			before, err := in.After()
 			if err != nil {
 				return page, err
 			}
 			if page.Items, err = c.project.Runs(c.ctx, c.who, before, in.Limit+1); len(page.Items) > in.Limit {
-				page.Items, page.NextCursor = page.Items[:in.Limit], service.Cursor(page.Items[in.Limit-1].ID)
+				page.Items, page.NextCursor = page.Items[:in.Limit], contract.Cursor(page.Items[in.Limit-1].ID)
 			}
 			return page, err
 		},

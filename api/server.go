@@ -135,7 +135,7 @@ func (s *server) reload(ctx context.Context) error {
 }
 
 func (s *server) deliver(ctx context.Context) {
-	if err := s.current.Load().Service().Lake.Deliver(ctx); err != nil && ctx.Err() == nil {
+	if err := s.current.Load().Service().Events.Deliver(ctx); err != nil && ctx.Err() == nil {
 		s.Log.Warn("OpenLineage events could not be delivered", "error", err)
 	}
 }

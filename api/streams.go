@@ -7,7 +7,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func routeStreams(r router) {
@@ -23,8 +23,8 @@ func routeStreams(r router) {
 	register(r, send, func(c call, in *struct {
 		Name string `path:"name"`
 	},
-	) (out struct{ Body service.Receipt }, err error) {
-		out.Body, err = c.Lake.Send(c.ctx, c.who, in.Name, c.body)
+	) (out struct{ Body contract.Receipt }, err error) {
+		out.Body, err = c.Registrar.Send(c.ctx, c.who, in.Name, c.body)
 		return out, err
 	})
 	add := r.operation(
@@ -35,8 +35,8 @@ func routeStreams(r router) {
 	register(
 		r,
 		add,
-		func(c call, in *struct{ Body service.Registration }) (out struct{ Body service.Registered }, err error) {
-			if out.Body, err = c.Lake.Register(c.ctx, c.who, in.Body); err == nil {
+		func(c call, in *struct{ Body contract.Registration }) (out struct{ Body contract.Registered }, err error) {
+			if out.Body, err = c.Registrar.Register(c.ctx, c.who, in.Body); err == nil {
 				err = r.reload(c.ctx)
 			}
 			return out, err
@@ -46,8 +46,8 @@ func routeStreams(r router) {
 		r,
 		"GET /registry",
 		"listRegistry: List the registered sources",
-		func(c call, _ *struct{}) (page service.Page[service.Registered], err error) {
-			page.Items, err = c.Lake.Registry(c.ctx, c.who)
+		func(c call, _ *struct{}) (page contract.Page[contract.Registered], err error) {
+			page.Items, err = c.Registrar.Registry(c.ctx, c.who)
 			return page, err
 		},
 	)
@@ -59,7 +59,7 @@ func routeStreams(r router) {
 			Name string `path:"name"`
 		},
 		) error {
-			err := c.Lake.Unregister(c.ctx, c.who, in.Name)
+			err := c.Registrar.Unregister(c.ctx, c.who, in.Name)
 			_ = r.reload(c.ctx) // it logs what is wrong with the files
 			return err
 		},
@@ -68,11 +68,11 @@ func routeStreams(r router) {
 		r,
 		"GET /streams",
 		"listStreams: List the stream steps, with their status and lag",
-		func(c call, _ *struct{}) (service.Page[service.Stream], error) {
+		func(c call, _ *struct{}) (contract.Page[contract.Stream], error) {
 			return withEngine(
 				r.server,
 				c,
-				func(c call) (service.Page[service.Stream], error) { return c.Streams(c.ctx, c.who) },
+				func(c call) (contract.Page[contract.Stream], error) { return c.Streams(c.ctx, c.who) },
 			)
 		},
 	)

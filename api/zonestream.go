@@ -112,7 +112,7 @@ func (f *zoneFollower) sendNew(c call, out *events) error {
 		event := newRows{Table: name, Version: versions[name], queryResult: queryResult{maxRows: f.QueryRows}}
 		if time.Since(f.denied[name]) > deniedFor {
 			_, err = withEngine(f.server, c, func(c call) (struct{}, error) {
-				return struct{}{}, c.Lake.RowsSince(
+				return struct{}{}, c.Reader.RowsSince(
 					c.ctx,
 					c.who,
 					name,

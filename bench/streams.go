@@ -176,7 +176,12 @@ func withFollower(ctx context.Context, definition, last string, use func(deliver
 		})
 		return use(func(lines [][]byte) error {
 			for request := range slices.Chunk(lines, messagesPerRequest) {
-				if _, err := p.Service().Lake.Send(ctx, streamOwner, "sensors", bytes.Join(request, nil)); err != nil {
+				if _, err := p.Service().Registrar.Send(
+					ctx,
+					streamOwner,
+					"sensors",
+					bytes.Join(request, nil),
+				); err != nil {
 					return errors.Join(err, context.Cause(ctx))
 				}
 			}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -76,10 +76,10 @@ func TestOnlyClearanceShowsTheNamesOfProtectedFiles(t *testing.T) {
 	p.wantNoCanary(checked, failed, p.runsAs(uncleared), p.audit())
 
 	alias := anAlias.FindString(failed.Steps[0].Error)
-	if _, err := p.Service().Lake.Reveal(t.Context(), uncleared, alias); fault.KindOf(err) != fault.Denied {
+	if _, err := p.Service().Reader.Reveal(t.Context(), uncleared, alias); fault.KindOf(err) != fault.Denied {
 		t.Errorf("without clearance, %q gives %v", alias, err)
 	}
-	if revealed, err := p.Service().Lake.Reveal(
+	if revealed, err := p.Service().Reader.Reveal(
 		t.Context(),
 		cleared,
 		alias,
@@ -93,16 +93,16 @@ func TestACertificateNamesProtectedFilesOnlyWithClearance(t *testing.T) {
 	p := newProject(t, labResults)
 	p.write("in/Canary.csv", "id,result\n1,a\n2,b\n")
 	p.run("ok ok")
-	export, err := p.steward().ExportSubject(t.Context(), owner, service.Subject{Kind: "patient", Value: "2"})
+	export, err := p.Service().Privacy.ExportSubject(t.Context(), owner, contract.Subject{Kind: "patient", Value: "2"})
 	must(t, err)
 	if unreached := p.erase("patient", "1").Unreached; len(unreached) != 1 || unreached[0].Name != "in/Canary.csv" {
 		t.Errorf("the owner is told of %+v", unreached)
 	}
-	listed, err := p.steward().Erasures(t.Context(), uncleared, service.Paging{Limit: 10})
+	listed, err := p.Service().Privacy.Erasures(t.Context(), uncleared, contract.Paging{Limit: 10})
 	must(t, err)
 	p.wantNoCanary(export, listed)
 	alias := anAlias.FindString(fmt.Sprint(listed))
-	if revealed, err := p.Service().Lake.Reveal(
+	if revealed, err := p.Service().Reader.Reveal(
 		t.Context(),
 		cleared,
 		alias,

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 // wantRecord compares what the trail has of some actions, the oldest first.
@@ -29,7 +29,7 @@ func TestTheTrailSaysWhatCameOfEachAction(t *testing.T) {
 	ana, err := p.Principal("ana")
 	must(t, err)
 
-	request, err := p.Service().RequestClearance(ctx, ana, service.ClearanceRequest{Scope: "raw", Purpose: "a study"})
+	request, err := p.Service().RequestClearance(ctx, ana, contract.ClearanceRequest{Scope: "raw", Purpose: "a study"})
 	must(t, err)
 	_, err = p.Service().DecideClearance(ctx, owner, request.ID, false)
 	must(t, err)
@@ -42,15 +42,19 @@ func TestTheTrailSaysWhatCameOfEachAction(t *testing.T) {
 		"raw true failed conflict",
 	)
 
-	_, err = p.steward().Reclassify(
+	_, err = p.Service().Labels.Reclassify(
 		ctx,
 		owner,
-		service.Reclassification{Column: "raw.crm.plan", Class: catalog.Quasi, Reason: "rare"},
+		contract.Reclassification{Column: "raw.crm.plan", Class: catalog.Quasi, Reason: "rare"},
 	)
 	must(t, err)
-	_, err = p.steward().Reclassify(ctx, owner, service.Reclassification{Column: "raw.crm.spend", Class: "none"})
+	_, err = p.Service().Labels.Reclassify(
+		ctx,
+		owner,
+		contract.Reclassification{Column: "raw.crm.spend", Class: "none"},
+	)
 	wantError(t, err, "no steward has given")
-	_, err = p.steward().Reclassify(ctx, ana, service.Reclassification{Column: "raw.crm.plan", Class: "none"})
+	_, err = p.Service().Labels.Reclassify(ctx, ana, contract.Reclassification{Column: "raw.crm.plan", Class: "none"})
 	wantError(t, err, "ana may not")
 	p.wantRecord(
 		"reclassify",
@@ -59,16 +63,16 @@ func TestTheTrailSaysWhatCameOfEachAction(t *testing.T) {
 		"raw.crm.plan false  none",
 	)
 
-	_, err = p.steward().Erase(
+	_, err = p.Service().Privacy.Erase(
 		ctx,
 		owner,
-		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "3"}, DryRun: true},
+		contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "3"}, DryRun: true},
 	)
 	must(t, err)
-	_, err = p.steward().Erase(
+	_, err = p.Service().Privacy.Erase(
 		ctx,
 		owner,
-		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "nobody"}},
+		contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "nobody"}},
 	)
 	wantError(t, err, "no table has a row")
 	p.wantRecord("erase", "customer true rehearsed preview", "customer true started", "customer true failed not found")

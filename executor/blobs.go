@@ -13,8 +13,8 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/load/blob"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
@@ -77,7 +77,7 @@ func spareBlobs(located []engine.Input, a lineage.Analysis) {
 func (p lakeView) Blob(
 	ctx context.Context,
 	who policy.Principal,
-	request service.BlobRequest,
+	request contract.BlobRequest,
 ) (content []byte, err error) {
 	name, err := p.definition.TableName(request.Table)
 	if err != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/load/blob/blobtest"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -35,7 +35,7 @@ pipelines:
 `
 
 func (p *project) blob(who policy.Principal, name string) ([]byte, error) {
-	return p.Service().Lake.Blob(p.t.Context(), who, service.BlobRequest{Table: "raw.photos", Value: name})
+	return p.Service().Reader.Blob(p.t.Context(), who, contract.BlobRequest{Table: "raw.photos", Value: name})
 }
 
 func TestAllImagesWithAPedestrianFrom2020(t *testing.T) {
@@ -185,10 +185,10 @@ pipelines:
 	if c, _ := p.describe("harmonized.facts").Column("latitude"); !c.Has(catalog.Sensitive) {
 		t.Errorf("the position has the classes %v", c.Classes)
 	}
-	content, err := p.Service().Lake.Blob(
+	content, err := p.Service().Reader.Blob(
 		t.Context(),
 		owner,
-		service.BlobRequest{Table: "raw.images", Value: "1", By: "id", Column: "image"},
+		contract.BlobRequest{Table: "raw.images", Value: "1", By: "id", Column: "image"},
 	)
 	if must(t, err); !bytes.Equal(content, photo) {
 		t.Error("another content was fetched")

@@ -11,15 +11,15 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
 	"github.com/sluice-data/sluice/executor/internal/streaming/stream"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
 // Send puts messages into a source's buffer. It takes all of them or none.
-func (p lakeView) Send(ctx context.Context, who policy.Principal, name string, text []byte) (service.Receipt, error) {
+func (p lakeView) Send(ctx context.Context, who policy.Principal, name string, text []byte) (contract.Receipt, error) {
 	lines := stream.Split(text)
-	receipt := service.Receipt{Accepted: len(lines)}
+	receipt := contract.Receipt{Accepted: len(lines)}
 	p.sending.Lock()
 	defer p.sending.Unlock()
 	for {

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -17,7 +17,7 @@ const (
 
 // knownLagoon is what a lake remembers of one of its lagoons.
 type knownLagoon struct {
-	service.LagoonID
+	contract.LagoonID
 	Received map[string]int64 `json:"received"`
 	// Lineage holds a digest of what has been recorded, by table.
 	Lineage map[string]string `json:"lineage"`
@@ -29,14 +29,14 @@ type owedErasure struct {
 }
 
 // knownLagoonKey has the caller in it, so that no lagoon can speak for another user's.
-func knownLagoonKey(l service.LagoonID, who policy.Principal) catalog.Key {
+func knownLagoonKey(l contract.LagoonID, who policy.Principal) catalog.Key {
 	return catalog.Key{Kind: kindLagoon, ID: digest(who.Name, l)}
 }
 
 func (p *Project) readLagoon(
 	ctx context.Context,
 	who policy.Principal,
-	id service.LagoonID,
+	id contract.LagoonID,
 ) (knownLagoon, int64, error) {
 	known, revision, err := catalog.Read[knownLagoon](ctx, p.store, knownLagoonKey(id, who))
 	if revision == 0 {
@@ -49,8 +49,8 @@ func (p *Project) readLagoon(
 func (p lakeView) AnswerLagoon(
 	ctx context.Context,
 	who policy.Principal,
-	call service.LagoonCall,
-) (service.LagoonAnswer, error) {
+	call contract.LagoonCall,
+) (contract.LagoonAnswer, error) {
 	key, input := knownLagoonKey(
 		call.Lagoon,
 		who,
@@ -60,12 +60,12 @@ func (p lakeView) AnswerLagoon(
 		Object:    call.Lagoon.Name,
 	}
 	if err := p.guard.Permit(ctx, who, input.Action, input.Object); err != nil {
-		return service.LagoonAnswer{}, err
+		return contract.LagoonAnswer{}, err
 	}
 	// The offsets are read first, so that whatever lies before them shows as received.
 	topic, err := p.topicOffer(ctx)
 	if err != nil {
-		return service.LagoonAnswer{}, err
+		return contract.LagoonAnswer{}, err
 	}
 	known, revision, err := p.readLagoon(ctx, who, call.Lagoon)
 	if err == nil && (revision == 0 || len(call.Erased) > 0) {
@@ -82,9 +82,9 @@ func (p lakeView) AnswerLagoon(
 		p.store,
 		catalog.Range{Kind: kindOwedErasure, Prefix: key.ID + " ", Limit: 100},
 	)
-	answer := service.LagoonAnswer{
+	answer := contract.LagoonAnswer{
 		Received: known.Received,
-		Erasures: make([]service.LagoonErasure, len(owed)),
+		Erasures: make([]contract.LagoonErasure, len(owed)),
 		Topic:    topic,
 	}
 	for i := 0; i < len(owed) && err == nil; i++ {
@@ -101,7 +101,7 @@ func (e *erasing) tellLagoons(ctx context.Context, change *catalog.Change) error
 		return err
 	}
 	plain, _ := json.Marshal(
-		service.LagoonErasure{
+		contract.LagoonErasure{
 			ID:      e.certificate.ID,
 			Subject: e.Kind,
 			Keys:    e.values[catalog.Column{Subject: e.Kind}.PersonKey()],

@@ -8,10 +8,10 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/load/quality"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
-func (l lakeView) Characteristics(ctx context.Context, name string) ([]service.Characteristic, error) {
+func (l lakeView) Characteristics(ctx context.Context, name string) ([]contract.Characteristic, error) {
 	declared := &definition.Source{}
 	for _, s := range l.definition.Sources {
 		if sourceID(s) == name {

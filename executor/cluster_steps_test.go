@@ -18,7 +18,7 @@ import (
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine/spark"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 const clinic = `
@@ -85,10 +85,10 @@ func (c cluster) stepsDoTheSame(t *testing.T) {
 			t.Errorf("%s has no rows to compare", table)
 		}
 	}
-	_, err := p.Service().Lake.Erase(
+	_, err := p.Service().Privacy.Erase(
 		t.Context(),
 		owner,
-		service.ErasureRequest{Subject: service.Subject{Kind: "patient", Value: "patient-41"}},
+		contract.ErasureRequest{Subject: contract.Subject{Kind: "patient", Value: "patient-41"}},
 	)
 	must(t, err)
 	p.wantRows("SELECT count(*) FROM harmonized.latest_spark WHERE id IN ('patient-41', 'patient-42')", "1")

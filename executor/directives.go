@@ -6,7 +6,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/lineage"
 )
 
@@ -15,7 +15,7 @@ var directivesKey = catalog.Key{Kind: "setting", ID: "directives"}
 // directives are what stewards have decided, and every step must heed. Each commit is conditional on them.
 type directives struct {
 	// Marks holds stricter labels, by the lower-case id of their column.
-	Marks map[string]service.Mark `json:"marks,omitempty"`
+	Marks map[string]contract.Mark `json:"marks,omitempty"`
 	// HadClass lists, for each mark, the datasets that had its class from that column before, and keep it when the mark
 	// is taken back. A mark of the first release has no entry.
 	HadClass map[string][]string `json:"had_class,omitempty"`

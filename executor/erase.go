@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -20,7 +20,7 @@ const kindErasure = "erasure"
 
 // storedErasure is all that is needed to finish an erasure, and to keep the person out for good.
 type storedErasure struct {
-	service.Certificate
+	contract.Certificate
 	Tombstones erasure.Tombstones `json:"tombstones"`
 	// Contested lists the domains in which the person had a value that may be somebody else's too.
 	Contested []string `json:"contested,omitempty"`
@@ -39,25 +39,25 @@ func erasureKey(id string) catalog.Key { return catalog.Key{Kind: kindErasure, I
 type erasing struct {
 	*inquiry
 	who         policy.Principal
-	certificate service.Certificate
+	certificate contract.Certificate
 	dryRun      bool
-	results     map[string]*service.ErasedTable
+	results     map[string]*contract.ErasedTable
 }
 
 func (l lakeView) Erase(
 	ctx context.Context,
 	who policy.Principal,
-	r service.ErasureRequest,
-) (service.Certificate, error) {
+	r contract.ErasureRequest,
+) (contract.Certificate, error) {
 	input := policy.Input{Action: "erase", Principal: who, Object: r.Kind}
 	if r.DryRun {
 		if err := l.guard.Rehearse(ctx, input); err != nil {
-			return service.Certificate{}, err
+			return contract.Certificate{}, err
 		}
 		return l.erase(ctx, who, r)
 	}
 	if err := l.guard.Start(ctx, input); err != nil {
-		return service.Certificate{}, err
+		return contract.Certificate{}, err
 	}
 	certificate, err := l.erase(ctx, who, r)
 	if err != nil {
@@ -69,30 +69,30 @@ func (l lakeView) Erase(
 func (l lakeView) erase(
 	ctx context.Context,
 	who policy.Principal,
-	r service.ErasureRequest,
-) (service.Certificate, error) {
+	r contract.ErasureRequest,
+) (contract.Certificate, error) {
 	s, err := l.newInquiry(ctx, r.Subject)
 	if err == nil {
 		err = s.locate(ctx)
 	}
 	if err != nil {
-		return service.Certificate{}, err
+		return contract.Certificate{}, err
 	}
 	now := time.Now().UTC()
-	e := &erasing{inquiry: s, who: who, dryRun: r.DryRun, certificate: service.Certificate{
+	e := &erasing{inquiry: s, who: who, dryRun: r.DryRun, certificate: contract.Certificate{
 		ID: newID(
 			now,
 		),
-		Status:      service.ErasurePending,
+		Status:      contract.ErasurePending,
 		Subject:     r.Kind,
 		Digest:      s.digest(),
 		RequestedBy: who.Name,
 		Started:     now,
-		Tables:      []service.ErasedTable{},
-		Unreached:   []service.Unreached{},
+		Tables:      []contract.ErasedTable{},
+		Unreached:   []contract.Unreached{},
 	}}
 	if err := e.begin(ctx); err != nil {
-		return service.Certificate{}, err
+		return contract.Certificate{}, err
 	}
 	return e.carryOut(ctx)
 }
@@ -105,7 +105,7 @@ func (e *erasing) begin(ctx context.Context) error {
 	}
 	earlier := slices.DeleteFunc(all, func(stored storedErasure) bool { return stored.Digest != e.certificate.Digest })
 	for _, stored := range earlier {
-		if stored.Status != service.ErasurePending {
+		if stored.Status != contract.ErasurePending {
 			if err := e.repeat(ctx, stored); err != nil {
 				return err
 			}
@@ -170,7 +170,7 @@ func (s *inquiry) repeat(ctx context.Context, finished storedErasure) (err error
 	return nil
 }
 
-func (e *erasing) stored(c service.Certificate) storedErasure {
+func (e *erasing) stored(c contract.Certificate) storedErasure {
 	return storedErasure{
 		Certificate: c, Tombstones: e.found, Contested: slices.Sorted(maps.Keys(e.contested)),
 		KeyColumns: e.sources.SubjectColumns(c.Subject), Proven: true,
@@ -207,7 +207,7 @@ func (e *erasing) dropRowMetadata(ctx context.Context, change *catalog.Change) e
 func (l lakeView) ResumeErasures(
 	ctx context.Context,
 	who policy.Principal,
-) (finished []service.Certificate, err error) {
+) (finished []contract.Certificate, err error) {
 	err = l.guard.Attempt(ctx, policy.Input{Action: "erase", Operation: "resume", Principal: who}, func() error {
 		finished, err = l.resumeErasures(ctx, who)
 		return err
@@ -215,17 +215,17 @@ func (l lakeView) ResumeErasures(
 	return finished, err
 }
 
-func (p *Project) resumeErasures(ctx context.Context, who policy.Principal) ([]service.Certificate, error) {
-	finished := []service.Certificate{}
+func (p *Project) resumeErasures(ctx context.Context, who policy.Principal) ([]contract.Certificate, error) {
+	finished := []contract.Certificate{}
 	all, err := p.readErasures(ctx)
 	if err != nil {
 		return finished, err
 	}
 	for _, stored := range all {
-		if stored.Status != service.ErasurePending {
+		if stored.Status != contract.ErasurePending {
 			continue
 		}
-		s, err := p.newInquiry(ctx, service.Subject{})
+		s, err := p.newInquiry(ctx, contract.Subject{})
 		if err != nil {
 			return finished, err
 		}
@@ -242,23 +242,23 @@ func (p *Project) resumeErasures(ctx context.Context, who policy.Principal) ([]s
 func (l lakeView) Erasures(
 	ctx context.Context,
 	who policy.Principal,
-	p service.Paging,
-) (page service.Page[service.Certificate], err error) {
+	p contract.Paging,
+) (page contract.Page[contract.Certificate], err error) {
 	if err := l.guard.Permit(ctx, who, "read_audit", ""); err != nil {
 		return page, err
 	}
-	stored, err := service.List[storedErasure](ctx, l.store, catalog.Range{Kind: kindErasure, Descending: true}, p)
+	stored, err := contract.List[storedErasure](ctx, l.store, catalog.Range{Kind: kindErasure, Descending: true}, p)
 	if err == nil {
 		err = l.findDoubtful(ctx, stored.Items)
 	}
-	page.Items, page.NextCursor = make([]service.Certificate, len(stored.Items)), stored.NextCursor
+	page.Items, page.NextCursor = make([]contract.Certificate, len(stored.Items)), stored.NextCursor
 	for i, e := range stored.Items {
 		page.Items[i] = e.certificate()
 	}
 	return page, err
 }
 
-func (e *erasing) carryOut(ctx context.Context) (_ service.Certificate, err error) {
+func (e *erasing) carryOut(ctx context.Context) (_ contract.Certificate, err error) {
 	defer func() {
 		if err != nil && !e.dryRun {
 			err = fmt.Errorf("the erasure is not finished: %w; `sluice erase --resume` goes on with it", err)
@@ -292,28 +292,28 @@ func (e *erasing) carryOut(ctx context.Context) (_ service.Certificate, err erro
 	return e.finish(ctx, reached)
 }
 
-func (e *erasing) finish(ctx context.Context, reached reach) (service.Certificate, error) {
+func (e *erasing) finish(ctx context.Context, reached reach) (contract.Certificate, error) {
 	c := e.certificate
-	c.Status, c.Finished, c.Unreached = service.ErasureDone, time.Now().UTC(), append(
-		[]service.Unreached{},
+	c.Status, c.Finished, c.Unreached = contract.ErasureDone, time.Now().UTC(), append(
+		[]contract.Unreached{},
 		reached.outside...)
 	for _, name := range slices.Sorted(maps.Keys(e.results)) {
-		if result := *e.results[name]; result != (service.ErasedTable{Table: name}) {
+		if result := *e.results[name]; result != (contract.ErasedTable{Table: name}) {
 			c.Tables, c.FilesDeleted = append(c.Tables, result), c.FilesDeleted+result.FilesDeleted
 		}
 	}
 	if slices.ContainsFunc(
 		c.Unreached,
-		func(u service.Unreached) bool { return u.Kind == "table" && reached.tables[u.Name] != nil },
+		func(u contract.Unreached) bool { return u.Kind == "table" && reached.tables[u.Name] != nil },
 	) {
-		c.Status = service.ErasureIncomplete
+		c.Status = contract.ErasureIncomplete
 	}
 	if e.dryRun {
-		c.Status = service.ErasurePlanned
+		c.Status = contract.ErasurePlanned
 		return e.stored(c).certificate(), nil
 	}
 	record := e.guard.Finish
-	if c.Status == service.ErasureIncomplete {
+	if c.Status == contract.ErasureIncomplete {
 		record = e.guard.FinishInPart
 	}
 	for {
@@ -341,17 +341,17 @@ func (e *erasing) resultKey(table string) catalog.Key {
 
 func (e *erasing) readResults(ctx context.Context) error {
 	key := e.resultKey("")
-	stored, err := catalog.ReadAll[service.ErasedTable](ctx, e.store, catalog.Range{Kind: key.Kind, Prefix: key.ID})
-	e.results = map[string]*service.ErasedTable{}
+	stored, err := catalog.ReadAll[contract.ErasedTable](ctx, e.store, catalog.Range{Kind: key.Kind, Prefix: key.ID})
+	e.results = map[string]*contract.ErasedTable{}
 	for i, result := range stored {
 		e.results[result.Table] = &stored[i]
 	}
 	return err
 }
 
-func (e *erasing) result(table string) *service.ErasedTable {
+func (e *erasing) result(table string) *contract.ErasedTable {
 	if e.results[table] == nil {
-		e.results[table] = &service.ErasedTable{Table: table}
+		e.results[table] = &contract.ErasedTable{Table: table}
 	}
 	return e.results[table]
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func newOrders(t *testing.T, mode string) *project {
@@ -52,7 +52,7 @@ func TestAColumnWithTwoKindsOfKeyFindsNoRow(t *testing.T) {
 	p.edit("select id as k", "select number as k")
 	p.write("orders.csv", "id,number,email,name\n2,1,b@example.org,second\n")
 	p.runAll()
-	if c := p.erase("customer", "1"); c.Status != service.ErasureIncomplete {
+	if c := p.erase("customer", "1"); c.Status != contract.ErasureIncomplete {
 		t.Errorf("the certificate is %+v", c)
 	}
 	p.wantRows("select count(*) from harmonized.log", "2")
@@ -79,11 +79,11 @@ func TestAnErasureFindsOrReportsRowsWhoseKeyIsNull(t *testing.T) {
 ,c@example.org,second,5
 `)
 	p.runAll()
-	if c := p.erase("customer", "1"); c.Status != service.ErasureDone {
+	if c := p.erase("customer", "1"); c.Status != contract.ErasureDone {
 		t.Errorf("the certificate is %+v", c)
 	}
-	guest := service.Subject{Kind: "customer", By: "email", Value: "g@example.org"}
-	_, err := p.steward().Erase(t.Context(), owner, service.ErasureRequest{Subject: guest})
+	guest := contract.Subject{Kind: "customer", By: "email", Value: "g@example.org"}
+	_, err := p.Service().Privacy.Erase(t.Context(), owner, contract.ErasureRequest{Subject: guest})
 	must(t, err)
 	// A name alone does not show that a guest is the same person.
 	wantIn(t, fmt.Sprint(p.erase("customer", "2").Unreached), "raw.orders its column name")
@@ -100,15 +100,15 @@ func TestAKeyThatHasChangedHandsIsFollowedOnlyOnRequest(t *testing.T) {
 	p.write("invoices0.csv", "id,customer_id,day\n101,7002,2024-01-15\n")
 	p.runAll()
 	for _, customer := range []string{"7001", "7002"} {
-		request := service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: customer}, DryRun: true}
-		planned, err := p.steward().Erase(t.Context(), owner, request)
+		request := contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: customer}, DryRun: true}
+		planned, err := p.Service().Privacy.Erase(t.Context(), owner, request)
 		must(t, err)
 		wantIn(t, fmt.Sprint(planned.Unreached), "raw.lines somebody else has, or has had")
 	}
-	_, err := p.steward().Erase(
+	_, err := p.Service().Privacy.Erase(
 		t.Context(),
 		owner,
-		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "7002", All: true}},
+		contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "7002", All: true}},
 	)
 	must(t, err)
 	p.wantRows("select invoice_id from raw.lines where invoice_id % 100 in (1, 2)", "201")

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 // Two lakes go through the same random history of loads, areas, labels and columns, and one of them never hears of a
@@ -152,15 +152,15 @@ func eraseBesideControl(t *testing.T, random *rand.Rand) {
 	}
 
 	key := fmt.Sprint(either(l.keyIsNumber, memberNumber(person), person))
-	requests := []service.Subject{
+	requests := []contract.Subject{
 		{Value: key},
 		{By: "email", Value: "M2@example.org"},
 		{By: either(l.keyIsNumber, "number", "id"), Value: key},
 	}
-	request := service.ErasureRequest{Subject: requests[random.IntN(len(requests))]}
+	request := contract.ErasureRequest{Subject: requests[random.IntN(len(requests))]}
 	request.Kind = "member"
 	t.Setenv("SLUICE_KEY_FILE", lake.keyFile)
-	certificate, err := lake.steward().Erase(t.Context(), owner, request)
+	certificate, err := lake.Service().Privacy.Erase(t.Context(), owner, request)
 	must(t, err)
 	t.Logf("%+v\n%s\n%+v", request, l.definition(), certificate.Unreached)
 	wantControlsRows(lake, control, certificate)
@@ -209,12 +209,12 @@ func isSubset(some, all []string) bool {
 }
 
 // wantControlsRows allows more rows only in a table that the certificate says it could not reach.
-func wantControlsRows(lake, control *project, certificate service.Certificate) {
+func wantControlsRows(lake, control *project, certificate contract.Certificate) {
 	lake.t.Helper()
 	for _, table := range libraryTables {
 		got, want := lake.sorted("from "+table), control.sorted("from "+table)
-		unreached := certificate.Status == service.ErasureIncomplete &&
-			slices.ContainsFunc(certificate.Unreached, func(u service.Unreached) bool { return u.Name == table })
+		unreached := certificate.Status == contract.ErasureIncomplete &&
+			slices.ContainsFunc(certificate.Unreached, func(u contract.Unreached) bool { return u.Name == table })
 		if !isSubset(want, got) || !unreached && len(got) > len(want) {
 			lake.t.Errorf("%s has\n%q, and without the person it would have\n%q", table, got, want)
 		}
@@ -235,10 +235,10 @@ func TestALookupTableInTheProtectedAreaKeepsItsRows(t *testing.T) {
 	p.runAll()
 
 	// Only this customer has bought the opera, and its id happens to be theirs.
-	c, err := p.steward().Erase(
+	c, err := p.Service().Privacy.Erase(
 		t.Context(),
 		owner,
-		service.ErasureRequest{Subject: service.Subject{Kind: "customer", By: "id", Value: "7001"}},
+		contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", By: "id", Value: "7001"}},
 	)
 	must(t, err)
 	wantIn(t, fmt.Sprint(c.Unreached), "raw.tracks its column id has the person's value", "--all")
@@ -269,11 +269,11 @@ func TestAKeyThatPassesToSomebodyElseBarsNoRowOfTheirs(t *testing.T) {
 	}
 
 	// That it has given a customer's number away too, only a steward can know.
-	lifting := service.Lifting{Erasure: c.ID, Name: "subject customer"}
-	_, err := p.steward().LiftTombstones(t.Context(), owner, lifting)
+	lifting := contract.Lifting{Erasure: c.ID, Name: "subject customer"}
+	_, err := p.Service().Privacy.LiftTombstones(t.Context(), owner, lifting)
 	wantError(t, err, "a reason")
 	lifting.Reason = "a new customer has the number"
-	lifted, err := p.steward().LiftTombstones(t.Context(), owner, lifting)
+	lifted, err := p.Service().Privacy.LiftTombstones(t.Context(), owner, lifting)
 	if must(t, err); fmt.Sprint(lifted) != "{1 [raw.customers raw.invoices raw.lines]}" {
 		t.Errorf("lifted: %v", lifted)
 	}
@@ -290,7 +290,7 @@ func TestAKeyThatTwoPeopleHaveFindsNoRow(t *testing.T) {
 		t,
 		fmt.Sprint(c.Unreached),
 		"raw.lines somebody else has, or has had",
-	); c.Status != service.ErasureIncomplete {
+	); c.Status != contract.ErasureIncomplete {
 		t.Errorf("the status is %s", c.Status)
 	}
 	p.wantRows(
@@ -320,10 +320,10 @@ pipelines:
 	p.write("survey.csv", "nickname,email,age\nsun,G3@example.org,31\nmoon,s1@example.org,40\nmoon,s2@example.org,52\n")
 	p.runAll()
 	erase := func(by, value string) error {
-		_, err := p.steward().Erase(
+		_, err := p.Service().Privacy.Erase(
 			t.Context(),
 			owner,
-			service.ErasureRequest{Subject: service.Subject{Kind: "person in survey", By: by, Value: value}},
+			contract.ErasureRequest{Subject: contract.Subject{Kind: "person in survey", By: by, Value: value}},
 		)
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/load/blob/blobtest"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 // Random histories of loads, appends, copies and releases, and then an erasure.
@@ -82,7 +82,7 @@ pipelines:
 		if !traces.MatchString(p.everything()) {
 			t.Fatalf("person %d was never in the lake", person)
 		}
-		if c := p.erase("person", fmt.Sprintf("key%dz", person)); c.Status != service.ErasureDone {
+		if c := p.erase("person", fmt.Sprintf("key%dz", person)); c.Status != contract.ErasureDone {
 			t.Errorf("the certificate is %+v", c)
 		}
 		if _, err := p.Run(

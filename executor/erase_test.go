@@ -9,7 +9,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func TestAShopsReportsAndTheErasureOfACustomer(t *testing.T) {
@@ -29,17 +29,17 @@ func TestAShopsReportsAndTheErasureOfACustomer(t *testing.T) {
 	p.runWith(executor.RunOptions{Full: true}, "ok ok unchanged ok ok ok ok ok ok unchanged ok unchanged")
 	p.write(".sluice/lake/protected/raw/customers/data/1-stray.parquet.tmp", "person23@example.org")
 
-	request := service.ErasureRequest{
-		Subject: service.Subject{Kind: "customer", By: "email", Value: " Person23@example.org"},
+	request := contract.ErasureRequest{
+		Subject: contract.Subject{Kind: "customer", By: "email", Value: " Person23@example.org"},
 		DryRun:  true,
 	}
-	planned, err := p.steward().Erase(t.Context(), owner, request)
+	planned, err := p.Service().Privacy.Erase(t.Context(), owner, request)
 	must(t, err)
 	wantIn(t, strings.ToLower(p.everything()), "<person23@example.org>", "<7023>")
 	request.DryRun = false
-	c, err := p.steward().Erase(t.Context(), owner, request)
+	c, err := p.Service().Privacy.Erase(t.Context(), owner, request)
 	must(t, err)
-	if planned.Status != service.ErasurePlanned || c.Status != service.ErasureDone ||
+	if planned.Status != contract.ErasurePlanned || c.Status != contract.ErasureDone ||
 		erased(planned, "raw.lines").Deleted != 4 ||
 		erased(c, "raw.lines").Deleted != 4 {
 		t.Errorf("planned %+v\ndone %+v", planned, c)
@@ -63,8 +63,8 @@ func TestAShopsReportsAndTheErasureOfACustomer(t *testing.T) {
 	versions, err := p.Service().Versions(
 		t.Context(),
 		owner,
-		service.Ref{Name: "raw.customers"},
-		service.Paging{Limit: 10},
+		contract.Ref{Name: "raw.customers"},
+		contract.Paging{Limit: 10},
 	)
 	if must(
 		t,
@@ -80,7 +80,7 @@ func TestAShopsReportsAndTheErasureOfACustomer(t *testing.T) {
 		"select (select count(*) from raw.customers), (select count(*) from raw.invoices), count(*) from raw.lines",
 		"22 45 44",
 	)
-	if again, err := p.steward().Erase(
+	if again, err := p.Service().Privacy.Erase(
 		t.Context(),
 		owner,
 		request,
@@ -128,23 +128,23 @@ func TestAnErasureSaysWhatItCannotReach(t *testing.T) {
 `)
 	p.runAll()
 	c := p.erase("customer", "7001")
-	if wantIn(t, fmt.Sprint(c.Unreached), "harmonized.log", "shout"); c.Status != service.ErasureIncomplete {
+	if wantIn(t, fmt.Sprint(c.Unreached), "harmonized.log", "shout"); c.Status != contract.ErasureIncomplete {
 		t.Errorf("the status is %s", c.Status)
 	}
-	for subject, want := range map[service.Subject]string{
+	for subject, want := range map[contract.Subject]string{
 		{Kind: "customer", Value: "9"}:                "no table has a row",
 		{Kind: "custmer", Value: "7002"}:              `did you mean "customer"`,
 		{Kind: "customer", By: "phone", Value: "555"}: "no identifier is called",
 	} {
-		_, err := p.steward().Erase(t.Context(), owner, service.ErasureRequest{Subject: subject})
+		_, err := p.Service().Privacy.Erase(t.Context(), owner, contract.ErasureRequest{Subject: subject})
 		wantIn(t, fmt.Sprint(err), want)
 	}
 	ana, err := p.Principal("ana")
 	must(t, err)
-	_, err = p.steward().Erase(
+	_, err = p.Service().Privacy.Erase(
 		t.Context(),
 		ana,
-		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "7002"}},
+		contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "7002"}},
 	)
 	wantIn(t, fmt.Sprint(err), "ana may not erase")
 }
@@ -155,10 +155,10 @@ func TestAnInterruptedErasureHidesThePersonAndResumes(t *testing.T) {
 	p.write("policies/stop.rego", `package sluice
 violations contains {"rule": "stop", "message": "here"} if { input.action == "erase"; input.object == "raw.invoices" }`)
 	p.reopen()
-	_, err := p.steward().Erase(
+	_, err := p.Service().Privacy.Erase(
 		t.Context(),
 		owner,
-		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "7005"}},
+		contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "7005"}},
 	)
 	wantIn(t, fmt.Sprint(err), "--resume")
 	wantIn(t, p.everything(), "<105>")
@@ -166,7 +166,7 @@ violations contains {"rule": "stop", "message": "here"} if { input.action == "er
 
 	must(t, os.RemoveAll(filepath.Join(p.dir, "policies")))
 	p.reopen()
-	done, err := p.steward().ResumeErasures(t.Context(), owner)
+	done, err := p.Service().Privacy.ResumeErasures(t.Context(), owner)
 	if must(
 		t,
 		err,
@@ -182,10 +182,10 @@ violations contains {"rule": "stop", "message": "here"} if { input.action == "er
 func TestASubjectsExportHasTheirRowsAndNobodyElses(t *testing.T) {
 	p := newShop(t, shopReports)
 	p.runAll()
-	export, err := p.steward().ExportSubject(
+	export, err := p.Service().Privacy.ExportSubject(
 		t.Context(),
 		owner,
-		service.Subject{Kind: "customer", By: "email", Value: "person4@example.org"},
+		contract.Subject{Kind: "customer", By: "email", Value: "person4@example.org"},
 	)
 	must(t, err)
 	found := map[string]string{}
@@ -202,6 +202,6 @@ func TestASubjectsExportHasTheirRowsAndNobodyElses(t *testing.T) {
 	}
 	steward, err := p.Principal("steward")
 	must(t, err)
-	_, err = p.steward().ExportSubject(t.Context(), steward, service.Subject{Kind: "customer", Value: "7004"})
+	_, err = p.Service().Privacy.ExportSubject(t.Context(), steward, contract.Subject{Kind: "customer", Value: "7004"})
 	wantIn(t, fmt.Sprint(err), "denied by policy")
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func newCustomers(t *testing.T, steps string) *project {
@@ -33,12 +33,12 @@ func (p *project) save(sql, table string) {
 	wantStatuses(p.t, report, "ok")
 }
 
-func (p *project) wantClosedBy(column, want string) service.Relabelled {
+func (p *project) wantClosedBy(column, want string) contract.Relabelled {
 	p.t.Helper()
-	result, err := p.steward().Reclassify(
+	result, err := p.Service().Labels.Reclassify(
 		p.t.Context(),
 		owner,
-		service.Reclassification{Column: column, Class: catalog.Sensitive},
+		contract.Reclassification{Column: column, Class: catalog.Sensitive},
 	)
 	must(p.t, err)
 	var closed []string
@@ -69,7 +69,7 @@ func TestASavedQueryWithoutAKeyCanBeMendedAsAdvised(t *testing.T) {
 	p.save("select upper(name) as n from raw.crm", "explorative.names")
 	wantIn(t, fmt.Sprint(p.erase("customer", "1").Unreached), "save a query over it that has the subject's key")
 	p.save("select id, upper(name) as n from raw.crm", "explorative.names")
-	if c := p.erase("customer", "1"); c.Status != service.ErasureDone || strings.Contains(p.everything(), "ANN") {
+	if c := p.erase("customer", "1"); c.Status != contract.ErasureDone || strings.Contains(p.everything(), "ANN") {
 		t.Errorf("the certificate is %+v", c)
 	}
 }

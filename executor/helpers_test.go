@@ -9,7 +9,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -137,7 +137,7 @@ func (p *project) wantRows(sql, want string) {
 
 func (p *project) describe(table string) catalog.Dataset {
 	p.t.Helper()
-	d, err := p.Service().Describe(p.t.Context(), owner, service.Ref{Name: table})
+	d, err := p.Service().Describe(p.t.Context(), owner, contract.Ref{Name: table})
 	must(p.t, err)
 	return d.Dataset
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/lake/seal"
 	"github.com/sluice-data/sluice/executor/internal/streaming/stream"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/token"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -58,7 +58,7 @@ func (p *Project) mailbox(ctx context.Context) (seal.Mailbox, error) {
 }
 
 // topicOffer returns what a lagoon needs to ship in the lake's topic, if there is one.
-func (p *Project) topicOffer(ctx context.Context) (*service.LagoonTopic, error) {
+func (p *Project) topicOffer(ctx context.Context) (*contract.LagoonTopic, error) {
 	name := p.definition.LagoonsTopic
 	if name == "" {
 		return nil, nil
@@ -68,7 +68,7 @@ func (p *Project) topicOffer(ctx context.Context) (*service.LagoonTopic, error) 
 		return nil, err
 	}
 	s, _, err := catalog.Read[inboxState](ctx, p.store, inboxKey(name))
-	offer := &service.LagoonTopic{Name: name, Key: box.Address(), Read: map[int32]int64{}}
+	offer := &contract.LagoonTopic{Name: name, Key: box.Address(), Read: map[int32]int64{}}
 	maps.Copy(offer.Read, s.Read)
 	return offer, err
 }
@@ -203,7 +203,7 @@ func (in *inbox) take(ctx context.Context, p *Project, box seal.Mailbox, m strea
 	parcel, err := in.assembly.Add(box, m, func(secret string) error {
 		id, err := token.Check(ctx, p.store, secret)
 		if err == nil {
-			who, err = p.service.Who(ctx, service.Identity{Token: id})
+			who, err = p.service.Who(ctx, contract.Identity{Token: id})
 		}
 		return err
 	})
@@ -218,19 +218,19 @@ func (in *inbox) take(ctx context.Context, p *Project, box seal.Mailbox, m strea
 		return nil
 	}
 	// Another process may have been faster.
-	if err := p.service.Lake.Receive(ctx, who, s); err != nil && !p.hasReceived(ctx, who, s) {
+	if err := p.service.Lagoons.Receive(ctx, who, s); err != nil && !p.hasReceived(ctx, who, s) {
 		return fmt.Errorf("%s of the lagoon %s, which keeps the rows: %w", s.Table, s.Lagoon.Name, err)
 	}
 	return nil
 }
 
-func (p *Project) hasReceived(ctx context.Context, who policy.Principal, s service.Shipment) bool {
+func (p *Project) hasReceived(ctx context.Context, who policy.Principal, s contract.Shipment) bool {
 	known, _, err := p.readLagoon(ctx, who, s.Lagoon)
 	return err == nil && s.UpTo <= known.Received[s.Table]
 }
 
 // decodeShipment holds a shipment to the schema that the HTTP route has.
-func decodeShipment(content []byte) (s service.Shipment, err error) {
+func decodeShipment(content []byte) (s contract.Shipment, err error) {
 	err = json.Unmarshal(content, &s)
 	head := s
 	head.Rows = []json.RawMessage{}

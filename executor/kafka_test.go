@@ -19,7 +19,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/streaming/kafkatest"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func TestIntegrationKafka(t *testing.T) {
@@ -290,13 +290,13 @@ func signingInOverTLS(t *testing.T, b *kafkatest.Broker) {
 func aRegisteredTopicIsMadeAndRead(t *testing.T, b *kafkatest.Broker) {
 	p := newProject(t, fmt.Sprintf("kafka: {brokers: [%q]}\n", b.Address))
 	p.follow()
-	speed := service.Registration{
+	speed := contract.Registration{
 		SourceName: "speed",
 		DataType:   "timeSeries",
-		TimeSeries: &service.RegisteredSeries{ValueField: "kmh", TimestampField: "at", MeasurementName: "speeds"},
+		TimeSeries: &contract.RegisteredSeries{ValueField: "kmh", TimestampField: "at", MeasurementName: "speeds"},
 	}
 	for i := range int32(2) {
-		registered, err := p.Service().Lake.Register(t.Context(), owner, speed)
+		registered, err := p.Service().Registrar.Register(t.Context(), owner, speed)
 		must(t, err)
 		_, _, err = b.Producer(
 			t,

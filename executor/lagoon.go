@@ -17,8 +17,8 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
 	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
@@ -91,9 +91,9 @@ func (p *Project) exchange(ctx context.Context, who policy.Principal) (err error
 	if err != nil {
 		return err
 	}
-	call := service.LagoonCall{Lagoon: service.LagoonID{Name: l.Name, ID: known.ID}}
+	call := contract.LagoonCall{Lagoon: contract.LagoonID{Name: l.Name, ID: known.ID}}
 	out := &outbox{p, lake, token, &known, map[string]bool{}}
-	answer, err := client.Get[service.LagoonAnswer](
+	answer, err := client.Get[contract.LagoonAnswer](
 		ctx,
 		lake,
 		client.Request{Path: []string{"lagoons", "calls"}, Body: call},
@@ -111,7 +111,7 @@ func (p *Project) exchange(ctx context.Context, who policy.Principal) (err error
 	}
 	for err == nil && len(answer.Erasures) > 0 {
 		if call.Erased, err = p.eraseForLake(ctx, answer.Erasures); err == nil {
-			answer, err = client.Get[service.LagoonAnswer](
+			answer, err = client.Get[contract.LagoonAnswer](
 				ctx,
 				lake,
 				client.Request{Path: []string{"lagoons", "calls"}, Body: call},
@@ -136,10 +136,10 @@ func (p *Project) saveLagoon(ctx context.Context, known lagoonState) error {
 	return err
 }
 
-func (p *Project) eraseForLake(ctx context.Context, erasures []service.LagoonErasure) (done []string, err error) {
+func (p *Project) eraseForLake(ctx context.Context, erasures []contract.LagoonErasure) (done []string, err error) {
 	for _, e := range erasures {
 		for _, key := range e.Keys {
-			request := service.ErasureRequest{Subject: service.Subject{Kind: e.Subject, Value: key}}
+			request := contract.ErasureRequest{Subject: contract.Subject{Kind: e.Subject, Value: key}}
 			// The lagoon may have no such person, or no such kind of person. Only then has the erasure not begun.
 			certificate, err := lakeView{p}.Erase(ctx, p.system("lake"), request)
 			if kind := fault.KindOf(
@@ -158,11 +158,11 @@ func (p *Project) upstream(
 	ctx context.Context,
 	who policy.Principal,
 	name string,
-) (flows []service.ShippedFlow, err error) {
+) (flows []contract.ShippedFlow, err error) {
 	graph, err := p.service.Lineage(
 		ctx,
 		who,
-		service.Ref{Name: name},
+		contract.Ref{Name: name},
 		lineage.Options{Direction: "upstream", Columns: true},
 	)
 	nodes := map[string]lineage.Node{}
@@ -173,7 +173,7 @@ func (p *Project) upstream(
 		if from, to := nodes[e.From], nodes[e.To]; e.Kind == catalog.EdgeDirect && from.Namespace+to.Namespace == "" {
 			flows = append(
 				flows,
-				service.ShippedFlow{From: from.Name, FromColumn: from.Column, To: to.Name, ToColumn: to.Column},
+				contract.ShippedFlow{From: from.Name, FromColumn: from.Column, To: to.Name, ToColumn: to.Column},
 			)
 		}
 	}

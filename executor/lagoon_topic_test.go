@@ -17,7 +17,7 @@ import (
 	"github.com/sluice-data/sluice/api"
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/streaming/kafkatest"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 const lakeOfTopic = `
@@ -67,7 +67,7 @@ func lagoonsShipOnceInATopic(t *testing.T, b *kafkatest.Broker) {
 		p.reopen()
 		return p
 	}
-	token, err := lake.Service().CreateToken(t.Context(), owner, service.TokenRequest{User: "edge"})
+	token, err := lake.Service().CreateToken(t.Context(), owner, contract.TokenRequest{User: "edge"})
 	must(t, err)
 	t.Setenv("SLUICE_LAKE_TOKEN", token.Secret)
 	take := func(n int) (all []*sarama.ProducerMessage) {
@@ -132,7 +132,7 @@ func lagoonsShipOnceInATopic(t *testing.T, b *kafkatest.Broker) {
 	lake.wantRows(numbers, "[1, 2]")
 
 	// What the lake passed over comes by HTTP, and then the topic is used again.
-	token, err = lake.Service().CreateToken(t.Context(), owner, service.TokenRequest{User: "edge"})
+	token, err = lake.Service().CreateToken(t.Context(), owner, contract.TokenRequest{User: "edge"})
 	must(t, err)
 	t.Setenv("SLUICE_LAKE_TOKEN", token.Secret)
 	lake.edit("word: public", "word: sensitive")

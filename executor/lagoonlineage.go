@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -21,11 +21,11 @@ const kindAwaitedLineage = "lagoon_lineage"
 // awaitedLineage is that of a shipment with columns which the lake's table gets only once the rows are loaded.
 type awaitedLineage struct {
 	// Shipment has no rows. Recorded is the digest of what could be recorded so far.
-	Shipment service.Shipment `json:"shipment"`
-	Recorded string           `json:"recorded"`
+	Shipment contract.Shipment `json:"shipment"`
+	Recorded string            `json:"recorded"`
 }
 
-func awaitedLineageKey(source string, s service.Shipment) catalog.Key {
+func awaitedLineageKey(source string, s contract.Shipment) catalog.Key {
 	return catalog.Key{Kind: kindAwaitedLineage, ID: strings.ToLower(source) + " " + digest(s.Lagoon, s.Table)}
 }
 
@@ -34,7 +34,7 @@ func awaitedLineageKey(source string, s service.Shipment) catalog.Key {
 func (p *Project) recordLineage(
 	ctx context.Context,
 	who policy.Principal,
-	s service.Shipment,
+	s contract.Shipment,
 	source, last string,
 	change *catalog.Change,
 ) (string, error) {
@@ -62,9 +62,9 @@ func (p *Project) recordLineage(
 // flowsIntoLake returns the ways from a shipment's columns into the tables that load its source, and whether those have them all.
 func (p *Project) flowsIntoLake(
 	ctx context.Context,
-	s service.Shipment,
+	s contract.Shipment,
 	source string,
-) (flows []service.ShippedFlow, complete bool, err error) {
+) (flows []contract.ShippedFlow, complete bool, err error) {
 	complete = true
 	for _, step := range p.definition.Steps() {
 		if step.From != source || step.Main() != step.To {
@@ -78,7 +78,7 @@ func (p *Project) flowsIntoLake(
 			if _, has := current[0].Column(c.Name); has {
 				flows = append(
 					flows,
-					service.ShippedFlow{From: s.Table, FromColumn: c.Name, To: step.To, ToColumn: c.Name},
+					contract.ShippedFlow{From: s.Table, FromColumn: c.Name, To: step.To, ToColumn: c.Name},
 				)
 			} else {
 				complete = false
@@ -93,9 +93,9 @@ func (p *Project) reportFlows(
 	ctx context.Context,
 	who policy.Principal,
 	theirs, namespace string,
-	flows []service.ShippedFlow,
+	flows []contract.ShippedFlow,
 ) error {
-	byTable := map[string][]service.ShippedFlow{}
+	byTable := map[string][]contract.ShippedFlow{}
 	for _, f := range flows {
 		byTable[f.To] = append(byTable[f.To], f)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/load/source/dialect"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -40,7 +40,7 @@ func (p *Project) destinationOf(ctx context.Context, table string) (destination,
 }
 
 // messages returns a shipment's rows as the source's messages, each on one line.
-func (d destination) messages(s service.Shipment) ([][]byte, error) {
+func (d destination) messages(s contract.Shipment) ([][]byte, error) {
 	lines := make([][]byte, len(s.Rows))
 	for i, row := range s.Rows {
 		var message any = row
@@ -59,12 +59,12 @@ func (d destination) messages(s service.Shipment) ([][]byte, error) {
 
 // registerShipped registers a source for a table that the lake has none for: as in the lagoon, if it is registered there
 // and its names are free here, and otherwise under the table's name.
-func (p lakeView) registerShipped(ctx context.Context, who policy.Principal, s service.Shipment) error {
+func (p lakeView) registerShipped(ctx context.Context, who policy.Principal, s contract.Shipment) error {
 	if s.Registration != nil && !p.hasSourceLike(s.Registration.SourceName) {
 		g := asInLagoon(s)
 		if tables, _, _ := registration(g).tables(); slices.Contains(tables, s.Table) {
 			// The source gets no topic. The lagoon may share the lake's brokers, and its messages would be loaded twice.
-			_, err := p.register(ctx, who, service.Registered{Registration: g, Lagoon: s.Lagoon.Name})
+			_, err := p.register(ctx, who, contract.Registered{Registration: g, Lagoon: s.Lagoon.Name})
 			if kind := fault.KindOf(err); kind != fault.Conflict && kind != fault.Invalid {
 				return err
 			}
@@ -82,7 +82,7 @@ func (p *Project) hasSourceLike(name string) bool {
 }
 
 // asInLagoon returns a shipment's registration, with the labels and types that its columns have in the lagoon.
-func asInLagoon(s service.Shipment) service.Registration {
+func asInLagoon(s contract.Shipment) contract.Registration {
 	g := *s.Registration
 	g.Columns = yamlMap{}
 	for name, given := range s.Registration.Columns {
@@ -125,7 +125,7 @@ func forShippedRows(column yamlMap) yamlMap {
 	return column
 }
 
-func declaredAsShipped(s service.Shipment) map[string]yamlMap {
+func declaredAsShipped(s contract.Shipment) map[string]yamlMap {
 	columns := map[string]yamlMap{}
 	for _, c := range s.Columns {
 		columns[c.Name] = yamlMap{"class": string(c.Class), "type": c.Type}
@@ -137,15 +137,15 @@ func declaredAsShipped(s service.Shipment) map[string]yamlMap {
 }
 
 // registrationFor describes a table that is not registered in its lagoon.
-func registrationFor(s service.Shipment) service.Registration {
-	table := service.RegisteredTable{TableName: definition.ForwardedAs(s.Table)}
-	g := service.Registration{SourceName: table.TableName, DataType: "relational", Columns: yamlMap{}}
+func registrationFor(s contract.Shipment) contract.Registration {
+	table := contract.RegisteredTable{TableName: definition.ForwardedAs(s.Table)}
+	g := contract.Registration{SourceName: table.TableName, DataType: "relational", Columns: yamlMap{}}
 	declared := declaredAsShipped(s)
 	for _, c := range s.Columns {
 		table.Columns = append(table.Columns, c.Name)
 		g.Columns[c.Name] = declared[c.Name]
 	}
-	g.Tables = []service.RegisteredTable{table}
+	g.Tables = []contract.RegisteredTable{table}
 	if !s.Protected {
 		g.Columns["*"] = string(catalog.Public)
 	}
@@ -153,7 +153,7 @@ func registrationFor(s service.Shipment) service.Registration {
 }
 
 // registrationOf returns the registration that has a lagoon forward a table, if there is one.
-func (p *Project) registrationOf(ctx context.Context, table string) (*service.Registration, error) {
+func (p *Project) registrationOf(ctx context.Context, table string) (*contract.Registration, error) {
 	registry, err := p.registry(ctx)
 	for _, r := range registry {
 		if r.Registration.SaveToDataLake && slices.Contains(r.Tables, table) {

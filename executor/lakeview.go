@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/executor/internal/registry/architecture"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 // lakeView is the project as its service sees it. The service asks the gate first.
@@ -33,12 +33,12 @@ func (l lakeView) Ranges(ctx context.Context, d catalog.Dataset) (map[string][2]
 	return tables.Ranges(ctx, l.lake, d.MetadataLocation)
 }
 
-func (l lakeView) Files(ctx context.Context, d catalog.Dataset) ([]service.File, error) {
+func (l lakeView) Files(ctx context.Context, d catalog.Dataset) ([]contract.File, error) {
 	whole, err := l.filesAs(ctx, d)
 	files := whole.Files
-	found := make([]service.File, len(files))
+	found := make([]contract.File, len(files))
 	for i, f := range files {
-		found[i] = service.File{Name: path.Base(f.Location), Rows: f.Rows, Bytes: f.Size}
+		found[i] = contract.File{Name: path.Base(f.Location), Rows: f.Rows, Bytes: f.Size}
 	}
 	return found, err
 }
@@ -47,6 +47,6 @@ func (l lakeView) Metadata(ctx context.Context, d catalog.Dataset) ([]byte, erro
 	return storage.ReadFile(ctx, l.lake, d.MetadataLocation)
 }
 
-func (l lakeView) Aspects(ctx context.Context) ([]service.Aspect, error) {
+func (l lakeView) Aspects(ctx context.Context) ([]contract.Aspect, error) {
 	return architecture.Report(ctx, l.definition, l.store, l.inNeo4j)
 }

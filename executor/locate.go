@@ -11,8 +11,8 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake/seal"
 	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/suggest"
 	"github.com/sluice-data/sluice/lineage"
 )
@@ -20,7 +20,7 @@ import (
 // inquiry finds out by which values the lake knows a person. It takes only those that are known to be theirs alone.
 type inquiry struct {
 	*Project
-	service.Subject
+	contract.Subject
 	// tables holds every table with anybody's values, and parts all their files.
 	tables  []*table
 	parts   []part
@@ -39,7 +39,7 @@ type inquiry struct {
 	mixedKeys map[string]bool
 }
 
-func (p *Project) newInquiry(ctx context.Context, subject service.Subject) (*inquiry, error) {
+func (p *Project) newInquiry(ctx context.Context, subject contract.Subject) (*inquiry, error) {
 	s := &inquiry{
 		Project:    p,
 		Subject:    subject,

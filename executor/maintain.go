@@ -7,11 +7,11 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
-func (l lakeView) Maintain(ctx context.Context, who policy.Principal) (m service.Maintenance, err error) {
+func (l lakeView) Maintain(ctx context.Context, who policy.Principal) (m contract.Maintenance, err error) {
 	err = l.guard.Attempt(ctx, policy.Input{Action: "maintain", Principal: who}, func() error {
 		m, err = l.maintain(ctx, who)
 		return err
@@ -19,7 +19,7 @@ func (l lakeView) Maintain(ctx context.Context, who policy.Principal) (m service
 	return m, err
 }
 
-func (l lakeView) maintain(ctx context.Context, who policy.Principal) (m service.Maintenance, err error) {
+func (l lakeView) maintain(ctx context.Context, who policy.Principal) (m contract.Maintenance, err error) {
 	if m.Erasures, err = l.resumeErasures(ctx, l.system("erasure")); err != nil {
 		return m, err
 	}
@@ -32,17 +32,17 @@ func (l lakeView) maintain(ctx context.Context, who policy.Principal) (m service
 	if err != nil {
 		return m, err
 	}
-	m.Tables = []service.MaintainedTable{}
+	m.Tables = []contract.MaintainedTable{}
 	var waived []string
 	err = l.eachTable(ctx, func(t *table) error {
 		if t.memory.Waived {
 			waived = append(waived, t.Name)
 		}
-		done := service.MaintainedTable{Table: t.Name}
+		done := contract.MaintainedTable{Table: t.Name}
 		if err := l.maintainTable(ctx, who, tasks, &done); err != nil {
-			done = service.MaintainedTable{Table: t.Name, Error: err.Error()}
+			done = contract.MaintainedTable{Table: t.Name, Error: err.Error()}
 		}
-		if done != (service.MaintainedTable{Table: t.Name}) {
+		if done != (contract.MaintainedTable{Table: t.Name}) {
 			m.Tables = append(m.Tables, done)
 		}
 		return ctx.Err()
@@ -72,7 +72,7 @@ func (p *Project) maintainTable(
 	ctx context.Context,
 	who policy.Principal,
 	tasks []task,
-	done *service.MaintainedTable,
+	done *contract.MaintainedTable,
 ) (err error) {
 	if err = p.expire(ctx, who, done); err == nil && p.definition.Retention(done.Table).Loaded {
 		done.RowsExpired, err = p.drain(ctx, who, done.Table, tasks)

@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
-func (p *project) maintain() service.Maintenance {
+func (p *project) maintain() contract.Maintenance {
 	p.t.Helper()
-	m, err := p.steward().Maintain(p.t.Context(), owner)
+	m, err := p.Service().Maintainer.Maintain(p.t.Context(), owner)
 	must(p.t, err)
 	for _, table := range m.Tables {
 		if table.Error != "" {
@@ -130,7 +130,7 @@ zones: [{name: delivery, from: [sources], historized: false}]
 			case <-writing:
 				return
 			default:
-				if m, err := other.steward().Maintain(
+				if m, err := other.Service().Maintainer.Maintain(
 					t.Context(),
 					owner,
 				); err != nil ||

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func newSensors(t *testing.T, source string) *project {
@@ -204,11 +204,11 @@ func TestAnArraysOtherElementsDoNotHoldBackItsObjects(t *testing.T) {
 
 func TestARegistrationsAnswerSaysHowToGetWhatItsFieldsDoNotDo(t *testing.T) {
 	p := newProject(t, "pipelines: {}")
-	g := service.Registration{
+	g := contract.Registration{
 		SourceName: "sensors", DataType: "semi-structured", DataLabelField: "car", SaveToDataLake: true,
-		OtherStructure: &service.RegisteredCollection{CollectionName: "Trips", IDField: "trip"},
+		OtherStructure: &contract.RegisteredCollection{CollectionName: "Trips", IDField: "trip"},
 	}
-	registered, err := p.Service().Lake.Register(t.Context(), owner, g)
+	registered, err := p.Service().Registrar.Register(t.Context(), owner, g)
 	must(t, err)
 	notes := fmt.Sprint(registered.Notes)
 	wantIn(
@@ -220,7 +220,7 @@ func TestARegistrationsAnswerSaysHowToGetWhatItsFieldsDoNotDo(t *testing.T) {
 	)
 
 	g.Columns = map[string]any{"car": map[string]any{"class": "identifier", "subject": "driver"}}
-	_, err = p.Service().Lake.Register(t.Context(), owner, g)
+	_, err = p.Service().Registrar.Register(t.Context(), owner, g)
 	must(t, err)
 	p.edit("pipelines: {}", "pipelines: {main: {steps: ["+regexp.MustCompile(`\{sql: .*?\}`).FindString(notes)+"]}}")
 	p.send(`{"trip": 1, "car": "a"}`, `{"trip": 1, "car": "a"}`, `{"trip": 2, "car": "b"}`)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 // upkeepVersions is how many versions of a stream's table lie between two compactions.
@@ -110,7 +110,7 @@ func (r *run) keepFlat(ctx context.Context, t task, version int64) (err error) {
 			_, err = r.drain(ctx, who, t.To, tasks)
 		}
 	} else if version%(upkeepVersions*upkeepVersions) == 0 {
-		err = r.expire(ctx, who, &service.MaintainedTable{Table: t.To})
+		err = r.expire(ctx, who, &contract.MaintainedTable{Table: t.To})
 	}
 	if err == nil {
 		_, err = r.compact(ctx, who, t.To, true)

@@ -12,8 +12,8 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/streaming/stream"
 	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/internal/suggest"
 	"github.com/sluice-data/sluice/policy"
@@ -57,7 +57,7 @@ func (s lagoonState) shippedUpTo(table string) int64 {
 }
 
 // hear takes in what the lake says of its topic and of the shipments that are underway.
-func (o *outbox) hear(answer service.LagoonAnswer) error {
+func (o *outbox) hear(answer contract.LagoonAnswer) error {
 	topic, offer := o.definition.Lagoon.Topic, answer.Topic
 	o.known.Received, o.known.LakeKey = answer.Received, nil
 	switch {
@@ -100,8 +100,8 @@ func (o *outbox) forwardAll(ctx context.Context, who policy.Principal) error {
 			o.forward(
 				ctx,
 				who,
-				service.Shipment{
-					Lagoon: service.LagoonID{Name: o.definition.Lagoon.Name, ID: o.known.ID},
+				contract.Shipment{
+					Lagoon: contract.LagoonID{Name: o.definition.Lagoon.Name, ID: o.known.ID},
 					Table:  name,
 					After:  o.after(name),
 				},
@@ -112,7 +112,7 @@ func (o *outbox) forwardAll(ctx context.Context, who policy.Principal) error {
 }
 
 // forward ships a table's rows after a version.
-func (o *outbox) forward(ctx context.Context, who policy.Principal, s service.Shipment) (err error) {
+func (o *outbox) forward(ctx context.Context, who policy.Principal, s contract.Shipment) (err error) {
 	// Only the first shipment of a table can make the lake register it.
 	if s.After == 0 {
 		if s.Registration, err = o.registrationOf(ctx, s.Table); err != nil {
@@ -174,7 +174,7 @@ func (o *outbox) checkWritten(name string) error {
 	)
 }
 
-func (o *outbox) ship(ctx context.Context, s service.Shipment) error {
+func (o *outbox) ship(ctx context.Context, s contract.Shipment) error {
 	topic := o.definition.Lagoon.Topic
 	if topic == "" || o.missed[s.Table] {
 		_, err := o.lake.Do(ctx, client.Request{Path: []string{"lagoons", "shipments"}, Body: s}, nil)

@@ -10,8 +10,8 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -19,7 +19,7 @@ const kindPipeline = "pipeline"
 
 // storedPipeline came over the API. Its text is encrypted, since a literal in it may be a protected value.
 type storedPipeline struct {
-	service.Pipeline
+	contract.Pipeline
 	Sealed []byte `json:"sealed"`
 }
 
@@ -65,17 +65,17 @@ func (p *Project) withText(name, text string) (*Project, error) {
 	return p.under(extended, p.guard.Gate), nil
 }
 
-func (p *Project) outline(ctx context.Context, pipelines ...*definition.Pipeline) ([]service.Pipeline, error) {
+func (p *Project) outline(ctx context.Context, pipelines ...*definition.Pipeline) ([]contract.Pipeline, error) {
 	planner, err := engine.NewPlanner(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer planner.Close() //nolint:errcheck // it only frees memory
-	outlines := []service.Pipeline{}
+	outlines := []contract.Pipeline{}
 	for _, pipeline := range pipelines {
-		o := service.Pipeline{Name: pipeline.Name, Origin: origin(pipeline.Submitted), Steps: []service.Step{}}
+		o := contract.Pipeline{Name: pipeline.Name, Origin: origin(pipeline.Submitted), Steps: []contract.Step{}}
 		for _, step := range pipeline.Steps {
-			s := service.Step{
+			s := contract.Step{
 				Name:      step.Name,
 				From:      step.From,
 				To:        step.To,
@@ -105,12 +105,12 @@ func origin(submitted bool) string {
 	return "files"
 }
 
-func (l lakeView) Pipelines(ctx context.Context) ([]service.Pipeline, error) {
+func (l lakeView) Pipelines(ctx context.Context) ([]contract.Pipeline, error) {
 	own, err := l.outline(ctx, l.definition.Pipelines...)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := catalog.ReadAll[service.Pipeline](ctx, l.store, catalog.Range{Kind: kindPipeline})
+	stored, err := catalog.ReadAll[contract.Pipeline](ctx, l.store, catalog.Range{Kind: kindPipeline})
 	return append(own, stored...), err
 }
 
@@ -118,7 +118,7 @@ func (l lakeView) Definition(
 	ctx context.Context,
 	who policy.Principal,
 	name string,
-) (tagged service.Tagged[service.Definition], err error) {
+) (tagged contract.Tagged[contract.Definition], err error) {
 	n, stored, err := l.storedPipeline(ctx, name)
 	if err == nil {
 		input := policy.Input{Action: "read_definition", Principal: who, Object: name, Author: stored.Author}
@@ -128,7 +128,7 @@ func (l lakeView) Definition(
 		return tagged, err
 	}
 	text, err := l.decrypt(ctx, stored.Sealed)
-	tagged.ETag, tagged.Body.Text = service.ETag(n), string(text)
+	tagged.ETag, tagged.Body.Text = contract.ETag(n), string(text)
 	return tagged, err
 }
 
@@ -164,8 +164,8 @@ func (l lakeView) StorePipeline(
 	ctx context.Context,
 	who policy.Principal,
 	name, ifMatch string,
-	d *service.Definition,
-) (tagged service.Tagged[service.Pipeline], err error) {
+	d *contract.Definition,
+) (tagged contract.Tagged[contract.Pipeline], err error) {
 	n, old, err := l.storedPipeline(ctx, name)
 	if err != nil {
 		return tagged, err
@@ -185,7 +185,7 @@ func (l lakeView) StorePipeline(
 		for _, step := range old.Steps {
 			change.Delete = append(change.Delete, ownerKey(step.To))
 		}
-		stale := service.Replacing(change, n, ifMatch)
+		stale := contract.Replacing(change, n, ifMatch)
 		if d == nil {
 			change.Delete = append(change.Delete, n.Key)
 			return cmp.Or(missingPipeline(n), stale)
@@ -198,7 +198,7 @@ func (l lakeView) StorePipeline(
 			return err
 		}
 		change.PutJSON(n.Key, stored)
-		tagged.ETag, tagged.Body = service.ETag(change.Put[0]), stored.Pipeline
+		tagged.ETag, tagged.Body = contract.ETag(change.Put[0]), stored.Pipeline
 		return l.claimTargets(ctx, change, stored.Pipeline)
 	})
 	return tagged, err
@@ -234,7 +234,7 @@ func (p *Project) vet(ctx context.Context, who policy.Principal, name, text stri
 	return stored, err
 }
 
-func (p *Project) claimTargets(ctx context.Context, change *catalog.Change, pipeline service.Pipeline) error {
+func (p *Project) claimTargets(ctx context.Context, change *catalog.Change, pipeline contract.Pipeline) error {
 	for _, step := range pipeline.Steps {
 		owner, revision, err := catalog.Read[writtenBy](ctx, p.store, ownerKey(step.To))
 		if err != nil {

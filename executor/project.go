@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/suggest"
@@ -86,14 +87,29 @@ func (s *state) under(declared *definition.Project, gate *policy.Gate) *Project 
 	for name, table := range declared.Tables {
 		p.guard.Readers[name] = table.Readers
 	}
+	lake := revealingLake{lakeView{p}}
 	p.service = &service.Service{
 		Store:     s.store,
 		Guard:     p.guard,
-		Lake:      revealingLake{lakeView{p}},
 		Namespace: declared.OpenLineage.Namespace,
+
+		Tables:        lake,
+		Users:         lake,
+		Overview:      lake,
+		PipelineStore: lake,
+		Events:        lake,
+		Privacy:       lake,
+		Keys:          lake,
+		Labels:        lake,
+		Maintainer:    lake,
+		Reviewer:      lake,
+		Registrar:     lake,
+		Lagoons:       lake,
+		Reader:        lake,
+		Lake:          lake,
 	}
 	if o := declared.OIDC; o != nil {
-		p.service.OIDC = &service.OIDC{
+		p.service.OIDC = &contract.OIDC{
 			Issuer: o.Issuer, Audience: o.Audience, ClientID: o.ClientID, Clients: o.Clients, Scopes: o.Scopes,
 			NameClaims: o.NameClaims, GroupsClaim: o.GroupsClaim, EmailVerifiedClaim: o.EmailVerifiedClaim,
 			Groups: principalsOf(o.Groups), Users: principalsOf(o.Users),

@@ -13,13 +13,13 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
 	"github.com/sluice-data/sluice/executor/internal/step/anonymize"
 	"github.com/sluice-data/sluice/executor/internal/step/measure"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
 // purge takes the person out of every version of a table, as far as they can be found in it.
 func (e *erasing) purge(ctx context.Context, name string) error {
-	var result service.ErasedTable
+	var result contract.ErasedTable
 	err := e.revise(ctx, name, func(r *revision) (*policy.Input, error) {
 		result = *e.result(name)
 		result.Retained, result.Current.Retained, result.Old.Retained = 0, 0, 0
@@ -44,7 +44,7 @@ func (e *erasing) purgePart(
 	r *revision,
 	whole part,
 	input *policy.Input,
-	result *service.ErasedTable,
+	result *contract.ErasedTable,
 ) error {
 	onErase := e.onErase(r.previous)
 	// Without their subjects, the groups of a release cannot be counted again; only its step can make it smaller.
@@ -62,10 +62,10 @@ func (e *erasing) purgePart(
 	}
 	if onErase.Action == definition.Retain {
 		result.Reason = onErase.Reason
-		result.Add(service.ErasedRows{Retained: rows[0] + rows[1]}, whole.current)
+		result.Add(contract.ErasedRows{Retained: rows[0] + rows[1]}, whole.current)
 		return nil
 	}
-	result.Add(service.ErasedRows{Deleted: rows[0], Redacted: rows[1]}, whole.current)
+	result.Add(contract.ErasedRows{Deleted: rows[0], Redacted: rows[1]}, whole.current)
 	// A preview goes on only to count the rows of others that a release would withhold.
 	if e.dryRun && !countable {
 		return nil
@@ -81,7 +81,7 @@ func (e *erasing) purgePart(
 				if left, err = releaseAgain(ctx, s, r.next, left, input); err != nil {
 					return err
 				}
-				result.Add(service.ErasedRows{Withheld: input.Measured.WithheldRows}, whole.current)
+				result.Add(contract.ErasedRows{Withheld: input.Measured.WithheldRows}, whole.current)
 			}
 			if e.dryRun {
 				return nil
@@ -172,7 +172,7 @@ func (e *erasing) rebuild(ctx context.Context, reached *reach) (err error) {
 }
 
 // dropUnsearchable drops a table's history up to the last old version with values that no key stands beside.
-func (e *erasing) dropUnsearchable(ctx context.Context, result *service.ErasedTable) error {
+func (e *erasing) dropUnsearchable(ctx context.Context, result *contract.ErasedTable) error {
 	return e.revise(ctx, result.Table, func(r *revision) (*policy.Input, error) {
 		var before int64
 		versions := e.asDeclared(r.all)

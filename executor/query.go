@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/internal/access"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -33,7 +33,7 @@ func (p lakeView) RowsSince(
 	name string,
 	version int64,
 	upTo *int64,
-	rows service.Rows,
+	rows contract.Rows,
 ) error {
 	name, err := p.definition.TableName(name)
 	if err != nil {

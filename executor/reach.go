@@ -7,7 +7,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 // reach is where a person's data may have gone.
@@ -15,7 +15,7 @@ type reach struct {
 	// tables holds those that may have the person's values, or were made from one that may.
 	tables map[string]*table
 	// outside lists what is not Sluice's to change.
-	outside []service.Unreached
+	outside []contract.Unreached
 }
 
 func (s *inquiry) reach(ctx context.Context) (r reach, err error) {
@@ -102,8 +102,8 @@ func (s *inquiry) downstream(ctx context.Context, start []catalog.Key) (map[stri
 }
 
 func (r *reach) leave(kind, name, reason string) {
-	if !slices.ContainsFunc(r.outside, func(u service.Unreached) bool { return u.Kind == kind && u.Name == name }) {
-		r.outside = append(r.outside, service.Unreached{Kind: kind, Name: name, Reason: reason})
+	if !slices.ContainsFunc(r.outside, func(u contract.Unreached) bool { return u.Kind == kind && u.Name == name }) {
+		r.outside = append(r.outside, contract.Unreached{Kind: kind, Name: name, Reason: reason})
 	}
 }
 

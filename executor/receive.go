@@ -9,14 +9,14 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
 // Receive puts a shipment into its source's buffer, together with how far the lagoon has come, so that none is taken twice.
 // It registers the source if the lake has none of that name.
-func (p lakeView) Receive(ctx context.Context, who policy.Principal, s service.Shipment) error {
+func (p lakeView) Receive(ctx context.Context, who policy.Principal, s contract.Shipment) error {
 	input := policy.Input{Action: "act_as_lagoon", Principal: who, Object: s.Lagoon.Name + " " + s.Table}
 	if err := p.guard.Start(ctx, input); err != nil {
 		return err
@@ -27,7 +27,7 @@ func (p lakeView) Receive(ctx context.Context, who policy.Principal, s service.S
 	return nil
 }
 
-func (p lakeView) receive(ctx context.Context, input policy.Input, s service.Shipment) error {
+func (p lakeView) receive(ctx context.Context, input policy.Input, s contract.Shipment) error {
 	who := input.Principal
 	to, err := p.destinationOf(ctx, s.Table)
 	if err == nil && p.definition.Sources[to.source] == nil {
@@ -64,7 +64,7 @@ func (p lakeView) receive(ctx context.Context, input policy.Input, s service.Shi
 func (p *Project) bufferShipment(
 	ctx context.Context,
 	input policy.Input,
-	s service.Shipment,
+	s contract.Shipment,
 	source *definition.Source,
 	lines [][]byte,
 ) error {
@@ -102,7 +102,7 @@ func (p *Project) bufferShipment(
 }
 
 // checkShipment refuses rows whose labels the lake's source would lose.
-func (p *Project) checkShipment(s service.Shipment, source *definition.Source) error {
+func (p *Project) checkShipment(s contract.Shipment, source *definition.Source) error {
 	if source == nil || source.Stream == nil || !source.Stream.HTTP {
 		return fault.New(
 			fault.Conflict,

@@ -10,16 +10,16 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
 func (l lakeView) Reclassify(
 	ctx context.Context,
 	who policy.Principal,
-	request service.Reclassification,
-) (service.Relabelled, error) {
+	request contract.Reclassification,
+) (contract.Relabelled, error) {
 	input := policy.Input{
 		Action:    "reclassify",
 		Principal: who,
@@ -29,7 +29,7 @@ func (l lakeView) Reclassify(
 	}
 	approval, err := l.guard.JudgeToFinish(ctx, input)
 	if err != nil {
-		return service.Relabelled{}, err
+		return contract.Relabelled{}, err
 	}
 	result, err := l.reclassify(ctx, who, request, approval)
 	if err != nil {
@@ -42,9 +42,9 @@ func (l lakeView) Reclassify(
 func (p *Project) reclassify(
 	ctx context.Context,
 	who policy.Principal,
-	request service.Reclassification,
+	request contract.Reclassification,
 	approval catalog.AuditEntry,
-) (result service.Relabelled, err error) {
+) (result contract.Relabelled, err error) {
 	if request.Column, err = p.columnToMark(ctx, who, request); err != nil {
 		return result, err
 	}
@@ -53,7 +53,7 @@ func (p *Project) reclassify(
 		return result, err
 	}
 	defer planner.Close() //nolint:errcheck // it only frees memory
-	mark := service.Mark{Reclassification: request, Author: who.Name, Time: time.Now().UTC()}
+	mark := contract.Mark{Reclassification: request, Author: who.Name, Time: time.Now().UTC()}
 	result, err = p.relabel(ctx, planner, func(r *relabelling) error {
 		r.decisions = append(r.decisions, approval)
 		return r.setMark(ctx, mark)
@@ -63,12 +63,12 @@ func (p *Project) reclassify(
 }
 
 // setMark puts a steward's label in the place of any that the column had. One of the class "none" only takes that away.
-func (r *relabelling) setMark(ctx context.Context, mark service.Mark) error {
+func (r *relabelling) setMark(ctx context.Context, mark contract.Mark) error {
 	id := strings.ToLower(mark.Column)
 	earlier, marked := r.directives.Marks[id]
 	dataset, _ := splitColumnID(id)
 	r.queue = []string{dataset}
-	marks, hadClass := map[string]service.Mark{}, map[string][]string{}
+	marks, hadClass := map[string]contract.Mark{}, map[string][]string{}
 	maps.Copy(marks, r.directives.Marks)
 	maps.Copy(hadClass, r.directives.HadClass)
 	var err error
@@ -97,7 +97,7 @@ func (r *relabelling) setMark(ctx context.Context, mark service.Mark) error {
 
 // withdrawLeftovers is for a label that was taken back under the first release, which left its class on appended tables.
 // Only the audit trail remembers such a label, and not which class it had.
-func (r *relabelling) withdrawLeftovers(ctx context.Context, mark service.Mark) error {
+func (r *relabelling) withdrawLeftovers(ctx context.Context, mark contract.Mark) error {
 	labelled, err := r.labelledByFirstRelease(ctx, mark.Column)
 	if err != nil {
 		return err
@@ -146,7 +146,7 @@ func (p *Project) labelledByFirstRelease(ctx context.Context, id string) (bool, 
 func (p *Project) columnToMark(
 	ctx context.Context,
 	who policy.Principal,
-	request service.Reclassification,
+	request contract.Reclassification,
 ) (string, error) {
 	d, err := p.readDirectives(ctx)
 	if err != nil {
@@ -156,7 +156,7 @@ func (p *Project) columnToMark(
 	if mark, marked := d.Marks[strings.ToLower(request.Column)]; marked && !request.Class.Restricted() {
 		return mark.Column, nil
 	}
-	described, err := p.service.Describe(ctx, who, service.Ref{Name: request.Column})
+	described, err := p.service.Describe(ctx, who, contract.Ref{Name: request.Column})
 	if err != nil {
 		return "", err
 	}
@@ -184,8 +184,8 @@ func (p *Project) earliestCopy(ctx context.Context, table string, column catalog
 	return column.Origin, nil
 }
 
-func (l lakeView) Reclassified(ctx context.Context, who policy.Principal) (service.Relabelled, error) {
-	result := service.Relabelled{Marks: []service.Mark{}, Tables: []string{}, Closed: []service.ClosedTable{}}
+func (l lakeView) Reclassified(ctx context.Context, who policy.Principal) (contract.Relabelled, error) {
+	result := contract.Relabelled{Marks: []contract.Mark{}, Tables: []string{}, Closed: []contract.ClosedTable{}}
 	if err := l.guard.Permit(ctx, who, "read_metadata", ""); err != nil {
 		return result, err
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 )
 
 const labelled = `
@@ -54,10 +54,10 @@ func (p *project) closedToAna() (closed string) {
 
 func TestAStricterLabelClosesWhatNowBreaksThePolicy(t *testing.T) {
 	p := newLabelled(t)
-	result, err := p.steward().Reclassify(
+	result, err := p.Service().Labels.Reclassify(
 		t.Context(),
 		owner,
-		service.Reclassification{Column: "raw.crm.plan", Class: catalog.Quasi},
+		contract.Reclassification{Column: "raw.crm.plan", Class: catalog.Quasi},
 	)
 	must(t, err)
 	if got := p.closedToAna(); got != "gold plans rows " || len(result.Closed) != 3 ||
@@ -109,9 +109,13 @@ func TestATableClosesWhenItsWaiverNoLongerHolds(t *testing.T) {
 	}
 }
 
-func (p *project) reclassify(column string, class catalog.Class) service.Relabelled {
+func (p *project) reclassify(column string, class catalog.Class) contract.Relabelled {
 	p.t.Helper()
-	result, err := p.steward().Reclassify(p.t.Context(), owner, service.Reclassification{Column: column, Class: class})
+	result, err := p.Service().Labels.Reclassify(
+		p.t.Context(),
+		owner,
+		contract.Reclassification{Column: column, Class: class},
+	)
 	must(p.t, err)
 	return result
 }

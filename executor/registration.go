@@ -9,15 +9,15 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
 type yamlMap = map[string]any
 
 // registration is one as the definition sees it.
-type registration service.Registration
+type registration contract.Registration
 
 func (g registration) pipeline() string { return "registry " + strings.ToLower(g.SourceName) }
 

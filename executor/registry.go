@@ -10,8 +10,8 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/streaming/stream"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -24,8 +24,8 @@ func registrationKey(name string) catalog.Key {
 	return catalog.Key{Kind: kindRegistration, ID: strings.ToLower(name)}
 }
 
-func (s *state) registry(ctx context.Context) ([]service.Registered, error) {
-	return catalog.ReadAll[service.Registered](ctx, s.store, catalog.Range{Kind: kindRegistration})
+func (s *state) registry(ctx context.Context) ([]contract.Registered, error) {
+	return catalog.ReadAll[contract.Registered](ctx, s.store, catalog.Range{Kind: kindRegistration})
 }
 
 func (s *state) withRegistry(ctx context.Context, files *definition.Project) (*definition.Project, error) {
@@ -37,7 +37,7 @@ func (s *state) withRegistry(ctx context.Context, files *definition.Project) (*d
 }
 
 // withRegistered reads the definition again, with what the registrations stand for.
-func withRegistered(files *definition.Project, registry []service.Registered) (*definition.Project, error) {
+func withRegistered(files *definition.Project, registry []contract.Registered) (*definition.Project, error) {
 	if len(registry) == 0 {
 		return files, nil
 	}
@@ -55,7 +55,7 @@ func withRegistered(files *definition.Project, registry []service.Registered) (*
 }
 
 // Registry lists the registered sources.
-func (p lakeView) Registry(ctx context.Context, who policy.Principal) ([]service.Registered, error) {
+func (p lakeView) Registry(ctx context.Context, who policy.Principal) ([]contract.Registered, error) {
 	if err := p.guard.Permit(ctx, who, "read_metadata", ""); err != nil {
 		return nil, err
 	}
@@ -63,23 +63,23 @@ func (p lakeView) Registry(ctx context.Context, who policy.Principal) ([]service
 	for i, r := range all {
 		all[i].Notes = registration(r.Registration).notes(p.definition.Lagoon != nil)
 	}
-	return append([]service.Registered{}, all...), err
+	return append([]contract.Registered{}, all...), err
 }
 
 // Register adds a source, or a new version of one, and makes its tables. The project has it from its next Reload on.
 func (p lakeView) Register(
 	ctx context.Context,
 	who policy.Principal,
-	g service.Registration,
-) (service.Registered, error) {
-	return p.register(ctx, who, service.Registered{Registration: g, Topic: "sluice." + strings.ToLower(g.SourceName)})
+	g contract.Registration,
+) (contract.Registered, error) {
+	return p.register(ctx, who, contract.Registered{Registration: g, Topic: "sluice." + strings.ToLower(g.SourceName)})
 }
 
 func (p *Project) register(
 	ctx context.Context,
 	who policy.Principal,
-	next service.Registered,
-) (service.Registered, error) {
+	next contract.Registered,
+) (contract.Registered, error) {
 	g := next.Registration
 	next.Version, next.Route = 1, "/api/v1/sources/"+g.SourceName+"/events"
 	input := policy.Input{Action: "register_source", Principal: who, Object: strings.ToLower(g.SourceName)}
@@ -100,7 +100,7 @@ func (p *Project) register(
 func (p *Project) storeRegistration(
 	ctx context.Context,
 	input policy.Input,
-	next *service.Registered,
+	next *contract.Registered,
 ) (*Project, error) {
 	for {
 		_, revision, err := catalog.Read[struct{}](ctx, p.store, registryKey)
@@ -122,13 +122,13 @@ func (p *Project) storeRegistration(
 }
 
 // admit completes a registration, and returns the project with it if its steps pass as those of the one who registers.
-func (p *Project) admit(ctx context.Context, who policy.Principal, next *service.Registered) (*Project, error) {
+func (p *Project) admit(ctx context.Context, who policy.Principal, next *contract.Registered) (*Project, error) {
 	g := registration(next.Registration)
 	registry, err := p.registry(ctx)
 	if err != nil {
 		return nil, err
 	}
-	sameName := func(r service.Registered) bool { return strings.EqualFold(r.Registration.SourceName, g.SourceName) }
+	sameName := func(r contract.Registered) bool { return strings.EqualFold(r.Registration.SourceName, g.SourceName) }
 	if i := slices.IndexFunc(registry, sameName); i >= 0 {
 		if known := registry[i].Registration.SourceName; known != g.SourceName {
 			return nil, fault.New(
@@ -175,7 +175,7 @@ func (p *Project) admit(ctx context.Context, who policy.Principal, next *service
 func (p lakeView) Unregister(ctx context.Context, who policy.Principal, name string) error {
 	input := policy.Input{Action: "register_source", Operation: "delete", Principal: who, Object: name}
 	return p.service.Apply(ctx, input, func(change *catalog.Change) error {
-		_, revision, err := catalog.Read[service.Registered](ctx, p.store, registrationKey(name))
+		_, revision, err := catalog.Read[contract.Registered](ctx, p.store, registrationKey(name))
 		if change.Delete = []catalog.Key{registrationKey(name)}; err == nil && revision == 0 {
 			err = fault.New(fault.NotFound, "no source %q is registered", name)
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -40,7 +40,7 @@ func (p *Project) relabel(
 	ctx context.Context,
 	planner *engine.Planner,
 	begin func(*relabelling) error,
-) (service.Relabelled, error) {
+) (contract.Relabelled, error) {
 	for attempt := 1; ; attempt++ {
 		r := &relabelling{
 			Project: p,
@@ -60,7 +60,7 @@ func (p *Project) relabel(
 		for ; len(r.queue) > 0 && err == nil; r.queue = r.queue[1:] {
 			err = r.visit(ctx, r.queue[0])
 		}
-		result := service.Relabelled{Marks: []service.Mark{}, Tables: []string{}, Closed: []service.ClosedTable{}}
+		result := contract.Relabelled{Marks: []contract.Mark{}, Tables: []string{}, Closed: []contract.ClosedTable{}}
 		for _, name := range slices.Sorted(maps.Keys(r.changed)) {
 			t := r.seen[name]
 			r.change.Expect(catalog.DatasetKey(name), t.revision)
@@ -96,7 +96,7 @@ func (p *Project) relabel(
 	}
 }
 
-func closedTable(t *table) service.ClosedTable {
+func closedTable(t *table) contract.ClosedTable {
 	fix := "ingest it again with --area protected"
 	switch {
 	case t.View != "":
@@ -116,7 +116,7 @@ func closedTable(t *table) service.ClosedTable {
 			t.Step,
 		)
 	}
-	return service.ClosedTable{Table: t.Name, Violations: t.Closed, Fix: fix}
+	return contract.ClosedTable{Table: t.Name, Violations: t.Closed, Fix: fix}
 }
 
 func (r *relabelling) dataset(ctx context.Context, name string) (*table, error) {

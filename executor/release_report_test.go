@@ -9,12 +9,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
-func (p *project) release(table string) service.ReleaseReport {
+func (p *project) release(table string) contract.ReleaseReport {
 	p.t.Helper()
-	report, err := p.Service().Release(p.t.Context(), owner, service.Ref{Name: table})
+	report, err := p.Service().Release(p.t.Context(), owner, contract.Ref{Name: table})
 	must(p.t, err)
 	return report
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/internal/suggest"
 	"github.com/sluice-data/sluice/policy"
@@ -40,7 +40,7 @@ func expiredRows(r catalog.Relation, retention definition.Retention) (string, er
 }
 
 // expire removes the rows that are past a table's retention, from every version, and the versions that are past its history.
-func (p *Project) expire(ctx context.Context, who policy.Principal, done *service.MaintainedTable) error {
+func (p *Project) expire(ctx context.Context, who policy.Principal, done *contract.MaintainedTable) error {
 	retention, history := p.definition.Retention(done.Table), p.definition.Tables[done.Table].History
 	if retention.Keep > 0 {
 		history = min(cmp.Or(history, retention.Keep), retention.Keep)
@@ -77,7 +77,7 @@ func (r *revision) expireRows(
 	ctx context.Context,
 	whole part,
 	retention definition.Retention,
-	done *service.MaintainedTable,
+	done *contract.MaintainedTable,
 ) error {
 	count := func(rows int64) {
 		if whole.current {

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -128,8 +128,8 @@ func (p *Project) declaredName(ctx context.Context, alias string) string {
 
 // withNames returns what an erasure cannot reach, with each alias that name can resolve replaced. A file has an alias
 // for each table that it was loaded into, and is listed once under its name.
-func withNames(all []service.Unreached, name func(alias string) string) []service.Unreached {
-	named, listed := []service.Unreached{}, map[string]bool{}
+func withNames(all []contract.Unreached, name func(alias string) string) []contract.Unreached {
+	named, listed := []contract.Unreached{}, map[string]bool{}
 	for _, u := range all {
 		if isAlias(u.Name) {
 			u.Name = name(u.Name)
@@ -145,7 +145,7 @@ func withNames(all []service.Unreached, name func(alias string) string) []servic
 	return named
 }
 
-func (v *revealer) certificates(ctx context.Context, all []service.Certificate) error {
+func (v *revealer) certificates(ctx context.Context, all []contract.Certificate) error {
 	for i, c := range all {
 		all[i].Unreached = withNames(c.Unreached, func(alias string) string {
 			if name := v.text(ctx, alias); name != alias {
@@ -164,8 +164,8 @@ type revealingLake struct{ lakeView }
 func (l revealingLake) ExportSubject(
 	ctx context.Context,
 	who policy.Principal,
-	s service.Subject,
-) (service.SubjectExport, error) {
+	s contract.Subject,
+) (contract.SubjectExport, error) {
 	export, err := l.lakeView.ExportSubject(ctx, who, s)
 	if err != nil {
 		return export, err
@@ -177,18 +177,18 @@ func (l revealingLake) ExportSubject(
 func (l revealingLake) Erase(
 	ctx context.Context,
 	who policy.Principal,
-	r service.ErasureRequest,
-) (service.Certificate, error) {
+	r contract.ErasureRequest,
+) (contract.Certificate, error) {
 	certificate, err := l.lakeView.Erase(ctx, who, r)
 	if err != nil {
 		return certificate, err
 	}
-	one := []service.Certificate{certificate}
+	one := []contract.Certificate{certificate}
 	err = l.newRevealer(who).certificates(ctx, one)
 	return one[0], err
 }
 
-func (l revealingLake) ResumeErasures(ctx context.Context, who policy.Principal) ([]service.Certificate, error) {
+func (l revealingLake) ResumeErasures(ctx context.Context, who policy.Principal) ([]contract.Certificate, error) {
 	all, err := l.lakeView.ResumeErasures(ctx, who)
 	if err != nil {
 		return all, err
@@ -199,8 +199,8 @@ func (l revealingLake) ResumeErasures(ctx context.Context, who policy.Principal)
 func (l revealingLake) Erasures(
 	ctx context.Context,
 	who policy.Principal,
-	p service.Paging,
-) (service.Page[service.Certificate], error) {
+	p contract.Paging,
+) (contract.Page[contract.Certificate], error) {
 	page, err := l.lakeView.Erasures(ctx, who, p)
 	if err != nil {
 		return page, err
@@ -209,24 +209,24 @@ func (l revealingLake) Erasures(
 }
 
 // Reveal is a query of the alias's table, to the gate and in the audit trail.
-func (l lakeView) Reveal(ctx context.Context, who policy.Principal, alias string) (service.Revealed, error) {
+func (l lakeView) Reveal(ctx context.Context, who policy.Principal, alias string) (contract.Revealed, error) {
 	if err := l.guard.Permit(ctx, who, "read_metadata", ""); err != nil {
-		return service.Revealed{}, err
+		return contract.Revealed{}, err
 	}
 	stored, revision, err := catalog.Read[storedAlias](ctx, l.store, aliasKey(alias))
 	if err != nil {
-		return service.Revealed{}, err
+		return contract.Revealed{}, err
 	}
 	if revision == 0 {
-		return service.Revealed{}, fault.New(
+		return contract.Revealed{}, fault.New(
 			fault.NotFound,
 			"there is no such alias; copy one from a run's report or a certificate, "+
 				"where it is file- or note- and 16 letters",
 		)
 	}
 	if err := l.guard.Commit(ctx, l.queryOfNames(who, stored.Table), catalog.Change{}); err != nil {
-		return service.Revealed{}, err
+		return contract.Revealed{}, err
 	}
 	plain, err := l.decrypt(ctx, stored.Sealed)
-	return service.Revealed{Alias: alias, Table: stored.Table, Text: string(plain)}, err
+	return contract.Revealed{Alias: alias, Table: stored.Table, Text: string(plain)}, err
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/registry/review"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/suggest"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -32,7 +32,7 @@ func (l lakeView) TestPolicy(ctx context.Context) ([]policy.TestResult, error) {
 	return policy.RunTests(ctx, l.dir, policySettings(l.definition.Policy))
 }
 
-func (l lakeView) Explain(ctx context.Context, who policy.Principal, name string) (e service.Explanation, err error) {
+func (l lakeView) Explain(ctx context.Context, who policy.Principal, name string) (e contract.Explanation, err error) {
 	if err := l.guard.Permit(ctx, who, "validate", name); err != nil {
 		return e, err
 	}
@@ -54,7 +54,7 @@ func (l lakeView) Explain(ctx context.Context, who policy.Principal, name string
 		return e, fault.Invalidf("%d steps are called %s; name one as %s/%[2]s", len(found), name, found[0].Pipeline)
 	}
 	step, p := found[0], plans[found[0].Target]
-	e = service.Explanation{
+	e = contract.Explanation{
 		Step:       step.Name,
 		Status:     string(step.Status),
 		Error:      step.Error,
@@ -84,11 +84,11 @@ func (l lakeView) Explain(ctx context.Context, who policy.Principal, name string
 	return e, err
 }
 
-func (l lakeView) Diff(ctx context.Context, who policy.Principal, from, to string) (diff service.Diff, err error) {
+func (l lakeView) Diff(ctx context.Context, who policy.Principal, from, to string) (diff contract.Diff, err error) {
 	if err := l.guard.Permit(ctx, who, "review_policy", ""); err != nil {
 		return diff, err
 	}
-	diff = service.Diff{From: from, To: cmp.Or(to, "the files"), Unjudged: []string{}}
+	diff = contract.Diff{From: from, To: cmp.Or(to, "the files"), Unjudged: []string{}}
 	var views [2]review.View
 	for i, revision := range []string{from, to} {
 		project := l.Project

@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/load/source"
 	"github.com/sluice-data/sluice/executor/internal/streaming/stream"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -60,7 +60,7 @@ type run struct {
 	turns  map[*definition.Step]dueTurn
 	taking []*definition.Step
 	// closed holds the tables that the run's stricter labels have closed.
-	closed []service.ClosedTable
+	closed []contract.ClosedTable
 	// stopped maps the tables that the run could not write to the step that is to blame.
 	stopped map[string]string
 	// follows is set if the run keeps up with its streams. behind is set if the last micro-batch could not take all that there was.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/search"
-	"github.com/sluice-data/sluice/internal/service"
 )
 
 // chain is written against its order: load, double and total depend on each other, and aside on nothing.
@@ -103,7 +103,13 @@ func TestCheckAndDryRunLeaveOnlyDecisions(t *testing.T) {
 	if steps := p.runWith(executor.RunOptions{DryRun: true}, "ok ok ok ok"); steps[1].Rows != 2 {
 		t.Errorf("a rehearsed step read %d rehearsed rows, want 2", steps[1].Rows)
 	}
-	page, err := p.Service().Datasets(t.Context(), owner, "", search.Filter{"kind": "table"}, service.Paging{Limit: 10})
+	page, err := p.Service().Datasets(
+		t.Context(),
+		owner,
+		"",
+		search.Filter{"kind": "table"},
+		contract.Paging{Limit: 10},
+	)
 	tables := page.Items
 	must(t, err)
 	if files := p.files("lake"); len(tables)+len(files) > 0 {

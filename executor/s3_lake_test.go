@@ -76,7 +76,7 @@ storage:
 		t.Errorf("PyIceberg reads %s, and %d files are local", got, len(p.files("lake")))
 	}
 
-	aspects, err := p.Service().Lake.Aspects(t.Context())
+	aspects, err := p.Service().Overview.Aspects(t.Context())
 	must(t, err)
 	wantIn(t, fmt.Sprint(aspects), "Iceberg tables on S3: 3")
 

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func (p *Project) onErase(t *table) definition.OnErase {
@@ -113,7 +113,7 @@ func (r *run) screenStep(ctx context.Context, p *plan, o *engine.Options) error 
 func (r *run) barErased(ctx context.Context, session engine.Runner, s *staged) error {
 	p := s.plan
 	deleting := r.definition.OnErase(p.To, p.memory.Source).Action == definition.Delete
-	var barred service.ErasedRows
+	var barred contract.ErasedRows
 	for _, b := range p.bars {
 		b.Tombstones = b.Barring()
 		screen, rows, err := p.countBarred(ctx, session, b, deleting)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/sluice-data/sluice/api"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 // childServesVariable makes the test binary serve that project in place of the tests.
@@ -115,7 +115,7 @@ pipelines:
 	drop := func(n int) { s.Put(fmt.Sprintf("s3://files/drops/%d.csv", n), fmt.Appendf(nil, "n\n%d\n", n)) }
 	drop(0)
 	p := newProject(t, definition)
-	issued, err := p.Service().CreateToken(t.Context(), owner, service.TokenRequest{User: "ops"})
+	issued, err := p.Service().CreateToken(t.Context(), owner, contract.TokenRequest{User: "ops"})
 	must(t, err)
 	sent := 0
 	send := func(to *childServer) {

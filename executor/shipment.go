@@ -7,17 +7,17 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/rowjson"
-	"github.com/sluice-data/sluice/internal/service"
 )
 
 // shippedColumns gives each column the one class that asks no less of a release than its own do.
-func shippedColumns(r catalog.Relation) (columns []service.ShippedColumn) {
+func shippedColumns(r catalog.Relation) (columns []contract.ShippedColumn) {
 	for _, c := range r.Columns {
 		if _, reserved := (catalog.Relation{Columns: everyMessage}).Column(c.Name); reserved {
 			continue
 		}
-		shipped := service.ShippedColumn{Name: c.Name, Type: definition.Declarable(c.Type), Class: catalog.Public}
+		shipped := contract.ShippedColumn{Name: c.Name, Type: definition.Declarable(c.Type), Class: catalog.Public}
 		switch {
 		case c.Has(catalog.Identifier, catalog.Pseudonym):
 			shipped.Class, shipped.Subject = catalog.Identifier, c.Subject
@@ -37,7 +37,7 @@ func shippedColumns(r catalog.Relation) (columns []service.ShippedColumn) {
 
 // shipmentRows collects a table's rows as messages. Their offsets stay behind, and their metadata says where they have been.
 type shipmentRows struct {
-	*service.Shipment
+	*contract.Shipment
 	columns []catalog.Column
 	bytes   int
 	// divisible is set while a shipment of fewer versions may be had.

@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/lake/seal"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 const shopSources = `
@@ -79,26 +79,24 @@ func (p *project) runAll() {
 	}
 }
 
-func (p *project) steward() service.Steward { return p.Service().Lake }
-
-func (p *project) erase(kind, value string) service.Certificate {
+func (p *project) erase(kind, value string) contract.Certificate {
 	p.t.Helper()
-	certificate, err := p.steward().Erase(
+	certificate, err := p.Service().Privacy.Erase(
 		p.t.Context(),
 		owner,
-		service.ErasureRequest{Subject: service.Subject{Kind: kind, Value: value}},
+		contract.ErasureRequest{Subject: contract.Subject{Kind: kind, Value: value}},
 	)
 	must(p.t, err)
 	return certificate
 }
 
-func erased(c service.Certificate, table string) service.ErasedTable {
+func erased(c contract.Certificate, table string) contract.ErasedTable {
 	for _, t := range c.Tables {
 		if t.Table == table {
 			return t
 		}
 	}
-	return service.ErasedTable{}
+	return contract.ErasedTable{}
 }
 
 // everything returns the text of every file in the lake, whether or not a version needs it, unsealed and decoded.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func (p *project) read(name string) string {
@@ -69,7 +69,7 @@ pipelines:
 		t.Errorf("a denial left %v, and %s", left, p.read("out/a.csv"))
 	}
 	wantIn(t, fmt.Sprint(p.Query(t.Context(), owner, "from sink.sheet", &rows{})), "outside the lake")
-	if m, err := p.steward().Maintain(t.Context(), owner); err != nil || len(m.Tables) > 0 {
+	if m, err := p.Service().Maintainer.Maintain(t.Context(), owner); err != nil || len(m.Tables) > 0 {
 		t.Errorf("maintenance gives %+v, %v", m, err)
 	}
 }
@@ -135,14 +135,14 @@ func TestErasureAndReclassificationNameTheSinks(t *testing.T) {
 	if partner := p.read("partner.csv"); strings.Contains(partner, "name3z") || !strings.Contains(partner, "name4z") {
 		t.Errorf("the partner has\n%s", partner)
 	}
-	result, err := p.steward().Reclassify(
+	result, err := p.Service().Labels.Reclassify(
 		t.Context(),
 		owner,
-		service.Reclassification{Column: "raw.people.team", Class: catalog.Identifier},
+		contract.Reclassification{Column: "raw.people.team", Class: catalog.Identifier},
 	)
 	must(t, err)
 	wantIn(t, fmt.Sprint(result.Tables), "sink.partner", "sink.public")
-	listed, err := p.steward().Reclassified(t.Context(), owner)
+	listed, err := p.Service().Labels.Reclassified(t.Context(), owner)
 	must(t, err)
 	wantIn(t, fmt.Sprint(listed.Closed), "take the rows back from sink.public at public.csv")
 	p.edit("zip, team from", "zip from")

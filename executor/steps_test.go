@@ -12,7 +12,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/lineage"
 )
 
@@ -182,7 +182,7 @@ func TestAVaultKeepsHistoryAndItsSubjects(t *testing.T) {
 	if c := p.erase(
 		"customer",
 		"7001",
-	); c.Status != service.ErasureDone ||
+	); c.Status != contract.ErasureDone ||
 		strings.Contains(p.everything(), string(hash[:])) {
 		t.Errorf("the certificate is %+v", c)
 	}

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 )
 
 const readings = `
@@ -44,7 +44,7 @@ func reading(who string, second int, value float64) string {
 
 func (p *project) send(lines ...string) {
 	p.t.Helper()
-	_, err := p.Service().Lake.Send(p.t.Context(), owner, "sensors", []byte(strings.Join(lines, "\n")))
+	_, err := p.Service().Registrar.Send(p.t.Context(), owner, "sensors", []byte(strings.Join(lines, "\n")))
 	must(p.t, err)
 }
 
@@ -165,10 +165,10 @@ func TestRowsAreHeldUntilTheirGroupReachesK(t *testing.T) {
 	p.reopen()
 	p.send(in("north", "b", "d")...)
 	p.run("ok unchanged ok ok ok")
-	_, err := p.Service().Lake.Erase(
+	_, err := p.Service().Privacy.Erase(
 		t.Context(),
 		owner,
-		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "c"}},
+		contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "c"}},
 	)
 	must(t, err)
 	p.send(in("north", "e")...)
@@ -209,10 +209,10 @@ func TestHeldRowsAreReleasedOnceAfterAnErasureAmidABacklog(t *testing.T) {
 	p.run("ok ok ok ok ok")
 	p.send(in("north", "e", "f")...)
 	p.runWith(executor.RunOptions{Pipeline: "live"}, "ok unchanged ok")
-	_, err := p.Service().Lake.Erase(
+	_, err := p.Service().Privacy.Erase(
 		t.Context(),
 		owner,
-		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "a"}},
+		contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "a"}},
 	)
 	must(t, err)
 	p.runWith(executor.RunOptions{Pipeline: "release"}, "ok ok")
@@ -252,10 +252,10 @@ func TestErasureReachesBuffersDeadLettersAndOpenWindows(t *testing.T) {
 	p.send(reading("anna", 1, 1), reading("bert", 2, 2), `{"owner": "anna", broken`)
 	p.run("ok ok ok ok")
 	p.send(reading("anna", 3, 4), reading("bert", 80, 8))
-	_, err := p.Service().Lake.Erase(
+	_, err := p.Service().Privacy.Erase(
 		t.Context(),
 		owner,
-		service.ErasureRequest{Subject: service.Subject{Kind: "customer", Value: "anna"}},
+		contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "anna"}},
 	)
 	must(t, err)
 	// Had the message stayed in the buffer, a load that retains would bring it in.
@@ -284,7 +284,7 @@ pipelines:
 	}
 	p.run("unchanged unchanged ok")
 	p.wantRows("SELECT count(*), count(DISTINCT value) FROM harmonized.readings", "19 19")
-	if files, err := p.Service().Lake.Files(t.Context(), p.describe("raw.readings")); err != nil || len(files) > 11 {
+	if files, err := p.Service().Tables.Files(t.Context(), p.describe("raw.readings")); err != nil || len(files) > 11 {
 		t.Errorf("19 commits left %d files: %v", len(files), err)
 	}
 }
@@ -303,7 +303,7 @@ pipelines:
 		p.send(`{"value": 1}`)
 		p.run("ok unchanged")
 	}
-	if files, err := p.Service().Lake.Files(t.Context(), p.describe("raw.readings")); err != nil || len(files) > 6 {
+	if files, err := p.Service().Tables.Files(t.Context(), p.describe("raw.readings")); err != nil || len(files) > 6 {
 		t.Errorf("16 commits left %d files: %v", len(files), err)
 	}
 }
@@ -311,7 +311,7 @@ pipelines:
 func TestAFullBufferTakesMoreOnceItIsRead(t *testing.T) {
 	p := newProject(t, strings.Replace(readings, "http: true", "http: true\n    buffer_mb: 0.0001", 1))
 	p.send(reading("a", 1, 1))
-	if _, err := p.Service().Lake.Send(
+	if _, err := p.Service().Registrar.Send(
 		t.Context(),
 		owner,
 		"sensors",

@@ -8,14 +8,14 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
 // recentRuns is how far back a stream's last outcome is looked for.
 const recentRuns = 200
 
-func (l lakeView) Streams(ctx context.Context) (all []service.Stream, err error) {
+func (l lakeView) Streams(ctx context.Context) (all []contract.Stream, err error) {
 	r := l.newRun(policy.Principal{}, RunOptions{})
 	if r.planner, err = engine.NewPlanner(ctx); err != nil {
 		return nil, err
@@ -26,13 +26,13 @@ func (l lakeView) Streams(ctx context.Context) (all []service.Stream, err error)
 	if err = cmp.Or(err, unread); err != nil {
 		return nil, err
 	}
-	all = []service.Stream{}
+	all = []contract.Stream{}
 	for _, t := range slices.DeleteFunc(tasks, func(t task) bool { return !t.Streamed || t.Main() != t.To }) {
 		current, err := l.readTables(ctx, t.To)
 		if err != nil {
 			return nil, err
 		}
-		s := service.Stream{
+		s := contract.Stream{
 			Pipeline: t.Pipeline,
 			Step:     t.Name,
 			Target:   t.To,

@@ -12,9 +12,9 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
 	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/metadata"
 	"github.com/sluice-data/sluice/internal/rowjson"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -22,8 +22,8 @@ import (
 func (l lakeView) ExportSubject(
 	ctx context.Context,
 	who policy.Principal,
-	subject service.Subject,
-) (export service.SubjectExport, err error) {
+	subject contract.Subject,
+) (export contract.SubjectExport, err error) {
 	err = l.guard.Attempt(
 		ctx,
 		policy.Input{Action: "export_subject", Principal: who, Object: subject.Kind},
@@ -38,8 +38,8 @@ func (l lakeView) ExportSubject(
 func (l lakeView) exportSubject(
 	ctx context.Context,
 	who policy.Principal,
-	subject service.Subject,
-) (export service.SubjectExport, err error) {
+	subject contract.Subject,
+) (export contract.SubjectExport, err error) {
 	s, err := l.newInquiry(ctx, subject)
 	if err == nil {
 		err = s.locate(ctx)
@@ -51,7 +51,7 @@ func (l lakeView) exportSubject(
 	if err != nil {
 		return export, err
 	}
-	export = service.SubjectExport{Subject: subject.Kind, Time: time.Now().UTC(), Tables: []service.ExportedTable{}}
+	export = contract.SubjectExport{Subject: subject.Kind, Time: time.Now().UTC(), Tables: []contract.ExportedTable{}}
 	for _, name := range slices.Sorted(maps.Keys(reached.tables)) {
 		t := reached.tables[name]
 		if columns := s.unmatched(t.Relation); len(columns) > 0 {
@@ -65,13 +65,13 @@ func (l lakeView) exportSubject(
 			export.Tables = append(export.Tables, exported)
 		}
 	}
-	export.Unreached = append([]service.Unreached{}, reached.outside...)
+	export.Unreached = append([]contract.Unreached{}, reached.outside...)
 	return export, nil
 }
 
 // export reads a table as any query of it does: an answer that left one out would be wrong.
-func (s *inquiry) export(ctx context.Context, who policy.Principal, t *table) (service.ExportedTable, error) {
-	exported := service.ExportedTable{Table: t.Name, Rows: []json.RawMessage{}}
+func (s *inquiry) export(ctx context.Context, who policy.Principal, t *table) (contract.ExportedTable, error) {
+	exported := contract.ExportedTable{Table: t.Name, Rows: []json.RawMessage{}}
 	parts := slices.DeleteFunc(
 		slices.Clone(s.parts),
 		func(p part) bool { return p.Name != t.Name || len(s.found.Matches(p.Relation)) == 0 },

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -197,10 +197,10 @@ func TestTimeTravelAndRestore(t *testing.T) {
 	p.edit("append}", "append}\n      - {sql: from raw.nums at (version => 2), to: harmonized.then}")
 	p.run("unchanged ok")
 	p.wantRows("select (select sum(n) from raw.nums), sum(n) from harmonized.then", "1 3")
-	_, err = p.steward().Reclassify(
+	_, err = p.Service().Labels.Reclassify(
 		t.Context(),
 		owner,
-		service.Reclassification{Column: "raw.nums.n", Class: catalog.Sensitive},
+		contract.Reclassification{Column: "raw.nums.n", Class: catalog.Sensitive},
 	)
 	must(t, err)
 	engineer := policy.Principal{Name: "e", Roles: []string{"engineer"}}

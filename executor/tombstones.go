@@ -11,8 +11,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -134,13 +134,13 @@ func (e storedErasure) sound() erasure.Tombstones {
 }
 
 // certificate returns the erasure as people see it, with a summary of its tombstones.
-func (e storedErasure) certificate() service.Certificate {
+func (e storedErasure) certificate() contract.Certificate {
 	c := e.Certificate
 	for _, domain := range slices.Sorted(maps.Keys(e.Tombstones)) {
 		distinct := slices.Compact(slices.Sorted(slices.Values(e.Tombstones[domain])))
 		c.Kept = append(
 			c.Kept,
-			service.Tombstones{Name: domain, Count: len(distinct), Doubtful: slices.Contains(e.doubtful, domain)},
+			contract.Tombstones{Name: domain, Count: len(distinct), Doubtful: slices.Contains(e.doubtful, domain)},
 		)
 	}
 	return c
@@ -160,12 +160,16 @@ func (r *run) noteDoubtfulTombstones(ctx context.Context) {
 }
 
 // LiftTombstones removes the doubtful tombstones of all erasures, or those of one name from one erasure.
-func (l lakeView) LiftTombstones(ctx context.Context, who policy.Principal, r service.Lifting) (service.Lifted, error) {
+func (l lakeView) LiftTombstones(
+	ctx context.Context,
+	who policy.Principal,
+	r contract.Lifting,
+) (contract.Lifted, error) {
 	input := policy.Input{Action: "erase", Operation: "lift", Principal: who, Reason: r.Reason}
 	for {
 		lifted, change, err := l.planLifting(ctx, r)
 		if err != nil {
-			return service.Lifted{}, l.guard.Fail(ctx, input, err)
+			return contract.Lifted{}, l.guard.Fail(ctx, input, err)
 		}
 		// The id and the name are recorded only now that they are known not to be somebody's value.
 		approved := input
@@ -178,15 +182,15 @@ func (l lakeView) LiftTombstones(ctx context.Context, who policy.Principal, r se
 			return lifted, nil
 		}
 		if !errors.Is(err, catalog.ErrConflict) {
-			return service.Lifted{}, err
+			return contract.Lifted{}, err
 		}
 	}
 }
 
 func (p *Project) planLifting(
 	ctx context.Context,
-	r service.Lifting,
-) (lifted service.Lifted, change catalog.Change, err error) {
+	r contract.Lifting,
+) (lifted contract.Lifted, change catalog.Change, err error) {
 	// Read first: whoever changes an erasure changes the directives with it.
 	d, err := p.readDirectives(ctx)
 	if err != nil {
@@ -205,7 +209,7 @@ func (p *Project) planLifting(
 		if len(domainsOf(e)) == 0 {
 			continue
 		}
-		if e.Status == service.ErasurePending {
+		if e.Status == contract.ErasurePending {
 			return lifted, change, fault.New(
 				fault.Conflict,
 				"the erasure %s is not finished; run `sluice erase --resume` first",
@@ -229,7 +233,7 @@ func (p *Project) planLifting(
 	}
 	d.Liftings++
 	d.put(&change)
-	lifted = service.Lifted{Count: len(digests), Tables: []string{}}
+	lifted = contract.Lifted{Count: len(digests), Tables: []string{}}
 	err = p.eachTable(ctx, func(t *table) error {
 		isLifted := func(h erasure.Handle) bool { return domains[h.Domain] }
 		if erasedFrom[t.Name] || slices.ContainsFunc(erasure.Handles(t.Relation), isLifted) {
@@ -241,7 +245,7 @@ func (p *Project) planLifting(
 }
 
 // toLift checks a request, and returns a function that says which domains it takes from an erasure.
-func toLift(all []storedErasure, r service.Lifting) (func(storedErasure) []string, error) {
+func toLift(all []storedErasure, r contract.Lifting) (func(storedErasure) []string, error) {
 	if r.Erasure == "" && r.Name == "" {
 		return func(e storedErasure) []string { return e.doubtful }, nil
 	}

@@ -64,7 +64,7 @@ func (w *workload) addBatch(to *executor.Project) {
 	}
 	w.write(fmt.Sprintf("in/%04d.csv", w.batches), csv)
 	message := fmt.Sprintf("{\"owner\": %q, \"n\": %d}\n", secretName, w.batches)
-	if _, err := to.Service().Lake.Send(w.t.Context(), owner, "sensors", []byte(message+message)); err == nil {
+	if _, err := to.Service().Registrar.Send(w.t.Context(), owner, "sensors", []byte(message+message)); err == nil {
 		w.acknowledged = append(w.acknowledged, w.batches)
 	}
 }

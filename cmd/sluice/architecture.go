@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-data/sluice/internal/client"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func (a *app) architectureCommand() *cobra.Command {
@@ -21,7 +21,7 @@ func (a *app) architectureCommand() *cobra.Command {
 	}
 }
 
-func (p *printer) aspects(aspects []service.Aspect) {
+func (p *printer) aspects(aspects []contract.Aspect) {
 	for _, aspect := range aspects {
 		p.line("%s", aspect.Name)
 		for _, text := range aspect.InPlace {

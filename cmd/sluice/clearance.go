@@ -8,7 +8,7 @@ import (
 
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/client"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func (a *app) clearanceCommand() *cobra.Command {
@@ -29,7 +29,7 @@ func (a *app) clearanceCommand() *cobra.Command {
 			}),
 		}
 	}
-	var r service.ClearanceRequest
+	var r contract.ClearanceRequest
 	request := &cobra.Command{
 		Use:   "request ZONE|TABLE --purpose TEXT",
 		Short: "Ask to read protected data",

@@ -13,8 +13,8 @@ import (
 
 	"github.com/sluice-data/sluice/examples"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -115,7 +115,7 @@ func (a *app) demo(ctx context.Context, p *executor.Project, who policy.Principa
 
 	const column = "delivery.revenue_by_region.region"
 	say("\nThe catalog knows where each column comes from:\n\n$ %s lineage %s --direction upstream", sluice, column)
-	graph, err := p.Service().Lineage(ctx, who, service.Ref{Name: column}, lineage.Options{Direction: "upstream"})
+	graph, err := p.Service().Lineage(ctx, who, contract.Ref{Name: column}, lineage.Options{Direction: "upstream"})
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/metadata"
 	"github.com/sluice-data/sluice/internal/service"
@@ -46,7 +47,7 @@ func (a *app) describeCommand() *cobra.Command {
 			case reads:
 				return list(ctx, a, c, about("reads"), 1000, a.out.reads)
 			}
-			d, err := client.Get[service.Description](ctx, c, about())
+			d, err := client.Get[contract.Description](ctx, c, about())
 			if err := show(
 				a,
 				d,
@@ -71,7 +72,7 @@ func (a *app) describeCommand() *cobra.Command {
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-func (p *printer) tables(all []service.Description) {
+func (p *printer) tables(all []contract.Description) {
 	if len(all) == 0 {
 		p.line("There are no tables yet; `sluice run` or `sluice ingest` writes some.")
 		return
@@ -86,7 +87,7 @@ func (p *printer) tables(all []service.Description) {
 	p.table(rows, map[int]bool{2: true, 3: true})
 }
 
-func (p *printer) dataset(d service.Description) {
+func (p *printer) dataset(d contract.Description) {
 	if d.Kind == catalog.Table {
 		size, place := count(d.Rows, "row"), "metadata: "+d.MetadataLocation
 		if d.View != "" {
@@ -145,7 +146,7 @@ func (p *printer) dataset(d service.Description) {
 	p.influences(d.Influences)
 }
 
-func (p *printer) characteristics(all []service.Characteristic) {
+func (p *printer) characteristics(all []contract.Characteristic) {
 	if len(all) == 0 {
 		return
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 )
 
 func (a *app) diffCommand() *cobra.Command {
@@ -21,11 +21,11 @@ func (a *app) diffCommand() *cobra.Command {
 		Example: "  sluice policy diff origin/main --format markdown --fail-on gain",
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			asText, known := map[string]func(service.Diff){"text": a.out.diff, "markdown": a.out.diffAsMarkdown}[format]
+			asText, known := map[string]func(contract.Diff){"text": a.out.diff, "markdown": a.out.diffAsMarkdown}[format]
 			if !known || !slices.Contains([]string{"change", "gain", "loss", "never"}, failOn) {
 				return fault.Invalidf("--format is text or markdown, and --fail-on is change, gain, loss or never")
 			}
-			d, err := client.Get[service.Diff](
+			d, err := client.Get[contract.Diff](
 				ctx,
 				c,
 				client.Request{
@@ -37,7 +37,7 @@ func (a *app) diffCommand() *cobra.Command {
 			failed := len(d.Unjudged) > 0 ||
 				slices.ContainsFunc(
 					d.Changes,
-					func(c service.Difference) bool { return failOn == "change" || failOn == c.Effect },
+					func(c contract.Difference) bool { return failOn == "change" || failOn == c.Effect },
 				)
 			return failIf(failed && failOn != "never", show(a, d, err, asText))
 		}),
@@ -49,7 +49,7 @@ func (a *app) diffCommand() *cobra.Command {
 	return cmd
 }
 
-func diffRows(d service.Diff) [][]string {
+func diffRows(d contract.Diff) [][]string {
 	rows := [][]string{{"effect", "kind", "what", "before", "after"}}
 	for _, c := range d.Changes {
 		rows = append(rows, []string{c.Effect, c.Kind, c.Object, c.Before, c.After})
@@ -57,7 +57,7 @@ func diffRows(d service.Diff) [][]string {
 	return rows
 }
 
-func (p *printer) diff(d service.Diff) {
+func (p *printer) diff(d contract.Diff) {
 	if len(d.Changes) > 0 {
 		p.table(diffRows(d), nil)
 	}
@@ -71,7 +71,7 @@ var markup = regexp.MustCompile("[][\\\\`*_{}<>()#!|~&@$]")
 
 func markdownText(text string) string { return markup.ReplaceAllString(printable(text), `\$0`) }
 
-func (p *printer) diffAsMarkdown(d service.Diff) {
+func (p *printer) diffAsMarkdown(d contract.Diff) {
 	p.line(
 		"### %s in what the policy allows, from %s to %s\n",
 		count(int64(len(d.Changes)), "change"),

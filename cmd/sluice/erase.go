@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-data/sluice/internal/client"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
-func subjectFlags(cmd *cobra.Command, s *service.Subject) {
+func subjectFlags(cmd *cobra.Command, s *contract.Subject) {
 	flags := cmd.Flags()
 	flags.StringVar(&s.Kind, "subject", "", "the `KIND` of person, as the sources declare it")
 	flags.StringVar(
@@ -35,7 +35,7 @@ func subjectFlags(cmd *cobra.Command, s *service.Subject) {
 }
 
 // readValue keeps a personal value out of the shell's history.
-func readValue(s *service.Subject) error {
+func readValue(s *contract.Subject) error {
 	if s.Value != "-" {
 		return nil
 	}
@@ -45,7 +45,7 @@ func readValue(s *service.Subject) error {
 }
 
 func (a *app) eraseCommand() *cobra.Command {
-	var r service.ErasureRequest
+	var r contract.ErasureRequest
 	var resume, history bool
 	cmd := &cobra.Command{
 		Use:     "erase --subject KIND --value VALUE",
@@ -69,12 +69,15 @@ func (a *app) eraseCommand() *cobra.Command {
 			if err := readValue(&r.Subject); err != nil {
 				return err
 			}
-			certificate, err := client.Get[service.Certificate](
+			certificate, err := client.Get[contract.Certificate](
 				ctx,
 				c,
 				client.Request{Path: []string{"erasures"}, Body: r},
 			)
-			return failIf(certificate.Status == service.ErasureIncomplete, show(a, certificate, err, a.out.certificate))
+			return failIf(
+				certificate.Status == contract.ErasureIncomplete,
+				show(a, certificate, err, a.out.certificate),
+			)
 		}),
 	}
 	subjectFlags(cmd, &r.Subject)
@@ -89,7 +92,7 @@ func (a *app) eraseCommand() *cobra.Command {
 }
 
 func (a *app) liftCommand() *cobra.Command {
-	var r service.Lifting
+	var r contract.Lifting
 	cmd := &cobra.Command{
 		Use:   "lift [ERASURE NAME]",
 		Short: "Remove the doubtful tombstones, or those of one name from one erasure",
@@ -108,7 +111,7 @@ func (a *app) liftCommand() *cobra.Command {
 	return cmd
 }
 
-func (p *printer) lifted(l service.Lifted) {
+func (p *printer) lifted(l contract.Lifted) {
 	if l.Count == 0 {
 		p.line("No tombstone is doubtful.")
 		return
@@ -123,7 +126,7 @@ func (p *printer) lifted(l service.Lifted) {
 }
 
 func (a *app) subjectCommand() *cobra.Command {
-	var s service.Subject
+	var s contract.Subject
 	export := &cobra.Command{
 		Use:   "export --subject KIND --value VALUE",
 		Short: "Print all that the lake holds about a person, as JSON",
@@ -137,7 +140,7 @@ func (a *app) subjectCommand() *cobra.Command {
 				a,
 				c,
 				client.Request{Path: []string{"subject-exports"}, Body: s},
-				func(e service.SubjectExport) { a.out.json(e) },
+				func(e contract.SubjectExport) { a.out.json(e) },
 			)
 		}),
 	}
@@ -146,7 +149,7 @@ func (a *app) subjectCommand() *cobra.Command {
 	return group("subject", "Answer a person's request for access", export)
 }
 
-func (p *printer) certificates(all []service.Certificate) {
+func (p *printer) certificates(all []contract.Certificate) {
 	if len(all) == 0 {
 		p.line("No erasure was found.")
 	}
@@ -155,8 +158,8 @@ func (p *printer) certificates(all []service.Certificate) {
 	}
 }
 
-func (p *printer) certificate(c service.Certificate) {
-	if c.Status == service.ErasurePlanned {
+func (p *printer) certificate(c contract.Certificate) {
+	if c.Status == contract.ErasurePlanned {
 		p.line("A dry run, so nothing was changed. The erasure of this %s would do this:", c.Subject)
 	} else {
 		p.line(
@@ -200,7 +203,7 @@ func (p *printer) certificate(c service.Certificate) {
 	}
 }
 
-func erasedRows(rows service.ErasedRows, where string) []string {
+func erasedRows(rows contract.ErasedRows, where string) []string {
 	return tally(map[string]int64{
 		"deleted" + where: rows.Deleted, "redacted" + where: rows.Redacted,
 		"retained" + where: rows.Retained, "of others withheld" + where: rows.Withheld,

@@ -22,7 +22,7 @@ func (a *app) keyCommand() *cobra.Command {
 					if len(args) > 0 {
 						args[0] = a.folder(args[0])
 					}
-					file, err := p.Service().Lake.RotateKey(ctx, who, optional(args))
+					file, err := p.Service().Keys.RotateKey(ctx, who, optional(args))
 					if len(args) > 0 {
 						return a.done(
 							err,

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-data/sluice/internal/client"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func (a *app) maintainCommand() *cobra.Command {
@@ -19,20 +19,20 @@ func (a *app) maintainCommand() *cobra.Command {
 		Short: "Expire rows, versions and waivers, compact small files and remove orphans",
 		Args:  cobra.NoArgs,
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
-			m, err := client.Get[service.Maintenance](
+			m, err := client.Get[contract.Maintenance](
 				ctx,
 				c,
 				client.Request{Method: http.MethodPost, Path: []string{"maintenance"}},
 			)
 			return failIf(
-				slices.ContainsFunc(m.Tables, func(t service.MaintainedTable) bool { return t.Error != "" }),
+				slices.ContainsFunc(m.Tables, func(t contract.MaintainedTable) bool { return t.Error != "" }),
 				show(a, m, err, a.out.maintenance),
 			)
 		}),
 	}
 }
 
-func (p *printer) maintenance(m service.Maintenance) {
+func (p *printer) maintenance(m contract.Maintenance) {
 	for _, c := range m.Erasures {
 		p.certificate(c)
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 )
 
 func (a *app) pipelineCommand() *cobra.Command {
@@ -36,7 +36,7 @@ func (a *app) pipelineCommand() *cobra.Command {
 			if err != nil {
 				return fault.Invalidf("%w; name a YAML file with the pipeline's `steps`", err)
 			}
-			err = change(ctx, c, args[0], http.MethodPut, service.Definition{Text: string(text)})
+			err = change(ctx, c, args[0], http.MethodPut, contract.Definition{Text: string(text)})
 			return a.done(err, "Stored %[1]s; `sluice run %[1]s` runs it.", args[0])
 		}),
 	}, &cobra.Command{
@@ -49,7 +49,7 @@ func (a *app) pipelineCommand() *cobra.Command {
 	})
 }
 
-func (p *printer) pipelines(all []service.Pipeline) {
+func (p *printer) pipelines(all []contract.Pipeline) {
 	for _, pipeline := range all {
 		p.line("%s (%s)", pipeline.Name, strings.TrimSuffix(pipeline.Origin+", "+pipeline.Author, ", "))
 		for _, step := range pipeline.Steps {

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -45,7 +46,7 @@ func (a *app) policyTestCommand() *cobra.Command {
 				cmd,
 				executor.Options{},
 				func(ctx context.Context, p *executor.Project, _ policy.Principal) error {
-					results, err := p.Service().Lake.TestPolicy(ctx)
+					results, err := p.Service().Reviewer.TestPolicy(ctx)
 					return failIf(
 						slices.ContainsFunc(results, func(r policy.TestResult) bool { return r.Status == "failed" }),
 						show(a, results, err, func([]policy.TestResult) {
@@ -85,7 +86,7 @@ func (a *app) explainCommand() *cobra.Command {
 	}
 }
 
-func (p *printer) explanation(e service.Explanation) {
+func (p *printer) explanation(e contract.Explanation) {
 	var in policy.Input
 	if p.line("%s: %s", e.Step, e.Status); json.Unmarshal(e.Input, &in) != nil || in.Target == nil {
 		p.line("    %s", e.Error)

@@ -9,12 +9,12 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 )
 
 func (a *app) reclassifyCommand() *cobra.Command {
-	var r service.Reclassification
+	var r contract.Reclassification
 	cmd := &cobra.Command{
 		Use:   "reclassify [TABLE.COLUMN CLASS]",
 		Short: "Give a column a restricted class after the fact, or list such labels and the closed tables",
@@ -50,7 +50,7 @@ func noneOrExactly(n int) cobra.PositionalArgs {
 	}
 }
 
-func (p *printer) relabelled(r service.Relabelled) {
+func (p *printer) relabelled(r contract.Relabelled) {
 	for _, m := range r.Marks {
 		p.line(
 			"%s",
@@ -72,7 +72,7 @@ func (p *printer) relabelled(r service.Relabelled) {
 	}
 }
 
-func (p *printer) closed(all []service.ClosedTable) {
+func (p *printer) closed(all []contract.ClosedTable) {
 	for _, t := range all {
 		p.line("closed  %s", t.Table)
 		p.violations(t.Violations)

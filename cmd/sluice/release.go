@@ -13,7 +13,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/client"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func (a *app) releaseCommand() *cobra.Command {
@@ -30,7 +30,7 @@ func (a *app) releaseCommand() *cobra.Command {
 
 func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
 
-func (p *printer) release(r service.ReleaseReport) {
+func (p *printer) release(r contract.ReleaseReport) {
 	p.line("%s, version %d: %s in %s\n", r.Table, r.Version, count(r.Rows, "row"), count(r.Groups, "group"))
 	figures := [][]string{{"k", fmt.Sprintf("%d (required: %d)", r.K, r.RequiredK)}}
 	for _, column := range slices.Sorted(maps.Keys(r.L)) {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-data/sluice/internal/client"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 func (a *app) revealCommand() *cobra.Command {
@@ -16,7 +16,7 @@ func (a *app) revealCommand() *cobra.Command {
 		Example: "  sluice reveal file-kcdhbnaeplomgfij",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			return fetch(ctx, a, c, route("aliases", args[0]), func(r service.Revealed) { a.out.line("%s", r.Text) })
+			return fetch(ctx, a, c, route("aliases", args[0]), func(r contract.Revealed) { a.out.line("%s", r.Text) })
 		}),
 	}
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/jsonlines"
-	"github.com/sluice-data/sluice/internal/service"
 )
 
 const (
@@ -57,7 +57,7 @@ func sendLines(ctx context.Context, c *client.Client, source string, in *bufio.R
 		if err != nil {
 			return sent, err
 		}
-		receipt, err := client.Get[service.Receipt](
+		receipt, err := client.Get[contract.Receipt](
 			ctx,
 			c,
 			client.Request{Path: []string{"sources", source, "events"}, Body: client.Lines(text)},

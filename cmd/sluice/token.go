@@ -8,12 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-data/sluice/internal/client"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/token"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
-	var r service.TokenRequest
+	var r contract.TokenRequest
 	create := &cobra.Command{
 		Use:               "create USER",
 		Short:             "Issue a token for a user of the definition; it is shown only once",

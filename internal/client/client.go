@@ -17,8 +17,8 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
-	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -94,7 +94,7 @@ func List[T any](ctx context.Context, c *Client, r Request, limit int) ([]T, err
 	query, all := map[string]string{"limit": strconv.Itoa(min(cmp.Or(limit, 1000), 1000))}, []T{}
 	maps.Copy(query, r.Query)
 	for r.Query = query; ; {
-		page, err := Get[service.Page[T]](ctx, c, r)
+		page, err := Get[contract.Page[T]](ctx, c, r)
 		if all = append(all, page.Items...); limit > 0 && len(all) >= limit {
 			return all[:limit], err
 		}

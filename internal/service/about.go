@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/metadata"
 	"github.com/sluice-data/sluice/policy"
@@ -20,7 +21,7 @@ const maxLabelBytes = 200
 func (s *Service) aboutItem(
 	ctx context.Context,
 	who policy.Principal,
-	r Ref,
+	r contract.Ref,
 ) (n catalog.Node, item metadata.Item, err error) {
 	t, err := s.target(ctx, who, Place{Namespace: r.Namespace, Dataset: r.Name, Column: r.Column})
 	if err == nil && t.Granularity == metadata.Lake {
@@ -37,7 +38,11 @@ func (s *Service) aboutItem(
 }
 
 // About returns what people have said about a dataset or a column, which at first is nothing.
-func (s *Service) About(ctx context.Context, who policy.Principal, r Ref) (tagged Tagged[metadata.About], err error) {
+func (s *Service) About(
+	ctx context.Context,
+	who policy.Principal,
+	r contract.Ref,
+) (tagged contract.Tagged[metadata.About], err error) {
 	n, item, missing := s.aboutItem(ctx, who, r)
 	if err := cmp.Or(
 		s.Guard.Permit(ctx, who, readMetadata, cmp.Or(item.Target.Dataset, r.String())),
@@ -45,7 +50,7 @@ func (s *Service) About(ctx context.Context, who policy.Principal, r Ref) (tagge
 	); err != nil {
 		return tagged, err
 	}
-	if tagged.ETag = ETag(n); n.Revision > 0 {
+	if tagged.ETag = contract.ETag(n); n.Revision > 0 {
 		err = json.Unmarshal(item.Properties, &tagged.Body)
 	}
 	return tagged, err
@@ -55,10 +60,10 @@ func (s *Service) About(ctx context.Context, who policy.Principal, r Ref) (tagge
 func (s *Service) SetAbout(
 	ctx context.Context,
 	who policy.Principal,
-	r Ref,
+	r contract.Ref,
 	ifMatch string,
 	about metadata.About,
-) (tagged Tagged[metadata.About], err error) {
+) (tagged contract.Tagged[metadata.About], err error) {
 	err = again(func() (err error) {
 		tagged, err = s.setAbout(ctx, who, r, ifMatch, about)
 		return err
@@ -69,10 +74,10 @@ func (s *Service) SetAbout(
 func (s *Service) setAbout(
 	ctx context.Context,
 	who policy.Principal,
-	r Ref,
+	r contract.Ref,
 	ifMatch string,
 	about metadata.About,
-) (tagged Tagged[metadata.About], err error) {
+) (tagged contract.Tagged[metadata.About], err error) {
 	n, item, missing := s.aboutItem(ctx, who, r)
 	input, err := s.owned(ctx, who, writeMetadata, cmp.Or(item.Target.Dataset, r.String()))
 	if err != nil {
@@ -81,7 +86,7 @@ func (s *Service) setAbout(
 	err = s.Apply(ctx, input, func(change *catalog.Change) error {
 		err := cmp.Or(
 			missing,
-			Replacing(change, n, ifMatch),
+			contract.Replacing(change, n, ifMatch),
 			tidy("owner", &about.Owners),
 			tidy("tag", &about.Tags),
 			tidy("term", &about.Terms),

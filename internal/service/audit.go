@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/audit"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -31,7 +32,8 @@ type AuditFilter struct {
 }
 
 func (f AuditFilter) passes(e catalog.AuditEntry) bool {
-	return cmp.Or(f.Principal, e.Principal) == e.Principal && cmp.Or(f.Action, e.Action) == e.Action && cmp.Or(f.Run, e.Run) == e.Run &&
+	return cmp.Or(f.Principal, e.Principal) == e.Principal && cmp.Or(f.Action, e.Action) == e.Action &&
+		cmp.Or(f.Run, e.Run) == e.Run &&
 		strings.Contains(e.Object, f.Object) &&
 		(!f.Denied || !e.Allowed) &&
 		(!f.Attempted || e.Outcome != "checked" && e.Outcome != "asked")
@@ -42,8 +44,8 @@ func (s *Service) Audit(
 	ctx context.Context,
 	who policy.Principal,
 	f AuditFilter,
-	p Paging,
-) (page Page[catalog.AuditEntry], err error) {
+	p contract.Paging,
+) (page contract.Page[catalog.AuditEntry], err error) {
 	if err := s.Guard.Permit(ctx, who, readAudit, ""); err != nil {
 		return page, err
 	}
@@ -51,7 +53,7 @@ func (s *Service) Audit(
 		return page, err
 	} else if after != "" {
 		if f.Before, err = strconv.ParseInt(after, 10, 64); err != nil {
-			return page, errCursor
+			return page, contract.ErrCursor
 		}
 	}
 	page.Items = []catalog.AuditEntry{}
@@ -70,7 +72,7 @@ func (s *Service) Audit(
 		}
 	}
 	if f.Before > 1 {
-		page.NextCursor = Cursor(strconv.FormatInt(f.Before, 10))
+		page.NextCursor = contract.Cursor(strconv.FormatInt(f.Before, 10))
 	}
 	return page, nil
 }
@@ -115,7 +117,7 @@ func (s *Service) Ask(ctx context.Context, who policy.Principal, q Question) (An
 	}
 	err := s.Guard.Permit(ctx, who, action, "")
 	if err == nil && action == readAudit {
-		input.Principal, err = s.Lake.User(q.User)
+		input.Principal, err = s.Users.User(q.User)
 	}
 	if err == nil && (q.Action == "write" || q.Action != "query" && len(q.Tables) > 1) {
 		err = fault.Invalidf(
@@ -124,7 +126,7 @@ func (s *Service) Ask(ctx context.Context, who policy.Principal, q Question) (An
 	}
 	for i := 0; i < len(q.Tables) && err == nil; i++ {
 		var d catalog.Dataset
-		if d, _, err = s.resolve(ctx, Ref{Name: q.Tables[i]}); err == nil && q.Action != "query" {
+		if d, _, err = s.resolve(ctx, contract.Ref{Name: q.Tables[i]}); err == nil && q.Action != "query" {
 			input, err = s.owned(ctx, input.Principal, q.Action, d.Name)
 		} else {
 			input.Inputs = append(input.Inputs, s.Guard.Input(d))

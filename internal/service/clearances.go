@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/span"
 	"github.com/sluice-data/sluice/policy"
@@ -17,18 +18,11 @@ import (
 
 const manageClearances = "manage_clearances"
 
-// ClearanceRequest asks for access to protected data.
-type ClearanceRequest struct {
-	Scope   string `json:"scope" minLength:"1" maxLength:"300" doc:"A zone, a table or source.NAME"`
-	Purpose string `json:"purpose" minLength:"1" maxLength:"2000"`
-	Length  string `json:"for,omitempty" doc:"How long it is needed, such as 12h, up to 366d. The default is 30d"`
-}
-
 // RequestClearance records the caller's request, which somebody else must approve.
 func (s *Service) RequestClearance(
 	ctx context.Context,
 	who policy.Principal,
-	r ClearanceRequest,
+	r contract.ClearanceRequest,
 ) (access.Clearance, error) {
 	now := time.Now().UTC()
 	c := access.Clearance{
@@ -47,7 +41,11 @@ func (s *Service) RequestClearance(
 			err = fault.Invalidf("a clearance needs a purpose, and lasts at most 366d")
 		}
 		if err == nil && !slices.ContainsFunc(s.Guard.Zones, func(z catalog.Zone) bool { return z.Name == c.Scope }) {
-			if d, _, missing := s.resolve(ctx, Ref{Name: c.Scope}); d.Name != c.Scope || d.Kind == catalog.External {
+			if d, _, missing := s.resolve(
+				ctx,
+				contract.Ref{Name: c.Scope},
+			); d.Name != c.Scope ||
+				d.Kind == catalog.External {
 				err = cmp.Or(missing, fault.Invalidf("a clearance is for a zone, a table or a source; name one"))
 			}
 		}
@@ -112,8 +110,8 @@ func (s *Service) Clearances(
 	ctx context.Context,
 	who policy.Principal,
 	user string,
-	p Paging,
-) (page Page[access.Clearance], err error) {
+	p contract.Paging,
+) (page contract.Page[access.Clearance], err error) {
 	if err := s.Guard.Commit(
 		ctx,
 		policy.Input{Action: manageClearances, Principal: who, Author: user},
@@ -121,7 +119,7 @@ func (s *Service) Clearances(
 	); err != nil {
 		return page, err
 	}
-	page, err = List[access.Clearance](ctx, s.Store, access.Clearances(user), p)
+	page, err = contract.List[access.Clearance](ctx, s.Store, access.Clearances(user), p)
 	page.Items = slices.DeleteFunc(page.Items, func(c access.Clearance) bool { return user != "" && c.User != user })
 	for i, c := range page.Items {
 		page.Items[i] = c.Now()

@@ -8,42 +8,15 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/metadata"
 	"github.com/sluice-data/sluice/internal/suggest"
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Ref names a dataset, or a column of one. For the lake, Name may also be "zone.table.column".
-type Ref struct{ Namespace, Name, Column string }
-
-func (r Ref) String() string {
-	name := r.Name
-	if r.Namespace != "" {
-		name = catalog.ExternalID(r.Namespace, r.Name)
-	}
-	return strings.TrimSuffix(catalog.ColumnID(name, r.Column), ".")
-}
-
-// Description is a dataset with what people have said about it.
-type Description struct {
-	catalog.Dataset
-	ID        string            `json:"id"`
-	Namespace string            `json:"namespace,omitempty"`
-	About     metadata.About    `json:"about"`
-	Columns   []DescribedColumn `json:"columns"`
-	// Characteristics are a source's, when it is described alone.
-	Characteristics []Characteristic `json:"characteristics,omitempty"`
-}
-
-// DescribedColumn is a column with what people have said about it.
-type DescribedColumn struct {
-	catalog.Column
-	About metadata.About `json:"about,omitzero"`
-}
-
 // resolve finds a dataset, and returns the reference's column as it was asked for.
-func (s *Service) resolve(ctx context.Context, r Ref) (d catalog.Dataset, column string, err error) {
+func (s *Service) resolve(ctx context.Context, r contract.Ref) (d catalog.Dataset, column string, err error) {
 	var ids []string
 	column = r.Column
 	switch parts := strings.SplitN(r.Name, ".", 3); {
@@ -72,7 +45,7 @@ func (s *Service) resolve(ctx context.Context, r Ref) (d catalog.Dataset, column
 			r.Namespace,
 		)
 	}
-	return d, "", s.Lake.Missing(ctx, ids[0])
+	return d, "", s.Tables.Missing(ctx, ids[0])
 }
 
 // column prefers the exact spelling, since outside the lake two names may differ in case alone.
@@ -94,7 +67,7 @@ func column(d catalog.Dataset, name string) (catalog.Column, error) {
 }
 
 // open resolves a dataset for someone who reads its metadata.
-func (s *Service) open(ctx context.Context, who policy.Principal, r Ref) (catalog.Dataset, string, error) {
+func (s *Service) open(ctx context.Context, who policy.Principal, r contract.Ref) (catalog.Dataset, string, error) {
 	d, column, missing := s.resolve(ctx, r)
 	// Rules see the name as the catalog spells it, however it was asked for.
 	if err := s.Guard.Permit(ctx, who, readMetadata, cmp.Or(d.Name, r.String())); err != nil {
@@ -103,22 +76,27 @@ func (s *Service) open(ctx context.Context, who policy.Principal, r Ref) (catalo
 	return d, column, missing
 }
 
-func (s *Service) described(d catalog.Dataset, abouts metadata.Abouts) Description {
+func (s *Service) described(d catalog.Dataset, abouts metadata.Abouts) contract.Description {
 	if d.MetadataLocation != "" {
-		d.MetadataLocation = s.Lake.Locate(d.MetadataLocation)
+		d.MetadataLocation = s.Tables.Locate(d.MetadataLocation)
 	}
-	found := Description{Dataset: d, ID: d.Name, About: abouts.Of(d.Name, ""), Columns: []DescribedColumn{}}
+	found := contract.Description{
+		Dataset: d,
+		ID:      d.Name,
+		About:   abouts.Of(d.Name, ""),
+		Columns: []contract.DescribedColumn{},
+	}
 	for _, c := range d.Columns {
-		found.Columns = append(found.Columns, DescribedColumn{c, abouts.Of(d.Name, c.Name)})
+		found.Columns = append(found.Columns, contract.DescribedColumn{Column: c, About: abouts.Of(d.Name, c.Name)})
 	}
 	found.Namespace, found.Name = catalog.SplitID(d.Name)
 	return found
 }
 
 // Describe returns a dataset's current version. If the reference names a column, that is its only one.
-func (s *Service) Describe(ctx context.Context, who policy.Principal, r Ref) (Description, error) {
+func (s *Service) Describe(ctx context.Context, who policy.Principal, r contract.Ref) (contract.Description, error) {
 	d, name, err := s.open(ctx, who, r)
-	var characteristics []Characteristic
+	var characteristics []contract.Characteristic
 	if id := cmp.Or(
 		d.Name,
 		strings.ToLower(r.String()),
@@ -126,7 +104,7 @@ func (s *Service) Describe(ctx context.Context, who policy.Principal, r Ref) (De
 		(d.Kind == catalog.Source && err == nil || fault.KindOf(err) == fault.NotFound) {
 		var unread error
 		// A source has made its statements before its first load.
-		if characteristics, unread = s.Lake.Characteristics(ctx, id); unread != nil || characteristics != nil {
+		if characteristics, unread = s.Overview.Characteristics(ctx, id); unread != nil || characteristics != nil {
 			d.Name, d.Kind, err = id, catalog.Source, unread
 		}
 	}
@@ -136,7 +114,7 @@ func (s *Service) Describe(ctx context.Context, who policy.Principal, r Ref) (De
 		d.Columns = []catalog.Column{only}
 	}
 	if err != nil {
-		return Description{}, err
+		return contract.Description{}, err
 	}
 	abouts, err := metadata.ReadAbouts(ctx, s.Store, d.Name)
 	found := s.described(d, abouts)
@@ -145,19 +123,24 @@ func (s *Service) Describe(ctx context.Context, who policy.Principal, r Ref) (De
 }
 
 // Versions lists the versions that a table still has, the newest first.
-func (s *Service) Versions(ctx context.Context, who policy.Principal, r Ref, p Paging) (Page[catalog.Dataset], error) {
+func (s *Service) Versions(
+	ctx context.Context,
+	who policy.Principal,
+	r contract.Ref,
+	p contract.Paging,
+) (contract.Page[catalog.Dataset], error) {
 	d, _, err := s.open(ctx, who, r)
 	if err != nil {
-		return Page[catalog.Dataset]{}, err
+		return contract.Page[catalog.Dataset]{}, err
 	}
-	page, err := List[catalog.Dataset](
+	page, err := contract.List[catalog.Dataset](
 		ctx,
 		s.Store,
 		catalog.Range{Kind: catalog.KindVersion, Prefix: d.Name + "@", Descending: true},
 		p,
 	)
 	for i := range page.Items {
-		page.Items[i].MetadataLocation = s.Lake.Locate(page.Items[i].MetadataLocation)
+		page.Items[i].MetadataLocation = s.Tables.Locate(page.Items[i].MetadataLocation)
 	}
 	return page, err
 }
@@ -166,9 +149,9 @@ func (s *Service) Versions(ctx context.Context, who policy.Principal, r Ref, p P
 func (s *Service) Reads(
 	ctx context.Context,
 	who policy.Principal,
-	r Ref,
-	p Paging,
-) (page Page[access.Read], err error) {
+	r contract.Ref,
+	p contract.Paging,
+) (page contract.Page[access.Read], err error) {
 	d, _, missing := s.resolve(ctx, r)
 	input, err := s.owned(ctx, who, "read_reads", cmp.Or(d.Name, r.String()))
 	if err == nil {
@@ -177,7 +160,7 @@ func (s *Service) Reads(
 	if err != nil {
 		return page, err
 	}
-	return List[access.Read](ctx, s.Store, access.Reads(d.Name), p)
+	return contract.List[access.Read](ctx, s.Store, access.Reads(d.Name), p)
 }
 
 // owned is the input for an action that a dataset's owners may be allowed.
@@ -187,6 +170,6 @@ func (s *Service) owned(ctx context.Context, who policy.Principal, action, datas
 }
 
 // Zones returns the zone model.
-func (s *Service) Zones(ctx context.Context, who policy.Principal) (Page[catalog.Zone], error) {
-	return Page[catalog.Zone]{Items: s.Guard.Zones}, s.Guard.Permit(ctx, who, readMetadata, "")
+func (s *Service) Zones(ctx context.Context, who policy.Principal) (contract.Page[catalog.Zone], error) {
+	return contract.Page[catalog.Zone]{Items: s.Guard.Zones}, s.Guard.Permit(ctx, who, readMetadata, "")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/metadata"
 	"github.com/sluice-data/sluice/policy"
@@ -42,21 +43,25 @@ func (s *Service) links(ctx context.Context, term catalog.Key) ([]string, error)
 }
 
 // Terms lists the glossary.
-func (s *Service) Terms(ctx context.Context, who policy.Principal, p Paging) (Page[metadata.Term], error) {
+func (s *Service) Terms(
+	ctx context.Context,
+	who policy.Principal,
+	p contract.Paging,
+) (contract.Page[metadata.Term], error) {
 	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
-		return Page[metadata.Term]{}, err
+		return contract.Page[metadata.Term]{}, err
 	}
-	return List[metadata.Term](ctx, s.Store, catalog.Range{Kind: metadata.KindTerm}, p)
+	return contract.List[metadata.Term](ctx, s.Store, catalog.Range{Kind: metadata.KindTerm}, p)
 }
 
 // Term returns one term.
-func (s *Service) Term(ctx context.Context, who policy.Principal, name string) (Tagged[LinkedTerm], error) {
+func (s *Service) Term(ctx context.Context, who policy.Principal, name string) (contract.Tagged[LinkedTerm], error) {
 	n, term, missing := s.term(ctx, name)
 	if err := cmp.Or(s.Guard.Permit(ctx, who, readMetadata, ""), missing); err != nil {
-		return Tagged[LinkedTerm]{}, err
+		return contract.Tagged[LinkedTerm]{}, err
 	}
 	links, err := s.links(ctx, n.Key)
-	return Tagged[LinkedTerm]{ETag(n), LinkedTerm{term, links}}, err
+	return contract.Tagged[LinkedTerm]{ETag: contract.ETag(n), Body: LinkedTerm{term, links}}, err
 }
 
 // Define adds or changes a term.
@@ -65,7 +70,7 @@ func (s *Service) Define(
 	who policy.Principal,
 	name, ifMatch string,
 	m metadata.Meaning,
-) (tagged Tagged[metadata.Term], err error) {
+) (tagged contract.Tagged[metadata.Term], err error) {
 	err = s.reapply(
 		ctx,
 		policy.Input{Action: "write_glossary", Principal: who, Object: name},
@@ -85,8 +90,8 @@ func (s *Service) Define(
 				Updated: time.Now().UTC(),
 			}
 			change.PutJSON(n.Key, tagged.Body)
-			tagged.ETag = ETag(change.Put[0])
-			return Replacing(change, n, ifMatch)
+			tagged.ETag = contract.ETag(change.Put[0])
+			return contract.Replacing(change, n, ifMatch)
 		},
 	)
 	return tagged, err
@@ -110,6 +115,6 @@ func (s *Service) Undefine(ctx context.Context, who policy.Principal, name, ifMa
 			)
 		}
 		change.Delete = append(change.Delete, n.Key)
-		return cmp.Or(err, Replacing(change, n, ifMatch))
+		return cmp.Or(err, contract.Replacing(change, n, ifMatch))
 	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/search"
 	"github.com/sluice-data/sluice/policy"
@@ -23,8 +24,8 @@ func (s *Service) ReadableTables(
 	ctx context.Context,
 	who policy.Principal,
 	zone string,
-	p Paging,
-) (page Page[string], err error) {
+	p contract.Paging,
+) (page contract.Page[string], err error) {
 	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
 		return page, err
 	}
@@ -62,7 +63,7 @@ type LoadedTable struct {
 }
 
 func (s *Service) openTable(ctx context.Context, who policy.Principal, name string) (catalog.Dataset, error) {
-	d, column, err := s.open(ctx, who, Ref{Name: name})
+	d, column, err := s.open(ctx, who, contract.Ref{Name: name})
 	if err == nil && (d.Kind != catalog.Table || d.View != "" || column != "") {
 		err = fault.New(fault.NotFound, "there is no table %s", name)
 	}
@@ -93,7 +94,7 @@ func (s *Service) LoadTable(ctx context.Context, who policy.Principal, name stri
 	if err := s.Guard.Commit(ctx, s.readingFiles(who, d), change); err != nil {
 		return loaded, err
 	}
-	loaded.Location = s.Lake.Locate(d.MetadataLocation)
-	loaded.Metadata, err = s.Lake.Metadata(ctx, d)
+	loaded.Location = s.Tables.Locate(d.MetadataLocation)
+	loaded.Metadata, err = s.Tables.Metadata(ctx, d)
 	return loaded, err
 }

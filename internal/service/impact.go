@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/metadata"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
@@ -27,9 +28,9 @@ type Affected struct {
 func (s *Service) Impact(
 	ctx context.Context,
 	who policy.Principal,
-	r Ref,
+	r contract.Ref,
 	o lineage.Options,
-) (page Page[Affected], err error) {
+) (page contract.Page[Affected], err error) {
 	start, err := s.start(ctx, who, r)
 	if err != nil {
 		return page, err
@@ -41,7 +42,7 @@ func (s *Service) Impact(
 	page.Items = slices.DeleteFunc(affected(g), func(a Affected) bool { return o.Depth > 0 && a.Distance > o.Depth })
 	for i := range page.Items {
 		a := &page.Items[i]
-		d, _, err := s.resolve(ctx, Ref{Name: a.ID})
+		d, _, err := s.resolve(ctx, contract.Ref{Name: a.ID})
 		if err != nil {
 			return page, err
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/metadata"
 	"github.com/sluice-data/sluice/policy"
@@ -61,7 +62,7 @@ func (s *Service) target(ctx context.Context, who policy.Principal, p Place) (me
 	if p.Dataset == "" {
 		return metadata.Target{Granularity: metadata.Lake}, nil
 	}
-	d, name, err := s.resolve(ctx, Ref{p.Namespace, p.Dataset, p.Column})
+	d, name, err := s.resolve(ctx, contract.Ref{Namespace: p.Namespace, Name: p.Dataset, Column: p.Column})
 	t := metadata.Target{Granularity: metadata.Table, Zone: d.Zone, Dataset: d.Name}
 	switch {
 	case err != nil:
@@ -108,7 +109,7 @@ func (s *Service) keyDigest(ctx context.Context, table string, key map[string]st
 	if err != nil {
 		return "", err
 	}
-	return s.Lake.Digest(ctx, string(encoded))
+	return s.Tables.Digest(ctx, string(encoded))
 }
 
 // RowMetadata returns the nodes of what hangs on the row with one column's value as its key.
@@ -130,7 +131,7 @@ func (s *Service) Attach(
 	who policy.Principal,
 	p Place,
 	c Content,
-) (tagged Tagged[metadata.Item], err error) {
+) (tagged contract.Tagged[metadata.Item], err error) {
 	t, missing := s.target(ctx, who, p)
 	if missing == nil && t.Granularity == metadata.File {
 		missing = s.checkFile(ctx, t)
@@ -156,12 +157,12 @@ func (s *Service) Attach(
 }
 
 func (s *Service) checkFile(ctx context.Context, t metadata.Target) error {
-	d, _, err := s.resolve(ctx, Ref{Name: t.Dataset})
+	d, _, err := s.resolve(ctx, contract.Ref{Name: t.Dataset})
 	if err != nil || d.Kind != catalog.Table {
 		return err
 	}
 	files, err := s.files(ctx, d)
-	if err == nil && !slices.ContainsFunc(files, func(f File) bool { return f.Name == t.File }) {
+	if err == nil && !slices.ContainsFunc(files, func(f contract.File) bool { return f.Name == t.File }) {
 		return fault.New(fault.NotFound, "%s has no data file %q; its /files lists them", d.Name, t.File)
 	}
 	return err
@@ -173,10 +174,10 @@ func putItem(
 	item metadata.Item,
 	c Content,
 	terms []string,
-) Tagged[metadata.Item] {
+) contract.Tagged[metadata.Item] {
 	item.Context, item.Category, item.Properties, item.Editor, item.Updated = c.Context, c.Category, c.Properties, who.Name, time.Now().UTC()
 	metadata.Put(change, item, terms)
-	return Tagged[metadata.Item]{ETag(change.Put[len(change.Put)-1]), item}
+	return contract.Tagged[metadata.Item]{ETag: contract.ETag(change.Put[len(change.Put)-1]), Body: item}
 }
 
 // Items lists what hangs on a place, the oldest first, in one context or all.
@@ -187,13 +188,13 @@ func (s *Service) Items(
 	p Place,
 	parts bool,
 	only string,
-	paging Paging,
-) (page Page[metadata.Item], err error) {
+	paging contract.Paging,
+) (page contract.Page[metadata.Item], err error) {
 	t, missing := s.target(ctx, who, p)
 	if err := cmp.Or(s.Guard.Permit(ctx, who, readMetadata, t.Dataset), missing); err != nil {
 		return page, err
 	}
-	page, err = List[metadata.Item](
+	page, err = contract.List[metadata.Item](
 		ctx,
 		s.Store,
 		metadata.ItemRange(t, parts && t.Granularity == metadata.Table),
@@ -218,7 +219,7 @@ func (s *Service) maySee(ctx context.Context, who policy.Principal, item metadat
 	if item.Target.Granularity != metadata.Row {
 		return nil
 	}
-	d, _, err := s.resolve(ctx, Ref{Name: item.Target.Dataset})
+	d, _, err := s.resolve(ctx, contract.Ref{Name: item.Target.Dataset})
 	if err != nil {
 		return err
 	}
@@ -243,11 +244,11 @@ func (s *Service) item(
 }
 
 // Item returns one item.
-func (s *Service) Item(ctx context.Context, who policy.Principal, id string) (Tagged[metadata.Item], error) {
+func (s *Service) Item(ctx context.Context, who policy.Principal, id string) (contract.Tagged[metadata.Item], error) {
 	n, item, err := s.item(ctx, who, id)
-	return Tagged[metadata.Item]{
-			ETag(n),
-			item,
+	return contract.Tagged[metadata.Item]{
+			ETag: contract.ETag(n),
+			Body: item,
 		}, cmp.Or(
 			s.Guard.Permit(ctx, who, readMetadata, item.Target.Dataset),
 			err,
@@ -260,7 +261,7 @@ func (s *Service) Replace(
 	who policy.Principal,
 	id, ifMatch string,
 	c *Content,
-) (tagged Tagged[metadata.Item], err error) {
+) (tagged contract.Tagged[metadata.Item], err error) {
 	n, item, missing := s.item(ctx, who, id)
 	action := writeMetadata
 	if item.Context == metadata.ContextComment {
@@ -275,7 +276,7 @@ func (s *Service) Replace(
 		input.Operation = "delete"
 	}
 	err = s.Apply(ctx, input, func(change *catalog.Change) error {
-		switch err := cmp.Or(missing, Replacing(change, n, ifMatch)); {
+		switch err := cmp.Or(missing, contract.Replacing(change, n, ifMatch)); {
 		case err != nil:
 			return err
 		case c == nil:

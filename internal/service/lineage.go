@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/openlineage"
 	"github.com/sluice-data/sluice/internal/search"
 	"github.com/sluice-data/sluice/lineage"
@@ -13,7 +14,7 @@ import (
 )
 
 // start finds a node to explore from. A column that is gone still has its past.
-func (s *Service) start(ctx context.Context, who policy.Principal, r Ref) (catalog.Key, error) {
+func (s *Service) start(ctx context.Context, who policy.Principal, r contract.Ref) (catalog.Key, error) {
 	d, name, err := s.open(ctx, who, r)
 	if err != nil || name == "" {
 		return catalog.DatasetKey(d.Name), err
@@ -27,7 +28,12 @@ func (s *Service) start(ctx context.Context, who policy.Principal, r Ref) (catal
 }
 
 // Lineage explores the graph around a dataset or a column.
-func (s *Service) Lineage(ctx context.Context, who policy.Principal, r Ref, o lineage.Options) (lineage.Graph, error) {
+func (s *Service) Lineage(
+	ctx context.Context,
+	who policy.Principal,
+	r contract.Ref,
+	o lineage.Options,
+) (lineage.Graph, error) {
 	start, err := s.start(ctx, who, r)
 	if err != nil {
 		return lineage.Graph{}, err
@@ -39,7 +45,7 @@ func (s *Service) Lineage(ctx context.Context, who policy.Principal, r Ref, o li
 func (s *Service) Path(
 	ctx context.Context,
 	who policy.Principal,
-	from, to Ref,
+	from, to contract.Ref,
 	o lineage.Options,
 ) (lineage.Graph, error) {
 	first, err := s.start(ctx, who, from)
@@ -57,7 +63,7 @@ func (s *Service) Path(
 func (s *Service) Personal(
 	ctx context.Context,
 	who policy.Principal,
-	r Ref,
+	r contract.Ref,
 	asOf time.Time,
 ) (g lineage.Graph, err error) {
 	var datasets []catalog.Key

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/metadata"
 	"github.com/sluice-data/sluice/internal/search"
 	"github.com/sluice-data/sluice/policy"
@@ -17,8 +18,8 @@ func (s *Service) Datasets(
 	who policy.Principal,
 	text string,
 	f search.Filter,
-	p Paging,
-) (page Page[Description], err error) {
+	p contract.Paging,
+) (page contract.Page[contract.Description], err error) {
 	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
 		return page, err
 	}
@@ -27,7 +28,7 @@ func (s *Service) Datasets(
 		return page, err
 	}
 	nodes, err := s.Store.Get(ctx, keys...)
-	page.Items = []Description{}
+	page.Items = []contract.Description{}
 	for i := 0; i < len(nodes) && err == nil; i++ {
 		var d catalog.Dataset
 		var abouts metadata.Abouts
@@ -43,7 +44,7 @@ func (s *Service) selected(
 	ctx context.Context,
 	text string,
 	f search.Filter,
-	p Paging,
+	p contract.Paging,
 ) (keys []catalog.Key, next *string, err error) {
 	if text != "" {
 		found, err := s.search(ctx, text, f, p)
@@ -60,7 +61,7 @@ func (s *Service) selected(
 	}
 	found, err := search.List(ctx, s.Store, f, after, p.Limit+1)
 	if len(found) > p.Limit {
-		found, next = found[:p.Limit], Cursor(found[p.Limit-1].ID)
+		found, next = found[:p.Limit], contract.Cursor(found[p.Limit-1].ID)
 	}
 	for _, summary := range found {
 		keys = append(keys, catalog.DatasetKey(summary.ID))
@@ -70,7 +71,7 @@ func (s *Service) selected(
 
 // Found is one page of a search.
 type Found struct {
-	Page[search.Hit]
+	contract.Page[search.Hit]
 	Total     int                       `json:"total"`
 	Facets    map[string]map[string]int `json:"facets" doc:"How many hits have each value of each facet"`
 	Truncated bool                      `json:"truncated" doc:"More matched than one search ranks and counts"`
@@ -82,7 +83,7 @@ func (s *Service) Search(
 	who policy.Principal,
 	text string,
 	f search.Filter,
-	p Paging,
+	p contract.Paging,
 ) (Found, error) {
 	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
 		return Found{}, err
@@ -90,18 +91,18 @@ func (s *Service) Search(
 	return s.search(ctx, text, f, p)
 }
 
-func (s *Service) search(ctx context.Context, text string, f search.Filter, p Paging) (Found, error) {
+func (s *Service) search(ctx context.Context, text string, f search.Filter, p contract.Paging) (Found, error) {
 	after, err := p.After()
 	offset, wrong := strconv.ParseUint(cmp.Or(after, "0"), 10, 31)
 	if err != nil || wrong != nil {
-		return Found{}, errCursor
+		return Found{}, contract.ErrCursor
 	}
 	result, err := search.Find(ctx, s.Store, text, f)
 	found := Found{Total: len(result.Hits), Facets: result.Facets, Truncated: result.Truncated}
 	start := min(int(offset), found.Total)
 	end := min(start+p.Limit, found.Total)
 	if found.Items = append([]search.Hit{}, result.Hits[start:end]...); end < found.Total {
-		found.NextCursor = Cursor(strconv.Itoa(end))
+		found.NextCursor = contract.Cursor(strconv.Itoa(end))
 	}
 	return found, err
 }

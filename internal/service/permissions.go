@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -14,11 +15,15 @@ type PermissionQuestion struct {
 }
 
 // Permissions lets a client offer only what would be allowed. Nothing is attempted, so the trail shows one read and no denials.
-func (s *Service) Permissions(ctx context.Context, who policy.Principal, q PermissionQuestion) (Page[string], error) {
-	page, input := Page[string]{Items: []string{}}, policy.Input{Principal: who}
+func (s *Service) Permissions(
+	ctx context.Context,
+	who policy.Principal,
+	q PermissionQuestion,
+) (contract.Page[string], error) {
+	page, input := contract.Page[string]{Items: []string{}}, policy.Input{Principal: who}
 	err := s.Guard.Permit(ctx, who, readMetadata, "")
 	if err == nil && q.Dataset != "" {
-		d, _, missing := s.resolve(ctx, Ref{Name: q.Dataset})
+		d, _, missing := s.resolve(ctx, contract.Ref{Name: q.Dataset})
 		if missing != nil {
 			return page, missing
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -25,7 +26,7 @@ type ColumnProfile struct {
 }
 
 // Profile returns a table's profile. Ranges are values, and so are only for those who may query the table.
-func (s *Service) Profile(ctx context.Context, who policy.Principal, r Ref) (Profile, error) {
+func (s *Service) Profile(ctx context.Context, who policy.Principal, r contract.Ref) (Profile, error) {
 	d, _, err := s.open(ctx, who, r)
 	if err != nil {
 		return Profile{}, err
@@ -33,7 +34,7 @@ func (s *Service) Profile(ctx context.Context, who policy.Principal, r Ref) (Pro
 	var ranges map[string][2]string
 	if d.Area == catalog.Open {
 		if err = s.Guard.Commit(ctx, s.reading(who, d), catalog.Change{}); err == nil {
-			ranges, err = s.Lake.Ranges(ctx, d)
+			ranges, err = s.Tables.Ranges(ctx, d)
 		}
 		if _, denied := errors.AsType[*policy.DeniedError](err); err != nil && !denied {
 			return Profile{}, err
@@ -57,15 +58,12 @@ func (s *Service) reading(who policy.Principal, d catalog.Dataset) policy.Input 
 	return policy.Input{Action: "query", Principal: who, Object: d.Name, Inputs: []policy.Table{s.Guard.Input(d)}}
 }
 
-// File is a data file of a table.
-type File struct {
-	Name  string `json:"name"`
-	Rows  int64  `json:"rows"`
-	Bytes int64  `json:"bytes"`
-}
-
 // Files lists the data files of a table's current version.
-func (s *Service) Files(ctx context.Context, who policy.Principal, r Ref) (page Page[File], err error) {
+func (s *Service) Files(
+	ctx context.Context,
+	who policy.Principal,
+	r contract.Ref,
+) (page contract.Page[contract.File], err error) {
 	d, _, err := s.open(ctx, who, r)
 	if err == nil {
 		page.Items, err = s.files(ctx, d)
@@ -73,9 +71,9 @@ func (s *Service) Files(ctx context.Context, who policy.Principal, r Ref) (page 
 	return page, err
 }
 
-func (s *Service) files(ctx context.Context, d catalog.Dataset) ([]File, error) {
+func (s *Service) files(ctx context.Context, d catalog.Dataset) ([]contract.File, error) {
 	if d.Kind != catalog.Table {
 		return nil, fault.New(fault.NotFound, "%s is no table of the lake, so it has no data files", d.Name)
 	}
-	return s.Lake.Files(ctx, d)
+	return s.Tables.Files(ctx, d)
 }

@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -10,42 +9,6 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/policy"
 )
-
-// Reviewer shows what the policy does, and would do. Each method asks the gate itself.
-type Reviewer interface {
-	Explain(ctx context.Context, who policy.Principal, step string) (Explanation, error)
-	// Diff compares the project at two git revisions; the second may be "" for its files as they are.
-	Diff(ctx context.Context, who policy.Principal, from, to string) (Diff, error)
-	TestPolicy(ctx context.Context) ([]policy.TestResult, error)
-}
-
-// Explanation is the gate's decision on a step, with all that it rests on.
-type Explanation struct {
-	Step       string              `json:"step"`
-	Status     string              `json:"status" enum:"ok,denied,failed,blocked"`
-	Error      string              `json:"error,omitempty"`
-	Violations []catalog.Violation `json:"violations"`
-	Waived     []catalog.Violation `json:"waived"`
-	Input      json.RawMessage     `json:"input,omitempty" doc:"What the gate was given"`
-	Output     []catalog.Column    `json:"output" doc:"The table's columns, once written"`
-}
-
-// Diff is who and what gains or loses between two revisions.
-type Diff struct {
-	From     string       `json:"from"`
-	To       string       `json:"to"`
-	Changes  []Difference `json:"changes"`
-	Unjudged []string     `json:"unjudged" doc:"Steps that cannot be planned, with the reason"`
-}
-
-// Difference is one change. A gain allows or shows more than before.
-type Difference struct {
-	Kind   string `json:"kind" enum:"step,reader,column,permission"`
-	Effect string `json:"effect" enum:"gain,loss"`
-	Object string `json:"object"`
-	Before string `json:"before"`
-	After  string `json:"after"`
-}
 
 // Replay is how past decisions would go today.
 type Replay struct {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/token"
 	"github.com/sluice-data/sluice/policy"
@@ -23,19 +24,8 @@ const (
 	codeLifetime  = 15 * time.Minute
 )
 
-// Identity is how someone has signed in. Their roles are looked up at each use.
-type Identity struct {
-	// Token is the id of one of Sluice's own.
-	Token string `json:"token,omitempty"`
-	// Issuer is set for a person whom that provider knows under a Name and in some Groups.
-	Issuer string   `json:"issuer,omitempty"`
-	Groups []string `json:"groups,omitempty"`
-	// With neither, Name is a user of the definition, or "" for the folder's owner.
-	Name string `json:"name,omitempty"`
-}
-
 type session struct {
-	Identity
+	contract.Identity
 	// Code is set if the secret can only be exchanged, once, for a session.
 	Code bool `json:"code,omitempty"`
 }
@@ -53,7 +43,7 @@ func sessionKey(secret string) catalog.Key {
 
 var errSignedOut = fault.New(fault.Unauthenticated, "this sign-in has ended, or its link has been used; sign in again")
 
-func (s *Service) session(ctx context.Context, secret string, code bool) (Identity, int64, error) {
+func (s *Service) session(ctx context.Context, secret string, code bool) (contract.Identity, int64, error) {
 	key := sessionKey(secret)
 	stored, revision, err := catalog.Read[session](ctx, s.Store, key)
 	if err == nil && (revision == 0 || stored.Code != code || key.ID < stamp(time.Now())) {
@@ -63,24 +53,24 @@ func (s *Service) session(ctx context.Context, secret string, code bool) (Identi
 }
 
 // Who returns the principal that an identity is now.
-func (s *Service) Who(ctx context.Context, id Identity) (who policy.Principal, err error) {
+func (s *Service) Who(ctx context.Context, id contract.Identity) (who policy.Principal, err error) {
 	switch {
 	case id.Issuer != "" && (s.OIDC == nil || s.OIDC.Issuer != id.Issuer):
 		return who, errSignedOut
 	case id.Issuer != "":
-		return s.OIDC.member(id)
+		return member(s.OIDC, id)
 	case id.Token != "":
 		if id.Name, err = token.User(ctx, s.Store, id.Token); err != nil {
 			return who, err
 		}
 	}
-	if who, err = s.Lake.Principal(id.Name); err != nil {
+	if who, err = s.Users.Principal(id.Name); err != nil {
 		return who, fault.New(fault.Unauthenticated, "the token's user is no longer in the definition; ask an admin")
 	}
 	return who, nil
 }
 
-func (o *OIDC) member(id Identity) (policy.Principal, error) {
+func member(o *contract.OIDC, id contract.Identity) (policy.Principal, error) {
 	// The prefix keeps someone who can choose their name from becoming a user of the definition.
 	who := policy.Principal{Name: "oidc:" + id.Name, Roles: []string{}, Clearance: []string{}}
 	own, admitted := o.Users[id.Name]
@@ -117,13 +107,13 @@ func (s *Service) Resume(ctx context.Context, secret string) (policy.Principal, 
 }
 
 // SignIn begins a session, and returns its secret. The catalog keeps only a hash of that.
-func (s *Service) SignIn(ctx context.Context, id Identity) (string, error) {
+func (s *Service) SignIn(ctx context.Context, id contract.Identity) (string, error) {
 	return s.issue(ctx, session{Identity: id}, SessionLength, catalog.Change{})
 }
 
 // NewCode returns a secret that can be exchanged for a session of a user, or of the owner. It is for the folder's owner to hand out.
 func (s *Service) NewCode(ctx context.Context, user string) (string, error) {
-	return s.issue(ctx, session{Identity{Name: user}, true}, codeLifetime, catalog.Change{})
+	return s.issue(ctx, session{contract.Identity{Name: user}, true}, codeLifetime, catalog.Change{})
 }
 
 // Redeem exchanges a code for a session.

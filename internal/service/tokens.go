@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/span"
 	"github.com/sluice-data/sluice/internal/token"
@@ -18,13 +19,6 @@ const (
 	maxLifetime  = 366 * 24 * time.Hour
 )
 
-// TokenRequest asks for a token.
-type TokenRequest struct {
-	User    string `json:"user" minLength:"1"`
-	Note    string `json:"note,omitempty" maxLength:"200"`
-	Expires string `json:"expires,omitempty" doc:"Its lifetime, such as 12h or 90d, up to 366d. The default is 30d"`
-}
-
 // Issued is a new token with its secret, which is shown only this once.
 type Issued struct {
 	token.Token
@@ -32,12 +26,16 @@ type Issued struct {
 }
 
 // CreateToken issues a token for a user of the definition.
-func (s *Service) CreateToken(ctx context.Context, who policy.Principal, r TokenRequest) (issued Issued, err error) {
+func (s *Service) CreateToken(
+	ctx context.Context,
+	who policy.Principal,
+	r contract.TokenRequest,
+) (issued Issued, err error) {
 	err = s.Apply(
 		ctx,
 		policy.Input{Action: "create_token", Principal: who, Object: r.User},
 		func(change *catalog.Change) error {
-			if _, err := s.Lake.User(r.User); err != nil {
+			if _, err := s.Users.User(r.User); err != nil {
 				return err
 			}
 			lifetime, err := span.Parse(cmp.Or(r.Expires, "30d"))
@@ -59,8 +57,8 @@ func (s *Service) Tokens(
 	ctx context.Context,
 	who policy.Principal,
 	user string,
-	p Paging,
-) (page Page[token.Token], err error) {
+	p contract.Paging,
+) (page contract.Page[token.Token], err error) {
 	if err := s.Guard.Commit(
 		ctx,
 		policy.Input{Action: manageTokens, Principal: who, Object: user, Author: user},
@@ -68,7 +66,7 @@ func (s *Service) Tokens(
 	); err != nil {
 		return page, err
 	}
-	page, err = List[token.Token](ctx, s.Store, catalog.Range{Kind: token.Kind}, p)
+	page, err = contract.List[token.Token](ctx, s.Store, catalog.Range{Kind: token.Kind}, p)
 	page.Items = slices.DeleteFunc(page.Items, func(t token.Token) bool { return user != "" && t.User != user })
 	return page, err
 }

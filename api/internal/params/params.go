@@ -4,8 +4,8 @@ package params
 import (
 	"time"
 
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/search"
-	"github.com/sluice-data/sluice/internal/service"
 )
 
 // Dataset names a dataset in the path.
@@ -15,12 +15,12 @@ type Dataset struct {
 }
 
 // Ref returns what the parameters name.
-func (d Dataset) Ref() service.Ref { return service.Ref{Namespace: d.Namespace, Name: d.Name} }
+func (d Dataset) Ref() contract.Ref { return contract.Ref{Namespace: d.Namespace, Name: d.Name} }
 
 // DatasetPage asks for a page of something that a dataset has.
 type DatasetPage struct {
 	Dataset
-	service.Paging
+	contract.Paging
 }
 
 // Column names a column in the path.
@@ -30,8 +30,8 @@ type Column struct {
 }
 
 // Ref returns what the parameters name.
-func (c Column) Ref() service.Ref {
-	return service.Ref{Namespace: c.Namespace, Name: c.Name, Column: c.Column}
+func (c Column) Ref() contract.Ref {
+	return contract.Ref{Namespace: c.Namespace, Name: c.Name, Column: c.Column}
 }
 
 // Named names something else in the path.
@@ -51,7 +51,7 @@ type Match struct {
 
 // Search is a text and facets.
 type Search struct {
-	service.Paging
+	contract.Paging
 	Text  string `query:"q" maxLength:"1000"`
 	Zone  string `query:"zone"`
 	Area  string `query:"area"`
@@ -86,8 +86,8 @@ type Start struct {
 }
 
 // Ref returns what the parameters name.
-func (s Start) Ref() service.Ref {
-	return service.Ref{Namespace: s.Namespace, Name: s.Name, Column: s.Column}
+func (s Start) Ref() contract.Ref {
+	return contract.Ref{Namespace: s.Namespace, Name: s.Name, Column: s.Column}
 }
 
 // View says how to show a graph.

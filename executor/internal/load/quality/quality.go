@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 // Table is the kept versions of a table that a source is loaded into, the newest first.
@@ -36,9 +36,9 @@ var measures = []struct {
 }
 
 // Compare returns every characteristic, stated or not.
-func Compare(declared *definition.Source, found catalog.Relation, loaded []Table) []service.Characteristic {
+func Compare(declared *definition.Source, found catalog.Relation, loaded []Table) []contract.Characteristic {
 	slices.SortFunc(loaded, func(a, b Table) int { return cmp.Compare(a[0].Name, b[0].Name) })
-	all := []service.Characteristic{{Name: "structure", Measured: structure(declared, found)}}
+	all := []contract.Characteristic{{Name: "structure", Measured: structure(declared, found)}}
 	for _, m := range measures {
 		var parts []string
 		for _, t := range loaded {
@@ -49,10 +49,10 @@ func Compare(declared *definition.Source, found catalog.Relation, loaded []Table
 		if m.name == "arrival" && declared.Stream != nil && len(loaded) > 0 {
 			parts = slices.Insert(parts, 0, "stream")
 		}
-		all = append(all, service.Characteristic{Name: m.name, Measured: strings.Join(parts, "; ")})
+		all = append(all, contract.Characteristic{Name: m.name, Measured: strings.Join(parts, "; ")})
 	}
 	for i, c := range all {
-		all[i].Stated, all[i].Measured = declared.Stated[c.Name], cmp.Or(c.Measured, service.NotMeasured)
+		all[i].Stated, all[i].Measured = declared.Stated[c.Name], cmp.Or(c.Measured, contract.NotMeasured)
 	}
 	return all
 }

@@ -9,12 +9,12 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 const maxExamples = 20
 
-type aspect struct{ service.Aspect }
+type aspect struct{ contract.Aspect }
 
 func (a *aspect) has(format string, args ...any) {
 	a.InPlace = append(a.InPlace, fmt.Sprintf(format, args...))
@@ -28,7 +28,7 @@ func (a *aspect) counts(what string, n int) {
 
 func (a *aspect) lacks(missing bool, what, fix string) {
 	if missing {
-		a.Missing = append(a.Missing, service.Gap{What: what, Fix: fix})
+		a.Missing = append(a.Missing, contract.Gap{What: what, Fix: fix})
 	}
 }
 
@@ -36,7 +36,7 @@ func (a *aspect) lackedBy(names []string, what, fix string) {
 	if len(names) > 0 {
 		a.Missing = append(
 			a.Missing,
-			service.Gap{
+			contract.Gap{
 				What:     fmt.Sprintf("%s: %d", what, len(names)),
 				Fix:      fix,
 				Examples: names[:min(len(names), maxExamples)],
@@ -51,13 +51,13 @@ func Report(
 	project *definition.Project,
 	store catalog.Store,
 	inNeo4j bool,
-) ([]service.Aspect, error) {
+) ([]contract.Aspect, error) {
 	f, err := gather(ctx, project, store)
 	if err != nil {
 		return nil, err
 	}
 	f.inNeo4j = inNeo4j
-	var report []service.Aspect
+	var report []contract.Aspect
 	for _, part := range []struct {
 		name string
 		fill func(*aspect)
@@ -72,7 +72,7 @@ func Report(
 		{"security and privacy", f.security},
 		{"quality", f.quality},
 	} {
-		a := aspect{service.Aspect{Name: part.name, InPlace: []string{}, Missing: []service.Gap{}}}
+		a := aspect{contract.Aspect{Name: part.name, InPlace: []string{}, Missing: []contract.Gap{}}}
 		part.fill(&a)
 		report = append(report, a.Aspect)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -30,13 +30,13 @@ type Step struct {
 	Input   policy.Input
 }
 
-type differences []service.Difference
+type differences []contract.Difference
 
 func (d *differences) add(kind string, gain bool, object, before, after string) {
 	if before != after {
 		*d = append(
 			*d,
-			service.Difference{
+			contract.Difference{
 				Kind:   kind,
 				Effect: map[bool]string{true: "gain", false: "loss"}[gain],
 				Object: object,
@@ -54,7 +54,7 @@ func both[V any](a, b map[string]V) []string {
 }
 
 // Compare lists what is gained and lost from one view to the next.
-func Compare(before, after View) []service.Difference {
+func Compare(before, after View) []contract.Difference {
 	d := differences{}
 	for _, table := range both(before.Steps, after.Steps) {
 		d.step(table, before.Steps[table], after.Steps[table])

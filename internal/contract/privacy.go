@@ -1,59 +1,9 @@
-package service
+package contract
 
 import (
-	"context"
 	"encoding/json"
 	"time"
-
-	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/policy"
 )
-
-// Steward is what changes tables without being a step. Each method asks the gate itself.
-type Steward interface {
-	Reclassify(ctx context.Context, who policy.Principal, r Reclassification) (Relabelled, error)
-	// Reclassified lists the stewards' labels, and the tables that are closed.
-	Reclassified(ctx context.Context, who policy.Principal) (Relabelled, error)
-	Erase(ctx context.Context, who policy.Principal, r ErasureRequest) (Certificate, error)
-	// ResumeErasures finishes those that were interrupted.
-	ResumeErasures(ctx context.Context, who policy.Principal) ([]Certificate, error)
-	Erasures(ctx context.Context, who policy.Principal, p Paging) (Page[Certificate], error)
-	LiftTombstones(ctx context.Context, who policy.Principal, r Lifting) (Lifted, error)
-	ExportSubject(ctx context.Context, who policy.Principal, s Subject) (SubjectExport, error)
-	// RotateKey puts the lake's keys under a new master key: in another file or, for "", in the present one. It returns the file.
-	RotateKey(ctx context.Context, who policy.Principal, file string) (string, error)
-	Maintain(ctx context.Context, who policy.Principal) (Maintenance, error)
-}
-
-// Reclassification gives a column a restricted class, whatever the definition says.
-type Reclassification struct {
-	Column string        `json:"column" minLength:"1" doc:"ZONE.TABLE.COLUMN or source.NAME.COLUMN. The label goes to the earliest column that this is a copy of"`
-	Class  catalog.Class `json:"class" enum:"identifier,quasi,sensitive,unclassified,none" doc:"none takes such a label back"`
-	Reason string        `json:"reason,omitempty" maxLength:"2000"`
-}
-
-// Mark is a reclassification in force.
-type Mark struct {
-	Reclassification
-	Author string    `json:"author"`
-	Time   time.Time `json:"time"`
-}
-
-// Relabelled is what changed labels have led to.
-type Relabelled struct {
-	Marks  []Mark        `json:"marks"`
-	Tables []string      `json:"relabelled"`
-	Closed []ClosedTable `json:"closed"`
-	// Reopened meet the policy again, now that a label has been taken back.
-	Reopened []string `json:"reopened,omitempty"`
-}
-
-// ClosedTable no longer meets the policy.
-type ClosedTable struct {
-	Table      string              `json:"table"`
-	Violations []catalog.Violation `json:"violations"`
-	Fix        string              `json:"fix"`
-}
 
 // Subject names a person.
 type Subject struct {
@@ -175,21 +125,4 @@ type ExportedTable struct {
 	LegalBasis string            `json:"legal_basis,omitempty"`
 	Rows       []json.RawMessage `json:"rows"`
 	Earlier    []json.RawMessage `json:"earlier_rows,omitempty" doc:"Those that only old versions have"`
-}
-
-// Maintenance is what one pass over the lake did.
-type Maintenance struct {
-	Tables   []MaintainedTable `json:"tables"`
-	Closed   []ClosedTable     `json:"closed"`
-	Erasures []Certificate     `json:"erasures" doc:"Interrupted ones that were finished"`
-	Orphans  int               `json:"orphans_removed"`
-}
-
-// MaintainedTable is what maintenance did in one table.
-type MaintainedTable struct {
-	Table           string `json:"table"`
-	RowsExpired     int64  `json:"rows_expired"`
-	VersionsExpired int    `json:"versions_expired"`
-	FilesCompacted  int    `json:"files_compacted"`
-	Error           string `json:"error,omitempty"`
 }

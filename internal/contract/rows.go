@@ -1,18 +1,6 @@
-package service
+package contract
 
-import (
-	"context"
-
-	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/policy"
-)
-
-// Reader answers the queries that are not SQL. It asks the gate itself.
-type Reader interface {
-	Blob(ctx context.Context, who policy.Principal, request BlobRequest) ([]byte, error)
-	Reveal(ctx context.Context, who policy.Principal, alias string) (Revealed, error)
-	RowsSince(ctx context.Context, who policy.Principal, table string, version int64, upTo *int64, rows Rows) error
-}
+import "github.com/sluice-data/sluice/catalog"
 
 // Rows receives a query's result.
 type Rows interface {

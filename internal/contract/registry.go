@@ -1,18 +1,4 @@
-package service
-
-import (
-	"context"
-
-	"github.com/sluice-data/sluice/policy"
-)
-
-// Registrar takes sources of messages, and their messages. It asks the gate itself.
-type Registrar interface {
-	Register(ctx context.Context, who policy.Principal, g Registration) (Registered, error)
-	Registry(ctx context.Context, who policy.Principal) ([]Registered, error)
-	Unregister(ctx context.Context, who policy.Principal, name string) error
-	Send(ctx context.Context, who policy.Principal, source string, lines []byte) (Receipt, error)
-}
+package contract
 
 // Registration describes a source of messages, whose tables Sluice then makes and fills.
 type Registration struct {

@@ -1,18 +1,10 @@
-package service
+package contract
 
 import (
-	"context"
 	"encoding/json"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/policy"
 )
-
-// Centre is a lake to its lagoons. It asks the gate itself.
-type Centre interface {
-	AnswerLagoon(ctx context.Context, who policy.Principal, call LagoonCall) (LagoonAnswer, error)
-	Receive(ctx context.Context, who policy.Principal, s Shipment) error
-}
 
 // LagoonID tells a lagoon from the others, and from one that was set up anew under its name.
 type LagoonID struct {

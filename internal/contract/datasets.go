@@ -1,0 +1,52 @@
+package contract
+
+import (
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/metadata"
+)
+
+// Ref names a dataset, or a column of one. For the lake, Name may also be "zone.table.column".
+type Ref struct{ Namespace, Name, Column string }
+
+func (r Ref) String() string {
+	name := r.Name
+	if r.Namespace != "" {
+		name = catalog.ExternalID(r.Namespace, r.Name)
+	}
+	return strings.TrimSuffix(catalog.ColumnID(name, r.Column), ".")
+}
+
+// Description is a dataset with what people have said about it.
+type Description struct {
+	catalog.Dataset
+	ID        string            `json:"id"`
+	Namespace string            `json:"namespace,omitempty"`
+	About     metadata.About    `json:"about"`
+	Columns   []DescribedColumn `json:"columns"`
+	// Characteristics are a source's, when it is described alone.
+	Characteristics []Characteristic `json:"characteristics,omitempty"`
+}
+
+// DescribedColumn is a column with what people have said about it.
+type DescribedColumn struct {
+	catalog.Column
+	About metadata.About `json:"about,omitzero"`
+}
+
+// File is a data file of a table.
+type File struct {
+	Name  string `json:"name"`
+	Rows  int64  `json:"rows"`
+	Bytes int64  `json:"bytes"`
+}
+
+// ReleaseReport is the report on a table's current version.
+type ReleaseReport struct {
+	Table     string `json:"table"`
+	Version   int64  `json:"version"`
+	TableRows int64  `json:"table_rows" doc:"Differs from rows if the table has changed in a way that was not measured"`
+	Closed    bool   `json:"closed,omitempty" doc:"The table no longer meets the policy"`
+	catalog.Release
+}

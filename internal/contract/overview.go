@@ -1,0 +1,40 @@
+package contract
+
+import "time"
+
+// NotMeasured stands for a characteristic that nothing measures.
+const NotMeasured = "not measured"
+
+// Characteristic is what a source states about itself in one respect, beside what was found.
+type Characteristic struct {
+	Name     string `json:"name" enum:"structure,volume,arrival,accuracy,consistency,completeness,timeliness,integrity,fitness"`
+	Stated   string `json:"stated,omitempty"`
+	Measured string `json:"measured" doc:"In words, or \"not measured\""`
+}
+
+// Stream says how a stream step stands.
+type Stream struct {
+	Pipeline string    `json:"pipeline"`
+	Step     string    `json:"step"`
+	From     string    `json:"from"`
+	Target   string    `json:"target"`
+	Status   string    `json:"status" enum:"waiting,ok,denied,failed,blocked" doc:"That of its last micro-batch"`
+	Rows     int64     `json:"rows" doc:"In its table"`
+	Lag      *int64    `json:"lag" doc:"About how many messages or rows it has yet to take; null if that is not known"`
+	Updated  time.Time `json:"updated,omitzero"`
+	Error    string    `json:"error,omitempty"`
+}
+
+// Aspect is one of the nine aspects of the Data Lake Architecture Framework.
+type Aspect struct {
+	Name    string   `json:"name"`
+	InPlace []string `json:"in_place"`
+	Missing []Gap    `json:"missing"`
+}
+
+// Gap is something that a lake lacks.
+type Gap struct {
+	What     string   `json:"what"`
+	Fix      string   `json:"fix"`
+	Examples []string `json:"examples,omitempty" doc:"Up to 20 of the tables or zones concerned"`
+}

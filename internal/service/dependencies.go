@@ -1,0 +1,132 @@
+package service
+
+import (
+	"context"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// The executor implements the interfaces in this file. A method that takes a principal asks the policy gate itself.
+// For the other methods, authorization is the caller's job.
+
+// Tables gives access to the files of the lake's tables.
+type Tables interface {
+	// Locate turns a file location that the catalog has recorded into the file's current location.
+	Locate(location string) string
+	// Missing returns the error that explains that there is no such table.
+	Missing(ctx context.Context, table string) error
+	// Digest returns a keyed digest, which hides even a value that is easy to guess.
+	Digest(ctx context.Context, text string) (string, error)
+	// Ranges returns the least and greatest value of an open table's columns, as far as its files state them.
+	Ranges(ctx context.Context, table catalog.Dataset) (map[string][2]string, error)
+	// Files lists a table's data files by name, with their sizes.
+	Files(ctx context.Context, table catalog.Dataset) ([]contract.File, error)
+	// Metadata returns an open table's Iceberg metadata.
+	Metadata(ctx context.Context, table catalog.Dataset) ([]byte, error)
+}
+
+// Users looks up the users that the project's definition declares.
+type Users interface {
+	// User returns the user of that name.
+	User(name string) (policy.Principal, error)
+	// Principal is like User, but returns the owner of the project's folder for the name "".
+	Principal(name string) (policy.Principal, error)
+}
+
+// Overview reports on the state of the lake.
+type Overview interface {
+	// Characteristics returns the characteristics of source.NAME, or nil if there is no such source.
+	Characteristics(ctx context.Context, name string) ([]contract.Characteristic, error)
+	// Streams returns the status of each stream step.
+	Streams(ctx context.Context) ([]contract.Stream, error)
+	// Aspects reports on the lake's architecture.
+	Aspects(ctx context.Context) ([]contract.Aspect, error)
+}
+
+// PipelineStore lists pipelines, and keeps the ones that are defined over the API.
+type PipelineStore interface {
+	// Pipelines outlines the pipelines of the project's files, followed by the stored ones.
+	Pipelines(ctx context.Context) ([]contract.Pipeline, error)
+	// Definition returns the text of a stored pipeline.
+	Definition(ctx context.Context, who policy.Principal, name string) (contract.Tagged[contract.Definition], error)
+	// StorePipeline stores a pipeline, or deletes it if d is nil.
+	StorePipeline(
+		ctx context.Context,
+		who policy.Principal,
+		name, ifMatch string,
+		d *contract.Definition,
+	) (contract.Tagged[contract.Pipeline], error)
+}
+
+// Events sends OpenLineage events to other systems.
+type Events interface {
+	// Deliver sends the events that are queued.
+	Deliver(ctx context.Context) error
+}
+
+// Privacy carries out a person's requests for erasure and access.
+type Privacy interface {
+	Erase(ctx context.Context, who policy.Principal, r contract.ErasureRequest) (contract.Certificate, error)
+	// ResumeErasures finishes the erasures that were interrupted.
+	ResumeErasures(ctx context.Context, who policy.Principal) ([]contract.Certificate, error)
+	Erasures(ctx context.Context, who policy.Principal, p contract.Paging) (contract.Page[contract.Certificate], error)
+	LiftTombstones(ctx context.Context, who policy.Principal, r contract.Lifting) (contract.Lifted, error)
+	ExportSubject(ctx context.Context, who policy.Principal, s contract.Subject) (contract.SubjectExport, error)
+}
+
+// Keys manages the lake's encryption keys.
+type Keys interface {
+	// RotateKey encrypts the lake's keys under a new master key, which it writes to the given file or, for "", to the
+	// current key file. It returns the file's path.
+	RotateKey(ctx context.Context, who policy.Principal, file string) (string, error)
+}
+
+// Labels lets stewards change the classes of columns.
+type Labels interface {
+	Reclassify(ctx context.Context, who policy.Principal, r contract.Reclassification) (contract.Relabelled, error)
+	// Reclassified lists the stewards' labels, and the tables that are closed.
+	Reclassified(ctx context.Context, who policy.Principal) (contract.Relabelled, error)
+}
+
+// Maintainer expires rows and versions, compacts files and removes orphans.
+type Maintainer interface {
+	Maintain(ctx context.Context, who policy.Principal) (contract.Maintenance, error)
+}
+
+// Reviewer shows what the policy does, and what a change to it would do.
+type Reviewer interface {
+	Explain(ctx context.Context, who policy.Principal, step string) (contract.Explanation, error)
+	// Diff compares the project at two git revisions. If to is "", it stands for the files as they are.
+	Diff(ctx context.Context, who policy.Principal, from, to string) (contract.Diff, error)
+	TestPolicy(ctx context.Context) ([]policy.TestResult, error)
+}
+
+// Registrar registers sources of messages, and accepts their messages.
+type Registrar interface {
+	Register(ctx context.Context, who policy.Principal, g contract.Registration) (contract.Registered, error)
+	Registry(ctx context.Context, who policy.Principal) ([]contract.Registered, error)
+	Unregister(ctx context.Context, who policy.Principal, name string) error
+	Send(ctx context.Context, who policy.Principal, source string, lines []byte) (contract.Receipt, error)
+}
+
+// Lagoons is the central lake's side of the exchange with its lagoons.
+type Lagoons interface {
+	AnswerLagoon(ctx context.Context, who policy.Principal, call contract.LagoonCall) (contract.LagoonAnswer, error)
+	Receive(ctx context.Context, who policy.Principal, s contract.Shipment) error
+}
+
+// Reader answers the reads that are not SQL queries.
+type Reader interface {
+	Blob(ctx context.Context, who policy.Principal, request contract.BlobRequest) ([]byte, error)
+	Reveal(ctx context.Context, who policy.Principal, alias string) (contract.Revealed, error)
+	RowsSince(
+		ctx context.Context,
+		who policy.Principal,
+		table string,
+		version int64,
+		upTo *int64,
+		rows contract.Rows,
+	) error
+}
