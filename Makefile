@@ -1,5 +1,3 @@
-# SHARED holds what is not part of the project: acceptance cases, public data and the benchmark's workload.
-SHARED ?= ../shared
 TOOLS := $(CURDIR)/.tools
 PYTHON := $(TOOLS)/venv/bin/python
 NEO4J := $(TOOLS)/neo4j
@@ -40,7 +38,7 @@ test-ui: build web/node_modules/.package-lock.json
 
 # Also needs python3, Java 17, Maven and micromamba. The executor's tests take longest, and start first.
 test-integration: test-ui peers
-	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_WORKLOAD=$(abspath $(SHARED))/bench SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 25m -p 2 -run 'Integration|PyIceberg' \
+	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 25m -p 2 -run 'Integration|PyIceberg' \
 		./executor/ $(sort $(dir $(shell grep -rlE --include='*_test.go' '^func Test.*(Integration|PyIceberg)' .)))
 
 peers: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka s3 spark
@@ -65,11 +63,11 @@ bench-latency: kafka
 	SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -run '^$$' -bench TopicToTopic -benchtime 200x ./executor
 
 bench-spark: spark
-	SLUICE_TEST_FULL=1 SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_WORKLOAD=$(abspath $(SHARED))/bench go test -tags integration -timeout 1h -run '^$$' -bench Spark -benchtime 3x ./executor
+	SLUICE_TEST_FULL=1 SLUICE_TEST_SPARK=$(SPARK) go test -tags integration -timeout 1h -run '^$$' -bench Spark -benchtime 3x ./executor
 
 # BENCH holds flags and then names, as in BENCH='-store sqlite catalog clients'. Without it, all run.
 bench: build neo4j $(TOOLS)/venv/installed
-	status=0; SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_NEO4J=$(NEO4J) go run ./bench -workload $(SHARED)/bench $(BENCH) || status=1; \
+	status=0; SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_NEO4J=$(NEO4J) go run ./bench $(BENCH) || status=1; \
 	$(if $(BENCH),,$(MAKE) bench-latency bench-spark || status=1;) exit $$status
 
 $(TOOLS)/venv/installed: integration/requirements.txt

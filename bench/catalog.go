@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -30,14 +29,17 @@ func compareLakes(ctx context.Context, lakes [2]*lake, samples int, card *scorec
 			name string
 			ask  func(context.Context, *lake, int) error
 		}{{"store", q.askStore}, {"HTTP", q.askServer}} {
-			if err := errors.Join(lakes[0].warm(ctx), lakes[1].warm(ctx)); err != nil {
-				return err
+			for _, l := range lakes {
+				if err := l.warm(ctx); err != nil {
+					return err
+				}
 			}
 			// The lakes take turns, so that other load on the machine slows both alike.
 			var millis [2][]float64
 			for range 2 * samples {
 				for i, l := range lakes {
-					chain, started := random.IntN(l.chains), time.Now()
+					chain := random.IntN(l.chains)
+					started := time.Now()
 					if err := way.ask(ctx, l, chain); err != nil {
 						return err
 					}

@@ -16,7 +16,7 @@ const clientCount = 64
 func clients(ctx context.Context, s settings, card *scorecard) error {
 	for _, store := range s.stores {
 		err := withLake(ctx, s, store, fewTables, func(l *lake) error {
-			return l.crowd(ctx, time.Duration(s.scale*float64(time.Minute)), card)
+			return l.runClients(ctx, time.Duration(s.scale*float64(time.Minute)), card)
 		})
 		if err != nil {
 			return fmt.Errorf("%s: %w", store, err)
@@ -25,7 +25,7 @@ func clients(ctx context.Context, s settings, card *scorecard) error {
 	return nil
 }
 
-// tally is the times and the errors of repeated work.
+// tally collects the durations and the errors of repeated work.
 type tally struct {
 	lock    sync.Mutex
 	seconds []float64
@@ -37,14 +37,16 @@ func (t *tally) repeat(ctx context.Context, until time.Time, work func() error) 
 		started := time.Now()
 		err := work()
 		t.lock.Lock()
-		if t.seconds = append(t.seconds, time.Since(started).Seconds()); err != nil {
+		t.seconds = append(t.seconds, time.Since(started).Seconds())
+		if err != nil {
 			t.errors = append(t.errors, err)
 		}
 		t.lock.Unlock()
 	}
 }
 
-func (l *lake) crowd(ctx context.Context, length time.Duration, card *scorecard) error {
+// runClients keeps the clients and the pipeline busy for a length of time, and then verifies the audit trail.
+func (l *lake) runClients(ctx context.Context, length time.Duration, card *scorecard) error {
 	var requests, runs tally
 	var busy sync.WaitGroup
 	until := time.Now().Add(max(length, time.Second))
@@ -56,7 +58,7 @@ func (l *lake) crowd(ctx context.Context, length time.Duration, card *scorecard)
 	})
 	for client := range uint64(clientCount) {
 		random := rand.New(rand.NewPCG(1, client))
-		busy.Go(func() { requests.repeat(ctx, until, func() error { return l.anyRequest(ctx, random) }) })
+		busy.Go(func() { requests.repeat(ctx, until, func() error { return l.randomRequest(ctx, random) }) })
 	}
 	busy.Wait()
 	verified, err := l.run(ctx, "audit", "verify")
@@ -67,17 +69,10 @@ func (l *lake) crowd(ctx context.Context, length time.Duration, card *scorecard)
 		return errors.New("the time was up before any work began; use a larger -scale")
 	}
 	slices.Sort(requests.seconds)
-	fmt.Printf(
-		"  %d requests: median %.0f ms, 99th percentile %.0f ms\n  %d runs: median %.1f s\n  %s\n",
-		len(requests.seconds),
-		1000*median(
-			requests.seconds,
-		),
-		1000*requests.seconds[len(requests.seconds)*99/100],
-		len(runs.seconds),
-		median(runs.seconds),
-		verified,
-	)
+	p99 := requests.seconds[len(requests.seconds)*99/100]
+	fmt.Printf("  %d requests: median %.0f ms, 99th percentile %.0f ms\n",
+		len(requests.seconds), 1000*median(requests.seconds), 1000*p99)
+	fmt.Printf("  %d runs: median %.1f s\n  %s\n", len(runs.seconds), median(runs.seconds), verified)
 	card.none("failed requests", requests.errors)
 	card.none("failed runs", runs.errors)
 	return nil
@@ -88,23 +83,20 @@ const event = `{"eventType": "COMPLETE", "eventTime": %q, "producer": "https://e
 	"run": {"runId": "00000000-0000-4000-8000-%012x"}, "job": {"namespace": "bench", "name": "copy%d"},
 	"inputs": [{"namespace": "bench", "name": "shared"}], "outputs": [{"namespace": "bench", "name": "copy%[3]d"}]}`
 
-const comment = `{"target": {"dataset": "delivery.purchases"}, "context": "comment", "category": "business", "properties": {"text": "Seen."}}`
+const comment = `{"target": {"dataset": "delivery.purchases"}, "context": "comment", "category": ` +
+	`"business", "properties": {"text": "Seen."}}`
 
-// anyRequest is mostly a question. The others touch what the pipeline is rewriting, or each other.
-func (l *lake) anyRequest(ctx context.Context, random *rand.Rand) (err error) {
+// randomRequest sends a random request. Most are read-only questions. The rest read the table that the pipeline is
+// rewriting, or write to the same catalog nodes as other clients.
+func (l *lake) randomRequest(ctx context.Context, random *rand.Rand) (err error) {
 	switch random.IntN(20) {
 	case 0:
-		_, err = l.call(
-			ctx,
-			"/query",
-			`{"sql": "select if(count(*) > 0, sum(amount), error('no rows')) as total from delivery.purchases"}`,
-		)
+		const query = `{"sql": "select if(count(*) > 0, sum(amount), error('no rows')) as total ` +
+			`from delivery.purchases"}`
+		_, err = l.call(ctx, "/query", query)
 	case 1:
-		_, err = l.call(
-			ctx,
-			"/lineage",
-			fmt.Sprintf(event, time.Now().Format(time.RFC3339Nano), random.Int64N(1<<48), random.IntN(20)),
-		)
+		body := fmt.Sprintf(event, time.Now().Format(time.RFC3339Nano), random.Int64N(1<<48), random.IntN(20))
+		_, err = l.call(ctx, "/lineage", body)
 	case 2:
 		_, err = l.call(ctx, "/metadata", comment)
 	case 3:

@@ -11,40 +11,26 @@ import (
 )
 
 const (
-	fullTables, fewTables = 100_000, 1_000
+	fullTables = 100_000
+	fewTables  = 1_000
 	// Tables come in chains, in which each feeds the next.
 	chainLength = 10
 )
 
 var (
 	chainZones = [chainLength]string{
-		"raw",
-		"raw",
-		"harmonized",
-		"harmonized",
-		"harmonized",
-		"distilled",
-		"distilled",
-		"distilled",
-		"delivery",
-		"delivery",
+		"raw", "raw",
+		"harmonized", "harmonized", "harmonized",
+		"distilled", "distilled", "distilled",
+		"delivery", "delivery",
 	}
 	columnNames = []string{
-		"id",
-		"day",
-		"region",
-		"channel",
-		"product",
-		"quantity",
-		"price",
-		"discount",
-		"status",
-		"carrier",
+		"id", "day", "region", "channel", "product", "quantity", "price", "discount", "status", "carrier",
 	}
 	tracedColumns = []string{"id", "price"}
 )
 
-// chainWord is in the names of one chain's tables, and nowhere else.
+// chainWord returns a word that occurs in the names of one chain's tables, and nowhere else.
 func chainWord(chain int) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, chain)))[:12]
 }
@@ -75,12 +61,11 @@ func chainChange(chain int) (change catalog.Change) {
 		d := catalog.Dataset{Kind: catalog.Table, Zone: zone, Area: catalog.Open, Version: 1, Updated: time.Now().UTC()}
 		d.Name = tableName(chain, place)
 		for _, name := range columnNames {
-			d.Columns = append(
-				d.Columns,
-				catalog.Column{Name: name, Type: "VARCHAR", Classes: []catalog.Class{catalog.Public}},
-			)
+			column := catalog.Column{Name: name, Type: "VARCHAR", Classes: []catalog.Class{catalog.Public}}
+			d.Columns = append(d.Columns, column)
 		}
-		if change.PutDataset(d); place == 0 {
+		change.PutDataset(d)
+		if place == 0 {
 			continue
 		}
 		input := tableName(chain, place-1)
@@ -88,14 +73,11 @@ func chainChange(chain int) (change catalog.Change) {
 			{Kind: catalog.EdgeFeeds, From: catalog.DatasetKey(input), To: catalog.DatasetKey(d.Name)},
 		}
 		for _, name := range tracedColumns {
-			edges = append(
-				edges,
-				catalog.Edge{
-					Kind: catalog.EdgeDirect,
-					From: catalog.ColumnKey(input, name),
-					To:   catalog.ColumnKey(d.Name, name),
-				},
-			)
+			edges = append(edges, catalog.Edge{
+				Kind: catalog.EdgeDirect,
+				From: catalog.ColumnKey(input, name),
+				To:   catalog.ColumnKey(d.Name, name),
+			})
 		}
 		change.Link = append(change.Link, catalog.EdgeSet{Owner: d.Name, Edges: edges})
 	}
@@ -123,7 +105,8 @@ func (b *bulk) Commit(_ context.Context, change catalog.Change) error {
 	now := time.Now()
 	for _, set := range change.Link {
 		for _, edge := range set.Edges {
-			edge.Owner, edge.Since = set.Owner, now
+			edge.Owner = set.Owner
+			edge.Since = now
 			b.edges = append(b.edges, edge)
 		}
 	}

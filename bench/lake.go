@@ -34,16 +34,18 @@ type lake struct {
 	closers     []func() error
 }
 
-// withLake removes the lake, and ends its servers, when use returns.
+// withLake sets up a lake and calls use. Afterwards it stops the lake's servers and removes its files.
 func withLake(ctx context.Context, s settings, store string, tables int, use func(*lake) error) (err error) {
 	root, err := os.MkdirTemp("", "sluice-bench-")
 	if err != nil {
 		return err
 	}
 	l := &lake{
-		sluice: s.sluice, dir: filepath.Join(root, "shop"), chains: tables / chainLength,
-		env:  []string{"SLUICE_KEY_FILE=" + filepath.Join(root, "key"), "SLUICE_CATALOG=", "SLUICE_SERVER="},
-		http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clientCount}, Timeout: time.Minute},
+		sluice: s.sluice,
+		dir:    filepath.Join(root, "shop"),
+		chains: tables / chainLength,
+		env:    []string{"SLUICE_KEY_FILE=" + filepath.Join(root, "key"), "SLUICE_CATALOG=", "SLUICE_SERVER="},
+		http:   &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clientCount}, Timeout: time.Minute},
 	}
 	defer func() {
 		for _, closer := range slices.Backward(l.closers) {
@@ -65,13 +67,8 @@ func withLake(ctx context.Context, s settings, store string, tables int, use fun
 	if err := generate(ctx, l.store, tables); err != nil {
 		return err
 	}
-	fmt.Printf(
-		"  %s: %d tables and %d columns, filled in %.0f s\n",
-		store,
-		tables,
-		tables*len(columnNames),
-		time.Since(started).Seconds(),
-	)
+	fmt.Printf("  %s: %d tables and %d columns, filled in %.0f s\n",
+		store, tables, tables*len(columnNames), time.Since(started).Seconds())
 	if err := l.serve(ctx); err != nil {
 		return err
 	}
@@ -94,7 +91,7 @@ func (l *lake) openStore(ctx context.Context, store, root string) (err error) {
 	return err
 }
 
-// warm brings SQLite's file into the system's cache, as Neo4j's are in its own.
+// warm brings SQLite's file into the system's page cache, since Neo4j has its own files cached too.
 // Another process reads it, since closing the file here would drop the store's locks.
 func (l *lake) warm(ctx context.Context) error {
 	if l.file == "" {
@@ -110,12 +107,12 @@ func (l *lake) command(ctx context.Context, args ...string) *exec.Cmd {
 }
 
 func (l *lake) run(ctx context.Context, args ...string) (string, error) {
-	var complaints bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := l.command(ctx, args...)
-	cmd.Stderr = &complaints
+	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("sluice %s: %w\n%s%s", strings.Join(args, " "), err, output, &complaints)
+		return "", fmt.Errorf("sluice %s: %w\n%s%s", strings.Join(args, " "), err, output, &stderr)
 	}
 	return strings.TrimSpace(string(output)), nil
 }
@@ -143,7 +140,7 @@ func (l *lake) serve(ctx context.Context) (err error) {
 	return err
 }
 
-// answer is the lists in an answer that a benchmark counts.
+// answer holds the lists of a response whose lengths the benchmarks check.
 type answer struct{ Columns, Items, Edges []json.RawMessage }
 
 // call sends a GET, or a POST if there is a body.

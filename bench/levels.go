@@ -3,35 +3,29 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
+
+	"github.com/sluice-data/sluice/internal/publicdata"
 )
 
 // levels times the search for levels on Adult beside trying every combination. The search is internal
 // to the executor, so its package has the two as Go benchmarks. Each checks that it reaches ARX's optimum.
 func levels(ctx context.Context, s settings, card *scorecard) error {
-	adult, err := filepath.Abs(filepath.Join(s.workload, "..", "data", "adult"))
+	adult, err := publicdata.Find("adult")
 	if err != nil {
 		return err
 	}
-	result, seconds := regexp.MustCompile(`BenchmarkAdult/([a-z]+)\S*\s+\d+\s+(\d+) ns/op`), map[string][]float64{}
+	if adult == "" {
+		fmt.Printf("  skipped: set %s to run it on the public dataset adult\n", publicdata.Variable)
+		return nil
+	}
+	result := regexp.MustCompile(`BenchmarkAdult/([a-z]+)\S*\s+\d+\s+(\d+) ns/op`)
+	seconds := map[string][]float64{}
 	for range s.rounds {
-		command := exec.CommandContext(
-			ctx,
-			"go",
-			"test",
-			"-run",
-			"^$",
-			"-bench",
-			"Adult",
-			"-benchtime",
-			"1x",
-			"./executor/internal/step/lattice",
-		)
-		command.Env = append(os.Environ(), "SLUICE_TEST_ADULT="+adult)
+		command := exec.CommandContext(ctx,
+			"go", "test", "-run", "^$", "-bench", "Adult", "-benchtime", "1x", "./executor/internal/step/lattice")
 		output, err := command.CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("%w: %s", err, output)

@@ -13,11 +13,14 @@ const (
 	largeEvents = 33_000_000
 )
 
-// events has no personal data, and much for the detector to look at.
+// events writes a CSV file that has no personal data, but much for the detector to scan.
 const events = `COPY (
-	SELECT i AS id, md5(i::VARCHAR)::UUID AS session, 'ORD-2024-' || lpad((hash(i) %% 1000000)::VARCHAR, 6, '0') AS "order",
-		1700000000000 + i * 37 AS millis, TIMESTAMP '2024-01-01' + to_seconds(i) AS "at", ['web', 'store', 'partner'][1 + i %% 3] AS channel,
-		(hash(i * 3) %% 50000 / 100)::DECIMAL(9, 2) AS price, 'left parcel ' || hash(i * 5) %% 1000 || ' with a neighbour after two attempts' AS note
+	SELECT i AS id, md5(i::VARCHAR)::UUID AS session,
+		'ORD-2024-' || lpad((hash(i) %% 1000000)::VARCHAR, 6, '0') AS "order",
+		1700000000000 + i * 37 AS millis, TIMESTAMP '2024-01-01' + to_seconds(i) AS "at",
+		['web', 'store', 'partner'][1 + i %% 3] AS channel,
+		(hash(i * 3) %% 50000 / 100)::DECIMAL(9, 2) AS price,
+		'left parcel ' || hash(i * 5) %% 1000 || ' with a neighbour after two attempts' AS note
 	FROM range(%.0f) t(i)) TO 'events.csv'`
 
 // eventLake is a folder with events.csv.
@@ -34,7 +37,7 @@ func withEvents(ctx context.Context, s settings, rows float64, use func(eventLak
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	l := eventLake{dir, self, sluice}
+	l := eventLake{dir: dir, self: self, sluice: sluice}
 	if err := l.duckDB(ctx, new(cost), fmt.Sprintf(events, s.scale*rows)); err != nil {
 		return err
 	}
@@ -52,31 +55,23 @@ func (l eventLake) ingest(ctx context.Context, c *cost, area string) error {
 	if err := os.RemoveAll(filepath.Join(l.dir, ".sluice")); err != nil {
 		return err
 	}
-	return c.measure(
-		ctx,
-		l.dir,
-		[]string{"SLUICE_KEY_FILE=" + filepath.Join(l.dir, "key")},
-		l.sluice,
-		"ingest",
-		"events.csv",
-		"--to",
-		"raw.events",
-		"--area",
-		area,
-	)
+	env := []string{"SLUICE_KEY_FILE=" + filepath.Join(l.dir, "key")}
+	return c.measure(ctx, l.dir, env, l.sluice, "ingest", "events.csv", "--to", "raw.events", "--area", area)
 }
 
-// load reads a CSV file into an open table, which is scanned, and into a sealed one, beside DuckDB's own copy of it to Parquet.
+// load times loading a CSV file into an open table, which is scanned, and into a sealed one. It compares both with
+// DuckDB copying the file to Parquet.
 func load(ctx context.Context, s settings, card *scorecard) error {
 	return withEvents(ctx, s, fullEvents, func(l eventLake) error {
 		var plain, open, sealed cost
 		for range s.rounds {
-			err := errors.Join(
-				l.duckDB(ctx, &plain, "COPY (FROM 'events.csv') TO 'events.parquet'"),
-				l.ingest(ctx, &open, "open"),
-				l.ingest(ctx, &sealed, "protected"),
-			)
-			if err != nil {
+			if err := l.duckDB(ctx, &plain, "COPY (FROM 'events.csv') TO 'events.parquet'"); err != nil {
+				return err
+			}
+			if err := l.ingest(ctx, &open, "open"); err != nil {
+				return err
+			}
+			if err := l.ingest(ctx, &sealed, "protected"); err != nil {
 				return err
 			}
 		}
@@ -93,15 +88,14 @@ func large(ctx context.Context, s settings, card *scorecard) error {
 	return withEvents(ctx, s, largeEvents, func(l eventLake) error {
 		var c cost
 		file, err := os.Stat(filepath.Join(l.dir, "events.csv"))
-		if err = errors.Join(err, l.ingest(ctx, &c, "protected")); err != nil {
+		if err != nil {
 			return err
 		}
-		fmt.Printf(
-			"  %.2f GB in %.0f s, with %.0f s of processor time\n",
-			float64(file.Size())/1e9,
-			c.seconds[0],
-			c.processor[0],
-		)
+		if err := l.ingest(ctx, &c, "protected"); err != nil {
+			return err
+		}
+		fmt.Printf("  %.2f GB in %.0f s, with %.0f s of processor time\n",
+			float64(file.Size())/1e9, c.seconds[0], c.processor[0])
 		card.ratio("peak memory", "MB", c.megabytes[0], 1000, 1)
 		return nil
 	})

@@ -14,10 +14,10 @@ import (
 
 // settings are the flags that all benchmarks share.
 type settings struct {
-	sluice, workload string
-	scale            float64
-	rounds           int
-	stores           []string
+	sluice string
+	scale  float64
+	rounds int
+	stores []string
 }
 
 var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
@@ -48,7 +48,6 @@ func main() {
 func run(ctx context.Context) error {
 	var s settings
 	flag.StringVar(&s.sluice, "sluice", "bin/sluice", "the binary to measure")
-	flag.StringVar(&s.workload, "workload", "", "a `folder` with generate.sql, plain.sql and sluice.yaml")
 	flag.Float64Var(&s.scale, "scale", 1, "the share of the full size; targets are judged only at 1")
 	flag.IntVar(&s.rounds, "rounds", 5, "how often each side runs")
 	s.stores = []string{"sqlite", "neo4j"}
@@ -91,27 +90,21 @@ func run(ctx context.Context) error {
 // scorecard prints ratios beside their targets.
 type scorecard struct{ judged, missed bool }
 
+// ratio prints ours/reference, which meets its target if it is no greater than most.
 func (c *scorecard) ratio(what, unit string, ours, reference, most float64) {
 	verdict := "met"
 	switch {
 	case !c.judged:
 		verdict = "not judged at this size"
 	case ours > most*reference:
-		verdict, c.missed = "MISSED", true
+		verdict = "MISSED"
+		c.missed = true
 	}
-	fmt.Printf(
-		"  %-32s %9.3f / %9.3f %-3s = %5.2f, at most %.2f: %s\n",
-		what,
-		ours,
-		reference,
-		unit,
-		ours/reference,
-		most,
-		verdict,
-	)
+	fmt.Printf("  %-32s %9.3f / %9.3f %-3s = %5.2f, at most %.2f: %s\n",
+		what, ours, reference, unit, ours/reference, most, verdict)
 }
 
-// none is a target at any size.
+// none prints a count of failures, whose target is zero at any scale.
 func (c *scorecard) none(what string, failures []error) {
 	if len(failures) == 0 {
 		fmt.Printf("  %-32s 0: met\n", what)

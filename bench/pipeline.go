@@ -18,17 +18,19 @@ const fullCustomers = 500_000
 
 // pipeline runs a governed pipeline beside the same SQL in the same DuckDB, each in a process of its own.
 func pipeline(ctx context.Context, s settings, card *scorecard) error {
-	return inWorkshop(s, func(w workshop) error {
-		dir, err := w.workload(ctx, s, s.scale)
-		var governed, plain cost
-		for i := 0; i < s.rounds && err == nil; i++ {
-			err = errors.Join(
-				plain.measure(ctx, dir, nil, w.self, "-duckdb", "plain.sql"),
-				w.afresh(ctx, &governed, dir),
-			)
-		}
+	return withWorkspace(s, func(w workspace) error {
+		dir, err := w.workload(ctx, s.scale)
 		if err != nil {
 			return err
+		}
+		var governed, plain cost
+		for range s.rounds {
+			if err := plain.measure(ctx, dir, nil, w.self, "-duckdb", "plain.sql"); err != nil {
+				return err
+			}
+			if err := w.runFromEmpty(ctx, &governed, dir); err != nil {
+				return err
+			}
 		}
 		card.ratio("time", "s", median(governed.seconds), median(plain.seconds), 1.1)
 		fmt.Printf("  processor time is %.1f s and %.1f s\n", median(governed.processor), median(plain.processor))
@@ -53,7 +55,8 @@ func runScript(ctx context.Context, file string) error {
 	return errors.Join(err, db.Close())
 }
 
-// results pairs each table with plain.sql's file. Pseudonyms differ, so each row stands with the size of its pseudonym's group.
+// results pairs each table with the file that plain.sql writes for it. The two sides' pseudonyms differ, so each
+// pseudonym is replaced by its number of rows.
 var results = []struct{ table, file, rows string }{
 	{"raw.customers", "raw_customers", "FROM %s"},
 	{"raw.orders", "raw_orders", "FROM %s"},
@@ -72,18 +75,17 @@ func compareResults(ctx context.Context, dir string, env []string, sluice string
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 	for _, r := range results {
-		checksum := "SELECT count(*) || ' rows with the checksum ' || sum(hash(r::VARCHAR)) AS result FROM (" + r.rows + ") AS r"
+		checksum := "SELECT count(*) || ' rows with the checksum ' || sum(hash(r::VARCHAR)) AS result " +
+			"FROM (" + r.rows + ") AS r"
+		file := sqltext.String(filepath.Join(dir, r.file+".parquet"))
 		var want string
-		if err := db.QueryRowContext(
-			ctx,
-			fmt.Sprintf(checksum, sqltext.String(filepath.Join(dir, r.file+".parquet"))),
-		).Scan(
-			&want,
-		); err != nil {
+		if err := db.QueryRowContext(ctx, fmt.Sprintf(checksum, file)).Scan(&want); err != nil {
 			return err
 		}
 		query := exec.CommandContext(ctx, sluice, "query", fmt.Sprintf(checksum, r.table), "--format", "csv")
-		query.Dir, query.Env, query.Stderr = dir, append(os.Environ(), env...), os.Stderr
+		query.Dir = dir
+		query.Env = append(os.Environ(), env...)
+		query.Stderr = os.Stderr
 		got, err := query.Output()
 		if err != nil {
 			return err

@@ -12,14 +12,17 @@ import (
 	"time"
 )
 
-// cost is what some runs of a program took.
+// cost holds the elapsed seconds, processor seconds and peak memory of each run of a program.
 type cost struct{ seconds, processor, megabytes []float64 }
 
 // measure runs a program to its end, and adds its time and its peak memory.
 func (c *cost) measure(ctx context.Context, dir string, env []string, program string, args ...string) error {
 	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append(os.Environ(), env...), &output, &output
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), env...)
+	cmd.Stdout = &output
+	cmd.Stderr = &output
 	started := time.Now()
 	if err := cmd.Start(); err != nil {
 		return err
@@ -27,7 +30,8 @@ func (c *cost) measure(ctx context.Context, dir string, env []string, program st
 	done := make(chan error)
 	go func() { done <- cmd.Wait() }()
 	var peak int64
-	for tick := time.Tick(20 * time.Millisecond); ; {
+	tick := time.Tick(20 * time.Millisecond)
+	for {
 		select {
 		case <-tick:
 			peak = max(peak, memoryInUse(cmd.Process.Pid))
@@ -36,20 +40,16 @@ func (c *cost) measure(ctx context.Context, dir string, env []string, program st
 				return fmt.Errorf("%s: %w\n%s", program, err, &output)
 			}
 			peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10)
-			c.seconds, c.megabytes = append(
-				c.seconds,
-				time.Since(started).Seconds(),
-			), append(
-				c.megabytes,
-				float64(peak)/1e6,
-			)
+			c.seconds = append(c.seconds, time.Since(started).Seconds())
+			c.megabytes = append(c.megabytes, float64(peak)/1e6)
 			c.processor = append(c.processor, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds())
 			return nil
 		}
 	}
 }
 
-// memoryInUse is a Linux process's resident set plus its memory files, which hold unsealed inputs and are not part of that set.
+// memoryInUse is a Linux process's resident set plus its memory files, which hold unsealed inputs and are not part of
+// that set.
 func memoryInUse(pid int) int64 {
 	var size, resident int64
 	if statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)); err == nil {

@@ -17,7 +17,8 @@ const hops = 5
 type question struct {
 	name string
 	size int
-	// path asks the server, and direct the store. A request also syncs its audit entry, which could hide a slow store.
+	// path gives the request to the server, and direct asks the store. Both are timed, because a request also syncs its
+	// audit entry, which could hide a slow store.
 	path   func(chain int) string
 	count  func(answer) int
 	direct func(ctx context.Context, store catalog.Store, chain int) (size int, err error)
@@ -33,13 +34,13 @@ var questions = []question{
 			return len(d.Columns), err
 		},
 	},
-	searching("search, a rare word", "", ""),
-	searching("search, and common ones", "orders ", catalog.Table),
-	tracing("lineage of a table", ""),
-	tracing("lineage of a column", "price"),
+	searchQuestion("search, a rare word", "", ""),
+	searchQuestion("search, and common ones", "orders ", catalog.Table),
+	lineageQuestion("lineage of a table", ""),
+	lineageQuestion("lineage of a column", "price"),
 }
 
-func searching(name, common, kind string) question {
+func searchQuestion(name, common, kind string) question {
 	return question{
 		name: name, size: chainLength,
 		path: func(chain int) string {
@@ -53,16 +54,12 @@ func searching(name, common, kind string) question {
 	}
 }
 
-func tracing(name, column string) question {
+func lineageQuestion(name, column string) question {
 	return question{
 		name: name, size: hops,
 		path: func(chain int) string {
-			return fmt.Sprintf(
-				"/lineage?name=%s&column=%s&direction=downstream&depth=%d",
-				tableName(chain, 0),
-				column,
-				hops,
-			)
+			return fmt.Sprintf("/lineage?name=%s&column=%s&direction=downstream&depth=%d",
+				tableName(chain, 0), column, hops)
 		},
 		count: func(a answer) int { return len(a.Edges) },
 		direct: func(ctx context.Context, store catalog.Store, chain int) (int, error) {
@@ -78,12 +75,18 @@ func tracing(name, column string) question {
 
 func (q question) askServer(ctx context.Context, l *lake, chain int) error {
 	a, err := l.call(ctx, q.path(chain), "")
-	return cmp.Or(err, q.check(q.count(a)))
+	if err != nil {
+		return err
+	}
+	return q.check(q.count(a))
 }
 
 func (q question) askStore(ctx context.Context, l *lake, chain int) error {
 	size, err := q.direct(ctx, l.store, chain)
-	return cmp.Or(err, q.check(size))
+	if err != nil {
+		return err
+	}
+	return q.check(size)
 }
 
 func (q question) check(size int) error {

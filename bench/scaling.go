@@ -9,56 +9,62 @@ import (
 	"strings"
 )
 
-// tenfold runs the workload beside ten times its data.
+// tenfold compares a run of the workload with a run on ten times the data.
 func tenfold(ctx context.Context, s settings, card *scorecard) error {
-	return inWorkshop(s, func(w workshop) error {
-		small, err := w.workload(ctx, s, s.scale)
+	return withWorkspace(s, func(w workspace) error {
+		small, err := w.workload(ctx, s.scale)
 		if err != nil {
 			return err
 		}
-		large, err := w.workload(ctx, s, 10*s.scale)
+		large, err := w.workload(ctx, 10*s.scale)
+		if err != nil {
+			return err
+		}
 		var once, tenTimes cost
-		for i := 0; i < s.rounds && err == nil; i++ {
-			err = errors.Join(w.afresh(ctx, &once, small), w.afresh(ctx, &tenTimes, large))
+		for range s.rounds {
+			if err := w.runFromEmpty(ctx, &once, small); err != nil {
+				return err
+			}
+			if err := w.runFromEmpty(ctx, &tenTimes, large); err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			card.ratio("ten times the data: time", "s", median(tenTimes.seconds), median(once.seconds), 11)
-			fmt.Printf("  its peak memory is %.0f MB\n", median(tenTimes.megabytes))
-		}
-		return err
+		card.ratio("ten times the data: time", "s", median(tenTimes.seconds), median(once.seconds), 11)
+		fmt.Printf("  its peak memory is %.0f MB\n", median(tenTimes.megabytes))
+		return nil
 	})
 }
 
 // manySteps times a check of many steps beside one of a tenth of them, and beside a run that has nothing to do.
 func manySteps(ctx context.Context, s settings, card *scorecard) error {
-	return inWorkshop(s, func(w workshop) error {
+	return withWorkspace(s, func(w workspace) error {
 		count := max(int(1000*s.scale), 100)
 		few, many := filepath.Join(w.root, "few"), filepath.Join(w.root, "many")
 		err := errors.Join(
 			writeChains(few, count/10),
 			writeChains(many, count),
-			w.afresh(ctx, new(cost), few),
-			w.afresh(ctx, new(cost), many),
+			w.runFromEmpty(ctx, new(cost), few),
+			w.runFromEmpty(ctx, new(cost), many),
 		)
+		if err != nil {
+			return err
+		}
 		var small, large, idle cost
-		for i := 0; i < s.rounds && err == nil; i++ {
-			err = errors.Join(
-				w.run(ctx, &small, few, "check"),
-				w.run(ctx, &large, many, "check"),
-				w.run(ctx, &idle, many, "run"),
-			)
+		for range s.rounds {
+			if err := w.run(ctx, &small, few, "check"); err != nil {
+				return err
+			}
+			if err := w.run(ctx, &large, many, "check"); err != nil {
+				return err
+			}
+			if err := w.run(ctx, &idle, many, "run"); err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			card.ratio(
-				fmt.Sprintf("check of %d steps / of %d", count, count/10),
-				"s",
-				median(large.seconds),
-				median(small.seconds),
-				12,
-			)
-			card.ratio("idle run / check", "s", median(idle.seconds), median(large.seconds), 3)
-		}
-		return err
+		what := fmt.Sprintf("check of %d steps / of %d", count, count/10)
+		card.ratio(what, "s", median(large.seconds), median(small.seconds), 12)
+		card.ratio("idle run / check", "s", median(idle.seconds), median(large.seconds), 3)
+		return nil
 	})
 }
 
@@ -73,20 +79,16 @@ pipelines:
       - {from: people, to: raw.people, area: protected}
 `)
 	for i := 1; i < steps; i++ {
-		from, to := fmt.Sprint("harmonized.t", i-1), fmt.Sprintf("harmonized.t%d, area: protected", i)
+		from := fmt.Sprint("harmonized.t", i-1)
+		to := fmt.Sprintf("harmonized.t%d, area: protected", i)
 		switch i % 10 {
 		case 1:
 			from = "raw.people"
 		case 0:
 			to = fmt.Sprintf("delivery.t%d, anonymize: {columns: {age: {bucket: 10}}}", i)
 		}
-		fmt.Fprintf(
-			&yaml,
-			"      - {sql: \"SELECT id, age, spend + %d AS spend FROM %s WHERE spend >= 0\", to: %s}\n",
-			i,
-			from,
-			to,
-		)
+		const step = "      - {sql: \"SELECT id, age, spend + %d AS spend FROM %s WHERE spend >= 0\", to: %s}\n"
+		fmt.Fprintf(&yaml, step, i, from, to)
 	}
 	csv.WriteString("id,age,spend\n")
 	for id := range 100 {

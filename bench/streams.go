@@ -22,7 +22,8 @@ const (
 	messagesPerRequest = 20_000
 	earlyCommit        = 100
 	fullCommits        = 10_000
-	// commitsAround are timed on each side of a commit. They have ten compactions, and around commit 10,000 an expiry.
+	// commitsAround is how many commits are timed before and after the one in question. That range includes ten
+	// compactions and, around commit 10,000, an expiry.
 	commitsAround     = 80
 	messagesPerCommit = 10
 )
@@ -40,7 +41,8 @@ pipelines:
   live:
     steps:
       - {from: sensors, to: raw.readings, %s}
-      - {sql: "SELECT id, device, seen, value * 1.8 + 32 AS value FROM raw.readings", to: harmonized.readings, stream: %t}
+      - {sql: "SELECT id, device, seen, value * 1.8 + 32 AS value FROM raw.readings", to: harmonized.readings, ` +
+	`stream: %t}
 `
 
 var (
@@ -54,7 +56,10 @@ func streams(ctx context.Context, s settings, card *scorecard) error {
 	all := readingLines(max(1, int(s.scale*fullMessages)))
 	var batch, stream cost
 	for range s.rounds {
-		if err := errors.Join(batch.loadFile(ctx, all), stream.loadStream(ctx, all)); err != nil {
+		if err := batch.loadFile(ctx, all); err != nil {
+			return err
+		}
+		if err := stream.loadStream(ctx, all); err != nil {
 			return err
 		}
 	}
@@ -67,17 +72,8 @@ func streams(ctx context.Context, s settings, card *scorecard) error {
 func readingLines(n int) (lines [][]byte) {
 	for i := range n {
 		seen := time.Unix(1_700_000_000+int64(i), 0).UTC().Format(time.DateTime)
-		lines = append(
-			lines,
-			fmt.Appendf(
-				nil,
-				`{"id": %d, "device": "sensor-%d", "seen": %q, "value": %d.5}`+"\n",
-				i,
-				i%500,
-				seen,
-				i*7%40,
-			),
-		)
+		const line = `{"id": %d, "device": "sensor-%d", "seen": %q, "value": %d.5}` + "\n"
+		lines = append(lines, fmt.Appendf(nil, line, i, i%500, seen, i*7%40))
 	}
 	return lines
 }
@@ -87,7 +83,7 @@ func (c *cost) loadFile(ctx context.Context, lines [][]byte) error {
 		if err := os.WriteFile(filepath.Join(dir, "readings.jsonl"), bytes.Join(lines, nil), 0o600); err != nil {
 			return err
 		}
-		return c.within(func() error {
+		return c.measureFunc(func() error {
 			report, err := p.Run(ctx, streamOwner, executor.RunOptions{})
 			if err == nil && (report.Status != executor.OK || report.Steps[1].Rows != int64(len(lines))) {
 				err = fmt.Errorf("the batch run did not load all messages: %+v", report.Steps)
@@ -99,7 +95,7 @@ func (c *cost) loadFile(ctx context.Context, lines [][]byte) error {
 
 func (c *cost) loadStream(ctx context.Context, lines [][]byte) error {
 	return withFollower(ctx, streamedReadings, "harmonized.readings", func(deliver func([][]byte) error) error {
-		return c.within(func() error { return deliver(lines) })
+		return c.measureFunc(func() error { return deliver(lines) })
 	})
 }
 
@@ -111,30 +107,22 @@ func commits(ctx context.Context, s settings, card *scorecard) error {
 	loadOnly, _, _ := strings.Cut(streamedReadings, "      - {sql")
 	err := withFollower(ctx, loadOnly, "raw.readings", func(deliver func([][]byte) error) (err error) {
 		for i := 0; i < late+commitsAround && err == nil; i++ {
-			err = c.within(func() error { return deliver(lines) })
+			err = c.measureFunc(func() error { return deliver(lines) })
 		}
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	around := func(all []float64, commit int) []float64 { return all[commit-commitsAround : commit+commitsAround] }
+	millisAround := func(average func([]float64) float64, seconds []float64, commit int) float64 {
+		return 1000 * average(seconds[commit-commitsAround:commit+commitsAround])
+	}
 	what := fmt.Sprintf("commit %d / %d: ", late, earlyCommit)
-	card.ratio(
-		what+"median time",
-		"ms",
-		1000*median(around(c.seconds, late)),
-		1000*median(around(c.seconds, earlyCommit)),
-		1.5,
-	)
-	// A median would leave the upkeep out.
-	card.ratio(
-		what+"mean processor",
-		"ms",
-		1000*mean(around(c.processor, late)),
-		1000*mean(around(c.processor, earlyCommit)),
-		1.5,
-	)
+	card.ratio(what+"median time", "ms",
+		millisAround(median, c.seconds, late), millisAround(median, c.seconds, earlyCommit), 1.5)
+	// The mean includes the cost of compaction and expiry, which a median would leave out.
+	card.ratio(what+"mean processor", "ms",
+		millisAround(mean, c.processor, late), millisAround(mean, c.processor, earlyCommit), 1.5)
 	return nil
 }
 
@@ -157,7 +145,8 @@ func withProject(ctx context.Context, definition string, use func(p *executor.Pr
 	return errors.Join(use(p, dir), p.Close())
 }
 
-// withFollower follows a new project. deliver sends it messages, and returns once all are in the last table.
+// withFollower runs the streams of a new project while use runs. deliver sends messages, and returns once all of them
+// are in the table named last.
 func withFollower(ctx context.Context, definition, last string, use func(deliver func([][]byte) error) error) error {
 	return withProject(ctx, definition, func(p *executor.Project, _ string) error {
 		ctx, stop := context.WithCancelCause(ctx)
@@ -176,19 +165,16 @@ func withFollower(ctx context.Context, definition, last string, use func(deliver
 		})
 		return use(func(lines [][]byte) error {
 			for request := range slices.Chunk(lines, messagesPerRequest) {
-				if _, err := p.Service().Registrar.Send(
-					ctx,
-					streamOwner,
-					"sensors",
-					bytes.Join(request, nil),
-				); err != nil {
+				_, err := p.Service().Registrar.Send(ctx, streamOwner, "sensors", bytes.Join(request, nil))
+				if err != nil {
 					return errors.Join(err, context.Cause(ctx))
 				}
 			}
 			for missing := len(lines); missing != 0; {
 				select {
 				case n := <-arrived:
-					if missing -= n; missing < 0 {
+					missing -= n
+					if missing < 0 {
 						return errors.New("more rows arrived than were sent")
 					}
 				case <-ctx.Done():
@@ -200,17 +186,13 @@ func withFollower(ctx context.Context, definition, last string, use func(deliver
 	})
 }
 
-// within adds the time that some work of this process takes.
-func (c *cost) within(work func() error) error {
-	started, before := time.Now(), processorSeconds()
+// measureFunc does some work in this process, and adds its elapsed and processor time.
+func (c *cost) measureFunc(work func() error) error {
+	started := time.Now()
+	before := processorSeconds()
 	err := work()
-	c.seconds, c.processor = append(
-		c.seconds,
-		time.Since(started).Seconds(),
-	), append(
-		c.processor,
-		processorSeconds()-before,
-	)
+	c.seconds = append(c.seconds, time.Since(started).Seconds())
+	c.processor = append(c.processor, processorSeconds()-before)
 	return err
 }
 

@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -29,7 +28,8 @@ type suite struct {
 	tables map[string]catalog.Relation
 }
 
-// traceTPC traces the TPC-H and TPC-DS queries beside sqlglot. Each side goes from their text to every output column's lineage, on one thread.
+// traceTPC traces the TPC-H and TPC-DS queries beside sqlglot. Each side goes from their text to every output column's
+// lineage, on one thread.
 func traceTPC(ctx context.Context, s settings, card *scorecard) error {
 	var suites []*suite
 	for name, generator := range map[string]string{"tpch": "dbgen", "tpcds": "dsdgen"} {
@@ -41,27 +41,40 @@ func traceTPC(ctx context.Context, s settings, card *scorecard) error {
 		suites = append(suites, loaded)
 	}
 	input, err := json.Marshal(suites)
+	if err != nil {
+		return err
+	}
 	var ours, theirs []float64
-	for i := 0; i < s.rounds && err == nil; i++ {
+	for range s.rounds {
 		started := time.Now()
-		err = errors.Join(suites[0].trace(ctx), suites[1].trace(ctx))
+		for _, suite := range suites {
+			if err := suite.trace(ctx); err != nil {
+				return err
+			}
+		}
 		ours = append(ours, time.Since(started).Seconds())
-		python := exec.CommandContext(ctx, os.Getenv("SLUICE_TEST_PYTHON"), "-c", sqlglotScript)
-		python.Stdin, python.Stderr = bytes.NewReader(input), os.Stderr
-		var seconds float64
-		printed, failed := python.Output()
-		err, theirs = errors.Join(err, failed, json.Unmarshal(printed, &seconds)), append(theirs, seconds)
+		seconds, err := timeSQLGlot(ctx, input)
+		if err != nil {
+			return err
+		}
+		theirs = append(theirs, seconds)
 	}
-	if err == nil {
-		card.ratio(
-			fmt.Sprintf("%d queries: Sluice / sqlglot", len(suites[0].Queries)+len(suites[1].Queries)),
-			"s",
-			median(ours),
-			median(theirs),
-			0.2,
-		)
+	what := fmt.Sprintf("%d queries: Sluice / sqlglot", len(suites[0].Queries)+len(suites[1].Queries))
+	card.ratio(what, "s", median(ours), median(theirs), 0.2)
+	return nil
+}
+
+// timeSQLGlot has sqlglot trace the suites, given as JSON, and returns the seconds that it reports.
+func timeSQLGlot(ctx context.Context, suites []byte) (seconds float64, err error) {
+	python := exec.CommandContext(ctx, os.Getenv("SLUICE_TEST_PYTHON"), "-c", sqlglotScript)
+	python.Stdin = bytes.NewReader(suites)
+	python.Stderr = os.Stderr
+	printed, err := python.Output()
+	if err != nil {
+		return 0, err
 	}
-	return err
+	err = json.Unmarshal(printed, &seconds)
+	return seconds, err
 }
 
 func loadSuite(ctx context.Context, name, generator string) (s *suite, err error) {
@@ -70,38 +83,43 @@ func loadSuite(ctx context.Context, name, generator string) (s *suite, err error
 		return nil, err
 	}
 	s.db.SetMaxOpenConns(1)
+	setup := "SET threads = 1; SET delim_join_as_cte = false; CALL " + generator + "(sf = 0)"
+	if _, err := s.db.ExecContext(ctx, setup); err != nil {
+		return nil, err
+	}
+	describe := "SELECT (SELECT to_json(list(query))::VARCHAR FROM " + name + "_queries()), " +
+		"to_json(list([table_name, column_name, data_type] ORDER BY column_index))::VARCHAR " +
+		"FROM duckdb_columns() WHERE NOT internal"
 	var queries, columns []byte
-	if _, err = s.db.ExecContext(
-		ctx,
-		"SET threads = 1; SET delim_join_as_cte = false; CALL "+generator+"(sf = 0)",
-	); err == nil {
-		err = s.db.QueryRowContext(ctx, "SELECT (SELECT to_json(list(query))::VARCHAR FROM "+name+"_queries()), "+
-			"to_json(list([table_name, column_name, data_type] ORDER BY column_index))::VARCHAR FROM duckdb_columns() WHERE NOT internal").Scan(&queries, &columns)
+	if err := s.db.QueryRowContext(ctx, describe).Scan(&queries, &columns); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(queries, &s.Queries); err != nil {
+		return nil, err
 	}
 	var all [][3]string
-	err = errors.Join(err, json.Unmarshal(queries, &s.Queries), json.Unmarshal(columns, &all))
-	for _, c := range all {
-		if s.Schema[c[0]] == nil {
-			s.Schema[c[0]] = map[string]string{}
-		}
-		table := "main." + c[0]
-		s.Schema[c[0]][c[1]], s.tables[table] = c[2], catalog.Relation{
-			Name:    table,
-			Columns: append(s.tables[table].Columns, catalog.Column{Name: c[1], Type: c[2]}),
-		}
+	if err := json.Unmarshal(columns, &all); err != nil {
+		return nil, err
 	}
-	return s, err
+	for _, c := range all {
+		table, column, columnType := c[0], c[1], c[2]
+		if s.Schema[table] == nil {
+			s.Schema[table] = map[string]string{}
+		}
+		s.Schema[table][column] = columnType
+		relation := s.tables["main."+table]
+		relation.Name = "main." + table
+		relation.Columns = append(relation.Columns, catalog.Column{Name: column, Type: columnType})
+		s.tables[relation.Name] = relation
+	}
+	return s, nil
 }
 
 func (s *suite) trace(ctx context.Context) error {
 	for _, query := range s.Queries {
 		var plan []byte
-		if err := s.db.QueryRowContext(
-			ctx,
-			"SELECT json_serialize_plan("+sqltext.String(query)+", optimize := false)::VARCHAR",
-		).Scan(
-			&plan,
-		); err != nil {
+		serialize := "SELECT json_serialize_plan(" + sqltext.String(query) + ", optimize := false)::VARCHAR"
+		if err := s.db.QueryRowContext(ctx, serialize).Scan(&plan); err != nil {
 			return err
 		}
 		if _, err := lineage.Trace(plan, s.tables); err != nil {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -25,13 +24,15 @@ const straightReports = `
           - {to: delivery.dim_product, sql: "select id, name, line from raw.products"}
           - to: delivery.fact_component_sales
             sql: |
-              select customer_id, component_id, p.product_id, date_trunc('quarter', ordered) as quarter, quantity * pieces as pieces, quantity * pieces * cost as value
+              select customer_id, component_id, p.product_id, date_trunc('quarter', ordered) as quarter,
+                quantity * pieces as pieces, quantity * pieces * cost as value
               from raw.orders o join raw.parts p using (product_id)
             anonymize:
               aggregate: {by: [component_id, product_id, quarter], measures: {pieces: sum(pieces), value: sum(value)}}
       - name: orders_by_age
         sql: |
-          select c.id, 2025 - year(born) as age, line, date_trunc('month', ordered) as month, quantity, quantity * price as revenue
+          select c.id, 2025 - year(born) as age, line, date_trunc('month', ordered) as month,
+            quantity, quantity * price as revenue
           from raw.orders o join raw.customers c on c.id = o.customer_id join raw.products p on p.id = o.product_id
         to: delivery.orders_by_age
         anonymize: {columns: {age: {ranges: [26, 41, 61]}}}
@@ -47,7 +48,7 @@ const reportsChecksum = `select (select sum(hash(quarter, pieces, value)) from d
 
 // vault compares the manufacturer's two reports through its vault with the same ones from its raw tables.
 func vault(ctx context.Context, s settings, card *scorecard) error {
-	return inWorkshop(s, func(w workshop) error {
+	return withWorkspace(s, func(w workspace) error {
 		edits := []func(string) string{
 			func(yaml string) string { return otherUses.ReplaceAllString(yaml, "") },
 			func(yaml string) string { return yaml[:strings.Index(yaml, "  raw_vault:")] + straightReports },
@@ -63,19 +64,24 @@ func vault(ctx context.Context, s settings, card *scorecard) error {
 		}
 		for range s.rounds {
 			for i, dir := range dirs {
-				err := w.afresh(ctx, &whole[i], dir)
-				if err == nil {
-					stored[i], err = megabytesIn(filepath.Join(dir, ".sluice", "lake"))
+				if err := w.runFromEmpty(ctx, &whole[i], dir); err != nil {
+					return err
 				}
-				if err == nil {
-					err = w.run(ctx, &reports[i], dir, "run", "reports", "--full")
+				var err error
+				if stored[i], err = megabytesIn(filepath.Join(dir, ".sluice", "lake")); err != nil {
+					return err
+				}
+				if err := w.run(ctx, &reports[i], dir, "run", "reports", "--full"); err != nil {
+					return err
 				}
 				query := exec.CommandContext(ctx, w.sluice, "query", reportsChecksum)
-				query.Dir, query.Env = dir, append(os.Environ(), w.env()...)
-				checksum, failed := query.Output()
-				if checksums[i] = string(checksum); err != nil || failed != nil {
-					return errors.Join(err, failed)
+				query.Dir = dir
+				query.Env = append(os.Environ(), w.env()...)
+				checksum, err := query.Output()
+				if err != nil {
+					return err
 				}
+				checksums[i] = string(checksum)
 			}
 		}
 		if checksums[0] != checksums[1] {
@@ -90,17 +96,16 @@ func vault(ctx context.Context, s settings, card *scorecard) error {
 
 // writeManufacturer writes the example, with reports that can run alone.
 func writeManufacturer(dir string, edit func(string) string) error {
-	_, err := examples.Write("manufacturer", dir)
-	path := filepath.Join(dir, "sluice.yaml")
-	yaml, unread := os.ReadFile(path)
-	if err != nil || unread != nil {
-		return errors.Join(err, unread)
+	if _, err := examples.Write("manufacturer", dir); err != nil {
+		return err
 	}
-	return os.WriteFile(
-		path,
-		[]byte(regexp.MustCompile(`(?m)^ +include: .*\n`).ReplaceAllString(edit(string(yaml)), "")),
-		0o600,
-	)
+	path := filepath.Join(dir, "sluice.yaml")
+	yaml, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	includes := regexp.MustCompile(`(?m)^ +include: .*\n`)
+	return os.WriteFile(path, []byte(includes.ReplaceAllString(edit(string(yaml)), "")), 0o600)
 }
 
 func megabytesIn(dir string) (total float64, err error) {

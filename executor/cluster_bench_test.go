@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine/spark"
 	"github.com/sluice-data/sluice/executor/internal/engine/sparktest"
+	benchworkload "github.com/sluice-data/sluice/internal/workload"
 )
 
 // straight is the workload's plain SQL in Spark's dialect: each table, and its query. The first two are the loads.
@@ -61,18 +62,15 @@ func compareWithSpark(b *testing.B, c *sparktest.Cluster, settings string, first
 			b.Fatal(err)
 		}
 	}
-	dir, workload := b.TempDir(), os.Getenv("SLUICE_TEST_WORKLOAD")
+	dir := b.TempDir()
 	b.Setenv("SLUICE_KEY_FILE", filepath.Join(b.TempDir(), "master.key"))
-	declared, err := os.ReadFile(filepath.Join(workload, "sluice.yaml"))
-	generate, unread := os.ReadFile(filepath.Join(workload, "generate.sql"))
-	check(cmp.Or(err, unread))
-	duck(b, strings.ReplaceAll(string(generate), ") to '", ") to '"+dir+"/"))
+	duck(b, strings.ReplaceAll(benchworkload.Generate, ") to '", ") to '"+dir+"/"))
 	check(
 		os.WriteFile(
 			filepath.Join(dir, "sluice.yaml"),
 			[]byte(
 				settings+strings.Replace(
-					string(declared),
+					benchworkload.Definition,
 					"      - name: customers\n",
 					"  rest:\n    steps:\n      - name: customers\n",
 					1,

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/engine/sparktest"
 	"github.com/sluice-data/sluice/executor/internal/lake/s3test"
+	benchworkload "github.com/sluice-data/sluice/internal/workload"
 )
 
 // cluster is what the tests of Spark share.
@@ -213,15 +214,8 @@ func (c cluster) tpchGivesTheSameRows(t *testing.T) {
 }
 
 func (c cluster) theBenchPipelineGivesTheSameRows(t *testing.T) {
-	workload := os.Getenv("SLUICE_TEST_WORKLOAD")
-	definition, err := os.ReadFile(filepath.Join(workload, "sluice.yaml"))
-	if err != nil {
-		t.Skip("the benchmark's workload is not part of the repository; set SLUICE_TEST_WORKLOAD to its folder")
-	}
-	generate, err := os.ReadFile(filepath.Join(workload, "generate.sql"))
-	must(t, err)
-	p := newProject(t, c.onS3()+"engine: duckdb\n"+strings.TrimPrefix(string(definition), "version: 1\n"))
-	duck(t, "SET VARIABLE customers = 20000; "+strings.ReplaceAll(string(generate), ") to '", ") to '"+p.dir+"/"))
+	p := newProject(t, c.onS3()+"engine: duckdb\n"+strings.TrimPrefix(benchworkload.Definition, "version: 1\n"))
+	duck(t, "SET VARIABLE customers = 20000; "+strings.ReplaceAll(benchworkload.Generate, ") to '", ") to '"+p.dir+"/"))
 	summary := func() (all []string) {
 		p.runWith(executor.RunOptions{Full: true}, "ok ok ok ok ok ok ok")
 		for _, table := range strings.Fields("harmonized.customers harmonized.orders distilled.facts delivery.released delivery.revenue") {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/publicdata"
 )
 
 func (p *project) release(table string) contract.ReleaseReport {
@@ -93,12 +94,9 @@ func TestAnErasureUpdatesTheReport(t *testing.T) {
 // adultProject releases Adult with all columns quasi, except those that are given another class.
 func adultProject(t *testing.T, classes map[string]string) *project {
 	t.Helper()
-	dir, err := filepath.Abs("../../shared/data/adult")
-	must(t, err)
+	dir := publicdata.Dir(t, "adult")
 	table, err := os.ReadFile(filepath.Join(dir, "adult.csv"))
-	if err != nil {
-		t.Skip(err)
-	}
+	must(t, err)
 	var declared, techniques []string
 	for _, name := range strings.Fields("sex age race marital-status education native-country workclass occupation salary-class") {
 		if declared = append(declared, name+": "+cmp.Or(classes[name], "quasi")); classes[name] == "" {
