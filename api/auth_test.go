@@ -57,12 +57,13 @@ var bodies = map[string]string{
 	"saveQuery":        `{"sql": "select 1", "to": "raw.x"}`,
 	"restoreVersion":   `{"version": 9}`,
 	"callLake":         `{"lagoon": {"name": "x", "id": "x"}}`,
-	"shipRows":         `{"lagoon": {"name": "x", "id": "x"}, "table": "raw.x", "after": 0, "up_to": 1, "protected": true, "columns": [{"name": "x", "type": "x", "class": "public"}], "rows": []}`,
-	"registerSource":   `{"sourceName": "x", "dataType": "relational"}`,
-	"getBlob":          `{"value": "x", "by": "sku", "column": "sku"}`,
-	"createToken":      `{"user": "root"}`,
-	"reportEvent":      `{}`,
-	"reportEvents":     `[]`,
+	"shipRows": `{"lagoon": {"name": "x", "id": "x"}, "table": "raw.x", "after": 0, "up_to": 1, "protected": ` +
+		`true, "columns": [{"name": "x", "type": "x", "class": "public"}], "rows": []}`,
+	"registerSource": `{"sourceName": "x", "dataType": "relational"}`,
+	"getBlob":        `{"value": "x", "by": "sku", "column": "sku"}`,
+	"createToken":    `{"user": "root"}`,
+	"reportEvent":    `{}`,
+	"reportEvents":   `[]`,
 }
 
 func TestEveryRouteNeedsATokenAndIsADecision(t *testing.T) {
@@ -73,7 +74,9 @@ violations contains {"rule": "shut", "message": "the lake is shut"} if input.pri
 	root.run("main")
 	nobody.get("/healthz")
 	routes := map[[2]string]string{{"GET", "/metrics"}: ""}
-	for _, path := range []string{"config", "namespaces", "namespaces/raw", "namespaces/raw/tables", "namespaces/raw/tables/goods"} {
+	for _, path := range []string{
+		"config", "namespaces", "namespaces/raw", "namespaces/raw/tables", "namespaces/raw/tables/goods",
+	} {
 		routes[[2]string{"GET", "/iceberg/v1/" + path}] = ""
 	}
 	fill := strings.NewReplacer("{name}", "raw.goods", "{column}", "sku", "{id}", "1")
@@ -82,7 +85,8 @@ violations contains {"rule": "shut", "message": "the lake is shut"} if input.pri
 			continue
 		}
 		for method, operation := range methods.(object) {
-			routes[[2]string{strings.ToUpper(method), fill.Replace(path) + "?name=raw.goods&to=raw.goods&step=x&from=-&actions=comment"}] = bodies[operation.(object)["operationId"].(string)]
+			routes[[2]string{strings.ToUpper(method), fill.Replace(path) + "?name=raw.goods&to=raw.goods&step=x&" +
+				"from=-&actions=comment"}] = bodies[operation.(object)["operationId"].(string)]
 		}
 	}
 	if len(routes) < 50 {
@@ -96,9 +100,8 @@ violations contains {"rule": "shut", "message": "the lake is shut"} if input.pri
 			}
 			last := root.get("audit?limit=1").at("items.0.sequence").(float64)
 			analyst.call(route[0], route[1], body).is(403).says("the lake is shut")
-			if entry := root.get(
-				"audit?limit=1&denied=true&principal=analyst",
-			); entry.at("items.0.sequence").(float64) <= last {
+			entry := root.get("audit?limit=1&denied=true&principal=analyst")
+			if entry.at("items.0.sequence").(float64) <= last {
 				t.Error("the denial is not in the audit trail")
 			}
 		})
@@ -134,9 +137,7 @@ func TestRoles(t *testing.T) {
 	).has(
 		"items.0.allowed",
 		"false",
-	).says(
-		"ask one of",
-	)
+	).says("ask one of")
 }
 
 func TestTheGateGivesItsReasons(t *testing.T) {
@@ -161,16 +162,10 @@ func TestTheGateGivesItsReasons(t *testing.T) {
 		"POST",
 		"decisions",
 		object{"action": "write", "tables": []string{"raw.people"}},
-	).is(
-		400,
-	).says(
-		"validate",
-	)
+	).is(400).says("validate")
 	analyst.call(
 		"POST",
 		"decisions",
 		object{"action": "comment", "tables": []string{"raw.people", "raw.goods"}},
-	).is(
-		400,
-	)
+	).is(400)
 }

@@ -102,7 +102,8 @@ func (c caller) pages(path, field string) (all []any) {
 	for cursor := ""; ; {
 		page := c.get(path + "&cursor=" + cursor)
 		all = append(all, page.at("items.*."+field).([]any)...)
-		if cursor = page.text("next_cursor"); cursor == "" {
+		cursor = page.text("next_cursor")
+		if cursor == "" {
 			return all
 		}
 	}
@@ -225,7 +226,8 @@ func (r reply) edges(want ...string) reply {
 		got = append(got, names[e.From]+" > "+names[e.To])
 	}
 	slices.Sort(got)
-	if want = slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
+	want = slices.Sorted(slices.Values(want))
+	if !slices.Equal(got, want) {
 		r.t.Errorf("%s: the edges are %q, want %q", r.request, got, want)
 	}
 	return r

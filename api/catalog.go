@@ -8,96 +8,64 @@ import (
 	"github.com/sluice-data/sluice/internal/service"
 )
 
+type listDatasetsInput struct {
+	params.Search
+	Kind string `query:"kind" enum:"table,source,sink,external,all" default:"table"`
+}
+
+type searchInput struct {
+	params.Search
+	Kind string `query:"kind" enum:"table,source,sink,external,term,all" default:"all"`
+}
+
 func routeCatalog(r router) {
-	handle(
-		r,
-		"GET /zones",
-		"listZones: List the zones",
+	handle(r, "GET /zones", "listZones: List the zones",
 		func(c call, _ *struct{}) (contract.Page[catalog.Zone], error) {
 			return c.Zones(c.ctx, c.who)
-		},
-	)
-	handle(r, "GET /datasets", "listDatasets: List datasets by name or, with q, by rank", func(c call, in *struct {
-		params.Search
-		Kind string `query:"kind" enum:"table,source,sink,external,all" default:"table"`
-	},
-	) (contract.Page[contract.Description], error) {
-		return c.Datasets(c.ctx, c.who, in.Text, in.Filter(in.Kind), in.Paging)
-	})
-	handle(r, "GET /search", "search: Search datasets and terms, with facets", func(c call, in *struct {
-		params.Search
-		Kind string `query:"kind" enum:"table,source,sink,external,term,all" default:"all"`
-	},
-	) (service.Found, error) {
-		return c.Search(c.ctx, c.who, in.Text, in.Filter(in.Kind), in.Paging)
-	})
-	handle(
-		r,
-		"GET /datasets/{name}",
-		"getDataset: Describe a dataset",
+		})
+	handle(r, "GET /datasets", "listDatasets: List datasets by name or, with q, by rank",
+		func(c call, in *listDatasetsInput) (contract.Page[contract.Description], error) {
+			return c.Datasets(c.ctx, c.who, in.Text, in.Filter(in.Kind), in.Paging)
+		})
+	handle(r, "GET /search", "search: Search datasets and terms, with facets",
+		func(c call, in *searchInput) (service.Found, error) {
+			return c.Search(c.ctx, c.who, in.Text, in.Filter(in.Kind), in.Paging)
+		})
+	handle(r, "GET /datasets/{name}", "getDataset: Describe a dataset",
 		func(c call, in *params.Dataset) (contract.Description, error) {
 			return c.Describe(c.ctx, c.who, in.Ref())
-		},
-	)
-	handle(
-		r,
-		"GET /datasets/{name}/columns",
-		"listColumns: List a dataset's columns",
+		})
+	handle(r, "GET /datasets/{name}/columns", "listColumns: List a dataset's columns",
 		func(c call, in *params.Dataset) (contract.Page[contract.DescribedColumn], error) {
 			d, err := c.Describe(c.ctx, c.who, in.Ref())
 			return contract.Page[contract.DescribedColumn]{Items: d.Columns}, err
-		},
-	)
-	handle(
-		r,
-		"GET /datasets/{name}/columns/{column}",
-		"getColumn: Describe a column",
+		})
+	handle(r, "GET /datasets/{name}/columns/{column}", "getColumn: Describe a column",
 		func(c call, in *params.Column) (contract.DescribedColumn, error) {
 			d, err := c.Describe(c.ctx, c.who, in.Ref())
 			if err != nil {
 				return contract.DescribedColumn{}, err
 			}
 			return d.Columns[0], nil
-		},
-	)
-	handle(
-		r,
-		"GET /datasets/{name}/versions",
-		"listVersions: List a table's versions, the newest first",
+		})
+	handle(r, "GET /datasets/{name}/versions", "listVersions: List a table's versions, the newest first",
 		func(c call, in *params.DatasetPage) (contract.Page[catalog.Dataset], error) {
 			return c.Versions(c.ctx, c.who, in.Ref(), in.Paging)
-		},
-	)
-	handle(
-		r,
-		"GET /datasets/{name}/files",
-		"listFiles: List a table's data files",
+		})
+	handle(r, "GET /datasets/{name}/files", "listFiles: List a table's data files",
 		func(c call, in *params.Dataset) (contract.Page[contract.File], error) {
 			return c.Files(c.ctx, c.who, in.Ref())
-		},
-	)
-	handle(
-		r,
-		"GET /datasets/{name}/profile",
-		"getProfile: Get a table's profile",
+		})
+	handle(r, "GET /datasets/{name}/profile", "getProfile: Get a table's profile",
 		func(c call, in *params.Dataset) (service.Profile, error) {
 			return c.Profile(c.ctx, c.who, in.Ref())
-		},
-	)
-	handle(
-		r,
-		"GET /datasets/{name}/release",
-		"getRelease: Get an anonymized table's release report",
+		})
+	handle(r, "GET /datasets/{name}/release", "getRelease: Get an anonymized table's release report",
 		func(c call, in *params.Dataset) (contract.ReleaseReport, error) {
 			return c.Release(c.ctx, c.who, in.Ref())
-		},
-	)
-	handle(
-		r,
-		"GET /datasets/{name}/reads",
-		"listReads: List who has read a table, the latest first",
+		})
+	handle(r, "GET /datasets/{name}/reads", "listReads: List who has read a table, the latest first",
 		func(c call, in *params.DatasetPage) (contract.Page[access.Read], error) {
 			return c.Reads(c.ctx, c.who, in.Ref(), in.Paging)
-		},
-	)
+		})
 }

@@ -111,11 +111,12 @@ func TestSearch(t *testing.T) {
 		"PUT",
 		"glossary/Turnover",
 		object{"definition": "What was sold", "synonyms": []string{"revenue"}},
-	).is(
-		200,
-	)
+	).is(200)
 	for path, about := range map[string]object{
-		"raw.goods":                      {"description": "The prices of all categories, from the Café", "owners": []string{"steward"}},
+		"raw.goods": {
+			"description": "The prices of all categories, from the Café",
+			"owners":      []string{"steward"},
+		},
 		"delivery.board":                 {"tags": []string{"prices", "Gold", "cookies", "movie"}},
 		"delivery.regions/columns/total": {"terms": []string{"turnover"}, "description": "netAmount by city"},
 	} {
@@ -150,19 +151,16 @@ func TestSearch(t *testing.T) {
 
 func TestArchitecture(t *testing.T) {
 	root := newLake(t, bare).as(t, "root")
-	root.get(
-		"architecture",
-	).says(
+	root.get("architecture").says(
 		"there is no table",
 		"steps that have never written their table: 1",
 	).has(
 		"items.*.name",
-		`["infrastructure","storage","data flow","modelling","organisation","processes","metadata","security and privacy","quality"]`,
+		`["infrastructure","storage","data flow","modelling","organisation","processes","metadata","security and `+
+			`privacy","quality"]`,
 	)
 	root.run("main")
-	root.get(
-		"architecture",
-	).hides(
+	root.get("architecture").hides(
 		"there is no table",
 		"never written",
 	).has(
@@ -176,18 +174,12 @@ func TestArchitecture(t *testing.T) {
 		"PUT",
 		"datasets/raw.goods/about",
 		object{"owners": []string{"analyst"}, "description": "All goods"},
-	).is(
-		200,
-	)
+	).is(200)
 	root.get("architecture").hides("no owner", "no description").says("tables with an owner: 1")
-	town(
-		t,
-	).as(
+	town(t).as(
 		t,
 		"analyst",
-	).get(
-		"architecture",
-	).says(
+	).get("architecture").says(
 		"sealed tables: 2",
 		"no retention: 2",
 		"no purpose or legal basis: 2",

@@ -8,41 +8,27 @@ import (
 	"github.com/sluice-data/sluice/internal/contract"
 )
 
+type listClearancesInput struct {
+	contract.Paging
+	User string `query:"user"`
+}
+
 func routeClearances(r router) {
-	handle(
-		r,
-		"GET /clearances",
-		"listClearances: List one user's clearances and requests, or everyone's",
-		func(c call, in *struct {
-			contract.Paging
-			User string `query:"user"`
-		},
-		) (contract.Page[access.Clearance], error) {
+	handle(r, "GET /clearances", "listClearances: List one user's clearances and requests, or everyone's",
+		func(c call, in *listClearancesInput) (contract.Page[access.Clearance], error) {
 			return c.Clearances(c.ctx, c.who, in.User, in.Paging)
-		},
-	)
-	register(
-		r,
-		r.operation("POST /clearances", "requestClearance: Request a clearance", http.StatusCreated),
+		})
+	register(r, r.operation("POST /clearances", "requestClearance: Request a clearance", http.StatusCreated),
 		func(c call, in *struct{ Body contract.ClearanceRequest }) (out struct{ Body access.Clearance }, err error) {
 			out.Body, err = c.RequestClearance(c.ctx, c.who, in.Body)
 			return out, err
-		},
-	)
-	handle(
-		r,
-		"POST /clearances/{id}/approve",
-		"approveClearance: Approve somebody else's request",
+		})
+	handle(r, "POST /clearances/{id}/approve", "approveClearance: Approve somebody else's request",
 		func(c call, in *params.Numbered) (access.Clearance, error) {
 			return c.DecideClearance(c.ctx, c.who, in.ID, true)
-		},
-	)
-	handle(
-		r,
-		"POST /clearances/{id}/revoke",
-		"revokeClearance: Refuse a request, or end a clearance",
+		})
+	handle(r, "POST /clearances/{id}/revoke", "revokeClearance: Refuse a request, or end a clearance",
 		func(c call, in *params.Numbered) (access.Clearance, error) {
 			return c.DecideClearance(c.ctx, c.who, in.ID, false)
-		},
-	)
+		})
 }

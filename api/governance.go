@@ -12,65 +12,52 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
+type listDecisionsInput struct {
+	service.AuditFilter
+	contract.Paging
+}
+
+type verifyAuditInput struct {
+	Head string `query:"head" pattern:"^[0-9a-fA-F]{64}$" doc:"A head from an earlier check, which the chain must pass through"`
+}
+
+type listTokensInput struct {
+	contract.Paging
+	User string `query:"user"`
+}
+
 func routeGovernance(r router) {
-	handle(
-		r,
-		"GET /me",
-		"getCaller: Get the caller's name, roles and clearance",
+	handle(r, "GET /me", "getCaller: Get the caller's name, roles and clearance",
 		func(c call, _ *struct{}) (policy.Principal, error) {
 			return c.who, c.Guard.Permit(c.ctx, c.who, "read_metadata", "")
-		},
-	)
-	handle(
-		r,
-		"POST /decisions",
-		"askGate: Ask what the gate would decide, and why",
+		})
+	handle(r, "POST /decisions", "askGate: Ask what the gate would decide, and why",
 		func(c call, in *struct{ Body service.Question }) (service.Answer, error) {
 			return c.Ask(c.ctx, c.who, in.Body)
-		},
-	)
-	handle(
-		r,
-		"GET /audit",
-		"listDecisions: List past decisions with their reasons, the newest first",
-		func(c call, in *struct {
-			service.AuditFilter
-			contract.Paging
-		},
-		) (contract.Page[catalog.AuditEntry], error) {
+		})
+	handle(r, "GET /audit", "listDecisions: List past decisions with their reasons, the newest first",
+		func(c call, in *listDecisionsInput) (contract.Page[catalog.AuditEntry], error) {
 			return c.Audit(c.ctx, c.who, in.AuditFilter, in.Paging)
-		},
-	)
-	handle(r, "GET /audit/verify", "verifyAudit: Check the audit trail's hash chain", func(c call, in *struct {
-		Head string `query:"head" pattern:"^[0-9a-fA-F]{64}$" doc:"A head from an earlier check, which the chain must pass through"`
-	},
-	) (service.Verified, error) {
-		return c.VerifyAudit(c.ctx, c.who, strings.Fields(in.Head)...)
-	})
-	handle(
-		r,
-		"GET /architecture",
-		"getArchitecture: Report on the nine aspects of a data lake's architecture",
+		})
+	handle(r, "GET /audit/verify", "verifyAudit: Check the audit trail's hash chain",
+		func(c call, in *verifyAuditInput) (service.Verified, error) {
+			return c.VerifyAudit(c.ctx, c.who, strings.Fields(in.Head)...)
+		})
+	handle(r, "GET /architecture", "getArchitecture: Report on the nine aspects of a data lake's architecture",
 		func(c call, _ *struct{}) (contract.Page[contract.Aspect], error) {
 			return c.Architecture(c.ctx, c.who)
-		},
-	)
-	handle(r, "GET /tokens", "listTokens: List one user's tokens, or everyone's", func(c call, in *struct {
-		contract.Paging
-		User string `query:"user"`
-	},
-	) (contract.Page[token.Token], error) {
-		return c.Tokens(c.ctx, c.who, in.User, in.Paging)
-	})
-	register(
-		r,
-		r.operation("POST /tokens", "createToken: Issue a token", http.StatusCreated),
+		})
+	handle(r, "GET /tokens", "listTokens: List one user's tokens, or everyone's",
+		func(c call, in *listTokensInput) (contract.Page[token.Token], error) {
+			return c.Tokens(c.ctx, c.who, in.User, in.Paging)
+		})
+	register(r, r.operation("POST /tokens", "createToken: Issue a token", http.StatusCreated),
 		func(c call, in *struct{ Body contract.TokenRequest }) (out struct{ Body service.Issued }, err error) {
 			out.Body, err = c.CreateToken(c.ctx, c.who, in.Body)
 			return out, err
-		},
-	)
-	handleEmpty(r, "DELETE /tokens/{id}", "revokeToken: Revoke a token", func(c call, in *params.Numbered) error {
-		return c.RevokeToken(c.ctx, c.who, in.ID)
-	})
+		})
+	handleEmpty(r, "DELETE /tokens/{id}", "revokeToken: Revoke a token",
+		func(c call, in *params.Numbered) error {
+			return c.RevokeToken(c.ctx, c.who, in.ID)
+		})
 }

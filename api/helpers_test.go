@@ -36,14 +36,16 @@ tables:
 sources:
   people:
     file: people.csv
-    columns: {id: {class: identifier, subject: person}, email: identifier, zip: {class: quasi, type: string}, "*": public}
+    columns: {id: {class: identifier, subject: person}, email: identifier, zip: {class: quasi, type: string}, ` +
+	`"*": public}
   goods: {file: goods.csv, columns: {"*": public}}
 pipelines:
   main:
     steps:
       - {name: people, from: people, to: raw.people, area: protected}
       - {name: goods, from: goods, to: raw.goods}
-      - {name: clean, sql: "select id, lower(email) as contact, zip, spend from raw.people where spend > 0", to: harmonized.people, area: protected}
+      - {name: clean, sql: "select id, lower(email) as contact, zip, spend from raw.people where spend > 0", ` +
+	`to: harmonized.people, area: protected}
       - name: regions
         sql: select id, zip, spend from harmonized.people
         to: delivery.regions

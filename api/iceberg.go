@@ -25,6 +25,7 @@ var icebergEndpoints = []string{
 	"HEAD /v1/{prefix}/namespaces/{namespace}/tables/{table}",
 }
 
+// icebergError returns a problem in the Iceberg REST catalog's form. missing is the exception's name for a 404.
 func icebergError(p *problem, missing string) gin.H {
 	name := map[int]string{
 		http.StatusBadRequest: "BadRequestException", http.StatusUnauthorized: "NotAuthorizedException",
@@ -37,7 +38,8 @@ func icebergError(p *problem, missing string) gin.H {
 func (s *server) routeIceberg(g *gin.RouterGroup) {
 	read := func(path, missing string, do func(call, *gin.Context) (any, error)) {
 		g.Match([]string{http.MethodGet, http.MethodHead}, path, func(c *gin.Context) {
-			switch body, err := do(callOf(c.Request.Context()), c); {
+			body, err := do(callOf(c.Request.Context()), c)
+			switch {
 			case err != nil:
 				p := s.problemOf(err)
 				c.JSON(p.Status, icebergError(p, missing))
@@ -49,16 +51,8 @@ func (s *server) routeIceberg(g *gin.RouterGroup) {
 		})
 	}
 	read("/config", "", func(c call, _ *gin.Context) (any, error) {
-		return gin.H{
-				"defaults":  gin.H{},
-				"overrides": gin.H{},
-				"endpoints": icebergEndpoints,
-			}, c.Guard.Permit(
-				c.ctx,
-				c.who,
-				"read_metadata",
-				"",
-			)
+		config := gin.H{"defaults": gin.H{}, "overrides": gin.H{}, "endpoints": icebergEndpoints}
+		return config, c.Guard.Permit(c.ctx, c.who, "read_metadata", "")
 	})
 	read("/namespaces", "NoSuchNamespaceException", listNamespaces)
 	read("/namespaces/:zone", "NoSuchNamespaceException", func(c call, r *gin.Context) (any, error) {
@@ -76,21 +70,22 @@ func (s *server) routeIceberg(g *gin.RouterGroup) {
 	g.Match([]string{http.MethodPost, http.MethodPut, http.MethodDelete}, "/*any", func(r *gin.Context) {
 		// The gate denies this and records it. If it did not, there would still be no way to write.
 		c := callOf(r.Request.Context())
-		s.failed(
-			r,
-			cmp.Or(
-				c.Guard.Permit(c.ctx, c.who, "write_iceberg", ""),
-				fault.New(fault.Denied, "this catalog is read-only"),
-			),
-		)
+		if err := c.Guard.Permit(c.ctx, c.who, "write_iceberg", ""); err != nil {
+			s.abort(r, err)
+			return
+		}
+		s.abort(r, fault.New(fault.Denied, "this catalog is read-only"))
 	})
 }
 
 func findZone(c call, name string) (catalog.Zone, error) {
 	zones, err := c.Zones(c.ctx, c.who)
+	if err != nil {
+		return catalog.Zone{}, err
+	}
 	i := slices.IndexFunc(zones.Items, func(z catalog.Zone) bool { return strings.EqualFold(z.Name, name) })
-	if err != nil || i < 0 {
-		return catalog.Zone{}, cmp.Or(err, fault.New(fault.NotFound, "there is no zone %q", name))
+	if i < 0 {
+		return catalog.Zone{}, fault.New(fault.NotFound, "there is no zone %q", name)
 	}
 	return zones.Items[i], nil
 }
@@ -117,7 +112,7 @@ func listTables(c call, r *gin.Context) (any, error) {
 		return c.ReadableTables(c.ctx, c.who, zone.Name, p)
 	}
 	var page contract.Page[string]
-	// A client that sends no pageToken does not know of pages.
+	// A client that sends no pageToken does not support paging, and gets all tables at once.
 	if token, paged := r.GetQuery("pageToken"); paged {
 		size, _ := strconv.Atoi(r.Query("pageSize"))
 		page, err = list(contract.Paging{Limit: min(cmp.Or(max(size, 0), 1000), 1000), Cursor: token})
@@ -126,10 +121,8 @@ func listTables(c call, r *gin.Context) (any, error) {
 	}
 	identifiers := []gin.H{}
 	for _, name := range page.Items {
-		identifiers = append(
-			identifiers,
-			gin.H{"namespace": []string{zone.Name}, "name": strings.TrimPrefix(name, zone.Name+".")},
-		)
+		table := strings.TrimPrefix(name, zone.Name+".")
+		identifiers = append(identifiers, gin.H{"namespace": []string{zone.Name}, "name": table})
 	}
 	return gin.H{"identifiers": identifiers, "next-page-token": page.NextCursor}, err
 }

@@ -7,22 +7,16 @@ import (
 const maxShipmentBytes = 256 << 20
 
 func routeLagoons(r router) {
-	handle(
-		r,
-		"POST /lagoons/calls",
+	handle(r, "POST /lagoons/calls",
 		"callLake: Ask, as a lagoon, how far its rows have arrived and whom it must erase",
 		func(c call, in *struct{ Body contract.LagoonCall }) (contract.LagoonAnswer, error) {
 			return c.Lagoons.AnswerLagoon(c.ctx, c.who, in.Body)
-		},
-	)
-	handleEmpty(
-		r,
-		"POST /lagoons/shipments",
-		"shipRows: Hand over a lagoon's rows, once",
+		})
+	handleEmpty(r, "POST /lagoons/shipments", "shipRows: Hand over a lagoon's rows, once",
 		func(c call, in *struct{ Body contract.Shipment }) error {
 			err := c.Lagoons.Receive(c.ctx, c.who, in.Body)
-			_ = r.reload(c.ctx) // for a source that it has registered; it logs what is wrong with the files
+			// The shipment may have registered a source. reload logs its own errors.
+			_ = r.reload(c.ctx)
 			return err
-		},
-	)
+		})
 }

@@ -55,7 +55,8 @@ func (e edge) run(sources ...string) string {
 		must(e.t, err)
 	}
 	report, err := e.Run(e.t.Context(), e.owner, executor.RunOptions{})
-	if must(e.t, err); report.Status != executor.OK {
+	must(e.t, err)
+	if report.Status != executor.OK {
 		e.t.Fatalf("the lagoon's run is %+v", report)
 	}
 	return strings.Join(report.Notes, "\n")
@@ -64,7 +65,8 @@ func (e edge) run(sources ...string) string {
 func (e edge) wantRows(table string, want int64) {
 	e.t.Helper()
 	d, err := e.Service().Describe(e.t.Context(), e.owner, contract.Ref{Name: table})
-	if must(e.t, err); d.Rows != want {
+	must(e.t, err)
+	if d.Rows != want {
 		e.t.Errorf("the lagoon's %s has %d rows, want %d", table, d.Rows, want)
 	}
 }
@@ -165,10 +167,9 @@ func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
 	local.call(
 		"POST",
 		"registry",
-		`{"sourceName": "log", "dataType": "semi-structured", "otherStructure": {"collectionName": "log", "idField": "id"}}`,
-	).is(
-		201,
-	)
+		`{"sourceName": "log", "dataType": "semi-structured", "otherStructure": {"collectionName": `+
+			`"log", "idField": "id"}}`,
+	).is(201)
 	local.call("POST", "sources/log/events", `{"id": 1}`).is(202)
 	local.eventuallyRows("select count(*) n from raw.log", `[{"n":1}]`)
 	local.call(
@@ -180,16 +181,12 @@ func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
 			`"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`,
 			1,
 		),
-	).is(
-		201,
-	)
+	).is(201)
 	local.call(
 		"POST",
 		"sources/speed/events",
 		`{"kmh": "31.5", "at": 1700000000, "vehicle": "WX-1", "lane": 2}`,
-	).is(
-		202,
-	)
+	).is(202)
 
 	root.eventuallyRows(
 		`select kmh, epoch("at")::int s, vehicle, lane, _metadata->>'vehicle' m from raw.speeds`,
@@ -202,9 +199,7 @@ func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
 		"POST",
 		"sources/speed/events",
 		`{"kmh": 2, "at": 1700000001, "metadata": {"vehicle": "WX-2"}, "gear": 3}`,
-	).is(
-		202,
-	)
+	).is(202)
 	root.eventuallyRows(
 		`select vehicle, _metadata->>'vehicle' m from raw.speeds where gear = 3`,
 		`[{"vehicle":"WX-2","m":"WX-2"}]`,
@@ -218,7 +213,8 @@ func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
 	centre.wantNowhere(t, "WX-1")
 
 	// A source that is registered at both ends fills the one table.
-	const tyres = `{"sourceName": "wheels", "dataType": "semi-structured", "saveToDataLake": true, "otherStructure": {"collectionName": "tyres", "idField": "id"}}`
+	const tyres = `{"sourceName": "wheels", "dataType": "semi-structured", "saveToDataLake": true, "otherStructure": ` +
+		`{"collectionName": "tyres", "idField": "id"}}`
 	root.call("POST", "registry", tyres).is(201)
 	local.call("POST", "registry", tyres).is(201)
 	local.call("POST", "sources/wheels/events", `{"id": 4}`).is(202)
@@ -229,16 +225,12 @@ func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
 		"registry",
 		`{"sourceName": "erp", "dataType": "relational", "dataLabelField": "kind", "saveToDataLake": true,
 		"tables": [{"tableName": "parts", "columns": ["id"]}, {"tableName": "plants", "columns": ["id", "town"]}]}`,
-	).is(
-		201,
-	)
+	).is(201)
 	local.call(
 		"POST",
 		"sources/erp/events",
 		`[{"kind": "parts", "id": "007"}, {"kind": "plants", "id": 1, "town": "Ulm"}]`,
-	).is(
-		202,
-	)
+	).is(202)
 	root.eventuallyRows("select p.id, town from raw.parts p, raw.plants", `[{"id":"007","town":"Ulm"}]`)
 	root.get("registry").has("items.*.registration.sourceName", `["erp","speed","wheels"]`)
 }

@@ -18,78 +18,69 @@ import (
 
 const maxBatchEvents = 1000
 
-func routeLineage(r router) {
-	handleGraph(
-		r,
-		"GET /lineage",
-		"getLineage: Explore the lineage around a dataset or a column",
-		func(c call, in *struct {
-			params.Start
-			params.View
-			Direction string `query:"direction" enum:"upstream,downstream,both" default:"both"`
-			Columns   bool   `query:"columns" doc:"Follow a dataset's columns"`
-		},
-		) (lineage.Graph, string, error) {
-			g, err := c.Lineage(
-				c.ctx,
-				c.who,
-				in.Ref(),
-				lineage.Options{Direction: in.Direction, Depth: in.Depth, Columns: in.Columns, AsOf: in.AsOf},
-			)
-			return g, in.Format, err
-		},
-	)
-	handleGraph(r, "GET /lineage/path", "getPath: Find the ways from one node to another", func(c call, in *struct {
-		params.Start
-		params.View
-		To          string `query:"to" required:"true"`
-		ToNamespace string `query:"to_namespace"`
-		ToColumn    string `query:"to_column"`
-		Columns     bool   `query:"columns"`
-	},
-	) (lineage.Graph, string, error) {
-		to := contract.Ref{Namespace: in.ToNamespace, Name: in.To, Column: in.ToColumn}
-		g, err := c.Path(
-			c.ctx,
-			c.who,
-			in.Ref(),
-			to,
-			lineage.Options{Depth: in.Depth, Columns: in.Columns, AsOf: in.AsOf},
-		)
-		return g, in.Format, err
-	})
-	handleGraph(r, "GET /lineage/personal", "getPersonalData: Find where personal data goes", func(c call, in *struct {
-		params.View
-		Name string `query:"name" doc:"The dataset to start from; the default is every source"`
-	},
-	) (lineage.Graph, string, error) {
-		g, err := c.Personal(c.ctx, c.who, contract.Ref{Name: in.Name}, in.AsOf)
-		return g, in.Format, err
-	})
-	handle(r, "GET /lineage/impact", "getImpact: List what a change would reach", func(c call, in *struct {
-		params.Start
-		AsOf time.Time `query:"as_of"`
-	},
-	) (contract.Page[service.Affected], error) {
-		return c.Impact(c.ctx, c.who, in.Ref(), lineage.Options{Depth: in.Depth, AsOf: in.AsOf})
-	})
+type getLineageInput struct {
+	params.Start
+	params.View
+	Direction string `query:"direction" enum:"upstream,downstream,both" default:"both"`
+	Columns   bool   `query:"columns" doc:"Follow a dataset's columns"`
+}
 
-	handle(
-		r,
-		"POST /lineage",
-		"reportEvent: Report an OpenLineage run, job or dataset event",
+type getPathInput struct {
+	params.Start
+	params.View
+	To          string `query:"to" required:"true"`
+	ToNamespace string `query:"to_namespace"`
+	ToColumn    string `query:"to_column"`
+	Columns     bool   `query:"columns"`
+}
+
+type getPersonalDataInput struct {
+	params.View
+	Name string `query:"name" doc:"The dataset to start from; the default is every source"`
+}
+
+type getImpactInput struct {
+	params.Start
+	AsOf time.Time `query:"as_of"`
+}
+
+func routeLineage(r router) {
+	handleGraph(r, "GET /lineage", "getLineage: Explore the lineage around a dataset or a column",
+		func(c call, in *getLineageInput) (lineage.Graph, string, error) {
+			o := lineage.Options{Direction: in.Direction, Depth: in.Depth, Columns: in.Columns, AsOf: in.AsOf}
+			g, err := c.Lineage(c.ctx, c.who, in.Ref(), o)
+			return g, in.Format, err
+		})
+	handleGraph(r, "GET /lineage/path", "getPath: Find the ways from one node to another",
+		func(c call, in *getPathInput) (lineage.Graph, string, error) {
+			to := contract.Ref{Namespace: in.ToNamespace, Name: in.To, Column: in.ToColumn}
+			o := lineage.Options{Depth: in.Depth, Columns: in.Columns, AsOf: in.AsOf}
+			g, err := c.Path(c.ctx, c.who, in.Ref(), to, o)
+			return g, in.Format, err
+		})
+	handleGraph(r, "GET /lineage/personal", "getPersonalData: Find where personal data goes",
+		func(c call, in *getPersonalDataInput) (lineage.Graph, string, error) {
+			g, err := c.Personal(c.ctx, c.who, contract.Ref{Name: in.Name}, in.AsOf)
+			return g, in.Format, err
+		})
+	handle(r, "GET /lineage/impact", "getImpact: List what a change would reach",
+		func(c call, in *getImpactInput) (contract.Page[service.Affected], error) {
+			return c.Impact(c.ctx, c.who, in.Ref(), lineage.Options{Depth: in.Depth, AsOf: in.AsOf})
+		})
+
+	handle(r, "POST /lineage", "reportEvent: Report an OpenLineage run, job or dataset event",
 		func(c call, _ *struct{}) (struct{}, error) {
 			return struct{}{}, c.Report(c.ctx, c.who, c.body)
-		},
-	)
+		})
 	handle(r, "POST /lineage/batch", "reportEvents: Report several", reportEvents)
 	event := &huma.Schema{
 		Type:        huma.TypeObject,
 		Required:    []string{"eventTime"},
 		Description: "See https://openlineage.io/spec/2-0-2/OpenLineage.json",
 	}
-	for path, schema := range map[string]*huma.Schema{"/lineage": event, "/lineage/batch": {Type: huma.TypeArray, Items: event}} {
-		// Added afterwards, or huma would parse the body too.
+	bodies := map[string]*huma.Schema{"/lineage": event, "/lineage/batch": {Type: huma.TypeArray, Items: event}}
+	for path, schema := range bodies {
+		// The schema is added after the registration, since huma would otherwise parse the body too.
 		r.api.OpenAPI().Paths[prefix+path].Post.RequestBody = &huma.RequestBody{
 			Required: true,
 			Content:  map[string]*huma.MediaType{"application/json": {Schema: schema}},
@@ -97,7 +88,7 @@ func routeLineage(r router) {
 	}
 }
 
-// handleGraph adds an operation that gives a graph, and the format to show it in.
+// handleGraph adds an operation that answers with a graph. do returns the graph, and the format to write it in.
 func handleGraph[In any](r router, route, title string, do func(call, *In) (lineage.Graph, string, error)) {
 	op := r.operation(route, title, http.StatusOK)
 	op.Responses["200"] = &huma.Response{Description: "A graph", Content: map[string]*huma.MediaType{
@@ -106,24 +97,24 @@ func handleGraph[In any](r router, route, title string, do func(call, *In) (line
 		},
 		"text/plain": {Schema: &huma.Schema{Type: huma.TypeString}},
 	}}
-	type drawn struct {
+	type graphResponse struct {
 		Type string `header:"Content-Type"`
 		Body []byte
 	}
-	register(r, op, func(c call, in *In) (drawn, error) {
+	register(r, op, func(c call, in *In) (graphResponse, error) {
 		g, format, err := do(c, in)
 		if err != nil {
-			return drawn{}, err
+			return graphResponse{}, err
 		}
 		if draw, ok := diagram.Formats[format]; ok {
-			return drawn{"text/plain; charset=utf-8", []byte(draw(g))}, nil
+			return graphResponse{"text/plain; charset=utf-8", []byte(draw(g))}, nil
 		}
 		encoded, err := json.Marshal(g)
-		return drawn{"application/json", encoded}, err
+		return graphResponse{"application/json", encoded}, err
 	})
 }
 
-// batchOutcome is as OpenLineage's API has it.
+// batchOutcome is the answer to a batch of events, as OpenLineage's API defines it.
 type batchOutcome struct {
 	Status  string `json:"status" enum:"success,partial_success"`
 	Summary struct {
@@ -150,21 +141,17 @@ func reportEvents(c call, _ *struct{}) (out batchOutcome, err error) {
 		return out, c.Guard.Permit(c.ctx, c.who, "report_lineage", "")
 	}
 	for i, event := range events {
-		// An event can be sent twice, so any other failure is that of the whole batch.
-		if err := c.Report(c.ctx, c.who, event); fault.KindOf(err) == fault.Invalid {
-			out.Status, out.Failed = "partial_success", append(out.Failed, failedEvent{Index: i, Reason: err.Error()})
+		// An invalid event fails alone. Any other error fails the whole batch, which is safe to send again.
+		err := c.Report(c.ctx, c.who, event)
+		if fault.KindOf(err) == fault.Invalid {
+			out.Status = "partial_success"
+			out.Failed = append(out.Failed, failedEvent{Index: i, Reason: err.Error()})
 		} else if err != nil {
 			return out, err
 		}
 	}
-	out.Summary.Received, out.Summary.Failed, out.Summary.Successful = len(
-		events,
-	), len(
-		out.Failed,
-	), len(
-		events,
-	)-len(
-		out.Failed,
-	)
+	out.Summary.Received = len(events)
+	out.Summary.Failed = len(out.Failed)
+	out.Summary.Successful = len(events) - len(out.Failed)
 	return out, nil
 }

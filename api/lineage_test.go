@@ -75,11 +75,7 @@ func TestLineageAsOfAPastTime(t *testing.T) {
 	root.run("main").has("status", `"ok"`)
 	const path = "lineage?name=delivery.out&columns=true&depth=1"
 	root.get(path).edges("raw.goods.sku > delivery.out.label")
-	root.get(
-		path+between,
-	).edges(
-		"raw.goods.price > delivery.out.figure",
-	).has(
+	root.get(path+between).edges("raw.goods.price > delivery.out.figure").has(
 		"nodes.*.classes",
 		`[null,["public"],["public"]]`,
 	)
@@ -93,9 +89,7 @@ func TestDiagramsKeepNamesAsText(t *testing.T) {
 		"lineage",
 		event("draw", "1", "COMPLETE", 1, datasets("draw", "a\"];\n<b>x</b> --> `y`"), datasets("draw", "out")),
 	)
-	root.get(
-		"lineage?namespace=draw&name=out&format=dot",
-	).says(
+	root.get("lineage?namespace=draw&name=out&format=dot").says(
 		"digraph lineage {",
 		`n0 -> n1 [style=dashed, label="reported"]`,
 		`"a&#34;]&#59; &#60;b&#62;x`,
@@ -126,7 +120,8 @@ func TestADenseCyclicGraph(t *testing.T) {
 		d["facets"] = object{"columnLineage": object{"fields": object{"c": object{"inputFields": sources}}}}
 	}
 	root.post("lineage", event("dense", "1", "COMPLETE", 1, nil, all))
-	for _, path := range []string{"lineage?", "lineage?column=c&", "lineage/path?to=7&to_namespace=dense&", "lineage/path?to=7&to_namespace=dense&columns=true&"} {
+	for _, path := range []string{"lineage?", "lineage?column=c&", "lineage/path?to=7&to_namespace=dense&", "lineage/" +
+		"path?to=7&to_namespace=dense&columns=true&"} {
 		if edges := root.get(path + "namespace=dense&name=0").at("edges").([]any); len(edges) != n*n {
 			t.Errorf("%s has %d edges", path, len(edges))
 		}

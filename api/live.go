@@ -13,11 +13,12 @@ import (
 
 const (
 	maxRuns = 4
-	// keepEnded is how long a run's starter can still get its errors whole. The catalog has them masked.
+	// keepEnded is how long an ended run stays in memory, where whoever started it can read its full error messages.
+	// The catalog has them masked.
 	keepEnded = 10 * time.Minute
 )
 
-// runs are those that this server has started.
+// runs tracks the runs that this server has started.
 type runs struct {
 	*server
 	ctx    context.Context
@@ -33,6 +34,7 @@ type progress struct {
 	Fraction float64 `json:"fraction"` // -1 is unknown
 }
 
+// runState is a snapshot of a run.
 type runState struct {
 	report   executor.Report
 	progress progress
@@ -40,12 +42,14 @@ type runState struct {
 	changed chan struct{}
 }
 
+// liveRun is a run that is in progress in this process, or has ended recently.
 type liveRun struct {
 	cancel context.CancelFunc
 	lock   sync.Mutex
 	state  runState
 }
 
+// update edits the run's state, and wakes whoever waits for a change.
 func (l *liveRun) update(edit func(*runState)) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
@@ -60,6 +64,7 @@ func (l *liveRun) current() runState {
 	return l.state
 }
 
+// locked calls do under the lock, and then updates the gauge of running runs.
 func (r *runs) locked(do func()) {
 	r.lock.Lock()
 	defer r.lock.Unlock()
@@ -76,7 +81,8 @@ func (r *runs) find(id string) (live *liveRun) {
 func (r *runs) start(c call, o executor.RunOptions) (executor.Report, error) {
 	admitted := false
 	r.locked(func() {
-		if admitted = r.running < maxRuns && r.ctx != nil; admitted {
+		admitted = r.running < maxRuns && r.ctx != nil // an embedded server has no ctx, and starts no runs
+		if admitted {
 			r.running++
 		}
 	})
@@ -88,7 +94,8 @@ func (r *runs) start(c call, o executor.RunOptions) (executor.Report, error) {
 	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	live := &liveRun{cancel: cancel, state: runState{progress: progress{Fraction: -1}, changed: make(chan struct{})}}
-	begun, refused := make(chan executor.Report, 1), make(chan error, 1)
+	begun := make(chan executor.Report, 1)
+	refused := make(chan error, 1)
 	o.Started = func(report executor.Report) {
 		live.update(func(s *runState) { s.report = report })
 		r.locked(func() { r.live[report.ID] = live })
@@ -99,20 +106,22 @@ func (r *runs) start(c call, o executor.RunOptions) (executor.Report, error) {
 	}
 	o.Done = func(step executor.StepReport) {
 		r.metrics.steps.WithLabelValues(string(step.Status)).Inc()
-		live.update(
-			func(s *runState) { s.report.Steps, s.progress = append(s.report.Steps, step), progress{Fraction: -1} },
-		)
+		live.update(func(s *runState) {
+			s.report.Steps = append(s.report.Steps, step)
+			s.progress = progress{Fraction: -1}
+		})
 	}
 	r.active.Go(func() {
 		defer cancel()
-		report, err := r.guarded(ctx, c, o, live)
+		report, err := r.runRecovering(ctx, c, o, live)
 		r.locked(func() { r.running-- })
 		if r.find(report.ID) == nil {
 			refused <- err
 			return
 		}
 		if err != nil && report.Status != executor.Cancelled {
-			report.Status, report.Notes = executor.Failed, append(report.Notes, r.problemOf(err).Detail)
+			report.Status = executor.Failed
+			report.Notes = append(report.Notes, r.problemOf(err).Detail)
 		}
 		r.Log.Info("a run ended", "id", report.ID, "principal", report.Principal, "status", report.Status)
 		live.update(func(s *runState) { s.report = report })
@@ -126,8 +135,8 @@ func (r *runs) start(c call, o executor.RunOptions) (executor.Report, error) {
 	}
 }
 
-// guarded keeps a bug in one run from ending the server.
-func (r *runs) guarded(
+// runRecovering executes a run, and turns a panic into an error, so that a bug in one run does not end the server.
+func (r *runs) runRecovering(
 	ctx context.Context,
 	c call,
 	o executor.RunOptions,
@@ -135,13 +144,15 @@ func (r *runs) guarded(
 ) (report executor.Report, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			report, err = live.current().report, fmt.Errorf("a run panicked with a %T: %s", cause, debug.Stack())
+			report = live.current().report
+			err = fmt.Errorf("a run panicked with a %T: %s", cause, debug.Stack())
 		}
 	}()
 	return c.project.Run(ctx, c.who, o)
 }
 
-// state is the live one for whoever started the run here, and the recorded one for anyone else.
+// state returns a run's state: from memory for whoever started the run on this server, and from the catalog for anyone
+// else.
 func (r *runs) state(c call, id string) (runState, error) {
 	report, err := c.project.Report(c.ctx, c.who, id)
 	if live := r.find(id); err == nil && live != nil && report.Principal == c.who.Name {
@@ -150,7 +161,7 @@ func (r *runs) state(c call, id string) (runState, error) {
 	return runState{report: report, progress: progress{Fraction: -1}}, err
 }
 
-// next waits for news, or for a while.
+// next waits until a run's state changes, or for pollInterval at most, and returns the state.
 func (r *runs) next(c call, last runState) (runState, error) {
 	select {
 	case <-c.ctx.Done():

@@ -27,132 +27,116 @@ func routeMetadata(r router) {
 	routeGlossary(r)
 }
 
+type setAboutInput struct {
+	params.Dataset
+	params.Match
+	Body metadata.About
+}
+
+type setColumnAboutInput struct {
+	params.Column
+	params.Match
+	Body metadata.About
+}
+
 func routeAbout(r router) {
-	handleTagged(
-		r,
-		"GET /datasets/{name}/about",
+	handleTagged(r, "GET /datasets/{name}/about",
 		"getAbout: Get a dataset's description, owners, purpose, tags and terms",
 		func(c call, in *params.Dataset) (about, error) {
 			return c.About(c.ctx, c.who, in.Ref())
-		},
-	)
-	handleTagged(r, "PUT /datasets/{name}/about", "setAbout: Replace them", func(c call, in *struct {
-		params.Dataset
-		params.Match
-		Body metadata.About
-	},
-	) (about, error) {
-		return c.SetAbout(c.ctx, c.who, in.Ref(), in.IfMatch, in.Body)
-	})
-	handleTagged(
-		r,
-		"GET /datasets/{name}/columns/{column}/about",
+		})
+	handleTagged(r, "PUT /datasets/{name}/about", "setAbout: Replace them",
+		func(c call, in *setAboutInput) (about, error) {
+			return c.SetAbout(c.ctx, c.who, in.Ref(), in.IfMatch, in.Body)
+		})
+	handleTagged(r, "GET /datasets/{name}/columns/{column}/about",
 		"getColumnAbout: Get a column's description, tags and terms",
 		func(c call, in *params.Column) (about, error) {
 			return c.About(c.ctx, c.who, in.Ref())
-		},
-	)
-	handleTagged(
-		r,
-		"PUT /datasets/{name}/columns/{column}/about",
-		"setColumnAbout: Replace them",
-		func(c call, in *struct {
-			params.Column
-			params.Match
-			Body metadata.About
-		},
-		) (about, error) {
+		})
+	handleTagged(r, "PUT /datasets/{name}/columns/{column}/about", "setColumnAbout: Replace them",
+		func(c call, in *setColumnAboutInput) (about, error) {
 			return c.SetAbout(c.ctx, c.who, in.Ref(), in.IfMatch, in.Body)
-		},
-	)
+		})
+}
+
+type listMetadataInput struct {
+	contract.Paging
+	Namespace string `query:"namespace"`
+	Dataset   string `query:"dataset"`
+	Column    string `query:"column"`
+	File      string `query:"file"`
+	Row       string `query:"row" doc:"The row's key, as a JSON object of texts"`
+	Parts     bool   `query:"parts" doc:"Also list what hangs on the dataset's columns, files and rows"`
+	Context   string `query:"context"`
+}
+
+type replaceMetadataInput struct {
+	params.Numbered
+	params.Match
+	Body service.Content
+}
+
+type deleteMetadataInput struct {
+	params.Numbered
+	params.Match
 }
 
 func routeItems(r router) {
-	handle(
-		r,
-		"GET /metadata",
+	handle(r, "GET /metadata",
 		"listMetadata: List the metadata and comments on the lake, a dataset, a column, a file or a row",
-		func(c call, in *struct {
-			contract.Paging
-			Namespace string `query:"namespace"`
-			Dataset   string `query:"dataset"`
-			Column    string `query:"column"`
-			File      string `query:"file"`
-			Row       string `query:"row" doc:"The row's key, as a JSON object of texts"`
-			Parts     bool   `query:"parts" doc:"Also list what hangs on the dataset's columns, files and rows"`
-			Context   string `query:"context"`
-		},
-		) (page contract.Page[metadata.Item], err error) {
+		func(c call, in *listMetadataInput) (page contract.Page[metadata.Item], err error) {
 			place := service.Place{Namespace: in.Namespace, Dataset: in.Dataset, Column: in.Column, File: in.File}
 			if in.Row != "" && json.Unmarshal([]byte(in.Row), &place.Row) != nil {
 				return page, fault.Invalidf(`row is not a JSON object of texts; write it as in {"id": "42"}`)
 			}
 			return c.Items(c.ctx, c.who, place, in.Parts, in.Context, in.Paging)
-		},
-	)
-	register(
-		r,
-		r.operation("POST /metadata", "attachMetadata: Attach metadata or a comment", http.StatusCreated),
+		})
+	register(r, r.operation("POST /metadata", "attachMetadata: Attach metadata or a comment", http.StatusCreated),
 		func(c call, in *struct{ Body newItem }) (item, error) {
 			return c.Attach(c.ctx, c.who, in.Body.Target, in.Body.Content)
-		},
-	)
-	handleTagged(r, "GET /metadata/{id}", "getMetadata: Get one item", func(c call, in *params.Numbered) (item, error) {
-		return c.Item(c.ctx, c.who, in.ID)
-	})
-	handleTagged(r, "PUT /metadata/{id}", "replaceMetadata: Replace one item", func(c call, in *struct {
-		params.Numbered
-		params.Match
-		Body service.Content
-	},
-	) (item, error) {
-		return c.Replace(c.ctx, c.who, in.ID, in.IfMatch, &in.Body)
-	})
-	handleEmpty(r, "DELETE /metadata/{id}", "deleteMetadata: Delete one item", func(c call, in *struct {
-		params.Numbered
-		params.Match
-	},
-	) error {
-		_, err := c.Replace(c.ctx, c.who, in.ID, in.IfMatch, nil)
-		return err
-	})
+		})
+	handleTagged(r, "GET /metadata/{id}", "getMetadata: Get one item",
+		func(c call, in *params.Numbered) (item, error) {
+			return c.Item(c.ctx, c.who, in.ID)
+		})
+	handleTagged(r, "PUT /metadata/{id}", "replaceMetadata: Replace one item",
+		func(c call, in *replaceMetadataInput) (item, error) {
+			return c.Replace(c.ctx, c.who, in.ID, in.IfMatch, &in.Body)
+		})
+	handleEmpty(r, "DELETE /metadata/{id}", "deleteMetadata: Delete one item",
+		func(c call, in *deleteMetadataInput) error {
+			_, err := c.Replace(c.ctx, c.who, in.ID, in.IfMatch, nil)
+			return err
+		})
+}
+
+type defineTermInput struct {
+	params.Named
+	params.Match
+	Body metadata.Meaning
+}
+
+type deleteTermInput struct {
+	params.Named
+	params.Match
 }
 
 func routeGlossary(r router) {
-	handle(
-		r,
-		"GET /glossary",
-		"listTerms: List the business glossary",
+	handle(r, "GET /glossary", "listTerms: List the business glossary",
 		func(c call, in *contract.Paging) (contract.Page[metadata.Term], error) {
 			return c.Terms(c.ctx, c.who, *in)
-		},
-	)
-	handleTagged(
-		r,
-		"GET /glossary/{name}",
-		"getTerm: Get a term, with what it is linked to",
+		})
+	handleTagged(r, "GET /glossary/{name}", "getTerm: Get a term, with what it is linked to",
 		func(c call, in *params.Named) (contract.Tagged[service.LinkedTerm], error) {
 			return c.Term(c.ctx, c.who, in.Name)
-		},
-	)
-	handleTagged(r, "PUT /glossary/{name}", "defineTerm: Define a term", func(c call, in *struct {
-		params.Named
-		params.Match
-		Body metadata.Meaning
-	},
-	) (contract.Tagged[metadata.Term], error) {
-		return c.Define(c.ctx, c.who, in.Name, in.IfMatch, in.Body)
-	})
-	handleEmpty(
-		r,
-		"DELETE /glossary/{name}",
-		"deleteTerm: Delete a term that nothing is linked to",
-		func(c call, in *struct {
-			params.Named
-			params.Match
-		},
-		) error {
+		})
+	handleTagged(r, "PUT /glossary/{name}", "defineTerm: Define a term",
+		func(c call, in *defineTermInput) (contract.Tagged[metadata.Term], error) {
+			return c.Define(c.ctx, c.who, in.Name, in.IfMatch, in.Body)
+		})
+	handleEmpty(r, "DELETE /glossary/{name}", "deleteTerm: Delete a term that nothing is linked to",
+		func(c call, in *deleteTermInput) error {
 			return c.Undefine(c.ctx, c.who, in.Name, in.IfMatch)
-		},
-	)
+		})
 }

@@ -33,7 +33,8 @@ func TestWhatPeopleEnteredSurvivesReloadsAndRestarts(t *testing.T) {
 		root.call("POST", "metadata", item).is(201).has("target.granularity", encode(granularity))
 	}
 	root.call("PUT", "glossary/Postcode", object{"definition": "Where mail goes"}).is(200)
-	about := `{"description":"Everyone","legal_basis":"contract","owners":["steward"],"purpose":"billing","tags":["core"]}`
+	about := `{"description":"Everyone","legal_basis":"contract","owners":["steward"],"purpose":"billing",` +
+		`"tags":["core"]}`
 	root.call("PUT", "datasets/raw.people/about", about).is(200)
 	root.call("PUT", "datasets/raw.people/columns/zip/about", object{"terms": []string{"postcode"}}).is(200)
 
@@ -87,18 +88,14 @@ func TestComments(t *testing.T) {
 		nil,
 		"If-Match",
 		analyst.get(path).has("properties.text", `"Net?"`).etag(),
-	).is(
-		204,
-	)
+	).is(204)
 	analyst.call("GET", path, nil).is(404)
 
 	analyst.call(
 		"POST",
 		"metadata",
 		object{"target": table, "context": "official", "category": "business", "properties": object{}},
-	).is(
-		403,
-	)
+	).is(403)
 	analyst.call("POST", "metadata", note(table, " ")).is(400)
 	analyst.call("POST", "metadata", note(object{"column": "sku"}, "x")).is(400)
 	analyst.call("POST", "metadata", note(object{"dataset": "delivery.prices", "file": "none.parquet"}, "x")).is(404)
@@ -150,9 +147,7 @@ func TestGlossary(t *testing.T) {
 	if counts := together(4, func(i int) reply { return steward.call("PUT", about(i), linked) }); counts[200] != 4 {
 		t.Fatalf("linking got %v", counts)
 	}
-	steward.get(
-		path,
-	).has(
+	steward.get(path).has(
 		"links",
 		`["harmonized.people.contact","harmonized.people.id","harmonized.people.spend","harmonized.people.zip"]`,
 	)

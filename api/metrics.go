@@ -64,7 +64,10 @@ func (s *server) observe(c *gin.Context) {
 }
 
 func (s *server) serveMetrics(c *gin.Context) {
-	if call := callOf(c.Request.Context()); !s.failed(c, call.Guard.Permit(call.ctx, call.who, "read_metrics", "")) {
-		promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{}).ServeHTTP(c.Writer, c.Request)
+	call := callOf(c.Request.Context())
+	if err := call.Guard.Permit(call.ctx, call.who, "read_metrics", ""); err != nil {
+		s.abort(c, err)
+		return
 	}
+	promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{}).ServeHTTP(c.Writer, c.Request)
 }

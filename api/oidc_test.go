@@ -62,9 +62,7 @@ func TestOIDC(t *testing.T) {
 	}
 
 	member := signed(key, nil)
-	member.get(
-		"me",
-	).has(
+	member.get("me").has(
 		"name",
 		`"oidc:root"`,
 	).has(
@@ -101,10 +99,8 @@ func TestOIDC(t *testing.T) {
 		asked := sentTo.Query()
 		exchange = func(w http.ResponseWriter, r *http.Request) {
 			claims := object{"nonce": asked.Get("nonce")}
-			if maps.Copy(
-				claims,
-				changes,
-			); r.FormValue("code") == "granted" &&
+			maps.Copy(claims, changes)
+			if r.FormValue("code") == "granted" &&
 				oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) == asked.Get("code_challenge") {
 				w.Header().Set("Content-Type", "application/json")
 				_, _ = io.WriteString(

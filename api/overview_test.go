@@ -12,9 +12,7 @@ func TestLineageOfTheWholeLake(t *testing.T) {
 	l.as(t, "root").run("main").has("status", `"ok"`)
 	analyst.get(
 		"lineage/lake",
-	).edges(
-		"source.goods > raw.goods",
-	).has(
+	).edges("source.goods > raw.goods").has(
 		"nodes.*.id",
 		`["delivery.alone","raw.goods","source.goods"]`,
 	)

@@ -42,7 +42,8 @@ func TestIntegrationPyIcebergScansOnlyWhatItsTokenMayRead(t *testing.T) {
 		has("scanned", `{"delivery.prices":4,"delivery.regions":2}`).has("dear", `["B","C"]`).
 		has(
 			"loading",
-			`{"delivery.board":"ForbiddenError","raw.goods":"ForbiddenError","raw.none":"NoSuchTableError","raw.people":"ForbiddenError"}`,
+			`{"delivery.board":"ForbiddenError","raw.goods":"ForbiddenError","raw.none":"NoSuchTableError",`+
+				`"raw.people":"ForbiddenError"}`,
 		)
 	root := l.as(t, "root")
 	script(root, "scan.py").
@@ -59,18 +60,14 @@ func TestIntegrationOpenLineageClient(t *testing.T) {
 	engineer := newLake(t, definition).as(t, "engineer")
 	script(engineer, "report.py")
 	const path = "lineage?namespace=postgres://db:5432&name=shop.totals"
-	engineer.get(
-		path,
-	).edges(
+	engineer.get(path).edges(
 		"shop.orders > shop.totals",
 		"shop.totals > Übersicht / Q1",
 	).has(
 		"edges.*.reported",
 		"[true,true]",
 	)
-	engineer.get(
-		path+"&column=total",
-	).edges(
+	engineer.get(path+"&column=total").edges(
 		"shop.orders.amount > shop.totals.total",
 		"shop.orders.state > shop.totals",
 	)
@@ -89,7 +86,8 @@ func TestIntegrationSchemathesis(t *testing.T) {
 	}
 	// It must not come upon its own token, and revoke it.
 	l.write(t, "policies/own.rego", `package sluice
-violations contains {"rule": "kept", "message": "this token is in use"} if input.object == "`+strings.Split(root.token, "_")[1]+`"`)
+violations contains {"rule": "kept", "message": "this token is in use"} if input.object == `+
+		`"`+strings.Split(root.token, "_")[1]+`"`)
 	root.post("validate", object{})
 	t.Log(
 		python(

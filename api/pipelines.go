@@ -16,31 +16,29 @@ type validation struct {
 	Definition string `json:"definition,omitempty" doc:"A pipeline's text, to check as if it were stored under that name"`
 }
 
+type storePipelineInput struct {
+	params.Named
+	params.Match
+	Body contract.Definition
+}
+
+type deletePipelineInput struct {
+	params.Named
+	params.Match
+}
+
 func routePipelines(r router) {
-	handle(
-		r,
-		"GET /schema",
-		"getSchema: Get the JSON Schema of sluice.yaml",
+	handle(r, "GET /schema", "getSchema: Get the JSON Schema of sluice.yaml",
 		func(c call, _ *struct{}) (json.RawMessage, error) {
 			return docs.Schema, c.Guard.Permit(c.ctx, c.who, "read_metadata", "")
-		},
-	)
-	handle(
-		r,
-		"GET /pipelines",
-		"listPipelines: List the pipelines",
-		func(c call, _ *struct{}) (page contract.Page[contract.Pipeline], err error) {
-			return withEngine(
-				r.server,
-				c,
-				func(c call) (contract.Page[contract.Pipeline], error) { return c.Pipelines(c.ctx, c.who) },
-			)
-		},
-	)
-	handle(
-		r,
-		"GET /pipelines/{name}",
-		"getPipeline: Get a pipeline's outline",
+		})
+	handle(r, "GET /pipelines", "listPipelines: List the pipelines",
+		func(c call, _ *struct{}) (contract.Page[contract.Pipeline], error) {
+			return withEngine(r.server, c, func(c call) (contract.Page[contract.Pipeline], error) {
+				return c.Pipelines(c.ctx, c.who)
+			})
+		})
+	handle(r, "GET /pipelines/{name}", "getPipeline: Get a pipeline's outline",
 		func(c call, in *params.Named) (contract.Pipeline, error) {
 			return withEngine(r.server, c, func(c call) (contract.Pipeline, error) {
 				all, err := c.Pipelines(c.ctx, c.who)
@@ -51,58 +49,35 @@ func routePipelines(r router) {
 				}
 				return contract.Pipeline{}, cmp.Or(err, fault.New(fault.NotFound, "there is no pipeline %q", in.Name))
 			})
-		},
-	)
-	handleTagged(
-		r,
-		"GET /pipelines/{name}/definition",
-		"getDefinition: Get the text of a stored pipeline",
+		})
+	handleTagged(r, "GET /pipelines/{name}/definition", "getDefinition: Get the text of a stored pipeline",
 		func(c call, in *params.Named) (contract.Tagged[contract.Definition], error) {
 			return c.PipelineStore.Definition(c.ctx, c.who, in.Name)
-		},
-	)
-	handleTagged(
-		r,
-		"PUT /pipelines/{name}",
-		"storePipeline: Store a pipeline that passes the gate",
-		func(c call, in *struct {
-			params.Named
-			params.Match
-			Body contract.Definition
-		},
-		) (contract.Tagged[contract.Pipeline], error) {
+		})
+	handleTagged(r, "PUT /pipelines/{name}", "storePipeline: Store a pipeline that passes the gate",
+		func(c call, in *storePipelineInput) (contract.Tagged[contract.Pipeline], error) {
 			return withEngine(r.server, c, func(c call) (contract.Tagged[contract.Pipeline], error) {
 				return c.PipelineStore.StorePipeline(c.ctx, c.who, in.Name, in.IfMatch, &in.Body)
 			})
-		},
-	)
-	handleEmpty(
-		r,
-		"DELETE /pipelines/{name}",
-		"deletePipeline: Delete a stored pipeline; its tables stay",
-		func(c call, in *struct {
-			params.Named
-			params.Match
-		},
-		) error {
+		})
+	handleEmpty(r, "DELETE /pipelines/{name}", "deletePipeline: Delete a stored pipeline; its tables stay",
+		func(c call, in *deletePipelineInput) error {
 			_, err := c.PipelineStore.StorePipeline(c.ctx, c.who, in.Name, in.IfMatch, nil)
 			return err
-		},
-	)
-	handle(
-		r,
-		"POST /validate",
-		"validate: Plan and judge steps, without running them",
+		})
+	handle(r, "POST /validate", "validate: Plan and judge steps, without running them",
 		func(c call, in *struct{ Body validation }) (executor.Report, error) {
 			return withEngine(r.server, c, func(c call) (executor.Report, error) {
 				if in.Body.Definition != "" {
 					return c.project.Validate(c.ctx, c.who, cmp.Or(in.Body.Pipeline, "draft"), in.Body.Definition)
 				}
-				if err := cmp.Or(c.Guard.Permit(c.ctx, c.who, "validate", in.Body.Pipeline), c.stale); err != nil {
+				if err := c.Guard.Permit(c.ctx, c.who, "validate", in.Body.Pipeline); err != nil {
 					return executor.Report{}, err
+				}
+				if c.reloadErr != nil {
+					return executor.Report{}, c.reloadErr
 				}
 				return c.project.Check(c.ctx, c.who, in.Body.Pipeline)
 			})
-		},
-	)
+		})
 }

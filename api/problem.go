@@ -10,14 +10,15 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/authn"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
 
 const (
 	problemType = "application/problem+json"
-	// statusGone is nginx's status for a client that did not wait.
-	statusGone = 499
+	// statusClientClosed is nginx's status for a client that did not wait for the answer.
+	statusClientClosed = 499
 )
 
 // problem is an RFC 9457 problem, with the reasons for a denial.
@@ -50,15 +51,20 @@ var statuses = map[fault.Kind]int{
 	fault.Busy:            http.StatusTooManyRequests,
 }
 
+// problemOf turns an error into the problem that the client gets. An unexpected error is only logged, unless the server
+// is embedded.
 func (s *server) problemOf(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
+	}
+	if errors.Is(err, authn.ErrProviderUnreachable) {
+		return newProblem(http.StatusServiceUnavailable, err.Error())
 	}
 	status, known := statuses[fault.KindOf(err)]
 	switch {
 	case known:
 	case errors.Is(err, context.Canceled):
-		return newProblem(statusGone, "the request was cancelled")
+		return newProblem(statusClientClosed, "the request was cancelled")
 	case s.local != nil:
 		status = http.StatusInternalServerError
 	default:
@@ -73,20 +79,16 @@ func (s *server) problemOf(err error) *problem {
 	return p
 }
 
-// failed answers a request outside huma with an error, if there is one.
-func (s *server) failed(c *gin.Context, err error) bool {
-	if err == nil {
-		return false
-	}
+// abort answers a request with an error, and skips its remaining handlers. It is for code that runs outside huma.
+func (s *server) abort(c *gin.Context, err error) {
 	p := s.problemOf(err)
 	if p.Status == http.StatusUnauthorized {
 		c.Header("WWW-Authenticate", `Bearer realm="sluice"`)
 	}
 	if strings.HasPrefix(c.Request.URL.Path, icebergPrefix) {
 		c.AbortWithStatusJSON(p.Status, icebergError(p, ""))
-		return true
+		return
 	}
 	c.Header("Content-Type", problemType)
 	c.AbortWithStatusJSON(p.Status, p)
-	return true
 }

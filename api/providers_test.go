@@ -62,22 +62,39 @@ func TestEachProvidersRecipe(t *testing.T) {
 		provider    string
 		edit        []string // pairs of old and new text in the recipe
 		name, roles string
-		// bearer is a request's token. The ID token of a browser, and each token that is refused, differ from it as given.
+		// bearer is a request's token. The ID token of a browser, and each token that is refused, differ from it as
+		// given.
 		bearer, browser object
 		refused         map[string]object // by a part of the answer
 	}{
 		{
 			provider: "Entra ID", name: "7", roles: analyst, bearer: entra,
-			refused: map[string]object{"expected audience": {"aud": "another"}, "no oid": {"oid": nil}, "none of the groups": {"roles": nil}},
+			refused: map[string]object{
+				"expected audience":  {"aud": "another"},
+				"no oid":             {"oid": nil},
+				"none of the groups": {"roles": nil},
+			},
 		},
 		{
 			provider: "Entra ID", name: address, roles: analyst,
-			edit:   []string{"name_claim: oid", "name_claim: email\n  email_verified_claim: xms_edov", "groups_claim: roles", ""},
-			bearer: object{"aud": "CLIENT_ID", "sub": "pairwise", "email": address, "xms_edov": true, "groups": analysts},
+			edit: []string{
+				"name_claim: oid", "name_claim: email\n  email_verified_claim: xms_edov", "groups_claim: roles", "",
+			},
+			bearer: object{
+				"aud":      "CLIENT_ID",
+				"sub":      "pairwise",
+				"email":    address,
+				"xms_edov": true,
+				"groups":   analysts,
+			},
 			refused: map[string]object{
 				"xms_edov is not true": {"xms_edov": false},
 				"no verified email":    {"xms_edov": nil, "email_verified": true},
-				"over 200":             {"groups": nil, "_claim_names": object{"groups": "src1"}, "_claim_sources": object{"src1": object{}}},
+				"over 200": {
+					"groups":         nil,
+					"_claim_names":   object{"groups": "src1"},
+					"_claim_sources": object{"src1": object{}},
+				},
 			},
 		},
 		{
@@ -91,8 +108,13 @@ func TestEachProvidersRecipe(t *testing.T) {
 		},
 		{
 			provider: "Keycloak", name: "7", roles: analyst,
-			edit:    []string{"realm_access.roles", "resource_access.lake.example.roles\n  clients: notebooks"},
-			bearer:  object{"aud": []string{"other", "account"}, "azp": "notebooks", "sub": "7", "resource_access": object{"lake.example": object{"roles": analysts}}},
+			edit: []string{"realm_access.roles", "resource_access.lake.example.roles\n  clients: notebooks"},
+			bearer: object{
+				"aud":             []string{"other", "account"},
+				"azp":             "notebooks",
+				"sub":             "7",
+				"resource_access": object{"lake.example": object{"roles": analysts}},
+			},
 			browser: object{"aud": "CLIENT_ID", "azp": "CLIENT_ID"},
 			refused: map[string]object{"issued to the client": {"azp": "another", "client_id": "notebooks"}},
 		},
@@ -100,11 +122,21 @@ func TestEachProvidersRecipe(t *testing.T) {
 			provider: "Okta", name: address, roles: analyst,
 			bearer:  object{"aud": "api://default", "cid": "CLIENT_ID", "uid": "7", "sub": address, "groups": analysts},
 			browser: object{"aud": "CLIENT_ID", "cid": nil, "sub": "7", "preferred_username": address},
-			refused: map[string]object{"issued to the client": {"cid": "another"}, "expected audience": {"aud": "CLIENT_ID"}},
+			refused: map[string]object{
+				"issued to the client": {"cid": "another"},
+				"expected audience":    {"aud": "CLIENT_ID"},
+			},
 		},
 		{
 			provider: "Google", name: address, roles: `["business_user","data_scientist"]`,
-			bearer: object{"aud": "CLIENT_ID", "azp": "CLIENT_ID", "sub": "7", "email": address, "email_verified": true, "hd": "example.org"},
+			bearer: object{
+				"aud":            "CLIENT_ID",
+				"azp":            "CLIENT_ID",
+				"sub":            "7",
+				"email":          address,
+				"email_verified": true,
+				"hd":             "example.org",
+			},
 			refused: map[string]object{
 				"no verified email":  {"email_verified": false},
 				"none of the groups": {"email": "another@example.org", "hd": nil},

@@ -6,11 +6,9 @@ import (
 	"errors"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/admission"
 	"github.com/sluice-data/sluice/internal/rowjson"
 )
-
-const maxResultBytes = 64 << 20
 
 type queryRequest struct {
 	SQL     string `json:"sql" minLength:"1" doc:"One SELECT, in DuckDB's dialect"`
@@ -22,16 +20,18 @@ type resultColumn struct {
 	Type string `json:"type"`
 }
 
+// queryResult collects a query's rows until its budget is used up.
 type queryResult struct {
 	Columns   []resultColumn    `json:"columns"`
 	Rows      []json.RawMessage `json:"rows" doc:"Objects, with their keys in the order of the columns"`
 	Truncated bool              `json:"truncated" doc:"The result has more rows than the limits let through"`
 
-	encoder        rowjson.Encoder
-	maxRows, bytes int
+	encoder rowjson.Encoder
+	budget  admission.ResultBudget
 }
 
-var errEnough = errors.New("the result is as long as it may be")
+// errResultFull stops a query whose result has reached the limits. It is not a failure.
+var errResultFull = errors.New("the result is as long as it may be")
 
 func (q *queryResult) Header(columns []catalog.Column) error {
 	for _, c := range columns {
@@ -43,52 +43,34 @@ func (q *queryResult) Header(columns []catalog.Column) error {
 
 func (q *queryResult) Row(values []any) error {
 	row, err := q.encoder.Row(values)
-	if q.bytes += len(row); len(q.Rows) == q.maxRows || q.bytes > maxResultBytes {
+	if !q.budget.AddRow(len(row)) {
 		q.Truncated = true
-		return errEnough
+		return errResultFull
 	}
 	q.Rows = append(q.Rows, row)
 	return err
 }
 
 func routeQuery(r router) {
-	handle(
-		r,
-		"POST /query",
-		"query: Run one SELECT over the tables that the caller may read",
+	handle(r, "POST /query", "query: Run one SELECT over the tables that the caller may read",
 		func(c call, in *struct{ Body queryRequest }) (queryResult, error) {
 			return withEngine(r.server, c, func(c call) (queryResult, error) {
-				result := queryResult{Rows: []json.RawMessage{}, maxRows: r.QueryRows}
-				if in.Body.MaxRows > 0 {
-					result.maxRows = min(in.Body.MaxRows, r.QueryRows)
-				}
+				result := queryResult{Rows: []json.RawMessage{}, budget: r.queries.NewResultBudget(in.Body.MaxRows)}
 				err := c.project.Query(c.ctx, c.who, in.Body.SQL, &result)
-				if errors.Is(err, errEnough) {
+				if errors.Is(err, errResultFull) {
 					err = nil
 				}
 				return result, err
 			})
-		},
-	)
+		})
 }
 
-// withEngine has a request wait its turn for a DuckDB, and then holds it to the time limit.
+// withEngine runs a request that needs a DuckDB. The request waits in the server's queue, and has a time limit.
 func withEngine[T any](s *server, c call, do func(call) (T, error)) (result T, err error) {
-	select {
-	case s.engines <- struct{}{}:
-		defer func() { <-s.engines }()
-	case <-c.ctx.Done():
-		return result, c.ctx.Err()
-	}
-	ctx, cancel := context.WithTimeout(c.ctx, s.QueryTimeout)
-	defer cancel()
-	c.ctx = ctx
-	if result, err = do(c); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = fault.New(
-			fault.Limit,
-			"this took over %v, the server's limit; ask for less, or make it a step",
-			s.QueryTimeout,
-		)
-	}
+	err = s.queries.Run(c.ctx, func(ctx context.Context) (err error) {
+		c.ctx = ctx
+		result, err = do(c)
+		return err
+	})
 	return result, err
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/publicdata"
 )
 
 func datasets(namespace string, names ...string) (all []object) {
@@ -48,9 +49,10 @@ func event(job, run, eventType string, minute int, inputs, outputs []object) obj
 
 func publicFiles(t *testing.T, pattern string) []string {
 	t.Helper()
-	files, err := filepath.Glob("../../shared/data/openlineage/" + pattern)
-	if must(t, err); len(files) == 0 {
-		t.Skip("../shared has no OpenLineage data")
+	files, err := filepath.Glob(filepath.Join(publicdata.Dir(t, "openlineage"), pattern))
+	must(t, err)
+	if len(files) == 0 {
+		t.Fatalf("the public dataset openlineage has no %s", pattern)
 	}
 	return files
 }
@@ -74,7 +76,8 @@ func readEvents(t *testing.T, file string) (events []object) {
 	return events
 }
 
-// wantSameInAnyOrder reports events to one lake in order, and to another packed, shuffled and repeated. It returns the first.
+// wantSameInAnyOrder reports events to one lake in order, and to another packed, shuffled and repeated. It returns the
+// first.
 func wantSameInAnyOrder(t *testing.T, events []object) caller {
 	t.Helper()
 	orderly, disorderly := newLake(t, bare).as(t, "root"), newLake(t, bare).as(t, "root")
@@ -214,11 +217,7 @@ func TestReportedLineageLiftsNoRestriction(t *testing.T) {
 	root.store(
 		"leak",
 		step("select contact from harmonized.people", "delivery.leak"),
-	).is(
-		403,
-	).says(
-		"anonymize-required",
-	)
+	).is(403).says("anonymize-required")
 
 	root.post("lineage", event("mailer", "1", "COMPLETE", 1, own[1:], datasets("crm", "campaign")))
 	root.get("lineage/personal").says("campaign")
@@ -236,8 +235,12 @@ func TestBadEvents(t *testing.T) {
 	root := town(t).as(t, "root")
 	good := event("bad", "1", "COMPLETE", 1, nil, nil)
 	for complaint, change := range map[string]object{
-		"eventTime": {"eventTime": "yesterday"}, "needs a job": {"job": nil}, "runId": {"run": object{}}, ".inputs": {"inputs": 7},
-		"no name": {"inputs": datasets("bad", "kept out", "")}, "shorten": {"inputs": datasets("bad", strings.Repeat("x", 4000))},
+		"eventTime":   {"eventTime": "yesterday"},
+		"needs a job": {"job": nil},
+		"runId":       {"run": object{}},
+		".inputs":     {"inputs": 7},
+		"no name":     {"inputs": datasets("bad", "kept out", "")},
+		"shorten":     {"inputs": datasets("bad", strings.Repeat("x", 4000))},
 	} {
 		bad := maps.Clone(good)
 		maps.Copy(bad, change)

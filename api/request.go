@@ -24,18 +24,20 @@ const (
 	bodyTimeout   = time.Minute
 )
 
-// hurryBody comes before any check, since net/http also waits for the body of a request that is refused.
-func hurryBody(c *gin.Context) {
+// setBodyDeadline limits the time in which a body must arrive. It runs before any check, since net/http also waits for
+// the body of a request that is refused.
+func setBodyDeadline(c *gin.Context) {
 	if c.Request.ContentLength != 0 {
 		_ = http.NewResponseController(c.Writer).SetReadDeadline(time.Now().Add(bodyTimeout))
 	}
 }
 
-// readRequest holds every request to the limits, and unpacks its body and the parameters in its path.
+// readRequest is the middleware that enforces the limits on a request, reads its body, and unescapes the parameters in
+// its path.
 func (s *server) readRequest(c *gin.Context) {
 	query, _ := url.QueryUnescape(c.Request.URL.RawQuery)
 	if _, err := url.ParseQuery(c.Request.URL.RawQuery); err != nil || !utf8.ValidString(c.Request.URL.Path+" "+query) {
-		s.failed(c, fault.Invalidf("the address is not percent-encoded UTF-8; encode each name and value in it"))
+		s.abort(c, fault.Invalidf("the address is not percent-encoded UTF-8; encode each name and value in it"))
 		return
 	}
 	for i, p := range c.Params {
@@ -51,16 +53,20 @@ func (s *server) readRequest(c *gin.Context) {
 		limit = maxShipmentBytes
 	}
 	body, err := readBody(c, limit)
-	if !s.failed(c, err) {
-		_ = http.NewResponseController(c.Writer).SetReadDeadline(time.Time{})
-		c.Request.Body = io.NopCloser(bytes.NewReader(body))
-		c.Request.Context().Value(callKey{}).(*call).body = body
+	if err != nil {
+		s.abort(c, err)
+		return
 	}
+	_ = http.NewResponseController(c.Writer).SetReadDeadline(time.Time{})
+	c.Request.Body = io.NopCloser(bytes.NewReader(body))
+	c.Request.Context().Value(callKey{}).(*call).body = body
 }
 
-// takesMessages is for the route where a line that cannot be read becomes a dead letter, and spoils no other.
+// takesMessages reports whether a request sends messages to a source. Such a body is not checked as a whole: a line
+// that cannot be read becomes a dead letter, and the other lines are accepted.
 func takesMessages(c *gin.Context) bool { return c.FullPath() == prefix+"/sources/:name/events" }
 
+// readBody reads and decompresses a body. limit applies both before and after decompression.
 func readBody(c *gin.Context, limit int64) (body []byte, err error) {
 	r := http.MaxBytesReader(c.Writer, c.Request.Body, limit)
 	switch strings.ToLower(c.GetHeader("Content-Encoding")) {

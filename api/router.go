@@ -25,7 +25,7 @@ import (
 
 const prefix = "/api/v1"
 
-// call is one request, by someone known, under one version of the project.
+// call is one request, with its principal and the version of the project that it is served under.
 type call struct {
 	ctx     context.Context
 	who     policy.Principal
@@ -35,8 +35,9 @@ type call struct {
 	body    []byte
 	// signedIn is false only on the session's route.
 	signedIn bool
-	// stale says why the project's files are not the ones in force, for a route that needs them fresh.
-	stale error
+	// reloadErr says why the project's files could not be put in force. It is set only for routes that reload them
+	// first.
+	reloadErr error
 }
 
 type callKey struct{}
@@ -57,21 +58,31 @@ type router struct {
 func (s *server) handler() http.Handler {
 	gin.SetMode(gin.ReleaseMode)
 	engine := gin.New()
-	// A name may hold a slash, as %2F. Gin would unescape it as a query does, and so take + for a space.
-	engine.UseEscapedPath, engine.UnescapePathValues, engine.HandleMethodNotAllowed, engine.RedirectTrailingSlash = true, false, true, false
-	engine.Use(s.observe, s.recover, hurryBody)
+	// A name may hold a slash, as %2F. Gin would unescape it by the rules for a query, which take + for a space, so
+	// readRequest unescapes the path's parameters instead.
+	engine.UseEscapedPath = true
+	engine.UnescapePathValues = false
+	engine.HandleMethodNotAllowed = true
+	engine.RedirectTrailingSlash = false
+	engine.Use(s.observe, s.recover, setBodyDeadline)
 
 	config := huma.DefaultConfig("Sluice", "1")
-	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.OpenAPIPath = ""
+	config.DocsPath = ""
+	config.SchemasPath = ""
+	config.CreateHooks = nil
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
 	api := humagin.New(engine, config)
 	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(api.OpenAPI()) })
 	engine.GET("/healthz", s.health)
 	engine.GET("/openapi.json", func(c *gin.Context) {
-		if encoded, err := document(); !s.failed(c, err) {
-			c.Data(http.StatusOK, "application/json", encoded)
+		encoded, err := document()
+		if err != nil {
+			s.abort(c, err)
+			return
 		}
+		c.Data(http.StatusOK, "application/json", encoded)
 	})
 	engine.GET("/", func(c *gin.Context) { c.Redirect(http.StatusFound, ui.Prefix) })
 	engine.GET("/ui", func(c *gin.Context) { c.Redirect(http.StatusFound, ui.Prefix) })
@@ -79,28 +90,40 @@ func (s *server) handler() http.Handler {
 	engine.GET("/auth/login", s.login)
 	engine.GET(callbackPath, s.loginCallback)
 
-	// Only the routes above are registered before this line, and so need no token.
+	// Middleware applies to the routes that are registered after it, so only the routes above need no token.
 	engine.Use(s.authenticate, s.readRequest)
 	engine.NoRoute(func(c *gin.Context) {
-		s.failed(c, fault.New(fault.NotFound, "there is no such route; /openapi.json lists them"))
+		s.abort(c, fault.New(fault.NotFound, "there is no such route; /openapi.json lists them"))
 	})
 	engine.NoMethod(func(c *gin.Context) {
-		s.failed(
-			c,
-			newProblem(http.StatusMethodNotAllowed, "the route does not take this method; /openapi.json lists them"),
-		)
+		const detail = "the route does not take this method; /openapi.json lists them"
+		s.abort(c, newProblem(http.StatusMethodNotAllowed, detail))
 	})
 	engine.GET("/metrics", s.serveMetrics)
 	s.routeIceberg(engine.Group(icebergPrefix))
-	for tag, register := range map[string]func(router){
-		"catalog": routeCatalog, "metadata": routeMetadata, "lineage": routeLineage, "pipelines": routePipelines,
-		"runs": routeRuns, "query": routeQuery, "governance": routeGovernance, "privacy": routePrivacy,
-		"tables": routeTables, "blobs": routeBlobs, "aliases": routeAliases, "policy": routeReview, "clearances": routeClearances, "streams": routeStreams, "lagoons": routeLagoons,
-		"session": routeSession, "overview": routeOverview,
-	} {
-		register(router{s, api, tag})
+	routesByTag := map[string]func(router){
+		"aliases":    routeAliases,
+		"blobs":      routeBlobs,
+		"catalog":    routeCatalog,
+		"clearances": routeClearances,
+		"governance": routeGovernance,
+		"lagoons":    routeLagoons,
+		"lineage":    routeLineage,
+		"metadata":   routeMetadata,
+		"overview":   routeOverview,
+		"pipelines":  routePipelines,
+		"policy":     routeReview,
+		"privacy":    routePrivacy,
+		"query":      routeQuery,
+		"runs":       routeRuns,
+		"session":    routeSession,
+		"streams":    routeStreams,
+		"tables":     routeTables,
 	}
-	// huma overlooks that this number is sent as text, which spares it JavaScript's rounding.
+	for tag, addRoutes := range routesByTag {
+		addRoutes(router{server: s, api: api, tag: tag})
+	}
+	// snapshot_id is sent as a string, so that JavaScript does not round it. huma would document it as a number.
 	for _, name := range []string{"Dataset", "Description"} {
 		api.OpenAPI().Components.Schemas.Map()[name].Properties["snapshot_id"] = &huma.Schema{Type: huma.TypeString}
 	}
@@ -110,7 +133,7 @@ func (s *server) handler() http.Handler {
 func (s *server) health(c *gin.Context) {
 	if _, err := s.current.Load().Service().Store.Get(c.Request.Context(), catalog.DatasetKey("")); err != nil {
 		s.Log.Error("the catalog cannot be read", "error", err)
-		s.failed(c, newProblem(http.StatusServiceUnavailable, "the catalog cannot be read; see the server's log"))
+		s.abort(c, newProblem(http.StatusServiceUnavailable, "the catalog cannot be read; see the server's log"))
 		return
 	}
 	c.JSON(http.StatusOK, gin.H{"status": "ok"})
@@ -120,19 +143,9 @@ func (s *server) recover(c *gin.Context) {
 	defer func() {
 		// The panic's value stays out of the log, since it may be anything.
 		if cause := recover(); cause != nil {
-			s.Log.Error(
-				"a request panicked",
-				"route",
-				c.FullPath(),
-				"type",
-				fmt.Sprintf("%T", cause),
-				"stack",
-				string(debug.Stack()),
-			)
-			s.failed(
-				c,
-				newProblem(http.StatusInternalServerError, "this is a bug in Sluice; the server's log has more"),
-			)
+			s.Log.Error("a request panicked",
+				"route", c.FullPath(), "type", fmt.Sprintf("%T", cause), "stack", string(debug.Stack()))
+			s.abort(c, newProblem(http.StatusInternalServerError, "this is a bug in Sluice; the server's log has more"))
 		}
 	}()
 	c.Next()
@@ -151,7 +164,7 @@ func (r router) operation(route, title string, status int) huma.Operation {
 		Tags:            []string{r.tag},
 		DefaultStatus:   status,
 		MaxBodyBytes:    -1,
-		BodyReadTimeout: -1, // readRequest has seen to both
+		BodyReadTimeout: -1, // the middleware enforces both limits
 		Responses: map[string]*huma.Response{
 			"default": {
 				Description: "A problem, as in RFC 9457",
@@ -187,9 +200,7 @@ func handleTagged[In, Body any](r router, route, title string, do func(call, *In
 
 // handleEmpty adds an operation with no result.
 func handleEmpty[In any](r router, route, title string, do func(call, *In) error) {
-	register(
-		r,
-		r.operation(route, title, http.StatusNoContent),
-		func(c call, in *In) (struct{}, error) { return struct{}{}, do(c, in) },
-	)
+	register(r, r.operation(route, title, http.StatusNoContent), func(c call, in *In) (struct{}, error) {
+		return struct{}{}, do(c, in)
+	})
 }

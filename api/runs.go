@@ -27,63 +27,48 @@ type startedRun struct {
 }
 
 func routeRuns(r router) {
-	register(
-		r,
-		r.operation("POST /runs", "startRun: Start a run, which is judged as the caller", http.StatusAccepted),
+	register(r, r.operation("POST /runs", "startRun: Start a run, which is judged as the caller", http.StatusAccepted),
 		func(c call, in *struct{ Body runRequest }) (startedRun, error) {
 			input := policy.Input{Action: "start_run", Principal: c.who, Object: in.Body.Pipeline}
 			if in.Body.DryRun {
 				input.Operation = "preview"
 			}
-			if c.stale != nil {
-				return startedRun{}, c.Guard.Fail(c.ctx, input, c.stale)
+			if c.reloadErr != nil {
+				return startedRun{}, c.Guard.Fail(c.ctx, input, c.reloadErr)
 			}
 			if err := c.Guard.Start(c.ctx, input); err != nil {
 				return startedRun{}, err
 			}
-			report, err := r.runs.start(
-				c,
-				executor.RunOptions{
-					Pipeline: in.Body.Pipeline,
-					Full:     in.Body.Full,
-					Resume:   in.Body.Resume,
-					DryRun:   in.Body.DryRun,
-				},
-			)
+			report, err := r.runs.start(c, executor.RunOptions{
+				Pipeline: in.Body.Pipeline,
+				Full:     in.Body.Full,
+				Resume:   in.Body.Resume,
+				DryRun:   in.Body.DryRun,
+			})
 			if err != nil {
 				return startedRun{}, c.Guard.Fail(c.ctx, input, err)
 			}
-			return startedRun{prefix + "/runs/" + report.ID, report}, nil
-		},
-	)
-	handle(
-		r,
-		"GET /runs",
-		"listRuns: List runs, the newest first",
+			return startedRun{Location: prefix + "/runs/" + report.ID, Body: report}, nil
+		})
+	handle(r, "GET /runs", "listRuns: List runs, the newest first",
 		func(c call, in *contract.Paging) (page contract.Page[executor.Report], err error) {
 			before, err := in.After()
 			if err != nil {
 				return page, err
 			}
-			if page.Items, err = c.project.Runs(c.ctx, c.who, before, in.Limit+1); len(page.Items) > in.Limit {
-				page.Items, page.NextCursor = page.Items[:in.Limit], contract.Cursor(page.Items[in.Limit-1].ID)
+			page.Items, err = c.project.Runs(c.ctx, c.who, before, in.Limit+1)
+			if len(page.Items) > in.Limit {
+				page.Items = page.Items[:in.Limit]
+				page.NextCursor = contract.Cursor(page.Items[in.Limit-1].ID)
 			}
 			return page, err
-		},
-	)
-	handle(
-		r,
-		"GET /runs/{id}",
-		"getRun: Get a run's report",
+		})
+	handle(r, "GET /runs/{id}", "getRun: Get a run's report",
 		func(c call, in *params.Numbered) (executor.Report, error) {
 			state, err := r.runs.state(c, in.ID)
 			return state.report, err
-		},
-	)
-	handleEmpty(
-		r,
-		"POST /runs/{id}/cancel",
-		"cancelRun: Cancel a run; what it has committed stands",
+		})
+	handleEmpty(r, "POST /runs/{id}/cancel", "cancelRun: Cancel a run; what it has committed stands",
 		func(c call, in *params.Numbered) error {
 			report, err := c.project.Report(c.ctx, c.who, in.ID)
 			if err != nil {
@@ -95,19 +80,15 @@ func routeRuns(r router) {
 				return c.Guard.Fail(c.ctx, input, fault.New(fault.Conflict, "the run has ended already"))
 			}
 			if live == nil {
-				return c.Guard.Fail(
-					c.ctx,
-					input,
-					fault.New(fault.Conflict, "the run belongs to another process; cancel it there"),
-				)
+				elsewhere := fault.New(fault.Conflict, "the run belongs to another process; cancel it there")
+				return c.Guard.Fail(c.ctx, input, elsewhere)
 			}
 			if err := c.Guard.Finish(c.ctx, input, catalog.Change{}); err != nil {
 				return err
 			}
 			live.cancel()
 			return nil
-		},
-	)
+		})
 
 	follow := r.eventsOperation(
 		"GET /runs/{id}/events",
@@ -119,13 +100,14 @@ func routeRuns(r router) {
 	})
 }
 
-// pollInterval is for a run whose news does not come from this process.
+// pollInterval is how often a followed run is read from the catalog if it is not live in this process.
 const pollInterval = 2 * time.Second
 
+// follow sends a run's steps and progress as events, until the run ends or the client leaves.
 func (s *server) follow(c call, state runState, stream huma.Context) {
 	out := beginEvents(stream)
-	var err error
-	for sent := 0; err == nil; state, err = s.runs.next(c, state) {
+	sent := 0
+	for {
 		for ; sent < len(state.report.Steps); sent++ {
 			if out.send("step", state.report.Steps[sent]) != nil {
 				return
@@ -136,6 +118,10 @@ func (s *server) follow(c call, state runState, stream huma.Context) {
 			return
 		}
 		if out.send("progress", state.progress) != nil {
+			return
+		}
+		var err error
+		if state, err = s.runs.next(c, state); err != nil {
 			return
 		}
 	}

@@ -17,9 +17,7 @@ func TestARunIsJudgedAsItsStarter(t *testing.T) {
 	l.as(
 		t,
 		"scientist",
-	).run(
-		"main",
-	).has(
+	).run("main").has(
 		"status",
 		`"denied"`,
 	).has(
@@ -32,10 +30,8 @@ func TestARunIsJudgedAsItsStarter(t *testing.T) {
 	root := l.as(t, "root")
 	run := root.startRun("main")
 	events := root.get(run + "/events")
-	if n := strings.Count(
-		events.body,
-		"event: step\n",
-	); n != 6 ||
+	n := strings.Count(events.body, "event: step\n")
+	if n != 6 ||
 		events.header.Get("Content-Type") != "text/event-stream" {
 		t.Errorf("%d steps in: %s", n, events.body)
 	}
@@ -92,9 +88,7 @@ func TestStoredPipelines(t *testing.T) {
 		object{"definition": "steps: [{name: all, sql: from raw.goods, to: explorative.cheap}]"},
 		"If-Match",
 		stored.etag(),
-	).is(
-		200,
-	)
+	).is(200)
 	scientist.run("cheap").has("steps.0.rows", "4")
 	scientist.call("DELETE", "pipelines/cheap", nil, "If-Match", stored.etag()).is(412)
 	scientist.call("DELETE", "pipelines/cheap", nil, "If-Match", changed.etag()).is(204)
@@ -108,31 +102,21 @@ func TestAStoredPipelineBorrowsNoRights(t *testing.T) {
 	scientist.store(
 		"peek",
 		step("select spend from raw.people", "explorative.peek"),
-	).is(
-		403,
-	).has(
+	).is(403).has(
 		"violations.*.rule",
 		`["clearance"]`,
 	)
 	scientist.store(
 		"peek",
 		object{"name": "load", "from": "goods", "to": "explorative.peek"},
-	).is(
-		403,
-	).says(
-		"load source",
-	)
+	).is(403).says("load source")
 	l.as(
 		t,
 		"engineer",
 	).store(
 		"peek",
 		object{"name": "load", "from": "people", "to": "explorative.peek", "area": "protected"},
-	).is(
-		403,
-	).says(
-		"source.people",
-	)
+	).is(403).says("source.people")
 	l.as(t, "root").store("peek", step("select 1 as n", "delivery.prices")).is(400).says("delivery.prices")
 }
 
@@ -148,9 +132,13 @@ func TestNothingFromTheAPINamesAFileOrAHost(t *testing.T) {
 		"sources: {own: {file: people.csv}}\nsteps: [{name: s, from: own, to: raw.own}]",
 		"steps: [{name: s, from: people.csv, to: raw.own}]",
 		"steps: [{name: s, from: {file: people.csv}, to: raw.own}]",
-		"steps: [{name: s, sql: 'select id, zip from raw.people', to: distilled.own, anonymize: {columns: {zip: {hierarchy: people.csv, level: 1}}}}]",
+		"steps: [{name: s, sql: 'select id, zip from raw.people', to: distilled.own, anonymize: {columns: {zip: " +
+			"{hierarchy: people.csv, level: 1}}}}]",
 	}
-	for _, from := range []string{"'" + file + "'", "read_csv('" + file + "')", "read_text('people.csv')", "glob('*')", "read_csv('" + host.URL + "')"} {
+	for _, from := range []string{
+		"'" + file + "'", "read_csv('" + file + "')", "read_text('people.csv')", "glob('*')",
+		"read_csv('" + host.URL + "')",
+	} {
 		root.query("select * from " + from).is(400).hides("example.org")
 		texts = append(texts, encode(object{"steps": []object{step("select * from "+from, "explorative.own")}}))
 	}
@@ -170,18 +158,14 @@ func TestValidation(t *testing.T) {
 		has(
 			"status",
 			`"denied"`,
-		).says(
-		"anonymize-required",
-	)
+		).says("anonymize-required")
 	root.post(
 		"validate",
 		object{"definition": "steps: [{name: typo, sql: select prize from raw.goods, to: delivery.typo}]"},
 	).has(
 		"status",
 		`"failed"`,
-	).says(
-		"prize",
-	)
+	).says("prize")
 	root.call("POST", "validate", object{"definition": "stepz: []"}).is(400).says("steps")
 	root.call("GET", "pipelines/draft", nil).is(404)
 	root.get(
@@ -215,9 +199,7 @@ func TestQueriesAreGovernedAndRecorded(t *testing.T) {
 	analyst, root := l.as(t, "analyst"), l.as(t, "root")
 	analyst.query(
 		"select price, sku from delivery.prices where sku = 'B'",
-	).is(
-		200,
-	).says(
+	).is(200).says(
 		`"rows":[{"price":7,"sku":"B"}]`,
 	).has(
 		"columns.*.name",

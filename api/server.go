@@ -8,12 +8,13 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/admission"
+	"github.com/sluice-data/sluice/internal/authn"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -35,32 +36,27 @@ type server struct {
 	Options
 	current   atomic.Pointer[executor.Project]
 	reloading sync.Mutex
-	// broken is why the project's files were last refused.
-	broken string
+	// lastReloadError is the text of the latest failure to reload, which is kept so that it is logged only once.
+	lastReloadError string
 
-	provider provider
-	metrics  *metrics
-	runs     *runs
-	// engines has room for the requests that may have a DuckDB of their own at once.
-	engines chan struct{}
-	// closing ends the answers that would go on for good.
+	authenticator *authn.Authenticator
+	queries       *admission.Queue
+	metrics       *metrics
+	runs          *runs
+	// closing is closed when the server shuts down. It ends the event streams that have no end of their own.
 	closing <-chan struct{}
-	// local is whom an embedded server acts for.
+	// local is the principal that an embedded server acts for. It is nil for a server on the network.
 	local *policy.Principal
 }
 
 func newServer(project *executor.Project, o Options) *server {
-	o.QueryTimeout, o.QueryRows, o.Log = cmp.Or(
-		o.QueryTimeout,
-		30*time.Second,
-	), cmp.Or(
-		o.QueryRows,
-		100_000,
-	), cmp.Or(
-		o.Log,
-		slog.Default(),
-	)
-	s := &server{Options: o, metrics: newMetrics(), engines: make(chan struct{}, max(2, runtime.GOMAXPROCS(0)))}
+	o.Log = cmp.Or(o.Log, slog.Default())
+	s := &server{
+		Options:       o,
+		authenticator: authn.New(o.Log),
+		queries:       admission.NewQueue(admission.Limits{Timeout: o.QueryTimeout, Rows: o.QueryRows}),
+		metrics:       newMetrics(),
+	}
 	s.runs = &runs{server: s, live: map[string]*liveRun{}}
 	s.current.Store(project)
 	return s
@@ -73,21 +69,27 @@ func Serve(ctx context.Context, listener net.Listener, project *executor.Project
 	s := newServer(project, o)
 	s.runs.ctx = work
 	web := &http.Server{
-		Handler: s.handler(), BaseContext: func(net.Listener) context.Context { return work },
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
+		Handler:           s.handler(),
+		BaseContext:       func(net.Listener) context.Context { return work },
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
 	}
 	ctx, stop := context.WithCancel(ctx)
 	s.closing = ctx.Done()
 	var background sync.WaitGroup
 	background.Go(func() { every(ctx, reloadInterval, func() { _ = s.reload(ctx) }) })
 	background.Go(func() { every(ctx, deliverInterval, func() { s.deliver(ctx) }) })
-	background.Go(func() { s.keepRunning(ctx) })
+	background.Go(func() { s.runInBackground(ctx) })
 	background.Go(func() {
 		<-ctx.Done()
-		// Cancelled runs commit nothing more, and their followers hear of it before the connections close.
-		defer time.AfterFunc(shutdownGrace, abort).Stop()
-		defer time.AfterFunc(shutdownGrace+3*time.Second, func() { _ = web.Close() }).Stop()
+		// After the grace period, runs are cancelled and commit nothing more. Connections close a little later, so that
+		// the clients who follow those runs are told.
+		cancelWork := time.AfterFunc(shutdownGrace, abort)
+		defer cancelWork.Stop()
+		closeConnections := time.AfterFunc(shutdownGrace+3*time.Second, func() { _ = web.Close() })
+		defer closeConnections.Stop()
 		_ = web.Shutdown(context.WithoutCancel(ctx))
 		s.runs.active.Wait()
 	})
@@ -111,14 +113,14 @@ func every(ctx context.Context, interval time.Duration, do func()) {
 	}
 }
 
-// reload takes up changes to the project's files. Files that are not valid never replace the running ones.
+// reload puts changes to the project's files in force. Files that are not valid never replace the running ones.
 func (s *server) reload(ctx context.Context) error {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
 	next, err := s.current.Load().Reload(ctx)
 	if err != nil {
-		if ctx.Err() == nil && err.Error() != s.broken {
-			s.broken = err.Error()
+		if ctx.Err() == nil && err.Error() != s.lastReloadError {
+			s.lastReloadError = err.Error()
 			s.metrics.stale.Set(1)
 			s.Log.Error(
 				"the project's files are not valid, so the last valid ones stay in force; `sluice check` says why",
@@ -126,7 +128,7 @@ func (s *server) reload(ctx context.Context) error {
 		}
 		return err
 	}
-	s.broken = ""
+	s.lastReloadError = ""
 	s.metrics.stale.Set(0)
 	if s.current.Swap(next) != next {
 		s.Log.Info("the project's files or its registry have changed, and are in force")

@@ -39,10 +39,8 @@ func TestCursors(t *testing.T) {
 		"audit?action=write": "sequence",
 	} {
 		whole := root.pages(list+"&limit=1000", field)
-		if paged := root.pages(
-			list+"&limit="+strconv.Itoa(1+len(whole)/5),
-			field,
-		); len(whole) == 0 ||
+		paged := root.pages(list+"&limit="+strconv.Itoa(1+len(whole)/5), field)
+		if len(whole) == 0 ||
 			!slices.Equal(paged, whole) {
 			t.Errorf("%s: in pages %v, at once %v", list, paged, whole)
 		}
@@ -82,9 +80,7 @@ func TestLimitsOnQueries(t *testing.T) {
 	).has(
 		"rows.999",
 		`{"range":999}`,
-	).hides(
-		":1000}",
-	)
+	).hides(":1000}")
 	root.post(
 		"query",
 		object{"sql": "from range(9)", "max_rows": 2},
@@ -119,7 +115,10 @@ func TestReload(t *testing.T) {
 	l.write(t, "sluice.yaml", strings.Replace(bare, "business_user", "steward", 1))
 	eventually(t, "the new role is in force", func() bool { return analyst.get("me").text("roles.0") == "steward" })
 
-	for file, broken := range map[string]string{"sluice.yaml": bare + "pipelnes: {}\n", "policies/own.rego": "package sluice\nviolations contains"} {
+	for file, broken := range map[string]string{
+		"sluice.yaml":       bare + "pipelnes: {}\n",
+		"policies/own.rego": "package sluice\nviolations contains",
+	} {
 		l.write(t, file, broken)
 		root.call("POST", "runs", object{}).is(400).says(file)
 		root.call("POST", "validate", object{}).is(400).says(file)
@@ -168,11 +167,16 @@ func TestShutdownLetsRequestsAndRunsFinish(t *testing.T) {
 func TestOddSQLIsNeverTheServersFault(t *testing.T) {
 	root := town(t).as(t, "root")
 	for _, sql := range []string{
-		"", ";", "-- only a remark", "select 1; select 2", "select '\x00'", "select chr(0)", "select ?", "select $1", "select 1 /*", "select 1;",
-		"select null, 'nan'::double, 'inf'::float, 'infinity'::date, '\\xff'::blob, interval 1 day, '101'::bit, uuid(), '1'::bignum",
-		"select union_value(a := 1), 'a'::enum('a'), map {[1]: 2}, (1, 2), [1, 2]::int[2], '{}'::json, 1::variant, '1:00+01'::timetz",
-		"select error('x')", "select regexp_matches('a', '(')", "select 1 limit -1", "select 1 a, 2 a, 3 \"\\\"", "select 'a' collate none",
-		"pivot raw.goods on sku", "describe raw.goods", "summarize raw.goods", "from raw.goods at (version => 1)", "from range(1, 2, 0)",
+		"", ";", "-- only a remark", "select 1; select 2", "select '\x00'", "select chr(0)", "select ?", "select $1",
+		"select 1 /*", "select 1;",
+		"select null, 'nan'::double, 'inf'::float, 'infinity'::date, '\\xff'::blob, interval 1 day, '101'::bit, " +
+			"uuid(), '1'::bignum",
+		"select union_value(a := 1), 'a'::enum('a'), map {[1]: " +
+			"2}, (1, 2), [1, 2]::int[2], '{}'::json, 1::variant, '1:00+01'::timetz",
+		"select error('x')", "select regexp_matches('a', '(')", "select 1 limit -1", "select 1 a, 2 a, 3 \"\\\"",
+		"select 'a' collate none",
+		"pivot raw.goods on sku", "describe raw.goods", "summarize raw.goods", "from raw.goods at (version => 1)",
+		"from range(1, 2, 0)",
 		"from raw.goods using sample 200%", "from a.b.c.d", "select nextval('s')", "select now() at time zone 'none'",
 	} {
 		if r := root.query(sql); r.status >= 500 {

@@ -17,11 +17,12 @@ const (
 	uiHeader = "X-Sluice-UI"
 )
 
-func secure(r *http.Request) bool {
+func isHTTPS(r *http.Request) bool {
 	return r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"
 }
 
-// newCookie has the port in its name, since a browser shares cookies among a host's ports. A negative length deletes it.
+// newCookie returns a cookie that lasts for length, or that is deleted if length is negative. Its name includes the
+// port, since a browser shares cookies among a host's ports.
 func newCookie(r *http.Request, name, value string, length time.Duration) *http.Cookie {
 	if _, port, err := net.SplitHostPort(r.Host); err == nil {
 		name += "_" + port
@@ -32,7 +33,7 @@ func newCookie(r *http.Request, name, value string, length time.Duration) *http.
 		Path:     "/",
 		MaxAge:   int(length.Seconds()),
 		HttpOnly: true,
-		Secure:   secure(r),
+		Secure:   isHTTPS(r),
 		SameSite: http.SameSiteStrictMode,
 	}
 	if length < 0 {
@@ -55,11 +56,13 @@ func cookieValue(r *http.Request, name string) string {
 	return ""
 }
 
+// sessionOf returns the secret in a request's session cookie, or "".
 func sessionOf(r *http.Request) string { return cookieValue(r, sessionCookie(r, "", 0).Name) }
 
-// fromUI refuses a request that another site may have had the browser send.
-func fromUI(r *http.Request) error {
-	if site := r.Header.Get("Sec-Fetch-Site"); r.Header.Get(uiHeader) == "" || site != "" && site != "same-origin" {
+// checkSameOrigin refuses a request that another site may have had the browser send.
+func checkSameOrigin(r *http.Request) error {
+	site := r.Header.Get("Sec-Fetch-Site")
+	if r.Header.Get(uiHeader) == "" || site != "" && site != "same-origin" {
 		return fault.New(
 			fault.Unauthenticated,
 			"a session counts only in a request of this origin with the header %s; send that, or a token",
@@ -97,7 +100,8 @@ func routeSession(r router) {
 	optional := []map[string][]string{{}, {"token": {}}}
 	get.Security, post.Security, end.Security = optional, optional, optional
 	register(r, get, func(c call, _ *struct{}) (out struct{ Body sessionState }, _ error) {
-		if out.Body = (sessionState{SignedIn: c.signedIn, OIDC: c.OIDC != nil}); c.signedIn {
+		out.Body = sessionState{SignedIn: c.signedIn, OIDC: c.OIDC != nil}
+		if c.signedIn {
 			out.Body.Principal = &c.who
 		}
 		return out, nil
@@ -109,29 +113,30 @@ func routeSession(r router) {
 		}
 		who, err := c.Resume(c.ctx, secret)
 		return sessionChange{
-			sessionCookie(c.request, secret, service.SessionLength).String(),
-			sessionState{true, c.OIDC != nil, &who},
+			Cookie: sessionCookie(c.request, secret, service.SessionLength).String(),
+			Body:   sessionState{SignedIn: true, OIDC: c.OIDC != nil, Principal: &who},
 		}, err
 	})
 	register(r, end, func(c call, _ *struct{}) (sessionChange, error) {
-		err := fromUI(c.request)
-		if err == nil {
-			err = c.SignOut(c.ctx, sessionOf(c.request))
+		if err := checkSameOrigin(c.request); err != nil {
+			return sessionChange{}, err
 		}
-		return sessionChange{sessionCookie(c.request, "", -1).String(), sessionState{OIDC: c.OIDC != nil}}, err
+		if err := c.SignOut(c.ctx, sessionOf(c.request)); err != nil {
+			return sessionChange{}, err
+		}
+		return sessionChange{
+			Cookie: sessionCookie(c.request, "", -1).String(),
+			Body:   sessionState{OIDC: c.OIDC != nil},
+		}, nil
 	})
 }
 
 func (s *server) beginSession(c call, given credentials) (secret string, err error) {
-	if err := fromUI(c.request); err != nil {
+	if err := checkSameOrigin(c.request); err != nil {
 		return "", err
 	}
 	if given.Code != "" {
 		return c.Redeem(c.ctx, given.Code)
 	}
-	id, err := s.identity(c.ctx, c.Service, strings.TrimSpace(given.Token))
-	if err != nil {
-		return "", err
-	}
-	return c.SignIn(c.ctx, id)
+	return s.authenticator.SignIn(c.ctx, c.Service, strings.TrimSpace(given.Token))
 }

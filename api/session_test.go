@@ -16,7 +16,8 @@ func browser(t *testing.T, header http.Header) []string {
 	t.Helper()
 	lines := header.Values("Set-Cookie")
 	cookie, err := http.ParseSetCookie(lines[len(lines)-1])
-	if must(t, err); !cookie.HttpOnly || cookie.SameSite != http.SameSiteStrictMode {
+	must(t, err)
+	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteStrictMode {
 		t.Errorf("scripts or other sites can use the cookie: %v", cookie)
 	}
 	return []string{"Cookie", cookie.Name + "=" + cookie.Value, "X-Sluice-UI", "1"}
@@ -29,9 +30,7 @@ func TestASessionCountsOnlyFromTheUIAndEndsWithItsToken(t *testing.T) {
 	issued := root.call("POST", "tokens", object{"user": "analyst"}).is(201)
 	nobody.call("POST", "session", object{"token": issued.at("token")}).is(401)
 	nobody.call("POST", "session", object{"token": "sluice_x_y"}, "X-Sluice-UI", "1").is(401)
-	first, second := nobody.signIn(
-		object{"token": issued.at("token")},
-	), nobody.signIn(
+	first, second := nobody.signIn(object{"token": issued.at("token")}), nobody.signIn(
 		object{"token": issued.at("token")},
 	)
 	nobody.call("GET", "session", nil, first...).has("principal.name", `"analyst"`)
@@ -63,13 +62,9 @@ func TestThePageHasAStrictPolicyWithANewNonce(t *testing.T) {
 	nobody := caller{t, newLake(t, bare), ""}
 	first, second := nobody.get(
 		"/",
-	).header.Get(
-		"Content-Security-Policy",
-	), nobody.get(
+	).header.Get("Content-Security-Policy"), nobody.get(
 		"/ui/tables/raw.goods",
-	).header.Get(
-		"Content-Security-Policy",
-	)
+	).header.Get("Content-Security-Policy")
 	if !strings.Contains(first, "default-src 'none'; script-src 'self';") || strings.Contains(first, "unsafe") ||
 		first == second ||
 		second == "" {

@@ -10,20 +10,26 @@ import (
 	"github.com/sluice-data/sluice/internal/contract"
 )
 
+type sendEventsInput struct {
+	Name string `path:"name"`
+}
+
+type unregisterSourceInput struct {
+	Name string `path:"name"`
+}
+
 func routeStreams(r router) {
 	send := r.operation(
 		"POST /sources/{name}/events",
-		"sendEvents: Send a source JSON objects, one after the other or as an array; the answer comes once they are on disk",
+		"sendEvents: Send a source JSON objects, one after the other or as an array; "+
+			"the answer comes once they are on disk",
 		http.StatusAccepted,
 	)
 	lines := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
 	send.RequestBody = &huma.RequestBody{
 		Content: map[string]*huma.MediaType{"application/x-ndjson": lines, "text/plain": lines},
 	}
-	register(r, send, func(c call, in *struct {
-		Name string `path:"name"`
-	},
-	) (out struct{ Body contract.Receipt }, err error) {
+	register(r, send, func(c call, in *sendEventsInput) (out struct{ Body contract.Receipt }, err error) {
 		out.Body, err = c.Registrar.Send(c.ctx, c.who, in.Name, c.body)
 		return out, err
 	})
@@ -32,73 +38,47 @@ func routeStreams(r router) {
 		"registerSource: Register a source of messages, whose tables are made and filled at once",
 		http.StatusCreated,
 	)
-	register(
-		r,
-		add,
+	register(r, add,
 		func(c call, in *struct{ Body contract.Registration }) (out struct{ Body contract.Registered }, err error) {
-			if out.Body, err = c.Registrar.Register(c.ctx, c.who, in.Body); err == nil {
-				err = r.reload(c.ctx)
+			if out.Body, err = c.Registrar.Register(c.ctx, c.who, in.Body); err != nil {
+				return out, err
 			}
-			return out, err
-		},
-	)
-	handle(
-		r,
-		"GET /registry",
-		"listRegistry: List the registered sources",
+			return out, r.reload(c.ctx)
+		})
+	handle(r, "GET /registry", "listRegistry: List the registered sources",
 		func(c call, _ *struct{}) (page contract.Page[contract.Registered], err error) {
 			page.Items, err = c.Registrar.Registry(c.ctx, c.who)
 			return page, err
-		},
-	)
-	handleEmpty(
-		r,
-		"DELETE /registry/{name}",
-		"unregisterSource: Stop consuming a registered source; its tables stay",
-		func(c call, in *struct {
-			Name string `path:"name"`
-		},
-		) error {
+		})
+	handleEmpty(r, "DELETE /registry/{name}", "unregisterSource: Stop consuming a registered source; its tables stay",
+		func(c call, in *unregisterSourceInput) error {
 			err := c.Registrar.Unregister(c.ctx, c.who, in.Name)
-			_ = r.reload(c.ctx) // it logs what is wrong with the files
+			_ = r.reload(c.ctx) // reload logs its own errors
 			return err
-		},
-	)
-	handle(
-		r,
-		"GET /streams",
-		"listStreams: List the stream steps, with their status and lag",
+		})
+	handle(r, "GET /streams", "listStreams: List the stream steps, with their status and lag",
 		func(c call, _ *struct{}) (contract.Page[contract.Stream], error) {
-			return withEngine(
-				r.server,
-				c,
-				func(c call) (contract.Page[contract.Stream], error) { return c.Streams(c.ctx, c.who) },
-			)
-		},
-	)
+			return withEngine(r.server, c, func(c call) (contract.Page[contract.Stream], error) {
+				return c.Streams(c.ctx, c.who)
+			})
+		})
 	routeZoneStream(r)
 }
 
-// keepRunning runs the project's streams and triggers, as the folder's owner.
-func (s *server) keepRunning(ctx context.Context) {
+// runInBackground runs the project's streams and triggers, as the folder's owner.
+func (s *server) runInBackground(ctx context.Context) {
 	project := s.current.Load()
 	owner, _ := project.Principal("") // only a named user can be missing
 	project.Follow(ctx, owner, executor.RunOptions{Done: func(step executor.StepReport) {
 		// The error stays out of the log, since it may quote the step's SQL.
 		if step.Name == "" {
 			s.Log.Warn(
-				"streams, triggers or the exchange between lagoon and lake failed, and are tried again; `sluice run` says why",
+				"streams, triggers or the exchange between lagoon and lake failed, and are tried again; " +
+					"`sluice run` says why",
 			)
 		} else if step.Status != executor.OK {
-			s.Log.Warn(
-				"a step did not pass; `sluice runs` says why",
-				"pipeline",
-				step.Pipeline,
-				"step",
-				step.Name,
-				"status",
-				step.Status,
-			)
+			s.Log.Warn("a step did not pass; `sluice runs` says why",
+				"pipeline", step.Pipeline, "step", step.Name, "status", step.Status)
 		}
 	}})
 }

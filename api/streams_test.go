@@ -30,7 +30,8 @@ func (c caller) eventuallyRows(sql, want string) {
 
 var usersOnly, _, _ = strings.Cut(definition, "tables:")
 
-const speed = `{"sourceName": "speed", "dataType": "timeSeries", "dataLabelField": "label", "metadata": ["vehicle"], "saveToDataLake": true,
+const speed = `{"sourceName": "speed", "dataType": "timeSeries", "dataLabelField": "label", ` +
+	`"metadata": ["vehicle"], "saveToDataLake": true,
 	"timeSeries": {"valueField": "kmh", "timestampField": "at", "measurementName": "Speeds"}}`
 
 func TestARegisteredSourceIsConsumedWithoutARestart(t *testing.T) {
@@ -42,9 +43,7 @@ func TestARegisteredSourceIsConsumedWithoutARestart(t *testing.T) {
 		"POST",
 		"registry",
 		speed,
-	).is(
-		201,
-	).has(
+	).is(201).has(
 		"topic",
 		`"sluice.speed"`,
 	).has(
@@ -60,14 +59,14 @@ func TestARegisteredSourceIsConsumedWithoutARestart(t *testing.T) {
 {"kmh": 7, "at": "2023-11-14T22:13:21Z", "vehicle": "WX-2", "_metadata": {"via": ["car"]}}
 [[[`+"\xff").is(202).has("accepted", "3")
 	root.eventuallyRows(
-		`select kmh, epoch("at")::int s, vehicle, _metadata->>'vehicle' m, len(_metadata->>'$.via[*]') hops from raw.speeds order by s`,
-		`[{"kmh":31.5,"s":1700000000,"vehicle":"WX-1","m":"WX-1","hops":1},{"kmh":7,"s":1700000001,"vehicle":"WX-2","m":"WX-2","hops":2}]`,
+		`select kmh, epoch("at")::int s, vehicle, _metadata->>'vehicle' m, len(_metadata->>'$.via[*]') hops `+
+			`from raw.speeds order by s`,
+		`[{"kmh":31.5,"s":1700000000,"vehicle":"WX-1","m":"WX-1","hops":1},{"kmh":7,"s":1700000001,"vehicle":"WX-2",`+
+			`"m":"WX-2","hops":2}]`,
 	)
 	root.eventuallyRows("select count(*) n from raw.speeds_dead_letters", `[{"n":1}]`)
 	l.wantNowhere(t, "WX-1")
-	root.get(
-		"streams",
-	).has(
+	root.get("streams").has(
 		"items.*.target",
 		`["raw.speeds"]`,
 	).has(
@@ -91,9 +90,7 @@ func TestARegisteredSourceIsConsumedWithoutARestart(t *testing.T) {
 			`"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`,
 			1,
 		),
-	).is(
-		201,
-	).has(
+	).is(201).has(
 		"version",
 		"2",
 	)
@@ -102,11 +99,7 @@ func TestARegisteredSourceIsConsumedWithoutARestart(t *testing.T) {
 		"POST",
 		"registry",
 		strings.Replace(speed, `"dataType": "timeSeries"`, `"dataType": "relational"`, 1),
-	).is(
-		400,
-	).says(
-		"tables for relational",
-	)
+	).is(400).says("tables for relational")
 	root.call("POST", "registry", strings.Replace(speed, `"speed"`, `"Speed"`, 1)).is(409).says("registered as speed")
 	root.call("POST", "registry", strings.Replace(speed, `"kmh"`, `"at"`, 1)).is(400).says("name two fields")
 	root.call("POST", "registry", strings.Replace(speed, `"kmh"`, `"_offset"`, 1)).is(400).says("fills itself")
@@ -114,13 +107,10 @@ func TestARegisteredSourceIsConsumedWithoutARestart(t *testing.T) {
 		"POST",
 		"registry",
 		strings.Replace(speed, `"vehicle"`, `"via"`, 1),
-	).is(
-		400,
-	).says(
-		"projects that it has passed",
-	)
+	).is(400).says("projects that it has passed")
 	root.call("POST", "registry", `{"sourceName": "erp", "dataType": "relational", "dataLabelField": "kind",
-		"tables": [{"tableName": "parts", "columns": ["id"]}, {"tableName": "Parts", "columns": ["id"]}]}`).is(400).says("listed twice")
+		"tables": [{"tableName": "parts", "columns": ["id"]}, {"tableName": "Parts", `+
+		`"columns": ["id"]}]}`).is(400).says("listed twice")
 	root.get("registry").has("items.*.version", "[2]")
 	root.call("DELETE", "registry/speed", nil).is(204)
 	root.call("POST", "sources/speed/events", "{}").is(404)
@@ -132,27 +122,24 @@ func TestRegisteredTablesAndImagesKeepTheirFields(t *testing.T) {
 	root.call(
 		"POST",
 		"registry",
-		`{"sourceName": "erp", "dataType": "relational", "dataLabelField": "kind", "columns": {"*": "public", "price": {"type": "double"}},
-		"tables": [{"tableName": "parts", "columns": ["id", "price"]}, {"tableName": "plants", "columns": ["id", "it's \"a\" name"]}]}`,
-	).is(
-		201,
-	)
+		`{"sourceName": "erp", "dataType": "relational", "dataLabelField": "kind", "columns": {"*": "public", `+
+			`"price": {"type": "double"}},
+		"tables": [{"tableName": "parts", "columns": ["id", "price"]}, {"tableName": "plants", "columns": ["id", `+
+			`"it's \"a\" name"]}]}`,
+	).is(201)
 	root.call(
 		"POST",
 		"registry",
-		`{"sourceName": "camera", "dataType": "unstructured", "otherStructure": {"collectionName": "images", "idField": "id"}}`,
-	).is(
-		201,
-	)
+		`{"sourceName": "camera", "dataType": "unstructured", "otherStructure": {"collectionName": `+
+			`"images", "idField": "id"}}`,
+	).is(201)
 	var picture bytes.Buffer
 	must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 4, 4))))
 	root.call(
 		"POST",
 		"sources/erp/events",
 		`{"kind": "Parts", "id": "007", "price": "2.5"}`+"\n"+`{"kind": "plants", "id": 1}`,
-	).is(
-		202,
-	)
+	).is(202)
 	root.call("POST", "sources/camera/events", object{"id": 1, "image": picture.Bytes()}).is(202)
 	l.as(t, "engineer").eventuallyRows("select id, price from raw.parts", `[{"id":"007","price":2.5}]`)
 	root.eventuallyRows("select octet_length(image) n from raw.images", fmt.Sprintf(`[{"n":%d}]`, picture.Len()))

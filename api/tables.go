@@ -16,6 +16,15 @@ type saveRequest struct {
 
 var errStepFailed = errors.New("the step did not pass")
 
+type restoreVersionInput struct {
+	params.Named
+	Body restoreVersionRequest
+}
+
+type restoreVersionRequest struct {
+	Version int64 `json:"version" minimum:"1"`
+}
+
 func routeTables(r router) {
 	write := func(c call, table string, do func(call) (executor.Report, error)) (executor.Report, error) {
 		input := policy.Input{Action: "start_run", Principal: c.who, Object: table}
@@ -26,7 +35,8 @@ func routeTables(r router) {
 		if err != nil {
 			return report, c.Guard.Fail(c.ctx, input, err)
 		}
-		// The report tells of a step that did not pass, and the trail must too.
+		// A step that did not pass is not an error for the client, who gets the report. The audit trail must still
+		// record a failure.
 		if report.Status != executor.OK {
 			if err := c.Guard.Fail(c.ctx, input, errStepFailed); !errors.Is(err, errStepFailed) {
 				return report, err
@@ -34,30 +44,16 @@ func routeTables(r router) {
 		}
 		return report, nil
 	}
-	handle(
-		r,
-		"POST /saves",
-		"saveQuery: Write a query's result to a table, through the gate",
+	handle(r, "POST /saves", "saveQuery: Write a query's result to a table, through the gate",
 		func(c call, in *struct{ Body saveRequest }) (executor.Report, error) {
 			return write(c, in.Body.To, func(c call) (executor.Report, error) {
 				return c.project.Save(c.ctx, c.who, in.Body.SQL, in.Body.To, in.Body.Protected)
 			})
-		},
-	)
-	handle(
-		r,
-		"POST /datasets/{name}/restore",
-		"restoreVersion: Make an old version's rows the current ones",
-		func(c call, in *struct {
-			params.Named
-			Body struct {
-				Version int64 `json:"version" minimum:"1"`
-			}
-		},
-		) (executor.Report, error) {
+		})
+	handle(r, "POST /datasets/{name}/restore", "restoreVersion: Make an old version's rows the current ones",
+		func(c call, in *restoreVersionInput) (executor.Report, error) {
 			return write(c, in.Name, func(c call) (executor.Report, error) {
 				return c.project.Restore(c.ctx, c.who, in.Name, in.Body.Version)
 			})
-		},
-	)
+		})
 }

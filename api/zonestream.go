@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"net/http"
@@ -17,15 +18,20 @@ import (
 const (
 	zonePoll      = 200 * time.Millisecond
 	zoneKeepAlive = 15 * time.Second
-	// deniedFor is how long a table that the reader may not read is passed over, lest each commit record a denial.
+	// deniedFor is how long a table is skipped after a denial, so that not every commit to it records another one.
 	deniedFor = time.Minute
 )
 
-// newRows is an event of a zone's stream: what a table has been given, up to a version.
+// newRows is an event of a zone's stream: the rows that were added to a table, up to a version.
 type newRows struct {
 	Table   string `json:"table"`
 	Version int64  `json:"version"`
 	queryResult
+}
+
+type followZoneInput struct {
+	Name  string `path:"name"`
+	Table string `query:"table" doc:"Only this one, as zone.table"`
 }
 
 func routeZoneStream(r router) {
@@ -33,11 +39,7 @@ func routeZoneStream(r router) {
 		"GET /zones/{name}/events",
 		"followZone: Follow the new rows of a zone's tables as server-sent events, as far as the caller may read them",
 	)
-	register(r, op, func(c call, in *struct {
-		Name  string `path:"name"`
-		Table string `query:"table" doc:"Only this one, as zone.table"`
-	},
-	) (huma.StreamResponse, error) {
+	register(r, op, func(c call, in *followZoneInput) (huma.StreamResponse, error) {
 		f := &zoneFollower{
 			server:  r.server,
 			request: c.request,
@@ -45,31 +47,33 @@ func routeZoneStream(r router) {
 			table:   strings.ToLower(in.Table),
 			denied:  map[string]time.Time{},
 		}
-		err := c.Guard.Permit(c.ctx, c.who, "read_metadata", f.zone)
-		if err == nil && !slices.ContainsFunc(c.Guard.Zones, func(z catalog.Zone) bool { return z.Name == f.zone }) {
-			err = fault.New(fault.NotFound, "there is no zone %q", f.zone)
+		if err := c.Guard.Permit(c.ctx, c.who, "read_metadata", f.zone); err != nil {
+			return huma.StreamResponse{}, err
 		}
-		if err == nil {
-			f.sent, err = f.versions(c)
+		if !slices.ContainsFunc(c.Guard.Zones, func(z catalog.Zone) bool { return z.Name == f.zone }) {
+			return huma.StreamResponse{}, fault.New(fault.NotFound, "there is no zone %q", f.zone)
 		}
+		var err error
+		f.sent, err = f.versions(c)
 		return huma.StreamResponse{Body: f.follow}, err
 	})
 }
 
+// zoneFollower polls a zone's tables for one client, and sends their new rows.
 type zoneFollower struct {
 	*server
 	request     *http.Request
 	zone, table string
-	sent        map[string]int64
-	denied      map[string]time.Time
+	// sent maps a table to the version up to which the client has been served.
+	sent map[string]int64
+	// denied maps a table to the time at which the client was last denied it.
+	denied map[string]time.Time
 }
 
+// versions returns the current version of each table that is followed.
 func (f *zoneFollower) versions(c call) (map[string]int64, error) {
-	all, err := catalog.ReadAll[catalog.Dataset](
-		c.ctx,
-		c.Store,
-		catalog.Range{Kind: catalog.KindDataset, Prefix: f.zone + "."},
-	)
+	inZone := catalog.Range{Kind: catalog.KindDataset, Prefix: f.zone + "."}
+	all, err := catalog.ReadAll[catalog.Dataset](c.ctx, c.Store, inZone)
 	versions := map[string]int64{}
 	for _, d := range all {
 		if d.Kind == catalog.Table && d.View == "" && (f.table == "" || f.table == d.Name) {
@@ -80,7 +84,8 @@ func (f *zoneFollower) versions(c call) (map[string]int64, error) {
 }
 
 func (f *zoneFollower) follow(stream huma.Context) {
-	out, ctx := beginEvents(stream), stream.Context()
+	out := beginEvents(stream)
+	ctx := stream.Context()
 	err := out.send("waiting", struct{}{})
 	for err == nil {
 		select {
@@ -90,46 +95,56 @@ func (f *zoneFollower) follow(stream huma.Context) {
 			return
 		case <-time.After(zonePoll):
 		}
-		// Anew each time, so that a revoked token or a changed role ends what it allowed.
-		var c *call
-		if c, err = f.identify(f.request); err == nil {
-			c.ctx = ctx
-			err = f.sendNew(*c, out)
-		}
-		if err == nil && time.Since(out.last) > zoneKeepAlive {
-			err = out.send("waiting", struct{}{})
-		}
+		err = f.poll(ctx, out)
 	}
 	_ = out.send("error", f.problemOf(err)) // the reader may be gone
 }
 
-func (f *zoneFollower) sendNew(c call, out *events) error {
-	versions, err := f.versions(c)
-	for _, name := range slices.Sorted(maps.Keys(versions)) {
-		if err != nil || versions[name] <= f.sent[name] {
+// poll sends the rows that are new, or an event that keeps the connection alive.
+func (f *zoneFollower) poll(ctx context.Context, out *eventStream) error {
+	// The caller is identified again each time, so that a revoked token or a changed role takes effect.
+	c, err := f.identify(f.request)
+	if err != nil {
+		return err
+	}
+	c.ctx = ctx
+	versions, err := f.versions(*c)
+	if err != nil {
+		return err
+	}
+	for _, table := range slices.Sorted(maps.Keys(versions)) {
+		if versions[table] <= f.sent[table] {
 			continue
 		}
-		event := newRows{Table: name, Version: versions[name], queryResult: queryResult{maxRows: f.QueryRows}}
-		if time.Since(f.denied[name]) > deniedFor {
-			_, err = withEngine(f.server, c, func(c call) (struct{}, error) {
-				return struct{}{}, c.Reader.RowsSince(
-					c.ctx,
-					c.who,
-					name,
-					f.sent[name],
-					&event.Version,
-					&event.queryResult,
-				)
-			})
+		if err := f.sendNewRows(*c, out, table, versions[table]); err != nil {
+			return err
 		}
-		switch f.sent[name] = event.Version; {
-		case fault.KindOf(err) == fault.Denied:
-			f.denied[name], err = time.Now(), nil
-		case fault.KindOf(err) == fault.Conflict:
-			err = out.send("gap", map[string]any{"table": name, "version": event.Version})
-		case errors.Is(err, errEnough) || err == nil && len(event.Rows) > 0:
-			err = out.send("rows", event)
-		}
+	}
+	if time.Since(out.lastSent) > zoneKeepAlive {
+		return out.send("waiting", struct{}{})
+	}
+	return nil
+}
+
+// sendNewRows sends the rows that a table has got since the version that was last sent.
+func (f *zoneFollower) sendNewRows(c call, out *eventStream, table string, version int64) error {
+	if time.Since(f.denied[table]) <= deniedFor {
+		f.sent[table] = version
+		return nil
+	}
+	event := newRows{Table: table, Version: version, queryResult: queryResult{budget: f.queries.NewResultBudget(0)}}
+	err := f.queries.Run(c.ctx, func(ctx context.Context) error {
+		return c.Reader.RowsSince(ctx, c.who, table, f.sent[table], &event.Version, &event.queryResult)
+	})
+	f.sent[table] = event.Version
+	switch {
+	case fault.KindOf(err) == fault.Denied:
+		f.denied[table] = time.Now()
+		return nil
+	case fault.KindOf(err) == fault.Conflict:
+		return out.send("gap", map[string]any{"table": table, "version": event.Version})
+	case errors.Is(err, errResultFull) || err == nil && len(event.Rows) > 0:
+		return out.send("rows", event)
 	}
 	return err
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// The statuses of a clearance. One that has expired is stored as approved.
+// The statuses of a clearance. Expired is never stored: Clearance.Now derives it from Approved.
 const (
 	Requested = "requested"
 	Approved  = "approved"
@@ -19,7 +19,7 @@ const (
 	Expired   = "expired"
 )
 
-// Clearance is a request for a grant, and what became of it.
+// Clearance is a request for a grant, with its status.
 type Clearance struct {
 	policy.Grant
 	User      string    `json:"user"`
@@ -29,7 +29,7 @@ type Clearance struct {
 	RevokedBy string    `json:"revoked_by,omitempty"`
 }
 
-// Clearances selects one user's, or for "" everyone's.
+// Clearances returns the catalog range of one user's clearances or, for "", of everyone's.
 func Clearances(user string) catalog.Range {
 	r := catalog.Range{Kind: "clearance"}
 	if user != "" {
@@ -41,7 +41,7 @@ func Clearances(user string) catalog.Range {
 // ClearanceKey names a clearance's node.
 func ClearanceKey(id string) catalog.Key { return catalog.Key{Kind: Clearances("").Kind, ID: id} }
 
-// Now returns the clearance with the status that it has by now.
+// Now returns the clearance with its current status, which is Expired once an approved one has run out.
 func (c Clearance) Now() Clearance {
 	if c.Status == Approved && !time.Now().Before(c.Expires) {
 		c.Status = Expired
@@ -49,7 +49,8 @@ func (c Clearance) Now() Clearance {
 	return c
 }
 
-// grants is read at each decision, so that a clearance ends in mid-run too.
+// grants returns a user's grants that are in force. They are read for each decision, so that a clearance can end in the
+// middle of a run.
 func (g *Guard) grants(ctx context.Context, user string) (grants []policy.Grant, err error) {
 	all, err := catalog.ReadAll[Clearance](ctx, g.Store, Clearances(user))
 	for _, c := range all {
@@ -60,7 +61,13 @@ func (g *Guard) grants(ctx context.Context, user string) (grants []policy.Grant,
 	return grants, err
 }
 
+// needsClearance reports whether the decision may depend on the principal's grants, so that they must be read.
 func needsClearance(input policy.Input) bool {
-	return !slices.Contains(input.Principal.Clearance, "*") && (input.Step != nil && input.Step.ProtectedSource ||
-		slices.ContainsFunc(input.Inputs, func(t policy.Table) bool { return t.Area != catalog.Open || t.Closed }))
+	if slices.Contains(input.Principal.Clearance, "*") {
+		return false
+	}
+	if input.Step != nil && input.Step.ProtectedSource {
+		return true
+	}
+	return slices.ContainsFunc(input.Inputs, func(t policy.Table) bool { return t.Area != catalog.Open || t.Closed })
 }

@@ -1,4 +1,4 @@
-// Package access joins the gate to the audit trail: whatever is decided is recorded.
+// Package access asks the policy gate for decisions, and records them in the audit trail.
 package access
 
 import (
@@ -11,17 +11,18 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Guard judges under one version of a project's rules.
+// Guard decides on actions under one version of a project's rules.
 type Guard struct {
 	Gate  *policy.Gate
 	Trail *audit.Trail
 	Store catalog.Store
 	Zones []catalog.Zone
-	// Readers holds the tables' own lists of readers.
+	// Readers maps a table's name to the readers that the definition lists for it.
 	Readers map[string][]string
 }
 
-// Judge asks the gate, and returns its decision as the entry that the caller owes the audit trail.
+// Judge asks the gate, and returns its decision as an audit entry. It does not record the entry; that is up to the
+// caller.
 func (g *Guard) Judge(ctx context.Context, input policy.Input) (catalog.AuditEntry, error) {
 	if input.Target != nil || len(input.Inputs) > 0 {
 		input.Zones = map[string]catalog.Zone{}
@@ -29,7 +30,8 @@ func (g *Guard) Judge(ctx context.Context, input policy.Input) (catalog.AuditEnt
 			input.Zones[zone.Name] = zone
 		}
 	}
-	if input.Principal.Grants = nil; needsClearance(input) {
+	input.Principal.Grants = nil
+	if needsClearance(input) {
 		var err error
 		if input.Principal.Grants, err = g.grants(ctx, input.Principal.Name); err != nil {
 			return catalog.AuditEntry{}, err
@@ -37,19 +39,25 @@ func (g *Guard) Judge(ctx context.Context, input policy.Input) (catalog.AuditEnt
 	}
 	decision, err := g.Gate.Decide(ctx, input)
 	return catalog.AuditEntry{
-		Time: time.Now().UTC(), Principal: input.Principal.Name, Action: input.Action, Object: input.Object,
-		Allowed: err == nil && len(decision.Violations) == 0, Violations: decision.Violations,
-		Detail: detailOf(input), Policy: g.Gate.Digest(), Input: decision.Input,
+		Time:       time.Now().UTC(),
+		Principal:  input.Principal.Name,
+		Action:     input.Action,
+		Object:     input.Object,
+		Allowed:    err == nil && len(decision.Violations) == 0,
+		Violations: decision.Violations,
+		Detail:     detailOf(input),
+		Policy:     g.Gate.Digest(),
+		Input:      decision.Input,
 	}, err
 }
 
-// Commit judges an action. It applies the change together with an approval, and records a denial alone.
-// What cannot be recorded is not allowed.
+// Commit judges an action. If it is allowed, Commit applies the change and records the approval in one transaction.
+// If it is denied, Commit records only the denial. An action whose decision cannot be recorded fails.
 func (g *Guard) Commit(ctx context.Context, input policy.Input, change catalog.Change) error {
 	return g.record(ctx, input, change, "", "")
 }
 
-// record is Commit with an outcome, and perhaps the cause of a failure, for the approval's entry.
+// record is like Commit, but adds an outcome, and optionally the cause of a failure, to the approval's audit entry.
 func (g *Guard) record(ctx context.Context, input policy.Input, change catalog.Change, outcome, cause string) error {
 	entry, err := g.approval(ctx, input)
 	if err != nil {
@@ -60,7 +68,8 @@ func (g *Guard) record(ctx context.Context, input policy.Input, change catalog.C
 	return g.Trail.Commit(ctx, change, entry)
 }
 
-// approval returns the entry of an action that is allowed. A denial it records, and returns as an error.
+// approval returns the unrecorded audit entry of an allowed action. If the action is denied, it records the denial and
+// returns it as an error.
 func (g *Guard) approval(ctx context.Context, input policy.Input) (catalog.AuditEntry, error) {
 	entry, err := g.Judge(ctx, input)
 	if err != nil || entry.Allowed {
@@ -77,7 +86,7 @@ func (g *Guard) Permit(ctx context.Context, who policy.Principal, action, object
 	return g.Commit(ctx, policy.Input{Action: action, Principal: who, Object: object}, catalog.Change{})
 }
 
-// Input describes a table that is read to the gate.
+// Input returns the gate's description of a table that an action reads.
 func (g *Guard) Input(d catalog.Dataset) policy.Table {
 	input := policy.Table{
 		Name:    d.Name,

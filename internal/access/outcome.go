@@ -5,38 +5,30 @@ import (
 	"errors"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/audit"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
 
-// That the gate allows an action does not mean that it happens, so its audit entry says what came of it.
-const (
-	started    = "started"
-	done       = "done"
-	incomplete = "incomplete"
-	failed     = "failed"
-	rehearsed  = "rehearsed"
-)
-
 // Start judges an action that has yet to be carried out. Finish or Fail records how it ends.
 func (g *Guard) Start(ctx context.Context, input policy.Input) error {
-	return g.record(ctx, input, catalog.Change{}, started, "")
+	return g.record(ctx, input, catalog.Change{}, audit.Started, "")
 }
 
 // Finish judges an action, and records it as done in the transaction that applies its change.
 func (g *Guard) Finish(ctx context.Context, input policy.Input, change catalog.Change) error {
-	return g.record(ctx, input, change, done, "")
+	return g.record(ctx, input, change, audit.Done, "")
 }
 
-// FinishInPart is Finish for an action that has done all that it can, and less than was asked.
+// FinishInPart is like Finish, for an action that has done all that it can but less than was asked.
 func (g *Guard) FinishInPart(ctx context.Context, input policy.Input, change catalog.Change) error {
-	return g.record(ctx, input, change, incomplete, "")
+	return g.record(ctx, input, change, audit.Incomplete, "")
 }
 
 // Fail records that an action was not carried out. It returns the cause or, if the gate denies the action, the denial.
 // The trail gets only the kind of the cause, since its text may quote a value.
 func (g *Guard) Fail(ctx context.Context, input policy.Input, cause error) error {
-	err := g.record(context.WithoutCancel(ctx), input, catalog.Change{}, failed, fault.KindOf(cause).String())
+	err := g.record(context.WithoutCancel(ctx), input, catalog.Change{}, audit.Failed, fault.KindOf(cause).String())
 	if err == nil {
 		return cause
 	}
@@ -57,20 +49,21 @@ func (g *Guard) Attempt(ctx context.Context, input policy.Input, do func() error
 	return g.Finish(context.WithoutCancel(ctx), input, catalog.Change{})
 }
 
-// Rehearse judges the preview of an action, which changes nothing.
+// Rehearse judges and records the dry run of an action.
 func (g *Guard) Rehearse(ctx context.Context, input policy.Input) error {
 	input.Operation = "preview"
-	return g.record(ctx, input, catalog.Change{}, rehearsed, "")
+	return g.record(ctx, input, catalog.Change{}, audit.DryRun, "")
 }
 
-// JudgeToFinish is Finish for a caller that commits the entry itself, among others. It records a denial, and returns it.
+// JudgeToFinish is like Finish, but returns the approval's audit entry for the caller to commit, for example along with
+// other entries. A denial is recorded at once, and returned as an error.
 func (g *Guard) JudgeToFinish(ctx context.Context, input policy.Input) (catalog.AuditEntry, error) {
 	entry, err := g.approval(ctx, input)
-	entry.Outcome = done
+	entry.Outcome = audit.Done
 	return entry, err
 }
 
-// detailOf says in a few words what an action's name leaves open.
+// detailOf returns the audit entry's detail: the class or the operation, and the reason.
 func detailOf(input policy.Input) string {
 	if input.Class != "" {
 		return joinDetails(string(input.Class), input.Reason)

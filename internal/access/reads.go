@@ -10,7 +10,7 @@ import (
 
 const kindRead = "read"
 
-// Read says that someone was let at a table's rows.
+// Read records that someone was given access to a table's rows.
 type Read struct {
 	Time      time.Time `json:"time"`
 	Principal string    `json:"principal"`
@@ -20,7 +20,7 @@ type Read struct {
 	Run       string    `json:"run,omitempty"`
 }
 
-// Reads selects a table's reads, the newest first.
+// Reads returns the catalog range of a table's reads, the newest first.
 func Reads(table string) catalog.Range {
 	return catalog.Range{Kind: kindRead, Prefix: table + " ", Descending: true}
 }

@@ -38,14 +38,16 @@ func hash(entry []byte) string {
 // Trail appends to, and reads, the audit trail of one store.
 type Trail struct {
 	store catalog.Store
-	// appending spares writers in one process the race for the next place; the store settles it between processes.
+	// appending is held while entries are committed. It keeps this process's writers from competing for the next
+	// sequence number. Between processes, the store's conditional commit decides.
 	appending sync.Mutex
 
-	gathering sync.Mutex
+	// batchLock guards next, which is the batch that new entries join.
+	batchLock sync.Mutex
 	next      *batch
 }
 
-// batch is what has gathered while another transaction was syncing.
+// batch holds the nodes and entries that have queued up while another transaction was being committed.
 type batch struct {
 	nodes   []catalog.Node
 	entries []catalog.AuditEntry
@@ -66,27 +68,30 @@ func (t *Trail) Commit(ctx context.Context, change catalog.Change, entries ...ca
 	return t.commit(ctx, change, entries)
 }
 
-// commitInBatch lets concurrent readers, whose decisions cannot conflict, share one sync.
+// commitInBatch commits unconditional writes, which cannot conflict. Concurrent callers share one transaction, and so
+// one sync to disk. Whoever first gets the lock t.appending commits the batch for all.
 func (t *Trail) commitInBatch(ctx context.Context, nodes []catalog.Node, entries []catalog.AuditEntry) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	t.gathering.Lock()
+	t.batchLock.Lock()
 	if t.next == nil {
 		t.next = &batch{}
 	}
 	b := t.next
-	b.nodes, b.entries = append(b.nodes, nodes...), append(b.entries, entries...)
-	t.gathering.Unlock()
+	b.nodes = append(b.nodes, nodes...)
+	b.entries = append(b.entries, entries...)
+	t.batchLock.Unlock()
 
 	t.appending.Lock()
 	defer t.appending.Unlock()
 	if !b.written {
-		t.gathering.Lock()
+		t.batchLock.Lock()
 		t.next = nil
-		t.gathering.Unlock()
+		t.batchLock.Unlock()
 		// One caller's cancellation must not fail the others.
-		b.written, b.err = true, t.commit(context.WithoutCancel(ctx), catalog.Change{Put: b.nodes}, b.entries)
+		b.err = t.commit(context.WithoutCancel(ctx), catalog.Change{Put: b.nodes}, b.entries)
+		b.written = true
 	}
 	return b.err
 }
@@ -104,14 +109,15 @@ func (t *Trail) commit(ctx context.Context, change catalog.Change, entries []cat
 		if err = t.store.Commit(ctx, chained); !errors.Is(err, catalog.ErrConflict) {
 			return err
 		}
-		// If only the trail moved, try again at its new end.
+		// Unless the change's own conditions have failed, another process has appended first: retry at the new end.
 		if err := change.Holds(ctx, t.store); err != nil {
 			return err
 		}
 	}
 }
 
-// head returns the last entry, numbered by its key: an edited number could name a place that is taken for good.
+// head returns the last entry. Its sequence number is taken from its key, because a number that was edited in the body
+// could point to a taken key, and every append would then conflict forever.
 func (t *Trail) head(ctx context.Context) (last catalog.AuditEntry, err error) {
 	nodes, err := t.store.List(ctx, catalog.Range{Kind: kind, Limit: 1, Descending: true})
 	if err != nil || len(nodes) == 0 {
@@ -120,7 +126,8 @@ func (t *Trail) head(ctx context.Context) (last catalog.AuditEntry, err error) {
 	if last, _, err = decode(nodes[0]); err != nil {
 		return last, err
 	}
-	if last.Sequence, err = strconv.ParseInt(nodes[0].ID, 10, 64); err != nil || nodes[0].Key != key(last.Sequence) {
+	last.Sequence, err = strconv.ParseInt(nodes[0].ID, 10, 64)
+	if err != nil || nodes[0].Key != key(last.Sequence) {
 		return last, fmt.Errorf(
 			"the audit trail ends in %q, which is no entry's number; restore the catalog from a backup",
 			nodes[0].ID,
@@ -129,10 +136,14 @@ func (t *Trail) head(ctx context.Context) (last catalog.AuditEntry, err error) {
 	return last, nil
 }
 
+// chain returns a copy of change that also appends the entries after last, each with the hash of the one before.
 func chain(change catalog.Change, last catalog.AuditEntry, entries []catalog.AuditEntry) (catalog.Change, error) {
-	change.Require, change.Put = maps.Clone(change.Require), slices.Clip(change.Put)
+	change.Require = maps.Clone(change.Require)
+	change.Put = slices.Clip(change.Put)
 	for _, entry := range entries {
-		entry.Sequence, entry.Previous, entry.Hash = last.Sequence+1, last.Hash, ""
+		entry.Sequence = last.Sequence + 1
+		entry.Previous = last.Hash
+		entry.Hash = ""
 		encoded, err := json.Marshal(entry)
 		if err != nil {
 			return change, fmt.Errorf("encode an audit entry: %w", err)
@@ -164,7 +175,7 @@ func (t *Trail) List(ctx context.Context, before int64, limit int) ([]catalog.Au
 	return entries, nil
 }
 
-// decode also reports whether the entry is the one that its hash was made of.
+// decode returns a stored entry, and whether it still matches its hash.
 func decode(n catalog.Node) (entry catalog.AuditEntry, intact bool, err error) {
 	stored, err := catalog.Decode[link](n)
 	if err != nil {
@@ -176,20 +187,18 @@ func decode(n catalog.Node) (entry catalog.AuditEntry, intact bool, err error) {
 	return entry, hash(stored.Entry) == stored.Hash, err
 }
 
-// Verify follows the chain from its start, and returns its last entry. The chain must pass through the
-// earlier heads, which shows that it has been neither cut short nor made anew since.
+// Verify follows the chain from its start, and returns its last entry. heads are hashes of entries from earlier
+// checks. The chain must pass through them, which shows that it has been neither cut short nor rewritten since.
 func (t *Trail) Verify(ctx context.Context, heads ...string) (last catalog.AuditEntry, err error) {
 	heads = slices.Clone(heads)
-	for after := ""; ; {
+	after := ""
+	for {
 		nodes, err := t.store.List(ctx, catalog.Range{Kind: kind, After: after, Limit: 1000})
-		if err == nil && len(nodes) == 0 && len(heads) > 0 {
-			err = broken(
-				"the audit trail does not pass through the head %s: it has been cut short or rewritten since, or is another lake's",
-				heads[0],
-			)
-		}
-		if err != nil || len(nodes) == 0 {
+		if err != nil {
 			return last, err
+		}
+		if len(nodes) == 0 {
+			break
 		}
 		for _, n := range nodes {
 			entry, intact, err := decode(n)
@@ -204,12 +213,16 @@ func (t *Trail) Verify(ctx context.Context, heads ...string) (last catalog.Audit
 					last.Sequence,
 				)
 			}
-			last, after, heads = entry, n.ID, slices.DeleteFunc(
-				heads,
-				func(head string) bool { return strings.EqualFold(head, entry.Hash) },
-			)
+			last = entry
+			after = n.ID
+			heads = slices.DeleteFunc(heads, func(head string) bool { return strings.EqualFold(head, entry.Hash) })
 		}
 	}
+	if len(heads) > 0 {
+		return last, broken("the audit trail does not pass through the head %s: "+
+			"it has been cut short or rewritten since, or is another lake's", heads[0])
+	}
+	return last, nil
 }
 
 // BrokenError says how the chain was tampered with.

@@ -115,11 +115,8 @@ func TestConcurrentWritersMakeOneChain(t *testing.T) {
 	for writer := range stores * writersEach {
 		writers.Go(func() {
 			for i := range entriesEach {
-				if err := trails[writer%stores].Commit(
-					t.Context(),
-					catalog.Change{},
-					decision(fmt.Sprint(writer, "/", i)),
-				); err != nil {
+				err := trails[writer%stores].Commit(t.Context(), catalog.Change{}, decision(fmt.Sprint(writer, "/", i)))
+				if err != nil {
 					t.Error(err)
 				}
 			}

@@ -25,16 +25,20 @@ func TestVerifyFindsEdits(t *testing.T) {
 		edit func(links map[int64]*link)
 		want string
 	}{
-		"a decision": {func(l map[int64]*link) { replace(l[2], `"allowed":false`, `"allowed":true`) }, "entry 2 was edited"},
-		"an input":   {func(l map[int64]*link) { replace(l[1], `"sql"`, `"was"`) }, "entry 1 was edited"},
+		"a decision": {
+			func(l map[int64]*link) { replace(l[2], `"allowed":false`, `"allowed":true`) }, "entry 2 was edited",
+		},
+		"an input": {func(l map[int64]*link) { replace(l[1], `"sql"`, `"was"`) }, "entry 1 was edited"},
 		"an entry and its hash": {func(l map[int64]*link) {
 			replace(l[2], "ana", "kim")
 			l[2].Hash = hash(l[2].Entry)
 		}, "broken after entry 2"},
-		"the last entry's number": {func(l map[int64]*link) { replace(l[4], `"sequence":4`, `"sequence":1`) }, "entry 4 was edited"},
-		"the first removed":       {func(l map[int64]*link) { delete(l, 1) }, "broken after entry 0"},
-		"one removed":             {func(l map[int64]*link) { delete(l, 3) }, "broken after entry 2"},
-		"two swapped":             {func(l map[int64]*link) { l[2], l[3] = l[3], l[2] }, "broken after entry 1"},
+		"the last entry's number": {
+			func(l map[int64]*link) { replace(l[4], `"sequence":4`, `"sequence":1`) }, "entry 4 was edited",
+		},
+		"the first removed": {func(l map[int64]*link) { delete(l, 1) }, "broken after entry 0"},
+		"one removed":       {func(l map[int64]*link) { delete(l, 3) }, "broken after entry 2"},
+		"two swapped":       {func(l map[int64]*link) { l[2], l[3] = l[3], l[2] }, "broken after entry 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			trail := trailOf(t, 4)

@@ -22,7 +22,7 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Client acts for one token at one server.
+// Client sends requests to one server, with one token.
 type Client struct {
 	base, token string
 	http        *http.Client
@@ -33,15 +33,17 @@ func Over(transport http.RoundTripper) *Client {
 	return &Client{base: "http://embedded/api/v1", http: &http.Client{Transport: transport}}
 }
 
-// New checks a server's address.
+// New returns a client for the server at an address.
 func New(address, token string) (*Client, error) {
-	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fault.Invalidf("the server's address is not a URL; write it as in http://127.0.0.1:8420")
 	}
-	if token = strings.TrimSpace(token); token == "" {
+	token = strings.TrimSpace(token)
+	if token == "" {
 		return nil, fault.Invalidf("a server needs a token; set SLUICE_TOKEN to one from `sluice token create USER`")
 	}
-	return &Client{strings.TrimSuffix(address, "/") + "/api/v1", token, http.DefaultClient}, nil
+	return &Client{base: strings.TrimSuffix(address, "/") + "/api/v1", token: token, http: http.DefaultClient}, nil
 }
 
 // Request is a call to a route. The default method is GET, or POST if it has a body.
@@ -49,7 +51,7 @@ type Request struct {
 	Method string
 	// Path is the route's segments, not yet escaped.
 	Path []string
-	// Query leaves out what is empty.
+	// Query holds the query parameters. Empty values are not sent.
 	Query   map[string]string
 	IfMatch string
 	Body    any
@@ -91,11 +93,14 @@ func Get[T any](ctx context.Context, c *Client, r Request) (result T, err error)
 
 // List returns the first items of a list, over as many pages as that takes. The limit 0 is all.
 func List[T any](ctx context.Context, c *Client, r Request, limit int) ([]T, error) {
-	query, all := map[string]string{"limit": strconv.Itoa(min(cmp.Or(limit, 1000), 1000))}, []T{}
+	query := map[string]string{"limit": strconv.Itoa(min(cmp.Or(limit, 1000), 1000))}
 	maps.Copy(query, r.Query)
-	for r.Query = query; ; {
+	r.Query = query
+	all := []T{}
+	for {
 		page, err := Get[contract.Page[T]](ctx, c, r)
-		if all = append(all, page.Items...); limit > 0 && len(all) >= limit {
+		all = append(all, page.Items...)
+		if limit > 0 && len(all) >= limit {
 			return all[:limit], err
 		}
 		if err != nil || page.NextCursor == nil {
@@ -112,7 +117,8 @@ func (c *Client) Events(ctx context.Context, r Request, handle func(event string
 		return err
 	}
 	defer response.Body.Close() //nolint:errcheck // it has been read
-	lines, event := bufio.NewScanner(response.Body), ""
+	var event string
+	lines := bufio.NewScanner(response.Body)
 	lines.Buffer(nil, 256<<20)
 	for err == nil && lines.Scan() {
 		if name, ok := strings.CutPrefix(lines.Text(), "event: "); ok {
@@ -124,11 +130,13 @@ func (c *Client) Events(ctx context.Context, r Request, handle func(event string
 	return errors.Join(err, lines.Err())
 }
 
+// send returns the response to a request if it has a 2xx status, and otherwise an error. The caller closes the body.
 func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
-	address, query := c.base, url.Values{}
+	address := c.base
 	for _, segment := range r.Path {
 		address += "/" + url.PathEscape(segment)
 	}
+	query := url.Values{}
 	for name, value := range r.Query {
 		if value != "" {
 			query.Set(name, value)
@@ -143,7 +151,8 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 				return nil, err
 			}
 		}
-		if body = bytes.NewReader(encoded); r.Method == "" {
+		body = bytes.NewReader(encoded)
+		if r.Method == "" {
 			r.Method = http.MethodPost
 		}
 	}
@@ -169,10 +178,10 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 		return response, nil
 	}
 	defer response.Body.Close() //nolint:errcheck // it has been read
-	return nil, refusal(response)
+	return nil, responseError(response)
 }
 
-var kinds = map[int]fault.Kind{
+var kindByStatus = map[int]fault.Kind{
 	http.StatusBadRequest:            fault.Invalid,
 	http.StatusRequestEntityTooLarge: fault.Invalid,
 	http.StatusNotFound:              fault.NotFound,
@@ -181,13 +190,14 @@ var kinds = map[int]fault.Kind{
 	http.StatusPreconditionFailed:    fault.Stale,
 }
 
-func refusal(response *http.Response) error {
+// responseError turns the problem document of a failed response into an error of the matching kind.
+func responseError(response *http.Response) error {
 	var problem struct {
 		Detail     string
 		Errors     []struct{ Location, Message string }
 		Violations []catalog.Violation
 	}
-	kind := kinds[response.StatusCode]
+	kind := kindByStatus[response.StatusCode]
 	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Detail == "" {
 		return fmt.Errorf(
 			"the server answered %s; check that the address is Sluice's, with http or https as it serves",
@@ -198,7 +208,8 @@ func refusal(response *http.Response) error {
 		return fault.New(kind, "%w", &policy.DeniedError{Violations: problem.Violations})
 	}
 	for _, e := range problem.Errors {
-		kind, problem.Detail = fault.Invalid, problem.Detail+"; "+e.Location+": "+e.Message
+		kind = fault.Invalid
+		problem.Detail += "; " + e.Location + ": " + e.Message
 	}
 	return fault.New(kind, "%s", problem.Detail)
 }

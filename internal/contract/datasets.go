@@ -18,18 +18,18 @@ func (r Ref) String() string {
 	return strings.TrimSuffix(catalog.ColumnID(name, r.Column), ".")
 }
 
-// Description is a dataset with what people have said about it.
+// Description is a dataset with its description, owners, tags and terms.
 type Description struct {
 	catalog.Dataset
 	ID        string            `json:"id"`
 	Namespace string            `json:"namespace,omitempty"`
 	About     metadata.About    `json:"about"`
 	Columns   []DescribedColumn `json:"columns"`
-	// Characteristics are a source's, when it is described alone.
+	// Characteristics is set only for a source, and not in lists.
 	Characteristics []Characteristic `json:"characteristics,omitempty"`
 }
 
-// DescribedColumn is a column with what people have said about it.
+// DescribedColumn is a column with its description, tags and terms.
 type DescribedColumn struct {
 	catalog.Column
 	About metadata.About `json:"about,omitzero"`

@@ -15,13 +15,14 @@ type Tagged[T any] struct {
 	Body T
 }
 
-// ETag tags a node by its body, since revisions start again after a deletion.
+// ETag returns a node's entity tag. It is a digest of the body, since revisions start again after a deletion.
 func ETag(n catalog.Node) string {
 	sum := sha256.Sum256(n.Body)
 	return `"` + hex.EncodeToString(sum[:12]) + `"`
 }
 
-// Replacing makes a change conditional on a node, of which the caller must have seen the current state.
+// Replacing makes a change conditional on a node's current revision. It fails unless the node is new or ifMatch, an
+// If-Match header, shows that the caller has seen the node's current state.
 func Replacing(change *catalog.Change, n catalog.Node, ifMatch string) error {
 	change.Expect(n.Key, n.Revision)
 	switch {

@@ -2,28 +2,29 @@ package contract
 
 import "github.com/sluice-data/sluice/policy"
 
-// Identity is how someone has signed in. Their roles are looked up at each use.
+// Identity records how someone has signed in. Their roles are not part of it, and are looked up at each use.
 type Identity struct {
-	// Token is the id of one of Sluice's own.
+	// Token is the id of a token that Sluice has issued.
 	Token string `json:"token,omitempty"`
-	// Issuer is set for a person whom that provider knows under a Name and in some Groups.
+	// Issuer is the identity provider that knows the person under Name, as a member of Groups.
 	Issuer string   `json:"issuer,omitempty"`
 	Groups []string `json:"groups,omitempty"`
-	// With neither, Name is a user of the definition, or "" for the folder's owner.
+	// If neither Token nor Issuer is set, Name is a user of the definition, or "" for the folder's owner.
 	Name string `json:"name,omitempty"`
 }
 
-// OIDC names an identity provider whose tokens are taken.
+// OIDC configures the identity provider whose tokens Sluice accepts.
 type OIDC struct {
-	// Audience is that of a request's token, and ClientID that of a browser's sign-in.
+	// Audience is the audience required of a bearer token, and ClientID that of the ID token of a browser's sign-in.
 	Issuer, Audience, ClientID string
-	// Clients are those to which a request's token may have been issued. With none, any may.
+	// Clients lists the clients to which a bearer token may have been issued. If it is empty, any client is accepted.
 	Clients []string
 	Scopes  []string
 	// The first of NameClaims that a token has names the person.
 	NameClaims                      []string
 	GroupsClaim, EmailVerifiedClaim string
-	// Groups maps a group of the provider to the roles and clearance of its members, and Users a person's name to theirs.
+	// Groups maps a provider's group to the roles and clearance of its members. Users does the same for a person's
+	// name.
 	Groups, Users map[string]policy.Principal
 }
 

@@ -20,16 +20,16 @@ type Mark struct {
 	Time   time.Time `json:"time"`
 }
 
-// Relabelled is what changed labels have led to.
+// Relabelled lists the stewards' labels, and their effects on tables.
 type Relabelled struct {
 	Marks  []Mark        `json:"marks"`
 	Tables []string      `json:"relabelled"`
 	Closed []ClosedTable `json:"closed"`
-	// Reopened meet the policy again, now that a label has been taken back.
+	// Reopened lists the tables that meet the policy again because a label has been taken back.
 	Reopened []string `json:"reopened,omitempty"`
 }
 
-// ClosedTable no longer meets the policy.
+// ClosedTable is a table that no longer meets the policy.
 type ClosedTable struct {
 	Table      string              `json:"table"`
 	Violations []catalog.Violation `json:"violations"`

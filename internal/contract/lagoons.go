@@ -6,22 +6,22 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// LagoonID tells a lagoon from the others, and from one that was set up anew under its name.
+// LagoonID identifies a lagoon. ID distinguishes it from an earlier lagoon that had the same name.
 type LagoonID struct {
 	Name string `json:"name" pattern:"^[\\p{L}\\p{N}_-]{1,200}$"`
 	ID   string `json:"id" minLength:"1" maxLength:"100"`
 }
 
-// LagoonCall is a lagoon's question for what the lake has of it, and wants of it.
+// LagoonCall is a lagoon's request to learn which of its rows the lake has, and whom it must erase.
 type LagoonCall struct {
 	Lagoon LagoonID `json:"lagoon"`
-	// Erased holds the ids of the erasures that it has carried out.
+	// Erased holds the ids of the erasures that the lagoon has carried out.
 	Erased []string `json:"erased,omitempty" maxItems:"1000"`
 }
 
-// LagoonAnswer is the lake's side of that.
+// LagoonAnswer is the lake's answer to a LagoonCall.
 type LagoonAnswer struct {
-	// Received holds, by the lagoon's tables, the version up to which the lake has their rows.
+	// Received maps each of the lagoon's tables to the version up to which the lake has its rows.
 	Received map[string]int64 `json:"received"`
 	Erasures []LagoonErasure  `json:"erasures"`
 	Topic    *LagoonTopic     `json:"topic,omitempty"`
@@ -30,9 +30,9 @@ type LagoonAnswer struct {
 // LagoonTopic is the Kafka topic in which a lake takes shipments.
 type LagoonTopic struct {
 	Name string `json:"name"`
-	// Key is the public key that they are encrypted to.
+	// Key is the public key that shipments are encrypted to.
 	Key []byte `json:"key"`
-	// Read holds, by partition, the offset before which the lake has taken or passed over every message.
+	// Read maps each partition to the offset before which the lake has accepted or skipped every message.
 	Read map[int32]int64 `json:"read"`
 }
 
@@ -43,7 +43,7 @@ type LagoonErasure struct {
 	Keys    []string `json:"keys"`
 }
 
-// Shipment is the rows that a lagoon's table got after one version and up to another.
+// Shipment holds the rows that were added to a lagoon's table after the version After, up to the version UpTo.
 type Shipment struct {
 	Lagoon    LagoonID          `json:"lagoon"`
 	Table     string            `json:"table" maxLength:"400"`
@@ -53,7 +53,7 @@ type Shipment struct {
 	Columns   []ShippedColumn   `json:"columns" minItems:"1" maxItems:"2000"`
 	Lineage   []ShippedFlow     `json:"lineage,omitempty" maxItems:"10000"`
 	Rows      []json.RawMessage `json:"rows"`
-	// Registration is that of the table's source, if it is registered in the lagoon.
+	// Registration describes the table's source, if that source is registered in the lagoon.
 	Registration *Registration `json:"registration,omitempty"`
 }
 
@@ -65,7 +65,7 @@ type ShippedColumn struct {
 	Subject string        `json:"subject,omitempty"`
 }
 
-// ShippedFlow is a column's way into another, within the lagoon.
+// ShippedFlow is a lineage edge between two columns within the lagoon.
 type ShippedFlow struct {
 	From       string `json:"from"`
 	FromColumn string `json:"from_column"`

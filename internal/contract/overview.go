@@ -2,17 +2,17 @@ package contract
 
 import "time"
 
-// NotMeasured stands for a characteristic that nothing measures.
+// NotMeasured is the measured value of a characteristic that Sluice has no way to measure.
 const NotMeasured = "not measured"
 
-// Characteristic is what a source states about itself in one respect, beside what was found.
+// Characteristic is one property of a source: what its definition states, and what Sluice has measured.
 type Characteristic struct {
 	Name     string `json:"name" enum:"structure,volume,arrival,accuracy,consistency,completeness,timeliness,integrity,fitness"`
 	Stated   string `json:"stated,omitempty"`
 	Measured string `json:"measured" doc:"In words, or \"not measured\""`
 }
 
-// Stream says how a stream step stands.
+// Stream is the status of a stream step.
 type Stream struct {
 	Pipeline string    `json:"pipeline"`
 	Step     string    `json:"step"`

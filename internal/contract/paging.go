@@ -21,13 +21,13 @@ type Page[T any] struct {
 	NextCursor *string `json:"next_cursor" doc:"Null on the last page"`
 }
 
-// Cursor marks the last item of a page.
+// Cursor returns the cursor of the page that follows the item with the given id.
 func Cursor(after string) *string { return new(base64.RawURLEncoding.EncodeToString([]byte(after))) }
 
 // ErrCursor refuses a cursor that the list did not issue.
 var ErrCursor = fault.Invalidf("the cursor is not one that this list gave; start again without it")
 
-// After returns what the cursor marks.
+// After returns the id that the cursor holds, which is that of the previous page's last item.
 func (p Paging) After() (string, error) {
 	after, err := base64.RawURLEncoding.DecodeString(p.Cursor)
 	if err != nil || !utf8.Valid(after) {
@@ -36,29 +36,37 @@ func (p Paging) After() (string, error) {
 	return string(after), nil
 }
 
-// List returns one page of the bodies in a range.
+// List returns one page of the catalog nodes in a range, with their bodies decoded.
 func List[T any](ctx context.Context, store catalog.Store, r catalog.Range, p Paging) (page Page[T], err error) {
 	if r.After, err = p.After(); err != nil {
 		return page, err
 	}
 	r.Limit = p.Limit + 1
 	nodes, err := store.List(ctx, r)
+	if err != nil {
+		return page, err
+	}
 	if len(nodes) > p.Limit {
-		nodes, page.NextCursor = nodes[:p.Limit], Cursor(nodes[p.Limit-1].ID)
+		nodes = nodes[:p.Limit]
+		page.NextCursor = Cursor(nodes[p.Limit-1].ID)
 	}
 	page.Items = make([]T, len(nodes))
-	for i := 0; i < len(nodes) && err == nil; i++ {
-		page.Items[i], err = catalog.Decode[T](nodes[i])
+	for i, n := range nodes {
+		if page.Items[i], err = catalog.Decode[T](n); err != nil {
+			return page, err
+		}
 	}
-	return page, err
+	return page, nil
 }
 
 // All gathers every page of a list.
 func All[T any](list func(Paging) (Page[T], error)) ([]T, error) {
 	all := []T{}
-	for p := (Paging{Limit: 1000}); ; {
+	p := Paging{Limit: 1000}
+	for {
 		page, err := list(p)
-		if all = append(all, page.Items...); err != nil || page.NextCursor == nil {
+		all = append(all, page.Items...)
+		if err != nil || page.NextCursor == nil {
 			return all, err
 		}
 		p.Cursor = *page.NextCursor

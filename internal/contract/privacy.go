@@ -40,7 +40,7 @@ type Certificate struct {
 	Tables       []ErasedTable `json:"tables"`
 	FilesDeleted int           `json:"files_deleted"`
 	Unreached    []Unreached   `json:"unreached"`
-	// Kept is what the lake keeps today to know the person by.
+	// Kept counts the tombstones that the lake still keeps in order to recognize the person.
 	Kept []Tombstones `json:"kept_tombstones,omitempty"`
 }
 
@@ -51,7 +51,7 @@ type Tombstones struct {
 	Doubtful bool   `json:"doubtful,omitempty" doc:"The values were not known to be the person's alone. They are not in force, and should be lifted"`
 }
 
-// Lifting asks to remove tombstones: without an erasure and a name, all that are doubtful.
+// Lifting is a request to remove tombstones. Without an erasure and a name, it removes all doubtful ones.
 type Lifting struct {
 	Erasure string `json:"erasure,omitempty" maxLength:"100" doc:"The id of its certificate"`
 	Name    string `json:"name,omitempty" maxLength:"1000" doc:"One of its kept_tombstones"`
@@ -103,7 +103,7 @@ func (t *ErasedTable) Add(rows ErasedRows, current bool) {
 	}
 }
 
-// Unreached may hold the person's data still.
+// Unreached is a source, sink or table that may still hold the person's data.
 type Unreached struct {
 	Kind   string `json:"kind" enum:"source,sink,table"`
 	Name   string `json:"name"`

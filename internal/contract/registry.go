@@ -44,9 +44,9 @@ type Registered struct {
 	Notes        []string     `json:"notes,omitempty" doc:"What the registration's fields do not do, and how to get it"`
 }
 
-// Receipt says that messages are on disk.
+// Receipt confirms that messages are on disk.
 type Receipt struct {
 	Accepted int `json:"accepted"`
-	// FirstOffset is the _offset that the first of them has in tables.
+	// FirstOffset is the value of the column _offset for the first accepted message.
 	FirstOffset int64 `json:"first_offset"`
 }

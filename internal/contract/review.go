@@ -6,7 +6,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// Explanation is the gate's decision on a step, with all that it rests on.
+// Explanation is the gate's decision on a step, with the input that it was based on.
 type Explanation struct {
 	Step       string              `json:"step"`
 	Status     string              `json:"status" enum:"ok,denied,failed,blocked"`
@@ -17,7 +17,7 @@ type Explanation struct {
 	Output     []catalog.Column    `json:"output" doc:"The table's columns, once written"`
 }
 
-// Diff is who and what gains or loses between two revisions.
+// Diff lists the access that is gained or lost between two revisions of a project.
 type Diff struct {
 	From     string       `json:"from"`
 	To       string       `json:"to"`

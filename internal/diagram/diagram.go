@@ -14,7 +14,7 @@ import (
 // Formats maps a format's name to its writer.
 var Formats = map[string]func(lineage.Graph) string{"dot": dot, "mermaid": mermaid}
 
-// Label names a node for people.
+// Label returns a node's display name, with its area or its classes.
 func Label(n lineage.Node) string {
 	text := n.Name
 	if n.Kind == catalog.KindColumn {
@@ -23,13 +23,8 @@ func Label(n lineage.Node) string {
 	if n.Namespace != "" {
 		text += " in " + n.Namespace
 	}
-	if detail := string(
-		n.Area,
-	) + strings.ReplaceAll(
-		strings.Trim(fmt.Sprint(n.Classes), "[]"),
-		" ",
-		", ",
-	); detail != "" {
+	classes := strings.ReplaceAll(strings.Trim(fmt.Sprint(n.Classes), "[]"), " ", ", ")
+	if detail := string(n.Area) + classes; detail != "" {
 		text += " [" + detail + "]"
 	}
 	return text
@@ -47,11 +42,13 @@ func Remark(e lineage.Edge) string {
 	return strings.Join(remarks, "; ")
 }
 
-func guarded(n lineage.Node) bool {
+// isSensitive reports whether a node is protected or has a restricted class. Diagrams highlight such nodes.
+func isSensitive(n lineage.Node) bool {
 	return n.Area == catalog.Protected || slices.ContainsFunc(n.Classes, catalog.Class.Restricted)
 }
 
-func numbers(g lineage.Graph) map[string]int {
+// nodeIndexes maps each node's id to its index, by which a diagram refers to it.
+func nodeIndexes(g lineage.Graph) map[string]int {
 	byID := map[string]int{}
 	for i, n := range g.Nodes {
 		byID[n.ID] = i
@@ -59,7 +56,7 @@ func numbers(g lineage.Graph) map[string]int {
 	return byID
 }
 
-// escape spells as an entity whatever a format might read as more than text.
+// escape replaces every character that a format might read as syntax by an entity. entity is its format, as in "&#%d;".
 func escape(text, entity string) string {
 	var b strings.Builder
 	for _, r := range text {
@@ -82,12 +79,12 @@ func dot(g lineage.Graph) string {
 	b.WriteString("digraph lineage {\n  rankdir=LR;\n  node [shape=box];\n")
 	for i, n := range g.Nodes {
 		style := ""
-		if guarded(n) {
+		if isSensitive(n) {
 			style = ", style=filled, fillcolor=mistyrose"
 		}
 		fmt.Fprintf(&b, "  n%d [label=%s%s];\n", i, quote(Label(n)), style)
 	}
-	number := numbers(g)
+	number := nodeIndexes(g)
 	for _, e := range g.Edges {
 		style := ""
 		if remark := Remark(e); remark != "" {
@@ -103,12 +100,12 @@ func mermaid(g lineage.Graph) string {
 	b.WriteString("flowchart LR\n  classDef guarded fill:#ffe4e1,color:#000\n")
 	for i, n := range g.Nodes {
 		style := ""
-		if guarded(n) {
+		if isSensitive(n) {
 			style = ":::guarded"
 		}
 		fmt.Fprintf(&b, "  n%d[\"%s\"]%s\n", i, escape(Label(n), "#%d;"), style)
 	}
-	number := numbers(g)
+	number := nodeIndexes(g)
 	for _, e := range g.Edges {
 		arrow := "-->"
 		if remark := Remark(e); remark != "" {

@@ -1,4 +1,4 @@
-// Package fault sorts errors by whose move it is next, which decides exit codes and HTTP statuses.
+// Package fault gives errors a kind, which decides exit codes and HTTP statuses.
 package fault
 
 import (
@@ -11,17 +11,17 @@ type Kind int
 
 // An error without a kind is Failed.
 const (
-	Failed          Kind = iota // the machine or the storage let us down
+	Failed          Kind = iota // the machine or the storage has failed
 	Invalid                     // the usage, the definition or an input file is wrong
 	NotFound                    // the named thing does not exist
-	Denied                      // policy said no
+	Denied                      // the policy has denied the action
 	Conflict                    // someone else changed it first
-	Unauthenticated             // nobody known is asking
+	Unauthenticated             // the caller could not be identified
 	Stale                       // the caller's copy is not the current one
-	Unconditional               // the caller must say which copy it has
-	Limit                       // the request would take more than it may
-	Data                        // the SQL is valid, and fails on the values that it meets
-	Busy                        // there is no room now, and will be later
+	Unconditional               // the caller must say which copy it has, with If-Match
+	Limit                       // the request would exceed a limit on time or size
+	Data                        // the SQL is valid, but fails on the values that it meets
+	Busy                        // there is no capacity now; the caller can try again later
 )
 
 var kindNames = [...]string{

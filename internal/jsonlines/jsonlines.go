@@ -1,5 +1,5 @@
-// Package jsonlines tells whether a JSON value goes on past a line break. `sluice send` cuts a file into requests by these
-// rules, and the server cuts a request into messages by them.
+// Package jsonlines tells whether a JSON value continues past a line break. `sluice send` uses these rules to cut a
+// file into requests, and the server uses them to cut a request into messages.
 package jsonlines
 
 import "bytes"

@@ -19,20 +19,25 @@ type About struct {
 	Terms       []string `json:"terms,omitempty" maxItems:"100" doc:"Names of glossary terms"`
 }
 
-// Abouts holds what is said of one dataset and of its columns, by AboutID.
+// Abouts holds the About of one dataset and those of its columns, by AboutID.
 type Abouts map[string]About
 
-// ReadAbouts returns what is said of a dataset and its columns.
+// ReadAbouts returns the About of a dataset and those of its columns.
 func ReadAbouts(ctx context.Context, store catalog.Store, dataset string) (Abouts, error) {
 	items, err := catalog.ReadAll[Item](ctx, store, AboutRange(dataset))
 	abouts := Abouts{}
-	for i := 0; i < len(items) && err == nil; i++ {
-		err = abouts.Add(items[i])
+	if err != nil {
+		return abouts, err
 	}
-	return abouts, err
+	for _, item := range items {
+		if err := abouts.Add(item); err != nil {
+			return abouts, err
+		}
+	}
+	return abouts, nil
 }
 
-// Add takes in an item of the context about.
+// Add decodes an item of the context "about" into the map.
 func (a Abouts) Add(item Item) error {
 	var about About
 	err := json.Unmarshal(item.Properties, &about)

@@ -1,5 +1,5 @@
-// Package metadata is what people say about data, in the shape of the HANDLE model: any number of
-// metadata nodes, each with a context, a category and free properties, hang on a data node.
+// Package metadata stores people's annotations of data, following the HANDLE model: any number of metadata nodes,
+// each with a context, a category and free-form properties, can be attached to a data node.
 package metadata
 
 import (
@@ -38,7 +38,7 @@ const (
 	ContextComment = "comment"
 )
 
-// Target is a data node: something stored that metadata hangs on.
+// Target is a data node: the lake, or a table, column, file or row that metadata is attached to.
 type Target struct {
 	Granularity string `json:"granularity" enum:"lake,table,column,file,row"`
 	Zone        string `json:"zone,omitempty"`
@@ -78,29 +78,33 @@ type Item struct {
 // Key names an item's node.
 func Key(id string) catalog.Key { return catalog.Key{Kind: Kind, ID: id} }
 
-// Ids start with digests of the dataset and the target, so that one range of ids is all that hangs on either.
-func short(text string) string {
+// shortDigest returns a short digest. An item's id starts with the digests of its dataset and its target, so that all
+// items
+// of either one form a single range of ids.
+func shortDigest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:12])
 }
 
 // AboutRange selects the About of a dataset and those of its columns.
 func AboutRange(dataset string) catalog.Range {
-	return catalog.Range{Kind: Kind, Prefix: short(dataset) + "a"}
+	return catalog.Range{Kind: Kind, Prefix: shortDigest(dataset) + "a"}
 }
 
-// AboutID is the id of a dataset's or a column's one About. Like names, it is blind to case.
-func AboutID(t Target) string { return AboutRange(t.Dataset).Prefix + short(foldColumn(t)) }
+// AboutID returns the id of a dataset's or a column's About. Within the lake, it ignores the case of a column's name.
+func AboutID(t Target) string { return AboutRange(t.Dataset).Prefix + shortDigest(foldColumn(t)) }
 
-// ItemRange selects the other items of a target, oldest first, or with parts those of its whole dataset.
+// ItemRange selects a target's items other than its About, the oldest first. With parts, it selects the items of all
+// targets in the same dataset.
 func ItemRange(t Target, parts bool) catalog.Range {
-	r := catalog.Range{Kind: Kind, Prefix: short(t.Dataset) + "i"}
+	r := catalog.Range{Kind: Kind, Prefix: shortDigest(t.Dataset) + "i"}
 	if !parts {
-		r.Prefix += short(t.Granularity + " " + foldColumn(t) + t.File + t.Row)
+		r.Prefix += shortDigest(t.Granularity + " " + foldColumn(t) + t.File + t.Row)
 	}
 	return r
 }
 
+// foldColumn returns the target's column name in the form in which names are compared.
 func foldColumn(t Target) string {
 	if strings.HasPrefix(t.Dataset, "[") {
 		return t.Column // outside the lake, case may matter

@@ -38,8 +38,9 @@ const testHeapMB = 1024
 type Server struct {
 	Address, User, Password string
 
-	process  *exec.Cmd
-	lifeline io.WriteCloser
+	process *exec.Cmd
+	// stdin is the server's standard input. The server exits when it is closed.
+	stdin io.WriteCloser
 }
 
 // Start runs a server on a free loopback port, with its files in dir and a page cache as large as its heap.
@@ -68,7 +69,7 @@ func Start(dir string, heapMB int) (*Server, error) {
 		dir,
 	)
 	if heapMB <= testHeapMB {
-		// A test ends before better code would pay.
+		// A test is over before the optimizing compiler would pay off.
 		s.process.Args = slices.Insert(s.process.Args, 1, "-XX:TieredStopAtLevel=1")
 	}
 	if err := s.launch(); err != nil {
@@ -89,21 +90,23 @@ func configure(dir string, cacheMB int) (address string, err error) {
 	return address, os.WriteFile(filepath.Join(dir, "neo4j.conf"), fmt.Appendf(nil, settings, address, cacheMB), 0o600)
 }
 
+// launch starts the process, sends it the password, and waits up to three minutes for it to be ready.
 func (s *Server) launch() error {
-	var complaints bytes.Buffer
-	s.process.Stderr = &complaints
+	var stderr bytes.Buffer
+	s.process.Stderr = &stderr
 	output, err := s.process.StdoutPipe()
 	if err != nil {
 		return err
 	}
-	if s.lifeline, err = s.process.StdinPipe(); err != nil {
+	if s.stdin, err = s.process.StdinPipe(); err != nil {
 		return err
 	}
 	if err := s.process.Start(); err != nil {
 		return err
 	}
-	defer time.AfterFunc(3*time.Minute, func() { _ = s.process.Process.Kill() }).Stop()
-	_, err = fmt.Fprintln(s.lifeline, s.Password)
+	timeout := time.AfterFunc(3*time.Minute, func() { _ = s.process.Process.Kill() })
+	defer timeout.Stop()
+	_, err = fmt.Fprintln(s.stdin, s.Password)
 	for lines := bufio.NewScanner(output); err == nil && lines.Scan(); {
 		if lines.Text() == "ready" {
 			go func() { _, _ = io.Copy(io.Discard, output) }()
@@ -111,17 +114,17 @@ func (s *Server) launch() error {
 		}
 	}
 	err = errors.Join(err, s.Stop())
-	return errors.Join(err, fmt.Errorf("it ended before it was ready: %s", &complaints))
+	return errors.Join(err, fmt.Errorf("it ended before it was ready: %s", &stderr))
 }
 
-// Environment is the variables that make Sluice keep its catalog here.
+// Environment returns the variables that make Sluice keep its catalog in this server.
 func (s *Server) Environment() []string {
 	return []string{"SLUICE_CATALOG=" + s.Address, "SLUICE_NEO4J_USER=" + s.User, "SLUICE_NEO4J_PASSWORD=" + s.Password}
 }
 
 // Stop ends the server at once and waits for it. Its files are not meant to be used again.
 func (s *Server) Stop() error {
-	return errors.Join(s.lifeline.Close(), s.process.Wait())
+	return errors.Join(s.stdin.Close(), s.process.Wait())
 }
 
 // Clear deletes all nodes and relationships, and keeps the indexes. Open a store anew after it.
@@ -130,7 +133,7 @@ func (s *Server) Clear(ctx context.Context) error {
 	return err
 }
 
-// Query runs Cypher as a person would, and returns the rows.
+// Query runs a Cypher statement directly, without the catalog's store, and returns the rows.
 func (s *Server) Query(ctx context.Context, cypher string) ([][]any, error) {
 	driver, err := neo4j.NewDriverWithContext(s.Address, neo4j.BasicAuth(s.User, s.Password, ""),
 		func(c *config.Config) { c.TelemetryDisabled = true })

@@ -3,7 +3,7 @@ package nesting
 
 import "bytes"
 
-// Max is the most levels of a request, a message or a definition.
+// Max is the deepest nesting allowed in a request, a message or a definition.
 const Max = 100
 
 // TooDeep reports whether JSON has more levels than Max.

@@ -9,16 +9,18 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// claims is what the events of one run have said. Merging claims gives the same in any order, however often.
+// claims is the lineage that the events of one run have reported. Merging gives the same result in any order, and with
+// any repetition.
 type claims struct {
 	Time     time.Time `json:"time"` // of the latest event that completes it or names a dataset
 	Complete bool      `json:"complete,omitempty"`
-	// Inputs feed every output. Both are by ExternalID.
+	// Inputs feed every output. Both identify datasets by catalog.ExternalID.
 	Inputs  []string          `json:"inputs,omitempty"`
 	Outputs map[string][]flow `json:"outputs,omitempty"`
 }
 
-// flow leads into an output: from a column Into a column, from a column by some Use to all rows, or from a whole dataset.
+// flow is an edge into an output. It leads from a column into the column Into, from a column to all rows by an indirect
+// Use, or from a whole dataset.
 type flow struct {
 	Dataset string `json:"dataset"`
 	Column  string `json:"column,omitempty"`
@@ -48,15 +50,15 @@ func (c *claims) merge(other claims) {
 	}
 }
 
-// reading gathers an event's claims, and what it says of each dataset.
-type reading struct {
+// eventReader extracts an event's claims, and the shape of each dataset that it names. err is the first error.
+type eventReader struct {
 	claims
 	shapes map[string]*shape
 	err    error
 }
 
-func read(e Event) *reading {
-	r := &reading{shapes: map[string]*shape{}}
+func readEvent(e Event) *eventReader {
+	r := &eventReader{shapes: map[string]*shape{}}
 	// A job or dataset event states the whole lineage, as a completed run does.
 	r.claims = claims{
 		Time:     e.time,
@@ -87,7 +89,8 @@ func read(e Event) *reading {
 			}
 		}
 	}
-	// Or a remark on an old run would make it the latest, and so remove the edges of the others.
+	// An event that names no dataset and completes nothing must not advance the run's time. Otherwise it could make an
+	// old run the latest, and so remove the edges of newer runs.
 	if len(r.shapes) == 0 && !r.Complete {
 		r.Time = time.Time{}
 	}
@@ -95,52 +98,57 @@ func read(e Event) *reading {
 }
 
 // mention notes that a dataset exists, with a column if one is named, and returns its id.
-func (r *reading) mention(n name, column string) string {
+func (r *eventReader) mention(n name, column string) string {
 	id := n.id()
 	if r.shapes[id] == nil {
-		r.shapes[id], r.err = &shape{}, cmp.Or(r.err, n.check("dataset"))
+		r.shapes[id] = &shape{}
+		r.err = cmp.Or(r.err, n.check("dataset"))
 	}
 	r.mentionColumn(id, column)
 	return id
 }
 
-func (r *reading) mentionColumn(id, column string) {
-	if r.checkColumn(column); column != "" {
+func (r *eventReader) mentionColumn(id, column string) {
+	r.checkColumn(column)
+	if column != "" {
 		r.shapes[id].Mentioned = append(r.shapes[id].Mentioned, column)
 	}
 }
 
-func (r *reading) checkColumn(column string) {
+func (r *eventReader) checkColumn(column string) {
 	if len(column) > maxColumnBytes && r.err == nil {
 		r.err = fault.Invalidf("the name of the field %.40q... takes over %d bytes; shorten it", column, maxColumnBytes)
 	}
 }
 
-func (r *reading) describe(d dataset) string {
+// describe notes a dataset with its schema and documentation, and returns its id.
+func (r *eventReader) describe(d dataset) string {
 	id := r.mention(d.name, "")
-	var said shape
+	var reported shape
 	if d.Facets.Schema != nil {
-		said.Schema = dated[[]schemaField]{r.Time, r.flatten("", d.Facets.Schema.Fields)}
+		reported.Schema = dated[[]schemaField]{r.Time, r.flatten("", d.Facets.Schema.Fields)}
 	}
 	if d.Facets.Documentation != nil {
-		said.Documentation = dated[string]{r.Time, d.Facets.Documentation.Description}
+		reported.Documentation = dated[string]{r.Time, d.Facets.Documentation.Description}
 	}
-	r.shapes[id].merge(said)
+	r.shapes[id].merge(reported)
 	return id
 }
 
-func (r *reading) flatten(prefix string, fields []schemaField) (flat []schemaField) {
+// flatten lists nested fields under dotted names, each after its parent.
+func (r *eventReader) flatten(prefix string, fields []schemaField) (flat []schemaField) {
 	for _, f := range fields {
-		if r.checkColumn(prefix + f.Name); f.Name != "" && r.err == nil {
-			flat = append(
-				append(flat, schemaField{Name: prefix + f.Name, Type: f.Type}),
-				r.flatten(prefix+f.Name+".", f.Fields)...)
+		r.checkColumn(prefix + f.Name)
+		if f.Name != "" && r.err == nil {
+			flat = append(flat, schemaField{Name: prefix + f.Name, Type: f.Type})
+			flat = append(flat, r.flatten(prefix+f.Name+".", f.Fields)...)
 		}
 	}
 	return flat
 }
 
-func (r *reading) flowsInto(id string, whole []inputField, fields map[string]fieldInputs) {
+// flowsInto notes the flows into an output: the inputs of the whole dataset, and the inputs of each of its fields.
+func (r *eventReader) flowsInto(id string, whole []inputField, fields map[string]fieldInputs) {
 	r.Outputs[id] = append(r.Outputs[id], r.flows(whole, "")...)
 	for column, from := range fields {
 		r.mentionColumn(id, column)
@@ -148,7 +156,7 @@ func (r *reading) flowsInto(id string, whole []inputField, fields map[string]fie
 	}
 }
 
-func (r *reading) flows(inputs []inputField, into string) (flows []flow) {
+func (r *eventReader) flows(inputs []inputField, into string) (flows []flow) {
 	for _, in := range inputs {
 		if in.Type == "JOB" {
 			continue
@@ -160,7 +168,8 @@ func (r *reading) flows(inputs []inputField, into string) (flows []flow) {
 		for _, t := range in.Transformations {
 			f := flow{Dataset: from, Column: in.Field, Into: into}
 			if t.Type == "INDIRECT" {
-				f.Into, f.Use = "", uses[t.Subtype]
+				f.Into = ""
+				f.Use = uses[t.Subtype]
 			}
 			flows = append(flows, f)
 		}
@@ -168,7 +177,7 @@ func (r *reading) flows(inputs []inputField, into string) (flows []flow) {
 	return flows
 }
 
-// uses spells OpenLineage's kinds of indirect use as Sluice does.
+// uses maps OpenLineage's kinds of indirect use to Sluice's.
 var uses = map[string]string{
 	"FILTER":      "filter",
 	"JOIN":        "join",

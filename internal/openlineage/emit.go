@@ -20,6 +20,7 @@ func facetOf(version, schema string) facet {
 	return facet{producer, specs + "facets/" + version + "/" + schema + ".json#/$defs/" + schema}
 }
 
+// subtypes maps Sluice's kinds of indirect use to OpenLineage's.
 var subtypes = map[string]string{
 	"filter":     "FILTER",
 	"null_check": "FILTER",
@@ -34,7 +35,7 @@ var subtypes = map[string]string{
 type Step struct {
 	Namespace, Job, Run string
 	Inputs              []catalog.Relation
-	// File is the path or glob of a source, if the one input is that.
+	// File is the path or glob of the step's source, if its only input is a source of files.
 	File   string
 	Output catalog.Relation
 	Edges  []catalog.Edge
@@ -70,11 +71,13 @@ func (s Step) Completed(rows int64) Event {
 
 func (s Step) event(eventType string) Event {
 	e := Event{
-		EventType: eventType, Producer: producer, SchemaURL: specs + "2-0-2/OpenLineage.json#/$defs/RunEvent",
-		Run:     &run{RunID: uuid.NewSHA1(uuid.NameSpaceURL, []byte(s.Namespace+"/"+s.Run+"/"+s.Job)).String()},
-		Job:     &job{name: name{s.Namespace, s.Job}},
-		Outputs: []dataset{{name: name{s.Namespace, s.Output.Name}}},
-		time:    time.Now().UTC(),
+		EventType: eventType,
+		Producer:  producer,
+		SchemaURL: specs + "2-0-2/OpenLineage.json#/$defs/RunEvent",
+		Run:       &run{RunID: uuid.NewSHA1(uuid.NameSpaceURL, []byte(s.Namespace+"/"+s.Run+"/"+s.Job)).String()},
+		Job:       &job{name: name{s.Namespace, s.Job}},
+		Outputs:   []dataset{{name: name{s.Namespace, s.Output.Name}}},
+		time:      time.Now().UTC(),
 	}
 	e.EventTime = e.time.Format(time.RFC3339Nano)
 	for _, input := range s.Inputs {
@@ -110,10 +113,12 @@ func (s Step) columnLineage() *columnFacet {
 		}
 	}
 	found := &columnFacet{facet: facetOf("1-2-0", "ColumnLineageDatasetFacet"), Fields: map[string]fieldInputs{}}
-	for _, e := range slices.SortedFunc(slices.Values(s.Edges), func(a, b catalog.Edge) int {
+	edges := slices.SortedFunc(slices.Values(s.Edges), func(a, b catalog.Edge) int {
 		return cmp.Or(cmp.Compare(a.From.ID, b.From.ID), cmp.Compare(a.Note, b.Note))
-	}) {
-		switch from := known[e.From]; e.Kind {
+	})
+	for _, e := range edges {
+		from := known[e.From]
+		switch e.Kind {
 		case catalog.EdgeDirect:
 			column := strings.TrimPrefix(e.To.ID, s.Output.Name+".")
 			from.Transformations = []transformation{{Type: "DIRECT"}}

@@ -1,4 +1,4 @@
-// Package openlineage takes in other tools' OpenLineage events, and sends out those of Sluice's own runs.
+// Package openlineage records other tools' OpenLineage events, and emits events for Sluice's own runs.
 package openlineage
 
 import (
@@ -114,7 +114,10 @@ type transformation struct {
 	Subtype string `json:"subtype,omitempty"`
 }
 
-// Parse reads an event. Like other receivers it does without schemaURL, producer and a time zone.
+// timeLayouts are the accepted forms of an event's time.
+var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00"}
+
+// Parse reads an event. Like other receivers, it does not require schemaURL, producer or a time zone.
 func Parse(encoded []byte) (e Event, err error) {
 	if err := json.Unmarshal(encoded, &e); err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -126,7 +129,7 @@ func Parse(encoded []byte) (e Event, err error) {
 		}
 		return e, fault.Invalidf("the event is not JSON: %w", err)
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00"} {
+	for _, layout := range timeLayouts {
 		if e.time, err = time.Parse(layout, e.EventTime); err == nil {
 			break
 		}

@@ -22,7 +22,7 @@ const (
 	sendTimeout = 5 * time.Second
 )
 
-// Queue adds an event to the change that it tells of, so that neither happens without the other.
+// Queue adds an event to the change that it reports, so that both are committed or neither is.
 func Queue(change *catalog.Change, e Event) {
 	change.PutJSON(catalog.Key{Kind: kindOutbox, ID: fmt.Sprintf("%020d%s", e.time.UnixNano(), rand.Text()[:6])}, e)
 }
@@ -43,8 +43,10 @@ func (r Receiver) Deliver(ctx context.Context, store catalog.Store) error {
 		}
 		var done catalog.Change
 		for _, n := range queued {
-			if err = r.send(ctx, n.Body); errors.Is(err, errRefused) {
-				refusal, err = err, nil
+			err = r.send(ctx, n.Body)
+			if errors.Is(err, errRefused) {
+				refusal = err
+				err = nil
 				done.Put = append(done.Put, catalog.Node{Key: catalog.Key{Kind: kindRefused, ID: n.ID}, Body: n.Body})
 			}
 			if err != nil {
@@ -81,14 +83,16 @@ func (r Receiver) send(ctx context.Context, event []byte) error {
 	response, err := client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return failed.Err // without the URL, whose query may hold a key
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer response.Body.Close() //nolint:errcheck // the status is the whole answer
-	switch status := response.StatusCode; {
-	case status/100 == 2:
+	if response.StatusCode/100 == 2 {
 		return nil
-	case slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, status):
+	}
+	switch response.StatusCode {
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
 		return fmt.Errorf("%w: %s", errRefused, response.Status)
 	default:
 		return fmt.Errorf("the receiver answered %s", response.Status)

@@ -16,18 +16,18 @@ import (
 
 const (
 	maxEdges = 200_000
-	// maxStanding bounds the runs that count for one job and output while none of them completes.
-	maxStanding = 20
+	// maxActiveRuns limits the runs whose claims count for one job and output, in case none of them completes.
+	maxActiveRuns = 20
 )
 
 // Receive returns the change that records an event. The lineage into a dataset is what a job's latest
 // completed run into it claimed, plus what its later runs have claimed so far.
 //
-// A dataset in the lake's namespace that is one of its tables gets edges, and nothing else.
+// If a dataset in the lake's namespace is one of the lake's tables, the event adds edges to it but does not change it.
 func Receive(ctx context.Context, store catalog.Store, lakeNamespace string, e Event) (catalog.Change, error) {
-	said := read(e)
-	if said.err != nil {
-		return catalog.Change{}, said.err
+	reported := readEvent(e)
+	if reported.err != nil {
+		return catalog.Change{}, reported.err
 	}
 	r := &receiver{
 		ctx:       ctx,
@@ -35,9 +35,9 @@ func Receive(ctx context.Context, store catalog.Store, lakeNamespace string, e E
 		namespace: lakeNamespace,
 		tables:    map[string]catalog.Dataset{},
 		runs:      map[string]claims{},
+		job:       e.About(),
 	}
-	r.job = e.About()
-	for id, s := range said.shapes {
+	for id, s := range reported.shapes {
 		r.updateDataset(id, *s)
 	}
 	runID := e.time.Format(time.RFC3339Nano)
@@ -45,22 +45,23 @@ func Receive(ctx context.Context, store catalog.Store, lakeNamespace string, e E
 		runID = e.Run.RunID
 	}
 	all := claims{Outputs: map[string][]flow{}}
-	update(r, r.runKey(runID), &all, func() { all.merge(said.claims) })
+	update(r, r.runKey(runID), &all, func() { all.merge(reported.claims) })
 	r.runs[runID] = all
 	for _, output := range slices.Sorted(maps.Keys(all.Outputs)) {
-		if r.relink(output, runID); r.err != nil {
+		r.relink(output, runID)
+		if r.err != nil {
 			break
 		}
 	}
 	return r.change, r.err
 }
 
-// receiver stops at its first error.
+// receiver builds the change for one event. After its first error, which it keeps in err, it reads nothing more.
 type receiver struct {
 	ctx            context.Context
 	store          catalog.Store
 	namespace, job string
-	tables         map[string]catalog.Dataset // the lake's, by ExternalID; a missing one is empty
+	tables         map[string]catalog.Dataset // a cache of the lake's tables, by ExternalID; a missing one is empty
 	runs           map[string]claims
 	edges          int
 	change         catalog.Change
@@ -77,10 +78,12 @@ func (r *receiver) load(key catalog.Key, body any) (stored []byte) {
 		return nil
 	}
 	nodes, err := r.store.Get(r.ctx, key)
-	if r.err = err; err != nil {
+	if err != nil {
+		r.err = err
 		return nil
 	}
-	if r.change.Expect(key, nodes[0].Revision); nodes[0].Revision > 0 {
+	r.change.Expect(key, nodes[0].Revision)
+	if nodes[0].Revision > 0 {
 		r.err = json.Unmarshal(nodes[0].Body, body)
 	}
 	return nodes[0].Body
@@ -97,53 +100,57 @@ func update[T any](r *receiver, key catalog.Key, body *T, edit func()) (changed 
 	return true
 }
 
-func (r *receiver) updateDataset(id string, said shape) {
+func (r *receiver) updateDataset(id string, reported shape) {
 	if r.table(id).Kind == catalog.Table {
 		return
 	}
 	var known shape
-	if update(r, catalog.Key{Kind: "reported_shape", ID: id}, &known, func() { known.merge(said) }) {
+	if update(r, catalog.Key{Kind: "reported_shape", ID: id}, &known, func() { known.merge(reported) }) {
 		r.change.PutDataset(known.dataset(id))
 	}
 }
 
+// table returns the lake's dataset that an external id refers to, or an empty one if there is none.
 func (r *receiver) table(id string) catalog.Dataset {
-	d, asked := r.tables[id]
-	if namespace, name := catalog.SplitID(id); !asked && namespace == r.namespace && r.err == nil {
+	d, cached := r.tables[id]
+	namespace, name := catalog.SplitID(id)
+	if !cached && namespace == r.namespace && r.err == nil {
 		d, _, r.err = catalog.Read[catalog.Dataset](r.ctx, r.store, catalog.DatasetKey(strings.ToLower(name)))
 		r.tables[id] = d
 	}
 	return d
 }
 
-// standing is a run whose claims about an output count.
-type standing struct {
+// activeRun is a run whose claims about an output are part of the current lineage.
+type activeRun struct {
 	Run  string    `json:"run"`
 	Time time.Time `json:"time"`
-	// Supersedes is set for a completed run with inputs, which ends the claims of all before it.
+	// Supersedes is set for a completed run with inputs, which ends the claims of all earlier runs.
 	Supersedes bool `json:"supersedes,omitempty"`
 }
 
+// relink updates the list of runs that count for one of the job's outputs, and replaces the job's edges into that
+// output with the edges that those runs claim.
 func (r *receiver) relink(output, runID string) {
 	own := r.runs[runID]
 	var state struct {
-		Runs []standing `json:"runs"`
+		Runs []activeRun `json:"runs"`
 	}
 	update(r, catalog.Key{Kind: "reported_output", ID: r.job + output}, &state, func() {
-		runs := slices.DeleteFunc(state.Runs, func(s standing) bool { return s.Run == runID })
-		runs = append(runs, standing{runID, own.Time, own.Complete && len(own.Inputs)+len(own.Outputs[output]) > 0})
-		slices.SortFunc(
-			runs,
-			func(a, b standing) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.Run, b.Run)) },
-		)
-		if i := slices.IndexFunc(runs, func(s standing) bool { return s.Supersedes }); i >= 0 {
+		runs := slices.DeleteFunc(state.Runs, func(s activeRun) bool { return s.Run == runID })
+		supersedes := own.Complete && len(own.Inputs)+len(own.Outputs[output]) > 0
+		runs = append(runs, activeRun{Run: runID, Time: own.Time, Supersedes: supersedes})
+		slices.SortFunc(runs, func(a, b activeRun) int { // the newest first
+			return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(a.Run, b.Run))
+		})
+		if i := slices.IndexFunc(runs, func(s activeRun) bool { return s.Supersedes }); i >= 0 {
 			last := runs[i]
-			runs = slices.DeleteFunc(runs, func(s standing) bool { return s.Time.Before(last.Time) })
-			if i >= maxStanding {
-				runs[maxStanding-1] = last
+			runs = slices.DeleteFunc(runs, func(s activeRun) bool { return s.Time.Before(last.Time) })
+			if i >= maxActiveRuns {
+				runs[maxActiveRuns-1] = last
 			}
 		}
-		state.Runs = runs[:min(len(runs), maxStanding)]
+		state.Runs = runs[:min(len(runs), maxActiveRuns)]
 	})
 	edges := map[catalog.Edge]bool{}
 	for _, s := range state.Runs {
@@ -160,14 +167,11 @@ func (r *receiver) relink(output, runID string) {
 		}
 	}
 	r.edges += len(edges)
-	r.change.Link = append(
-		r.change.Link,
-		catalog.EdgeSet{
-			Owner:   catalog.ReportedBy + r.job + output,
-			Edges:   slices.Collect(maps.Keys(edges)),
-			Replace: true,
-		},
-	)
+	r.change.Link = append(r.change.Link, catalog.EdgeSet{
+		Owner:   catalog.ReportedBy + r.job + output,
+		Edges:   slices.Collect(maps.Keys(edges)),
+		Replace: true,
+	})
 }
 
 func (r *receiver) addEdges(edges map[catalog.Edge]bool, f flow, output string) {
@@ -188,7 +192,8 @@ func (r *receiver) addEdges(edges map[catalog.Edge]bool, f flow, output string) 
 	}
 }
 
-// ends returns no column for one that a table of the lake lacks.
+// ends returns the catalog keys for one end of a flow. The column's key is empty if the dataset is a table of the lake
+// that has no such column.
 func (r *receiver) ends(id, column string) (datasetKey, columnKey catalog.Key) {
 	if table := r.table(id); table.Kind == catalog.Table {
 		found, _ := table.Column(column)

@@ -16,11 +16,13 @@ type shape struct {
 	Mentioned []string `json:"mentioned,omitempty"`
 }
 
+// dated is a value with the time of the event that reported it.
 type dated[T any] struct {
 	Time  time.Time `json:"time"`
 	Value T         `json:"value"`
 }
 
+// later returns the newer of two values. A tie is broken by the values, so that the order of events does not matter.
 func (d dated[T]) later(other dated[T]) dated[T] {
 	if other.Time.After(d.Time) || other.Time.Equal(d.Time) && fmt.Sprint(other.Value) > fmt.Sprint(d.Value) {
 		return other
@@ -29,21 +31,22 @@ func (d dated[T]) later(other dated[T]) dated[T] {
 }
 
 func (s *shape) merge(other shape) {
-	s.Schema, s.Documentation = s.Schema.later(other.Schema), s.Documentation.later(other.Documentation)
+	s.Schema = s.Schema.later(other.Schema)
+	s.Documentation = s.Documentation.later(other.Documentation)
 	s.Mentioned = slices.Compact(slices.Sorted(slices.Values(append(s.Mentioned, other.Mentioned...))))
 }
 
-// dataset has no classes: nobody has declared any, and a report is no declaration.
+// dataset returns the catalog's entry for the shape. Its columns have no classes, since only a project's definition can
+// declare those.
 func (s *shape) dataset(id string) catalog.Dataset {
 	d := catalog.Dataset{Kind: catalog.External, Updated: time.Now().UTC(), Documentation: s.Documentation.Value}
-	d.Name, d.Columns = id, []catalog.Column{}
+	d.Name = id
+	d.Columns = []catalog.Column{}
 	seen := map[string]bool{}
 	add := func(name, columnType string) {
 		if !seen[name] {
-			seen[name], d.Columns = true, append(
-				d.Columns,
-				catalog.Column{Name: name, Type: columnType, Classes: []catalog.Class{}},
-			)
+			seen[name] = true
+			d.Columns = append(d.Columns, catalog.Column{Name: name, Type: columnType, Classes: []catalog.Class{}})
 		}
 	}
 	for _, f := range s.Schema.Value {

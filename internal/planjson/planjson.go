@@ -1,4 +1,4 @@
-// Package planjson mends the JSON in which DuckDB writes a plan.
+// Package planjson turns DuckDB's serialized plans into valid JSON.
 package planjson
 
 import (

@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// Value is compact JSON that leaves <, > and & as they are.
+// Value encodes a value as compact JSON, without escaping <, > and &.
 func Value(value any) ([]byte, error) {
 	var b bytes.Buffer
 	encoder := json.NewEncoder(&b)
@@ -17,7 +17,7 @@ func Value(value any) ([]byte, error) {
 	return bytes.TrimSuffix(b.Bytes(), []byte("\n")), err
 }
 
-// Encoder holds a result's keys.
+// Encoder encodes the rows of one result. It holds the column names, already encoded.
 type Encoder [][]byte
 
 // NewEncoder returns the encoder for rows with these columns.
@@ -40,7 +40,9 @@ func (e Encoder) Row(values []any) (json.RawMessage, error) {
 		if i > 0 {
 			row = append(row, ", "...)
 		}
-		row = append(append(append(row, e[i]...), ": "...), encoded...)
+		row = append(row, e[i]...)
+		row = append(row, ": "...)
+		row = append(row, encoded...)
 	}
 	return append(row, '}'), nil
 }

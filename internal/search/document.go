@@ -27,7 +27,7 @@ type Summary struct {
 	Terms       []string `json:"terms,omitempty" doc:"Its own and its columns', or a term's synonyms"`
 }
 
-// document is all that one dataset or term is found by.
+// document holds all the text by which one dataset or term can be found.
 type document struct {
 	Summary
 	Purpose string   `json:"purpose,omitempty"`
@@ -39,7 +39,8 @@ type column struct {
 	Text string `json:"text,omitempty"`
 }
 
-// documentKey keeps terms apart from datasets, none of whose ids starts with a space.
+// documentKey returns the key of a dataset's or a term's document. A term's id gets a leading space, which no dataset's
+// id has.
 func documentKey(of catalog.Key) catalog.Key {
 	if of.Kind == metadata.KindTerm {
 		return catalog.Key{Kind: kind, ID: " " + of.ID}
@@ -49,9 +50,7 @@ func documentKey(of catalog.Key) catalog.Key {
 
 func termDocument(t metadata.Term) document {
 	return document{Summary: Summary{
-		ID: metadata.TermKey(
-			t.Name,
-		).ID,
+		ID:          metadata.TermKey(t.Name).ID,
 		Kind:        metadata.KindTerm,
 		Name:        t.Name,
 		Description: t.Definition,
@@ -73,12 +72,15 @@ func datasetDocument(d catalog.Dataset, abouts metadata.Abouts) document {
 		about := abouts.Of(d.Name, c.Name)
 		text := strings.Join(slices.Concat([]string{about.Description, about.Purpose}, about.Tags, about.Terms), " ")
 		doc.Columns = append(doc.Columns, column{c.Name, strings.TrimSpace(text)})
-		doc.Tags, doc.Terms = append(doc.Tags, about.Tags...), append(doc.Terms, about.Terms...)
+		doc.Tags = append(doc.Tags, about.Tags...)
+		doc.Terms = append(doc.Terms, about.Terms...)
 		for _, class := range c.Classes {
 			doc.Classes = append(doc.Classes, string(class))
 		}
 	}
-	doc.Classes, doc.Tags, doc.Terms = distinct(doc.Classes), distinct(doc.Tags), distinct(doc.Terms)
+	doc.Classes = distinct(doc.Classes)
+	doc.Tags = distinct(doc.Tags)
+	doc.Terms = distinct(doc.Terms)
 	return doc
 }
 
@@ -89,9 +91,7 @@ func distinct(texts []string) []string {
 
 func (s Summary) facets() map[string][]string {
 	return map[string][]string{
-		"kind": {
-			s.Kind,
-		},
+		"kind":  {s.Kind},
 		"zone":  {s.Zone},
 		"area":  {s.Area},
 		"class": s.Classes,
@@ -121,6 +121,8 @@ func (d document) fields() []field {
 	return fields
 }
 
+// words returns what the store indexes the document by: the words of its fields, the words of its name again with
+// nameMark, and its facets.
 func (d document) words() []string {
 	var words []string
 	for _, f := range d.fields() {

@@ -27,7 +27,8 @@ func (s indexed) Commit(ctx context.Context, change catalog.Change) error {
 		if err != nil {
 			return err
 		}
-		if err = s.Store.Commit(ctx, whole); !contested || !errors.Is(err, catalog.ErrConflict) {
+		err = s.Store.Commit(ctx, whole)
+		if !contested || !errors.Is(err, catalog.ErrConflict) {
 			return err
 		}
 		if err := change.Holds(ctx, s.Store); err != nil {
@@ -36,13 +37,16 @@ func (s indexed) Commit(ctx context.Context, change catalog.Change) error {
 	}
 }
 
-// withDocuments also reports whether a document rests on nodes that others may be changing.
+// withDocuments returns a copy of the change that also updates the search documents. It reports whether that added
+// conditions, in which case a conflict may be due to a document alone and is worth a retry.
 func (s indexed) withDocuments(
 	ctx context.Context,
 	c catalog.Change,
 ) (whole catalog.Change, contested bool, err error) {
 	whole = c
-	whole.Require, whole.Put, whole.Delete = maps.Clone(c.Require), slices.Clip(c.Put), slices.Clip(c.Delete)
+	whole.Require = maps.Clone(c.Require)
+	whole.Put = slices.Clip(c.Put)
+	whole.Delete = slices.Clip(c.Delete)
 	for _, key := range c.Delete {
 		if key.Kind == catalog.KindDataset || key.Kind == metadata.KindTerm {
 			whole.Delete = append(whole.Delete, documentKey(key))
@@ -62,7 +66,8 @@ func (s indexed) withDocuments(
 			edits[n.ID] = edit{&d, edits[n.ID].abouts}
 		case metadata.Kind:
 			var item metadata.Item
-			if item, err = catalog.Decode[metadata.Item](n); item.Context == metadata.ContextAbout {
+			item, err = catalog.Decode[metadata.Item](n)
+			if item.Context == metadata.ContextAbout {
 				e := edits[item.Target.Dataset]
 				edits[item.Target.Dataset] = edit{e.dataset, append(e.abouts, item)}
 			}
@@ -79,7 +84,8 @@ func (s indexed) withDocuments(
 	return whole, len(edits) > 0, nil
 }
 
-// reindex reads the document's revision before its parts. Every writer of a part raises it.
+// reindex adds a dataset's rebuilt document to a change. It reads the document's revision before the nodes that the
+// document is made from. Every writer of such a node raises that revision, so a concurrent write causes a conflict.
 func (s indexed) reindex(ctx context.Context, change *catalog.Change, name string, e edit) error {
 	key := documentKey(catalog.DatasetKey(name))
 	nodes, err := s.Get(ctx, key, catalog.DatasetKey(name))
@@ -94,12 +100,17 @@ func (s indexed) reindex(ctx context.Context, change *catalog.Change, name strin
 		e.dataset = &stored
 	}
 	abouts, err := metadata.ReadAbouts(ctx, s, name)
-	for i := 0; i < len(e.abouts) && err == nil; i++ {
-		err = abouts.Add(e.abouts[i])
+	if err != nil {
+		return err
+	}
+	for _, item := range e.abouts {
+		if err := abouts.Add(item); err != nil {
+			return err
+		}
 	}
 	change.Expect(key, nodes[0].Revision)
 	put(change, key, datasetDocument(*e.dataset, abouts))
-	return err
+	return nil
 }
 
 func put(change *catalog.Change, key catalog.Key, doc document) {

@@ -32,14 +32,11 @@ func (f Filter) words() []string {
 	return words
 }
 
-// List returns what passes a filter, in the order of its ids, from after an id.
+// List returns the datasets that match a filter, in the order of their ids, starting after the given id.
 func List(ctx context.Context, store catalog.Store, f Filter, after string, limit int) ([]Summary, error) {
-	// After " \U0010FFFF" come the datasets, and no term.
-	return catalog.ReadAll[Summary](
-		ctx,
-		store,
-		catalog.Range{Kind: kind, Words: f.words(), After: cmp.Or(after, " \U0010FFFF"), Limit: limit},
-	)
+	const afterAllTerms = " \U0010FFFF" // a term's id starts with a space
+	r := catalog.Range{Kind: kind, Words: f.words(), After: cmp.Or(after, afterAllTerms), Limit: limit}
+	return catalog.ReadAll[Summary](ctx, store, r)
 }
 
 // Hit is one result.
@@ -57,7 +54,7 @@ type Result struct {
 	Truncated bool
 }
 
-// Find ranks what has every word of the text, as a word or the start of one.
+// Find ranks the datasets and terms that contain every word of the text, either whole or as a prefix.
 func Find(ctx context.Context, store catalog.Store, text string, f Filter) (Result, error) {
 	result := Result{Facets: map[string]map[string]int{}}
 	terms := distinct(split(text, false))
@@ -68,7 +65,8 @@ func Find(ctx context.Context, store catalog.Store, text string, f Filter) (Resu
 		return result, nil
 	}
 	docs, err := candidates(ctx, store, terms, f, "")
-	if result.Truncated = len(docs) > maxCandidates; result.Truncated && len(terms) > 0 {
+	result.Truncated = len(docs) > maxCandidates
+	if result.Truncated && len(terms) > 0 {
 		var named []document
 		named, err = candidates(ctx, store, terms, f, nameMark)
 		docs = append(named, docs...)
@@ -80,13 +78,13 @@ func Find(ctx context.Context, store catalog.Store, text string, f Filter) (Resu
 			result.add(doc.rank(text, terms))
 		}
 	}
-	slices.SortFunc(
-		result.Hits,
-		func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.ID, b.ID)) },
-	)
+	slices.SortFunc(result.Hits, func(a, b Hit) int {
+		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.ID, b.ID))
+	})
 	return result, err
 }
 
+// candidates reads up to maxCandidates+1 matching documents. If mark is nameMark, the terms must occur in the name.
 func candidates(ctx context.Context, store catalog.Store, terms []string, f Filter, mark string) ([]document, error) {
 	words := f.words()
 	for _, term := range terms {
@@ -113,9 +111,11 @@ func (r *Result) add(hit Hit) {
 	}
 }
 
-// rank adds up each term's best match. A whole word counts for more than a prefix, and a short field for more than a long one.
+// rank adds up each term's best match. A whole word counts for more than a prefix, and a short field for more than a
+// long one.
 func (d document) rank(text string, terms []string) Hit {
-	hit, best := Hit{Summary: d.Summary}, make([]float64, len(terms))
+	hit := Hit{Summary: d.Summary}
+	best := make([]float64, len(terms))
 	if len(terms) == 0 {
 		return hit
 	}
@@ -123,7 +123,8 @@ func (d document) rank(text string, terms []string) Hit {
 		words := split(f.text, true)
 		for i, term := range terms {
 			score := f.weight * closeness(term, words) * (1 + 1/float64(1+len(words)))
-			if best[i] = max(best[i], score); score > 0 && f.column != "" && !slices.Contains(hit.Columns, f.column) {
+			best[i] = max(best[i], score)
+			if score > 0 && f.column != "" && !slices.Contains(hit.Columns, f.column) {
 				hit.Columns = append(hit.Columns, f.column)
 			}
 		}
@@ -138,6 +139,7 @@ func (d document) rank(text string, terms []string) Hit {
 	return hit
 }
 
+// closeness rates a term's best match among words: 1 if exact, 0.9 for a singular or plural, and 0.6 for a prefix.
 func closeness(term string, words []string) (best float64) {
 	for _, w := range words {
 		switch {

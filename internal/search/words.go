@@ -18,7 +18,7 @@ const (
 const maxWordLetters = 40
 
 // split returns a text's words, in lower case and without accents. "customerId" gives customer and id,
-// and with whole also customerid. Scripts without spaces give a word for each sign.
+// and, if whole is set, also customerid. In scripts without spaces, each character is a word.
 func split(text string, whole bool) []string {
 	var words []string
 	plain := strings.Map(func(r rune) rune {
@@ -27,21 +27,26 @@ func split(text string, whole bool) []string {
 		}
 		return r
 	}, norm.NFKD.String(text))
-	for run := range strings.FieldsFuncSeq(plain, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		letters, start := []rune(run), 0
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for run := range strings.FieldsFuncSeq(plain, isSeparator) {
+		letters := []rune(run)
+		start := 0
 		for i := 1; i < len(letters); i++ {
-			if unicode.IsLower(letters[i-1]) && unicode.IsUpper(letters[i]) || unspaced(letters[i-1]) ||
-				unspaced(letters[i]) {
-				words, start = append(words, word(letters[start:i])), i
+			camelCase := unicode.IsLower(letters[i-1]) && unicode.IsUpper(letters[i])
+			if camelCase || unspaced(letters[i-1]) || unspaced(letters[i]) {
+				words = append(words, word(letters[start:i]))
+				start = i
 			}
 		}
-		if words = append(words, word(letters[start:])); whole && start > 0 {
+		words = append(words, word(letters[start:]))
+		if whole && start > 0 {
 			words = append(words, word(letters))
 		}
 	}
 	return words
 }
 
+// unspaced reports whether a character belongs to a script that is written without spaces.
 func unspaced(r rune) bool {
 	return r >= 0x0E00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
 }
@@ -50,7 +55,8 @@ func word(letters []rune) string {
 	return strings.ToLower(string(letters[:min(len(letters), maxWordLetters)]))
 }
 
-// singular guesses the singular of an English plural. Both texts and searches pass it, so a wrong guess, as of "cooky", still matches.
+// singular guesses the singular of an English plural. It is applied to both documents and searches, so a wrong guess
+// such as "cooky" still matches.
 func singular(word string) string {
 	for _, ending := range [][2]string{{"ies", "y"}, {"ie", "y"}, {"sses", "ss"}, {"ss", "ss"}, {"s", ""}} {
 		if rest, ok := strings.CutSuffix(word, ending[0]); ok && len(rest) >= 3 {
@@ -60,7 +66,8 @@ func singular(word string) string {
 	return word
 }
 
-// withSingulars is for the index, where a prefix cannot find "cities" from "city".
+// withSingulars adds the singular of each word that does not start with it. The index needs that, since the prefix
+// "city" would not find "cities".
 func withSingulars(words []string) []string {
 	for _, w := range words {
 		if one := singular(w); !strings.HasPrefix(w, one) {

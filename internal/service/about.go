@@ -18,45 +18,51 @@ import (
 
 const maxLabelBytes = 200
 
+// aboutItem reads the metadata item that holds the description, owners, tags and terms of a dataset or a column.
+// The item's target is set as far as it is known even on an error, so that the caller can ask the gate about it.
 func (s *Service) aboutItem(
 	ctx context.Context,
 	who policy.Principal,
 	r contract.Ref,
-) (n catalog.Node, item metadata.Item, err error) {
+) (catalog.Node, metadata.Item, error) {
 	t, err := s.target(ctx, who, Place{Namespace: r.Namespace, Dataset: r.Name, Column: r.Column})
-	if err == nil && t.Granularity == metadata.Lake {
-		err = fault.Invalidf("name a dataset")
+	if err != nil {
+		return catalog.Node{}, metadata.Item{Target: t}, err
 	}
-	if err == nil {
-		n, err = s.node(ctx, metadata.Key(metadata.AboutID(t)))
+	if t.Granularity == metadata.Lake {
+		return catalog.Node{}, metadata.Item{Target: t}, fault.Invalidf("name a dataset")
 	}
-	if err == nil {
-		item, err = catalog.Decode[metadata.Item](n)
+	n, err := s.node(ctx, metadata.Key(metadata.AboutID(t)))
+	if err != nil {
+		return n, metadata.Item{Target: t}, err
 	}
-	item.ID, item.Target = n.ID, t
+	item, err := catalog.Decode[metadata.Item](n)
+	item.ID = n.ID
+	item.Target = t
 	return n, item, err
 }
 
-// About returns what people have said about a dataset or a column, which at first is nothing.
+// About returns the description, owners, tags and terms of a dataset or a column. At first they are empty.
 func (s *Service) About(
 	ctx context.Context,
 	who policy.Principal,
 	r contract.Ref,
 ) (tagged contract.Tagged[metadata.About], err error) {
-	n, item, missing := s.aboutItem(ctx, who, r)
-	if err := cmp.Or(
-		s.Guard.Permit(ctx, who, readMetadata, cmp.Or(item.Target.Dataset, r.String())),
-		missing,
-	); err != nil {
+	n, item, lookupErr := s.aboutItem(ctx, who, r)
+	if err := s.Guard.Permit(ctx, who, readMetadata, cmp.Or(item.Target.Dataset, r.String())); err != nil {
 		return tagged, err
 	}
-	if tagged.ETag = contract.ETag(n); n.Revision > 0 {
+	if lookupErr != nil {
+		return tagged, lookupErr
+	}
+	tagged.ETag = contract.ETag(n)
+	if n.Revision > 0 {
 		err = json.Unmarshal(item.Properties, &tagged.Body)
 	}
 	return tagged, err
 }
 
-// SetAbout replaces what is said about a dataset or a column.
+// SetAbout replaces the description, owners, tags and terms of a dataset or a column.
 func (s *Service) SetAbout(
 	ctx context.Context,
 	who policy.Principal,
@@ -64,7 +70,7 @@ func (s *Service) SetAbout(
 	ifMatch string,
 	about metadata.About,
 ) (tagged contract.Tagged[metadata.About], err error) {
-	err = again(func() (err error) {
+	err = retryOnConflict(func() (err error) {
 		tagged, err = s.setAbout(ctx, who, r, ifMatch, about)
 		return err
 	})
@@ -79,42 +85,44 @@ func (s *Service) setAbout(
 	about metadata.About,
 ) (tagged contract.Tagged[metadata.About], err error) {
 	n, item, missing := s.aboutItem(ctx, who, r)
-	input, err := s.owned(ctx, who, writeMetadata, cmp.Or(item.Target.Dataset, r.String()))
+	input, err := s.inputWithOwners(ctx, who, writeMetadata, cmp.Or(item.Target.Dataset, r.String()))
 	if err != nil {
 		return tagged, err
 	}
 	err = s.Apply(ctx, input, func(change *catalog.Change) error {
-		err := cmp.Or(
-			missing,
-			contract.Replacing(change, n, ifMatch),
-			tidy("owner", &about.Owners),
-			tidy("tag", &about.Tags),
-			tidy("term", &about.Terms),
-		)
-		if err == nil {
-			err = s.linkTerms(ctx, change, about.Terms)
+		if missing != nil {
+			return missing
 		}
-		if err != nil {
+		if err := contract.Replacing(change, n, ifMatch); err != nil {
+			return err
+		}
+		if err := normalizeLabels("owner", &about.Owners); err != nil {
+			return err
+		}
+		if err := normalizeLabels("tag", &about.Tags); err != nil {
+			return err
+		}
+		if err := normalizeLabels("term", &about.Terms); err != nil {
+			return err
+		}
+		if err := s.linkTerms(ctx, change, about.Terms); err != nil {
 			return err
 		}
 		if n.Revision == 0 {
-			item.Author, item.Created = who.Name, time.Now().UTC()
+			item.Author = who.Name
+			item.Created = time.Now().UTC()
 		}
 		properties, err := json.Marshal(about)
-		tagged.ETag, tagged.Body = putItem(
-			change,
-			who,
-			item,
-			Content{metadata.ContextAbout, "business", properties},
-			about.Terms,
-		).ETag, about
+		content := Content{Context: metadata.ContextAbout, Category: "business", Properties: properties}
+		tagged.ETag = putItem(change, who, item, content, about.Terms).ETag
+		tagged.Body = about
 		return err
 	})
 	return tagged, err
 }
 
-// tidy trims labels, and drops repeats.
-func tidy(what string, labels *[]string) error {
+// normalizeLabels trims and checks labels in place, and drops duplicates. what names the kind of label in an error.
+func normalizeLabels(what string, labels *[]string) error {
 	var kept []string
 	for _, label := range *labels {
 		label = strings.TrimSpace(label)
@@ -134,7 +142,8 @@ func tidy(what string, labels *[]string) error {
 	return nil
 }
 
-// linkTerms spells the terms as the glossary does. It rewrites each, so that it cannot be deleted as unused meanwhile.
+// linkTerms changes the names to the glossary's spelling. It also rewrites each term's node unchanged, so that a
+// concurrent attempt to delete the term as unused conflicts with this change.
 func (s *Service) linkTerms(ctx context.Context, change *catalog.Change, names []string) error {
 	for i, name := range names {
 		n, term, err := s.term(ctx, name)

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -16,7 +15,7 @@ import (
 
 const (
 	readAudit = "read_audit"
-	// maxScanned bounds the entries that one filtered page looks at. Its cursor goes on from there.
+	// maxScanned limits the entries that one filtered page examines. The page's cursor continues from there.
 	maxScanned = 10_000
 )
 
@@ -31,12 +30,14 @@ type AuditFilter struct {
 	Before    int64  `query:"before" minimum:"0" doc:"Only entries before this sequence number"`
 }
 
-func (f AuditFilter) passes(e catalog.AuditEntry) bool {
-	return cmp.Or(f.Principal, e.Principal) == e.Principal && cmp.Or(f.Action, e.Action) == e.Action &&
-		cmp.Or(f.Run, e.Run) == e.Run &&
+func (f AuditFilter) matches(e catalog.AuditEntry) bool {
+	attempted := e.Outcome != audit.Checked && e.Outcome != audit.Asked
+	return (f.Principal == "" || f.Principal == e.Principal) &&
+		(f.Action == "" || f.Action == e.Action) &&
+		(f.Run == "" || f.Run == e.Run) &&
 		strings.Contains(e.Object, f.Object) &&
 		(!f.Denied || !e.Allowed) &&
-		(!f.Attempted || e.Outcome != "checked" && e.Outcome != "asked")
+		(!f.Attempted || attempted)
 }
 
 // Audit lists decisions, the newest first.
@@ -49,9 +50,11 @@ func (s *Service) Audit(
 	if err := s.Guard.Permit(ctx, who, readAudit, ""); err != nil {
 		return page, err
 	}
-	if after, err := p.After(); err != nil {
+	after, err := p.After()
+	if err != nil {
 		return page, err
-	} else if after != "" {
+	}
+	if after != "" {
 		if f.Before, err = strconv.ParseInt(after, 10, 64); err != nil {
 			return page, contract.ErrCursor
 		}
@@ -63,7 +66,9 @@ func (s *Service) Audit(
 			return page, err
 		}
 		for _, e := range entries {
-			if scanned, f.Before = scanned+1, e.Sequence; f.passes(e) {
+			scanned++
+			f.Before = e.Sequence
+			if f.matches(e) {
 				page.Items = append(page.Items, e)
 			}
 			if len(page.Items) == p.Limit {
@@ -77,7 +82,7 @@ func (s *Service) Audit(
 	return page, nil
 }
 
-// Verified is the end of an intact audit trail.
+// Verified describes an intact audit trail: its length, and the hash of its last entry.
 type Verified struct {
 	Entries int64  `json:"entries"`
 	Head    string `json:"head"`
@@ -109,29 +114,14 @@ type Answer struct {
 	Policy     string              `json:"policy" doc:"The digest of the rules"`
 }
 
-// Ask has the gate decide, and does nothing. The trail shows the decision with the outcome "asked".
+// Ask returns the gate's decision on an action without taking the action. The audit trail records the decision with the
+// outcome "asked".
 func (s *Service) Ask(ctx context.Context, who policy.Principal, q Question) (Answer, error) {
-	action, input := readMetadata, policy.Input{Action: q.Action, Principal: who}
-	if q.User != "" && q.User != who.Name {
-		action = readAudit
+	subject, err := s.questionSubject(ctx, who, q.User)
+	if err != nil {
+		return Answer{}, err
 	}
-	err := s.Guard.Permit(ctx, who, action, "")
-	if err == nil && action == readAudit {
-		input.Principal, err = s.Users.User(q.User)
-	}
-	if err == nil && (q.Action == "write" || q.Action != "query" && len(q.Tables) > 1) {
-		err = fault.Invalidf(
-			"a write is judged with its step, and only a query is about several tables; send the step to /validate, or name one table",
-		)
-	}
-	for i := 0; i < len(q.Tables) && err == nil; i++ {
-		var d catalog.Dataset
-		if d, _, err = s.resolve(ctx, contract.Ref{Name: q.Tables[i]}); err == nil && q.Action != "query" {
-			input, err = s.owned(ctx, input.Principal, q.Action, d.Name)
-		} else {
-			input.Inputs = append(input.Inputs, s.Guard.Input(d))
-		}
-	}
+	input, err := s.questionInput(ctx, subject, q)
 	if err != nil {
 		return Answer{}, err
 	}
@@ -139,14 +129,43 @@ func (s *Service) Ask(ctx context.Context, who policy.Principal, q Question) (An
 	if err != nil {
 		return Answer{}, err
 	}
-	entry.Principal, entry.Outcome = who.Name, "asked"
-	return Answer{
-			entry.Allowed,
-			append([]catalog.Violation{}, entry.Violations...),
-			entry.Policy,
-		}, s.Guard.Trail.Commit(
-			ctx,
-			catalog.Change{},
-			entry,
-		)
+	entry.Principal = who.Name
+	entry.Outcome = audit.Asked
+	answer := Answer{
+		Allowed:    entry.Allowed,
+		Violations: append([]catalog.Violation{}, entry.Violations...),
+		Policy:     entry.Policy,
+	}
+	return answer, s.Guard.Trail.Commit(ctx, catalog.Change{}, entry)
+}
+
+// questionSubject returns the principal that a question is about, provided that the caller may ask about that user.
+func (s *Service) questionSubject(ctx context.Context, who policy.Principal, user string) (policy.Principal, error) {
+	if user == "" || user == who.Name {
+		return who, s.Guard.Permit(ctx, who, readMetadata, "")
+	}
+	if err := s.Guard.Permit(ctx, who, readAudit, ""); err != nil {
+		return policy.Principal{}, err
+	}
+	return s.Users.User(user)
+}
+
+// questionInput builds the input that the gate would get if the subject took the question's action.
+func (s *Service) questionInput(ctx context.Context, subject policy.Principal, q Question) (policy.Input, error) {
+	input := policy.Input{Action: q.Action, Principal: subject}
+	if q.Action == "write" || q.Action != "query" && len(q.Tables) > 1 {
+		return input, fault.Invalidf("a write is judged with its step, and only a query is about several tables; " +
+			"send the step to /validate, or name one table")
+	}
+	for _, table := range q.Tables {
+		d, _, err := s.resolve(ctx, contract.Ref{Name: table})
+		if err != nil {
+			return input, err
+		}
+		if q.Action != "query" {
+			return s.inputWithOwners(ctx, subject, q.Action, d.Name)
+		}
+		input.Inputs = append(input.Inputs, s.Guard.Input(d))
+	}
+	return input, nil
 }

@@ -31,35 +31,45 @@ func (s *Service) RequestClearance(
 		Status:    access.Requested,
 		Requested: now,
 		Grant: policy.Grant{
-			ID:    access.Clearances(who.Name).Prefix + strconv.FormatInt(now.UnixMicro(), 36),
-			Scope: strings.ToLower(r.Scope), Purpose: strings.TrimSpace(r.Purpose),
+			ID:      access.Clearances(who.Name).Prefix + strconv.FormatInt(now.UnixMicro(), 36),
+			Scope:   strings.ToLower(r.Scope),
+			Purpose: strings.TrimSpace(r.Purpose),
 		},
 	}
 	return c, s.Apply(ctx, clearanceInput("request_clearance", who, c), func(change *catalog.Change) error {
-		length, err := span.Parse(c.Length)
-		if err == nil && (length > maxLifetime || c.Purpose == "") {
-			err = fault.Invalidf("a clearance needs a purpose, and lasts at most 366d")
-		}
-		if err == nil && !slices.ContainsFunc(s.Guard.Zones, func(z catalog.Zone) bool { return z.Name == c.Scope }) {
-			if d, _, missing := s.resolve(
-				ctx,
-				contract.Ref{Name: c.Scope},
-			); d.Name != c.Scope ||
-				d.Kind == catalog.External {
-				err = cmp.Or(missing, fault.Invalidf("a clearance is for a zone, a table or a source; name one"))
-			}
+		if err := s.checkClearanceRequest(ctx, c); err != nil {
+			return err
 		}
 		change.Expect(access.ClearanceKey(c.ID), 0)
 		change.PutJSON(access.ClearanceKey(c.ID), c)
-		return err
+		return nil
 	})
+}
+
+func (s *Service) checkClearanceRequest(ctx context.Context, c access.Clearance) error {
+	length, err := span.Parse(c.Length)
+	if err != nil {
+		return err
+	}
+	if length > maxLifetime || c.Purpose == "" {
+		return fault.Invalidf("a clearance needs a purpose, and lasts at most 366d")
+	}
+	if slices.ContainsFunc(s.Guard.Zones, func(z catalog.Zone) bool { return z.Name == c.Scope }) {
+		return nil
+	}
+	d, _, err := s.resolve(ctx, contract.Ref{Name: c.Scope})
+	if d.Name != c.Scope || d.Kind == catalog.External {
+		return cmp.Or(err, fault.Invalidf("a clearance is for a zone, a table or a source; name one"))
+	}
+	return nil
 }
 
 func clearanceInput(action string, who policy.Principal, c access.Clearance) policy.Input {
 	return policy.Input{Action: action, Principal: who, Object: c.Scope, Author: c.User, Clearance: &c.Grant}
 }
 
-// DecideClearance approves a request, from when on its time runs, or else refuses or revokes it.
+// DecideClearance approves a request, which starts the clearance's term. If approve is false, it refuses the request or
+// revokes the clearance.
 func (s *Service) DecideClearance(
 	ctx context.Context,
 	who policy.Principal,
@@ -74,12 +84,15 @@ func (s *Service) DecideClearance(
 	input := clearanceInput(manageClearances, who, c)
 	if approve {
 		length, _ := span.Parse(c.Length) // checked with the request
-		c.Status, c.RevokedBy = access.Approved, ""
-		c.ApprovedBy, c.Expires = who.Name, time.Now().UTC().Add(length)
+		c.Status = access.Approved
+		c.RevokedBy = ""
+		c.ApprovedBy = who.Name
+		c.Expires = time.Now().UTC().Add(length)
 		input = clearanceInput("approve_clearance", who, c)
 	} else {
-		input.Operation = endingOf(c, who)
-		c.Status, c.RevokedBy = access.Revoked, who.Name
+		input.Operation = endingOperation(c, who)
+		c.Status = access.Revoked
+		c.RevokedBy = who.Name
 	}
 	return c, s.Apply(ctx, input, func(change *catalog.Change) error {
 		switch {
@@ -94,8 +107,8 @@ func (s *Service) DecideClearance(
 	})
 }
 
-// endingOf names the way in which someone ends a clearance or a request for one.
-func endingOf(c access.Clearance, who policy.Principal) string {
+// endingOperation names the way in which someone ends a clearance or a request for one.
+func endingOperation(c access.Clearance, who policy.Principal) string {
 	switch {
 	case c.Status != access.Requested:
 		return "revoke"
@@ -112,11 +125,8 @@ func (s *Service) Clearances(
 	user string,
 	p contract.Paging,
 ) (page contract.Page[access.Clearance], err error) {
-	if err := s.Guard.Commit(
-		ctx,
-		policy.Input{Action: manageClearances, Principal: who, Author: user},
-		catalog.Change{},
-	); err != nil {
+	input := policy.Input{Action: manageClearances, Principal: who, Author: user}
+	if err := s.Guard.Commit(ctx, input, catalog.Change{}); err != nil {
 		return page, err
 	}
 	page, err = contract.List[access.Clearance](ctx, s.Store, access.Clearances(user), p)

@@ -15,24 +15,28 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// resolve finds a dataset, and returns the reference's column as it was asked for.
+// resolve finds the dataset that a reference names. It also returns the name of the referenced column, if any, as the
+// caller spelled it.
 func (s *Service) resolve(ctx context.Context, r contract.Ref) (d catalog.Dataset, column string, err error) {
 	var ids []string
 	column = r.Column
-	switch parts := strings.SplitN(r.Name, ".", 3); {
+	parts := strings.SplitN(r.Name, ".", 3)
+	switch {
 	case r.Namespace == s.Namespace:
 		ids = []string{strings.ToLower(r.Name)}
-	case r.Namespace != "":
-	case strings.HasPrefix(r.Name, "["):
+	case r.Namespace != "": // only an external dataset can match
+	case strings.HasPrefix(r.Name, "["): // the id of an external dataset
 		ids = []string{r.Name}
 	case len(parts) == 3 && r.Column == "":
-		ids, column = []string{strings.ToLower(parts[0] + "." + parts[1])}, parts[2]
+		ids = []string{strings.ToLower(parts[0] + "." + parts[1])}
+		column = parts[2]
 	default:
 		ids = []string{strings.ToLower(r.Name)}
 	}
 	// Some producers report an empty namespace, so an external dataset is tried in any case.
 	for _, id := range append(ids, catalog.ExternalID(r.Namespace, r.Name)) {
-		if d, _, err = catalog.Read[catalog.Dataset](ctx, s.Store, catalog.DatasetKey(id)); err != nil || d.Name != "" {
+		d, _, err = catalog.Read[catalog.Dataset](ctx, s.Store, catalog.DatasetKey(id))
+		if err != nil || d.Name != "" {
 			return d, column, err
 		}
 		column = r.Column
@@ -48,8 +52,9 @@ func (s *Service) resolve(ctx context.Context, r contract.Ref) (d catalog.Datase
 	return d, "", s.Tables.Missing(ctx, ids[0])
 }
 
-// column prefers the exact spelling, since outside the lake two names may differ in case alone.
-func column(d catalog.Dataset, name string) (catalog.Column, error) {
+// findColumn looks a column up by name. It prefers the exact spelling, since outside the lake two names may differ in
+// case alone.
+func findColumn(d catalog.Dataset, name string) (catalog.Column, error) {
 	if i := slices.Index(d.ColumnNames(), name); i >= 0 {
 		return d.Columns[i], nil
 	}
@@ -66,8 +71,13 @@ func column(d catalog.Dataset, name string) (catalog.Column, error) {
 	return found, nil
 }
 
-// open resolves a dataset for someone who reads its metadata.
-func (s *Service) open(ctx context.Context, who policy.Principal, r contract.Ref) (catalog.Dataset, string, error) {
+// resolveReadable resolves a dataset, provided that the principal may read its metadata. A denial wins over "not
+// found".
+func (s *Service) resolveReadable(
+	ctx context.Context,
+	who policy.Principal,
+	r contract.Ref,
+) (catalog.Dataset, string, error) {
 	d, column, missing := s.resolve(ctx, r)
 	// Rules see the name as the catalog spells it, however it was asked for.
 	if err := s.Guard.Permit(ctx, who, readMetadata, cmp.Or(d.Name, r.String())); err != nil {
@@ -76,7 +86,8 @@ func (s *Service) open(ctx context.Context, who policy.Principal, r contract.Ref
 	return d, column, missing
 }
 
-func (s *Service) described(d catalog.Dataset, abouts metadata.Abouts) contract.Description {
+// description adds the descriptions, owners, tags and terms to a dataset and its columns.
+func (s *Service) description(d catalog.Dataset, abouts metadata.Abouts) contract.Description {
 	if d.MetadataLocation != "" {
 		d.MetadataLocation = s.Tables.Locate(d.MetadataLocation)
 	}
@@ -93,31 +104,37 @@ func (s *Service) described(d catalog.Dataset, abouts metadata.Abouts) contract.
 	return found
 }
 
-// Describe returns a dataset's current version. If the reference names a column, that is its only one.
+// Describe returns a dataset's current version. If the reference names a column, the result has only that column.
 func (s *Service) Describe(ctx context.Context, who policy.Principal, r contract.Ref) (contract.Description, error) {
-	d, name, err := s.open(ctx, who, r)
+	d, name, err := s.resolveReadable(ctx, who, r)
 	var characteristics []contract.Characteristic
-	if id := cmp.Or(
-		d.Name,
-		strings.ToLower(r.String()),
-	); name == "" &&
-		(d.Kind == catalog.Source && err == nil || fault.KindOf(err) == fault.NotFound) {
-		var unread error
-		// A source has made its statements before its first load.
-		if characteristics, unread = s.Overview.Characteristics(ctx, id); unread != nil || characteristics != nil {
-			d.Name, d.Kind, err = id, catalog.Source, unread
+	// A source that has not been loaded yet is not in the catalog, but its definition already states characteristics.
+	maybeSource := d.Kind == catalog.Source && err == nil || fault.KindOf(err) == fault.NotFound
+	if name == "" && maybeSource {
+		id := cmp.Or(d.Name, strings.ToLower(r.String()))
+		var readErr error
+		characteristics, readErr = s.Overview.Characteristics(ctx, id)
+		if readErr != nil {
+			return contract.Description{}, readErr
 		}
-	}
-	if err == nil && name != "" {
-		var only catalog.Column
-		only, err = column(d, name)
-		d.Columns = []catalog.Column{only}
+		if characteristics != nil {
+			d.Name = id
+			d.Kind = catalog.Source
+			err = nil
+		}
 	}
 	if err != nil {
 		return contract.Description{}, err
 	}
+	if name != "" {
+		only, err := findColumn(d, name)
+		if err != nil {
+			return contract.Description{}, err
+		}
+		d.Columns = []catalog.Column{only}
+	}
 	abouts, err := metadata.ReadAbouts(ctx, s.Store, d.Name)
-	found := s.described(d, abouts)
+	found := s.description(d, abouts)
 	found.Characteristics = characteristics
 	return found, err
 }
@@ -129,16 +146,12 @@ func (s *Service) Versions(
 	r contract.Ref,
 	p contract.Paging,
 ) (contract.Page[catalog.Dataset], error) {
-	d, _, err := s.open(ctx, who, r)
+	d, _, err := s.resolveReadable(ctx, who, r)
 	if err != nil {
 		return contract.Page[catalog.Dataset]{}, err
 	}
-	page, err := contract.List[catalog.Dataset](
-		ctx,
-		s.Store,
-		catalog.Range{Kind: catalog.KindVersion, Prefix: d.Name + "@", Descending: true},
-		p,
-	)
+	versions := catalog.Range{Kind: catalog.KindVersion, Prefix: d.Name + "@", Descending: true}
+	page, err := contract.List[catalog.Dataset](ctx, s.Store, versions, p)
 	for i := range page.Items {
 		page.Items[i].MetadataLocation = s.Tables.Locate(page.Items[i].MetadataLocation)
 	}
@@ -153,18 +166,27 @@ func (s *Service) Reads(
 	p contract.Paging,
 ) (page contract.Page[access.Read], err error) {
 	d, _, missing := s.resolve(ctx, r)
-	input, err := s.owned(ctx, who, "read_reads", cmp.Or(d.Name, r.String()))
-	if err == nil {
-		err = cmp.Or(s.Guard.Commit(ctx, input, catalog.Change{}), missing)
-	}
+	input, err := s.inputWithOwners(ctx, who, "read_reads", cmp.Or(d.Name, r.String()))
 	if err != nil {
 		return page, err
+	}
+	if err := s.Guard.Commit(ctx, input, catalog.Change{}); err != nil {
+		return page, err
+	}
+	if missing != nil {
+		return page, missing
 	}
 	return contract.List[access.Read](ctx, s.Store, access.Reads(d.Name), p)
 }
 
-// owned is the input for an action that a dataset's owners may be allowed.
-func (s *Service) owned(ctx context.Context, who policy.Principal, action, dataset string) (policy.Input, error) {
+// inputWithOwners returns the gate's input for an action on a dataset. It lists the dataset's owners, whom the policy
+// may allow
+// the action.
+func (s *Service) inputWithOwners(
+	ctx context.Context,
+	who policy.Principal,
+	action, dataset string,
+) (policy.Input, error) {
 	abouts, err := metadata.ReadAbouts(ctx, s.Store, dataset)
 	return policy.Input{Action: action, Principal: who, Object: dataset, Owners: abouts.Of(dataset, "").Owners}, err
 }

@@ -19,21 +19,26 @@ type LinkedTerm struct {
 	Links []string `json:"links" doc:"The ids of datasets and columns"`
 }
 
-func (s *Service) term(ctx context.Context, name string) (n catalog.Node, term metadata.Term, err error) {
-	if n, err = s.node(ctx, metadata.TermKey(name)); err == nil {
-		term, err = catalog.Decode[metadata.Term](n)
+// term reads a glossary term. The node has its key even if the term is not found.
+func (s *Service) term(ctx context.Context, name string) (catalog.Node, metadata.Term, error) {
+	n, err := s.node(ctx, metadata.TermKey(name))
+	if err != nil {
+		return n, metadata.Term{}, err
 	}
-	if err == nil && n.Revision == 0 {
-		err = fault.New(fault.NotFound, "the glossary has no term %q; a steward can define it", name)
+	term, err := catalog.Decode[metadata.Term](n)
+	if err != nil {
+		return n, term, err
 	}
-	return n, term, err
+	if n.Revision == 0 {
+		return n, term, fault.New(fault.NotFound, "the glossary has no term %q; a steward can define it", name)
+	}
+	return n, term, nil
 }
 
+// links returns the sorted ids of the datasets and columns that are linked to a term.
 func (s *Service) links(ctx context.Context, term catalog.Key) ([]string, error) {
-	edges, err := s.Store.Walk(
-		ctx,
-		catalog.Walk{Start: []catalog.Key{term}, Kinds: []string{metadata.EdgeMeans}, Backward: true, Depth: 1},
-	)
+	walk := catalog.Walk{Start: []catalog.Key{term}, Kinds: []string{metadata.EdgeMeans}, Backward: true, Depth: 1}
+	edges, err := s.Store.Walk(ctx, walk)
 	ids := []string{}
 	for _, e := range edges {
 		ids = append(ids, e.From.ID)
@@ -57,11 +62,14 @@ func (s *Service) Terms(
 // Term returns one term.
 func (s *Service) Term(ctx context.Context, who policy.Principal, name string) (contract.Tagged[LinkedTerm], error) {
 	n, term, missing := s.term(ctx, name)
-	if err := cmp.Or(s.Guard.Permit(ctx, who, readMetadata, ""), missing); err != nil {
+	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
 		return contract.Tagged[LinkedTerm]{}, err
 	}
+	if missing != nil {
+		return contract.Tagged[LinkedTerm]{}, missing
+	}
 	links, err := s.links(ctx, n.Key)
-	return contract.Tagged[LinkedTerm]{ETag: contract.ETag(n), Body: LinkedTerm{term, links}}, err
+	return contract.Tagged[LinkedTerm]{ETag: contract.ETag(n), Body: LinkedTerm{Term: term, Links: links}}, err
 }
 
 // Define adds or changes a term.
@@ -71,36 +79,36 @@ func (s *Service) Define(
 	name, ifMatch string,
 	m metadata.Meaning,
 ) (tagged contract.Tagged[metadata.Term], err error) {
-	err = s.reapply(
-		ctx,
-		policy.Input{Action: "write_glossary", Principal: who, Object: name},
-		func(change *catalog.Change) error {
-			names := []string{name}
-			if err := cmp.Or(tidy("term", &names), tidy("synonym", &m.Synonyms)); err != nil {
-				return err
-			}
-			n, old, err := s.term(ctx, names[0])
-			if err != nil && fault.KindOf(err) != fault.NotFound {
-				return err
-			}
-			tagged.Body = metadata.Term{
-				Name:    cmp.Or(old.Name, names[0]),
-				Meaning: m,
-				Editor:  who.Name,
-				Updated: time.Now().UTC(),
-			}
-			change.PutJSON(n.Key, tagged.Body)
-			tagged.ETag = contract.ETag(change.Put[0])
-			return contract.Replacing(change, n, ifMatch)
-		},
-	)
+	input := policy.Input{Action: "write_glossary", Principal: who, Object: name}
+	err = s.applyWithRetry(ctx, input, func(change *catalog.Change) error {
+		names := []string{name}
+		if err := normalizeLabels("term", &names); err != nil {
+			return err
+		}
+		if err := normalizeLabels("synonym", &m.Synonyms); err != nil {
+			return err
+		}
+		n, old, err := s.term(ctx, names[0])
+		if err != nil && fault.KindOf(err) != fault.NotFound {
+			return err
+		}
+		tagged.Body = metadata.Term{
+			Name:    cmp.Or(old.Name, names[0]),
+			Meaning: m,
+			Editor:  who.Name,
+			Updated: time.Now().UTC(),
+		}
+		change.PutJSON(n.Key, tagged.Body)
+		tagged.ETag = contract.ETag(change.Put[0])
+		return contract.Replacing(change, n, ifMatch)
+	})
 	return tagged, err
 }
 
 // Undefine deletes a term that nothing is linked to.
 func (s *Service) Undefine(ctx context.Context, who policy.Principal, name, ifMatch string) error {
 	input := policy.Input{Action: "write_glossary", Operation: "delete", Principal: who, Object: name}
-	return s.reapply(ctx, input, func(change *catalog.Change) error {
+	return s.applyWithRetry(ctx, input, func(change *catalog.Change) error {
 		n, _, err := s.term(ctx, name)
 		if err != nil {
 			return err
@@ -114,7 +122,10 @@ func (s *Service) Undefine(ctx context.Context, who policy.Principal, name, ifMa
 				len(links),
 			)
 		}
+		if err != nil {
+			return err
+		}
 		change.Delete = append(change.Delete, n.Key)
-		return cmp.Or(err, contract.Replacing(change, n, ifMatch))
+		return contract.Replacing(change, n, ifMatch)
 	})
 }

@@ -6,15 +6,17 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/audit"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/search"
 	"github.com/sluice-data/sluice/policy"
 )
 
-// readingFiles is a query to the gate, so that a project's rules on queries hold for Iceberg readers too.
-func (s *Service) readingFiles(who policy.Principal, d catalog.Dataset) policy.Input {
-	input := s.reading(who, d)
+// icebergInput returns the gate's input for reading a table's files. It has the action of a query, so that a project's
+// rules on queries hold for Iceberg readers too.
+func (s *Service) icebergInput(who policy.Principal, d catalog.Dataset) policy.Input {
+	input := s.queryInput(who, d)
 	input.Via = "iceberg"
 	return input
 }
@@ -29,7 +31,7 @@ func (s *Service) ReadableTables(
 	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
 		return page, err
 	}
-	keys, next, err := s.selected(ctx, "", search.Filter{"zone": zone, "area": string(catalog.Open)}, p)
+	keys, next, err := s.selectDatasets(ctx, "", search.Filter{"zone": zone, "area": string(catalog.Open)}, p)
 	if err != nil {
 		return page, err
 	}
@@ -43,11 +45,12 @@ func (s *Service) ReadableTables(
 		if err != nil {
 			return page, err
 		}
-		entry, err := s.Guard.Judge(ctx, s.readingFiles(who, d))
+		entry, err := s.Guard.Judge(ctx, s.icebergInput(who, d))
 		if err != nil {
 			return page, err
 		}
-		if entry.Outcome = "listed"; entry.Allowed && d.View == "" {
+		entry.Outcome = audit.Listed
+		if entry.Allowed && d.View == "" {
 			page.Items = append(page.Items, d.Name)
 		}
 		decisions = append(decisions, entry)
@@ -63,35 +66,32 @@ type LoadedTable struct {
 }
 
 func (s *Service) openTable(ctx context.Context, who policy.Principal, name string) (catalog.Dataset, error) {
-	d, column, err := s.open(ctx, who, contract.Ref{Name: name})
+	d, column, err := s.resolveReadable(ctx, who, contract.Ref{Name: name})
 	if err == nil && (d.Kind != catalog.Table || d.View != "" || column != "") {
 		err = fault.New(fault.NotFound, "there is no table %s", name)
 	}
 	return d, err
 }
 
-// CheckTable fails as LoadTable would, and counts as no read.
+// CheckTable fails if LoadTable would, but does not record a read.
 func (s *Service) CheckTable(ctx context.Context, who policy.Principal, name string) error {
 	d, err := s.openTable(ctx, who, name)
 	if err != nil {
 		return err
 	}
-	return s.Guard.Commit(ctx, s.readingFiles(who, d), catalog.Change{})
+	return s.Guard.Commit(ctx, s.icebergInput(who, d), catalog.Change{})
 }
 
-// LoadTable hands out an open table's metadata, and so the way to its files.
+// LoadTable returns an open table's Iceberg metadata, which gives access to its files, and records the read.
 func (s *Service) LoadTable(ctx context.Context, who policy.Principal, name string) (loaded LoadedTable, err error) {
 	d, err := s.openTable(ctx, who, name)
 	if err != nil {
 		return loaded, err
 	}
 	var change catalog.Change
-	access.NoteRead(
-		&change,
-		d.Name,
-		access.Read{Principal: who.Name, Version: d.Version, Via: "iceberg", Columns: d.ColumnNames()},
-	)
-	if err := s.Guard.Commit(ctx, s.readingFiles(who, d), change); err != nil {
+	read := access.Read{Principal: who.Name, Version: d.Version, Via: "iceberg", Columns: d.ColumnNames()}
+	access.NoteRead(&change, d.Name, read)
+	if err := s.Guard.Commit(ctx, s.icebergInput(who, d), change); err != nil {
 		return loaded, err
 	}
 	loaded.Location = s.Tables.Locate(d.MetadataLocation)

@@ -16,7 +16,7 @@ type Affected struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
 	Distance  int    `json:"distance" doc:"The fewest steps from the start"`
-	// Columns and Rows are known where the lineage of columns is.
+	// Columns and Rows are set only where column lineage is known.
 	Columns  []string `json:"columns,omitempty" doc:"Those whose values would change"`
 	Rows     bool     `json:"rows" doc:"Which rows it has would change"`
 	Pipeline string   `json:"pipeline,omitempty"`
@@ -31,7 +31,7 @@ func (s *Service) Impact(
 	r contract.Ref,
 	o lineage.Options,
 ) (page contract.Page[Affected], err error) {
-	start, err := s.start(ctx, who, r)
+	start, err := s.startNode(ctx, who, r)
 	if err != nil {
 		return page, err
 	}
@@ -55,8 +55,10 @@ func (s *Service) Impact(
 	return page, nil
 }
 
+// affected lists the datasets that the graph reaches from its start, in breadth-first order.
 func affected(g lineage.Graph) []Affected {
-	nodes, onward := map[string]lineage.Node{}, map[string][]lineage.Edge{}
+	nodes := map[string]lineage.Node{}
+	onward := map[string][]lineage.Edge{} // by the dataset that they leave
 	for _, n := range g.Nodes {
 		nodes[n.ID] = n
 	}
@@ -64,19 +66,25 @@ func affected(g lineage.Graph) []Affected {
 		onward[nodes[e.From].Dataset] = append(onward[nodes[e.From].Dataset], e)
 	}
 	start := nodes[g.Start].Dataset
-	found, place := []Affected{{ID: start}}, map[string]int{start: 0}
+	found := []Affected{{ID: start}}
+	place := map[string]int{start: 0} // each dataset's index in found
 	for i := 0; i < len(found); i++ {
 		for _, e := range onward[found[i].ID] {
 			to := nodes[e.To]
 			if _, seen := place[to.Dataset]; !seen {
 				place[to.Dataset] = len(found)
-				found = append(
-					found,
-					Affected{ID: to.Dataset, Namespace: to.Namespace, Name: to.Name, Distance: found[i].Distance + 1},
-				)
+				next := Affected{
+					ID:        to.Dataset,
+					Namespace: to.Namespace,
+					Name:      to.Name,
+					Distance:  found[i].Distance + 1,
+				}
+				found = append(found, next)
 			}
 			a := &found[place[to.Dataset]]
-			if a.Rows = a.Rows || to.Column == ""; to.Column != "" && !slices.Contains(a.Columns, to.Column) {
+			if to.Column == "" {
+				a.Rows = true
+			} else if !slices.Contains(a.Columns, to.Column) {
 				a.Columns = append(a.Columns, to.Column)
 			}
 		}

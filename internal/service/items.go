@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -20,7 +19,7 @@ const (
 	maxPropertiesBytes = 256 << 10
 )
 
-// Place says what metadata hangs on. With nothing set, that is the lake.
+// Place says what metadata is attached to. With nothing set, that is the lake as a whole.
 type Place struct {
 	Namespace string            `json:"namespace,omitempty"`
 	Dataset   string            `json:"dataset,omitempty"`
@@ -51,11 +50,14 @@ func (c Content) check() error {
 	return nil
 }
 
-// target finds a place's data node. Whether a row has metadata tells that it exists, so a row is for the table's readers.
+// target resolves a place. Metadata on a row reveals that the row exists, so only the table's readers may name a row.
 func (s *Service) target(ctx context.Context, who policy.Principal, p Place) (metadata.Target, error) {
-	parts := len(
-		slices.DeleteFunc([]bool{p.Column != "", p.File != "", len(p.Row) > 0}, func(set bool) bool { return !set }),
-	)
+	parts := 0
+	for _, given := range []bool{p.Column != "", p.File != "", len(p.Row) > 0} {
+		if given {
+			parts++
+		}
+	}
 	if parts > 1 || parts == 1 && p.Dataset == "" {
 		return metadata.Target{}, fault.Invalidf("name a dataset, and at most one of column, file and row")
 	}
@@ -68,12 +70,14 @@ func (s *Service) target(ctx context.Context, who policy.Principal, p Place) (me
 	case err != nil:
 	case name != "":
 		var c catalog.Column
-		c, err = column(d, name)
-		t.Granularity, t.Column = metadata.Column, c.Name
+		c, err = findColumn(d, name)
+		t.Granularity = metadata.Column
+		t.Column = c.Name
 	case len(p.File) > 1000:
 		err = fault.Invalidf("the file's name has over 1000 bytes; shorten it")
 	case p.File != "":
-		t.Granularity, t.File = metadata.File, p.File
+		t.Granularity = metadata.File
+		t.File = p.File
 	case len(p.Row) > 0:
 		t.Granularity = metadata.Row
 		t.Row, err = s.rowDigest(ctx, who, d, p.Row)
@@ -81,6 +85,7 @@ func (s *Service) target(ctx context.Context, who policy.Principal, p Place) (me
 	return t, err
 }
 
+// rowDigest identifies a row by a keyed digest of its key, provided that the principal may query the table.
 func (s *Service) rowDigest(
 	ctx context.Context,
 	who policy.Principal,
@@ -90,12 +95,12 @@ func (s *Service) rowDigest(
 	if d.Kind != catalog.Table {
 		return "", fault.Invalidf("%s is no table of the lake, so its rows are not known", d.Name)
 	}
-	if err := s.Guard.Commit(ctx, s.reading(who, d), catalog.Change{}); err != nil {
+	if err := s.Guard.Commit(ctx, s.queryInput(who, d), catalog.Change{}); err != nil {
 		return "", err
 	}
 	key := map[string]string{}
 	for name, value := range row {
-		c, err := column(d, name)
+		c, err := findColumn(d, name)
 		if err != nil {
 			return "", err
 		}
@@ -112,7 +117,7 @@ func (s *Service) keyDigest(ctx context.Context, table string, key map[string]st
 	return s.Tables.Digest(ctx, string(encoded))
 }
 
-// RowMetadata returns the nodes of what hangs on the row with one column's value as its key.
+// RowMetadata returns the catalog keys of the metadata that is attached to the row whose key is column = value.
 func (s *Service) RowMetadata(ctx context.Context, table, column, value string) (keys []catalog.Key, err error) {
 	t := metadata.Target{Granularity: metadata.Row, Dataset: table}
 	if t.Row, err = s.keyDigest(ctx, table, map[string]string{strings.ToLower(column): value}); err != nil {
@@ -125,7 +130,7 @@ func (s *Service) RowMetadata(ctx context.Context, table, column, value string) 
 	return keys, err
 }
 
-// Attach hangs a new item on a place.
+// Attach adds a metadata item to a place.
 func (s *Service) Attach(
 	ctx context.Context,
 	who policy.Principal,
@@ -140,14 +145,17 @@ func (s *Service) Attach(
 	if c.Context == metadata.ContextComment {
 		action = "comment"
 	}
-	input, err := s.owned(ctx, who, action, t.Dataset)
+	input, err := s.inputWithOwners(ctx, who, action, t.Dataset)
 	if err != nil {
 		return tagged, err
 	}
 	now := time.Now().UTC()
 	err = s.Apply(ctx, input, func(change *catalog.Change) error {
 		item := metadata.Item{ID: metadata.NewID(t, now), Target: t, Author: who.Name, Created: now}
-		if err := cmp.Or(missing, c.check()); err != nil {
+		if missing != nil {
+			return missing
+		}
+		if err := c.check(); err != nil {
 			return err
 		}
 		tagged = putItem(change, who, item, c, nil)
@@ -168,6 +176,7 @@ func (s *Service) checkFile(ctx context.Context, t metadata.Target) error {
 	return err
 }
 
+// putItem adds an item with new content to a change, and returns it with the ETag that it will have.
 func putItem(
 	change *catalog.Change,
 	who policy.Principal,
@@ -175,13 +184,18 @@ func putItem(
 	c Content,
 	terms []string,
 ) contract.Tagged[metadata.Item] {
-	item.Context, item.Category, item.Properties, item.Editor, item.Updated = c.Context, c.Category, c.Properties, who.Name, time.Now().UTC()
+	item.Context = c.Context
+	item.Category = c.Category
+	item.Properties = c.Properties
+	item.Editor = who.Name
+	item.Updated = time.Now().UTC()
 	metadata.Put(change, item, terms)
 	return contract.Tagged[metadata.Item]{ETag: contract.ETag(change.Put[len(change.Put)-1]), Body: item}
 }
 
-// Items lists what hangs on a place, the oldest first, in one context or all.
-// With parts, a dataset's columns and files count too, and its rows for its readers.
+// Items lists the metadata of a place, the oldest first. If only is not empty, it lists only items of that context.
+// With parts, it includes the metadata of a dataset's columns and files, and of its rows if the principal may read
+// them.
 func (s *Service) Items(
 	ctx context.Context,
 	who policy.Principal,
@@ -191,31 +205,27 @@ func (s *Service) Items(
 	paging contract.Paging,
 ) (page contract.Page[metadata.Item], err error) {
 	t, missing := s.target(ctx, who, p)
-	if err := cmp.Or(s.Guard.Permit(ctx, who, readMetadata, t.Dataset), missing); err != nil {
+	if err := s.Guard.Permit(ctx, who, readMetadata, t.Dataset); err != nil {
 		return page, err
 	}
-	page, err = contract.List[metadata.Item](
-		ctx,
-		s.Store,
-		metadata.ItemRange(t, parts && t.Granularity == metadata.Table),
-		paging,
-	)
-	page.Items = slices.DeleteFunc(
-		page.Items,
-		func(item metadata.Item) bool { return only != "" && item.Context != only },
-	)
+	if missing != nil {
+		return page, missing
+	}
+	items := metadata.ItemRange(t, parts && t.Granularity == metadata.Table)
+	page, err = contract.List[metadata.Item](ctx, s.Store, items, paging)
+	page.Items = slices.DeleteFunc(page.Items, func(item metadata.Item) bool {
+		return only != "" && item.Context != only
+	})
 	isRow := func(item metadata.Item) bool { return item.Target.Granularity == metadata.Row }
-	if i := slices.IndexFunc(
-		page.Items,
-		isRow,
-	); i >= 0 && t.Granularity != metadata.Row &&
-		s.maySee(ctx, who, page.Items[i]) != nil {
+	firstRow := slices.IndexFunc(page.Items, isRow)
+	if firstRow >= 0 && t.Granularity != metadata.Row && s.checkRowAccess(ctx, who, page.Items[firstRow]) != nil {
 		page.Items = slices.DeleteFunc(page.Items, isRow)
 	}
 	return page, err
 }
 
-func (s *Service) maySee(ctx context.Context, who policy.Principal, item metadata.Item) error {
+// checkRowAccess refuses an item on a row to a principal who may not query the row's table.
+func (s *Service) checkRowAccess(ctx context.Context, who policy.Principal, item metadata.Item) error {
 	if item.Target.Granularity != metadata.Row {
 		return nil
 	}
@@ -223,39 +233,35 @@ func (s *Service) maySee(ctx context.Context, who policy.Principal, item metadat
 	if err != nil {
 		return err
 	}
-	return s.Guard.Commit(ctx, s.reading(who, d), catalog.Change{})
+	return s.Guard.Commit(ctx, s.queryInput(who, d), catalog.Change{})
 }
 
-func (s *Service) item(
-	ctx context.Context,
-	who policy.Principal,
-	id string,
-) (n catalog.Node, item metadata.Item, err error) {
-	if n, err = s.node(ctx, metadata.Key(id)); err == nil {
-		item, err = catalog.Decode[metadata.Item](n)
+// item reads a metadata item by its id. An item of the context "about" is not found this way.
+func (s *Service) item(ctx context.Context, who policy.Principal, id string) (catalog.Node, metadata.Item, error) {
+	n, err := s.node(ctx, metadata.Key(id))
+	if err != nil {
+		return n, metadata.Item{}, err
 	}
-	if err == nil && (n.Revision == 0 || item.Context == metadata.ContextAbout) {
-		err = fault.New(fault.NotFound, "there is no metadata with the id %q", id)
+	item, err := catalog.Decode[metadata.Item](n)
+	if err != nil {
+		return n, item, err
 	}
-	if err == nil {
-		err = s.maySee(ctx, who, item)
+	if n.Revision == 0 || item.Context == metadata.ContextAbout {
+		return n, item, fault.New(fault.NotFound, "there is no metadata with the id %q", id)
 	}
-	return n, item, err
+	return n, item, s.checkRowAccess(ctx, who, item)
 }
 
 // Item returns one item.
 func (s *Service) Item(ctx context.Context, who policy.Principal, id string) (contract.Tagged[metadata.Item], error) {
-	n, item, err := s.item(ctx, who, id)
-	return contract.Tagged[metadata.Item]{
-			ETag: contract.ETag(n),
-			Body: item,
-		}, cmp.Or(
-			s.Guard.Permit(ctx, who, readMetadata, item.Target.Dataset),
-			err,
-		)
+	n, item, missing := s.item(ctx, who, id)
+	if err := s.Guard.Permit(ctx, who, readMetadata, item.Target.Dataset); err != nil {
+		return contract.Tagged[metadata.Item]{}, err
+	}
+	return contract.Tagged[metadata.Item]{ETag: contract.ETag(n), Body: item}, missing
 }
 
-// Replace gives an item new content, or with nil deletes it.
+// Replace gives an item new content, or deletes it if c is nil.
 func (s *Service) Replace(
 	ctx context.Context,
 	who policy.Principal,
@@ -267,7 +273,7 @@ func (s *Service) Replace(
 	if item.Context == metadata.ContextComment {
 		action = "edit_comment"
 	}
-	input, err := s.owned(ctx, who, action, item.Target.Dataset)
+	input, err := s.inputWithOwners(ctx, who, action, item.Target.Dataset)
 	if err != nil {
 		return tagged, err
 	}
@@ -276,16 +282,21 @@ func (s *Service) Replace(
 		input.Operation = "delete"
 	}
 	err = s.Apply(ctx, input, func(change *catalog.Change) error {
-		switch err := cmp.Or(missing, contract.Replacing(change, n, ifMatch)); {
-		case err != nil:
+		if missing != nil {
+			return missing
+		}
+		if err := contract.Replacing(change, n, ifMatch); err != nil {
 			return err
-		case c == nil:
+		}
+		if c == nil {
 			change.Delete = append(change.Delete, n.Key)
 			return nil
-		case c.Context != item.Context:
+		}
+		if c.Context != item.Context {
 			return fault.Invalidf("the item's context is %q, and cannot change; attach a new item", item.Context)
-		case c.check() != nil:
-			return c.check()
+		}
+		if err := c.check(); err != nil {
+			return err
 		}
 		tagged = putItem(change, who, item, *c, nil)
 		return nil

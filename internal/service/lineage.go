@@ -13,13 +13,14 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// start finds a node to explore from. A column that is gone still has its past.
-func (s *Service) start(ctx context.Context, who policy.Principal, r contract.Ref) (catalog.Key, error) {
-	d, name, err := s.open(ctx, who, r)
+// startNode finds the lineage node to explore from. A column that was dropped is still found, since it has past
+// lineage.
+func (s *Service) startNode(ctx context.Context, who policy.Principal, r contract.Ref) (catalog.Key, error) {
+	d, name, err := s.resolveReadable(ctx, who, r)
 	if err != nil || name == "" {
 		return catalog.DatasetKey(d.Name), err
 	}
-	c, missing := column(d, name)
+	c, missing := findColumn(d, name)
 	n, err := s.node(ctx, catalog.ColumnKey(d.Name, cmp.Or(c.Name, name)))
 	if err == nil && n.Revision == 0 {
 		err = missing
@@ -34,7 +35,7 @@ func (s *Service) Lineage(
 	r contract.Ref,
 	o lineage.Options,
 ) (lineage.Graph, error) {
-	start, err := s.start(ctx, who, r)
+	start, err := s.startNode(ctx, who, r)
 	if err != nil {
 		return lineage.Graph{}, err
 	}
@@ -48,38 +49,41 @@ func (s *Service) Path(
 	from, to contract.Ref,
 	o lineage.Options,
 ) (lineage.Graph, error) {
-	first, err := s.start(ctx, who, from)
+	first, err := s.startNode(ctx, who, from)
 	if err != nil {
 		return lineage.Graph{}, err
 	}
-	last, err := s.start(ctx, who, to)
+	last, err := s.startNode(ctx, who, to)
 	if err != nil {
 		return lineage.Graph{}, err
 	}
 	return lineage.Between(ctx, s.Store, first, last, o)
 }
 
-// Personal returns where one dataset's personal data goes or, with no name, that of every source.
+// Personal returns where a dataset's personal data flows. If the reference has no name, it starts from every source.
 func (s *Service) Personal(
 	ctx context.Context,
 	who policy.Principal,
 	r contract.Ref,
 	asOf time.Time,
 ) (g lineage.Graph, err error) {
-	var datasets []catalog.Key
 	if r.Name != "" {
-		var d catalog.Dataset
-		d, _, err = s.open(ctx, who, r)
-		datasets = append(datasets, catalog.DatasetKey(d.Name))
-	} else if err = s.Guard.Permit(ctx, who, readMetadata, ""); err == nil {
-		var sources []search.Summary
-		sources, err = search.List(ctx, s.Store, search.Filter{"kind": catalog.Source}, "", 0)
-		for _, source := range sources {
-			datasets = append(datasets, catalog.DatasetKey(source.ID))
+		d, _, err := s.resolveReadable(ctx, who, r)
+		if err != nil {
+			return g, err
 		}
+		return lineage.Personal(ctx, s.Store, []catalog.Key{catalog.DatasetKey(d.Name)}, asOf)
 	}
+	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
+		return g, err
+	}
+	sources, err := search.List(ctx, s.Store, search.Filter{"kind": catalog.Source}, "", 0)
 	if err != nil {
 		return g, err
+	}
+	var datasets []catalog.Key
+	for _, source := range sources {
+		datasets = append(datasets, catalog.DatasetKey(source.ID))
 	}
 	return lineage.Personal(ctx, s.Store, datasets, asOf)
 }
@@ -93,10 +97,11 @@ func (s *Service) Report(ctx context.Context, who policy.Principal, event []byte
 	}
 	s.reporting.Lock()
 	defer s.reporting.Unlock()
-	return s.reapply(ctx, input, func(change *catalog.Change) (err error) {
-		if invalid == nil {
-			*change, err = openlineage.Receive(ctx, s.Store, s.Namespace, e)
+	return s.applyWithRetry(ctx, input, func(change *catalog.Change) (err error) {
+		if invalid != nil {
+			return invalid
 		}
-		return cmp.Or(invalid, err)
+		*change, err = openlineage.Receive(ctx, s.Store, s.Namespace, e)
+		return err
 	})
 }

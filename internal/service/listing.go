@@ -12,7 +12,7 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Datasets lists what passes a filter by name or, with a text, by rank.
+// Datasets lists the datasets that match a filter. They are ordered by name or, if there is a search text, by rank.
 func (s *Service) Datasets(
 	ctx context.Context,
 	who policy.Principal,
@@ -24,23 +24,33 @@ func (s *Service) Datasets(
 		return page, err
 	}
 	var keys []catalog.Key
-	if keys, page.NextCursor, err = s.selected(ctx, text, f, p); err != nil {
+	if keys, page.NextCursor, err = s.selectDatasets(ctx, text, f, p); err != nil {
 		return page, err
 	}
 	nodes, err := s.Store.Get(ctx, keys...)
-	page.Items = []contract.Description{}
-	for i := 0; i < len(nodes) && err == nil; i++ {
-		var d catalog.Dataset
-		var abouts metadata.Abouts
-		if d, err = catalog.Decode[catalog.Dataset](nodes[i]); err == nil && d.Name != "" {
-			abouts, err = metadata.ReadAbouts(ctx, s.Store, d.Name)
-			page.Items = append(page.Items, s.described(d, abouts))
-		}
+	if err != nil {
+		return page, err
 	}
-	return page, err
+	page.Items = []contract.Description{}
+	for _, n := range nodes {
+		d, err := catalog.Decode[catalog.Dataset](n)
+		if err != nil {
+			return page, err
+		}
+		if d.Name == "" {
+			continue
+		}
+		abouts, err := metadata.ReadAbouts(ctx, s.Store, d.Name)
+		if err != nil {
+			return page, err
+		}
+		page.Items = append(page.Items, s.description(d, abouts))
+	}
+	return page, nil
 }
 
-func (s *Service) selected(
+// selectDatasets returns the keys of one page of matching datasets, and the cursor of the next page.
+func (s *Service) selectDatasets(
 	ctx context.Context,
 	text string,
 	f search.Filter,
@@ -61,7 +71,8 @@ func (s *Service) selected(
 	}
 	found, err := search.List(ctx, s.Store, f, after, p.Limit+1)
 	if len(found) > p.Limit {
-		found, next = found[:p.Limit], contract.Cursor(found[p.Limit-1].ID)
+		found = found[:p.Limit]
+		next = contract.Cursor(found[p.Limit-1].ID)
 	}
 	for _, summary := range found {
 		keys = append(keys, catalog.DatasetKey(summary.ID))
@@ -93,15 +104,19 @@ func (s *Service) Search(
 
 func (s *Service) search(ctx context.Context, text string, f search.Filter, p contract.Paging) (Found, error) {
 	after, err := p.After()
-	offset, wrong := strconv.ParseUint(cmp.Or(after, "0"), 10, 31)
-	if err != nil || wrong != nil {
+	if err != nil {
+		return Found{}, err
+	}
+	offset, err := strconv.ParseUint(cmp.Or(after, "0"), 10, 31)
+	if err != nil {
 		return Found{}, contract.ErrCursor
 	}
 	result, err := search.Find(ctx, s.Store, text, f)
 	found := Found{Total: len(result.Hits), Facets: result.Facets, Truncated: result.Truncated}
 	start := min(int(offset), found.Total)
 	end := min(start+p.Limit, found.Total)
-	if found.Items = append([]search.Hit{}, result.Hits[start:end]...); end < found.Total {
+	found.Items = append([]search.Hit{}, result.Hits[start:end]...)
+	if end < found.Total {
 		found.NextCursor = contract.Cursor(strconv.Itoa(end))
 	}
 	return found, err

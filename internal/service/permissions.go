@@ -14,26 +14,30 @@ type PermissionQuestion struct {
 	Author  string   `query:"author" maxLength:"200" doc:"Who made or started what they would be about"`
 }
 
-// Permissions lets a client offer only what would be allowed. Nothing is attempted, so the trail shows one read and no denials.
+// Permissions lists the actions that would be allowed, so that a client can offer only those. Nothing is attempted, so
+// the audit trail shows one read and no denials.
 func (s *Service) Permissions(
 	ctx context.Context,
 	who policy.Principal,
 	q PermissionQuestion,
 ) (contract.Page[string], error) {
-	page, input := contract.Page[string]{Items: []string{}}, policy.Input{Principal: who}
-	err := s.Guard.Permit(ctx, who, readMetadata, "")
-	if err == nil && q.Dataset != "" {
-		d, _, missing := s.resolve(ctx, contract.Ref{Name: q.Dataset})
-		if missing != nil {
-			return page, missing
-		}
-		input, err = s.owned(ctx, who, "", d.Name)
-	}
-	if err != nil {
+	page := contract.Page[string]{Items: []string{}}
+	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
 		return page, err
 	}
+	input := policy.Input{Principal: who}
+	if q.Dataset != "" {
+		d, _, err := s.resolve(ctx, contract.Ref{Name: q.Dataset})
+		if err != nil {
+			return page, err
+		}
+		if input, err = s.inputWithOwners(ctx, who, "", d.Name); err != nil {
+			return page, err
+		}
+	}
+	input.Author = q.Author
 	for _, action := range q.Actions {
-		input.Action, input.Author = action, q.Author
+		input.Action = action
 		entry, err := s.Guard.Judge(ctx, input)
 		if err != nil {
 			return page, err

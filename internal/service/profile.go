@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Profile is what was counted as a table's current version was written.
+// Profile holds the statistics that were gathered when a table's current version was written.
 type Profile struct {
 	Version int64           `json:"version"`
 	Rows    int64           `json:"rows"`
@@ -25,15 +25,16 @@ type ColumnProfile struct {
 	Max *string `json:"max,omitempty"`
 }
 
-// Profile returns a table's profile. Ranges are values, and so are only for those who may query the table.
+// Profile returns a table's profile. A column's minimum and maximum are data, so they are included only if the
+// principal may query the table.
 func (s *Service) Profile(ctx context.Context, who policy.Principal, r contract.Ref) (Profile, error) {
-	d, _, err := s.open(ctx, who, r)
+	d, _, err := s.resolveReadable(ctx, who, r)
 	if err != nil {
 		return Profile{}, err
 	}
 	var ranges map[string][2]string
 	if d.Area == catalog.Open {
-		if err = s.Guard.Commit(ctx, s.reading(who, d), catalog.Change{}); err == nil {
+		if err = s.Guard.Commit(ctx, s.queryInput(who, d), catalog.Change{}); err == nil {
 			ranges, err = s.Tables.Ranges(ctx, d)
 		}
 		if _, denied := errors.AsType[*policy.DeniedError](err); err != nil && !denied {
@@ -54,7 +55,8 @@ func (s *Service) Profile(ctx context.Context, who policy.Principal, r contract.
 	return profile, nil
 }
 
-func (s *Service) reading(who policy.Principal, d catalog.Dataset) policy.Input {
+// queryInput returns the gate's input for a query of one table.
+func (s *Service) queryInput(who policy.Principal, d catalog.Dataset) policy.Input {
 	return policy.Input{Action: "query", Principal: who, Object: d.Name, Inputs: []policy.Table{s.Guard.Input(d)}}
 }
 
@@ -64,10 +66,11 @@ func (s *Service) Files(
 	who policy.Principal,
 	r contract.Ref,
 ) (page contract.Page[contract.File], err error) {
-	d, _, err := s.open(ctx, who, r)
-	if err == nil {
-		page.Items, err = s.files(ctx, d)
+	d, _, err := s.resolveReadable(ctx, who, r)
+	if err != nil {
+		return page, err
 	}
+	page.Items, err = s.files(ctx, d)
 	return page, err
 }
 

@@ -15,17 +15,19 @@ func (s *Service) Pipelines(
 	ctx context.Context,
 	who policy.Principal,
 ) (page contract.Page[contract.Pipeline], err error) {
-	if err = s.Guard.Permit(ctx, who, readMetadata, ""); err == nil {
-		page.Items, err = s.PipelineStore.Pipelines(ctx)
+	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
+		return page, err
 	}
+	page.Items, err = s.PipelineStore.Pipelines(ctx)
 	return page, err
 }
 
 // Streams lists the stream steps.
 func (s *Service) Streams(ctx context.Context, who policy.Principal) (page contract.Page[contract.Stream], err error) {
-	if err = s.Guard.Permit(ctx, who, readMetadata, ""); err == nil {
-		page.Items, err = s.Overview.Streams(ctx)
+	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
+		return page, err
 	}
+	page.Items, err = s.Overview.Streams(ctx)
 	return page, err
 }
 
@@ -34,9 +36,10 @@ func (s *Service) Architecture(
 	ctx context.Context,
 	who policy.Principal,
 ) (page contract.Page[contract.Aspect], err error) {
-	if err = s.Guard.Permit(ctx, who, readMetadata, ""); err == nil {
-		page.Items, err = s.Overview.Aspects(ctx)
+	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
+		return page, err
 	}
+	page.Items, err = s.Overview.Aspects(ctx)
 	return page, err
 }
 
@@ -51,14 +54,15 @@ func (s *Service) Export(ctx context.Context, who policy.Principal, w io.Writer)
 	return nodes, edges, err
 }
 
-// Import fills an empty catalog. Its approval is recorded last, at the end of the trail that it brings.
+// Import fills an empty catalog. The gate's approval is recorded last, so that it follows the imported audit trail.
 func (s *Service) Import(ctx context.Context, who policy.Principal, r io.Reader) (nodes, edges int, err error) {
 	entry, err := s.Guard.JudgeToFinish(ctx, policy.Input{Action: moveCatalog, Principal: who, Object: "import"})
-	if err == nil {
-		nodes, edges, err = transfer.Import(ctx, s.Store, r)
+	if err != nil {
+		return 0, 0, err
 	}
-	if err == nil {
-		err = s.Guard.Trail.Commit(ctx, catalog.Change{}, entry)
+	nodes, edges, err = transfer.Import(ctx, s.Store, r)
+	if err != nil {
+		return nodes, edges, err
 	}
-	return nodes, edges, err
+	return nodes, edges, s.Guard.Trail.Commit(ctx, catalog.Change{}, entry)
 }

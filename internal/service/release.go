@@ -10,7 +10,7 @@ import (
 
 // Release returns the report on an anonymized table.
 func (s *Service) Release(ctx context.Context, who policy.Principal, r contract.Ref) (contract.ReleaseReport, error) {
-	d, _, err := s.open(ctx, who, r)
+	d, _, err := s.resolveReadable(ctx, who, r)
 	if err != nil {
 		return contract.ReleaseReport{}, err
 	}

@@ -1,5 +1,9 @@
-// Package service is what people ask of the catalog and add to it, from the command line or over HTTP.
-// Every call is a decision of the gate.
+// Package service answers requests to read and annotate the catalog, whether they come from the command line or over
+// HTTP.
+//
+// The policy gate decides on every call. A method often looks its object up first, because the gate needs the object's
+// name or owners. It then holds back the lookup's error (usually named missing) until the gate has decided, so that a
+// denial wins over "not found".
 package service
 
 import (
@@ -20,7 +24,7 @@ const readMetadata = "read_metadata"
 type Service struct {
 	Store catalog.Store
 	Guard *access.Guard
-	// Namespace is the lake's in OpenLineage.
+	// Namespace is the lake's namespace in OpenLineage.
 	Namespace string
 	OIDC      *contract.OIDC
 
@@ -40,11 +44,11 @@ type Service struct {
 	// Lake is only for the tests in released/. See released.go.
 	Lake ReleasedLake
 
-	// reporting spares events about the same datasets their conflicts.
+	// reporting serializes OpenLineage events, which would otherwise conflict when they are about the same datasets.
 	reporting sync.Mutex
 }
 
-// Apply judges an action, and commits what build makes of it. A denial outranks what build finds wrong.
+// Apply has build prepare a change, and commits it if the gate allows the action. A denial wins over build's error.
 func (s *Service) Apply(ctx context.Context, input policy.Input, build func(*catalog.Change) error) error {
 	var change catalog.Change
 	if invalid := build(&change); invalid != nil {
@@ -57,8 +61,10 @@ func (s *Service) Apply(ctx context.Context, input policy.Input, build func(*cat
 	return err
 }
 
-// again repeats what lost a race for a node. What reads its nodes afresh then finds out whether the caller's copy is stale.
-func again(try func() error) error {
+// retryOnConflict calls try until it no longer fails with a commit conflict. try must read its nodes afresh each time,
+// so that it
+// notices when the caller's copy is stale.
+func retryOnConflict(try func() error) error {
 	for {
 		if err := try(); !errors.Is(err, catalog.ErrConflict) {
 			return err
@@ -66,9 +72,10 @@ func again(try func() error) error {
 	}
 }
 
-// reapply is Apply for a build that reads all that it depends on.
-func (s *Service) reapply(ctx context.Context, input policy.Input, build func(*catalog.Change) error) error {
-	return again(func() error { return s.Apply(ctx, input, build) })
+// applyWithRetry is like Apply, but retries after a commit conflict. build must itself read everything that it depends
+// on.
+func (s *Service) applyWithRetry(ctx context.Context, input policy.Input, build func(*catalog.Change) error) error {
+	return retryOnConflict(func() error { return s.Apply(ctx, input, build) })
 }
 
 func (s *Service) node(ctx context.Context, key catalog.Key) (catalog.Node, error) {

@@ -30,8 +30,10 @@ type session struct {
 	Code bool `json:"code,omitempty"`
 }
 
-// A session's secret starts with when it ends, and so does its key, which lines up those that have ended.
-func stamp(t time.Time) string { return fmt.Sprintf("%012d", t.Unix()) }
+// sortableTime formats a time so that it sorts as text. A session's secret and key start with its expiry in this form,
+// so
+// expired sessions come first in a listing.
+func sortableTime(t time.Time) string { return fmt.Sprintf("%012d", t.Unix()) }
 
 func sessionKey(secret string) catalog.Key {
 	ends, _, _ := strings.Cut(secret, ".")
@@ -43,16 +45,17 @@ func sessionKey(secret string) catalog.Key {
 
 var errSignedOut = fault.New(fault.Unauthenticated, "this sign-in has ended, or its link has been used; sign in again")
 
+// session returns the identity and the revision of a live session or, if code is true, of a one-time code.
 func (s *Service) session(ctx context.Context, secret string, code bool) (contract.Identity, int64, error) {
 	key := sessionKey(secret)
 	stored, revision, err := catalog.Read[session](ctx, s.Store, key)
-	if err == nil && (revision == 0 || stored.Code != code || key.ID < stamp(time.Now())) {
+	if err == nil && (revision == 0 || stored.Code != code || key.ID < sortableTime(time.Now())) {
 		err = errSignedOut
 	}
 	return stored.Identity, revision, err
 }
 
-// Who returns the principal that an identity is now.
+// Who returns the principal for an identity, with its current roles and clearance.
 func (s *Service) Who(ctx context.Context, id contract.Identity) (who policy.Principal, err error) {
 	switch {
 	case id.Issuer != "" && (s.OIDC == nil || s.OIDC.Issuer != id.Issuer):
@@ -70,6 +73,7 @@ func (s *Service) Who(ctx context.Context, id contract.Identity) (who policy.Pri
 	return who, nil
 }
 
+// member returns the principal for a person whom the identity provider has signed in.
 func member(o *contract.OIDC, id contract.Identity) (policy.Principal, error) {
 	// The prefix keeps someone who can choose their name from becoming a user of the definition.
 	who := policy.Principal{Name: "oidc:" + id.Name, Roles: []string{}, Clearance: []string{}}
@@ -78,11 +82,9 @@ func member(o *contract.OIDC, id contract.Identity) (policy.Principal, error) {
 	who.Clearance = append(who.Clearance, own.Clearance...)
 	for _, group := range id.Groups {
 		if members, ok := o.Groups[group]; ok {
-			admitted, who.Roles, who.Clearance = true, append(
-				who.Roles,
-				members.Roles...), append(
-				who.Clearance,
-				members.Clearance...)
+			admitted = true
+			who.Roles = append(who.Roles, members.Roles...)
+			who.Clearance = append(who.Clearance, members.Clearance...)
 		}
 	}
 	if !admitted {
@@ -97,7 +99,7 @@ func member(o *contract.OIDC, id contract.Identity) (policy.Principal, error) {
 	return who, nil
 }
 
-// Resume returns whose session a secret is.
+// Resume returns the principal of the session that has this secret.
 func (s *Service) Resume(ctx context.Context, secret string) (policy.Principal, error) {
 	id, _, err := s.session(ctx, secret, false)
 	if err != nil {
@@ -106,14 +108,15 @@ func (s *Service) Resume(ctx context.Context, secret string) (policy.Principal, 
 	return s.Who(ctx, id)
 }
 
-// SignIn begins a session, and returns its secret. The catalog keeps only a hash of that.
+// SignIn begins a session, and returns its secret. The catalog keeps only a hash of the secret.
 func (s *Service) SignIn(ctx context.Context, id contract.Identity) (string, error) {
 	return s.issue(ctx, session{Identity: id}, SessionLength, catalog.Change{})
 }
 
-// NewCode returns a secret that can be exchanged for a session of a user, or of the owner. It is for the folder's owner to hand out.
+// NewCode returns a one-time secret that can be exchanged for a session of the user or, for "", of the folder's owner.
+// Only the folder's owner should be able to call it.
 func (s *Service) NewCode(ctx context.Context, user string) (string, error) {
-	return s.issue(ctx, session{contract.Identity{Name: user}, true}, codeLifetime, catalog.Change{})
+	return s.issue(ctx, session{Identity: contract.Identity{Name: user}, Code: true}, codeLifetime, catalog.Change{})
 }
 
 // Redeem exchanges a code for a session.
@@ -131,6 +134,8 @@ func (s *Service) Redeem(ctx context.Context, code string) (string, error) {
 	return secret, err
 }
 
+// issue commits a new session or code together with change, and returns its secret. It also deletes up to 100 expired
+// sessions.
 func (s *Service) issue(
 	ctx context.Context,
 	stored session,
@@ -146,16 +151,16 @@ func (s *Service) issue(
 		return "", err
 	}
 	for _, n := range oldest {
-		if n.ID < stamp(time.Now().Add(-time.Minute)) {
+		if n.ID < sortableTime(time.Now().Add(-time.Minute)) {
 			change.Delete = append(change.Delete, n.Key)
 		}
 	}
-	secret := stamp(time.Now().Add(lifetime)) + "." + rand.Text()
+	secret := sortableTime(time.Now().Add(lifetime)) + "." + rand.Text()
 	change.PutJSON(sessionKey(secret), stored)
 	return secret, s.Guard.Commit(ctx, policy.Input{Action: "sign_in", Principal: who}, change)
 }
 
-// SignOut ends a session, which needs no right.
+// SignOut ends a session. It needs no permission.
 func (s *Service) SignOut(ctx context.Context, secret string) error {
 	if _, revision, err := catalog.Read[session](ctx, s.Store, sessionKey(secret)); err != nil || revision == 0 {
 		return err

@@ -31,24 +31,24 @@ func (s *Service) CreateToken(
 	who policy.Principal,
 	r contract.TokenRequest,
 ) (issued Issued, err error) {
-	err = s.Apply(
-		ctx,
-		policy.Input{Action: "create_token", Principal: who, Object: r.User},
-		func(change *catalog.Change) error {
-			if _, err := s.Users.User(r.User); err != nil {
-				return err
-			}
-			lifetime, err := span.Parse(cmp.Or(r.Expires, "30d"))
-			if err == nil && lifetime > maxLifetime {
-				err = fault.Invalidf("a token lasts at most 366d; choose a shorter time")
-			}
-			stored, secret := token.New(r.User, r.Note, lifetime)
-			issued = Issued{stored.Token, secret}
-			change.Expect(token.Key(stored.ID), 0)
-			change.PutJSON(token.Key(stored.ID), stored)
+	input := policy.Input{Action: "create_token", Principal: who, Object: r.User}
+	err = s.Apply(ctx, input, func(change *catalog.Change) error {
+		if _, err := s.Users.User(r.User); err != nil {
 			return err
-		},
-	)
+		}
+		lifetime, err := span.Parse(cmp.Or(r.Expires, "30d"))
+		if err != nil {
+			return err
+		}
+		if lifetime > maxLifetime {
+			return fault.Invalidf("a token lasts at most 366d; choose a shorter time")
+		}
+		stored, secret := token.New(r.User, r.Note, lifetime)
+		issued = Issued{Token: stored.Token, Secret: secret}
+		change.Expect(token.Key(stored.ID), 0)
+		change.PutJSON(token.Key(stored.ID), stored)
+		return nil
+	})
 	return issued, err
 }
 
@@ -59,11 +59,8 @@ func (s *Service) Tokens(
 	user string,
 	p contract.Paging,
 ) (page contract.Page[token.Token], err error) {
-	if err := s.Guard.Commit(
-		ctx,
-		policy.Input{Action: manageTokens, Principal: who, Object: user, Author: user},
-		catalog.Change{},
-	); err != nil {
+	input := policy.Input{Action: manageTokens, Principal: who, Object: user, Author: user}
+	if err := s.Guard.Commit(ctx, input, catalog.Change{}); err != nil {
 		return page, err
 	}
 	page, err = contract.List[token.Token](ctx, s.Store, catalog.Range{Kind: token.Kind}, p)
@@ -77,7 +74,7 @@ func (s *Service) RevokeToken(ctx context.Context, who policy.Principal, id stri
 	if err != nil {
 		return err
 	}
-	// The id is not repeated, since people paste the secret in its place.
+	// The given id stays out of the audit trail and of errors, since people paste the secret in its place.
 	input := policy.Input{
 		Action:    manageTokens,
 		Operation: "revoke",

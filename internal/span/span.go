@@ -1,4 +1,4 @@
-// Package span reads lengths of time as people write them.
+// Package span parses durations and points in time, in the forms that people write.
 package span
 
 import (
@@ -35,9 +35,13 @@ func Parse(text string) (time.Duration, error) {
 	return 0, fault.Invalidf("%.40q is not a length of time; write a number and s, m, h, d, w or y, as in 90d", text)
 }
 
-// Moment reads a time, or a day as its start. Without an offset it is in UTC.
+var momentLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly,
+}
+
+// Moment parses a time, or a date as the start of that day. Without an offset, it is in UTC.
 func Moment(text string) (time.Time, bool) {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+	for _, layout := range momentLayouts {
 		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
 			return t, true
 		}

@@ -1,4 +1,4 @@
-// Package sqltext keeps users' text as text inside DuckDB SQL.
+// Package sqltext quotes names and strings for DuckDB SQL.
 package sqltext
 
 import "strings"

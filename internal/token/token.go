@@ -20,7 +20,7 @@ const Kind = "token"
 // Prefix starts every token, which tells it from an identity provider's and lets scanners find a leaked one.
 const Prefix = "sluice_"
 
-// Token is what may be shown of a token.
+// Token is the part of a token that may be shown.
 type Token struct {
 	ID      string    `json:"id"`
 	User    string    `json:"user"`
@@ -44,7 +44,8 @@ func New(user, note string, lifetime time.Duration) (stored Stored, secret strin
 	now := time.Now().UTC()
 	id := strings.ToLower(rand.Text()[:12])
 	secret = Prefix + id + "_" + rand.Text()
-	return Stored{Token{ID: id, User: user, Note: note, Created: now, Expires: now.Add(lifetime)}, hash(secret)}, secret
+	t := Token{ID: id, User: user, Note: note, Created: now, Expires: now.Add(lifetime)}
+	return Stored{Token: t, Hash: hash(secret)}, secret
 }
 
 func hash(secret string) string {
@@ -54,7 +55,7 @@ func hash(secret string) string {
 
 const fix = "; get a new one with `sluice token create USER`"
 
-// Check returns the id of the token whose secret this is. Whether that still counts is for User to say.
+// Check returns the id of the token that has this secret. It does not check for expiry or revocation; User does.
 func Check(ctx context.Context, store catalog.Store, secret string) (id string, err error) {
 	id, _, _ = strings.Cut(strings.TrimPrefix(secret, Prefix), "_")
 	stored, _, err := catalog.Read[Stored](ctx, store, Key(strings.ToValidUTF8(id, "")))
@@ -64,7 +65,7 @@ func Check(ctx context.Context, store catalog.Store, secret string) (id string, 
 	return stored.ID, err
 }
 
-// User returns whose a token is, while it counts.
+// User returns a token's user. It fails if the token has expired or was revoked.
 func User(ctx context.Context, store catalog.Store, id string) (string, error) {
 	stored, _, err := catalog.Read[Stored](ctx, store, Key(id))
 	switch {

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// marker exists from before an import's first write until after its last.
+// marker is the key of a node that exists from before an import's first write until after its last.
 var marker = catalog.Key{Kind: "unfinished_import", ID: "catalog"}
 
 var (
@@ -17,7 +17,7 @@ var (
 	ErrUnfinished = errors.New("an import into this catalog is under way or was interrupted; " +
 		"wait for it, or run `sluice catalog import FILE` or `sluice restore --backup FILE` again, which starts over")
 	errOvertaken = errors.New("another import has taken over this catalog; let that one finish")
-	errEnough    = errors.New("enough keys")
+	errEnough    = errors.New("enough keys") // stops a dump early
 )
 
 // Unfinished returns an error if the store holds only a part of an import.
@@ -29,7 +29,7 @@ func Unfinished(ctx context.Context, store catalog.Store) error {
 	return err
 }
 
-// claim is an import's hold on a store, which a later import takes away by writing the marker.
+// claim is an import's exclusive hold on a store. A later import takes it away by rewriting the marker.
 type claim struct {
 	store catalog.Store
 	// name tells imports apart, since the marker's revision starts over once it is deleted.
@@ -47,9 +47,9 @@ func begin(ctx context.Context, store catalog.Store) (claim, error) {
 	if err != nil {
 		return claim{}, err
 	}
-	c := claim{store, rand.Text(), revision + 1}
+	c := claim{store: store, name: rand.Text(), revision: revision + 1}
 	if revision == 0 {
-		if err := c.wantEmpty(ctx); err != nil {
+		if err := c.checkEmpty(ctx); err != nil {
 			return claim{}, err
 		}
 	}
@@ -61,7 +61,7 @@ func begin(ctx context.Context, store catalog.Store) (claim, error) {
 	return c, c.clear(ctx)
 }
 
-func (c claim) wantEmpty(ctx context.Context) error {
+func (c claim) checkEmpty(ctx context.Context) error {
 	keys, err := c.someKeys(ctx, 1)
 	if len(keys) > 0 {
 		return fault.Invalidf("the catalog is not empty: it has the %s %q; use a new one", keys[0].Kind, keys[0].ID)
@@ -69,7 +69,7 @@ func (c claim) wantEmpty(ctx context.Context) error {
 	return err
 }
 
-// someKeys leaves the marker out.
+// someKeys returns the keys of up to limit nodes, other than the marker.
 func (c claim) someKeys(ctx context.Context, limit int) (keys []catalog.Key, err error) {
 	err = c.store.Dump(ctx, func(n catalog.Node) error {
 		if n.Key != marker {
@@ -86,6 +86,7 @@ func (c claim) someKeys(ctx context.Context, limit int) (keys []catalog.Key, err
 	return keys, err
 }
 
+// check fails if another import has taken the claim away.
 func (c claim) check(ctx context.Context) error {
 	body, _, err := catalog.Read[markerBody](ctx, c.store, marker)
 	if err == nil && body.Import != c.name {
@@ -101,6 +102,7 @@ func (c claim) delete(ctx context.Context, keys ...catalog.Key) error {
 	return c.store.Commit(ctx, catalog.Change{Require: map[catalog.Key]int64{marker: c.revision}, Delete: keys})
 }
 
+// clear deletes every node but the marker.
 func (c claim) clear(ctx context.Context) error {
 	for {
 		keys, err := c.someKeys(ctx, batchItems)
@@ -113,11 +115,13 @@ func (c claim) clear(ctx context.Context) error {
 	}
 }
 
-func (c claim) release(ctx context.Context) error { return c.delete(ctx, marker) }
+// finish deletes the marker, which makes the store usable.
+func (c claim) finish(ctx context.Context) error { return c.delete(ctx, marker) }
 
+// abandon leaves the store empty.
 func (c claim) abandon(ctx context.Context) error {
 	if err := c.clear(ctx); err != nil {
 		return err
 	}
-	return c.release(ctx)
+	return c.finish(ctx)
 }

@@ -13,7 +13,8 @@ import (
 
 // Export writes one consistent state of the store, with its history.
 func Export(ctx context.Context, store catalog.Store, w io.Writer) (nodes, edges int, err error) {
-	sum, buffer := sha256.New(), bufio.NewWriter(w)
+	sum := sha256.New()
+	buffer := bufio.NewWriter(w)
 	out := json.NewEncoder(io.MultiWriter(buffer, sum))
 	out.SetEscapeHTML(false)
 	if err := out.Encode(header{formatName, formatVersion}); err != nil {
@@ -29,10 +30,11 @@ func Export(ctx context.Context, store catalog.Store, w io.Writer) (nodes, edges
 		edges++
 		return out.Encode(line{Edge: &e})
 	})
-	if err == nil {
-		err = out.Encode(line{End: &end{nodes, edges, hex.EncodeToString(sum.Sum(nil))}})
-	}
 	if err != nil {
+		return 0, 0, err
+	}
+	last := end{Nodes: nodes, Edges: edges, SHA256: hex.EncodeToString(sum.Sum(nil))}
+	if err := out.Encode(line{End: &last}); err != nil {
 		return 0, 0, err
 	}
 	return nodes, edges, buffer.Flush()

@@ -18,7 +18,7 @@ type header struct {
 	Version int    `json:"version"`
 }
 
-// line has one of its fields.
+// line is a line after the header. Exactly one of its fields is set.
 type line struct {
 	Node *node         `json:"node,omitempty"`
 	Edge *catalog.Edge `json:"edge,omitempty"`

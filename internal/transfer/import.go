@@ -21,7 +21,8 @@ func Import(ctx context.Context, store catalog.Store, r io.Reader) (nodes, edges
 	return ImportThen(ctx, store, r, func() error { return nil })
 }
 
-// ImportThen is Import with a last part, which sees the whole catalog. The import is unfinished until that has succeeded.
+// ImportThen is like Import, but calls last once the whole catalog is loaded. The import counts as unfinished until
+// last has succeeded.
 func ImportThen(
 	ctx context.Context,
 	store catalog.Store,
@@ -37,23 +38,28 @@ func ImportThen(
 		return 0, 0, err
 	}
 	err = c.load(ctx, file)
-	// What the store refused may be an edit, which only the end line reveals.
+	// Read on even if loading has failed. The cause may be an edit to the file, which only the end line reveals.
 	for ctx.Err() == nil && file.err == nil {
 		file.next()
 	}
 	if errors.Is(file.err, errDamaged) {
 		return 0, 0, errors.Join(file.err, c.abandon(ctx))
 	}
-	if err == nil {
-		err = last()
-	}
-	if err == nil {
-		err = c.release(ctx)
-	}
-	if err != nil {
+	if err := c.finishAfter(ctx, err, last); err != nil {
 		return 0, 0, fmt.Errorf("the import did not finish: %w", err)
 	}
 	return file.nodes, file.edges, nil
+}
+
+// finishAfter calls last and ends the claim, unless loading has failed.
+func (c claim) finishAfter(ctx context.Context, loadErr error, last func() error) error {
+	if loadErr != nil {
+		return loadErr
+	}
+	if err := last(); err != nil {
+		return err
+	}
+	return c.finish(ctx)
 }
 
 func (c claim) load(ctx context.Context, file *reader) error {

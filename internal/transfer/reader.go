@@ -25,7 +25,7 @@ type reader struct {
 	in           *bufio.Reader
 	sum          hash.Hash
 	nodes, edges int
-	// err is what stopped the reader: io.EOF after a sound end line.
+	// err is what stopped the reader. It is io.EOF after a valid end line.
 	err error
 }
 
@@ -79,6 +79,7 @@ func (r *reader) next() (l line, size int) {
 	return l, len(text)
 }
 
+// finish checks the end line, and that nothing follows it. It returns io.EOF if the export is intact.
 func (r *reader) finish(e end) error {
 	if e != (end{r.nodes, r.edges, hex.EncodeToString(r.sum.Sum(nil))}) {
 		return damaged("the export was changed after it was written: its checksum or its counts do not match")

@@ -14,10 +14,10 @@ type Dataset struct {
 	Namespace string `query:"namespace" doc:"Only for a dataset outside the lake"`
 }
 
-// Ref returns what the parameters name.
+// Ref returns the dataset that the parameters name.
 func (d Dataset) Ref() contract.Ref { return contract.Ref{Namespace: d.Namespace, Name: d.Name} }
 
-// DatasetPage asks for a page of something that a dataset has.
+// DatasetPage names a dataset, and asks for one page of a list that belongs to it.
 type DatasetPage struct {
 	Dataset
 	contract.Paging
@@ -29,17 +29,17 @@ type Column struct {
 	Column string `path:"column"`
 }
 
-// Ref returns what the parameters name.
+// Ref returns the column that the parameters name.
 func (c Column) Ref() contract.Ref {
 	return contract.Ref{Namespace: c.Namespace, Name: c.Name, Column: c.Column}
 }
 
-// Named names something else in the path.
+// Named is a name in the path, such as that of a pipeline or a term.
 type Named struct {
 	Name string `path:"name" maxLength:"200"`
 }
 
-// Numbered names something by its id.
+// Numbered is an id in the path.
 type Numbered struct {
 	ID string `path:"id" maxLength:"200"`
 }
@@ -85,7 +85,7 @@ type Start struct {
 	Depth     int    `query:"depth" minimum:"0" doc:"The most steps to follow; 0 is all"`
 }
 
-// Ref returns what the parameters name.
+// Ref returns the dataset or column that the parameters name.
 func (s Start) Ref() contract.Ref {
 	return contract.Ref{Namespace: s.Namespace, Name: s.Name, Column: s.Column}
 }

@@ -22,18 +22,22 @@ const Prefix = "/ui/"
 //go:embed all:assets
 var assets embed.FS
 
-const policy = "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-%s'; img-src 'self' data: blob:; font-src 'self'; " +
-	"connect-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+// contentSecurityPolicy is the Content-Security-Policy, as a format that takes the response's nonce.
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self' 'nonce-%s'; " +
+	"img-src 'self' data: blob:; font-src 'self'; connect-src 'self'; worker-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 type asset struct {
 	plain, zipped []byte
 	tag           string
 }
 
-var prepared sync.Map
+// assetCache caches an *asset for each name that has been served.
+var assetCache sync.Map
 
+// find returns a static file, or nil if there is none. index.html does not count, since it needs a nonce.
 func find(name string) *asset {
-	if known, ok := prepared.Load(name); ok {
+	if known, ok := assetCache.Load(name); ok {
 		return known.(*asset)
 	}
 	content, err := assets.ReadFile("assets/" + name)
@@ -42,17 +46,18 @@ func find(name string) *asset {
 	}
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
-	_, _ = w.Write(content) // memory does not fail
+	_, _ = w.Write(content) // writing to a buffer cannot fail
 	_ = w.Close()
-	a := &asset{content, zipped.Bytes(), fmt.Sprintf(`W/"%.12x"`, sha256.Sum256(content))}
-	prepared.Store(name, a)
+	a := &asset{plain: content, zipped: zipped.Bytes(), tag: fmt.Sprintf(`W/"%.12x"`, sha256.Sum256(content))}
+	assetCache.Store(name, a)
 	return a
 }
 
-// Serve answers with a file or, for the address of a view, with the page.
+// Serve answers with a static file or, for any other address, with index.html, which then shows the matching view.
 func Serve(w http.ResponseWriter, r *http.Request) {
-	nonce, header := rand.Text(), w.Header()
-	header.Set("Content-Security-Policy", fmt.Sprintf(policy, nonce))
+	nonce := rand.Text()
+	header := w.Header()
+	header.Set("Content-Security-Policy", fmt.Sprintf(contentSecurityPolicy, nonce))
 	header.Set("Referrer-Policy", "no-referrer")
 	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	name := strings.TrimPrefix(r.URL.Path, Prefix)
@@ -64,7 +69,8 @@ func Serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	content := a.plain
-	if header.Set("Vary", "Accept-Encoding"); strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+	header.Set("Vary", "Accept-Encoding")
+	if strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
 		header.Set("Content-Encoding", "gzip")
 		content = a.zipped
 	}

@@ -10,14 +10,14 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Replay is how past decisions would go today.
+// Replay reports how past decisions would turn out under the current policy.
 type Replay struct {
 	Decisions int64      `json:"decisions"`
 	Reversed  int64      `json:"reversed"`
 	Examples  []Reversal `json:"examples" doc:"The latest of each kind, up to 1,000"`
 }
 
-// Reversal is past decisions on one action, principal and object that would now go the other way.
+// Reversal groups the past decisions on one action, principal and object that the current policy would reverse.
 type Reversal struct {
 	Sequence   int64               `json:"sequence"`
 	Time       time.Time           `json:"time"`
@@ -36,17 +36,20 @@ func (s *Service) Replay(ctx context.Context, who policy.Principal, since time.T
 		return r, err
 	}
 	places := map[string]int{}
-	for before := int64(0); ; {
+	before := int64(0)
+	for {
 		entries, err := s.Guard.Trail.List(ctx, before, 1000)
 		if err != nil || len(entries) == 0 {
 			return r, err
 		}
 		decided := map[string]policy.Decision{}
 		for _, e := range entries {
-			if before = e.Sequence; e.Time.Before(since) {
+			before = e.Sequence
+			if e.Time.Before(since) {
 				return r, nil
 			}
-			if r.Decisions++; e.Policy == s.Guard.Gate.Digest() {
+			r.Decisions++
+			if e.Policy == s.Guard.Gate.Digest() {
 				continue
 			}
 			now, known := decided[string(e.Input)]
@@ -55,31 +58,32 @@ func (s *Service) Replay(ctx context.Context, who policy.Principal, since time.T
 					return r, err
 				}
 			}
-			if decided[string(e.Input)] = now; e.Allowed != (len(now.Violations) == 0) {
-				r.add(
-					places,
-					Reversal{
-						e.Sequence,
-						e.Time,
-						e.Principal,
-						e.Action,
-						e.Object,
-						1,
-						!e.Allowed,
-						slices.Concat(e.Violations, now.Violations),
-					},
-				)
+			decided[string(e.Input)] = now
+			allowedNow := len(now.Violations) == 0
+			if allowedNow != e.Allowed {
+				r.add(places, Reversal{
+					Sequence:   e.Sequence,
+					Time:       e.Time,
+					Principal:  e.Principal,
+					Action:     e.Action,
+					Object:     e.Object,
+					Times:      1,
+					AllowedNow: allowedNow,
+					Violations: slices.Concat(e.Violations, now.Violations),
+				})
 			}
 		}
 	}
 }
 
+// add counts a reversed decision. places maps each kind of reversal to its index in r.Examples.
 func (r *Replay) add(places map[string]int, found Reversal) {
 	kind := fmt.Sprintf("%q %q %q %t", found.Principal, found.Action, found.Object, found.AllowedNow)
 	r.Reversed++
 	if i, known := places[kind]; known {
 		r.Examples[i].Times++
 	} else if len(r.Examples) < 1000 {
-		places[kind], r.Examples = len(r.Examples), append(r.Examples, found)
+		places[kind] = len(r.Examples)
+		r.Examples = append(r.Examples, found)
 	}
 }

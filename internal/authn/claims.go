@@ -1,4 +1,4 @@
-package api
+package authn
 
 import (
 	"slices"
@@ -8,10 +8,11 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// claims are those of a provider's token whose signature, issuer, audience and expiry have been checked.
+// claims holds the claims of a provider's token, once its signature, issuer, audience and expiry have been checked.
 type claims map[string]any
 
-// find takes a claim's name, or a path such as realm_access.roles. Names may have dots themselves, as URLs and client ids do.
+// find returns a claim by its name, or by a path such as realm_access.roles. A name may itself contain dots, as URLs
+// and client ids do.
 func (c claims) find(path string) any {
 	if value, ok := c[path]; ok {
 		return value
@@ -31,7 +32,7 @@ func (c claims) find(path string) any {
 	return nil
 }
 
-// first returns the first of some claims that is a text, and that text.
+// first returns the first of the given claims that is a non-empty string, and its value.
 func (c claims) first(paths ...string) (path, text string) {
 	for _, path := range paths {
 		if text, _ := c.find(path).(string); text != "" {
@@ -41,7 +42,7 @@ func (c claims) first(paths ...string) (path, text string) {
 	return "", ""
 }
 
-// texts reads a claim that is a text, or a list of them.
+// texts returns the values of a claim that is a string or a list of strings.
 func (c claims) texts(path string) (all []string) {
 	values, isList := c.find(path).([]any)
 	if !isList {
@@ -55,9 +56,10 @@ func (c claims) texts(path string) (all []string) {
 	return all
 }
 
-// checkClient refuses a token that was issued to another application. Many of those may share an audience.
+// checkClient refuses a token that was issued to a client that is not allowed. The audience is not enough, since many
+// clients may share it.
 func (c claims) checkClient(allowed []string) error {
-	// These are the names of OpenID Connect, of RFC 9068, of Okta and of Entra ID's first version.
+	// The claim's name in OpenID Connect, in RFC 9068, at Okta, and in Entra ID's version 1 tokens.
 	_, client := c.first("azp", "client_id", "cid", "appid")
 	if len(allowed) == 0 || slices.Contains(allowed, client) {
 		return nil
@@ -69,6 +71,7 @@ func (c claims) checkClient(allowed []string) error {
 	)
 }
 
+// identity returns the person's name and groups, from the claims that the configuration names.
 func (c claims) identity(o *contract.OIDC) (contract.Identity, error) {
 	claim, name := c.first(o.NameClaims...)
 	id := contract.Identity{Issuer: o.Issuer, Name: name, Groups: c.texts(o.GroupsClaim)}
