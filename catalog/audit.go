@@ -13,14 +13,15 @@ type AuditEntry struct {
 	Action    string    `json:"action"`
 	Object    string    `json:"object,omitempty"`
 	Allowed   bool      `json:"allowed"`
-	// Outcome is what came of the decision. For a step it is checked, unchanged, staged, rehearsed, committed, abandoned
+	// Outcome is what came of the decision. For a step it is checked, unchanged, staged, rehearsed, committed,
+	// abandoned
 	// or denied. For another action that changes something it is started, done, incomplete, failed or rehearsed.
 	Outcome string `json:"outcome,omitempty"`
-	// Detail says what the action's name leaves open, such as the class and reason of a reclassification.
+	// Detail adds what the action's name does not say, such as the class and reason of a reclassification.
 	Detail     string      `json:"detail,omitempty"`
 	Run        string      `json:"run,omitempty"`
 	Violations []Violation `json:"violations,omitempty"`
-	// Policy is the digest of the rules and settings that decided, and Input is all that they were given.
+	// Policy is the digest of the rules and settings that decided. Input is the whole document that they were given.
 	Policy string          `json:"policy"`
 	Input  json.RawMessage `json:"input"`
 	// Previous is the Hash of the entry before. Hash is the SHA-256 of this entry's JSON without it.
@@ -32,7 +33,7 @@ type AuditEntry struct {
 type Violation struct {
 	Rule   string `json:"rule"`
 	Column string `json:"column,omitempty"`
-	// Message says it all. The built-in rules also give its parts: Reason, Path and Fix.
+	// Message is the complete explanation. The built-in rules also give its parts: Reason, Path and Fix.
 	Message string   `json:"message"`
 	Reason  string   `json:"reason,omitempty"`
 	Path    []string `json:"path,omitempty"`

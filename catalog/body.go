@@ -52,8 +52,8 @@ func Read[T any](ctx context.Context, s Store, key Key) (body T, revision int64,
 	return body, nodes[0].Revision, err
 }
 
-// Holds returns ErrConflict unless the change's requirements still hold. It tells a writer that added
-// requirements of its own to a change whether a conflict was over those alone.
+// Holds returns ErrConflict unless the change's requirements still hold. A writer that has added requirements of its
+// own to a change uses it after a conflict, to learn whether only the added ones have failed.
 func (c *Change) Holds(ctx context.Context, s Store) error {
 	nodes, err := s.Get(ctx, slices.Collect(maps.Keys(c.Require))...)
 	if err != nil {
@@ -71,8 +71,13 @@ func (c *Change) Holds(ctx context.Context, s Store) error {
 func ReadAll[T any](ctx context.Context, s Store, r Range) ([]T, error) {
 	nodes, err := s.List(ctx, r)
 	bodies := make([]T, len(nodes))
-	for i := 0; i < len(nodes) && err == nil; i++ {
-		bodies[i], err = Decode[T](nodes[i])
+	if err != nil {
+		return bodies, err
 	}
-	return bodies, err
+	for i, n := range nodes {
+		if bodies[i], err = Decode[T](n); err != nil {
+			return bodies, err
+		}
+	}
+	return bodies, nil
 }

@@ -31,11 +31,12 @@ const (
 	External = "external" // known only from reported lineage
 )
 
-// ReportedBy starts the Owner of edges that an outside job reported. The job's ExternalID follows.
-// Sluice has not traced them, so no label and no decision ever rests on one.
+// ReportedBy is the prefix of the Owner of edges that an outside job has reported. The job's ExternalID follows it.
+// Sluice has not traced such edges itself, so labels and policy decisions never depend on them.
 const ReportedBy = "reported by "
 
-// Dataset is one version of a table, a source that tables are loaded from, a sink that they are delivered to, or an external dataset.
+// Dataset is one version of a table, a source that tables are loaded from, a sink that they are delivered to, or an
+// external dataset.
 type Dataset struct {
 	Relation
 	Kind             string    `json:"kind"`
@@ -53,7 +54,7 @@ type Dataset struct {
 	Run      string `json:"run,omitempty"`
 	// Anonymized is set if the version passed an anonymize block on its way into an open area.
 	Anonymized bool `json:"anonymized,omitempty"`
-	// Release is the report on such a version.
+	// Release is the report on an anonymized version.
 	Release *Release `json:"release,omitempty"`
 	// Closed says why the table no longer meets the policy. Until it is written anew, it counts as protected.
 	Closed []Violation `json:"closed,omitempty"`
@@ -61,16 +62,16 @@ type Dataset struct {
 	Emptied string `json:"emptied,omitempty"`
 	// View is the SQL of a table that has no files, with its literals masked.
 	View string `json:"view,omitempty"`
-	// Evolved is set if some of the files lack columns.
+	// Evolved is set if columns were added, so that some of the table's files lack them.
 	Evolved     bool        `json:"evolved,omitempty"`
 	PartitionBy []Partition `json:"partition_by,omitempty"`
-	// StepType and Operations say what its step does, and Expectations how its rows fared.
+	// StepType and Operations say what the table's step does. Expectations holds the results of its quality checks.
 	StepType     string    `json:"step_type,omitempty"`
 	Operations   []string  `json:"operations,omitempty"`
 	Expectations []Checked `json:"expectations,omitempty"`
-	// Constraints are those that the version was checked for.
+	// Constraints lists the constraints that the version was checked against.
 	Constraints []Constraint `json:"constraints,omitempty"`
-	// Places are where a sink's rows have gone.
+	// Places lists the destinations to which a sink's rows have been delivered.
 	Places []string `json:"places,omitempty"`
 	// Counts holds the profile of a table, by column.
 	Counts map[string]Counts `json:"counts,omitempty"`
@@ -92,7 +93,7 @@ type Checked struct {
 	Failed int64  `json:"failed"`
 }
 
-// Constraint is one of the Kind check, unique, not_null or references, on columns or with a name.
+// Constraint is a rule on a table's rows. Kind is check, unique, not_null or references. On is its columns or its name.
 type Constraint struct {
 	Kind string `json:"kind"`
 	On   string `json:"on"`
@@ -105,7 +106,7 @@ type Counts struct {
 	Distinct int64 `json:"distinct"`
 }
 
-// ColumnNode is a column in the graph. It outlives the column, for the lineage of past times.
+// ColumnNode is a column in the graph. It is kept after the column is dropped, so that past lineage can still be shown.
 type ColumnNode struct {
 	Dataset string  `json:"dataset"`
 	Name    string  `json:"name"`
@@ -125,21 +126,19 @@ func VersionKey(table string, version int64) Key {
 }
 
 // PutDataset adds a dataset to the change, with its columns and its place in its zone.
-// The notes of those edges hold the classes and the area, which gives both a history.
+// The edges' notes hold the classes and the area. Since edges have a history, the classes and the area get one too.
 func (c *Change) PutDataset(d Dataset) {
 	key := DatasetKey(d.Name)
 	c.PutJSON(key, d)
 	structure := EdgeSet{Owner: "structure " + d.Name, Replace: true}
 	if d.Kind == Table {
 		c.PutJSON(VersionKey(d.Name, d.Version), d)
-		structure.Edges = append(
-			structure.Edges,
-			Edge{Kind: EdgeContains, From: Key{KindZone, d.Zone}, To: key, Note: string(d.Area)},
-		)
+		contains := Edge{Kind: EdgeContains, From: Key{KindZone, d.Zone}, To: key, Note: string(d.Area)}
+		structure.Edges = append(structure.Edges, contains)
 	}
 	for _, column := range d.Columns {
 		columnKey := ColumnKey(d.Name, column.Name)
-		c.PutJSON(columnKey, ColumnNode{d.Name, column.Name, column.Type, column.Classes})
+		c.PutJSON(columnKey, ColumnNode{Dataset: d.Name, Name: column.Name, Type: column.Type, Classes: column.Classes})
 		classes := strings.Trim(fmt.Sprint(column.Classes), "[]")
 		structure.Edges = append(structure.Edges, Edge{Kind: EdgeHasColumn, From: key, To: columnKey, Note: classes})
 	}

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// ExternalID is the id of a dataset outside the lake. It is a JSON array, so that any namespace and
-// name keep apart from each other, from a column's name after them, and from the lake's tables.
+// ExternalID returns the id of a dataset outside the lake. The id is a JSON array, so whatever the namespace and the
+// name contain, they cannot be confused with each other, with a column's name after them, or with a table of the lake.
 func ExternalID(namespace, name string) string {
 	id, _ := json.Marshal([2]string{namespace, name}) // strings always encode
 	return string(id)

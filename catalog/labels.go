@@ -29,34 +29,36 @@ type Column struct {
 	Name    string  `json:"name"`
 	Type    string  `json:"type"` // in DuckDB's spelling
 	Classes []Class `json:"classes"`
-	// Subject is the kind of person whose key this column is, if it says whose row it is.
+	// Subject is set if the column is the key of the person whom the row is about. It names the kind of person.
 	Subject string `json:"subject,omitempty"`
 	// Origin is the id of the earliest column that this one is an unchanged copy of.
 	Origin string `json:"origin,omitempty"`
-	// TellingNulls is set if the column may be NULL because of what a value was, so that a null check reveals it.
+	// TellingNulls is set if whether the column is NULL may depend on a value, so that a null check reveals something
+	// about that value.
 	TellingNulls bool `json:"telling_nulls,omitempty"`
 	// Paths shows, for each class but public, one chain of column ids from where it was declared to here.
 	Paths map[Class][]string `json:"paths,omitempty"`
 
-	// Person says whose value it is: columns of a relation with the same number are, in each row, about
-	// the same person. It is 0 for nobody's values, and Several for those of more than one person.
+	// Person says whose value the column holds. Within a relation, columns with the same number are about the same
+	// person in each row. It is 0 if the values are about nobody, and Several if they are about more than one person.
 	Person int `json:"person,omitempty"`
-	// Mentioned is set if the row only mentions that person, as a customer's row does their agent.
+	// Mentioned is set if the row only mentions that person, as a customer's row mentions their agent.
 	Mentioned bool `json:"mentioned,omitempty"`
-	// Key is the id of a referenced column, such as an invoice's number, if this one holds its values and they tell the person.
+	// Key is the id of a referenced column whose values this column holds, if those values identify the person. An
+	// invoice's number is an example.
 	Key string `json:"key,omitempty"`
-	// Refers is the same for a referenced column that tells no person, such as a product's number.
+	// Refers is like Key, for a referenced column that identifies no person, such as a product's number.
 	Refers string `json:"refers,omitempty"`
-	// Domains are those in which a key was made a pseudonym on its way here.
+	// Domains lists the domains in which a key was pseudonymized on its way to this column.
 	Domains []string `json:"domains,omitempty"`
 	// Waivers are the exceptions to the policy under which the values came here.
 	Waivers []Waiver `json:"waivers,omitempty"`
 }
 
-// Several is the Person of values that are not one person's own.
+// Several is the Person of a column whose values are not about one person alone.
 const Several = -1
 
-// Waiver lifts one rule for some columns of a step, until a day has passed.
+// Waiver lifts one rule for some columns of a step, until the end of the day Expires.
 type Waiver struct {
 	Rule       string   `json:"rule"`
 	Columns    []string `json:"columns"`
@@ -65,7 +67,7 @@ type Waiver struct {
 	Expires    string   `json:"expires"`
 }
 
-// PersonKey names the values by which the column tells its Person, or is "" if it does not.
+// PersonKey names the kind of key by which the column identifies its Person, or is "" if it identifies nobody.
 // Two such columns with equal values are about the same person.
 func (c Column) PersonKey() string {
 	if c.Subject != "" {

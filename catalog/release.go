@@ -15,20 +15,22 @@ type Release struct {
 	Groups       int64 `json:"groups"`
 	InputRows    int64 `json:"input_rows"`
 	WithheldRows int64 `json:"withheld_rows"`
-	// FoldedRows are the input rows behind an aggregate's remainder.
+	// FoldedRows counts the input rows that were folded into an aggregate's remainder.
 	FoldedRows int64       `json:"folded_rows"`
 	Techniques []Technique `json:"techniques"`
-	// Loss goes from 0 to 1. It sums up ColumnLoss, the mean cost of a cell in each group column.
+	// Loss goes from 0 to 1. It summarizes ColumnLoss, which is the mean cost of a cell in each group column.
 	Loss       float64            `json:"loss"`
 	ColumnLoss map[string]float64 `json:"column_loss"`
-	// Risk is over the group columns, and PublicRisk over those and the ones that are not restricted. An aggregate has only the first.
+	// Risk is measured over the group columns. PublicRisk also includes the columns that are not restricted, and is nil
+	// for an aggregate.
 	Risk       Risk  `json:"risk"`
 	PublicRisk *Risk `json:"public_risk,omitempty"`
-	// Bounds is set if subjects cannot be counted across appends. K and L are then at least, and the risks at most, what is stated.
+	// Bounds is set if subjects cannot be counted across appends. K and L are then lower bounds, and the risks are
+	// upper bounds.
 	Bounds bool `json:"bounds,omitempty"`
 }
 
-// PublicColumns lists the columns that only PublicRisk is over.
+// PublicColumns lists the columns that count for PublicRisk but not for Risk.
 func (r *Release) PublicColumns() []string {
 	if r.PublicRisk == nil {
 		return nil
@@ -56,12 +58,12 @@ func (t Technique) String() string {
 	return t.Kind + ": " + t.Level
 }
 
-// Risk is the chance that someone who knows a person's values in some columns picks the right subject for a row:
-// one over the subjects who share those values.
+// Risk is the chance that someone who knows a person's values in some columns picks the right subject for a row.
+// It is 1 divided by the number of subjects who share those values.
 type Risk struct {
 	Columns []string `json:"columns"`
 	Highest float64  `json:"highest"`
-	// Average is over rows, and Unique is the share of rows whose values no other subject has.
+	// Average is the mean over all rows. Unique is the share of rows whose values no other subject has.
 	Average float64 `json:"average"`
 	Unique  float64 `json:"unique"`
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// ErrConflict, which Commit wraps, means that a requirement of a Change did not hold, so that nothing was written.
+// ErrConflict means that a requirement of a Change did not hold, and nothing was written. Commit returns it wrapped.
 var ErrConflict = errors.New("the catalog changed in the meantime")
 
 // Store keeps a property graph. Every method is safe for concurrent use, from several processes too,
@@ -39,7 +39,8 @@ type Key struct {
 // Node is a JSON object under a key.
 type Node struct {
 	Key
-	// Revision starts at 1, also after a deletion, and rises with every write. Commit ignores the value that it is given.
+	// Revision starts at 1, also after a deletion, and rises with every write. Commit ignores the value that it is
+	// given.
 	Revision int64 `json:"revision"`
 	// Body is returned byte for byte as it was written.
 	Body json.RawMessage `json:"body"`
@@ -96,7 +97,7 @@ type Change struct {
 	Link []EdgeSet
 }
 
-// EdgeSet is the edges that one owner, such as a table or an outside job, stands for.
+// EdgeSet holds the edges that belong to one owner, such as a table or an outside job.
 // An edge that the owner already has keeps its Since.
 type EdgeSet struct {
 	Owner string

@@ -9,7 +9,7 @@ const (
 	Protected Area = "protected"
 )
 
-// Zone describes one zone of the lake. The gate reads these attributes; none is known to it by name.
+// Zone describes one zone of the lake. The gate decides by these attributes, and knows no zone by its name.
 type Zone struct {
 	Name        string `json:"name" yaml:"name"`
 	Description string `json:"description,omitempty" yaml:"description"`

@@ -62,11 +62,10 @@ func Write(name, dir string) ([]string, error) {
 	}
 	for _, path := range paths {
 		target := filepath.Join(dir, path)
-		err := os.MkdirAll(filepath.Dir(target), 0o755)
-		if err == nil {
-			err = os.WriteFile(target, files[path], 0o644)
+		if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+			return nil, fmt.Errorf("write the example: %w", err)
 		}
-		if err != nil {
+		if err := os.WriteFile(target, files[path], 0o644); err != nil {
 			return nil, fmt.Errorf("write the example: %w", err)
 		}
 	}

@@ -5,11 +5,14 @@ import (
 	"time"
 )
 
-// iot has two hours of ten thermometers. In the second, one of them overheats three times, and one message is broken.
+// iot generates two hours of readings from ten thermometers. In the second hour, one of them overheats three times, and
+// one message is malformed.
 func iot() map[string][]byte {
 	const devices = 10
-	s, start := newShop(), time.Date(2026, 3, 2, 8, 0, 0, 0, time.UTC)
-	list, hours := []byte("device,hall\n"), [2][]byte{}
+	s := newShop()
+	start := time.Date(2026, 3, 2, 8, 0, 0, 0, time.UTC)
+	list := []byte("device,hall\n")
+	var hours [2][]byte
 	for device := range devices {
 		list = fmt.Appendf(list, "T%d,%s\n", device, []string{"foundry", "assembly"}[device%2])
 	}
@@ -19,13 +22,9 @@ func iot() map[string][]byte {
 			if device == 3 && second >= 3600 && second%1200 == 0 {
 				celsius += 40
 			}
-			hours[second/3600] = fmt.Appendf(
-				hours[second/3600],
-				`{"device": "T%d", "measured": %d, "celsius": %.2f}`+"\n",
-				device,
-				start.Unix()+int64(second),
-				celsius,
-			)
+			hour := second / 3600
+			hours[hour] = fmt.Appendf(hours[hour], `{"device": "T%d", "measured": %d, "celsius": %.2f}`+"\n",
+				device, start.Unix()+int64(second), celsius)
 		}
 	}
 	return map[string][]byte{

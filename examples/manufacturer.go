@@ -16,10 +16,7 @@ func manufacturer() map[string][]byte {
 		"data/customers.csv": s.customers(customers),
 		"data/products.csv":  products,
 		"data/parts.csv":     parts,
-		"data/orders.csv": s.pumpOrders(
-			orders,
-			customers,
-		),
+		"data/orders.csv":    s.pumpOrders(orders, customers),
 		"data/sensors.jsonl": s.readings(orders),
 		"data/posts.jsonl":   s.posts(customers),
 	}
@@ -34,15 +31,11 @@ func (s shop) pumps() (products, parts []byte) {
 		{"bearing", "steel"},
 		{"controller", "mixed"},
 	}
-	products, parts = []byte("id,name,line\n"), []byte("product_id,component_id,component,material,pieces,cost\n")
+	products = []byte("id,name,line\n")
+	parts = []byte("product_id,component_id,component,material,pieces,cost\n")
 	for model := range pumpModels {
-		products = fmt.Appendf(
-			products,
-			"P%d,Pump %d,%s\n",
-			model,
-			100*(model+1),
-			[]string{"garden", "heating", "well"}[model%3],
-		)
+		line := []string{"garden", "heating", "well"}[model%3]
+		products = fmt.Appendf(products, "P%d,Pump %d,%s\n", model, 100*(model+1), line)
 		for i, c := range components[:4+model%3] {
 			parts = fmt.Appendf(parts, "P%d,C%d,%s,%s,%d,%d\n", model, i, c[0], c[1], 1+i/3, 3+s.IntN(20))
 		}
@@ -54,21 +47,13 @@ func (s shop) pumpOrders(n, customers int) []byte {
 	csv := []byte("order_id,customer_id,product_id,ordered,quantity,price\n")
 	for id := 1; id <= n; id++ {
 		model := s.IntN(pumpModels)
-		csv = fmt.Appendf(
-			csv,
-			"%d,%d,P%d,%s,%d,%d.90\n",
-			id,
-			1+s.IntN(customers),
-			model,
-			s.day(2025, 1),
-			1+s.IntN(3),
-			120+40*model,
-		)
+		csv = fmt.Appendf(csv, "%d,%d,P%d,%s,%d,%d.90\n",
+			id, 1+s.IntN(customers), model, s.day(2025, 1), 1+s.IntN(3), 120+40*model)
 	}
 	return csv
 }
 
-// readings has two minutes of every fiftieth pump, with now and then a broken thermometer's value.
+// readings generates two minutes of sensor data for every fiftieth order. A few values come from a broken thermometer.
 func (s shop) readings(orders int) (lines []byte) {
 	for order := 50; order <= orders; order += 50 {
 		start := time.Date(2026, 1, 5+s.IntN(3), s.IntN(24), 0, 0, 0, time.UTC)

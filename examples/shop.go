@@ -20,7 +20,7 @@ func (s shop) day(year, years int) string {
 	return time.Date(year, 1, 1+s.IntN(365*years), 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
 }
 
-// customers live in six regions, but for a few in a seventh, whom a release has to withhold.
+// customers generates n customers in six regions, except for a few in a seventh, whom a release has to withhold.
 func (s shop) customers(n int) []byte {
 	csv := bytes.NewBufferString("id,name,email,zip,born,channel\n")
 	for id := 1; id <= n; id++ {
@@ -37,14 +37,8 @@ func (s shop) customers(n int) []byte {
 func (s shop) products() []byte {
 	csv := bytes.NewBufferString("sku,category,price\n")
 	for i := range productCount {
-		fmt.Fprintf(
-			csv,
-			"P%02d,%s,%d.%s\n",
-			i,
-			s.pick("books", "garden", "kitchen", "toys"),
-			4+s.IntN(60),
-			s.pick("50", "90", "99"),
-		)
+		fmt.Fprintf(csv, "P%02d,%s,%d.%s\n",
+			i, s.pick("books", "garden", "kitchen", "toys"), 4+s.IntN(60), s.pick("50", "90", "99"))
 	}
 	return csv.Bytes()
 }
@@ -52,15 +46,8 @@ func (s shop) products() []byte {
 func (s shop) orders(n, customers int) []byte {
 	csv := bytes.NewBufferString("order_id,customer_id,sku,day,quantity\n")
 	for id := 1; id <= n; id++ {
-		fmt.Fprintf(
-			csv,
-			"%d,%d,P%02d,%s,%d\n",
-			id,
-			1+s.IntN(customers),
-			s.IntN(productCount),
-			s.day(2025, 1),
-			s.IntN(5),
-		)
+		fmt.Fprintf(csv, "%d,%d,P%02d,%s,%d\n",
+			id, 1+s.IntN(customers), s.IntN(productCount), s.day(2025, 1), s.IntN(5))
 	}
 	return csv.Bytes()
 }

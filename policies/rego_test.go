@@ -14,18 +14,10 @@ func TestRego(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	results, err := tester.NewRunner().SetCompiler(
-		ast.NewCompiler().WithStrict(true),
-	).SetStore(
-		store,
-	).SetModules(
+	results, err := tester.NewRunner().SetCompiler(ast.NewCompiler().WithStrict(true)).SetStore(store).SetModules(
 		modules,
 	).
-		RaiseBuiltinErrors(
-			true,
-		).SetTimeout(
-		time.Minute,
-	).RunTests(
+		RaiseBuiltinErrors(true).SetTimeout(time.Minute).RunTests(
 		t.Context(),
 		nil,
 	)

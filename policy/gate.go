@@ -1,4 +1,4 @@
-// Package policy is the gate: it has OPA judge what someone is about to do.
+// Package policy is the gate: it evaluates Rego rules with OPA to decide whether an action is allowed.
 package policy
 
 import (
@@ -37,7 +37,8 @@ type Decision struct {
 	Input json.RawMessage
 }
 
-// DeniedError is the gate's no to anything but a step, whose denial is part of its run's report.
+// DeniedError reports that the gate has denied an action. A step's denial is not an error, but part of its run's
+// report.
 type DeniedError struct {
 	Violations []catalog.Violation
 }
@@ -56,7 +57,7 @@ func Load(ctx context.Context, projectDir string, settings map[string]any) (*Gat
 	return new(Gate).Reload(ctx, projectDir, settings)
 }
 
-// Reload is Load, but returns the gate itself if the rules and settings are as they were.
+// Reload is like Load, but returns g itself if the rules and settings have not changed.
 func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[string]any) (*Gate, error) {
 	sources, err := readSources(projectDir, settings)
 	if err != nil {
@@ -92,7 +93,7 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 // Digest identifies the rules and settings.
 func (g *Gate) Digest() string { return g.digest }
 
-// Actions lists those that the policy knows.
+// Actions lists the actions that the policy knows.
 func (g *Gate) Actions() []string { return slices.Clone(g.actions) }
 
 // Decide judges an input. A rule that fails or is undefined is a violation of the rule "policy-error".
@@ -107,7 +108,7 @@ func (g *Gate) Decide(ctx context.Context, input Input) (Decision, error) {
 	return g.Repeat(ctx, encoded)
 }
 
-// Repeat judges an input as the audit trail keeps it.
+// Repeat judges an input that is already JSON, as the audit trail stores it.
 func (g *Gate) Repeat(ctx context.Context, encoded json.RawMessage) (Decision, error) {
 	parsed, err := ast.InterfaceToValue(encoded)
 	if err != nil {

@@ -33,9 +33,15 @@ func TestProjectCannotRemoveViolations(t *testing.T) {
 
 func TestRuleThatCannotDecideIsARefusal(t *testing.T) {
 	for name, c := range map[string]struct{ rule, want string }{
-		"undefined":     {`violations := set() if input.action == "other"`, "undefined"},
-		"failing":       {`violations contains {"rule": "r", "message": "m"} if to_number(input.action) > 1`, "to_number"},
-		"conflicting":   {"violations := set() if input.action\nviolations := {1} if input.action", "conflicting values"},
+		"undefined": {`violations := set() if input.action == "other"`, "undefined"},
+		"failing": {
+			`violations contains {"rule": "r", "message": "m"} if to_number(input.action) > 1`,
+			"to_number",
+		},
+		"conflicting": {
+			"violations := set() if input.action\nviolations := {1} if input.action",
+			"conflicting values",
+		},
 		"text":          {`violations contains "no" if input.action`, "wrong shape"},
 		"no message":    {`violations contains {"rule": "r", "msg": "m"} if input.action`, "wrong shape"},
 		"no rule":       {`violations contains {"message": "m"} if input.action`, "wrong shape"},

@@ -16,10 +16,11 @@ type Input struct {
 	Author string   `json:"author,omitempty"`
 	// Operation is set where one action covers several, such as "revoke" for manage_clearances.
 	Operation string `json:"operation,omitempty"`
-	// Class is the one that a reclassification gives, or "none". Reason is the steward's, for that or for lifting tombstones.
+	// Class is the class that a reclassification gives, or "none". Reason is the steward's reason for a
+	// reclassification, or for lifting tombstones.
 	Class  catalog.Class `json:"class,omitempty"`
 	Reason string        `json:"reason,omitempty"`
-	// Clearance is the one that is requested, approved or revoked.
+	// Clearance is the clearance that is being requested, approved or revoked.
 	Clearance *Grant `json:"clearance,omitempty"`
 	// Via is "iceberg" for a query that reads a table's files itself.
 	Via string `json:"via,omitempty"`
@@ -51,7 +52,8 @@ type Principal struct {
 	Roles []string `json:"roles"`
 	// Clearance lists the zones and tables whose protected data the principal may read; "*" is all.
 	Clearance []string `json:"clearance"`
-	// Grants are their approved clearances that have not expired. They are looked up where an action needs clearance.
+	// Grants are the principal's approved clearances that have not expired. They are set only if the action needs
+	// clearance.
 	Grants []Grant `json:"grants,omitempty"`
 }
 
@@ -156,7 +158,7 @@ type Measured struct {
 	*Anonymity
 }
 
-// Anonymity is the measurement of a release. Its minimums are 0 when nothing is released.
+// Anonymity is the measurement of a release. Its minimums are 0 if the release has no rows.
 type Anonymity struct {
 	InputRows    int64    `json:"input_rows"`
 	WithheldRows int64    `json:"withheld_rows"`
@@ -166,7 +168,8 @@ type Anonymity struct {
 	SmallestGroup int64 `json:"smallest_group"`
 	// Diversity is, for each sensitive column, the fewest values from different subjects in a group.
 	Diversity map[string]int64 `json:"diversity"`
-	// DiversityIgnoringCase is the same without regard to case and spaces, for the columns with values that differ only in those.
+	// DiversityIgnoringCase is Diversity without regard to case and spaces. It has only the columns in which some
+	// values differ in nothing else.
 	DiversityIgnoringCase map[string]int64 `json:"diversity_ignoring_case,omitempty"`
 	// Combinations is, for each pseudonym column, the most groups that one pseudonym is in.
 	Combinations map[string]int64 `json:"combinations"`
@@ -174,7 +177,7 @@ type Anonymity struct {
 	ThinCells map[string]int64 `json:"thin_cells"`
 	// FoldedRows are the input rows behind an aggregate's remainder.
 	FoldedRows int64 `json:"folded_rows"`
-	// Risk is over the group columns, and PublicRisk over those and the ones that are not restricted.
+	// Risk is measured over the group columns. PublicRisk also includes the columns that are not restricted.
 	Risk       catalog.Risk  `json:"risk,omitzero"`
 	PublicRisk *catalog.Risk `json:"public_risk,omitempty"`
 }

@@ -35,13 +35,7 @@ func RunTests(ctx context.Context, projectDir string, settings map[string]any) (
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	modules, err := parseRules(files)
-	var outcomes chan *tester.Result
-	if err == nil {
-		compiler := ast.NewCompiler().WithCapabilities(capabilities()).WithEnablePrintStatements(true)
-		outcomes, err = tester.NewRunner().SetCompiler(compiler).SetStore(s.store()).SetModules(modules).
-			CapturePrintOutput(true).RaiseBuiltinErrors(true).SetTimeout(decisionTimeout).RunTests(ctx, nil)
-	}
+	outcomes, err := s.startTests(ctx, files)
 	if err != nil {
 		return nil, fault.Invalidf("the policy's tests are not valid: %w", err)
 	}
@@ -64,13 +58,24 @@ func RunTests(ctx context.Context, projectDir string, settings map[string]any) (
 		results = append(results, result)
 	}
 	if len(results) == 0 {
-		return nil, cmp.Or(
-			ctx.Err(),
-			fault.Invalidf(
-				"the project has no Rego tests; write rules named test_... in a file such as policies/rules_test.rego",
-			),
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		return nil, fault.Invalidf(
+			"the project has no Rego tests; write rules named test_... in a file such as policies/rules_test.rego",
 		)
 	}
 	slices.SortFunc(results, func(a, b TestResult) int { return cmp.Compare(a.Name, b.Name) })
 	return results, ctx.Err()
+}
+
+// startTests compiles Rego files and starts their tests. The channel is closed after the last result.
+func (s sources) startTests(ctx context.Context, files map[string]string) (chan *tester.Result, error) {
+	modules, err := parseRules(files)
+	if err != nil {
+		return nil, err
+	}
+	compiler := ast.NewCompiler().WithCapabilities(capabilities()).WithEnablePrintStatements(true)
+	return tester.NewRunner().SetCompiler(compiler).SetStore(s.store()).SetModules(modules).
+		CapturePrintOutput(true).RaiseBuiltinErrors(true).SetTimeout(decisionTimeout).RunTests(ctx, nil)
 }

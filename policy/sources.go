@@ -32,10 +32,10 @@ func readSources(projectDir string, settings map[string]any) (s sources, err err
 		return s, fmt.Errorf("read the built-in policy: %w", err)
 	}
 	defaults, err := policies.Files.ReadFile("data.json")
-	if err == nil {
-		err = json.Unmarshal(defaults, &s.data)
-	}
 	if err != nil {
+		return s, fmt.Errorf("read the built-in policy's settings: %w", err)
+	}
+	if err := json.Unmarshal(defaults, &s.data); err != nil {
 		return s, fmt.Errorf("read the built-in policy's settings: %w", err)
 	}
 	maps.Copy(s.data["settings"], settings)
@@ -70,12 +70,8 @@ func readRules(files fs.FS, root string, withTests bool) (map[string]string, err
 func capabilities() *ast.Capabilities {
 	c := ast.CapabilitiesForThisVersion()
 	c.AllowNet = []string{}
-	c.Builtins = slices.DeleteFunc(c.Builtins, func(b *ast.Builtin) bool {
-		return slices.Contains(
-			[]string{"http.send", "net.lookup_ip_addr", "opa.runtime", "json.match_schema", "json.verify_schema"},
-			b.Name,
-		)
-	})
+	forbidden := []string{"http.send", "net.lookup_ip_addr", "opa.runtime", "json.match_schema", "json.verify_schema"}
+	c.Builtins = slices.DeleteFunc(c.Builtins, func(b *ast.Builtin) bool { return slices.Contains(forbidden, b.Name) })
 	return c
 }
 
@@ -103,10 +99,11 @@ func (s sources) compile(ctx context.Context, files map[string]string, query str
 		return rego.PreparedEvalQuery{}, err
 	}
 	compiler := ast.NewCompiler().WithCapabilities(capabilities())
-	if compiler.Compile(modules); compiler.Failed() {
+	compiler.Compile(modules)
+	if compiler.Failed() {
 		return rego.PreparedEvalQuery{}, compiler.Errors
 	}
-	if err := checkHeard(compiler, ast.MustParseRef(query)); err != nil {
+	if err := checkRulesAreRead(compiler, ast.MustParseRef(query)); err != nil {
 		return rego.PreparedEvalQuery{}, err
 	}
 	return rego.New(
@@ -114,22 +111,24 @@ func (s sources) compile(ctx context.Context, files map[string]string, query str
 	).PrepareForEval(ctx)
 }
 
-// checkHeard refuses rules that their author means to deny something and that nobody would ask.
-func checkHeard(compiler *ast.Compiler, asked ast.Ref) error {
+// checkRulesAreRead refuses a policy in which a rule looks meant to deny something, but would never be evaluated
+// because
+// neither the query nor another rule refers to it.
+func checkRulesAreRead(compiler *ast.Compiler, query ast.Ref) error {
 	const fix = "rules belong in `package sluice`, and add to `violations`"
 	for _, name := range slices.Sorted(maps.Keys(compiler.Modules)) {
 		module := compiler.Modules[name]
 		for _, rule := range module.Rules {
 			ref := module.Package.Path.Extend(rule.Head.Ref().GroundPrefix())
 			head := rule.Head.Ref()[0].String()
-			if slices.Contains([]string{"violations", "violation", "deny"}, head) && !ref.HasPrefix(asked) &&
+			if slices.Contains([]string{"violations", "violation", "deny"}, head) && !ref.HasPrefix(query) &&
 				!isUsed(compiler, rule) {
 				return fmt.Errorf("%s:%d: nothing reads %s; %s", name, rule.Location.Row, ref, fix)
 			}
 		}
 	}
-	if len(compiler.GetRulesWithPrefix(asked)) == 0 {
-		return fmt.Errorf("no file defines %s; %s", asked, fix)
+	if len(compiler.GetRulesWithPrefix(query)) == 0 {
+		return fmt.Errorf("no file defines %s; %s", query, fix)
 	}
 	return nil
 }

@@ -20,7 +20,11 @@ func wantInvalid(t *testing.T, files map[string]string, want string) {
 // These rules are only compiled, and name no address.
 func TestRulesCannotReachOutside(t *testing.T) {
 	for function, arguments := range map[string]string{
-		"http.send": "{}", "net.lookup_ip_addr": `""`, "opa.runtime": "", "json.match_schema": "{}, {}", "json.verify_schema": "{}",
+		"http.send":          "{}",
+		"net.lookup_ip_addr": `""`,
+		"opa.runtime":        "",
+		"json.match_schema":  "{}, {}",
+		"json.verify_schema": "{}",
 	} {
 		wantInvalid(t, rules("violations contains "+function+"("+arguments+")"), "undefined function "+function)
 	}

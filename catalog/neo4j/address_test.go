@@ -20,11 +20,11 @@ func TestAddresses(t *testing.T) {
 	}
 	for _, address := range []string{
 		"", "graph", "http://graph", "neo4j+ssc://graph", "neo4j://", "neo4j://graph/a/b", "neo4j://graph#hunter2",
-		"neo4j://ana:hunter2@graph", "neo4j://ana:hunter2%@graph", "neo4j://ana:hunter2", "neo4j://graph?password=hunter2",
+		"neo4j://ana:hunter2@graph", "neo4j://ana:hunter2%@graph", "neo4j://ana:hunter2",
+		"neo4j://graph?password=hunter2",
 	} {
-		if _, _, err := parseAddress(
-			address,
-		); fault.KindOf(err) != fault.Invalid ||
+		_, _, err := parseAddress(address)
+		if fault.KindOf(err) != fault.Invalid ||
 			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gave %v, want a refusal that shows no password", address, err)
 		}

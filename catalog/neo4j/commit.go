@@ -8,12 +8,15 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// The catalog lists its kinds of edge, since an owner's edges are looked up in the index of each.
-const beginWrite = writeLock + `SET c.edge_kinds = coalesce(c.edge_kinds, []) + [k IN $kinds WHERE NOT k IN coalesce(c.edge_kinds, [])]
+// beginWrite takes the write lock, and adds $kinds to the catalog's list of edge kinds. That list is needed because
+// each kind has its own index, and an owner's edges must be looked up in all of them.
+const beginWrite = writeLock +
+	`SET c.edge_kinds = coalesce(c.edge_kinds, []) + [k IN $kinds WHERE NOT k IN coalesce(c.edge_kinds, [])]
 WITH c.edge_kinds AS kinds
 `
 
-// changeNodes is all that a commit without edges needs.
+// changeNodes checks a change's requirements and, if they hold, applies its deletes and puts. It returns the catalog's
+// edge kinds, and the first requirement that has failed.
 const changeNodes = beginWrite + `CALL (kinds) {
 	UNWIND $require AS r
 	OPTIONAL MATCH (n:_Node {_key: r.key}) USING INDEX SEEK n:_Node(_key)
@@ -58,7 +61,7 @@ func (s *store) Commit(ctx context.Context, c catalog.Change) error {
 		if stale := as[[]any](row[1]); stale != nil {
 			return fmt.Errorf("%w: %s is at revision %d, not %d", catalog.ErrConflict, stale[0], stale[1], stale[2])
 		}
-		// Read under the lock, the clock orders commits as they happened.
+		// The clock is read under the lock, so that timestamps follow the order of commits.
 		at := c.At
 		if at.IsZero() {
 			at = time.Now()
@@ -67,15 +70,14 @@ func (s *store) Commit(ctx context.Context, c catalog.Change) error {
 	})
 }
 
+// nodeChanges returns the parameters of the statement changeNodes.
 func nodeChanges(c catalog.Change) (params, error) {
 	var require, put []params
 	for key, revision := range c.Require {
-		require = append(
-			require,
-			params{"key": encodeKey(key), "revision": revision, "name": fmt.Sprintf("%s %q", key.Kind, key.ID)},
-		)
+		name := fmt.Sprintf("%s %q", key.Kind, key.ID)
+		require = append(require, params{"key": encodeKey(key), "revision": revision, "name": name})
 	}
-	// Of several writes to a node the last one stays, and each counts.
+	// If a node is put several times, the last body wins, and each put raises the revision.
 	writes := make(map[catalog.Key]int, len(c.Put))
 	last := make(map[catalog.Key]int, len(c.Put))
 	for i, node := range c.Put {

@@ -68,7 +68,8 @@ func TestIntegrationProperties(t *testing.T) {
 	n.Body = []byte(`{"id": "other", "text": "x", "n": 9007199254740993, "share": 0.5, "ok": true, "tags": ["p", "q"],
 		"nested": {"a": 1}, "objects": [{}], "nothing": null, "long": "` + strings.Repeat("x", maxCopied) + `"}`)
 	must(t, s.Commit(t.Context(), putting(n)))
-	const shown = "MATCH (n:NewKind) UNWIND keys(n) AS k WITH n, k WHERE NOT k STARTS WITH '_' RETURN k, n[k] ORDER BY k"
+	const shown = "MATCH (n:NewKind) UNWIND keys(n) AS k WITH n, k WHERE NOT k STARTS WITH '_' RETURN k, " +
+		"n[k] ORDER BY k"
 	wantRows(t, shown, "[[id a] [n 9007199254740993] [ok true] [share 0.5] [tags [p q]] [text x]]")
 	n.Body = []byte(`{ "n": 2 }`)
 	must(t, s.Commit(t.Context(), putting(n)))

@@ -8,7 +8,7 @@ import (
 
 const (
 	allNodes = "MATCH (n:_Node) RETURN " + wholeNode
-	// A relationship without an owner is one that a person added.
+	// A relationship without an owner was added by hand, and is not part of the catalog.
 	allEdges     = "MATCH (:_Node)-[e]->(:_Node) WHERE e.owner IS NOT NULL RETURN " + wholeEdge
 	restoreNodes = beginWrite + `CALL (kinds) {
 		UNWIND $nodes AS p CREATE (n:_Node:$(p.label)) SET n = p.properties

@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// checkEdges returns the kinds of the edges.
+// checkEdges checks that the edges can be stored, and returns their distinct kinds.
 func checkEdges(edges []catalog.Edge) ([]string, error) {
 	kinds := map[string]bool{}
 	for _, e := range edges {
@@ -36,23 +36,24 @@ func digest(parts ...string) string {
 	return base64.RawURLEncoding.EncodeToString(sum[:18])
 }
 
-// identity is the property _current, which an edge has until it ends. Its index finds one edge without
-// a look at either end, and all of an owner's edges by their prefix.
+// identity returns the property _current, which an edge has until it ends. The index on that property finds one edge
+// without visiting either of its nodes, and finds all of an owner's edges by prefix.
 func identity(e catalog.Edge) string {
 	return digest(e.Owner) + digest(e.Kind, e.From.Kind, e.From.ID, e.To.Kind, e.To.ID, e.Note)
 }
 
-func moment(t time.Time) time.Time { return time.UnixMicro(t.UnixMicro()).UTC() }
+// storedTime truncates a time to the microsecond, as the catalog stores it.
+func storedTime(t time.Time) time.Time { return time.UnixMicro(t.UnixMicro()).UTC() }
 
 func encodeEdge(e catalog.Edge) params {
-	properties := params{"owner": e.Owner, "since": moment(e.Since)}
+	properties := params{"owner": e.Owner, "since": storedTime(e.Since)}
 	if e.Note != "" {
 		properties["note"] = e.Note
 	}
 	if e.Until.IsZero() {
 		properties["_current"] = identity(e)
 	} else {
-		properties["until"] = moment(e.Until)
+		properties["until"] = storedTime(e.Until)
 	}
 	return params{"from": encodeKey(e.From), "to": encodeKey(e.To), "properties": properties}
 }
@@ -62,12 +63,10 @@ const wholeEdge = "type(e), startNode(e)._key, endNode(e)._key, e.note, e.owner,
 // decodeEdge reads the columns of wholeEdge.
 func decodeEdge(row []any) catalog.Edge {
 	return catalog.Edge{
-		Kind: strings.ToLower(as[string](row[0])),
-		From: decodeKey(row[1]),
-		To:   decodeKey(row[2]),
-		Note: as[string](
-			row[3],
-		),
+		Kind:  strings.ToLower(as[string](row[0])),
+		From:  decodeKey(row[1]),
+		To:    decodeKey(row[2]),
+		Note:  as[string](row[3]),
 		Owner: as[string](row[4]),
 		Since: as[time.Time](row[5]).UTC(),
 		Until: as[time.Time](row[6]).UTC(),

@@ -10,16 +10,17 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// unconfirmed is a failure after the commit was sent. It hides its cause from errors.Is and errors.As,
-// so that nobody takes it for a failure that is safe to repeat.
-type unconfirmed struct {
+// unconfirmedError is a failure after the commit was sent. It hides its cause from errors.Is and errors.As, so that no
+// caller mistakes it for a failure that is safe to retry.
+type unconfirmedError struct {
 	server string
 	cause  error
 }
 
-func (u unconfirmed) Error() string {
+func (u unconfirmedError) Error() string {
 	return fmt.Sprintf(
-		"the catalog at %s did not confirm a commit (%v), so it may or may not have been applied; look before you repeat it",
+		"the catalog at %s did not confirm a commit (%v), so it may or may not have been applied; "+
+			"look before you repeat it",
 		u.server,
 		u.cause,
 	)
@@ -38,12 +39,12 @@ func disconnected(err error) bool {
 	return ok
 }
 
-// passing tells whether the failure of the nth attempt may be gone by the next.
-func passing(err error, n int) bool {
+// isTransient reports whether the nth attempt's failure is worth another attempt.
+func isTransient(err error, n int) bool {
 	if disconnected(err) {
 		return n < 3 // enough for a connection that died in the pool, and quick if the server is down
 	}
-	// Processes that create the same constraint at once trip over each other, despite IF NOT EXISTS.
+	// Processes that create the same constraint at once can fail, despite IF NOT EXISTS.
 	return neo4j.IsRetryable(err) || strings.HasSuffix(code(err), "AlreadyExists")
 }
 
@@ -58,7 +59,8 @@ func (s *store) explain(err error) error {
 	case status == "Neo.ClientError.Security.Unauthorized",
 		status == "Neo.ClientError.Security.AuthenticationRateLimit":
 		return fmt.Errorf(
-			"the catalog at %s refused the user or the password (%s); check SLUICE_NEO4J_USER and SLUICE_NEO4J_PASSWORD",
+			"the catalog at %s refused the user or the password (%s); "+
+				"check SLUICE_NEO4J_USER and SLUICE_NEO4J_PASSWORD",
 			s.server,
 			status,
 		)
@@ -74,7 +76,7 @@ func (s *store) explain(err error) error {
 		return fmt.Errorf(
 			"the catalog at %s was busy for %v (%w); wait for any export to end, or look at SHOW TRANSACTIONS",
 			s.server,
-			patience,
+			transactionTimeout,
 			err,
 		)
 	case strings.Contains(status, "Memory"):
@@ -89,7 +91,8 @@ func (s *store) explain(err error) error {
 
 func (s *store) unreachable(err error) error {
 	return fmt.Errorf(
-		"cannot reach the catalog at %s (%w); check that Neo4j runs, that this is its Bolt port, and that the scheme has +s only if it uses TLS",
+		"cannot reach the catalog at %s (%w); check that Neo4j runs, that this is its Bolt port, "+
+			"and that the scheme has +s only if it uses TLS",
 		s.server,
 		err,
 	)

@@ -68,10 +68,8 @@ func TestIntegrationBadInput(t *testing.T) {
 			s.Restore(t.Context(), []catalog.Node{a}, []catalog.Edge{{Kind: kind, From: a.Key, To: a.Key}}),
 			"the kind",
 		)
-		if edges, err := s.Walk(
-			t.Context(),
-			catalog.Walk{Start: []catalog.Key{a.Key}, Kinds: []string{kind}},
-		); err != nil ||
+		edges, err := s.Walk(t.Context(), catalog.Walk{Start: []catalog.Key{a.Key}, Kinds: []string{kind}})
+		if err != nil ||
 			len(edges) > 0 {
 			t.Errorf("a walk over %q gave %v, %v", kind, edges, err)
 		}
@@ -79,7 +77,9 @@ func TestIntegrationBadInput(t *testing.T) {
 	wantError(t, s.Commit(t.Context(), putting(thing(strings.Repeat("x", maxID+1)))), "shorten it")
 	longest := catalog.Node{Key: catalog.Key{Kind: strings.Repeat("k", 64), ID: strings.Repeat("x", maxID)}}
 	must(t, s.Commit(t.Context(), putting(longest)))
-	for _, r := range []catalog.Range{{Words: []string{`a" OR (`, "AND", "*", ""}}, {After: strings.Repeat("y", 3*maxID)}} {
+	for _, r := range []catalog.Range{
+		{Words: []string{`a" OR (`, "AND", "*", ""}}, {After: strings.Repeat("y", 3*maxID)},
+	} {
 		r.Kind = longest.Kind
 		if found, err := s.List(t.Context(), r); err != nil || len(found) > 0 {
 			t.Errorf("an odd range gave %d nodes and %v", len(found), err)

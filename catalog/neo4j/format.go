@@ -19,9 +19,10 @@ var setup = []string{
 	fmt.Sprintf("MERGE (c:_Catalog {gate: 0}) SET c.format = coalesce(c.format, %d)", formatVersion),
 }
 
-// prepareDatabase looks before it writes, so that a newer catalog stays as it is.
+// prepareDatabase sets up an empty database. It checks the format version before it writes, so that a newer catalog
+// stays untouched.
 func (s *store) prepareDatabase(ctx context.Context) error {
-	if err := s.greet(ctx); err != nil {
+	if err := s.checkConnection(ctx); err != nil {
 		return err
 	}
 	rows, err := s.query(ctx, "MATCH (c:_Catalog) RETURN max(c.format)", nil)
@@ -31,7 +32,8 @@ func (s *store) prepareDatabase(ctx context.Context) error {
 	switch version := as[int64](rows[0][0]); {
 	case version > formatVersion:
 		return fault.Invalidf(
-			"the catalog at %s has format version %d and needs a newer Sluice; this one reads version %d, so upgrade it",
+			"the catalog at %s has format version %d and needs a newer Sluice; "+
+				"this one reads version %d, so upgrade it",
 			s.server,
 			version,
 			formatVersion,
@@ -47,9 +49,10 @@ func (s *store) prepareDatabase(ctx context.Context) error {
 	return nil
 }
 
-// greet fails quickly on a server that is silent. It also learns the name of the default database,
-// which each session would otherwise ask for.
-func (s *store) greet(ctx context.Context) error {
+// checkConnection checks the connection and the credentials, and fails quickly if the server does not answer. It also
+// looks up
+// the name of the default database, which each session would otherwise ask for.
+func (s *store) checkConnection(ctx context.Context) error {
 	brief, cancel := context.WithTimeout(ctx, 2*connectTimeout)
 	defer cancel()
 	err := s.driver.VerifyAuthentication(brief, nil)
@@ -62,10 +65,11 @@ func (s *store) greet(ctx context.Context) error {
 		return s.explain(err)
 	}
 	rows, err := s.query(ctx, "CALL db.info() YIELD name", nil)
-	if err == nil {
-		s.database = as[string](rows[0][0])
+	if err != nil {
+		return err
 	}
-	return err
+	s.database = as[string](rows[0][0])
+	return nil
 }
 
 // prepareEdges indexes each kind of edge on its first use, since Neo4j has no index across types.

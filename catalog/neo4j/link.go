@@ -8,7 +8,8 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// link applies the sets of different owners together, and those of one owner in turn.
+// link applies edge sets in rounds. Each round takes at most one set of each owner, so that an owner's sets apply in
+// order.
 func (run runner) link(sets []catalog.EdgeSet, kinds []any, at time.Time) error {
 	for len(sets) > 0 {
 		var later []catalog.EdgeSet
@@ -23,9 +24,12 @@ func (run runner) link(sets []catalog.EdgeSet, kinds []any, at time.Time) error 
 			owners[set.Owner] = true
 			keep := params{}
 			for _, e := range set.Edges {
-				e.Owner, e.Since, e.Until = set.Owner, at, time.Time{}
+				e.Owner = set.Owner
+				e.Since = at
+				e.Until = time.Time{}
 				if id := identity(e); keep[id] == nil {
-					keep[id], edges = true, append(edges, e)
+					keep[id] = true
+					edges = append(edges, e)
 				}
 			}
 			if set.Replace {
@@ -43,6 +47,7 @@ func (run runner) link(sets []catalog.EdgeSet, kinds []any, at time.Time) error 
 	return nil
 }
 
+// endEdges ends the current edges of each set's owner, except for those that the set keeps.
 func (run runner) endEdges(sets []params, kinds []any, at time.Time) error {
 	if len(sets) == 0 || len(kinds) == 0 {
 		return nil
@@ -61,10 +66,11 @@ func (run runner) endEdges(sets []params, kinds []any, at time.Time) error {
 	return run(`UNWIND $sets AS s CALL (s) { `+strings.Join(lookups, " UNION ALL ")+` }
 		WITH e WHERE s.keep[e._current] IS NULL
 		SET e.until = CASE WHEN e.since > $at THEN e.since ELSE $at END, e._current = null`,
-		params{"sets": sets, "at": moment(at)}, nil)
+		params{"sets": sets, "at": storedTime(at)}, nil)
 }
 
-// createEdges takes the type and a further condition. It returns the first edge that lacks an end.
+// createEdges is a template with the placeholders {type} and {condition}. The statement returns the first edge whose
+// start or end node is missing.
 const createEdges = `UNWIND $edges AS x
 OPTIONAL MATCH (a:_Node {_key: x.from}) USING INDEX SEEK a:_Node(_key)
 OPTIONAL MATCH (b:_Node {_key: x.to}) USING INDEX SEEK b:_Node(_key)
@@ -77,7 +83,8 @@ RETURN x.position, a IS NULL LIMIT 1`
 
 const (
 	always        = ""
-	unlessCurrent = "AND NOT EXISTS { MATCH ()-[old:{type}]->() USING INDEX SEEK old:{type}(_current) WHERE old._current = x.properties._current }"
+	unlessCurrent = "AND NOT EXISTS { MATCH ()-[old:{type}]->() USING INDEX SEEK old:{type}(_current) WHERE " +
+		"old._current = x.properties._current }"
 )
 
 func (run runner) addEdges(edges []catalog.Edge, condition string) error {

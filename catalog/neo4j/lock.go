@@ -1,7 +1,7 @@
 package neo4j
 
-// Neo4j is read-committed, and a reader can even see a commit half applied. So every transaction first
-// takes one reader-writer lock: that of the entry 0 in the unique index on _Catalog.gate.
+// Neo4j is read-committed, and a reader can even see a commit half applied. So every transaction first takes a
+// reader-writer lock, which is the lock on the entry 0 in the unique index on _Catalog.gate.
 const (
 	// MERGE holds a shared lock on the entry that it finds. It writes nothing.
 	readLock = "MERGE (c:_Catalog {gate: 0}) WITH count(c) AS locked\n"

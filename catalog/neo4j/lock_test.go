@@ -34,7 +34,7 @@ func TestIntegrationLock(t *testing.T) {
 	}
 	commit := func(ctx context.Context) error { return other.Commit(ctx, putting(a)) }
 	must(t, commit(t.Context()))
-	must(t, holder.read(t.Context(), patience, func(runner) error {
+	must(t, holder.read(t.Context(), transactionTimeout, func(runner) error {
 		for _, read := range reads {
 			must(t, read(t.Context()))
 		}

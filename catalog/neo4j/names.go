@@ -15,7 +15,7 @@ const maxID = 8000
 
 var kindPattern = regexp.MustCompile(`^[a-z][a-z_]{0,63}$`)
 
-// checkKind guards the only text that becomes part of a statement.
+// checkKind validates a kind. Kinds are the only text that is put into a statement rather than passed as a parameter.
 func checkKind(kind string) error {
 	if !kindPattern.MatchString(kind) {
 		return fmt.Errorf("the kind %q is not a lower-case letter and up to 63 more letters and underscores", kind)
@@ -33,7 +33,8 @@ func checkKey(key catalog.Key) error {
 	return checkKind(key.Kind)
 }
 
-// encodeKey lets one index serve every kind. A key that cannot be stored becomes one that no node has.
+// encodeKey joins a key's kind and id, so that one index serves every kind. A key that cannot be stored becomes "",
+// which matches no node.
 func encodeKey(key catalog.Key) string {
 	if checkKey(key) != nil {
 		return ""
@@ -51,7 +52,7 @@ func encodeKeys(keys []catalog.Key) []string {
 
 func decodeKey(encoded any) catalog.Key {
 	kind, id, _ := strings.Cut(as[string](encoded), " ")
-	return catalog.Key{Kind: kind, ID: original(id)}
+	return catalog.Key{Kind: kind, ID: fromSortable(id)}
 }
 
 // label turns outbox_refused into OutboxRefused.

@@ -16,7 +16,8 @@ const (
 	escape = unicode.MaxRune
 )
 
-// sortable keeps both the order of strings and their prefixes.
+// sortable encodes a string so that Neo4j's indexes and comparisons agree on its order. The encoding preserves both
+// order and prefixes.
 func sortable(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -32,15 +33,17 @@ func sortable(text string) string {
 	return out.String()
 }
 
-// original undoes sortable.
-func original(text string) string {
+// fromSortable undoes sortable.
+func fromSortable(text string) string {
 	var carried rune
 	return strings.Map(func(r rune) rune {
 		if r == escape {
 			carried = escape
 			return -1
 		}
-		if r, carried = r+carried, 0; r >= firstMoved {
+		r += carried
+		carried = 0
+		if r >= firstMoved {
 			r -= shift
 		}
 		return r
@@ -50,7 +53,8 @@ func original(text string) string {
 // successor returns the first sortable string after all that start with a sortable prefix.
 func successor(prefix string) string {
 	last, size := utf8.DecodeLastRuneInString(prefix)
-	if last++; utf16.IsSurrogate(last) {
+	last++
+	if utf16.IsSurrogate(last) {
 		last = firstMoved + shift
 	}
 	// The last rune is never the escape, so last is valid.

@@ -20,10 +20,13 @@ func encodeNode(n catalog.Node) (params, error) {
 	if err := checkKey(n.Key); err != nil {
 		return nil, err
 	}
-	key, properties := encodeKey(n.Key), copiedFields(n.Body)
-	properties["id"], properties["_key"], properties["_body"] = n.ID, key, string(n.Body)
+	key := encodeKey(n.Key)
+	properties := copiedFields(n.Body)
+	properties["id"] = n.ID
+	properties["_key"] = key
+	properties["_body"] = string(n.Body)
 	if !utf8.Valid(n.Body) {
-		properties["_body"] = []byte(n.Body) // Neo4j would mend it as a string
+		properties["_body"] = []byte(n.Body) // in a string, Neo4j would replace the invalid bytes
 	}
 	if len(n.Words) > 0 {
 		properties["_words"] = strings.Join(n.Words, " ")
@@ -45,7 +48,8 @@ func decodeNode(row []any) catalog.Node {
 	return n
 }
 
-// copiedFields is for people who write Cypher. The store never reads the copies.
+// copiedFields returns a body's simple fields as properties, for people who write Cypher. The store never reads these
+// copies.
 func copiedFields(body []byte) params {
 	copied := params{}
 	var fields map[string]json.RawMessage

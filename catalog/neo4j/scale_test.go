@@ -90,12 +90,12 @@ func TestIntegrationCostDoesNotGrow(t *testing.T) {
 	}}
 	operations := map[string]func(runner) error{
 		"get":   statement(getNodes, params{"keys": encodeKeys([]catalog.Key{key})}),
-		"head":  statement(listing(catalog.Range{Kind: key.Kind, Descending: true, Limit: 1})),
-		"page":  statement(listing(catalog.Range{Kind: key.Kind, Prefix: "n", After: key.ID, Limit: 20})),
-		"words": statement(listing(catalog.Range{Kind: key.Kind, Words: []string{"all", "n000005*"}})),
-		"walk":  statement(walking(catalog.Walk{Start: []catalog.Key{key}, Kinds: []string{"feeds"}, Depth: 5})),
+		"head":  statement(listQuery(catalog.Range{Kind: key.Kind, Descending: true, Limit: 1})),
+		"page":  statement(listQuery(catalog.Range{Kind: key.Kind, Prefix: "n", After: key.ID, Limit: 20})),
+		"words": statement(listQuery(catalog.Range{Kind: key.Kind, Words: []string{"all", "n000005*"}})),
+		"walk":  statement(walkQuery(catalog.Walk{Start: []catalog.Key{key}, Kinds: []string{"feeds"}, Depth: 5})),
 		"walk back": statement(
-			walking(
+			walkQuery(
 				catalog.Walk{
 					Start:    []catalog.Key{key},
 					Kinds:    []string{"contains", "feeds"},

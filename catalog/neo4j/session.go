@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	// patience is when the server ends a transaction, so that a client that hangs gives up the lock.
-	patience = 2 * time.Minute
-	attempts = 8
+	// transactionTimeout is the time after which the server ends a transaction, so that a client that hangs loses the
+	// lock.
+	transactionTimeout = 2 * time.Minute
+	attempts           = 8
 )
 
 type params = map[string]any
@@ -20,7 +21,7 @@ type params = map[string]any
 // runner runs one statement, and hands each row to visit if that is not nil.
 type runner func(query string, p params, visit func(row []any) error) error
 
-// session is always one for writing, since only the server that writes has the lock.
+// session opens a session for writing, even for reads, since only the server that takes writes has the lock.
 func (s *store) session(ctx context.Context) neo4j.SessionWithContext {
 	return s.driver.NewSession(ctx, neo4j.SessionConfig{DatabaseName: s.database})
 }
@@ -30,7 +31,7 @@ func (s *store) query(ctx context.Context, query string, p params) (rows [][]any
 	err = s.retry(ctx, func() error {
 		session := s.session(ctx)
 		defer func() { _ = session.Close(ctx) }()
-		result, err := session.Run(ctx, query, p, neo4j.WithTxTimeout(patience))
+		result, err := session.Run(ctx, query, p, neo4j.WithTxTimeout(transactionTimeout))
 		if err != nil {
 			return err
 		}
@@ -43,9 +44,9 @@ func (s *store) query(ctx context.Context, query string, p params) (rows [][]any
 // transact commits if work succeeds. A timeout of 0 is none.
 func (s *store) transact(ctx context.Context, timeout time.Duration, work func(runner) error) error {
 	session := s.session(ctx)
-	// Once begun, a commit or a rollback is seen through, so that the outcome is known.
+	// A commit or a rollback is not cancelled once it has begun, so that its outcome is known.
 	finish := func(end func(context.Context) error) error {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), transactionTimeout)
 		defer cancel()
 		return end(ctx)
 	}
@@ -65,7 +66,7 @@ func (s *store) transact(ctx context.Context, timeout time.Duration, work func(r
 		return err
 	}
 	if err := finish(tx.Commit); err != nil {
-		return unconfirmed{s.server, err}
+		return unconfirmedError{s.server, err}
 	}
 	return nil
 }
@@ -78,33 +79,34 @@ func (s *store) read(ctx context.Context, timeout time.Duration, work func(runne
 		}
 		return work(run)
 	})
-	if failure, ok := errors.AsType[unconfirmed](err); ok {
+	if failure, ok := errors.AsType[unconfirmedError](err); ok {
 		return failure.cause // nothing was written
 	}
 	return err
 }
 
-// write runs work, which must take writeLock, again only while it is certain that nothing was committed.
+// write runs work in a transaction. work must take writeLock. It is retried only while it is certain that nothing was
+// committed.
 func (s *store) write(ctx context.Context, edgeKinds []string, work func(runner) error) error {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.writerSlot <- struct{}{}:
+		defer func() { <-s.writerSlot }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	if err := s.prepareEdges(ctx, edgeKinds); err != nil {
 		return err
 	}
-	return s.retry(ctx, func() error { return s.transact(ctx, patience, work) })
+	return s.retry(ctx, func() error { return s.transact(ctx, transactionTimeout, work) })
 }
 
 func (s *store) retry(ctx context.Context, attempt func() error) error {
 	for n := 1; ctx.Err() == nil; n++ {
 		err := attempt()
-		if _, unknown := errors.AsType[unconfirmed](err); unknown || err == nil {
+		if _, unknown := errors.AsType[unconfirmedError](err); unknown || err == nil {
 			return err
 		}
-		if ctx.Err() == nil && (n == attempts || !passing(err, n)) {
+		if ctx.Err() == nil && (n == attempts || !isTransient(err, n)) {
 			return s.explain(err)
 		}
 		select {

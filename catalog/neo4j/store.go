@@ -24,8 +24,10 @@ const connectTimeout = 5 * time.Second
 type store struct {
 	driver           neo4j.DriverWithContext
 	server, database string
-	// turn queues the writers of one process, which would otherwise each hold a connection while they wait.
-	turn chan struct{}
+	// writerSlot admits one writer of this process at a time. The others would each hold a connection while they wait
+	// for the
+	// lock.
+	writerSlot chan struct{}
 	// indexed holds the kinds of edge whose constraint is known to exist.
 	indexed sync.Map
 }
@@ -37,7 +39,7 @@ func Open(ctx context.Context, address, user, password string) (catalog.Store, e
 	if err != nil {
 		return nil, err
 	}
-	s := &store{server: server, database: database, turn: make(chan struct{}, 1)}
+	s := &store{server: server, database: database, writerSlot: make(chan struct{}, 1)}
 	s.driver, err = neo4j.NewDriverWithContext(server, neo4j.BasicAuth(user, password, ""), func(c *config.Config) {
 		c.TelemetryDisabled = true
 		c.UserAgent = "sluice"
@@ -59,18 +61,21 @@ func (s *store) Close() error { return s.driver.Close(context.Background()) }
 
 var databasePath = regexp.MustCompile(`^(/([a-zA-Z0-9][a-zA-Z0-9.-]*)?)?$`)
 
-// parseAddress never quotes the address, which may hold a password.
+// parseAddress splits an address into the server and the database. Its errors never quote the address, which may hold a
+// password.
 func parseAddress(address string) (server, database string, err error) {
 	if strings.ContainsAny(address, "@?") {
 		return "", "", fault.Invalidf(
-			"the catalog's address cannot hold credentials or options; set SLUICE_NEO4J_USER and SLUICE_NEO4J_PASSWORD instead",
+			"the catalog's address cannot hold credentials or options; " +
+				"set SLUICE_NEO4J_USER and SLUICE_NEO4J_PASSWORD instead",
 		)
 	}
 	u, err := url.Parse(address)
 	if err != nil || !slices.Contains([]string{"neo4j", "neo4j+s", "bolt", "bolt+s"}, u.Scheme) ||
 		u.Hostname() == "" || u.Fragment != "" || !databasePath.MatchString(u.Path) {
 		return "", "", fault.Invalidf(
-			"the catalog's address is not valid; write neo4j://HOST[:PORT][/DATABASE], or begin it with neo4j+s, bolt or bolt+s",
+			"the catalog's address is not valid; " +
+				"write neo4j://HOST[:PORT][/DATABASE], or begin it with neo4j+s, bolt or bolt+s",
 		)
 	}
 	return u.Scheme + "://" + u.Host, strings.TrimPrefix(u.Path, "/"), nil

@@ -13,17 +13,15 @@ import (
 const fewStarts = 8
 
 func (s *store) Walk(ctx context.Context, w catalog.Walk) ([]catalog.Edge, error) {
-	w.Kinds = slices.DeleteFunc(
-		slices.Compact(slices.Sorted(slices.Values(w.Kinds))),
-		func(kind string) bool { return checkKind(kind) != nil },
-	)
+	kinds := slices.Compact(slices.Sorted(slices.Values(w.Kinds)))
+	w.Kinds = slices.DeleteFunc(kinds, func(kind string) bool { return checkKind(kind) != nil })
 	if len(w.Kinds) == 0 || w.Depth < 0 {
 		return nil, ctx.Err()
 	}
 	if len(w.Start) > fewStarts && w.Depth != 1 {
 		return s.walkLevels(ctx, w)
 	}
-	query, p := walking(w)
+	query, p := walkQuery(w)
 	rows, err := s.query(ctx, query, p)
 	if err != nil {
 		return nil, err
@@ -35,9 +33,9 @@ func (s *store) Walk(ctx context.Context, w catalog.Walk) ([]catalog.Edge, error
 	return edges, nil
 }
 
-// walking finds the nodes that the walk leaves, and then their edges. It is the DISTINCT that makes
-// Neo4j search breadth first instead of following every path.
-func walking(w catalog.Walk) (string, params) {
+// walkQuery returns the statement for a walk. It first finds the nodes that the walk leaves, and then their edges.
+// DISTINCT makes Neo4j search breadth first instead of following every path.
+func walkQuery(w catalog.Walk) (string, params) {
 	types := make([]string, len(w.Kinds))
 	for i, kind := range w.Kinds {
 		types[i] = edgeType(kind)
@@ -50,33 +48,25 @@ func walking(w catalog.Walk) (string, params) {
 	if !w.AsOf.IsZero() {
 		live = "e.since <= $at AND (e.until IS NULL OR e.until > $at)"
 	}
-	query := readLock + "UNWIND $start AS key MATCH (n:_Node {_key: key}) USING INDEX SEEK n:_Node(_key) WITH DISTINCT n\n"
+	query := readLock +
+		"UNWIND $start AS key MATCH (n:_Node {_key: key}) USING INDEX SEEK n:_Node(_key) WITH DISTINCT n\n"
 	if w.Depth != 1 {
 		length := "*0.."
 		if w.Depth > 0 {
 			length += fmt.Sprint(min(w.Depth-1, 1<<30))
 		}
-		query += "MATCH (n)" + fmt.Sprintf(
-			arrow,
-			"path",
-			length,
-		) + "(m) WHERE all(e IN path WHERE " + live + ") WITH DISTINCT m AS n\n"
+		path := fmt.Sprintf(arrow, "path", length)
+		query += "MATCH (n)" + path + "(m) WHERE all(e IN path WHERE " + live + ") WITH DISTINCT m AS n\n"
 	}
 	// For a plain relationship the planner may scan its whole type, whereas a path is always expanded from n.
-	return query + "MATCH (n)" + fmt.Sprintf(
-			arrow,
-			"step",
-			"*1..1",
-		) + "() UNWIND step AS e WITH e WHERE " + live + " RETURN " + wholeEdge,
-		params{
-			"start": encodeKeys(w.Start),
-			"at":    moment(w.AsOf),
-		}
+	step := fmt.Sprintf(arrow, "step", "*1..1")
+	query += "MATCH (n)" + step + "() UNWIND step AS e WITH e WHERE " + live + " RETURN " + wholeEdge
+	return query, params{"start": encodeKeys(w.Start), "at": storedTime(w.AsOf)}
 }
 
 func (s *store) walkLevels(ctx context.Context, w catalog.Walk) (edges []catalog.Edge, err error) {
 	err = s.retry(ctx, func() error {
-		return s.read(ctx, patience, func(run runner) (err error) {
+		return s.read(ctx, transactionTimeout, func(run runner) (err error) {
 			edges, err = run.levels(w)
 			return err
 		})
@@ -84,6 +74,7 @@ func (s *store) walkLevels(ctx context.Context, w catalog.Walk) (edges []catalog
 	return edges, err
 }
 
+// levels walks breadth first, with one statement for each level.
 func (run runner) levels(w catalog.Walk) ([]catalog.Edge, error) {
 	var edges []catalog.Edge
 	seen := map[catalog.Key]bool{}
@@ -93,15 +84,16 @@ func (run runner) levels(w catalog.Walk) ([]catalog.Edge, error) {
 	level := w
 	level.Depth = 1
 	for depth := 0; len(level.Start) > 0 && (w.Depth == 0 || depth < w.Depth); depth++ {
-		query, p := walking(level)
+		query, p := walkQuery(level)
 		level.Start = nil
 		err := run(query, p, func(row []any) error {
 			edge := decodeEdge(row)
 			edges = append(edges, edge)
-			// The near end has been seen already.
+			// One end has been seen already, so this adds the other one, whichever way the walk goes.
 			for _, key := range []catalog.Key{edge.From, edge.To} {
 				if !seen[key] {
-					seen[key], level.Start = true, append(level.Start, key)
+					seen[key] = true
+					level.Start = append(level.Start, key)
 				}
 			}
 			return nil

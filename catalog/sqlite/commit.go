@@ -14,7 +14,7 @@ import (
 
 func (s *store) Commit(ctx context.Context, c catalog.Change) error {
 	return s.inSession(ctx, s.writer, func(q *session) error {
-		// Read under the lock, the clock orders commits as they happened.
+		// The clock is read under the lock, so that timestamps follow the order of commits.
 		at := c.At
 		if at.IsZero() {
 			at = time.Now()
@@ -34,7 +34,7 @@ func (s *store) Commit(ctx context.Context, c catalog.Change) error {
 				return err
 			}
 		}
-		links := linker{q, at.UnixMicro(), map[catalog.Key]int64{}}
+		links := linker{session: q, at: at.UnixMicro(), refs: map[catalog.Key]int64{}}
 		for _, set := range c.Link {
 			if err := links.link(set); err != nil {
 				return err
@@ -71,14 +71,9 @@ func (q *session) put(node catalog.Node) error {
 	if !utf8.ValidString(node.ID) {
 		return fmt.Errorf("the id %q of a %s is not UTF-8", node.ID, node.Kind)
 	}
-	return q.exec(
-		insertNode+" ON CONFLICT (kind, id) DO UPDATE SET revision = revision + 1, words = excluded.words, body = excluded.body",
-		node.Kind,
-		node.ID,
-		1,
-		strings.Join(node.Words, " "),
-		[]byte(node.Body),
-	)
+	const upsertNode = insertNode +
+		" ON CONFLICT (kind, id) DO UPDATE SET revision = revision + 1, words = excluded.words, body = excluded.body"
+	return q.exec(upsertNode, node.Kind, node.ID, 1, strings.Join(node.Words, " "), []byte(node.Body))
 }
 
 const insertNode = "INSERT INTO nodes (kind, id, revision, words, body) VALUES (?, ?, ?, ?, coalesce(?, x''))"

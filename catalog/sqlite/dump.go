@@ -12,7 +12,7 @@ const allEdges = `SELECT e.kind, a.kind, a.id, b.kind, b.id, e.note, e.owner, e.
 	FROM edges e CROSS JOIN nodes a ON a.ref = e.source CROSS JOIN nodes b ON b.ref = e.target`
 
 func (s *store) Dump(ctx context.Context, node func(catalog.Node) error, edge func(catalog.Edge) error) error {
-	// A reader can meet a lock only before its first row, so nothing is visited twice.
+	// A reader can be locked out only before its first row, so a retry never visits anything twice.
 	return s.inSession(ctx, s.reader, func(q *session) error {
 		if err := q.eachNode("SELECT "+wholeNode+" FROM nodes n", nil, node); err != nil {
 			return err
@@ -20,17 +20,8 @@ func (s *store) Dump(ctx context.Context, node func(catalog.Node) error, edge fu
 		return q.each(allEdges, nil, func(rows *sql.Rows) error {
 			var e catalog.Edge
 			var since, until int64
-			if err := rows.Scan(
-				&e.Kind,
-				&e.From.Kind,
-				&e.From.ID,
-				&e.To.Kind,
-				&e.To.ID,
-				&e.Note,
-				&e.Owner,
-				&since,
-				&until,
-			); err != nil {
+			err := rows.Scan(&e.Kind, &e.From.Kind, &e.From.ID, &e.To.Kind, &e.To.ID, &e.Note, &e.Owner, &since, &until)
+			if err != nil {
 				return err
 			}
 			e.Since, e.Until = lifetime(since, until)
@@ -42,14 +33,8 @@ func (s *store) Dump(ctx context.Context, node func(catalog.Node) error, edge fu
 func (s *store) Restore(ctx context.Context, nodes []catalog.Node, edges []catalog.Edge) error {
 	return s.inSession(ctx, s.writer, func(q *session) error {
 		for _, n := range nodes {
-			if err := q.exec(
-				insertNode,
-				n.Kind,
-				n.ID,
-				n.Revision,
-				strings.Join(n.Words, " "),
-				[]byte(n.Body),
-			); err != nil {
+			err := q.exec(insertNode, n.Kind, n.ID, n.Revision, strings.Join(n.Words, " "), []byte(n.Body))
+			if err != nil {
 				return err
 			}
 		}

@@ -7,15 +7,15 @@ import (
 	"github.com/mattn/go-sqlite3"
 )
 
-// code returns SQLite's result code in err, or 0.
-func code(err error) sqlite3.ErrNo {
+// resultCode returns SQLite's result code in err, or 0.
+func resultCode(err error) sqlite3.ErrNo {
 	failure, _ := errors.AsType[sqlite3.Error](err)
 	return failure.Code
 }
 
 // explain adds the file and the remedy to an error of SQLite.
 func (s *store) explain(err error) error {
-	switch code(err) {
+	switch resultCode(err) {
 	case 0:
 		return err
 	case sqlite3.ErrNotADB, sqlite3.ErrCorrupt:
@@ -24,7 +24,7 @@ func (s *store) explain(err error) error {
 		return fmt.Errorf(
 			"another process has kept the catalog %s locked for %v (%w); end it and try again",
 			s.path,
-			patience,
+			retryTimeout,
 			err,
 		)
 	case sqlite3.ErrCantOpen, sqlite3.ErrReadonly, sqlite3.ErrPerm:

@@ -17,7 +17,8 @@ const (
 //go:embed schema.sql
 var schema string
 
-// prepareFile looks before it writes, so that a foreign or newer file stays as it is.
+// prepareFile sets up a blank file. It checks the format before it writes, so that a foreign or newer file stays
+// untouched.
 func (s *store) prepareFile(ctx context.Context) error {
 	var blank bool
 	err := s.transact(ctx, s.reader, func(tx *sql.Tx) (err error) {
@@ -39,15 +40,8 @@ func (s *store) prepareFile(ctx context.Context) error {
 		if blank, err := s.checkFormat(ctx, tx); err != nil || !blank {
 			return err
 		}
-		_, err := tx.ExecContext(
-			ctx,
-			fmt.Sprintf(
-				"%s PRAGMA application_id = %d; PRAGMA user_version = %d",
-				schema,
-				applicationID,
-				formatVersion,
-			),
-		)
+		pragmas := fmt.Sprintf(" PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, formatVersion)
+		_, err := tx.ExecContext(ctx, schema+pragmas)
 		return err
 	})
 }

@@ -15,17 +15,18 @@ const (
 	endEdge = "UPDATE edges SET until = max(since, ?) WHERE ref = ?"
 )
 
-// identity tells apart the current edges of one owner.
+// identity distinguishes the current edges of one owner.
 type identity struct {
 	kind           string
 	source, target int64
 	note           string
 }
 
+// linker writes the edges of one commit.
 type linker struct {
 	*session
-	at   int64
-	refs map[catalog.Key]int64
+	at   int64                 // the commit's time, in microseconds
+	refs map[catalog.Key]int64 // a cache of session.ref
 }
 
 func (l linker) link(set catalog.EdgeSet) error {
@@ -47,15 +48,16 @@ func (l linker) link(set catalog.EdgeSet) error {
 }
 
 func (l linker) identify(edge catalog.Edge) (identity, error) {
-	source, err := l.end(edge, edge.From)
+	source, err := l.endpoint(edge, edge.From)
 	if err != nil {
 		return identity{}, err
 	}
-	target, err := l.end(edge, edge.To)
-	return identity{edge.Kind, source, target, edge.Note}, err
+	target, err := l.endpoint(edge, edge.To)
+	return identity{kind: edge.Kind, source: source, target: target, note: edge.Note}, err
 }
 
-func (l linker) end(edge catalog.Edge, key catalog.Key) (int64, error) {
+// endpoint returns the ref of the node at one end of an edge, and fails if that node is missing.
+func (l linker) endpoint(edge catalog.Edge, key catalog.Key) (int64, error) {
 	if ref, known := l.refs[key]; known {
 		return ref, nil
 	}

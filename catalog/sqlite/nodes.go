@@ -14,14 +14,11 @@ func (s *store) Get(ctx context.Context, keys ...catalog.Key) ([]catalog.Node, e
 	err := s.inSession(ctx, s.reader, func(q *session) error {
 		for i, key := range keys {
 			nodes[i] = catalog.Node{Key: key}
-			err := q.eachNode(
-				"SELECT "+wholeNode+" FROM nodes n WHERE kind = ? AND id = ?",
-				[]any{key.Kind, key.ID},
-				func(n catalog.Node) error {
-					nodes[i] = n
-					return nil
-				},
-			)
+			const query = "SELECT " + wholeNode + " FROM nodes n WHERE kind = ? AND id = ?"
+			err := q.eachNode(query, []any{key.Kind, key.ID}, func(n catalog.Node) error {
+				nodes[i] = n
+				return nil
+			})
 			if err != nil {
 				return err
 			}
@@ -36,7 +33,8 @@ func (s *store) Get(ctx context.Context, keys ...catalog.Key) ([]catalog.Node, e
 
 func (s *store) List(ctx context.Context, r catalog.Range) ([]catalog.Node, error) {
 	// One pair of bounds makes one index range. No UTF-8 text contains the byte 0xFF.
-	low, high, order := r.Prefix, r.Prefix+"\xff", "ASC"
+	low, high := r.Prefix, r.Prefix+"\xff"
+	order := "ASC"
 	if r.Descending {
 		order = "DESC"
 	}
@@ -60,7 +58,8 @@ func (s *store) List(ctx context.Context, r catalog.Range) ([]catalog.Node, erro
 		if err != nil {
 			return err
 		}
-		query := "SELECT " + selected + " FROM " + from + " kind = ? AND id >= ? AND id < ? ORDER BY id " + order + " LIMIT ?"
+		query := "SELECT " + selected + " FROM " + from +
+			" kind = ? AND id >= ? AND id < ? ORDER BY id " + order + " LIMIT ?"
 		return q.eachNode(query, append(args, r.Kind, low, high, limit), func(n catalog.Node) error {
 			nodes = append(nodes, n)
 			return nil
@@ -88,7 +87,7 @@ func (q *session) eachNode(query string, args []any, visit func(catalog.Node) er
 	})
 }
 
-// ref returns the number by which edges know a node, or 0 if it does not exist.
+// ref returns the row number by which edges refer to a node, or 0 if the node does not exist.
 func (q *session) ref(key catalog.Key) (int64, error) {
 	var ref int64
 	err := q.row("SELECT ref FROM nodes WHERE kind = ? AND id = ?", []any{key.Kind, key.ID}, &ref)

@@ -15,12 +15,12 @@ type session struct {
 
 func (s *store) inSession(ctx context.Context, db *sql.DB, work func(*session) error) error {
 	return s.transact(ctx, db, func(tx *sql.Tx) error {
-		return work(&session{ctx, tx, map[string]*sql.Stmt{}})
+		return work(&session{ctx: ctx, tx: tx, statements: map[string]*sql.Stmt{}})
 	})
 }
 
-// prepare also checks for cancellation. Statements run without the context, since the driver would
-// start a goroutine for each of their rows.
+// prepare returns the cached statement for a query. It also checks for cancellation, because statements run without the
+// context: with one, the driver would start a goroutine for each row.
 func (q *session) prepare(query string) (*sql.Stmt, error) {
 	if err := q.ctx.Err(); err != nil {
 		return nil, err
@@ -37,9 +37,10 @@ func (q *session) prepare(query string) (*sql.Stmt, error) {
 
 func (q *session) exec(query string, args ...any) error {
 	statement, err := q.prepare(query)
-	if err == nil {
-		_, err = statement.Exec(args...)
+	if err != nil {
+		return err
 	}
+	_, err = statement.Exec(args...)
 	return err
 }
 

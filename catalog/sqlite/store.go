@@ -17,10 +17,11 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// SQLite cannot be interrupted while it waits for a lock, so it waits briefly and is asked again.
+// SQLite cannot be interrupted while it waits for a lock. So it waits only for busyTimeout, and the store retries until
+// retryTimeout has passed.
 const (
-	busyTimeout = 100 * time.Millisecond
-	patience    = 2 * time.Minute
+	busyTimeout  = 100 * time.Millisecond
+	retryTimeout = 2 * time.Minute
 )
 
 const driverName = "sluice-catalog"
@@ -42,10 +43,10 @@ type store struct {
 // Open opens the catalog at path, and creates it and its folder if they are missing.
 func Open(ctx context.Context, path string) (catalog.Store, error) {
 	path, err := filepath.Abs(path)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o777)
-	}
 	if err != nil {
+		return nil, fmt.Errorf("create the catalog's folder: %w", err)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, fmt.Errorf("create the catalog's folder: %w", err)
 	}
 	s := &store{path: path}
@@ -96,12 +97,13 @@ func (s *store) transact(ctx context.Context, db *sql.DB, work func(*sql.Tx) err
 }
 
 func (s *store) retry(ctx context.Context, attempt func() error) error {
-	for deadline := time.Now().Add(patience); ; {
+	deadline := time.Now().Add(retryTimeout)
+	for {
 		err := attempt()
 		if err != nil && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if code(err) != sqlite3.ErrBusy || time.Now().After(deadline) {
+		if resultCode(err) != sqlite3.ErrBusy || time.Now().After(deadline) {
 			return s.explain(err)
 		}
 		// Some locks, such as the one that turns on WAL, fail at once instead of waiting.

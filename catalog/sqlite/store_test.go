@@ -119,7 +119,10 @@ func TestRefusesOtherFilesUntouched(t *testing.T) {
 			execute(path, "PRAGMA user_version = 2")
 		}, "needs a newer Sluice"},
 		"foreign": {func(path string) { execute(path, "CREATE TABLE notes (text)") }, "not a Sluice catalog"},
-		"text":    {func(path string) { must(t, os.WriteFile(path, bytes.Repeat([]byte("text "), 500), 0o600)) }, "damaged"},
+		"text": {
+			func(path string) { must(t, os.WriteFile(path, bytes.Repeat([]byte("text "), 500), 0o600)) },
+			"damaged",
+		},
 		"truncated": {func(path string) {
 			must(t, open(t, path).Close())
 			must(t, os.Truncate(path, 5000))
@@ -128,10 +131,8 @@ func TestRefusesOtherFilesUntouched(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "catalog.db")
 		c.prepare(path)
 		before, _ := os.ReadFile(path)
-		if _, err := Open(
-			t.Context(),
-			path,
-		); err == nil || !strings.Contains(err.Error(), c.want) ||
+		_, err := Open(t.Context(), path)
+		if err == nil || !strings.Contains(err.Error(), c.want) ||
 			!strings.Contains(err.Error(), path) {
 			t.Errorf("%s: got %v, want the path and %q", name, err, c.want)
 		}

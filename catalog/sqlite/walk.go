@@ -15,12 +15,15 @@ const forever = math.MaxInt64
 
 const (
 	edgesFrom = `SELECT n.ref, n.kind, n.id, e.note, e.owner, e.since, e.until
-		FROM edges e CROSS JOIN nodes n ON n.ref = e.target WHERE e.source = ?1 AND e.kind = ?2 AND e.until > ?3 AND e.since <= ?3`
+		FROM edges e CROSS JOIN nodes n ON n.ref = e.target WHERE e.source = ?1 AND e.kind = ?2 AND e.until > ?3 ` +
+		`AND e.since <= ?3`
 	edgesTo = `SELECT n.ref, n.kind, n.id, e.note, e.owner, e.since, e.until
-		FROM edges e CROSS JOIN nodes n ON n.ref = e.source WHERE e.target = ?1 AND e.kind = ?2 AND e.until > ?3 AND e.since <= ?3`
+		FROM edges e CROSS JOIN nodes n ON n.ref = e.source WHERE e.target = ?1 AND e.kind = ?2 AND e.until > ?3 ` +
+		`AND e.since <= ?3`
 )
 
-type stop struct {
+// reachedNode is a node that the walk has reached.
+type reachedNode struct {
 	ref   int64
 	key   catalog.Key
 	depth int
@@ -30,7 +33,7 @@ type stop struct {
 type walker struct {
 	*session
 	catalog.Walk
-	queue []stop
+	queue []reachedNode
 	seen  map[int64]bool
 	edges []catalog.Edge
 }
@@ -54,11 +57,11 @@ func (w *walker) run() error {
 		if err != nil {
 			return err
 		}
-		w.reach(stop{ref: ref, key: key})
+		w.enqueue(reachedNode{ref: ref, key: key})
 	}
 	for i := 0; i < len(w.queue); i++ {
 		for _, kind := range w.Kinds {
-			if err := w.leave(w.queue[i], kind); err != nil {
+			if err := w.expand(w.queue[i], kind); err != nil {
 				return err
 			}
 		}
@@ -66,33 +69,30 @@ func (w *walker) run() error {
 	return nil
 }
 
-func (w *walker) reach(next stop) {
+// enqueue queues a node, unless it has been seen or lies at the walk's greatest depth.
+func (w *walker) enqueue(next reachedNode) {
 	if !w.seen[next.ref] && (w.Depth == 0 || next.depth < w.Depth) {
 		w.seen[next.ref] = true
 		w.queue = append(w.queue, next)
 	}
 }
 
-func (w *walker) leave(here stop, kind string) error {
-	query, moment := edgesFrom, int64(forever-1)
+// expand collects a node's edges of one kind, and queues the nodes that they lead to.
+func (w *walker) expand(here reachedNode, kind string) error {
+	query := edgesFrom
 	if w.Backward {
 		query = edgesTo
 	}
+	moment := int64(forever - 1)
 	if !w.AsOf.IsZero() {
 		moment = w.AsOf.UnixMicro()
 	}
 	return w.each(query, []any{here.ref, kind, moment}, func(rows *sql.Rows) error {
-		edge, next := catalog.Edge{Kind: kind}, stop{depth: here.depth + 1}
+		edge := catalog.Edge{Kind: kind}
+		next := reachedNode{depth: here.depth + 1}
 		var since, until int64
-		if err := rows.Scan(
-			&next.ref,
-			&next.key.Kind,
-			&next.key.ID,
-			&edge.Note,
-			&edge.Owner,
-			&since,
-			&until,
-		); err != nil {
+		err := rows.Scan(&next.ref, &next.key.Kind, &next.key.ID, &edge.Note, &edge.Owner, &since, &until)
+		if err != nil {
 			return err
 		}
 		edge.From, edge.To = here.key, next.key
@@ -101,7 +101,7 @@ func (w *walker) leave(here stop, kind string) error {
 			edge.From, edge.To = edge.To, edge.From
 		}
 		w.edges = append(w.edges, edge)
-		w.reach(next)
+		w.enqueue(next)
 		return nil
 	})
 }

@@ -74,9 +74,8 @@ func edgeIdentity(f fixture) {
 func edgeTimeDefault(f fixture) {
 	before := time.Now().Truncate(time.Microsecond)
 	f.commit(catalog.Change{Put: nodes("a"), Link: owned("o", edge("a", "a"))})
-	if edges := f.walk(
-		from("a"),
-	); len(edges) != 1 || edges[0].Since.Before(before) ||
+	edges := f.walk(from("a"))
+	if len(edges) != 1 || edges[0].Since.Before(before) ||
 		edges[0].Since.After(time.Now()) {
 		f.Errorf("got %+v, want one edge that began during the commit", edges)
 	}
