@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
+// counts are the aggregates whose result has none of its argument's classes.
 var counts = []string{"count", "count_star", "approx_count_distinct"}
 
 var rankings = []string{
@@ -20,29 +21,13 @@ var rankings = []string{
 
 // orderedAggregates give another result when their rows come in another order.
 var orderedAggregates = []string{
-	"list",
-	"array_agg",
-	"string_agg",
-	"group_concat",
-	"listagg",
-	"first",
-	"last",
-	"any_value",
-	"arbitrary",
+	"list", "array_agg", "string_agg", "group_concat", "listagg", "first", "last", "any_value", "arbitrary",
 }
 
-// strictAggregates return NULL only for want of values, as strictFunctions do.
+// strictAggregates return NULL only if they get no value that is not NULL, so a null check on their result reveals no
+// value.
 var strictAggregates = []string{
-	"min",
-	"max",
-	"sum",
-	"avg",
-	"mean",
-	"median",
-	"list",
-	"array_agg",
-	"string_agg",
-	"any_value",
+	"min", "max", "sum", "avg", "mean", "median", "list", "array_agg", "string_agg", "any_value",
 }
 
 func (t *tracer) aggregate(n node) relation {
@@ -52,8 +37,8 @@ func (t *tracer) aggregate(n node) relation {
 	groups := t.expressions(n.nodes("groups"), r.values)
 	t.useAsKeys(groups, useGroup)
 
-	leaf := t.summarize(below, groups)
-	pinned := t.pinned(inEverySet(n, groups))
+	leaf := t.newAggregateLeaf(below, groups)
+	groupPersons := t.groupPersons(inEverySet(n, groups))
 	var results, groupings []*value
 	for _, call := range n.nodes("expressions") {
 		if call.text("expression_class") != "BOUND_AGGREGATE" {
@@ -63,11 +48,11 @@ func (t *tracer) aggregate(n node) relation {
 		order := t.operands(call, r.values, "children", "filter")
 		t.useAsKeys(order, useSort)
 		f := t.resolve(v)
-		f.keys = f.keys.with(t.resolve(combine(order...)).telling())
+		f.keys = f.keys.with(t.resolve(combine(order...)).revealed())
 		if len(order) == 0 && slices.Contains(orderedAggregates, call.function()) {
 			f.keys = f.keys.with(r.order)
 		}
-		result := t.newValue(leaf, t.pooled(f, pinned))
+		result := t.newValue(leaf, t.grouped(f, groupPersons))
 		result.tellingNulls = v.tellingNulls
 		results = append(results, result)
 	}
@@ -80,26 +65,30 @@ func (t *tracer) aggregate(n node) relation {
 	return t.extend(out, n.number("groupings_index"), groupings)
 }
 
-// inEverySet leaves out the keys that a grouping set rolls up.
+// inEverySet returns the grouping keys that are in every grouping set, and so are never rolled up.
 func inEverySet(n node, groups []*value) (keys []*value) {
 	for i, group := range groups {
-		if !slices.ContainsFunc(n.list("grouping_sets"), func(set any) bool {
+		rolledUp := slices.ContainsFunc(n.list("grouping_sets"), func(set any) bool {
 			indexes, _ := set.([]any)
 			return !slices.Contains(indexes, any(float64(i)))
-		}) {
+		})
+		if !rolledUp {
 			keys = append(keys, group)
 		}
 	}
 	return keys
 }
 
-// summarize makes the leaf for an aggregate's results. Its rows are about a person only if it groups by one.
-func (t *tracer) summarize(below set, groups []*value) int {
+// newAggregateLeaf makes the leaf for an aggregate's results, and links it to the leaves below. Its rows are each about
+// a
+// person only if it groups by a person's key.
+func (t *tracer) newAggregateLeaf(below set, groups []*value) int {
 	id := t.newLeaf()
 	summary := t.leaves[id]
 	summary.links = below
 	if i := slices.IndexFunc(groups, func(v *value) bool { return t.keyOf(v) != "" }); i >= 0 {
-		summary.personal, summary.person = true, t.leaves[t.cells[groups[i].cells[0]].leaf].person
+		summary.personal = true
+		summary.person = t.leaves[t.cells[groups[i].cells[0]].leaf].person
 	}
 	for _, b := range below {
 		t.leaves[b].links = t.leaves[b].links.with(set{id})
@@ -108,7 +97,7 @@ func (t *tracer) summarize(below set, groups []*value) int {
 	return id
 }
 
-// aggregated returns what an aggregate or window function makes of its arguments and its FILTER.
+// aggregated returns the value that an aggregate or window function computes from its arguments and its FILTER clause.
 func (t *tracer) aggregated(call node, r relation) *value {
 	result := combine(t.expressions(call.nodes("children"), r.values)...)
 	isCount := slices.Contains(counts, call.function())
@@ -121,13 +110,13 @@ func (t *tracer) aggregated(call node, r relation) *value {
 		if call.child(key) == nil {
 			continue
 		}
-		for _, test := range t.tests(call.child(key), r.values, false) {
-			condition := combine(test.operands...)
+		for _, predicate := range t.predicates(call.child(key), r.values, false) {
+			condition := combine(predicate.operands...)
 			switch {
-			case isCount && test.nullCheck:
+			case isCount && predicate.nullCheck:
 				condition = t.counted(condition)
 			case isCount:
-				t.record(t.read(condition), useFilter)
+				t.recordUse(t.read(condition), useFilter)
 			}
 			result = combine(result, condition)
 			result.tellingNulls = true
@@ -136,15 +125,15 @@ func (t *tracer) aggregated(call node, r relation) *value {
 	return result
 }
 
-// counted returns the count of a value, which has none of its classes. Counting something that is
-// NULL for some values, though, is a filter by another name.
+// counted returns the count of a value. A count has none of the value's classes. But if the value is NULL depending on
+// its input, then counting it amounts to a filter, and is recorded as one.
 func (t *tracer) counted(v *value) *value {
 	f := t.resolve(v)
 	count := &value{cells: v.conditions, own: flow{counted: f.direct.with(f.counted)}}
-	t.record(t.read(v), useCount)
+	t.recordUse(t.read(v), useCount)
 	if v.tellingNulls {
-		t.record(t.read(v), useFilter)
-		count.own.keys = f.telling()
+		t.recordUse(t.read(v), useFilter)
+		count.own.keys = f.revealed()
 	}
 	return count
 }
@@ -160,14 +149,14 @@ func (t *tracer) window(n node) relation {
 		partitions := t.expressions(call.nodes("partitions"), r.values)
 		t.useAsKeys(partitions, useWindow)
 		for _, key := range t.operands(call, r.values, "children", "filter", "filter_expr", "partitions") {
-			t.relate(key, false)
+			t.linkLeaves(key, false)
 		}
 		keys := combine(t.operands(call, r.values, "children", "filter", "filter_expr")...)
-		t.record(t.read(keys), useWindow)
+		t.recordUse(t.read(keys), useWindow)
 		// The keys decide which rows have an empty frame.
 		v.tellingNulls = v.tellingNulls || len(keys.cells) > 0
 		v.keyCells = v.keyCells.with(keys.cells).with(keys.keyCells)
-		v.own.keys = v.own.keys.with(keys.own.telling())
+		v.own.keys = v.own.keys.with(keys.own.revealed())
 		order := combine(t.expressions(sortKeys(call.nodes("orders")), r.values)...)
 		if len(t.read(order)) == 0 && dependsOnOrder(call) {
 			v.own.keys = v.own.keys.with(r.order)
@@ -176,16 +165,13 @@ func (t *tracer) window(n node) relation {
 			}
 		}
 		// A person's rank by an identifier is another identifier.
-		if slices.Contains(rankings, call.text("type")) && len(t.pinned(partitions)) == 0 {
-			v.own.shared = v.own.shared.with(
-				t.read(
-					order,
-				).where(
-					func(id int) bool { return t.origins[id].labels.Has(catalog.Identifier, catalog.Unclassified) },
-				),
-			)
+		if slices.Contains(rankings, call.text("type")) && len(t.groupPersons(partitions)) == 0 {
+			identifying := t.read(order).where(func(id int) bool {
+				return t.origins[id].labels.Has(catalog.Identifier, catalog.Unclassified)
+			})
+			v.own.shared = v.own.shared.with(identifying)
 		}
-		v.own = v.own.with(t.pooled(t.resolve(v), t.pinned(partitions)))
+		v.own = v.own.with(t.grouped(t.resolve(v), t.groupPersons(partitions)))
 		results = append(results, v)
 	}
 	return t.extend(r, n.number("window_index"), results)
@@ -196,12 +182,12 @@ func dependsOnOrder(window node) bool {
 		strings.HasSuffix(window.text("start"), "_ROWS") || strings.HasSuffix(window.text("end"), "_ROWS")
 }
 
-// pivot spreads lists of names and values, which an aggregate below has made, over columns.
+// pivot handles PIVOT, which spreads lists of names and values over columns. An aggregate below it has made the lists.
 func (t *tracer) pivot(n node) relation {
 	r := t.input(n, 0)
 	info := n.child("bound_pivot")
 	groups := info.number("group_count")
-	at(r.values, groups)
+	at(r.values, groups) // refuses a plan that has no columns after the groups
 	values := slices.Clone(r.values[:groups])
 	for range len(info.list("types")) - groups {
 		spread := combine(r.values[groups:]...)

@@ -7,12 +7,11 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// Among returns some datasets with the flows out of them. As of a past time, it leaves out those that had no flow then.
+// Among returns the given datasets and the flows out of them. For a past time, it leaves out the datasets that had no
+// flow then.
 func Among(ctx context.Context, store catalog.Store, datasets []catalog.Key, asOf time.Time) (Graph, error) {
-	edges, err := store.Walk(
-		ctx,
-		catalog.Walk{Start: datasets, Kinds: []string{catalog.EdgeFeeds}, Depth: 1, AsOf: asOf},
-	)
+	flows := catalog.Walk{Start: datasets, Kinds: []string{catalog.EdgeFeeds}, Depth: 1, AsOf: asOf}
+	edges, err := store.Walk(ctx, flows)
 	if err != nil {
 		return Graph{}, err
 	}

@@ -1,4 +1,4 @@
-// Package lineage reads column lineage from DuckDB's bound plans, carries labels along it,
+// Package lineage reads column lineage from DuckDB's bound plans, propagates labels along it,
 // and explores the lineage that the catalog has recorded.
 package lineage
 
@@ -12,18 +12,18 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// Ref names a column of an input or, with an Aspect instead, something about the input's rows.
+// Ref names a column of an input. If Aspect is set instead of Column, it names a property of the input's rows.
 type Ref struct {
 	Table  string `json:"table"`
 	Column string `json:"column,omitempty"`
 	Aspect string `json:"aspect,omitempty"`
 }
 
-// What a query can learn from an input without reading a column.
+// The aspects are what a query can learn from an input without reading any of its columns.
 const (
-	aspectChoice   = "choice"   // which rows earlier steps let in
-	aspectOrder    = "order"    // how earlier steps sorted them
-	aspectPosition = "position" // where each row stands
+	aspectChoice   = "choice"   // which rows the filters and joins of earlier steps have kept
+	aspectOrder    = "order"    // how earlier steps sorted the rows
+	aspectPosition = "position" // each row's position in the table
 )
 
 // The kinds of Use and of catalog.Influence.
@@ -39,17 +39,17 @@ const (
 
 // Output says where one result column comes from.
 type Output struct {
-	// Direct flows into the value, with all its classes.
+	// Direct lists the columns that flow into the value. They pass on all their classes.
 	Direct []Ref `json:"direct,omitempty"`
-	// Counted flows into the value and passes no class on.
+	// Counted lists the columns of which only a count flows into the value. They pass on no class.
 	Counted []Ref `json:"counted,omitempty"`
-	// Shared was compared with the value in a join, and passes all its classes on.
+	// Shared lists the columns that a join compared with the value. They pass on all their classes.
 	Shared []Ref `json:"shared,omitempty"`
-	// Keys looked the value up, and pass on quasi and sensitive.
+	// Keys lists the columns by which the value was looked up. They pass on the classes quasi and sensitive.
 	Keys []Ref `json:"keys,omitempty"`
-	// Copies is set if every value is an unchanged one from one of these columns.
+	// Copies is set if every value is taken unchanged from one of these columns.
 	Copies []Ref `json:"copies,omitempty"`
-	// Hashed is set if the values are the hash keys of those.
+	// Hashed is set if the values are the hash keys of the columns in Copies.
 	Hashed bool `json:"hashed,omitempty"`
 	// TellingNulls is set if a NULL here may depend on what an input value was.
 	TellingNulls bool `json:"telling_nulls,omitempty"`
@@ -74,7 +74,7 @@ type Analysis struct {
 	Uses []Use `json:"uses,omitempty"`
 	// Equalities are the pairs of unchanged columns that joins equate.
 	Equalities [][2]Ref `json:"equalities,omitempty"`
-	// Operations are those of aggregation, join, projection, selection and union that the plan has.
+	// Operations lists which of aggregation, join, projection, selection and union the plan performs.
 	Operations []string `json:"operations,omitempty"`
 }
 
@@ -102,41 +102,48 @@ func Trace(plan []byte, inputs map[string]catalog.Relation) (analysis Analysis, 
 	return t.analysis(t.operator(plans[0])), nil
 }
 
-// Copy is the analysis of taking a relation as it is.
+// Copy returns the analysis of taking a relation unchanged.
 func Copy(input catalog.Relation) Analysis {
 	a := Analysis{Inputs: []string{input.Name}}
 	for _, column := range input.Columns {
 		refs := []Ref{{Table: input.Name, Column: column.Name}}
-		a.Outputs = append(
-			a.Outputs,
-			Output{Direct: refs, Copies: refs, Person: column.Person, Mentioned: column.Mentioned},
-		)
+		out := Output{Direct: refs, Copies: refs, Person: column.Person, Mentioned: column.Mentioned}
+		a.Outputs = append(a.Outputs, out)
 	}
 	return a
 }
 
+// analysis turns the plan's result into the exported form.
 func (t *tracer) analysis(result relation) Analysis {
 	a := Analysis{Equalities: t.equalities}
+	// numbers renumbers the persons from 1, in the order of the columns.
 	numbers := map[int]int{0: 0, catalog.Several: catalog.Several}
 	for _, v := range result.values {
-		f, owner := t.resolve(v), t.owner(v)
+		f := t.resolve(v)
+		owner := t.owner(v)
 		if _, known := numbers[owner]; !known {
 			numbers[owner] = len(numbers) - 1
 		}
 		copies, hashed := t.copies(v)
 		a.Outputs = append(a.Outputs, Output{
-			Direct: t.refs(f.direct), Counted: t.refs(f.counted), Shared: t.refs(f.shared), Keys: t.refs(f.keys),
-			Copies: copies, Hashed: hashed, TellingNulls: v.tellingNulls,
-			Person: numbers[owner], Mentioned: t.people.get(owner).mentioned, Keyed: t.people.get(owner).keyed,
+			Direct:       t.refs(f.direct),
+			Counted:      t.refs(f.counted),
+			Shared:       t.refs(f.shared),
+			Keys:         t.refs(f.keys),
+			Copies:       copies,
+			Hashed:       hashed,
+			TellingNulls: v.tellingNulls,
+			Person:       numbers[owner],
+			Mentioned:    t.people.get(owner).mentioned,
+			Keyed:        t.people.get(owner).keyed,
 		})
 	}
 	for _, u := range t.uses {
 		a.Uses = append(a.Uses, Use{t.origins[u.origin].ref, u.kind})
 	}
-	slices.SortFunc(
-		a.Uses,
-		func(x, y Use) int { return cmp.Or(compareRefs(x.Ref, y.Ref), cmp.Compare(x.Kind, y.Kind)) },
-	)
+	slices.SortFunc(a.Uses, func(x, y Use) int {
+		return cmp.Or(compareRefs(x.Ref, y.Ref), cmp.Compare(x.Kind, y.Kind))
+	})
 	a.Uses = slices.Compact(a.Uses)
 	for _, o := range t.origins {
 		a.Inputs = append(a.Inputs, o.ref.Table)
@@ -150,9 +157,9 @@ func (t *tracer) analysis(result relation) Analysis {
 	return a
 }
 
-// projects reports whether the result has other columns than just those of its inputs.
+// projects reports whether the result's columns are anything other than all of the inputs' columns, unchanged.
 func (t *tracer) projects(a Analysis) bool {
-	kept, all := map[Ref]bool{}, 0
+	kept := map[Ref]bool{}
 	for _, out := range a.Outputs {
 		if len(out.Copies) == 0 || out.Hashed {
 			return true
@@ -161,20 +168,24 @@ func (t *tracer) projects(a Analysis) bool {
 			kept[ref] = true
 		}
 	}
+	all := 0
 	for _, name := range a.Inputs {
 		all += len(t.inputs[name].Columns)
 	}
 	return len(kept) < all
 }
 
-// Opaque is the analysis of a program, each of whose columns may come from any of its inputs'.
+// Opaque returns the analysis of an outside program, each of whose columns may come from any column of any input.
 func Opaque(inputs []catalog.Relation, columns int) Analysis {
-	a, out := Analysis{}, Output{TellingNulls: true}
+	var a Analysis
+	out := Output{TellingNulls: true}
 	for _, input := range inputs {
 		a.Inputs = append(a.Inputs, input.Name)
 		for _, c := range input.Columns {
 			ref := Ref{Table: input.Name, Column: c.Name}
-			if out.Direct, a.Uses = append(out.Direct, ref), append(a.Uses, Use{ref, useFilter}); c.Person != 0 {
+			out.Direct = append(out.Direct, ref)
+			a.Uses = append(a.Uses, Use{Ref: ref, Kind: useFilter})
+			if c.Person != 0 {
 				out.Person = catalog.Several
 			}
 		}

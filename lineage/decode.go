@@ -8,14 +8,12 @@ import (
 	"github.com/sluice-data/sluice/internal/planjson"
 )
 
-// decodePlan reads a plan as encoding/json would into an `any`, but for the members that are null or empty text,
-// which a node reads the same without. Decoding is most of what the tracer costs.
+// decodePlan reads a plan as encoding/json would into an `any`, except that it drops members that are null or "".
+// A node's accessors give the same for a missing member. The decoder is custom because decoding is most of the tracer's
+// cost.
 func decodePlan(plan []byte) (node, error) {
-	tokens := jsontext.NewDecoder(
-		bytes.NewBuffer(planjson.Valid(plan)),
-		jsontext.AllowDuplicateNames(true),
-		jsontext.AllowInvalidUTF8(true),
-	)
+	tokens := jsontext.NewDecoder(bytes.NewBuffer(planjson.Valid(plan)), jsontext.AllowDuplicateNames(true),
+		jsontext.AllowInvalidUTF8(true))
 	d := planDecoder{tokens, map[string]any{}}
 	root, err := d.value()
 	fields, _ := root.(map[string]any)
@@ -24,7 +22,7 @@ func decodePlan(plan []byte) (node, error) {
 
 type planDecoder struct {
 	*jsontext.Decoder
-	// texts holds each string by its spelling, since a plan repeats the same few.
+	// texts caches each decoded string by its quoted form, since a plan repeats the same few.
 	texts map[string]any
 }
 

@@ -17,18 +17,20 @@ func Edges(a Analysis, table string, columns []string) []catalog.Edge {
 	}
 	for i, out := range a.Outputs {
 		for _, ref := range slices.Concat(out.Direct, out.Counted) {
-			edges[catalog.Edge{Kind: catalog.EdgeDirect, From: catalog.ColumnKey(Unversioned(ref.Table), ref.Column), To: catalog.ColumnKey(table, columns[i])}] = true
+			from := catalog.ColumnKey(Unversioned(ref.Table), ref.Column)
+			edges[catalog.Edge{Kind: catalog.EdgeDirect, From: from, To: catalog.ColumnKey(table, columns[i])}] = true
 		}
 	}
 	for _, use := range a.Uses {
 		if use.Aspect == "" {
-			edges[catalog.Edge{Kind: catalog.EdgeIndirect, From: catalog.ColumnKey(Unversioned(use.Table), use.Column), To: target, Note: use.Kind}] = true
+			from := catalog.ColumnKey(Unversioned(use.Table), use.Column)
+			edges[catalog.Edge{Kind: catalog.EdgeIndirect, From: from, To: target, Note: use.Kind}] = true
 		}
 	}
 	return slices.Collect(maps.Keys(edges))
 }
 
-// Unversioned returns the table of an input, whose name for an old version is "zone.table@VERSION".
+// Unversioned returns an input's table name. An input that is an old version is named "zone.table@VERSION".
 func Unversioned(input string) string {
 	table, _, _ := strings.Cut(input, "@")
 	return table

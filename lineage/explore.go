@@ -24,7 +24,8 @@ type Options struct {
 
 // Explore returns the lineage around a dataset or a column.
 func Explore(ctx context.Context, store catalog.Store, start catalog.Key, o Options) (Graph, error) {
-	directions, ok := map[string][]bool{"upstream": {true}, "downstream": {false}, "both": {true, false}}[cmp.Or(o.Direction, "both")]
+	backwardByDirection := map[string][]bool{"upstream": {true}, "downstream": {false}, "both": {true, false}}
+	directions, ok := backwardByDirection[cmp.Or(o.Direction, "both")]
 	if !ok {
 		return Graph{}, fault.Invalidf("there is no direction %q; use upstream, downstream or both", o.Direction)
 	}
@@ -39,7 +40,7 @@ func Explore(ctx context.Context, store catalog.Store, start catalog.Key, o Opti
 	return assemble(ctx, store, []catalog.Key{start}, edges, o.AsOf)
 }
 
-// Between returns every edge on any way from one node to another. It has no Path if there is none.
+// Between returns every edge on any path from one node to another. If there is no path, the graph's Path is empty.
 func Between(ctx context.Context, store catalog.Store, from, to catalog.Key, o Options) (Graph, error) {
 	o.Columns = o.Columns || from.Kind == catalog.KindColumn || to.Kind == catalog.KindColumn
 	down, err := walk(ctx, store, from, false, o)
@@ -60,8 +61,11 @@ func Between(ctx context.Context, store catalog.Store, from, to catalog.Key, o O
 	return g, err
 }
 
+// shortestPath searches breadth first. A dataset leads to its columns, and any column of the target counts as the
+// target.
 func (g Graph) shortestPath(from string, to catalog.Key) []string {
-	next, arrived := map[string][]string{}, map[string]bool{to.ID: true}
+	next := map[string][]string{}
+	arrived := map[string]bool{to.ID: true}
 	for _, e := range g.Edges {
 		next[e.From] = append(next[e.From], e.To)
 	}
@@ -83,7 +87,8 @@ func (g Graph) shortestPath(from string, to catalog.Key) []string {
 		}
 		for _, id := range next[queue[0]] {
 			if _, seen := before[id]; !seen {
-				before[id], queue = queue[0], append(queue, id)
+				before[id] = queue[0]
+				queue = append(queue, id)
 			}
 		}
 	}
@@ -113,8 +118,8 @@ func walk(
 	return store.Walk(ctx, w)
 }
 
-// walkColumns follows direct and indirect edges. What shapes a table's rows shapes each of its
-// columns, so between two steps it crosses from columns to their tables, or from tables to their columns.
+// walkColumns follows direct and indirect edges. Whatever shapes a table's rows affects each of its columns. So between
+// two steps, the walk also goes from tables to their columns (downstream) or from columns to their tables (upstream).
 func walkColumns(ctx context.Context, store catalog.Store, w catalog.Walk) ([]catalog.Edge, error) {
 	far := func(e catalog.Edge, backward bool) catalog.Key {
 		if backward {
@@ -123,14 +128,15 @@ func walkColumns(ctx context.Context, store catalog.Store, w catalog.Walk) ([]ca
 		return e.To
 	}
 	seen := map[catalog.Key]bool{w.Start[0]: true}
-	hop := func(from []catalog.Key, backward bool, kinds ...string) (edges []catalog.Edge, fresh []catalog.Key, err error) {
-		edges, err = store.Walk(
-			ctx,
-			catalog.Walk{Start: from, Kinds: kinds, Backward: backward, Depth: 1, AsOf: w.AsOf},
-		)
+	// hop crosses one edge from each node, and also returns the nodes that it reaches for the first time.
+	hop := func(from []catalog.Key, backward bool, kinds ...string) ([]catalog.Edge, []catalog.Key, error) {
+		edges, err := store.Walk(ctx,
+			catalog.Walk{Start: from, Kinds: kinds, Backward: backward, Depth: 1, AsOf: w.AsOf})
+		var fresh []catalog.Key
 		for _, e := range edges {
 			if key := far(e, backward); !seen[key] {
-				seen[key], fresh = true, append(fresh, key)
+				seen[key] = true
+				fresh = append(fresh, key)
 			}
 		}
 		return edges, fresh, err
@@ -140,18 +146,15 @@ func walkColumns(ctx context.Context, store catalog.Store, w catalog.Walk) ([]ca
 		return nil, err
 	}
 	var all []catalog.Edge
-	for depth, frontier := 0, append(columns, w.Start...); len(frontier) > 0 && (w.Depth == 0 || depth < w.Depth); depth++ {
+	frontier := append(columns, w.Start...)
+	for depth := 0; len(frontier) > 0 && (w.Depth == 0 || depth < w.Depth); depth++ {
 		_, related, err := hop(frontier, w.Backward, catalog.EdgeHasColumn)
 		if err != nil {
 			return nil, err
 		}
 		var edges []catalog.Edge
-		if edges, frontier, err = hop(
-			append(frontier, related...),
-			w.Backward,
-			catalog.EdgeDirect,
-			catalog.EdgeIndirect,
-		); err != nil {
+		edges, frontier, err = hop(append(frontier, related...), w.Backward, catalog.EdgeDirect, catalog.EdgeIndirect)
+		if err != nil {
 			return nil, err
 		}
 		all = append(all, edges...)

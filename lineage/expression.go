@@ -24,13 +24,14 @@ func (t *tracer) expressions(nodes []node, row []*value) []*value {
 	return values
 }
 
+// expression evaluates one expression over a row of values.
 func (t *tracer) expression(n node, row []*value) *value {
 	switch class := n.text("expression_class"); class {
 	case "BOUND_REF":
-		return usable(at(row, n.number("index")))
+		return refuseVirtual(at(row, n.number("index")))
 	case "BOUND_COLUMN_REF":
 		binding := n.child("binding")
-		return usable(at(t.bindings[binding.number("table_index")], binding.number("column_index")))
+		return refuseVirtual(at(t.bindings[binding.number("table_index")], binding.number("column_index")))
 	case "BOUND_CONSTANT":
 		return &value{}
 	case "BOUND_CASE":
@@ -46,14 +47,15 @@ func (t *tracer) expression(n node, row []*value) *value {
 	}
 }
 
-func usable(v *value) *value {
+// refuseVirtual returns v, and refuses the query if v is a virtual column.
+func refuseVirtual(v *value) *value {
 	if v.virtual {
 		refuse("the query reads a virtual column such as rowid, which tells a row's position; use a key column instead")
 	}
 	return v
 }
 
-// operands evaluates every expression anywhere in n's fields, but for those that skip names.
+// operands evaluates every expression anywhere in n's fields, except for the fields that skip names.
 func (t *tracer) operands(n node, row []*value, skip ...string) []*value {
 	var values []*value
 	var search func(field any)
@@ -108,6 +110,7 @@ func oneOf(values ...*value) *value {
 	return result
 }
 
+// call returns the value of a function or operator.
 func call(n node, arguments []*value) *value {
 	result := combine(arguments...)
 	switch kind := n.text("type"); {

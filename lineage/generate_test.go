@@ -26,18 +26,27 @@ var (
 		"select $x a, $y b, $y c from $R x positional join $R y",
 		"select $x a, $x b, (select max($Y + $x) from $R y where $y = $x) c from $R x",
 		"select $x a, (select count($y) from $R y where $y > $x) b, (select min($y) from $T y) c from $R x",
-		"select $x a, ($x in (select $y from $R y where $Q))::int b, exists (from $T y where $y = $x + 3)::int c from $R x",
+		"select $x a, ($x in (select $y from $R y where $Q))::int b, exists (from $T y " +
+			"where $y = $x + 3)::int c from $R x",
 		"select * from $R x where $x >= all (select $y from $R y where $y = $x)",
 		"select * from $R x where not exists (select $y from $R y where $y = $x and $Q)",
-		"select $x a, z.b, z.c from $R x, lateral (select $y b, $y + $x c from $R y where $y <> $x order by $y limit 2) z",
-		"select $x a, z.b, z.c from $R x, lateral (select $x b, $y c from $T y union all select $y, $x from $T y where $y = $x) z",
+		"select $x a, z.b, z.c from $R x, lateral (select $y b, $y + $x c from $R y where $y <> $x " +
+			"order by $y limit 2) z",
+		"select $x a, z.b, z.c from $R x, lateral (select $x b, $y c from $T y union all select $y, $x " +
+			"from $T y where $y = $x) z",
 		"select $x a, z.b, z.c from $R x, lateral (select sum($y) over (order by $x + $y)::int b, $y c from $T y) z",
-		"select $x a, ($x < any (select $y from $R y where $y = $x))::int b, array(select $y from $T y where $y = $x order by 1)[1] c from $R x",
-		"select $x a, (($x, $x) in (select $y, $y from $R y))::int b, (select count(*) from $T y where $y = $x having min($y) > 0) c from $R x",
-		"select $x a, $x b, (with $N as (select $y + $x v from $R y) select max(p.v) from $N p, $N q where p.v < q.v) c from $R x",
-		"select $x a, $x b, (with recursive $N(v, n) as (select $x, 0 union all select v + $x, n + 1 from $N where n < 2) select max(v) from $N) c from $R x",
-		"select $x a, $x b, (select max((select count(*) from $T z where z.a = $x and z.b < $y)) from $R y) c from $R x",
-		"select $x a, z.b, z.c from $R x left join lateral (select $y b, count($y + $x) c from $R y group by 1) z on z.b > 1",
+		"select $x a, ($x < any (select $y from $R y where $y = $x))::int b, array(select $y from $T y " +
+			"where $y = $x order by 1)[1] c from $R x",
+		"select $x a, (($x, $x) in (select $y, $y from $R y))::int b, (select count(*) from $T y " +
+			"where $y = $x having min($y) > 0) c from $R x",
+		"select $x a, $x b, (with $N as (select $y + $x v from $R y) select max(p.v) from $N p, $N q " +
+			"where p.v < q.v) c from $R x",
+		"select $x a, $x b, (with recursive $N(v, n) as (select $x, 0 union all select v + $x, n + 1 from $N " +
+			"where n < 2) select max(v) from $N) c from $R x",
+		"select $x a, $x b, (select max((select count(*) from $T z where z.a = $x and z.b < $y)) " +
+			"from $R y) c from $R x",
+		"select $x a, z.b, z.c from $R x left join lateral (select $y b, count($y + $x) c from $R y " +
+			"group by 1) z on z.b > 1",
 		"select $x a, z.b, 0 c from $R x, lateral (select $y b from $R y except select $x) z",
 		"select $x a, z.b, z.c from $R x, lateral (values ($x, 1), ($x, $x)) z(b, c)",
 		"select $x a, sum($X)::int b, count(distinct $x) c from $R x group by 1",
@@ -51,7 +60,8 @@ var (
 		"select * from $R x limit (select count($y) from $T y)",
 		"select $x a, sum($x) over (partition by $x order by $x)::int b, $x c from $R x",
 		"select $x a, lag($x, 1, $x) over (order by $x) b, count($x) filter ($P) over () c from $R x",
-		"select $x a, max($x) over (rows coalesce(abs($x), 0) preceding) b, first_value($x order by $x) over () c from $R x",
+		"select $x a, max($x) over (rows coalesce(abs($x), 0) preceding) b, first_value($x " +
+			"order by $x) over () c from $R x",
 		"select * from $R x qualify rank() over (partition by $x order by $x) = 1",
 		"from $R x union all from $R y",
 		"from $R x union from $R y",
@@ -60,8 +70,10 @@ var (
 		"select a, 1 b, 2 c from (select $x a from $R x intersect select $y from $R y)",
 		"with $N as (from $R x) select $x a, $y b, $y c from $N x join $N y on $x = $y",
 		"with $N as materialized (from $R x) select $x a, $x b, (select max($y) from $N y where $y < $x) c from $N x",
-		"with recursive $N as (select *, 0 n from $R x union all select $x, $X, $x, n + 1 from $N x where n < 3) select a, b, c from $N",
-		"with recursive $N as (select *, 0 n from $T x union select $x, $y, $x, n + 1 from $N x join $T y on $x = $y where n < 2) select a, b, c from $N",
+		"with recursive $N as (select *, 0 n from $R x union all select $x, $X, $x, n + 1 from $N x " +
+			"where n < 3) select a, b, c from $N",
+		"with recursive $N as (select *, 0 n from $T x union select $x, $y, $x, n + 1 from $N x " +
+			"join $T y on $x = $y where n < 2) select a, b, c from $N",
 		"select $x a, unnest([$x, $X]) b, $x c from $R x",
 		"select $x a, $x b, 0 c from (select *, unnest(range($x % 3)) from $R x) x",
 		"select $x a, u.b, $x c from $R x, unnest([$x, $x]) u(b)",

@@ -35,7 +35,7 @@ type Node struct {
 	Zone      string          `json:"zone,omitempty"`
 	Area      catalog.Area    `json:"area,omitempty"`
 	Classes   []catalog.Class `json:"classes,omitempty"`
-	// Dataset is the id of the node's dataset, which for all but a column is its own.
+	// Dataset is the id of a column's dataset. For any other node, it is the node's own id.
 	Dataset string `json:"dataset"`
 }
 
@@ -46,7 +46,7 @@ type Edge struct {
 	Kind string `json:"kind"`
 	// Uses says how the column of an indirect edge shapes the table.
 	Uses []string `json:"uses,omitempty"`
-	// Reported is set if only outside Jobs vouch for the edge.
+	// Reported is set if the edge is known only from the reports of outside Jobs.
 	Reported bool  `json:"reported,omitempty"`
 	Jobs     []Job `json:"jobs,omitempty"`
 }
@@ -57,6 +57,7 @@ type Job struct {
 	Name      string `json:"name"`
 }
 
+// assemble builds a graph from the start nodes and the edges that a walk has found.
 func assemble(
 	ctx context.Context,
 	store catalog.Store,
@@ -65,11 +66,8 @@ func assemble(
 	asOf time.Time,
 ) (g Graph, err error) {
 	if len(edges) > maxEdges {
-		return g, fault.New(
-			fault.Limit,
-			"the lineage has over %d edges; limit its depth, or start from one column",
-			maxEdges,
-		)
+		return g, fault.New(fault.Limit, "the lineage has over %d edges; limit its depth, or start from one column",
+			maxEdges)
 	}
 	keys := map[catalog.Key]bool{}
 	for _, key := range start {
@@ -89,7 +87,7 @@ func assemble(
 	return g, labelAsOf(ctx, store, g.Nodes, sorted, asOf)
 }
 
-// mergeEdges makes one edge of all that join the same nodes in the same way.
+// mergeEdges merges the edges that have the same kind and ends, and collects their uses and jobs.
 func mergeEdges(edges []catalog.Edge) []Edge {
 	slices.SortFunc(edges, func(a, b catalog.Edge) int {
 		return cmp.Or(
@@ -111,8 +109,10 @@ func mergeEdges(edges []catalog.Edge) []Edge {
 		}
 		id, reported := strings.CutPrefix(e.Owner, catalog.ReportedBy)
 		last.Reported = last.Reported && reported
-		if namespace, name := catalog.SplitID(id); reported && !slices.Contains(last.Jobs, Job{namespace, name}) {
-			last.Jobs = append(last.Jobs, Job{namespace, name})
+		namespace, name := catalog.SplitID(id)
+		job := Job{Namespace: namespace, Name: name}
+		if reported && !slices.Contains(last.Jobs, job) {
+			last.Jobs = append(last.Jobs, job)
 		}
 	}
 	return merged
@@ -138,24 +138,23 @@ func describe(ctx context.Context, store catalog.Store, keys []catalog.Key) ([]N
 	return nodes, err
 }
 
-// labelAsOf gives nodes the classes and areas that they had then.
+// labelAsOf gives nodes the classes and areas that they had at a past time, which the notes of their structural edges
+// hold.
 func labelAsOf(ctx context.Context, store catalog.Store, nodes []Node, keys []catalog.Key, asOf time.Time) error {
-	edges, err := store.Walk(
-		ctx,
-		catalog.Walk{
-			Start:    keys,
-			Kinds:    []string{catalog.EdgeHasColumn, catalog.EdgeContains},
-			Backward: true,
-			Depth:    1,
-			AsOf:     asOf,
-		},
-	)
+	edges, err := store.Walk(ctx, catalog.Walk{
+		Start:    keys,
+		Kinds:    []string{catalog.EdgeHasColumn, catalog.EdgeContains},
+		Backward: true,
+		Depth:    1,
+		AsOf:     asOf,
+	})
 	notes := map[catalog.Key]string{}
 	for _, e := range edges {
 		notes[e.To] = e.Note
 	}
 	for i, key := range keys {
-		if nodes[i].Classes = nil; key.Kind != catalog.KindColumn {
+		nodes[i].Classes = nil
+		if key.Kind != catalog.KindColumn {
 			nodes[i].Area = catalog.Area(notes[key])
 			continue
 		}

@@ -31,10 +31,8 @@ func record(t *testing.T, more ...[2]string) recorded {
 		{"raw.c", "select x from raw.b"},
 	}, more...) {
 		analysis, result := r.step(t, step[0], step[1])
-		change.Link = append(
-			change.Link,
-			catalog.EdgeSet{Owner: step[0], Edges: lineage.Edges(analysis, step[0], result.ColumnNames())},
-		)
+		change.Link = append(change.Link,
+			catalog.EdgeSet{Owner: step[0], Edges: lineage.Edges(analysis, step[0], result.ColumnNames())})
 	}
 	change.PutJSON(catalog.Key{Kind: catalog.KindZone, ID: "raw"}, catalog.Zone{Name: "raw"})
 	for name := range r.tables {
@@ -87,8 +85,16 @@ func TestExplore(t *testing.T) {
 		{chain, "raw.c", "", lineage.Options{Direction: "upstream", Depth: 2}, "a>b b>c places>b"},
 		{chain, "raw.a", "", lineage.Options{}, "a>b b>c parts>a"},
 		{chain, "raw.people", "", lineage.Options{}, ""},
-		{chain, "raw.b", "", lineage.Options{Direction: "upstream", Depth: 1, Columns: true}, "a.x>b.x a.y~b places.city>b.city"},
-		{chain, "raw.c", "x", lineage.Options{Direction: "upstream"}, "a.x>b.x a.y~b b.x>c.x parts.id>a.y parts.name>a.x parts.weight~a"},
+		{
+			chain, "raw.b", "",
+			lineage.Options{Direction: "upstream", Depth: 1, Columns: true},
+			"a.x>b.x a.y~b places.city>b.city",
+		},
+		{
+			chain, "raw.c", "x",
+			lineage.Options{Direction: "upstream"},
+			"a.x>b.x a.y~b b.x>c.x parts.id>a.y parts.name>a.x parts.weight~a",
+		},
 		{chain, "raw.parts", "id", lineage.Options{Direction: "downstream"}, "a.y~b b.x>c.x parts.id>a.y"},
 		{chain, "raw.parts", "id", lineage.Options{Direction: "downstream", Depth: 2}, "a.y~b parts.id>a.y"},
 		{chain, "raw.places", "city", lineage.Options{}, "places.city>b.city"},
@@ -138,31 +144,17 @@ func TestUpstreamMirrorsDownstream(t *testing.T) {
 				upstream[p] = r.explore(t, p.table, p.column, lineage.Options{Direction: "upstream", Depth: depth})
 			}
 			for _, from := range places {
-				downstream := r.explore(
-					t,
-					from.table,
-					from.column,
-					lineage.Options{Direction: "downstream", Depth: depth},
-				)
+				downstream := r.explore(t, from.table, from.column,
+					lineage.Options{Direction: "downstream", Depth: depth})
 				for _, to := range places {
 					// An edge into a table reaches each of its columns.
-					down := slices.ContainsFunc(
-						downstream.Edges,
-						func(e lineage.Edge) bool { return e.To == id(to) || e.To == to.table },
-					)
-					up := slices.ContainsFunc(
-						upstream[to].Edges,
-						func(e lineage.Edge) bool { return e.From == id(from) },
-					)
+					down := slices.ContainsFunc(downstream.Edges,
+						func(e lineage.Edge) bool { return e.To == id(to) || e.To == to.table })
+					up := slices.ContainsFunc(upstream[to].Edges,
+						func(e lineage.Edge) bool { return e.From == id(from) })
 					if up != down {
-						t.Errorf(
-							"%s to %s at depth %d: upstream says %t, downstream %t",
-							id(from),
-							id(to),
-							depth,
-							up,
-							down,
-						)
+						t.Errorf("%s to %s at depth %d: upstream says %t, downstream %t",
+							id(from), id(to), depth, up, down)
 					}
 				}
 			}
@@ -172,7 +164,10 @@ func TestUpstreamMirrorsDownstream(t *testing.T) {
 
 func TestExploreRefusesBadOptions(t *testing.T) {
 	r := record(t)
-	for want, options := range map[string]lineage.Options{`no direction "up"`: {Direction: "up"}, "depth is -1": {Depth: -1}} {
+	for want, options := range map[string]lineage.Options{
+		`no direction "up"`: {Direction: "up"},
+		"depth is -1":       {Depth: -1},
+	} {
 		_, err := lineage.Explore(t.Context(), r.store, catalog.DatasetKey("raw.a"), options)
 		wantRefusal(t, err, want)
 	}

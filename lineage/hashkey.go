@@ -9,12 +9,13 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// HashDomain stands among a column's Domains once its values have become hash keys.
+// HashDomain is added to a column's Domains when its values become hash keys.
 const HashDomain = "\x01hash"
 
 const hashPrefix = "sluice hash key:"
 
-// HashKey returns SQL for a Data Vault's hash key of some columns. That of one column is as good a key as the column.
+// HashKey returns SQL for a Data Vault's hash key of some columns. The hash key of a single column identifies whatever
+// the column does, and the tracer recognizes it.
 func HashKey(columns ...string) string {
 	texts := make([]string, len(columns))
 	for i, name := range columns {
@@ -28,6 +29,7 @@ func HashKeyOf(text string) string { return uuid.UUID(md5.Sum([]byte(hashPrefix 
 
 // hashKey returns the value of an expression that is the hash key of an unchanged column, or else nil.
 func (t *tracer) hashKey(n node, row []*value) *value {
+	// argument returns the ith argument if n calls the function with count arguments, and otherwise nil.
 	argument := func(n node, function string, count, i int) node {
 		if children := n.nodes("children"); len(children) == count && n.function() == function {
 			return children[i]
@@ -56,7 +58,8 @@ func (t *tracer) hashKey(n node, row []*value) *value {
 	return hashed
 }
 
-// copies returns the columns that a value is a copy of, and whether it is their hash key. A mix of both is no copy.
+// copies returns the columns that a value is a copy of, and whether it is their hash key. A mix of plain and hashed
+// values counts as no copy.
 func (t *tracer) copies(v *value) (refs []Ref, hashed bool) {
 	switch len(v.copies.where(func(id int) bool { return t.origins[id].hashed })) {
 	case 0:

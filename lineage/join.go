@@ -5,23 +5,25 @@ import "slices"
 // side is one input of a join.
 type side struct {
 	relation
-	own      set // the leaves made for it, which leaves out those of an outer query
-	choosers set // the origins that filtered it
+	own     set // the leaves that were made for this input, without those of an outer query
+	filters set // the origins that filtered this input
 }
 
 func (t *tracer) side(n node, index int) side {
 	start := t.mark()
 	r := t.input(n, index)
-	t.anchor(&r)
-	return side{r, t.leavesSince(start), t.choosersSince(start)}
+	t.attachToRows(&r)
+	return side{relation: r, own: t.leavesSince(start), filters: t.filtersSince(start)}
 }
 
-// anchor ties constants and row numbers to the relation's rows, so that they are looked up with them.
-func (t *tracer) anchor(r *relation) {
+// attachToRows gives each constant and row number a cell in one of the relation's leaves, so that it gets the keys by
+// which
+// that leaf's rows are looked up.
+func (t *tracer) attachToRows(r *relation) {
 	r.values = slices.Clone(r.values)
 	for i, v := range r.values {
 		if len(v.cells) == 0 && !v.virtual {
-			// In place, for the references that reach the value through its binding.
+			// The value is changed in place, so that references through its binding see the change.
 			*r.values[i] = *combine(v, t.newValue(at(r.leaves, len(r.leaves)-1), t.resolve(v)))
 		}
 	}
@@ -33,6 +35,7 @@ func (t *tracer) join(n node, operator string) relation {
 	}
 	start := len(t.people.all)
 	left := t.side(n, 0)
+	// These are ranges of person numbers: earlier ends with the left side's persons, and later holds the right side's.
 	earlier := [2]int{1, len(t.people.all)}
 	var right side
 	t.people.preserving(func() {
@@ -44,12 +47,14 @@ func (t *tracer) join(n node, operator string) relation {
 	}, earlier)
 	if operator == "POSITIONAL_JOIN" {
 		order := left.order.with(right.order)
-		t.record(order, useJoin)
+		t.recordUse(order, useJoin)
 		t.addKeys(left.own.with(right.own), order)
 	}
-	tests, compared := t.joinTests(n, left, right)
+	predicates, compared := t.joinPredicates(n, left, right)
+	// The rows of an outer join's preserved side are kept even if the condition fails.
 	var preserved [][2]int
-	switch later := [2]int{earlier[1], len(t.people.all)}; n.text("join_type") {
+	later := [2]int{earlier[1], len(t.people.all)}
+	switch n.text("join_type") {
 	case "", "INNER":
 	case "RIGHT", "RIGHT_SEMI", "RIGHT_ANTI":
 		preserved = [][2]int{{1, start}, later}
@@ -58,38 +63,36 @@ func (t *tracer) join(n node, operator string) relation {
 	default:
 		preserved = [][2]int{earlier}
 	}
-	t.people.preserving(func() { t.apply(tests, useJoin) }, preserved...)
+	t.people.preserving(func() { t.applyPredicates(predicates, useJoin) }, preserved...)
 
 	r := relation{
-		leaves: left.leaves.with(
-			right.leaves,
-		),
+		leaves:   left.leaves.with(right.leaves),
 		order:    left.order.with(right.order),
 		position: left.position.with(right.position),
 	}
 	leftValues := project(left.values, n.list("left_projection_map"))
 	rightValues := project(right.values, n.list("right_projection_map"))
 	r.values = slices.Concat(leftValues, rightValues)
-	// Whether an outer join found a partner shows what that side, or the join itself, was filtered by.
+	// Whether an outer join finds a match reveals what the optional side, or the join itself, was filtered by.
 	switch kind := n.text("join_type"); kind {
 	case "", "INNER":
 		if operator == "DELIM_JOIN" {
-			t.addKeys(right.own, right.choosers)
+			t.addKeys(right.own, right.filters)
 		}
 	case "LEFT", "SINGLE":
-		t.addKeys(right.own, right.choosers.with(t.readBy(tests)))
+		t.addKeys(right.own, right.filters.with(t.readBy(predicates)))
 	case "RIGHT":
-		t.addKeys(left.own, left.choosers.with(t.readBy(tests)))
+		t.addKeys(left.own, left.filters.with(t.readBy(predicates)))
 	case "OUTER", "FULL":
-		t.addKeys(left.own, left.choosers.with(t.readBy(tests)))
-		t.addKeys(right.own, right.choosers.with(t.readBy(tests)))
+		t.addKeys(left.own, left.filters.with(t.readBy(predicates)))
+		t.addKeys(right.own, right.filters.with(t.readBy(predicates)))
 	case "SEMI", "ANTI":
 		r.values = leftValues
 	case "RIGHT_SEMI", "RIGHT_ANTI":
 		r.values = rightValues
 	case "MARK":
 		f := t.resolve(combine(compared...))
-		f.keys = f.keys.with(right.choosers).with(t.readBy(tests))
+		f.keys = f.keys.with(right.filters).with(t.readBy(predicates))
 		found := t.newValue(t.newLeaf(), f)
 		found.tellingNulls = true
 		r.values = leftValues
@@ -100,38 +103,41 @@ func (t *tracer) join(n node, operator string) relation {
 	return r
 }
 
-// correlatedSide walks a subquery that refers to columns of the left side, by which it is looked up.
+// correlatedSide walks a subquery that refers to columns of the left side. Those columns are keys by which the
+// subquery's rows are looked up.
 func (t *tracer) correlatedSide(n node, left side) side {
 	outer := relation{values: t.expressions(n.nodes("duplicate_eliminated_columns"), left.values), leaves: left.leaves}
 	t.correlated = append(t.correlated, outer)
 	right := t.side(n, 1)
 	t.correlated = t.correlated[:len(t.correlated)-1]
-	t.addKeys(right.own, t.resolve(combine(outer.values...)).telling())
+	t.addKeys(right.own, t.resolve(combine(outer.values...)).revealed())
 	return right
 }
 
-// joinTests returns a join's conditions, and the operands of those that come from IN, ANY or ALL
+// joinPredicates returns a join's conditions, and the operands of those that come from IN, ANY or ALL
 // rather than from a correlation.
-func (t *tracer) joinTests(n node, left, right side) (tests []test, compared []*value) {
+func (t *tracer) joinPredicates(n node, left, right side) (predicates []predicate, compared []*value) {
 	both := slices.Concat(left.values, right.values)
 	for _, condition := range n.nodes("conditions") {
 		comparison := condition.text("comparison")
 		if condition.child("right") == nil {
-			tests = append(tests, t.tests(condition.child("left"), both, true)...)
+			predicates = append(predicates, t.predicates(condition.child("left"), both, true)...)
 			continue
 		}
-		a, b := t.expression(condition.child("left"), left.values), t.expression(condition.child("right"), right.values)
+		a := t.expression(condition.child("left"), left.values)
+		b := t.expression(condition.child("right"), right.values)
 		if a == b {
 			continue // an outer column, matched with itself on its way back from a subquery
 		}
-		tests = append(tests, test{operands: []*value{a, b}, equality: isEquality(comparison), required: true})
+		predicates = append(predicates,
+			predicate{operands: []*value{a, b}, equality: isEquality(comparison), required: true})
 		if comparison != "COMPARE_NOT_DISTINCT_FROM" {
 			compared = append(compared, a, b)
 		}
 	}
 	for _, key := range []string{"condition", "predicate"} {
 		if condition := n.child(key); condition != nil {
-			tests = append(tests, t.tests(condition, both, true)...)
+			predicates = append(predicates, t.predicates(condition, both, true)...)
 			compared = append(compared, t.expression(condition, both))
 		}
 	}
@@ -139,14 +145,15 @@ func (t *tracer) joinTests(n node, left, right side) (tests []test, compared []*
 	if len(t.operands(n, both, skip...)) > 0 {
 		refuseUnknown("a join with an unknown kind of condition")
 	}
-	return tests, compared
+	return predicates, compared
 }
 
-func (t *tracer) readBy(tests []test) set {
+// readBy returns the origins that the predicates read, other than in null checks.
+func (t *tracer) readBy(predicates []predicate) set {
 	var origins set
-	for _, test := range tests {
-		if !test.nullCheck {
-			origins = origins.with(t.read(combine(test.operands...)))
+	for _, predicate := range predicates {
+		if !predicate.nullCheck {
+			origins = origins.with(t.read(combine(predicate.operands...)))
 		}
 	}
 	return origins

@@ -22,16 +22,17 @@ func (a Analysis) Label(name string, columns []catalog.Column, inputs map[string
 		result.Influences = append(result.Influences, u.influences(inputs[u.Table])...)
 	}
 	for i := range result.Influences {
-		result.Influences[i].Path = extended(result.Influences[i].Path, name)
+		result.Influences[i].Path = extendPath(result.Influences[i].Path, name)
 	}
 	result.Influences = distinctInfluences(result.Influences)
 	return result
 }
 
-// paths keeps, for each class, the shortest way by which it arrived.
+// paths maps each class of a column to the shortest chain of columns by which the class arrived.
 type paths map[catalog.Class][]string
 
-// pathsOf goes by the column's classes, so that one declared right here starts its own path.
+// pathsOf returns the path of each of a column's classes. A class that is declared on the column itself starts a new
+// path.
 func pathsOf(table string, column catalog.Column) paths {
 	found := paths{}
 	for _, class := range column.Classes {
@@ -63,11 +64,13 @@ func (p paths) classes() []catalog.Class {
 	return slices.Sorted(maps.Keys(p))
 }
 
-// maxPath keeps the labels of a long pipeline from growing with it; the graph has every hop.
+// maxPath limits a path's length, so that labels do not grow with a long pipeline. The catalog's graph has every hop.
 const maxPath = 16
 
-// extended continues a path, and cuts the loop out of one that has been at this id before.
-func extended(path []string, id string) []string {
+// extendPath appends an id to a path. If the path already has that id, the loop is cut out. A path that is too long
+// loses
+// its middle.
+func extendPath(path []string, id string) []string {
 	if i := slices.Index(path, id); i >= 0 {
 		path = path[:i]
 	}
@@ -77,18 +80,23 @@ func extended(path []string, id string) []string {
 	return append(slices.Clip(path), id)
 }
 
+// label returns a result column with the labels that follow from its inputs.
 func (o Output) label(table string, column catalog.Column, inputs map[string]catalog.Relation) catalog.Column {
 	id := catalog.ColumnID(table, column.Name)
 	found := paths{}
-	// A class is explained by a direct flow if there is one.
-	for i, refs := range [][]Ref{o.Direct, o.Shared, o.Keys} {
+	// The order matters: a class is explained by a direct flow if there is one.
+	for _, source := range []struct {
+		refs       []Ref
+		allClasses bool
+	}{{o.Direct, true}, {o.Shared, true}, {o.Keys, false}} {
 		more := paths{}
-		for _, ref := range refs {
+		for _, ref := range source.refs {
 			more.addAll(ref.paths(inputs[ref.Table]))
 		}
 		for class, path := range more {
-			if _, known := found[class]; !known && (i < 2 || class == catalog.Quasi || class == catalog.Sensitive) {
-				found[class] = extended(path, id)
+			passedOn := source.allClasses || class == catalog.Quasi || class == catalog.Sensitive
+			if _, known := found[class]; !known && passedOn {
+				found[class] = extendPath(path, id)
 			}
 		}
 	}
@@ -110,9 +118,12 @@ func (o Output) label(table string, column catalog.Column, inputs map[string]cat
 	for i, ref := range o.Copies {
 		from, _ := inputs[ref.Table].Column(ref.Column)
 		if i == 0 {
-			labelled.Subject, labelled.Key, labelled.Refers, labelled.Origin = from.Subject, from.Key, from.Refers, from.Origin
+			labelled.Subject = from.Subject
+			labelled.Key = from.Key
+			labelled.Refers = from.Refers
+			labelled.Origin = from.Origin
 		}
-		// One person under a key and under its pseudonym would count as two.
+		// A mix of different keys is no key. If it mixed a key with its pseudonym, one person would count as two.
 		if from.PersonKey() != labelled.PersonKey() || from.Refers != labelled.Refers ||
 			i > 0 && !slices.Equal(from.Domains, labelled.Domains) {
 			labelled.Subject, labelled.Key, labelled.Refers = "", "", ""
@@ -125,13 +136,15 @@ func (o Output) label(table string, column catalog.Column, inputs map[string]cat
 	if o.Hashed {
 		labelled.Domains = distinct(append(labelled.Domains, HashDomain))
 	}
-	// A thing that has become somebody's cannot be looked up as anybody else's.
+	// Once a referenced thing, such as a product, has been joined to a person, its rows carry that person's data. The
+	// column then no longer serves as a reference by which other persons can look the thing up.
 	if o.Keyed && labelled.Referenced() {
 		labelled.Refers = ""
 	}
 	return labelled
 }
 
+// paths returns the classes of the referenced column or aspect, each with its path.
 func (r Ref) paths(input catalog.Relation) paths {
 	found := paths{}
 	switch r.Aspect {
@@ -139,7 +152,7 @@ func (r Ref) paths(input catalog.Relation) paths {
 		column, _ := input.Column(r.Column)
 		return pathsOf(input.Name, column)
 	case aspectPosition:
-		// Whoever knows the source can tell whose row stands where.
+		// Someone who knows the source can tell whose row it is by its position.
 		if input.Restricted() {
 			found.add(catalog.Identifier, []string{"row order of " + input.Name})
 		}
@@ -161,6 +174,7 @@ func (r Ref) covers(influence catalog.Influence) bool {
 	return r.Aspect == aspectChoice && (influence.Kind == useFilter || influence.Kind == useJoin)
 }
 
+// influences returns what a use of a column, or of an input's order, reveals about restricted data.
 func (u Use) influences(input catalog.Relation) []catalog.Influence {
 	var found []catalog.Influence
 	if u.Aspect == aspectOrder {
@@ -182,10 +196,7 @@ func (u Use) influences(input catalog.Relation) []catalog.Influence {
 	for class, path := range pathsOf(input.Name, column) {
 		if class.Restricted() || class == catalog.Pseudonym && kind == useJoin {
 			found = append(found, catalog.Influence{
-				Column: catalog.ColumnID(
-					input.Name,
-					column.Name,
-				),
+				Column: catalog.ColumnID(input.Name, column.Name),
 				Origin: column.Origin,
 				Class:  class,
 				Kind:   kind,
@@ -196,6 +207,7 @@ func (u Use) influences(input catalog.Relation) []catalog.Influence {
 	return found
 }
 
+// distinctInfluences keeps one influence for each origin, class and kind: the one with the shortest path.
 func distinctInfluences(influences []catalog.Influence) []catalog.Influence {
 	same := func(a, b catalog.Influence) int {
 		return cmp.Or(cmp.Compare(a.Origin, b.Origin), cmp.Compare(a.Class, b.Class), cmp.Compare(a.Kind, b.Kind))

@@ -49,28 +49,18 @@ func TestFeedbackDoesNotGrowAPath(t *testing.T) {
 
 func TestMergeKeepsTheLabelsOfBoth(t *testing.T) {
 	shop := newShop(t)
-	_, old := shop.step(
-		t,
-		"raw.all",
-		"select id, id as k, nullif(zip, '') as V, tier as gone from raw.people where age > 1",
-	)
-	_, next := shop.step(
-		t,
-		"raw.all",
-		"select buyer as id, part as k, 'x' as v, amount as added from raw.orders where note = ''",
-	)
+	_, old := shop.step(t, "raw.all",
+		"select id, id as k, nullif(zip, '') as V, tier as gone from raw.people where age > 1")
+	_, next := shop.step(t, "raw.all",
+		"select buyer as id, part as k, 'x' as v, amount as added from raw.orders where note = ''")
 	for _, pair := range [][2]catalog.Relation{{old, next}, {next, old}} {
 		merged := lineage.Merge(pair[0], pair[1])
 		same(t, "columns", merged.ColumnNames(), pair[1].ColumnNames())
 		id, k, v := merged.Columns[0], merged.Columns[1], merged.Columns[2]
 		same(t, "subjects", []string{id.Subject, k.Subject}, []string{"customer", ""})
 		same(t, "origin", id.Origin, "raw.all.id")
-		same(
-			t,
-			"classes",
-			[]string{words(k.Classes), words(v.Classes), words(merged.Columns[3].Classes)},
-			[]string{"identifier", "quasi", "public"},
-		)
+		same(t, "classes", []string{words(k.Classes), words(v.Classes), words(merged.Columns[3].Classes)},
+			[]string{"identifier", "quasi", "public"})
 		same(t, "source", v.Paths[catalog.Quasi][0], "raw.people.zip")
 		same(t, "telling nulls", v.TellingNulls, true)
 		same(t, "influences", merged.Influences, slices.Concat(next.Influences, old.Influences))

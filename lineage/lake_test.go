@@ -33,7 +33,8 @@ func newLake(t *testing.T) *lake {
 	l := &lake{db, map[string]catalog.Relation{}}
 	l.exec(
 		t,
-		"SET threads = 1; SET delim_join_as_cte = false; SET temp_directory = ''; SET enable_external_access = false; CREATE SCHEMA raw",
+		"SET threads = 1; SET delim_join_as_cte = false; SET temp_directory = ''; "+
+			"SET enable_external_access = false; CREATE SCHEMA raw",
 	)
 	return l
 }

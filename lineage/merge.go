@@ -19,20 +19,22 @@ func Merge(previous, next catalog.Relation) catalog.Relation {
 	sameSource := true
 	for _, column := range next.Columns {
 		old, existed := previous.Column(column.Name)
-		if persons = append(persons, []int{old.Person, column.Person}); existed {
+		persons = append(persons, []int{old.Person, column.Person})
+		if existed {
 			sameSource = sameSource && old.Origin == column.Origin && strings.HasPrefix(old.Origin, "source.")
 			column = mergeColumn(old, column, previous.Name, next.Name)
 		}
 		merged.Columns = append(merged.Columns, column)
 	}
-	// What a source declares now holds for its earlier rows too, if they were copied in the same way.
-	if oneSource := sameSource &&
-		!slices.ContainsFunc(
-			next.Columns,
-			func(c catalog.Column) bool { return !fromSameTable(c, next.Columns[0]) },
-		); oneSource &&
-		!slices.ContainsFunc(previous.Columns, func(c catalog.Column) bool { return c.Person > 1 || c.Person < 0 }) {
-		// A column that the source has lost still has the values of the rows' own person.
+	// A source's current declarations hold for its earlier rows too, if those were copied in the same way.
+	oneSource := sameSource && !slices.ContainsFunc(next.Columns, func(c catalog.Column) bool {
+		return !fromSameTable(c, next.Columns[0])
+	})
+	hadOtherPersons := slices.ContainsFunc(previous.Columns, func(c catalog.Column) bool {
+		return c.Person > 1 || c.Person < 0
+	})
+	if oneSource && !hadOtherPersons {
+		// A column that the source no longer has still holds values of the person whom each row is about.
 		for i, c := range merged.Columns {
 			if c.Person == 0 && (c.Restricted() || c.PersonKey() != "") {
 				merged.Columns[i].Person = 1
@@ -40,7 +42,7 @@ func Merge(previous, next catalog.Relation) catalog.Relation {
 		}
 		return merged
 	}
-	for i, number := range stackPersons(persons) {
+	for i, number := range unionPersons(persons) {
 		merged.Columns[i].Person = number
 	}
 	return merged
@@ -51,11 +53,15 @@ func fromSameTable(a, b catalog.Column) bool {
 	return len(first) == 3 && len(second) == 3 && first[1] == second[1]
 }
 
+// mergeColumn returns the labels of a column that holds both old and new values. previous and next name their
+// relations.
 func mergeColumn(old, column catalog.Column, previous, next string) catalog.Column {
 	found := pathsOf(next, column)
 	found.addAll(pathsOf(previous, old))
-	column.Classes, column.Paths = found.classes(), found
-	column.TellingNulls, column.Mentioned = column.TellingNulls || old.TellingNulls, column.Mentioned || old.Mentioned
+	column.Classes = found.classes()
+	column.Paths = found
+	column.TellingNulls = column.TellingNulls || old.TellingNulls
+	column.Mentioned = column.Mentioned || old.Mentioned
 	column.Domains = distinct(slices.Concat(old.Domains, column.Domains))
 	column.Waivers = withWaivers(column.Waivers, old.Waivers)
 	id := catalog.ColumnID(next, column.Name)
@@ -75,20 +81,19 @@ func distinct(texts []string) []string {
 	return slices.Compact(texts)
 }
 
-// withWaivers adds waivers, but for those that are there already, perhaps renewed.
+// withWaivers adds the waivers that are not known yet. A waiver with the same rule and reason counts as known, even if
+// it has been renewed.
 func withWaivers(known, more []catalog.Waiver) []catalog.Waiver {
 	for _, w := range more {
-		if !slices.ContainsFunc(
-			known,
-			func(k catalog.Waiver) bool { return k.Rule == w.Rule && k.Reason == w.Reason },
-		) {
+		same := func(k catalog.Waiver) bool { return k.Rule == w.Rule && k.Reason == w.Reason }
+		if !slices.ContainsFunc(known, same) {
 			known = append(slices.Clip(known), w)
 		}
 	}
 	return known
 }
 
-// Tighten adds to a relation the classes and influences that fresh labels of it have, and takes none away.
+// Tighten returns stored with the classes and influences of fresh added. It never removes any.
 func Tighten(stored, fresh catalog.Relation) catalog.Relation {
 	stored.Columns = slices.Clone(stored.Columns)
 	for i, column := range stored.Columns {
@@ -96,16 +101,12 @@ func Tighten(stored, fresh catalog.Relation) catalog.Relation {
 		found := pathsOf(fresh.Name, now)
 		maps.Copy(found, pathsOf(stored.Name, column))
 		if classes := found.classes(); !slices.Equal(classes, column.Classes) {
-			stored.Columns[i].Classes, stored.Columns[i].Paths = classes, found
+			stored.Columns[i].Classes = classes
+			stored.Columns[i].Paths = found
 		}
 	}
-	if all := distinctInfluences(
-		slices.Concat(stored.Influences, fresh.Influences),
-	); len(
-		all,
-	) > len(
-		stored.Influences,
-	) {
+	all := distinctInfluences(slices.Concat(stored.Influences, fresh.Influences))
+	if len(all) > len(stored.Influences) {
 		stored.Influences = all
 	}
 	return stored

@@ -8,7 +8,8 @@ import (
 // this package has never heard of is still searched for column references.
 type node map[string]any
 
-// refusal unwinds the recursive walk; Trace turns it into an error.
+// refusal is the panic value that ends the recursive walk of a plan that cannot be traced. Trace turns it into an
+// error.
 type refusal string
 
 func refuse(format string, args ...any) {
@@ -79,6 +80,7 @@ func sortKeys(terms []node) []node {
 	return keys
 }
 
+// at returns items[index], and refuses the query if the index is out of range.
 func at[T any](items []T, index int) T {
 	if index < 0 || index >= len(items) {
 		refuseUnknown("a reference that leads nowhere")

@@ -8,6 +8,7 @@ import (
 // maxOperators bounds the walk, which visits a CTE once for each reference to it.
 const maxOperators = 50_000
 
+// operations maps an operator to its name in Analysis.Operations.
 var operations = map[string]string{
 	"FILTER":                 "selection",
 	"LIMIT":                  "selection",
@@ -26,8 +27,10 @@ var operations = map[string]string{
 	"DISTINCT":               "aggregation",
 }
 
+// operator walks a subtree of the plan, and returns the relation that it produces.
 func (t *tracer) operator(n node) relation {
-	if t.visited++; t.visited > maxOperators {
+	t.visited++
+	if t.visited > maxOperators {
 		refuse(
 			"the query is too large to trace: with its CTEs written out it has over %d operators; split it into steps",
 			maxOperators,
@@ -80,7 +83,7 @@ func (t *tracer) operator(n node) relation {
 	case "INTERSECT", "EXCEPT":
 		return t.compareSets(n, kind)
 	case "MATERIALIZED_CTE":
-		return t.with(n)
+		return t.materializedCTE(n)
 	case "RECURSIVE_CTE":
 		return t.recursive(n)
 	case "CTE_REF":
@@ -93,6 +96,7 @@ func (t *tracer) operator(n node) relation {
 
 func (t *tracer) input(n node, index int) relation { return t.operator(at(n.nodes("children"), index)) }
 
+// bind makes a relation's columns available to references by the plan's table index.
 func (t *tracer) bind(index int, r relation) relation {
 	t.bindings[index] = r.values
 	return r
@@ -105,7 +109,7 @@ func (t *tracer) extend(r relation, index int, values []*value) relation {
 	return r
 }
 
-// project applies a projection map, of which an empty one keeps all.
+// project applies a projection map. An empty map keeps all values.
 func project(values []*value, indexes []any) []*value {
 	if len(indexes) == 0 {
 		return values
@@ -119,11 +123,11 @@ func project(values []*value, indexes []any) []*value {
 
 func (t *tracer) filter(n node) relation {
 	r := t.input(n, 0)
-	var tests []test
+	var predicates []predicate
 	for _, condition := range n.nodes("expressions") {
-		tests = append(tests, t.tests(condition, r.values, true)...)
+		predicates = append(predicates, t.predicates(condition, r.values, true)...)
 	}
-	t.apply(tests, useFilter)
+	t.applyPredicates(predicates, useFilter)
 	r.values = project(r.values, n.list("projection_map"))
 	return r
 }
@@ -133,16 +137,17 @@ func (t *tracer) sort(n node) relation {
 	keys := t.expressions(sortKeys(n.nodes("orders")), r.values)
 	t.useAsKeys(keys, useSort)
 	if order := t.read(combine(keys...)); len(order) > 0 {
-		r.order, r.position = order, nil
+		r.order = order
+		r.position = nil
 	}
 	r.values = project(project(r.values, n.list("projections")), n.list("projection_map"))
 	return r
 }
 
-// limit turns the order of rows into a choice among them.
+// limit handles LIMIT, which acts as a filter on whatever the rows are sorted by.
 func (t *tracer) limit(n node) relation {
 	r := t.input(n, 0)
-	t.record(r.order.with(t.read(combine(t.operands(n, r.values, "children")...))), useFilter)
+	t.recordUse(r.order.with(t.read(combine(t.operands(n, r.values, "children")...))), useFilter)
 	return r
 }
 
@@ -153,7 +158,7 @@ func (t *tracer) distinct(n node) relation {
 	if n.text("distinct_type") == "DISTINCT_ON" {
 		order := t.expressions(sortKeys(n.child("order_by").nodes("orders")), r.values)
 		t.useAsKeys(order, useSort)
-		t.record(t.read(combine(slices.Concat(keys, order)...)).with(r.order), useFilter)
+		t.recordUse(t.read(combine(slices.Concat(keys, order)...)).with(r.order), useFilter)
 	}
 	return r
 }

@@ -7,25 +7,27 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// people tracks whose values the origins hold. Each scan brings persons of its own, numbered from 1,
-// and a join on their keys makes two of them one.
+// people tracks which person each origin's values are about. Each scan adds persons of its own, numbered from 1.
+// A join on two persons' keys unites them into one.
 type people struct {
-	all []person // the first stands for nobody
-	// preserved holds ranges of persons whose rows outlast a failed condition, which so cannot make two of them one.
+	all []person // by number; the number 0 stands for nobody
+	// preserved holds half-open ranges of person numbers. Their rows are kept even if the condition being walked fails,
+	// as on the preserved side of an outer join, so that condition cannot unite two persons of one range.
 	preserved [][2]int
 }
 
 type person struct {
-	same             int // the lowest number that this person also has
-	keyed, mentioned bool
+	same      int  // the lowest number among the persons that this one is united with
+	keyed     bool // some input has this person's key
+	mentioned bool // as in catalog.Column
 }
 
 func (p *people) add(keyed, mentioned bool) int {
-	p.all = append(p.all, person{len(p.all), keyed, mentioned})
+	p.all = append(p.all, person{same: len(p.all), keyed: keyed, mentioned: mentioned})
 	return len(p.all) - 1
 }
 
-// addAll adds the persons of a relation, and returns their numbers by those that it has.
+// addAll adds the persons of a relation. It returns a map from the relation's own person numbers to the new ones.
 func (p *people) addAll(r catalog.Relation) map[int]int {
 	numbers := map[int]int{catalog.Several: catalog.Several}
 	for _, c := range r.Columns {
@@ -40,6 +42,7 @@ func (p *people) addAll(r catalog.Relation) map[int]int {
 	return numbers
 }
 
+// find returns the number that stands for a person and for all who are united with them.
 func (p *people) find(number int) int {
 	if number <= 0 {
 		return number
@@ -49,6 +52,7 @@ func (p *people) find(number int) int {
 
 func (p *people) get(number int) person { return p.all[max(p.find(number), 0)] }
 
+// unite records that two persons are the same, unless both are in one preserved range.
 func (p *people) unite(a, b int) {
 	a, b = min(p.find(a), p.find(b)), max(p.find(a), p.find(b))
 	if a <= 0 || a == b {
@@ -62,7 +66,8 @@ func (p *people) unite(a, b int) {
 			return
 		}
 	}
-	p.all[a].keyed, p.all[a].mentioned = true, p.all[a].mentioned || p.all[b].mentioned
+	p.all[a].keyed = true
+	p.all[a].mentioned = p.all[a].mentioned || p.all[b].mentioned
 	for i := range p.all {
 		if p.all[i].same == b {
 			p.all[i].same = a
@@ -78,7 +83,7 @@ func (p *people) preserving(do func(), spans ...[2]int) {
 	p.preserved = outer
 }
 
-// personOf returns the one person whose values some origins hold.
+// personOf returns the person whose values the origins hold: 0 for nobody, and catalog.Several for more than one.
 func (t *tracer) personOf(origins set) (found int) {
 	for _, id := range origins {
 		switch number := t.people.find(t.origins[id].person); {
@@ -91,19 +96,19 @@ func (t *tracer) personOf(origins set) (found int) {
 	return found
 }
 
-// owner returns whose a value is. Where it has restricted parts, those decide.
+// owner returns the person whom a value is about. If the value has restricted parts, those decide.
 func (t *tracer) owner(v *value) int {
 	f := t.resolve(v)
 	restricted := f.direct.where(func(id int) bool { return t.origins[id].labels.Restricted() })
-	telling := f.keys.where(func(id int) bool { return t.origins[id].labels.Has(catalog.Quasi, catalog.Sensitive) })
+	revealing := f.keys.where(func(id int) bool { return t.origins[id].labels.Has(catalog.Quasi, catalog.Sensitive) })
 	if len(restricted) == 0 {
 		restricted = f.shared.where(func(id int) bool { return t.origins[id].labels.Restricted() })
 	}
-	return cmp.Or(t.personOf(restricted.with(telling)), t.personOf(f.direct), t.personOf(f.keys))
+	return cmp.Or(t.personOf(restricted.with(revealing)), t.personOf(f.direct), t.personOf(f.keys))
 }
 
-// common returns a label of the columns that v is a copy of, if they agree on it.
-func (t *tracer) common(v *value, label func(catalog.Column) string) string {
+// commonLabel returns a label of the columns that v is a copy of, if they agree on it.
+func (t *tracer) commonLabel(v *value, label func(catalog.Column) string) string {
 	found := ""
 	for i, id := range v.copies {
 		if i > 0 && label(t.origins[id].labels) != found {
@@ -114,28 +119,30 @@ func (t *tracer) common(v *value, label func(catalog.Column) string) string {
 	return found
 }
 
-func (t *tracer) keyOf(v *value) string { return t.common(v, catalog.Column.PersonKey) }
+// keyOf returns the kind of person's key that v is an unchanged copy of, or "".
+func (t *tracer) keyOf(v *value) string { return t.commonLabel(v, catalog.Column.PersonKey) }
 
-// identify draws from an equality that two persons are one, or that a thing is somebody's, as a product is its buyer's.
-func (t *tracer) identify(a, b *value) {
+// uniteByEquality concludes from the equality a = b that two persons are the same, or that a referenced thing belongs
+// to a
+// person, as a product does to its buyer.
+func (t *tracer) uniteByEquality(a, b *value) {
 	refers := func(c catalog.Column) string { return c.Refers }
 	isThing := func(v *value) bool {
 		return len(v.copies) == 1 && t.origins[v.copies[0]].labels.Referenced() &&
 			!t.people.get(t.personOf(v.copies)).keyed
 	}
-	if key, thing := t.keyOf(
-		a,
-	), t.common(
-		a,
-		refers,
-	); key != "" && key == t.keyOf(b) ||
-		thing != "" && thing == t.common(b, refers) && isThing(a) != isThing(b) {
+	key := t.keyOf(a)
+	samePerson := key != "" && key == t.keyOf(b)
+	thing := t.commonLabel(a, refers)
+	ownedThing := thing != "" && thing == t.commonLabel(b, refers) && isThing(a) != isThing(b)
+	if samePerson || ownedThing {
 		t.people.unite(t.personOf(a.copies), t.personOf(b.copies))
 	}
 }
 
-// pinned returns the persons who are the same in all rows that agree on some values.
-func (t *tracer) pinned(keys []*value) (persons set) {
+// groupPersons returns the persons whose keys are among the grouping keys, and who are thus the same in all rows of a
+// group.
+func (t *tracer) groupPersons(keys []*value) (persons set) {
 	for _, key := range keys {
 		if t.keyOf(key) != "" {
 			persons = persons.with(set{t.personOf(key.copies)})
@@ -144,22 +151,29 @@ func (t *tracer) pinned(keys []*value) (persons set) {
 	return persons
 }
 
-// pooled is a flow after rows have been brought together, in which only the pinned persons stay the same.
-func (t *tracer) pooled(f flow, pinned set) flow {
-	return t.reassigned(f, func(number int) int {
-		if number == 0 || pinned.has(number) {
+// grouped returns a flow after its rows have been grouped. The values of any person who is not constant within a group
+// become those of several persons.
+func (t *tracer) grouped(f flow, groupPersons set) flow {
+	return t.mapPersons(f, func(number int) int {
+		if number == 0 || groupPersons.has(number) {
 			return number
 		}
 		return catalog.Several
 	})
 }
 
-// reassigned returns a flow from the same columns, as other persons' values.
-func (t *tracer) reassigned(f flow, to func(number int) int) flow {
-	return flow{t.moved(f.direct, to), f.counted, t.moved(f.shared, to), t.moved(f.keys, to)}
+// mapPersons returns a flow from the same columns, with each origin's person mapped by to.
+func (t *tracer) mapPersons(f flow, to func(number int) int) flow {
+	return flow{
+		direct:  t.mapOriginPersons(f.direct, to),
+		counted: f.counted,
+		shared:  t.mapOriginPersons(f.shared, to),
+		keys:    t.mapOriginPersons(f.keys, to),
+	}
 }
 
-func (t *tracer) moved(origins set, to func(number int) int) (result set) {
+// mapOriginPersons maps each origin's person by to. An origin whose person changes is replaced by a clone.
+func (t *tracer) mapOriginPersons(origins set, to func(number int) int) (result set) {
 	for _, id := range origins {
 		o := t.origins[id]
 		if number := to(t.people.find(o.person)); number != t.people.find(o.person) {
@@ -176,12 +190,14 @@ func (t *tracer) moved(origins set, to func(number int) int) (result set) {
 	return slices.Compact(result)
 }
 
-// stackPersons numbers the persons of columns whose rows come from several relations. Each column has
-// its person in each of them. Two columns are one person's if they are so wherever both are anyone's.
-func stackPersons(columns [][]int) []int {
+// unionPersons numbers the persons of columns whose rows come from several relations, as in a union. columns[i][j] is
+// the person of column i in relation j. Two columns get the same number if they are about the same person in every
+// relation in which both are about anyone.
+func unionPersons(columns [][]int) []int {
 	var known [][]int
 	numbers := make([]int, len(columns))
-	// The fullest first, so that a column that is empty in some relations joins a person who is in all.
+	// Columns with the fewest gaps go first, so that a column that is about nobody in some relations can join a person
+	// who is in all of them.
 	order := span(0, len(columns))
 	gaps := func(i int) int { return len(set(columns[i]).where(func(number int) bool { return number == 0 })) }
 	slices.SortStableFunc(order, func(a, b int) int { return gaps(a) - gaps(b) })
@@ -192,7 +208,8 @@ func stackPersons(columns [][]int) []int {
 			fits := func(other []int) bool {
 				return slices.EqualFunc(columns[i], other, func(a, b int) bool { return a == 0 || a == b })
 			}
-			if numbers[i] = 1 + slices.IndexFunc(known, fits); numbers[i] == 0 {
+			numbers[i] = 1 + slices.IndexFunc(known, fits)
+			if numbers[i] == 0 {
 				known = append(known, columns[i])
 				numbers[i] = len(known)
 			}

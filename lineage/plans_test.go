@@ -10,7 +10,8 @@ import (
 
 func TestUnknownPlansAreRefused(t *testing.T) {
 	projection := func(expression string) string {
-		return `{"type": "LOGICAL_PROJECTION", "children": [{"type": "LOGICAL_DUMMY_SCAN"}], "expressions": [` + expression + `]}`
+		return `{"type": "LOGICAL_PROJECTION", "children": [{"type": "LOGICAL_DUMMY_SCAN"}], "expressions": [` +
+			expression + `]}`
 	}
 	const children = `"children": [{"type": "LOGICAL_DUMMY_SCAN"}, {"type": "LOGICAL_DUMMY_SCAN"}]`
 	for want, plans := range map[string]string{
@@ -22,7 +23,8 @@ func TestUnknownPlansAreRefused(t *testing.T) {
 		"USING KEY":                 `{"type": "LOGICAL_RECURSIVE_CTE", "key_targets": [{}]}`,
 		"an unknown CTE":            `{"type": "LOGICAL_CTE_REF", "cte_index": 1}`,
 		"the join type SIDEWAYS":    `{"type": "LOGICAL_ANY_JOIN", "join_type": "SIDEWAYS", ` + children + `}`,
-		"unknown kind of condition": `{"type": "LOGICAL_ANY_JOIN", "unless": {"expression_class": "BOUND_CONSTANT"}, ` + children + `}`,
+		"unknown kind of condition": `{"type": "LOGICAL_ANY_JOIN", ` +
+			`"unless": {"expression_class": "BOUND_CONSTANT"}, ` + children + `}`,
 	} {
 		t.Run(want, func(t *testing.T) {
 			_, err := lineage.Trace([]byte(`{"plans": [`+plans+`]}`), nil)

@@ -2,8 +2,8 @@ package lineage
 
 import "slices"
 
-// test is one part of a condition, with no AND, OR or NOT in it.
-type test struct {
+// predicate is one part of a condition, with no AND, OR or NOT in it.
+type predicate struct {
 	operands  []*value
 	equality  bool
 	required  bool // every row that passes the whole condition passes this
@@ -14,43 +14,46 @@ func isEquality(comparison string) bool {
 	return comparison == "COMPARE_EQUAL" || comparison == "COMPARE_NOT_DISTINCT_FROM"
 }
 
-// tests splits a condition into its parts.
-func (t *tracer) tests(n node, row []*value, required bool) []test {
+// predicates splits a condition into its parts.
+func (t *tracer) predicates(n node, row []*value, required bool) []predicate {
 	switch kind := n.text("type"); {
 	case kind == "CONJUNCTION_AND", kind == "CONJUNCTION_OR", kind == "OPERATOR_NOT":
-		var tests []test
+		var predicates []predicate
 		for _, part := range n.nodes("children") {
-			tests = append(tests, t.tests(part, row, required && kind == "CONJUNCTION_AND")...)
+			predicates = append(predicates, t.predicates(part, row, required && kind == "CONJUNCTION_AND")...)
 		}
-		return tests
+		return predicates
 	case isEquality(kind):
-		return []test{{operands: t.operands(n, row), equality: true, required: required}}
+		return []predicate{{operands: t.operands(n, row), equality: true, required: required}}
 	case isNullCheck(n):
 		checked := combine(t.operands(n, row)...)
-		return []test{{operands: []*value{checked}, nullCheck: !checked.tellingNulls}}
+		return []predicate{{operands: []*value{checked}, nullCheck: !checked.tellingNulls}}
 	default:
-		return []test{{operands: []*value{t.expression(n, row)}}}
+		return []predicate{{operands: []*value{t.expression(n, row)}}}
 	}
 }
 
-// apply records that rows are kept or matched by these tests. A test over several leaves is a join
+// applyPredicates records that rows are kept or matched by these predicates. A predicate over several leaves counts as
+// a join,
 // wherever it is written.
-func (t *tracer) apply(tests []test, kind string) {
-	// Subjects first: the other tests look nothing up among one person's own rows.
-	for _, test := range tests {
-		if test.equality && test.required {
-			t.equate(at(test.operands, 0), at(test.operands, 1))
+func (t *tracer) applyPredicates(predicates []predicate, kind string) {
+	// Equalities go first. They show which leaves are about the same person, and between such leaves the other
+	// predicates are not lookups.
+	for _, predicate := range predicates {
+		if predicate.equality && predicate.required {
+			t.equate(at(predicate.operands, 0), at(predicate.operands, 1))
 		}
 	}
-	for _, test := range tests {
-		all := combine(test.operands...)
-		switch related := t.relate(all, test.equality); {
-		case test.nullCheck:
-			t.record(t.read(all), useNullCheck)
+	for _, predicate := range predicates {
+		all := combine(predicate.operands...)
+		related := t.linkLeaves(all, predicate.equality)
+		switch {
+		case predicate.nullCheck:
+			t.recordUse(t.read(all), useNullCheck)
 		case related:
-			t.record(t.read(all), useJoin)
+			t.recordUse(t.read(all), useJoin)
 		default:
-			t.record(t.read(all), kind)
+			t.recordUse(t.read(all), kind)
 		}
 	}
 }
@@ -58,15 +61,17 @@ func (t *tracer) apply(tests []test, kind string) {
 // useAsKeys records that rows are grouped or sorted by these values.
 func (t *tracer) useAsKeys(keys []*value, kind string) {
 	for _, key := range keys {
-		t.relate(key, false)
-		t.record(t.read(key), kind)
+		t.linkLeaves(key, false)
+		t.recordUse(t.read(key), kind)
 		// Grouping a union by a key brings the rows of its inputs together, as a join does.
 		if refs := t.refs(key.copies); kind != useSort && len(refs) > 1 {
-			t.record(key.copies, useJoin)
+			t.recordUse(key.copies, useJoin)
 		}
 	}
 }
 
+// equate records an equality that holds in every row. If both sides are the same kind of person's key, their leaves are
+// about the same person from here on.
 func (t *tracer) equate(a, b *value) {
 	for _, x := range a.copies {
 		for _, y := range b.copies {
@@ -76,7 +81,7 @@ func (t *tracer) equate(a, b *value) {
 			}
 		}
 	}
-	t.identify(a, b)
+	t.uniteByEquality(a, b)
 	if key := t.keyOf(a); key == "" || key != t.keyOf(b) {
 		return
 	}
@@ -91,10 +96,10 @@ func (t *tracer) equate(a, b *value) {
 	}
 }
 
-// relate handles an expression that selects rows by comparing cells of different leaves: the cells
+// linkLeaves handles an expression that selects rows by comparing cells of different leaves: the cells
 // share their classes, and each side is looked up by the other. Any comparison counts, since two
 // inequalities make an equality. It reports whether there were different leaves.
-func (t *tracer) relate(v *value, equality bool) bool {
+func (t *tracer) linkLeaves(v *value, equality bool) bool {
 	type lookup struct {
 		near, far int
 		keys      set
@@ -114,13 +119,13 @@ func (t *tracer) relate(v *value, equality bool) bool {
 			}
 			l := lookup{near: near, far: far}
 			if !samePerson {
-				l.keys = t.resolveCells(set{b}).telling().with(windowKeys)
+				l.keys = t.resolveCells(set{b}).revealed().with(windowKeys)
 			}
 			lookups = append(lookups, l)
 		}
 	}
 	for _, l := range lookups {
-		t.lookUp(l.near, l.far, l.keys)
+		t.addLookupKeys(l.near, l.far, l.keys)
 	}
 	for _, l := range lookups {
 		t.leaves[l.near].links = t.leaves[l.near].links.with(set{l.far})
@@ -131,8 +136,10 @@ func (t *tracer) relate(v *value, equality bool) bool {
 	return len(lookups) > 0
 }
 
-// lookUp gives keys to the near leaf, and to all that is joined to it on its side of far.
-func (t *tracer) lookUp(near, far int, keys set) {
+// addLookupKeys records that the near leaf's rows were looked up by keys of the far leaf. The keys also go to every
+// leaf that
+// is joined to near other than through far.
+func (t *tracer) addLookupKeys(near, far int, keys set) {
 	if len(keys) == 0 {
 		return
 	}
@@ -141,7 +148,7 @@ func (t *tracer) lookUp(near, far int, keys set) {
 	})
 	keys = keys.where(func(id int) bool { return !side.has(t.origins[id].leaf) })
 	for _, id := range side {
-		// People look things up in a table of places or totals, and not the other way round.
+		// A table of places or totals is looked up for a person, but a person is not looked up for a place or a total.
 		if l := t.leaves[id]; !l.personal || t.leaves[far].personal {
 			l.keys = l.keys.with(keys)
 		}

@@ -7,10 +7,11 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// Reach returns what a change to a dataset or a column may affect. An outside job that
-// reports no columns may use any, so its outputs count as a whole, with all that they feed.
+// Reach returns what a change to a dataset or a column may affect. An outside job that reports no column lineage may
+// use any column, so its outputs count as a whole, along with everything that they feed.
 func Reach(ctx context.Context, store catalog.Store, start catalog.Key, o Options) (Graph, error) {
-	o.Direction, o.Columns = "downstream", false
+	o.Direction = "downstream"
+	o.Columns = false
 	g, err := Explore(ctx, store, start, o)
 	if err != nil || start.Kind != catalog.KindColumn {
 		return g, err
@@ -26,14 +27,16 @@ func Reach(ctx context.Context, store catalog.Store, start catalog.Key, o Option
 	if err != nil {
 		return g, err
 	}
-	reached, detailed, owners := map[string]bool{}, map[[2]string]bool{}, datasetsOf(columns)
+	reached := map[string]bool{}
 	for _, dataset := range datasets {
 		reached[dataset] = true
 	}
+	owners := datasetsOf(columns)
+	detailed := map[[2]string]bool{} // the pairs of datasets that have column lineage between them
 	for _, e := range columns.Edges {
 		detailed[[2]string{owners[e.From], owners[e.To]}] = true
 	}
-	var whole []Edge
+	var whole []Edge // the edges along which a whole dataset is affected
 	onward := map[string][]Edge{}
 	for _, e := range tables.Edges {
 		if e.Reported && reached[e.From] && !detailed[[2]string{e.From, e.To}] {

@@ -18,19 +18,19 @@ func (t *tracer) scan(n node) relation {
 		refuse("the query reads %s, which is not a table of the lake", name)
 	}
 	leaf := t.newLeaf()
-	persons, owner := t.people.addAll(input), 0
-	if i := slices.IndexFunc(
-		input.Columns,
-		func(c catalog.Column) bool { return c.Person > 0 && !c.Mentioned },
-	); i >= 0 {
+	persons := t.people.addAll(input)
+	owner := 0 // the person whom each row is about
+	ownColumn := func(c catalog.Column) bool { return c.Person > 0 && !c.Mentioned }
+	if i := slices.IndexFunc(input.Columns, ownColumn); i >= 0 {
 		owner = persons[input.Columns[i].Person]
 	}
 	aspect := func(aspect string) set {
 		ref := Ref{Table: name, Aspect: aspect}
-		return t.newOrigin(origin{ref, leaf, catalog.Column{Classes: ref.paths(input).classes()}, owner, false})
+		labels := catalog.Column{Classes: ref.paths(input).classes()}
+		return t.newOrigin(origin{ref: ref, leaf: leaf, labels: labels, person: owner})
 	}
 	r := relation{leaves: set{leaf}, order: aspect(aspectOrder), position: aspect(aspectPosition)}
-	t.record(aspect(aspectChoice), useFilter)
+	t.recordUse(aspect(aspectChoice), useFilter)
 	for _, column := range input.Columns {
 		t.leaves[leaf].personal = t.leaves[leaf].personal || column.PersonKey() != ""
 	}
@@ -40,26 +40,22 @@ func (t *tracer) scan(n node) relation {
 			continue
 		}
 		column := at(input.Columns, scanned.number("index"))
-		id := t.newOrigin(origin{Ref{Table: name, Column: column.Name}, leaf, column, persons[column.Person], false})
+		ref := Ref{Table: name, Column: column.Name}
+		id := t.newOrigin(origin{ref: ref, leaf: leaf, labels: column, person: persons[column.Person]})
 		v := t.newValue(leaf, flow{direct: id})
 		v.copies = id
 		r.values = append(r.values, v)
 	}
-	if filters := n.child(
-		"table_filters",
-	); len(
-		filters.list("filters"),
-	)+len(
-		filters.list("multi_column_filters"),
-	)+len(
-		n.list("projection_ids"),
-	) > 0 {
+	filters := n.child("table_filters")
+	filtered := len(filters.list("filters")) > 0 || len(filters.list("multi_column_filters")) > 0
+	if filtered || len(n.list("projection_ids")) > 0 {
 		refuseUnknown("an optimized scan")
 	}
 	return t.bind(n.number("table_index"), r)
 }
 
-// emptyResult has columns and no rows. DuckDB aggregates one to learn what a correlated count gives without a match.
+// emptyResult handles a relation with columns and no rows. DuckDB aggregates one to compute what a correlated count
+// gives if there is no match.
 func (t *tracer) emptyResult(n node) relation {
 	r := relation{leaves: set{t.newLeaf()}}
 	for range n.list("return_types") {
@@ -73,10 +69,8 @@ func (t *tracer) emptyResult(n node) relation {
 
 func (t *tracer) generator(n node) relation {
 	if !slices.Contains(generators, n.function()) {
-		refuse(
-			"the table function %s reaches past the catalog; declare a source and read its table instead",
-			n.function(),
-		)
+		refuse("the table function %s reaches past the catalog; declare a source and read its table instead",
+			n.function())
 	}
 	var r relation
 	var arguments, passed []*value
@@ -92,9 +86,10 @@ func (t *tracer) generator(n node) relation {
 	from := combine(arguments...)
 	// Any generator but UNNEST computes its rows, as range(80, age) does.
 	from.tellingNulls = from.tellingNulls || n.function() != "unnest"
-	t.multiplyBy(from)
+	t.recordRowMultiplier(from)
 	leaf := t.newLeaf()
-	r.values, r.leaves = nil, r.leaves.with(set{leaf})
+	r.values = nil
+	r.leaves = r.leaves.with(set{leaf})
 	// The columns of one generated row determine each other, so they share a cell.
 	generated := from
 	if len(from.cells) == 0 {
@@ -112,18 +107,19 @@ func (t *tracer) generator(n node) relation {
 func (t *tracer) unnest(n node) relation {
 	r := t.input(n, 0)
 	for _, call := range n.nodes("expressions") {
-		t.multiplyBy(combine(t.operands(call, r.values)...))
+		t.recordRowMultiplier(combine(t.operands(call, r.values)...))
 	}
 	return t.extend(r, n.number("unnest_index"), t.expressions(n.nodes("expressions"), r.values))
 }
 
-// multiplyBy records that a value decides how many rows each row becomes. A computed one can make
-// that none for some values, and so is a filter.
-func (t *tracer) multiplyBy(v *value) {
+// recordRowMultiplier records that a value decides how many rows each row becomes. A computed value can make that
+// number zero
+// for some inputs, and so counts as a filter.
+func (t *tracer) recordRowMultiplier(v *value) {
 	if v.tellingNulls {
-		t.record(t.read(v), useFilter)
+		t.recordUse(t.read(v), useFilter)
 	} else {
-		t.record(t.read(v), useCount)
+		t.recordUse(t.read(v), useCount)
 	}
 }
 
@@ -148,6 +144,7 @@ func (t *tracer) valuesList(n node) relation {
 			columns[i] = combine(v, t.newValue(leaf, flow{}))
 		}
 	}
-	r.values, r.leaves = columns, r.leaves.with(set{leaf})
+	r.values = columns
+	r.leaves = r.leaves.with(set{leaf})
 	return t.bind(n.number("table_index"), r)
 }

@@ -26,7 +26,7 @@ func (s set) where(keep func(id int) bool) set {
 	return slices.DeleteFunc(slices.Clone(s), func(id int) bool { return !keep(id) })
 }
 
-// span is the set of the ids from start up to, and without, end.
+// span returns the set of the ids in [start, end).
 func span(start, end int) set {
 	s := make(set, 0, end-start)
 	for id := start; id < end; id++ {

@@ -65,11 +65,8 @@ func checkSoundness(t *testing.T, l *lake, query string) (rows int) {
 func fill(t *testing.T, l *lake, g *generator, name string) {
 	table := catalog.Relation{Name: name}
 	for _, c := range generatedColumns {
-		table.Columns = append(
-			table.Columns,
-			catalog.Column{Name: c, Type: "BIGINT"},
-			catalog.Column{Name: c + "_twin", Type: "BIGINT"},
-		)
+		table.Columns = append(table.Columns, catalog.Column{Name: c, Type: "BIGINT"},
+			catalog.Column{Name: c + "_twin", Type: "BIGINT"})
 	}
 	l.declare(t, table)
 	for range 9 {

@@ -57,9 +57,8 @@ func checkAgainstText(t *testing.T, l *lake, query string) {
 			}
 		}
 		for _, name := range analysis.Inputs {
-			if own, ok := l.tables[name].Column(
-				column.Name,
-			); ok &&
+			own, ok := l.tables[name].Column(column.Name)
+			if ok &&
 				!direct(analysis, i)[catalog.ColumnID(name, own.Name)] {
 				t.Errorf("%s does not come from the column of that name in %s", column.Name, name)
 			}

@@ -2,9 +2,15 @@ package lineage
 
 import "github.com/sluice-data/sluice/catalog"
 
-// The tracer interprets a plan abstractly. A leaf is one supply of rows: a scan, or the output of an
-// aggregate or a union. A cell is one column of a leaf, and a value is an expression over cells.
-// Joins add labels to cells and leaves, so every value made from them, earlier or later, sees them.
+// tracer walks a plan and computes with the origins of values instead of the values themselves.
+//
+//   - A leaf is one source of rows: a scan, or the output of an aggregate or a union.
+//   - A cell is one column of a leaf.
+//   - An origin is a column, or an aspect, of one scan of an input.
+//   - A value is an expression over cells.
+//
+// Origins, cells and leaves are identified by their index in the slices below. Joins add labels to cells and leaves
+// rather than to values, so that every value made from them sees the labels, whether it was made earlier or later.
 type tracer struct {
 	inputs     map[string]catalog.Relation
 	origins    []origin
@@ -17,9 +23,9 @@ type tracer struct {
 	ctes       map[int]func() relation // by the plan's table index
 	correlated []relation              // the outer columns of the subqueries being walked, innermost last
 	people     people
-	clones     map[[2]int]int // an origin as another person's
+	clones     map[[2]int]int // maps an origin and a person to the origin's clone for that person
 	operations map[string]bool
-	visited    int
+	visited    int // operators, counted against maxOperators
 }
 
 // origin is a column, or an aspect, of one scan of an input.
@@ -31,15 +37,20 @@ type origin struct {
 	hashed bool // it stands for the column's hash key
 }
 
-// flow holds the origins behind a value, sorted as in Output.
+// flow holds the origins behind a value, in the same four groups as Output.
 type flow struct{ direct, counted, shared, keys set }
 
 func (f flow) with(o flow) flow {
-	return flow{f.direct.with(o.direct), f.counted.with(o.counted), f.shared.with(o.shared), f.keys.with(o.keys)}
+	return flow{
+		direct:  f.direct.with(o.direct),
+		counted: f.counted.with(o.counted),
+		shared:  f.shared.with(o.shared),
+		keys:    f.keys.with(o.keys),
+	}
 }
 
-// telling is every origin that a value says something about.
-func (f flow) telling() set { return f.direct.with(f.shared).with(f.keys) }
+// revealed returns every origin that the value reveals something about.
+func (f flow) revealed() set { return f.direct.with(f.shared).with(f.keys) }
 
 type cell struct {
 	flow
@@ -52,17 +63,17 @@ type leaf struct {
 	links    set  // leaves whose rows were matched with its own
 	personal bool // each row is about one person
 	person   int  // leaves with the same number were joined on a subject
-	mixed    bool // its columns came from different leaves, which it hides
+	mixed    bool // it is a union, and the columns of some branch came from different leaves
 }
 
 type value struct {
-	cells      set // flow into it
-	conditions set // those cells that decide a CASE
-	keyCells   set // partition or order the window that made it
-	own        flow
-	copies     set // origins; see Output.Copies
+	cells      set  // the cells that flow into the value
+	conditions set  // the cells among those that decide a CASE
+	keyCells   set  // the cells that partition or order the window that made the value
+	own        flow // origins that belong to the value itself, and to none of its cells
+	copies     set  // origins; see Output.Copies
 
-	tellingNulls bool
+	tellingNulls bool // see Output.TellingNulls
 	virtual      bool // rowid and the like, which may be scanned and never used
 }
 
@@ -83,8 +94,12 @@ type mark struct{ leaves, uses int }
 
 func newTracer(inputs map[string]catalog.Relation) *tracer {
 	return &tracer{
-		inputs: inputs, bindings: map[int][]*value{}, ctes: map[int]func() relation{},
-		people: people{all: []person{{}}}, clones: map[[2]int]int{}, operations: map[string]bool{},
+		inputs:     inputs,
+		bindings:   map[int][]*value{},
+		ctes:       map[int]func() relation{},
+		people:     people{all: []person{{}}},
+		clones:     map[[2]int]int{},
+		operations: map[string]bool{},
 	}
 }
 
@@ -92,8 +107,8 @@ func (t *tracer) mark() mark { return mark{len(t.leaves), len(t.uses)} }
 
 func (t *tracer) leavesSince(m mark) set { return span(m.leaves, len(t.leaves)) }
 
-// choosersSince returns the origins that decided which rows a subtree yields.
-func (t *tracer) choosersSince(m mark) set {
+// filtersSince returns the origins that decided which rows a subtree yields.
+func (t *tracer) filtersSince(m mark) set {
 	var origins set
 	for _, u := range t.uses[m.uses:] {
 		if u.kind == useFilter || u.kind == useJoin {
@@ -122,7 +137,7 @@ func (t *tracer) newOrigin(o origin) set {
 // resolve returns all that is known so far of where a value comes from.
 func (t *tracer) resolve(v *value) flow {
 	f := t.resolveCells(v.cells).with(v.own)
-	f.keys = f.keys.with(t.resolveCells(v.keyCells).telling())
+	f.keys = f.keys.with(t.resolveCells(v.keyCells).revealed())
 	return f
 }
 
@@ -133,7 +148,8 @@ func (t *tracer) resolveCells(cells set) flow {
 		f.keys = f.keys.with(t.leaves[t.cells[id].leaf].keys)
 	}
 	for _, id := range reach(cells, func(id int) set { return t.cells[id].peers }) {
-		if peer := t.cells[id]; !cells.has(id) {
+		if !cells.has(id) {
+			peer := t.cells[id]
 			f.shared = f.shared.with(peer.direct).with(peer.shared)
 			f.keys = f.keys.with(peer.keys)
 		}
@@ -150,13 +166,14 @@ func (t *tracer) read(v *value) set {
 	return origins
 }
 
-func (t *tracer) record(origins set, kind string) {
+// recordUse notes that the origins shape the result's rows, by the given kind of use.
+func (t *tracer) recordUse(origins set, kind string) {
 	for _, id := range origins {
 		t.uses = append(t.uses, use{id, kind})
 	}
 }
 
-// reach returns start and all that next leads to from there.
+// reach returns start and every id that can be reached from it by repeating next.
 func reach(start set, next func(id int) set) set {
 	seen := start
 	for queue := start; len(queue) > 0; {
@@ -164,7 +181,8 @@ func reach(start set, next func(id int) set) set {
 		for _, id := range queue {
 			found = found.with(next(id).where(func(n int) bool { return !seen.has(n) }))
 		}
-		seen, queue = seen.with(found), found
+		seen = seen.with(found)
+		queue = found
 	}
 	return seen
 }

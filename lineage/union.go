@@ -7,37 +7,39 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// stack is the columns of several relations, one on top of the other.
-type stack struct {
-	columns         []stacked
+// unionState accumulates the branches of a union.
+type unionState struct {
+	columns         []unionColumn
 	order, position set
-	impersonal      bool
-	mixed           bool
+	impersonal      bool // in some branch, the rows are not each about one person
+	mixed           bool // as in leaf
 	branches        int
-	choosers        set
+	filters         set // the origins that filtered any branch
 }
 
-type stacked struct {
+// unionColumn is one column of a union, over all branches so far.
+type unionColumn struct {
 	flow
 	copies       set
 	tellingNulls bool
-	constant     bool  // in some branch
-	persons      []int // in each branch
+	constant     bool  // it is a constant in some branch
+	persons      []int // its person in each branch
 }
 
-// push walks one branch and puts it on the stack.
-func (t *tracer) push(s *stack, n node, branch int) {
+// addBranch walks one branch of a union and adds it to s.
+func (t *tracer) addBranch(s *unionState, n node, branch int) {
 	start := t.mark()
 	r := t.input(n, branch)
 	if s.branches == 0 {
-		s.columns = make([]stacked, len(r.values))
+		s.columns = make([]unionColumn, len(r.values))
 	}
 	if len(r.values) != len(s.columns) {
 		refuseUnknown("a union of different widths")
 	}
 	for i, v := range r.values {
 		c := &s.columns[i]
-		c.flow, c.persons = c.with(t.resolve(v)), append(c.persons, t.owner(v))
+		c.flow = c.with(t.resolve(v))
+		c.persons = append(c.persons, t.owner(v))
 		c.tellingNulls = c.tellingNulls || v.tellingNulls
 		c.constant = c.constant || len(v.cells) == 0
 		if len(v.copies) > 0 && (s.branches == 0 || len(c.copies) > 0) {
@@ -53,23 +55,25 @@ func (t *tracer) push(s *stack, n node, branch int) {
 	}
 	s.mixed = s.mixed || len(people) > 1 || slices.ContainsFunc(leaves, func(id int) bool { return t.leaves[id].mixed })
 	s.impersonal = s.impersonal || !slices.ContainsFunc(leaves, func(id int) bool { return t.leaves[id].personal })
-	s.order, s.position = s.order.with(r.order), s.position.with(r.position)
-	s.choosers = s.choosers.with(t.choosersSince(start))
+	s.order = s.order.with(r.order)
+	s.position = s.position.with(r.position)
+	s.filters = s.filters.with(t.filtersSince(start))
 	s.branches++
 }
 
-func (s *stack) persons() []int {
+func (s *unionState) persons() []int {
 	columns := make([][]int, len(s.columns))
 	for i, c := range s.columns {
 		columns[i] = c.persons
 	}
-	return stackPersons(columns)
+	return unionPersons(columns)
 }
 
-// unstack makes a new leaf of the stack.
-func (t *tracer) unstack(s *stack) relation {
+// unionRelation returns the union's rows as a relation with one new leaf.
+func (t *tracer) unionRelation(s *unionState) relation {
 	leaf := t.newLeaf()
-	t.leaves[leaf].personal, t.leaves[leaf].mixed = !s.impersonal, s.mixed
+	t.leaves[leaf].personal = !s.impersonal
+	t.leaves[leaf].mixed = s.mixed
 	r := relation{leaves: set{leaf}, order: s.order, position: s.position}
 	persons := map[int]int{0: 0, catalog.Several: catalog.Several}
 	for i, number := range s.persons() {
@@ -81,22 +85,23 @@ func (t *tracer) unstack(s *stack) relation {
 		}
 		if c.constant {
 			// A constant tells which branch, and so which filter, a row came through.
-			c.keys = c.keys.with(s.choosers)
+			c.keys = c.keys.with(s.filters)
 		}
 		theirs := func(int) int { return persons[number] }
-		v := t.newValue(leaf, t.reassigned(c.flow, theirs))
-		v.copies, v.tellingNulls = t.moved(c.copies, theirs), c.tellingNulls
+		v := t.newValue(leaf, t.mapPersons(c.flow, theirs))
+		v.copies = t.mapOriginPersons(c.copies, theirs)
+		v.tellingNulls = c.tellingNulls
 		r.values = append(r.values, v)
 	}
 	return r
 }
 
 func (t *tracer) union(n node) relation {
-	var s stack
+	var s unionState
 	for branch := range n.list("children") {
-		t.push(&s, n, branch)
+		t.addBranch(&s, n, branch)
 	}
-	r := t.unstack(&s)
+	r := t.unionRelation(&s)
 	if !n.flag("setop_all") {
 		t.useAsKeys(r.values, useGroup)
 	}
@@ -108,17 +113,18 @@ func (t *tracer) compareSets(n node, operator string) relation {
 	if len(n.list("children")) != 2 {
 		refuseUnknown("an " + operator + " of more than two inputs")
 	}
-	left, right := t.side(n, 0), t.side(n, 1)
+	left := t.side(n, 0)
+	right := t.side(n, 1)
 	r := left.relation
 	r.values = slices.Clone(left.values)
 	for i, a := range left.values {
 		b := at(right.values, i)
-		t.record(t.read(combine(a, b)), useJoin)
+		t.recordUse(t.read(combine(a, b)), useJoin)
 		other := t.resolve(b)
 		if operator == "EXCEPT" {
 			other = flow{shared: other.direct.with(other.shared), keys: other.keys}
 		} else {
-			t.identify(a, b)
+			t.uniteByEquality(a, b)
 		}
 		r.values[i] = oneOf(a)
 		r.values[i].own = a.own.with(other)
@@ -126,8 +132,8 @@ func (t *tracer) compareSets(n node, operator string) relation {
 	return t.bind(n.number("table_index"), r)
 }
 
-// with walks a CTE at each reference, since each one is a supply of rows of its own.
-func (t *tracer) with(n node) relation {
+// materializedCTE handles WITH. The CTE is walked anew at each reference, since each is a separate source of rows.
+func (t *tracer) materializedCTE(n node) relation {
 	outer := t.correlated
 	t.ctes[n.number("table_index")] = func() relation {
 		inner := t.correlated
@@ -150,43 +156,37 @@ func (t *tracer) cteReference(n node) relation {
 	return t.bind(n.number("table_index"), r)
 }
 
-// recursive repeats the recursive branch until a round adds nothing to the stack.
+// recursive handles a recursive CTE. It repeats the recursive branch until a round adds no new lineage.
 func (t *tracer) recursive(n node) relation {
 	if len(n.list("key_targets")) > 0 {
 		refuseUnknown("a recursive CTE with USING KEY")
 	}
-	var s stack
-	t.push(&s, n, 0)
-	t.ctes[n.number("table_index")] = func() relation { return t.unstack(&s) }
-	for before := []any(nil); ; {
-		t.push(&s, n, 1)
-		after := t.knowledge(&s)
+	var s unionState
+	t.addBranch(&s, n, 0)
+	t.ctes[n.number("table_index")] = func() relation { return t.unionRelation(&s) }
+	var before []any
+	for {
+		t.addBranch(&s, n, 1)
+		after := t.snapshot(&s)
 		if reflect.DeepEqual(before, after) {
 			break
 		}
 		before = after
 	}
-	r := t.unstack(&s)
+	r := t.unionRelation(&s)
 	if !n.flag("union_all") {
 		t.useAsKeys(r.values, useGroup)
 	}
 	return t.bind(n.number("table_index"), r)
 }
 
-// knowledge is all that a stack hands on, by name, since each round scans its tables under new ids.
-func (t *tracer) knowledge(s *stack) []any {
-	known := []any{t.refs(s.order), t.refs(s.position), t.refs(s.choosers), s.impersonal, s.mixed, s.persons()}
+// snapshot returns a union's lineage in a form that can be compared between rounds. It uses names, since each round
+// scans its tables under new ids.
+func (t *tracer) snapshot(s *unionState) []any {
+	known := []any{t.refs(s.order), t.refs(s.position), t.refs(s.filters), s.impersonal, s.mixed, s.persons()}
 	for _, c := range s.columns {
-		known = append(
-			known,
-			t.refs(c.direct),
-			t.refs(c.counted),
-			t.refs(c.shared),
-			t.refs(c.keys),
-			t.refs(c.copies),
-			c.tellingNulls,
-			c.constant,
-		)
+		known = append(known, t.refs(c.direct), t.refs(c.counted), t.refs(c.shared), t.refs(c.keys), t.refs(c.copies))
+		known = append(known, c.tellingNulls, c.constant)
 	}
 	return known
 }
