@@ -25,32 +25,15 @@ func (a *app) annotateCommand() *cobra.Command {
 		Use:   "annotate TABLE[.COLUMN]",
 		Short: "Describe a table or a column, name its owners, tag it or comment on it",
 		Long:  "Each flag replaces what it names and leaves the rest. An empty value, as in --tag '', clears it.",
-		Example: "  sluice annotate raw.customers --owner steward --purpose Billing --legal-basis 'GDPR Art. 6(1)(b)'\n" +
+		Example: "  sluice annotate raw.customers --owner steward --purpose Billing --legal-basis 'GDPR " +
+			"Art. 6(1)(b)'\n" +
 			"  sluice annotate raw.customers.zip --term 'Postal code' --comment 'Five digits in Germany'",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.complete(tables),
 	}
 	flags := cmd.Flags()
 	cmd.RunE = a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-		err := n.setAbout(ctx, c, args[0], flags.Changed)
-		if err == nil && flags.Changed("comment") {
-			text, _ := json.Marshal(map[string]string{"text": n.comment}) // strings always encode
-			err = n.attach(
-				ctx,
-				c,
-				args[0],
-				service.Content{Context: metadata.ContextComment, Category: n.category, Properties: text},
-			)
-		}
-		if err == nil && flags.Changed("context") {
-			err = n.attach(
-				ctx,
-				c,
-				args[0],
-				service.Content{Context: n.context, Category: n.category, Properties: []byte(n.properties)},
-			)
-		}
-		return a.done(err, "Annotated %s.", args[0])
+		return a.done(n.apply(ctx, c, args[0], flags.Changed), "Annotated %s.", args[0])
 	})
 	flags.StringVar(&n.Description, "description", "", "what it holds")
 	flags.StringArrayVar(&n.Owners, "owner", nil, "a user or a role that owns it; repeat for several")
@@ -68,6 +51,26 @@ func (a *app) annotateCommand() *cobra.Command {
 	return cmd
 }
 
+// apply makes the changes that the flags ask for. given reports whether a flag was on the command line.
+func (n annotation) apply(ctx context.Context, c *client.Client, name string, given func(flag string) bool) error {
+	if err := n.setAbout(ctx, c, name, given); err != nil {
+		return err
+	}
+	if given("comment") {
+		text, _ := json.Marshal(map[string]string{"text": n.comment}) // strings always encode
+		comment := service.Content{Context: metadata.ContextComment, Category: n.category, Properties: text}
+		if err := n.attach(ctx, c, name, comment); err != nil {
+			return err
+		}
+	}
+	if !given("context") {
+		return nil
+	}
+	item := service.Content{Context: n.context, Category: n.category, Properties: []byte(n.properties)}
+	return n.attach(ctx, c, name, item)
+}
+
+// setAbout reads the dataset's or column's About and, if any of its flags was given, writes it back with the changes.
 func (n annotation) setAbout(
 	ctx context.Context,
 	c *client.Client,
@@ -92,7 +95,8 @@ func (n annotation) setAbout(
 	} {
 		if given(flag) {
 			set()
-			r.Method, r.Body = http.MethodPut, &about
+			r.Method = http.MethodPut
+			r.Body = &about
 		}
 	}
 	if r.Body != nil {
@@ -105,9 +109,10 @@ func (n annotation) attach(ctx context.Context, c *client.Client, name string, c
 	if !json.Valid(content.Properties) {
 		return fault.Invalidf(`--properties is not JSON; write it as in '{"owner_team": "crm"}'`)
 	}
-	_, err := c.Do(ctx, client.Request{Path: []string{"metadata"}, Body: struct {
+	body := struct {
 		Target service.Place `json:"target"`
 		service.Content
-	}{service.Place{Namespace: n.namespace, Dataset: name}, content}}, nil)
+	}{Target: service.Place{Namespace: n.namespace, Dataset: name}, Content: content}
+	_, err := c.Do(ctx, client.Request{Path: []string{"metadata"}, Body: body}, nil)
 	return err
 }

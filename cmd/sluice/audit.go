@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/audit"
 	"github.com/sluice-data/sluice/internal/client"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/service"
@@ -27,21 +28,15 @@ func (a *app) auditCommand() *cobra.Command {
 			if limit < 0 || f.Before < 0 {
 				return fault.Invalidf("--limit and --before cannot be negative")
 			}
-			entries, err := client.List[catalog.AuditEntry](
-				ctx,
-				c,
-				client.Request{Path: []string{"audit"}, Query: map[string]string{
-					"before": fmt.Sprint(
-						f.Before,
-					),
-					"principal": f.Principal,
-					"action":    f.Action,
-					"object":    f.Object,
-					"run":       f.Run,
-					"denied":    fmt.Sprint(f.Denied),
-				}},
-				limit,
-			)
+			r := client.Request{Path: []string{"audit"}, Query: map[string]string{
+				"before":    fmt.Sprint(f.Before),
+				"principal": f.Principal,
+				"action":    f.Action,
+				"object":    f.Object,
+				"run":       f.Run,
+				"denied":    fmt.Sprint(f.Denied),
+			}}
+			entries, err := client.List[catalog.AuditEntry](ctx, c, r, limit)
 			slices.Reverse(entries)
 			return show(a, entries, err, a.out.audit)
 		}),
@@ -60,23 +55,14 @@ func (a *app) auditCommand() *cobra.Command {
 		Short: "Check the hash chain of the audit trail",
 		Args:  cobra.NoArgs,
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
-			return fetch(
-				ctx,
-				a,
-				c,
-				client.Request{Path: []string{"audit", "verify"}, Query: map[string]string{"head": head}},
-				func(v service.Verified) {
-					a.out.line("The audit trail is intact: %s, with the head %s", count(v.Entries, "decision"), v.Head)
-				},
-			)
+			r := client.Request{Path: []string{"audit", "verify"}, Query: map[string]string{"head": head}}
+			return fetch(ctx, a, c, r, func(v service.Verified) {
+				a.out.line("The audit trail is intact: %s, with the head %s", count(v.Entries, "decision"), v.Head)
+			})
 		}),
 	}
-	verify.Flags().StringVar(
-		&head,
-		"head",
-		"",
-		"a `hash` from an earlier check, to find out whether the trail was cut short since",
-	)
+	verify.Flags().StringVar(&head, "head", "",
+		"a `hash` from an earlier check, to find out whether the trail was cut short since")
 	cmd.AddCommand(verify)
 	return cmd
 }
@@ -92,21 +78,12 @@ func (p *printer) audit(entries []catalog.AuditEntry) {
 			}
 			decision = "denied: " + strings.Join(slices.Compact(rules), ", ")
 		}
-		if e.Outcome == "closed" {
+		if e.Outcome == audit.Closed {
 			decision += " (closed)"
 		}
-		rows = append(
-			rows,
-			[]string{
-				strconv.FormatInt(e.Sequence, 10),
-				e.Time.Format(time.RFC3339),
-				e.Principal,
-				e.Action,
-				e.Object,
-				decision,
-				e.Detail,
-			},
-		)
+		number := strconv.FormatInt(e.Sequence, 10)
+		when := e.Time.Format(time.RFC3339)
+		rows = append(rows, []string{number, when, e.Principal, e.Action, e.Object, decision, e.Detail})
 	}
 	p.table(rows, map[int]bool{0: true})
 }

@@ -30,12 +30,8 @@ func (a *app) blobCommand() *cobra.Command {
 					_, err = cmd.OutOrStdout().Write(content)
 					return err
 				}
-				return a.done(
-					writeNew(a.folder(output), content),
-					"wrote %s to %s",
-					count(int64(len(content)), "byte"),
-					output,
-				)
+				err = writeNew(a.path(output), content)
+				return a.done(err, "wrote %s to %s", count(int64(len(content)), "byte"), output)
 			})(cmd, args)
 		},
 	}
@@ -46,7 +42,7 @@ func (a *app) blobCommand() *cobra.Command {
 	return group("blob", "Fetch the contents of unstructured files", get)
 }
 
-// writeNew makes a file that only its owner reads, since the blob may be protected.
+// writeNew creates a file that only its owner can read, since the blob may be protected.
 func writeNew(path string, content []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {

@@ -19,13 +19,8 @@ func (a *app) clearanceCommand() *cobra.Command {
 			Short: short,
 			Args:  cobra.ExactArgs(1),
 			RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-				return fetch(
-					ctx,
-					a,
-					c,
-					client.Request{Method: http.MethodPost, Path: []string{"clearances", args[0], verb}},
-					one,
-				)
+				r := client.Request{Method: http.MethodPost, Path: []string{"clearances", args[0], verb}}
+				return fetch(ctx, a, c, r, one)
 			}),
 		}
 	}
@@ -46,24 +41,15 @@ func (a *app) clearanceCommand() *cobra.Command {
 		"clearance",
 		"Request and approve access to protected data, for a purpose and a time",
 		request,
-		decide(
-			"approve",
-			"Approve somebody else's request",
-		),
+		decide("approve", "Approve somebody else's request"),
 		decide("revoke", "Refuse a request, or end a clearance"),
 		&cobra.Command{
 			Use:   "list [USER]",
 			Short: "List one user's clearances and requests, or everyone's",
 			Args:  cobra.MaximumNArgs(1),
 			RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-				return list(
-					ctx,
-					a,
-					c,
-					client.Request{Path: []string{"clearances"}, Query: map[string]string{"user": optional(args)}},
-					0,
-					a.out.clearances,
-				)
+				r := client.Request{Path: []string{"clearances"}, Query: map[string]string{"user": optionalArg(args)}}
+				return list(ctx, a, c, r, 0, a.out.clearances)
 			}),
 		},
 	)
@@ -77,7 +63,7 @@ func (p *printer) clearances(all []access.Clearance) {
 		case access.Requested:
 			status += " for " + c.Length
 		case access.Approved:
-			status += " by " + c.ApprovedBy + " until " + stamp(c.Expires)
+			status += " by " + c.ApprovedBy + " until " + formatTime(c.Expires)
 		}
 		rows = append(rows, []string{c.ID, c.User, c.Scope, status, c.Purpose})
 	}

@@ -27,7 +27,8 @@ func completeFlag(cmd *cobra.Command, flag string, choices ...string) {
 	must(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// addCompletionCommand makes cobra's command runnable, or an unknown shell would get its help and succeed.
+// addCompletionCommand adds cobra's completion command, and makes it runnable. Otherwise an unknown shell would print
+// the help and succeed.
 // The root's output must be set first.
 func addCompletionCommand(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()

@@ -18,6 +18,7 @@ import (
 // action is the part of a command that needs the project's folder.
 type action func(ctx context.Context, p *executor.Project, who policy.Principal) error
 
+// inProject opens the project in the folder, and calls do as the user of --as or, by default, as the folder's owner.
 func (a *app) inProject(cmd *cobra.Command, o executor.Options, do action) (err error) {
 	if a.server != "" {
 		return fault.Invalidf(
@@ -38,19 +39,23 @@ func (a *app) inProject(cmd *cobra.Command, o executor.Options, do action) (err 
 	return do(cmd.Context(), p, who)
 }
 
-// request is a command that goes through the API: a server's or, without --server, the folder's.
+// request is the part of a command that goes through the API.
 type request func(ctx context.Context, c *client.Client, args []string) error
 
+// throughAPI runs a command against the server of --server or, without that flag, against an embedded API on the
+// folder.
 func (a *app) throughAPI(do request) func(*cobra.Command, []string) error {
-	return a.either(func(args []string) action {
+	return a.localOrRemote(func(args []string) action {
 		return func(ctx context.Context, p *executor.Project, who policy.Principal) error {
 			return do(ctx, client.Over(api.Embedded(p, who)), args)
 		}
 	}, do)
 }
 
-// either is for a command that does without the server's limits in a folder.
-func (a *app) either(local func(args []string) action, remote request) func(*cobra.Command, []string) error {
+// localOrRemote runs local in the folder, or remote if there is a server. It is for commands that should not be subject
+// to the
+// API's limits when they run in a folder.
+func (a *app) localOrRemote(local func(args []string) action, remote request) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if a.server == "" {
 			return a.inProject(cmd, executor.Options{}, local(args))
@@ -68,7 +73,7 @@ func (a *app) either(local func(args []string) action, remote request) func(*cob
 	}
 }
 
-// route is a request for a path.
+// route returns a GET request for a path.
 func route(segments ...string) client.Request { return client.Request{Path: segments} }
 
 // fetch shows the answer to a request.
@@ -104,7 +109,7 @@ func (a *app) done(err error, format string, args ...any) error {
 	return show(a, map[string]string{"done": message}, err, func(map[string]string) { a.out.line("%s", message) })
 }
 
-// group is a command that only has subcommands, and refuses any other word.
+// group returns a command that only has subcommands, and refuses any other argument.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   use,

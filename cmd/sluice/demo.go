@@ -19,26 +19,24 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// demoMarker tells a demo's folder from a project that the demo must leave alone.
+// demoMarker is a file that distinguishes a demo's folder from a project that the demo must leave alone.
 const demoMarker = ".sluice-demo"
 
 const demoQuery = "select * from delivery.revenue_by_region order by region, channel limit 6"
 
 func (a *app) demoCommand() *cobra.Command {
 	var serve bool
-	s := serving{}
+	s := serveOptions{}
 	cmd := &cobra.Command{
 		Use:   "demo [FOLDER]",
 		Short: "Take a generated shop's data through the zones, in the folder sluice-demo",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			a.dir = a.folder(cmp.Or(optional(args), "sluice-demo"))
+			a.dir = a.path(cmp.Or(optionalArg(args), "sluice-demo"))
 			if err := prepareDemo(a.dir); err != nil {
 				return err
 			}
-			return a.inProject(
-				cmd,
-				executor.Options{QueryMemory: 2e9},
+			return a.inProject(cmd, executor.Options{QueryMemory: 2e9},
 				func(ctx context.Context, p *executor.Project, who policy.Principal) (err error) {
 					if err = a.demo(ctx, p, who); err != nil || !serve {
 						return err
@@ -47,21 +45,16 @@ func (a *app) demoCommand() *cobra.Command {
 						return err
 					}
 					return a.serve(ctx, p, s)
-				},
-			)
+				})
 		},
 	}
 	cmd.Flags().BoolVar(&serve, "serve", false, "then serve the web UI, and print a link that signs you in")
-	cmd.Flags().StringVar(
-		&s.listen,
-		"listen",
-		defaultAddress,
-		"the loopback `address` for --serve; the port 0 picks a free one",
-	)
+	cmd.Flags().StringVar(&s.listen, "listen", defaultAddress,
+		"the loopback `address` for --serve; the port 0 picks a free one")
 	return cmd
 }
 
-// prepareDemo writes the shop, unless it is there from last time, perhaps with the user's changes.
+// prepareDemo writes the shop example, unless an earlier demo has left it there, perhaps with the user's changes.
 func prepareDemo(dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, demoMarker)); err == nil {
 		return nil
@@ -123,7 +116,8 @@ func (a *app) demo(ctx context.Context, p *executor.Project, who policy.Principa
 
 	say("\n%s is an ordinary project. Mend the step `mailing_list` in its sluice.yaml, or try:\n", a.dir)
 	say(
-		"  %[1]s describe distilled.sales\n  %[1]s query --as analyst \"select email from raw.customers\"\n  %[1]s audit",
+		"  %[1]s describe distilled.sales\n  %[1]s query --as analyst \"select email from raw.customers\"\n"+
+			"  %[1]s audit",
 		sluice,
 	)
 	return nil
@@ -131,7 +125,7 @@ func (a *app) demo(ctx context.Context, p *executor.Project, who policy.Principa
 
 var plainPath = regexp.MustCompile(`^[\w./-]+$`)
 
-// invocation is how the user calls this program on a folder, ready to paste into a shell.
+// invocation returns the command that calls this program on a folder, ready to paste into a shell.
 func invocation(dir string) string {
 	command := "sluice"
 	if strings.Contains(os.Args[0], "go-build") {

@@ -36,9 +36,9 @@ func (a *app) describeCommand() *cobra.Command {
 				}
 			}
 			switch {
-			case optional(args) == "" && (profile || versions || reads):
+			case optionalArg(args) == "" && (profile || versions || reads):
 				return fault.Invalidf("name a table")
-			case optional(args) == "":
+			case optionalArg(args) == "":
 				return list(ctx, a, c, route("datasets"), 0, a.out.tables)
 			case profile:
 				return fetch(ctx, a, c, about("profile"), a.out.profile)
@@ -48,14 +48,11 @@ func (a *app) describeCommand() *cobra.Command {
 				return list(ctx, a, c, about("reads"), 1000, a.out.reads)
 			}
 			d, err := client.Get[contract.Description](ctx, c, about())
-			if err := show(
-				a,
-				d,
-				err,
-				a.out.dataset,
-			); err != nil || a.json ||
-				d.Updated.IsZero() { // a source that has not been loaded has no more to show
+			if err := show(a, d, err, a.out.dataset); err != nil {
 				return err
+			}
+			if a.json || d.Updated.IsZero() { // a source that has not been loaded has no more to show
+				return nil
 			}
 			r := client.Request{Path: []string{"metadata"}, Query: map[string]string{"dataset": d.ID, "parts": "true"}}
 			return list(ctx, a, c, r, 100, a.out.items)
@@ -70,7 +67,7 @@ func (a *app) describeCommand() *cobra.Command {
 	return cmd
 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 func (p *printer) tables(all []contract.Description) {
 	if len(all) == 0 {
@@ -79,32 +76,28 @@ func (p *printer) tables(all []contract.Description) {
 	}
 	rows := [][]string{{"table", "area", "rows", "version", "updated"}}
 	for _, d := range all {
-		rows = append(
-			rows,
-			[]string{d.Name, string(d.Area), humanize.Comma(d.Rows), fmt.Sprint(d.Version), stamp(d.Updated)},
-		)
+		rows = append(rows,
+			[]string{d.Name, string(d.Area), humanize.Comma(d.Rows), fmt.Sprint(d.Version), formatTime(d.Updated)})
 	}
 	p.table(rows, map[int]bool{2: true, 3: true})
 }
 
 func (p *printer) dataset(d contract.Description) {
 	if d.Kind == catalog.Table {
-		size, place := count(d.Rows, "row"), "metadata: "+d.MetadataLocation
+		size := count(d.Rows, "row")
+		place := "metadata: " + d.MetadataLocation
 		if d.View != "" {
-			size, place = "a view", "sql: "+d.View
+			size = "a view"
+			place = "sql: " + d.View
 		}
 		p.line("%s (%s): %s, version %d", d.Name, d.Area, size, d.Version)
-		p.line(
-			"written %s by the step %s (%s)",
-			stamp(d.Updated),
-			strings.TrimPrefix(d.Pipeline+"/"+d.Step, "/"),
-			strings.Join(append([]string{d.StepType}, d.Operations...), ", "),
-		)
+		p.line("written %s by the step %s (%s)", formatTime(d.Updated), strings.TrimPrefix(d.Pipeline+"/"+d.Step, "/"),
+			strings.Join(append([]string{d.StepType}, d.Operations...), ", "))
 		p.line("%s", place)
 		p.expectations("", d.Expectations)
 	} else if d.Kind == catalog.Sink && d.Version > 0 {
 		p.line("%s (%s sink): %s, at %s", d.Name, d.Area, count(d.Rows, "row"), strings.Join(d.Places, " and "))
-		p.line("delivered %s by the step %s/%s", stamp(d.Updated), d.Pipeline, d.Step)
+		p.line("delivered %s by the step %s/%s", formatTime(d.Updated), d.Pipeline, d.Step)
 	} else {
 		p.line("%s (%s)", d.Name, d.Kind)
 	}
@@ -118,22 +111,14 @@ func (p *printer) dataset(d contract.Description) {
 	p.line("")
 	rows := [][]string{{"column", "type", "classes", "subject", ""}}
 	for _, c := range d.Columns {
-		rows = append(
-			rows,
-			[]string{c.Name, c.Type, classList(c.Classes), c.Subject, strings.Join(aboutLines(c.About), "; ")},
-		)
+		rows = append(rows,
+			[]string{c.Name, c.Type, classList(c.Classes), c.Subject, strings.Join(aboutLines(c.About), "; ")})
 	}
 	p.table(rows, nil)
 	for _, c := range d.Columns {
 		for _, w := range c.Waivers {
-			p.line(
-				"%s: the rule %s is waived until %s, approved by %s: %s",
-				c.Name,
-				w.Rule,
-				w.Expires,
-				w.ApprovedBy,
-				w.Reason,
-			)
+			p.line("%s: the rule %s is waived until %s, approved by %s: %s",
+				c.Name, w.Rule, w.Expires, w.ApprovedBy, w.Reason)
 		}
 	}
 	if d.Emptied != "" {
@@ -186,12 +171,12 @@ func aboutLines(a metadata.About) (lines []string) {
 func (p *printer) items(items []metadata.Item) {
 	for _, item := range items {
 		text := string(item.Properties)
-		if comment := (struct{ Text string }{}); item.Context == metadata.ContextComment &&
-			json.Unmarshal(item.Properties, &comment) == nil {
+		var comment struct{ Text string }
+		if item.Context == metadata.ContextComment && json.Unmarshal(item.Properties, &comment) == nil {
 			text = comment.Text
 		}
 		place := strings.TrimSpace("the " + item.Target.Granularity + " " + item.Target.Column + item.Target.File)
-		p.line("\n%s on %s, by %s at %s:\n  %s", item.Context, place, item.Author, stamp(item.Created), text)
+		p.line("\n%s on %s, by %s at %s:\n  %s", item.Context, place, item.Author, formatTime(item.Created), text)
 	}
 }
 
@@ -211,7 +196,7 @@ func (p *printer) profile(profile service.Profile) {
 func (p *printer) versions(all []catalog.Dataset) {
 	rows := [][]string{{"version", "rows", "written", "run"}}
 	for _, d := range all {
-		rows = append(rows, []string{fmt.Sprint(d.Version), humanize.Comma(d.Rows), stamp(d.Updated), d.Run})
+		rows = append(rows, []string{fmt.Sprint(d.Version), humanize.Comma(d.Rows), formatTime(d.Updated), d.Run})
 	}
 	p.table(rows, map[int]bool{0: true, 1: true})
 }
@@ -219,10 +204,8 @@ func (p *printer) versions(all []catalog.Dataset) {
 func (p *printer) reads(all []access.Read) {
 	rows := [][]string{{"time", "principal", "version", "via", "columns"}}
 	for _, r := range all {
-		rows = append(
-			rows,
-			[]string{stamp(r.Time), r.Principal, fmt.Sprint(r.Version), r.Via, strings.Join(r.Columns, ", ")},
-		)
+		rows = append(rows,
+			[]string{formatTime(r.Time), r.Principal, fmt.Sprint(r.Version), r.Via, strings.Join(r.Columns, ", ")})
 	}
 	p.table(rows, map[int]bool{2: true})
 }

@@ -21,24 +21,17 @@ func (a *app) diffCommand() *cobra.Command {
 		Example: "  sluice policy diff origin/main --format markdown --fail-on gain",
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			asText, known := map[string]func(contract.Diff){"text": a.out.diff, "markdown": a.out.diffAsMarkdown}[format]
+			formats := map[string]func(contract.Diff){"text": a.out.diff, "markdown": a.out.diffAsMarkdown}
+			asText, known := formats[format]
 			if !known || !slices.Contains([]string{"change", "gain", "loss", "never"}, failOn) {
 				return fault.Invalidf("--format is text or markdown, and --fail-on is change, gain, loss or never")
 			}
-			d, err := client.Get[contract.Diff](
-				ctx,
-				c,
-				client.Request{
-					Path:  []string{"policy", "diff"},
-					Query: map[string]string{"from": args[0], "to": optional(args[1:])},
-				},
-			)
-			// What could not be judged may hide anything.
-			failed := len(d.Unjudged) > 0 ||
-				slices.ContainsFunc(
-					d.Changes,
-					func(c contract.Difference) bool { return failOn == "change" || failOn == c.Effect },
-				)
+			query := map[string]string{"from": args[0], "to": optionalArg(args[1:])}
+			d, err := client.Get[contract.Diff](ctx, c, client.Request{Path: []string{"policy", "diff"}, Query: query})
+			// A step that could not be judged may hide any change, so it counts as one.
+			failed := len(d.Unjudged) > 0 || slices.ContainsFunc(d.Changes, func(c contract.Difference) bool {
+				return failOn == "change" || failOn == c.Effect
+			})
 			return failIf(failed && failOn != "never", show(a, d, err, asText))
 		}),
 	}
@@ -72,18 +65,17 @@ var markup = regexp.MustCompile("[][\\\\`*_{}<>()#!|~&@$]")
 func markdownText(text string) string { return markup.ReplaceAllString(printable(text), `\$0`) }
 
 func (p *printer) diffAsMarkdown(d contract.Diff) {
-	p.line(
-		"### %s in what the policy allows, from %s to %s\n",
-		count(int64(len(d.Changes)), "change"),
-		markdownText(d.From),
-		markdownText(d.To),
-	)
-	for i, row := range diffRows(d) {
-		for j := range row {
-			row[j] = markdownText(row[j])
-		}
-		if len(d.Changes) > 0 {
-			p.line("| %s |%s", strings.Join(row, " | "), strings.Repeat("\n|---|---|---|---|---|", max(1-i, 0)))
+	p.line("### %s in what the policy allows, from %s to %s\n",
+		count(int64(len(d.Changes)), "change"), markdownText(d.From), markdownText(d.To))
+	if len(d.Changes) > 0 {
+		for i, row := range diffRows(d) {
+			for j := range row {
+				row[j] = markdownText(row[j])
+			}
+			p.line("| %s |", strings.Join(row, " | "))
+			if i == 0 {
+				p.line("|---|---|---|---|---|")
+			}
 		}
 	}
 	for _, step := range d.Unjudged {

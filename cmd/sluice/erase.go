@@ -18,23 +18,20 @@ import (
 func subjectFlags(cmd *cobra.Command, s *contract.Subject) {
 	flags := cmd.Flags()
 	flags.StringVar(&s.Kind, "subject", "", "the `KIND` of person, as the sources declare it")
-	flags.StringVar(
-		&s.Value,
-		"value",
-		"",
-		"their key or, with --by, another identifier; - reads it from standard input",
-	)
+	flags.StringVar(&s.Value, "value", "",
+		"their key or, with --by, another identifier; - reads it from standard input")
 	flags.StringVar(&s.By, "by", "", "the `COLUMN` of that identifier, such as email")
 	flags.BoolVar(
 		&s.All,
 		"all",
 		false,
-		"take the rows in doubt too: all with the identifier of --by, and those of referenced keys that were once another's",
+		"take the rows in doubt too: all with the identifier of --by, "+
+			"and those of referenced keys that were once another's",
 	)
 	cmd.MarkFlagsRequiredTogether("subject", "value")
 }
 
-// readValue keeps a personal value out of the shell's history.
+// readValue reads the subject's value from standard input if it is "-", which keeps it out of the shell's history.
 func readValue(s *contract.Subject) error {
 	if s.Value != "-" {
 		return nil
@@ -48,36 +45,26 @@ func (a *app) eraseCommand() *cobra.Command {
 	var r contract.ErasureRequest
 	var resume, history bool
 	cmd := &cobra.Command{
-		Use:     "erase --subject KIND --value VALUE",
-		Short:   "Remove a person from every table and old version, and keep them out",
-		Example: "  sluice erase --subject customer --value 42 --dry-run\n  sluice erase --subject customer --by email --value -",
-		Args:    cobra.NoArgs,
+		Use:   "erase --subject KIND --value VALUE",
+		Short: "Remove a person from every table and old version, and keep them out",
+		Example: "  sluice erase --subject customer --value 42 --dry-run\n" +
+			"  sluice erase --subject customer --by email --value -",
+		Args: cobra.NoArgs,
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
 			switch {
 			case history:
 				return list(ctx, a, c, route("erasures"), 0, a.out.certificates)
 			case resume:
-				return list(
-					ctx,
-					a,
-					c,
-					client.Request{Method: http.MethodPost, Path: []string{"erasures", "resume"}},
-					0,
-					a.out.certificates,
-				)
+				request := client.Request{Method: http.MethodPost, Path: []string{"erasures", "resume"}}
+				return list(ctx, a, c, request, 0, a.out.certificates)
 			}
 			if err := readValue(&r.Subject); err != nil {
 				return err
 			}
-			certificate, err := client.Get[contract.Certificate](
-				ctx,
-				c,
-				client.Request{Path: []string{"erasures"}, Body: r},
-			)
-			return failIf(
-				certificate.Status == contract.ErasureIncomplete,
-				show(a, certificate, err, a.out.certificate),
-			)
+			request := client.Request{Path: []string{"erasures"}, Body: r}
+			certificate, err := client.Get[contract.Certificate](ctx, c, request)
+			err = show(a, certificate, err, a.out.certificate)
+			return failIf(certificate.Status == contract.ErasureIncomplete, err)
 		}),
 	}
 	subjectFlags(cmd, &r.Subject)
@@ -96,9 +83,11 @@ func (a *app) liftCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lift [ERASURE NAME]",
 		Short: "Remove the doubtful tombstones, or those of one name from one erasure",
-		Long:  "`sluice erase --list` shows each erasure's tombstones by name. The rows that they kept out can be loaded again.",
+		Long: "`sluice erase --list` shows each erasure's tombstones by name. " +
+			"The rows that they kept out can be loaded again.",
 		Example: "  sluice erase lift\n" +
-			"  sluice erase lift 20240131T120000000-abcdef 'subject customer' --reason 'the number was given to a new customer'",
+			"  sluice erase lift 20240131T120000000-abcdef 'subject customer' --reason 'the number was given to a " +
+			"new customer'",
 		Args: noneOrExactly(2),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
 			if len(args) > 0 {
@@ -120,7 +109,8 @@ func (p *printer) lifted(l contract.Lifted) {
 	if len(l.Tables) > 0 {
 		p.line("These tables may lack rows: %s", strings.Join(l.Tables, ", "))
 		p.line(
-			"`sluice run --full` loads an overwritten table again. An appended or merged one needs one run with `mode: overwrite`.",
+			"`sluice run --full` loads an overwritten table again. " +
+				"An appended or merged one needs one run with `mode: overwrite`.",
 		)
 	}
 }
@@ -135,13 +125,8 @@ func (a *app) subjectCommand() *cobra.Command {
 			if err := readValue(&s); err != nil {
 				return err
 			}
-			return fetch(
-				ctx,
-				a,
-				c,
-				client.Request{Path: []string{"subject-exports"}, Body: s},
-				func(e contract.SubjectExport) { a.out.json(e) },
-			)
+			request := client.Request{Path: []string{"subject-exports"}, Body: s}
+			return fetch(ctx, a, c, request, func(e contract.SubjectExport) { a.out.json(e) })
 		}),
 	}
 	subjectFlags(export, &s)
@@ -162,14 +147,8 @@ func (p *printer) certificate(c contract.Certificate) {
 	if c.Status == contract.ErasurePlanned {
 		p.line("A dry run, so nothing was changed. The erasure of this %s would do this:", c.Subject)
 	} else {
-		p.line(
-			"Erasure %s of a %s, requested by %s at %s: %s",
-			c.ID,
-			c.Subject,
-			c.RequestedBy,
-			stamp(c.Started),
-			c.Status,
-		)
+		p.line("Erasure %s of a %s, requested by %s at %s: %s",
+			c.ID, c.Subject, c.RequestedBy, formatTime(c.Started), c.Status)
 	}
 	for _, t := range c.Tables {
 		parts := slices.Concat(erasedRows(t.Current, ""), erasedRows(t.Old, " in old versions"))
@@ -179,7 +158,7 @@ func (p *printer) certificate(c contract.Certificate) {
 		if t.Rebuilt {
 			parts = append(parts, "rebuilt")
 		}
-		parts = append(parts, tally(map[string]int64{"dropped": int64(t.VersionsDropped)}, "old version")...)
+		parts = append(parts, describeCounts(map[string]int64{"dropped": int64(t.VersionsDropped)}, "old version")...)
 		if t.Reason != "" {
 			parts = append(parts, t.Reason)
 		}
@@ -204,14 +183,14 @@ func (p *printer) certificate(c contract.Certificate) {
 }
 
 func erasedRows(rows contract.ErasedRows, where string) []string {
-	return tally(map[string]int64{
+	return describeCounts(map[string]int64{
 		"deleted" + where: rows.Deleted, "redacted" + where: rows.Redacted,
 		"retained" + where: rows.Retained, "of others withheld" + where: rows.Withheld,
 	}, "row")
 }
 
-// tally words the counts that are not zero, as in "2 rows deleted".
-func tally(counts map[string]int64, noun string) (parts []string) {
+// describeCounts describes the counts that are not zero, as in "2 rows deleted".
+func describeCounts(counts map[string]int64, noun string) (parts []string) {
 	for _, what := range slices.Sorted(maps.Keys(counts)) {
 		if counts[what] > 0 {
 			parts = append(parts, count(counts[what], noun)+" "+what)

@@ -19,7 +19,7 @@ func (a *app) glossaryCommand() *cobra.Command {
 		Short: "List the business glossary, or show a term with what it is linked to",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			if optional(args) == "" {
+			if optionalArg(args) == "" {
 				return list(ctx, a, c, route("glossary"), 0, a.out.terms)
 			}
 			return fetch(ctx, a, c, route("glossary", args[0]), func(t service.LinkedTerm) {
@@ -41,7 +41,8 @@ func (a *app) glossaryCommand() *cobra.Command {
 				if synonyms != nil {
 					old.Synonyms = synonyms
 				}
-				r.Method, r.Body = http.MethodPut, metadata.Meaning{Definition: args[1], Synonyms: old.Synonyms}
+				r.Method = http.MethodPut
+				r.Body = metadata.Meaning{Definition: args[1], Synonyms: old.Synonyms}
 			})
 			return a.done(err, "Defined %s.", args[0])
 		}),
@@ -52,20 +53,17 @@ func (a *app) glossaryCommand() *cobra.Command {
 		Short: "Delete a term that nothing is linked to",
 		Args:  cobra.ExactArgs(1),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			err := replace(
-				ctx,
-				c,
-				route("glossary", args[0]),
-				nil,
-				func(r *client.Request) { r.Method = http.MethodDelete },
-			)
+			err := replace(ctx, c, route("glossary", args[0]), nil, func(r *client.Request) {
+				r.Method = http.MethodDelete
+			})
 			return a.done(err, "Deleted %s.", args[0])
 		}),
 	})
 	return cmd
 }
 
-// replace reads what is there, if anything, and sends the request that change makes of it under its ETag.
+// replace reads a resource into old, if it exists. It then lets change edit the request, and sends that with the
+// resource's ETag as If-Match.
 func replace(
 	ctx context.Context,
 	c *client.Client,
@@ -73,7 +71,8 @@ func replace(
 	old any,
 	change func(*client.Request),
 ) (err error) {
-	if r.IfMatch, err = c.Do(ctx, r, old); err != nil && fault.KindOf(err) != fault.NotFound {
+	r.IfMatch, err = c.Do(ctx, r, old)
+	if err != nil && fault.KindOf(err) != fault.NotFound {
 		return err
 	}
 	change(&r)

@@ -10,8 +10,8 @@ import (
 	"github.com/sluice-data/sluice/examples"
 )
 
-// folder resolves a folder argument against -C.
-func (a *app) folder(name string) string {
+// path resolves a path argument against the folder of -C.
+func (a *app) path(name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
@@ -25,7 +25,7 @@ func (a *app) initCommand() *cobra.Command {
 		Short: "Start a project",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			dir := a.folder(cmp.Or(optional(args), "."))
+			dir := a.path(cmp.Or(optionalArg(args), "."))
 			files, err := examples.Write(example, dir)
 			return show(a, map[string]any{"dir": dir, "files": files}, err, func(map[string]any) {
 				a.out.line("Wrote %s.", strings.Join(files, ", "))
@@ -33,10 +33,8 @@ func (a *app) initCommand() *cobra.Command {
 					a.out.line("Its sources are streams: the top of sluice.yaml says how to send them their messages.")
 					return
 				}
-				a.out.line(
-					"Point the sources in sluice.yaml at your own files, or try it as it is: %s run",
-					invocation(dir),
-				)
+				a.out.line("Point the sources in sluice.yaml at your own files, or try it as it is: %s run",
+					invocation(dir))
 			})
 		},
 	}

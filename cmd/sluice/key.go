@@ -15,14 +15,12 @@ func (a *app) keyCommand() *cobra.Command {
 		Short: "Put the lake's keys under a new master key, in the present key file or in another",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.inProject(
-				cmd,
-				executor.Options{},
+			return a.inProject(cmd, executor.Options{},
 				func(ctx context.Context, p *executor.Project, who policy.Principal) error {
 					if len(args) > 0 {
-						args[0] = a.folder(args[0])
+						args[0] = a.path(args[0])
 					}
-					file, err := p.Service().Keys.RotateKey(ctx, who, optional(args))
+					file, err := p.Service().Keys.RotateKey(ctx, who, optionalArg(args))
 					if len(args) > 0 {
 						return a.done(
 							err,
@@ -32,11 +30,11 @@ func (a *app) keyCommand() *cobra.Command {
 					}
 					return a.done(
 						err,
-						"The lake now opens with the first key in %s, and no earlier copy of that file. Back it up again.",
+						"The lake now opens with the first key in %s, and no earlier copy of that file. "+
+							"Back it up again.",
 						file,
 					)
-				},
-			)
+				})
 		},
 	})
 }

@@ -27,7 +27,8 @@ func (a *app) lineageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "lineage TABLE[.COLUMN]",
 		Short: "Show where data comes from and where it goes",
-		Example: "  sluice lineage raw.customers.email --direction downstream\n  sluice lineage raw.customers --to delivery.revenue --format mermaid\n" +
+		Example: "  sluice lineage raw.customers.email --direction downstream\n" +
+			"  sluice lineage raw.customers --to delivery.revenue --format mermaid\n" +
 			"  sluice lineage raw.customers.zip --impact\n  sluice lineage --personal --as-of 30d",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if f.personal {
@@ -37,7 +38,7 @@ func (a *app) lineageCommand() *cobra.Command {
 		},
 		ValidArgsFunction: a.complete(tables),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			return a.lineage(ctx, c, optional(args), f)
+			return a.lineage(ctx, c, optionalArg(args), f)
 		}),
 	}
 	flags := cmd.Flags()
@@ -47,12 +48,8 @@ func (a *app) lineageCommand() *cobra.Command {
 	flags.StringVar(&f.to, "to", "", "show the ways to this `TABLE[.COLUMN]`")
 	flags.BoolVar(&f.impact, "impact", false, "list what a change would reach, with its owners")
 	flags.BoolVar(&f.personal, "personal", false, "show where personal data goes, from one table or from every source")
-	flags.StringVar(
-		&f.asOf,
-		"as-of",
-		"",
-		"show the lineage of a past `time`: 2025-06-01, 2025-06-01T12:00:00Z, or 30d ago as 30d",
-	)
+	flags.StringVar(&f.asOf, "as-of", "",
+		"show the lineage of a past `time`: 2025-06-01, 2025-06-01T12:00:00Z, or 30d ago as 30d")
 	flags.StringVar(&f.format, "format", "tree", "tree, dot, mermaid or json")
 	flags.StringVar(&f.namespace, "namespace", "", "the namespace of a dataset outside the lake")
 	flags.StringVar(&f.column, "column", "", "a column of such a dataset")
@@ -65,7 +62,8 @@ func (a *app) lineageCommand() *cobra.Command {
 
 func (a *app) lineage(ctx context.Context, c *client.Client, name string, f lineageFlags) error {
 	draw, drawn := diagram.Formats[f.format]
-	if a.json = a.json || f.format == "json"; !drawn && f.format != "tree" && f.format != "json" {
+	a.json = a.json || f.format == "json"
+	if !drawn && f.format != "tree" && f.format != "json" {
 		return fault.Invalidf("there is no format %q; use tree, dot, mermaid or json", f.format)
 	}
 	asOf, err := pastTime(f.asOf)
@@ -94,7 +92,7 @@ func (a *app) lineage(ctx context.Context, c *client.Client, name string, f line
 	return fetch(ctx, a, c, r, asText)
 }
 
-// pastTime spells a time, a day's start in UTC or an age as RFC 3339.
+// pastTime converts a time, a date (its start in UTC) or an age such as 30d to RFC 3339.
 func pastTime(text string) (string, error) {
 	if text == "" {
 		return "", nil
@@ -123,10 +121,8 @@ func (p *printer) impact(all []service.Affected) {
 			what = append(what, "its rows")
 		}
 		name := diagram.Label(lineage.Node{Namespace: a.Namespace, Name: a.Name})
-		rows = append(
-			rows,
-			[]string{fmt.Sprint(a.Distance), name, strings.Join(what, ", "), strings.Join(a.Owners, ", ")},
-		)
+		rows = append(rows,
+			[]string{fmt.Sprint(a.Distance), name, strings.Join(what, ", "), strings.Join(a.Owners, ", ")})
 	}
 	p.table(rows, map[int]bool{0: true})
 }

@@ -19,15 +19,10 @@ func (a *app) maintainCommand() *cobra.Command {
 		Short: "Expire rows, versions and waivers, compact small files and remove orphans",
 		Args:  cobra.NoArgs,
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
-			m, err := client.Get[contract.Maintenance](
-				ctx,
-				c,
-				client.Request{Method: http.MethodPost, Path: []string{"maintenance"}},
-			)
-			return failIf(
-				slices.ContainsFunc(m.Tables, func(t contract.MaintainedTable) bool { return t.Error != "" }),
-				show(a, m, err, a.out.maintenance),
-			)
+			request := client.Request{Method: http.MethodPost, Path: []string{"maintenance"}}
+			m, err := client.Get[contract.Maintenance](ctx, c, request)
+			failed := slices.ContainsFunc(m.Tables, func(t contract.MaintainedTable) bool { return t.Error != "" })
+			return failIf(failed, show(a, m, err, a.out.maintenance))
 		}),
 	}
 }
@@ -38,12 +33,9 @@ func (p *printer) maintenance(m contract.Maintenance) {
 	}
 	for _, t := range m.Tables {
 		parts := slices.Concat(
-			tally(
-				map[string]int64{"expired": t.RowsExpired},
-				"row",
-			),
-			tally(map[string]int64{"expired": int64(t.VersionsExpired)}, "version"),
-			tally(map[string]int64{"compacted": int64(t.FilesCompacted)}, "file"),
+			describeCounts(map[string]int64{"expired": t.RowsExpired}, "row"),
+			describeCounts(map[string]int64{"expired": int64(t.VersionsExpired)}, "version"),
+			describeCounts(map[string]int64{"compacted": int64(t.FilesCompacted)}, "file"),
 		)
 		p.line("%s: %s", t.Table, cmp.Or(t.Error, strings.Join(parts, ", ")))
 	}

@@ -17,7 +17,9 @@ import (
 func (a *app) pipelineCommand() *cobra.Command {
 	change := func(ctx context.Context, c *client.Client, name, method string, body any) error {
 		return replace(ctx, c, route("pipelines", name, "definition"), nil, func(r *client.Request) {
-			r.Method, r.Path, r.Body = method, r.Path[:2], body
+			r.Method = method
+			r.Path = r.Path[:2] // the ETag is the definition's, but the change goes to the pipeline's own route
+			r.Body = body
 		})
 	}
 	return group("pipeline", "List pipelines, and keep some in the catalog rather than in files", &cobra.Command{
@@ -32,7 +34,7 @@ func (a *app) pipelineCommand() *cobra.Command {
 		Short: "Store a pipeline that passes the gate; the file has its `steps`",
 		Args:  cobra.ExactArgs(2),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			text, err := os.ReadFile(a.folder(args[1]))
+			text, err := os.ReadFile(a.path(args[1]))
 			if err != nil {
 				return fault.Invalidf("%w; name a YAML file with the pipeline's `steps`", err)
 			}
@@ -53,13 +55,8 @@ func (p *printer) pipelines(all []contract.Pipeline) {
 	for _, pipeline := range all {
 		p.line("%s (%s)", pipeline.Name, strings.TrimSuffix(pipeline.Origin+", "+pipeline.Author, ", "))
 		for _, step := range pipeline.Steps {
-			p.line(
-				"  %s: %s -> %s (%s)",
-				step.Name,
-				cmp.Or(step.From, strings.Join(step.Inputs, ", ")),
-				step.To,
-				step.Area,
-			)
+			p.line("  %s: %s -> %s (%s)",
+				step.Name, cmp.Or(step.From, strings.Join(step.Inputs, ", ")), step.To, step.Area)
 		}
 	}
 }

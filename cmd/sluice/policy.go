@@ -28,7 +28,8 @@ func (a *app) policyCommand() *cobra.Command {
 	)
 }
 
-// failIf ends a command that has shown its result with the exit code 1.
+// failIf returns err or, if there is none and failed is set, the exit code 1. It is for a command that has already
+// shown its result.
 func failIf(failed bool, err error) error {
 	if err == nil && failed {
 		return exitCode(exitFailed)
@@ -42,30 +43,23 @@ func (a *app) policyTestCommand() *cobra.Command {
 		Short: "Run the Rego tests in the project's policies folder",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.inProject(
-				cmd,
-				executor.Options{},
+			return a.inProject(cmd, executor.Options{},
 				func(ctx context.Context, p *executor.Project, _ policy.Principal) error {
 					results, err := p.Service().Reviewer.TestPolicy(ctx)
-					return failIf(
-						slices.ContainsFunc(results, func(r policy.TestResult) bool { return r.Status == "failed" }),
-						show(a, results, err, func([]policy.TestResult) {
-							for _, r := range results {
-								if a.out.line(
-									"%-7s  %s (%s)",
-									r.Status,
-									r.Name,
-									r.Location,
-								); r.Status == "failed" &&
-									r.Error+r.Output != "" {
-									a.out.line("    %s", strings.TrimSpace(r.Output+r.Error))
-								}
-							}
-						}),
-					)
-				},
-			)
+					failed := slices.ContainsFunc(results,
+						func(r policy.TestResult) bool { return r.Status == "failed" })
+					return failIf(failed, show(a, results, err, a.out.testResults))
+				})
 		},
+	}
+}
+
+func (p *printer) testResults(results []policy.TestResult) {
+	for _, r := range results {
+		p.line("%-7s  %s (%s)", r.Status, r.Name, r.Location)
+		if r.Status == "failed" && r.Error+r.Output != "" {
+			p.line("    %s", strings.TrimSpace(r.Output+r.Error))
+		}
 	}
 }
 
@@ -75,20 +69,16 @@ func (a *app) explainCommand() *cobra.Command {
 		Short: "Show why the gate allows or denies a step; with --json, its whole input",
 		Args:  cobra.ExactArgs(1),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			return fetch(
-				ctx,
-				a,
-				c,
-				client.Request{Path: []string{"policy", "explain"}, Query: map[string]string{"step": args[0]}},
-				a.out.explanation,
-			)
+			r := client.Request{Path: []string{"policy", "explain"}, Query: map[string]string{"step": args[0]}}
+			return fetch(ctx, a, c, r, a.out.explanation)
 		}),
 	}
 }
 
 func (p *printer) explanation(e contract.Explanation) {
+	p.line("%s: %s", e.Step, e.Status)
 	var in policy.Input
-	if p.line("%s: %s", e.Step, e.Status); json.Unmarshal(e.Input, &in) != nil || in.Target == nil {
+	if json.Unmarshal(e.Input, &in) != nil || in.Target == nil {
 		p.line("    %s", e.Error)
 		return
 	}
@@ -96,13 +86,8 @@ func (p *printer) explanation(e contract.Explanation) {
 	for _, v := range e.Waived {
 		p.line("    waived: %s: %s", v.Rule, v.Reason)
 	}
-	p.line(
-		"\n%s (%s) writes %s (%s) from:",
-		in.Principal.Name,
-		strings.Join(in.Principal.Roles, ", "),
-		in.Target.Name,
-		in.Target.Area,
-	)
+	p.line("\n%s (%s) writes %s (%s) from:",
+		in.Principal.Name, strings.Join(in.Principal.Roles, ", "), in.Target.Name, in.Target.Area)
 	for _, t := range in.Inputs {
 		p.line("  %s (%s)", t.Name, t.Area)
 	}
@@ -110,30 +95,24 @@ func (p *printer) explanation(e contract.Explanation) {
 		p.line("  the source %s", in.Source)
 	}
 	p.line("")
-	block, rows := cmp.Or(
-		in.Anonymize,
-		&policy.Anonymize{},
-	), [][]string{
-		{"column", "classes", "technique", "stored as", "from"},
-	}
+	block := cmp.Or(in.Anonymize, &policy.Anonymize{})
+	rows := [][]string{{"column", "classes", "technique", "stored as", "from"}}
 	for _, c := range in.Target.Columns {
 		stored, _ := catalog.Relation{Columns: e.Output}.Column(c.Name)
-		rows = append(
-			rows,
-			[]string{
-				c.Name,
-				classList(c.Classes),
-				block.Columns[c.Name],
-				cmp.Or(classList(stored.Classes), "-"),
-				strings.Join(c.Paths[c.Classes[0]], " -> "),
-			},
-		)
+		rows = append(rows, []string{
+			c.Name,
+			classList(c.Classes),
+			block.Columns[c.Name],
+			cmp.Or(classList(stored.Classes), "-"),
+			strings.Join(c.Paths[c.Classes[0]], " -> "),
+		})
 	}
 	p.table(rows, nil)
 	p.influences(in.Target.Influences)
 	if in.Anonymize != nil && in.Target.Area == catalog.Open {
 		p.line(
-			"\nOnce it has run, each group must have %d subjects (by %s) and %d values of each sensitive column, with at most %g%% of the rows withheld.",
+			"\nOnce it has run, each group must have %d subjects (by %s) and %d values of each sensitive column, "+
+				"with at most %g%% of the rows withheld.",
 			block.K,
 			cmp.Or(block.Subject, "no column"),
 			block.L,
@@ -153,11 +132,8 @@ func (a *app) replayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			r, err := client.Get[service.Replay](
-				ctx,
-				c,
-				client.Request{Path: []string{"policy", "replay"}, Query: map[string]string{"since": start}},
-			)
+			request := client.Request{Path: []string{"policy", "replay"}, Query: map[string]string{"since": start}}
+			r, err := client.Get[service.Replay](ctx, c, request)
 			return failIf(r.Reversed > 0, show(a, r, err, a.out.replay))
 		}),
 	}
@@ -167,15 +143,12 @@ func (a *app) replayCommand() *cobra.Command {
 
 func (p *printer) replay(r service.Replay) {
 	for _, e := range r.Examples {
-		p.line(
-			"now %-7s  %s: %s %s (%s, the last #%d)",
-			map[bool]string{true: "allowed", false: "denied"}[e.AllowedNow],
-			e.Principal,
-			e.Action,
-			e.Object,
-			count(e.Times, "time"),
-			e.Sequence,
-		)
+		verdict := "denied"
+		if e.AllowedNow {
+			verdict = "allowed"
+		}
+		p.line("now %-7s  %s: %s %s (%s, the last #%d)",
+			verdict, e.Principal, e.Action, e.Object, count(e.Times, "time"), e.Sequence)
 		p.violations(e.Violations)
 	}
 	p.line("%d of %s would go the other way.", r.Reversed, count(r.Decisions, "decision"))

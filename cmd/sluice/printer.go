@@ -37,7 +37,8 @@ func (p *printer) Write(b []byte) (n int, err error) {
 
 func (p *printer) raw(text string) { _, _ = io.WriteString(p, text) }
 
-// line prints text in which names and values cannot steer the terminal.
+// line prints formatted text and a newline. Control characters are escaped, so that names and values cannot control the
+// terminal.
 func (p *printer) line(format string, args ...any) {
 	lines := strings.Split(fmt.Sprintf(format, args...), "\n")
 	for i := range lines {
@@ -50,7 +51,8 @@ func (p *printer) json(value any) {
 	encoder := json.NewEncoder(p)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); p.failure == nil {
+	err := encoder.Encode(value)
+	if p.failure == nil {
 		p.failure = err
 	}
 }
@@ -67,12 +69,13 @@ func printable(text string) string {
 	return b.String()
 }
 
-// table prints rows in aligned columns; those in right are aligned to the right.
+// table prints rows in aligned columns. The columns whose index is in right are aligned to the right.
 func (p *printer) table(rows [][]string, right map[int]bool) {
 	var widths []int
 	for _, row := range rows {
 		for i := range row {
-			if row[i] = printable(row[i]); i == len(widths) {
+			row[i] = printable(row[i])
+			if i == len(widths) {
 				widths = append(widths, 0)
 			}
 			widths[i] = max(widths[i], uniseg.StringWidth(row[i]))
@@ -80,7 +83,8 @@ func (p *printer) table(rows [][]string, right map[int]bool) {
 	}
 	for _, row := range rows {
 		for i, cell := range row {
-			if pad := strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell)); right[i] {
+			pad := strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell))
+			if right[i] {
 				row[i] = pad + cell
 			} else {
 				row[i] = cell + pad
@@ -90,7 +94,7 @@ func (p *printer) table(rows [][]string, right map[int]bool) {
 	}
 }
 
-// violations prints a denial, with each fix once, after the last reason that it settles.
+// violations prints a denial. If consecutive violations have the same fix, it is printed once, after the last of them.
 func (p *printer) violations(all []catalog.Violation) {
 	for i, v := range all {
 		if v.Reason == "" {
@@ -107,6 +111,7 @@ func (p *printer) violations(all []catalog.Violation) {
 	}
 }
 
+// count formats a number with its noun, as in "1 row" or "1,200 rows".
 func count(n int64, noun string) string {
 	if n != 1 {
 		noun += "s"

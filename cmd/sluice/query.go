@@ -28,27 +28,28 @@ func (a *app) queryCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if save != "" {
 				return a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-					return a.write(ctx, c, saving(args[0], save, protected))
+					return a.write(ctx, c, saveRequest(args[0], save, protected))
 				})(cmd, args)
 			}
-			if a.json = a.json || format == "json"; a.json {
+			a.json = a.json || format == "json"
+			if a.json {
 				format = "json"
 			}
 			rows, ok := newResultWriter(format, a.out)
 			if !ok {
 				return fault.Invalidf("there is no format %q; use table, csv or json", format)
 			}
-			err := a.either(func(args []string) action {
+			err := a.localOrRemote(func(args []string) action {
 				return func(ctx context.Context, p *executor.Project, who policy.Principal) error {
 					return p.Query(ctx, who, args[0], rows)
 				}
 			}, func(ctx context.Context, c *client.Client, args []string) error {
 				return queryServer(ctx, c, args[0], rows)
 			})(cmd, args)
-			if err != nil && !rows.begun() {
+			if err != nil && !rows.hasRows() {
 				return err
 			}
-			// Rows are out already, so the error cannot follow them as JSON.
+			// Rows have been printed already, so the error cannot follow them as JSON.
 			a.json = false
 			return errors.Join(rows.finish(), err)
 		},
@@ -61,31 +62,36 @@ func (a *app) queryCommand() *cobra.Command {
 }
 
 func queryServer(ctx context.Context, c *client.Client, sql string, rows executor.Rows) error {
-	result, err := client.Get[struct {
+	type answer struct {
 		Columns   []catalog.Column
 		Rows      []map[string]json.RawMessage
 		Truncated bool
-	}](ctx, c, client.Request{Path: []string{"query"}, Body: map[string]string{"sql": sql}})
-	if err == nil {
-		err = rows.Header(result.Columns)
 	}
-	for i := 0; i < len(result.Rows) && err == nil; i++ {
+	request := client.Request{Path: []string{"query"}, Body: map[string]string{"sql": sql}}
+	result, err := client.Get[answer](ctx, c, request)
+	if err != nil {
+		return err
+	}
+	if err := rows.Header(result.Columns); err != nil {
+		return err
+	}
+	for _, row := range result.Rows {
 		values := make([]any, len(result.Columns))
-		for j, column := range result.Columns {
-			values[j] = cell(result.Rows[i][column.Name])
+		for i, column := range result.Columns {
+			values[i] = cell(row[column.Name])
 		}
-		err = rows.Row(values)
+		if err := rows.Row(values); err != nil {
+			return err
+		}
 	}
-	if err == nil && result.Truncated {
-		return fmt.Errorf(
-			"the result is cut off after %s, at the server's limit; ask for less, or make it a step",
-			count(int64(len(result.Rows)), "row"),
-		)
+	if result.Truncated {
+		return fmt.Errorf("the result is cut off after %s, at the server's limit; ask for less, or make it a step",
+			count(int64(len(result.Rows)), "row"))
 	}
-	return err
+	return nil
 }
 
-// cell leaves nested values encoded, so that their members keep their order.
+// cell decodes one value of a server's result. Nested values stay encoded, so that their members keep their order.
 func cell(encoded json.RawMessage) any {
 	var text *string
 	switch {

@@ -19,7 +19,8 @@ func (a *app) reclassifyCommand() *cobra.Command {
 		Use:   "reclassify [TABLE.COLUMN CLASS]",
 		Short: "Give a column a restricted class after the fact, or list such labels and the closed tables",
 		Long: "Every table derived from the column is relabelled, and those that now break the policy are closed.\n" +
-			"CLASS is identifier, quasi, sensitive or unclassified; none takes the label back, and reopens what it has closed.",
+			"CLASS is identifier, quasi, sensitive or unclassified; " +
+			"none takes the label back, and reopens what it has closed.",
 		Example:           "  sluice reclassify raw.customers.channel quasi --reason 'few customers per channel'",
 		Args:              noneOrExactly(2),
 		ValidArgsFunction: a.complete(tables),
@@ -30,7 +31,8 @@ func (a *app) reclassifyCommand() *cobra.Command {
 				request.Body = r
 				if r.Class == catalog.Public {
 					return fault.Invalidf(
-						"a label only restricts; `none` takes one back, and sluice.yaml is where a column is declared public",
+						"a label only restricts; `none` takes one back, and sluice.yaml is " +
+							"where a column is declared public",
 					)
 				}
 			}
@@ -52,13 +54,8 @@ func noneOrExactly(n int) cobra.PositionalArgs {
 
 func (p *printer) relabelled(r contract.Relabelled) {
 	for _, m := range r.Marks {
-		p.line(
-			"%s",
-			strings.TrimSuffix(
-				fmt.Sprintf("%s: %s, by %s at %s: %s", m.Column, m.Class, m.Author, stamp(m.Time), m.Reason),
-				": ",
-			),
-		)
+		text := fmt.Sprintf("%s: %s, by %s at %s: %s", m.Column, m.Class, m.Author, formatTime(m.Time), m.Reason)
+		p.line("%s", strings.TrimSuffix(text, ": "))
 	}
 	if len(r.Tables) > 0 {
 		p.line("Relabelled: %s", strings.Join(r.Tables, ", "))

@@ -34,10 +34,8 @@ func (p *printer) release(r contract.ReleaseReport) {
 	p.line("%s, version %d: %s in %s\n", r.Table, r.Version, count(r.Rows, "row"), count(r.Groups, "group"))
 	figures := [][]string{{"k", fmt.Sprintf("%d (required: %d)", r.K, r.RequiredK)}}
 	for _, column := range slices.Sorted(maps.Keys(r.L)) {
-		figures = append(
-			figures,
-			[]string{"l of " + column, fmt.Sprintf("%d (required: %d)", r.L[column], r.RequiredL)},
-		)
+		figures = append(figures,
+			[]string{"l of " + column, fmt.Sprintf("%d (required: %d)", r.L[column], r.RequiredL)})
 	}
 	figures = append(figures, []string{"withheld", humanize.Comma(r.WithheldRows) + " of " + count(r.InputRows, "row")})
 	if r.FoldedRows > 0 {
@@ -49,22 +47,21 @@ func (p *printer) release(r contract.ReleaseReport) {
 	addRisk := func(known string, risk catalog.Risk) {
 		risks = append(risks, []string{known, percent(risk.Highest), percent(risk.Average), percent(risk.Unique)})
 	}
-	if addRisk(cmp.Or(strings.Join(r.GroupColumns, ", "), "nothing"), r.Risk); len(r.PublicColumns()) > 0 {
+	addRisk(cmp.Or(strings.Join(r.GroupColumns, ", "), "nothing"), r.Risk)
+	if len(r.PublicColumns()) > 0 {
 		addRisk("also "+strings.Join(r.PublicColumns(), ", "), *r.PublicRisk)
 	}
 	p.line("")
 	p.table(risks, map[int]bool{1: true, 2: true, 3: true})
 	if r.Bounds {
 		p.line(
-			"\nIt was appended to and has no pseudonyms to count subjects by: k and l are at least, and the risks at most, these figures.",
+			"\nIt was appended to and has no pseudonyms to count subjects by: " +
+				"k and l are at least, and the risks at most, these figures.",
 		)
 	}
 	if r.TableRows != r.Rows {
-		p.line(
-			"\nThe table has %s, and the report covers %s. Writing it with `mode: overwrite` measures all.",
-			count(r.TableRows, "row"),
-			humanize.Comma(r.Rows),
-		)
+		p.line("\nThe table has %s, and the report covers %s. Writing it with `mode: overwrite` measures all.",
+			count(r.TableRows, "row"), humanize.Comma(r.Rows))
 	}
 	if r.Closed {
 		p.line("\nIt is closed, since it no longer meets the policy; `sluice describe %s` says why.", r.Table)
@@ -72,7 +69,8 @@ func (p *printer) release(r contract.ReleaseReport) {
 }
 
 func (p *printer) releasedColumns(r catalog.Release) {
-	rows, unchanged := [][]string{{"column", "technique", "loss"}}, slices.Clone(r.GroupColumns)
+	rows := [][]string{{"column", "technique", "loss"}}
+	unchanged := slices.Clone(r.GroupColumns)
 	add := func(column, technique string) {
 		row := []string{column, technique}
 		if loss, ok := r.ColumnLoss[column]; ok {
@@ -81,7 +79,11 @@ func (p *printer) releasedColumns(r catalog.Release) {
 		rows = append(rows, row)
 	}
 	for _, t := range r.Techniques {
-		add(t.Column, t.String()+map[bool]string{true: " (auto)"}[t.Auto])
+		technique := t.String()
+		if t.Auto {
+			technique += " (auto)"
+		}
+		add(t.Column, technique)
 		unchanged = slices.DeleteFunc(unchanged, func(name string) bool { return name == t.Column })
 	}
 	for _, column := range unchanged {
@@ -93,11 +95,14 @@ func (p *printer) releasedColumns(r catalog.Release) {
 	}
 }
 
-// searchedLevels lists the levels that `auto` stands for, or is "".
+// searchedLevels lists the levels that the search has chosen for `auto`, or is "" if there are none.
 func searchedLevels(r *catalog.Release) string {
+	if r == nil {
+		return ""
+	}
 	var levels []string
-	for i := 0; r != nil && i < len(r.Techniques); i++ {
-		if t := r.Techniques[i]; t.Auto {
+	for _, t := range r.Techniques {
+		if t.Auto {
 			levels = append(levels, fmt.Sprintf("%s {%s}", t.Column, t))
 		}
 	}

@@ -15,8 +15,8 @@ import (
 // resultWriter prints a query's result in one format.
 type resultWriter interface {
 	executor.Rows
-	// begun reports whether there are rows to show.
-	begun() bool
+	// hasRows reports whether there are rows to show.
+	hasRows() bool
 	finish() error
 }
 
@@ -29,7 +29,7 @@ func newResultWriter(format string, out *printer) (resultWriter, bool) {
 	return w, ok
 }
 
-// cellText is a string as it is, and anything else as JSON.
+// cellText returns a string as it is, nil as null, and anything else as JSON.
 func cellText(value any, null string) (string, error) {
 	switch value := value.(type) {
 	case nil:
@@ -42,7 +42,7 @@ func cellText(value any, null string) (string, error) {
 	}
 }
 
-// tableRows is the most rows that the table format shows, since it holds them to align them.
+// tableRows is the most rows that the table format shows, since it must keep them in memory to align them.
 const tableRows = 10_000
 
 type tableWriter struct {
@@ -58,7 +58,8 @@ func (t *tableWriter) Header(columns []catalog.Column) error {
 }
 
 func (t *tableWriter) Row(values []any) (err error) {
-	if t.total++; t.total > tableRows {
+	t.total++
+	if t.total > tableRows {
 		return nil
 	}
 	row := make([]string, len(values))
@@ -75,7 +76,7 @@ func (t *tableWriter) Row(values []any) (err error) {
 	return nil
 }
 
-func (t *tableWriter) begun() bool { return t.total > 0 }
+func (t *tableWriter) hasRows() bool { return t.total > 0 }
 
 func (t *tableWriter) finish() error {
 	t.out.table(t.rows, t.numeric)
@@ -115,7 +116,7 @@ func (c *csvWriter) Row(values []any) (err error) {
 	return c.w.Write(row)
 }
 
-func (c *csvWriter) begun() bool { return c.lines > 1 }
+func (c *csvWriter) hasRows() bool { return c.lines > 1 }
 
 func (c *csvWriter) finish() error {
 	c.w.Flush()
@@ -140,13 +141,14 @@ func (j *jsonWriter) Row(values []any) error {
 	}
 	before := ","
 	if !j.started {
-		before, j.started = "[", true
+		before = "["
+		j.started = true
 	}
 	_, err = fmt.Fprintf(j.w, "%s\n  %s", before, row)
 	return err
 }
 
-func (j *jsonWriter) begun() bool { return j.started }
+func (j *jsonWriter) hasRows() bool { return j.started }
 
 func (j *jsonWriter) finish() error {
 	end := "\n]\n"

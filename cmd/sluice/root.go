@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -25,11 +24,11 @@ type app struct {
 	dir, user, server string
 	json              bool
 	out, err          *printer
-	// started tells a command's errors from those in its usage.
+	// started is set once the flags and arguments have been accepted. An error before that is one of usage.
 	started bool
 }
 
-// exitCode ends a command that has already said what went wrong.
+// exitCode is the error of a command that has already said what went wrong.
 type exitCode int
 
 func (exitCode) Error() string { return "failed" }
@@ -69,21 +68,22 @@ func (a *app) root() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := cmp.Or(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			a.started = err == nil
-			return err
+			if err := cmd.ValidateRequiredFlags(); err != nil {
+				return err
+			}
+			if err := cmd.ValidateFlagGroups(); err != nil {
+				return err
+			}
+			a.started = true
+			return nil
 		},
 	}
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.dir, "dir", "C", ".", "the project's `folder`")
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.StringVar(&a.user, "as", "", "act as this `user` of the definition, not as the folder's owner")
-	flags.StringVar(
-		&a.server,
-		"server",
-		os.Getenv("SLUICE_SERVER"),
-		"work against the server at this `URL`, with the token in SLUICE_TOKEN",
-	)
+	flags.StringVar(&a.server, "server", os.Getenv("SLUICE_SERVER"),
+		"work against the server at this `URL`, with the token in SLUICE_TOKEN")
 	must(root.MarkPersistentFlagDirname("dir"))
 	must(root.RegisterFlagCompletionFunc("as", a.complete(users)))
 	addGroup(
@@ -155,6 +155,7 @@ func must(err error) {
 	}
 }
 
+// fail prints an error, and returns its exit code.
 func (a *app) fail(err error) int {
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("cancelled")

@@ -13,7 +13,8 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-func optional(args []string) string {
+// optionalArg returns the first argument, or "" if there is none.
+func optionalArg(args []string) string {
 	if len(args) == 0 {
 		return ""
 	}
@@ -26,23 +27,21 @@ func (a *app) checkCommand() *cobra.Command {
 		Short:             "Plan and judge the steps, without running them",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.complete(pipelines),
-		RunE: a.either(func(args []string) action {
+		RunE: a.localOrRemote(func(args []string) action {
 			return func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				return a.checked(p.Check(ctx, who, optional(args)))
+				return a.showCheck(p.Check(ctx, who, optionalArg(args)))
 			}
 		}, func(ctx context.Context, c *client.Client, args []string) error {
-			return a.checked(
-				client.Get[executor.Report](
-					ctx,
-					c,
-					client.Request{Path: []string{"validate"}, Body: map[string]string{"pipeline": optional(args)}},
-				),
-			)
+			request := client.Request{
+				Path: []string{"validate"},
+				Body: map[string]string{"pipeline": optionalArg(args)},
+			}
+			return a.showCheck(client.Get[executor.Report](ctx, c, request))
 		}),
 	}
 }
 
-func (a *app) checked(report executor.Report, err error) error {
+func (a *app) showCheck(report executor.Report, err error) error {
 	view := &runView{app: a, check: true}
 	view.all(report)
 	return view.finish(report, err)
@@ -52,7 +51,7 @@ func (a *app) runCommand() *cobra.Command {
 	var o executor.RunOptions
 	var follow bool
 	watch := func(args []string) *runView {
-		o.Pipeline = optional(args)
+		o.Pipeline = optionalArg(args)
 		return a.watch(&o)
 	}
 	cmd := &cobra.Command{
@@ -60,7 +59,7 @@ func (a *app) runCommand() *cobra.Command {
 		Short:             "Run the steps whose inputs, definition or policy have changed",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.complete(pipelines),
-		RunE: a.either(func(args []string) action {
+		RunE: a.localOrRemote(func(args []string) action {
 			return func(ctx context.Context, p *executor.Project, who policy.Principal) error {
 				view := watch(args)
 				report, err := p.Run(ctx, who, o)
@@ -101,18 +100,17 @@ func (a *app) ingestCommand() *cobra.Command {
 		Short: "Load a CSV, xlsx, JSON or Parquet file, with no definition needed",
 		Long: "Load a file, or a quoted glob, into a table. Its columns are public in an open area and\n" +
 			"unclassified in a protected one. A file of a declared source keeps that source's classes.",
-		Example: "  sluice ingest products.csv --to raw.products\n  sluice ingest 'crm/*.jsonl' --to raw.contacts --area protected --append",
-		Args:    cobra.ExactArgs(1),
+		Example: "  sluice ingest products.csv --to raw.products\n" +
+			"  sluice ingest 'crm/*.jsonl' --to raw.contacts --area protected --append",
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.inProject(
-				cmd,
-				executor.Options{Create: true},
+			return a.inProject(cmd, executor.Options{Create: true},
 				func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-					in.File, in.Area = args[0], catalog.Area(area)
+					in.File = args[0]
+					in.Area = catalog.Area(area)
 					view := a.watch(&o)
 					return view.finish(p.Ingest(ctx, who, in, o))
-				},
-			)
+				})
 		},
 	}
 	cmd.Flags().StringVar(&in.To, "to", "", "the table, as `ZONE.TABLE`")
@@ -125,7 +123,7 @@ func (a *app) ingestCommand() *cobra.Command {
 	return cmd
 }
 
-// exitCodeOf goes by the most telling outcome: a denial, then bad input, then any other failure.
+// exitCodeOf returns a run's exit code. A denial takes precedence over bad input, and bad input over any other failure.
 func exitCodeOf(report executor.Report) error {
 	switch {
 	case report.Status == executor.OK:

@@ -21,7 +21,7 @@ func (a *app) runsCommand() *cobra.Command {
 		Short: "List runs, or show one",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			if optional(args) == "" {
+			if optionalArg(args) == "" {
 				return list(ctx, a, c, route("runs"), limit, a.out.runs)
 			}
 			return fetch(ctx, a, c, route("runs", args[0]), func(report executor.Report) {
@@ -54,10 +54,13 @@ func runOnServer(ctx context.Context, c *client.Client, o executor.RunOptions) (
 	if err != nil {
 		return report, err
 	}
-	id, lasting := report.ID, context.WithoutCancel(ctx)
-	// If cancelling fails, the run's end tells what became of it.
-	defer context.AfterFunc(ctx, func() { _ = cancelRun(lasting, c, id) })()
-	err = c.Events(lasting, route("runs", id, "events"), func(event string, data []byte) (err error) {
+	id := report.ID
+	// The events are read even after Ctrl-C, until the server ends the run. If cancelling fails, the last event still
+	// says what became of the run.
+	uncancelled := context.WithoutCancel(ctx)
+	stop := context.AfterFunc(ctx, func() { _ = cancelRun(uncancelled, c, id) })
+	defer stop()
+	err = c.Events(uncancelled, route("runs", id, "events"), func(event string, data []byte) (err error) {
 		switch event {
 		case "step":
 			var step executor.StepReport
@@ -69,7 +72,8 @@ func runOnServer(ctx context.Context, c *client.Client, o executor.RunOptions) (
 				Step     string
 				Fraction float64
 			}
-			if err = json.Unmarshal(data, &p); p.Step != "" {
+			err = json.Unmarshal(data, &p)
+			if p.Step != "" {
 				o.Progress(p.Step, p.Fraction)
 			}
 		case "end":
@@ -86,10 +90,8 @@ func runOnServer(ctx context.Context, c *client.Client, o executor.RunOptions) (
 func (p *printer) runs(all []executor.Report) {
 	rows := [][]string{{"id", "started", "principal", "pipeline", "status"}}
 	for _, r := range all {
-		rows = append(
-			rows,
-			[]string{r.ID, stamp(r.Started), r.Principal, cmp.Or(r.Pipeline, "(all)"), string(r.Status)},
-		)
+		rows = append(rows,
+			[]string{r.ID, formatTime(r.Started), r.Principal, cmp.Or(r.Pipeline, "(all)"), string(r.Status)})
 	}
 	p.table(rows, nil)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// logInterval spaces the progress lines that go to a log rather than a terminal.
+// logInterval is the least time between progress lines if they go to a log rather than a terminal.
 const logInterval = 10 * time.Second
 
 // runView shows a run as it goes.
@@ -22,12 +22,14 @@ type runView struct {
 	check, dryRun bool
 
 	lock     sync.Mutex
-	lastLine time.Time // of the current step's progress
+	lastLine time.Time // when the current step's progress was last printed
 }
 
+// watch returns a view, and sets the options' callbacks so that the run reports to it.
 func (a *app) watch(o *executor.RunOptions) *runView {
 	view := &runView{app: a, dryRun: o.DryRun}
-	o.Progress, o.Done = view.progress, view.done
+	o.Progress = view.progress
+	o.Done = view.done
 	return view
 }
 
@@ -59,17 +61,12 @@ func (v *runView) done(step executor.StepReport) {
 	if v.json {
 		return
 	}
-	if step.Name == "" && step.Target == "" { // a follower's failure outside any step
+	if step.Name == "" && step.Target == "" { // with --follow, a failure outside any step
 		v.out.line("%-9s  %s", step.Status, strings.ReplaceAll(step.Error, "\n", "\n    "))
 		return
 	}
-	text := fmt.Sprintf(
-		"%-9s  %s -> %s (%s)",
-		step.Status,
-		strings.TrimSuffix(step.Name, " to "+step.Target),
-		step.Target,
-		step.Area,
-	)
+	text := fmt.Sprintf("%-9s  %s -> %s (%s)",
+		step.Status, strings.TrimSuffix(step.Name, " to "+step.Target), step.Target, step.Area)
 	if v.check && step.Type != "" {
 		text += ": " + strings.Join(append([]string{step.Type}, step.Operations...), ", ")
 	} else if step.Status == executor.OK && step.Mode == "view" {
@@ -117,7 +114,7 @@ func describeAnonymity(a *policy.Anonymity) string {
 	return text + fmt.Sprintf("; %d of %s withheld", a.WithheldRows, count(a.InputRows, "row"))
 }
 
-// finish sums the run up, and returns what the command ends with.
+// finish prints the run's summary, and returns the command's error or exit code.
 func (v *runView) finish(report executor.Report, err error) error {
 	if err != nil && report.Status != executor.Cancelled {
 		return err
@@ -131,7 +128,8 @@ func (v *runView) finish(report executor.Report, err error) error {
 		outcomes[step.Status]++
 	}
 	var parts []string
-	for _, status := range []executor.Status{executor.OK, executor.Unchanged, executor.Denied, executor.Failed, executor.Blocked} {
+	order := []executor.Status{executor.OK, executor.Unchanged, executor.Denied, executor.Failed, executor.Blocked}
+	for _, status := range order {
 		if outcomes[status] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", outcomes[status], status))
 		}

@@ -109,7 +109,8 @@ func valueAt(ts *testscript.TestScript, path string) string {
 
 // setenv is `setenv NAME [PATH]`, to the last output or a value in its JSON.
 func setenv(ts *testscript.TestScript, _ bool, args []string) {
-	if ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout"))); len(args) > 1 {
+	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+	if len(args) > 1 {
 		ts.Setenv(args[0], valueAt(ts, args[1]))
 	}
 }

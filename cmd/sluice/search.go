@@ -16,7 +16,8 @@ import (
 )
 
 func (a *app) searchCommand() *cobra.Command {
-	facets, limit := map[string]*string{}, 0
+	facets := map[string]*string{}
+	var limit int
 	cmd := &cobra.Command{
 		Use:     "search [WORD...]",
 		Short:   "Search names, descriptions, tags and glossary terms",

@@ -18,9 +18,11 @@ import (
 )
 
 const (
-	// sendBytes is well under a request's limit, and leaves room for a long message.
+	// sendBytes is the size at which a request is sent. It is well under the server's limit, to leave room for a long
+	// message.
 	sendBytes = 8 << 20
-	// tooManyBytes is over that limit, so the server refuses a message that has not ended by then.
+	// tooManyBytes is over the server's limit. A message that has not ended by then is sent anyway, for the server to
+	// refuse.
 	tooManyBytes = 33 << 20
 )
 
@@ -34,7 +36,7 @@ func (a *app) sendCommand() *cobra.Command {
 			return a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
 				in := cmd.InOrStdin()
 				if args[1] != "-" {
-					file, err := os.Open(a.folder(args[1]))
+					file, err := os.Open(a.path(args[1]))
 					if err != nil {
 						return fault.Invalidf("%w; name a file of JSON lines, or - for standard input", err)
 					}
@@ -57,11 +59,8 @@ func sendLines(ctx context.Context, c *client.Client, source string, in *bufio.R
 		if err != nil {
 			return sent, err
 		}
-		receipt, err := client.Get[contract.Receipt](
-			ctx,
-			c,
-			client.Request{Path: []string{"sources", source, "events"}, Body: client.Lines(text)},
-		)
+		request := client.Request{Path: []string{"sources", source, "events"}, Body: client.Lines(text)}
+		receipt, err := client.Get[contract.Receipt](ctx, c, request)
 		sent += int64(receipt.Accepted)
 		if err != nil || last {
 			return sent, err
@@ -69,7 +68,7 @@ func sendLines(ctx context.Context, c *client.Client, source string, in *bufio.R
 	}
 }
 
-// readRequest reads about sendBytes, up to the end of a message, and reports whether they are the last.
+// readRequest reads about sendBytes, up to the end of a message, and reports whether the input has ended.
 func readRequest(in *bufio.Reader) (text []byte, last bool, err error) {
 	for {
 		line, err := in.ReadBytes('\n')

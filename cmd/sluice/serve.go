@@ -20,16 +20,16 @@ import (
 
 const defaultAddress = "127.0.0.1:8420"
 
-type serving struct {
+type serveOptions struct {
 	api.Options
 	listen, certificate, key, memory string
 	plain                            bool
-	// code, if set, signs a browser in once.
+	// code, if set, is a one-time code that signs a browser in.
 	code string
 }
 
 func (a *app) serveCommand() *cobra.Command {
-	var s serving
+	var s serveOptions
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the project over HTTP",
@@ -44,13 +44,10 @@ func (a *app) serveCommand() *cobra.Command {
 			if a.user != "" {
 				return fault.Invalidf("a server judges each request as its token's user; leave out --as")
 			}
-			return a.inProject(
-				cmd,
-				executor.Options{QueryMemory: int64(memory)},
+			return a.inProject(cmd, executor.Options{QueryMemory: int64(memory)},
 				func(ctx context.Context, p *executor.Project, _ policy.Principal) error {
 					return a.serve(ctx, p, s)
-				},
-			)
+				})
 		},
 	}
 	flags := cmd.Flags()
@@ -66,16 +63,17 @@ func (a *app) serveCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) serve(ctx context.Context, p *executor.Project, s serving) error {
+func (a *app) serve(ctx context.Context, p *executor.Project, s serveOptions) error {
 	if s.certificate != "" {
-		s.certificate, s.key = a.folder(s.certificate), a.folder(s.key)
+		s.certificate, s.key = a.path(s.certificate), a.path(s.key)
 	}
 	listener, address, err := s.open()
 	if err != nil {
 		return err
 	}
 	s.Log = slog.New(slog.NewTextHandler(a.err.w, nil))
-	switch link := address + "/ui/#code=" + s.code; {
+	link := address + "/ui/#code=" + s.code
+	switch {
 	case a.json && s.code != "":
 		a.out.json(map[string]string{"url": address, "link": link})
 	case a.json:
@@ -88,7 +86,8 @@ func (a *app) serve(ctx context.Context, p *executor.Project, s serving) error {
 	return api.Serve(ctx, listener, p, s.Options)
 }
 
-func (s serving) open() (listener net.Listener, url string, err error) {
+// open returns the listener and its URL. Beyond loopback, it insists on TLS or --plain-http.
+func (s serveOptions) open() (listener net.Listener, url string, err error) {
 	address, err := net.ResolveTCPAddr("tcp", s.listen)
 	if err != nil {
 		return nil, "", fault.Invalidf("--listen: %w; write it as HOST:PORT", err)
@@ -102,7 +101,8 @@ func (s serving) open() (listener net.Listener, url string, err error) {
 		config = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
 	} else if !address.IP.IsLoopback() && !s.plain {
 		return nil, "", fault.Invalidf(
-			"on %s, tokens and data would cross the network in clear; add --tls-cert and --tls-key, or --plain-http behind a proxy with TLS",
+			"on %s, tokens and data would cross the network in clear; "+
+				"add --tls-cert and --tls-key, or --plain-http behind a proxy with TLS",
 			s.listen,
 		)
 	}

@@ -20,7 +20,7 @@ func (a *app) write(ctx context.Context, c *client.Client, r client.Request) err
 	return view.finish(report, err)
 }
 
-func saving(sql, table string, protected bool) client.Request {
+func saveRequest(sql, table string, protected bool) client.Request {
 	return client.Request{
 		Path: []string{"saves"},
 		Body: map[string]any{"sql": sql, "to": table, "protected": protected},
@@ -30,16 +30,17 @@ func saving(sql, table string, protected bool) client.Request {
 func (a *app) promoteCommand() *cobra.Command {
 	var to string
 	cmd := &cobra.Command{
-		Use:               "promote TABLE --to ZONE.TABLE",
-		Short:             "Copy a table into another zone, through the gate",
-		Example:           "  sluice query \"select ...\" --save explorative.churn\n  sluice promote explorative.churn --to distilled.churn",
+		Use:   "promote TABLE --to ZONE.TABLE",
+		Short: "Copy a table into another zone, through the gate",
+		Example: "  sluice query \"select ...\" --save explorative.churn\n" +
+			"  sluice promote explorative.churn --to distilled.churn",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.complete(tables),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
 			if !strings.Contains(args[0], ".") {
 				return fault.Invalidf("%q is not a table's full name; write ZONE.TABLE", args[0])
 			}
-			return a.write(ctx, c, saving("FROM "+sqltext.Table(args[0]), to, false))
+			return a.write(ctx, c, saveRequest("FROM "+sqltext.Table(args[0]), to, false))
 		}),
 	}
 	cmd.Flags().StringVar(&to, "to", "", "the new table, as `ZONE.TABLE`")
@@ -68,14 +69,8 @@ func (a *app) restoreCommand() *cobra.Command {
 				return a.restoreBackup(cmd, backup)
 			}
 			return a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-				return a.write(
-					ctx,
-					c,
-					client.Request{
-						Path: []string{"datasets", args[0], "restore"},
-						Body: map[string]int64{"version": version},
-					},
-				)
+				body := map[string]int64{"version": version}
+				return a.write(ctx, c, client.Request{Path: []string{"datasets", args[0], "restore"}, Body: body})
 			})(cmd, args)
 		},
 	}

@@ -24,7 +24,7 @@ func (a *app) tokenCommand() *cobra.Command {
 			r.User = args[0]
 			return fetch(ctx, a, c, client.Request{Path: []string{"tokens"}, Body: r}, func(issued service.Issued) {
 				a.out.line("%s", issued.Secret)
-				a.err.line("It has the id %s, and expires at %s.", issued.ID, stamp(issued.Expires))
+				a.err.line("It has the id %s, and expires at %s.", issued.ID, formatTime(issued.Expires))
 			})
 		}),
 	}
@@ -35,14 +35,8 @@ func (a *app) tokenCommand() *cobra.Command {
 		Short: "List one user's tokens, or everyone's",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			return list(
-				ctx,
-				a,
-				c,
-				client.Request{Path: []string{"tokens"}, Query: map[string]string{"user": optional(args)}},
-				0,
-				a.out.tokens,
-			)
+			r := client.Request{Path: []string{"tokens"}, Query: map[string]string{"user": optionalArg(args)}}
+			return list(ctx, a, c, r, 0, a.out.tokens)
 		}),
 	}, &cobra.Command{
 		Use:   "revoke ID",
@@ -58,11 +52,11 @@ func (a *app) tokenCommand() *cobra.Command {
 func (p *printer) tokens(all []token.Token) {
 	rows := [][]string{{"id", "user", "state", "note"}}
 	for _, t := range all {
-		state := "expires " + stamp(t.Expires)
+		state := "expires " + formatTime(t.Expires)
 		if !t.Revoked.IsZero() {
-			state = "revoked " + stamp(t.Revoked)
+			state = "revoked " + formatTime(t.Revoked)
 		} else if time.Now().After(t.Expires) {
-			state = "expired " + stamp(t.Expires)
+			state = "expired " + formatTime(t.Expires)
 		}
 		rows = append(rows, []string{t.ID, t.User, state, t.Note})
 	}

@@ -11,10 +11,10 @@ import (
 // branch is an edge, seen from one of its ends.
 type branch struct {
 	lineage.Edge
-	far string
+	far string // the id of the node at the other end
 }
 
-// tree prints one direction of a graph, with each node's branches once.
+// tree prints one direction of a graph. A node's branches are printed only the first time that it appears.
 type tree struct {
 	out      *printer
 	nodes    map[string]lineage.Node
@@ -35,9 +35,10 @@ func (p *printer) lineage(g lineage.Graph, only string) {
 	}
 }
 
-// flows prints a graph from wherever nothing leads to.
+// flows prints a graph downstream, starting at the nodes that no edge leads to, and then at any cycle that is left.
 func (p *printer) flows(g lineage.Graph) {
-	t, reached := newTree(p, g, false), map[string]bool{}
+	t := newTree(p, g, false)
+	reached := map[string]bool{}
 	for _, e := range g.Edges {
 		reached[e.To] = true
 	}
@@ -54,7 +55,7 @@ func (p *printer) flows(g lineage.Graph) {
 }
 
 func newTree(p *printer, g lineage.Graph, upstream bool) tree {
-	t := tree{p, map[string]lineage.Node{}, map[string][]branch{}, map[string]bool{}}
+	t := tree{out: p, nodes: map[string]lineage.Node{}, branches: map[string][]branch{}, shown: map[string]bool{}}
 	for _, n := range g.Nodes {
 		t.nodes[n.ID] = n
 	}
@@ -68,7 +69,8 @@ func newTree(p *printer, g lineage.Graph, upstream bool) tree {
 	return t
 }
 
-// roots is the start with its columns or, upstream of a column, with what shapes its table.
+// roots returns the nodes to print from. For a table, these are its columns and the table itself. For a column, they
+// are the column and its table, whose rows other columns may shape.
 func (t tree) roots(g lineage.Graph) []string {
 	start := t.nodes[g.Start]
 	var roots []string
@@ -87,6 +89,7 @@ func (t tree) roots(g lineage.Graph) []string {
 	return roots
 }
 
+// print prints a branch and all below it. first is the prefix of its own line, and rest that of the lines below.
 func (t tree) print(b branch, first, rest string) {
 	n := t.nodes[b.far]
 	text := diagram.Label(n)
@@ -95,7 +98,8 @@ func (t tree) print(b branch, first, rest string) {
 	}
 	next := t.branches[n.ID]
 	if t.shown[n.ID] && len(next) > 0 {
-		text, next = text+", as above", nil
+		text += ", as above"
+		next = nil
 	}
 	t.shown[n.ID] = true
 	t.out.line("%s%s", first, text)

@@ -19,38 +19,28 @@ func (a *app) verifyCommand() *cobra.Command {
 		Short: "Check the lake's files, its catalog, the audit trail and the anonymity of every release",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.inProject(
-				cmd,
-				executor.Options{},
+			return a.inProject(cmd, executor.Options{},
 				func(ctx context.Context, p *executor.Project, who policy.Principal) error {
 					v, err := p.Verify(ctx, who, heads...)
 					return failIf(len(v.Findings) > 0, show(a, v, err, a.out.verification))
-				},
-			)
+				})
 		},
 	}
-	cmd.Flags().StringSliceVar(
-		&heads,
-		"head",
-		nil,
-		"a `hash` from an earlier check, to find out whether the audit trail was cut short since",
-	)
+	cmd.Flags().StringSliceVar(&heads, "head", nil,
+		"a `hash` from an earlier check, to find out whether the audit trail was cut short since")
 	return cmd
 }
 
-var verifiedBy = map[string]string{
+// verificationMethods describes each method by which a release's anonymity is checked.
+var verificationMethods = map[string]string{
 	"subjects": "measured again",
 	"rows":     "counted in rows, since it has no subject column",
 	"cells":    "as reported, since an aggregate shows only its cells",
 }
 
 func (p *printer) verification(v executor.Verification) {
-	p.line(
-		"Checked %s, %s and %s.",
-		count(int64(v.Tables), "table"),
-		count(int64(v.Versions), "version"),
-		count(int64(v.DataFiles), "data file"),
-	)
+	p.line("Checked %s, %s and %s.",
+		count(int64(v.Tables), "table"), count(int64(v.Versions), "version"), count(int64(v.DataFiles), "data file"))
 	if v.Unsummed > 0 {
 		p.line("Decoded %s for want of a checksum.", count(int64(v.Unsummed), "data file"))
 	}
@@ -60,7 +50,7 @@ func (p *printer) verification(v executor.Verification) {
 		for _, name := range slices.Sorted(maps.Keys(r.L)) {
 			figures += fmt.Sprintf(", l = %d for %s", r.L[name], name)
 		}
-		p.line("%s: %s in %s, %s", r.Table, figures, count(r.Groups, "group"), verifiedBy[r.Method])
+		p.line("%s: %s in %s, %s", r.Table, figures, count(r.Groups, "group"), verificationMethods[r.Method])
 	}
 	for _, f := range v.Findings {
 		p.line("%s: %s: %s\n    fix: %s", f.Check, f.Object, f.Problem, f.Fix)

@@ -10,7 +10,7 @@ import (
 // released is set by `make dist`.
 var released string
 
-// version is that of the archive, or the module's as the Go toolchain stamped it.
+// version returns the release's version or, without one, the module's version as the Go toolchain has recorded it.
 func version() string {
 	if released != "" {
 		return released
