@@ -49,10 +49,8 @@ func (s *server) identify(r *http.Request) (caller *call, err error) {
 		}
 		caller.who, err = caller.Resume(r.Context(), sessionOf(r))
 	case !strings.EqualFold(scheme, "Bearer") || secret == "":
-		err = fault.New(
-			fault.Unauthenticated,
-			"the request has no token; send `Authorization: Bearer TOKEN`, with one from `sluice token create USER`",
-		)
+		err = fault.New(fault.Unauthenticated,
+			"the request has no token; send `Authorization: Bearer TOKEN`, with one from `sluice token create USER`")
 	default:
 		caller.who, err = s.authenticator.Authenticate(r.Context(), caller.Service, secret)
 	}

@@ -31,11 +31,8 @@ func openEdge(t *testing.T, dir, lake string) edge {
 	must(t, err)
 	must(
 		t,
-		os.WriteFile(
-			filepath.Join(dir, "sluice.yaml"),
-			bytes.Replace(text, []byte("http://127.0.0.1:8420"), []byte(lake), 1),
-			0o600,
-		),
+		os.WriteFile(filepath.Join(dir, "sluice.yaml"),
+			bytes.Replace(text, []byte("http://127.0.0.1:8420"), []byte(lake), 1), 0o600),
 	)
 	p, err := executor.Open(t.Context(), executor.Options{Dir: dir})
 	must(t, err)
@@ -77,11 +74,8 @@ func TestLagoonsForwardOnceAcrossAnOutageAndEraseForTheirLake(t *testing.T) {
 	must(t, err)
 	text, err := os.ReadFile(filepath.Join(dir, "sluice.yaml"))
 	must(t, err)
-	l := openLake(
-		t,
-		dir,
-		strings.Replace(string(text), "users:\n", "users:\n  root: {roles: [admin], clearance: [\"*\"]}\n", 1),
-	)
+	l := openLake(t, dir,
+		strings.Replace(string(text), "users:\n", "users:\n  root: {roles: [admin], clearance: [\"*\"]}\n", 1))
 	root := l.as(t, "root")
 	root.run("traffic")
 	t.Setenv("SLUICE_LAKE_TOKEN", l.as(t, "lagoon").token)
@@ -147,11 +141,8 @@ func TestLagoonsForwardOnceAcrossAnOutageAndEraseForTheirLake(t *testing.T) {
 	must(t, err)
 	must(
 		t,
-		os.WriteFile(
-			filepath.Join(south.dir, "sluice.yaml"),
-			bytes.Replace(text, []byte("[harmonized.fast"), []byte("[harmonized.fsat"), 1),
-			0o600,
-		),
+		os.WriteFile(filepath.Join(south.dir, "sluice.yaml"),
+			bytes.Replace(text, []byte("[harmonized.fast"), []byte("[harmonized.fsat"), 1), 0o600),
 	)
 	if notes := openEdge(t, south.dir, line.URL).run(); !strings.Contains(notes, `did you mean "harmonized.fast"`) {
 		t.Errorf("a misspelt table gave the notes %q", notes)
@@ -175,12 +166,8 @@ func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
 	local.call(
 		"POST",
 		"registry",
-		strings.Replace(
-			speed,
-			`"saveTo`,
-			`"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`,
-			1,
-		),
+		strings.Replace(speed, `"saveTo`,
+			`"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`, 1),
 	).is(201)
 	local.call(
 		"POST",
@@ -188,10 +175,8 @@ func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
 		`{"kmh": "31.5", "at": 1700000000, "vehicle": "WX-1", "lane": 2}`,
 	).is(202)
 
-	root.eventuallyRows(
-		`select kmh, epoch("at")::int s, vehicle, lane, _metadata->>'vehicle' m from raw.speeds`,
-		`[{"kmh":31.5,"s":1700000000,"vehicle":"WX-1","lane":2,"m":"WX-1"}]`,
-	)
+	root.eventuallyRows(`select kmh, epoch("at")::int s, vehicle, lane, _metadata->>'vehicle' m from raw.speeds`,
+		`[{"kmh":31.5,"s":1700000000,"vehicle":"WX-1","lane":2,"m":"WX-1"}]`)
 	root.get("datasets/raw.speeds").has("area", `"protected"`).says(`"subject":"driver"`)
 	root.get("registry").has("items.*.tables", `[["raw.speeds"]]`).has("items.0.registration.sourceName", `"speed"`).
 		has("items.0.registration.dataType", `"timeSeries"`).has("items.0.lagoon", `"north"`).has("items.0.topic", `""`)
@@ -200,15 +185,11 @@ func TestOnlyARegistrationWithSaveToDataLakeReachesTheLake(t *testing.T) {
 		"sources/speed/events",
 		`{"kmh": 2, "at": 1700000001, "metadata": {"vehicle": "WX-2"}, "gear": 3}`,
 	).is(202)
-	root.eventuallyRows(
-		`select vehicle, _metadata->>'vehicle' m from raw.speeds where gear = 3`,
-		`[{"vehicle":"WX-2","m":"WX-2"}]`,
-	)
+	root.eventuallyRows(`select vehicle, _metadata->>'vehicle' m from raw.speeds where gear = 3`,
+		`[{"vehicle":"WX-2","m":"WX-2"}]`)
 	eventually(t, "the new column's lineage", func() bool {
-		return strings.Contains(
-			root.get("lineage?name=raw.speeds&column=gear&direction=upstream").body,
-			"lagoon://north",
-		)
+		return strings.Contains(root.get("lineage?name=raw.speeds&column=gear&direction=upstream").body,
+			"lagoon://north")
 	})
 	centre.wantNowhere(t, "WX-1")
 
@@ -251,12 +232,8 @@ pipelines: {live: {steps: [{from: notes, to: raw.notes, area: protected}]}}
 	north := openEdge(t, dir, line.URL)
 	t.Setenv("SLUICE_LAKE_TOKEN", "")
 	for range 2 {
-		_, err := north.Service().Registrar.Send(
-			t.Context(),
-			north.owner,
-			"notes",
-			[]byte(`{"who": "WX-1", broken`+"\n"+`{"text": "`+strings.Repeat("x", 9<<20)+`"}`),
-		)
+		_, err := north.Service().Registrar.Send(t.Context(), north.owner, "notes",
+			[]byte(`{"who": "WX-1", broken`+"\n"+`{"text": "`+strings.Repeat("x", 9<<20)+`"}`))
 		must(t, err)
 		north.run()
 	}

@@ -75,25 +75,18 @@ func TestLineageAsOfAPastTime(t *testing.T) {
 	root.run("main").has("status", `"ok"`)
 	const path = "lineage?name=delivery.out&columns=true&depth=1"
 	root.get(path).edges("raw.goods.sku > delivery.out.label")
-	root.get(path+between).edges("raw.goods.price > delivery.out.figure").has(
-		"nodes.*.classes",
-		`[null,["public"],["public"]]`,
-	)
+	root.get(path+between).edges("raw.goods.price > delivery.out.figure").has("nodes.*.classes",
+		`[null,["public"],["public"]]`)
 	root.get(path + before).edges()
 	root.get("lineage?name=delivery.out.figure&depth=1" + between).edges("raw.goods.price > delivery.out.figure")
 }
 
 func TestDiagramsKeepNamesAsText(t *testing.T) {
 	root := town(t).as(t, "root")
-	root.post(
-		"lineage",
-		event("draw", "1", "COMPLETE", 1, datasets("draw", "a\"];\n<b>x</b> --> `y`"), datasets("draw", "out")),
-	)
-	root.get("lineage?namespace=draw&name=out&format=dot").says(
-		"digraph lineage {",
-		`n0 -> n1 [style=dashed, label="reported"]`,
-		`"a&#34;]&#59; &#60;b&#62;x`,
-	)
+	root.post("lineage",
+		event("draw", "1", "COMPLETE", 1, datasets("draw", "a\"];\n<b>x</b> --> `y`"), datasets("draw", "out")))
+	root.get("lineage?namespace=draw&name=out&format=dot").says("digraph lineage {",
+		`n0 -> n1 [style=dashed, label="reported"]`, `"a&#34;]&#59; &#60;b&#62;x`)
 	root.get(
 		"lineage?namespace=draw&name=out&format=mermaid",
 	).says(

@@ -87,10 +87,8 @@ func (r *runs) start(c call, o executor.RunOptions) (executor.Report, error) {
 		}
 	})
 	if !admitted {
-		return executor.Report{}, newProblem(
-			http.StatusTooManyRequests,
-			fmt.Sprintf("%d runs are in progress, which is the limit; try again when one has ended", maxRuns),
-		)
+		return executor.Report{}, newProblem(http.StatusTooManyRequests,
+			fmt.Sprintf("%d runs are in progress, which is the limit; try again when one has ended", maxRuns))
 	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	live := &liveRun{cancel: cancel, state: runState{progress: progress{Fraction: -1}, changed: make(chan struct{})}}

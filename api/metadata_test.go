@@ -124,13 +124,8 @@ func TestNoUpdateIsLost(t *testing.T) {
 	steward.call("PUT", path, owned).is(428)
 	steward.call("PUT", path, owned, "If-Match", empty).is(412)
 	counts := together(8, func(i int) reply {
-		return analyst.call(
-			"PUT",
-			path,
-			object{"owners": []string{"analyst"}, "description": strconv.Itoa(i)},
-			"If-Match",
-			first,
-		)
+		return analyst.call("PUT", path, object{"owners": []string{"analyst"}, "description": strconv.Itoa(i)},
+			"If-Match", first)
 	})
 	if counts[200] != 1 || counts[412] != 7 {
 		t.Errorf("the owner's rival updates got %v", counts)
@@ -147,10 +142,8 @@ func TestGlossary(t *testing.T) {
 	if counts := together(4, func(i int) reply { return steward.call("PUT", about(i), linked) }); counts[200] != 4 {
 		t.Fatalf("linking got %v", counts)
 	}
-	steward.get(path).has(
-		"links",
-		`["harmonized.people.contact","harmonized.people.id","harmonized.people.spend","harmonized.people.zip"]`,
-	)
+	steward.get(path).has("links",
+		`["harmonized.people.contact","harmonized.people.id","harmonized.people.spend","harmonized.people.zip"]`)
 	steward.call("DELETE", path, nil, "If-Match", defined.etag()).is(409)
 	for i := range columns {
 		steward.call("PUT", about(i), object{}, "If-Match", "*").is(200)

@@ -103,10 +103,8 @@ func TestOIDC(t *testing.T) {
 			if r.FormValue("code") == "granted" &&
 				oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) == asked.Get("code_challenge") {
 				w.Header().Set("Content-Type", "application/json")
-				_, _ = io.WriteString(
-					w,
-					encode(object{"access_token": "unused", "id_token": signed(key, claims).token}),
-				)
+				_, _ = io.WriteString(w,
+					encode(object{"access_token": "unused", "id_token": signed(key, claims).token}))
 			}
 		}
 		cookie, _, _ := strings.Cut(begun.Get("Set-Cookie"), ";")

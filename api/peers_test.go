@@ -67,10 +67,8 @@ func TestIntegrationOpenLineageClient(t *testing.T) {
 		"edges.*.reported",
 		"[true,true]",
 	)
-	engineer.get(path+"&column=total").edges(
-		"shop.orders.amount > shop.totals.total",
-		"shop.orders.state > shop.totals",
-	)
+	engineer.get(path+"&column=total").edges("shop.orders.amount > shop.totals.total",
+		"shop.orders.state > shop.totals")
 	engineer.get("datasets/shop.orders?namespace=postgres://db:5432").has("columns.*.type", `["numeric","text"]`)
 }
 

@@ -158,10 +158,8 @@ func TestAnyNameRoundTrips(t *testing.T) {
 	for i, name := range names {
 		for _, namespace := range []string{names[(i+1)%len(names)], ""} {
 			d := datasets(namespace, name)[0]
-			root.post(
-				"lineage",
-				event(namespace+name, "1", "COMPLETE", 1, nil, copying(datasets("odd", "origin")[0], "c", d, name)),
-			)
+			root.post("lineage",
+				event(namespace+name, "1", "COMPLETE", 1, nil, copying(datasets("odd", "origin")[0], "c", d, name)))
 			id := catalog.ExternalID(namespace, name)
 			root.get("datasets/"+url.PathEscape(id)).has("name", encode(name))
 			if namespace == "" && (name == "raw.people" || name[0] == '[') {
@@ -222,10 +220,8 @@ func TestReportedLineageLiftsNoRestriction(t *testing.T) {
 	root.post("lineage", event("mailer", "1", "COMPLETE", 1, own[1:], datasets("crm", "campaign")))
 	root.get("lineage/personal").says("campaign")
 	// A job that names no columns may use any.
-	root.post(
-		"lineage",
-		event("counter", "1", "COMPLETE", 1, nil, copying(own[1], "zip", datasets("bi", "map")[0], "zip")),
-	)
+	root.post("lineage",
+		event("counter", "1", "COMPLETE", 1, nil, copying(own[1], "zip", datasets("bi", "map")[0], "zip")))
 	root.post("lineage", event("sender", "1", "COMPLETE", 1, datasets("crm", "campaign"), datasets("crm", "sent")))
 	root.get("lineage/impact?name=raw.people.email").has("items.*.name", `["harmonized.people","campaign","sent"]`)
 	root.get("lineage/impact?name=raw.people.email&depth=2").has("items.*.name", `["harmonized.people","campaign"]`)

@@ -77,27 +77,20 @@ func readBody(c *gin.Context, limit int64) (body []byte, err error) {
 			r = http.MaxBytesReader(c.Writer, unpacked, limit)
 		}
 	default:
-		return nil, newProblem(
-			http.StatusUnsupportedMediaType,
-			"the body's Content-Encoding is not known; use gzip, or none",
-		)
+		return nil, newProblem(http.StatusUnsupportedMediaType,
+			"the body's Content-Encoding is not known; use gzip, or none")
 	}
 	if err == nil {
 		body, err = io.ReadAll(r)
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, newProblem(
-			http.StatusRequestEntityTooLarge,
-			fmt.Sprintf("the body is over %d MiB, unpacked; send less at once", limit>>20),
-		)
+		return nil, newProblem(http.StatusRequestEntityTooLarge,
+			fmt.Sprintf("the body is over %d MiB, unpacked; send less at once", limit>>20))
 	}
 	switch {
 	case err != nil:
-		return nil, fault.Invalidf(
-			"the body cannot be read (%w); send all of it within %v, encoded as its header says",
-			err,
-			bodyTimeout,
-		)
+		return nil, fault.Invalidf("the body cannot be read (%w); send all of it within %v, encoded as its header says",
+			err, bodyTimeout)
 	case takesMessages(c):
 	case !utf8.Valid(body):
 		return nil, fault.Invalidf("the body is not UTF-8; encode it as such")

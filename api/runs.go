@@ -90,10 +90,8 @@ func routeRuns(r router) {
 			return nil
 		})
 
-	follow := r.eventsOperation(
-		"GET /runs/{id}/events",
-		"followRun: Follow a run as server-sent events: step, progress, and at last end with its report",
-	)
+	follow := r.eventsOperation("GET /runs/{id}/events",
+		"followRun: Follow a run as server-sent events: step, progress, and at last end with its report")
 	register(r, follow, func(c call, in *params.Numbered) (huma.StreamResponse, error) {
 		state, err := r.runs.state(c, in.ID)
 		return huma.StreamResponse{Body: func(stream huma.Context) { r.follow(c, state, stream) }}, err

@@ -63,11 +63,8 @@ func sessionOf(r *http.Request) string { return cookieValue(r, sessionCookie(r, 
 func checkSameOrigin(r *http.Request) error {
 	site := r.Header.Get("Sec-Fetch-Site")
 	if r.Header.Get(uiHeader) == "" || site != "" && site != "same-origin" {
-		return fault.New(
-			fault.Unauthenticated,
-			"a session counts only in a request of this origin with the header %s; send that, or a token",
-			uiHeader,
-		)
+		return fault.New(fault.Unauthenticated,
+			"a session counts only in a request of this origin with the header %s; send that, or a token", uiHeader)
 	}
 	return nil
 }

@@ -33,11 +33,8 @@ func routeStreams(r router) {
 		out.Body, err = c.Registrar.Send(c.ctx, c.who, in.Name, c.body)
 		return out, err
 	})
-	add := r.operation(
-		"POST /registry",
-		"registerSource: Register a source of messages, whose tables are made and filled at once",
-		http.StatusCreated,
-	)
+	add := r.operation("POST /registry",
+		"registerSource: Register a source of messages, whose tables are made and filled at once", http.StatusCreated)
 	register(r, add,
 		func(c call, in *struct{ Body contract.Registration }) (out struct{ Body contract.Registered }, err error) {
 			if out.Body, err = c.Registrar.Register(c.ctx, c.who, in.Body); err != nil {

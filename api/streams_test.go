@@ -84,12 +84,8 @@ func TestARegisteredSourceIsConsumedWithoutARestart(t *testing.T) {
 	root.call(
 		"POST",
 		"registry",
-		strings.Replace(
-			speed,
-			`"saveTo`,
-			`"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`,
-			1,
-		),
+		strings.Replace(speed, `"saveTo`,
+			`"columns": {"vehicle": {"class": "identifier", "subject": "driver"}}, "saveTo`, 1),
 	).is(201).has(
 		"version",
 		"2",

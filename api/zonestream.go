@@ -35,10 +35,8 @@ type followZoneInput struct {
 }
 
 func routeZoneStream(r router) {
-	op := r.eventsOperation(
-		"GET /zones/{name}/events",
-		"followZone: Follow the new rows of a zone's tables as server-sent events, as far as the caller may read them",
-	)
+	op := r.eventsOperation("GET /zones/{name}/events",
+		"followZone: Follow the new rows of a zone's tables as server-sent events, as far as the caller may read them")
 	register(r, op, func(c call, in *followZoneInput) (huma.StreamResponse, error) {
 		f := &zoneFollower{
 			server:  r.server,

@@ -32,12 +32,8 @@ func Decode[T any](n Node) (T, error) {
 		return body, nil
 	}
 	if err := json.Unmarshal(n.Body, &body); err != nil {
-		return body, fmt.Errorf(
-			"the catalog's %s %q is damaged: %w; restore the catalog from a backup",
-			n.Kind,
-			n.ID,
-			err,
-		)
+		return body, fmt.Errorf("the catalog's %s %q is damaged: %w; restore the catalog from a backup",
+			n.Kind, n.ID, err)
 	}
 	return body, nil
 }

@@ -54,10 +54,8 @@ func Write(name, dir string) ([]string, error) {
 	paths := slices.Sorted(maps.Keys(files))
 	for _, path := range slices.Backward(paths) {
 		if _, err := os.Lstat(filepath.Join(dir, path)); !errors.Is(err, fs.ErrNotExist) {
-			return nil, fault.Invalidf(
-				"%s is in the way, and is left as it is; start in another folder",
-				filepath.Join(dir, path),
-			)
+			return nil, fault.Invalidf("%s is in the way, and is left as it is; start in another folder",
+				filepath.Join(dir, path))
 		}
 	}
 	for _, path := range paths {

@@ -29,11 +29,8 @@ func TestRego(t *testing.T) {
 		ran++
 		t.Run(result.Name, func(t *testing.T) {
 			if !result.Pass() {
-				t.Errorf(
-					"%s does not hold (error: %v); `opa test -v policies` shows why",
-					result.Location,
-					result.Error,
-				)
+				t.Errorf("%s does not hold (error: %v); `opa test -v policies` shows why",
+					result.Location, result.Error)
 			}
 		})
 	}

@@ -18,13 +18,11 @@ func TestIntegrationDocumentedQueries(t *testing.T) {
 	for _, zone := range []string{"raw", "harmonized", "distilled"} {
 		change.PutJSON(catalog.Key{Kind: catalog.KindZone, ID: zone}, struct{}{})
 		columns := []catalog.Column{{Name: "email", Classes: []catalog.Class{"identifier"}}, {Name: "spend"}}
-		change.PutDataset(
-			catalog.Dataset{
-				Relation: catalog.Relation{Name: zone + ".customers", Columns: columns},
-				Kind:     catalog.Table,
-				Zone:     zone,
-			},
-		)
+		change.PutDataset(catalog.Dataset{
+			Relation: catalog.Relation{Name: zone + ".customers", Columns: columns},
+			Kind:     catalog.Table,
+			Zone:     zone,
+		})
 	}
 	feeding := func(target string) catalog.EdgeSet {
 		return catalog.EdgeSet{Owner: "step", Replace: true, Edges: []catalog.Edge{
@@ -40,10 +38,8 @@ func TestIntegrationDocumentedQueries(t *testing.T) {
 	must(t, s.Commit(t.Context(), change))
 	must(
 		t,
-		s.Commit(
-			t.Context(),
-			catalog.Change{At: change.At.AddDate(1, 0, 0), Link: []catalog.EdgeSet{feeding("harmonized.customers")}},
-		),
+		s.Commit(t.Context(),
+			catalog.Change{At: change.At.AddDate(1, 0, 0), Link: []catalog.EdgeSet{feeding("harmonized.customers")}}),
 	)
 
 	page, err := os.ReadFile("../../docs/catalog.md")

@@ -65,11 +65,8 @@ func (s *store) explain(err error) error {
 			status,
 		)
 	case status == "Neo.ClientError.Database.DatabaseNotFound":
-		return fault.Invalidf(
-			"the server %s has no database %q; create it, or leave it out of the address",
-			s.server,
-			s.database,
-		)
+		return fault.Invalidf("the server %s has no database %q; create it, or leave it out of the address",
+			s.server, s.database)
 	case status == "Neo.ClientError.Statement.SyntaxError":
 		return fmt.Errorf("catalog %s: %w; check that it is Neo4j 5.26", s.server, err)
 	case strings.Contains(status, "TransactionTimedOut"), strings.HasSuffix(status, "LockClientStopped"):

@@ -63,11 +63,8 @@ func TestIntegrationBadInput(t *testing.T) {
 	a := thing("a")
 	for _, kind := range []string{"", "Thing", "a b", "a`b"} {
 		wantError(t, s.Commit(t.Context(), putting(catalog.Node{Key: catalog.Key{Kind: kind}})), "the kind")
-		wantError(
-			t,
-			s.Restore(t.Context(), []catalog.Node{a}, []catalog.Edge{{Kind: kind, From: a.Key, To: a.Key}}),
-			"the kind",
-		)
+		wantError(t, s.Restore(t.Context(), []catalog.Node{a}, []catalog.Edge{{Kind: kind, From: a.Key, To: a.Key}}),
+			"the kind")
 		edges, err := s.Walk(t.Context(), catalog.Walk{Start: []catalog.Key{a.Key}, Kinds: []string{kind}})
 		if err != nil ||
 			len(edges) > 0 {

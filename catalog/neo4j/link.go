@@ -102,13 +102,8 @@ func (run runner) addEdges(edges []catalog.Edge, condition string) error {
 			if as[bool](row[1]) {
 				missing = e.From
 			}
-			return fmt.Errorf(
-				"cannot link %q to %q: the %s %q is not in the catalog",
-				e.From.ID,
-				e.To.ID,
-				missing.Kind,
-				missing.ID,
-			)
+			return fmt.Errorf("cannot link %q to %q: the %s %q is not in the catalog",
+				e.From.ID, e.To.ID, missing.Kind, missing.ID)
 		})
 		if err != nil {
 			return err

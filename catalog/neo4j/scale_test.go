@@ -24,10 +24,8 @@ func grow(t *testing.T, s *store, from, to int) {
 		var edges []catalog.Edge
 		for i := from; i < min(from+10_000, to); i++ {
 			key := numbered(i)
-			nodes = append(
-				nodes,
-				catalog.Node{Key: key, Revision: 1, Body: []byte(`{"zone":"raw"}`), Words: []string{"all", key.ID}},
-			)
+			nodes = append(nodes,
+				catalog.Node{Key: key, Revision: 1, Body: []byte(`{"zone":"raw"}`), Words: []string{"all", key.ID}})
 			edges = append(edges, catalog.Edge{Kind: "contains", From: hub.Key, To: key, Owner: key.ID},
 				catalog.Edge{Kind: "feeds", From: numbered(max(i-1, 0)), To: key, Owner: key.ID})
 		}
@@ -35,13 +33,8 @@ func grow(t *testing.T, s *store, from, to int) {
 		must(t, s.Restore(t.Context(), nodes, nil))
 		between := time.Now()
 		must(t, s.Restore(t.Context(), nil, edges))
-		t.Logf(
-			"restored %d nodes in %v and %d edges in %v",
-			len(nodes),
-			between.Sub(start),
-			len(edges),
-			time.Since(between),
-		)
+		t.Logf("restored %d nodes in %v and %d edges in %v",
+			len(nodes), between.Sub(start), len(edges), time.Since(between))
 	}
 }
 
@@ -76,13 +69,11 @@ func TestIntegrationCostDoesNotGrow(t *testing.T) {
 		return func(run runner) error { return run(query, p, nil) }
 	}
 	key := numbered(50)
-	change, err := nodeChanges(
-		catalog.Change{
-			Require: map[catalog.Key]int64{key: 1},
-			Delete:  []catalog.Key{numbered(7)},
-			Put:     []catalog.Node{{Key: key}, hub, thing("new")},
-		},
-	)
+	change, err := nodeChanges(catalog.Change{
+		Require: map[catalog.Key]int64{key: 1},
+		Delete:  []catalog.Key{numbered(7)},
+		Put:     []catalog.Node{{Key: key}, hub, thing("new")},
+	})
 	must(t, err)
 	change["kinds"] = []string{}
 	relink := catalog.EdgeSet{Owner: key.ID, Replace: true, Edges: []catalog.Edge{

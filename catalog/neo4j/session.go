@@ -143,10 +143,8 @@ func (run runner) one(query string, p params) ([]any, error) {
 		return nil, err
 	}
 	if len(rows) != 1 {
-		return nil, fmt.Errorf(
-			"the database has %d _Catalog nodes, not one; restore the catalog from a backup",
-			len(rows),
-		)
+		return nil, fmt.Errorf("the database has %d _Catalog nodes, not one; restore the catalog from a backup",
+			len(rows))
 	}
 	return rows[0], nil
 }

@@ -21,12 +21,8 @@ func (s *store) explain(err error) error {
 	case sqlite3.ErrNotADB, sqlite3.ErrCorrupt:
 		return fmt.Errorf("%s is damaged or not a Sluice catalog (%w); restore it from a backup", s.path, err)
 	case sqlite3.ErrBusy:
-		return fmt.Errorf(
-			"another process has kept the catalog %s locked for %v (%w); end it and try again",
-			s.path,
-			retryTimeout,
-			err,
-		)
+		return fmt.Errorf("another process has kept the catalog %s locked for %v (%w); end it and try again",
+			s.path, retryTimeout, err)
 	case sqlite3.ErrCantOpen, sqlite3.ErrReadonly, sqlite3.ErrPerm:
 		return fmt.Errorf("catalog %s: %w; check that the file and its folder are writable", s.path, err)
 	case sqlite3.ErrFull:

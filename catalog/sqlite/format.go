@@ -56,10 +56,8 @@ func (s *store) checkFormat(ctx context.Context, tx *sql.Tx) (blank bool, err er
 	case application == 0 && version == 0 && objects == 0:
 		return true, nil
 	case application != applicationID || version < 1:
-		return false, fault.Invalidf(
-			"%s is an SQLite database, but not a Sluice catalog; move it out of the way",
-			s.path,
-		)
+		return false, fault.Invalidf("%s is an SQLite database, but not a Sluice catalog; move it out of the way",
+			s.path)
 	case version > formatVersion:
 		return false, fault.Invalidf(
 			"the catalog %s has format version %d and needs a newer Sluice; this one reads version %d, so upgrade it",

@@ -63,13 +63,8 @@ func (l linker) endpoint(edge catalog.Edge, key catalog.Key) (int64, error) {
 	}
 	ref, err := l.ref(key)
 	if err == nil && ref == 0 {
-		err = fmt.Errorf(
-			"cannot link %q to %q: the %s %q is not in the catalog",
-			edge.From.ID,
-			edge.To.ID,
-			key.Kind,
-			key.ID,
-		)
+		err = fmt.Errorf("cannot link %q to %q: the %s %q is not in the catalog",
+			edge.From.ID, edge.To.ID, key.Kind, key.ID)
 	}
 	l.refs[key] = ref
 	return ref, err

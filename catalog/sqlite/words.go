@@ -31,11 +31,8 @@ func (q *session) rarest(words []string) ([]any, error) {
 				low, high = stem, stem+"\xff"
 			}
 			var count int
-			err := q.row(
-				"SELECT count(*) FROM (SELECT 1 FROM word_index WHERE word >= ? AND word < ? LIMIT ?)",
-				[]any{low, high, most},
-				&count,
-			)
+			err := q.row("SELECT count(*) FROM (SELECT 1 FROM word_index WHERE word >= ? AND word < ? LIMIT ?)",
+				[]any{low, high, most}, &count)
 			if err != nil || count < most {
 				return []any{low, high}, err
 			}

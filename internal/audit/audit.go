@@ -208,10 +208,8 @@ func (t *Trail) Verify(ctx context.Context, heads ...string) (last catalog.Audit
 			case !intact:
 				return last, broken("audit entry %d was edited: it does not match its hash", last.Sequence+1)
 			case entry.Sequence != last.Sequence+1 || entry.Previous != last.Hash || n.Key != key(entry.Sequence):
-				return last, broken(
-					"the audit trail is broken after entry %d: the next entry does not follow from it",
-					last.Sequence,
-				)
+				return last, broken("the audit trail is broken after entry %d: the next entry does not follow from it",
+					last.Sequence)
 			}
 			last = entry
 			after = n.ID

@@ -64,11 +64,8 @@ func (c claims) checkClient(allowed []string) error {
 	if len(allowed) == 0 || slices.Contains(allowed, client) {
 		return nil
 	}
-	return fault.New(
-		fault.Unauthenticated,
-		"the token was issued to the client %.100q; use Sluice's, or have an admin list it under `clients`",
-		client,
-	)
+	return fault.New(fault.Unauthenticated,
+		"the token was issued to the client %.100q; use Sluice's, or have an admin list it under `clients`", client)
 }
 
 // identity returns the person's name and groups, from the claims that the configuration names.
@@ -78,11 +75,8 @@ func (c claims) identity(o *contract.OIDC) (contract.Identity, error) {
 	_, named := o.Users[name]
 	switch {
 	case name == "":
-		return contract.Identity{}, fault.New(
-			fault.Unauthenticated,
-			"the token has no %s; ask the provider for that claim",
-			strings.Join(o.NameClaims, " or "),
-		)
+		return contract.Identity{}, fault.New(fault.Unauthenticated,
+			"the token has no %s; ask the provider for that claim", strings.Join(o.NameClaims, " or "))
 	case claim == "email" && c.find(o.EmailVerifiedClaim) != true:
 		return contract.Identity{}, fault.New(
 			fault.Unauthenticated,

@@ -199,10 +199,8 @@ func responseError(response *http.Response) error {
 	}
 	kind := kindByStatus[response.StatusCode]
 	if json.NewDecoder(response.Body).Decode(&problem) != nil || problem.Detail == "" {
-		return fmt.Errorf(
-			"the server answered %s; check that the address is Sluice's, with http or https as it serves",
-			response.Status,
-		)
+		return fmt.Errorf("the server answered %s; check that the address is Sluice's, with http or https as it serves",
+			response.Status)
 	}
 	if len(problem.Violations) > 0 {
 		return fault.New(kind, "%w", &policy.DeniedError{Violations: problem.Violations})

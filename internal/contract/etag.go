@@ -27,10 +27,8 @@ func Replacing(change *catalog.Change, n catalog.Node, ifMatch string) error {
 	change.Expect(n.Key, n.Revision)
 	switch {
 	case ifMatch == "" && n.Revision > 0:
-		return fault.New(
-			fault.Unconditional,
-			"this would replace what someone has entered; read it first, and send its ETag as If-Match",
-		)
+		return fault.New(fault.Unconditional,
+			"this would replace what someone has entered; read it first, and send its ETag as If-Match")
 	case ifMatch == "", ifMatch == "*" && n.Revision > 0, strings.Contains(ifMatch, ETag(n)):
 		return nil
 	}

@@ -58,16 +58,8 @@ func Start(dir string, heapMB int) (*Server, error) {
 	}
 	s := &Server{Address: "neo4j://" + address, User: "neo4j", Password: rand.Text()}
 	classes := jars + string(os.PathListSeparator) + filepath.Join(jars, "*")
-	s.process = exec.Command(
-		"java",
-		fmt.Sprintf("-Xmx%dm", heapMB),
-		"-XX:+UseParallelGC",
-		"-XX:-UsePerfData",
-		"-cp",
-		classes,
-		"Launcher",
-		dir,
-	)
+	s.process = exec.Command("java", fmt.Sprintf("-Xmx%dm", heapMB), "-XX:+UseParallelGC", "-XX:-UsePerfData", "-cp",
+		classes, "Launcher", dir)
 	if heapMB <= testHeapMB {
 		// A test is over before the optimizing compiler would pay off.
 		s.process.Args = slices.Insert(s.process.Args, 1, "-XX:TieredStopAtLevel=1")

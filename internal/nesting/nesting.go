@@ -11,7 +11,8 @@ func TooDeep(text []byte) bool {
 	if len(text) <= Max || bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) <= Max {
 		return false
 	}
-	depth, inString := 0, false
+	depth := 0
+	inString := false
 	for i := 0; i < len(text) && depth <= Max; i++ {
 		switch b := text[i]; {
 		case b == '"':

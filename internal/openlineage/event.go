@@ -121,11 +121,8 @@ var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02
 func Parse(encoded []byte) (e Event, err error) {
 	if err := json.Unmarshal(encoded, &e); err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			return e, fault.Invalidf(
-				"the event has a JSON %s at %q, against the OpenLineage schema",
-				wrong.Value,
-				"."+wrong.Field,
-			)
+			return e, fault.Invalidf("the event has a JSON %s at %q, against the OpenLineage schema",
+				wrong.Value, "."+wrong.Field)
 		}
 		return e, fault.Invalidf("the event is not JSON: %w", err)
 	}
@@ -153,12 +150,8 @@ func (n name) check(what string) error {
 		return fault.Invalidf("a %s of the event has no name; give it a namespace and a name", what)
 	}
 	if len(n.id()) > maxIDBytes {
-		return fault.Invalidf(
-			"the namespace and name of the %s %.40q... take over %d bytes; shorten them",
-			what,
-			n.Name,
-			maxIDBytes,
-		)
+		return fault.Invalidf("the namespace and name of the %s %.40q... take over %d bytes; shorten them",
+			what, n.Name, maxIDBytes)
 	}
 	return nil
 }

@@ -127,12 +127,8 @@ func normalizeLabels(what string, labels *[]string) error {
 	for _, label := range *labels {
 		label = strings.TrimSpace(label)
 		if label == "" || len(label) > maxLabelBytes || strings.ContainsFunc(label, unicode.IsControl) {
-			return fault.Invalidf(
-				"%.40q cannot be the name of a %s; use 1 to %d bytes on one line",
-				label,
-				what,
-				maxLabelBytes,
-			)
+			return fault.Invalidf("%.40q cannot be the name of a %s; use 1 to %d bytes on one line",
+				label, what, maxLabelBytes)
 		}
 		if !slices.ContainsFunc(kept, func(k string) bool { return strings.EqualFold(k, label) }) {
 			kept = append(kept, label)

@@ -42,12 +42,8 @@ func (s *Service) resolve(ctx context.Context, r contract.Ref) (d catalog.Datase
 		column = r.Column
 	}
 	if r.Namespace != "" {
-		return d, "", fault.New(
-			fault.NotFound,
-			"no lineage has been reported for %q in the namespace %q",
-			r.Name,
-			r.Namespace,
-		)
+		return d, "", fault.New(fault.NotFound, "no lineage has been reported for %q in the namespace %q",
+			r.Name, r.Namespace)
 	}
 	return d, "", s.Tables.Missing(ctx, ids[0])
 }
@@ -60,13 +56,8 @@ func findColumn(d catalog.Dataset, name string) (catalog.Column, error) {
 	}
 	found, ok := d.Column(name)
 	if !ok {
-		return found, fault.New(
-			fault.NotFound,
-			"%s has no column %q%s",
-			d.Name,
-			name,
-			suggest.Hint(name, d.ColumnNames()),
-		)
+		return found, fault.New(fault.NotFound, "%s has no column %q%s",
+			d.Name, name, suggest.Hint(name, d.ColumnNames()))
 	}
 	return found, nil
 }

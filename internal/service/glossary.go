@@ -115,12 +115,8 @@ func (s *Service) Undefine(ctx context.Context, who policy.Principal, name, ifMa
 		}
 		links, err := s.links(ctx, n.Key)
 		if len(links) > 0 {
-			return fault.New(
-				fault.Conflict,
-				"the term is still linked, to %s (of %d in all); unlink it first",
-				links[0],
-				len(links),
-			)
+			return fault.New(fault.Conflict, "the term is still linked, to %s (of %d in all); unlink it first",
+				links[0], len(links))
 		}
 		if err != nil {
 			return err

@@ -50,7 +50,9 @@ func (s *Service) Impact(
 		if err != nil {
 			return page, err
 		}
-		a.Pipeline, a.Step, a.Owners = d.Pipeline, d.Step, abouts.Of(a.ID, "").Owners
+		a.Pipeline = d.Pipeline
+		a.Step = d.Step
+		a.Owners = abouts.Of(a.ID, "").Owners
 	}
 	return page, nil
 }

@@ -15,11 +15,8 @@ func (s *Service) Release(ctx context.Context, who policy.Principal, r contract.
 		return contract.ReleaseReport{}, err
 	}
 	if d.Release == nil {
-		return contract.ReleaseReport{}, fault.New(
-			fault.NotFound,
-			"%s has no release report; only a step with an `anonymize` block and an open target writes one",
-			d.Name,
-		)
+		return contract.ReleaseReport{}, fault.New(fault.NotFound,
+			"%s has no release report; only a step with an `anonymize` block and an open target writes one", d.Name)
 	}
 	return contract.ReleaseReport{
 		Table:     d.Name,

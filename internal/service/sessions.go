@@ -88,11 +88,8 @@ func member(o *contract.OIDC, id contract.Identity) (policy.Principal, error) {
 		}
 	}
 	if !admitted {
-		return who, fault.New(
-			fault.Unauthenticated,
-			"%s is in none of the groups that this lake admits; ask an admin",
-			who.Name,
-		)
+		return who, fault.New(fault.Unauthenticated, "%s is in none of the groups that this lake admits; ask an admin",
+			who.Name)
 	}
 	slices.Sort(who.Roles)
 	who.Roles = slices.Compact(who.Roles)

@@ -113,7 +113,8 @@ func concurrentCounters(f fixture) {
 	f.wantNode("counter", workers*rounds, fmt.Sprintf(`{"n":%d}`, workers*rounds))
 }
 
-// consistentReads watches a writer that moves a path between two middles, and writes both ends each time.
+// consistentReads checks that a reader never sees half a commit. A writer keeps rerouting the path from a to z between
+// two middle nodes, and rewrites both a and z in each commit.
 func consistentReads(f fixture) {
 	route := func(middle string) catalog.Change {
 		return catalog.Change{Put: nodes("a", "z"), Link: replaced(edge("a", middle), edge(middle, "z"))}

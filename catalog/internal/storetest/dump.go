@@ -8,7 +8,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// dump also returns everything as sorted text, to compare.
+// dump returns the store's nodes and edges, and also all of them as sorted JSON texts for comparison.
 func (f fixture) dump() (nodes []catalog.Node, edges []catalog.Edge, texts []string) {
 	f.Helper()
 	keep := func(item any) error {
@@ -26,7 +26,7 @@ func (f fixture) dump() (nodes []catalog.Node, edges []catalog.Edge, texts []str
 func dumpAndRestore(t *testing.T, open func(t *testing.T) catalog.Store) {
 	f := fixture{t, open(t)}
 	f.commit(catalog.Change{At: day(1), Put: nodes("a", "b", "c"), Link: owned("o", edge("a", "b"))})
-	f.commit(catalog.Change{At: day(2), Put: []catalog.Node{worded("a", "red")}, Link: replaced(edge("a", "c"))})
+	f.commit(catalog.Change{At: day(2), Put: []catalog.Node{nodeWithWords("a", "red")}, Link: replaced(edge("a", "c"))})
 	dumpedNodes, dumpedEdges, want := f.dump()
 	if len(dumpedNodes) != 3 || len(dumpedEdges) != 2 {
 		t.Fatalf("the dump is %q", want)

@@ -14,13 +14,11 @@ func asOf(w catalog.Walk, at time.Time) catalog.Walk {
 }
 
 func edgeHistory(f fixture) {
-	f.commit(
-		catalog.Change{
-			At:   day(1).Add(999),
-			Put:  nodes("a", "b", "c", "d"),
-			Link: replaced(edge("a", "b"), edge("a", "c")),
-		},
-	)
+	f.commit(catalog.Change{
+		At:   day(1).Add(999),
+		Put:  nodes("a", "b", "c", "d"),
+		Link: replaced(edge("a", "b"), edge("a", "c")),
+	})
 	f.commit(catalog.Change{At: day(2), Link: replaced(edge("a", "b"), edge("a", "d"))})
 	f.commit(catalog.Change{At: day(3), Put: nodes("a"), Link: owned("o", edge("a", "c"))})
 	f.wantEdges(from("a"), "a>b", "a>c", "a>d")
@@ -49,8 +47,10 @@ func edgeHistory(f fixture) {
 
 func edgeIdentity(f fixture) {
 	plain, noted, other := edge("a", "b"), edge("a", "b"), edge("a", "b")
-	noted.Note, other.Kind = "filter", "indirect"
-	noted.Owner, noted.Until = "ignored", day(1)
+	noted.Note = "filter"
+	noted.Owner = "ignored"
+	noted.Until = day(1)
+	other.Kind = "indirect"
 	describe := func() []string {
 		var all []string
 		w := from("a")
@@ -60,12 +60,10 @@ func edgeIdentity(f fixture) {
 		}
 		return slices.Sorted(slices.Values(all))
 	}
-	f.commit(
-		catalog.Change{
-			Put:  nodes("a", "b"),
-			Link: append(owned("o", plain, plain, noted, other), owned("p", plain)...),
-		},
-	)
+	f.commit(catalog.Change{
+		Put:  nodes("a", "b"),
+		Link: append(owned("o", plain, plain, noted, other), owned("p", plain)...),
+	})
 	f.wantEqual("edges", describe(), []string{"o/direct/", "o/direct/filter", "o/indirect/", "p/direct/"})
 	f.commit(catalog.Change{Link: replaced(noted)})
 	f.wantEqual("edges after replacing o's", describe(), []string{"o/direct/filter", "p/direct/"})
@@ -82,13 +80,11 @@ func edgeTimeDefault(f fixture) {
 }
 
 func deletionTakesEdges(f fixture) {
-	f.commit(
-		catalog.Change{
-			At:   day(1),
-			Put:  nodes("a", "c", "b"),
-			Link: owned("o", edge("a", "b"), edge("b", "c"), edge("a", "c")),
-		},
-	)
+	f.commit(catalog.Change{
+		At:   day(1),
+		Put:  nodes("a", "c", "b"),
+		Link: owned("o", edge("a", "b"), edge("b", "c"), edge("a", "c")),
+	})
 	f.commit(catalog.Change{At: day(2), Link: replaced(edge("b", "c"), edge("a", "c"))})
 	f.commit(catalog.Change{At: day(3), Delete: []catalog.Key{key("b")}})
 	f.commit(catalog.Change{At: day(4), Put: nodes("b")})

@@ -44,33 +44,9 @@ func bodies(f fixture) {
 }
 
 var awkwardIDs = []string{
-	"a",
-	"A",
-	"a ",
-	" a",
-	"a%",
-	"a_",
-	"ab",
-	"a*",
-	"a\\",
-	"a'\"`",
-	"a\n",
-	"a\x00",
-	"a\x00b",
-	"1",
-	"01",
-	"1.0",
-	"$id",
-	"\u00e9",
-	"e\u0301",
-	"\uffff",
-	"\U0001F600",
-	"\U0010FFFF",
-	"a\U0010FFFF",
-	"a\U0010FFFFz",
-	strings.Repeat("long", 1650),
-	"\ud7ff",
-	"\ue000",
+	"a", "A", "a ", " a", "a%", "a_", "ab", "a*", "a\\", "a'\"`", "a\n", "a\x00", "a\x00b", "1", "01", "1.0", "$id",
+	"\u00e9", "e\u0301", "\uffff", "\U0001F600", "\U0010FFFF", "a\U0010FFFF", "a\U0010FFFFz",
+	strings.Repeat("long", 1650), "\ud7ff", "\ue000",
 }
 
 func oddIDs(f fixture) {
@@ -86,30 +62,22 @@ func oddIDs(f fixture) {
 
 // paging compares every range with the same selection made in memory.
 func paging(f fixture) {
-	f.commit(
-		catalog.Change{
-			Put: append(
-				nodes(awkwardIDs...),
-				catalog.Node{Key: catalog.Key{Kind: "table_x", ID: "a"}, Body: []byte("{}")},
-			),
-		},
-	)
+	f.commit(catalog.Change{
+		Put: append(nodes(awkwardIDs...),
+			catalog.Node{Key: catalog.Key{Kind: "table_x", ID: "a"}, Body: []byte("{}")}),
+	})
 	for _, prefix := range []string{"", "a", "a%", "a_", "a\x00", "a\U0010FFFF", "\ud7ff", "\uffff", "none"} {
 		for _, descending := range []bool{false, true} {
-			want := slices.DeleteFunc(
-				slices.Sorted(slices.Values(awkwardIDs)),
-				func(id string) bool { return !strings.HasPrefix(id, prefix) },
-			)
+			want := slices.DeleteFunc(slices.Sorted(slices.Values(awkwardIDs)),
+				func(id string) bool { return !strings.HasPrefix(id, prefix) })
 			if descending {
 				slices.Reverse(want)
 			}
 			r := catalog.Range{Kind: table, Prefix: prefix, Descending: descending}
 			f.wantEqual(fmt.Sprintf("List(%+v)", r), f.list(r), want)
 			for _, r.After = range []string{"0", "a", "aa", "zz"} {
-				rest := slices.DeleteFunc(
-					slices.Clone(want),
-					func(id string) bool { return id == r.After || id < r.After != descending },
-				)
+				rest := slices.DeleteFunc(slices.Clone(want),
+					func(id string) bool { return id == r.After || id < r.After != descending })
 				f.wantEqual(fmt.Sprintf("List(%+v)", r), f.list(r), rest)
 			}
 			for _, r.Limit = range []int{1, 4} {

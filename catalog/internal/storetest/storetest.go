@@ -86,10 +86,12 @@ func edge(from, to string) catalog.Edge {
 	return catalog.Edge{Kind: direct, From: key(from), To: key(to)}
 }
 
+// owned returns an edge set that adds edges for an owner.
 func owned(owner string, edges ...catalog.Edge) []catalog.EdgeSet {
 	return []catalog.EdgeSet{{Owner: owner, Edges: edges}}
 }
 
+// replaced returns an edge set that replaces all edges of the owner "o".
 func replaced(edges ...catalog.Edge) []catalog.EdgeSet {
 	return []catalog.EdgeSet{{Owner: "o", Edges: edges, Replace: true}}
 }

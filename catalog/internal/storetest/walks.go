@@ -9,12 +9,10 @@ import (
 )
 
 func cycles(f fixture) {
-	f.commit(
-		catalog.Change{
-			Put:  nodes("a", "b", "c"),
-			Link: owned("o", edge("a", "b"), edge("b", "c"), edge("c", "a"), edge("b", "b")),
-		},
-	)
+	f.commit(catalog.Change{
+		Put:  nodes("a", "b", "c"),
+		Link: owned("o", edge("a", "b"), edge("b", "c"), edge("c", "a"), edge("b", "b")),
+	})
 	w := from("a")
 	f.wantEdges(w, "a>b", "b>b", "b>c", "c>a")
 	w.Depth = 2
@@ -26,14 +24,15 @@ func cycles(f fixture) {
 	f.wantEdges(from("missing"))
 }
 
-// denseGraph has too many paths for a store that would follow each.
+// denseGraph checks a walk of a graph that has too many paths for a store to follow each one.
 func denseGraph(f fixture) {
 	ids := numbered(40)
 	var edges []catalog.Edge
 	var want []string
 	for _, a := range ids {
 		for _, b := range ids {
-			edges, want = append(edges, edge(a, b)), append(want, a+">"+b)
+			edges = append(edges, edge(a, b))
+			want = append(want, a+">"+b)
 		}
 	}
 	f.commit(catalog.Change{Put: nodes(ids...), Link: owned("o", edges...)})
@@ -45,7 +44,8 @@ func longChain(f fixture) {
 	var edges []catalog.Edge
 	var want []string
 	for i := range ids[1:] {
-		edges, want = append(edges, edge(ids[i], ids[i+1])), append(want, ids[i]+">"+ids[i+1])
+		edges = append(edges, edge(ids[i], ids[i+1]))
+		want = append(want, ids[i]+">"+ids[i+1])
 	}
 	f.commit(catalog.Change{Put: nodes(ids...), Link: owned("o", edges...)})
 	f.wantEdges(from("0"), want...)
@@ -57,7 +57,8 @@ func manyStarts(f fixture) {
 	graph := []catalog.Edge{edge("x", "y"), edge("y", "z"), edge("z", "0"), edge("0", "1")}
 	w := from("0")
 	for _, id := range ids {
-		graph, w.Start = append(graph, edge(id, "x")), append(w.Start, key(id))
+		graph = append(graph, edge(id, "x"))
+		w.Start = append(w.Start, key(id))
 	}
 	change.Link = owned("o", graph...)
 	f.commit(change)
@@ -68,7 +69,8 @@ func manyStarts(f fixture) {
 		}
 		f.wantEdges(w, want...)
 	}
-	w.Backward, w.Depth = true, 2
+	w.Backward = true
+	w.Depth = 2
 	f.wantEdges(w, "0>1", "z>0", "y>z")
 }
 
@@ -88,18 +90,10 @@ func randomGraphs(f fixture) {
 		for range 10 + 4*seed {
 			e := catalog.Edge{Kind: []string{direct, "indirect"}[random.IntN(2)], From: pick(), To: pick()}
 			if !slices.Contains(graph, e) {
-				graph, mirror = append(
-					graph,
-					e,
-				), append(
-					mirror,
-					catalog.Edge{Kind: "mirror_" + e.Kind, From: e.To, To: e.From},
-				)
-				change.Put = append(
-					change.Put,
-					catalog.Node{Key: e.From, Body: []byte("{}")},
-					catalog.Node{Key: e.To, Body: []byte("{}")},
-				)
+				graph = append(graph, e)
+				mirror = append(mirror, catalog.Edge{Kind: "mirror_" + e.Kind, From: e.To, To: e.From})
+				change.Put = append(change.Put, catalog.Node{Key: e.From, Body: []byte("{}")},
+					catalog.Node{Key: e.To, Body: []byte("{}")})
 			}
 		}
 		change.Link = owned("o", slices.Concat(graph, mirror)...)
@@ -112,18 +106,22 @@ func randomGraphs(f fixture) {
 			}
 			var forward, backward []string
 			for _, e := range modelWalk(graph, w) {
-				forward, backward = append(forward, e.From.ID+">"+e.To.ID), append(backward, e.To.ID+">"+e.From.ID)
+				forward = append(forward, e.From.ID+">"+e.To.ID)
+				backward = append(backward, e.To.ID+">"+e.From.ID)
 			}
 			f.wantEdges(w, forward...)
-			w.Backward, w.Kinds = true, []string{"mirror_direct", "mirror_indirect"}[:len(w.Kinds)]
+			w.Backward = true
+			w.Kinds = []string{"mirror_direct", "mirror_indirect"}[:len(w.Kinds)]
 			f.wantEdges(w, backward...)
 		}
 	}
 }
 
+// modelWalk is the reference for a forward walk, computed in memory.
 func modelWalk(graph []catalog.Edge, w catalog.Walk) []catalog.Edge {
 	var crossed []catalog.Edge
-	reached, depth := slices.Clone(w.Start), w.Depth
+	reached := slices.Clone(w.Start)
+	depth := w.Depth
 	if depth == 0 {
 		depth = len(graph)
 	}

@@ -6,23 +6,19 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-func worded(id string, words ...string) catalog.Node {
+func nodeWithWords(id string, words ...string) catalog.Node {
 	n := node(id, "{}")
 	n.Words = words
 	return n
 }
 
 func words(f fixture) {
-	other := worded("a", "red")
+	other := nodeWithWords("a", "red")
 	other.Kind = "other"
 	f.commit(catalog.Change{Put: []catalog.Node{
-		worded(
-			"c",
-			"red",
-			"apple",
-		),
-		worded("a", "red", "applet", "größe"),
-		worded("b", "green", "apple", "and", "顧客"),
+		nodeWithWords("c", "red", "apple"),
+		nodeWithWords("a", "red", "applet", "größe"),
+		nodeWithWords("b", "green", "apple", "and", "顧客"),
 		node("d", "{}"),
 		other,
 	}})
@@ -53,32 +49,37 @@ func words(f fixture) {
 
 	odd := []string{"\ud7ff", "\ue000", "\uffff", "\U0001F600", "\U0010DFFE", "\U0010DFFF", "\U0010FFFF"}
 	for _, id := range odd {
-		f.commit(catalog.Change{Put: []catalog.Node{worded(id, "odd")}})
+		f.commit(catalog.Change{Put: []catalog.Node{nodeWithWords(id, "odd")}})
 	}
 	for i, id := range odd {
 		want(catalog.Range{Words: []string{"odd"}, After: id}, odd[i+1:]...)
 		want(catalog.Range{Prefix: id}, id)
 	}
 
-	f.commit(
-		catalog.Change{
-			Delete: []catalog.Key{key("b")},
-			Put:    []catalog.Node{worded("c", "green"), node("a", "{}"), worded("d", "red")},
-		},
-	)
-	f.commit(catalog.Change{Put: []catalog.Node{worded("d", "red")}})
+	f.commit(catalog.Change{
+		Delete: []catalog.Key{key("b")},
+		Put:    []catalog.Node{nodeWithWords("c", "green"), node("a", "{}"), nodeWithWords("d", "red")},
+	})
+	f.commit(catalog.Change{Put: []catalog.Node{nodeWithWords("d", "red")}})
 	want(by("red"), "d")
 	want(by("green"), "c")
 	want(by("app*"))
 }
 
-// commonWords has enough nodes that a store may find them in another way.
+// commonWords searches among so many nodes that a store may choose another way to find them.
 func commonWords(f fixture) {
 	var nodes []catalog.Node
 	for i := range 4200 {
 		nodes = append(
 			nodes,
-			worded(fmt.Sprintf("%04d", i), "all", "allows", "all", fmt.Sprint("tenth", i%10), fmt.Sprint("own", i)),
+			nodeWithWords(
+				fmt.Sprintf("%04d", i),
+				"all",
+				"allows",
+				"all",
+				fmt.Sprint("tenth", i%10),
+				fmt.Sprint("own", i),
+			),
 		)
 		nodes[i].Revision = 1
 	}
