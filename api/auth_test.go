@@ -85,8 +85,8 @@ violations contains {"rule": "shut", "message": "the lake is shut"} if input.pri
 			continue
 		}
 		for method, operation := range methods.(object) {
-			routes[[2]string{strings.ToUpper(method), fill.Replace(path) + "?name=raw.goods&to=raw.goods&step=x&" +
-				"from=-&actions=comment"}] = bodies[operation.(object)["operationId"].(string)]
+			address := fill.Replace(path) + "?name=raw.goods&to=raw.goods&step=x&from=-&actions=comment"
+			routes[[2]string{strings.ToUpper(method), address}] = bodies[operation.(object)["operationId"].(string)]
 		}
 	}
 	if len(routes) < 50 {

@@ -113,8 +113,12 @@ func TestADenseCyclicGraph(t *testing.T) {
 		d["facets"] = object{"columnLineage": object{"fields": object{"c": object{"inputFields": sources}}}}
 	}
 	root.post("lineage", event("dense", "1", "COMPLETE", 1, nil, all))
-	for _, path := range []string{"lineage?", "lineage?column=c&", "lineage/path?to=7&to_namespace=dense&", "lineage/" +
-		"path?to=7&to_namespace=dense&columns=true&"} {
+	for _, path := range []string{
+		"lineage?",
+		"lineage?column=c&",
+		"lineage/path?to=7&to_namespace=dense&",
+		"lineage/path?to=7&to_namespace=dense&columns=true&",
+	} {
 		if edges := root.get(path + "namespace=dense&name=0").at("edges").([]any); len(edges) != n*n {
 			t.Errorf("%s has %d edges", path, len(edges))
 		}
