@@ -8,9 +8,11 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/load/blob"
 )
 
-// blobInfoFunction is for users' SQL. To lineage it is a function like any other, so its result has its argument's classes.
+// blobInfoFunction may be called in users' SQL. Lineage treats it like any other function, so its result gets the
+// classes of its argument.
 const blobInfoFunction = "blob_info"
 
+// blobInfo is the SQL function that returns a BLOB's metadata as a struct.
 type blobInfo struct{}
 
 func (blobInfo) Config() duckdb.ScalarFuncConfig {
@@ -36,7 +38,7 @@ func (blobInfo) Config() duckdb.ScalarFuncConfig {
 
 func (blobInfo) Executor() duckdb.ScalarFuncExecutor {
 	return duckdb.ScalarFuncExecutor{RowExecutor: func(arguments []driver.Value) (any, error) {
-		content, _ := arguments[0].([]byte) // the driver makes NULL of NULL
+		content, _ := arguments[0].([]byte) // the driver returns NULL for a NULL argument
 		return blob.Extract(content).Values(), nil
 	}}
 }

@@ -12,31 +12,31 @@ import (
 )
 
 var (
-	comparisons = map[string][2]bool{ // whether the column is at least, and at most, the other side
-		"COMPARE_EQUAL": {
-			true,
-			true,
-		},
+	// comparisons says, for `column OP value`, whether the value is a lower bound and whether it is an upper bound.
+	comparisons = map[string][2]bool{
+		"COMPARE_EQUAL":                {true, true},
 		"COMPARE_GREATERTHAN":          {true, false},
 		"COMPARE_GREATERTHANOREQUALTO": {true, false},
 		"COMPARE_LESSTHAN":             {false, true},
 		"COMPARE_LESSTHANOREQUALTO":    {false, true},
 	}
-	// In these joins a row that is left out can only turn its partners' into ones that the WHERE clause refuses.
+	// plainJoins are the joins through which a WHERE condition may skip input rows: skipping a row can only turn the
+	// rows that it matched into NULL-padded ones, which the same condition rejects.
 	plainJoins = []string{"REGULAR INNER", "CROSS INNER", "REGULAR LEFT", "REGULAR RIGHT", "REGULAR FULL"}
 )
 
-// noteConditions notes the comparisons with constants that a WHERE clause makes of its own tables' rows.
-func (c treeCheck) noteConditions(from, where node) {
+// collectConditions records, for each table in a FROM clause, the comparisons with constants that the WHERE clause
+// applies to all of its rows.
+func (c treeCheck) collectConditions(from, where node) {
 	switch {
 	case from == nil || where == nil || from["sample"] != nil:
 	case from.text("type") == "JOIN" && slices.Contains(plainJoins, from.text("ref_type")+" "+from.text("join_type")):
-		c.noteConditions(from.child("left"), where)
-		c.noteConditions(from.child("right"), where)
+		c.collectConditions(from.child("left"), where)
+		c.collectConditions(from.child("right"), where)
 	case from.text("type") != "BASE_TABLE" || len(from.list("column_name_alias")) > 0:
 	case where.text("type") == "CONJUNCTION_AND":
 		for _, part := range children(where) {
-			c.noteConditions(from, part)
+			c.collectConditions(from, part)
 		}
 	default:
 		column, condition := comparison(where)
@@ -63,11 +63,8 @@ func children(n node) (all []node) {
 func comparison(n node) (compared node, c tables.Condition) {
 	switch sides, known := comparisons[n.text("type")]; {
 	case n.text("type") == "COMPARE_BETWEEN":
-		return n.child(
-				"input",
-			), tables.Condition{
-				Any: [][2]tables.Literal{{literal(n.child("lower")), literal(n.child("upper"))}},
-			}
+		bounds := [2]tables.Literal{literal(n.child("lower")), literal(n.child("upper"))}
+		return n.child("input"), tables.Condition{Any: [][2]tables.Literal{bounds}}
 	case n.text("type") == "COMPARE_IN" && len(children(n)) > 1:
 		for _, item := range children(n)[1:] {
 			c.Any = append(c.Any, [2]tables.Literal{literal(item), literal(item)})
@@ -76,7 +73,8 @@ func comparison(n node) (compared node, c tables.Condition) {
 	case known:
 		compared, other := n.child("left"), n.child("right")
 		if compared.text("class") != "COLUMN_REF" {
-			compared, other, sides = other, compared, [2]bool{sides[1], sides[0]}
+			compared, other = other, compared
+			sides = [2]bool{sides[1], sides[0]}
 		}
 		var ends [2]tables.Literal
 		for i, bounded := range sides {
@@ -89,12 +87,14 @@ func comparison(n node) (compared node, c tables.Condition) {
 	return nil, c
 }
 
-// literal is empty, and so bounds nothing, for anything but a constant or a constant date or timestamp.
+// literal returns the value of a constant, or of a constant cast to a date or timestamp. For any other expression it
+// returns the empty Literal, which bounds nothing.
 func literal(n node) tables.Literal {
 	if n.text("class") != "CAST" {
 		return tables.Literal{Kind: n.child("literal").text("kind"), Text: n.child("literal").text("text")}
 	}
-	inner, target := literal(n.child("child")), strings.ToUpper(n.child("type_expr").text("type_name"))
+	inner := literal(n.child("child"))
+	target := strings.ToUpper(n.child("type_expr").text("type_name"))
 	if inner.Kind != "STRING" || len(n.child("type_expr").list("children")) > 0 ||
 		target != "TIMESTAMP" && (target != "DATE" || len(inner.Text) != len(time.DateOnly)) {
 		return tables.Literal{}
@@ -102,8 +102,9 @@ func literal(n node) tables.Literal {
 	return tables.Literal{Kind: "TIME", Text: inner.Text}
 }
 
-// sure returns the conditions on the tables that the statement names only once.
-func (c treeCheck) sure() map[string][]tables.Condition {
+// usableConditions returns the conditions on tables that the statement names only once. A second use of a table may
+// need the rows that the first one filters out.
+func (c treeCheck) usableConditions() map[string][]tables.Condition {
 	maps.DeleteFunc(c.conditions, func(table string, _ []tables.Condition) bool { return c.tables[table] != 1 })
 	return c.conditions
 }

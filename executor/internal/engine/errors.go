@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/duckdb/duckdb-go/v2"
 	"github.com/dustin/go-humanize"
@@ -24,17 +25,37 @@ var (
 
 const withheld = " (the engine's own message is withheld, since it may quote protected values)"
 
-// advice is by DuckDB's error class.
+// advice says how to fix an error, by DuckDB's error class. It replaces DuckDB's message in protected sessions.
 var advice = map[string]string{
-	"Conversion":    "a value could not be converted, or is too large for its type; use try_cast, which gives NULL for such values, or a wider type",
-	"Out of Range":  "a value or a result is out of range; cast to a wider type, or wrap the expression in try()",
-	"Invalid Input": "a function refused a value, a number was divided by zero, a subquery gave more than one row, or error() was called; wrap the expression in try(), or filter such rows out",
-	"IO":            "a file could not be read; check that the lake's files are intact",
-	"Binder":        "the SQL does not fit the columns that it reads; check their names and types",
-	"Permission":    "the SQL reads a file that is not among the step's inputs; declare it as a source",
+	"Conversion": "a value could not be converted, or is too large for its type; " +
+		"use try_cast, which gives NULL for such values, or a wider type",
+	"Out of Range": "a value or a result is out of range; cast to a wider type, or wrap the expression in try()",
+	"Invalid Input": "a function refused a value, a number was divided by zero, a subquery gave more than one row, " +
+		"or error() was called; wrap the expression in try(), or filter such rows out",
+	"IO":         "a file could not be read; check that the lake's files are intact",
+	"Binder":     "the SQL does not fit the columns that it reads; check their names and types",
+	"Permission": "the SQL reads a file that is not among the step's inputs; declare it as a source",
 }
 
-// explain turns DuckDB's error into one that is safe to show. It never wraps the original.
+// functionFailure holds the error with which one of Sluice's SQL functions ended the running statement. The error
+// reaches the caller of DuckDB only as text, which users' SQL can imitate with error(), so it is passed on here.
+type functionFailure struct{ first atomic.Pointer[error] }
+
+// record keeps err if it is the statement's first, and returns it. DuckDB's threads call it concurrently.
+func (f *functionFailure) record(err error) error {
+	f.first.CompareAndSwap(nil, &err)
+	return err
+}
+
+func (f *functionFailure) is(target error) bool {
+	err := f.first.Load()
+	return err != nil && errors.Is(*err, target)
+}
+
+func (f *functionFailure) reset() { f.first.Store(nil) }
+
+// explain turns DuckDB's error into one that is safe to show. It never wraps the original. DuckDB's own errors are told
+// apart by their text, since the driver gives no details such as a file or a line.
 func (s *Session) explain(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
@@ -52,7 +73,7 @@ func (s *Session) explain(ctx context.Context, err error) error {
 			class = match[1]
 		}
 	}
-	if strings.Contains(withoutExcerpt(message), ErrRecognised.Error()) {
+	if s.functionFailure.is(ErrRecognised) {
 		return ErrRecognised
 	}
 	if err := s.damagedInput(withoutExcerpt(message)); err != nil {
@@ -67,15 +88,11 @@ func (s *Session) explain(ctx context.Context, err error) error {
 		return fault.Invalidf("%s"+withheld, s.describeSourceError(message))
 	case inSource:
 		return fault.Invalidf("%s", withoutExcerpt(message))
-	case strings.Contains(message, errNoPseudonymKey.Error()):
+	case s.functionFailure.is(errNoPseudonymKey):
 		return errNoPseudonymKey
 	case s.options.Protected:
-		return fault.New(
-			kindOf(class),
-			"%s error: %s"+withheld,
-			class,
-			cmp.Or(advice[class], "try the SQL on data that is not protected to see why it fails"),
-		)
+		fix := cmp.Or(advice[class], "try the SQL on data that is not protected to see why it fails")
+		return fault.New(kindOf(class), "%s error: %s"+withheld, class, fix)
 	}
 	return fault.New(kindOf(class), "%s", withoutExcerpt(message))
 }
@@ -115,13 +132,15 @@ func (s *Session) damagedInput(message string) error {
 	return nil
 }
 
+// concernsSource reports whether DuckDB's message is about one of the session's source files.
 func (s *Session) concernsSource(message string) bool {
 	files := s.options.Files
-	return len(files) > 0 &&
-		(sourcePattern.MatchString(message) || slices.ContainsFunc(files, func(file string) bool { return strings.Contains(message, file) }))
+	isMentioned := func(file string) bool { return strings.Contains(message, file) }
+	return len(files) > 0 && (sourcePattern.MatchString(message) || slices.ContainsFunc(files, isMentioned))
 }
 
-// describeSourceError keeps only a line number, and names that the session was given.
+// describeSourceError rewords DuckDB's message about a source file so that it quotes no data. It keeps only the line
+// number, and file and column names that the session already knew.
 func (s *Session) describeSourceError(message string) string {
 	place := "a source file"
 	for _, file := range s.options.Files {
@@ -131,19 +150,22 @@ func (s *Session) describeSourceError(message string) string {
 	}
 	line := csvLinePattern.FindStringSubmatch(message)
 	if line == nil {
-		return place + " cannot be read: it is malformed, or a value does not have its column's type; check its format and encoding, or declare the column with `type: string`"
+		return place + " cannot be read: it is malformed, or a value does not have its column's type; " +
+			"check its format and encoding, or declare the column with `type: string`"
 	}
 	place = "line " + line[1] + " of " + place
 	if !strings.HasPrefix(message, "Conversion") {
 		return place + " is malformed; check its number of fields, its quotes, and that it is UTF-8"
 	}
-	if column := csvColumnPattern.FindStringSubmatch(message); column != nil && s.hasNamed(column[1]) {
+	if column := csvColumnPattern.FindStringSubmatch(message); column != nil && s.statementsMention(column[1]) {
 		place += ", column " + sqltext.Name(column[1]) + ","
 	}
-	return place + " has a value that is not of its column's type; correct it, or declare the column with `type: string` and use try_cast"
+	return place + " has a value that is not of its column's type; correct it, or declare the column with `type: " +
+		"string` and use try_cast"
 }
 
-func (s *Session) hasNamed(name string) bool {
+// statementsMention reports whether a statement of this session contains the name, which shows that it is not data.
+func (s *Session) statementsMention(name string) bool {
 	return slices.ContainsFunc(s.statements, func(statement string) bool {
 		return strings.Contains(statement, sqltext.Name(name)) || strings.Contains(statement, sqltext.String(name))
 	})

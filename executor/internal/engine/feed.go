@@ -46,6 +46,7 @@ func (s *Session) registerFeed() error {
 	})
 }
 
+// feedPass is one pass over a Feed, as a DuckDB table function.
 type feedPass struct {
 	*Feed
 	next    func() ([][]byte, error)
@@ -81,7 +82,8 @@ func (f *feedPass) FillChunk(chunk duckdb.DataChunk) error {
 			return err
 		}
 		for i, cell := range cells {
-			if size += len(cell); cell == nil {
+			size += len(cell)
+			if cell == nil {
 				err = chunk.SetValue(i, rows, nil)
 			} else {
 				err = duckdb.SetChunkValue(chunk, i, rows, cell)

@@ -10,8 +10,8 @@ import (
 // tableFunctions make rows from their arguments alone.
 var tableFunctions = []string{"generate_series", "json_each", "json_tree", "range", "repeat", "repeat_row", "unnest"}
 
-// refusedFunctions read or change the engine's state, or wrap a function that does.
-// A test holds this list against the functions that DuckDB has.
+// refusedFunctions read or change the engine's state, or wrap a function that does. A test checks this list against the
+// functions that DuckDB has.
 var refusedFunctions = []string{
 	"stats", "vector_type", "index_key",
 	"getvariable", "in_search_path", "txid_current", "get_block_size",
@@ -29,7 +29,8 @@ func checkFunction(name string) error {
 	if slices.Contains(refusedFunctions, name) ||
 		slices.ContainsFunc(refusedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 		return fault.Invalidf(
-			"the function %s() is not allowed: it reads or changes the engine's own state, which lineage cannot follow; compute the value from the tables' columns",
+			"the function %s() is not allowed: it reads or changes the engine's own state, "+
+				"which lineage cannot follow; compute the value from the tables' columns",
 			name,
 		)
 	}
@@ -39,7 +40,8 @@ func checkFunction(name string) error {
 func checkTableFunction(call node) error {
 	if name := foldName(call.text("function_name")); !slices.Contains(tableFunctions, name) {
 		return fault.Invalidf(
-			"the table function %s() is not allowed: lineage cannot follow what it reads; read tables as zone.table and load files as sources (allowed are %s)",
+			"the table function %s() is not allowed: lineage cannot follow what it reads; "+
+				"read tables as zone.table and load files as sources (allowed are %s)",
 			name,
 			strings.Join(tableFunctions, ", "),
 		)

@@ -23,12 +23,13 @@ type Input struct {
 	Columns []catalog.Column
 	Store   storage.Store
 	Files   []tables.DataFile
-	// View, if set, is a SELECT over earlier inputs that takes the place of files. Evolved is set if files may lack columns.
-	View    string
+	// View, if set, is a SELECT over earlier inputs that takes the place of Files.
+	View string
+	// Evolved is set if some files may lack columns that were added later.
 	Evolved bool
-	// Unread columns are NULL to the session, and are not unsealed.
+	// Unread names the columns that the session sees as NULL. They are not unsealed.
 	Unread []string
-	// Screen, if set, turns the SELECT of all rows into that of the rows that the session may see.
+	// Screen, if set, wraps the SELECT of all rows so that it gives only the rows that the session may see.
 	Screen func(selectSQL string) string
 }
 
@@ -39,26 +40,18 @@ func (in Input) view(selectSQL string) string {
 	return createZone(in.Table) + "CREATE VIEW " + sqltext.Table(in.Table) + " AS " + selectSQL
 }
 
-// ViewOver returns the statement that makes the input a view of a table with its files' rows, or of its own SELECT.
+// ViewOver returns the statement that defines the input as a view over the relation named files, or over in.View if
+// that is set.
 func (in Input) ViewOver(files string) string {
 	if in.View != "" {
 		files = in.viewSource()
 	}
-	return in.view(
-		"SELECT " + joinColumns(
-			in.Columns,
-			func(name, duckType string) string { return "CAST(" + name + " AS " + duckType + ") AS " + name },
-		) + " FROM " + files,
-	)
+	return in.view("SELECT " + joinColumns(in.Columns, castColumn) + " FROM " + files)
 }
 
 func (in Input) viewSource() string {
-	return parenthesize(
-		in.View,
-	) + " AS result(" + joinColumns(
-		in.Columns,
-		func(name, _ string) string { return name },
-	) + ")"
+	names := joinColumns(in.Columns, func(name, _ string) string { return name })
+	return parenthesize(in.View) + " AS result(" + names + ")"
 }
 
 // openInput has either paths that DuckDB reads, or files that must be loaded into a table.
@@ -68,20 +61,23 @@ type openInput struct {
 	toLoad []storage.File
 }
 
-// descriptor is a file that DuckDB can open by its number. Such a path has nothing to glob or to take for a partition.
+// descriptor is an open file that DuckDB can read as /dev/fd/N. Such a path has nothing that DuckDB could take for a
+// glob or a Hive partition.
 type descriptor interface{ Fd() uintptr }
 
 func descriptorPath(file descriptor) string { return fmt.Sprintf("/dev/fd/%d", file.Fd()) }
 
-// loan is a descriptor that becomes a file's once DuckDB's allowed paths are set, and where that file is.
-type loan struct {
-	target string
-	bind   func() error
+// reservedDescriptor is a descriptor number that is set aside for a data file. See Session.stablePath.
+type reservedDescriptor struct {
+	target string       // the data file's real path
+	bind   func() error // points the descriptor at the file; call it once DuckDB's allowed paths are set
 }
 
 // newMemoryFile is nil where the system has no files that live in memory alone.
 var newMemoryFile func() (*os.File, error)
 
+// openInput opens the input's data files. DuckDB reads plain files by descriptor. Sealed files are decrypted into
+// memory files or, where the system has none, left for Session.load.
 func (s *Session) openInput(ctx context.Context, input Input) (openInput, error) {
 	opened := openInput{Input: input}
 	for _, dataFile := range input.Files {
@@ -89,15 +85,13 @@ func (s *Session) openInput(ctx context.Context, input Input) (openInput, error)
 		if err != nil {
 			return opened, input.damaged(dataFile, err)
 		}
-		s.held = append(s.held, file)
+		s.toClose = append(s.toClose, file)
 		if file.Size() != dataFile.Size {
-			return opened, input.damaged(
-				dataFile,
-				fmt.Errorf("it has %d bytes instead of %d", file.Size(), dataFile.Size),
-			)
+			cause := fmt.Errorf("it has %d bytes instead of %d", file.Size(), dataFile.Size)
+			return opened, input.damaged(dataFile, cause)
 		}
 		if plain, ok := file.(descriptor); ok {
-			path, err := s.lend(plain)
+			path, err := s.stablePath(plain)
 			if err != nil {
 				return opened, err
 			}
@@ -112,17 +106,17 @@ func (s *Session) openInput(ctx context.Context, input Input) (openInput, error)
 		if err != nil {
 			return opened, input.damaged(dataFile, err)
 		}
-		for _, stretch := range needed {
-			s.unsealed += stretch[1] - stretch[0]
+		for _, byteRange := range needed {
+			s.unsealedBytes += byteRange[1] - byteRange[0]
 		}
-		if s.options.MemoryLimit > 0 && s.unsealed > s.options.MemoryLimit*3/4 {
+		if s.options.MemoryLimit > 0 && s.unsealedBytes > s.options.MemoryLimit*3/4 {
 			return opened, s.outOfMemory("reading " + input.Table + " into memory")
 		}
 		memory, err := newMemoryFile()
 		if err != nil {
 			return opened, fmt.Errorf("making room in memory for %s: %w", input.Table, err)
 		}
-		s.held[len(s.held)-1] = memory
+		s.toClose[len(s.toClose)-1] = memory
 		for i := 0; i < len(needed) && err == nil; i++ {
 			err = input.copyInParallel(ctx, memory, file, dataFile, needed[i][0], needed[i][1])
 		}
@@ -135,6 +129,7 @@ func (s *Session) openInput(ctx context.Context, input Input) (openInput, error)
 	return opened, nil
 }
 
+// copyInParallel copies the bytes from start to end, at the same offsets, so that decryption uses every core.
 func (in Input) copyInParallel(
 	ctx context.Context,
 	to io.WriterAt,
@@ -155,7 +150,8 @@ func (in Input) copyInParallel(
 				}
 				if _, err := to.WriteAt(block, offset); err != nil {
 					return fmt.Errorf(
-						"%s does not fit in memory, where protected data is unsealed (%w); run the step with more memory",
+						"%s does not fit in memory, where protected data is unsealed (%w); "+
+							"run the step with more memory",
 						in.Table,
 						err,
 					)
@@ -169,7 +165,8 @@ func (in Input) copyInParallel(
 
 func (in Input) damaged(file tables.DataFile, cause error) error {
 	return fmt.Errorf(
-		"the data file %s of %s is missing or damaged (%w); restore it from a backup, or write the table again with --full",
+		"the data file %s of %s is missing or damaged (%w); restore it from a backup, "+
+			"or write the table again with --full",
 		in.Store.Locate(file.Location),
 		in.Table,
 		cause,
@@ -178,30 +175,19 @@ func (in Input) damaged(file tables.DataFile, cause error) error {
 
 var errNotParquet = errors.New("it is not the Parquet that was written")
 
+// declare makes an opened input available in DuckDB as zone.table.
 func (s *Session) declare(ctx context.Context, input openInput) error {
 	if len(input.toLoad) > 0 {
 		return s.load(ctx, input)
 	}
-	from := "read_parquet(" + stringList(
-		input.paths,
-	) + fmt.Sprintf(
-		", hive_partitioning = false, union_by_name = %t)",
-		input.Evolved,
-	)
+	from := fmt.Sprintf("read_parquet(%s, hive_partitioning = false, union_by_name = %t)",
+		stringList(input.paths), input.Evolved)
 	switch {
 	case input.View != "":
 		from = input.viewSource()
 	case len(input.paths) == 0:
-		return s.Exec(
-			ctx,
-			createZone(
-				input.Table,
-			)+"CREATE TABLE "+sqltext.Table(
-				input.Table,
-			)+" ("+columnDefinitions(
-				input.Columns,
-			)+")",
-		)
+		create := "CREATE TABLE " + sqltext.Table(input.Table) + " (" + columnDefinitions(input.Columns) + ")"
+		return s.Exec(ctx, createZone(input.Table)+create)
 	case input.Evolved:
 		from = "(FROM " + from + " UNION ALL BY NAME SELECT " + joinColumns(input.Columns, nullColumn) + " WHERE false)"
 	}
@@ -209,7 +195,7 @@ func (s *Session) declare(ctx context.Context, input openInput) error {
 		if slices.ContainsFunc(input.Unread, func(unread string) bool { return sqltext.Name(unread) == name }) {
 			return nullColumn(name, duckType)
 		}
-		return "CAST(" + name + " AS " + duckType + ") AS " + name
+		return castColumn(name, duckType)
 	})
 	err := s.Exec(ctx, input.view("SELECT "+columns+" FROM "+from))
 	if err != nil {

@@ -21,7 +21,7 @@ type instance struct {
 }
 
 // startInstance applies the settings, then shuts off the outside world and locks the configuration.
-func startInstance(ctx context.Context, pseudonymKeys map[string][]byte, settings ...string) (*instance, error) {
+func startInstance(ctx context.Context, pseudonyms *pseudonymizer, settings ...string) (*instance, error) {
 	connector, err := duckdb.NewConnector("?autoinstall_known_extensions=false&autoload_known_extensions=false", nil)
 	if err != nil {
 		return nil, fmt.Errorf("starting the engine: %w", err)
@@ -36,17 +36,22 @@ func startInstance(ctx context.Context, pseudonymKeys map[string][]byte, setting
 		"temp_directory = ''",
 		"enable_external_file_cache = false",
 	}
-	all = append(append(all, settings...), "enable_external_access = false", "lock_configuration = true")
-	_, err = in.conn.ExecContext(ctx, "SET "+strings.Join(all, "; SET "))
-	if err == nil {
-		err = errors.Join(
-			duckdb.RegisterScalarUDF(in.conn, pseudonymFunction, &pseudonymizer{pseudonymKeys}),
-			duckdb.RegisterScalarUDF(in.conn, blobInfoFunction, blobInfo{}))
-	}
-	if err != nil {
+	all = append(all, settings...)
+	all = append(all, "enable_external_access = false", "lock_configuration = true")
+	if err := in.configure(ctx, all, pseudonyms); err != nil {
 		return nil, errors.Join(fmt.Errorf("configuring the engine: %w", err), in.close())
 	}
 	return in, nil
+}
+
+func (in *instance) configure(ctx context.Context, settings []string, pseudonyms *pseudonymizer) error {
+	if _, err := in.conn.ExecContext(ctx, "SET "+strings.Join(settings, "; SET ")); err != nil {
+		return err
+	}
+	if err := duckdb.RegisterScalarUDF(in.conn, pseudonymFunction, pseudonyms); err != nil {
+		return err
+	}
+	return duckdb.RegisterScalarUDF(in.conn, blobInfoFunction, blobInfo{})
 }
 
 func (in *instance) close() error { return errors.Join(in.conn.Close(), in.db.Close()) }
@@ -93,12 +98,16 @@ func createZone(table string) string {
 	return "CREATE SCHEMA IF NOT EXISTS " + sqltext.Name(zone) + "; "
 }
 
-func joinColumns(columns []catalog.Column, spell func(name, duckType string) string) string {
+func joinColumns(columns []catalog.Column, format func(name, duckType string) string) string {
 	parts := make([]string, len(columns))
 	for i, column := range columns {
-		parts[i] = spell(sqltext.Name(column.Name), column.Type)
+		parts[i] = format(sqltext.Name(column.Name), column.Type)
 	}
 	return strings.Join(parts, ", ")
+}
+
+func castColumn(name, duckType string) string {
+	return "CAST(" + name + " AS " + duckType + ") AS " + name
 }
 
 func columnDefinitions(columns []catalog.Column) string {

@@ -12,7 +12,8 @@ var (
 	hourOffsetPattern = regexp.MustCompile(`:[\d.]+[-+]\d\d$`)
 )
 
-// isoTime respells DuckDB's text for a date, time or timestamp. "infinity" and "-infinity" stay as they are.
+// isoTime converts DuckDB's text for a date, time or timestamp to ISO 8601. "infinity" and "-infinity" stay as they
+// are.
 func isoTime(text string) string {
 	if clock, utc := strings.CutSuffix(text, "+00"); utc {
 		text = clock + "Z"
@@ -31,13 +32,15 @@ func isoTime(text string) string {
 	if year < 0 || year > 9999 {
 		layout = "%+05d%s"
 	}
-	if text = fmt.Sprintf(layout, year, match[2]); match[4] != "" {
+	text = fmt.Sprintf(layout, year, match[2])
+	if match[4] != "" {
 		text += "T" + match[4]
 	}
 	return text
 }
 
-// isoDuration spells years, months, days, hours, minutes and microseconds, each with its own sign.
+// isoDuration formats an ISO 8601 duration from years, months, days, hours, minutes and microseconds, each with its own
+// sign.
 func isoDuration(parts []any) string {
 	var date, clock string
 	for i, unit := range "YMDHMS" {

@@ -113,6 +113,7 @@ func readRows(ctx context.Context, source storage.File, input Input, yield func(
 	return errors.Join(ctx.Err(), batches.Err())
 }
 
+// driverValue converts an Arrow value to what the appender takes for a column of the appendable type.
 func driverValue(values arrow.Array, i int) any {
 	if values.IsNull(i) {
 		return nil
@@ -148,13 +149,8 @@ func driverValue(values arrow.Array, i int) any {
 	case *array.Map:
 		entries := []any{}
 		for at, end := values.ValueOffsets(i); at < end; at++ {
-			entries = append(
-				entries,
-				map[string]any{
-					"key":   driverValue(values.Keys(), int(at)),
-					"value": driverValue(values.Items(), int(at)),
-				},
-			)
+			key, value := driverValue(values.Keys(), int(at)), driverValue(values.Items(), int(at))
+			entries = append(entries, map[string]any{"key": key, "value": value})
 		}
 		return entries
 	case *array.List:

@@ -39,7 +39,8 @@ func restore(expr string, t coltype.Type, depth int) string {
 	switch t.Kind {
 	case "DATE":
 		return fmt.Sprintf(
-			"CASE %[1]s WHEN %[2]d THEN 'infinity' WHEN -%[2]d THEN '-infinity' ELSE DATE '1970-01-01' + CAST(%[1]s AS INTEGER) END",
+			"CASE %[1]s WHEN %[2]d THEN 'infinity' WHEN -%[2]d THEN '-infinity' ELSE DATE '1970-01-01' + CAST(%[1]s "+
+				"AS INTEGER) END",
 			expr,
 			math.MaxInt32,
 		)
@@ -67,13 +68,8 @@ func restore(expr string, t coltype.Type, depth int) string {
 	case coltype.Struct:
 		members := make([]string, len(t.Fields))
 		for i, field := range t.Fields {
-			members[i] = sqltext.Name(
-				field.Name,
-			) + ": " + restore(
-				fmt.Sprintf("struct_extract_at(%s, %d)", expr, i+1),
-				field.Type,
-				depth,
-			)
+			member := fmt.Sprintf("struct_extract_at(%s, %d)", expr, i+1)
+			members[i] = sqltext.Name(field.Name) + ": " + restore(member, field.Type, depth)
 		}
 		return "CASE WHEN " + expr + " IS NOT NULL THEN {" + strings.Join(members, ", ") + "} END"
 	}

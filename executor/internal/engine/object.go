@@ -38,7 +38,8 @@ func (o Object) MarshalJSON() ([]byte, error) {
 	return compact.Bytes(), err
 }
 
-// jsonValue decodes a JSON text. What only DuckDB takes for JSON, such as NaN, stays text.
+// jsonValue decodes a JSON text. Text that DuckDB accepts as JSON but Go does not, such as NaN, is returned as a
+// string.
 func jsonValue(text string) any {
 	if !json.Valid([]byte(text)) {
 		return text

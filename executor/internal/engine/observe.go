@@ -13,27 +13,26 @@ import (
 
 const observeFunction = "sluice_observe"
 
-// Observer is shown the hashes of the values that Write stores, by column, from several threads at once.
-// This profiles a table without a second pass over it.
+// Observer receives the hashes of the values that Write stores, one slice for each column, and the hash of NULL.
+// Several threads call it at once. It lets a table be profiled without a second pass.
 type Observer func(null uint64, hashes [][]uint64)
 
-// observed is SQL for a constant, which on its way shows the row to the observer.
+// observed returns an SQL expression that evaluates to constant and, as a side effect, passes the row's hashes to the
+// observer.
 func observed(constant string, types []coltype.Type) string {
 	arguments := []string{constant + "::UBIGINT", "hash(NULL::INTEGER)"}
 	for i, t := range types {
 		hash := fmt.Sprintf("hash(%s)", positionName(i))
 		if len(t.Fields) > 0 {
-			hash = fmt.Sprintf(
-				"hash(CAST(%s AS VARCHAR))",
-				positionName(i),
-			) // a nested NULL hashes like a value of NULLs
+			// Without the cast, a nested NULL would hash like a nested value whose parts are all NULL.
+			hash = fmt.Sprintf("hash(CAST(%s AS VARCHAR))", positionName(i))
 		}
 		arguments = append(arguments, hash)
 	}
 	return observeFunction + "(" + strings.Join(arguments, ", ") + ")"
 }
 
-// Observe shows the observer a whole input.
+// Observe passes all rows of an input to the session's observer.
 func (s *Session) Observe(ctx context.Context, input Input) (err error) {
 	types := make([]coltype.Type, len(input.Columns))
 	for i, column := range input.Columns {
@@ -41,10 +40,8 @@ func (s *Session) Observe(ctx context.Context, input Input) (err error) {
 			return err
 		}
 	}
-	return s.Exec(
-		ctx,
-		"SELECT max("+observed("0", types)+") FROM "+byPosition("FROM "+sqltext.Table(input.Table), len(types)),
-	)
+	from := byPosition("FROM "+sqltext.Table(input.Table), len(types))
+	return s.Exec(ctx, "SELECT max("+observed("0", types)+") FROM "+from)
 }
 
 func (Observer) Config() duckdb.ScalarFuncConfig {
@@ -62,19 +59,18 @@ func (o Observer) Executor() duckdb.ScalarFuncExecutor {
 		input := chunk.GetInputChunk()
 		vectors := make([][]uint64, input.ColumnCount())
 		for i := range vectors {
-			vector, err := input.GetVector(i)
-			if err == nil {
-				vectors[i], err = numbers(vector, input.GetSize())
-			}
-			if err != nil {
+			var err error
+			if vectors[i], err = uint64Argument(chunk, i); err != nil {
 				return err
 			}
 		}
-		result, err := numbers(chunk.GetResultVector(), input.GetSize())
-		if err == nil && len(result) > 0 {
-			copy(result, vectors[0])
-			o(vectors[1][0], vectors[2:])
+		result, err := borrowUint64s(chunk.GetResultVector(), input.GetSize())
+		if err != nil || len(result) == 0 {
+			return err
 		}
-		return err
+		// The arguments are laid out by observed: the constant, the hash of NULL, then the columns' hashes.
+		copy(result, vectors[0])
+		o(vectors[1][0], vectors[2:])
+		return nil
 	})
 }

@@ -16,7 +16,8 @@ type Statement struct {
 	SQL    string   // safe to embed as "(\n" + SQL + "\n)"
 	Tables []string // the "zone.table" names that it reads: lower-case, distinct and sorted
 	Masked string   // without literals and comments
-	// Conditions holds, by table, what every row that the statement uses meets.
+	// Conditions holds, by table, conditions that every row used by the statement meets. They allow files to be
+	// skipped.
 	Conditions map[string][]tables.Condition
 }
 
@@ -48,7 +49,7 @@ func (p *Planner) Parse(ctx context.Context, sql string) (Statement, error) {
 		SQL:        withoutTerminators(sql, tokens),
 		Tables:     slices.Sorted(maps.Keys(check.tables)),
 		Masked:     masked,
-		Conditions: check.sure(),
+		Conditions: check.usableConditions(),
 	}
 	if _, err := p.syntaxTree(ctx, "FROM "+parenthesize(statement.SQL)); err != nil {
 		return Statement{}, err
@@ -78,18 +79,18 @@ func (p *Planner) syntaxTree(ctx context.Context, sql string) (json.RawMessage, 
 	)
 }
 
-// notASelect explains the refusal. DuckDB runs a PIVOT without IN as several statements, the first of which reads data.
+// notASelect returns the error for SQL that is not a single SELECT. A PIVOT without IN gets its own message: DuckDB
+// runs it as several statements, the first of which reads data.
 func (p *Planner) notASelect(ctx context.Context, sql string) error {
 	tokens, err := p.tokenize(ctx, sql)
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(
-		tokens,
-		func(t token) bool { return slices.Contains([]string{"pivot", "pivot_wider"}, strings.ToLower(t.text)) },
-	) {
+	isPivot := func(t token) bool { return slices.Contains([]string{"pivot", "pivot_wider"}, strings.ToLower(t.text)) }
+	if slices.ContainsFunc(tokens, isPivot) {
 		return fault.Invalidf(
-			"only a single SELECT is allowed, and the columns of a PIVOT must be known before it runs; list them with IN, as in PIVOT t ON year IN (2023, 2024) USING sum(amount)",
+			"only a single SELECT is allowed, and the columns of a PIVOT must be known before it runs; " +
+				"list them with IN, as in PIVOT t ON year IN (2023, 2024) USING sum(amount)",
 		)
 	}
 	return fault.Invalidf(

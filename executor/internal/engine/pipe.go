@@ -36,7 +36,7 @@ func newPipe() (*pipe, error) {
 
 func (p *pipe) close() error { return errors.Join(p.r.Close(), p.w.Close()) }
 
-// Read ends when the statement has finished and the pipe is empty.
+// Read returns io.EOF once the statement has finished and the pipe is empty.
 func (p *pipe) Read(buffer []byte) (n int, err error) {
 	for {
 		waitErr := p.raw.Read(func(fd uintptr) (done bool) {
@@ -72,10 +72,9 @@ func (s *Session) copyOut(ctx context.Context, selectSQL, options string, consum
 	s.output.finished.Store(false)
 	outcome := make(chan error, 1)
 	go func() {
-		err := s.Exec(
-			statementCtx,
-			"COPY ("+selectSQL+") TO "+sqltext.String(s.output.path)+" (USE_TMP_FILE false, "+options+")",
-		)
+		statement := "COPY (" + selectSQL + ") TO " + sqltext.String(s.output.path) +
+			" (USE_TMP_FILE false, " + options + ")"
+		err := s.Exec(statementCtx, statement)
 		outcome <- errors.Join(err, s.output.finish())
 	}()
 	consumeErr := consume(s.output)
@@ -89,7 +88,7 @@ func (s *Session) copyOut(ctx context.Context, selectSQL, options string, consum
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case statementErr != nil && statementCtx.Err() == nil:
-		return statementErr // a stream that broke off is only its symptom
+		return statementErr // consumeErr, if any, is only a consequence of this
 	case consumeErr != nil:
 		return consumeErr
 	}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,7 +24,12 @@ type Planner struct {
 
 // NewPlanner starts a planner that knows no table yet.
 func NewPlanner(ctx context.Context) (*Planner, error) {
-	duck, err := startInstance(ctx, nil, "threads = 1", "delim_join_as_cte = false")
+	duck, err := startInstance(
+		ctx,
+		&pseudonymizer{failure: &functionFailure{}},
+		"threads = 1",
+		"delim_join_as_cte = false",
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -37,10 +41,8 @@ func (p *Planner) Close() error { return p.duck.close() }
 
 // Declare creates or replaces the empty table "zone.table".
 func (p *Planner) Declare(ctx context.Context, table string, columns []catalog.Column) error {
-	_, err := p.duck.conn.ExecContext(
-		ctx,
-		createZone(table)+"CREATE OR REPLACE TABLE "+sqltext.Table(table)+" ("+columnDefinitions(columns)+")",
-	)
+	create := "CREATE OR REPLACE TABLE " + sqltext.Table(table) + " (" + columnDefinitions(columns) + ")"
+	_, err := p.duck.conn.ExecContext(ctx, createZone(table)+create)
 	if err != nil {
 		return fmt.Errorf("declaring %s: %w", table, planningError(ctx, err))
 	}
@@ -62,15 +64,22 @@ func (p *Planner) Text(ctx context.Context, expr string) (text string, null bool
 	return *result, false, nil
 }
 
-// Memory returns the share of the machine's memory, or its container's, that a step may take. It leaves room for what DuckDB does not count.
+// Memory returns how many bytes a step may use: 70% of the memory of the machine or container. The rest is left for
+// what DuckDB does not count.
 func (p *Planner) Memory(ctx context.Context) (int64, error) {
 	if p.memory > 0 {
 		return p.memory, nil
 	}
-	fourFifths, _, err := p.Text(ctx, "current_setting('memory_limit')")
-	size, unread := humanize.ParseBytes(fourFifths)
+	defaultLimit, _, err := p.Text(ctx, "current_setting('memory_limit')") // 80% of all memory
+	if err != nil {
+		return 0, err
+	}
+	size, err := humanize.ParseBytes(defaultLimit)
+	if err != nil {
+		return 0, err
+	}
 	p.memory = int64(size) / 8 * 7
-	return p.memory, cmp.Or(err, unread)
+	return p.memory, nil
 }
 
 // Bind returns the unoptimized bound plan of a SELECT, as JSON, and the columns of its result.
@@ -122,12 +131,8 @@ func (p *Planner) serialize(ctx context.Context, call, sql string) ([]byte, erro
 		return nil, fault.Invalidf("the SQL has a NUL byte or is not UTF-8; save it as UTF-8 text")
 	}
 	var result []byte
-	if err := p.duck.conn.QueryRowContext(
-		ctx,
-		"SELECT "+fmt.Sprintf(call, sqltext.String(sql))+"::VARCHAR",
-	).Scan(
-		&result,
-	); err != nil {
+	query := "SELECT " + fmt.Sprintf(call, sqltext.String(sql)) + "::VARCHAR"
+	if err := p.duck.conn.QueryRowContext(ctx, query).Scan(&result); err != nil {
 		return nil, planningError(ctx, err)
 	}
 	var outcome struct {
@@ -140,6 +145,7 @@ func (p *Planner) serialize(ctx context.Context, call, sql string) ([]byte, erro
 	if err := json.Unmarshal(result, &outcome); err != nil {
 		return nil, fmt.Errorf("reading the engine's analysis: %w", err)
 	}
+	// DuckDB has no error code for this case.
 	if strings.HasPrefix(outcome.Message, "Only SELECT statements") {
 		return nil, p.notASelect(ctx, sql)
 	}
@@ -156,7 +162,7 @@ func planningError(ctx context.Context, err error) error {
 	return err
 }
 
-// withoutExcerpt drops DuckDB's pointer into the statement, which is Sluice's text rather than the user's.
+// withoutExcerpt drops the excerpt of the statement from DuckDB's message, since it shows SQL that Sluice generated.
 func withoutExcerpt(message string) string {
 	message, _, _ = strings.Cut(message, "\nLINE ")
 	return strings.TrimSpace(message)

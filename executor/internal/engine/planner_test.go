@@ -16,13 +16,14 @@ func TestParseFindsTables(t *testing.T) {
 	p := newPlanner(t)
 	for sql, want := range map[string]string{
 		`SELECT 1`: "",
-		`FROM Raw."B" JOIN raw.a USING (id), raw.a x; -- done`:                                                  "raw.a raw.b",
-		`WITH a AS (FROM raw.a), b AS (FROM A) SELECT (FROM raw.c) FROM b ORDER BY (FROM raw.d);;`:              "raw.a raw.c raw.d",
-		`WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r, raw.a) FROM r`:                         "raw.a",
-		`WITH a AS (SELECT 1) FROM a UNION ALL FROM a`:                                                          "",
-		`FROM range(3), unnest([1]), json_each((FROM raw.j)), (VALUES (1)) USING SAMPLE 1`:                      "raw.j",
-		`PIVOT raw.a ON y IN (1, 2) USING sum(v)`:                                                               "raw.a",
-		`SELECT 'é;', name.lower(), stats, {'type': 'SHOW_REF'} /* ; */ FROM raw.a TABLESAMPLE 10%` + "\u00a0;": "raw.a",
+		`FROM Raw."B" JOIN raw.a USING (id), raw.a x; -- done`:                                     "raw.a raw.b",
+		`WITH a AS (FROM raw.a), b AS (FROM A) SELECT (FROM raw.c) FROM b ORDER BY (FROM raw.d);;`: "raw.a raw.c raw.d",
+		`WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r, raw.a) FROM r`:            "raw.a",
+		`WITH a AS (SELECT 1) FROM a UNION ALL FROM a`:                                             "",
+		`FROM range(3), unnest([1]), json_each((FROM raw.j)), (VALUES (1)) USING SAMPLE 1`:         "raw.j",
+		`PIVOT raw.a ON y IN (1, 2) USING sum(v)`:                                                  "raw.a",
+		`SELECT 'é;', name.lower(), stats, {'type': 'SHOW_REF'} /* ; ` +
+			`*/ FROM raw.a TABLESAMPLE 10%` + "\u00a0;": "raw.a",
 	} {
 		statement, err := p.Parse(t.Context(), sql)
 		if err != nil || strings.Join(statement.Tables, " ") != want {
@@ -80,16 +81,29 @@ func TestParseRefuses(t *testing.T) {
 
 func TestMaskedHasNoLiteralsOrComments(t *testing.T) {
 	p := newPlanner(t)
-	for sql, want := range map[string]string{
-		"select \"a b\", count(*)\n  from raw.t where email = 'é@x' and n>-1.5e3 /* ann */ and ill = TRUE; -- bob": `select "a b", count(*) from raw.t where email = ? and n>-? and ill = ?`,
-		`select e'a\'b', $x$ann$x$, $$bob$$, x'ff', 1_000, .5, date '2024-01-31', 'it''s'`:                         `select ?, ?, ?, ?, ?, ?, date ?, ?`,
-		"select 'ann'\n'bob' as größe": "select ? ? as größe",
+	for _, c := range []struct{ sql, want string }{
+		{
+			"select \"a b\", count(*)\n  from raw.t where email = 'é@x' and n>-1.5e3 /* ann */ and ill = TRUE; -- bob",
+			`select "a b", count(*) from raw.t where email = ? and n>-? and ill = ?`,
+		},
+		{
+			`select e'a\'b', $x$ann$x$, $$bob$$, x'ff', 1_000, .5, date '2024-01-31', 'it''s'`,
+			`select ?, ?, ?, ?, ?, ?, date ?, ?`,
+		},
+		{"select 'ann'\n'bob' as größe", "select ? ? as größe"},
 	} {
-		if statement, err := p.Parse(t.Context(), sql); err != nil || statement.Masked != want {
-			t.Errorf("%s\n got %s, %v\nwant %s", sql, statement.Masked, err, want)
+		if statement, err := p.Parse(t.Context(), c.sql); err != nil || statement.Masked != c.want {
+			t.Errorf("%s\n got %s, %v\nwant %s", c.sql, statement.Masked, err, c.want)
 		}
 	}
-	for _, sql := range []string{"select\u00a04711", "select 1,\u20034711", "select 0x4711", "select 1 +-- 4711\n2", "select 1 */* 4711 */2", "select 1,\u00a0'4711 a4711'"} {
+	for _, sql := range []string{
+		"select\u00a04711",
+		"select 1,\u20034711",
+		"select 0x4711",
+		"select 1 +-- 4711\n2",
+		"select 1 */* 4711 */2",
+		"select 1,\u00a0'4711 a4711'",
+	} {
 		if statement, err := p.Parse(t.Context(), sql); err != nil || strings.Contains(statement.Masked, "4711") {
 			t.Errorf("%q: masked as %q, %v", sql, statement.Masked, err)
 		}
@@ -141,7 +155,8 @@ func TestBind(t *testing.T) {
 		),
 	)
 	for sql, want := range map[string]string{
-		`SELECT *, s FROM raw.a; -- done`:                  `x"y BIGINT; s STRUCT(a VARCHAR)[]; s STRUCT(a VARCHAR)[]; `,
+		`SELECT *, s FROM raw.a; -- done`: `x"y BIGINT; s STRUCT(a VARCHAR)[]; ` +
+			`s STRUCT(a VARCHAR)[]; `,
 		`(SELECT sum("x""y") n FROM raw.a) UNION SELECT 1`: `n HUGEINT; `,
 		`SELECT 'nan'::DOUBLE d, NULL n`:                   `d DOUBLE; n "NULL"; `,
 		`VALUES (1)`:                                       `col0 INTEGER; `,
@@ -160,7 +175,11 @@ func TestBind(t *testing.T) {
 	if err != nil || !strings.Contains(string(plan), "LOGICAL_DELIM_JOIN") {
 		t.Errorf("no delim join: %v", err)
 	}
-	for sql, want := range map[string]string{"SELECT old FROM raw.a": `"old"`, "PIVOT raw.a ON s": "with IN", "SELECT 1; DROP TABLE raw.a": "single SELECT"} {
+	for sql, want := range map[string]string{
+		"SELECT old FROM raw.a":      `"old"`,
+		"PIVOT raw.a ON s":           "with IN",
+		"SELECT 1; DROP TABLE raw.a": "single SELECT",
+	} {
 		_, _, err := p.Bind(ctx, sql)
 		wantError(t, err, fault.Invalid, want)
 	}
@@ -169,7 +188,9 @@ func TestBind(t *testing.T) {
 func TestTypeOf(t *testing.T) {
 	p := newPlanner(t)
 	columns := []catalog.Column{{Name: "a b", Type: "DECIMAL(9,2)"}, {Name: "n", Type: `"NULL"`}}
-	for expr, want := range map[string]string{`sum("a b")`: "DECIMAL(38,2)", Pseudonym(`"a b"`, "d"): "VARCHAR", "n IS NULL": "BOOLEAN"} {
+	for expr, want := range map[string]string{
+		`sum("a b")`: "DECIMAL(38,2)", Pseudonym(`"a b"`, "d"): "VARCHAR", "n IS NULL": "BOOLEAN",
+	} {
 		if got, err := p.TypeOf(t.Context(), expr, columns); err != nil || got != want {
 			t.Errorf("%s: %s, %v", expr, got, err)
 		}

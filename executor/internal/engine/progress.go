@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"errors"
-	"reflect"
 	"sync"
 	"time"
 
@@ -16,7 +14,7 @@ func (s *Session) reportProgress() (stop func(), err error) {
 	if s.options.Progress == nil {
 		return func() {}, nil
 	}
-	handle, err := s.duck.handle()
+	handle, err := connectionHandle(s.duck.conn)
 	if err != nil {
 		return nil, err
 	}
@@ -37,18 +35,8 @@ func (s *Session) reportProgress() (stop func(), err error) {
 			}
 		}
 	})
-	return func() { close(done); reporter.Wait() }, nil
-}
-
-// handle returns the connection as DuckDB's C API knows it, which the driver has no call for.
-func (in *instance) handle() (handle mapping.Connection, err error) {
-	err = in.conn.Raw(func(driverConn any) error {
-		field := reflect.ValueOf(driverConn).Elem().FieldByName("conn")
-		if !field.IsValid() || field.Type() != reflect.TypeOf(handle) {
-			return errors.New("this version of the DuckDB driver cannot report progress")
-		}
-		handle.Ptr = field.FieldByName("Ptr").UnsafePointer()
-		return nil
-	})
-	return handle, err
+	return func() {
+		close(done)
+		reporter.Wait()
+	}, nil
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"hash"
-	"unsafe"
 
 	"github.com/duckdb/duckdb-go/v2"
 
@@ -26,7 +25,11 @@ func Pseudonym(expr, domain string) string {
 	return pseudonymFunction + "(CAST(" + parenthesize(expr) + " AS VARCHAR), " + sqltext.String(domain) + ")"
 }
 
-type pseudonymizer struct{ keys map[string][]byte }
+// pseudonymizer is the SQL function behind Pseudonym.
+type pseudonymizer struct {
+	keys    map[string][]byte // by domain
+	failure *functionFailure
+}
 
 func (*pseudonymizer) Config() duckdb.ScalarFuncConfig {
 	text, _ := duckdb.NewTypeInfo(duckdb.TYPE_VARCHAR) // fails only for types with parts
@@ -46,8 +49,9 @@ func (p *pseudonymizer) pseudonymizeChunk(_ context.Context, chunk *duckdb.Chunk
 	if err != nil {
 		return err
 	}
-	// The buffers are lent to the hash and to DuckDB, which both copy, so no row allocates.
-	sum, texts := make([]byte, sha256.Size), make([]byte, 0, pseudonymBytes*values.Len())
+	// The hash and DuckDB both copy what they are given, so the buffers are reused and no row allocates.
+	sum := make([]byte, sha256.Size)
+	texts := make([]byte, 0, pseudonymBytes*values.Len())
 	for row := range values.Len() {
 		value, valid, err := values.GetValueBorrowed(row)
 		if err != nil {
@@ -55,15 +59,16 @@ func (p *pseudonymizer) pseudonymizeChunk(_ context.Context, chunk *duckdb.Chunk
 		}
 		if valid { // the driver sets the other results to NULL
 			mac.Reset()
-			mac.Write(unsafe.Slice(unsafe.StringData(value), len(value)))
+			mac.Write(borrowBytes(value))
 			sum = mac.Sum(sum[:0])
 		}
 		texts = hex.AppendEncode(texts, sum)
 	}
-	return setTexts(chunk.GetResultVector(), texts, pseudonymBytes)
+	return setFixedWidthTexts(chunk.GetResultVector(), texts, pseudonymBytes)
 }
 
-// macFor reads the domain from the first row, since Pseudonym makes it a constant.
+// macFor returns the HMAC for the chunk's domain. It reads the domain from the first row, since Pseudonym passes a
+// constant.
 func (p *pseudonymizer) macFor(chunk *duckdb.ChunkIteratorState) (hash.Hash, error) {
 	domains, err := textArgument(chunk, 1)
 	if err != nil {
@@ -75,15 +80,7 @@ func (p *pseudonymizer) macFor(chunk *duckdb.ChunkIteratorState) (hash.Hash, err
 	}
 	key := p.keys[domain]
 	if len(key) == 0 {
-		return nil, errNoPseudonymKey
+		return nil, p.failure.record(errNoPseudonymKey)
 	}
 	return hmac.New(sha256.New, key), nil
-}
-
-func textArgument(chunk *duckdb.ChunkIteratorState, position int) (duckdb.VectorView[string], error) {
-	vector, err := chunk.GetInputChunk().GetVector(position)
-	if err != nil {
-		return duckdb.VectorView[string]{}, err
-	}
-	return duckdb.GetVectorView[string](vector)
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// scanWithPyIceberg returns a session in which the view scanned holds what PyIceberg read, and how many files it opened.
+// scanWithPyIceberg returns a session in which the view scanned holds what PyIceberg read, and how many files it
+// opened.
 func scanWithPyIceberg(t *testing.T, location string, snapshot int, filter string, inputs ...Input) (*Session, int) {
 	t.Helper()
 	python := os.Getenv("SLUICE_TEST_PYTHON")
@@ -79,7 +80,8 @@ func TestPyIcebergSkipsFilesByTheirBounds(t *testing.T) {
 		t,
 		openStore(t),
 		`SELECT i, (i / 100)::DECIMAL(9,2) small, (i / 100)::DECIMAL(30,2) wide,
-		DATE '2000-01-01' + i::INT AS day, TIMESTAMP '2000-01-01' + to_seconds(i) AS moment, 'é' || (i + 2000000) AS name,
+		DATE '2000-01-01' + i::INT AS day, TIMESTAMP '2000-01-01' + to_seconds(i) AS moment,
+		'é' || (i + 2000000) AS name,
 		i < -100000 AS early, if(i > 140000, NULL, 1) AS gap FROM range(-150000, 150000) t(i)`,
 		tables.Options{Statistics: true, FileBytes: 1},
 	)

@@ -41,9 +41,11 @@ func (s *Session) Query(
 		lines := json.NewDecoder(stream)
 		for ctx.Err() == nil {
 			var line struct{ Texts []any }
-			if err := lines.Decode(&line); errors.Is(err, io.EOF) {
+			err := lines.Decode(&line)
+			if errors.Is(err, io.EOF) {
 				return nil
-			} else if err != nil || len(line.Texts) != len(types) {
+			}
+			if err != nil || len(line.Texts) != len(types) {
 				return errors.New("the engine's result broke off")
 			}
 			for i, texts := range line.Texts {

@@ -19,15 +19,16 @@ import (
 
 const scanFunction = "sluice_scan"
 
-// ErrRecognised ends a statement at the first chunk of rows with more matches than its scan admits.
+// ErrRecognised ends a statement as soon as its scan has found more matches than it allows.
 var ErrRecognised = errors.New("the detector recognised a value that the gate has not judged")
 
-// Scan shows the values of a result to the detector, during one statement.
+// Scan passes the values of a result to the detector of personal data during one statement, and counts the matches.
 type Scan struct {
-	width   int // of the result
+	width   int // the number of columns in the result
 	columns []scannedColumn
-	// admitted holds, for each column, the matches that may pass. With none, all are counted.
-	admitted []detect.Tally
+	// allowed holds, for each column, how many matches may occur before the statement ends with ErrRecognised. If it is
+	// nil, there is no limit.
+	allowed []detect.Tally
 
 	mu      sync.Mutex
 	tallies []detect.Tally
@@ -35,11 +36,12 @@ type Scan struct {
 }
 
 type scannedColumn struct {
-	name, text string // text is SQL
-	detector   detect.Detector
+	name     string
+	text     string // the SQL expression for what the detector sees
+	detector detect.Detector
 }
 
-// NewScan returns a scan of a result's columns, but for the exempt ones. It admits no match.
+// NewScan returns a scan of all columns of a result except the exempt ones. It allows no match.
 func NewScan(result []catalog.Column, exempt func(position int) bool) *Scan {
 	s := &Scan{width: len(result)}
 	for i, c := range result {
@@ -48,15 +50,15 @@ func NewScan(result []catalog.Column, exempt func(position int) bool) *Scan {
 			s.columns = append(s.columns, scannedColumn{c.Name, text, detector})
 		}
 	}
-	return s.admitting(make([]detect.Tally, len(s.columns)))
+	return s.allowing(make([]detect.Tally, len(s.columns)))
 }
 
-func (s *Scan) admitting(admitted []detect.Tally) *Scan {
-	return &Scan{width: s.width, columns: s.columns, admitted: admitted, tallies: make([]detect.Tally, len(s.columns))}
+func (s *Scan) allowing(allowed []detect.Tally) *Scan {
+	return &Scan{width: s.width, columns: s.columns, allowed: allowed, tallies: make([]detect.Tally, len(s.columns))}
 }
 
-// Again returns a scan that admits what this one has counted, and no more.
-func (s *Scan) Again() *Scan { return s.admitting(s.tallies) }
+// Again returns a new scan that allows the matches that this one has counted, and no more.
+func (s *Scan) Again() *Scan { return s.allowing(s.tallies) }
 
 // Agrees reports whether two scans have counted the same.
 func (s *Scan) Agrees(other *Scan) bool {
@@ -72,7 +74,7 @@ func (s *Scan) Idle() bool { return len(s.columns) == 0 }
 // Rows is how many rows were scanned.
 func (s *Scan) Rows() int64 { return s.rows.Load() }
 
-// Findings is never nil.
+// Findings returns what the scan has found. The result is never nil.
 func (s *Scan) Findings() []policy.Finding {
 	findings := []policy.Finding{}
 	for i, c := range s.columns {
@@ -81,7 +83,8 @@ func (s *Scan) Findings() []policy.Finding {
 	return findings
 }
 
-// scannedText is SQL for what the detector sees of a value, or "" if the type can hold nothing that it knows.
+// scannedText returns the SQL for the text that the detector sees of a value, or "" if the type cannot hold anything
+// that the detector recognises.
 func scannedText(value, duckType string, d detect.Detector) string {
 	t, err := coltype.Parse(duckType)
 	if err != nil || len(t.Fields) > 0 {
@@ -91,10 +94,10 @@ func scannedText(value, duckType string, d detect.Detector) string {
 		return "CAST(to_json(" + value + ") AS VARCHAR)" // a field's name is context for its value
 	}
 	value = "CAST(" + value + " AS " + duckType + ")"
-	// Only German tax ids, with 11 digits, and cards, with 14 and more, are told by their digits alone.
-	long := fmt.Sprintf("(%[1]s >= 10000000000 AND (%[1]s < 100000000000 OR %[1]s >= 10000000000000))", value)
+	// Only German tax ids (11 digits) and cards (14 or more) can be recognised by their digits alone.
+	isCandidate := fmt.Sprintf("(%[1]s >= 10000000000 AND (%[1]s < 100000000000 OR %[1]s >= 10000000000000))", value)
 	if d.ExpectsDigits() {
-		long = value + " > 0"
+		isCandidate = value + " > 0"
 	}
 	switch {
 	case t.Kind == "VARCHAR":
@@ -102,24 +105,26 @@ func scannedText(value, duckType string, d detect.Detector) string {
 	case t.Kind == "BLOB":
 		return "try(decode(" + value + "))"
 	case t.Kind == "BIGINT", t.Kind == "INTEGER" && d.ExpectsDigits():
-		return fmt.Sprintf("CASE WHEN %s THEN CAST(%s AS VARCHAR) END", long, value)
+		return fmt.Sprintf("CASE WHEN %s THEN CAST(%s AS VARCHAR) END", isCandidate, value)
 	case t.Kind == "DOUBLE", t.Kind == coltype.Decimal && (t.Precision-t.Scale > 10 || d.ExpectsDigits()):
 		return fmt.Sprintf(
 			"CASE WHEN %s AND %s = trunc(%[2]s) THEN CAST(TRY_CAST(%[2]s AS UBIGINT) AS VARCHAR) END",
-			long,
+			isCandidate,
 			value,
 		)
 	}
 	return ""
 }
 
+// holdsCodes reports whether a type, or a part of it, can hold text or a number that the detector recognises.
 func holdsCodes(t coltype.Type) bool {
 	return slices.Contains([]string{"VARCHAR", "BLOB", "BIGINT", "INTEGER", "DOUBLE", coltype.Decimal}, t.Kind) ||
 		slices.ContainsFunc(t.Fields, func(f coltype.Field) bool { return holdsCodes(f.Type) })
 }
 
-// over is SQL for a UBIGINT, which on its way has the row scanned.
-func (s *Scan) over(passed, row string) string {
+// callSQL returns an SQL expression that evaluates to the UBIGINT passed and, as a side effect, scans the row. The
+// expression row gives the row's number, or 0 if that is unknown.
+func (s *Scan) callSQL(passed, row string) string {
 	arguments := []string{passed + "::UBIGINT", row + "::UBIGINT"}
 	for _, c := range s.columns {
 		arguments = append(arguments, c.text)
@@ -127,14 +132,16 @@ func (s *Scan) over(passed, row string) string {
 	return scanFunction + "(" + strings.Join(arguments, ", ") + ")"
 }
 
-// Count scans all rows of a SELECT for the columns of a scan, and returns the scan that has counted them.
+// Count scans all rows of a SELECT, in the columns that like scans, and returns a new scan with the counts.
 func (s *Session) Count(ctx context.Context, selectSQL string, like *Scan) (*Scan, error) {
-	counting := like.admitting(nil)
-	// Numbering the rows takes the statement's parallelism.
-	return counting, s.scanRows(ctx, counting, "row_number() OVER ()", selectSQL)
+	counting := like.allowing(nil)
+	// Numbering the rows makes the statement run on one thread.
+	err := s.scanRows(ctx, counting, "row_number() OVER ()", selectSQL)
+	return counting, err
 }
 
-// Search is Count for rows that are cheap to read again, and quicker if they have no match.
+// Search gives the same result as Count. It first scans in parallel and calls Count only if there is a match, so it
+// suits rows that are cheap to read twice.
 func (s *Session) Search(ctx context.Context, selectSQL string, scan *Scan) (*Scan, error) {
 	if err := s.scanRows(ctx, scan, "0", selectSQL); !errors.Is(err, ErrRecognised) {
 		return scan, err
@@ -147,24 +154,22 @@ func (s *Session) scanRows(ctx context.Context, scan *Scan, row, selectSQL strin
 		return nil
 	}
 	s.scanner.current = scan
-	_, err := s.Ints(
-		ctx,
-		"SELECT max(zero) FROM (SELECT "+scan.over("0", row)+" AS zero FROM "+byPosition(selectSQL, scan.width)+")",
-	)
+	scanned := "SELECT " + scan.callSQL("0", row) + " AS zero FROM " + byPosition(selectSQL, scan.width)
+	_, err := s.Ints(ctx, "SELECT max(zero) FROM ("+scanned+")")
 	return err
 }
 
-// scanner is the function that serves the session's current scan.
-type scanner struct{ current *Scan }
+// scanner is the SQL function that passes rows to the session's current scan.
+type scanner struct {
+	current *Scan
+	failure *functionFailure
+}
 
 func (*scanner) Config() duckdb.ScalarFuncConfig {
 	number, _ := duckdb.NewTypeInfo(duckdb.TYPE_UBIGINT) // fails only for types with parts
 	text, _ := duckdb.NewTypeInfo(duckdb.TYPE_VARCHAR)
 	return duckdb.ScalarFuncConfig{
-		InputTypeInfos: []duckdb.TypeInfo{
-			number,
-			number,
-		},
+		InputTypeInfos:      []duckdb.TypeInfo{number, number},
 		VariadicTypeInfo:    text,
 		ResultTypeInfo:      number,
 		Volatile:            true,
@@ -174,16 +179,26 @@ func (*scanner) Config() duckdb.ScalarFuncConfig {
 
 func (f *scanner) Executor() duckdb.ScalarFuncExecutor {
 	return byChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
-		passed, errPassed := numberArgument(chunk, 0)
-		rows, errRows := numberArgument(chunk, 1)
-		result, err := numbers(chunk.GetResultVector(), len(rows))
-		err = errors.Join(errPassed, errRows, err)
+		passed, err := uint64Argument(chunk, 0)
+		if err != nil {
+			return err
+		}
+		rows, err := uint64Argument(chunk, 1)
+		if err != nil {
+			return err
+		}
+		result, err := borrowUint64s(chunk.GetResultVector(), len(rows))
+		if err != nil {
+			return err
+		}
 		copy(result, passed)
 		f.current.rows.Add(int64(len(rows)))
-		for i := 0; i < len(f.current.columns) && err == nil; i++ {
-			err = f.current.scanColumn(chunk, i, rows)
+		for i := range f.current.columns {
+			if err := f.current.scanColumn(chunk, i, rows); err != nil {
+				return f.failure.record(err)
+			}
 		}
-		return err
+		return nil
 	})
 }
 
@@ -213,7 +228,8 @@ func (s *Scan) scanColumn(chunk *duckdb.ChunkIteratorState, column int, rows []u
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.tallies[column].Merge(&tally); s.admitted != nil && s.tallies[column].Exceeds(&s.admitted[column]) {
+	s.tallies[column].Merge(&tally)
+	if s.allowed != nil && s.tallies[column].Exceeds(&s.allowed[column]) {
 		return ErrRecognised
 	}
 	return nil

@@ -11,7 +11,8 @@ import (
 
 const scrubFunction = "sluice_scrub"
 
-// Scrubbed returns SQL for a text in which a placeholder stands for each match. The column's name is context for them.
+// Scrubbed returns SQL for the text of expr with a placeholder in place of each match of the detector. The detector
+// uses the column's name as context.
 func Scrubbed(expr, column string) string {
 	return scrubFunction + "(CAST(" + parenthesize(expr) + " AS VARCHAR), " + sqltext.String(column) + ")"
 }
@@ -42,11 +43,18 @@ func scrubChunk(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
 	}
 	detector := detect.For(name)
 	results, err := duckdb.GetVectorWriter[string](chunk.GetResultVector())
-	for row := 0; row < values.Len() && err == nil; row++ {
-		var value string
-		if value, _, err = values.GetValueBorrowed(row); err == nil {
-			err = results.Set(row, detector.Scrub(value)) // the driver makes NULL of NULL
+	if err != nil {
+		return err
+	}
+	for row := range values.Len() {
+		value, _, err := values.GetValueBorrowed(row)
+		if err != nil {
+			return err
+		}
+		// The driver overwrites the result with NULL where the argument is NULL.
+		if err := results.Set(row, detector.Scrub(value)); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -32,7 +32,7 @@ type Options struct {
 	Feed   *Feed
 }
 
-// Runner is what a session on either engine does with statements in DuckDB's dialect.
+// Runner is the part of a session that both DuckDB and Spark provide. Statements are in DuckDB's dialect.
 type Runner interface {
 	Exec(ctx context.Context, statement string) error
 	Ints(ctx context.Context, query string) ([]int64, error)
@@ -42,18 +42,20 @@ type Runner interface {
 
 // Session is a DuckDB instance confined to one step. It runs one statement at a time.
 type Session struct {
-	options     Options
-	duck        *instance
-	output      *pipe
-	scanner     scanner
-	twins       *twinFinder
-	spillDir    string
-	held        []io.Closer // the input files
-	inputs      []openInput
-	lent        []loan
-	feedFailure error
-	unsealed    int64    // the bytes of them that are in memory
-	statements  []string // what has run, which tells a column's name from a value in an error
+	options       Options
+	duck          *instance
+	output        *pipe
+	scanner       scanner
+	duplicates    *duplicateFinder
+	spillDir      string
+	toClose       []io.Closer // the input files, and the result of Options.Attach
+	inputs        []openInput
+	reserved      []reservedDescriptor
+	unsealedBytes int64    // how much of the inputs was decrypted into memory
+	statements    []string // all that have run; see statementsMention
+
+	feedFailure     error
+	functionFailure functionFailure
 }
 
 // Open starts a session in which each input is the relation zone.table.
@@ -81,15 +83,15 @@ func (s *Session) start(ctx context.Context) (err error) {
 		}
 		allowed = append(allowed, s.inputs[i].paths...)
 	}
-	for _, lent := range s.lent {
-		allowed = append(allowed, lent.target)
+	for _, reserved := range s.reserved {
+		allowed = append(allowed, reserved.target)
 	}
 	settings := []string{"allowed_paths = " + stringList(allowed)}
 	if s.options.MemoryLimit > 0 {
-		settings = append(settings, fmt.Sprintf("memory_limit = '%dB'", s.options.MemoryLimit-s.unsealed))
+		settings = append(settings, fmt.Sprintf("memory_limit = '%dB'", s.options.MemoryLimit-s.unsealedBytes))
 	}
-	if s.options.bulky() {
-		settings = append(settings, bulkySettings...)
+	if s.options.readsBlobs() {
+		settings = append(settings, blobSettings...)
 	}
 	if s.options.Progress != nil {
 		settings = append(settings, "enable_progress_bar_print = false", "enable_progress_bar = true")
@@ -103,33 +105,16 @@ func (s *Session) start(ctx context.Context) (err error) {
 		}
 		settings = append(settings, "temp_directory = "+sqltext.String(s.spillDir))
 	}
-	if s.duck, err = startInstance(ctx, s.options.PseudonymKeys, settings...); err != nil {
+	pseudonyms := &pseudonymizer{keys: s.options.PseudonymKeys, failure: &s.functionFailure}
+	if s.duck, err = startInstance(ctx, pseudonyms, settings...); err != nil {
 		return err
 	}
-	for _, lent := range s.lent {
-		if err := lent.bind(); err != nil {
+	for _, reserved := range s.reserved {
+		if err := reserved.bind(); err != nil {
 			return err
 		}
 	}
-	if err := errors.Join(
-		duckdb.RegisterScalarUDF(s.duck.conn, scanFunction, &s.scanner),
-		duckdb.RegisterScalarUDF(s.duck.conn, scrubFunction, scrubber{}),
-	); err != nil {
-		return err
-	}
-	if s.options.Attach != nil {
-		attached, err := s.options.Attach(ctx, s.duck.conn)
-		if err != nil {
-			return err
-		}
-		s.held = append(s.held, attached)
-	}
-	if s.options.Observer != nil {
-		if err := duckdb.RegisterScalarUDF(s.duck.conn, observeFunction, s.options.Observer); err != nil {
-			return err
-		}
-	}
-	if err := s.registerFeed(); err != nil {
+	if err := s.registerFunctions(ctx); err != nil {
 		return err
 	}
 	for _, input := range s.inputs {
@@ -138,6 +123,30 @@ func (s *Session) start(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// registerFunctions adds the SQL functions that a session has and a planner lacks.
+func (s *Session) registerFunctions(ctx context.Context) error {
+	s.scanner.failure = &s.functionFailure
+	if err := duckdb.RegisterScalarUDF(s.duck.conn, scanFunction, &s.scanner); err != nil {
+		return err
+	}
+	if err := duckdb.RegisterScalarUDF(s.duck.conn, scrubFunction, scrubber{}); err != nil {
+		return err
+	}
+	if s.options.Attach != nil {
+		attached, err := s.options.Attach(ctx, s.duck.conn)
+		if err != nil {
+			return err
+		}
+		s.toClose = append(s.toClose, attached)
+	}
+	if s.options.Observer != nil {
+		if err := duckdb.RegisterScalarUDF(s.duck.conn, observeFunction, s.options.Observer); err != nil {
+			return err
+		}
+	}
+	return s.registerFeed()
 }
 
 // Close frees the session's memory and files.
@@ -149,7 +158,7 @@ func (s *Session) Close() error {
 	if s.output != nil {
 		errs = append(errs, s.output.close())
 	}
-	for _, file := range s.held {
+	for _, file := range s.toClose {
 		errs = append(errs, file.Close())
 	}
 	if s.spillDir != "" {
@@ -208,9 +217,11 @@ func scanInts(rows *sql.Rows) ([]int64, error) {
 	return ints, err
 }
 
-// run is the only way to DuckDB for a statement over data, so that no error leaves unexplained.
+// run executes a statement, reports its progress, and makes its error safe to show. Every statement that reads data
+// must go through it.
 func (s *Session) run(ctx context.Context, statement string, execute func() error) error {
 	s.statements = append(s.statements, statement)
+	s.functionFailure.reset()
 	stop, err := s.reportProgress()
 	if err != nil {
 		return err

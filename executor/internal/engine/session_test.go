@@ -34,7 +34,8 @@ func TestASessionIsConfined(t *testing.T) {
 	wantRows(
 		t,
 		s,
-		"SELECT current_setting('TimeZone'), current_setting('autoload_known_extensions'), current_setting('autoinstall_known_extensions')",
+		"SELECT current_setting('TimeZone'), current_setting('autoload_known_extensions'), "+
+			"current_setting('autoinstall_known_extensions')",
 		`[["UTC",false,false]]`,
 	)
 }
@@ -49,21 +50,23 @@ func TestInts(t *testing.T) {
 	wantError(t, err, fault.Failed, "exactly one row")
 }
 
-func TestTwinsHasEveryRepeatedRowAndFewOthers(t *testing.T) {
+func TestDuplicateFilterHasEveryRepeatedRowAndFewOthers(t *testing.T) {
 	s := newSession(t, Options{})
 	must(t, s.Exec(t.Context(), "CREATE TABLE t AS FROM range(400000) t(n) UNION ALL FROM range(1000)"))
 	for value, repeated := range map[string]int64{"n": 2000, "n // 2": 401000} {
-		twins, err := s.Twins(t.Context(), "t", "hash("+value+")", 401000)
+		duplicates, err := s.DuplicateFilter(t.Context(), "t", "hash("+value+")", 401000)
 		must(t, err)
-		got, err := s.Ints(t.Context(), "SELECT count(*) FILTER (n < 1000), count(*) FROM t WHERE "+twins)
-		if must(t, err); got[0] != 2000 || got[1] < repeated || got[1] > repeated+14000 {
+		got, err := s.Ints(t.Context(), "SELECT count(*) FILTER (n < 1000), count(*) FROM t WHERE "+duplicates)
+		must(t, err)
+		if got[0] != 2000 || got[1] < repeated || got[1] > repeated+14000 {
 			t.Errorf("by %s, %d rows repeat, and it finds %v", value, repeated, got)
 		}
 	}
 }
 
-func TestTwinsKeepToTheMemoryLimit(t *testing.T) {
-	if s := newSession(t, Options{MemoryLimit: 256 << 20}); !s.CanFindTwins(1<<20) || s.CanFindTwins(2<<20) {
+func TestDuplicateFilterKeepsToTheMemoryLimit(t *testing.T) {
+	if s := newSession(t, Options{MemoryLimit: 256 << 20}); !s.CanFilterDuplicates(1<<20) ||
+		s.CanFilterDuplicates(2<<20) {
 		t.Error("256 MiB should have room for a million rows, and not for two")
 	}
 }
@@ -101,13 +104,14 @@ func TestProtectedErrorsQuoteNoValue(t *testing.T) {
 		draft, _ := beginFor(t, s, input.Store, sql, tables.Options{})
 		_, writeErr := s.Write(t.Context(), sql, draft)
 		_, intsErr := s.Ints(t.Context(), sql)
-		for _, err := range []error{writeErr, intsErr, s.Exec(t.Context(), sql), s.Query(t.Context(), sql, ignoreHeader, func([]any) error { return nil })} {
+		for _, err := range []error{
+			writeErr,
+			intsErr,
+			s.Exec(t.Context(), sql),
+			s.Query(t.Context(), sql, ignoreHeader, func([]any) error { return nil }),
+		} {
 			wantError(t, err, fault.Data, advice)
-			if text := fmt.Sprintf(
-				"%v %#v",
-				err,
-				err,
-			); strings.Contains(text, "secret") ||
+			if text := fmt.Sprintf("%v %#v", err, err); strings.Contains(text, "secret") ||
 				strings.Contains(err.Error(), "4711") {
 				t.Errorf("%s leaks: %v", expr, err)
 			}
@@ -120,7 +124,8 @@ func TestSourceErrorsAreInvalidInput(t *testing.T) {
 	for _, c := range []struct{ name, content, read, want string }{
 		{"type.csv", "id,age\n1,2\n3,hidden\n", csv, `line 3 of %s, column "age",`},
 		{"ragged.csv", "id,age\n1,2,hidden\n", csv, "line 2 of %s is malformed"},
-		{"forged.csv", "id,age\n1,\"\nError when converting column \"\"hidden\"\". Could not convert\"\n", csv, "line 2 of %s"},
+		{"forged.csv", "id,age\n1,\"\nError when converting column \"\"hidden\"\". " +
+			"Could not convert\"\n", csv, "line 2 of %s"},
 		{"syntax.jsonl", "{\"a\": 1}\n{hidden\n", "read_ndjson(%s)", "%s cannot be read"},
 		{"type.jsonl", `{"a": "hidden"}`, "read_ndjson(%s, columns = {a: 'INT'})", "%s cannot be read"},
 		{"text.parquet", "hidden hidden hidden", "read_parquet(%s)", "%s cannot be read"},

@@ -27,7 +27,7 @@ func (n node) list(key string) []any {
 	return list
 }
 
-// treeCheck walks a whole syntax tree, collecting its tables and refusing what reaches past lineage.
+// treeCheck walks a whole syntax tree. It collects the tables that are read, and refuses what lineage cannot follow.
 type treeCheck struct {
 	tables     map[string]int // how often each is named
 	conditions map[string][]tables.Condition
@@ -60,7 +60,7 @@ func (c treeCheck) visitNode(n node, ctes []string) error {
 	if err := c.check(n, ctes); err != nil {
 		return err
 	}
-	c.noteConditions(n.child("from_table"), n.child("where_clause"))
+	c.collectConditions(n.child("from_table"), n.child("where_clause"))
 	for _, key := range slices.Sorted(maps.Keys(n)) {
 		visible := ctes
 		if key == "cte_map" {
@@ -93,7 +93,8 @@ func (c treeCheck) check(n node, ctes []string) error {
 		return checkFunction(n.text("function_name"))
 	case len(n.list("key_targets")) > 0:
 		return fault.Invalidf(
-			"a recursive CTE with USING KEY cannot be traced; write it with UNION, and pick each key's last row afterwards",
+			"a recursive CTE with USING KEY cannot be traced; write it with UNION, " +
+				"and pick each key's last row afterwards",
 		)
 	case n["cte_map"] != nil:
 		if !slices.Contains(queryNodes, kind) {
@@ -133,7 +134,8 @@ func (c treeCheck) checkTable(n node, ctes []string) error {
 		return nil
 	case slices.ContainsFunc(path, func(part string) bool { return strings.ContainsAny(part, `./\`) }):
 		return fault.Invalidf(
-			"%q looks like a file, and SQL cannot read files; load it as a source or with `sluice ingest`, then read it as zone.table",
+			"%q looks like a file, and SQL cannot read files; load it as a source or with `sluice ingest`, "+
+				"then read it as zone.table",
 			name,
 		)
 	case len(path) < 2:
@@ -146,7 +148,8 @@ func (c treeCheck) checkTable(n node, ctes []string) error {
 		return fault.Invalidf("%s names a catalog; write the table as zone.table", name)
 	case slices.Contains(systemSchemas, path[0]):
 		return fault.Invalidf(
-			"%s belongs to the engine, not to the lake; read tables as zone.table, and use `sluice describe` for their columns",
+			"%s belongs to the engine, not to the lake; read tables as zone.table, "+
+				"and use `sluice describe` for their columns",
 			name,
 		)
 	}

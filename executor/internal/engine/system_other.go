@@ -7,4 +7,4 @@ import "os"
 // widenPipe does nothing, since only Linux lets a pipe's size be chosen.
 func widenPipe(*os.File) {}
 
-func (*Session) lend(file descriptor) (string, error) { return descriptorPath(file), nil }
+func (*Session) stablePath(file descriptor) (string, error) { return descriptorPath(file), nil }

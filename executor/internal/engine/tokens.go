@@ -18,12 +18,8 @@ func (p *Planner) tokenize(ctx context.Context, sql string) ([]token, error) {
 	var tokens []token
 	var next token
 	query := "FROM sql_tokenize(" + sqltext.String(sql) + ")"
-	if err := p.duck.eachRow(
-		ctx,
-		query,
-		[]any{&next.offset, &next.kind, &next.text},
-		func() { tokens = append(tokens, next) },
-	); err != nil {
+	collect := func() { tokens = append(tokens, next) }
+	if err := p.duck.eachRow(ctx, query, []any{&next.offset, &next.kind, &next.text}, collect); err != nil {
 		return nil, planningError(ctx, err)
 	}
 	return tokens, nil
@@ -39,7 +35,7 @@ func withoutTerminators(sql string, tokens []token) string {
 	return strings.TrimSpace(sql)
 }
 
-// keptToken is what is surely no literal: a word, a quoted name or an operator.
+// keptToken matches tokens that are certainly not literals: a word, a quoted name or an operator.
 var keptToken = regexp.MustCompile(`^(?:[\pL_][\pL\pM\pN_]*|"(?:[^"]|"")*"|[-+*/%<>=!~^&|@#:.,()\[\]{}]+)$`)
 
 // mask puts a question mark for each literal, and leaves out comments.

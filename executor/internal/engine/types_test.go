@@ -14,12 +14,16 @@ import (
 )
 
 // extremes has the least value, the greatest and NULL of every type that can be stored.
-const extremes = `SELECT * EXCLUDE (bignum, timestamp_ns, time_tz, timestamp_tz_ns, "interval", empty_struct, "union", time_ns, geometry, tuple)
+const extremes = `SELECT *
+	EXCLUDE (bignum, timestamp_ns, time_tz, timestamp_tz_ns, "interval", empty_struct, "union", time_ns, geometry,
+		tuple)
 	REPLACE ((hugeint // 10) AS hugeint, (uhugeint // 10) AS uhugeint),
-	NULL AS "nothing", [] AS no_elements, MAP {} AS no_entries, '{"a": 1}'::JSON AS json, 'a' COLLATE nocase AS collated,
-	'infinity'::DATE AS last_day, '-infinity'::TIMESTAMP AS first_moment, 'nan'::DOUBLE AS nan, '' AS empty_text, ''::BLOB AS empty_blob,
+	NULL AS "nothing", [] AS no_elements, MAP {} AS no_entries, '{"a": 1}'::JSON AS json,
+	'a' COLLATE nocase AS collated, 'infinity'::DATE AS last_day, '-infinity'::TIMESTAMP AS first_moment,
+	'nan'::DOUBLE AS nan, '' AS empty_text, ''::BLOB AS empty_blob,
 	{'a "b"': tinyint, 'select': [ubigint], 'é, )': {'u': uuid, 't': time}} AS "odd ""name"", 'too'",
-	MAP {'a'::BLOB: {'d': dec_4_1}, 'b'::BLOB: NULL} AS blob_keys, [MAP {[1.5]: [date], [2.5]: []}] AS nested_keys, 1 AS filename, 2 AS file_row_number, 3 AS "a.b"
+	MAP {'a'::BLOB: {'d': dec_4_1}, 'b'::BLOB: NULL} AS blob_keys, [MAP {[1.5]: [date], [2.5]: []}] AS nested_keys,
+	1 AS filename, 2 AS file_row_number, 3 AS "a.b"
 	FROM test_all_types()`
 
 func TestEveryStoredTypeSurvivesARoundTrip(t *testing.T) {
@@ -88,8 +92,9 @@ func TestTheCastsThatRefusalsSuggestWork(t *testing.T) {
 		t,
 		openStore(t),
 		`SELECT bignum::VARCHAR a, "interval"::VARCHAR b, epoch("interval") c, time_tz::TIME d,
-		time_tz::VARCHAR e, timestamp_ns::TIMESTAMP f, epoch_ns(timestamp_ns) g, timestamp_tz_ns::TIMESTAMPTZ h, time_ns::TIME i,
-		"union"::VARCHAR j, tuple::JSON k, empty_struct::JSON l, geometry::VARCHAR m, st_aswkb(geometry) n, 1::VARIANT::JSON o,
+		time_tz::VARCHAR e, timestamp_ns::TIMESTAMP f, epoch_ns(timestamp_ns) g, timestamp_tz_ns::TIMESTAMPTZ h,
+		time_ns::TIME i, "union"::VARCHAR j, tuple::JSON k, empty_struct::JSON l, geometry::VARCHAR m,
+		st_aswkb(geometry) n, 1::VARIANT::JSON o,
 		get_type(1)::VARCHAR p FROM test_all_types()`,
 		tables.Options{},
 	)
@@ -99,7 +104,8 @@ func TestTheCastsThatRefusalsSuggestWork(t *testing.T) {
 }
 
 func TestAHugeIntegerThatDoesNotFitIsAnError(t *testing.T) {
-	for _, sql := range []string{"SELECT hugeint FROM test_all_types()", "SELECT [uhugeint] AS l FROM test_all_types()"} {
+	for _, sql := range []string{"SELECT hugeint FROM test_all_types()", "SELECT [uhugeint] AS l FROM " +
+		"test_all_types()"} {
 		s := newSession(t, Options{})
 		draft, _ := beginFor(t, s, openStore(t), sql, tables.Options{})
 		_, err := s.Write(t.Context(), sql, draft)

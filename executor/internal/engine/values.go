@@ -103,10 +103,8 @@ func nestedValue(parts []any, t coltype.Type) any {
 	case coltype.Map:
 		for _, entry := range parts {
 			pair := entry.([]any)
-			object = append(
-				object,
-				Member{keyText(fromTexts(pair[0], t.Fields[0].Type)), fromTexts(pair[1], t.Fields[1].Type)},
-			)
+			key := keyText(fromTexts(pair[0], t.Fields[0].Type))
+			object = append(object, Member{key, fromTexts(pair[1], t.Fields[1].Type)})
 		}
 	default: // a tuple has a type for each part, a list one for all
 		for i, part := range parts {

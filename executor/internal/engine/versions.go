@@ -9,11 +9,14 @@ import (
 	"github.com/sluice-data/sluice/internal/span"
 )
 
+// atClause matches the tokens that follow AT, joined by spaces. Its groups are the version and the timestamp.
 var atClause = regexp.MustCompile(
-	`(?i)^\( (?:version => (\d{1,15})|timestamp => (?:timestamp(?:tz)? |date )?'([^']*)'(?: :: (?:timestamp(?:tz)?|date))?) \)`,
+	`(?i)^\( (?:version => (\d{1,15})|` +
+		`timestamp => (?:timestamp(?:tz)? |date )?'([^']*)'(?: :: (?:timestamp(?:tz)?|date))?) \)`,
 )
 
-// pinVersions turns `raw.t AT (VERSION => 3)` into the table "raw.t@v3", and one at a time into "raw.t@tMICROSECONDS".
+// pinVersions moves time-travel clauses into table names: `raw.t AT (VERSION => 3)` becomes the table "raw.t@v3", and a
+// TIMESTAMP clause gives "raw.t@tMICROSECONDS".
 func pinVersions(sql string, all []token) string {
 	tokens := slices.DeleteFunc(slices.Clone(all), func(t token) bool { return t.kind == "COMMENT" })
 	for at := len(tokens) - 1; at > 2; at-- {
@@ -40,7 +43,8 @@ func pinVersions(sql string, all []token) string {
 			continue
 		}
 		table, end := tokens[name], tokens[at+1+slices.Index(texts, ")")]
-		pinned, rest := `"`+strings.Trim(table.text, `"`)+pin+`"`, sql[table.offset+len(table.text):tokens[at].offset]
+		pinned := `"` + strings.Trim(table.text, `"`) + pin + `"`
+		rest := sql[table.offset+len(table.text) : tokens[at].offset]
 		if name == at-1 {
 			pinned += " AS " + table.text
 		}

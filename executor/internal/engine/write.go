@@ -24,7 +24,7 @@ func (s *Session) Write(ctx context.Context, selectSQL string, draft *tables.Dra
 	return s.WriteScanned(ctx, selectSQL, draft, nil)
 }
 
-// WriteScanned is Write, but shows each chunk of rows to a scan, if there is one, before it is stored.
+// WriteScanned is like Write, but passes each chunk of rows to scan, unless that is nil, before it is stored.
 func (s *Session) WriteScanned(
 	ctx context.Context,
 	selectSQL string,
@@ -37,7 +37,8 @@ func (s *Session) WriteScanned(
 	return s.write(ctx, selectSQL, draft, scan)
 }
 
-// writePartitions holds the rows, sorted, and writes each partition's apart. Within one they keep their order.
+// writePartitions sorts the rows into a temporary table, and writes each partition to its own files. Within a partition
+// the rows keep their order.
 func (s *Session) writePartitions(
 	ctx context.Context,
 	selectSQL string,
@@ -47,44 +48,40 @@ func (s *Session) writePartitions(
 	var keys []string
 	fields := draft.Schema().Fields()
 	for _, p := range draft.PartitionBy() {
-		key := positionName(
-			slices.IndexFunc(fields, func(f iceberg.NestedField) bool { return strings.EqualFold(f.Name, p.Column) }),
-		)
+		isColumn := func(f iceberg.NestedField) bool { return strings.EqualFold(f.Name, p.Column) }
+		key := positionName(slices.IndexFunc(fields, isColumn))
 		if p.Unit != "" {
 			key = "date_trunc(" + sqltext.String(p.Unit) + ", " + key + ")"
 		}
 		keys = append(keys, key)
 	}
-	err = s.Exec(
-		ctx,
-		fmt.Sprintf(
-			"CREATE OR REPLACE TEMP TABLE parted AS SELECT dense_rank() OVER (ORDER BY %s) AS part, * FROM (SELECT row_number() OVER () AS place, * FROM %s) ORDER BY part, place",
-			strings.Join(keys, ", "),
-			byPosition(selectSQL, len(fields)),
-		),
-	)
+	const sortRows = "CREATE OR REPLACE TEMP TABLE parted AS SELECT dense_rank() OVER (ORDER BY %s) AS part, * " +
+		"FROM (SELECT row_number() OVER () AS place, * FROM %s) ORDER BY part, place"
+	err = s.Exec(ctx, fmt.Sprintf(sortRows, strings.Join(keys, ", "), byPosition(selectSQL, len(fields))))
 	if err != nil {
 		return nil, err
 	}
 	count, err := s.Ints(ctx, "SELECT max(part) FROM parted")
-	if err == nil && count[0] > tables.MaxPartitions {
-		err = fault.Invalidf(
-			"the rows fall into %d partitions, and one write takes %d; partition by something coarser, such as month(COLUMN)",
+	if err != nil {
+		return nil, err
+	}
+	if count[0] > tables.MaxPartitions {
+		return nil, fault.Invalidf(
+			"the rows fall into %d partitions, and one write takes %d; "+
+				"partition by something coarser, such as month(COLUMN)",
 			count[0],
 			tables.MaxPartitions,
 		)
 	}
-	for part := int64(1); err == nil && part <= count[0]; part++ {
-		var more []tables.DataFile
-		more, err = s.write(
-			ctx,
-			fmt.Sprint("SELECT * EXCLUDE (part, place) FROM parted WHERE part = ", part),
-			draft,
-			scan,
-		)
+	for part := int64(1); part <= count[0]; part++ {
+		partition := fmt.Sprint("SELECT * EXCLUDE (part, place) FROM parted WHERE part = ", part)
+		more, err := s.write(ctx, partition, draft, scan)
+		if err != nil {
+			return files, err
+		}
 		files = append(files, more...)
 	}
-	return files, err
+	return files, nil
 }
 
 // Export gives consume the result of a SELECT as one Parquet file, while it is being produced.
@@ -114,30 +111,21 @@ func (s *Session) write(
 		if err != nil {
 			return nil, err
 		}
-		selected = append(
-			selected,
-			fmt.Sprintf("CAST(%s AS %s) AS %s", positionName(i), stored, sqltext.Name(field.Name)),
-		)
+		cast := fmt.Sprintf("CAST(%s AS %s) AS %s", positionName(i), stored, sqltext.Name(field.Name))
+		selected = append(selected, cast)
 		types = append(types, stored)
 	}
-	first := fmt.Sprint(marker)
+	// The first column holds the marker that WriteParquet needs. The scan and the observer run as side effects of it.
+	markerSQL := fmt.Sprint(marker)
 	if scan != nil && len(scan.columns) > 0 {
-		s.scanner.current, first = scan, scan.over(first, "0")
+		s.scanner.current = scan
+		markerSQL = scan.callSQL(markerSQL, "0")
 	}
 	if s.options.Observer != nil {
-		first = observed(first, types)
+		markerSQL = observed(markerSQL, types)
 	}
-	query := fmt.Sprintf(
-		"SELECT CAST(%s AS BIGINT) AS sluice_marker_%d, ",
-		first,
-		marker,
-	) + strings.Join(
-		selected,
-		", ",
-	) + " FROM " + byPosition(
-		selectSQL,
-		len(fields),
-	)
+	query := fmt.Sprintf("SELECT CAST(%s AS BIGINT) AS sluice_marker_%d, %s FROM %s",
+		markerSQL, marker, strings.Join(selected, ", "), byPosition(selectSQL, len(fields)))
 	options := s.options.parquetOptions() + ", FIELD_IDS {" + fieldIDs(fields) + "}"
 
 	var files []tables.DataFile

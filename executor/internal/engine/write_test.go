@@ -22,7 +22,8 @@ func TestWriteBoundsFilesAndKeepsOrder(t *testing.T) {
 		wantRows(
 			t,
 			s,
-			"SELECT count(*), count_if(i + n <> 400000 OR l <> [i % 3] OR v <> 'v' || i % 5) FROM (SELECT *, row_number() OVER () n FROM raw.t)",
+			"SELECT count(*), count_if(i + n <> 400000 OR l <> [i % 3] OR v <> 'v' || i % 5) FROM (SELECT *, "+
+				"row_number() OVER () n FROM raw.t)",
 			"[[400000,0]]",
 		)
 	})
@@ -91,12 +92,17 @@ func TestBoundsSpanRowGroups(t *testing.T) {
 		tables.Options{Statistics: true},
 	)
 	file := input.Files[0]
-	for id, want := range map[int]string{1: "7fffffff be0c0300", 2: "ff7f 030cbe", 3: "80 030cbf", 4: "6b30 6b36", 5: "0000000000000080 00000000f8690841", 6: " ", 7: " "} {
-		if got := hex.EncodeToString(
-			file.LowerBounds[id],
-		) + " " + hex.EncodeToString(
-			file.UpperBounds[id],
-		); got != want {
+	for id, want := range map[int]string{
+		1: "7fffffff be0c0300",
+		2: "ff7f 030cbe",
+		3: "80 030cbf",
+		4: "6b30 6b36",
+		5: "0000000000000080 00000000f8690841",
+		6: " ",
+		7: " ",
+	} {
+		got := hex.EncodeToString(file.LowerBounds[id]) + " " + hex.EncodeToString(file.UpperBounds[id])
+		if got != want {
 			t.Errorf("bounds of field %d are %q, want %q", id, got, want)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Text is the type of what has shown no other.
+// Text is the type of a source's column when its values fit no other type, or it has none.
 const Text = "VARCHAR"
 
 // IsNumber reports whether a type is one that a source's numbers can have.
@@ -14,7 +14,7 @@ func IsNumber(duckType string) bool {
 		strings.HasPrefix(duckType, Decimal) && !strings.HasSuffix(duckType, "]")
 }
 
-// Field returns a struct's field, whatever its case.
+// Field returns the type of a struct's field. It ignores the case of the name.
 func (t Type) Field(name string) (Type, bool) {
 	at := t.fieldIndex(name)
 	if at < 0 {
@@ -44,7 +44,7 @@ func FieldPath(path, name string) string { return path + "." + strings.ToLower(n
 // ElementPath names the elements of the list at a path.
 func ElementPath(path string) string { return path + "[]" }
 
-// Paths returns every place within the type, and the kind of type that it has.
+// Paths returns the path of every part of the type, with that part's kind.
 func (t Type) Paths() map[string]string {
 	paths := map[string]string{}
 	t.addPaths("", paths)
@@ -63,7 +63,8 @@ func (t Type) addPaths(path string, paths map[string]string) {
 	}
 }
 
-// Extend returns the type with the fields that only other has, at any depth. At the open paths it has other's types.
+// Extend returns t with the fields that only other has, at any depth. The open paths are those whose type is still
+// undecided: where t has Text at one of them, it takes other's type.
 func (t Type) Extend(other Type, open []string) Type { return t.extend(other, "", open) }
 
 func (t Type) extend(other Type, path string, open []string) Type {

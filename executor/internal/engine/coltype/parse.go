@@ -68,7 +68,8 @@ func (p *parser) parseType() Type {
 	case Struct, Union, Tuple:
 		t.Fields = p.parseFields(t.Kind != Tuple)
 	case Map:
-		if t.Fields = p.parseFields(false); len(t.Fields) != 2 {
+		t.Fields = p.parseFields(false)
+		if len(t.Fields) != 2 {
 			p.failed = true
 			return t
 		}
@@ -98,16 +99,19 @@ func (p *parser) parseFields(named bool) []Field {
 		var field Field
 		if named {
 			match := p.expect(namePattern)
-			field.Name, field.bare = strings.ReplaceAll(match[1], `""`, `"`)+match[2], match[2] != ""
+			field.Name = strings.ReplaceAll(match[1], `""`, `"`) + match[2]
+			field.bare = match[2] != ""
 		}
 		field.Type = p.parseType()
 		fields = append(fields, field)
 	}
-	p.failed = !p.skip(")") || p.failed
+	if !p.skip(")") {
+		p.failed = true
+	}
 	return fields
 }
 
-// number reads digits that a pattern has matched; none are zero.
+// number parses digits that a pattern has matched. It returns 0 for "".
 func number(digits string) int {
 	n, _ := strconv.Atoi(digits)
 	return n

@@ -25,6 +25,7 @@ var storedAs = map[string]Type{
 	"TIMESTAMP_MS": {Kind: "TIMESTAMP"},
 }
 
+// fixes says what to do about each type that cannot be stored.
 var fixes = map[string]string{
 	"TIMESTAMP_NS":        "cast it to TIMESTAMP, which keeps microseconds, or keep epoch_ns() of it",
 	"TIMESTAMPTZ_NS":      "cast it to TIMESTAMPTZ, which keeps microseconds, or to VARCHAR",
@@ -62,6 +63,7 @@ func Stored(duckType string) (string, error) {
 	)
 }
 
+// stored returns the stored form of t or, as refused, the first part of t that has none.
 func (t Type) stored() (stored Type, refused *Type) {
 	if other, ok := storedAs[t.Kind]; ok {
 		return other, nil
@@ -77,7 +79,8 @@ func (t Type) stored() (stored Type, refused *Type) {
 		stored.Kind = List
 	}
 	for i, field := range t.Fields {
-		if stored.Fields[i].Type, refused = field.Type.stored(); refused != nil {
+		stored.Fields[i].Type, refused = field.Type.stored()
+		if refused != nil {
 			return Type{}, refused
 		}
 	}

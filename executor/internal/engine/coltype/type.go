@@ -1,4 +1,4 @@
-// Package coltype knows DuckDB's column types, and what each becomes in an Iceberg table.
+// Package coltype parses DuckDB's column types, and maps them to and from the types of an Iceberg table.
 package coltype
 
 import (
@@ -62,7 +62,7 @@ func (t Type) String() string {
 	return t.Kind + "(" + strings.Join(parts, ", ") + ")"
 }
 
-// Nested reports whether a value of the type can hold several values. Text that is no type counts as nested.
+// Nested reports whether a value of the type can hold several values. A type that cannot be parsed counts as nested.
 func Nested(duckType string) bool {
 	t, err := Parse(duckType)
 	return err != nil || len(t.Fields) > 0 || t.Kind == Struct || t.Kind == Tuple || t.Kind == "VARIANT"

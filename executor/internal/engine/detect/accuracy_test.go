@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -19,6 +20,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/policy"
+
+	"github.com/sluice-data/sluice/internal/publicdata"
 )
 
 // sample is a column in which each value holds one of Kind, or, without a Kind, nothing.
@@ -68,10 +71,9 @@ func tpch(t *testing.T) (samples []sample) {
 			db.QueryRowContext(
 				t.Context(),
 				`SELECT to_json(list(c))::VARCHAR FROM (SELECT {source: 'TPC-H', name: n, "values": list(v)} AS c
-			FROM (UNPIVOT (SELECT COLUMNS(*)::VARCHAR FROM `+table+`) ON COLUMNS(*) INTO NAME n VALUE v) WHERE n NOT LIKE '%phone' GROUP BY n)`,
-			).Scan(
-				&encoded,
-			),
+			FROM (UNPIVOT (SELECT COLUMNS(*)::VARCHAR FROM `+table+`) ON COLUMNS(*) INTO NAME n VALUE v) WHERE n `+
+					`NOT LIKE '%phone' GROUP BY n)`,
+			).Scan(&encoded),
 		)
 		var columns []sample
 		must(t, json.Unmarshal([]byte(encoded), &columns))
@@ -82,11 +84,13 @@ func tpch(t *testing.T) (samples []sample) {
 
 func adult(t *testing.T) (samples []sample) {
 	t.Helper()
-	content, err := os.ReadFile("../../../../../shared/data/adult/adult.csv")
-	if os.IsNotExist(err) {
-		t.Log("Adult is left out: there is no ../shared")
+	dir, err := publicdata.Find("adult")
+	must(t, err)
+	if dir == "" {
+		t.Logf("Adult is left out: %s is not set", publicdata.Variable)
 		return nil
 	}
+	content, err := os.ReadFile(filepath.Join(dir, "adult.csv"))
 	must(t, err)
 	reader := csv.NewReader(strings.NewReader(string(content)))
 	reader.Comma = ';'
@@ -102,7 +106,8 @@ func adult(t *testing.T) (samples []sample) {
 	return samples
 }
 
-// examplePhones are libphonenumber's fixed and mobile numbers of each region. They test the reading, since it is also what validates them.
+// examplePhones are libphonenumber's fixed and mobile numbers of each region. They test the reading, since it is also
+// what validates them.
 func examplePhones() sample {
 	s := sample{Kind: "phone", Source: "examples", Name: "c"}
 	for region := range phonenumbers.GetSupportedRegions() {
@@ -166,23 +171,28 @@ func TestIntegrationPrecisionAndRecall(t *testing.T) {
 	gate, err := policy.Load(t.Context(), "", nil)
 	must(t, err)
 	recall := map[string]float64{}
-	rightMatches, matches, rightUpheld, allUpheld := map[string]int{}, map[string]int{}, map[string]int{}, map[string]int{}
+	rightMatches, matches := map[string]int{}, map[string]int{}
+	rightUpheld, allUpheld := map[string]int{}, map[string]int{}
 	ordinaryColumns, ordinaryValues := 0, 0
 	for _, s := range slices.Concat(generated(t), tpch(t), adult(t), []sample{examplePhones()}) {
 		matched, upheld := judge(t, gate, s)
 		for kind := range matched {
-			matches[kind], allUpheld[kind] = matches[kind]+matched[kind], allUpheld[kind]+upheld[kind]
+			matches[kind] += matched[kind]
+			allUpheld[kind] += upheld[kind]
 			if kind != s.Kind && upheld[kind] > 0 {
 				t.Logf("%d values of %s %s are taken for %s", upheld[kind], s.Kind, s.Source, kind)
 			}
 		}
 		if s.Kind == "" {
-			if ordinaryColumns, ordinaryValues = ordinaryColumns+1, ordinaryValues+len(s.Values); len(upheld) > 0 {
+			ordinaryColumns++
+			ordinaryValues += len(s.Values)
+			if len(upheld) > 0 {
 				t.Errorf("the ordinary column %s of %s is denied: %v", s.Name, s.Source, upheld)
 			}
 			continue
 		}
-		rightMatches[s.Kind], rightUpheld[s.Kind] = rightMatches[s.Kind]+matched[s.Kind], rightUpheld[s.Kind]+upheld[s.Kind]
+		rightMatches[s.Kind] += matched[s.Kind]
+		rightUpheld[s.Kind] += upheld[s.Kind]
 		recall[s.Kind+s.Source] = percent(upheld[s.Kind], len(s.Values))
 		if upheld[s.Kind] == 0 && (s.Kind != "nl_bsn" || s.Source == "named") {
 			t.Errorf("a column of %s, %s, is allowed", s.Kind, s.Source)

@@ -21,9 +21,10 @@ var issuers = []struct {
 	{9860, 9860, 16, 16}, // Humo
 }
 
-func issued(c code) bool {
+// hasIssuer reports whether a card number's prefix and length belong to a known issuer.
+func hasIssuer(c code) bool {
 	prefix := c.number(0, 4)
-	if prefix < issuers[0].from { // as Unix times are
+	if prefix < issuers[0].from { // a quick exit for Unix times
 		return false
 	}
 	for _, issuer := range issuers {
@@ -46,4 +47,4 @@ func luhn(c code) bool {
 	return sum%10 == 0 && sum > 0
 }
 
-func validCard(c code) bool { return issued(c) && luhn(c) }
+func validCard(c code) bool { return hasIssuer(c) && luhn(c) }

@@ -6,11 +6,13 @@ import (
 	"unicode"
 )
 
-// keywords announce a value, as a column's name or just before it in a text. Two words are written as one.
+// keywords say what kind a value is, when they are the column's name or stand just before it in a text. A keyword of
+// two words is listed without the space.
 var keywords = func() map[string]Kind {
 	all := map[string]Kind{}
 	for kind, words := range map[Kind]string{
-		Phone:                "phone telephone tel mobile cellphone fax call msisdn whatsapp telefon telefax mobil mobiltelefon handy ruf festnetz",
+		Phone: "phone telephone tel mobile cellphone fax call msisdn whatsapp telefon telefax mobil " +
+			"mobiltelefon handy ruf festnetz",
 		IBAN:                 "iban",
 		Card:                 "card creditcard cc pan visa mastercard amex karte karten kreditkarte kreditkarten",
 		IP:                   "ip ipv ipaddress ipaddr ipadresse clientip remoteaddr host",
@@ -23,7 +25,8 @@ var keywords = func() map[string]Kind {
 		FrenchNIR:            "nir insee",
 		SpanishDNI:           "dni nie nif",
 		DutchBSN:             "bsn burgerservice sofi",
-		version:              "version versions ver v build release firmware revision rev section chapter oid kapitel abschnitt",
+		version: "version versions ver v build release firmware revision rev section chapter oid " +
+			"kapitel abschnitt",
 	} {
 		for word := range strings.FieldsSeq(words) {
 			all[word] = kind
@@ -35,28 +38,15 @@ var keywords = func() map[string]Kind {
 // isFiller reports whether a word may stand between a keyword and its value.
 func isFiller(word []byte) bool {
 	switch string(word) {
-	case "",
-		"no",
-		"num",
-		"is",
-		"was",
-		"me",
-		"us",
-		"at",
-		"on",
-		"home",
-		"work",
-		"private",
-		"ist",
-		"lautet",
-		"unter",
-		"privat":
+	case "", "no", "num", "is", "was", "me", "us", "at", "on", "home", "work", "private":
+		return true
+	case "ist", "lautet", "unter", "privat":
 		return true
 	}
 	return false
 }
 
-// lastKeyword returns what the end of a text announces.
+// lastKeyword returns the kind that the keyword at the end of a text stands for, or 0. It skips up to three fillers.
 func lastKeyword(text string) Kind {
 	var buffer [64]byte
 	for range 4 {
@@ -70,7 +60,8 @@ func lastKeyword(text string) Kind {
 		for _, suffix := range [...]string{"number", "nummer", "nr"} {
 			word = bytes.TrimSuffix(word, []byte(suffix))
 		}
-		if text = rest; isFiller(word) {
+		text = rest
+		if isFiller(word) {
 			continue
 		}
 		if kind := keywords[string(word)]; kind != 0 {
@@ -82,8 +73,8 @@ func lastKeyword(text string) Kind {
 	return 0
 }
 
-// lastWord copies a text's last word to the buffer, in lower case. There is none if it is far from the end, or a digit or
-// the bracket of a placeholder follows it.
+// lastWord copies a text's last word to the buffer, in lower case, and also returns the text before it. It returns no
+// word if that is more than five bytes from the end, or is followed by a digit, a comma or a placeholder's bracket.
 func lastWord(text string, buffer []byte) (word []byte, rest string) {
 	const widestGap = 5
 	end := len(text)
@@ -102,8 +93,8 @@ func lastWord(text string, buffer []byte) (word []byte, rest string) {
 	return buffer[:end-start], text[:start]
 }
 
-// announces reports whether the column's name or the words before an offset announce a kind.
-func (d Detector) announces(kind Kind, text string, at int) bool {
+// hasKeyword reports whether the column's name, or the text before an offset, has a keyword for the kind.
+func (d Detector) hasKeyword(kind Kind, text string, at int) bool {
 	return d.named == kind || at > 0 && lastKeyword(text[:at]) == kind
 }
 

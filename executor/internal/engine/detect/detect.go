@@ -1,4 +1,5 @@
-// Package detect recognises personal data in text. It reports what it saw; whether that is enough to deny is the gate's to say.
+// Package detect recognises personal data in text. It only reports matches; the gate decides whether they are enough to
+// deny a write.
 package detect
 
 import (
@@ -28,7 +29,7 @@ const (
 	DutchBSN
 	kindCount
 
-	// version is no kind, but a word that can introduce a value.
+	// version is not personal data. Its keywords mark a value as a version number rather than an IP address.
 	version
 )
 
@@ -52,10 +53,11 @@ var kindNames = [kindCount]string{
 
 func (k Kind) String() string { return kindNames[k] }
 
-// Evidence says how far a match stands by itself.
+// Evidence says how much a single match proves.
 type Evidence uint8
 
-// Bare and Grouped matches also occur by chance, so they are to be weighed against the look-alikes of the same evidence.
+// Bare and Grouped matches also occur by chance, so their count must be compared with that of the look-alikes with the
+// same evidence.
 const (
 	Certain Evidence = iota
 	Bare             // one unbroken run of characters
@@ -65,11 +67,11 @@ const (
 
 func (e Evidence) String() string { return [...]string{"certain", "bare", "grouped"}[e] }
 
-// Match is a stretch of a text.
+// Match is a byte range of a text that has, or looks like, a value of some kind.
 type Match struct {
 	Kind     Kind
 	Evidence Evidence
-	// LookAlike is set if the stretch has the kind's shape, and fails its check.
+	// LookAlike is set if the text has the kind's shape but fails its check, such as a check digit.
 	LookAlike  bool
 	Start, End int
 }
@@ -78,8 +80,8 @@ func (m Match) found() bool { return m.Kind != 0 && !m.LookAlike }
 
 // Detector looks at the values of one column.
 type Detector struct {
-	named Kind // what the column's name announces
-	// lookingAhead is set while it looks for a neighbour, whose own neighbours do not matter.
+	named Kind // the kind for which the column's name is a keyword
+	// lookingAhead is set while the detector looks for an adjacent value. It stops the search from recursing further.
 	lookingAhead bool
 }
 
@@ -88,24 +90,24 @@ func For(column string) Detector {
 	return Detector{named: lastKeyword(strings.Join(Words(column), " "))}
 }
 
-// ExpectsDigits reports whether the column's name makes numbers of any length worth a look.
+// ExpectsDigits reports whether the column's name suggests a kind for which numbers of any length must be checked.
 func (d Detector) ExpectsDigits() bool {
 	return d.named == Phone || d.named == Card || d.named == USSocialSecurity || d.named == DutchBSN
 }
 
-// shortest is the length of a@b.cd.
-const shortest = 6
+// shortestMatch is the length of a@b.cd.
+const shortestMatch = 6
 
 // Find returns a text's matches and look-alikes in order, in the buffer if they fit. The matches do not overlap.
 func (d Detector) Find(buffer []Match, text string) []Match {
-	if len(text) < shortest {
+	if len(text) < shortestMatch {
 		return buffer[:0]
 	}
 	weight, ascii := weigh(text)
 	switch {
 	case !ascii && hasTypography(text):
 		return d.findInTypography(buffer, text)
-	case weight < enoughSigns:
+	case weight < minWeight:
 		return buffer[:0]
 	}
 	return d.findPlain(buffer, text)
@@ -114,12 +116,14 @@ func (d Detector) Find(buffer []Match, text string) []Match {
 // findPlain is Find for a text whose digits, spaces and dashes are ASCII.
 func (d Detector) findPlain(buffer []Match, text string) []Match {
 	matches := buffer[:0]
-	for at := 0; len(text)-at >= shortest; {
+	for at := 0; len(text)-at >= shortestMatch; {
 		email := nextEmail(text, at)
 		if !email.found() {
 			return d.appendCodes(matches, text, at)
 		}
-		matches, at = append(d.appendCodes(matches, text[:email.Start], at), email), email.End
+		matches = d.appendCodes(matches, text[:email.Start], at)
+		matches = append(matches, email)
+		at = email.End
 	}
 	return matches
 }
@@ -135,11 +139,12 @@ func (d Detector) IsUnique(text string) bool {
 	return m.found() && m.Start == 0 && m.End == len(text) && m.Evidence != Bare && m.Kind != IP
 }
 
-// Every kind has characters that weigh enoughSigns together, and most words and codes do not.
-const enoughSigns = 4
+// minWeight is a quick filter: in a value of any kind the charWeights add up to at least this, and in most words and
+// codes they do not.
+const minWeight = 4
 
-var signs = [256]uint8{
-	'@': enoughSigns,
+var charWeights = [256]uint8{
+	'@': minWeight,
 	'%': 2,
 	':': 1,
 	'-': 1,
@@ -155,17 +160,17 @@ var signs = [256]uint8{
 	'9': 1,
 }
 
-// weigh adds up a text's signs, and reports whether it is all ASCII.
+// weigh adds up the charWeights of a text, and reports whether it is all ASCII.
 func weigh(text string) (weight int, ascii bool) {
 	var bits byte
 	for _, c := range []byte(text) {
-		weight += int(signs[c])
+		weight += int(charWeights[c])
 		bits |= c
 	}
 	return weight, bits < utf8.RuneSelf
 }
 
-// lookahead is more bytes than any value but an address takes, whatever its characters.
+// lookahead is more bytes than any value except an email address can take, even in multi-byte characters.
 const lookahead = 160
 
 // valueAt returns the value that begins at an offset, without regard to what stands before it.
@@ -181,7 +186,8 @@ func (d Detector) valueAt(text string, at int) Match {
 }
 
 // endsAt reports whether a value can end at an offset. It may have the ".0" that a trip through floating point leaves.
-// A point or a hyphen before more digits makes it part of a longer number, unless it is valid and another value follows.
+// A point or a hyphen before more digits makes it part of a longer number, unless it is valid and another value
+// follows.
 func (d Detector) endsAt(text string, at int, valid bool) bool {
 	next := charAt(text, at)
 	switch {
@@ -197,17 +203,18 @@ func (d Detector) endsAt(text string, at int, valid bool) bool {
 
 // appendCodes finds all kinds but emails. Each begins where a token does: a run of ASCII letters and digits.
 func (d Detector) appendCodes(matches []Match, text string, at int) []Match {
-	for last := len(text) - shortest; at <= last; {
+	for last := len(text) - shortestMatch; at <= last; {
 		switch c := text[at]; {
 		case is(c, alphanumeric):
 			t := readToken(text, at)
-			if at = t.end; t.beginsUUID(text) {
-				at = t.start + uuidLength // among millions, some groups spell a phone number
+			at = t.end
+			if t.beginsUUID(text) {
+				at = t.start + uuidLength // skipped, since parts of some UUIDs look like phone numbers
 			} else if t.mayBeginCode() && (!continuesNumber(text, t.start) || followsValue(matches, t.start)) {
 				matches = d.appendAt(matches, text, t)
 			}
 		case c == '+' || c == '(':
-			matches = note(matches, d.phone(text, at))
+			matches = addMatch(matches, d.phone(text, at))
 			at++
 		case c == '\\' && strings.IndexByte("nrt", text[at+1]) >= 0: // as in JSON
 			at += 2
@@ -226,24 +233,25 @@ func followsValue(matches []Match, at int) bool {
 	return len(matches) > 0 && matches[len(matches)-1].found() && matches[len(matches)-1].End == at-1
 }
 
-// appendAt adds the first kind that a token begins or, failing that, each kind that it looks like.
+// appendAt adds the first valid match that begins at a token or, if there is none, a look-alike for each kind.
 func (d Detector) appendAt(matches []Match, text string, t token) []Match {
 	if t.all&hex != 0 && t.length() <= 4 {
-		matches = note(matches, d.networkAddress(text, t))
+		matches = addMatch(matches, d.networkAddress(text, t))
 	}
 	if is(text[t.start], letter) {
-		matches = note(matches, d.iban(text, t))
+		matches = addMatch(matches, d.iban(text, t))
 	}
 	matches = d.appendFormatted(matches, text, t)
-	if is(text[t.start], digit) &&
-		(t.all&digit != 0 || t.length() > fewestPhoneDigits) { // a long one may have an extension
-		matches = note(matches, d.phone(text, t.start))
+	// A long token that is not all digits may be a phone number with an extension.
+	if is(text[t.start], digit) && (t.all&digit != 0 || t.length() > fewestPhoneDigits) {
+		matches = addMatch(matches, d.phone(text, t.start))
 	}
 	return matches
 }
 
-// note adds a match, if it is one. Of those that begin together, it keeps the first true one, or else a look-alike of each kind.
-func note(matches []Match, m Match) []Match {
+// addMatch appends m unless it is the zero Match. Of the matches that begin at one offset, it keeps the first valid one
+// or, if there is none, one look-alike of each kind.
+func addMatch(matches []Match, m Match) []Match {
 	if m.Kind == 0 {
 		return matches
 	}

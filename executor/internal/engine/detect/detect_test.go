@@ -66,16 +66,9 @@ func TestScrubReplacesEachKind(t *testing.T) {
 	for kind, values := range samples {
 		for _, value := range values {
 			for _, around := range []string{"%", "see %.", "(%)", `{"a":["x\n%"]}`, "größe 12, %; 13", "件%件"} {
-				got, want := For(
-					"c",
-				).Scrub(
+				got, want := For("c").Scrub(
 					strings.Replace(around, "%", value, 1),
-				), strings.Replace(
-					around,
-					"%",
-					"["+kind.String()+"]",
-					1,
-				)
+				), strings.Replace(around, "%", "["+kind.String()+"]", 1)
 				if got != want {
 					t.Errorf("%s in %s: got %s", value, around, got)
 				}
@@ -139,7 +132,9 @@ func TestScrubLeavesNoDigitWhereValuesAdjoin(t *testing.T) {
 		wantClean("c", first+" ann@example.org "+first)
 	}
 	for _, text := range []string{
-		"tel 555 2671 555 2672 555 2673 555 2674", "415-555-2671-415-555-2672", "4111-1111-1111-1111-5555-5555-5555-4444",
+		"tel 555 2671 555 2672 555 2673 555 2674",
+		"415-555-2671-415-555-2672",
+		"4111-1111-1111-1111-5555-5555-5555-4444",
 		"4111111111111111.5555555555554444", "4111 1111 1111 1111ann@example.org", "+49 30 901820-ann@example.org",
 	} {
 		wantClean("c", text)
@@ -241,7 +236,8 @@ func TestOrdinaryValuesPassWithoutAllocation(t *testing.T) {
 func TestMatchesLieInOrderWithinAnyText(t *testing.T) {
 	pieces := append(
 		strings.Split(
-			"0 1 00 12 415 4111 555 a f F X DE89 AB @ %40 . . - - : :: + ( ) / \\ n x ü \xc2 \u00a0 \u2013 \u200b \uff11 tel card .org 078-05-1120",
+			"0 1 00 12 415 4111 555 a f F X DE89 AB @ %40 . . - - : :: + ( ) / \\ n x ü \xc2 \u00a0 \u2013 \u200b "+
+				"\uff11 tel card .org 078-05-1120",
 			" ",
 		),
 		" ",
@@ -273,7 +269,9 @@ func TestMatchesLieInOrderWithinAnyText(t *testing.T) {
 
 func BenchmarkOrdinaryValues(b *testing.B) {
 	d, matches := For("c"), make([]Match, 0, 8)
-	for _, value := range []string{"partner", ordinary[1], ordinary[4], ordinary[10], ordinary[13], ordinary[len(ordinary)-1]} {
+	for _, value := range []string{
+		"partner", ordinary[1], ordinary[4], ordinary[10], ordinary[13], ordinary[len(ordinary)-1],
+	} {
 		b.Run(value, func(b *testing.B) {
 			for b.Loop() {
 				d.Find(matches, value)

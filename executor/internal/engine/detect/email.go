@@ -27,20 +27,22 @@ func nextEmail(text string, from int) Match {
 	return Match{}
 }
 
-// inName leaves out scripts that put no space between words, lest an address swallow its sentence.
-func inName(r rune) bool {
+// isNameRune reports whether a character counts as part of an address. It leaves out scripts that put no space between
+// words, since a match would take in the whole sentence.
+func isNameRune(r rune) bool {
 	if r < utf8.RuneSelf {
 		return is(byte(r), alphanumeric)
 	}
 	return unicode.In(r, unicode.Latin, unicode.Cyrillic, unicode.Greek)
 }
 
-// localStart returns where the name that ends a text begins.
+// localStart returns where the local part of an address begins in text, which ends just before the @.
 func localStart(text string) int {
 	start := len(text)
 	for at := len(text); at > 0; {
 		r, size := utf8.DecodeLastRuneInString(text[:at])
-		if at -= size; inName(r) {
+		at -= size
+		if isNameRune(r) {
 			start = at
 		} else if !strings.ContainsRune("._+-'", r) {
 			break
@@ -58,7 +60,7 @@ func domainEnd(text string, at int) (end int) {
 		start, letters := at, at
 		for at < len(text) {
 			r, size := utf8.DecodeRuneInString(text[at:])
-			if !inName(r) && r != '-' {
+			if !isNameRune(r) && r != '-' {
 				break
 			}
 			if letters == at && unicode.IsLetter(r) {
@@ -76,27 +78,12 @@ func domainEnd(text string, at int) (end int) {
 	}
 }
 
-// isExtension tells logo@2x.png from an address.
+// isExtension reports whether a top-level label is a file extension, as in logo@2x.png.
 func isExtension(label string) bool {
 	switch label {
-	case "png",
-		"jpg",
-		"jpeg",
-		"gif",
-		"svg",
-		"webp",
-		"avif",
-		"ico",
-		"js",
-		"css",
-		"json",
-		"html",
-		"pdf",
-		"txt",
-		"csv",
-		"tgz",
-		"service",
-		"socket":
+	case "png", "jpg", "jpeg", "gif", "svg", "webp", "avif", "ico":
+		return true
+	case "js", "css", "json", "html", "pdf", "txt", "csv", "tgz", "service", "socket":
 		return true
 	}
 	return false

@@ -9,75 +9,60 @@ type format struct {
 	mask  string
 	valid func(code) bool
 	needs support
-	// beginsWithDigits is set if the first group has nothing else.
+	// beginsWithDigits is set if the first group consists of digits only.
 	beginsWithDigits bool
 }
 
-// support is what a valid value needs besides.
+// support is what a valid value needs in addition before it counts as a match.
 type support uint8
 
 const (
-	weighing support = iota // or a keyword before it
-	keyword                 // before it, or as the column's name
+	needsWeighing support = iota // to be weighed against look-alikes, unless a keyword stands before it
+	needsKeyword                 // a keyword before it, or as the column's name
 )
 
-// formats holds them by the length of their first group, the longer and the stricter first.
+// formats is indexed by the length of a mask's first group. Longer and stricter formats come first.
 var formats = func() (byLength [longestIBAN + 1][]format) {
 	add := func(kind Kind, valid func(code) bool, needs support, masks ...string) {
 		for _, mask := range masks {
 			first := strings.IndexAny(mask+" ", " -")
-			byLength[first] = append(
-				byLength[first],
-				format{kind, mask, valid, needs, strings.Trim(mask[:first], "9") == ""},
-			)
+			f := format{kind: kind, mask: mask, valid: valid, needs: needs}
+			f.beginsWithDigits = strings.Trim(mask[:first], "9") == ""
+			byLength[first] = append(byLength[first], f)
 		}
 	}
 	digits := func(n int) string { return strings.Repeat("9", n) }
-	add(FrenchNIR, validNIR, weighing, "999999X99999999", "9 99 99 9X 999 999 99", "999999X999999 99")
-	add(
-		Card,
-		validCard,
-		weighing,
-		"9999 9999 9999 9999 999",
-		"9999 9999 9999 9999",
-		"9999 999999 99999",
-		"9999 999999 9999",
-		"9999 9999 9999 999",
-	)
+	add(FrenchNIR, validNIR, needsWeighing, "999999X99999999", "9 99 99 9X 999 999 99", "999999X999999 99")
+	add(Card, validCard, needsWeighing,
+		"9999 9999 9999 9999 999", "9999 9999 9999 9999", "9999 999999 99999", "9999 999999 9999", "9999 9999 9999 999")
 	for length := 12; length <= 19; length++ {
 		if length >= 14 {
-			add(Card, validCard, weighing, digits(length))
+			add(Card, validCard, needsWeighing, digits(length))
 		}
-		add(Card, luhn, keyword, digits(length))
+		add(Card, luhn, needsKeyword, digits(length))
 	}
-	add(VIN, validVIN, weighing, "XXXXXXXXXXXXX9999")
-	add(VIN, shapedLikeVIN, keyword, "XXXXXXXXXXXXXXXXX")
-	add(USSocialSecurity, validSSN, weighing, "999-99-9999")
-	add(USSocialSecurity, validSSN, keyword, "999 99 9999", digits(9))
-	add(GermanTaxID, validGermanTaxID, weighing, digits(11), "99 999 999 999")
-	add(
-		GermanSocialSecurity,
-		validGermanSocialSecurity,
-		weighing,
-		"99999999A999",
-		"99 999999 A 999",
-		"99 999999 A 99 9",
-		"99 999999 A999",
-	)
-	add(UKInsurance, validNINO, weighing, "AA999999A", "AA 99 99 99 A", "AA 999999 A")
-	add(SpanishDNI, validDNI, weighing, "X9999999A", "X9999999-A", "A-9999999-A")
-	add(ItalianFiscalCode, validFiscalCode, weighing, "AAAAAAXXAXXAXXXA")
-	add(DutchBSN, validBSN, keyword, digits(9), digits(8), "9999 99 999", "999 999 999")
+	add(VIN, validVIN, needsWeighing, "XXXXXXXXXXXXX9999")
+	add(VIN, shapedLikeVIN, needsKeyword, "XXXXXXXXXXXXXXXXX")
+	add(USSocialSecurity, validSSN, needsWeighing, "999-99-9999")
+	add(USSocialSecurity, validSSN, needsKeyword, "999 99 9999", digits(9))
+	add(GermanTaxID, validGermanTaxID, needsWeighing, digits(11), "99 999 999 999")
+	add(GermanSocialSecurity, validGermanSocialSecurity, needsWeighing,
+		"99999999A999", "99 999999 A 999", "99 999999 A 99 9", "99 999999 A999")
+	add(UKInsurance, validNINO, needsWeighing, "AA999999A", "AA 99 99 99 A", "AA 999999 A")
+	add(SpanishDNI, validDNI, needsWeighing, "X9999999A", "X9999999-A", "A-9999999-A")
+	add(ItalianFiscalCode, validFiscalCode, needsWeighing, "AAAAAAXXAXXAXXXA")
+	add(DutchBSN, validBSN, needsKeyword, digits(9), digits(8), "9999 99 999", "999 999 999")
 	return byLength
 }()
 
+// appendFormatted tries each of the formats at a token.
 func (d Detector) appendFormatted(matches []Match, text string, t token) []Match {
 	next := charAt(text, t.end)
 	goesOn := (next == ' ' || next == '-' || next == '.') && is(charAt(text, t.end+1), digit|upper)
 	for i := range formats[t.length()] {
 		f := &formats[t.length()][i]
 		if len(f.mask) > len(text)-t.start || len(f.mask) > t.length() && !goesOn ||
-			f.needs == keyword && t.start == 0 && d.named != f.kind {
+			f.needs == needsKeyword && t.start == 0 && d.named != f.kind {
 			continue
 		}
 		var c code
@@ -93,19 +78,20 @@ func (d Detector) appendFormatted(matches []Match, text string, t token) []Match
 			m.Evidence = Grouped
 		}
 		switch {
-		case f.needs == keyword:
-			if !d.announces(f.kind, text, t.start) {
+		case f.needs == needsKeyword:
+			if !d.hasKeyword(f.kind, text, t.start) {
 				continue
 			}
 		case m.LookAlike:
 			// In a text, numbers that no issuer has, such as times, must not outweigh the cards among them.
-			if f.kind == Card && !issued(c) && end-t.start < len(text) {
+			if f.kind == Card && !hasIssuer(c) && end-t.start < len(text) {
 				continue
 			}
 		case lastKeyword(text[:t.start]) == f.kind:
 			m.Evidence = Certain
 		}
-		if matches = note(matches, m); m.found() {
+		matches = addMatch(matches, m)
+		if m.found() {
 			break
 		}
 	}
@@ -119,7 +105,8 @@ func (f *format) read(text string, t token, c *code) (end int, fits bool) {
 		if t.all&digit == 0 {
 			return 0, false
 		}
-		c.length, at = copy(c.chars[:], text[t.start:t.end]), t.end
+		c.length = copy(c.chars[:], text[t.start:t.end])
+		at = t.end
 	}
 	var separator byte
 	for _, want := range []byte(f.mask[c.length:]) {
@@ -140,7 +127,8 @@ func (f *format) read(text string, t token, c *code) (end int, fits bool) {
 		if !fits {
 			return 0, false
 		}
-		if at++; is(char, alphanumeric) {
+		at++
+		if is(char, alphanumeric) {
 			c.add(char)
 		}
 	}

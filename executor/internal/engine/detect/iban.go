@@ -48,7 +48,7 @@ func (d Detector) iban(text string, t token) Match {
 	if at > t.end {
 		m.Evidence = Grouped
 	}
-	if m.found() && (charAt(text, t.end) == ' ' && at > t.end || d.announces(IBAN, text, t.start)) {
+	if m.found() && (charAt(text, t.end) == ' ' && at > t.end || d.hasKeyword(IBAN, text, t.start)) {
 		m.Evidence = Certain
 	}
 	return m

@@ -12,7 +12,8 @@ func validGermanTaxID(c code) bool {
 	var occurrences [10]int
 	repeated, product := 0, 10
 	for i := range 10 {
-		if occurrences[c.digit(i)]++; occurrences[c.digit(i)] == 2 {
+		occurrences[c.digit(i)]++
+		if occurrences[c.digit(i)] == 2 {
 			repeated++
 		} else if occurrences[c.digit(i)] > 3 {
 			return false
@@ -26,18 +27,9 @@ func validGermanTaxID(c code) bool {
 func validGermanSocialSecurity(c code) bool {
 	initial := int(c.chars[8]-'A') + 1
 	digits := [...]int{
-		c.digit(0),
-		c.digit(1),
-		c.digit(2),
-		c.digit(3),
-		c.digit(4),
-		c.digit(5),
-		c.digit(6),
-		c.digit(7),
-		initial / 10,
-		initial % 10,
-		c.digit(9),
-		c.digit(10),
+		c.digit(0), c.digit(1), c.digit(2), c.digit(3), c.digit(4), c.digit(5), c.digit(6), c.digit(7),
+		initial / 10, initial % 10,
+		c.digit(9), c.digit(10),
 	}
 	sum := 0
 	for i, weight := range [...]int{2, 1, 2, 5, 7, 1, 2, 1, 2, 1, 2, 1} {
@@ -76,9 +68,10 @@ func validFiscalCode(c code) bool {
 	const atOddPlaces = "BAFHJNPRTVCESULDGIMOQKWZYX"
 	sum := 0
 	for i, char := range c.chars[:15] {
+		isDigitPlace := i == 6 || i == 7 || i == 9 || i == 10 || i >= 12
 		if is(char, digit) {
 			char += 'A' - '0'
-		} else if place := i == 6 || i == 7 || i == 9 || i == 10 || i >= 12; place && strings.IndexByte("LMNPQRSTUV", char) < 0 {
+		} else if isDigitPlace && strings.IndexByte("LMNPQRSTUV", char) < 0 {
 			return false // only these letters stand in for digits
 		}
 		if i%2 == 0 {

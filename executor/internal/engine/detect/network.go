@@ -26,10 +26,11 @@ func (d Detector) networkAddress(text string, t token) Match {
 func (d Detector) ipv4(text string, start int) Match {
 	var parts [4]int
 	m := Match{Kind: IP, Evidence: Grouped, Start: start, End: start - 1}
-	large, long := 0, 0
+	large, long := 0, 0 // how many parts are 32 or more, and how many after the first have three digits
 	for i := range parts {
 		from := m.End + 1
-		if m.End = skip(text, from, digit); m.End == from || m.End > from+5 || i < 3 && charAt(text, m.End) != '.' {
+		m.End = skip(text, from, digit)
+		if m.End == from || m.End > from+5 || i < 3 && charAt(text, m.End) != '.' {
 			return Match{}
 		}
 		for _, c := range []byte(text[from:m.End]) {
@@ -49,14 +50,14 @@ func (d Detector) ipv4(text string, start int) Match {
 		return Match{}
 	case m.LookAlike:
 	case parts[0] == 0 || parts[0] == 127 || parts[0] >= 224 || parts[3] == 0:
-		return Match{} // nobody's: loopback, multicast, masks, whole networks
-	case d.announces(IP, text, start):
+		return Match{} // not a person's: loopback, multicast, masks, whole networks
+	case d.hasKeyword(IP, text, start):
 		m.Evidence = Certain
-	case d.announces(version, text, start):
+	case d.hasKeyword(version, text, start):
 		return Match{}
 	case parts[0] < 32 && parts[0] != 10 && parts[1] < 32 && (parts[2] < 32 || parts[1] == 0):
 		m.LookAlike = true // more likely a version
-	case large >= 2 && parts[1] != 0 && long < 3 || parts[0] == 192: // three long parts may be thousands
+	case large >= 2 && parts[1] != 0 && long < 3 || parts[0] == 192: // three long parts may be a number in thousands
 		m.Evidence = Certain
 	}
 	return m
@@ -74,7 +75,7 @@ func ipv6(text string, t token) Match {
 		end, colons = end-1, colons-1
 	}
 	written := text[t.start:end]
-	// Eight pairs are a fingerprint, and a short form must lie in a range that is in use.
+	// Eight groups of two digits are a key's fingerprint. A short form must lie in an address range that is in use.
 	full := colons == 7 && len(written) > 23
 	short := t.length() == 4 && strings.Contains(written, "::") && !strings.HasSuffix(written, "::") &&
 		(written[0]|0x20 == 'f' && strings.ContainsAny(written, "0123456789") || written[0] == '2' && colons > 2)
@@ -87,7 +88,8 @@ func ipv6(text string, t token) Match {
 	return Match{Kind: IP, Start: t.start, End: end}
 }
 
-// mac reads groups like the token. It must not be part of a longer series, such as a key's fingerprint.
+// mac matches a MAC address whose groups have the token's length. It must not be part of a longer series of groups,
+// such as a key's fingerprint.
 func (d Detector) mac(text string, t token, groups int) Match {
 	size, separator := t.length(), text[t.end]
 	end := t.start + groups*(size+1) - 1
@@ -102,11 +104,12 @@ func (d Detector) mac(text string, t token, groups int) Match {
 		}
 		some |= group.some
 	}
-	goesOn := charAt(text, end) == separator && skip(text, end+1, hex) == end+1+size
-	wentBefore := t.start > size && text[t.start-1] == separator && skip(text, t.start-1-size, hex) == t.start-1 &&
+	continuesAfter := charAt(text, end) == separator && skip(text, end+1, hex) == end+1+size
+	continuesBefore := t.start > size && text[t.start-1] == separator && skip(text, t.start-1-size, hex) == t.start-1 &&
 		!is(charAt(text, t.start-2-size), letter)
-	nobodys := strings.Trim(text[t.start:end], "0:-.") == "" || strings.Trim(text[t.start:end], "fF:-.") == ""
-	if goesOn || wentBefore || nobodys || some&letter == 0 && separator != ':' && !d.announces(MAC, text, t.start) {
+	reserved := strings.Trim(text[t.start:end], "0:-.") == "" || strings.Trim(text[t.start:end], "fF:-.") == ""
+	if continuesAfter || continuesBefore || reserved ||
+		some&letter == 0 && separator != ':' && !d.hasKeyword(MAC, text, t.start) {
 		return Match{}
 	}
 	return Match{Kind: MAC, Start: t.start, End: end}

@@ -12,8 +12,8 @@ const (
 	mostPhoneDigits   = 15
 )
 
-// dialled is a run of groups of digits, as a phone number is written.
-type dialled struct {
+// digitGroups is a run of groups of digits, as a phone number is written.
+type digitGroups struct {
 	groups [8]struct {
 		size, end int
 		before    byte // the separator, or ')' after brackets
@@ -21,7 +21,7 @@ type dialled struct {
 	count, digits int
 }
 
-func readDialled(text string, at int) (n dialled) {
+func readDigitGroups(text string, at int) (n digitGroups) {
 	var separator byte
 	for n.count < len(n.groups) {
 		bracketed := charAt(text, at) == '('
@@ -38,7 +38,9 @@ func readDialled(text string, at int) (n dialled) {
 		}
 		group := &n.groups[n.count]
 		group.size, group.end, group.before = end-at, end, separator
-		n.count, n.digits, at, separator = n.count+1, n.digits+end-at, end, ' '
+		n.count++
+		n.digits += end - at
+		at, separator = end, ' '
 		if bracketed {
 			at, separator = at+1, ')'
 		}
@@ -53,14 +55,14 @@ func readDialled(text string, at int) (n dialled) {
 
 func isPhoneSeparator(c byte) bool { return c == ' ' || c == '-' || c == '.' || c == '/' }
 
-func (n *dialled) end() int { return n.groups[n.count-1].end }
+func (n *digitGroups) end() int { return n.groups[n.count-1].end }
 
-func (n *dialled) dropLast() {
+func (n *digitGroups) dropLast() {
 	n.count--
 	n.digits -= n.groups[n.count].size
 }
 
-func (n *dialled) startsWith(sizes ...int) bool {
+func (n *digitGroups) startsWith(sizes ...int) bool {
 	for i, size := range sizes {
 		if i >= n.count || n.groups[i].size != size {
 			return false
@@ -69,7 +71,7 @@ func (n *dialled) startsWith(sizes ...int) bool {
 	return true
 }
 
-func (n *dialled) isDateOrDecimal() bool {
+func (n *digitGroups) isDateOrDecimal() bool {
 	separator := n.groups[1].before
 	return separator == '.' && n.groups[2].before != '.' ||
 		separator != ' ' && separator == n.groups[2].before && (n.startsWith(4, 2, 2) || n.startsWith(2, 2, 4))
@@ -80,11 +82,8 @@ func (d Detector) phone(text string, start int) Match {
 	if text[start] == '+' {
 		first++
 	}
-	if before := charAt(
-		text,
-		start-1,
-	); !is(text[start], digit) && is(before, digit) ||
-		before == ':' && is(charAt(text, start-2), digit) {
+	before := charAt(text, start-1)
+	if !is(text[start], digit) && is(before, digit) || before == ':' && is(charAt(text, start-2), digit) {
 		return Match{}
 	}
 	// Without a keyword, only a plus, a bracket, a trunk prefix or a group of three begins a number.
@@ -93,7 +92,7 @@ func (d Detector) phone(text string, start int) Match {
 	if !marked && d.named != Phone && start == 0 {
 		return Match{}
 	}
-	n := readDialled(text, first)
+	n := readDigitGroups(text, first)
 	if n.digits < fewestPhoneDigits {
 		return Match{}
 	}
@@ -109,14 +108,15 @@ func (d Detector) phone(text string, start int) Match {
 		return Match{}
 	}
 	switch {
-	case d.announces(Phone, text, start):
+	case d.hasKeyword(Phone, text, start):
 		return m
 	case first > start:
 		return international(text, m, first, n)
 	case n.count == 1:
 		return Match{}
 	case strings.HasPrefix(text[start:], "00") && n.digits >= 12 && n.groups[1].before != '-':
-		if m = international(text, m, start+2, n); m.Evidence == Certain {
+		m = international(text, m, start+2, n)
+		if m.Evidence == Certain {
 			m.Evidence = Grouped
 		}
 		return m
@@ -124,8 +124,9 @@ func (d Detector) phone(text string, start int) Match {
 	return d.national(text, m, n)
 }
 
-// international judges a number whose country code is at an offset. Its last groups may be something else.
-func international(text string, m Match, first int, n dialled) Match {
+// international checks a number whose country code is at the offset first. It drops groups from the end until the
+// number is valid, since they may belong to something else.
+func international(text string, m Match, first int, n digitGroups) Match {
 	if text[first] == '0' {
 		return Match{}
 	}
@@ -138,19 +139,22 @@ func international(text string, m Match, first int, n dialled) Match {
 		switch {
 		case err != nil:
 		case phonenumbers.IsValidNumber(number):
-			if m.End, m.LookAlike = n.end(), false; n.count > 1 && n.digits >= 10 && !n.isDateOrDecimal() {
+			m.End, m.LookAlike = n.end(), false
+			if n.count > 1 && n.digits >= 10 && !n.isDateOrDecimal() {
 				m.Evidence = Certain
 			}
 			return m
-		case m.LookAlike && n.count > 1 && n.digits >= 11 && !n.isDateOrDecimal() && phonenumbers.IsPossibleNumber(number):
+		case m.LookAlike && n.count > 1 && n.digits >= 11 && !n.isDateOrDecimal() &&
+			phonenumbers.IsPossibleNumber(number):
 			m.End, m.LookAlike = n.end(), false
 		}
 	}
 	return m
 }
 
-// national knows the ways of writing that are seldom anything else, in North America, Germany, Britain and France.
-func (d Detector) national(text string, m Match, n dialled) Match {
+// national checks a number without a country code. It knows those formats of North America, Germany, Britain and France
+// that are seldom anything but a phone number.
+func (d Detector) national(text string, m Match, n digitGroups) Match {
 	m.Evidence = Grouped
 	digits := strings.TrimPrefix(text[m.Start:], "(")
 	separator := n.groups[1].before
@@ -179,7 +183,7 @@ func (d Detector) national(text string, m Match, n dialled) Match {
 	if !d.endsAt(text, m.End, valid) && text[m.End] != 'x' {
 		return Match{}
 	}
-	// Brackets say enough, also where the area code is not in use.
+	// Brackets around the area code are evidence enough, even if that code is not in use.
 	m.LookAlike = !valid && separator != ')'
 	return m
 }

@@ -8,7 +8,7 @@ import (
 
 // Scrub replaces each match, certain or not, with its kind in brackets.
 func (d Detector) Scrub(text string) string {
-	// A replacement changes its neighbours' surroundings, so it goes on until nothing is found.
+	// A replacement changes the context of its neighbours, so repeat until nothing is found.
 	for {
 		var buffer [8]Match
 		matches := slices.DeleteFunc(d.Find(buffer[:], text), func(m Match) bool { return !m.found() })
@@ -28,8 +28,9 @@ func (d Detector) Scrub(text string) string {
 	}
 }
 
-// withNeighbours adds the values of which a match has taken a part. Where two adjoin, a phone number may take the first
-// group of the next value, or an address the last group of the one before. What is left of that would stay in clear.
+// withNeighbours adds the values that overlap a match. Where two values adjoin, a phone number may take the first group
+// of the next value, or an email address the last group of the one before. The rest of that value would otherwise stay
+// readable.
 func (d Detector) withNeighbours(text string, matches []Match) (all []Match) {
 	for i, m := range matches {
 		if m.Kind == Email {
@@ -40,7 +41,7 @@ func (d Detector) withNeighbours(text string, matches []Match) (all []Match) {
 			next = matches[i+1].Start
 		}
 		inner := d
-		if m.Kind == Phone && d.announces(Phone, text, m.Start) {
+		if m.Kind == Phone && d.hasKeyword(Phone, text, m.Start) {
 			inner.named = Phone // the keyword holds for a whole list of numbers
 		}
 		for m.End < next && strings.ContainsFunc(text[m.End:min(next, m.End+lookahead)], isAlphanumeric) {
@@ -48,9 +49,8 @@ func (d Detector) withNeighbours(text string, matches []Match) (all []Match) {
 			if !neighbour.found() {
 				break
 			}
-			m.End = m.Start + len(
-				strings.TrimRightFunc(text[m.Start:neighbour.Start], func(r rune) bool { return !isAlphanumeric(r) }),
-			)
+			isSeparator := func(r rune) bool { return !isAlphanumeric(r) }
+			m.End = m.Start + len(strings.TrimRightFunc(text[m.Start:neighbour.Start], isSeparator))
 			all = append(all, m)
 			m = neighbour
 		}
@@ -82,7 +82,7 @@ func (d Detector) beginningInside(text string, m Match) (furthest Match) {
 	return furthest
 }
 
-// endingInside returns the values that begin before an address, and end in the digits that its name begins with.
+// endingInside returns the values that begin before an email address, and end in the leading digits of its local part.
 func (d Detector) endingInside(text string, email Match) []Match {
 	digits := strings.IndexFunc(
 		text[email.Start:email.End],

@@ -22,7 +22,8 @@ func (t *Tally) Add(m Match, row int64) {
 		cell.lookAlikes++
 		return
 	}
-	if cell.count++; row > 0 && len(cell.rows) < rowsKept && !slices.Contains(cell.rows, row) {
+	cell.count++
+	if row > 0 && len(cell.rows) < rowsKept && !slices.Contains(cell.rows, row) {
 		cell.rows = append(cell.rows, row)
 	}
 }
@@ -32,7 +33,8 @@ func (t *Tally) Merge(other *Tally) {
 	for kind := range t {
 		for evidence, theirs := range other[kind] {
 			cell := &t[kind][evidence]
-			cell.count, cell.lookAlikes = cell.count+theirs.count, cell.lookAlikes+theirs.lookAlikes
+			cell.count += theirs.count
+			cell.lookAlikes += theirs.lookAlikes
 			cell.rows = append(cell.rows, theirs.rows...)
 			slices.Sort(cell.rows)
 			cell.rows = cell.rows[:min(len(cell.rows), rowsKept)]
@@ -52,7 +54,7 @@ func (t *Tally) Exceeds(other *Tally) bool {
 	return false
 }
 
-// Findings leaves out the kinds that had only look-alikes.
+// Findings returns the counts as findings for a column. It leaves out kinds that had only look-alikes.
 func (t *Tally) Findings(column string) (findings []policy.Finding) {
 	for kind := range t {
 		for evidence, cell := range t[kind] {

@@ -28,7 +28,7 @@ var classes = func() (table [256]class) {
 
 func is(c byte, of class) bool { return classes[c]&of != 0 }
 
-// charAt is 0 outside the text.
+// charAt returns the byte at an offset, or 0 outside the text.
 func charAt(text string, i int) byte {
 	if uint(i) < uint(len(text)) {
 		return text[i]
@@ -44,15 +44,15 @@ func skip(text string, at int, of class) int {
 	return at
 }
 
-// token is a run of letters and digits, with the classes that some and that all of them have.
+// token is a run of ASCII letters and digits.
 type token struct {
 	start, end int
-	some, all  class
+	some, all  class // the classes that at least one of its characters has, and that all of them have
 }
 
 func (t token) length() int { return t.end - t.start }
 
-// mayBeginCode is false for most words.
+// mayBeginCode is a quick filter that is false for most words.
 func (t token) mayBeginCode() bool {
 	return t.length() <= longestIBAN &&
 		(t.some&digit != 0 || t.length() <= 4 && t.all&hex != 0 || t.length() <= 2 && t.all&upper != 0)

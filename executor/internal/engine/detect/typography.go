@@ -14,7 +14,7 @@ const (
 	minusSign    = '\u2212'
 	// The full-width forms of the printable ASCII characters.
 	firstFullWidth, lastFullWidth = '\uff01', '\uff5e'
-	// invisible is what plainRune makes of a character that takes no room.
+	// invisible is what plainRune returns for a zero-width character.
 	invisible = -1
 )
 
@@ -47,7 +47,7 @@ func hasTypography(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return plainRune(r) != r })
 }
 
-// plainText is a text in plain characters, with the way back to the original.
+// plainText is a text converted with plainRune, with the offsets that map it back to the original.
 type plainText struct {
 	text []byte
 	// starts and ends say, for each byte, where its character begins and ends in the original.
@@ -62,7 +62,7 @@ func plainOf(original string) (p plainText) {
 			plain = '-' // no number is hyphenated at a line's end, so it stands for a real one
 		}
 		if r == emDash && len(p.text) > 0 && is(p.text[len(p.text)-1], letter) {
-			plain = r // it parts two words, and is no part of an address
+			plain = r // it separates two words, and is no part of an address
 		}
 		switch plain {
 		case invisible:
@@ -79,8 +79,8 @@ func plainOf(original string) (p plainText) {
 	return p
 }
 
-// findInTypography looks at a text both in plain characters and as it is, since a dash may join the groups of a number,
-// or part it from the next.
+// findInTypography searches a text both in plain characters and as it is, since a dash may join the groups of a number,
+// or separate it from the next.
 func (d Detector) findInTypography(buffer []Match, text string) []Match {
 	plain := plainOf(text)
 	matches := d.findPlain(buffer, string(plain.text))

@@ -3,7 +3,8 @@ package detect
 import "strings"
 
 // uncheckedMakers are common European manufacturers' codes. Their numbers need no check digit.
-const uncheckedMakers = "WVW WVG WV1 WV2 WAU WUA TRU WBA WBS WBY WMW WDB WDC WDD WDF W1K W1N W1V WME WP0 WP1 W0L W0V WF0 " +
+const uncheckedMakers = "WVW WVG WV1 WV2 WAU WUA TRU WBA WBS WBY WMW WDB WDC WDD WDF W1K W1N W1V WME WP0 " +
+	"WP1 W0L W0V WF0 " +
 	"VF1 VF3 VF7 VR3 VR7 VSS TMB UU1 ZFA ZAR ZFF YV1 SAL SAJ SJN SB1 VNK TMA U5Y"
 
 // vinValues holds what the letters A to Z count as.

@@ -13,7 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
-	// It registers the protocol's messages. Its client can neither interrupt a job nor observe one, so they are used directly.
+	// This import registers the protocol's messages. The library's client can neither interrupt a job nor observe one,
+	// so the messages are used directly.
 	_ "github.com/apache/spark-connect-go/spark/sql/utils"
 	"github.com/google/uuid"
 	"google.golang.org/grpc"
@@ -31,7 +32,7 @@ import (
 // object is a message of the protocol, in its JSON form.
 type object = map[string]any
 
-// settings pin all that the rendered SQL relies on, whatever the cluster's defaults are.
+// settings fix everything that the rendered SQL relies on, whatever the cluster's defaults are.
 var settings = map[string]string{
 	"spark.sql.ansi.enabled":                         "true",
 	"spark.sql.session.timeZone":                     "UTC",
@@ -50,7 +51,7 @@ var settings = map[string]string{
 	"spark.sql.parquet.datetimeRebaseModeInRead":     "CORRECTED",
 	"spark.sql.parquet.datetimeRebaseModeInWrite":    "CORRECTED",
 	"spark.sql.parquet.compression.codec":            "snappy",
-	// No file is ever changed, and SeaweedFS fails Hadoop's check of that.
+	// Sluice never changes a file, and SeaweedFS fails Hadoop's check for changes.
 	"fs.s3a.change.detection.mode": "none",
 }
 
@@ -62,10 +63,12 @@ type Client struct {
 
 // Connect begins a session.
 func Connect(ctx context.Context, at definition.Spark, dir string) (*Client, error) {
-	transport := insecure.NewCredentials()
-	if config, err := at.TLSConfig(dir, "spark"); err != nil {
+	config, err := at.TLSConfig(dir, "spark")
+	if err != nil {
 		return nil, err
-	} else if config != nil {
+	}
+	transport := insecure.NewCredentials()
+	if config != nil {
 		transport = credentials.NewTLS(config)
 	}
 	conn, err := grpc.NewClient(
@@ -95,30 +98,33 @@ func (c *Client) configure(ctx context.Context, values map[string]string) error 
 func (c *Client) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	return errors.Join(
-		c.call(ctx, "Interrupt", object{"interruptType": "INTERRUPT_TYPE_ALL"}),
-		c.call(ctx, "ReleaseSession", object{}),
-		c.conn.Close(),
-	)
+	interruptErr := c.call(ctx, "Interrupt", object{"interruptType": "INTERRUPT_TYPE_ALL"})
+	sessionErr := c.call(ctx, "ReleaseSession", object{})
+	return errors.Join(interruptErr, sessionErr, c.conn.Close())
 }
 
+// message returns an empty message of the protocol. The blank import has registered every name.
 func message(name string) proto.Message {
-	known, _ := protoregistry.GlobalTypes.FindMessageByName(
-		protoreflect.FullName("spark.connect." + name),
-	) // the import has registered it
+	known, _ := protoregistry.GlobalTypes.FindMessageByName(protoreflect.FullName("spark.connect." + name))
 	return known.New().Interface()
 }
 
 const service = "/spark.connect.SparkConnectService/"
 
 func (c *Client) request(ctx context.Context, method string, fields object) (context.Context, proto.Message, error) {
-	fields["sessionId"], fields["userContext"], fields["clientType"] = c.session, object{"userId": "sluice"}, "sluice"
+	fields["sessionId"] = c.session
+	fields["userContext"] = object{"userId": "sluice"}
+	fields["clientType"] = "sluice"
 	if token := os.Getenv("SLUICE_SPARK_TOKEN"); token != "" {
 		ctx = metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+token)
 	}
 	encoded, err := json.Marshal(fields)
+	if err != nil {
+		return ctx, nil, err
+	}
 	request := message(method + "Request")
-	return ctx, request, errors.Join(err, protojson.Unmarshal(encoded, request))
+	err = protojson.Unmarshal(encoded, request)
+	return ctx, request, err
 }
 
 func (c *Client) call(ctx context.Context, method string, fields object) error {
@@ -129,13 +135,13 @@ func (c *Client) call(ctx context.Context, method string, fields object) error {
 	return c.conn.Invoke(ctx, service+method, request, message(method+"Response"))
 }
 
-// outcome is what a plan has given: rows of integers, and the integers that were observed on its way.
+// outcome is the result of a plan: its rows of integers, and the metrics that were observed while it ran.
 type outcome struct {
 	rows     [][]int64
 	observed []int64
 }
 
-// execute runs a plan. It cannot be attached to again, so Spark ends it if this process does.
+// execute runs a plan. The execution is not reattachable, so Spark ends it if this process dies.
 func (c *Client) execute(ctx context.Context, plan object) (out outcome, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -144,19 +150,26 @@ func (c *Client) execute(ctx context.Context, plan object) (out outcome, err err
 		return out, err
 	}
 	stream, err := c.conn.NewStream(ctx, &grpc.StreamDesc{ServerStreams: true}, service+"ExecutePlan")
-	if err == nil {
-		_ = stream.SendMsg(request) // its cause comes with the answer
-		err = stream.CloseSend()
+	if err != nil {
+		return out, err
 	}
-	for err == nil {
+	_ = stream.SendMsg(request) // RecvMsg reports the cause of a failure
+	if err := stream.CloseSend(); err != nil {
+		return out, err
+	}
+	for {
 		response := message("ExecutePlanResponse")
-		if err = stream.RecvMsg(response); errors.Is(err, io.EOF) {
+		err := stream.RecvMsg(response)
+		if errors.Is(err, io.EOF) {
 			return out, nil
-		} else if err == nil {
-			err = out.add(response)
+		}
+		if err != nil {
+			return out, err
+		}
+		if err := out.add(response); err != nil {
+			return out, err
 		}
 	}
-	return out, err
 }
 
 func (o *outcome) add(response proto.Message) error {
@@ -169,7 +182,10 @@ func (o *outcome) add(response proto.Message) error {
 		}
 	}
 	encoded, err := protojson.Marshal(response)
-	if err = errors.Join(err, json.Unmarshal(encoded, &parsed)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(encoded, &parsed); err != nil {
 		return err
 	}
 	for _, metrics := range parsed.ObservedMetrics {
@@ -194,7 +210,8 @@ func (o *outcome) add(response proto.Message) error {
 				numbers, ok := column.(*array.Int64)
 				if !ok {
 					return errors.New("the cluster has sent something other than counts")
-				} else if numbers.IsValid(i) {
+				}
+				if numbers.IsValid(i) {
 					row[j] = numbers.Value(i)
 				}
 			}
@@ -206,7 +223,7 @@ func (o *outcome) add(response proto.Message) error {
 
 func relationOf(sql string) object { return object{"sql": object{"query": sql}} }
 
-// Run runs a statement of Spark's own dialect that gives no rows. It is for comparing with Spark alone.
+// Run runs a statement in Spark's own dialect that gives no rows. It exists to compare Sluice with plain Spark.
 func (c *Client) Run(ctx context.Context, sql string) error {
 	_, err := c.execute(ctx, object{"root": relationOf(sql)})
 	return explain(ctx, err, false)

@@ -14,10 +14,11 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// A class comes first in a message. One further on might be a value's doing.
+// classPattern matches an error's class at the start of its message. A class further on might come from a value.
 var classPattern = regexp.MustCompile(`^\[([A-Z_0-9.]{3,80})\]`)
 
-// advice is by a text in the error, and is about the data.
+// advice pairs the messages that the rendered SQL raises with their fixes. They are raised on the cluster and come back
+// only as text. A false match can change nothing but the wording of a failure.
 var advice = [][2]string{
 	{render.NotConverted, "use try_cast, which gives NULL for such values, or a wider type"},
 	{render.Ambiguous, "spell numbers plainly, and times as in ISO 8601, or give the step `engine: duckdb`"},
@@ -69,7 +70,8 @@ func explain(ctx context.Context, err error, protected bool) error {
 	switch first, _, _ := strings.Cut(reported.Message(), "\n"); {
 	case family == "PATH_NOT_FOUND" || family == "FAILED_READ_FILE":
 		return fmt.Errorf(
-			"a data file cannot be read on Spark (%s); every node must reach the lake under the same path, and the files must be intact",
+			"a data file cannot be read on Spark (%s); every node must reach the lake under the same path, "+
+				"and the files must be intact",
 			class,
 		)
 	case protected:

@@ -2,7 +2,6 @@ package spark
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -34,7 +33,7 @@ func quotedName(name string) string { return "`" + strings.ReplaceAll(name, "`",
 var globCharacter = regexp.MustCompile(`[\\*?\[\]{}]`)
 
 // addFiles adds Parquet files, or a folder of them, to a table. A column that a file lacks is NULL there.
-func (s *Session) addFiles(ctx context.Context, to *held, stored []catalog.Column, locations []string) error {
+func (s *Session) addFiles(ctx context.Context, to *sparkTable, stored []catalog.Column, locations []string) error {
 	if len(locations) == 0 {
 		return nil
 	}
@@ -45,13 +44,15 @@ func (s *Session) addFiles(ctx context.Context, to *held, stored []catalog.Colum
 		}
 	}
 	if len(schema) == 0 {
-		schema, names = []string{"sluice_none INT"}, []string{"none"}
+		schema = []string{"sluice_none INT"}
+		names = []string{"none"}
 	}
 	for _, location := range locations {
 		paths = append(paths, s.address(location))
 	}
 	view := s.name("sluice_view")
-	if to.parts = append(to.parts, "SELECT * FROM "+view); s.Client == nil {
+	to.parts = append(to.parts, "SELECT * FROM "+view)
+	if s.Client == nil {
 		return nil
 	}
 	if globCharacter.MatchString(strings.Join(paths, "")) {
@@ -60,17 +61,8 @@ func (s *Session) addFiles(ctx context.Context, to *held, stored []catalog.Colum
 	read := object{
 		"read": object{"dataSource": object{"format": "parquet", "schema": strings.Join(schema, ", "), "paths": paths}},
 	}
-	_, err := s.execute(
-		ctx,
-		object{
-			"command": object{
-				"createDataframeView": object{
-					"name":  view,
-					"input": object{"toDf": object{"input": read, "columnNames": names}},
-				},
-			},
-		},
-	)
+	renamed := object{"toDf": object{"input": read, "columnNames": names}}
+	_, err := s.execute(ctx, object{"command": object{"createDataframeView": object{"name": view, "input": renamed}}})
 	return err
 }
 
@@ -87,8 +79,8 @@ var hadoopAlgorithms = map[string]string{
 	objects.DSSEKMS: "DSSE-KMS",
 }
 
-// encrypt asks Hadoop for the scratch folder's server-side encryption. Hadoop heeds that only at its first use of a bucket,
-// so a row of no consequence goes first, and shows what it does.
+// encrypt asks Hadoop to use the scratch folder's server-side encryption. Hadoop applies that setting only at its first
+// use of a bucket, so with Probe a harmless row is written first, to check that it is encrypted.
 func (s *Session) encrypt(ctx context.Context) error {
 	if s.Client == nil {
 		return nil
@@ -98,12 +90,10 @@ func (s *Session) encrypt(ctx context.Context) error {
 		return err
 	}
 	bucket, _, _ := strings.Cut(strings.TrimPrefix(s.address(s.Scratch), "s3a://"), "/")
-	prefix, algorithm := "fs.s3a.bucket."+bucket+".encryption.", hadoopAlgorithms[wanted.Algorithm]
-	if err := s.Client.configure(
-		ctx,
-		map[string]string{prefix + "algorithm": algorithm, prefix + "key": wanted.KeyID},
-	); err != nil ||
-		!s.Probe {
+	prefix := "fs.s3a.bucket." + bucket + ".encryption."
+	algorithm := hadoopAlgorithms[wanted.Algorithm]
+	err = s.Client.configure(ctx, map[string]string{prefix + "algorithm": algorithm, prefix + "key": wanted.KeyID})
+	if err != nil || !s.Probe {
 		return err
 	}
 	folder := s.Scratch + "/" + s.name("probe")
@@ -111,12 +101,12 @@ func (s *Session) encrypt(ctx context.Context) error {
 		return err
 	}
 	written, err := s.Store.List(ctx, folder)
-	if err != nil || len(written) == 0 {
-		return cmp.Or(
-			err,
-			errors.New(
-				"what the cluster writes does not arrive in the lake; point its fs.s3a.endpoint at the same storage",
-			),
+	if err != nil {
+		return err
+	}
+	if len(written) == 0 {
+		return errors.New(
+			"what the cluster writes does not arrive in the lake; point its fs.s3a.endpoint at the same storage",
 		)
 	}
 	for _, file := range written {
@@ -133,16 +123,17 @@ func (s *Session) encrypt(ctx context.Context) error {
 	return nil
 }
 
-// pads are a key as HMAC uses it.
+// pads are the inner and outer padded keys of HMAC.
 type pads struct {
 	Inner []byte `parquet:"inner_pad"`
 	Outer []byte `parquet:"outer_pad"`
 }
 
-// lendKey returns a relation with a domain's key. That reaches Spark as a file beside the protected rows, since it shows and logs its plans.
-func (s *Session) lendKey(ctx context.Context, domain string) (string, error) {
-	if lent, ok := s.keys[domain]; ok || s.Client == nil {
-		return lent, nil
+// keyRelation returns a relation that holds a pseudonym domain's key. The key reaches Spark as a file in the protected
+// scratch folder, and not in the SQL, since Spark shows and logs its plans.
+func (s *Session) keyRelation(ctx context.Context, domain string) (string, error) {
+	if relation, ok := s.keys[domain]; ok || s.Client == nil {
+		return relation, nil
 	}
 	key := s.PseudonymKeys[domain]
 	if len(key) == 0 || len(key) > sha256.BlockSize {
@@ -153,21 +144,16 @@ func (s *Session) lendKey(ctx context.Context, domain string) (string, error) {
 		p.Inner[i], p.Outer[i] = p.Inner[i]^b, p.Outer[i]^b
 	}
 	var content bytes.Buffer
-	var file held
+	if err := parquet.Write(&content, []pads{p}); err != nil {
+		return "", err
+	}
 	location := s.Scratch + "/" + s.name("key") + ".parquet"
-	err := parquet.Write(&content, []pads{p})
-	if err == nil {
-		err = storage.WriteFile(ctx, s.Store, location, content.Bytes())
+	if err := storage.WriteFile(ctx, s.Store, location, content.Bytes()); err != nil {
+		return "", err
 	}
-	if err == nil {
-		err = s.addFiles(
-			ctx,
-			&file,
-			[]catalog.Column{{Name: "inner_pad", Type: "BLOB"}, {Name: "outer_pad", Type: "BLOB"}},
-			[]string{location},
-		)
-	}
-	if err != nil {
+	var file sparkTable
+	columns := []catalog.Column{{Name: "inner_pad", Type: "BLOB"}, {Name: "outer_pad", Type: "BLOB"}}
+	if err := s.addFiles(ctx, &file, columns, []string{location}); err != nil {
 		return "", err
 	}
 	s.keys[domain] = fmt.Sprintf("(%s) AS pads(inner_pad, outer_pad)", file.parts[0])

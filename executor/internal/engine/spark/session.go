@@ -14,48 +14,63 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// Options say what a session sees. Of the engine's, it heeds Inputs, Protected and PseudonymKeys.
+// Options says what a session sees. Of the embedded engine's options, it uses Inputs, Protected and PseudonymKeys.
 type Options struct {
 	engine.Options
-	// Client is nil for a rehearsal, which renders all and runs nothing. The session closes it.
+	// Client is nil for a dry run, which renders every statement and runs none. The session closes it.
 	Client *Client
 	Store  storage.Store
 	// Scratch is a new folder in a protected area, for all that Spark writes.
 	Scratch string
-	// Probe has it checked first that Spark encrypts there.
+	// Probe makes Open check that Spark encrypts what it writes there.
 	Probe bool
 }
 
-// Session takes statements in DuckDB's dialect. A planner binds each against empty tables, and Spark runs what is rendered from that.
+// Session takes statements in DuckDB's dialect. A planner binds each against empty tables, and Spark runs what is
+// rendered from that.
 type Session struct {
 	Options
 	planner *engine.Planner
-	tables  map[string]*held
+	tables  map[string]*sparkTable
 	keys    map[string]string
 	// constants holds what has been computed, so that now() is one time throughout a step.
 	constants map[string]string
 	names     int
 }
 
-// held is a table as Spark has it: the union of some SELECTs.
-type held struct {
+// sparkTable is a table as Spark sees it: the union of some SELECTs.
+type sparkTable struct {
 	columns []catalog.Column
 	parts   []string
 }
 
 // Open starts a session in which each input is the relation zone.table.
 func Open(ctx context.Context, o Options) (s *Session, err error) {
-	s = &Session{Options: o, tables: map[string]*held{}, keys: map[string]string{}, constants: map[string]string{}}
-	if s.planner, err = engine.NewPlanner(ctx); err == nil {
-		err = s.encrypt(ctx)
+	s = &Session{
+		Options:   o,
+		tables:    map[string]*sparkTable{},
+		keys:      map[string]string{},
+		constants: map[string]string{},
 	}
-	for i := 0; i < len(o.Inputs) && err == nil; i++ {
-		err = s.declare(ctx, o.Inputs[i])
-	}
-	if err != nil {
+	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+func (s *Session) start(ctx context.Context) (err error) {
+	if s.planner, err = engine.NewPlanner(ctx); err != nil {
+		return err
+	}
+	if err := s.encrypt(ctx); err != nil {
+		return err
+	}
+	for _, input := range s.Inputs {
+		if err := s.declare(ctx, input); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Session) declare(ctx context.Context, input engine.Input) error {
@@ -75,10 +90,11 @@ func (s *Session) declare(ctx context.Context, input engine.Input) error {
 	return s.planner.Define(ctx, input.ViewOver(files))
 }
 
-// Close stops what still runs, and removes all that was not taken into a table.
+// Close stops running jobs, and removes the scratch folder with all files that no table has adopted.
 func (s *Session) Close() (err error) {
 	if s.Client != nil {
-		err = errors.Join(s.Client.Close(), s.Store.RemoveAll(context.Background(), s.Scratch))
+		err = s.Client.Close()
+		err = errors.Join(err, s.Store.RemoveAll(context.Background(), s.Scratch))
 	}
 	if s.planner != nil {
 		err = errors.Join(err, s.planner.Close())
@@ -92,7 +108,7 @@ func (s *Session) name(prefix string) string {
 }
 
 func (s *Session) create(ctx context.Context, name string, columns []catalog.Column) error {
-	s.tables[name] = &held{columns: columns}
+	s.tables[name] = &sparkTable{columns: columns}
 	return s.planner.Declare(ctx, name, columns)
 }
 
@@ -108,26 +124,30 @@ func (s *Session) table(name string) string {
 	return render.Empty(types)
 }
 
-// render returns Spark's SQL for a SELECT, and whether that reads a table.
-func (s *Session) render(ctx context.Context, query string, own bool) (sql string, reads bool, err error) {
+// render returns Spark's SQL for a SELECT, and whether that reads a table. Only an internal query, one that Sluice has
+// built, may use pseudonym keys.
+func (s *Session) render(ctx context.Context, query string, internal bool) (sql string, reads bool, err error) {
 	plan, _, err := s.planner.Bind(ctx, query)
 	if err != nil {
 		return "", false, err
 	}
 	scope := render.Scope{
-		Table:    func(name string) string { reads = true; return s.table(name) },
+		Table: func(name string) string {
+			reads = true
+			return s.table(name)
+		},
 		Evaluate: func(sql string) (string, bool, error) { return s.evaluate(ctx, sql) },
 	}
-	var unlent error
-	if own {
+	var keyErr error
+	if internal {
 		scope.Keys = func(domain string) string {
-			view, err := s.lendKey(ctx, domain)
-			unlent = errors.Join(unlent, err)
+			view, err := s.keyRelation(ctx, domain)
+			keyErr = errors.Join(keyErr, err)
 			return view
 		}
 	}
 	sql, err = render.Query(plan, scope)
-	return sql, reads, errors.Join(err, unlent)
+	return sql, reads, errors.Join(err, keyErr)
 }
 
 func (s *Session) evaluate(ctx context.Context, sql string) (text string, null bool, err error) {
@@ -140,20 +160,21 @@ func (s *Session) evaluate(ctx context.Context, sql string) (text string, null b
 	return text, null, err
 }
 
-// Check refuses a user's SELECT that is not within what Spark can run.
+// Check refuses a user's SELECT that Spark cannot run with the same meaning.
 func (s *Session) Check(ctx context.Context, query string) error {
 	_, _, err := s.render(ctx, query, false)
 	return err
 }
 
-// ownStatement matches the forms in which Sluice keeps results.
-var ownStatement = regexp.MustCompile(
+// tempStatement matches the statements with which Sluice keeps intermediate results.
+var tempStatement = regexp.MustCompile(
 	`(?s)^(CREATE (?:OR REPLACE )?TEMP TABLE|CREATE TEMP VIEW|INSERT INTO) (\w+) (AS )?(.*)$`,
 )
 
-// Exec creates or fills a temporary table or view. A table is kept as files, so that a task that is repeated cannot give other rows than were measured.
+// Exec creates or fills a temporary table or view. A table is stored as files, so that a repeated task cannot give
+// other rows than were measured.
 func (s *Session) Exec(ctx context.Context, statement string) error {
-	parts := ownStatement.FindStringSubmatch(statement)
+	parts := tempStatement.FindStringSubmatch(statement)
 	if parts == nil {
 		return errors.New("a statement has no form for Spark; this is a bug in Sluice")
 	}
@@ -168,17 +189,20 @@ func (s *Session) Exec(ctx context.Context, statement string) error {
 			return err
 		}
 		_, columns, err := s.planner.Bind(ctx, "FROM "+name)
-		s.tables[name] = &held{columns: columns}
+		s.tables[name] = &sparkTable{columns: columns}
 		return err
 	}
 	_, columns, err := s.planner.Bind(ctx, rest)
-	next := &held{columns: columns}
-	if err == nil {
-		err = s.insert(ctx, next, rest)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err, s.tables[name] = s.create(ctx, name, columns), next
+	// The old table of this name stays until the new one is filled, since the query may read it.
+	next := &sparkTable{columns: columns}
+	if err := s.insert(ctx, next, rest); err != nil {
+		return err
 	}
+	err = s.create(ctx, name, columns)
+	s.tables[name] = next
 	return err
 }
 
@@ -197,7 +221,7 @@ func typed(query string, columns []catalog.Column) string {
 	)
 }
 
-func (s *Session) insert(ctx context.Context, into *held, query string) error {
+func (s *Session) insert(ctx context.Context, into *sparkTable, query string) error {
 	sql, reads, err := s.render(ctx, typed(query, into.columns), true)
 	if err != nil {
 		return err
@@ -233,7 +257,8 @@ func (s *Session) Ints(ctx context.Context, query string) ([]int64, error) {
 	out, err := s.execute(ctx, object{"root": relationOf(sql)})
 	if err != nil {
 		return nil, err
-	} else if len(out.rows) != 1 {
+	}
+	if len(out.rows) != 1 {
 		return nil, errors.New("a measuring query did not give exactly one row")
 	}
 	return out.rows[0], nil

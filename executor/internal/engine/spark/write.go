@@ -34,7 +34,8 @@ func (r *Result) setCounts(columns []catalog.Column, counted []int64) error {
 	if len(counted) != 1+2*len(columns) {
 		return fmt.Errorf("the cluster did not count the rows that it wrote; use Spark 4")
 	}
-	r.Rows, r.Counts = counted[0], map[string]catalog.Counts{}
+	r.Rows = counted[0]
+	r.Counts = map[string]catalog.Counts{}
 	for i, c := range columns {
 		r.Counts[c.Name] = catalog.Counts{Nulls: r.Rows - counted[1+2*i], Distinct: min(counted[1+2*i], counted[2+2*i])}
 	}
@@ -52,16 +53,11 @@ func (s *Session) Stage(ctx context.Context, query string, draft *tables.Draft) 
 			return r, err
 		}
 		columns = append(columns, catalog.Column{Name: field.Name, Type: t.String()})
-		stored = append(
-			stored,
-			object{
-				"alias": object{
-					"expr":     expression(render.Column(i)),
-					"name":     []string{field.Name},
-					"metadata": fmt.Sprintf(`{"parquet.field.id": %d}`, field.ID),
-				},
-			},
-		)
+		stored = append(stored, object{"alias": object{
+			"expr":     expression(render.Column(i)),
+			"name":     []string{field.Name},
+			"metadata": fmt.Sprintf(`{"parquet.field.id": %d}`, field.ID),
+		}})
 	}
 	sql, _, err := s.render(ctx, typed(query, columns), true)
 	if err != nil || s.Client == nil {
@@ -73,13 +69,8 @@ func (s *Session) Stage(ctx context.Context, query string, draft *tables.Draft) 
 	}
 	var partitionBy []string
 	if key := partitionKey(draft, columns); key != "" {
-		sql, partitionBy = fmt.Sprintf(
-			"SELECT *, %s AS sluice_part FROM (%s) DISTRIBUTE BY sluice_part",
-			key,
-			sql,
-		), []string{
-			"sluice_part",
-		}
+		sql = fmt.Sprintf("SELECT *, %s AS sluice_part FROM (%s) DISTRIBUTE BY sluice_part", key, sql)
+		partitionBy = []string{"sluice_part"}
 		stored = append(stored, expression("sluice_part"))
 	}
 	folder := s.Scratch + "/" + s.name("result")
@@ -88,16 +79,19 @@ func (s *Session) Stage(ctx context.Context, query string, draft *tables.Draft) 
 		"common":         object{"planId": s.names},
 	}
 	out, err := s.save(ctx, object{"project": object{"input": observed, "expressions": stored}}, folder, partitionBy...)
-	if err == nil {
-		err = r.setCounts(columns, out.observed)
+	if err != nil {
+		return r, err
 	}
-	if err == nil {
-		r.Files, err = s.written(ctx, draft, folder, r.Rows)
+	if err := r.setCounts(columns, out.observed); err != nil {
+		return r, err
 	}
+	r.Files, err = s.inspectWritten(ctx, draft, folder, r.Rows)
+
 	return r, err
 }
 
-// partitionKey is a hash, since it ends up in the names of folders.
+// partitionKey returns SQL for a row's partition, or "" if there are none. It is a hash, since it ends up in the names
+// of folders.
 func partitionKey(draft *tables.Draft, columns []catalog.Column) string {
 	var keys []string
 	for _, p := range draft.PartitionBy() {
@@ -115,8 +109,9 @@ func partitionKey(draft *tables.Draft, columns []catalog.Column) string {
 	return "xxhash64(" + strings.Join(keys, ", ") + ")"
 }
 
-// written describes the files in a folder. They must have the rows that Spark counted, whichever of its tasks were lost or repeated.
-func (s *Session) written(
+// inspectWritten describes the files in a folder. It fails unless they have as many rows as Spark counted, which lost
+// or repeated tasks could change.
+func (s *Session) inspectWritten(
 	ctx context.Context,
 	draft *tables.Draft,
 	folder string,
@@ -132,7 +127,8 @@ func (s *Session) written(
 		if !strings.HasPrefix(path.Base(entry.Location), "part-") || strings.Contains(entry.Location, "/_temporary/") {
 			continue
 		}
-		if folders[path.Dir(entry.Location)] = true; len(folders) > tables.MaxPartitions {
+		folders[path.Dir(entry.Location)] = true
+		if len(folders) > tables.MaxPartitions {
 			return nil, fault.Invalidf(
 				"the rows fall into over %d partitions; partition by something coarser, such as month(COLUMN)",
 				tables.MaxPartitions,
@@ -142,13 +138,15 @@ func (s *Session) written(
 		if err != nil {
 			return nil, err
 		}
-		if found += file.Rows; file.Rows > 0 {
+		found += file.Rows
+		if file.Rows > 0 {
 			files = append(files, file)
 		}
 	}
 	if found != rows {
 		return nil, fmt.Errorf(
-			"the cluster counted %d rows, and its files here have %d; every node must reach the lake under the same path",
+			"the cluster counted %d rows, and its files here have %d; "+
+				"every node must reach the lake under the same path",
 			rows,
 			found,
 		)
@@ -156,7 +154,7 @@ func (s *Session) written(
 	return files, nil
 }
 
-// Write is Stage, and takes the files into the draft at once.
+// Write calls Stage, and moves the files into the draft.
 func (s *Session) Write(ctx context.Context, query string, draft *tables.Draft) ([]tables.DataFile, error) {
 	result, err := s.Stage(ctx, query, draft)
 	if err != nil {
@@ -175,13 +173,12 @@ func (s *Session) Profile(
 	if err != nil {
 		return nil, err
 	}
-	out, err := s.execute(
-		ctx,
-		object{"root": relationOf("SELECT " + strings.Join(countsOf(columns), ", ") + " FROM (" + sql + ")")},
-	)
-	var r Result
-	if err == nil {
-		err = r.setCounts(columns, slices.Concat(out.rows...))
+	counts := "SELECT " + strings.Join(countsOf(columns), ", ") + " FROM (" + sql + ")"
+	out, err := s.execute(ctx, object{"root": relationOf(counts)})
+	if err != nil {
+		return nil, err
 	}
+	var r Result
+	err = r.setCounts(columns, slices.Concat(out.rows...))
 	return r.Counts, err
 }

@@ -25,8 +25,8 @@ type Cluster struct {
 
 	home, master string
 	settings     []string
-	workers      []func()
-	server       func()
+	killWorkers  []func()
+	killServer   func()
 }
 
 func must(t testing.TB, err error) {
@@ -45,10 +45,11 @@ func freePort(t testing.TB) string {
 
 var failure = regexp.MustCompile(`(?m)^(Caused by: |\S+(Exception|Error)\b).*\n`)
 
-// lean starts a JVM in a third of the time.
-const lean = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xshare:auto"
+// fastStartOptions start a JVM in a third of the usual time.
+const fastStartOptions = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xshare:auto"
 
-// Start runs the Spark under SLUICE_TEST_SPARK with some settings, each as KEY=VALUE. With the master "local[N]" among them, there are no workers.
+// Start runs the Spark under SLUICE_TEST_SPARK with some settings, each as KEY=VALUE. With the master "local[N]" among
+// them, there are no workers.
 func Start(t testing.TB, settings ...string) *Cluster {
 	c := &Cluster{Dir: t.TempDir(), home: os.Getenv("SLUICE_TEST_SPARK"), Address: "127.0.0.1:" + freePort(t)}
 	if c.home == "" {
@@ -80,61 +81,42 @@ func Start(t testing.TB, settings ...string) *Cluster {
 		// On a few rows, planning again after each stage takes longer than the stages.
 		c.settings = append(
 			c.settings,
-			"spark.driver.extraJavaOptions="+lean,
-			"spark.executor.extraJavaOptions="+lean,
+			"spark.driver.extraJavaOptions="+fastStartOptions,
+			"spark.executor.extraJavaOptions="+fastStartOptions,
 			"spark.sql.adaptive.enabled=false",
 		)
 	}
 	if !strings.Contains(strings.Join(settings, " "), "spark.master=local") {
-		c.start(
-			t,
-			"master",
-			"org.apache.spark.deploy.master.Master",
-			"--host",
-			"127.0.0.1",
-			"--port",
-			port,
-			"--webui-port",
-			"0",
-		)
+		c.start(t, "master", "org.apache.spark.deploy.master.Master",
+			"--host", "127.0.0.1", "--port", port, "--webui-port", "0")
 		c.await(t, "master", "127.0.0.1:"+port)
-		c.workers = []func(){c.startWorker(t, "worker1"), c.startWorker(t, "worker2")}
+		c.killWorkers = []func(){c.startWorker(t, "worker1"), c.startWorker(t, "worker2")}
 	}
 	t.Cleanup(func() {
-		if log, _ := os.ReadFile(filepath.Join(c.Dir, "server.log")); t.Failed() {
+		if t.Failed() {
+			log, _ := os.ReadFile(filepath.Join(c.Dir, "server.log"))
 			t.Logf("Spark's errors:\n%s", bytes.Join(failure.FindAll(log, 30), nil))
 		}
 	})
-	c.server = func() {}
+	c.killServer = func() {}
 	c.RestartServer(t)
 	return c
 }
 
 func (c *Cluster) startWorker(t testing.TB, name string) func() {
-	return c.start(
-		t,
-		name,
-		"org.apache.spark.deploy.worker.Worker",
-		"--host",
-		"127.0.0.1",
-		"--webui-port",
-		"0",
-		"--cores",
-		"1",
-		"--memory",
-		"2g",
-		"--work-dir",
-		filepath.Join(c.Dir, name),
-		c.master,
-	)
+	return c.start(t, name, "org.apache.spark.deploy.worker.Worker",
+		"--host", "127.0.0.1", "--webui-port", "0", "--cores", "1", "--memory", "2g",
+		"--work-dir", filepath.Join(c.Dir, name), c.master)
 }
 
-// start runs a class in a process group of its own, and returns what kills that.
+// start runs a Java class in a process group of its own, and returns a function that kills the group.
 func (c *Cluster) start(t testing.TB, name string, args ...string) (kill func()) {
 	log, err := os.OpenFile(filepath.Join(c.Dir, name+".log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	must(t, err)
 	cmd := exec.Command("bash", append([]string{filepath.Join(c.home, "bin", "spark-class")}, args...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = c.Dir, log, log, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Dir = c.Dir
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Env = append(
 		os.Environ(),
 		"SPARK_HOME="+c.home,
@@ -146,7 +128,7 @@ func (c *Cluster) start(t testing.TB, name string, args ...string) (kill func())
 		cmd.Env = append(
 			cmd.Env,
 			"SPARK_DAEMON_MEMORY=256m",
-			"SPARK_DAEMON_JAVA_OPTS=-Dspark.master.rest.enabled=false "+lean,
+			"SPARK_DAEMON_JAVA_OPTS=-Dspark.master.rest.enabled=false "+fastStartOptions,
 		)
 	}
 	must(t, cmd.Start())
@@ -163,19 +145,21 @@ func (c *Cluster) start(t testing.TB, name string, args ...string) (kill func())
 
 func (c *Cluster) await(t testing.TB, name, address string) {
 	var log []byte
-	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline) && !strings.Contains(string(log), `Exception in thread "main"`); time.Sleep(200 * time.Millisecond) {
+	deadline := time.Now().Add(3 * time.Minute)
+	for time.Now().Before(deadline) && !bytes.Contains(log, []byte(`Exception in thread "main"`)) {
 		log, _ = os.ReadFile(filepath.Join(c.Dir, name+".log")) // it is only for the message
 		if conn, err := net.Dial("tcp", address); err == nil {
 			must(t, conn.Close())
 			return
 		}
+		time.Sleep(200 * time.Millisecond)
 	}
 	t.Fatalf("Spark's %s did not start:\n%s", name, log[max(0, len(log)-4000):])
 }
 
 // RestartServer kills the Connect server, and starts it again.
 func (c *Cluster) RestartServer(t testing.TB) {
-	c.server()
+	c.killServer()
 	args := []string{
 		"org.apache.spark.deploy.SparkSubmit",
 		"--class",
@@ -184,15 +168,15 @@ func (c *Cluster) RestartServer(t testing.TB) {
 	for _, setting := range c.settings {
 		args = append(args, "--conf", setting)
 	}
-	c.server = c.start(t, "server", append(args, "spark-internal")...)
+	c.killServer = c.start(t, "server", append(args, "spark-internal")...)
 	c.await(t, "server", c.Address)
 }
 
 // KillServer kills the Connect server.
-func (c *Cluster) KillServer() { c.server() }
+func (c *Cluster) KillServer() { c.killServer() }
 
 // KillWorker kills the first worker, with its executor.
-func (c *Cluster) KillWorker() { c.workers[0]() }
+func (c *Cluster) KillWorker() { c.killWorkers[0]() }
 
 // Logs returns all that the cluster has logged.
 func (c *Cluster) Logs(t testing.TB) string {

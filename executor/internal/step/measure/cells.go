@@ -6,31 +6,39 @@ import (
 	"strings"
 )
 
-// cellSizes selects a row for each cell of an aggregate, with the subjects and the rows of the input behind it.
-// A cell that is marked as the remainder and yet has a value in `by` has none behind it.
+// cellSizes selects a row for each cell of an aggregate, with the numbers of subjects and of input rows that it covers.
+// A cell that is marked as the remainder but has a value in a `by` column covers none.
 func (r Release) cellSizes() string {
-	var gives, inner, outer, keys, named, match strings.Builder
+	var valueCounts, contributors, thinFlags, keys, keyNames, match strings.Builder
 	for i, m := range r.Measures {
-		fmt.Fprintf(&gives, ", count(%s) AS values%d", m.Of, i)
-		fmt.Fprintf(&inner, ", count(CASE WHEN values%d > 0 THEN member END) AS contributors%[1]d", i)
-		fmt.Fprintf(&outer, ", cell.%s IS NOT NULL AND coalesce(contributors%d, 0) < %d AS thin%[2]d", m.Staged, i, r.K)
+		fmt.Fprintf(&valueCounts, ", count(%s) AS values%d", m.Of, i)
+		fmt.Fprintf(&contributors, ", count(CASE WHEN values%d > 0 THEN member END) AS contributors%[1]d", i)
+		fmt.Fprintf(
+			&thinFlags,
+			", cell.%s IS NOT NULL AND coalesce(contributors%d, 0) < %d AS thin%[2]d",
+			m.Staged,
+			i,
+			r.K,
+		)
 	}
 	for i, g := range r.Groups {
 		fmt.Fprintf(&keys, ", CASE WHEN NOT left_over THEN %s END AS key%d", g.Staged, i)
-		fmt.Fprintf(&named, ", key%d", i)
+		fmt.Fprintf(&keyNames, ", key%d", i)
 		fmt.Fprintf(&match, " AND cell.%s IS NOT DISTINCT FROM behind.key%d", g.Staged, i)
 	}
 	bySubject := fmt.Sprintf(
 		"SELECT left_over%s, %s AS member, count(*) AS own%s FROM (%s) GROUP BY ALL",
 		&keys,
 		r.Subject,
-		&gives,
+		&valueCounts,
 		r.markedInput(),
 	)
 	return fmt.Sprintf(`SELECT coalesce(behind.subjects, 0) AS subjects, behind.covered, left_over%s FROM %s AS cell
-		LEFT JOIN (SELECT left_over%s, sum(own)::BIGINT AS covered, count(member) AS subjects%s FROM (%s) GROUP BY ALL) AS behind
+		LEFT JOIN (
+			SELECT left_over%s, sum(own)::BIGINT AS covered, count(member) AS subjects%s FROM (%s) GROUP BY ALL
+		) AS behind
 		ON left_over = %s%s`,
-		&outer, r.Staged, &named, &inner, bySubject, cmp.Or(r.Remainder, "false"), &match)
+		&thinFlags, r.Staged, &keyNames, &contributors, bySubject, cmp.Or(r.Remainder, "false"), &match)
 }
 
 // markedInput selects the input, and marks the rows that are left for the remainder.
@@ -43,16 +51,18 @@ func (r Release) markedInput() string {
 		fmt.Fprintf(&match, " AND named.%[1]s IS NOT DISTINCT FROM given.%[1]s", g.Staged)
 	}
 	return fmt.Sprintf(
-		"SELECT given.*, named.shown IS NULL AS left_over FROM %s AS given LEFT JOIN (SELECT DISTINCT %s FROM %s WHERE NOT %s) AS named ON true%s",
+		"SELECT given.*, named.shown IS NULL AS left_over FROM %s AS given LEFT JOIN (SELECT DISTINCT %s FROM %s "+
+			"WHERE NOT %s) AS named ON true%s",
 		r.Input,
-		r.after("true AS shown", staged),
+		r.withGroups("true AS shown", staged),
 		r.Staged,
 		r.Remainder,
 		&match,
 	)
 }
 
-// cellCounts adds, for an aggregate, the rows behind its remainder and the thin cells of each measure.
+// cellCounts returns more items for a SELECT over cellSizes: the rows that the remainder covers, and for each measure
+// the cells with fewer than K contributors. It is "" unless the release is an aggregate.
 func (r Release) cellCounts() string {
 	if !r.Aggregate {
 		return ""

@@ -1,5 +1,5 @@
-// Package measure finds out how anonymous a staged release is. It shares no code with the
-// anonymizer, so that a fault there shows here.
+// Package measure measures how anonymous a staged release is. It shares no code with package anonymize, so that a bug
+// there is caught here.
 package measure
 
 import (
@@ -17,7 +17,7 @@ type Engine interface {
 	Ints(ctx context.Context, sql string) ([]int64, error)
 }
 
-// Release locates a staged release in an engine. All names but Name are SQL.
+// Release says where a staged release is in an engine. All its strings except a column's Name are SQL.
 type Release struct {
 	// Input has every row, generalized. Staged has what is to be written.
 	Input, Staged string
@@ -64,11 +64,15 @@ func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 	for _, g := range r.Groups {
 		found.GroupColumns = append(found.GroupColumns, g.Name)
 	}
-	sizes := "SELECT count(" + r.Subject + ") AS subjects, sum(own) AS covered FROM " + members + " GROUP BY " + r.groupKey()
+	sizes := "SELECT count(" + r.Subject + ") AS subjects, sum(own) AS covered FROM " + members +
+		" GROUP BY " + r.groupKey()
 	if r.Aggregate {
 		sizes = r.cellSizes()
-	} else if err := e.Exec(ctx, fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s AS SELECT %s, count(*) AS own FROM %s GROUP BY %[2]s", members, r.after(r.Subject, staged), r.Staged)); err != nil {
-		return nil, err
+	} else {
+		const create = "CREATE OR REPLACE TEMP TABLE %s AS SELECT %s, count(*) AS own FROM %s GROUP BY %[2]s"
+		if err := e.Exec(ctx, fmt.Sprintf(create, members, r.withGroups(r.Subject, staged), r.Staged)); err != nil {
+			return nil, err
+		}
 	}
 	counts, err := e.Ints(
 		ctx,
@@ -78,8 +82,12 @@ func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 	if err != nil {
 		return nil, err
 	}
-	found.InputRows, found.Groups, found.SmallestGroup, found.WithheldRows = counts[0], counts[1], counts[2], counts[0]-counts[3]
-	found.Risk = risk(found.GroupColumns, counts[3], counts[2], counts[4], counts[5])
+	releasedRows := counts[3]
+	found.InputRows = counts[0]
+	found.Groups = counts[1]
+	found.SmallestGroup = counts[2]
+	found.WithheldRows = found.InputRows - releasedRows
+	found.Risk = risk(found.GroupColumns, releasedRows, found.SmallestGroup, counts[4], counts[5])
 	if r.Aggregate {
 		found.FoldedRows = counts[6]
 		for i, m := range r.Measures {
@@ -88,7 +96,7 @@ func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 		return &policy.Measured{Rows: found.Groups, Anonymity: found}, nil
 	}
 	for _, c := range r.Sensitive {
-		if found.Diversity[c.Name], err = one(ctx, e, r.leastDiversity(c.Staged)); err != nil {
+		if found.Diversity[c.Name], err = queryInt(ctx, e, r.leastDiversity(c.Staged)); err != nil {
 			return nil, err
 		}
 		if err := r.measureSpellings(ctx, e, c, found); err != nil {
@@ -96,14 +104,14 @@ func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 		}
 	}
 	for _, c := range r.Pseudonyms {
-		if found.Combinations[c.Name], err = one(ctx, e, r.mostCombinations(c)); err != nil {
+		if found.Combinations[c.Name], err = queryInt(ctx, e, r.mostCombinations(c)); err != nil {
 			return nil, err
 		}
 	}
-	if found.PublicRisk, err = r.publicRisk(ctx, e, found.Risk, counts[3]); err != nil {
+	if found.PublicRisk, err = r.publicRisk(ctx, e, found.Risk, releasedRows); err != nil {
 		return nil, err
 	}
-	return &policy.Measured{Rows: counts[3], Anonymity: found}, nil
+	return &policy.Measured{Rows: releasedRows, Anonymity: found}, nil
 }
 
 // measureSpellings finds the diversity without regard to case and spaces, if some values differ in nothing else.
@@ -112,27 +120,19 @@ func (r Release) measureSpellings(ctx context.Context, e Engine, c Column, found
 		return nil
 	}
 	folded := fmt.Sprintf("lower(replace(replace(replace(%s, '\u00a0', ''), '\t', ''), ' ', ''))", c.Staged)
-	alike, err := one(
-		ctx,
-		e,
-		fmt.Sprintf(
-			"SELECT count(%s) - count(DISTINCT %s) FROM (SELECT DISTINCT %[1]s FROM %[3]s)",
-			c.Staged,
-			folded,
-			r.Staged,
-		),
-	)
-	if err != nil || alike == 0 {
+	const countVariants = "SELECT count(%s) - count(DISTINCT %s) FROM (SELECT DISTINCT %[1]s FROM %[3]s)"
+	variants, err := queryInt(ctx, e, fmt.Sprintf(countVariants, c.Staged, folded, r.Staged))
+	if err != nil || variants == 0 {
 		return err
 	}
 	if found.DiversityIgnoringCase == nil {
 		found.DiversityIgnoringCase = map[string]int64{}
 	}
-	found.DiversityIgnoringCase[c.Name], err = one(ctx, e, r.leastDiversity(folded))
+	found.DiversityIgnoringCase[c.Name], err = queryInt(ctx, e, r.leastDiversity(folded))
 	return err
 }
 
-func one(ctx context.Context, e Engine, sql string) (int64, error) {
+func queryInt(ctx context.Context, e Engine, sql string) (int64, error) {
 	row, err := e.Ints(ctx, sql)
 	if err != nil {
 		return 0, err
@@ -140,8 +140,8 @@ func one(ctx context.Context, e Engine, sql string) (int64, error) {
 	return row[0], nil
 }
 
-// after lists a first expression and then one for each group column.
-func (r Release) after(first string, expression func(Column) string) string {
+// withGroups returns an SQL list of a first expression, followed by one for each group column.
+func (r Release) withGroups(first string, expression func(Column) string) string {
 	list := []string{first}
 	for _, g := range r.Groups {
 		list = append(list, expression(g))
@@ -151,35 +151,43 @@ func (r Release) after(first string, expression func(Column) string) string {
 
 func staged(c Column) string { return c.Staged }
 
-// groupKey puts all rows in one group if there are no group columns, and none in none.
-func (r Release) groupKey() string { return r.after("1 + 0", staged) }
+// groupKey returns the list for GROUP BY. It starts with a constant, so that without group columns all rows form one
+// group, and no rows form none.
+func (r Release) groupKey() string { return r.withGroups("1 + 0", staged) }
 
-// leastDiversity selects the fewest values, each from a subject of its own, in any group. That is
-// the size of a matching: exact up to 2 and where a subject has one value, and otherwise a lower bound.
+// leastDiversity selects the smallest diversity of any group: the number of distinct values that each come from a
+// different subject. That is the size of a bipartite matching. The result is exact up to 2, and if each subject has one
+// value; otherwise it is a lower bound.
 func (r Release) leastDiversity(value string) string {
 	return fmt.Sprintf(`SELECT min(found) FROM (
 		SELECT greatest(
 			count(DISTINCT CASE WHEN chosen THEN known END),
 			least(2, count(DISTINCT known), count(DISTINCT CASE WHEN known IS NOT NULL THEN %[2]s END))) AS found
 		FROM (
-			SELECT *, row_number() OVER (PARTITION BY %[2]s, %[3]s ORDER BY known IS NULL, hash(%[2]s, known)) = 1 AS chosen
+			SELECT *,
+				row_number() OVER (PARTITION BY %[2]s, %[3]s ORDER BY known IS NULL, hash(%[2]s, known)) = 1 AS chosen
 			FROM (SELECT DISTINCT %[5]s, CASE WHEN %[2]s IS NOT NULL THEN %[1]s END AS known FROM %[4]s))
-		GROUP BY %[3]s)`, value, r.Subject, r.groupKey(), r.Staged, r.after(r.Subject, staged))
+		GROUP BY %[3]s)`, value, r.Subject, r.groupKey(), r.Staged, r.withGroups(r.Subject, staged))
 }
 
 // mostCombinations selects the most groups that one pseudonym is in, those released earlier included.
 func (r Release) mostCombinations(pseudonym Column) string {
-	pairs := fmt.Sprintf("SELECT DISTINCT %s FROM %s", r.after(pseudonym.Staged, staged), r.Staged)
+	pairs := fmt.Sprintf("SELECT DISTINCT %s FROM %s", r.withGroups(pseudonym.Staged, staged), r.Staged)
 	if pseudonym.Staged == r.Subject {
-		pairs = fmt.Sprintf("SELECT %s FROM %s", r.after(r.Subject, staged), members)
+		pairs = fmt.Sprintf("SELECT %s FROM %s", r.withGroups(r.Subject, staged), members)
 	}
 	if r.Earlier != "" {
-		pairs = fmt.Sprintf("SELECT %s FROM (%s) UNION SELECT %s FROM %s",
-			r.after(pseudonym.Written, func(c Column) string { return c.Written }), pairs,
-			r.after(sqltext.Name(pseudonym.Name), func(c Column) string { return sqltext.Name(c.Name) }), r.Earlier)
+		pairs = fmt.Sprintf(
+			"SELECT %s FROM (%s) UNION SELECT %s FROM %s",
+			r.withGroups(pseudonym.Written, func(c Column) string { return c.Written }),
+			pairs,
+			r.withGroups(sqltext.Name(pseudonym.Name), func(c Column) string { return sqltext.Name(c.Name) }),
+			r.Earlier,
+		)
 	}
 	return fmt.Sprintf(
-		"SELECT max(n) FROM (SELECT count(*) AS n FROM (%s) AS pairs(pseudonym) WHERE pseudonym IS NOT NULL GROUP BY pseudonym)",
+		"SELECT max(n) FROM (SELECT count(*) AS n FROM (%s) AS pairs(pseudonym) WHERE pseudonym IS NOT NULL GROUP "+
+			"BY pseudonym)",
 		pairs,
 	)
 }

@@ -70,11 +70,7 @@ func TestDiversity(t *testing.T) {
 		"two subjects with three values": {"(1,'a','flu'), (1,'a','gout'), (2,'a','flu'), (2,'a','mumps')", 2},
 	} {
 		r := Release{Input: "t", Staged: "t", Groups: []Column{zip}, Sensitive: []Column{illness}}
-		if got := measureOver(
-			t,
-			r,
-			map[string]string{"t(who, g, v)": c.rows},
-		).Diversity; !reflect.DeepEqual(
+		if got := measureOver(t, r, map[string]string{"t(who, g, v)": c.rows}).Diversity; !reflect.DeepEqual(
 			got,
 			map[string]int64{"illness": c.want},
 		) {
@@ -84,7 +80,9 @@ func TestDiversity(t *testing.T) {
 }
 
 func TestWithheldRows(t *testing.T) {
-	for staged, want := range map[string][3]int64{"(FROM t WHERE g = 'a')": {3, 1, 1}, "(FROM t WHERE false)": {0, 0, 4}} {
+	for staged, want := range map[string][3]int64{
+		"(FROM t WHERE g = 'a')": {3, 1, 1}, "(FROM t WHERE false)": {0, 0, 4},
+	} {
 		got := measureOver(t, Release{Input: "t", Staged: staged, Groups: []Column{zip}},
 			map[string]string{"t(who, g)": "(1,'a'), (1,'a'), (2,'a'), (3,'b')"})
 		if got.InputRows != 4 || [3]int64{got.Rows, got.Groups, got.WithheldRows} != want {
@@ -197,7 +195,8 @@ func TestRisk(t *testing.T) {
 		t,
 		r,
 		map[string]string{
-			"t(who, g, p)": "(1,'a','x'), (1,'a','x'), (2,'a',NULL), (2,'a','y'), (3,'b',NULL), (4,'b',NULL), (5,'b','x'), (6,'b','x')",
+			"t(who, g, p)": "(1,'a','x'), (1,'a','x'), (2,'a',NULL), (2,'a','y'), (3,'b',NULL), (4,'b',NULL), " +
+				"(5,'b','x'), (6,'b','x')",
 		},
 	)
 	want := []catalog.Risk{

@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// riskSums selects, from groups, the sum of their rows' risks in billionths, and the rows that are unique.
+// riskSums selects, from a table of groups, the sum of their rows' risks in billionths, and the number of unique rows.
 const riskSums = "(sum(covered / greatest(subjects, 1)) * 1e9)::BIGINT, (sum(covered) FILTER (subjects <= 1))::BIGINT"
 
 func risk(columns []string, rows, smallest, billionths, unique int64) catalog.Risk {
@@ -38,21 +38,13 @@ func (r Release) publicRisk(ctx context.Context, e Engine, ofGroups catalog.Risk
 		columns = append(columns, c.Name)
 	}
 	r.Groups = slices.Concat(r.Groups, r.Public)
-	twins, err := twinsOf(ctx, e, r.Staged, "hash("+r.groupKey()+")", rows)
+	duplicates, err := duplicateFilter(ctx, e, r.Staged, "hash("+r.groupKey()+")", rows)
 	if err != nil {
 		return nil, err
 	}
-	counts, err := e.Ints(
-		ctx,
-		fmt.Sprintf(
-			"SELECT sum(covered)::BIGINT, min(subjects), %s FROM (SELECT count(DISTINCT %s) AS subjects, count(*) AS covered FROM %s WHERE %s GROUP BY %s)",
-			riskSums,
-			r.Subject,
-			r.Staged,
-			twins,
-			r.groupKey(),
-		),
-	)
+	sizes := fmt.Sprintf("SELECT count(DISTINCT %s) AS subjects, count(*) AS covered FROM %s WHERE %s GROUP BY %s",
+		r.Subject, r.Staged, duplicates, r.groupKey())
+	counts, err := e.Ints(ctx, fmt.Sprintf("SELECT sum(covered)::BIGINT, min(subjects), %s FROM (%s)", riskSums, sizes))
 	if err != nil {
 		return nil, err
 	}
@@ -63,16 +55,16 @@ func (r Release) publicRisk(ctx context.Context, e Engine, ofGroups catalog.Risk
 	return new(risk(columns, rows, smallest, counts[2]+alone*1e9, counts[3]+alone)), nil
 }
 
-// twinFinder is an engine with a quicker way than SQL's.
-type twinFinder interface {
-	CanFindTwins(rows int64) bool
-	Twins(ctx context.Context, from, hash string, rows int64) (string, error)
+// duplicateFinder is an engine that can find repeated hashes faster than SQL does.
+type duplicateFinder interface {
+	CanFilterDuplicates(rows int64) bool
+	DuplicateFilter(ctx context.Context, from, hash string, rows int64) (string, error)
 }
 
-// twinsOf returns a condition that holds for each row whose hash another row has too, and maybe for others.
-func twinsOf(ctx context.Context, e Engine, from, hash string, rows int64) (string, error) {
-	if finder, ok := e.(twinFinder); ok && finder.CanFindTwins(rows) {
-		return finder.Twins(ctx, from, hash, rows)
+// duplicateFilter returns a condition that holds for each row whose hash another row has too, and maybe for others.
+func duplicateFilter(ctx context.Context, e Engine, from, hash string, rows int64) (string, error) {
+	if finder, ok := e.(duplicateFinder); ok && finder.CanFilterDuplicates(rows) {
+		return finder.DuplicateFilter(ctx, from, hash, rows)
 	}
 	return fmt.Sprintf("%[1]s IN (SELECT %[1]s FROM %[2]s GROUP BY ALL HAVING count(*) > 1)", hash, from), nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 )
 
+// aggregateTemplates holds Spark's SQL for DuckDB's aggregates. See aggregateCall and call.format for the placeholders.
 var aggregateTemplates = map[string]string{
 	"count_star":  "count(*)",
 	"count":       "count(#$1)",
@@ -31,23 +32,19 @@ var aggregateTemplates = map[string]string{
 }
 
 func (r *renderer) aggregate(n node) relation {
-	rel := r.plain(r.input(n, 0))
+	rel := r.withoutSubqueries(r.input(n, 0))
 	// Keys become columns first, since Spark takes a number in GROUP BY for a position.
 	width := len(rel.values)
 	rel.values = slices.Concat(rel.values, r.expressions(n.nodes("groups"), rel.values))
-	rel = r.close(rel, "")
+	rel = r.wrap(rel, "")
 	keys := withoutOrigins(rel.values[width:])
 	results := each(n.nodes("expressions"), func(e node) value {
 		suffix := ""
 		if e["filter"] != nil {
 			suffix = " FILTER (WHERE " + r.expression(e.child("filter"), rel.values).sql + ")"
 		}
-		return r.summary(
-			e,
-			call{e.function(), r.expressions(e.nodes("children"), rel.values), kindOf(e.child("return_type"))},
-			suffix,
-			rel.values,
-		)
+		c := call{e.function(), r.expressions(e.nodes("children"), rel.values), kindOf(e.child("return_type"))}
+		return r.aggregateCall(e, c, suffix, rel.values)
 	})
 	sets := each(n.list("grouping_sets"), asInts)
 	if len(sets) == 0 {
@@ -56,7 +53,7 @@ func (r *renderer) aggregate(n node) relation {
 			sets[0] = append(sets[0], i)
 		}
 	}
-	// Spark's own grouping sets give no total for no rows.
+	// Each grouping set becomes a SELECT of its own, since Spark's grouping sets give no total for an empty input.
 	var values []value
 	selects := each(sets, func(set []int) string {
 		values = slices.Concat(keys, results)
@@ -69,7 +66,7 @@ func (r *renderer) aggregate(n node) relation {
 			}
 		}
 		for _, arguments := range each(n.list("grouping_functions"), asInts) {
-			values = append(values, value{sql: fmt.Sprint(rolledUp(arguments, set), "L"), kind: bigint})
+			values = append(values, value{sql: fmt.Sprint(groupingBits(arguments, set), "L"), kind: bigint})
 		}
 		sql := rel.selecting(each(values, sqlOf))
 		if len(grouped) > 0 {
@@ -77,7 +74,7 @@ func (r *renderer) aggregate(n node) relation {
 		}
 		return sql + " HAVING count(*) >= 0" // one row, even with no aggregate
 	})
-	return r.item(strings.Join(selects, " UNION ALL "), values)
+	return r.fromItem(strings.Join(selects, " UNION ALL "), values)
 }
 
 func asInts(v any) []int {
@@ -85,26 +82,30 @@ func asInts(v any) []int {
 	return each(items, asInt)
 }
 
-// rolledUp is the value of grouping().
-func rolledUp(arguments, set []int) (bits int) {
+// groupingBits returns the value of grouping() in one grouping set.
+func groupingBits(arguments, set []int) (bits int) {
 	for _, key := range arguments {
-		if bits <<= 1; !slices.Contains(set, key) {
+		bits <<= 1
+		if !slices.Contains(set, key) {
 			bits++
 		}
 	}
 	return bits
 }
 
-// summary renders an aggregate, with a FILTER or OVER clause. In a template, # is where DISTINCT goes, and @ where that clause does, if not at the end.
-func (r *renderer) summary(n node, c call, suffix string, row []value) value {
-	template, orders := aggregateTemplates[c.name], n.child("order_bys").nodes("orders")
+// aggregateCall renders an aggregate, with a FILTER or OVER clause as the suffix. In a template, # is where DISTINCT
+// goes, and @ is where the suffix goes if that is not the end.
+func (r *renderer) aggregateCall(n node, c call, suffix string, row []value) value {
+	template := aggregateTemplates[c.name]
+	orders := n.child("order_bys").nodes("orders")
 	sum := "sum(#$1)"
 	if len(c.args) > 0 && c.args[0].kind == bigint {
 		sum = "sum(#CAST($1 AS DECIMAL(28,0)))"
 	}
 	switch {
 	case c.name == "string_agg" && len(orders) > 0 && n.text("aggregate_type") != "DISTINCT":
-		template, orders = r.joined(orders, row, n.child("function_data").text("separator")), nil
+		template = r.stringAggTemplate(orders, row, n.child("function_data").text("separator"))
+		orders = nil
 	case c.name == "sum" && c.all(kind.number):
 		template = sum
 	case (c.name == "avg" || c.name == "mean") && c.all(kind.number):
@@ -113,7 +114,7 @@ func (r *renderer) summary(n node, c call, suffix string, row []value) value {
 		template = "percentile(#$1, 0.5)"
 	case c.name == "quantile_cont" && c.result == double && n.child("function_data")["desc"] != true:
 		template = "percentile(#$1, " + r.literal(at(n.child("function_data").nodes("quantiles"), 0)).sql + ")"
-	case r.own() && c.name == "bit_or":
+	case r.internal() && c.name == "bit_or":
 		template = "bit_or($1)"
 	case c.name == "count" && len(c.args) == 0:
 		template = aggregateTemplates["count_star"]
@@ -128,15 +129,15 @@ func (r *renderer) summary(n node, c call, suffix string, row []value) value {
 	if !strings.Contains(template, "@") {
 		template += "@"
 	}
-	// No literal has a #, $ or @ in clear.
+	// String escapes #, $ and @, so no literal can be taken for a placeholder.
 	return value{
-		sql:  c.result.pin(strings.ReplaceAll(c.format(strings.ReplaceAll(template, "#", distinct)), "@", suffix)),
+		sql:  c.result.withType(strings.ReplaceAll(c.format(strings.ReplaceAll(template, "#", distinct)), "@", suffix)),
 		kind: c.result,
 	}
 }
 
-// joined is the template of string_agg. Spark's listagg fails beside a DISTINCT aggregate.
-func (r *renderer) joined(orders []node, row []value, separator string) string {
+// stringAggTemplate returns the template for string_agg. Spark's listagg fails beside a DISTINCT aggregate.
+func (r *renderer) stringAggTemplate(orders []node, row []value, separator string) string {
 	keys := each(orders, func(term node) string {
 		if term.text("type") == "DESCENDING" || term.text("null_order") == "NULLS FIRST" {
 			refuse("string_agg() in descending order, or with NULLS FIRST")
@@ -174,26 +175,29 @@ func (r *renderer) window(n node, row []value) value {
 	var sql string
 	switch c.name {
 	case "ntile":
-		sql = fmt.Sprintf("ntile(%d)", c.fixedInt(0))
+		sql = fmt.Sprintf("ntile(%d)", c.constantInt(0))
 	case "lag", "lead":
 		offset, otherwise := 1, "NULL"
 		if len(c.args) > 1 {
-			offset = c.fixedInt(1)
+			offset = c.constantInt(1)
 		}
 		if len(c.args) > 2 {
-			if otherwise = c.args[2].sql; c.args[2].constant == nil {
-				c.fixed(2)
+			otherwise = c.args[2].sql
+			if c.args[2].constant == nil {
+				c.constantArg(2) // refuses the query
 			}
 		}
 		sql = fmt.Sprintf("%s(%s, %d, %s)%s", c.name, c.args[0].sql, offset, otherwise, nulls)
 	case "first_value", "last_value":
-		sql, over = c.format(c.name+"($1)")+nulls, over+r.frame(n)
+		sql = c.format(c.name+"($1)") + nulls
+		over += r.frame(n)
 	default:
-		if sql = rankings[c.name] + "()"; rankings[c.name] == "" {
-			return r.summary(n, c, " OVER ("+over+r.frame(n)+")", row)
+		if rankings[c.name] == "" {
+			return r.aggregateCall(n, c, " OVER ("+over+r.frame(n)+")", row)
 		}
+		sql = rankings[c.name] + "()"
 	}
-	return value{sql: c.result.pin(sql + " OVER (" + over + ")"), kind: c.result}
+	return value{sql: c.result.withType(sql + " OVER (" + over + ")"), kind: c.result}
 }
 
 func (r *renderer) frame(n node) string {
@@ -208,11 +212,8 @@ func (r *renderer) frame(n node) string {
 			return strings.Join(strings.Split(edge, "_")[:2], " ")
 		case "EXPR_PRECEDING_ROWS", "EXPR_FOLLOWING_ROWS":
 			if offset := n.child(side + "_expr"); !strings.Contains(fmt.Sprint(offset), "BOUND_REF") {
-				return fmt.Sprint(
-					call{name: "ROWS", args: []value{r.expression(offset, nil)}}.fixedInt(0),
-					" ",
-					strings.Split(edge, "_")[1],
-				)
+				rows := call{name: "ROWS", args: []value{r.expression(offset, nil)}}.constantInt(0)
+				return fmt.Sprint(rows, " ", strings.Split(edge, "_")[1])
 			}
 		}
 		refuse("a window frame by RANGE or GROUPS with an offset, or by ROWS with one that varies")

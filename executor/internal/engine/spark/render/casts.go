@@ -5,13 +5,14 @@ import (
 	"strings"
 )
 
-// The messages of casts that fail. Spark's own would put the value into its logs.
+// The messages for casts that fail. Spark's own messages would put the value into its logs.
 const (
 	NotConverted = "a value could not be converted, or is too large for its type"
 	Ambiguous    = "a text is spelled in a way that the engines may read differently"
 )
 
-// spelling holds patterns for the texts that both engines read alike, and for those that DuckDB might make something of.
+// spelling holds two patterns: plain for the texts that both engines cast alike, and conceivable for all that DuckDB
+// might accept.
 type spelling struct{ plain, conceivable string }
 
 const (
@@ -49,10 +50,9 @@ func cast(v value, to kind, lenient bool) string {
 		from.number() && to == boolean,
 		exact && to.floating(),
 		from == float && to == double,
-		from.whole() && to.whole() &&
-			toBefore > fromBefore,
+		from.whole() && to.whole() && toBefore > fromBefore,
 		exact && to.decimal() && toBefore >= fromBefore && (toAfter >= fromAfter || toBefore > fromBefore):
-		return to.pin(x)
+		return to.withType(x)
 	case from == text:
 		tried = fromText(x, to)
 	case exact && to.decimal(), from.whole() && to.whole():
@@ -69,13 +69,8 @@ func cast(v value, to kind, lenient bool) string {
 			x,
 		)
 	case from.floating() && to.decimal():
-		tried = attempt(
-			fmt.Sprintf(
-				"try_multiply(%s, 1e-%dBD)",
-				allDigits(fmt.Sprintf("round(double(%s) * 1e%dD)", x, toAfter)),
-				toAfter,
-			),
-		)
+		scaled := allDigits(fmt.Sprintf("round(double(%s) * 1e%dD)", x, toAfter))
+		tried = attempt(fmt.Sprintf("try_multiply(%s, 1e-%dBD)", scaled, toAfter))
 	default:
 		refuse("a cast from %s to %s", from, to)
 	}
@@ -85,10 +80,12 @@ func cast(v value, to kind, lenient bool) string {
 	return fmt.Sprintf("coalesce(%s, IF(%s IS NULL, NULL, %s))", tried, x, raise(NotConverted))
 }
 
-// allDigits makes a DECIMAL(38,0) of a whole double, or NULL. Spark's cast keeps only 17 digits, so a large one goes in three parts.
+// allDigits returns SQL that converts a whole double to DECIMAL(38,0), or gives NULL. Spark's cast keeps only 17
+// digits, so a large number is converted in three parts.
 func allDigits(x string) string {
 	const (
-		high   = "try_multiply(CAST(try_cast($1 / 18446744073709551616D AS BIGINT) AS DECIMAL(19,0)), 18446744073709551616BD)"
+		high = "try_multiply(CAST(try_cast($1 / 18446744073709551616D AS BIGINT) AS DECIMAL(19,0)), " +
+			"18446744073709551616BD)"
 		middle = "try_cast($1 % 18446744073709551616D / 4294967296D AS BIGINT) * 4294967296BD"
 		low    = "try_cast($1 % 4294967296D AS BIGINT)"
 	)
@@ -99,13 +96,15 @@ func allDigits(x string) string {
 	)
 }
 
-// fromText is NULL for a text that is no such value, and fails for one on which the engines may disagree.
+// fromText returns SQL that casts a text. It gives NULL for a text that is not a value of the type, and fails for one
+// on which the engines may disagree.
 func fromText(x string, to kind) string {
 	like := to
 	switch {
 	case to == boolean:
 		return fmt.Sprintf(
-			"CASE WHEN lower(%[1]s) IN ('true', 't', 'yes', 'y', '1') THEN true WHEN lower(%[1]s) IN ('false', 'f', 'no', 'n', '0') THEN false END",
+			"CASE WHEN lower(%[1]s) IN ('true', 't', 'yes', 'y', '1') THEN true WHEN lower(%[1]s) IN ('false', 'f', "+
+				"'no', 'n', '0') THEN false END",
 			x,
 		)
 	case to.whole():

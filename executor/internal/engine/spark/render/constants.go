@@ -11,9 +11,9 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// constant is a value that DuckDB has computed, so that Spark need not agree on how.
+// constant is a value that DuckDB has computed, so that it does not matter how Spark would compute it.
 type constant struct {
-	// duck is SQL that gives it again.
+	// duck is DuckDB's SQL for the value.
 	duck string
 	text string
 	null bool
@@ -24,12 +24,13 @@ type constant struct {
 // span is an interval's length without its months. In UTC every day has 24 hours.
 func (c *constant) span() int64 { return c.days*24*3600e6 + c.micros }
 
-// String returns a literal in which nothing is left for Spark's quoting, escapes or variables to read.
+// String returns a Spark literal in which every character that quoting, escapes or variables could act on is escaped.
 func String(s string) string {
 	var quoted strings.Builder
 	for _, c := range s {
 		switch {
-		case c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || strings.ContainsRune(" _%.,:+-*<>^[]()|?", c):
+		case c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' ||
+			strings.ContainsRune(" _%.,:+-*<>^[]()|?", c):
 			quoted.WriteRune(c)
 		case c > 0xFFFF:
 			fmt.Fprintf(&quoted, `\U%08X`, c)
@@ -43,7 +44,8 @@ func String(s string) string {
 func raise(message string) string { return "raise_error(" + String(message) + ")" }
 
 func (r *renderer) literal(given node) value {
-	k, content := kindOf(given.child("type")), given.text("value")
+	k := kindOf(given.child("type"))
+	content := given.text("value")
 	if parts := given.child("value"); parts["upper"] != nil {
 		upper, _ := new(big.Int).SetString(parts.text("upper"), 10)
 		lower, _ := new(big.Int).SetString(parts.text("lower"), 10)
@@ -51,12 +53,12 @@ func (r *renderer) literal(given node) value {
 	}
 	switch parts := given.child("value"); {
 	case given["is_null"] == true:
-		return known(k, "", true)
+		return constantValue(k, "", true)
 	case k == text || k == boolean || k == hashed || k.whole() || k.floating():
-		return known(k, content, false)
+		return constantValue(k, content, false)
 	case k.decimal():
 		_, scale := k.digits()
-		return known(k, fmt.Sprintf("%se-%d", content, scale), false)
+		return constantValue(k, fmt.Sprintf("%se-%d", content, scale), false)
 	case k == date:
 		content = "DATE '1970-01-01' + " + content
 	case k.moment():
@@ -80,10 +82,10 @@ func (r *renderer) literal(given node) value {
 
 var plainMoment = regexp.MustCompile(`^\d{4}-[\d :.+-]*$`)
 
-// known returns the constant that DuckDB spells in some way.
-func known(k kind, spelled string, null bool) value {
+// constantValue returns a constant, given DuckDB's text for it.
+func constantValue(k kind, spelled string, null bool) value {
 	c := &constant{duck: "CAST(" + sqltext.String(spelled) + " AS " + string(k) + ")", text: spelled, null: null}
-	v := value{kind: k, constant: c, sql: k.pin(String(spelled))}
+	v := value{kind: k, constant: c, sql: k.withType(String(spelled))}
 	switch {
 	case null && k == untyped:
 		v.sql, c.duck = "NULL", "NULL"
@@ -95,7 +97,7 @@ func known(k kind, spelled string, null bool) value {
 		content, _ := hex.DecodeString(spelled) // DuckDB has encoded it
 		v.sql, c.duck = fmt.Sprintf("X'%x'", content), fmt.Sprintf("unhex('%x')", content)
 	case k.floating() && strings.HasSuffix(strings.ToLower(spelled), "nan"):
-		v.sql = k.pin("'NaN'")
+		v.sql = k.withType("'NaN'")
 	case k.moment() && !plainMoment.MatchString(spelled):
 		refuse("a time that is infinite, or outside the years 1 to 9999")
 	case k.spark() == "":
@@ -104,7 +106,7 @@ func known(k kind, spelled string, null bool) value {
 	return v
 }
 
-// evaluate has DuckDB compute an expression of constants. That fails for one that would raise an error.
+// evaluate asks DuckDB to compute an expression of constants. It reports false for one that raises an error.
 func (r *renderer) evaluate(duck string, k kind) (v value, ok bool) {
 	asText := "CAST(CAST(" + duck + " AS " + string(k) + ") AS VARCHAR)"
 	switch k {
@@ -121,19 +123,20 @@ func (r *renderer) evaluate(duck string, k kind) (v value, ok bool) {
 	if err != nil {
 		return v, false
 	}
-	if v = known(k, spelled, null); k == interval && !null {
+	v = constantValue(k, spelled, null)
+	if k == interval && !null {
 		v.constant.duck = duck
 		_, err = fmt.Sscan(spelled, &v.constant.months, &v.constant.days, &v.constant.micros)
 	}
 	return v, err == nil
 }
 
-// steady lists the functions without arguments that are the same for all rows.
-var steady = regexp.MustCompile(`^(pi|now|today|current_date|get_current_timestamp|transaction_timestamp)$`)
+// stableFunctions matches the functions without arguments that give the same value for all rows.
+var stableFunctions = regexp.MustCompile(`^(pi|now|today|current_date|get_current_timestamp|transaction_timestamp)$`)
 
 // fold computes a call whose arguments are all constants.
 func (r *renderer) fold(c call) (value, bool) {
-	if len(c.args) == 0 && !steady.MatchString(c.name) || c.result.spark() == "" && c.result != interval ||
+	if len(c.args) == 0 && !stableFunctions.MatchString(c.name) || c.result.spark() == "" && c.result != interval ||
 		c.result == hashed ||
 		c.name == "sluice_pseudonym" {
 		return value{}, false

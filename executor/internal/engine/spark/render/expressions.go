@@ -28,8 +28,9 @@ func (r *renderer) expressions(nodes []node, row []value) []value {
 	return each(nodes, func(n node) value { return r.expression(n, row) })
 }
 
-// passed is expression for a projection, which may hand on a column that nothing uses.
-func (r *renderer) passed(n node, row []value) value {
+// projected is like expression, but lets a projection pass on a column of a type that Spark lacks, which is refused
+// only where it is used.
+func (r *renderer) projected(n node, row []value) value {
 	if n.text("expression_class") == "BOUND_REF" {
 		return at(row, asInt(n["index"]))
 	}
@@ -58,13 +59,9 @@ func (r *renderer) unchecked(n node, row []value) value {
 	case "BOUND_CASE":
 		sql := "CASE"
 		for _, check := range n.nodes("case_checks") {
-			sql += " WHEN " + r.expression(
-				check.child("when_expr"),
-				row,
-			).sql + " THEN " + r.expression(
-				check.child("then_expr"),
-				row,
-			).sql
+			when := r.expression(check.child("when_expr"), row)
+			then := r.expression(check.child("then_expr"), row)
+			sql += " WHEN " + when.sql + " THEN " + then.sql
 		}
 		return value{
 			sql:  sql + " ELSE " + r.expression(n.child("else_expr"), row).sql + " END",
@@ -76,7 +73,10 @@ func (r *renderer) unchecked(n node, row []value) value {
 	}
 	if of := n.nodes("children"); strings.HasSuffix(n.function(), "_extract") && len(of) == 2 && splits(of[0]) {
 		return value{
-			sql:  "try_element_at(" + r.parts(of[0], row) + ", nullif(int(" + r.expression(of[1], row).sql + "), 0))",
+			sql: "try_element_at(" + r.splitList(of[0], row) + ", nullif(int(" + r.expression(
+				of[1],
+				row,
+			).sql + "), 0))",
 			kind: text,
 		}
 	}
@@ -91,15 +91,8 @@ func (r *renderer) unchecked(n node, row []value) value {
 	case "OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL":
 		return condition(operands[0] + strings.ReplaceAll(strings.TrimPrefix(operation, "OPERATOR"), "_", " "))
 	case "COMPARE_IN", "COMPARE_NOT_IN":
-		return condition(
-			operands[0] + strings.ReplaceAll(
-				strings.TrimPrefix(operation, "COMPARE"),
-				"_",
-				" ",
-			) + " (" + list(
-				operands[1:],
-			) + ")",
-		)
+		operator := strings.ReplaceAll(strings.TrimPrefix(operation, "COMPARE"), "_", " ")
+		return condition(operands[0] + operator + " (" + list(operands[1:]) + ")")
 	case "OPERATOR_COALESCE":
 		return value{sql: "coalesce(" + list(operands) + ")", kind: kindOf(n.child("return_type"))}
 	case "OPERATOR_TRY":
@@ -109,22 +102,15 @@ func (r *renderer) unchecked(n node, row []value) value {
 		return value{sql: compare(operation, args[0], args[1]), kind: boolean}
 	}
 	if operation == "COMPARE_BETWEEN" && len(args) == 3 {
-		return condition(
-			compare(
-				"COMPARE_GREATERTHANOREQUALTO",
-				args[0],
-				args[1],
-			) + " AND " + compare(
-				"COMPARE_LESSTHANOREQUALTO",
-				args[0],
-				args[2],
-			),
-		)
+		atLeast := compare("COMPARE_GREATERTHANOREQUALTO", args[0], args[1])
+		atMost := compare("COMPARE_LESSTHANOREQUALTO", args[0], args[2])
+		return condition(atLeast + " AND " + atMost)
 	}
 	c := call{n.function(), args, kindOf(n.child("return_type"))}
 	if c.name == "__cast" && args[0].kind == c.result {
 		return args[0]
-	} else if n.child("function_data")["try_cast"] == true {
+	}
+	if n.child("function_data")["try_cast"] == true {
 		c.name = "__try_cast"
 	}
 	if folded, ok := r.fold(c); ok {
@@ -149,13 +135,13 @@ func (c call) format(template string) string {
 	return strings.NewReplacer(pairs...).Replace(template)
 }
 
-// strict is NULL if an argument is.
+// strict wraps SQL so that it gives NULL if an argument is NULL.
 func (c call) strict(sql string) string {
 	return "IF(" + strings.Join(each(c.args, sqlOf), " IS NULL OR ") + " IS NULL, NULL, " + sql + ")"
 }
 
-// fixed returns an argument that must be the same for all rows.
-func (c call) fixed(position int) *constant {
+// constantArg returns an argument that must be a constant other than NULL, and refuses the query otherwise.
+func (c call) constantArg(position int) *constant {
 	argument := at(c.args, position).constant
 	if argument == nil || argument.null {
 		refuse("%s() with an argument %d that is not a constant", c.name, position+1)
@@ -163,8 +149,8 @@ func (c call) fixed(position int) *constant {
 	return argument
 }
 
-func (c call) fixedInt(position int) int {
-	n, err := strconv.Atoi(c.fixed(position).text)
+func (c call) constantInt(position int) int {
+	n, err := strconv.Atoi(c.constantArg(position).text)
 	if err != nil {
 		c.refuse()
 	}
@@ -177,45 +163,41 @@ func (c call) refuse() {
 
 func (r *renderer) call(c call) string {
 	switch {
-	case r.own() && c.name == "__cast" && (c.result == hashed || c.args[0].kind == hashed):
-		return c.result.pin(c.args[0].sql)
-	case r.own() && c.name == "%" && c.result == hashed:
+	case r.internal() && c.name == "__cast" && (c.result == hashed || c.args[0].kind == hashed):
+		return c.result.withType(c.args[0].sql)
+	case r.internal() && c.name == "%" && c.result == hashed:
 		return c.format("pmod($*)") // a hash is signed on Spark
-	case r.own() && c.name == "<<":
+	case r.internal() && c.name == "<<":
 		return c.format("shiftleft($1, int($2))")
-	case r.own() && c.name == "bit_count":
-		return c.result.pin(c.format("bit_count($1)"))
+	case r.internal() && c.name == "bit_count":
+		return c.result.withType(c.format("bit_count($1)"))
 	case c.name == "__cast" || c.name == "__try_cast":
 		return cast(c.args[0], c.result, c.name == "__try_cast")
-	case c.name == "error" && strings.HasPrefix(c.fixed(0).text, "More than one row returned"):
+	// DuckDB's plan for a scalar subquery raises this message itself.
+	case c.name == "error" && strings.HasPrefix(c.constantArg(0).text, "More than one row returned"):
 		return raise(ManyRows)
 	case c.name == "error":
-		return raise(c.fixed(0).text)
+		return raise(c.constantArg(0).text)
 	case c.name == "constant_or_null":
 		return call{args: c.args[1:]}.strict(c.args[0].sql)
-	case r.own() && c.name == "row":
+	case r.internal() && c.name == "row":
 		return c.format("struct($*)")
-	case r.own() && c.name == "hash":
+	case r.internal() && c.name == "hash":
 		return c.format("xxhash64($*)")
-	case r.own() && c.name == "regexp_replace" && len(c.args) == 3 && c.fixed(1).text == `\.0+$`:
+	case r.internal() && c.name == "regexp_replace" && len(c.args) == 3 && c.constantArg(1).text == `\.0+$`:
 		return c.format("regexp_replace($*)") // how an erased person's decimal key is spelled
-	case r.own() && c.name == "random":
+	case r.internal() && c.name == "random":
 		return "0" // see sort
-	case r.own() && c.name == "sluice_pseudonym":
+	case r.internal() && c.name == "sluice_pseudonym":
 		pad := func(which string) string {
-			return "(SELECT first(" + which + "_pad) FROM " + r.Keys(c.fixed(1).text) + ")"
+			return "(SELECT first(" + which + "_pad) FROM " + r.Keys(c.constantArg(1).text) + ")"
 		}
-		return c.format(
-			"sha2(concat(" + pad(
-				"outer",
-			) + ", unhex(sha2(concat(" + pad(
-				"inner",
-			) + ", CAST($1 AS BINARY)), 256))), 256)",
-		)
+		inner := "unhex(sha2(concat(" + pad("inner") + ", CAST($1 AS BINARY)), 256))"
+		return c.format("sha2(concat(" + pad("outer") + ", " + inner + "), 256)")
 	}
 	for _, family := range []func(call) string{general, numeric, textual, temporal} {
 		if sql := family(c); sql != "" && c.result.spark() != "" {
-			return c.result.pin(sql)
+			return c.result.withType(sql)
 		}
 	}
 	c.refuse()

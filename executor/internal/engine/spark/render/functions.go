@@ -7,7 +7,7 @@ import (
 	"unicode"
 )
 
-// Each family returns SQL for the calls that it knows, and "" for the others.
+// numeric, textual, temporal and general each return SQL for the calls that they know, and "" for all others.
 
 var numericTemplates = map[string]string{
 	"abs":      "abs($1)",
@@ -51,12 +51,12 @@ func numeric(c call) string {
 		}
 	case "floor", "ceil", "ceiling":
 		if first.floating() {
-			// Spark's gives an integer.
+			// Spark's function returns an integer, which a large double would overflow.
 			return c.format("IF(abs($1) < 1e18D, double(" + c.name + "($1)), $1)")
 		}
 		return c.format(c.name + "($1)")
 	case "pow", "power", "**", "^":
-		// Java has NaN for these.
+		// Java's power gives NaN in these cases, where DuckDB gives 1.
 		return c.format("IF($1 = 1 AND $2 IS NOT NULL OR $1 = -1 AND abs($2) = double('inf'), 1, power($1, $2))")
 	case "round":
 		return round(c)
@@ -67,7 +67,7 @@ func numeric(c call) string {
 func round(c call) string {
 	digits := 0
 	if len(c.args) > 1 {
-		digits = c.fixedInt(1)
+		digits = c.constantInt(1)
 	}
 	switch {
 	case !c.args[0].kind.floating():
@@ -80,10 +80,11 @@ func round(c call) string {
 }
 
 const (
-	// Without ESCAPE, a backslash is itself to DuckDB.
+	// Without ESCAPE, DuckDB takes a backslash literally, and Spark takes it for an escape.
 	likePattern = `replace(%s, '\\', '\\\\')`
-	// Spark's lower has two special cases.
-	lowered = `IF(octet_length(%[1]s) = length(%[1]s), lower(%[1]s), lower(translate(%[1]s, '\u0130\u03A3', 'i\u03C3')))`
+	// Spark's lower treats two letters specially: the dotted capital I, and a final sigma.
+	lowered = `IF(octet_length(%[1]s) = length(%[1]s), lower(%[1]s), ` +
+		`lower(translate(%[1]s, '\u0130\u03A3', 'i\u03C3')))`
 )
 
 var textTemplates = map[string]string{
@@ -136,10 +137,11 @@ func textual(c call) string {
 	case "lower", "lcase":
 		return fmt.Sprintf(lowered, x)
 	case "upper", "ucase":
-		// Spark would make several letters of some, as SS of ß.
+		// Spark would turn some letters into several, such as ß into SS.
 		greek := runesWhere(0x1F80, 0x1FF3, func(c rune) bool { return unicode.ToUpper(c) != c })
 		return fmt.Sprintf(
-			"IF(length(upper(%[1]s)) = length(%[1]s), upper(%[1]s), array_join(transform(split(%[1]s, ''), letter -> IF(length(upper(letter)) = 1, upper(letter), translate(letter, %s, %s))), ''))",
+			"IF(length(upper(%[1]s)) = length(%[1]s), upper(%[1]s), array_join(transform(split(%[1]s, ''), "+
+				"letter -> IF(length(upper(letter)) = 1, upper(letter), translate(letter, %s, %s))), ''))",
 			x,
 			String("ß"+greek),
 			String("ẞ"+strings.ToUpper(greek)),
@@ -165,7 +167,7 @@ func textual(c call) string {
 			x,
 		)
 	case "lpad", "rpad":
-		if c.fixed(2).text != "" {
+		if c.constantArg(2).text != "" {
 			return c.format(c.name + "($1, $2, $3)")
 		}
 	case "substring", "substr":
@@ -177,14 +179,15 @@ func textual(c call) string {
 // substring follows DuckDB for a start of 0 or before the text, and for a negative length.
 func substring(c call) string {
 	if len(c.args) == 2 {
-		c.args = append(c.args, known(bigint, "999999999", false))
+		c.args = append(c.args, constantValue(bigint, "999999999", false))
 	}
 	positive := func(v value) bool { return v.constant != nil && v.constant.text > "0" && len(v.constant.text) < 10 }
 	if positive(c.args[1]) && positive(c.args[2]) {
 		return c.format("substring($1, int($2), int($3))")
 	}
 	const start, length = "CASE WHEN $2 > 0 THEN $2 - 1 WHEN $2 < 0 THEN length($1) + $2 ELSE -1 END", "$3"
-	from, to := "greatest(least("+start+", "+start+" + "+length+"), 0)", "greatest("+start+", "+start+" + "+length+", 0)"
+	from := "greatest(least(" + start + ", " + start + " + " + length + "), 0)"
+	to := "greatest(" + start + ", " + start + " + " + length + ", 0)"
 	return c.strict(c.format("substring($1, int(" + from + " + 1), int(least(" + to + " - " + from + ", length($1))))"))
 }
 
@@ -192,11 +195,11 @@ func splits(n node) bool {
 	return slices.Contains([]string{"string_split", "str_split", "split", "string_to_array"}, n.function())
 }
 
-// parts renders the one list that can be made here, of which one can take an element or all.
-func (r *renderer) parts(split node, row []value) string {
+// splitList renders string_split. It is the only list that is supported, and only to take an element or to unnest it.
+func (r *renderer) splitList(split node, row []value) string {
 	c := call{name: split.function(), args: r.expressions(split.nodes("children"), row)}
-	if separator := c.fixed(1).text; separator == "" || strings.Contains(separator, `\E`) {
+	if separator := c.constantArg(1).text; separator == "" || strings.Contains(separator, `\E`) {
 		c.refuse()
 	}
-	return c.format("split($1, " + String(`\Q`+c.fixed(1).text+`\E`) + ", -1)")
+	return c.format("split($1, " + String(`\Q`+c.constantArg(1).text+`\E`) + ", -1)")
 }

@@ -27,7 +27,8 @@ func (r *renderer) join(n node) relation {
 	if n["delim_flipped"] == true {
 		refuse("an optimized subquery")
 	}
-	left, how := r.input(n, 0), cmp.Or(n.text("join_type"), "INNER")
+	left := r.input(n, 0)
+	how := cmp.Or(n.text("join_type"), "INNER")
 	if n.text("type") == "LOGICAL_DELIM_JOIN" {
 		r.outer = append(
 			r.outer,
@@ -35,13 +36,13 @@ func (r *renderer) join(n node) relation {
 		)
 		defer func() { r.outer = r.outer[:len(r.outer)-1] }()
 	}
-	right := r.single(r.input(n, 1))
+	right := r.asSingleItem(r.input(n, 1))
 	var several string
 	switch how {
 	case "MARK":
-		return r.mark(n, left, right)
+		return r.markJoin(n, left, right)
 	case "RIGHT", "OUTER", "FULL":
-		left = r.single(left)
+		left = r.asSingleItem(left)
 		left.values = withoutOrigins(left.values)
 	case "SINGLE":
 		right, several = r.oneRowEach(n, right)
@@ -49,12 +50,13 @@ func (r *renderer) join(n node) relation {
 	if joinWords[how] == "" {
 		refuse("a join of the kind %s", how)
 	}
-	if left = r.plain(left); how != "INNER" {
+	left = r.withoutSubqueries(left)
+	if how != "INNER" {
 		right.values = withoutOrigins(right.values)
 	}
 	correlated, compared := r.conditions(n, left, right)
 	if several != "" {
-		// It names both sides, so that Spark asks it only of the rows that have found a partner.
+		// The condition refers to both sides, so that Spark evaluates it only for rows that have a match.
 		compared = append(
 			compared,
 			fmt.Sprintf("IF(%s AND %s, %s, true)", several, allOf(correlated...), raise(ManyRows)),
@@ -83,7 +85,7 @@ func allOf(conditions ...string) string {
 	return "(" + strings.Join(conditions, " AND ") + ")"
 }
 
-// conditions returns those of a join that are never NULL, as a subquery's correlation is, and the others.
+// conditions returns a join's conditions: those that are never NULL, as a subquery's correlation is, and the others.
 func (r *renderer) conditions(n node, left, right relation) (correlated, compared []string) {
 	both := slices.Concat(left.values, right.values)
 	for _, c := range n.nodes("conditions") {
@@ -110,13 +112,14 @@ func (r *renderer) conditions(n node, left, right relation) (correlated, compare
 	return correlated, compared
 }
 
-// correlation returns the combinations of outer values that a subquery is computed for. It takes them from their tables where it
-// can, since the outer query has yet to be filtered and may be a vast product. The extra ones find no partner.
+// correlation returns the combinations of outer values for which a subquery is computed. It takes them from their
+// tables where it can, since the outer query is not filtered yet and may be a huge product. Surplus combinations match
+// no row.
 func (r *renderer) correlation(left relation, outer []value) relation {
 	if slices.ContainsFunc(outer, func(v value) bool { return v.origin == nil }) {
 		left.values = outer
-		left = r.close(left, "")
-		return r.item("SELECT DISTINCT * FROM "+left.from, withoutOrigins(left.values))
+		left = r.wrap(left, "")
+		return r.fromItem("SELECT DISTINCT * FROM "+left.from, withoutOrigins(left.values))
 	}
 	var product []string
 	values := make([]value, len(outer))
@@ -129,10 +132,12 @@ func (r *renderer) correlation(left relation, outer []value) relation {
 		var places []int
 		for j, v := range outer {
 			if v.origin.from == first.origin.from {
-				columns, like, places = append(columns, v.origin.column), append(like, v), append(places, j)
+				columns = append(columns, v.origin.column)
+				like = append(like, v)
+				places = append(places, j)
 			}
 		}
-		distinct := r.item("SELECT DISTINCT "+list(columns)+" FROM "+first.origin.from, like)
+		distinct := r.fromItem("SELECT DISTINCT "+list(columns)+" FROM "+first.origin.from, like)
 		for k, j := range places {
 			values[j] = distinct.values[k]
 		}
@@ -156,26 +161,29 @@ func (r *renderer) oneRowEach(n node, right relation) (cut relation, several str
 		}
 		return "first(" + v.sql + ")"
 	})
-	cut = r.item(
+	cut = r.fromItem(
 		right.selecting(append(columns, "count(*) > 1"))+" GROUP BY "+list(keys),
 		append(withoutOrigins(right.values), value{kind: boolean}),
 	)
-	several, cut.values = cut.values[len(columns)].sql, cut.values[:len(columns)]
+	several = cut.values[len(columns)].sql
+	cut.values = cut.values[:len(columns)]
 	return cut, several
 }
 
-// mark adds the outcome of EXISTS, IN or ANY. Spark's own IN is false, outside a filter, where it should be NULL.
-func (r *renderer) mark(n node, left, right relation) relation {
+// markJoin adds a column with the result of EXISTS, IN or ANY. It avoids Spark's own IN, which outside a filter is
+// false where it should be NULL.
+func (r *renderer) markJoin(n node, left, right relation) relation {
 	correlated, compared := r.conditions(n, left, right)
 	if strings.Contains(allOf(slices.Concat(correlated, compared)...), "EXISTS (") {
-		left = r.plain(left) // Spark takes no subquery's outcome into another
+		left = r.withoutSubqueries(left) // Spark cannot use one subquery's result inside another
 		correlated, compared = r.conditions(n, left, right)
 	}
 	exists := func(conditions ...string) string {
 		return "EXISTS (SELECT 1 FROM " + right.from + " WHERE " + allOf(slices.Concat(correlated, conditions)...) + ")"
 	}
 	found := value{sql: exists(compared...), kind: boolean}
-	if found.truth = found.sql; len(compared) > 0 {
+	found.truth = found.sql
+	if len(compared) > 0 {
 		unknown := exists(allOf(compared...) + " IS NULL")
 		conditions := slices.DeleteFunc(
 			n.nodes("conditions"),
@@ -183,13 +191,8 @@ func (r *renderer) mark(n node, left, right relation) relation {
 		)
 		if len(compared) == 1 && len(conditions) == 1 && conditions[0]["right"] != nil {
 			// The same, without comparing all pairs.
-			a, b := r.expression(
-				conditions[0].child("left"),
-				left.values,
-			), r.expression(
-				conditions[0].child("right"),
-				right.values,
-			)
+			a := r.expression(conditions[0].child("left"), left.values)
+			b := r.expression(conditions[0].child("right"), right.values)
 			unknown = fmt.Sprintf("%s OR %s IS NULL AND %s", exists(b.sql+" IS NULL"), a.sql, exists())
 		}
 		found.sql = fmt.Sprintf("CASE WHEN %s THEN true WHEN %s THEN NULL ELSE false END", found.truth, unknown)

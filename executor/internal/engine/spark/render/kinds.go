@@ -79,11 +79,11 @@ func (k kind) null() string {
 	if k.spark() == "" {
 		return "NULL"
 	}
-	return k.pin("NULL")
+	return k.withType("NULL")
 }
 
-// pin gives an expression the type that DuckDB would.
-func (k kind) pin(sql string) string { return "CAST(" + sql + " AS " + k.spark() + ")" }
+// withType casts an expression to Spark's form of the type, so that it has the type that DuckDB would give it.
+func (k kind) withType(sql string) string { return "CAST(" + sql + " AS " + k.spark() + ")" }
 
 func (k kind) whole() bool { return wholeDigits[k] > 0 }
 
@@ -97,7 +97,7 @@ func (k kind) number() bool { return k.whole() || k.decimal() || k.floating() }
 
 func (k kind) moment() bool { return slices.Contains([]kind{date, timestamp, instant}, k) }
 
-// digits returns how many an exact number has before and after its point.
+// digits returns how many digits an exact number has before and after its point.
 func (k kind) digits() (before, after int) {
 	if _, err := fmt.Sscanf(string(k), "DECIMAL(%d,%d)", &before, &after); err != nil {
 		return wholeDigits[k], 0
@@ -108,7 +108,7 @@ func (k kind) digits() (before, after int) {
 // usable refuses a value of a type that Spark lacks.
 func (r *renderer) usable(v value) value {
 	absent := v.kind.spark() == "" && v.kind != untyped && (v.kind != interval || v.constant == nil)
-	if (absent || v.kind == hashed) && (!r.own() || v.kind != hashed && v.sql == "NULL") {
+	if (absent || v.kind == hashed) && (!r.internal() || v.kind != hashed && v.sql == "NULL") {
 		panic(lacking(v.kind))
 	}
 	return v

@@ -19,10 +19,10 @@ func (r *renderer) operator(n node) relation {
 	case "GET":
 		return r.scan(n)
 	case "DUMMY_SCAN":
-		return r.item("SELECT 1", []value{{kind: integer}})
+		return r.fromItem("SELECT 1", []value{{kind: integer}})
 	case "EMPTY_RESULT":
 		kinds := each(n.nodes("return_types"), kindOf)
-		return r.item(
+		return r.fromItem(
 			Empty(each(kinds, func(k kind) string { return string(k) })),
 			each(kinds, func(k kind) value { return value{kind: k} }),
 		)
@@ -30,8 +30,8 @@ func (r *renderer) operator(n node) relation {
 		return r.valuesList(n)
 	case "PROJECTION":
 		rel := r.input(n, 0)
-		rel.values = each(n.nodes("expressions"), func(e node) value { return r.passed(e, rel.values) })
-		return r.close(rel, "")
+		rel.values = each(n.nodes("expressions"), func(e node) value { return r.projected(e, rel.values) })
+		return r.wrap(rel, "")
 	case "FILTER":
 		rel := r.input(n, 0)
 		for _, condition := range r.expressions(n.nodes("expressions"), rel.values) {
@@ -40,38 +40,39 @@ func (r *renderer) operator(n node) relation {
 			}
 			rel.where = append(slices.Clip(rel.where), condition.sql)
 		}
-		if rel.values = picked(rel.values, n.list("projection_map")); repeatable(n) {
+		rel.values = picked(rel.values, n.list("projection_map"))
+		if repeatable(n) {
 			rel.values = rel.asOrigins()
 		}
 		return rel
 	case "ORDER_BY":
 		return r.sort(n)
 	case "LIMIT":
-		return r.close(r.input(n, 0), limit(" LIMIT ", n.child("limit_val"))+limit(" OFFSET ", n.child("offset_val")))
+		return r.wrap(r.input(n, 0), limit(" LIMIT ", n.child("limit_val"))+limit(" OFFSET ", n.child("offset_val")))
 	case "DISTINCT":
 		return r.distinct(n)
 	case "AGGREGATE_AND_GROUP_BY":
 		return r.aggregate(n)
 	case "WINDOW":
-		rel := r.plain(r.input(n, 0))
+		rel := r.withoutSubqueries(r.input(n, 0))
 		rel.values = slices.Concat(
 			rel.values,
 			each(n.nodes("expressions"), func(e node) value { return r.window(e, rel.values) }),
 		)
-		return r.close(rel, "")
+		return r.wrap(rel, "")
 	case "UNNEST":
 		return r.unnest(n)
 	case "CROSS_PRODUCT", "COMPARISON_JOIN", "ANY_JOIN", "DELIM_JOIN":
 		return r.join(n)
 	case "DELIM_GET":
-		return r.close(at(r.outer, len(r.outer)-1), "")
+		return r.wrap(at(r.outer, len(r.outer)-1), "")
 	case "UNION", "INTERSECT", "EXCEPT":
 		return r.combine(n, operator)
 	case "MATERIALIZED_CTE":
-		r.shared[asInt(n["table_index"])] = r.input(n, 0)
+		r.ctes[asInt(n["table_index"])] = r.input(n, 0)
 		return r.input(n, 1)
 	case "CTE_REF":
-		return r.close(r.shared[asInt(n["cte_index"])], "")
+		return r.wrap(r.ctes[asInt(n["cte_index"])], "")
 	default:
 		if known, ok := refusedOperators[operator]; ok {
 			operator = known
@@ -105,16 +106,18 @@ func (r *renderer) scan(n node) relation {
 	table := n.child("function_data")
 	rel := relation{from: "(" + r.Table(strings.ToLower(table.text("schema")+"."+table.text("table"))) + ")"}
 	for _, scanned := range n.nodes("column_indexes") {
-		// A count scans a virtual column, and a SELECT * those that Spark lacks. Neither need be looked at.
+		// A count scans a virtual column, and a SELECT * may scan columns of types that Spark lacks. Neither needs to
+		// be read.
 		v := value{sql: "NULL", kind: "rowid"}
 		if position := asInt(scanned["index"]); position >= 0 {
-			if v.kind = kindOf(at(n.nodes("returned_types"), position)); v.kind.spark() != "" {
+			v.kind = kindOf(at(n.nodes("returned_types"), position))
+			if v.kind.spark() != "" {
 				v.sql = Column(position)
 			}
 		}
 		rel.values = append(rel.values, v)
 	}
-	return r.close(rel, "")
+	return r.wrap(rel, "")
 }
 
 func (r *renderer) valuesList(n node) relation {
@@ -127,32 +130,36 @@ func (r *renderer) valuesList(n node) relation {
 		like = r.expressions(each(cells, asNode), nil)
 		return "(" + list(each(like, sqlOf)) + ")"
 	})
-	return r.item("SELECT * FROM VALUES "+list(rows), like)
+	return r.fromItem("SELECT * FROM VALUES "+list(rows), like)
 }
 
 func (r *renderer) unnest(n node) relation {
-	rel, calls := r.plain(r.input(n, 0)), n.nodes("expressions")
+	rel := r.withoutSubqueries(r.input(n, 0))
+	calls := n.nodes("expressions")
 	if len(calls) != 1 || !splits(calls[0].child("child")) {
 		refuse("unnest() of anything but one string_split()")
 	}
 	rel.values = append(
 		slices.Clip(rel.values),
-		value{sql: "explode(" + r.parts(calls[0].child("child"), rel.values) + ")", kind: text},
+		value{sql: "explode(" + r.splitList(calls[0].child("child"), rel.values) + ")", kind: text},
 	)
-	return r.close(rel, "")
+	return r.wrap(rel, "")
 }
 
 func (r *renderer) sort(n node) relation {
-	rel, orders := r.input(n, 0), n.nodes("orders")
+	rel := r.input(n, 0)
+	orders := n.nodes("orders")
 	last := at(n.nodes("children"), 0).nodes("expressions")
-	if rel = r.single(rel); r.own() && len(orders) == 1 && len(last) > 0 && last[len(last)-1].function() == "random" {
-		// A task that is repeated must get the same rows again, so chance only orders them within a part.
-		rel = r.close(
+	rel = r.asSingleItem(rel)
+	if r.internal() && len(orders) == 1 && len(last) > 0 && last[len(last)-1].function() == "random" {
+		// A repeated task must get the same rows again, so rows are distributed by a hash and are random only within a
+		// partition.
+		rel = r.wrap(
 			rel,
 			fmt.Sprintf(" DISTRIBUTE BY xxhash64(%d, %s) SORT BY rand()", rand.Int32(), list(each(rel.values, sqlOf))),
 		)
 	} else {
-		rel = r.close(rel, " ORDER BY "+r.orderTerms(orders, rel.values))
+		rel = r.wrap(rel, " ORDER BY "+r.orderTerms(orders, rel.values))
 	}
 	rel.values = picked(picked(rel.values, n.list("projections")), n.list("projection_map"))
 	return rel
@@ -183,10 +190,11 @@ func limit(clause string, bound node) string {
 }
 
 func (r *renderer) distinct(n node) relation {
-	rel := r.single(r.input(n, 0))
-	keys, all := each(r.expressions(n.nodes("distinct_targets"), rel.values), sqlOf), each(rel.values, sqlOf)
+	rel := r.asSingleItem(r.input(n, 0))
+	keys := each(r.expressions(n.nodes("distinct_targets"), rel.values), sqlOf)
+	all := each(rel.values, sqlOf)
 	if slices.Equal(keys, all) {
-		return r.item("SELECT DISTINCT "+list(all)+" FROM "+rel.from, rel.values)
+		return r.fromItem("SELECT DISTINCT "+list(all)+" FROM "+rel.from, rel.values)
 	}
 	order := "1"
 	if terms := n.child("order_by").nodes("orders"); len(terms) > 0 {
@@ -196,8 +204,9 @@ func (r *renderer) distinct(n node) relation {
 		slices.Clip(rel.values),
 		value{sql: "row_number() OVER (PARTITION BY " + list(keys) + " ORDER BY " + order + ")", kind: integer},
 	)
-	rel = r.close(rel, "")
-	rel.where, rel.values = []string{rel.values[len(all)].sql + " = 1"}, rel.values[:len(all)]
+	rel = r.wrap(rel, "")
+	rel.where = []string{rel.values[len(all)].sql + " = 1"}
+	rel.values = rel.values[:len(all)]
 	return rel
 }
 
@@ -211,5 +220,5 @@ func (r *renderer) combine(n node, operator string) relation {
 		like = withoutOrigins(each(rel.values, r.usable))
 		return "(" + rel.selecting(each(like, sqlOf)) + ")"
 	})
-	return r.item(strings.Join(sides, " "+operator+" "), like)
+	return r.fromItem(strings.Join(sides, " "+operator+" "), like)
 }

@@ -11,9 +11,10 @@ type value struct {
 	kind kind
 	// constant is set if it depends on no row.
 	constant *constant
-	// origin, if set, is a column that has all its values, and perhaps more.
+	// origin, if set, is a column that has all the values of this expression, and perhaps more.
 	origin *origin
-	// truth, if set, is a cheaper condition that is true whenever it is. Only a subquery's outcome has one.
+	// truth, if set, is a cheaper condition that is true exactly when the value is, but may be false where that is
+	// NULL. Only a subquery's result has one.
 	truth string
 }
 
@@ -21,7 +22,8 @@ type origin struct{ from, column string }
 
 func sqlOf(v value) string { return v.sql }
 
-// relation is a SELECT in the making. Its joins stay in one FROM clause, where Spark can give them the conditions above them.
+// relation is a SELECT that is being built. Its joins stay in one FROM clause, so that Spark can push the conditions
+// above them into them.
 type relation struct {
 	from   string
 	joined bool
@@ -29,7 +31,7 @@ type relation struct {
 	values []value
 }
 
-// rows is what follows FROM.
+// rows returns the SQL that follows FROM.
 func (rel relation) rows() string {
 	if len(rel.where) == 0 {
 		return rel.from
@@ -37,7 +39,8 @@ func (rel relation) rows() string {
 	return rel.from + " WHERE " + strings.Join(rel.where, " AND ")
 }
 
-// asOrigins returns the values, each as its own origin. A subquery then cannot fail on a row that has been filtered out.
+// asOrigins returns the values, each with the filtered relation as its origin. A subquery then cannot fail on a row
+// that has been filtered out.
 func (rel relation) asOrigins() []value {
 	rows := rel.rows()
 	return each(rel.values, func(v value) value {
@@ -57,8 +60,9 @@ func (rel relation) selecting(columns []string) string {
 	return sql
 }
 
-// item makes a FROM item of a SELECT whose columns are like the given values. All names are new, so none needs its table's.
-func (r *renderer) item(selectSQL string, like []value) relation {
+// fromItem makes a FROM item of a SELECT whose columns have the types of the given values. All its names are unique, so
+// no column needs to be qualified.
+func (r *renderer) fromItem(selectSQL string, like []value) relation {
 	names := []string{r.name("c")}
 	for len(names) < len(like) {
 		names = append(names, r.name("c"))
@@ -73,32 +77,32 @@ func (r *renderer) item(selectSQL string, like []value) relation {
 	return rel
 }
 
-// close ends a SELECT with some clauses, and starts a new one over it.
-func (r *renderer) close(rel relation, clauses string) relation {
-	return r.item(rel.selecting(each(rel.values, sqlOf))+clauses, rel.values)
+// wrap ends a SELECT with some clauses, and starts a new one over it.
+func (r *renderer) wrap(rel relation, clauses string) relation {
+	return r.fromItem(rel.selecting(each(rel.values, sqlOf))+clauses, rel.values)
 }
 
-// plain returns the relation with no subquery among its values.
-func (r *renderer) plain(rel relation) relation {
+// withoutSubqueries returns the relation with no subquery among its values.
+func (r *renderer) withoutSubqueries(rel relation) relation {
 	if slices.ContainsFunc(rel.values, func(v value) bool { return v.truth != "" }) {
-		return r.close(rel, "")
+		return r.wrap(rel, "")
 	}
 	return rel
 }
 
-// single returns the relation as one FROM item with no condition.
-func (r *renderer) single(rel relation) relation {
+// asSingleItem returns the relation as one FROM item with no condition.
+func (r *renderer) asSingleItem(rel relation) relation {
 	if rel.joined || len(rel.where) > 0 {
-		return r.close(rel, "")
+		return r.wrap(rel, "")
 	}
-	return r.plain(rel)
+	return r.withoutSubqueries(rel)
 }
 
 func withoutOrigins(values []value) []value {
 	return each(values, func(v value) value { return value{sql: v.sql, kind: v.kind} })
 }
 
-// picked applies a projection map, of which an empty one keeps all.
+// picked applies a projection map. An empty map keeps all values.
 func picked(values []value, indexes []any) []value {
 	if len(indexes) == 0 {
 		return values

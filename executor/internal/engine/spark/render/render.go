@@ -1,5 +1,5 @@
-// Package render turns DuckDB's bound plan of a query into Spark SQL with the same meaning, or refuses it.
-// The plan has every name resolved and every cast spelled out, so Spark guesses nothing, and sees none of the user's text.
+// The plan has every name resolved and every cast made explicit, so Spark guesses nothing, and sees none of the user's
+// text.
 package render
 
 import (
@@ -17,7 +17,8 @@ const maxBytes = 8 << 20
 
 // Scope is what a plan's names stand for.
 type Scope struct {
-	// Table returns a SELECT of a table's columns, each named as Column says. Those of a type that Spark lacks may be missing.
+	// Table returns a SELECT of a table's columns, each named as Column says. Those of a type that Spark lacks may be
+	// missing.
 	Table func(name string) string
 	// Evaluate has DuckDB compute a constant expression as text.
 	Evaluate func(sql string) (text string, null bool, err error)
@@ -33,7 +34,8 @@ func Column(position int) string { return fmt.Sprint("p", position) }
 func Query(plan []byte, scope Scope) (sql string, err error) {
 	var parsed struct{ Plans []node }
 	decoder := json.NewDecoder(bytes.NewReader(planjson.Valid(plan)))
-	if decoder.UseNumber(); decoder.Decode(&parsed) != nil || len(parsed.Plans) != 1 {
+	decoder.UseNumber()
+	if decoder.Decode(&parsed) != nil || len(parsed.Plans) != 1 {
 		return "", fault.Invalidf("the plan of this query cannot be read; simplify it")
 	}
 	defer func() {
@@ -43,14 +45,15 @@ func Query(plan []byte, scope Scope) (sql string, err error) {
 			if bytes.Contains(plan, []byte(`"unpivot_list"`)) {
 				cause = "UNPIVOT" // rather than the lists that DuckDB makes of it
 			}
-			if err = Refusal(string(cause)); cause == lacking("UUID") {
+			err = Refusal(string(cause))
+			if cause == lacking("UUID") {
 				err = UUIDError{err}
 			}
 		default:
 			panic(cause)
 		}
 	}()
-	r := &renderer{Scope: scope, shared: map[int]relation{}}
+	r := &renderer{Scope: scope, ctes: map[int]relation{}}
 	result := r.operator(parsed.Plans[0])
 	selected := make([]string, len(result.values))
 	for i, v := range result.values {
@@ -74,7 +77,7 @@ func (e UUIDError) Unwrap() error { return e.error }
 
 func lacking(k kind) refusal { return refusal("a value of the type " + k) }
 
-// refusal unwinds the walk.
+// refusal is the panic value with which refuse ends the walk of a plan. Query recovers it.
 type refusal string
 
 func refuse(format string, args ...any) { panic(refusal(fmt.Sprintf(format, args...))) }
@@ -82,9 +85,9 @@ func refuse(format string, args ...any) { panic(refusal(fmt.Sprintf(format, args
 type renderer struct {
 	Scope
 	names int
-	// shared holds the WITH clauses, and outer what each enclosing subquery is correlated with.
-	shared map[int]relation
-	outer  []relation
+	// ctes holds the WITH clauses, and outer what each enclosing subquery is correlated with.
+	ctes  map[int]relation
+	outer []relation
 }
 
 func (r *renderer) name(prefix string) string {
@@ -92,7 +95,8 @@ func (r *renderer) name(prefix string) string {
 	return fmt.Sprint(prefix, r.names)
 }
 
-func (r *renderer) own() bool { return r.Keys != nil }
+// internal reports whether the query is one that Sluice has built, rather than a user's.
+func (r *renderer) internal() bool { return r.Keys != nil }
 
 // node is an operator or an expression of the plan.
 type node map[string]any
@@ -118,7 +122,7 @@ func (n node) list(key string) []any {
 
 func (n node) nodes(key string) []node { return each(n.list(key), asNode) }
 
-// asInt is -1 for DuckDB's huge marker values.
+// asInt returns a JSON number as an int, or -1 for DuckDB's huge marker values.
 func asInt(v any) int {
 	number, _ := v.(json.Number)
 	if i, err := number.Int64(); err == nil {

@@ -55,19 +55,16 @@ func temporal(c call) string {
 	case last == 1 && (c.name == "+" || c.name == "-"):
 		return shift(c)
 	case last == 1 && c.name == "strftime" && c.args[0].kind.moment():
-		if spelled := c.fixed(
-			1,
-		).text; strings.Trim(
-			strings.NewReplacer("%Y", "", "%m", "", "%d", "", "%H", "", "%M", "", "%S", "").Replace(spelled),
-			" -/.:",
-		) == "" {
+		spelled := c.constantArg(1).text
+		rest := strings.NewReplacer("%Y", "", "%m", "", "%d", "", "%H", "", "%M", "", "%S", "").Replace(spelled)
+		if strings.Trim(rest, " -/.:") == "" {
 			return c.format("date_format($1, " + String(formats.Replace(spelled)) + ")")
 		}
 	case last < 1 || !c.args[last].kind.moment():
 	case c.name == "time_bucket" && last == 1:
 		return bucket(c)
 	case c.args[0].kind == text:
-		return byUnit(c, strings.TrimSuffix(strings.ToLower(c.fixed(0).text), "s"))
+		return byUnit(c, strings.TrimSuffix(strings.ToLower(c.constantArg(0).text), "s"))
 	}
 	return ""
 }
@@ -95,19 +92,22 @@ func shift(c call) string {
 	if c.name == "+" && !c.args[0].kind.moment() {
 		c.args = []value{c.args[1], c.args[0]}
 	}
-	switch from, by := c.args[0].kind, c.args[1].kind; {
+	from, by := c.args[0].kind, c.args[1].kind
+	switch {
 	case from == date && by == date && c.name == "-":
 		return c.format("datediff($1, $2)")
 	case from == date && by == integer:
 		return c.format("date_add($1, " + c.name + "($2))")
 	case from.moment() && by == interval:
-		step, start := *c.fixed(1), "timestamp($1)"
+		step := *c.constantArg(1)
+		start := "timestamp($1)"
 		if c.name == "-" {
 			step.months, step.days, step.micros = -step.months, -step.days, -step.micros
 		}
 		if from == instant && min(step.months, step.days, step.micros) < 0 {
 			// With a time zone, DuckDB goes back by the hours before it does by the months.
-			start, step.micros = fmt.Sprintf("timestampadd(MICROSECOND, %dL, $1)", step.micros), 0
+			start = fmt.Sprintf("timestampadd(MICROSECOND, %dL, $1)", step.micros)
+			step.micros = 0
 		}
 		return c.format(
 			fmt.Sprintf("timestampadd(MICROSECOND, %dL, timestampadd(MONTH, %d, %s))", step.span(), step.months, start),
@@ -116,10 +116,11 @@ func shift(c call) string {
 	return ""
 }
 
-// bucket counts months from 2000-01-01, and shorter spans from the Monday after it.
+// bucket renders time_bucket. As DuckDB does, it counts months from 2000-01-01, and shorter spans from the Monday after
+// that.
 func bucket(c call) string {
 	const monday = 946857600000000
-	switch width := c.fixed(0); {
+	switch width := c.constantArg(0); {
 	case width.months > 0 && width.span() == 0:
 		return c.format(
 			fmt.Sprintf(

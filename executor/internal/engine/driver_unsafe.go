@@ -1,0 +1,73 @@
+package engine
+
+// This file holds every use of unsafe and reflect in the package. It reads private fields of the DuckDB driver, which
+// has no API for a statement's progress, and whose API for vectors is several times slower (see BenchmarkVectorAccess).
+// TestDriverLayout fails if a new version of the driver moves those fields.
+
+import (
+	"database/sql"
+	"errors"
+	"reflect"
+	"unsafe"
+
+	"github.com/duckdb/duckdb-go/v2"
+	"github.com/duckdb/duckdb-go/v2/mapping"
+)
+
+// connectionHandle returns a connection's handle in DuckDB's C API.
+func connectionHandle(conn *sql.Conn) (handle mapping.Connection, err error) {
+	err = conn.Raw(func(driverConn any) error {
+		field := reflect.ValueOf(driverConn).Elem().FieldByName("conn")
+		if !field.IsValid() || field.Type() != reflect.TypeOf(handle) {
+			return errors.New("this version of the DuckDB driver cannot report progress")
+		}
+		handle.Ptr = field.FieldByName("Ptr").UnsafePointer()
+		return nil
+	})
+	return handle, err
+}
+
+// borrowUint64s returns the memory of a UBIGINT vector as a slice, which is valid until the SQL function returns.
+// The driver has such views only for text, and allocates for every other value.
+func borrowUint64s(vector duckdb.Vector, length int) ([]uint64, error) {
+	if inner := reflect.ValueOf(vector).FieldByName("v"); inner.Kind() == reflect.Pointer {
+		if data := inner.Elem().FieldByName("dataPtr"); data.Kind() == reflect.UnsafePointer {
+			return unsafe.Slice((*uint64)(data.UnsafePointer()), length), nil
+		}
+	}
+	return nil, errors.New("this version of the DuckDB driver cannot lend its vectors")
+}
+
+// borrowBytes returns the bytes of a string without copying them. They must not be changed.
+func borrowBytes(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
+
+// longText has the layout of the C API's duckdb_string_t for a text of more than 12 bytes.
+type longText struct {
+	length  uint32
+	prefix  [4]byte
+	address uintptr
+}
+
+// setFixedWidthTexts fills a VARCHAR vector from texts, which holds ASCII texts of width bytes each, end to end. The
+// width must be more than 12. To save a call to C for each row, it stores all the texts as one, and points each row at
+// its part.
+func setFixedWidthTexts(vector duckdb.Vector, texts []byte, width int) error {
+	writer, err := duckdb.GetVectorWriter[string](vector)
+	if err != nil {
+		return err
+	}
+	words, err := borrowUint64s(vector, 1)
+	if err != nil {
+		return err
+	}
+	if err := writer.Set(0, unsafe.String(&texts[0], len(texts))); err != nil {
+		return err
+	}
+	rows := unsafe.Slice((*longText)(unsafe.Pointer(&words[0])), len(texts)/width)
+	start := rows[0].address
+	for i := range rows {
+		offset := i * width
+		rows[i] = longText{length: uint32(width), prefix: [4]byte(texts[offset:]), address: start + uintptr(offset)}
+	}
+	return nil
+}
