@@ -21,19 +21,19 @@ import (
 const (
 	commitSuffix     = ".json"
 	checkpointSuffix = ".checkpoint.parquet"
-	// A checkpoint every so many commits, and a log of bounded length, keep a commit's cost flat.
+	// Regular checkpoints, and a log of bounded length, keep the cost of a commit from growing with the table's
+	// history.
 	checkpointCommits = 10
 	keptCommits       = 100
 )
 
-// log is what a table's log amounts to.
+// log is the state of a table that results from replaying its Delta log.
 type log struct {
-	store  storage.Store
-	folder string
-	// names holds its files, and last and checkpoints their versions. last is -1 if there is no commit.
-	names       []string
-	last        int64
-	checkpoints []int64
+	store       storage.Store
+	folder      string
+	names       []string // of the files in the folder
+	last        int64    // the version of the newest commit, or -1 if there is none
+	checkpoints []int64  // the versions that have a checkpoint
 
 	info     commitInfo
 	protocol *protocol
@@ -68,17 +68,22 @@ func readLog(ctx context.Context, store storage.Store, folder string) (*log, err
 	}
 	var from int64
 	if len(l.checkpoints) > 0 {
-		// Its own commit is read again, which changes nothing but tells the stamp.
 		from = slices.Max(l.checkpoints)
-		l.last, err = max(l.last, from), l.replay(ctx, l.location(from, checkpointSuffix))
+		l.last = max(l.last, from)
+		if err := l.replay(ctx, l.location(from, checkpointSuffix)); err != nil {
+			return nil, err
+		}
 	}
-	for version := from; version <= l.last && err == nil; version++ {
-		err = l.replay(ctx, l.location(version, commitSuffix))
+	// The checkpoint's own commit is replayed too. It changes no file, but only commits have the stamp.
+	for version := from; version <= l.last; version++ {
+		if err := l.replay(ctx, l.location(version, commitSuffix)); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil && l.last >= 0 && (l.protocol == nil || l.metadata == nil) {
-		err = l.damaged(folder, errors.New("it has no protocol or no schema"))
+	if l.last >= 0 && (l.protocol == nil || l.metadata == nil) {
+		return nil, l.damaged(folder, errors.New("it has no protocol or no schema"))
 	}
-	return l, err
+	return l, nil
 }
 
 func (l *log) damaged(location string, cause error) error {
@@ -92,23 +97,35 @@ func (l *log) damaged(location string, cause error) error {
 
 func (l *log) replay(ctx context.Context, location string) error {
 	content, err := storage.ReadFile(ctx, l.store, location)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
+		return l.damaged(location, err)
+	}
+	if err != nil {
 		return err
 	}
-	var actions []action
-	if err == nil && strings.HasSuffix(location, checkpointSuffix) {
-		actions, err = parquet.Read[action](bytes.NewReader(content), int64(len(content)))
-	} else {
-		for lines := json.NewDecoder(bytes.NewReader(content)); err == nil && lines.More(); {
-			actions = append(actions, action{})
-			err = lines.Decode(&actions[len(actions)-1])
-		}
-	}
+	actions, err := decodeActions(location, content)
 	if err != nil {
 		return l.damaged(location, err)
 	}
 	l.apply(actions)
 	return nil
+}
+
+// decodeActions decodes a checkpoint or a commit, depending on the file's name.
+func decodeActions(location string, content []byte) ([]action, error) {
+	if strings.HasSuffix(location, checkpointSuffix) {
+		return parquet.Read[action](bytes.NewReader(content), int64(len(content)))
+	}
+	var actions []action
+	lines := json.NewDecoder(bytes.NewReader(content))
+	for lines.More() {
+		var next action
+		if err := lines.Decode(&next); err != nil {
+			return nil, err
+		}
+		actions = append(actions, next)
+	}
+	return actions, nil
 }
 
 func (l *log) apply(actions []action) {
@@ -128,7 +145,8 @@ func (l *log) apply(actions []action) {
 	}
 }
 
-// commit fails with fs.ErrExist if another process has written the next version.
+// commit writes the next version of the log, and a checkpoint if one is due. It fails with fs.ErrExist if another
+// process has written that version.
 func (l *log) commit(ctx context.Context, actions []action) error {
 	var content bytes.Buffer
 	for _, a := range actions {
@@ -140,7 +158,8 @@ func (l *log) commit(ctx context.Context, actions []action) error {
 		return err
 	}
 	l.last++
-	if l.apply(actions); l.last-slices.Max(append(l.checkpoints, 0)) < checkpointCommits {
+	l.apply(actions)
+	if l.last-slices.Max(append(l.checkpoints, 0)) < checkpointCommits {
 		return nil
 	}
 	if err := l.checkpoint(ctx); err != nil {
@@ -155,18 +174,14 @@ func (l *log) checkpoint(ctx context.Context) error {
 		rows = append(rows, action{Add: l.files[name]})
 	}
 	var content bytes.Buffer
-	if err := parquet.Write(
-		&content,
-		rows,
-		parquet.DataPageVersion(1),
-		parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain),
-	); err != nil {
+	plainStrings := parquet.DefaultEncodingFor(parquet.ByteArray, &parquet.Plain)
+	if err := parquet.Write(&content, rows, parquet.DataPageVersion(1), plainStrings); err != nil {
 		return err
 	}
 	return l.store.Claim(ctx, l.location(l.last, checkpointSuffix), content.Bytes())
 }
 
-// trim removes what lies before an old checkpoint, the oldest first.
+// trim removes, oldest first, the log files before the newest checkpoint that is at least keptCommits old.
 func (l *log) trim(ctx context.Context) error {
 	var start int64
 	for _, version := range l.checkpoints {

@@ -19,20 +19,20 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 )
 
-// Folder is the log's, in that of its table.
+// Folder is the name of the log's folder within the table's folder.
 const Folder = "_delta_log"
 
 // Version is a committed version of a table.
 type Version struct {
 	catalog.Dataset
 	Files []tables.DataFile
-	// Stamp changes whenever the rows may have.
+	// Stamp changes whenever the rows may have changed.
 	Stamp string
 }
 
-// Publish brings the log in a table's folder up to what current returns, with one commit however far it is behind.
-// Current is asked after the log has been read, so that of processes that race none publishes an older version after a newer.
-// It returns nil if the table is not to be published any more.
+// Publish brings the log in a table's folder up to the version that current returns, with one commit however far the
+// log is behind. It calls current after reading the log, so that racing processes never publish an older version after
+// a newer one. If the table should no longer be published, current returns nil.
 func Publish(ctx context.Context, store storage.Store, dir string, current func() (*Version, error)) error {
 	for {
 		l, err := readLog(ctx, store, dir+"/"+Folder)
@@ -53,6 +53,7 @@ func Publish(ctx context.Context, store storage.Store, dir string, current func(
 	}
 }
 
+// changesTo returns the actions of the commit that brings the log to a version, or none if it is there already.
 func (l *log) changesTo(v *Version, now int64) (actions []action, err error) {
 	schema, err := Schema(v.Columns)
 	if err != nil {
@@ -77,24 +78,32 @@ func (l *log) changesTo(v *Version, now int64) (actions []action, err error) {
 		}
 		actions = append(actions, action{Metadata: m})
 	}
-	// A reader that streams the table passes over a compaction.
-	changed := v.Stamp != l.info.Stamp || v.Rows != l.rows()
+	// dataChange is false for a compaction, so that readers that stream the table skip it.
+	dataChange := v.Stamp != l.info.Stamp || v.Rows != l.rows()
 	gone := maps.Clone(l.files)
 	for _, f := range v.Files {
 		name := "data/" + path.Base(f.Location)
-		if delete(gone, name); l.files[name] == nil {
+		delete(gone, name)
+		if l.files[name] == nil {
 			stats, _ := json.Marshal(statistics{f.Rows}) // a number cannot fail
-			actions = append(actions, action{Add: &add{name, none, f.Size, now, changed, string(stats)}})
+			actions = append(actions, action{Add: &add{
+				Path:            name,
+				PartitionValues: none,
+				Size:            f.Size,
+				Modified:        now,
+				DataChange:      dataChange,
+				Stats:           string(stats),
+			}})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(gone)) {
-		actions = append(actions, action{Remove: &remove{name, now, changed}})
+		actions = append(actions, action{Remove: &remove{Path: name, Deleted: now, DataChange: dataChange}})
 	}
 	if len(actions) == 0 {
 		return nil, nil
 	}
 	info := &commitInfo{Timestamp: now, Operation: "WRITE", Engine: "Sluice", Version: v.Version, Stamp: v.Stamp}
-	if !changed {
+	if !dataChange {
 		info.Operation = "OPTIMIZE"
 	}
 	return slices.Insert(actions, 0, action{CommitInfo: info}), nil

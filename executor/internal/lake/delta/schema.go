@@ -24,9 +24,10 @@ func Schema(columns []catalog.Column) (string, error) {
 	fields := make([]object, len(columns))
 	for i, c := range columns {
 		t, err := coltype.Parse(c.Type)
-		if err == nil {
-			fields[i], err = field(c.Name, t)
+		if err != nil {
+			return "", fmt.Errorf("column %s: %w", c.Name, err)
 		}
+		fields[i], err = field(c.Name, t)
 		if err != nil {
 			return "", fmt.Errorf("column %s: %w", c.Name, err)
 		}
@@ -68,7 +69,8 @@ func convert(t coltype.Type) (_ any, err error) {
 	return primitives[t.Kind], nil
 }
 
-// protocolFor names a feature that no other writer knows, so that those keep off the table and its files.
+// protocolFor returns the protocol that a schema needs. It requires a writer feature that only Sluice knows, so that
+// other writers refuse to change the table or its files.
 func protocolFor(schema string) *protocol {
 	p := &protocol{MinReaderVersion: 1, MinWriterVersion: 7, WriterFeatures: []string{"writtenBySluice"}}
 	if strings.Contains(schema, `ype":"`+localTimestamp+`"`) {

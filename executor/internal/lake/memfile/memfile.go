@@ -1,4 +1,4 @@
-// Package memfile makes files that live in memory alone, and that DuckDB can open.
+// Package memfile creates files that exist only in memory, and that DuckDB can open by path.
 package memfile
 
 import (
@@ -6,5 +6,5 @@ import (
 	"os"
 )
 
-// Path leads to an open file, for as long as that is open.
+// Path returns a path for an open file. It is valid until the file is closed.
 func Path(file *os.File) string { return fmt.Sprintf("/dev/fd/%d", file.Fd()) }

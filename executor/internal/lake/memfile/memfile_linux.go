@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// New returns an empty one.
+// New returns an empty file that exists only in memory.
 func New() (*os.File, error) {
 	fd, err := unix.MemfdCreate("sluice", unix.MFD_CLOEXEC)
 	if err != nil {

@@ -14,21 +14,19 @@ func Is(location string) bool { return strings.HasPrefix(location, scheme) }
 
 var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`)
 
-// Check refuses a location that is not s3://BUCKET or s3://BUCKET/KEY, or that servers would not all take for the same.
-// It does not repeat a wrong one, which may hold credentials.
+// Check refuses a location that is not s3://BUCKET or s3://BUCKET/KEY, or whose key different servers would normalize
+// differently. The error does not quote a malformed location, since that may hold credentials.
 func Check(location string) error {
 	bucket, key, hasKey := strings.Cut(strings.TrimPrefix(location, scheme), "/")
 	if !Is(location) || !bucketName.MatchString(bucket) {
 		return fmt.Errorf(
-			"this is not a location such as %sBUCKET/KEY; a bucket's name is 3 to 63 of a-z, 0-9, . and -, and credentials belong in the environment",
+			"this is not a location such as %sBUCKET/KEY; a bucket's name is 3 to 63 of a-z, 0-9, . "+
+				"and -, and credentials belong in the environment",
 			scheme,
 		)
 	}
-	if hasKey &&
-		slices.ContainsFunc(
-			strings.Split(key, "/"),
-			func(part string) bool { return part == "" || part == "." || part == ".." },
-		) {
+	isAmbiguous := func(part string) bool { return part == "" || part == "." || part == ".." }
+	if hasKey && slices.ContainsFunc(strings.Split(key, "/"), isAmbiguous) {
 		return fmt.Errorf("%s has a part that is empty, . or ..; write the key in full", location)
 	}
 	return nil

@@ -22,8 +22,8 @@ import (
 const (
 	maxAttempts = 8
 	maxBackoff  = 4 * time.Second
-	// patience is how long a server may be silent before the request is tried again.
-	patience = 2 * time.Minute
+	// responseTimeout is how long a server may be silent before the request is tried again.
+	responseTimeout = 2 * time.Minute
 )
 
 // Client reaches one S3 service. It looks for credentials only once it is used.
@@ -41,7 +41,8 @@ type Client struct {
 func (c *Client) api(ctx context.Context) (*s3.Client, error) {
 	c.once.Do(func() {
 		transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
-			t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = patience, 32
+			t.ResponseHeaderTimeout = responseTimeout
+			t.MaxIdleConnsPerHost = 32
 		})
 		settings, err := config.LoadDefaultConfig(
 			context.WithoutCancel(ctx),
@@ -57,40 +58,44 @@ func (c *Client) api(ctx context.Context) (*s3.Client, error) {
 				o.BaseEndpoint = &c.Endpoint
 			}
 			// Servers other than Amazon's seldom have a host name for each bucket.
-			o.UsePathStyle, o.Region, o.DisableLogOutputChecksumValidationSkipped = o.BaseEndpoint != nil, cmp.Or(
-				o.Region,
-				"us-east-1",
-			), true
+			o.UsePathStyle = o.BaseEndpoint != nil
+			o.Region = cmp.Or(o.Region, "us-east-1")
+			o.DisableLogOutputChecksumValidationSkipped = true
 			o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
-				r.MaxAttempts, r.MaxBackoff, r.RateLimiter = maxAttempts, maxBackoff, ratelimit.None
+				r.MaxAttempts = maxAttempts
+				r.MaxBackoff = maxBackoff
+				r.RateLimiter = ratelimit.None
 			})
 		})
 	})
 	return c.client, c.err
 }
 
-func code(err error) string {
+// errorCode returns S3's code for an error, or "" if the error is not an answer from the server.
+func errorCode(err error) string {
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
 		return refusal.ErrorCode()
 	}
 	return ""
 }
 
-// explain names the location and the likely fix. A missing bucket is not fs.ErrNotExist, lest it pass for an empty one.
+// explain adds the location and the likely fix to an error. A missing bucket does not give fs.ErrNotExist, so that it
+// cannot be mistaken for an empty bucket.
 func explain(location string, err error) error {
 	if err == nil {
 		return nil
 	}
-	switch code(err) {
+	switch errorCode(err) {
 	case "NoSuchKey", "NotFound":
 		return fmt.Errorf("%s: %w", location, fs.ErrNotExist)
 	case "NoSuchBucket":
 		return fmt.Errorf("%s: there is no such bucket; create it, or correct the location or the endpoint", location)
 	case "AccessDenied", "Forbidden", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken":
 		return fmt.Errorf(
-			"%s: the storage refuses access (%s); check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the role's rights",
+			"%s: the storage refuses access (%s); check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "+
+				"or the role's rights",
 			location,
-			code(err),
+			errorCode(err),
 		)
 	case "PermanentRedirect", "AuthorizationHeaderMalformed":
 		return fmt.Errorf("%s: the bucket is in another region; set `storage.region` or AWS_REGION", location)

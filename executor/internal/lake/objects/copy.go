@@ -14,8 +14,9 @@ import (
 // maxCopyBytes is the most that a server copies in one request.
 const maxCopyBytes = 5 << 30
 
-// Copy has the server copy an object. Where it cannot, or its copy ends differently, the content passes through this process:
-// SeaweedFS 4.18 damages a copy that it encrypts with a KMS key, and reports success.
+// Copy asks the server to copy an object. If the object is too large for that, or the copy's last bytes differ from the
+// original's, the content is copied through this process. The check is needed because SeaweedFS 4.18 damages a copy
+// that it encrypts with a KMS key, and reports success.
 func (c *Client) Copy(ctx context.Context, from, to string, e Encryption) error {
 	original, err := c.Stat(ctx, from)
 	if err != nil {
@@ -29,18 +30,15 @@ func (c *Client) Copy(ctx context.Context, from, to string, e Encryption) error 
 		in := &s3.CopyObjectInput{CopySource: &source}
 		in.Bucket, in.Key = split(to)
 		in.ServerSideEncryption, in.SSEKMSKeyId = e.headers()
-		answer, err := c.client.CopyObject(ctx, in)
+		response, err := c.client.CopyObject(ctx, in)
 		if err != nil {
 			return explain(to, err)
 		}
-		if err := c.confirm(
-			ctx,
-			to,
-			e,
-			answer.ServerSideEncryption,
-		); err != nil ||
-			c.endAlike(ctx, from, to, original.Size) {
+		if err := c.confirm(ctx, to, e, response.ServerSideEncryption); err != nil {
 			return err
+		}
+		if c.sameTail(ctx, from, to, original.Size) {
+			return nil
 		}
 	}
 	content, err := c.Open(ctx, from)
@@ -55,7 +53,8 @@ func (c *Client) Copy(ctx context.Context, from, to string, e Encryption) error 
 	return w.Close()
 }
 
-func (c *Client) endAlike(ctx context.Context, a, b string, size int64) bool {
+// sameTail reports whether two objects have the same size and the same last bytes.
+func (c *Client) sameTail(ctx context.Context, a, b string, size int64) bool {
 	const length = 256
 	first, errFirst := c.get(ctx, a, "", max(0, size-length), length)
 	second, errSecond := c.get(ctx, b, "", max(0, size-length), length)

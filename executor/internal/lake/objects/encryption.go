@@ -20,10 +20,10 @@ const (
 
 var strength = map[string]int{SSES3: 1, SSEKMS: 2, DSSEKMS: 3}
 
-// Encryption is the least that the server is to do with an object. The zero value leaves that to the bucket.
+// Encryption is the weakest server-side encryption that an object may have. The zero value leaves it to the bucket.
 type Encryption struct {
 	Algorithm string
-	// KeyID is for KMS, and "" is the bucket's key, or else the account's.
+	// KeyID names a KMS key. If it is "", the bucket's key is used, or else the account's.
 	KeyID string
 }
 
@@ -38,8 +38,8 @@ func (e Encryption) isMetBy(algorithm types.ServerSideEncryption) bool {
 	return strength[string(algorithm)] >= strength[e.Algorithm]
 }
 
-// Strengthen raises an encryption to the default of a location's bucket. A request that names one overrides that default,
-// even with a weaker algorithm, or with the account's key in place of the bucket's.
+// Strengthen raises an encryption to the default of a location's bucket. This is needed because a request that names an
+// encryption overrides the default, even with a weaker algorithm, or with the account's key in place of the bucket's.
 func (c *Client) Strengthen(ctx context.Context, location string, e Encryption) (Encryption, error) {
 	if e.Algorithm == "" {
 		return e, nil
@@ -55,8 +55,8 @@ func (c *Client) Strengthen(ctx context.Context, location string, e Encryption) 
 	return e, nil
 }
 
-// defaultLifetime is how long a server that keeps running may miss a change to a bucket's default.
-const defaultLifetime = time.Minute
+// bucketDefaultTTL is how long a bucket's default encryption is cached.
+const bucketDefaultTTL = time.Minute
 
 type bucketDefault struct {
 	Encryption
@@ -65,7 +65,7 @@ type bucketDefault struct {
 
 func (c *Client) defaultEncryption(ctx context.Context, location string) (Encryption, error) {
 	bucket, _ := split(location)
-	if known, ok := c.defaults.Load(*bucket); ok && time.Since(known.(bucketDefault).asked) < defaultLifetime {
+	if known, ok := c.defaults.Load(*bucket); ok && time.Since(known.(bucketDefault).asked) < bucketDefaultTTL {
 		return known.(bucketDefault).Encryption, nil
 	}
 	api, err := c.api(ctx)
@@ -73,15 +73,15 @@ func (c *Client) defaultEncryption(ctx context.Context, location string) (Encryp
 		return Encryption{}, err
 	}
 	var found Encryption
-	answer, err := api.GetBucketEncryption(ctx, &s3.GetBucketEncryptionInput{Bucket: bucket})
+	response, err := api.GetBucketEncryption(ctx, &s3.GetBucketEncryptionInput{Bucket: bucket})
 	switch {
 	case err == nil:
-		found = defaultIn(answer.ServerSideEncryptionConfiguration)
-	case code(err) == "ServerSideEncryptionConfigurationNotFoundError":
-	case code(err) == "":
+		found = defaultIn(response.ServerSideEncryptionConfiguration)
+	case errorCode(err) == "ServerSideEncryptionConfigurationNotFoundError":
+	case errorCode(err) == "":
 		return found, explain(location, err)
 	default:
-		if found, err = c.tryDefault(ctx, location); err != nil {
+		if found, err = c.probeDefault(ctx, location); err != nil {
 			return found, err
 		}
 	}
@@ -101,17 +101,18 @@ func defaultIn(settings *types.ServerSideEncryptionConfiguration) Encryption {
 	return Encryption{}
 }
 
-// tryDefault is for a user who may not read the bucket's settings. It sees what the server does with an empty object.
-func (c *Client) tryDefault(ctx context.Context, beside string) (Encryption, error) {
+// probeDefault finds a bucket's default encryption for a user who may not read the bucket's settings. It writes an
+// empty object next to a location, and sees how the server encrypts it.
+func (c *Client) probeDefault(ctx context.Context, beside string) (Encryption, error) {
 	location := beside + ".trial"
 	bucket, key := split(location)
-	answer, err := c.client.PutObject(ctx, &s3.PutObjectInput{Bucket: bucket, Key: key, Body: bytes.NewReader(nil)})
-	if code(err) == "AccessDenied" {
-		return Encryption{}, nil // the bucket's policy wants each request to name its encryption, and so judges ours too
+	response, err := c.client.PutObject(ctx, &s3.PutObjectInput{Bucket: bucket, Key: key, Body: bytes.NewReader(nil)})
+	if errorCode(err) == "AccessDenied" {
+		return Encryption{}, nil // the bucket's policy requires requests to name an encryption, and will check it
 	}
 	if err != nil {
 		return Encryption{}, explain(beside, err)
 	}
-	found := Encryption{Algorithm: string(answer.ServerSideEncryption), KeyID: aws.ToString(answer.SSEKMSKeyId)}
+	found := Encryption{Algorithm: string(response.ServerSideEncryption), KeyID: aws.ToString(response.SSEKMSKeyId)}
 	return found, c.Remove(context.WithoutCancel(ctx), location)
 }

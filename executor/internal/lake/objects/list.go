@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
-// Object is one in a listing.
+// Object is an entry of a listing.
 type Object struct {
 	Location string
 	Size     int64
@@ -24,23 +24,21 @@ func (c *Client) List(ctx context.Context, prefix string) (found []Object, err e
 		return nil, err
 	}
 	bucket, key := split(prefix)
-	for pages := s3.NewListObjectsV2Paginator(api, &s3.ListObjectsV2Input{Bucket: bucket, Prefix: key}); pages.HasMorePages(); {
+	pages := s3.NewListObjectsV2Paginator(api, &s3.ListObjectsV2Input{Bucket: bucket, Prefix: key})
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, explain(prefix, err)
 		}
 		for _, o := range page.Contents {
-			// Some programs stand an empty object in for a folder.
+			// Some programs create an empty object to represent a folder.
 			if name := aws.ToString(o.Key); !strings.HasSuffix(name, "/") {
-				found = append(
-					found,
-					Object{
-						scheme + *bucket + "/" + name,
-						aws.ToInt64(o.Size),
-						aws.ToTime(o.LastModified),
-						aws.ToString(o.ETag),
-					},
-				)
+				found = append(found, Object{
+					Location: scheme + *bucket + "/" + name,
+					Size:     aws.ToInt64(o.Size),
+					Modified: aws.ToTime(o.LastModified),
+					ETag:     aws.ToString(o.ETag),
+				})
 			}
 		}
 	}
@@ -59,10 +57,10 @@ func (c *Client) Stat(ctx context.Context, location string) (Object, error) {
 		return Object{}, explain(location, err)
 	}
 	return Object{
-		location,
-		aws.ToInt64(head.ContentLength),
-		aws.ToTime(head.LastModified),
-		aws.ToString(head.ETag),
+		Location: location,
+		Size:     aws.ToInt64(head.ContentLength),
+		Modified: aws.ToTime(head.LastModified),
+		ETag:     aws.ToString(head.ETag),
 	}, nil
 }
 
@@ -73,21 +71,22 @@ func (c *Client) Remove(ctx context.Context, location string) error {
 		return err
 	}
 	bucket, key := split(location)
-	if _, err = api.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: bucket, Key: key}); code(err) == "NoSuchKey" {
+	if _, err = api.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: bucket, Key: key}); errorCode(err) == "NoSuchKey" {
 		return nil
 	}
 	return explain(location, err)
 }
 
-// KeepsVersions reports whether a location's bucket is known to keep what is deleted. Not every client may ask.
+// KeepsVersions reports whether a location's bucket has versioning on, and so keeps deleted objects. It returns false
+// if the client may not ask.
 func (c *Client) KeepsVersions(ctx context.Context, location string) bool {
 	api, err := c.api(ctx)
 	if err != nil {
 		return false
 	}
 	bucket, _ := split(location)
-	answer, err := api.GetBucketVersioning(ctx, &s3.GetBucketVersioningInput{Bucket: bucket})
-	return err == nil && answer.Status == "Enabled"
+	response, err := api.GetBucketVersioning(ctx, &s3.GetBucketVersioningInput{Bucket: bucket})
+	return err == nil && response.Status == "Enabled"
 }
 
 // Upload is a multipart upload that is neither complete nor aborted.
@@ -96,23 +95,25 @@ type Upload struct {
 	Begun        time.Time
 }
 
-// Uploads returns those whose locations start with a prefix.
+// Uploads returns the unfinished uploads whose locations start with a prefix.
 func (c *Client) Uploads(ctx context.Context, prefix string) (found []Upload, err error) {
 	api, err := c.api(ctx)
 	if err != nil {
 		return nil, err
 	}
 	bucket, key := split(prefix)
-	for pages := s3.NewListMultipartUploadsPaginator(api, &s3.ListMultipartUploadsInput{Bucket: bucket, Prefix: key}); pages.HasMorePages(); {
+	pages := s3.NewListMultipartUploadsPaginator(api, &s3.ListMultipartUploadsInput{Bucket: bucket, Prefix: key})
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, explain(prefix, err)
 		}
 		for _, u := range page.Uploads {
-			found = append(
-				found,
-				Upload{scheme + *bucket + "/" + aws.ToString(u.Key), aws.ToString(u.UploadId), aws.ToTime(u.Initiated)},
-			)
+			found = append(found, Upload{
+				Location: scheme + *bucket + "/" + aws.ToString(u.Key),
+				ID:       aws.ToString(u.UploadId),
+				Begun:    aws.ToTime(u.Initiated),
+			})
 		}
 	}
 	return found, nil
@@ -125,12 +126,8 @@ func (c *Client) Abort(ctx context.Context, u Upload) error {
 		return err
 	}
 	bucket, key := split(u.Location)
-	if _, err = api.AbortMultipartUpload(
-		ctx,
-		&s3.AbortMultipartUploadInput{Bucket: bucket, Key: key, UploadId: &u.ID},
-	); code(
-		err,
-	) == "NoSuchUpload" {
+	_, err = api.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: bucket, Key: key, UploadId: &u.ID})
+	if errorCode(err) == "NoSuchUpload" {
 		return nil
 	}
 	return explain(u.Location, err)

@@ -16,12 +16,13 @@ import (
 )
 
 const (
-	partBytes     = 8 << 20
-	partsAtOnce   = 4
-	abortPatience = 30 * time.Second
+	partBytes    = 8 << 20
+	partsAtOnce  = 4
+	abortTimeout = 30 * time.Second
 )
 
-// Confirm fails if an object is encrypted more weakly than is asked or than its bucket's default, and then removes it.
+// Confirm checks that an object is encrypted at least as strongly as e and as its bucket's default. If it is not,
+// Confirm removes it and fails.
 func (c *Client) Confirm(ctx context.Context, location string, e Encryption) error {
 	e, err := c.Strengthen(ctx, location, e)
 	if err != nil {
@@ -30,14 +31,14 @@ func (c *Client) Confirm(ctx context.Context, location string, e Encryption) err
 	return c.confirm(ctx, location, e, "")
 }
 
-// confirm takes an object away again if the server has passed over the encryption, as some do without a word.
+// confirm removes an object and fails if the server ignored the requested encryption, as some do without an error.
 func (c *Client) confirm(
 	ctx context.Context,
 	location string,
 	e Encryption,
-	answered types.ServerSideEncryption,
+	reported types.ServerSideEncryption,
 ) error {
-	if e.isMetBy(answered) {
+	if e.isMetBy(reported) {
 		return nil
 	}
 	bucket, key := split(location)
@@ -53,7 +54,8 @@ func (c *Client) confirm(
 	return errors.Join(cmp.Or(explain(location, err), refusal), c.Remove(context.WithoutCancel(ctx), location))
 }
 
-// PutNew writes an object, or fails with fs.ErrExist. So it may after a lost answer, when the object is its own.
+// PutNew writes an object, or fails with fs.ErrExist if there is one. It may also fail that way if its first attempt
+// succeeded but the answer was lost.
 func (c *Client) PutNew(ctx context.Context, location string, content []byte, e Encryption) error {
 	return c.put(ctx, location, content, e, aws.String("*"))
 }
@@ -69,13 +71,14 @@ func (c *Client) put(ctx context.Context, location string, content []byte, e Enc
 	in := &s3.PutObjectInput{Body: bytes.NewReader(content), IfNoneMatch: ifNoneMatch}
 	in.Bucket, in.Key = split(location)
 	in.ServerSideEncryption, in.SSEKMSKeyId = e.headers()
-	answer, err := api.PutObject(ctx, in)
-	if code(err) == "PreconditionFailed" || code(err) == "ConditionalRequestConflict" {
+	response, err := api.PutObject(ctx, in)
+	if errorCode(err) == "PreconditionFailed" || errorCode(err) == "ConditionalRequestConflict" {
 		return fmt.Errorf("%s: %w", location, fs.ErrExist)
-	} else if err != nil {
+	}
+	if err != nil {
 		return explain(location, err)
 	}
-	return c.confirm(ctx, location, e, answer.ServerSideEncryption)
+	return c.confirm(ctx, location, e, response.ServerSideEncryption)
 }
 
 // Writer makes an object that appears whole, once Close succeeds, or not at all. A large one goes up in parts.
@@ -86,18 +89,18 @@ type Writer struct {
 	location   string
 	encryption Encryption
 
-	buffer  []byte
-	upload  *s3.CreateMultipartUploadOutput
-	parts   []*types.CompletedPart
-	sending *errgroup.Group
-	failing context.Context // ends once a part has failed
-	err     error
+	buffer   []byte
+	upload   *s3.CreateMultipartUploadOutput
+	parts    []*types.CompletedPart
+	sending  *errgroup.Group
+	partsCtx context.Context // is cancelled once a part has failed
+	err      error
 }
 
 // Create starts an object, which replaces any at that location.
 func (c *Client) Create(ctx context.Context, location string, e Encryption) *Writer {
 	w := &Writer{client: c, ctx: ctx, location: location, encryption: e}
-	w.sending, w.failing = errgroup.WithContext(ctx)
+	w.sending, w.partsCtx = errgroup.WithContext(ctx)
 	w.sending.SetLimit(partsAtOnce)
 	return w
 }
@@ -110,7 +113,9 @@ func (w *Writer) Write(p []byte) (written int, _ error) {
 		if w.buffer == nil && len(w.parts) > 0 {
 			w.buffer = make([]byte, 0, size)
 		}
-		if w.buffer, written = append(w.buffer, p[written:written+n]...), written+n; len(w.buffer) == size {
+		w.buffer = append(w.buffer, p[written:written+n]...)
+		written += n
+		if len(w.buffer) == size {
 			w.err = explain(w.location, w.sendPart())
 		}
 	}
@@ -119,7 +124,10 @@ func (w *Writer) Write(p []byte) (written int, _ error) {
 
 func (w *Writer) sendPart() error {
 	api, err := w.client.api(w.ctx)
-	if err = cmp.Or(err, context.Cause(w.failing)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := context.Cause(w.partsCtx); err != nil {
 		return err
 	}
 	bucket, key := split(w.location)
@@ -136,30 +144,36 @@ func (w *Writer) sendPart() error {
 			return err
 		}
 	}
-	part, content := &types.CompletedPart{PartNumber: aws.Int32(int32(len(w.parts) + 1))}, w.buffer
-	w.parts, w.buffer = append(w.parts, part), nil
+	part := &types.CompletedPart{PartNumber: aws.Int32(int32(len(w.parts) + 1))}
+	w.parts = append(w.parts, part)
+	content := w.buffer
+	w.buffer = nil
 	w.sending.Go(func() error {
-		answer, err := api.UploadPart(w.failing, &s3.UploadPartInput{
+		response, err := api.UploadPart(w.partsCtx, &s3.UploadPartInput{
 			Bucket:     bucket,
 			Key:        key,
 			UploadId:   w.upload.UploadId,
 			PartNumber: part.PartNumber,
 			Body:       bytes.NewReader(content),
 		})
-		if err == nil {
-			part.ETag, part.ChecksumCRC32 = answer.ETag, answer.ChecksumCRC32
+		if err != nil {
+			return err
 		}
-		return err
+		part.ETag, part.ChecksumCRC32 = response.ETag, response.ChecksumCRC32
+		return nil
 	})
 	return nil
 }
 
 // Close completes the object, or aborts it after any failure.
 func (w *Writer) Close() error {
-	err := w.err
-	if err == nil && w.upload == nil {
+	var err error
+	switch {
+	case w.err != nil:
+		err = w.err
+	case w.upload == nil:
 		err = w.client.put(w.ctx, w.location, w.buffer, w.encryption, nil)
-	} else if err == nil {
+	default:
 		err = w.complete()
 	}
 	return errors.Join(err, w.Abort())
@@ -169,7 +183,10 @@ func (w *Writer) complete() (err error) {
 	if len(w.buffer) > 0 {
 		err = w.sendPart()
 	}
-	if err = cmp.Or(w.sending.Wait(), err); err != nil {
+	if partErr := w.sending.Wait(); partErr != nil {
+		return explain(w.location, partErr)
+	}
+	if err != nil {
 		return explain(w.location, err)
 	}
 	in := &s3.CompleteMultipartUploadInput{
@@ -180,22 +197,25 @@ func (w *Writer) complete() (err error) {
 	for _, part := range w.parts {
 		in.MultipartUpload.Parts = append(in.MultipartUpload.Parts, *part)
 	}
-	answer, err := w.client.client.CompleteMultipartUpload(w.ctx, in)
+	response, err := w.client.client.CompleteMultipartUpload(w.ctx, in)
 	if err != nil {
 		return explain(w.location, err)
 	}
 	w.upload = nil
-	return w.client.confirm(w.ctx, w.location, w.encryption, answer.ServerSideEncryption)
+	return w.client.confirm(w.ctx, w.location, w.encryption, response.ServerSideEncryption)
 }
 
 // Abort gives up the object and its parts, even if the context has ended.
 func (w *Writer) Abort() error {
 	_ = w.sending.Wait() // a part that arrives after the abort would stay
 	upload := w.upload
-	if w.upload, w.buffer, w.err = nil, nil, fs.ErrClosed; upload == nil {
+	w.upload = nil
+	w.buffer = nil
+	w.err = fs.ErrClosed
+	if upload == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), abortPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(w.ctx), abortTimeout)
 	defer cancel()
 	return w.client.Abort(ctx, Upload{Location: w.location, ID: *upload.UploadId})
 }

@@ -2,7 +2,6 @@
 package profile
 
 import (
-	"errors"
 	"math/bits"
 	"sync"
 
@@ -14,16 +13,16 @@ import (
 // precision gives sketches of at most 4 KiB, with a standard error of 1.6%.
 const precision = 12
 
-// exactInserts is how long a sketch may stay in its exact form, in which an insert takes ten times as long.
+// exactInserts is how many inserts a sketch may take in its sparse, exact form, in which an insert is ten times slower.
 const exactInserts = 50_000
 
 type column struct {
 	nulls  int64
 	sketch *hyperloglog.Sketch
-	// recent spares the sketch a column of few values, for which it stays in its slow, exact form.
+	// recent caches recent hashes, so that a column of few values, whose sketch stays sparse, causes few inserts.
 	recent  [1024]uint64
 	inserts int
-	// ranks mirrors the registers of a sketch that has left that form, and spares it nearly every insert.
+	// ranks mirrors the registers of the sketch once it is dense, so that inserts that change nothing are skipped.
 	ranks *[1 << precision]uint8
 }
 
@@ -53,7 +52,9 @@ func (c *column) add(null uint64, hashes []uint64) {
 func (c *column) addRanked(null uint64, hashes []uint64) {
 	ranks := c.ranks
 	for _, hash := range hashes {
-		if register, rank := &ranks[hash>>(64-precision)], uint8(bits.LeadingZeros64(hash<<precision)+1); hash == null {
+		register := &ranks[hash>>(64-precision)]
+		rank := uint8(bits.LeadingZeros64(hash<<precision) + 1)
+		if hash == null {
 			c.nulls++
 		} else if rank > *register {
 			*register = rank
@@ -66,12 +67,13 @@ func (c *column) addRanked(null uint64, hashes []uint64) {
 type Collector struct {
 	width int
 	lock  sync.Mutex
-	idle  [][]column // one for each thread that has been at work
+	idle  [][]column // sets of counters that no thread is using; Finish merges them
 }
 
-// New returns a collector for rows of a width.
+// New returns a collector for rows with the given number of columns.
 func New(width int) *Collector { return &Collector{width: width} }
 
+// take returns a set of counters for the caller's use alone.
 func (c *Collector) take() []column {
 	c.lock.Lock()
 	defer c.lock.Unlock()
@@ -99,7 +101,8 @@ func (c *Collector) Add(null uint64, hashes [][]uint64) {
 	c.idle = append(c.idle, columns)
 }
 
-// Sketches lets a later append go on counting. They can confirm a guessed value, so keep them as the values are kept.
+// Sketches holds each column's encoded sketch, from which a later append goes on counting. A sketch can confirm a
+// guessed value, so it needs the same protection as the values.
 type Sketches map[string][]byte
 
 // Finish returns the profile of the rows that were added together with those of an earlier version, if given.
@@ -111,23 +114,30 @@ func (c *Collector) Finish(
 ) (map[string]catalog.Counts, Sketches, error) {
 	counts, merged := map[string]catalog.Counts{}, Sketches{}
 	total := c.take()
-	var err error
 	for i, name := range names {
-		sketch, nulls := total[i].sketch, total[i].nulls+earlier[name].Nulls
+		sketch := total[i].sketch
+		nulls := total[i].nulls + earlier[name].Nulls
 		for _, columns := range c.idle {
-			nulls, err = nulls+columns[i].nulls, errors.Join(err, sketch.Merge(columns[i].sketch))
+			nulls += columns[i].nulls
+			if err := sketch.Merge(columns[i].sketch); err != nil {
+				return nil, nil, err
+			}
 		}
 		if encoded, ok := sketches[name]; ok {
 			var old hyperloglog.Sketch
-			if err = errors.Join(err, old.UnmarshalBinary(encoded)); err == nil {
-				err = sketch.Merge(&old)
+			if err := old.UnmarshalBinary(encoded); err != nil {
+				return nil, nil, err
+			}
+			if err := sketch.Merge(&old); err != nil {
+				return nil, nil, err
 			}
 		}
+		counts[name] = catalog.Counts{Nulls: nulls, Distinct: min(int64(sketch.Estimate()), rows-nulls)}
+		encoded, err := sketch.MarshalBinary()
 		if err != nil {
 			return nil, nil, err
 		}
-		counts[name] = catalog.Counts{Nulls: nulls, Distinct: min(int64(sketch.Estimate()), rows-nulls)}
-		merged[name], err = sketch.MarshalBinary()
+		merged[name] = encoded
 	}
-	return counts, merged, err
+	return counts, merged, nil
 }

@@ -13,7 +13,8 @@ func TestSparedInsertsDoNotChangeTheEstimate(t *testing.T) {
 	random, hashes := rand.New(rand.NewPCG(1, 2)), make([]uint64, 400_000)
 	plain, _ := hyperloglog.NewSketch(precision, false)
 	for i := range hashes {
-		if hashes[i] = null; i%4 > 0 {
+		hashes[i] = null
+		if i%4 > 0 {
 			hashes[i] = random.Uint64()
 			plain.InsertHash(hashes[i])
 		}

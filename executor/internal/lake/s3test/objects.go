@@ -17,12 +17,12 @@ func split(location string) (bucket, key *string) {
 	return &b, &k
 }
 
-// In returns the server for a subtest, which its failures then end. Kill and restart the original.
+// In returns a handle on the server that reports failures to a subtest. Call Kill and Restart only on the original.
 func (s *Server) In(t testing.TB) *Server {
 	return &Server{Endpoint: s.Endpoint, Client: s.Client, t: t}
 }
 
-// CreateBucket makes an empty one.
+// CreateBucket creates an empty bucket.
 func (s *Server) CreateBucket(name string) {
 	_, err := s.Client.CreateBucket(context.Background(), &s3.CreateBucketInput{Bucket: &name})
 	must(s.t, err)
@@ -52,7 +52,8 @@ func (s *Server) Get(location string) (content []byte, encryption string) {
 // List returns the locations that start with a prefix.
 func (s *Server) List(prefix string) (locations []string) {
 	bucket, key := split(prefix)
-	for pages := s3.NewListObjectsV2Paginator(s.Client, &s3.ListObjectsV2Input{Bucket: bucket, Prefix: key}); pages.HasMorePages(); {
+	pages := s3.NewListObjectsV2Paginator(s.Client, &s3.ListObjectsV2Input{Bucket: bucket, Prefix: key})
+	for pages.HasMorePages() {
 		page, err := pages.NextPage(context.Background())
 		must(s.t, err)
 		for _, object := range page.Contents {

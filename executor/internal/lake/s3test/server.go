@@ -22,11 +22,16 @@ import (
 // What a client signs its requests with.
 const AccessKey, SecretKey, Region = "sluice-test", "only-for-tests", "us-east-1"
 
-// KMSKey names a key for SSE-KMS. A server-side copy to such a key comes out damaged, and the key does not outlast a restart.
+// KMSKey names a key for SSE-KMS. A server-side copy to such a key comes out damaged, and the key does not outlast a
+// restart.
 const KMSKey = "test-key"
 
 const config = `{
-  "identities": [{"name": "test", "credentials": [{"accessKey": %q, "secretKey": %q}], "actions": ["Admin", "Read", "Write", "List", "Tagging"]}],
+  "identities": [{
+    "name": "test",
+    "credentials": [{"accessKey": %q, "secretKey": %q}],
+    "actions": ["Admin", "Read", "Write", "List", "Tagging"]
+  }],
   "kms": {"default_provider": "local", "providers": {"local": {"type": "local", "enableOnDemandCreate": true}}}
 }`
 
@@ -51,7 +56,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// Start starts one with the given buckets. It also puts Env into the test's environment.
+// Start starts a server with the given buckets. It also puts Env into the test's environment.
 // SeaweedFS holds writes back for its first 15 s, so start it before other servers, and share it among subtests.
 func Start(t testing.TB, buckets ...string) *Server {
 	if os.Getenv("SLUICE_TEST_S3") == "" {
@@ -84,7 +89,7 @@ func Start(t testing.TB, buckets ...string) *Server {
 	ports := freePorts(t, 8)
 	for i, part := range []string{"s3", "master", "volume", "filer"} {
 		s.arguments = append(s.arguments, "-"+part+".port="+ports[2*i], "-"+part+".port.grpc="+ports[2*i+1])
-		// It opens these wherever it runs, and a kill leaves them.
+		// SeaweedFS creates these sockets whatever its folder, and leaves them behind when it is killed.
 		s.sockets = append(s.sockets, "/tmp/seaweedfs-"+part+"-grpc-"+ports[2*i+1]+".sock")
 	}
 	s.Endpoint = "http://127.0.0.1:" + ports[0]
@@ -115,7 +120,7 @@ func freePorts(t testing.TB, count int) (ports []string) {
 	return ports
 }
 
-// Env leads an AWS SDK to this server alone, and keeps it from looking for credentials elsewhere.
+// Env returns the variables that point an AWS SDK at this server, and keep it from looking for credentials elsewhere.
 func (s *Server) Env() []string {
 	return []string{
 		"AWS_ACCESS_KEY_ID=" + AccessKey,

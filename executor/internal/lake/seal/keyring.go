@@ -28,7 +28,7 @@ type Keyring struct {
 	pseudonymSecret []byte
 }
 
-// envelope is the stored form. Its version is in clear so that it can be judged without a key.
+// envelope is the stored form of a keyring. Its version is not encrypted, so that it can be checked without a key.
 type envelope struct {
 	Version int    `json:"version"`
 	Sealed  []byte `json:"sealed"` // secrets, encrypted to the master key
@@ -141,7 +141,8 @@ func encrypt(plain []byte, to age.Recipient) ([]byte, error) {
 	return sealed.Bytes(), err
 }
 
-// Digest returns a keyed hash of a value, under a key for one purpose. It is no pseudonym in any domain.
+// Digest returns a keyed hash of a value, under a key for one purpose. That key differs from those of all pseudonym
+// domains.
 func (k *Keyring) Digest(purpose, value string) string {
 	mac := hmac.New(sha256.New, k.DigestKey(purpose))
 	mac.Write([]byte(value))

@@ -6,10 +6,11 @@ import (
 	"errors"
 )
 
-// mailboxUse binds a key and its letters to this one use.
+// mailboxUse is the context string of the mailbox's key and messages, which binds them to this one use.
 const mailboxUse = "sluice/mailbox/1"
 
-// Mailbox opens letters, which anyone who has its address can seal. They are HPKE (RFC 9180), under a key that seals no file.
+// Mailbox decrypts messages that anyone who has its public key can encrypt with Letter. It uses HPKE (RFC 9180), under
+// a key that is separate from that of the files.
 type Mailbox struct{ key hpke.PrivateKey }
 
 // Mailbox derives the lake's mailbox, which stays the same when the master key changes.
@@ -21,7 +22,7 @@ func (k *Keyring) Mailbox() (Mailbox, error) {
 // Address is the public key.
 func (m Mailbox) Address() []byte { return m.key.PublicKey().Bytes() }
 
-// Open undoes Letter.
+// Open decrypts what Letter has encrypted.
 func (m Mailbox) Open(letter []byte) ([]byte, error) {
 	plain, err := hpke.Open(m.key, hpke.HKDFSHA256(), hpke.AES256GCM(), []byte(mailboxUse), letter)
 	if err != nil {
@@ -30,7 +31,7 @@ func (m Mailbox) Open(letter []byte) ([]byte, error) {
 	return plain, nil
 }
 
-// Letter seals something for the mailbox at an address.
+// Letter encrypts a message for the mailbox whose Address is given.
 func Letter(address, plain []byte) ([]byte, error) {
 	key, err := hpke.DHKEM(ecdh.X25519()).NewPublicKey(address)
 	if err != nil {

@@ -62,7 +62,8 @@ func readMasterKeys(path string) ([]age.Identity, error) {
 	)
 }
 
-// AddMasterKey puts a new key at the top of a file, or makes the file. The older keys stay, for other lakes and for backups.
+// AddMasterKey puts a new key at the top of a file, or makes the file. The older keys stay, for other lakes and for
+// backups.
 func AddMasterKey(path string) (err error) {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return ensureMasterKey(path)
@@ -73,7 +74,7 @@ func AddMasterKey(path string) (err error) {
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
 	}
-	// The draft is a lock too: of two rotations at once, one would lose its key.
+	// The new file also serves as a lock. Without one, of two concurrent rotations one would lose its key.
 	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return fmt.Errorf(
@@ -81,12 +82,12 @@ func AddMasterKey(path string) (err error) {
 			err,
 		)
 	}
-	older, unread := os.ReadFile(path)
+	older, readErr := os.ReadFile(path)
 	key, err := age.GenerateX25519Identity()
 	if err == nil {
 		_, err = fmt.Fprintf(draft, "# Added on %s.\n%s\n%s", time.Now().UTC().Format(time.DateOnly), key, older)
 	}
-	if err = errors.Join(err, unread, draft.Sync(), draft.Close()); err != nil {
+	if err = errors.Join(err, readErr, draft.Sync(), draft.Close()); err != nil {
 		return errors.Join(err, os.Remove(draft.Name()))
 	}
 	return errors.Join(os.Rename(draft.Name(), path), storage.SyncDir(filepath.Dir(path)))

@@ -100,7 +100,9 @@ func TestABadMasterKeyIsExplainedAndNeverReplaced(t *testing.T) {
 
 func TestABadKeyringIsRefused(t *testing.T) {
 	_, wrapped, path := newKeyring(t)
-	for stored, want := range map[string]string{`{"version":2,"sealed":{}}`: "upgrade", `{"version":1}`: "damaged", string(wrapped[:50]): "damaged"} {
+	for stored, want := range map[string]string{
+		`{"version":2,"sealed":{}}`: "upgrade", `{"version":1}`: "damaged", string(wrapped[:50]): "damaged",
+	} {
 		_, err := OpenKeyring(path, []byte(stored))
 		wantError(t, err, want)
 	}
@@ -118,11 +120,7 @@ func TestRewrappingKeepsFilesAndPseudonyms(t *testing.T) {
 	must(t, err)
 	reopened, err := OpenKeyring(newMaster, rewrapped)
 	must(t, err)
-	if got, err := storage.ReadFile(
-		t.Context(),
-		reopened.Seal(plain),
-		location,
-	); err != nil ||
+	if got, err := storage.ReadFile(t.Context(), reopened.Seal(plain), location); err != nil ||
 		!bytes.Equal(got, content) {
 		t.Errorf("read %d bytes, %v", len(got), err)
 	}
@@ -155,11 +153,7 @@ func TestASealedFileOpensOnlyIntactAndWithItsKeyring(t *testing.T) {
 	flipped[1000] ^= 1
 	for _, damaged := range [][]byte{flipped, sealed[:len(sealed)-1], []byte("secret\n")} {
 		must(t, os.WriteFile(location, damaged, 0o600))
-		if _, err := storage.ReadFile(
-			ctx,
-			keyring.Seal(plain),
-			location,
-		); err == nil ||
+		if _, err := storage.ReadFile(ctx, keyring.Seal(plain), location); err == nil ||
 			strings.Contains(err.Error(), "secret") {
 			t.Errorf("reading a damaged file: %v", err)
 		}

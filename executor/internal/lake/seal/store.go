@@ -74,7 +74,8 @@ type sealedFile struct {
 	io.Closer
 }
 
-// IsSealed reports whether a file begins as a sealed one does. A killed writer may have left less than that beginning.
+// IsSealed reports whether a file begins with age's header. A file that has only a part of the header, as a killed
+// writer may leave it, counts as sealed.
 func IsSealed(ctx context.Context, s storage.Store, location string) (bool, error) {
 	const beginning = "age-encryption.org/v1\n"
 	file, err := s.Open(ctx, location)
@@ -91,5 +92,5 @@ func (k *Keyring) Sealing(w io.Writer) (io.WriteCloser, error) {
 	return age.Encrypt(w, k.files.Recipient())
 }
 
-// Unsealing undoes Sealing.
+// Unsealing returns a reader that decrypts what was written through Sealing.
 func (k *Keyring) Unsealing(r io.Reader) (io.Reader, error) { return age.Decrypt(r, k.files) }

@@ -12,8 +12,8 @@ type pending struct{ files *memory }
 
 type pendingKey struct{}
 
-// Defer returns a context under which a Deferring store keeps new files in memory,
-// so that a micro-batch passes its zones there and is synced all at once.
+// Defer returns a context under which a Deferring store keeps new files in memory until Flush. A micro-batch thus
+// passes through its zones in memory, and all its files are synced together.
 func Defer(ctx context.Context) context.Context {
 	return context.WithValue(ctx, pendingKey{}, pending{&memory{files: map[string][]byte{}}})
 }
@@ -27,17 +27,19 @@ func Flush(ctx context.Context, to Store) error {
 	entries := p.files.under("")
 	var group errgroup.Group
 	group.SetLimit(16)
-	direct := context.WithValue(ctx, pendingKey{}, nil)
+	direct := context.WithValue(ctx, pendingKey{}, nil) // undoes Defer
 	for _, entry := range entries {
 		group.Go(func() error {
-			content, err := ReadFile(ctx, p.files, entry.Location)
-			return cmp.Or(err, WriteFile(direct, to, entry.Location, content), p.files.Remove(ctx, entry.Location))
+			content, readErr := ReadFile(ctx, p.files, entry.Location)
+			writeErr := WriteFile(direct, to, entry.Location, content)
+			removeErr := p.files.Remove(ctx, entry.Location)
+			return cmp.Or(readErr, writeErr, removeErr)
 		})
 	}
 	return group.Wait()
 }
 
-// Deferring returns a store that heeds Defer.
+// Deferring returns a store that keeps new files in memory when their context comes from Defer.
 func Deferring(s Store) Store { return deferring{s} }
 
 type deferring struct{ Store }

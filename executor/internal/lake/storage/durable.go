@@ -15,7 +15,7 @@ type durableWriter struct {
 	file      *os.File
 	top       string // the highest folder whose entries may be new
 	unsynced  int
-	earlySync errgroup.Group // of one at a time
+	earlySync errgroup.Group // runs one sync at a time
 }
 
 func newDurableWriter(file *os.File, top string) *durableWriter {
@@ -26,7 +26,8 @@ func newDurableWriter(file *os.File, top string) *durableWriter {
 
 func (w *durableWriter) Write(p []byte) (int, error) {
 	n, err := w.file.Write(p)
-	if w.unsynced += n; w.unsynced >= earlySyncBytes && w.earlySync.TryGo(w.file.Sync) {
+	w.unsynced += n
+	if w.unsynced >= earlySyncBytes && w.earlySync.TryGo(w.file.Sync) {
 		w.unsynced = 0
 	}
 	return n, err

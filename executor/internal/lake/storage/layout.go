@@ -26,11 +26,12 @@ type Areas struct{ Open, Protected Place }
 // Layout says where on S3 a lake's files go. The zero value is that of a local lake.
 type Layout struct {
 	Areas
-	// Zones holds those with places of their own.
+	// Zones holds the zones that have places of their own.
 	Zones map[string]Areas
 }
 
-// Places returns one for each root, the lake's own first. That of an open area goes before that of a protected one.
+// Places returns one place for each distinct root. The lake's own come before those of zones, and open before
+// protected.
 func (l Layout) Places() (places []Place) {
 	all := []Areas{l.Areas}
 	for _, zone := range slices.Sorted(maps.Keys(l.Zones)) {
@@ -47,7 +48,7 @@ func (l Layout) Places() (places []Place) {
 	return places
 }
 
-// Folders returns those of a place that are the lake's.
+// Folders returns the folders in a place that belong to the lake.
 func (p Place) Folders() []string {
 	return []string{p.Root + "/" + openArea, p.Root + "/" + protectedArea}
 }
@@ -65,7 +66,8 @@ func (l Layout) relative(location string) (path string, inside bool) {
 			return location[len(place.Root)+1:], true
 		}
 	}
-	// It was recorded before the lake was copied here, and so is a table's file.
+	// The location was recorded before the lake was copied here. Only table files are recorded, so it ends in
+	// AREA/ZONE/TABLE/FOLDER/FILE.
 	parts := strings.Split(location, "/")
 	return strings.Join(parts[max(0, len(parts)-5):], "/"), false
 }

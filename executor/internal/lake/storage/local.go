@@ -47,8 +47,8 @@ func (l local) Locate(location string) string {
 	if location == l.root || strings.HasPrefix(location, l.root+"/") {
 		return location
 	}
-	// The root's name may also be that of a zone, a table or a folder above the lake,
-	// so the right cut is the first that leads to a folder here.
+	// The location lies under an earlier root, and must be cut after that root's name. The name may also be that of a
+	// zone, a table or a folder above the lake, so take the first cut that leads to an existing folder.
 	here := filepath.Join(l.root, location)
 	elements := strings.Split(location, "/")
 	for i, element := range elements {
@@ -80,7 +80,7 @@ func (l local) Create(ctx context.Context, location string) (io.WriteCloser, err
 	return newDurableWriter(file, filepath.Dir(l.root)), nil
 }
 
-// Claim links a finished draft, since a rename would replace the file of whoever was first.
+// Claim writes a temporary file and links it into place, since a rename would replace the file of whoever was first.
 func (l local) Claim(ctx context.Context, location string, content []byte) error {
 	path := l.Locate(location)
 	draft := filepath.Join(filepath.Dir(path), "."+rand.Text())
@@ -88,7 +88,9 @@ func (l local) Claim(ctx context.Context, location string, content []byte) error
 	if err == nil {
 		err = os.Link(draft, path)
 	}
-	return cmp.Or(err, unlessMissing(os.Remove(draft)), SyncDir(filepath.Dir(path)))
+	removeErr := unlessMissing(os.Remove(draft))
+	syncErr := SyncDir(filepath.Dir(path))
+	return cmp.Or(err, removeErr, syncErr)
 }
 
 // localFile keeps the methods of os.File, so that the engine can read it in place.
@@ -127,7 +129,10 @@ func (l local) RemoveAll(_ context.Context, prefix string) error {
 
 func (l local) Move(ctx context.Context, from, to string) error {
 	to = l.Locate(to)
-	if err := cmp.Or(ctx.Err(), os.MkdirAll(filepath.Dir(to), 0o777)); err != nil {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
 		return err
 	}
 	if err := os.Rename(l.Locate(from), to); err != nil {

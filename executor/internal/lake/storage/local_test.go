@@ -71,7 +71,9 @@ func TestACopiedLakeLeavesTheOriginalAlone(t *testing.T) {
 
 func TestNoLocationLeadsOutOfTheLake(t *testing.T) {
 	store := newStore(t, "lake")
-	for _, location := range []string{"/elsewhere/a", "../a", store.Root() + "/../a", store.Root() + "2/a", "/old/lake/../../a"} {
+	for _, location := range []string{
+		"/elsewhere/a", "../a", store.Root() + "/../a", store.Root() + "2/a", "/old/lake/../../a",
+	} {
 		if got := store.Locate(location); !strings.HasPrefix(got, store.Root()+"/") {
 			t.Errorf("%s is located at %s", location, got)
 		}

@@ -21,11 +21,12 @@ type Store interface {
 	Relative(location string) string
 	// Encryption returns what the storage is asked to do with a file at a location.
 	Encryption(location string) Encryption
-	// EffectiveEncryption is that, or the default of the location's bucket if that is stronger.
+	// EffectiveEncryption returns Encryption, or the default of the location's bucket if that is stronger.
 	EffectiveEncryption(ctx context.Context, location string) (Encryption, error)
-	// Confirm fails if a file that another program has written lacks that encryption.
+	// Confirm fails if a file that another program has written lacks the effective encryption.
 	Confirm(ctx context.Context, location string) error
-	// Claim stores a file whose name others may want too. It appears whole, or Claim fails with fs.ErrExist.
+	// Claim atomically creates a file that other processes may try to create too. It fails with fs.ErrExist if one was
+	// first.
 	Claim(ctx context.Context, location string, content []byte) error
 	// Create starts a file that must not exist yet. It is durable once Close has succeeded.
 	Create(ctx context.Context, location string) (io.WriteCloser, error)

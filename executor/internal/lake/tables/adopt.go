@@ -38,5 +38,6 @@ func (d *Draft) Adopt(ctx context.Context, inspected []DataFile) ([]DataFile, er
 		files[i].Location = d.newLocation(d.dataFilePattern())
 		group.Go(func() error { return d.store.Move(ctx, f.Location, files[i].Location) })
 	}
-	return files, group.Wait()
+	err := group.Wait()
+	return files, err
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 )
 
-// A data file's footer has the CRC-32C of the whole file, taken with zeros in its own place.
+// A data file's footer holds the CRC-32C of the whole file, computed with zeros in place of the checksum itself.
 const (
 	checksumKey   = "sluice.crc32c"
 	blankChecksum = "00000000"
@@ -29,7 +29,8 @@ func reserveChecksum(footer *metadata.FileMetaData) error {
 	return err
 }
 
-// checksumIn returns the checksum's place in a footer, or nil. Thrift puts a field's header and a length before it.
+// checksumIn returns the bytes of an encoded footer that hold the checksum, or nil. They follow the key, a Thrift field
+// header and a length.
 func checksumIn(footer []byte) []byte {
 	const lead = checksumKey + "\x18\x08"
 	at := bytes.LastIndex(footer, []byte(lead))
@@ -39,15 +40,16 @@ func checksumIn(footer []byte) []byte {
 	return footer[at+len(lead):][:len(blankChecksum)]
 }
 
-// fillChecksum completes the tail of a file, given the sum of what lies before it.
+// fillChecksum writes the checksum into a file's tail (footer and trailer), given the CRC of the bytes before the tail.
 func fillChecksum(tail []byte, before uint32) {
 	place := checksumIn(tail)
 	copy(place, blankChecksum)
 	copy(place, fmt.Sprintf("%08x", crc32.Update(before, castagnoli, tail)))
 }
 
-// Check reads all of a data file, and fails unless it is the one that was written. One from another engine has no checksum.
-func Check(ctx context.Context, store storage.Store, f DataFile) (summed bool, err error) {
+// Check reads all of a data file, and fails unless it is the one that was written. It reports whether the file has a
+// checksum, which files from another engine lack.
+func Check(ctx context.Context, store storage.Store, f DataFile) (hasChecksum bool, err error) {
 	file, err := store.Open(ctx, f.Location)
 	if err != nil {
 		return false, err
@@ -65,7 +67,8 @@ func Check(ctx context.Context, store storage.Store, f DataFile) (summed bool, e
 	if string(end[4:]) != parquetMagic || start < 0 {
 		return false, errors.New("it does not end as a Parquet file does")
 	}
-	sum, tail := crc32.New(castagnoli), make([]byte, f.Size-start)
+	sum := crc32.New(castagnoli)
+	tail := make([]byte, f.Size-start)
 	if _, err := io.CopyBuffer(sum, io.LimitReader(file, start), make([]byte, min(f.Size, 1<<20))); err != nil {
 		return false, err
 	}
@@ -73,7 +76,8 @@ func Check(ctx context.Context, store storage.Store, f DataFile) (summed bool, e
 		return false, err
 	}
 	stated := string(checksumIn(tail))
-	if fillChecksum(tail, sum.Sum32()); stated != string(checksumIn(tail)) {
+	fillChecksum(tail, sum.Sum32())
+	if stated != string(checksumIn(tail)) {
 		return true, errors.New("it does not match its checksum")
 	}
 	footer, err := metadata.NewFileMetaData(tail[:length], nil)

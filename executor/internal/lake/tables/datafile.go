@@ -22,22 +22,19 @@ type DataFile struct {
 	LowerBounds, UpperBounds map[int][]byte
 }
 
-// Written returns when the file's rows were first written. Its name says so, since that outlasts copying.
+// Written returns when the file's rows were first written. The time is part of the file's name, since a name survives
+// copying.
 func (f DataFile) Written() time.Time {
 	stamp, _, _ := strings.Cut(path.Base(f.Location), "-")
 	millis, _ := strconv.ParseInt(stamp, 10, 64)
 	return time.UnixMilli(millis)
 }
 
-// Versions returns the first and the last version of its table that brought rows of the file.
+// Versions returns the first and the last table version that added rows of the file. For a file whose name has none it
+// returns 0, which is older than any.
 func (f DataFile) Versions() (first, last int64) {
-	_, _ = fmt.Sscanf(
-		path.Base(f.Location),
-		"%d-v%d-v%d-",
-		new(int64),
-		&first,
-		&last,
-	) // a file without them is older than any
+	var written int64
+	_, _ = fmt.Sscanf(path.Base(f.Location), "%d-v%d-v%d-", &written, &first, &last)
 	return first, last
 }
 
@@ -61,15 +58,8 @@ func (f DataFile) toIceberg(statistics bool) (iceberg.DataFile, error) {
 		for id := range f.NullCounts {
 			valueCounts[id] = f.Rows
 		}
-		builder.ValueCounts(
-			valueCounts,
-		).NullValueCounts(
-			f.NullCounts,
-		).LowerBoundValues(
-			f.LowerBounds,
-		).UpperBoundValues(
-			f.UpperBounds,
-		)
+		builder.ValueCounts(valueCounts).NullValueCounts(f.NullCounts)
+		builder.LowerBoundValues(f.LowerBounds).UpperBoundValues(f.UpperBounds)
 	}
 	return builder.Build(), nil
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 )
 
-// MaxPartitions is for one write, and keeps a column of many values from making a file of each.
+// MaxPartitions limits the partitions of one write, so that a column with many values does not get a file for each.
 const MaxPartitions = 5000
 
 // Options describes the next version of a table.
@@ -39,7 +39,7 @@ type Options struct {
 	FileBytes int64
 	// Written is when the rows of new files were first written, if that is not now.
 	Written time.Time
-	// First and Last are the versions of the table that brought those rows.
+	// First and Last are the first and the last table version that added those rows.
 	First, Last int64
 }
 
@@ -79,13 +79,16 @@ func Begin(ctx context.Context, store storage.Store, o Options) (*Draft, error) 
 // Schema gives the names, types and field ids that the data files must have.
 func (d *Draft) Schema() *iceberg.Schema { return d.schema }
 
-// InPlaceOf gives the files that follow the time and the versions of those whose rows they take over.
+// InPlaceOf says that the files written next take over the rows of the given files, and so get their earliest time and
+// their range of versions.
 func (d *Draft) InPlaceOf(files []DataFile) {
 	o := &d.options
-	o.Written, o.First, o.Last = time.Now(), math.MaxInt64, 0
+	o.Written = time.Now()
+	o.First, o.Last = math.MaxInt64, 0
 	for _, f := range files {
 		first, last := f.Versions()
-		if o.First, o.Last = min(o.First, first), max(o.Last, last); f.Written().Before(o.Written) {
+		o.First, o.Last = min(o.First, first), max(o.Last, last)
+		if f.Written().Before(o.Written) {
 			o.Written = f.Written()
 		}
 	}

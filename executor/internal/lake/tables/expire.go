@@ -1,7 +1,6 @@
 package tables
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -28,23 +27,26 @@ func (d *Draft) expire(ctx context.Context, builder *table.MetadataBuilder, newe
 	expired, kept := history[:len(history)-keep], history[len(history)-keep:]
 
 	builder.TrimMetadataLogs(keep - 1)
-	if err := d.forget(builder, expired, kept); err != nil {
+	if err := d.removeSnapshots(builder, expired, kept); err != nil {
 		return nil, err
 	}
 
-	// History is a line, so a file that the oldest kept snapshot lacks never comes back.
+	// History is linear, so a file that the oldest kept snapshot lacks is not in any later one either.
 	obsolete, used := fileSet{}, fileSet{}
 	shared, err := readManifestList(ctx, d.store, kept[0])
-	for _, manifest := range shared {
-		obsolete[d.store.Locate(manifest.FilePath())] = true // so that it is not read
+	if err != nil {
+		return nil, err
 	}
-	if err = cmp.Or(err, obsolete.addSnapshots(ctx, d.store, expired)); err != nil {
+	for _, manifest := range shared {
+		obsolete[d.store.Locate(manifest.FilePath())] = true // for the moment, so that addSnapshots does not read it
+	}
+	if err := obsolete.addSnapshots(ctx, d.store, expired); err != nil {
 		return nil, err
 	}
 	for _, manifest := range shared {
 		delete(obsolete, d.store.Locate(manifest.FilePath()))
 	}
-	// After an append, only the lists of manifests are left.
+	// After an append only the expired manifest lists are obsolete, and the kept snapshot's files need not be read.
 	if len(obsolete) > len(expired) {
 		if err := used.addSnapshots(ctx, d.store, kept[:1]); err != nil {
 			return nil, err
@@ -58,8 +60,8 @@ func (d *Draft) expire(ctx context.Context, builder *table.MetadataBuilder, newe
 	return slices.Sorted(maps.Keys(obsolete)), nil
 }
 
-// forget removes the expired snapshots, and the schemas that no kept one has.
-func (d *Draft) forget(builder *table.MetadataBuilder, expired, kept []table.Snapshot) error {
+// removeSnapshots removes the expired snapshots, and the schemas that no kept one has.
+func (d *Draft) removeSnapshots(builder *table.MetadataBuilder, expired, kept []table.Snapshot) error {
 	var snapshotIDs []int64
 	for _, snapshot := range expired {
 		snapshotIDs = append(snapshotIDs, snapshot.SnapshotID)
@@ -69,10 +71,8 @@ func (d *Draft) forget(builder *table.MetadataBuilder, expired, kept []table.Sna
 	}
 	var schemaIDs []int
 	for _, schema := range d.base.Schemas() {
-		if !slices.ContainsFunc(
-			kept,
-			func(s table.Snapshot) bool { return s.SchemaID != nil && *s.SchemaID == schema.ID },
-		) {
+		usesSchema := func(s table.Snapshot) bool { return s.SchemaID != nil && *s.SchemaID == schema.ID }
+		if !slices.ContainsFunc(kept, usesSchema) {
 			schemaIDs = append(schemaIDs, schema.ID)
 		}
 	}

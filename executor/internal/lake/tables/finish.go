@@ -26,7 +26,8 @@ type Version struct {
 	Obsolete []string
 }
 
-// Finish writes the manifests and the metadata of a version, durably. An append is given its new files, and any other version all.
+// Finish durably writes the manifests and the metadata of a version. For an append, pass only the new files; otherwise
+// pass all files of the version.
 func (d *Draft) Finish(ctx context.Context, files []DataFile) (Version, error) {
 	version, err := d.finish(ctx, files)
 	if err != nil {
@@ -126,7 +127,7 @@ func (d *Draft) newSnapshot(schemaID int) table.Snapshot {
 	return snapshot
 }
 
-// operation tells readers whether a snapshot may be passed over, or followed as an append.
+// operation names what a snapshot does, from which readers learn whether they may skip it or follow it as an append.
 func (d *Draft) operation(removesFiles, hasFiles bool) table.Operation {
 	switch {
 	case d.options.Compaction:

@@ -37,7 +37,7 @@ func (s *splitter) writeFooters() ([]DataFile, error) {
 			return nil, errLayout
 		}
 		footer.RowGroups, rowGroups = rowGroups[:count], rowGroups[count:]
-		if err := part.adopt(footer); err != nil {
+		if err := part.relocateRowGroups(footer); err != nil {
 			return nil, err
 		}
 		var encoded bytes.Buffer
@@ -77,8 +77,9 @@ func dropFirstColumn(footer *metadata.FileMetaData) {
 	}
 }
 
-// adopt points the footer's row groups at their places in the part, and checks that they fill it exactly.
-func (p *part) adopt(footer *metadata.FileMetaData) error {
+// relocateRowGroups sets the offsets of the footer's row groups to those in the part, and checks that the groups fill
+// the part exactly.
+func (p *part) relocateRowGroups(footer *metadata.FileMetaData) error {
 	footer.NumRows = 0
 	offset := int64(len(parquetMagic))
 	for i, group := range footer.RowGroups {
@@ -96,7 +97,9 @@ func (p *part) adopt(footer *metadata.FileMetaData) error {
 			column.FileOffset = 0
 			offset += chunk.TotalCompressedSize
 		}
-		group.FileOffset, group.TotalCompressedSize, group.Ordinal = &p.rowGroups[i], new(offset-p.rowGroups[i]), nil
+		group.FileOffset = &p.rowGroups[i]
+		group.TotalCompressedSize = new(offset - p.rowGroups[i])
+		group.Ordinal = nil
 		footer.NumRows += group.NumRows
 	}
 	if offset != p.size {

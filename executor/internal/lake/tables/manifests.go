@@ -13,9 +13,9 @@ import (
 // maxManifests keeps a table that is appended to often quick to open.
 const maxManifests = 32
 
-// A snapshot's manifests say of each file whether the snapshot ADDED it, found it EXISTING or DELETED it, which is how other
-// engines follow a table's changes. DELETED entries are only for them: they have no bounds, keep no file from being removed, and
-// lie in a manifest of their own, which the next snapshot does not take over.
+// A snapshot's manifests say of each file whether the snapshot ADDED it, found it EXISTING or DELETED it, which is how
+// other engines follow a table's changes. Sluice itself does not use DELETED entries. They have no bounds, do not keep
+// a file from being removed, and lie in a manifest of their own, which the next snapshot does not inherit.
 
 // writeManifests writes the snapshot's manifest list, oldest rows first, and sets its location.
 // It reports whether the snapshot lacks files that its base has.
@@ -38,7 +38,7 @@ func (d *Draft) writeManifests(
 		return nil, false, err
 	}
 	removes = len(deleted) > 0
-	// A table that keeps one version must not tell even the sizes of the one before.
+	// A table that keeps one version must not reveal even the sizes of the one before.
 	if d.options.Keep == 1 {
 		deleted = nil
 	}
@@ -119,15 +119,9 @@ func (d *Draft) writeManifestList(
 	manifests []iceberg.ManifestFile,
 ) error {
 	var list bytes.Buffer
-	if err := iceberg.WriteManifestList(
-		formatVersion,
-		&list,
-		snapshot.SnapshotID,
-		snapshot.ParentSnapshotID,
-		&snapshot.SequenceNumber,
-		0,
-		manifests,
-	); err != nil {
+	err := iceberg.WriteManifestList(
+		formatVersion, &list, snapshot.SnapshotID, snapshot.ParentSnapshotID, &snapshot.SequenceNumber, 0, manifests)
+	if err != nil {
 		return err
 	}
 	snapshot.ManifestList = d.newLocation("metadata/snap-%s.avro")

@@ -21,7 +21,7 @@ const (
 type page struct {
 	size       int64 // with its header
 	dictionary bool
-	marked     bool
+	marked     bool // it holds the marker, and so begins a row group
 }
 
 var errFooter = errors.New("the pages have ended")

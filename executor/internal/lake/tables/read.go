@@ -36,7 +36,7 @@ func Files(
 	for i, entry := range entries {
 		files[i] = fromIceberg(store, entry.DataFile())
 	}
-	return skip(files, metadata.CurrentSchema(), conditions), nil
+	return pruneFiles(files, metadata.CurrentSchema(), conditions), nil
 }
 
 // AllFiles lists the data, manifest and metadata files of some versions and of those that they keep, sorted,
@@ -124,7 +124,7 @@ func readManifestList(
 	})
 }
 
-// listsDeletions reports whether a manifest has only DELETED entries. No other has any.
+// listsDeletions reports whether a manifest has only DELETED entries. Sluice never mixes them with others.
 func listsDeletions(manifest iceberg.ManifestFile) bool {
 	return manifest.AddedDataFiles()+manifest.ExistingDataFiles() == 0
 }
@@ -134,7 +134,7 @@ func liveManifests(ctx context.Context, store storage.Store, snapshot table.Snap
 	return slices.DeleteFunc(manifests, listsDeletions), err
 }
 
-// liveEntries returns those of the files that a snapshot has.
+// liveEntries returns the manifest entries of the files that a snapshot has.
 func liveEntries(ctx context.Context, store storage.Store, snapshot table.Snapshot) ([]iceberg.ManifestEntry, error) {
 	manifests, err := liveManifests(ctx, store, snapshot)
 	if err != nil {

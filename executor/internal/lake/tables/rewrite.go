@@ -1,7 +1,6 @@
 package tables
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -14,9 +13,9 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 )
 
-// Rewrite writes a table's history again, with only the versions at the given metadata locations, oldest first,
-// and with some data files replaced by others or by none. Snapshots keep their ids and times, and each adds or deletes
-// the files that took the place of those that it added or deleted.
+// Rewrite writes a table's history again. It keeps only the versions at the given metadata locations, oldest first, and
+// replaces the data files in replaced by others or by none. Snapshots keep their ids and times. Where a snapshot added
+// or deleted a replaced file, it adds or deletes the replacements.
 func (d *Draft) Rewrite(ctx context.Context, kept []string, replaced map[string][]DataFile) ([]Version, error) {
 	r := rewriter{
 		Draft:     d,
@@ -41,7 +40,7 @@ func (d *Draft) Rewrite(ctx context.Context, kept []string, replaced map[string]
 type rewriter struct {
 	*Draft
 	replaced map[string][]DataFile
-	// manifests holds what became of each, which is nil if it was left with no file.
+	// manifests maps the path of an old manifest to the rewritten one, or to nil if no file is left in it.
 	manifests map[string]iceberg.ManifestFile
 	done      map[string]Version
 	// The history so far.
@@ -56,7 +55,8 @@ func (r *rewriter) version(ctx context.Context, location string) (Version, error
 		return Version{}, err
 	}
 	if metadata.TableUUID() != r.uuid {
-		r.uuid, r.snapshots, r.log = metadata.TableUUID(), nil, nil
+		r.uuid = metadata.TableUUID()
+		r.snapshots, r.log = nil, nil
 	}
 	snapshot := *metadata.CurrentSnapshot()
 	manifests, err := r.snapshot(ctx, &snapshot, metadata.CurrentSchema())
@@ -89,7 +89,7 @@ func (r *rewriter) snapshot(
 	if err != nil {
 		return nil, err
 	}
-	// What the oldest snapshot deleted belongs to versions that go, and must leave no trace.
+	// The files that the oldest kept snapshot deleted belong to dropped versions, and must leave no trace.
 	if len(r.snapshots) == 0 {
 		old = slices.DeleteFunc(old, listsDeletions)
 	}
@@ -102,21 +102,26 @@ func (r *rewriter) snapshot(
 				return nil, err
 			}
 		}
-		if r.manifests[manifest.FilePath()] = next; next != nil {
-			manifests, sources = append(manifests, next), append(sources, manifest.FilePath())
+		r.manifests[manifest.FilePath()] = next
+		if next != nil {
+			manifests = append(manifests, next)
+			sources = append(sources, manifest.FilePath())
 		}
 	}
 	snapshot.Summary = summarize(snapshot.Summary.Operation, snapshot.SnapshotID, manifests)
 	if err := r.writeManifestList(ctx, snapshot, manifests); err != nil {
 		return nil, err
 	}
-	// Only the list gives a new manifest its sequence number, which later lists must repeat.
-	if manifests, err = readManifestList(ctx, r.store, *snapshot); err == nil {
-		for i, source := range sources {
-			r.manifests[source] = manifests[i]
-		}
+	// A new manifest gets its sequence number only when the list is written. Read it back, since later lists must
+	// repeat it.
+	manifests, err = readManifestList(ctx, r.store, *snapshot)
+	if err != nil {
+		return nil, err
 	}
-	return manifests, err
+	for i, source := range sources {
+		r.manifests[source] = manifests[i]
+	}
+	return manifests, nil
 }
 
 func (r *rewriter) manifest(
@@ -134,7 +139,9 @@ func (r *rewriter) manifest(
 	for _, entry := range old {
 		file := fromIceberg(r.store, entry.DataFile())
 		files, replaced := r.replaced[file.Location]
-		if changed = changed || replaced; !replaced {
+		if replaced {
+			changed = true
+		} else {
 			files = []DataFile{file}
 		}
 		for _, f := range files {
@@ -173,7 +180,10 @@ func (r *rewriter) entryFor(
 func (r *rewriter) encode(metadata table.Metadata) ([]byte, error) {
 	var fields map[string]json.RawMessage
 	content, err := json.Marshal(metadata)
-	if err = cmp.Or(err, json.Unmarshal(content, &fields)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(content, &fields); err != nil {
 		return nil, err
 	}
 	var log []table.SnapshotLogEntry
@@ -181,7 +191,10 @@ func (r *rewriter) encode(metadata table.Metadata) ([]byte, error) {
 		log = append(log, table.SnapshotLogEntry{SnapshotID: s.SnapshotID, TimestampMs: s.TimestampMs})
 	}
 	for key, value := range map[string]any{
-		"snapshots": r.snapshots, "snapshot-log": log, "metadata-log": append([]table.MetadataLogEntry{}, r.log...), "location": r.location(),
+		"snapshots":    r.snapshots,
+		"snapshot-log": log,
+		"metadata-log": append([]table.MetadataLogEntry{}, r.log...),
+		"location":     r.location(),
 	} {
 		if fields[key], err = json.Marshal(value); err != nil {
 			return nil, err

@@ -13,7 +13,8 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// nextSchema keeps the field ids of the columns that base has too, and never reuses another.
+// nextSchema returns the schema for a new version. Columns that base has too keep their field ids, and new columns get
+// ids that were never used.
 func nextSchema(base table.Metadata, columns []catalog.Column, appending bool) (*iceberg.Schema, error) {
 	if err := checkNames(columns); err != nil {
 		return nil, err
@@ -31,10 +32,8 @@ func nextSchema(base table.Metadata, columns []catalog.Column, appending bool) (
 		if err != nil {
 			return nil, err
 		}
-		if old := slices.IndexFunc(
-			previous,
-			func(f iceberg.NestedField) bool { return isColumn(f, column.Name, columnType) },
-		); old >= 0 {
+		isSame := func(f iceberg.NestedField) bool { return isColumn(f, column.Name, columnType) }
+		if old := slices.IndexFunc(previous, isSame); old >= 0 {
 			fields[i] = previous[old]
 		} else {
 			fields[i].ID = nextID()
@@ -47,13 +46,11 @@ func nextSchema(base table.Metadata, columns []catalog.Column, appending bool) (
 	if !appending || base == nil {
 		return iceberg.NewSchema(0, fields...), nil
 	}
-	if !slices.EqualFunc(
-		fields[:min(len(fields), len(previous))],
-		previous,
-		func(a, b iceberg.NestedField) bool { return a.ID == b.ID },
-	) {
+	sameID := func(a, b iceberg.NestedField) bool { return a.ID == b.ID }
+	if !slices.EqualFunc(fields[:min(len(fields), len(previous))], previous, sameID) {
 		return nil, fault.Invalidf(
-			"an append must have the table's columns, with their types and in their order; select them so, or overwrite the table",
+			"an append must have the table's columns, with their types and in their order; " +
+				"select them so, or overwrite the table",
 		)
 	}
 	return iceberg.NewSchema(0, slices.Concat(previous, fields[len(previous):])...), nil
@@ -68,12 +65,9 @@ func isColumn(field iceberg.NestedField, name string, columnType coltype.Type) b
 }
 
 func sameType(a, b coltype.Type) bool {
+	sameField := func(a, b coltype.Field) bool { return a.Name == b.Name && sameType(a.Type, b.Type) }
 	return a.Kind == b.Kind && a.Precision == b.Precision && a.Scale == b.Scale &&
-		slices.EqualFunc(
-			a.Fields,
-			b.Fields,
-			func(a, b coltype.Field) bool { return a.Name == b.Name && sameType(a.Type, b.Type) },
-		)
+		slices.EqualFunc(a.Fields, b.Fields, sameField)
 }
 
 func checkNames(columns []catalog.Column) error {

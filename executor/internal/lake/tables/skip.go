@@ -24,7 +24,8 @@ type Condition struct {
 // Literal is a constant as SQL has it, of the Kind INTEGER, STRING or TIME. Any other leaves its end of a range open.
 type Literal struct{ Kind, Text string }
 
-func skip(files []DataFile, schema *iceberg.Schema, conditions []Condition) []DataFile {
+// pruneFiles removes the files whose bounds show that none of their rows meets the conditions.
+func pruneFiles(files []DataFile, schema *iceberg.Schema, conditions []Condition) []DataFile {
 	for _, c := range conditions {
 		i := slices.IndexFunc(schema.Fields(), func(f iceberg.NestedField) bool {
 			return f.Name == c.Column || isASCII(f.Name) && strings.EqualFold(f.Name, c.Column)
@@ -37,8 +38,8 @@ func skip(files []DataFile, schema *iceberg.Schema, conditions []Condition) []Da
 			least, hasLeast := decodeBound(field.Type, f.LowerBounds[field.ID])
 			greatest, hasGreatest := decodeBound(field.Type, f.UpperBounds[field.ID])
 			return hasLeast && hasGreatest && !slices.ContainsFunc(c.Any, func(ends [2]Literal) bool {
-				from, hasFrom := ends[0].as(field.Type)
-				to, hasTo := ends[1].as(field.Type)
+				from, hasFrom := ends[0].asBound(field.Type)
+				to, hasTo := ends[1].asBound(field.Type)
 				return (!hasFrom || greatest.compare(from) >= 0) && (!hasTo || least.compare(to) <= 0)
 			})
 		})
@@ -48,8 +49,9 @@ func skip(files []DataFile, schema *iceberg.Schema, conditions []Condition) []Da
 
 func isASCII(text string) bool { return utf8.RuneCountInString(text) == len(text) }
 
-// as returns the literal as a bound of a column, if the engine surely compares the two in that way.
-func (l Literal) as(column iceberg.Type) (bound, bool) {
+// asBound converts the literal to a bound for a column's type. It reports false unless the engine is sure to compare
+// the two in the same way.
+func (l Literal) asBound(column iceberg.Type) (bound, bool) {
 	whole := func(n int64) bound { return bound{number: new(big.Float).SetInt64(n)} }
 	moment, isMoment := span.Moment(l.Text)
 	_, offset := moment.Zone()

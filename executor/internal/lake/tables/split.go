@@ -10,7 +10,7 @@ import (
 	"math/rand/v2"
 )
 
-// NewMarker returns a number for WriteParquet. Its bytes are distinct, so compression leaves them as they are.
+// NewMarker returns a random marker for WriteParquet. Its bytes are distinct, so compression leaves them as they are.
 // In the unlikely case that a small page of data holds them too, the write fails.
 func NewMarker() (marker int64) {
 	for _, b := range rand.Perm(112)[:8] {
@@ -21,9 +21,9 @@ func NewMarker() (marker int64) {
 
 // WriteParquet stores one Parquet stream of any length as data files of bounded size, in one pass and in order.
 //
-// Only its footer says where a stream's row groups begin, which is too late to cut there. So the stream has
-// an extra first column, a BIGINT with the marker in every row. Its pages show each beginning, and are not stored.
-// The stream must have no bloom filters or page indexes.
+// Only the footer says where a stream's row groups begin, and it arrives too late to cut there. So the stream must have
+// an extra first column, a BIGINT with the marker in every row. That column's pages show where each row group begins,
+// and are not stored. The stream must have no bloom filters or page indexes.
 func (d *Draft) WriteParquet(ctx context.Context, stream io.Reader, marker int64) ([]DataFile, error) {
 	s := splitter{
 		draft:  d,
@@ -62,7 +62,8 @@ type part struct {
 
 func (p *part) Write(data []byte) (int, error) {
 	n, err := p.file.Write(data)
-	p.size, p.checksum = p.size+int64(n), crc32.Update(p.checksum, castagnoli, data[:n])
+	p.size += int64(n)
+	p.checksum = crc32.Update(p.checksum, castagnoli, data[:n])
 	return n, err
 }
 
@@ -87,7 +88,7 @@ func (s *splitter) copyPages(ctx context.Context) error {
 			if err := s.beginRowGroup(ctx); err != nil {
 				return err
 			}
-		case previous.marked && previous.dictionary:
+		case previous.marked && previous.dictionary: // the marker column's data page, after its dictionary
 		case len(s.parts) == 0:
 			return errLayout
 		default:

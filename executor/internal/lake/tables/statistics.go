@@ -41,11 +41,8 @@ func (d *Draft) describe(location string, size int64, encodedFooter []byte) (Dat
 	}
 	file.NullCounts, file.LowerBounds, file.UpperBounds = map[int]int64{}, map[int][]byte{}, map[int][]byte{}
 	for _, field := range d.schema.Fields() {
-		if !d.options.Statistics &&
-			!slices.ContainsFunc(
-				d.options.PartitionBy,
-				func(p catalog.Partition) bool { return strings.EqualFold(p.Column, field.Name) },
-			) {
+		isField := func(p catalog.Partition) bool { return strings.EqualFold(p.Column, field.Name) }
+		if !d.options.Statistics && !slices.ContainsFunc(d.options.PartitionBy, isField) {
 			continue
 		}
 		for _, chunk := range chunks[field.Name] {
@@ -84,21 +81,19 @@ func bounds(columnType iceberg.Type, chunks []format.ColumnMetaData) (lower, upp
 		for i, value := range values {
 			numbers[i] = unscaled(chunks[0].Type, value)
 		}
-		return twosComplement(
-				slices.MinFunc(numbers, (*big.Int).Cmp),
-			), twosComplement(
-				slices.MaxFunc(numbers, (*big.Int).Cmp),
-			), true
+		least, greatest := slices.MinFunc(numbers, (*big.Int).Cmp), slices.MaxFunc(numbers, (*big.Int).Cmp)
+		return twosComplement(least), twosComplement(greatest), true
 	case iceberg.Int32Type, iceberg.DateType:
 		compare = plainOrder(parquet.Int32Type)
 	case iceberg.Int64Type, iceberg.TimeType, iceberg.TimestampType, iceberg.TimestampTzType:
 		compare = plainOrder(parquet.Int64Type)
 	}
-	// Decimals aside, Iceberg spells a bound as Parquet does.
+	// Decimals aside, Iceberg encodes a bound as Parquet does.
 	return slices.MinFunc(values, compare), slices.MaxFunc(values, compare), true
 }
 
-// floatBounds relies on DuckDB stating no bounds for a chunk with NaN. It widens a zero to both signs, which Iceberg orders.
+// floatBounds relies on DuckDB stating no bounds for a chunk with NaN. Iceberg orders -0 before +0, so a lower bound of
+// zero becomes -0 and an upper bound +0.
 func floatBounds(values [][]byte) (lower, upper []byte, ok bool) {
 	number := func(value []byte) float64 {
 		if len(value) == 4 {

@@ -182,7 +182,8 @@ func (h *history) replace(o Options, kept []DataFile, rowCounts ...int64) {
 	h.wantNoStrayFiles()
 }
 
-// wantChanges reads each snapshot as another engine does. A change is its operation, and the rows of each file that it adds or deletes.
+// wantChanges reads each snapshot as another engine does. A change is its operation, and the rows of each file that it
+// adds or deletes.
 func (h *history) wantChanges(want ...string) {
 	h.Helper()
 	metadata, err := readMetadata(h.Context(), h.store, h.current.MetadataLocation)
@@ -209,8 +210,8 @@ func (h *history) wantChanges(want ...string) {
 					change += fmt.Sprint(" +", rows)
 					added += rows
 				}
-				if isNew := own &&
-					entry.Status() == iceberg.EntryStatusADDED; isNew != (entry.SequenceNum() == snapshot.SequenceNumber) {
+				isNew := own && entry.Status() == iceberg.EntryStatusADDED
+				if isNew != (entry.SequenceNum() == snapshot.SequenceNumber) {
 					h.Errorf("%s: a file has the sequence number %d", change, entry.SequenceNum())
 				}
 			}
@@ -354,11 +355,7 @@ func TestMetadataThatIsCutShortIsNeverASmallerTable(t *testing.T) {
 		// An Avro file repeats its last 16 bytes after its header, where a cut leaves a valid, empty file.
 		for _, size := range []int{0, min(bytes.Index(content, content[len(content)-16:])+16, len(content)-1)} {
 			must(t, os.WriteFile(entry.Location, content[:size], 0o600))
-			if _, err := Files(
-				t.Context(),
-				h.store,
-				h.current.MetadataLocation,
-			); err == nil ||
+			if _, err := Files(t.Context(), h.store, h.current.MetadataLocation); err == nil ||
 				!strings.Contains(err.Error(), entry.Location+" is missing or damaged") {
 				t.Errorf("%s cut to %d bytes: %v", entry.Location, size, err)
 			}
