@@ -21,24 +21,21 @@ var builtInRoles = []string{
 func (b *builder) addTable(f field) {
 	n := f.value
 	b.project.Tables[b.tableName(f.key, f.at)] = Table{
-		Readers: n.get(
-			"readers",
-		).texts(),
-		OnErase:   onErase(n),
-		Retention: b.retention(n.get("retention")),
-		History:   b.span(n.get("history")),
-		Schema: b.schema(
-			n,
-		),
+		Readers:     n.get("readers").texts(),
+		OnErase:     onErase(n),
+		Retention:   b.retention(n.get("retention")),
+		History:     b.span(n.get("history")),
+		Schema:      b.schema(n),
 		PartitionBy: b.partitions(n.get("partition_by")),
 		Delta:       n.get("publish").text() == "delta",
 	}
 }
 
+// knownRoles returns, sorted, the built-in roles and all that a zone or a table names.
 func (p *Project) knownRoles() []string {
 	roles := slices.Clone(builtInRoles)
 	for _, zone := range p.Zones {
-		roles = append(append(roles, zone.Readers...), zone.Writers...)
+		roles = slices.Concat(roles, zone.Readers, zone.Writers)
 		roles = slices.AppendSeq(roles, maps.Keys(zone.Promoters))
 	}
 	for _, table := range p.Tables {
@@ -49,7 +46,7 @@ func (p *Project) knownRoles() []string {
 }
 
 func (b *builder) addUser(f field, roles []string) {
-	if f.value.flawed {
+	if f.value.invalid {
 		return
 	}
 	b.check(f.at, checkLabel("user", f.key))
@@ -63,7 +60,7 @@ func (b *builder) user(n *node, roles []string) User {
 	user := User{Roles: n.get("roles").texts(), Clearance: []string{}}
 	for _, role := range n.get("roles").list() {
 		if !slices.Contains(roles, role.text()) {
-			b.add(role.at, "unknown role %q%s", role.text(), choose(role.text(), roles))
+			b.add(role.at, "unknown role %q%s", role.text(), suggestChoice(role.text(), roles))
 		}
 	}
 	for _, item := range n.get("clearance").list() {

@@ -28,7 +28,7 @@ func (b *builder) anonymize(f field, target string) *Anonymize {
 		MaxSuppression: valueOr(n.get("max_suppression"), defaultMaxSuppression),
 		At:             f.at,
 	}
-	for _, column := range b.unique(n.get("columns").entries(), "column") {
+	for _, column := range b.checkUnique(n.get("columns").entries(), "column") {
 		block.Columns = append(block.Columns, b.technique(column, target))
 	}
 	if aggregate := n.get("aggregate"); aggregate != nil {
@@ -61,7 +61,7 @@ func (b *builder) technique(f field, target string) Technique {
 		t.Prefix = int(argument.number())
 	case "truncate":
 		var err error
-		t.Truncate, err = period(argument.text())
+		t.Truncate, err = normalizePeriod(argument.text())
 		b.check(argument.at, err)
 	case "bucket":
 		t.Bucket = argument.number()
@@ -70,13 +70,15 @@ func (b *builder) technique(f field, target string) Technique {
 	case "round":
 		t.Round = int(argument.number())
 	case "hierarchy":
-		t.Hierarchy, t.Level, t.Auto = argument.text(), int(n.get("level").number()), n.get("level").text() == "auto"
+		t.Hierarchy = argument.text()
+		t.Level = int(n.get("level").number())
+		t.Auto = n.get("level").text() == "auto"
 	}
 	return t
 }
 
-// period spells a span of time in one way: "year" for one unit, "10 minutes" for several.
-func period(text string) (string, error) {
+// normalizePeriod returns the standard form of a period: "year" for one unit, "10 minutes" for several.
+func normalizePeriod(text string) (string, error) {
 	parts := timePeriod.FindStringSubmatch(strings.ToLower(strings.Join(strings.Fields(text), " ")))
 	if parts == nil || !slices.Contains(timeUnits, parts[2]) {
 		return "", fmt.Errorf(
@@ -85,10 +87,11 @@ func period(text string) (string, error) {
 			strings.Join(timeUnits, ", "),
 		)
 	}
-	if count, unit := parts[1], parts[2]; count != "" && count != "1" {
+	count, unit := parts[1], parts[2]
+	if count != "" && count != "1" {
 		return count + " " + unit + "s", nil
 	}
-	return parts[2], nil
+	return unit, nil
 }
 
 func (b *builder) risingBounds(n *node) []float64 {

@@ -15,23 +15,28 @@ type Blobs struct {
 	Glob    string
 	Pattern *regexp.Regexp
 	Columns []catalog.Column
-	// NoTime and NoPosition are set if the content is public and those are not, so that no file may have them.
+	// NoTime and NoPosition are set if the content is declared public but its capture time or position is not. A file
+	// that contains them is then refused.
 	NoTime, NoPosition bool
 }
 
-// setBlobs also declares the classes that blobs have by default.
+// setBlobs reads a source of blobs. It gives the standard blob columns their default classes, and adds a column for
+// each named group of name_pattern.
 func (b *builder) setBlobs(source *Source, n *node) {
 	blobs := &Blobs{Glob: n.get("blobs").text()}
 	source.Blobs = blobs
-	at := func(name string) int {
+	columnIndex := func(name string) int {
 		return slices.IndexFunc(source.Columns, func(c SourceColumn) bool { return strings.EqualFold(c.Name, name) })
 	}
-	public := func(name string) bool { return at(name) >= 0 && source.Columns[at(name)].Class == catalog.Public }
+	public := func(name string) bool {
+		return columnIndex(name) >= 0 && source.Columns[columnIndex(name)].Class == catalog.Public
+	}
 	if public(blob.Content) {
-		blobs.NoTime, blobs.NoPosition = !public(blob.CapturedAt), !public(blob.Latitude) || !public(blob.Longitude)
+		blobs.NoTime = !public(blob.CapturedAt)
+		blobs.NoPosition = !public(blob.Latitude) || !public(blob.Longitude)
 	}
 	for _, c := range blob.Columns {
-		i := at(c.Name)
+		i := columnIndex(c.Name)
 		switch {
 		case i < 0 && public(blob.Content) && c.Has(catalog.Quasi):
 			continue // it would always be NULL, and keep the table protected
@@ -56,11 +61,9 @@ func (b *builder) setBlobs(source *Source, n *node) {
 	for _, name := range blobs.Pattern.SubexpNames() {
 		if _, taken := (catalog.Relation{Columns: slices.Concat(blob.Columns, blobs.Columns)}).Column(name); taken {
 			b.add(pattern.at, "a blob already has a column %s; give the group another name", name)
-		} else if i := at(name); name != "" && i >= 0 {
-			blobs.Columns = append(
-				blobs.Columns,
-				catalog.Column{Name: name, Type: cmp.Or(source.Columns[i].Type, "VARCHAR")},
-			)
+		} else if i := columnIndex(name); name != "" && i >= 0 {
+			duckType := cmp.Or(source.Columns[i].Type, "VARCHAR")
+			blobs.Columns = append(blobs.Columns, catalog.Column{Name: name, Type: duckType})
 		} else if name != "" {
 			blobs.Columns = append(blobs.Columns, catalog.Column{Name: name, Type: "VARCHAR"})
 		}

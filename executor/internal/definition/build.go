@@ -2,8 +2,8 @@ package definition
 
 import "cmp"
 
-// builder turns validated files into a project, and makes the checks that a schema cannot express.
-// It passes over flawed nodes, whose problems are known already.
+// builder turns validated files into a project, and makes the checks that a schema cannot express. It skips invalid
+// nodes, whose problems have been reported already.
 type builder struct {
 	problems
 	project  *Project
@@ -11,7 +11,7 @@ type builder struct {
 	included []*node          // the names of included pipelines
 	// submitted is set while a pipeline from the API is read.
 	submitted  bool
-	expansions int
+	expansions int // how many step entries have been read, with templates expanded
 }
 
 func (b *builder) build(documents []document) {
@@ -20,11 +20,9 @@ func (b *builder) build(documents []document) {
 	p.Encryption = cmp.Or(root.get("encryption").text(), p.Encryption)
 	policy := root.get("policy")
 	p.Policy = Policy{
-		MinK: int(policy.get("min_k").number()),
-		MinL: int(policy.get("min_l").number()),
-		MatchShare: policy.get(
-			"match_share",
-		).number(),
+		MinK:             int(policy.get("min_k").number()),
+		MinL:             int(policy.get("min_l").number()),
+		MatchShare:       policy.get("match_share").number(),
 		ManyMatches:      policy.get("many_matches").number(),
 		ManyMatchesShare: policy.get("many_matches_share").number(),
 	}
@@ -72,10 +70,11 @@ func (b *builder) section(documents []document, key, what string) []field {
 	for _, d := range documents {
 		all = append(all, d.root.get(key).entries()...)
 	}
-	return b.unique(all, what)
+	return b.checkUnique(all, what)
 }
 
-func (b *builder) unique(fields []field, what string) []field {
+// checkUnique reports keys that are declared twice, and returns the fields unchanged.
+func (b *builder) checkUnique(fields []field, what string) []field {
 	declared := declarations{}
 	for _, f := range fields {
 		declared.add(&b.problems, what, f.key, f.at)

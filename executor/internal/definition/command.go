@@ -29,18 +29,21 @@ func (b *builder) command(n *node) *Command {
 }
 
 func (b *builder) addOutput(c *Command, step *Step, n *node) {
-	for _, f := range b.unique(n.get("columns").entries(), "column") {
+	for _, f := range b.checkUnique(n.get("columns").entries(), "column") {
 		element, isList := strings.CutSuffix(f.value.text(), "[]")
 		duckType, err := EngineType(element)
-		if b.check(f.at, err); isList {
+		b.check(f.at, err)
+		if isList {
 			duckType += "[]"
 		}
 		c.Outputs[step.To] = append(c.Outputs[step.To], catalog.Column{Name: f.key, Type: duckType})
 	}
-	if c.Order = append(c.Order, step.To); len(c.Outputs[step.To]) == 0 {
+	c.Order = append(c.Order, step.To)
+	if len(c.Outputs[step.To]) == 0 {
 		b.add(
 			n.at,
-			"the gate judges a command before it runs, and so must know its result; declare it as in `columns: {id: integer, score: double}`",
+			"the gate judges a command before it runs, and so must know its result; declare it as in `columns: {id: "+
+				"integer, score: double}`",
 		)
 	}
 }

@@ -13,8 +13,8 @@ import (
 type Database struct {
 	Variable, Table, Query, Cursor string
 	PrimaryKey                     []string
-	// CursorLag is how far the cursor stays behind the server's clock. CursorZone names the zone of a cursor without one.
-	// The struct is part of steps' digests, which must not change for those that set neither.
+	// CursorLag is how far the cursor stays behind the server's clock. CursorZone is the time zone of a cursor column
+	// that has none. Both are omitted when unset, since the struct is part of steps' digests, which must stay stable.
 	CursorLag  time.Duration `json:",omitzero"`
 	CursorZone string        `json:",omitzero"`
 }
@@ -22,7 +22,7 @@ type Database struct {
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func (b *builder) database(n *node) *Database {
-	if n == nil || n.flawed {
+	if n == nil || n.invalid {
 		return nil
 	}
 	d := &Database{
@@ -31,11 +31,12 @@ func (b *builder) database(n *node) *Database {
 		CursorLag: b.span(n.get("cursor_lag")), CursorZone: n.get("cursor_zone").text(),
 	}
 	b.checkLag(d, n)
-	// The value is not quoted, since it may be the URL itself.
+	// The error does not quote the value, since that may be the URL with its password.
 	if !variableName.MatchString(d.Variable) {
 		b.add(
 			n.at,
-			"url_env takes the name of an environment variable, such as CRM_URL; put the URL into that, and not into this file",
+			"url_env takes the name of an environment variable, such as CRM_URL; "+
+				"put the URL into that, and not into this file",
 		)
 	}
 	if (d.Table == "") == (d.Query == "") {
@@ -47,7 +48,7 @@ func (b *builder) database(n *node) *Database {
 const maxCursorLag = 366 * 24 * time.Hour
 
 func (b *builder) checkLag(d *Database, n *node) {
-	_, unknownZone := time.LoadLocation(d.CursorZone)
+	_, zoneErr := time.LoadLocation(d.CursorZone)
 	switch {
 	case d.CursorLag > 0 && d.Cursor == "":
 		b.add(n.at, "cursor_lag holds a cursor back; add `cursor`, or remove it")
@@ -55,14 +56,14 @@ func (b *builder) checkLag(d *Database, n *node) {
 		b.add(n.at, "cursor_lag is at most 366d; make it a little longer than the source's longest transaction")
 	case d.CursorZone != "" && n.get("cursor_lag") == nil:
 		b.add(n.at, "cursor_zone only says which clock cursor_lag goes by; add that, or remove it")
-	case unknownZone != nil || d.CursorZone == "Local":
+	case zoneErr != nil || d.CursorZone == "Local":
 		b.add(n.at, "the time zone %.40q is unknown; write one such as UTC or America/New_York", d.CursorZone)
 	}
 }
 
-// setKind reads what a source has in the place of tabular files.
+// setKind checks that a source is of one kind only, and reads its database or blobs if it has them.
 func (b *builder) setKind(source *Source, n *node) {
-	if n.flawed {
+	if n.invalid {
 		return
 	}
 	kinds := slices.DeleteFunc(
@@ -70,7 +71,7 @@ func (b *builder) setKind(source *Source, n *node) {
 		func(key string) bool { return n.get(key) == nil },
 	)
 	switch {
-	case len(kinds) > 1 && kinds[0] != "topic": // messages may come both ways
+	case len(kinds) > 1 && kinds[0] != "topic": // topic and http may be combined
 		b.add(source.At, "the source has both %s and %s; declare a source for each", kinds[0], kinds[1])
 	case n.get("name_pattern") != nil && n.get("blobs") == nil:
 		b.add(source.At, "only blobs have a name_pattern; remove it")

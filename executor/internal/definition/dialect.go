@@ -6,7 +6,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/load/source/dialect"
 )
 
-// dialect gathers what a source says of how its files are written.
+// dialect reads a source's settings for the format of its files.
 func (b *builder) dialect(f field) dialect.Dialect {
 	n := f.value
 	rows := func(key string) *int {

@@ -26,7 +26,7 @@ var typeNames = map[string]string{
 	"number": "a number", "boolean": "true or false", "null": "empty",
 }
 
-// explain words a failure of the schema for the author of the file.
+// explain reports a violation of the schema in words meant for the author of the file.
 func (p *problems) explain(v violation, failure *jsonschema.ValidationError) {
 	name := cmp.Or(v.key, "the file")
 	asIn := "; write it as in " + v.example
@@ -40,7 +40,7 @@ func (p *problems) explain(v violation, failure *jsonschema.ValidationError) {
 	case *kind.DependentRequired:
 		p.explainMissing(v, k.Missing)
 	case *kind.Enum:
-		p.explainChoice(v, spell(k.Want))
+		p.explainChoice(v, formatAll(k.Want))
 	case *kind.Type:
 		p.explainType(v, k)
 	case *kind.Minimum:
@@ -89,9 +89,9 @@ func (p *problems) explainChoice(v violation, choices []string) {
 	case got == "" || v.key == "version":
 		p.add(v.at, "%s cannot be %s; use one of: %s", v.key, describe(v.value.value), strings.Join(choices, ", "))
 	case v.rule["examples"] != nil && suggest.Hint(got, choices) == "":
-		p.add(v.at, "%s cannot be %q%s, or a form such as %s", v.key, got, choose(got, choices), v.example)
+		p.add(v.at, "%s cannot be %q%s, or a form such as %s", v.key, got, suggestChoice(got, choices), v.example)
 	default:
-		p.add(v.at, "%s cannot be %q%s", v.key, got, choose(got, choices))
+		p.add(v.at, "%s cannot be %q%s", v.key, got, suggestChoice(got, choices))
 	}
 }
 
@@ -133,7 +133,7 @@ func describe(value any) string {
 	return fmt.Sprint(value)
 }
 
-func spell(values []any) []string {
+func formatAll(values []any) []string {
 	texts := make([]string, len(values))
 	for i, value := range values {
 		texts[i] = fmt.Sprint(value)

@@ -23,7 +23,7 @@ type fileSet struct {
 	dir       string
 	documents []document
 	seen      map[string]bool
-	// unusable means that whole sections are missing, so that checking references would only add noise.
+	// unusable is set if whole sections are missing, so that checking references would only add noise.
 	unusable bool
 }
 
@@ -34,7 +34,7 @@ type inclusion struct {
 }
 
 func (f *fileSet) read(path string, chain []inclusion) {
-	file := identity(path)
+	file := realPath(path)
 	if i := slices.IndexFunc(chain, func(c inclusion) bool { return c.file == file }); i >= 0 {
 		f.reportCycle(chain[i:])
 		return
@@ -53,7 +53,7 @@ func (f *fileSet) read(path string, chain []inclusion) {
 		return
 	}
 	for _, pattern := range root.get("include").oneOrMany() {
-		if pattern.flawed {
+		if pattern.invalid {
 			f.unusable = true
 			continue
 		}
@@ -63,8 +63,8 @@ func (f *fileSet) read(path string, chain []inclusion) {
 			f.unusable = true
 		}
 		for _, next := range paths {
-			// A pattern such as *.yaml also matches the file that it stands in.
-			if identity(next) != file || !strings.ContainsAny(pattern.text(), "*?[{") {
+			// A pattern such as *.yaml also matches the file that contains it.
+			if realPath(next) != file || !strings.ContainsAny(pattern.text(), "*?[{") {
 				f.read(next, append(slices.Clip(chain), inclusion{file, pattern.at}))
 			}
 		}
@@ -112,7 +112,8 @@ func (f *fileSet) reportCycle(cycle []inclusion) {
 		strings.Join(places, " -> "), cycle[0].at.File)
 }
 
-func identity(path string) string {
+// realPath resolves symbolic links, so that a file is recognised under any name.
+func realPath(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
 	}

@@ -10,12 +10,12 @@ import (
 	"golang.org/x/text/unicode/runenames"
 )
 
-// Text that is pasted from a web page or a chat brings characters that look like a space, or like nothing.
-// YAML takes them for letters, so they cause errors that the author cannot see, or names that match nothing.
+// Text that is pasted from a web page or a chat may contain characters that look like a space, or like nothing. YAML
+// takes them for letters, so they cause errors that the author cannot see, or names that match nothing.
 
 const maxInvisibleShown = 3
 
-// isInvisible holds for spaces other than ASCII's, and for what has no width.
+// isInvisible reports whether r is a non-ASCII space or has no width.
 func isInvisible(r rune) bool {
 	return r >= utf8.RuneSelf &&
 		unicode.In(r, unicode.Z, unicode.Cf, unicode.Cc, unicode.Other_Default_Ignorable_Code_Point)
@@ -25,7 +25,8 @@ func describeInvisible(r rune) string {
 	return fmt.Sprintf("an invisible character, %U (%s)", r, strings.ToLower(runenames.Name(r)))
 }
 
-// findInvisible notes the lines that have such a character outside a comment. They are told of if the file has a problem.
+// findInvisible records the lines that have an invisible character outside a comment. They are reported only if the
+// file has another problem.
 func (p *problems) findInvisible(file string, content []byte) {
 	for i, line := range strings.Split(strings.TrimPrefix(string(content), "\ufeff"), "\n") {
 		code, _, _ := strings.Cut(" "+line, " #")
@@ -63,7 +64,8 @@ func (p *problems) likelyInvisible() []problem {
 	return onLine[:min(len(onLine), maxInvisibleShown)]
 }
 
-// noteInvisible warns of a word without quotes that has such a character, and so is not the word that it seems to be.
+// noteInvisible adds a warning for an unquoted word that contains an invisible character, and so is not the word that
+// it seems to be.
 func (p *parser) noteInvisible(y *yaml.Node) {
 	at := strings.IndexFunc(y.Value, isInvisible)
 	if at < 0 || y.Kind != yaml.ScalarNode || y.Style != 0 || strings.Contains(y.Value, " ") {

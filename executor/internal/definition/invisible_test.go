@@ -7,10 +7,12 @@ import (
 
 func TestAnInvisibleCharacterIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"name:\u00a0club\nusers: {}":                 "sluice.yaml:2: column 6 has an invisible character, U+00A0 (no-break space)",
-		"users:\n\u00a0\u00a0ana: {}":                "sluice.yaml:3: column 1 has an invisible character, U+00A0",
-		"users:\n\u3000ana: {}":                      "U+3000 (ideographic space)",
-		"na\u200bme: club":                           "sluice.yaml:2: column 3 has an invisible character, U+200B (zero width space)",
+		"name:\u00a0club\nusers: {}": "sluice.yaml:2: column 6 has an invisible character, " +
+			"U+00A0 (no-break space)",
+		"users:\n\u00a0\u00a0ana: {}": "sluice.yaml:3: column 1 has an invisible character, U+00A0",
+		"users:\n\u3000ana: {}":       "U+3000 (ideographic space)",
+		"na\u200bme: club": "sluice.yaml:2: column 3 has an invisible character, " +
+			"U+200B (zero width space)",
 		"encryption: sealed\u202f":                   "U+202F",
 		"encryp\u00adtion: sealed":                   "U+00AD (soft hyphen)",
 		"name: club\n\ufeffusers: {}":                "U+FEFF",

@@ -2,7 +2,6 @@ package definition
 
 import (
 	"cmp"
-	"net"
 	"net/url"
 	"strings"
 )
@@ -10,15 +9,16 @@ import (
 // Lagoon makes a project the edge of a central lake.
 type Lagoon struct {
 	Name, Lake string
-	// Topic, if set, carries the shipments.
+	// Topic, if set, is the Kafka topic through which rows are forwarded.
 	Topic string
-	// Forward lists the tables whose rows go to the lake. Fetch maps tables here to the lake's that they copy.
+	// Forward lists the tables whose rows go to the lake.
 	Forward []string
-	Fetch   map[string]string
+	// Fetch maps a table of the lagoon to the lake's table that it is a copy of.
+	Fetch map[string]string
 }
 
 func (b *builder) setLagoon(n *node) {
-	if n == nil || n.flawed {
+	if n == nil || n.invalid {
 		return
 	}
 	l := &Lagoon{
@@ -33,19 +33,22 @@ func (b *builder) setLagoon(n *node) {
 	address, err := url.Parse(l.Lake)
 	if err != nil || address.Host == "" || address.Scheme != "https" && address.Scheme != "http" {
 		b.add(n.get("lake").at, "the lake's address is not a URL; write it as in https://lake.example.org:8420")
-	} else if address.Scheme == "http" && address.Hostname() != "localhost" && !net.ParseIP(address.Hostname()).IsLoopback() && !valueOr(n.get("plain_http"), false) {
+	} else if address.Scheme == "http" && !isLoopback(address.Hostname()) && !valueOr(n.get("plain_http"), false) {
 		b.add(
 			n.get("lake").at,
-			"rows would cross the network in clear; write the lake's address with https://, or add `plain_http: true` inside a private network",
+			"rows would cross the network in clear; write the lake's address with https://, or add `plain_http: "+
+				"true` inside a private network",
 		)
 	}
 	sources := declarations{}
 	for _, table := range n.get("forward").oneOrMany() {
 		name := b.tableName(table.text(), table.at)
-		if l.Forward = append(l.Forward, name); b.project.Retention(name).Loaded {
+		l.Forward = append(l.Forward, name)
+		if b.project.Retention(name).Loaded {
 			b.add(
 				table.at,
-				"%s is emptied once it is loaded, which may be before the lake can be reached; forward a table that keeps its rows",
+				"%s is emptied once it is loaded, which may be before the lake can be reached; "+
+					"forward a table that keeps its rows",
 				name,
 			)
 		}
@@ -57,10 +60,10 @@ func (b *builder) setLagoon(n *node) {
 	b.project.Lagoon = l
 }
 
-// ForwardedAs returns the name of the source that a lagoon's table is in the lake.
+// ForwardedAs returns the name of the source as which a lagoon's table arrives in the lake.
 func ForwardedAs(table string) string {
 	_, name, _ := strings.Cut(table, ".")
-	// That source has dead letters of its own.
+	// In the lake, the main table's source gets a dead-letter table of this very name, so use another.
 	if main, dead := strings.CutSuffix(name, deadLetterSuffix); dead {
 		return main + "_lagoon" + deadLetterSuffix
 	}

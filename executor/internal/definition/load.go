@@ -17,13 +17,13 @@ const (
 	formatVersion = 1
 )
 
-// Document is the text of an included file that is on no disk.
+// Document is the text of an included file that is not read from disk.
 type Document struct {
 	Name string
 	Text []byte
 }
 
-// Load reads the project in dir. Its error lists the definition's problems, one a line.
+// Load reads the project in dir. Its error lists the definition's problems, one on each line.
 func Load(dir string, more ...Document) (*Project, error) {
 	b := &builder{project: Default(dir), writers: map[string]*Step{}}
 	path := filepath.Join(b.project.Dir, rootFile)
@@ -68,7 +68,8 @@ func Default(dir string) *Project {
 	}
 }
 
-// notFound treats a near miss as invalid, lest a caller go on without the rules that the file holds.
+// notFound returns the error for a missing sluice.yaml. If there is a sluice.yml, the error is not of kind NotFound, so
+// that callers do not go on without that file's rules.
 func notFound(dir string) error {
 	if _, err := os.Stat(filepath.Join(dir, "sluice.yml")); err == nil {
 		return fault.Invalidf("%s has a sluice.yml but no %s; rename it to %[2]s", dir, rootFile)

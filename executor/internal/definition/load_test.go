@@ -196,9 +196,7 @@ func TestIncludes(t *testing.T) {
 }
 
 func TestMissingDefinition(t *testing.T) {
-	if _, err := Load(
-		t.TempDir(),
-	); fault.KindOf(err) != fault.NotFound ||
+	if _, err := Load(t.TempDir()); fault.KindOf(err) != fault.NotFound ||
 		!strings.Contains(err.Error(), "sluice init") {
 		t.Errorf("got %v", err)
 	}
@@ -227,10 +225,9 @@ func TestReferenceModelIsAnOrdinaryList(t *testing.T) {
 
 func TestOwnZonesGetDefaults(t *testing.T) {
 	p := files{
-		rootFile: "version: 1\nzones:\n- {name: Bronze, from: [sources, Gold]}\n- {name: gold, historized: false, readers: []}",
-	}.load(
-		t,
-	)
+		rootFile: "version: 1\nzones:\n- {name: Bronze, from: [sources, Gold]}\n- {name: gold, historized: " +
+			"false, readers: []}",
+	}.load(t)
 	writers := []string{"admin", "engineer", "system"}
 	same(t, p.Zones, []catalog.Zone{
 		{
@@ -243,7 +240,9 @@ func TestOwnZonesGetDefaults(t *testing.T) {
 
 func TestTableName(t *testing.T) {
 	p := Default(t.TempDir())
-	for text, want := range map[string]string{"RAW.Orders_2": "raw.orders_2", "raw.Ärzte": "raw.ärzte", "raw.顧客": "raw.顧客"} {
+	for text, want := range map[string]string{
+		"RAW.Orders_2": "raw.orders_2", "raw.Ärzte": "raw.ärzte", "raw.顧客": "raw.顧客",
+	} {
 		if got, err := p.TableName(text); got != want || err != nil {
 			t.Errorf("TableName(%q) = %q, %v", text, got, err)
 		}

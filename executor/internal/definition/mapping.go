@@ -8,7 +8,8 @@ func (p *parser) fillMapping(n *node, y *yaml.Node) {
 	values := make(map[string]any, len(own))
 	put := func(f field) {
 		if _, taken := values[f.key]; !taken {
-			n.fields, values[f.key] = append(n.fields, f), f.value.value
+			n.fields = append(n.fields, f)
+			values[f.key] = f.value.value
 		}
 	}
 	for i := 0; i < len(y.Content) && n.size <= p.maxSize; i += 2 {
@@ -52,6 +53,7 @@ func (p *parser) ownKeys(y *yaml.Node) map[string]int {
 	return lines
 }
 
+// merged returns the fields that a YAML merge key (<<) brings in.
 func (p *parser) merged(key *yaml.Node, value *node) []field {
 	if value.size > p.maxSize {
 		return nil

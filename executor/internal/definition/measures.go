@@ -41,7 +41,11 @@ func parseMeasure(text string) (Measure, error) {
 	m.Quantile, _ = strconv.ParseFloat(fraction, 64)
 	switch {
 	case !slices.Contains(measureFunctions, m.Function):
-		return m, fmt.Errorf("unknown function %q in a measure%s", m.Function, choose(m.Function, measureFunctions))
+		return m, fmt.Errorf(
+			"unknown function %q in a measure%s",
+			m.Function,
+			suggestChoice(m.Function, measureFunctions),
+		)
 	case m.Distinct && m.Function != "count":
 		return m, fmt.Errorf("only count takes distinct; remove it from %q", text)
 	case column == "*" && (m.Function != "count" || m.Distinct):

@@ -35,7 +35,7 @@ func (p *Project) TableName(text string) (string, error) {
 
 func (p *Project) checkZone(name string) error {
 	if _, known := p.Zone(name); !known {
-		return fault.Invalidf("unknown zone %q%s", name, choose(name, p.zoneNames()))
+		return fault.Invalidf("unknown zone %q%s", name, suggestChoice(name, p.zoneNames()))
 	}
 	return nil
 }
@@ -48,7 +48,7 @@ func (p *Project) zoneNames() []string {
 	return names
 }
 
-// checkIdentifier admits names that are safe as folder names.
+// checkIdentifier accepts names that are safe as folder names.
 func checkIdentifier(what, name string) error {
 	if !identifier.MatchString(name) {
 		return fault.Invalidf(
@@ -60,7 +60,7 @@ func checkIdentifier(what, name string) error {
 	return checkLabel(what, name)
 }
 
-// checkLabel admits names that fit on a line of output.
+// checkLabel accepts names that fit on a line of output.
 func checkLabel(what, name string) error {
 	if len(name) > maxNameBytes {
 		return fault.Invalidf("the %s name %.30q... is too long; shorten it to %d bytes", what, name, maxNameBytes)

@@ -4,16 +4,18 @@ package definition
 // Its accessors accept a nil node, which stands for an absent key.
 type node struct {
 	at Position
-	// value is the same data as JSON would give it, for the schema: nil, bool, float64, string, []any or map[string]any.
+	// value is the same data as JSON would give it, for the schema: nil, bool, float64, string, []any or
+	// map[string]any.
 	value  any
 	fields []field
 	items  []*node
 	// size counts the nodes in and below this one, once for each alias.
 	size int
-	// flawed means that the schema rejects this node or one below it.
-	flawed bool
+	// invalid is set if the schema rejects this node or one below it.
+	invalid bool
 }
 
+// field is an entry of a mapping, with the position of its key.
 type field struct {
 	key   string
 	at    Position

@@ -4,20 +4,20 @@ import "cmp"
 
 // OIDC names an identity provider whose tokens the server takes.
 type OIDC struct {
-	// Audience is that of a request's token, and ClientID that of a browser's sign-in.
+	// Audience is the audience of API tokens. ClientID is the client through which browsers sign in.
 	Issuer, Audience, ClientID string
-	// Clients are those to which a request's token may have been issued. With none, any may.
+	// Clients lists the clients to which an API token may have been issued. If it is empty, any client is accepted.
 	Clients []string
 	Scopes  []string
 	// The first of NameClaims that a token has names the person.
 	NameClaims                      []string
 	GroupsClaim, EmailVerifiedClaim string
-	// Groups maps a group of the provider to what its members get, and Users a person's name to what they get.
+	// Groups and Users grant roles and clearance, by the provider's group and by the person's name.
 	Groups, Users map[string]User
 }
 
 func (b *builder) setOIDC(n *node, roles []string) {
-	if n == nil || n.flawed {
+	if n == nil || n.invalid {
 		return
 	}
 	issuer := b.address(n.get("issuer"), "https", "http")
@@ -39,7 +39,8 @@ func (b *builder) setOIDC(n *node, roles []string) {
 		Groups:             b.grants(n.get("groups"), roles),
 		Users:              b.grants(n.get("users"), roles),
 	}
-	// An audience that is not Sluice's own client may be that of the provider's other applications too.
+	// An audience other than Sluice's own client may be shared with the provider's other applications, so restrict the
+	// clients.
 	if o.ClientID != o.Audience || len(o.Clients) > 0 {
 		o.Clients = append(o.Clients, o.ClientID)
 	}

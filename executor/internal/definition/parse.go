@@ -26,7 +26,7 @@ type parser struct {
 	depth   int
 }
 
-// parse reads one YAML document. It returns nil if nothing sound can be made of it.
+// parse reads one YAML document. It returns nil, after reporting a problem, if the document is unusable.
 func parse(file string, content []byte, found *problems) *node {
 	found.findInvisible(file, content)
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
@@ -108,7 +108,8 @@ func (p *parser) fillList(n *node, y *yaml.Node) {
 	values := make([]any, 0, len(y.Content))
 	for _, child := range y.Content {
 		item := p.convert(child)
-		n.items, values = append(n.items, item), append(values, item.value)
+		n.items = append(n.items, item)
+		values = append(values, item.value)
 		n.size += item.size
 	}
 	n.value = values

@@ -10,7 +10,7 @@ func (b *builder) addPipeline(f field) {
 	pipeline := &Pipeline{Name: f.key, Include: f.value.get("include").textsOrOne()}
 	b.included = append(b.included, f.value.get("include").oneOrMany()...)
 	names := declarations{}
-	for _, n := range b.expanded(f.value.get("steps").list(), nil) {
+	for _, n := range b.expandTemplates(f.value.get("steps").list(), nil) {
 		for _, step := range b.steps(n, f.key) {
 			if !b.addWriter(step) {
 				continue
@@ -31,22 +31,18 @@ func (b *builder) checkIncluded() {
 	}
 	for _, n := range b.included {
 		if !slices.Contains(names, n.text()) {
-			b.add(n.at, "unknown pipeline %q%s", n.text(), choose(n.text(), names))
+			b.add(n.at, "unknown pipeline %q%s", n.text(), suggestChoice(n.text(), names))
 		}
 	}
 }
 
-// WithIncluded returns the name of a pipeline, and those of all that it includes.
+// WithIncluded returns the name of a pipeline, followed by those of all pipelines that it includes, directly or not.
 func (p *Project) WithIncluded(name string) []string {
 	names := []string{name}
 	for i := 0; i < len(names); i++ {
 		if pipeline := p.Pipeline(names[i]); pipeline != nil {
-			names = append(
-				names,
-				slices.DeleteFunc(
-					slices.Clone(pipeline.Include),
-					func(other string) bool { return slices.Contains(names, other) },
-				)...)
+			isListed := func(other string) bool { return slices.Contains(names, other) }
+			names = append(names, slices.DeleteFunc(slices.Clone(pipeline.Include), isListed)...)
 		}
 	}
 	return names
@@ -55,24 +51,28 @@ func (p *Project) WithIncluded(name string) []string {
 // Adds reports whether the step keeps the rows that its table has.
 func (s *Step) Adds() bool { return s.Mode == "append" || s.Mode == "merge" }
 
-// addWriter admits several steps to one table only if each adds to it.
+// addWriter records a step as a writer of its table, and reports whether that is allowed. Several steps may write one
+// table only if each adds to it.
 func (b *builder) addWriter(step *Step) bool {
 	first := b.writers[step.To]
 	switch {
 	case first == nil || step.To == "":
 		b.writers[step.To] = step
 		return true
-	case !first.Adds() || !step.Adds() || first.Submitted != step.Submitted || first.Group != "" && first.Group == step.Group:
+	case !first.Adds() || !step.Adds() || first.Submitted != step.Submitted ||
+		first.Group != "" && first.Group == step.Group:
 		b.add(
 			step.At,
-			"%s is already written by the step at %s; give both `mode: append` or `merge` as steps of their own, or combine them with UNION ALL",
+			"%s is already written by the step at %s; give both `mode: append` or `merge` as steps of their own, "+
+				"or combine them with UNION ALL",
 			step.To,
 			first.At,
 		)
 	case first.Area != step.Area:
 		b.add(step.At, "the step at %s writes %s in its %s area; give both the same", first.At, step.To, first.Area)
 	default:
-		if first.Shared, step.Shared = true, true; step.Name == step.To {
+		first.Shared, step.Shared = true, true
+		if step.Name == step.To {
 			step.Name += " from " + cmp.Or(step.From, step.At.String())
 		}
 		return true

@@ -20,9 +20,10 @@ type problem struct {
 // problems collects what is wrong with a definition, so that one attempt shows it all.
 type problems struct {
 	found []problem
-	// invisible holds possible causes that the author cannot see, and notes what is allowed but hardly meant.
+	// invisible holds the invisible characters, which are shown as likely causes if there is a problem.
 	invisible []problem
-	notes     []string
+	// notes are warnings about what is allowed but probably not meant.
+	notes []string
 }
 
 func (p *problems) add(at Position, format string, args ...any) {
@@ -52,8 +53,9 @@ func (p *problems) err() error {
 	return fault.Invalidf("%s", strings.Join(lines, "\n"))
 }
 
-// choose is the fix for an unknown name: the one that was probably meant, or else the choices.
-func choose(name string, choices []string) string {
+// suggestChoice returns the end of a message about an unknown name: the name that was probably meant, or else a list of
+// the choices.
+func suggestChoice(name string, choices []string) string {
 	if hint := suggest.Hint(name, choices); hint != "" {
 		return hint
 	}

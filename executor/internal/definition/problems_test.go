@@ -79,15 +79,20 @@ func TestOneMistakeGivesOneProblem(t *testing.T) {
 		{v + "users: {a: {clearance: [rwa.t]}}", `2: unknown zone "rwa"; did you mean "raw"?`},
 		{v + "tables: {raw.t: {readers: []}}", "2: readers is empty"},
 		{v + "sources: {a.b: {file: x}}", "2: … not a valid source name"},
-		{v + "sources: {a: {database: {url_env: 'mysql://u:p@h/d', table: t}}}", "2: url_env takes the name of an environment variable"},
+		{v + "sources: {a: {database: {url_env: 'mysql://u:p@h/d', table: t}}}", "2: url_env takes the name of an " +
+			"environment variable"},
 		{v + "sources: {a: {database: {url_env: U}}}", "2: a database is read by `table` or by `query`"},
 		{v + "sources: {a: {file: x, blobs: y}}", "2: the source has both file and blobs"},
 		{v + "sources: {a: {blobs: x, name_pattern: '(?P<size>.)'}}", "2: a blob already has a column size"},
-		{v + "sources: {a: {database: {url_env: U, table: t}}}\npipelines: {p: {steps: [{from: a, to: raw.a, mode: append}]}}", "3: appending a would add all its rows"},
+		{v + "sources: {a: {database: {url_env: U, table: t}}}\npipelines: {p: {steps: [{from: a, to: " +
+			"raw.a, mode: append}]}}", "3: appending a would add all its rows"},
 		{v + "sinks: {a: {file: a.txt}}", "2: the file's name does not tell its format"},
 		{v + "sinks: {a: {file: a.csv}, b: {file: ./a.csv}}", "2: the sink a is the same place"},
 		{step("{sql: select 1, sink: a}"), `6: unknown sink "a"`},
-		{v + "sinks: {a: {file: a.csv}}\npipelines: {p: {steps: [{sql: select 1, sink: a, mode: append}]}}", "3: a file is replaced whole"},
+		{
+			v + "sinks: {a: {file: a.csv}}\npipelines: {p: {steps: [{sql: select 1, sink: a, mode: append}]}}",
+			"3: a file is replaced whole",
+		},
 		{v + "sources: {a: {}}", `2: a lacks the key "file" … file: data/`},
 		{column("id: identifer"), `6: id cannot be "identifer"; did you mean "identifier"?`},
 		{column("id:"), "6: id must be … but is empty"},
@@ -106,8 +111,12 @@ func TestOneMistakeGivesOneProblem(t *testing.T) {
 		{step("{from: crm, to: a}"), "6: … write ZONE.TABLE"},
 		{step("{sql: ' ', to: raw.a}"), "6: sql is empty"},
 		{step("{from: crm, to: raw.a, mode: merge}"), "6: `mode: merge` and `key` go together"},
-		{step("{from: crm, to: raw.a}\n      - {from: crm, to: RAW.A}"), "7: raw.a is already written by the step at sluice.yaml:6"},
-		{step("{name: n, from: crm, to: raw.a}\n      - {name: n, from: crm, to: raw.b}"), `7: step "n" is already declared`},
+		{step("{from: crm, to: raw.a}\n      - {from: crm, to: RAW.A}"), "7: raw.a is already written by the step " +
+			"at sluice.yaml:6"},
+		{
+			step("{name: n, from: crm, to: raw.a}\n      - {name: n, from: crm, to: raw.b}"),
+			`7: step "n" is already declared`,
+		},
 		{step("from: crm\n        to: raw.a\n        anonymize:"), "8: anonymize must be a mapping, but is empty"},
 		{anonymize("k: 2.5"), "6: k must be a whole number"},
 		{anonymize("k: 1e30"), "6: k must be at most"},

@@ -48,9 +48,9 @@ type Project struct {
 	Memory int64
 	Spark  Spark
 	Lagoon *Lagoon
-	// LagoonsTopic is where the project's own lagoons ship, or "".
+	// LagoonsTopic is the Kafka topic to which this project's lagoons forward rows, or "".
 	LagoonsTopic string
-	// Notes tell of what the files allow and hardly mean.
+	// Notes are warnings about what the files allow but probably do not mean.
 	Notes []string
 
 	templates map[string]*node
@@ -101,7 +101,7 @@ type Table struct {
 // Policy holds thresholds of the default policy; 0 is unset.
 type Policy struct {
 	MinK, MinL int
-	// How matches that may be chance are weighed.
+	// These thresholds decide when the detector's matches are too many to be chance.
 	MatchShare, ManyMatches, ManyMatchesShare float64
 }
 
@@ -111,12 +111,12 @@ type Source struct {
 	File    string // a path or a glob, relative to the project
 	Format  string // csv, xlsx, jsonl, json, parquet, iceberg, or "" to go by the extension
 	Dialect dialect.Dialect
-	// Stated is what the source says of itself, by characteristic.
+	// Stated holds the source's statements about itself, by the name of the characteristic.
 	Stated map[string]string
 	// Database or Blobs may take the place of File.
 	Database *Database
 	Blobs    *Blobs
-	// Columns are the declared ones, and Rest is the class of "*", or "".
+	// Columns are the declared columns. Rest is the class declared for all others with "*", or "".
 	Columns         []SourceColumn
 	Rest            catalog.Class
 	OneRowPerPerson bool
@@ -134,12 +134,14 @@ type SourceColumn struct {
 	Class   catalog.Class
 	Subject string
 	Type    string // in DuckDB's spelling
-	// Of and References are as declared. The rest follows from them, and is as in catalog.Column; Person 0 is the row's.
+	// Of, References and Unique are as declared.
 	Of, References string
 	Unique         bool
-	Key, Refers    string
-	Person         int
-	At             Position `json:"-"`
+	// Key, Refers and Person are derived by linkSources, and mean what they do in catalog.Column. Person 0 is the
+	// person whom the row is about.
+	Key, Refers string
+	Person      int
+	At          Position `json:"-"`
 }
 
 // Pipeline is a group of steps, in file order.
@@ -164,9 +166,10 @@ type Step struct {
 	Merge          Merge
 	Command        *Command
 	Expectations   []Expectation
-	// Sink is set if To is one, as sink.NAME.
+	// Sink is set if To names a sink, as sink.NAME.
 	Sink *Sink
-	// Quarantine is set for the step that writes the rows which another one sets aside. OfMerge is set if that one merges.
+	// Quarantine is set for the step that writes the rows which fail another step's expectations. OfMerge is set if
+	// that other step is a merge.
 	Quarantine, OfMerge bool
 	// Guarded makes the area protected if the step reads protected data.
 	Guarded bool
@@ -177,7 +180,7 @@ type Step struct {
 	RetryDelay time.Duration
 	Streaming  `json:"-"`
 	OnSpark    bool
-	// SparkByDefault is set if that is the project's choice, and not the step's own.
+	// SparkByDefault is set if OnSpark comes from the project's default, and not from the step.
 	SparkByDefault bool `json:"-"`
 	Submitted      bool
 	At             Position `json:"-"`
@@ -205,7 +208,7 @@ const (
 type Command struct {
 	Run, Inputs, Env []string
 	Format           string
-	// Outputs is by table, and Order lists those.
+	// Outputs holds the declared columns of each output table. Order lists those tables as they were declared.
 	Outputs map[string][]catalog.Column
 	Order   []string
 }

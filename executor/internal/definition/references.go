@@ -10,13 +10,13 @@ import (
 	"github.com/sluice-data/sluice/internal/suggest"
 )
 
-// link is a declared reference, from one source's column to another's.
+// link is a declared reference from one source's column to another's.
 type link struct {
 	from, to         *Source
-	column, referent int
+	column, referent int // indexes into from.Columns and to.Columns
 }
 
-// linkSources works out from subjects, references and `of` whose each column is.
+// linkSources works out, from subjects, references and `of`, which person each column belongs to.
 func (b *builder) linkSources() {
 	links := map[*Source][]link{}
 	names := slices.Sorted(maps.Keys(b.project.Sources))
@@ -28,7 +28,8 @@ func (b *builder) linkSources() {
 			}
 		}
 	}
-	// A round settles at least one more step of each chain of references.
+	// kinds holds the kind of person that each source's rows are about. Each round resolves at least one more link of
+	// every chain of references.
 	kinds := map[*Source]string{}
 	for round := range len(names) + 1 {
 		before := maps.Clone(kinds)
@@ -73,11 +74,10 @@ func (b *builder) resolve(s *Source, i int) (l link, ok bool) {
 		)
 		return l, false
 	}
-	if l.referent = slices.IndexFunc(
-		l.to.Columns,
-		func(c SourceColumn) bool { return strings.EqualFold(c.Name, column) },
-	); l.referent < 0 {
-		l.referent, l.to.Columns = len(l.to.Columns), append(l.to.Columns, SourceColumn{Name: column, At: c.At})
+	l.referent = slices.IndexFunc(l.to.Columns, func(c SourceColumn) bool { return strings.EqualFold(c.Name, column) })
+	if l.referent < 0 {
+		l.referent = len(l.to.Columns)
+		l.to.Columns = append(l.to.Columns, SourceColumn{Name: column, At: c.At})
 	}
 	return l, true
 }
@@ -88,7 +88,9 @@ func (l link) follow(kinds map[*Source]string) string {
 	id := strings.ToLower("source." + l.to.Name + "." + referent.Name)
 	switch {
 	case referent.Subject != "":
-		c.Subject, c.Class, c.Key, c.Refers = referent.Subject, catalog.Identifier, "", ""
+		c.Subject = referent.Subject
+		c.Class = catalog.Identifier
+		c.Key, c.Refers = "", ""
 		return c.Subject
 	case referent.References != "":
 	case kinds[l.to] != "":
@@ -96,23 +98,27 @@ func (l link) follow(kinds map[*Source]string) string {
 	default:
 		referent.Refers = id
 	}
-	if c.Key, c.Refers = referent.Key, referent.Refers; c.Key == "" {
+	c.Key, c.Refers = referent.Key, referent.Refers
+	if c.Key == "" {
 		return ""
 	}
 	return kinds[l.to]
 }
 
-// assignPersons numbers the persons of a source's row, and returns the kind of the one whom it is about.
+// assignPersons numbers the persons in a source's row, and returns the kind of the person whom the row is about. Only
+// the final call reports problems and inherits on_erase.
 func (b *builder) assignPersons(s *Source, links []link, kinds map[*Source]string, final bool) (kind string) {
-	// The columns that tell a person, the subjects first.
+	// keys lists the columns that identify a person: first the subjects, then the references.
 	var subjects, references []int
 	kindOf, through := map[int]string{}, map[int]*Source{}
 	for _, l := range links {
-		kindOf[l.column], through[l.column] = l.follow(kinds), l.to
+		kindOf[l.column] = l.follow(kinds)
+		through[l.column] = l.to
 	}
 	for i, c := range s.Columns {
 		if c.Subject != "" {
-			subjects, kindOf[i] = append(subjects, i), c.Subject
+			subjects = append(subjects, i)
+			kindOf[i] = c.Subject
 		} else if kindOf[i] != "" {
 			references = append(references, i)
 		}
@@ -123,7 +129,8 @@ func (b *builder) assignPersons(s *Source, links []link, kinds map[*Source]strin
 		if n < 0 && kind != "" && final {
 			b.add(
 				at,
-				"no column of %s says which %s; declare one with `subject: %[2]s`, or with a reference that leads to one",
+				"no column of %s says which %s; declare one with `subject: "+
+					"%[2]s`, or with a reference that leads to one",
 				s.Name,
 				kind,
 			)
@@ -132,12 +139,14 @@ func (b *builder) assignPersons(s *Source, links []link, kinds map[*Source]strin
 	}
 	owner := first(s.Of, s.At)
 	if s.OneRowPerPerson && s.Of == "" {
-		owner, kind = -1, "person in "+s.Name
+		owner = -1
+		kind = "person in " + s.Name
 	} else if owner >= 0 {
 		kind = kindOf[keys[owner]]
-		// The lines of an invoice that must be kept are kept too.
-		if parent := through[keys[owner]]; final && s.Columns[keys[owner]].Subject == "" {
-			s.OnErase = cmp.Or(s.OnErase, b.inherited(parent))
+		// A row that belongs to a person through a reference inherits on_erase: if an invoice is retained, so are its
+		// lines.
+		if final && s.Columns[keys[owner]].Subject == "" {
+			s.OnErase = cmp.Or(s.OnErase, b.inheritedOnErase(through[keys[owner]]))
 		}
 	}
 	for i := range s.Columns {
@@ -146,15 +155,16 @@ func (b *builder) assignPersons(s *Source, links []link, kinds map[*Source]strin
 		if n < 0 && c.Of != "" {
 			n = first(c.Of, c.At)
 		}
-		if c.Person = 0; n >= 0 && n != owner {
+		c.Person = 0
+		if n >= 0 && n != owner {
 			c.Person = n + 2
 		}
 	}
 	return kind
 }
 
-// inherited returns a source's on_erase, or that of the first one with any that its references lead to.
-func (b *builder) inherited(s *Source) OnErase {
+// inheritedOnErase returns a source's on_erase or, if it has none, the first one along its chain of references.
+func (b *builder) inheritedOnErase(s *Source) OnErase {
 	for range len(b.project.Sources) {
 		i := slices.IndexFunc(
 			s.Columns,

@@ -16,11 +16,12 @@ const (
 	Retain = "retain"
 )
 
-// OnErase is one of those, with the reason to retain. The zero value is unset.
+// OnErase is a table's or a source's on_erase: Delete, Redact, or Retain with a reason. The zero value is unset.
 type OnErase struct{ Action, Reason string }
 
-// Retention is how long rows are kept: until they are Loaded elsewhere, or for a time after
-// they were written or, with a Column, after its value. The zero value is for good.
+// Retention says how long rows are kept. With Loaded, they stay until they have been loaded into another table.
+// Otherwise they stay for Keep after they were written or, if Column is set, after that column's value. The zero value
+// keeps them forever.
 type Retention struct {
 	Loaded bool
 	Keep   time.Duration
@@ -64,7 +65,7 @@ func (b *builder) retention(n *node) Retention {
 }
 
 func (b *builder) span(n *node) time.Duration {
-	if n == nil || n.flawed {
+	if n == nil || n.invalid {
 		return 0
 	}
 	length, err := span.Parse(n.text())

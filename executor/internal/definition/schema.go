@@ -24,14 +24,23 @@ type schemas struct {
 var compiled = sync.OnceValue(func() schemas {
 	compiler := jsonschema.NewCompiler()
 	source, err := jsonschema.UnmarshalJSON(bytes.NewReader(docs.Schema))
-	if err = errors.Join(err, compiler.AddResource(schemaURL, source)); err != nil {
+	if err != nil {
+		panic(err)
+	}
+	if err := compiler.AddResource(schemaURL, source); err != nil {
 		panic(err)
 	}
 	part := func(name string) *jsonschema.Schema { return compiler.MustCompile(schemaURL + "#/$defs/" + name) }
-	return schemas{compiler.MustCompile(schemaURL), part("included"), part("pipeline"), part("step"), source}
+	return schemas{
+		root:     compiler.MustCompile(schemaURL),
+		included: part("included"),
+		pipeline: part("pipeline"),
+		step:     part("step"),
+		source:   source,
+	}
 })
 
-// validate checks a file against the schema and marks the flawed nodes. It reports whether the file's
+// validate checks a file against the schema and marks the invalid nodes. It reports whether the file's
 // sections and zones are sound enough for other checks to build on.
 func (p *problems) validate(root *node, included bool) bool {
 	if included {
@@ -53,24 +62,27 @@ func (p *problems) validateAs(root *node, schema *jsonschema.Schema) bool {
 	return p.report(root, failure, "")
 }
 
-// report descends to the failures' causes, and carries along the innermost example that the schema has.
+// report explains each root cause of a failure, with the innermost example that the schema has. Its result is as for
+// validate.
 func (p *problems) report(root *node, failure *jsonschema.ValidationError, example string) bool {
 	rule := ruleAt(failure.SchemaURL)
 	example = rule.example(example)
 	if len(failure.Causes) == 0 {
 		path := failure.InstanceLocation
-		p.explain(violation{markFlawed(root, path), rule, example}, failure)
+		p.explain(violation{markInvalid(root, path), rule, example}, failure)
 		return len(path) > 1 && path[0] != "zones"
 	}
 	usable := true
 	for _, cause := range failure.Causes {
-		usable = p.report(root, cause, example) && usable
+		if !p.report(root, cause, example) {
+			usable = false
+		}
 	}
 	return usable
 }
 
-// markFlawed marks the nodes along a path, and returns the last under the key that names it best.
-func markFlawed(root *node, path []string) field {
+// markInvalid marks the nodes along a path as invalid, and returns the last one with a key that names it in messages.
+func markInvalid(root *node, path []string) field {
 	current := field{at: root.at, value: root}
 	for _, step := range path {
 		if next, ok := current.value.field(step); ok {
@@ -79,7 +91,7 @@ func markFlawed(root *node, path []string) field {
 			item := current.value.items[i]
 			current = field{current.key + "[" + step + "]", item.at, item}
 		}
-		current.value.flawed = true
+		current.value.invalid = true
 	}
 	return current
 }
@@ -112,5 +124,5 @@ func (r rule) example(fallback string) string {
 	if len(examples) == 0 {
 		return fallback
 	}
-	return "`" + strings.Join(spell(examples), "` or `") + "`"
+	return "`" + strings.Join(formatAll(examples), "` or `") + "`"
 }

@@ -14,17 +14,19 @@ type OpenLineage struct{ Namespace, URL, File string }
 
 func (b *builder) setService(root *node, roles []string) {
 	p := b.project
-	if p.Catalog = root.get("catalog").text(); p.Catalog != "" && p.Catalog != "sqlite" {
+	p.Catalog = root.get("catalog").text()
+	if p.Catalog != "" && p.Catalog != "sqlite" {
 		b.address(root.get("catalog"), "neo4j", "neo4j+s", "bolt", "bolt+s")
 	}
 	events := root.get("openlineage")
 	p.OpenLineage = OpenLineage{
-		cmp.Or(events.get("namespace").text(), namespace(p.Name)),
-		events.get("url").text(),
-		events.get("file").text(),
+		Namespace: cmp.Or(events.get("namespace").text(), namespace(p.Name)),
+		URL:       events.get("url").text(),
+		File:      events.get("file").text(),
 	}
 	if p.OpenLineage.URL != "" {
-		if b.address(events.get("url"), "http", "https"); p.OpenLineage.File != "" {
+		b.address(events.get("url"), "http", "https")
+		if p.OpenLineage.File != "" {
 			b.add(events.at, "openlineage has both url and file; keep one")
 		}
 	}
@@ -33,7 +35,8 @@ func (b *builder) setService(root *node, roles []string) {
 
 func namespace(project string) string { return "sluice://" + url.PathEscape(project) }
 
-// address does not repeat a wrong one, which may hold a password.
+// address parses a URL with one of the schemes, or reports a problem and returns nil. The problem does not quote the
+// URL, which may hold a password.
 func (b *builder) address(n *node, schemes ...string) *url.URL {
 	u, err := url.Parse(n.text())
 	switch {
@@ -53,11 +56,12 @@ func (b *builder) address(n *node, schemes ...string) *url.URL {
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
 func (b *builder) setMemory(n *node) {
-	if n == nil || n.flawed {
+	if n == nil || n.invalid {
 		return
 	}
 	size, err := humanize.ParseBytes(n.text())
-	if b.project.Memory = int64(size); err != nil || b.project.Memory < 64e6 {
+	b.project.Memory = int64(size)
+	if err != nil || b.project.Memory < 64e6 {
 		b.add(n.at, "the memory must be a size of at least 64MB, such as 8GB")
 	}
 }

@@ -22,7 +22,8 @@ type Sink struct {
 	Topic        string
 	// Key names the columns of a message's key.
 	Key []string
-	// Partitioner is Murmur2, or "" for FNV-1a. The struct is part of steps' digests, which must not change for those without one.
+	// Partitioner is Murmur2, or "" for FNV-1a. It is omitted when unset, since the struct is part of steps' digests,
+	// which must stay stable.
 	Partitioner string `json:",omitzero"`
 	Kafka       Kafka
 	Protected   bool
@@ -33,7 +34,7 @@ type Sink struct {
 // Murmur2 is the hash by which Kafka's Java client chooses a key's partition.
 const Murmur2 = "murmur2"
 
-// Kind is what policies call it.
+// Kind returns "database", "topic" or "file", as policies name them.
 func (s *Sink) Kind() string {
 	if s.Database != nil {
 		return "database"
@@ -60,13 +61,18 @@ func (b *builder) addSink(f field) {
 	b.check(f.at, checkIdentifier("sink", f.key))
 	b.checkFile(f.at, s.File)
 	for _, name := range slices.Sorted(maps.Keys(b.project.Sinks)) {
-		if other := b.project.Sinks[name]; s.place() == other.place() && !n.flawed {
+		if other := b.project.Sinks[name]; s.destination() == other.destination() && !n.invalid {
 			b.add(f.at, "the sink %s is the same place, and the two would undo each other; use that one", name)
 		}
 	}
-	switch b.project.Sinks[s.Name] = s; {
-	case n.flawed:
-	case len(slices.DeleteFunc([]*node{n.get("file"), n.get("database"), n.get("topic")}, func(n *node) bool { return n == nil })) != 1:
+	b.project.Sinks[s.Name] = s
+	kinds := slices.DeleteFunc(
+		[]string{"file", "database", "topic"},
+		func(key string) bool { return n.get(key) == nil },
+	)
+	switch {
+	case n.invalid:
+	case len(kinds) != 1:
 		b.add(f.at, "a sink is a `file`, a `database` or a `topic`; give one of them")
 	case s.Topic != "" && len(s.Kafka.Brokers) == 0:
 		b.add(f.at, "a topic needs brokers; add `kafka: {brokers: [HOST:PORT]}` to sluice.yaml")
@@ -81,7 +87,8 @@ func (b *builder) addSink(f field) {
 	}
 }
 
-func (s *Sink) place() [2]string {
+// destination returns a value that is equal for sinks that write to the same place.
+func (s *Sink) destination() [2]string {
 	if s.Database != nil {
 		return [2]string{s.Database.Variable, s.Database.Table}
 	}
@@ -98,18 +105,15 @@ func (b *builder) target(n *node) (to string, sink *Sink) {
 		return b.tableName(n.get("to").text(), n.get("to").at), nil
 	}
 	name := strings.ToLower(named.text())
-	if sink = b.project.Sinks[name]; sink == nil {
-		b.add(
-			named.at,
-			"unknown sink %q%s",
-			named.text(),
-			cmp.Or(suggest.Hint(name, slices.Collect(maps.Keys(b.project.Sinks))), "; declare it under sinks"),
-		)
+	sink = b.project.Sinks[name]
+	if sink == nil {
+		hint := suggest.Hint(name, slices.Collect(maps.Keys(b.project.Sinks)))
+		b.add(named.at, "unknown sink %q%s", named.text(), cmp.Or(hint, "; declare it under sinks"))
 	}
 	return SinkPrefix + name, sink
 }
 
-// checkSink also gives a step the area of its sink.
+// checkSink checks a step that writes a sink, and gives the step the sink's area.
 func (b *builder) checkSink(n *node, step *Step) {
 	switch {
 	case n.get("sink") == nil:
@@ -124,7 +128,8 @@ func (b *builder) checkSink(n *node, step *Step) {
 	case step.Streamed && (step.Sink == nil || step.Sink.Topic == ""):
 		b.add(
 			step.At,
-			"this sink takes whole results, and a stream's rows could arrive twice; stream into a table, and deliver that on a trigger",
+			"this sink takes whole results, and a stream's rows could arrive twice; "+
+				"stream into a table, and deliver that on a trigger",
 		)
 	case step.Mode != "overwrite" && step.Mode != "append":
 		b.add(step.At, "a sink is overwritten or appended to; choose one of those modes")

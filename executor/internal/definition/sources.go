@@ -26,7 +26,8 @@ func (b *builder) addSource(f field) {
 	}
 	b.checkFile(f.at, source.File)
 	source.Dialect = b.dialect(f)
-	b.project.Sources[f.key], source.Stream = source, b.stream(n)
+	source.Stream = b.stream(n)
+	b.project.Sources[f.key] = source
 	if !sourceName.MatchString(f.key) || len(f.key) > maxNameBytes {
 		b.add(
 			f.at,
@@ -35,8 +36,8 @@ func (b *builder) addSource(f field) {
 			maxNameBytes,
 		)
 	}
-	for _, declared := range b.unique(n.get("columns").entries(), "column") {
-		if declared.value.flawed {
+	for _, declared := range b.checkUnique(n.get("columns").entries(), "column") {
+		if declared.value.invalid {
 			continue
 		}
 		switch column := b.sourceColumn(declared); {

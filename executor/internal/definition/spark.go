@@ -6,7 +6,7 @@ import "net"
 type Spark struct {
 	Address string
 	Transport
-	// Default is set if it runs all steps that it can.
+	// Default is set if Spark runs every step that it can, unless the step says otherwise.
 	Default bool
 }
 
@@ -17,12 +17,12 @@ func (b *builder) setSpark(root *node) {
 		Transport: b.transport(n),
 		Default:   root.get("engine").text() == "spark",
 	}
-	_, _, malformed := net.SplitHostPort(s.Address)
+	_, _, addressErr := net.SplitHostPort(s.Address)
 	switch {
 	case n == nil && s.Default:
 		b.add(root.get("engine").at, needsSpark)
-	case n == nil || n.flawed:
-	case malformed != nil:
+	case n == nil || n.invalid:
+	case addressErr != nil:
 		b.add(n.at, "write spark's address as HOST:PORT, such as spark:15002")
 	}
 	b.project.Spark = s
@@ -30,16 +30,19 @@ func (b *builder) setSpark(root *node) {
 
 const needsSpark = "`engine: spark` needs a server; add `spark: {address: HOST:15002}` to sluice.yaml"
 
-// chooseEngine leaves to the embedded engine what has to pass through this process anyway.
+// chooseEngine decides whether a step runs on Spark. Steps whose data must pass through this process anyway stay on the
+// embedded engine.
 func (b *builder) chooseEngine(step *Step, chosen *node) {
-	able := step.SQL != "" && !step.Streamed && step.Sink == nil && step.Mode != "view"
-	switch step.OnSpark = able && (chosen.text() == "spark" || chosen == nil && b.project.Spark.Default); {
+	canUseSpark := step.SQL != "" && !step.Streamed && step.Sink == nil && step.Mode != "view"
+	step.OnSpark = canUseSpark && (chosen.text() == "spark" || chosen == nil && b.project.Spark.Default)
+	switch {
 	case chosen.text() != "spark":
 		step.SparkByDefault = step.OnSpark
-	case !able:
+	case !canUseSpark:
 		b.add(
 			chosen.at,
-			"Spark runs batch steps from sql to a table, and no loads, commands, streams, views or sinks; remove `engine`",
+			"Spark runs batch steps from sql to a table, and no loads, commands, streams, views or sinks; "+
+				"remove `engine`",
 		)
 	case b.project.Spark.Address == "":
 		b.add(chosen.at, needsSpark)

@@ -24,7 +24,8 @@ func (b *builder) steps(n *node, pipeline string) (steps []*Step) {
 		}
 		return steps
 	}
-	outputs, command := n.get("outputs").list(), b.command(n)
+	outputs := n.get("outputs").list()
+	command := b.command(n)
 	if outputs == nil {
 		outputs = []*node{n}
 	} else if n.get("to") != nil {
@@ -32,7 +33,8 @@ func (b *builder) steps(n *node, pipeline string) (steps []*Step) {
 	}
 	for _, output := range outputs {
 		step := b.step(n, output, pipeline)
-		if step.Command = command; command != nil {
+		step.Command = command
+		if command != nil {
 			b.addOutput(command, step, output)
 		}
 		b.checkInput(n, step)
@@ -77,7 +79,8 @@ func (b *builder) checkInput(n *node, step *Step) {
 		b.add(step.At, "`mode: merge` and `key` go together, as in `mode: merge, key: [id]`")
 	case step.Mode == "merge" && step.Anonymize != nil:
 		b.add(step.At, "a table that is written through anonymize cannot be merged into; use overwrite or append")
-	case step.Mode == "view" && (step.SQL == "" || step.Anonymize != nil || len(step.Expectations)+len(step.Waivers) > 0):
+	case step.Mode == "view" &&
+		(step.SQL == "" || step.Anonymize != nil || len(step.Expectations)+len(step.Waivers) > 0):
 		b.add(
 			step.At,
 			"a view is only its sql; for a source, a command, anonymize, expectations or waivers, write a table",
@@ -87,7 +90,8 @@ func (b *builder) checkInput(n *node, step *Step) {
 
 const quarantineSuffix = "_quarantine"
 
-// Main returns the step's table or, for a quarantine, dead letters or held rows, the one whose rows it takes.
+// Main returns the step's table. For a step that writes a quarantine, dead letters or held rows, it returns the table
+// that those rows were meant for.
 func (s *Step) Main() string {
 	if s.Held {
 		return strings.TrimSuffix(s.To, heldSuffix)
@@ -101,12 +105,20 @@ func (s *Step) Main() string {
 	return s.To
 }
 
-// quarantine returns the step for the rows that another one sets aside. Its table has the other's settings.
+// quarantine returns the step that writes the rows which fail a step's expectations. Unless it is configured itself,
+// its table gets the settings of that step's table.
 func (b *builder) quarantine(of *Step) *Step {
 	q := *of
-	q.To, q.Name, q.Quarantine, q.Guarded, q.Anonymize, q.Merge = of.To+quarantineSuffix, of.Name+" (quarantine)", true, true, nil, Merge{}
-	if q.Hold = 0; of.Adds() {
-		q.Mode, q.OfMerge = "append", of.Mode == "merge"
+	q.To = of.To + quarantineSuffix
+	q.Name = of.Name + " (quarantine)"
+	q.Quarantine = true
+	q.Guarded = true
+	q.Anonymize = nil
+	q.Merge = Merge{}
+	q.Hold = 0
+	if of.Adds() {
+		q.Mode = "append"
+		q.OfMerge = of.Mode == "merge"
 	}
 	if _, own := b.project.Tables[q.To]; !own {
 		settings := b.project.Tables[of.To]
@@ -120,21 +132,27 @@ func (b *builder) quarantine(of *Step) *Step {
 	return &q
 }
 
-// step reads one output of an entry, which may be the entry itself.
+// step builds the step for one output n of an entry. For an entry without `outputs`, n is the entry itself. An output
+// inherits the settings that it lacks from the entry.
 func (b *builder) step(entry, n *node, pipeline string) *Step {
-	either := func(key string) *node { return cmp.Or(n.get(key), entry.get(key)) }
+	setting := func(key string) *node { return cmp.Or(n.get(key), entry.get(key)) }
 	step := &Step{
-		Pipeline: pipeline, At: n.at, Submitted: b.submitted,
-		From: entry.get("from").text(), SQL: either("sql").text(),
-		Area: catalog.Area(valueOr(either("area"), string(catalog.Open))), Mode: valueOr(either("mode"), "overwrite"),
-		Retries: int(entry.get("retries").number()), RetryDelay: b.span(entry.get("retry_delay")),
+		Pipeline:   pipeline,
+		At:         n.at,
+		Submitted:  b.submitted,
+		From:       entry.get("from").text(),
+		SQL:        setting("sql").text(),
+		Area:       catalog.Area(valueOr(setting("area"), string(catalog.Open))),
+		Mode:       valueOr(setting("mode"), "overwrite"),
+		Retries:    int(entry.get("retries").number()),
+		RetryDelay: b.span(entry.get("retry_delay")),
 	}
 	step.To, step.Sink = b.target(n)
-	if either("key") != nil {
+	if setting("key") != nil {
 		step.Merge = Merge{
-			Key:     either("key").textsOrOne(),
-			OrderBy: either("order_by").text(),
-			OnMatch: valueOr(either("on_match"), Update),
+			Key:     setting("key").textsOrOne(),
+			OrderBy: setting("order_by").text(),
+			OnMatch: valueOr(setting("on_match"), Update),
 		}
 	}
 	step.Name = cmp.Or(n.get("name").text(), step.To)
@@ -148,13 +166,11 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 			step.SQL = "WITH input AS (\n" + trimmed(shared) + "\n) FROM (\n" + trimmed(step.SQL) + "\n)"
 		}
 	}
-	for i, e := range either("expectations").list() {
+	for i, e := range setting("expectations").list() {
 		name := cmp.Or(e.get("name").text(), fmt.Sprint("expectation ", i+1))
 		b.check(e.at, checkLabel("expectation", name))
-		step.Expectations = append(
-			step.Expectations,
-			Expectation{name, e.get("check").text(), valueOr(e.get("action"), "fail")},
-		)
+		expectation := Expectation{Name: name, Check: e.get("check").text(), Action: valueOr(e.get("action"), "fail")}
+		step.Expectations = append(step.Expectations, expectation)
 	}
 	for _, table := range entry.get("feedback").list() {
 		step.Feedback = append(step.Feedback, b.tableName(table.text(), table.at))
@@ -168,15 +184,16 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 		if step.Area == catalog.Open && b.project.Tables[step.To].Retention.Column != "" {
 			b.add(
 				block.at,
-				"a retention by column would shrink the groups of %s; filter in the step's SQL, or give the retention no column",
+				"a retention by column would shrink the groups of %s; "+
+					"filter in the step's SQL, or give the retention no column",
 				step.To,
 			)
 		}
 	}
-	for _, w := range either("waivers").list() {
+	for _, w := range setting("waivers").list() {
 		step.Waivers = append(step.Waivers, b.waiver(w))
 	}
-	b.streaming(step, either)
+	b.streaming(step, setting)
 	return step
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 )
 
-// Storage says how S3 is reached, and where on it the lake lies, if it does.
+// Storage says how to reach S3 and, for a lake on S3, where its files are.
 type Storage struct {
 	Endpoint, Region string
 	storage.Layout
@@ -18,11 +18,13 @@ type Storage struct {
 var algorithms = map[string]string{"s3": objects.SSES3, "kms": objects.SSEKMS, "none": ""}
 
 func (b *builder) setStorage(n *node) {
-	if n == nil || n.flawed {
+	if n == nil || n.invalid {
 		return
 	}
 	s := &b.project.Storage
-	if s.Endpoint, s.Region = n.get("endpoint").text(), n.get("region").text(); s.Endpoint != "" {
+	s.Endpoint = n.get("endpoint").text()
+	s.Region = n.get("region").text()
+	if s.Endpoint != "" {
 		b.address(n.get("endpoint"), "https", "http")
 	}
 	if n.get("location") == nil {
@@ -31,16 +33,14 @@ func (b *builder) setStorage(n *node) {
 		}
 		return
 	}
-	s.Areas = b.areas(
-		n,
-		storage.Areas{Protected: storage.Place{Encryption: storage.Encryption{Algorithm: objects.SSES3}}},
-		false,
-	)
+	var defaults storage.Areas
+	defaults.Protected.Algorithm = objects.SSES3
+	s.Areas = b.areas(n, defaults, false)
 	s.Zones = map[string]storage.Areas{}
-	for _, f := range b.unique(n.get("zones").entries(), "zone") {
+	for _, f := range b.checkUnique(n.get("zones").entries(), "zone") {
 		name := strings.ToLower(f.key)
 		if known := b.project.zoneNames(); !slices.Contains(known, name) {
-			b.add(f.at, "unknown zone %q%s", name, choose(name, known))
+			b.add(f.at, "unknown zone %q%s", name, suggestChoice(name, known))
 		}
 		s.Zones[name] = b.areas(f.value, s.Areas, s.Protected.Root != s.Open.Root)
 	}
@@ -48,17 +48,20 @@ func (b *builder) setStorage(n *node) {
 		if s.Holds(place.Root) {
 			b.add(
 				n.at,
-				"%s lies in the folder open or protected of another location, which Sluice fills itself; choose one beside those",
+				"%s lies in the folder open or protected of another location, which Sluice fills itself; "+
+					"choose one beside those",
 				place.Root,
 			)
 		}
 	}
 }
 
-// areas reads the places of the lake or of a zone. A protected area follows the open one, unless the lake keeps those apart.
-func (b *builder) areas(n *node, inherited storage.Areas, apart bool) storage.Areas {
+// areas reads the places of the lake or of a zone. The protected area defaults to the open area's location, unless the
+// lake has separate locations for the two.
+func (b *builder) areas(n *node, inherited storage.Areas, separate bool) storage.Areas {
 	a, protected := inherited, n.get("protected")
-	if a.Open.Root = cmp.Or(b.root(n.get("location")), a.Open.Root); !apart {
+	a.Open.Root = cmp.Or(b.root(n.get("location")), a.Open.Root)
+	if !separate {
 		a.Protected.Root = a.Open.Root
 	}
 	a.Protected.Root = cmp.Or(b.root(protected.get("location")), a.Protected.Root)

@@ -10,7 +10,6 @@ import (
 func TestWrongStorageIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		`storage: {location: /mnt/lake}`:                                                "s3://BUCKET/KEY",
-		`storage: {location: "s3://key:hunter2@lake/a"}`:                                "credentials belong in the environment",
 		`storage: {location: s3://lake/a/../b}`:                                         "write the key in full",
 		`storage: {protected: {location: s3://vault}}`:                                  "give storage a `location`",
 		`storage: {location: s3://lake, protected: {location: s3://lake/protected}}`:    "which Sluice fills itself",
@@ -22,14 +21,14 @@ func TestWrongStorageIsRefused(t *testing.T) {
 		`sources: {s: {file: "gs://bucket/a.csv"}}`:                                     "not reached by gs://",
 		`sources: {s: {blobs: "s3://bucket/*.jpg"}}`:                                    "local folders only",
 		`sources: {s: {file: a.csv, iceberg: a.metadata.json}}`:                         "both file and iceberg",
+
+		`storage: {location: "s3://key:hunter2@lake/a"}`: "credentials belong in the environment",
 	} {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, rootFile), []byte("version: 1\n"+text), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Load(
-			dir,
-		); err == nil || !strings.Contains(err.Error(), want) ||
+		if _, err := Load(dir); err == nil || !strings.Contains(err.Error(), want) ||
 			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s\n got %v\nwant %s", text, err, want)
 		}

@@ -22,8 +22,9 @@ type Stream struct {
 	HTTP  bool
 	// BufferBytes is how much may wait in the HTTP buffer.
 	BufferBytes int64
-	// Discover gives each new field a column. Describing fields are also put into _metadata.
-	Discover   bool
+	// Discover gives each new field a column.
+	Discover bool
+	// Describing names the fields that are also copied into the column _metadata.
 	Describing []string
 }
 
@@ -38,25 +39,26 @@ type Trigger struct {
 // Set reports whether the step has a trigger.
 func (t Trigger) Set() bool { return t.Every > 0 || t.Rows > 0 || t.Cron != nil || t.After != nil }
 
-// Window has a stream step see whole stretches of event time.
+// Window groups a stream step's input by event time.
 type Window struct {
 	Time            string
 	Size, Watermark time.Duration
-	// Update is set if a window is seen whenever it grows, and not once when it closes.
+	// Update is set if a window is processed whenever it grows, rather than once when it closes.
 	Update bool
 }
 
-// Streaming is what a step says about time.
+// Streaming holds a step's settings for streams, triggers and windows.
 type Streaming struct {
 	// Streamed is set if the step takes only what is new: its source's messages, or the rows of the table StreamOf.
 	Streamed bool
 	StreamOf string
 	Trigger  Trigger
 	Window   *Window
-	// DeadLetters is set for the step that writes the messages which another one cannot read.
+	// DeadLetters is set for the step that stores the messages which a load cannot read.
 	DeadLetters bool
-	// Hold is how long a release's rows wait for their group to reach k. Held is set for the step that keeps them meanwhile.
+	// Hold is how long a release's rows may wait for their group to reach k.
 	Hold time.Duration
+	// Held is set for the step that stores those rows while they wait.
 	Held bool
 }
 
@@ -79,13 +81,9 @@ func (b *builder) stream(n *node) *Stream {
 		Topic:       b.topic(n.get("topic")),
 		HTTP:        valueOr(n.get("http"), false),
 		BufferBytes: int64(valueOr(n.get("buffer_mb"), 256.0) * (1 << 20)),
+		Discover:    valueOr(n.get("discover"), false),
+		Describing:  slices.Compact(slices.Sorted(slices.Values(n.get("describing").texts()))),
 	}
-	s.Discover, s.Describing = valueOr(
-		n.get("discover"),
-		false,
-	), slices.Compact(
-		slices.Sorted(slices.Values(n.get("describing").texts())),
-	)
 	switch {
 	case n.get("topic") == nil && n.get("http") == nil:
 		return nil
@@ -107,7 +105,7 @@ func (b *builder) topic(n *node) string {
 	return n.text()
 }
 
-// interval is a span that may also be shorter than a second.
+// interval reads a duration that, unlike those of span, may be shorter than a second.
 func (b *builder) interval(n *node) time.Duration {
 	if length, err := time.ParseDuration(n.text()); err == nil && length >= 0 {
 		return length
@@ -116,40 +114,45 @@ func (b *builder) interval(n *node) time.Duration {
 }
 
 // streaming reads a step's stream, trigger and window. It comes last, since it changes the step's defaults.
-func (b *builder) streaming(step *Step, either func(string) *node) {
-	n, source := either("stream"), b.project.Sources[step.From]
+func (b *builder) streaming(step *Step, setting func(string) *node) {
+	n := setting("stream")
+	source := b.project.Sources[step.From]
 	if n.text() != "" {
 		step.StreamOf = b.tableName(n.text(), n.at)
 	}
 	messages := source != nil && source.Stream != nil
-	step.Streamed, step.Trigger = messages || n.text() != "" || valueOr(n, false), b.trigger(either("trigger"))
-	if w := either("window"); w != nil {
+	step.Streamed = messages || n.text() != "" || valueOr(n, false)
+	step.Trigger = b.trigger(setting("trigger"))
+	if w := setting("window"); w != nil {
 		step.Window = &Window{
-			w.get("time").text(),
-			b.interval(w.get("size")),
-			b.interval(w.get("watermark")),
-			w.get("output").text() == "update",
+			Time:      w.get("time").text(),
+			Size:      b.interval(w.get("size")),
+			Watermark: b.interval(w.get("watermark")),
+			Update:    w.get("output").text() == "update",
 		}
 	}
-	t, w, hold := step.Trigger, step.Window, either("anonymize").get("hold")
+	t, w := step.Trigger, step.Window
+	hold := setting("anonymize").get("hold")
 	if !step.Streamed {
 		if t.Rows > 0 || w != nil || hold != nil {
 			b.add(step.At, "a window, a hold and a trigger by rows are for streams; add `stream: true`")
-		} else if len(either("trigger").entries()) > 1 {
+		} else if len(setting("trigger").entries()) > 1 {
 			b.add(step.At, "a batch step's trigger takes one of every, cron and after")
 		}
 		return
 	}
-	if either("mode") == nil {
-		if step.Mode = "append"; len(step.Merge.Key) > 0 {
+	if setting("mode") == nil {
+		step.Mode = "append"
+		if len(step.Merge.Key) > 0 {
 			step.Mode = "merge"
 		}
 	}
-	if step.Anonymize != nil && either("anonymize").get("max_suppression") == nil {
+	if step.Anonymize != nil && setting("anonymize").get("max_suppression") == nil {
 		step.Anonymize.MaxSuppression = 1 // a quiet window must not stop the stream
 	}
 	releases := step.Anonymize != nil && step.Area == catalog.Open
-	if step.Hold = b.interval(hold); hold == nil && releases && w == nil {
+	step.Hold = b.interval(hold)
+	if hold == nil && releases && w == nil {
 		step.Hold = defaultHold
 	}
 	switch {
@@ -171,19 +174,22 @@ func (b *builder) streaming(step *Step, either func(string) *node) {
 	case w != nil && w.Update && (step.Mode != "merge" || step.Anonymize != nil):
 		b.add(
 			step.At,
-			"`output: update` needs the `key` of a result row, and cannot be anonymized, since each update would show who was added",
+			"`output: update` needs the `key` of a result row, and cannot be anonymized, "+
+				"since each update would show who was added",
 		)
 	case releases && messages:
 		b.add(
 			step.At,
-			"a stream's rows wait in a protected area until their groups have filled; load it into a protected table, and release that with `stream: true`",
+			"a stream's rows wait in a protected area until their groups have filled; "+
+				"load it into a protected table, and release that with `stream: true`",
 		)
 	case releases && w == nil && step.Anonymize.Aggregate != nil:
 		b.add(step.At, "a stream's aggregate is released window by window; give this step a `window`")
 	case step.Hold > 0 && (!releases || step.Anonymize.Aggregate != nil || step.Sink != nil):
 		b.add(
 			step.At,
-			"rows are held on their way into an open table, with no aggregate; remove `hold`, or for a sink stream such a table",
+			"rows are held on their way into an open table, with no aggregate; "+
+				"remove `hold`, or for a sink stream such a table",
 		)
 	case step.Hold > 0 && slices.ContainsFunc(step.Anonymize.Columns, func(t Technique) bool { return t.Auto }):
 		b.add(step.At, "the first few rows of a stream would settle an `auto` level for good; name the level")
@@ -204,7 +210,7 @@ func (b *builder) trigger(n *node) Trigger {
 	return t
 }
 
-// deadLetters returns the step for the messages that another one cannot read.
+// deadLetters returns the step that stores the messages which a load cannot read.
 func (b *builder) deadLetters(of *Step) *Step {
 	step := &Step{
 		Name:      of.Name + " (dead letters)",
@@ -230,14 +236,19 @@ func (b *builder) deadLetters(of *Step) *Step {
 	return step
 }
 
-// HeldTable returns where the step's rows wait for their groups.
+// HeldTable returns the table in which the step's rows wait for their groups to reach k.
 func (s *Step) HeldTable() string { return s.To + heldSuffix }
 
-// held returns the step that keeps the rows which another one could not release yet.
+// held returns the step that stores the rows which a step cannot release yet.
 func (b *builder) held(of *Step) *Step {
 	h := *of
-	h.To, h.Name, h.Area, h.Mode = of.HeldTable(), of.Name+" (held)", catalog.Protected, "overwrite"
-	h.Anonymize, h.Expectations, h.Waivers, h.Window, h.Hold, h.Held = nil, nil, nil, nil, 0, true
+	h.To = of.HeldTable()
+	h.Name = of.Name + " (held)"
+	h.Area = catalog.Protected
+	h.Mode = "overwrite"
+	h.Held = true
+	h.Hold = 0
+	h.Anonymize, h.Expectations, h.Waivers, h.Window = nil, nil, nil, nil
 	if _, own := b.project.Tables[h.To]; !own {
 		b.project.Tables[h.To] = Table{Readers: b.project.Tables[of.To].Readers}
 	}

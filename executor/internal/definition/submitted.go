@@ -23,7 +23,8 @@ func (p *Project) With(name, text string) (*Project, error) {
 		)
 	}
 	extended := *p
-	extended.Pipelines, extended.Tables = slices.Clip(p.Pipelines), maps.Clone(p.Tables)
+	extended.Pipelines = slices.Clip(p.Pipelines)
+	extended.Tables = maps.Clone(p.Tables)
 	extended.Digest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %q %q", p.Digest, name, text)))
 	b := &builder{project: &extended, writers: map[string]*Step{}, submitted: true}
 	files := map[string]bool{}

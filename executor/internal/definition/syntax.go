@@ -13,6 +13,8 @@ import (
 
 var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
+// addSyntaxError reports an error of the YAML parser with its line and a fix. The library's errors are plain text, so
+// this file has to match that text.
 func (p *problems) addSyntaxError(file string, content []byte, err error) {
 	parts := yamlError.FindStringSubmatch(err.Error())
 	cause := parts[2]

@@ -29,13 +29,13 @@ const (
 type TableColumn struct {
 	Name, Type string
 	NotNull    bool
-	// Table and Column are those that it references, if any.
+	// Table and Column name the target of its foreign key, if it has one.
 	Table, Column string
 }
 
 func (b *builder) schema(n *node) Schema {
 	s := Schema{Policy: n.get("schema").text(), At: n.at}
-	for _, f := range b.unique(n.get("columns").entries(), "column") {
+	for _, f := range b.checkUnique(n.get("columns").entries(), "column") {
 		c := TableColumn{Name: f.key, NotNull: valueOr(f.value.get("not_null"), false)}
 		if text := cmp.Or(f.value.text(), f.value.get("type").text()); text != "" {
 			var err error
@@ -44,7 +44,8 @@ func (b *builder) schema(n *node) Schema {
 		}
 		if target := f.value.get("references"); target != nil {
 			if parts := strings.SplitN(target.text(), ".", 3); len(parts) == 3 {
-				c.Table, c.Column = b.tableName(parts[0]+"."+parts[1], target.at), parts[2]
+				c.Table = b.tableName(parts[0]+"."+parts[1], target.at)
+				c.Column = parts[2]
 			} else {
 				b.add(target.at, "%q is not a column's full name; write ZONE.TABLE.COLUMN", target.text())
 			}
@@ -55,7 +56,8 @@ func (b *builder) schema(n *node) Schema {
 		if check := f.value.get("check").text(); check != "" {
 			s.Checks = append(s.Checks, Expectation{Name: f.key, Check: check})
 		}
-		s.Columns, s.Policy = append(s.Columns, c), cmp.Or(s.Policy, Enforce)
+		s.Columns = append(s.Columns, c)
+		s.Policy = cmp.Or(s.Policy, Enforce)
 	}
 	for _, columns := range n.get("unique").list() {
 		s.Unique = append(s.Unique, columns.textsOrOne())

@@ -17,13 +17,15 @@ type Transport struct {
 
 func (b *builder) transport(n *node) Transport {
 	t := Transport{CAFile: n.get("ca_file").text()}
-	if t.TLS = valueOr(n.get("tls"), t.CAFile != ""); t.CAFile != "" && !t.TLS {
+	t.TLS = valueOr(n.get("tls"), t.CAFile != "")
+	if t.CAFile != "" && !t.TLS {
 		b.add(n.at, "a ca_file is for TLS; remove it, or `tls: false`")
 	}
 	return t
 }
 
-// TLSConfig is nil without TLS. The path of the CA's file starts at dir, and peer is its key in the definition.
+// TLSConfig returns the client's TLS configuration, or nil without TLS. A relative CAFile is resolved against dir.
+// Errors name peer, the key in the definition.
 func (t Transport) TLSConfig(dir, peer string) (*tls.Config, error) {
 	if !t.TLS {
 		return nil, nil
@@ -36,7 +38,8 @@ func (t Transport) TLSConfig(dir, peer string) (*tls.Config, error) {
 		t.CAFile = filepath.Join(dir, t.CAFile)
 	}
 	pem, err := os.ReadFile(t.CAFile)
-	if config.RootCAs = x509.NewCertPool(); err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
+	config.RootCAs = x509.NewCertPool()
+	if err != nil || !config.RootCAs.AppendCertsFromPEM(pem) {
 		return nil, fault.Invalidf("%s cannot be read as PEM certificates; correct %s's ca_file", t.CAFile, peer)
 	}
 	return config, nil

@@ -43,10 +43,11 @@ func EngineType(text string) (string, error) {
 		}
 		usual = append(usual, t.names[0])
 	}
-	return "", fmt.Errorf("unknown type %q%s", text, choose(name, usual))
+	return "", fmt.Errorf("unknown type %q%s", text, suggestChoice(name, usual))
 }
 
-// Declarable returns the type that a source would declare for values of a stored one. What has none of its own is text.
+// Declarable returns the type that a source would declare for values of a stored type. It is VARCHAR for types that
+// cannot be declared.
 func Declarable(stored string) string {
 	if declared, err := EngineType(stored); err == nil {
 		return declared
@@ -63,7 +64,8 @@ func engineDecimal(name string) (string, error) {
 		}
 	}
 	return "", fmt.Errorf(
-		`%q is not a valid decimal type; give 1 to %d digits in all and how many follow the point, as in "decimal(9,2)"`,
+		`%q is not a valid decimal type; give 1 to %d digits in all and how many follow the point, `+
+			`as in "decimal(9,2)"`,
 		name,
 		maxDecimalDigits,
 	)

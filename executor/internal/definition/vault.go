@@ -12,13 +12,13 @@ import (
 	"github.com/sluice-data/sluice/lineage"
 )
 
-// LoadTime is the column that says when a vault got a row.
+// LoadTime is the column that says when a row was loaded into a vault.
 const LoadTime = "load_ts"
 
-// RecordSource is the column that says where from.
+// RecordSource is the column that names the table from which a vault's row came.
 const RecordSource = "record_source"
 
-// vault turns a few lines into the steps that fill a Data Vault from one table, and commit together.
+// vault expands a `vault` block into the steps that fill a Data Vault from one table. They commit together.
 type vault struct {
 	*builder
 	base       Step
@@ -68,17 +68,22 @@ func (v *vault) table(kind, name string) string {
 	return strings.ToLower(v.zone + "." + kind + "_" + name)
 }
 
-func (v *vault) add(at Position, table, mode, sql string) *Step {
+func (v *vault) addStep(at Position, table, mode, sql string) *Step {
 	step := v.base
-	step.At, step.To, step.Mode, step.SQL = at, v.tableName(table, at), mode, sql
+	step.At = at
+	step.To = v.tableName(table, at)
+	step.Mode = mode
+	step.SQL = sql
 	step.Name += " to " + step.To
 	v.steps = append(v.steps, &step)
 	return &step
 }
 
-// load adds a step that takes the rows in which all hubs have their keys.
+// load adds the step that merges into a hub, link or satellite. Its key is that of the hub or link named parent. It
+// skips rows in which a business key is NULL.
 func (v *vault) load(f field, kind, parent string, merge Merge, more ...string) {
-	hubs, selected, present := v.members[parent], []string{}, []string{}
+	var selected, present []string
+	hubs := v.members[parent]
 	if hubs != nil {
 		var keys []string
 		for _, hub := range hubs {
@@ -94,15 +99,18 @@ func (v *vault) load(f field, kind, parent string, merge Merge, more ...string) 
 			present = append(present, sqltext.Name(key)+" IS NOT NULL")
 		}
 	}
-	selected = append(append(selected, more...), "now() AS "+LoadTime, sqltext.String(v.from)+" AS "+RecordSource)
+	selected = append(selected, more...)
+	selected = append(selected, "now() AS "+LoadTime, sqltext.String(v.from)+" AS "+RecordSource)
 	sql := fmt.Sprintf(
 		"SELECT %s FROM %s WHERE %s",
 		strings.Join(selected, ", "),
 		sqltext.Table(v.from),
 		strings.Join(present, " AND "),
 	)
-	merge.Key, merge.Stamped = []string{parent + "_hk"}, true
-	v.add(f.at, v.table(kind, f.key), "merge", sql).Merge = merge
+	merge.Key = []string{parent + "_hk"}
+	merge.Stamped = true
+	step := v.addStep(f.at, v.table(kind, f.key), "merge", sql)
+	step.Merge = merge
 }
 
 func hashColumn(name string) string { return sqltext.Name(name + "_hk") }
@@ -124,28 +132,24 @@ func (v *vault) link(f field) {
 	hubs := slices.Sorted(maps.Keys(v.keys))
 	for _, hub := range f.value.list() {
 		if v.keys[hub.text()] == nil {
-			v.builder.add(hub.at, "this step has no hub %q%s", hub.text(), choose(hub.text(), hubs))
+			v.add(hub.at, "this step has no hub %q%s", hub.text(), suggestChoice(hub.text(), hubs))
 			return
 		}
 	}
 	if v.keys[f.key] != nil {
-		v.builder.add(f.at, "%s is a hub already; give the link a name of its own", f.key)
+		v.add(f.at, "%s is a hub already; give the link a name of its own", f.key)
 		return
 	}
 	v.members[f.key] = f.value.texts()
 	v.load(f, "link", f.key, Merge{OnMatch: Keep})
 }
 
-// satellite also adds a view of each key's latest row.
+// satellite adds the step that loads a satellite, and a view of each key's latest row.
 func (v *vault) satellite(f field) {
 	parent := f.value.get("of").text()
 	if v.keys[parent] == nil && v.members[parent] == nil {
-		v.builder.add(
-			f.at,
-			"this step has no hub or link %q%s",
-			parent,
-			choose(parent, slices.AppendSeq(slices.Sorted(maps.Keys(v.keys)), maps.Keys(v.members))),
-		)
+		known := slices.AppendSeq(slices.Sorted(maps.Keys(v.keys)), maps.Keys(v.members))
+		v.add(f.at, "this step has no hub or link %q%s", parent, suggestChoice(parent, known))
 		return
 	}
 	columns := f.value.get("columns").texts()
@@ -155,23 +159,18 @@ func (v *vault) satellite(f field) {
 	v.load(f, "sat", parent, Merge{OnMatch: History, OrderBy: f.value.get("order_by").text()}, columns...)
 	table := v.table("sat", f.key)
 	if v.writers[table+"_current"] == nil {
-		v.add(
-			f.at,
-			table+"_current",
-			"view",
-			fmt.Sprintf(
-				"FROM %s QUALIFY row_number() OVER (PARTITION BY %s ORDER BY %s DESC) = 1",
-				sqltext.Table(table),
-				hashColumn(parent),
-				LoadTime,
-			),
-		)
+		latest := fmt.Sprintf("FROM %s QUALIFY row_number() OVER (PARTITION BY %s ORDER BY %s DESC) = 1",
+			sqltext.Table(table), hashColumn(parent), LoadTime)
+		v.addStep(f.at, table+"_current", "view", latest)
 	}
 }
 
-// pointInTime has, for each moment at which any of a key's satellites changed, the load time of each one's row then.
+// pointInTime adds the step for a point-in-time table. For each moment at which any of a key's satellites changed, the
+// table has the load time of each satellite's row that was current then.
 func (v *vault) pointInTime(f field) {
-	key, moments, selected, joins := hashColumn(f.key), []string{}, "", ""
+	key := hashColumn(f.key)
+	var moments []string
+	var selected, joins string
 	for i, name := range f.value.texts() {
 		table := sqltext.Table(v.table("sat", name))
 		moments = append(moments, fmt.Sprintf("SELECT %s, %s FROM %s", key, LoadTime, table))
@@ -184,17 +183,7 @@ func (v *vault) pointInTime(f field) {
 			LoadTime,
 		)
 	}
-	v.add(
-		f.at,
-		v.table("pit", f.key),
-		"overwrite",
-		fmt.Sprintf(
-			"SELECT m.%s, m.%s AS as_of%s FROM (%s) m%s",
-			key,
-			LoadTime,
-			selected,
-			strings.Join(moments, " UNION "),
-			joins,
-		),
-	)
+	sql := fmt.Sprintf("SELECT m.%s, m.%s AS as_of%s FROM (%s) m%s",
+		key, LoadTime, selected, strings.Join(moments, " UNION "), joins)
+	v.addStep(f.at, v.table("pit", f.key), "overwrite", sql)
 }

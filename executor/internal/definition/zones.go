@@ -8,8 +8,8 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// outside stands for all sources in a zone's from.
-const outside = "sources"
+// allSources is the word in a zone's `from` that stands for all sources.
+const allSources = "sources"
 
 var (
 	//go:embed presets
@@ -22,7 +22,7 @@ var (
 		"memory",
 		"information_schema",
 		"pg_catalog",
-		outside,
+		allSources,
 		"source",
 		"sink",
 	}
@@ -92,7 +92,7 @@ func newZone(n *node) catalog.Zone {
 
 // connect fills in the attributes that name other zones.
 func (b *builder) connect(zone *catalog.Zone, n *node) {
-	zone.From = b.zoneList(n.get("from"), append(b.project.zoneNames(), outside))
+	zone.From = b.zoneList(n.get("from"), append(b.project.zoneNames(), allSources))
 	for _, f := range n.get("promoters").entries() {
 		if zone.Promoters == nil {
 			zone.Promoters = map[string][]string{}
@@ -106,7 +106,7 @@ func (b *builder) zoneList(n *node, known []string) []string {
 	for _, item := range n.list() {
 		name := strings.ToLower(item.text())
 		if !slices.Contains(known, name) {
-			b.add(item.at, "unknown zone %q%s", name, choose(name, known))
+			b.add(item.at, "unknown zone %q%s", name, suggestChoice(name, known))
 		}
 		names = append(names, name)
 	}
