@@ -7,8 +7,8 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 )
 
-// Again returns the plan that releases what is left of a release with its subjects' pseudonyms:
-// it changes no value, and withholds the groups that no longer meet k and l.
+// Again returns a plan that checks a stored release again after rows were removed from it. The release must have its
+// subjects' pseudonyms. The plan changes no value, and withholds the groups that no longer meet k and l.
 func Again(table catalog.Relation, release catalog.Release) *Plan {
 	p := &Plan{
 		spec:    &definition.Anonymize{K: release.RequiredK, L: release.RequiredL, MaxSuppression: 1},
@@ -17,7 +17,8 @@ func Again(table catalog.Relation, release catalog.Release) *Plan {
 	}
 	for i, stored := range table.Columns {
 		c := &column{Column: stored, index: i, workType: stored.Type}
-		c.sql, c.Classes = c.name(), nil
+		c.sql = c.name()
+		c.Classes = nil
 		if slices.Contains(release.GroupColumns, c.Name) {
 			c.Classes = append(c.Classes, catalog.Quasi)
 		}
@@ -25,9 +26,10 @@ func Again(table catalog.Relation, release catalog.Release) *Plan {
 			c.Classes = append(c.Classes, catalog.Sensitive)
 		}
 		if len(c.Classes) == 0 && !slices.Contains(release.PublicColumns(), c.Name) {
-			c.Classes = append(c.Classes, catalog.Identifier) // hidden, so no risk is measured over it
+			c.Classes = append(c.Classes, catalog.Identifier) // so that no risk is measured over it
 		}
-		if p.columns = append(p.columns, c); c.Name == release.Subject {
+		p.columns = append(p.columns, c)
+		if c.Name == release.Subject {
 			p.subject = c
 		}
 	}

@@ -37,15 +37,12 @@ func (p *Plan) bindMeasures(o Options) error {
 		p.measures = append(p.measures, m)
 	}
 	if p.folds() {
-		p.measures = append(
-			p.measures,
-			aggregation{
-				Measure:    definition.Measure{Name: otherColumn},
-				alias:      otherAlias,
-				sql:        "folded",
-				storedType: "BOOLEAN",
-			},
-		)
+		p.measures = append(p.measures, aggregation{
+			Measure:    definition.Measure{Name: otherColumn},
+			alias:      otherAlias,
+			sql:        "folded",
+			storedType: "BOOLEAN",
+		})
 	}
 	return nil
 }
@@ -65,7 +62,7 @@ func (m *aggregation) bind(o Options) (err error) {
 	}
 	m.storedType, err = storedType(m.sql, catalog.Column{Name: value, Type: m.of.workType}, o)
 	if err != nil && m.of.Has(catalog.Identifier, catalog.Unclassified) && o.Release {
-		// The gate is about to deny it, with the better reason.
+		// The gate will deny this column anyway, and its reason is more useful than a type error.
 		m.storedType = "VARCHAR"
 		return nil
 	}
@@ -82,30 +79,24 @@ func (m *aggregation) bind(o Options) (err error) {
 
 func (m aggregation) restricted() bool { return m.of != nil && m.of.Restricted() }
 
+// fillAggregate returns the statements that create the staged table of an aggregate.
 func (p *Plan) fillAggregate() []string {
 	var sure []string
 	if p.release && !p.folds() {
-		sure = append(
-			each(
-				where(p.measures, aggregation.restricted),
-				func(m aggregation) string { return p.atLeastK(m.of.name() + " IS NOT NULL") },
-			),
-			p.atLeastK("true"),
-		)
+		for _, m := range filter(p.measures, aggregation.restricted) {
+			sure = append(sure, p.atLeastK(m.of.name()+" IS NOT NULL"))
+		}
+		sure = append(sure, p.atLeastK("true"))
 	}
-	return p.fillGroups(
-		stagedTable,
-		each(p.measures, func(m aggregation) string { return m.sql + " AS " + m.alias }),
-		sure,
-		p.aggregated,
-	)
+	measures := mapToStrings(p.measures, func(m aggregation) string { return m.sql + " AS " + m.alias })
+	return p.fillGroups(stagedTable, measures, sure, p.aggregated)
 }
 
 // aggregated selects the aggregate from the work table's rows. A release leaves out small groups, and
 // blanks a restricted measure that too few people contribute to.
 func (p *Plan) aggregated(from string) string {
-	by := each(p.kept, (*column).name)
-	measures := each(p.measures, func(m aggregation) string {
+	by := mapToStrings(p.kept, (*column).name)
+	measures := mapToStrings(p.measures, func(m aggregation) string {
 		if !p.release || !m.restricted() {
 			return m.sql + " AS " + m.alias
 		}
@@ -119,8 +110,9 @@ func (p *Plan) aggregated(from string) string {
 	})
 	keys := by
 	if p.folds() {
-		keys, from = append(each(p.kept, (*column).foldedName), "folded"), "("+p.folded()+")"
-		by = each(p.kept, func(c *column) string { return c.foldedName() + " AS " + c.name() })
+		keys = append(mapToStrings(p.kept, (*column).foldedName), "folded")
+		from = "(" + p.folded() + ")"
+		by = mapToStrings(p.kept, func(c *column) string { return c.foldedName() + " AS " + c.name() })
 	}
 	selected := slices.Concat(by, measures, []string{"count(*) AS covered"})
 	sql := fmt.Sprintf("SELECT %s FROM %s GROUP BY (%s)", strings.Join(selected, ", "), from, strings.Join(keys, ", "))

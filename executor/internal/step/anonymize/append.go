@@ -13,39 +13,43 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// coverEarlier extends the report on a batch to the whole table. If their columns have changed class
-// in between, the two cannot be summed up, and the report's rows show that it covers only the batch.
-func (p *Plan) coverEarlier(ctx context.Context, s engine.Runner, report *catalog.Release) error {
+// mergeEarlier extends the report on an appended batch to the whole table. If a column's class has changed since the
+// earlier rows were written, the two cannot be combined, and the report's row count shows that it covers only the
+// batch.
+func (p *Plan) mergeEarlier(ctx context.Context, s engine.Runner, report *catalog.Release) error {
 	old, batch := p.earlier, *report
 	if !sameNames(old.GroupColumns, batch.GroupColumns) || !sameNames(old.PublicColumns(), batch.PublicColumns()) ||
 		!sameNames(slices.Collect(maps.Keys(old.L)), slices.Collect(maps.Keys(batch.L))) {
 		return nil
 	}
 	report.RequiredK, report.RequiredL = min(old.RequiredK, batch.RequiredK), min(old.RequiredL, batch.RequiredL)
-	report.InputRows, report.WithheldRows, report.FoldedRows = old.InputRows+batch.InputRows, old.WithheldRows+batch.WithheldRows, old.FoldedRows+batch.FoldedRows
+	report.InputRows += old.InputRows
+	report.WithheldRows += old.WithheldRows
+	report.FoldedRows += old.FoldedRows
 	loss := map[string]float64{}
 	for name, mean := range batch.ColumnLoss {
-		loss[name] = blend(byName(old.ColumnLoss, name), old.InputRows, mean, batch.InputRows)
+		loss[name] = weightedMean(byName(old.ColumnLoss, name), old.InputRows, mean, batch.InputRows)
 	}
 	setLoss(report, loss)
 	boundGroups(report, old)
 	if p.spec.Aggregate != nil {
-		return nil // each cell stands by itself, so the bounds are exact
+		return nil // cells of different batches never merge, so the bounds are exact
 	}
 	if err := s.Exec(ctx, "CREATE TEMP TABLE batch AS "+p.Select()); err != nil {
 		return err
 	}
 	whole := "FROM " + sqltext.Table(p.result.Name) + " UNION ALL BY NAME FROM batch"
-	if report.Bounds = batch.Subject == "" || !strings.EqualFold(old.Subject, batch.Subject); report.Bounds {
-		keys := append(each(batch.GroupColumns, sqltext.Name), "true")
-		groups, err := s.Ints(
-			ctx,
-			fmt.Sprintf("SELECT count(*) FROM (SELECT DISTINCT %s FROM (%s))", strings.Join(keys, ", "), whole),
-		)
-		if err == nil {
-			report.Groups = groups[0]
+	// Without the same subject column in both, the subjects of a group cannot be counted across batches.
+	report.Bounds = batch.Subject == "" || !strings.EqualFold(old.Subject, batch.Subject)
+	if report.Bounds {
+		keys := append(mapToStrings(batch.GroupColumns, sqltext.Name), "true")
+		query := fmt.Sprintf("SELECT count(*) FROM (SELECT DISTINCT %s FROM (%s))", strings.Join(keys, ", "), whole)
+		groups, err := s.Ints(ctx, query)
+		if err != nil {
+			return err
 		}
-		return err
+		report.Groups = groups[0]
+		return nil
 	}
 	found, err := measure.Whole(ctx, s, whole, report)
 	if err != nil {
@@ -58,7 +62,8 @@ func (p *Plan) coverEarlier(ctx context.Context, s engine.Runner, report *catalo
 	return nil
 }
 
-// boundGroups joins the figures of two batches without their rows. A group only grows by an append.
+// boundGroups combines the figures of two batches without reading their rows. The results are safe bounds, since an
+// append can only make a group larger.
 func boundGroups(report, old *catalog.Release) {
 	least := func(earlier, now int64) int64 {
 		if report.Rows == 0 {
@@ -73,29 +78,22 @@ func boundGroups(report, old *catalog.Release) {
 	join := func(earlier, now catalog.Risk) catalog.Risk {
 		before, after := old.InputRows-old.WithheldRows, report.InputRows-report.WithheldRows
 		now.Highest = max(earlier.Highest, now.Highest)
-		now.Average, now.Unique = blend(
-			earlier.Average,
-			before,
-			now.Average,
-			after-before,
-		), blend(
-			earlier.Unique,
-			before,
-			now.Unique,
-			after-before,
-		)
+		now.Average = weightedMean(earlier.Average, before, now.Average, after-before)
+		now.Unique = weightedMean(earlier.Unique, before, now.Unique, after-before)
 		return now
 	}
-	if report.Risk = join(old.Risk, report.Risk); report.PublicRisk != nil && old.PublicRisk != nil {
+	report.Risk = join(old.Risk, report.Risk)
+	if report.PublicRisk != nil && old.PublicRisk != nil {
 		report.PublicRisk = new(join(*old.PublicRisk, *report.PublicRisk))
 	}
-	report.Rows, report.Groups = report.Rows+old.Rows, report.Groups+old.Groups
+	report.Rows += old.Rows
+	report.Groups += old.Groups
 }
 
 func sameNames(a, b []string) bool {
 	return slices.Equal(
-		slices.Sorted(slices.Values(each(a, strings.ToLower))),
-		slices.Sorted(slices.Values(each(b, strings.ToLower))),
+		slices.Sorted(slices.Values(mapToStrings(a, strings.ToLower))),
+		slices.Sorted(slices.Values(mapToStrings(b, strings.ToLower))),
 	)
 }
 

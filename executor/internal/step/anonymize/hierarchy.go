@@ -43,7 +43,8 @@ func readHierarchy(dir string, t definition.Technique) (*hierarchy, error) {
 	h := &hierarchy{digest: hex.EncodeToString(sum[:])}
 	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
 	reader := csv.NewReader(bytes.NewReader(content))
-	reader.Comma, reader.FieldsPerRecord = separator(content), -1
+	reader.Comma = separator(content)
+	reader.FieldsPerRecord = -1
 	known := map[string][]string{}
 	for {
 		record, err := reader.Read()
@@ -78,7 +79,8 @@ func readHierarchy(dir string, t definition.Technique) (*hierarchy, error) {
 			)
 		}
 		if earlier, seen := known[record[0]]; !seen {
-			known[record[0]], h.lines = record, append(h.lines, record)
+			known[record[0]] = record
+			h.lines = append(h.lines, record)
 		} else if earlier[t.Level] != record[t.Level] || t.Auto && !slices.Equal(earlier, record) {
 			return nil, fmt.Errorf(
 				"%s:%d generalizes a value differently than an earlier line; keep one of the two",
@@ -93,7 +95,7 @@ func readHierarchy(dir string, t definition.Technique) (*hierarchy, error) {
 	return h, nil
 }
 
-// separator prefers the marks that values seldom hold.
+// separator guesses a hierarchy's separator from its first line. It prefers the characters that values seldom contain.
 func separator(content []byte) rune {
 	first, _, _ := bytes.Cut(bytes.TrimSpace(content), []byte("\n"))
 	for _, mark := range []rune{'\t', ';'} {
@@ -112,7 +114,7 @@ func (c *column) loadHierarchy() []string {
 		fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s (exact VARCHAR, general VARCHAR)", c.hierarchyTable()),
 	}
 	for lines := range slices.Chunk(c.hierarchy.lines, 1000) {
-		rows := each(lines, func(line []string) string {
+		rows := mapToStrings(lines, func(line []string) string {
 			return "(" + sqltext.String(line[0]) + ", " + sqltext.String(line[c.technique.Level]) + ")"
 		})
 		statements = append(statements, "INSERT INTO "+c.hierarchyTable()+" VALUES "+strings.Join(rows, ", "))

@@ -13,56 +13,46 @@ import (
 
 var (
 	clockUnits = []string{
-		"second",
-		"minute",
-		"5 minutes",
-		"15 minutes",
-		"hour",
-		"3 hours",
-		"6 hours",
-		"12 hours",
-		"day",
+		"second", "minute", "5 minutes", "15 minutes", "hour", "3 hours", "6 hours", "12 hours", "day",
 	}
 	calendarUnits = []string{
-		"day",
-		"week",
-		"month",
-		"quarter",
-		"year",
-		"5 years",
-		"10 years",
-		"20 years",
-		"50 years",
-		"100 years",
+		"day", "week", "month", "quarter", "year", "5 years", "10 years", "20 years", "50 years", "100 years",
 	}
 )
 
 const (
-	// longestPrefix is the longest that is tried, apart from the whole value.
+	// longestPrefix is the longest prefix that the search tries, apart from the whole value.
 	longestPrefix = 32
-	// widestBucket and narrowestBucket are powers of ten that a bucket's label can hold.
+	// widestBucket and narrowestBucket are the extreme exponents of ten that a bucket's label can hold.
 	widestBucket, narrowestBucket = 27, -9
 )
 
-// coarsened reports whether the column's technique can make one value of several.
+// coarsened reports whether the column's technique can map different values to the same one.
 func (c *column) coarsened() bool {
 	return c.technique.Kind != "" && c.technique.Kind != pseudonymize
 }
 
+// searched returns the columns whose level is `auto`.
 func (p *Plan) searched() []*column {
-	return where(p.columns, func(c *column) bool { return c.technique.Auto })
+	return filter(p.columns, func(c *column) bool { return c.technique.Auto })
 }
 
 // described returns the column's technique as reports show it.
 func (c *column) described() catalog.Technique {
 	t := c.technique
-	return catalog.Technique{Column: c.Name, Kind: t.Kind, Auto: t.Auto, Level: map[string]string{
-		pseudonymize: t.Domain, "prefix": strconv.Itoa(t.Prefix), "truncate": t.Truncate, "bucket": number(t.Bucket),
-		"ranges": "[" + strings.Join(each(t.Ranges, number), ", ") + "]", "round": strconv.Itoa(t.Round), "hierarchy": strconv.Itoa(t.Level),
-	}[t.Kind]}
+	levels := map[string]string{
+		pseudonymize: t.Domain,
+		"prefix":     strconv.Itoa(t.Prefix),
+		"truncate":   t.Truncate,
+		"bucket":     number(t.Bucket),
+		"ranges":     "[" + strings.Join(mapToStrings(t.Ranges, number), ", ") + "]",
+		"round":      strconv.Itoa(t.Round),
+		"hierarchy":  strconv.Itoa(t.Level),
+	}
+	return catalog.Technique{Column: c.Name, Kind: t.Kind, Auto: t.Auto, Level: levels[t.Kind]}
 }
 
-// setLevel is the reverse of described, for the techniques that can be searched.
+// setLevel sets the level of a searchable technique from the text that described gives for it.
 func (c *column) setLevel(level string) (err error) {
 	switch t := &c.technique; t.Kind {
 	case "prefix":
@@ -72,11 +62,12 @@ func (c *column) setLevel(level string) (err error) {
 	case "bucket":
 		t.Bucket, err = strconv.ParseFloat(level, 64)
 	default:
-		if t.Level, err = strconv.Atoi(level); t.Level >= len(c.hierarchy.lines[0]) {
+		t.Level, err = strconv.Atoi(level)
+		if t.Level >= len(c.hierarchy.lines[0]) {
 			err = fmt.Errorf("the hierarchy %s has no level %d", t.Hierarchy, t.Level)
 		}
 	}
-	c.sql = c.at(c.technique)
+	c.sql = c.levelSQL(c.technique)
 	return err
 }
 
@@ -112,7 +103,7 @@ func (c *column) lengths(ctx context.Context, s *engine.Session) ([]string, erro
 	return lengths, nil
 }
 
-// widths are 1, 2 and 5 times the powers of ten, up to the first power above every value.
+// widths returns the bucket widths to try: 1, 2 and 5 times the powers of ten, up to the first power above every value.
 func (c *column) widths(ctx context.Context, s *engine.Session) (widths []string, err error) {
 	digits, err := s.Ints(ctx, fmt.Sprintf(
 		"SELECT floor(log10(nullif(max(abs(%[1]s::DOUBLE)), 0)))::BIGINT + 1 FROM %[2]s WHERE isfinite(%[1]s::DOUBLE)",

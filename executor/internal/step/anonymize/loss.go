@@ -34,8 +34,10 @@ func (p *Plan) columnLoss(ctx context.Context, s engine.Runner, found *policy.An
 	for _, c := range p.groups() {
 		cost := float64(found.WithheldRows + found.FoldedRows)
 		if c.coarsened() {
-			sums, err := s.Ints(ctx, fmt.Sprintf(`WITH coverage AS MATERIALIZED (%s)
-				SELECT sum(covered * (covers - 1))::BIGINT, (SELECT sum(covers)::BIGINT FROM coverage) FROM %s JOIN coverage ON label = %s`, c.coverage(), released, c.name()))
+			const query = `WITH coverage AS MATERIALIZED (%s)
+				SELECT sum(covered * (covers - 1))::BIGINT, (SELECT sum(covers)::BIGINT FROM coverage)
+				FROM %s JOIN coverage ON label = %s`
+			sums, err := s.Ints(ctx, fmt.Sprintf(query, c.coverage(), released, c.name()))
 			if err != nil {
 				return nil, err
 			}
@@ -47,10 +49,11 @@ func (p *Plan) columnLoss(ctx context.Context, s engine.Runner, found *policy.An
 }
 
 func setLoss(report *catalog.Release, byColumn map[string]float64) {
-	report.ColumnLoss, report.Loss = byColumn, lattice.Loss(slices.Sorted(maps.Values(byColumn)))
+	report.ColumnLoss = byColumn
+	report.Loss = lattice.Loss(slices.Sorted(maps.Values(byColumn)))
 }
 
-// blend is the mean of two means, given how many rows each is over.
-func blend(a float64, rowsOfA int64, b float64, rowsOfB int64) float64 {
+// weightedMean combines two means, given how many rows each is taken over.
+func weightedMean(a float64, rowsOfA int64, b float64, rowsOfB int64) float64 {
 	return (a*float64(rowsOfA) + b*float64(rowsOfB)) / float64(max(rowsOfA+rowsOfB, 1))
 }

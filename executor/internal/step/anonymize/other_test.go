@@ -11,16 +11,13 @@ func TestTheRemainderIsMeasuredOnItsOwnRows(t *testing.T) {
 	o := release(
 		fmt.Sprintf(
 			folding,
-			`a: count(*), b: count(distinct id), c: sum(pay), d: avg(pay), e: median(pay), f: "quantile(pay, 0.25)", g: count(distinct zip)`,
+			`a: count(*), b: count(distinct id), c: sum(pay), d: avg(pay), e: median(pay), f: `+
+				`"quantile(pay, 0.25)", g: count(distinct zip)`,
 		),
 		"id, zip, pay",
-		"(1,'other',1), (2,'other',1), (3,'other',1), (1,NULL,2), (2,NULL,2), (3,NULL,2), (4,'a',10), (5,'a',20), (5,'b',30), (6,'c',100)",
-	).want(
-		t,
-		`"other",3,3,3,1,1,1,1,false`,
-		"null,3,3,6,2,2,2,null,false",
-		"null,4,3,160,40,25,17.5,3,true",
-	)
+		"(1,'other',1), (2,'other',1), (3,'other',1), (1,NULL,2), (2,NULL,2), (3,NULL,2), (4,'a',10), (5,'a',20), "+
+			"(5,'b',30), (6,'c',100)",
+	).want(t, `"other",3,3,3,1,1,1,1,false`, "null,3,3,6,2,2,2,null,false", "null,4,3,160,40,25,17.5,3,true")
 	if m := o.measured; m.WithheldRows != 0 || m.FoldedRows != 4 || m.SmallestGroup != 3 || m.Groups != 3 ||
 		o.report.Loss < 0.399 ||
 		o.report.Loss > 0.401 {
@@ -41,11 +38,7 @@ func TestTheRemainderMeetsK(t *testing.T) {
 	if m := release(block, "id, zip", "(1,10), (2,20)").want(t).measured; m.WithheldRows != 2 || m.FoldedRows != 0 {
 		t.Errorf("measured %+v", *m.Anonymity)
 	}
-	release(
-		fmt.Sprintf(folding, "n: sum(pay)"),
-		"id, zip, pay",
-		"(1,[1],5), (2,[2],5), (3,[3],NULL)",
-	).want(
+	release(fmt.Sprintf(folding, "n: sum(pay)"), "id, zip, pay", "(1,[1],5), (2,[2],5), (3,[3],NULL)").want(
 		t,
 		"null,null,true",
 	)

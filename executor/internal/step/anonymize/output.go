@@ -9,13 +9,13 @@ import (
 
 func (p *Plan) outputNames() []string {
 	return slices.Concat(
-		each(p.kept, func(c *column) string { return c.Name }),
-		each(p.measures, func(m aggregation) string { return m.Name }),
+		mapToStrings(p.kept, func(c *column) string { return c.Name }),
+		mapToStrings(p.measures, func(m aggregation) string { return m.Name }),
 	)
 }
 
-// own is the lineage of the block itself, from the step's result to the output.
-func (p *Plan) own() lineage.Analysis {
+// blockLineage returns the lineage of the block itself, from the step's result to the output.
+func (p *Plan) blockLineage() lineage.Analysis {
 	ref := func(c *column) []lineage.Ref { return []lineage.Ref{{Table: p.result.Name, Column: c.Name}} }
 	a := lineage.Analysis{Inputs: []string{p.result.Name}}
 	for _, c := range p.kept {
@@ -51,7 +51,8 @@ func (p *Plan) own() lineage.Analysis {
 	return a
 }
 
-// personOf returns whose a measure of the column is, which is one person's only in a group by their key.
+// personOf returns the person whom a measure of the column is about. That is the column's own person only if the groups
+// are by that person's key, and otherwise catalog.Several.
 func (p *Plan) personOf(c *column) int {
 	if c.Person == 0 || slices.ContainsFunc(p.kept, func(by *column) bool {
 		return by.Person == c.Person && by.PersonKey() != "" &&
@@ -75,16 +76,17 @@ func (p *Plan) Output() catalog.Relation {
 	for _, m := range p.measures {
 		columns = append(columns, catalog.Column{Name: m.Name, Type: m.storedType})
 	}
-	output := p.own().Label(p.result.Name, columns, map[string]catalog.Relation{p.result.Name: p.result})
+	output := p.blockLineage().Label(p.result.Name, columns, map[string]catalog.Relation{p.result.Name: p.result})
 	for i := range output.Columns {
-		c, pseudonym := &output.Columns[i], i < len(p.kept) && p.kept[i].technique.Kind == pseudonymize
+		c := &output.Columns[i]
+		pseudonym := i < len(p.kept) && p.kept[i].technique.Kind == pseudonymize
 		if pseudonym && !slices.Contains(c.Domains, p.kept[i].technique.Domain) {
 			c.Domains = append(slices.Clip(c.Domains), p.kept[i].technique.Domain)
 		}
-		// Only a waiver lets an identifier through, and it stays one.
-		unhidden := i < len(p.kept) && p.kept[i].technique.Kind != redact &&
+		// An identifier that is neither pseudonymized nor redacted can pass only under a waiver, and keeps its class.
+		plainIdentifier := i < len(p.kept) && p.kept[i].technique.Kind != redact &&
 			c.Has(catalog.Identifier, catalog.Unclassified)
-		relabel(c, output.Name, pseudonym, p.release && (pseudonym || !unhidden))
+		relabel(c, output.Name, pseudonym, p.release && (pseudonym || !plainIdentifier))
 	}
 	if p.release {
 		output.Influences = nil
@@ -119,27 +121,27 @@ func relabel(c *catalog.Column, table string, pseudonym, release bool) {
 	slices.Sort(c.Classes)
 }
 
-// Lineage returns the lineage from the step's inputs to the output, given that to the result.
+// Lineage returns the lineage from the step's inputs to the output, given the lineage of the step's result.
 func (p *Plan) Lineage(result lineage.Analysis) lineage.Analysis {
-	behind := func(refs []lineage.Ref) (direct, counted []lineage.Ref) {
+	origins := func(refs []lineage.Ref) (direct, counted []lineage.Ref) {
 		for _, ref := range refs {
 			out := result.Outputs[slices.Index(p.result.ColumnNames(), ref.Column)]
 			direct, counted = append(direct, out.Direct...), append(counted, out.Counted...)
 		}
 		return direct, counted
 	}
-	own := p.own()
+	block := p.blockLineage()
 	whole := lineage.Analysis{Inputs: result.Inputs, Uses: slices.Clone(result.Uses), Equalities: result.Equalities}
-	for _, out := range own.Outputs {
-		direct, counted := behind(out.Direct)
-		countedHere, countedTwice := behind(out.Counted)
+	for _, out := range block.Outputs {
+		direct, counted := origins(out.Direct)
+		countedHere, countedTwice := origins(out.Counted)
 		whole.Outputs = append(
 			whole.Outputs,
 			lineage.Output{Direct: direct, Counted: slices.Concat(counted, countedHere, countedTwice)},
 		)
 	}
-	for _, use := range own.Uses {
-		direct, _ := behind([]lineage.Ref{use.Ref})
+	for _, use := range block.Uses {
+		direct, _ := origins([]lineage.Ref{use.Ref})
 		for _, ref := range direct {
 			whole.Uses = append(whole.Uses, lineage.Use{Ref: ref, Kind: use.Kind})
 		}

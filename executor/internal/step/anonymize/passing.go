@@ -6,49 +6,58 @@ import (
 	"strings"
 )
 
-// glanceTable has each group with a lower bound on its subjects, which is far cheaper than their count.
-const glanceTable = "glance"
+// estimateTable has each group with a lower bound on its number of subjects, which is far cheaper than an exact count.
+const estimateTable = "glance"
 
-// glanceLimit is the largest k for which the bound, of 62 bits, settles most groups.
-const glanceLimit = 32
+// maxEstimatedK is the largest k for which the bound, a set of 62 bits, decides most groups.
+const maxEstimatedK = 32
 
-// atLeastK is true only if k subjects have a row that meets the condition: each sets one bit, by their hash.
+// atLeastK returns an aggregate condition that is true only if at least k subjects have a row that meets the condition.
+// Each subject sets one bit, chosen by its hash, so it may be false although there are k.
 func (p *Plan) atLeastK(condition string) string {
 	return fmt.Sprintf(
-		"coalesce(bit_count(bit_or(CASE WHEN subject IS NOT NULL AND %s THEN 1::BIGINT << (hash(subject) %% 62)::BIGINT END)) >= %d, false)",
+		"coalesce(bit_count(bit_or(CASE WHEN subject IS NOT NULL AND %s THEN 1::BIGINT << (hash(subject) %% "+
+			"62)::BIGINT END)) >= %d, false)",
 		condition,
 		p.spec.K,
 	)
 }
 
-// fillGroups makes a table of what exact selects from the work table. The groups for which sure holds get their measures
-// at a glance, and only the others' rows are given to exact. With no such condition, all are.
+// fillGroups returns the statements that create a table with what exact selects from the work table. Groups that meet
+// all the cheap conditions in sure get their measures in one pass, and only the other groups' rows go through exact. If
+// sure is empty, all rows do.
 func (p *Plan) fillGroups(table string, measures, sure []string, exact func(from string) string) []string {
 	create := "CREATE TEMP TABLE " + table + " AS "
-	if len(sure) == 0 || p.spec.K > glanceLimit {
+	if len(sure) == 0 || p.spec.K > maxEstimatedK {
 		return []string{create + exact(workTable)}
 	}
-	keys := each(p.groups(), (*column).name)
+	keys := mapToStrings(p.groups(), (*column).name)
 	selected := slices.Concat(keys, measures, []string{"count(*) AS covered", strings.Join(sure, " AND ") + " AS sure"})
-	doubtful := fmt.Sprintf(
+	undecided := fmt.Sprintf(
 		"%s SEMI JOIN (FROM %s WHERE NOT sure AND covered >= %d) AS doubtful ON %s",
 		workTable,
-		glanceTable,
+		estimateTable,
 		p.spec.K,
 		p.sameGroup("doubtful"),
 	)
 	return []string{
 		fmt.Sprintf(
 			"CREATE TEMP TABLE %s AS SELECT %s FROM %s GROUP BY (%s)",
-			glanceTable,
+			estimateTable,
 			strings.Join(selected, ", "),
 			workTable,
 			strings.Join(keys, ", "),
 		),
-		fmt.Sprintf("%sSELECT * EXCLUDE (sure) FROM %s WHERE sure UNION ALL %s", create, glanceTable, exact(doubtful)),
+		fmt.Sprintf(
+			"%sSELECT * EXCLUDE (sure) FROM %s WHERE sure UNION ALL %s",
+			create,
+			estimateTable,
+			exact(undecided),
+		),
 	}
 }
 
+// fillPassing returns the statements that create passingTable.
 func (p *Plan) fillPassing() []string {
 	var sure []string
 	if len(p.sensitive()) == 0 {
@@ -57,8 +66,9 @@ func (p *Plan) fillPassing() []string {
 	return p.fillGroups(passingTable, nil, sure, p.passingGroups)
 }
 
-// keepPassing spares every later pass its join if no row is withheld.
-func (p *Plan) keepPassing(withheld int64) string {
+// stagePassing returns the statement that stages the rows of the passing groups. If no row is withheld, it leaves out
+// the join, which every later pass would repeat.
+func (p *Plan) stagePassing(withheld int64) string {
 	view := "CREATE TEMP VIEW " + stagedTable + " AS FROM " + workTable
 	if withheld == 0 {
 		return view
@@ -68,29 +78,26 @@ func (p *Plan) keepPassing(withheld int64) string {
 
 // sameGroup is the condition that joins the work table to a table of groups.
 func (p *Plan) sameGroup(table string) string {
-	return "true" + strings.Join(each(p.groups(), func(c *column) string {
+	return "true" + strings.Join(mapToStrings(p.groups(), func(c *column) string {
 		return fmt.Sprintf(" AND %s.%s IS NOT DISTINCT FROM %s.%[2]s", workTable, c.name(), table)
 	}), "")
 }
 
-// passingGroups selects the groups that meet k and l. For l, each subject speaks for one of their
-// values; and two subjects who do not share one single value can always speak for two.
+// passingGroups selects the groups that meet k and l. For l, each subject counts with one of their values. For an l up
+// to 2 it is also enough that two subjects have values and not all values are equal.
 func (p *Plan) passingGroups(from string) string {
-	groups := each(p.groups(), (*column).name)
+	groups := mapToStrings(p.groups(), (*column).name)
 	perSubject := append(slices.Clone(groups), "subject")
 	conditions := []string{fmt.Sprintf("count(subject) >= %d", p.spec.K)}
 	selected := append(slices.Clone(perSubject), "count(*) AS own")
 	for _, c := range p.sensitive() {
-		selected = append(
-			selected,
-			fmt.Sprintf(
-				"arg_min(%[2]s, hash(subject, %[1]s)) AS one_%[1]s, min(%[2]s) AS low_%[1]s, max(%[2]s) AS high_%[1]s",
-				c.name(),
-				"CASE WHEN subject IS NOT NULL THEN "+c.name()+" END",
-			),
-		)
+		ofSubject := "CASE WHEN subject IS NOT NULL THEN " + c.name() + " END"
+		selected = append(selected, fmt.Sprintf(
+			"arg_min(%[2]s, hash(subject, %[1]s)) AS one_%[1]s, min(%[2]s) AS low_%[1]s, max(%[2]s) AS high_%[1]s",
+			c.name(), ofSubject))
 		conditions = append(conditions, fmt.Sprintf(
-			"(count(DISTINCT one_%[1]s) >= %[2]d OR %[2]d <= 2 AND count(one_%[1]s) >= 2 AND min(low_%[1]s) <> max(high_%[1]s))",
+			"(count(DISTINCT one_%[1]s) >= %[2]d OR %[2]d <= 2 AND count(one_%[1]s) >= 2 AND min(low_%[1]s) <> "+
+				"max(high_%[1]s))",
 			c.name(),
 			p.spec.L,
 		))

@@ -1,5 +1,5 @@
-// Package anonymize turns a step's anonymize block into SQL: it generalizes, aggregates and withholds.
-// It does not vouch for its result; package measure does.
+// Package anonymize turns a step's anonymize block into SQL that generalizes, aggregates and withholds rows. Package
+// measure checks the result independently.
 package anonymize
 
 import (
@@ -23,15 +23,15 @@ const (
 
 // Plan is an anonymize block, bound to the result that it applies to.
 type Plan struct {
-	numbered bool
+	numbered bool // the query has the column Place
 	spec     *definition.Anonymize
 	result   catalog.Relation
 	release  bool // the target is open, and the block does more than clean
-	cleans   bool
+	cleans   bool // the target is open, and the block only cleans; see onlyCleans
 
 	columns  []*column // one for each column of the result
 	subject  *column   // nil if the block names none and the result has not exactly one
-	kept     []*column // those in the output, which for an aggregate is `by`
+	kept     []*column // the columns of the output; for an aggregate, those under `by`
 	measures []aggregation
 
 	earlier    *catalog.Release // the report on the rows that the release is appended to
@@ -58,11 +58,11 @@ func (c *column) opaque() bool {
 	return c.technique.Kind == pseudonymize && c.Has(catalog.Identifier, catalog.Unclassified, catalog.Pseudonym)
 }
 
-// Options is the setting of a block.
+// Options is the context in which a block is bound.
 type Options struct {
 	// Release is set for an open target. Otherwise the block only transforms.
 	Release bool
-	// Dir is where the paths of hierarchy files start.
+	// Dir is the folder against which the paths of hierarchy files are resolved.
 	Dir string
 	// TypeOf returns the type of an SQL expression over columns.
 	TypeOf func(expression string, columns []catalog.Column) (string, error)
@@ -123,7 +123,7 @@ func (p *Plan) bindSubject() (err error) {
 		p.subject, err = p.find(p.spec.Subject, p.spec.At)
 		return err
 	}
-	if subjects := where(p.columns, func(c *column) bool { return c.Subject != "" }); len(subjects) == 1 {
+	if subjects := filter(p.columns, func(c *column) bool { return c.Subject != "" }); len(subjects) == 1 {
 		p.subject = subjects[0]
 	}
 	return nil
@@ -131,7 +131,7 @@ func (p *Plan) bindSubject() (err error) {
 
 func (p *Plan) chooseKept() error {
 	if p.spec.Aggregate == nil {
-		p.kept = where(p.columns, func(c *column) bool {
+		p.kept = filter(p.columns, func(c *column) bool {
 			return c.technique.Kind != drop && (!p.release || c != p.subject || c.technique.Kind == pseudonymize)
 		})
 		if len(p.kept) == 0 {
@@ -159,7 +159,7 @@ func (p *Plan) chooseKept() error {
 	return p.checkFolding()
 }
 
-// Policy returns the block as the gate sees it, which is not at all if it only cleans.
+// Policy returns the block as the gate sees it, or nil if the block only cleans.
 func (p *Plan) Policy() *policy.Anonymize {
 	if p.cleans {
 		return nil
@@ -183,7 +183,7 @@ func (p *Plan) Policy() *policy.Anonymize {
 		return block
 	}
 	block.Aggregate = &policy.Aggregate{
-		By:          each(p.kept, func(c *column) string { return c.Name }),
+		By:          mapToStrings(p.kept, func(c *column) string { return c.Name }),
 		SmallGroups: "withhold",
 	}
 	if p.folds() {
@@ -201,17 +201,17 @@ func (p *Plan) Policy() *policy.Anonymize {
 
 // Domains lists the pseudonym domains whose keys the plan needs.
 func (p *Plan) Domains() []string {
-	pseudonymized := where(p.kept, func(c *column) bool { return c.technique.Kind == pseudonymize })
-	return each(pseudonymized, func(c *column) string { return c.technique.Domain })
+	pseudonymized := filter(p.kept, func(c *column) bool { return c.technique.Kind == pseudonymize })
+	return mapToStrings(pseudonymized, func(c *column) string { return c.technique.Domain })
 }
 
 // FileDigests identifies the contents of the hierarchy files.
 func (p *Plan) FileDigests() []string {
-	return each(p.withHierarchy(), func(c *column) string { return c.hierarchy.digest })
+	return mapToStrings(p.withHierarchy(), func(c *column) string { return c.hierarchy.digest })
 }
 
 func (p *Plan) withHierarchy() []*column {
-	return where(p.columns, func(c *column) bool { return c.hierarchy != nil })
+	return filter(p.columns, func(c *column) bool { return c.hierarchy != nil })
 }
 
 func storedType(expression string, over catalog.Column, o Options) (string, error) {
@@ -222,11 +222,13 @@ func storedType(expression string, over catalog.Column, o Options) (string, erro
 	return coltype.Stored(computed)
 }
 
-func where[T any](items []T, keep func(T) bool) []T {
+// filter returns the items for which keep is true.
+func filter[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
-func each[T any](items []T, text func(T) string) []string {
+// mapToStrings returns the text of each item.
+func mapToStrings[T any](items []T, text func(T) string) []string {
 	texts := make([]string, len(items))
 	for i, item := range items {
 		texts[i] = text(item)

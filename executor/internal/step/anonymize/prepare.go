@@ -12,8 +12,8 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Prepare checks what only a step that is to run must meet. Earlier is the report on the rows that it
-// appends to, if any: the step then takes that table's levels, so that old and new rows form the same groups.
+// Prepare makes the checks that apply only to a step that is about to run. If the step appends, earlier is the report
+// on the table's rows. The step then takes that table's levels, so that old and new rows form the same groups.
 func (p *Plan) Prepare(earlier *catalog.Release) error {
 	if p.folds() && !p.release {
 		return fault.Invalidf(
@@ -46,9 +46,10 @@ func (p *Plan) Prepare(earlier *catalog.Release) error {
 	p.earlier = earlier
 	for _, c := range p.kept {
 		if c == p.subject || slices.Contains(p.groups(), c) {
-			if err := c.follow(earlier.Techniques); err != nil {
+			if err := c.matchEarlier(earlier.Techniques); err != nil {
 				return fault.Invalidf(
-					"%s: an append must generalize %s as the table does, and %w; restore that, or replace the table with `mode: overwrite`",
+					"%s: an append must generalize %s as the table does, and %w; "+
+						"restore that, or replace the table with `mode: overwrite`",
 					cmp.Or(c.technique.At, p.spec.At),
 					c.Name,
 					err,
@@ -59,12 +60,11 @@ func (p *Plan) Prepare(earlier *catalog.Release) error {
 	return nil
 }
 
-func (c *column) follow(techniques []catalog.Technique) error {
+// matchEarlier fails unless the column's technique is the one that the table has. An `auto` level takes the table's.
+func (c *column) matchEarlier(techniques []catalog.Technique) error {
 	var had catalog.Technique
-	if i := slices.IndexFunc(
-		techniques,
-		func(t catalog.Technique) bool { return strings.EqualFold(t.Column, c.Name) },
-	); i >= 0 {
+	i := slices.IndexFunc(techniques, func(t catalog.Technique) bool { return strings.EqualFold(t.Column, c.Name) })
+	if i >= 0 {
 		had = techniques[i]
 	}
 	switch now := c.described(); {
@@ -81,7 +81,7 @@ func (c *column) follow(techniques []catalog.Technique) error {
 // Hints explains, for a release that is denied, where its searched levels came from.
 func (p *Plan) Hints(found *policy.Anonymity) []string {
 	levels := strings.Join(
-		each(p.searched(), func(c *column) string { return fmt.Sprintf("%s {%s}", c.Name, c.described()) }),
+		mapToStrings(p.searched(), func(c *column) string { return fmt.Sprintf("%s {%s}", c.Name, c.described()) }),
 		", ",
 	)
 	switch {

@@ -22,11 +22,7 @@ func TestGroupsOfTooFewSubjectsAreWithheld(t *testing.T) {
 }
 
 func TestGroupsAreFormedByAllQuasiColumnsAsStored(t *testing.T) {
-	release(
-		"k: 2",
-		"id, zip, age, shop",
-		"(1,'a',30,'x'), (2,'a',30,'y'), (3,'a',40,'x'), (4,'b',40,'x')",
-	).want(
+	release("k: 2", "id, zip, age, shop", "(1,'a',30,'x'), (2,'a',30,'y'), (3,'a',40,'x'), (4,'b',40,'x')").want(
 		t,
 		`"a",30,"x"`,
 		`"a",30,"y"`,
@@ -36,14 +32,13 @@ func TestGroupsAreFormedByAllQuasiColumnsAsStored(t *testing.T) {
 		block:   "k: 2",
 		query:   "select id, zip collate nocase as zip from (values (1,'a'), (2,'A')) t(id, zip)",
 		release: true,
-	}.want(
-		t,
-	)
+	}.want(t)
 }
 
 func TestGroupsThatAreTooAlikeAreWithheld(t *testing.T) {
 	const rows = `(1,'diverse','flu'), (2,'diverse','gout'), (3,'alike','flu'), (4,'alike','flu'),
-		(5,'unknown','flu'), (6,'unknown',NULL), (7,'one has all','flu'), (7,'one has all','gout'), (8,'one has all',NULL)`
+		(5,'unknown','flu'), (6,'unknown',NULL),
+		(7,'one has all','flu'), (7,'one has all','gout'), (8,'one has all',NULL)`
 	release("k: 2", "id, zip, illness", rows).want(t, `"diverse","flu"`, `"diverse","gout"`)
 	release("k: 2, l: 3", "id, zip, illness", rows).want(t)
 	release("k: 2, columns: {illness: redact}", "id, illness", "(1,'flu'), (2,'flu')").want(t, `"***"`, `"***"`)
@@ -77,8 +72,9 @@ func TestWhatIsReleasedPassesTheMeasurement(t *testing.T) {
 
 // Group n has n subjects with three rows each, so near any k some hashes collide, and some groups have only the rows.
 func TestExactlyTheGroupsWithKSubjectsPass(t *testing.T) {
-	const query = "select if(copy < 3, 100 * zip + who, null) as id, zip, if(who > 0, 1, null) as pay from range(1, 51) z(zip), range(50) w(who), range(4) c(copy) where who < zip"
-	for _, k := range []int64{2, 9, 20, glanceLimit, glanceLimit + 1} {
+	const query = "select if(copy < 3, 100 * zip + who, null) as id, zip, if(who > 0, 1, null) as pay from range(1, " +
+		"51) z(zip), range(50) w(who), range(4) c(copy) where who < zip"
+	for _, k := range []int64{2, 9, 20, maxEstimatedK, maxEstimatedK + 1} {
 		for _, block := range []string{"columns: {pay: drop}", "aggregate: {by: [zip], measures: {total: sum(pay)}}"} {
 			o, err := step{block: fmt.Sprint("k: ", k, ", ", block), query: query, release: true}.try(t)
 			must(t, err)
@@ -86,11 +82,8 @@ func TestExactlyTheGroupsWithKSubjectsPass(t *testing.T) {
 				m.ThinCells["total"] != 0 {
 				t.Errorf("k = %d with %s: %+v", k, block, *m.Anonymity)
 			}
-			if blank := slices.DeleteFunc(
-				o.rows,
-				func(row string) bool { return !strings.HasSuffix(row, "null") },
-			); strings.Contains(block, "total") &&
-				len(blank) != 1 {
+			blank := slices.DeleteFunc(o.rows, func(row string) bool { return !strings.HasSuffix(row, "null") })
+			if strings.Contains(block, "total") && len(blank) != 1 {
 				t.Errorf("k = %d: the cells %s are blank, want only that of k subjects", k, blank)
 			}
 		}
@@ -103,10 +96,7 @@ func TestAReleaseLiftsRestrictions(t *testing.T) {
 		"id, email, zip, illness, shop",
 		"(1,'a@b','70','flu','x')",
 	).
-		want(
-			t,
-			pseudonym("raw.t", "1")+`,"***","70","flu","x"`,
-		)
+		want(t, pseudonym("raw.t", "1")+`,"***","70","flu","x"`)
 	var got []string
 	for _, c := range o.output.Columns {
 		got = append(got, fmt.Sprint(c.Name, c.Classes))
@@ -130,13 +120,15 @@ func TestAReleaseDoesNotKeepTheOrderOfRows(t *testing.T) {
 func TestEveryMeasure(t *testing.T) {
 	const rows = "(1,10), (1,20), (2,30), (3,100), (4,NULL)"
 	release(`k: 2, aggregate: {measures: {a: count(*), b: count(n), c: count(distinct id), d: sum(n), e: avg(n),
-		f: median(n), g: "quantile(n, 0.25)", h: min(n), i: max(n)}}`, "id, n", rows).want(t, "5,4,4,160,40,25,17.5,10,100")
+		f: median(n), g: "quantile(n, 0.25)", h: min(n), i: max(n)}}`, "id, n", rows).
+		want(t, "5,4,4,160,40,25,17.5,10,100")
 	release("k: 5, aggregate: {measures: {a: count(*)}}", "id, n", rows).want(t)
 }
 
 func TestAggregatesWithholdSmallGroupsAndBlankThinCells(t *testing.T) {
 	s := release(
-		"k: 2, columns: {zip: {prefix: 1}}, aggregate: {by: [zip], measures: {total: sum(pay), known: count(pay), items: sum(n)}}",
+		"k: 2, columns: {zip: {prefix: 1}}, aggregate: {by: [zip], measures: {total: sum(pay), known: "+
+			"count(pay), items: sum(n)}}",
 		"id, zip, pay, n",
 		"(1,'70',5,1), (2,'71',5,1), (3,'80',5,1), (3,'80',6,1), (4,'81',NULL,NULL), (5,'90',5,1), (5,'90',5,1)",
 	)

@@ -22,32 +22,35 @@ func (p *Plan) Report(ctx context.Context, s engine.Runner, found *policy.Measur
 	if p.spec.Aggregate == nil && slices.Contains(p.kept, p.subject) {
 		report.Subject = p.subject.Name
 	}
-	for _, c := range where(p.columns, func(c *column) bool { return c.technique.Kind != "" }) {
+	for _, c := range filter(p.columns, func(c *column) bool { return c.technique.Kind != "" }) {
 		report.Techniques = append(report.Techniques, c.described())
 	}
 	loss, err := p.columnLoss(ctx, s, found.Anonymity)
 	if err != nil {
 		return nil, err
 	}
-	if setLoss(report, loss); p.earlier != nil {
-		err = p.coverEarlier(ctx, s, report)
+	setLoss(report, loss)
+	if p.earlier != nil {
+		err = p.mergeEarlier(ctx, s, report)
 	}
 	return report, err
 }
 
 func setGroups(report *catalog.Release, found *policy.Measured) {
-	report.Rows, report.Groups, report.K, report.L = found.Rows, found.Groups, found.SmallestGroup, maps.Clone(
-		found.Diversity,
-	)
+	report.Rows = found.Rows
+	report.Groups = found.Groups
+	report.K = found.SmallestGroup
+	report.L = maps.Clone(found.Diversity)
 	report.Risk, report.PublicRisk = found.Risk, found.PublicRisk
 }
 
-// ReportAgain brings a report up to date with what Again has left. The rows that went are taken to have had the mean cost.
+// ReportAgain updates a report after the plan from Again has run. It assumes that the removed rows had the mean cost.
 func ReportAgain(report catalog.Release, found *policy.Measured) *catalog.Release {
-	kept, loss := report.InputRows-report.WithheldRows, map[string]float64{}
+	kept := report.InputRows - report.WithheldRows
+	loss := map[string]float64{}
 	for name, mean := range report.ColumnLoss {
 		ofKept := max(mean*float64(report.InputRows)-float64(report.WithheldRows), 0) / float64(max(kept, 1))
-		loss[name] = blend(ofKept, found.Rows, 1, report.WithheldRows+found.WithheldRows)
+		loss[name] = weightedMean(ofKept, found.Rows, 1, report.WithheldRows+found.WithheldRows)
 	}
 	report.WithheldRows += found.WithheldRows
 	report.InputRows = found.Rows + report.WithheldRows
@@ -56,7 +59,7 @@ func ReportAgain(report catalog.Release, found *policy.Measured) *catalog.Releas
 	return &report
 }
 
-// SpellingNotes tells of the sensitive columns whose diversity may rest on how their values are spelt.
+// SpellingNotes warns of sensitive columns whose diversity may come only from differences in case or spaces.
 func SpellingNotes(found *policy.Anonymity) (notes []string) {
 	if found == nil {
 		return nil

@@ -10,16 +10,14 @@ import (
 
 const scrub = "scrub"
 
-// onlyCleans reports whether a block merely takes text out of a result that has no restriction to lift.
-// It is then no release, and the gate judges the step as one without a block.
+// onlyCleans reports whether a block only removes text from a result that has no restriction to lift. Such a block
+// makes no release, and the gate judges the step as if it had no block.
 func onlyCleans(spec *definition.Anonymize, result catalog.Relation) bool {
+	doesMore := func(t definition.Technique) bool { return t.Kind != scrub && t.Kind != drop && t.Kind != redact }
 	return spec.Subject == "" && spec.Aggregate == nil && !result.Restricted() && len(result.Influences) == 0 &&
 		!slices.ContainsFunc(result.Columns, func(c catalog.Column) bool { return c.Subject != "" }) &&
 		slices.ContainsFunc(spec.Columns, func(t definition.Technique) bool { return t.Kind == scrub }) &&
-		!slices.ContainsFunc(
-			spec.Columns,
-			func(t definition.Technique) bool { return t.Kind != scrub && t.Kind != drop && t.Kind != redact },
-		)
+		!slices.ContainsFunc(spec.Columns, doesMore)
 }
 
 // Releases reports whether the plan lifts restrictions, and so has to be measured.
@@ -28,14 +26,15 @@ func (p *Plan) Releases() bool { return p.release }
 // Staged returns the query for the output's columns once they are staged: not shuffled, and without making pseudonyms.
 func (p *Plan) Staged() string {
 	values := slices.Concat(
-		each(p.kept, (*column).name),
-		each(p.measures, func(m aggregation) string { return m.alias }),
+		mapToStrings(p.kept, (*column).name),
+		mapToStrings(p.measures, func(m aggregation) string { return m.alias }),
 	)
 	return "SELECT " + strings.Join(values, ", ") + " FROM " + stagedTable
 }
 
-// Source tells what a column of the output is: a copy of the result's column at a position, or else -1 and
-// whether its values are of Sluice's own making, as pseudonyms, counts and sums are.
+// Source says where a column of the output comes from. For an unchanged column, position is its index in the step's
+// result. Otherwise position is -1, and made reports whether Sluice computes the values itself, as for pseudonyms,
+// counts and sums.
 func (p *Plan) Source(output int) (position int, made bool) {
 	if output >= len(p.kept) {
 		return -1, slices.Contains([]string{"count", "sum", "avg"}, p.measures[output-len(p.kept)].Function)

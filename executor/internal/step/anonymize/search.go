@@ -12,7 +12,7 @@ import (
 
 // search keeps the query's result in memory, and sets the searched columns to the levels with the least loss.
 func (p *Plan) search(ctx context.Context, s *engine.Session, query string) error {
-	declared := each(p.columns, func(c *column) string { return c.name() + " " + c.Type })
+	declared := mapToStrings(p.columns, func(c *column) string { return c.name() + " " + c.Type })
 	statements := []string{
 		fmt.Sprintf("CREATE TEMP TABLE %s (%s)", exactTable, strings.Join(declared, ", ")),
 		fmt.Sprintf("INSERT INTO %s FROM (\n%s\n)", exactTable, query),
@@ -40,15 +40,21 @@ func (p *Plan) search(ctx context.Context, s *engine.Session, query string) erro
 	}
 	best, err := problem.Solve(ctx)
 	p.infeasible = !best.Feasible
+	if err != nil {
+		return err
+	}
 	for i, c := range p.groups() {
-		if err == nil && c.technique.Auto {
-			err = c.setLevel(choices[i][best.Levels[i]])
+		if !c.technique.Auto {
+			continue
+		}
+		if err := c.setLevel(choices[i][best.Levels[i]]); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
-// maxWithheld has the gate's allowance for binary rounding.
+// maxWithheld returns how many rows may be withheld. It allows for floating-point rounding as the gate does.
 func (p *Plan) maxWithheld(rows int64) int64 {
 	if p.folds() {
 		return rows
@@ -63,19 +69,15 @@ func codeOrNone(value string) string {
 	return fmt.Sprintf("CASE WHEN %s IS NULL THEN %d ELSE %s END", value, lattice.None, code(value))
 }
 
-// encodeRecords reads the subjects, the group columns as they are and the sensitive ones as they will be, all as codes.
+// encodeRecords reads the search's records as integer codes: the subjects, the group columns before generalization, and
+// the sensitive columns after it.
 func (p *Plan) encodeRecords(ctx context.Context, s *engine.Session) (*lattice.Problem, error) {
 	groups, sensitive, from := p.groups(), p.sensitive(), exactTable
 	if p.spec.Aggregate != nil {
 		sensitive = nil
 	}
-	values, codes := []string{
-		p.subject.name() + " AS subject",
-		"count(*) AS own",
-	}, []string{
-		codeOrNone("subject"),
-		"own",
-	}
+	values := []string{p.subject.name() + " AS subject", "count(*) AS own"}
+	codes := []string{codeOrNone("subject"), "own"}
 	for _, c := range groups {
 		values, codes = append(values, c.name()), append(codes, code(c.name()))
 	}
@@ -101,13 +103,9 @@ func (p *Plan) encodeRecords(ctx context.Context, s *engine.Session) (*lattice.P
 		from,
 	)
 	err := s.EachInts(ctx, query, func(record []int64) {
-		problem.Subjects, problem.Rows, rows = append(
-			problem.Subjects,
-			int32(record[0]),
-		), append(
-			problem.Rows,
-			record[1],
-		), rows+record[1]
+		problem.Subjects = append(problem.Subjects, int32(record[0]))
+		problem.Rows = append(problem.Rows, record[1])
+		rows += record[1]
 		for i := range problem.Columns {
 			problem.Columns[i].Values = append(problem.Columns[i].Values, int32(record[2+i]))
 		}
@@ -123,7 +121,8 @@ func (p *Plan) encodeRecords(ctx context.Context, s *engine.Session) (*lattice.P
 	return problem, err
 }
 
-// encodeLevels says what each choice makes of the column's values. With no choices, it takes the column's own level.
+// encodeLevels returns how each choice of level generalizes the column's values. With no choices, it returns the
+// column's own level.
 func (c *column) encodeLevels(ctx context.Context, s *engine.Session, choices []string) ([]lattice.Level, error) {
 	levels := make([]lattice.Level, max(len(choices), 1))
 	for i := range levels {
@@ -140,14 +139,8 @@ func (c *column) encodeLevels(ctx context.Context, s *engine.Session, choices []
 			)
 		}
 		from := "leaves"
-		covered, all := fmt.Sprintf(
-			"count(%s) OVER (PARTITION BY %s)",
-			c.name(),
-			c.sql,
-		), fmt.Sprintf(
-			"count(%s) OVER ()",
-			c.name(),
-		)
+		covered := fmt.Sprintf("count(%s) OVER (PARTITION BY %s)", c.name(), c.sql)
+		all := fmt.Sprintf("count(%s) OVER ()", c.name())
 		if c.hierarchy != nil {
 			statements = append(statements, c.loadHierarchy()...)
 			from += c.joinHierarchy() + " LEFT JOIN (" + c.coverage() + ") AS coverage ON coverage.label = " + c.sql
@@ -157,19 +150,11 @@ func (c *column) encodeLevels(ctx context.Context, s *engine.Session, choices []
 			return nil, err
 		}
 		level := &levels[i]
-		err := s.EachInts(
-			ctx,
-			fmt.Sprintf("SELECT %s, %s, %s FROM %s ORDER BY leaves.%s", code(c.sql), covered, all, from, c.name()),
-			func(row []int64) {
-				level.General, level.Cost = append(
-					level.General,
-					int32(row[0]),
-				), append(
-					level.Cost,
-					lattice.Cost(int(row[1]), int(row[2])),
-				)
-			},
-		)
+		query := fmt.Sprintf("SELECT %s, %s, %s FROM %s ORDER BY leaves.%s", code(c.sql), covered, all, from, c.name())
+		err := s.EachInts(ctx, query, func(row []int64) {
+			level.General = append(level.General, int32(row[0]))
+			level.Cost = append(level.Cost, lattice.Cost(int(row[1]), int(row[2])))
+		})
 		if err != nil {
 			return nil, err
 		}

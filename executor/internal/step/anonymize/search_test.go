@@ -24,10 +24,28 @@ func TestEachTechniqueFindsItsLevel(t *testing.T) {
 		{"bucket: auto", "31, 39, 41, 48", "bucket: 10", `"30-39"`, `"40-49"`},
 		{"bucket: auto", "0.11, 0.14, -0.16, -0.19", "bucket: 0.05", `"0.10-<0.15"`, `"-0.20-<-0.15"`},
 		{"bucket: auto", "1.5e0, 1.9e0, 'inf', 'inf'", "bucket: 0.5", `"1.5-<2.0"`, `"inf"`},
-		{"truncate: auto", "DATE '2024-01-02', '2024-01-30', '2024-02-06', '2024-02-28'", "truncate: month", `"2024-01-01"`, `"2024-02-01"`},
-		{"truncate: auto", "DATE '1981-01-02', '1989-01-30', '1992-02-06', '1998-02-28'", "truncate: 10 years", `"1980-01-01"`, `"1990-01-01"`},
+		{
+			"truncate: auto",
+			"DATE '2024-01-02', '2024-01-30', '2024-02-06', '2024-02-28'",
+			"truncate: month",
+			`"2024-01-01"`,
+			`"2024-02-01"`,
+		},
+		{
+			"truncate: auto",
+			"DATE '1981-01-02', '1989-01-30', '1992-02-06', '1998-02-28'",
+			"truncate: 10 years",
+			`"1980-01-01"`,
+			`"1990-01-01"`,
+		},
 		{"truncate: auto", "TIME '10:01', '10:59', '11:01', '11:59'", "truncate: hour", `"10:00:00"`, `"11:00:00"`},
-		{"truncate: auto", "TIMESTAMP '2024-01-01 01:00', '2024-01-01 23:00', NULL, NULL", "truncate: day", `"2024-01-01T00:00:00"`, "null"},
+		{
+			"truncate: auto",
+			"TIMESTAMP '2024-01-01 01:00', '2024-01-01 23:00', NULL, NULL",
+			"truncate: day",
+			`"2024-01-01T00:00:00"`,
+			"null",
+		},
 		{"hierarchy: levels.csv, level: auto", "'a', 'b', 'c', 'c'", "level: 1", `"ab"`, `"cd"`},
 	} {
 		step{
@@ -42,11 +60,7 @@ func TestEachTechniqueFindsItsLevel(t *testing.T) {
 func TestTheSearchCountsSubjectsAndHeedsL(t *testing.T) {
 	const block = "k: 2, max_suppression: 0, columns: {zip: {prefix: auto}}"
 	release(block, "id, zip", "(1,'70'), (1,'70'), (2,'71'), (2,'71')").want(t, `"7*"`, `"7*"`, `"7*"`, `"7*"`)
-	release(
-		block,
-		"id, zip, illness",
-		"(1,'70','a'), (2,'70','a'), (3,'71','a'), (4,'71','b')",
-	).want(
+	release(block, "id, zip, illness", "(1,'70','a'), (2,'70','a'), (3,'71','a'), (4,'71','b')").want(
 		t,
 		`"7*","a"`,
 		`"7*","a"`,
@@ -63,14 +77,11 @@ func TestTheSearchCountsSubjectsAndHeedsL(t *testing.T) {
 		`"71",2`,
 	)
 	release(
-		"k: 2, max_suppression: 0, columns: {zip: {prefix: auto}}, aggregate: {by: [zip], small_groups: other, measures: {n: count(*)}}",
+		"k: 2, max_suppression: 0, columns: {zip: {prefix: auto}}, aggregate: {by: [zip], small_groups: "+
+			"other, measures: {n: count(*)}}",
 		"id, zip",
 		"(1,'70'), (2,'70'), (3,'71'), (4,'82')",
-	).want(
-		t,
-		`"70",2,false`,
-		"null,2,true",
-	)
+	).want(t, `"70",2,false`, "null,2,true")
 }
 
 func TestWithNoLevelsThatFitTheCoarsestAreMeasured(t *testing.T) {
@@ -90,7 +101,11 @@ func TestWhereAutoIsRefused(t *testing.T) {
 	s.block, s.release = "columns: {zip: {prefix: auto}}", false
 	s.wantRefusal(t, "a protected target")
 	s.block, s.release = "columns: {zip: {hierarchy: levels.csv, level: auto}}", true
-	for file, want := range map[string]string{"70,7,*\n80,*": "needs the same on each", "70,7,*\n70,7,?": "differently", "80,8,*": "1 rows have a value of zip"} {
+	for file, want := range map[string]string{
+		"70,7,*\n80,*":   "needs the same on each",
+		"70,7,*\n70,7,?": "differently",
+		"80,8,*":         "1 rows have a value of zip",
+	} {
 		s.hierarchy = file
 		s.wantRefusal(t, want)
 	}
@@ -117,7 +132,8 @@ func TestNoFixedLevelsBeatTheSearch(t *testing.T) {
 		run := func(prefix, level any) *catalog.Release {
 			s := release(
 				fmt.Sprintf(
-					"k: 4, l: %d, max_suppression: 0.2, columns: {zip: {prefix: %v}, age: {hierarchy: levels.csv, level: %v}, pay: {bucket: 10}}",
+					"k: 4, l: %d, max_suppression: 0.2, columns: {zip: {prefix: %v}, age: {hierarchy: "+
+						"levels.csv, level: %v}, pay: {bucket: 10}}",
 					2+seed%3,
 					prefix,
 					level,

@@ -22,13 +22,13 @@ const (
 	stagedTable  = "staged"     // what is to be written
 )
 
-// Place is the column that numbers the rows of a query, after Number.
+// Place is the column that holds each row's number, if Number has been called.
 const Place = "sluice_place"
 
-// Number has Stage expect Place as one more column.
+// Number makes Stage expect the column Place after the query's other columns.
 func (p *Plan) Number() { p.numbered = true }
 
-// ReleasedPlaces returns a query for the places of the staged rows.
+// ReleasedPlaces returns a query for the Place of each staged row.
 func (*Plan) ReleasedPlaces() string { return "SELECT " + Place + " FROM " + stagedTable }
 
 // Stage runs the query once and leaves its anonymized result in the session's memory.
@@ -46,23 +46,27 @@ func (p *Plan) Stage(ctx context.Context, s engine.Runner, query string) (int64,
 		if err := p.search(ctx, embedded, query); err != nil {
 			return 0, err
 		}
-		query, cleanup = "FROM "+exactTable, []string{"DROP TABLE " + exactTable}
+		query = "FROM " + exactTable
+		cleanup = []string{"DROP TABLE " + exactTable}
 	}
 	if err := execute(ctx, s, slices.Concat(p.fillWork(query), cleanup, p.fillStaged())); err != nil {
 		return 0, err
 	}
 	checked := p.withHierarchy()
-	counts := each(checked, func(c *column) string { return ", count(*) FILTER (unlisted_" + c.name() + ")" })
+	counts := mapToStrings(checked, func(c *column) string { return ", count(*) FILTER (unlisted_" + c.name() + ")" })
 	byRow := p.release && p.spec.Aggregate == nil
 	if byRow {
 		counts = append(counts, ", (SELECT sum(covered) FROM "+passingTable+")::BIGINT")
 	}
 	found, err := s.Ints(ctx, "SELECT count(*)"+strings.Join(counts, "")+" FROM "+workTable)
-	if err == nil && byRow {
-		err = s.Exec(ctx, p.keepPassing(found[0]-found[len(found)-1]))
-	}
 	if err != nil {
 		return 0, err
+	}
+	if byRow {
+		withheld := found[0] - found[len(found)-1]
+		if err := s.Exec(ctx, p.stagePassing(withheld)); err != nil {
+			return 0, err
+		}
 	}
 	for i, c := range checked {
 		if n := found[i+1]; n > 0 {
@@ -91,20 +95,23 @@ func (c *column) joinHierarchy() string {
 	return fmt.Sprintf(" LEFT JOIN %[1]s ON encode(%[1]s.exact) = encode(%[2]s::VARCHAR)", c.hierarchyTable(), c.name())
 }
 
-// fillWork declares the work table's types rather than taking the query's. That sheds collations,
-// under which values that are stored differently would count as one group.
+// fillWork returns the statements that create the work table. It declares the types rather than taking the query's.
+// That drops collations, under which values that are stored differently would count as one group.
 func (p *Plan) fillWork(query string) []string {
 	var statements, declared, selected []string
 	add := func(name, duckType, sql string) {
 		declared, selected = append(declared, name+" "+duckType), append(selected, sql)
 	}
-	typed := each(p.columns, func(c *column) string { return fmt.Sprintf("%[1]s::%[2]s AS %[1]s", c.name(), c.Type) })
+	typed := mapToStrings(
+		p.columns,
+		func(c *column) string { return fmt.Sprintf("%[1]s::%[2]s AS %[1]s", c.name(), c.Type) },
+	)
 	if p.numbered {
 		typed = append(typed, Place)
 		add(Place, "BIGINT", Place)
 	}
 	from := fmt.Sprintf("(SELECT %s FROM (\n%s\n) AS result(%s)) AS typed",
-		strings.Join(typed, ", "), query, strings.Join(each(p.columns, (*column).name), ", "))
+		strings.Join(typed, ", "), query, strings.Join(mapToStrings(p.columns, (*column).name), ", "))
 	if p.release {
 		add("subject", p.subject.Type, p.subject.name())
 	}
@@ -142,12 +149,16 @@ func (p *Plan) fillStaged() []string {
 	return p.fillPassing()
 }
 
+// groups returns the columns that form groups: the quasi-identifiers or, for an aggregate, those under `by`.
 func (p *Plan) groups() []*column {
-	return where(p.kept, func(c *column) bool { return p.spec.Aggregate != nil || c.Has(catalog.Quasi) && !c.opaque() })
+	return filter(
+		p.kept,
+		func(c *column) bool { return p.spec.Aggregate != nil || c.Has(catalog.Quasi) && !c.opaque() },
+	)
 }
 
 func (p *Plan) sensitive() []*column {
-	return where(
+	return filter(
 		p.kept,
 		func(c *column) bool { return c.Has(catalog.Sensitive) && c.technique.Kind != redact && !c.opaque() },
 	)
@@ -170,8 +181,8 @@ func (p *Plan) Select() string {
 	}
 	names := p.outputNames()
 	values := slices.Concat(
-		each(p.kept, (*column).written),
-		each(p.measures, func(m aggregation) string { return m.alias }),
+		mapToStrings(p.kept, (*column).written),
+		mapToStrings(p.measures, func(m aggregation) string { return m.alias }),
 	)
 	for i := range values {
 		values[i] += " AS " + sqltext.Name(names[i])
@@ -184,8 +195,8 @@ func (p *Plan) Release() measure.Release {
 	located := func(columns []*column) []measure.Column {
 		found := make([]measure.Column, len(columns))
 		for i, c := range columns {
-			if c == p.subject && c.opaque() &&
-				p.spec.Aggregate == nil { // its groups are then counted with the subjects
+			// Measuring the subject's pseudonym as the subject reuses the groups that are counted anyway.
+			if c == p.subject && c.opaque() && p.spec.Aggregate == nil {
 				found[i] = measure.Column{
 					Name:    c.Name,
 					Staged:  "subject",
@@ -206,18 +217,18 @@ func (p *Plan) Release() measure.Release {
 		Input: workTable, Staged: stagedTable, Subject: "subject", K: p.spec.K,
 		Groups: located(p.groups()), Aggregate: p.spec.Aggregate != nil,
 	}
-	for _, m := range where(p.measures, aggregation.restricted) {
+	for _, m := range filter(p.measures, aggregation.restricted) {
 		r.Measures = append(r.Measures, measure.Measure{Name: m.Name, Staged: m.alias, Of: m.of.name()})
 	}
 	if p.folds() {
 		r.Remainder = otherAlias
 	}
 	if !r.Aggregate {
-		r.Public = located(where(p.kept, func(c *column) bool {
+		r.Public = located(filter(p.kept, func(c *column) bool {
 			return !c.Restricted() && !c.Has(catalog.Pseudonym) && c.technique.Kind != pseudonymize && c != p.subject
 		}))
 		r.Sensitive = located(p.sensitive())
-		r.Pseudonyms = located(where(p.kept, func(c *column) bool {
+		r.Pseudonyms = located(filter(p.kept, func(c *column) bool {
 			return c.opaque() || c.Has(catalog.Pseudonym) && c.technique.Kind != redact
 		}))
 	}

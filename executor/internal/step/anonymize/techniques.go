@@ -32,7 +32,8 @@ func (c *column) generalize(o Options) (err error) {
 	if (t.Kind == "bucket" || t.Kind == "ranges" || t.Kind == "round") && !wholeTypes.MatchString(c.Type) &&
 		!fractionTypes.MatchString(c.Type) {
 		return fmt.Errorf(
-			"`%s` needs a number, and this is %s; cast it in the step's SQL, or use `prefix` for text and `truncate` for dates",
+			"`%s` needs a number, and this is %s; cast it in the step's SQL, or use `prefix` for text and "+
+				"`truncate` for dates",
 			t.Kind,
 			c.Type,
 		)
@@ -43,39 +44,43 @@ func (c *column) generalize(o Options) (err error) {
 	case redact:
 		c.sql = fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN '***' END", value)
 	case scrub:
-		if c.sql = engine.Scrubbed(value, c.Name); c.Type != "VARCHAR" {
+		c.sql = engine.Scrubbed(value, c.Name)
+		if c.Type != "VARCHAR" {
 			return fmt.Errorf(
-				"`scrub` needs text, and this is %s; declare `type: string` in its source, cast it in the step's SQL, or use `redact`",
+				"`scrub` needs text, and this is %s; declare `type: string` in its source, "+
+					"cast it in the step's SQL, or use `redact`",
 				c.Type,
 			)
 		}
 	case "prefix", "bucket":
-		c.sql = c.at(t)
+		c.sql = c.levelSQL(t)
 	case "truncate":
 		if c.Type != "TIME" && !momentTypes.MatchString(c.Type) {
 			return fmt.Errorf(
-				"`truncate` needs a date or time, and this is %s; declare `type: date` in its source, or cast it in the step's SQL",
+				"`truncate` needs a date or time, and this is %s; declare `type: "+
+					"date` in its source, or cast it in the step's SQL",
 				c.Type,
 			)
 		}
-		c.sql, c.workType = c.at(t), c.Type
+		c.sql = c.levelSQL(t)
+		c.workType = c.Type
 	case "ranges":
 		c.sql = ranged(value, c.Type, t.Ranges)
 	case "round":
-		// Adding zero makes 0 of -0, which would tell the sign of a value that rounds to nothing.
+		// Adding zero turns -0 into 0. A -0 would reveal the sign of a value that rounds to zero.
 		c.sql = fmt.Sprintf("round(%s, %d) + 0", value, t.Round)
 		c.workType, err = storedType(c.sql, catalog.Column{Name: value, Type: c.Type}, o)
 	case "hierarchy":
 		c.hierarchy, err = readHierarchy(o.Dir, t)
-		c.sql = c.at(t)
+		c.sql = c.levelSQL(t)
 	default:
 		err = errors.New("unknown technique " + t.Kind)
 	}
 	return err
 }
 
-// at returns the column's SQL under one of the techniques that have levels. Its type is the same at each.
-func (c *column) at(t definition.Technique) string {
+// levelSQL returns the column's SQL under one of the techniques that have levels. Its type is the same at every level.
+func (c *column) levelSQL(t definition.Technique) string {
 	switch t.Kind {
 	case "prefix":
 		return fmt.Sprintf(
@@ -114,7 +119,8 @@ func bucketed(value, duckType string, width float64) string {
 	// Rounding first keeps 0.3 / 0.1, which is 2.9999999999999996, in the right bucket.
 	low := fmt.Sprintf("(floor(round(%s::DOUBLE / %s, 9)) * %[2]s)::DECIMAL(30, %d)", value, w, len(decimals))
 	return fmt.Sprintf(
-		"CASE WHEN isfinite(%[3]s::DOUBLE) THEN %[1]s::VARCHAR || '-<' || (%[1]s + %[2]s)::VARCHAR WHEN isnan(%[3]s::DOUBLE) THEN 'nan' WHEN %[3]s > 0 THEN 'inf' WHEN %[3]s < 0 THEN '-inf' END",
+		"CASE WHEN isfinite(%[3]s::DOUBLE) THEN %[1]s::VARCHAR || '-<' || (%[1]s + %[2]s)::VARCHAR WHEN "+
+			"isnan(%[3]s::DOUBLE) THEN 'nan' WHEN %[3]s > 0 THEN 'inf' WHEN %[3]s < 0 THEN '-inf' END",
 		low,
 		w,
 		value,

@@ -21,7 +21,13 @@ func TestTechniques(t *testing.T) {
 		{"redact", "INTEGER", "7, 12345", `"***" "***"`, "VARCHAR"},
 		{"redact", "INTEGER[]", "[1, 2]", `"***"`, "VARCHAR"},
 		{"pseudonymize", "INTEGER", "7", pseudonym("raw.t", "7"), "VARCHAR"},
-		{"{pseudonymize: research}", "VARCHAR", "'7', ''", pseudonym("research", "7") + " " + pseudonym("research", ""), "VARCHAR"},
+		{
+			"{pseudonymize: research}",
+			"VARCHAR",
+			"'7', ''",
+			pseudonym("research", "7") + " " + pseudonym("research", ""),
+			"VARCHAR",
+		},
 		{"{prefix: 3}", "VARCHAR", "'70173', '70', '', 'Ärzte'", `"701**" "70" "" "Ärz**"`, "VARCHAR"},
 		{"{prefix: 2}", "INTEGER", "70173", `"70***"`, "VARCHAR"},
 		{"{truncate: year}", "DATE", "'1987-06-05'", `"1987-01-01"`, "DATE"},
@@ -33,7 +39,13 @@ func TestTechniques(t *testing.T) {
 		{"{truncate: hour}", "TIMESTAMP", moment, `"2024-05-17T13:00:00"`, "TIMESTAMP"},
 		{"{truncate: second}", "TIMESTAMP", moment, `"2024-05-17T13:47:29"`, "TIMESTAMP"},
 		{"{truncate: 10 minutes}", "TIMESTAMP", moment, `"2024-05-17T13:40:00"`, "TIMESTAMP"},
-		{"{truncate: day}", "TIMESTAMPTZ", "'2024-05-17 01:00:00+02'", `"2024-05-16T00:00:00Z"`, "TIMESTAMP WITH TIME ZONE"},
+		{
+			"{truncate: day}",
+			"TIMESTAMPTZ",
+			"'2024-05-17 01:00:00+02'",
+			`"2024-05-16T00:00:00Z"`,
+			"TIMESTAMP WITH TIME ZONE",
+		},
 		{"{truncate: 15 minutes}", "TIME", "'13:47:29'", `"13:45:00"`, "TIME"},
 		{"{bucket: 10}", "SMALLINT", "30, 39, 40, 0, -1", `"30-39" "30-39" "40-49" "0-9" "-10--1"`, "VARCHAR"},
 		{"{bucket: 10}", "BIGINT", "9223372036854775807", `"9223372036854775800-9223372036854775809"`, "VARCHAR"},
@@ -63,10 +75,7 @@ func TestAProtectedTargetOnlyTransforms(t *testing.T) {
 	o := step{
 		block: "columns: {EMAIL: drop, zip: {prefix: 1}}",
 		query: "select 1 as id, 'a@b' as email, '701' as zip",
-	}.want(
-		t,
-		`1,"7**"`,
-	)
+	}.want(t, `1,"7**"`)
 	if !slices.Equal(o.output.ColumnNames(), []string{"id", "zip"}) || !o.output.Columns[1].Restricted() {
 		t.Errorf("got %+v, want id and zip, still restricted", o.output.Columns)
 	}

@@ -3,7 +3,6 @@ package command
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -36,19 +35,21 @@ type Call struct {
 	Protected bool
 }
 
-const maxComplaintBytes = 4000
+const maxStderrBytes = 4000
 
-// Do runs the program, and returns each output as a Parquet file. The first input and output are the standard ones.
-// SLUICE_INPUTS and SLUICE_OUTPUTS map every table to the path of its pipe.
+// Do runs the program, and returns each output as a Parquet file. The first input is its standard input, and the first
+// output its standard output. SLUICE_INPUTS and SLUICE_OUTPUTS map every table to the path of its pipe.
 func (c Call) Do(ctx context.Context) (map[string][]byte, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, c.Run[0], c.Run[1:]...)
-	cmd.Dir, cmd.WaitDelay, cmd.SysProcAttr = c.Dir, time.Second, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Dir = c.Dir
+	cmd.WaitDelay = time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	complaint := &tail{}
+	stderr := &tail{}
 	if !c.Protected {
-		cmd.Stderr = complaint
+		cmd.Stderr = stderr
 	}
 	p := &pipes{cmd: cmd}
 	defer p.close()
@@ -56,14 +57,18 @@ func (c Call) Do(ctx context.Context) (map[string][]byte, error) {
 	for _, input := range c.Tables {
 		names = append(names, input.Table)
 	}
-	writers, readers := p.open("SLUICE_INPUTS", names, true), p.open("SLUICE_OUTPUTS", c.Order, false)
+	writers, err := p.open("SLUICE_INPUTS", names, true)
+	if err != nil {
+		return nil, err
+	}
+	readers, err := p.open("SLUICE_OUTPUTS", c.Order, false)
+	if err != nil {
+		return nil, err
+	}
 	for _, name := range slices.Concat([]string{"PATH", "HOME", "LANG"}, c.Env) {
 		if value, set := os.LookupEnv(name); set {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
-	}
-	if p.err != nil {
-		return nil, p.err
 	}
 	if err := cmd.Start(); err != nil {
 		return nil, fault.Invalidf(
@@ -78,7 +83,7 @@ func (c Call) Do(ctx context.Context) (map[string][]byte, error) {
 	var group errgroup.Group
 	for i, w := range writers {
 		group.Go(func() error {
-			defer w.Close() //nolint:errcheck // the program's exit tells
+			defer w.Close() //nolint:errcheck // the program's exit status shows any failure
 			// A program need not read all that it is offered.
 			if err := c.send(ctx, c.Tables[i], w); err != nil && !errors.Is(err, syscall.EPIPE) {
 				cancel()
@@ -93,66 +98,66 @@ func (c Call) Do(ctx context.Context) (map[string][]byte, error) {
 			return err
 		})
 	}
-	failure := cmd.Wait()
+	exitErr := cmd.Wait()
 	_ = cmd.Cancel() // its children would keep the pipes open
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if failure != nil && c.Protected {
+	if exitErr != nil && c.Protected {
 		return nil, fmt.Errorf(
-			"the command ended with %w (what it printed is withheld, since it may quote protected values); try it on open data",
-			failure,
+			"the command ended with %w (what it printed is withheld, since it may quote protected values); "+
+				"try it on open data",
+			exitErr,
 		)
-	} else if failure != nil {
-		return nil, fmt.Errorf("the command ended with %w:\n%s", failure, bytes.TrimSpace(complaint.text))
+	}
+	if exitErr != nil {
+		return nil, fmt.Errorf("the command ended with %w:\n%s", exitErr, bytes.TrimSpace(stderr.text))
 	}
 	outputs := map[string][]byte{}
 	for i, table := range c.Order {
 		var err error
-		if outputs[table], err = c.received(table, contents[i]); err != nil {
+		if outputs[table], err = c.decodeOutput(table, contents[i]); err != nil {
 			return nil, err
 		}
 	}
 	return outputs, nil
 }
 
-// pipes stops at its first error.
+// pipes holds both ends of the pipes between Sluice and a program.
 type pipes struct {
 	cmd          *exec.Cmd
 	ours, theirs []*os.File
-	err          error
 }
 
-// open returns our ends of a pipe for each table, and tells the program of its own.
-func (p *pipes) open(variable string, tables []string, toProgram bool) (ends []*os.File) {
+// open creates a pipe for each table, and returns Sluice's ends. The program finds its own in the variable.
+func (p *pipes) open(variable string, tables []string, toProgram bool) (ends []*os.File, err error) {
 	paths := map[string]string{}
 	for i, table := range tables {
 		ours, theirs, err := os.Pipe()
-		if p.err = cmp.Or(p.err, err); p.err != nil {
-			return nil
+		if err != nil {
+			return nil, err
 		}
 		if toProgram {
 			ours, theirs = theirs, ours
 		}
-		ends, p.ours, p.theirs = append(ends, ours), append(p.ours, ours), append(p.theirs, theirs)
+		ends = append(ends, ours)
+		p.ours = append(p.ours, ours)
+		p.theirs = append(p.theirs, theirs)
 		switch {
 		case i > 0:
-			paths[table], p.cmd.ExtraFiles = fmt.Sprint(
-				"/dev/fd/",
-				3+len(p.cmd.ExtraFiles),
-			), append(
-				p.cmd.ExtraFiles,
-				theirs,
-			)
+			paths[table] = fmt.Sprint("/dev/fd/", 3+len(p.cmd.ExtraFiles))
+			p.cmd.ExtraFiles = append(p.cmd.ExtraFiles, theirs)
 		case toProgram:
-			paths[table], p.cmd.Stdin = "/dev/stdin", theirs
+			paths[table] = "/dev/stdin"
+			p.cmd.Stdin = theirs
 		default:
-			paths[table], p.cmd.Stdout = "/dev/stdout", theirs
+			paths[table] = "/dev/stdout"
+			p.cmd.Stdout = theirs
 		}
 	}
 	encoded, _ := json.Marshal(paths) // strings always encode
 	p.cmd.Env = append(p.cmd.Env, variable+"="+string(encoded))
-	return ends
+	return ends, nil
 }
 
 func (p *pipes) close() {
@@ -166,6 +171,6 @@ type tail struct{ text []byte }
 
 func (t *tail) Write(b []byte) (int, error) {
 	t.text = append(t.text, b...)
-	t.text = t.text[max(0, len(t.text)-maxComplaintBytes):]
+	t.text = t.text[max(0, len(t.text)-maxStderrBytes):]
 	return len(b), nil
 }

@@ -40,7 +40,8 @@ func (c Call) send(ctx context.Context, input Input, w io.Writer) error {
 			return err
 		}
 	}
-	return cmp.Or(batches.Err(), stream.Close())
+	closeErr := stream.Close()
+	return cmp.Or(batches.Err(), closeErr)
 }
 
 func openParquet(content []byte) (*pqarrow.FileReader, error) {
@@ -51,8 +52,9 @@ func openParquet(content []byte) (*pqarrow.FileReader, error) {
 	return pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{BatchSize: 65536}, memory.DefaultAllocator)
 }
 
-// received returns an output as Parquet, if it has just the declared columns. Its errors quote nothing of it.
-func (c Call) received(table string, content []byte) (_ []byte, err error) {
+// decodeOutput returns an output as Parquet, if it has exactly the declared columns. Its errors quote none of the
+// content.
+func (c Call) decodeOutput(table string, content []byte) (_ []byte, err error) {
 	if c.Format == "arrow" {
 		content, err = toParquet(content)
 	}
@@ -79,7 +81,8 @@ func (c Call) received(table string, content []byte) (_ []byte, err error) {
 	if len(missing) > 0 || len(reader.Manifest.Fields) != len(declared.Columns) {
 		return nil, fault.New(
 			fault.Data,
-			"the command wrote %d columns for %s, which declares %d (missing: %s); make `columns` and the program agree",
+			"the command wrote %d columns for %s, which declares %d (missing: %s); "+
+				"make `columns` and the program agree",
 			len(reader.Manifest.Fields),
 			table,
 			len(declared.Columns),
@@ -103,6 +106,6 @@ func toParquet(stream []byte) ([]byte, error) {
 	for err == nil && batches.Next() {
 		err = writer.WriteBuffered(batches.RecordBatch())
 	}
-	err = cmp.Or(err, batches.Err(), writer.Close())
-	return content.Bytes(), err
+	closeErr := writer.Close()
+	return content.Bytes(), cmp.Or(err, batches.Err(), closeErr)
 }

@@ -1,22 +1,21 @@
 package lattice
 
 import (
-	"cmp"
 	"encoding/csv"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/sluice-data/sluice/internal/publicdata"
 )
 
 func readAdult(tb testing.TB, name string) [][]string {
 	tb.Helper()
-	file, err := os.Open(
-		filepath.Join(cmp.Or(os.Getenv("SLUICE_TEST_ADULT"), "../../../../../shared/data/adult"), name+".csv"),
-	)
+	file, err := os.Open(filepath.Join(publicdata.Dir(tb, "adult"), name+".csv"))
 	if err != nil {
-		tb.Skip(err)
+		tb.Fatal(err)
 	}
 	defer file.Close() //nolint:errcheck // it is only read
 	reader := csv.NewReader(file)

@@ -19,11 +19,12 @@ type step struct {
 	codes int
 	// cost is the sum over all rows, with none withheld.
 	cost float64
-	// coarser lists the nearest steps that this one is within.
+	// coarser lists the nearest later steps that generalize this one; see Level.within.
 	coarser []int
 }
 
-// axes puts the columns without a choice first, and then those with the most values, which break groups up soonest.
+// axes returns the columns in the order of the search: first those with a single step, then those with the most values,
+// which split groups soonest.
 func (p *Problem) axes() []axis {
 	axes := make([]axis, len(p.Columns))
 	for i, c := range p.Columns {

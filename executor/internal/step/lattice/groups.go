@@ -2,22 +2,25 @@ package lattice
 
 import "slices"
 
-// grouping is the records, grouped by the axes up to some depth. Groups only shrink on the way down,
-// so those that fail here are withheld for good.
+// grouping holds the records, grouped by the axes up to some depth. Groups only get smaller at greater depths, so a
+// group that fails here is withheld in all of them.
 type grouping struct {
 	// records has the groups one after another, and ends says where each ends.
 	records, ends []int32
-	// lost has the records that were withheld at this depth. rows counts those of all depths so far.
+	// lost has the records that were withheld at this depth.
 	lost []int32
+	// rows counts the rows that were withheld at all depths up to this one.
 	rows int64
 }
 
 // grouper holds the scratch space for splitting and judging groups.
 type grouper struct {
 	*Problem
+	// slots and touched serve the counting sort in split: a count or an offset for each code, and the codes in use.
 	slots, touched []int32
-	seen           []int
-	visit          int
+	// seen holds, for each sensitive value, the last visit that met it. A new visit needs no clearing.
+	seen  []int
+	visit int
 }
 
 // split divides each group by one more axis, keeping the order of its records.
@@ -26,14 +29,17 @@ func (g *grouper) split(from, to *grouping, a *axis, s *step) {
 		g.slots = make([]int32, s.codes)
 	}
 	to.records = slices.Grow(to.records[:0], len(from.records))[:len(from.records)]
-	to.ends, to.lost, to.rows = to.ends[:0], to.lost[:0], from.rows
+	to.ends, to.lost = to.ends[:0], to.lost[:0]
+	to.rows = from.rows
 	var start, kept int32
 	for _, end := range from.ends {
 		group := from.records[start:end]
-		start, g.touched = end, g.touched[:0]
+		start = end
+		g.touched = g.touched[:0]
 		for _, record := range group {
 			code := s.General[a.values[record]]
-			if g.slots[code]++; g.slots[code] == 1 {
+			g.slots[code]++
+			if g.slots[code] == 1 {
 				g.touched = append(g.touched, code)
 			}
 		}
@@ -68,12 +74,14 @@ func (g *grouper) withhold(from *grouping, records []int32) {
 	}
 }
 
-// mayPass is exact for an L up to 2. For any L, no part of a group that fails it can pass.
+// mayPass reports whether a group may meet K and L. It is exact for an L up to 2. For any L, if it is false for a
+// group, no part of that group can pass.
 func (g *grouper) mayPass(group []int32) bool {
 	subjects, last := 0, int32(None)
 	for i := 0; i < len(group) && subjects < g.K; i++ {
 		if subject := g.Subjects[group[i]]; subject != last && subject != None {
-			subjects, last = subjects+1, subject
+			subjects++
+			last = subject
 		}
 	}
 	if subjects < g.K {
@@ -81,22 +89,25 @@ func (g *grouper) mayPass(group []int32) bool {
 	}
 	for _, c := range g.Sensitive {
 		g.visit++
-		values, speakers, last := 0, 0, int32(None)
-		for i := 0; i < len(group) && min(values, speakers) < g.L; i++ {
-			if subject, value := g.Subjects[group[i]], c.Values[group[i]]; subject != None && value != None {
-				if values += g.first(value); subject != last {
-					speakers, last = speakers+1, subject
+		values, contributors, last := 0, 0, int32(None)
+		for i := 0; i < len(group) && min(values, contributors) < g.L; i++ {
+			subject, value := g.Subjects[group[i]], c.Values[group[i]]
+			if subject != None && value != None {
+				values += g.countOnce(value)
+				if subject != last {
+					contributors++
+					last = subject
 				}
 			}
 		}
-		if min(values, speakers) < g.L {
+		if min(values, contributors) < g.L {
 			return false
 		}
 	}
 	return true
 }
 
-// diverse judges a group for an L above 2.
+// diverse reports whether a group meets an L above 2, with each subject counted for one value.
 func (g *grouper) diverse(group []int32) bool {
 	for _, c := range g.Sensitive {
 		g.visit++
@@ -105,20 +116,21 @@ func (g *grouper) diverse(group []int32) bool {
 			switch {
 			case g.Subjects[record] == None || c.Values[record] == None:
 			case drawn != None && g.Subjects[drawn] != g.Subjects[record]:
-				values, drawn = values+g.first(c.Values[drawn]), record
+				values += g.countOnce(c.Values[drawn])
+				drawn = record
 			case drawn == None || c.Draws[record] < c.Draws[drawn]:
 				drawn = record
 			}
 		}
-		if drawn == None || values+g.first(c.Values[drawn]) < g.L {
+		if drawn == None || values+g.countOnce(c.Values[drawn]) < g.L {
 			return false
 		}
 	}
 	return true
 }
 
-// first is 1 the first time that a visit meets a value, and then 0.
-func (g *grouper) first(value int32) int {
+// countOnce returns 1 the first time that the current visit meets a value, and then 0.
+func (g *grouper) countOnce(value int32) int {
 	if int(value) >= len(g.seen) {
 		g.seen = append(g.seen, make([]int, int(value)+1-len(g.seen))...)
 	}

@@ -36,8 +36,8 @@ type Level struct {
 	Cost    []float64
 }
 
-// Sensitive is a column of which a group needs L values. For an L above 2, a subject with several
-// values in a group speaks for the one with the lowest draw.
+// Sensitive is a column of which a group needs L values. For an L above 2, a subject with several values in a group
+// counts only for the one with the lowest draw, a pseudo-random number.
 type Sensitive struct {
 	Values []int32
 	Draws  []int64
@@ -68,7 +68,7 @@ func Loss(costs []float64) float64 {
 	return math.Expm1(score / float64(max(len(costs), 1)))
 }
 
-// within reports whether another level joins all that this one joins, at no lower cost.
+// within reports whether other generalizes l: it merges all values that l merges, and costs no less for any.
 func (l Level) within(other Level) bool {
 	image := make([]int32, l.codes())
 	for value, code := range l.General {

@@ -16,8 +16,8 @@ const (
 // search walks a tree that fixes one more axis at each depth, coarse steps first. A score is the
 // sum of log(1 + mean cost) over axes, which orders combinations as their loss does.
 //
-// Loss is not monotonic: a finer level costs less and withholds more. But the set of withheld rows is.
-// So what a node withholds is withheld in all nodes below it, and in those beside it with finer steps.
+// Loss is not monotonic, since a finer level costs less but withholds more. The set of withheld rows is monotonic: what
+// a node withholds is also withheld in all nodes below it, and in its siblings with finer steps.
 type search struct {
 	grouper
 	axes   []axis
@@ -26,34 +26,41 @@ type search struct {
 
 	path      []byte     // the step of each axis
 	groupings []grouping // by the number of axes that are fixed
-	floors    map[string]floor
+	bounds    map[string]lowerBound
 
 	best  Solution
 	score float64
 }
 
-// floor holds lower bounds for all feasible combinations under a node.
-type floor struct {
+// lowerBound holds lower bounds on the costs of all feasible combinations under a node.
+type lowerBound struct {
 	// extra is, for each fixed axis, what the withheld rows cost beyond their generalization.
 	extra []float64
 	// rest is the score of the axes that are not yet fixed: infinite if nothing is feasible.
 	rest float64
 }
 
-// Solve returns the combination of levels with the least loss. Of adjacent levels that do the same, it takes the finest.
-// A column has at most 256 levels.
+// Solve returns the combination of levels with the least loss. Of adjacent levels that do the same, it takes the
+// finest. A column has at most 256 levels.
 func (p *Problem) Solve(ctx context.Context) (Solution, error) { return p.solve(ctx, true) }
 
 func (p *Problem) solve(ctx context.Context, prunes bool) (Solution, error) {
 	s := &search{
-		grouper: grouper{Problem: p}, axes: p.axes(), prunes: prunes, score: math.Inf(1),
-		path: make([]byte, len(p.Columns)), groupings: make([]grouping, len(p.Columns)+1), floors: map[string]floor{},
+		grouper:   grouper{Problem: p},
+		axes:      p.axes(),
+		prunes:    prunes,
+		score:     math.Inf(1),
+		path:      make([]byte, len(p.Columns)),
+		groupings: make([]grouping, len(p.Columns)+1),
+		bounds:    map[string]lowerBound{},
 	}
 	all := &s.groupings[0]
 	for record, rows := range p.Rows {
-		all.records, s.total = append(all.records, int32(record)), s.total+float64(rows)
+		all.records = append(all.records, int32(record))
+		s.total += float64(rows)
 	}
-	all.ends, s.total = []int32{int32(len(p.Rows))}, max(s.total, 1)
+	all.ends = []int32{int32(len(p.Rows))}
+	s.total = max(s.total, 1)
 	for _, c := range p.Columns {
 		s.best.Levels = append(s.best.Levels, len(c.Levels)-1)
 	}
@@ -72,8 +79,8 @@ func (s *search) descend(ctx context.Context, depth int, extra []float64) float6
 		if s.promising(f) {
 			s.explore(ctx, depth, extra, &f)
 		}
-		if s.prunes && len(s.floors) < maxRemembered {
-			s.floors[string(s.path[:depth+1])] = f
+		if s.prunes && len(s.bounds) < maxRemembered {
+			s.bounds[string(s.path[:depth+1])] = f
 		}
 		least = min(least, s.axisScore(depth, f.extra[depth])+f.rest)
 	}
@@ -81,13 +88,13 @@ func (s *search) descend(ctx context.Context, depth int, extra []float64) float6
 }
 
 // inherit bounds a node without looking at a record: by its parent, and by the nodes that are coarser on one axis.
-func (s *search) inherit(depth int, extra []float64) floor {
-	f := floor{extra: append(slices.Clone(extra), 0), rest: s.restScore(depth, s.groupings[depth].rows)}
+func (s *search) inherit(depth int, extra []float64) lowerBound {
+	f := lowerBound{extra: append(slices.Clone(extra), 0), rest: s.restScore(depth, s.groupings[depth].rows)}
 	neighbour := slices.Clone(s.path[:depth+1])
 	for d := range neighbour {
 		for _, coarser := range s.step(d).coarser {
 			neighbour[d] = byte(coarser)
-			known := s.floors[string(neighbour)]
+			known := s.bounds[string(neighbour)]
 			f.rest = max(f.rest, known.rest)
 			for i, cost := range known.extra {
 				f.extra[i] = max(f.extra[i], cost)
@@ -98,14 +105,16 @@ func (s *search) inherit(depth int, extra []float64) floor {
 	return f
 }
 
-// explore groups the records of a node, goes on below it if that may pay, and raises its floor.
-func (s *search) explore(ctx context.Context, depth int, extra []float64, f *floor) {
+// explore groups the records of a node and raises its lower bound. It searches below the node if that may still beat
+// the best score.
+func (s *search) explore(ctx context.Context, depth int, extra []float64, f *lowerBound) {
 	g := &s.groupings[depth+1]
 	s.split(&s.groupings[depth], g, &s.axes[depth], s.step(depth))
 	if g.rows > s.MaxWithheld {
 		f.rest = math.Inf(1)
 	}
-	f.extra, f.rest = append(slices.Clone(extra), 0), max(f.rest, s.restScore(depth, g.rows))
+	f.extra = append(slices.Clone(extra), 0)
+	f.rest = max(f.rest, s.restScore(depth, g.rows))
 	for d := 0; d <= depth && g.rows <= s.MaxWithheld; d++ {
 		f.extra[d] += s.extraCost(d, g.lost)
 		f.extra[depth] += s.extraCost(depth, s.groupings[d].lost)
@@ -119,30 +128,36 @@ func (s *search) explore(ctx context.Context, depth int, extra []float64, f *flo
 	}
 }
 
-// consider takes a whole combination as the best, if it is.
+// consider scores a complete combination, and keeps it if it is the best so far.
 func (s *search) consider(g *grouping, extra []float64) {
-	alike := grouping{rows: g.rows}
-	for i, start := 0, int32(0); s.L > 2 && i < len(g.ends); i, start = i+1, g.ends[i] {
-		if group := g.records[start:g.ends[i]]; !s.diverse(group) {
-			s.withhold(&alike, group)
+	undiverse := grouping{rows: g.rows}
+	if s.L > 2 {
+		var start int32
+		for _, end := range g.ends {
+			if group := g.records[start:end]; !s.diverse(group) {
+				s.withhold(&undiverse, group)
+			}
+			start = end
 		}
 	}
 	var score float64
 	for d := range s.axes {
-		score += s.axisScore(d, extra[d]+s.extraCost(d, alike.lost))
+		score += s.axisScore(d, extra[d]+s.extraCost(d, undiverse.lost))
 	}
-	if alike.rows > s.MaxWithheld || score >= s.score-tolerance {
+	if undiverse.rows > s.MaxWithheld || score >= s.score-tolerance {
 		return
 	}
-	s.score, s.best.Feasible, s.best.Withheld, s.best.Loss = score, true, alike.rows, math.Expm1(
-		score/float64(len(s.axes)),
-	)
+	s.score = score
+	s.best.Feasible = true
+	s.best.Withheld = undiverse.rows
+	s.best.Loss = math.Expm1(score / float64(len(s.axes)))
 	for d, a := range s.axes {
 		s.best.Levels[a.column] = s.step(d).level
 	}
 }
 
-func (s *search) promising(f floor) bool {
+// promising reports whether a node with this bound may still beat the best score.
+func (s *search) promising(f lowerBound) bool {
 	score := f.rest
 	for d, extra := range f.extra {
 		score += s.axisScore(d, extra)
@@ -159,6 +174,7 @@ func (s *search) restScore(depth int, withheld int64) float64 {
 	return float64(len(s.axes)-depth-1) * math.Log1p(float64(withheld)/s.total)
 }
 
+// extraCost returns what withholding the records costs on one axis, beyond the cost of generalizing them.
 func (s *search) extraCost(depth int, records []int32) (sum float64) {
 	values, cost := s.axes[depth].values, s.step(depth).Cost
 	for _, record := range records {

@@ -32,7 +32,8 @@ func randomProblem(r *rand.Rand) *Problem {
 		for level := range 1 + r.IntN(5) {
 			general, nests := make([]int32, values), r.IntN(4) > 0
 			for value := range general {
-				if general[value] = int32(value) >> level; !nests {
+				general[value] = int32(value) >> level
+				if !nests {
 					general[value] = r.Int32N(1 + values>>level)
 				}
 			}
@@ -143,11 +144,7 @@ func TestTheSearchFindsWhatTryingEveryCombinationFinds(t *testing.T) {
 func TestACancelledSearchStops(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if got, err := randomProblem(
-		rand.New(rand.NewPCG(1, 1)),
-	).Solve(
-		ctx,
-	); !errors.Is(err, context.Canceled) ||
+	if got, err := randomProblem(rand.New(rand.NewPCG(1, 1))).Solve(ctx); !errors.Is(err, context.Canceled) ||
 		got.Feasible {
 		t.Errorf("got %+v, %v", got, err)
 	}

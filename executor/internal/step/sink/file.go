@@ -29,7 +29,9 @@ func (f file) Gone(context.Context) bool {
 
 // Deliver writes a hidden file beside the sink's, and renames it once it is whole and durable.
 func (f file) Deliver(_ context.Context, d Delivery) (string, error) {
-	dir, prefix, mode := filepath.Dir(f.path), "."+filepath.Base(f.path)+".sluice-", fs.FileMode(0o666)
+	dir := filepath.Dir(f.path)
+	prefix := "." + filepath.Base(f.path) + ".sluice-"
+	mode := fs.FileMode(0o666)
 	if f.Protected {
 		mode = 0o600
 	}
@@ -42,8 +44,9 @@ func (f file) Deliver(_ context.Context, d Delivery) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot write %s: %w; check the folder and its permissions", f.File, err)
 	}
-	buffered := bufio.NewWriterSize(draft, 1<<20)
-	if err = cmp.Or(formats[f.Format](buffered, d), buffered.Flush(), draft.Sync(), draft.Close()); err == nil {
+	err = f.writeDurably(draft, d)
+	closeErr := draft.Close()
+	if err = cmp.Or(err, closeErr); err == nil {
 		err = os.Rename(draft.Name(), f.path)
 	}
 	if err != nil {
@@ -52,7 +55,18 @@ func (f file) Deliver(_ context.Context, d Delivery) (string, error) {
 	return f.File, storage.SyncDir(dir)
 }
 
-// removeAbandoned deletes what killed runs have left. What it misses, the next delivery tries again.
+func (f file) writeDurably(draft *os.File, d Delivery) error {
+	buffered := bufio.NewWriterSize(draft, 1<<20)
+	if err := formats[f.Format](buffered, d); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	return draft.Sync()
+}
+
+// removeAbandoned deletes the temporary files of killed runs. It ignores errors, since the next delivery tries again.
 func removeAbandoned(dir, prefix string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {

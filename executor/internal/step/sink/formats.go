@@ -18,14 +18,15 @@ func writeJSONLines(w io.Writer, d Delivery) error {
 	encoder := rowjson.NewEncoder(d.Columns)
 	return d.Each(func(values []any) error {
 		line, err := encoder.Row(values)
-		if err == nil {
-			_, err = w.Write(append(line, '\n'))
+		if err != nil {
+			return err
 		}
+		_, err = w.Write(append(line, '\n'))
 		return err
 	})
 }
 
-// writeCSV quotes every text, which tells the empty one from NULL.
+// writeCSV quotes every text, so that an empty text differs from NULL.
 func writeCSV(w io.Writer, d Delivery) error {
 	var line []byte
 	write := func(values []any) error {
@@ -41,7 +42,7 @@ func writeCSV(w io.Writer, d Delivery) error {
 			line = append(line, cell...)
 		}
 		if len(line) == 0 {
-			line = append(line, `""`...) // readers pass over an empty line
+			line = append(line, `""`...) // readers skip an empty line
 		}
 		_, err := w.Write(append(line, '\n'))
 		return err
@@ -56,7 +57,8 @@ func writeCSV(w io.Writer, d Delivery) error {
 	return d.Each(write)
 }
 
-// formula finds the start of one, also after blanks, which some spreadsheets trim, and in its full-width forms.
+// formula matches text that a spreadsheet would run as a formula: also after blanks, which some trim, and with
+// full-width signs.
 var formula = regexp.MustCompile(`^(?:[\t\r\n]|[\s\pZ\x00\x{FEFF}]*[-=+@＝＋－＠])`)
 
 func csvCell(value any) (string, error) {

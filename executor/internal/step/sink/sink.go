@@ -12,19 +12,19 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/load/database"
 )
 
-// Sink is one such place.
+// Sink is a place outside the lake to which a step can write.
 type Sink interface {
-	// Deliver gives it all the rows or none, as far as it can. Its errors quote no value and no credential.
-	// It returns a name for the place that certificates can show.
+	// Deliver writes all the rows or, as far as the sink allows, none. Its errors quote no value and no credential. It
+	// returns a name for the place that certificates can show.
 	Deliver(ctx context.Context, d Delivery) (place string, err error)
 }
 
-// Vanishing is a sink that can tell cheaply that what it was given is gone.
+// Vanishing is a sink that can check cheaply whether what was delivered to it has been deleted.
 type Vanishing interface {
 	Gone(context.Context) bool
 }
 
-// Delivery is judged rows, which can be read any number of times.
+// Delivery holds rows that the gate has approved. They can be read any number of times.
 type Delivery struct {
 	// ID stays the same while the same rows are tried again, so that a sink can take an append only once.
 	ID      string

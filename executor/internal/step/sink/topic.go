@@ -19,7 +19,8 @@ import (
 
 const messagesAtOnce, bytesAtOnce = 5000, 32 << 20
 
-// topic takes a JSON message for each row, at least once. A row's key is the same each time, so that readers can tell a repeat.
+// topic sends a JSON message for each row, at least once. A row's key is the same each time, so that readers can detect
+// a repeat.
 type topic struct {
 	*definition.Sink
 	dir string
@@ -29,7 +30,8 @@ func (t topic) Deliver(_ context.Context, d Delivery) (string, error) {
 	var keyAt []int
 	for _, name := range t.Key {
 		at := slices.IndexFunc(d.Columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) })
-		if keyAt = append(keyAt, at); at < 0 {
+		keyAt = append(keyAt, at)
+		if at < 0 {
 			return "", fault.Invalidf(
 				"the key has %s, which the step's result lacks; select it, or change the key",
 				name,
@@ -62,8 +64,8 @@ func (t topic) Deliver(_ context.Context, d Delivery) (string, error) {
 	return "the topic " + t.Topic, sendAll(producer, each)
 }
 
-// sendAll sends nothing until it has seen that the topic takes each message. Otherwise every try would repeat those before one
-// that is too large. Messages that fit in memory are made only once.
+// sendAll sends nothing until it has checked that every message fits the topic. Otherwise each retry would repeat the
+// messages before one that is too large. If all messages fit in one batch, they are encoded only once.
 func sendAll(producer *stream.Producer, each func(visit func(*sarama.ProducerMessage) error) error) error {
 	var waiting outgoing
 	err := each(func(m *sarama.ProducerMessage) error {
@@ -94,7 +96,7 @@ func sendAll(producer *stream.Producer, each func(visit func(*sarama.ProducerMes
 	return producer.Send(waiting.messages...)
 }
 
-// outgoing is the messages that are sent together.
+// outgoing is a batch of messages that are sent together.
 type outgoing struct {
 	messages []*sarama.ProducerMessage
 	bytes    int

@@ -47,12 +47,13 @@ ssl.keystore.location=server.pem
 sasl.enabled.mechanisms=SCRAM-SHA-256,SCRAM-SHA-512,PLAIN
 listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
-listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_%[4]s="%[5]s";
+listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required \
+  user_%[4]s="%[5]s";
 `
 
 // Broker is a running broker, which ends with the test that started it.
 type Broker struct {
-	// Address takes anyone. Secure needs SASL, and TLS with the certificate in CAFile.
+	// Address needs no authentication. Secure needs SASL, and TLS with the certificate in CAFile.
 	Address, Secure, CAFile string
 
 	dir, jars string
@@ -75,27 +76,12 @@ func Start(t testing.TB) *Broker {
 	free := freeAddresses(t, 3)
 	b.Address, b.Secure, b.CAFile = free[0], free[1], filepath.Join(b.dir, "ca.pem")
 	b.writeCertificate(t)
-	must(
-		t,
-		os.WriteFile(
-			filepath.Join(b.dir, "server.properties"),
-			fmt.Appendf(nil, properties, free[0], free[1], free[2], User, Password),
-			0o600,
-		),
-	)
+	settings := fmt.Appendf(nil, properties, free[0], free[1], free[2], User, Password)
+	must(t, os.WriteFile(filepath.Join(b.dir, "server.properties"), settings, 0o600))
 	account := fmt.Sprintf("=[name=%s,password=%s]", User, Password)
-	format := b.java(
-		"kafka.tools.StorageTool",
-		"format",
-		"--cluster-id",
-		"c2x1aWNlLXRlc3RzLTAwMQ",
-		"--config",
-		"server.properties",
-		"--add-scram",
-		"SCRAM-SHA-256"+account,
-		"--add-scram",
-		"SCRAM-SHA-512"+account,
-	)
+	format := b.java("kafka.tools.StorageTool", "format",
+		"--cluster-id", "c2x1aWNlLXRlc3RzLTAwMQ", "--config", "server.properties",
+		"--add-scram", "SCRAM-SHA-256"+account, "--add-scram", "SCRAM-SHA-512"+account)
 	if output, err := format.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", format, err, output)
 	}
@@ -129,22 +115,13 @@ func (b *Broker) writeCertificate(t testing.TB) {
 	must(t, err)
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})
 	must(t, os.WriteFile(b.CAFile, certificate, 0o600))
-	must(
-		t,
-		os.WriteFile(
-			filepath.Join(b.dir, "server.pem"),
-			append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), certificate...),
-			0o600,
-		),
-	)
+	keyStore := append(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), certificate...)
+	must(t, os.WriteFile(filepath.Join(b.dir, "server.pem"), keyStore, 0o600))
 }
 
 func (b *Broker) java(args ...string) *exec.Cmd {
-	cmd := exec.Command(
-		"java",
-		append(
-			[]string{"-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", filepath.Join(b.jars, "*")},
-			args...)...)
+	options := []string{"-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", filepath.Join(b.jars, "*")}
+	cmd := exec.Command("java", append(options, args...)...)
 	cmd.Dir = b.dir
 	return cmd
 }
@@ -154,7 +131,8 @@ func (b *Broker) Restart(t testing.TB) {
 	b.kill()
 	log, err := os.Create(filepath.Join(b.dir, "output"))
 	must(t, err)
-	server, ended := b.java("kafka.Kafka", "server.properties"), make(chan struct{})
+	server := b.java("kafka.Kafka", "server.properties")
+	ended := make(chan struct{})
 	server.Stdout, server.Stderr = log, log
 	must(t, server.Start())
 	go func() { _ = server.Wait(); _ = log.Close(); close(ended) }()
@@ -182,8 +160,12 @@ func (b *Broker) answers() bool {
 
 func config() *sarama.Config {
 	c := sarama.NewConfig()
-	c.Version, c.Producer.Return.Successes, c.Producer.RequiredAcks = sarama.V3_0_0_0, true, sarama.WaitForAll
-	c.Producer.Retry.Max, c.Producer.Transaction.Retry.Max, c.Producer.Partitioner = 200, 200, sarama.NewManualPartitioner
+	c.Version = sarama.V3_0_0_0
+	c.Producer.Return.Successes = true
+	c.Producer.RequiredAcks = sarama.WaitForAll
+	c.Producer.Retry.Max = 200
+	c.Producer.Transaction.Retry.Max = 200
+	c.Producer.Partitioner = sarama.NewManualPartitioner
 	return c
 }
 
@@ -224,7 +206,7 @@ func (b *Broker) DeleteTopic(t testing.TB, name string) {
 	t.Fatalf("the topic %s does not go", name)
 }
 
-// Client returns one that ends with the test.
+// Client returns a client that ends with the test.
 func (b *Broker) Client(t testing.TB) sarama.Client {
 	client, err := sarama.NewClient([]string{b.Address}, config())
 	must(t, err)
@@ -232,7 +214,8 @@ func (b *Broker) Client(t testing.TB) sarama.Client {
 	return client
 }
 
-// IdempotentProducer returns one that numbers its batches, as Java's does by default, and does not compress them.
+// IdempotentProducer returns a producer that numbers its batches, as Java's does by default, and does not compress
+// them.
 func (b *Broker) IdempotentProducer(t testing.TB) sarama.SyncProducer {
 	c := config()
 	c.Producer.Idempotent, c.Net.MaxOpenRequests = true, 1
@@ -242,7 +225,8 @@ func (b *Broker) IdempotentProducer(t testing.TB) sarama.SyncProducer {
 	return producer
 }
 
-// Producer returns one that sends each message to the partition that it names, in transactions if it has an id for them.
+// Producer returns a producer that sends each message to the partition that it names, in transactions if it has an id
+// for them.
 func (b *Broker) Producer(t testing.TB, transactionID string) sarama.SyncProducer {
 	c := config()
 	c.Producer.Compression, c.Net.MaxOpenRequests = sarama.CompressionSnappy, 1

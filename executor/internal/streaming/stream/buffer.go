@@ -17,31 +17,35 @@ import (
 // BufferPartition is the partition of what arrives over HTTP.
 const BufferPartition = -1
 
-// Buffer keeps a source's arrivals in the catalog, encrypted, until its steps have committed them.
+// Buffer keeps the messages that arrive over HTTP for a source, encrypted in the catalog, until the source's steps have
+// committed them.
 type Buffer struct {
 	Store            catalog.Store
 	Source           string
 	Encrypt, Decrypt func(context.Context, []byte) ([]byte, error)
 }
 
-// mark is a place in a buffer: how many messages and bytes lie before it.
-type mark struct {
+// position is a place in a buffer, given by how many messages and bytes lie before it.
+type position struct {
 	Offset int64 `json:"offset"`
 	Bytes  int64 `json:"bytes"`
 }
 
-// arrival is the messages of one request, a line each, compressed. Its id has the mark after its last one.
+// arrival holds the messages of one request, one on each line, compressed and encrypted. Its key has the position after
+// its last message.
 type arrival struct {
 	First  int64     `json:"first"`
 	Time   time.Time `json:"time"`
 	Sealed []byte    `json:"sealed"`
 }
 
-func (b Buffer) end(which string) catalog.Key {
+// endKey returns the key of the buffer's "head", where messages are added, or of its "tail", up to which they were
+// trimmed.
+func (b Buffer) endKey(which string) catalog.Key {
 	return catalog.Key{Kind: "buffer_" + which, ID: b.Source}
 }
 
-func (b Buffer) key(end mark) catalog.Key {
+func (b Buffer) key(end position) catalog.Key {
 	return catalog.Key{Kind: "arrival", ID: fmt.Sprintf("%s %019d %d", b.Source, end.Offset, end.Bytes)}
 }
 
@@ -51,50 +55,45 @@ func (b Buffer) Append(
 	lines [][]byte,
 	limit int64,
 ) (change catalog.Change, first int64, err error) {
-	head, revision, err := catalog.Read[mark](ctx, b.Store, b.end("head"))
-	tail, _, unread := catalog.Read[mark](ctx, b.Store, b.end("tail"))
+	head, revision, err := catalog.Read[position](ctx, b.Store, b.endKey("head"))
+	if err != nil {
+		return change, head.Offset, err
+	}
+	tail, _, err := catalog.Read[position](ctx, b.Store, b.endKey("tail"))
+	if err != nil || len(lines) == 0 {
+		return change, head.Offset, err
+	}
 	text := bytes.Join(lines, []byte("\n"))
-	a, end := arrival{
-		First: head.Offset,
-		Time:  time.Now().UTC(),
-	}, mark{
-		head.Offset + int64(len(lines)),
-		head.Bytes + int64(len(text)),
-	}
-	if err = cmp.Or(err, unread); err != nil || len(lines) == 0 {
-		return change, a.First, err
-	}
+	end := position{Offset: head.Offset + int64(len(lines)), Bytes: head.Bytes + int64(len(text))}
 	if head != tail && end.Bytes-tail.Bytes > limit {
 		return change, 0, fault.New(
 			fault.Busy,
 			"the source's buffer is full; send these messages again once its steps have caught up",
 		)
 	}
+	a := arrival{First: head.Offset, Time: time.Now().UTC()}
 	a.Sealed, err = b.Encrypt(ctx, s2.Encode(nil, text))
-	change.Expect(b.end("head"), revision)
-	change.PutJSON(b.end("head"), end)
+	change.Expect(b.endKey("head"), revision)
+	change.PutJSON(b.endKey("head"), end)
 	change.PutJSON(b.key(end), a)
 	return change, a.First, err
 }
 
-// eachEnd visits the ends of the arrivals with messages from an offset on, while visit returns true.
-func (b Buffer) eachEnd(ctx context.Context, offset int64, visit func(mark) (bool, error)) error {
+// eachEnd visits the end position of each arrival that has messages from an offset on, while visit returns true.
+func (b Buffer) eachEnd(ctx context.Context, offset int64, visit func(position) (bool, error)) error {
 	for {
-		nodes, err := b.Store.List(
-			ctx,
-			catalog.Range{
-				Kind:     "arrival",
-				Prefix:   b.Source + " ",
-				After:    fmt.Sprintf("%s %019d~", b.Source, offset),
-				Limit:    256,
-				KeysOnly: true,
-			},
-		)
+		nodes, err := b.Store.List(ctx, catalog.Range{
+			Kind:     "arrival",
+			Prefix:   b.Source + " ",
+			After:    fmt.Sprintf("%s %019d~", b.Source, offset),
+			Limit:    256,
+			KeysOnly: true,
+		})
 		if err != nil || len(nodes) == 0 {
 			return err
 		}
 		for _, n := range nodes {
-			var end mark
+			var end position
 			if _, err := fmt.Sscanf(n.ID[len(b.Source):], " %d %d", &end.Offset, &end.Bytes); err != nil {
 				return err
 			}
@@ -106,21 +105,22 @@ func (b Buffer) eachEnd(ctx context.Context, offset int64, visit func(mark) (boo
 	}
 }
 
-// each is eachEnd with the arrivals, and their lines.
-func (b Buffer) each(
+// eachArrival is like eachEnd, but reads and decrypts each arrival, and passes its lines to visit.
+func (b Buffer) eachArrival(
 	ctx context.Context,
 	offset int64,
 	visit func(catalog.Node, arrival, [][]byte) (bool, error),
 ) error {
-	return b.eachEnd(ctx, offset, func(end mark) (bool, error) {
+	return b.eachEnd(ctx, offset, func(end position) (bool, error) {
 		a, revision, err := catalog.Read[arrival](ctx, b.Store, b.key(end))
 		if err != nil || revision == 0 {
 			return true, err // it has been trimmed since
 		}
 		text, err := b.Decrypt(ctx, a.Sealed)
-		if err == nil {
-			text, err = s2.Decode(nil, text)
+		if err != nil {
+			return false, err
 		}
+		text, err = s2.Decode(nil, text)
 		if err != nil {
 			return false, err
 		}
@@ -130,23 +130,27 @@ func (b Buffer) each(
 
 // Read implements Feed.
 func (b Buffer) Read(ctx context.Context, batch *Batch, _ bool) error {
-	return b.each(ctx, batch.Next[BufferPartition], func(_ catalog.Node, a arrival, lines [][]byte) (bool, error) {
-		for i := max(batch.Next[BufferPartition]-a.First, 0); i < int64(len(lines)) && !batch.Full(); i++ {
-			m := Message{Partition: BufferPartition, Offset: a.First + i, Time: a.Time}
-			if len(lines[i]) > 0 {
-				m.Value = lines[i]
+	return b.eachArrival(
+		ctx,
+		batch.Next[BufferPartition],
+		func(_ catalog.Node, a arrival, lines [][]byte) (bool, error) {
+			for i := max(batch.Next[BufferPartition]-a.First, 0); i < int64(len(lines)) && !batch.Full(); i++ {
+				m := Message{Partition: BufferPartition, Offset: a.First + i, Time: a.Time}
+				if len(lines[i]) > 0 {
+					m.Value = lines[i]
+				}
+				batch.add(m)
 			}
-			batch.add(m)
-		}
-		return !batch.Full(), nil
-	})
+			return !batch.Full(), nil
+		},
+	)
 }
 
 // Lag implements Feed.
 func (b Buffer) Lag(ctx context.Context, from Offsets) (int64, error) {
-	head, _, err := catalog.Read[mark](ctx, b.Store, b.end("head"))
-	tail, _, unread := catalog.Read[mark](ctx, b.Store, b.end("tail"))
-	return head.Offset - max(from[BufferPartition], tail.Offset), cmp.Or(err, unread)
+	head, _, err := catalog.Read[position](ctx, b.Store, b.endKey("head"))
+	tail, _, tailErr := catalog.Read[position](ctx, b.Store, b.endKey("tail"))
+	return head.Offset - max(from[BufferPartition], tail.Offset), cmp.Or(err, tailErr)
 }
 
 // Close implements Feed.
@@ -154,35 +158,41 @@ func (Buffer) Close() error { return nil }
 
 // Trim deletes the arrivals that lie wholly before an offset.
 func (b Buffer) Trim(ctx context.Context, offset int64) error {
-	tail, revision, err := catalog.Read[mark](ctx, b.Store, b.end("tail"))
+	tail, revision, err := catalog.Read[position](ctx, b.Store, b.endKey("tail"))
 	if err != nil || tail.Offset >= offset {
 		return err
 	}
 	var change catalog.Change
-	err = b.eachEnd(ctx, tail.Offset, func(end mark) (bool, error) {
+	err = b.eachEnd(ctx, tail.Offset, func(end position) (bool, error) {
 		if end.Offset <= offset {
-			tail, change.Delete = end, append(change.Delete, b.key(end))
+			tail = end
+			change.Delete = append(change.Delete, b.key(end))
 		}
 		return end.Offset < offset, nil
 	})
 	if err != nil || len(change.Delete) == 0 {
 		return err
 	}
-	change.Expect(b.end("tail"), revision)
-	change.PutJSON(b.end("tail"), tail)
+	change.Expect(b.endKey("tail"), revision)
+	change.PutJSON(b.endKey("tail"), tail)
 	if err := b.Store.Commit(ctx, change); !errors.Is(err, catalog.ErrConflict) {
 		return err
 	}
 	return nil // another process has trimmed it
 }
 
-// Remove takes out the messages that doomed picks. The others keep their offsets.
-func (b Buffer) Remove(ctx context.Context, doomed func(message []byte) bool, commit func(catalog.Change) error) error {
-	return b.each(ctx, 0, func(n catalog.Node, a arrival, lines [][]byte) (_ bool, err error) {
+// Remove erases the messages for which matches is true. The others keep their offsets.
+func (b Buffer) Remove(
+	ctx context.Context,
+	matches func(message []byte) bool,
+	commit func(catalog.Change) error,
+) error {
+	return b.eachArrival(ctx, 0, func(n catalog.Node, a arrival, lines [][]byte) (_ bool, err error) {
 		removed := false
 		for i, line := range lines {
-			if len(line) > 0 && doomed(line) {
-				lines[i], removed = nil, true
+			if len(line) > 0 && matches(line) {
+				lines[i] = nil
+				removed = true
 			}
 		}
 		if !removed {
@@ -203,12 +213,12 @@ func (b Buffer) Remove(ctx context.Context, doomed func(message []byte) bool, co
 
 // Check fails unless every message that waits can be read.
 func (b Buffer) Check(ctx context.Context) error {
-	head, _, err := catalog.Read[mark](ctx, b.Store, b.end("head"))
+	head, _, err := catalog.Read[position](ctx, b.Store, b.endKey("head"))
 	if err != nil {
 		return err
 	}
 	var next, lostUpTo int64
-	err = b.each(ctx, 0, func(_ catalog.Node, a arrival, lines [][]byte) (bool, error) {
+	err = b.eachArrival(ctx, 0, func(_ catalog.Node, a arrival, lines [][]byte) (bool, error) {
 		if a.First > next {
 			lostUpTo = a.First
 		}
@@ -218,9 +228,9 @@ func (b Buffer) Check(ctx context.Context) error {
 	if next < head.Offset {
 		lostUpTo = head.Offset
 	}
-	// Read last, since what has been trimmed by now is not lost.
-	tail, _, unread := catalog.Read[mark](ctx, b.Store, b.end("tail"))
-	if err = cmp.Or(err, unread); err == nil && lostUpTo > tail.Offset {
+	// The tail is read last, so that messages trimmed in the meantime do not count as lost.
+	tail, _, tailErr := catalog.Read[position](ctx, b.Store, b.endKey("tail"))
+	if err = cmp.Or(err, tailErr); err == nil && lostUpTo > tail.Offset {
 		err = fmt.Errorf("its buffer has lost messages before the offset %d", lostUpTo)
 	}
 	return err

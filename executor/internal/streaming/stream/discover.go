@@ -16,10 +16,12 @@ import (
 
 const maxFields = 1000
 
-// fieldName leaves out keys that may be values, since the names of columns are not secret.
+// fieldName matches the keys that may become columns. It leaves out keys that look like data, since the names of
+// columns are not secret.
 var fieldName = regexp.MustCompile(`^\pL[\pL_ -]{0,40}\d{0,2}[\pL_]{0,20}$`)
 
-// Discover returns the fields, with a column for each new one of the messages. Its first value tells its type.
+// Discover returns the known fields, followed by a column for each new field in the messages. A field's first value
+// decides its type.
 func (r Reading) Discover(messages []Message) []catalog.Column {
 	known := r.Fields
 	seen := map[string]bool{}
@@ -35,17 +37,16 @@ func (r Reading) Discover(messages []Message) []catalog.Column {
 		for _, name := range slices.Sorted(maps.Keys(fields)) {
 			if !seen[strings.ToLower(name)] && string(fields[name]) != "null" && len(known) < maxFields &&
 				fieldName.MatchString(name) {
-				known, seen[strings.ToLower(name)] = append(
-					slices.Clip(known),
-					catalog.Column{Name: name, Type: typeOf(fields[name])},
-				), true
+				known = append(slices.Clip(known), catalog.Column{Name: name, Type: typeOf(fields[name])})
+				seen[strings.ToLower(name)] = true
 			}
 		}
 	}
 	return known
 }
 
-// liftDescribing adds to a message's fields the describing ones that it has only in its nested metadata.
+// liftDescribing copies describing fields from a message's nested metadata to its top level, where they are missing
+// there.
 func (r Reading) liftDescribing(fields map[string]json.RawMessage) {
 	var nested map[string]json.RawMessage
 	if len(r.Describing) == 0 || json.Unmarshal(fields[NestedMetadata], &nested) != nil {

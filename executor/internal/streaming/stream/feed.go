@@ -3,7 +3,6 @@ package stream
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -31,8 +30,8 @@ type Message struct {
 
 // Feed is an ordered supply of messages that can be read again. It is not safe for concurrent use.
 type Feed interface {
-	// Read adds the messages from the batch's offsets on, until it is full. With all, it waits
-	// for those that exist now; otherwise it takes those at hand.
+	// Read adds the messages from the batch's offsets on, until the batch is full. With all, it waits for every message
+	// that exists now; otherwise it takes only those that are ready.
 	Read(ctx context.Context, b *Batch, all bool) error
 	// Lag returns about how many messages follow the offsets.
 	Lag(ctx context.Context, from Offsets) (int64, error)
@@ -55,11 +54,14 @@ type Batch struct {
 func (b *Batch) Full() bool { return len(b.Messages) >= b.Limit || b.bytes >= maxBatchBytes }
 
 func (b *Batch) add(m Message) {
-	if b.Next[m.Partition] = m.Offset + 1; m.Value != nil {
-		b.Messages, b.bytes = append(b.Messages, m), b.bytes+len(m.Value)
+	b.Next[m.Partition] = m.Offset + 1
+	if m.Value != nil {
+		b.Messages = append(b.Messages, m)
+		b.bytes += len(m.Value)
 	}
 }
 
+// row is an unparsed message, as Batch.Parquet writes it.
 type row struct {
 	Partition int32  `parquet:"part"`
 	Offset    int64  `parquet:"place,delta"`
@@ -73,7 +75,7 @@ type row struct {
 	Rounded string `parquet:"rounded"`
 }
 
-// RawColumns are those of Parquet.
+// RawColumns are the columns of the file that Batch.Parquet returns.
 var RawColumns = []catalog.Column{
 	{Name: "part", Type: "INTEGER"},
 	{Name: "place", Type: "BIGINT"},
@@ -85,7 +87,8 @@ var RawColumns = []catalog.Column{
 	{Name: "rounded", Type: "VARCHAR"},
 }
 
-// Parquet returns the unparsed messages, in row groups that the engine can share out.
+// Parquet returns the unparsed messages as a Parquet file, in several row groups so that the engine can parse them in
+// parallel.
 func (b *Batch) Parquet(r Reading) ([]byte, error) {
 	content := bytes.NewBuffer(make([]byte, 0, b.bytes+16*len(b.Messages)+1024))
 	w := parquet.NewGenericWriter[row](content,
@@ -109,7 +112,9 @@ func (b *Batch) Parquet(r Reading) ([]byte, error) {
 			}
 			rows = append(rows, next)
 		}
-		if _, err := w.Write(rows); cmp.Or(err, w.Flush()) != nil {
+		_, writeErr := w.Write(rows)
+		flushErr := w.Flush()
+		if writeErr != nil || flushErr != nil {
 			return nil, errors.New("the messages cannot be encoded")
 		}
 	}

@@ -17,24 +17,26 @@ import (
 )
 
 const (
-	// fetchBytes is asked of each partition. A broker sends a larger batch all the same, if it is the first of its answer.
+	// fetchBytes is how much is requested from each partition. A broker still sends a larger batch if it is the first
+	// in its response.
 	fetchBytes = 1 << 20
 	fetchTries = 8
 	fetchPause = 250 * time.Millisecond
 )
 
-// ErrMadeAnew is wrapped by the error for a topic that ends before the offsets that it is read from, though no id tells of a new one.
+// ErrMadeAnew is wrapped by the error for a topic that ends before the offsets to read from. That suggests that it was
+// deleted and created again, although its id does not show it.
 var ErrMadeAnew = errors.New("the topic was made anew")
 
-// errStalled is for brokers that give nothing, though a partition has not been read to its end.
+// errStalled means that the brokers return no messages, although a partition has not been read to its end.
 var errStalled = errors.New("they give nothing from an offset before the partition's end")
 
-// permanent marks an error that another try would not mend, and that is fit to show as it is.
+// permanent marks an error that a retry would not fix, and that can be shown as it is.
 type permanent struct{ error }
 
 func (p permanent) Unwrap() error { return p.error }
 
-// retry does something until it works, for long enough that a partition can get a new leader.
+// retry calls do until it succeeds, for long enough that a partition can get a new leader.
 func (t *Topic) retry(ctx context.Context, do func() error) error {
 	for try := 1; ; try++ {
 		err := do()
@@ -42,24 +44,25 @@ func (t *Topic) retry(ctx context.Context, do func() error) error {
 			return cmp.Or(err, ctx.Err())
 		}
 		if try == fetchTries {
-			return unreachable(err)
+			return explainBrokerError(err)
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(fetchPause):
-			_ = t.client.RefreshMetadata(t.name) // the next try tells what is wrong
+			_ = t.client.RefreshMetadata(t.name) // the next try reports any error
 		}
 	}
 }
 
-// fetch asks once for more of each partition. It does without sarama's consumer, which hides transactions'
-// markers and aborted messages, and so cannot tell a partition's end from a slow broker.
+// fetch requests more messages of each partition. It does not use sarama's consumer, which hides transaction markers
+// and aborted messages, and so cannot tell a partition's end from a slow broker.
 func (t *Topic) fetch(ctx context.Context, partitions []*partition) error {
 	return t.retry(ctx, func() error { return t.fetchOnce(partitions) })
 }
 
-// advance fetches from partitions that have more. It fails if none moves on, so that a read cannot go round for ever.
+// advance fetches from partitions that have more messages. It fails if no offset advances, so that a read cannot loop
+// forever.
 func (t *Topic) advance(ctx context.Context, partitions []*partition) error {
 	reached := func() (sum int64) {
 		for _, p := range partitions {
@@ -78,22 +81,22 @@ func (t *Topic) advance(ctx context.Context, partitions []*partition) error {
 }
 
 func (t *Topic) fetchOnce(partitions []*partition) error {
-	led := map[*sarama.Broker][]*partition{}
+	byLeader := map[*sarama.Broker][]*partition{}
 	for _, p := range partitions {
 		leader, err := t.client.Leader(t.name, p.id)
 		if err != nil {
 			return err
 		}
-		led[leader] = append(led[leader], p)
+		byLeader[leader] = append(byLeader[leader], p)
 	}
-	for leader, own := range led {
+	for leader, led := range byLeader {
 		request := &sarama.FetchRequest{
 			Version:      10,
 			MaxBytes:     maxBatchBytes / 2,
 			Isolation:    sarama.ReadCommitted,
 			SessionEpoch: -1,
 		}
-		for _, p := range own {
+		for _, p := range led {
 			request.AddBlock(t.name, p.id, p.next, fetchBytes, -1)
 		}
 		response, err := leader.Fetch(request)
@@ -104,7 +107,7 @@ func (t *Topic) fetchOnce(partitions []*partition) error {
 		if err := t.confirmID(leader); err != nil {
 			return err
 		}
-		for _, p := range own {
+		for _, p := range led {
 			if err := t.accept(p, response.GetBlock(t.name, p.id)); err != nil {
 				return err
 			}
@@ -113,6 +116,8 @@ func (t *Topic) fetchOnce(partitions []*partition) error {
 	return nil
 }
 
+// accept takes a partition's part of a fetch response. It keeps the messages of committed transactions, and those
+// outside any.
 func (t *Topic) accept(p *partition, block *sarama.FetchResponseBlock) error {
 	switch {
 	case block == nil:
@@ -152,8 +157,9 @@ func (t *Topic) accept(p *partition, block *sarama.FetchResponseBlock) error {
 	return nil
 }
 
-// afterEmptyBatches returns the offset that follows an answer without messages, or 0. Compaction empties a batch, but keeps its
-// header if that has a producer's last sequence number. sarama drops such a batch, and has its end only in a private field.
+// afterEmptyBatches returns the offset that follows a response without messages, or 0. Compaction can empty a batch but
+// keep its header, if that has a producer's last sequence number. sarama drops such a batch, and has its end only in a
+// private field. TestSaramaLayout fails if that field changes.
 func afterEmptyBatches(block *sarama.FetchResponseBlock) int64 {
 	next := reflect.ValueOf(block).Elem().FieldByName("recordsNextOffset")
 	if next.IsNil() {
@@ -186,6 +192,7 @@ func (t *Topic) skipDeleted(p *partition) error {
 	return t.fetchOnce([]*partition{p})
 }
 
+// hold keeps those of a batch's messages that the partition has not seen yet.
 func (p *partition) hold(batch *sarama.RecordBatch) {
 	for _, r := range batch.Records {
 		m := Message{
@@ -204,6 +211,7 @@ func (p *partition) hold(batch *sarama.RecordBatch) {
 	}
 }
 
+// headers returns a record's headers and key as a JSON object, or nil.
 func headers(r *sarama.Record) []byte {
 	if len(r.Headers) == 0 && r.Key == nil {
 		return nil
@@ -219,7 +227,7 @@ func headers(r *sarama.Record) []byte {
 	return encoded
 }
 
-// asText keeps bytes that JSON would replace.
+// asText returns a value as text, in base64 if it is not UTF-8, since JSON would replace such bytes.
 func asText(value []byte) string {
 	if utf8.Valid(value) {
 		return string(value)

@@ -8,14 +8,15 @@ import (
 	"github.com/IBM/sarama"
 )
 
-// A topic that is deleted and made anew has its old name, and offsets that start again at 0. Only its id tells it from the old one.
+// A topic that is deleted and created again has its old name, and offsets that start again at 0. Only its id
+// distinguishes it from the old one.
 
 // errOtherTopic is for a broker that knows the topic by another id than Identify found.
 var errOtherTopic = permanent{errors.New("the topic was made anew while it was read; run again")}
 
 // Identify returns the id that the topic has now, or "" if its brokers give none. Reads fail once it has another.
 func (t *Topic) Identify(ctx context.Context) (string, error) {
-	// Brokers that refuse the user, or that are all down, are not waited for.
+	// Fail at once, without retries, if the brokers refuse the user or are all down.
 	if _, err := t.partitionIDs(); err != nil {
 		return "", err
 	}
@@ -45,7 +46,7 @@ func (t *Topic) Identify(ctx context.Context) (string, error) {
 	return id, nil
 }
 
-// idAt asks a broker that leads a partition, since another may not have heard of the latest topic yet.
+// idAt asks a partition's leader for the topic's id. Other brokers may not know the latest topic yet.
 func (t *Topic) idAt(leader *sarama.Broker) (string, error) {
 	response, err := leader.GetMetadata(sarama.NewMetadataRequest(t.client.Config().Version, []string{t.name}))
 	if err != nil {
@@ -65,7 +66,8 @@ func (t *Topic) idAt(leader *sarama.Broker) (string, error) {
 	return found.Uuid.String(), nil
 }
 
-// confirmID comes after a fetch, which names the topic only by its name.
+// confirmID fails if the topic's id has changed. It must follow each fetch, since a fetch identifies the topic only by
+// name.
 func (t *Topic) confirmID(leader *sarama.Broker) error {
 	id, err := t.idAt(leader)
 	if err == nil && id != t.id {

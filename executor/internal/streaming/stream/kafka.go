@@ -18,22 +18,27 @@ import (
 // Connect opens a client of the project's brokers. Its credentials come from the environment.
 func Connect(k definition.Kafka, dir string) (sarama.Client, error) {
 	c := sarama.NewConfig()
-	c.ClientID, c.Version, c.Net.DialTimeout = "sluice", sarama.V3_0_0_0, 5*time.Second
-	c.Metadata.Full, c.Metadata.AllowAutoTopicCreation, c.Metadata.RefreshFrequency = false, false, 30*time.Second
-	c.Producer.RequiredAcks, c.Producer.Return.Successes, c.Producer.Retry.Max = sarama.WaitForAll, true, 10
+	c.ClientID = "sluice"
+	c.Version = sarama.V3_0_0_0
+	c.Net.DialTimeout = 5 * time.Second
+	c.Metadata.Full = false
+	c.Metadata.AllowAutoTopicCreation = false
+	c.Metadata.RefreshFrequency = 30 * time.Second
+	c.Producer.RequiredAcks = sarama.WaitForAll
+	c.Producer.Return.Successes = true
+	c.Producer.Retry.Max = 10
 	secure, err := k.TLSConfig(dir, "kafka")
 	if err != nil {
 		return nil, err
 	}
 	c.Net.TLS.Enable, c.Net.TLS.Config = k.TLS, secure
-	if sasl := &c.Net.SASL; k.SASL != "" {
-		sasl.Enable, sasl.Mechanism = true, sarama.SASLMechanism(strings.ToUpper(k.SASL))
-		if sasl.User, sasl.Password = os.Getenv(
-			"SLUICE_KAFKA_USER",
-		), os.Getenv(
-			"SLUICE_KAFKA_PASSWORD",
-		); sasl.User == "" ||
-			sasl.Password == "" {
+	if k.SASL != "" {
+		sasl := &c.Net.SASL
+		sasl.Enable = true
+		sasl.Mechanism = sarama.SASLMechanism(strings.ToUpper(k.SASL))
+		sasl.User = os.Getenv("SLUICE_KAFKA_USER")
+		sasl.Password = os.Getenv("SLUICE_KAFKA_PASSWORD")
+		if sasl.User == "" || sasl.Password == "" {
 			return nil, fault.Invalidf("kafka has sasl; set SLUICE_KAFKA_USER and SLUICE_KAFKA_PASSWORD")
 		}
 		hash := map[string]scram.HashGeneratorFcn{"scram-sha-256": scram.SHA256, "scram-sha-512": scram.SHA512}[k.SASL]
@@ -41,20 +46,23 @@ func Connect(k definition.Kafka, dir string) (sarama.Client, error) {
 	}
 	client, err := sarama.NewClient(k.Brokers, c)
 	if err != nil {
-		return nil, unreachable(err)
+		return nil, explainBrokerError(err)
 	}
 	return client, nil
 }
 
-func unreachable(err error) error {
+// explainBrokerError adds the likely fix to an error from the brokers.
+func explainBrokerError(err error) error {
 	if errors.Is(err, sarama.ErrSASLAuthenticationFailed) {
 		return errors.New(
-			"the Kafka brokers refused the user or the password; check SLUICE_KAFKA_USER, SLUICE_KAFKA_PASSWORD and kafka's `sasl`",
+			"the Kafka brokers refused the user or the password; check SLUICE_KAFKA_USER, " +
+				"SLUICE_KAFKA_PASSWORD and kafka's `sasl`",
 		)
 	}
 	if untrusted := new(tls.CertificateVerificationError); errors.As(err, &untrusted) {
 		return fmt.Errorf(
-			"the Kafka brokers' certificate is not trusted (%w); check their names, and give its authority as kafka's `ca_file`",
+			"the Kafka brokers' certificate is not trusted (%w); check their names, "+
+				"and give its authority as kafka's `ca_file`",
 			untrusted.Err,
 		)
 	}
@@ -86,11 +94,12 @@ func CreateTopic(k definition.Kafka, dir, topic string) error {
 	}
 	defer client.Close() //nolint:errcheck // nothing is in flight
 	admin, err := sarama.NewClusterAdminFromClient(client)
-	if err == nil {
-		err = admin.CreateTopic(topic, &sarama.TopicDetail{NumPartitions: -1, ReplicationFactor: -1}, false)
+	if err != nil {
+		return explainBrokerError(err)
 	}
+	err = admin.CreateTopic(topic, &sarama.TopicDetail{NumPartitions: -1, ReplicationFactor: -1}, false)
 	if err != nil && !errors.Is(err, sarama.ErrTopicAlreadyExists) {
-		return unreachable(err)
+		return explainBrokerError(err)
 	}
 	return nil
 }

@@ -29,8 +29,8 @@ func newNumberQuoter(r Reading) *numberQuoter {
 	return q
 }
 
-// quote returns a copy of a message with the quotes, or nil if it needs none. It also names a field that would be rounded
-// although nobody has declared it a double.
+// quote returns a copy of a message with the quotes added, or nil if it needs none. It also returns the name of a field
+// that would be rounded although it was not declared a double.
 func (q *numberQuoter) quote(document []byte) (quoted []byte, rounded string) {
 	q.rounded = ""
 	quoted = q.quoter.Quote(document)

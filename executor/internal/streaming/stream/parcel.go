@@ -18,17 +18,17 @@ const (
 	// pieceBytes is half of what a broker takes by default.
 	pieceBytes = 512 << 10
 	maxPieces  = 512
-	// pieceOverhead is room for the encryption, and for a label's fields other than its token and line.
+	// pieceOverhead is room for the encryption, and for a pieceHeader's fields other than Token and Line.
 	pieceOverhead = 256
 	// abandonAfter is how long the rest of a parcel is waited for.
 	abandonAfter = time.Hour
 )
 
-// Parcel is something of any size that crosses a topic in encrypted pieces.
+// Parcel is content of any size that is sent through a topic in encrypted pieces.
 type Parcel struct {
-	// Token says who sends it, which a topic does not. It goes inside each piece.
+	// Token authenticates the sender, which a topic does not do. It is encrypted with each piece.
 	Token string
-	// Line names the parcels that follow one another. They share a partition, and a later one ends one that is unfinished.
+	// Line names a sequence of parcels. They share a partition, and a later parcel replaces an unfinished earlier one.
 	Line    string
 	Content []byte
 }
@@ -39,8 +39,8 @@ type Place struct {
 	Offset    int64 `json:"offset"`
 }
 
-// label is the first line of a piece.
-type label struct {
+// pieceHeader is the first line of a piece.
+type pieceHeader struct {
 	Token  string `json:"token"`
 	Line   string `json:"line"`
 	Parcel string `json:"parcel"`
@@ -64,7 +64,8 @@ func Post(k definition.Kafka, dir, topic string, address []byte, p Parcel) (last
 	id := rand.Text()
 	// One at a time, so that a retry cannot change their order.
 	for i, piece := range pieces {
-		head, _ := json.Marshal(label{p.Token, p.Line, id, i, len(pieces)}) // strings always encode
+		header := pieceHeader{Token: p.Token, Line: p.Line, Parcel: id, Piece: i, Of: len(pieces)}
+		head, _ := json.Marshal(header) // strings always encode
 		letter, err := seal.Letter(address, slices.Concat(head, []byte("\n"), piece))
 		if err != nil {
 			return last, err
@@ -81,25 +82,27 @@ func Post(k definition.Kafka, dir, topic string, address []byte, p Parcel) (last
 	return last, nil
 }
 
-// Assembly puts parcels together. It keeps their pieces only in memory, so a reader that starts over does so at Resume.
+// Assembly joins pieces into parcels. It keeps the pieces only in memory, so a reader that restarts must start from the
+// offsets that Resume gives.
 type Assembly struct {
-	begun map[[2]string]*begunParcel
+	begun map[[2]string]*partialParcel
 }
 
-type begunParcel struct {
+type partialParcel struct {
 	id     string
 	first  Place
 	latest time.Time
 	pieces [][]byte
 }
 
-// Add takes a message, and returns the parcel that it completes, if any. Nothing is kept of a sender whom admit refuses.
+// Add takes a message, and returns the parcel that it completes, if any. Nothing is kept of a sender whom admit
+// refuses.
 func (a *Assembly) Add(box seal.Mailbox, m Message, admit func(token string) error) (*Parcel, error) {
 	plain, err := box.Open(m.Value)
 	if err != nil {
 		return nil, err
 	}
-	var l label
+	var l pieceHeader
 	head, piece, _ := bytes.Cut(plain, []byte("\n"))
 	if json.Unmarshal(head, &l) != nil || l.Of < 1 || l.Of > maxPieces || len(piece) > pieceBytes {
 		return nil, errors.New("it is no piece of a shipment")
@@ -108,27 +111,29 @@ func (a *Assembly) Add(box seal.Mailbox, m Message, admit func(token string) err
 		return nil, err
 	}
 	if a.begun == nil {
-		a.begun = map[[2]string]*begunParcel{}
+		a.begun = map[[2]string]*partialParcel{}
 	}
 	line := [2]string{l.Token, l.Line}
 	p := a.begun[line]
 	if l.Piece == 0 && (p == nil || p.id != l.Parcel) {
-		p = &begunParcel{id: l.Parcel, first: Place{m.Partition, m.Offset}}
+		p = &partialParcel{id: l.Parcel, first: Place{m.Partition, m.Offset}}
 		a.begun[line] = p
 	}
 	if p == nil || p.id != l.Parcel || l.Piece != len(p.pieces) {
-		return nil, nil // a repeat, or the rest of one that was given up
+		return nil, nil // a repeat, or the rest of an abandoned parcel
 	}
-	if p.pieces, p.latest = append(p.pieces, piece), m.Time; len(p.pieces) < l.Of {
+	p.pieces = append(p.pieces, piece)
+	p.latest = m.Time
+	if len(p.pieces) < l.Of {
 		return nil, nil
 	}
 	delete(a.begun, line)
-	return &Parcel{l.Token, l.Line, slices.Concat(p.pieces...)}, nil
+	return &Parcel{Token: l.Token, Line: l.Line, Content: slices.Concat(p.pieces...)}, nil
 }
 
-// Abandon gives up the parcels whose senders stopped long ago. It is for a reader that has reached the topic's end.
+// Abandon drops the unfinished parcels whose senders stopped long ago. Call it only after reading to the topic's end.
 func (a *Assembly) Abandon() {
-	maps.DeleteFunc(a.begun, func(_ [2]string, p *begunParcel) bool { return time.Since(p.latest) > abandonAfter })
+	maps.DeleteFunc(a.begun, func(_ [2]string, p *partialParcel) bool { return time.Since(p.latest) > abandonAfter })
 }
 
 // Resume returns the offsets that have been read, moved back to the start of each unfinished parcel.

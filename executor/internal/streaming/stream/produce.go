@@ -16,7 +16,8 @@ const (
 	defaultMessageBytes = 1<<20 + 12
 	// maxMessageBytes keeps a request below the 100 MiB that brokers take by default.
 	maxMessageBytes = 64 << 20
-	// messageOverhead is the most that Kafka adds to a key and a value: a batch's header of 61 bytes, and the record's lengths.
+	// messageOverhead is the most that Kafka adds to a key and a value: a batch's header of 61 bytes, and the record's
+	// lengths.
 	messageOverhead = 80
 )
 
@@ -30,7 +31,7 @@ type Producer struct {
 	producer sarama.SyncProducer
 }
 
-// NewProducer takes a partitioner as the definition names it.
+// NewProducer connects to a topic. The partitioner is definition.Murmur2, or "" for the default.
 func NewProducer(k definition.Kafka, dir, topic, partitioner string) (*Producer, error) {
 	client, err := Connect(k, dir)
 	if err != nil {
@@ -49,7 +50,8 @@ func NewProducer(k definition.Kafka, dir, topic, partitioner string) (*Producer,
 	return &Producer{Room: limit - messageOverhead, topic: topic, client: client, producer: producer}, nil
 }
 
-// messageLimit leaves a missing topic, or brokers that are down, for the first message to report.
+// messageLimit returns the topic's max.message.bytes, or the default if it cannot be read. Sending reports a missing
+// topic, or brokers that are down.
 func messageLimit(client sarama.Client, topic string) int {
 	admin, err := sarama.NewClusterAdminFromClient(client)
 	if err != nil {
@@ -67,7 +69,7 @@ func messageLimit(client sarama.Client, topic string) int {
 	return min(limit, maxMessageBytes)
 }
 
-// Message returns one for the producer's topic, unless it is too large.
+// Message returns a message for the producer's topic, or fails if it is too large.
 func (p *Producer) Message(key, value []byte) (*sarama.ProducerMessage, error) {
 	if size := len(key) + len(value); size > p.Room {
 		return nil, fault.New(
@@ -107,7 +109,7 @@ func (p *Producer) Send(messages ...*sarama.ProducerMessage) error {
 	return nil
 }
 
-// Close has nothing to report: a message has been acknowledged, or is sent again.
+// Close returns no error, since every message has either been acknowledged or will be sent again.
 func (p *Producer) Close() {
 	_ = p.producer.Close()
 	_ = p.client.Close()

@@ -19,17 +19,14 @@ const (
 	Metadata = "_metadata"
 	// NestedMetadata is the object in which a message may have its describing fields.
 	NestedMetadata = "metadata"
-	// MessageColumn and Reason are a dead letter's.
+	// MessageColumn and Reason are the columns of a dead letter.
 	MessageColumn = "_message"
 	Reason        = "_reason"
 )
 
 // Envelope says where and when a message arrived.
 var Envelope = []catalog.Column{
-	{
-		Name: "_partition",
-		Type: "INTEGER",
-	},
+	{Name: "_partition", Type: "INTEGER"},
 	{Name: "_offset", Type: "BIGINT"},
 	{Name: "_received", Type: "TIMESTAMP WITH TIME ZONE"},
 }
@@ -60,7 +57,8 @@ func path(fields ...string) string {
 
 // Parsed returns SQL for each raw message with its fields and, if it cannot be read, a reason that quotes no value.
 func (r Reading) Parsed(raw string) string {
-	paths, values, found := []string{"'/\x01'"}, "", "0"
+	paths := []string{"'/\x01'"} // a path that no message has, so that the list is never empty
+	values, found := "", "0"
 	reasons := r.lossReasons()
 	extracted := func(fields ...string) string {
 		paths = append(paths, path(fields...))
@@ -77,24 +75,33 @@ func (r Reading) Parsed(raw string) string {
 			reasons += fmt.Sprintf(" WHEN v%d IS NULL AND %s <> '' THEN %s", i, text, sqltext.String(r.mismatch(c)))
 		}
 	}
-	// A message with no more commas than lie between the fields that were found has no others, and need not be parsed again.
-	return fmt.Sprintf(
-		`SELECT * EXCLUDE (texts, text, quoted, rounded) REPLACE (CASE WHEN reason IS NOT NULL THEN body END AS body, CASE WHEN reason IS NOT NULL OR others OR %t THEN document END AS document) FROM (
-		SELECT *, CASE WHEN too_deep THEN 'it is nested over %d levels deep' WHEN document IS NULL THEN 'it is not a JSON object in UTF-8'%s END AS reason FROM (
-			SELECT *%s, CASE WHEN texts IS NOT NULL THEN text END AS document, strlen(text) - strlen(replace(text, ',', '')) >= %s AS others
-			FROM (SELECT *, CASE WHEN too_deep THEN NULL WHEN starts_with(text, '{') OR starts_with(ltrim(text, e' \t\r\n'), '{') THEN try(json_extract_string(text, [%s])) END AS texts
-				FROM (SELECT *, try(decode(if(octet_length(quoted) > 0, quoted, body))) AS text FROM %s))))`,
-		len(r.Describing) > 0,
-		nesting.Max,
-		reasons,
-		values,
-		found,
-		strings.Join(paths, ", "),
-		raw,
-	)
+	// The query is built from the inside out.
+	decoded := "SELECT *, try(decode(if(octet_length(quoted) > 0, quoted, body))) AS text FROM " + raw
+
+	const isObject = `starts_with(text, '{') OR starts_with(ltrim(text, e' \t\r\n'), '{')`
+	withTexts := "SELECT *, CASE WHEN too_deep THEN NULL WHEN " + isObject +
+		" THEN try(json_extract_string(text, [" + strings.Join(paths, ", ") + "])) END AS texts" +
+		"\n\t\t\t\tFROM (" + decoded + ")"
+
+	// The column others is false if a message has no more commas than lie between the fields that were found.
+	// It then has no other fields, and need not be parsed again.
+	const commas = "strlen(text) - strlen(replace(text, ',', ''))"
+	withValues := "SELECT *" + values + ", CASE WHEN texts IS NOT NULL THEN text END AS document, " +
+		commas + " >= " + found + " AS others" +
+		"\n\t\t\tFROM (" + withTexts + ")"
+
+	reason := fmt.Sprintf("CASE WHEN too_deep THEN 'it is nested over %d levels deep'", nesting.Max) +
+		" WHEN document IS NULL THEN 'it is not a JSON object in UTF-8'" + reasons + " END"
+	withReason := "SELECT *, " + reason + " AS reason FROM (\n\t\t\t" + withValues + ")"
+
+	// The large columns are kept only for the messages for which Rows or DeadLetters needs them.
+	const body = "CASE WHEN reason IS NOT NULL THEN body END"
+	document := fmt.Sprintf("CASE WHEN reason IS NOT NULL OR others OR %t THEN document END", len(r.Describing) > 0)
+	return "SELECT * EXCLUDE (texts, text, quoted, rounded)" +
+		" REPLACE (" + body + " AS body, " + document + " AS document) FROM (\n\t\t" + withReason + ")"
 }
 
-// lossReasons is SQL for the cases in which a field would lose digits, or one of two values.
+// lossReasons returns WHEN clauses for messages in which a field would lose digits, or occurs twice.
 func (r Reading) lossReasons() string {
 	reasons := " WHEN rounded <> '' THEN rounded || ' has more digits than a double keeps; declare its type'"
 	if len(r.Fields) == 0 {
@@ -108,7 +115,8 @@ func (r Reading) lossReasons() string {
 		"len(list_filter(keys, lambda key: key IN (%s))) > len(list_intersect(keys, [%[1]s]))",
 		strings.Join(names, ", "),
 	)
-	// Each CASE spares most messages the slower test within it. The list gives the keys a name, so that they are parsed once.
+	// Each CASE lets most messages skip the slower test inside it. The lambda gives the keys a name, so that they are
+	// parsed once.
 	return reasons + fmt.Sprintf(` WHEN CASE WHEN others THEN list_transform([json_keys(document)], lambda keys:
 		CASE WHEN list_unique(keys) < len(keys) THEN %s END)[1] END THEN 'it has one of its fields twice'`, repeats)
 }
@@ -117,7 +125,8 @@ func (r Reading) lossReasons() string {
 func (r Reading) Rows(parsed string) string {
 	selected, declared := "", map[string]any{}
 	for i, c := range r.Fields {
-		selected, declared[c.Name] = selected+fmt.Sprintf("v%d AS %s, ", i, sqltext.Name(c.Name)), nil
+		selected += fmt.Sprintf("v%d AS %s, ", i, sqltext.Name(c.Name))
+		declared[c.Name] = nil
 	}
 	declared[Metadata] = nil
 	described := ""
@@ -129,33 +138,33 @@ func (r Reading) Rows(parsed string) string {
 			path(NestedMetadata, name),
 		)
 	}
+	// A merge patch that sets the declared fields to null leaves only the others.
 	removal, _ := json.Marshal(declared) // strings always encode
-	// What a sender has in _metadata is kept, and each Sluice on the way adds itself to its "via".
-	// A patch's null would delete it, so the inner patch drops the describing fields that the message lacks.
-	plain := fmt.Sprintf("json_object(%s'via', [%s])", described, sqltext.String(r.Via))
-	sent := "CASE json_type(document, '/_metadata') WHEN 'OBJECT' THEN json_extract(document, '/_metadata') ELSE '{}' END"
-	metadata := fmt.Sprintf(
-		`CASE WHEN octet_length(metadata) = 0 AND NOT coalesce(contains(document, '"_metadata"'), false) THEN %s::VARCHAR ELSE
-		json_merge_patch(%s, coalesce(nullif(decode(metadata), ''), '{}'),
-			json_merge_patch('{}', json_object(%s'via', list_append(coalesce(json_extract_string(document, '$._metadata.via[*]'), []), %s))))::VARCHAR END`,
-		plain,
-		sent,
-		described,
-		sqltext.String(r.Via),
-	)
-	return fmt.Sprintf(
-		"SELECT %sCASE WHEN others THEN nullif(json_merge_patch(document, %s)::VARCHAR, '{}') END AS %s, %s AS %s, %s FROM %s WHERE reason IS NULL",
-		selected,
-		sqltext.String(string(removal)),
-		Extra,
-		metadata,
-		Metadata,
-		envelope,
-		parsed,
-	)
+	extra := "CASE WHEN others THEN nullif(json_merge_patch(document, " + sqltext.String(string(removal)) +
+		")::VARCHAR, '{}') END"
+	return fmt.Sprintf("SELECT %s%s AS %s, %s AS %s, %s FROM %s WHERE reason IS NULL",
+		selected, extra, Extra, r.metadataSQL(described), Metadata, envelope, parsed)
 }
 
-// fieldPattern finds a field's value in what may not be JSON. Go and DuckDB read it alike.
+// metadataSQL returns the SQL for a row's _metadata. It keeps what the sender put there, adds the message's headers and
+// the describing fields, and appends this project to "via". The describing fields come as arguments for json_object,
+// each followed by a comma.
+func (r Reading) metadataSQL(described string) string {
+	const hasNone = `octet_length(metadata) = 0 AND NOT coalesce(contains(document, '"_metadata"'), false)`
+	const sent = "CASE json_type(document, '/_metadata') WHEN 'OBJECT' THEN json_extract(document, '/_metadata') " +
+		"ELSE '{}' END"
+	const headers = "coalesce(nullif(decode(metadata), ''), '{}')"
+	const sentVia = "coalesce(json_extract_string(document, '$._metadata.via[*]'), [])"
+	via := sqltext.String(r.Via)
+	plain := fmt.Sprintf("json_object(%s'via', [%s])", described, via)
+	// A null in a patch would delete the sender's value, so an inner patch drops the fields that the message lacks.
+	added := fmt.Sprintf("json_merge_patch('{}', json_object(%s'via', list_append(%s, %s)))", described, sentVia, via)
+	return fmt.Sprintf("CASE WHEN %s THEN %s::VARCHAR ELSE\n\t\tjson_merge_patch(%s, %s,\n\t\t\t%s)::VARCHAR END",
+		hasNone, plain, sent, headers, added)
+}
+
+// fieldPattern returns a regular expression that finds a field's value in text that may not be valid JSON. It means the
+// same in Go and in DuckDB.
 func fieldPattern(name string) string {
 	return `"` + regexp.QuoteMeta(name) + `"\s*:\s*(?:"([^"]*)|([^\s,}]*))`
 }
@@ -180,7 +189,8 @@ func (r Reading) FieldIn(name string) func(message []byte) string {
 	}
 }
 
-// DeadLetters returns SQL for the messages that could not be read, with the keys that can be made out in them.
+// DeadLetters returns SQL for the messages that could not be read, with the values of the given key fields where they
+// can be found.
 func (r Reading) DeadLetters(parsed string, keys []string) string {
 	const text = "coalesce(try(decode(body)), body::VARCHAR)"
 	selected := ""

@@ -68,8 +68,8 @@ func valueEnd(text []byte, at int) (end int, whole bool) {
 	return end, len(bytes.TrimSpace(text[last:end])) == 0
 }
 
-// indentedEnd returns the end of the line at an offset and, if that leaves a message open, of the lines that are indented
-// under it and the one that closes it. A broken message thus stays in one piece.
+// indentedEnd returns the end of the line at an offset and, if that leaves a message open, of the lines that are
+// indented under it and the one that closes it. A broken message thus stays in one piece.
 func indentedEnd(text []byte, at int) int {
 	end := lineEnd(text, at)
 	if !jsonlines.LeavesOpen(bytes.TrimSpace(text[at:end])) {
@@ -102,7 +102,8 @@ func continuedEnd(text []byte, end int) int {
 
 func indentOf(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " \t")) }
 
-// elementsOf returns the elements of an array that has an object or is empty, and otherwise the text itself, each on one line.
+// elementsOf returns the elements of an array that has an object or is empty, and otherwise the text itself, each on
+// one line.
 func elementsOf(text []byte) [][]byte {
 	var elements []json.RawMessage
 	isObject := func(element json.RawMessage) bool { return element[0] == '{' }
@@ -117,7 +118,8 @@ func elementsOf(text []byte) [][]byte {
 	return lines
 }
 
-// oneLine joins a text's lines. A broken message keeps its breaks as carriage returns, lest spaces mend it into another.
+// oneLine joins a text's lines. In a broken message the line breaks become carriage returns, since spaces could turn it
+// into valid JSON with another meaning.
 func oneLine(text []byte) []byte {
 	if !bytes.Contains(text, []byte("\n")) {
 		return text
@@ -129,7 +131,8 @@ func oneLine(text []byte) []byte {
 	return bytes.ReplaceAll(text, []byte("\n"), []byte("\r"))
 }
 
-// schemaFrameBytes is the length of what a schema registry's serializer puts before the JSON: a zero, and the schema's id.
+// schemaFrameBytes is the length of what a schema registry's serializer puts before the JSON: a zero, and the schema's
+// id.
 const schemaFrameBytes = 5
 
 // document returns a message's JSON, without a schema registry's frame or a byte-order mark.

@@ -14,10 +14,11 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 )
 
-// turnLength is how many messages a partition adds before the next one does, so that none runs far ahead in event time.
+// turnLength is how many messages one partition adds to a batch before it is the next one's turn, so that none runs far
+// ahead in event time.
 const turnLength = 64
 
-// Topic reads all partitions of a topic. The offsets are the catalog's, so it joins no consumer group.
+// Topic reads all partitions of a topic. The catalog keeps the offsets, so it joins no consumer group.
 type Topic struct {
 	name, id   string
 	client     sarama.Client
@@ -26,17 +27,17 @@ type Topic struct {
 
 type partition struct {
 	id int32
-	// held has the messages between the offsets from and next, until a later read shows that they are committed.
+	// held has the fetched messages between the offsets from and next. They stay until a later read starts after them,
+	// which shows that they were committed.
 	held       []Message
 	from, next int64
-	// end is where the finished transactions ended at the last fetch.
-	end int64
-	// begun is set if from is a committed offset. lost is how many offsets after it Kafka has deleted.
-	begun bool
-	lost  int64
+	// end is the last stable offset as of the last fetch: all transactions before it have finished.
+	end   int64
+	begun bool  // from is a committed offset, rather than the default of 0
+	lost  int64 // how many offsets after from Kafka has deleted
 }
 
-// OpenTopic returns the feed of a topic. Identify comes before each use of offsets.
+// OpenTopic returns the feed of a topic. Call Identify before each Read or Lag.
 func OpenTopic(k definition.Kafka, dir, name string) (*Topic, error) {
 	client, err := Connect(k, dir)
 	if err != nil {
@@ -58,8 +59,9 @@ func (t *Topic) partitionIDs() ([]int32, error) {
 	ids, err := t.client.Partitions(t.name)
 	if errors.Is(err, sarama.ErrUnknownTopicOrPartition) {
 		return nil, t.missing()
-	} else if err != nil {
-		return nil, unreachable(err)
+	}
+	if err != nil {
+		return nil, explainBrokerError(err)
 	}
 	return ids, nil
 }
@@ -76,13 +78,18 @@ func (t *Topic) seek(from Offsets) (all []*partition, err error) {
 		if p == nil || offset < p.from || offset > p.next {
 			p = &partition{id: id, from: offset, next: offset, begun: begun}
 		} else if offset > p.from {
-			p.held, p.from, p.begun, p.lost = slices.Clone(p.heldFrom(offset)), offset, true, 0
+			p.held = slices.Clone(p.heldFrom(offset))
+			p.from = offset
+			p.begun = true
+			p.lost = 0
 		}
-		t.partitions[id], all = p, append(all, p)
+		t.partitions[id] = p
+		all = append(all, p)
 	}
 	return all, nil
 }
 
+// Read implements Feed.
 func (t *Topic) Read(ctx context.Context, b *Batch, all bool) error {
 	open, err := t.seek(b.Next)
 	if err == nil && all {
@@ -94,7 +101,7 @@ func (t *Topic) Read(ctx context.Context, b *Batch, all bool) error {
 		ends[p.id] = p.end
 	}
 	for err == nil && len(open) > 0 && !b.Full() {
-		var spent []*partition
+		var drained []*partition
 		open = slices.DeleteFunc(open, func(p *partition) bool {
 			held := p.heldFrom(b.Next[p.id])
 			for i := 0; i < min(len(held), turnLength) && !b.Full(); i++ {
@@ -102,11 +109,11 @@ func (t *Topic) Read(ctx context.Context, b *Batch, all bool) error {
 			}
 			done := len(held) == 0 && p.next >= ends[p.id]
 			if len(held) == 0 && !done {
-				spent = append(spent, p)
+				drained = append(drained, p)
 			}
 			return done
 		})
-		err = t.advance(ctx, spent)
+		err = t.advance(ctx, drained)
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.partitions)) {
 		if lost := t.partitions[id].lost; lost > 0 {
@@ -119,7 +126,8 @@ func (t *Topic) Read(ctx context.Context, b *Batch, all bool) error {
 	return err
 }
 
-// lookAhead learns where the partitions end, unless a full batch is held already.
+// lookAhead fetches from all partitions, to learn where they end. It does nothing, and reports full, if a whole batch
+// is held already.
 func (t *Topic) lookAhead(ctx context.Context, all []*partition) (full bool, err error) {
 	size := 0
 	for _, p := range all {
@@ -133,6 +141,7 @@ func (t *Topic) lookAhead(ctx context.Context, all []*partition) (full bool, err
 	return false, t.fetch(ctx, all)
 }
 
+// Lag implements Feed.
 func (t *Topic) Lag(ctx context.Context, from Offsets) (lag int64, err error) {
 	all, err := t.seek(from)
 	if err != nil {
@@ -147,4 +156,5 @@ func (t *Topic) Lag(ctx context.Context, from Offsets) (lag int64, err error) {
 	return lag, nil
 }
 
+// Close implements Feed.
 func (t *Topic) Close() error { return t.client.Close() }

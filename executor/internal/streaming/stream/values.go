@@ -11,11 +11,12 @@ import (
 )
 
 const (
-	// fullYearPattern begins a date that the engine reads rightly. It would take 21-10-15 for a day in the year 21.
+	// fullYearPattern matches dates that the engine reads correctly. It would take 21-10-15 for a day in the year 21.
 	fullYearPattern = `\s*(?:[-+]?\d{4,6}[-/ \\]\d.*|-?[Ii]nfinity\s*)`
-	// compactDatePattern is 20211015, perhaps with a time of day, which as an epoch would be in 1970 or far ahead.
+	// compactDatePattern matches 20211015, perhaps with a time of day. Read as an epoch, that would be in 1970 or far
+	// in the future.
 	compactDatePattern = `(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d(?:\d{4}|\d{6}|\d{9})?`
-	// timeOfDayPattern finds one other than midnight.
+	// timeOfDayPattern finds a time of day other than midnight.
 	timeOfDayPattern = `\d[ T]+(?:0?[1-9]\d?:|\d+:[\d:.]*[1-9])`
 	utcPattern       = `\d{4}-\d\d-\d\d[ T][\d:.]+Z?`
 )
@@ -37,9 +38,10 @@ func (r Reading) converted(text string, c catalog.Column) string {
 	case c.Type == "BIGINT" || strings.HasPrefix(c.Type, "DECIMAL"):
 		return fmt.Sprintf("CASE WHEN CAST(%s AS DOUBLE) = TRY_CAST(%s AS DOUBLE) THEN %[1]s END", cast, text)
 	case c.Type == "DOUBLE" && !r.Typed[strings.ToLower(c.Name)]:
-		// Only an earlier value has suggested this type, so it must not round a long whole number.
+		// The type was only inferred from an earlier value, so it must not round a long whole number.
 		return fmt.Sprintf(
-			"CASE WHEN strlen(%[1]s) <= 15 OR NOT %[2]s OR TRY_CAST(%[3]s AS HUGEINT) = TRY_CAST(%[1]s AS HUGEINT) THEN %[3]s END",
+			"CASE WHEN strlen(%[1]s) <= 15 OR NOT %[2]s OR TRY_CAST(%[3]s AS HUGEINT) = TRY_CAST(%[1]s AS HUGEINT) "+
+				"THEN %[3]s END",
 			text,
 			fullMatch(text, `-?\d+`),
 			cast,
@@ -47,7 +49,7 @@ func (r Reading) converted(text string, c catalog.Column) string {
 	case c.Type == "BLOB":
 		return fmt.Sprintf(`try(from_base64(regexp_replace(%s, '^data:[^,]*,|\s', '', 'g')))`, text)
 	case hasDate(c.Type):
-		return r.dated(text, c)
+		return r.dateSQL(text, c)
 	}
 	return cast
 }
@@ -68,8 +70,9 @@ func (r Reading) mismatch(c catalog.Column) string {
 	return reason + " in ISO 8601, with a year of four digits; if it is written otherwise, give it a date_format"
 }
 
-// dated reads a date or a timestamp in a format, if there is one. ISO 8601 is read as well, since lagoons send that.
-func (r Reading) dated(text string, c catalog.Column) string {
+// dateSQL returns SQL that reads a date or a timestamp, in the column's format if it has one. ISO 8601 is accepted as
+// well, since lagoons send that.
+func (r Reading) dateSQL(text string, c catalog.Column) string {
 	format := r.dateFormat(c)
 	// A number that does not fit the column's own format is a mistake, and no epoch.
 	takesEpochs := r.Dialect.DateFormats[strings.ToLower(c.Name)] == "" && !dialect.IsAllDigits(format)
@@ -86,7 +89,7 @@ func (r Reading) dated(text string, c catalog.Column) string {
 	if !dialect.ContradictsISO(format) {
 		parsed = "coalesce(" + parsed + ", " + text + ")"
 	}
-	// The list gives the parsed text a name, so that it is computed once.
+	// The lambda gives the parsed text a name, so that it is computed once.
 	return fmt.Sprintf("list_transform([%s], lambda iso: %s)[1]", parsed, read("iso"))
 }
 
@@ -96,13 +99,14 @@ func dateOf(text string) string {
 }
 
 func timestampOf(text, duckType string, takesEpochs bool) string {
-	inUTC := "TRY_CAST(" + text + " AS TIMESTAMP)" // which spares the calendar of time zones
+	inUTC := "TRY_CAST(" + text + " AS TIMESTAMP)" // faster than a cast that knows time zones
 	if duckType != "TIMESTAMP" {
 		inUTC = "make_timestamptz(epoch_us(" + inUTC + "))"
 	}
 	// An epoch's size tells its unit: seconds, or milli-, micro- or nanoseconds.
 	micros := fmt.Sprintf(
-		"%[1]s * CASE WHEN abs(%[1]s) < 1e11 THEN 1e6 WHEN abs(%[1]s) < 1e14 THEN 1e3 WHEN abs(%[1]s) < 1e17 THEN 1 ELSE 1e-3 END",
+		"%[1]s * CASE WHEN abs(%[1]s) < 1e11 THEN 1e6 WHEN abs(%[1]s) < 1e14 THEN 1e3 WHEN abs(%[1]s) < 1e17 THEN 1 "+
+			"ELSE 1e-3 END",
 		"TRY_CAST("+text+" AS DOUBLE)",
 	)
 	return fmt.Sprintf(
