@@ -29,7 +29,7 @@ type Classification struct {
 // Classify proposes classes for the columns of a file or a glob, relative to a folder. It needs no project, and writes nothing.
 func Classify(ctx context.Context, dir, pattern string, o FileOptions) (Classification, error) {
 	finder := &source.Finder{Dir: dir, Objects: &objects.Client{}, InLake: func(string) bool { return false }}
-	defer finder.Release()
+	defer finder.Close()
 	if declared, err := definition.Load(dir); err == nil {
 		finder.Objects.Endpoint, finder.Objects.Region, finder.InLake = declared.Storage.Endpoint, declared.Storage.Region, declared.Storage.Holds
 	}

@@ -18,7 +18,7 @@ import (
 
 // unit runs tasks that commit together, or one alone.
 func (r *run) unit(ctx context.Context, tasks []task) (reports []StepReport) {
-	defer r.finder.Release()
+	defer r.finder.Close()
 	for _, t := range tasks {
 		for _, name := range t.needs() {
 			if culprit, ok := r.stopped[name]; ok {

@@ -28,7 +28,7 @@ func TestExtract(t *testing.T) {
 		"":                                "text/plain 0x0 0001-01-01 00:00:00 <nil> false false",
 	} {
 		m := blob.Extract([]byte(content))
-		if got := fmt.Sprintf(
+		got := fmt.Sprintf(
 			"%s %dx%d %s %v %t %t",
 			m.MediaType,
 			m.Width,
@@ -37,7 +37,8 @@ func TestExtract(t *testing.T) {
 			m.Position,
 			m.MayBeDated,
 			m.MayBeLocated,
-		); got != want {
+		)
+		if got != want {
 			t.Errorf("got %s\nwant %s", got, want)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -17,7 +18,7 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// MaxBytes bounds one blob, which the engine holds several times over.
+// MaxBytes limits the size of one blob, since the engine holds several copies of it.
 const MaxBytes = 128 << 20
 
 // Source says which files become rows, and how.
@@ -28,11 +29,11 @@ type Source struct {
 	Columns []catalog.Column
 	// SecretNames keeps the files' names out of errors.
 	SecretNames bool
-	// NoTime and NoPosition refuse a file that may have one.
+	// NoTime and NoPosition refuse a file that may have a capture time, or a position.
 	NoTime, NoPosition bool
 }
 
-// Loaded tells the files that a table has, by the digest of their names.
+// Loaded records the files that a table has, by the digest of their names.
 type Loaded map[string]version
 
 type version struct {
@@ -44,13 +45,13 @@ type version struct {
 type Batch struct {
 	Source
 	files []chosen
-	// Loaded is what the table has with them.
+	// Loaded is what the table has once these files are in it.
 	Loaded Loaded
 }
 
 type chosen struct {
 	source.File
-	place  int // among all that match
+	place  int // its position among all matching files, from 1
 	sha256 string
 }
 
@@ -66,7 +67,8 @@ func (s Source) Find() ([]source.File, error) {
 	return files, err
 }
 
-// Choose takes all files or, to add to earlier ones, those that are new or have changed. It hashes only what has been touched.
+// Choose returns all files or, with add, those that are new or have changed since earlier. It hashes only the files
+// whose stamp has changed.
 func (s Source) Choose(ctx context.Context, earlier Loaded, add bool) (*Batch, error) {
 	files, err := s.Find()
 	if err != nil {
@@ -78,7 +80,7 @@ func (s Source) Choose(ctx context.Context, earlier Loaded, add bool) (*Batch, e
 	}
 	for i, file := range files {
 		key := fmt.Sprintf("%.16x", sha256.Sum256([]byte(file.Name)))
-		f := chosen{file, i + 1, earlier[key].SHA256}
+		f := chosen{File: file, place: i + 1, sha256: earlier[key].SHA256}
 		switch {
 		case f.Size > MaxBytes:
 			return nil, s.refuse(f, "has over %d MiB; split it, or leave it out of the glob", MaxBytes>>20)
@@ -91,7 +93,8 @@ func (s Source) Choose(ctx context.Context, earlier Loaded, add bool) (*Batch, e
 				return nil, cmp.Or(ctx.Err(), s.refuse(f, "cannot be read; check its permissions"))
 			}
 		}
-		if b.Loaded[key] = (version{f.Stamp, f.sha256}); !add || earlier[key].SHA256 != f.sha256 {
+		b.Loaded[key] = version{Stamp: f.Stamp, SHA256: f.sha256}
+		if !add || earlier[key].SHA256 != f.sha256 {
 			b.files = append(b.files, f)
 		}
 	}
@@ -105,7 +108,8 @@ func hashFile(ctx context.Context, path string) (string, error) {
 	}
 	sum := sha256.New()
 	_, err = io.Copy(sum, file)
-	return hex.EncodeToString(sum.Sum(nil)), cmp.Or(err, file.Close(), ctx.Err())
+	closeErr := file.Close()
+	return hex.EncodeToString(sum.Sum(nil)), cmp.Or(err, closeErr, ctx.Err())
 }
 
 func (s Source) refuse(f chosen, format string, args ...any) error {
@@ -146,10 +150,11 @@ func (b *Batch) row(f chosen) ([][]byte, error) {
 	file, err := os.Open(f.Path)
 	if err == nil {
 		_, err = io.ReadFull(file, content)
-		err = cmp.Or(err, file.Close())
+		err = errors.Join(err, file.Close())
 	}
 	m := Extract(content)
-	const fix = ", and `content` is declared public; strip its metadata, or leave `content` undeclared and load it with `area: protected`, or declare %s public too"
+	const fix = ", and `content` is declared public; strip its metadata, or leave `content` undeclared and load it " +
+		"with `area: protected`, or declare %s public too"
 	switch {
 	case err != nil || m.SHA256 != f.sha256:
 		return nil, b.refuse(f, "changed while it was read; run again once it is complete")

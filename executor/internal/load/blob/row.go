@@ -16,7 +16,8 @@ const (
 	Content    = "content"
 )
 
-// Columns are those of a blob's row. One with a class has it unless its source names another: "*" does not cover it.
+// Columns are the columns of a blob's row. A column that has a class here keeps it unless its source declares another
+// by name; "*" does not apply to it.
 var Columns = []catalog.Column{
 	{Name: Name, Type: "VARCHAR"},
 	{Name: "media_type", Type: "VARCHAR", Classes: []catalog.Class{catalog.Public}},
@@ -30,7 +31,7 @@ var Columns = []catalog.Column{
 	{Name: Content, Type: "BLOB", Classes: []catalog.Class{catalog.Unclassified}},
 }
 
-// Values returns the metadata by column, with nil for what the content does not tell.
+// Values returns the metadata by column, with nil for what is unknown.
 func (m Metadata) Values() map[string]any {
 	values := map[string]any{
 		"media_type": m.MediaType,

@@ -17,7 +17,8 @@ import (
 
 const rowDigestBytes = 16
 
-// Position is how far a source has been read. Rows may yet come with the same cursor value, so it also tells those that have been read.
+// Position is how far a source has been read. More rows may still come with the last cursor value, so it also
+// identifies the rows with that value that have been read.
 type Position struct {
 	Table  string `json:"table,omitempty"`
 	Cursor string `json:"cursor"`
@@ -28,7 +29,7 @@ type Position struct {
 	Seen     []byte   `json:"seen"`
 }
 
-// findCursor admits only types whose values are equal just if their texts are.
+// findCursor finds the cursor's column. It accepts only types whose values are equal exactly if their texts are.
 func (r *Reader) findCursor() error {
 	if r.source.Cursor == "" {
 		return nil
@@ -38,7 +39,8 @@ func (r *Reader) findCursor() error {
 		return err
 	}
 	c := r.Columns[found[0]]
-	r.cursor, r.cursorType = found[0], c.Type
+	r.cursor = found[0]
+	r.cursorType = c.Type
 	if !isTemporal(c.Type) && c.Type != "INTEGER" && c.Type != "BIGINT" && !strings.HasPrefix(c.Type, "DECIMAL") {
 		return fault.Invalidf(
 			"the cursor %s is %s; choose an integer, a decimal, a date or a timestamp that grows with each new row",
@@ -58,7 +60,7 @@ func (r *Reader) findCursor() error {
 
 func (r *Reader) quotedCursor() string { return r.conn.quote(r.Columns[r.cursor].Name) }
 
-// placeholderYear is the first of those that stand for "never", as in 2999-12-31 and 9999-12-31.
+// placeholderYear is the first year that is taken to mean "never", as in 2999-12-31 and 9999-12-31.
 const placeholderYear = 2999
 
 const endlessValue = "infinity, NaN or a date such as 9999-12-31"
@@ -81,7 +83,7 @@ func yearOf(value string) int {
 	return year
 }
 
-// checkCursor refuses a row that would have later loads miss rows.
+// checkCursor refuses a row whose cursor value would make later loads miss rows.
 func (r *Reader) checkCursor(cells [][]byte) error {
 	switch {
 	case r.cursor < 0:
@@ -95,7 +97,7 @@ func (r *Reader) checkCursor(cells [][]byte) error {
 	return nil
 }
 
-// noteFuture warns of a position that the clock has not reached in any time zone.
+// noteFuture warns of a position that lies in the future in every time zone.
 func (r *Reader) noteFuture(p *Position) {
 	if p == nil || !r.source.Incremental || !isTemporal(r.cursorType) || yearOf(p.Value) == 0 {
 		return
@@ -110,8 +112,8 @@ func (r *Reader) noteFuture(p *Position) {
 	}
 }
 
-// clauses select the rows that meet the conditions, of which any may be "", in the order of the cursor.
-// They also let through the rows that checkCursor refuses, so that those are not passed over in silence.
+// clauses returns the WHERE and ORDER BY for the rows that meet the conditions, any of which may be "". It also selects
+// the rows that checkCursor refuses, so that they are not skipped silently.
 func (r *Reader) clauses(conditions ...string) string {
 	if r.cursor < 0 {
 		return ""
@@ -128,21 +130,24 @@ func (r *Reader) clauses(conditions ...string) string {
 	return " WHERE " + strings.Join(conditions, " AND ") + " OR " + refused + " ORDER BY " + cursor
 }
 
-// progress follows rows that come in the order of their cursor.
+// progress tracks the position while rows arrive in the order of their cursor.
 type progress struct {
-	// onwards is the condition for those from the last position on, or "".
+	// onwards is the SQL condition for the rows from the last position on, or "".
 	onwards string
 	cursor  int
-	// seen counts the rows of the last position, by the digest of its identity.
-	seen                   map[[rowDigestBytes]byte]int
+	// seen counts the rows that were read at the last position, by the digest of their identity columns.
+	seen map[[rowDigestBytes]byte]int
+	// lastIdentity and identity are the indexes of the identity columns, in the last load and in this one.
 	lastIdentity, identity []int
-	next                   *Position
+	next                   *Position // what Read returns: the last position until a row has come, and then fresh
 	begun                  bool
-	fresh                  Position
+	fresh                  Position // the position that this load's rows have reached
 }
 
 var cursorValue = regexp.MustCompile(`^[-+:. 0-9A-Za-z]+$`)
 
+// track starts to track progress from a position, which may be nil. If the position no longer fits the source, a merge
+// starts from the beginning, and any other load fails.
 func (r *Reader) track(after *Position, merge bool) (*progress, error) {
 	if r.cursor < 0 {
 		return &progress{}, nil
@@ -153,7 +158,8 @@ func (r *Reader) track(after *Position, merge bool) (*progress, error) {
 		p.fresh.Identity = append([]string{name}, r.source.PrimaryKey...)
 	}
 	p.identity, _ = r.positions(p.fresh.Identity) // Open has found them
-	if p.next = &p.fresh; after == nil || after.Value == "" {
+	p.next = &p.fresh
+	if after == nil || after.Value == "" {
 		return p, nil
 	}
 	if after.Table != r.source.Table || after.Cursor != name || !cursorValue.MatchString(after.Value) {
@@ -179,7 +185,8 @@ func (r *Reader) track(after *Position, merge bool) (*progress, error) {
 	if isTemporal(r.cursorType) {
 		value = sqltext.String(value)
 	}
-	p.next, p.onwards = after, r.quotedCursor()+" >= "+value
+	p.next = after
+	p.onwards = r.quotedCursor() + " >= " + value
 	if merge && !slices.Equal(after.Identity, p.fresh.Identity) {
 		return p, nil // merging a row again does no harm
 	}
@@ -197,20 +204,25 @@ func (r *Reader) track(after *Position, merge bool) (*progress, error) {
 	return p, nil
 }
 
-// isNew takes in a row, and reports whether it has not been read before.
-func (p *progress) isNew(cells [][]byte) bool {
+// advance moves the position to a row, and reports whether the row is new.
+func (p *progress) advance(cells [][]byte) bool {
 	if value := cells[p.cursor]; !p.begun || string(value) != p.fresh.Value {
-		p.begun, p.next, p.fresh.Value, p.fresh.Seen = true, &p.fresh, string(value), p.fresh.Seen[:0]
+		p.begun = true
+		p.next = &p.fresh
+		p.fresh.Value = string(value)
+		p.fresh.Seen = p.fresh.Seen[:0]
 	}
 	digest := digestOf(cells, p.identity)
-	if p.fresh.Seen = append(p.fresh.Seen, digest[:]...); len(p.seen) == 0 {
+	p.fresh.Seen = append(p.fresh.Seen, digest[:]...)
+	if len(p.seen) == 0 {
 		return true
 	}
 	digest = digestOf(cells, p.lastIdentity)
 	if p.seen[digest] == 0 {
 		return true
 	}
-	if p.seen[digest]--; p.seen[digest] == 0 {
+	p.seen[digest]--
+	if p.seen[digest] == 0 {
 		delete(p.seen, digest)
 	}
 	return false

@@ -17,13 +17,14 @@ import (
 
 const connectTimeout = 20 * time.Second
 
-// server is what differs between the two. All values are text, but for a BLOB's bytes.
+// server hides the differences between PostgreSQL and MySQL. All cells are text, except for a BLOB's bytes.
 type server interface {
 	receiver
 	quote(name string) string
 	exec(ctx context.Context, statement string) error
 	begin(ctx context.Context, readOnly bool) error
-	// describe reads no row. table is the quoted table that the query copies, or "".
+	// describe returns a query's columns without reading a row. If the query copies a table, table is its quoted name,
+	// and describe also returns its primary key.
 	describe(ctx context.Context, query, table string) (columns []catalog.Column, primaryKey []string, err error)
 	// listColumns returns all columns of a quoted table, if some are invisible. Otherwise it may return none.
 	listColumns(ctx context.Context, table string) ([]tableColumn, error)
@@ -37,7 +38,7 @@ type server interface {
 	close()
 }
 
-// tableColumn is invisible if SELECT * leaves it out.
+// tableColumn is a column of a table. It is invisible if SELECT * leaves it out.
 type tableColumn struct {
 	name      string
 	invisible bool
@@ -62,11 +63,12 @@ type Conn struct {
 	variable, product, database string
 }
 
-// Connect goes to the URL that an environment variable holds.
+// Connect connects to the URL that an environment variable holds.
 func Connect(ctx context.Context, variable string) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	address, c := strings.TrimSpace(os.Getenv(variable)), &Conn{variable: variable}
+	address := strings.TrimSpace(os.Getenv(variable))
+	c := &Conn{variable: variable}
 	var err error
 	switch scheme, _, _ := strings.Cut(address, "://"); scheme {
 	case "postgres", "postgresql":
@@ -84,7 +86,8 @@ func Connect(ctx context.Context, variable string) (*Conn, error) {
 	}
 	if errors.Is(err, errAddress) {
 		return nil, fault.Invalidf("%s does not hold a database's URL; %s", variable, urlHelp)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, c.failed("connect", err)
 	}
 	return c, nil
@@ -92,12 +95,13 @@ func Connect(ctx context.Context, variable string) (*Conn, error) {
 
 var errAddress = errors.New("not a URL")
 
-const urlHelp = "set it to postgres://USER:PASSWORD@HOST:PORT/DATABASE or the same with mysql://, with special characters percent-encoded"
+const urlHelp = "set it to postgres://USER:PASSWORD@HOST:PORT/DATABASE or the same with mysql://, " +
+	"with special characters percent-encoded"
 
 // Close rolls back what has not been committed.
 func (c *Conn) Close() { c.close() }
 
-// Place names a table, or with "" a query, and holds no credential.
+// Place describes a table, or for "" a query, for messages and certificates. The text holds no credential.
 func (c *Conn) Place(table string) string {
 	return fmt.Sprintf("%s in the %s database %s (%s)", cmp.Or(table, "a query"), c.product, c.database, c.variable)
 }

@@ -11,42 +11,47 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// advice is what Sluice says in the place of a server's message.
+// advice is what Sluice says in place of a server's message.
 type advice struct {
 	kind fault.Kind
 	text string
 }
 
 var (
-	badLogin   = advice{fault.Invalid, "the server refuses the user or the password; correct the variable"}
-	noDatabase = advice{fault.Invalid, "the server has no such database for this user; correct the variable"}
-	noRight    = advice{fault.Invalid, "the user lacks a privilege; have it granted"}
-	noTable    = advice{fault.Invalid, "there is no such table; spell it as the server does, as TABLE or SCHEMA.TABLE"}
-	noColumn   = advice{fault.Invalid, "a column does not exist; spell it as the server does, or add it to the table"}
-	badSQL     = advice{
+	badLogin    = advice{fault.Invalid, "the server refuses the user or the password; correct the variable"}
+	noDatabase  = advice{fault.Invalid, "the server has no such database for this user; correct the variable"}
+	noPrivilege = advice{fault.Invalid, "the user lacks a privilege; have it granted"}
+	noTable     = advice{fault.Invalid, "there is no such table; spell it as the server does, as TABLE or SCHEMA.TABLE"}
+	noColumn    = advice{fault.Invalid, "a column does not exist; spell it as the server does, or add it to the table"}
+	badSQL      = advice{
 		fault.Invalid,
 		"the server cannot run the SQL; try it there, as one SELECT whose columns have distinct names",
 	}
-	writes = advice{
+	readOnlyViolation = advice{
 		fault.Invalid,
-		"that would write where only reading is allowed; a source's query must only read, and a sink needs a writable server",
+		"that would write where only reading is allowed; a source's query must only read, " +
+			"and a sink needs a writable server",
 	}
-	badValue = advice{fault.Data, "a value does not fit its column or function; cast it, or widen the column"}
-	breach   = advice{
+	badValue = advice{
+		fault.Data,
+		"a value does not fit its column or function; cast it, or widen the column",
+	}
+	constraintViolation = advice{
 		fault.Data,
 		"a row breaks a constraint of the table; mend the rows, or drop such rows with an expectation",
 	}
 	unknown = advice{fault.Failed, "look the code up, and see the server's log"}
 )
 
-// own marks an error that is not the driver's, and is fit to show.
-type own struct{ error }
+// safeError marks an error that comes from Sluice rather than from a driver, and so is safe to show.
+type safeError struct{ error }
 
+// failed returns an error that is safe to show, for a failure while doing something. It returns nil for nil.
 func (c *Conn) failed(doing string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if shown, ok := errors.AsType[own](err); ok {
+	if shown, ok := errors.AsType[safeError](err); ok {
 		return shown.error
 	}
 	if errors.Is(err, context.Canceled) {

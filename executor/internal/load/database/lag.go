@@ -10,8 +10,9 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// A row can be committed after others with a later cursor value, and a load that has passed its value never sees it.
-// So a load may stop short of the present. Sessions are in UTC, but a cursor without a zone has the local time of its writers.
+// A row can be committed after rows with a later cursor value, and a load that has passed its value never sees it. To
+// avoid that, a load may stay some time behind the present. Sessions are in UTC, but a cursor without a time zone has
+// the local time of its writers.
 
 // maxClockShift is the most by which a zone sets its clocks back.
 const maxClockShift = 2 * time.Hour
@@ -46,7 +47,7 @@ func (r *Reader) lagLimit(ctx context.Context) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, err
 	}
-	// When clocks go back, an hour's values come twice. They wait until the second time.
+	// When clocks go back, an hour's values occur twice. Those rows wait until the second time.
 	coming, err := r.cursorOffset(ctx, now.Add(maxClockShift))
 	return limit.Add(min(offset, coming)), err
 }
@@ -65,8 +66,8 @@ func (r *Reader) cursorOffset(ctx context.Context, at time.Time) (time.Duration,
 	return local.Sub(at.Truncate(time.Second)), err
 }
 
-// settledInServerZone is for a query that keeps behind the clock by itself. Whether its author meant UTC or the server's zone
-// cannot be told, so it gives only the rows that it would give in both.
+// settledInServerZone returns the condition for a query that reads the clock to stay behind it. Its author may have
+// meant UTC or the server's zone, so the condition keeps only the rows that the query would give in both.
 func (r *Reader) settledInServerZone(ctx context.Context) (string, error) {
 	offset, err := r.cursorOffset(ctx, time.Now())
 	if err != nil || offset == 0 {
@@ -88,7 +89,7 @@ func (r *Reader) settledInServerZone(ctx context.Context) (string, error) {
 	return r.quotedCursor() + " <= " + sqltext.String(latest[0][0]), nil
 }
 
-// inServerZone does something in the time zone that the server gives its other clients.
+// inServerZone calls do with the session in the server's default time zone.
 func (c *Conn) inServerZone(ctx context.Context, do func() error) error {
 	if err := c.exec(ctx, c.setZone("DEFAULT")); err != nil {
 		return err
@@ -107,7 +108,7 @@ func (c *Conn) readTime(ctx context.Context, expression string) (time.Time, erro
 	}
 	moment, err := time.Parse(time.DateTime, rows[0][0])
 	if err != nil {
-		return moment, own{
+		return moment, safeError{
 			errors.New("the server does not tell its time; remove `cursor_lag`, or check the server's clock"),
 		}
 	}

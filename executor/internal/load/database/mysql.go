@@ -27,20 +27,23 @@ func (m *mySQL) connect(ctx context.Context, address string) (database string, e
 	if err != nil || u.Hostname() == "" || len(u.Path) < 2 || u.Fragment != "" {
 		return "", errAddress
 	}
-	config, options := mysql.NewConfig(), u.Query()
-	config.Net, config.Addr, config.DBName = "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")), u.Path[1:]
-	config.User, config.TLSConfig, config.Logger = u.User.Username(), cmp.Or(
-		options.Get("tls"),
-		"preferred",
-	), &mysql.NopLogger{}
+	options := u.Query()
+	config := mysql.NewConfig()
+	config.Net = "tcp"
+	config.Addr = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
+	config.DBName = u.Path[1:]
+	config.TLSConfig = cmp.Or(options.Get("tls"), "preferred")
+	config.Logger = &mysql.NopLogger{}
+	config.User = u.User.Username()
 	config.Passwd, _ = u.User.Password()
 	// A server may set a default LIMIT, which would cut a result short with no error.
 	config.Params = map[string]string{"time_zone": "'+00:00'", "sql_select_limit": "18446744073709551615"}
 	config.MaxAllowedPacket = 0 // asks the server
 	connector, err := mysql.NewConnector(config)
-	// Another client's way to ask for TLS must not pass for one.
-	if options.Del("tls"); err != nil || len(options) > 0 {
-		return "", own{
+	// Refuse all other options. One may be another client's way to ask for TLS, and must not be ignored.
+	options.Del("tls")
+	if err != nil || len(options) > 0 {
+		return "", safeError{
 			fault.Invalidf(
 				"a MySQL URL takes only the option tls, as true, skip-verify, preferred or false; correct the variable",
 			),
@@ -53,7 +56,11 @@ func (m *mySQL) connect(ctx context.Context, address string) (database string, e
 	return config.DBName, err
 }
 
-func (m *mySQL) close() { _, _ = m.conn.Close(), m.db.Close() } // the server rolls back either way
+func (m *mySQL) close() {
+	// The server rolls back even if these fail.
+	_ = m.conn.Close()
+	_ = m.db.Close()
+}
 
 func (*mySQL) quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
@@ -89,7 +96,8 @@ func (m *mySQL) listColumns(ctx context.Context, table string) ([]tableColumn, e
 	return columns, err
 }
 
-// mySQLTypes lacks TIME, which is a length of up to 838 hours.
+// mySQLTypes maps MySQL's types to the lake's. TIME is left out, and so read as text, since it is a duration of up to
+// 838 hours.
 var mySQLTypes = map[string]string{
 	"TINYINT":            "INTEGER",
 	"SMALLINT":           "INTEGER",
@@ -144,13 +152,8 @@ func (m *mySQL) describe(
 		}
 		// The driver takes an unsigned decimal for one digit shorter than it is.
 		var precision, scale int64
-		if _, notDecimal := fmt.Sscanf(
-			string(cells[1]),
-			"decimal(%d,%d)",
-			&precision,
-			&scale,
-		); i >= 0 &&
-			notDecimal == nil {
+		_, scanErr := fmt.Sscanf(string(cells[1]), "decimal(%d,%d)", &precision, &scale)
+		if i >= 0 && scanErr == nil {
 			columns[i].Type = decimal(precision, scale)
 		}
 		return nil
@@ -164,8 +167,8 @@ func (m *mySQL) each(ctx context.Context, query string, visit func([][]byte) err
 
 // eachWith prepares even a query without arguments, since only then does a FLOAT come with all its digits.
 func (m *mySQL) eachWith(ctx context.Context, query string, arguments []any, visit func([][]byte) error) error {
-	ctx, abandon := context.WithCancel(ctx)
-	defer abandon()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	statement, err := m.conn.PrepareContext(ctx, query)
 	if err != nil {
 		return err
@@ -186,37 +189,36 @@ func (m *mySQL) eachWith(ctx context.Context, query string, arguments []any, vis
 		}
 	}
 	if err != nil {
-		abandon() // or Close would read the rest
+		cancel() // or Close would read the rest
 	}
-	return cmp.Or(err, rows.Err(), rows.Close())
+	if err == nil {
+		err = rows.Err()
+	}
+	closeErr := rows.Close()
+	return cmp.Or(err, closeErr)
 }
 
 var mySQLAdvice = map[uint16]advice{
 	1045: badLogin,
 	1044: noDatabase,
 	1049: noDatabase,
-	1142: noRight,
-	1143: noRight,
+	1142: noPrivilege,
+	1143: noPrivilege,
 	1146: noTable,
 	1054: noColumn,
 	1060: badSQL,
-	1792: writes,
-	1290: writes,
+	1792: readOnlyViolation,
+	1290: readOnlyViolation,
 	1265: badValue,
 	1366: badValue,
-	1364: breach,
-	3819: breach,
+	1364: constraintViolation,
+	3819: constraintViolation,
 }
 
 func (*mySQL) explain(err error) (string, advice) {
-	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
-		return fmt.Sprint(
-				refusal.Number,
-			), cmp.Or(
-				mySQLAdvice[refusal.Number],
-				postgresAdvice[string(refusal.SQLState[:2])],
-				unknown,
-			)
+	if serverErr, ok := errors.AsType[*mysql.MySQLError](err); ok {
+		byClass := postgresAdvice[string(serverErr.SQLState[:2])] // the classes of SQLSTATE are standard
+		return fmt.Sprint(serverErr.Number), cmp.Or(mySQLAdvice[serverErr.Number], byClass, unknown)
 	}
 	return "", advice{}
 }

@@ -8,12 +8,14 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// referringColumns takes a table's schema, or "" for the current one, and its name.
+// referringColumns selects the columns of the foreign keys that act when a table's rows are deleted. Its parameters are
+// the table's schema, or "" for the current one, and its name.
 const referringColumns = `
-SELECT k.CONSTRAINT_NAME, k.DELETE_RULE, c.TABLE_SCHEMA, c.TABLE_NAME, c.REFERENCED_TABLE_SCHEMA, c.REFERENCED_TABLE_NAME,
-	c.COLUMN_NAME, c.REFERENCED_COLUMN_NAME
+SELECT k.CONSTRAINT_NAME, k.DELETE_RULE, c.TABLE_SCHEMA, c.TABLE_NAME,
+	c.REFERENCED_TABLE_SCHEMA, c.REFERENCED_TABLE_NAME, c.COLUMN_NAME, c.REFERENCED_COLUMN_NAME
 FROM information_schema.REFERENTIAL_CONSTRAINTS k JOIN information_schema.KEY_COLUMN_USAGE c
-	ON c.CONSTRAINT_SCHEMA = k.CONSTRAINT_SCHEMA AND c.CONSTRAINT_NAME = k.CONSTRAINT_NAME AND c.TABLE_NAME = k.TABLE_NAME
+	ON c.CONSTRAINT_SCHEMA = k.CONSTRAINT_SCHEMA AND c.CONSTRAINT_NAME = k.CONSTRAINT_NAME
+	AND c.TABLE_NAME = k.TABLE_NAME
 WHERE k.DELETE_RULE IN ('CASCADE', 'SET NULL', 'SET DEFAULT')
 	AND c.REFERENCED_TABLE_SCHEMA = coalesce(nullif(?, ''), database()) AND c.REFERENCED_TABLE_NAME = ?
 ORDER BY c.TABLE_SCHEMA, c.TABLE_NAME, k.CONSTRAINT_NAME`
@@ -43,7 +45,8 @@ func (m *mySQL) empty(ctx context.Context, table string) error {
 	return m.deleteWithoutCascade(ctx, quoted, updatesItself)
 }
 
-// cascadingKeys finds only those of tables on which the user has a privilege.
+// cascadingKeys returns the foreign keys that act on a delete from a table. It sees only the keys of tables on which
+// the user has a privilege.
 func (m *mySQL) cascadingKeys(ctx context.Context, table string) ([]foreignKey, error) {
 	schema, name, qualified := strings.Cut(table, ".")
 	if !qualified {
@@ -59,9 +62,10 @@ func (m *mySQL) cascadingKeys(ctx context.Context, table string) ([]foreignKey, 
 	return foreignKeys(rows), err
 }
 
-// deleteWithoutCascade guards the tables whose keys the server does not show to this user. The rows are deleted with all
-// keys switched off, so none can act. A trial with the keys on comes first, which lets those that forbid the delete say so.
-// Since MySQL 9.6 a session's counters include the rows that keys act on, so a difference between the two gives them away.
+// deleteWithoutCascade deletes a table's rows without changing tables whose keys the server hides from this user. The
+// real delete runs with foreign keys switched off, so none can act. A trial delete with keys on comes first, so that
+// keys which forbid the delete raise their error. Since MySQL 9.6 a session's counters include the rows that keys act
+// on, so a difference between the two deletes reveals a hidden cascade.
 func (m *mySQL) deleteWithoutCascade(ctx context.Context, table string, updatesItself bool) error {
 	withKeys, err := m.countChanges(ctx, "SAVEPOINT trial", "DELETE FROM "+table, "ROLLBACK TO trial")
 	if err != nil {
@@ -77,7 +81,7 @@ func (m *mySQL) deleteWithoutCascade(ctx context.Context, table string, updatesI
 		return err
 	}
 	if withKeys.deleted > without.deleted || withKeys.updated > without.updated && !updatesItself {
-		return own{
+		return safeError{
 			fault.Invalidf("a table that the user cannot see has a foreign key with ON DELETE CASCADE or SET NULL, so "+
 				"overwriting %s would delete or change rows there; %s", table, overwriteElsewhere),
 		}
@@ -85,7 +89,7 @@ func (m *mySQL) deleteWithoutCascade(ctx context.Context, table string, updatesI
 	return nil
 }
 
-// changes counts rows, in any table.
+// changes counts the rows that the session has deleted and updated, in any table.
 type changes struct{ deleted, updated int64 }
 
 func (m *mySQL) countChanges(ctx context.Context, statements ...string) (changes, error) {
@@ -104,13 +108,8 @@ func (m *mySQL) countChanges(ctx context.Context, statements ...string) (changes
 
 func (m *mySQL) sessionChanges(ctx context.Context) (c changes, err error) {
 	var name string
-	if err := m.conn.QueryRowContext(
-		ctx,
-		"SHOW SESSION STATUS LIKE 'Handler_delete'",
-	).Scan(
-		&name,
-		&c.deleted,
-	); err != nil {
+	err = m.conn.QueryRowContext(ctx, "SHOW SESSION STATUS LIKE 'Handler_delete'").Scan(&name, &c.deleted)
+	if err != nil {
 		return c, err
 	}
 	err = m.conn.QueryRowContext(ctx, "SHOW SESSION STATUS LIKE 'Handler_update'").Scan(&name, &c.updated)

@@ -10,7 +10,8 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// MySQL's own TIMESTAMP ends in 2038, so moments are stored in UTC.
+// mySQLColumnTypes maps the lake's types to MySQL's. Its TIMESTAMP ends in 2038, so times with a zone are stored as
+// datetime in UTC.
 var mySQLColumnTypes = map[string]string{
 	"VARCHAR":   "longtext CHARACTER SET utf8mb4",
 	"BLOB":      "longblob",
@@ -30,9 +31,10 @@ func (*mySQL) columnType(t coltype.Type) string {
 func (m *mySQL) prepare(ctx context.Context, table string) error {
 	return m.each(ctx, "SHOW CREATE TABLE "+table, func(cells [][]byte) error {
 		if !bytes.Contains(cells[1], []byte("\n) ENGINE=InnoDB")) {
-			return own{
+			return safeError{
 				fault.Invalidf(
-					"%s is no InnoDB table, so a failure could leave it half written; convert it with ALTER TABLE ... ENGINE=InnoDB",
+					"%s is no InnoDB table, so a failure could leave it half written; "+
+						"convert it with ALTER TABLE ... ENGINE=InnoDB",
 					table,
 				),
 			}
@@ -41,12 +43,13 @@ func (m *mySQL) prepare(ctx context.Context, table string) error {
 	})
 }
 
-// One INSERT ends at either of these.
+// One INSERT ends once it has this many values, or this many bytes.
 const insertValues, insertBytes = 10000, 1 << 20
 
 func (m *mySQL) insert(ctx context.Context, w Writing) error {
 	into := w.target(m)
-	row, size := "(?"+strings.Repeat(", ?", len(w.Columns)-1)+")", 0
+	row := "(?" + strings.Repeat(", ?", len(w.Columns)-1) + ")"
+	size := 0
 	var arguments []any
 	flush := func() (err error) {
 		if rows := len(arguments) / len(w.Columns); rows > 0 {
@@ -64,7 +67,8 @@ func (m *mySQL) insert(ctx context.Context, w Writing) error {
 			if err != nil {
 				return err
 			}
-			arguments, size = append(arguments, argument), size+length
+			arguments = append(arguments, argument)
+			size += length
 		}
 		if len(arguments) < insertValues && size < insertBytes {
 			return nil

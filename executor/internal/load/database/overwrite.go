@@ -12,15 +12,16 @@ import (
 
 const overwriteElsewhere = "deliver to a table of its own and merge from there, or use `mode: append`"
 
-// foreignKey is one that changes its table, the child, when rows of the parent are deleted. Its names are quoted.
+// foreignKey is a key that changes its own table, the child, when rows of the parent are deleted. Its names are quoted.
 type foreignKey struct {
 	name, onDelete string
 	child, parent  string
-	// matches compare each column of the child, which they call c, with that of the parent, p.
+	// matches holds the join conditions, with the child as c and the parent as p.
 	matches []string
 }
 
-// foreignKeys groups rows of: name, action, child, parent, child's column, parent's column. Those of a key are adjacent.
+// foreignKeys builds keys from rows of: name, action, child, parent, child's column, parent's column. The rows of one
+// key must be adjacent.
 func foreignKeys(rows [][]string) []foreignKey {
 	var keys []foreignKey
 	for _, row := range rows {
@@ -49,14 +50,14 @@ func refuseCascades(ctx context.Context, s server, table string, keys []foreignK
 		subject := fmt.Sprintf("the foreign key %s of %s has ON DELETE %s", key.name, key.child, key.onDelete)
 		switch {
 		case code != "":
-			return own{
+			return safeError{
 				fault.Invalidf("%s, and the user cannot read all of that table (error %s), so overwriting %s might "+
 					"delete or change its rows; %s", subject, code, table, overwriteElsewhere),
 			}
 		case err != nil:
 			return err
 		case len(referring) > 0:
-			return own{
+			return safeError{
 				fault.Invalidf(
 					"%s, so overwriting %s would delete or change rows there; %s",
 					subject,

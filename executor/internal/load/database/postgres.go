@@ -40,7 +40,7 @@ func (p *postgres) exec(ctx context.Context, statement string) error {
 	return p.conn.Exec(ctx, statement).Close()
 }
 
-// begin fixes how values are spelt, whatever the server's defaults.
+// begin starts a transaction, and sets the text formats of values, whatever the server's defaults.
 func (p *postgres) begin(ctx context.Context, readOnly bool) error {
 	begin := "BEGIN ISOLATION LEVEL READ COMMITTED"
 	if readOnly {
@@ -111,8 +111,8 @@ func (p *postgres) describe(
 }
 
 func (p *postgres) each(ctx context.Context, query string, visit func([][]byte) error) (err error) {
-	ctx, abandon := context.WithCancel(ctx)
-	defer abandon()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	result := p.conn.ExecParams(ctx, query, nil, nil, nil, nil)
 	for err == nil && result.NextRow() {
 		cells := result.Values()
@@ -126,7 +126,7 @@ func (p *postgres) each(ctx context.Context, query string, visit func([][]byte) 
 		}
 	}
 	if err != nil {
-		abandon() // or Close would read the rest
+		cancel() // or Close would read the rest
 	}
 	_, closeErr := result.Close()
 	return cmp.Or(err, closeErr)
@@ -137,19 +137,19 @@ var postgresAdvice = map[string]advice{
 	"28":    badLogin,
 	"3D":    noDatabase,
 	"3F":    noTable,
-	"42501": noRight,
+	"42501": noPrivilege,
 	"42P01": noTable,
 	"42703": noColumn,
 	"42":    badSQL,
 	"0A":    badSQL,
-	"25006": writes,
+	"25006": readOnlyViolation,
 	"22":    badValue,
-	"23":    breach,
+	"23":    constraintViolation,
 }
 
 func (*postgres) explain(err error) (string, advice) {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && len(refusal.Code) == 5 {
-		return refusal.Code, cmp.Or(postgresAdvice[refusal.Code], postgresAdvice[refusal.Code[:2]], unknown)
+	if serverErr, ok := errors.AsType[*pgconn.PgError](err); ok && len(serverErr.Code) == 5 {
+		return serverErr.Code, cmp.Or(postgresAdvice[serverErr.Code], postgresAdvice[serverErr.Code[:2]], unknown)
 	}
 	return "", advice{}
 }

@@ -8,13 +8,15 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// reachedTables starts a query with the tables from which a DELETE may take rows: the one that it names, its partitions
-// and heirs and, for a view, those beneath it. Only the first two kinds are sure to lose all their rows.
+// reachedTables is a WITH clause for the tables from which a DELETE may take rows: the named one, its partitions, the
+// tables that inherit from it and, for a view, the tables beneath it. The column whole is false beneath a view, where
+// only some rows may go.
 const reachedTables = `
 WITH RECURSIVE beneath(upper, lower, whole) AS (
 	SELECT inhparent, inhrelid, true FROM pg_inherits
 	UNION ALL
-	SELECT ev_class, refobjid, false FROM pg_rewrite r JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid
+	SELECT ev_class, refobjid, false
+	FROM pg_rewrite r JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid
 	WHERE ev_type = '1' AND refclassid = 'pg_class'::regclass AND refobjid <> ev_class
 ), reached(id, whole) AS (
 	SELECT %s::regclass::oid, true
@@ -22,8 +24,8 @@ WITH RECURSIVE beneath(upper, lower, whole) AS (
 	SELECT lower, reached.whole AND beneath.whole FROM reached JOIN beneath ON upper = id
 )`
 
-// cascadingKeys gives what foreignKeys reads. The server repeats a key for each partition; such a copy is left out if its
-// original is found too.
+// cascadingKeys follows reachedTables, and selects the rows for foreignKeys. The server repeats a key for each
+// partition; such a copy is left out if its original is found too.
 const cascadingKeys = `
 , cascading AS (
 	SELECT oid, conname, confdeltype, conrelid, confrelid, conkey, confkey, conparentid FROM pg_constraint
@@ -39,15 +41,15 @@ FROM cascading k CROSS JOIN unnest(conkey, confkey) pair(child, parent)
 WHERE conparentid NOT IN (SELECT oid FROM cascading)
 ORDER BY k.oid`
 
-const heirs = `
+const inheritingTables = `
 SELECT inhrelid::regclass FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
 WHERE inhparent IN (SELECT id FROM reached) AND NOT relispartition`
 
-// empty does not truncate, which would show readers of an older snapshot an empty table.
+// empty uses DELETE, since TRUNCATE would show an empty table to readers of an older snapshot.
 func (p *postgres) empty(ctx context.Context, name string) error {
 	table := quoteTable(p, name)
-	// The lock also holds back new keys and new rows that refer to the table. With row_security off, a query fails where
-	// a policy would hide rows from it.
+	// The lock also holds back new keys and new rows that refer to the table. With row_security off, a query fails
+	// where a policy would hide rows from it.
 	if err := p.exec(ctx, "LOCK TABLE "+table+" IN EXCLUSIVE MODE; SET LOCAL row_security = off"); err != nil {
 		return err
 	}
@@ -59,28 +61,29 @@ func (p *postgres) empty(ctx context.Context, name string) error {
 	if err := refuseCascades(ctx, p, table, foreignKeys(keys)); err != nil {
 		return err
 	}
-	if err := p.refuseHeirs(ctx, table, reached); err != nil {
+	if err := p.refuseInheritedRows(ctx, table, reached); err != nil {
 		return err
 	}
 	return p.exec(ctx, "SET LOCAL row_security TO DEFAULT; DELETE FROM "+table)
 }
 
-// refuseHeirs fails if a table that inherits from this one has rows. Unlike a partition, it would get none of the new ones.
-func (p *postgres) refuseHeirs(ctx context.Context, table, reached string) error {
-	found, err := collect(ctx, p, reached+heirs)
+// refuseInheritedRows fails if a table that inherits from this one has rows. Unlike a partition, it would lose them and
+// get none of the new ones.
+func (p *postgres) refuseInheritedRows(ctx context.Context, table, reached string) error {
+	found, err := collect(ctx, p, reached+inheritingTables)
 	if err != nil {
 		return err
 	}
-	for _, heir := range found {
-		rows, err := collect(ctx, p, "SELECT 1 FROM ONLY "+heir[0]+" LIMIT 1")
+	for _, child := range found {
+		rows, err := collect(ctx, p, "SELECT 1 FROM ONLY "+child[0]+" LIMIT 1")
 		if err != nil {
 			return err
 		}
 		if len(rows) > 0 {
-			return own{
+			return safeError{
 				fault.Invalidf(
 					"%s inherits from %s, so an overwrite would delete its rows too; %s",
-					heir[0],
+					child[0],
 					table,
 					overwriteElsewhere,
 				),

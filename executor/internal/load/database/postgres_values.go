@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 )
 
-// postgresType is what decides how a value must be spelt for a column. A domain counts as its base type.
+// postgresType has what decides how a value is written as text for a column. A domain counts as its base type.
 type postgresType struct {
 	name     string
 	temporal bool
@@ -35,11 +35,9 @@ type postgresCatalog struct {
 
 // fieldsOf takes an SQL expression for the id of a table or of a composite type's relation.
 func (c postgresCatalog) fieldsOf(ctx context.Context, relation string) ([]postgresField, error) {
-	rows, err := collect(
-		ctx,
-		c.server,
-		"SELECT attname, atttypid FROM pg_attribute WHERE attrelid = "+relation+" AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-	)
+	query := "SELECT attname, atttypid FROM pg_attribute WHERE attrelid = " + relation +
+		" AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+	rows, err := collect(ctx, c.server, query)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +64,7 @@ func (c postgresCatalog) typeOf(ctx context.Context, id string) (*postgresType, 
 		return nil, err
 	}
 	if len(rows) == 0 {
-		return nil, own{errors.New("the table's types changed while they were read; run again")}
+		return nil, safeError{errors.New("the table's types changed while they were read; run again")}
 	}
 	name, category, base, element, relation := rows[0][0], rows[0][1], rows[0][2], rows[0][3], rows[0][4]
 	t := &postgresType{name: name, temporal: category == "D"}
@@ -87,19 +85,19 @@ var (
 	errUnknownField   = errors.New("its type lacks a field of the struct")
 )
 
-// spell returns the server's text for a value that is not NULL.
-func (t *postgresType) spell(value any, from coltype.Type) (string, error) {
+// format returns the server's text for a value that is not NULL.
+func (t *postgresType) format(value any, from coltype.Type) (string, error) {
 	switch value := value.(type) {
 	case []any:
 		if t.element != nil {
-			return t.spellArray(value, from.Fields[0].Type)
+			return t.formatArray(value, from.Fields[0].Type)
 		}
 	case engine.Object:
 		if t.fields != nil {
-			return t.spellComposite(value, from)
+			return t.formatComposite(value, from)
 		}
 		if t.name == "hstore" {
-			return spellHstore(value, from)
+			return formatHstore(value, from)
 		}
 	case string:
 		if t.temporal && isTemporal(from.Kind) {
@@ -117,17 +115,17 @@ var partEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 func quotePart(text string) string { return `"` + partEscapes.Replace(text) + `"` }
 
-// spellPart spells a value inside an array, a composite or an hstore, each of which has its own way to write NULL.
-func (t *postgresType) spellPart(value any, from coltype.Type, null string) (string, error) {
+// formatPart formats a value inside an array, a composite or an hstore, each of which has its own way to write NULL.
+func (t *postgresType) formatPart(value any, from coltype.Type, null string) (string, error) {
 	if value == nil {
 		return null, nil
 	}
-	text, err := t.spell(value, from)
+	text, err := t.format(value, from)
 	return quotePart(text), err
 }
 
-// spellArray makes a further dimension of inner lists, unless the elements can hold a list themselves.
-func (t *postgresType) spellArray(items []any, from coltype.Type) (string, error) {
+// formatArray makes a further dimension of inner lists, unless the elements can hold a list themselves.
+func (t *postgresType) formatArray(items []any, from coltype.Type) (string, error) {
 	holdsLists := t.element.name == "json" || t.element.name == "jsonb" || t.element.element != nil
 	parts := make([]string, len(items))
 	for i, item := range items {
@@ -135,11 +133,11 @@ func (t *postgresType) spellArray(items []any, from coltype.Type) (string, error
 		inner, isList := item.([]any)
 		switch {
 		case !isList || holdsLists:
-			parts[i], err = t.element.spellPart(item, from, "NULL")
+			parts[i], err = t.element.formatPart(item, from, "NULL")
 		case len(inner) == 0:
 			err = errEmptyInnerList
 		default:
-			parts[i], err = t.spellArray(inner, from.Fields[0].Type)
+			parts[i], err = t.formatArray(inner, from.Fields[0].Type)
 		}
 		if err != nil {
 			return "", err
@@ -148,8 +146,8 @@ func (t *postgresType) spellArray(items []any, from coltype.Type) (string, error
 	return "{" + strings.Join(parts, ",") + "}", nil
 }
 
-// spellComposite matches fields by name. Those that the value lacks are NULL.
-func (t *postgresType) spellComposite(members engine.Object, from coltype.Type) (string, error) {
+// formatComposite matches fields by name. Those that the value lacks are NULL.
+func (t *postgresType) formatComposite(members engine.Object, from coltype.Type) (string, error) {
 	parts := make([]string, len(t.fields))
 	for i, member := range members {
 		at := slices.IndexFunc(t.fields, func(f postgresField) bool { return strings.EqualFold(f.name, member.Name) })
@@ -157,18 +155,18 @@ func (t *postgresType) spellComposite(members engine.Object, from coltype.Type) 
 			return "", errUnknownField
 		}
 		var err error
-		if parts[at], err = t.fields[at].spellPart(member.Value, memberType(from, i), ""); err != nil {
+		if parts[at], err = t.fields[at].formatPart(member.Value, memberType(from, i), ""); err != nil {
 			return "", err
 		}
 	}
 	return "(" + strings.Join(parts, ",") + ")", nil
 }
 
-func spellHstore(members engine.Object, from coltype.Type) (string, error) {
+func formatHstore(members engine.Object, from coltype.Type) (string, error) {
 	var text postgresType
 	pairs := make([]string, len(members))
 	for i, member := range members {
-		value, err := text.spellPart(member.Value, memberType(from, i), "NULL")
+		value, err := text.formatPart(member.Value, memberType(from, i), "NULL")
 		if err != nil {
 			return "", err
 		}
@@ -187,7 +185,8 @@ func memberType(t coltype.Type, i int) coltype.Type {
 
 var isoYear = regexp.MustCompile(`^([-+]\d+|0000)(-.*)$`)
 
-// withEra respells a date or a timestamp outside the years 1 to 9999. ISO 8601 gives those a sign, and calls 1 BC the year 0.
+// withEra converts a date or a timestamp outside the years 1 to 9999 to PostgreSQL's form. ISO 8601 gives those years a
+// sign, and calls 1 BC the year 0.
 func withEra(iso string) string {
 	match := isoYear.FindStringSubmatch(iso)
 	if match == nil {

@@ -41,7 +41,9 @@ func (p *postgres) insert(ctx context.Context, w Writing) error {
 	produced := make(chan error, 1)
 	go func() {
 		buffered := bufio.NewWriterSize(to, 64<<10)
-		err := cmp.Or(w.Each(func(values []any) error { return copyRow(buffered, values, columns) }), buffered.Flush())
+		writeErr := w.Each(func(values []any) error { return copyRow(buffered, values, columns) })
+		flushErr := buffered.Flush()
+		err := cmp.Or(writeErr, flushErr)
 		produced <- err
 		_ = to.CloseWithError(err)
 	}()
@@ -73,13 +75,14 @@ func (p *postgres) copyColumns(ctx context.Context, w Writing) ([]copyColumn, er
 			columns[i].to = fields[at].postgresType
 		}
 		if columns[i].from, err = coltype.Parse(c.Type); err != nil {
-			return nil, own{err}
+			return nil, safeError{err}
 		}
 	}
 	return columns, nil
 }
 
-// copyRow leaves the errors of its writes to the last, which repeats them.
+// copyRow writes a row in COPY's text format. It checks only its last write, since a bufio.Writer repeats an earlier
+// error.
 func copyRow(to *bufio.Writer, values []any, columns []copyColumn) error {
 	for i, value := range values {
 		if i > 0 {
@@ -90,9 +93,9 @@ func copyRow(to *bufio.Writer, values []any, columns []copyColumn) error {
 			continue
 		}
 		c := columns[i]
-		text, err := c.to.spell(value, c.from)
+		text, err := c.to.format(value, c.from)
 		if err != nil {
-			return own{
+			return safeError{
 				fault.New(
 					fault.Data,
 					"the table's column %s would not keep a value: %v; cast it, or make the column jsonb",

@@ -21,7 +21,8 @@ type Source struct {
 	Types map[string]string
 	// Incremental is set if later loads go on from this one's position.
 	Incremental bool
-	// Lag is how far the cursor stays behind the server's clock. Zone is that of a cursor without one, or nil for the server's.
+	// Lag is how far the cursor stays behind the server's clock. Zone is the time zone of a cursor that has none, or
+	// nil for the server's.
 	Lag  time.Duration
 	Zone *time.Location
 	// Admits reports whether the lake can take a column that the server calls INVISIBLE.
@@ -51,16 +52,7 @@ func (c *Conn) Open(ctx context.Context, s Source) (*Reader, error) {
 		cursor: -1,
 		query:  "SELECT * FROM (\n" + strings.TrimRight(s.Query, "; \t\n") + "\n) AS source",
 	}
-	var table string
-	var primaryKey []string
-	err := c.begin(ctx, true)
-	if err == nil && s.Table != "" {
-		table = quoteTable(c, s.Table)
-		r.query, err = r.selectTable(ctx, table)
-	}
-	if err == nil {
-		r.Columns, primaryKey, err = c.describe(ctx, r.query, table)
-	}
+	primaryKey, err := r.describeSource(ctx)
 	if err != nil {
 		return nil, c.failed("read "+cmp.Or(s.Table, "the query"), err)
 	}
@@ -80,6 +72,23 @@ func (c *Conn) Open(ctx context.Context, s Source) (*Reader, error) {
 		r.Columns[i].Type = cmp.Or(s.Types[strings.ToLower(column.Name)], column.Type)
 	}
 	return r, nil
+}
+
+// describeSource begins the transaction, and sets the reader's query and columns. For a table it returns the primary
+// key.
+func (r *Reader) describeSource(ctx context.Context) (primaryKey []string, err error) {
+	if err := r.conn.begin(ctx, true); err != nil {
+		return nil, err
+	}
+	var table string
+	if r.source.Table != "" {
+		table = quoteTable(r.conn, r.source.Table)
+		if r.query, err = r.selectTable(ctx, table); err != nil {
+			return nil, err
+		}
+	}
+	r.Columns, primaryKey, err = r.conn.describe(ctx, r.query, table)
+	return primaryKey, err
 }
 
 // selectTable returns the query for a quoted table, with its invisible columns.
@@ -108,10 +117,8 @@ func (r *Reader) names() []string { return catalog.Relation{Columns: r.Columns}.
 func (r *Reader) positions(names []string) ([]int, error) {
 	found := make([]int, len(names))
 	for i, name := range names {
-		if found[i] = slices.IndexFunc(
-			r.Columns,
-			func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) },
-		); found[i] < 0 {
+		found[i] = slices.IndexFunc(r.Columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) })
+		if found[i] < 0 {
 			return nil, fault.Invalidf(
 				"%s has no column %q%s",
 				r.conn.Place(r.source.Table),
@@ -123,8 +130,9 @@ func (r *Reader) positions(names []string) ([]int, error) {
 	return found, nil
 }
 
-// Read visits the rows that came after a position, or with nil all. It returns the position after them, if the source has a cursor.
-// For a merge, a row at the last cursor value is visited again if it has changed. The cells are only lent.
+// Read visits the rows that came after a position, or all rows if that is nil. If the source has a cursor, it returns
+// the position after them. For a merge, a row at the last cursor value is visited again if it has changed. The cells
+// are valid only during the call.
 func (r *Reader) Read(
 	ctx context.Context,
 	after *Position,
@@ -145,12 +153,12 @@ func (r *Reader) Read(
 	}
 	err = r.conn.each(ctx, r.query+r.clauses(progress.onwards, settled), func(cells [][]byte) error {
 		if len(cells) != len(adapters) {
-			return own{errors.New("the columns changed while they were read; run again")}
+			return safeError{errors.New("the columns changed while they were read; run again")}
 		}
 		if err := r.checkCursor(cells); err != nil {
-			return own{err}
+			return safeError{err}
 		}
-		if r.cursor >= 0 && !progress.isNew(cells) {
+		if r.cursor >= 0 && !progress.advance(cells) {
 			return nil
 		}
 		for i, cell := range cells {
@@ -159,10 +167,11 @@ func (r *Reader) Read(
 				cells[i], fits = adapters[i](cell)
 			}
 			if !fits {
-				return own{
+				return safeError{
 					fault.New(
 						fault.Data,
-						"the column %s has a value that %s would not keep; declare it with `type: string`, or convert it in a query",
+						"the column %s has a value that %s would not keep; declare it with `type: "+
+							"string`, or convert it in a query",
 						r.Columns[i].Name,
 						r.Columns[i].Type,
 					),
@@ -170,7 +179,7 @@ func (r *Reader) Read(
 			}
 		}
 		if err := visit(cells); err != nil {
-			return own{err}
+			return safeError{err}
 		}
 		return nil
 	})

@@ -14,7 +14,7 @@ func isTemporal(duckType string) bool {
 	return duckType == "DATE" || duckType == "TIMESTAMP" || duckType == timestampTZ
 }
 
-// decimal is text for what the lake's decimals cannot hold.
+// decimal returns the lake's type for a decimal, which is VARCHAR if its decimals cannot hold the values.
 func decimal(precision, scale int64) string {
 	if precision < 1 || precision > 38 || scale > precision {
 		return "VARCHAR"

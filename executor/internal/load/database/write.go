@@ -12,16 +12,17 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// ledger is the table in which a database notes the appends that it has taken.
+// ledger is the table in which a database records the ids of the appends that it has received.
 const ledger = "sluice_deliveries"
 
-// Writing is rows for a table, which is made if it is missing.
+// Writing holds rows for a table, which is created if it is missing.
 type Writing struct {
 	Table   string
 	Columns []catalog.Column
 	// Each visits the rows, with their values as engine.Session.Query gives them.
 	Each func(visit func(values []any) error) error
-	// AppendOnce, if set, names rows to add unless they have been. Otherwise they replace the table's.
+	// AppendOnce, if set, is an id: the rows are appended unless an append with that id has been committed. If it is
+	// "", they replace the table's rows.
 	AppendOnce string
 }
 
@@ -34,7 +35,7 @@ func (w Writing) target(s server) string {
 	return quoteTable(s, w.Table) + " (" + strings.Join(names, ", ") + ")"
 }
 
-// receiver is what differs between the servers in writing.
+// receiver hides the differences between the servers in writing.
 type receiver interface {
 	// columnType returns the server's type for one of the lake's.
 	columnType(t coltype.Type) string
@@ -49,14 +50,16 @@ type receiver interface {
 func (c *Conn) Write(ctx context.Context, w Writing) error {
 	each := w.Each
 	w.Each = func(visit func([]any) error) error {
-		var refused error
-		if err := each(
-			func(values []any) error { refused = visit(values); return refused },
-		); refused == nil &&
-			err != nil {
-			return own{err}
+		// An error from visit may be the driver's. Any other comes from the engine, and is safe to show.
+		var visitErr error
+		err := each(func(values []any) error {
+			visitErr = visit(values)
+			return visitErr
+		})
+		if visitErr == nil && err != nil {
+			return safeError{err}
 		}
-		return refused
+		return visitErr
 	}
 	return c.failed("write "+w.Table, c.write(ctx, w))
 }
@@ -66,52 +69,52 @@ func (c *Conn) write(ctx context.Context, w Writing) error {
 	for _, column := range w.Columns {
 		t, err := coltype.Parse(column.Type)
 		if err != nil {
-			return own{err}
+			return safeError{err}
 		}
 		definitions = append(definitions, c.quote(column.Name)+" "+c.columnType(t))
 	}
-	table, notes := quoteTable(c, w.Table), c.quote(ledger)
+	if err := c.ensure(ctx, quoteTable(c, w.Table), strings.Join(definitions, ", ")); err != nil {
+		return err
+	}
+	ledgerTable := c.quote(ledger)
 	if schema, _, qualified := strings.Cut(w.Table, "."); qualified {
-		notes = c.quote(schema) + "." + notes
+		ledgerTable = c.quote(schema) + "." + ledgerTable
 	}
-	err := c.ensure(ctx, table, strings.Join(definitions, ", "))
-	if err == nil && w.AppendOnce != "" {
-		err = c.ensure(ctx, notes, "id varchar(64) PRIMARY KEY")
+	if w.AppendOnce != "" {
+		if err := c.ensure(ctx, ledgerTable, "id varchar(64) PRIMARY KEY"); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = c.begin(ctx, false)
-	}
-	if err != nil {
+	if err := c.begin(ctx, false); err != nil {
 		return err
 	}
 	if w.AppendOnce == "" {
-		err = c.empty(ctx, w.Table)
-	} else if err = c.exec(ctx, "INSERT INTO "+notes+" (id) VALUES ("+sqltext.String(w.AppendOnce)+")"); c.hasCode(err, "23505", "1062") {
-		return nil // an earlier attempt got through
+		if err := c.empty(ctx, w.Table); err != nil {
+			return err
+		}
+	} else {
+		err := c.exec(ctx, "INSERT INTO "+ledgerTable+" (id) VALUES ("+sqltext.String(w.AppendOnce)+")")
+		if c.hasCode(err, "23505", "1062") {
+			return nil // a duplicate key: an earlier attempt has committed these rows
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = c.insert(ctx, w)
-	}
-	if err != nil {
+	if err := c.insert(ctx, w); err != nil {
 		return err
 	}
 	return c.exec(ctx, "COMMIT")
 }
 
-// ensure looks first, so that a table that exists needs no right to create one.
+// ensure creates a table if it is missing. It looks first, so that the user needs no right to create a table that
+// exists.
 func (c *Conn) ensure(ctx context.Context, table, definitions string) error {
 	err := c.exec(ctx, "SELECT 1 FROM "+table+" LIMIT 0")
-	if c.hasCode(err, "42P01", "1146") {
-		// PostgreSQL reports another's creation at the same moment as a duplicate.
-		if err = c.exec(
-			ctx,
-			"CREATE TABLE IF NOT EXISTS "+table+" ("+definitions+")",
-		); c.hasCode(
-			err,
-			"23505",
-			"42P07",
-			"42710",
-		) {
+	if c.hasCode(err, "42P01", "1146") { // no such table
+		// PostgreSQL reports a concurrent creation of the same table as a duplicate.
+		err = c.exec(ctx, "CREATE TABLE IF NOT EXISTS "+table+" ("+definitions+")")
+		if c.hasCode(err, "23505", "42P07", "42710") {
 			err = nil
 		}
 	}

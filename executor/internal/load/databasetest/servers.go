@@ -50,7 +50,8 @@ func newMachine(t *testing.T) *machine {
 	m := &machine{t: t, prefix: os.Getenv("SLUICE_TEST_DATABASES")}
 	if m.prefix == "" {
 		t.Fatal(
-			"no databases for tests: run `make databases`, and set SLUICE_TEST_DATABASES to the full path of .tools/databases",
+			"no databases for tests: run `make databases`, and set SLUICE_TEST_DATABASES to the full path of " +
+				".tools/databases",
 		)
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -65,7 +66,8 @@ func newMachine(t *testing.T) *machine {
 
 func (m *machine) command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(m.prefix, "bin", name), args...)
-	cmd.Dir, cmd.SysProcAttr = m.dir, &syscall.SysProcAttr{Credential: m.user}
+	cmd.Dir = m.dir
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: m.user}
 	return cmd
 }
 
@@ -104,98 +106,42 @@ func (m *machine) open(driver, address string) *sql.DB {
 }
 
 func (m *machine) url(scheme string) string {
-	return (&url.URL{Scheme: scheme, User: url.UserPassword(User, Password), Host: "127.0.0.1:" + m.port, Path: "shop"}).String()
+	u := url.URL{Scheme: scheme, User: url.UserPassword(User, Password), Host: "127.0.0.1:" + m.port, Path: "shop"}
+	return u.String()
 }
 
-// Postgres starts one.
+// Postgres starts a PostgreSQL server.
 func Postgres(t *testing.T) Server {
 	m := newMachine(t)
 	password := filepath.Join(m.dir, "password")
 	must(t, os.WriteFile(password, []byte(Password), 0o644))
-	// It refuses to run as root. Another user may not reach root's folders, and its paths are fixed when it is installed,
-	// so it is installed once more, from the packages that make has fetched.
+	// PostgreSQL refuses to run as root. Another user may not be able to reach root's folders, and its paths are fixed
+	// at installation, so install it once more, from the packages that make has fetched.
 	if os.Getuid() == 0 {
 		const nobody = 65534
 		m.prefix = filepath.Join(m.dir, "programs")
-		m.run(
-			exec.Command(
-				"micromamba",
-				"create",
-				"--yes",
-				"--quiet",
-				"--prefix",
-				m.prefix,
-				"--override-channels",
-				"--channel",
-				"conda-forge",
-				"postgresql=18",
-			),
-		)
+		m.run(exec.Command("micromamba", "create", "--yes", "--quiet", "--prefix", m.prefix,
+			"--override-channels", "--channel", "conda-forge", "postgresql=18"))
 		must(t, os.Chown(m.dir, nobody, nobody))
 		m.user = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
-	m.run(
-		m.command(
-			"initdb",
-			"-D",
-			"data",
-			"-U",
-			User,
-			"--pwfile",
-			password,
-			"-A",
-			"scram-sha-256",
-			"-E",
-			"UTF8",
-			"--no-locale",
-			"--no-sync",
-		),
-	)
-	server := m.command(
-		"postgres",
-		"-D",
-		"data",
-		"-h",
-		"127.0.0.1",
-		"-p",
-		m.port,
-		"-k",
-		"",
-		"-F",
-		"--timezone=EAST-5",
-		"--datestyle=German",
-		"--extra_float_digits=0",
-	)
-	_, err := m.serve(
-		server,
-		syscall.SIGQUIT,
-		"pgx",
-		strings.TrimSuffix(m.url("postgres"), "shop")+"postgres",
-	).Exec(
-		"CREATE DATABASE shop",
-	)
+	m.run(m.command("initdb", "-D", "data", "-U", User, "--pwfile", password,
+		"-A", "scram-sha-256", "-E", "UTF8", "--no-locale", "--no-sync"))
+	server := m.command("postgres", "-D", "data", "-h", "127.0.0.1", "-p", m.port, "-k", "", "-F",
+		"--timezone=EAST-5", "--datestyle=German", "--extra_float_digits=0")
+	maintenance := m.serve(server, syscall.SIGQUIT, "pgx", strings.TrimSuffix(m.url("postgres"), "shop")+"postgres")
+	_, err := maintenance.Exec("CREATE DATABASE shop")
 	must(t, err)
 	db := m.open("pgx", m.url("postgres"))
 	return Server{URL: m.url("postgres"), DB: db, Admin: db}
 }
 
-// MySQL starts one.
+// MySQL starts a MySQL server.
 func MySQL(t *testing.T) Server {
 	m := newMachine(t)
 	setup := filepath.Join(m.dir, "setup.sql")
-	must(
-		t,
-		os.WriteFile(
-			setup,
-			fmt.Appendf(
-				nil,
-				"CREATE DATABASE shop;\nCREATE USER %[1]s IDENTIFIED BY '%[2]s';\nGRANT ALL ON shop.* TO %[1]s;\n",
-				User,
-				Password,
-			),
-			0o644,
-		),
-	)
+	const script = "CREATE DATABASE shop;\nCREATE USER %[1]s IDENTIFIED BY '%[2]s';\nGRANT ALL ON shop.* TO %[1]s;\n"
+	must(t, os.WriteFile(setup, fmt.Appendf(nil, script, User, Password), 0o644))
 	options := []string{
 		"--no-defaults",
 		"--datadir=" + filepath.Join(m.dir, "data"),
@@ -211,18 +157,14 @@ func MySQL(t *testing.T) Server {
 		options = append(options, "--user=root")
 	}
 	m.run(m.command("mysqld", append(options, "--initialize-insecure")...))
-	server := m.command(
-		"mysqld",
-		append(
-			options,
-			"--bind-address=127.0.0.1",
-			"--port="+m.port,
-			"--socket=socket",
-			"--mysqlx=OFF",
-			"--init-file="+setup,
-		)...)
+	options = append(options,
+		"--bind-address=127.0.0.1", "--port="+m.port, "--socket=socket", "--mysqlx=OFF", "--init-file="+setup)
+	server := m.command("mysqld", options...)
 	config := mysql.NewConfig()
-	config.User, config.Passwd, config.Net, config.Addr, config.DBName, config.MultiStatements = User, Password, "tcp", "127.0.0.1:"+m.port, "shop", true
+	config.User, config.Passwd = User, Password
+	config.Net, config.Addr = "tcp", "127.0.0.1:"+m.port
+	config.DBName = "shop"
+	config.MultiStatements = true
 	db := m.serve(server, syscall.SIGKILL, "mysql", config.FormatDSN())
 	config.User, config.Passwd = "root", ""
 	return Server{URL: m.url("mysql"), DB: db, Admin: m.open("mysql", config.FormatDSN())}

@@ -17,7 +17,7 @@ const stateFolder = ".sluice"
 
 // MatchError is a failure at a file or folder that a wildcard has led to, whose name the user has not written.
 type MatchError struct {
-	// Paths are the spellings of it that the message may have.
+	// Paths are the forms in which the message may contain that name.
 	Paths []string
 	Err   error
 }
@@ -26,8 +26,8 @@ func (e *MatchError) Error() string { return e.Err.Error() }
 
 func (e *MatchError) Unwrap() error { return e.Err }
 
-// Expand returns the sorted, absolute paths of at least one regular file. A path that exists wins over
-// its meaning as a pattern. As in a shell, wildcards pass over hidden names. An error names the fix.
+// Expand returns the sorted, absolute paths of at least one regular file. A path that exists wins over its meaning as a
+// pattern. As in a shell, wildcards skip hidden names. An error names the fix.
 func Expand(dir, pattern string) ([]string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -43,7 +43,7 @@ func Expand(dir, pattern string) ([]string, error) {
 	return []string{literal}, nil
 }
 
-// File is Expand for a path that is no pattern, from an absolute dir.
+// File is like Expand for a path that is not a pattern. The dir must be absolute.
 func File(dir, path string) (string, error) {
 	return resolve(dir, path), checkFile(resolve(dir, path), path)
 }
@@ -121,7 +121,8 @@ func checkFile(path, name string) error {
 	return nil
 }
 
-// inStateFolder follows links, since loading the lake's own files would go past the gate.
+// inStateFolder reports whether a path, or the target of its links, is in the lake's own folder. Loading files from
+// there would bypass the gate.
 func inStateFolder(path string) bool {
 	target, _ := filepath.EvalSymlinks(path)
 	parts := strings.Split(filepath.ToSlash(path+"/"+target), "/")

@@ -1,7 +1,7 @@
 // Package jsonnumber keeps the numbers of a JSON document as they are written.
 //
-// DuckDB reads a number with a fraction or an exponent as a double, even where it is asked for text. So 1.10 becomes 1.1,
-// and a long fraction loses digits. A number in quotes reaches its column unchanged.
+// DuckDB reads a number with a fraction or an exponent as a double, even where it is asked for text. So 1.10 becomes
+// 1.1, and a long fraction loses digits. A number in quotes reaches its column unchanged.
 package jsonnumber
 
 import (
@@ -16,7 +16,7 @@ import (
 // DoubleDigits is how many digits a double always keeps.
 const DoubleDigits = 15
 
-// MayChange reports whether DuckDB may spell a number otherwise than it is written.
+// MayChange reports whether DuckDB may give a number back in another spelling.
 func MayChange(number []byte) bool {
 	point := -1
 	for i, c := range number {
@@ -76,14 +76,15 @@ func appendSignificant(digits, number []byte) []byte {
 type Quoter struct {
 	// Wanted says whether to quote a number. It is asked only about those that MayChange.
 	Wanted func(at jsontext.Pointer, number []byte) bool
-	// MayBeWanted is an optional shortcut: a document is parsed only if it is true for one of the numbers. It gets the key
-	// before the number, or nil if there is none or it is not written plainly.
+	// MayBeWanted is an optional shortcut: a document is parsed only if it is true for one of the numbers. It gets the
+	// key before the number, or nil if there is none or the key has escapes.
 	MayBeWanted func(key, number []byte) bool
 
 	decoder jsontext.Decoder
 }
 
-// Quote returns a copy of a document with the wanted numbers in quotes. It returns nil if there are none, or it is no JSON.
+// Quote returns a copy of a document with the wanted numbers in quotes. It returns nil if there are none, or it is no
+// JSON.
 func (q *Quoter) Quote(document []byte) []byte {
 	if !q.mayHaveWanted(document) {
 		return nil
@@ -118,8 +119,8 @@ func (q *Quoter) nextNumber() ([]byte, error) {
 	return q.decoder.ReadValue()
 }
 
-// mayHaveWanted is a quick scan by which most documents need not be parsed. It looks for numbers after each colon, comma
-// and opening bracket. It does not skip strings, so it may find too much, but never too little.
+// mayHaveWanted is a quick scan that saves parsing most documents. It looks for numbers after each colon, comma and
+// opening bracket. It does not skip strings, so it has false positives, but no false negatives.
 func (q *Quoter) mayHaveWanted(document []byte) bool {
 	for at := 0; at < len(document); at++ {
 		if c := document[at]; c != ':' && c != ',' && c != '[' {

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// longestKey is what YAML allows a key without a question mark before it.
+// longestKey is the longest key that YAML allows without a question mark before it.
 const longestKey = 1000
 
 var (

@@ -12,76 +12,123 @@ import (
 type meaning struct {
 	what  string
 	class catalog.Class
-	// words match whole words of a name, or two together. With * in front, the end of a word will do, as in German compounds.
+	// words match a whole word of a name, or two adjacent words joined. With * in front, the end of a word is enough,
+	// as in German compounds.
 	words string
-	// fits, if set, must hold of the values.
+	// fits, if set, is a further condition on the column's values.
 	fits func(Column) bool
 }
 
 // meanings are tried in order.
 var meanings = []meaning{
-	{"an email address", catalog.Identifier, "email mail emailaddress mailadresse emailadresse", isText},
 	{
-		"a phone number",
-		catalog.Identifier,
-		"phone telephone tel mobile fax *telefon *telefonnummer handy handynummer rufnummer mobil",
-		isLongValue,
+		what:  "an email address",
+		class: catalog.Identifier,
+		words: "email mail emailaddress mailadresse emailadresse",
+		fits:  isText,
 	},
 	{
-		"an account, card or official number",
-		catalog.Identifier,
-		"iban ssn nino bsn dni nir vin passport taxid steuerid cardnumber creditcard accountnumber " +
-			"socialsecurity nationalid licenseplate kennzeichen *kontonummer *kartennummer *ausweisnummer *versicherungsnummer steuernummer",
-		isLongValue,
+		what:  "a phone number",
+		class: catalog.Identifier,
+		words: "phone telephone tel mobile fax *telefon *telefonnummer handy handynummer rufnummer mobil",
+		fits:  isLongValue,
 	},
-	{"a device's address", catalog.Identifier, "ip ipaddress ipadresse macaddress imei deviceid", isLongValue},
-	{"a place of birth", catalog.Quasi, "birthplace placeof geburtsort geburtsland", isText},
 	{
-		"a person's name",
-		catalog.Identifier,
-		"firstname lastname surname forename givenname familyname middlename fullname maidenname nickname username login " +
+		what:  "an account, card or official number",
+		class: catalog.Identifier,
+		words: "iban ssn nino bsn dni nir vin passport taxid steuerid cardnumber creditcard accountnumber " +
+			"socialsecurity nationalid licenseplate kennzeichen *kontonummer *kartennummer *ausweisnummer " +
+			"*versicherungsnummer steuernummer",
+		fits: isLongValue,
+	},
+	{
+		what:  "a device's address",
+		class: catalog.Identifier,
+		words: "ip ipaddress ipadresse macaddress imei deviceid",
+		fits:  isLongValue,
+	},
+	{
+		what:  "a place of birth",
+		class: catalog.Quasi,
+		words: "birthplace placeof geburtsort geburtsland",
+		fits:  isText,
+	},
+	{
+		what:  "a person's name",
+		class: catalog.Identifier,
+		words: "firstname lastname surname forename givenname familyname middlename fullname maidenname nickname " +
+			"username login " +
 			"vorname nachname familienname geburtsname benutzername kundenname ansprechpartner",
-		isText,
+		fits: isText,
 	},
 	{
-		"a birth date",
-		catalog.Quasi,
-		"dob born birth birthday birthdate birthyear dateofbirth yob geburtsdatum geburtstag geburtsjahr geboren gebdatum gebdat jahrgang",
-		nil,
+		what:  "a birth date",
+		class: catalog.Quasi,
+		words: "dob born birth birthday birthdate birthyear dateofbirth yob geburtsdatum geburtstag geburtsjahr " +
+			"geboren gebdatum gebdat jahrgang",
 	},
-	{"a postal code", catalog.Quasi, "zip zipcode postcode postalcode plz *postleitzahl", nil},
-	{"a place", catalog.Quasi, "city town county district municipality ort stadt wohnort gemeinde landkreis", isText},
-	{"a postal address", catalog.Identifier, "address addr street *strasse *adresse *anschrift", isText},
-	{"a house number", catalog.Identifier, "housenumber houseno hausnummer hausnr", nil},
-	{"a coordinate", catalog.Quasi, "lat latitude lon lng long longitude breitengrad laengengrad", isDegrees},
-	{"coordinates", catalog.Quasi, "coordinates coords gps geolocation latlon latlng *koordinaten", nil},
 	{
-		"health data",
-		catalog.Sensitive,
-		"diagnosis diagnoses disease illness icd medication treatment disability allergy allergies pregnant bloodtype " +
+		what:  "a postal code",
+		class: catalog.Quasi,
+		words: "zip zipcode postcode postalcode plz *postleitzahl",
+	},
+	{
+		what:  "a place",
+		class: catalog.Quasi,
+		words: "city town county district municipality ort stadt wohnort gemeinde landkreis",
+		fits:  isText,
+	},
+	{
+		what:  "a postal address",
+		class: catalog.Identifier,
+		words: "address addr street *strasse *adresse *anschrift",
+		fits:  isText,
+	},
+	{
+		what:  "a house number",
+		class: catalog.Identifier,
+		words: "housenumber houseno hausnummer hausnr",
+	},
+	{
+		what:  "a coordinate",
+		class: catalog.Quasi,
+		words: "lat latitude lon lng long longitude breitengrad laengengrad",
+		fits:  isDegrees,
+	},
+	{
+		what:  "coordinates",
+		class: catalog.Quasi,
+		words: "coordinates coords gps geolocation latlon latlng *koordinaten",
+	},
+	{
+		what:  "health data",
+		class: catalog.Sensitive,
+		words: "diagnosis diagnoses disease illness icd medication treatment disability allergy allergies " +
+			"pregnant bloodtype " +
 			"*diagnose *krankheit *erkrankung befund *medikament medikation behandlung *behinderung blutgruppe",
-		nil,
 	},
 	{
-		"someone's income",
-		catalog.Sensitive,
-		"salary wage wages income creditscore *gehalt *einkommen lohn *stundenlohn bruttolohn nettolohn schufa",
-		nil,
+		what:  "someone's income",
+		class: catalog.Sensitive,
+		words: "salary wage wages income creditscore *gehalt *einkommen lohn *stundenlohn bruttolohn nettolohn schufa",
 	},
 	{
-		"a belief, an origin or the like",
-		catalog.Sensitive,
-		"religion ethnicity ethnic race sexual politicalparty unionmember criminal conviction " +
+		what:  "a belief, an origin or the like",
+		class: catalog.Sensitive,
+		words: "religion ethnicity ethnic race sexual politicalparty unionmember criminal conviction " +
 			"konfession ethnie gewerkschaft vorstrafe vorstrafen",
-		nil,
 	},
-	{"a secret", catalog.Identifier, "password passwd passwort kennwort", nil},
 	{
-		"a personal trait",
-		catalog.Quasi,
-		"age sex gender nationality citizenship nativecountry marital occupation profession jobtitle education " +
+		what:  "a secret",
+		class: catalog.Identifier,
+		words: "password passwd passwort kennwort",
+	},
+	{
+		what:  "a personal trait",
+		class: catalog.Quasi,
+		words: "age sex gender nationality citizenship nativecountry marital occupation profession " +
+			"jobtitle education " +
 			"alter geschlecht anrede nationalitaet staatsangehoerigkeit familienstand beruf",
-		nil,
 	},
 }
 
@@ -125,17 +172,16 @@ func (m meaning) matches(c Column) bool {
 	}
 	for wanted := range strings.FieldsSeq(m.words) {
 		end, compound := strings.CutPrefix(wanted, "*")
-		if slices.ContainsFunc(
-			words,
-			func(word string) bool { return word == wanted || compound && strings.HasSuffix(word, end) },
-		) {
+		isWanted := func(word string) bool { return word == wanted || compound && strings.HasSuffix(word, end) }
+		if slices.ContainsFunc(words, isWanted) {
 			return m.fits == nil || m.fits(c)
 		}
 	}
 	return false
 }
 
-// personBefore returns the kind of person in a name such as customer_id or Kundennummer, which ends in one of some words.
+// personBefore returns the kind of person in a name such as customer_id or Kundennummer, which consists of a word for a
+// person and one of the endings.
 func personBefore(name string, endings ...string) string {
 	words := detect.Words(name)
 	for i := range words {

@@ -36,24 +36,26 @@ func For(file string, columns []Column) []Proposal {
 		// A bare "name" may as well be a product's.
 		if isCalled(c, "name") && isText(c) && proposals[i].Class == catalog.Public &&
 			(personal || c.has(fullName, 0.8)) {
-			proposals[i].Class, proposals[i].Reason = catalog.Identifier, "its name and its values or neighbours suggest a person's name"
+			proposals[i].Class = catalog.Identifier
+			proposals[i].Reason = "its name and its values or neighbours suggest a person's name"
 		}
 	}
 	hasSubject := slices.ContainsFunc(proposals, func(p Proposal) bool { return p.Subject != "" })
 	key := slices.IndexFunc(columns, func(c Column) bool { return isCalled(c, keyEndings...) && c.unique() })
 	if key >= 0 && (kind != "" || personal && !hasSubject) {
 		proposals[key] = Proposal{
-			columns[key].Name,
-			catalog.Identifier,
-			cmp.Or(kind, "person"),
-			"a unique key beside personal data: likely says whose row it is",
+			Name:    columns[key].Name,
+			Class:   catalog.Identifier,
+			Subject: cmp.Or(kind, "person"),
+			Reason:  "a unique key beside personal data: likely says whose row it is",
 		}
 	}
 	keepOneSubject(proposals, kind, key)
 	return proposals
 }
 
-// keepOneSubject prefers the file's own key, then that of the kind that the file is named after, then the first.
+// keepOneSubject leaves only one column as the subject. It prefers the file's own key, then the key of the kind of
+// person that the file is named after, then the first.
 func keepOneSubject(proposals []Proposal, kind string, key int) {
 	if key < 0 || proposals[key].Subject == "" {
 		key = slices.IndexFunc(proposals, func(p Proposal) bool { return p.Subject != "" && p.Subject == kind })
@@ -62,7 +64,8 @@ func keepOneSubject(proposals []Proposal, kind string, key int) {
 		if p := &proposals[i]; p.Subject != "" && key < 0 {
 			key = i
 		} else if p.Subject != "" && key != i {
-			p.Subject, p.Reason = "", "its name suggests the key of another person than the row's"
+			p.Subject = ""
+			p.Reason = "its name suggests the key of another person than the row's"
 		}
 	}
 }
@@ -73,10 +76,10 @@ func forColumn(c Column) Proposal {
 	}
 	if kind := personBefore(c.Name, keyEndings...); kind != "" {
 		return Proposal{
-			c.Name,
-			catalog.Identifier,
-			kind,
-			"its name suggests a person's key: likely says whose row it is",
+			Name:    c.Name,
+			Class:   catalog.Identifier,
+			Subject: kind,
+			Reason:  "its name suggests a person's key: likely says whose row it is",
 		}
 	}
 	if c.Detected != "" {

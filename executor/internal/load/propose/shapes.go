@@ -37,8 +37,9 @@ const (
 
 // shapes are patterns that the text of a whole value is to match.
 var shapes = [...]string{
-	fullName:  `(\p{Lu}\p{L}*\. )*\p{Lu}[\p{L}'-]*\p{Ll},?( (\p{Lu}[\p{L}'.-]*|von|van|de|der)){1,3}`,
-	street:    `(?is)(\d+\w? [\pL .'-]+ (street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|boulevard|blvd|court|ct|place)\b|[\pL .-]*(stra(ß|ss)e|str\.|weg|allee|platz|gasse|ring|damm) ?\d+).*`,
+	fullName: `(\p{Lu}\p{L}*\. )*\p{Lu}[\p{L}'-]*\p{Ll},?( (\p{Lu}[\p{L}'.-]*|von|van|de|der)){1,3}`,
+	street: `(?is)(\d+\w? [\pL .'-]+ (street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|boulevard|blvd|court|ct|` +
+		`place)\b|[\pL .-]*(stra(ß|ss)e|str\.|weg|allee|platz|gasse|ring|damm) ?\d+).*`,
 	position:  `[(\[]?-?\d{1,2}\.\d{4,}[,; ] ?-?\d{1,3}\.\d{4,}[)\]]?`,
 	degrees:   `-?(1[0-7]\d|\d{1,2})[.,]\d{2,}`,
 	prose:     `(?s)\s*(\S+\s+){5,}.*`,
@@ -59,10 +60,8 @@ func isMoment(c Column) bool    { return c.Type == "DATE" || strings.HasPrefix(c
 
 // Survey counts the shapes in the first rows of a SELECT.
 func Survey(ctx context.Context, s *engine.Session, selectSQL string, columns []catalog.Column) ([]Column, error) {
-	if err := s.Exec(
-		ctx,
-		fmt.Sprintf("CREATE TEMP TABLE sample AS FROM (\n%s\n) LIMIT %d", selectSQL, sampleRows),
-	); err != nil {
+	sample := fmt.Sprintf("CREATE TEMP TABLE sample AS FROM (\n%s\n) LIMIT %d", selectSQL, sampleRows)
+	if err := s.Exec(ctx, sample); err != nil {
 		return nil, err
 	}
 	counts := "count(*), count(v), count(DISTINCT v)"

@@ -1,4 +1,5 @@
-// Package quality puts what a source states beside what the catalog has recorded of its loads. It reads no row.
+// Package quality compares what a source states about itself with what the catalog has recorded of its loads. It reads
+// no row.
 package quality
 
 import (
@@ -20,7 +21,7 @@ import (
 // Table is the kept versions of a table that a source is loaded into, the newest first.
 type Table []catalog.Dataset
 
-// measures say what one table shows, or "".
+// measures describe each characteristic of one table, or return "" if nothing is known.
 var measures = []struct {
 	name string
 	of   func(Table) string
@@ -28,10 +29,10 @@ var measures = []struct {
 	{"volume", Table.volume},
 	{"arrival", Table.arrival},
 	{"accuracy", Table.accuracy},
-	{"consistency", func(t Table) string { return t.held("check") }},
+	{"consistency", func(t Table) string { return t.constraintsMet("check") }},
 	{"completeness", Table.completeness},
 	{"timeliness", Table.timeliness},
-	{"integrity", func(t Table) string { return t.held("unique", "not_null", "references") }},
+	{"integrity", func(t Table) string { return t.constraintsMet("unique", "not_null", "references") }},
 	{"fitness", func(Table) string { return "" }}, // it depends on a use
 }
 
@@ -52,15 +53,19 @@ func Compare(declared *definition.Source, found catalog.Relation, loaded []Table
 		all = append(all, service.Characteristic{Name: m.name, Measured: strings.Join(parts, "; ")})
 	}
 	for i, c := range all {
-		all[i].Stated, all[i].Measured = declared.Stated[c.Name], cmp.Or(c.Measured, service.NotMeasured)
+		all[i].Stated = declared.Stated[c.Name]
+		all[i].Measured = cmp.Or(c.Measured, service.NotMeasured)
 	}
 	return all
 }
 
 func structure(declared *definition.Source, found catalog.Relation) string {
-	nested := len(
-		slices.DeleteFunc(slices.Clone(found.Columns), func(c catalog.Column) bool { return !coltype.Nested(c.Type) }),
-	)
+	nested := 0
+	for _, c := range found.Columns {
+		if coltype.Nested(c.Type) {
+			nested++
+		}
+	}
 	switch {
 	case len(found.Columns) == 0:
 		return ""
@@ -86,8 +91,8 @@ func (t Table) volume() string {
 	return count(t[0].Rows, "row")
 }
 
-// loads returns their times, the newest first. A compaction keeps the run and the rows of the version before it.
-// The run alone does not tell, since a stream's micro-batches share one.
+// loads returns the times of the table's loads, the newest first. It skips compactions, which keep the run and the rows
+// of the version before. The run alone would not do, since a stream's micro-batches share one.
 func (t Table) loads() (times []time.Time) {
 	for i, v := range t {
 		if i+1 == len(t) || t[i+1].Run != v.Run || t[i+1].Rows != v.Rows {
@@ -120,7 +125,7 @@ func (t Table) accuracy() string {
 	return strings.Join(parts, ", ")
 }
 
-func (t Table) held(kinds ...string) string {
+func (t Table) constraintsMet(kinds ...string) string {
 	var parts []string
 	for _, c := range t[0].Constraints {
 		if slices.Contains(kinds, c.Kind) {
@@ -138,7 +143,8 @@ func (t Table) completeness() string {
 	var emptiest string
 	for _, c := range t[0].Columns {
 		n := t[0].Counts[c.Name].Nulls
-		if nulls += n; n > most {
+		nulls += n
+		if n > most {
 			most, emptiest = n, c.Name
 		}
 	}

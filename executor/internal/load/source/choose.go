@@ -14,17 +14,17 @@ import (
 // errUnsettled means that the sample leaves open what later rows may settle.
 var errUnsettled = errors.New("the sample is ambiguous")
 
-// settling chooses each column's notation among those that fit it.
-type settling struct {
+// notationChooser chooses each column's notation among those that fit it.
+type notationChooser struct {
 	*inspection
 	tallies map[int]tally
 	whole   bool // every row was looked at
-	// shown holds the decimal marks and date formats that some column leaves no doubt about.
+	// shown holds the decimal marks and date formats that at least one column uses unambiguously.
 	shown map[string]bool
 }
 
-func (in *inspection) settle(open []int, tallies map[int]tally, whole bool) error {
-	s := settling{in, tallies, whole, map[string]bool{}}
+func (in *inspection) chooseNotations(open []int, tallies map[int]tally, whole bool) error {
+	s := notationChooser{inspection: in, tallies: tallies, whole: whole, shown: map[string]bool{}}
 	for _, i := range open {
 		c := &in.columns[i]
 		c.candidates = in.fitting(*c, tallies[i])
@@ -46,13 +46,15 @@ func (in *inspection) settle(open []int, tallies map[int]tally, whole bool) erro
 	return nil
 }
 
-func (s settling) addEvidence(c column, t tally) {
+// addEvidence adds to shown what a column proves about the files' notation.
+func (s notationChooser) addEvidence(c column, t tally) {
 	if len(c.candidates) == 0 {
 		s.shown["."] = s.shown["."] ||
-			s.format != jsonFormat && c.seen&fractionForm != 0 && c.seen&(textForms|spelledForm) == 0
+			s.format != jsonFormat && c.seen&fractionForm != 0 && c.seen&(textForms|localizedForm) == 0
 		return
 	}
-	switch first, last := c.candidates[0], c.candidates[len(c.candidates)-1]; {
+	first, last := c.candidates[0], c.candidates[len(c.candidates)-1]
+	switch {
 	case first.date != "":
 		s.shown[first.date] = s.shown[first.date] || first == last
 	case first.decimal != last.decimal || isWeak(first, t):
@@ -66,8 +68,8 @@ func isWeak(n notation, t tally) bool {
 	return n.thousands == "." && t.commas == 0 || n.thousands == " " && t.marked == 0
 }
 
-// mark returns the files' decimal mark, or "" if the signs are missing or at odds.
-func (s settling) mark() string {
+// mark returns the files' decimal mark, or "" if the evidence is missing or contradictory.
+func (s notationChooser) mark() string {
 	switch {
 	case s.Decimal != "":
 		return s.Decimal
@@ -83,14 +85,14 @@ func (s settling) mark() string {
 	return s.Earlier.Decimal
 }
 
-// pointInDoubt reports whether 1.234 may be a thousand. Semicolons come from countries where it is.
-func (s settling) pointInDoubt() bool {
+// pointInDoubt reports whether 1.234 may mean 1234. Files with semicolons come from countries where it does.
+func (s notationChooser) pointInDoubt() bool {
 	isGrid := s.format == csvFormat || s.format == xlsxFormat
 	return isGrid && s.mark() != "." &&
 		(strings.Contains(s.separators, ";") || s.shown[","] || s.Earlier.Decimal == ",")
 }
 
-func (s settling) chooseNumber(c *column, t tally) error {
+func (s notationChooser) chooseNumber(c *column, t tally) error {
 	if len(c.candidates) == 0 {
 		switch fraction := c.seen&fractionForm != 0; {
 		case s.format == jsonFormat || !c.takes(integerForm):
@@ -116,14 +118,14 @@ func (s settling) chooseNumber(c *column, t tally) error {
 		}
 		n = c.candidates[slices.IndexFunc(c.candidates, func(n notation) bool { return n.decimal == mark })]
 	}
-	vouched := c.fixed || s.Thousands != "" || s.Earlier.Thousands == n.thousands || n.thousands == "." && mark == ","
+	confirmed := c.fixed || s.Thousands != "" || s.Earlier.Thousands == n.thousands || n.thousands == "." && mark == ","
 	switch {
 	case t.addresses == t.values && !c.fixed && s.Thousands == "":
-	case isWeak(n, t) && !vouched:
+	case isWeak(n, t) && !confirmed:
 		c.remark = "stays text; if it has numbers with groups of digits, set " + dialect.Fix("thousands")
 	case n == notation{decimal: ","} && !c.fixed && s.Decimal == "" && s.shown["."] && !s.shown[","]:
 		c.remark = "stays text, since other columns have decimal points; if it has decimal commas, declare its type"
-	case n != notation{decimal: "."} || c.seen&spelledForm != 0:
+	case n != notation{decimal: "."} || c.seen&localizedForm != 0:
 		c.notation = n
 	case s.Decimal == "" && (strings.Contains(s.separators, ";") || s.Earlier.Decimal != "" && !s.shown["."]):
 		c.remark = "is read with a decimal point, like other numbers here or in earlier files"
@@ -131,25 +133,22 @@ func (s settling) chooseNumber(c *column, t tally) error {
 	return nil
 }
 
-func (s settling) chooseDate(c *column, _ tally) error {
+func (s notationChooser) chooseDate(c *column, _ tally) error {
 	var formats []string
 	for _, n := range c.candidates {
 		formats = append(formats, n.date)
 	}
 	known := []string{s.DateFormat, s.Earlier.DateFormats[c.key()]}
-	among := func(holds func(string) bool) {
-		if found := slices.DeleteFunc(
-			slices.Clone(formats),
-			func(f string) bool { return !holds(f) },
-		); len(
-			found,
-		) == 1 {
+	acceptIfOnly := func(holds func(string) bool) {
+		found := slices.DeleteFunc(slices.Clone(formats), func(f string) bool { return !holds(f) })
+		if len(found) == 1 {
 			known = append(known, found[0])
 		}
 	}
-	among(func(f string) bool { return s.shown[f] && !strings.Contains(f, "%y") })
-	among(func(f string) bool { return slices.Contains(slices.Collect(maps.Values(s.Earlier.DateFormats)), f) })
-	// Hardly anybody writes the month first between points, and May is both short and long.
+	acceptIfOnly(func(f string) bool { return s.shown[f] && !strings.Contains(f, "%y") })
+	acceptIfOnly(func(f string) bool { return slices.Contains(slices.Collect(maps.Values(s.Earlier.DateFormats)), f) })
+	// Two ambiguities are harmless: hardly anybody writes the month first between points, and "May" is both a short and
+	// a long name.
 	if first := formats[0]; !strings.Contains(first, "%y") && (first == "%d.%m.%Y" || strings.Contains(first, "%b")) {
 		known = append(known, first)
 	}
@@ -165,11 +164,15 @@ func (s settling) chooseDate(c *column, _ tally) error {
 	return s.ambiguous(c, "dates %s; set %s to %s", doubt, dialect.Fix("date_format"), strings.Join(formats, " or "))
 }
 
-func (s settling) ambiguous(c *column, format string, arguments ...any) error {
+// ambiguous returns the error for a column whose notation is unclear, or errUnsettled if only a sample was read.
+func (s notationChooser) ambiguous(c *column, format string, arguments ...any) error {
 	if !s.whole {
 		return errUnsettled
 	}
-	holder := slices.IndexFunc(s.parts, func(p part) bool { _, has := p.positions()[c.key()]; return has })
+	holder := slices.IndexFunc(s.parts, func(p part) bool {
+		_, has := p.positions()[c.key()]
+		return has
+	})
 	return fault.Invalidf(
 		"%s: the column %q has %s, or declare the column's %s as string",
 		s.parts[holder].files[0].Name,

@@ -10,18 +10,18 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// This file tells codes such as the clauses 4.1 and 4.10, which are one number, from prices such as 4.10 and 9.50.
-// A program writes numbers either with a fixed number of decimals or with no zeros at the end. A column that has both
-// kinds was typed by someone, and the zeros may count.
+// This file tells codes from numbers. The clauses 4.1 and 4.10 are different codes but the same number, whereas 4.10
+// and 9.50 are prices. A program writes numbers either with a fixed number of decimals or without trailing zeros. A
+// column that has both styles was typed by a person, and its zeros may matter.
 
-// fractions is a set of the ways in which a column's decimals are written. It is stored.
+// fractions is a set of the styles in which a column's decimals are written. Its values are stored in the catalog.
 type fractions int
 
 const (
 	paddedFraction fractions = 1 // 4.10
 	shortFraction  fractions = 2 // 4.1
-	centsFraction  fractions = 4 // 4.05, which no numbering has
-	signedFraction fractions = 8 // -4.1 or 4.1e5, which no code has
+	centsFraction  fractions = 4 // 4.05, which is not a clause number
+	signedFraction fractions = 8 // -4.1 or 4.1e5, which is not a code
 )
 
 func (f fractions) mayBeCodes() bool {
@@ -34,8 +34,9 @@ func isPadded(text string) string {
 
 func isShort(text string) string { return text + " LIKE '%._'" }
 
-// tellCodes looks at the columns that were taken for doubles. It keeps as text those whose values would lose a difference.
-func (in *inspection) tellCodes(limit string) error {
+// detectCodes checks the columns that were inferred as doubles, and keeps as text those in which different values would
+// become the same number.
+func (in *inspection) detectCodes(limit string) error {
 	doubles := in.columnsWhere(func(c *column) bool {
 		return c.dataType == "DOUBLE" && c.blankIsNull && !c.lenient && c.notation.thousands == "" &&
 			c.notation.decimal != "," &&
@@ -65,14 +66,15 @@ func (in *inspection) tellCodes(limit string) error {
 	return nil
 }
 
-// watchFractions has the reading fail at a value that would make a mixture of what the sample has shown.
+// watchFractions makes the reading fail at a value whose style of decimals differs from the sample's, so that all rows
+// are inspected.
 func (c *column) watchFractions(seen fractions) {
 	switch {
 	case seen&signedFraction != 0:
 	case seen&paddedFraction == 0:
-		c.surprise = isPadded
+		c.contradicts = isPadded
 	default:
-		c.surprise = isShort
+		c.contradicts = isShort
 	}
 }
 
@@ -100,16 +102,22 @@ func (in *inspection) settleCodes(c *column, seen fractions, clashes bool) error
 			declare,
 		)
 	default:
-		c.remark = "is read as numbers, so that values like 1.1 and 1.10 are one; if they are codes, " + declare + " as string"
+		c.remark = "is read as numbers, so that values like 1.1 and 1.10 are one; " +
+			"if they are codes, " + declare + " as string"
 	}
 	return nil
 }
 
 func (c *column) keepAsText(remark string) {
-	c.dataType, c.notation, c.guess, c.surprise = textType, notation{}, 0, nil
-	c.remark, c.trait.Fractions = remark, 0
+	c.dataType = textType
+	c.notation = notation{}
+	c.guess = 0
+	c.contradicts = nil
+	c.remark = remark
+	c.trait.Fractions = 0
 }
 
+// findFractions returns the styles of decimals in each of the chosen columns.
 func (in *inspection) findFractions(chosen []int, limit string) (map[int]fractions, error) {
 	found := map[int]fractions{}
 	if len(chosen) == 0 {
@@ -141,8 +149,10 @@ func (in *inspection) findClashes(chosen []int) (map[int]bool, error) {
 		return found, nil
 	}
 	query := fmt.Sprintf(`SELECT DISTINCT i FROM (
-			SELECT DISTINCT i, split_part(trim(x), '.', 1) AS whole, split_part(trim(x), '.', 2) AS part FROM (%s) WHERE %s
-		) GROUP BY i, whole HAVING count(*) > count(DISTINCT rtrim(part, '0')) OR bool_or(part = '9') AND bool_or(part = '10')`,
+			SELECT DISTINCT i, split_part(trim(x), '.', 1) AS whole, split_part(trim(x), '.', 2) AS part
+			FROM (%s) WHERE %s
+		) GROUP BY i, whole
+		HAVING count(*) > count(DISTINCT rtrim(part, '0')) OR bool_or(part = '9') AND bool_or(part = '10')`,
 		in.texts(chosen, ""), matches("x", ` *\d{1,4}\.\d{1,3} *`))
 	err := in.each(query, func(rows *sql.Rows) error {
 		var i int

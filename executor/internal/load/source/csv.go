@@ -17,7 +17,7 @@ func (in *inspection) gridOptions() grid.Options {
 	}
 }
 
-// gatherNames notes the names that need no proof.
+// gatherNames collects the texts that are already known to be column names, and so cannot be data.
 func (in *inspection) gatherNames() {
 	in.declaredNames, in.seenNames = map[string]bool{}, map[string]bool{}
 	maps.Copy(in.declaredNames, in.Named)
@@ -33,7 +33,8 @@ func (in *inspection) gatherNames() {
 	}
 }
 
-// describeGrid finds the table itself, since DuckDB's sniffer skips the rows that do not suit its guess.
+// describeGrid adds a CSV or xlsx file to the parts. Package grid finds the table in it, since DuckDB's sniffer skips
+// the rows that do not suit its guess.
 func (in *inspection) describeGrid(f File) error {
 	find := grid.CSV
 	if in.format == xlsxFormat {
@@ -47,7 +48,8 @@ func (in *inspection) describeGrid(f File) error {
 	if t.Sheet != "" {
 		in.learnt.Sheet = grid.SheetKey(t.Sheet)
 	} else if len(t.Names) > 1 {
-		in.learnt.Separator, in.separators = t.Separator, in.separators+t.Separator
+		in.learnt.Separator = t.Separator
+		in.separators += t.Separator
 	}
 	in.learnEncoding(t.Encoding)
 	var l layout
@@ -60,18 +62,18 @@ func (in *inspection) describeGrid(f File) error {
 		in.seenNames[strings.ToLower(name)] = true
 	}
 	if t.Direct {
-		l.function, l.options, l.filter = "read_csv", csvOptions(t), dataOnly(t.Header())
+		l.function = "read_csv"
+		l.options = csvOptions(t)
+		l.filter = dataOnly(t.Header())
 	} else {
-		l.function, f.feed = feedFunction, in.feeds.add(
-			len(t.Names),
-			func(ctx context.Context) (rows, error) { return t.Rows(ctx) },
-		)
+		l.function = feedFunction
+		f.feed = in.feeds.add(len(t.Names), func(ctx context.Context) (rows, error) { return t.Rows(ctx) })
 	}
 	in.addPart(f, l)
 	return nil
 }
 
-// learnEncoding remembers only what a later file cannot show by itself.
+// learnEncoding remembers an encoding for later loads, unless it is a UTF encoding, which any file shows by itself.
 func (in *inspection) learnEncoding(name string) {
 	if name != "" && !strings.HasPrefix(strings.ToLower(name), "utf") {
 		in.learnt.Encoding = name
@@ -94,7 +96,8 @@ func csvOptions(t *grid.Table) string {
 	)
 }
 
-// dataOnly is a condition that fails at an empty row or a repeated header, which a direct read would take for data.
+// dataOnly returns a WHERE clause that raises an error at an empty row or a repeated header, which a direct read would
+// take for data.
 func dataOnly(header []string) string {
 	if len(header) == 1 {
 		return ""
@@ -104,7 +107,8 @@ func dataOnly(header []string) string {
 		cells[i] = alias(i)
 	}
 	return fmt.Sprintf(
-		` WHERE CASE WHEN c0 >= '!' AND c1 <> %s THEN true WHEN c1 = %[1]s AND contains(c0, %s) OR regexp_full_match(concat(%s), '[\s\pZ]*') `+
+		` WHERE CASE WHEN c0 >= '!' AND c1 <> %s THEN true WHEN c1 = %[1]s AND contains(c0, `+
+			`%s) OR regexp_full_match(concat(%s), '[\s\pZ]*') `+
 			`THEN error('a row is not data') ELSE true END`,
 		sqltext.String(header[1]),
 		sqltext.String(header[0]),

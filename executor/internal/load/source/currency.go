@@ -34,7 +34,8 @@ func withoutCurrency(text, sign string) string {
 	)
 }
 
-// findCurrencies gives the declared numbers that have amounts their most frequent sign. Any other is then a misfit.
+// findCurrencies finds the most frequent currency sign of each column that is declared a number but holds amounts. A
+// value with any other sign then fails the load.
 func (in *inspection) findCurrencies(limit string) error {
 	chosen := in.columnsWhere(func(c *column) bool {
 		return c.lenient && c.takes(integerForm) && c.seen&amountForm != 0 && c.trait.Currency == ""

@@ -10,19 +10,21 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 )
 
-// feedFunction(first, count) yields the rows of some feeds as text, their lines, and their fileIndex.
+// feedFunction(first, count) is the table function that yields the rows of consecutive feeds as text, with each row's
+// line and fileIndex.
 const feedFunction = "sluice_rows"
 
 // fileIndex is the column in which DuckDB's own readers give the place of a row's file among those scanned, from 0.
 const fileIndex = "file_index"
 
-// rows ends with io.EOF. Its errors quote no value.
+// rows iterates over a feed. Next returns io.EOF after the last row, and its errors quote no value.
 type rows interface {
 	Next() (cells []string, line int, err error)
 	Close()
 }
 
-// feed is a file that DuckDB cannot read itself. Its rows are converted anew for each scan, so no copy is kept anywhere.
+// feed is a file that DuckDB cannot read itself. Its rows are converted anew for each scan, so no copy is kept
+// anywhere.
 type feed struct {
 	width int
 	open  func(context.Context) (rows, error)
@@ -35,7 +37,7 @@ func (all *feeds) add(width int, open func(context.Context) (rows, error)) int {
 	return len(*all) - 1
 }
 
-// Attach gives a DuckDB instance what the reading's SQL needs. Close the result after the instance.
+// Attach registers the table function that the reading's SQL needs, if any. Close the result after the DuckDB instance.
 func (r Reading) Attach(ctx context.Context, conn *sql.Conn) (io.Closer, error) {
 	scans := &feedScans{}
 	if len(r.feeds) == 0 {
@@ -55,7 +57,8 @@ func (r Reading) Attach(ctx context.Context, conn *sql.Conn) (io.Closer, error) 
 	})
 }
 
-// feedScans closes the files of scans that ended early, of which the driver tells nobody.
+// feedScans tracks all scans, so that the files of those that ended early can be closed. The driver does not report
+// such an end.
 type feedScans struct {
 	lock sync.Mutex
 	all  []*feedScan
@@ -70,7 +73,7 @@ func (s *feedScans) add(scan *feedScan) *feedScan {
 
 func (s *feedScans) Close() error {
 	for _, scan := range s.all {
-		scan.release()
+		scan.closeCurrent()
 	}
 	return nil
 }
@@ -95,11 +98,11 @@ func (s *feedScan) ColumnInfos() []duckdb.ColumnInfo {
 func (*feedScan) Cardinality() *duckdb.CardinalityInfo { return nil }
 
 func (s *feedScan) Init() {
-	s.release()
+	s.closeCurrent()
 	s.next = 0
 }
 
-func (s *feedScan) release() {
+func (s *feedScan) closeCurrent() {
 	if s.current != nil {
 		s.current.Close()
 		s.current = nil
@@ -113,16 +116,18 @@ func (s *feedScan) FillChunk(chunk duckdb.DataChunk) error {
 		if errors.Is(err, io.EOF) {
 			break
 		}
-		for i := 0; i < len(cells) && err == nil; i++ {
-			err = duckdb.SetChunkValue(chunk, i, size, cells[i])
-		}
-		if err == nil {
-			err = duckdb.SetChunkValue(chunk, len(cells), size, int64(line))
-		}
-		if err == nil {
-			err = duckdb.SetChunkValue(chunk, len(cells)+1, size, int64(s.next-1))
-		}
 		if err != nil {
+			return err
+		}
+		for i, cell := range cells {
+			if err := duckdb.SetChunkValue(chunk, i, size, cell); err != nil {
+				return err
+			}
+		}
+		if err := duckdb.SetChunkValue(chunk, len(cells), size, int64(line)); err != nil {
+			return err
+		}
+		if err := duckdb.SetChunkValue(chunk, len(cells)+1, size, int64(s.next-1)); err != nil {
 			return err
 		}
 	}
@@ -135,7 +140,7 @@ func (s *feedScan) row() ([]string, int, error) {
 			if cells, line, err := s.current.Next(); !errors.Is(err, io.EOF) {
 				return cells, line, err
 			}
-			s.release()
+			s.closeCurrent()
 		}
 		if s.next == len(s.feeds) {
 			return nil, 0, io.EOF
@@ -144,6 +149,7 @@ func (s *feedScan) row() ([]string, int, error) {
 		if err != nil {
 			return nil, 0, err
 		}
-		s.current, s.next = opened, s.next+1
+		s.current = opened
+		s.next++
 	}
 }

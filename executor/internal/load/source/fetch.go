@@ -23,19 +23,19 @@ import (
 // Iceberg is the format of a source whose file is a table's metadata.
 const Iceberg = "iceberg"
 
-// Finder finds a source's files here, on S3 or as an Iceberg table. What is not a local file it fetches
-// into memory, so that no value reaches the disk.
+// Finder finds a source's files: local ones, objects on S3, or an Iceberg table. It fetches all but local files into
+// memory, so that no value reaches the disk.
 type Finder struct {
 	Dir     string
 	Objects *objects.Client
-	// InLake tells the locations on S3 that would lead past the gate.
+	// InLake reports whether a location on S3 is inside the lake, where reading files would bypass the gate.
 	InLake func(location string) bool
 
-	lock sync.Mutex
-	held map[string]*os.File
+	lock    sync.Mutex
+	fetched map[string]*os.File
 }
 
-// Find returns at least one file. Those that are not Local have no Path before Fetch.
+// Find returns at least one file. A file that is not Local has no Path until Fetch is called.
 func (f *Finder) Find(ctx context.Context, pattern, format string) ([]File, error) {
 	switch {
 	case format == Iceberg:
@@ -70,7 +70,8 @@ func (f *Finder) Find(ctx context.Context, pattern, format string) ([]File, erro
 	return files, nil
 }
 
-// match treats a pattern as one for local files is treated: a key that exists wins, and wildcards pass over hidden names.
+// match expands a pattern on S3 by the rules for local files: a key that exists wins over a glob, and wildcards skip
+// hidden names.
 func (f *Finder) match(ctx context.Context, pattern string) ([]objects.Object, error) {
 	if err := objects.Check(pattern); err != nil {
 		return nil, fault.Invalidf("%w", err)
@@ -115,7 +116,7 @@ func (f *Finder) match(ctx context.Context, pattern string) ([]objects.Object, e
 	return all, nil
 }
 
-// Fetch gives a Path to the files that wanted picks, or to all for nil. The paths last until Release.
+// Fetch sets the Path of the files for which wanted is true, or of all if it is nil. The paths are valid until Close.
 func (f *Finder) Fetch(ctx context.Context, files []File, wanted func(File) bool) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
@@ -133,7 +134,7 @@ func (f *Finder) Fetch(ctx context.Context, files []File, wanted func(File) bool
 func (f *Finder) fetch(ctx context.Context, file File) (path string, err error) {
 	key := file.Stamp + " " + file.Name
 	f.lock.Lock()
-	memory := f.held[key]
+	memory := f.fetched[key]
 	f.lock.Unlock()
 	if memory != nil {
 		return memfile.Path(memory), nil
@@ -146,17 +147,17 @@ func (f *Finder) fetch(ctx context.Context, file File) (path string, err error) 
 	}
 	f.lock.Lock()
 	defer f.lock.Unlock()
-	if f.held == nil {
-		f.held = map[string]*os.File{}
+	if f.fetched == nil {
+		f.fetched = map[string]*os.File{}
 	}
-	f.held[key] = memory
+	f.fetched[key] = memory
 	return memfile.Path(memory), nil
 }
 
-// Release frees what has been fetched.
-func (f *Finder) Release() {
-	for _, memory := range f.held {
+// Close frees the files that have been fetched. The Finder can be used again afterwards.
+func (f *Finder) Close() {
+	for _, memory := range f.fetched {
 		_ = memory.Close() // it only frees memory
 	}
-	f.held = nil
+	f.fetched = nil
 }

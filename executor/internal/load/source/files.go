@@ -25,18 +25,18 @@ type File struct {
 	Path string // absolute, or "" until it is fetched
 	Name string // as the user would write it, relative to the project
 	Size int64
-	// Stamp changes when the file does, and costs no reading.
+	// Stamp changes when the file does, and is computed without reading it.
 	Stamp    string
 	Modified time.Time
 
-	feed         int      // its number, if it is read through one
+	feed         int      // the index of its feed, if it is read through one
 	folderValues []string // of the columns that its folders give
 	fetch        func(context.Context, io.Writer) error
 	table        string // the id of the Iceberg table that it stands for
 }
 
-// WasRenamed reports whether a local file is the one that had a stamp, under whatever name: a rename keeps its size,
-// its time and its number on the disk. A copy has another time or number.
+// WasRenamed reports whether a local file is the one that had a stamp, under any name. A rename keeps the size, the
+// modification time and the inode, whereas a copy has another time or inode.
 func (f File) WasRenamed(stamp string) bool {
 	const changeTime = 2
 	now, then := strings.Split(f.Stamp, ":"), strings.Split(stamp, ":")
@@ -100,7 +100,7 @@ func Hash(ctx context.Context, path string, limit int64) (string, error) {
 	return hashWith(ctx, sha256.New(), path, limit)
 }
 
-// Fingerprint is like Hash and several times as fast, but tells apart only files that nobody has made to collide.
+// Fingerprint is like Hash and several times as fast, but is not safe against deliberate collisions.
 func Fingerprint(ctx context.Context, path string, limit int64) (string, error) {
 	return hashWith(ctx, xxh3.New128(), path, limit)
 }

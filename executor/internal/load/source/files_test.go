@@ -23,9 +23,7 @@ func TestFind(t *testing.T) {
 		"d/e/c.csv":     "",
 		"f.csv/x":       "",
 		".sluice/t.csv": "",
-	}.write(
-		t,
-	)
+	}.write(t)
 	must(t, os.Symlink(".sluice/t.csv", filepath.Join(dir, "link.csv")))
 	for pattern, want := range map[string]string{
 		"./b.csv":                   "b.csv",
@@ -46,7 +44,11 @@ func TestFind(t *testing.T) {
 		}
 	}
 	for pattern, want := range map[string]string{
-		"none.csv": "does not exist", "*.json": "no file matches", "none/*.csv": "no file matches", "d": "is a folder", "a[": "valid glob",
+		"none.csv":      "does not exist",
+		"*.json":        "no file matches",
+		"none/*.csv":    "no file matches",
+		"d":             "is a folder",
+		"a[":            "valid glob",
 		".sluice/t.csv": "inside .sluice", "link.csv": "inside .sluice", ".sluice/*": "no file matches",
 	} {
 		if _, err := Find(dir, pattern); fault.KindOf(err) != fault.Invalid || !strings.Contains(err.Error(), want) {
@@ -78,11 +80,7 @@ func TestStampNoticesAReplacementOfTheSameSizeAndTime(t *testing.T) {
 func TestHash(t *testing.T) {
 	path := folder{"a": "abcdef"}.find(t)[0].Path
 	for limit, content := range map[int64]string{-1: "abcdef", 0: "", 3: "abc", 99: "abcdef"} {
-		if got, err := Hash(
-			t.Context(),
-			path,
-			limit,
-		); err != nil ||
+		if got, err := Hash(t.Context(), path, limit); err != nil ||
 			got != fmt.Sprintf("%x", sha256.Sum256([]byte(content))) {
 			t.Errorf("Hash with limit %d = %s, %v", limit, got, err)
 		}
@@ -129,17 +127,20 @@ func TestAGlobLeavesOutAJobsOwnFiles(t *testing.T) {
 		if got := strings.Join(names, " "); got != want || (err != nil) != (want == "") {
 			t.Errorf("%s gives %s (%v), want %s", pattern, got, err, want)
 		}
-		if told := len(notes) > 0; err == nil && told != (len(kept) < len(files)) {
+		if withDialect := len(notes) > 0; err == nil && withDialect != (len(kept) < len(files)) {
 			t.Errorf("%s has the notes %q", pattern, notes)
 		}
 	}
 }
 
 func TestFoldersGiveColumns(t *testing.T) {
-	on := told(dialect.Dialect{HivePartitioning: new(true)})
+	on := withDialect(dialect.Dialect{HivePartitioning: new(true)})
 	const schema, rows = "a BIGINT, dt DATE, at VARCHAR", `[1,"2024-01-31","x:y"] [1,"2024-02-01",null] [1,null,"007"]`
 	for extension, content := range map[string]string{
-		"csv": "a\n1", "tsv": "Monthly report\n\na\n1\n", "json": `{"a":1}`, "jsonl": encoded(t, "utf-16le", "\ufeff"+`{"a":1}`),
+		"csv":     "a\n1",
+		"tsv":     "Monthly report\n\na\n1\n",
+		"json":    `{"a":1}`,
+		"jsonl":   encoded(t, "utf-16le", "\ufeff"+`{"a":1}`),
 		"parquet": parquet(t, "SELECT 1::BIGINT a"),
 	} {
 		t.Run(extension, func(t *testing.T) {
@@ -162,7 +163,8 @@ func TestFoldersGiveColumns(t *testing.T) {
 	}
 	for name, content := range map[string]string{
 		"t.csv": "file_index\n7", "t.tsv": "Monthly report\n\nfile_index\n7", "t.json": `{"file_index":7}`,
-		"t.jsonl": encoded(t, "utf-16le", "\ufeff"+`{"file_index":7}`), "t.parquet": parquet(t, "SELECT 7::BIGINT file_index"),
+		"t.jsonl":   encoded(t, "utf-16le", "\ufeff"+`{"file_index":7}`),
+		"t.parquet": parquet(t, "SELECT 7::BIGINT file_index"),
 	} {
 		files := folder{"n=1/" + name: content, "n=2/a" + name: content, "n=2/b" + name: content}.find(t)
 		wantLoad(t, files, on, outcome{schema: "file_index BIGINT, n BIGINT", rows: "[7,1] [7,2] [7,2]"})
@@ -172,7 +174,7 @@ func TestFoldersGiveColumns(t *testing.T) {
 	wantLoad(
 		t,
 		files,
-		told(dialect.Dialect{HivePartitioning: new(false)}),
+		withDialect(dialect.Dialect{HivePartitioning: new(false)}),
 		outcome{schema: "a BIGINT", rows: "[1]", note: noNote},
 	)
 }

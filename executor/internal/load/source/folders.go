@@ -18,7 +18,7 @@ const hiveNull = "__HIVE_DEFAULT_PARTITION__"
 // partition is a folder such as dt=2024-01-31, in which Hive and Spark keep a column that they leave out of the files.
 type partition struct{ column, value string }
 
-// partitions returns those that a file lies in, the outermost first.
+// partitions returns the partition folders in a file's path, the outermost first.
 func (f File) partitions() (all []partition) {
 	for folder := range strings.SplitSeq(path.Dir(f.Name), "/") {
 		column, value, found := strings.Cut(folder, "=")
@@ -33,7 +33,7 @@ func (f File) partitions() (all []partition) {
 	return all
 }
 
-// Partition is the same for files in the same partition, and "" for a file in none.
+// Partition returns a text that is the same for files in the same partition, and "" for a file in none.
 func (f File) Partition() string {
 	var key strings.Builder
 	for _, p := range f.partitions() {
@@ -42,7 +42,7 @@ func (f File) Partition() string {
 	return key.String()
 }
 
-// unescaped undoes Hive's %3A for a colon. A name with a percent sign of its own was not escaped.
+// unescaped undoes Hive's escapes, such as %3A for a colon. A name that cannot be unescaped is taken literally.
 func unescaped(name string) string {
 	plain, err := url.PathUnescape(name)
 	if err != nil || strings.ContainsRune(plain, 0) {
@@ -51,18 +51,17 @@ func unescaped(name string) string {
 	return strings.ToValidUTF8(plain, "\ufffd")
 }
 
-// addPartitions gives a file the columns of its folders if the user wants them, and otherwise notes that they are left out.
+// addPartitions gives a file the columns of its folders if the user wants them, and otherwise notes that they are left
+// out.
 func (in *inspection) addPartitions(f *File, l *layout) {
 	l.inputs = slices.Clip(l.inputs)
 	for _, p := range f.partitions() {
 		taken := slices.ContainsFunc(l.inputs, func(from input) bool { return strings.EqualFold(from.name, p.column) })
 		switch {
 		case in.HivePartitioning == nil && !taken:
-			in.noteFile(
-				*f,
-				"lies in a folder that gives the column "+strconv.Quote(p.column)+", which is left out; set "+
-					dialect.Fix("hive_partitioning")+" to add it",
-			)
+			remark := "lies in a folder that gives the column " + strconv.Quote(p.column) +
+				", which is left out; set " + dialect.Fix("hive_partitioning") + " to add it"
+			in.noteFile(*f, remark)
 		case !dialect.ReadsFolders(in.Dialect):
 		case taken:
 			in.noteFile(*f, "has the column "+strconv.Quote(p.column)+" already, so the name of its folder is not read")
@@ -77,8 +76,8 @@ func (in *inspection) addPartitions(f *File, l *layout) {
 	l.folderInputs = len(f.folderValues)
 }
 
-// scanWithFolders adds the values of each file's folders as the last inputs. It looks them up by the file's place in the scan,
-// since a scan for each of a thousand partitions would be slow to plan.
+// scanWithFolders adds the values of each file's folders as the last inputs. It looks them up by the file's place in
+// the scan, since a scan for each of a thousand partitions would be slow to plan.
 func (p part) scanWithFolders() string {
 	columns := []string{"*"}
 	for i := range p.folderInputs {

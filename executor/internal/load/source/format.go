@@ -16,7 +16,8 @@ const (
 	xlsxFormat    format = "xlsx"
 )
 
-// formats goes by extension or declared format. A JSON file's content tells whether it holds lines or an array.
+// formats maps an extension or a declared format to a format. Whether a JSON file holds lines or an array is read from
+// its content.
 var formats = map[string]format{
 	"csv": csvFormat, "tsv": csvFormat, "tab": csvFormat, "txt": csvFormat, "psv": csvFormat,
 	"xlsx": xlsxFormat, "xlsm": xlsxFormat,
@@ -36,7 +37,8 @@ func formatOf(files []File, declared string) (format, error) {
 		switch own := formats[extension(f)]; own {
 		case "":
 			return "", fault.Invalidf(
-				"the name of %s does not tell its format; save it as .csv, .tsv, .xlsx, .jsonl, .json or .parquet, or set the source's format",
+				"the name of %s does not tell its format; save it as .csv, .tsv, .xlsx, .jsonl, .json or .parquet, "+
+					"or set the source's format",
 				f.Name,
 			)
 		case first:

@@ -8,7 +8,12 @@ import (
 )
 
 func FuzzJSONSurvey(f *testing.F) {
-	for _, seed := range []string{`[{"a":1,"b":{"c":[1.5,null]}}]`, `{"\u0061":1e400} {"A":[]}`, `[{"":{}}] x`, `{"a":-0.000000000000000001}`} {
+	for _, seed := range []string{
+		`[{"a":1,"b":{"c":[1.5,null]}}]`,
+		`{"\u0061":1e400} {"A":[]}`,
+		`[{"":{}}] x`,
+		`{"a":-0.000000000000000001}`,
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -73,7 +73,7 @@ func TestTitlesNeedProof(t *testing.T) {
 	})
 	wantFrames(
 		t,
-		told(dialect.Dialect{Separator: "\t"}),
+		withDialect(dialect.Dialect{Separator: "\t"}),
 		[][2]string{{"tag|red|green;teal|blue;navy|gold;sand", "tag: 4"}},
 	)
 }
@@ -92,7 +92,7 @@ func TestARowOfDataIsNoPartOfTheHeader(t *testing.T) {
 		{"name,area|(text),[m2]|Bo,1|Cy,3", "name,area: 2"},
 		{",sales,costs|region,net,gross|north,1,2|south,3,4", "region,net,gross: 2"},
 	})
-	two := told(dialect.Dialect{HeaderRows: new(2)})
+	two := withDialect(dialect.Dialect{HeaderRows: new(2)})
 	wantFrames(t, two, [][2]string{
 		{"sales,,|q1,q2,q3|1,2,3|4,5,6", "sales q1,sales q2,sales q3: 2"},
 		{"Report,,|sales,,costs|q1,q2,q1|1,2,3|4,5,6", "sales q1,sales q2,costs q1: 2"},
@@ -150,14 +150,14 @@ func TestAProtectedHeaderNeedsProof(t *testing.T) {
 		{"name,email", "name,email: 0"},
 	})
 	const unclear = "Carer,Ward|Ann,East"
-	for _, settle := range []func(*Options){
+	for _, configure := range []func(*Options){
 		func(o *Options) { o.HeaderRows = new(1) },
 		func(o *Options) { o.Named = map[string]bool{"carer": true} },
 		func(o *Options) { o.Before = before("carer", "ward") },
 	} {
 		o := protected
 		wantFrames(t, o, [][2]string{{unclear, stop}})
-		settle(&o)
+		configure(&o)
 		wantFrames(t, o, [][2]string{{unclear, "Carer,Ward: 1"}})
 	}
 	wantLoad(

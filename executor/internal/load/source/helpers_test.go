@@ -111,7 +111,8 @@ func wantTable(t *testing.T, files []File, o Options, schema, rows string) Readi
 	return reading
 }
 
-// outcome is what a load is to give. An error is expected instead if refusal is set. Without a note, none is looked for.
+// outcome is what a load is to give. An error is expected instead if refusal is set. Without a note, none is looked
+// for.
 type outcome struct{ schema, rows, note, refusal string }
 
 // wantLoad goes as a load does: a reading that fails is followed by a thorough one. Of many rows, it compares the last.
@@ -174,7 +175,7 @@ func remembered(dataType string) Options {
 	return Options{Types: map[string]string{"a": dataType, "absent": "DATE"}}
 }
 
-func told(d dialect.Dialect) Options { return Options{Dialect: d} }
+func withDialect(d dialect.Dialect) Options { return Options{Dialect: d} }
 
 func declared(dataType string) Options {
 	o := remembered(dataType)

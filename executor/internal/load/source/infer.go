@@ -23,19 +23,19 @@ const (
 	zonedForm
 	timeForm
 	booleanForm
-	spelledForm // perhaps a number or a date, in another notation
-	nullForm    // such as n/a
-	amountForm  // such as £5
+	localizedForm // perhaps a number or a date, in a notation other than DuckDB's
+	nullForm      // such as n/a
+	amountForm    // such as £5
 	percentForm
 	otherForm
 
 	temporalForms = dateForm | timestampForm | zonedForm | timeForm
-	allForms      = spelledForm - 1
+	allForms      = localizedForm - 1
 	// No notation makes a number or a date of these.
 	textForms = amountForm | percentForm | otherForm
 )
 
-// promotions gives the first type that holds all of a column's forms.
+// promotions lists the types that text can become, with the forms that each holds. The first that fits wins.
 var promotions = []struct {
 	holds    forms
 	dataType string
@@ -49,6 +49,7 @@ var promotions = []struct {
 	{booleanForm, "BOOLEAN"},
 }
 
+// promote returns the type for a column with these forms, using only the allowed ones.
 func (seen forms) promote(allowed forms) string {
 	for _, p := range promotions {
 		if seen != 0 && seen&^(p.holds&allowed) == 0 {
@@ -76,7 +77,7 @@ func formOfText() string {
 		{fits("TIME"), timeForm},
 		{fits("BOOLEAN"), booleanForm},
 		{blank("x"), 0},
-		{matches("x", spelledPattern), spelledForm},
+		{matches("x", localizedPattern), localizedForm},
 		{matches("trim(x)", grid.NullPattern), nullForm},
 		{matches("x", amountPattern), amountForm},
 		{matches("x", percentPattern), percentForm},
@@ -99,13 +100,15 @@ func (in *inspection) inferTypes() error {
 	return err
 }
 
-// inferFrom finds the columns' forms as they are written, then their notations, and then their forms in those.
+// inferFrom infers the columns' types from the rows within a LIMIT clause, or from all rows if limit is "". It finds
+// the forms as they are written, chooses notations, and then finds the forms under those notations.
 func (in *inspection) inferFrom(limit string) error {
 	open := in.columnsWhere(func(c *column) bool {
-		if c.guess != 0 && !c.told {
-			c.notation, c.remark = notation{}, ""
+		if c.guess != 0 && !c.notationDeclared {
+			c.notation = notation{}
+			c.remark = ""
 		}
-		c.surprise = nil
+		c.contradicts = nil
 		return c.guess != 0
 	})
 	if err := in.findForms(open, limit); err != nil {
@@ -114,12 +117,12 @@ func (in *inspection) inferFrom(limit string) error {
 	if err := in.findCurrencies(limit); err != nil {
 		return err
 	}
-	open = slices.DeleteFunc(open, func(i int) bool { return in.columns[i].told })
+	open = slices.DeleteFunc(open, func(i int) bool { return in.columns[i].notationDeclared })
 	doubtful := in.columnsWhere(func(c *column) bool {
-		if c.guess == 0 || c.told {
+		if c.guess == 0 || c.notationDeclared {
 			return false
 		}
-		// What the sample has ruled out stays so.
+		// Candidates that the sample has ruled out are not tried again.
 		if len(c.candidates) == 0 || c.fixed {
 			c.candidates = in.candidates(*c)
 		}
@@ -132,7 +135,7 @@ func (in *inspection) inferFrom(limit string) error {
 			return in.unreadable(err, limit)
 		}
 	}
-	if err := in.settle(open, tallies, limit == ""); err != nil {
+	if err := in.chooseNotations(open, tallies, limit == ""); err != nil {
 		return err
 	}
 	if err := in.promote(open, limit); err != nil {
@@ -141,16 +144,16 @@ func (in *inspection) inferFrom(limit string) error {
 	if limit != "" {
 		in.watchEmpty()
 	}
-	return in.tellCodes(limit)
+	return in.detectCodes(limit)
 }
 
 // promote gives the columns the types of their forms.
 func (in *inspection) promote(open []int, limit string) error {
-	respelled := slices.DeleteFunc(
+	normalized := slices.DeleteFunc(
 		slices.Clone(open),
 		func(i int) bool { return in.columns[i].fixed || in.columns[i].notation == notation{} },
 	)
-	if err := in.findForms(respelled, limit); err != nil {
+	if err := in.findForms(normalized, limit); err != nil {
 		return err
 	}
 	for i := range in.columns {
@@ -161,15 +164,16 @@ func (in *inspection) promote(open []int, limit string) error {
 		c.dataType = c.seen.promote(c.guess)
 		switch {
 		case c.dataType != textType:
-		case c.told || c.notation.date != "" && c.notation.date == in.DateFormat:
-			// The trial names the value that is no date.
-			if c.dataType, in.mustTry = (c.seen & c.guess & temporalForms).promote(
-				c.guess,
-			), true; c.dataType == textType {
+		case c.notationDeclared || c.notation.date != "" && c.notation.date == in.DateFormat:
+			// The column must hold dates. tryReading will report the value that is not one.
+			in.mustTry = true
+			c.dataType = (c.seen & c.guess & temporalForms).promote(c.guess)
+			if c.dataType == textType {
 				c.dataType = "DATE"
 			}
 		case c.seen&textForms != 0:
-			c.notation, c.guess = notation{}, 0
+			c.notation = notation{}
+			c.guess = 0
 		default:
 			c.notation = notation{}
 		}
@@ -186,26 +190,26 @@ func (in *inspection) columnsWhere(holds func(*column) bool) (chosen []int) {
 	return chosen
 }
 
+// findForms sets the seen forms of the chosen columns.
 func (in *inspection) findForms(chosen []int, limit string) error {
 	if len(chosen) == 0 {
 		return nil
 	}
-	err := in.each(
-		fmt.Sprintf("SELECT i, bit_or(%s) FROM (%s) GROUP BY i", formOfText(), in.texts(chosen, limit)),
-		func(rows *sql.Rows) error {
-			var i int
-			var seen forms
-			err := rows.Scan(&i, &seen)
-			in.columns[chosen[i]].seen = seen
-			return err
-		},
-	)
+	query := fmt.Sprintf("SELECT i, bit_or(%s) FROM (%s) GROUP BY i", formOfText(), in.texts(chosen, limit))
+	err := in.each(query, func(rows *sql.Rows) error {
+		var i int
+		var seen forms
+		err := rows.Scan(&i, &seen)
+		in.columns[chosen[i]].seen = seen
+		return err
+	})
 	if err != nil {
 		return in.unreadable(err, limit)
 	}
 	return nil
 }
 
+// unreadable explains the failure of a query over the files.
 func (in *inspection) unreadable(failure error, limit string) error {
 	return in.locate(failure, limit, func(p part) string { return "FROM " + p.scan() })
 }

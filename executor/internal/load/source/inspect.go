@@ -18,30 +18,31 @@ import (
 
 const engineOptions = "?autoinstall_known_extensions=false&autoload_known_extensions=false&temp_directory="
 
-// Options steer an inspection.
+// Options configures an inspection.
 type Options struct {
 	// Format is csv, xlsx, jsonl, json or parquet; "" goes by the files' extension.
 	Format string
-	// Dialect is what the user has said of the files. Earlier is the Learnt of the last reading, and settles what they leave open.
+	// Dialect is what the user has declared about the files' format.
 	dialect.Dialect
+	// Earlier is Reading.Learnt of the last load. It decides what the files leave ambiguous.
 	Earlier dialect.Dialect
 	// Types fixes the DuckDB types of columns, by lower-case name. Absent columns are ignored.
 	Types map[string]string
 	// Declared marks the entries of Types that a user wrote. Those columns also take forms that a guessed
 	// or remembered type must refuse, such as 007 for an integer.
 	Declared map[string]bool
-	// Named holds the columns that a user has declared in any way, and Before those that the last load found.
-	// Both show a row or a key to be a name.
+	// Named holds the columns that a user has declared in any way, and Before those that the last load found. A header
+	// cell or a JSON key that matches one of them is known to be a name, and not data.
 	Named  map[string]bool
 	Before []catalog.Column
-	// Traits are those of the last reading, if its rows are added to.
+	// Traits are those of the last reading, if this load adds to its rows.
 	Traits map[string]Trait
-	// MergeKey and OrderBy are a merge's, in lower case. A doubt about these columns is an error.
+	// MergeKey and OrderBy name a merge's columns, in lower case. An ambiguous type in one of them is an error.
 	MergeKey []string
 	OrderBy  string
 	// Protected keeps the files' values out of Inspect's errors, and out of those that Reading.SQL words itself.
 	Protected bool
-	// NamesNeedProof keeps what may be values out of the names of columns and fields.
+	// NamesNeedProof keeps text that may be data from becoming the name of a column or a field.
 	NamesNeedProof bool
 	// Thorough infers types from every row and proves that the reading works.
 	Thorough bool
@@ -49,13 +50,14 @@ type Options struct {
 
 // Reading says how to read a source.
 type Reading struct {
-	// SQL is one SELECT that, after Attach, opens only the files and sniffs nothing. It fails rather than alter a value.
-	// DuckDB's errors quote the file, so after a failure inspect with Thorough: that gives either a reading
-	// that works or an error that is fit to show.
+	// SQL is one SELECT that, after Attach, opens only the files and does no sniffing. It fails rather than alter a
+	// value. DuckDB's errors quote the file, so after a failure inspect again with Thorough: that gives either a
+	// reading that works or an error that is safe to show.
 	SQL     string
 	Columns []catalog.Column
 	// Notes report the guesses, and quote no value.
-	Notes  []string
+	Notes []string
+	// Learnt is the dialect that was detected, for Options.Earlier of the next load.
 	Learnt dialect.Dialect
 	// Traits are by lower-case name, and never nil.
 	Traits map[string]Trait
@@ -71,10 +73,8 @@ func NewInspector(ctx context.Context) (*Inspector, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start DuckDB: %w", err)
 	}
-	if _, err := db.ExecContext(
-		ctx,
-		"SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_external_file_cache = false",
-	); err != nil {
+	const settings = "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_external_file_cache = false"
+	if _, err := db.ExecContext(ctx, settings); err != nil {
 		return nil, errors.Join(fmt.Errorf("configure DuckDB: %w", err), db.Close())
 	}
 	return &Inspector{db}, nil
@@ -99,19 +99,20 @@ func (i *Inspector) Inspect(ctx context.Context, files []File, o Options) (Readi
 	return reading, err
 }
 
+// inspection is the state of one attempt to work out a Reading.
 type inspection struct {
 	Options
-	ctx     context.Context
-	db      *sql.DB
-	format  format
-	parts   []part
-	columns []column
-	feeds   feeds
-	// convert sends every CSV file through a feed, and mustTry is set if a type may not fit the sample.
-	convert, mustTry bool
-	separators       string // of all files
-	learnt           dialect.Dialect
-	fileRemarks      remarks
+	ctx         context.Context
+	db          *sql.DB
+	format      format
+	parts       []part
+	columns     []column
+	feeds       feeds
+	convert     bool   // every CSV file goes through a feed, rather than DuckDB's reader
+	mustTry     bool   // a type may not fit the sample, so tryReading must run
+	separators  string // of all files
+	learnt      dialect.Dialect
+	fileRemarks remarks
 	// shapes holds what the survey of JSON files has found, by lower-case name.
 	shapes map[string]*shape
 	// declaredNames holds the columns that the user has named, and seenNames those of earlier files.
@@ -127,11 +128,11 @@ func (in *inspection) run(files []File) (Reading, error) {
 		return Reading{}, err
 	}
 	if len(in.feeds) > 0 {
-		release, err := in.attachFeeds()
+		detach, err := in.attachFeeds()
 		if err != nil {
 			return Reading{}, err
 		}
-		defer release()
+		defer detach()
 	}
 	in.mergeColumns()
 	for name := range in.DateFormats {
@@ -168,8 +169,9 @@ func (in *inspection) run(files []File) (Reading, error) {
 	}, nil
 }
 
-// attachFeeds moves the inspection to a DuckDB instance of its own, since a function cannot be removed from one.
-func (in *inspection) attachFeeds() (release func(), err error) {
+// attachFeeds moves the inspection to a new DuckDB instance that has the feeds' table function. It cannot use the
+// shared instance, since a function cannot be unregistered.
+func (in *inspection) attachFeeds() (detach func(), err error) {
 	own, err := NewInspector(in.ctx)
 	if err != nil {
 		return nil, err
@@ -186,6 +188,7 @@ func (in *inspection) attachFeeds() (release func(), err error) {
 	return func() { _ = errors.Join(own.Close(), scans.Close()) }, nil // they only free memory and files
 }
 
+// describe finds the files' format and each file's inputs, and groups the files into parts.
 func (in *inspection) describe(files []File) (err error) {
 	if in.format, err = formatOf(files, in.Format); err != nil {
 		return err
@@ -205,7 +208,7 @@ func (in *inspection) describe(files []File) (err error) {
 	return nil
 }
 
-// columnsOf gives the types in DuckDB's own spelling.
+// columnsOf returns the columns of a query, with the types as DuckDB spells them.
 func (in *inspection) columnsOf(query string) ([]catalog.Column, error) {
 	var columns []catalog.Column
 	err := in.each("SELECT column_name, column_type FROM (DESCRIBE "+query+")", func(rows *sql.Rows) error {

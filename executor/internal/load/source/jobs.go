@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	// markerName matches what jobs leave beside their results for good: Hadoop's, Spark's and Delta's marks and logs.
+	// markerName matches the markers and logs that Hadoop, Spark and Delta leave beside their results.
 	markerName = regexp.MustCompile(
 		`^_(?:SUCCESS|(?:started|committed)_.*|(?:common_|spark_)?metadata|delta_log|logs)$|_\$folder\$$`,
 	)
@@ -24,13 +24,14 @@ var (
 	)
 )
 
-// WithoutJobFiles takes from a glob's matches those that are no results: what jobs keep beside them, and what is still
-// being written. A name stays if the pattern asks for it. The notes tell of the files that may have had rows.
+// WithoutJobFiles removes from a glob's matches the files that are not results: jobs' markers and logs, and files that
+// are still being written. A file stays if the pattern asks for its name. The notes list the removed files that may
+// have had rows.
 func WithoutJobFiles(pattern string, files []File) (kept []File, notes []string, err error) {
 	if len(files) == 1 && !strings.ContainsAny(pattern, "*?[{") {
 		return files, nil, nil
 	}
-	// Among the parts of a Hadoop or Spark job its own rule holds, by which any name that starts with _ is hidden.
+	// In the output of a Hadoop or Spark job, any name that starts with _ is hidden.
 	ofJob := slices.ContainsFunc(files, func(f File) bool { return strings.HasPrefix(path.Base(f.Name), "part-") })
 	isLeftOut := func(name string) bool {
 		return markerName.MatchString(name) || unfinishedName.MatchString(name) ||

@@ -22,7 +22,8 @@ const leastObjectSize = 16 << 20
 // describeJSON reads every record, since DuckDB has no way to fail on a key that it was not told about.
 func (in *inspection) describeJSON(files []File) error {
 	records := &shape{isRecord: true}
-	options, encodings := make([]string, len(files)), make([]string, len(files))
+	options := make([]string, len(files))
+	encodings := make([]string, len(files))
 	for i, f := range files {
 		o := in.gridOptions()
 		o.Thorough = true
@@ -30,7 +31,8 @@ func (in *inspection) describeJSON(files []File) error {
 		if err != nil {
 			return err
 		}
-		if in.learnEncoding(encoding); note != "" {
+		in.learnEncoding(encoding)
+		if note != "" {
 			in.noteFile(f, note)
 		}
 		encodings[i] = encoding
@@ -47,20 +49,22 @@ func (in *inspection) describeJSON(files []File) error {
 		columns[i] = sqltext.Name(from.name) + ": " + sqltext.String(from.dataType)
 	}
 	shared := ", auto_detect = false, records = true, columns = {" + strings.Join(columns, ", ") + "}"
+
 	unpack, err := unpacking(inputs)
+	if err != nil {
+		return err
+	}
 	hasVerbatim := in.markVerbatimNumbers(records)
 	for i, f := range files {
 		l := layout{function: "read_json", options: options[i] + shared, inputs: inputs}
 		if encodings[i] != grid.UTF8 || hasVerbatim {
 			l = layout{function: feedFunction, unpack: unpack, inputs: inputs}
-			f.feed = in.feeds.add(
-				1,
-				func(ctx context.Context) (rows, error) { return openRecords(ctx, f, encodings[i], records) },
-			)
+			open := func(ctx context.Context) (rows, error) { return openRecords(ctx, f, encodings[i], records) }
+			f.feed = in.feeds.add(1, open)
 		}
 		in.addPart(f, l)
 	}
-	return err
+	return nil
 }
 
 // surveyJSON adds a file's records to their shape, and returns the options that read the file.
@@ -85,7 +89,7 @@ func (in *inspection) surveyJSON(f File, encoding string, records *shape) (strin
 		framing, t.Compression, max(leastObjectSize, 2*s.largest)), nil
 }
 
-// explainJSON leaves out the library's words, which quote the file.
+// explainJSON rewords an error of the JSON decoder, whose own message quotes the file.
 func (in *inspection) explainJSON(f File, encoding string, offset int64, err error) error {
 	cause, ours := errors.AsType[jsonProblem](err)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
@@ -95,7 +99,7 @@ func (in *inspection) explainJSON(f File, encoding string, offset int64, err err
 			cause = "an object has the same key twice; remove one"
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			cause = "the JSON ends too early; check that the file is complete"
-		case strings.Contains(syntax.Err.Error(), "UTF-8"):
+		case strings.Contains(syntax.Err.Error(), "UTF-8"): // the library exports no error value for this
 			cause = jsonProblem("the text is not UTF-8; correct it, or set " + dialect.Fix("encoding"))
 		default:
 			cause = "this is not valid JSON; check the quotes, commas and brackets, and remove comments and NaN"
@@ -108,7 +112,8 @@ func (in *inspection) explainJSON(f File, encoding string, offset int64, err err
 	return fault.Invalidf("%s, line %d: %s", f.Name, in.lineAt(f, encoding, offset), cause)
 }
 
-// explainCollision names a protected file's keys only if they are known as names.
+// explainCollision words the error for two keys that differ only by case. For a protected file it quotes them only if
+// they are known to be names.
 func (in *inspection) explainCollision(c keyCollision) jsonProblem {
 	const fix = ", and names of columns ignore case; spell both the same way, or rename one"
 	if in.Protected && !in.isKnownName(c.first) {
@@ -121,7 +126,7 @@ func (in *inspection) lineAt(f File, encoding string, offset int64) lineCounter 
 	line := lineCounter(1)
 	if t, err := f.grid().Open(in.ctx, encoding); err == nil {
 		defer t.Close()
-		_, _ = io.CopyN(&line, t, offset) // the lines up to a failure are the best there is
+		_, _ = io.CopyN(&line, t, offset) // after a read error, the count so far is the best estimate
 	}
 	return line
 }

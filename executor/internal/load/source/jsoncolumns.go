@@ -46,7 +46,8 @@ func (in *inspection) jsonInputs(first File, records *shape) ([]input, error) {
 	return inputs, nil
 }
 
-// markVerbatimNumbers finds the numbers that become text and whose spelling DuckDB may change, and reports whether there are any.
+// markVerbatimNumbers finds the numbers that become text and whose spelling DuckDB may change, and reports whether
+// there are any.
 func (in *inspection) markVerbatimNumbers(records *shape) (found bool) {
 	for _, key := range records.keys {
 		fixed, _ := coltype.Parse(in.Types[strings.ToLower(key)]) // it is zero for a column without one
@@ -62,7 +63,8 @@ func (in *inspection) isKnownName(key string) bool {
 	return in.declaredNames[strings.ToLower(key)] || in.seenNames[strings.ToLower(key)]
 }
 
-// settleObjects keeps as JSON text the objects of a column that its table has as text, and those whose keys may be data.
+// settleObjects keeps as JSON text the objects of a column that its table has as text, and those whose keys may be
+// data.
 func (in *inspection) settleObjects(first File, column *shape) (err error) {
 	name := strings.ToLower(column.key)
 	fixed := in.Types[name] != ""
@@ -110,7 +112,7 @@ func (in *inspection) earlierType(name string) coltype.Type {
 	return earlier
 }
 
-// addShape tells a column where its JSON has had no value, and why objects in it are text.
+// addShape records in a column which of its JSON paths have had no value, and a remark if parts of it stay text.
 func (in *inspection) addShape(c *column, values *shape) {
 	c.null = values.kinds == 0
 	valued := map[string]bool{}
@@ -141,13 +143,11 @@ func (in *inspection) addShape(c *column, values *shape) {
 	}
 }
 
-// keyWithSpaces returns a field's name that is another's but for the spaces around it, or "".
+// keyWithSpaces returns a key that differs from another only by surrounding spaces, or "".
 func (s *shape) keyWithSpaces() string {
 	for _, key := range s.keys {
-		if trimmed := strings.TrimSpace(
-			key,
-		); s.kinds == objectKind && trimmed != key &&
-			s.folded[strings.ToLower(trimmed)] != "" {
+		trimmed := strings.TrimSpace(key)
+		if s.kinds == objectKind && trimmed != key && s.folded[strings.ToLower(trimmed)] != "" {
 			return key
 		}
 	}

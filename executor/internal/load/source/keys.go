@@ -8,12 +8,12 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/load/source/grid"
 )
 
-// This file tells the keys that name fields, as in {"city": "Ulm"}, from those that are data, as in {"Ann Ames": "sister"}.
-// Names are stored in clear, so a protected load makes none of keys that may be data.
+// This file tells keys that name fields, as in {"city": "Ulm"}, from keys that are data, as in {"Ann Ames": "sister"}.
+// Names are stored unencrypted, so a protected load must not turn keys that may be data into names.
 
 const keysVary = "may be data, which would be stored in clear as names"
 
-// keyStyle is how a key is written. The keys that one program names have it in common.
+// keyStyle is how a key is written. The field names of one program usually share a style.
 type keyStyle struct {
 	casing           grid.Casing
 	spaced, numbered bool
@@ -21,7 +21,7 @@ type keyStyle struct {
 
 var longNumber = regexp.MustCompile(`\d{3}`)
 
-// styleOf passes over the marks that programs put before a name, as in _id and @type.
+// styleOf returns a key's style. It ignores the prefixes that programs put before a name, as in _id and @type.
 func styleOf(key string) keyStyle {
 	name := strings.TrimLeft(key, "_@$#")
 	return keyStyle{grid.CasingOf(name), strings.Contains(name, " "), longNumber.MatchString(name)}
@@ -30,9 +30,9 @@ func styleOf(key string) keyStyle {
 // plainStyle is that of city, postCode and post_code.
 var plainStyle = keyStyle{casing: grid.LowerCase}
 
-// keysMayBeData judges the keys that are not known already. A key is a name if nearly all objects have it. Beside such
-// keys, a rarer one is an optional field if it is written like them, and not every object brings one of its own.
-// A single object has only the key above it to go by, which is "" for a record.
+// keysMayBeData reports whether any key that is not already known may be data. A key that nearly all objects have is a
+// name. A rarer key is an optional field if it has the style of those, unless most objects have a key of their own. For
+// a single object, the only model of style is the key above it, which is "" for a record.
 func (s *shape) keysMayBeData(keyAbove string, isKnown func(key string) bool) bool {
 	unknown := slices.DeleteFunc(slices.Clone(s.keys), isKnown)
 	if len(unknown) == 0 {
@@ -41,10 +41,8 @@ func (s *shape) keysMayBeData(keyAbove string, isKnown func(key string) bool) bo
 	var models []string
 	switch {
 	case s.objects > 1:
-		models = slices.DeleteFunc(
-			slices.Clone(s.keys),
-			func(key string) bool { return 5*s.members[key].count < 4*s.objects },
-		)
+		isRare := func(key string) bool { return 5*s.members[key].count < 4*s.objects }
+		models = slices.DeleteFunc(slices.Clone(s.keys), isRare)
 		if len(models) == 0 || s.bringsOwnKeys(unknown) {
 			return true
 		}
@@ -69,7 +67,7 @@ func (s *shape) keysMayBeData(keyAbove string, isKnown func(key string) bool) bo
 	)
 }
 
-// bringsOwnKeys reports whether most objects have one of these keys that no other has.
+// bringsOwnKeys reports whether most objects have one of these keys that no other object has.
 func (s *shape) bringsOwnKeys(keys []string) bool {
 	owners := map[int]bool{}
 	for _, key := range keys {
@@ -80,7 +78,7 @@ func (s *shape) bringsOwnKeys(keys []string) bool {
 	return len(owners) >= 3 && 2*len(owners) > s.objects
 }
 
-// holdsOnlyObjects spots a file that is one object of records, each under its own key.
+// holdsOnlyObjects reports whether every member is an object, as in a file that has each record under its own key.
 func (s *shape) holdsOnlyObjects() bool {
 	return len(s.keys) > 1 &&
 		!slices.ContainsFunc(s.keys, func(key string) bool { return s.members[key].kinds&objectKind == 0 })

@@ -16,12 +16,22 @@ func TestKeysThatCollide(t *testing.T) {
 	)
 	wantLoad(t, jsonFile(t, `{"Canary":1} {"canary":2}`), protected, outcome{refusal: "only by case"})
 	for records, want := range map[string]outcome{
-		`{"a":[{"w":1,"W":2}]}`:         {schema: "a VARCHAR[]", rows: `[["{\"w\":1,\"W\":2}"]]`, note: "only by case"},
-		`{"a.b":1,"a":{"b":2}}`:         {schema: "a.b BIGINT, a VARCHAR", rows: `[1,"{\"b\":2}"]`, note: "two paths alike"},
-		`{"o":{"a":[{"b":2}],"a.b":1}}`: {schema: `o STRUCT(a VARCHAR, "a.b" BIGINT)`, rows: `[{"a":"[{\"b\":2}]","a.b":1}]`, note: "two paths alike"},
-		`{"a.c":1,"a":{"b":2}}`:         {schema: "a.c BIGINT, a STRUCT(b BIGINT)", rows: `[1,{"b":2}]`, note: noNote},
-		`{"a":1} {"a ":2}`:              {schema: "a BIGINT, a  BIGINT", rows: "[1,null] [null,2]", note: `"a " is a column of its own`},
-		`{"a":{"w":1," w":2}}`:          {schema: `a STRUCT(w BIGINT, " w" BIGINT)`, rows: `[{"w":1," w":2}]`, note: `the field " w"`},
+		`{"a":[{"w":1,"W":2}]}`: {schema: "a VARCHAR[]", rows: `[["{\"w\":1,\"W\":2}"]]`, note: "only by case"},
+		`{"a.b":1,"a":{"b":2}}`: {
+			schema: "a.b BIGINT, a VARCHAR", rows: `[1,"{\"b\":2}"]`, note: "two paths alike",
+		},
+		`{"o":{"a":[{"b":2}],"a.b":1}}`: {
+			schema: `o STRUCT(a VARCHAR, "a.b" BIGINT)`,
+			rows:   `[{"a":"[{\"b\":2}]","a.b":1}]`,
+			note:   "two paths alike",
+		},
+		`{"a.c":1,"a":{"b":2}}`: {schema: "a.c BIGINT, a STRUCT(b BIGINT)", rows: `[1,{"b":2}]`, note: noNote},
+		`{"a":1} {"a ":2}`: {
+			schema: "a BIGINT, a  BIGINT", rows: "[1,null] [null,2]", note: `"a " is a column of its own`,
+		},
+		`{"a":{"w":1," w":2}}`: {
+			schema: `a STRUCT(w BIGINT, " w" BIGINT)`, rows: `[{"w":1," w":2}]`, note: `the field " w"`,
+		},
 	} {
 		wantLoad(t, jsonFile(t, records), Options{}, want)
 	}

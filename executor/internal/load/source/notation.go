@@ -14,21 +14,23 @@ type notation struct {
 	date               string // a format of strptime
 }
 
-// undecided stands in while no value has shown what a point means. It lets a value such as 1.234 fail.
+// undecided is the notation while no value has shown whether a point marks decimals or thousands. Under it, a value
+// such as 1.234 fails.
 var undecided = notation{decimal: "?"}
 
 var numberNotations = []notation{
 	{decimal: "."},
-	{".", ",", ""},
-	{".", " ", ""},
-	{".", "'", ""},
+	{decimal: ".", thousands: ","},
+	{decimal: ".", thousands: " "},
+	{decimal: ".", thousands: "'"},
 	{decimal: ","},
-	{",", ".", ""},
-	{",", " ", ""},
-	{",", "'", ""},
+	{decimal: ",", thousands: "."},
+	{decimal: ",", thousands: " "},
+	{decimal: ",", thousands: "'"},
 }
 
-// dateFormats has the day first before the month first. Those with %y are recognised, but never chosen.
+// dateFormats lists day-first formats before month-first ones. Those with %y are recognised, but never chosen
+// automatically.
 var dateFormats = []string{
 	"%d.%m.%Y", "%m.%d.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%Y/%m/%d", "%Y.%m.%d", "%Y-%m-%d",
 	"%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d. %b %Y", "%d. %B %Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y",
@@ -38,9 +40,11 @@ var dateFormats = []string{
 const (
 	dottedPattern = ` *-?[1-9]\d{0,2}\.\d{3} *`
 	spaces        = `\x{a0}\x{202f}\x{2009}`
-	// spelledPattern matches all that some notation reads, and more.
-	spelledPattern = ` *(?:[-+−(]?\d+(?:[., '’` + spaces + `]\d+)+(?:[eE][-+]?\d+|[-)])?|−\d+|[－０-９．，]+|` +
-		`(?:\d{1,4}[-/. ]+(?:\d\d?|[A-Za-z]{3,9})[-/., ]+\d{1,4}|[A-Za-z]{3,9} \d\d?,? \d{4})(?:,?[ T]\d\d?:[\d:.]+(?: [AaPp][Mm])?)?) *`
+	// localizedPattern matches every text that some notation reads, and some others.
+	localizedPattern = ` *(?:[-+−(]?\d+(?:[., '’` + spaces + `]\d+)+(?:[eE][-+]?\d+|[-)])?|` +
+		`−\d+|[－０-９．，]+|` +
+		`(?:\d{1,4}[-/. ]+(?:\d\d?|[A-Za-z]{3,9})[-/., ]+\d{1,4}|[A-Za-z]{3,9} \d\d?,? \d{4})` +
+		`(?:,?[ T]\d\d?:[\d:.]+(?: [AaPp][Mm])?)?) *`
 )
 
 func matches(text, pattern string) string {
@@ -63,7 +67,8 @@ func (n notation) reads(text string) string {
 	if n.thousands == "," {
 		whole += `|[1-9]\d?(?:,\d\d)+,\d{3}` // lakhs and crores
 	}
-	whole, fraction := "(?:"+whole+")", regexp.QuoteMeta(n.decimal)+`\d+`
+	whole = "(?:" + whole + ")"
+	fraction := regexp.QuoteMeta(n.decimal) + `\d+`
 	// Without a fraction, brackets and a trailing dash are as likely part of a code.
 	return matches(
 		text,
@@ -71,8 +76,9 @@ func (n notation) reads(text string) string {
 	)
 }
 
-// respell is SQL for a text as DuckDB writes it. One that is not in this notation stays as it is, or becomes unreadable.
-func (n notation) respell(text string) string {
+// normalize returns SQL that converts a text from this notation to DuckDB's. A text in another notation stays as it is
+// or, if DuckDB would misread it, becomes unreadable.
+func (n notation) normalize(text string) string {
 	switch {
 	case n == notation{}:
 		return text
@@ -88,7 +94,8 @@ func (n notation) respell(text string) string {
 		other = "replace(" + text + ", '.', '?')"
 	}
 	return fmt.Sprintf(
-		`CASE WHEN %s THEN if(regexp_matches(%s, '[(−]|- *$'), '-', '') || replace(regexp_replace(trim(%[2]s), %s, '', 'g'), '%s', '.') ELSE %s END`,
+		`CASE WHEN %s THEN if(regexp_matches(%s, '[(−]|- *$'), '-', '') || replace(regexp_replace(trim(%[2]s), %s, `+
+			`'', 'g'), '%s', '.') ELSE %s END`,
 		n.reads(text),
 		text,
 		sqltext.String(n.groupMark()+"|[()−]|-$"),

@@ -9,7 +9,8 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/load/source/grid"
 )
 
-// remarks gathers who shares a remark, so that a glob or a wide table gets one note.
+// remarks groups files or columns by the remark about them, so that a glob or a wide table gets one note for each
+// remark.
 type remarks struct {
 	order    []string
 	subjects map[string][]string
@@ -65,7 +66,8 @@ func (in *inspection) report() []string {
 		remark := c.remark
 		switch n := c.notation; {
 		case n.date != "":
-			if in.learnt.DateFormats[c.key()] = n.date; n.date != in.DateFormats[c.key()] {
+			in.learnt.DateFormats[c.key()] = n.date
+			if n.date != in.DateFormats[c.key()] {
 				remark = "is read as dates in the format " + n.date
 			}
 		case n.thousands != "":
@@ -86,15 +88,13 @@ func (in *inspection) report() []string {
 				" as a number to read them without the sign"
 		case c.seen&textForms == percentForm:
 			remark = "stays text, since it has numbers with a percent sign; a SQL step can take that off"
-		case c.seen&(textForms|spelledForm) != 0 && c.seen&(fractionForm|dateForm|timestampForm|amountForm) != 0:
-			remark = "stays text, since only some of its values are numbers or dates; declare its " + dialect.Fix(
-				"type",
-			) + " to find the others"
+		case c.seen&(textForms|localizedForm) != 0 && c.seen&(fractionForm|dateForm|timestampForm|amountForm) != 0:
+			remark = "stays text, since only some of its values are numbers or dates; declare its " +
+				dialect.Fix("type") + " to find the others"
 		case c.seen&textForms != 0:
 		case c.seen&nullForm != 0 && c.seen != nullForm:
-			remark = "stays text, since it has marks like n/a or - among its numbers or dates; list them in " + dialect.Fix(
-				"nulls",
-			) + " to read them as NULL"
+			remark = "stays text, since it has marks like n/a or - among its numbers or dates; list them in " +
+				dialect.Fix("nulls") + " to read them as NULL"
 		}
 		if remark != "" {
 			columns.add(strconv.Quote(c.name), remark)

@@ -15,7 +15,7 @@ func (in *inspection) describeParquet(f File) error {
 	for _, c := range columns {
 		l.inputs = append(l.inputs, input{name: c.Name, dataType: c.Type, ownType: c.Type})
 	}
-	// DuckDB would read such a decimal as a DOUBLE.
+	// DuckDB would read a decimal of more than 38 digits as a DOUBLE.
 	var wide sql.NullString
 	query := "SELECT min(name) FROM parquet_schema(" + pathList(f) + ") WHERE precision > 38"
 	if err := in.db.QueryRowContext(in.ctx, query).Scan(&wide); err != nil {

@@ -42,25 +42,27 @@ type part struct {
 
 // column is a column of the result.
 type column struct {
-	name, dataType string
-	guess          forms // none once the type is settled
-	// A fixed type is declared or remembered, and a lenient one declared.
-	fixed, lenient bool
-	seen           forms
-	candidates     []notation
-	notation       notation
-	told           bool // the notation is the user's
-	remark         string
+	name, dataType   string
+	guess            forms // the forms that the column may be promoted from; none once its type is settled
+	fixed            bool  // the type was declared, or is that of the table
+	lenient          bool  // the type was declared, and so accepts more spellings
+	seen             forms
+	candidates       []notation
+	notation         notation
+	notationDeclared bool // the user declared the notation
+	remark           string
 
-	// These come from its inputs. null is set if the files are known to have no value in it.
-	ownType           string
-	blankIsNull, null bool
-	cells             grid.CellKinds
-	// trait starts as that of the earlier loads. emptyPaths holds the places within a nested column that have had no value.
-	trait      Trait
-	emptyPaths []string
-	// surprise, if set, is SQL for whether a text belies what the sample has shown. The reading fails at such a value.
-	surprise func(text string) string
+	// These come from the column's inputs.
+	ownType     string
+	blankIsNull bool
+	null        bool // the files are known to have no value in the column
+	cells       grid.CellKinds
+
+	trait      Trait    // starts as that of the earlier loads
+	emptyPaths []string // the paths within a nested column that have had no value
+	// contradicts, if set, returns an SQL condition for a text that contradicts what the sample has shown. The reading
+	// fails at such a value.
+	contradicts func(text string) string
 }
 
 // takes reports whether a column may hold numbers, for integerForm, or dates, for dateForm.
@@ -78,6 +80,7 @@ func (c column) key() string { return strings.ToLower(c.name) }
 
 func (c column) nullValue() string { return "CAST(NULL AS " + c.dataType + ")" }
 
+// addPart adds a file to the last part if it can share that part's scan, and otherwise starts a new part.
 func (in *inspection) addPart(f File, l layout) {
 	in.addPartitions(&f, &l)
 	if n := len(in.parts); n > 0 {
@@ -120,7 +123,9 @@ func (in *inspection) newColumn(from input) column {
 		blankIsNull: from.emptyIsNull,
 	}
 	if fixed := in.Types[c.key()]; fixed != "" {
-		c.dataType, c.fixed, c.lenient = fixed, true, in.Declared[c.key()]
+		c.dataType = fixed
+		c.fixed = true
+		c.lenient = in.Declared[c.key()]
 		c.trait = in.Traits[c.key()]
 	}
 	if c.fixed && from.dataType == textType && (in.format != parquetFormat || from.emptyIsNull) {
@@ -133,15 +138,15 @@ func (in *inspection) newColumn(from input) column {
 		c.guess = 0
 	}
 	if format := in.DateFormats[c.key()]; format != "" && from.dataType == textType {
-		c.tellDateFormat(format)
+		c.declareDateFormat(format)
 	}
 	return c
 }
 
-// add takes in what one more file has in the column.
+// add updates the column with one more file's input.
 func (c *column) add(from input) {
 	c.cells |= from.cells
-	if c.cells&grid.Duration != 0 && !c.fixed && !c.told {
+	if c.cells&grid.Duration != 0 && !c.fixed && !c.notationDeclared {
 		c.guess = 0 // or short durations would pass for times of day
 	}
 	if from.dataType == c.dataType || !coltype.Nested(c.dataType) {
@@ -157,12 +162,13 @@ func (c *column) add(from input) {
 	}
 }
 
-// tellDateFormat makes it an error for a value to be anything but a date.
-func (c *column) tellDateFormat(format string) {
+// declareDateFormat gives the column the user's date format. Any value that is not a date is then an error.
+func (c *column) declareDateFormat(format string) {
 	if c.fixed && !c.takes(dateForm) {
 		return
 	}
-	c.notation, c.told = notation{date: format}, true
+	c.notation = notation{date: format}
+	c.notationDeclared = true
 	if c.fixed {
 		c.guess = 0
 	} else {
@@ -170,7 +176,8 @@ func (c *column) tellDateFormat(format string) {
 	}
 }
 
-// scan calls the inputs c0, c1 and so on, which no name in a file can collide with.
+// scan returns the FROM item for a part. It names the inputs c0, c1 and so on, so that no name in a file can collide
+// with them.
 func (p part) scan() string {
 	if p.folderInputs > 0 {
 		return p.scanWithFolders()
@@ -227,7 +234,7 @@ func pathList(files ...File) string {
 	return "[" + strings.Join(paths, ", ") + "]"
 }
 
-// union nests by halves, since DuckDB limits the depth of a query.
+// union returns the UNION ALL of a query over each part. It nests by halves, since DuckDB limits the depth of a query.
 func union(parts []part, query func(part) string) string {
 	if len(parts) == 1 {
 		return query(parts[0])

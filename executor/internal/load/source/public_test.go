@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -14,15 +13,12 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/executor/internal/load/source/dialect"
+
+	"github.com/sluice-data/sluice/internal/publicdata"
 )
 
 func publicFiles(t *testing.T, pattern string) []File {
-	dir, err := filepath.Abs("../../../../../shared/data/csv")
-	must(t, err)
-	if _, err := os.Stat(dir); err != nil {
-		t.Skip("../shared/data is not there")
-	}
-	files, err := Find(dir, pattern)
+	files, err := Find(publicdata.Dir(t, "csv"), pattern)
 	must(t, err)
 	return files
 }
@@ -55,13 +51,15 @@ func TestCSVSpectrum(t *testing.T) {
 func TestOfficialStatistics(t *testing.T) {
 	dataLine := regexp.MustCompile(`(?m)^(\d\d)\.(\d\d)\.(\d{4});(.*?);.*?;(.*?)\r?$`)
 	for pattern, lastName := range map[string]string{
-		"de_age_*": "Altenquotient weiblich Anzahl", "de_area_*": "Gebietsfläche qkm", "de_berlin_*": "Gültige Stimmen Parteien Sonstige Parteien Anzahl",
+		"de_age_*":    "Altenquotient weiblich Anzahl",
+		"de_area_*":   "Gebietsfläche qkm",
+		"de_berlin_*": "Gültige Stimmen Parteien Sonstige Parteien Anzahl",
 	} {
 		files := publicFiles(t, pattern)
 		reading, err := inspect(t, files, Options{})
 		must(t, err)
 		if strings.Contains(strings.Join(reading.Notes, "\n"), "`nulls`") {
-			reading, err = inspect(t, files, told(dialect.Dialect{Nulls: []string{"-", "."}}))
+			reading, err = inspect(t, files, withDialect(dialect.Dialect{Nulls: []string{"-", "."}}))
 			must(t, err)
 		}
 		rows, err := read(t, files, reading)

@@ -14,8 +14,8 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// records yields the objects of a JSON file, each as one cell. It is for files that DuckDB cannot read faithfully: those that are
-// not in UTF-8, and those with numbers that must keep their spelling.
+// records yields the objects of a JSON file, each as one cell. It is for files that DuckDB cannot read faithfully:
+// those that are not in UTF-8, and those with numbers that must keep their spelling.
 type records struct {
 	*grid.Text
 	decoder *jsontext.Decoder

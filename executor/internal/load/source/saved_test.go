@@ -71,30 +71,81 @@ func TestGuessesLoseNothingAndOptionsSettleThem(t *testing.T) {
 		options      Options
 		schema, rows string
 	}{
-		"names":           {content: "a,A,,a_2\n1,2,3,4", schema: "a BIGINT, A_3 BIGINT, column3 BIGINT, a_2 BIGINT", rows: "[1,2,3,4]"},
-		"spanning names":  {content: "id,sales,,costs,\n,q1,q2,q1,q2\n1,2,3,4,5", schema: "id BIGINT, sales q1 BIGINT, sales q2 BIGINT, costs q1 BIGINT, costs q2 BIGINT", rows: "[1,2,3,4,5]"},
-		"words first":     {content: "a,b\nx,unknown\ny,1\nz,2", schema: "a VARCHAR, b VARCHAR", rows: `["x","unknown"] ["y","1"] ["z","2"]`},
-		"sparse last row": {content: "a,b\nx,1\n\nNote pad,", schema: "a VARCHAR, b BIGINT", rows: `["x",1] ["Note pad",null]`},
-		"codes":           {content: "a;b;c;d;e\n192.168.100.200;123 456 789;01,5;1.2.24;2,5", schema: "a VARCHAR, b VARCHAR, c VARCHAR, d VARCHAR, e DOUBLE", rows: `["192.168.100.200","123 456 789","01,5","1.2.24",2.5]`},
-		"lists":           {content: "a,b\n\"1,2\",0.5", schema: "a VARCHAR, b DOUBLE", rows: `["1,2",0.5]`},
-		"long decimal":    {content: "a;b\n0,12345678901234567890123;x", schema: "a VARCHAR, b VARCHAR", rows: `["0,12345678901234567890123","x"]`},
-		"no such day":     {content: "a\n31.01.2024\n31.02.2024", schema: "a VARCHAR", rows: `["31.01.2024"] ["31.02.2024"]`},
-		"by neighbours":   {content: "a;b;c;d\n1.234;0,5;01/02/2024;13/02/2024 1:05 PM", schema: "a BIGINT, b DOUBLE, c DATE, d TIMESTAMP", rows: `[1234,0.5,"2024-02-01","2024-02-13 13:05:00"]`},
-		"fractions":       {content: "a,b\n31.01.2024 13:45:00.5,31.01.2024 13:45:00.123456789", schema: "a TIMESTAMP, b VARCHAR", rows: `["2024-01-31 13:45:00.5","31.01.2024 13:45:00.123456789"]`},
+		"names": {content: "a,A,,a_2\n1,2,3,4", schema: "a BIGINT, A_3 BIGINT, " +
+			"column3 BIGINT, a_2 BIGINT", rows: "[1,2,3,4]"},
+		"spanning names": {content: "id,sales,,costs,\n,q1,q2,q1,q2\n1,2,3,4,5", schema: "id BIGINT, " +
+			"sales q1 BIGINT, sales q2 BIGINT, costs q1 BIGINT, costs q2 BIGINT", rows: "[1,2,3,4,5]"},
+		"words first": {
+			content: "a,b\nx,unknown\ny,1\nz,2",
+			schema:  "a VARCHAR, b VARCHAR",
+			rows:    `["x","unknown"] ["y","1"] ["z","2"]`,
+		},
+		"sparse last row": {
+			content: "a,b\nx,1\n\nNote pad,", schema: "a VARCHAR, b BIGINT", rows: `["x",1] ["Note pad",null]`,
+		},
+		"codes": {
+			content: "a;b;c;d;e\n192.168.100.200;123 456 789;01,5;1.2.24;2,5",
+			schema:  "a VARCHAR, b VARCHAR, c VARCHAR, d VARCHAR, e DOUBLE",
+			rows:    `["192.168.100.200","123 456 789","01,5","1.2.24",2.5]`,
+		},
+		"lists": {content: "a,b\n\"1,2\",0.5", schema: "a VARCHAR, b DOUBLE", rows: `["1,2",0.5]`},
+		"long decimal": {
+			content: "a;b\n0,12345678901234567890123;x",
+			schema:  "a VARCHAR, b VARCHAR",
+			rows:    `["0,12345678901234567890123","x"]`,
+		},
+		"no such day": {
+			content: "a\n31.01.2024\n31.02.2024", schema: "a VARCHAR", rows: `["31.01.2024"] ["31.02.2024"]`,
+		},
+		"by neighbours": {
+			content: "a;b;c;d\n1.234;0,5;01/02/2024;13/02/2024 1:05 PM",
+			schema:  "a BIGINT, b DOUBLE, c DATE, d TIMESTAMP",
+			rows:    `[1234,0.5,"2024-02-01","2024-02-13 13:05:00"]`,
+		},
+		"fractions": {
+			content: "a,b\n31.01.2024 13:45:00.5,31.01.2024 13:45:00.123456789",
+			schema:  "a TIMESTAMP, b VARCHAR",
+			rows:    `["2024-01-31 13:45:00.5","31.01.2024 13:45:00.123456789"]`,
+		},
 
-		"separator":  {"a\n1,5\n2,5", told(d{Separator: ";"}), "a DOUBLE", "[1.5] [2.5]"},
-		"encoding":   {encoded(t, "cp1251", "a\nМосква"), told(d{Encoding: "windows-1251"}), "a VARCHAR", `["Москва"]`},
-		"utf-32":     {encoded(t, "utf-32le", "\ufeffa\nä"), told(d{Encoding: "utf-32"}), "a VARCHAR", `["ä"]`},
-		"marked":     {"\ufeffa\nä", told(d{Encoding: "windows-1251"}), "a VARCHAR", `["ä"]`},
-		"late utf-8": {"a\n" + strings.Repeat("x", 4093) + "ä", Options{}, "a VARCHAR", `["` + strings.Repeat("x", 4093) + `ä"]`},
-		"html":       {"a\nä<meta charset=latin1>", Options{}, "a VARCHAR", `["ä<meta charset=latin1>"]`},
-		"frame":      {"\"odd\nx,y\n1,2\n3,4\n5,6,7", told(d{Skip: new(2), HeaderRows: new(0), Footer: new(1)}), "column1 BIGINT, column2 BIGINT", "[1,2] [3,4]"},
-		"no footer":  {"a,b\nx,1\nTotal,1", told(d{Footer: new(0)}), "a VARCHAR, b BIGINT", `["x",1] ["Total",1]`},
-		"decimal":    {"a,b\n1.234,1.5", told(d{Decimal: ","}), "a BIGINT, b VARCHAR", `[1234,"1.5"]`},
-		"thousands":  {"a\n123 456", told(d{Thousands: "space"}), "a BIGINT", "[123456]"},
-		"nulls":      {"a,b\n1,-\n n/a,x", told(d{Nulls: []string{"n/a", "-"}}), "a BIGINT, b VARCHAR", `[1,null] [null,"x"]`},
+		"separator": {"a\n1,5\n2,5", withDialect(d{Separator: ";"}), "a DOUBLE", "[1.5] [2.5]"},
+		"encoding": {
+			encoded(t, "cp1251", "a\nМосква"),
+			withDialect(d{Encoding: "windows-1251"}),
+			"a VARCHAR",
+			`["Москва"]`,
+		},
+		"utf-32": {
+			encoded(t, "utf-32le", "\ufeffa\nä"), withDialect(d{Encoding: "utf-32"}), "a VARCHAR", `["ä"]`,
+		},
+		"marked": {"\ufeffa\nä", withDialect(d{Encoding: "windows-1251"}), "a VARCHAR", `["ä"]`},
+		"late utf-8": {
+			"a\n" + strings.Repeat("x", 4093) + "ä",
+			Options{},
+			"a VARCHAR",
+			`["` + strings.Repeat("x", 4093) + `ä"]`,
+		},
+		"html": {"a\nä<meta charset=latin1>", Options{}, "a VARCHAR", `["ä<meta charset=latin1>"]`},
+		"frame": {
+			"\"odd\nx,y\n1,2\n3,4\n5,6,7",
+			withDialect(d{Skip: new(2), HeaderRows: new(0), Footer: new(1)}),
+			"column1 BIGINT, column2 BIGINT",
+			"[1,2] [3,4]",
+		},
+		"no footer": {
+			"a,b\nx,1\nTotal,1", withDialect(d{Footer: new(0)}), "a VARCHAR, b BIGINT", `["x",1] ["Total",1]`,
+		},
+		"decimal":   {"a,b\n1.234,1.5", withDialect(d{Decimal: ","}), "a BIGINT, b VARCHAR", `[1234,"1.5"]`},
+		"thousands": {"a\n123 456", withDialect(d{Thousands: "space"}), "a BIGINT", "[123456]"},
+		"nulls": {
+			"a,b\n1,-\n n/a,x",
+			withDialect(d{Nulls: []string{"n/a", "-"}}),
+			"a BIGINT, b VARCHAR",
+			`[1,null] [null,"x"]`,
+		},
 		"dates": {
-			"a,b,c\n01/02/24,01/02/2024,20240131", told(d{DateFormat: "DD/MM/YY", DateFormats: map[string]string{"b": "%m/%d/%Y", "c": "%Y%m%d"}}),
+			"a,b,c\n01/02/24,01/02/2024,20240131",
+			withDialect(d{DateFormat: "DD/MM/YY", DateFormats: map[string]string{"b": "%m/%d/%Y", "c": "%Y%m%d"}}),
 			"a DATE, b DATE, c DATE", `["2024-02-01","2024-01-02","2024-01-31"]`,
 		},
 		"declared": {"a;b\n1.234,50;x", declared("DECIMAL(9,2)"), "a DECIMAL(9,2), b VARCHAR", `[1234.5,"x"]`},
@@ -110,7 +161,7 @@ func TestALaterFileIsReadLikeTheEarlier(t *testing.T) {
 	first, err := inspect(
 		t,
 		folder{"t.csv": encoded(t, "cp1251", "a\tb\tc\n2,5\t01/31/2024\tДа")}.find(t),
-		told(dialect.Dialect{Encoding: "cp1251"}),
+		withDialect(dialect.Dialect{Encoding: "cp1251"}),
 	)
 	must(t, err)
 	later := folder{"t.csv": encoded(t, "cp1251", "a\tb\tc\n1.234\t01/02/2024\tНет")}.find(t)
@@ -132,9 +183,7 @@ func TestAGlobMixesCleanAndConvertedFiles(t *testing.T) {
 		folder{
 			"1.json": encoded(t, "utf-16le", "\ufeff"+`[{"a":1,"b":{"c":["ä"]}},{"a":2}]`),
 			"2.json": `{"a":3}`,
-		}.find(
-			t,
-		),
+		}.find(t),
 		Options{},
 		"a BIGINT, b STRUCT(c VARCHAR[])",
 		`[1,{"c":["ä"]}] [2,null] [3,null]`,
@@ -151,9 +200,13 @@ func TestWhatLiesBeyondTheSample(t *testing.T) {
 		"a day that settles it": {late: "1;01/13/2024;x\n", last: `[1,"2024-01-13","x"]`},
 		"another encoding":      {late: "1;13/01/2024;\xe4\n", last: `[1,"2024-01-13","ä"]`},
 		"an empty row":          {late: ";;\n1;13/01/2024;x\n", last: `[1,"2024-01-13","x"]`},
-		"the header":            {late: "a;b;c\n1;13/01/2024;x\n", last: `[1,"2024-01-13","x"]`, options: declared("BIGINT")},
-		"a footer":              {late: "1;13/01/2024;x\nSource: us;;\n", last: `[1,"2024-01-13","x"]`},
-		"a thousand":            {late: "1.000;13/01/2024;x\n", last: `[1000,"2024-01-13","x"]`, options: declared("BIGINT")},
+		"the header": {
+			late: "a;b;c\n1;13/01/2024;x\n", last: `[1,"2024-01-13","x"]`, options: declared("BIGINT"),
+		},
+		"a footer": {late: "1;13/01/2024;x\nSource: us;;\n", last: `[1,"2024-01-13","x"]`},
+		"a thousand": {
+			late: "1.000;13/01/2024;x\n", last: `[1000,"2024-01-13","x"]`, options: declared("BIGINT"),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := folder{"t.csv": "a;b;c\n" + many + c.late}.find(t)

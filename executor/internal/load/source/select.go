@@ -8,13 +8,13 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// misfitPrefix starts the errors that the SQL raises itself.
+// misfitPrefix starts the message that the reading's SQL raises for a value that does not fit its column.
 const misfitPrefix = "the column "
 
 func (in *inspection) selectColumns(p part) string { return in.selectWith(p, false) }
 
-// selectWith reads a part as the result's columns. Numbering rows for the sake of an error message
-// costs the scan its parallelism.
+// selectWith returns the SELECT of the result's columns from a part. With numbered, its errors give the row's number,
+// but the scan runs on one thread.
 func (in *inspection) selectWith(p part, numbered bool) string {
 	positions := p.positions()
 	texts, inner, outer := []string{"*"}, []string{"*"}, []string{}
@@ -22,7 +22,8 @@ func (in *inspection) selectWith(p part, numbered bool) string {
 	if p.function == feedFunction && p.unpack == "" {
 		place = "' in line ', line"
 	} else if numbered {
-		texts, place = append(texts, "row_number() OVER () AS n"), "' in row ', n"
+		texts = append(texts, "row_number() OVER () AS n")
+		place = "' in row ', n"
 	}
 	for _, c := range in.columns {
 		value := c.nullValue()
@@ -37,8 +38,8 @@ func (in *inspection) selectWith(p part, numbered bool) string {
 				inner = append(inner, fmt.Sprintf("TRY_CAST(%s AS %s) AS %s", v.input(), c.dataType, v.cast))
 			}
 			value = v.sql()
-			if c.surprise != nil && from.dataType == textType {
-				value = fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", c.surprise(v.raw), v.fail, value)
+			if c.contradicts != nil && from.dataType == textType {
+				value = fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", c.contradicts(v.raw), v.fail, value)
 			}
 		}
 		outer = append(outer, value+" AS "+sqltext.Name(c.name))
@@ -52,12 +53,12 @@ func (in *inspection) selectWith(p part, numbered bool) string {
 	)
 }
 
-// text is SQL for an input in DuckDB's notation, and with NULL for the spellings of it.
+// text returns SQL for an input in DuckDB's notation, with NULL in place of the declared null markers.
 func (in *inspection) text(c column, from input, raw string) string {
 	if from.dataType != textType {
 		return raw
 	}
-	text := c.notation.respell(withoutCurrency(raw, c.trait.Currency))
+	text := c.notation.normalize(withoutCurrency(raw, c.trait.Currency))
 	if len(in.Nulls) == 0 {
 		return text
 	}
@@ -68,6 +69,7 @@ func (in *inspection) text(c column, from input, raw string) string {
 	return fmt.Sprintf("CASE WHEN trim(%s) NOT IN (%s) THEN %s END", raw, strings.Join(nulls, ", "), text)
 }
 
+// misfit returns SQL that raises the error for a value that does not fit its column.
 func (in *inspection) misfit(c column, raw, place string) string {
 	message := []string{sqltext.String(fmt.Sprintf("%s%q has a value", misfitPrefix, c.name))}
 	if !in.Protected {
@@ -87,18 +89,19 @@ func (in *inspection) misfit(c column, raw, place string) string {
 	}
 	retype := "declare another type for the column, such as string"
 	if c.fixed && !c.lenient {
-		retype += ", and load all files again with `mode: overwrite`, since the table has this type from its earlier rows"
+		retype += ", and load all files again with `mode: overwrite`, since the table has this type from " +
+			"its earlier rows"
 	}
 	message = append(message, sqltext.String(fmt.Sprintf(" that does not fit %s%s; correct it, list it in %s, or %s",
 		c.dataType, example, dialect.Fix("nulls"), retype)))
 	return "error(concat(" + strings.Join(message, ", ") + "))"
 }
 
-// conversion takes an input to its column's type. DuckDB's own casts would round and truncate.
+// conversion casts an input to its column's type, and fails where DuckDB's own cast would round or truncate.
 type conversion struct {
 	from input
 	to   column
-	// SQL for the input, for its TRY_CAST, and for giving up.
+	// SQL for the input, for its TRY_CAST, and for raising the error.
 	raw, cast, fail string
 }
 

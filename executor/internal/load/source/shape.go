@@ -40,8 +40,9 @@ type shape struct {
 	keys     []string // in order of appearance
 	members  map[string]*shape
 	folded   map[string]string // the keys, by their lower case
-	// objects counts those here that have a key. Of its parent's, count have this member, and first is the first that does.
-	objects, count, first int
+	objects  int               // how many of the values here are objects with at least one key
+	count    int               // how many of the parent's objects have this member
+	first    int               // the number of the first of those
 	// whyText says what keeps objects from being structs, if that is worth a note.
 	whyText string
 	// numberMayChange is set if DuckDB may spell a number here otherwise, as it does 1.10.
@@ -52,10 +53,11 @@ type shape struct {
 
 const keysCollide = "differ only by case, or have dots that make two paths alike"
 
-// addMember fails for a key that cannot name a column. A nested object whose keys cannot name fields,
-// or are data themselves, stays text.
+// addMember adds a key to the shape. For a record, it fails if the key cannot name a column. A nested object whose keys
+// cannot name fields, or are data themselves, stays text.
 func (s *shape) addMember(key string) (*shape, error) {
-	member, folded := &shape{key: key, first: s.objects}, strings.ToLower(key)
+	member := &shape{key: key, first: s.objects}
+	folded := strings.ToLower(key)
 	twin, collides := s.folded[folded]
 	unusable := key == "" || strings.ContainsRune(key, 0)
 	switch {
@@ -77,7 +79,8 @@ func (s *shape) addMember(key string) (*shape, error) {
 		s.members, s.folded = map[string]*shape{}, map[string]string{}
 	}
 	s.keys = append(s.keys, key)
-	s.members[key], s.folded[folded] = member, key
+	s.members[key] = member
+	s.folded[folded] = key
 	return member, nil
 }
 
@@ -112,7 +115,7 @@ func (s *shape) dataType() string {
 // place is where a shape lies in its column, and the type that an earlier load gave it, if any.
 type place struct {
 	path string
-	// key is the nearest one above.
+	// key is the nearest key above the shape.
 	key     string
 	earlier coltype.Type
 }
@@ -173,7 +176,9 @@ func (s *shape) separatePaths() {
 
 // hasPath reports whether Iceberg's name for something in the shape starts like a path.
 func (s *shape) hasPath(path string) bool {
-	startsLike := func(key string) bool { return strings.HasPrefix(path+".", key+".") || strings.HasPrefix(key, path+".") }
+	startsLike := func(key string) bool {
+		return strings.HasPrefix(path+".", key+".") || strings.HasPrefix(key, path+".")
+	}
 	switch s.kinds {
 	case arrayKind:
 		return startsLike("element") || s.element.hasPath(path)

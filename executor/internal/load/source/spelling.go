@@ -41,8 +41,10 @@ var spellings = map[string]spelling{
 		exact: `CASE WHEN strlen($text) <= 15 AND abs($value) BETWEEN 1e-300 AND 1e300 THEN true ` +
 			`WHEN CAST($value AS VARCHAR) = $text THEN true ELSE isfinite($value) AND ` + digits("$text") + ` = ` +
 			digits(`printf('%.*e', least(greatest(strlen(`+digits("$text")+`) - 1, 0), 30), $value)`) + ` END`,
-		usual: `CASE WHEN strlen($text) > 15 THEN false WHEN $text >= '1' AND $value BETWEEN 1 AND 1e300 AND contains($text, '.') ` +
-			`AND NOT contains($text, '_') AND NOT suffix($text, '.') THEN true ELSE regexp_full_match($text, '-?(?:0|[1-9]\d*)(?:\.\d+)?') END`,
+		usual: `CASE WHEN strlen($text) > 15 THEN false ` +
+			`WHEN $text >= '1' AND $value BETWEEN 1 AND 1e300 AND contains($text, '.') ` +
+			`AND NOT contains($text, '_') AND NOT suffix($text, '.') THEN true ` +
+			`ELSE regexp_full_match($text, '-?(?:0|[1-9]\d*)(?:\.\d+)?') END`,
 		example: " (as in 1234.5, with at most 15 digits)",
 	},
 	"BOOLEAN": {strict: `(?i:true|false)`, lenient: `(?i:true|false|t|f|yes|no|y|n|1|0)`, example: " (true or false)"},
@@ -82,21 +84,14 @@ func spellingOf(dataType string) spelling {
 	return spelling{strict: `(?s:.*)`, exact: `CAST($value AS VARCHAR) = $text`}
 }
 
-// fits returns the SQL condition under which value is what text says.
+// fits returns the SQL condition that value represents text with nothing lost.
 func (s spelling) fits(text, value string, lenient bool) string {
 	pattern, exact := s.strict, cmp.Or(s.exact, "true")
 	if lenient && s.lenient != "" {
 		pattern, exact = s.lenient, "true"
 	}
-	return bind(
-		fmt.Sprintf(
-			"CASE WHEN regexp_full_match($text, ' *(?:%s) *') THEN $value IS NOT NULL AND %s END",
-			pattern,
-			exact,
-		),
-		text,
-		value,
-	)
+	const condition = "CASE WHEN regexp_full_match($text, ' *(?:%s) *') THEN $value IS NOT NULL AND %s END"
+	return bind(fmt.Sprintf(condition, pattern, exact), text, value)
 }
 
 func bind(condition, text, value string) string {
@@ -108,7 +103,8 @@ func digits(number string) string {
 	return `regexp_replace(regexp_replace(` + number + `, '[eE].*|\D', '', 'g'), '^0+|0+$', '', 'g')`
 }
 
-// Fits is the SQL condition that a text is a value of a type with nothing lost, as a guess would demand.
+// Fits returns the SQL condition that a text is a value of a type with nothing lost, by the strict rules for inferred
+// types.
 func Fits(text, dataType string) string {
 	return spellingOf(dataType).fits(text, "TRY_CAST("+text+" AS "+dataType+")", false)
 }

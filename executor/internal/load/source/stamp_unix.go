@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// systemStamp gives away a change that kept both size and modification time.
+// systemStamp returns the change time and the inode, which reveal a change that kept both size and modification time.
 func systemStamp(f *os.File) string {
 	var status unix.Stat_t
 	if unix.Fstat(int(f.Fd()), &status) != nil {

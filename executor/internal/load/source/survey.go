@@ -20,8 +20,10 @@ const (
 	errNotRecord   jsonProblem = "a record is not an object; write an array of objects, or one object a line"
 	errAfterArray  jsonProblem = "more follows the array; write one array of objects, or one object a line"
 	errColumnName  jsonProblem = "a key is empty or has a NUL character, and cannot name a column; rename it"
-	errTooManyKeys jsonProblem = "the records have more than 10,000 different keys; write objects whose keys are column names"
-	errLongNumber  jsonProblem = "a number has more digits than a double keeps; put it in quotes, or declare its column as double to round it"
+	errTooManyKeys jsonProblem = "the records have more than 10,000 different keys; " +
+		"write objects whose keys are column names"
+	errLongNumber jsonProblem = "a number has more digits than a double keeps; " +
+		"put it in quotes, or declare its column as double to round it"
 )
 
 // keyCollision is two keys of records that would name one column.
@@ -32,7 +34,7 @@ func (keyCollision) Error() string { return "a key differs from an earlier one o
 // survey walks the JSON of one file and notes the shapes of its values.
 type survey struct {
 	*jsontext.Decoder
-	// mayRound tells whether the user has asked for a column to be a double.
+	// mayRound reports whether the user has asked for a column to be a double.
 	mayRound func(key string) bool
 	column   string // the top-level key being read
 	largest  int64  // the bytes of the largest record
@@ -139,14 +141,17 @@ func (s *survey) object(into *shape) error {
 	})
 }
 
+// enclosed reads an array or an object, and calls item for each element or member.
 func (s *survey) enclosed(end jsontext.Kind, item func() error) error {
+	if _, err := s.ReadToken(); err != nil {
+		return err
+	}
+	for s.PeekKind() != end {
+		if err := item(); err != nil {
+			return err
+		}
+	}
 	_, err := s.ReadToken()
-	for err == nil && s.PeekKind() != end {
-		err = item()
-	}
-	if err == nil {
-		_, err = s.ReadToken()
-	}
 	return err
 }
 

@@ -11,12 +11,14 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/load/source/grid"
 )
 
-// tally is how a column's values fare in the notations. Dates in ISO 8601 go with any, and are not counted.
+// tally counts how many of a column's values each notation can read. Dates in ISO 8601 suit any notation, and are not
+// counted.
 type tally struct {
-	values int
-	// commas counts the values with a comma, marked those with any mark but a plain space, and addresses those like an IP address.
-	commas, marked, addresses int
-	read                      map[notation]int
+	values    int
+	commas    int // values with a comma
+	marked    int // values with any mark other than a plain space
+	addresses int // values that look like an IP address
+	read      map[notation]int
 }
 
 // candidates returns the notations that a column may be in, by the forms that were seen in it.
@@ -29,7 +31,7 @@ func (in *inspection) candidates(c column) (all []notation) {
 			all = append(all, notation{date: in.DateFormat})
 		}
 		formats := append(slices.Clip(dateFormats), in.Earlier.DateFormats[c.key()])
-		if c.seen&spelledForm == 0 {
+		if c.seen&localizedForm == 0 {
 			formats = formats[len(dateFormats):]
 		}
 		for _, format := range formats {
@@ -38,7 +40,7 @@ func (in *inspection) candidates(c column) (all []notation) {
 			}
 		}
 	}
-	plain := c.seen&spelledForm == 0 && (c.seen&dottedForm == 0 || c.seen&fractionForm != 0)
+	plain := c.seen&localizedForm == 0 && (c.seen&dottedForm == 0 || c.seen&fractionForm != 0)
 	if in.format == jsonFormat || !c.takes(integerForm) || plain && (in.Decimal != "," || c.seen&fractionForm == 0) {
 		return all
 	}
@@ -79,9 +81,10 @@ func (in *inspection) tallies(chosen []int, limit string) (map[int]tally, error)
 		in.texts(chosen, limit),
 		counted,
 	)
-	return tallies, in.each(query, func(rows *sql.Rows) error {
+	err := in.each(query, func(rows *sql.Rows) error {
 		var i int
-		t, read := tally{read: map[notation]int{}}, make([]int, len(notations))
+		t := tally{read: map[notation]int{}}
+		read := make([]int, len(notations))
 		targets := []any{&i, &t.values, &t.commas, &t.marked, &t.addresses}
 		for n := range read {
 			targets = append(targets, &read[n])
@@ -93,14 +96,16 @@ func (in *inspection) tallies(chosen []int, limit string) (map[int]tally, error)
 		tallies[chosen[i]] = t
 		return err
 	})
+	return tallies, err
 }
 
-// fitting returns the candidates that read every value. If a misfit is to be an error, those that read most will do.
+// fitting returns the candidates that read every value. For a column of fixed type, where other values are errors
+// anyway, it returns those that read the most.
 func (in *inspection) fitting(c column, t tally) []notation {
-	told := notation{date: in.DateFormat}
-	if told.date != "" && t.read[told] > 0 && c.takes(dateForm) &&
-		(t.read[told] == t.values || c.fixed || c.seen&^temporalForms == spelledForm) {
-		return []notation{told}
+	notationDeclared := notation{date: in.DateFormat}
+	if notationDeclared.date != "" && t.read[notationDeclared] > 0 && c.takes(dateForm) &&
+		(t.read[notationDeclared] == t.values || c.fixed || c.seen&^temporalForms == localizedForm) {
+		return []notation{notationDeclared}
 	}
 	needed := t.values
 	if c.fixed {

@@ -11,9 +11,10 @@ import (
 
 // Trait is what a column's values have shown so far, beyond its type. It is stored between loads, and holds no value.
 type Trait struct {
-	// Empty holds the paths in the column that are text only because no value has come, as coltype spells them.
+	// Empty holds the paths in the column, as coltype.Type.Paths writes them, that are text only because they have had
+	// no value.
 	Empty []string `json:"empty,omitempty"`
-	// Unproven is set if the column holds text, and no value is known that needed it.
+	// Unproven is set if the column is text, but no value is known that requires text.
 	Unproven bool `json:"unproven,omitempty"`
 	// Fractions is how its decimals have been written, and Currency the sign that its amounts are read without.
 	Fractions fractions `json:"fractions,omitempty"`
@@ -26,17 +27,18 @@ func EmptyColumn() Trait { return Trait{Empty: []string{""}} }
 // IsEmpty reports whether the column has had no value at all.
 func (t Trait) IsEmpty() bool { return slices.Contains(t.Empty, "") }
 
-// watchEmpty has the reading fail at the first value of a column that the sample left empty, so that all rows are looked at.
+// watchEmpty has the reading fail at the first value of a column that the sample left empty, so that all rows are
+// looked at.
 func (in *inspection) watchEmpty() {
 	for i := range in.columns {
-		if c := &in.columns[i]; !c.fixed && !c.told && c.guess != 0 && c.seen == 0 {
-			c.surprise = func(text string) string { return "NOT " + blank(text) }
+		if c := &in.columns[i]; !c.fixed && !c.notationDeclared && c.guess != 0 && c.seen == 0 {
+			c.contradicts = func(text string) string { return "NOT " + blank(text) }
 		}
 	}
 }
 
-// checkUnproven tells of the columns that their table has as text, though the values that come now would have a type.
-// Text does not sort as numbers do, so a merge that is ordered by such a column stops.
+// checkUnproven adds a remark to each column that is text in its table, although the new values would have a type. Text
+// does not sort as numbers do, so it fails if a merge is ordered by such a column.
 func (in *inspection) checkUnproven() error {
 	unproven := in.columnsWhere(func(c *column) bool { return c.fixed && !c.lenient && c.trait.Unproven })
 	if in.format == csvFormat || in.format == xlsxFormat {
@@ -61,16 +63,14 @@ func (in *inspection) checkUnproven() error {
 				dialect.Fix("type"),
 			)
 		default:
-			c.remark = "is text in its table, though its values here are " + own + "; declare its " + dialect.Fix(
-				"type",
-			) +
-				" to convert the table, or as string to keep it"
+			c.remark = "is text in its table, though its values here are " + own +
+				"; declare its " + dialect.Fix("type") + " to convert the table, or as string to keep it"
 		}
 	}
 	return nil
 }
 
-// traits returns those of the earlier loads, with what this one adds.
+// traits returns the traits of the earlier loads, with what this load adds.
 func (in *inspection) traits() map[string]Trait {
 	all := map[string]Trait{}
 	maps.Copy(all, in.Traits)

@@ -74,10 +74,7 @@ func TestAmountsLoseTheirSignOnlyIfDeclared(t *testing.T) {
 			files := oneColumn(t, values)
 			reading, err := inspect(t, files, Options{Thorough: true})
 			must(t, err)
-			if notes := strings.Join(
-				reading.Notes,
-				"\n",
-			); schemaOf(reading) != asText ||
+			if notes := strings.Join(reading.Notes, "\n"); schemaOf(reading) != asText ||
 				!strings.Contains(notes, `"a" stays text, since it has amounts`) {
 				t.Errorf("got %s with the notes %q", schemaOf(reading), notes)
 			}
@@ -145,9 +142,7 @@ func TestALaterParquetFileAddsNestedFields(t *testing.T) {
 	files := folder{
 		"1.parquet": parquet(t, "SELECT {w: 1} a"),
 		"2.parquet": parquet(t, "SELECT {d: 'x', w: 2} a"),
-	}.find(
-		t,
-	)
+	}.find(t)
 	wantLoad(
 		t,
 		files,

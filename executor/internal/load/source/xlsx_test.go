@@ -32,12 +32,7 @@ func workbook(t *testing.T, change func(*excelize.File) error) []File {
 		),
 		book.SetSheetRow(s, "B5", &[]any{nil, "10115", 2, 45323, nil, false}),
 		book.MergeCell(s, "B4", "B5"),
-		book.SetCellStyle(
-			s,
-			"C4",
-			"C4",
-			padded,
-		),
+		book.SetCellStyle(s, "C4", "C4", padded),
 		book.SetCellStyle(s, "D4", "D5", money),
 		book.SetCellStyle(s, "E4", "E5", day),
 		change(book),
@@ -49,23 +44,20 @@ func workbook(t *testing.T, change func(*excelize.File) error) []File {
 
 func TestWorkbooks(t *testing.T) {
 	const schema = "item VARCHAR, zip VARCHAR, price DOUBLE, day DATE, at TIMESTAMP, ok BOOLEAN"
-	const rows = `["Tür","00420",1234.567,"2024-01-31","2024-01-31 13:45:07",true] ["Tür","10115",2.0,"2024-02-01",null,false]`
+	const rows = `["Tür","00420",1234.567,"2024-01-31","2024-01-31 13:45:07",true] ` +
+		`["Tür","10115",2.0,"2024-02-01",null,false]`
 	first := wantTable(t, workbook(t, func(*excelize.File) error { return nil }), Options{}, schema, rows)
 
 	two := workbook(t, func(book *excelize.File) error {
 		_, err := book.NewSheet("Kim")
 		return errors.Join(err, book.SetSheetCol("Kim", "A1", &[]any{"a", 1}))
 	})
-	if _, err := inspect(
-		t,
-		two,
-		Options{Protected: true},
-	); err == nil || !strings.Contains(err.Error(), "`sheet`") ||
+	if _, err := inspect(t, two, Options{Protected: true}); err == nil || !strings.Contains(err.Error(), "`sheet`") ||
 		strings.Contains(err.Error(), "Kim") {
 		t.Errorf("two sheets gave %v", err)
 	}
-	wantTable(t, two, told(dialect.Dialect{Sheet: "kim"}), "a BIGINT", "[1]")
-	wantTable(t, two, told(dialect.Dialect{Sheet: "2"}), "a BIGINT", "[1]")
+	wantTable(t, two, withDialect(dialect.Dialect{Sheet: "kim"}), "a BIGINT", "[1]")
+	wantTable(t, two, withDialect(dialect.Dialect{Sheet: "2"}), "a BIGINT", "[1]")
 	wantTable(t, two, Options{Earlier: first.Learnt}, schema, rows)
 }
 
@@ -77,17 +69,14 @@ func TestFormulasGiveTheirSavedResults(t *testing.T) {
 			book.Pkg.Store(
 				path,
 				[]byte(`<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData>`+
-					`<row r="1"><c r="A1" t="str"><f>"a"</f><v>a</v></c></row><row r="2">`+cell+`</row></sheetData></worksheet>`),
+					`<row r="1"><c r="A1" t="str"><f>"a"</f><v>a</v></c></row>`+
+					`<row r="2">`+cell+`</row></sheetData></worksheet>`),
 			)
 			return nil
 		})
 	}
 	wantTable(t, sheet(`<c r="A2"><f>6*7</f><v>42</v></c>`), Options{}, "a BIGINT", "[42]")
-	if _, err := inspect(
-		t,
-		sheet(`<c r="A2"><f>6*7</f><v></v></c>`),
-		Options{},
-	); err == nil ||
+	if _, err := inspect(t, sheet(`<c r="A2"><f>6*7</f><v></v></c>`), Options{}); err == nil ||
 		!strings.Contains(err.Error(), "formula in A2 has no saved result") {
 		t.Errorf("got %v", err)
 	}
@@ -121,19 +110,60 @@ func TestCellsKeepWhatTheSheetShows(t *testing.T) {
 		options Options
 		want    outcome
 	}{
-		"hours":           {custom("[h]:mm"), [2]any{1.5208333333333333, 0.25}, Options{}, outcome{text, `[1,"36:30:00"] [2,"06:00:00"]`, "durations", ""}},
-		"short durations": {excelize.Style{NumFmt: 46}, [2]any{0.5, 0.25}, Options{}, outcome{text, `[1,"12:00:00"] [2,"06:00:00"]`, "durations", ""}},
-		"negative":        {custom("[mm]:ss.0"), [2]any{-0.5 / 86400, 2}, Options{}, outcome{text, `[1,"-00:00:00.5"] [2,"48:00:00"]`, "durations", ""}},
-		"a clock wraps":   {custom("h:mm"), [2]any{0.5, 1.25}, Options{}, outcome{text, `[1,"12:00:00"] [2,"30:00:00"]`, "durations", ""}},
-		"times of day":    {custom("h:mm"), [2]any{0.5, 0.25}, Options{}, outcome{"n BIGINT, a TIME", `[1,"12:00:00"] [2,"06:00:00"]`, noNote, ""}},
-		"a table in days": {custom("[h]:mm"), [2]any{1.5, 0.25}, remembered("DOUBLE"), outcome{number, "[1,1.5] [2,0.25]", "numbers of days", ""}},
-		"codes as text":   {cells: [2]any{"4.10", "4.20"}, want: outcome{text, `[1,"4.10"] [2,"4.20"]`, "`type`", ""}},
-		"among numbers":   {cells: [2]any{4.25, "1.0"}, want: outcome{text, `[1,"4.25"] [2,"1.0"]`, "`type`", ""}},
-		"zeros as text":   {cells: [2]any{"00420", 7}, want: outcome{text, `[1,"00420"] [2,"7"]`, "", ""}},
-		"declared":        {cells: [2]any{"4.10", 7}, options: declared("DOUBLE"), want: outcome{number, "[1,4.1] [2,7.0]", noNote, ""}},
+		"hours": {
+			custom("[h]:mm"),
+			[2]any{1.5208333333333333, 0.25},
+			Options{},
+			outcome{text, `[1,"36:30:00"] [2,"06:00:00"]`, "durations", ""},
+		},
+		"short durations": {
+			excelize.Style{NumFmt: 46},
+			[2]any{0.5, 0.25},
+			Options{},
+			outcome{text, `[1,"12:00:00"] [2,"06:00:00"]`, "durations", ""},
+		},
+		"negative": {
+			custom("[mm]:ss.0"),
+			[2]any{-0.5 / 86400, 2},
+			Options{},
+			outcome{text, `[1,"-00:00:00.5"] [2,"48:00:00"]`, "durations", ""},
+		},
+		"a clock wraps": {
+			custom("h:mm"),
+			[2]any{0.5, 1.25},
+			Options{},
+			outcome{text, `[1,"12:00:00"] [2,"30:00:00"]`, "durations", ""},
+		},
+		"times of day": {
+			custom("h:mm"),
+			[2]any{0.5, 0.25},
+			Options{},
+			outcome{"n BIGINT, a TIME", `[1,"12:00:00"] [2,"06:00:00"]`, noNote, ""},
+		},
+		"a table in days": {
+			custom("[h]:mm"),
+			[2]any{1.5, 0.25},
+			remembered("DOUBLE"),
+			outcome{number, "[1,1.5] [2,0.25]", "numbers of days", ""},
+		},
+		"codes as text": {cells: [2]any{"4.10", "4.20"}, want: outcome{text, `[1,"4.10"] [2,"4.20"]`, "`type`", ""}},
+		"among numbers": {cells: [2]any{4.25, "1.0"}, want: outcome{text, `[1,"4.25"] [2,"1.0"]`, "`type`", ""}},
+		"zeros as text": {cells: [2]any{"00420", 7}, want: outcome{text, `[1,"00420"] [2,"7"]`, "", ""}},
+		"declared": {
+			cells:   [2]any{"4.10", 7},
+			options: declared("DOUBLE"),
+			want:    outcome{number, "[1,4.1] [2,7.0]", noNote, ""},
+		},
 		"nothing is lost": {cells: [2]any{"4.25", 7}, want: outcome{number, "[1,4.25] [2,7.0]", noNote, ""}},
-		"prices":          {custom("0.00"), [2]any{4.1, 9.5}, Options{}, outcome{number, "[1,4.1] [2,9.5]", noNote, ""}},
-		"grouped code":    {custom("000-00-0000"), [2]any{12345678, 123456789}, Options{}, outcome{text, `[1,"012345678"] [2,"123456789"]`, "", ""}},
+		"prices": {
+			custom("0.00"), [2]any{4.1, 9.5}, Options{}, outcome{number, "[1,4.1] [2,9.5]", noNote, ""},
+		},
+		"grouped code": {
+			custom("000-00-0000"),
+			[2]any{12345678, 123456789},
+			Options{},
+			outcome{text, `[1,"012345678"] [2,"123456789"]`, "", ""},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantLoad(

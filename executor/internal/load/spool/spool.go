@@ -1,5 +1,5 @@
-// Package spool keeps rows that are read more than once out of memory, in a file that
-// has no name and is encrypted under a key that only this process knows.
+// Package spool holds rows that are read more than once, outside memory. They go into a file that has no name and is
+// encrypted under a key that only this process knows.
 package spool
 
 import (
@@ -56,7 +56,9 @@ func AppendCell(to, cell []byte) []byte {
 
 // Add writes a row.
 func (s *Spool) Add(cells [][]byte) error {
-	s.Rows, s.width, s.encoded = s.Rows+1, len(cells), s.encoded[:0]
+	s.Rows++
+	s.width = len(cells)
+	s.encoded = s.encoded[:0]
 	for _, cell := range cells {
 		s.encoded = AppendCell(s.encoded, cell)
 	}
@@ -71,10 +73,12 @@ func (s *Spool) Add(cells [][]byte) error {
 // Finish ends the writing. It returns a digest of the rows that does not depend on their order.
 func (s *Spool) Finish() (string, error) { return fmt.Sprintf("%x", s.sum), s.sealer.Close() }
 
-// Open starts a pass. Its result gives each row, whose cells are only lent, and then io.EOF.
+// Open starts a pass over the rows. Its result gives each row, and then io.EOF. The cells are valid until the next
+// call.
 func (s *Spool) Open() (next func() ([][]byte, error)) {
 	plain, err := age.Decrypt(io.NewSectionReader(s.file, 0, math.MaxInt64), s.key)
-	stream, left := bufio.NewReader(plain), s.Rows
+	stream := bufio.NewReader(plain)
+	left := s.Rows
 	cells, buffers := make([][]byte, s.width), make([][]byte, s.width)
 	return func() ([][]byte, error) {
 		if left == 0 {
@@ -90,7 +94,8 @@ func (s *Spool) Open() (next func() ([][]byte, error)) {
 			cells[i] = buffers[i][:length-1]
 			_, err = io.ReadFull(stream, cells[i])
 		}
-		if left--; err != nil {
+		left--
+		if err != nil {
 			return nil, errors.New("the rows that were put aside cannot be read back; check the disk, and run again")
 		}
 		return cells, nil

@@ -10,7 +10,8 @@ import (
 	"slices"
 )
 
-// Photo returns a JPEG of 8 by 6 pixels. Its EXIF has a capture time unless taken is "", and the position 48.5 N 9.25 W if it is located.
+// Photo returns a JPEG of 8 by 6 pixels. Its EXIF has a capture time unless taken is "", and the position 48.5 N 9.25 W
+// if it is located.
 func Photo(taken string, located bool) []byte {
 	var plain bytes.Buffer
 	_ = jpeg.Encode(&plain, image.NewGray(image.Rect(0, 0, 8, 6)), nil) // a buffer takes it all
@@ -36,15 +37,8 @@ func Photo(taken string, located bool) []byte {
 		top = append(top, entry{0x8769, 4, 1, directory(entry{0x9003, 2, 20, 8})})
 	}
 	if located {
-		top = append(
-			top,
-			entry{
-				0x8825,
-				4,
-				1,
-				directory(entry{1, 2, 2, 'N'}, entry{2, 5, 3, 28}, entry{3, 2, 2, 'W'}, entry{4, 5, 3, 52}),
-			},
-		)
+		gps := directory(entry{1, 2, 2, 'N'}, entry{2, 5, 3, 28}, entry{3, 2, 2, 'W'}, entry{4, 5, 3, 52})
+		top = append(top, entry{0x8825, 4, 1, gps})
 	}
 	if top == nil {
 		return plain.Bytes()

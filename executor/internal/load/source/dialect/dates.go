@@ -13,7 +13,8 @@ var clockFormats = []string{
 	", %H:%M:%S", ", %H:%M", ", %I:%M:%S %p", ", %I:%M %p", "T%H:%M:%S",
 }
 
-// shapes turns a quoted format into a pattern. strptime itself would take 24 for the year 24, and is slow to fail.
+// shapes turns a date format into a regular expression that is tried first. strptime alone would take 24 for the year
+// 24, and is slow to fail.
 var shapes = strings.NewReplacer(
 	"%Y", `\d{4}`, "%y", `\d\d`, "%m", `(?:0?[1-9]|1[0-2])`, "%d", `\d\d?`,
 	"%H", `\d\d?`, "%I", `\d\d?`, "%M", `\d\d?`, "%S", `\d\d?`, "%f", `\d+`,
@@ -25,19 +26,7 @@ var shapes = strings.NewReplacer(
 var (
 	runTogether = regexp.MustCompile(`(?:%[YymdHIMS]){2,}`)
 	fullWidths  = strings.NewReplacer(
-		"%m",
-		`\d\d`,
-		"%d",
-		`\d\d`,
-		"%H",
-		`\d\d`,
-		"%I",
-		`\d\d`,
-		"%M",
-		`\d\d`,
-		"%S",
-		`\d\d`,
-	)
+		"%m", `\d\d`, "%d", `\d\d`, "%H", `\d\d`, "%I", `\d\d`, "%M", `\d\d`, "%S", `\d\d`)
 )
 
 // IsAllDigits reports whether a date of a format looks like a number.
@@ -51,7 +40,8 @@ func hasClock(format string) bool {
 // ContradictsISO reports whether a date format reads a date in ISO 8601 as another day.
 func ContradictsISO(format string) bool { return strings.HasPrefix(format, "%Y-%d") }
 
-// ParsedDate is SQL for a text of a date format in ISO 8601, or NULL. A time of day may follow a format that has none.
+// ParsedDate returns SQL that converts a text from a date format to ISO 8601, or gives NULL. If the format has no time
+// of day, the text may still have one.
 func ParsedDate(text, format string) string {
 	parse := func(formats string) string { return "try_strptime(trim(" + text + "), " + formats + ")" }
 	matches := func(pattern string) string { return "regexp_full_match(" + text + ", " + sqltext.String(pattern) + ")" }

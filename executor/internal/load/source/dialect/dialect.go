@@ -11,13 +11,13 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// Dialect says how files are written. What it leaves out is guessed.
+// Dialect says how files are written. Options that are unset are guessed.
 type Dialect struct {
 	Separator string `json:"separator,omitempty"`
 	Encoding  string `json:"encoding,omitempty"`
-	// Sheet is a name or, failing that, a position from 1.
+	// Sheet is a sheet's name or, if no sheet has that name, its position from 1.
 	Sheet string `json:"sheet,omitempty"`
-	// Skip counts the lines above the header, and Footer the rows below the data that are not empty.
+	// Skip is the number of lines above the header. Footer is the number of non-empty rows below the data.
 	Skip       *int   `json:"skip,omitempty"`
 	HeaderRows *int   `json:"header_rows,omitempty"`
 	Footer     *int   `json:"footer,omitempty"`
@@ -27,9 +27,10 @@ type Dialect struct {
 	// DateFormats is by column.
 	DateFormats map[string]string `json:"date_formats,omitempty"`
 	Nulls       []string          `json:"nulls,omitempty"`
-	// HivePartitioning adds the columns that folders such as dt=2024-01-31 give. Unless it is set, a note tells of them.
+	// HivePartitioning adds a column for each partition folder, such as dt=2024-01-31. If it is unset, a note mentions
+	// such folders.
 	HivePartitioning *bool `json:"hive_partitioning,omitempty"`
-	// FixedKeys vouches that the keys of JSON objects are names, and not data.
+	// FixedKeys declares that the keys of JSON objects are names, and not data.
 	FixedKeys bool `json:"fixed_keys,omitempty"`
 }
 
@@ -39,7 +40,7 @@ const None = "none"
 // ReadsFolders reports whether the names of folders give columns.
 func ReadsFolders(d Dialect) bool { return d.HivePartitioning != nil && *d.HivePartitioning }
 
-// Over returns d, with what it leaves out taken from base.
+// Over returns d, with its unset options taken from base.
 func Over(d, base Dialect) Dialect {
 	formats := map[string]string{}
 	for _, from := range []map[string]string{base.DateFormats, d.DateFormats} {
@@ -51,16 +52,10 @@ func Over(d, base Dialect) Dialect {
 		d.Nulls = base.Nulls
 	}
 	return Dialect{
-		Separator: cmp.Or(
-			d.Separator,
-			base.Separator,
-		),
-		Encoding: cmp.Or(d.Encoding, base.Encoding),
-		Sheet:    cmp.Or(d.Sheet, base.Sheet),
-		Skip: cmp.Or(
-			d.Skip,
-			base.Skip,
-		),
+		Separator:        cmp.Or(d.Separator, base.Separator),
+		Encoding:         cmp.Or(d.Encoding, base.Encoding),
+		Sheet:            cmp.Or(d.Sheet, base.Sheet),
+		Skip:             cmp.Or(d.Skip, base.Skip),
 		HeaderRows:       cmp.Or(d.HeaderRows, base.HeaderRows),
 		Footer:           cmp.Or(d.Footer, base.Footer),
 		Decimal:          cmp.Or(d.Decimal, base.Decimal),
@@ -83,7 +78,7 @@ var marks = map[string]string{
 	"point":     ".",
 }
 
-// Checked returns d with each option in its one spelling, or what is wrong with it.
+// Checked validates d, and returns it with each option in its canonical spelling.
 func Checked(d Dialect) (_ Dialect, err error) {
 	d = Over(d, Dialect{})
 	for _, mark := range []*string{&d.Separator, &d.Decimal, &d.Thousands} {
@@ -123,27 +118,10 @@ func Checked(d Dialect) (_ Dialect, err error) {
 
 var (
 	spelledOut = strings.NewReplacer(
-		"YYYY",
-		"%Y",
-		"YY",
-		"%y",
-		"MMMM",
-		"%B",
-		"MMM",
-		"%b",
-		"MM",
-		"%m",
-		"DD",
-		"%d",
-		"M",
-		"%m",
-		"D",
-		"%d",
-	)
+		"YYYY", "%Y", "YY", "%y", "MMMM", "%B", "MMM", "%b", "MM", "%m", "DD", "%d", "M", "%m", "D", "%d")
+	// A format must match all dateParts: it has only known directives, and a year, a month and a day.
 	dateParts = []*regexp.Regexp{
-		regexp.MustCompile(
-			`^(?:[^%\x00]|%[YymbBdaAHIMSfpz])+$`,
-		),
+		regexp.MustCompile(`^(?:[^%\x00]|%[YymbBdaAHIMSfpz])+$`),
 		regexp.MustCompile(`%[Yy]`),
 		regexp.MustCompile(`%[mbB]`),
 		regexp.MustCompile(`%d`),

@@ -26,7 +26,8 @@ var encodingAliases = map[string]string{
 // Encoding looks a name up as browsers do, and then in IANA's list. It returns nil for UTF-8.
 func Encoding(name string) (encoding.Encoding, error) {
 	key := strings.ToLower(name)
-	switch key = cmp.Or(encodingAliases[key], key); key {
+	key = cmp.Or(encodingAliases[key], key)
+	switch key {
 	case "utf-32", "utf-32le":
 		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), nil
 	case "utf-32be":
@@ -39,7 +40,8 @@ func Encoding(name string) (encoding.Encoding, error) {
 	switch found {
 	case nil, encoding.Replacement:
 		return nil, fault.Invalidf(
-			"the encoding %q is unknown; use a name such as utf-8, utf-16, windows-1252, iso-8859-2, cp850 or shift_jis",
+			"the encoding %q is unknown; use a name such as utf-8, utf-16, windows-1252, iso-8859-2, "+
+				"cp850 or shift_jis",
 			name,
 		)
 	case unicode.UTF8:

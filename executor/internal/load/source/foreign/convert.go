@@ -17,9 +17,10 @@ import (
 	"github.com/apache/iceberg-go"
 )
 
-// A table may have taken over Parquet files that were written without it. The library refuses those with timestamps in another
-// form than the table's, such as Spark's and Hive's INT96, and those with a column that the table's name mapping lacks.
-// Such a file is converted in memory, and the library reads the copy. It has the same rows in the same order.
+// A table may have adopted Parquet files that were not written for it. The Iceberg library refuses files whose
+// timestamps have another form than the table's, such as Spark's and Hive's INT96, and files with a column that the
+// table's name mapping lacks. Such a file is converted in memory, and the library reads the copy, which has the same
+// rows in the same order.
 
 // conversion says how one file is converted.
 type conversion struct {
@@ -64,10 +65,8 @@ func planConversion(from *file.Reader, columns *iceberg.Schema, mapping iceberg.
 // findIDs notes the field id of each leaf column in a field, and reports whether the field itself has one.
 func findIDs(field pqarrow.SchemaField, name string, mapping []iceberg.MappedField, ids map[int]int) bool {
 	var mapped iceberg.MappedField
-	if at := slices.IndexFunc(
-		mapping,
-		func(m iceberg.MappedField) bool { return slices.Contains(m.Names, name) },
-	); at >= 0 {
+	hasName := func(m iceberg.MappedField) bool { return slices.Contains(m.Names, name) }
+	if at := slices.IndexFunc(mapping, hasName); at >= 0 {
 		mapped = mapping[at]
 	}
 	stated, _ := field.Field.Metadata.GetValue("PARQUET:field_id")
@@ -210,8 +209,8 @@ func copyTimestamps(from file.ColumnChunkReader, to *file.Int64ColumnChunkWriter
 	})
 }
 
-// int96Micros reads the nanoseconds of a day, and then its Julian number. As nanoseconds since 1970, which Arrow would make of
-// them, years such as 1 and 9999 overflow.
+// int96Micros converts an INT96, which holds the nanoseconds of a day and then its Julian day number, to microseconds
+// since 1970. Arrow would convert it to nanoseconds, which overflow for years such as 1 and 9999.
 func int96Micros(value parquet.Int96) int64 {
 	const julianDayOf1970, microsOfADay = 2_440_588, 86_400_000_000
 	nanos := int64(binary.LittleEndian.Uint64(value[:8]))

@@ -23,7 +23,8 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// Files says where a table's files may be: here or on S3, and never in the lake, which would lead past the gate.
+// Files says where a table's files may be: on this machine or on S3, but never in the lake, where reading them would
+// bypass the gate.
 type Files struct {
 	Dir     string
 	Objects *objects.Client
@@ -35,13 +36,14 @@ var (
 	fileScheme   = regexp.MustCompile(`^file:(//)?`)
 )
 
-// reader is the library's way to the files. It remembers its first failure, which is fit to show where the library's may not be.
+// reader is the file system through which the Iceberg library reads. It remembers its first error, which is safe to
+// show, whereas the library's may quote values.
 type reader struct {
 	Files
 	ctx     context.Context
 	once    sync.Once
 	failure error
-	// dataFiles holds the locations of those that may have to be converted to fit the metadata.
+	// dataFiles holds the locations of the data files, which may have to be converted to fit the metadata.
 	dataFiles map[string]bool
 	metadata  table.Metadata
 }
@@ -59,7 +61,7 @@ func (r *reader) Open(location string) (icebergio.File, error) {
 		err = fault.Invalidf("the file %s does not exist; name the table's current metadata file", location)
 	}
 	if err == nil && r.dataFiles[location] {
-		file, err = r.fitted(file, location)
+		file, err = r.convertIfNeeded(file, location)
 	}
 	if err != nil && r.dataFiles[location] {
 		err = fault.New(fault.KindOf(err), "%s", withoutPartitionValues(err.Error()))
@@ -91,8 +93,8 @@ func (r *reader) open(location string) (icebergio.File, error) {
 	return object{file, location}, err
 }
 
-// fitted returns a data file as it is, or else closes it and returns a converted copy.
-func (r *reader) fitted(original icebergio.File, location string) (fit icebergio.File, err error) {
+// convertIfNeeded returns a data file as it is, or else closes it and returns a converted copy.
+func (r *reader) convertIfNeeded(original icebergio.File, location string) (fit icebergio.File, err error) {
 	defer func() {
 		// The Parquet library panics on some damage, and its messages may quote values.
 		if recover() != nil || err != nil && fault.KindOf(err) != fault.Invalid {
@@ -131,7 +133,7 @@ func (converted) Close() error { return nil }
 
 func (*reader) Remove(string) error { return errors.ErrUnsupported }
 
-// object is its own fs.FileInfo.
+// object is an open file for the Iceberg library. It is also its own fs.FileInfo.
 type object struct {
 	content
 	location string

@@ -10,9 +10,9 @@ import (
 	"github.com/apache/iceberg-go/table"
 )
 
-// Files that came from Hive's folders lack the columns that they are partitioned by. Iceberg has readers take such a column's
-// value from the file's partition. The library does not, but it fills a missing column with its default, so the files of each
-// partition are read under a schema whose defaults are that partition's values.
+// Files that came from Hive's folders lack the columns that they are partitioned by. Iceberg has readers take such a
+// column's value from the file's partition. The library does not, but it fills a missing column with its default, so
+// the files of each partition are read under a schema whose defaults are that partition's values.
 
 // fileGroup is files that are read under one schema.
 type fileGroup struct {
@@ -43,7 +43,8 @@ func groupFiles(metadata table.Metadata, tasks []table.FileScanTask) []*fileGrou
 	return groups
 }
 
-// partitionValues returns, by column id, the identity partitions' values that a file may lack. It has the columns that it has counts for.
+// partitionValues returns, by column id, the values of the identity partitions whose columns a file may lack. A file is
+// known to have a column if its manifest has counts for it.
 func partitionValues(metadata table.Metadata, file iceberg.DataFile) map[int]any {
 	values := map[int]any{}
 	spec := metadata.PartitionSpecByID(int(file.SpecID()))
@@ -78,7 +79,7 @@ func withDefaults(fields []iceberg.NestedField, values map[int]any) []iceberg.Ne
 	return fields
 }
 
-// scanMetadata is a table's, as a scan is to see it.
+// scanMetadata is a table's metadata, with the schema and the properties that a scan needs.
 type scanMetadata struct {
 	table.Metadata
 	schema *iceberg.Schema
@@ -86,7 +87,7 @@ type scanMetadata struct {
 
 func (m scanMetadata) CurrentSchema() *iceberg.Schema { return m.schema }
 
-// Properties keep a file from being read in ranges of bytes, which would not be those of a converted file.
+// Properties turns off the splitting of files into byte ranges, which would not match a converted file.
 func (m scanMetadata) Properties() iceberg.Properties {
 	properties := iceberg.Properties{}
 	maps.Copy(properties, m.Metadata.Properties())

@@ -21,7 +21,7 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// Table is one as its metadata file describes it.
+// Table is an Iceberg table at the version that one metadata file describes.
 type Table struct {
 	files    Files
 	location string
@@ -37,7 +37,7 @@ func Open(ctx context.Context, files Files, location string) (*Table, error) {
 		)
 	}
 	r := &reader{Files: files, ctx: ctx}
-	loaded, err := table.NewFromLocation(ctx, table.Identifier{"source"}, location, r.system, nil)
+	loaded, err := table.NewFromLocation(ctx, table.Identifier{"source"}, location, r.fileSystem, nil)
 	if err != nil {
 		// The parser's message may quote a file that is something else.
 		return nil, cmp.Or(
@@ -69,12 +69,12 @@ func Open(ctx context.Context, files Files, location string) (*Table, error) {
 	return &Table{files, location, loaded.Metadata()}, nil
 }
 
-func (r *reader) system(context.Context) (icebergio.IO, error) { return r, nil }
+func (r *reader) fileSystem(context.Context) (icebergio.IO, error) { return r, nil }
 
 // ID is the same for all versions of the table.
 func (t *Table) ID() string { return t.metadata.TableUUID().String() }
 
-// State changes whenever the rows or the columns may have.
+// State returns a text that changes whenever the rows or the columns may have changed.
 func (t *Table) State() string {
 	var snapshot int64
 	if current := t.metadata.CurrentSnapshot(); current != nil {
@@ -95,14 +95,15 @@ func (t *Table) WriteParquet(ctx context.Context, to io.Writer) error {
 		ctx.Err(),
 		r.failure,
 		fmt.Errorf(
-			"the table at %s cannot be read: one of its files is damaged or broke off, or its rows do not fit in memory",
+			"the table at %s cannot be read: one of its files is damaged or broke off, "+
+				"or its rows do not fit in memory",
 			t.location,
 		),
 	)
 }
 
 func (t *Table) scan(r *reader, schema *iceberg.Schema) *table.Scan {
-	return table.New(table.Identifier{"source"}, scanMetadata{t.metadata, schema}, t.location, r.system, nil).Scan()
+	return table.New(table.Identifier{"source"}, scanMetadata{t.metadata, schema}, t.location, r.fileSystem, nil).Scan()
 }
 
 // plan returns the table's current files, and tells the reader which they are.
@@ -113,7 +114,8 @@ func (t *Table) plan(ctx context.Context, r *reader) ([]table.FileScanTask, erro
 	if err != nil {
 		return nil, err
 	}
-	r.dataFiles, r.metadata = map[string]bool{}, t.metadata
+	r.dataFiles = map[string]bool{}
+	r.metadata = t.metadata
 	for i, task := range tasks {
 		if err := checkTask(task); err != nil {
 			return nil, err

@@ -33,9 +33,9 @@ func (r *row) set(position int, text string, kinds CellKinds) {
 	r.kinds[position] = kinds
 }
 
-// settleCells finds the kinds of each column's cells, and writes durations as hours, minutes and seconds.
-// Up to here they were days, so that a total could be checked. They stay so in a column that must hold numbers.
-func (t *Table) settleCells(rows []row, o Options) {
+// finishCells finds the kinds of each column's cells, and rewrites durations as hours, minutes and seconds. Until this
+// point durations are days, so that a total can be checked. They stay days in a column that must hold numbers.
+func (t *Table) finishCells(rows []row, o Options) {
 	t.Cells = make([]CellKinds, len(t.kept))
 	for i, position := range t.kept {
 		inDays := coltype.IsNumber(o.Types[strings.ToLower(t.Names[i])])
@@ -51,7 +51,7 @@ func (t *Table) settleCells(rows []row, o Options) {
 	}
 }
 
-// asHours takes days with either decimal mark, and keeps milliseconds.
+// asHours formats a number of days, with either decimal mark, as hours, minutes, seconds and milliseconds.
 func asHours(days string) string {
 	number, _ := strconv.ParseFloat(strings.Replace(days, ",", ".", 1), 64) // it was written from a number
 	milliseconds := int64(math.Round(math.Abs(number) * 864e5))

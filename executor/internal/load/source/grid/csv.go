@@ -31,11 +31,11 @@ type parser struct {
 	cells     []string
 
 	lineEnd string
-	// irregular is set by what DuckDB would read in another way, or not at all.
+	// irregular is set once the text has something that DuckDB would read differently, or not at all.
 	irregular bool
 }
 
-// next returns a row that holds until the next call, or io.EOF.
+// next returns a row that is valid until the next call, or io.EOF.
 func (p *parser) next() (row, error) {
 	for {
 		if p.text == "" && p.source == nil {
@@ -65,7 +65,8 @@ func (p *parser) next() (row, error) {
 }
 
 func (p *parser) parse() (row, error) {
-	text, at, breaks := p.text, 0, 0
+	text := p.text
+	at, breaks := 0, 0
 	for p.cells = p.cells[:0]; ; at++ {
 		start := p.skipSpaces(at)
 		var cell string
@@ -73,7 +74,8 @@ func (p *parser) parse() (row, error) {
 			end := closingQuote(text, start+1)
 			if end < 0 && p.source != nil {
 				return row{}, errIncomplete
-			} else if end < 0 {
+			}
+			if end < 0 {
 				return row{}, syntaxError{
 					p.line + breaks + 1,
 					`a quoted cell is not closed; close it, and write a quote inside a cell as ""`,
@@ -83,10 +85,12 @@ func (p *parser) parse() (row, error) {
 			breaks += lineBreaks(cell)
 			after := p.skipSpaces(end + 1)
 			p.irregular = p.irregular || start > at || after > end+1
-			if at = after; at < len(text) && !p.endsCell(text[at]) {
+			at = after
+			if at < len(text) && !p.endsCell(text[at]) {
 				return row{}, syntaxError{
 					p.line + breaks + 1,
-					`text follows a closing quote, or an earlier quote is not closed; write a quote inside a quoted cell as ""`,
+					`text follows a closing quote, or an earlier quote is not closed; ` +
+						`write a quote inside a quoted cell as ""`,
 				}
 			}
 		} else {
@@ -117,7 +121,8 @@ func (p *parser) finish(end, breaks int) (row, error) {
 	p.lineEnd = cmp.Or(p.lineEnd, lineEnd)
 	p.irregular = p.irregular || lineEnd != "" && lineEnd != p.lineEnd || end >= DirectRowBytes/2
 	r := row{cells: p.cells, line: p.line + 1, text: p.text[:end]}
-	p.text, p.line = rest[len(lineEnd):], p.line+1+breaks
+	p.text = rest[len(lineEnd):]
+	p.line += 1 + breaks
 	return r, nil
 }
 
@@ -136,7 +141,8 @@ func closingQuote(text string, at int) int {
 		if next < 0 {
 			return -1
 		}
-		if at += next; at+1 == len(text) || text[at+1] != '"' {
+		at += next
+		if at+1 == len(text) || text[at+1] != '"' {
 			return at
 		}
 		at += 2
@@ -151,7 +157,7 @@ func lineBreaks(text string) int {
 	return count
 }
 
-// skipLines passes over lines whatever quotes they have.
+// skipLines skips physical lines, without regard to quotes.
 func skipLines(text *bufio.Reader, count int) {
 	for count > 0 {
 		b, err := text.ReadByte()

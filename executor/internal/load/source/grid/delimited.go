@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/load/source/dialect"
 )
 
-// separators are in the order that settles a tie: a comma is likelier than the first two to be part of a value.
+// separators are in the order of preference for a tie. A comma is more likely than the first two to be part of a value.
 var separators = []byte{'\t', ';', ',', '|'}
 
 var separatorLine = regexp.MustCompile(`^"?sep=([\t -~])"?[;,\t]*[\r\n]`)
@@ -42,7 +42,7 @@ func CSV(ctx context.Context, f File, o Options) (*Table, error) {
 		return nil, err
 	}
 	t.Separator = string(d.separator)
-	sample, err := t.frame(ctx, o)
+	sample, err := t.locateTable(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -50,14 +50,14 @@ func CSV(ctx context.Context, f File, o Options) (*Table, error) {
 	if t.Direct && !o.Thorough && o.Footer == nil && len(sample) == sampleRows && t.width > 1 &&
 		!slices.ContainsFunc(sample, t.isSuspect) {
 		if clean, err := d.endsInData(ctx, t); clean || err != nil {
-			t.keep(slices.Repeat([]bool{true}, t.width))
+			t.nameColumns(slices.Repeat([]bool{true}, t.width))
 			return t, err
 		}
 	}
 	return t, t.survey(ctx, o)
 }
 
-// sniff settles the separator from the start of the file.
+// sniff finds the separator from the start of the file.
 func (d *delimited) sniff(ctx context.Context, t *Table, o Options) error {
 	text, err := d.Open(ctx, d.encoding)
 	if err != nil {
@@ -65,10 +65,11 @@ func (d *delimited) sniff(ctx context.Context, t *Table, o Options) error {
 	}
 	defer text.Close()
 	t.Compression = text.Compression
-	told := o.Separator
+	declared := o.Separator
 	first, _ := text.Peek(4096) // a failure recurs below
 	if match := separatorLine.FindSubmatch(first); match != nil {
-		told, d.skip = cmp.Or(told, string(match[1])), 1
+		declared = cmp.Or(declared, string(match[1]))
+		d.skip = 1
 	}
 	if o.Skip != nil {
 		d.skip = max(d.skip, *o.Skip)
@@ -79,16 +80,19 @@ func (d *delimited) sniff(ctx context.Context, t *Table, o Options) error {
 		return d.Unreadable(err)
 	}
 	start := string(content)
-	if told != "" {
-		d.separator = told[0]
-	} else if d.separator = guessSeparator(start, o.Earlier.Separator); d.separator != ',' {
-		t.note("is split at %q", d.separator)
+	if declared != "" {
+		d.separator = declared[0]
+	} else {
+		d.separator = guessSeparator(start, o.Earlier.Separator)
+		if d.separator != ',' {
+			t.note("is split at %q", d.separator)
+		}
 	}
 	d.padded = isPadded(start, d.separator)
 	return nil
 }
 
-// guessSeparator takes the one that splits most rows into the same number of cells.
+// guessSeparator returns the separator that splits the most rows into the same number of cells.
 func guessSeparator(start, earlier string) byte {
 	best, most := byte(','), 0
 	for _, separator := range append([]byte(earlier), separators...) {
@@ -113,16 +117,18 @@ func guessSeparator(start, earlier string) byte {
 
 // isPadded reports whether a space follows every separator that a cell follows.
 func isPadded(start string, separator byte) bool {
-	p, spaces := parser{text: start, separator: separator}, 0
+	p := parser{text: start, separator: separator}
+	spaces := 0
 	for range 50 {
 		r, err := p.next()
 		if err != nil {
 			break
 		}
+		hasQuoted := strings.Contains(r.text, string(separator)+` "`) || strings.Contains(r.text, string(separator)+`"`)
 		for _, cell := range r.cells[1:] {
 			if strings.HasPrefix(cell, " ") {
 				spaces++
-			} else if cell != "" && !strings.Contains(r.text, string(separator)+` "`) && !strings.Contains(r.text, string(separator)+`"`) {
+			} else if cell != "" && !hasQuoted {
 				return false
 			}
 		}
@@ -130,7 +136,8 @@ func isPadded(start string, separator byte) bool {
 	return spaces > 0
 }
 
-// endsInData looks at the last line alone. A part of a row is suspect, which only costs a survey.
+// endsInData reports whether the file's last line looks like data. If that line is only a part of a row, the answer is
+// false, which only costs a survey.
 func (d *delimited) endsInData(ctx context.Context, t *Table) (bool, error) {
 	end, err := d.end(ctx, 64<<10)
 	if err != nil {
@@ -148,7 +155,8 @@ func (d *delimited) open(ctx context.Context) (cursor, error) {
 		return nil, err
 	}
 	skipLines(text.Reader, d.skip)
-	return &textCursor{d, text, parser{source: text, separator: d.separator, padded: d.padded, line: d.skip}}, nil
+	p := parser{source: text, separator: d.separator, padded: d.padded, line: d.skip}
+	return &textCursor{file: d, text: text, parser: p}, nil
 }
 
 type textCursor struct {
@@ -160,16 +168,16 @@ type textCursor struct {
 func (c *textCursor) next() (row, error) {
 	r, err := c.parser.next()
 	if syntax, ok := errors.AsType[syntaxError](err); ok {
-		return r, c.file.wrong(syntax.line, "%s", syntax.cause)
+		return r, c.file.errorAt(syntax.line, "%s", syntax.cause)
 	}
 	switch {
 	case errors.Is(err, io.EOF):
 	case err != nil:
 		err = c.file.Unreadable(err)
 	case c.file.encoding == UTF8 && !utf8.ValidString(r.text):
-		err = c.file.wrong(r.line, "the text is not UTF-8; correct the line, or set %s", dialect.Fix("encoding"))
-	case c.file.encoding != UTF8 && strings.Contains(r.text, "\ufffd"): // what a decoder makes of bytes that it does not know
-		err = c.file.wrong(
+		err = c.file.errorAt(r.line, "the text is not UTF-8; correct the line, or set %s", dialect.Fix("encoding"))
+	case c.file.encoding != UTF8 && strings.Contains(r.text, "\ufffd"): // a decoder's mark for bad bytes
+		err = c.file.errorAt(
 			r.line,
 			"the text is not %s; correct the line, or set %s",
 			c.file.encoding,

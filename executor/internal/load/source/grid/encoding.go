@@ -57,7 +57,8 @@ func (f File) Encoding(ctx context.Context, o Options) (name, note string, err e
 	return f.guessEncoding(t.Reader, o)
 }
 
-// guessEncoding shows the library the first letters beyond ASCII, since it looks at no more than 1,024 bytes.
+// guessEncoding guesses from the first non-ASCII bytes. It has to find them itself, since the library looks at only
+// 1,024 bytes.
 func (f File) guessEncoding(content *bufio.Reader, o Options) (name, note string, err error) {
 	limit := sampleBytes
 	if o.Thorough || o.Convert {
@@ -78,9 +79,8 @@ func (f File) guessEncoding(content *bufio.Reader, o Options) (name, note string
 	case o.Earlier.Encoding != "":
 		return o.Earlier.Encoding, "is read as " + o.Earlier.Encoding + ", like earlier files", nil
 	}
-	return name, "is not UTF-8, and is read as " + name + "; if letters come out wrong, set " + dialect.Fix(
-		"encoding",
-	), nil
+	note = "is not UTF-8, and is read as " + name + "; if letters come out wrong, set " + dialect.Fix("encoding")
+	return name, note, nil
 }
 
 // firstBeyondASCII returns the first run of bytes that are not ASCII, if one starts within about limit bytes.

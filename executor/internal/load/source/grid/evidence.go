@@ -8,20 +8,21 @@ import (
 	"unicode/utf8"
 )
 
-// This file weighs whether a row names the columns or is one of the rows of data. Taking data for names
-// loses a row and, since names are stored in clear, gives away a protected one.
+// This file decides whether a row names the columns or is data. Taking data for names loses a row and, since names are
+// stored unencrypted, discloses it.
 
 var (
-	// nameEndings end the names of columns, as in "Last name", and hardly ever a value.
+	// nameEndings are words that often end a column's name, as in "Last name", and hardly ever a value.
 	nameEndings = wordSet("id name names key code number no nr date time type amount count address email phone")
-	// usualNames are whole names. Some also end values, as in "Kansas City".
+	// usualNames count only as whole names, since some also end values, as in "Kansas City".
 	usualNames = wordSet(
 		"age birthday category city class color colour comment comments company country county customer day " +
-			"department description diagnosis district dob employee first firstname fullname gender group iban item job label " +
-			"language last lastname location member message month nationality note notes occupation patient person place plan " +
-			"postcode price product region religion result role sex size ssn state status street subject surname team text " +
-			"title town user username value year zip " +
-			"abteilung adresse alter anrede befund bemerkung beruf datum diagnose firma geschlecht kunde land nachname ort plz " +
+			"department description diagnosis district dob employee first firstname fullname gender group iban item " +
+			"job label language last lastname location member message month nationality note notes occupation " +
+			"patient person place plan postcode price product region religion result role sex size ssn state status " +
+			"street subject surname team text title town user username value year zip " +
+			"abteilung adresse alter anrede befund bemerkung beruf datum diagnose firma geschlecht kunde land " +
+			"nachname ort plz " +
 			"stadt strasse straße telefon vorname wohnort " +
 			"nom prénom pays ville apellido ciudad nombre país città cognome nome cidade naam plaats",
 	)
@@ -81,11 +82,13 @@ type candidate struct {
 }
 
 func newCandidate(names row, below []row) candidate {
-	isRepeat := func(r row) bool { return slices.Equal(r.cells, names.cells) || len(r.cells) < min(len(names.cells), 2) }
+	isRepeat := func(r row) bool {
+		return slices.Equal(r.cells, names.cells) || len(r.cells) < min(len(names.cells), 2)
+	}
 	return candidate{names, slices.DeleteFunc(slices.Clone(below), isRepeat)}
 }
 
-// values returns the cells below one of the row's, without those that say that there is no value.
+// values returns the cells of a column below the row, except those that mark a missing value.
 func (c candidate) values(column int) (values []string) {
 	for _, r := range c.below {
 		if cell := r.cell(column); cell != "" && !absentLike.MatchString(cell) {
@@ -95,7 +98,7 @@ func (c candidate) values(column int) (values []string) {
 	return values
 }
 
-// countCells counts the filled cells of which something holds.
+// countCells counts the non-empty cells for which holds is true.
 func (c candidate) countCells(holds func(column int, cell string) bool) (count int) {
 	for i := range c.cells {
 		if cell := c.cell(i); cell != "" && holds(i, cell) {
@@ -105,7 +108,7 @@ func (c candidate) countCells(holds func(column int, cell string) bool) (count i
 	return count
 }
 
-// hasCell reports whether something holds of a filled cell.
+// hasCell reports whether holds is true for a non-empty cell.
 func (c candidate) hasCell(holds func(column int, cell string) bool) bool {
 	for i := range c.cells {
 		if cell := c.cell(i); cell != "" && holds(i, cell) {
@@ -123,8 +126,8 @@ func (c candidate) recurs() bool {
 	})
 }
 
-// isProven reports whether the row is shown to be names: by what is known of the source, by words above numbers,
-// by its words themselves, or by a way of writing that sets it apart.
+// isProven reports whether there is evidence that the row holds names: the source's known columns, words above numbers,
+// common column names, or a style that differs from the rows below.
 func (c candidate) isProven(o Options) bool {
 	isDeclared := func(_ int, cell string) bool { return o.Declared[strings.ToLower(cell)] }
 	if c.hasCell(isDeclared) || o.knowsAll(c.cells) {
@@ -159,7 +162,8 @@ func (c candidate) hasOneCasing() bool {
 	return casing != NoCase && !c.hasCell(func(_ int, cell string) bool { return CasingOf(cell) != casing })
 }
 
-// mixesCases reports whether some cells start with a small letter and others with a capital, as a row of names hardly does.
+// mixesCases reports whether some cells start with a small letter and others with a capital, as a row of names hardly
+// does.
 func (c candidate) mixesCases() bool {
 	return c.hasCell(func(_ int, cell string) bool { return CasingOf(cell) == LowerCase }) &&
 		c.hasCell(func(_ int, cell string) bool { return CasingOf(cell) == Capitalized })
@@ -183,7 +187,7 @@ func isVariable(text string) bool { return strings.Contains(text, "_") || len(te
 
 func hasDigit(text string) bool { return strings.ContainsAny(text, "0123456789") }
 
-// isAll is false if there are no values, which show nothing.
+// isAll reports whether there are values, and holds is true for all of them.
 func isAll(values []string, holds func(string) bool) bool {
 	return len(values) > 0 && !slices.ContainsFunc(values, func(value string) bool { return !holds(value) })
 }
@@ -216,7 +220,8 @@ func (o Options) ValueAmong(names []string) int {
 	position, values := 0, 0
 	for i, name := range names {
 		if LooksLikeValue(name) && o.Types[strings.ToLower(name)] == "" {
-			position, values = i+1, values+1
+			position = i + 1
+			values++
 		}
 	}
 	if o.Protected || 3*values >= (row{cells: names}).filled() {

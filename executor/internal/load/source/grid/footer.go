@@ -14,29 +14,22 @@ import (
 )
 
 var (
-	// closing ends a table wherever it stands, and remark where data is not written like it.
-	closing = regexp.MustCompile(
+	// endMark matches a line that always ends a table. footnote matches one that ends it unless the data looks the
+	// same. aside matches weaker signs of a note.
+	endMark = regexp.MustCompile(
 		"^(?:_{4,}$|-{4,}$|={4,}$|```$|\x1a$|©|" + `(?i:\(\d+ (?:rows?|records?)(?: affected)?\)$))`,
 	)
-	remark = regexp.MustCompile(
-		`^(?i:(?:sources?|notes?|footnotes?|legend|quelle|stand|hinweis|fuente|fonte|bron|copyright|rows|records|as of|last updated?) ?:` +
-			`|(?:generated|exported|created|printed|downloaded|extracted)(?::| (?:on|at|by|from)\b)|end of (?:report|file|data))`,
+	footnote = regexp.MustCompile(
+		`^(?i:(?:sources?|notes?|footnotes?|legend|quelle|stand|hinweis|fuente|fonte|bron|copyright|` +
+			`rows|records|as of|last updated?) ?:` +
+			`|(?:generated|exported|created|printed|downloaded|extracted)(?::| (?:on|at|by|from)\b)` +
+			`|end of (?:report|file|data))`,
 	)
 	aside = regexp.MustCompile(`^(?:[#*]|//|\pL[\pL ]{1,30}: )`)
 
 	totalWords = []string{
-		"total",
-		"totals",
-		"grand total",
-		"sum",
-		"summe",
-		"gesamt",
-		"gesamtsumme",
-		"insgesamt",
-		"totale",
-		"totaal",
-		"合計",
-		"合计",
+		"total", "totals", "grand total", "sum", "summe", "gesamt", "gesamtsumme", "insgesamt", "totale", "totaal",
+		"合計", "合计",
 	}
 )
 
@@ -58,12 +51,12 @@ func (t *Table) mayBeFooter(r row) bool {
 		return true
 	}
 	first, _ := r.first()
-	return filled == 2 && strings.ContainsAny(first, ": ") && remark.MatchString(first)
+	return filled == 2 && strings.ContainsAny(first, ": ") && footnote.MatchString(first)
 }
 
 // footer returns how many of the waiting rows are not data.
-func (s *survey) footer(ctx context.Context, told *int) (int, error) {
-	if told != nil {
+func (s *survey) footer(ctx context.Context, declaredRows *int) (int, error) {
+	if declaredRows != nil {
 		return len(s.waiting), nil
 	}
 	notes := len(s.waiting) - s.footerStart()
@@ -77,59 +70,60 @@ func (s *survey) footer(ctx context.Context, told *int) (int, error) {
 	if !isTotal(last) || !last.hasValue() || s.totals > 0 || s.rows == 0 {
 		return notes, nil
 	}
-	if sums, err := s.addsUpTo(ctx, last); sums || err != nil {
+	if isSum, err := s.addsUpTo(ctx, last); isSum || err != nil {
 		return notes + 1, err
 	}
-	return 0, s.wrong(
+	return 0, s.errorAt(
 		last.line,
-		"the row is called a total, but is not the sum of the rows above; set %s to %d to leave it out, or to %d to load it",
+		"the row is called a total, but is not the sum of the rows above; "+
+			"set %s to %d to leave it out, or to %d to load it",
 		dialect.Fix("footer"),
 		notes+1,
 		notes,
 	)
 }
 
-// footerStart returns the position of the first waiting row from which all are notes.
+// footerStart returns the index of the waiting row with which the footer starts, or their number if there is none.
 func (s *survey) footerStart() int {
-	start, lone := len(s.waiting), s.lone
+	start := len(s.waiting)
 	for i := len(s.waiting) - 1; i >= 0; i-- {
 		r := s.waiting[i]
 		first, _ := r.first()
 		if LooksLikeValue(first) ||
 			r.filled() > 1 &&
-				(isTotal(r.row) || r.hasValue() && !remark.MatchString(first) && !aside.MatchString(first)) {
+				(isTotal(r.row) || r.hasValue() && !footnote.MatchString(first) && !aside.MatchString(first)) {
 			break
 		}
-		if s.opensFooter(
-			r,
-			lone > 0 || i > 0 && !r.gap && len(s.waiting[0].cells) == s.width && !isTotal(s.waiting[0].row),
-		) {
+		followsData := i > 0 && !r.gap && len(s.waiting[0].cells) == s.width && !isTotal(s.waiting[0].row)
+		if s.opensFooter(r, s.lone > 0 || followsData) {
 			start = i
 		}
 	}
 	return start
 }
 
-// opensFooter needs stronger signs from a row that has the table's width, the more so if the data has rows like it.
+// opensFooter reports whether a row starts the footer. A row that has the table's width needs stronger evidence, the
+// more so if the data has rows like it.
 func (s *survey) opensFooter(r waitingRow, likeData bool) bool {
 	first, position := r.first()
 	prose := r.filled() == 1 && strings.Contains(first, " ")
 	switch {
-	case closing.MatchString(first):
+	case endMark.MatchString(first):
 		return true
 	case len(r.cells) != s.width:
-		return remark.MatchString(first) || r.filled() == 1 && aside.MatchString(first) || prose && r.gap
+		return footnote.MatchString(first) || r.filled() == 1 && aside.MatchString(first) || prose && r.gap
 	case likeData:
 		return false
 	}
-	return remark.MatchString(first) ||
+	return footnote.MatchString(first) ||
 		prose && (r.gap && aside.MatchString(first) || position < len(s.typed) && s.typed[position])
 }
 
 // addsUpTo reports whether one of the total's numbers is its column's sum, with either decimal mark.
 func (s *survey) addsUpTo(ctx context.Context, total row) (bool, error) {
 	above := *s.Table
-	above.before, above.kept = total.line, make([]int, s.width)
+	above.before = total.line
+	above.kept = make([]int, s.width)
 	for i := range above.kept {
 		above.kept[i] = i
 	}
@@ -143,7 +137,8 @@ func (s *survey) addsUpTo(ctx context.Context, total row) (bool, error) {
 		cells, _, err := rows.Next()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return false, err
 		}
 		for i, cell := range cells {
@@ -164,27 +159,16 @@ func (s *survey) addsUpTo(ctx context.Context, total row) (bool, error) {
 }
 
 var markReadings = [2]*strings.Replacer{
-	strings.NewReplacer(
-		",",
-		"",
-		" ",
-		"",
-		"\u00a0",
-		"",
-		"'",
-		"",
-	),
+	strings.NewReplacer(",", "", " ", "", "\u00a0", "", "'", ""),
 	strings.NewReplacer(".", "", ",", ".", " ", "", "\u00a0", "", "'", ""),
 }
 
-// amounts reads a cell with a decimal point and with a decimal comma. What is no number is 0.
+// amounts parses a cell once with a decimal point and once with a decimal comma. A result is 0 if the cell is not a
+// number.
 func amounts(cell string) (values [2]float64) {
 	for i, reading := range markReadings {
-		if value, err := strconv.ParseFloat(
-			reading.Replace(cell),
-			64,
-		); err == nil && !math.IsNaN(value) &&
-			!math.IsInf(value, 0) {
+		value, err := strconv.ParseFloat(reading.Replace(cell), 64)
+		if err == nil && !math.IsNaN(value) && !math.IsInf(value, 0) {
 			values[i] = value
 		}
 	}

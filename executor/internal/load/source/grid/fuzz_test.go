@@ -57,14 +57,8 @@ func FuzzParser(f *testing.F) {
 			return
 		}
 		blank := func(cells []string) bool { return len(cells) == 1 && cells[0] == "" }
-		if got, want = slices.DeleteFunc(
-			got,
-			blank,
-		), slices.DeleteFunc(
-			want,
-			blank,
-		); err != nil ||
-			!slices.EqualFunc(got, want, slices.Equal) {
+		got, want = slices.DeleteFunc(got, blank), slices.DeleteFunc(want, blank)
+		if err != nil || !slices.EqualFunc(got, want, slices.Equal) {
 			t.Fatalf("got %q, %v, want %q", got, err, want)
 		}
 	})

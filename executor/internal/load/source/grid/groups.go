@@ -7,8 +7,9 @@ import (
 
 // This file makes one name for each column from a header of several rows, in which a label may span columns.
 
-// joinedLabels gives a column the labels that span it, unless its table is known under the names that joinLabels gives.
-func joinedLabels(header []row, o Options) []string {
+// chooseLabels names each column after the labels that span it. It spreads them strictly, unless the names from
+// joinLabels are all known already.
+func chooseLabels(header []row, o Options) []string {
 	widest := joinLabels(header)
 	if o.knowsAll(widest) {
 		return widest
@@ -16,7 +17,7 @@ func joinedLabels(header []row, o Options) []string {
 	return readDownwards(spread(header, true))
 }
 
-// joinLabels lets each label span as many columns as it can.
+// joinLabels names each column after the labels above it, with each label spanning as many columns as it can.
 func joinLabels(header []row) []string { return readDownwards(spread(header, false)) }
 
 func readDownwards(header [][]string) []string {
@@ -33,9 +34,9 @@ func readDownwards(header [][]string) []string {
 	return labels
 }
 
-// spread returns the header's cells, with each label repeated above the columns that it spans. A sheet's merged cells say
-// which those are. Otherwise a label reaches to the next one, to the end of the group above it, or to a column with no name.
-// If strict, it also ends where the names that groups have in common do.
+// spread returns the header's cells, with each label repeated above the columns that it spans. In a sheet, merged cells
+// say which those are. Otherwise a label reaches up to the next label, the end of the group above it, or a column with
+// no name. If strict, it also ends after the names that the groups have in common.
 func spread(header []row, strict bool) [][]string {
 	width, merged := 0, false
 	for _, r := range header {
@@ -61,7 +62,7 @@ func spread(header []row, strict bool) [][]string {
 	}
 	last := len(cells) - 1
 	for level := range last {
-		// Where a file writes its labels out above each column, a blank one means none.
+		// If a file repeats its labels above each column, a blank cell means no label.
 		if level > 0 && repeatsALabel(header[0]) {
 			break
 		}
@@ -93,8 +94,8 @@ func continuesGroup(cells [][]string, level, column int) bool {
 	return named && !parted
 }
 
-// isAfterCommonNames spots a column such as the last of "q1, q2, q1, q2, comment", which belongs to neither group.
-// In "q1, q2, q1, q2, q3" it goes on with the numbering, and so does belong.
+// isAfterCommonNames detects a column such as the last of "q1, q2, q1, q2, comment", which belongs to neither group. In
+// "q1, q2, q1, q2, q3" the last column continues the numbering, and so does belong.
 func isAfterCommonNames(names []string, column int) bool {
 	isRepeated := func(name string) bool {
 		first := slices.Index(names, name)
@@ -105,8 +106,8 @@ func isAfterCommonNames(names []string, column int) bool {
 		stem(names[column]) != stem(names[column-1])
 }
 
-// hasCentredLabel spots a first label that stands above the middle of its columns: a name to its left recurs in a later
-// group, and the name below it is not one of those to its left.
+// hasCentredLabel detects a first label that stands above the middle of its columns: a name to its left recurs in a
+// later group, and the name below it is not one of those to its left.
 func hasCentredLabel(header []row) bool {
 	top, names := header[0], header[len(header)-1]
 	_, first := top.first()

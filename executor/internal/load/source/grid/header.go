@@ -15,14 +15,15 @@ const maxHeaderRows = 6
 const unitPattern = `[kMGTcdmµμn]?(?:[gmlLsWVAJNBt]|Wh|Hz|Pa|bar|mol|cal|m[²³23])|` +
 	`.{0,6}[%‰°\p{Sc}].{0,6}|\pL{1,4}/\pL{1,4}[²³23]?|` +
 	`[kT]?(?:EUR|USD|GBP|CHF|JPY|CNY|CAD|AUD|INR)|[hdKCF]|ha|ft|in|lbs?|oz|mi|mph|rpm|bpm|ppm|dB|mmHg|psi|UTC|` +
-	`(?i:pcs|min|sec|(?:second|minute|hour|day|week|month|year|unit|piece|euro|dollar)s?|count|number|percent|anzahl|prozent|stück)`
+	`(?i:pcs|min|sec|(?:second|minute|hour|day|week|month|year|unit|piece|euro|dollar)s?|` +
+	`count|number|percent|anzahl|prozent|stück)`
 
 var (
 	unitLike  = regexp.MustCompile(`^[(\[]?(?:in )?(?:` + unitPattern + `)[)\]]?$`)
 	bracketed = regexp.MustCompile(`^[(\[].+[)\]]$`)
 )
 
-// findHeader takes the header from the first of the rows.
+// findHeader finds the header at the start of the rows, and sets the labels.
 func (t *Table) findHeader(s start, rows []row, o Options) error {
 	if o.HeaderRows != nil {
 		return t.takeHeader(s, rows, o)
@@ -48,7 +49,7 @@ func (t *Table) findHeader(s start, rows []row, o Options) error {
 	return t.checkLabels()
 }
 
-// takeHeader takes as many rows as the user has said.
+// takeHeader takes as many rows for the header as the user has declared.
 func (t *Table) takeHeader(s start, rows []row, o Options) error {
 	if *o.HeaderRows > len(rows) {
 		return fault.Invalidf("%s has fewer rows than %s says; lower it", t.Name, dialect.Fix("header_rows"))
@@ -58,8 +59,8 @@ func (t *Table) takeHeader(s start, rows []row, o Options) error {
 		t.labels = make([]string, len(rows[0].cells))
 		return t.checkLabels()
 	}
-	t.labels = joinedLabels(t.header, o)
-	// A table that has its names from one of the rows goes on with them.
+	t.labels = chooseLabels(t.header, o)
+	// If the known names of the columns are those of one header row, keep using that row.
 	at := slices.IndexFunc(t.header, func(r row) bool { return s.namesAll(r.cells) && o.knowsAll(r.cells) })
 	if at >= 0 && !o.knowsAll(t.labels) {
 		t.labels = joinLabels(t.header[at : at+1])
@@ -78,9 +79,9 @@ func (t *Table) guessLabels(s start, o Options) error {
 		t.labels = joinLabels(t.header[at : at+1])
 		taken = fmt.Sprintf("those of line %d", t.header[at].line)
 	} else {
-		t.labels = joinedLabels(t.header, o)
+		t.labels = chooseLabels(t.header, o)
 		if hasCentredLabel(t.header) && !o.knowsAll(t.labels) {
-			return t.wrong(t.header[0].line, "it is unclear which columns the labels of this row span; "+
+			return t.errorAt(t.header[0].line, "it is unclear which columns the labels of this row span; "+
 				"put each label above the first of its columns or, to leave the row out, set %s", dialect.Fix("skip"))
 		}
 	}
@@ -93,15 +94,17 @@ func (t *Table) guessLabels(s start, o Options) error {
 	return nil
 }
 
-// checkGuess stops where the supposed header may be data or a title, or may lack a row.
+// checkGuess fails if the guessed header may be data or a title, or may lack a row.
 func (t *Table) checkGuess(s start, data []row, o Options) error {
-	line, headerRows := t.header[0].line, dialect.Fix("header_rows")
+	line := t.header[0].line
+	headerRows := dialect.Fix("header_rows")
 	if position := o.ValueAmong(t.labels); position != 0 {
-		return t.wrong(line, "the first row looks like data, as in column %d; set %s to 0 if there is no header, "+
-			"or to 1 if these are names; or set %s or %s", position, headerRows, dialect.Fix("skip"), dialect.Fix("separator"))
+		return t.errorAt(line, "the first row looks like data, as in column %d; set %s to 0 if there is no header, "+
+			"or to 1 if these are names; or set %s or %s",
+			position, headerRows, dialect.Fix("skip"), dialect.Fix("separator"))
 	}
 	if len(data) > 1 && s.mayBeAboveNames(t.labels, newCandidate(data[0], data[1:]), o) {
-		return t.wrong(
+		return t.errorAt(
 			line,
 			"some columns have no name here, and the next row may name them; set %s if this is a title, "+
 				"or else %s",
@@ -113,10 +116,10 @@ func (t *Table) checkGuess(s start, data []row, o Options) error {
 	switch {
 	case names.isProven(o):
 	case names.recurs():
-		return t.wrong(line, "the first row looks like data, since one of its cells recurs below it; "+
+		return t.errorAt(line, "the first row looks like data, since one of its cells recurs below it; "+
 			"set %s to 0 if there is no header, or to 1 if these are names", headerRows)
 	case o.NamesNeedProof:
-		return t.wrong(
+		return t.errorAt(
 			line,
 			"nothing tells the first row from the data, and the names of a protected file's columns are "+
 				"stored in clear; set %s to 1 if these are names, or to 0 if there is no header",
@@ -126,8 +129,8 @@ func (t *Table) checkGuess(s start, data []row, o Options) error {
 	return nil
 }
 
-// mayBeAboveNames reports whether labels that leave columns unnamed may be a title or groups, with the names in the next row.
-// The first column does not count, since programs leave that of their row labels unnamed.
+// mayBeAboveNames reports whether labels that leave columns unnamed may be a title or groups, with the names in the
+// next row. The first column does not count, since programs leave that of their row labels unnamed.
 func (s start) mayBeAboveNames(labels []string, next candidate, o Options) bool {
 	header := row{cells: labels}
 	unnamed := next.countCells(func(column int, _ string) bool { return column > 0 && header.cell(column) == "" })
@@ -142,17 +145,17 @@ func (t *Table) checkLabels() error {
 		return fault.Invalidf("%s has more than %d columns; check its line endings, or split it", t.Name, MaxColumns)
 	}
 	if slices.ContainsFunc(t.labels, func(label string) bool { return strings.ContainsRune(label, 0) }) {
-		return t.wrong(t.header[0].line, "a name has a NUL character; remove it, or set %s", dialect.Fix("encoding"))
+		return t.errorAt(t.header[0].line, "a name has a NUL character; remove it, or set %s", dialect.Fix("encoding"))
 	}
 	return nil
 }
 
 // rowWords counts the cells of a row that may continue a header.
 type rowWords struct {
-	// typed counts the columns of numbers or dates, words the cells above them that say something, and units those that are units.
-	typed, words, units int
-	// texts counts the cells above columns of text, but for remarks in brackets.
-	texts int
+	typed int // columns of numbers or dates
+	words int // cells above those columns that are neither empty nor a mark for a missing value
+	units int // those of the words that are units of measure
+	texts int // cells above columns of text, except remarks in brackets
 }
 
 func (s start) countWords(r row) (n rowWords) {
@@ -176,20 +179,22 @@ func (s start) countWords(r row) (n rowWords) {
 	return n
 }
 
-// continuesHeader tells a further row of names or units from a first row of data, by its words over columns of numbers.
+// continuesHeader reports whether a row is a further row of names or units, rather than the first row of data. It goes
+// by the row's words above columns of numbers, and fails if it cannot tell.
 func (t *Table) continuesHeader(s start, above []row, r candidate, o Options) (bool, error) {
 	isYear := func(column int, cell string) bool { return s.typed[column] && yearLike.MatchString(cell) }
 	if s.width == 1 || len(r.cells) != s.width || r.hasValue() || r.hasCell(isYear) || r.recurs() {
 		return false, nil
 	}
-	unclear := t.wrong(
+	unclear := t.errorAt(
 		r.line,
 		"this may be a further row of the header or the first row of data; set %s to %d or to %d",
 		dialect.Fix("header_rows"),
 		len(above)+1,
 		len(above),
 	)
-	n, labels := s.countWords(r.row), joinLabels(above)
+	n := s.countWords(r.row)
+	labels := joinLabels(above)
 	complete := s.namesAll(labels)
 	switch {
 	case n.words == 0:
@@ -231,8 +236,8 @@ func (s start) namesEach(labels []string, columns []bool) bool {
 	return true
 }
 
-// keep names the columns. One with neither a name nor a value is left out.
-func (t *Table) keep(filled []bool) {
+// nameColumns sets the table's Names. It leaves out columns with neither a name nor a value.
+func (t *Table) nameColumns(filled []bool) {
 	taken := map[string]bool{}
 	for _, label := range t.labels {
 		taken[strings.ToLower(label)] = true
@@ -247,7 +252,8 @@ func (t *Table) keep(filled []bool) {
 		name := label
 		if label == "" || given[strings.ToLower(label)] {
 			if label == "" {
-				label, unnamed = fmt.Sprint("column", len(t.kept)+1), unnamed+1
+				label = fmt.Sprint("column", len(t.kept)+1)
+				unnamed++
 			} else {
 				repeated++
 			}

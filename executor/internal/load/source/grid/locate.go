@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// start is the first rows of a file that are not empty.
+// start is a sample of a file: its first non-empty rows.
 type start struct {
 	rows  []row
 	gap   []bool // whether an empty row comes before
@@ -19,8 +19,8 @@ type start struct {
 	typed []bool // whether they mostly fill it with numbers or dates
 }
 
-// frame finds the header, and returns the rows that it has sampled.
-func (t *Table) frame(ctx context.Context, o Options) ([]row, error) {
+// locateTable finds the titles, the header and the table's width, and returns the rows that it has sampled.
+func (t *Table) locateTable(ctx context.Context, o Options) ([]row, error) {
 	s, err := t.readStart(ctx)
 	if err != nil {
 		return nil, err
@@ -28,7 +28,8 @@ func (t *Table) frame(ctx context.Context, o Options) ([]row, error) {
 	if len(s.rows) == 0 {
 		return nil, fault.Invalidf("%s is empty; it needs at least a header row", t.Name)
 	}
-	if s.measure(); s.width > MaxColumns {
+	s.measure()
+	if s.width > MaxColumns {
 		return nil, fault.Invalidf(
 			"%s has more than %d columns; check its line endings, or split it",
 			t.Name,
@@ -51,11 +52,13 @@ func (t *Table) frame(ctx context.Context, o Options) ([]row, error) {
 	if err := t.findHeader(s, rows, o); err != nil {
 		return nil, err
 	}
-	t.after, t.before, t.typed = rows[0].line-1, math.MaxInt, s.typed
+	t.after = rows[0].line - 1
+	t.before = math.MaxInt
+	t.typed = s.typed
 	if len(t.header) > 0 {
 		t.after = t.header[len(t.header)-1].line
 	}
-	t.settleWidth(rows[len(t.header):], s.width)
+	t.chooseWidth(rows[len(t.header):], s.width)
 	return s.rows, nil
 }
 
@@ -73,25 +76,30 @@ func (t *Table) readStart(ctx context.Context) (s start, err error) {
 		case err != nil && len(s.rows) < 2:
 			return s, err
 		case err != nil:
-			return s, nil // the survey meets it again, after the rows before it
+			return s, nil // the survey will report it, unless an earlier row is wrong
 		case r.isEmpty():
 			gap = true
 		default:
-			s.rows, s.gap, gap, size = append(s.rows, r.clone()), append(s.gap, gap), false, size+len(r.text)
+			s.rows = append(s.rows, r.clone())
+			s.gap = append(s.gap, gap)
+			gap = false
+			size += len(r.text)
 		}
 	}
 	return s, nil
 }
 
+// measure sets the sample's width, used and typed.
 func (s *start) measure() {
 	widths, most := map[int]int{}, 0
 	for _, r := range s.rows {
 		width := len(r.cells)
-		if widths[width]++; width > 1 && widths[width] > most {
+		widths[width]++
+		if width > 1 && widths[width] > most {
 			s.width, most = width, widths[width]
 		}
 	}
-	// A separator in the odd row does not make a table.
+	// A separator in a few rows does not make a table of several columns.
 	if most == 0 || len(s.rows[0].cells) == 1 && (most == 1 || 3*most < len(s.rows)-maxTitleRows) {
 		s.width = 1
 	}
@@ -108,12 +116,14 @@ func (s *start) measure() {
 		filled, values := 0, 0
 		for _, r := range body {
 			if cell := r.cell(i); cell != "" {
-				if filled++; valueLike.MatchString(cell) {
+				filled++
+				if valueLike.MatchString(cell) {
 					values++
 				}
 			}
 		}
-		s.used[i], s.typed[i] = 2*filled > len(body) || len(body) == 0, 2*values > filled
+		s.used[i] = 2*filled > len(body) || len(body) == 0
+		s.typed[i] = 2*values > filled
 	}
 }
 
@@ -126,14 +136,15 @@ func (s start) usedColumns() (count int) {
 	return count
 }
 
-// settleWidth allows for a separator at the end of the header alone, or of every row of data.
-func (t *Table) settleWidth(data []row, usual int) {
+// chooseWidth sets the table's width. It allows for a trailing separator in the header alone, or in every row of data.
+func (t *Table) chooseWidth(data []row, usual int) {
 	t.width = len(t.labels)
 	if len(data) == 0 {
 		return
 	}
 	switch first := data[0]; {
-	case len(first.cells) < t.width && (row{cells: t.labels[len(first.cells):]}).isEmpty() && (len(first.cells) == usual || len(data) == 1):
+	case len(first.cells) < t.width && (row{cells: t.labels[len(first.cells):]}).isEmpty() &&
+		(len(first.cells) == usual || len(data) == 1):
 		t.width = len(first.cells)
 		t.labels = t.labels[:t.width]
 	case len(first.cells) == usual && usual > t.width && (row{cells: first.cells[t.width:]}).isEmpty():

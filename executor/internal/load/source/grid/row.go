@@ -15,10 +15,10 @@ type row struct {
 	kinds map[int]CellKinds
 }
 
-// cursor yields all rows of a file, each of which holds until the next, and then io.EOF.
+// cursor yields all rows of a file, and then io.EOF. Each row is valid until the next call.
 type cursor interface {
 	next() (row, error)
-	// irregular reports whether the rows so far are beyond DuckDB's reader.
+	// irregular reports whether DuckDB's reader would misread the rows so far.
 	irregular() bool
 	close()
 }
@@ -28,7 +28,7 @@ func (r row) clone() row {
 	return r
 }
 
-// cell is trimmed, and empty beyond the row's end.
+// cell returns a cell without surrounding spaces, or "" beyond the row's end.
 func (r row) cell(i int) string {
 	if i >= len(r.cells) {
 		return ""
@@ -72,7 +72,8 @@ var (
 // NullPattern matches the usual ways to write that there is no value.
 const NullPattern = `(?i:n/?a|n\.a\.|null|nil|none|nan|\\N|#[A-Z/0]+[!?]?|[-–—.?x/]|--|\.\.\.?)`
 
-// LooksLikeValue spots numbers, dates, addresses and UUIDs. Years are common names of columns.
+// LooksLikeValue reports whether a text is a number, a date, an email address or a UUID. Years do not count, since they
+// are common names of columns.
 func LooksLikeValue(name string) bool {
 	return valueLike.MatchString(name) && !yearLike.MatchString(name)
 }

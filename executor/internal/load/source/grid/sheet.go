@@ -35,12 +35,12 @@ type numberStyle struct {
 func newSheet(f File, book *excelize.File, name, decimal string) *sheet {
 	properties, _ := book.GetWorkbookProps() // without them, the defaults hold
 	return &sheet{
-		f,
-		book,
-		name,
-		cmp.Or(decimal, "."),
-		properties.Date1904 != nil && *properties.Date1904,
-		map[int]numberStyle{},
+		File:     f,
+		book:     book,
+		name:     name,
+		decimal:  cmp.Or(decimal, "."),
+		from1904: properties.Date1904 != nil && *properties.Date1904,
+		styles:   map[int]numberStyle{},
 	}
 }
 
@@ -80,7 +80,8 @@ func (s *sheet) read(ctx context.Context) ([]row, error) {
 			return nil, ctx.Err()
 		}
 	}
-	return rows, s.applyMerges(rows, merged)
+	err = s.applyMerges(rows, merged)
+	return rows, err
 }
 
 // applyMerges repeats a cell that spans rows in each. One that spans columns, like a title, stays one cell,
@@ -152,7 +153,7 @@ func (s *sheet) text(x, y int, value string) (string, CellKinds, error) {
 }
 
 func (s *sheet) number(raw string, number float64, style numberStyle) (string, CellKinds) {
-	// A time's format on more days than this hides a date, and does not wrap a duration.
+	// A number in a time format that is more than longestDuration days is a date, and not a duration.
 	const longestDuration, lastDay = 10_000, 2958466
 	isTime := style.clock && !style.date
 	var kinds CellKinds
@@ -214,9 +215,10 @@ func (s *sheet) style(cell string) (numberStyle, error) {
 	if err != nil {
 		return numberStyle{}, err
 	}
-	if n := found.NumFmt; found.CustomNumFmt != nil {
+	if found.CustomNumFmt != nil {
 		s.styles[id] = styleOf(*found.CustomNumFmt)
 	} else {
+		n := found.NumFmt // one of the built-in formats of ECMA-376
 		clock := n >= 18 && n <= 22 || n == 32 || n == 33 || n == 45 || n == 47
 		date := n >= 14 && n <= 17 || n == 22 || n >= 27 && n <= 31 || n >= 34 && n <= 36 || n >= 50 && n <= 58
 		s.styles[id] = numberStyle{date: date, clock: clock, elapsed: n == 46}

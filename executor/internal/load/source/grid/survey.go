@@ -1,7 +1,6 @@
 package grid
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,9 +17,10 @@ type survey struct {
 	// waiting holds the latest rows, which are the footer if no data follows.
 	waiting []waitingRow
 	filled  []bool
-	// These count the rows of data: all, those with one cell filled, and those that are called a total.
-	rows, lone, totals int
-	last               int // the line of the last one
+	rows    int // rows of data so far
+	lone    int // those of them with only one cell filled
+	totals  int // those of them that are called a total
+	last    int // the line of the last one
 }
 
 type waitingRow struct {
@@ -39,26 +39,33 @@ func (t *Table) survey(ctx context.Context, o Options) error {
 	var empty, repeats int
 	for gap := false; err == nil; {
 		var r row
-		switch r, err = c.next(); {
+		r, err = c.next()
+		switch {
 		case err != nil, r.line <= t.after:
 		case r.isEmpty():
-			if gap = true; r.text != "" || len(r.cells) > 1 || t.width == 1 {
+			gap = true
+			if r.text != "" || len(r.cells) > 1 || t.width == 1 {
 				empty++
 			}
 		case t.repeatsHeader(r):
 			repeats++
 		default:
-			err, gap = s.add(waitingRow{r, gap}, o.Footer), false
+			err = s.add(waitingRow{r, gap}, o.Footer)
+			gap = false
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		return cmp.Or(s.admitAllBut(len(s.waiting)-s.footerStart()), err)
+		// An error in a waiting row comes earlier in the file, and so is reported first.
+		if earlier := s.admitAllBut(len(s.waiting) - s.footerStart()); earlier != nil {
+			return earlier
+		}
+		return err
 	}
 	footer, err := s.footer(ctx, o.Footer)
-	if err == nil {
-		err = s.admitAllBut(footer)
-	}
 	if err != nil {
+		return err
+	}
+	if err := s.admitAllBut(footer); err != nil {
 		return err
 	}
 	if footer > 0 && o.Footer == nil {
@@ -74,8 +81,10 @@ func (t *Table) survey(ctx context.Context, o Options) error {
 	if repeats > 0 {
 		t.note("repeats its header in %s, left out", count(repeats, "row"))
 	}
-	t.before, t.Direct = s.last+1, t.Direct && footer+empty+repeats == 0 && !c.irregular()
-	if t.keep(s.filled); len(t.Names) == 0 {
+	t.before = s.last + 1
+	t.Direct = t.Direct && footer+empty+repeats == 0 && !c.irregular()
+	t.nameColumns(s.filled)
+	if len(t.Names) == 0 {
 		return fault.Invalidf("%s has no column; check %s", t.Name, dialect.Fix("footer"))
 	}
 	return nil
@@ -86,13 +95,16 @@ func (s *survey) add(r waitingRow, footer *int) error {
 	if footer != nil {
 		room = *footer
 	} else if !s.mayBeFooter(r.row) {
-		return cmp.Or(s.admitAllBut(0), s.admit(r.row))
+		if err := s.admitAllBut(0); err != nil {
+			return err
+		}
+		return s.admit(r.row)
 	}
 	s.waiting = append(s.waiting, waitingRow{r.clone(), r.gap})
 	return s.admitAllBut(room)
 }
 
-// admitAllBut takes the waiting rows for data, except for the latest.
+// admitAllBut accepts the waiting rows as data, except for the given number of latest ones.
 func (s *survey) admitAllBut(latest int) error {
 	for ; len(s.waiting) > latest; s.waiting = s.waiting[1:] {
 		r := s.waiting[0].row
@@ -115,7 +127,8 @@ func (s *survey) admit(r row) error {
 	for i, filled := range s.filled {
 		s.filled[i] = filled || r.cell(i) != ""
 	}
-	s.rows, s.last = s.rows+1, r.line
+	s.rows++
+	s.last = r.line
 	return nil
 }
 

@@ -20,17 +20,17 @@ const (
 	MaxColumns = 10_000
 )
 
-// Options steer the search for a table.
+// Options configures the search for a table.
 type Options struct {
 	dialect.Dialect
-	// Earlier settles what a file leaves open.
+	// Earlier is the dialect of earlier loads, which decides what a file leaves ambiguous.
 	Earlier dialect.Dialect
 	// Types holds the types that columns must have. Declared holds the columns that the user has named,
 	// and Seen those of earlier files. All go by lower-case name.
 	Types          map[string]string
 	Declared, Seen map[string]bool
-	// Protected makes a header suspect sooner, since names reach the catalog in clear.
-	// With NamesNeedProof, a first row is taken for the header only if something shows that it is.
+	// Protected rejects a doubtful header sooner, since names reach the catalog unencrypted. With NamesNeedProof, a
+	// first row is taken for the header only if there is evidence that it is.
 	Protected, NamesNeedProof bool
 	// Thorough reads every row even of a file that seems clean. Convert also rules out Table.Direct.
 	Thorough, Convert bool
@@ -40,10 +40,11 @@ type Options struct {
 type Table struct {
 	File
 	Names []string
-	Notes []string // each continues the file's name
+	Notes []string // each is a phrase that follows the file's name
 	// Cells says for each name what a sheet has stored that its text does not show.
 	Cells []CellKinds
-	// Direct is set if the file is a header and rows of data in UTF-8, as far as it was read.
+	// Direct is set if DuckDB can read the file itself: as far as it was read, it is a header and rows of data in
+	// UTF-8.
 	Direct                                  bool
 	Separator, Encoding, Compression, Sheet string
 
@@ -70,7 +71,7 @@ func (t *Table) hasPlainHeader() bool {
 		!slices.Contains(t.labels[1:], "") && !strings.ContainsAny(t.header[0].text, "\r\n")
 }
 
-// repeatsHeader spots the seam between exports that were joined.
+// repeatsHeader reports whether a row repeats the header, as where several exports were concatenated.
 func (t *Table) repeatsHeader(r row) bool {
 	return slices.ContainsFunc(t.header, func(h row) bool {
 		for i := range max(len(r.cells), len(h.cells)) {
@@ -95,7 +96,8 @@ func (t *Table) Rows(ctx context.Context) (*Rows, error) {
 	return &Rows{t, c, make([]string, len(t.kept))}, err
 }
 
-// Next returns a cell for each name, which hold until the next call, and their line. It ends with io.EOF.
+// Next returns a cell for each name, and the row's line. The cells are valid until the next call. After the last row it
+// returns io.EOF.
 func (rows *Rows) Next() ([]string, int, error) {
 	for t := rows.table; ; {
 		r, err := rows.cursor.next()
@@ -119,23 +121,25 @@ func (rows *Rows) Next() ([]string, int, error) {
 	}
 }
 
-// Close releases the file.
+// Close closes the file.
 func (rows *Rows) Close() { rows.cursor.close() }
 
 func (t *Table) checkWidth(r row) error {
 	named := len(t.labels)
 	switch {
 	case len(r.cells) < t.width:
-		return t.wrong(
+		return t.errorAt(
 			r.line,
-			"the row has fewer cells than the %d of the header; complete or remove it or, if notes follow the table, set %s",
+			"the row has fewer cells than the %d of the header; complete or remove it or, "+
+				"if notes follow the table, set %s",
 			t.width,
 			dialect.Fix("footer"),
 		)
 	case len(r.cells) > t.width, !(row{cells: r.cells[named:]}).isEmpty():
-		return t.wrong(
+		return t.errorAt(
 			r.line,
-			"the row has more cells than the %d of the header; put cells that contain the separator in quotes, or set %s or, under a title, %s",
+			"the row has more cells than the %d of the header; put cells that contain the separator in quotes, "+
+				"or set %s or, under a title, %s",
 			named,
 			dialect.Fix("separator"),
 			dialect.Fix("skip"),

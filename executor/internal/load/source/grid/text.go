@@ -20,12 +20,12 @@ const byteOrderMark = "\ufeff"
 // File is a file to read, and what messages call it.
 type File struct{ Path, Name string }
 
-// Unreadable words a failure to read the file.
+// Unreadable returns the error for a failure to read the file.
 func (f File) Unreadable(err error) error {
 	return fault.Invalidf("cannot read %s: %w; check that the file is complete and that you may read it", f.Name, err)
 }
 
-func (f File) wrong(line int, format string, arguments ...any) error {
+func (f File) errorAt(line int, format string, arguments ...any) error {
 	return fault.Invalidf("%s, line %d: %s", f.Name, line, fmt.Sprintf(format, arguments...))
 }
 
@@ -37,7 +37,7 @@ type Text struct {
 	inflater    *zstd.Decoder
 }
 
-// Close releases the file.
+// Close closes the file.
 func (t *Text) Close() {
 	if t.inflater != nil {
 		t.inflater.Close()
@@ -110,12 +110,14 @@ func (f File) end(ctx context.Context, size int) ([]byte, error) {
 	var last []byte
 	for block := make([]byte, size); ; {
 		n, err := t.Read(block)
-		if last = append(last, block[:n]...); len(last) > 4*size {
+		last = append(last, block[:n]...)
+		if len(last) > 4*size {
 			last = append(last[:0], last[len(last)-size:]...)
 		}
 		if errors.Is(err, io.EOF) {
 			return last, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, f.Unreadable(err)
 		}
 	}

@@ -12,7 +12,7 @@ const maxTitleRows = 40
 // countTitles counts the rows above the table.
 func (t *Table) countTitles(s start, o Options) (int, error) {
 	if s.width == 1 {
-		// Only prose that is set apart can be told from the name of the one column.
+		// With one column, only a phrase that an empty row sets apart can be told from the column's name.
 		if len(s.rows) > 2 && s.gap[1] && isProse(s.rows[0]) && s.typed[0] &&
 			!valueLike.MatchString(s.rows[1].cell(0)) {
 			return 1, nil
@@ -62,8 +62,8 @@ func (s start) isTitle(i int) bool {
 	return r.hasValue() || s.usedColumns() > 2 || !strings.HasSuffix(r.cell(position+1), ":") && !s.rows[i+1].hasValue()
 }
 
-// isAboveWiderRow is for sparse tables, whose rows have as few cells as a title. It reports whether the rows of one cell
-// from here on end at an empty row, with a row of several words after that.
+// isAboveWiderRow is for sparse tables, whose rows have as few cells as a title. It reports whether the rows of one
+// cell from here on end at an empty row, with a row of several words after that.
 func (s start) isAboveWiderRow(i int) bool {
 	for ; i < min(len(s.rows), maxTitleRows); i++ {
 		if r := s.rows[i]; r.filled() > 1 {
@@ -73,7 +73,8 @@ func (s start) isAboveWiderRow(i int) bool {
 	return false
 }
 
-// leaveHeaderRows takes back the titles that a header of a given size needs, or it would end in a row of data.
+// leaveHeaderRows returns the number of titles, less those that a header of the given size needs so as not to end in a
+// row of data.
 func (s start) leaveHeaderRows(titles, size int) int {
 	endsInData := func() bool {
 		last := titles + size - 1
@@ -90,8 +91,8 @@ func (s start) leaveHeaderRows(titles, size int) int {
 	return titles
 }
 
-// checkTitles stops where the supposed titles may be the header and the first rows. That is so above columns of text alone,
-// unless the row after them shows that it is the header.
+// checkTitles fails if the guessed titles may really be the header and the first rows. That can happen if all columns
+// are text, unless the row after the titles is proven to be the header.
 func (t *Table) checkTitles(s start, titles int, o Options) error {
 	last := s.rows[titles-1]
 	if slices.Contains(s.typed, true) || isComment(last) ||
@@ -107,7 +108,7 @@ func (t *Table) checkTitles(s start, titles int, o Options) error {
 	case isSetApart:
 		return nil
 	case !hasColumns:
-		return t.wrong(
+		return t.errorAt(
 			s.rows[0].line,
 			"this may be a title, or the name of a single column whose values contain %q; set %s to the "+
 				"number of lines above the header, or %s to a character that the file lacks, such as tab",
@@ -116,7 +117,7 @@ func (t *Table) checkTitles(s start, titles int, o Options) error {
 			dialect.Fix("separator"),
 		)
 	case len(last.cells) == s.width && s.usedColumns() <= 2, o.Protected:
-		return t.wrong(
+		return t.errorAt(
 			last.line,
 			"this may be a title or the header; set %s to the number of lines above the header",
 			dialect.Fix("skip"),

@@ -43,20 +43,21 @@ func XLSX(ctx context.Context, f File, o Options) (*Table, error) {
 		rows = rows[min(*o.Skip, len(rows)):]
 	}
 	t.open = func(context.Context) (cursor, error) { return &sheetCursor{rows}, nil }
-	if _, err := t.frame(ctx, o); err != nil {
+	if _, err := t.locateTable(ctx, o); err != nil {
 		return nil, err
 	}
 	if err := t.survey(ctx, o); err != nil {
 		return nil, err
 	}
-	t.settleCells(rows, o)
+	t.finishCells(rows, o)
 	return t, nil
 }
 
-// badWorkbook leaves out the library's words, which may quote the file.
+// badWorkbook returns the error for a damaged workbook. It leaves out the library's message, which may quote the file.
 func (f File) badWorkbook() error {
 	return fault.Invalidf(
-		"%s cannot be read as xlsx; check that it is complete, has no password and unpacks to less than 1 GiB, or save it again as .xlsx or CSV",
+		"%s cannot be read as xlsx; check that it is complete, has no password and unpacks to less than 1 GiB, "+
+			"or save it again as .xlsx or CSV",
 		f.Name,
 	)
 }
@@ -113,10 +114,11 @@ func (t *Table) chooseSheet(book *excelize.File, o Options) (string, error) {
 	return chosen, nil
 }
 
-// SheetKey is how a sheet is remembered, since its name may be a person's.
+// SheetKey returns a short hash by which a sheet is remembered, since its name may be a person's.
 func SheetKey(name string) string { return fmt.Sprintf("%.3x", sha256.Sum256([]byte(name))) }
 
-// showsCells is true for a damaged sheet, so that reading it reports the damage.
+// showsCells reports whether a sheet is visible and not empty. It is true for a damaged sheet, so that reading it
+// reports the damage.
 func showsCells(book *excelize.File, sheet string) bool {
 	if visible, err := book.GetSheetVisible(sheet); err == nil && !visible {
 		return false
