@@ -1,13 +1,14 @@
-// Package erasure finds a person's rows by their labels and by keyed digests of their keys, so that
-// nothing has to remember who was erased. It makes SQL, and runs none.
+// Package erasure finds a person's rows by the columns' labels and by keyed digests of the person's keys, so that
+// nothing has to store who was erased. It builds SQL, and runs none.
 //
-// A tombstone is the digest of a value within a domain, and a handle is a column with the values of a domain:
+// A tombstone is the digest of an erased value within a domain. A handle is a column that holds values of a domain. The
+// domains are:
 //
 //	subject customer          a person's key
 //	source.invoices.id        a referenced key that leads to a person
-//	value source.crm.email    a column and its unchanged copies, where a table has them without a key
-//	given source.list.email   the same in any row without a key, now and later, without regard to case
-//	named email               every column of that name, likewise
+//	value source.crm.email    a column and its unchanged copies, in tables that have no key for the person
+//	given source.list.email   that column in any row without a key, also in later loads, ignoring case
+//	named email               like "given", but for every column of that name
 package erasure
 
 import (
@@ -30,21 +31,21 @@ const KeyDomain = "\x01erased"
 // Tombstones holds digests, by the domain of their values.
 type Tombstones map[string][]string
 
-// Add takes in a value.
+// Add adds the tombstone of a value.
 func (t Tombstones) Add(key []byte, domain, value string) {
 	if digest := Digest(key, domain+"\n"+value); !slices.Contains(t[domain], digest) {
 		t[domain] = append(t[domain], digest)
 	}
 }
 
-// AddAll takes in other tombstones.
+// AddAll adds other tombstones.
 func (t Tombstones) AddAll(other Tombstones) {
 	for domain, digests := range other {
 		t[domain] = append(t[domain], digests...)
 	}
 }
 
-// Without returns the tombstones but for some of one domain.
+// Without returns a copy of the tombstones, without some digests of one domain.
 func (t Tombstones) Without(domain string, digests []string) Tombstones {
 	rest := maps.Clone(t)
 	rest[domain] = slices.DeleteFunc(
@@ -57,8 +58,8 @@ func (t Tombstones) Without(domain string, digests []string) Tombstones {
 	return rest
 }
 
-// Barring returns the tombstones that keep rows from being loaded. The others are of values such as a name, which were
-// the person's alone among the rows of the time, and may be a newcomer's as well.
+// Barring returns the tombstones that keep rows out of later loads. It leaves out those of a ValueDomain: a value such
+// as a name was the person's alone at the time of the erasure, but a newcomer may have it too.
 func (t Tombstones) Barring() Tombstones {
 	barring := maps.Clone(t)
 	maps.DeleteFunc(barring, func(domain string, _ []string) bool { return ValueOrigin(domain) != "" })
@@ -83,7 +84,8 @@ func (t Tombstones) Has(h Handle) string {
 	return fmt.Sprintf("coalesce(%s IN (SELECT unnest(string_split('%s', ' '))), false)", DigestOf(h), digests)
 }
 
-// Matches returns, for each person of a relation who may have been erased, SQL for whether they were.
+// Matches returns, by the number of each person in a relation who may have been erased, an SQL condition that they
+// were.
 func (t Tombstones) Matches(r catalog.Relation) map[int]string {
 	matches := map[int]string{}
 	for _, h := range Handles(r) {

@@ -14,8 +14,8 @@ type Handle struct {
 	Domain string
 	// Text is SQL for the value as it is digested.
 	Text string
-	// Owners are the keys that say better whose the row is, as an invoice's customer does beside its number or a billing
-	// address. The handle counts only where none of them has a value.
+	// Owners are keys that identify the row's person more reliably, as an invoice's customer key does compared with its
+	// number or its billing address. The handle counts only in rows where all of them are NULL.
 	Owners []catalog.Column
 }
 
@@ -53,7 +53,8 @@ func Handles(r catalog.Relation) (handles []Handle) {
 	return handles
 }
 
-// Given is an identifier's handle in its GivenDomain. It is for the rows that lead to no person, such as a guest's order.
+// Given returns an identifier's handle in its GivenDomain. It applies to rows that lead to no person, such as a guest's
+// order.
 func Given(r catalog.Relation, c catalog.Column) Handle {
 	owners := slices.DeleteFunc(slices.Clone(r.Columns), func(key catalog.Column) bool {
 		return !IsKey(key) || key.Person != c.Person || key.Subject == "" && key.Referenced()
@@ -61,7 +62,8 @@ func Given(r catalog.Relation, c catalog.Column) Handle {
 	return Handle{Column: c, Domain: GivenDomain(c), Text: Folded(Text(c)), Owners: owners}
 }
 
-// ownersOf returns the person's own key and, for a source's referenced key, the reference that leads from its row to them.
+// ownersOf returns the Owners of a key that is not itself a subject: the person's own key and, for a source's
+// referenced key, the reference that leads from its row to the person.
 func ownersOf(r catalog.Relation, key catalog.Column) (owners []catalog.Column) {
 	if key.Subject != "" {
 		return nil
@@ -81,16 +83,16 @@ func KeysBeside(r catalog.Relation, c catalog.Column) []catalog.Column {
 	})
 }
 
-// IsOwn reports whether a column's values arose in the rows of the person whom the relation has them beside. What was
-// looked up for them did not: a product's name stands beside its buyer's key, and belongs to the product.
+// IsOwn reports whether a column's values originate in the rows of the person whom it belongs to in the relation.
+// Values that were joined in do not: a product's name stands beside its buyer's key, but belongs to the product.
 func IsOwn(r catalog.Relation, c catalog.Column) bool {
-	arose := OriginTable(c)
+	origin := OriginTable(c)
 	return slices.ContainsFunc(KeysBeside(r, c), func(key catalog.Column) bool {
-		return arose == OriginTable(key) || arose == r.Name
+		return origin == OriginTable(key) || origin == r.Name
 	})
 }
 
-// OriginTable names the table or source in which a column's values arose.
+// OriginTable returns the table or source in which a column's values originate.
 func OriginTable(c catalog.Column) string {
 	parts := strings.SplitN(strings.ToLower(c.Origin), ".", 3)
 	return strings.Join(parts[:min(len(parts), 2)], ".")
@@ -105,12 +107,12 @@ func Text(c catalog.Column) string {
 	return text
 }
 
-// Folded is SQL for an identifier as people compare it.
+// Folded returns SQL for an identifier without regard to case and surrounding spaces.
 func Folded(text string) string { return "lower(trim(" + text + "))" }
 
 const valuePrefix = "value "
 
-// ValueDomain is that of an identifier and all its unchanged copies.
+// ValueDomain returns the domain of an identifier and all its unchanged copies.
 func ValueDomain(c catalog.Column) string { return valuePrefix + strings.ToLower(c.Origin) }
 
 // ValueOrigin returns the id of the column that a ValueDomain stands for, and "" for another domain.
@@ -121,10 +123,10 @@ func ValueOrigin(domain string) string {
 	return ""
 }
 
-// GivenDomain is ValueDomain for an identifier that stands for the person in later rows too.
+// GivenDomain is like ValueDomain, for an identifier that stands for the person in later rows too.
 func GivenDomain(c catalog.Column) string { return "given " + strings.ToLower(c.Origin) }
 
-// NameDomain is that of all identifiers with a name.
+// NameDomain returns the domain of all identifiers in columns of that name.
 func NameDomain(name string) string { return "named " + strings.ToLower(name) }
 
 // IsByIdentifier reports whether a domain is a GivenDomain or a NameDomain.
@@ -132,13 +134,13 @@ func IsByIdentifier(domain string) bool {
 	return strings.HasPrefix(domain, "given ") || strings.HasPrefix(domain, "named ")
 }
 
-// Names returns what a column is called, here and where it comes from.
+// Names returns a column's name and, if it differs, the name of its origin, in lower case.
 func Names(c catalog.Column) []string {
 	parts := strings.SplitN(c.Origin, ".", 3)
 	return slices.Compact([]string{strings.ToLower(c.Name), strings.ToLower(parts[len(parts)-1])})
 }
 
-// IsKey reports whether a column tells its person for good. A row's number does so only within one load.
+// IsKey reports whether a column identifies its person permanently. A row's number does so only within one load.
 func IsKey(c catalog.Column) bool { return c.Person > 0 && c.PersonKey() != "" && !IsRowNumber(c) }
 
 // IsRowNumber reports whether a column is the subject of a source with one row for each person.
@@ -154,7 +156,7 @@ func Mentioned(r catalog.Relation, person int) bool {
 	return slices.ContainsFunc(r.Columns, func(c catalog.Column) bool { return c.Person == person && c.Mentioned })
 }
 
-// Unkeyed returns the columns with values of people whom the relation has no key of.
+// Unkeyed returns the columns that belong to a person for whom the relation has no key.
 func Unkeyed(r catalog.Relation) []catalog.Column {
 	return slices.DeleteFunc(
 		slices.Clone(r.Columns),

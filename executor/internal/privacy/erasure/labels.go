@@ -17,8 +17,8 @@ func (s Sources) Origin(c catalog.Column) (catalog.Column, bool) {
 	return s[source].Column(strings.TrimPrefix(strings.ToLower(c.Origin), source+"."))
 }
 
-// AsDeclared returns a relation without the keys that their sources have since declared to be none, or somebody else's.
-// Going by such a key would find the rows of whoever has the same number in it.
+// AsDeclared returns a relation without the keys that their sources have since declared to be no key, or another
+// person's. Erasing by such a key would hit the rows of whoever has the same number in it.
 func (s Sources) AsDeclared(r catalog.Relation) catalog.Relation {
 	r.Columns = slices.Clone(r.Columns)
 	for i, c := range r.Columns {
@@ -27,7 +27,7 @@ func (s Sources) AsDeclared(r catalog.Relation) catalog.Relation {
 			continue
 		}
 		r.Columns[i].Subject, r.Columns[i].Key = "", ""
-		// Only the name has changed if the rows are still about the same one of their persons.
+		// If the key is still that of the same person in the row, only its name has changed.
 		if declared.Mentioned == c.Mentioned {
 			r.Columns[i].Subject, r.Columns[i].Key = declared.Subject, declared.Key
 		}
@@ -38,37 +38,38 @@ func (s Sources) AsDeclared(r catalog.Relation) catalog.Relation {
 // WithLaterLabels gives an old version of a table the classes and keys that its columns have been given since.
 func WithLaterLabels(old, current catalog.Relation) catalog.Relation {
 	old = lineage.Tighten(old, current)
-	same := func(c catalog.Column) (catalog.Column, bool) {
+	counterpart := func(c catalog.Column) (catalog.Column, bool) {
 		now, kept := current.Column(c.Name)
 		return now, kept && now.Origin == c.Origin
 	}
-	learnt := slices.ContainsFunc(old.Columns, func(c catalog.Column) bool {
-		now, kept := same(c)
+	keysChanged := slices.ContainsFunc(old.Columns, func(c catalog.Column) bool {
+		now, kept := counterpart(c)
 		return kept && IsKey(now) && (!IsKey(c) || now.Mentioned != c.Mentioned)
 	})
-	if !learnt {
+	if !keysChanged {
 		return old
 	}
-	// The two versions number their persons apart. A column that is gone follows those that it shared a person with.
+	// The two versions number their persons independently. A column that no longer exists follows the columns that
+	// belonged to the same person.
 	successors := map[int]catalog.Column{}
 	highest := 0
 	for _, c := range current.Columns {
 		highest = max(highest, c.Person)
 	}
 	for _, c := range old.Columns {
-		now, kept := same(c)
+		now, kept := counterpart(c)
 		if known, ok := successors[c.Person]; kept && now.Person > 0 && (!ok || known.Mentioned) {
 			successors[c.Person] = now
 		}
 	}
 	for _, c := range old.Columns {
-		if _, kept := same(c); !kept && IsKey(c) {
-			delete(successors, c.Person) // its own key says better whose it is
+		if _, kept := counterpart(c); !kept && IsKey(c) {
+			delete(successors, c.Person) // a person with a key of their own stays separate
 		}
 	}
 	for i := range old.Columns {
 		c := &old.Columns[i]
-		now, kept := same(*c)
+		now, kept := counterpart(*c)
 		successor, followed := successors[c.Person]
 		switch {
 		case kept:
@@ -96,8 +97,8 @@ func (s Sources) SubjectColumns(kind string) (ids []string) {
 	return ids
 }
 
-// WithFormerKeys returns a relation in which the copies of some columns are the key of a kind of person again, and no
-// others are. It reports whether the relation has any.
+// WithFormerKeys returns a relation in which the copies of the former columns, and no others, are the key of a kind of
+// person again. It reports whether the relation has any such copy.
 func WithFormerKeys(r catalog.Relation, kind string, former []string) (catalog.Relation, bool) {
 	wasKey := func(c catalog.Column) bool { return slices.Contains(former, strings.ToLower(c.Origin)) }
 	if !slices.ContainsFunc(r.Columns, wasKey) {
@@ -106,7 +107,9 @@ func WithFormerKeys(r catalog.Relation, kind string, former []string) (catalog.R
 	r.Columns = slices.Clone(r.Columns)
 	for i, c := range r.Columns {
 		if wasKey(c) {
-			r.Columns[i].Subject, r.Columns[i].Key, r.Columns[i].Person = kind, "", max(c.Person, 1)
+			r.Columns[i].Subject = kind
+			r.Columns[i].Key = ""
+			r.Columns[i].Person = max(c.Person, 1)
 		} else if c.Subject == kind {
 			r.Columns[i].Subject = ""
 		}

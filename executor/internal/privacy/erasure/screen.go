@@ -10,13 +10,13 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// Screen takes erased people out of a relation's rows.
+// Screen removes erased people from a relation's rows.
 type Screen struct {
 	relation catalog.Relation
 	flags    []string
-	// Deleted and Redacted are SQL, over Flagged, for whether a row is.
+	// Deleted and Redacted are SQL conditions over Flagged, for whether a row is deleted, and whether it is redacted.
 	Deleted, Redacted string
-	blanked           map[string]string // by column
+	blanked           map[string]string // by column, the flag under which it becomes NULL
 }
 
 // Screen returns nil if the relation can hold no erased person. Rows about them are deleted if deleting is
@@ -44,7 +44,7 @@ func (t Tombstones) Screen(r catalog.Relation, deleting bool) *Screen {
 	return s
 }
 
-// Needing deletes the rows, too, that would lose their value in one of some columns.
+// Needing makes the screen also delete the rows in which one of the columns would become NULL. It returns s.
 func (s *Screen) Needing(columns []string) *Screen {
 	for _, name := range columns {
 		if c, _ := s.relation.Column(name); s.blanked[c.Name] != "" {
@@ -54,7 +54,8 @@ func (s *Screen) Needing(columns []string) *Screen {
 	return s
 }
 
-// Flagged is a FROM item with the rows of a SELECT, and whose they are.
+// Flagged returns a FROM item with the rows of a SELECT, and a flag for each person in a row that says whether they
+// were erased.
 func (s *Screen) Flagged(selectSQL string) string {
 	return "(SELECT *, " + strings.Join(s.flags, ", ") + " FROM (\n" + selectSQL + "\n))"
 }
@@ -69,11 +70,12 @@ func (s *Screen) Count(selectSQL string) string {
 	)
 }
 
-// Apply returns the SELECT of what is left.
+// Apply returns a SELECT of the rows that remain, redacted.
 func (s *Screen) Apply(selectSQL string) string {
 	columns := make([]string, len(s.relation.Columns))
 	for i, c := range s.relation.Columns {
-		if columns[i] = sqltext.Name(c.Name); s.blanked[c.Name] != "" {
+		columns[i] = sqltext.Name(c.Name)
+		if s.blanked[c.Name] != "" {
 			columns[i] = fmt.Sprintf("CASE WHEN NOT %s THEN %s END AS %[2]s", s.blanked[c.Name], columns[i])
 		}
 	}

@@ -24,7 +24,8 @@ func Open(ctx context.Context, path string) (*Reader, error) {
 	archive, err := zip.OpenReader(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil, fault.Invalidf("%w; name a file from `sluice backup`", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fault.Invalidf(
 			"%s is cut off, damaged or no backup (%w); use another copy, or another backup",
 			path,
@@ -67,20 +68,22 @@ func (r *Reader) check(ctx context.Context, path string) error {
 	entries := []string{catalogName}
 	for _, f := range r.Files {
 		parts := strings.Split(f.Path, "/")
-		if area := catalog.Area(
-			parts[0],
-		); !fs.ValidPath(f.Path) || len(parts) != 5 ||
-			area != catalog.Open && area != catalog.Protected {
+		area := catalog.Area(parts[0])
+		if !fs.ValidPath(f.Path) || len(parts) != 5 || area != catalog.Open && area != catalog.Protected {
 			return damaged(f.Path, errors.New("it is no place in a lake"))
 		}
 		entries = append(entries, f.entry())
+	}
+	discard := func(in io.Reader) error {
+		_, err := io.Copy(io.Discard, in)
+		return err
 	}
 	for _, name := range entries {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		// The archive compares an entry with its checksum at the end.
-		if err := r.read(name, func(in io.Reader) error { _, err := io.Copy(io.Discard, in); return err }); err != nil {
+		// Reading an entry to its end verifies its checksum.
+		if err := r.read(name, discard); err != nil {
 			return damaged(name, err)
 		}
 	}
@@ -92,14 +95,15 @@ func (r *Reader) read(name string, use func(io.Reader) error) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(use(in), in.Close())
+	err = use(in)
+	return errors.Join(err, in.Close())
 }
 
-// Catalog hands the catalog's export to use.
+// Catalog calls use with the catalog's export.
 func (r *Reader) Catalog(use func(io.Reader) error) error { return r.read(catalogName, use) }
 
-// Content hands a file to use.
+// Content calls use with a file's content.
 func (r *Reader) Content(f File, use func(io.Reader) error) error { return r.read(f.entry(), use) }
 
-// Close releases the backup's file.
+// Close closes the backup's file.
 func (r *Reader) Close() error { return r.archive.Close() }

@@ -1,4 +1,4 @@
-// Package backup is the format of a backup: a zip archive of a catalog's export, the lake's files and a manifest.
+// Package backup reads and writes backups: zip archives of the catalog's export, the lake's files and a manifest.
 package backup
 
 import (
@@ -32,7 +32,7 @@ type Manifest struct {
 	Files   []File `json:"files"`
 }
 
-// File is one of the lake's.
+// File is a file of the lake in a backup.
 type File struct {
 	// Path is AREA/ZONE/TABLE/FOLDER/FILE.
 	Path string `json:"path"`
@@ -47,7 +47,7 @@ func (f File) entry() string {
 	return filesFolder + f.Path
 }
 
-// Writer writes a backup. Each part ends where the next begins.
+// Writer writes a backup. The writer of each part is valid until the next part begins.
 type Writer struct {
 	Manifest
 	archive *zip.Writer
@@ -56,7 +56,7 @@ type Writer struct {
 // NewWriter starts a backup.
 func NewWriter(w io.Writer, id string) *Writer {
 	archive := zip.NewWriter(w)
-	// Writers may be waiting while the catalog is read.
+	// Compress quickly, since the catalog's writers may have to wait while it is exported.
 	archive.RegisterCompressor(
 		zip.Deflate,
 		func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) },
@@ -82,10 +82,10 @@ func (w *Writer) Add(f File) (io.Writer, error) {
 // Close writes the manifest, and ends the archive.
 func (w *Writer) Close() error {
 	out, err := w.begin(manifestName, zip.Deflate)
-	if err == nil {
-		err = json.NewEncoder(out).Encode(w.Manifest)
-	}
 	if err != nil {
+		return err
+	}
+	if err := json.NewEncoder(out).Encode(w.Manifest); err != nil {
 		return err
 	}
 	return w.archive.Close()

@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-data/sluice/internal/metadata"
 )
 
-// facts is the live project.
+// facts is what the report knows of a project: its definition, and what its catalog holds.
 type facts struct {
 	*definition.Project
 	inNeo4j                  bool
@@ -28,9 +28,10 @@ func gather(ctx context.Context, project *definition.Project, store catalog.Stor
 	f.Project = project
 	for kind, count := range map[string]*int{metadata.KindTerm: &f.terms, "pipeline": &f.stored} {
 		nodes, err := store.List(ctx, catalog.Range{Kind: kind, KeysOnly: true})
-		if *count = len(nodes); err != nil {
+		if err != nil {
 			return f, err
 		}
+		*count = len(nodes)
 	}
 	for after := ""; ; {
 		page, err := catalog.ReadAll[catalog.Dataset](
@@ -42,7 +43,8 @@ func gather(ctx context.Context, project *definition.Project, store catalog.Stor
 			return f, err
 		}
 		for _, d := range page {
-			if after = d.Name; d.Kind == catalog.External {
+			after = d.Name
+			if d.Kind == catalog.External {
 				f.externals++
 			}
 			if d.Kind == catalog.Sink && d.Version > 0 {
@@ -69,7 +71,8 @@ func (f facts) tablesThat(hold func(table) bool) (names []string) {
 	return names
 }
 
-// countSteps leaves out those that Sluice adds itself, for quarantines, dead letters and held rows.
+// countSteps counts the steps for which hold is true. It leaves out those that Sluice adds itself, for quarantines,
+// dead letters and held rows.
 func (f facts) countSteps(hold func(*definition.Step) bool) (n int) {
 	for _, step := range f.Steps() {
 		if step.Main() == step.To && hold(step) {
@@ -79,7 +82,8 @@ func (f facts) countSteps(hold func(*definition.Step) bool) (n int) {
 	return n
 }
 
-// isSetAside reports whether a table takes the rows that another does not, and so is best empty.
+// isSetAside reports whether a table is for quarantined rows, dead letters or held rows, so that being empty is no
+// defect.
 func (f facts) isSetAside(t table) bool {
 	return slices.ContainsFunc(
 		f.Steps(),

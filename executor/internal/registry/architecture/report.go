@@ -1,4 +1,4 @@
-// Package architecture holds a project against the nine aspects of the Data Lake Architecture Framework of Giebler et al.
+// Package architecture assesses a project by the nine aspects of the Data Lake Architecture Framework of Giebler et al.
 package architecture
 
 import (
@@ -26,22 +26,21 @@ func (a *aspect) counts(what string, n int) {
 	}
 }
 
+// lacks adds a gap if missing is true.
 func (a *aspect) lacks(missing bool, what, fix string) {
 	if missing {
 		a.Missing = append(a.Missing, service.Gap{What: what, Fix: fix})
 	}
 }
 
+// lackedBy adds a gap that counts the names and gives some as examples, unless there are none.
 func (a *aspect) lackedBy(names []string, what, fix string) {
 	if len(names) > 0 {
-		a.Missing = append(
-			a.Missing,
-			service.Gap{
-				What:     fmt.Sprintf("%s: %d", what, len(names)),
-				Fix:      fix,
-				Examples: names[:min(len(names), maxExamples)],
-			},
-		)
+		a.Missing = append(a.Missing, service.Gap{
+			What:     fmt.Sprintf("%s: %d", what, len(names)),
+			Fix:      fix,
+			Examples: names[:min(len(names), maxExamples)],
+		})
 	}
 }
 
@@ -116,7 +115,8 @@ func (f facts) storage(a *aspect) {
 }
 
 func (f facts) flow(a *aspect) {
-	steps, written := f.Steps(), f.tablesThat(func(table) bool { return true })
+	steps := f.Steps()
+	written := f.tablesThat(func(table) bool { return true })
 	a.counts("sources", len(f.Sources))
 	a.counts("sinks", len(f.Sinks))
 	a.counts("batch steps", f.countSteps(func(s *definition.Step) bool { return !s.Streamed }))
@@ -160,19 +160,20 @@ func (f facts) organisation(a *aspect) {
 		"tables with no owner",
 		"`sluice annotate TABLE --owner USER`",
 	)
-	a.lackedBy(
-		f.tablesThat(func(t table) bool { _, ok := f.Zone(t.Zone); return !ok }),
-		"tables in a zone that no longer exists",
-		"list that zone again",
-	)
+	hasNoZone := func(t table) bool {
+		_, ok := f.Zone(t.Zone)
+		return !ok
+	}
+	a.lackedBy(f.tablesThat(hasNoZone), "tables in a zone that no longer exists", "list that zone again")
 }
 
 func (f facts) processes(a *aspect) {
 	a.has("every step passes the gate twice, and every run is recorded with the digests of its definition and policy")
-	a.counts(
-		"tables that keep their history",
-		len(f.tablesThat(func(t table) bool { zone, _ := f.Zone(t.Zone); return zone.Historized && !t.Anonymized })),
-	)
+	keepsHistory := func(t table) bool {
+		zone, _ := f.Zone(t.Zone)
+		return zone.Historized && !t.Anonymized
+	}
+	a.counts("tables that keep their history", len(f.tablesThat(keepsHistory)))
 	a.lackedBy(
 		f.tablesThat(func(t table) bool { return t.personal() && f.Retention(t.Name) == definition.Retention{} }),
 		"tables of personal data with no retention",

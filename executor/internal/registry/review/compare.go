@@ -14,7 +14,7 @@ import (
 
 // View is what one revision allows.
 type View struct {
-	// Steps is by table. Tables holds those that the steps would write, and those that are there.
+	// Steps is keyed by table. Tables holds the tables that the steps would write, and those that exist.
 	Steps  map[string]Step
 	Tables map[string]catalog.Dataset
 	// Reads holds, for each table, who may read it, and Actions, for each action, who may take it.
@@ -25,7 +25,7 @@ type View struct {
 type Step struct {
 	Name    string
 	Allowed bool
-	// Verdict words that, with the rules that deny it.
+	// Verdict says that in words, with the rules that deny the step.
 	Verdict string
 	Input   policy.Input
 }
@@ -33,21 +33,18 @@ type Step struct {
 type differences []service.Difference
 
 func (d *differences) add(kind string, gain bool, object, before, after string) {
-	if before != after {
-		*d = append(
-			*d,
-			service.Difference{
-				Kind:   kind,
-				Effect: map[bool]string{true: "gain", false: "loss"}[gain],
-				Object: object,
-				Before: before,
-				After:  after,
-			},
-		)
+	if before == after {
+		return
 	}
+	effect := "loss"
+	if gain {
+		effect = "gain"
+	}
+	*d = append(*d, service.Difference{Kind: kind, Effect: effect, Object: object, Before: before, After: after})
 }
 
-func both[V any](a, b map[string]V) []string {
+// allKeys returns the sorted keys that either map has.
+func allKeys[V any](a, b map[string]V) []string {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
 	slices.Sort(keys)
 	return slices.Compact(keys)
@@ -56,16 +53,16 @@ func both[V any](a, b map[string]V) []string {
 // Compare lists what is gained and lost from one view to the next.
 func Compare(before, after View) []service.Difference {
 	d := differences{}
-	for _, table := range both(before.Steps, after.Steps) {
+	for _, table := range allKeys(before.Steps, after.Steps) {
 		d.step(table, before.Steps[table], after.Steps[table])
 	}
-	for _, table := range both(before.Reads, after.Reads) {
+	for _, table := range allKeys(before.Reads, after.Reads) {
 		d.people("reader", table, before.Reads[table], after.Reads[table], "read")
 	}
-	for _, table := range both(before.Tables, after.Tables) {
+	for _, table := range allKeys(before.Tables, after.Tables) {
 		d.columns(before.Tables[table], after.Tables[table])
 	}
-	for _, action := range both(before.Actions, after.Actions) {
+	for _, action := range allKeys(before.Actions, after.Actions) {
 		d.people("permission", action, before.Actions[action], after.Actions[action], "do it")
 	}
 	return d
@@ -83,13 +80,14 @@ func (d *differences) step(table string, before, after Step) {
 			string(after.Input.Target.Area),
 		)
 	}
-	if a, b := before.Input.Anonymize, after.Input.Anonymize; a != nil && b != nil {
+	a, b := before.Input.Anonymize, after.Input.Anonymize
+	if a != nil && b != nil {
 		d.add("step", b.K < a.K, name, fmt.Sprint("k = ", a.K), fmt.Sprint("k = ", b.K))
 		d.add("step", b.L < a.L, name, fmt.Sprint("l = ", a.L), fmt.Sprint("l = ", b.L))
 	}
-	// A waiver that is changed in any way needs a new look.
+	// A waiver that has changed in any way must be reviewed again.
 	old, fresh := waivers(before), waivers(after)
-	for _, w := range both(old, fresh) {
+	for _, w := range allKeys(old, fresh) {
 		d.add("step", fresh[w] != "", name, cmp.Or(old[w], "no such waiver"), cmp.Or(fresh[w], "no such waiver"))
 	}
 }
@@ -111,17 +109,14 @@ func waivers(s Step) map[string]string {
 }
 
 func (d *differences) people(kind, object string, before, after []string, verb string) {
-	for _, gain := range []bool{true, false} {
-		only := slices.DeleteFunc(slices.Clone(after), func(who string) bool { return slices.Contains(before, who) })
-		was, is := "may not ", "may "
-		if !gain {
-			only, was, is = slices.DeleteFunc(
-				slices.Clone(before),
-				func(who string) bool { return slices.Contains(after, who) },
-			), is, was
+	for _, who := range after {
+		if !slices.Contains(before, who) {
+			d.add(kind, true, who+": "+object, "may not "+verb, "may "+verb)
 		}
-		for _, who := range only {
-			d.add(kind, gain, who+": "+object, was+verb, is+verb)
+	}
+	for _, who := range before {
+		if !slices.Contains(after, who) {
+			d.add(kind, false, who+": "+object, "may "+verb, "may not "+verb)
 		}
 	}
 }
@@ -136,18 +131,14 @@ func (d *differences) columns(before, after catalog.Dataset) {
 	}
 	words := func(c catalog.Column) string { return cmp.Or(strings.Trim(fmt.Sprint(c.Classes), "[]"), "absent") }
 	old, fresh := labels(before), labels(after)
-	for _, name := range both(old, fresh) {
+	for _, name := range allKeys(old, fresh) {
 		a, b := old[name], fresh[name]
 		lifted := slices.ContainsFunc(
 			a.Classes,
 			func(class catalog.Class) bool { return class != catalog.Public && !b.Has(class) },
 		)
-		d.add(
-			"column",
-			a.Name == "" || b.Name != "" && lifted,
-			catalog.ColumnID(cmp.Or(after.Name, before.Name), cmp.Or(b.Name, a.Name)),
-			words(a),
-			words(b),
-		)
+		gain := a.Name == "" || b.Name != "" && lifted
+		id := catalog.ColumnID(cmp.Or(after.Name, before.Name), cmp.Or(b.Name, a.Name))
+		d.add("column", gain, id, words(a), words(b))
 	}
 }

@@ -23,9 +23,10 @@ func Checkout(ctx context.Context, dir, revision, into string) error {
 		strings.ContainsFunc(revision, func(r rune) bool { return r == ':' || unicode.IsControl(r) }) {
 		return fault.Invalidf("%q is not a git revision; name a branch, a tag or a commit", revision)
 	}
-	var complaint strings.Builder
+	var stderr strings.Builder
 	git := exec.CommandContext(ctx, "git", "archive", "--format=tar", revision, "--", ".")
-	git.Dir, git.Stderr = dir, &complaint
+	git.Dir = dir
+	git.Stderr = &stderr
 	archive, err := git.StdoutPipe()
 	if err == nil {
 		err = git.Start()
@@ -36,18 +37,18 @@ func Checkout(ctx context.Context, dir, revision, into string) error {
 	err = extract(tar.NewReader(archive), into)
 	_, _ = io.Copy(io.Discard, archive)
 	if git.Wait() != nil {
-		uncommitted := wantCommit(ctx, dir)
+		uncommitted := checkCommitted(ctx, dir)
 		return cmp.Or(
 			ctx.Err(),
 			uncommitted,
-			fault.Invalidf("git cannot give the project at %s: %s", revision, strings.TrimSpace(complaint.String())),
+			fault.Invalidf("git cannot give the project at %s: %s", revision, strings.TrimSpace(stderr.String())),
 		)
 	}
 	return err
 }
 
-// wantCommit fails for a folder outside any repository, and for one that its repository does not track.
-func wantCommit(ctx context.Context, dir string) error {
+// checkCommitted fails for a folder outside any repository, and for one that its repository does not track.
+func checkCommitted(ctx context.Context, dir string) error {
 	git := exec.CommandContext(ctx, "git", "ls-tree", "HEAD")
 	git.Dir = dir
 	if files, err := git.Output(); err == nil && len(files) > 0 {
@@ -55,7 +56,8 @@ func wantCommit(ctx context.Context, dir string) error {
 	}
 	return fault.New(
 		fault.NotFound,
-		"git has no commit of the project's folder; in it, run `git init`, `git add sluice.yaml` with any policies, and `git commit`",
+		"git has no commit of the project's folder; in it, run `git init`, `git add sluice.yaml` with any policies, "+
+			"and `git commit`",
 	)
 }
 
@@ -69,7 +71,8 @@ func extract(archive *tar.Reader, into string) error {
 		file, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if file.Typeflag != tar.TypeReg ||
@@ -78,11 +81,13 @@ func extract(archive *tar.Reader, into string) error {
 			continue
 		}
 		content, err := io.ReadAll(archive)
-		if err = cmp.Or(
-			err,
-			root.MkdirAll(path.Dir(file.Name), 0o700),
-			root.WriteFile(file.Name, content, 0o600),
-		); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := root.MkdirAll(path.Dir(file.Name), 0o700); err != nil {
+			return err
+		}
+		if err := root.WriteFile(file.Name, content, 0o600); err != nil {
 			return err
 		}
 	}
