@@ -13,7 +13,8 @@ func (p *parser) fillMapping(n *node, y *yaml.Node) {
 		}
 	}
 	for i := 0; i < len(y.Content) && n.size <= p.maxSize; i += 2 {
-		key, value := y.Content[i], p.convert(y.Content[i+1])
+		key := y.Content[i]
+		value := p.convert(y.Content[i+1])
 		n.size += value.size
 		if key.ShortTag() != "!!merge" {
 			put(field{keyText(key), p.position(key), value})

@@ -22,7 +22,8 @@ func (b *builder) addSource(f field) {
 		At:              f.at,
 	}
 	if table := n.get("iceberg"); table != nil {
-		source.File, source.Format = strings.TrimPrefix(table.text(), "file://"), "iceberg"
+		source.File = strings.TrimPrefix(table.text(), "file://")
+		source.Format = "iceberg"
 	}
 	b.checkFile(f.at, source.File)
 	source.Dialect = b.dialect(f)

@@ -59,7 +59,8 @@ func (b *builder) setStorage(n *node) {
 // areas reads the places of the lake or of a zone. The protected area defaults to the open area's location, unless the
 // lake has separate locations for the two.
 func (b *builder) areas(n *node, inherited storage.Areas, separate bool) storage.Areas {
-	a, protected := inherited, n.get("protected")
+	a := inherited
+	protected := n.get("protected")
 	a.Open.Root = cmp.Or(b.root(n.get("location")), a.Open.Root)
 	if !separate {
 		a.Protected.Root = a.Open.Root

@@ -46,7 +46,8 @@ func (b *builder) setZones(list []*node) {
 	b.project.Zones = nil
 	declared := declarations{}
 	for _, n := range list {
-		zone, at := newZone(n), n.get("name").at
+		zone := newZone(n)
+		at := n.get("name").at
 		declared.add(&b.problems, "zone", zone.Name, at)
 		b.check(at, checkIdentifier("zone", zone.Name))
 		if slices.Contains(reservedZones, zone.Name) {

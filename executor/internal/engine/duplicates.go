@@ -108,7 +108,8 @@ func (f *duplicateFinder) buildFilter() bool {
 		seen = append(seen[:0], make([]uint64, 1<<bits.Len(uint(2*len(part))))...)
 		f.parts[i] = part[:0]
 		for _, hash := range part {
-			slot, slotMask := hash, uint64(len(seen)-1)
+			slot := hash
+			slotMask := uint64(len(seen) - 1)
 			for seen[slot&slotMask] != 0 && seen[slot&slotMask] != hash {
 				slot++
 			}

@@ -66,7 +66,8 @@ func (s *Session) explain(ctx context.Context, err error) error {
 	if s.feedFailure != nil {
 		return s.feedFailure
 	}
-	message, class := err.Error(), "Unknown"
+	message := err.Error()
+	class := "Unknown"
 	if duckErr, ok := errors.AsType[*duckdb.Error](err); ok {
 		message = duckErr.Msg
 		if match := classPattern.FindStringSubmatch(message); match != nil {

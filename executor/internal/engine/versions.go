@@ -42,7 +42,8 @@ func pinVersions(sql string, all []token) string {
 		} else if clause[1] == "" {
 			continue
 		}
-		table, end := tokens[name], tokens[at+1+slices.Index(texts, ")")]
+		table := tokens[name]
+		end := tokens[at+1+slices.Index(texts, ")")]
 		pinned := `"` + strings.Trim(table.text, `"`) + pin + `"`
 		rest := sql[table.offset+len(table.text) : tokens[at].offset]
 		if name == at-1 {

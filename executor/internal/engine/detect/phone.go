@@ -139,14 +139,16 @@ func international(text string, m Match, first int, n digitGroups) Match {
 		switch {
 		case err != nil:
 		case phonenumbers.IsValidNumber(number):
-			m.End, m.LookAlike = n.end(), false
+			m.End = n.end()
+			m.LookAlike = false
 			if n.count > 1 && n.digits >= 10 && !n.isDateOrDecimal() {
 				m.Evidence = Certain
 			}
 			return m
 		case m.LookAlike && n.count > 1 && n.digits >= 11 && !n.isDateOrDecimal() &&
 			phonenumbers.IsPossibleNumber(number):
-			m.End, m.LookAlike = n.end(), false
+			m.End = n.end()
+			m.LookAlike = false
 		}
 	}
 	return m

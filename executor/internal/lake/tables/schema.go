@@ -22,7 +22,8 @@ func nextSchema(base table.Metadata, columns []catalog.Column, appending bool) (
 	var previous []iceberg.NestedField
 	lastID := 0
 	if base != nil {
-		previous, lastID = base.CurrentSchema().Fields(), base.LastColumnID()
+		previous = base.CurrentSchema().Fields()
+		lastID = base.LastColumnID()
 	}
 	nextID := func() int { lastID++; return lastID }
 

@@ -115,21 +115,27 @@ func (p *postgres) each(ctx context.Context, query string, visit func([][]byte) 
 	defer cancel()
 	result := p.conn.ExecParams(ctx, query, nil, nil, nil, nil)
 	for err == nil && result.NextRow() {
-		cells := result.Values()
-		for i, field := range result.FieldDescriptions() {
-			if field.DataTypeOID == pgtype.ByteaOID && cells[i] != nil && err == nil {
-				cells[i], err = hex.AppendDecode([]byte{}, cells[i][len(`\x`):])
-			}
-		}
-		if err == nil {
-			err = visit(cells)
-		}
+		err = visitPostgresRow(result, visit)
 	}
 	if err != nil {
 		cancel() // or Close would read the rest
 	}
 	_, closeErr := result.Close()
 	return cmp.Or(err, closeErr)
+}
+
+// visitPostgresRow decodes the bytea cells of a result's current row, and passes the row to visit.
+func visitPostgresRow(result *pgconn.ResultReader, visit func([][]byte) error) (err error) {
+	cells := result.Values()
+	for i, field := range result.FieldDescriptions() {
+		if field.DataTypeOID != pgtype.ByteaOID || cells[i] == nil {
+			continue
+		}
+		if cells[i], err = hex.AppendDecode([]byte{}, cells[i][len(`\x`):]); err != nil {
+			return err
+		}
+	}
+	return visit(cells)
 }
 
 // postgresAdvice is by SQLSTATE, or by its class.

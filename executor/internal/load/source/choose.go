@@ -103,7 +103,8 @@ func (s notationChooser) chooseNumber(c *column, t tally) error {
 		}
 		return nil
 	}
-	n, mark := c.candidates[0], s.mark()
+	n := c.candidates[0]
+	mark := s.mark()
 	if n.decimal != c.candidates[len(c.candidates)-1].decimal && (t.commas > 0 || c.seen&dottedForm != 0) {
 		if t.commas == 0 && !s.pointInDoubt() {
 			mark = "."

@@ -29,7 +29,8 @@ func (in *inspection) jsonInputs(first File, records *shape) ([]input, error) {
 	in.shapes = map[string]*shape{}
 	inputs := make([]input, len(records.keys))
 	for i, key := range records.keys {
-		member, name := records.members[key], strings.ToLower(key)
+		member := records.members[key]
+		name := strings.ToLower(key)
 		in.shapes[name] = member
 		if err := in.settleObjects(first, member); err != nil {
 			return nil, err

@@ -55,7 +55,8 @@ var machineFailures = []duckdb.ErrorType{duckdb.ErrorTypeOutOfMemory, duckdb.Err
 
 // explain rewords an error of DuckDB, whose own message quotes the file.
 func (in *inspection) explain(f File, err error) error {
-	message, place := err.Error(), f.Name
+	message := err.Error()
+	place := f.Name
 	summary, _, _ := strings.Cut(message, "\n")
 	// The reading's SQL raises this with error(), so only its text comes back. The match is at the very start of the
 	// message, where neither a file's content nor SQL from a user can appear.

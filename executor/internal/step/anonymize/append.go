@@ -22,7 +22,8 @@ func (p *Plan) mergeEarlier(ctx context.Context, s engine.Runner, report *catalo
 		!sameNames(slices.Collect(maps.Keys(old.L)), slices.Collect(maps.Keys(batch.L))) {
 		return nil
 	}
-	report.RequiredK, report.RequiredL = min(old.RequiredK, batch.RequiredK), min(old.RequiredL, batch.RequiredL)
+	report.RequiredK = min(old.RequiredK, batch.RequiredK)
+	report.RequiredL = min(old.RequiredL, batch.RequiredL)
 	report.InputRows += old.InputRows
 	report.WithheldRows += old.WithheldRows
 	report.FoldedRows += old.FoldedRows

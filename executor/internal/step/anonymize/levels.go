@@ -113,7 +113,8 @@ func (c *column) widths(ctx context.Context, s *engine.Session) (widths []string
 	if err != nil {
 		return nil, err
 	}
-	high, low := min(max(int(digits[0]), narrowestBucket), widestBucket), 0
+	high := min(max(int(digits[0]), narrowestBucket), widestBucket)
+	low := 0
 	if !wholeTypes.MatchString(c.Type) {
 		low = max(high-6, narrowestBucket)
 		var precision, scale int

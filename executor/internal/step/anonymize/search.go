@@ -72,7 +72,9 @@ func codeOrNone(value string) string {
 // encodeRecords reads the search's records as integer codes: the subjects, the group columns before generalization, and
 // the sensitive columns after it.
 func (p *Plan) encodeRecords(ctx context.Context, s *engine.Session) (*lattice.Problem, error) {
-	groups, sensitive, from := p.groups(), p.sensitive(), exactTable
+	groups := p.groups()
+	sensitive := p.sensitive()
+	from := exactTable
 	if p.spec.Aggregate != nil {
 		sensitive = nil
 	}
@@ -144,7 +146,8 @@ func (c *column) encodeLevels(ctx context.Context, s *engine.Session, choices []
 		if c.hierarchy != nil {
 			statements = append(statements, c.loadHierarchy()...)
 			from += c.joinHierarchy() + " LEFT JOIN (" + c.coverage() + ") AS coverage ON coverage.label = " + c.sql
-			covered, all = "coverage.covers", strconv.Itoa(len(c.hierarchy.lines))
+			covered = "coverage.covers"
+			all = strconv.Itoa(len(c.hierarchy.lines))
 		}
 		if err := execute(ctx, s, statements); err != nil {
 			return nil, err

@@ -23,7 +23,8 @@ var (
 
 // generalize sets the column's SQL and type from its technique. NULL stays NULL under all of them.
 func (c *column) generalize(o Options) (err error) {
-	value, t := c.name(), c.technique
+	value := c.name()
+	t := c.technique
 	c.sql, c.workType = value, "VARCHAR"
 	if coltype.Nested(c.Type) && t.Kind != "" && t.Kind != drop && t.Kind != redact && t.Kind != pseudonymize &&
 		t.Kind != scrub {

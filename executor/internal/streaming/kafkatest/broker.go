@@ -74,7 +74,9 @@ func Start(t testing.TB) *Broker {
 		t.Fatal("no Kafka for tests: run `make kafka`, and set SLUICE_TEST_KAFKA to the full path of .tools/kafka")
 	}
 	free := freeAddresses(t, 3)
-	b.Address, b.Secure, b.CAFile = free[0], free[1], filepath.Join(b.dir, "ca.pem")
+	b.Address = free[0]
+	b.Secure = free[1]
+	b.CAFile = filepath.Join(b.dir, "ca.pem")
 	b.writeCertificate(t)
 	settings := fmt.Appendf(nil, properties, free[0], free[1], free[2], User, Password)
 	must(t, os.WriteFile(filepath.Join(b.dir, "server.properties"), settings, 0o600))

@@ -230,8 +230,11 @@ func (b Buffer) Check(ctx context.Context) error {
 	}
 	// The tail is read last, so that messages trimmed in the meantime do not count as lost.
 	tail, _, tailErr := catalog.Read[position](ctx, b.Store, b.endKey("tail"))
-	if err = cmp.Or(err, tailErr); err == nil && lostUpTo > tail.Offset {
-		err = fmt.Errorf("its buffer has lost messages before the offset %d", lostUpTo)
+	if err != nil || tailErr != nil {
+		return cmp.Or(err, tailErr)
 	}
-	return err
+	if lostUpTo > tail.Offset {
+		return fmt.Errorf("its buffer has lost messages before the offset %d", lostUpTo)
+	}
+	return nil
 }

@@ -90,12 +90,14 @@ func constantValue(k kind, spelled string, null bool) value {
 	case null && k == untyped:
 		v.sql, c.duck = "NULL", "NULL"
 	case null:
-		v.sql, c.duck = k.null(), "CAST(NULL AS "+string(k)+")"
+		v.sql = k.null()
+		c.duck = "CAST(NULL AS " + string(k) + ")"
 	case k == text && utf8.ValidString(spelled):
 		v.sql = String(spelled)
 	case k == blob:
 		content, _ := hex.DecodeString(spelled) // DuckDB has encoded it
-		v.sql, c.duck = fmt.Sprintf("X'%x'", content), fmt.Sprintf("unhex('%x')", content)
+		v.sql = fmt.Sprintf("X'%x'", content)
+		c.duck = fmt.Sprintf("unhex('%x')", content)
 	case k.floating() && strings.HasSuffix(strings.ToLower(spelled), "nan"):
 		v.sql = k.withType("'NaN'")
 	case k.moment() && !plainMoment.MatchString(spelled):
