@@ -25,7 +25,7 @@ func levels(ctx context.Context, s settings, card *scorecard) error {
 	seconds := map[string][]float64{}
 	for range s.rounds {
 		command := exec.CommandContext(ctx,
-			"go", "test", "-run", "^$", "-bench", "Adult", "-benchtime", "1x", "./executor/internal/step/lattice")
+			"go", "test", "-run", "^$", "-bench", "Adult", "-benchtime", "1x", "./executor/internal/personal/lattice")
 		output, err := command.CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("%w: %s", err, output)

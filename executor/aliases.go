@@ -16,9 +16,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/glob"
+	"github.com/sluice-data/sluice/executor/internal/connector/source"
 	"github.com/sluice-data/sluice/executor/internal/lake/seal"
-	"github.com/sluice-data/sluice/executor/internal/load/glob"
-	"github.com/sluice-data/sluice/executor/internal/load/source"
 )
 
 // The name of a protected file may be as telling as its rows. So whatever is stored has an alias in its place: a keyed

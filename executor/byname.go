@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/engine/detect"
-	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
+	"github.com/sluice-data/sluice/executor/internal/personal/detect"
+	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/executor/internal/load/quality"
+	"github.com/sluice-data/sluice/executor/internal/overview/quality"
 	"github.com/sluice-data/sluice/internal/contract"
 )
 

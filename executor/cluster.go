@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine/spark"
 	"github.com/sluice-data/sluice/executor/internal/engine/spark/render"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
-	"github.com/sluice-data/sluice/executor/internal/step/measure"
+	"github.com/sluice-data/sluice/executor/internal/personal/measure"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/policy"

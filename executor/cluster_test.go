@@ -15,8 +15,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/connector/s3test"
 	"github.com/sluice-data/sluice/executor/internal/engine/sparktest"
-	"github.com/sluice-data/sluice/executor/internal/lake/s3test"
 	benchworkload "github.com/sluice-data/sluice/internal/workload"
 )
 

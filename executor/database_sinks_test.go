@@ -9,7 +9,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/executor/internal/load/databasetest"
+	"github.com/sluice-data/sluice/executor/internal/connector/databasetest"
 )
 
 func (s server) want(t *testing.T, query, want string) {

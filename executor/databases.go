@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/database"
+	"github.com/sluice-data/sluice/executor/internal/connector/spool"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/executor/internal/load/database"
-	"github.com/sluice-data/sluice/executor/internal/load/spool"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/executor/internal/load/databasetest"
+	"github.com/sluice-data/sluice/executor/internal/connector/databasetest"
 )
 
 // server is a database under test, whose URL is in SHOP_URL.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/executor/internal/load/blob/blobtest"
+	"github.com/sluice-data/sluice/executor/internal/connector/blob/blobtest"
 	"github.com/sluice-data/sluice/internal/contract"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
-	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
+	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/lineage"
 )

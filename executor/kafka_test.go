@@ -18,7 +18,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/executor/internal/streaming/kafkatest"
+	"github.com/sluice-data/sluice/executor/internal/connector/kafkatest"
 	"github.com/sluice-data/sluice/internal/contract"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/engine/detect"
-	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
+	"github.com/sluice-data/sluice/executor/internal/personal/detect"
+	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
 )
 
 // A table with a key may have rows in which it is NULL: a guest's order, or a row from before the source had the key.

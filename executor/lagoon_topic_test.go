@@ -16,7 +16,7 @@ import (
 
 	"github.com/sluice-data/sluice/api"
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/executor/internal/streaming/kafkatest"
+	"github.com/sluice-data/sluice/executor/internal/connector/kafkatest"
 	"github.com/sluice-data/sluice/internal/contract"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
-	"github.com/sluice-data/sluice/executor/internal/registry/architecture"
+	"github.com/sluice-data/sluice/executor/internal/overview/architecture"
 	"github.com/sluice-data/sluice/internal/contract"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sluice-data/sluice/executor/internal/load/source"
-	"github.com/sluice-data/sluice/executor/internal/load/source/dialect"
+	"github.com/sluice-data/sluice/executor/internal/connector/source"
+	"github.com/sluice-data/sluice/executor/internal/connector/source/dialect"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 

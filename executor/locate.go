@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake/seal"
-	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
+	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/suggest"

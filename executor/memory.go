@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/load/source"
+	"github.com/sluice-data/sluice/executor/internal/connector/source"
 )
 
 // tableMemory is what the executor remembers of how a table was last written.

@@ -6,8 +6,8 @@ import (
 	"maps"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/stream"
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/executor/internal/streaming/stream"
 )
 
 // startingPoint is where a step goes on reading its source.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/streaming/stream"
+	"github.com/sluice-data/sluice/executor/internal/connector/stream"
 	"github.com/sluice-data/sluice/internal/client"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/executor/internal/lake/objects"
+	"github.com/sluice-data/sluice/executor/internal/connector/objects"
 )
 
 func (p *project) folderOf(table string) string {

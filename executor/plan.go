@@ -11,7 +11,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
-	"github.com/sluice-data/sluice/executor/internal/step/anonymize"
+	"github.com/sluice-data/sluice/executor/internal/personal/anonymize"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"

@@ -8,11 +8,11 @@ import (
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/command"
+	"github.com/sluice-data/sluice/executor/internal/connector/source"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
-	"github.com/sluice-data/sluice/executor/internal/load/source"
-	"github.com/sluice-data/sluice/executor/internal/step/command"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/lineage"
 )

@@ -10,9 +10,9 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/executor/internal/privacy/erasure"
-	"github.com/sluice-data/sluice/executor/internal/step/anonymize"
-	"github.com/sluice-data/sluice/executor/internal/step/measure"
+	"github.com/sluice-data/sluice/executor/internal/personal/anonymize"
+	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
+	"github.com/sluice-data/sluice/executor/internal/personal/measure"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/source"
+	"github.com/sluice-data/sluice/executor/internal/connector/stream"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/executor/internal/load/source"
-	"github.com/sluice-data/sluice/executor/internal/streaming/stream"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )

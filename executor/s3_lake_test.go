@@ -22,8 +22,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/executor/internal/lake/objects"
-	"github.com/sluice-data/sluice/executor/internal/lake/s3test"
+	"github.com/sluice-data/sluice/executor/internal/connector/objects"
+	"github.com/sluice-data/sluice/executor/internal/connector/s3test"
 )
 
 const clinicSteps = `

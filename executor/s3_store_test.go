@@ -24,8 +24,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sluice-data/sluice/executor/internal/lake/objects"
-	"github.com/sluice-data/sluice/executor/internal/lake/s3test"
+	"github.com/sluice-data/sluice/executor/internal/connector/objects"
+	"github.com/sluice-data/sluice/executor/internal/connector/s3test"
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sluice-data/sluice/executor/internal/lake/s3test"
+	"github.com/sluice-data/sluice/executor/internal/connector/s3test"
 	"github.com/sluice-data/sluice/internal/neo4jtest"
 )
 

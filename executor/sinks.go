@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/sink"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
-	"github.com/sluice-data/sluice/executor/internal/step/sink"
 )
 
 // A sink's rows are staged in the lake like a table's, so that they are fixed when the gate judges them.

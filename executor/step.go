@@ -8,7 +8,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/lake/profile"
-	"github.com/sluice-data/sluice/executor/internal/step/anonymize"
+	"github.com/sluice-data/sluice/executor/internal/personal/anonymize"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/openlineage"
 	"github.com/sluice-data/sluice/policy"

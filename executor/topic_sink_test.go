@@ -15,7 +15,7 @@ import (
 	"github.com/IBM/sarama"
 
 	"github.com/sluice-data/sluice/executor"
-	"github.com/sluice-data/sluice/executor/internal/streaming/kafkatest"
+	"github.com/sluice-data/sluice/executor/internal/connector/kafkatest"
 )
 
 const topicToTopic = `

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/load/blob"
+	"github.com/sluice-data/sluice/executor/internal/connector/blob"
 )
 
 // Blobs are unstructured files, each of which becomes a row.

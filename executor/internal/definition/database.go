@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sluice-data/sluice/executor/internal/lake/objects"
+	"github.com/sluice-data/sluice/executor/internal/connector/objects"
 )
 
 // Database is a table or a query of the server whose URL an environment variable holds.

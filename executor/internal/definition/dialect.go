@@ -3,7 +3,7 @@ package definition
 import (
 	"strconv"
 
-	"github.com/sluice-data/sluice/executor/internal/load/source/dialect"
+	"github.com/sluice-data/sluice/executor/internal/connector/source/dialect"
 )
 
 // dialect reads a source's settings for the format of its files.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-data/sluice/executor/internal/load/glob"
+	"github.com/sluice-data/sluice/executor/internal/connector/glob"
 )
 
 const maxFileSize = 32 << 20

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/load/source/dialect"
+	"github.com/sluice-data/sluice/executor/internal/connector/source/dialect"
 )
 
 // Position is a line of a definition file, whose name is relative to the project.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-data/sluice/executor/internal/lake/objects"
+	"github.com/sluice-data/sluice/executor/internal/connector/objects"
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 )
 

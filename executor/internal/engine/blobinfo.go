@@ -5,7 +5,7 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 
-	"github.com/sluice-data/sluice/executor/internal/load/blob"
+	"github.com/sluice-data/sluice/executor/internal/connector/blob"
 )
 
 // blobInfoFunction may be called in users' SQL. Lineage treats it like any other function, so its result gets the

@@ -13,7 +13,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
-	"github.com/sluice-data/sluice/executor/internal/engine/detect"
+	"github.com/sluice-data/sluice/executor/internal/personal/detect"
 	"github.com/sluice-data/sluice/policy"
 )
 

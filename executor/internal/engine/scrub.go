@@ -5,7 +5,7 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 
-	"github.com/sluice-data/sluice/executor/internal/engine/detect"
+	"github.com/sluice-data/sluice/executor/internal/personal/detect"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/objects"
 	"github.com/sluice-data/sluice/executor/internal/engine/spark/render"
-	"github.com/sluice-data/sluice/executor/internal/lake/objects"
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/sluice-data/sluice/executor/internal/lake/objects"
+	"github.com/sluice-data/sluice/executor/internal/connector/objects"
 )
 
 // uploadMark joins a location and the id of an unfinished upload, so that List can return the upload as an entry. No

@@ -1,0 +1,59 @@
+package anonymize
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/personal/lattice"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// coverage selects each label of a generalized column, and how many leaves it covers. The leaves are
+// the lines of its hierarchy or, with none, the values that the step's result has.
+func (c *column) coverage() string {
+	if c.hierarchy != nil {
+		return "SELECT general AS label, count(*) AS covers FROM " + c.hierarchyTable() + " GROUP BY general"
+	}
+	return fmt.Sprintf(
+		"SELECT %[1]s AS label, count(DISTINCT leaf_%[1]s) AS covers FROM %[2]s WHERE %[1]s IS NOT NULL GROUP BY %[1]s",
+		c.name(),
+		workTable,
+	)
+}
+
+// columnLoss returns the mean cost of a cell in each group column. A row that is withheld or folded costs 1.
+func (p *Plan) columnLoss(ctx context.Context, s engine.Runner, found *policy.Anonymity) (map[string]float64, error) {
+	released, loss := passingTable, map[string]float64{}
+	if p.spec.Aggregate != nil {
+		released = stagedTable
+	}
+	for _, c := range p.groups() {
+		cost := float64(found.WithheldRows + found.FoldedRows)
+		if c.coarsened() {
+			const query = `WITH coverage AS MATERIALIZED (%s)
+				SELECT sum(covered * (covers - 1))::BIGINT, (SELECT sum(covers)::BIGINT FROM coverage)
+				FROM %s JOIN coverage ON label = %s`
+			sums, err := s.Ints(ctx, fmt.Sprintf(query, c.coverage(), released, c.name()))
+			if err != nil {
+				return nil, err
+			}
+			cost += float64(sums[0]) / float64(max(sums[1]-1, 1))
+		}
+		loss[c.Name] = cost / float64(max(found.InputRows, 1))
+	}
+	return loss, nil
+}
+
+func setLoss(report *catalog.Release, byColumn map[string]float64) {
+	report.ColumnLoss = byColumn
+	report.Loss = lattice.Loss(slices.Sorted(maps.Values(byColumn)))
+}
+
+// weightedMean combines two means, given how many rows each is taken over.
+func weightedMean(a float64, rowsOfA int64, b float64, rowsOfB int64) float64 {
+	return (a*float64(rowsOfA) + b*float64(rowsOfB)) / float64(max(rowsOfA+rowsOfB, 1))
+}
