@@ -52,7 +52,7 @@ func routePipelines(r router) {
 		})
 	handleTagged(r, "GET /pipelines/{name}/definition", "getDefinition: Get the text of a stored pipeline",
 		func(c call, in *params.Named) (contract.Tagged[contract.Definition], error) {
-			return c.PipelineStore.Definition(c.ctx, c.who, in.Name)
+			return c.PipelineStore.PipelineText(c.ctx, c.who, in.Name)
 		})
 	handleTagged(r, "PUT /pipelines/{name}", "storePipeline: Store a pipeline that passes the gate",
 		func(c call, in *storePipelineInput) (contract.Tagged[contract.Pipeline], error) {

@@ -3,12 +3,14 @@ package catalog
 import (
 	"slices"
 	"strings"
+
+	"github.com/sluice-data/sluice/policies"
 )
 
 // Class says what a column reveals about people.
 type Class string
 
-// The classes. The first four are restricted.
+// The classes. The policy says which are restricted.
 const (
 	Identifier   Class = "identifier"
 	Quasi        Class = "quasi"
@@ -19,9 +21,11 @@ const (
 	Anonymized   Class = "anonymized"
 )
 
+var restrictedClasses = policies.RestrictedClasses()
+
 // Restricted reports whether the class keeps a column in protected areas.
 func (c Class) Restricted() bool {
-	return c == Identifier || c == Quasi || c == Sensitive || c == Unclassified
+	return slices.Contains(restrictedClasses, string(c))
 }
 
 // Column is a column of one table version, with its labels.

@@ -9,7 +9,7 @@ import (
 
 // PseudonymKey lets a test look for a key where it must not be.
 func (p *Project) PseudonymKey(t *testing.T, domain string) []byte {
-	keys, err := p.keyring(t.Context())
+	keys, err := p.shared.lake.Keys.Keyring(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -18,7 +18,7 @@ func (p *Project) PseudonymKey(t *testing.T, domain string) []byte {
 
 // StoredFiles lists a zone's files, wherever the lake is.
 func (p *Project) StoredFiles(t *testing.T, zone string) (locations []string) {
-	entries, err := p.lake.List(t.Context(), p.lake.Root())
+	entries, err := p.shared.lake.Files.List(t.Context(), p.shared.lake.Files.Root())
 	if err != nil {
 		t.Fatal(err)
 	}

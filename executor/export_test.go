@@ -1,28 +1,33 @@
 package executor
 
 import (
+	"context"
 	"testing"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
-	"github.com/sluice-data/sluice/internal/audit"
+	"github.com/sluice-data/sluice/executor/internal/maintain"
+	"github.com/sluice-data/sluice/policy"
 )
 
 // Intercept returns the project with something between it and each of its stores. Close only one of the two.
 func (p *Project) Intercept(files func(storage.Store) storage.Store, nodes func(catalog.Store) catalog.Store) *Project {
-	s := &state{dir: p.dir, inNeo4j: p.inNeo4j, objects: p.objects, layout: p.layout, lakeRevision: p.lakeRevision}
-	// The outer layer takes what is deferred, so files sees only what is really written.
-	s.lake, s.store = storage.Deferring(files(p.lake)), nodes(p.store)
-	s.trail = audit.New(s.store)
-	return s.under(p.definition, p.guard.Gate)
+	l := p.shared.lake
+	return newProject(
+		&shared{lake: l.WithStores(files(l.Files), nodes(l.Catalog))},
+		p.parts.definition,
+		p.parts.guard.Gate,
+	)
 }
 
 // RunDue is one look at the triggers.
-var RunDue = (*Project).runDue
+func RunDue(p *Project, ctx context.Context, who policy.Principal, o RunOptions) error {
+	return p.parts.runner.RunDue(ctx, who, o.forRunner())
+}
 
 // AbandonReadersAfter spares a test the thousand commits.
 func AbandonReadersAfter(t *testing.T, versions int64) {
-	usual := abandonedAfter
-	abandonedAfter = versions
-	t.Cleanup(func() { abandonedAfter = usual })
+	usual := maintain.AbandonedAfter
+	maintain.AbandonedAfter = versions
+	t.Cleanup(func() { maintain.AbandonedAfter = usual })
 }

@@ -2,100 +2,117 @@ package executor
 
 import (
 	"context"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/lagoon"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/runner"
+	"github.com/sluice-data/sluice/executor/internal/step"
+	"github.com/sluice-data/sluice/internal/background"
 	"github.com/sluice-data/sluice/policy"
 )
 
-const (
-	schedulePoll = time.Second
-	// idleExchange is how often a lagoon with nothing to ship calls its lake, which audits each call.
-	idleExchange = time.Minute
-	// restAfterFailure is how long a stream step that did not pass is left alone, unless the project's files change.
-	restAfterFailure = 10 * time.Second
-)
+// idleExchange is how often a lagoon with nothing to ship calls its lake, which audits each call.
+const idleExchange = time.Minute
 
-// Follow runs the streams, the batch steps whose triggers are due and the exchange between lagoons and lake, until ctx ends. It takes up changes to the
-// project's files before each micro-batch. Of the options it heeds Pipeline, and Done, which hears of each commit and failure.
-// Of the processes that follow the same on one Neo4j, one works and the others stand by.
+// Follow runs the streams, the batch steps whose triggers are due and the exchange between lagoons and lake, until ctx
+// ends. It takes up changes to the project's files before each micro-batch. Of the options it heeds Pipeline, and Done,
+// which hears of each commit and failure. Of the processes that follow the same on one Neo4j, one works and the others
+// stand by.
 func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions) {
-	if !p.inNeo4j {
+	if !p.shared.lake.InNeo4j {
 		p.follow(ctx, who, o)
 		return
 	}
-	p.whileLeading(
-		ctx,
-		digest(o.Pipeline, who.Roles, who.Clearance),
-		func(ctx context.Context) { p.latest(ctx).follow(ctx, who, o) },
-	)
+	lease := lake.Digest(o.Pipeline, who.Roles, who.Clearance)
+	runner.WhileLeading(ctx, p.shared.lake.Catalog, lease, func(ctx context.Context) {
+		p.latest(ctx).follow(ctx, who, o)
+	})
 }
 
+// follow does each of a follower's duties in a loop of its own.
 func (p *Project) follow(ctx context.Context, who policy.Principal, o RunOptions) {
-	var lock sync.Mutex
-	tell := func(step StepReport) {
-		lock.Lock()
-		defer lock.Unlock()
-		if o.Done != nil && step.Status != Unchanged && ctx.Err() == nil {
-			o.Done(step)
-		}
-	}
+	f := &follower{who: who, options: o}
+	defer f.inbox.Close()
 	var loops sync.WaitGroup
-	var exchanged time.Time
-	exchange := func(p *Project, ctx context.Context, who policy.Principal, _ RunOptions) error {
-		if time.Since(exchanged) < idleExchange && !p.hasToShip(ctx) {
-			return nil
-		}
-		exchanged = time.Now()
-		return p.exchange(ctx, who)
-	}
-	var in inbox
-	defer in.close()
-	takeShipments := func(p *Project, ctx context.Context, _ policy.Principal, _ RunOptions) error {
-		if p.definition.LagoonsTopic == "" {
-			return nil
-		}
-		passedOver, err := in.drain(ctx, p)
-		if len(passedOver) > 0 {
-			tell(StepReport{Pipeline: o.Pipeline, Status: Failed, Error: strings.Join(passedOver, "\n")})
-		}
-		return err
-	}
-	for _, pass := range []func(*Project, context.Context, policy.Principal, RunOptions) error{(*Project).runStreams, (*Project).runDue, (*Project).catchUpAll, exchange, takeShipments} {
-		loops.Go(func() {
-			for current := p; ctx.Err() == nil; {
-				pause := schedulePoll
-				if err := pass(current, ctx, who, RunOptions{Pipeline: o.Pipeline, Done: tell}); err != nil {
-					tell(StepReport{Pipeline: o.Pipeline, Status: Failed, Error: err.Error()})
-					pause = restAfterFailure
-				}
-				if next := current.latest(ctx); next != current {
-					current = next
-				} else {
-					sleep(ctx, pause)
-				}
-			}
-		})
+	for _, duty := range []duty{f.runStreams, f.runSchedules, f.syncDeltaLogs, f.exchange, f.takeShipments} {
+		loops.Go(func() { f.repeat(ctx, p, duty) })
 	}
 	loops.Wait()
 }
 
-// latest returns the project under its files as they are now, unless those are not valid.
-func (p *Project) latest(ctx context.Context) *Project {
-	if next, err := p.Reload(ctx); err == nil {
-		return next
-	}
-	return p
+// duty is one round of something that a follower keeps doing.
+type duty func(ctx context.Context, current *parts) error
+
+type follower struct {
+	who     policy.Principal
+	options RunOptions
+	// reporting keeps the loops from calling Done at the same time.
+	reporting sync.Mutex
+	// lastExchange belongs to the loop of exchange, and inbox to that of takeShipments.
+	lastExchange time.Time
+	inbox        lagoon.Inbox
 }
 
-// stepsOf returns the steps of one pipeline, or of all.
-func (p *Project) stepsOf(pipeline string) []*definition.Step {
-	chosen := p.definition.WithIncluded(pipeline)
-	return slices.DeleteFunc(
-		p.definition.Steps(),
-		func(s *definition.Step) bool { return pipeline != "" && !slices.Contains(chosen, s.Pipeline) },
-	)
+// repeat does a duty until ctx ends, each time under the project's latest files.
+func (f *follower) repeat(ctx context.Context, current *Project, do duty) {
+	for ctx.Err() == nil {
+		pause := runner.Poll
+		if err := do(ctx, current.parts); err != nil {
+			f.reportFailure(ctx, err.Error())
+			pause = runner.RestAfterFailure
+		}
+		if latest := current.latest(ctx); latest != current {
+			current = latest
+		} else {
+			background.Sleep(ctx, pause)
+		}
+	}
+}
+
+func (f *follower) runStreams(ctx context.Context, current *parts) error {
+	return current.runner.FollowStreams(ctx, f.who, f.runnerOptions(ctx))
+}
+
+func (f *follower) runSchedules(ctx context.Context, current *parts) error {
+	return current.runner.RunDue(ctx, f.who, f.runnerOptions(ctx))
+}
+
+func (f *follower) syncDeltaLogs(ctx context.Context, current *parts) error {
+	return current.runner.Lake.DeltaLogs(current.definition).SyncAll(ctx)
+}
+
+func (f *follower) exchange(ctx context.Context, current *parts) error {
+	if time.Since(f.lastExchange) < idleExchange && !current.lagoon.HasRowsToShip(ctx) {
+		return nil
+	}
+	f.lastExchange = time.Now()
+	return current.lagoon.Exchange(ctx, f.who)
+}
+
+func (f *follower) takeShipments(ctx context.Context, current *parts) error {
+	skipped, err := f.inbox.Drain(ctx, current.centre)
+	if len(skipped) > 0 {
+		f.reportFailure(ctx, strings.Join(skipped, "\n"))
+	}
+	return err
+}
+
+func (f *follower) runnerOptions(ctx context.Context) runner.Options {
+	done := func(report step.Report) { f.report(ctx, newStepReport(report)) }
+	return runner.Options{Pipeline: f.options.Pipeline, Done: done}
+}
+
+func (f *follower) reportFailure(ctx context.Context, message string) {
+	f.report(ctx, StepReport{Pipeline: f.options.Pipeline, Status: Failed, Error: message})
+}
+
+func (f *follower) report(ctx context.Context, report StepReport) {
+	f.reporting.Lock()
+	defer f.reporting.Unlock()
+	if f.options.Done != nil && report.Status != Unchanged && ctx.Err() == nil {
+		f.options.Done(report)
+	}
 }

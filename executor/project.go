@@ -1,33 +1,41 @@
-// Package executor is the one path that data takes: plan, gate, stage, measure, gate, commit.
-// It also answers queries, which pass the same gate.
+// Package executor runs a Sluice project: its pipelines, its queries and its upkeep, each through the policy gate.
+//
+// The package itself only opens a project, wires the parts under executor/internal together (parts.go), and gives
+// their results the types that callers rely on. docs/architecture.md follows a run from here to its commit.
 package executor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/internal/access"
-	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/executor/internal/definition/authz"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/registry"
+	"github.com/sluice-data/sluice/executor/internal/upgrade"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/service"
-	"github.com/sluice-data/sluice/internal/suggest"
 	"github.com/sluice-data/sluice/policy"
 )
 
 // Project is an open project folder, under its definition and policy as they were when it was opened.
 // It is safe for concurrent use.
 type Project struct {
-	*state
-	definition *definition.Project
-	guard      *access.Guard
-	service    *service.Service
+	shared *shared
+	parts  *parts
+}
+
+// shared is what all versions of an open project have in common.
+type shared struct {
+	lake        *lake.Lake
+	queryMemory int64
+	// sendingEvents keeps the process from sending an OpenLineage event twice.
+	sendingEvents sync.Mutex
 }
 
 // Options say which project to open.
@@ -42,173 +50,89 @@ type Options struct {
 }
 
 // Open reads a project's definition, compiles its policy and opens its catalog.
-func Open(ctx context.Context, o Options) (_ *Project, err error) {
-	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
-		return nil, err
-	}
-	if info, err := os.Stat(o.Dir); err != nil || !info.IsDir() {
-		return nil, fault.Invalidf("%s is not a folder; name the project's folder with -C", o.Dir)
-	}
-	declared, err := definition.Load(o.Dir)
-	if fault.KindOf(err) == fault.NotFound && (o.Create || exists(filepath.Join(o.Dir, stateFolder))) {
-		declared, err = definition.Default(o.Dir), nil
-	}
+func Open(ctx context.Context, o Options) (*Project, error) {
+	dir, err := filepath.Abs(o.Dir)
 	if err != nil {
 		return nil, err
 	}
-	gate, err := policy.Load(ctx, o.Dir, policySettings(declared.Policy))
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, fault.Invalidf("%s is not a folder; name the project's folder with -C", dir)
+	}
+	declared, err := definition.Load(dir)
+	needsNoFile := o.Create || lake.PathExists(filepath.Join(dir, lake.StateFolder))
+	if fault.KindOf(err) == fault.NotFound && needsNoFile {
+		declared = definition.Default(dir)
+	} else if err != nil {
+		return nil, err
+	}
+	rules, err := policy.Load(ctx, dir, authz.Settings(declared.Policy))
 	if err != nil {
 		return nil, err
 	}
-	s, err := openState(ctx, o, declared)
+	opened, err := lake.Open(ctx, dir, declared, o.Importing)
 	if err != nil {
 		return nil, err
 	}
-	if declared, err = s.withRegistry(ctx, declared); err != nil {
-		return nil, errors.Join(err, s.store.Close())
+	if declared, err = registry.WithRegistered(ctx, opened, declared); err != nil {
+		return nil, errors.Join(err, opened.Close())
 	}
-	p := s.under(declared, gate)
 	if !o.Importing {
-		// Whoever lacks the master key, or loses a race with a writer, can still use the lake; the next to open it tries again.
-		_ = p.hideOldFileNames(ctx)
+		// Whoever lacks the master key, or loses a race with a writer, can still use the lake. The next one tries again.
+		_ = upgrade.HideFileNames(ctx, opened, declared)
 	}
-	return p, nil
-}
-
-func (s *state) under(declared *definition.Project, gate *policy.Gate) *Project {
-	p := &Project{state: s, definition: declared}
-	p.guard = &access.Guard{
-		Gate:    gate,
-		Trail:   s.trail,
-		Store:   s.store,
-		Zones:   declared.Zones,
-		Readers: map[string][]string{},
-	}
-	for name, table := range declared.Tables {
-		p.guard.Readers[name] = table.Readers
-	}
-	lake := revealingLake{lakeView{p}}
-	p.service = &service.Service{
-		Store:     s.store,
-		Guard:     p.guard,
-		Namespace: declared.OpenLineage.Namespace,
-
-		Tables:        lake,
-		Users:         lake,
-		Overview:      lake,
-		PipelineStore: lake,
-		Events:        lake,
-		Privacy:       lake,
-		Keys:          lake,
-		Labels:        lake,
-		Maintainer:    lake,
-		Reviewer:      lake,
-		Registrar:     lake,
-		Lagoons:       lake,
-		Reader:        lake,
-		Lake:          lake,
-	}
-	if o := declared.OIDC; o != nil {
-		p.service.OIDC = &contract.OIDC{
-			Issuer: o.Issuer, Audience: o.Audience, ClientID: o.ClientID, Clients: o.Clients, Scopes: o.Scopes,
-			NameClaims: o.NameClaims, GroupsClaim: o.GroupsClaim, EmailVerifiedClaim: o.EmailVerifiedClaim,
-			Groups: principalsOf(o.Groups), Users: principalsOf(o.Users),
-		}
-	}
-	return p
-}
-
-func principalsOf(users map[string]definition.User) map[string]policy.Principal {
-	principals := map[string]policy.Principal{}
-	for name, user := range users {
-		principals[name] = principal(name, user)
-	}
-	return principals
+	return newProject(&shared{lake: opened, queryMemory: o.QueryMemory}, declared, rules), nil
 }
 
 // Reload returns the project under its files as they are now, which is p itself if they have not changed.
 // Both share one catalog, so close only one.
 func (p *Project) Reload(ctx context.Context) (*Project, error) {
-	declared, err := definition.Load(p.dir)
-	if fault.KindOf(err) == fault.NotFound && p.definition.Digest == definition.Default(p.dir).Digest {
-		declared, err = p.definition, nil
-	}
-	if err == nil {
-		declared, err = p.withRegistry(ctx, declared)
-	}
-	if err != nil {
+	l, current := p.shared.lake, p.parts.definition
+	declared, err := definition.Load(l.Dir)
+	if fault.KindOf(err) == fault.NotFound && current.Digest == definition.Default(l.Dir).Digest {
+		declared = current
+	} else if err != nil {
 		return nil, err
 	}
-	if declared.Catalog != p.definition.Catalog {
+	if declared, err = registry.WithRegistered(ctx, l, declared); err != nil {
+		return nil, err
+	}
+	if declared.Catalog != current.Catalog {
 		return nil, fault.Invalidf("`catalog` has changed, which takes a restart")
 	}
-	if digest(declared.Storage) != digest(p.definition.Storage) {
+	if lake.Digest(declared.Storage) != lake.Digest(current.Storage) {
 		return nil, fault.Invalidf("`storage` has changed, which takes a restart")
 	}
-	gate, err := p.guard.Gate.Reload(ctx, p.dir, policySettings(declared.Policy))
+	rules, err := p.parts.guard.Gate.Reload(ctx, l.Dir, authz.Settings(declared.Policy))
 	if err != nil {
 		return nil, err
 	}
-	if gate == p.guard.Gate && declared.Digest == p.definition.Digest {
+	if rules == p.parts.guard.Gate && declared.Digest == current.Digest {
 		return p, nil
 	}
-	return p.under(declared, gate), nil
+	return newProject(p.shared, declared, rules), nil
 }
 
-// Close releases the catalog.
-func (p *Project) Close() error { return p.store.Close() }
+// latest is like Reload, but returns p itself while the project's files are not valid.
+func (p *Project) latest(ctx context.Context) *Project {
+	if reloaded, err := p.Reload(ctx); err == nil {
+		return reloaded
+	}
+	return p
+}
+
+// Close closes the catalog.
+func (p *Project) Close() error {
+	return p.shared.lake.Close()
+}
 
 // Service is for Sluice's own packages. Its type is internal, and no promise.
-func (p *Project) Service() *service.Service { return p.service }
+func (p *Project) Service() *service.Service {
+	return p.parts.service
+}
 
 // Principal returns one of the definition's users or, for "", the folder's owner: an admin with full clearance.
 func (p *Project) Principal(name string) (policy.Principal, error) {
-	if name != "" {
-		return lakeView{p}.User(name)
-	}
-	owner := policy.Principal{Name: "owner:", Roles: []string{"admin"}, Clearance: []string{"*"}}
-	if current, err := user.Current(); err == nil {
-		owner.Name += current.Username
-	}
-	return owner, nil
-}
-
-func (l lakeView) User(name string) (policy.Principal, error) {
-	declared, ok := l.definition.Users[name]
-	if !ok {
-		hint := suggest.Hint(name, slices.Collect(maps.Keys(l.definition.Users)))
-		return policy.Principal{}, fault.Invalidf(
-			"there is no user %q under `users` in sluice.yaml%s",
-			name,
-			cmp.Or(hint, "; add one there, as in `users: {NAME: {roles: [admin]}}`"),
-		)
-	}
-	return principal(name, declared), nil
-}
-
-func principal(name string, u definition.User) policy.Principal {
-	return policy.Principal{
-		Name:      name,
-		Roles:     append([]string{}, u.Roles...),
-		Clearance: append([]string{}, u.Clearance...),
-	}
-}
-
-func policySettings(declared definition.Policy) map[string]any {
-	// The operator's to say, and not the definition's.
-	settings := map[string]any{"allow_commands": os.Getenv("SLUICE_ALLOW_COMMANDS") == "1"}
-	if declared.MinK > 0 {
-		settings["min_k"] = declared.MinK
-	}
-	if declared.MinL > 0 {
-		settings["min_l"] = declared.MinL
-	}
-	for name, value := range map[string]float64{"match_share": declared.MatchShare, "many_matches": declared.ManyMatches, "many_matches_share": declared.ManyMatchesShare} {
-		if value > 0 {
-			settings[name] = value
-		}
-	}
-	return settings
+	return p.parts.service.Users.Principal(name)
 }
 
 // Names lists what a folder's definition declares, for shell completion. It opens no catalog.
@@ -220,8 +144,8 @@ func Names(dir string) (pipelines, tables, users []string, err error) {
 	for _, pipeline := range declared.Pipelines {
 		pipelines = append(pipelines, pipeline.Name)
 	}
-	for _, step := range declared.Steps() {
-		tables = append(tables, step.To)
+	for _, s := range declared.Steps() {
+		tables = append(tables, s.To)
 	}
 	return pipelines, tables, slices.Sorted(maps.Keys(declared.Users)), nil
 }

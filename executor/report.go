@@ -4,7 +4,8 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/executor/internal/runner"
+	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -14,13 +15,13 @@ type Status string
 
 // The statuses. Only a whole run can be Running or Cancelled.
 const (
-	OK        Status = "ok"
-	Unchanged Status = "unchanged"
-	Denied    Status = "denied"
-	Failed    Status = "failed"
-	Blocked   Status = "blocked"
-	Running   Status = "running"
-	Cancelled Status = "cancelled"
+	OK        = Status(step.OK)
+	Unchanged = Status(step.Unchanged)
+	Denied    = Status(step.Denied)
+	Failed    = Status(step.Failed)
+	Blocked   = Status(step.Blocked)
+	Running   = Status(step.Running)
+	Cancelled = Status(step.Cancelled)
 )
 
 // Report is the outcome of a run or a check.
@@ -61,7 +62,7 @@ type StepReport struct {
 	Seconds    float64             `json:"seconds"`
 	Violations []catalog.Violation `json:"violations"`
 	Anonymity  *policy.Anonymity   `json:"anonymity,omitempty"`
-	// Release is the report on the whole table, where Anonymity measures only the step's own rows.
+	// Release is the report on the whole table, whereas Anonymity measures only the step's own rows.
 	Release *catalog.Release `json:"release,omitempty"`
 	Notes   []string         `json:"notes,omitempty"`
 	// Error says why the step failed or is blocked. Invalid is set if the cause is its definition or input.
@@ -69,46 +70,52 @@ type StepReport struct {
 	Invalid bool   `json:"invalid,omitempty"`
 }
 
-// RunOptions say what to run, and how.
-type RunOptions struct {
-	// Pipeline is one pipeline's name, or "" for all those of the project's files.
-	Pipeline string
-	// Full also runs the steps that are unchanged. It appends nothing a second time.
-	Full bool
-	// Resume passes over the steps that passed in the last run, if that failed, even with Full or new input.
-	Resume bool
-	// DryRun stages, measures and judges, and commits no table.
-	DryRun bool
-	// Started, if set, hears of the run before its first step.
-	Started func(Report)
-	// Progress, if set, hears about once a second how far a long step is; -1 is unknown.
-	Progress func(step string, fraction float64)
-	// Done, if set, hears of each step as it ends.
-	Done func(StepReport)
+// newReport gives the runner's report its public type. The public types cannot be aliases, since their names are promised.
+func newReport(r runner.Report) Report {
+	return Report{
+		ID:         r.ID,
+		Pipeline:   r.Pipeline,
+		Principal:  r.Principal,
+		DryRun:     r.DryRun,
+		Status:     Status(r.Status),
+		Started:    r.Started,
+		Finished:   r.Finished,
+		Definition: r.Definition,
+		Policy:     r.Policy,
+		Steps:      convertAll(r.Steps, newStepReport),
+		Notes:      r.Notes,
+	}
 }
 
-// failure returns why the first step that is to blame did not pass, or nil.
-func (r Report) failure() error {
-	for _, step := range r.Steps {
-		switch step.Status {
-		case Denied:
-			return &policy.DeniedError{Violations: step.Violations}
-		case Failed:
-			return fault.Invalidf("%s", step.Error)
-		}
+func newStepReport(r step.Report) StepReport {
+	return StepReport{
+		Name:         r.Name,
+		Pipeline:     r.Pipeline,
+		Target:       r.Target,
+		Area:         r.Area,
+		Mode:         r.Mode,
+		Status:       Status(r.Status),
+		Type:         r.Type,
+		Operations:   r.Operations,
+		Expectations: r.Expectations,
+		Rows:         r.Rows,
+		Late:         r.Late,
+		Version:      r.Version,
+		Seconds:      r.Seconds,
+		Violations:   r.Violations,
+		Anonymity:    r.Anonymity,
+		Release:      r.Release,
+		Notes:        r.Notes,
+		Error:        r.Error,
+		Invalid:      r.Invalid,
 	}
-	return nil
 }
 
-func overallStatus(steps []StepReport) Status {
-	status := OK
-	for _, step := range steps {
-		switch step.Status {
-		case Denied:
-			return Denied
-		case Failed, Blocked:
-			status = Failed
-		}
+// convertAll converts each item. Its result is never nil, so that it is [] in JSON.
+func convertAll[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
 	}
-	return status
+	return converted
 }

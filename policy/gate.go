@@ -4,7 +4,6 @@ package policy
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -25,9 +24,9 @@ const decisionTimeout = 30 * time.Second
 // Gate holds compiled policies. It is safe for concurrent use.
 type Gate struct {
 	// The project's rules are compiled apart from the built-in ones, so that they can only add denials.
-	queries []rego.PreparedEvalQuery
-	digest  string
-	actions []string
+	queries            []rego.PreparedEvalQuery
+	digest, stepDigest string
+	actions            []string
 }
 
 // Decision is the gate's answer. It allows the action if there are no violations.
@@ -63,22 +62,26 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 	if err != nil {
 		return nil, err
 	}
-	all, err := json.Marshal([]any{sources.builtin, sources.project, sources.data})
+	digest, err := sources.digest()
 	if err != nil {
-		return nil, fmt.Errorf("digest the policy: %w", err)
+		return nil, err
 	}
-	digest := fmt.Sprintf("%x", sha256.Sum256(all))
 	if digest == g.digest {
 		return g, nil
+	}
+	stepDigest, err := sources.forSteps().digest()
+	if err != nil {
+		return nil, err
 	}
 	builtin, err := sources.compile(ctx, sources.builtin, "data.builtin.upheld")
 	if err != nil {
 		return nil, fmt.Errorf("compile the built-in policy: %w", err)
 	}
 	gate := &Gate{
-		queries: []rego.PreparedEvalQuery{builtin},
-		digest:  digest,
-		actions: slices.Sorted(maps.Keys(sources.data["permissions"])),
+		queries:    []rego.PreparedEvalQuery{builtin},
+		digest:     digest,
+		stepDigest: stepDigest,
+		actions:    slices.Sorted(maps.Keys(sources.data["permissions"])),
 	}
 	if len(sources.project) > 0 {
 		own, err := sources.compile(ctx, sources.project, "data.sluice.violations")
@@ -92,6 +95,9 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 
 // Digest identifies the rules and settings.
 func (g *Gate) Digest() string { return g.digest }
+
+// StepDigest is like Digest, but leaves out the built-in rules that never judge a step. A step runs again when it changes.
+func (g *Gate) StepDigest() string { return g.stepDigest }
 
 // Actions lists the actions that the policy knows.
 func (g *Gate) Actions() []string { return slices.Clone(g.actions) }

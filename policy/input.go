@@ -38,6 +38,37 @@ type Input struct {
 	Today    string                  `json:"today,omitempty"`
 	Measured *Measured               `json:"measured,omitempty"`
 	Zones    map[string]catalog.Zone `json:"zones,omitempty"`
+	// Release is set if the table that is to be restored is a release.
+	Release bool `json:"release,omitempty"`
+	// Shipment is set when a lagoon's rows are about to be taken.
+	Shipment *Shipment `json:"shipment,omitempty"`
+	// Profile is set when a table's profile is about to show the ranges of its columns.
+	Profile *Profile `json:"profile,omitempty"`
+}
+
+// Shipment is some rows of a lagoon's table, beside the lake's source that is to take them.
+type Shipment struct {
+	Table     string `json:"table"`
+	Protected bool   `json:"protected"`
+	Source    string `json:"source"`
+	// OpenTargets are the open tables that the lake loads the source into.
+	OpenTargets []string        `json:"open_targets,omitempty"`
+	Columns     []ShippedColumn `json:"columns,omitempty"`
+}
+
+// ShippedColumn has a column's labels in the lagoon, and the ones that the lake's source declares for it.
+type ShippedColumn struct {
+	Name            string        `json:"name"`
+	Class           catalog.Class `json:"class"`
+	Subject         string        `json:"subject,omitempty"`
+	DeclaredClass   catalog.Class `json:"declared_class"`
+	DeclaredSubject string        `json:"declared_subject,omitempty"`
+}
+
+// Profile is a table whose profile is shown.
+type Profile struct {
+	Area    catalog.Area     `json:"area"`
+	Columns []catalog.Column `json:"columns"`
 }
 
 // Waiver is a step's waiver, with the roles of who approved it.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -51,6 +52,22 @@ func readSources(projectDir string, settings map[string]any) (s sources, err err
 		return s, fault.Invalidf("read the project's policy: %w", err)
 	}
 	return s, nil
+}
+
+// digest is stored with each table, so what it covers, and in which order, is a stored format.
+func (s sources) digest() (string, error) {
+	encoded, err := json.Marshal([]any{s.builtin, s.project, s.data})
+	if err != nil {
+		return "", fmt.Errorf("digest the policy: %w", err)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(encoded)), nil
+}
+
+// forSteps returns the sources without the built-in rules that judge only other requests.
+func (s sources) forSteps() sources {
+	s.builtin = maps.Clone(s.builtin)
+	maps.DeleteFunc(s.builtin, func(name, _ string) bool { return path.Dir(name) == "requests" })
+	return s
 }
 
 func readRules(files fs.FS, root string, withTests bool) (map[string]string, error) {

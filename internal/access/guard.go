@@ -81,6 +81,21 @@ func (g *Guard) approval(ctx context.Context, input policy.Input) (catalog.Audit
 	return entry, fault.New(fault.Denied, "%w", &policy.DeniedError{Violations: entry.Violations})
 }
 
+// Precheck judges a condition of an action that is recorded elsewhere, so it records only a denial. If the given rule
+// has denied it, the error is of the given kind and has only the reason and the fix.
+func (g *Guard) Precheck(ctx context.Context, input policy.Input, rule string, kind fault.Kind) error {
+	entry, err := g.approval(ctx, input)
+	if fault.KindOf(err) != fault.Denied {
+		return err
+	}
+	for _, v := range entry.Violations {
+		if v.Rule == rule && v.Reason != "" {
+			return fault.New(kind, "%s; %s", v.Reason, v.Fix)
+		}
+	}
+	return err
+}
+
 // Permit judges and records an action that changes nothing.
 func (g *Guard) Permit(ctx context.Context, who policy.Principal, action, object string) error {
 	return g.Commit(ctx, policy.Input{Action: action, Principal: who, Object: object}, catalog.Change{})

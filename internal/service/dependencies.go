@@ -49,8 +49,8 @@ type Overview interface {
 type PipelineStore interface {
 	// Pipelines outlines the pipelines of the project's files, followed by the stored ones.
 	Pipelines(ctx context.Context) ([]contract.Pipeline, error)
-	// Definition returns the text of a stored pipeline.
-	Definition(ctx context.Context, who policy.Principal, name string) (contract.Tagged[contract.Definition], error)
+	// PipelineText returns the text of a stored pipeline.
+	PipelineText(ctx context.Context, who policy.Principal, name string) (contract.Tagged[contract.Definition], error)
 	// StorePipeline stores a pipeline, or deletes it if d is nil.
 	StorePipeline(
 		ctx context.Context,

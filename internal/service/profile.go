@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/contract"
@@ -32,27 +33,55 @@ func (s *Service) Profile(ctx context.Context, who policy.Principal, r contract.
 	if err != nil {
 		return Profile{}, err
 	}
-	var ranges map[string][2]string
-	if d.Area == catalog.Open {
-		if err = s.Guard.Commit(ctx, s.queryInput(who, d), catalog.Change{}); err == nil {
-			ranges, err = s.Tables.Ranges(ctx, d)
-		}
-		if _, denied := errors.AsType[*policy.DeniedError](err); err != nil && !denied {
-			return Profile{}, err
-		}
+	ranges, err := s.visibleRanges(ctx, who, d)
+	if err != nil {
+		return Profile{}, err
 	}
 	profile := Profile{Version: d.Version, Rows: d.Rows, Columns: []ColumnProfile{}}
 	for _, c := range d.Columns {
 		counts, counted := d.Counts[c.Name]
+		if !counted {
+			continue
+		}
 		found := ColumnProfile{Name: c.Name, Counts: counts}
-		if ends, ok := ranges[c.Name]; ok && !c.Restricted() && !c.Has(catalog.Pseudonym) {
-			found.Min, found.Max = &ends[0], &ends[1]
+		if ends, ok := ranges[c.Name]; ok {
+			found.Min = &ends[0]
+			found.Max = &ends[1]
 		}
-		if counted {
-			profile.Columns = append(profile.Columns, found)
-		}
+		profile.Columns = append(profile.Columns, found)
 	}
 	return profile, nil
+}
+
+// visibleRanges returns the least and greatest values that the policy lets a principal see. A violation hides the range
+// of its column or, if it names none, all ranges. It is not recorded, since the profile is still shown.
+func (s *Service) visibleRanges(
+	ctx context.Context,
+	who policy.Principal,
+	d catalog.Dataset,
+) (map[string][2]string, error) {
+	decision, err := s.Guard.Judge(ctx, policy.Input{
+		Action:    readMetadata,
+		Principal: who,
+		Object:    d.Name,
+		Profile:   &policy.Profile{Area: d.Area, Columns: d.Columns},
+	})
+	hidesAll := slices.ContainsFunc(decision.Violations, func(v catalog.Violation) bool { return v.Column == "" })
+	if err != nil || hidesAll {
+		return nil, err
+	}
+	err = s.Guard.Commit(ctx, s.queryInput(who, d), catalog.Change{})
+	if _, denied := errors.AsType[*policy.DeniedError](err); denied {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	ranges, err := s.Tables.Ranges(ctx, d)
+	for _, v := range decision.Violations {
+		delete(ranges, v.Column)
+	}
+	return ranges, err
 }
 
 // queryInput returns the gate's input for a query of one table.

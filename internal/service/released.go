@@ -1,10 +1,7 @@
 package service
 
 import (
-	"context"
-
 	"github.com/sluice-data/sluice/internal/contract"
-	"github.com/sluice-data/sluice/policy"
 )
 
 // This file keeps the spellings that released/ pins. Other code uses the package contract, and the narrow fields
@@ -22,8 +19,7 @@ type (
 )
 
 // ReleasedLake has the methods that released/lake_test.go calls on Service.Lake.
-type ReleasedLake interface {
-	Erasures(ctx context.Context, who policy.Principal, p contract.Paging) (contract.Page[contract.Certificate], error)
-	LiftTombstones(ctx context.Context, who policy.Principal, r contract.Lifting) (contract.Lifted, error)
-	Reclassify(ctx context.Context, who policy.Principal, r contract.Reclassification) (contract.Relabelled, error)
+type ReleasedLake struct {
+	Privacy
+	Labels
 }

@@ -14,3 +14,12 @@ func Table(name string) string {
 
 // String quotes a string literal.
 func String(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+// Names quotes each of several identifiers.
+func Names(names []string) []string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = Name(name)
+	}
+	return quoted
+}

@@ -1,0 +1,191 @@
+package labels
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition/authz"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/personal/anonymize"
+	"github.com/sluice-data/sluice/internal/audit"
+	"github.com/sluice-data/sluice/lineage"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// visit works out a dataset's labels again, from the stewards' marks and from those of its inputs.
+func (r *relabelling) visit(ctx context.Context, name string) error {
+	t, err := r.dataset(ctx, name)
+	if err != nil {
+		return err
+	}
+	if t.Kind == catalog.Source {
+		return r.tighten(t, r.directives.ApplyMarks(t.Relation, nil))
+	}
+	derivations, err := r.derivationsOf(ctx, name)
+	if err != nil {
+		return err
+	}
+	for _, d := range derivations.All {
+		if d.IsGone(t) {
+			continue
+		}
+		if err := r.deriveAgain(ctx, t, d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deriveAgain labels the rows of one derivation as they would be labelled today, and tightens their table to match.
+func (r *relabelling) deriveAgain(ctx context.Context, t *lake.Table, d lake.Derivation) error {
+	inputs, err := r.inputLabels(ctx, d)
+	if err != nil {
+		return err
+	}
+	result := lineage.Tighten(d.Result, d.Analysis.Label(t.Name, d.Result.Columns, inputs))
+	result = r.directives.ApplyMarks(result, d.Anonymize)
+
+	isOpen := t.Area == catalog.Open
+	block, output := r.bind(ctx, d, result, isOpen)
+	if isOpen {
+		allowed, err := r.judgeAgain(ctx, t, d, result, block)
+		if err != nil {
+			return err
+		}
+		if !allowed && block != nil {
+			// A release that no longer passes lifts no restriction.
+			_, output = r.bind(ctx, d, result, false)
+		}
+	}
+	if d.Ended > 0 {
+		if err := r.tightenOldVersions(ctx, output, d.Ended); err != nil {
+			return err
+		}
+	}
+	return r.tighten(t, output)
+}
+
+// bind returns a derivation's anonymize block, if it has one, and the columns that come of its result. A block that can
+// no longer be bound, for want of its hierarchy file, counts as none and so lifts nothing.
+func (r *relabelling) bind(
+	ctx context.Context, d lake.Derivation, result catalog.Relation, release bool,
+) (*anonymize.Plan, catalog.Relation) {
+	if d.Anonymize == nil {
+		return nil, result
+	}
+	block, err := r.labels.Reader.BindAnonymize(ctx, r.planner, d.Anonymize, result, release)
+	if err != nil {
+		return nil, result
+	}
+	return block, block.Output()
+}
+
+// judgeAgain asks the gate whether a derivation's rows could be written today, with what was measured then.
+// If not, it closes their table.
+func (r *relabelling) judgeAgain(
+	ctx context.Context, t *lake.Table, d lake.Derivation, result catalog.Relation, block *anonymize.Plan,
+) (allowed bool, err error) {
+	input := policy.Input{
+		Action:    "write",
+		Phase:     "after",
+		Principal: authz.System(r.labels.Definition, "labels"),
+		Object:    t.Name,
+		Step:      d.Step,
+		Inputs:    d.Inputs,
+		Target:    authz.Target(result, t.Area),
+		Measured:  d.Measured,
+	}
+	authz.AddWaivers(&input, r.labels.Definition, d.Waivers)
+	if block != nil {
+		input.Anonymize = block.Policy()
+	}
+	decision, err := r.labels.Guard.Judge(ctx, input)
+	if err != nil {
+		return false, err
+	}
+	decision.Outcome = audit.Relabelled
+	if !decision.Allowed {
+		decision.Outcome = audit.Closed
+		if len(t.Closed) == 0 {
+			r.changed[t.Name] = true
+		}
+		t.Closed = decision.Violations
+	}
+	r.decisions = append(r.decisions, decision)
+	return decision.Allowed, nil
+}
+
+// inputLabels returns what a derivation has read, under today's labels.
+func (r *relabelling) inputLabels(ctx context.Context, d lake.Derivation) (map[string]catalog.Relation, error) {
+	inputs := map[string]catalog.Relation{}
+	for _, name := range d.Analysis.Inputs {
+		input, err := r.dataset(ctx, lineage.Unversioned(name))
+		if err != nil {
+			return nil, err
+		}
+		relation := input.Relation
+		relation.Columns = slices.Concat(relation.Columns, r.droppedColumns[input.Name])
+		inputs[name] = relation
+	}
+	return inputs, nil
+}
+
+// tighten gives a dataset any stricter labels that fresh has. If that changes anything, it queues the dependents.
+func (r *relabelling) tighten(t *lake.Table, fresh catalog.Relation) error {
+	droppedChanged := r.tightenDroppedColumns(t, fresh)
+	tightened := lineage.Tighten(t.Relation, fresh)
+	if isStricter(tightened, t.Relation) {
+		t.Relation = tightened
+		r.changed[t.Name] = true
+	} else if !droppedChanged {
+		return nil
+	}
+	dependents, err := r.dependents()
+	if err != nil {
+		return err
+	}
+	for _, name := range dependents[t.Name] {
+		if !slices.Contains(r.queue, name) {
+			r.queue = append(r.queue, name)
+		}
+	}
+	return nil
+}
+
+// tightenDroppedColumns notes the restricted columns in fresh that the dataset no longer has, and reports whether
+// any of them has a new class.
+func (r *relabelling) tightenDroppedColumns(t *lake.Table, fresh catalog.Relation) bool {
+	dropped := catalog.Relation{Name: t.Name, Columns: r.droppedColumns[t.Name]}
+	before := lake.LabelDigest(dropped)
+	for _, c := range fresh.Columns {
+		_, inTable := t.Column(c.Name)
+		_, noted := dropped.Column(c.Name)
+		if c.Restricted() && !inTable && !noted {
+			dropped.Columns = append(dropped.Columns, c)
+		}
+	}
+	dropped.Columns = lineage.Tighten(dropped, fresh).Columns
+	r.droppedColumns[t.Name] = dropped.Columns
+	return lake.LabelDigest(dropped) != before
+}
+
+// tightenOldVersions relabels a table's versions before the given one. They may have columns that it has dropped since.
+func (r *relabelling) tightenOldVersions(ctx context.Context, fresh catalog.Relation, before int64) error {
+	versions, err := r.labels.Lake.Versions(ctx, fresh.Name)
+	if err != nil {
+		return err
+	}
+	for _, v := range versions {
+		key := catalog.VersionKey(v.Name, v.Version)
+		if edited, ok := r.oldVersions[key]; ok {
+			v = edited
+		}
+		tightened := lineage.Tighten(v.Relation, fresh)
+		if v.Version < before && isStricter(tightened, v.Relation) {
+			v.Relation = tightened
+			r.oldVersions[key] = v
+		}
+	}
+	return nil
+}

@@ -1,0 +1,69 @@
+package lake
+
+import (
+	"context"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/lineage"
+)
+
+var directivesKey = catalog.Key{Kind: "setting", ID: "directives"}
+
+// Directives are the stewards' labels and the state of erasures, which every step must heed.
+// A step's commit is conditional on them.
+type Directives struct {
+	// Marks holds the labels that stewards have given, by the lower-case id of their column.
+	Marks map[string]contract.Mark `json:"marks,omitempty"`
+	// HadClass lists, for each mark, the datasets that already had its class from that column. They keep the class when
+	// the mark is taken back. A mark from format version 1 has no entry.
+	HadClass map[string][]string `json:"had_class,omitempty"`
+	// Erasures counts all erasures that were begun.
+	Erasures int `json:"erasures,omitempty"`
+	// Pending has the ids of unfinished erasures. Tables are read as if those were done.
+	Pending []string `json:"pending,omitempty"`
+	// Liftings counts how often tombstones were removed.
+	Liftings int `json:"liftings,omitempty"`
+
+	revision int64
+}
+
+// Directives returns the current directives.
+func (l *Lake) Directives(ctx context.Context) (Directives, error) {
+	d, revision, err := catalog.Read[Directives](ctx, l.Catalog, directivesKey)
+	d.revision = revision
+	return d, err
+}
+
+// Require makes a change conditional on the directives being as they were read.
+func (d Directives) Require(change *catalog.Change) {
+	change.Expect(directivesKey, d.revision)
+}
+
+// Put has a change store the directives, unless somebody else has changed them since they were read.
+func (d Directives) Put(change *catalog.Change) {
+	d.Require(change)
+	change.PutJSON(directivesKey, d)
+}
+
+// ApplyMarks returns a relation with the stewards' labels on it. If the relation is the input of an anonymize block, a
+// label on one of the block's measures goes to the column that is measured.
+func (d Directives) ApplyMarks(r catalog.Relation, block *definition.Anonymize) catalog.Relation {
+	marks := catalog.Relation{Name: r.Name}
+	apply := func(marked, column string) {
+		if mark, ok := d.Marks[strings.ToLower(catalog.ColumnID(r.Name, marked))]; ok {
+			marks.Columns = append(marks.Columns, catalog.Column{Name: column, Classes: []catalog.Class{mark.Class}})
+		}
+	}
+	for _, c := range r.Columns {
+		apply(c.Name, c.Name)
+	}
+	if block != nil && block.Aggregate != nil {
+		for _, m := range block.Aggregate.Measures {
+			apply(m.Name, m.Column)
+		}
+	}
+	return lineage.Tighten(r, marks)
+}

@@ -1,0 +1,258 @@
+package registry
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/definition/authz"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/query"
+	"github.com/sluice-data/sluice/executor/internal/runner"
+	"github.com/sluice-data/sluice/executor/internal/step"
+	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
+)
+
+const kindPipeline = "pipeline"
+
+// storedPipeline is a pipeline that came over the API.
+type storedPipeline struct {
+	contract.Pipeline
+	// Sealed is its text, encrypted, since a literal in it may be a protected value.
+	Sealed []byte `json:"sealed"`
+}
+
+// readPipeline returns a stored pipeline with its node, whose revision is 0 if there is no such pipeline.
+func (r *Registry) readPipeline(ctx context.Context, name string) (storedPipeline, catalog.Node, error) {
+	nodes, err := r.Lake.Catalog.Get(ctx, catalog.Key{Kind: kindPipeline, ID: name})
+	if err != nil {
+		return storedPipeline{}, catalog.Node{}, err
+	}
+	stored, err := catalog.Decode[storedPipeline](nodes[0])
+	return stored, nodes[0], err
+}
+
+// WithStored returns the definition with the stored pipelines of some names. It skips a name that the project's files
+// have, or that no stored pipeline has.
+func (r *Registry) WithStored(ctx context.Context, names ...string) (*definition.Project, error) {
+	project := r.Definition
+	for _, name := range names {
+		if name == "" || project.Pipeline(name) != nil {
+			continue
+		}
+		stored, node, err := r.readPipeline(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if node.Revision == 0 {
+			continue
+		}
+		text, err := r.Lake.Keys.Decrypt(ctx, stored.Sealed)
+		if err != nil {
+			return nil, err
+		}
+		if project, err = project.With(name, string(text)); err != nil {
+			return nil, err
+		}
+	}
+	return project, nil
+}
+
+// Pipelines outlines the pipelines of the project's files, followed by the stored ones.
+func (r *Registry) Pipelines(ctx context.Context) ([]contract.Pipeline, error) {
+	own, err := r.outline(ctx, r.Definition.Pipelines...)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := catalog.ReadAll[contract.Pipeline](ctx, r.Lake.Catalog, catalog.Range{Kind: kindPipeline})
+	return append(own, stored...), err
+}
+
+// PipelineText returns the text of a stored pipeline.
+func (r *Registry) PipelineText(
+	ctx context.Context, who policy.Principal, name string,
+) (tagged contract.Tagged[contract.Definition], err error) {
+	stored, node, err := r.readPipeline(ctx, name)
+	if err != nil {
+		return tagged, err
+	}
+	input := policy.Input{Action: "read_definition", Principal: who, Object: name, Author: stored.Author}
+	if err := r.Guard.Commit(ctx, input, catalog.Change{}); err != nil {
+		return tagged, err
+	}
+	if node.Revision == 0 {
+		return tagged, errNoPipeline(name)
+	}
+	text, err := r.Lake.Keys.Decrypt(ctx, stored.Sealed)
+	if err != nil {
+		return tagged, err
+	}
+	tagged.ETag = contract.ETag(node)
+	tagged.Body.Text = string(text)
+	return tagged, nil
+}
+
+func errNoPipeline(name string) error {
+	return fault.New(fault.NotFound, "no pipeline %q has been stored over the API", name)
+}
+
+// Validate checks the text of a pipeline as if it were stored under a name, and stores nothing.
+// It returns the check's report, and the pipeline's steps with templates, vaults and outputs spelt out.
+func (r *Registry) Validate(
+	ctx context.Context, who policy.Principal, name, text string,
+) (runner.Report, []contract.Step, error) {
+	if err := r.Guard.Permit(ctx, who, "validate", name); err != nil {
+		return runner.Report{}, nil, err
+	}
+	report, outline, err := r.check(ctx, who, name, text)
+	return report, outline.Steps, err
+}
+
+func (r *Registry) check(
+	ctx context.Context, who policy.Principal, name, text string,
+) (runner.Report, contract.Pipeline, error) {
+	extended, err := r.Definition.With(name, text)
+	if err != nil {
+		return runner.Report{}, contract.Pipeline{}, err
+	}
+	report, err := r.runnerFor(extended).Check(ctx, who, name)
+	if err != nil {
+		return report, contract.Pipeline{}, err
+	}
+	outlines, err := r.outline(ctx, extended.Pipeline(name))
+	if err != nil {
+		return report, contract.Pipeline{}, err
+	}
+	return report, outlines[0], nil
+}
+
+// StorePipeline stores a pipeline, or deletes it if d is nil. It keeps a pipeline only if that passes the gate as its
+// author. Otherwise a run by somebody else would lend the author their rights.
+func (r *Registry) StorePipeline(
+	ctx context.Context, who policy.Principal, name, ifMatch string, d *contract.Definition,
+) (tagged contract.Tagged[contract.Pipeline], err error) {
+	old, node, err := r.readPipeline(ctx, name)
+	if err != nil {
+		return tagged, err
+	}
+	input := policy.Input{Action: "change_pipeline", Principal: who, Object: name, Author: old.Author}
+	if node.Revision == 0 {
+		input.Action = "create_pipeline"
+	}
+	if d == nil {
+		input.Operation = "delete"
+	}
+	// Apply asks the gate only at the end, and checking the text is more than someone without the right may cause.
+	if err := r.Guard.Start(ctx, input); err != nil {
+		return tagged, err
+	}
+	err = r.Apply(ctx, input, func(change *catalog.Change) error {
+		if d == nil && node.Revision == 0 {
+			return errNoPipeline(name)
+		}
+		if err := contract.Replacing(change, node, ifMatch); err != nil {
+			return err
+		}
+		for _, s := range old.Steps {
+			change.Delete = append(change.Delete, lake.OwnerKey(s.To))
+		}
+		if d == nil {
+			change.Delete = append(change.Delete, node.Key)
+			return nil
+		}
+		stored, err := r.admitPipeline(ctx, who, name, d.Text)
+		if err != nil {
+			return err
+		}
+		change.PutJSON(node.Key, stored)
+		tagged.ETag = contract.ETag(change.Put[0])
+		tagged.Body = stored.Pipeline
+		return r.claimTables(ctx, change, stored.Pipeline)
+	})
+	return tagged, err
+}
+
+// admitPipeline returns a pipeline as it is stored, if each of its steps passes.
+func (r *Registry) admitPipeline(ctx context.Context, who policy.Principal, name, text string) (storedPipeline, error) {
+	report, pipeline, err := r.check(ctx, who, name, text)
+	if err != nil {
+		return storedPipeline{}, err
+	}
+	for _, checked := range report.Steps {
+		if checked.Status == step.Denied {
+			return storedPipeline{}, fault.New(fault.Denied, "the step %s is %w", checked.Name, checked.Denial())
+		}
+		if checked.Status != step.OK {
+			return storedPipeline{}, fault.Invalidf("the step %s: %s", checked.Name, checked.Error)
+		}
+	}
+	pipeline.Author = who.Name
+	pipeline.Updated = time.Now().UTC()
+	sealed, err := r.Lake.Keys.Encrypt(ctx, []byte(text))
+	return storedPipeline{Pipeline: pipeline, Sealed: sealed}, err
+}
+
+// claimTables has a change record a pipeline as the owner of the tables that it writes.
+func (r *Registry) claimTables(ctx context.Context, change *catalog.Change, pipeline contract.Pipeline) error {
+	for _, s := range pipeline.Steps {
+		key := lake.OwnerKey(s.To)
+		owner, revision, err := catalog.Read[lake.Owner](ctx, r.Lake.Catalog, key)
+		if err != nil {
+			return err
+		}
+		if revision > 0 && owner.Pipeline != pipeline.Name {
+			return fault.New(fault.Conflict,
+				"%s is already written by the pipeline %s; give each step its own table", s.To, owner.Pipeline)
+		}
+		change.Expect(key, revision)
+		change.PutJSON(key, lake.Owner{Pipeline: pipeline.Name})
+	}
+	return nil
+}
+
+// outline describes pipelines without the literals in their SQL.
+func (r *Registry) outline(ctx context.Context, pipelines ...*definition.Pipeline) ([]contract.Pipeline, error) {
+	planner, err := engine.NewPlanner(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer planner.Close() //nolint:errcheck // it only frees memory
+	outlines := []contract.Pipeline{}
+	for _, pipeline := range pipelines {
+		outline := contract.Pipeline{
+			Name:   pipeline.Name,
+			Origin: authz.Origin(pipeline.Submitted),
+			Steps:  []contract.Step{},
+		}
+		for _, declared := range pipeline.Steps {
+			outline.Steps = append(outline.Steps, r.outlineStep(ctx, planner, declared))
+		}
+		outlines = append(outlines, outline)
+	}
+	return outlines, nil
+}
+
+func (r *Registry) outlineStep(ctx context.Context, planner *engine.Planner, declared *definition.Step) contract.Step {
+	zoneName, _, _ := strings.Cut(declared.To, ".")
+	zone, _ := r.Definition.Zone(zoneName)
+	outline := contract.Step{
+		Name:      declared.Name,
+		Type:      step.TypeOf(declared, zone),
+		From:      declared.From,
+		To:        declared.To,
+		Area:      declared.Area,
+		Mode:      declared.Mode,
+		Anonymize: declared.Anonymize != nil,
+	}
+	// What is wrong with a statement is for validation to say.
+	if statement, err := query.OfStep(ctx, planner, declared); err == nil {
+		outline.SQL = statement.Masked
+		outline.Inputs = statement.Tables
+	}
+	return outline
+}

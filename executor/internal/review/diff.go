@@ -1,0 +1,156 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/definition/authz"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/runner"
+	"github.com/sluice-data/sluice/executor/internal/step"
+	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Diff compares what the project allows at two git revisions. If to is "", it stands for the files as they are.
+func (r *Reviewer) Diff(ctx context.Context, who policy.Principal, from, to string) (contract.Diff, error) {
+	if err := r.Guard.Permit(ctx, who, "review_policy", ""); err != nil {
+		return contract.Diff{}, err
+	}
+	diff := contract.Diff{From: from, To: cmp.Or(to, "the files"), Unjudged: []string{}}
+	earlier, err := r.atRevision(ctx, from)
+	if err != nil {
+		return diff, err
+	}
+	before, err := viewOf(ctx, earlier, &diff)
+	if err != nil {
+		return diff, err
+	}
+	later := r.Runners.Under(r.Definition, r.Guard.Gate)
+	if to != "" {
+		if later, err = r.atRevision(ctx, to); err != nil {
+			return diff, err
+		}
+	}
+	after, err := viewOf(ctx, later, &diff)
+	if err != nil {
+		return diff, err
+	}
+	diff.Changes = Compare(before, after)
+	return diff, nil
+}
+
+// atRevision returns a runner under a git revision's definition and policies, with today's data.
+func (r *Reviewer) atRevision(ctx context.Context, revision string) (*runner.Runner, error) {
+	dir, err := os.MkdirTemp("", "sluice-review-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir) //nolint:errcheck // it holds no data
+	if err := Checkout(ctx, r.Lake.Dir, revision, dir); err != nil {
+		return nil, err
+	}
+	project, err := definition.Load(dir)
+	if fault.KindOf(err) == fault.NotFound {
+		project = definition.Default(r.Lake.Dir)
+	} else if err != nil {
+		return nil, fmt.Errorf("at %s: %w", revision, err)
+	}
+	rules, err := r.Guard.Gate.Reload(ctx, dir, authz.Settings(project.Policy))
+	if err != nil {
+		return nil, fmt.Errorf("at %s: %w", revision, err)
+	}
+	return r.Runners.Under(project, rules), nil
+}
+
+// viewOf works out what one version of the project allows. It lists the steps that cannot be planned in the diff.
+func viewOf(ctx context.Context, version *runner.Runner, diff *contract.Diff) (View, error) {
+	view := View{
+		Steps:   map[string]Step{},
+		Tables:  map[string]catalog.Dataset{},
+		Reads:   map[string][]string{},
+		Actions: map[string][]string{},
+	}
+	report, plans, err := version.Plans(ctx, authz.System(version.Definition, "review"))
+	if err != nil {
+		return view, err
+	}
+	err = version.Lake.EachTable(ctx, func(t *lake.Table) error {
+		view.Tables[t.Name] = t.Dataset
+		return nil
+	})
+	if err != nil {
+		return view, err
+	}
+	for _, checked := range report.Steps {
+		view.addStep(checked, plans[checked.Target])
+		reason := view.Steps[checked.Target].Name + ": " + runner.Mask(checked.Error)
+		if checked.Status == step.Failed && !slices.Contains(diff.Unjudged, reason) {
+			diff.Unjudged = append(diff.Unjudged, reason)
+		}
+	}
+	users := authz.Users{Definition: version.Definition}
+	for _, who := range users.All() {
+		if err := view.addRights(ctx, version.Guard, who); err != nil {
+			return view, err
+		}
+	}
+	return view, nil
+}
+
+// addStep adds a checked step, and the table that it would write. Its plan is nil if it could not be planned.
+func (v View) addStep(checked step.Report, plan *step.Plan) {
+	s := Step{
+		Name:    checked.Pipeline + "/" + checked.Name,
+		Allowed: checked.Status == step.OK,
+		Verdict: string(checked.Status),
+	}
+	for _, violation := range checked.Violations {
+		s.Verdict += " (" + strings.TrimSpace(violation.Rule+" "+violation.Column) + ")"
+	}
+	if plan != nil {
+		s.Input = plan.PolicyInput
+		if s.Allowed {
+			v.Tables[checked.Target] = plan.NextVersion().Dataset
+		}
+	}
+	v.Steps[checked.Target] = s
+}
+
+// addRights asks the gate which tables a principal may read, and which actions they may take.
+func (v View) addRights(ctx context.Context, guard *access.Guard, who policy.Principal) error {
+	for name, table := range v.Tables {
+		if table.Kind == catalog.Sink {
+			continue
+		}
+		read := policy.Input{Action: "query", Principal: who, Object: name, Inputs: []policy.Table{guard.Input(table)}}
+		decision, err := guard.Judge(ctx, read)
+		if err != nil {
+			return err
+		}
+		if decision.Allowed {
+			v.Reads[name] = append(v.Reads[name], who.Name)
+		}
+	}
+	for _, action := range guard.Gate.Actions() {
+		if action == "write" {
+			continue // a write is judged with its step
+		}
+		decision, err := guard.Judge(ctx, policy.Input{Action: action, Principal: who})
+		if err != nil {
+			return err
+		}
+		if decision.Allowed {
+			v.Actions[action] = append(v.Actions[action], who.Name)
+		}
+	}
+	return nil
+}

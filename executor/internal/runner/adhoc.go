@@ -1,0 +1,157 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/step"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/sqltext"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// UnownedTable checks the name of a table that is to be written by hand, and returns it as the catalog spells it.
+// No step of the definition, and no stored pipeline, may write that table.
+func (r *Runner) UnownedTable(ctx context.Context, name string) (string, error) {
+	table, err := r.Definition.TableName(name)
+	if err != nil {
+		return "", err
+	}
+	for _, s := range r.Definition.Steps() {
+		if s.To == table {
+			return "", fault.Invalidf(
+				"%s belongs to the step %s (%s); write to another table, or change that step", table, s.Name, s.At)
+		}
+	}
+	owner, revision, err := catalog.Read[lake.Owner](ctx, r.Lake.Catalog, lake.OwnerKey(table))
+	if err != nil {
+		return "", err
+	}
+	if revision > 0 {
+		return "", fault.Invalidf(
+			"%s belongs to the pipeline %s; write to another table, or change that pipeline", table, owner.Pipeline)
+	}
+	return table, nil
+}
+
+// IngestStep returns the step that loads files into a table by hand. The area defaults to that of the table if it
+// exists, and otherwise to open.
+func (r *Runner) IngestStep(
+	ctx context.Context,
+	table string,
+	area catalog.Area,
+	appends bool,
+) (*definition.Step, error) {
+	to, err := r.UnownedTable(ctx, table)
+	if err != nil {
+		return nil, err
+	}
+	switch area {
+	case catalog.Open, catalog.Protected:
+	case "":
+		current, err := r.Lake.Table(ctx, to)
+		if err != nil {
+			return nil, err
+		}
+		area = cmp.Or(current.Area, catalog.Open)
+	default:
+		return nil, fault.Invalidf("there is no area %q; use open or protected", area)
+	}
+	ingest := &definition.Step{Name: "ingest", To: to, Area: area, Mode: "overwrite"}
+	if appends {
+		ingest.Mode = "append"
+	}
+	return ingest, nil
+}
+
+// Ingest loads a source with a step from IngestStep, as a run of that one step.
+func (r *Runner) Ingest(
+	ctx context.Context, who policy.Principal, ingest *definition.Step, from *definition.Source, o Options,
+) (Report, error) {
+	task := step.NewTask(ctx, nil, r.Definition, ingest)
+	task.Source = from
+	task.Refill = true
+	run := r.newRun(who, o)
+	run.given = []step.Task{task}
+	return run.executeAndReveal(ctx)
+}
+
+// Save writes a query's result to a table that no step owns, as a run of one step.
+// The table is protected if that is asked for, or if the query reads protected data.
+func (r *Runner) Save(ctx context.Context, who policy.Principal, sql, table string, protected bool) (Report, error) {
+	to, err := r.UnownedTable(ctx, table)
+	if err != nil {
+		return Report{}, err
+	}
+	save := &definition.Step{
+		Name:      lake.SaveStep,
+		SQL:       sql,
+		To:        to,
+		Area:      catalog.Open,
+		Mode:      "overwrite",
+		Guarded:   true,
+		Submitted: true,
+	}
+	if protected {
+		save.Area = catalog.Protected
+	}
+	return r.RunStep(ctx, who, save)
+}
+
+// RunStep runs one SQL step that the definition does not have.
+func (r *Runner) RunStep(ctx context.Context, who policy.Principal, s *definition.Step) (Report, error) {
+	task, err := r.parseTask(ctx, s)
+	if err != nil {
+		return Report{}, err
+	}
+	return r.runTask(ctx, who, task)
+}
+
+// Restore makes the rows of an old version the table's current ones, as a new version.
+func (r *Runner) Restore(ctx context.Context, who policy.Principal, table string, version int64) (Report, error) {
+	to, err := r.Definition.TableName(table)
+	if err != nil {
+		return Report{}, err
+	}
+	current, err := r.Lake.Table(ctx, to)
+	if err != nil {
+		return Report{}, err
+	}
+	input := policy.Input{Action: "restore_version", Principal: who, Object: to, Release: current.Anonymized}
+	if err := r.Guard.Precheck(ctx, input, "restore", fault.Invalid); err != nil {
+		return Report{}, err
+	}
+	task, err := r.parseTask(ctx, &definition.Step{
+		Name: "restore",
+		SQL:  fmt.Sprintf("FROM %s AT (VERSION => %d)", sqltext.Table(to), version),
+		To:   to,
+		Area: cmp.Or(current.Area, catalog.Open),
+		Mode: "overwrite",
+	})
+	if err != nil {
+		return Report{}, err
+	}
+	task.Restores = true
+	return r.runTask(ctx, who, task)
+}
+
+func (r *Runner) parseTask(ctx context.Context, s *definition.Step) (step.Task, error) {
+	planner, err := engine.NewPlanner(ctx)
+	if err != nil {
+		return step.Task{}, err
+	}
+	task := step.NewTask(ctx, planner, r.Definition, s)
+	return task, planner.Close()
+}
+
+func (r *Runner) runTask(ctx context.Context, who policy.Principal, task step.Task) (Report, error) {
+	task.Refill = true // whoever writes a table by hand wants its rows, even if they had been emptied
+	run := r.newRun(who, Options{})
+	run.given = []step.Task{task}
+	return run.execute(ctx)
+}

@@ -1,0 +1,190 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/step"
+	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// run is one pass over some steps, by one principal.
+type run struct {
+	runner  *Runner
+	options Options
+	// steps is what the run's steps share.
+	steps   *step.Run
+	sources Sources
+
+	// given has the tasks of a run that is not made from the definition, such as an ingest.
+	given []step.Task
+	// only, if set, picks the definition's steps that run.
+	only func(*definition.Step) bool
+	// turns has the due turns of a scheduled run's steps, until each has committed.
+	turns map[*definition.Step]dueTurn
+
+	report Report
+	// recorded is when the report was last written to the catalog.
+	recorded time.Time
+	// blockedBy maps each table that the run could not write to the step that is to blame.
+	blockedBy map[string]string
+}
+
+func (r *Runner) newRun(who policy.Principal, o Options) *run {
+	now := time.Now().UTC()
+	created := &run{
+		runner:    r,
+		options:   o,
+		blockedBy: map[string]string{},
+		report: Report{
+			ID:         lake.NewID(now),
+			Pipeline:   o.Pipeline,
+			Principal:  who.Name,
+			DryRun:     o.DryRun,
+			Status:     step.Running,
+			Started:    now,
+			Definition: r.Definition.Digest,
+			Policy:     r.Guard.Gate.Digest(),
+			Steps:      []step.Report{},
+			Notes:      slices.Concat(o.Notes, r.Definition.Notes),
+		},
+	}
+	created.steps = step.NewRun(step.Run{
+		Lake:       r.Lake,
+		Definition: r.Definition,
+		Guard:      r.Guard,
+		Gate:       r.Lake.NewGate(r.Definition, r.Guard, "the step"),
+		Reader:     r.Reader,
+		Journal:    &step.Journal{Trail: r.Lake.Trail},
+		ID:         created.report.ID,
+		Principal:  who,
+		Full:       o.Full,
+		OnProgress: o.Progress,
+		OnStart:    created.recordIfDue,
+	})
+	if o.DryRun {
+		created.steps.Mode = step.DryRun
+	}
+	return created
+}
+
+func (r *run) commits() bool { return r.steps.Mode == step.Commit }
+
+func (r *run) isCheck() bool { return r.steps.Mode == step.Check }
+
+// execute is a whole run, from choosing its tasks to recording its report.
+func (r *run) execute(ctx context.Context) (Report, error) {
+	planner, err := engine.NewPlanner(ctx)
+	if err != nil {
+		return r.report, err
+	}
+	defer planner.Close() //nolint:errcheck // it only frees memory
+	r.steps.Planner = planner
+	r.sources = r.runner.NewSources()
+	defer r.sources.Close()
+	defer r.steps.Close(ctx)
+
+	tasks, err := r.chooseTasks(ctx)
+	if err != nil {
+		return r.report, err
+	}
+	var relabelled contract.Relabelled
+	if r.commits() {
+		if relabelled, err = r.runner.Labels.FollowDefinition(ctx, planner); err != nil {
+			return r.report, err
+		}
+	}
+	if !r.isCheck() {
+		if err := r.recordStart(ctx); err != nil {
+			return r.report, err
+		}
+		stopHeartbeat := r.startHeartbeat(ctx)
+		defer stopHeartbeat()
+	}
+	if r.options.Started != nil {
+		r.options.Started(r.report)
+	}
+
+	if r.isCheck() {
+		r.settleFeedbackLabels(ctx, tasks)
+	}
+	if r.steps.Following {
+		r.runStreams(ctx, unitsOf(tasks))
+	} else {
+		r.runBatch(ctx, unitsOf(tasks))
+	}
+	if r.commits() && ctx.Err() == nil {
+		r.tidyUp(ctx, tasks, relabelled.Closed)
+	}
+	err = r.finish(ctx)
+	return r.report, err
+}
+
+func (r *run) chooseTasks(ctx context.Context) (tasks []step.Task, err error) {
+	tasks = r.given
+	if tasks == nil {
+		if tasks, err = r.runner.orderedTasks(ctx, r.steps.Planner, r.options.Pipeline); err != nil {
+			return nil, err
+		}
+	}
+	if r.only != nil {
+		tasks = slices.DeleteFunc(tasks, func(t step.Task) bool { return !r.only(t.Step) })
+	}
+	if r.options.Resume {
+		err = r.markResumed(ctx, tasks)
+	}
+	return tasks, err
+}
+
+// runBatch runs each unit once, and each stream until it has caught up.
+func (r *run) runBatch(ctx context.Context, units []unit) {
+	for _, chain := range chainsOf(units) {
+		if ctx.Err() != nil {
+			return
+		}
+		var reports []step.Report
+		if chain.first().Streamed {
+			reports = r.drainStream(ctx, chain)
+		} else {
+			reports = r.runUnit(ctx, chain[0])
+		}
+		for _, report := range reports {
+			r.report.Steps = append(r.report.Steps, report)
+			if r.options.Done != nil {
+				r.options.Done(report)
+			}
+		}
+	}
+}
+
+// finish records the report with all that waits in the journal, and sends the run's lineage events.
+func (r *run) finish(ctx context.Context) error {
+	r.report.Status = overallStatus(r.report.Steps)
+	r.report.Finished = time.Now().UTC()
+	if ctx.Err() != nil {
+		r.report.Status = step.Cancelled
+	}
+	var change catalog.Change
+	if !r.isCheck() {
+		r.record(&change)
+	}
+	written := r.steps.Journal.Write(context.WithoutCancel(ctx), change)
+	if err := errors.Join(written, ctx.Err()); err != nil || !r.commits() {
+		return err
+	}
+	if err := r.runner.Events.Deliver(ctx); err != nil {
+		r.note(err.Error())
+	}
+	return nil
+}
+
+func (r *run) note(text string) {
+	r.report.Notes = append(r.report.Notes, text)
+}

@@ -1,0 +1,219 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/personal/detect"
+	"github.com/sluice-data/sluice/executor/internal/step"
+	"github.com/sluice-data/sluice/internal/background"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// defaultRetryDelay is the wait before a step's first retry. It doubles with each further one, up to 64 times as long.
+const defaultRetryDelay = 10 * time.Second
+
+// unit is the tasks that commit together: a step alone, or one with its quarantine, its other outputs and the like.
+type unit []step.Task
+
+// unitsOf cuts ordered tasks into units.
+func unitsOf(tasks []step.Task) []unit {
+	var units []unit
+	for i, t := range tasks {
+		if i == 0 || t.Group == "" || t.Group != tasks[i-1].Group {
+			units = append(units, nil)
+		}
+		last := len(units) - 1
+		units[last] = append(units[last], t)
+	}
+	return units
+}
+
+func (u unit) newReports() []step.Report {
+	reports := make([]step.Report, len(u))
+	for i, t := range u {
+		reports[i] = step.NewReport(t)
+	}
+	return reports
+}
+
+// unitRun is the work on one unit, over all its attempts.
+type unitRun struct {
+	run   *run
+	tasks unit
+	// depths says how closely each task looks at its source's files.
+	depths []step.InferenceDepth
+	// reports are those of the latest attempt, and reached is the index of the last task that it got to.
+	reports []step.Report
+	reached int
+}
+
+// runUnit takes a unit's tasks to their commit, and returns a report for each.
+func (r *run) runUnit(ctx context.Context, tasks unit) []step.Report {
+	defer r.sources.FreeFiles()
+	u := &unitRun{run: r, tasks: tasks, depths: make([]step.InferenceDepth, len(tasks)), reports: tasks.newReports()}
+	for _, t := range tasks {
+		for _, needed := range t.Needs() {
+			if culprit, isBlocked := r.blockedBy[needed]; isBlocked {
+				u.block(culprit, fmt.Sprintf("it needs %s, and the step %s did not pass", needed, culprit))
+				return u.reports
+			}
+		}
+	}
+	err := u.runWithRetries(ctx)
+	u.completeReports(ctx, err)
+	return u.reports
+}
+
+// runWithRetries tries again after a failure of the machine or of a peer, as often as the step's `retries` allow.
+// A race with another writer needs no such allowance: lake.Retry starts the unit over.
+func (u *unitRun) runWithRetries(ctx context.Context) error {
+	first := u.tasks[0]
+	delay := cmp.Or(first.RetryDelay, defaultRetryDelay)
+	for retries := 0; ; retries++ {
+		err := u.run.runner.Lake.Retry(ctx, func() ([]*lake.Table, error) { return u.attemptUntilReadRight(ctx) })
+		if err == nil && retries > 0 {
+			u.reports[0].Notes = append(u.reports[0].Notes, fmt.Sprintf("it took %d attempts", retries+1))
+		}
+		mayPassLater := err != nil && fault.KindOf(err) == fault.Failed && !errors.Is(err, catalog.ErrConflict)
+		if !mayPassLater || retries == first.Retries || u.run.isCheck() {
+			return err
+		}
+		if !background.Sleep(ctx, delay<<min(retries, 6)) {
+			return err
+		}
+	}
+}
+
+// attemptUntilReadRight repeats an attempt that has failed on types inferred from a sample, now looking at every row.
+func (u *unitRun) attemptUntilReadRight(ctx context.Context) ([]*lake.Table, error) {
+	for {
+		read, err := u.attempt(ctx)
+		if !errors.Is(err, step.ErrMisread) || ctx.Err() != nil {
+			return read, err
+		}
+		u.depths[u.reached] = step.EveryRow
+	}
+}
+
+// attempt stages each task, and commits all of them or none. It returns the tables that it has read.
+func (u *unitRun) attempt(ctx context.Context) ([]*lake.Table, error) {
+	r := u.run
+	u.reports = u.tasks.newReports()
+	if r.hasLostTurn(ctx, u.tasks) {
+		for i := range u.reports {
+			u.reports[i].Status = step.Unchanged
+		}
+		return nil, nil
+	}
+	attempt := r.steps.NewAttempt(r.sources.For, r.refill)
+	for i, t := range u.tasks {
+		u.reached = i
+		report := &u.reports[i]
+		started := time.Now()
+		err := attempt.Step(ctx, t, u.depths[i], report)
+		report.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
+		if err != nil || report.Status == step.Denied {
+			attempt.Abandon(ctx)
+			return attempt.Read(), err
+		}
+	}
+	committed, err := attempt.Finish(ctx, r.takeTurns(u.tasks))
+	if committed {
+		r.forgetTurns(u.tasks)
+	}
+	return attempt.Read(), err
+}
+
+// completeReports puts the unit's error into the report of the task that has caused it, and blocks the others.
+func (u *unitRun) completeReports(ctx context.Context, err error) {
+	steps := u.run.steps
+	for _, report := range u.reports {
+		for i, note := range report.Notes {
+			report.Notes[i] = steps.HideFileNames(report.Target, note)
+		}
+	}
+	t, report := u.tasks[u.reached], &u.reports[u.reached]
+	if denied, ok := errors.AsType[*policy.DeniedError](err); ok {
+		report.Status = step.Denied
+		report.Violations = denied.Violations
+	} else if err != nil {
+		report.Status = step.Failed
+		report.Cause = err
+		report.Error = describeFailure(ctx, t, err, steps.HideFileNames(t.To, err.Error()))
+		report.Invalid = fault.KindOf(err) == fault.Invalid || fault.KindOf(err) == fault.NotFound
+	}
+	cancelled := ctx.Err() != nil
+	switch report.Status {
+	case step.Failed:
+		steps.EmitFailure(t, Mask(report.Error), cancelled)
+	case step.Denied:
+		steps.EmitFailure(t, report.Denial().Error(), cancelled)
+	default:
+		return
+	}
+	u.block(t.Name, "it commits together with "+t.Name+", which did not pass")
+}
+
+// block marks the unit's tasks as blocked, except the one that is to blame. Steps that need their tables will be too.
+func (u *unitRun) block(culprit, reason string) {
+	for i, t := range u.tasks {
+		u.run.blockedBy[t.To] = culprit
+		report := &u.reports[i]
+		report.Rows = 0
+		report.Version = 0
+		report.Release = nil
+		if report.Status != step.Failed && report.Status != step.Denied {
+			report.Status = step.Blocked
+			report.Error = reason
+		}
+	}
+}
+
+// describeFailure returns what a report says of an error. The message is the error's, without protected files' names.
+func describeFailure(ctx context.Context, t step.Task, err error, message string) string {
+	kind := fault.KindOf(err)
+	switch {
+	case ctx.Err() != nil:
+		return "cancelled; " + t.To + " is as it was"
+	case errors.Is(err, engine.ErrMemory):
+		return message + "; raise `memory` in sluice.yaml, select fewer rows or columns, split the step, " +
+			"or give it `engine: spark`"
+	case kind == fault.Invalid || kind == fault.Data:
+		return detect.Detector{}.Scrub(message) // it may quote a value that had not been scanned yet
+	default:
+		return message
+	}
+}
+
+// refill runs the step of a table that was emptied once it had been loaded, because a reader has to run again.
+func (r *run) refill(ctx context.Context, emptied *lake.Table) error {
+	tasks, err := r.runner.allTasks(ctx, r.steps.Planner)
+	if err != nil {
+		return err
+	}
+	if emptied.Emptied == lake.EmptiedExpired {
+		return fault.Invalidf("the rows of %s have expired, and this step would lose what it made of them; "+
+			"write that table again first, with --full", emptied.Name)
+	}
+	i := slices.IndexFunc(tasks, func(t step.Task) bool { return t.To == emptied.Name })
+	if i < 0 {
+		return fault.Invalidf("%s was emptied once it had been loaded; ingest its files again", emptied.Name)
+	}
+	task := tasks[i]
+	task.Refill = true
+	report := r.runUnit(ctx, unit{task})[0]
+	if report.Status != step.OK {
+		return fmt.Errorf("%s was emptied once it had been loaded, and its step is %s now: %s",
+			emptied.Name, report.Status, report.Error)
+	}
+	return nil
+}

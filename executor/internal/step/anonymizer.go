@@ -1,0 +1,116 @@
+package step
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/personal/measure"
+	"github.com/sluice-data/sluice/internal/sqltext"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// anonymizer turns a step's rows into the rows that are written.
+type anonymizer interface {
+	// apply returns the rows to write. If they are a release, it has measured them.
+	apply(ctx context.Context, s *Staged, runner engine.Runner, selectSQL string) (result, error)
+	// report is called once the gate has allowed the result. It describes a release in the staged version.
+	report(ctx context.Context, s *Staged, runner engine.Runner) error
+}
+
+// result is the rows that a step is about to write.
+type result struct {
+	selectSQL string
+	// measured is set for a release. Its selectSQL is shuffled, and reads tables that the session has stored.
+	measured *policy.Measured
+	// unshuffledSQL is set for a release too. It gives the same rows, and is cheaper to scan.
+	unshuffledSQL string
+}
+
+// planAnonymizer binds the step's anonymize block, if it has one, and works out the columns that come of it.
+func (p *Plan) planAnonymizer(ctx context.Context) (err error) {
+	p.anonymizer = passThrough{}
+	p.Output = p.Result
+	if p.Anonymize != nil {
+		p.Block, err = p.Run.Reader.BindAnonymize(ctx, p.Run.Planner, p.Anonymize, p.Result, p.Area == catalog.Open)
+		if err != nil {
+			return err
+		}
+		p.Output = p.Block.Output()
+		if err := p.Block.Prepare(p.EarlierRelease()); err != nil {
+			return err
+		}
+		p.anonymizer = masking{}
+		if p.Block.Releases() {
+			p.anonymizer = release{}
+		}
+	}
+	p.Output = withWaivers(p.Output, p.Waivers)
+	return nil
+}
+
+// withWaivers puts a step's waivers on the columns that they name.
+func withWaivers(output catalog.Relation, waivers []catalog.Waiver) catalog.Relation {
+	output.Columns = slices.Clone(output.Columns)
+	for i := range output.Columns {
+		c := &output.Columns[i]
+		isColumn := func(name string) bool { return strings.EqualFold(name, c.Name) }
+		for _, w := range waivers {
+			if slices.ContainsFunc(w.Columns, isColumn) {
+				c.Waivers = append(slices.Clip(c.Waivers), w)
+			}
+		}
+	}
+	return output
+}
+
+// passThrough is the anonymizer of a step without an anonymize block.
+type passThrough struct{}
+
+func (passThrough) apply(_ context.Context, _ *Staged, _ engine.Runner, selectSQL string) (result, error) {
+	return result{selectSQL: selectSQL}, nil
+}
+
+func (passThrough) report(context.Context, *Staged, engine.Runner) error { return nil }
+
+// masking applies a block's techniques to rows that stay protected. It lifts no restriction, so nothing is measured.
+type masking struct{}
+
+func (masking) apply(ctx context.Context, s *Staged, runner engine.Runner, selectSQL string) (result, error) {
+	block := s.Plan.Block
+	read, err := block.Stage(ctx, runner, selectSQL)
+	if err != nil {
+		return result{}, err
+	}
+	s.rowsRead = max(s.rowsRead, read)
+	return result{selectSQL: block.Select()}, nil
+}
+
+func (masking) report(context.Context, *Staged, engine.Runner) error { return nil }
+
+// release applies a block to rows on their way into an open area. The package measure, which shares no code with the
+// package anonymize, then finds out how anonymous the result is.
+type release struct{}
+
+func (release) apply(ctx context.Context, s *Staged, runner engine.Runner, selectSQL string) (result, error) {
+	p := s.Plan
+	rows, err := masking{}.apply(ctx, s, runner, selectSQL)
+	if err != nil {
+		return result{}, err
+	}
+	columns := strings.Join(sqltext.Names(p.written.ColumnNames()), ", ")
+	rows.unshuffledSQL = "FROM (" + p.Block.Staged() + ") AS staged(" + columns + ")"
+	staged := p.Block.Release()
+	if p.Appends() {
+		staged.Earlier = sqltext.Table(p.To)
+	}
+	rows.measured, err = measure.Of(ctx, runner, staged)
+	return rows, err
+}
+
+func (release) report(ctx context.Context, s *Staged, runner engine.Runner) (err error) {
+	s.Table.Release, err = s.Plan.Block.Report(ctx, runner, s.measured)
+	return err
+}

@@ -1,0 +1,103 @@
+package step
+
+import (
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/lineage"
+)
+
+// The fixes for rows that do not fit the table which they are appended to.
+const (
+	fixOverwrite = "write to another table, or replace this one with `mode: overwrite`"
+	fixEvolve    = "set `schema: evolve` for the table, or " + fixOverwrite
+)
+
+// fitToTable gives an append's output the table's order and types, and the labels of both the old and the new rows.
+func (p *Plan) fitToTable() error {
+	table := p.Previous
+	if table.Area != p.Area || table.Sealed != p.sealed {
+		return fault.Invalidf("an append cannot move %s to another area or encryption; %s", p.To, fixOverwrite)
+	}
+	if p.Mode == "merge" && table.Anonymized {
+		return fault.Invalidf("%s was written through anonymize, and cannot be merged into; %s", p.To, fixOverwrite)
+	}
+	var columns []catalog.Column
+	for _, have := range table.Columns {
+		c, err := p.fitColumn(have)
+		if err != nil {
+			return err
+		}
+		columns = append(columns, c)
+	}
+	added, err := p.newColumns()
+	if err != nil {
+		return err
+	}
+	p.Output.Columns = append(columns, added...)
+	p.Output = lineage.Merge(table.Relation, p.Output)
+	// Without rows there may still be stricter labels to record. But a release never changes without being measured.
+	sameLabels := lake.LabelDigest(p.Output) == lake.LabelDigest(table.Relation)
+	p.unchanged = !p.HasRows && (p.releases() || sameLabels)
+	return nil
+}
+
+// mayEvolve reports whether the appended rows may have other columns than the table. Those of a release may not.
+func (p *Plan) mayEvolve() bool {
+	return p.Settings.Schema.Policy == definition.Evolve && !p.releases() && !p.Previous.Anonymized
+}
+
+// fitColumn returns the appended rows' column for one that the table has, with the table's spelling and type.
+func (p *Plan) fitColumn(have catalog.Column) (catalog.Column, error) {
+	c, found := p.Output.Column(have.Name)
+	switch {
+	case !found && p.mayEvolve():
+		have.Person = 0 // it is NULL in the new rows, and so nobody's
+		return have, nil
+	case !found:
+		return c, fault.Invalidf("the rows to append lack the column %s of %s; %s", have.Name, p.To, fixEvolve)
+	case c.Type == have.Type || coltype.Widens(c.Type, have.Type):
+		c.Type = have.Type
+	case p.mayRetype(have, c.Type):
+		c.Type = p.retype(have, c.Type)
+	case !p.mayEvolve() && addsFields(have.Type, c.Type):
+		return c, fault.Invalidf(
+			"the rows to append have fields in the column %s that %s lacks; %s",
+			c.Name,
+			p.To,
+			fixEvolve,
+		)
+	default:
+		return c, fault.Invalidf("the column %s is %s in %s, and %s in the rows to append; "+
+			"cast it to the table's type, or declare that; %s", c.Name, have.Type, p.To, c.Type, fixOverwrite)
+	}
+	c.Name = have.Name
+	return c, nil
+}
+
+// newColumns returns the columns that the table gains. It gains none until there are rows to write.
+func (p *Plan) newColumns() ([]catalog.Column, error) {
+	var added catalog.Relation
+	for _, c := range p.Output.Columns {
+		if _, inTable := p.Previous.Column(c.Name); !inTable {
+			added.Columns = append(added.Columns, c)
+		}
+	}
+	if len(added.Columns) == 0 {
+		return nil, nil
+	}
+	names := strings.Join(added.ColumnNames(), ", ")
+	declared := len(p.Settings.Schema.Columns) > 0 && !p.Previous.Anonymized
+	if !p.mayEvolve() && !declared {
+		return nil, fault.Invalidf("the rows to append have columns that %s lacks: %s; %s", p.To, names, fixEvolve)
+	}
+	if !p.HasRows {
+		return nil, nil
+	}
+	p.Notes = append(p.Notes, "the table gains "+names)
+	return added.Columns, nil
+}

@@ -1,0 +1,324 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/personal/anonymize"
+	"github.com/sluice-data/sluice/executor/internal/query"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/lineage"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// Plan is all that is known of a step before it reads a row.
+type Plan struct {
+	Task
+	Run   *Run
+	Depth InferenceDepth
+
+	// The state of the lake that the plan rests on.
+
+	Inputs []*query.Input
+	// Previous is the target as it is now, with this step's own memory in front.
+	Previous   *lake.Table
+	Directives lake.Directives
+	// Settings are what the definition declares for the target under `tables`.
+	Settings definition.Table
+
+	// The source fills in these.
+
+	// Query is the SELECT for the step's rows, before any anonymization. Analysis is its lineage, Result its columns.
+	Query    string
+	Analysis lineage.Analysis
+	Result   catalog.Relation
+	// Load is set if the rows come from outside the lake.
+	Load *Load
+	// OtherInputs are tables that the source reads besides Inputs. Their labels too must stay until the commit.
+	OtherInputs []*lake.Table
+	// Behind is set if a stream has more messages waiting than this micro-batch takes.
+	Behind bool
+
+	// The rest of planning fills in these.
+
+	// Block is the step's anonymize block, bound to Result. It is nil if the step has none.
+	Block *anonymize.Plan
+	// Output is the table once it is written. For an append, it may have more columns than the step's rows.
+	Output catalog.Relation
+	// PolicyInput describes the plan to the gate.
+	PolicyInput policy.Input
+	// Memory is what the table will remember of this write.
+	Memory lake.Memory
+	// HasRows is false for an append whose rows are all in the table already.
+	HasRows bool
+	// Notes go into the step's report.
+	Notes []string
+
+	attempt    *Attempt
+	source     Source
+	engine     computeEngine
+	anonymizer anonymizer
+	target     target
+
+	zone   catalog.Zone
+	sealed bool
+	// written has the columns of the step's own rows, as they are stored.
+	written catalog.Relation
+	// retyped has the table's columns that an append gives another type, with their old types.
+	retyped []catalog.Column
+	// failsExpectation has SQL for whether a row fails each expectation, and failsCheck the same for the table's checks.
+	failsExpectation, failsCheck []string
+	operations                   []string
+	// commandDigest covers the step's command and the files that it names.
+	commandDigest string
+	// unchanged is set if the step would leave its table exactly as it is.
+	unchanged bool
+}
+
+// plan works out what a task would write, and whether it has anything to do.
+func (a *Attempt) plan(ctx context.Context, t Task, depth InferenceDepth) (*Plan, error) {
+	if t.parseErr != nil {
+		return nil, t.Locate(t.parseErr)
+	}
+	p, err := a.newPlan(ctx, t, depth)
+	if err != nil {
+		return nil, t.Locate(err)
+	}
+	if err := p.source.Plan(ctx, p); err != nil {
+		return nil, err
+	}
+	p.chooseArea()
+	if err := p.planResult(ctx); err != nil {
+		return nil, t.Locate(err)
+	}
+	if err := p.planAnonymizer(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.planSchema(ctx); err != nil {
+		return nil, t.Locate(err)
+	}
+	p.operations = p.deriveOperations()
+	p.PolicyInput = p.policyInput()
+	if err := p.detectChanges(ctx); err != nil {
+		return nil, err
+	}
+	if p.Query == "" && p.willRead() {
+		// The source has only remembered its files' columns, and they have to be read after all.
+		return a.plan(ctx, t, Sampled)
+	}
+	if p.Appends() {
+		if err := p.fitToTable(); err != nil {
+			return nil, t.Locate(err)
+		}
+	}
+	if err := p.chooseEngine(ctx); err != nil {
+		return nil, t.Locate(err)
+	}
+	return p, nil
+}
+
+// newPlan reads the state of the lake that a task depends on.
+func (a *Attempt) newPlan(ctx context.Context, t Task, depth InferenceDepth) (*Plan, error) {
+	r := a.run
+	p := &Plan{
+		Task:     t,
+		Run:      r,
+		Depth:    depth,
+		Settings: r.Definition.Tables[t.To],
+		attempt:  a,
+		source:   a.sources[t.To],
+		target:   targetOf(t),
+	}
+	zoneName, _, _ := strings.Cut(t.To, ".")
+	p.zone, _ = r.Definition.Zone(zoneName) // a sink has none
+
+	var err error
+	if p.Directives, err = r.Lake.Directives(ctx); err != nil {
+		return nil, err
+	}
+	pending := a.pending()
+	if p.Inputs, err = r.Reader.Inputs(ctx, t.Statement.Tables, pending); err != nil {
+		return nil, err
+	}
+	committed, err := r.Lake.Table(ctx, t.To)
+	if err != nil {
+		return nil, err
+	}
+	p.Previous = cmp.Or(pending[t.To], committed)
+	if t.Adds() {
+		p.Previous, p.Memory.Others = p.Previous.AsWriter(t.Writer(), t.Shared)
+	}
+	p.Memory.Writer = t.Writer()
+	p.Memory.Source = p.keptSource()
+	return p, nil
+}
+
+// keptSource returns the source that the step loads, directly or through a table that only buffers it.
+func (p *Plan) keptSource() string {
+	if p.Source != nil {
+		return p.Source.Name
+	}
+	if len(p.Inputs) == 1 && p.Run.Definition.Retention(p.Inputs[0].Name).Loaded {
+		return p.Inputs[0].Memory.Source
+	}
+	return ""
+}
+
+// chooseArea settles the area of a step that leaves that to its inputs, and whether the target's files are sealed.
+func (p *Plan) chooseArea() {
+	if p.Guarded && p.readsProtected() {
+		p.Step = new(*p.Step) // the definition's own step is shared
+		p.Area = catalog.Protected
+	}
+	p.sealed = p.Area == catalog.Protected && p.Run.Definition.Encryption != "storage"
+}
+
+// planResult gives the source's result its stored types, the stewards' labels and the influence of its expectations.
+func (p *Plan) planResult(ctx context.Context) error {
+	if err := p.useStoredTypes(); err != nil {
+		return err
+	}
+	if p.Previous.Exists() && (p.Previous.View != "") != p.isView() {
+		return fault.Invalidf("%s cannot turn from a table into a view, or back; choose another name", p.To)
+	}
+	p.Result = p.Directives.ApplyMarks(p.Result, p.Anonymize)
+	return p.planExpectations(ctx)
+}
+
+// useStoredTypes gives the result the types that it is stored with, and checks the names of its columns.
+func (p *Plan) useStoredTypes() error {
+	seen := map[string]bool{}
+	for i := range p.Result.Columns {
+		c := &p.Result.Columns[i]
+		// DuckDB names a column after its expression. Names are public, and a literal in one may be a protected value.
+		hasLiteral := p.Load == nil && strings.Contains(c.Name, "'") && len(p.Analysis.Outputs[i].Copies) == 0
+		if hasLiteral && p.readsProtected() {
+			return fault.Invalidf("column %d has no name of its own; give it one with AS", i+1)
+		}
+		if seen[strings.ToLower(c.Name)] {
+			return fault.Invalidf(
+				"the result has two columns called %s; rename one with AS, or leave it out with EXCLUDE", c.Name)
+		}
+		seen[strings.ToLower(c.Name)] = true
+		stored, err := coltype.Stored(c.Type)
+		if err != nil {
+			return fmt.Errorf("column %s: %w", c.Name, err)
+		}
+		c.Type = stored
+	}
+	return nil
+}
+
+// deriveOperations lists the relational operations that the step performs.
+func (p *Plan) deriveOperations() []string {
+	operations := slices.Clone(p.Analysis.Operations)
+	if p.Anonymize != nil && p.Anonymize.Aggregate != nil {
+		operations = append(operations, "aggregation")
+	}
+	if slices.ContainsFunc(p.Expectations, removesRows) {
+		operations = append(operations, "selection")
+	}
+	slices.Sort(operations)
+	return slices.Compact(operations)
+}
+
+// describeIn puts what planning has found into the step's report.
+func (p *Plan) describeIn(report *Report) {
+	report.Area = p.Area
+	report.Type = TypeOf(p.Step, p.zone)
+	report.Operations = p.operations
+	report.Behind = p.Behind
+	report.Notes = p.Notes
+	if p.unchanged && p.Previous.Emptied == lake.EmptiedExpired {
+		report.Notes = append(report.Notes, "its rows have expired; --full writes them again")
+	}
+}
+
+// NextVersion returns the version that the plan writes, as far as it is known before staging.
+func (p *Plan) NextVersion() *lake.Table {
+	previous := p.Previous
+	next := &lake.Table{Memory: p.Memory, Revisions: previous.Revisions}
+	next.Dataset = catalog.Dataset{
+		Relation:    p.Output,
+		Kind:        catalog.Table,
+		Zone:        p.zone.Name,
+		Area:        p.Area,
+		Sealed:      p.sealed,
+		Version:     previous.Version + 1,
+		Updated:     time.Now().UTC(),
+		Pipeline:    p.Pipeline,
+		Step:        p.Name,
+		StepType:    TypeOf(p.Step, p.zone),
+		Operations:  p.operations,
+		Run:         p.Run.ID,
+		Anonymized:  p.releases(),
+		PartitionBy: p.Settings.PartitionBy,
+	}
+	if p.Appends() {
+		next.Anonymized = next.Anonymized || previous.Anonymized
+		next.Closed = previous.Closed
+		next.Release = previous.Release
+		next.Evolved = previous.Evolved || len(p.Output.Columns) > len(previous.Columns)
+	}
+	if p.Restores {
+		// The table still belongs to the step that wrote it.
+		next.Pipeline = previous.Pipeline
+		next.Step = previous.Step
+		next.StepType = previous.StepType
+		next.Operations = previous.Operations
+	}
+	p.target.describe(p, next)
+	return next
+}
+
+// Appends reports whether the table's rows stay, except for any that a merge replaces.
+func (p *Plan) Appends() bool {
+	return p.Adds() && p.Previous.Exists()
+}
+
+// MainSource returns the source of the step that a quarantine, dead letters or held rows belong to.
+// For any other step it returns the step's own.
+func (p *Plan) MainSource() Source {
+	return p.attempt.sources[p.Main()]
+}
+
+// EarlierRelease returns the report on the released rows that the step appends to, or nil if there are none.
+func (p *Plan) EarlierRelease() *catalog.Release {
+	release := p.Previous.Release
+	if p.Appends() && p.Previous.Rows > 0 && release != nil && release.Rows > 0 {
+		return release
+	}
+	return nil
+}
+
+// releases reports whether the step's anonymize block lifts restrictions, which it does only for an open target.
+func (p *Plan) releases() bool {
+	return p.Block != nil && p.Block.Releases()
+}
+
+// readsProtected reports whether the step sees values that may not be shown, or spilled to disk.
+func (p *Plan) readsProtected() bool {
+	return query.AnyProtected(p.Inputs) || p.Load != nil && p.Load.Protected
+}
+
+// leavesProtectedArea reports whether the step makes open rows from protected ones.
+func (p *Plan) leavesProtectedArea() bool {
+	return p.Area != catalog.Protected && p.readsProtected()
+}
+
+// willRead reports whether the step is going to read rows, provided that the gate allows it.
+func (p *Plan) willRead() bool {
+	return p.HasRows && !p.unchanged && p.Run.Mode != Check
+}
+
+func (p *Plan) isView() bool {
+	return p.Mode == "view"
+}

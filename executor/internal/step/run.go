@@ -1,0 +1,152 @@
+package step
+
+import (
+	"context"
+	"maps"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/lake/alias"
+	"github.com/sluice-data/sluice/executor/internal/lake/seal"
+	"github.com/sluice-data/sluice/executor/internal/query"
+	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// RunMode says how far a run takes its steps.
+type RunMode int
+
+const (
+	// Commit takes each step all the way.
+	Commit RunMode = iota
+	// DryRun stages, measures and judges, but commits no table.
+	DryRun
+	// Check plans and judges, and reads no row.
+	Check
+)
+
+// Run is what the steps of one run share. What a step needs only while it works belongs to its Attempt.
+type Run struct {
+	Lake       *lake.Lake
+	Definition *definition.Project
+	Guard      *access.Guard
+	Gate       *lake.Gate
+	Reader     *query.Reader
+	Planner    *engine.Planner
+	Journal    *Journal
+
+	ID        string
+	Principal policy.Principal
+	Mode      RunMode
+	// Full makes steps run even if they are unchanged.
+	Full bool
+	// Following is set if the run keeps up with its streams. It then does not wait for messages, nor audit idle steps.
+	Following bool
+
+	// OnPlan, if set, is given each step's plan.
+	OnPlan func(*Plan)
+	// OnProgress, if set, hears about once a second how far a long step is.
+	OnProgress func(step string, fraction float64)
+	// OnStart, if set, may add to the change that records that a step starts to read.
+	OnStart func(*catalog.Change)
+
+	// uncommitted has the versions that the earlier steps of a check or a dry run would have committed.
+	uncommitted map[string]*lake.Table
+	// dryRunVersions have files that later steps of the dry run read. Close deletes them.
+	dryRunVersions []*Staged
+	// streaming has the tables whose stream has committed a micro-batch in this run.
+	streaming map[string]bool
+	// delivered maps each sink to the Memory.Content of the rows that this run has last handed to it.
+	delivered map[string]string
+	// probedZones has the zones whose protected area Spark has been seen to encrypt.
+	probedZones map[string]bool
+	aliases     *alias.Book
+}
+
+// NewRun returns a run with the given exported fields.
+func NewRun(r Run) *Run {
+	r.uncommitted = map[string]*lake.Table{}
+	r.streaming = map[string]bool{}
+	r.delivered = map[string]string{}
+	r.probedZones = map[string]bool{}
+	return &r
+}
+
+// Close deletes the files that a dry run has staged.
+func (r *Run) Close(ctx context.Context) {
+	for _, s := range r.dryRunVersions {
+		s.discard(ctx)
+	}
+}
+
+// Trial returns a copy of a check that records nothing, and whose results the check does not see.
+func (r *Run) Trial() *Run {
+	trial := *r
+	trial.Journal = &Journal{}
+	trial.OnPlan = nil
+	trial.uncommitted = maps.Clone(r.uncommitted)
+	return &trial
+}
+
+// Uncommitted returns the version that a check or a dry run would have given a table, or nil.
+func (r *Run) Uncommitted(table string) *lake.Table {
+	return r.uncommitted[table]
+}
+
+// Assume has the later steps of a check see a version as if it were committed.
+func (r *Run) Assume(t *lake.Table) {
+	r.uncommitted[t.Name] = t
+}
+
+// HasDelivered reports whether the run has handed rows to a sink, whether or not it has committed that.
+func (r *Run) HasDelivered(sink string) bool {
+	return r.delivered[sink] != ""
+}
+
+// OpenAliases returns the book that makes the run's aliases. A check creates no keys for that, and if it cannot
+// unlock the lake's, it does without.
+func (r *Run) OpenAliases(ctx context.Context) (*alias.Book, error) {
+	if r.aliases != nil {
+		return r.aliases, nil
+	}
+	hasKeys, err := r.Lake.Keys.Exist(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var keyring *seal.Keyring
+	if hasKeys || r.Mode != Check {
+		keyring, err = r.Lake.Keys.Keyring(ctx)
+	}
+	if err != nil && r.Mode != Check {
+		return nil, err
+	}
+	r.aliases = alias.NewBook(keyring)
+	return r.aliases, nil
+}
+
+// Aliases returns the book of the run's aliases, or nil if no step has needed one.
+func (r *Run) Aliases() *alias.Book {
+	return r.aliases
+}
+
+// StoreAlias has one of the run's aliases stored with its next write to the catalog.
+func (r *Run) StoreAlias(name string) error {
+	if r.aliases == nil || r.Mode == Check {
+		return nil
+	}
+	return r.aliases.Store(&r.Journal.waiting, name)
+}
+
+// HideFileNames replaces the names of protected files in a message about a table.
+func (r *Run) HideFileNames(table, message string) string {
+	if r.aliases == nil {
+		return message
+	}
+	message = r.aliases.Replace(table, message)
+	for _, name := range alias.Pattern.FindAllString(message, -1) {
+		_ = r.StoreAlias(name) // the name stays hidden, and the run's own report can still reveal it
+	}
+	return message
+}

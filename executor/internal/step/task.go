@@ -1,0 +1,128 @@
+package step
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/query"
+)
+
+// Task is a step of the definition, together with what it reads.
+type Task struct {
+	*definition.Step
+	// Source is set if the step loads a source. Otherwise it reads the tables of its Statement.
+	Source    *definition.Source
+	Statement query.Statement
+	// Referenced has the tables that the target's foreign keys lead to.
+	Referenced []string
+	// Restores is set if the statement reads an old version of the target, to make it the current one.
+	Restores bool
+	// Refill is set if the step is to write a table that has been emptied, even though nothing has changed.
+	Refill bool
+	// Resumed is set if the step passed in the failed run that this one resumes.
+	Resumed bool
+
+	// parseErr is why the step's SQL does not parse. It fails the step, and not the whole run.
+	parseErr error
+	// hasTwin is set if an earlier step writes the same table from the same inputs.
+	hasTwin bool
+}
+
+// NewTask parses a step. The planner may be nil if the step loads a source.
+func NewTask(ctx context.Context, planner *engine.Planner, project *definition.Project, step *definition.Step) Task {
+	t := Task{Step: step, Source: project.Sources[step.From]}
+	t.Statement, t.parseErr = query.OfStep(ctx, planner, step)
+	for _, name := range project.Tables[step.To].Schema.References() {
+		if name != step.To {
+			t.Referenced = append(t.Referenced, name)
+		}
+	}
+	t.hasTwin = step.Shared && t.findTwin(ctx, planner, project)
+	return t
+}
+
+func (t Task) findTwin(ctx context.Context, planner *engine.Planner, project *definition.Project) bool {
+	for _, earlier := range project.Steps() {
+		if earlier == t.Step {
+			break
+		}
+		if earlier.To != t.To || earlier.From != t.From {
+			continue
+		}
+		var theirs query.Statement
+		if earlier.SQL != "" {
+			theirs, _ = query.Parse(ctx, planner, earlier.SQL) // that step reports its own error
+		}
+		if slices.Equal(theirs.Tables, t.Statement.Tables) {
+			return true
+		}
+	}
+	return false
+}
+
+// Writer identifies the step among the steps that write its table. It goes by what the step reads, so that renaming
+// the step does not make it load everything again.
+func (t Task) Writer() string {
+	id := "sql " + strings.Join(t.Statement.Tables, " ")
+	if t.Source != nil {
+		id = "from " + t.Source.Name
+	}
+	if t.hasTwin {
+		id += " as " + t.Name
+	}
+	return id
+}
+
+// Needs lists the tables that must be written before the task runs.
+func (t Task) Needs() []string {
+	isFeedback := func(name string) bool { return slices.Contains(t.Feedback, name) }
+	return slices.DeleteFunc(slices.Concat(t.Statement.Tables, t.Referenced), isFeedback)
+}
+
+// StreamedTable returns the table whose new rows the task reads, or "" if there is none.
+func (t Task) StreamedTable() string {
+	if t.Streamed && t.StreamOf == "" && len(t.Statement.Tables) == 1 {
+		return t.Statement.Tables[0]
+	}
+	return t.StreamOf
+}
+
+// Locate puts the step's place in the definition before an error about it.
+func (t Task) Locate(err error) error {
+	if err == nil || t.At.File == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", t.At, err)
+}
+
+// LocateInSource puts the place and the name of the step's source before an error about it.
+func (t Task) LocateInSource(err error) error {
+	if err == nil || t.Source.At.File == "" {
+		return err
+	}
+	return fmt.Errorf("%s: source %s: %w", t.Source.At, t.Source.Name, err)
+}
+
+// TypeOf names the kind of work that a step does. It goes by the attributes of the target's zone, and not by the
+// zone's name, so that it holds in any zone model.
+func TypeOf(step *definition.Step, zone catalog.Zone) string {
+	switch {
+	case step.Sink != nil:
+		return "delivering"
+	case step.From != "" || zone.UseCaseIndependent && slices.Contains(zone.From, "sources"):
+		return "loading"
+	case !zone.Governed:
+		return "exploration"
+	case zone.Sinks:
+		return "delivering"
+	case zone.UseCaseIndependent:
+		return "harmonization"
+	default:
+		return "distillation"
+	}
+}

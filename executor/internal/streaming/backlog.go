@@ -1,0 +1,71 @@
+package streaming
+
+import (
+	"context"
+	"math"
+
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/query"
+	"github.com/sluice-data/sluice/executor/internal/step"
+)
+
+// Backlog returns about how many messages or rows a stream step has yet to take. Counting a table's rows reads its
+// metadata, so unless countRows is set, the answer for a table is only 0 or 1.
+func (s *Sources) Backlog(ctx context.Context, t step.Task, countRows bool) (int64, error) {
+	current, err := s.lake.Tables(ctx, t.To, t.StreamedTable())
+	if err != nil {
+		return 0, err
+	}
+	target, input := current[0], current[1]
+	if !target.Exists() {
+		return math.MaxInt64, nil // the first micro-batch creates the table, with or without rows
+	}
+	own, _ := target.AsWriter(t.Writer(), t.Shared)
+	switch {
+	case t.Source != nil:
+		return s.waitingMessages(ctx, t, own.Memory.WriterMemory)
+	case own.Memory.Seen == input.Memory.Stamp:
+		return 0, nil
+	case !countRows:
+		return 1, nil
+	default:
+		return s.waitingRows(ctx, input, own.Memory.Position)
+	}
+}
+
+func (s *Sources) waitingRows(ctx context.Context, table *lake.Table, after int64) (int64, error) {
+	whole, err := s.lake.EngineInput(ctx, table.Dataset)
+	if err != nil {
+		return 0, err
+	}
+	increment := query.Increment{After: after}
+	unread, err := increment.Narrow(whole)
+	if err != nil {
+		return 0, err
+	}
+	var rows int64
+	for _, f := range unread.Files {
+		rows += f.Rows
+	}
+	return max(rows, 1), nil
+}
+
+func (s *Sources) waitingMessages(ctx context.Context, t step.Task, last lake.WriterMemory) (int64, error) {
+	feeds, err := s.feedsOf(t)
+	if err != nil {
+		return 0, err
+	}
+	start, err := s.findStart(ctx, t.Source, last, feeds, false)
+	if err != nil {
+		return 0, err
+	}
+	var waiting int64
+	for _, feed := range feeds {
+		lag, err := feed.Lag(ctx, start.offsets)
+		if err != nil {
+			return 0, err
+		}
+		waiting += lag
+	}
+	return waiting, nil
+}

@@ -1,0 +1,102 @@
+package streaming
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/executor/internal/query"
+	"github.com/sluice-data/sluice/executor/internal/step"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/suggest"
+	"github.com/sluice-data/sluice/lineage"
+)
+
+// tableRows runs a step's SQL over the new rows of one of its tables. The step's other tables are read whole.
+type tableRows struct {
+	step.SQL
+	streamed *query.Input
+}
+
+func (t *tableRows) Plan(ctx context.Context, p *step.Plan) (err error) {
+	if err := t.SQL.Plan(ctx, p); err != nil {
+		return err
+	}
+	if t.streamed, err = findStreamedInput(p); err != nil {
+		return p.Locate(err)
+	}
+	t.streamed.Increment = &query.Increment{}
+	if last := p.Previous.Memory; last.StreamOf == t.streamed.Name {
+		t.streamed.Increment.After = last.Position
+		p.Memory.Windows = last.Windows
+	}
+	p.Memory.StreamOf = t.streamed.Name
+	p.Memory.Position = t.streamed.Version
+	p.Memory.Seen = t.streamed.Memory.Stamp
+	return nil
+}
+
+func (t *tableRows) hasMoved(p *step.Plan) bool {
+	return readsOtherInput(p)
+}
+
+func (t *tableRows) beginBatch(ctx context.Context, s *step.Staged) error {
+	if s.Plan.Window == nil {
+		return nil
+	}
+	return advanceWindows(ctx, s, t.streamed)
+}
+
+// findStreamedInput returns the input whose new rows the step takes, and checks that it can be streamed this way.
+func findStreamedInput(p *step.Plan) (*query.Input, error) {
+	name := p.StreamedTable()
+	at := slices.IndexFunc(p.Inputs, func(in *query.Input) bool { return in.Name == name && in.Alias == "" })
+	if at < 0 {
+		example := "ZONE.TABLE"
+		if len(p.Statement.Tables) > 0 {
+			example = p.Statement.Tables[0]
+		}
+		return nil, fault.Invalidf("name the one table of the step's sql whose new rows it takes, "+
+			"as in `stream: %s`; the others are read whole", example)
+	}
+	streamed := p.Inputs[at]
+	isBeneathView := slices.ContainsFunc(query.Flatten(p.Inputs), func(in *query.Input) bool {
+		return in != streamed && in.Ref() == name
+	})
+	switch {
+	case streamed.Memory.View != nil || isBeneathView:
+		return nil, fault.Invalidf(
+			"%s cannot be streamed as a view, or beside a view of it; read the table itself",
+			name,
+		)
+	case p.Window != nil:
+		return streamed, checkWindow(p, streamed)
+	case !p.Held && combinesRows(p, name):
+		return nil, fault.Invalidf(
+			"this would sum up each micro-batch of %s on its own; add a `window`, or leave out `stream`", name)
+	}
+	return streamed, nil
+}
+
+func checkWindow(p *step.Plan, streamed *query.Input) error {
+	if p.Run.Definition.Retention(streamed.Name).Loaded {
+		return fault.Invalidf("%s is emptied once it is loaded, and open windows need its rows; "+
+			"put the window over a table that keeps them", streamed.Name)
+	}
+	column := p.Window.Time
+	if c, _ := streamed.Column(column); !strings.HasPrefix(c.Type, "TIMESTAMP") {
+		return fault.Invalidf("the window goes by %s, which is no timestamp column of %s%s",
+			column, streamed.Name, suggest.Hint(column, streamed.ColumnNames()))
+	}
+	return nil
+}
+
+// combinesRows reports whether the step's query puts several rows of one of its tables together.
+func combinesRows(p *step.Plan, table string) bool {
+	if len(p.Inputs) == 1 && slices.Contains(p.Analysis.Operations, "aggregation") {
+		return true
+	}
+	return slices.ContainsFunc(p.Analysis.Uses, func(use lineage.Use) bool {
+		return use.Table == table && (use.Kind == "group" || use.Kind == "count" || use.Kind == "window")
+	})
+}
