@@ -96,7 +96,8 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 // Digest identifies the rules and settings.
 func (g *Gate) Digest() string { return g.digest }
 
-// StepDigest is like Digest, but leaves out the built-in rules that never judge a step. A step runs again when it changes.
+// StepDigest is like Digest, but leaves out the built-in rules that never judge a step. A step runs again when it
+// changes.
 func (g *Gate) StepDigest() string { return g.stepDigest }
 
 // Actions lists the actions that the policy knows.

@@ -2,8 +2,9 @@
 // central one is out of reach.
 //
 // A [Lagoon] calls its lake, carries out the erasures that the lake asks for, ships the new rows of the tables that it
-// forwards, and fetches reference tables. It ships by HTTP or through a Kafka topic. At the [Centre], a shipment becomes
-// messages in a source's buffer, and commits together with how far the lagoon has come, so that none is taken twice.
+// forwards, and fetches reference tables. It ships by HTTP or through a Kafka topic. At the [Centre], a shipment
+// becomes messages in a source's buffer, and commits together with how far the lagoon has come, so that none is taken
+// twice.
 package lagoon
 
 import (

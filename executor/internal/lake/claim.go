@@ -67,7 +67,8 @@ func (l *Lake) claimStorage(ctx context.Context) error {
 }
 
 func (l *Lake) tryClaimStorage(ctx context.Context) error {
-	// Another server may be claiming too. It writes the record before the markers, so they are read the other way round.
+	// Another server may be claiming too. It writes the record before the markers, so they are read the other way
+	// round.
 	places, err := l.surveyPlaces(ctx)
 	if err != nil {
 		return fmt.Errorf("the lake's storage cannot be used: %w", err)

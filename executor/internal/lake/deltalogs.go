@@ -88,7 +88,8 @@ func (d DeltaLogs) isDue(t *Table) bool {
 	return d.declared[t.Name].Delta && t.Area == catalog.Open && t.MetadataLocation != "" && len(t.Closed) == 0
 }
 
-// contains reports whether a file in a table's folder is part of a log. A draft of an entry, with a leading dot, is not.
+// contains reports whether a file in a table's folder is part of a log. A draft of an entry, with a leading dot, is
+// not.
 func (d DeltaLogs) contains(location string) bool {
 	path := strings.Split(d.lake.Files.Relative(location), "/")
 	area, folder, file := path[0], path[3], path[4]

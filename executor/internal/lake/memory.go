@@ -26,7 +26,8 @@ type Memory struct {
 	Source string `json:"source,omitempty"`
 	// Waived is set if any of the table's rows were written under a waiver.
 	Waived bool `json:"waived,omitempty"`
-	// The embedded WriterMemory belongs to Writer, the step that wrote last. Others has that of the table's other steps.
+	// The embedded WriterMemory belongs to Writer, the step that wrote last. Others has that of the table's other
+	// steps.
 	WriterMemory
 	Writer string                  `json:"writer,omitempty"`
 	Others map[string]WriterMemory `json:"others,omitempty"`

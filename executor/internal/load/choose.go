@@ -46,7 +46,8 @@ func chooseFiles(ctx context.Context, p *step.Plan, finder *source.Finder, files
 }
 
 // describeFiles returns the files that the table has loaded, and the source's files in the same form but without their
-// hashes. A table that has aliases goes on with them even if its source is no longer protected, to know its files again.
+// hashes. A table that has aliases goes on with them even if its source is no longer protected, to know its files
+// again.
 func describeFiles(
 	ctx context.Context,
 	p *step.Plan,

@@ -27,7 +27,8 @@ type Maintainer struct {
 	FollowDefinition func(ctx context.Context, planner *engine.Planner, tables ...string) (contract.Relabelled, error)
 	// WritingSince returns a time before any file that a run which is still running has written.
 	WritingSince func(ctx context.Context) (time.Time, error)
-	// ForwardedUpTo returns the version of a table that a lagoon's lake has confirmed, if the lagoon forwards the table.
+	// ForwardedUpTo returns the version of a table that a lagoon's lake has confirmed, if the lagoon forwards the
+	// table.
 	ForwardedUpTo func(ctx context.Context, table string) (version int64, isForwarded bool, err error)
 	// WithStoredPipeline returns the definition, with the named pipeline if that was stored over the API.
 	WithStoredPipeline func(ctx context.Context, names ...string) (*definition.Project, error)

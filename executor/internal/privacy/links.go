@@ -215,7 +215,8 @@ func (r *resolver) followIdentifiers(ctx context.Context) error {
 }
 
 // identifies reports whether a column is declared an identifier, or acts as one because no two people share any of its
-// values. In a column such as a country, a value that one person has today may have been anybody's in rows that are gone.
+// values. In a column such as a country, a value that one person has today may have been anybody's in rows that are
+// gone.
 func (r *resolver) identifies(ctx context.Context, links []link) (bool, error) {
 	if slices.ContainsFunc(links, func(l link) bool { return l.column.Has(catalog.Identifier) }) {
 		return true, nil

@@ -29,7 +29,8 @@ type Privacy struct {
 	Guard      *access.Guard
 	Reader     *query.Reader
 	Runners    runner.Factory
-	// RowMetadata returns the catalog nodes that people have attached to a table's row, by a value in one of its columns.
+	// RowMetadata returns the catalog nodes that people have attached to a table's row, by a value in one of its
+	// columns.
 	RowMetadata func(ctx context.Context, table, column, value string) ([]catalog.Key, error)
 	// NotifyLagoons adds an erasure that the lake's lagoons must carry out too to the change that begins it.
 	NotifyLagoons func(ctx context.Context, change *catalog.Change, e contract.LagoonErasure) error

@@ -42,8 +42,8 @@ func (e *eraser) rebuild(ctx context.Context, reached *reach) error {
 		}
 		if columns := e.person.unsearchableColumns(t.Relation); len(columns) > 0 && !result.Rebuilt && t.Rows > 0 {
 			reached.addUnreached("table", name, "its columns "+strings.Join(columns, ", ")+
-				" have no key beside them, nor an identifier that is this person's alone, and it could not be rebuilt; "+
-				howToRewrite(steps.Definition, t)+", then erase again")
+				" have no key beside them, nor an identifier that is this person's alone, "+
+				"and it could not be rebuilt; "+howToRewrite(steps.Definition, t)+", then erase again")
 		}
 		if err := e.dropUnsearchableVersions(ctx, result); err != nil {
 			return err

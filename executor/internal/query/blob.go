@@ -21,7 +21,8 @@ import (
 
 var errSeveralBlobs = errors.New("several blobs")
 
-// Blob returns one BLOB. To the gate and in the audit trail it is a query, but it unseals the contents of only one file.
+// Blob returns one BLOB. To the gate and in the audit trail it is a query, but it unseals the contents of only one
+// file.
 func (r *Reader) Blob(ctx context.Context, who policy.Principal, wanted contract.BlobRequest) ([]byte, error) {
 	table, err := r.Definition.TableName(wanted.Table)
 	if err != nil {

@@ -85,7 +85,8 @@ func (r *Recovery) Verify(ctx context.Context, who policy.Principal, heads ...st
 	return v, ctx.Err()
 }
 
-// checkKeys fails if the lake has keys that cannot be unlocked. Without them a sound lake would look damaged throughout.
+// checkKeys fails if the lake has keys that cannot be unlocked. Without them a sound lake would look damaged
+// throughout.
 func (r *Recovery) checkKeys(ctx context.Context) error {
 	hasKeys, err := r.Lake.Keys.Exist(ctx)
 	if err != nil || !hasKeys {

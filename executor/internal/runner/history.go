@@ -49,7 +49,8 @@ func (r *run) recordIfDue(change *catalog.Change) {
 	}
 }
 
-// startHeartbeat shows other processes that a long run is alive, until stop is called. A missed beat harms nothing else.
+// startHeartbeat shows other processes that a long run is alive, until stop is called. A missed beat harms nothing
+// else.
 func (r *run) startHeartbeat(ctx context.Context) (stop func()) {
 	l := r.runner.Lake
 	key := heartbeatKey(r.report.ID)
@@ -65,7 +66,8 @@ func (r *run) startHeartbeat(ctx context.Context) (stop func()) {
 	})
 }
 
-// Runs returns recorded runs, the newest first: up to limit of them before the run with an id, or from the newest for "".
+// Runs returns recorded runs, the newest first: up to limit of them before the run with an id, or from the newest for
+// "".
 func (r *Runner) Runs(ctx context.Context, who policy.Principal, before string, limit int) ([]Report, error) {
 	return r.readRuns(ctx, who, catalog.Range{Kind: KindRun, After: before, Limit: limit, Descending: true})
 }

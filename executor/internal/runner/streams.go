@@ -24,7 +24,8 @@ const (
 	streamPoll = 20 * time.Millisecond
 	// defaultTrigger is the time between the micro-batches of a source of messages that has no trigger.
 	defaultTrigger = time.Second
-	// streamRunLength ends a stream's run, so that a new one goes on. Stray files are kept for as long as their run lasts.
+	// streamRunLength ends a stream's run, so that a new one goes on. Stray files are kept for as long as their run
+	// lasts.
 	streamRunLength = time.Hour
 )
 

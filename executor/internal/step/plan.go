@@ -74,7 +74,8 @@ type Plan struct {
 	written catalog.Relation
 	// retyped has the table's columns that an append gives another type, with their old types.
 	retyped []catalog.Column
-	// failsExpectation has SQL for whether a row fails each expectation, and failsCheck the same for the table's checks.
+	// failsExpectation has SQL for whether a row fails each expectation, and failsCheck the same for the table's
+	// checks.
 	failsExpectation, failsCheck []string
 	operations                   []string
 	// commandDigest covers the step's command and the files that it names.

@@ -1,3 +1,4 @@
+// Package render turns DuckDB's bound plan of a query into Spark SQL with the same meaning, or refuses it.
 // The plan has every name resolved and every cast made explicit, so Spark guesses nothing, and sees none of the user's
 // text.
 package render
