@@ -36,10 +36,10 @@ test:
 test-ui: build web/node_modules/.package-lock.json
 	cd web && npm test
 
-# Also needs python3, Java 17, Maven and micromamba. The executor's tests take longest, and start first.
+# Also needs python3, Java 17, Maven and micromamba. The tests with Spark take longest, and start first.
 test-integration: test-ui peers
 	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 25m -p 2 -run 'Integration|PyIceberg' \
-		./executor/ $(sort $(dir $(shell grep -rlE --include='*_test.go' '^func Test.*(Integration|PyIceberg)' .)))
+		./executor/internal/step/ $(sort $(dir $(shell grep -rlE --include='*_test.go' '^func Test.*(Integration|PyIceberg)' .)))
 
 peers: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka s3 spark
 
@@ -57,13 +57,13 @@ vulncheck:
 
 # A million messages, with 20 kills and a restart of the broker.
 test-kafka-full: kafka
-	SLUICE_TEST_FULL=1 SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -timeout 1h -v -run IntegrationKafka/faults ./executor
+	SLUICE_TEST_FULL=1 SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -timeout 1h -v -run IntegrationKafka/faults ./executor/internal/streaming
 
 bench-latency: kafka
-	SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -run '^$$' -bench TopicToTopic -benchtime 200x ./executor
+	SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -run '^$$' -bench TopicToTopic -benchtime 200x ./executor/internal/streaming
 
 bench-spark: spark
-	SLUICE_TEST_FULL=1 SLUICE_TEST_SPARK=$(SPARK) go test -tags integration -timeout 1h -run '^$$' -bench Spark -benchtime 3x ./executor
+	SLUICE_TEST_FULL=1 SLUICE_TEST_SPARK=$(SPARK) go test -tags integration -timeout 1h -run '^$$' -bench Spark -benchtime 3x ./executor/internal/step
 
 # BENCH holds flags and then names, as in BENCH='-store sqlite catalog clients'. Without it, all run.
 bench: build neo4j $(TOOLS)/venv/installed

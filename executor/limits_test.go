@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/projecttest"
 )
 
 func nested(open, middle, end string, depth int) string {
@@ -13,13 +14,13 @@ func nested(open, middle, end string, depth int) string {
 }
 
 func TestWhatIsTooDeepOrTooLongIsRefused(t *testing.T) {
-	p := newProject(t, readings)
-	p.send(
+	p := projecttest.New(t, projecttest.Readings)
+	p.Send(
 		`{"_metadata": `+nested(`{"a":`, "1", "}", 500_000)+"}",
 		`{"value": 1, "more": `+nested("[", `"[[["`, "]", 99)+"}",
 	)
-	p.run("ok ok ok")
-	p.wantRows(
+	p.WantRun("ok ok ok")
+	p.WantRows(
 		"select value, (from landing.readings_dead_letters select _reason) from raw.readings",
 		"1 it is nested over 100 levels deep",
 	)
@@ -29,11 +30,11 @@ func TestWhatIsTooDeepOrTooLongIsRefused(t *testing.T) {
 		"select " + nested("abs(", "1", ")", 2000): "nested too deeply",
 		"select " + nested("(", "1", ")", 100_000): "nested too deeply",
 	} {
-		wantIn(t, fmt.Sprint(p.Query(t.Context(), owner, sql, new(rows))), want)
+		projecttest.WantContains(t, fmt.Sprint(p.Query(t.Context(), projecttest.Owner, sql, new(projecttest.Rows))), want)
 	}
 	for _, depth := range []int{101, 100_000} {
-		p.write("sluice.yaml", "version: 1\nusers: "+nested("[", "", "]", depth))
-		_, err := executor.Open(t.Context(), executor.Options{Dir: p.dir})
-		wantIn(t, fmt.Sprint(err), "sluice.yaml:2", "flatten it")
+		p.WriteFile("sluice.yaml", "version: 1\nusers: "+nested("[", "", "]", depth))
+		_, err := executor.Open(t.Context(), executor.Options{Dir: p.Dir})
+		projecttest.WantContains(t, fmt.Sprint(err), "sluice.yaml:2", "flatten it")
 	}
 }

@@ -11,21 +11,22 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/projecttest"
 )
 
-// line leads to one of the test's servers. While it is cut, the server is gone.
-type line struct {
+// proxy forwards TCP connections to one of the test's servers, and can simulate an outage of that server.
+type proxy struct {
 	address string
 	lock    sync.Mutex
 	down    bool
 	open    []net.Conn
 }
 
-func newLine(t *testing.T, server string) *line {
+func newProxy(t *testing.T, server string) *proxy {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	l := &line{address: listener.Addr().String()}
-	t.Cleanup(func() { must(t, listener.Close()); l.cut(true) })
+	projecttest.Must(t, err)
+	l := &proxy{address: listener.Addr().String()}
+	t.Cleanup(func() { projecttest.Must(t, listener.Close()); l.setDown(true) })
 	_, server, _ = strings.Cut(server, "://")
 	pass := func(to, from net.Conn) { _, _ = io.Copy(to, from); _ = to.Close() }
 	go func() {
@@ -47,7 +48,7 @@ func newLine(t *testing.T, server string) *line {
 	return l
 }
 
-func (l *line) cut(down bool) {
+func (l *proxy) setDown(down bool) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
 	if l.down = down; down {
@@ -57,11 +58,11 @@ func (l *line) cut(down bool) {
 	}
 }
 
-func outagesAndBackups(t *testing.T, s *site) {
+func outagesAndBackups(t *testing.T, s *peers) {
 	server, err := s.neo4j()
-	must(t, err)
-	must(t, server.Clear(t.Context()))
-	toS3, toNeo4j := newLine(t, s.Endpoint), newLine(t, server.Address)
+	projecttest.Must(t, err)
+	projecttest.Must(t, server.Clear(t.Context()))
+	toS3, toNeo4j := newProxy(t, s.Endpoint), newProxy(t, server.Address)
 	inNeo4j := "catalog: bolt://" + toNeo4j.address + "\n"
 	t.Setenv("SLUICE_NEO4J_USER", server.User)
 	t.Setenv("SLUICE_NEO4J_PASSWORD", server.Password)
@@ -69,43 +70,43 @@ func outagesAndBackups(t *testing.T, s *site) {
 	onS3 := func(prefix string) string {
 		return "storage: {location: s3://lake/" + prefix + ", protected: {location: s3://vault/" + prefix + "}, endpoint: \"http://" + toS3.address + "\"}\n"
 	}
-	w := newWorkload(t, inNeo4j+onS3("outages"))
+	w := projecttest.NewWorkload(t, inNeo4j+onS3("outages"))
 
 	// Each goes while the merge is writing its files. S3 stays away for the run, and Neo4j for a while.
-	for _, gone := range []*line{toS3, toNeo4j} {
+	for _, gone := range []*proxy{toS3, toNeo4j} {
 		syncs := 0
-		report, said := w.feedUnder(&injector{strike: func(_ int, point string) error {
+		report, said := runBatchWithFaults(w, &projecttest.Faults{Fail: func(_ int, point string) error {
 			if point == "sync" {
 				if syncs++; syncs == 6 {
-					if gone.cut(true); gone == toNeo4j {
-						time.AfterFunc(time.Second, func() { gone.cut(false) })
+					if gone.setDown(true); gone == toNeo4j {
+						time.AfterFunc(time.Second, func() { gone.setDown(false) })
 					}
 				}
 			}
 			return nil
 		}})
-		if gone.cut(false); syncs < 6 || gone == toS3 && report.Status != executor.Failed {
+		if gone.setDown(false); syncs < 6 || gone == toS3 && report.Status != executor.Failed {
 			t.Fatalf("the outage did not strike: %s", said)
 		}
-		w.wantSound(report)
+		w.WantIntact(report)
 	}
-	w.wantRecovery()
-	if strings.Contains(s.contents("s3://lake/outages/", "s3://vault/outages/"), secretName) {
+	w.WantRecovery()
+	if strings.Contains(s.contents("s3://lake/outages/", "s3://vault/outages/"), projecttest.SecretName) {
 		t.Error("an object has a protected value in clear")
 	}
 
 	// The lake goes to a folder and SQLite, and back to another place on S3 and Neo4j.
-	backup, _ := w.backUp()
-	wantError(t, w.elsewhere(onS3("outages")).restore(backup, nil), "not empty")
-	local := w.elsewhere("")
-	must(t, local.restore(backup, nil))
-	local.wantVerified()
-	backup, _ = local.backUp()
-	must(t, server.Clear(t.Context()))
-	back := local.elsewhere(inNeo4j + onS3("restored"))
-	must(t, back.restore(backup, nil))
-	if back.wantSound(executor.Report{}); fullSize() {
-		back.addBatch(back.Project)
-		back.wantRecovery()
+	backup, _ := w.MustBackUp()
+	projecttest.WantError(t, w.CopyWithoutLake(onS3("outages")).RestoreFrom(backup), "not empty")
+	local := w.CopyWithoutLake("")
+	projecttest.Must(t, local.RestoreFrom(backup))
+	local.WantVerified()
+	backup, _ = local.MustBackUp()
+	projecttest.Must(t, server.Clear(t.Context()))
+	back := local.CopyWithoutLake(inNeo4j + onS3("restored"))
+	projecttest.Must(t, back.RestoreFrom(backup))
+	if back.WantIntact(executor.Report{}); projecttest.FullSize() {
+		back.AddBatch()
+		back.WantRecovery()
 	}
 }

@@ -27,9 +27,10 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/connector/objects"
 	"github.com/sluice-data/sluice/executor/internal/connector/s3test"
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
+	"github.com/sluice-data/sluice/executor/internal/projecttest"
 )
 
-func noise(size int) []byte {
+func randomBytes(size int) []byte {
 	content := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content) // it never fails
 	return content
@@ -38,12 +39,12 @@ func noise(size int) []byte {
 func wantFile(t *testing.T, store storage.Store, location string, want []byte) {
 	t.Helper()
 	got, err := storage.ReadFile(t.Context(), store, location)
-	if must(t, err); !bytes.Equal(got, want) {
+	if projecttest.Must(t, err); !bytes.Equal(got, want) {
 		t.Errorf("%s has other content, of %d bytes for %d", location, len(got), len(want))
 	}
 }
 
-func theStoreKeepsItsContract(t *testing.T, s *site) {
+func theStoreKeepsItsContract(t *testing.T, s *peers) {
 	ctx, kms := t.Context(), storage.Encryption{Algorithm: objects.SSEKMS, KeyID: s3test.KMSKey}
 	open := storage.Place{Root: "s3://lake/store"}
 	store := storage.S3(&objects.Client{}, storage.Layout{
@@ -66,7 +67,7 @@ func theStoreKeepsItsContract(t *testing.T, s *site) {
 		t.Errorf("it is at %s", got)
 	}
 	// The sizes are those of no request's body, of one request, and of three parts.
-	for _, content := range [][]byte{{}, noise(1000), noise(17<<20 + 5)} {
+	for _, content := range [][]byte{{}, randomBytes(1000), randomBytes(17<<20 + 5)} {
 		for folder, encryption := range map[string]string{"open/delivery": "", "protected/delivery": objects.SSES3, "protected/raw": objects.SSEKMS} {
 			from, to := staged+"/deep/a b+ü%.parquet", fmt.Sprintf(
 				"%s/%s/t/data/%d",
@@ -74,7 +75,7 @@ func theStoreKeepsItsContract(t *testing.T, s *site) {
 				folder,
 				len(content),
 			)
-			must(t, storage.WriteFile(ctx, store, from, content))
+			projecttest.Must(t, storage.WriteFile(ctx, store, from, content))
 			if listed, err := store.List(
 				ctx,
 				staged,
@@ -82,7 +83,7 @@ func theStoreKeepsItsContract(t *testing.T, s *site) {
 				listed[0].Location != store.Locate(from) {
 				t.Fatal(listed, err)
 			}
-			must(t, store.Move(ctx, from, to))
+			projecttest.Must(t, store.Move(ctx, from, to))
 			wantFile(t, store, to, content)
 			head, err := s.Client.HeadObject(
 				ctx,
@@ -91,7 +92,7 @@ func theStoreKeepsItsContract(t *testing.T, s *site) {
 					Key:    &strings.SplitN(to, "/", 4)[3],
 				},
 			)
-			if must(t, err); string(head.ServerSideEncryption) != encryption {
+			if projecttest.Must(t, err); string(head.ServerSideEncryption) != encryption {
 				t.Errorf("%s is encrypted with %q", to, head.ServerSideEncryption)
 			}
 			if _, err := store.Open(ctx, from); !errors.Is(err, fs.ErrNotExist) {
@@ -100,11 +101,11 @@ func theStoreKeepsItsContract(t *testing.T, s *site) {
 		}
 	}
 	small, err := store.Open(ctx, store.Root()+"/protected/raw/t/data/1000")
-	must(t, err)
-	must(t, iotest.TestReader(small, noise(1000)))
+	projecttest.Must(t, err)
+	projecttest.Must(t, iotest.TestReader(small, randomBytes(1000)))
 
 	claimed := store.Root() + "/open/raw/t/log/0"
-	must(t, store.Claim(ctx, claimed, []byte("first")))
+	projecttest.Must(t, store.Claim(ctx, claimed, []byte("first")))
 	if err := store.Claim(ctx, claimed, []byte("second")); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("a second claim gives %v", err)
 	}
@@ -116,20 +117,20 @@ func theStoreKeepsItsContract(t *testing.T, s *site) {
 	for i := range overAPage {
 		writers.Go(func() error { return storage.WriteFile(ctx, store, fmt.Sprint(staged, "/", i), nil) })
 	}
-	must(t, writers.Wait())
+	projecttest.Must(t, writers.Wait())
 	if listed, err := store.List(ctx, staged); err != nil || len(listed) != overAPage {
 		t.Fatalf("%d files are listed: %v", len(listed), err)
 	}
-	must(t, store.RemoveAll(ctx, staged))
+	projecttest.Must(t, store.RemoveAll(ctx, staged))
 	if left := s.List(store.Locate(staged)); len(left) > 0 {
 		t.Errorf("%d files are left", len(left))
 	}
 }
 
 // requestsAreTriedAgain puts a proxy before the server, which fails requests as a test tells it to.
-func requestsAreTriedAgain(t *testing.T, s *site) {
+func requestsAreTriedAgain(t *testing.T, s *peers) {
 	target, err := url.Parse(s.Endpoint)
-	must(t, err)
+	projecttest.Must(t, err)
 	var failed sync.Map
 	var refuseParts, dropEncryption atomic.Bool
 	var gets atomic.Int64
@@ -161,7 +162,7 @@ func requestsAreTriedAgain(t *testing.T, s *site) {
 		}
 	}))
 	defer proxy.Close()
-	ctx, client, content := t.Context(), &objects.Client{Endpoint: proxy.URL}, noise(17<<20)
+	ctx, client, content := t.Context(), &objects.Client{Endpoint: proxy.URL}, randomBytes(17<<20)
 	store := storage.S3(client, storage.Layout{Areas: storage.Areas{
 		Open: storage.Place{
 			Root: "s3://lake/faults",
@@ -169,29 +170,29 @@ func requestsAreTriedAgain(t *testing.T, s *site) {
 		Protected: storage.Place{Root: "s3://lake/faults", Encryption: storage.Encryption{Algorithm: objects.SSES3}},
 	}})
 	folder := store.Root() + "/open/raw/t/data/"
-	must(t, storage.WriteFile(ctx, store, folder+"whole", content))
+	projecttest.Must(t, storage.WriteFile(ctx, store, folder+"whole", content))
 	file, err := store.Open(ctx, folder+"whole")
-	must(t, err)
+	projecttest.Must(t, err)
 	var read bytes.Buffer
 	_, err = io.Copy(struct{ io.Writer }{&read}, file)
-	if must(t, errors.Join(err, file.Close())); !bytes.Equal(read.Bytes(), content) || gets.Load() != 10 {
+	if projecttest.Must(t, errors.Join(err, file.Close())); !bytes.Equal(read.Bytes(), content) || gets.Load() != 10 {
 		t.Errorf("%d bytes were read in %d requests, want one for each block and one retry", read.Len(), gets.Load())
 	}
 
 	cancelled, cancel := context.WithCancel(ctx)
 	w, err := store.Create(cancelled, folder+"cancelled")
-	must(t, err)
+	projecttest.Must(t, err)
 	_, err = w.Write(content[:9<<20])
-	must(t, err)
+	projecttest.Must(t, err)
 	if listed, err := store.List(ctx, store.Root()); err != nil || len(listed) != 2 {
 		t.Errorf("an unfinished upload is not listed: %v, %v", listed, err)
 	}
 	cancel()
-	wantError(t, w.Close(), "canceled")
+	projecttest.WantError(t, w.Close(), "canceled")
 	refuseParts.Store(true)
-	wantError(t, storage.WriteFile(ctx, store, folder+"refused", content), "refuses access")
+	projecttest.WantError(t, storage.WriteFile(ctx, store, folder+"refused", content), "refuses access")
 	dropEncryption.Store(true)
-	wantError(
+	projecttest.WantError(
 		t,
 		storage.WriteFile(ctx, store, store.Root()+"/protected/raw/t/data/clear", content[:10]),
 		"did not encrypt",

@@ -17,29 +17,32 @@ import (
 
 	"github.com/sluice-data/sluice/api"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/projecttest"
 	"github.com/sluice-data/sluice/internal/contract"
 )
 
 // childServesVariable makes the test binary serve that project in place of the tests.
 const childServesVariable = "SLUICE_TEST_CHILD_SERVES"
 
-func init() {
-	dir := os.Getenv(childServesVariable)
-	if dir == "" {
-		return
+func TestMain(m *testing.M) {
+	if dir := os.Getenv(childServesVariable); dir != "" {
+		panic(serveAsChild(dir))
 	}
-	childMain = func() error {
-		p, err := executor.Open(context.Background(), executor.Options{Dir: dir})
-		if err != nil {
-			return err
-		}
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return err
-		}
-		fmt.Println(listener.Addr())
-		return api.Serve(context.Background(), listener, p, api.Options{})
+	m.Run()
+}
+
+// serveAsChild is the process that startServer starts. It prints its address.
+func serveAsChild(dir string) error {
+	p, err := executor.Open(context.Background(), executor.Options{Dir: dir})
+	if err != nil {
+		return err
 	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	fmt.Println(listener.Addr())
+	return api.Serve(context.Background(), listener, p, api.Options{})
 }
 
 type childServer struct {
@@ -50,17 +53,17 @@ type childServer struct {
 // startServer gives the server a folder of its own, as it would have on another machine.
 func startServer(t *testing.T, definition string) *childServer {
 	self, err := os.Executable()
-	must(t, err)
+	projecttest.Must(t, err)
 	dir := t.TempDir()
-	must(t, os.WriteFile(dir+"/sluice.yaml", []byte("version: 1\n"+definition), 0o644))
+	projecttest.Must(t, os.WriteFile(dir+"/sluice.yaml", []byte("version: 1\n"+definition), 0o644))
 	s := &childServer{Cmd: exec.Command(self)}
 	s.Env, s.Stderr = append(os.Environ(), childServesVariable+"="+dir), os.Stderr
 	output, err := s.StdoutPipe()
-	must(t, err)
-	must(t, s.Start())
+	projecttest.Must(t, err)
+	projecttest.Must(t, s.Start())
 	t.Cleanup(s.kill)
 	s.address, err = bufio.NewReader(output).ReadString('\n')
-	must(t, err)
+	projecttest.Must(t, err)
 	return s
 }
 
@@ -77,20 +80,20 @@ func (s *childServer) post(t *testing.T, token, path, kind, body string) string 
 		"http://"+strings.TrimSpace(s.address)+"/api/v1"+path,
 		strings.NewReader(body),
 	)
-	must(t, err)
+	projecttest.Must(t, err)
 	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {kind}}
 	response, err := http.DefaultClient.Do(request)
-	must(t, err)
+	projecttest.Must(t, err)
 	answer, err := io.ReadAll(response.Body)
-	if must(t, response.Body.Close()); err != nil || response.StatusCode/100 != 2 {
+	if projecttest.Must(t, response.Body.Close()); err != nil || response.StatusCode/100 != 2 {
 		t.Fatalf("%s: %s %s %v", path, response.Status, answer, err)
 	}
 	return string(answer)
 }
 
-func severalServersCommitOnce(t *testing.T, s *site) {
+func severalServersCommitOnce(t *testing.T, s *peers) {
 	catalog, err := s.neo4j()
-	must(t, err)
+	projecttest.Must(t, err)
 	for _, variable := range catalog.Environment() {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
@@ -114,9 +117,9 @@ pipelines:
 `
 	drop := func(n int) { s.Put(fmt.Sprintf("s3://files/drops/%d.csv", n), fmt.Appendf(nil, "n\n%d\n", n)) }
 	drop(0)
-	p := newProject(t, definition)
-	issued, err := p.Service().CreateToken(t.Context(), owner, contract.TokenRequest{User: "ops"})
-	must(t, err)
+	p := projecttest.New(t, definition)
+	issued, err := p.Service().CreateToken(t.Context(), projecttest.Owner, contract.TokenRequest{User: "ops"})
+	projecttest.Must(t, err)
 	sent := 0
 	send := func(to *childServer) {
 		sent++
@@ -159,10 +162,10 @@ pipelines:
 		return s.contents("s3://files/total.csv") == fmt.Sprintf("\"total\"\n%d\n", sent*(sent+1)/2)
 	})
 	for _, table := range []string{"raw.numbers", "harmonized.numbers", "raw.drops", "delivery.drops"} {
-		p.eventually("select count(*), sum(n) from "+table+" where n > 0", want)
+		p.AwaitRows("select count(*), sum(n) from "+table+" where n > 0", want)
 	}
 	for _, server := range others {
-		wantIn(
+		projecttest.WantContains(
 			t,
 			server.post(
 				t,
@@ -177,9 +180,9 @@ pipelines:
 	for _, server := range others {
 		server.kill()
 	}
-	p.maintain()
-	if got := strings.Count(s.python(t, "delta", p.folderOf("harmonized.numbers")), ";") + 1; got != sent {
+	p.Maintain()
+	if got := strings.Count(s.python(t, "delta", tableFolder(p, "harmonized.numbers")), ";") + 1; got != sent {
 		t.Errorf("delta-rs reads %d rows of %d", got, sent)
 	}
-	p.audit()
+	p.AuditTrail()
 }

@@ -1,0 +1,103 @@
+package privacy_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"testing"
+
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/connector/blob/blobtest"
+	"github.com/sluice-data/sluice/executor/internal/projecttest"
+	"github.com/sluice-data/sluice/internal/contract"
+)
+
+// Random histories of loads, appends, copies and releases, and then an erasure.
+func TestAfterAnErasureTheSubjectIsInNoFile(t *testing.T) {
+	seeds := uint64(1)
+	if os.Getenv("SLUICE_TEST_FULL") != "" {
+		seeds = 40
+	}
+	for seed := range seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { eraseFromRandomLake(t, rand.New(rand.NewPCG(seed, 4))) })
+	}
+}
+
+func eraseFromRandomLake(t *testing.T, random *rand.Rand) {
+	mode := func() string { return []string{"overwrite", "append"}[random.IntN(2)] }
+	p := projecttest.New(t, fmt.Sprintf(`
+sources:
+  people:
+    file: people*.csv
+    columns: {id: {class: identifier, subject: person}, name: identifier, town: quasi, illness: sensitive}
+  visits:
+    file: visits*.csv
+    columns: {person: {references: people.id}, note: sensitive, id: public}
+  tests:
+    file: tests*.csv
+    columns: {visit: {references: visits.id}, result: sensitive}
+  scans:
+    blobs: scans/*
+    name_pattern: scans/(?P<visit>visit[0-9]+)-
+    columns: {visit: {references: visits.id}}
+pipelines:
+  main:
+    steps:
+      - {from: people, to: raw.people, area: protected, mode: %s}
+      - {from: visits, to: raw.visits, area: protected, mode: %s}
+      - {from: tests, to: raw.tests, area: protected, mode: %s}
+      - {from: scans, to: raw.scans, area: protected, mode: %s}
+      - {sql: "select person, content from raw.scans join raw.visits on visit = id", to: harmonized.scans, area: protected}
+      - {sql: "select p.id, name, result from raw.people p join raw.visits v on person = p.id join raw.tests on visit = v.id", to: harmonized.wide, area: protected, mode: %s}
+      - {sql: "select town, list(name) as names from raw.people group by town", to: harmonized.towns, area: protected}
+      - {sql: "from raw.visits", to: explorative.hidden, area: protected, mode: %s, anonymize: {columns: {person: pseudonymize}}}
+      - {sql: "from raw.tests", to: harmonized.tests, area: protected, expectations: [{check: "hash(visit) %% 2 = 0", action: quarantine}]}
+      - {area: protected, vault: {from: raw.people, zone: harmonized, hubs: {person: id}, satellites: {person: {of: person, columns: [name]}}}}
+      - {area: protected, vault: {from: raw.visits, zone: harmonized, hubs: {visit: id, person: person}, links: {came: [visit, person]}, satellites: {visit: {of: visit, columns: [note]}}}}
+      - {sql: "select id, town, illness from raw.people", to: delivery.people, mode: %s, anonymize: {max_suppression: 1, columns: {id: pseudonymize}}}
+`, mode(), mode(), mode(), mode(), mode(), mode(), mode()))
+	count := 0
+	for batch := range 1 + random.IntN(3) {
+		people, visits, tests := "id,name,town,illness\n", "id,person,note\n", "visit,result\n"
+		for range 14 + random.IntN(6) {
+			count++
+			people += fmt.Sprintf("key%dz,name%dz,town%d,illness%d\n", count, count, random.IntN(3), random.IntN(3))
+			person := 1 + random.IntN(count)
+			visits += fmt.Sprintf("visit%d,key%dz,note%dz\n", count, person, person)
+			tests += fmt.Sprintf("visit%d,result%dz\n", count, person)
+			p.WriteFile(
+				fmt.Sprintf("scans/visit%d-file%dz.jpg", count, person),
+				fmt.Sprintf("%sscan%dz", blobtest.Photo("2020:01:01 00:00:00", true), person),
+			)
+		}
+		for name, text := range map[string]string{"people": people, "visits": visits, "tests": tests} {
+			p.WriteFile(fmt.Sprintf("%s%d.csv", name, batch), text)
+		}
+		p.MustRun()
+	}
+	projecttest.WantContains(t, p.DecodedFiles(), "file1z", "scan1z")
+	// The first person has the first visit.
+	for _, person := range []int{1, 2 + random.IntN(count-1)} {
+		traces := regexp.MustCompile(fmt.Sprintf(`(key|name|note|result|file|scan)%dz`, person))
+		if !traces.MatchString(p.DecodedFiles()) {
+			t.Fatalf("person %d was never in the lake", person)
+		}
+		if c := p.Erase("person", fmt.Sprintf("key%dz", person)); c.Status != contract.ErasureDone {
+			t.Errorf("the certificate is %+v", c)
+		}
+		if _, err := p.Run(
+			t.Context(),
+			projecttest.Owner,
+			executor.RunOptions{Full: person != 1},
+		); err != nil ||
+			traces.MatchString(p.DecodedFiles()) {
+			t.Errorf("%v; the lake still has %q", err, traces.FindAllString(p.DecodedFiles(), 5))
+		}
+		p.WantRows(
+			"select count(*) from (select town from delivery.people group by 1 having count(distinct id) < 5 or count(distinct illness) < 2)",
+			"0",
+		)
+	}
+	p.WantRows("select count(*) from raw.people", fmt.Sprint(count-2))
+}
