@@ -30,7 +30,11 @@ func TestWhatIsTooDeepOrTooLongIsRefused(t *testing.T) {
 		"select " + nested("abs(", "1", ")", 2000): "nested too deeply",
 		"select " + nested("(", "1", ")", 100_000): "nested too deeply",
 	} {
-		projecttest.WantContains(t, fmt.Sprint(p.Query(t.Context(), projecttest.Owner, sql, new(projecttest.Rows))), want)
+		projecttest.WantContains(
+			t,
+			fmt.Sprint(p.Query(t.Context(), projecttest.Owner, sql, new(projecttest.Rows))),
+			want,
+		)
 	}
 	for _, depth := range []int{101, 100_000} {
 		p.WriteFile("sluice.yaml", "version: 1\nusers: "+nested("[", "", "]", depth))

@@ -37,7 +37,8 @@ func newProxy(t *testing.T, server string) *proxy {
 				continue
 			}
 			l.lock.Lock()
-			if l.open = append(l.open, client); l.down {
+			l.open = append(l.open, client)
+			if l.down {
 				_ = client.Close()
 			}
 			l.lock.Unlock()
@@ -51,7 +52,8 @@ func newProxy(t *testing.T, server string) *proxy {
 func (l *proxy) setDown(down bool) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
-	if l.down = down; down {
+	l.down = down
+	if down {
 		for _, client := range l.open {
 			_ = client.Close()
 		}
@@ -72,20 +74,23 @@ func outagesAndBackups(t *testing.T, s *peers) {
 	}
 	w := projecttest.NewWorkload(t, inNeo4j+onS3("outages"))
 
-	// Each goes while the merge is writing its files. S3 stays away for the run, and Neo4j for a while.
+	// Each server goes down while the merge is writing its files: S3 for the rest of the run, and Neo4j for a second.
 	for _, gone := range []*proxy{toS3, toNeo4j} {
 		syncs := 0
 		report, said := runBatchWithFaults(w, &projecttest.Faults{Fail: func(_ int, point string) error {
 			if point == "sync" {
-				if syncs++; syncs == 6 {
-					if gone.setDown(true); gone == toNeo4j {
+				syncs++
+				if syncs == 6 {
+					gone.setDown(true)
+					if gone == toNeo4j {
 						time.AfterFunc(time.Second, func() { gone.setDown(false) })
 					}
 				}
 			}
 			return nil
 		}})
-		if gone.setDown(false); syncs < 6 || gone == toS3 && report.Status != executor.Failed {
+		gone.setDown(false)
+		if syncs < 6 || gone == toS3 && report.Status != executor.Failed {
 			t.Fatalf("the outage did not strike: %s", said)
 		}
 		w.WantIntact(report)
@@ -105,7 +110,8 @@ func outagesAndBackups(t *testing.T, s *peers) {
 	projecttest.Must(t, server.Clear(t.Context()))
 	back := local.CopyWithoutLake(inNeo4j + onS3("restored"))
 	projecttest.Must(t, back.RestoreFrom(backup))
-	if back.WantIntact(executor.Report{}); projecttest.FullSize() {
+	back.WantIntact(executor.Report{})
+	if projecttest.FullSize() {
 		back.AddBatch()
 		back.WantRecovery()
 	}

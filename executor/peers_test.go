@@ -56,11 +56,12 @@ pipelines:
 		}
 	}
 	for n := range 12 {
-		if visit(n, fmt.Sprintf("n\n%d\n", n+10)); n == 1 {
+		visit(n, fmt.Sprintf("n\n%d\n", n+10))
+		if n == 1 {
 			same("raw.visits")
 		}
 	}
-	// As in a long log, only the checkpoint tells of the start.
+	// As in a long log, the first commits are gone and only the checkpoint covers them.
 	for version := range 10 {
 		remove(version)
 	}

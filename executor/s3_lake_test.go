@@ -60,19 +60,13 @@ storage:
 			t.Errorf("%s has %v", folder, files)
 		}
 		for _, location := range files {
-			if content, got := s.Get(
-				location,
-			); got != want ||
-				bytes.HasPrefix(content, []byte("age-encryption")) != (want != "") {
+			content, got := s.Get(location)
+			if got != want || bytes.HasPrefix(content, []byte("age-encryption")) != (want != "") {
 				t.Errorf("%s is encrypted with %q, or not sealed as it should be", location, got)
 			}
 		}
 	}
-	if got := s.python(
-		t,
-		"iceberg",
-		p.Describe("delivery.wards").MetadataLocation,
-	); got != "7; 8" ||
+	if got := s.python(t, "iceberg", p.Describe("delivery.wards").MetadataLocation); got != "7; 8" ||
 		len(p.StateFiles("lake")) > 0 {
 		t.Errorf("PyIceberg reads %s, and %d files are local", got, len(p.StateFiles("lake")))
 	}
@@ -98,11 +92,8 @@ storage:
 	p.Erase("patient", "1")
 	p.WantRows("select name from harmonized.patients", "Quirina")
 	uploads, err := client.Uploads(t.Context(), "s3://vault/places/")
-	if projecttest.Must(
-		t,
-		err,
-	); len(uploads) > 0 ||
-		strings.Contains(s.contents("s3://zones/raw/", "s3://vault/places/"), "Zebulon") {
+	projecttest.Must(t, err)
+	if len(uploads) > 0 || strings.Contains(s.contents("s3://zones/raw/", "s3://vault/places/"), "Zebulon") {
 		t.Errorf("the person or an upload is left: %v", uploads)
 	}
 }
@@ -133,10 +124,8 @@ func aBucketsDefaultKeyIsNeverWeakened(t *testing.T, s *peers) {
 				&s3.HeadObjectInput{Bucket: bucket, Key: aws.String(strings.TrimPrefix(location, "s3://keyed/"))},
 			)
 			projecttest.Must(t, err)
-			if got := aws.ToString(
-				head.SSEKMSKeyId,
-			); head.ServerSideEncryption != objects.SSEKMS || got != key ||
-				strings.HasSuffix(location, ".trial") {
+			got := aws.ToString(head.SSEKMSKeyId)
+			if head.ServerSideEncryption != objects.SSEKMS || got != key || strings.HasSuffix(location, ".trial") {
 				t.Errorf("%s is encrypted with %q and the key %q", location, head.ServerSideEncryption, got)
 			}
 		}
@@ -182,7 +171,10 @@ func aWrongSettingIsRefused(t *testing.T, s *peers) {
 	p.WriteFile("patients.csv", patientRows)
 	p.WantRun("ok ok ok")
 	under := func(dir, setting string) error {
-		projecttest.Must(t, os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte("version: 1\n"+setting+clinicSteps), 0o644))
+		projecttest.Must(
+			t,
+			os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte("version: 1\n"+setting+clinicSteps), 0o644),
+		)
 		opened, err := executor.Open(t.Context(), executor.Options{Dir: dir})
 		if err == nil {
 			projecttest.Must(t, opened.Close())
@@ -234,7 +226,10 @@ func aWrongSettingIsRefused(t *testing.T, s *peers) {
 		content, _ := s.Get(location)
 		s.Put(strings.Replace(location, "s3://lake/", "s3://zones/", 1), content)
 	}
-	projecttest.Must(t, under(p.Dir, "storage: {location: s3://lake/moved, zones: {delivery: {location: s3://zones/moved}}}"))
+	projecttest.Must(
+		t,
+		under(p.Dir, "storage: {location: s3://lake/moved, zones: {delivery: {location: s3://zones/moved}}}"),
+	)
 	p.Reopen()
 	if m := p.Maintain(); m.Orphans > 0 || !slices.Equal(before, s.List("s3://lake/moved/")) {
 		t.Errorf("files were removed: %+v", m)
@@ -290,7 +285,12 @@ pipelines:
 	}
 
 	ingest := func(file string) (executor.Report, error) {
-		return p.Ingest(t.Context(), projecttest.Owner, executor.Ingestion{File: file, To: "raw.adhoc"}, executor.RunOptions{})
+		return p.Ingest(
+			t.Context(),
+			projecttest.Owner,
+			executor.Ingestion{File: file, To: "raw.adhoc"},
+			executor.RunOptions{},
+		)
 	}
 	report, err := ingest("s3://files/in/a [1].csv")
 	projecttest.Must(t, err)

@@ -39,7 +39,8 @@ func randomBytes(size int) []byte {
 func wantFile(t *testing.T, store storage.Store, location string, want []byte) {
 	t.Helper()
 	got, err := storage.ReadFile(t.Context(), store, location)
-	if projecttest.Must(t, err); !bytes.Equal(got, want) {
+	projecttest.Must(t, err)
+	if !bytes.Equal(got, want) {
 		t.Errorf("%s has other content, of %d bytes for %d", location, len(got), len(want))
 	}
 }
@@ -60,13 +61,12 @@ func theStoreKeepsItsContract(t *testing.T, s *peers) {
 		},
 	})
 	staged := store.Root() + "/protected/delivery/t/staged-1"
-	if got := store.Locate(
-		staged,
-	); got != "s3://vault/store/protected/delivery/t/staged-1" ||
+	got := store.Locate(staged)
+	if got != "s3://vault/store/protected/delivery/t/staged-1" ||
 		store.Encryption(store.Root()+"/protected/raw/t") != kms {
 		t.Errorf("it is at %s", got)
 	}
-	// The sizes are those of no request's body, of one request, and of three parts.
+	// The files are empty, small enough for one request, and large enough for three parts.
 	for _, content := range [][]byte{{}, randomBytes(1000), randomBytes(17<<20 + 5)} {
 		for folder, encryption := range map[string]string{"open/delivery": "", "protected/delivery": objects.SSES3, "protected/raw": objects.SSEKMS} {
 			from, to := staged+"/deep/a b+ü%.parquet", fmt.Sprintf(
@@ -76,11 +76,8 @@ func theStoreKeepsItsContract(t *testing.T, s *peers) {
 				len(content),
 			)
 			projecttest.Must(t, storage.WriteFile(ctx, store, from, content))
-			if listed, err := store.List(
-				ctx,
-				staged,
-			); err != nil || len(listed) != 1 ||
-				listed[0].Location != store.Locate(from) {
+			listed, err := store.List(ctx, staged)
+			if err != nil || len(listed) != 1 || listed[0].Location != store.Locate(from) {
 				t.Fatal(listed, err)
 			}
 			projecttest.Must(t, store.Move(ctx, from, to))
@@ -92,7 +89,8 @@ func theStoreKeepsItsContract(t *testing.T, s *peers) {
 					Key:    &strings.SplitN(to, "/", 4)[3],
 				},
 			)
-			if projecttest.Must(t, err); string(head.ServerSideEncryption) != encryption {
+			projecttest.Must(t, err)
+			if string(head.ServerSideEncryption) != encryption {
 				t.Errorf("%s is encrypted with %q", to, head.ServerSideEncryption)
 			}
 			if _, err := store.Open(ctx, from); !errors.Is(err, fs.ErrNotExist) {
@@ -135,7 +133,7 @@ func requestsAreTriedAgain(t *testing.T, s *peers) {
 	var refuseParts, dropEncryption atomic.Bool
 	var gets atomic.Int64
 	forward := httputil.NewSingleHostReverseProxy(target)
-	forward.ErrorLog = log.New(io.Discard, "", 0) // it tells of each cancelled request
+	forward.ErrorLog = log.New(io.Discard, "", 0) // it would log each cancelled request
 	forward.ModifyResponse = func(r *http.Response) error {
 		if dropEncryption.Load() {
 			r.Header.Del("X-Amz-Server-Side-Encryption")
@@ -175,7 +173,8 @@ func requestsAreTriedAgain(t *testing.T, s *peers) {
 	projecttest.Must(t, err)
 	var read bytes.Buffer
 	_, err = io.Copy(struct{ io.Writer }{&read}, file)
-	if projecttest.Must(t, errors.Join(err, file.Close())); !bytes.Equal(read.Bytes(), content) || gets.Load() != 10 {
+	projecttest.Must(t, errors.Join(err, file.Close()))
+	if !bytes.Equal(read.Bytes(), content) || gets.Load() != 10 {
 		t.Errorf("%d bytes were read in %d requests, want one for each block and one retry", read.Len(), gets.Load())
 	}
 

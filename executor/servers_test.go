@@ -85,7 +85,8 @@ func (s *childServer) post(t *testing.T, token, path, kind, body string) string 
 	response, err := http.DefaultClient.Do(request)
 	projecttest.Must(t, err)
 	answer, err := io.ReadAll(response.Body)
-	if projecttest.Must(t, response.Body.Close()); err != nil || response.StatusCode/100 != 2 {
+	projecttest.Must(t, response.Body.Close())
+	if err != nil || response.StatusCode/100 != 2 {
 		t.Fatalf("%s: %s %s %v", path, response.Status, answer, err)
 	}
 	return string(answer)

@@ -30,11 +30,18 @@ func wantSensitiveCloses(p *projecttest.Project, column, want string) contract.R
 }
 
 func TestAStricterLabelFollowsFormerInputsAndColumns(t *testing.T) {
-	p := projecttest.NewCustomers(t, projecttest.LoadCustomers+`      - {sql: "select plan from raw.crm", to: harmonized.plans}`)
+	p := projecttest.NewCustomers(
+		t,
+		projecttest.LoadCustomers+`      - {sql: "select plan from raw.crm", to: harmonized.plans}`,
+	)
 	p.MustSave("select upper(plan) as p from harmonized.plans", "explorative.plans")
 	p.Edit("select plan from raw.crm", "select 1 as n")
 	p.MustRun()
-	projecttest.WantContains(t, fmt.Sprint(wantSensitiveCloses(p, "raw.crm.plan", "explorative.plans harmonized.plans").Closed), "query --save")
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(wantSensitiveCloses(p, "raw.crm.plan", "explorative.plans harmonized.plans").Closed),
+		"query --save",
+	)
 }
 
 func TestAColumnIsLabelledAfterItsSourceHasLostIt(t *testing.T) {

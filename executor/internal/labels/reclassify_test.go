@@ -16,7 +16,8 @@ func closedToAna(p *projecttest.Project) (closed string) {
 	who, err := p.Principal("ana")
 	projecttest.Must(p.T, err)
 	for _, name := range []string{"gold", "plans", "rows", "spend", "totals"} {
-		if err := p.Query(p.T.Context(), who, "from delivery."+name, new(projecttest.Rows)); fault.KindOf(err) == fault.Denied {
+		err := p.Query(p.T.Context(), who, "from delivery."+name, new(projecttest.Rows))
+		if fault.KindOf(err) == fault.Denied {
 			closed += name + " "
 		}
 	}
@@ -35,7 +36,13 @@ func TestAStricterLabelClosesWhatNowBreaksThePolicy(t *testing.T) {
 		result.Marks[0].Column != "source.crm.plan" {
 		t.Fatalf("closed: %s; %+v", got, result)
 	}
-	projecttest.WantContains(t, fmt.Sprint(result.Closed), "add to the step: anonymize:", "measured without plan", "mend the step plans")
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(result.Closed),
+		"add to the step: anonymize:",
+		"measured without plan",
+		"mend the step plans",
+	)
 	if plan, _ := p.Describe("harmonized.crm").Column("plan"); !plan.Has(catalog.Quasi) {
 		t.Errorf("the derived column is %+v", plan)
 	}
@@ -55,7 +62,8 @@ func TestAStricterClassInTheDefinitionClosesTablesToo(t *testing.T) {
 	p.Edit("spend: public", "spend: sensitive")
 	report, err := p.Run(t.Context(), projecttest.Owner, executor.RunOptions{})
 	projecttest.Must(t, err)
-	if projecttest.WantContains(t, fmt.Sprint(report.Notes), "delivery.spend is closed"); closedToAna(p) != "spend " {
+	projecttest.WantContains(t, fmt.Sprint(report.Notes), "delivery.spend is closed")
+	if closedToAna(p) != "spend " {
 		t.Errorf("closed: %s", closedToAna(p))
 	}
 }
@@ -71,11 +79,13 @@ func TestATableClosesWhenItsWaiverNoLongerHolds(t *testing.T) {
 	projecttest.WantContains(t, fmt.Sprint(steps[6].Violations), "it expired on 2020-01-01")
 	p.Edit("2020-01-01", "2999-01-01")
 	p.MustRun()
-	if p.Maintain(); closedToAna(p) != "" {
+	p.Maintain()
+	if closedToAna(p) != "" {
 		t.Fatal("a table is closed under a valid waiver")
 	}
 	p.Edit("steward: {roles: [steward]}", "steward: {roles: [engineer]}")
-	if projecttest.WantContains(t, fmt.Sprint(p.Maintain().Closed), "no user with the role steward"); closedToAna(p) != "spend " {
+	projecttest.WantContains(t, fmt.Sprint(p.Maintain().Closed), "no user with the role steward")
+	if closedToAna(p) != "spend " {
 		t.Errorf("closed: %s", closedToAna(p))
 	}
 }
@@ -146,10 +156,8 @@ func TestTakingALabelBackReopensAReleaseAndKeepsDeclaredClasses(t *testing.T) {
 	reclassify(p, "raw.crm.town", "none")
 	wantClasses(p, "raw.crm", "town", "[quasi]")
 	reopened := reclassify(p, "raw.crm.plan", "none").Reopened
-	if got := fmt.Sprint(
-		reopened,
-	); got != "[delivery.gold delivery.plans delivery.rows delivery.towns]" ||
-		closedToAna(p) != "" {
+	got := fmt.Sprint(reopened)
+	if got != "[delivery.gold delivery.plans delivery.rows delivery.towns]" || closedToAna(p) != "" {
 		t.Errorf("reopened: %s; closed: %s", got, closedToAna(p))
 	}
 	wantClasses(p, "delivery.towns", "town", "[anonymized]")

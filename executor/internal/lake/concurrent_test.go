@@ -29,13 +29,8 @@ func TestConcurrentAppendsLoseNoRows(t *testing.T) {
 					Area:   "protected",
 					Append: true,
 				}
-				if report, err := opened.Ingest(
-					t.Context(),
-					projecttest.Owner,
-					in,
-					executor.RunOptions{},
-				); err != nil ||
-					report.Status != executor.OK {
+				report, err := opened.Ingest(t.Context(), projecttest.Owner, in, executor.RunOptions{})
+				if err != nil || report.Status != executor.OK {
 					t.Errorf("%s: %v, %+v", in.File, err, report.Steps)
 				}
 			}
@@ -53,12 +48,8 @@ func TestConcurrentRunsAppendAFileOnce(t *testing.T) {
 	var runs sync.WaitGroup
 	for _, opened := range []*executor.Project{p.Project, p.OpenAnother()} {
 		runs.Go(func() {
-			if report, err := opened.Run(
-				t.Context(),
-				projecttest.Owner,
-				executor.RunOptions{},
-			); err != nil ||
-				report.Status != executor.OK {
+			report, err := opened.Run(t.Context(), projecttest.Owner, executor.RunOptions{})
+			if err != nil || report.Status != executor.OK {
 				t.Errorf("%v, %+v", err, report.Steps)
 			}
 		})
@@ -74,7 +65,10 @@ func TestARunCommitsNothingUnderRulesThatWereReplaced(t *testing.T) {
 		p.Edit("pipelines:", "policy: {min_k: 7}\npipelines:\n  other: {steps: [{sql: select 1 as n, to: raw.other}]}")
 		p.WantRunWith(executor.RunOptions{Pipeline: "other"}, "ok")
 	})
-	steps := p.WantRunWith(executor.RunOptions{Done: func(executor.StepReport) { tighten() }}, "ok failed blocked failed")
+	steps := p.WantRunWith(
+		executor.RunOptions{Done: func(executor.StepReport) { tighten() }},
+		"ok failed blocked failed",
+	)
 	projecttest.WantContains(t, steps[1].Error, "changed while the step ran")
 	if files := p.StateFiles("lake/open/harmonized"); len(files) > 0 {
 		t.Errorf("%d abandoned files are left", len(files))

@@ -38,7 +38,11 @@ func TestABadKeyIsReportedAndNeverReplaced(t *testing.T) {
 		}
 		p.Reopen()
 		projecttest.WantContains(t, p.WantRun("failed")[0].Error, want, p.KeyFile, "SLUICE_KEY_FILE")
-		projecttest.WantContains(t, fmt.Sprint(p.Query(t.Context(), projecttest.Owner, "from raw.people", new(projecttest.Rows))), want)
+		projecttest.WantContains(
+			t,
+			fmt.Sprint(p.Query(t.Context(), projecttest.Owner, "from raw.people", new(projecttest.Rows))),
+			want,
+		)
 		if now, err := os.ReadFile(p.KeyFile); string(now) != content || (content == "") != os.IsNotExist(err) {
 			t.Errorf("the key that %s was replaced", want)
 		}
@@ -69,7 +73,10 @@ func wantSealed(p *projecttest.Project) {
 }
 
 func TestMovingATableToProtectedRemovesItsClearFiles(t *testing.T) {
-	p := projecttest.New(t, "sources: {s: {file: s.csv}}\npipelines: {main: {steps: [{from: s, to: raw.s, area: open}]}}")
+	p := projecttest.New(
+		t,
+		"sources: {s: {file: s.csv}}\npipelines: {main: {steps: [{from: s, to: raw.s, area: open}]}}",
+	)
 	for _, name := range []string{"Ann", "Bob", "Cem"} {
 		p.WriteFile("s.csv", "name\n"+name+"\n")
 		p.WantRun("ok")

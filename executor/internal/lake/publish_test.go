@@ -46,7 +46,8 @@ pipelines: {main: {steps: [{sql: select 1 n, to: raw.t}]}}
 	projecttest.Must(t, os.Remove(filepath.Join(p.Dir, ".sluice", deltaLog, "00000000000000000000.json")))
 	p.Reopen()
 	report, err := p.Run(t.Context(), projecttest.Owner, executor.RunOptions{})
-	if projecttest.Must(t, err); len(report.Notes) != 1 {
+	projecttest.Must(t, err)
+	if len(report.Notes) != 1 {
 		t.Fatalf("the notes are %q", report.Notes)
 	}
 	projecttest.WantContains(t, report.Notes[0], "the Delta log of raw.t is behind", "delete the folder _delta_log")

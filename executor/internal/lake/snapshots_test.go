@@ -43,9 +43,8 @@ pipelines: {main: {steps: [{from: stock, to: raw.stock, mode: merge, key: id}]}}
 		p.WantRun("ok")
 	}
 	p.Maintain()
-	if got, want := snapshotChanges(p,
-		"raw.stock",
-	), "append +2 -0; append +1 -0; append +1 -0; overwrite +2 -2; replace +4 -4"; got != want {
+	const want = "append +2 -0; append +1 -0; append +1 -0; overwrite +2 -2; replace +4 -4"
+	if got := snapshotChanges(p, "raw.stock"); got != want {
 		t.Errorf("the snapshots are %s, want %s", got, want)
 	}
 	p.WantVerified()

@@ -66,7 +66,12 @@ func TestPartitionsWithEqualFilesAreAllLoaded(t *testing.T) {
 	p.Edit("in/*.csv", "in/**/*.csv")
 	p.WriteFile("in/dt=1/part-0.csv", "n\n7\n")
 	p.WriteFile("in/_temporary/0/dt=1/part-1.csv", "n\n8\n")
-	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok ok")[0].Notes), "part-1.csv is left out", "`hive_partitioning`")
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(p.WantRun("ok ok")[0].Notes),
+		"part-1.csv is left out",
+		"`hive_partitioning`",
+	)
 	p.Edit("csv'}", "csv', hive_partitioning: true}")
 	p.WantRun("unchanged ok")
 	p.WriteFile("in/dt=2/part-0.csv", "n\n7\n")

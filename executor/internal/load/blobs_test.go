@@ -76,16 +76,14 @@ func TestAllImagesWithAPedestrianFrom2020(t *testing.T) {
 		}
 	}
 	kim, _ := p.Principal("kim")
-	if _, err := fetchPhoto(p,
-		kim,
-		"photos/1/crossing.jpg",
-	); fault.KindOf(err) != fault.Denied ||
+	_, err := fetchPhoto(p, kim, "photos/1/crossing.jpg")
+	if fault.KindOf(err) != fault.Denied ||
 		!slices.ContainsFunc(p.AuditTrail(), func(e catalog.AuditEntry) bool { return e.Principal == "kim" }) {
 		t.Errorf("without clearance: %v", err)
 	}
 	p.WriteFile("photos/2/empty.txt", "no longer")
 	p.WantRun("ok unchanged")
-	_, err := fetchPhoto(p, projecttest.Owner, "photos/2/empty.txt")
+	_, err = fetchPhoto(p, projecttest.Owner, "photos/2/empty.txt")
 	projecttest.WantContains(t, fmt.Sprint(err), "different contents")
 
 	projecttest.WantContains(t, fmt.Sprint(p.Erase("driver", "1").Unreached), "photos/**")
@@ -94,8 +92,8 @@ func TestAllImagesWithAPedestrianFrom2020(t *testing.T) {
 	}
 	p.WantRows("select photo from raw.labels", "photos/2/road.jpg")
 	p.WriteFile("photos/secret.jpg", "")
-	if failure := p.WantRun("failed unchanged")[0].Error; !strings.Contains(failure, "file 5 of photos/**") ||
-		strings.Contains(failure, "secret") {
+	failure := p.WantRun("failed unchanged")[0].Error
+	if !strings.Contains(failure, "file 5 of photos/**") || strings.Contains(failure, "secret") {
 		t.Errorf("the error is: %s", failure)
 	}
 }
@@ -106,7 +104,12 @@ func TestAPositionDoesNotSlipIntoAnOpenArea(t *testing.T) {
 		"sources: {photos: {blobs: '*.jpg', columns: {'*': public}}}\npipelines: {main: {steps: [{from: photos, to: raw.photos}]}}",
 	)
 	p.WriteFile("a.jpg", string(blobtest.Photo("", false)))
-	projecttest.WantContains(t, fmt.Sprint(p.WantRun("denied")[0].Violations), "latitude is a quasi-identifier", "content is unclassified")
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(p.WantRun("denied")[0].Violations),
+		"latitude is a quasi-identifier",
+		"content is unclassified",
+	)
 	p.Edit("'*': public", "'*': public, content: public")
 	p.WantRun("ok")
 	p.WriteFile("b.jpg", string(blobtest.Photo("", true)))
@@ -146,14 +149,8 @@ func TestAQueryUnsealsOnlyTheContentsThatItUses(t *testing.T) {
 	defer func() { projecttest.Must(t, small.Close()) }()
 	p.Project = small
 	p.WantRows("select count(distinct sha256), sum(size) from raw.photos", "6 50331648")
-	if err := p.Query(
-		t.Context(),
-		projecttest.Owner,
-		"select max(md5(content)) from raw.photos",
-		&projecttest.Rows{},
-	); fault.KindOf(
-		err,
-	) != fault.Limit {
+	err = p.Query(t.Context(), projecttest.Owner, "select max(md5(content)) from raw.photos", &projecttest.Rows{})
+	if fault.KindOf(err) != fault.Limit {
 		t.Errorf("the contents fit in half their size: %v", err)
 	}
 }
@@ -191,7 +188,8 @@ pipelines:
 		projecttest.Owner,
 		contract.BlobRequest{Table: "raw.images", Value: "1", By: "id", Column: "image"},
 	)
-	if projecttest.Must(t, err); !bytes.Equal(content, photo) {
+	projecttest.Must(t, err)
+	if !bytes.Equal(content, photo) {
 		t.Error("another content was fetched")
 	}
 }

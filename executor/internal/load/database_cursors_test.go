@@ -121,7 +121,10 @@ func (s server) stopsAtACursorWithoutEnd(t *testing.T) {
 
 	if s.postgres {
 		s.exec(t, "create table ranks (n numeric(9,2)); insert into ranks values (1), ('NaN')")
-		p = projecttest.New(t, loadDefinition("table: ranks, cursor: n", "columns: {n: {type: double}}", "mode: append"))
+		p = projecttest.New(
+			t,
+			loadDefinition("table: ranks, cursor: n", "columns: {n: {type: double}}", "mode: append"),
+		)
 		projecttest.WantContains(t, p.WantRun("failed")[0].Error, "the cursor n", "NaN")
 	}
 }

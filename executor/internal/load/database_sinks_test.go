@@ -16,7 +16,8 @@ import (
 func (s server) want(t *testing.T, query, want string) {
 	t.Helper()
 	var got string
-	if projecttest.Must(t, s.DB.QueryRow(query).Scan(&got)); got != want {
+	projecttest.Must(t, s.DB.QueryRow(query).Scan(&got))
+	if got != want {
 		t.Errorf("%s gives %s, want %s", query, got, want)
 	}
 }
@@ -115,7 +116,13 @@ func (s server) sparesOtherTables(t *testing.T) {
 			"references makers (id, site) on delete "+action+"); insert into goods values (null, 1)")
 		p.WantRunWith(again, "ok ok") // no row refers to the table yet
 		s.exec(t, "insert into goods values (2, 1)")
-		projecttest.WantContains(t, p.WantRunWith(again, "ok failed")[1].Error, "made_by", "goods", strings.ToUpper(action))
+		projecttest.WantContains(
+			t,
+			p.WantRunWith(again, "ok failed")[1].Error,
+			"made_by",
+			"goods",
+			strings.ToUpper(action),
+		)
 		s.want(t, "select sum(maker) from goods", "2")
 		s.want(t, "select count(*) from makers", "2")
 		s.exec(t, "drop table goods")
@@ -133,7 +140,12 @@ func (s server) sparesOtherTablesOfATree(t *testing.T) {
 		create table "Far Away".stops_all partition of "Far Away".stops for values with (modulus 1, remainder 0);
 		insert into "Far Away".stops values (1)`)
 	for _, table := range []string{"zones", "zones_low", "zones_view"} {
-		projecttest.WantContains(t, newDelivery(t, table, "select 1 as id").WantRun("ok failed")[1].Error, "in_zone", `"Far Away".stops`)
+		projecttest.WantContains(
+			t,
+			newDelivery(t, table, "select 1 as id").WantRun("ok failed")[1].Error,
+			"in_zone",
+			`"Far Away".stops`,
+		)
 	}
 	newDelivery(t, "zones_high", "select 12 as id").WantRun("ok ok")
 	s.want(t, `select count(*) from "Far Away".stops`, "1")
@@ -163,7 +175,12 @@ func (s server) sparesOtherTablesOfATree(t *testing.T) {
 	p = newDelivery(t, "towns", "select 1 as id")
 	p.WantRun("ok ok")
 	s.exec(t, "insert into capitals values (2, 'court')")
-	projecttest.WantContains(t, p.WantRunWith(executor.RunOptions{Full: true}, "ok failed")[1].Error, "capitals", "inherits")
+	projecttest.WantContains(
+		t,
+		p.WantRunWith(executor.RunOptions{Full: true}, "ok failed")[1].Error,
+		"capitals",
+		"inherits",
+	)
 	s.want(t, "select count(*) from capitals", "1")
 }
 
@@ -239,7 +256,8 @@ func (s server) receivesArraysAndEras(t *testing.T) {
 	// The server would make an empty array of the first, and the second has a field with no place.
 	for _, query := range []string{"select [[]]::int[][] as c0", "select [{place: 'hush', price: 1}] as c11"} {
 		failure := newDelivery(t, "shapes", query).WantRun("ok failed")[1].Error
-		if projecttest.WantContains(t, failure, "would not keep"); strings.Contains(failure, "hush") {
+		projecttest.WantContains(t, failure, "would not keep")
+		if strings.Contains(failure, "hush") {
 			t.Errorf("a value is in: %s", failure)
 		}
 	}
@@ -257,5 +275,9 @@ func (s server) receivesReleases(t *testing.T) {
 	p.WriteFile("people.csv", p.ReadFile("people.csv")+"12,name12z,A7012,team12\n")
 	p.WantRun("ok ok ok ok")
 	s.want(t, "select count(*) from released where zip = 'A7***'", "25")
-	projecttest.WantContains(t, fmt.Sprint(p.Erase("person", "3").Unreached), "sink.public at public.csv and released in the")
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(p.Erase("person", "3").Unreached),
+		"sink.public at public.csv and released in the",
+	)
 }

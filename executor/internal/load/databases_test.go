@@ -150,11 +150,8 @@ func (s server) keepsTypes(t *testing.T) {
 	p := projecttest.New(t, loadDefinition("table: types", "", "area: protected"))
 	p.WantRun("ok")
 	for i, c := range p.Describe("raw.t").Columns {
-		if p.WantRows(
-			"select "+c.Name+" from raw.t order by 1",
-			columns[i].want+"; <nil>",
-		); c.Type != columns[i].stored ||
-			!c.Has(catalog.Unclassified) {
+		p.WantRows("select "+c.Name+" from raw.t order by 1", columns[i].want+"; <nil>")
+		if c.Type != columns[i].stored || !c.Has(catalog.Unclassified) {
 			t.Errorf("%s is stored as %+v", columns[i].declared, c)
 		}
 	}
@@ -165,7 +162,7 @@ func (s server) keepsTypes(t *testing.T) {
 }
 
 func (s server) appendsEachRowOnce(t *testing.T) {
-	const big = 1 << 60 // where a double tells no neighbours apart
+	const big = 1 << 60 // so large that neighbouring integers are the same double
 	s.exec(
 		t,
 		fmt.Sprintf(
@@ -193,12 +190,8 @@ func (s server) appendsEachRowOnce(t *testing.T) {
 	var runs sync.WaitGroup
 	for _, other := range []*executor.Project{p.OpenAnother(), p.OpenAnother()} {
 		runs.Go(func() {
-			if report, err := other.Run(
-				t.Context(),
-				projecttest.Owner,
-				executor.RunOptions{},
-			); err != nil ||
-				report.Status != executor.OK {
+			report, err := other.Run(t.Context(), projecttest.Owner, executor.RunOptions{})
+			if err != nil || report.Status != executor.OK {
 				t.Errorf("%v: %+v", err, report)
 			}
 		})
@@ -260,15 +253,13 @@ func (s server) mergesProtectedRows(t *testing.T) {
 		p.Service().Store,
 		catalog.Range{Kind: "source_position"},
 	)
-	if projecttest.Must(t, err); len(positions) != 1 || !bytes.HasPrefix(positions[0].JSON, []byte("age-encryption.org")) {
+	projecttest.Must(t, err)
+	if len(positions) != 1 || !bytes.HasPrefix(positions[0].JSON, []byte("age-encryption.org")) {
 		t.Errorf("the positions are %s", positions)
 	}
 	for path, content := range p.StateFiles("") {
-		if secret := regexp.MustCompile(
-			`name\d[yz]|2031-05|s3cret|` + databasetest.User,
-		).FindString(
-			content,
-		); secret != "" {
+		secret := regexp.MustCompile(`name\d[yz]|2031-05|s3cret|` + databasetest.User).FindString(content)
+		if secret != "" {
 			t.Errorf("%s has %s", path, secret)
 		}
 	}
@@ -287,7 +278,12 @@ func (s server) givesAllColumnsAndRows(t *testing.T) {
 
 	// A column is added as INVISIBLE so that it breaks no reader.
 	s.exec(t, "alter table parts add size int invisible; insert into parts (id, size) values (3, 8)")
-	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok")[0].Notes), "INVISIBLE column size is left out", "schema: evolve")
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(p.WantRun("ok")[0].Notes),
+		"INVISIBLE column size is left out",
+		"schema: evolve",
+	)
 	p.Edit("pipelines:", "tables: {raw.t: {schema: evolve}}\npipelines:")
 	s.exec(t, "insert into parts (id, size) values (4, 9)")
 	p.WantRun("ok")
@@ -315,11 +311,13 @@ func (s server) refusesWithoutTelling(t *testing.T) {
 		p := projecttest.New(t, loadDefinition(c[0], c[1], "area: protected"))
 		report, err := p.Check(t.Context(), projecttest.Owner, "")
 		// MySQL refuses a function that writes before it runs.
-		if projecttest.Must(t, err); s.postgres || !strings.Contains(c[0], "touch") {
+		projecttest.Must(t, err)
+		if s.postgres || !strings.Contains(c[0], "touch") {
 			projecttest.WantStatuses(t, report, "ok")
 		}
 		failure := p.WantRun("failed")[0].Error
-		if projecttest.WantContains(t, failure, c[2]); strings.Contains(failure, "hush") {
+		projecttest.WantContains(t, failure, c[2])
+		if strings.Contains(failure, "hush") {
 			t.Errorf("a value is in: %s", failure)
 		}
 	}
@@ -334,12 +332,8 @@ func (s server) refusesWithoutTelling(t *testing.T) {
 	} {
 		t.Setenv("SHOP_URL", c[0])
 		failure := projecttest.New(t, loadDefinition(c[1], "", "")).WantRun("failed")[0].Error
-		if projecttest.WantContains(
-			t,
-			failure,
-			c[2],
-		); strings.Contains(failure, "s3cret") ||
-			strings.Contains(failure, databasetest.User) {
+		projecttest.WantContains(t, failure, c[2])
+		if strings.Contains(failure, "s3cret") || strings.Contains(failure, databasetest.User) {
 			t.Errorf("a credential is in: %s", failure)
 		}
 	}

@@ -65,7 +65,8 @@ pipelines: {main: {steps: [{from: theirs, to: raw.theirs}]}}
 	projecttest.Must(t, err)
 	projecttest.WantStatuses(t, report, "denied")
 	proposed, err := executor.Classify(t.Context(), p.Dir, other.File, other.FileOptions)
-	if projecttest.Must(t, err); len(proposed.Columns) != 1 {
+	projecttest.Must(t, err)
+	if len(proposed.Columns) != 1 {
 		t.Errorf("the proposal is %+v", proposed)
 	}
 	p.Edit(", columns: {n: sensitive}", "")

@@ -60,7 +60,7 @@ func TestAMergeTakesAFileThatChangesAValueBack(t *testing.T) {
 	projecttest.Must(t, os.Rename(filepath.Join(p.Dir, "in/1.csv"), filepath.Join(p.Dir, "in/9.csv")))
 	p.WantRun("unchanged")
 
-	// The first release has passed over this file, and merged others since.
+	// The first release of Sluice skipped this file, and has merged others since.
 	forgetTraits(p, "raw.t")
 	p.WriteFile("in/0.csv", open)
 	projecttest.Must(t, os.Chtimes(filepath.Join(p.Dir, "in/0.csv"), time.Time{}, time.Now().Add(-time.Hour)))

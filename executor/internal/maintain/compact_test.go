@@ -19,7 +19,8 @@ pipelines:
 	for i := range 19 {
 		p.Send(fmt.Sprintf(`{"value": %d}`, i))
 		_, err := p.Run(t.Context(), projecttest.Owner, executor.RunOptions{Pipeline: "live"})
-		if projecttest.Must(t, err); i%11 == 0 {
+		projecttest.Must(t, err)
+		if i%11 == 0 {
 			p.WantRunWith(executor.RunOptions{Pipeline: "slow"}, "ok")
 		}
 	}

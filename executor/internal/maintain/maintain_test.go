@@ -72,9 +72,8 @@ pipelines:
 		"1y, column: day}}\n  explorative.trial: {retention: 1s}\n  distilled.kept: {history: 1s}",
 	)
 	time.Sleep(1100 * time.Millisecond)
-	if got := fmt.Sprint(
-		p.Maintain().Tables,
-	); got != "[{distilled.kept 0 1 0 } {explorative.trial 3 1 0 } {raw.events 1 0 0 }]" {
+	got := fmt.Sprint(p.Maintain().Tables)
+	if got != "[{distilled.kept 0 1 0 } {explorative.trial 3 1 0 } {raw.events 1 0 0 }]" {
 		t.Errorf("maintenance did %s", got)
 	}
 	p.WantRows(
@@ -118,11 +117,8 @@ zones: [{name: delivery, from: [sources], historized: false}]
 			case <-writing:
 				return
 			default:
-				if m, err := other.Service().Maintainer.Maintain(
-					t.Context(),
-					projecttest.Owner,
-				); err != nil ||
-					strings.Contains(fmt.Sprint(m), "missing") {
+				m, err := other.Service().Maintainer.Maintain(t.Context(), projecttest.Owner)
+				if err != nil || strings.Contains(fmt.Sprint(m), "missing") {
 					t.Errorf("%+v, %v", m, err)
 				}
 			}

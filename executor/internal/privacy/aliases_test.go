@@ -81,12 +81,8 @@ func TestOnlyClearanceShowsTheNamesOfProtectedFiles(t *testing.T) {
 	if _, err := p.Service().Reader.Reveal(t.Context(), uncleared, alias); fault.KindOf(err) != fault.Denied {
 		t.Errorf("without clearance, %q gives %v", alias, err)
 	}
-	if revealed, err := p.Service().Reader.Reveal(
-		t.Context(),
-		cleared,
-		alias,
-	); err != nil ||
-		revealed.Text != "in/Canary_20240131.csv" {
+	revealed, err := p.Service().Reader.Reveal(t.Context(), cleared, alias)
+	if err != nil || revealed.Text != "in/Canary_20240131.csv" {
 		t.Errorf("with clearance, %q gives %+v, %v", alias, revealed, err)
 	}
 }
@@ -95,7 +91,11 @@ func TestACertificateNamesProtectedFilesOnlyWithClearance(t *testing.T) {
 	p := projecttest.New(t, labResults)
 	p.WriteFile("in/Canary.csv", "id,result\n1,a\n2,b\n")
 	p.WantRun("ok ok")
-	export, err := p.Service().Privacy.ExportSubject(t.Context(), projecttest.Owner, contract.Subject{Kind: "patient", Value: "2"})
+	export, err := p.Service().Privacy.ExportSubject(
+		t.Context(),
+		projecttest.Owner,
+		contract.Subject{Kind: "patient", Value: "2"},
+	)
 	projecttest.Must(t, err)
 	if unreached := p.Erase("patient", "1").Unreached; len(unreached) != 1 || unreached[0].Name != "in/Canary.csv" {
 		t.Errorf("the owner is told of %+v", unreached)
@@ -104,17 +104,16 @@ func TestACertificateNamesProtectedFilesOnlyWithClearance(t *testing.T) {
 	projecttest.Must(t, err)
 	wantNoCanary(p, export, listed)
 	alias := anAlias.FindString(fmt.Sprint(listed))
-	if revealed, err := p.Service().Reader.Reveal(
-		t.Context(),
-		cleared,
-		alias,
-	); err != nil ||
-		revealed.Text != "in/Canary.csv" {
+	revealed, err := p.Service().Reader.Reveal(t.Context(), cleared, alias)
+	if err != nil || revealed.Text != "in/Canary.csv" {
 		t.Errorf("%q gives %+v, %v", alias, revealed, err)
 	}
 
 	p.WantVerified()
-	projecttest.Must(t, p.Service().Store.Commit(t.Context(), catalog.Change{Delete: []catalog.Key{{Kind: "alias", ID: alias}}}))
+	projecttest.Must(
+		t,
+		p.Service().Store.Commit(t.Context(), catalog.Change{Delete: []catalog.Key{{Kind: "alias", ID: alias}}}),
+	)
 	verified, err := p.Verify(t.Context(), projecttest.Owner)
 	projecttest.Must(t, err)
 	projecttest.WantContains(t, fmt.Sprint(verified.Findings), "lacks the alias "+alias)

@@ -25,7 +25,11 @@ func TestErasureReachesVersionsFromAFormerInput(t *testing.T) {
 func TestASavedQueryWithoutAKeyCanBeMendedAsAdvised(t *testing.T) {
 	p := projecttest.NewCustomers(t, projecttest.LoadCustomers)
 	p.MustSave("select upper(name) as n from raw.crm", "explorative.names")
-	projecttest.WantContains(t, fmt.Sprint(p.Erase("customer", "1").Unreached), "save a query over it that has the subject's key")
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(p.Erase("customer", "1").Unreached),
+		"save a query over it that has the subject's key",
+	)
 	p.MustSave("select id, upper(name) as n from raw.crm", "explorative.names")
 	if c := p.Erase("customer", "1"); c.Status != contract.ErasureDone || strings.Contains(p.DecodedFiles(), "ANN") {
 		t.Errorf("the certificate is %+v", c)

@@ -167,14 +167,8 @@ func eraseAndCompareWithControl(t *testing.T, random *rand.Rand) {
 	wantSameRowsAsControl(lake, control, certificate)
 	for version := 1; version < batches; version++ {
 		for _, table := range []string{"raw.members", "raw.loans", "raw.fines"} {
-			if query := fmt.Sprintf(
-				"from %s at (version => %d)",
-				table,
-				version,
-			); !isSubset(
-				sortedRows(control, query),
-				sortedRows(lake, query),
-			) {
+			query := fmt.Sprintf("from %s at (version => %d)", table, version)
+			if !isSubset(sortedRows(control, query), sortedRows(lake, query)) {
 				t.Errorf("%s has lost other people's rows: %s", query, lake.QueryText(query))
 			}
 		}
@@ -243,11 +237,8 @@ func TestALookupTableInTheProtectedAreaKeepsItsRows(t *testing.T) {
 	)
 	projecttest.Must(t, err)
 	projecttest.WantContains(t, fmt.Sprint(c.Unreached), "raw.tracks its column id has the person's value", "--all")
-	if tastes := erasedTable(
-		c,
-		"harmonized.tastes",
-	); tastes.Current.Deleted != 2 || tastes.Old.Deleted != 2 || tastes.Deleted != 4 ||
-		tastes.VersionsDropped != 0 {
+	tastes := erasedTable(c, "harmonized.tastes")
+	if tastes.Current.Deleted != 2 || tastes.Old.Deleted != 2 || tastes.Deleted != 4 || tastes.VersionsDropped != 0 {
 		t.Errorf("the certificate has %+v", tastes)
 	}
 	steps := p.WantRunWith(executor.RunOptions{Full: true}, "ok ok unchanged ok ok ok")
@@ -275,7 +266,8 @@ func TestAKeyThatPassesToSomebodyElseBarsNoRowOfTheirs(t *testing.T) {
 	projecttest.WantError(t, err, "a reason")
 	lifting.Reason = "a new customer has the number"
 	lifted, err := p.Service().Privacy.LiftTombstones(t.Context(), projecttest.Owner, lifting)
-	if projecttest.Must(t, err); fmt.Sprint(lifted) != "{1 [raw.customers raw.invoices raw.lines]}" {
+	projecttest.Must(t, err)
+	if fmt.Sprint(lifted) != "{1 [raw.customers raw.invoices raw.lines]}" {
 		t.Errorf("lifted: %v", lifted)
 	}
 	p.WantRunWith(executor.RunOptions{Full: true}, "ok ok unchanged ok ok")
@@ -287,11 +279,8 @@ func TestAKeyThatTwoPeopleHaveFindsNoRow(t *testing.T) {
 	p.WriteFile("invoices2.csv", "id,customer_id,day\n101,7002,2024-03-01\n")
 	p.MustRun()
 	c := p.Erase("customer", "7001")
-	if projecttest.WantContains(
-		t,
-		fmt.Sprint(c.Unreached),
-		"raw.lines somebody else has, or has had",
-	); c.Status != contract.ErasureIncomplete {
+	projecttest.WantContains(t, fmt.Sprint(c.Unreached), "raw.lines somebody else has, or has had")
+	if c.Status != contract.ErasureIncomplete {
 		t.Errorf("the status is %s", c.Status)
 	}
 	p.WantRows(
@@ -318,7 +307,10 @@ pipelines:
 		"id,name,email\n1,Rose,g1@example.org\n2,Guest Two,g2@example.org\n3,Guest Three,g3@example.org\n",
 	)
 	p.WriteFile("rooms.csv", "id,name,beds\n1,Rose,2\n2,Tulip,1\n")
-	p.WriteFile("survey.csv", "nickname,email,age\nsun,G3@example.org,31\nmoon,s1@example.org,40\nmoon,s2@example.org,52\n")
+	p.WriteFile(
+		"survey.csv",
+		"nickname,email,age\nsun,G3@example.org,31\nmoon,s1@example.org,40\nmoon,s2@example.org,52\n",
+	)
 	p.MustRun()
 	erase := func(by, value string) error {
 		_, err := p.Service().Privacy.Erase(

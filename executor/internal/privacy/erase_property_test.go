@@ -86,12 +86,8 @@ pipelines:
 		if c := p.Erase("person", fmt.Sprintf("key%dz", person)); c.Status != contract.ErasureDone {
 			t.Errorf("the certificate is %+v", c)
 		}
-		if _, err := p.Run(
-			t.Context(),
-			projecttest.Owner,
-			executor.RunOptions{Full: person != 1},
-		); err != nil ||
-			traces.MatchString(p.DecodedFiles()) {
+		_, err := p.Run(t.Context(), projecttest.Owner, executor.RunOptions{Full: person != 1})
+		if err != nil || traces.MatchString(p.DecodedFiles()) {
 			t.Errorf("%v; the lake still has %q", err, traces.FindAllString(p.DecodedFiles(), 5))
 		}
 		p.WantRows(

@@ -19,12 +19,8 @@ func TestAShopsReportsAndTheErasureOfACustomer(t *testing.T) {
 	p.WantRows("from delivery.by_country order by 1", "DE 200; FR 160; IT 100")
 	p.WantRows("select genre, revenue from delivery.by_genre order by 1", "folk 230; jazz 230")
 	p.WantRows("from delivery.by_agent order by 1", "Agent One 220; Agent Two 240")
-	if agent, _ := p.Describe(
-		"delivery.by_agent",
-	).Column(
-		"agent",
-	); len(agent.Waivers) != 1 ||
-		!agent.Has(catalog.Identifier) {
+	agent, _ := p.Describe("delivery.by_agent").Column("agent")
+	if len(agent.Waivers) != 1 || !agent.Has(catalog.Identifier) {
 		t.Errorf("the waived column is %+v", agent)
 	}
 	p.WantRunWith(executor.RunOptions{Full: true}, "ok ok unchanged ok ok ok ok ok ok unchanged ok unchanged")
@@ -54,11 +50,8 @@ func TestAShopsReportsAndTheErasureOfACustomer(t *testing.T) {
 	// The four Italians who are left are too few to show.
 	p.WantRows("from delivery.by_country order by 1", "DE 200; FR 160")
 	p.WantRows("select country, count(*) from delivery.churn group by 1 order by 1", "DE 10; FR 8")
-	if churn := erasedTable(
-		c,
-		"delivery.churn",
-	); churn.Deleted != 1 || churn.Withheld != 4 ||
-		erasedTable(c, "harmonized.mails").VersionsDropped != 2 {
+	churn := erasedTable(c, "delivery.churn")
+	if churn.Deleted != 1 || churn.Withheld != 4 || erasedTable(c, "harmonized.mails").VersionsDropped != 2 {
 		t.Errorf("the certificate is %+v", c)
 	}
 	versions, err := p.Service().Versions(
@@ -67,10 +60,8 @@ func TestAShopsReportsAndTheErasureOfACustomer(t *testing.T) {
 		contract.Ref{Name: "raw.customers"},
 		contract.Paging{Limit: 10},
 	)
-	if projecttest.Must(
-		t,
-		err,
-	); len(versions.Items) != 2 || versions.Items[1].Rows != 22 ||
+	projecttest.Must(t, err)
+	if len(versions.Items) != 2 || versions.Items[1].Rows != 22 ||
 		p.Describe("raw.customers").Counts["id"].Distinct != 22 {
 		t.Errorf("the history is %+v", versions.Items)
 	}
@@ -81,12 +72,8 @@ func TestAShopsReportsAndTheErasureOfACustomer(t *testing.T) {
 		"select (select count(*) from raw.customers), (select count(*) from raw.invoices), count(*) from raw.lines",
 		"22 45 44",
 	)
-	if again, err := p.Service().Privacy.Erase(
-		t.Context(),
-		projecttest.Owner,
-		request,
-	); err != nil ||
-		erasedTable(again, "raw.customers").Deleted != 0 {
+	again, err := p.Service().Privacy.Erase(t.Context(), projecttest.Owner, request)
+	if err != nil || erasedTable(again, "raw.customers").Deleted != 0 {
 		t.Errorf("erasing again gives %+v, %v", again, err)
 	}
 	p.AuditTrail()
@@ -95,7 +82,8 @@ func TestAShopsReportsAndTheErasureOfACustomer(t *testing.T) {
 func TestErasingAnAgentKeepsTheirCustomers(t *testing.T) {
 	p := projecttest.NewShop(t, shopReports)
 	p.MustRun()
-	if c := p.Erase("agent", "2"); erasedTable(c, "raw.customers").Redacted != 12 || erasedTable(c, "raw.agents").Deleted != 1 {
+	c := p.Erase("agent", "2")
+	if erasedTable(c, "raw.customers").Redacted != 12 || erasedTable(c, "raw.agents").Deleted != 1 {
 		t.Errorf("the certificate is %+v", c)
 	}
 	p.WantRows("select count(*), count(agent_id) from raw.customers", "23 11")
@@ -115,7 +103,8 @@ tables:
 `)
 	p.Edit("file: invoices*.csv", "file: invoices*.csv\n    on_erase: {retain: tax law}")
 	p.MustRun()
-	if lines := erasedTable(p.Erase("customer", "7001"), "raw.lines"); lines.Retained != 2 || lines.Reason != "tax law" {
+	lines := erasedTable(p.Erase("customer", "7001"), "raw.lines")
+	if lines.Retained != 2 || lines.Reason != "tax law" {
 		t.Errorf("the lines of a retained invoice: %+v", lines)
 	}
 	p.WantRunWith(executor.RunOptions{Full: true}, "ok ok unchanged ok ok ok ok")
@@ -129,7 +118,8 @@ func TestAnErasureSaysWhatItCannotReach(t *testing.T) {
 `)
 	p.MustRun()
 	c := p.Erase("customer", "7001")
-	if projecttest.WantContains(t, fmt.Sprint(c.Unreached), "harmonized.log", "shout"); c.Status != contract.ErasureIncomplete {
+	projecttest.WantContains(t, fmt.Sprint(c.Unreached), "harmonized.log", "shout")
+	if c.Status != contract.ErasureIncomplete {
 		t.Errorf("the status is %s", c.Status)
 	}
 	for subject, want := range map[contract.Subject]string{
@@ -168,10 +158,8 @@ violations contains {"rule": "stop", "message": "here"} if { input.action == "er
 	projecttest.Must(t, os.RemoveAll(filepath.Join(p.Dir, "policies")))
 	p.Reopen()
 	done, err := p.Service().Privacy.ResumeErasures(t.Context(), projecttest.Owner)
-	if projecttest.Must(
-		t,
-		err,
-	); len(done) != 1 || erasedTable(done[0], "raw.customers").Deleted != 1 ||
+	projecttest.Must(t, err)
+	if len(done) != 1 || erasedTable(done[0], "raw.customers").Deleted != 1 ||
 		erasedTable(done[0], "raw.lines").Deleted != 2 {
 		t.Errorf("resuming gives %+v", done)
 	}

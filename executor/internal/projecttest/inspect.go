@@ -74,7 +74,8 @@ func (p *Project) DecodedFiles() string {
 			Must(p.T, err)
 			content = string(plain)
 		}
-		if all.WriteString(content); strings.HasSuffix(path, ".parquet") {
+		all.WriteString(content)
+		if strings.HasSuffix(path, ".parquet") {
 			file, err := parquet.OpenFile(strings.NewReader(content), int64(len(content)))
 			Must(p.T, err)
 			rows := make([]parquet.Row, file.NumRows())
@@ -95,7 +96,8 @@ func (p *Project) DecodedFiles() string {
 func (p *Project) WantVerified() executor.Verification {
 	p.T.Helper()
 	v, err := p.Verify(p.T.Context(), Owner)
-	if Must(p.T, err); len(v.Findings) > 0 {
+	Must(p.T, err)
+	if len(v.Findings) > 0 {
 		p.T.Fatalf("verify finds %+v", v.Findings)
 	}
 	return v

@@ -41,7 +41,8 @@ func (p *Project) Maintain() contract.Maintenance {
 func (p *Project) MustRun() {
 	p.T.Helper()
 	report, err := p.Run(p.T.Context(), Owner, executor.RunOptions{})
-	if Must(p.T, err); report.Status != executor.OK {
+	Must(p.T, err)
+	if report.Status != executor.OK {
 		p.T.Fatalf("the run is %s: %+v", report.Status, report.Steps)
 	}
 }
@@ -89,7 +90,8 @@ func (p *Project) RestoreFrom(backup string) error {
 	opened, err := executor.Open(p.T.Context(), executor.Options{Dir: p.Dir, Importing: true})
 	Must(p.T, err)
 	_, err = opened.RestoreBackup(p.T.Context(), Owner, backup)
-	if Must(p.T, opened.Close()); err == nil {
+	Must(p.T, opened.Close())
+	if err == nil {
 		p.Reopen()
 	}
 	return err

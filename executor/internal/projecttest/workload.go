@@ -154,10 +154,12 @@ func (w *Workload) wantWholeBatches(report executor.Report) {
 func (w *Workload) WantRecovery() {
 	w.T.Helper()
 	report, err := w.Run(w.T.Context(), Owner, executor.RunOptions{})
-	if Must(w.T, err); report.Status != executor.OK || len(report.Notes) > 0 {
+	Must(w.T, err)
+	if report.Status != executor.OK || len(report.Notes) > 0 {
 		w.T.Fatalf("the next run does not recover: %+v", report)
 	}
-	if w.wantWholeBatches(report); FullSize() {
+	w.wantWholeBatches(report)
+	if FullSize() {
 		w.WantVerified()
 	}
 }

@@ -79,7 +79,8 @@ func TestABackupOfALiveLakeHasOneState(t *testing.T) {
 	projecttest.Must(t, copied.RestoreFrom(backup))
 	copied.WantRows("select (from raw.people select count(*)), (from delivery.people select count(*))", "20 20")
 	copied.WantVerified()
-	if copied.WantRecovery(); !projecttest.FullSize() {
+	copied.WantRecovery()
+	if !projecttest.FullSize() {
 		return
 	}
 
@@ -104,7 +105,8 @@ func TestOnlyAWholeBackupIsRestoredAndOnlyIntoAnEmptyLake(t *testing.T) {
 		projecttest.Must(t, err)
 		text, err := io.ReadAll(in)
 		projecttest.Must(t, err)
-		if bytes.Contains(text, []byte(projecttest.SecretName)) || bytes.Contains(text, bytes.TrimSpace(key)[len(key)-40:]) ||
+		if bytes.Contains(text, []byte(projecttest.SecretName)) ||
+			bytes.Contains(text, bytes.TrimSpace(key)[len(key)-40:]) ||
 			strings.HasPrefix(f.Name, "lake/protected/") != bytes.HasPrefix(text, []byte("age-encryption")) {
 			t.Errorf("%s has the master key, or is not sealed as it should be", f.Name)
 		}

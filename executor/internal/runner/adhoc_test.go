@@ -14,7 +14,8 @@ import (
 func TestAReleaseIsNotRestored(t *testing.T) {
 	p := projecttest.NewLabelled(t)
 	_, err := p.Restore(t.Context(), projecttest.Owner, "delivery.rows", 1)
-	if projecttest.WantContains(t, fmt.Sprint(err), "is a release"); p.Describe("delivery.rows").Release == nil {
+	projecttest.WantContains(t, fmt.Sprint(err), "is a release")
+	if p.Describe("delivery.rows").Release == nil {
 		t.Error("the release has lost its report")
 	}
 }
@@ -35,14 +36,8 @@ func TestAScientistSavesAndPromotes(t *testing.T) {
 		projecttest.Must(t, err)
 		projecttest.WantStatuses(t, report, c[2])
 	}
-	if _, err := p.Save(
-		t.Context(),
-		kim,
-		"select 1",
-		"raw.nums",
-		false,
-	); err == nil ||
-		!p.Describe("distilled.mine").Sealed {
+	_, err = p.Save(t.Context(), kim, "select 1", "raw.nums", false)
+	if err == nil || !p.Describe("distilled.mine").Sealed {
 		t.Errorf("saving over a step's table gives %v", err)
 	}
 }
@@ -58,7 +53,11 @@ func TestTimeTravelAndRestore(t *testing.T) {
 		"select sum(nums.n), sum(b.n), sum(c.n) from raw.nums at (version => 1), raw.nums as b AT (TIMESTAMP => timestamp '"+between+"'), raw.nums c",
 		"2 2 3",
 	)
-	projecttest.WantContains(t, fmt.Sprint(p.Query(t.Context(), projecttest.Owner, "from raw.nums at (version => 7)", new(projecttest.Rows))), "no such version")
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(p.Query(t.Context(), projecttest.Owner, "from raw.nums at (version => 7)", new(projecttest.Rows))),
+		"no such version",
+	)
 	report, err := p.Restore(t.Context(), projecttest.Owner, "raw.nums", 1)
 	projecttest.Must(t, err)
 	projecttest.WantStatuses(t, report, "ok")

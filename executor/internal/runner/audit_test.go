@@ -76,7 +76,13 @@ func TestTheTrailSaysWhatCameOfEachAction(t *testing.T) {
 		contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "nobody"}},
 	)
 	projecttest.WantError(t, err, "no table has a row")
-	wantAuditEntries(p, "erase", "customer true rehearsed preview", "customer true started", "customer true failed not found")
+	wantAuditEntries(
+		p,
+		"erase",
+		"customer true rehearsed preview",
+		"customer true started",
+		"customer true failed not found",
+	)
 
 	_, err = p.Backup(ctx, projecttest.Owner, p.KeyFile)
 	projecttest.WantError(t, err, "a backup replaces nothing")

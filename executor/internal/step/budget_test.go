@@ -21,7 +21,13 @@ pipelines:
 	spill := t.TempDir()
 	t.Setenv("TMPDIR", spill)
 	steps := p.WantRun("failed ok failed")
-	projecttest.WantContains(t, steps[0].Error, "needs more memory than its limit of 128 MB", "may not spill", "raise `memory`")
+	projecttest.WantContains(
+		t,
+		steps[0].Error,
+		"needs more memory than its limit of 128 MB",
+		"may not spill",
+		"raise `memory`",
+	)
 	projecttest.WantContains(t, steps[2].Error, "reading raw.wide into memory needs more memory", "raise `memory`")
 	if left, err := os.ReadDir(spill); err != nil || len(left) > 0 {
 		t.Errorf("it has spilled: %v %v", left, err)

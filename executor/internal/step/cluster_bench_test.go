@@ -59,7 +59,8 @@ func BenchmarkSpark(b *testing.B) {
 // compareWithSpark times the steps from the first one given on.
 func compareWithSpark(b *testing.B, c *sparktest.Cluster, settings string, first int) {
 	check := func(err error) {
-		if b.Helper(); err != nil {
+		b.Helper()
+		if err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -109,7 +110,8 @@ func compareWithSpark(b *testing.B, c *sparktest.Cluster, settings string, first
 			projecttest.Owner,
 			executor.RunOptions{Full: true, Pipeline: map[bool]string{true: "rest"}[first > 0]},
 		)
-		if check(err); report.Status != executor.OK {
+		check(err)
+		if report.Status != executor.OK {
 			b.Fatalf("%+v", report.Steps)
 		}
 		var steps []float64

@@ -76,17 +76,17 @@ func (c cluster) stepsDoTheSame(t *testing.T) {
 		"harmonized.rows",
 		`sql: "SELECT id, zip, age, illness FROM raw.patients", mode: append, anonymize: {max_suppression: 1,
           columns: {id: {pseudonymize: study}, zip: {prefix: 2}, age: {hierarchy: ages.csv, level: 1}}}`,
-	) +
-		onBothEngines(
-			"harmonized.cells",
-			`sql: "SELECT id, age, visits FROM raw.patients", anonymize: {columns: {age: {bucket: 5}},
+	)
+	steps += onBothEngines(
+		"harmonized.cells",
+		`sql: "SELECT id, age, visits FROM raw.patients", anonymize: {columns: {age: {bucket: 5}},
           aggregate: {by: [age], small_groups: other, measures: {n: count(*), mean: avg(visits)}}}`,
-		) +
-		onBothEngines(
-			"harmonized.latest",
-			`sql: "SELECT id, age % 2 AS odd, visits FROM raw.patients", area: protected, mode: merge, key: id, order_by: visits,
+	)
+	steps += onBothEngines(
+		"harmonized.latest",
+		`sql: "SELECT id, age % 2 AS odd, visits FROM raw.patients", area: protected, mode: merge, key: id, order_by: visits,
           expectations: [{check: visits > 0, action: drop}]`,
-		)
+	)
 	tables := "tables:\n"
 	for _, engine := range []string{"duckdb", "spark"} {
 		tables += "  harmonized.latest_" + engine + ": {partition_by: [odd], unique: [[id]]}\n"
@@ -102,7 +102,8 @@ func (c cluster) stepsDoTheSame(t *testing.T) {
 	writePatients(p, 40, 110)
 	wantAllStepsPass(p)
 	for _, table := range []string{"harmonized.rows", "harmonized.cells", "harmonized.latest"} {
-		if wantSameOnBothEngines(p, table); p.Describe(table+"_spark").Rows == 0 {
+		wantSameOnBothEngines(p, table)
+		if p.Describe(table+"_spark").Rows == 0 {
 			t.Errorf("%s has no rows to compare", table)
 		}
 	}
@@ -141,7 +142,8 @@ func (c cluster) nothingLeavesBeforeTheGate(t *testing.T) {
 	steps := p.WantRun("ok denied denied failed")
 	projecttest.WantContains(t, fmt.Sprint(steps[1].Violations), "personal-data")
 	projecttest.WantContains(t, fmt.Sprint(steps[2].Violations), "suppression")
-	if projecttest.WantContains(t, steps[3].Error, "could not be converted"); strings.Contains(steps[3].Error+c.Logs(t), "patient-1") {
+	projecttest.WantContains(t, steps[3].Error, "could not be converted")
+	if strings.Contains(steps[3].Error+c.Logs(t), "patient-1") {
 		t.Error("the value that failed is in the error or in Spark's logs")
 	}
 	if left := storedFiles(p, "harmonized"); len(left) > 0 {
@@ -167,7 +169,12 @@ func (c cluster) nothingLeavesBeforeTheGate(t *testing.T) {
 			1,
 		)+mainSteps+"      - {sql: SELECT 1 AS n, to: raw.one, engine: spark}\n",
 	)
-	projecttest.WantContains(t, p.WantRun("failed")[0].Error, "does not encrypt", "fs.s3a.bucket.plain-data.encryption.algorithm=AES256")
+	projecttest.WantContains(
+		t,
+		p.WantRun("failed")[0].Error,
+		"does not encrypt",
+		"fs.s3a.bucket.plain-data.encryption.algorithm=AES256",
+	)
 }
 
 // slowQuery takes each worker some seconds.
@@ -190,21 +197,21 @@ func (c cluster) faultsLoseAndDoubleNothing(t *testing.T) {
 			}
 		}
 	}
-	// during strikes once the step's long stage has begun.
+	// during runs the project, and calls strike once the step's long stage has begun.
 	during := func(strike func(cancel func())) executor.Status {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		const begun = "Running task"
 		before, done := count(begun)+1, make(chan executor.Report)
 		go func() {
-			report, _ := p.Run(ctx, projecttest.Owner, executor.RunOptions{}) // its status tells
+			report, _ := p.Run(ctx, projecttest.Owner, executor.RunOptions{}) // the report's status is checked instead
 			done <- report
 		}()
 		await(begun, before)
 		strike(cancel)
 		return (<-done).Status
 	}
-	// The driver's word for it: a worker has several, by what the task was doing.
+	// The driver always logs this for a killed task. What a worker logs depends on what the task was doing.
 	const killed = "TaskKilled"
 	cancelled := count(killed)
 	if status := during(func(cancel func()) { cancel() }); status != executor.Cancelled {

@@ -155,7 +155,10 @@ func (c cluster) expressionsMeanTheSame(t *testing.T) {
 		for j, expression := range chunk {
 			query += fmt.Sprintf(", %s AS e%d", expression, j)
 		}
-		steps += onBothEngines(fmt.Sprint("harmonized.e", i), fmt.Sprintf("area: protected, sql: %q", query+" FROM raw.odd"))
+		steps += onBothEngines(
+			fmt.Sprint("harmonized.e", i),
+			fmt.Sprintf("area: protected, sql: %q", query+" FROM raw.odd"),
+		)
 	}
 	queries := sqlLines(t, "queries.sql")
 	for i, query := range queries {
@@ -191,24 +194,23 @@ func (c cluster) tpchGivesTheSameRows(t *testing.T) {
 		_, err := db.ExecContext(t.Context(), fmt.Sprintf("COPY %s TO '%s/%[1]s.parquet'", name, dir))
 		projecttest.Must(t, err)
 		sources += fmt.Sprintf("  %s: {file: %s/%[1]s.parquet, columns: {\"*\": public}}\n", name, dir)
-		steps, with = steps+fmt.Sprintf(
-			"      - {from: %s, to: raw.%[1]s, area: protected}\n",
-			name,
-		), append(
-			with,
-			fmt.Sprintf("%s AS (FROM raw.%[1]s)", name),
-		)
+		steps += fmt.Sprintf("      - {from: %s, to: raw.%[1]s, area: protected}\n", name)
+		with = append(with, fmt.Sprintf("%s AS (FROM raw.%[1]s)", name))
 	}
 	for n := 1; n <= 22; n++ {
 		var query string
-		projecttest.Must(t, db.QueryRowContext(t.Context(), "SELECT query FROM tpch_queries() WHERE query_nr = ?", n).Scan(&query))
+		projecttest.Must(
+			t,
+			db.QueryRowContext(t.Context(), "SELECT query FROM tpch_queries() WHERE query_nr = ?", n).Scan(&query),
+		)
 		query = "WITH " + strings.Join(with, ", ") + " FROM (" + strings.TrimRight(query, "; \n") + ")"
 		steps += onBothEngines(fmt.Sprint("harmonized.q", n), fmt.Sprintf("area: protected, sql: %q", query))
 	}
 	p := projecttest.New(t, c.onS3()+sources+mainSteps+steps)
 	wantAllStepsPass(p)
 	for n := 1; n <= 22; n++ {
-		if wantSameOnBothEngines(p, fmt.Sprint("harmonized.q", n)); p.Describe(fmt.Sprintf("harmonized.q%d_spark", n)).Rows == 0 {
+		wantSameOnBothEngines(p, fmt.Sprint("harmonized.q", n))
+		if p.Describe(fmt.Sprintf("harmonized.q%d_spark", n)).Rows == 0 {
 			t.Errorf("query %d has no rows to compare", n)
 		}
 	}
@@ -216,7 +218,10 @@ func (c cluster) tpchGivesTheSameRows(t *testing.T) {
 
 func (c cluster) theBenchPipelineGivesTheSameRows(t *testing.T) {
 	p := projecttest.New(t, c.onS3()+"engine: duckdb\n"+strings.TrimPrefix(benchworkload.Definition, "version: 1\n"))
-	openDuckDB(t, "SET VARIABLE customers = 20000; "+strings.ReplaceAll(benchworkload.Generate, ") to '", ") to '"+p.Dir+"/"))
+	openDuckDB(
+		t,
+		"SET VARIABLE customers = 20000; "+strings.ReplaceAll(benchworkload.Generate, ") to '", ") to '"+p.Dir+"/"),
+	)
 	summary := func() (all []string) {
 		p.WantRunWith(executor.RunOptions{Full: true}, "ok ok ok ok ok ok ok")
 		for _, table := range strings.Fields("harmonized.customers harmonized.orders distilled.facts delivery.released delivery.revenue") {

@@ -22,9 +22,7 @@ func randomPeople(r *rand.Rand, rows, people int) string {
 		id := r.IntN(people)
 		own := rand.New(rand.NewPCG(uint64(id), 7))
 		fields := []string{
-			fmt.Sprint(
-				id,
-			),
+			fmt.Sprint(id),
 			fmt.Sprintf("%d%d%d", own.IntN(1+own.IntN(4)), own.IntN(2), own.IntN(2)),
 			fmt.Sprint(20 + own.IntN(1+own.IntN(40))),
 			fmt.Sprintf("198%d-0%d-11", own.IntN(3), 1+own.IntN(6)),
@@ -52,12 +50,7 @@ func TestNoReleasedGroupIsUnderK(t *testing.T) {
 			k,
 			pick("0.1", "0.5", "1"),
 			pick("{prefix: auto}", "{prefix: 1}", "{hierarchy: zips.csv, level: auto}", "redact"),
-			pick(
-				"{bucket: auto}",
-				"{bucket: 20}",
-				"{ranges: [30]}",
-				"{round: -1}",
-			),
+			pick("{bucket: auto}", "{bucket: 20}", "{ranges: [30]}", "{round: -1}"),
 			pick("{truncate: auto}", "{truncate: 10 years}"),
 		)
 		const aggregate = "}, aggregate: {by: [zip, age, born], measures: {people: count(distinct who), total: sum(one)}"

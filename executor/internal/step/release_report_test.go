@@ -59,7 +59,8 @@ func TestAnAppendKeepsTheLevelsAndReportsOnTheWholeTable(t *testing.T) {
 	writeVisits(p, patients(9, 17, "70211"))
 	p.WantRun("ok ok ok")
 	p.WantRows("select zip, count(*) from delivery.b group by all order by 1", "701** 6; 702** 14")
-	wantRelease(p,
+	wantRelease(
+		p,
 		"delivery.a",
 		"[pseudonymize: d prefix: 3] k=6 groups=2 rows=20 withheld=0/20 loss=0.150 risk=0.167/0.114 public=1.000 bounds=false",
 	)
@@ -75,7 +76,12 @@ func TestAnAppendKeepsTheLevelsAndReportsOnTheWholeTable(t *testing.T) {
 	projecttest.WantContains(t, fmt.Sprint(step.Notes), "an append keeps the table's levels", "zip {prefix: 3}")
 
 	p.Edit("prefix: auto", "prefix: 2")
-	projecttest.WantContains(t, p.WantRun("unchanged failed denied")[1].Error, "must generalize zip as the table does", "`prefix: 3`")
+	projecttest.WantContains(
+		t,
+		p.WantRun("unchanged failed denied")[1].Error,
+		"must generalize zip as the table does",
+		"`prefix: 3`",
+	)
 }
 
 func TestAnErasureUpdatesTheReport(t *testing.T) {
@@ -86,7 +92,8 @@ func TestAnErasureUpdatesTheReport(t *testing.T) {
 	writeVisits(p, patients(1, 5, "70173"), patients(6, 11, "80331"))
 	p.WantRun("ok ok")
 	p.Erase("patient", "1")
-	wantRelease(p,
+	wantRelease(
+		p,
 		"delivery.a",
 		"[pseudonymize: d prefix: 5] k=6 groups=1 rows=6 withheld=4/10 loss=0.400 risk=0.167/0.167 public=1.000 bounds=false",
 	)
@@ -100,7 +107,8 @@ func adultProject(t *testing.T, classes map[string]string) *projecttest.Project 
 	projecttest.Must(t, err)
 	var declared, techniques []string
 	for _, name := range strings.Fields("sex age race marital-status education native-country workclass occupation salary-class") {
-		if declared = append(declared, name+": "+cmp.Or(classes[name], "quasi")); classes[name] == "" {
+		declared = append(declared, name+": "+cmp.Or(classes[name], "quasi"))
+		if classes[name] == "" {
 			techniques = append(
 				techniques,
 				fmt.Sprintf(

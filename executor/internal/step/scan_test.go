@@ -187,13 +187,9 @@ func TestTheProposedBlockLoads(t *testing.T) {
 	for _, c := range p.Describe("raw.s").Columns {
 		classes = append(classes, string(c.Classes[0]))
 	}
-	if got, want := strings.Join(
-		classes,
-		" ",
-	), "identifier identifier identifier quasi quasi sensitive identifier identifier public"+strings.Repeat(
-		" public",
-		len(odd),
-	); got != want {
+	want := "identifier identifier identifier quasi quasi sensitive identifier identifier public" +
+		strings.Repeat(" public", len(odd))
+	if got := strings.Join(classes, " "); got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
 }

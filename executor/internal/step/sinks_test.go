@@ -55,14 +55,20 @@ pipelines:
 		"{sql: from delivery.a, sink: sheet}",
 		"{sql: \"select 'kim@example.org' as mail from delivery.a\", sink: sheet}",
 	)
-	projecttest.WantContains(t, fmt.Sprint(p.WantRun("unchanged denied unchanged unchanged")[1].Violations), "personal-data")
-	if left, _ := os.ReadDir(
-		filepath.Join(p.Dir, "out"),
-	); p.ReadFile("out/a.csv") != before || len(left) != 3 ||
-		len(p.StateFiles("lake/open/sink")) > 0 {
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(p.WantRun("unchanged denied unchanged unchanged")[1].Violations),
+		"personal-data",
+	)
+	left, _ := os.ReadDir(filepath.Join(p.Dir, "out"))
+	if p.ReadFile("out/a.csv") != before || len(left) != 3 || len(p.StateFiles("lake/open/sink")) > 0 {
 		t.Errorf("a denial left %v, and %s", left, p.ReadFile("out/a.csv"))
 	}
-	projecttest.WantContains(t, fmt.Sprint(p.Query(t.Context(), projecttest.Owner, "from sink.sheet", &projecttest.Rows{})), "outside the lake")
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(p.Query(t.Context(), projecttest.Owner, "from sink.sheet", &projecttest.Rows{})),
+		"outside the lake",
+	)
 	if m, err := p.Service().Maintainer.Maintain(t.Context(), projecttest.Owner); err != nil || len(m.Tables) > 0 {
 		t.Errorf("maintenance gives %+v, %v", m, err)
 	}
@@ -70,10 +76,8 @@ pipelines:
 
 func TestWhatTheGateLetsIntoASink(t *testing.T) {
 	p := projecttest.NewPeopleWithSinks(t)
-	if info, err := os.Stat(
-		filepath.Join(p.Dir, "partner.csv"),
-	); err != nil || info.Mode() != 0o600 ||
-		strings.Count(p.ReadFile("public.csv"), `"A7***"`) != 12 {
+	info, err := os.Stat(filepath.Join(p.Dir, "partner.csv"))
+	if err != nil || info.Mode() != 0o600 || strings.Count(p.ReadFile("public.csv"), `"A7***"`) != 12 {
 		t.Errorf("%v, %v, %s", info, err, p.ReadFile("public.csv"))
 	}
 	for step, want := range map[string]string{
@@ -91,15 +95,26 @@ func TestWhatTheGateLetsIntoASink(t *testing.T) {
 		}
 		projecttest.WantContains(t, fmt.Sprint(step, rules, report.Steps[0].Error), want)
 	}
-	_, err := p.Validate(t.Context(), projecttest.Owner, "extra", "steps: [{sql: from raw.people, sink: spare, area: protected}]")
+	_, err = p.Validate(
+		t.Context(),
+		projecttest.Owner,
+		"extra",
+		"steps: [{sql: from raw.people, sink: spare, area: protected}]",
+	)
 	projecttest.WantContains(t, fmt.Sprint(err), "a sink's area is its own")
 }
 
 func TestErasureAndReclassificationNameTheSinks(t *testing.T) {
 	p := projecttest.NewPeopleWithSinks(t)
-	projecttest.WantContains(t, fmt.Sprint(p.Erase("person", "3").Unreached), "sink.partner at partner.csv", "sink.public at public.csv")
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(p.Erase("person", "3").Unreached),
+		"sink.partner at partner.csv",
+		"sink.public at public.csv",
+	)
 	p.MustRun()
-	if partner := p.ReadFile("partner.csv"); strings.Contains(partner, "name3z") || !strings.Contains(partner, "name4z") {
+	partner := p.ReadFile("partner.csv")
+	if strings.Contains(partner, "name3z") || !strings.Contains(partner, "name4z") {
 		t.Errorf("the partner has\n%s", partner)
 	}
 	result, err := p.Service().Labels.Reclassify(

@@ -102,8 +102,8 @@ pipelines:
 	p.Edit("retries: 1", "format: parquet")
 	p.WantRun("unchanged unchanged ok ok")
 	p.WriteFile("flaky.sh", "cat >&2; exit 3")
-	if failure := p.WantRun("unchanged unchanged failed blocked")[2].Error; strings.Contains(failure, "hush") ||
-		!strings.Contains(failure, "exit status 3") {
+	failure := p.WantRun("unchanged unchanged failed blocked")[2].Error
+	if strings.Contains(failure, "hush") || !strings.Contains(failure, "exit status 3") {
 		t.Errorf("the error is %s", failure)
 	}
 	p.WriteFile("flaky.sh", "echo hush")
@@ -139,7 +139,10 @@ func TestAVaultKeepsHistoryAndItsSubjects(t *testing.T) {
 	p.MustRun()
 	customers, err := os.ReadFile(filepath.Join(p.Dir, "customers.csv"))
 	projecttest.Must(t, err)
-	p.WriteFile("customers.csv", strings.Replace(string(customers), "person1@example.org,DE", "person1@example.org,FR", 1))
+	p.WriteFile(
+		"customers.csv",
+		strings.Replace(string(customers), "person1@example.org,DE", "person1@example.org,FR", 1),
+	)
 	p.MustRun()
 	const counts = `select (select count(*) from harmonized.hub_customer), (select count(*) from harmonized.sat_contact), (select count(*) from harmonized.sat_place),
 		(select count(*) from harmonized.pit_customer), (select count(*) from harmonized.link_billing), count(*) from harmonized.sat_invoice`
@@ -152,11 +155,8 @@ func TestAVaultKeepsHistoryAndItsSubjects(t *testing.T) {
 
 	hash := uuid.MustParse(lineage.HashKeyOf("7001"))
 	projecttest.WantContains(t, p.DecodedFiles(), string(hash[:]))
-	if c := p.Erase(
-		"customer",
-		"7001",
-	); c.Status != contract.ErasureDone ||
-		strings.Contains(p.DecodedFiles(), string(hash[:])) {
+	c := p.Erase("customer", "7001")
+	if c.Status != contract.ErasureDone || strings.Contains(p.DecodedFiles(), string(hash[:])) {
 		t.Errorf("the certificate is %+v", c)
 	}
 	p.WantRows(counts, "22 22 22 22 44 44")

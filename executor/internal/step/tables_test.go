@@ -24,9 +24,8 @@ func TestExpectationsWarnDropQuarantineAndFail(t *testing.T) {
           - {name: sane, check: n < 100}
 `)
 	p.WriteFile("nums1.csv", "n,tag\n2,a\n3,a\n-2,x\n6,a\n,a\n")
-	if got := fmt.Sprint(
-		p.WantRun("ok ok")[0].Expectations,
-	); got != "[{small warn 5 1} {even drop 5 1} {positive quarantine 5 1} {known quarantine 5 1} {sane fail 5 0}]" {
+	got := fmt.Sprint(p.WantRun("ok ok")[0].Expectations)
+	if got != "[{small warn 5 1} {even drop 5 1} {positive quarantine 5 1} {known quarantine 5 1} {sane fail 5 0}]" {
 		t.Errorf("the counts are %s", got)
 	}
 	p.WantRows("select list(n order by n) from raw.nums", "[2 6 <nil>]")
@@ -89,7 +88,12 @@ pipelines:
 func TestASchemaEvolves(t *testing.T) {
 	p := projecttest.New(
 		t,
-		"tables: {raw.nums: {schema: evolve}}"+strings.Replace(projecttest.Numbers, "csv}", `csv, columns: {"*": public}}`, 1)+`
+		"tables: {raw.nums: {schema: evolve}}"+strings.Replace(
+			projecttest.Numbers,
+			"csv}",
+			`csv, columns: {"*": public}}`,
+			1,
+		)+`
       - {from: nums, to: raw.nums, mode: append, area: protected}
 `,
 	)
@@ -117,7 +121,10 @@ func TestAnAppendIsScannedInTheTablesOrder(t *testing.T) {
 }
 
 func TestMergeReplacesRowsByKey(t *testing.T) {
-	p := projecttest.New(t, projecttest.Numbers+"      - {from: nums, to: raw.nums, mode: merge, key: id, area: protected}\n")
+	p := projecttest.New(
+		t,
+		projecttest.Numbers+"      - {from: nums, to: raw.nums, mode: merge, key: id, area: protected}\n",
+	)
 	p.WriteFile("nums1.csv", "id,v\n1,10\n2,20\n")
 	p.WantRun("ok")
 	p.WriteFile("nums2.csv", "id,v\n3,30\n")
@@ -128,10 +135,8 @@ func TestMergeReplacesRowsByKey(t *testing.T) {
 	p.WantRun("ok")
 	p.WantRun("unchanged")
 	p.WantRows("from raw.nums order by 1", "1 10; 2 22; 3 30; 4 40")
-	if files := len(
-		p.StateFiles("lake/protected/raw/nums/data"),
-	); files != 4 ||
-		p.Describe("raw.nums").Counts["id"].Distinct != 4 {
+	files := len(p.StateFiles("lake/protected/raw/nums/data"))
+	if files != 4 || p.Describe("raw.nums").Counts["id"].Distinct != 4 {
 		t.Errorf("there are %d data files; one of the first two should have stayed as it was", files)
 	}
 	p.WriteFile("nums3.csv", "id,v\n,1\n")
@@ -192,5 +197,9 @@ func TestAViewHoldsNothingAndPassesTheGate(t *testing.T) {
 	}
 	p.Edit("to: raw.nums}", "to: raw.nums, area: protected}")
 	p.WantRun("ok denied blocked blocked")
-	projecttest.WantContains(t, fmt.Sprint(p.Query(t.Context(), ana, "from delivery.twice", new(projecttest.Rows))), "than it was judged for")
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(p.Query(t.Context(), ana, "from delivery.twice", new(projecttest.Rows))),
+		"than it was judged for",
+	)
 }

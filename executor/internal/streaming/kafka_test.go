@@ -275,7 +275,8 @@ func signingInOverTLS(t *testing.T, b *kafkatest.Broker) {
 		settings := fmt.Sprintf("ca_file: %q, sasl: %s", b.CAFile, mechanism)
 		reach(settings, "a-wrong-one")
 		refusal := firstStepError(p)
-		if projecttest.WantContains(t, refusal, "refused", "SLUICE_KAFKA_PASSWORD"); strings.Contains(refusal, "a-wrong-one") {
+		projecttest.WantContains(t, refusal, "refused", "SLUICE_KAFKA_PASSWORD")
+		if strings.Contains(refusal, "a-wrong-one") {
 			t.Errorf("the password is in: %s", refusal)
 		}
 		reach(settings, kafkatest.Password)
@@ -299,10 +300,7 @@ func aRegisteredTopicIsMadeAndRead(t *testing.T, b *kafkatest.Broker) {
 	for i := range int32(2) {
 		registered, err := p.Service().Registrar.Register(t.Context(), projecttest.Owner, speed)
 		projecttest.Must(t, err)
-		_, _, err = b.Producer(
-			t,
-			"",
-		).SendMessage(
+		_, _, err = b.Producer(t, "").SendMessage(
 			&sarama.ProducerMessage{
 				Topic:     registered.Topic,
 				Partition: i,
@@ -352,7 +350,8 @@ func killsAndARestartLeaveEachMessageOnce(t *testing.T, b *kafkatest.Broker) {
 			second = p.StartChild()
 		}
 		// Each follower is at work before it is struck, and the one that loses its broker must find it again.
-		if awaitCommit(); round == kills/4 {
+		awaitCommit()
+		if round == kills/4 {
 			sendSlice()
 			b.Restart(t)
 			producer = b.Producer(t, "")
@@ -363,7 +362,8 @@ func killsAndARestartLeaveEachMessageOnce(t *testing.T, b *kafkatest.Broker) {
 			sendSlice()
 			time.Sleep(time.Duration(random.IntN(60)) * time.Millisecond)
 		}
-		if kill(child); round == kills*3/4 {
+		kill(child)
+		if round == kills*3/4 {
 			kill(second)
 		}
 		t.Logf("kill %d: %d sent, %d loaded", round+1, sent, p.Describe("raw.numbers").Rows)

@@ -86,7 +86,8 @@ func lagoonsShipOnceInATopic(t *testing.T, b *kafkatest.Broker) {
 		return all
 	}
 	wantQuiet := func(notes string) {
-		if t.Helper(); notes != "" {
+		t.Helper()
+		if notes != "" {
 			t.Fatal(notes)
 		}
 	}
@@ -115,7 +116,13 @@ func lagoonsShipOnceInATopic(t *testing.T, b *kafkatest.Broker) {
 			[]*sarama.ProducerMessage{{Topic: "shipments", Value: sarama.StringEncoder("noise")}, first[0], pieces[0]},
 		),
 	)
-	projecttest.WantContains(t, sendAndRun(lake), "deleted up to 3", "message 5 of partition 0", "not encrypted to this lake's key")
+	projecttest.WantContains(
+		t,
+		sendAndRun(lake),
+		"deleted up to 3",
+		"message 5 of partition 0",
+		"not encrypted to this lake's key",
+	)
 	lake.WantRows(numbers, "[1]")
 	projecttest.Must(t, producer.SendMessages(pieces[1:]))
 	wantQuiet(sendAndRun(lake))

@@ -48,9 +48,8 @@ func TestAMessagesDateIsReadAsWrittenOrNotAtAll(t *testing.T) {
 	p.Send(lines...)
 	p.MustRun()
 	for i, c := range cases {
-		if got := p.QueryText(
-			fmt.Sprintf("select %s::varchar from raw.readings where _offset = %d", c[0], i),
-		); got != c[2] {
+		got := p.QueryText(fmt.Sprintf("select %s::varchar from raw.readings where _offset = %d", c[0], i))
+		if got != c[2] {
 			t.Errorf("%s gives %q, want %q", lines[i], got, c[2])
 		}
 	}
@@ -142,21 +141,10 @@ func TestAnyNumberInATextFieldKeepsItsSpelling(t *testing.T) {
 	var messages []string
 	for range 5000 {
 		whole := pick("0", "7", "1"+digits(4), "9"+digits(24))
-		number := pick(
-			"",
-			"-",
-		) + whole + pick(
-			"",
-			"."+digits(3),
-			"."+digits(8),
-			"."+digits(20),
-		) + pick(
-			"",
-			"",
-			"",
-			"e5",
-			"E-07",
-		)
+		sign := pick("", "-")
+		fraction := pick("", "."+digits(3), "."+digits(8), "."+digits(20))
+		exponent := pick("", "", "", "e5", "E-07")
+		number := sign + whole + fraction + exponent
 		messages = append(messages, fmt.Sprintf(`{"sent": "%s", "stored": %[1]s}`, number))
 	}
 	p := newSensors(t, "columns: {sent: public, stored: public}")

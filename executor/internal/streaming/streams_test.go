@@ -24,8 +24,13 @@ const byMinute = `
 
 func TestMessagesPassTheirZonesOnceAndInOneCommit(t *testing.T) {
 	p := projecttest.New(t, projecttest.Readings)
-	p.Send(projecttest.Reading("anna-7", 0, 1.5), `{"owner": "bert-8", "value": "high"}`, `{"owner": "carl-9", broken`, "\xff\xfe",
-		`{"owner": "dora-1", "seen": "2024-01-01T12:00:00+02:00", "colour": "red"}`)
+	p.Send(
+		projecttest.Reading("anna-7", 0, 1.5),
+		`{"owner": "bert-8", "value": "high"}`,
+		`{"owner": "carl-9", broken`,
+		"\xff\xfe",
+		`{"owner": "dora-1", "seen": "2024-01-01T12:00:00+02:00", "colour": "red"}`,
+	)
 	p.WantRun("ok ok ok")
 	p.WantRun("unchanged unchanged unchanged")
 	p.Send(projecttest.Reading("anna-7", 1, 2))
@@ -60,17 +65,8 @@ func TestADeniedZoneLeavesThoseBeforeItRunning(t *testing.T) {
 }
 
 func TestWindowsCloseByTheirWatermarkAndOutlastARestart(t *testing.T) {
-	p := projecttest.New(
-		t,
-		projecttest.Readings+byMinute+strings.NewReplacer(
-			"minutes",
-			"running",
-			"10s}",
-			"10s, output: update}\n        key: minute",
-		).Replace(
-			byMinute,
-		),
-	)
+	running := strings.NewReplacer("minutes", "running", "10s}", "10s, output: update}\n        key: minute")
+	p := projecttest.New(t, projecttest.Readings+byMinute+running.Replace(byMinute))
 	p.Send(projecttest.Reading("a", 5, 1), projecttest.Reading("a", 65, 2))
 	p.WantRun("ok ok ok ok ok")
 	p.WantRows("SELECT count(*) FROM harmonized.minutes", "0")
@@ -78,7 +74,12 @@ func TestWindowsCloseByTheirWatermarkAndOutlastARestart(t *testing.T) {
 	p.Reopen()
 	p.Send(projecttest.Reading("a", 30, 4), projecttest.Reading("a", 71, 8))
 	p.WantRun("ok unchanged ok ok ok")
-	p.Send(projecttest.Reading("a", 40, 16), `{"owner": "a", "value": 32}`, projecttest.Reading("a", 1e9, 64), projecttest.Reading("a", 200, 128))
+	p.Send(
+		projecttest.Reading("a", 40, 16),
+		`{"owner": "a", "value": 32}`,
+		projecttest.Reading("a", 1e9, 64),
+		projecttest.Reading("a", 200, 128),
+	)
 	if steps := p.WantRun("ok unchanged ok ok ok"); steps[3].Late != 3 || steps[4].Late != 3 {
 		t.Errorf("%d and %d rows were late, want 3", steps[3].Late, steps[4].Late)
 	}
@@ -202,7 +203,8 @@ func TestAStricterLabelClosesAReleaseWhoseLastMicroBatchWasAllHeld(t *testing.T)
 	p.WantRun("ok unchanged ok ok ok")
 	p.Edit("value: {class: public", "value: {class: quasi")
 	_, err := p.Run(t.Context(), projecttest.Owner, executor.RunOptions{})
-	if projecttest.Must(t, err); len(p.Describe("harmonized.traffic").Closed) == 0 {
+	projecttest.Must(t, err)
+	if len(p.Describe("harmonized.traffic").Closed) == 0 {
 		t.Error("rows whose groups were measured without value are still open")
 	}
 }
@@ -210,9 +212,19 @@ func TestAStricterLabelClosesAReleaseWhoseLastMicroBatchWasAllHeld(t *testing.T)
 func TestHeldRowsOutlastAWindowThatIsStillOpen(t *testing.T) {
 	p := projecttest.New(
 		t,
-		projecttest.Readings+strings.Replace(heldRelease, "{k: 5}", "{k: 5, hold: 1h}\n        window: {time: seen, size: 1m}", 1),
+		projecttest.Readings+strings.Replace(
+			heldRelease,
+			"{k: 5}",
+			"{k: 5, hold: 1h}\n        window: {time: seen, size: 1m}",
+			1,
+		),
 	)
-	p.Send(projecttest.Reading("a", 1, 0), projecttest.Reading("b", 2, 0), projecttest.Reading("c", 3, 0), projecttest.Reading("d", 61, 0))
+	p.Send(
+		projecttest.Reading("a", 1, 0),
+		projecttest.Reading("b", 2, 0),
+		projecttest.Reading("c", 3, 0),
+		projecttest.Reading("d", 61, 0),
+	)
 	p.WantRun("ok ok ok ok ok")
 	p.Send(projecttest.Reading("e", 62, 0))
 	p.WantRun("ok unchanged ok ok ok")
@@ -246,14 +258,13 @@ func TestErasureReachesBuffersDeadLettersAndOpenWindows(t *testing.T) {
 func TestAFullBufferTakesMoreOnceItIsRead(t *testing.T) {
 	p := projecttest.New(t, strings.Replace(projecttest.Readings, "http: true", "http: true\n    buffer_mb: 0.0001", 1))
 	p.Send(projecttest.Reading("a", 1, 1))
-	if _, err := p.Service().Registrar.Send(
+	_, err := p.Service().Registrar.Send(
 		t.Context(),
 		projecttest.Owner,
 		"sensors",
 		[]byte(projecttest.Reading("a", 2, 2)),
-	); fault.KindOf(
-		err,
-	) != fault.Busy {
+	)
+	if fault.KindOf(err) != fault.Busy {
 		t.Fatalf("a full buffer said %v", err)
 	}
 	p.WantRun("ok ok ok")
@@ -261,8 +272,11 @@ func TestAFullBufferTakesMoreOnceItIsRead(t *testing.T) {
 }
 
 func TestTwoFollowersLoadEachMessageOnceAndHeedANewPolicy(t *testing.T) {
-	p := projecttest.New(t, strings.Replace(projecttest.Readings, "area: protected}", "area: protected, trigger: {rows: 2}}", 1)+
-		`      - {sql: "SELECT count(*) AS n FROM raw.readings", to: harmonized.total, area: protected, trigger: {after: raw.readings}}`)
+	p := projecttest.New(
+		t,
+		strings.Replace(projecttest.Readings, "area: protected}", "area: protected, trigger: {rows: 2}}", 1)+
+			`      - {sql: "SELECT count(*) AS n FROM raw.readings", to: harmonized.total, area: protected, trigger: {after: raw.readings}}`,
+	)
 	ctx, stop := context.WithCancel(t.Context())
 	var followers sync.WaitGroup
 	defer followers.Wait()
@@ -293,7 +307,8 @@ func TestTwoFollowersLoadEachMessageOnceAndHeedANewPolicy(t *testing.T) {
 	for deadline := time.Now().Add(time.Minute); !denied.Load() && time.Now().Before(deadline); {
 		time.Sleep(50 * time.Millisecond)
 	}
-	if p.WantRows("SELECT count(*), count(DISTINCT _offset) FROM raw.readings", "20 20"); !denied.Load() {
+	p.WantRows("SELECT count(*), count(DISTINCT _offset) FROM raw.readings", "20 20")
+	if !denied.Load() {
 		t.Error("the new rule denied nothing")
 	}
 }
@@ -344,7 +359,10 @@ func TestStreamsThatCannotWorkAreExplained(t *testing.T) {
 		`sql: "SELECT a.value FROM raw.readings a, landing.readings_dead_letters"`: "name the one table",
 		`sql: "FROM raw.readings", window: {time: sen, size: 1m}`:                  `did you mean "seen"`,
 	} {
-		p := projecttest.New(t, projecttest.Readings+"      - {to: harmonized.x, area: protected, stream: true, "+step+"}")
+		p := projecttest.New(
+			t,
+			projecttest.Readings+"      - {to: harmonized.x, area: protected, stream: true, "+step+"}",
+		)
 		report, err := p.Check(t.Context(), projecttest.Owner, "")
 		projecttest.Must(t, err)
 		projecttest.WantContains(t, report.Steps[3].Error, want)

@@ -55,15 +55,8 @@ func rowsReachATopicUnderTheirKeys(t *testing.T, b *kafkatest.Broker) {
 		p.WantRun("unchanged unchanged unchanged unchanged unchanged unchanged")
 		select {
 		case m := <-arrivals:
-			if got, want := string(
-				m.Key,
-			)+string(
-				m.Value,
-			), fmt.Sprintf(
-				`[%d]{"n": %[1]d, "odd": %d}`,
-				n,
-				2*n+1,
-			); got != want {
+			got, want := string(m.Key)+string(m.Value), fmt.Sprintf(`[%d]{"n": %[1]d, "odd": %d}`, n, 2*n+1)
+			if got != want {
 				t.Errorf("the topic got %s, want %s", got, want)
 			}
 		case <-time.After(time.Minute):
@@ -93,7 +86,8 @@ func messagesIn(t *testing.T, b *kafkatest.Broker, topic string) string {
 
 func aTopicsOwnSizeLimitHolds(t *testing.T, b *kafkatest.Broker) {
 	b.CreateTopic(t, "roomy", 1, "max.message.bytes=10000000")
-	projecttest.New(t, fmt.Sprintf(toTopic, b.Address, "roomy", "select 1 as n, repeat('a', 1200000) as text")).WantRun("ok ok")
+	roomy := fmt.Sprintf(toTopic, b.Address, "roomy", "select 1 as n, repeat('a', 1200000) as text")
+	projecttest.New(t, roomy).WantRun("ok ok")
 	projecttest.WantContains(t, messagesIn(t, b, "roomy"), "[1]")
 
 	// The last row comes after more than are sent at once.
@@ -107,7 +101,13 @@ func aTopicsOwnSizeLimitHolds(t *testing.T, b *kafkatest.Broker) {
 			"select n, repeat('a', if(n < 11999, 200, 100000)) as text from range(12000) r(n)",
 		),
 	)
-	projecttest.WantContains(t, p.WantRun("ok failed")[1].Error, "a message has 100031 bytes", "takes 99920", "max.message.bytes")
+	projecttest.WantContains(
+		t,
+		p.WantRun("ok failed")[1].Error,
+		"a message has 100031 bytes",
+		"takes 99920",
+		"max.message.bytes",
+	)
 	projecttest.WantContains(t, messagesIn(t, b, "tight"), "[0]")
 	p.Edit("100000))", "99889))") // to the byte
 	p.WantRun("ok ok")
@@ -132,10 +132,8 @@ func keysChooseTheirPartitions(t *testing.T, b *kafkatest.Broker) {
 func BenchmarkTopicToTopic(b *testing.B) {
 	broker := kafkatest.Start(b)
 	b.Setenv("SLUICE_KEY_FILE", filepath.Join(b.TempDir(), "master.key"))
-	producer, arrivals, took := broker.Producer(
-		b,
-		"",
-	), map[string]<-chan *sarama.ConsumerMessage{}, map[string][]float64{}
+	producer := broker.Producer(b, "")
+	arrivals, took := map[string]<-chan *sarama.ConsumerMessage{}, map[string][]float64{}
 	for name, steps := range map[string]string{"one": oneZone, "four": fourZones} {
 		dir := b.TempDir()
 		arrivals[name] = topicPair(b, broker, name)
@@ -145,7 +143,8 @@ func BenchmarkTopicToTopic(b *testing.B) {
 			0o600,
 		)
 		p, unopened := executor.Open(b.Context(), executor.Options{Dir: dir})
-		if err = cmp.Or(err, unopened); err != nil {
+		err = cmp.Or(err, unopened)
+		if err != nil {
 			b.Fatal(err)
 		}
 		var follower sync.WaitGroup
