@@ -14,13 +14,13 @@ func TestRego(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	results, err := tester.NewRunner().SetCompiler(ast.NewCompiler().WithStrict(true)).SetStore(store).SetModules(
-		modules,
-	).
-		RaiseBuiltinErrors(true).SetTimeout(time.Minute).RunTests(
-		t.Context(),
-		nil,
-	)
+	runner := tester.NewRunner().
+		SetCompiler(ast.NewCompiler().WithStrict(true)).
+		SetStore(store).
+		SetModules(modules).
+		RaiseBuiltinErrors(true).
+		SetTimeout(time.Minute)
+	results, err := runner.RunTests(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -41,11 +41,19 @@ async function licences() {
   return texts.join("\n");
 }
 
+// The policy defines which classes are restricted.
+async function restrictedClasses() {
+  const rules = await readFile("../policies/common.rego", "utf8");
+  const [, members] = rules.match(/^restricted_classes := \{(.*)\}$/m);
+  return members.match(/\w+/g);
+}
+
 await mkdir(outdir, { recursive: true });
 for (const file of await readdir(outdir)) if (file !== ".keep") await rm(join(outdir, file));
 
 const worker = await bundle("src/graph/layout.worker.ts", { format: "iife" });
-const app = await bundle("src/main.tsx", { format: "esm", splitting: true, define: { LAYOUT_WORKER: JSON.stringify(worker.script) } });
+const define = { LAYOUT_WORKER: JSON.stringify(worker.script), RESTRICTED_CLASSES: JSON.stringify(await restrictedClasses()) };
+const app = await bundle("src/main.tsx", { format: "esm", splitting: true, define });
 const page = await readFile("src/index.html", "utf8");
 await writeFile(join(outdir, "index.html"), page.replace("__SCRIPT__", app.script).replace("__STYLE__", app.style));
 await writeFile(join(outdir, "icon.svg"), await readFile("src/icon.svg"));

@@ -47,7 +47,7 @@ export const classMeanings: Record<Class, string> = {
 };
 export const allClasses = Object.keys(classMeanings) as Class[];
 export const strongest = (of: Class[] | null | undefined) => allClasses.find((name) => of?.includes(name));
-export const isRestricted = (name: Class | undefined) => !!name && allClasses.indexOf(name) < allClasses.indexOf("pseudonym");
+export const isRestricted = (name: Class | undefined) => !!name && RESTRICTED_CLASSES.includes(name);
 
 export function Classes({ of }: { of: Class[] | null | undefined }) {
   return (
