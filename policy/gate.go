@@ -73,7 +73,7 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 	if err != nil {
 		return nil, err
 	}
-	builtin, err := sources.compile(ctx, sources.builtin, "data.builtin.upheld")
+	builtin, err := sources.prepareBuiltin(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("compile the built-in policy: %w", err)
 	}
@@ -84,7 +84,7 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 		actions:    slices.Sorted(maps.Keys(sources.data["permissions"])),
 	}
 	if len(sources.project) > 0 {
-		own, err := sources.compile(ctx, sources.project, "data.sluice.violations")
+		own, err := sources.prepareProject(ctx)
 		if err != nil {
 			return nil, fault.Invalidf("the project's policy is not valid: %w", err)
 		}

@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/rego"
@@ -110,22 +111,57 @@ func (s sources) store() storage.Store {
 	return inmem.NewFromObject(data)
 }
 
-func (s sources) compile(ctx context.Context, files map[string]string, query string) (rego.PreparedEvalQuery, error) {
-	modules, err := parseRules(files)
+// The queries that give the violations of the built-in rules, and of a project's.
+const (
+	builtinQuery = "data.builtin.upheld"
+	projectQuery = "data.sluice.violations"
+)
+
+// builtinCompiler compiles the built-in rules once for all gates, which differ only in the data that the rules read.
+var builtinCompiler = sync.OnceValues(func() (*ast.Compiler, error) {
+	rules, err := readRules(policies.Files, ".", false)
+	if err != nil {
+		return nil, err
+	}
+	return compile(rules, builtinQuery)
+})
+
+func (s sources) prepareBuiltin(ctx context.Context) (rego.PreparedEvalQuery, error) {
+	compiler, err := builtinCompiler()
 	if err != nil {
 		return rego.PreparedEvalQuery{}, err
+	}
+	return s.prepare(ctx, compiler, builtinQuery)
+}
+
+func (s sources) prepareProject(ctx context.Context) (rego.PreparedEvalQuery, error) {
+	compiler, err := compile(s.project, projectQuery)
+	if err != nil {
+		return rego.PreparedEvalQuery{}, err
+	}
+	return s.prepare(ctx, compiler, projectQuery)
+}
+
+func (s sources) prepare(ctx context.Context, compiler *ast.Compiler, query string) (rego.PreparedEvalQuery, error) {
+	return rego.New(
+		rego.Query(query), rego.Compiler(compiler), rego.Store(s.store()), rego.StrictBuiltinErrors(true),
+	).PrepareForEval(ctx)
+}
+
+func compile(files map[string]string, query string) (*ast.Compiler, error) {
+	modules, err := parseRules(files)
+	if err != nil {
+		return nil, err
 	}
 	compiler := ast.NewCompiler().WithCapabilities(capabilities())
 	compiler.Compile(modules)
 	if compiler.Failed() {
-		return rego.PreparedEvalQuery{}, compiler.Errors
+		return nil, compiler.Errors
 	}
 	if err := checkRulesAreRead(compiler, ast.MustParseRef(query)); err != nil {
-		return rego.PreparedEvalQuery{}, err
+		return nil, err
 	}
-	return rego.New(
-		rego.Query(query), rego.Compiler(compiler), rego.Store(s.store()), rego.StrictBuiltinErrors(true),
-	).PrepareForEval(ctx)
+	return compiler, nil
 }
 
 // checkRulesAreRead refuses a policy in which a rule looks meant to deny something, but would never be evaluated
