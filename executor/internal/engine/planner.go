@@ -20,10 +20,26 @@ import (
 type Planner struct {
 	duck   *instance
 	memory int64
+	// zones are the schemas that Declare has made.
+	zones map[string]bool
+	// spent is set once the instance may hold more than those schemas. It is then not used again.
+	spent bool
 }
 
-// NewPlanner starts a planner that knows no table yet.
+// idlePlanners has the emptied instances of closed planners. Starting DuckDB takes longer than planning most queries.
+// Sessions never share an instance, since theirs hold rows and keys.
+var idlePlanners = make(chan *instance, 4)
+
+// NewPlanner returns a planner that knows no table yet.
 func NewPlanner(ctx context.Context) (*Planner, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	select {
+	case duck := <-idlePlanners:
+		return &Planner{duck: duck, zones: map[string]bool{}}, nil
+	default:
+	}
 	duck, err := startInstance(
 		ctx,
 		&pseudonymizer{failure: &functionFailure{}},
@@ -33,14 +49,41 @@ func NewPlanner(ctx context.Context) (*Planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Planner{duck: duck}, nil
+	return &Planner{duck: duck, zones: map[string]bool{}}, nil
 }
 
-// Close frees the planner.
-func (p *Planner) Close() error { return p.duck.close() }
+// Close frees the planner, which must not be used afterwards.
+func (p *Planner) Close() error {
+	if p.duck == nil {
+		return nil
+	}
+	reusable := !p.spent && p.dropZones() == nil
+	duck := p.duck
+	p.duck = nil
+	if reusable {
+		select {
+		case idlePlanners <- duck:
+			return nil
+		default:
+		}
+	}
+	return duck.close()
+}
+
+// dropZones removes all that Declare has made. It always runs a statement, so that a broken instance is noticed.
+func (p *Planner) dropZones() error {
+	statements := "SELECT 1"
+	for zone := range p.zones {
+		statements += "; DROP SCHEMA " + sqltext.Name(zone) + " CASCADE"
+	}
+	_, err := p.duck.conn.ExecContext(context.Background(), statements)
+	return err
+}
 
 // Declare creates or replaces the empty table "zone.table".
 func (p *Planner) Declare(ctx context.Context, table string, columns []catalog.Column) error {
+	zone, _, _ := strings.Cut(table, ".")
+	p.zones[zone] = true
 	create := "CREATE OR REPLACE TABLE " + sqltext.Table(table) + " (" + columnDefinitions(columns) + ")"
 	_, err := p.duck.conn.ExecContext(ctx, createZone(table)+create)
 	if err != nil {
@@ -51,6 +94,7 @@ func (p *Planner) Declare(ctx context.Context, table string, columns []catalog.C
 
 // Define runs one of Sluice's own statements that creates a view or a table.
 func (p *Planner) Define(ctx context.Context, statement string) error {
+	p.spent = true
 	_, err := p.duck.conn.ExecContext(ctx, statement)
 	return planningError(ctx, err)
 }

@@ -198,3 +198,28 @@ func TestTypeOf(t *testing.T) {
 	_, err := p.TypeOf(t.Context(), `year("a b")`, columns)
 	wantError(t, err, fault.Invalid, "year")
 }
+
+func TestAPlannerKnowsNothingOfEarlierOnes(t *testing.T) {
+	ctx, columns := t.Context(), []catalog.Column{{Name: "n", Type: "INTEGER"}}
+	for name, use := range map[string]func(*Planner) error{
+		"declared":            func(p *Planner) error { return p.Declare(ctx, "raw.left_over", columns) },
+		"in a default schema": func(p *Planner) error { return p.Declare(ctx, "main.left_over", columns) },
+		"defined":             func(p *Planner) error { return p.Define(ctx, "CREATE VIEW left_over AS SELECT 1") },
+	} {
+		earlier := newPlanner(t)
+		must(t, use(earlier))
+		must(t, earlier.Close())
+		// One of these gets the earlier instance, if that was kept.
+		var later []*Planner
+		for range cap(idlePlanners) {
+			later = append(later, newPlanner(t))
+		}
+		for _, p := range later {
+			const count = "(SELECT count(*) FROM information_schema.tables)::VARCHAR"
+			if tables, _, err := p.Text(ctx, count); err != nil || tables != "0" {
+				t.Errorf("%s: a later planner has %s tables, %v", name, tables, err)
+			}
+			must(t, p.Close())
+		}
+	}
+}
