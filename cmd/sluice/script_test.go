@@ -24,6 +24,8 @@ func TestScripts(t *testing.T) {
 		Dir: filepath.Join("testdata", "script"),
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("SLUICE_KEY_FILE", filepath.Join(t.TempDir(), "master.key"))
+			// The scripts start hundreds of short processes, which gain nothing from collecting garbage early.
+			env.Setenv("GOGC", "800")
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
