@@ -44,7 +44,7 @@ func routeStreams(r router) {
 		})
 	handle(r, "GET /registry", "listRegistry: List the registered sources",
 		func(c call, _ *struct{}) (page contract.Page[contract.Registered], err error) {
-			page.Items, err = c.Registrar.Registry(c.ctx, c.who)
+			page.Items, err = c.Registrar.List(c.ctx, c.who)
 			return page, err
 		})
 	handleEmpty(r, "DELETE /registry/{name}", "unregisterSource: Stop consuming a registered source; its tables stay",

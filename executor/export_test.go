@@ -11,6 +11,6 @@ func (p *Project) Intercept(files func(storage.Store) storage.Store, nodes func(
 	return newProject(
 		&shared{lake: l.WithStores(files(l.Files), nodes(l.Catalog))},
 		p.parts.definition,
-		p.parts.guard.Gate,
+		p.parts.guard.Policy,
 	)
 }

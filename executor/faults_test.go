@@ -27,7 +27,8 @@ func runBatchWithFaults(w *projecttest.Workload, faults *projecttest.Faults) (ex
 	return report, said
 }
 
-// countFaultPoints returns a workload whose next batch also makes files obsolete, and the points that this batch passes.
+// countFaultPoints returns a workload whose next batch also makes files obsolete, and the points that this batch
+// passes.
 func countFaultPoints(t *testing.T) (*projecttest.Workload, []string) {
 	base := projecttest.NewWorkload(t, "")
 	base.AddBatch()

@@ -93,7 +93,7 @@ func (f *follower) exchange(ctx context.Context, current *parts) error {
 }
 
 func (f *follower) takeShipments(ctx context.Context, current *parts) error {
-	skipped, err := f.inbox.Drain(ctx, current.centre)
+	skipped, err := f.inbox.Receive(ctx, current.centre)
 	if len(skipped) > 0 {
 		f.reportFailure(ctx, strings.Join(skipped, "\n"))
 	}

@@ -160,6 +160,13 @@ func (p *Project) wireLagoons() {
 func (p *Project) wireService() {
 	l, w := p.shared.lake, p.parts
 	users := authz.Users{Definition: w.definition}
+	reviewer := &review.Reviewer{
+		Lake:           l,
+		Definition:     w.definition,
+		Guard:          w.guard,
+		Runners:        w.runners,
+		WithRegistered: registry.WithRegistered,
+	}
 	*w.service = service.Service{
 		Store:         l.Catalog,
 		Guard:         w.guard,
@@ -168,7 +175,7 @@ func (p *Project) wireService() {
 		Users:         users,
 		Tables:        overview.Tables{Lake: l, Reader: w.reader},
 		Overview:      &overview.Overview{Lake: l, Definition: w.definition, StreamStatus: w.runner.Streams},
-		Reviewer:      &review.Reviewer{Lake: l, Definition: w.definition, Guard: w.guard, Runners: w.runners},
+		Reviewer:      reviewer,
 		Reader:        w.reader,
 		Events:        w.runner.Events,
 		PipelineStore: w.registry,
@@ -189,7 +196,7 @@ type runnerFactory struct {
 
 func (f runnerFactory) Under(declared *definition.Project, rules *policy.Gate) *runner.Runner {
 	own := f.project.parts
-	if declared == own.definition && rules == own.guard.Gate {
+	if declared == own.definition && rules == own.guard.Policy {
 		return own.runner
 	}
 	return newProject(f.project.shared, declared, rules).parts.runner
@@ -201,5 +208,5 @@ func (f runnerFactory) WithStored(ctx context.Context, pipelines ...string) (*ru
 	if err != nil {
 		return nil, err
 	}
-	return f.Under(declared, own.guard.Gate), nil
+	return f.Under(declared, own.guard.Policy), nil
 }

@@ -77,7 +77,8 @@ func Open(ctx context.Context, o Options) (*Project, error) {
 		return nil, errors.Join(err, opened.Close())
 	}
 	if !o.Importing {
-		// Whoever lacks the master key, or loses a race with a writer, can still use the lake. The next one tries again.
+		// Whoever lacks the master key, or loses a race with a writer, can still use the lake. The next one tries
+		// again.
 		_ = upgrade.HideFileNames(ctx, opened, declared)
 	}
 	return newProject(&shared{lake: opened, queryMemory: o.QueryMemory}, declared, rules), nil
@@ -102,11 +103,11 @@ func (p *Project) Reload(ctx context.Context) (*Project, error) {
 	if lake.Digest(declared.Storage) != lake.Digest(current.Storage) {
 		return nil, fault.Invalidf("`storage` has changed, which takes a restart")
 	}
-	rules, err := p.parts.guard.Gate.Reload(ctx, l.Dir, authz.Settings(declared.Policy))
+	rules, err := p.parts.guard.Policy.Reload(ctx, l.Dir, authz.Settings(declared.Policy))
 	if err != nil {
 		return nil, err
 	}
-	if rules == p.parts.guard.Gate && declared.Digest == current.Digest {
+	if rules == p.parts.guard.Policy && declared.Digest == current.Digest {
 		return p, nil
 	}
 	return newProject(p.shared, declared, rules), nil

@@ -70,7 +70,8 @@ type StepReport struct {
 	Invalid bool   `json:"invalid,omitempty"`
 }
 
-// newReport gives the runner's report its public type. The public types cannot be aliases, since their names are promised.
+// newReport gives the runner's report its public type. The public types cannot be aliases, since their names are
+// promised.
 func newReport(r runner.Report) Report {
 	return Report{
 		ID:         r.ID,

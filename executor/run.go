@@ -52,16 +52,16 @@ func (p *Project) Run(ctx context.Context, who policy.Principal, o RunOptions) (
 		options.Notes = p.parts.centre.TakeShipments(ctx)
 		p = p.latest(ctx) // the shipments may have registered sources
 	}
-	steps, err := p.parts.runners.WithStored(ctx, o.Pipeline)
+	stepRunner, err := p.parts.runners.WithStored(ctx, o.Pipeline)
 	if err != nil {
 		return Report{}, err
 	}
-	report, err := steps.Run(ctx, who, options)
+	report, err := stepRunner.Run(ctx, who, options)
 	if err != nil || o.DryRun {
 		return newReport(report), err
 	}
 	// A lagoon works on while its lake is out of reach, so a failed exchange is only a note.
-	if err := p.exchange(ctx, who, steps.Definition); err != nil {
+	if err := p.exchange(ctx, who, stepRunner.Definition); err != nil {
 		report.Notes = append(report.Notes, err.Error())
 	}
 	return newReport(report), nil
@@ -70,18 +70,18 @@ func (p *Project) Run(ctx context.Context, who policy.Principal, o RunOptions) (
 // exchange has a lagoon call its lake, under the definition of a run, which may have a stored pipeline.
 func (p *Project) exchange(ctx context.Context, who policy.Principal, declared *definition.Project) error {
 	if declared != p.parts.definition {
-		p = newProject(p.shared, declared, p.parts.guard.Gate)
+		p = newProject(p.shared, declared, p.parts.guard.Policy)
 	}
 	return p.parts.lagoon.Exchange(ctx, who)
 }
 
 // Check plans and judges the steps of one pipeline, or of all, without running them.
 func (p *Project) Check(ctx context.Context, who policy.Principal, pipeline string) (Report, error) {
-	steps, err := p.parts.runners.WithStored(ctx, pipeline)
+	stepRunner, err := p.parts.runners.WithStored(ctx, pipeline)
 	if err != nil {
 		return Report{}, err
 	}
-	report, err := steps.Check(ctx, who, pipeline)
+	report, err := stepRunner.Check(ctx, who, pipeline)
 	return newReport(report), err
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/streaming"
 )
 
-// sources is the runner.Sources of one run. It is the one place that knows every kind of source.
+// sources is the runner.Sources of one run. It picks the package that makes a task's source.
 type sources struct {
 	loads   *load.Sources
 	streams *streaming.Sources

@@ -13,10 +13,10 @@ import (
 
 // Guard decides on actions under one version of a project's rules.
 type Guard struct {
-	Gate  *policy.Gate
-	Trail *audit.Trail
-	Store catalog.Store
-	Zones []catalog.Zone
+	Policy *policy.Gate
+	Trail  *audit.Trail
+	Store  catalog.Store
+	Zones  []catalog.Zone
 	// Readers maps a table's name to the readers that the definition lists for it.
 	Readers map[string][]string
 }
@@ -37,7 +37,7 @@ func (g *Guard) Judge(ctx context.Context, input policy.Input) (catalog.AuditEnt
 			return catalog.AuditEntry{}, err
 		}
 	}
-	decision, err := g.Gate.Decide(ctx, input)
+	decision, err := g.Policy.Decide(ctx, input)
 	return catalog.AuditEntry{
 		Time:       time.Now().UTC(),
 		Principal:  input.Principal.Name,
@@ -46,7 +46,7 @@ func (g *Guard) Judge(ctx context.Context, input policy.Input) (catalog.AuditEnt
 		Allowed:    err == nil && len(decision.Violations) == 0,
 		Violations: decision.Violations,
 		Detail:     detailOf(input),
-		Policy:     g.Gate.Digest(),
+		Policy:     g.Policy.Digest(),
 		Input:      decision.Input,
 	}, err
 }

@@ -49,8 +49,8 @@ func (g *Guard) Attempt(ctx context.Context, input policy.Input, do func() error
 	return g.Finish(context.WithoutCancel(ctx), input, catalog.Change{})
 }
 
-// Rehearse judges and records the dry run of an action.
-func (g *Guard) Rehearse(ctx context.Context, input policy.Input) error {
+// RecordDryRun judges and records the dry run of an action.
+func (g *Guard) RecordDryRun(ctx context.Context, input policy.Input) error {
 	input.Operation = "preview"
 	return g.record(ctx, input, catalog.Change{}, audit.DryRun, "")
 }

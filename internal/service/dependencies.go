@@ -106,7 +106,7 @@ type Reviewer interface {
 // Registrar registers sources of messages, and accepts their messages.
 type Registrar interface {
 	Register(ctx context.Context, who policy.Principal, g contract.Registration) (contract.Registered, error)
-	Registry(ctx context.Context, who policy.Principal) ([]contract.Registered, error)
+	List(ctx context.Context, who policy.Principal) ([]contract.Registered, error)
 	Unregister(ctx context.Context, who policy.Principal, name string) error
 	Send(ctx context.Context, who policy.Principal, source string, lines []byte) (contract.Receipt, error)
 }

@@ -49,12 +49,12 @@ func (s *Service) Replay(ctx context.Context, who policy.Principal, since time.T
 				return r, nil
 			}
 			r.Decisions++
-			if e.Policy == s.Guard.Gate.Digest() {
+			if e.Policy == s.Guard.Policy.Digest() {
 				continue
 			}
 			now, known := decided[string(e.Input)]
 			if !known {
-				if now, err = s.Guard.Gate.Repeat(ctx, e.Input); err != nil {
+				if now, err = s.Guard.Policy.Repeat(ctx, e.Input); err != nil {
 					return r, err
 				}
 			}

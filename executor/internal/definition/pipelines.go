@@ -48,8 +48,8 @@ func (p *Project) WithIncluded(name string) []string {
 	return names
 }
 
-// Adds reports whether the step keeps the rows that its table has.
-func (s *Step) Adds() bool { return s.Mode == "append" || s.Mode == "merge" }
+// IsAdditive reports whether the step appends or merges, and does not overwrite.
+func (s *Step) IsAdditive() bool { return s.Mode == "append" || s.Mode == "merge" }
 
 // addWriter records a step as a writer of its table, and reports whether that is allowed. Several steps may write one
 // table only if each adds to it.
@@ -59,7 +59,7 @@ func (b *builder) addWriter(step *Step) bool {
 	case first == nil || step.To == "":
 		b.writers[step.To] = step
 		return true
-	case !first.Adds() || !step.Adds() || first.Submitted != step.Submitted ||
+	case !first.IsAdditive() || !step.IsAdditive() || first.Submitted != step.Submitted ||
 		first.Group != "" && first.Group == step.Group:
 		b.add(
 			step.At,

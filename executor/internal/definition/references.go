@@ -140,7 +140,7 @@ func (b *builder) assignPersons(s *Source, links []link, kinds map[*Source]strin
 	owner := first(s.Of, s.At)
 	if s.OneRowPerPerson && s.Of == "" {
 		owner = -1
-		kind = "person in " + s.Name
+		kind = RowPersonPrefix + s.Name
 	} else if owner >= 0 {
 		kind = kindOf[keys[owner]]
 		// A row that belongs to a person through a reference inherits on_erase: if an invoice is retained, so are its

@@ -2,9 +2,11 @@ package definition
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/objects"
 )
 
 // personColumn is the subject column that one_row_per_person adds.
@@ -75,3 +77,31 @@ func (b *builder) sourceColumn(f field) SourceColumn {
 	}
 	return column
 }
+
+// setKind checks that a source is of one kind only, and reads its database or blobs if it has them.
+func (b *builder) setKind(source *Source, n *node) {
+	if n.invalid {
+		return
+	}
+	kinds := slices.DeleteFunc(
+		[]string{"file", "iceberg", "database", "blobs", "topic", "http"},
+		func(key string) bool { return n.get(key) == nil },
+	)
+	switch {
+	case len(kinds) > 1 && kinds[0] != "topic": // topic and http may be combined
+		b.add(source.At, "the source has both %s and %s; declare a source for each", kinds[0], kinds[1])
+	case n.get("name_pattern") != nil && n.get("blobs") == nil:
+		b.add(source.At, "only blobs have a name_pattern; remove it")
+	case n.get("format") != nil && cmp.Or(n.get("database"), n.get("blobs"), n.get("iceberg")) != nil:
+		b.add(source.At, "only files have a format; remove it")
+	case objects.Is(n.get("blobs").text()):
+		b.add(source.At, "blobs are read from local folders only; copy or mount them here")
+	case n.get("blobs") != nil:
+		b.setBlobs(source, n)
+	default:
+		source.Database = b.database(n.get("database"))
+	}
+}
+
+// RowPersonPrefix starts the kind of subject that one_row_per_person gives a source. The source's name follows.
+const RowPersonPrefix = "person in "

@@ -47,7 +47,7 @@ func (b *builder) steps(n *node, pipeline string) (steps []*Step) {
 		if step.Streamed && step.From != "" {
 			steps = append(steps, b.deadLetters(step))
 		}
-		if step.Hold > 0 {
+		if step.HoldFor > 0 {
 			steps = append(steps, b.held(step))
 		}
 	}
@@ -93,7 +93,7 @@ const quarantineSuffix = "_quarantine"
 // Main returns the step's table. For a step that writes a quarantine, dead letters or held rows, it returns the table
 // that those rows were meant for.
 func (s *Step) Main() string {
-	if s.Held {
+	if s.WritesHeldRows {
 		return strings.TrimSuffix(s.To, heldSuffix)
 	}
 	if s.DeadLetters {
@@ -115,8 +115,8 @@ func (b *builder) quarantine(of *Step) *Step {
 	q.Guarded = true
 	q.Anonymize = nil
 	q.Merge = Merge{}
-	q.Hold = 0
-	if of.Adds() {
+	q.HoldFor = 0
+	if of.IsAdditive() {
 		q.Mode = "append"
 		q.OfMerge = of.Mode == "merge"
 	}

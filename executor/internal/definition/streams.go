@@ -56,10 +56,10 @@ type Streaming struct {
 	Window   *Window
 	// DeadLetters is set for the step that stores the messages which a load cannot read.
 	DeadLetters bool
-	// Hold is how long a release's rows may wait for their group to reach k.
-	Hold time.Duration
-	// Held is set for the step that stores those rows while they wait.
-	Held bool
+	// HoldFor is how long a release's rows may wait for their group to reach k.
+	HoldFor time.Duration
+	// WritesHeldRows is set for the step that stores those rows while they wait.
+	WritesHeldRows bool
 }
 
 const (
@@ -151,9 +151,9 @@ func (b *builder) streaming(step *Step, setting func(string) *node) {
 		step.Anonymize.MaxSuppression = 1 // a quiet window must not stop the stream
 	}
 	releases := step.Anonymize != nil && step.Area == catalog.Open
-	step.Hold = b.interval(hold)
+	step.HoldFor = b.interval(hold)
 	if hold == nil && releases && w == nil {
-		step.Hold = defaultHold
+		step.HoldFor = defaultHold
 	}
 	switch {
 	case !messages && step.SQL == "":
@@ -165,7 +165,7 @@ func (b *builder) streaming(step *Step, setting func(string) *node) {
 		)
 	case messages && n != nil && !valueOr(n, false):
 		b.add(n.at, "a source of messages is always a stream; leave out `stream`")
-	case !step.Adds():
+	case !step.IsAdditive():
 		b.add(step.At, "a stream adds to its table; leave out `mode`, or use append or merge")
 	case t.Cron != nil || t.After != nil:
 		b.add(step.At, "a stream's trigger takes every and rows")
@@ -185,13 +185,13 @@ func (b *builder) streaming(step *Step, setting func(string) *node) {
 		)
 	case releases && w == nil && step.Anonymize.Aggregate != nil:
 		b.add(step.At, "a stream's aggregate is released window by window; give this step a `window`")
-	case step.Hold > 0 && (!releases || step.Anonymize.Aggregate != nil || step.Sink != nil):
+	case step.HoldFor > 0 && (!releases || step.Anonymize.Aggregate != nil || step.Sink != nil):
 		b.add(
 			step.At,
 			"rows are held on their way into an open table, with no aggregate; "+
 				"remove `hold`, or for a sink stream such a table",
 		)
-	case step.Hold > 0 && slices.ContainsFunc(step.Anonymize.Columns, func(t Technique) bool { return t.Auto }):
+	case step.HoldFor > 0 && slices.ContainsFunc(step.Anonymize.Columns, func(t Technique) bool { return t.Auto }):
 		b.add(step.At, "the first few rows of a stream would settle an `auto` level for good; name the level")
 	}
 }
@@ -246,8 +246,8 @@ func (b *builder) held(of *Step) *Step {
 	h.Name = of.Name + " (held)"
 	h.Area = catalog.Protected
 	h.Mode = "overwrite"
-	h.Held = true
-	h.Hold = 0
+	h.WritesHeldRows = true
+	h.HoldFor = 0
 	h.Anonymize, h.Expectations, h.Waivers, h.Window = nil, nil, nil, nil
 	if _, own := b.project.Tables[h.To]; !own {
 		b.project.Tables[h.To] = Table{Readers: b.project.Tables[of.To].Readers}

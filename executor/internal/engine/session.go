@@ -32,8 +32,8 @@ type Options struct {
 	Feed   *Feed
 }
 
-// Runner is the part of a session that both DuckDB and Spark provide. Statements are in DuckDB's dialect.
-type Runner interface {
+// Querier is the part of a session that both DuckDB and Spark provide. Statements are in DuckDB's dialect.
+type Querier interface {
 	Exec(ctx context.Context, statement string) error
 	Ints(ctx context.Context, query string) ([]int64, error)
 	Write(ctx context.Context, selectSQL string, draft *tables.Draft) ([]tables.DataFile, error)

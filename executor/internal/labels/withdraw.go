@@ -104,7 +104,7 @@ func (w withdrawal) declaredClasses(ctx context.Context, isRecorded bool) ([]cat
 		classes.Label(columns, source, first.Columns, classes.IsProtected(l.Definition, source))
 		return columns[0].Classes, nil
 	}
-	isIngested := strings.HasPrefix(w.table, lake.SourceID("file:"))
+	isIngested := strings.HasPrefix(w.table, lake.SourceID(lake.IngestPrefix))
 	if !isIngested && !isRecorded {
 		return slices.Clone(w.classes), nil // the definition no longer has the source, which may have declared any
 	}

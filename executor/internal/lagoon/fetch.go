@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
+	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/internal/client"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
@@ -45,11 +46,16 @@ func (e *exchange) fetch(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if result.Truncated {
-		return fault.New(fault.Limit,
-			"the lake's %s has more rows than one of its queries returns; fetch a smaller table", remoteName)
+	selectSQL := selectFromJSON(table.Columns, result.Rows)
+	if result.Truncated || len(selectSQL) > query.MaxSQLBytes {
+		return fault.New(
+			fault.Limit,
+			"the lake's %s has more rows than one of its queries returns, or than %d MiB as JSON; fetch a smaller table",
+			remoteName,
+			query.MaxSQLBytes>>20,
+		)
 	}
-	if err := e.writeFetched(ctx, name, selectFromJSON(table.Columns, result.Rows)); err != nil {
+	if err := e.writeFetched(ctx, name, selectSQL); err != nil {
 		return err
 	}
 	e.state.Fetched[name] = digest
@@ -58,12 +64,12 @@ func (e *exchange) fetch(ctx context.Context, name string) error {
 
 // writeFetched writes the rows with a step, so that they pass the lagoon's own gate.
 func (e *exchange) writeFetched(ctx context.Context, name, sql string) error {
-	steps := e.lagoon.Runner
-	if _, err := steps.UnownedTable(ctx, name); err != nil {
+	stepRunner := e.lagoon.Runner
+	if _, err := stepRunner.UnownedTable(ctx, name); err != nil {
 		return err
 	}
 	fetch := &definition.Step{Name: "fetch", SQL: sql, To: name, Area: catalog.Open, Mode: "overwrite"}
-	report, err := steps.RunStep(ctx, e.who, fetch)
+	report, err := stepRunner.RunStep(ctx, e.who, fetch)
 	if err == nil {
 		err = report.Failure()
 	}

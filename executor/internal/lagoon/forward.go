@@ -97,6 +97,7 @@ func (e *exchange) forward(ctx context.Context, name string) (err error) {
 			return err
 		}
 	}
+	// The limit is halved for a shipment that turns out too large, which is then tried again.
 	rowLimit := int64(shipmentRowLimit)
 	for {
 		version, err := e.versionToForward(ctx, name)
@@ -144,7 +145,7 @@ func (e *exchange) versionToForward(ctx context.Context, name string) (int64, er
 
 // registrationOf returns the registration that has the lagoon forward a table, or nil.
 func (e *exchange) registrationOf(ctx context.Context, table string) (*contract.Registration, error) {
-	registered, err := e.lagoon.Registry.Registered(ctx)
+	registered, err := e.lagoon.Registry.ListUnchecked(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func (c *Centre) offerTopic(ctx context.Context) (*contract.LagoonTopic, error) 
 func (c *Centre) TakeShipments(ctx context.Context) (notes []string) {
 	var inbox Inbox
 	defer inbox.Close()
-	_, drainErr := inbox.Drain(ctx, c)
+	_, receiveErr := inbox.Receive(ctx, c)
 	_, saveErr := lake.UpdateNode(ctx, c.Lake.Catalog, c.inboxKey(), func(s *inboxState) {
 		notes = s.Skipped
 		if s.More > 0 {
@@ -87,7 +87,7 @@ func (c *Centre) TakeShipments(ctx context.Context) (notes []string) {
 		s.Skipped = nil
 		s.More = 0
 	})
-	if err := errors.Join(drainErr, saveErr); err != nil {
+	if err := errors.Join(receiveErr, saveErr); err != nil {
 		notes = append(notes, err.Error())
 	}
 	return notes
@@ -112,8 +112,8 @@ func (in *Inbox) Close() {
 	*in = Inbox{}
 }
 
-// Drain takes the shipments that are in the topic now, if the lake has one, and says which messages it has skipped.
-func (in *Inbox) Drain(ctx context.Context, c *Centre) (skipped []string, err error) {
+// Receive takes the shipments that are in the topic now, if the lake has one, and says which messages it has skipped.
+func (in *Inbox) Receive(ctx context.Context, c *Centre) (skipped []string, err error) {
 	if c.Definition.LagoonsTopic == "" {
 		return nil, nil
 	}
@@ -152,8 +152,11 @@ func (in *Inbox) drain(ctx context.Context, c *Centre) (skipped []string, err er
 			in.assembly.Abandon()
 		}
 		skipped = append(skipped, notes[:min(len(notes), maxSkipped-len(skipped))]...)
-		if err := in.saveState(ctx, c, notes); err != nil || !batch.Full() {
+		if err := in.saveState(ctx, c, notes); err != nil {
 			return skipped, err
+		}
+		if !batch.Full() {
+			return skipped, nil
 		}
 	}
 }

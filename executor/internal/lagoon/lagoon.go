@@ -28,7 +28,7 @@ const exchangeTimeout = 10 * time.Minute
 
 // Registry is the project's registered sources.
 type Registry interface {
-	Registered(ctx context.Context) ([]contract.Registered, error)
+	ListUnchecked(ctx context.Context) ([]contract.Registered, error)
 	// TablesOf returns the tables that a registration asks for.
 	TablesOf(g contract.Registration) []string
 	Register(ctx context.Context, who policy.Principal, g contract.Registration) (contract.Registered, error)
@@ -75,7 +75,7 @@ func (l *Lagoon) forwardedTables(ctx context.Context) ([]string, error) {
 	if l.Definition.Lagoon == nil {
 		return nil, nil
 	}
-	registered, err := l.Registry.Registered(ctx)
+	registered, err := l.Registry.ListUnchecked(ctx)
 	if err != nil {
 		return nil, err
 	}

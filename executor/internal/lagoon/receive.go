@@ -129,7 +129,7 @@ type destination struct {
 // destinationOf returns the source that has the table's name, or else the one that is registered for such a table.
 func (c *Centre) destinationOf(ctx context.Context, table string) (destination, error) {
 	name := definition.ForwardedAs(table)
-	registered, err := c.Registry.Registered(ctx)
+	registered, err := c.Registry.ListUnchecked(ctx)
 	if err != nil {
 		return destination{}, err
 	}

@@ -134,12 +134,14 @@ func TestACommitNeedsAnApprovalOfThatVeryChange(t *testing.T) {
 	opened.Next.Area = catalog.Open
 
 	refused := map[string]lake.Mutation{
-		"no approval":                    l.nextVersion(lake.Approval{}),
-		"a denial":                       l.nextVersion(denied),
-		"the decision before measuring":  l.nextVersion(l.approveWrite(l.gate, peopleTable, "before")),
-		"another table's approval":       l.nextVersion(l.approveWrite(l.gate, "raw.other", "after")),
-		"another gate's approval":        l.nextVersion(l.approveWrite(l.newGate(nil), peopleTable, "after")),
-		"the approval of a query":        l.nextVersion(l.approve(l.gate, policy.Input{Action: "query", Object: peopleTable})),
+		"no approval":                   l.nextVersion(lake.Approval{}),
+		"a denial":                      l.nextVersion(denied),
+		"the decision before measuring": l.nextVersion(l.approveWrite(l.gate, peopleTable, "before")),
+		"another table's approval":      l.nextVersion(l.approveWrite(l.gate, "raw.other", "after")),
+		"another gate's approval":       l.nextVersion(l.approveWrite(l.newGate(nil), peopleTable, "after")),
+		"the approval of a query": l.nextVersion(
+			l.approve(l.gate, policy.Input{Action: "query", Object: peopleTable}),
+		),
 		"rows, as a reclassification":    l.nextVersion(reclassify),
 		"rows, as stricter labels":       l.nextVersion(stricter),
 		"a lifted class, as stricter":    l.relabelling(stricter, catalog.Public),
@@ -197,7 +199,7 @@ func TestNoKindOfChangeCommitsUnderRulesThatWereReplaced(t *testing.T) {
 		"relabelling": l.relabelling(l.gate.ApproveStricterLabels(), catalog.Identifier, catalog.Sensitive),
 	}
 	delivery := mutations["a step"]
-	delivery.Kind = lake.Announce
+	delivery.Kind = lake.Prepare
 	mutations["a delivery"] = delivery
 
 	l.must(l.newGate(map[string]any{"min_k": 7}).Adopt(t.Context(), true, nil))

@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,8 +47,8 @@ const (
 	Extend
 	// Relabel changes only labels. Many tables share one approval, so its entry belongs in Transaction.Entries.
 	Relabel
-	// Announce checks the conditions of a later commit, and records its approval. A sink does so before rows leave.
-	Announce
+	// Prepare checks the conditions of a later commit, and records its approval. A sink does so before rows leave.
+	Prepare
 )
 
 // UncertainError is a failure of the catalog, after which it is not known whether a commit took place.
@@ -105,26 +106,26 @@ func (l *Lake) apply(ctx context.Context, gate *Gate, tx Transaction) error {
 	return l.commitUnderRules(context.WithoutCancel(ctx), gate, change, entries)
 }
 
+// commitUnderRules commits a change on the further condition that the gate's rules are still in force.
 func (l *Lake) commitUnderRules(
 	ctx context.Context, gate *Gate, change catalog.Change, entries []catalog.AuditEntry,
 ) error {
-	pinned := gate.revision.Load()
-	change.Expect(rulesKey, pinned)
-	err := l.Trail.Commit(ctx, change, entries...)
-	if err == nil {
-		return nil
-	}
-	if !errors.Is(err, catalog.ErrConflict) {
-		return &UncertainError{cause: err}
-	}
-	if err := gate.CheckRules(ctx); err != nil {
-		return err
-	}
-	if gate.revision.Load() != pinned {
-		// A run has put the gate's own rules in force, so the approvals still hold.
-		return l.commitUnderRules(ctx, gate, change, entries)
-	}
-	return err
+	var pinned int64
+	// If a run has meanwhile put the gate's own rules in force, the approvals still hold.
+	wasRepinned := func(err error) bool { return isConflict(err) && gate.revision.Load() != pinned }
+	return RetryIf(MaxAttempts, wasRepinned, func() error {
+		pinned = gate.revision.Load()
+		change.Expect(rulesKey, pinned)
+		err := l.Trail.Commit(ctx, change, entries...)
+		switch {
+		case err == nil:
+			return nil
+		case isConflict(err):
+			return cmp.Or(gate.RepinOrFail(ctx), err)
+		default:
+			return &UncertainError{cause: err}
+		}
+	})
 }
 
 // addTo adds the mutation's conditions and writes to a change.
@@ -138,7 +139,7 @@ func (m Mutation) addTo(change *catalog.Change) {
 		change.Expect(fenceKey(name), m.Previous.Revisions.Fence)
 	}
 
-	if m.Kind == Announce {
+	if m.Kind == Prepare {
 		// A new sink needs a node for its lineage to end in. It has no version until its rows have been delivered.
 		if m.Previous.Revisions.Dataset == 0 {
 			next := m.Next
@@ -163,7 +164,7 @@ func (m Mutation) addTo(change *catalog.Change) {
 func (l *Lake) cleanUpAfter(ctx context.Context, gate *Gate, m Mutation) {
 	switch m.Kind {
 	case Replace, Extend:
-		l.RemoveObsolete(ctx, gate.definition, m.Next)
+		l.CleanUp(ctx, gate.definition, m.Next)
 	case Relabel:
 		_ = l.DeltaLogs(gate.definition).Sync(ctx, m.Next.Name) // a closed table's log is withdrawn
 	}

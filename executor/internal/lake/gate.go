@@ -61,7 +61,7 @@ func (l *Lake) NewGate(declared *definition.Project, guard *access.Guard, activi
 
 func (g *Gate) rules() storedRules {
 	d := g.definition
-	return storedRules{Digest: Digest(g.guard.Gate.Digest(), d.Zones, d.Users, d.Tables)}
+	return storedRules{Digest: Digest(g.guard.Policy.Digest(), d.Zones, d.Users, d.Tables)}
 }
 
 // Pin makes the gate's commits fail if, from now on, a run starts under other rules than the gate's.
@@ -107,9 +107,9 @@ func (g *Gate) Adopt(ctx context.Context, replace bool, nodes []catalog.Node) er
 	})
 }
 
-// CheckRules returns a *RulesChangedError if other rules have been put in force since the gate was pinned.
+// RepinOrFail returns a *RulesChangedError if other rules have been put in force since the gate was pinned.
 // If the rules that were put in force are the gate's own, it pins the gate anew.
-func (g *Gate) CheckRules(ctx context.Context) error {
+func (g *Gate) RepinOrFail(ctx context.Context) error {
 	current, revision, err := catalog.Read[storedRules](ctx, g.lake.Catalog, rulesKey)
 	if err != nil || revision == g.revision.Load() {
 		return err

@@ -46,6 +46,7 @@ type WriterMemory struct {
 	// Files are the source files whose rows are in the table.
 	Files []LoadedFile `json:"files,omitempty"`
 	// Reading is a digest of the options with which the source was read, and SourceColumns are the columns that it had.
+	// For a stream's table of held rows, Reading is a digest of the labels under which they were withheld.
 	Reading       string           `json:"reading,omitempty"`
 	SourceColumns []catalog.Column `json:"source_columns,omitempty"`
 	// Dialect is what the files so far have shown of how they are written.
@@ -103,7 +104,7 @@ type View struct {
 	Shape string `json:"shape"`
 }
 
-// AsWriter returns the table with one step's own WriterMemory in front, and the memories of its other steps.
+// AsWriter returns the table as one of its steps sees it, with that step's WriterMemory, and the other steps' memories.
 // If the table has only ever had one step, that gets the whole memory, whatever it was called before.
 func (t *Table) AsWriter(writer string, shared bool) (*Table, map[string]WriterMemory) {
 	onlyWriter := !shared && len(t.Memory.Others) == 0

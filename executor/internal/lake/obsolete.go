@@ -3,7 +3,6 @@ package lake
 import (
 	"context"
 	"crypto/rand"
-	"time"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
@@ -18,32 +17,13 @@ const (
 	KindSparedFiles = "spared_files"
 )
 
-// HeartbeatInterval is how often a long run or a backup shows that its process is alive.
-const HeartbeatInterval = 30 * time.Second
-
-// Heartbeat is the body of a catalog node that a process keeps writing for as long as it is alive.
-type Heartbeat struct {
-	Time time.Time `json:"time"`
-}
-
-// Missed reports whether the process has been silent for so long that it counts as dead.
-func (h Heartbeat) Missed() bool {
-	return time.Since(h.Time) > 4*HeartbeatInterval
-}
-
-// Beat writes a heartbeat to a node.
-func (l *Lake) Beat(ctx context.Context, key catalog.Key) error {
-	var change catalog.Change
-	change.PutJSON(key, Heartbeat{Time: time.Now()})
-	return l.Catalog.Commit(ctx, change)
-}
-
 type sparedFiles struct {
 	Files []string `json:"files"`
 }
 
-// RemoveObsolete deletes the files that a committed version has left behind. What it cannot delete, the next run does.
-func (l *Lake) RemoveObsolete(ctx context.Context, declared *definition.Project, t *Table) {
+// CleanUp follows the commit of a version. It brings the table's Delta log up to date, and then deletes the files that
+// the version has made obsolete. What it cannot do, the next run does.
+func (l *Lake) CleanUp(ctx context.Context, declared *definition.Project, t *Table) {
 	ctx = context.WithoutCancel(ctx)
 	// The Delta log goes first, so that it names no file that is gone. A run tries again at its end, and reports.
 	_ = l.DeltaLogs(declared).Sync(ctx, t.Name)

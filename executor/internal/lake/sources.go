@@ -11,6 +11,9 @@ import (
 // sourcePrefix cannot clash with a table's name, since no zone may be called "source".
 const sourcePrefix = "source."
 
+// IngestPrefix starts the name of the source that stands for files which were ingested by hand.
+const IngestPrefix = "file:"
+
 // SourceID returns the name that a source has in the catalog.
 func SourceID(name string) string {
 	return sourcePrefix + strings.ToLower(name)

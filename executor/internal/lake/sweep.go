@@ -83,7 +83,7 @@ func (l *Lake) findOrphans(
 	logs := l.DeltaLogs(declared)
 	var orphans []string
 	err := l.Retry(ctx, func() ([]*Table, error) {
-		r, err := l.NewRevision(ctx, name)
+		r, err := l.NewRewrite(ctx, name)
 		if err != nil {
 			return nil, err
 		}

@@ -33,7 +33,7 @@ func (blobReader) read(ctx context.Context, p *step.Plan) (*batch, error) {
 	if err := readLastPosition(ctx, p, &last); err != nil {
 		return nil, err
 	}
-	chosen, err := blobSource(p).Choose(ctx, last.Files, p.Appends())
+	chosen, err := blobSource(p).Choose(ctx, last.Files, p.KeepsExistingRows())
 	if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,7 @@ func describeFiles(
 	storedName := func(name string) string { return name }
 	digest := func(text string) string { return lake.Digest(text) }
 	hasAliases := slices.ContainsFunc(earlier, func(f lake.LoadedFile) bool { return alias.Is(f.Name) })
-	if p.Load.Protected || p.Appends() && hasAliases {
+	if p.Load.Protected || p.KeepsExistingRows() && hasAliases {
 		aliases, err := p.Run.OpenAliases(ctx)
 		if err != nil {
 			return nil, nil, err
@@ -128,7 +128,7 @@ func newFileChooser(p *step.Plan, earlier []lake.LoadedFile) *fileChooser {
 	for _, f := range earlier {
 		c.byName[f.Name] = f
 	}
-	if !p.Appends() {
+	if !p.KeepsExistingRows() {
 		return c
 	}
 	for _, f := range earlier {
@@ -145,9 +145,9 @@ func (c *fileChooser) consider(ctx context.Context, file source.File, described 
 	p := c.plan
 	content := described.Content()
 	twin, hasTwin := c.byContent[content]
-	isUnchanged := p.Appends() && c.byName[described.Name].Content() == content
+	isUnchanged := p.KeepsExistingRows() && c.byName[described.Name].Content() == content
 	switch {
-	case !p.Adds():
+	case !p.IsAdditive():
 		// An overwrite reads every file.
 	case isUnchanged, hasTwin && twin.Name == described.Name:
 		return nil
@@ -157,7 +157,7 @@ func (c *fileChooser) consider(ctx context.Context, file source.File, described 
 	case c.chosenByContent[content] != "":
 		c.leaveOut(file, described, c.chosenByContent[content])
 		return nil
-	case p.Appends() && c.takesOnce:
+	case p.KeepsExistingRows() && c.takesOnce:
 		if err := checkNotGrown(ctx, file, c.byName[described.Name]); err != nil {
 			return err
 		}

@@ -40,16 +40,18 @@ func Classify(ctx context.Context, dir, pattern string, o FileOptions) (Classifi
 	if err != nil {
 		return Classification{}, err
 	}
-	var proposed Classification
-	// As in a load, a failure after looking at a sample may come from a wrong guess at a type.
-	for _, options.Thorough = range []bool{false, true} {
-		var reading source.Reading
+	reading, err := sources.inspect(ctx, files, options)
+	if err != nil {
+		return Classification{}, err
+	}
+	proposed, err := classifyRows(ctx, files, reading)
+	if err != nil {
+		// As in a load, the failure may come from a type that a sample got wrong.
+		options.Thorough = true
 		if reading, err = sources.inspect(ctx, files, options); err != nil {
-			break
+			return Classification{}, err
 		}
-		if proposed, err = classifyRows(ctx, files, reading); err == nil {
-			break
-		}
+		proposed, err = classifyRows(ctx, files, reading)
 	}
 	proposed.Notes = append(leftOut, proposed.Notes...)
 	return proposed, err

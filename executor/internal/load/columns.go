@@ -24,7 +24,7 @@ func (f *fileSource) inferColumns(ctx context.Context, p *step.Plan) error {
 	p.Memory.SourceColumns = last.SourceColumns
 	p.Memory.Dialect = last.Dialect
 	p.Memory.Traits = last.Traits
-	if p.Appends() {
+	if p.KeepsExistingRows() {
 		p.Memory.RowsRead = last.RowsRead
 	}
 	sameFiles := slices.EqualFunc(p.Load.Contents, last.Files, func(content string, loaded lake.LoadedFile) bool {
@@ -91,7 +91,7 @@ func addEarlierLoads(ctx context.Context, p *step.Plan, o *source.Options) error
 	last := p.Previous.Memory
 	o.Earlier = last.Dialect
 	o.Before = slices.Concat(last.SourceColumns, storedSource.Columns, p.Previous.Columns)
-	if !p.Appends() {
+	if !p.KeepsExistingRows() {
 		return nil
 	}
 	o.Traits = maps.Clone(last.Traits)

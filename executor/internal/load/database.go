@@ -65,7 +65,7 @@ func (databaseReader) read(ctx context.Context, p *step.Plan) (*batch, error) {
 // lastCursor returns the position after which to read, or nil to read every row.
 func lastCursor(ctx context.Context, p *step.Plan) (*database.Position, error) {
 	isMerge := p.Mode == "merge"
-	if !p.Appends() || p.Source.Database.Cursor == "" || isMerge && p.Run.Full {
+	if !p.KeepsExistingRows() || p.Source.Database.Cursor == "" || isMerge && p.Run.Full {
 		return nil, nil
 	}
 	var after *database.Position
@@ -90,7 +90,7 @@ func withDatabase(ctx context.Context, p *step.Plan, do func(*database.Conn, *da
 		Lag:         declared.CursorLag,
 		PrimaryKey:  declared.PrimaryKey,
 		Types:       declaredTypes(p),
-		Incremental: p.Adds(),
+		Incremental: p.IsAdditive(),
 		Admits:      func(column string) bool { return admitsColumn(p, column) },
 	}
 	if declared.CursorZone != "" {
@@ -126,5 +126,5 @@ func admitsColumn(p *step.Plan, name string) bool {
 	if schema.Policy == definition.Enforce {
 		return len(schema.Columns) == 0 && !p.Previous.Exists()
 	}
-	return schema.Policy == definition.Evolve || !p.Appends()
+	return schema.Policy == definition.Evolve || !p.KeepsExistingRows()
 }

@@ -73,7 +73,7 @@ func (f *fetchedSource) Plan(ctx context.Context, p *step.Plan) error {
 			return p.LocateInSource(err)
 		}
 	}
-	if p.Appends() {
+	if p.KeepsExistingRows() {
 		p.Memory.RowsRead = p.Previous.Memory.RowsRead
 	}
 	p.Memory.Reading = lake.Digest(p.Source.Database, columns)
@@ -108,7 +108,7 @@ func (f *fetchedSource) describeBatch(p *step.Plan) {
 	// Without a position each batch has all rows, so one with the same content as the last adds nothing.
 	mergesAgain := p.Run.Full && p.Mode == "merge"
 	isRepeated := f.position == nil && f.batch.content == last.Content && !mergesAgain
-	if !p.Appends() || f.batch.rows > 0 && !isRepeated {
+	if !p.KeepsExistingRows() || f.batch.rows > 0 && !isRepeated {
 		p.Load.Contents = []string{f.batch.content}
 	}
 }

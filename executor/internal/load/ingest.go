@@ -37,7 +37,7 @@ func IngestSource(
 	if err != nil {
 		return nil, err
 	}
-	from := definition.Source{Name: "file:" + strings.Replace(table, ".", ":", 1)}
+	from := definition.Source{Name: lake.IngestPrefix + strings.Replace(table, ".", ":", 1)}
 	if declared != nil {
 		from = *declared
 	}

@@ -37,7 +37,7 @@ const (
 // compact merges small files into a new version with the same rows, and returns how many files it has merged.
 // If a writer gets in first, it gives way.
 func (j *job) compact(ctx context.Context, name string, rule ageRule) (int, error) {
-	r, err := j.lake.NewRevision(ctx, name)
+	r, err := j.lake.NewRewrite(ctx, name)
 	if err != nil {
 		return 0, err
 	}
@@ -65,7 +65,7 @@ func (j *job) compact(ctx context.Context, name string, rule ageRule) (int, erro
 
 func (j *job) mergeBatches(
 	ctx context.Context,
-	r *lake.Revision,
+	r *lake.Rewrite,
 	batches [][]tables.DataFile,
 	all []tables.DataFile,
 ) error {

@@ -85,8 +85,8 @@ func (m *Maintainer) maintain(ctx context.Context, who policy.Principal, done *c
 	return err
 }
 
-// Drain empties tables that are kept only until they are loaded, and returns the failures by table.
-func (m *Maintainer) Drain(
+// EmptyLoaded empties tables that are kept only until they are loaded, and returns the failures by table.
+func (m *Maintainer) EmptyLoaded(
 	ctx context.Context,
 	gate *lake.Gate,
 	planner *engine.Planner,
@@ -96,7 +96,7 @@ func (m *Maintainer) Drain(
 	steps := m.parseSteps(ctx, planner)
 	failures := map[string]error{}
 	for _, name := range tables {
-		if _, err := job.drain(ctx, name, steps); err != nil {
+		if _, err := job.emptyIfLoaded(ctx, name, steps); err != nil {
 			failures[name] = err
 		}
 	}
@@ -115,7 +115,7 @@ func (m *Maintainer) AfterMicroBatch(
 	}
 	job := m.newJob(gate, authz.System(m.Definition, "stream"))
 	if m.Definition.Retention(table).Loaded {
-		_, err = job.drain(ctx, table, m.parseSteps(ctx, planner))
+		_, err = job.emptyIfLoaded(ctx, table, m.parseSteps(ctx, planner))
 	} else if version%(upkeepInterval*upkeepInterval) == 0 {
 		_, err = job.expire(ctx, table)
 	}
@@ -150,7 +150,7 @@ func (j *job) maintainTable(ctx context.Context, name string, steps []parsedStep
 		return done, err
 	}
 	if j.definition.Retention(name).Loaded {
-		if done.RowsExpired, err = j.drain(ctx, name, steps); err != nil {
+		if done.RowsExpired, err = j.emptyIfLoaded(ctx, name, steps); err != nil {
 			return done, err
 		}
 	}
@@ -162,8 +162,9 @@ func (j *job) maintainTable(ctx context.Context, name string, steps []parsedStep
 
 // sweep removes the files that nothing needs, and returns how many of them no catalog entry had listed.
 func (j *job) sweep(ctx context.Context) (int, error) {
-	// A backup that is running may need what looks like an orphan.
-	if held, err := j.lake.RemoveSpared(ctx); err != nil || held {
+	backupIsRunning, err := j.lake.RemoveSpared(ctx)
+	// A backup may need what looks like an orphan.
+	if err != nil || backupIsRunning {
 		return 0, err
 	}
 	since, err := j.maintainer.WritingSince(ctx)

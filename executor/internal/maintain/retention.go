@@ -26,7 +26,7 @@ func (j *job) expire(ctx context.Context, name string) (contract.MaintainedTable
 	if history == 0 {
 		return done, nil
 	}
-	err := j.lake.Revise(ctx, j.gate, name, func(r *lake.Revision) (_ *policy.Input, err error) {
+	err := j.lake.Rewrite(ctx, j.gate, name, func(r *lake.Rewrite) (_ *policy.Input, err error) {
 		// The last version that is older than the history stays, since it was still current at that time.
 		var oldestKept int64
 		for _, v := range r.Versions {
@@ -51,7 +51,7 @@ func (j *job) expire(ctx context.Context, name string) (contract.MaintainedTable
 
 // noteLostRows decides what a table's readers make of its expired rows. They run again if it has lost some of them.
 // But an overwritten table expires as a whole, and that must not empty what was made from it.
-func noteLostRows(r *lake.Revision, retention definition.Retention) {
+func noteLostRows(r *lake.Rewrite, retention definition.Retention) {
 	isOverwritten := r.Previous.Memory.Basis != ""
 	if isOverwritten && retention.Column == "" {
 		r.Next.Emptied = lake.EmptiedExpired
@@ -61,7 +61,7 @@ func noteLostRows(r *lake.Revision, retention definition.Retention) {
 }
 
 // expireRows takes the expired rows out of the versions that stay, and returns how many the current one loses.
-func (j *job) expireRows(ctx context.Context, r *lake.Revision, retention definition.Retention) (int64, error) {
+func (j *job) expireRows(ctx context.Context, r *lake.Rewrite, retention definition.Retention) (int64, error) {
 	if retention.Keep == 0 {
 		return 0, nil
 	}
@@ -85,7 +85,7 @@ func (j *job) expireRows(ctx context.Context, r *lake.Revision, retention defini
 }
 
 // expireByFile goes by when each file was written.
-func expireByFile(r *lake.Revision, part lake.Part, retention definition.Retention) (rows int64) {
+func expireByFile(r *lake.Rewrite, part lake.Part, retention definition.Retention) (rows int64) {
 	for _, f := range part.Files {
 		if time.Since(f.Written()) > retention.Keep {
 			r.DropFile(f)
@@ -97,7 +97,7 @@ func expireByFile(r *lake.Revision, part lake.Part, retention definition.Retenti
 
 // expireByColumn goes by a date in each row, and writes the files that have expired rows again.
 func (j *job) expireByColumn(
-	ctx context.Context, r *lake.Revision, part lake.Part, retention definition.Retention,
+	ctx context.Context, r *lake.Rewrite, part lake.Part, retention definition.Retention,
 ) (rows int64, err error) {
 	isExpired, err := query.IsExpired(part.Relation, retention)
 	switch {

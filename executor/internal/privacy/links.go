@@ -24,8 +24,11 @@ type link struct {
 	isTheirs, isOthers string
 }
 
+// noRow is the condition for a table in which nothing points to the person.
+const noRow = "false"
+
 func (r *resolver) newLink(part lake.Part, c catalog.Column) link {
-	isTheirs := "false"
+	isTheirs := noRow
 	if match := r.found.Matches(part.Relation)[c.Person]; match != "" {
 		isTheirs = "(" + match + ")"
 	}
@@ -45,7 +48,7 @@ func (r *resolver) valuesIn(ctx context.Context, links []link) (own, others map[
 	own = map[string]recency{}
 	others = map[string]recency{}
 	for _, l := range links {
-		if l.isTheirs == "false" {
+		if l.isTheirs == noRow {
 			continue
 		}
 		if err := r.collectValues(ctx, own, l, l.isTheirs); err != nil {

@@ -57,7 +57,7 @@ func (p *Privacy) EraseUnattended(
 ) (contract.Certificate, error) {
 	input := policy.Input{Action: "erase", Principal: who, Object: r.Kind}
 	if r.DryRun {
-		if err := p.Guard.Rehearse(ctx, input); err != nil {
+		if err := p.Guard.RecordDryRun(ctx, input); err != nil {
 			return contract.Certificate{}, err
 		}
 		return p.erase(ctx, who, r)

@@ -20,10 +20,10 @@ import (
 
 // tablePurge is one attempt at taking the person out of every version of a table.
 type tablePurge struct {
-	person   *resolver
-	revision *lake.Revision
-	onErase  definition.OnErase
-	dryRun   bool
+	person  *resolver
+	rewrite *lake.Rewrite
+	onErase definition.OnErase
+	dryRun  bool
 	// input is what the gate is to judge. For a release, it gets the measurement of what is left.
 	input  *policy.Input
 	result contract.ErasedTable
@@ -32,14 +32,14 @@ type tablePurge struct {
 // purgeTable takes the person out of every version of a table, as far as they can be found in it.
 func (e *eraser) purgeTable(ctx context.Context, name string) error {
 	var purge *tablePurge
-	err := e.lake.Revise(ctx, e.gate, name, func(r *lake.Revision) (*policy.Input, error) {
+	err := e.lake.Rewrite(ctx, e.gate, name, func(r *lake.Rewrite) (*policy.Input, error) {
 		purge = &tablePurge{
-			person:   e.person,
-			revision: r,
-			onErase:  e.privacy.onErase(r.Previous),
-			dryRun:   e.dryRun,
-			input:    e.tableInput(),
-			result:   *e.resultFor(name),
+			person:  e.person,
+			rewrite: r,
+			onErase: e.privacy.onErase(r.Previous),
+			dryRun:  e.dryRun,
+			input:   e.tableInput(),
+			result:  *e.resultFor(name),
 		}
 		// Retained rows are still there, so a resumed erasure counts them again.
 		purge.result.Retained = 0
@@ -125,17 +125,17 @@ func (p *tablePurge) purgeFile(
 	if p.dryRun {
 		return nil
 	}
-	return p.revision.ReplaceFiles(ctx, session, file, remaining)
+	return p.rewrite.ReplaceFiles(ctx, session, file, remaining)
 }
 
 // releaseAgain withholds the groups that have become too small, measures the rest for the gate, and returns its SELECT.
 func (p *tablePurge) releaseAgain(ctx context.Context, session *engine.Session, selectSQL string) (string, error) {
-	table := p.revision.Next
+	table := p.rewrite.Next
 	again := anonymize.Again(table.Relation, *table.Release)
 	if _, err := again.Stage(ctx, session, selectSQL); err != nil {
 		return "", err
 	}
-	measured, err := measure.Of(ctx, session, again.Release())
+	measured, err := measure.Of(ctx, session, again.ToMeasure())
 	if err != nil {
 		return "", err
 	}

@@ -24,11 +24,11 @@ func (e *eraser) rebuild(ctx context.Context, reached *reach) error {
 	for _, name := range reached.tableNames() {
 		pipelines = append(pipelines, reached.tables[name].Pipeline)
 	}
-	steps, err := e.privacy.Runners.WithStored(ctx, pipelines...)
+	stepRunner, err := e.privacy.Runners.WithStored(ctx, pipelines...)
 	if err != nil {
 		return err
 	}
-	if err := e.runAgain(ctx, steps, reached); err != nil {
+	if err := e.runAgain(ctx, stepRunner, reached); err != nil {
 		return err
 	}
 	// That run may have put the rules of stored pipelines in force, which is no reason to stop the erasure.
@@ -43,7 +43,7 @@ func (e *eraser) rebuild(ctx context.Context, reached *reach) error {
 		if columns := e.person.unsearchableColumns(t.Relation); len(columns) > 0 && !result.Rebuilt && t.Rows > 0 {
 			reached.addUnreached("table", name, "its columns "+strings.Join(columns, ", ")+
 				" have no key beside them, nor an identifier that is this person's alone, "+
-				"and it could not be rebuilt; "+howToRewrite(steps.Definition, t)+", then erase again")
+				"and it could not be rebuilt; "+howToRewrite(stepRunner.Definition, t)+", then erase again")
 		}
 		if err := e.dropUnsearchableVersions(ctx, result); err != nil {
 			return err
@@ -53,9 +53,9 @@ func (e *eraser) rebuild(ctx context.Context, reached *reach) error {
 }
 
 // runAgain runs the steps that can make their tables anew, now without the person.
-func (e *eraser) runAgain(ctx context.Context, steps *runner.Runner, reached *reach) error {
+func (e *eraser) runAgain(ctx context.Context, stepRunner *runner.Runner, reached *reach) error {
 	chosen := map[string]bool{}
-	for _, s := range steps.Definition.Steps() {
+	for _, s := range stepRunner.Definition.Steps() {
 		if t := reached.tables[s.To]; t != nil && e.isRebuilt(s, t) {
 			chosen[s.To] = true
 			e.resultFor(s.To).Rebuilt = e.dryRun // a dry run assumes that the step would pass
@@ -66,7 +66,7 @@ func (e *eraser) runAgain(ctx context.Context, steps *runner.Runner, reached *re
 	}
 	system := authz.System(e.privacy.Definition, "erasure")
 	isChosen := func(s *definition.Step) bool { return chosen[s.To] }
-	report, err := steps.RunUnattended(ctx, system, runner.Options{Full: true}, isChosen)
+	report, err := stepRunner.RunUnattended(ctx, system, runner.Options{Full: true}, isChosen)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,8 @@ func (e *eraser) runAgain(ctx context.Context, steps *runner.Runner, reached *re
 
 // isRebuilt reports whether a step is run again for an erasure that has reached its table.
 func (e *eraser) isRebuilt(s *definition.Step, t *lake.Table) bool {
-	if s.Mode != "overwrite" || s.Held || t.Emptied != "" || e.privacy.onErase(t).Action == definition.Retain {
+	if s.Mode != "overwrite" || s.WritesHeldRows || t.Emptied != "" ||
+		e.privacy.onErase(t).Action == definition.Retain {
 		return false
 	}
 	// A load is purged in place, unless it has anonymized its rows and lost their keys.
@@ -92,7 +93,10 @@ func (e *eraser) isRebuilt(s *definition.Step, t *lake.Table) bool {
 
 // howToRewrite tells the user how to get the person out of a table that could not be rebuilt.
 func howToRewrite(project *definition.Project, t *lake.Table) string {
-	holdsRows := slices.ContainsFunc(project.Steps(), func(s *definition.Step) bool { return s.Held && s.To == t.Name })
+	holdsRows := slices.ContainsFunc(
+		project.Steps(),
+		func(s *definition.Step) bool { return s.WritesHeldRows && s.To == t.Name },
+	)
 	switch {
 	case holdsRows:
 		return "run its stream once the step's `hold` has passed"
@@ -105,7 +109,7 @@ func howToRewrite(project *definition.Project, t *lake.Table) string {
 
 // dropUnsearchableVersions drops a table's history up to the last old version that has values with no key beside them.
 func (e *eraser) dropUnsearchableVersions(ctx context.Context, result *contract.ErasedTable) error {
-	return e.lake.Revise(ctx, e.gate, result.Table, func(r *lake.Revision) (*policy.Input, error) {
+	return e.lake.Rewrite(ctx, e.gate, result.Table, func(r *lake.Rewrite) (*policy.Input, error) {
 		versions := e.person.withTodaysKeys(r.Versions)
 		var oldestKept int64
 		for _, v := range versions {

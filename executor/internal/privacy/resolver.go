@@ -115,7 +115,7 @@ func (r *resolver) checkRequest(project *definition.Project) error {
 	case needsKind && !slices.Contains(kinds, request.Kind):
 		return fault.Invalidf("no column has the subject %q; the lake has: %s%s",
 			request.Kind, cmp.Or(strings.Join(kinds, ", "), "none"), suggest.Hint(request.Kind, kinds))
-	case request.By == "" && strings.HasPrefix(request.Kind, "person in "):
+	case request.By == "" && strings.HasPrefix(request.Kind, definition.RowPersonPrefix):
 		return fault.Invalidf("these people have no key; name one of their identifiers with --by")
 	}
 	return nil

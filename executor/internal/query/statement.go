@@ -11,8 +11,8 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-// maxSQLBytes bounds the time that parsing and tracing take.
-const maxSQLBytes = 1 << 20
+// MaxSQLBytes bounds the time that parsing and tracing take.
+const MaxSQLBytes = 1 << 20
 
 // Statement is a parsed SELECT. Its Tables are in lower case, as the catalog names them.
 type Statement struct {
@@ -24,9 +24,9 @@ type Statement struct {
 
 // Parse checks that some SQL is one SELECT, and finds the tables that it reads.
 func Parse(ctx context.Context, planner *engine.Planner, sql string) (Statement, error) {
-	if len(sql) > maxSQLBytes {
+	if len(sql) > MaxSQLBytes {
 		return Statement{}, fault.Invalidf(
-			"the SQL is longer than %d MiB; split it into steps, or load its values as a table", maxSQLBytes>>20)
+			"the SQL is longer than %d MiB; split it into steps, or load its values as a table", MaxSQLBytes>>20)
 	}
 	parsed, err := planner.Parse(ctx, sql)
 	s := Statement{Statement: parsed, Spellings: slices.Clone(parsed.Tables)}

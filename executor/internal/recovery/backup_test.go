@@ -36,7 +36,7 @@ func (o pausingStore) Open(ctx context.Context, location string) (storage.File, 
 // recoveryOver returns a project's Recovery, with the lake's files and catalog replaced by other stores.
 func recoveryOver(project *runner.Runner, files storage.Store, store catalog.Store) *recovery.Recovery {
 	l := project.Lake.WithStores(files, store)
-	guard := authz.NewGuard(project.Definition, project.Guard.Gate, l.Catalog, l.Trail)
+	guard := authz.NewGuard(project.Definition, project.Guard.Policy, l.Catalog, l.Trail)
 	return &recovery.Recovery{Lake: l, Definition: project.Definition, Guard: guard}
 }
 

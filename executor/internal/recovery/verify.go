@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/stream"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/lake/seal"
 	"github.com/sluice-data/sluice/policy"
@@ -114,7 +115,7 @@ func (r *Recovery) idsOf(ctx context.Context, kinds ...string) ([]string, error)
 
 // verifyCatalog checks what belongs to no table: the buffers of messages, and that every node is JSON.
 func (r *Recovery) verifyCatalog(ctx context.Context, v *Verification) error {
-	sources, err := r.idsOf(ctx, "buffer_head")
+	sources, err := r.idsOf(ctx, stream.KindBufferHead)
 	if err != nil {
 		return err
 	}

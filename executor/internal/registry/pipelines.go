@@ -147,7 +147,7 @@ func (r *Registry) StorePipeline(
 	if d == nil {
 		input.Operation = "delete"
 	}
-	// Apply asks the gate only at the end, and checking the text is more than someone without the right may cause.
+	// Ask the gate first, so that a caller without the right cannot have their text planned.
 	if err := r.Guard.Start(ctx, input); err != nil {
 		return tagged, err
 	}

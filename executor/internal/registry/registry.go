@@ -47,5 +47,5 @@ func (r *Registry) Send(ctx context.Context, who policy.Principal, name string, 
 
 // runnerFor returns a runner for an extended definition, under the present policy.
 func (r *Registry) runnerFor(extended *definition.Project) *runner.Runner {
-	return r.Runners.Under(extended, r.Guard.Gate)
+	return r.Runners.Under(extended, r.Guard.Policy)
 }

@@ -17,7 +17,7 @@ import (
 
 const kindRegistration = "registration"
 
-// registryKey names a node that each change to the registered sources raises, since two registrations may clash.
+// registryKey names a node that each registration raises, since two registrations at once may clash.
 var registryKey = catalog.Key{Kind: "setting", ID: "registry"}
 
 func registrationKey(name string) catalog.Key {
@@ -57,17 +57,17 @@ func extend(files *definition.Project, registered []contract.Registered) (*defin
 	return definition.Load(files.Dir, documents...)
 }
 
-// Registered lists the registered sources. It asks no gate.
-func (r *Registry) Registered(ctx context.Context) ([]contract.Registered, error) {
+// ListUnchecked lists the registered sources. It asks no gate.
+func (r *Registry) ListUnchecked(ctx context.Context) ([]contract.Registered, error) {
 	return readRegistered(ctx, r.Lake)
 }
 
-// Registry lists the registered sources for a principal, with notes on each.
-func (r *Registry) Registry(ctx context.Context, who policy.Principal) ([]contract.Registered, error) {
+// List lists the registered sources for a principal, with notes on each.
+func (r *Registry) List(ctx context.Context, who policy.Principal) ([]contract.Registered, error) {
 	if err := r.Guard.Permit(ctx, who, "read_metadata", ""); err != nil {
 		return nil, err
 	}
-	registered, err := r.Registered(ctx)
+	registered, err := r.ListUnchecked(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -129,6 +129,9 @@ func (r *Registry) register(
 		if extended, err = r.admitSource(ctx, who, &source); err != nil {
 			return err
 		}
+		if err := r.ensureTopic(extended, source.Topic); err != nil {
+			return err
+		}
 		var change catalog.Change
 		change.Expect(registryKey, revision)
 		change.PutJSON(registryKey, struct{}{})
@@ -168,19 +171,21 @@ func (r *Registry) admitSource(
 	if err != nil {
 		return nil, err
 	}
-	if err := report.Failure(); err != nil {
-		return nil, err
+	return extended, report.Failure()
+}
+
+// ensureTopic creates a registered source's topic, if the source has one and the project has brokers.
+func (r *Registry) ensureTopic(project *definition.Project, topic string) error {
+	if len(project.Kafka.Brokers) == 0 || topic == "" {
+		return nil
 	}
-	if len(extended.Kafka.Brokers) > 0 && source.Topic != "" {
-		err = stream.CreateTopic(extended.Kafka, r.Lake.Dir, source.Topic)
-	}
-	return extended, err
+	return stream.CreateTopic(project.Kafka, r.Lake.Dir, topic)
 }
 
 // replaceEarlier gives a source the version that follows its earlier registration's, if it has one.
 // It returns the other sources' registrations.
 func (r *Registry) replaceEarlier(ctx context.Context, source *contract.Registered) ([]contract.Registered, error) {
-	registered, err := r.Registered(ctx)
+	registered, err := r.ListUnchecked(ctx)
 	if err != nil {
 		return nil, err
 	}

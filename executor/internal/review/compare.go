@@ -14,8 +14,9 @@ import (
 
 // View is what one revision allows.
 type View struct {
-	// Steps is keyed by table. Tables holds the tables that the steps would write, and those that exist.
-	Steps  map[string]Step
+	// Steps has the steps that write each table.
+	Steps map[string][]Step
+	// Tables has the tables that the steps would write, and those that exist.
 	Tables map[string]catalog.Dataset
 	// Reads holds, for each table, who may read it, and Actions, for each action, who may take it.
 	Reads, Actions map[string][]string
@@ -54,7 +55,7 @@ func allKeys[V any](a, b map[string]V) []string {
 func Compare(before, after View) []contract.Difference {
 	d := differences{}
 	for _, table := range allKeys(before.Steps, after.Steps) {
-		d.step(table, before.Steps[table], after.Steps[table])
+		d.writers(table, before.Steps[table], after.Steps[table])
 	}
 	for _, table := range allKeys(before.Reads, after.Reads) {
 		d.people("reader", table, before.Reads[table], after.Reads[table], "read")
@@ -66,6 +67,26 @@ func Compare(before, after View) []contract.Difference {
 		d.people("permission", action, before.Actions[action], after.Actions[action], "do it")
 	}
 	return d
+}
+
+// writers compares the steps that write a table. A table's only step may be renamed, and several are paired by name.
+func (d *differences) writers(table string, before, after []Step) {
+	if len(before) == 1 && len(after) == 1 {
+		d.step(table, before[0], after[0])
+		return
+	}
+	old, fresh := byName(before), byName(after)
+	for _, name := range allKeys(old, fresh) {
+		d.step(table, old[name], fresh[name])
+	}
+}
+
+func byName(steps []Step) map[string]Step {
+	found := map[string]Step{}
+	for _, s := range steps {
+		found[s.Name] = s
+	}
+	return found
 }
 
 func (d *differences) step(table string, before, after Step) {
@@ -85,7 +106,7 @@ func (d *differences) step(table string, before, after Step) {
 		d.add("step", b.K < a.K, name, fmt.Sprint("k = ", a.K), fmt.Sprint("k = ", b.K))
 		d.add("step", b.L < a.L, name, fmt.Sprint("l = ", a.L), fmt.Sprint("l = ", b.L))
 	}
-	// A waiver that has changed in any way must be reviewed again.
+	// A waiver must be reviewed again if its rule, column, expiry or approver has changed.
 	old, fresh := waivers(before), waivers(after)
 	for _, w := range allKeys(old, fresh) {
 		d.add("step", fresh[w] != "", name, cmp.Or(old[w], "no such waiver"), cmp.Or(fresh[w], "no such waiver"))

@@ -34,7 +34,7 @@ func (r *Reviewer) Diff(ctx context.Context, who policy.Principal, from, to stri
 	if err != nil {
 		return diff, err
 	}
-	later := r.Runners.Under(r.Definition, r.Guard.Gate)
+	later := r.Runners.Under(r.Definition, r.Guard.Policy)
 	if to != "" {
 		if later, err = r.atRevision(ctx, to); err != nil {
 			return diff, err
@@ -64,7 +64,14 @@ func (r *Reviewer) atRevision(ctx context.Context, revision string) (*runner.Run
 	} else if err != nil {
 		return nil, fmt.Errorf("at %s: %w", revision, err)
 	}
-	rules, err := r.Guard.Gate.Reload(ctx, dir, authz.Settings(project.Policy))
+	// Registered sources are in no revision. They belong on both sides, or they would show as a change.
+	// If they clash with this revision, it could not have had them.
+	if extended, err := r.WithRegistered(ctx, r.Lake, project); err == nil {
+		project = extended
+	} else if fault.KindOf(err) != fault.Invalid {
+		return nil, err
+	}
+	rules, err := r.Guard.Policy.Reload(ctx, dir, authz.Settings(project.Policy))
 	if err != nil {
 		return nil, fmt.Errorf("at %s: %w", revision, err)
 	}
@@ -74,7 +81,7 @@ func (r *Reviewer) atRevision(ctx context.Context, revision string) (*runner.Run
 // viewOf works out what one version of the project allows. It lists the steps that cannot be planned in the diff.
 func viewOf(ctx context.Context, version *runner.Runner, diff *contract.Diff) (View, error) {
 	view := View{
-		Steps:   map[string]Step{},
+		Steps:   map[string][]Step{},
 		Tables:  map[string]catalog.Dataset{},
 		Reads:   map[string][]string{},
 		Actions: map[string][]string{},
@@ -91,8 +98,8 @@ func viewOf(ctx context.Context, version *runner.Runner, diff *contract.Diff) (V
 		return view, err
 	}
 	for _, checked := range report.Steps {
-		view.addStep(checked, plans[checked.Target])
-		reason := view.Steps[checked.Target].Name + ": " + runner.Mask(checked.Error)
+		view.addStep(checked, plans[fullName(checked)])
+		reason := fullName(checked) + ": " + runner.Mask(checked.Error)
 		if checked.Status == step.Failed && !slices.Contains(diff.Unjudged, reason) {
 			diff.Unjudged = append(diff.Unjudged, reason)
 		}
@@ -109,7 +116,7 @@ func viewOf(ctx context.Context, version *runner.Runner, diff *contract.Diff) (V
 // addStep adds a checked step, and the table that it would write. Its plan is nil if it could not be planned.
 func (v View) addStep(checked step.Report, plan *step.Plan) {
 	s := Step{
-		Name:    checked.Pipeline + "/" + checked.Name,
+		Name:    fullName(checked),
 		Allowed: checked.Status == step.OK,
 		Verdict: string(checked.Status),
 	}
@@ -122,7 +129,7 @@ func (v View) addStep(checked step.Report, plan *step.Plan) {
 			v.Tables[checked.Target] = plan.NextVersion().Dataset
 		}
 	}
-	v.Steps[checked.Target] = s
+	v.Steps[checked.Target] = append(v.Steps[checked.Target], s)
 }
 
 // addRights asks the gate which tables a principal may read, and which actions they may take.
@@ -140,7 +147,7 @@ func (v View) addRights(ctx context.Context, guard *access.Guard, who policy.Pri
 			v.Reads[name] = append(v.Reads[name], who.Name)
 		}
 	}
-	for _, action := range guard.Gate.Actions() {
+	for _, action := range guard.Policy.Actions() {
 		if action == "write" {
 			continue // a write is judged with its step
 		}

@@ -24,6 +24,8 @@ type Reviewer struct {
 	Definition *definition.Project
 	Guard      *access.Guard
 	Runners    runner.Factory
+	// WithRegistered adds the sources that are registered in the lake to a definition that was read from files.
+	WithRegistered func(context.Context, *lake.Lake, *definition.Project) (*definition.Project, error)
 }
 
 // TestPolicy runs the Rego tests in the project's policies folder.
@@ -38,11 +40,11 @@ func (r *Reviewer) Explain(ctx context.Context, who policy.Principal, name strin
 		return contract.Explanation{}, err
 	}
 	pipeline, _, _ := strings.Cut(name, "/")
-	steps, err := r.Runners.WithStored(ctx, pipeline)
+	stepRunner, err := r.Runners.WithStored(ctx, pipeline)
 	if err != nil {
 		return contract.Explanation{}, err
 	}
-	report, plans, err := steps.Plans(ctx, who)
+	report, plans, err := stepRunner.Plans(ctx, who)
 	if err != nil {
 		return contract.Explanation{}, err
 	}
@@ -57,10 +59,14 @@ func (r *Reviewer) Explain(ctx context.Context, who policy.Principal, name strin
 		Violations: checked.Violations,
 		Waived:     []catalog.Violation{},
 	}
-	if plan := plans[checked.Target]; plan != nil {
+	if plan := plans[fullName(checked)]; plan != nil {
 		err = r.addDecision(ctx, who, plan, &explanation)
 	}
 	return explanation, err
+}
+
+func fullName(s step.Report) string {
+	return s.Pipeline + "/" + s.Name
 }
 
 func findStep(report runner.Report, name string) (step.Report, error) {
@@ -68,7 +74,7 @@ func findStep(report runner.Report, name string) (step.Report, error) {
 	var found []step.Report
 	for _, s := range report.Steps {
 		names = append(names, s.Name)
-		if name == s.Name || name == s.Pipeline+"/"+s.Name || strings.EqualFold(name, s.Target) {
+		if name == s.Name || name == fullName(s) || strings.EqualFold(name, s.Target) {
 			found = append(found, s)
 		}
 	}

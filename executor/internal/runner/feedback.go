@@ -20,7 +20,7 @@ func (r *run) settleFeedbackLabels(ctx context.Context, tasks []step.Task) {
 	if len(fedBack) == 0 {
 		return
 	}
-	trial := &run{runner: r.runner, steps: r.steps.Trial(), sources: r.sources, blockedBy: map[string]string{}}
+	trial := &run{runner: r.runner, shared: r.shared.Trial(), sources: r.sources, blockedBy: map[string]string{}}
 	var lastLabels string
 	for range maxLabelRounds {
 		for _, u := range unitsOf(tasks) {
@@ -28,8 +28,8 @@ func (r *run) settleFeedbackLabels(ctx context.Context, tasks []step.Task) {
 		}
 		var labels string
 		for _, name := range fedBack {
-			if table := trial.steps.Uncommitted(name); table != nil {
-				r.steps.Assume(table)
+			if table := trial.shared.Uncommitted(name); table != nil {
+				r.shared.Assume(table)
 				labels += lake.LabelDigest(table.Relation)
 			}
 		}

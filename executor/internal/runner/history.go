@@ -25,11 +25,12 @@ const (
 
 func heartbeatKey(run string) catalog.Key { return catalog.Key{Kind: "run_pulse", ID: run} }
 
-// recordStart records that the run has started. Unless it is a dry run, it also puts the run's rules in force.
-func (r *run) recordStart(ctx context.Context) error {
+// adoptRulesAndRecordStart records that the run has started. Unless it is a dry run, it also puts the run's rules in
+// force.
+func (r *run) adoptRulesAndRecordStart(ctx context.Context) error {
 	var change catalog.Change
 	r.record(&change)
-	return r.steps.Gate.Adopt(ctx, r.commits(), change.Put)
+	return r.shared.Gate.Adopt(ctx, r.commits(), change.Put)
 }
 
 // record adds the report as it stands to a change.

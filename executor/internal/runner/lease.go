@@ -24,7 +24,7 @@ type lease struct {
 // context ends.
 //
 // Of the servers on one catalog, only one follows the streams and triggers at a time, so that commands, sources and
-// sinks see each batch once. No commit rests on the lease: each is conditional on its turn or its offsets.
+// sinks see each batch once. No commit rests on the lease: each is conditional on its firing or its offsets.
 func WhileLeading(ctx context.Context, store catalog.Store, name string, work func(context.Context)) {
 	c := &candidate{store: store, key: catalog.Key{Kind: "lease", ID: name}, id: rand.Text()}
 	for ctx.Err() == nil {
@@ -68,7 +68,8 @@ func (c *candidate) beat(ctx context.Context, work func(context.Context)) {
 	if current.Holder != c.id && current.Holder != "" && c.missed < leaseBeats {
 		return
 	}
-	if err := c.write(ctx, c.id, revision); err == nil && c.stopWork == nil {
+	err = c.write(ctx, c.id, revision)
+	if err == nil && c.stopWork == nil {
 		c.stopWork = background.Start(ctx, work)
 	}
 }

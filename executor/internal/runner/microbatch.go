@@ -42,8 +42,8 @@ func (c chain) first() step.Task { return c[0][0] }
 
 func (c chain) tasks() unit { return slices.Concat(c...) }
 
-// drainStream runs micro-batches until the stream has caught up, and returns one report for each task.
-func (r *run) drainStream(ctx context.Context, c chain) []step.Report {
+// runUntilCaughtUp runs micro-batches until the stream has caught up, and returns one report for each task.
+func (r *run) runUntilCaughtUp(ctx context.Context, c chain) []step.Report {
 	latest := r.runMicroBatch(ctx, c)
 	total := slices.Clone(latest)
 	for isBehind(latest) && r.commits() && ctx.Err() == nil && total[0].Status == step.OK {
@@ -120,5 +120,5 @@ func (r *run) afterMicroBatch(ctx context.Context, t step.Task, version int64) e
 	if t.Sink != nil {
 		return nil
 	}
-	return r.runner.Upkeep.AfterMicroBatch(ctx, r.steps.Gate, r.steps.Planner, t.To, version)
+	return r.runner.Upkeep.AfterMicroBatch(ctx, r.shared.Gate, r.shared.Planner, t.To, version)
 }

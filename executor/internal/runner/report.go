@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,6 +37,9 @@ func (r Report) Failure() error {
 		case step.Denied:
 			return s.Denial()
 		case step.Failed:
+			if fault.KindOf(s.Cause) == fault.Failed {
+				return errors.New(s.Error) // the machine or a peer is at fault, and not the caller
+			}
 			return fault.Invalidf("%s", s.Error)
 		}
 	}
@@ -66,18 +70,19 @@ func Mask(message string) string {
 }
 
 // executeAndReveal is execute for a run whose report goes to its principal, and into nothing that is stored.
+// What it reveals gets no audit entry of its own, since the trail has the principal's steps that read those files.
 func (r *run) executeAndReveal(ctx context.Context) (Report, error) {
-	revealer := r.runner.Reader.NewRevealer(r.steps.Principal)
+	revealer := r.runner.Reader.NewRevealer(r.shared.Principal)
 	// A cancelled run still has a report to show.
 	lasting := context.WithoutCancel(ctx)
 	if done := r.options.Done; done != nil {
 		r.options.Done = func(report step.Report) {
-			revealer.Unstored = r.steps.Aliases()
+			revealer.Unstored = r.shared.Aliases()
 			done(revealStep(lasting, revealer, report))
 		}
 	}
 	report, err := r.execute(ctx)
-	revealer.Unstored = r.steps.Aliases()
+	revealer.Unstored = r.shared.Aliases()
 	return revealRun(lasting, revealer, report), err
 }
 

@@ -19,16 +19,16 @@ import (
 type run struct {
 	runner  *Runner
 	options Options
-	// steps is what the run's steps share.
-	steps   *step.Run
+	// shared is what the run's steps have in common.
+	shared  *step.Run
 	sources Sources
 
 	// given has the tasks of a run that is not made from the definition, such as an ingest.
 	given []step.Task
 	// only, if set, picks the definition's steps that run.
 	only func(*definition.Step) bool
-	// turns has the due turns of a scheduled run's steps, until each has committed.
-	turns map[*definition.Step]dueTurn
+	// firings has the due firings of a scheduled run's steps, until each has committed.
+	firings map[*definition.Step]dueFiring
 
 	report Report
 	// recorded is when the report was last written to the catalog.
@@ -51,12 +51,12 @@ func (r *Runner) newRun(who policy.Principal, o Options) *run {
 			Status:     step.Running,
 			Started:    now,
 			Definition: r.Definition.Digest,
-			Policy:     r.Guard.Gate.Digest(),
+			Policy:     r.Guard.Policy.Digest(),
 			Steps:      []step.Report{},
 			Notes:      slices.Concat(o.Notes, r.Definition.Notes),
 		},
 	}
-	created.steps = step.NewRun(step.Run{
+	created.shared = step.NewRun(step.Run{
 		Lake:       r.Lake,
 		Definition: r.Definition,
 		Guard:      r.Guard,
@@ -70,14 +70,14 @@ func (r *Runner) newRun(who policy.Principal, o Options) *run {
 		OnStart:    created.recordIfDue,
 	})
 	if o.DryRun {
-		created.steps.Mode = step.DryRun
+		created.shared.Mode = step.DryRun
 	}
 	return created
 }
 
-func (r *run) commits() bool { return r.steps.Mode == step.Commit }
+func (r *run) commits() bool { return r.shared.Mode == step.Commit }
 
-func (r *run) isCheck() bool { return r.steps.Mode == step.Check }
+func (r *run) isCheck() bool { return r.shared.Mode == step.Check }
 
 // execute is a whole run, from choosing its tasks to recording its report.
 func (r *run) execute(ctx context.Context) (Report, error) {
@@ -86,10 +86,10 @@ func (r *run) execute(ctx context.Context) (Report, error) {
 		return r.report, err
 	}
 	defer planner.Close() //nolint:errcheck // it only frees memory
-	r.steps.Planner = planner
+	r.shared.Planner = planner
 	r.sources = r.runner.NewSources()
 	defer r.sources.Close()
-	defer r.steps.Close(ctx)
+	defer r.shared.Close(ctx)
 
 	tasks, err := r.chooseTasks(ctx)
 	if err != nil {
@@ -102,7 +102,7 @@ func (r *run) execute(ctx context.Context) (Report, error) {
 		}
 	}
 	if !r.isCheck() {
-		if err := r.recordStart(ctx); err != nil {
+		if err := r.adoptRulesAndRecordStart(ctx); err != nil {
 			return r.report, err
 		}
 		stopHeartbeat := r.startHeartbeat(ctx)
@@ -115,7 +115,7 @@ func (r *run) execute(ctx context.Context) (Report, error) {
 	if r.isCheck() {
 		r.settleFeedbackLabels(ctx, tasks)
 	}
-	if r.steps.Following {
+	if r.shared.Following {
 		r.runStreams(ctx, unitsOf(tasks))
 	} else {
 		r.runBatch(ctx, unitsOf(tasks))
@@ -130,7 +130,7 @@ func (r *run) execute(ctx context.Context) (Report, error) {
 func (r *run) chooseTasks(ctx context.Context) (tasks []step.Task, err error) {
 	tasks = r.given
 	if tasks == nil {
-		if tasks, err = r.runner.orderedTasks(ctx, r.steps.Planner, r.options.Pipeline); err != nil {
+		if tasks, err = r.runner.orderedTasks(ctx, r.shared.Planner, r.options.Pipeline); err != nil {
 			return nil, err
 		}
 	}
@@ -151,7 +151,7 @@ func (r *run) runBatch(ctx context.Context, units []unit) {
 		}
 		var reports []step.Report
 		if chain.first().Streamed {
-			reports = r.drainStream(ctx, chain)
+			reports = r.runUntilCaughtUp(ctx, chain)
 		} else {
 			reports = r.runUnit(ctx, chain[0])
 		}
@@ -175,7 +175,7 @@ func (r *run) finish(ctx context.Context) error {
 	if !r.isCheck() {
 		r.record(&change)
 	}
-	written := r.steps.Journal.Write(context.WithoutCancel(ctx), change)
+	written := r.shared.Journal.Write(context.WithoutCancel(ctx), change)
 	if err := errors.Join(written, ctx.Err()); err != nil || !r.commits() {
 		return err
 	}

@@ -51,8 +51,8 @@ type Labels interface {
 
 // Upkeep does the maintenance that cannot wait for `sluice maintain`.
 type Upkeep interface {
-	// Drain empties tables that are kept only until they are loaded, and returns the failures by table.
-	Drain(ctx context.Context, gate *lake.Gate, planner *engine.Planner, tables []string) map[string]error
+	// EmptyLoaded empties tables that are kept only until they are loaded, and returns the failures by table.
+	EmptyLoaded(ctx context.Context, gate *lake.Gate, planner *engine.Planner, tables []string) map[string]error
 	// AfterMicroBatch keeps a stream's table from growing a file and a version for each micro-batch.
 	AfterMicroBatch(ctx context.Context, gate *lake.Gate, planner *engine.Planner, table string, version int64) error
 }
@@ -97,20 +97,20 @@ func (r *Runner) RunUnattended(
 // Check plans and judges the steps of one pipeline, or of all for "", without running them.
 func (r *Runner) Check(ctx context.Context, who policy.Principal, pipeline string) (Report, error) {
 	run := r.newRun(who, Options{Pipeline: pipeline})
-	run.steps.Mode = step.Check
+	run.shared.Mode = step.Check
 	return run.executeAndReveal(ctx)
 }
 
-// Plans checks all steps, and returns their plans by table. It records nothing, since nothing follows from it.
+// Plans checks all steps, and returns their plans by PIPELINE/NAME. It records nothing, since nothing follows from it.
 func (r *Runner) Plans(ctx context.Context, who policy.Principal) (Report, map[string]*step.Plan, error) {
 	run := r.newRun(who, Options{})
 	plans := map[string]*step.Plan{}
 	if len(r.Definition.Pipelines) == 0 {
 		return run.report, plans, nil
 	}
-	run.steps.Mode = step.Check
-	run.steps.Journal = &step.Journal{}
-	run.steps.OnPlan = func(p *step.Plan) { plans[p.To] = p }
+	run.shared.Mode = step.Check
+	run.shared.Journal = &step.Journal{}
+	run.shared.OnPlan = func(p *step.Plan) { plans[p.Pipeline+"/"+p.Name] = p }
 	report, err := run.execute(ctx)
 	return report, plans, err
 }

@@ -37,7 +37,7 @@ func (r *Runner) FollowStreams(ctx context.Context, who policy.Principal, o Opti
 		return nil
 	}
 	run := r.newRun(who, o)
-	run.steps.Following = true
+	run.shared.Following = true
 	run.only = isStreamed
 	_, err := run.execute(ctx)
 	return err
@@ -69,7 +69,7 @@ func (r *run) runStreams(ctx context.Context, units []unit) {
 		if goOn := f.runDueChains(ctx, units); !goOn {
 			return
 		}
-		if time.Since(f.checked) > Poll && f.isOutdated(ctx) {
+		if time.Since(f.checked) > Poll && f.pollForChanges(ctx) {
 			return
 		}
 	}
@@ -84,7 +84,7 @@ func (f *follower) runDueChains(ctx context.Context, units []unit) bool {
 		if !f.isDue(ctx, c) {
 			continue
 		}
-		if f.isOutdated(ctx) {
+		if f.pollForChanges(ctx) {
 			return false
 		}
 		// An erasure rewrites the same tables, and would never win the race against a stream.
@@ -126,13 +126,14 @@ func (f *follower) report(ctx context.Context, tasks unit, reports []step.Report
 	if time.Since(r.recorded) > recordInterval || overallStatus(reports) != step.OK {
 		var change catalog.Change
 		r.record(&change)
-		_ = r.steps.Journal.Write(ctx, change) // what is not written now goes with the next write
+		_ = r.shared.Journal.Write(ctx, change) // what is not written now goes with the next write
 	}
 }
 
-func (f *follower) isOutdated(ctx context.Context) bool {
+// pollForChanges reports whether the project's files or rules have changed, and notes when it has looked.
+func (f *follower) pollForChanges(ctx context.Context) bool {
 	f.checked = time.Now()
-	return f.run.runner.IsOutdated(ctx) || f.run.steps.Gate.CheckRules(ctx) != nil
+	return f.run.runner.IsOutdated(ctx) || f.run.shared.Gate.RepinOrFail(ctx) != nil
 }
 
 // failedOnlyForNewRules reports whether nothing has come of a micro-batch, and only because the rules have changed.

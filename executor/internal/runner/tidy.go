@@ -12,7 +12,7 @@ import (
 )
 
 // tidyUp does what follows a run's steps. A failure here harms no step, so it only becomes a note in the report.
-// Closed has the tables that stricter labels closed when the run began.
+// The argument closed lists the tables that relabelling closed at the start of the run.
 func (r *run) tidyUp(ctx context.Context, tasks []step.Task, closed []contract.ClosedTable) {
 	logs := r.runner.Lake.DeltaLogs(r.runner.Definition)
 	for _, t := range tasks {
@@ -20,7 +20,7 @@ func (r *run) tidyUp(ctx context.Context, tasks []step.Task, closed []contract.C
 			r.note(err.Error())
 		}
 	}
-	r.drainBuffers(ctx, tasks)
+	r.emptyLoadedTables(ctx, tasks)
 	for _, c := range closed {
 		table, err := r.runner.Lake.Table(ctx, c.Table)
 		if err != nil || len(table.Closed) > 0 {
@@ -30,22 +30,22 @@ func (r *run) tidyUp(ctx context.Context, tasks []step.Task, closed []contract.C
 	r.noteDoubtfulTombstones(ctx)
 }
 
-// drainBuffers empties the tables that the run has read or written, and that are kept only until they are loaded.
-func (r *run) drainBuffers(ctx context.Context, tasks []step.Task) {
-	var buffers []string
+// emptyLoadedTables empties the tables that the run has read or written, and that are kept only until they are loaded.
+func (r *run) emptyLoadedTables(ctx context.Context, tasks []step.Task) {
+	var tables []string
 	for _, t := range tasks {
 		for _, name := range append(slices.Clone(t.Statement.Tables), t.To) {
 			if r.runner.Definition.Retention(name).Loaded {
-				buffers = append(buffers, name)
+				tables = append(tables, name)
 			}
 		}
 	}
-	if len(buffers) == 0 {
+	if len(tables) == 0 {
 		return
 	}
-	slices.Sort(buffers)
-	buffers = slices.Compact(buffers)
-	failures := r.runner.Upkeep.Drain(ctx, r.steps.Gate, r.steps.Planner, buffers)
+	slices.Sort(tables)
+	tables = slices.Compact(tables)
+	failures := r.runner.Upkeep.EmptyLoaded(ctx, r.shared.Gate, r.shared.Planner, tables)
 	for _, name := range slices.Sorted(maps.Keys(failures)) {
 		r.note(name + " could not be emptied: " + Mask(failures[name].Error()))
 	}

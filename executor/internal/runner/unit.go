@@ -51,12 +51,15 @@ type unitRun struct {
 	tasks unit
 	// depths says how closely each task looks at its source's files.
 	depths []step.InferenceDepth
-	// reports are those of the latest attempt, and reached is the index of the last task that it got to.
+	// reports are those of the latest attempt, and reached is the index of the task that an error is put down to.
 	reports []step.Report
 	reached int
 }
 
 // runUnit takes a unit's tasks to their commit, and returns a report for each.
+//
+// Three causes make it start over, from the outermost: a failure that the step's `retries` allow for (runWithRetries),
+// a race with another writer (lake.Retry), and types that a sample got wrong (attemptWithDeeperInference).
 func (r *run) runUnit(ctx context.Context, tasks unit) []step.Report {
 	defer r.sources.FreeFiles()
 	u := &unitRun{run: r, tasks: tasks, depths: make([]step.InferenceDepth, len(tasks)), reports: tasks.newReports()}
@@ -79,7 +82,7 @@ func (u *unitRun) runWithRetries(ctx context.Context) error {
 	first := u.tasks[0]
 	delay := cmp.Or(first.RetryDelay, defaultRetryDelay)
 	for retries := 0; ; retries++ {
-		err := u.run.runner.Lake.Retry(ctx, func() ([]*lake.Table, error) { return u.attemptUntilReadRight(ctx) })
+		err := u.run.runner.Lake.Retry(ctx, func() ([]*lake.Table, error) { return u.attemptWithDeeperInference(ctx) })
 		if err == nil && retries > 0 {
 			u.reports[0].Notes = append(u.reports[0].Notes, fmt.Sprintf("it took %d attempts", retries+1))
 		}
@@ -93,28 +96,31 @@ func (u *unitRun) runWithRetries(ctx context.Context) error {
 	}
 }
 
-// attemptUntilReadRight repeats an attempt that has failed on types inferred from a sample, now looking at every row.
-func (u *unitRun) attemptUntilReadRight(ctx context.Context) ([]*lake.Table, error) {
-	for {
-		read, err := u.attempt(ctx)
-		if !errors.Is(err, step.ErrMisread) || ctx.Err() != nil {
-			return read, err
+// attemptWithDeeperInference repeats an attempt in which a task has failed on types that were inferred from a sample.
+// That task then looks at every row, so each can cause one repeat at most.
+func (u *unitRun) attemptWithDeeperInference(ctx context.Context) (read []*lake.Table, err error) {
+	wasMisread := func(err error) bool { return errors.Is(err, step.ErrMisread) && ctx.Err() == nil }
+	err = lake.RetryIf(len(u.tasks)+1, wasMisread, func() (err error) {
+		read, err = u.attempt(ctx)
+		if wasMisread(err) {
+			u.depths[u.reached] = step.EveryRow
 		}
-		u.depths[u.reached] = step.EveryRow
-	}
+		return err
+	})
+	return read, err
 }
 
 // attempt stages each task, and commits all of them or none. It returns the tables that it has read.
 func (u *unitRun) attempt(ctx context.Context) ([]*lake.Table, error) {
 	r := u.run
 	u.reports = u.tasks.newReports()
-	if r.hasLostTurn(ctx, u.tasks) {
+	if skip := r.dropLostFirings(ctx, u.tasks); skip {
 		for i := range u.reports {
 			u.reports[i].Status = step.Unchanged
 		}
 		return nil, nil
 	}
-	attempt := r.steps.NewAttempt(r.sources.For, r.refill)
+	attempt := r.shared.NewAttempt(r.sources.For, r.refill)
 	for i, t := range u.tasks {
 		u.reached = i
 		report := &u.reports[i]
@@ -126,19 +132,20 @@ func (u *unitRun) attempt(ctx context.Context) ([]*lake.Table, error) {
 			return attempt.Read(), err
 		}
 	}
-	committed, err := attempt.Finish(ctx, r.takeTurns(u.tasks))
+	u.reached = 0 // a failed commit is the first step's failure, and not that of its quarantine or the like
+	committed, err := attempt.Finish(ctx, r.claimFirings(u.tasks))
 	if committed {
-		r.forgetTurns(u.tasks)
+		r.forgetFirings(u.tasks)
 	}
 	return attempt.Read(), err
 }
 
 // completeReports puts the unit's error into the report of the task that has caused it, and blocks the others.
 func (u *unitRun) completeReports(ctx context.Context, err error) {
-	steps := u.run.steps
+	shared := u.run.shared
 	for _, report := range u.reports {
 		for i, note := range report.Notes {
-			report.Notes[i] = steps.HideFileNames(report.Target, note)
+			report.Notes[i] = shared.AliasFileNames(report.Target, note)
 		}
 	}
 	t, report := u.tasks[u.reached], &u.reports[u.reached]
@@ -148,15 +155,15 @@ func (u *unitRun) completeReports(ctx context.Context, err error) {
 	} else if err != nil {
 		report.Status = step.Failed
 		report.Cause = err
-		report.Error = describeFailure(ctx, t, err, steps.HideFileNames(t.To, err.Error()))
+		report.Error = describeFailure(ctx, t, err, shared.AliasFileNames(t.To, err.Error()))
 		report.Invalid = fault.KindOf(err) == fault.Invalid || fault.KindOf(err) == fault.NotFound
 	}
 	cancelled := ctx.Err() != nil
 	switch report.Status {
 	case step.Failed:
-		steps.EmitFailure(t, Mask(report.Error), cancelled)
+		shared.EmitFailure(t, Mask(report.Error), cancelled)
 	case step.Denied:
-		steps.EmitFailure(t, report.Denial().Error(), cancelled)
+		shared.EmitFailure(t, report.Denial().Error(), cancelled)
 	default:
 		return
 	}
@@ -196,7 +203,7 @@ func describeFailure(ctx context.Context, t step.Task, err error, message string
 
 // refill runs the step of a table that was emptied once it had been loaded, because a reader has to run again.
 func (r *run) refill(ctx context.Context, emptied *lake.Table) error {
-	tasks, err := r.runner.allTasks(ctx, r.steps.Planner)
+	tasks, err := r.runner.allTasks(ctx, r.shared.Planner)
 	if err != nil {
 		return err
 	}

@@ -15,9 +15,9 @@ import (
 // anonymizer turns a step's rows into the rows that are written.
 type anonymizer interface {
 	// apply returns the rows to write. If they are a release, it has measured them.
-	apply(ctx context.Context, s *Staged, runner engine.Runner, selectSQL string) (result, error)
+	apply(ctx context.Context, s *Staged, querier engine.Querier, selectSQL string) (result, error)
 	// report is called once the gate has allowed the result. It describes a release in the staged version.
-	report(ctx context.Context, s *Staged, runner engine.Runner) error
+	report(ctx context.Context, s *Staged, querier engine.Querier) error
 }
 
 // result is the rows that a step is about to write.
@@ -69,18 +69,18 @@ func withWaivers(output catalog.Relation, waivers []catalog.Waiver) catalog.Rela
 // passThrough is the anonymizer of a step without an anonymize block.
 type passThrough struct{}
 
-func (passThrough) apply(_ context.Context, _ *Staged, _ engine.Runner, selectSQL string) (result, error) {
+func (passThrough) apply(_ context.Context, _ *Staged, _ engine.Querier, selectSQL string) (result, error) {
 	return result{selectSQL: selectSQL}, nil
 }
 
-func (passThrough) report(context.Context, *Staged, engine.Runner) error { return nil }
+func (passThrough) report(context.Context, *Staged, engine.Querier) error { return nil }
 
 // masking applies a block's techniques to rows that stay protected. It lifts no restriction, so nothing is measured.
 type masking struct{}
 
-func (masking) apply(ctx context.Context, s *Staged, runner engine.Runner, selectSQL string) (result, error) {
+func (masking) apply(ctx context.Context, s *Staged, querier engine.Querier, selectSQL string) (result, error) {
 	block := s.Plan.Block
-	read, err := block.Stage(ctx, runner, selectSQL)
+	read, err := block.Stage(ctx, querier, selectSQL)
 	if err != nil {
 		return result{}, err
 	}
@@ -88,29 +88,29 @@ func (masking) apply(ctx context.Context, s *Staged, runner engine.Runner, selec
 	return result{selectSQL: block.Select()}, nil
 }
 
-func (masking) report(context.Context, *Staged, engine.Runner) error { return nil }
+func (masking) report(context.Context, *Staged, engine.Querier) error { return nil }
 
 // release applies a block to rows on their way into an open area. The package measure, which shares no code with the
 // package anonymize, then finds out how anonymous the result is.
 type release struct{}
 
-func (release) apply(ctx context.Context, s *Staged, runner engine.Runner, selectSQL string) (result, error) {
+func (release) apply(ctx context.Context, s *Staged, querier engine.Querier, selectSQL string) (result, error) {
 	p := s.Plan
-	rows, err := masking{}.apply(ctx, s, runner, selectSQL)
+	rows, err := masking{}.apply(ctx, s, querier, selectSQL)
 	if err != nil {
 		return result{}, err
 	}
 	columns := strings.Join(sqltext.Names(p.written.ColumnNames()), ", ")
-	rows.unshuffledSQL = "FROM (" + p.Block.Staged() + ") AS staged(" + columns + ")"
-	staged := p.Block.Release()
-	if p.Appends() {
-		staged.Earlier = sqltext.Table(p.To)
+	rows.unshuffledSQL = "FROM (" + p.Block.UnshuffledSQL() + ") AS staged(" + columns + ")"
+	toMeasure := p.Block.ToMeasure()
+	if p.KeepsExistingRows() {
+		toMeasure.Earlier = sqltext.Table(p.To)
 	}
-	rows.measured, err = measure.Of(ctx, runner, staged)
+	rows.measured, err = measure.Of(ctx, querier, toMeasure)
 	return rows, err
 }
 
-func (release) report(ctx context.Context, s *Staged, runner engine.Runner) (err error) {
-	s.Table.Release, err = s.Plan.Block.Report(ctx, runner, s.measured)
+func (release) report(ctx context.Context, s *Staged, querier engine.Querier) (err error) {
+	s.Table.Release, err = s.Plan.Block.Report(ctx, querier, s.measured)
 	return err
 }

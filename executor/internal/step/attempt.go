@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/audit"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/openlineage"
 )
 
@@ -89,7 +90,7 @@ func (a *Attempt) step(ctx context.Context, t Task, depth InferenceDepth, report
 	}
 	if a.run.Mode == Commit {
 		// The run that wrote the previous version may have been killed before it could do this.
-		a.run.Lake.RemoveObsolete(ctx, a.run.Definition, p.Previous)
+		a.run.Lake.CleanUp(ctx, a.run.Definition, p.Previous)
 	}
 	switch {
 	case a.run.Mode == Check:
@@ -121,8 +122,11 @@ func (a *Attempt) planWithFilledInputs(ctx context.Context, t Task, depth Infere
 			return nil, err
 		}
 		emptied := p.emptiedInput()
-		if emptied == nil || !p.willRead() || refills == lake.MaxAttempts {
+		if emptied == nil || !p.willRead() {
 			return p, nil
+		}
+		if refills == lake.MaxAttempts {
+			return nil, fault.New(fault.Conflict, "other runs keep emptying %s; run this step again", emptied.Name)
 		}
 		if err := a.refill(ctx, &emptied.Table); err != nil {
 			return nil, err
@@ -205,7 +209,7 @@ func (a *Attempt) Finish(ctx context.Context, with catalog.Change) (committed bo
 	if len(a.staged) == 0 {
 		return false, nil
 	}
-	err = a.staged[0].Plan.target.commit(ctx, a, with)
+	err = a.staged[0].Plan.target.finish(ctx, a, with)
 	return err == nil, err
 }
 

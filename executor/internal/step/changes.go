@@ -11,18 +11,31 @@ import (
 )
 
 // detectChanges compares the plan with what its table remembers, to find out whether the step has anything to do.
-// It sets HasRows, unchanged, and the digests in Memory.
+// It sets HasRows, unchanged, and what Memory says of this write.
 //
 // An overwrite runs when anything that it depends on has changed. An append runs only for new rows, or else it would
 // double the old ones.
 func (p *Plan) detectChanges(ctx context.Context) error {
+	if p.isView() {
+		p.Memory.View = &lake.View{
+			Tables:    p.Statement.Tables,
+			Spellings: p.Statement.Spellings,
+			Shape:     query.Shape(p.Inputs),
+		}
+	}
 	contents := p.digestInputs()
+	p.Memory.Oldest = max(p.Previous.Memory.Oldest, 1)
+	p.Memory.Stamp = p.newStamp()
+	if p.refills() && p.Memory.Basis == p.Previous.Memory.Basis {
+		// The same rows come back, so the steps that have read them need not run again.
+		p.Memory.Stamp = p.Previous.Memory.Stamp
+	}
 	switch {
 	case p.Restores:
 		p.keepMemoryForRestore()
-	case p.Appends():
+	case p.KeepsExistingRows():
 		p.detectNewRows(contents)
-	case p.Adds():
+	case p.IsAdditive():
 		// This is the table's first version. What an append leaves is not what an overwrite would.
 		p.HasRows = true
 		p.Memory.Basis = ""
@@ -31,11 +44,11 @@ func (p *Plan) detectChanges(ctx context.Context) error {
 		p.HasRows = true
 		p.unchanged = p.isSameOverwrite()
 	}
-	if stream, ok := p.source.(Stream); ok {
+	if stream, ok := p.rowSource.(Stream); ok {
 		// Only new rows count for a stream, and no change to the step or to a joined table.
-		p.HasRows = stream.HasNews(p) || !p.Previous.Exists()
+		p.HasRows = stream.HasWork(p) || !p.Previous.Exists()
 		p.unchanged = !p.HasRows
-		p.Memory.Stamp = fmt.Sprint(p.Run.ID, " ", p.Previous.Version)
+		p.Memory.Stamp = p.newStamp()
 		p.Memory.Content = p.Memory.Stamp
 	}
 	if !p.unchanged {
@@ -44,6 +57,12 @@ func (p *Plan) detectChanges(ctx context.Context) error {
 	var err error
 	p.unchanged, err = p.target.isUpToDate(ctx, p)
 	return err
+}
+
+// newStamp returns a stamp that the table has never had. The run's id alone would not do, since one run may write a
+// table several times, and a reader in between would miss the later rows.
+func (p *Plan) newStamp() string {
+	return fmt.Sprint(p.Run.ID, " ", p.Previous.Version)
 }
 
 // digestInputs sets the digests of all that the step's result depends on, and returns the contents of what it reads.
@@ -72,13 +91,6 @@ func (p *Plan) digestInputs() (contents []string) {
 		contents = append(contents, p.Load.Contents...)
 		recipe = append(recipe, next.Reading)
 	}
-	if p.isView() {
-		next.View = &lake.View{
-			Tables:    p.Statement.Tables,
-			Spellings: p.Statement.Spellings,
-			Shape:     query.Shape(p.Inputs),
-		}
-	}
 
 	next.Inputs = lake.Digest(contents)
 	next.Content = lake.Digest(recipe, contents)
@@ -86,12 +98,7 @@ func (p *Plan) digestInputs() (contents []string) {
 		next.Content, next.Read, p.Area, p.sealed, p.Result, p.Waivers,
 		p.Settings.Schema, p.Settings.PartitionBy, next.View,
 	)
-	next.Fingerprint = lake.Digest(next.Basis, p.Run.Guard.Gate.StepDigest())
-	next.Oldest = max(last.Oldest, 1)
-	next.Stamp = p.Run.ID
-	if p.refills() && next.Basis == last.Basis {
-		next.Stamp = last.Stamp // the same rows come back, so the steps that have read them need not run again
-	}
+	next.Fingerprint = lake.Digest(next.Basis, p.Run.Guard.Policy.StepDigest())
 	if p.Mode == "merge" && p.Load == nil {
 		next.Inputs = next.Content // merging again does no harm, so an edit to the step counts as new input
 	}
@@ -102,7 +109,7 @@ func (p *Plan) digestInputs() (contents []string) {
 func (p *Plan) keepMemoryForRestore() {
 	p.Memory = p.Previous.Memory
 	p.Memory.Content = lake.Digest(p.Memory.Content, p.Run.ID)
-	p.Memory.Stamp = p.Run.ID
+	p.Memory.Stamp = p.newStamp()
 	p.Memory.Obsolete = nil
 	p.HasRows = true
 }

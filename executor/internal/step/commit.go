@@ -13,10 +13,10 @@ import (
 	"github.com/sluice-data/sluice/internal/openlineage"
 )
 
-// commit makes the staged versions current, with their labels, lineage, offsets and decisions, in one transaction.
-// A version may have been made from an earlier one in the same attempt.
-func (a *Attempt) commit(ctx context.Context, with catalog.Change) error {
-	err := a.run.commit(ctx, a.transaction(with))
+// commitStaged makes the staged versions current, with their labels, lineage, offsets and decisions, in one
+// transaction. A version may have been made from an earlier one in the same attempt.
+func (a *Attempt) commitStaged(ctx context.Context, with catalog.Change) error {
+	err := a.run.commitWithJournal(ctx, a.transaction(with))
 	if err != nil {
 		if _, uncertain := errors.AsType[*lake.UncertainError](err); !uncertain {
 			a.recordOutcome(audit.Abandoned)
@@ -93,7 +93,10 @@ func (s *Staged) addMetadata(change *catalog.Change) {
 	if p.Restores {
 		return
 	}
-	change.Link = append(change.Link, catalog.EdgeSet{Owner: p.lineageOwner(), Edges: p.edges(), Replace: !p.Appends()})
+	change.Link = append(
+		change.Link,
+		catalog.EdgeSet{Owner: p.lineageOwner(), Edges: p.edges(), Replace: !p.KeepsExistingRows()},
+	)
 	if p.Load != nil && p.Load.Position != nil {
 		change.PutJSON(lake.PositionKey(p.Memory.Fetched.Position), p.Load.Position)
 	} else if outdated := p.Previous.Memory.Fetched.Position; outdated != "" {
@@ -141,12 +144,12 @@ func (s *Staged) withOwnDerivation(earlier []lake.Derivation) []lake.Derivation 
 	for _, d := range earlier {
 		if recipe(d) == ownRecipe {
 			// An empty measurement passes under any label, so it must not speak for the rows that are there.
-			if p.Appends() && s.rows == 0 {
+			if p.KeepsExistingRows() && s.rows == 0 {
 				own.Measured = d.Measured
 			}
 			continue
 		}
-		if d.Ended == 0 && !p.Appends() {
+		if d.Ended == 0 && !p.KeepsExistingRows() {
 			d.Ended = s.Table.Version
 		}
 		all = append(all, d)

@@ -30,7 +30,7 @@ func (s *Staged) checkConstraints(ctx context.Context) error {
 	if len(constraints) == 0 {
 		return nil
 	}
-	if err := s.readReferencedTables(ctx); err != nil {
+	if err := s.authorizeReferencedTables(ctx); err != nil {
 		return err
 	}
 	inputs := append(slices.Clone(s.referenced), &query.Input{Table: *s.Table})
@@ -40,17 +40,17 @@ func (s *Staged) checkConstraints(ctx context.Context) error {
 		return err
 	}
 	options := engine.Options{Inputs: located, Protected: query.AnyProtected(inputs), TempDir: os.TempDir()}
-	runner, err := p.engine.openReader(ctx, p, inputs, options)
+	querier, err := p.engine.openReader(ctx, p, inputs, options)
 	if err != nil {
 		return err
 	}
-	defer runner.Close() //nolint:errcheck // it only frees memory
+	defer querier.Close() //nolint:errcheck // it only frees memory
 
 	var countSQL []string
 	for _, c := range constraints {
 		countSQL = append(countSQL, "(SELECT count(*) "+c.breachingRows+")")
 	}
-	counts, err := runner.Ints(ctx, "SELECT "+strings.Join(countSQL, ", "))
+	counts, err := querier.Ints(ctx, "SELECT "+strings.Join(countSQL, ", "))
 	if err != nil {
 		return err
 	}
@@ -106,9 +106,9 @@ func (p *Plan) constraints() []constraint {
 	return all
 }
 
-// readReferencedTables looks up the tables that foreign keys lead to. It asks the gate as for a query of them, since
-// checking a foreign key tells what a table holds.
-func (s *Staged) readReferencedTables(ctx context.Context) (err error) {
+// authorizeReferencedTables looks up the tables that foreign keys lead to. It asks the gate as for a query of them,
+// since checking a foreign key tells what a table holds.
+func (s *Staged) authorizeReferencedTables(ctx context.Context) (err error) {
 	p, r := s.Plan, s.Plan.Run
 	if len(p.Referenced) == 0 {
 		return nil

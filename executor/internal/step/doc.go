@@ -4,13 +4,14 @@
 //
 // # The protocol
 //
-// [Attempt.Step] first makes a [Plan], which reads no row. The step's [Source] supplies its query and that query's
-// lineage, from which the result's labels follow. The gate judges the plan. If it allows the step, and the step's
-// inputs have changed since it last ran, the step is staged: an engine computes its rows, an anonymizer transforms
-// them, and they are written as files that nothing points at. Rows that leave a protected area are not written yet, but
-// held where they cannot leak. The result is measured and scanned for personal data, and the gate judges again, now
-// with those measurements. Only this second decision gives an approval. [Attempt.Commit] passes the approved versions
-// of all the attempt's steps to lake.Commit, so they become current together or not at all.
+// [Attempt.Step] first makes a [Plan], which reads no row of the lake's tables. (To find the columns of a source from
+// outside, it samples files, or takes a micro-batch into memory.) The step's [Source] supplies its query and that
+// query's lineage, from which the result's labels follow. The gate judges the plan. If it allows the step, and the
+// step's inputs have changed since it last ran, the step is staged: an engine computes its rows, an anonymizer
+// transforms them, and they are written as files that nothing points at. Rows that leave a protected area are not
+// written yet, but held where they cannot leak. The result is measured and scanned for personal data, and the gate
+// judges again, now with those measurements. Only this second decision gives an approval. [Attempt.Finish] passes the
+// approved versions of all the attempt's steps to lake.Commit, so they become current together or not at all.
 //
 // # The kinds
 //

@@ -20,21 +20,21 @@ type computeEngine interface {
 	// open starts the session that computes a version's rows.
 	open(ctx context.Context, s *Staged, o engine.Options) (session, error)
 	// openReader starts a session that only reads some tables.
-	openReader(ctx context.Context, p *Plan, inputs []*query.Input, o engine.Options) (engine.Runner, error)
+	openReader(ctx context.Context, p *Plan, inputs []*query.Input, o engine.Options) (engine.Querier, error)
 	// profile gives a complete version its counts of nulls and distinct values.
 	profile(ctx context.Context, s *Staged) error
 }
 
 // session is an engine at work on one version.
 type session interface {
-	// runner takes statements in DuckDB's dialect.
-	runner() engine.Runner
-	// hold computes a result, and keeps it where nobody without clearance can read it.
-	hold(ctx context.Context, rows result) (heldRows, error)
+	// querier takes statements in DuckDB's dialect.
+	querier() engine.Querier
+	// materialize computes a result, and keeps it where nobody without clearance can read it.
+	materialize(ctx context.Context, rows result) (unjudgedRows, error)
 }
 
-// heldRows is a result that is fixed, and waits for the gate's decision.
-type heldRows interface {
+// unjudgedRows is a result that is fixed, and waits for the gate's decision.
+type unjudgedRows interface {
 	count() int64
 	// scan looks for personal data in the rows.
 	scan(ctx context.Context) ([]policy.Finding, error)

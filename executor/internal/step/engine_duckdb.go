@@ -25,14 +25,14 @@ func (duckDB) open(ctx context.Context, s *Staged, o engine.Options) (_ session,
 			return nil, err
 		}
 	}
-	opened, err := p.source.Open(ctx, p, o)
+	opened, err := p.rowSource.Open(ctx, p, o)
 	if err != nil {
 		return nil, err
 	}
 	return duckSession{duck: opened, staged: s}, nil
 }
 
-func (duckDB) openReader(ctx context.Context, _ *Plan, _ []*query.Input, o engine.Options) (engine.Runner, error) {
+func (duckDB) openReader(ctx context.Context, _ *Plan, _ []*query.Input, o engine.Options) (engine.Querier, error) {
 	return engine.Open(ctx, o)
 }
 
@@ -43,7 +43,7 @@ func (duckDB) profile(ctx context.Context, s *Staged) (err error) {
 		s.sketches, err = l.ProfileAgain(ctx, s.Table)
 		return err
 	}
-	if !p.Appends() {
+	if !p.KeepsExistingRows() {
 		s.sketches, err = l.Profile(ctx, s.Table, s.profile, nil, nil)
 		return err
 	}
@@ -70,9 +70,9 @@ type duckSession struct {
 	staged *Staged
 }
 
-func (d duckSession) runner() engine.Runner { return d.duck }
+func (d duckSession) querier() engine.Querier { return d.duck }
 
-func (d duckSession) hold(ctx context.Context, rows result) (heldRows, error) {
+func (d duckSession) materialize(ctx context.Context, rows result) (unjudgedRows, error) {
 	if rows.measured != nil {
 		// A release is in the session's memory already.
 		return rowsInMemory{

@@ -32,7 +32,7 @@ func (sparkCluster) open(ctx context.Context, s *Staged, o engine.Options) (sess
 
 func (sparkCluster) openReader(
 	ctx context.Context, p *Plan, inputs []*query.Input, o engine.Options,
-) (engine.Runner, error) {
+) (engine.Querier, error) {
 	if anySealed(inputs) {
 		return engine.Open(ctx, o)
 	}
@@ -43,7 +43,7 @@ func (sparkCluster) openReader(
 func (sparkCluster) profile(ctx context.Context, s *Staged) error {
 	p := s.Plan
 	s.sketches = []byte{} // replaces any that DuckDB has left
-	if !p.Appends() {
+	if !p.KeepsExistingRows() {
 		return nil
 	}
 	whole, err := p.Run.Lake.EngineInput(ctx, s.Table.Dataset)
@@ -94,9 +94,9 @@ type sparkSession struct {
 	staged  *Staged
 }
 
-func (c sparkSession) runner() engine.Runner { return c.cluster }
+func (c sparkSession) querier() engine.Querier { return c.cluster }
 
-func (c sparkSession) hold(ctx context.Context, rows result) (heldRows, error) {
+func (c sparkSession) materialize(ctx context.Context, rows result) (unjudgedRows, error) {
 	p := c.staged.Plan
 	written, err := c.cluster.Stage(ctx, p.inTableOrder(p.inWriteOrder(rows.selectSQL)), c.staged.draft.Draft)
 	return rowsInScratchFiles{Result: written, staged: c.staged}, err

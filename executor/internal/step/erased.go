@@ -34,11 +34,11 @@ func (p *Plan) erasureFilters(ctx context.Context, o *engine.Options) ([]query.E
 
 // withoutErasedPeople deletes or redacts the rows that the filters find, and notes how many those are.
 func (s *Staged) withoutErasedPeople(
-	ctx context.Context, runner engine.Runner, selectSQL string, filters []query.ErasureFilter,
+	ctx context.Context, querier engine.Querier, selectSQL string, filters []query.ErasureFilter,
 ) (string, error) {
 	var deleted, redacted int64
 	for _, filter := range filters {
-		found, err := s.Plan.findErased(ctx, runner, selectSQL, filter)
+		found, err := s.Plan.findErased(ctx, querier, selectSQL, filter)
 		if err != nil {
 			return "", err
 		}
@@ -70,10 +70,10 @@ type erasedRows struct {
 
 // findErased returns nil if a filter finds none of the rows.
 func (p *Plan) findErased(
-	ctx context.Context, runner engine.Runner, selectSQL string, filter query.ErasureFilter,
+	ctx context.Context, querier engine.Querier, selectSQL string, filter query.ErasureFilter,
 ) (*erasedRows, error) {
 	filter.Tombstones = filter.Barring()
-	found, err := p.countErased(ctx, runner, selectSQL, filter)
+	found, err := p.countErased(ctx, querier, selectSQL, filter)
 	if found == nil {
 		return nil, err
 	}
@@ -83,11 +83,11 @@ func (p *Plan) findErased(
 		return found, err
 	}
 	filter.Tombstones = inForce
-	return p.countErased(ctx, runner, selectSQL, filter)
+	return p.countErased(ctx, querier, selectSQL, filter)
 }
 
 func (p *Plan) countErased(
-	ctx context.Context, runner engine.Runner, selectSQL string, filter query.ErasureFilter,
+	ctx context.Context, querier engine.Querier, selectSQL string, filter query.ErasureFilter,
 ) (*erasedRows, error) {
 	screen := filter.Screen(filter.Relation, p.onErase() == definition.Delete)
 	if screen == nil {
@@ -95,7 +95,7 @@ func (p *Plan) countErased(
 	}
 	// A merge cannot match a row whose key is redacted, and the table has the redacted row already.
 	screen = screen.Needing(p.Merge.Key)
-	counts, err := runner.Ints(ctx, screen.Count(selectSQL))
+	counts, err := querier.Ints(ctx, screen.Count(selectSQL))
 	if err != nil {
 		return nil, err
 	}

@@ -109,7 +109,7 @@ func combinePersons(a, b int) int {
 
 // applyExpectations counts the rows that fail each expectation, and returns the SELECT of the rows to write.
 // For a quarantine, those are the rows that have failed.
-func (s *Staged) applyExpectations(ctx context.Context, runner engine.Runner, selectSQL string) (string, error) {
+func (s *Staged) applyExpectations(ctx context.Context, querier engine.Querier, selectSQL string) (string, error) {
 	p := s.Plan
 	if len(p.Expectations) == 0 {
 		return selectSQL, nil
@@ -130,10 +130,10 @@ func (s *Staged) applyExpectations(ctx context.Context, runner engine.Runner, se
 	if p.Load != nil {
 		kind = "VIEW"
 	}
-	if err := runner.Exec(ctx, "CREATE TEMP "+kind+" vetted AS "+from(selectSQL)); err != nil {
+	if err := querier.Exec(ctx, "CREATE TEMP "+kind+" vetted AS "+from(selectSQL)); err != nil {
 		return "", err
 	}
-	counted, err := runner.Ints(ctx, "SELECT "+counts+" FROM vetted")
+	counted, err := querier.Ints(ctx, "SELECT "+counts+" FROM vetted")
 	if err != nil {
 		return "", err
 	}

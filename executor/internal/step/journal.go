@@ -42,8 +42,8 @@ func (j *Journal) clear() {
 	j.waiting = catalog.Change{}
 }
 
-// commit is Write for a transaction that changes tables.
-func (r *Run) commit(ctx context.Context, tx lake.Transaction) error {
+// commitWithJournal calls lake.Commit, with all that is waiting in the journal.
+func (r *Run) commitWithJournal(ctx context.Context, tx lake.Transaction) error {
 	tx.Change.Put = slices.Concat(r.Journal.waiting.Put, tx.Change.Put)
 	tx.Entries = r.Journal.entries
 	if err := r.Lake.Commit(ctx, r.Gate, tx); err != nil {

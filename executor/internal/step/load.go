@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/definition/classes"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -77,7 +78,7 @@ func (p *Plan) labelSource(ctx context.Context) (relation catalog.Relation, err 
 			Name:    classes.PersonColumn,
 			Type:    "BIGINT",
 			Classes: []catalog.Class{catalog.Identifier},
-			Subject: "person in " + source.Name,
+			Subject: definition.RowPersonPrefix + source.Name,
 		})
 	}
 	for i, c := range relation.Columns {

@@ -59,19 +59,19 @@ func (p *Plan) oldInputs(ctx context.Context) ([]engine.Input, error) {
 
 // rowsToMerge stores one row for each key in the table `incoming`, and returns the SELECT of the rows to add.
 func (p *Plan) rowsToMerge(
-	ctx context.Context, runner engine.Runner, selectSQL string, old []engine.Input,
+	ctx context.Context, querier engine.Querier, selectSQL string, old []engine.Input,
 ) (string, error) {
-	if err := runner.Exec(ctx, "CREATE TEMP TABLE incoming AS "+p.latestRowPerKey(selectSQL)); err != nil {
+	if err := querier.Exec(ctx, "CREATE TEMP TABLE incoming AS "+p.latestRowPerKey(selectSQL)); err != nil {
 		return "", err
 	}
-	if err := p.checkMergeKeys(ctx, runner); err != nil {
+	if err := p.checkMergeKeys(ctx, querier); err != nil {
 		return "", err
 	}
 	switch {
 	case !p.Previous.Exists():
 		return "FROM incoming", nil
 	case p.replacesRows():
-		return "FROM incoming", p.dropOutdatedRows(ctx, runner, old)
+		return "FROM incoming", p.dropOutdatedRows(ctx, querier, old)
 	case p.Merge.OnMatch == definition.Keep:
 		return "FROM incoming ANTI JOIN " + oldRows + " old ON " + matchOn(p.Merge.Key, "="), nil
 	}
@@ -102,9 +102,9 @@ func (p *Plan) latestRowPerKey(selectSQL string) string {
 }
 
 // checkMergeKeys refuses incoming rows that lack their key, or that share it with a different row.
-func (p *Plan) checkMergeKeys(ctx context.Context, runner engine.Runner) error {
+func (p *Plan) checkMergeKeys(ctx context.Context, querier engine.Querier) error {
 	lacksKey := strings.Join(sqltext.Names(p.Merge.Key), " IS NULL OR ") + " IS NULL"
-	counts, err := runner.Ints(ctx, fmt.Sprintf(
+	counts, err := querier.Ints(ctx, fmt.Sprintf(
 		"SELECT count(*) FILTER (%s), count(*) - count(DISTINCT (%s)) FROM incoming", lacksKey, p.mergeKeySQL()))
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func (p *Plan) checkMergeKeys(ctx context.Context, runner engine.Runner) error {
 }
 
 // dropOutdatedRows drops the incoming rows that are older than the table's, as when an old file is merged again.
-func (p *Plan) dropOutdatedRows(ctx context.Context, runner engine.Runner, old []engine.Input) error {
+func (p *Plan) dropOutdatedRows(ctx context.Context, querier engine.Querier, old []engine.Input) error {
 	if p.Merge.OrderBy == "" || len(old) == 0 {
 		return nil
 	}
@@ -132,7 +132,7 @@ func (p *Plan) dropOutdatedRows(ctx context.Context, runner engine.Runner, old [
 		files[i] = "FROM " + file.Table
 	}
 	isOlder := fmt.Sprintf("coalesce(incoming.%[1]s < old.%[1]s, old.%[1]s IS NOT NULL)", sqltext.Name(p.Merge.OrderBy))
-	return runner.Exec(ctx, fmt.Sprintf(
+	return querier.Exec(ctx, fmt.Sprintf(
 		"CREATE OR REPLACE TEMP TABLE incoming AS FROM incoming ANTI JOIN (%s) old ON %s AND %s",
 		strings.Join(files, " UNION ALL "), matchOn(p.Merge.Key, "="), isOlder))
 }
@@ -141,7 +141,7 @@ func (p *Plan) dropOutdatedRows(ctx context.Context, runner engine.Runner, old [
 // replace. It writes only the files that change.
 func (s *Staged) rewriteOldFiles(
 	ctx context.Context,
-	runner engine.Runner,
+	querier engine.Querier,
 	old []engine.Input,
 ) ([]tables.DataFile, error) {
 	p := s.Plan
@@ -154,7 +154,7 @@ func (s *Staged) rewriteOldFiles(
 		remaining := "FROM " + file.Table
 		changes := len(p.retyped) > 0
 		if p.replacesRows() {
-			replaced, err := runner.Ints(ctx, "SELECT count(*) FROM "+file.Table+" old SEMI"+joinIncoming)
+			replaced, err := querier.Ints(ctx, "SELECT count(*) FROM "+file.Table+" old SEMI"+joinIncoming)
 			if err != nil {
 				return nil, err
 			}
@@ -167,7 +167,7 @@ func (s *Staged) rewriteOldFiles(
 		}
 		s.rewroteFiles = true
 		s.draft.InPlaceOf(file.Files)
-		written, err := runner.Write(ctx, remaining, s.draft.Draft)
+		written, err := querier.Write(ctx, remaining, s.draft.Draft)
 		if err != nil {
 			return nil, err
 		}

@@ -19,7 +19,7 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Plan is all that is known of a step before it reads a row.
+// Plan is all that is known of a step before it runs.
 type Plan struct {
 	Task
 	Run   *Run
@@ -28,7 +28,7 @@ type Plan struct {
 	// The state of the lake that the plan rests on.
 
 	Inputs []*query.Input
-	// Previous is the target as it is now, with this step's own memory in front.
+	// Previous is the target's current version. If several steps write it, its WriterMemory is this step's.
 	Previous   *lake.Table
 	Directives lake.Directives
 	// Settings are what the definition declares for the target under `tables`.
@@ -63,7 +63,7 @@ type Plan struct {
 	Notes []string
 
 	attempt    *Attempt
-	source     Source
+	rowSource  Source
 	engine     computeEngine
 	anonymizer anonymizer
 	target     target
@@ -93,7 +93,7 @@ func (a *Attempt) plan(ctx context.Context, t Task, depth InferenceDepth) (*Plan
 	if err != nil {
 		return nil, t.Locate(err)
 	}
-	if err := p.source.Plan(ctx, p); err != nil {
+	if err := p.rowSource.Plan(ctx, p); err != nil {
 		return nil, err
 	}
 	p.chooseArea()
@@ -112,10 +112,11 @@ func (a *Attempt) plan(ctx context.Context, t Task, depth InferenceDepth) (*Plan
 		return nil, err
 	}
 	if p.Query == "" && p.willRead() {
-		// The source has only remembered its files' columns, and they have to be read after all.
+		// The source has only remembered its files' columns, and the files have to be read after all.
+		// A sampled plan has a query, so this happens once at most.
 		return a.plan(ctx, t, Sampled)
 	}
-	if p.Appends() {
+	if p.KeepsExistingRows() {
 		if err := p.fitToTable(); err != nil {
 			return nil, t.Locate(err)
 		}
@@ -130,13 +131,13 @@ func (a *Attempt) plan(ctx context.Context, t Task, depth InferenceDepth) (*Plan
 func (a *Attempt) newPlan(ctx context.Context, t Task, depth InferenceDepth) (*Plan, error) {
 	r := a.run
 	p := &Plan{
-		Task:     t,
-		Run:      r,
-		Depth:    depth,
-		Settings: r.Definition.Tables[t.To],
-		attempt:  a,
-		source:   a.sources[t.To],
-		target:   targetOf(t),
+		Task:      t,
+		Run:       r,
+		Depth:     depth,
+		Settings:  r.Definition.Tables[t.To],
+		attempt:   a,
+		rowSource: a.sources[t.To],
+		target:    targetOf(t),
 	}
 	zoneName, _, _ := strings.Cut(t.To, ".")
 	p.zone, _ = r.Definition.Zone(zoneName) // a sink has none
@@ -154,7 +155,7 @@ func (a *Attempt) newPlan(ctx context.Context, t Task, depth InferenceDepth) (*P
 		return nil, err
 	}
 	p.Previous = cmp.Or(pending[t.To], committed)
-	if t.Adds() {
+	if t.IsAdditive() {
 		p.Previous, p.Memory.Others = p.Previous.AsWriter(t.Writer(), t.Shared)
 	}
 	p.Memory.Writer = t.Writer()
@@ -263,7 +264,7 @@ func (p *Plan) NextVersion() *lake.Table {
 		Anonymized:  p.releases(),
 		PartitionBy: p.Settings.PartitionBy,
 	}
-	if p.Appends() {
+	if p.KeepsExistingRows() {
 		next.Anonymized = next.Anonymized || previous.Anonymized
 		next.Closed = previous.Closed
 		next.Release = previous.Release
@@ -280,9 +281,9 @@ func (p *Plan) NextVersion() *lake.Table {
 	return next
 }
 
-// Appends reports whether the table's rows stay, except for any that a merge replaces.
-func (p *Plan) Appends() bool {
-	return p.Adds() && p.Previous.Exists()
+// KeepsExistingRows reports whether the step adds to a table that exists. A merge may still replace some of its rows.
+func (p *Plan) KeepsExistingRows() bool {
+	return p.IsAdditive() && p.Previous.Exists()
 }
 
 // MainSource returns the source of the step that a quarantine, dead letters or held rows belong to.
@@ -294,7 +295,7 @@ func (p *Plan) MainSource() Source {
 // EarlierRelease returns the report on the released rows that the step appends to, or nil if there are none.
 func (p *Plan) EarlierRelease() *catalog.Release {
 	release := p.Previous.Release
-	if p.Appends() && p.Previous.Rows > 0 && release != nil && release.Rows > 0 {
+	if p.KeepsExistingRows() && p.Previous.Rows > 0 && release != nil && release.Rows > 0 {
 		return release
 	}
 	return nil

@@ -130,7 +130,7 @@ func TestAnEditedHierarchyRunsItsStepAgain(t *testing.T) {
 
 func TestAReleaseSaysWhenItsDiversityRestsOnSpelling(t *testing.T) {
 	sensitive := strings.Replace(visits, "n: public", "n: sensitive", 1)
-p := projecttest.New(t, sensitive+"      - {sql: from raw.visits, to: delivery.visits, anonymize: {l: 3}}")
+	p := projecttest.New(t, sensitive+"      - {sql: from raw.visits, to: delivery.visits, anonymize: {l: 3}}")
 	writeVisits(p, "1,70173,flu\n2,70173,Flu\n3,70173,\"FLU \"\n4,70173,flu\n5,70173,flu\n")
 	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok ok")[1].Notes), "it is 3, and would be 1", `lower(trim("n"))`)
 	writeVisits(p, "1,70173,flu\n2,70173,gout\n3,70173,mumps\n4,70173,flu\n5,70173,flu\n")

@@ -21,7 +21,7 @@ import (
 // again, so that every reader finds one type in all of them. checkRetypedValues looks at the values.
 func (p *Plan) mayRetype(have catalog.Column, to string) bool {
 	switch {
-	case to == "" || p.Sink != nil || p.OnSpark || p.Held || p.releases() || p.Previous.Anonymized:
+	case to == "" || p.Sink != nil || p.OnSpark || p.WritesHeldRows || p.releases() || p.Previous.Anonymized:
 		return false
 	case have.Type == coltype.Text:
 		return p.Previous.IsAllNull(have.Name) || p.Load != nil && p.Load.Typed[strings.ToLower(have.Name)]

@@ -31,11 +31,12 @@ const (
 type Run struct {
 	Lake       *lake.Lake
 	Definition *definition.Project
-	Guard      *access.Guard
-	Gate       *lake.Gate
-	Reader     *query.Reader
-	Planner    *engine.Planner
-	Journal    *Journal
+	// Guard judges and records what changes no table. Gate judges the steps, and gives the approvals for their commits.
+	Guard   *access.Guard
+	Gate    *lake.Gate
+	Reader  *query.Reader
+	Planner *engine.Planner
+	Journal *Journal
 
 	ID        string
 	Principal policy.Principal
@@ -139,8 +140,8 @@ func (r *Run) StoreAlias(name string) error {
 	return r.aliases.Store(&r.Journal.waiting, name)
 }
 
-// HideFileNames replaces the names of protected files in a message about a table.
-func (r *Run) HideFileNames(table, message string) string {
+// AliasFileNames replaces the names of protected files in a message about a table, and has their aliases stored.
+func (r *Run) AliasFileNames(table, message string) string {
 	if r.aliases == nil {
 		return message
 	}

@@ -52,7 +52,7 @@ func (p *Plan) declaredColumns() []definition.TableColumn {
 	var declared []definition.TableColumn
 	for _, c := range p.Previous.Columns {
 		now, _ := p.Output.Column(c.Name)
-		if p.Appends() && p.mayRetype(c, now.Type) {
+		if p.KeepsExistingRows() && p.mayRetype(c, now.Type) {
 			c.Type = now.Type
 		}
 		declared = append(declared, definition.TableColumn{Name: c.Name, Type: c.Type})
@@ -72,7 +72,7 @@ func (p *Plan) fitToDeclaredColumns() error {
 		)
 		if i < 0 {
 			_, inTable := p.Previous.Column(want.Name)
-			if inTable && p.Appends() && schema.Policy == definition.Evolve {
+			if inTable && p.KeepsExistingRows() && schema.Policy == definition.Evolve {
 				continue
 			}
 			return fault.Invalidf(

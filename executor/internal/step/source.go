@@ -35,8 +35,8 @@ type Verifier interface {
 // Stream is a source that gives each micro-batch only the rows that are new.
 type Stream interface {
 	Source
-	// HasNews reports whether the micro-batch has anything to commit.
-	HasNews(p *Plan) bool
+	// HasWork reports whether the micro-batch has anything to commit.
+	HasWork(p *Plan) bool
 	// BeginBatch is called before the step is staged. It may narrow what is read, or find that there are no rows.
 	BeginBatch(ctx context.Context, s *Staged) error
 	// AddHeldRows returns a query that also has the rows which earlier releases have withheld.

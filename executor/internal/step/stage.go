@@ -61,7 +61,7 @@ func stage(ctx context.Context, p *Plan, report *Report) (*Staged, error) {
 }
 
 func (s *Staged) build(ctx context.Context) error {
-	if stream, ok := s.Plan.source.(Stream); ok {
+	if stream, ok := s.Plan.rowSource.(Stream); ok {
 		if err := stream.BeginBatch(ctx, s); err != nil {
 			return err
 		}
@@ -94,8 +94,8 @@ func (s *Staged) beginDraft(ctx context.Context) (err error) {
 	s.draft, err = p.Run.Lake.BeginVersion(ctx, lake.VersionOptions{
 		Previous:   p.Previous,
 		Next:       s.Table,
-		KeepsRows:  p.Appends(),
-		KeepsFiles: p.Appends() && !p.rewritesFiles(),
+		KeepsRows:  p.KeepsExistingRows(),
+		KeepsFiles: p.KeepsExistingRows() && !p.rewritesFiles(),
 		Historized: p.zone.Historized,
 	})
 	return err

@@ -16,8 +16,8 @@ type target interface {
 	isUpToDate(ctx context.Context, p *Plan) (bool, error)
 	// stage makes the version ready to commit. It must have the result judged, or else the commit is refused.
 	stage(ctx context.Context, s *Staged) error
-	// commit ends an attempt whose first staged version is this target's.
-	commit(ctx context.Context, a *Attempt, with catalog.Change) error
+	// finish ends an attempt whose first staged version is this target's.
+	finish(ctx context.Context, a *Attempt, with catalog.Change) error
 }
 
 func targetOf(t Task) target {
@@ -56,8 +56,8 @@ func (tableTarget) stage(ctx context.Context, s *Staged) error {
 	return s.Plan.engine.profile(ctx, s)
 }
 
-func (tableTarget) commit(ctx context.Context, a *Attempt, with catalog.Change) error {
-	return a.commit(ctx, with)
+func (tableTarget) finish(ctx context.Context, a *Attempt, with catalog.Change) error {
+	return a.commitStaged(ctx, with)
 }
 
 // viewTarget keeps the step's SQL in the catalog, and no rows.
@@ -83,6 +83,6 @@ func (viewTarget) stage(ctx context.Context, s *Staged) (err error) {
 	return s.judge(ctx, &policy.Measured{})
 }
 
-func (viewTarget) commit(ctx context.Context, a *Attempt, with catalog.Change) error {
-	return a.commit(ctx, with)
+func (viewTarget) finish(ctx context.Context, a *Attempt, with catalog.Change) error {
+	return a.commitStaged(ctx, with)
 }

@@ -61,22 +61,22 @@ func (sinkTarget) stage(ctx context.Context, s *Staged) (err error) {
 		return err
 	}
 	s.Table.Rows = s.rows
-	if s.Plan.Appends() {
+	if s.Plan.KeepsExistingRows() {
 		s.Table.Rows += s.Plan.Previous.Rows
 	}
 	s.Table.Memory.Oldest = s.Table.Version
 	return nil
 }
 
-// commit delivers the rows, and then commits the record of that. A step that writes a sink has an attempt to itself.
-func (sinkTarget) commit(ctx context.Context, a *Attempt, with catalog.Change) error {
+// finish delivers the rows, and then commits the record of that. A step that writes a sink has an attempt to itself.
+func (sinkTarget) finish(ctx context.Context, a *Attempt, with catalog.Change) error {
 	s := a.staged[0]
 	p := s.Plan
 	defer s.discard(ctx)
 	if !p.HasRows {
-		return a.commit(context.WithoutCancel(ctx), with)
+		return a.commitStaged(context.WithoutCancel(ctx), with)
 	}
-	id, revision, err := announceDelivery(ctx, a, with)
+	id, revision, err := recordPendingDelivery(ctx, a, with)
 	if err != nil {
 		return err
 	}
@@ -96,12 +96,16 @@ func (sinkTarget) commit(ctx context.Context, a *Attempt, with catalog.Change) e
 		with.Expect(deliveryKey(p), revision)
 	}
 	// The rows have left, so a cancellation must not keep that from being recorded.
-	return a.commit(context.WithoutCancel(ctx), with)
+	return a.commitStaged(context.WithoutCancel(ctx), with)
 }
 
-// announceDelivery records the decision and the lineage before any row leaves, on the conditions of the commit.
+// recordPendingDelivery records the decision and the lineage before any row leaves, on the conditions of the commit.
 // It returns the id of the pending delivery, and the revision of its node.
-func announceDelivery(ctx context.Context, a *Attempt, with catalog.Change) (id string, revision int64, err error) {
+func recordPendingDelivery(
+	ctx context.Context,
+	a *Attempt,
+	with catalog.Change,
+) (id string, revision int64, err error) {
 	p := a.staged[0].Plan
 	l := p.Run.Lake
 	pending, revision, err := catalog.Read[pendingDelivery](ctx, l.Catalog, deliveryKey(p))
@@ -121,16 +125,19 @@ func announceDelivery(ctx context.Context, a *Attempt, with catalog.Change) (id 
 	change.Link = []catalog.EdgeSet{{Owner: p.lineageOwner(), Edges: feeds}}
 
 	mutation := final.Mutations[0]
-	mutation.Kind = lake.Announce
+	mutation.Kind = lake.Prepare
 	mutation.Outcome = audit.Delivering
 	mutation.Drafts = nil
-	if err := p.Run.commit(ctx, lake.Transaction{Mutations: []lake.Mutation{mutation}, Change: change}); err != nil {
+	if err := p.Run.commitWithJournal(
+		ctx,
+		lake.Transaction{Mutations: []lake.Mutation{mutation}, Change: change},
+	); err != nil {
 		return "", 0, err
 	}
 	if p.Previous.Revisions.Dataset > 0 {
 		return pending.ID, revision, nil
 	}
-	// The announcement has created the sink's node, which the commit is to replace.
+	// Recording the delivery has created the sink's node, which the commit is to replace.
 	created, err := l.Table(ctx, p.To)
 	if err != nil {
 		return "", 0, err

@@ -44,10 +44,10 @@ func (s *Staged) writeRows(ctx context.Context) ([]tables.DataFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	runner := session.runner()
-	defer runner.Close() //nolint:errcheck // it frees memory, or protected scratch files that a sweep would find
+	querier := session.querier()
+	defer querier.Close() //nolint:errcheck // it frees memory, or protected scratch files that a sweep would find
 
-	if selectSQL, err = s.chooseRows(ctx, runner, selectSQL, filters, old); err != nil {
+	if selectSQL, err = s.chooseRows(ctx, querier, selectSQL, filters, old); err != nil {
 		return nil, p.maybeMisread(err)
 	}
 	files, err := s.anonymizeAndWrite(ctx, session, selectSQL)
@@ -57,7 +57,7 @@ func (s *Staged) writeRows(ctx context.Context) ([]tables.DataFile, error) {
 	if p.Load != nil {
 		s.Table.Memory.RowsRead += max(s.rowsRead, s.rows)
 	}
-	if verifier, ok := p.source.(Verifier); ok {
+	if verifier, ok := p.rowSource.(Verifier); ok {
 		if err := verifier.Verify(); err != nil {
 			return nil, err
 		}
@@ -68,28 +68,28 @@ func (s *Staged) writeRows(ctx context.Context) ([]tables.DataFile, error) {
 	if !p.rewritesFiles() {
 		return files, nil
 	}
-	kept, err := s.rewriteOldFiles(ctx, runner, old)
+	kept, err := s.rewriteOldFiles(ctx, querier, old)
 	return append(kept, files...), err
 }
 
 // chooseRows narrows a SELECT to the rows that are not of erased people, meet the expectations and, for a merge, are
 // new. For a stream it adds the rows that earlier releases have withheld.
 func (s *Staged) chooseRows(
-	ctx context.Context, runner engine.Runner, selectSQL string, filters []query.ErasureFilter, old []engine.Input,
+	ctx context.Context, querier engine.Querier, selectSQL string, filters []query.ErasureFilter, old []engine.Input,
 ) (_ string, err error) {
 	p := s.Plan
-	if selectSQL, err = s.withoutErasedPeople(ctx, runner, selectSQL, filters); err != nil {
+	if selectSQL, err = s.withoutErasedPeople(ctx, querier, selectSQL, filters); err != nil {
 		return "", err
 	}
-	if selectSQL, err = s.applyExpectations(ctx, runner, selectSQL); err != nil {
+	if selectSQL, err = s.applyExpectations(ctx, querier, selectSQL); err != nil {
 		return "", err
 	}
 	if p.Mode == "merge" {
-		if selectSQL, err = p.rowsToMerge(ctx, runner, p.inTableOrder(selectSQL), old); err != nil {
+		if selectSQL, err = p.rowsToMerge(ctx, querier, p.inTableOrder(selectSQL), old); err != nil {
 			return "", err
 		}
 	}
-	if stream, ok := p.source.(Stream); ok {
+	if stream, ok := p.rowSource.(Stream); ok {
 		return stream.AddHeldRows(ctx, s, selectSQL)
 	}
 	return selectSQL, nil
@@ -97,49 +97,49 @@ func (s *Staged) chooseRows(
 
 func (s *Staged) anonymizeAndWrite(ctx context.Context, session session, selectSQL string) ([]tables.DataFile, error) {
 	p := s.Plan
-	rows, err := p.anonymizer.apply(ctx, s, session.runner(), selectSQL)
+	rows, err := p.anonymizer.apply(ctx, s, session.querier(), selectSQL)
 	if err != nil {
 		return nil, err
 	}
 	// Rows that leave a protected area, and releases, must not reach the target before the gate has allowed them.
-	mustHold := p.leavesProtectedArea() || rows.measured != nil
-	if direct, ok := session.(directWriter); ok && !mustHold {
+	mustJudgeFirst := p.leavesProtectedArea() || rows.measured != nil
+	if direct, ok := session.(directWriter); ok && !mustJudgeFirst {
 		return direct.writeThenJudge(ctx, rows.selectSQL)
 	}
 	return s.judgeThenWrite(ctx, session, rows)
 }
 
-// judgeThenWrite holds the rows where they cannot leak, scans them, and writes them once the gate has allowed that.
+// judgeThenWrite keeps the rows where they cannot leak, scans them, and writes them once the gate has allowed that.
 func (s *Staged) judgeThenWrite(ctx context.Context, session session, rows result) ([]tables.DataFile, error) {
 	p := s.Plan
-	held, err := session.hold(ctx, rows)
+	unjudged, err := session.materialize(ctx, rows)
 	if err != nil {
 		return nil, err
 	}
 	measured := rows.measured
 	if measured == nil {
-		measured = &policy.Measured{Rows: held.count()}
+		measured = &policy.Measured{Rows: unjudged.count()}
 	}
-	if measured.Rows != held.count() {
-		return nil, errRowsDiffer(measured.Rows, held.count())
+	if measured.Rows != unjudged.count() {
+		return nil, errRowsDiffer(measured.Rows, unjudged.count())
 	}
 	if p.Area != catalog.Protected {
-		if measured.Findings, err = held.scan(ctx); err != nil {
+		if measured.Findings, err = unjudged.scan(ctx); err != nil {
 			return nil, err
 		}
 	}
 	if err := s.judge(ctx, measured); err != nil {
 		return nil, err
 	}
-	if err := p.anonymizer.report(ctx, s, session.runner()); err != nil {
+	if err := p.anonymizer.report(ctx, s, session.querier()); err != nil {
 		return nil, err
 	}
-	if stream, ok := p.source.(Stream); ok {
+	if stream, ok := p.rowSource.(Stream); ok {
 		if err := stream.HoldWithheldRows(ctx, s); err != nil {
 			return nil, err
 		}
 	}
-	files, err := held.write(ctx)
+	files, err := unjudged.write(ctx)
 	s.rows = countRows(files)
 	return files, err
 }
@@ -202,7 +202,7 @@ func (p *Plan) engineInputs(ctx context.Context) ([]engine.Input, error) {
 }
 
 func (p *Plan) appendsToRelease() bool {
-	return p.releases() && p.Appends()
+	return p.releases() && p.KeepsExistingRows()
 }
 
 // withoutExpiredRows leaves out the rows that are already past the target's retention.

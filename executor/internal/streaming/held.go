@@ -21,8 +21,8 @@ import (
 // A micro-batch rarely has k people in each group. So a stream's release holds the rows that it withholds, and tries
 // them again with later micro-batches until the step's `hold` has passed.
 //
-// Two steps commit together for that. The release (with Hold set) reads the held rows beside its new ones, and hands
-// on what it withholds. A second step (with Held set) writes those rows to a protected table, through the gate.
+// Two steps commit together for that. The release (with HoldFor) reads the held rows beside its new ones, and hands on
+// what it withholds. A second step (with WritesHeldRows) writes those rows to a protected table, through the gate.
 const (
 	// heldSince is the column that says when a held row first arrived.
 	heldSince = "_held_since"
@@ -49,13 +49,13 @@ func withheldByRelease(p *step.Plan) *withheldRows {
 }
 
 func (s *streamSource) planHeldRows(ctx context.Context, p *step.Plan) (err error) {
-	if !p.Held && p.Hold == 0 {
+	if !p.WritesHeldRows && p.HoldFor == 0 {
 		return nil
 	}
 	if _, taken := p.Result.Column(heldSince); taken {
 		return fault.Invalidf("held rows get the column %s, which the result has; rename it", heldSince)
 	}
-	if p.Held {
+	if p.WritesHeldRows {
 		p.Result.Columns = append(p.Result.Columns, heldSinceColumn)
 		p.Analysis.Outputs = append(p.Analysis.Outputs, lineage.Output{})
 		return nil
@@ -84,7 +84,7 @@ func beginKeepingHeldRows(staged *step.Staged) {
 
 // heldInput returns the held rows for a session: the stored ones for the release, and the new ones for the second step.
 func (s *streamSource) heldInput(ctx context.Context, p *step.Plan) (engine.Input, error) {
-	if p.Held {
+	if p.WritesHeldRows {
 		if withheld := withheldByRelease(p); withheld != nil {
 			return engine.ParquetInput(ctx, heldRows, p.Result.Columns, withheld.parquet)
 		}
@@ -115,7 +115,7 @@ func (s *streamSource) AddHeldRows(ctx context.Context, staged *step.Staged, sel
 		"FROM %s WHERE %s > make_timestamptz(%d)",
 		heldRows,
 		heldSince,
-		now.Add(-p.Hold).UnixMicro(),
+		now.Add(-p.HoldFor).UnixMicro(),
 	)
 	newRows := fmt.Sprintf("SELECT %s, make_timestamptz(%d) AS %s FROM (\n%s\n)",
 		columns, now.UnixMicro(), heldSince, selectSQL)
@@ -140,11 +140,7 @@ func (s *streamSource) HoldWithheldRows(ctx context.Context, staged *step.Staged
 		return nil
 	}
 	p := staged.Plan
-	if report := staged.Table.Release; p.EarlierRelease() != nil && report.WithheldRows >= s.carried {
-		// The report on the earlier rows has counted the carried ones already.
-		report.InputRows -= s.carried
-		report.WithheldRows -= s.carried
-	}
+	s.subtractCarriedRows(staged)
 	withheld := fmt.Sprintf("SELECT * EXCLUDE (%[1]s) FROM candidates WHERE %[1]s NOT IN (%[2]s)",
 		anonymize.Place, p.Block.ReleasedPlaces())
 	var parquet bytes.Buffer
@@ -153,4 +149,13 @@ func (s *streamSource) HoldWithheldRows(ctx context.Context, staged *step.Staged
 	}
 	s.withheld = &withheldRows{parquet: parquet.Bytes(), labels: lake.LabelDigest(p.Result)}
 	return nil
+}
+
+// subtractCarriedRows takes the rows that were held over out of the release's report, which has counted them before.
+func (s *streamSource) subtractCarriedRows(staged *step.Staged) {
+	report := staged.Table.Release
+	if staged.Plan.EarlierRelease() != nil && report.WithheldRows >= s.carried {
+		report.InputRows -= s.carried
+		report.WithheldRows -= s.carried
+	}
 }

@@ -71,8 +71,8 @@ func (s *streamSource) Plan(ctx context.Context, p *step.Plan) error {
 	return p.Locate(s.planHeldRows(ctx, p))
 }
 
-func (s *streamSource) HasNews(p *step.Plan) bool {
-	if p.Held {
+func (s *streamSource) HasWork(p *step.Plan) bool {
+	if p.WritesHeldRows {
 		// The table of held rows follows its release, whatever has made that run.
 		return readsOtherInput(p) || withheldByRelease(p) != nil
 	}
@@ -80,14 +80,14 @@ func (s *streamSource) HasNews(p *step.Plan) bool {
 }
 
 func (s *streamSource) BeginBatch(ctx context.Context, staged *step.Staged) error {
-	if staged.Plan.Held {
+	if staged.Plan.WritesHeldRows {
 		beginKeepingHeldRows(staged)
 	}
 	return s.rows.beginBatch(ctx, staged)
 }
 
 func (s *streamSource) Open(ctx context.Context, p *step.Plan, o engine.Options) (_ *engine.Session, err error) {
-	if p.Held || s.heldTable != nil {
+	if p.WritesHeldRows || s.heldTable != nil {
 		held, err := s.heldInput(ctx, p)
 		if err != nil {
 			return nil, err

@@ -71,7 +71,7 @@ func findStreamedInput(p *step.Plan) (*query.Input, error) {
 		)
 	case p.Window != nil:
 		return streamed, checkWindow(p, streamed)
-	case !p.Held && combinesRows(p, name):
+	case !p.WritesHeldRows && combinesRows(p, name):
 		return nil, fault.Invalidf(
 			"this would sum up each micro-batch of %s on its own; add a `window`, or leave out `stream`", name)
 	}

@@ -39,10 +39,14 @@ type arrival struct {
 	Sealed []byte    `json:"sealed"`
 }
 
-// endKey returns the key of the buffer's "head", where messages are added, or of its "tail", up to which they were
-// trimmed.
-func (b Buffer) endKey(which string) catalog.Key {
-	return catalog.Key{Kind: "buffer_" + which, ID: b.Source}
+// The kinds of the nodes for a buffer's two ends. Messages are added at its head, and were trimmed up to its tail.
+const (
+	KindBufferHead = "buffer_head"
+	kindBufferTail = "buffer_tail"
+)
+
+func (b Buffer) endKey(kind string) catalog.Key {
+	return catalog.Key{Kind: kind, ID: b.Source}
 }
 
 func (b Buffer) key(end position) catalog.Key {
@@ -55,11 +59,11 @@ func (b Buffer) Append(
 	lines [][]byte,
 	limit int64,
 ) (change catalog.Change, first int64, err error) {
-	head, revision, err := catalog.Read[position](ctx, b.Store, b.endKey("head"))
+	head, revision, err := catalog.Read[position](ctx, b.Store, b.endKey(KindBufferHead))
 	if err != nil {
 		return change, head.Offset, err
 	}
-	tail, _, err := catalog.Read[position](ctx, b.Store, b.endKey("tail"))
+	tail, _, err := catalog.Read[position](ctx, b.Store, b.endKey(kindBufferTail))
 	if err != nil || len(lines) == 0 {
 		return change, head.Offset, err
 	}
@@ -73,8 +77,8 @@ func (b Buffer) Append(
 	}
 	a := arrival{First: head.Offset, Time: time.Now().UTC()}
 	a.Sealed, err = b.Encrypt(ctx, s2.Encode(nil, text))
-	change.Expect(b.endKey("head"), revision)
-	change.PutJSON(b.endKey("head"), end)
+	change.Expect(b.endKey(KindBufferHead), revision)
+	change.PutJSON(b.endKey(KindBufferHead), end)
 	change.PutJSON(b.key(end), a)
 	return change, a.First, err
 }
@@ -148,8 +152,8 @@ func (b Buffer) Read(ctx context.Context, batch *Batch, _ bool) error {
 
 // Lag implements Feed.
 func (b Buffer) Lag(ctx context.Context, from Offsets) (int64, error) {
-	head, _, err := catalog.Read[position](ctx, b.Store, b.endKey("head"))
-	tail, _, tailErr := catalog.Read[position](ctx, b.Store, b.endKey("tail"))
+	head, _, err := catalog.Read[position](ctx, b.Store, b.endKey(KindBufferHead))
+	tail, _, tailErr := catalog.Read[position](ctx, b.Store, b.endKey(kindBufferTail))
 	return head.Offset - max(from[BufferPartition], tail.Offset), cmp.Or(err, tailErr)
 }
 
@@ -158,7 +162,7 @@ func (Buffer) Close() error { return nil }
 
 // Trim deletes the arrivals that lie wholly before an offset.
 func (b Buffer) Trim(ctx context.Context, offset int64) error {
-	tail, revision, err := catalog.Read[position](ctx, b.Store, b.endKey("tail"))
+	tail, revision, err := catalog.Read[position](ctx, b.Store, b.endKey(kindBufferTail))
 	if err != nil || tail.Offset >= offset {
 		return err
 	}
@@ -173,8 +177,8 @@ func (b Buffer) Trim(ctx context.Context, offset int64) error {
 	if err != nil || len(change.Delete) == 0 {
 		return err
 	}
-	change.Expect(b.endKey("tail"), revision)
-	change.PutJSON(b.endKey("tail"), tail)
+	change.Expect(b.endKey(kindBufferTail), revision)
+	change.PutJSON(b.endKey(kindBufferTail), tail)
 	if err := b.Store.Commit(ctx, change); !errors.Is(err, catalog.ErrConflict) {
 		return err
 	}
@@ -213,7 +217,7 @@ func (b Buffer) Remove(
 
 // Check fails unless every message that waits can be read.
 func (b Buffer) Check(ctx context.Context) error {
-	head, _, err := catalog.Read[position](ctx, b.Store, b.endKey("head"))
+	head, _, err := catalog.Read[position](ctx, b.Store, b.endKey(KindBufferHead))
 	if err != nil {
 		return err
 	}
@@ -229,7 +233,7 @@ func (b Buffer) Check(ctx context.Context) error {
 		lostUpTo = head.Offset
 	}
 	// The tail is read last, so that messages trimmed in the meantime do not count as lost.
-	tail, _, tailErr := catalog.Read[position](ctx, b.Store, b.endKey("tail"))
+	tail, _, tailErr := catalog.Read[position](ctx, b.Store, b.endKey(kindBufferTail))
 	if err != nil || tailErr != nil {
 		return cmp.Or(err, tailErr)
 	}

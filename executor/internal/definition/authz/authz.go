@@ -42,7 +42,7 @@ func NewGuard(declared *definition.Project, gate *policy.Gate, store catalog.Sto
 	for name, table := range declared.Tables {
 		readers[name] = table.Readers
 	}
-	return &access.Guard{Gate: gate, Trail: trail, Store: store, Zones: declared.Zones, Readers: readers}
+	return &access.Guard{Policy: gate, Trail: trail, Store: store, Zones: declared.Zones, Readers: readers}
 }
 
 // Target describes the table that a result is written to.

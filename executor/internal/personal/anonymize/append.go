@@ -16,7 +16,7 @@ import (
 // mergeEarlier extends the report on an appended batch to the whole table. If a column's class has changed since the
 // earlier rows were written, the two cannot be combined, and the report's row count shows that it covers only the
 // batch.
-func (p *Plan) mergeEarlier(ctx context.Context, s engine.Runner, report *catalog.Release) error {
+func (p *Plan) mergeEarlier(ctx context.Context, s engine.Querier, report *catalog.Release) error {
 	old, batch := p.earlier, *report
 	if !sameNames(old.GroupColumns, batch.GroupColumns) || !sameNames(old.PublicColumns(), batch.PublicColumns()) ||
 		!sameNames(slices.Collect(maps.Keys(old.L)), slices.Collect(maps.Keys(batch.L))) {

@@ -98,7 +98,7 @@ func (s step) try(t *testing.T) (outcome, error) {
 	}
 	o := outcome{output: plan.Output()}
 	if s.release {
-		o.measured, err = measure.Of(t.Context(), session, plan.Release())
+		o.measured, err = measure.Of(t.Context(), session, plan.ToMeasure())
 		must(t, err)
 		o.report, err = plan.Report(t.Context(), session, o.measured)
 		must(t, err)

@@ -26,7 +26,7 @@ func (c *column) coverage() string {
 }
 
 // columnLoss returns the mean cost of a cell in each group column. A row that is withheld or folded costs 1.
-func (p *Plan) columnLoss(ctx context.Context, s engine.Runner, found *policy.Anonymity) (map[string]float64, error) {
+func (p *Plan) columnLoss(ctx context.Context, s engine.Querier, found *policy.Anonymity) (map[string]float64, error) {
 	released, loss := passingTable, map[string]float64{}
 	if p.spec.Aggregate != nil {
 		released = stagedTable

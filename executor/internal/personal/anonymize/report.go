@@ -13,7 +13,7 @@ import (
 )
 
 // Report sums up a release that is staged and measured, together with the rows that it is appended to.
-func (p *Plan) Report(ctx context.Context, s engine.Runner, found *policy.Measured) (*catalog.Release, error) {
+func (p *Plan) Report(ctx context.Context, s engine.Querier, found *policy.Measured) (*catalog.Release, error) {
 	report := &catalog.Release{
 		GroupColumns: found.GroupColumns, RequiredK: p.spec.K, RequiredL: p.spec.L, Techniques: []catalog.Technique{},
 		InputRows: found.InputRows, WithheldRows: found.WithheldRows, FoldedRows: found.FoldedRows,

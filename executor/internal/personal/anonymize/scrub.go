@@ -23,8 +23,9 @@ func onlyCleans(spec *definition.Anonymize, result catalog.Relation) bool {
 // Releases reports whether the plan lifts restrictions, and so has to be measured.
 func (p *Plan) Releases() bool { return p.release }
 
-// Staged returns the query for the output's columns once they are staged: not shuffled, and without making pseudonyms.
-func (p *Plan) Staged() string {
+// UnshuffledSQL returns the query for the output's columns once they are staged: not shuffled, and without making
+// pseudonyms.
+func (p *Plan) UnshuffledSQL() string {
 	values := slices.Concat(
 		mapToStrings(p.kept, (*column).name),
 		mapToStrings(p.measures, func(m aggregation) string { return m.alias }),

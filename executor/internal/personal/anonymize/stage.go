@@ -33,7 +33,7 @@ func (*Plan) ReleasedPlaces() string { return "SELECT " + Place + " FROM " + sta
 
 // Stage runs the query once and leaves its anonymized result in the session's memory.
 // It returns the number of rows that the query gave.
-func (p *Plan) Stage(ctx context.Context, s engine.Runner, query string) (int64, error) {
+func (p *Plan) Stage(ctx context.Context, s engine.Querier, query string) (int64, error) {
 	if p.release && p.subject == nil {
 		return 0, errors.New("a release needs a subject column")
 	}
@@ -82,7 +82,7 @@ func (p *Plan) Stage(ctx context.Context, s engine.Runner, query string) (int64,
 	return found[0], nil
 }
 
-func execute(ctx context.Context, s engine.Runner, statements []string) error {
+func execute(ctx context.Context, s engine.Querier, statements []string) error {
 	for _, statement := range statements {
 		if err := s.Exec(ctx, statement); err != nil {
 			return err
@@ -190,8 +190,8 @@ func (p *Plan) Select() string {
 	return "SELECT " + strings.Join(values, ", ") + " FROM " + from
 }
 
-// Release tells package measure where to find a staged release.
-func (p *Plan) Release() measure.Release {
+// ToMeasure tells package measure where to find a staged release.
+func (p *Plan) ToMeasure() measure.Release {
 	located := func(columns []*column) []measure.Column {
 		found := make([]measure.Column, len(columns))
 		for i, c := range columns {

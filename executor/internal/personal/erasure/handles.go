@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -144,7 +145,9 @@ func Names(c catalog.Column) []string {
 func IsKey(c catalog.Column) bool { return c.Person > 0 && c.PersonKey() != "" && !IsRowNumber(c) }
 
 // IsRowNumber reports whether a column is the subject of a source with one row for each person.
-func IsRowNumber(c catalog.Column) bool { return strings.HasPrefix(c.Subject, "person in ") }
+func IsRowNumber(c catalog.Column) bool {
+	return strings.HasPrefix(c.Subject, definition.RowPersonPrefix)
+}
 
 // Keyed reports whether a relation has a key of one of its persons.
 func Keyed(r catalog.Relation, person int) bool {

@@ -28,9 +28,9 @@ func (m *Maintainer) parseSteps(ctx context.Context, planner *engine.Planner) []
 	return steps
 }
 
-// drain empties a table that is kept only until it is loaded, once every step that reads it has read these rows.
-// It returns how many rows it has removed.
-func (j *job) drain(ctx context.Context, name string, steps []parsedStep) (rows int64, err error) {
+// emptyIfLoaded empties a table that is kept only until it is loaded, once every step that reads it has read these
+// rows. It returns how many rows it has removed.
+func (j *job) emptyIfLoaded(ctx context.Context, name string, steps []parsedStep) (rows int64, err error) {
 	readers, err := j.readersOf(ctx, name, steps)
 	if err != nil || len(readers) == 0 {
 		return 0, err
@@ -39,7 +39,7 @@ func (j *job) drain(ctx context.Context, name string, steps []parsedStep) (rows 
 	hasOverwritingReader := slices.ContainsFunc(steps, func(s parsedStep) bool {
 		return s.Mode == "overwrite" && slices.Contains(readers, s.To)
 	})
-	err = j.lake.Revise(ctx, j.gate, name, func(r *lake.Revision) (*policy.Input, error) {
+	err = j.lake.Rewrite(ctx, j.gate, name, func(r *lake.Rewrite) (*policy.Input, error) {
 		rows = 0
 		table := r.Previous
 		// A reader that overwrites needs all rows each time, and rows that were appended cannot be loaded again.

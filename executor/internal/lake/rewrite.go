@@ -13,14 +13,14 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Revision takes rows or old versions out of a table's history, where a step would add a version.
+// Rewrite takes rows or old versions out of a table's history, where a step would add a version.
 // Erasure and retention work this way.
-type Revision struct {
+type Rewrite struct {
 	// Previous is the table as it is, and Next is what it becomes.
 	Previous, Next *Table
 	// Versions are all the versions that the table has, the oldest first.
 	Versions []catalog.Dataset
-	// Change is committed together with the revision.
+	// Change is committed together with the rewrite.
 	Change catalog.Change
 
 	lake *Lake
@@ -29,11 +29,11 @@ type Revision struct {
 	drafts   []*tables.Draft
 }
 
-// Revise has edit prepare a revision of a table, and commits it. It starts over if the table changes meanwhile.
+// Rewrite has edit prepare a rewrite of a table, and commits it. It starts over if the table changes meanwhile.
 // Edit returns what the gate is to judge, or nil if there is nothing to do.
-func (l *Lake) Revise(ctx context.Context, gate *Gate, name string, edit func(*Revision) (*policy.Input, error)) error {
+func (l *Lake) Rewrite(ctx context.Context, gate *Gate, name string, edit func(*Rewrite) (*policy.Input, error)) error {
 	return l.Retry(ctx, func() ([]*Table, error) {
-		r, err := l.NewRevision(ctx, name)
+		r, err := l.NewRewrite(ctx, name)
 		if err != nil {
 			return nil, err
 		}
@@ -51,8 +51,8 @@ func (l *Lake) Revise(ctx context.Context, gate *Gate, name string, edit func(*R
 	})
 }
 
-// NewRevision starts a revision of a table's current state.
-func (l *Lake) NewRevision(ctx context.Context, name string) (*Revision, error) {
+// NewRewrite starts a rewrite of a table's current state.
+func (l *Lake) NewRewrite(ctx context.Context, name string) (*Rewrite, error) {
 	current, err := l.Table(ctx, name)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func (l *Lake) NewRevision(ctx context.Context, name string) (*Revision, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &Revision{
+	return &Rewrite{
 		Previous: current,
 		Next:     new(*current),
 		Versions: versions,
@@ -74,25 +74,25 @@ func (l *Lake) NewRevision(ctx context.Context, name string) (*Revision, error) 
 }
 
 // Kept returns the versions that stay.
-func (r *Revision) Kept() []catalog.Dataset {
+func (r *Rewrite) Kept() []catalog.Dataset {
 	isDropped := func(v catalog.Dataset) bool { return v.Version < r.Next.Memory.Oldest }
 	return slices.DeleteFunc(slices.Clone(r.Versions), isDropped)
 }
 
 // DropVersionsBefore drops the versions before the given one, and returns how many those are.
-func (r *Revision) DropVersionsBefore(version int64) int {
+func (r *Rewrite) DropVersionsBefore(version int64) int {
 	before := len(r.Kept())
 	r.Next.Memory.Oldest = max(r.Next.Memory.Oldest, version)
 	return before - len(r.Kept())
 }
 
 // DropFile takes a data file out of every version.
-func (r *Revision) DropFile(f tables.DataFile) {
+func (r *Rewrite) DropFile(f tables.DataFile) {
 	r.replaced[f.Location] = nil
 }
 
 // ReplaceFiles puts the result of a SELECT in the place of a part's files, in every version.
-func (r *Revision) ReplaceFiles(ctx context.Context, session *engine.Session, old Part, selectSQL string) error {
+func (r *Rewrite) ReplaceFiles(ctx context.Context, session *engine.Session, old Part, selectSQL string) error {
 	draft, err := r.newDraft(ctx, old.Dataset)
 	if err != nil {
 		return err
@@ -110,18 +110,18 @@ func (r *Revision) ReplaceFiles(ctx context.Context, session *engine.Session, ol
 }
 
 // FilesRemoved returns how many data files have been dropped or replaced so far.
-func (r *Revision) FilesRemoved() int {
+func (r *Rewrite) FilesRemoved() int {
 	return len(r.replaced)
 }
 
-// Discard deletes the files that the revision has written.
-func (r *Revision) Discard(ctx context.Context) {
+// Discard deletes the files that the rewrite has written.
+func (r *Rewrite) Discard(ctx context.Context) {
 	discard(ctx, r.drafts)
 }
 
 // CommitCompaction commits the replaced files as a new version with the same rows, and leaves the history as it is.
 // Files are the data files of the table's current version.
-func (r *Revision) CommitCompaction(
+func (r *Rewrite) CommitCompaction(
 	ctx context.Context,
 	gate *Gate,
 	who policy.Principal,
@@ -136,7 +136,7 @@ func (r *Revision) CommitCompaction(
 	return r.commit(ctx, gate, Extend, input)
 }
 
-func (r *Revision) writeCompactedVersion(ctx context.Context, files []tables.DataFile, historized bool) error {
+func (r *Rewrite) writeCompactedVersion(ctx context.Context, files []tables.DataFile, historized bool) error {
 	var compacted []tables.DataFile
 	for _, f := range files {
 		if replacements, isReplaced := r.replaced[f.Location]; isReplaced {
@@ -171,7 +171,7 @@ func (r *Revision) writeCompactedVersion(ctx context.Context, files []tables.Dat
 	return nil
 }
 
-func (r *Revision) commit(ctx context.Context, gate *Gate, kind MutationKind, input policy.Input) error {
+func (r *Rewrite) commit(ctx context.Context, gate *Gate, kind MutationKind, input policy.Input) error {
 	input.Object = r.Next.Name
 	approval, err := gate.Approve(ctx, input)
 	if err != nil {
@@ -182,7 +182,7 @@ func (r *Revision) commit(ctx context.Context, gate *Gate, kind MutationKind, in
 	return r.lake.Commit(ctx, gate, Transaction{Mutations: []Mutation{mutation}, Change: r.Change})
 }
 
-func (r *Revision) newDraft(ctx context.Context, v catalog.Dataset) (*tables.Draft, error) {
+func (r *Rewrite) newDraft(ctx context.Context, v catalog.Dataset) (*tables.Draft, error) {
 	store, err := r.lake.StoreFor(ctx, v.Sealed)
 	if err != nil {
 		return nil, err
@@ -203,7 +203,7 @@ func (r *Revision) newDraft(ctx context.Context, v catalog.Dataset) (*tables.Dra
 }
 
 // rewriteHistory writes new metadata for the versions that stay, and notes which files they no longer need.
-func (r *Revision) rewriteHistory(ctx context.Context) error {
+func (r *Rewrite) rewriteHistory(ctx context.Context) error {
 	kept := r.Kept()
 	for rest := kept; len(rest) > 0; {
 		// Versions share their metadata for as long as the table stays in one area, under one encryption.
@@ -243,7 +243,7 @@ func (r *Revision) rewriteHistory(ctx context.Context) error {
 }
 
 // rewriteVersions writes the metadata of consecutive versions without the replaced files, and updates them in place.
-func (r *Revision) rewriteVersions(ctx context.Context, versions []catalog.Dataset) error {
+func (r *Rewrite) rewriteVersions(ctx context.Context, versions []catalog.Dataset) error {
 	draft, err := r.newDraft(ctx, versions[0])
 	if err != nil {
 		return err
