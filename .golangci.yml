@@ -90,7 +90,7 @@ linters:
     rules:
       # Neither a struct tag nor a test's SQL and YAML can be wrapped. The formatter wraps the code around them.
       - {source: '`(json|query):".*`$', linters: [lll]}
-      - {path: _test\.go, linters: [lll]}
+      - {path: _test\.go|/projecttest/, linters: [lll]}
       # Its cases misspell on purpose.
       - {path: definition/problems_test\.go, linters: [misspell]}
 issues:

@@ -18,10 +18,10 @@ rules:
       level: error
       ignore:
         # The tests' own helpers set the input.
-        files: [common_test.rego, waiver_test.rego]
+        files: [common_test.rego, requests_test.rego, waiver_test.rego]
   style:
     external-reference:
       level: error
       ignore:
-        # Its helper is there to join the fixture with the rules.
-        files: [waiver_test.rego]
+        # Their helpers are there to join the fixture with the rules.
+        files: [requests_test.rego, waiver_test.rego]

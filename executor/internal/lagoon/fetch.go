@@ -50,7 +50,8 @@ func (e *exchange) fetch(ctx context.Context, name string) error {
 	if result.Truncated || len(selectSQL) > query.MaxSQLBytes {
 		return fault.New(
 			fault.Limit,
-			"the lake's %s has more rows than one of its queries returns, or than %d MiB as JSON; fetch a smaller table",
+			"the lake's %s has more rows than one of its queries returns, or is over %d MiB as JSON; "+
+				"fetch a smaller table",
 			remoteName,
 			query.MaxSQLBytes>>20,
 		)

@@ -102,7 +102,7 @@ func (j *job) expireByColumn(
 	isExpired, err := query.IsExpired(part.Relation, retention)
 	switch {
 	case err != nil && !part.Current:
-		return 0, nil //nolint:nilerr // the version is from before the column, and goes when it is old
+		return 0, nil // the version is from before the column, and goes when it is old
 	case part.Anonymized:
 		return 0, fault.Invalidf("a retention by column would shrink the groups of %s; give it no column", part.Name)
 	case err != nil:

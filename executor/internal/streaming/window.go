@@ -133,7 +133,7 @@ func readArrivals(ctx context.Context, p *step.Plan, input *query.Input, sql win
 	part := lake.Part{Dataset: input.Dataset, Files: unread.Files}
 	byWindow := fmt.Sprintf("SELECT (CASE WHEN %s THEN %s END)::BIGINT, max(epoch_us(%s)), count(*) %s GROUP BY 1",
 		sql.isTimely, sql.end, sql.time, part.From())
-	addWindow := func(row []any) error {
+	addWindow := func(row []any) error { //nolint:unparam // EachRow sets the signature
 		end, isTimely := row[0].(int64)
 		if !isTimely {
 			arrived.late, _ = row[2].(int64)
