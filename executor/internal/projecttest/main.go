@@ -14,7 +14,7 @@ import (
 // childDirVariable makes the test binary run the project in that folder, in place of the tests.
 const childDirVariable = "SLUICE_TEST_CHILD_DIR"
 
-// ChildFollowsVariable, if set, makes the process of StartChild follow the project until it is killed.
+// ChildFollowsVariable makes the process of StartChild follow the project until it is killed, if set to any value.
 const ChildFollowsVariable = "SLUICE_TEST_CHILD_FOLLOWS"
 
 // Main is the TestMain of a package that uses StartChild.
