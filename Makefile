@@ -29,16 +29,12 @@ ui: web/node_modules/.package-lock.json
 web/node_modules/.package-lock.json: web/package-lock.json
 	cd web && npm ci --ignore-scripts --no-audit --no-fund
 
-# Building takes about as long as running the tests, whose time goes mostly to DuckDB. So Go code is not optimized,
-# except for the standard library and a YAML parser that runs at the start of every process. gold links if it is installed.
-TEST_GOFLAGS = -vet=off -tags=nomsgpack '-gcflags=all=-dwarf=false -N -l' \
-	-gcflags=std=-dwarf=false -gcflags=github.com/goccy/go-yaml/...=-dwarf=false \
-	$(if $(shell command -v ld.gold),-ldflags=-extldflags=-fuse-ld=gold)
+# Some 25 test programs link DuckDB, which gold does faster. `go vet` has a step of its own in CI.
+TEST_FLAGS = -vet=off $(if $(shell command -v ld.gold),-ldflags=-extldflags=-fuse-ld=gold)
 
-# The flags are in the environment because a test in released/ runs the go command, which must find the same build.
-# The caller's own settings take precedence.
+# The compiler and the tests spend much of their time collecting garbage.
 test:
-	GOFLAGS="$(TEST_GOFLAGS) $$(go env GOFLAGS)" GOGC=$${GOGC:-400} CGO_CFLAGS="$${CGO_CFLAGS:--O0}" go test -timeout 20m ./...
+	GOGC=400 go test $(TEST_FLAGS) -timeout 20m ./...
 
 # Needs Node 20 and chromium.
 test-ui: build web/node_modules/.package-lock.json
