@@ -112,6 +112,13 @@ func (p *Project) wireUpkeep() {
 		Runners:       w.runners,
 		RowMetadata:   w.service.RowMetadata,
 		NotifyLagoons: w.centre.NotifyLagoons,
+		Reload: func(ctx context.Context) (*privacy.Privacy, error) {
+			reloaded, err := p.Reload(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return reloaded.parts.privacy, nil
+		},
 	}
 	*w.maintainer = maintain.Maintainer{
 		Lake:               l,

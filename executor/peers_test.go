@@ -49,7 +49,8 @@ pipelines:
 		p.WantRunWith(executor.RunOptions{Pipeline: "visits"}, "ok")
 	}
 	remove := func(version int) {
-		if commit := fmt.Sprintf("%s/_delta_log/%020d.json", tableFolder(p, "raw.visits"), version); storage == "" {
+		commit := fmt.Sprintf("%s/_delta_log/%020d.json", tableFolder(p, "raw.visits"), version)
+		if storage == "" {
 			projecttest.Must(t, os.Remove(commit))
 		} else {
 			projecttest.Must(t, (&objects.Client{}).Remove(t.Context(), commit))

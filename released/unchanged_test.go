@@ -1,26 +1,43 @@
 package released_test
 
 import (
-	"slices"
 	"testing"
 
+	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
 )
 
-// What a step's digest is made of is a stored format: an upgrade must not make every step run again.
+// basisOf returns the stored digest of all that a table's last overwrite depended on, except the policy.
+func (l lake) basisOf(table string) string {
+	l.t.Helper()
+	key := catalog.Key{Kind: "table_memory", ID: table}
+	memory, _, err := catalog.Read[struct{ Basis string }](l.t.Context(), l.Service().Store, key)
+	must(l.t, err)
+	return memory.Basis
+}
+
+// What a step's digest is made of is a stored format. After an upgrade, only new built-in rules for steps may make an
+// overwrite run again, and nothing may make an append do so.
 func TestTheStepsOfTheFirstReleaseDoNotLookChanged(t *testing.T) {
-	p := unpack(t, "lake-1")
-	report, err := p.Run(t.Context(), p.owner, executor.RunOptions{Pipeline: "main"})
+	p, ctx := unpack(t, "lake-1"), t.Context()
+	earlier, err := p.Runs(ctx, p.owner, "", 1)
 	must(t, err)
-	var unchanged []string
-	for _, step := range report.Steps {
-		if step.Status == executor.Unchanged {
-			unchanged = append(unchanged, step.Target)
-		}
+	basis := p.basisOf("delivery.people")
+
+	report, err := p.Run(ctx, p.owner, executor.RunOptions{Pipeline: "main"})
+	must(t, err)
+	appending, overwriting := report.Steps[0], report.Steps[1]
+	if appending.Status != executor.Unchanged {
+		t.Errorf("the append to %s is %s", appending.Target, appending.Status)
 	}
-	// The other steps have messages waiting.
-	want := []string{"raw.people", "delivery.people", "raw.readings_dead_letters"}
-	if !slices.Equal(unchanged, want) {
-		t.Errorf("the unchanged steps are %q, want %q", unchanged, want)
+	if now := p.basisOf("delivery.people"); basis == "" || now != basis {
+		t.Errorf("the digest of the overwrite was %q, and is %q", basis, now)
+	}
+	want := executor.Unchanged
+	if p.Service().Guard.Policy.StepDigest() != earlier[0].Policy {
+		want = executor.OK
+	}
+	if overwriting.Status != want {
+		t.Errorf("the overwrite of %s is %s, want %s", overwriting.Target, overwriting.Status, want)
 	}
 }

@@ -2,6 +2,7 @@ package privacy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,6 +42,16 @@ func (p *Privacy) newEraser(who policy.Principal, person *resolver, certificate 
 		person:      person,
 		certificate: certificate,
 	}
+}
+
+// resumeEraser returns the eraser that goes on with an interrupted erasure.
+func (p *Privacy) resumeEraser(ctx context.Context, who policy.Principal, stored lake.Erasure) (*eraser, error) {
+	person, err := p.newResolver(ctx, contract.Subject{})
+	if err != nil {
+		return nil, err
+	}
+	person.addInterrupted(stored)
+	return p.newEraser(who, person, stored.Certificate), nil
 }
 
 func (p *Privacy) erase(
@@ -146,17 +157,49 @@ func (e *eraser) deleteRowMetadata(ctx context.Context, change *catalog.Change) 
 	return nil
 }
 
-// carryOut does all that follows the laying of the tombstones.
+// carryOut does all that follows the laying of the tombstones. If other rules are put in force meanwhile, as when a
+// source is registered, it goes on under those: streams wait for as long as an erasure is pending.
 func (e *eraser) carryOut(ctx context.Context) (contract.Certificate, error) {
 	certificate := e.certificate
-	reached, err := e.eraseEverywhere(ctx)
-	if err == nil {
-		certificate, err = e.finish(ctx, reached)
-	}
+	mustReload := false
+	err := lake.RetryIf(lake.MaxAttempts, isRulesChanged, func() (err error) {
+		current := e
+		if mustReload {
+			if current, err = e.underNewRules(ctx); err != nil {
+				return err
+			}
+		}
+		mustReload = true
+		reached, err := current.eraseEverywhere(ctx)
+		if err != nil {
+			return err
+		}
+		certificate, err = current.finish(ctx, reached)
+		return err
+	})
 	if err != nil && !e.dryRun {
 		err = fmt.Errorf("the erasure is not finished: %w; `sluice erase --resume` goes on with it", err)
 	}
 	return certificate, err
+}
+
+func isRulesChanged(err error) bool {
+	_, changed := errors.AsType[*lake.RulesChangedError](err)
+	return changed
+}
+
+// underNewRules returns an eraser that resumes this one's work in the reloaded project.
+func (e *eraser) underNewRules(ctx context.Context) (*eraser, error) {
+	reloaded, err := e.privacy.Reload(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resumed, err := reloaded.resumeEraser(ctx, e.who, e.record(e.certificate))
+	if err != nil {
+		return nil, err
+	}
+	resumed.dryRun = e.dryRun
+	return resumed, nil
 }
 
 func (e *eraser) eraseEverywhere(ctx context.Context) (*reach, error) {

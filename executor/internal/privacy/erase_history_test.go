@@ -17,7 +17,8 @@ func TestErasureReachesVersionsFromAFormerInput(t *testing.T) {
 	p.Edit("upper(name) as n from raw.crm", "1 as n")
 	p.MustRun()
 	projecttest.WantContains(t, p.DecodedFiles(), "ANN")
-	if c := p.Erase("customer", "1"); strings.Contains(p.DecodedFiles(), "ANN") {
+	c := p.Erase("customer", "1")
+	if strings.Contains(p.DecodedFiles(), "ANN") {
 		t.Errorf("an old version still has the name: %+v", c)
 	}
 }

@@ -4,7 +4,7 @@
 // that are theirs, and identifiers that nobody else has. It keeps each as a tombstone, a keyed digest that finds rows
 // without telling the value. The package erasure explains tombstones, domains and handles.
 //
-// An erasure first commits its tombstones, from when on no query or load sees the person. Then it revises each table,
+// An erasure first commits its tombstones, from when on no query or load sees the person. Then it rewrites each table,
 // runs the steps of derived tables again, and sweeps up old files. Each part can be done twice, so an interrupted
 // erasure can be resumed.
 package privacy
@@ -34,6 +34,8 @@ type Privacy struct {
 	RowMetadata func(ctx context.Context, table, column, value string) ([]catalog.Key, error)
 	// NotifyLagoons adds an erasure that the lake's lagoons must carry out too to the change that begins it.
 	NotifyLagoons func(ctx context.Context, change *catalog.Change, e contract.LagoonErasure) error
+	// Reload returns the Privacy of the project as its files and its registered sources are now.
+	Reload func(ctx context.Context) (*Privacy, error)
 }
 
 // Erase erases a person, or with DryRun shows what that would do.
@@ -99,12 +101,11 @@ func (p *Privacy) FinishPending(ctx context.Context, who policy.Principal) ([]co
 		if stored.Status != contract.ErasurePending {
 			continue
 		}
-		person, err := p.newResolver(ctx, contract.Subject{})
+		e, err := p.resumeEraser(ctx, who, stored)
 		if err != nil {
 			return finished, err
 		}
-		person.addInterrupted(stored)
-		certificate, err := p.newEraser(who, person, stored.Certificate).carryOut(ctx)
+		certificate, err := e.carryOut(ctx)
 		if err != nil {
 			return finished, err
 		}

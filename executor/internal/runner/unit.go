@@ -216,6 +216,10 @@ func (r *run) refill(ctx context.Context, emptied *lake.Table) error {
 		return fault.Invalidf("%s was emptied once it had been loaded; ingest its files again", emptied.Name)
 	}
 	task := tasks[i]
+	if task.WritesHeldRows {
+		return fault.Invalidf("%s was emptied once it had been loaded, and a stream's held rows cannot be made again; "+
+			"give it another retention", emptied.Name)
+	}
 	task.Refill = true
 	report := r.runUnit(ctx, unit{task})[0]
 	if report.Status != step.OK {

@@ -47,7 +47,8 @@ func TestACheckNamesWhatSparkCannotRun(t *testing.T) {
 	report, err := p.Check(t.Context(), projecttest.Owner, "")
 	projecttest.Must(t, err)
 	for i, c := range refused {
-		if got := report.Steps[i+1].Error; c[1] != "" {
+		got := report.Steps[i+1].Error
+		if c[1] != "" {
 			projecttest.WantContains(t, got, c[1], "engine: duckdb")
 		} else if got != "" {
 			t.Errorf("%s: %s", c[0], got)

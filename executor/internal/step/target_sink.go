@@ -128,10 +128,8 @@ func recordPendingDelivery(
 	mutation.Kind = lake.Prepare
 	mutation.Outcome = audit.Delivering
 	mutation.Drafts = nil
-	if err := p.Run.commitWithJournal(
-		ctx,
-		lake.Transaction{Mutations: []lake.Mutation{mutation}, Change: change},
-	); err != nil {
+	tx := lake.Transaction{Mutations: []lake.Mutation{mutation}, Change: change}
+	if err := p.Run.commitWithJournal(ctx, tx); err != nil {
 		return "", 0, err
 	}
 	if p.Previous.Revisions.Dataset > 0 {

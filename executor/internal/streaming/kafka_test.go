@@ -323,7 +323,8 @@ func killsAndARestartLeaveEachMessageOnce(t *testing.T, b *kafkatest.Broker) {
 	t.Setenv(projecttest.ChildFollowsVariable, "1")
 	kill := func(child *exec.Cmd) {
 		projecttest.Must(t, child.Process.Kill())
-		if err := child.Wait(); child.ProcessState.Exited() {
+		err := child.Wait()
+		if child.ProcessState.Exited() {
 			t.Fatalf("a follower ended by itself: %v", err)
 		}
 	}

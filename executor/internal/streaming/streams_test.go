@@ -368,3 +368,16 @@ func TestStreamsThatCannotWorkAreExplained(t *testing.T) {
 		projecttest.WantContains(t, report.Steps[3].Error, want)
 	}
 }
+
+func TestHeldRowsThatWereEmptiedAreNotMadeAgain(t *testing.T) {
+	const reader = "      - {sql: SELECT area FROM harmonized.traffic_held, to: harmonized.waiting, area: protected}\n"
+	p := projecttest.New(
+		t,
+		projecttest.Readings+heldRelease+reader+"tables: {harmonized.traffic_held: {retention: loaded}}",
+	)
+	p.Send(readingsFrom("north", "a", "b")...)
+	p.MustRun()
+	p.Edit("SELECT area FROM", "SELECT value FROM")
+	steps := p.WantRun("unchanged unchanged unchanged unchanged unchanged failed")
+	projecttest.WantContains(t, steps[5].Error, "held rows cannot be made again")
+}

@@ -137,7 +137,8 @@ func (m *mySQL) describe(
 	types, err := rows.ColumnTypes()
 	for _, t := range types {
 		c := catalog.Column{Name: t.Name(), Type: cmp.Or(mySQLTypes[t.DatabaseTypeName()], "VARCHAR")}
-		if precision, scale, _ := t.DecimalSize(); t.DatabaseTypeName() == "DECIMAL" {
+		if t.DatabaseTypeName() == "DECIMAL" {
+			precision, scale, _ := t.DecimalSize()
 			c.Type = decimal(precision, scale)
 		}
 		columns = append(columns, c)
