@@ -1,6 +1,7 @@
 package released_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -29,6 +30,12 @@ func TestTheStepsOfTheFirstReleaseDoNotLookChanged(t *testing.T) {
 	appending, overwriting := report.Steps[0], report.Steps[1]
 	if appending.Status != executor.Unchanged {
 		t.Errorf("the append to %s is %s", appending.Target, appending.Status)
+	}
+	hasNoDeadLetters := func(s executor.StepReport) bool {
+		return s.Target == "raw.readings_dead_letters" && s.Status == executor.Unchanged
+	}
+	if !slices.ContainsFunc(report.Steps, hasNoDeadLetters) {
+		t.Error("the step of raw.readings_dead_letters is not unchanged")
 	}
 	if now := p.basisOf("delivery.people"); basis == "" || now != basis {
 		t.Errorf("the digest of the overwrite was %q, and is %q", basis, now)
