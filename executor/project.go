@@ -77,8 +77,8 @@ func Open(ctx context.Context, o Options) (*Project, error) {
 		return nil, errors.Join(err, opened.Close())
 	}
 	if !o.Importing {
-		// Whoever lacks the master key, or loses a race with a writer, can still use the lake. The next one tries
-		// again.
+		// Whoever lacks the master key, or loses a race with a writer, can still use the lake.
+		// The upgrade is tried again the next time that the project is opened.
 		_ = upgrade.HideFileNames(ctx, opened, declared)
 	}
 	return newProject(&shared{lake: opened, queryMemory: o.QueryMemory}, declared, rules), nil

@@ -12,6 +12,9 @@ import (
 // personColumn is the subject column that one_row_per_person adds.
 const personColumn = "_person"
 
+// RowPersonPrefix starts that column's kind of subject: for the source survey, it is "person in survey".
+const RowPersonPrefix = "person in "
+
 func (b *builder) addSource(f field) {
 	n := f.value
 	source := &Source{
@@ -102,6 +105,3 @@ func (b *builder) setKind(source *Source, n *node) {
 		source.Database = b.database(n.get("database"))
 	}
 }
-
-// RowPersonPrefix starts the kind of subject that one_row_per_person gives a source. The source's name follows.
-const RowPersonPrefix = "person in "

@@ -22,8 +22,8 @@ type Planner struct {
 	memory int64
 	// zones are the schemas that Declare has made.
 	zones map[string]bool
-	// spent is set once the instance may hold more than those schemas. It is then not used again.
-	spent bool
+	// hasDefinitions is set by Define. Dropping the zones may not remove what it made, so the instance is not reused.
+	hasDefinitions bool
 }
 
 // idlePlanners has the emptied instances of closed planners. Starting DuckDB takes longer than planning most queries.
@@ -57,7 +57,7 @@ func (p *Planner) Close() error {
 	if p.duck == nil {
 		return nil
 	}
-	reusable := !p.spent && p.dropZones() == nil
+	reusable := !p.hasDefinitions && p.dropZones() == nil
 	duck := p.duck
 	p.duck = nil
 	if reusable {
@@ -94,7 +94,7 @@ func (p *Planner) Declare(ctx context.Context, table string, columns []catalog.C
 
 // Define runs one of Sluice's own statements that creates a view or a table.
 func (p *Planner) Define(ctx context.Context, statement string) error {
-	p.spent = true
+	p.hasDefinitions = true
 	_, err := p.duck.conn.ExecContext(ctx, statement)
 	return planningError(ctx, err)
 }

@@ -2,6 +2,7 @@ package lake
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 
@@ -36,6 +37,12 @@ type RulesChangedError struct {
 
 func (e *RulesChangedError) Error() string {
 	return "the policy, zones or users changed while " + e.activity + " ran, so it was not committed; run it again"
+}
+
+// IsRulesChanged reports whether an error is, or wraps, a *RulesChangedError.
+func IsRulesChanged(err error) bool {
+	_, changed := errors.AsType[*RulesChangedError](err)
+	return changed
 }
 
 // Gate makes the approvals for one activity, such as a run or an erasure, under one version of the project's rules.

@@ -2,7 +2,6 @@ package privacy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -162,7 +161,7 @@ func (e *eraser) deleteRowMetadata(ctx context.Context, change *catalog.Change) 
 func (e *eraser) carryOut(ctx context.Context) (contract.Certificate, error) {
 	certificate := e.certificate
 	mustReload := false
-	err := lake.RetryIf(lake.MaxAttempts, isRulesChanged, func() (err error) {
+	err := lake.RetryIf(lake.MaxAttempts, lake.IsRulesChanged, func() (err error) {
 		current := e
 		if mustReload {
 			if current, err = e.underNewRules(ctx); err != nil {
@@ -181,11 +180,6 @@ func (e *eraser) carryOut(ctx context.Context) (contract.Certificate, error) {
 		err = fmt.Errorf("the erasure is not finished: %w; `sluice erase --resume` goes on with it", err)
 	}
 	return certificate, err
-}
-
-func isRulesChanged(err error) bool {
-	_, changed := errors.AsType[*lake.RulesChangedError](err)
-	return changed
 }
 
 // underNewRules returns an eraser that resumes this one's work in the reloaded project.

@@ -14,7 +14,8 @@ import (
 // childDirVariable makes the test binary run the project in that folder, in place of the tests.
 const childDirVariable = "SLUICE_TEST_CHILD_DIR"
 
-// ChildFollowsVariable makes the process of StartChild follow the project until it is killed, if set to any value.
+// ChildFollowsVariable names an environment variable. If it is set, the process that StartChild starts follows the
+// project until it is killed.
 const ChildFollowsVariable = "SLUICE_TEST_CHILD_FOLLOWS"
 
 // Main is the TestMain of a package that uses StartChild.

@@ -69,7 +69,8 @@ func Compare(before, after View) []contract.Difference {
 	return d
 }
 
-// writers compares the steps that write a table. A table's only step may be renamed, and several are paired by name.
+// writers compares the steps that write a table, pairing them by name. If each side has only one, those two are
+// compared whatever their names, so that a renamed step does not show as removed and added.
 func (d *differences) writers(table string, before, after []Step) {
 	if len(before) == 1 && len(after) == 1 {
 		d.step(table, before[0], after[0])

@@ -65,7 +65,7 @@ func (r *Reviewer) atRevision(ctx context.Context, revision string) (*runner.Run
 		return nil, fmt.Errorf("at %s: %w", revision, err)
 	}
 	// Registered sources are in no revision. They belong on both sides, or they would show as a change.
-	// If they clash with this revision, it could not have had them.
+	// If they are invalid under this revision, as when it declares a source of the same name, it goes without them.
 	if extended, err := r.WithRegistered(ctx, r.Lake, project); err == nil {
 		project = extended
 	} else if fault.KindOf(err) != fault.Invalid {
@@ -98,8 +98,8 @@ func viewOf(ctx context.Context, version *runner.Runner, diff *contract.Diff) (V
 		return view, err
 	}
 	for _, checked := range report.Steps {
-		view.addStep(checked, plans[fullName(checked)])
-		reason := fullName(checked) + ": " + runner.Mask(checked.Error)
+		view.addStep(checked, plans[checked.FullName()])
+		reason := checked.FullName() + ": " + runner.Mask(checked.Error)
 		if checked.Status == step.Failed && !slices.Contains(diff.Unjudged, reason) {
 			diff.Unjudged = append(diff.Unjudged, reason)
 		}
@@ -116,7 +116,7 @@ func viewOf(ctx context.Context, version *runner.Runner, diff *contract.Diff) (V
 // addStep adds a checked step, and the table that it would write. Its plan is nil if it could not be planned.
 func (v View) addStep(checked step.Report, plan *step.Plan) {
 	s := Step{
-		Name:    fullName(checked),
+		Name:    checked.FullName(),
 		Allowed: checked.Status == step.OK,
 		Verdict: string(checked.Status),
 	}

@@ -59,14 +59,10 @@ func (r *Reviewer) Explain(ctx context.Context, who policy.Principal, name strin
 		Violations: checked.Violations,
 		Waived:     []catalog.Violation{},
 	}
-	if plan := plans[fullName(checked)]; plan != nil {
+	if plan := plans[checked.FullName()]; plan != nil {
 		err = r.addDecision(ctx, who, plan, &explanation)
 	}
 	return explanation, err
-}
-
-func fullName(s step.Report) string {
-	return s.Pipeline + "/" + s.Name
 }
 
 func findStep(report runner.Report, name string) (step.Report, error) {
@@ -74,7 +70,7 @@ func findStep(report runner.Report, name string) (step.Report, error) {
 	var found []step.Report
 	for _, s := range report.Steps {
 		names = append(names, s.Name)
-		if name == s.Name || name == fullName(s) || strings.EqualFold(name, s.Target) {
+		if name == s.Name || name == s.FullName() || strings.EqualFold(name, s.Target) {
 			found = append(found, s)
 		}
 	}

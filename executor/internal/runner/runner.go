@@ -101,7 +101,8 @@ func (r *Runner) Check(ctx context.Context, who policy.Principal, pipeline strin
 	return run.executeAndReveal(ctx)
 }
 
-// Plans checks all steps, and returns their plans by PIPELINE/NAME. It records nothing, since nothing follows from it.
+// Plans checks all steps, and returns each plan under the FullName of its step's report.
+// It records nothing, since nothing follows from it.
 func (r *Runner) Plans(ctx context.Context, who policy.Principal) (Report, map[string]*step.Plan, error) {
 	run := r.newRun(who, Options{})
 	plans := map[string]*step.Plan{}
@@ -110,7 +111,7 @@ func (r *Runner) Plans(ctx context.Context, who policy.Principal) (Report, map[s
 	}
 	run.shared.Mode = step.Check
 	run.shared.Journal = &step.Journal{}
-	run.shared.OnPlan = func(p *step.Plan) { plans[p.Pipeline+"/"+p.Name] = p }
+	run.shared.OnPlan = func(p *step.Plan) { plans[step.NewReport(p.Task).FullName()] = p }
 	report, err := run.execute(ctx)
 	return report, plans, err
 }

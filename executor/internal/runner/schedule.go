@@ -21,6 +21,7 @@ type firing struct {
 	Tables string `json:"tables,omitempty"`
 }
 
+// firingKey names a step's last firing. Its kind, "turn", is a stored format.
 func firingKey(s *definition.Step) catalog.Key {
 	return catalog.Key{Kind: "turn", ID: s.Pipeline + "/" + s.Name}
 }

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -140,7 +139,7 @@ func (f *follower) pollForChanges(ctx context.Context) bool {
 func failedOnlyForNewRules(reports []step.Report) bool {
 	found := false
 	for _, report := range reports {
-		if _, rulesChanged := errors.AsType[*lake.RulesChangedError](report.Cause); rulesChanged {
+		if lake.IsRulesChanged(report.Cause) {
 			found = true
 		} else if report.Status != step.Unchanged && report.Status != step.Blocked {
 			return false

@@ -9,7 +9,7 @@
 // query's lineage, from which the result's labels follow. The gate judges the plan. If it allows the step, and the
 // step's inputs have changed since it last ran, the step is staged: an engine computes its rows, an anonymizer
 // transforms them, and they are written as files that nothing points at. Rows that leave a protected area are not
-// written yet, but held where they cannot leak. The result is measured and scanned for personal data, and the gate
+// written yet, but kept where they cannot leak. The result is measured and scanned for personal data, and the gate
 // judges again, now with those measurements. Only this second decision gives an approval. [Attempt.Finish] passes the
 // approved versions of all the attempt's steps to lake.Commit, so they become current together or not at all.
 //

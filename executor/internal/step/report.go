@@ -60,6 +60,11 @@ func NewReport(t Task) Report {
 	}
 }
 
+// FullName returns the step's name as PIPELINE/NAME.
+func (r Report) FullName() string {
+	return r.Pipeline + "/" + r.Name
+}
+
 // Passed reports whether the step ended well, with or without new rows.
 func (r Report) Passed() bool {
 	return r.Status == OK || r.Status == Unchanged

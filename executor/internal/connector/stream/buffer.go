@@ -39,14 +39,17 @@ type arrival struct {
 	Sealed []byte    `json:"sealed"`
 }
 
-// The kinds of the nodes for a buffer's two ends. Messages are added at its head, and were trimmed up to its tail.
-const (
-	KindBufferHead = "buffer_head"
-	kindBufferTail = "buffer_tail"
-)
+// KindBufferHead is the kind of a node that every buffer with messages has, under its source's name.
+const KindBufferHead = "buffer_head"
 
-func (b Buffer) endKey(kind string) catalog.Key {
-	return catalog.Key{Kind: kind, ID: b.Source}
+// headKey names the position at which the next message is added.
+func (b Buffer) headKey() catalog.Key {
+	return catalog.Key{Kind: KindBufferHead, ID: b.Source}
+}
+
+// tailKey names the position up to which messages have been trimmed.
+func (b Buffer) tailKey() catalog.Key {
+	return catalog.Key{Kind: "buffer_tail", ID: b.Source}
 }
 
 func (b Buffer) key(end position) catalog.Key {
@@ -59,11 +62,11 @@ func (b Buffer) Append(
 	lines [][]byte,
 	limit int64,
 ) (change catalog.Change, first int64, err error) {
-	head, revision, err := catalog.Read[position](ctx, b.Store, b.endKey(KindBufferHead))
+	head, revision, err := catalog.Read[position](ctx, b.Store, b.headKey())
 	if err != nil {
 		return change, head.Offset, err
 	}
-	tail, _, err := catalog.Read[position](ctx, b.Store, b.endKey(kindBufferTail))
+	tail, _, err := catalog.Read[position](ctx, b.Store, b.tailKey())
 	if err != nil || len(lines) == 0 {
 		return change, head.Offset, err
 	}
@@ -77,8 +80,8 @@ func (b Buffer) Append(
 	}
 	a := arrival{First: head.Offset, Time: time.Now().UTC()}
 	a.Sealed, err = b.Encrypt(ctx, s2.Encode(nil, text))
-	change.Expect(b.endKey(KindBufferHead), revision)
-	change.PutJSON(b.endKey(KindBufferHead), end)
+	change.Expect(b.headKey(), revision)
+	change.PutJSON(b.headKey(), end)
 	change.PutJSON(b.key(end), a)
 	return change, a.First, err
 }
@@ -152,8 +155,8 @@ func (b Buffer) Read(ctx context.Context, batch *Batch, _ bool) error {
 
 // Lag implements Feed.
 func (b Buffer) Lag(ctx context.Context, from Offsets) (int64, error) {
-	head, _, err := catalog.Read[position](ctx, b.Store, b.endKey(KindBufferHead))
-	tail, _, tailErr := catalog.Read[position](ctx, b.Store, b.endKey(kindBufferTail))
+	head, _, err := catalog.Read[position](ctx, b.Store, b.headKey())
+	tail, _, tailErr := catalog.Read[position](ctx, b.Store, b.tailKey())
 	return head.Offset - max(from[BufferPartition], tail.Offset), cmp.Or(err, tailErr)
 }
 
@@ -162,7 +165,7 @@ func (Buffer) Close() error { return nil }
 
 // Trim deletes the arrivals that lie wholly before an offset.
 func (b Buffer) Trim(ctx context.Context, offset int64) error {
-	tail, revision, err := catalog.Read[position](ctx, b.Store, b.endKey(kindBufferTail))
+	tail, revision, err := catalog.Read[position](ctx, b.Store, b.tailKey())
 	if err != nil || tail.Offset >= offset {
 		return err
 	}
@@ -177,8 +180,8 @@ func (b Buffer) Trim(ctx context.Context, offset int64) error {
 	if err != nil || len(change.Delete) == 0 {
 		return err
 	}
-	change.Expect(b.endKey(kindBufferTail), revision)
-	change.PutJSON(b.endKey(kindBufferTail), tail)
+	change.Expect(b.tailKey(), revision)
+	change.PutJSON(b.tailKey(), tail)
 	if err := b.Store.Commit(ctx, change); !errors.Is(err, catalog.ErrConflict) {
 		return err
 	}
@@ -217,7 +220,7 @@ func (b Buffer) Remove(
 
 // Check fails unless every message that waits can be read.
 func (b Buffer) Check(ctx context.Context) error {
-	head, _, err := catalog.Read[position](ctx, b.Store, b.endKey(KindBufferHead))
+	head, _, err := catalog.Read[position](ctx, b.Store, b.headKey())
 	if err != nil {
 		return err
 	}
@@ -233,7 +236,7 @@ func (b Buffer) Check(ctx context.Context) error {
 		lostUpTo = head.Offset
 	}
 	// The tail is read last, so that messages trimmed in the meantime do not count as lost.
-	tail, _, tailErr := catalog.Read[position](ctx, b.Store, b.endKey(kindBufferTail))
+	tail, _, tailErr := catalog.Read[position](ctx, b.Store, b.tailKey())
 	if err != nil || tailErr != nil {
 		return cmp.Or(err, tailErr)
 	}
