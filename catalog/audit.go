@@ -21,6 +21,8 @@ type AuditEntry struct {
 	Detail     string      `json:"detail,omitempty"`
 	Run        string      `json:"run,omitempty"`
 	Violations []Violation `json:"violations,omitempty"`
+	// Warnings are what the rules objected to without denying the action.
+	Warnings []Violation `json:"warnings,omitempty"`
 	// Policy is the digest of the rules and settings that decided. Input is the whole document that they were given.
 	Policy string          `json:"policy"`
 	Input  json.RawMessage `json:"input"`
@@ -29,7 +31,7 @@ type AuditEntry struct {
 	Hash     string `json:"hash,omitempty"`
 }
 
-// Violation is one reason for a denial.
+// Violation is one reason for a denial, or one warning.
 type Violation struct {
 	Rule   string `json:"rule"`
 	Column string `json:"column,omitempty"`

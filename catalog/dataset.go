@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -77,6 +78,19 @@ type Dataset struct {
 	Counts map[string]Counts `json:"counts,omitempty"`
 	// Documentation is what was reported about an external dataset.
 	Documentation string `json:"documentation,omitempty"`
+}
+
+// HasPeople reports whether the dataset has people's rows. A person's key shows that in any area. Outside the open
+// areas, so does a column that is about somebody, or a restricted column that has shaped the rows.
+func (d Dataset) HasPeople() bool {
+	if slices.ContainsFunc(d.Columns, func(c Column) bool { return c.PersonKey() != "" }) {
+		return true
+	}
+	if d.Area == Open && len(d.Closed) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(d.Columns, func(c Column) bool { return c.Person != 0 }) ||
+		slices.ContainsFunc(d.Influences, func(i Influence) bool { return i.Class.Restricted() })
 }
 
 // Partition divides a table's files by a column's values or, with a Unit, by their year, month, day or hour.

@@ -62,7 +62,7 @@ type Column struct {
 // Several is the Person of a column whose values are not about one person alone.
 const Several = -1
 
-// Waiver lifts one rule for some columns of a step, until the end of the day Expires.
+// Waiver lifts one rule for a step or some of its columns, until the end of the day Expires.
 type Waiver struct {
 	Rule       string   `json:"rule"`
 	Columns    []string `json:"columns"`

@@ -61,7 +61,9 @@ type StepReport struct {
 	Version    int64               `json:"version,omitempty"`
 	Seconds    float64             `json:"seconds"`
 	Violations []catalog.Violation `json:"violations"`
-	Anonymity  *policy.Anonymity   `json:"anonymity,omitempty"`
+	// Warnings are what the rules object to without denying the step.
+	Warnings  []catalog.Violation `json:"warnings,omitempty"`
+	Anonymity *policy.Anonymity   `json:"anonymity,omitempty"`
 	// Release is the report on the whole table, whereas Anonymity measures only the step's own rows.
 	Release *catalog.Release `json:"release,omitempty"`
 	Notes   []string         `json:"notes,omitempty"`
@@ -104,6 +106,7 @@ func newStepReport(r step.Report) StepReport {
 		Version:      r.Version,
 		Seconds:      r.Seconds,
 		Violations:   r.Violations,
+		Warnings:     r.Warnings,
 		Anonymity:    r.Anonymity,
 		Release:      r.Release,
 		Notes:        r.Notes,

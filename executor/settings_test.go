@@ -28,7 +28,7 @@ func TestEveryPolicySettingOfTheSchemaReachesTheRules(t *testing.T) {
 	if len(settings) == 0 {
 		t.Fatal("the schema has no policy settings")
 	}
-	examples := map[string]string{"integer": "7", "number": "0.3", "boolean": "true"}
+	examples := map[string]string{"integer": "7", "number": "0.3", "boolean": "true", "array": "[uniqueness]"}
 	for name, setting := range settings {
 		dir := t.TempDir()
 		file := fmt.Sprintf("version: 1\npolicy: {%s: %s}\n", name, examples[setting.Type])

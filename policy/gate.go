@@ -32,6 +32,8 @@ type Gate struct {
 // Decision is the gate's answer. It allows the action if there are no violations.
 type Decision struct {
 	Violations []catalog.Violation
+	// Warnings deny nothing. A warning that the project enforces is among the violations instead.
+	Warnings []catalog.Violation
 	// Input is the JSON that was judged.
 	Input json.RawMessage
 }

@@ -133,6 +133,8 @@ type Table struct {
 	Closed bool `json:"closed,omitempty"`
 	// Subjects are its subject columns.
 	Subjects []string `json:"subjects,omitempty"`
+	// People is set if the table has people's rows.
+	People bool `json:"people,omitempty"`
 }
 
 // Target is the table that is written, with the step's result before any anonymization.
@@ -156,6 +158,8 @@ type Anonymize struct {
 	K              int     `json:"k"`
 	L              int     `json:"l"`
 	MaxSuppression float64 `json:"max_suppression"`
+	// MaxShare is 0 if dominated values are released as they are.
+	MaxShare float64 `json:"max_share,omitempty"`
 	// Columns maps a column to its technique.
 	Columns   map[string]string `json:"columns"`
 	Aggregate *Aggregate        `json:"aggregate,omitempty"`
@@ -206,6 +210,9 @@ type Anonymity struct {
 	Combinations map[string]int64 `json:"combinations"`
 	// ThinCells is, for each restricted measure, how many released values rest on fewer than k subjects.
 	ThinCells map[string]int64 `json:"thin_cells"`
+	// DominatedCells is, for each restricted measure, how many released values tell of a few subjects: 1 to k-1 of them
+	// contribute something other than zero, or the two largest contributors exceed the block's MaxShare, or else 0.85.
+	DominatedCells map[string]int64 `json:"dominated_cells,omitempty"`
 	// FoldedRows are the input rows behind an aggregate's remainder.
 	FoldedRows int64 `json:"folded_rows"`
 	// Risk is measured over the group columns. PublicRisk also includes the columns that are not restricted.

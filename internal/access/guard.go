@@ -45,6 +45,7 @@ func (g *Guard) Judge(ctx context.Context, input policy.Input) (catalog.AuditEnt
 		Object:     input.Object,
 		Allowed:    err == nil && len(decision.Violations) == 0,
 		Violations: decision.Violations,
+		Warnings:   decision.Warnings,
 		Detail:     detailOf(input),
 		Policy:     g.Policy.Digest(),
 		Input:      decision.Input,
@@ -110,6 +111,7 @@ func (g *Guard) Input(d catalog.Dataset) policy.Table {
 		Version: d.Version,
 		Readers: g.Readers[d.Name],
 		Closed:  len(d.Closed) > 0,
+		People:  d.HasPeople(),
 	}
 	for _, column := range d.Columns {
 		if column.Subject != "" {

@@ -26,6 +26,7 @@ func (b *builder) anonymize(f field, target string) *Anonymize {
 		K:              int(cmp.Or(n.get("k").number(), defaultK)),
 		L:              int(cmp.Or(n.get("l").number(), defaultL)),
 		MaxSuppression: valueOr(n.get("max_suppression"), defaultMaxSuppression),
+		MaxShare:       n.get("max_share").number(),
 		At:             f.at,
 	}
 	for _, column := range b.checkUnique(n.get("columns").entries(), "column") {
@@ -34,7 +35,26 @@ func (b *builder) anonymize(f field, target string) *Anonymize {
 	if aggregate := n.get("aggregate"); aggregate != nil {
 		block.Aggregate = b.aggregate(aggregate)
 	}
+	b.setSmallGroups(block, n)
 	return block
+}
+
+// setSmallGroups reads the `small_groups` of the block itself. If there is an aggregate, it stands for the aggregate's.
+func (b *builder) setSmallGroups(block *Anonymize, n *node) {
+	outer := n.get("small_groups")
+	if outer == nil {
+		return
+	}
+	other := outer.text() == "other"
+	if block.Aggregate == nil {
+		block.Other = other
+		return
+	}
+	inner := n.get("aggregate").get("small_groups")
+	if inner != nil && inner.text() != outer.text() {
+		b.add(outer.at, "small_groups is %s here and %s under aggregate; keep one of them", outer.text(), inner.text())
+	}
+	block.Aggregate.Other = other
 }
 
 func (b *builder) technique(f field, target string) Technique {

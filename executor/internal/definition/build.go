@@ -18,14 +18,7 @@ func (b *builder) build(documents []document) {
 	root, p := documents[0].root, b.project
 	p.Name = cmp.Or(root.get("name").text(), p.Name)
 	p.Encryption = cmp.Or(root.get("encryption").text(), p.Encryption)
-	policy := root.get("policy")
-	p.Policy = Policy{
-		MinK:             int(policy.get("min_k").number()),
-		MinL:             int(policy.get("min_l").number()),
-		MatchShare:       policy.get("match_share").number(),
-		ManyMatches:      policy.get("many_matches").number(),
-		ManyMatchesShare: policy.get("many_matches_share").number(),
-	}
+	p.Policy = policySettings(root.get("policy"))
 	if own := root.get("zones").list(); own != nil {
 		b.setZones(own)
 	} else if preset := root.get("zones").text(); preset != "" {
@@ -62,6 +55,23 @@ func (b *builder) build(documents []document) {
 	b.checkIncluded()
 	b.linkSources()
 	b.checkShared()
+}
+
+func policySettings(n *node) Policy {
+	policy := Policy{
+		MinK:             int(n.get("min_k").number()),
+		MinL:             int(n.get("min_l").number()),
+		MatchShare:       n.get("match_share").number(),
+		ManyMatches:      n.get("many_matches").number(),
+		ManyMatchesShare: n.get("many_matches_share").number(),
+	}
+	if enforce := n.get("enforce"); enforce != nil {
+		policy.Enforce = enforce.texts()
+	}
+	if maxUnique := n.get("max_unique"); maxUnique != nil {
+		policy.MaxUnique = new(maxUnique.number())
+	}
+	return policy
 }
 
 // section gathers the entries under one top-level key from all files.

@@ -103,6 +103,10 @@ type Policy struct {
 	MinK, MinL int
 	// These thresholds decide when the detector's matches are too many to be chance.
 	MatchShare, ManyMatches, ManyMatchesShare float64
+	// Enforce names the rules whose warnings are denials.
+	Enforce []string
+	// MaxUnique is the share of a release's rows that may be singled out without a warning. It is nil if it is not set.
+	MaxUnique *float64
 }
 
 // Source is outside data.
@@ -223,7 +227,11 @@ type Anonymize struct {
 	MaxSuppression float64
 	Columns        []Technique // in file order
 	Aggregate      *Aggregate
-	At             Position `json:"-"`
+	// MaxShare is the most that the two largest contributors may make up of a measure's value. It is 0 if it is not set.
+	MaxShare float64 `json:",omitzero"`
+	// Other is set if a report in plain SQL folds its small groups into one row. With Aggregate, see Aggregate.Other.
+	Other bool     `json:",omitzero"`
+	At    Position `json:"-"`
 }
 
 // Technique changes one column. Only the fields of its Kind are set.

@@ -99,8 +99,7 @@ func (a *Attempt) step(ctx context.Context, t Task, depth InferenceDepth, report
 		a.versions[p.To] = p.NextVersion()
 		return nil
 	case p.unchanged || p.Resumed && !p.Streamed:
-		a.skip(p, decision, report)
-		return nil
+		return a.skip(ctx, p, decision, report)
 	}
 	if err := a.auditStart(ctx, p, decision); err != nil {
 		return err
@@ -157,13 +156,15 @@ func (a *Attempt) noteRead(p *Plan) {
 }
 
 // skip reports a step that has nothing to do.
-func (a *Attempt) skip(p *Plan, decision catalog.AuditEntry, report *Report) {
+func (a *Attempt) skip(ctx context.Context, p *Plan, decision catalog.AuditEntry, report *Report) error {
 	report.Status = Unchanged
 	report.Version = p.Previous.Version
-	if !a.run.Following {
-		decision.Outcome = audit.Unchanged
-		a.run.Journal.add(decision)
+	if a.run.Following {
+		return nil
 	}
+	decision.Outcome = audit.Unchanged
+	a.run.Journal.add(decision)
+	return p.recallWarnings(ctx, report)
 }
 
 // auditStart records that a step is about to read its inputs. A stream does so once for its run, and each later

@@ -138,11 +138,10 @@ func (s *Staged) withOwnDerivation(earlier []lake.Derivation) []lake.Derivation 
 		Inputs:    p.PolicyInput.Inputs,
 		Measured:  s.measured,
 	}
-	recipe := func(d lake.Derivation) string { return lake.Digest(d.Analysis, d.Result.ColumnNames(), d.Anonymize) }
-	ownRecipe := recipe(own)
+	ownRecipe := recipeOf(own)
 	var all []lake.Derivation
 	for _, d := range earlier {
-		if recipe(d) == ownRecipe {
+		if recipeOf(d) == ownRecipe {
 			// An empty measurement passes under any label, so it must not speak for the rows that are there.
 			if p.KeepsExistingRows() && s.rows == 0 {
 				own.Measured = d.Measured
@@ -155,4 +154,9 @@ func (s *Staged) withOwnDerivation(earlier []lake.Derivation) []lake.Derivation 
 		all = append(all, d)
 	}
 	return append(all, own)
+}
+
+// recipeOf returns a digest that is the same for two derivations that make their rows the same way.
+func recipeOf(d lake.Derivation) string {
+	return lake.Digest(d.Analysis, d.Result.ColumnNames(), d.Anonymize)
 }

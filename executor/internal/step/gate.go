@@ -3,6 +3,7 @@ package step
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
@@ -47,8 +48,8 @@ func (p *Plan) policyInput() policy.Input {
 
 // judge asks the gate about the plan: before the step runs if measured is nil, and otherwise about its result.
 //
-// It reports and records a denial, and returns errDenied. A decision that allows the step is the caller's to record,
-// with what has come of it.
+// It reports any warnings. It reports and records a denial, and returns errDenied. A decision that allows the step is
+// the caller's to record, with what has come of it.
 func (p *Plan) judge(
 	ctx context.Context, measured *policy.Measured, report *Report,
 ) (catalog.AuditEntry, lake.Approval, error) {
@@ -64,6 +65,7 @@ func (p *Plan) judge(
 	if err != nil {
 		return decision, approval, err
 	}
+	report.Warnings = mergeWarnings(report.Warnings, decision.Warnings)
 	// A check is not kept as a run, and has attempted nothing.
 	if r.Mode == Check {
 		decision.Outcome = audit.Checked
@@ -78,6 +80,44 @@ func (p *Plan) judge(
 	report.Status = Denied
 	report.Violations = decision.Violations
 	return decision, approval, errDenied
+}
+
+// recallWarnings reports the warnings that need a measurement, for a step that writes nothing new. They are still true
+// of its table, so the gate is shown what was measured when the rows were written.
+func (p *Plan) recallWarnings(ctx context.Context, report *Report) error {
+	stored, err := p.Run.Lake.Derivations(ctx, p.To)
+	if err != nil {
+		return err
+	}
+	ownRecipe := recipeOf(lake.Derivation{Analysis: p.Analysis, Result: p.Result, Anonymize: p.Anonymize})
+	i := slices.IndexFunc(stored.All, func(d lake.Derivation) bool { return d.Ended == 0 && recipeOf(d) == ownRecipe })
+	if i < 0 || stored.All[i].Measured == nil {
+		return nil
+	}
+	input := p.PolicyInput
+	input.Principal = p.Run.Principal
+	input.Measured = stored.All[i].Measured
+	input.Phase = "after"
+	decision, err := p.Run.Guard.Judge(ctx, input)
+	if err != nil {
+		return err
+	}
+	// Enforcing a warning denies new rows. Those that are there already, as after an erasure, still deserve it.
+	enforced := slices.DeleteFunc(decision.Violations, func(v catalog.Violation) bool {
+		return !slices.Contains(p.Run.Definition.Policy.Enforce, v.Rule)
+	})
+	report.Warnings = mergeWarnings(report.Warnings, slices.Concat(decision.Warnings, enforced))
+	return nil
+}
+
+// mergeWarnings adds a later decision's warnings to a step's. They replace those of the same rule and column.
+func mergeWarnings(earlier, later []catalog.Violation) []catalog.Violation {
+	isRepeated := func(old catalog.Violation) bool {
+		return slices.ContainsFunc(later, func(w catalog.Violation) bool {
+			return w.Rule == old.Rule && w.Column == old.Column
+		})
+	}
+	return append(slices.DeleteFunc(slices.Clone(earlier), isRepeated), later...)
 }
 
 // judge has the gate judge the staged result by its measurements, and keeps the approval for the commit.

@@ -36,6 +36,7 @@ type Report struct {
 	Version      int64               `json:"version,omitempty"`
 	Seconds      float64             `json:"seconds"`
 	Violations   []catalog.Violation `json:"violations"`
+	Warnings     []catalog.Violation `json:"warnings,omitempty"`
 	Anonymity    *policy.Anonymity   `json:"anonymity,omitempty"`
 	Release      *catalog.Release    `json:"release,omitempty"`
 	Notes        []string            `json:"notes,omitempty"`

@@ -33,6 +33,12 @@ func Settings(declared definition.Policy) map[string]any {
 	if declared.ManyMatchesShare > 0 {
 		settings["many_matches_share"] = declared.ManyMatchesShare
 	}
+	if len(declared.Enforce) > 0 {
+		settings["enforce"] = declared.Enforce
+	}
+	if declared.MaxUnique != nil {
+		settings["max_unique"] = *declared.MaxUnique
+	}
 	return settings
 }
 
