@@ -18,10 +18,10 @@ rules:
       level: error
       ignore:
         # The tests' own helpers set the input.
-        files: [common_test.rego, requests_test.rego, waiver_test.rego]
+        files: [common_test.rego, requests_test.rego, waiver_test.rego, warnings_test.rego]
   style:
     external-reference:
       level: error
       ignore:
         # Their helpers are there to join the fixture with the rules.
-        files: [requests_test.rego, waiver_test.rego]
+        files: [requests_test.rego, waiver_test.rego, warnings_test.rego]

@@ -23,8 +23,9 @@ const decisionTimeout = 30 * time.Second
 
 // Gate holds compiled policies. It is safe for concurrent use.
 type Gate struct {
-	// The project's rules are compiled apart from the built-in ones, so that they can only add denials.
-	queries            []rego.PreparedEvalQuery
+	// The project's rules are compiled apart from the built-in ones, so that they can only add denials and warnings.
+	builtin            rego.PreparedEvalQuery
+	project            projectRules
 	digest, stepDigest string
 	actions            []string
 }
@@ -80,17 +81,19 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 		return nil, fmt.Errorf("compile the built-in policy: %w", err)
 	}
 	gate := &Gate{
-		queries:    []rego.PreparedEvalQuery{builtin},
+		builtin:    builtin,
 		digest:     digest,
 		stepDigest: stepDigest,
 		actions:    slices.Sorted(maps.Keys(sources.data["permissions"])),
 	}
 	if len(sources.project) > 0 {
-		own, err := sources.prepareProject(ctx)
+		gate.project, err = sources.prepareProject(ctx)
 		if err != nil {
 			return nil, fault.Invalidf("the project's policy is not valid: %w", err)
 		}
-		gate.queries = append(gate.queries, own)
+	}
+	if err := sources.checkEnforced(); err != nil {
+		return nil, err
 	}
 	return gate, nil
 }
@@ -123,43 +126,113 @@ func (g *Gate) Repeat(ctx context.Context, encoded json.RawMessage) (Decision, e
 	if err != nil {
 		return Decision{}, fmt.Errorf("encode the policy input: %w", err)
 	}
-	decision := Decision{Input: encoded}
-	for _, query := range g.queries {
-		found, err := evaluate(ctx, query, parsed)
-		if ctx.Err() != nil {
-			return Decision{}, ctx.Err()
-		}
-		if err != nil {
-			found = []catalog.Violation{{Rule: "policy-error", Message: "the policy could not decide: " + err.Error()}}
-		}
-		decision.Violations = append(decision.Violations, found...)
+	own := g.askProject(ctx, parsed)
+	builtin := g.askBuiltin(ctx, parsed, own.Warnings)
+	if ctx.Err() != nil {
+		return Decision{}, ctx.Err()
 	}
-	slices.SortFunc(decision.Violations, func(a, b catalog.Violation) int {
-		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
-	})
-	return decision, nil
+	return Decision{
+		Violations: sorted(slices.Concat(builtin.Violations, own.Violations)),
+		Warnings:   sorted(builtin.Warnings),
+		Input:      encoded,
+	}, nil
 }
 
-func evaluate(ctx context.Context, query rego.PreparedEvalQuery, input ast.Value) ([]catalog.Violation, error) {
+// answer is what one group of rules says of an input.
+type answer struct {
+	Violations []catalog.Violation `json:"violations"`
+	Warnings   []catalog.Violation `json:"warnings"`
+}
+
+// askProject evaluates the project's own rules. A failure of either set is among the violations.
+func (g *Gate) askProject(ctx context.Context, input ast.Value) answer {
+	violations, err := g.project.evaluate(ctx, violationsSet, input)
+	if err != nil {
+		violations = []catalog.Violation{policyError(err)}
+	}
+	warnings, err := g.project.evaluate(ctx, warningsSet, input)
+	if err != nil {
+		violations = append(violations, policyError(err))
+	}
+	return answer{Violations: violations, Warnings: warnings}
+}
+
+// askBuiltin evaluates the built-in rules. They also decide which of the project's warnings are waived or enforced.
+func (g *Gate) askBuiltin(ctx context.Context, input ast.Value, projectWarnings []catalog.Violation) answer {
+	failed := func(err error) answer { return answer{Violations: []catalog.Violation{policyError(err)}} }
+	input, err := withProjectWarnings(input, projectWarnings)
+	if err != nil {
+		return failed(err)
+	}
+	encoded, err := evaluate(ctx, g.builtin, input)
+	if err != nil {
+		return failed(err)
+	}
+	var found answer
+	if err := json.Unmarshal(encoded, &found); err != nil {
+		return failed(fmt.Errorf("the built-in rules gave no decision: %w", err))
+	}
+	return found
+}
+
+func withProjectWarnings(input ast.Value, warnings []catalog.Violation) (ast.Value, error) {
+	document, isObject := input.(ast.Object)
+	if !isObject || len(warnings) == 0 {
+		return input, nil
+	}
+	value, err := ast.InterfaceToValue(warnings)
+	if err != nil {
+		return nil, err
+	}
+	document = document.Copy()
+	document.Insert(ast.StringTerm("project_warnings"), ast.NewTerm(value))
+	return document, nil
+}
+
+// projectRules has a query for each set that a project's rules define, by the set's name.
+type projectRules map[string]rego.PreparedEvalQuery
+
+// evaluate returns the members of a set. A set that the project does not define is empty.
+func (p projectRules) evaluate(ctx context.Context, set string, input ast.Value) ([]catalog.Violation, error) {
+	query, isDefined := p[set]
+	if !isDefined {
+		return nil, nil
+	}
+	encoded, err := evaluate(ctx, query, input)
+	if err != nil {
+		return nil, err
+	}
+	shape := "write each rule as: " + set + ` contains {"rule": "...", "message": "..."} if ...`
+	if encoded == nil {
+		return nil, fmt.Errorf("%s is undefined; %s", set, shape)
+	}
+	var members []catalog.Violation
+	err = json.Unmarshal(encoded, &members)
+	isIncomplete := func(v catalog.Violation) bool { return v.Rule == "" || v.Message == "" }
+	if err != nil || members == nil || slices.ContainsFunc(members, isIncomplete) {
+		return nil, fmt.Errorf("%s has the wrong shape; %s", set, shape)
+	}
+	return members, nil
+}
+
+// evaluate returns a query's value as JSON, or nil if it is undefined.
+func evaluate(ctx context.Context, query rego.PreparedEvalQuery, input ast.Value) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, decisionTimeout)
 	defer cancel()
 	results, err := query.Eval(ctx, rego.EvalParsedInput(input))
-	if err != nil {
+	if err != nil || len(results) != 1 {
 		return nil, err
 	}
-	const shape = `write each rule as: violations contains {"rule": "...", "message": "..."} if ...`
-	if len(results) != 1 {
-		return nil, fmt.Errorf("violations is undefined; %s", shape)
-	}
-	encoded, err := json.Marshal(results[0].Expressions[0].Value)
-	if err != nil {
-		return nil, err
-	}
-	var violations []catalog.Violation
-	err = json.Unmarshal(encoded, &violations)
-	if err != nil || violations == nil ||
-		slices.ContainsFunc(violations, func(v catalog.Violation) bool { return v.Rule == "" || v.Message == "" }) {
-		return nil, fmt.Errorf("violations has the wrong shape; %s", shape)
-	}
-	return violations, nil
+	return json.Marshal(results[0].Expressions[0].Value)
+}
+
+func policyError(err error) catalog.Violation {
+	return catalog.Violation{Rule: "policy-error", Message: "the policy could not decide: " + err.Error()}
+}
+
+// sorted puts violations in a stable order. It returns nil if there are none.
+func sorted(violations []catalog.Violation) []catalog.Violation {
+	return slices.SortedFunc(slices.Values(violations), func(a, b catalog.Violation) int {
+		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Column, b.Column), cmp.Compare(a.Message, b.Message))
+	})
 }

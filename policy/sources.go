@@ -111,11 +111,19 @@ func (s sources) store() storage.Store {
 	return inmem.NewFromObject(data)
 }
 
-// The queries that give the violations of the built-in rules, and of a project's.
+// The sets that a project's rules may add to.
 const (
-	builtinQuery = "data.builtin.upheld"
-	projectQuery = "data.sluice.violations"
+	violationsSet = "violations"
+	warningsSet   = "warnings"
 )
+
+// builtinQuery gives the answer of the built-in rules.
+const builtinQuery = "data.builtin.decision"
+
+// projectQuery returns the query for one of a project's sets.
+func projectQuery(set string) string { return "data.sluice." + set }
+
+const whereRulesBelong = "rules belong in `package sluice`, and add to `violations` or `warnings`"
 
 // builtinCompiler compiles the built-in rules once for all gates, which differ only in the data that the rules read.
 var builtinCompiler = sync.OnceValues(func() (*ast.Compiler, error) {
@@ -134,12 +142,28 @@ func (s sources) prepareBuiltin(ctx context.Context) (rego.PreparedEvalQuery, er
 	return s.prepare(ctx, compiler, builtinQuery)
 }
 
-func (s sources) prepareProject(ctx context.Context) (rego.PreparedEvalQuery, error) {
-	compiler, err := compile(s.project, projectQuery)
+func (s sources) compileProject() (*ast.Compiler, error) {
+	return compile(s.project, projectQuery(violationsSet), projectQuery(warningsSet))
+}
+
+func (s sources) prepareProject(ctx context.Context) (projectRules, error) {
+	compiler, err := s.compileProject()
 	if err != nil {
-		return rego.PreparedEvalQuery{}, err
+		return nil, err
 	}
-	return s.prepare(ctx, compiler, projectQuery)
+	rules := projectRules{}
+	for _, set := range []string{violationsSet, warningsSet} {
+		if len(compiler.GetRulesWithPrefix(ast.MustParseRef(projectQuery(set)))) == 0 {
+			continue
+		}
+		if rules[set], err = s.prepare(ctx, compiler, projectQuery(set)); err != nil {
+			return nil, err
+		}
+	}
+	if len(rules) == 0 {
+		return nil, fmt.Errorf("no file defines %s; %s", projectQuery(violationsSet), whereRulesBelong)
+	}
+	return rules, nil
 }
 
 func (s sources) prepare(ctx context.Context, compiler *ast.Compiler, query string) (rego.PreparedEvalQuery, error) {
@@ -148,7 +172,7 @@ func (s sources) prepare(ctx context.Context, compiler *ast.Compiler, query stri
 	).PrepareForEval(ctx)
 }
 
-func compile(files map[string]string, query string) (*ast.Compiler, error) {
+func compile(files map[string]string, queries ...string) (*ast.Compiler, error) {
 	modules, err := parseRules(files)
 	if err != nil {
 		return nil, err
@@ -158,30 +182,28 @@ func compile(files map[string]string, query string) (*ast.Compiler, error) {
 	if compiler.Failed() {
 		return nil, compiler.Errors
 	}
-	if err := checkRulesAreRead(compiler, ast.MustParseRef(query)); err != nil {
+	if err := checkRulesAreRead(compiler, queries); err != nil {
 		return nil, err
 	}
 	return compiler, nil
 }
 
-// checkRulesAreRead refuses a policy in which a rule looks meant to deny something, but would never be evaluated
-// because
-// neither the query nor another rule refers to it.
-func checkRulesAreRead(compiler *ast.Compiler, query ast.Ref) error {
-	const fix = "rules belong in `package sluice`, and add to `violations`"
+// checkRulesAreRead refuses a policy in which a rule looks meant to deny or to warn, but would never be evaluated
+// because neither a query nor another rule refers to it.
+func checkRulesAreRead(compiler *ast.Compiler, queries []string) error {
+	verdicts := []string{violationsSet, warningsSet, "violation", "deny"}
 	for _, name := range slices.Sorted(maps.Keys(compiler.Modules)) {
 		module := compiler.Modules[name]
 		for _, rule := range module.Rules {
+			if !slices.Contains(verdicts, rule.Head.Ref()[0].String()) || isUsed(compiler, rule) {
+				continue
+			}
 			ref := module.Package.Path.Extend(rule.Head.Ref().GroundPrefix())
-			head := rule.Head.Ref()[0].String()
-			if slices.Contains([]string{"violations", "violation", "deny"}, head) && !ref.HasPrefix(query) &&
-				!isUsed(compiler, rule) {
-				return fmt.Errorf("%s:%d: nothing reads %s; %s", name, rule.Location.Row, ref, fix)
+			reads := func(query string) bool { return ref.HasPrefix(ast.MustParseRef(query)) }
+			if !slices.ContainsFunc(queries, reads) {
+				return fmt.Errorf("%s:%d: nothing reads %s; %s", name, rule.Location.Row, ref, whereRulesBelong)
 			}
 		}
-	}
-	if len(compiler.GetRulesWithPrefix(query)) == 0 {
-		return fmt.Errorf("no file defines %s; %s", query, fix)
 	}
 	return nil
 }
