@@ -72,18 +72,26 @@ func (p *printer) audit(entries []catalog.AuditEntry) {
 	for _, e := range entries {
 		decision := strings.TrimSuffix("allowed: "+e.Outcome, ": ")
 		if !e.Allowed {
-			var rules []string
-			for _, v := range e.Violations {
-				rules = append(rules, v.Rule)
-			}
-			decision = "denied: " + strings.Join(slices.Compact(rules), ", ")
+			decision = "denied: " + ruleList(e.Violations)
 		}
 		if e.Outcome == audit.Closed {
 			decision += " (closed)"
+		}
+		if len(e.Warnings) > 0 {
+			decision += "; warned: " + ruleList(e.Warnings)
 		}
 		number := strconv.FormatInt(e.Sequence, 10)
 		when := e.Time.Format(time.RFC3339)
 		rows = append(rows, []string{number, when, e.Principal, e.Action, e.Object, decision, e.Detail})
 	}
 	p.table(rows, map[int]bool{0: true})
+}
+
+// ruleList names the rules of sorted violations or warnings, each once.
+func ruleList(all []catalog.Violation) string {
+	var rules []string
+	for _, v := range all {
+		rules = append(rules, v.Rule)
+	}
+	return strings.Join(slices.Compact(rules), ", ")
 }

@@ -83,8 +83,9 @@ func (p *printer) explanation(e contract.Explanation) {
 		return
 	}
 	p.violations(e.Violations)
+	p.warnings(e.Warnings)
 	for _, v := range e.Waived {
-		p.line("    waived: %s: %s", v.Rule, v.Reason)
+		p.line("    waived: %s: %s", v.Rule, cmp.Or(v.Reason, v.Message))
 	}
 	p.line("\n%s (%s) writes %s (%s) from:",
 		in.Principal.Name, strings.Join(in.Principal.Roles, ", "), in.Target.Name, in.Target.Area)

@@ -96,12 +96,21 @@ func (p *printer) table(rows [][]string, right map[int]bool) {
 
 // violations prints a denial. If consecutive violations have the same fix, it is printed once, after the last of them.
 func (p *printer) violations(all []catalog.Violation) {
+	p.objections("", all)
+}
+
+func (p *printer) warnings(all []catalog.Violation) {
+	p.objections("warning: ", all)
+}
+
+// objections prints violations or warnings, each after a prefix. Neighbours with the same fix share it.
+func (p *printer) objections(prefix string, all []catalog.Violation) {
 	for i, v := range all {
 		if v.Reason == "" {
-			p.line("    %s: %s", v.Rule, v.Message)
+			p.line("    %s%s: %s", prefix, v.Rule, v.Message)
 			continue
 		}
-		p.line("    %s: %s", v.Rule, v.Reason)
+		p.line("    %s%s: %s", prefix, v.Rule, v.Reason)
 		if len(v.Path) > 0 {
 			p.line("      path: %s", strings.Join(v.Path, " -> "))
 		}

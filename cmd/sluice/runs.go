@@ -90,8 +90,8 @@ func runOnServer(ctx context.Context, c *client.Client, o executor.RunOptions) (
 func (p *printer) runs(all []executor.Report) {
 	rows := [][]string{{"id", "started", "principal", "pipeline", "status"}}
 	for _, r := range all {
-		rows = append(rows,
-			[]string{r.ID, formatTime(r.Started), r.Principal, cmp.Or(r.Pipeline, "(all)"), string(r.Status)})
+		status := string(r.Status) + warningCount(r)
+		rows = append(rows, []string{r.ID, formatTime(r.Started), r.Principal, cmp.Or(r.Pipeline, "(all)"), status})
 	}
 	p.table(rows, nil)
 }

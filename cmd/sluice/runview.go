@@ -23,6 +23,13 @@ type runView struct {
 
 	lock     sync.Mutex
 	lastLine time.Time // when the current step's progress was last printed
+	// warned has the warnings that have been printed, so that a stream does not repeat them with each micro-batch.
+	warned map[stepWarning]bool
+}
+
+// stepWarning identifies a warning of one step, whatever figures its message has.
+type stepWarning struct {
+	pipeline, step, rule, column string
 }
 
 // watch returns a view, and sets the options' callbacks so that the run reports to it.
@@ -89,9 +96,23 @@ func (v *runView) done(step executor.StepReport) {
 		v.out.line("    note: %s", note)
 	}
 	v.out.violations(step.Violations)
+	v.out.warnings(v.unseenWarnings(step))
 	if step.Error != "" {
 		v.out.line("    %s", strings.ReplaceAll(step.Error, "\n", "\n    "))
 	}
+}
+
+// unseenWarnings returns the step's warnings that no earlier report on it has had, and notes them.
+func (v *runView) unseenWarnings(step executor.StepReport) []catalog.Violation {
+	keyOf := func(w catalog.Violation) stepWarning { return stepWarning{step.Pipeline, step.Name, w.Rule, w.Column} }
+	unseen := slices.DeleteFunc(slices.Clone(step.Warnings), func(w catalog.Violation) bool { return v.warned[keyOf(w)] })
+	if v.warned == nil {
+		v.warned = map[stepWarning]bool{}
+	}
+	for _, w := range unseen {
+		v.warned[keyOf(w)] = true
+	}
+	return unseen
 }
 
 func (v *runView) all(report executor.Report) {
@@ -134,7 +155,7 @@ func (v *runView) finish(report executor.Report, err error) error {
 			parts = append(parts, fmt.Sprintf("%d %s", outcomes[status], status))
 		}
 	}
-	summary := strings.Join(parts, ", ")
+	summary := strings.Join(parts, ", ") + warningCount(report)
 	switch {
 	case report.Status == executor.Cancelled:
 		summary = strings.TrimSuffix("cancelled: "+summary, ": ")
@@ -144,6 +165,18 @@ func (v *runView) finish(report executor.Report, err error) error {
 	v.out.line("%s", summary)
 	v.notes(report)
 	return exitCodeOf(report)
+}
+
+// warningCount returns what follows a run's outcome, such as "; 2 warnings", or "" if the run has none.
+func warningCount(report executor.Report) string {
+	var n int64
+	for _, step := range report.Steps {
+		n += int64(len(step.Warnings))
+	}
+	if n == 0 {
+		return ""
+	}
+	return "; " + count(n, "warning")
 }
 
 func (v *runView) notes(report executor.Report) {

@@ -12,6 +12,7 @@ type Explanation struct {
 	Status     string              `json:"status" enum:"ok,denied,failed,blocked"`
 	Error      string              `json:"error,omitempty"`
 	Violations []catalog.Violation `json:"violations"`
+	Warnings   []catalog.Violation `json:"warnings,omitempty"`
 	Waived     []catalog.Violation `json:"waived"`
 	Input      json.RawMessage     `json:"input,omitempty" doc:"What the gate was given"`
 	Output     []catalog.Column    `json:"output" doc:"The table's columns, once written"`

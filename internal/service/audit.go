@@ -111,6 +111,7 @@ type Question struct {
 type Answer struct {
 	Allowed    bool                `json:"allowed"`
 	Violations []catalog.Violation `json:"violations"`
+	Warnings   []catalog.Violation `json:"warnings,omitempty"`
 	Policy     string              `json:"policy" doc:"The digest of the rules"`
 }
 
@@ -134,6 +135,7 @@ func (s *Service) Ask(ctx context.Context, who policy.Principal, q Question) (An
 	answer := Answer{
 		Allowed:    entry.Allowed,
 		Violations: append([]catalog.Violation{}, entry.Violations...),
+		Warnings:   entry.Warnings,
 		Policy:     entry.Policy,
 	}
 	return answer, s.Guard.Trail.Commit(ctx, catalog.Change{}, entry)

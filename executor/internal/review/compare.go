@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -28,7 +29,9 @@ type Step struct {
 	Allowed bool
 	// Verdict says that in words, with the rules that deny the step.
 	Verdict string
-	Input   policy.Input
+	// Warnings has the rule of each warning, with its column if it has one.
+	Warnings []string
+	Input    policy.Input
 }
 
 type differences []contract.Difference
@@ -106,6 +109,11 @@ func (d *differences) step(table string, before, after Step) {
 	if a != nil && b != nil {
 		d.add("step", b.K < a.K, name, fmt.Sprint("k = ", a.K), fmt.Sprint("k = ", b.K))
 		d.add("step", b.L < a.L, name, fmt.Sprint("l = ", a.L), fmt.Sprint("l = ", b.L))
+		allowsMore := b.MaxShare == 0 || a.MaxShare > 0 && b.MaxShare > a.MaxShare
+		d.add("step", allowsMore, name, describeMaxShare(a), describeMaxShare(b))
+	}
+	for _, warning := range warningsFromEdit(before, after) {
+		d.add("step", true, name, "no such warning", "warning: "+warning)
 	}
 	// A waiver must be reviewed again if its rule, column, expiry or approver has changed.
 	old, fresh := waivers(before), waivers(after)
@@ -114,10 +122,36 @@ func (d *differences) step(table string, before, after Step) {
 	}
 }
 
+func describeMaxShare(block *policy.Anonymize) string {
+	if block.MaxShare == 0 {
+		return "no max_share"
+	}
+	return fmt.Sprint("max_share = ", block.MaxShare)
+}
+
+// warningsFromEdit returns the warnings that an allowed step has got because it does something else than before.
+// One that comes only of a new rule, or of a removed waiver, lets no more data out.
+func warningsFromEdit(before, after Step) []string {
+	withoutWaivers := func(input policy.Input) policy.Input {
+		input.Waivers = nil
+		input.Today = ""
+		return input
+	}
+	if !after.Allowed || reflect.DeepEqual(withoutWaivers(before.Input), withoutWaivers(after.Input)) {
+		return nil
+	}
+	isOld := func(warning string) bool { return slices.Contains(before.Warnings, warning) }
+	return slices.DeleteFunc(slices.Clone(after.Warnings), isOld)
+}
+
 func waivers(s Step) map[string]string {
 	found := map[string]string{}
 	for _, w := range s.Input.Waivers {
-		for _, column := range w.Columns {
+		columns := w.Columns
+		if len(columns) == 0 {
+			columns = []string{"the step"}
+		}
+		for _, column := range columns {
 			found[w.Rule+" "+column] = fmt.Sprintf(
 				"%s waived for %s until %s, by %s",
 				w.Rule,

@@ -123,6 +123,9 @@ func (v View) addStep(checked step.Report, plan *step.Plan) {
 	for _, violation := range checked.Violations {
 		s.Verdict += " (" + strings.TrimSpace(violation.Rule+" "+violation.Column) + ")"
 	}
+	for _, warning := range checked.Warnings {
+		s.Warnings = append(s.Warnings, strings.TrimSpace(warning.Rule+" "+warning.Column))
+	}
 	if plan != nil {
 		s.Input = plan.PolicyInput
 		if s.Allowed {

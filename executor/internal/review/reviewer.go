@@ -57,6 +57,7 @@ func (r *Reviewer) Explain(ctx context.Context, who policy.Principal, name strin
 		Status:     string(checked.Status),
 		Error:      checked.Error,
 		Violations: checked.Violations,
+		Warnings:   checked.Warnings,
 		Waived:     []catalog.Violation{},
 	}
 	if plan := plans[checked.FullName()]; plan != nil {
@@ -85,7 +86,7 @@ func findStep(report runner.Report, name string) (step.Report, error) {
 	}
 }
 
-// addDecision adds the gate's input, and the violations that show only if the step is judged without its waivers.
+// addDecision adds the gate's input, and the violations and warnings that show only without the step's waivers.
 func (r *Reviewer) addDecision(
 	ctx context.Context,
 	who policy.Principal,
@@ -107,11 +108,9 @@ func (r *Reviewer) addDecision(
 	if err != nil {
 		return err
 	}
-	for _, v := range withoutWaivers.Violations {
-		if !slices.ContainsFunc(
-			e.Violations,
-			func(upheld catalog.Violation) bool { return upheld.Message == v.Message },
-		) {
+	shown := slices.Concat(e.Violations, e.Warnings)
+	for _, v := range slices.Concat(withoutWaivers.Violations, withoutWaivers.Warnings) {
+		if !slices.ContainsFunc(shown, func(other catalog.Violation) bool { return other.Message == v.Message }) {
 			e.Waived = append(e.Waived, v)
 		}
 	}
