@@ -129,6 +129,7 @@ export type StepReport = {
   late?: number;
   seconds: number;
   violations: Violation[] | null;
+  warnings?: Violation[];
   expectations?: Checked[];
   release?: Release;
   notes?: string[];
@@ -171,6 +172,7 @@ export type AuditEntry = {
   detail?: string;
   run?: string;
   violations?: Violation[];
+  warnings?: Violation[];
   policy: string;
   input: unknown;
   hash?: string;

@@ -7,7 +7,7 @@ import { EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 
-export type Mark = { line: number; message: string };
+export type Mark = { line: number; message: string; severity?: "error" | "warning" };
 type Props = { label: string; value: string; language: Extension; marks?: Mark[]; onChange: (text: string) => void; onRun: () => void };
 
 const colours = HighlightStyle.define([
@@ -70,9 +70,9 @@ export function Editor({ label, value, language, marks, onChange, onRun }: Props
     const editor = view.current;
     if (!editor || !marks) return;
     const { doc } = editor.state;
-    const diagnostics = marks.map(({ line, message }) => {
+    const diagnostics = marks.map(({ line, message, severity = "error" }) => {
       const { from, to, text } = doc.line(Math.max(1, Math.min(doc.lines, line)));
-      return { from: from + Math.max(0, text.search(/\S/)), to, message, severity: "error" as const };
+      return { from: from + Math.max(0, text.search(/\S/)), to, message, severity };
     });
     editor.dispatch(setDiagnostics(editor.state, diagnostics));
   }, [marks]);

@@ -10,7 +10,7 @@ import { count, moment, words } from "../ui/format";
 import { Badge, StatusBadge, Time } from "../ui/labels";
 import { Card, Facts, Table } from "../ui/layout";
 import { Await, Empty, Failure, More, Notice } from "../ui/states";
-import { Violations } from "../ui/Violations";
+import { Violations, Warnings } from "../ui/Violations";
 
 export function Denials({ params }: { params: URLSearchParams }) {
   const checks = params.has("checks");
@@ -122,6 +122,7 @@ export function Audit({ params }: { params: URLSearchParams }) {
                     <span class="row">
                       <StatusBadge status={e.allowed ? "allowed" : "denied"} />
                       {e.outcome === "failed" ? <StatusBadge status="failed" /> : <small>{e.outcome !== "denied" && e.outcome}</small>}
+                      {e.warnings && <Badge tone="warn">{count(e.warnings.length, "warning")}</Badge>}
                     </span>
                   ),
                 },
@@ -135,6 +136,7 @@ export function Audit({ params }: { params: URLSearchParams }) {
       {open && (
         <Dialog title={`Decision ${open.sequence}`} onClose={() => setOpen(undefined)}>
           {open.violations && <Violations of={open.violations} />}
+          <Warnings of={open.warnings} />
           <Facts of={{ Policy: <code>{open.policy}</code>, Hash: <code>{open.hash}</code> }} />
           <h3>What the gate was given</h3>
           <pre>{JSON.stringify(open.input, null, 2)}</pre>

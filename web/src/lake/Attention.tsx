@@ -26,6 +26,18 @@ function ofRuns(runs: Report[]): Concern[] {
     }));
 }
 
+function ofWarnings(runs: Report[]): Concern[] {
+  return [...latestSteps(runs).values()].flatMap(({ step, run }) =>
+    (step.warnings ?? []).map((warning): Concern => ({
+      tone: "warn",
+      label: "warning",
+      title: `${step.pipeline ?? "step"} / ${step.name}`,
+      detail: warning.reason ?? warning.message,
+      href: links.run(run.id),
+    })),
+  );
+}
+
 function ofTables(tables: Dataset[]): Concern[] {
   const concerns: Concern[] = [];
   for (const { id, closed, expectations, columns } of tables) {
@@ -86,6 +98,7 @@ export function Attention({ tables }: { tables: Dataset[] }) {
               ...ofRuns(items ?? []),
               ...ofStreams(streams.data?.items ?? []),
               ...ofRequests(clearances.data ?? []),
+              ...ofWarnings(items ?? []),
               ...ofTables(tables),
             ].sort((a, b) => urgency.indexOf(a.tone) - urgency.indexOf(b.tone));
             if (concerns.length === 0) return <Empty icon={CircleCheck} title="Nothing needs attention" />;

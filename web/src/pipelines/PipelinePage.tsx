@@ -11,7 +11,7 @@ import { AreaBadge, Badge, StatusBadge } from "../ui/labels";
 import { Card, Header, Table } from "../ui/layout";
 import { lazy } from "../ui/lazy";
 import { Await, Failure } from "../ui/states";
-import { Violations } from "../ui/Violations";
+import { Violations, Warnings } from "../ui/Violations";
 import { Diagram } from "./Diagram";
 
 const Workbench = lazy(async () => (await import("./Workbench")).Workbench);
@@ -48,6 +48,7 @@ function Outline({ pipeline, ...lake }: Surroundings & { pipeline: Pipeline }) {
       </Header>
       <Failure error={start.error ?? verdict.error} />
       {run ? <LiveRun key={run} id={run} /> : violations.length > 0 && <Violations of={violations} />}
+      {!run && <Warnings of={reports?.flatMap((r) => r.warnings ?? [])} />}
       <Diagram steps={steps} reports={reports} {...lake} />
       <Card flush>
         <Table

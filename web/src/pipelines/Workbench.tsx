@@ -29,7 +29,10 @@ function marksOf(report: Report | undefined, error: Error | undefined, steps: { 
     // The server calls an output, or a vault's table, "NAME to TABLE".
     const lineOf = (wanted: string) => steps.find(({ name }) => name === wanted)?.line;
     const line = lineOf(s.name) ?? lineOf(s.target) ?? lineOf(s.name.replace(` to ${s.target}`, ""));
-    return line ? [...(s.violations ?? []).map((v) => v.message), ...(s.error ? [s.error] : [])].map((message) => ({ line, message })) : [];
+    if (!line) return [];
+    const errors = [...(s.violations ?? []).map((v) => v.message), ...(s.error ? [s.error] : [])];
+    const warnings = (s.warnings ?? []).map(({ message }): Mark => ({ line, message, severity: "warning" }));
+    return [...errors.map((message) => ({ line, message })), ...warnings];
   });
   return [...located, ...judged];
 }

@@ -9,7 +9,7 @@ import { count, duration, moment, number } from "../ui/format";
 import { StatusBadge } from "../ui/labels";
 import { Card, Facts, Header } from "../ui/layout";
 import { Failure, Notice, Skeleton } from "../ui/states";
-import { Prose, Violations } from "../ui/Violations";
+import { Prose, Violations, Warnings } from "../ui/Violations";
 import { lengthOf, titleOf } from "./Runs";
 
 type Progress = { step: string; fraction: number };
@@ -58,6 +58,7 @@ export function StepList({ steps, planned, dry }: { steps: StepReport[]; planned
             )}
           </div>
           {!!s.violations?.length && <Violations of={s.violations} />}
+          <Warnings of={s.warnings} />
           {s.error && (
             <Notice tone={s.status === "blocked" ? "warn" : "bad"}>
               <p class="lines">

@@ -4,7 +4,7 @@ import { useGet, usePaged } from "../api/hooks";
 import type { Page, Report, Stream } from "../api/types";
 import { links } from "../shell/router";
 import { Button } from "../ui/controls";
-import { duration, isSet, number } from "../ui/format";
+import { count, duration, isSet, number } from "../ui/format";
 import { Badge, None, StatusBadge, Time } from "../ui/labels";
 import { Card, Header, Table } from "../ui/layout";
 import { Await, Empty, More } from "../ui/states";
@@ -16,6 +16,16 @@ const refresh = 4000;
 export const titleOf = (run: Report) =>
   run.pipeline || [...new Set(run.steps?.map((s) => s.pipeline || s.target))].join(", ") || "all pipelines";
 export const lengthOf = (run: Report) => isSet(run.finished) && duration((Date.parse(run.finished) - Date.parse(run.started)) / 1000);
+
+function RunStatus({ run }: { run: Report }) {
+  const warnings = run.steps?.flatMap((s) => s.warnings ?? []).length ?? 0;
+  return (
+    <span class="row">
+      <StatusBadge status={run.status} />
+      {warnings > 0 && <Badge tone="warn">{count(warnings, "warning")}</Badge>}
+    </span>
+  );
+}
 
 export function RunTable({ runs, brief }: { runs: Report[]; brief?: boolean }) {
   if (runs.length === 0)
@@ -40,7 +50,7 @@ export function RunTable({ runs, brief }: { runs: Report[]; brief?: boolean }) {
             </span>
           ),
         },
-        { head: "Status", cell: (r) => <StatusBadge status={r.status} /> },
+        { head: "Status", cell: (r) => <RunStatus run={r} /> },
         { head: "Started", cell: (r) => <Time of={r.started} /> },
         !brief && { head: "By", cell: (r) => r.principal },
         !brief && { head: "Steps", numeric: true, cell: (r) => r.steps?.length ?? 0 },

@@ -1,4 +1,4 @@
-import { ChevronRight, ShieldX } from "lucide";
+import { ChevronRight, ShieldX, TriangleAlert } from "lucide";
 import { useState } from "preact/hooks";
 import type { Violation } from "../api/types";
 import { links } from "../shell/router";
@@ -26,21 +26,30 @@ function Path({ ids }: { ids: string[] }) {
 const mostAtFirst = 3;
 
 export function Violations({ of }: { of: Violation[] }) {
+  return <Objections of={of} tone="bad" />;
+}
+
+export function Warnings({ of }: { of: Violation[] | undefined }) {
+  return of?.length ? <Objections of={of} tone="warn" /> : null;
+}
+
+function Objections({ of, tone }: { of: Violation[]; tone: "bad" | "warn" }) {
+  const denies = tone === "bad";
   const [all, setAll] = useState(false);
   const shown = all ? of : of.slice(0, mostAtFirst);
   return (
-    <ul class="violations">
+    <ul class={denies ? "violations" : "warnings"}>
       {shown.map((v, i) => {
         const scope = /sluice clearance request (\S+)/.exec(v.fix ?? "")?.[1];
         return (
           <li key={i}>
-            <Icon of={ShieldX} />
+            <Icon of={denies ? ShieldX : TriangleAlert} />
             <div class="grow">
               <p>
                 <b>
                   <Prose text={v.reason ?? v.message} />
                 </b>{" "}
-                <span class="badge bad">{v.rule}</span>
+                <span class={`badge ${tone}`}>{denies ? v.rule : `warning: ${v.rule}`}</span>
               </p>
               <dl>
                 {!!v.path?.length && (
