@@ -26,9 +26,9 @@ func TestDatasetHasPeople(t *testing.T) {
 		protected := catalog.Dataset{Relation: c.relation, Area: catalog.Protected}
 		open := catalog.Dataset{Relation: c.relation, Area: catalog.Open}
 		closed := catalog.Dataset{Relation: c.relation, Area: catalog.Open, Closed: []catalog.Violation{{}}}
-		if protected.HasPeople() != c.ifProtected || closed.HasPeople() != c.ifProtected || open.HasPeople() != c.ifOpen {
-			t.Errorf("%s: got %t if protected, %t if closed and %t if open",
-				name, protected.HasPeople(), closed.HasPeople(), open.HasPeople())
+		got := [3]bool{protected.HasPeople(), closed.HasPeople(), open.HasPeople()}
+		if want := [3]bool{c.ifProtected, c.ifProtected, c.ifOpen}; got != want {
+			t.Errorf("%s: got %v if protected, closed and open; want %v", name, got, want)
 		}
 	}
 }

@@ -26,7 +26,7 @@ func (s sources) checkEnforced() error {
 	for _, rule := range enforced {
 		if !slices.Contains(known, rule) {
 			return fault.Invalidf(
-				"policy.enforce takes %s, or a warning whose name the project's rules spell out; there is no warning %q%s",
+				"policy.enforce takes %s, or a name from the project's own `warnings`; there is no warning %q%s",
 				strings.Join(builtin, ", "), rule, suggest.Hint(rule, known))
 		}
 	}

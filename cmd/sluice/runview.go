@@ -105,7 +105,8 @@ func (v *runView) done(step executor.StepReport) {
 // unseenWarnings returns the step's warnings that no earlier report on it has had, and notes them.
 func (v *runView) unseenWarnings(step executor.StepReport) []catalog.Violation {
 	keyOf := func(w catalog.Violation) stepWarning { return stepWarning{step.Pipeline, step.Name, w.Rule, w.Column} }
-	unseen := slices.DeleteFunc(slices.Clone(step.Warnings), func(w catalog.Violation) bool { return v.warned[keyOf(w)] })
+	isSeen := func(w catalog.Violation) bool { return v.warned[keyOf(w)] }
+	unseen := slices.DeleteFunc(slices.Clone(step.Warnings), isSeen)
 	if v.warned == nil {
 		v.warned = map[stepWarning]bool{}
 	}

@@ -1,4 +1,4 @@
-import { appendFile, readFile } from "node:fs/promises";
+import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect } from "@playwright/test";
 import { button, card, downloaded, link, runQuery, test } from "./lake";
@@ -42,6 +42,29 @@ test("write a leaking step, see it denied, fix it and run it", async ({ signIn, 
   await expect(draft).toHaveCount(0);
   await page.getByLabel("Also drafts and validations").click();
   await expect(draft.first()).toContainText("would be denied");
+});
+
+test("see a warning in the workbench, the run and the audit trail", async ({ signIn, lake }) => {
+  const rule = `warnings contains {"rule": "draft", "message": "this table is a draft"} if input.target.name == "delivery.draft"`;
+  await mkdir(join(lake.folder, "policies"), { recursive: true });
+  await writeFile(join(lake.folder, "policies/draft.rego"), `package sluice\n${rule}\n`);
+  const definition = "steps:\n  - {sql: select 1 as n, to: delivery.draft}\n";
+  await expect
+    .poll(async () => JSON.stringify(await lake.call("POST", "/validate", { pipeline: "draft", definition })))
+    .toContain("this table is a draft");
+  await lake.call("PUT", "/pipelines/draft", { definition });
+
+  const page = await signIn("admin", "/ui/pipelines/draft");
+  await expect(page.getByRole("region", { name: "The gate's verdict" })).toContainText("this table is a draft warning: draft");
+  await expect(page.locator(".cm-lint-marker-warning")).toBeVisible();
+  await button(page, "Run").click();
+  const run = page.getByRole("region", { name: "This run" });
+  await expect(run.getByRole("status")).toHaveText("ok");
+  await expect(run).toContainText("warning: draft");
+
+  await page.goto("/ui/governance/audit?object=delivery.draft");
+  await page.getByRole("row", { name: "committed 1 warning" }).getByRole("button").click();
+  await expect(page.getByRole("dialog")).toContainText("this table is a draft");
 });
 
 test("request and approve a clearance", async ({ signIn, refusals }) => {

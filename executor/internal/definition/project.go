@@ -227,7 +227,7 @@ type Anonymize struct {
 	MaxSuppression float64
 	Columns        []Technique // in file order
 	Aggregate      *Aggregate
-	// MaxShare is the most that the two largest contributors may make up of a measure's value. It is 0 if it is not set.
+	// MaxShare is the most that the two largest contributors may make up of a measure's value, or 0 if it is not set.
 	MaxShare float64 `json:",omitzero"`
 	// Other is set if a report in plain SQL folds its small groups into one row. With Aggregate, see Aggregate.Other.
 	Other bool     `json:",omitzero"`
