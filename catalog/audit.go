@@ -35,6 +35,8 @@ type AuditEntry struct {
 type Violation struct {
 	Rule   string `json:"rule"`
 	Column string `json:"column,omitempty"`
+	// Columns is set if several columns have the same cause and fix. Column is the first, and Path is its path.
+	Columns []string `json:"columns,omitempty"`
 	// Message is the complete explanation. The built-in rules also give its parts: Reason, Path and Fix.
 	Message string   `json:"message"`
 	Reason  string   `json:"reason,omitempty"`

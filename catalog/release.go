@@ -28,6 +28,23 @@ type Release struct {
 	// Bounds is set if subjects cannot be counted across appends. K and L are then lower bounds, and the risks are
 	// upper bounds.
 	Bounds bool `json:"bounds,omitempty"`
+	// Aggregates is set for a report in plain SQL. The figures above sum them up, and Groups counts their cells.
+	Aggregates []ReleasedCells `json:"aggregates,omitempty"`
+}
+
+// ReleasedCells is the report on one grouping, DISTINCT or PIVOT of people's rows.
+type ReleasedCells struct {
+	// Subject is the kind of person that was counted.
+	Subject string   `json:"subject"`
+	Keys    []string `json:"keys"`
+	Cells   int64    `json:"cells"`
+	// K is the fewest subjects in a cell, or 0 if there is no cell.
+	K            int64 `json:"k"`
+	InputRows    int64 `json:"input_rows"`
+	WithheldRows int64 `json:"withheld_rows"`
+	FoldedRows   int64 `json:"folded_rows"`
+	// Blanked counts, by measure, the values that are NULL because they would tell of a few people.
+	Blanked map[string]int64 `json:"blanked,omitempty"`
 }
 
 // PublicColumns lists the columns that count for PublicRisk but not for Risk.

@@ -1,8 +1,10 @@
 # k-anonymity and suppression. A figure that was not measured counts as too low.
 package builtin
 
+# A report's figures are judged aggregate by aggregate, in report.rego.
 measuring if {
 	releasing
+	not input.report
 	input.phase != "before"
 }
 
@@ -66,14 +68,15 @@ violations contains group_violation("suppression", reason, suppression_fix) if {
 	measuring
 	withheld := measured(["withheld_rows"], 1)
 	total := measured(["input_rows"], 0)
-
-	# The allowance absorbs binary rounding, as in 0.29 * 100.
-	withheld > (input.anonymize.max_suppression * total) + 0.000001
+	withholds_too_much(withheld, total)
 	reason := sprintf(
 		"%v of %v rows are in groups too small or too alike to release, and max_suppression is %v",
 		[withheld, total, input.anonymize.max_suppression],
 	)
 }
+
+# The allowance absorbs binary rounding, as in 0.29 * 100.
+withholds_too_much(withheld, total) if withheld > (input.anonymize.max_suppression * total) + 0.000001
 
 still_anonymous if {
 	measured(["smallest_group"], 0) >= input.anonymize.k
@@ -82,7 +85,11 @@ still_anonymous if {
 	}
 }
 
-suppression_fix := sprintf("generalize or drop %s, or raise `max_suppression`", [concat(", ", group_columns)]) if {
+suppression_fix := sprintf("add `small_groups: other` to the anonymize block, or generalize or drop %s", [names]) if {
+	input.anonymize.aggregate.small_groups == "withhold"
+	count(group_columns) > 0
+	names := concat(", ", group_columns)
+} else := sprintf("generalize or drop %s, or raise `max_suppression`", [concat(", ", group_columns)]) if {
 	count(group_columns) > 0
 } else := sprintf("release the rows of at least %v subjects, who differ in each sensitive column", [input.anonymize.k])
 

@@ -37,6 +37,13 @@ releasing if {
 releasing_rows if {
 	releasing
 	not input.anonymize.aggregate
+	not input.report
+}
+
+# The block leaves the aggregating to the step's SQL.
+reporting if {
+	releasing
+	input.report
 }
 
 columns[column.name] := column if some column in input.target.columns
@@ -99,5 +106,30 @@ violation_at(rule, name, path, reason, fix) := {
 	"fix": fix,
 	"message": sprintf("%s. Path: %s. Fix: %s", [reason, concat(" -> ", path), fix]),
 }
+
+# A violation that shares its message with the others of its rule and fix. The part is what it adds to that.
+mergeable(v, part, summary) := object.union(v, {"part": part, "summary": summary})
+
+class_words := {
+	"identifier": "an identifier",
+	"quasi": "a quasi-identifier",
+	"sensitive": "sensitive",
+	"unclassified": "unclassified",
+}
+
+is_of_class(name, class) := sprintf("%s is %s", [name, class_words[class]])
+
+# "a", "a and b", "a, b and c".
+listed(texts) := sprintf("%s and %s", [concat(", ", array.slice(texts, 0, last)), texts[last]]) if {
+	last := count(texts) - 1
+	last > 0
+} else := concat("", texts)
+
+short_name(influence) := concat(".", array.slice(parts, 2, count(parts))) if parts := split(influence.column, ".")
+
+yaml_name(name) := name if {
+	regex.match(`^[A-Za-z_]\w*$`, name)
+	not lower(name) in {"true", "false", "null"}
+} else := json.marshal(name)
 
 path(column, class) := object.get(column, ["paths", class], [column.name])

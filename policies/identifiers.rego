@@ -1,12 +1,22 @@
 # Identifiers and unclassified columns leave only as pseudonyms or counts.
 package builtin
 
-violations contains violation_at(class, column.name, path(column, class), reason, identifier_fix(column, class)) if {
+violations contains readable(column, class, identifier_fix(class)) if {
+	some class, found in readable_columns
+	some column in found
+}
+
+readable_columns[class] contains column if {
 	some column in released
 	some class in {"identifier", "unclassified"}
 	class in column.classes
 	not technique(column) in {"redact", "pseudonymize"}
-	reason := sprintf("%s is %s, and would be readable in %s", [column.name, class_words[class], input.target.name])
+}
+
+readable(column, class, fix) := mergeable(v, part, summary) if {
+	part := is_of_class(column.name, class)
+	summary := sprintf("and would be readable in %s", [input.target.name])
+	v := violation_at(class, column.name, path(column, class), sprintf("%s, %s", [part, summary]), fix)
 }
 
 violations contains violation_at("measure", column.name, path(column, class), reason, fix) if {
@@ -41,20 +51,41 @@ extreme(measure) if measure.function in {"min", "max"}
 
 extreme(measure) if {
 	measure.function == "quantile"
-	measure.quantile < data.settings.quantile_margin
+	near_the_edge(measure.quantile)
 }
 
-extreme(measure) if {
-	measure.function == "quantile"
-	measure.quantile + data.settings.quantile_margin > 1
+near_the_edge(fraction) if fraction < data.settings.quantile_margin
+
+near_the_edge(fraction) if fraction + data.settings.quantile_margin > 1
+
+# Without a block, the fix that adds one deals with these columns too.
+identifier_fix(class) := required_fix if {
+	class == "identifier"
+	unprotected
+} else := declare_classes(unwaived(class, readable_columns[class])) if {
+	class == "unclassified"
+} else := sprintf("leave %s out, or give %s `drop`, `redact` or `pseudonymize` as in `anonymize: {columns: {%s}}`%s", [
+	it, it,
+	concat(", ", [sprintf("%s: drop", [yaml_name(column.name)]) | some column in found]),
+	or_waive_staff_names(found),
+]) if {
+	found := unwaived(class, readable_columns[class])
+	it := it_or_them(found)
 }
 
-identifier_fix(column, "identifier") := sprintf(
-	"leave it out, or give it `drop`, `redact` or `pseudonymize` as in `anonymize: {columns: {%s: drop}}`",
-	[yaml_name(column.name)],
-)
+declare_classes(found) := sprintf("declare the class of %s in its source's `columns`, or leave %s out", [
+	listed(sort({path(column, "unclassified")[0] | some column in found})),
+	it_or_them(found),
+])
 
-identifier_fix(column, "unclassified") := sprintf(
-	"declare the class of %s in its source's `columns`, or leave it out",
-	[path(column, "unclassified")[0]],
-)
+it_or_them(found) := "them" if {
+	count(found) > 1
+} else := "it"
+
+# People whom a row only mentions, such as a customer's agent, are often staff whose names may be shown.
+or_waive_staff_names(found) := sprintf("; or, for staff who may be named, add %s", [waivers]) if {
+	every column in found {
+		column.mentioned
+	}
+	waivers := waiver_text({"identifier": {column.name | some column in found}})
+} else := ""

@@ -31,15 +31,15 @@ test_the_fix_is_a_block_that_would_do if {
 		object.union(column("drugs", ["sensitive"]), {"nested": true}),
 		object.union(column("born", ["quasi"]), {"type": "DATE"}),
 		object.union(column("age", ["quasi"]), {"type": "BIGINT"}),
-		object.union(column("true", ["quasi"]), {"type": "BOOLEAN"}),
+		column("country", ["quasi"]),
 	]
-	endswith(required_fix([step(columns)]), concat("", [
-		`anonymize: {subject: id, columns: {zip: {prefix: 2}, "e mail": drop, both: drop, drugs: drop, `,
-		`born: {truncate: year}, age: {bucket: 10}, "true": redact}}`,
+	contains(required_fix([step(columns)]), concat("", [
+		`anonymize: {k: 5, subject: id, columns: {zip: {prefix: 2}, "e mail": drop, both: drop, drugs: drop, `,
+		`born: {truncate: year}, age: {bucket: 10}}}`,
 	]))
 }
 
-test_the_fix_leaves_a_column if endswith(required_fix([step([person])]), "{id: pseudonymize}}")
+test_the_fix_leaves_a_column if contains(required_fix([step([person])]), "{id: pseudonymize}}")
 
 test_the_fix_says_where_to_get_a_subject if {
 	inputs := [object.union(table("raw"), {"subjects": ["id"]})]

@@ -62,3 +62,9 @@ delivered_pseudonyms contains column if {
 	column := columns[measure.column]
 	is_pseudonym(column)
 }
+
+delivered_pseudonyms contains column if {
+	reporting
+	some column in input.report.columns
+	"pseudonym" in column.classes
+}

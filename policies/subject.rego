@@ -3,6 +3,7 @@ package builtin
 
 violations contains violation("subject", reason, subject_fix) if {
 	releasing
+	not input.report
 	input.anonymize.subject == ""
 	reason := sprintf(
 		"the result has %d subject columns, so it is not clear whose rows they are",
@@ -24,10 +25,12 @@ violations contains violation_at("subject", column.name, path(column, class), re
 	subject := columns[input.anonymize.subject]
 	subject.subject
 	some column in about_subjects
-	object.get(column, "person", 0) != object.get(subject, "person", 0)
+	is_anothers(column, subject)
 	class := [class | some class in ["sensitive", "quasi"]; class in column.classes][0]
 	reason := sprintf("%s is %s, and %s", [column.name, class_words[class], whose(column, subject)])
 }
+
+is_anothers(column, subject) if object.get(column, "person", 0) != object.get(subject, "person", 0)
 
 about_subjects contains column if {
 	some column in released
@@ -51,3 +54,12 @@ subject_fix := sprintf("set `subject` to one of: %s", [concat(", ", subject_colu
 } else := sprintf("select one of these, unchanged: %s", [concat(", ", input_subjects)]) if {
 	count(input_subjects) > 0
 } else := declare_subject
+
+subject_columns := [column.name | some column in input.target.columns; column.subject]
+
+input_subjects contains sprintf("%s.%s", [table.name, name]) if {
+	some table in input.inputs
+	some name in table.subjects
+}
+
+declare_subject := "say whose rows they are (`subject: KIND` on the source's key column, or `one_row_per_person: true`)"

@@ -79,3 +79,17 @@ flawed_waiver(waiver, flaw) := violation("waiver", reason, "correct or renew the
 waiver_scope(waiver) := concat(", ", waiver.columns) if {
 	waiver.columns[0]
 } else := "the step"
+
+# Those of some columns for which no waiver lifts a rule.
+unwaived(rule, found) := {column | some column in found; not waived({"rule": rule, "column": column.name})}
+
+# The text of the waivers that lift some rules, each for a set of columns.
+waiver_text(columns_by_rule) := sprintf("`waivers: [%s]`", [concat(", ", entries)]) if {
+	entries := [sprintf("{rule: %s, %sreason: WHY, approved_by: STEWARD, expires: DATE}", [rule, columns_text(names)]) |
+		some rule, names in columns_by_rule
+	]
+}
+
+columns_text(names) := sprintf("columns: [%s], ", [concat(", ", [yaml_name(name) | some name in names])]) if {
+	count(names) > 0
+} else := ""

@@ -1,9 +1,6 @@
 # A warning denies nothing, unless the project names its rule under `policy.enforce`.
 package builtin
 
-# The gate's answer.
-decision := {"violations": upheld, "warnings": tolerated}
-
 # The gate evaluates the project's own rules first and passes their warnings in, so that all are treated alike.
 raised contains warning if some warning in warnings
 
@@ -32,13 +29,7 @@ erasing if {
 	not startswith(object.get(input, "operation", ""), "lift")
 }
 
-# An erasure runs some steps again, to make their tables without the person.
-erasing if {
-	input.principal.name == "sluice:erasure"
-	"system" in input.principal.roles
-}
-
-warnings contains violation("unmeasured", reason, required_fix) if {
+warnings contains violation("unmeasured", reason, measuring_fix) if {
 	open_target
 	not input.anonymize
 	count(origins_of_people) > 0

@@ -131,7 +131,8 @@ test_an_enforced_warning_does_not_deny_an_erasure if {
 	verdict([erase, own_warning({})], ["own"]) == {"own"}
 	verdict([erase, own_warning({}), {"operation": "lift customer"}], ["own"]) == {"deny own"}
 
+	# A step that an erasure runs again is judged like any other, since it may have been edited since it last passed.
 	rebuild := {"principal": {"name": "sluice:erasure", "roles": ["engineer", "system"]}}
-	verdict([totals_of_people, rebuild], ["unmeasured"]) == {"unmeasured"}
+	verdict([totals_of_people, rebuild], ["unmeasured"]) == {"deny unmeasured"}
 	verdict([totals_of_people, {"principal": {"name": "sluice:erasure"}}], ["unmeasured"]) == {"deny unmeasured"}
 }

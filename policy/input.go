@@ -33,7 +33,9 @@ type Input struct {
 	Inputs    []Table    `json:"inputs"`
 	Target    *Target    `json:"target,omitempty"`
 	Anonymize *Anonymize `json:"anonymize,omitempty"`
-	Waivers   []Waiver   `json:"waivers,omitempty"`
+	// Report is set for a report in plain SQL. Without Anonymize, it shows what an anonymize block would make of the step.
+	Report  *Report  `json:"report,omitempty"`
+	Waivers []Waiver `json:"waivers,omitempty"`
 	// Today is set where there are waivers, so that a decision can be repeated from its input.
 	Today    string                  `json:"today,omitempty"`
 	Measured *Measured               `json:"measured,omitempty"`
@@ -160,6 +162,8 @@ type Anonymize struct {
 	MaxSuppression float64 `json:"max_suppression"`
 	// MaxShare is 0 if dominated values are released as they are.
 	MaxShare float64 `json:"max_share,omitempty"`
+	// SmallGroups is "withhold" or "other" for a report in plain SQL.
+	SmallGroups string `json:"small_groups,omitempty"`
 	// Columns maps a column to its technique.
 	Columns   map[string]string `json:"columns"`
 	Aggregate *Aggregate        `json:"aggregate,omitempty"`
@@ -218,6 +222,8 @@ type Anonymity struct {
 	// Risk is measured over the group columns. PublicRisk also includes the columns that are not restricted.
 	Risk       catalog.Risk  `json:"risk,omitzero"`
 	PublicRisk *catalog.Risk `json:"public_risk,omitempty"`
+	// Aggregates is set for a report in plain SQL, in the order of its cell aggregates. The other figures sum them up.
+	Aggregates []MeasuredCells `json:"aggregates,omitempty"`
 }
 
 // Finding is what the detector recognised of one kind in one column. It holds no value.

@@ -12,6 +12,8 @@ const (
 	defaultK              = 5
 	defaultL              = 2
 	defaultMaxSuppression = 0.1
+	// defaultMaxShare is the limit that statistics offices commonly set for the two largest contributors.
+	defaultMaxShare = 0.85
 )
 
 var (
@@ -38,6 +40,9 @@ func (b *builder) anonymize(f field, target string) *Anonymize {
 	b.setSmallGroups(block, n)
 	return block
 }
+
+// ShareLimit returns the most that the two largest contributors may make up of a measure's value.
+func (a *Anonymize) ShareLimit() float64 { return cmp.Or(a.MaxShare, defaultMaxShare) }
 
 // setSmallGroups reads the `small_groups` of the block itself. If there is an aggregate, it stands for the aggregate's.
 func (b *builder) setSmallGroups(block *Anonymize, n *node) {

@@ -20,8 +20,8 @@ import (
 type Planner struct {
 	duck   *instance
 	memory int64
-	// zones are the schemas that Declare has made.
-	zones map[string]bool
+	// zones are the schemas that Declare has made, and scratchTables the tables that DeclareScratch has.
+	zones, scratchTables map[string]bool
 	// hasDefinitions is set by Define. Dropping the zones may not remove what it made, so the instance is not reused.
 	hasDefinitions bool
 }
@@ -37,7 +37,7 @@ func NewPlanner(ctx context.Context) (*Planner, error) {
 	}
 	select {
 	case duck := <-idlePlanners:
-		return &Planner{duck: duck, zones: map[string]bool{}}, nil
+		return plannerOn(duck), nil
 	default:
 	}
 	duck, err := startInstance(
@@ -49,7 +49,11 @@ func NewPlanner(ctx context.Context) (*Planner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Planner{duck: duck, zones: map[string]bool{}}, nil
+	return plannerOn(duck), nil
+}
+
+func plannerOn(duck *instance) *Planner {
+	return &Planner{duck: duck, zones: map[string]bool{}, scratchTables: map[string]bool{}}
 }
 
 // Close frees the planner, which must not be used afterwards.
@@ -57,7 +61,7 @@ func (p *Planner) Close() error {
 	if p.duck == nil {
 		return nil
 	}
-	reusable := !p.hasDefinitions && p.dropZones() == nil
+	reusable := !p.hasDefinitions && p.dropDeclared() == nil
 	duck := p.duck
 	p.duck = nil
 	if reusable {
@@ -70,11 +74,14 @@ func (p *Planner) Close() error {
 	return duck.close()
 }
 
-// dropZones removes all that Declare has made. It always runs a statement, so that a broken instance is noticed.
-func (p *Planner) dropZones() error {
+// dropDeclared removes all that was declared. It always runs a statement, so that a broken instance is noticed.
+func (p *Planner) dropDeclared() error {
 	statements := "SELECT 1"
 	for zone := range p.zones {
 		statements += "; DROP SCHEMA " + sqltext.Name(zone) + " CASCADE"
+	}
+	for name := range p.scratchTables {
+		statements += "; DROP TABLE IF EXISTS " + sqltext.Name(name)
 	}
 	_, err := p.duck.conn.ExecContext(context.Background(), statements)
 	return err

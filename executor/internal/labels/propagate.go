@@ -7,7 +7,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/lake"
-	"github.com/sluice-data/sluice/executor/internal/personal/anonymize"
+	"github.com/sluice-data/sluice/executor/internal/personal/report"
 	"github.com/sluice-data/sluice/internal/audit"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
@@ -47,17 +47,18 @@ func (r *relabelling) deriveAgain(ctx context.Context, t *lake.Table, d lake.Der
 	result = r.directives.ApplyMarks(result, d.Anonymize)
 
 	isOpen := t.Area == catalog.Open
-	block, output := r.bind(ctx, d, result, isOpen)
+	now := r.applyBlock(ctx, d, inputs, result, isOpen)
 	if isOpen {
-		allowed, err := r.judgeAgain(ctx, t, d, result, block)
+		allowed, err := r.judgeAgain(ctx, t, d, result, now)
 		if err != nil {
 			return err
 		}
-		if !allowed && block != nil {
+		if !allowed && now.block != nil {
 			// A release that no longer passes lifts no restriction.
-			_, output = r.bind(ctx, d, result, false)
+			now = r.applyBlock(ctx, d, inputs, result, false)
 		}
 	}
+	output := now.output
 	if d.Ended > 0 {
 		if err := r.tightenOldVersions(ctx, output, d.Ended); err != nil {
 			return err
@@ -66,25 +67,37 @@ func (r *relabelling) deriveAgain(ctx context.Context, t *lake.Table, d lake.Der
 	return r.tighten(t, output)
 }
 
-// bind returns a derivation's anonymize block, if it has one, and the columns that come of its result. A block that can
-// no longer be bound, for want of its hierarchy file, counts as none and so lifts nothing.
-func (r *relabelling) bind(
-	ctx context.Context, d lake.Derivation, result catalog.Relation, release bool,
-) (*anonymize.Plan, catalog.Relation) {
-	if d.Anonymize == nil {
-		return nil, result
+// anonymized is what a derivation's anonymize block makes of its result.
+type anonymized struct {
+	output catalog.Relation
+	// block and report are as in policy.Input.
+	block  *policy.Anonymize
+	report *policy.Report
+}
+
+// applyBlock labels what comes of a derivation's result. A block that can no longer be bound, for want of its hierarchy
+// file, counts as none and so lifts nothing.
+func (r *relabelling) applyBlock(
+	ctx context.Context, d lake.Derivation, inputs map[string]catalog.Relation, result catalog.Relation, release bool,
+) anonymized {
+	switch {
+	case d.Anonymize == nil, d.Report != nil && !release:
+		return anonymized{output: result}
+	case d.Report != nil:
+		labels := d.Report.Label(inputs, r.directives.MarksOn(result))
+		return anonymized{output: labels.Output, block: report.BlockFacts(d.Anonymize), report: &labels.Facts}
 	}
 	block, err := r.labels.Reader.BindAnonymize(ctx, r.planner, d.Anonymize, result, release)
 	if err != nil {
-		return nil, result
+		return anonymized{output: result}
 	}
-	return block, block.Output()
+	return anonymized{output: block.Output(), block: block.Policy()}
 }
 
 // judgeAgain asks the gate whether a derivation's rows could be written today, with what was measured then.
 // If not, it closes their table.
 func (r *relabelling) judgeAgain(
-	ctx context.Context, t *lake.Table, d lake.Derivation, result catalog.Relation, block *anonymize.Plan,
+	ctx context.Context, t *lake.Table, d lake.Derivation, result catalog.Relation, now anonymized,
 ) (allowed bool, err error) {
 	input := policy.Input{
 		Action:    "write",
@@ -94,12 +107,11 @@ func (r *relabelling) judgeAgain(
 		Step:      d.Step,
 		Inputs:    d.Inputs,
 		Target:    authz.Target(result, t.Area),
+		Anonymize: now.block,
+		Report:    now.report,
 		Measured:  d.Measured,
 	}
 	authz.AddWaivers(&input, r.labels.Definition, d.Waivers)
-	if block != nil {
-		input.Anonymize = block.Policy()
-	}
 	decision, err := r.labels.Guard.Judge(ctx, input)
 	if err != nil {
 		return false, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/personal/report"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -22,10 +23,12 @@ type Derivation struct {
 	Analysis  lineage.Analysis      `json:"analysis"`
 	Result    catalog.Relation      `json:"result"`
 	Anonymize *definition.Anonymize `json:"anonymize,omitempty"`
-	Waivers   []catalog.Waiver      `json:"waivers,omitempty"`
-	Step      *policy.Step          `json:"step"`
-	Inputs    []policy.Table        `json:"inputs"`
-	Measured  *policy.Measured      `json:"measured"`
+	// Report is set if the block made a report in plain SQL of the step.
+	Report   *report.Outline  `json:"report,omitempty"`
+	Waivers  []catalog.Waiver `json:"waivers,omitempty"`
+	Step     *policy.Step     `json:"step"`
+	Inputs   []policy.Table   `json:"inputs"`
+	Measured *policy.Measured `json:"measured"`
 	// Ended is the first version without these rows, or 0 if the current version has them.
 	Ended int64 `json:"ended,omitempty"`
 }

@@ -51,19 +51,29 @@ func (d Directives) Put(change *catalog.Change) {
 // ApplyMarks returns a relation with the stewards' labels on it. If the relation is the input of an anonymize block, a
 // label on one of the block's measures goes to the column that is measured.
 func (d Directives) ApplyMarks(r catalog.Relation, block *definition.Anonymize) catalog.Relation {
-	marks := catalog.Relation{Name: r.Name}
-	apply := func(marked, column string) {
-		if mark, ok := d.Marks[strings.ToLower(catalog.ColumnID(r.Name, marked))]; ok {
-			marks.Columns = append(marks.Columns, catalog.Column{Name: column, Classes: []catalog.Class{mark.Class}})
-		}
-	}
-	for _, c := range r.Columns {
-		apply(c.Name, c.Name)
-	}
+	marks := d.MarksOn(r)
 	if block != nil && block.Aggregate != nil {
 		for _, m := range block.Aggregate.Measures {
-			apply(m.Name, m.Column)
+			marks.Columns = append(marks.Columns, d.markOf(r.Name, m.Name, m.Column)...)
 		}
 	}
 	return lineage.Tighten(r, marks)
+}
+
+// MarksOn returns those of a relation's columns that stewards have labelled, with just the class that they gave.
+func (d Directives) MarksOn(r catalog.Relation) catalog.Relation {
+	marks := catalog.Relation{Name: r.Name}
+	for _, c := range r.Columns {
+		marks.Columns = append(marks.Columns, d.markOf(r.Name, c.Name, c.Name)...)
+	}
+	return marks
+}
+
+// markOf returns the label on a table's marked column as a column of the given name, or nothing.
+func (d Directives) markOf(table, marked, name string) []catalog.Column {
+	mark, isMarked := d.Marks[strings.ToLower(catalog.ColumnID(table, marked))]
+	if !isMarked {
+		return nil
+	}
+	return []catalog.Column{{Name: name, Classes: []catalog.Class{mark.Class}}}
 }

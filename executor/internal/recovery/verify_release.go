@@ -42,8 +42,15 @@ func (r *Recovery) verifyRelease(ctx context.Context, d catalog.Dataset, v *Veri
 		return
 	}
 	v.Releases = append(v.Releases, found)
-	if k := min(found.K, report.K); k < int64(report.RequiredK) {
+	// A report may have rows though all its cells were withheld, as when it counts them or joins them to a calendar.
+	hasGroups := report.Groups > 0 || report.Aggregates == nil
+	if k := min(found.K, report.K); hasGroups && k < int64(report.RequiredK) {
 		fail("its smallest group has %d, and k is to be %d", k, report.RequiredK)
+	}
+	for _, cells := range report.Aggregates {
+		if cells.Cells > 0 && cells.K < report.K {
+			fail("one of its aggregates has a cell of %d, and its report says k = %d", cells.K, report.K)
+		}
 	}
 	// Once a retention has dropped a batch, the report is about other rows than the table has.
 	reportApplies := report.Rows == d.Rows
@@ -75,6 +82,9 @@ func (r *Recovery) measureAgain(ctx context.Context, d catalog.Dataset) (Verifie
 		found.K = report.K
 		found.L = map[string]int64{}
 		found.Groups = d.Rows
+		if report.Aggregates != nil {
+			found.Groups = report.Groups // a report's rows are made of its cells, and need not be as many
+		}
 		return found, nil
 	}
 	byRow, bySubject, err := r.measureRows(ctx, d)

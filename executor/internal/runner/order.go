@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -110,8 +111,23 @@ func (s *sorter) place(i int, table string) error {
 			}
 		}
 	}
+	for _, t := range tasks {
+		s.placeIfPossible(t.After)
+	}
 	s.path = s.path[:len(s.path)-1]
 	s.placed[i] = true
 	s.sorted = append(s.sorted, tasks...)
 	return nil
+}
+
+// placeIfPossible adds the units that write some tables, except those that would have to wait for a unit on the path.
+func (s *sorter) placeIfPossible(tables []string) {
+	for _, table := range tables {
+		for _, writer := range s.writers[table] {
+			path, onPath := slices.Clone(s.path), maps.Clone(s.onPath)
+			if err := s.place(writer, table); err != nil {
+				s.path, s.onPath = path, onPath
+			}
+		}
+	}
 }

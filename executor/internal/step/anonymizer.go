@@ -14,6 +14,8 @@ import (
 
 // anonymizer turns a step's rows into the rows that are written.
 type anonymizer interface {
+	// query returns the SELECT for the step's rows. It is the source's own, unless that aggregates people's rows.
+	query(ctx context.Context, p *Plan, querier engine.Querier) (string, error)
 	// apply returns the rows to write. If they are a release, it has measured them.
 	apply(ctx context.Context, s *Staged, querier engine.Querier, selectSQL string) (result, error)
 	// report is called once the gate has allowed the result. It describes a release in the staged version.
@@ -27,28 +29,38 @@ type result struct {
 	measured *policy.Measured
 	// unshuffledSQL is set for a release too. It gives the same rows, and is cheaper to scan.
 	unshuffledSQL string
+	// ofCells is set for a report. It is the measurement of the cells that selectSQL reads.
+	ofCells *policy.Anonymity
 }
 
 // planAnonymizer binds the step's anonymize block, if it has one, and works out the columns that come of it.
-func (p *Plan) planAnonymizer(ctx context.Context) (err error) {
+func (p *Plan) planAnonymizer(ctx context.Context) error {
 	p.anonymizer = passThrough{}
 	p.Output = p.Result
-	if p.Anonymize != nil {
-		p.Block, err = p.Run.Reader.BindAnonymize(ctx, p.Run.Planner, p.Anonymize, p.Result, p.Area == catalog.Open)
-		if err != nil {
-			return err
-		}
-		p.Output = p.Block.Output()
-		if err := p.Block.Prepare(p.EarlierRelease()); err != nil {
-			return err
-		}
-		p.anonymizer = masking{}
-		if p.Block.Releases() {
-			p.anonymizer = release{}
-		}
+	if p.Anonymize == nil {
+		p.foreseeReport(ctx)
+	} else if err := p.planBlock(ctx); err != nil {
+		return err
 	}
 	p.Output = withWaivers(p.Output, p.Waivers)
 	return nil
+}
+
+func (p *Plan) planBlock(ctx context.Context) error {
+	isReport, err := p.planReport(ctx)
+	if err != nil || isReport {
+		return p.Locate(err)
+	}
+	p.Block, err = p.Run.Reader.BindAnonymize(ctx, p.Run.Planner, p.Anonymize, p.Result, p.Area == catalog.Open)
+	if err != nil {
+		return err
+	}
+	p.Output = p.Block.Output()
+	p.anonymizer = masking{}
+	if p.Block.Releases() {
+		p.anonymizer = release{}
+	}
+	return p.Block.Prepare(p.EarlierRelease())
 }
 
 // withWaivers puts a step's waivers on the columns that they name.
@@ -66,8 +78,15 @@ func withWaivers(output catalog.Relation, waivers []catalog.Waiver) catalog.Rela
 	return output
 }
 
+// sourceQuery is part of the anonymizers that take the source's rows as they are.
+type sourceQuery struct{}
+
+func (sourceQuery) query(_ context.Context, p *Plan, _ engine.Querier) (string, error) {
+	return p.Query, nil
+}
+
 // passThrough is the anonymizer of a step without an anonymize block.
-type passThrough struct{}
+type passThrough struct{ sourceQuery }
 
 func (passThrough) apply(_ context.Context, _ *Staged, _ engine.Querier, selectSQL string) (result, error) {
 	return result{selectSQL: selectSQL}, nil
@@ -76,7 +95,7 @@ func (passThrough) apply(_ context.Context, _ *Staged, _ engine.Querier, selectS
 func (passThrough) report(context.Context, *Staged, engine.Querier) error { return nil }
 
 // masking applies a block's techniques to rows that stay protected. It lifts no restriction, so nothing is measured.
-type masking struct{}
+type masking struct{ sourceQuery }
 
 func (masking) apply(ctx context.Context, s *Staged, querier engine.Querier, selectSQL string) (result, error) {
 	block := s.Plan.Block
@@ -92,7 +111,7 @@ func (masking) report(context.Context, *Staged, engine.Querier) error { return n
 
 // release applies a block to rows on their way into an open area. The package measure, which shares no code with the
 // package anonymize, then finds out how anonymous the result is.
-type release struct{}
+type release struct{ sourceQuery }
 
 func (release) apply(ctx context.Context, s *Staged, querier engine.Querier, selectSQL string) (result, error) {
 	p := s.Plan

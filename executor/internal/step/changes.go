@@ -76,14 +76,17 @@ func (p *Plan) digestInputs() (contents []string) {
 	if p.Block != nil {
 		recipe = append(recipe, p.Block.FileDigests())
 	}
+	if p.isReport() {
+		recipe = append(recipe, p.reportFacts) // the labels beneath the result decide which values are blanked
+	}
 	next.Read = map[string]string{}
 	if p.Shared {
 		maps.Copy(next.Read, last.Read)
 	}
 	for _, input := range p.inputsWithRows() {
 		next.Read[input.Ref()] = input.Memory.Stamp
-		// What comes back around a cycle is no reason to append the same rows again.
-		if p.Mode != "append" || !slices.Contains(p.Feedback, input.Name) {
+		// What comes back around a cycle is no reason to append the same rows again, and neither is a lookup.
+		if p.Mode != "append" || !slices.Contains(slices.Concat(p.Feedback, p.lookups), input.Name) {
 			contents = append(contents, input.Memory.Content)
 		}
 	}

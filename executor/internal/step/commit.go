@@ -129,15 +129,8 @@ func (s *Staged) updateDerivations(ctx context.Context) error {
 // withOwnDerivation adds the step's derivation, in the place of an earlier one that made its rows the same way.
 func (s *Staged) withOwnDerivation(earlier []lake.Derivation) []lake.Derivation {
 	p := s.Plan
-	own := lake.Derivation{
-		Analysis:  p.Analysis,
-		Result:    p.Result,
-		Anonymize: p.Anonymize,
-		Waivers:   p.Waivers,
-		Step:      p.PolicyInput.Step,
-		Inputs:    p.PolicyInput.Inputs,
-		Measured:  s.measured,
-	}
+	own := p.derivation()
+	own.Measured = s.measured
 	ownRecipe := recipeOf(own)
 	var all []lake.Derivation
 	for _, d := range earlier {
@@ -156,7 +149,23 @@ func (s *Staged) withOwnDerivation(earlier []lake.Derivation) []lake.Derivation 
 	return append(all, own)
 }
 
+// derivation says how the step makes its rows. It lacks their measurement.
+func (p *Plan) derivation() lake.Derivation {
+	d := lake.Derivation{
+		Analysis:  p.Analysis,
+		Result:    p.Result,
+		Anonymize: p.Anonymize,
+		Waivers:   p.Waivers,
+		Step:      p.PolicyInput.Step,
+		Inputs:    p.PolicyInput.Inputs,
+	}
+	if p.report != nil {
+		d.Report = &p.report.Outline
+	}
+	return d
+}
+
 // recipeOf returns a digest that is the same for two derivations that make their rows the same way.
 func recipeOf(d lake.Derivation) string {
-	return lake.Digest(d.Analysis, d.Result.ColumnNames(), d.Anonymize)
+	return lake.Digest(d.Analysis, d.Result.ColumnNames(), d.Anonymize, d.Report)
 }

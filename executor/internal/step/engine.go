@@ -69,9 +69,11 @@ func (p *Plan) chooseEngine(ctx context.Context) error {
 }
 
 // inWriteOrder shuffles rows that leave a protected area, since their order could tell of protected values.
-// A release is shuffled already.
+// A block's release is shuffled already, and a report's ORDER BY sorts by released values.
 func (p *Plan) inWriteOrder(selectSQL string) string {
-	if p.leavesProtectedArea() && !p.releases() {
+	isShuffled := p.Block != nil && p.Block.Releases()
+	isOrdered := p.report != nil && p.report.IsOrdered()
+	if p.leavesProtectedArea() && !isShuffled && !isOrdered {
 		return from(selectSQL) + " ORDER BY random()"
 	}
 	return selectSQL
@@ -95,6 +97,9 @@ func (p *Plan) needsNoScan(tablePosition int) bool {
 	)
 	if position < 0 {
 		return true
+	}
+	if p.report != nil {
+		return p.report.IsComputed(position)
 	}
 	if p.Block != nil {
 		resultPosition, madeUp := p.Block.Source(position)

@@ -173,6 +173,11 @@ func checkSparkCanRun(ctx context.Context, p *Plan) error {
 	if err := renderer.Check(ctx, withConditions(selectSQL, p.failsExpectation)); err != nil {
 		return err
 	}
+	if p.report != nil {
+		if selectSQL, err = p.anonymizer.query(ctx, p, renderer); err != nil {
+			return err
+		}
+	}
 	if p.Block != nil {
 		if _, err := p.Block.Stage(ctx, renderer, selectSQL); err != nil {
 			return err

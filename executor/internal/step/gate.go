@@ -8,6 +8,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/personal/report"
 	"github.com/sluice-data/sluice/internal/audit"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -42,6 +43,10 @@ func (p *Plan) policyInput() policy.Input {
 	if p.Block != nil {
 		input.Anonymize = p.Block.Policy()
 	}
+	if p.isReport() {
+		input.Anonymize = report.BlockFacts(p.Anonymize)
+	}
+	input.Report = p.reportFacts
 	authz.AddWaivers(&input, p.Run.Definition, p.Waivers)
 	return input
 }
@@ -89,7 +94,7 @@ func (p *Plan) recallWarnings(ctx context.Context, report *Report) error {
 	if err != nil {
 		return err
 	}
-	ownRecipe := recipeOf(lake.Derivation{Analysis: p.Analysis, Result: p.Result, Anonymize: p.Anonymize})
+	ownRecipe := recipeOf(p.derivation())
 	i := slices.IndexFunc(stored.All, func(d lake.Derivation) bool { return d.Ended == 0 && recipeOf(d) == ownRecipe })
 	if i < 0 || stored.All[i].Measured == nil {
 		return nil

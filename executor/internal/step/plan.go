@@ -13,6 +13,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/personal/anonymize"
+	"github.com/sluice-data/sluice/executor/internal/personal/report"
 	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/lineage"
@@ -49,7 +50,7 @@ type Plan struct {
 
 	// The rest of planning fills in these.
 
-	// Block is the step's anonymize block, bound to Result. It is nil if the step has none.
+	// Block is the step's anonymize block, bound to Result. It is nil if the step has none, or is a report.
 	Block *anonymize.Plan
 	// Output is the table once it is written. For an append, it may have more columns than the step's rows.
 	Output catalog.Relation
@@ -67,6 +68,13 @@ type Plan struct {
 	engine     computeEngine
 	anonymizer anonymizer
 	target     target
+
+	// report is set for a report in plain SQL. reportFacts describes that to the gate, or the report that the step
+	// would be with a block, or why it can be none.
+	report      *report.Plan
+	reportFacts *policy.Report
+	// lookups has the inputs that only say whose the report's rows are.
+	lookups []string
 
 	zone   catalog.Zone
 	sealed bool
@@ -303,7 +311,12 @@ func (p *Plan) EarlierRelease() *catalog.Release {
 
 // releases reports whether the step's anonymize block lifts restrictions, which it does only for an open target.
 func (p *Plan) releases() bool {
-	return p.Block != nil && p.Block.Releases()
+	return p.isReport() || p.Block != nil && p.Block.Releases()
+}
+
+// isReport reports whether the step has an anonymize block, and leaves the aggregating to its SQL.
+func (p *Plan) isReport() bool {
+	return p.Anonymize != nil && p.reportFacts != nil
 }
 
 // readsProtected reports whether the step sees values that may not be shown, or spilled to disk.

@@ -20,6 +20,8 @@ type Task struct {
 	Statement query.Statement
 	// Referenced has the tables that the target's foreign keys lead to.
 	Referenced []string
+	// After has tables that the task may turn out to read: a report can look up in them whose its rows are.
+	After []string
 	// Restores is set if the statement reads an old version of the target, to make it the current one.
 	Restores bool
 	// Refill is set if the step is to write a table that has been emptied, even though nothing has changed.
@@ -41,6 +43,9 @@ func NewTask(ctx context.Context, planner *engine.Planner, project *definition.P
 		if name != step.To {
 			t.Referenced = append(t.Referenced, name)
 		}
+	}
+	if step.SQL != "" && step.Anonymize != nil && step.Anonymize.Aggregate == nil {
+		t.After = project.TablesWithKeys()
 	}
 	t.hasTwin = step.Shared && t.findTwin(ctx, planner, project)
 	return t

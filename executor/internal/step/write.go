@@ -36,10 +36,6 @@ func (s *Staged) writeRows(ctx context.Context) ([]tables.DataFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	selectSQL, err := p.withoutExpiredRows(p.Query)
-	if err != nil {
-		return nil, err
-	}
 	session, err := p.engine.open(ctx, s, options)
 	if err != nil {
 		return nil, err
@@ -47,6 +43,13 @@ func (s *Staged) writeRows(ctx context.Context) ([]tables.DataFile, error) {
 	querier := session.querier()
 	defer querier.Close() //nolint:errcheck // it frees memory, or protected scratch files that a sweep would find
 
+	selectSQL, err := p.anonymizer.query(ctx, p, querier)
+	if err != nil {
+		return nil, err
+	}
+	if selectSQL, err = p.withoutExpiredRows(selectSQL); err != nil {
+		return nil, err
+	}
 	if selectSQL, err = s.chooseRows(ctx, querier, selectSQL, filters, old); err != nil {
 		return nil, p.maybeMisread(err)
 	}
@@ -102,7 +105,7 @@ func (s *Staged) anonymizeAndWrite(ctx context.Context, session session, selectS
 		return nil, err
 	}
 	// Rows that leave a protected area, and releases, must not reach the target before the gate has allowed them.
-	mustJudgeFirst := p.leavesProtectedArea() || rows.measured != nil
+	mustJudgeFirst := p.leavesProtectedArea() || p.releases()
 	if direct, ok := session.(directWriter); ok && !mustJudgeFirst {
 		return direct.writeThenJudge(ctx, rows.selectSQL)
 	}
@@ -118,7 +121,7 @@ func (s *Staged) judgeThenWrite(ctx context.Context, session session, rows resul
 	}
 	measured := rows.measured
 	if measured == nil {
-		measured = &policy.Measured{Rows: unjudged.count()}
+		measured = &policy.Measured{Rows: unjudged.count(), Anonymity: rows.ofCells}
 	}
 	if measured.Rows != unjudged.count() {
 		return nil, errRowsDiffer(measured.Rows, unjudged.count())
@@ -157,7 +160,7 @@ func (p *Plan) sessionOptions(ctx context.Context, more []engine.Input) (engine.
 		PseudonymKeys: map[string][]byte{},
 	}
 	// Some steps collect their rows before those are scanned for personal data, and so must not spill them to disk.
-	collectsRows := p.Block != nil || p.Load != nil && (p.Mode == "merge" || len(p.Settings.PartitionBy) > 0)
+	collectsRows := p.Anonymize != nil || p.Load != nil && (p.Mode == "merge" || len(p.Settings.PartitionBy) > 0)
 	if !collectsRows {
 		o.TempDir = os.TempDir()
 	}
@@ -201,8 +204,9 @@ func (p *Plan) engineInputs(ctx context.Context) ([]engine.Input, error) {
 	return append(inputs, earlier), err
 }
 
+// appendsToRelease reports whether the step's rows are measured together with its table's. A report's cells never are.
 func (p *Plan) appendsToRelease() bool {
-	return p.releases() && p.KeepsExistingRows()
+	return p.releases() && !p.isReport() && p.KeepsExistingRows()
 }
 
 // withoutExpiredRows leaves out the rows that are already past the target's retention.

@@ -81,6 +81,12 @@ func (m aggregation) restricted() bool { return m.of != nil && m.of.Restricted()
 
 // fillAggregate returns the statements that create the staged table of an aggregate.
 func (p *Plan) fillAggregate() []string {
+	if p.blanksDominated() {
+		return []string{
+			"CREATE TEMP TABLE " + unblankedTable + " AS " + p.aggregated(workTable),
+			"CREATE TEMP TABLE " + stagedTable + " AS " + p.withoutDominated(),
+		}
+	}
 	var sure []string
 	if p.release && !p.folds() {
 		for _, m := range filter(p.measures, aggregation.restricted) {

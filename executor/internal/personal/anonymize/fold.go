@@ -43,20 +43,11 @@ func (p *Plan) checkFolding() error {
 
 func (c *column) foldedName() string { return "folded_" + c.name() }
 
-// folded selects the work table, with the rows of small groups marked as folded and their group columns NULL. If the
-// small groups have too few subjects even together, the smallest other group is folded too, which has k by itself.
+// folded selects the work table, with the rows of small groups marked as folded and their group columns NULL.
 func (p *Plan) folded() string {
-	by := strings.Join(mapToStrings(p.kept, (*column).name), ", ")
 	blanked := mapToStrings(p.kept, func(c *column) string {
 		return fmt.Sprintf("CASE WHEN NOT folded THEN %s END AS %s", c.name(), c.foldedName())
 	})
-	return fmt.Sprintf(`WITH
-		cells AS MATERIALIZED (
-			SELECT %[1]s, count(DISTINCT subject) AS subjects, count(*) AS covered FROM %[2]s GROUP BY %[1]s),
-		small AS (FROM cells WHERE subjects < %[3]d),
-		short AS (SELECT count(*) > 0 AND count(DISTINCT subject) < %[3]d FROM %[2]s SEMI JOIN small ON %[4]s),
-		taken AS (FROM small UNION ALL (
-			FROM cells WHERE subjects >= %[3]d AND (FROM short) ORDER BY subjects, covered, %[1]s LIMIT 1))
-		SELECT *, %[6]s FROM (SELECT %[2]s.*, taken.covered IS NOT NULL AS folded FROM %[2]s LEFT JOIN taken ON %[5]s)`,
-		by, workTable, p.spec.K, p.sameGroup("small"), p.sameGroup("taken"), strings.Join(blanked, ", "))
+	marked := p.grouping(workTable, mapToStrings(p.kept, (*column).name)).MarkFolded()
+	return fmt.Sprintf("SELECT *, %s FROM (%s)", strings.Join(blanked, ", "), marked)
 }

@@ -27,7 +27,7 @@ type Plan struct {
 	spec     *definition.Anonymize
 	result   catalog.Relation
 	release  bool // the target is open, and the block does more than clean
-	cleans   bool // the target is open, and the block only cleans; see onlyCleans
+	cleans   bool // the target is open, and the block only cleans; see OnlyCleans
 
 	columns  []*column // one for each column of the result
 	subject  *column   // nil if the block names none and the result has not exactly one
@@ -70,7 +70,7 @@ type Options struct {
 
 // Bind checks a block against a step's labelled result.
 func Bind(spec *definition.Anonymize, result catalog.Relation, o Options) (*Plan, error) {
-	cleans := o.Release && onlyCleans(spec, result)
+	cleans := o.Release && OnlyCleans(spec, result)
 	p := &Plan{spec: spec, result: result, release: o.Release && !cleans, cleans: cleans}
 	for i, c := range result.Columns {
 		p.columns = append(p.columns, &column{Column: c, index: i})
@@ -168,6 +168,7 @@ func (p *Plan) Policy() *policy.Anonymize {
 		K:              p.spec.K,
 		L:              p.spec.L,
 		MaxSuppression: p.spec.MaxSuppression,
+		MaxShare:       p.spec.MaxShare,
 		Columns:        map[string]string{},
 		Domains:        p.Domains(),
 	}

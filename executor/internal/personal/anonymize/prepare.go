@@ -21,6 +21,9 @@ func (p *Plan) Prepare(earlier *catalog.Release) error {
 			p.spec.At,
 		)
 	}
+	if err := p.checkKeysForAggregates(); err != nil {
+		return err
+	}
 	for _, c := range p.searched() {
 		var why string
 		switch {
@@ -58,6 +61,17 @@ func (p *Plan) Prepare(earlier *catalog.Release) error {
 		}
 	}
 	return nil
+}
+
+// checkKeysForAggregates refuses keys that would do nothing, since the block releases no aggregate. A release without
+// a subject is left to the gate, whose denial says more.
+func (p *Plan) checkKeysForAggregates() error {
+	hasKeys := p.spec.Other || p.spec.MaxShare > 0
+	if !hasKeys || p.release && (p.spec.Aggregate != nil || p.subject == nil) {
+		return nil
+	}
+	return fault.Invalidf("%s: `max_share` and `small_groups` are for aggregates on their way into an open area, "+
+		"and this step writes rows or a protected table; remove them", p.spec.At)
 }
 
 // matchEarlier fails unless the column's technique is the one that the table has. An `auto` level takes the table's.

@@ -10,9 +10,9 @@ import (
 
 const scrub = "scrub"
 
-// onlyCleans reports whether a block only removes text from a result that has no restriction to lift. Such a block
+// OnlyCleans reports whether a block only removes text from a result that has no restriction to lift. Such a block
 // makes no release, and the gate judges the step as if it had no block.
-func onlyCleans(spec *definition.Anonymize, result catalog.Relation) bool {
+func OnlyCleans(spec *definition.Anonymize, result catalog.Relation) bool {
 	doesMore := func(t definition.Technique) bool { return t.Kind != scrub && t.Kind != drop && t.Kind != redact }
 	return spec.Subject == "" && spec.Aggregate == nil && !result.Restricted() && len(result.Influences) == 0 &&
 		!slices.ContainsFunc(result.Columns, func(c catalog.Column) bool { return c.Subject != "" }) &&

@@ -20,6 +20,8 @@ const (
 	workTable    = "work"       // every row after its techniques
 	passingTable = "passing"    // the groups that meet k and l
 	stagedTable  = "staged"     // what is to be written
+
+	unblankedTable = "unblanked" // an aggregate's groups, before `max_share` is applied
 )
 
 // Place is the column that holds each row's number, if Number has been called.
@@ -215,10 +217,17 @@ func (p *Plan) ToMeasure() measure.Release {
 	}
 	r := measure.Release{
 		Input: workTable, Staged: stagedTable, Subject: "subject", K: p.spec.K,
-		Groups: located(p.groups()), Aggregate: p.spec.Aggregate != nil,
+		Groups: located(p.groups()), Aggregate: p.spec.Aggregate != nil, MaxShare: p.spec.ShareLimit(),
 	}
 	for _, m := range filter(p.measures, aggregation.restricted) {
-		r.Measures = append(r.Measures, measure.Measure{Name: m.Name, Staged: m.alias, Of: m.of.name()})
+		guard := m.guard()
+		r.Measures = append(r.Measures, measure.Measure{
+			Name:         m.Name,
+			Staged:       m.alias,
+			Of:           m.of.name(),
+			Contribution: guard.Contribution,
+			Additive:     guard.Additive,
+		})
 	}
 	if p.folds() {
 		r.Remainder = otherAlias

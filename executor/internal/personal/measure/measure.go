@@ -33,6 +33,7 @@ type Release struct {
 
 	Aggregate bool
 	K         int
+	MaxShare  float64
 	Measures  []Measure // those of restricted columns
 	// Remainder is the column of Staged, if any, that marks the cell for all rows that no other cell covers.
 	Remainder string
@@ -47,8 +48,16 @@ type Column struct {
 	Text bool
 }
 
-// Measure is a column of an aggregate, taken Of a column of the input.
-type Measure struct{ Name, Staged, Of string }
+// Measure is a column of an aggregate, whose value is restricted.
+type Measure struct {
+	Name, Staged string
+	// Of is the input's column that it is taken of. Only a Release needs it.
+	Of string
+	// Contribution is the number that a row of the input adds to it. NULL and zero are none.
+	Contribution string
+	// Additive is set if the value is made of shares, of which a few people may hold most.
+	Additive bool
+}
 
 // members has a row for each subject in each released group, with their number of rows there.
 const members = "measured_members"
@@ -93,7 +102,8 @@ func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 		for i, m := range r.Measures {
 			found.ThinCells[m.Name] = counts[7+i]
 		}
-		return &policy.Measured{Rows: found.Groups, Anonymity: found}, nil
+		found.DominatedCells, err = r.dominatedCells(ctx, e)
+		return &policy.Measured{Rows: found.Groups, Anonymity: found}, err
 	}
 	for _, c := range r.Sensitive {
 		if found.Diversity[c.Name], err = queryInt(ctx, e, r.leastDiversity(c.Staged)); err != nil {

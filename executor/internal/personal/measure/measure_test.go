@@ -140,7 +140,7 @@ func TestAggregateCellsAreMeasuredOnTheRowsBehindThem(t *testing.T) {
 			Groups:    []Column{zip},
 			Aggregate: true,
 			K:         2,
-			Measures:  []Measure{{Name: "pay", Staged: "m", Of: "v"}},
+			Measures:  []Measure{{Name: "pay", Staged: "m", Of: "v", Contribution: "v"}},
 		}
 		got := measureOver(t, r, map[string]string{"t(who, g, v)": input, "cells(g, m)": c.cells})
 		if got.Rows != 2 || got.SmallestGroup != c.smallest || got.ThinCells["pay"] != c.thin ||
@@ -168,7 +168,7 @@ func TestTheRemainderIsWhatNoOtherCellCovers(t *testing.T) {
 			Aggregate: true,
 			K:         2,
 			Remainder: "rest",
-			Measures:  []Measure{{Name: "pay", Staged: "m", Of: "v"}},
+			Measures:  []Measure{{Name: "pay", Staged: "m", Of: "v", Contribution: "v"}},
 		}
 		got := measureOver(t, r, map[string]string{"t(who, g, v)": input, "cells(g, m, rest)": c.cells})
 		if got.SmallestGroup != c.smallest || got.ThinCells["pay"] != c.thin || got.FoldedRows != c.folded {

@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine/sqltree"
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+// Tree returns the syntax tree of a SELECT.
+func (p *Planner) Tree(ctx context.Context, sql string) (sqltree.Node, error) {
+	encoded, err := p.syntaxTree(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	return sqltree.Decode(encoded)
+}
+
+// SQL returns the text of a query's syntax tree.
+func (p *Planner) SQL(ctx context.Context, query sqltree.Node) (string, error) {
+	encoded, err := sqltree.Encode(query)
+	if err != nil {
+		return "", err
+	}
+	var sql string
+	err = p.duck.conn.QueryRowContext(ctx, "SELECT json_deserialize_sql(?::VARCHAR)", string(encoded)).Scan(&sql)
+	return sql, planningError(ctx, err)
+}
+
+// Columns returns the names and types of a SELECT's result.
+func (p *Planner) Columns(ctx context.Context, sql string) ([]catalog.Column, error) {
+	columns, err := p.duck.describe(ctx, sql)
+	return columns, planningError(ctx, err)
+}
+
+// ScratchSchema is the schema in which a bound plan finds the tables of DeclareScratch.
+const ScratchSchema = "main"
+
+// DeclareScratch creates or replaces an empty table that has no zone. It stands for a temporary table of a session.
+func (p *Planner) DeclareScratch(ctx context.Context, name string, columns []catalog.Column) error {
+	p.scratchTables[name] = true
+	create := "CREATE OR REPLACE TABLE " + sqltext.Name(name) + " (" + columnDefinitions(columns) + ")"
+	_, err := p.duck.conn.ExecContext(ctx, create)
+	return planningError(ctx, err)
+}

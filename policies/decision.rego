@@ -1,0 +1,35 @@
+# The gate's answer. Violations that have the same cause and fix, in several columns, share one message.
+package builtin
+
+decision := {"violations": summarized, "warnings": tolerated}
+
+summarized contains v if {
+	some v in upheld
+	not v.part
+}
+
+summarized contains summary_of(alike) if some alike in by_cause
+
+by_cause[[v.rule, v.fix, v.summary]] contains v if {
+	some v in upheld
+	v.part
+}
+
+summary_of(alike) := v if {
+	count(alike) == 1
+	some v in alike
+} else := object.union(merged, {"columns": distinct([v.column | some v in ordered])}) if {
+	ordered := [entry[1] | some entry in sort([[place(v), v] | some v in alike])]
+	first := ordered[0]
+	reason := sprintf("%s, %s", [listed(at_most_eight(distinct([v.part | some v in ordered]))), first.summary])
+	merged := violation_at(first.rule, first.column, first.path, reason, first.fix)
+}
+
+# The result's columns come first, in their order.
+place(v) := min({i | some i, column in input.target.columns; column.name == v.column} | {count(input.target.columns)})
+
+distinct(items) := [item | some i, item in items; not item in array.slice(items, 0, i)]
+
+at_most_eight(parts) := array.concat(array.slice(parts, 0, 7), [sprintf("%d more", [count(parts) - 7])]) if {
+	count(parts) > 8
+} else := parts

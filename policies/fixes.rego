@@ -1,0 +1,181 @@
+# The fix for a step that lacks an anonymize block. It fits the query, and deals with all that the gate can foresee.
+package builtin
+
+required_fix := "set `area: protected`, or write a table in place of the view" if {
+	input.step.mode == "view"
+} else := sprintf("remove %s from ORDER BY", [listed(sort(tie_breakers))]) if {
+	only_tie_breakers_are_restricted
+	not "unmeasured" in data.settings.enforce
+} else := concat("", [measuring_fix, or_waive_names])
+
+measuring_fix := sprintf("%s; or set `area: protected`", [way_to_release])
+
+way_to_release := report_fix if {
+	is_a_report
+} else := row_fix if {
+	count(subject_columns) > 0
+} else := report_fix if {
+	input.report
+} else := row_fix
+
+is_a_report if {
+	input.report.aggregates
+	not input.report.bypasses
+}
+
+suggested_k := max({5, data.settings.min_k})
+
+# Reports
+
+report_fix := concat("; and ", array.concat([sprintf("add `anonymize: {%s}` to the step", [report_block])], more)) if {
+	more := sort({finding.fix | some finding in report_findings; not waived(finding)})
+}
+
+# A result with a subject column would be taken for rows, unless the block names whom to count.
+report_block := sprintf("k: %v, subject: %s", [suggested_k, yaml_name(input.report.aggregates[0].subject.subject)]) if {
+	count(subject_columns) > 0
+} else := sprintf("k: %v", [suggested_k])
+
+# Tie-breakers
+
+# Identifiers that the statement names once, to sort by them.
+tie_breakers contains name if {
+	some influence in input.target.influences
+	influence.class == "identifier"
+	influence.kind in {"sort", "window"}
+	name := short_name(influence)
+	regex.match(`^\w+$`, name)
+	count(regex.find_n(sprintf(`(?i)\b%s\b`, [name]), input.sql, 2)) == 1
+	regex.match(sprintf(`(?is)\border\s+by\b.*\b%s\b`, [name]), input.sql)
+}
+
+only_tie_breakers_are_restricted if {
+	count(tie_breakers) > 0
+	every influence in input.target.influences {
+		short_name(influence) in tie_breakers
+	}
+	every column in input.target.columns {
+		not restricted(column)
+	}
+}
+
+# Names of staff
+
+# If only identifiers stand in the way, anonymizing may drop all that the table is for, as in a list of contacts.
+or_waive_names := sprintf("; or, for staff who may be named, add %s", [waiver_text(waivers_for_names)]) if {
+	not is_a_report
+	readable_columns.identifier
+	every column in input.target.columns {
+		not reveals_more_than_a_name(column)
+	}
+	every influence in input.target.influences {
+		influence.class == "identifier"
+	}
+} else := ""
+
+reveals_more_than_a_name(column) if {
+	some class in column.classes
+	class in {"quasi", "sensitive", "unclassified"}
+}
+
+waivers_for_names["anonymize-required"] := {cause.column | some cause in restricted_causes(input.target)}
+
+waivers_for_names["identifier"] := {column.name | some column in readable_columns.identifier}
+
+waivers_for_names["unmeasured"] := set() if "unmeasured" in data.settings.enforce
+
+# Rows
+
+row_fix := sprintf("aggregate the rows with GROUP BY, and add `anonymize: {k: %v}` to the step", [suggested_k]) if {
+	must_be_aggregated
+} else := sprintf("add to the step: %s", [suggested_block(own_subject.name)]) if {
+	own_subject
+} else := sprintf("also select %s unchanged, and add to the step: %s", [subject, block]) if {
+	count(input_subjects) == 1
+	some subject in input_subjects
+	block := suggested_block(regex.replace(subject, `^[^.]*\.[^.]*\.`, ""))
+} else := sprintf("also select the key of the person whom each row is about (one of %s), and add to the step: %s", [
+	concat(", ", input_subjects),
+	suggested_block(""),
+]) if {
+	count(input_subjects) > 1
+} else := sprintf("%s, and add to the step: %s", [declare_subject, suggested_block("_person")])
+
+# Being among rows that a secret chose gives it away, however they are generalized.
+must_be_aggregated if {
+	input.sql
+	some influence in input.target.influences
+	influence.class in {"sensitive", "unclassified"}
+	influence.kind in {"filter", "join"}
+	not influence.origin in {column.origin | some column in input.target.columns; keeps_its_secret(column)}
+}
+
+keeps_its_secret(column) if {
+	"sensitive" in column.classes
+	not must_go(column)
+}
+
+# The key of the person whom a row is about goes before that of someone whom it mentions.
+own_subject := array.concat(
+	[column | some column in input.target.columns; column.subject; not column.mentioned],
+	[column | some column in input.target.columns; column.subject],
+)[0]
+
+suggested_block(subject) := sprintf("anonymize: {%s}", [concat(", ", entries)]) if {
+	techniques := [sprintf("%s: %s", [yaml_name(column.name), suggested(column, subject)]) |
+		some column in input.target.columns
+	]
+	entries := array.flatten([
+		[sprintf("k: %v", [suggested_k])],
+		[sprintf("l: %v", [data.settings.min_l]) | data.settings.min_l > 2],
+		[sprintf("subject: %s", [yaml_name(subject)]) | subject != ""],
+		[sprintf("columns: {%s}", [concat(", ", techniques)]) | count(techniques) > 0],
+	])
+}
+
+suggested(column, subject) := "pseudonymize" if {
+	column.name == subject
+	not something_remains
+} else := "drop" if {
+	column.name != subject
+	must_go(column)
+} else := generalization(column) if {
+	column.name != subject
+	"quasi" in column.classes
+}
+
+something_remains if {
+	some column in input.target.columns
+	not must_go(column)
+}
+
+must_go(column) if worst_class(column) in {"identifier", "unclassified"}
+
+must_go(column) if {
+	restricted(column)
+	column.nested
+}
+
+must_go(column) if {
+	"quasi" in column.classes
+	"sensitive" in column.classes
+}
+
+must_go(column) if {
+	restricted(column)
+	is_anothers(column, own_subject)
+}
+
+must_go(column) if {
+	open_sink
+	"pseudonym" in column.classes
+}
+
+# Only in a code does a prefix stand for a larger area. Other text, such as a country, stays as it is and is measured.
+generalization(column) := "{truncate: year}" if {
+	regex.match(`^(DATE|TIMESTAMP)`, column.type)
+} else := "{prefix: 2}" if {
+	regex.match(`(?i)zip|post_?(al)?_?code|plz`, sprintf("%s %s", [column.name, object.get(column, "origin", "")]))
+} else := "{bucket: 10}" if {
+	regex.match(`INT$|^(INTEGER|DECIMAL|DOUBLE|FLOAT)`, column.type)
+}
