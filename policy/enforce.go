@@ -33,6 +33,13 @@ func (s sources) checkEnforced() error {
 	return nil
 }
 
+// enforcesOwnWarning reports whether the setting `enforce` names a rule that is not built in.
+func (s sources) enforcesOwnWarning() bool {
+	builtin := texts(s.data["warnings"]["rules"])
+	isOwn := func(rule string) bool { return !slices.Contains(builtin, rule) }
+	return slices.ContainsFunc(texts(s.data["settings"]["enforce"]), isOwn)
+}
+
 // projectWarningNames returns the names that the project's warnings may have. A name can reach a warning through a
 // helper or a constant, so every string counts that its `warnings` or the rules behind them contain.
 func (s sources) projectWarningNames() ([]string, error) {

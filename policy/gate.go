@@ -28,6 +28,8 @@ type Gate struct {
 	project            projectRules
 	digest, stepDigest string
 	actions            []string
+	// enforcesOwnWarning is set if the setting `enforce` names a rule that is not built in.
+	enforcesOwnWarning bool
 }
 
 // Decision is the gate's answer. It allows the action if there are no violations.
@@ -85,6 +87,8 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 		digest:     digest,
 		stepDigest: stepDigest,
 		actions:    slices.Sorted(maps.Keys(sources.data["permissions"])),
+
+		enforcesOwnWarning: sources.enforcesOwnWarning(),
 	}
 	if len(sources.project) > 0 {
 		gate.project, err = sources.prepareProject(ctx)
@@ -108,7 +112,8 @@ func (g *Gate) StepDigest() string { return g.stepDigest }
 // Actions lists the actions that the policy knows.
 func (g *Gate) Actions() []string { return slices.Clone(g.actions) }
 
-// Decide judges an input. A rule that fails or is undefined is a violation of the rule "policy-error".
+// Decide judges an input. A rule that fails or is undefined is a violation of the rule "policy-error". If that
+// is the project's `warnings`, and none of them is enforced, it is only a warning.
 func (g *Gate) Decide(ctx context.Context, input Input) (Decision, error) {
 	if input.Inputs == nil {
 		input.Inputs = []Table{}
@@ -126,14 +131,14 @@ func (g *Gate) Repeat(ctx context.Context, encoded json.RawMessage) (Decision, e
 	if err != nil {
 		return Decision{}, fmt.Errorf("encode the policy input: %w", err)
 	}
-	own := g.askProject(ctx, parsed)
-	builtin := g.askBuiltin(ctx, parsed, own.Warnings)
+	own, raised := g.askProject(ctx, parsed)
+	builtin := g.askBuiltin(ctx, parsed, raised)
 	if ctx.Err() != nil {
 		return Decision{}, ctx.Err()
 	}
 	return Decision{
 		Violations: sorted(slices.Concat(builtin.Violations, own.Violations)),
-		Warnings:   sorted(builtin.Warnings),
+		Warnings:   sorted(slices.Concat(builtin.Warnings, own.Warnings)),
 		Input:      encoded,
 	}, nil
 }
@@ -144,17 +149,24 @@ type answer struct {
 	Warnings   []catalog.Violation `json:"warnings"`
 }
 
-// askProject evaluates the project's own rules. A failure of either set is among the violations.
-func (g *Gate) askProject(ctx context.Context, input ast.Value) answer {
-	violations, err := g.project.evaluate(ctx, violationsSet, input)
+// askProject evaluates the project's own rules. Its answer is final, whereas the warnings that the rules have raised
+// may still be waived or enforced.
+func (g *Gate) askProject(ctx context.Context, input ast.Value) (own answer, raised []catalog.Violation) {
+	var err error
+	own.Violations, err = g.project.evaluate(ctx, violationsSet, input)
 	if err != nil {
-		violations = []catalog.Violation{policyError(err)}
+		own.Violations = []catalog.Violation{policyError(err)}
 	}
-	warnings, err := g.project.evaluate(ctx, warningsSet, input)
-	if err != nil {
-		violations = append(violations, policyError(err))
+	raised, err = g.project.evaluate(ctx, warningsSet, input)
+	switch {
+	case err == nil:
+	case g.enforcesOwnWarning:
+		own.Violations = append(own.Violations, policyError(err))
+	default:
+		// No denial can have been lost, and the project may use the name for something else.
+		own.Warnings = []catalog.Violation{policyError(err)}
 	}
-	return answer{Violations: violations, Warnings: warnings}
+	return own, raised
 }
 
 // askBuiltin evaluates the built-in rules. They also decide which of the project's warnings are waived or enforced.
@@ -190,19 +202,28 @@ func withProjectWarnings(input ast.Value, warnings []catalog.Violation) (ast.Val
 }
 
 // projectRules has a query for each set that a project's rules define, by the set's name.
-type projectRules map[string]rego.PreparedEvalQuery
+type projectRules map[string]projectSet
+
+// projectSet has the query for a set, or the reason why the rule of that name cannot be queried.
+type projectSet struct {
+	query rego.PreparedEvalQuery
+	err   error
+}
 
 // evaluate returns the members of a set. A set that the project does not define is empty.
 func (p projectRules) evaluate(ctx context.Context, set string, input ast.Value) ([]catalog.Violation, error) {
-	query, isDefined := p[set]
+	prepared, isDefined := p[set]
 	if !isDefined {
 		return nil, nil
 	}
-	encoded, err := evaluate(ctx, query, input)
+	shape := "write each rule as: " + set + ` contains {"rule": "...", "message": "..."} if ...`
+	if prepared.err != nil {
+		return nil, fmt.Errorf("%s is no set; %s", set, shape)
+	}
+	encoded, err := evaluate(ctx, prepared.query, input)
 	if err != nil {
 		return nil, err
 	}
-	shape := "write each rule as: " + set + ` contains {"rule": "...", "message": "..."} if ...`
 	if encoded == nil {
 		return nil, fmt.Errorf("%s is undefined; %s", set, shape)
 	}

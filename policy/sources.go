@@ -156,9 +156,12 @@ func (s sources) prepareProject(ctx context.Context) (projectRules, error) {
 		if len(compiler.GetRulesWithPrefix(ast.MustParseRef(projectQuery(set)))) == 0 {
 			continue
 		}
-		if rules[set], err = s.prepare(ctx, compiler, projectQuery(set)); err != nil {
+		query, err := s.prepare(ctx, compiler, projectQuery(set))
+		// A project may have a function called `warnings`, which cannot be queried.
+		if err != nil && (set == violationsSet || ctx.Err() != nil) {
 			return nil, err
 		}
+		rules[set] = projectSet{query: query, err: err}
 	}
 	if len(rules) == 0 {
 		return nil, fmt.Errorf("no file defines %s; %s", projectQuery(violationsSet), whereRulesBelong)
@@ -188,10 +191,10 @@ func compile(files map[string]string, queries ...string) (*ast.Compiler, error) 
 	return compiler, nil
 }
 
-// checkRulesAreRead refuses a policy in which a rule looks meant to deny or to warn, but would never be evaluated
+// checkRulesAreRead refuses a policy in which a rule looks meant to deny, but would never be evaluated
 // because neither a query nor another rule refers to it.
 func checkRulesAreRead(compiler *ast.Compiler, queries []string) error {
-	verdicts := []string{violationsSet, warningsSet, "violation", "deny"}
+	verdicts := []string{violationsSet, "violation", "deny"}
 	for _, name := range slices.Sorted(maps.Keys(compiler.Modules)) {
 		module := compiler.Modules[name]
 		for _, rule := range module.Rules {

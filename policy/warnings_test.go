@@ -67,24 +67,37 @@ func TestEnforcingAnUnknownWarningIsInvalid(t *testing.T) {
 	}
 }
 
-func TestWarningThatCannotDecideIsARefusal(t *testing.T) {
+func TestWarningsThatCannotDecideDenyOnlyIfOneIsEnforced(t *testing.T) {
 	for want, rule := range map[string]string{
-		"warnings is undefined":        `warnings := set() if input.action == "other"`,
-		"to_number":                    `warnings contains {"rule": "r", "message": "m"} if to_number(input.action) > 1`,
-		"warnings has the wrong shape": `warnings contains "careful" if input.action`,
+		"warnings is undefined":        `warnings := {"late"} if input.action == "other"`,
+		"to_number":                    `warnings contains {"rule": "late", "message": "m"} if to_number(input.action) > 1`,
+		"warnings has the wrong shape": `warnings contains "late" if input.action`,
+		"warnings is no set":           `warnings(action) := [action, "late"]`,
 	} {
-		gate := load(t, rules(rule+"\n"+denyWrites), nil)
-		failure := wantRules(t, gate, write(catalog.Public), "a-freeze policy-error")[1]
-		if !strings.Contains(failure.Message, want) {
-			t.Errorf("got %q; want it to say %q", failure.Message, want)
-		}
+		t.Run(want, func(t *testing.T) {
+			files := rules(rule + "\n" + denyWrites)
+			for _, settings := range []map[string]any{nil, enforcing("unmeasured")} {
+				gate := load(t, files, settings)
+				wantRules(t, gate, write(catalog.Public), "a-freeze")
+				wantWarnings(t, gate, write(catalog.Public), "policy-error")
+			}
+
+			gate := load(t, files, enforcing("unmeasured", "late"))
+			wantWarnings(t, gate, write(catalog.Public), "")
+			failure := wantRules(t, gate, write(catalog.Public), "a-freeze policy-error")[1]
+			if !strings.Contains(failure.Message, want) {
+				t.Errorf("got %q; want it to say %q", failure.Message, want)
+			}
+		})
 	}
 }
 
-func TestWarningsThatNothingReadsAreInvalid(t *testing.T) {
+func TestWarningsOfAnotherPackageAreIgnored(t *testing.T) {
 	files := rules(denyWrites)
 	files["team.rego"] = "package team\n" + warnOfWrites
-	wantInvalid(t, files, "nothing reads data.team.warnings")
+	gate := load(t, files, nil)
+	wantRules(t, gate, write(catalog.Public), "a-freeze")
+	wantWarnings(t, gate, write(catalog.Public), "")
 }
 
 func TestProjectCanTestItsWarnings(t *testing.T) {
