@@ -6,6 +6,9 @@ lagoon:
   forward: [harmonized.fast, raw.images, raw.weather]
   fetch: {raw.areas: raw.areas}
 
+policy:
+  enforce: [unmeasured, dominance]
+
 sources:
   speed:
     http: true

@@ -6,6 +6,9 @@
 version: 1
 name: connected-car
 
+policy:
+  enforce: [unmeasured, dominance]
+
 users:
   lagoon: {roles: [system]}
 
@@ -36,10 +39,10 @@ pipelines:
           columns: {vehicle: pseudonymize, kmh: {ranges: [30, 50, 80, 120]}}
 
       - name: traffic by area
-        sql: SELECT vehicle, area, measured FROM raw.speeds
+        sql: |
+          SELECT area, date_trunc('hour', measured) AS measured, count(DISTINCT vehicle) AS vehicles, count(*) AS readings
+          FROM raw.speeds
+          GROUP BY ALL
         trigger: {after: raw.speeds}
         to: delivery.traffic
-        anonymize:
-          max_suppression: 1
-          columns: {measured: {truncate: hour}}
-          aggregate: {by: [area, measured], measures: {vehicles: count(distinct vehicle), readings: count(*)}}
+        anonymize: {k: 5, max_suppression: 1}

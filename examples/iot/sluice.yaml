@@ -8,6 +8,9 @@
 version: 1
 name: iot
 
+policy:
+  enforce: [unmeasured, dominance]
+
 sources:
   devices: {file: data/devices.csv}
   sensors:

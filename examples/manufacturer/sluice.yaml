@@ -2,6 +2,9 @@
 version: 1
 name: manufacturer
 
+policy:
+  enforce: [unmeasured, dominance]
+
 users:
   admin: {roles: [admin], clearance: ["*"]}
   steward: {roles: [steward]}
@@ -156,11 +159,11 @@ pipelines:
             sql: select product_hk, name, line from harmonized.sat_product_current
           - to: delivery.fact_component_sales
             sql: |
-              select customer_hk, p.component_hk, p.product_hk, date_trunc('quarter', ordered) as quarter,
-                     quantity * pieces as pieces, quantity * pieces * cost as value
+              select p.component_hk, p.product_hk, date_trunc('quarter', ordered) as quarter,
+                     sum(quantity * pieces) as pieces, sum(quantity * pieces * cost) as value
               from distilled.sales s join harmonized.sat_part_current p using (product_hk)
-            anonymize:
-              aggregate: {by: [component_hk, product_hk, quarter], measures: {pieces: sum(pieces), value: sum(value)}}
+              group by all
+            anonymize: {k: 5}
       - name: orders_by_age
         sql: |
           select customer_hk, age, line, date_trunc('month', ordered) as month, quantity, revenue

@@ -2,6 +2,9 @@ version: 1
 name: shop
 zones: reference
 
+policy:
+  enforce: [unmeasured, dominance]
+
 users:
   admin: {roles: [admin], clearance: ["*"]}
   steward: {roles: [steward]}
@@ -52,15 +55,12 @@ pipelines:
 
       # Totals, for groups of at least five customers. The smaller ones share a row, so that revenue adds up.
       - name: revenue_by_region
-        sql: select id, zip as region, channel, amount from distilled.sales
+        sql: |
+          select left(zip, 2) as region, channel, sum(amount) as revenue, count(distinct id) as buyers
+          from distilled.sales
+          group by region, channel
         to: delivery.revenue_by_region
-        anonymize:
-          columns:
-            region: {prefix: 2}
-          aggregate:
-            by: [region, channel]
-            small_groups: other
-            measures: {revenue: sum(amount), buyers: count(distinct id)}
+        anonymize: {k: 5, small_groups: other}
 
       # Single purchases, under pseudonyms.
       - name: purchases

@@ -2,6 +2,9 @@ version: 1
 name: starter
 zones: reference          # landing, raw, harmonized, distilled, explorative, delivery
 
+policy:                   # without this, these two rules only warn
+  enforce: [unmeasured, dominance]
+
 users:                    # try them with --as; without it you are admin
   analyst: {roles: [business_user]}
 
@@ -24,9 +27,14 @@ pipelines:
         to: raw.customers
         area: protected          # encrypted, and read only with clearance
 
-      - name: release
+      - name: report
+        sql: select left(zip, 2) as region, count(*) as customers from raw.customers group by region
+        to: delivery.regions     # open, so the gate wants it anonymized and measured
+        anonymize: {k: 5}        # regions with fewer than 5 customers are withheld
+
+      - name: release            # single rows, in groups of at least 5 that look alike
         sql: select id, zip, channel from raw.customers
-        to: delivery.customers   # open, so the gate wants it anonymized and measured
+        to: delivery.customers
         anonymize:
           k: 5
           columns:
