@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"slices"
 	"testing"
 
 	"github.com/sluice-data/sluice/executor/internal/projecttest"
@@ -23,12 +24,12 @@ pipelines:
 `
 
 // newCommitted returns a project whose definition is committed to git.
-func newCommitted(t *testing.T) *projecttest.Project {
+func newCommitted(t *testing.T, definition string) *projecttest.Project {
 	t.Helper()
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip("needs git")
 	}
-	p := projecttest.New(t, twoWriters)
+	p := projecttest.New(t, definition)
 	p.WriteFile("people.csv", "id,n\n1,1\n")
 	for _, arguments := range [][]string{
 		{"init", "-q"},
@@ -50,7 +51,7 @@ func changesSinceCommit(t *testing.T, p *projecttest.Project) []contract.Differe
 }
 
 func TestARegisteredSourceIsNoChangeToReview(t *testing.T) {
-	p := newCommitted(t)
+	p := newCommitted(t, twoWriters)
 	_, err := p.Service().Registrar.Register(t.Context(), projecttest.Owner, contract.Registration{
 		SourceName:     "sensors",
 		DataType:       "semi-structured",
@@ -64,7 +65,7 @@ func TestARegisteredSourceIsNoChangeToReview(t *testing.T) {
 }
 
 func TestAReviewSeesEachStepOfASharedTable(t *testing.T) {
-	p := newCommitted(t)
+	p := newCommitted(t, twoWriters)
 	explanation, err := p.Service().Reviewer.Explain(t.Context(), projecttest.Owner, "first")
 	projecttest.Must(t, err)
 	var input policy.Input
@@ -75,4 +76,41 @@ func TestAReviewSeesEachStepOfASharedTable(t *testing.T) {
 
 	p.Edit("select n from raw.people", "select id as n from raw.people")
 	projecttest.WantContains(t, fmt.Sprint(changesSinceCommit(t, p)), "loss main/first -> harmonized.numbers ok denied")
+}
+
+const twoAggregates = `
+sources:
+  people: {file: people.csv, columns: {id: {class: identifier, subject: person}, n: quasi}}
+pipelines:
+  main:
+    steps:
+      - {from: people, to: raw.people, area: protected}
+      - name: report
+        sql: select n, count(*) as people from raw.people group by n
+        to: delivery.report
+        anonymize: {k: 5}
+      - name: block
+        sql: select id, n from raw.people
+        to: delivery.block
+        anonymize: {k: 6, aggregate: {by: [n], measures: {total: sum(n)}}}
+`
+
+func TestAReviewSeesChangesToMaxShareAndSmallGroups(t *testing.T) {
+	const report, block = "main/report -> delivery.report", "main/block -> delivery.block"
+	p := newCommitted(t, twoAggregates)
+	for _, c := range []struct{ old, added, effect, step, before, after string }{
+		{"k: 5", "max_share: 0.9", "gain", report, "max_share = 0.85", "max_share = 0.9"},
+		{"k: 5", "max_share: 0.5", "loss", report, "max_share = 0.85", "max_share = 0.5"},
+		{"k: 6", "max_share: 0.9", "loss", block, "no max_share", "max_share = 0.9"},
+		{"k: 5", "small_groups: other", "gain", report, "small_groups = withhold", "small_groups = other"},
+		{"k: 6", "small_groups: other", "gain", block, "small_groups = withhold", "small_groups = other"},
+	} {
+		edited := c.old + ", " + c.added
+		p.Edit(c.old, edited)
+		want := contract.Difference{Kind: "step", Effect: c.effect, Object: c.step, Before: c.before, After: c.after}
+		if changes := changesSinceCommit(t, p); !slices.Contains(changes, want) {
+			t.Errorf("with %s, got %+v; want %+v among them", edited, changes, want)
+		}
+		p.Edit(edited, c.old)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -96,21 +97,13 @@ func (p *printer) explanation(e contract.Explanation) {
 		p.line("  the source %s", in.Source)
 	}
 	p.line("")
-	block := cmp.Or(in.Anonymize, &policy.Anonymize{})
-	rows := [][]string{{"column", "classes", "technique", "stored as", "from"}}
-	for _, c := range in.Target.Columns {
-		stored, _ := catalog.Relation{Columns: e.Output}.Column(c.Name)
-		rows = append(rows, []string{
-			c.Name,
-			classList(c.Classes),
-			block.Columns[c.Name],
-			cmp.Or(classList(stored.Classes), "-"),
-			strings.Join(c.Paths[c.Classes[0]], " -> "),
-		})
-	}
-	p.table(rows, nil)
+	isReport := in.Anonymize != nil && in.Report != nil
+	p.explainedColumns(in, e.Output, !isReport)
 	p.influences(in.Target.Influences)
-	if in.Anonymize != nil && in.Target.Area == catalog.Open {
+	switch block := in.Anonymize; {
+	case isReport:
+		p.cellAggregates(in.Report.Aggregates, block)
+	case block != nil && in.Target.Area == catalog.Open:
 		p.line(
 			"\nOnce it has run, each group must have %d subjects (by %s) and %d values of each sensitive column, "+
 				"with at most %g%% of the rows withheld.",
@@ -120,6 +113,50 @@ func (p *printer) explanation(e contract.Explanation) {
 			100*block.MaxSuppression,
 		)
 	}
+}
+
+// explainedColumns prints the classes of a step's result, before and after it is anonymized.
+func (p *printer) explainedColumns(in policy.Input, output []catalog.Column, withTechniques bool) {
+	block := cmp.Or(in.Anonymize, &policy.Anonymize{})
+	var rows [][]string
+	add := func(name, classes, technique, stored, from string) {
+		if withTechniques {
+			rows = append(rows, []string{name, classes, technique, stored, from})
+		} else {
+			rows = append(rows, []string{name, classes, stored, from})
+		}
+	}
+	add("column", "classes", "technique", "stored as", "from")
+	for _, c := range in.Target.Columns {
+		stored, _ := catalog.Relation{Columns: output}.Column(c.Name)
+		from := strings.Join(c.Paths[c.Classes[0]], " -> ")
+		add(c.Name, classList(c.Classes), block.Columns[c.Name], cmp.Or(classList(stored.Classes), "-"), from)
+	}
+	p.table(rows, nil)
+}
+
+// cellAggregates prints where a report's people are counted, and what its cells must meet.
+func (p *printer) cellAggregates(aggregates []policy.CellAggregate, block *policy.Anonymize) {
+	if len(aggregates) == 0 {
+		return
+	}
+	rows := [][]string{{"cells by", "subject", "measures"}}
+	for _, a := range aggregates {
+		var keys, measures []string
+		for _, key := range a.Keys {
+			keys = append(keys, key.Name)
+		}
+		for _, measure := range a.Measures {
+			measures = append(measures, fmt.Sprintf("%s (%s)", measure.Name, measure.Function))
+		}
+		rows = append(rows, []string{keyList(keys), cmp.Or(a.Subject.Subject, "-"), strings.Join(measures, ", ")})
+	}
+	p.line("")
+	p.table(rows, nil)
+	p.line("\nOnce it has run, each cell must have %d subjects, with at most %g%% of an aggregate's rows withheld.",
+		block.K, 100*block.MaxSuppression)
+	p.line("A restricted measure is NULL where fewer contribute to it, or two make up over %.4g%% of it.",
+		100*block.MaxShare)
 }
 
 func (a *app) replayCommand() *cobra.Command {

@@ -19,7 +19,7 @@ import (
 func (a *app) releaseCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "release TABLE",
-		Short:             "Show an anonymized table's k, l, loss and risk of re-identification",
+		Short:             "Show what was measured of an anonymized table, and what was withheld",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.complete(tables),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
@@ -31,6 +31,51 @@ func (a *app) releaseCommand() *cobra.Command {
 func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
 
 func (p *printer) release(r contract.ReleaseReport) {
+	if len(r.Aggregates) > 0 {
+		p.releasedCells(r)
+	} else {
+		p.releasedGroups(r)
+	}
+	if r.TableRows != r.Rows {
+		p.line("\nThe table has %s, and the report covers %s. Writing it with `mode: overwrite` measures all.",
+			count(r.TableRows, "row"), humanize.Comma(r.Rows))
+	}
+	if r.Closed {
+		p.line("\nIt is closed, since it no longer meets the policy; `sluice describe %s` says why.", r.Table)
+	}
+}
+
+// releasedCells prints the figures of a report in plain SQL, for each of its cell aggregates.
+func (p *printer) releasedCells(r contract.ReleaseReport) {
+	p.line("%s, version %d: %s from %s", r.Table, r.Version, count(r.Rows, "row"), count(r.Groups, "cell"))
+	for _, a := range r.Aggregates {
+		k := fmt.Sprintf("%d (required: %d)", a.K, r.RequiredK)
+		if a.Cells == 0 {
+			k = fmt.Sprintf("no cell is released (required: %d)", r.RequiredK)
+		}
+		figures := [][]string{
+			{"keys", keyList(a.Keys)},
+			{"subject", a.Subject},
+			{"cells", humanize.Comma(a.Cells)},
+			{"k", k},
+			{"withheld", humanize.Comma(a.WithheldRows) + " of " + count(a.InputRows, "row")},
+		}
+		if a.FoldedRows > 0 {
+			figures = append(figures, []string{"in the remainder", count(a.FoldedRows, "row")})
+		}
+		for _, measure := range slices.Sorted(maps.Keys(a.Blanked)) {
+			figures = append(figures, []string{"made NULL", measure + " in " + count(a.Blanked[measure], "cell")})
+		}
+		p.line("")
+		p.table(figures, nil)
+	}
+}
+
+// keyList names the keys of a cell aggregate.
+func keyList(keys []string) string { return cmp.Or(strings.Join(keys, ", "), "none: it is a total") }
+
+// releasedGroups prints the figures of a release of rows, or of an `aggregate` block.
+func (p *printer) releasedGroups(r contract.ReleaseReport) {
 	p.line("%s, version %d: %s in %s\n", r.Table, r.Version, count(r.Rows, "row"), count(r.Groups, "group"))
 	figures := [][]string{{"k", fmt.Sprintf("%d (required: %d)", r.K, r.RequiredK)}}
 	for _, column := range slices.Sorted(maps.Keys(r.L)) {
@@ -58,13 +103,6 @@ func (p *printer) release(r contract.ReleaseReport) {
 			"\nIt was appended to and has no pseudonyms to count subjects by: " +
 				"k and l are at least, and the risks at most, these figures.",
 		)
-	}
-	if r.TableRows != r.Rows {
-		p.line("\nThe table has %s, and the report covers %s. Writing it with `mode: overwrite` measures all.",
-			count(r.TableRows, "row"), humanize.Comma(r.Rows))
-	}
-	if r.Closed {
-		p.line("\nIt is closed, since it no longer meets the policy; `sluice describe %s` says why.", r.Table)
 	}
 }
 

@@ -111,6 +111,8 @@ func (d *differences) step(table string, before, after Step) {
 		d.add("step", b.L < a.L, name, fmt.Sprint("l = ", a.L), fmt.Sprint("l = ", b.L))
 		allowsMore := b.MaxShare == 0 || a.MaxShare > 0 && b.MaxShare > a.MaxShare
 		d.add("step", allowsMore, name, describeMaxShare(a), describeMaxShare(b))
+		folds := smallGroups(b) == "other"
+		d.add("step", folds, name, "small_groups = "+smallGroups(a), "small_groups = "+smallGroups(b))
 	}
 	for _, warning := range warningsFromEdit(before, after) {
 		d.add("step", true, name, "no such warning", "warning: "+warning)
@@ -127,6 +129,14 @@ func describeMaxShare(block *policy.Anonymize) string {
 		return "no max_share"
 	}
 	return fmt.Sprint("max_share = ", block.MaxShare)
+}
+
+// smallGroups returns what a block does with groups of fewer than k subjects: "withhold" or "other".
+func smallGroups(block *policy.Anonymize) string {
+	if block.Aggregate != nil {
+		return block.Aggregate.SmallGroups
+	}
+	return cmp.Or(block.SmallGroups, "withhold")
 }
 
 // warningsFromEdit returns the warnings that an allowed step has got because it does something else than before.

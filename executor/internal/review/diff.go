@@ -121,10 +121,10 @@ func (v View) addStep(checked step.Report, plan *step.Plan) {
 		Verdict: string(checked.Status),
 	}
 	for _, violation := range checked.Violations {
-		s.Verdict += " (" + strings.TrimSpace(violation.Rule+" "+violation.Column) + ")"
+		s.Verdict += " (" + ruleAndColumns(violation) + ")"
 	}
 	for _, warning := range checked.Warnings {
-		s.Warnings = append(s.Warnings, strings.TrimSpace(warning.Rule+" "+warning.Column))
+		s.Warnings = append(s.Warnings, ruleAndColumns(warning))
 	}
 	if plan != nil {
 		s.Input = plan.PolicyInput
@@ -163,4 +163,10 @@ func (v View) addRights(ctx context.Context, guard *access.Guard, who policy.Pri
 		}
 	}
 	return nil
+}
+
+// ruleAndColumns names a violation or a warning, whatever figures its message has.
+func ruleAndColumns(v catalog.Violation) string {
+	columns := cmp.Or(strings.Join(v.Columns, ", "), v.Column)
+	return strings.TrimSpace(v.Rule + " " + columns)
 }
