@@ -35,6 +35,18 @@ test("find a table, and trace a column to its source", async ({ signIn }) => {
   await expect(page.getByRole("complementary", { name: "Impact" })).toContainText("delivery.purchases");
 });
 
+test("a report's page shows its aggregate, and that of released rows their techniques", async ({ signIn }) => {
+  const page = await signIn("analyst", "/ui/governance/releases");
+  await link(page, "delivery.revenue_by_region").click();
+  const cells = page.getByRole("table", { name: "Aggregates" }).getByRole("cell");
+  await expect(cells).toContainText(["region, channel", "customer", "18", "76", "15,896", "0", "622"]);
+  await expect(page.getByRole("table", { name: "Techniques" })).toBeHidden();
+
+  await page.goBack();
+  await link(page, "delivery.purchases").click();
+  await expect(page.getByRole("table", { name: "Techniques" })).toContainText("prefix 2");
+});
+
 test("the keyboard alone finds a table and walks its lineage", async ({ signIn }) => {
   const page = await signIn("analyst");
   await expect(page.getByRole("region", { name: "raw" })).toBeVisible();

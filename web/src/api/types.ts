@@ -7,7 +7,15 @@ export type Status = "ok" | "unchanged" | "denied" | "failed" | "blocked" | "run
 export type Page<T> = { items: T[] | null; next_cursor?: string | null };
 export type Principal = { name: string; roles: string[] | null; clearance: string[] | null };
 export type Session = { signed_in: boolean; oidc: boolean; principal?: Principal };
-export type Violation = { rule: string; column?: string; message: string; reason?: string; path?: string[]; fix?: string };
+export type Violation = {
+  rule: string;
+  column?: string;
+  columns?: string[];
+  message: string;
+  reason?: string;
+  path?: string[];
+  fix?: string;
+};
 export type Zone = { name: string; description?: string };
 
 export type About = { description?: string; owners?: string[]; purpose?: string; legal_basis?: string; tags?: string[]; terms?: string[] };
@@ -82,6 +90,18 @@ export type Release = {
   risk: Risk;
   public_risk?: Risk;
   bounds?: boolean;
+  aggregates?: ReleasedCells[];
+};
+
+export type ReleasedCells = {
+  subject: string;
+  keys: string[];
+  cells: number;
+  k: number;
+  input_rows: number;
+  withheld_rows: number;
+  folded_rows: number;
+  blanked?: Record<string, number>;
 };
 
 export type GraphNode = {

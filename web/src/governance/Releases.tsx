@@ -1,13 +1,67 @@
 import { ShieldCheck } from "lucide";
 import { useAll } from "../api/hooks";
-import type { Dataset, Release, Risk } from "../api/types";
+import type { Dataset, Release, ReleasedCells, Risk } from "../api/types";
 import { links } from "../shell/router";
 import { count, number, percent } from "../ui/format";
 import { None, StatusBadge, Time } from "../ui/labels";
 import { Card, Meter, Stat, Table } from "../ui/layout";
 import { Await, Empty, Notice } from "../ui/states";
 
-export function ReleaseReport({ release: r }: { release: Release }) {
+export function ReleaseReport({ release }: { release: Release }) {
+  return release.aggregates ? <CellFigures release={release} aggregates={release.aggregates} /> : <GroupFigures release={release} />;
+}
+
+function WithheldRows({ release: r }: { release: Release }) {
+  return (
+    <Stat
+      label="Rows withheld"
+      value={number(r.withheld_rows)}
+      detail={`of ${number(r.input_rows)}${r.folded_rows ? `; ${number(r.folded_rows)} in the remainder` : ""}`}
+    />
+  );
+}
+
+function BlankedValues({ of = {} }: { of: ReleasedCells["blanked"] }) {
+  const measures = Object.entries(of).map(([measure, cells]) => `${measure} in ${count(cells, "cell")}`);
+  return measures.length > 0 ? <>{measures.join(", ")}</> : <None />;
+}
+
+/** The figures of a report in plain SQL. */
+function CellFigures({ release: r, aggregates }: { release: Release; aggregates: ReleasedCells[] }) {
+  const blanked = aggregates.flatMap((a) => Object.values(a.blanked ?? {})).reduce((sum, cells) => sum + cells, 0);
+  return (
+    <>
+      <div class="stats">
+        <Stat
+          label="Smallest cell"
+          value={r.groups > 0 ? `k = ${number(r.k)}` : "none"}
+          detail={`${r.required_k} required; ${count(r.groups, "cell")}`}
+        />
+        <WithheldRows release={r} />
+        <Stat label="Values made NULL" value={number(blanked)} detail="since they would tell of a few people" />
+      </div>
+      <Card title="Aggregates" flush>
+        <Table
+          label="Aggregates"
+          rows={aggregates}
+          columns={[
+            { head: "Keys", cell: (a) => (a.keys.length > 0 ? <b>{a.keys.join(", ")}</b> : "none: it is a total") },
+            { head: "Subject", cell: (a) => a.subject },
+            { head: "Cells", numeric: true, cell: (a) => number(a.cells) },
+            { head: "k", numeric: true, cell: (a) => (a.cells > 0 ? number(a.k) : <None />) },
+            { head: "Rows", numeric: true, cell: (a) => number(a.input_rows) },
+            { head: "Withheld", numeric: true, cell: (a) => number(a.withheld_rows) },
+            { head: "In the remainder", numeric: true, cell: (a) => number(a.folded_rows) },
+            { head: "Made NULL", cell: (a) => <BlankedValues of={a.blanked} /> },
+          ]}
+        />
+      </Card>
+    </>
+  );
+}
+
+/** The figures of a release of rows, or of an `aggregate` block. */
+function GroupFigures({ release: r }: { release: Release }) {
   const risks: [string, Risk][] = [
     ["The group columns", r.risk],
     ...(r.public_risk ? [["Those and the public ones", r.public_risk] as [string, Risk]] : []),
@@ -24,11 +78,7 @@ export function ReleaseReport({ release: r }: { release: Release }) {
         {Object.entries(r.l ?? {}).map(([column, l]) => (
           <Stat key={column} label={`Diversity of ${column}`} value={`l = ${l}`} detail={`${r.required_l} required`} />
         ))}
-        <Stat
-          label="Rows withheld"
-          value={number(r.withheld_rows)}
-          detail={`of ${number(r.input_rows)}${r.folded_rows ? `; ${number(r.folded_rows)} in the remainder` : ""}`}
-        />
+        <WithheldRows release={r} />
         <Stat label="Information lost" value={percent(r.loss)} detail="in the group columns" />
       </div>
       <div class="halves">

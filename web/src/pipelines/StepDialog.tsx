@@ -31,15 +31,16 @@ export function StepDialog({
     if (!input) throw new Error("The catalog has nothing to read yet; type the first step instead.");
     if (input.kind === "table" && chosen.length === 0) throw new Error("Keep at least one column.");
     const where = text(form, "where");
+    const isOpen = text(form, "area") === "open";
     onAdd({
       name: text(form, "table"),
       ...(input.kind === "source"
         ? { from: input.id.replace("source.", "") }
         : { sql: `select ${chosen.map((c) => quoted(c.name)).join(", ")} from ${tableName(input.id)}${where && ` where ${where}`}` }),
       to: `${text(form, "zone")}.${text(form, "table")}`,
-      ...(text(form, "area") !== "open" && { area: text(form, "area") }),
+      ...(!isOpen && { area: text(form, "area") }),
       ...(text(form, "mode") !== "overwrite" && { mode: text(form, "mode") }),
-      ...(treated.length > 0 && { anonymize: { columns: Object.fromEntries(treated) } }),
+      ...(treated.length > 0 && { anonymize: { ...(isOpen && { k: 5 }), columns: Object.fromEntries(treated) } }),
     });
   }
 

@@ -52,6 +52,12 @@ function Objections({ of, tone }: { of: Violation[]; tone: "bad" | "warn" }) {
                 <span class={`badge ${tone}`}>{denies ? v.rule : `warning: ${v.rule}`}</span>
               </p>
               <dl>
+                {v.columns && (
+                  <>
+                    <dt>Columns</dt>
+                    <dd class="mono">{v.columns.join(", ")}</dd>
+                  </>
+                )}
                 {!!v.path?.length && (
                   <>
                     <dt>Path</dt>
