@@ -22,6 +22,7 @@ type settings struct {
 
 var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"pipeline": pipeline,
+	"reports":  reports,
 	"large":    large,
 	"load":     load,
 	"levels":   levels,

@@ -35,7 +35,7 @@ func pipeline(ctx context.Context, s settings, card *scorecard) error {
 		card.ratio("time", "s", median(governed.seconds), median(plain.seconds), 1.1)
 		fmt.Printf("  processor time is %.1f s and %.1f s\n", median(governed.processor), median(plain.processor))
 		card.ratio("peak memory", "MB", median(governed.megabytes), median(plain.megabytes), 2)
-		return compareResults(ctx, dir, w.env(), w.sluice)
+		return compareResults(ctx, dir, w.env(), w.sluice, results)
 	})
 }
 
@@ -55,9 +55,12 @@ func runScript(ctx context.Context, file string) error {
 	return errors.Join(err, db.Close())
 }
 
+// comparedTable is a table of the lake, the file that has the same rows, and the query by which both are compared.
+type comparedTable struct{ table, file, rows string }
+
 // results pairs each table with the file that plain.sql writes for it. The two sides' pseudonyms differ, so each
 // pseudonym is replaced by its number of rows.
-var results = []struct{ table, file, rows string }{
+var results = []comparedTable{
 	{"raw.customers", "raw_customers", "FROM %s"},
 	{"raw.orders", "raw_orders", "FROM %s"},
 	{"harmonized.customers", "customers", "FROM %s"},
@@ -68,13 +71,13 @@ var results = []struct{ table, file, rows string }{
 	{"delivery.revenue", "revenue", "SELECT * REPLACE (round(revenue, 2) AS revenue) FROM %s"},
 }
 
-func compareResults(ctx context.Context, dir string, env []string, sluice string) (err error) {
+func compareResults(ctx context.Context, dir string, env []string, sluice string, tables []comparedTable) (err error) {
 	db, err := sql.Open("duckdb", "")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	for _, r := range results {
+	for _, r := range tables {
 		checksum := "SELECT count(*) || ' rows with the checksum ' || sum(hash(r::VARCHAR)) AS result " +
 			"FROM (" + r.rows + ") AS r"
 		file := sqltext.String(filepath.Join(dir, r.file+".parquet"))
@@ -94,6 +97,6 @@ func compareResults(ctx context.Context, dir string, env []string, sluice string
 			return fmt.Errorf("%s has %q, and plain.sql gives %q", r.table, got, want)
 		}
 	}
-	fmt.Printf("  all %d tables hold the same rows, pseudonyms aside\n", len(results))
+	fmt.Printf("  all %d tables hold the same rows, pseudonyms aside\n", len(tables))
 	return nil
 }

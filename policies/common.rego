@@ -107,8 +107,8 @@ violation_at(rule, name, path, reason, fix) := {
 	"message": sprintf("%s. Path: %s. Fix: %s", [reason, concat(" -> ", path), fix]),
 }
 
-# A violation that shares its message with the others of its rule and fix. The part is what it adds to that.
-mergeable(v, part, summary) := object.union(v, {"part": part, "summary": summary})
+# A violation that shares one message with the others of its rule and fix. That has the summary, and a part for each.
+mergeable(v, summary, part) := object.union(v, {"part": part, "summary": summary})
 
 class_words := {
 	"identifier": "an identifier",
@@ -116,8 +116,6 @@ class_words := {
 	"sensitive": "sensitive",
 	"unclassified": "unclassified",
 }
-
-is_of_class(name, class) := sprintf("%s is %s", [name, class_words[class]])
 
 # "a", "a and b", "a, b and c".
 listed(texts) := sprintf("%s and %s", [concat(", ", array.slice(texts, 0, last)), texts[last]]) if {

@@ -21,15 +21,17 @@ summary_of(alike) := v if {
 } else := object.union(merged, {"columns": distinct([v.column | some v in ordered])}) if {
 	ordered := [entry[1] | some entry in sort([[place(v), v] | some v in alike])]
 	first := ordered[0]
-	reason := sprintf("%s, %s", [listed(at_most_eight(distinct([v.part | some v in ordered]))), first.summary])
+	reason := sprintf("%s: %s", [first.summary, concat(", ", at_most_six(distinct([v.part | some v in ordered])))])
 	merged := violation_at(first.rule, first.column, first.path, reason, first.fix)
 }
 
-# The result's columns come first, in their order.
-place(v) := min({i | some i, column in input.target.columns; column.name == v.column} | {count(input.target.columns)})
+# The result's columns come first, in their order, and then what only shapes its rows.
+place(v) := [i | some i, column in input.target.columns; column.name == v.column][0] if {
+	v.path[count(v.path) - 1] != input.target.name
+} else := count(input.target.columns)
 
 distinct(items) := [item | some i, item in items; not item in array.slice(items, 0, i)]
 
-at_most_eight(parts) := array.concat(array.slice(parts, 0, 7), [sprintf("%d more", [count(parts) - 7])]) if {
-	count(parts) > 8
+at_most_six(parts) := array.concat(array.slice(parts, 0, 5), [sprintf("and %d more", [count(parts) - 5])]) if {
+	count(parts) > 6
 } else := parts

@@ -62,6 +62,8 @@ only_tie_breakers_are_restricted if {
 # Names of staff
 
 # If only identifiers stand in the way, anonymizing may drop all that the table is for, as in a list of contacts.
+default or_waive_names := ""
+
 or_waive_names := sprintf("; or, for staff who may be named, add %s", [waiver_text(waivers_for_names)]) if {
 	not is_a_report
 	readable_columns.identifier
@@ -71,18 +73,20 @@ or_waive_names := sprintf("; or, for staff who may be named, add %s", [waiver_te
 	every influence in input.target.influences {
 		influence.class == "identifier"
 	}
-} else := ""
+}
 
 reveals_more_than_a_name(column) if {
 	some class in column.classes
 	class in {"quasi", "sensitive", "unclassified"}
 }
 
-waivers_for_names["anonymize-required"] := {cause.column | some cause in restricted_causes(input.target)}
-
-waivers_for_names["identifier"] := {column.name | some column in readable_columns.identifier}
-
-waivers_for_names["unmeasured"] := set() if "unmeasured" in data.settings.enforce
+waivers_for_names := object.union(
+	{
+		"anonymize-required": {cause.column | some cause in restricted_causes(input.target)},
+		"identifier": {column.name | some column in readable_columns.identifier},
+	},
+	{"unmeasured": set() | "unmeasured" in data.settings.enforce},
+)
 
 # Rows
 

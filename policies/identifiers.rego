@@ -6,19 +6,6 @@ violations contains readable(column, class, identifier_fix(class)) if {
 	some column in found
 }
 
-readable_columns[class] contains column if {
-	some column in released
-	some class in {"identifier", "unclassified"}
-	class in column.classes
-	not technique(column) in {"redact", "pseudonymize"}
-}
-
-readable(column, class, fix) := mergeable(v, part, summary) if {
-	part := is_of_class(column.name, class)
-	summary := sprintf("and would be readable in %s", [input.target.name])
-	v := violation_at(class, column.name, path(column, class), sprintf("%s, %s", [part, summary]), fix)
-}
-
 violations contains violation_at("measure", column.name, path(column, class), reason, fix) if {
 	releasing
 	some measure in input.anonymize.aggregate.measures
@@ -45,6 +32,20 @@ violations contains violation_at("measure", column.name, path(column, class), re
 		[measure.name, column.name, class_words[class]],
 	)
 	fix := "use avg, median or a quantile nearer the middle"
+}
+
+readable_columns[class] contains column if {
+	some column in released
+	some class in {"identifier", "unclassified"}
+	class in column.classes
+	not technique(column) in {"redact", "pseudonymize"}
+}
+
+readable(column, class, fix) := mergeable(v, summary, column.name) if {
+	target := input.target.name
+	reason := sprintf("%s is %s, and would be readable in %s", [column.name, class_words[class], target])
+	summary := sprintf("these %s columns would be readable in %s", [class, target])
+	v := violation_at(class, column.name, path(column, class), reason, fix)
 }
 
 extreme(measure) if measure.function in {"min", "max"}

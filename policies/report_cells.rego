@@ -29,8 +29,8 @@ violations contains violation_at("k-anonymity", measure.name, path(column, worst
 	object.get(figures, "groups", 1) > 0
 	some measure in input.report.aggregates[i].measures
 	not measure.counts_subjects
-	column := [column | some column in array.concat(measure.values, measure.conditions); restricted(column)][0]
 	object.get(figures, ["dominated_cells", measure.name], 1) > 0
+	column := [column | some column in array.concat(measure.values, measure.conditions); restricted(column)][0]
 	reason := sprintf("a value of the measure %s may tell of fewer than %v subjects", [measure.name, input.anonymize.k])
 	fix := "run the step again, which makes such values NULL"
 }
@@ -63,6 +63,6 @@ may_fold(aggregate) if {
 }
 
 # If no cell is left, each may be one person's.
-or_declare_key(figures) := "; or, if it groups by the number of an order or the like, give that `key: true` in its source" if {
+or_declare_key(figures) := "; or, if a key is an order's number or the like, give it `key: true` in its source" if {
 	figures.groups == 0
 } else := ""

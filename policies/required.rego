@@ -13,36 +13,51 @@ violations contains unanonymized(cause, required_fix) if {
 
 # The ways in which restricted data reaches a result: as a column, or by shaping its rows.
 restricted_causes(result) := in_columns | in_rows if {
-	in_columns := {{"column": column.name, "path": path(column, class), "part": is_of_class(column.name, class)} |
-		some column in object.get(result, "columns", [])
-		class := worst_class(column)
-	}
-	in_rows := {{"column": short_name(influence), "path": influence.path, "part": influence_part(influence, result)} |
-		some influence in object.get(result, "influences", [])
+	in_columns := {column_cause(column) | some column in object.get(result, "columns", [])}
+	influences := object.get(result, "influences", [])
+	in_rows := {influence_cause(influence, influences) |
+		some influence in influences
 		influence.class in restricted_classes
 	}
 }
 
-unanonymized(cause, fix) := mergeable(v, cause.part, summary) if {
-	summary := sprintf("and %s is open", [input.target.name])
-	v := violation_at("anonymize-required", cause.column, cause.path, sprintf("%s, %s", [cause.part, summary]), fix)
-}
-
-# A column that shapes the rows in several ways is named once.
-influence_part(influence, result) := sprintf("%s, %s, %s the rows", [influence.column, words, listed(sort(verbs))]) if {
-	words := class_words[influence.class]
-	verbs := {object.get(influence_verbs, other.kind, "shapes") |
-		some other in result.influences
-		other.column == influence.column
-		other.class == influence.class
+column_cause(column) := cause if {
+	class := worst_class(column)
+	cause := {
+		"column": column.name,
+		"path": path(column, class),
+		"reason": sprintf("%s is %s, and %s is open", [column.name, class_words[class], input.target.name]),
+		"part": sprintf("%s (%s)", [column.name, class]),
 	}
 }
 
-influence_verbs := {
-	"filter": "filters",
-	"null_check": "filters",
-	"join": "joins",
-	"group": "groups",
-	"sort": "sorts",
-	"count": "is counted in",
+# A column that shapes the rows in several ways is one cause.
+influence_cause(influence, influences) := cause if {
+	alike := [other | some other in influences; other.column == influence.column; other.class == influence.class]
+	verbs := listed(sort({influence_verb(other.kind) | some other in alike}))
+	cause := {
+		"column": short_name(influence),
+		"path": alike[0].path,
+		"reason": sprintf("%s is %s and %s the rows of %s, which is open", [
+			influence.column, class_words[influence.class],
+			verbs, input.target.name,
+		]),
+		"part": sprintf("%s (%s; %s the rows)", [influence.column, influence.class, verbs]),
+	}
+}
+
+influence_verb(kind) := object.get(verbs, kind, "shapes") if {
+	verbs := {
+		"filter": "filters",
+		"null_check": "filters",
+		"join": "joins",
+		"group": "groups",
+		"sort": "sorts",
+		"count": "is counted in",
+	}
+}
+
+unanonymized(cause, fix) := mergeable(v, summary, cause.part) if {
+	summary := sprintf("%s is open, and restricted data reaches it", [input.target.name])
+	v := violation_at("anonymize-required", cause.column, cause.path, cause.reason, fix)
 }

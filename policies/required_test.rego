@@ -46,3 +46,21 @@ test_the_fix_says_where_to_get_a_subject if {
 	contains(required_fix([step([zip]), {"inputs": inputs}]), "also select raw.t.id unchanged")
 	contains(required_fix([step([zip])]), "one_row_per_person")
 }
+
+test_the_fix_foresees_that_a_secret_has_chosen_the_rows if {
+	chosen := [step([person, zip]), influenced("illness", "sensitive", "filter"), {"sql": "select"}]
+	startswith(required_fix(chosen), "aggregate the rows with GROUP BY")
+}
+
+test_the_fix_drops_what_is_about_someone_else if {
+	agent := object.union(column("agent", ["identifier"]), {"subject": "agent", "mentioned": true, "person": 2})
+	fix := required_fix([step([agent, person, amount, object.union(zip, {"person": 2})])])
+	contains(fix, "subject: id, columns: {agent: drop, zip: drop}")
+}
+
+test_the_fix_for_names_alone_may_be_a_waiver if {
+	names := required_fix([step([column("name", ["identifier"])])])
+	contains(names, "{rule: anonymize-required, columns: [name], ")
+	contains(names, "{rule: identifier, columns: [name], ")
+	not contains(required_fix([step([column("name", ["identifier"]), zip])]), "waivers")
+}

@@ -1,14 +1,10 @@
 # Groups are counted in people, so a release must know whose each row is.
 package builtin
 
-violations contains violation("subject", reason, subject_fix) if {
+violations contains violation("subject", unclear_subject, subject_fix) if {
 	releasing
 	not input.report
 	input.anonymize.subject == ""
-	reason := sprintf(
-		"the result has %d subject columns, so it is not clear whose rows they are",
-		[count(subject_columns)],
-	)
 }
 
 violations contains violation_at("subject", name, [id], reason, subject_fix) if {
@@ -28,6 +24,13 @@ violations contains violation_at("subject", column.name, path(column, class), re
 	is_anothers(column, subject)
 	class := [class | some class in ["sensitive", "quasi"]; class in column.classes][0]
 	reason := sprintf("%s is %s, and %s", [column.name, class_words[class], whose(column, subject)])
+}
+
+default unclear_subject := "the result has no subject column, and does not put several people's rows together"
+
+unclear_subject := sprintf("the result has %d subject columns, so it is not clear whose rows they are", [found]) if {
+	found := count(subject_columns)
+	found > 0
 }
 
 is_anothers(column, subject) if object.get(column, "person", 0) != object.get(subject, "person", 0)
@@ -51,9 +54,9 @@ ownership_fix := "join on the subject or its `references`, group or partition by
 
 subject_fix := sprintf("set `subject` to one of: %s", [concat(", ", subject_columns)]) if {
 	count(subject_columns) > 0
-} else := sprintf("select one of these, unchanged: %s", [concat(", ", input_subjects)]) if {
+} else := sprintf("aggregate with GROUP BY, or select one of these, unchanged: %s", [concat(", ", input_subjects)]) if {
 	count(input_subjects) > 0
-} else := declare_subject
+} else := sprintf("aggregate with GROUP BY, or %s", [declare_subject])
 
 subject_columns := [column.name | some column in input.target.columns; column.subject]
 

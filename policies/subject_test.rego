@@ -17,5 +17,5 @@ test_two_subjects_need_a_choice if {
 test_the_fix_names_the_subjects_of_the_inputs if {
 	inputs := [object.union(table("raw"), {"subjects": ["id"]})]
 	some v in violations([release([]), {"inputs": inputs, "target": {"columns": [amount]}}])
-	v.fix == "select one of these, unchanged: raw.t.id"
+	v.fix == "aggregate with GROUP BY, or select one of these, unchanged: raw.t.id"
 }

@@ -33,7 +33,7 @@ type Input struct {
 	Inputs    []Table    `json:"inputs"`
 	Target    *Target    `json:"target,omitempty"`
 	Anonymize *Anonymize `json:"anonymize,omitempty"`
-	// Report is set for a report in plain SQL. Without Anonymize, it shows what an anonymize block would make of the step.
+	// Report is set for a report in plain SQL. Without Anonymize, it shows what a block would make of the step.
 	Report  *Report  `json:"report,omitempty"`
 	Waivers []Waiver `json:"waivers,omitempty"`
 	// Today is set where there are waivers, so that a decision can be repeated from its input.

@@ -42,7 +42,7 @@ type CellAggregate struct {
 // CellColumn is a key of a cell aggregate, or something that a measure reads.
 type CellColumn struct {
 	catalog.Column
-	// Rank is set if no stored value flows into it, as for a row's rank. Its classes are those of what ordered the rows.
+	// Rank is set if no stored value flows into it, as for a row's rank. Its classes come from what ordered the rows.
 	Rank bool `json:"rank,omitempty"`
 }
 

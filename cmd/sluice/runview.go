@@ -123,12 +123,16 @@ func (v *runView) all(report executor.Report) {
 }
 
 func describeAnonymity(a *policy.Anonymity) string {
-	text := fmt.Sprintf("k = %d in %s", a.SmallestGroup, count(a.Groups, "group"))
+	noun := "group"
+	if a.Aggregates != nil {
+		noun = "cell"
+	}
+	text := fmt.Sprintf("k = %d in %s", a.SmallestGroup, count(a.Groups, noun))
 	for _, column := range slices.Sorted(maps.Keys(a.Diversity)) {
 		text += fmt.Sprintf(", l = %d for %s", a.Diversity[column], column)
 	}
 	if a.Groups == 0 {
-		text = "no group released"
+		text = "no " + noun + " released"
 	}
 	if a.FoldedRows > 0 {
 		text += "; " + count(a.FoldedRows, "row") + " in the remainder"

@@ -96,8 +96,8 @@ func (p *Plan) checkBlock() error {
 	hasKeys := slices.ContainsFunc(aggregates, func(a split.Aggregate) bool { return len(a.Keys) > 0 })
 	canFold := slices.ContainsFunc(aggregates, func(a split.Aggregate) bool { return a.CanFold })
 	if p.block.Other && hasKeys && !canFold {
-		return fault.Invalidf("%s: `small_groups: other` has no place for a remainder in a PIVOT, "+
-			"or in grouping sets of which none has all keys; remove it, or group by those keys first", p.block.At)
+		return fault.Invalidf("`small_groups: other` has no place for a remainder in a PIVOT, " +
+			"or in grouping sets of which none has all keys; remove it, or group by those keys first")
 	}
 	return nil
 }

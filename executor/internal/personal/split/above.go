@@ -42,7 +42,7 @@ func (c *cut) rewriteClauses(ctx context.Context) (sqltree.Node, error) {
 	}
 	above["where_clause"] = query["having"]
 	above["qualify"] = query["qualify"]
-	above["modifiers"] = query["modifiers"]
+	above["modifiers"] = sqltree.List(query.Nodes("modifiers"))
 	return above, nil
 }
 

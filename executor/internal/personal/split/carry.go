@@ -146,6 +146,12 @@ func (s *splitter) carryThroughUnion(ctx context.Context, union sqltree.Node, na
 			return personKey{}, err
 		}
 	}
+	if union.Text("setop_type") == "UNION_BY_NAME" {
+		// The columns that only later branches have would follow the subject.
+		others := sqltree.Star()
+		others.Append("exclude_list", name)
+		union.Become(sqltree.Select(sqltree.Subquery(union.Clone(), s.newName("rows")), others, sqltree.Column(name)))
+	}
 	return subject, nil
 }
 

@@ -22,6 +22,7 @@ func (s *splitter) splitGrouping(ctx context.Context, query sqltree.Node, mayFol
 	// A correlated subquery stays as it is. Beneath a cell aggregate it computes a value of its row's person. Above
 	// them all, the gate sees that it reads people's rows.
 	if _, err := s.columnNames(ctx, query); err != nil {
+		s.hasCorrelatedAggregate = true
 		return false, ctx.Err()
 	}
 	g, err := s.resolveGrouping(ctx, query)

@@ -1,6 +1,7 @@
 package split
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -33,7 +34,8 @@ func (s *splitter) splitPivot(ctx context.Context, original sqltree.Node) error 
 	}
 	pivot["source"] = sqltree.Subquery(grouped, s.newName("rows"))
 	pivot["column_name_alias"] = []any{}
-	original.Become(sqltree.Subquery(sqltree.Select(pivot, sqltree.Star()), original.Text("alias"), names...))
+	alias := cmp.Or(original.Text("alias"), s.newName("rows"))
+	original.Become(sqltree.Subquery(sqltree.Select(pivot, sqltree.Star()), alias, names...))
 	return nil
 }
 

@@ -117,6 +117,8 @@ type splitter struct {
 	// relations has the labels of every table that a piece may read, by the name that a bound plan has for it.
 	relations  map[string]catalog.Relation
 	aggregates []Aggregate
+	// hasCorrelatedAggregate is set if an aggregate of people's rows was left in place, since it is correlated.
+	hasCorrelatedAggregate bool
 	// madeUpNames counts the calls of newName.
 	madeUpNames int
 }
@@ -134,11 +136,18 @@ func (s *splitter) split(ctx context.Context, sql string) (Statement, error) {
 	if err != nil {
 		return Statement{}, err
 	}
+	names, err := s.columnNames(ctx, root)
+	if err != nil {
+		return Statement{}, err
+	}
 	if errors.Is(sqltree.InlineCTEs(root), sqltree.ErrTooLarge) {
 		return Statement{}, unsupported("a query that is this large with its WITH clauses written out")
 	}
-	if err := s.visit(ctx, root); err != nil || len(s.aggregates) == 0 {
+	if err := s.visit(ctx, root); err != nil {
 		return Statement{}, err
+	}
+	if len(s.aggregates) == 0 {
+		return Statement{}, s.whyNoAggregate(root)
 	}
 	ordered := len(root.SortKeys()) > 0
 	if s.Fold {
@@ -146,8 +155,21 @@ func (s *splitter) split(ctx context.Context, sql string) (Statement, error) {
 			return Statement{}, err
 		}
 	}
-	resultSQL, err := s.Planner.SQL(ctx, root)
+	// A column without an alias is named after its expression, which may have changed.
+	named := sqltree.Select(sqltree.Subquery(root, s.newName("rows"), names...), sqltree.Star())
+	resultSQL, err := s.Planner.SQL(ctx, named)
 	return Statement{Aggregates: s.aggregates, ResultSQL: resultSQL, Ordered: ordered}, err
+}
+
+// whyNoAggregate returns an obstacle if a statement without cell aggregates is a report all the same, and else nil.
+func (s *splitter) whyNoAggregate(root sqltree.Node) error {
+	if !s.hasCorrelatedAggregate || s.hasPeople(root) {
+		return nil
+	}
+	return &Obstacle{
+		Reason: "people cannot be counted in a correlated subquery",
+		Fix:    "group their rows in a CTE, and join that",
+	}
 }
 
 // visit replaces the cell aggregates in a part of the tree, from the inside out.

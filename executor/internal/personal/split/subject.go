@@ -150,14 +150,15 @@ func (s *splitter) chooseKey(query sqltree.Node, keys []personKey, preferred []s
 	if len(candidates) == 0 {
 		return personKey{}, s.noSubject(query, keys)
 	}
+	// A key that an outer join leaves NULL would miss people. The rows are about those of the side that is kept.
+	candidates = preferring(candidates, func(key personKey) bool { return !key.optional })
 	if slices.ContainsFunc(candidates, func(key personKey) bool { return key.Person != candidates[0].Person }) {
 		return personKey{}, &Obstacle{
 			Reason: "each row is about several people, so it is not clear whom to count",
 			Fix:    "join them on a key, or set `subject` to one of: " + listKeys(candidates),
 		}
 	}
-	// A key that an outer join leaves NULL would miss people, and one that is no subject must be looked up.
-	candidates = preferring(candidates, func(key personKey) bool { return !key.optional })
+	// Any other key would have to be looked up.
 	candidates = preferring(candidates, func(key personKey) bool { return key.Subject != "" })
 	if candidates[0].optional {
 		return firstNotNull(candidates), nil

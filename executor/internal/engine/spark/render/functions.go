@@ -172,6 +172,8 @@ func textual(c call) string {
 		}
 	case "substring", "substr":
 		return substring(c)
+	case "array_slice":
+		return textSlice(c)
 	}
 	return c.format(textTemplates[c.name])
 }
@@ -189,6 +191,15 @@ func substring(c call) string {
 	from := "greatest(least(" + start + ", " + start + " + " + length + "), 0)"
 	to := "greatest(" + start + ", " + start + " + " + length + ", 0)"
 	return c.strict(c.format("substring($1, int(" + from + " + 1), int(least(" + to + " - " + from + ", length($1))))"))
+}
+
+// textSlice renders `text[first:last]`, if both ends are positive constants.
+func textSlice(c call) string {
+	if len(c.args) != 3 || c.constantInt(1) < 1 || c.constantInt(2) < 1 {
+		c.refuse()
+	}
+	first, last := c.constantInt(1), c.constantInt(2)
+	return c.format(fmt.Sprintf("substring($1, %d, %d)", first, max(last-first+1, 0)))
 }
 
 func splits(n node) bool {

@@ -77,6 +77,9 @@ ends_with(s, 'c')
 strpos(s, 'b')
 left(s, i)
 right(s, i)
+s[1:2]
+s[2:40]
+s[3:2]
 substring(s, 2, 2)
 substring(s, i)
 substring(s, i, 2)
