@@ -74,6 +74,15 @@ func (r *Reader) viewSQL(ctx context.Context, view *Input) (string, error) {
 // SkipUnusedBlobs keeps a session from unsealing the BLOB columns that its statement does not use.
 // Call it after HideErased, whose screens may look at any column.
 func SkipUnusedBlobs(inputs []engine.Input, a lineage.Analysis) {
+	skipUnused(inputs, a, func(c catalog.Column) bool { return c.Type == "BLOB" })
+}
+
+// SkipUnusedColumns is like SkipUnusedBlobs, for columns of every type.
+func SkipUnusedColumns(inputs []engine.Input, a lineage.Analysis) {
+	skipUnused(inputs, a, func(catalog.Column) bool { return true })
+}
+
+func skipUnused(inputs []engine.Input, a lineage.Analysis, maySkip func(catalog.Column) bool) {
 	if slices.ContainsFunc(inputs, func(in engine.Input) bool { return in.View != "" }) {
 		return // the analysis does not see beneath a view
 	}
@@ -84,7 +93,7 @@ func SkipUnusedBlobs(inputs []engine.Input, a lineage.Analysis) {
 			continue
 		}
 		for _, c := range in.Columns {
-			if c.Type == "BLOB" && !used[lineage.Ref{Table: table, Column: c.Name}] {
+			if maySkip(c) && !used[lineage.Ref{Table: table, Column: c.Name}] {
 				inputs[i].Unread = append(inputs[i].Unread, c.Name)
 			}
 		}

@@ -19,7 +19,7 @@ func (c cluster) reportsAreTheSame(t *testing.T) {
           SELECT area, band, grouping(area, band) AS level, sum(v) AS total FROM t GROUP BY ROLLUP (1, 2)",
           anonymize: {small_groups: other}`,
 		`sql: "PIVOT raw.patients ON illness IN (flu, gout) USING count(*) GROUP BY age", anonymize: {max_suppression: 1}`,
-		`sql: "SELECT id, zip, IF(zip = '70003', 9999, age) AS v FROM raw.patients",
+		`sql: "SELECT id, zip, IF(zip = '70003', 99999, age) AS v FROM raw.patients",
           anonymize: {max_share: 0.85, columns: {zip: {prefix: 2}}, aggregate: {by: [zip], measures: {total: sum(v)}}}`,
 	}
 	steps := ""

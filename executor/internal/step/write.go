@@ -170,8 +170,12 @@ func (p *Plan) sessionOptions(ctx context.Context, more []engine.Input) (engine.
 	if err := r.Reader.HideErased(ctx, &o, p.Directives, p.Inputs, p.onErase()); err != nil {
 		return engine.Options{}, err
 	}
-	// A stream, and a release that is appended to, read more columns than the analysis knows of.
-	if p.SQL != "" && !p.Streamed && !p.appendsToRelease() {
+	switch {
+	case p.SQL == "" || p.Streamed || p.appendsToRelease():
+		// A stream, and a release that is appended to, read more columns than the analysis knows of.
+	case p.report != nil:
+		query.SkipUnusedColumns(o.Inputs, p.report.Reads())
+	default:
 		query.SkipUnusedBlobs(o.Inputs, p.Analysis)
 	}
 	if p.Block == nil {

@@ -87,13 +87,16 @@ func UnsafeColumn(guard int) string { return fmt.Sprint("unsafe_", guard) }
 // roundingAllowance keeps a share that is exactly at the limit from exceeding it through binary rounding.
 const roundingAllowance = 1e-12
 
-// Unsafe selects each cell's keys and, for each guard, whether its value must be NULL. That is so if something is
-// contributed, and by fewer than K subjects, or if the two largest contributors exceed MaxShare. A person's
-// contribution is the size of their total. Rows without a subject may all be one person's, and so count as that.
+// Unsafe selects each cell's keys, its number of `people` and, for each guard, whether its value must be NULL.
 //
-// It is also so if rows are hidden and the others contribute nothing, since the value would then pass for a true zero.
+// That is so if something is contributed, and by fewer than K subjects, or if the two largest contributors exceed
+// MaxShare. A person's contribution is the size of their total. Rows without a subject may all be one person's, and so
+// count as that. It is also so if rows are hidden and the others contribute nothing, since the value would then pass
+// for a true zero.
 func (g Grouping) Unsafe(guards []Guard) string {
-	var amounts, totals, seconds, verdicts []string
+	var amounts, seconds []string
+	totals := []string{"count(member) AS people"}
+	verdicts := []string{"people"}
 	mayBeDominated := "false"
 	limit := fmt.Sprintf("%v::DOUBLE", g.MaxShare+roundingAllowance)
 	for i, guard := range guards {

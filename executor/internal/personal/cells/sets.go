@@ -63,18 +63,19 @@ func (a Aggregate) rowsOf(set int) (rows string, hidden []string) {
 func (a Aggregate) cellsOf(set int) string {
 	keys := a.keysOf(set)
 	rows, hidden := a.rowsOf(set)
-	large := fmt.Sprintf("SELECT %s FROM %s GROUP BY (%s) HAVING count(DISTINCT %s) >= %d",
-		list(keys, a.calls(hidden), []string{"true AS is_large"}), rows, list(keys), a.Subject, a.K)
+	// The constant keeps the select list from being empty.
+	all := fmt.Sprintf("SELECT %s FROM %s GROUP BY (%s)",
+		list(keys, a.calls(hidden), []string{"true AS is_cell"}), rows, list(keys))
 	guards := a.guards(hidden)
 	if len(guards) == 0 {
-		return large
+		return fmt.Sprintf("%s HAVING count(DISTINCT %s) >= %d", all, a.Subject, a.K)
 	}
 	var verdicts []string
 	for guard := range guards {
 		verdicts = append(verdicts, UnsafeColumn(guard))
 	}
-	return fmt.Sprintf("SELECT large.*, %s FROM (%s) AS large JOIN (%s) AS verdicts ON %s",
-		list(verdicts), large, a.grouping(rows, keys).Unsafe(guards), sameCell(keys, "large", "verdicts"))
+	return fmt.Sprintf("SELECT cell.*, %s FROM (%s) AS cell JOIN (%s) AS verdicts ON %s WHERE people >= %d",
+		list(verdicts), all, a.grouping(rows, keys).Unsafe(guards), sameCell(keys, "cell", "verdicts"), a.K)
 }
 
 // releasedOf selects a set's cells with the columns of Table.

@@ -107,6 +107,18 @@ func (o Outline) Lineage(statement lineage.Analysis) lineage.Analysis {
 	return whole
 }
 
+// Reads returns the lineage of all pieces together. It has every column that staging reads, also for a measure that the
+// result then leaves out.
+func (o Outline) Reads() lineage.Analysis {
+	all := o.Result
+	for _, a := range o.Aggregates {
+		all.Inputs = slices.Concat(all.Inputs, a.Rows.Inputs)
+		all.Outputs = slices.Concat(all.Outputs, a.Rows.Outputs)
+		all.Uses = slices.Concat(all.Uses, a.Rows.Uses)
+	}
+	return all
+}
+
 // IsComputed reports whether a column of the target is made of counts, sums and means alone. Such a number resembles
 // a card's or a tax id only by chance.
 func (o Outline) IsComputed(position int) bool {
