@@ -26,6 +26,9 @@ create schema harmonized; create view harmonized.orders as from 'orders.parquet'
 create view harmonized.customers as from 'customers.parquet';
 `
 
+// roundedRows makes two results comparable, since a sum of doubles depends on the order of its terms.
+const roundedRows = "SELECT COLUMNS(lambda c: c NOT IN ('revenue', 'age')), round(COLUMNS('revenue|age'), 2) FROM %s"
+
 // reports runs reports in plain SQL over the workload's orders, beside the same SQL in plain DuckDB. Each side is a
 // process of its own that reads Parquet and writes the report.
 func reports(ctx context.Context, s settings, card *scorecard) error {
@@ -56,9 +59,7 @@ func reports(ctx context.Context, s settings, card *scorecard) error {
 				}
 			}
 			card.ratio(c.name, "s", median(governed.seconds), median(plain.seconds), 1.2)
-			// A sum of doubles depends on the order of its terms.
-			const rounded = "SELECT COLUMNS(lambda c: c NOT IN ('revenue', 'age')), round(COLUMNS('revenue|age'), 2) FROM %s"
-			tables = append(tables, comparedTable{"delivery." + name, name, rounded})
+			tables = append(tables, comparedTable{"delivery." + name, name, roundedRows})
 		}
 		return compareResults(ctx, dir, w.env(), w.sluice, tables)
 	})
@@ -74,7 +75,8 @@ func addReports(dir string) error {
 	var pipelines strings.Builder
 	for i, c := range reportCases {
 		name := fmt.Sprint("report", i)
-		fmt.Fprintf(&pipelines, "  %s:\n    steps:\n      - {sql: %q, to: delivery.%[1]s, anonymize: {k: 5}}\n", name, c.sql)
+		const pipeline = "  %s:\n    steps:\n      - {sql: %q, to: delivery.%[1]s, anonymize: {k: 5}}\n"
+		fmt.Fprintf(&pipelines, pipeline, name, c.sql)
 		script := fmt.Sprintf("%scopy (%s having count(distinct id) >= 5) to '%s.parquet';", plainTables, c.sql, name)
 		if err := os.WriteFile(filepath.Join(dir, name+".sql"), []byte(script), 0o600); err != nil {
 			return err

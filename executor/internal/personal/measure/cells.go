@@ -221,7 +221,8 @@ func (c Cells) withRemainder() string {
 	named := fmt.Sprintf("SELECT DISTINCT true AS is_named, %s FROM %s WHERE NOT %s",
 		strings.Join(keys, ", "), c.stagedCells(finest), c.Remainder)
 	return fmt.Sprintf(
-		"(SELECT original.* REPLACE (%s), named.is_named IS NULL AS %s FROM %s AS original LEFT JOIN (%s) AS named ON %s)",
+		"(SELECT original.* REPLACE (%s), named.is_named IS NULL AS %s "+
+			"FROM %s AS original LEFT JOIN (%s) AS named ON %s)",
 		strings.Join(blanked, ", "),
 		c.Remainder,
 		rows,

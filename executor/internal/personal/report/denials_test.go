@@ -17,7 +17,8 @@ var denials = []struct {
 }{
 	{
 		sql:  "select country, year(born) as y, avg(income) as mean, sum(total) as r" + sales + "where email like '%.org' group by all",
-		rule: "anonymize-required", says: "reaches it: country (quasi), y (quasi), mean (sensitive), raw.|Fix: add `anonymize: {k: 5}` to the step; or set",
+		rule: "anonymize-required",
+		says: "reaches it: country (quasi), y (quasi), mean (sensitive), raw.|Fix: add `anonymize: {k: 5}` to the step; or set",
 	},
 	{
 		sql:  "select total from raw.invoices order by total desc, customer_id limit 3",
@@ -28,12 +29,16 @@ var denials = []struct {
 		rule: "identifier", says: "source.customers.email -> raw.customers.email|several people share",
 	},
 	{
-		sql: "select s.id as rep, s.name, count(*) as n from raw.customers c join raw.staff s on s.id = c.rep_id group by all", block: "{subject: customer}",
-		rule: "identifier", says: "readable in delivery.r3: rep, name|Fix: for staff who may be named, add `waivers: [{rule: identifier, columns: [name, rep],",
+		sql:   "select s.id as rep, s.name, count(*) as n from raw.customers c join raw.staff s on s.id = c.rep_id group by all",
+		block: "{subject: customer}",
+		rule:  "identifier",
+		says:  "readable in delivery.r3: rep, name|Fix: for staff who may be named, add `waivers: [{rule: identifier, columns: [name, rep],",
 	},
 	{
-		sql: "select q, count(*) as n from (select ntile(4) over (order by income, id) as q from raw.customers) group by 1", block: "{}",
-		rule: "identifier", says: "Fix: remove id from the ORDER BY of its window",
+		sql:   "select q, count(*) as n from (select ntile(4) over (order by income, id) as q from raw.customers) group by 1",
+		block: "{}",
+		rule:  "identifier",
+		says:  "Fix: remove id from the ORDER BY of its window",
 	},
 	{
 		sql: "select note, count(*) as n from raw.customers group by 1", block: "{}",
@@ -46,14 +51,31 @@ var denials = []struct {
 	{sql: "select sum(id) as s from raw.customers", block: "{}", rule: "measure", says: "an identifier"},
 	{sql: "select mode(born) as m from raw.customers", block: "{}", rule: "measure", says: "mode"},
 	{sql: "select bool_or(income > 9) as b from raw.customers", block: "{}", rule: "measure", says: "bool_or"},
-	{sql: "select quantile_cont(income, [0.5, 0.999]) as q from raw.customers", block: "{}", rule: "measure", says: "nearer the middle"},
-	{sql: "select percentile_disc(1) within group (order by income) as q from raw.customers", block: "{}", rule: "measure", says: "sensitive"},
+	{
+		sql:   "select quantile_cont(income, [0.5, 0.999]) as q from raw.customers",
+		block: "{}",
+		rule:  "measure",
+		says:  "nearer the middle",
+	},
+	{
+		sql:   "select percentile_disc(1) within group (order by income) as q from raw.customers",
+		block: "{}",
+		rule:  "measure",
+		says:  "sensitive",
+	},
 	{sql: "select arg_max(channel, income) as c from raw.customers", block: "{}", rule: "measure", says: "arg_max"},
 	{sql: "select first(channel order by born) as c from raw.customers", block: "{}", rule: "measure", says: "first"},
-	{sql: "select first(channel) as c from (from raw.customers order by born)", block: "{}", rule: "measure", says: "in the order of raw.customers.born"},
 	{
-		sql: "select country, avg(salary) as s from raw.customers c join raw.staff s on s.id = c.rep_id group by 1", block: "{}",
-		rule: "subject", says: "about other people than those who are counted",
+		sql:   "select first(channel) as c from (from raw.customers order by born)",
+		block: "{}",
+		rule:  "measure",
+		says:  "in the order of raw.customers.born",
+	},
+	{
+		sql:   "select country, avg(salary) as s from raw.customers c join raw.staff s on s.id = c.rep_id group by 1",
+		block: "{}",
+		rule:  "subject",
+		says:  "about other people than those who are counted",
 	},
 	{
 		sql: "select distinct max(income) over () as top from raw.customers", block: "{}",
@@ -69,28 +91,45 @@ var denials = []struct {
 	},
 	{
 		sql:   "select country, count(*) as n from raw.customers group by 1 having exists (from raw.staff where salary > 150)",
-		block: "{}", rule: "subject", says: "raw.staff (shapes the rows)",
+		block: "{}",
+		rule:  "subject",
+		says:  "raw.staff (shapes the rows)",
 	},
 	{
 		sql: "select count(*) as n from raw.customers a, raw.customers b", block: "{}",
 		rule: "subject", says: "set `subject` to one of: a.id, b.id",
 	},
 	{
-		sql: "select count(*) as n from (select country from raw.customers intersect all select country from raw.customers)", block: "{}",
-		rule: "subject", says: "INTERSECT",
+		sql:   "select count(*) as n from (select country from raw.customers intersect all select country from raw.customers)",
+		block: "{}",
+		rule:  "subject",
+		says:  "INTERSECT",
 	},
 	{
 		sql: "select count(*) as n from (select 1 from raw.customers union all select 1 from raw.staff)", block: "{}",
 		rule: "subject", says: "different kinds of people",
 	},
-	{sql: "select count(*) as n from raw.invoices", block: "{subject: patient}", rule: "subject", says: "set it to customer"},
+	{
+		sql:   "select count(*) as n from raw.invoices",
+		block: "{subject: patient}",
+		rule:  "subject",
+		says:  "set it to customer",
+	},
 	{
 		sql: "select country, count(*) as n from raw.customers group by 1", block: "{columns: {country: {prefix: 1}}}",
 		rule: "subject", says: "remove `columns`",
 	},
 	{sql: "select count(*) as n from raw.customers", block: "{k: 2}", rule: "k-anonymity", says: "set `k` to 5"},
-	{sql: "pivot raw.customers on country in (DE) group by channel", block: "{small_groups: other}", says: "in a PIVOT"},
-	{sql: "select country as is_other from raw.customers group by 1", block: "{small_groups: other}", says: "rename that"},
+	{
+		sql:   "pivot raw.customers on country in (DE) group by channel",
+		block: "{small_groups: other}",
+		says:  "in a PIVOT",
+	},
+	{
+		sql:   "select country as is_other from raw.customers group by 1",
+		block: "{small_groups: other}",
+		says:  "rename that",
+	},
 	{sql: "select id, channel from raw.customers", block: "{small_groups: other}", says: "are for aggregates"},
 }
 

@@ -67,6 +67,9 @@ func (a AggregateOutline) keyNames() []string {
 
 // Notes says which values are NULL for the sake of anonymity, since nothing in the table does.
 func (s *Staged) Notes() []string {
+	const note = "%s is NULL in %d of %d cells, " +
+		"where fewer than %d people contribute to it, or two make up over %.4g%% of it"
+	block := s.plan.block
 	var notes []string
 	for _, found := range s.figures {
 		for _, name := range slices.Sorted(maps.Keys(found.BlankedCells)) {

@@ -141,7 +141,9 @@ func randomReport(random *rand.Rand, keys []string) generatedReport {
 		selected += fmt.Sprintf(", %s as m%d", measurePool[pick].sql, i)
 	}
 	selected += fmt.Sprintf(
-		", count(*) as n, sum(count(*)) over (partition by grouping(%s)) as all_rows, grouping(%[1]s) as level", keyList)
+		", count(*) as n, sum(count(*)) over (partition by grouping(%s)) as all_rows, grouping(%[1]s) as level",
+		keyList,
+	)
 	groupBy := fmt.Sprintf([]string{"%s", "%s", "rollup (%s)", "cube (%s)"}[random.IntN(4)], keyList)
 	r.sql = fmt.Sprintf(rowShapes[random.IntN(len(rowShapes))], selected, groupBy)
 	return r

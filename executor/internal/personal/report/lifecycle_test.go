@@ -65,7 +65,12 @@ func TestALookupIsJudgedOrderedAndInTheLineage(t *testing.T) {
 
 	start := catalog.DatasetKey("delivery.r")
 	store := projecttest.RunnerOf(t, p.Project).Lake.Catalog
-	graph, err := lineage.Explore(t.Context(), store, start, lineage.Options{Direction: "upstream", Depth: 1, Columns: true})
+	graph, err := lineage.Explore(
+		t.Context(),
+		store,
+		start,
+		lineage.Options{Direction: "upstream", Depth: 1, Columns: true},
+	)
 	projecttest.Must(t, err)
 	projecttest.WantContains(t, fmt.Sprint(graph.Edges),
 		"{raw.lines.price delivery.r.revenue direct", "{raw.invoices.customer_id delivery.r indirect")
@@ -80,7 +85,12 @@ func TestALookupIsJudgedOrderedAndInTheLineage(t *testing.T) {
 }
 
 func TestErasureMakesAReportAnew(t *testing.T) {
-	p := newStore(t, false, step("countries", byCountry, k5), step("revenue", "select sum(price) as r from raw.lines", k5))
+	p := newStore(
+		t,
+		false,
+		step("countries", byCountry, k5),
+		step("revenue", "select sum(price) as r from raw.lines", k5),
+	)
 	p.MustRun()
 	certificate := p.Erase("customer", "3")
 	p.WantRows("select n from delivery.countries where country = 'DE'", "39")
@@ -129,7 +139,12 @@ func TestAReportGoesToASinkAndMeetsExpectations(t *testing.T) {
 	p.WriteFile("sluice.yaml", definition+takesRawTables+"sinks: {out: {file: out.csv}}\n")
 	p.Reopen()
 	report := run(p)["r"]
-	if got := strings.ReplaceAll(p.ReadFile("out.csv"), `"`, ""); got != "country,n\nIT,40\nDE,40\n" || report.Expectations[0].Rows != 3 {
+	if got := strings.ReplaceAll(
+		p.ReadFile("out.csv"),
+		`"`,
+		"",
+	); got != "country,n\nIT,40\nDE,40\n" ||
+		report.Expectations[0].Rows != 3 {
 		t.Errorf("the sink has %q after %+v", got, report)
 	}
 }

@@ -115,7 +115,11 @@ func TestReleasedCellsEqualPlainSQLAndIgnoreWithheldPeople(t *testing.T) {
 		}
 	}
 	if withheldCells < 20 || blankedValues < 20 {
-		t.Errorf("only %d cells were withheld and %d values blanked, which tests too little", withheldCells, blankedValues)
+		t.Errorf(
+			"only %d cells were withheld and %d values blanked, which tests too little",
+			withheldCells,
+			blankedValues,
+		)
 	}
 }
 
@@ -128,7 +132,11 @@ type deniedReport struct {
 
 func randomDeniedReport(random *rand.Rand) deniedReport {
 	keyPool := [][2]string{
-		{"area", "area"}, {"plan", "plan"}, {"doctor", "doctor"}, {"d.id", "doctor_key"}, {"half", "half"},
+		{"area", "area"},
+		{"plan", "plan"},
+		{"doctor", "doctor"},
+		{"d.id", "doctor_key"},
+		{"half", "half"},
 		{"left(area, 1)", "initial"},
 	}
 	var r deniedReport
@@ -187,7 +195,14 @@ func TestAPrintedFixPassesWithTheSameGrouping(t *testing.T) {
 		sql, keys := applyFix(r.sql, violations[0].Fix)
 		steps[i] = step(name, sql, keys...)
 	}
-	projecttest.WantContains(t, strings.Join(fixes, "\n"), "waivers", "subject: patient", "its window", "min(person_id)")
+	projecttest.WantContains(
+		t,
+		strings.Join(fixes, "\n"),
+		"waivers",
+		"subject: patient",
+		"its window",
+		"min(person_id)",
+	)
 
 	p := newClinic(t, patients, steps)
 	for name, checked := range check(p) {

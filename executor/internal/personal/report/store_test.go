@@ -45,9 +45,6 @@ pipelines:
       - {from: tracks, to: raw.tracks}
 `
 
-// storeLoads is how many steps the store has before those of a test.
-const storeLoads = 5
-
 // newStore returns a music store with some more steps. It has not run yet.
 //
 // Its 120 customers are spread so evenly over 3 countries, 2 channels and 2 reps that no cell of those is small. Each

@@ -109,7 +109,8 @@ func (c *cut) rowsSQL(ctx context.Context) (string, error) {
 // same aggregate twice, which is computed once.
 func (s *splitter) addAggregate(ctx context.Context, a Aggregate) (table string, err error) {
 	for _, known := range s.aggregates {
-		isSame := withoutMadeUpNumbers(known.RowsSQL) == withoutMadeUpNumbers(a.RowsSQL) && known.CanFold == a.CanFold &&
+		isSame := withoutMadeUpNumbers(known.RowsSQL) == withoutMadeUpNumbers(a.RowsSQL) &&
+			known.CanFold == a.CanFold &&
 			reflect.DeepEqual(known.Sets, a.Sets) &&
 			reflect.DeepEqual(known.Measures, a.Measures)
 		if isSame {
