@@ -4,7 +4,7 @@ package builtin
 # A report's figures are judged aggregate by aggregate, in report.rego.
 measuring if {
 	releasing
-	not input.report
+	not reporting
 	input.phase != "before"
 }
 
@@ -85,7 +85,9 @@ still_anonymous if {
 	}
 }
 
-suppression_fix := sprintf("add `small_groups: other` to the anonymize block, or generalize or drop %s", [names]) if {
+suppression_fix := recount_fix if {
+	counts_the_wrong_people
+} else := sprintf("add `small_groups: other` to the anonymize block, or generalize or drop %s", [names]) if {
 	input.anonymize.aggregate.small_groups == "withhold"
 	count(group_columns) > 0
 	names := concat(", ", group_columns)

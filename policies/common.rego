@@ -37,13 +37,13 @@ releasing if {
 releasing_rows if {
 	releasing
 	not input.anonymize.aggregate
-	not input.report
+	not input.anonymize.is_report
 }
 
 # The block leaves the aggregating to the step's SQL.
 reporting if {
 	releasing
-	input.report
+	input.anonymize.is_report
 }
 
 columns[column.name] := column if some column in input.target.columns

@@ -18,17 +18,28 @@ way_to_release := report_fix if {
 	input.report
 } else := row_fix
 
+# A result with the key of the very kind of person who would be counted can only be released as rows.
 is_a_report if {
-	input.report.aggregates
+	counted := input.report.aggregates[0].subject.subject
 	not input.report.bypasses
+	not counted in {column.subject | some column in input.target.columns}
 }
 
-suggested_k := max({5, data.settings.min_k})
+suggested_k := max({5, data.settings.min_k, object.get(input, ["anonymize", "k"], 0)})
 
 # Reports
 
-report_fix := concat("; and ", array.concat([sprintf("add `anonymize: {%s}` to the step", [report_block])], more)) if {
+report_fix := with_findings(sprintf("add `anonymize: {%s}` to the step", [report_block]))
+
+recount_fix := with_findings(sprintf("change the block to `anonymize: {%s}`", [report_block]))
+
+with_findings(first_step) := concat("; and ", array.concat([first_step], more)) if {
 	more := sort({finding.fix | some finding in report_findings; not waived(finding)})
+}
+
+counts_the_wrong_people if {
+	releasing_rows
+	is_a_report
 }
 
 # A result with a subject column would be taken for rows, unless the block names whom to count.
@@ -64,7 +75,7 @@ only_tie_breakers_are_restricted if {
 # If only identifiers stand in the way, anonymizing may drop all that the table is for, as in a list of contacts.
 default or_waive_names := ""
 
-or_waive_names := sprintf("; or, for staff who may be named, add %s", [waiver_text(waivers_for_names)]) if {
+or_waive_names := sprintf("; or, if these are staff who may be named, add %s", [waiver_text(waivers_for_names)]) if {
 	not is_a_report
 	readable_columns.identifier
 	every column in input.target.columns {
@@ -103,6 +114,11 @@ row_fix := sprintf("aggregate the rows with GROUP BY, and add `anonymize: {k: %v
 	suggested_block(""),
 ]) if {
 	count(input_subjects) > 1
+} else := sprintf("aggregate the rows with GROUP BY, and add `anonymize: {k: %v}` to the step; or %s", [
+	suggested_k,
+	obtain_subject,
+]) if {
+	input.sql
 } else := sprintf("%s, and add to the step: %s", [declare_subject, suggested_block("_person")])
 
 # Being among rows that a secret chose gives it away, however they are generalized.

@@ -59,18 +59,21 @@ near_the_edge(fraction) if fraction < data.settings.quantile_margin
 
 near_the_edge(fraction) if fraction + data.settings.quantile_margin > 1
 
-# Without a block, the fix that adds one deals with these columns too.
-identifier_fix(class) := required_fix if {
-	class == "identifier"
+identifier_fix("unclassified") := declare_classes(unwaived("unclassified", readable_columns.unclassified))
+
+identifier_fix("identifier") := fix_for_identifiers
+
+# A fix that adds or changes the whole block deals with these columns too.
+fix_for_identifiers := required_fix if {
 	unprotected
-} else := declare_classes(unwaived(class, readable_columns[class])) if {
-	class == "unclassified"
+} else := recount_fix if {
+	counts_the_wrong_people
 } else := sprintf("leave %s out, or give %s `drop`, `redact` or `pseudonymize` as in `anonymize: {columns: {%s}}`%s", [
 	it, it,
 	concat(", ", [sprintf("%s: drop", [yaml_name(column.name)]) | some column in found]),
 	or_waive_staff_names(found),
 ]) if {
-	found := unwaived(class, readable_columns[class])
+	found := unwaived("identifier", readable_columns.identifier)
 	it := it_or_them(found)
 }
 

@@ -51,6 +51,7 @@ cell_suppression_fix(aggregate, figures) := concat("", [
 	or_declare_key(figures),
 ]) if {
 	may_fold(aggregate)
+	figures.input_rows >= input.anonymize.k
 } else := sprintf("report on at least %v subjects in each cell", [input.anonymize.k]) if {
 	figures.groups == 0
 } else := sprintf("group more coarsely, or set `max_suppression: %v`", [enough]) if {

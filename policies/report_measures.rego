@@ -17,7 +17,7 @@ order_dependent_functions := {
 	"first", "last", "any_value", "arbitrary",
 }
 
-report_findings contains violation_at("measure", measure.name, path(value, class), reason, fix) if {
+report_findings contains mergeable(v, "these measures would hand back some person's value", part) if {
 	some aggregate in input.report.aggregates
 	some measure in aggregate.measures
 	value := first_revealed(measure)
@@ -26,7 +26,8 @@ report_findings contains violation_at("measure", measure.name, path(value, class
 		"the measure %s takes the %s of a value that is %s",
 		[measure.name, measure.function, class_words[class]],
 	)
-	fix := measure_fix(measure, value, aggregate)
+	part := sprintf("%s (%s of a value that is %s)", [measure.name, measure.function, class_words[class]])
+	v := violation_at("measure", measure.name, path(value, class), reason, measure_fix(measure, value, aggregate))
 }
 
 report_findings contains violation_at("measure", measure.name, influence.path, reason, fix) if {

@@ -8,7 +8,7 @@ cell_measure(function, values) := {"name": "m", "function": function, "values": 
 
 # A step that groups by some keys, as a report in plain SQL.
 report(keys, measures) := object.union(step([zip]), {
-	"anonymize": {"subject": "", "k": 5, "l": 2, "max_suppression": 0.1, "small_groups": "withhold", "columns": {}},
+	"anonymize": {"is_report": true, "subject": "", "k": 5, "max_suppression": 0.1, "small_groups": "withhold"},
 	"report": {
 		"aggregates": [{"subject": subject_of_cells, "keys": keys, "measures": measures, "can_fold": true}],
 		"columns": [column("zip", ["anonymized"])],

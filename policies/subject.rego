@@ -3,7 +3,7 @@ package builtin
 
 violations contains violation("subject", unclear_subject, subject_fix) if {
 	releasing
-	not input.report
+	not reporting
 	input.anonymize.subject == ""
 }
 
@@ -52,11 +52,17 @@ whose(column, subject) := sprintf("is made of several people's values, so it is 
 
 ownership_fix := "join on the subject or its `references`, group or partition by the subject, or leave the column out"
 
-subject_fix := sprintf("set `subject` to one of: %s", [concat(", ", subject_columns)]) if {
+subject_fix := recount_fix if {
+	counts_the_wrong_people
+} else := sprintf("set `subject` to one of: %s", [concat(", ", subject_columns)]) if {
 	count(subject_columns) > 0
 } else := sprintf("aggregate with GROUP BY, or select one of these, unchanged: %s", [concat(", ", input_subjects)]) if {
 	count(input_subjects) > 0
-} else := sprintf("aggregate with GROUP BY, or %s", [declare_subject])
+} else := sprintf("aggregate with GROUP BY, or %s", [obtain_subject]) if {
+	input.sql
+} else := declare_subject
+
+obtain_subject := sprintf("join a table that has the subject's key, and select that; if none has, %s", [declare_subject])
 
 subject_columns := [column.name | some column in input.target.columns; column.subject]
 

@@ -40,6 +40,15 @@ warnings contains violation("unmeasured", reason, measuring_fix) if {
 	])
 }
 
+# The block counts the rows' own subjects, such as sales reps, while each row sums up others, such as their customers.
+warnings contains violation("unmeasured", reason, recount_fix) if {
+	counts_the_wrong_people
+	reason := sprintf("each row of %s sums up people of the kind %s, and nothing measures how many", [
+		input.target.name,
+		input.report.aggregates[0].subject.subject,
+	])
+}
+
 warnings contains dominance(name, "add `max_share: 0.85` to the anonymize block, which makes such values NULL") if {
 	input.anonymize.aggregate
 	not input.anonymize.max_share

@@ -33,7 +33,7 @@ type Input struct {
 	Inputs    []Table    `json:"inputs"`
 	Target    *Target    `json:"target,omitempty"`
 	Anonymize *Anonymize `json:"anonymize,omitempty"`
-	// Report is set for a report in plain SQL. Without Anonymize, it shows what a block would make of the step.
+	// Report is set for a report in plain SQL. For another step, it may show what a report would make of it.
 	Report  *Report  `json:"report,omitempty"`
 	Waivers []Waiver `json:"waivers,omitempty"`
 	// Today is set where there are waivers, so that a decision can be repeated from its input.
@@ -162,7 +162,8 @@ type Anonymize struct {
 	MaxSuppression float64 `json:"max_suppression"`
 	// MaxShare is 0 if dominated values are released as they are.
 	MaxShare float64 `json:"max_share,omitempty"`
-	// SmallGroups is "withhold" or "other" for a report in plain SQL.
+	// IsReport is set for a report in plain SQL. Only then is SmallGroups set, to "withhold" or "other".
+	IsReport    bool   `json:"is_report,omitempty"`
 	SmallGroups string `json:"small_groups,omitempty"`
 	// Columns maps a column to its technique.
 	Columns   map[string]string `json:"columns"`

@@ -97,7 +97,7 @@ func (p *printer) explanation(e contract.Explanation) {
 		p.line("  the source %s", in.Source)
 	}
 	p.line("")
-	isReport := in.Anonymize != nil && in.Report != nil
+	isReport := in.Anonymize != nil && in.Anonymize.IsReport
 	p.explainedColumns(in, e.Output, !isReport)
 	p.influences(in.Target.Influences)
 	switch block := in.Anonymize; {

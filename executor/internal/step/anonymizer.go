@@ -37,10 +37,13 @@ type result struct {
 func (p *Plan) planAnonymizer(ctx context.Context) error {
 	p.anonymizer = passThrough{}
 	p.Output = p.Result
-	if p.Anonymize == nil {
+	if p.Anonymize != nil {
+		if err := p.planBlock(ctx); err != nil {
+			return err
+		}
+	}
+	if !p.isReport() {
 		p.foreseeReport(ctx)
-	} else if err := p.planBlock(ctx); err != nil {
-		return err
 	}
 	p.Output = withWaivers(p.Output, p.Waivers)
 	return nil
@@ -81,6 +84,7 @@ func withWaivers(output catalog.Relation, waivers []catalog.Waiver) catalog.Rela
 // sourceQuery is part of the anonymizers that take the source's rows as they are.
 type sourceQuery struct{}
 
+//nolint:unparam // the interface sets the signature
 func (sourceQuery) query(_ context.Context, p *Plan, _ engine.Querier) (string, error) {
 	return p.Query, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/personal/anonymize"
 	"github.com/sluice-data/sluice/executor/internal/personal/report"
+	"github.com/sluice-data/sluice/executor/internal/personal/split"
 	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
@@ -23,21 +24,18 @@ func (p *Plan) planReport(ctx context.Context) (isReport bool, err error) {
 		return false, nil
 	}
 	planned, lookups, err := p.cutAtAggregates(ctx, p.Anonymize)
-	if obstacle := report.AsObstacle(err); obstacle != nil {
-		p.reportFacts = &policy.Report{Obstacle: new(policy.Obstacle(*obstacle))}
-		p.anonymizer = &reportRelease{}
-		return true, nil
-	}
-	if err != nil || planned == nil {
+	if err != nil || p.reportFacts == nil {
 		return false, err
+	}
+	p.anonymizer = &reportRelease{}
+	if planned == nil {
+		return true, nil // the gate will deny it for its obstacle
 	}
 	if p.HoldFor > 0 {
 		return false, fault.Invalidf("a stream's report is released window by window, and holds no rows; " +
 			"give this step a `window`, and no `hold`")
 	}
 	p.report = planned
-	p.reportFacts = &planned.Facts
-	p.anonymizer = &reportRelease{}
 	p.Output = planned.Output
 	p.Analysis = planned.Lineage(p.Analysis)
 	p.addLookups(lookups)
@@ -59,24 +57,21 @@ func (p *Plan) mayBeReport() bool {
 	return !isColumn || named.Subject == "" && !isWaived
 }
 
-// foreseeReport works out what an anonymize block would make of a step that has none. The gate needs that to propose a
-// fix that works. It is only advice, so a statement that cannot be planned this way is no error.
+// foreseeReport works out what a report would make of a step that has no block, or one for rows. The gate needs that to
+// propose a fix that works, and to notice rows that sum up other people than their subject. It is only advice, so a
+// statement that cannot be planned this way is no error.
 func (p *Plan) foreseeReport(ctx context.Context) {
-	combinesRows := slices.Contains(p.Analysis.Operations, "aggregation") ||
-		slices.Contains(p.Analysis.Operations, "union")
-	mayNeedBlock := p.Area == catalog.Open && (p.readsProtected() || p.Result.Restricted())
-	if p.SQL == "" || p.isView() || !combinesRows || !mayNeedBlock {
-		return
+	needsAdvice := p.Anonymize == nil && (p.readsProtected() || p.Result.Restricted())
+	if p.releases() && p.Anonymize.Aggregate == nil {
+		needsAdvice = slices.Contains(p.Analysis.Operations, "aggregation")
 	}
-	planned, _, err := p.cutAtAggregates(ctx, &definition.Anonymize{})
-	if obstacle := report.AsObstacle(err); obstacle != nil {
-		p.reportFacts = &policy.Report{Obstacle: new(policy.Obstacle(*obstacle))}
-	} else if planned != nil {
-		p.reportFacts = &planned.Facts
+	if needsAdvice && p.SQL != "" && p.Area == catalog.Open && !p.isView() {
+		_, _, _ = p.cutAtAggregates(ctx, &definition.Anonymize{})
 	}
 }
 
-// cutAtAggregates plans the statement as a report. It also returns the tables that were offered for looking up subjects.
+// cutAtAggregates plans the statement as a report, and sets reportFacts if it is one. The plan is nil if it is none, or
+// has met an obstacle. It also returns the tables that were offered for looking up subjects.
 func (p *Plan) cutAtAggregates(ctx context.Context, block *definition.Anonymize) (*report.Plan, []*query.Input, error) {
 	tables := map[string]catalog.Dataset{}
 	for _, input := range p.Inputs {
@@ -97,6 +92,12 @@ func (p *Plan) cutAtAggregates(ctx context.Context, block *definition.Anonymize)
 			return input.Dataset, true, p.Run.Planner.Declare(ctx, input.Name, input.Columns)
 		},
 	})
+	if obstacle, isObstacle := errors.AsType[*split.Obstacle](err); isObstacle {
+		p.reportFacts = &policy.Report{Obstacle: new(policy.Obstacle(*obstacle))}
+		err = nil
+	} else if planned != nil {
+		p.reportFacts = &planned.Facts
+	}
 	return planned, lookups, err
 }
 

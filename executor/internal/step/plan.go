@@ -70,7 +70,7 @@ type Plan struct {
 	target     target
 
 	// report is set for a report in plain SQL. reportFacts describes that to the gate, or the report that the step
-	// would be with a block, or why it can be none.
+	// could be, or why it can be none.
 	report      *report.Plan
 	reportFacts *policy.Report
 	// lookups has the inputs that only say whose the report's rows are.
@@ -316,7 +316,8 @@ func (p *Plan) releases() bool {
 
 // isReport reports whether the step has an anonymize block, and leaves the aggregating to its SQL.
 func (p *Plan) isReport() bool {
-	return p.Anonymize != nil && p.reportFacts != nil
+	_, isReport := p.anonymizer.(*reportRelease)
+	return isReport
 }
 
 // readsProtected reports whether the step sees values that may not be shown, or spilled to disk.

@@ -101,11 +101,24 @@ func (n Node) IsConstant() bool {
 	return !n.Contains(func(part Node) bool { return part.ReadsColumn() || part.Is("SUBQUERY") })
 }
 
-// ReadsColumn reports whether the node itself names a column. In a call such as `zip.left(2)`, the parser takes the
-// column for the function's schema.
+// IsMethodCall reports whether the node is a call such as `zip.left(2)`. The parser takes its column for a schema.
+func (n Node) IsMethodCall() bool {
+	return n.Function() != "" && n.Text("schema") != "" && n.Text("schema") != "main"
+}
+
+// ExpandMethodCall turns `zip.left(2)` into `left(zip, 2)`.
+func (n Node) ExpandMethodCall() {
+	path := n.Child("qualified_name").Texts("path")
+	receiver := Node{"name": "", "expression": Column(path[:len(path)-1]...)}
+	n["arguments"] = List(append([]Node{receiver}, n.Nodes("arguments")...))
+	n["qualified_name"] = Node{"path": List(path[len(path)-1:])}
+	n["schema"] = ""
+	n["catalog"] = ""
+}
+
+// ReadsColumn reports whether the node itself names a column.
 func (n Node) ReadsColumn() bool {
-	isMethodCall := n.Function() != "" && n.Text("schema") != "" && n.Text("schema") != "main"
-	return isMethodCall || slices.ContainsFunc([]string{"COLUMN_REF", "POSITIONAL_REFERENCE", "STAR"}, n.Is)
+	return n.IsMethodCall() || slices.ContainsFunc([]string{"COLUMN_REF", "POSITIONAL_REFERENCE", "STAR"}, n.Is)
 }
 
 // Equal reports whether two expressions are written the same, apart from their aliases. sameColumn compares the paths
@@ -141,9 +154,8 @@ func equalValues(a, b any, sameColumn func(a, b []string) bool) bool {
 // SamePath reports whether two paths have the same names.
 func SamePath(a, b []string) bool { return slices.EqualFunc(a, b, strings.EqualFold) }
 
-// SameColumn is like SamePath, but one path may leave out qualifiers that the other has, as in `zip` and `p.zip`.
-// In a query that binds, a name without its qualifiers can mean only one column.
-func SameColumn(a, b []string) bool {
+// SameEnd is like SamePath, but one path may leave out the other's first names, as `zip` does those of `p.zip`.
+func SameEnd(a, b []string) bool {
 	shared := min(len(a), len(b))
 	return SamePath(a[len(a)-shared:], b[len(b)-shared:])
 }

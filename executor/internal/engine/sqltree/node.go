@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -73,6 +74,9 @@ func (n Node) Become(other Node) {
 	maps.Copy(n, content)
 }
 
+// IsSameNode reports whether two nodes are one, and not just alike.
+func IsSameNode(a, b Node) bool { return reflect.ValueOf(a).Pointer() == reflect.ValueOf(b).Pointer() }
+
 // Text returns a field that is a text, or "".
 func (n Node) Text(key string) string {
 	text, _ := n[key].(string)
@@ -121,8 +125,9 @@ func List[T any](items []T) []any {
 	return list
 }
 
-// Children returns the nodes in all fields and their lists, in the order of the fields' names.
-func (n Node) Children() []Node {
+// Children returns the nodes in all fields and their lists, in the order of the fields' names. It leaves out the
+// fields that are named.
+func (n Node) Children(except ...string) []Node {
 	var children []Node
 	var collect func(value any)
 	collect = func(value any) {
@@ -136,7 +141,9 @@ func (n Node) Children() []Node {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(n)) {
-		collect(n[key])
+		if !slices.Contains(except, key) {
+			collect(n[key])
+		}
 	}
 	return children
 }

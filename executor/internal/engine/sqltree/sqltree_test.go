@@ -76,7 +76,7 @@ func TestEqualIgnoresOnlySpelling(t *testing.T) {
 		"sum(x), sum(x) filter (where y)":  false,
 	} {
 		pair := must(planner.Tree(t.Context(), "select "+selected)).Selected()
-		if got := sqltree.Equal(pair[0], pair[1], sqltree.SameColumn); got != want {
+		if got := sqltree.Equal(pair[0], pair[1], sqltree.SameEnd); got != want {
 			t.Errorf("%s: got %t", selected, got)
 		}
 	}

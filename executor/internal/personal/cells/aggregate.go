@@ -9,7 +9,7 @@ import (
 
 // The session's temporary tables. Each aggregate replaces those of the one before.
 const (
-	// RowsTable has an aggregate's rows, unless it needs only one pass over them. CensusTable then has all its cells.
+	// RowsTable has an aggregate's rows, unless one pass over them suffices. CensusTable then has all its cells.
 	RowsTable   = "sluice_rows"
 	CensusTable = "sluice_census"
 	foldedTable = "sluice_folded"
@@ -77,12 +77,12 @@ func NewSets(keys []string, members [][]int) []Set {
 	return sets
 }
 
-// NeedsOnePass reports whether the cells can be made as the rows stream by, without keeping those.
-func (a Aggregate) NeedsOnePass() bool {
+// OnePassSuffices reports whether the cells can be made as the rows stream by, without keeping those.
+func (a Aggregate) OnePassSuffices() bool {
 	return len(a.Sets) == 1 && !a.Fold && len(a.guards(nil)) == 0
 }
 
-// InOnePass returns the statements that fill Table, for an aggregate that needs one pass. They leave CensusTable with
+// InOnePass returns the statements that fill Table, if one pass suffices. They leave CensusTable with
 // the keys of all cells, and some more aggregates over their rows.
 func (a Aggregate) InOnePass(more string) []string {
 	census := fmt.Sprintf(

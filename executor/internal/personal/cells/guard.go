@@ -28,9 +28,11 @@ var (
 	// moments can be dominated by an outlier, as a sum can.
 	moments = []string{
 		"stddev", "stddev_pop", "stddev_samp", "variance", "var_pop", "var_samp", "sem",
-		"skewness", "kurtosis", "kurtosis_pop",
+		"skewness", "kurtosis", "kurtosis_pop", "covar_pop", "covar_samp",
+		"regr_avgx", "regr_avgy", "regr_sxx", "regr_sxy", "regr_syy",
 	}
-	counts = []string{"count", "count_star", "approx_count_distinct", "regr_count"}
+	// rowCounts take every row with a value, also if that is zero.
+	rowCounts = []string{"count", "count_star", "approx_count_distinct", "regr_count"}
 
 	numberTypes = regexp.MustCompile(`^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\([\d, ]+\))$`)
 )
@@ -45,9 +47,13 @@ func GuardFor(function string, distinct bool, arguments []Argument) Guard {
 	case amount != "" && slices.Contains(sums, function):
 		return Guard{Contribution: amount, Additive: true}
 	case amount != "" && slices.Contains(moments, function):
-		return Guard{Contribution: "abs(CAST(" + amount + " AS DOUBLE))", Additive: true}
+		size := "1"
+		for _, argument := range arguments {
+			size += " * abs(CAST(" + argument.SQL + " AS DOUBLE))"
+		}
+		return Guard{Contribution: size, Additive: true}
 	}
-	isCount := slices.Contains(counts, function)
+	isCount := slices.Contains(rowCounts, function)
 	var present []string
 	for _, argument := range arguments {
 		if number := argument.asNumber(); number != "" && !isCount {

@@ -75,7 +75,8 @@ func OfCells(ctx context.Context, e Engine, c Cells) (CellFigures, error) {
 
 // addSet adds what figuresOf has counted.
 func (c Cells) addSet(found *CellFigures, set int, counts []int64) {
-	groups, smallest, covered, folded, riskBillionths := counts[0], counts[1], counts[2], counts[3], counts[4]
+	groups, smallest, covered, folded := counts[0], counts[1], counts[2], counts[3]
+	riskBillionths, uniqueRows := counts[4], counts[5]
 	if groups > 0 && (found.Groups == 0 || smallest < found.SmallestGroup) {
 		found.SmallestGroup = smallest
 	}
@@ -83,7 +84,7 @@ func (c Cells) addSet(found *CellFigures, set int, counts []int64) {
 	found.WithheldRows = max(found.WithheldRows, found.InputRows-covered)
 	found.FoldedRows = max(found.FoldedRows, folded)
 	if len(c.Sets[set].Totals) == 0 {
-		found.AverageRisk = max(found.AverageRisk, risk(nil, covered, smallest, riskBillionths, 0).Average)
+		found.AverageRisk = max(found.AverageRisk, risk(nil, covered, smallest, riskBillionths, uniqueRows).Average)
 	}
 	byMeasure := counts[6:]
 	for i, m := range c.Measures {

@@ -49,6 +49,35 @@ var denials = []struct {
 		rule: "measure", says: "Fix: remove min(id) from ORDER BY",
 	},
 	{sql: "select sum(id) as s from raw.customers", block: "{}", rule: "measure", says: "an identifier"},
+	{
+		sql: "select max(born) as a, min(born) as b, list(income) as c from raw.customers", block: "{}",
+		rule: "measure", says: "a (max of a value that is a quasi-identifier), b (min|c (list|use avg, median",
+	},
+	{
+		sql: "select count(distinct t) as n from (select country from raw.customers) t", block: "{}",
+		rule: "subject", says: "whole row",
+	},
+	{
+		sql: "select count(*) as n from (select country from raw.customers), range(2) where #2 = 0", block: "{}",
+		rule: "subject", says: "by its position",
+	},
+	{
+		sql: "select genre from raw.tracks where id not in (select track_id from raw.lines)", block: "{}",
+		rule: "subject", says: "Fix: group their rows in a CTE",
+	},
+	{
+		sql:   "select count(*) as n from raw.customers where country not in (select distinct country from raw.customers where id > 9)",
+		block: "{}",
+		rule:  "subject",
+		says:  "Fix: group those other rows",
+	},
+	{
+		sql: `select id, count(*) as n from (select nullif(track_id, 1) as id from raw.lines) l full join raw.tracks t using (id)
+			group by t.id, l.id`,
+		block: "{}",
+		rule:  "subject",
+		says:  "does not keep its meaning",
+	},
 	{sql: "select mode(born) as m from raw.customers", block: "{}", rule: "measure", says: "mode"},
 	{sql: "select bool_or(income > 9) as b from raw.customers", block: "{}", rule: "measure", says: "bool_or"},
 	{
@@ -169,4 +198,19 @@ func TestTooMuchWithheldProposesARemainder(t *testing.T) {
 	p.Edit(k5, "anonymize: {k: 5, small_groups: other}")
 	run(p)
 	p.WantRows("from delivery.folded order by all", "1060 61 false; <nil> 59 true")
+}
+
+func TestRowsThatSumUpOtherPeopleThanTheirSubjectAreUnmeasured(t *testing.T) {
+	const byRep = "select rep_id, count(*) as customers from raw.customers group by 1"
+	p := newStore(t, false, step("r", byRep, k5))
+	const fix = "change the block to `anonymize: {k: 5, subject: customer}`; and for staff who may be named, add `waivers"
+	if warnings := check(p)["r"].Warnings; len(warnings) != 1 || warnings[0].Rule != "unmeasured" {
+		t.Fatalf("the warnings are %+v", warnings)
+	}
+	projecttest.WantContains(t, outcome(run(p)["r"]), "suppression", fix)
+
+	p.Edit(k5, "anonymize: {k: 5, subject: customer}, waivers: "+
+		"[{rule: identifier, columns: [rep_id], reason: they are staff, approved_by: steward, expires: 2999-01-01}]")
+	p.MustRun()
+	p.WantRows("from delivery.r order by all", "1 60; 2 60")
 }

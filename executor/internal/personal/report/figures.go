@@ -74,14 +74,7 @@ func (s *Staged) Notes() []string {
 	for _, found := range s.figures {
 		for _, name := range slices.Sorted(maps.Keys(found.BlankedCells)) {
 			if blanked := found.BlankedCells[name]; blanked > 0 {
-				notes = append(notes, fmt.Sprintf(
-					"%s is NULL in %d of %d cells, where fewer than %d people contribute to it, or two make up over %.4g%% of it",
-					name,
-					blanked,
-					found.Groups,
-					s.plan.block.K,
-					100*s.plan.block.ShareLimit(),
-				))
+				notes = append(notes, fmt.Sprintf(note, name, blanked, found.Groups, block.K, 100*block.ShareLimit()))
 			}
 		}
 	}

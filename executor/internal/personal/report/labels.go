@@ -61,6 +61,7 @@ func BlockFacts(block *definition.Anonymize) *policy.Anonymize {
 		smallGroups = "other"
 	}
 	return &policy.Anonymize{
+		IsReport:       true,
 		SmallGroups:    smallGroups,
 		K:              block.K,
 		L:              block.L,
@@ -141,7 +142,7 @@ func (o Outline) bypasses() []policy.Bypass {
 	return all
 }
 
-// labelledRows are the rows beneath an aggregate. Each column is called after the key or the measure that reads it.
+// labelledRows are the rows beneath an aggregate. A key's column is called after the key.
 type labelledRows struct {
 	catalog.Relation
 	of AggregateOutline
@@ -149,17 +150,12 @@ type labelledRows struct {
 
 func (a AggregateOutline) rows(target string, tables map[string]catalog.Relation) labelledRows {
 	names := map[string]string{split.SubjectColumn: "subject"}
-	for _, m := range slices.Backward(a.Measures) {
-		for _, column := range slices.Concat(m.Values, m.Conditions) {
-			names[column] = m.Name
-		}
-	}
 	for _, key := range a.Keys {
 		names[key.Column] = key.Name
 	}
 	columns := make([]catalog.Column, len(a.RowColumns))
 	for i, name := range a.RowColumns {
-		columns[i].Name = names[name]
+		columns[i].Name = cmp.Or(names[name], name)
 	}
 	return labelledRows{Relation: a.Rows.Label(target, columns, tables), of: a}
 }
@@ -170,10 +166,17 @@ func (r labelledRows) column(name string) policy.CellColumn {
 	return policy.CellColumn{Column: r.Columns[i], Rank: len(r.of.Rows.Outputs[i].Direct) == 0}
 }
 
-func (r labelledRows) columns(names []string) []policy.CellColumn {
+// readBy returns some columns under the name of a measure that reads them. Several measures may read the same.
+func (r labelledRows) readBy(m MeasureOutline, names []string) []policy.CellColumn {
 	columns := []policy.CellColumn{}
 	for _, name := range names {
-		columns = append(columns, r.column(name))
+		column := r.column(name)
+		column.Name = m.Name
+		column.Paths = maps.Clone(column.Paths)
+		for class, path := range column.Paths {
+			column.Paths[class] = append(slices.Clip(path[:len(path)-1]), catalog.ColumnID(r.Name, m.Name))
+		}
+		columns = append(columns, column)
 	}
 	return columns
 }
@@ -203,8 +206,8 @@ func (a AggregateOutline) facts(rows labelledRows) policy.CellAggregate {
 		facts.Measures = append(facts.Measures, policy.CellMeasure{
 			Name:           m.Name,
 			Function:       m.Function,
-			Values:         rows.columns(m.Values),
-			Conditions:     rows.columns(m.Conditions),
+			Values:         rows.readBy(m, m.Values),
+			Conditions:     rows.readBy(m, m.Conditions),
 			Quantiles:      m.Quantiles,
 			Sorted:         m.Sorted,
 			OnlySorts:      m.OnlySorts,
@@ -246,12 +249,12 @@ func (a AggregateOutline) cells(rows labelledRows, lifts lifting) catalog.Relati
 	}
 	for _, m := range a.Measures {
 		var parts []catalog.Column
-		for _, value := range rows.columns(m.Values) {
+		for _, value := range rows.readBy(m, m.Values) {
 			if !isCount(m.Function) {
 				parts = append(parts, released(value.Column))
 			}
 		}
-		for _, condition := range rows.columns(m.Conditions) {
+		for _, condition := range rows.readBy(m, m.Conditions) {
 			parts = append(parts, anonymized(condition.Column))
 		}
 		cells.Columns = append(cells.Columns, combined(m.Column, parts))

@@ -87,9 +87,16 @@ var everydayReports = map[string]string{
 	"statistics":       "select round(stddev(income), 6) as s, quantile_cont(income, [0.25, 0.75]) as q, percentile_cont(0.5) within group (order by income) as m from raw.customers",
 	"public lists":     "select country, string_agg(distinct channel, ', ' order by channel) as ways from raw.customers group by 1",
 	"lambda":           "select country, list_transform([1, 2], lambda country: country + count(*)) as l from raw.customers group by country",
-	"struct key":       "select k.land, count(*) as n from (select {land: country} as k from raw.customers) group by k",
-	"unnested":         "select letter, count(*) as n from raw.customers, unnest(string_split(country, '')) u(letter) group by 1",
-	"comment at end":   "select count(*) as n from raw.customers -- everyone",
+	"order by a column's name": `select a.genre, b.genre as other, count(*) as n from raw.lines, raw.tracks a, raw.tracks b
+		where a.id = track_id and b.id <> a.id group by b.genre, a.genre order by genre, other limit 2`,
+	"a number by its alias":   "select 2024 as y, 1 as v, country, count(*) as n from raw.customers group by y, rollup (v, country)",
+	"columns in a condition":  "select count(*) as n from (select total from raw.invoices) where columns(*) < 15",
+	"a column like its table": "select sum(t) as t from (select total as t from raw.invoices) t order by t",
+	"a field like a column":   "select s.country as x, count(*) as n from (select {country: channel} as s, country from raw.customers) group by country, s",
+	"method calls":            "select country.lower() as c, sum(income.abs()) as s from raw.customers group by country",
+	"struct key":              "select k.land, count(*) as n from (select {land: country} as k from raw.customers) group by k",
+	"unnested":                "select letter, count(*) as n from raw.customers, unnest(string_split(country, '')) u(letter) group by 1",
+	"comment at end":          "select count(*) as n from raw.customers -- everyone",
 }
 
 func TestAReportWithoutSmallCellsGivesWhatItsSQLGives(t *testing.T) {

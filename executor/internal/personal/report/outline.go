@@ -134,6 +134,8 @@ func (o Outline) IsComputed(position int) bool {
 	return len(o.Result.Outputs[position].Direct) > 0 && o.Columns[position].Type != "VARCHAR"
 }
 
+// isCount reports whether a function passes on none of its argument's classes.
 func isCount(function string) bool {
-	return slices.Contains([]string{"count", "count_star", "count_if", "countif", "approx_count_distinct"}, function)
+	counts := []string{"count", "count_star", "count_if", "countif", "approx_count_distinct", "regr_count"}
+	return slices.Contains(counts, function)
 }

@@ -7,7 +7,6 @@ package report
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -96,8 +95,8 @@ func (p *Plan) checkBlock() error {
 	hasKeys := slices.ContainsFunc(aggregates, func(a split.Aggregate) bool { return len(a.Keys) > 0 })
 	canFold := slices.ContainsFunc(aggregates, func(a split.Aggregate) bool { return a.CanFold })
 	if p.block.Other && hasKeys && !canFold {
-		return fault.Invalidf("`small_groups: other` has no place for a remainder in a PIVOT, " +
-			"or in grouping sets of which none has all keys; remove it, or group by those keys first")
+		return fault.Invalidf("`small_groups: other` has no place for a remainder in a PIVOT, in a subquery of an " +
+			"expression, or in grouping sets of which none has all keys; remove it")
 	}
 	return nil
 }
@@ -242,9 +241,3 @@ func guardOf(
 
 // IsOrdered reports whether the statement ends with an ORDER BY, which the stored rows keep.
 func (p *Plan) IsOrdered() bool { return p.statement.Ordered }
-
-// AsObstacle returns the obstacle in an error from New, or nil.
-func AsObstacle(err error) *split.Obstacle {
-	obstacle, _ := errors.AsType[*split.Obstacle](err)
-	return obstacle
-}

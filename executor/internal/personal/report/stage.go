@@ -24,7 +24,7 @@ func (p *Plan) Stage(ctx context.Context, session engine.Querier) (*Staged, erro
 	for i, a := range p.aggregates {
 		toMeasure := p.toMeasure(i)
 		statements := a.InSeveralPasses()
-		if a.NeedsOnePass() {
+		if a.OnePassSuffices() {
 			statements = a.InOnePass(measure.CensusColumns(a.Subject))
 			toMeasure.Census = cells.CensusTable
 		}

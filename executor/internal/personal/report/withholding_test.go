@@ -27,6 +27,34 @@ var withholdingCases = []struct{ name, sql, block, want string }{
 		want: "DE",
 	},
 	{
+		name: "HAVING cannot ask for a small cell",
+		sql:  "select country, count(*) as n from raw.customers group by 1 having n < 40 or country = 'DE'",
+		want: "DE 40",
+	},
+	{
+		name: "a window sees only released cells",
+		sql:  "select country, sum(count(*)) over () as everyone from raw.customers group by 1",
+		want: "DE 120; FR 120; IT 120",
+	},
+	{
+		name: "a DISTINCT that only filters people's rows withholds nothing",
+		sql:  "select count(*) as n from raw.invoices where day not in (select distinct day from raw.invoices where month(day) > 1)",
+		want: "120",
+	},
+	{
+		name: "a subquery in an expression has no remainder",
+		sql: `select channel, count(*) as n from raw.customers
+			where country not in (select country from raw.customers group by 1 having country <> 'DE' or country is null)
+			group by 1`,
+		block: "{small_groups: other}",
+		want:  "shop 20 false; web 22 false",
+	},
+	{
+		name: "a mean by another name",
+		sql:  "select regr_avgy(if(income = 500, 1000, 1), 1) as mean, count(*) as n from raw.customers",
+		want: "<nil> 122",
+	},
+	{
 		name: "DISTINCT",
 		sql:  "select distinct country from raw.customers",
 		want: "DE; FR; IT",
@@ -160,6 +188,17 @@ func TestTheRunReportsWhatWasWithheldAndBlanked(t *testing.T) {
 	const want = "[{Subject:customer Keys:[country] Cells:3 K:40 InputRows:122 WithheldRows:2 FoldedRows:0 Blanked:map[rare:1]}]"
 	if got != want || report.Release.Risk.Highest != 0.025 || report.Release.Risk.Average != 0.025 {
 		t.Errorf("the release is %+v", *report.Release)
+	}
+}
+
+func TestAReportReadsWhatEarlierStepsHaveJoined(t *testing.T) {
+	const facts = `select c.id, c.rep_id, country, total from raw.invoices i left join raw.customers c on c.id = customer_id`
+	for _, mode := range []string{"overwrite", "view"} {
+		p := newStore(t, true,
+			step("facts", facts, "area: protected", "mode: "+mode),
+			step("r", "select country, count(*) as n from delivery.facts group by 1", k5))
+		p.MustRun()
+		p.WantRows("from delivery.r order by all", "DE 120; FR 120; IT 120")
 	}
 }
 

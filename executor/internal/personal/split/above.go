@@ -48,7 +48,7 @@ func (c *cut) rewriteClauses(ctx context.Context) (sqltree.Node, error) {
 
 func (c *cut) rewriteSelected(ctx context.Context, selected sqltree.Node) error {
 	// Only a whole column can mean a constant key. Elsewhere the same constant is not rolled up with it.
-	if i := indexOf(c.keys, selected); i >= 0 {
+	if i := c.findKey(selected); i >= 0 {
 		selected.Become(sqltree.Column(keyColumn(i)))
 		return nil
 	}
@@ -77,7 +77,7 @@ func (c *cut) replacementFor(ctx context.Context, n sqltree.Node, alias string) 
 	if n["class"] == nil {
 		return nil, nil
 	}
-	if i := indexOf(c.keys, n); i >= 0 && !n.IsConstant() {
+	if i := c.findKey(n); i >= 0 && !n.IsConstant() {
 		return sqltree.Column(keyColumn(i)), nil
 	}
 	switch {
@@ -96,11 +96,14 @@ func (c *cut) replacementFor(ctx context.Context, n sqltree.Node, alias string) 
 	return nil, nil
 }
 
+// findKey returns the index of the key that an expression means, or -1.
+func (c *cut) findKey(expression sqltree.Node) int { return findSame(c.query, c.keys, expression) }
+
 // fieldOfKey handles a field of a struct that is a key, as `address.city` after GROUP BY address. It returns nil for
 // any other path.
 func (c *cut) fieldOfKey(path []string) sqltree.Node {
 	for end := len(path) - 1; end > 0; end-- {
-		if i := indexOf(c.keys, sqltree.Column(path[:end]...)); i >= 0 {
+		if i := c.findKey(sqltree.Column(path[:end]...)); i >= 0 {
 			return sqltree.Column(slices.Concat([]string{keyColumn(i)}, path[end:])...)
 		}
 	}
@@ -113,7 +116,7 @@ func (c *cut) groupingBits(ctx context.Context, arguments []sqltree.Node) (sqltr
 	for number, set := range c.sets {
 		bits := 0
 		for _, argument := range arguments {
-			key := indexOf(c.keys, argument)
+			key := c.findKey(argument)
 			if key < 0 {
 				return nil, unsupported("a call of grouping() whose argument is not written as in GROUP BY")
 			}
@@ -155,7 +158,7 @@ func (c *cut) keysFrom(ctx context.Context, source sqltree.Source) []sqltree.Nod
 	names, _ := c.columnNamesOf(ctx, source.Node) // a lateral source does not bind alone, and offers nothing
 	var keys []sqltree.Node
 	for _, name := range names {
-		if i := indexOf(c.keys, sqltree.Column(source.Alias(), name)); i >= 0 {
+		if i := c.findKey(sqltree.Column(source.Alias(), name)); i >= 0 {
 			keys = append(keys, sqltree.Column(keyColumn(i)).As(name))
 		}
 	}

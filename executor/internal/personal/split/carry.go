@@ -3,7 +3,6 @@ package split
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/sluice-data/sluice/executor/internal/engine/sqltree"
 	"github.com/sluice-data/sluice/internal/sqltext"
@@ -135,7 +134,7 @@ func (s *splitter) carryThroughUnion(ctx context.Context, union sqltree.Node, na
 			slices.Equal(key.Domains, subject.Domains)
 		if withPeople != nil && !isAlike {
 			return personKey{}, &Obstacle{
-				Reason: "the branches of a UNION have the keys of different kinds of people, or keys of different types",
+				Reason: "the branches of a UNION have different kinds of people, or keys of different types",
 				Fix:    "aggregate each branch by itself, and unite the results",
 			}
 		}
@@ -173,18 +172,4 @@ func (s *splitter) addEmptySubject(ctx context.Context, branch, withPeople sqltr
 	}
 	branch.Become(padded)
 	return nil
-}
-
-// hideFromStars keeps a column that was added to one of a SELECT's sources out of its `*`.
-func hideFromStars(query sqltree.Node, source sqltree.Source, name string) {
-	for _, selected := range query.Selected() {
-		selected.Walk(func(n sqltree.Node) bool {
-			qualifier := n.Text("relation_name")
-			coversSource := qualifier == "" || strings.EqualFold(qualifier, source.Alias())
-			if n.Is("STAR") && n["expr"] == nil && coversSource {
-				n.Append("exclude_list", name)
-			}
-			return !n.IsQuery()
-		})
-	}
 }

@@ -16,14 +16,8 @@ import (
 // splitGrouping replaces a grouped SELECT by one over released cells, if it is a cell aggregate, and reports whether
 // it is. mayFold is false if a remainder would get lost among its cells.
 func (s *splitter) splitGrouping(ctx context.Context, query sqltree.Node, mayFold bool) (bool, error) {
-	if !s.hasPeople(query) {
+	if !s.mayBeCellAggregate(ctx, query) {
 		return false, nil
-	}
-	// A correlated subquery stays as it is. Beneath a cell aggregate it computes a value of its row's person. Above
-	// them all, the gate sees that it reads people's rows.
-	if _, err := s.columnNames(ctx, query); err != nil {
-		s.hasCorrelatedAggregate = true
-		return false, ctx.Err()
 	}
 	g, err := s.resolveGrouping(ctx, query)
 	if err != nil {
@@ -40,6 +34,13 @@ func (s *splitter) splitGrouping(ctx context.Context, query sqltree.Node, mayFol
 	}
 	query.Become(above)
 	return true, nil
+}
+
+// mayBeCellAggregate reports whether a query has people's rows, and is not correlated. A correlated one stays as it is.
+// Beneath a cell aggregate it computes a value of its row's person. Above them all, the gate sees that it reads
+// people's rows.
+func (s *splitter) mayBeCellAggregate(ctx context.Context, query sqltree.Node) bool {
+	return s.hasPeople(query) && s.bindsAlone(ctx, query)
 }
 
 // cut takes one grouping apart.

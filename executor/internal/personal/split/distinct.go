@@ -8,13 +8,13 @@ import (
 )
 
 // splitDistinct handles a SELECT DISTINCT, or a UNION without ALL, as a grouping by all its columns.
-func (s *splitter) splitDistinct(ctx context.Context, query sqltree.Node) error {
-	if !s.hasPeople(query) {
+func (s *splitter) splitDistinct(ctx context.Context, query sqltree.Node, mayFold bool) error {
+	if !s.mayBeCellAggregate(ctx, query) {
 		return nil
 	}
 	names, err := s.columnNames(ctx, query)
 	if err != nil {
-		return ctx.Err() // it is correlated; see splitGrouping
+		return err
 	}
 	keys, err := s.selectedKeys(ctx, query)
 	if err != nil || s.staysOnePersons(keys) {
@@ -24,7 +24,7 @@ func (s *splitter) splitDistinct(ctx context.Context, query sqltree.Node) error 
 	if err != nil {
 		return err
 	}
-	isSplit, err := s.splitGrouping(ctx, grouped, true)
+	isSplit, err := s.splitGrouping(ctx, grouped, mayFold)
 	if err != nil {
 		return err
 	}
@@ -53,10 +53,24 @@ func (s *splitter) distinctAsGrouping(ctx context.Context, query sqltree.Node, n
 	grouped := sqltree.Select(sqltree.Subquery(query, s.newName("rows"), columns...), selected...)
 	grouped.GroupByFirst(len(names))
 	// ORDER BY and LIMIT follow the grouping.
-	isNotDistinct := func(modifier sqltree.Node) bool { return modifier.Text("type") != "DISTINCT_MODIFIER" }
 	grouped["modifiers"] = sqltree.List(filter(query.Nodes("modifiers"), isNotDistinct))
 	query["modifiers"] = []any{}
 	return grouped, nil
+}
+
+func isNotDistinct(modifier sqltree.Node) bool { return modifier.Text("type") != "DISTINCT_MODIFIER" }
+
+// dropIdleDistincts removes DISTINCT from the subqueries of IN and EXISTS in a condition, where it changes nothing.
+// As a cell aggregate it would withhold values, and so change which rows meet the condition.
+func dropIdleDistincts(condition sqltree.Node) {
+	condition.Walk(func(n sqltree.Node) bool {
+		query := n.Query()
+		testsMembership := n.Is("SUBQUERY") && n.Text("subquery_type") != "SCALAR"
+		if testsMembership && query.IsSelect() && query.IsDistinct() && len(query.Nodes("modifiers")) == 1 {
+			query["modifiers"] = []any{}
+		}
+		return !n.IsQuery()
+	})
 }
 
 // orderByPosition replaces the terms of ORDER BY that repeat a selected expression by its position.
@@ -70,7 +84,7 @@ func (s *splitter) orderByPosition(ctx context.Context, query sqltree.Node) erro
 		return err
 	}
 	for _, term := range terms {
-		i := indexOf(expanded.Selected(), term)
+		i := findSame(query, expanded.Selected(), term)
 		if i < 0 {
 			return unsupported("a DISTINCT that is ordered by something that it does not select")
 		}

@@ -31,10 +31,17 @@ func (s *splitter) resolveGrouping(ctx context.Context, query sqltree.Node) (*gr
 	if len(g.query.Selected()) != len(g.names) {
 		return nil, unsupported("a grouping whose select list unpacks a struct or *COLUMNS")
 	}
+	expandMethodCalls(g.query)
+	// Positions are read first, since the alias of a number turns into that number.
+	terms, sets := g.query.Nodes("group_expressions"), g.query.GroupingSets()
+	for i, term := range terms {
+		if position := term.Position(); position > 0 {
+			terms[i] = g.query.Selected()[position-1]
+		}
+	}
 	if err := s.replaceAliases(ctx, g.query); err != nil {
 		return nil, err
 	}
-	terms, sets := g.query.Nodes("group_expressions"), g.query.GroupingSets()
 	if g.query.GroupsByAll() {
 		terms = s.implicitKeys(ctx, g.query)
 	}
@@ -52,11 +59,7 @@ func (s *splitter) resolveGrouping(ctx context.Context, query sqltree.Node) (*gr
 func (g *grouping) setKeys(terms []sqltree.Node, sets [][]int) {
 	keyOfTerm := make([]int, len(terms))
 	for i, term := range terms {
-		if position := term.Position(); position > 0 && !g.query.GroupsByAll() {
-			term = g.query.Selected()[position-1]
-		}
-		isSame := func(key sqltree.Node) bool { return sqltree.Equal(key, term, sqltree.SamePath) }
-		keyOfTerm[i] = slices.IndexFunc(g.keys, isSame)
+		keyOfTerm[i] = findIdentical(g.keys, term)
 		if keyOfTerm[i] < 0 {
 			keyOfTerm[i] = len(g.keys)
 			g.keys = append(g.keys, term.Clone())
@@ -85,11 +88,7 @@ func isGroupingCall(n sqltree.Node) bool { return n.Text("type") == "GROUPING_FU
 
 // isCorrelated reports whether an expression is a subquery that reads a column of the query around it.
 func (s *splitter) isCorrelated(ctx context.Context, n sqltree.Node) bool {
-	if !n.Is("SUBQUERY") {
-		return false
-	}
-	_, err := s.columnNames(ctx, n.Query())
-	return err != nil
+	return n.Is("SUBQUERY") && !s.bindsAlone(ctx, n.Query())
 }
 
 // personKeysAmongGroupKeys returns the keys that identify a person, and are in every grouping set.
@@ -122,12 +121,4 @@ func (s *splitter) namesKind() bool {
 		}
 	}
 	return false
-}
-
-func indexes(count int) []int {
-	all := make([]int, count)
-	for i := range all {
-		all[i] = i
-	}
-	return all
 }

@@ -56,8 +56,7 @@ func countedValues(query sqltree.Node) []sqltree.Node {
 
 // addMeasure returns the cells' column for an aggregate.
 func (c *cut) addMeasure(ctx context.Context, original sqltree.Node, alias string) (column string, err error) {
-	isSame := func(known sqltree.Node) bool { return sqltree.Equal(known, original, sqltree.SamePath) }
-	if i := slices.IndexFunc(c.calls, isSame); i >= 0 {
+	if i := findIdentical(c.calls, original); i >= 0 {
 		return c.measures[i].Column, nil
 	}
 	m := Measure{
@@ -94,6 +93,9 @@ func (c *cut) addArgument(ctx context.Context, m *Measure, argument sqltree.Node
 	if argument.IsConstant() {
 		return nil
 	}
+	if findStar(argument) != nil {
+		return unsupported("an aggregate of COLUMNS outside the select list, or of a table's `*`")
+	}
 	if condition := conditionOfTally(m.Function, argument); condition != nil {
 		m.Conditions = append(m.Conditions, c.moveToRows(condition))
 	} else {
@@ -128,8 +130,8 @@ func isZeroOrNull(n sqltree.Node) bool {
 func (c *cut) moveToRows(expression sqltree.Node) string {
 	column := SubjectColumn
 	// A key that still has to be looked up is not what the column of the subject holds in the end.
-	if c.subject.Subject == "" || indexOf([]sqltree.Node{c.subject.expression}, expression) < 0 ||
-		c.isAmbiguous(expression) {
+	isSubject := c.subject.Subject != "" && findSame(c.query, []sqltree.Node{c.subject.expression}, expression) == 0
+	if !isSubject || c.isAmbiguous(expression) {
 		column = inputColumn(c.addInput(expression))
 	}
 	expression.Become(sqltree.Column(column))
@@ -144,8 +146,7 @@ func (c *cut) isAmbiguous(expression sqltree.Node) bool {
 }
 
 func (c *cut) addInput(expression sqltree.Node) int {
-	isSame := func(known sqltree.Node) bool { return sqltree.Equal(known, expression, sqltree.SamePath) }
-	if i := slices.IndexFunc(c.inputs, isSame); i >= 0 {
+	if i := findIdentical(c.inputs, expression); i >= 0 {
 		return i
 	}
 	c.inputs = append(c.inputs, expression.Clone())

@@ -28,7 +28,7 @@ func firstColumnName(expression sqltree.Node) string {
 
 // keyName calls a key by its alias in the select list, or else by its first column.
 func (c *cut) keyName(key sqltree.Node) string {
-	if i := indexOf(c.query.Selected(), key); i >= 0 && isUsersName(c.names[i]) {
+	if i := findSame(c.query, c.query.Selected(), key); i >= 0 && isUsersName(c.names[i]) {
 		return c.names[i]
 	}
 	return cmp.Or(firstColumnName(key), "key")

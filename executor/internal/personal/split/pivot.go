@@ -15,12 +15,12 @@ import (
 // PIVOT's groups and columns, and the PIVOT then only spreads the released cells.
 func (s *splitter) splitPivot(ctx context.Context, original sqltree.Node) error {
 	isUnpivot := len(original.Texts("unpivot_names")) > 0
-	if isUnpivot || !s.hasPeople(original) {
+	if isUnpivot || !s.mayBeCellAggregate(ctx, sqltree.Select(original, sqltree.Star())) {
 		return nil
 	}
 	names, err := s.columnNamesOf(ctx, original)
 	if err != nil {
-		return ctx.Err() // it is correlated; see splitGrouping
+		return err
 	}
 	pivot := original.As("")
 	grouped, err := s.groupBeneathPivot(ctx, pivot)

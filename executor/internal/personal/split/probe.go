@@ -54,6 +54,13 @@ func (s *splitter) columnNames(ctx context.Context, query sqltree.Node) ([]strin
 	return catalog.Relation{Columns: columns}.ColumnNames(), err
 }
 
+// bindsAlone reports whether a query binds without the queries around it. As the whole statement binds, one that does
+// not is correlated. Any other failure, such as a cancellation, comes up again in the next call of the planner.
+func (s *splitter) bindsAlone(ctx context.Context, query sqltree.Node) bool {
+	_, err := s.columnNames(ctx, query)
+	return !isUnbound(err)
+}
+
 // columnNamesOf returns the names of a FROM item's columns.
 func (s *splitter) columnNamesOf(ctx context.Context, from sqltree.Node) ([]string, error) {
 	return s.columnNames(ctx, sqltree.Select(from, sqltree.Star()))

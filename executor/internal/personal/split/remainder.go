@@ -2,10 +2,22 @@ package split
 
 import (
 	"context"
+	"regexp"
 	"slices"
 
 	"github.com/sluice-data/sluice/executor/internal/engine/sqltree"
 )
+
+// keepRemaindersOutOfRows has those aggregates withhold their small cells that are joined back to people's rows. A
+// remainder would match none of those, and nothing would count them as lost.
+func (s *splitter) keepRemaindersOutOfRows() {
+	for i, a := range s.aggregates {
+		readsCells := regexp.MustCompile(`\b` + a.Table + `\b`).MatchString
+		if slices.ContainsFunc(s.aggregates[i+1:], func(later Aggregate) bool { return readsCells(later.RowsSQL) }) {
+			s.aggregates[i].CanFold = false
+		}
+	}
+}
 
 // markRemainder gives a query one more column, which says whether a row is a remainder, and reports whether it has.
 // It leaves a query alone that has no such rows, or that aggregates them with others.
@@ -20,6 +32,9 @@ func (s *splitter) markRemainder(ctx context.Context, query sqltree.Node, name s
 		if s.isFoldedTable(source.Node) {
 			query.Append("select_list", sqltree.Column(RemainderColumn).As(name))
 			return true, nil
+		}
+		if s.seesAddedColumns(ctx, query, source) {
+			continue
 		}
 		inner := s.newName("remainder")
 		isMarked, err := s.markRemainder(ctx, source.Query(), inner)

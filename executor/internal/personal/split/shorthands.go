@@ -1,6 +1,7 @@
 package split
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -94,11 +95,32 @@ func (s *splitter) replaceAliases(ctx context.Context, query sqltree.Node) error
 // computedSortKeys returns the terms of ORDER BY and DISTINCT ON that do not just point at selected columns.
 func computedSortKeys(query sqltree.Node) []sqltree.Node {
 	return filter(slices.Concat(query.SortKeys(), query.DistinctOn()), func(term sqltree.Node) bool {
-		isAlias := slices.ContainsFunc(query.Selected(), func(selected sqltree.Node) bool {
-			return sqltree.SamePath(term.Path(), []string{selected.Text("alias")})
-		})
-		return !isAlias && term.Position() == 0 && !term.Is("STAR") && !term.Is("POSITIONAL_REFERENCE")
+		namesSelected := len(term.Path()) == 1 &&
+			slices.ContainsFunc(query.Selected(), func(selected sqltree.Node) bool {
+				return strings.EqualFold(term.Path()[0], nameOfSelected(selected))
+			})
+		return !namesSelected && term.Position() == 0 && !term.Is("STAR") && !term.Is("POSITIONAL_REFERENCE")
 	})
+}
+
+// nameOfSelected returns a selected expression's alias or, for a plain column, that column's name. Otherwise it is "".
+func nameOfSelected(selected sqltree.Node) string {
+	if path := selected.Path(); len(path) > 0 {
+		return cmp.Or(selected.Text("alias"), path[len(path)-1])
+	}
+	return selected.Text("alias")
+}
+
+// expandMethodCalls writes calls such as `zip.left(2)` as plain ones, in the clauses that a grouping takes apart.
+func expandMethodCalls(query sqltree.Node) {
+	for _, expression := range slices.Concat(query.AfterGrouping(), query.Nodes("group_expressions")) {
+		expression.Walk(func(n sqltree.Node) bool {
+			if n.IsMethodCall() {
+				n.ExpandMethodCall()
+			}
+			return !n.IsQuery()
+		})
+	}
 }
 
 // replaceNames replaces the unqualified names in an expression that have an entry, by their lower-case spelling.

@@ -117,8 +117,6 @@ type splitter struct {
 	// relations has the labels of every table that a piece may read, by the name that a bound plan has for it.
 	relations  map[string]catalog.Relation
 	aggregates []Aggregate
-	// hasCorrelatedAggregate is set if an aggregate of people's rows was left in place, since it is correlated.
-	hasCorrelatedAggregate bool
 	// madeUpNames counts the calls of newName.
 	madeUpNames int
 }
@@ -143,12 +141,13 @@ func (s *splitter) split(ctx context.Context, sql string) (Statement, error) {
 	if errors.Is(sqltree.InlineCTEs(root), sqltree.ErrTooLarge) {
 		return Statement{}, unsupported("a query that is this large with its WITH clauses written out")
 	}
-	if err := s.visit(ctx, root); err != nil {
+	if err := s.visit(ctx, root, true); err != nil {
 		return Statement{}, err
 	}
 	if len(s.aggregates) == 0 {
 		return Statement{}, s.whyNoAggregate(root)
 	}
+	s.keepRemaindersOutOfRows()
 	ordered := len(root.SortKeys()) > 0
 	if s.Fold {
 		if _, err := s.markRemainder(ctx, root, OtherColumn); err != nil {
@@ -161,36 +160,71 @@ func (s *splitter) split(ctx context.Context, sql string) (Statement, error) {
 	return Statement{Aggregates: s.aggregates, ResultSQL: resultSQL, Ordered: ordered}, err
 }
 
-// whyNoAggregate returns an obstacle if a statement without cell aggregates is a report all the same, and else nil.
+// whyNoAggregate returns an obstacle if people's rows shape a result that has none of them, and else nil.
 func (s *splitter) whyNoAggregate(root sqltree.Node) error {
-	if !s.hasCorrelatedAggregate || s.hasPeople(root) {
+	if s.hasPeople(root) || len(s.tablesWithPeople(root)) == 0 {
 		return nil
 	}
 	return &Obstacle{
-		Reason: "people cannot be counted in a correlated subquery",
+		Reason: "people cannot be counted in a correlated subquery, or in one that only tests for their rows",
 		Fix:    "group their rows in a CTE, and join that",
 	}
 }
 
-// visit replaces the cell aggregates in a part of the tree, from the inside out.
-func (s *splitter) visit(ctx context.Context, n sqltree.Node) error {
-	for _, child := range n.Children() {
-		if err := s.visit(ctx, child); err != nil {
+// visit replaces the cell aggregates in a part of the tree, from the inside out. mayFold is false inside an expression,
+// where the NULL of a remainder's key would make NOT IN fail for every row.
+func (s *splitter) visit(ctx context.Context, n sqltree.Node, mayFold bool) error {
+	if n.IsSelect() {
+		if err := s.visitSelectsParts(ctx, n, mayFold); err != nil {
 			return err
 		}
+	} else if err := s.visitAll(ctx, n.Children(), mayFold && !n.Is("SUBQUERY")); err != nil {
+		return err
 	}
 	if n.Text("type") == "PIVOT" {
 		return s.splitPivot(ctx, n)
 	}
 	if n.IsGrouped() {
-		if _, err := s.splitGrouping(ctx, n, true); err != nil {
+		if _, err := s.splitGrouping(ctx, n, mayFold); err != nil {
 			return err
 		}
 	}
 	if n.IsDistinct() {
-		return s.splitDistinct(ctx, n)
+		return s.splitDistinct(ctx, n, mayFold)
 	}
 	return nil
+}
+
+// visitSelectsParts starts with the FROM clause, which decides whether the WHERE clause filters people's rows.
+func (s *splitter) visitSelectsParts(ctx context.Context, query sqltree.Node, mayFold bool) error {
+	if err := s.visit(ctx, query.From(), mayFold); err != nil {
+		return err
+	}
+	if s.hasPeople(query) {
+		dropIdleDistincts(query.Child("where_clause"))
+	}
+	return s.visitAll(ctx, query.Children("from_table"), mayFold)
+}
+
+func (s *splitter) visitAll(ctx context.Context, nodes []sqltree.Node, mayFold bool) error {
+	for _, n := range nodes {
+		if err := s.visit(ctx, n, mayFold); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tablesWithPeople returns the tables with people's rows that a query reads anywhere, as its FROM items.
+func (s *splitter) tablesWithPeople(query sqltree.Node) []sqltree.Node {
+	var tables []sqltree.Node
+	query.Walk(func(n sqltree.Node) bool {
+		if n.Text("type") == "BASE_TABLE" && s.hasPeople(n) {
+			tables = append(tables, n)
+		}
+		return true
+	})
+	return tables
 }
 
 // hasPeople reports whether the rows of a query or a FROM item are people's rows.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine/sqltree"
 )
 
@@ -20,6 +21,8 @@ type personKey struct {
 	path []string
 	// optional is set if an outer join may leave it NULL.
 	optional bool
+	// ownsRow is set if it says whose row it is in its own table, though a join may make that person a mentioned one.
+	ownsRow bool
 }
 
 // isWanted reports whether the step's `subject` names the key, or its kind of person.
@@ -28,7 +31,7 @@ func (s *splitter) isWanted(key personKey) bool {
 		return false
 	}
 	named := strings.Split(s.Subject, ".")
-	return strings.EqualFold(key.Subject, s.Subject) || len(key.path) > 0 && sqltree.SameColumn(key.path, named)
+	return strings.EqualFold(key.Subject, s.Subject) || len(key.path) > 0 && sqltree.SameEnd(key.path, named)
 }
 
 // findSubject returns the key of the person whom each row of a SELECT's FROM clause is about. To get at keys that
@@ -68,6 +71,9 @@ func (s *splitter) keysOfSource(ctx context.Context, query sqltree.Node, source 
 	if source.Text("type") == "PIVOT" {
 		source.Become(sqltree.Subquery(sqltree.Select(source.Clone(), sqltree.Star()), source.Alias()))
 	}
+	if s.seesAddedColumns(ctx, query, source) {
+		return nil, unsupported("a query that takes a subquery's whole row as a value, or a column by its position")
+	}
 	name := s.newName("carried")
 	key, err := s.carry(ctx, source.Query(), name)
 	if err != nil {
@@ -95,7 +101,12 @@ func (s *splitter) keysOfTable(source sqltree.Source) []personKey {
 			name = renamed[i]
 		}
 		path := append(slices.Clone(qualifier), name)
-		keys = append(keys, personKey{expression: sqltree.Column(path...), path: path, optional: source.Optional})
+		keys = append(keys, personKey{
+			expression: sqltree.Column(path...),
+			path:       path,
+			optional:   source.Optional,
+			ownsRow:    !column.Mentioned,
+		})
 	}
 	return keys
 }
@@ -138,10 +149,11 @@ func (s *splitter) keysOfSubject(keys []personKey) []personKey {
 		return filter(keys, isOwn)
 	}
 	wanted := filter(keys, s.isWanted)
-	if len(wantedPersons) > 1 && slices.ContainsFunc(wanted, isOwn) {
-		return filter(wanted, isOwn)
+	if len(wantedPersons) == 1 {
+		return wanted
 	}
-	return wanted
+	// An employee who is joined to the rows goes before that employee's manager.
+	return preferring(preferring(wanted, isOwn), func(key personKey) bool { return key.ownsRow })
 }
 
 // chooseKey picks the key by which a query's rows are counted.
@@ -149,6 +161,12 @@ func (s *splitter) chooseKey(query sqltree.Node, keys []personKey, preferred []s
 	candidates := s.keysOfSubject(keys)
 	if len(candidates) == 0 {
 		return personKey{}, s.noSubject(query, keys)
+	}
+	if slices.ContainsFunc(candidates, func(key personKey) bool { return key.Person == catalog.Several }) {
+		return personKey{}, &Obstacle{
+			Reason: "the rows are matched with other people's rows on a restricted column",
+			Fix:    "group those other rows by that column in a CTE, and match with that",
+		}
 	}
 	// A key that an outer join leaves NULL would miss people. The rows are about those of the side that is kept.
 	candidates = preferring(candidates, func(key personKey) bool { return !key.optional })
@@ -163,7 +181,8 @@ func (s *splitter) chooseKey(query sqltree.Node, keys []personKey, preferred []s
 	if candidates[0].optional {
 		return firstNotNull(candidates), nil
 	}
-	return preferring(candidates, func(key personKey) bool { return indexOf(preferred, key.expression) >= 0 })[0], nil
+	isPreferred := func(key personKey) bool { return findSame(query, preferred, key.expression) >= 0 }
+	return preferring(candidates, isPreferred)[0], nil
 }
 
 // firstNotNull combines the keys from both sides of a full join.
@@ -185,13 +204,10 @@ func firstNotNull(keys []personKey) personKey {
 func (s *splitter) noSubject(query sqltree.Node, mentioned []personKey) *Obstacle {
 	tables := map[string]bool{}
 	hasKey := false
-	query.Walk(func(n sqltree.Node) bool {
-		if n.Text("type") == "BASE_TABLE" && s.hasPeople(n) {
-			tables[tableName(n)] = true
-			hasKey = hasKey || len(s.keysOfTable(sqltree.Source{Node: n})) > 0
-		}
-		return true
-	})
+	for _, table := range s.tablesWithPeople(query) {
+		tables[tableName(table)] = true
+		hasKey = hasKey || len(s.keysOfTable(sqltree.Source{Node: table})) > 0
+	}
 	names := strings.Join(slices.Sorted(maps.Keys(tables)), ", ")
 	switch {
 	case len(mentioned) > 0:
@@ -222,28 +238,4 @@ func listKeys(keys []personKey) string {
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")
-}
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}
-
-// preferring returns the items that are preferred or, if there are none, all of them.
-func preferring[T any](items []T, isPreferred func(T) bool) []T {
-	if preferred := filter(items, isPreferred); len(preferred) > 0 {
-		return preferred
-	}
-	return items
-}
-
-// indexOf finds an expression among others, or returns -1. One whose columns are qualified alike goes first, since
-// `id` and `b.id` may differ after an outer join with USING.
-func indexOf(expressions []sqltree.Node, wanted sqltree.Node) int {
-	for _, sameColumn := range []func(a, b []string) bool{sqltree.SamePath, sqltree.SameColumn} {
-		isWanted := func(e sqltree.Node) bool { return sqltree.Equal(e, wanted, sameColumn) }
-		if i := slices.IndexFunc(expressions, isWanted); i >= 0 {
-			return i
-		}
-	}
-	return -1
 }
