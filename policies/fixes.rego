@@ -155,13 +155,24 @@ suggested_block(subject) := sprintf("anonymize: {%s}", [concat(", ", entries)]) 
 
 suggested(column, subject) := "pseudonymize" if {
 	column.name == subject
-	not something_remains
+	needs_pseudonym
 } else := "drop" if {
 	column.name != subject
 	must_go(column)
 } else := generalization(column) if {
 	column.name != subject
 	"quasi" in column.classes
+}
+
+needs_pseudonym if not something_remains
+
+# Totals by person would lose their meaning without a key. A pseudonym beside quasi-identifiers might be denied later.
+needs_pseudonym if {
+	"aggregation" in input.step.operations
+	not open_sink
+	every column in input.target.columns {
+		not "quasi" in column.classes
+	}
 }
 
 something_remains if {

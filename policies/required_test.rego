@@ -64,3 +64,9 @@ test_the_fix_for_names_alone_may_be_a_waiver if {
 	contains(names, "{rule: identifier, columns: [name], ")
 	not contains(required_fix([step([column("name", ["identifier"]), zip])]), "waivers")
 }
+
+test_the_fix_for_totals_by_person_keeps_a_key if {
+	by_person := [step([person, amount]), {"step": {"operations": ["aggregation"]}}]
+	contains(required_fix(by_person), "columns: {id: pseudonymize}")
+	not contains(required_fix([step([person, amount])]), "pseudonymize")
+}

@@ -62,7 +62,7 @@ subject_fix := recount_fix if {
 	input.sql
 } else := declare_subject
 
-obtain_subject := sprintf("join a table that has the subject's key, and select that; if none has, %s", [declare_subject])
+obtain_subject := sprintf("select the subject's key from a table that has it; if none has, %s", [declare_subject])
 
 subject_columns := [column.name | some column in input.target.columns; column.subject]
 

@@ -38,8 +38,8 @@ func findIdentical(expressions []sqltree.Node, wanted sqltree.Node) int {
 	)
 }
 
-// namesSource reports whether a qualifier is the alias, the zone, or the zone and the name of one of a SELECT's sources.
-// Otherwise it is a struct.
+// namesSource reports whether a qualifier ends with the alias or the zone of one of a SELECT's sources. Otherwise it
+// names a struct.
 func namesSource(query sqltree.Node, qualifier []string) bool {
 	last := qualifier[len(qualifier)-1]
 	return slices.ContainsFunc(sqltree.Sources(query.From()), func(source sqltree.Source) bool {
