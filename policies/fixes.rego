@@ -6,9 +6,15 @@ required_fix := "set `area: protected`, or write a table in place of the view" i
 } else := sprintf("remove %s from ORDER BY", [listed(sort(tie_breakers))]) if {
 	only_tie_breakers_are_restricted
 	not "unmeasured" in data.settings.enforce
+} else := sprintf("a waiver holds for one step, so add %s here too", [waiver_text(waivers_for_names)]) if {
+	passes_on_waived_names
 } else := concat("", [measuring_fix, or_waive_names])
 
-measuring_fix := sprintf("%s; or set `area: protected`", [way_to_release])
+measuring_fix := sprintf("%s; or %s", [way_to_release, way_to_protect])
+
+default way_to_protect := "set `area: protected`"
+
+way_to_protect := "declare the sink `protected: true` if it is" if delivering
 
 way_to_release := report_fix if {
 	is_a_report
@@ -77,12 +83,24 @@ default or_waive_names := ""
 
 or_waive_names := sprintf("; or, if these are staff who may be named, add %s", [waiver_text(waivers_for_names)]) if {
 	not is_a_report
+	only_names_are_restricted
+}
+
+only_names_are_restricted if {
 	readable_columns.identifier
 	every column in input.target.columns {
 		not reveals_more_than_a_name(column)
 	}
 	every influence in input.target.influences {
 		influence.class == "identifier"
+	}
+}
+
+passes_on_waived_names if {
+	only_names_are_restricted
+	count(origins_of_people) == 0
+	every column in readable_columns.identifier {
+		count(column.waivers) > 0
 	}
 }
 
@@ -96,7 +114,7 @@ waivers_for_names := object.union(
 		"anonymize-required": {cause.column | some cause in restricted_causes(input.target)},
 		"identifier": {column.name | some column in readable_columns.identifier},
 	},
-	{"unmeasured": set() | "unmeasured" in data.settings.enforce},
+	{"unmeasured": set() | "unmeasured" in data.settings.enforce; count(origins_of_people) > 0},
 )
 
 # Rows

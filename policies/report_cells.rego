@@ -46,24 +46,33 @@ violations contains violation("suppression", reason, fix) if {
 	fix := cell_suppression_fix(aggregate, figures)
 }
 
-cell_suppression_fix(aggregate, figures) := concat("", [
-	"add `small_groups: other` to the anonymize block, which puts the small cells into one row",
-	or_declare_key(figures),
-]) if {
-	may_fold(aggregate)
-	figures.input_rows >= input.anonymize.k
-} else := sprintf("report on at least %v subjects in each cell", [input.anonymize.k]) if {
+cell_suppression_fix(aggregate, figures) := fix_if_no_cell_is_left(aggregate) if {
 	figures.groups == 0
-} else := sprintf("group more coarsely, or set `max_suppression: %v`", [enough]) if {
-	enough := ceil((100 * figures.withheld_rows) / figures.input_rows) / 100
+} else := sprintf("group more coarsely, or %s", [tolerate(figures)]) if {
+	not may_fold(aggregate)
+} else := sprintf("%s, since the remainder of `small_groups: other` would take a rank", [tolerate(figures)]) if {
+	ranks_rows
+} else := "add `small_groups: other` to the anonymize block, which puts the small cells into one row"
+
+tolerate(figures) := sprintf("set `max_suppression: %v`", [percent / 100]) if {
+	percent := ceil((100 * figures.withheld_rows) / figures.input_rows)
 }
+
+ranks_rows if regex.match(`(?i)\blimit\b|\b(rank|dense_rank|row_number)\s*\(`, input.sql)
+
+fix_if_no_cell_is_left(aggregate) := sprintf("report on at least %v subjects", [input.anonymize.k]) if {
+	count(aggregate.keys) == 0
+} else := concat("", [
+	"group more coarsely, since `small_groups: other` would leave nothing but the remainder",
+	or_declare_key(aggregate),
+])
 
 may_fold(aggregate) if {
 	aggregate.can_fold
 	input.anonymize.small_groups != "other"
 }
 
-# If no cell is left, each may be one person's.
-or_declare_key(figures) := "; or, if a key is an order's number or the like, give it `key: true` in its source" if {
-	figures.groups == 0
+# Each cell may be one person's, because a key is the number of something that is theirs.
+or_declare_key(aggregate) := sprintf("; or, if each %s is one person's, give it `key: true` in its source", [name]) if {
+	name := [key.name | some key in aggregate.keys; regex.match(`(?i)(id|no|nr|number|key)$`, key.name)][0]
 } else := ""

@@ -72,4 +72,6 @@ test_the_fix_for_too_much_withheld_is_one_that_applies if {
 	startswith(first.fix, "add `small_groups: other`")
 	some second in violations([sum_of_illness, too_much, {"anonymize": {"small_groups": "other"}}])
 	endswith(second.fix, "`max_suppression: 0.34`")
+	some third in violations([sum_of_illness, too_much, {"sql": "select zip from t group by zip order by n limit ?"}])
+	startswith(third.fix, "set `max_suppression: 0.34`")
 }

@@ -67,7 +67,7 @@ warnings contains violation("uniqueness", reason, fix) if {
 		concat(", ", risk.columns), as_percent(risk.unique),
 		input.target.name, as_percent(data.settings.max_unique),
 	])
-	fix := sprintf("round, bucket or drop %s under `columns` of the anonymize block", [concat(", ", public)])
+	fix := sprintf("round, bucket, truncate or drop %s under `columns` of the anonymize block", [concat(", ", public)])
 }
 
 # With `max_share`, the anonymizer should have left no such value.

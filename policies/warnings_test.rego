@@ -123,7 +123,7 @@ test_public_columns_that_single_out_too_many_rows_warn if {
 	some warning in decide([singled_out(0.4126)], []).warnings
 	warning.rule == "uniqueness"
 	warning.reason == "the values of zip, amount single out 41.3% of the rows of core.out, and max_unique allows 20%"
-	startswith(warning.fix, "round, bucket or drop amount ")
+	startswith(warning.fix, "round, bucket, truncate or drop amount ")
 }
 
 test_an_enforced_warning_does_not_deny_an_erasure if {

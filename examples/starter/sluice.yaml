@@ -7,6 +7,7 @@ policy:                   # without this, these two rules only warn
 
 users:                    # try them with --as; without it you are admin
   analyst: {roles: [business_user]}
+  steward: {roles: [steward]}    # approves waivers
 
 sources:
   customers:

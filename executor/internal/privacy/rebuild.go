@@ -45,6 +45,10 @@ func (e *eraser) rebuild(ctx context.Context, reached *reach) error {
 				" have no key beside them, nor an identifier that is this person's alone, "+
 				"and it could not be rebuilt; "+howToRewrite(stepRunner.Definition, t)+", then erase again")
 		}
+		// Cells are anonymous, so the erasure is complete without them. But its certificate should not hide them.
+		if isReport := t.Release != nil && t.Release.Aggregates != nil; isReport && !result.Rebuilt && t.Rows > 0 {
+			result.Reason = cmp.Or(result.Reason, "not rebuilt: its cells may still count the person among others")
+		}
 		if err := e.dropUnsearchableVersions(ctx, result); err != nil {
 			return err
 		}

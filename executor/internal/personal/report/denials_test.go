@@ -193,7 +193,7 @@ func TestTooMuchWithheldProposesARemainder(t *testing.T) {
 		step("pivoted", "pivot raw.customers on channel in (web) group by income", k5))
 	reports := run(p)
 	projecttest.WantContains(t, outcome(reports["folded"]), "59 of 120 rows", "Fix: add `small_groups: other`")
-	projecttest.WantContains(t, outcome(reports["pivoted"]), "Fix: report on at least 5 subjects")
+	projecttest.WantContains(t, outcome(reports["pivoted"]), "Fix: group more coarsely")
 
 	p.Edit(k5, "anonymize: {k: 5, small_groups: other}")
 	run(p)
@@ -213,4 +213,7 @@ func TestRowsThatSumUpOtherPeopleThanTheirSubjectAreUnmeasured(t *testing.T) {
 		"[{rule: identifier, columns: [rep_id], reason: they are staff, approved_by: steward, expires: 2999-01-01}]")
 	p.MustRun()
 	p.WantRows("from delivery.r order by all", "1 60; 2 60")
+
+	p.Edit("      - {name: r,", step("copy", "from delivery.r")+"      - {name: r,")
+	projecttest.WantContains(t, outcome(check(p)["copy"]), "Fix: a waiver holds for one step")
 }

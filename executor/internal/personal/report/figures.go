@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -63,22 +62,6 @@ func (a AggregateOutline) keyNames() []string {
 		names = append(names, key.Name)
 	}
 	return names
-}
-
-// Notes says which values are NULL for the sake of anonymity, since nothing in the table does.
-func (s *Staged) Notes() []string {
-	const note = "%s is NULL in %d of %d cells, " +
-		"where fewer than %d people contribute to it, or two make up over %.4g%% of it"
-	block := s.plan.block
-	var notes []string
-	for _, found := range s.figures {
-		for _, name := range slices.Sorted(maps.Keys(found.BlankedCells)) {
-			if blanked := found.BlankedCells[name]; blanked > 0 {
-				notes = append(notes, fmt.Sprintf(note, name, blanked, found.Groups, block.K, 100*block.ShareLimit()))
-			}
-		}
-	}
-	return notes
 }
 
 // Release returns the report on a table of so many rows. If they are appended, earlier is the report on the others.

@@ -92,7 +92,10 @@ func TestErasureMakesAReportAnew(t *testing.T) {
 		step("revenue", "select sum(price) as r from raw.lines", k5),
 	)
 	p.MustRun()
+	p.Edit("      - {name: countries", step("appended", byCountry, k5, "mode: append")+"      - {name: countries")
+	p.MustRun()
 	certificate := p.Erase("customer", "3")
+	projecttest.WantContains(t, fmt.Sprintf("%+v", certificate.Tables), "Table:delivery.appended", "may still count")
 	p.WantRows("select n from delivery.countries where country = 'DE'", "39")
 	p.WantRows("from delivery.revenue", "1071")
 	for _, place := range certificate.Unreached {

@@ -191,6 +191,21 @@ func TestTheRunReportsWhatWasWithheldAndBlanked(t *testing.T) {
 	}
 }
 
+func TestANoteSaysWhatLeavesOutWithheldCells(t *testing.T) {
+	const share = "select country, count(*) / sum(count(*)) over () as share from raw.customers group by 1"
+	const rollup = "select country, count(*) as n from raw.customers group by rollup (1)"
+	for _, loners := range []bool{true, false} {
+		reports := run(
+			newStore(t, loners, step("share", share, k5), step("rollup", rollup, k5), step("plain", byCountry, k5)),
+		)
+		for name, isPartial := range map[string]bool{"share": loners, "rollup": loners, "plain": false} {
+			if notes := strings.Join(reports[name].Notes, " "); strings.Contains(notes, "out the") != isPartial {
+				t.Errorf("%s, with loners %t, has the notes %q", name, loners, notes)
+			}
+		}
+	}
+}
+
 func TestAReportReadsWhatEarlierStepsHaveJoined(t *testing.T) {
 	const facts = `select c.id, c.rep_id, country, total from raw.invoices i left join raw.customers c on c.id = customer_id`
 	for _, mode := range []string{"overwrite", "view"} {

@@ -63,6 +63,8 @@ type Statement struct {
 	ResultSQL string
 	// Ordered is set if the statement ends with an ORDER BY.
 	Ordered bool
+	// CombinesCells is set if a value of the result may be made of several cells: by a window, or by grouping again.
+	CombinesCells bool
 }
 
 // Aggregate is one cell aggregate.
@@ -148,7 +150,11 @@ func (s *splitter) split(ctx context.Context, sql string) (Statement, error) {
 		return Statement{}, s.whyNoAggregate(root)
 	}
 	s.keepRemaindersOutOfRows()
-	ordered := len(root.SortKeys()) > 0
+	statement := Statement{Aggregates: s.aggregates, Ordered: len(root.SortKeys()) > 0}
+	root.Walk(func(n sqltree.Node) bool {
+		statement.CombinesCells = statement.CombinesCells || n.Is("WINDOW") || n.IsGrouped()
+		return true
+	})
 	if s.Fold {
 		if _, err := s.markRemainder(ctx, root, OtherColumn); err != nil {
 			return Statement{}, err
@@ -156,8 +162,8 @@ func (s *splitter) split(ctx context.Context, sql string) (Statement, error) {
 	}
 	// A column without an alias is named after its expression, which may have changed.
 	named := sqltree.Select(sqltree.Subquery(root, s.newName("rows"), names...), sqltree.Star())
-	resultSQL, err := s.Planner.SQL(ctx, named)
-	return Statement{Aggregates: s.aggregates, ResultSQL: resultSQL, Ordered: ordered}, err
+	statement.ResultSQL, err = s.Planner.SQL(ctx, named)
+	return statement, err
 }
 
 // whyNoAggregate returns an obstacle if people's rows shape a result that has none of them, and else nil.
