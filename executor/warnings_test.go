@@ -122,14 +122,23 @@ func TestMaxUniqueSetsWhereUniquenessWarns(t *testing.T) {
 	wantRulesOf(t, p.WantRun("ok ok")[1].Warnings, "")
 }
 
-func TestEnforcedWarningsDoNotKeepAPersonFromBeingErased(t *testing.T) {
+func TestErasureNamesTheTablesThatAnEnforcedWarningKeepsFromBeingRebuilt(t *testing.T) {
 	p := newSpenders(t, unmeasuredTotals+strings.Replace(uniqueSpending, "delivery.out", "delivery.rows", 1))
 	p.MustRun()
 	p.Edit("enforce: []", "enforce: [unmeasured, uniqueness]")
-	p.Erase("person", "1")
+	reasons := map[string]string{}
+	for _, table := range p.Erase("person", "1").Tables {
+		reasons[table.Table] = table.Reason
+	}
+	projecttest.WantContains(t, reasons["delivery.out"], "not rebuilt", "unmeasured")
+	projecttest.WantContains(t, reasons["delivery.rows"], "not rebuilt", "uniqueness")
+	p.WantRows("select count(*) from raw.people", "19")
+	p.WantRows("select spend from delivery.out", "2190")
+
+	p.Edit("enforce: [unmeasured, uniqueness]", "enforce: []")
+	p.MustRun()
 	p.WantRows("select spend from delivery.out", "2090")
 	p.WantRows("select count(*), min(spend) from delivery.rows", "19 101")
-	p.WantRun("ok denied denied")
 }
 
 func TestEnforcedWarningStaysOnRowsThatWereAppendedBefore(t *testing.T) {

@@ -10,6 +10,13 @@ summarized contains v if {
 
 summarized contains summary_of(alike) if some alike in by_cause
 
+# No violation may be lost because its summary is undefined.
+summarized contains v if {
+	some alike in by_cause
+	not summary_of(alike)
+	some v in alike
+}
+
 by_cause[[v.rule, v.fix, v.summary]] contains v if {
 	some v in upheld
 	v.part

@@ -43,12 +43,17 @@ report_findings contains unanonymized(cause, fix) if {
 report_findings contains violation_at("subject", column.name, path(column, class), reason, fix) if {
 	some aggregate in input.report.aggregates
 	some column in columns_of_cells(aggregate)
-	not column.rank
+	not is_a_rank_among_people(column)
 	is_anothers(column, aggregate.subject)
 	class := [class | some class in ["sensitive", "quasi"]; class in column.classes][0]
 	[whose_it_is, way_out] := ownership_in_cells(column)
 	reason := sprintf("%s is %s, and %s", [column.name, class_words[class], whose_it_is])
 	fix := sprintf("%s; or, if it may be shown, add %s", [way_out, waiver_text({"subject": {column.name}})])
+}
+
+is_a_rank_among_people(column) if {
+	column.rank
+	column.person < 0
 }
 
 bypass_part(bypass) := sprintf("%s (from %s)", [bypass.column, bypass.table]) if {

@@ -107,7 +107,7 @@ func TestAPositionDoesNotSlipIntoAnOpenArea(t *testing.T) {
 	projecttest.WantContains(
 		t,
 		fmt.Sprint(p.WantRun("denied")[0].Violations),
-		"latitude is a quasi-identifier",
+		"latitude (quasi)",
 		"content is unclassified",
 	)
 	p.Edit("'*': public", "'*': public, content: public")
