@@ -1,7 +1,7 @@
 # k-anonymity and suppression. A figure that was not measured counts as too low.
 package builtin
 
-# A report's figures are judged aggregate by aggregate, in report.rego.
+# A report's figures are judged aggregate by aggregate, in report_cells.rego.
 measuring if {
 	releasing
 	not reporting

@@ -1,9 +1,6 @@
 # The fix for a step that lacks an anonymize block. It fits the query, and deals with all that the gate can foresee.
 package builtin
 
-# A violation whose fix is undefined would be undefined too, and so let the step pass.
-default required_fix := "add an `anonymize` block to the step; or set `area: protected`"
-
 required_fix := "set `area: protected`, or write a table in place of the view" if {
 	input.step.mode == "view"
 } else := sprintf("remove %s from ORDER BY", [listed(sort(tie_breakers))]) if {
@@ -13,6 +10,7 @@ required_fix := "set `area: protected`, or write a table in place of the view" i
 	passes_on_waived_names
 } else := concat("", [measuring_fix, or_waive_names])
 
+# A violation whose fix is undefined would be undefined too, and so let the step pass.
 default measuring_fix := "add an `anonymize` block to the step; or set `area: protected`"
 
 measuring_fix := sprintf("%s; or %s", [way_to_release, way_to_protect])

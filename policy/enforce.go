@@ -13,8 +13,7 @@ import (
 
 // checkEnforced refuses a name under the setting `enforce` that no warning can have, since it would enforce nothing.
 func (s sources) checkEnforced() error {
-	enforced := texts(s.data["settings"]["enforce"])
-	if len(enforced) == 0 {
+	if !s.enforcesOwnWarning() {
 		return nil
 	}
 	own, err := s.projectWarningNames()
@@ -23,7 +22,7 @@ func (s sources) checkEnforced() error {
 	}
 	builtin := texts(s.data["warnings"]["rules"])
 	known := slices.Concat(builtin, own)
-	for _, rule := range enforced {
+	for _, rule := range texts(s.data["settings"]["enforce"]) {
 		if !slices.Contains(known, rule) {
 			return fault.Invalidf(
 				"policy.enforce takes %s, or a name from the project's own `warnings`; there is no warning %q%s",

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/executor/internal/step"
 )
@@ -69,13 +68,7 @@ func addUp(earlier, latest step.Report) step.Report {
 	total.Rows += earlier.Rows
 	total.Late += earlier.Late
 	total.Seconds += earlier.Seconds
-	total.Warnings = slices.Clone(latest.Warnings)
-	for _, old := range earlier.Warnings {
-		isRepeated := func(w catalog.Violation) bool { return w.Rule == old.Rule && w.Column == old.Column }
-		if !slices.ContainsFunc(latest.Warnings, isRepeated) {
-			total.Warnings = append(total.Warnings, old)
-		}
-	}
+	total.Warnings = slices.Concat(latest.Warnings, step.UnrepeatedWarnings(earlier.Warnings, latest.Warnings))
 	total.Expectations = slices.Clone(latest.Expectations)
 	for i := range min(len(earlier.Expectations), len(total.Expectations)) {
 		total.Expectations[i].Rows += earlier.Expectations[i].Rows

@@ -117,12 +117,17 @@ func (p *Plan) recallWarnings(ctx context.Context, report *Report) error {
 
 // mergeWarnings adds a later decision's warnings to a step's. They replace those of the same rule and column.
 func mergeWarnings(earlier, later []catalog.Violation) []catalog.Violation {
+	return append(UnrepeatedWarnings(earlier, later), later...)
+}
+
+// UnrepeatedWarnings returns the earlier warnings for whose rule and column there is no later one.
+func UnrepeatedWarnings(earlier, later []catalog.Violation) []catalog.Violation {
 	isRepeated := func(old catalog.Violation) bool {
 		return slices.ContainsFunc(later, func(w catalog.Violation) bool {
 			return w.Rule == old.Rule && w.Column == old.Column
 		})
 	}
-	return append(slices.DeleteFunc(slices.Clone(earlier), isRepeated), later...)
+	return slices.DeleteFunc(slices.Clone(earlier), isRepeated)
 }
 
 // judge has the gate judge the staged result by its measurements, and keeps the approval for the commit.

@@ -20,7 +20,8 @@ type Task struct {
 	Statement query.Statement
 	// Referenced has the tables that the target's foreign keys lead to.
 	Referenced []string
-	// After has tables that the task may turn out to read: a report can look up in them whose its rows are.
+	// After has the tables in which a report may look up its subjects, such as invoices for a report on their lines.
+	// Only planning shows whether it does, so the task runs after their writers unless that would make a cycle.
 	After []string
 	// Restores is set if the statement reads an old version of the target, to make it the current one.
 	Restores bool

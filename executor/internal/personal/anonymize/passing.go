@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/sluice-data/sluice/executor/internal/personal/cells"
 )
 
 // estimateTable has each group with a lower bound on its number of subjects, which is far cheaper than an exact count.
@@ -78,9 +80,7 @@ func (p *Plan) stagePassing(withheld int64) string {
 
 // sameGroup is the condition that joins the work table to a table of groups.
 func (p *Plan) sameGroup(table string) string {
-	return "true" + strings.Join(mapToStrings(p.groups(), func(c *column) string {
-		return fmt.Sprintf(" AND %s.%s IS NOT DISTINCT FROM %s.%[2]s", workTable, c.name(), table)
-	}), "")
+	return cells.SameCell(mapToStrings(p.groups(), (*column).name), workTable, table)
 }
 
 // passingGroups selects the groups that meet k and l. For l, each subject counts with one of their values. For an l up

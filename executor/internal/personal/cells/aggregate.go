@@ -160,7 +160,7 @@ func (a Aggregate) calls(hidden []string) []string {
 	return calls
 }
 
-// guards returns the guards of the restricted measures. hidden is as for calls.
+// guards returns the guards of the restricted measures. hidden, unless it is nil, has the Hidden of each.
 func (a Aggregate) guards(hidden []string) []Guard {
 	var guards []Guard
 	for _, m := range a.Measures {

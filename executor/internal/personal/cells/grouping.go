@@ -29,11 +29,11 @@ func (g Grouping) MarkFolded() string {
 		taken AS (FROM small UNION ALL (
 			FROM cells WHERE subjects >= %[3]d AND (FROM short) ORDER BY subjects, covered, %[1]s LIMIT 1))
 		SELECT %[2]s.*, taken.covered IS NOT NULL AS folded FROM %[2]s LEFT JOIN taken ON %[5]s`,
-		list(g.Keys), g.Rows, g.K, sameCell(g.Keys, g.Rows, "small"), sameCell(g.Keys, g.Rows, "taken"), g.Subject)
+		list(g.Keys), g.Rows, g.K, SameCell(g.Keys, g.Rows, "small"), SameCell(g.Keys, g.Rows, "taken"), g.Subject)
 }
 
-// sameCell is the condition that joins two relations on some keys.
-func sameCell(keys []string, left, right string) string {
+// SameCell is the condition that joins two relations on some keys.
+func SameCell(keys []string, left, right string) string {
 	condition := "true"
 	for _, key := range keys {
 		condition += fmt.Sprintf(" AND %[1]s.%[3]s IS NOT DISTINCT FROM %[2]s.%[3]s", left, right, key)

@@ -137,6 +137,6 @@ func (g Grouping) Unsafe(guards []Guard) string {
 		SELECT %[10]s FROM totals LEFT JOIN runners_up ON %[11]s`,
 		list(g.Keys, []string{g.Subject + " AS member"}, amounts), g.Rows, list(g.Keys, []string{g.Subject}),
 		list(g.Keys, totals), list(g.Keys),
-		list(doubtfulKeys, seconds), mayBeDominated, sameCell(g.Keys, "members", "doubtful"), list(doubtfulKeys),
-		list(qualified("totals", g.Keys), verdicts), sameCell(g.Keys, "totals", "runners_up"))
+		list(doubtfulKeys, seconds), mayBeDominated, SameCell(g.Keys, "members", "doubtful"), list(doubtfulKeys),
+		list(qualified("totals", g.Keys), verdicts), SameCell(g.Keys, "totals", "runners_up"))
 }

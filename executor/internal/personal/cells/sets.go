@@ -33,7 +33,8 @@ func (a Aggregate) keysOf(set int) []string {
 }
 
 // rowsOf returns the rows behind a set's cells, as a FROM item. A total leaves out the rows of withheld cells, and each
-// measure those of the cells in which it is NULL; otherwise a subtraction would give them back. hidden is as for calls.
+// measure those of the cells in which it is NULL; otherwise a subtraction would give them back.
+// hidden names, for each restricted measure, the column that says whether a row is left out of it.
 func (a Aggregate) rowsOf(set int) (rows string, hidden []string) {
 	table := RowsTable
 	if a.Fold {
@@ -54,7 +55,7 @@ func (a Aggregate) rowsOf(set int) (rows string, hidden []string) {
 	}
 	from := table
 	for _, other := range finer {
-		from += " JOIN " + setTable(other) + " ON " + sameCell(a.keysOf(other), table, setTable(other))
+		from += " JOIN " + setTable(other) + " ON " + SameCell(a.keysOf(other), table, setTable(other))
 	}
 	return "(SELECT " + list(selected) + " FROM " + from + ")", hidden
 }
@@ -75,7 +76,7 @@ func (a Aggregate) cellsOf(set int) string {
 		verdicts = append(verdicts, UnsafeColumn(guard))
 	}
 	return fmt.Sprintf("SELECT cell.*, %s FROM (%s) AS cell JOIN (%s) AS verdicts ON %s WHERE people >= %d",
-		list(verdicts), all, a.grouping(rows, keys).Unsafe(guards), sameCell(keys, "cell", "verdicts"), a.K)
+		list(verdicts), all, a.grouping(rows, keys).Unsafe(guards), SameCell(keys, "cell", "verdicts"), a.K)
 }
 
 // releasedOf selects a set's cells with the columns of Table.

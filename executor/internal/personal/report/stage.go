@@ -23,10 +23,12 @@ func (p *Plan) Stage(ctx context.Context, session engine.Querier) (*Staged, erro
 	staged := &Staged{ResultSQL: p.statement.ResultSQL, plan: p}
 	for i, a := range p.aggregates {
 		toMeasure := p.toMeasure(i)
-		statements := a.InSeveralPasses()
+		var statements []string
 		if a.OnePassSuffices() {
 			statements = a.InOnePass(measure.CensusColumns(a.Subject))
 			toMeasure.Census = cells.CensusTable
+		} else {
+			statements = a.InSeveralPasses()
 		}
 		for _, statement := range statements {
 			if err := session.Exec(ctx, statement); err != nil {

@@ -24,7 +24,7 @@ func (s *splitter) splitGrouping(ctx context.Context, query sqltree.Node, mayFol
 		return false, err
 	}
 	personKeys, err := s.personKeysAmongGroupKeys(ctx, g)
-	if err != nil || s.staysOnePersons(personKeys) {
+	if err != nil || s.groupsBySubject(personKeys) {
 		return false, err
 	}
 	c := &cut{splitter: s, grouping: g}

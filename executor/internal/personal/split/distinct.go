@@ -7,6 +7,8 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine/sqltree"
 )
 
+var errOrderOfDistinct = unsupported("a DISTINCT that is ordered by something that it does not select")
+
 // splitDistinct handles a SELECT DISTINCT, or a UNION without ALL, as a grouping by all its columns.
 func (s *splitter) splitDistinct(ctx context.Context, query sqltree.Node, mayFold bool) error {
 	if !s.mayBeCellAggregate(ctx, query) {
@@ -17,7 +19,7 @@ func (s *splitter) splitDistinct(ctx context.Context, query sqltree.Node, mayFol
 		return err
 	}
 	keys, err := s.selectedKeys(ctx, query)
-	if err != nil || s.staysOnePersons(keys) {
+	if err != nil || s.groupsBySubject(keys) {
 		return err
 	}
 	grouped, err := s.distinctAsGrouping(ctx, query.Clone(), names)
@@ -29,7 +31,7 @@ func (s *splitter) splitDistinct(ctx context.Context, query sqltree.Node, mayFol
 		return err
 	}
 	if !isSplit {
-		return unsupported("a DISTINCT that is ordered by something that it does not select")
+		return errOrderOfDistinct
 	}
 	query.Become(grouped)
 	return nil
@@ -60,9 +62,9 @@ func (s *splitter) distinctAsGrouping(ctx context.Context, query sqltree.Node, n
 
 func isNotDistinct(modifier sqltree.Node) bool { return modifier.Text("type") != "DISTINCT_MODIFIER" }
 
-// dropIdleDistincts removes DISTINCT from the subqueries of IN and EXISTS in a condition, where it changes nothing.
+// dropRedundantDistincts removes DISTINCT from the subqueries of IN and EXISTS, where it changes nothing.
 // As a cell aggregate it would withhold values, and so change which rows meet the condition.
-func dropIdleDistincts(condition sqltree.Node) {
+func dropRedundantDistincts(condition sqltree.Node) {
 	condition.Walk(func(n sqltree.Node) bool {
 		query := n.Query()
 		testsMembership := n.Is("SUBQUERY") && n.Text("subquery_type") != "SCALAR"
@@ -86,7 +88,7 @@ func (s *splitter) orderByPosition(ctx context.Context, query sqltree.Node) erro
 	for _, term := range terms {
 		i := findSame(query, expanded.Selected(), term)
 		if i < 0 {
-			return unsupported("a DISTINCT that is ordered by something that it does not select")
+			return errOrderOfDistinct
 		}
 		term.Become(sqltree.Integer(i + 1))
 	}

@@ -103,16 +103,16 @@ func (s *splitter) personKeysAmongGroupKeys(ctx context.Context, g *grouping) ([
 	return s.labelKeys(ctx, g.query, keys)
 }
 
-// staysOnePersons reports whether the rows that agree on some keys are all one subject's.
-func (s *splitter) staysOnePersons(keys []personKey) bool {
+// groupsBySubject reports whether grouping by these keys leaves each group with the rows of just one subject.
+func (s *splitter) groupsBySubject(keys []personKey) bool {
 	return slices.ContainsFunc(s.keysOfSubject(keys), func(key personKey) bool {
-		isAnotherKind := s.namesKind() && key.Subject != "" && !s.isWanted(key)
+		isAnotherKind := s.subjectIsKind() && key.Subject != "" && !s.isWanted(key)
 		return !isAnotherKind
 	})
 }
 
-// namesKind reports whether the step's `subject` is a kind of person that the statement's tables have.
-func (s *splitter) namesKind() bool {
+// subjectIsKind reports whether the step's `subject` is a kind of person that the statement's tables have.
+func (s *splitter) subjectIsKind() bool {
 	for _, table := range s.relations {
 		for _, c := range table.Columns {
 			if c.Subject != "" && strings.EqualFold(c.Subject, s.Subject) {

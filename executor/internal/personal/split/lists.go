@@ -14,7 +14,7 @@ func preferring[T any](items []T, isPreferred func(T) bool) []T {
 	return items
 }
 
-// indexes returns the numbers from 0 up to count, without that.
+// indexes returns the numbers from 0 to count-1.
 func indexes(count int) []int {
 	all := make([]int, count)
 	for i := range all {

@@ -207,7 +207,7 @@ func (s *splitter) visitSelectsParts(ctx context.Context, query sqltree.Node, ma
 		return err
 	}
 	if s.hasPeople(query) {
-		dropIdleDistincts(query.Child("where_clause"))
+		dropRedundantDistincts(query.Child("where_clause"))
 	}
 	return s.visitAll(ctx, query.Children("from_table"), mayFold)
 }
