@@ -1,0 +1,23 @@
+package contract
+
+// ReadableTable is a table or view that someone may query.
+type ReadableTable struct {
+	Zone, Name  string
+	Description string
+	IsView      bool
+	Columns     []ReadableColumn
+}
+
+// ReadableColumn is a column as its reader sees it. Type is DuckDB's.
+type ReadableColumn struct {
+	Name, Type  string
+	Description string
+}
+
+// ScratchQuery is a SELECT over tables that the caller makes up, such as those of pg_catalog.
+type ScratchQuery struct {
+	// Setup has Sluice's own statements, which create the tables and macros. An engine is reused while it is the same.
+	Setup string
+	// SQL is the user's. It may read whatever Setup has made, and it goes into the audit trail without its literals.
+	SQL string
+}
