@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"log/slog"
 	"math"
 	"net/http"
@@ -22,6 +23,9 @@ type embedded struct{ http.Handler }
 
 func (e embedded) RoundTrip(request *http.Request) (*http.Response, error) {
 	response := httptest.NewRecorder()
-	e.ServeHTTP(response, request)
+	// As on a server, the request's context ends with the answer.
+	ctx, cancel := context.WithCancel(request.Context())
+	defer cancel()
+	e.ServeHTTP(response, request.WithContext(ctx))
 	return response.Result(), request.Context().Err()
 }

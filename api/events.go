@@ -36,9 +36,7 @@ func (e *eventStream) send(event string, data any) error {
 		return err
 	}
 	e.lastSent = time.Now()
-	control := http.NewResponseController(e.w)
-	_ = control.SetWriteDeadline(e.lastSent.Add(time.Minute)) // an embedded server has no connection
 	_, err = fmt.Fprintf(e.w, "event: %s\ndata: %s\n\n", event, encoded)
-	flushErr := control.Flush()
+	flushErr := http.NewResponseController(e.w).Flush()
 	return cmp.Or(err, flushErr)
 }

@@ -79,6 +79,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	executor.WorkerMain()
 	var err error
 	if scratch, err = os.MkdirTemp("", "sluice-api"); err == nil {
 		err = os.Setenv("SLUICE_KEY_FILE", filepath.Join(scratch, "master.key"))
@@ -146,7 +147,8 @@ func openLake(t *testing.T, dir, definition string) *lake {
 func (l *lake) start(t *testing.T, o api.Options) {
 	t.Helper()
 	var err error
-	l.project, err = executor.Open(t.Context(), executor.Options{Dir: l.dir, QueryMemory: 128 << 20})
+	options := executor.Options{Dir: l.dir, QueryMemory: 128 << 20, QueryWorkers: true}
+	l.project, err = executor.Open(t.Context(), options)
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/admission"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/rowjson"
 )
 
@@ -57,7 +58,8 @@ func routeQuery(r router) {
 			return withEngine(r.server, c, func(c call) (queryResult, error) {
 				result := queryResult{Rows: []json.RawMessage{}, budget: r.queries.NewResultBudget(in.Body.MaxRows)}
 				err := c.project.Query(c.ctx, c.who, in.Body.SQL, &result)
-				if errors.Is(err, errResultFull) {
+				if errors.Is(err, errResultFull) || errors.Is(err, contract.ErrLongRow) {
+					result.Truncated = true
 					err = nil
 				}
 				return result, err
@@ -65,9 +67,15 @@ func routeQuery(r router) {
 		})
 }
 
-// withEngine runs a request that needs a DuckDB. The request waits in the server's queue, and has a time limit.
+// withEngine runs a request that needs a DuckDB. The request waits in the server's queue, and has a time limit. It keeps
+// its slot until the answer is written, so that the slots also bound the results that are held in memory.
 func withEngine[T any](s *server, c call, do func(call) (T, error)) (result T, err error) {
-	err = s.queries.Run(c.ctx, func(ctx context.Context) (err error) {
+	turn, err := s.queries.Enter(c.ctx, c.who.Name)
+	if err != nil {
+		return result, err
+	}
+	defer context.AfterFunc(c.ctx, turn.Leave)
+	err = turn.Run(c.ctx, func(ctx context.Context) (err error) {
 		c.ctx = ctx
 		result, err = do(c)
 		return err

@@ -64,7 +64,7 @@ func (s *server) handler() http.Handler {
 	engine.UnescapePathValues = false
 	engine.HandleMethodNotAllowed = true
 	engine.RedirectTrailingSlash = false
-	engine.Use(s.observe, s.recover, setBodyDeadline)
+	engine.Use(s.observe, s.recover, setBodyDeadline, s.setWriteDeadlines)
 
 	config := huma.DefaultConfig("Sluice", "1")
 	config.OpenAPIPath = ""

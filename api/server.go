@@ -4,6 +4,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -15,6 +16,9 @@ import (
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/internal/admission"
 	"github.com/sluice-data/sluice/internal/authn"
+	"github.com/sluice-data/sluice/internal/pgwire"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/internal/sqlsession"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -29,7 +33,12 @@ const (
 type Options struct {
 	QueryTimeout time.Duration
 	QueryRows    int
-	Log          *slog.Logger
+	// QuerySlots is how many queries run at once.
+	QuerySlots int
+	// SQLListener, if set, is served PostgreSQL's protocol. That starts TLS by itself, with SQLTLS if that is set.
+	SQLListener net.Listener
+	SQLTLS      *tls.Config
+	Log         *slog.Logger
 }
 
 type server struct {
@@ -51,10 +60,11 @@ type server struct {
 
 func newServer(project *executor.Project, o Options) *server {
 	o.Log = cmp.Or(o.Log, slog.Default())
+	limits := admission.Limits{Timeout: o.QueryTimeout, Rows: o.QueryRows, Slots: o.QuerySlots}
 	s := &server{
 		Options:       o,
 		authenticator: authn.New(o.Log),
-		queries:       admission.NewQueue(admission.Limits{Timeout: o.QueryTimeout, Rows: o.QueryRows}),
+		queries:       admission.NewQueue(limits),
 		metrics:       newMetrics(),
 	}
 	s.runs = &runs{server: s, live: map[string]*liveRun{}}
@@ -82,6 +92,13 @@ func Serve(ctx context.Context, listener net.Listener, project *executor.Project
 	background.Go(func() { every(ctx, reloadInterval, func() { _ = s.reload(ctx) }) })
 	background.Go(func() { every(ctx, deliverInterval, func() { s.deliver(ctx) }) })
 	background.Go(func() { s.runInBackground(ctx) })
+	var sqlErr error
+	if s.SQLListener != nil {
+		background.Go(func() {
+			defer stop()
+			sqlErr = s.serveSQL(ctx)
+		})
+	}
 	background.Go(func() {
 		<-ctx.Done()
 		// After the grace period, runs are cancelled and commit nothing more. Connections close a little later, so that
@@ -97,9 +114,20 @@ func Serve(ctx context.Context, listener net.Listener, project *executor.Project
 	stop()
 	background.Wait()
 	if errors.Is(err, http.ErrServerClosed) {
-		return nil
+		return sqlErr
 	}
-	return err
+	return errors.Join(err, sqlErr)
+}
+
+func (s *server) serveSQL(ctx context.Context) error {
+	backend := &sqlsession.Backend{
+		Current:       func() *service.Service { return s.current.Load().Service() },
+		Authenticator: s.authenticator,
+		Queue:         s.queries,
+		Log:           s.Log,
+	}
+	options := pgwire.Options{TLS: s.SQLTLS, Timeout: s.queries.Timeout(), Log: s.Log}
+	return pgwire.Serve(ctx, s.SQLListener, backend, options)
 }
 
 func every(ctx context.Context, interval time.Duration, do func()) {

@@ -131,7 +131,7 @@ func (f *zoneFollower) sendNewRows(c call, out *eventStream, table string, versi
 		return nil
 	}
 	event := newRows{Table: table, Version: version, queryResult: queryResult{budget: f.queries.NewResultBudget(0)}}
-	err := f.queries.Run(c.ctx, func(ctx context.Context) error {
+	err := f.queries.Run(c.ctx, c.who.Name, func(ctx context.Context) error {
 		return c.Reader.RowsSince(ctx, c.who, table, f.sent[table], &event.Version, &event.queryResult)
 	})
 	f.sent[table] = event.Version

@@ -68,7 +68,13 @@ func newProject(s *shared, declared *definition.Project, rules *policy.Gate) *Pr
 // wireRunner fills in the parts that read and write tables.
 func (p *Project) wireRunner() {
 	l, w := p.shared.lake, p.parts
-	*w.reader = query.Reader{Lake: l, Definition: w.definition, Guard: w.guard, MemoryLimit: p.shared.queryMemory}
+	*w.reader = query.Reader{
+		Lake:        l,
+		Definition:  w.definition,
+		Guard:       w.guard,
+		MemoryLimit: p.shared.queryMemory,
+		Workers:     p.shared.workers,
+	}
 	*w.runner = runner.Runner{
 		Lake:       l,
 		Definition: w.definition,

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
+	"github.com/sluice-data/sluice/executor/internal/engine/worker"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/registry"
 	"github.com/sluice-data/sluice/executor/internal/upgrade"
@@ -34,6 +35,7 @@ type Project struct {
 type shared struct {
 	lake        *lake.Lake
 	queryMemory int64
+	workers     *worker.Pool
 	// sendingEvents keeps the process from sending an OpenLineage event twice.
 	sendingEvents sync.Mutex
 }
@@ -45,6 +47,9 @@ type Options struct {
 	Create bool
 	// QueryMemory, if set, is the most bytes that a query may take. It then never spills to disk.
 	QueryMemory int64
+	// QueryWorkers has queries run in processes of their own, so that one which ignores its limits can be killed.
+	// It needs QueryMemory, and a program that calls WorkerMain.
+	QueryWorkers bool
 	// Importing accepts a catalog that is empty or half imported, though the lake has files.
 	Importing bool
 }
@@ -81,7 +86,11 @@ func Open(ctx context.Context, o Options) (*Project, error) {
 		// The upgrade is tried again the next time that the project is opened.
 		_ = upgrade.HideFileNames(ctx, opened, declared)
 	}
-	return newProject(&shared{lake: opened, queryMemory: o.QueryMemory}, declared, rules), nil
+	s := &shared{lake: opened, queryMemory: o.QueryMemory}
+	if s.workers, err = startWorkers(o); err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	return newProject(s, declared, rules), nil
 }
 
 // Reload returns the project under its files as they are now, which is p itself if they have not changed.
@@ -121,8 +130,11 @@ func (p *Project) latest(ctx context.Context) *Project {
 	return p
 }
 
-// Close closes the catalog.
+// Close closes the catalog, and stops any workers.
 func (p *Project) Close() error {
+	if p.shared.workers != nil {
+		p.shared.workers.Close()
+	}
 	return p.shared.lake.Close()
 }
 

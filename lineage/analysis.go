@@ -76,6 +76,8 @@ type Analysis struct {
 	Equalities [][2]Ref `json:"equalities,omitempty"`
 	// Operations lists which of aggregation, join, projection, selection and union the plan performs.
 	Operations []string `json:"operations,omitempty"`
+	// RowLimit, if set, says that the plan reads one table, and only its first so many rows.
+	RowLimit int64 `json:"-"`
 }
 
 // Trace analyses the output of DuckDB's json_serialize_plan(sql, optimize := false), made with
@@ -99,7 +101,9 @@ func Trace(plan []byte, inputs map[string]catalog.Relation) (analysis Analysis, 
 		}
 	}()
 	t := newTracer(inputs)
-	return t.analysis(t.operator(plans[0])), nil
+	analysis = t.analysis(t.operator(plans[0]))
+	analysis.RowLimit = rowLimit(plans[0])
+	return analysis, nil
 }
 
 // Copy returns the analysis of taking a relation unchanged.

@@ -36,7 +36,7 @@ func (a *app) demoCommand() *cobra.Command {
 			if err := prepareDemo(a.dir); err != nil {
 				return err
 			}
-			return a.inProject(cmd, executor.Options{QueryMemory: 2e9},
+			return a.inProject(cmd, executor.Options{QueryMemory: 2e9, QueryWorkers: true},
 				func(ctx context.Context, p *executor.Project, who policy.Principal) (err error) {
 					if err = a.demo(ctx, p, who); err != nil || !serve {
 						return err

@@ -6,9 +6,12 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/sluice-data/sluice/executor"
 )
 
 func main() {
+	executor.WorkerMain()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal cancels cleanly; a second one ends the process at once.
 	context.AfterFunc(ctx, stop)

@@ -44,7 +44,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if a.user != "" {
 				return fault.Invalidf("a server judges each request as its token's user; leave out --as")
 			}
-			return a.inProject(cmd, executor.Options{QueryMemory: int64(memory)},
+			return a.inProject(cmd, executor.Options{QueryMemory: int64(memory), QueryWorkers: true},
 				func(ctx context.Context, p *executor.Project, _ policy.Principal) error {
 					return a.serve(ctx, p, s)
 				})

@@ -82,6 +82,12 @@ func (g *Guard) approval(ctx context.Context, input policy.Input) (catalog.Audit
 	return entry, fault.New(fault.Denied, "%w", &policy.DeniedError{Violations: entry.Violations})
 }
 
+// Check judges an action that is recorded elsewhere or not yet taken, so it records only a denial.
+func (g *Guard) Check(ctx context.Context, input policy.Input) error {
+	_, err := g.approval(ctx, input)
+	return err
+}
+
 // Precheck judges a condition of an action that is recorded elsewhere, so it records only a denial. If the given rule
 // has denied it, the error is of the given kind and has only the reason and the fix.
 func (g *Guard) Precheck(ctx context.Context, input policy.Input, rule string, kind fault.Kind) error {

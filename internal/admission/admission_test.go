@@ -3,39 +3,121 @@ package admission
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
-func TestARequestWaitsForAFreeSlot(t *testing.T) {
-	q := NewQueue(Limits{})
-	for range cap(q.slots) {
-		q.slots <- struct{}{}
+func enter(t *testing.T, q *Queue, user string) *Turn {
+	t.Helper()
+	turn, err := q.Enter(t.Context(), user)
+	if err != nil {
+		t.Fatal(err)
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
-	defer cancel()
-	err := q.Run(ctx, func(context.Context) error { return nil })
-	if !errors.Is(err, context.DeadlineExceeded) {
-		t.Fatalf("a full queue gave %v", err)
-	}
-	<-q.slots
-	for range 2 { // the first call must free its slot again
-		if err := q.Run(t.Context(), func(context.Context) error { return nil }); err != nil {
-			t.Fatal(err)
-		}
-	}
+	return turn
 }
 
-func TestASlowRequestIsOverTheLimit(t *testing.T) {
-	err := NewQueue(Limits{Timeout: time.Millisecond}).Run(t.Context(), func(ctx context.Context) error {
-		<-ctx.Done()
-		return ctx.Err()
+func TestNobodyHoldsEverySlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := NewQueue(Limits{Slots: 4})
+		for range 3 {
+			enter(t, q, "ana")
+		}
+		started := time.Now()
+		if _, err := q.Enter(t.Context(), "ana"); fault.KindOf(err) != fault.Busy || time.Since(started) != defaultTimeout {
+			t.Fatalf("a fourth query gave %v after %v", err, time.Since(started))
+		}
+		enter(t, q, "bob")
+		if time.Since(started) != defaultTimeout {
+			t.Error("another user had to wait")
+		}
 	})
-	if fault.KindOf(err) != fault.Limit {
-		t.Fatalf("got %v", err)
-	}
+}
+
+func TestUsersTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := NewQueue(Limits{Slots: 1})
+		first := enter(t, q, "ana")
+		var order []string
+		for _, user := range []string{"ana", "ana", "ana", "bob", "bob"} {
+			go func() {
+				_ = q.Run(t.Context(), user, func(context.Context) error {
+					order = append(order, user)
+					return nil
+				})
+			}()
+			synctest.Wait()
+		}
+		first.Leave()
+		first.Leave()
+		synctest.Wait()
+		if want := []string{"bob", "ana", "bob", "ana", "ana"}; !slices.Equal(order, want) {
+			t.Errorf("got %v, want %v", order, want)
+		}
+		if q.free != 1 || len(q.users) != 0 {
+			t.Errorf("%d slots are free, and %d users are left", q.free, len(q.users))
+		}
+	})
+}
+
+func TestOnlySoManyRequestsOfAUserWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := NewQueue(Limits{Slots: 1})
+		enter(t, q, "ana")
+		ctx, cancel := context.WithCancel(t.Context())
+		for range maxWaiting {
+			go func() {
+				if _, err := q.Enter(ctx, "ana"); !errors.Is(err, context.Canceled) {
+					t.Errorf("a cancelled request gave %v", err)
+				}
+			}()
+		}
+		synctest.Wait()
+		started := time.Now()
+		if _, err := q.Enter(ctx, "ana"); fault.KindOf(err) != fault.Busy || time.Since(started) > 0 {
+			t.Errorf("one more gave %v after %v", err, time.Since(started))
+		}
+		cancel()
+		synctest.Wait()
+		if waiting := len(q.users["ana"].waiting); waiting > 0 {
+			t.Errorf("%d cancelled requests still wait", waiting)
+		}
+	})
+}
+
+func TestWaitingForTheReaderDoesNotCountAsWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		turn := enter(t, NewQueue(Limits{Timeout: 10 * time.Second}), "ana")
+		started := time.Now()
+		err := turn.Run(t.Context(), func(ctx context.Context) error {
+			for range 3 {
+				time.Sleep(time.Second)
+				ready := make(chan struct{})
+				time.AfterFunc(9*time.Second, func() { close(ready) })
+				if err := turn.WaitForReader(ctx, ready); err != nil {
+					return err
+				}
+			}
+			<-ctx.Done()
+			return ctx.Err()
+		})
+		if fault.KindOf(err) != fault.Limit || time.Since(started) != 37*time.Second {
+			t.Errorf("got %v after %v", err, time.Since(started))
+		}
+	})
+}
+
+func TestAStalledReaderIsOverTheLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		turn := enter(t, NewQueue(Limits{}), "ana")
+		err := turn.Run(t.Context(), func(ctx context.Context) error { return turn.WaitForReader(ctx, nil) })
+		if fault.KindOf(err) != fault.Limit {
+			t.Errorf("got %v", err)
+		}
+	})
 }
 
 func TestAResultEndsAtTheFirstLimit(t *testing.T) {

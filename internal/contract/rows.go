@@ -1,6 +1,13 @@
 package contract
 
-import "github.com/sluice-data/sluice/catalog"
+import (
+	"errors"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// ErrLongRow ends a result on a server, which takes only so much memory for one row.
+var ErrLongRow = errors.New("a row of the result has over 64 MiB")
 
 // Rows receives a query's result.
 type Rows interface {

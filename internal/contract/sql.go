@@ -1,5 +1,21 @@
 package contract
 
+import (
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// RowStream receives a query's result, like Rows. Its columns may have the same name.
+type RowStream interface {
+	Begin(columns []catalog.Column, approval Approval) error
+	Row(values []any) error
+}
+
+// Approval is the gate's decision to allow a query. While the result is open, the gate can be asked again.
+type Approval struct {
+	Question policy.Input
+}
+
 // ReadableTable is a table or view that someone may query.
 type ReadableTable struct {
 	Zone, Name  string

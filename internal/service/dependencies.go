@@ -117,8 +117,17 @@ type Lagoons interface {
 	Receive(ctx context.Context, who policy.Principal, s contract.Shipment) error
 }
 
-// Reader answers the reads that are not SQL queries.
+// Reader reads the rows of the lake's tables.
 type Reader interface {
+	// Stream runs a query, and Recheck asks the gate again while its result is open.
+	Stream(ctx context.Context, who policy.Principal, sql string, rows contract.RowStream) error
+	StreamScratch(ctx context.Context, who policy.Principal, q contract.ScratchQuery, rows contract.RowStream) error
+	Recheck(ctx context.Context, who policy.Principal, approval contract.Approval) error
+	// Describe and ParameterTypes look at a query without running it.
+	Describe(ctx context.Context, who policy.Principal, sql string) ([]catalog.Column, error)
+	ParameterTypes(ctx context.Context, who policy.Principal, sql string) ([]string, error)
+	// Readable lists what the principal may query. Whether they may see that list is the caller's question.
+	Readable(ctx context.Context, who policy.Principal) ([]catalog.Dataset, error)
 	Blob(ctx context.Context, who policy.Principal, request contract.BlobRequest) ([]byte, error)
 	Reveal(ctx context.Context, who policy.Principal, alias string) (contract.Revealed, error)
 	RowsSince(

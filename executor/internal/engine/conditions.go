@@ -87,19 +87,27 @@ func comparison(n node) (compared node, c tables.Condition) {
 	return nil, c
 }
 
-// literal returns the value of a constant, or of a constant cast to a date or timestamp. For any other expression it
-// returns the empty Literal, which bounds nothing.
+// integerTypes are those to which SQL clients cast their parameters.
+var integerTypes = []string{"SMALLINT", "INTEGER", "BIGINT", "HUGEINT"}
+
+// literal returns the value of a constant, or of a text that is cast to a date, timestamp, integer or text. For any
+// other expression it returns the empty Literal, which bounds nothing.
 func literal(n node) tables.Literal {
 	if n.text("class") != "CAST" {
 		return tables.Literal{Kind: n.child("literal").text("kind"), Text: n.child("literal").text("text")}
 	}
 	inner := literal(n.child("child"))
 	target := strings.ToUpper(n.child("type_expr").text("type_name"))
-	if inner.Kind != "STRING" || len(n.child("type_expr").list("children")) > 0 ||
-		target != "TIMESTAMP" && (target != "DATE" || len(inner.Text) != len(time.DateOnly)) {
-		return tables.Literal{}
+	switch {
+	case inner.Kind != "STRING" || len(n.child("type_expr").list("children")) > 0:
+	case target == "TIMESTAMP" || target == "DATE" && len(inner.Text) == len(time.DateOnly):
+		return tables.Literal{Kind: "TIME", Text: inner.Text}
+	case slices.Contains(integerTypes, target):
+		return tables.Literal{Kind: "INTEGER", Text: inner.Text}
+	case target == "VARCHAR":
+		return tables.Literal{Kind: "TEXT", Text: inner.Text}
 	}
-	return tables.Literal{Kind: "TIME", Text: inner.Text}
+	return tables.Literal{}
 }
 
 // usableConditions returns the conditions on tables that the statement names only once. A second use of a table may

@@ -12,6 +12,7 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 	"github.com/dustin/go-humanize"
 
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
@@ -81,7 +82,7 @@ func (s *Session) explain(ctx context.Context, err error) error {
 		return err
 	}
 	if class == "Out of Memory" {
-		return s.outOfMemory("this")
+		return s.options.OutOfMemory("this")
 	}
 	inSource := s.concernsSource(withoutExcerpt(message))
 	switch {
@@ -101,12 +102,13 @@ func (s *Session) explain(ctx context.Context, err error) error {
 // ErrMemory means that a session would exceed its limit.
 var ErrMemory = errors.New("needs more memory")
 
-func (s *Session) outOfMemory(what string) error {
+// OutOfMemory returns the error for work that would exceed the session's memory.
+func (o Options) OutOfMemory(what string) error {
 	limit, why := "there is", ""
-	if s.options.MemoryLimit > 0 {
-		limit = "its limit of " + humanize.Bytes(uint64(s.options.MemoryLimit))
+	if o.MemoryLimit > 0 {
+		limit = "its limit of " + humanize.Bytes(uint64(o.MemoryLimit))
 	}
-	if s.options.Protected {
+	if o.Protected {
 		why = ", and protected data may not spill to disk"
 	}
 	return fault.New(fault.Limit, "%s %w than %s%s", what, ErrMemory, limit, why)
@@ -123,10 +125,10 @@ func kindOf(class string) fault.Kind {
 
 // damagedInput names the data file whose descriptor DuckDB complains about, if there is one.
 func (s *Session) damagedInput(message string) error {
-	for _, input := range s.inputs {
-		for i, path := range input.paths {
+	for table, paths := range s.tablesWithPaths() {
+		for i, path := range paths {
 			if strings.Contains(message, "'"+path+"'") || strings.Contains(message, `"`+path+`"`) {
-				return input.damaged(input.Files[i], errNotParquet)
+				return errDamaged(table.Name, table.Locations[i], tables.ErrNotParquet)
 			}
 		}
 	}

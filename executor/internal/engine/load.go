@@ -16,12 +16,13 @@ import (
 
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
 // load decodes sealed files in Go and appends their rows to an in-memory table.
 // It is how they are read where there are no memory files, as on macOS: slower, but nothing reaches the disk.
-func (s *Session) load(ctx context.Context, input openInput) error {
+func (s *Session) load(ctx context.Context, input Input, files []storage.File) error {
 	table := "sluice_loaded_" + input.Table
 	var definitions, restored []string
 	for _, column := range input.Columns {
@@ -36,14 +37,14 @@ func (s *Session) load(ctx context.Context, input openInput) error {
 	if err := s.Exec(ctx, "CREATE TABLE "+sqltext.Name(table)+" ("+strings.Join(definitions, ", ")+")"); err != nil {
 		return err
 	}
-	if err := s.appendFiles(ctx, table, input); err != nil {
+	if err := s.appendFiles(ctx, table, input, files); err != nil {
 		return err
 	}
 	return s.Exec(ctx, input.view("SELECT "+strings.Join(restored, ", ")+" FROM main."+sqltext.Name(table)))
 }
 
-func (s *Session) appendFiles(ctx context.Context, table string, input openInput) error {
-	for i, source := range input.toLoad {
+func (s *Session) appendFiles(ctx context.Context, table string, input Input, files []storage.File) error {
+	for i, source := range files {
 		var unreadable error
 		err := s.duck.conn.Raw(func(driverConn any) error {
 			appender, err := duckdb.NewAppenderFromConn(driverConn.(driver.Conn), "main", table)
@@ -51,7 +52,7 @@ func (s *Session) appendFiles(ctx context.Context, table string, input openInput
 				return err
 			}
 			var appendErr error
-			unreadable = readRows(ctx, source, input.Input, func(row []driver.Value) bool {
+			unreadable = readRows(ctx, source, input, func(row []driver.Value) bool {
 				appendErr = appender.AppendRow(row...)
 				return appendErr == nil
 			})
@@ -61,7 +62,7 @@ func (s *Session) appendFiles(ctx context.Context, table string, input openInput
 			return s.explain(ctx, err)
 		}
 		if unreadable != nil {
-			return input.damaged(input.Files[i], errNotParquet) // the decoder's message may quote values
+			return errDamaged(input.Table, input.Store.Locate(input.Files[i].Location), tables.ErrNotParquet)
 		}
 	}
 	return nil
@@ -93,7 +94,7 @@ func readRows(ctx context.Context, source storage.File, input Input, yield func(
 			func(f arrow.Field) bool { return strings.EqualFold(f.Name, column.Name) },
 		)
 		if positions[i] < 0 && !input.Evolved {
-			return errNotParquet
+			return tables.ErrNotParquet
 		}
 	}
 	row := make([]driver.Value, len(columns))

@@ -1,42 +1,14 @@
 package engine
 
 import (
-	"bytes"
 	"encoding/json"
 	"strings"
+
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 // Object is a struct, a map or a JSON object, with its members in order.
-type Object []Member
-
-// Member is a named value of an Object.
-type Member struct {
-	Name  string
-	Value any
-}
-
-// MarshalJSON keeps the order of the members, and leaves HTML escaping to the caller's encoder.
-func (o Object) MarshalJSON() ([]byte, error) {
-	encoded := bytes.NewBufferString("{")
-	encoder := json.NewEncoder(encoded)
-	encoder.SetEscapeHTML(false)
-	for i, member := range o {
-		if i > 0 {
-			encoded.WriteByte(',')
-		}
-		if err := encoder.Encode(member.Name); err != nil {
-			return nil, err
-		}
-		encoded.WriteByte(':')
-		if err := encoder.Encode(member.Value); err != nil {
-			return nil, err
-		}
-	}
-	encoded.WriteByte('}')
-	var compact bytes.Buffer
-	err := json.Compact(&compact, encoded.Bytes())
-	return compact.Bytes(), err
-}
+type Object = contract.Object
 
 // jsonValue decodes a JSON text. Text that DuckDB accepts as JSON but Go does not, such as NaN, is returned as a
 // string.
@@ -63,7 +35,7 @@ func decodeValid(decoder *json.Decoder) any {
 		object := Object{}
 		for decoder.More() {
 			name, _ := decodeValid(decoder).(string)
-			object = append(object, Member{name, decodeValid(decoder)})
+			object = append(object, contract.Member{Name: name, Value: decodeValid(decoder)})
 		}
 		_, _ = decoder.Token()
 		return object

@@ -23,6 +23,15 @@ type Statement struct {
 
 // Parse accepts exactly one SELECT over the lake's tables, and refuses anything else.
 func (p *Planner) Parse(ctx context.Context, sql string) (Statement, error) {
+	return p.parse(ctx, sql, false)
+}
+
+// ParseWithParameters is like Parse, but accepts $1, $2 and so on. Such a statement is only for ParameterTypes.
+func (p *Planner) ParseWithParameters(ctx context.Context, sql string) (Statement, error) {
+	return p.parse(ctx, sql, true)
+}
+
+func (p *Planner) parse(ctx context.Context, sql string, allowsParameters bool) (Statement, error) {
 	encoded, err := p.syntaxTree(ctx, sql)
 	if err != nil {
 		return Statement{}, err
@@ -33,7 +42,7 @@ func (p *Planner) Parse(ctx context.Context, sql string) (Statement, error) {
 	}
 	masked := mask(tokens)
 	if pinned := pinVersions(sql, tokens); pinned != sql {
-		statement, err := p.Parse(ctx, pinned)
+		statement, err := p.parse(ctx, pinned, allowsParameters)
 		statement.Masked = masked
 		return statement, err
 	}
@@ -41,7 +50,11 @@ func (p *Planner) Parse(ctx context.Context, sql string) (Statement, error) {
 	if err := json.Unmarshal(encoded, &tree); err != nil {
 		return Statement{}, err
 	}
-	check := treeCheck{tables: map[string]int{}, conditions: map[string][]tables.Condition{}}
+	check := treeCheck{
+		tables:           map[string]int{},
+		conditions:       map[string][]tables.Condition{},
+		allowsParameters: allowsParameters,
+	}
 	if err := check.visit(tree, nil); err != nil {
 		return Statement{}, err
 	}

@@ -22,6 +22,10 @@ type Planner struct {
 	memory int64
 	// zones are the schemas that Declare has made, and scratchTables the tables that DeclareScratch has.
 	zones, scratchTables map[string]bool
+	// declared has the definition of each table that Declare has made, which need not be made again.
+	declared map[string]string
+	// hasUser is set by DeclareUser.
+	hasUser bool
 	// hasDefinitions is set by Define. Dropping the zones may not remove what it made, so the instance is not reused.
 	hasDefinitions bool
 }
@@ -53,7 +57,12 @@ func NewPlanner(ctx context.Context) (*Planner, error) {
 }
 
 func plannerOn(duck *instance) *Planner {
-	return &Planner{duck: duck, zones: map[string]bool{}, scratchTables: map[string]bool{}}
+	return &Planner{
+		duck:          duck,
+		zones:         map[string]bool{},
+		scratchTables: map[string]bool{},
+		declared:      map[string]string{},
+	}
 }
 
 // Close frees the planner, which must not be used afterwards.
@@ -83,6 +92,9 @@ func (p *Planner) dropDeclared() error {
 	for name := range p.scratchTables {
 		statements += "; DROP TABLE IF EXISTS " + sqltext.Name(name)
 	}
+	if p.hasUser {
+		statements += "; DROP MACRO IF EXISTS user_attribute"
+	}
 	_, err := p.duck.conn.ExecContext(context.Background(), statements)
 	return err
 }
@@ -92,16 +104,26 @@ func (p *Planner) Declare(ctx context.Context, table string, columns []catalog.C
 	zone, _, _ := strings.Cut(table, ".")
 	p.zones[zone] = true
 	create := "CREATE OR REPLACE TABLE " + sqltext.Table(table) + " (" + columnDefinitions(columns) + ")"
+	key := foldName(table)
+	if p.declared[key] == create {
+		return nil
+	}
+	delete(p.declared, key)
 	_, err := p.duck.conn.ExecContext(ctx, createZone(table)+create)
 	if err != nil {
 		return fmt.Errorf("declaring %s: %w", table, planningError(ctx, err))
 	}
+	p.declared[key] = create
 	return nil
 }
+
+// Declared returns how many tables the planner knows.
+func (p *Planner) Declared() int { return len(p.declared) }
 
 // Define runs one of Sluice's own statements that creates a view or a table.
 func (p *Planner) Define(ctx context.Context, statement string) error {
 	p.hasDefinitions = true
+	clear(p.declared) // the statement may replace one of them
 	_, err := p.duck.conn.ExecContext(ctx, statement)
 	return planningError(ctx, err)
 }
@@ -139,15 +161,20 @@ func (p *Planner) Bind(ctx context.Context, sql string) (plan []byte, columns []
 	if _, err := p.syntaxTree(ctx, sql); err != nil {
 		return nil, nil, err
 	}
-	if plan, err = p.serialize(ctx, "json_serialize_plan(%s, optimize := false)", sql); err != nil {
-		return nil, nil, err
-	}
 	if strings.Contains(sql, ";") {
 		tokens, err := p.tokenize(ctx, sql)
 		if err != nil {
 			return nil, nil, err
 		}
 		sql = withoutTerminators(sql, tokens)
+	}
+	return p.bindParsed(ctx, sql)
+}
+
+// bindParsed is like Bind, for the SQL of a Statement.
+func (p *Planner) bindParsed(ctx context.Context, sql string) (plan []byte, columns []catalog.Column, err error) {
+	if plan, err = p.serialize(ctx, "json_serialize_plan(%s, optimize := false)", sql); err != nil {
+		return nil, nil, err
 	}
 	if columns, err = p.duck.describe(ctx, sql); err != nil {
 		return nil, nil, planningError(ctx, err)

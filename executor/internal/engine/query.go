@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -25,38 +27,70 @@ func (s *Session) Query(
 	if err != nil {
 		return err
 	}
-	types, selected := make([]coltype.Type, len(columns)), make([]string, len(columns))
-	for i, column := range columns {
-		if types[i], err = coltype.Parse(column.Type); err != nil {
-			return err
-		}
-		selected[i] = asTexts(positionName(i), types[i], 0)
-	}
 	if err := header(columns); err != nil {
 		return err
 	}
-	// The driver holds a whole result in memory and lacks several types, so the rows come as JSON lines.
-	query := "SELECT " + jsonArray(selected) + " AS texts FROM " + byPosition(selectSQL, len(columns))
-	return s.copyOut(ctx, query, "FORMAT json", func(stream io.Reader) error {
-		lines := json.NewDecoder(stream)
-		for ctx.Err() == nil {
-			var line struct{ Texts []any }
-			err := lines.Decode(&line)
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			if err != nil || len(line.Texts) != len(types) {
-				return errors.New("the engine's result broke off")
-			}
-			for i, texts := range line.Texts {
-				line.Texts[i] = fromTexts(texts, types[i])
-			}
-			if err := row(line.Texts); err != nil {
-				return err
-			}
-		}
-		return ctx.Err()
+	return s.encodeRows(ctx, selectSQL, columns, func(stream io.Reader) error {
+		return DecodeRows(ctx, stream, columns, math.MaxInt, row)
 	})
+}
+
+// encodeRows gives consume the rows of a SELECT as JSON lines, since the driver holds a whole result in memory and
+// lacks several types.
+func (s *Session) encodeRows(
+	ctx context.Context, selectSQL string, columns []catalog.Column, consume func(io.Reader) error,
+) error {
+	types, err := typesOf(columns)
+	if err != nil {
+		return err
+	}
+	selected := make([]string, len(types))
+	for i, t := range types {
+		selected[i] = asTexts(positionName(i), t, 0)
+	}
+	query := "SELECT " + jsonArray(selected) + " AS texts FROM " + byPosition(selectSQL, len(columns))
+	return s.copyOut(ctx, query, "FORMAT json", consume)
+}
+
+// ErrLongRow means that a row is longer than its reader takes.
+var ErrLongRow = errors.New("a row is too long")
+
+// DecodeRows reads the rows that an Answerer has encoded. It takes none that is encoded in over maxRowBytes.
+func DecodeRows(
+	ctx context.Context, stream io.Reader, columns []catalog.Column, maxRowBytes int, row func([]any) error,
+) error {
+	types, err := typesOf(columns)
+	if err != nil {
+		return err
+	}
+	lines := bufio.NewScanner(stream)
+	lines.Buffer(nil, maxRowBytes)
+	for ctx.Err() == nil && lines.Scan() {
+		var line struct{ Texts []any }
+		if json.Unmarshal(lines.Bytes(), &line) != nil || len(line.Texts) != len(types) {
+			return errors.New("the engine's result broke off")
+		}
+		for i, texts := range line.Texts {
+			line.Texts[i] = fromTexts(texts, types[i])
+		}
+		if err := row(line.Texts); err != nil {
+			return err
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return ErrLongRow
+	}
+	return errors.Join(ctx.Err(), lines.Err())
+}
+
+func typesOf(columns []catalog.Column) (types []coltype.Type, err error) {
+	types = make([]coltype.Type, len(columns))
+	for i, column := range columns {
+		if types[i], err = coltype.Parse(column.Type); err != nil {
+			return nil, err
+		}
+	}
+	return types, nil
 }
 
 func (s *Session) describe(ctx context.Context, selectSQL string) (columns []catalog.Column, err error) {

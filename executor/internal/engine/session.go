@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -30,6 +31,11 @@ type Options struct {
 	// Attach, if set, adds functions that read source files. Its result is closed with the session.
 	Attach func(context.Context, *sql.Conn) (io.Closer, error)
 	Feed   *Feed
+	// User is set for a user's query.
+	User *User
+
+	// morePaths may be read too, and are no source files.
+	morePaths []string
 }
 
 // Querier is the part of a session that both DuckDB and Spark provide. Statements are in DuckDB's dialect.
@@ -42,31 +48,49 @@ type Querier interface {
 
 // Session is a DuckDB instance confined to one step. It runs one statement at a time.
 type Session struct {
-	options       Options
-	duck          *instance
-	output        *pipe
-	scanner       scanner
-	duplicates    *duplicateFinder
-	spillDir      string
-	toClose       []io.Closer // the input files, and the result of Options.Attach
-	inputs        []openInput
-	reserved      []reservedDescriptor
-	unsealedBytes int64    // how much of the inputs was decrypted into memory
-	statements    []string // all that have run; see statementsMention
+	options    Options
+	duck       *instance
+	output     *pipe
+	scanner    scanner
+	duplicates *duplicateFinder
+	spillDir   string
+	toClose    []io.Closer
+	inputs     *OpenInputs
+	paths      []string // of the inputs' files
+	reserved   []reservedDescriptor
+	pseudonyms *pseudonymizer
+	statements []string // all that have run; see statementsMention
 
 	feedFailure     error
 	functionFailure functionFailure
 }
 
+// reservedDescriptor is a descriptor number that is set aside for a data file. See Session.stablePath.
+type reservedDescriptor struct {
+	target string       // the data file's real path
+	bind   func() error // points the descriptor at the file; call it once DuckDB's allowed paths are set
+}
+
 // Open starts a session in which each input is the relation zone.table.
 func Open(ctx context.Context, o Options) (*Session, error) {
-	s := &Session{options: o}
+	inputs, err := OpenAll(ctx, o)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	s, err := openOn(ctx, o, inputs)
+	if err != nil {
+		return nil, errors.Join(err, inputs.Close())
+	}
+	s.toClose = append(s.toClose, inputs)
+	return s, nil
+}
+
+// openOn is like Open, for inputs that are open already. The caller must close them after the session.
+func openOn(ctx context.Context, o Options, inputs *OpenInputs) (*Session, error) {
+	s := &Session{options: o, inputs: inputs}
 	if err := s.start(ctx); err != nil {
 		err = errors.Join(err, s.Close())
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	return s, nil
 }
@@ -75,22 +99,23 @@ func (s *Session) start(ctx context.Context) (err error) {
 	if s.output, err = newPipe(); err != nil {
 		return err
 	}
-	allowed := append(slices.Clone(s.options.Files), s.output.path)
-	s.inputs = make([]openInput, len(s.options.Inputs))
-	for i, input := range s.options.Inputs {
-		if s.inputs[i], err = s.openInput(ctx, input); err != nil {
+	for _, file := range s.inputs.files {
+		path, err := s.stablePath(file)
+		if err != nil {
 			return err
 		}
-		allowed = append(allowed, s.inputs[i].paths...)
+		s.paths = append(s.paths, path)
 	}
+	allowed := slices.Concat(s.options.Files, s.options.morePaths, s.paths, []string{s.output.path})
 	for _, reserved := range s.reserved {
 		allowed = append(allowed, reserved.target)
 	}
 	settings := []string{"allowed_paths = " + stringList(allowed)}
 	if s.options.MemoryLimit > 0 {
-		settings = append(settings, fmt.Sprintf("memory_limit = '%dB'", s.options.MemoryLimit-s.unsealedBytes))
+		left := s.options.MemoryLimit - s.inputs.UnsealedBytes
+		settings = append(settings, fmt.Sprintf("memory_limit = '%dB'", left))
 	}
-	if s.options.readsBlobs() {
+	if s.inputs.ReadsBlobs {
 		settings = append(settings, blobSettings...)
 	}
 	if s.options.Progress != nil {
@@ -105,8 +130,8 @@ func (s *Session) start(ctx context.Context) (err error) {
 		}
 		settings = append(settings, "temp_directory = "+sqltext.String(s.spillDir))
 	}
-	pseudonyms := &pseudonymizer{keys: s.options.PseudonymKeys, failure: &s.functionFailure}
-	if s.duck, err = startInstance(ctx, pseudonyms, settings...); err != nil {
+	s.pseudonyms = &pseudonymizer{keys: s.options.PseudonymKeys, failure: &s.functionFailure}
+	if s.duck, err = startInstance(ctx, s.pseudonyms, settings...); err != nil {
 		return err
 	}
 	for _, reserved := range s.reserved {
@@ -117,12 +142,7 @@ func (s *Session) start(ctx context.Context) (err error) {
 	if err := s.registerFunctions(ctx); err != nil {
 		return err
 	}
-	for _, input := range s.inputs {
-		if err := s.declare(ctx, input); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.declareInputs(ctx)
 }
 
 // registerFunctions adds the SQL functions that a session has and a planner lacks.
@@ -133,6 +153,11 @@ func (s *Session) registerFunctions(ctx context.Context) error {
 	}
 	if err := duckdb.RegisterScalarUDF(s.duck.conn, scrubFunction, scrubber{}); err != nil {
 		return err
+	}
+	if s.options.User != nil {
+		if err := s.Exec(ctx, s.options.User.macros()); err != nil {
+			return err
+		}
 	}
 	if s.options.Attach != nil {
 		attached, err := s.options.Attach(ctx, s.duck.conn)

@@ -29,8 +29,9 @@ func (n node) list(key string) []any {
 
 // treeCheck walks a whole syntax tree. It collects the tables that are read, and refuses what lineage cannot follow.
 type treeCheck struct {
-	tables     map[string]int // how often each is named
-	conditions map[string][]tables.Condition
+	tables           map[string]int // how often each is named
+	conditions       map[string][]tables.Condition
+	allowsParameters bool
 }
 
 // visit checks a part of the tree, in which the given CTE names are visible.
@@ -85,7 +86,7 @@ func (c treeCheck) check(n node, ctes []string) error {
 	kind := n.text("type")
 	_, hasSample := n["sample"]
 	switch {
-	case n.text("class") == "PARAMETER":
+	case n.text("class") == "PARAMETER" && !c.allowsParameters:
 		return fault.Invalidf(
 			"the SQL has a parameter such as ? or $1, which nothing fills in; write the value in its place",
 		)
@@ -97,12 +98,7 @@ func (c treeCheck) check(n node, ctes []string) error {
 				"and pick each key's last row afterwards",
 		)
 	case n["cte_map"] != nil:
-		if !slices.Contains(queryNodes, kind) {
-			return fault.Invalidf(
-				"only a single SELECT is allowed, and this one contains a statement that is not one (%s); remove it",
-				kind,
-			)
-		}
+		return checkQueryNode(n)
 	case kind == "BASE_TABLE":
 		return c.checkTable(n, ctes)
 	case kind == "TABLE_FUNCTION":
@@ -111,6 +107,14 @@ func (c treeCheck) check(n node, ctes []string) error {
 		return fault.Invalidf("DESCRIBE, SHOW and SUMMARIZE are not allowed; use `sluice describe`, or write a SELECT")
 	case hasSample && !slices.Contains(plainRefs, kind): // queries aside, only FROM items have a sample
 		return fault.Invalidf("a FROM item of the kind %s is not allowed; read tables as zone.table", kind)
+	}
+	return nil
+}
+
+func checkQueryNode(n node) error {
+	if kind := n.text("type"); !slices.Contains(queryNodes, kind) {
+		return fault.Invalidf(
+			"only a single SELECT is allowed, and this one contains a statement that is not one (%s); remove it", kind)
 	}
 	return nil
 }

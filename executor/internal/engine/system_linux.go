@@ -2,6 +2,7 @@ package engine
 
 import (
 	"os"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -18,17 +19,25 @@ func widenPipe(end *os.File) { _, _ = unix.FcntlInt(end.Fd(), unix.F_SETPIPE_SZ,
 // DuckDB checks a path against allowed_paths after resolving it or, if it does not resolve, as it is written. So the
 // list needs both the file's real path and the unresolved /dev/fd path. To get the second into the list, the descriptor
 // points at an empty memory file, which does not resolve, until the list has been set.
-func (s *Session) stablePath(file descriptor) (string, error) {
+func (s *Session) stablePath(file Descriptor) (string, error) {
 	target, err := os.Readlink(descriptorPath(file))
 	if err != nil {
 		return "", err
+	}
+	if strings.HasPrefix(target, "/memfd:") {
+		return descriptorPath(file), nil
 	}
 	placeholder, err := memfile.New()
 	if err != nil {
 		return "", err
 	}
 	s.toClose = append(s.toClose, placeholder)
-	bind := func() error { return unix.Dup3(int(file.Fd()), int(placeholder.Fd()), unix.O_CLOEXEC) }
+	bind := func() error { return redirect(placeholder, file) }
 	s.reserved = append(s.reserved, reservedDescriptor{target: target, bind: bind})
 	return descriptorPath(placeholder), nil
+}
+
+// redirect makes a descriptor lead to another file.
+func redirect(descriptor, to Descriptor) error {
+	return unix.Dup3(int(to.Fd()), int(descriptor.Fd()), unix.O_CLOEXEC)
 }

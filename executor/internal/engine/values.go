@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -92,19 +93,19 @@ func nestedValue(parts []any, t coltype.Type) any {
 		return isoDuration(parts)
 	case coltype.Struct:
 		for i, field := range t.Fields {
-			object = append(object, Member{field.Name, fromTexts(parts[i], field.Type)})
+			object = append(object, contract.Member{Name: field.Name, Value: fromTexts(parts[i], field.Type)})
 		}
 	case coltype.Union:
 		for i, field := range t.Fields {
 			if parts[len(t.Fields)] == field.Name {
-				object = append(object, Member{field.Name, fromTexts(parts[i], field.Type)})
+				object = append(object, contract.Member{Name: field.Name, Value: fromTexts(parts[i], field.Type)})
 			}
 		}
 	case coltype.Map:
 		for _, entry := range parts {
 			pair := entry.([]any)
 			key := keyText(fromTexts(pair[0], t.Fields[0].Type))
-			object = append(object, Member{key, fromTexts(pair[1], t.Fields[1].Type)})
+			object = append(object, contract.Member{Name: key, Value: fromTexts(pair[1], t.Fields[1].Type)})
 		}
 	default: // a tuple has a type for each part, a list one for all
 		for i, part := range parts {

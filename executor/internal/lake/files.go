@@ -34,7 +34,7 @@ func (l *Lake) EngineInput(
 	if err != nil {
 		return engine.Input{}, err
 	}
-	input := engine.Input{Table: d.Name, Columns: d.Columns, Evolved: d.Evolved, Store: store}
+	input := engine.Input{Table: d.Name, Columns: d.Columns, Evolved: d.Evolved, Store: store, Conditions: conditions}
 	if d.MetadataLocation == "" {
 		return input, nil
 	}

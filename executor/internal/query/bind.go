@@ -15,33 +15,35 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
+// Planner is the part of an engine that looks at a statement without running it.
+type Planner interface {
+	Parse(ctx context.Context, sql string) (engine.Statement, error)
+	Analyse(ctx context.Context, b engine.Binding) (engine.Bound, error)
+}
+
 // Analyse binds a statement to its inputs, and returns the columns of its result with their lineage.
 func (r *Reader) Analyse(
-	ctx context.Context, planner *engine.Planner, s Statement, inputs []*Input,
+	ctx context.Context, planner Planner, s Statement, inputs []*Input,
 ) ([]catalog.Column, lineage.Analysis, error) {
-	for _, input := range inputs {
-		if !input.Exists() && !input.StandIn {
-			return nil, lineage.Analysis{}, r.MissingTable(ctx, input.Name)
-		}
-		for _, name := range s.spellingsOf(input) {
-			if err := planner.Declare(ctx, name, input.Columns); err != nil {
-				return nil, lineage.Analysis{}, err
-			}
-		}
-	}
-	bound, columns, err := planner.Bind(ctx, s.SQL)
-	if err != nil {
-		return nil, lineage.Analysis{}, explainDepth(err)
-	}
-	analysis, err := lineage.Trace(bound, Relations(inputs))
+	binding, err := r.binding(ctx, s, inputs)
 	if err != nil {
 		return nil, lineage.Analysis{}, err
 	}
-	if len(analysis.Outputs) != len(columns) {
-		return nil, lineage.Analysis{}, fault.Invalidf("the lineage of this query cannot be traced, " +
-			"since its plan and its result differ in width; write it another way")
+	bound, err := planner.Analyse(ctx, binding)
+	return bound.Columns, bound.Analysis, explainDepth(err)
+}
+
+func (r *Reader) binding(ctx context.Context, s Statement, inputs []*Input) (engine.Binding, error) {
+	binding := engine.Binding{SQL: s.SQL, Tables: map[string][]catalog.Column{}, Relations: Relations(inputs)}
+	for _, input := range inputs {
+		if !input.Exists() && !input.StandIn {
+			return engine.Binding{}, r.MissingTable(ctx, input.Name)
+		}
+		for _, name := range s.spellingsOf(input) {
+			binding.Tables[name] = input.Columns
+		}
 	}
-	return columns, analysis, nil
+	return binding, nil
 }
 
 // BindAnonymize binds an anonymize block to the result that it works on. Release says whether the target is open.

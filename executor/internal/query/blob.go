@@ -35,9 +35,12 @@ func (r *Reader) Blob(ctx context.Context, who policy.Principal, wanted contract
 
 	var search blobSearch
 	q := request{who: who, sql: "SELECT " + sqltext.Name(column) + " " + matching}
-	err = r.run(ctx, q, func(o engine.Options, sql string) (bool, error) {
-		search = blobSearch{selectSQL: sql, countSQL: "SELECT count(*) " + matching}
-		return false, search.bisect(ctx, o)
+	err = r.run(ctx, q, func(a allowed) (bool, error) {
+		if c := a.columns[0]; c.Type != "BLOB" {
+			return false, fault.Invalidf("the column %s is %s; name a BLOB, or read it with a query", c.Name, c.Type)
+		}
+		search = blobSearch{countSQL: "SELECT count(*) " + matching}
+		return false, search.bisect(ctx, a)
 	})
 	switch {
 	case errors.Is(err, errSeveralBlobs):
@@ -53,63 +56,53 @@ func (r *Reader) Blob(ctx context.Context, who policy.Principal, wanted contract
 
 // blobSearch looks for the one content that the matching rows of a table have.
 type blobSearch struct {
-	selectSQL, countSQL string
-	content             []byte
+	countSQL string
+	content  []byte
 }
 
 // bisect halves the table's files until it has the ones with a matching row, and reads only their contents.
-func (b *blobSearch) bisect(ctx context.Context, o engine.Options) error {
-	whole := o.Inputs[0]
-	if len(o.Inputs) > 1 || len(whole.Files) < 2 {
-		return b.read(ctx, o)
+func (b *blobSearch) bisect(ctx context.Context, a allowed) error {
+	whole := a.options.Inputs[0]
+	if len(a.options.Inputs) > 1 || len(whole.Files) < 2 {
+		return a.eachRow(ctx, b.addRow)
 	}
 	for files := range slices.Chunk(whole.Files, (len(whole.Files)+1)/2) {
 		half := whole
 		half.Files = files
-		o.Inputs = []engine.Input{half}
-		found, err := b.hasMatch(ctx, o)
+		a.options.Inputs = []engine.Input{half}
+		found, err := b.hasMatch(ctx, a)
 		if err != nil {
 			return err
 		}
 		if !found {
 			continue
 		}
-		if err := b.bisect(ctx, o); err != nil {
+		if err := b.bisect(ctx, a); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// hasMatch counts the matching rows without unsealing the BLOB columns that the count does not name.
-func (b *blobSearch) hasMatch(ctx context.Context, o engine.Options) (bool, error) {
-	input := o.Inputs[0]
+// hasMatch counts the matching rows without unsealing the BLOB columns that the count does not need.
+func (b *blobSearch) hasMatch(ctx context.Context, a allowed) (found bool, err error) {
+	input := a.options.Inputs[0]
 	input.Unread = slices.Clone(input.Unread)
 	for _, c := range input.Columns {
 		isNamed := strings.Contains(strings.ToLower(b.countSQL), strings.ToLower(sqltext.Name(c.Name)))
-		if c.Type == "BLOB" && !isNamed {
+		isNeeded := isNamed || slices.Contains(input.ScreenReads, c.Name)
+		if c.Type == "BLOB" && !isNeeded && !slices.Contains(input.Unread, c.Name) {
 			input.Unread = append(input.Unread, c.Name)
 		}
 	}
-	o.Inputs = []engine.Input{input}
-	var count []int64
-	err := engine.WithSession(ctx, o, func(session *engine.Session) (err error) {
-		count, err = session.Ints(ctx, b.countSQL)
-		return err
-	})
-	return err == nil && count[0] > 0, err
-}
-
-func (b *blobSearch) read(ctx context.Context, o engine.Options) error {
-	checkType := func(columns []catalog.Column) error {
-		if c := columns[0]; c.Type != "BLOB" {
-			return fault.Invalidf("the column %s is %s; name a BLOB, or read it with a query", c.Name, c.Type)
-		}
+	a.options.Inputs = []engine.Input{input}
+	a.sql = b.countSQL
+	a.columns = []catalog.Column{{Name: "count", Type: "BIGINT"}}
+	err = a.eachRow(ctx, func(row []any) error {
+		found = row[0] != int64(0)
 		return nil
-	}
-	return engine.WithSession(ctx, o, func(session *engine.Session) error {
-		return session.Query(ctx, b.selectSQL, checkType, b.addRow)
 	})
+	return found, err
 }
 
 func (b *blobSearch) addRow(row []any) error {

@@ -57,7 +57,8 @@ func (r *Reader) HideErased(
 			continue
 		}
 		for _, filter := range r.ErasureFilters(hidden, inputs[at].Relation) {
-			addScreen(&o.Inputs[i], filter.Screen(filter.Relation, action == definition.Delete))
+			screen := filter.Screen(filter.Relation, action == definition.Delete)
+			o.Inputs[i].AddScreen(screen.Apply, located.ColumnNames())
 			if err := r.Lake.Keys.AddErasureKey(ctx, o); err != nil {
 				return err
 			}
@@ -68,17 +69,6 @@ func (r *Reader) HideErased(
 
 func (r *Reader) onErase(in *Input) string {
 	return r.Definition.OnErase(in.Name, in.Memory.Source).Action
-}
-
-// addScreen applies a screen after the one that an input has already.
-func addScreen(input *engine.Input, screen *erasure.Screen) {
-	earlier := input.Screen
-	input.Screen = func(selectSQL string) string {
-		if earlier != nil {
-			selectSQL = earlier(selectSQL)
-		}
-		return screen.Apply(selectSQL)
-	}
 }
 
 // ErasureFilter is some tombstones, together with the labels under which they find a relation's rows.

@@ -25,7 +25,8 @@ type Increment struct {
 // Narrow returns an input with only the increment's files and rows.
 func (n *Increment) Narrow(input engine.Input) (engine.Input, error) {
 	if n.Condition != "" {
-		input.Screen = func(selectSQL string) string { return "FROM (" + selectSQL + ") WHERE " + n.Condition }
+		screen := func(selectSQL string) string { return "FROM (" + selectSQL + ") WHERE " + n.Condition }
+		input.AddScreen(screen, input.ColumnNames())
 	}
 	var files []tables.DataFile
 	for _, f := range input.Files {

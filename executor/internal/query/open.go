@@ -14,11 +14,10 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/internal/suggest"
-	"github.com/sluice-data/sluice/lineage"
 )
 
 // EngineInputs finds the files that a statement reads, and returns an engine input for each spelling of each table.
-// It leaves out the files in which the statement's conditions can match no row.
+// It leaves out the files, and later the row groups, in which the statement's conditions can match no row.
 func (r *Reader) EngineInputs(ctx context.Context, inputs []*Input, s Statement) ([]engine.Input, error) {
 	if slices.ContainsFunc(inputs, func(in *Input) bool { return len(in.Beneath) > 0 }) {
 		s.Conditions = nil // a view may read more of the same table
@@ -69,35 +68,6 @@ func (r *Reader) viewSQL(ctx context.Context, view *Input) (string, error) {
 	}
 	sql, err := r.Lake.Keys.Decrypt(ctx, view.Memory.View.SQL)
 	return string(sql), err
-}
-
-// SkipUnusedBlobs keeps a session from unsealing the BLOB columns that its statement does not use.
-// Call it after HideErased, whose screens may look at any column.
-func SkipUnusedBlobs(inputs []engine.Input, a lineage.Analysis) {
-	skipUnused(inputs, a, func(c catalog.Column) bool { return c.Type == "BLOB" })
-}
-
-// SkipUnusedColumns is like SkipUnusedBlobs, for columns of every type.
-func SkipUnusedColumns(inputs []engine.Input, a lineage.Analysis) {
-	skipUnused(inputs, a, func(catalog.Column) bool { return true })
-}
-
-func skipUnused(inputs []engine.Input, a lineage.Analysis, maySkip func(catalog.Column) bool) {
-	if slices.ContainsFunc(inputs, func(in engine.Input) bool { return in.View != "" }) {
-		return // the analysis does not see beneath a view
-	}
-	used := UsedColumns(a)
-	for i, in := range inputs {
-		table := strings.ToLower(in.Table)
-		if in.Screen != nil || !slices.Contains(a.Inputs, table) {
-			continue
-		}
-		for _, c := range in.Columns {
-			if maySkip(c) && !used[lineage.Ref{Table: table, Column: c.Name}] {
-				inputs[i].Unread = append(inputs[i].Unread, c.Name)
-			}
-		}
-	}
 }
 
 // IsExpired returns SQL for whether a row is past a retention that goes by one of its columns.

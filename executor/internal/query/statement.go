@@ -23,12 +23,18 @@ type Statement struct {
 }
 
 // Parse checks that some SQL is one SELECT, and finds the tables that it reads.
-func Parse(ctx context.Context, planner *engine.Planner, sql string) (Statement, error) {
+func Parse(ctx context.Context, planner Planner, sql string) (Statement, error) {
+	return parseWith(ctx, planner.Parse, sql)
+}
+
+func parseWith(
+	ctx context.Context, parse func(context.Context, string) (engine.Statement, error), sql string,
+) (Statement, error) {
 	if len(sql) > MaxSQLBytes {
 		return Statement{}, fault.Invalidf(
 			"the SQL is longer than %d MiB; split it into steps, or load its values as a table", MaxSQLBytes>>20)
 	}
-	parsed, err := planner.Parse(ctx, sql)
+	parsed, err := parse(ctx, sql)
 	s := Statement{Statement: parsed, Spellings: slices.Clone(parsed.Tables)}
 	for i, name := range s.Tables {
 		s.Tables[i] = strings.ToLower(name)

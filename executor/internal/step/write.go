@@ -170,13 +170,8 @@ func (p *Plan) sessionOptions(ctx context.Context, more []engine.Input) (engine.
 	if err := r.Reader.HideErased(ctx, &o, p.Directives, p.Inputs, p.onErase()); err != nil {
 		return engine.Options{}, err
 	}
-	switch {
-	case p.SQL == "" || p.Streamed || p.appendsToRelease():
-		// A stream, and a release that is appended to, read more columns than the analysis knows of.
-	case p.report != nil:
-		query.SkipUnusedColumns(o.Inputs, p.report.Reads())
-	default:
-		query.SkipUnusedBlobs(o.Inputs, p.Analysis)
+	if err := p.skipUnneeded(ctx, o.Inputs); err != nil {
+		return engine.Options{}, err
 	}
 	if p.Block == nil {
 		return o, nil
@@ -189,6 +184,20 @@ func (p *Plan) sessionOptions(ctx context.Context, more []engine.Input) (engine.
 		o.PseudonymKeys[domain] = keyring.PseudonymKey(domain)
 	}
 	return o, nil
+}
+
+// skipUnneeded keeps the session from unsealing what the step's SQL does not read.
+func (p *Plan) skipUnneeded(ctx context.Context, located []engine.Input) error {
+	// A stream, and a release that is appended to, read more columns than the analysis knows of.
+	if p.SQL == "" || p.Streamed || p.appendsToRelease() {
+		return nil
+	}
+	reads := p.Analysis
+	if p.report != nil {
+		reads = p.report.Reads()
+		reads.RowLimit = 0 // it is a limit on the cells
+	}
+	return p.Run.Reader.SkipUnneeded(ctx, p.Run.Planner, located, p.Inputs, reads)
 }
 
 func (p *Plan) engineInputs(ctx context.Context) ([]engine.Input, error) {

@@ -21,30 +21,39 @@ type Condition struct {
 	Any    [][2]Literal
 }
 
-// Literal is a constant as SQL has it, of the Kind INTEGER, STRING or TIME. Any other leaves its end of a range open.
+// Literal is a constant as SQL has it. Its Kind is INTEGER, TEXT, TIME, or STRING for one in quotes that takes its
+// column's type. Any other leaves its end of a range open.
 type Literal struct{ Kind, Text string }
 
 // pruneFiles removes the files whose bounds show that none of their rows meets the conditions.
 func pruneFiles(files []DataFile, schema *iceberg.Schema, conditions []Condition) []DataFile {
 	for _, c := range conditions {
-		i := slices.IndexFunc(schema.Fields(), func(f iceberg.NestedField) bool {
-			return f.Name == c.Column || isASCII(f.Name) && strings.EqualFold(f.Name, c.Column)
-		})
+		i := slices.IndexFunc(schema.Fields(), func(f iceberg.NestedField) bool { return c.IsAbout(f.Name) })
 		if i < 0 {
 			continue
 		}
 		field := schema.Field(i)
 		files = slices.DeleteFunc(files, func(f DataFile) bool {
-			least, hasLeast := decodeBound(field.Type, f.LowerBounds[field.ID])
-			greatest, hasGreatest := decodeBound(field.Type, f.UpperBounds[field.ID])
-			return hasLeast && hasGreatest && !slices.ContainsFunc(c.Any, func(ends [2]Literal) bool {
-				from, hasFrom := ends[0].asBound(field.Type)
-				to, hasTo := ends[1].asBound(field.Type)
-				return (!hasFrom || greatest.compare(from) >= 0) && (!hasTo || least.compare(to) <= 0)
-			})
+			return c.excludes(field.Type, f.LowerBounds[field.ID], f.UpperBounds[field.ID])
 		})
 	}
 	return files
+}
+
+// IsAbout reports whether the engine is sure to take the condition's column for the one with this name.
+func (c Condition) IsAbout(column string) bool {
+	return column == c.Column || isASCII(column) && strings.EqualFold(column, c.Column)
+}
+
+// excludes reports whether no value between two encoded bounds meets the condition. Either bound may be missing.
+func (c Condition) excludes(column iceberg.Type, lower, upper []byte) bool {
+	least, hasLeast := decodeBound(column, lower)
+	greatest, hasGreatest := decodeBound(column, upper)
+	return hasLeast && hasGreatest && !slices.ContainsFunc(c.Any, func(ends [2]Literal) bool {
+		from, hasFrom := ends[0].asBound(column)
+		to, hasTo := ends[1].asBound(column)
+		return (!hasFrom || greatest.compare(from) >= 0) && (!hasTo || least.compare(to) <= 0)
+	})
 }
 
 func isASCII(text string) bool { return utf8.RuneCountInString(text) == len(text) }
@@ -61,7 +70,7 @@ func (l Literal) asBound(column iceberg.Type) (bound, bool) {
 		n, err := strconv.ParseInt(l.Text, 10, 64)
 		return whole(n), err == nil && l.Kind == "INTEGER"
 	case iceberg.StringType:
-		return bound{text: l.Text}, l.Kind == "STRING"
+		return bound{text: l.Text}, l.Kind == "STRING" || l.Kind == "TEXT"
 	case iceberg.DateType:
 		return whole(moment.Unix() / 86400), isMoment && moment.Unix()%86400 == 0 && moment.Nanosecond() == 0
 	case iceberg.TimestampType, iceberg.TimestampTzType:

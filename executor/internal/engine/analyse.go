@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/duckdb/duckdb-go/v2/mapping"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/lineage"
+)
+
+// Binding is a statement that has passed Parse, with the tables that it reads.
+type Binding struct {
+	SQL string
+	// Tables has the columns of each table, under each name that the SQL has for it.
+	Tables map[string][]catalog.Column
+	// Relations has the tables' labels, under the names that lineage is to use.
+	Relations map[string]catalog.Relation
+}
+
+// Bound is the result of a statement, with its lineage.
+type Bound struct {
+	Columns  []catalog.Column
+	Analysis lineage.Analysis
+}
+
+// Analyse binds a statement, and traces its plan.
+func (p *Planner) Analyse(ctx context.Context, b Binding) (Bound, error) {
+	if err := p.declareAll(ctx, b); err != nil {
+		return Bound{}, err
+	}
+	plan, columns, err := p.bindParsed(ctx, b.SQL)
+	if err != nil {
+		return Bound{}, err
+	}
+	analysis, err := lineage.Trace(plan, b.Relations)
+	if err != nil {
+		return Bound{}, err
+	}
+	if len(analysis.Outputs) != len(columns) {
+		return Bound{}, fault.Invalidf("the lineage of this query cannot be traced, " +
+			"since its plan and its result differ in width; write it another way")
+	}
+	return Bound{Columns: columns, Analysis: analysis}, nil
+}
+
+func (p *Planner) declareAll(ctx context.Context, b Binding) error {
+	for name, columns := range b.Tables {
+		if err := p.Declare(ctx, name, columns); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ParameterTypes returns the types of a statement's $1, $2 and so on, with "" where it does not imply one.
+func (p *Planner) ParameterTypes(ctx context.Context, b Binding) ([]string, error) {
+	if err := p.declareAll(ctx, b); err != nil {
+		return nil, err
+	}
+	handle, err := connectionHandle(p.duck.conn)
+	if err != nil {
+		return nil, err
+	}
+	// The driver tells only a parameter's kind of type, and not what a list holds.
+	var prepared mapping.PreparedStatement
+	defer mapping.DestroyPrepare(&prepared)
+	if mapping.Prepare(handle, b.SQL, &prepared) == mapping.StateError {
+		return nil, fault.Invalidf("%s", withoutExcerpt(mapping.PrepareError(prepared)))
+	}
+	var types []string
+	for i := range mapping.NParams(prepared) {
+		number, err := strconv.Atoi(mapping.ParameterName(prepared, i+1))
+		if err != nil || number < 1 || number > maxParameters {
+			return nil, fault.Invalidf("the SQL has a parameter that is not one of $1 to $%d; number it", maxParameters)
+		}
+		types = append(types, make([]string, max(number-len(types), 0))...)
+		logical := mapping.ParamLogicalType(prepared, i+1)
+		if logical.Ptr != nil {
+			types[number-1] = parameterType(logical)
+			mapping.DestroyLogicalType(&logical)
+		}
+	}
+	return slices.Clip(types), nil
+}
+
+// maxParameters is the most that PostgreSQL's protocol can carry.
+const maxParameters = 65535
+
+var parameterTypes = map[mapping.Type]string{
+	mapping.TypeBoolean: "BOOLEAN", mapping.TypeTinyInt: "TINYINT", mapping.TypeSmallInt: "SMALLINT",
+	mapping.TypeInteger: "INTEGER", mapping.TypeBigInt: "BIGINT", mapping.TypeHugeInt: "HUGEINT",
+	mapping.TypeFloat: "FLOAT", mapping.TypeDouble: "DOUBLE", mapping.TypeVarchar: "VARCHAR",
+	mapping.TypeBlob: "BLOB", mapping.TypeUUID: "UUID", mapping.TypeDate: "DATE", mapping.TypeTime: "TIME",
+	mapping.TypeTimestamp: "TIMESTAMP", mapping.TypeTimestampTZ: "TIMESTAMP WITH TIME ZONE",
+	mapping.TypeInterval: "INTERVAL",
+}
+
+func parameterType(logical mapping.LogicalType) string {
+	switch kind := mapping.GetTypeId(logical); kind {
+	case mapping.TypeDecimal:
+		width, scale := mapping.DecimalWidth(logical), mapping.DecimalScale(logical)
+		return "DECIMAL(" + strconv.Itoa(int(width)) + "," + strconv.Itoa(int(scale)) + ")"
+	case mapping.TypeList:
+		item := mapping.ListTypeChildType(logical)
+		defer mapping.DestroyLogicalType(&item)
+		if itemType := parameterType(item); itemType != "" {
+			return itemType + "[]"
+		}
+		return ""
+	default:
+		return parameterTypes[kind]
+	}
+}

@@ -1,0 +1,184 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/sqltext"
+)
+
+// Job is a user's query that the gate has allowed. It can be sent to another process.
+type Job struct {
+	SQL string
+	// Columns are those of the result, as Analyse has found them.
+	Columns []catalog.Column
+	Inputs  *OpenInputs
+	User    User
+	// The rest is as in Options.
+	Protected     bool
+	PseudonymKeys map[string][]byte
+	TempDir       string
+	MemoryLimit   int64
+}
+
+// NewJob opens the inputs for a query, and the caller must close them. The options must have a User.
+func NewJob(ctx context.Context, o Options, sql string, columns []catalog.Column) (Job, error) {
+	inputs, err := OpenAll(ctx, o)
+	return Job{
+		SQL:           sql,
+		Columns:       columns,
+		Inputs:        inputs,
+		User:          *o.User,
+		Protected:     o.Protected,
+		PseudonymKeys: o.PseudonymKeys,
+		TempDir:       o.TempDir,
+		MemoryLimit:   o.MemoryLimit,
+	}, err
+}
+
+func (j Job) options() Options {
+	return Options{
+		User:          &j.User,
+		Protected:     j.Protected,
+		PseudonymKeys: j.PseudonymKeys,
+		TempDir:       j.TempDir,
+		MemoryLimit:   j.MemoryLimit,
+	}
+}
+
+// Run answers the job in a session of its own. Consume gets the rows, for DecodeRows.
+func (j Job) Run(ctx context.Context, consume func(io.Reader) error) error {
+	session, err := openOn(ctx, j.options(), j.Inputs)
+	if err != nil {
+		return err
+	}
+	defer session.Close() //nolint:errcheck // it only frees memory
+	return session.encodeRows(ctx, j.SQL, j.Columns, consume)
+}
+
+// slotCount is the most files that a job may have to run in a kept session.
+const slotCount = 64
+
+// Answerer runs jobs one after the other. Starting DuckDB takes several times as long as a small query, so it keeps a
+// session for the jobs whose files are all in memory.
+//
+// That session is as confined as any. The only paths that it may open are those of some descriptors, the slots. They
+// lead to a job's files while it runs, and to an empty file otherwise.
+//
+// DuckDB's memory limit is fixed at its start, and leaves no room for a job's files. The caller must watch the total.
+type Answerer struct {
+	memoryLimit int64
+	session     *Session
+	empty       *os.File
+	slots       []*os.File
+	// defined has the statements that made the session's views, by table, and userMacros those for its user.
+	defined    map[string]string
+	userMacros string
+}
+
+// NewAnswerer starts the session that is kept, for jobs with this memory limit.
+func NewAnswerer(ctx context.Context, memoryLimit int64) (a *Answerer, err error) {
+	a = &Answerer{memoryLimit: memoryLimit}
+	if a.empty, err = newMemoryFile(); err != nil {
+		return nil, err
+	}
+	for range slotCount {
+		slot, err := newMemoryFile()
+		if err != nil {
+			return nil, err
+		}
+		a.slots = append(a.slots, slot)
+	}
+	return a, a.startSession(ctx)
+}
+
+func (a *Answerer) startSession(ctx context.Context) (err error) {
+	o := Options{MemoryLimit: a.memoryLimit}
+	for _, slot := range a.slots {
+		o.morePaths = append(o.morePaths, descriptorPath(slot))
+	}
+	a.defined = map[string]string{}
+	a.userMacros = ""
+	a.session, err = Open(ctx, o)
+	return err
+}
+
+// Answer is like Job.Run.
+func (a *Answerer) Answer(ctx context.Context, job Job, consume func(io.Reader) error) error {
+	inputs := job.Inputs
+	fits := inputs.InMemory && len(inputs.files) <= slotCount && !inputs.ReadsBlobs
+	if !fits || job.TempDir != "" || job.MemoryLimit != a.memoryLimit {
+		return job.Run(ctx, consume)
+	}
+	if a.session == nil {
+		if err := a.startSession(ctx); err != nil {
+			return err
+		}
+	}
+	err := a.enter(ctx, job)
+	if err == nil {
+		err = a.session.encodeRows(ctx, job.SQL, job.Columns, consume)
+	}
+	leaveErr := a.leave(job)
+	// Some errors leave DuckDB unusable, and it does not say which.
+	if leaveErr != nil || err != nil && ctx.Err() == nil || a.defined == nil {
+		_ = a.session.Close() // it only frees memory
+		a.session = nil
+	}
+	return errors.Join(err, leaveErr)
+}
+
+// enter gives the session a job's files, keys, user and tables, and no others.
+func (a *Answerer) enter(ctx context.Context, job Job) error {
+	s := a.session
+	s.options = job.options()
+	s.pseudonyms.keys = job.PseudonymKeys
+	s.statements = nil
+	s.inputs = job.Inputs
+	s.paths = nil
+	for i, file := range job.Inputs.files {
+		if err := redirect(a.slots[i], file); err != nil {
+			return err
+		}
+		s.paths = append(s.paths, descriptorPath(a.slots[i]))
+	}
+	if macros := job.User.macros(); macros != a.userMacros {
+		a.userMacros = ""
+		if err := s.Exec(ctx, macros); err != nil {
+			return err
+		}
+		a.userMacros = macros
+	}
+	wanted := s.definitions()
+	if maps.Equal(wanted, a.defined) {
+		return nil
+	}
+	dropped := "SELECT 1"
+	for table := range a.defined {
+		dropped += "; DROP VIEW " + sqltext.Table(table)
+	}
+	a.defined = nil
+	if err := s.Exec(ctx, dropped); err != nil {
+		return err
+	}
+	if err := s.declareInputs(ctx); err != nil {
+		return err
+	}
+	a.defined = wanted
+	return nil
+}
+
+// leave takes the job's files and keys away from the session.
+func (a *Answerer) leave(job Job) error {
+	a.session.pseudonyms.keys = nil
+	a.session.options.PseudonymKeys = nil
+	var errs []error
+	for i := range job.Inputs.files {
+		errs = append(errs, redirect(a.slots[i], a.empty))
+	}
+	return errors.Join(errs...)
+}

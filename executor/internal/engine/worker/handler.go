@@ -1,0 +1,113 @@
+package worker
+
+import (
+	"context"
+	"io"
+	"reflect"
+
+	"github.com/sluice-data/sluice/executor/internal/engine"
+)
+
+// maxDeclared bounds the empty tables that a worker's planner keeps for later queries.
+const maxDeclared = 500
+
+// handler carries out requests in its own process, one after the other.
+type handler struct {
+	planner *engine.Planner
+	// answerer is set in a worker, which has many jobs to come.
+	answerer *engine.Answerer
+
+	// scratch is kept for as long as its setup and its user stay the same.
+	scratch      *engine.Scratch
+	scratchSetup string
+	scratchUser  engine.User
+}
+
+func (h *handler) call(ctx context.Context, r request, consume func(io.Reader) error) (answer, error) {
+	switch r.Operation {
+	case runJob:
+		if h.answerer == nil {
+			return answer{}, r.Job.Run(ctx, consume)
+		}
+		return answer{}, h.answerer.Answer(ctx, r.Job, consume)
+	case describeScratch, runScratch:
+		a, err := h.inScratch(ctx, r, consume)
+		if err != nil {
+			h.closeScratch()
+		}
+		return a, err
+	default:
+		a, err := h.plan(ctx, r)
+		// Closing a planner shows whether an error has left it unusable.
+		if err != nil || h.planner.Declared() > maxDeclared {
+			h.closePlanner()
+		}
+		return a, err
+	}
+}
+
+func (h *handler) plan(ctx context.Context, r request) (a answer, err error) {
+	if err := h.startPlanner(ctx); err != nil {
+		return answer{}, err
+	}
+	switch r.Operation {
+	case parse:
+		a.Statement, err = h.planner.Parse(ctx, r.SQL)
+	case parseWithParameters:
+		a.Statement, err = h.planner.ParseWithParameters(ctx, r.SQL)
+	case parseScratch:
+		a.Statement, err = h.planner.ParseScratch(ctx, r.SQL)
+	case analyse:
+		a.Bound, err = h.planner.Analyse(ctx, r.Binding)
+	case typeParameters:
+		a.ParameterTypes, err = h.planner.ParameterTypes(ctx, r.Binding)
+	}
+	return a, err
+}
+
+func (h *handler) startPlanner(ctx context.Context) (err error) {
+	if h.planner != nil {
+		return nil
+	}
+	if h.planner, err = engine.NewPlanner(ctx); err != nil {
+		return err
+	}
+	return h.planner.DeclareUser(ctx)
+}
+
+func (h *handler) inScratch(ctx context.Context, r request, consume func(io.Reader) error) (a answer, err error) {
+	if r.Setup != h.scratchSetup || !reflect.DeepEqual(r.Job.User, h.scratchUser) {
+		h.closeScratch()
+	}
+	if h.scratch == nil {
+		if h.scratch, err = engine.NewScratch(ctx, r.Job.User, r.Setup, r.Job.MemoryLimit); err != nil {
+			return answer{}, err
+		}
+		h.scratchSetup = r.Setup
+		h.scratchUser = r.Job.User
+	}
+	if r.Operation == runScratch {
+		return answer{}, h.scratch.Answer(ctx, r.Job.SQL, r.Job.Columns, consume)
+	}
+	a.Bound.Columns, err = h.scratch.Describe(ctx, r.Job.SQL)
+	return a, err
+}
+
+func (h *handler) close() {
+	h.closePlanner()
+	h.closeScratch()
+}
+
+func (h *handler) closePlanner() {
+	if h.planner != nil {
+		_ = h.planner.Close() // it only frees memory
+		h.planner = nil
+	}
+}
+
+func (h *handler) closeScratch() {
+	if h.scratch != nil {
+		_ = h.scratch.Close() // it only frees memory
+		h.scratch = nil
+	}
+}

@@ -1,0 +1,160 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/engine/worker"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/lineage"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// request is a user's SELECT.
+type request struct {
+	who policy.Principal
+	sql string
+	// prepare, if set, is given the statement's first input.
+	prepare func(*Input)
+}
+
+// allowed is a SELECT that the gate has allowed, with all that is needed to run it.
+type allowed struct {
+	engine   *worker.Engine
+	options  engine.Options
+	sql      string
+	columns  []catalog.Column
+	approval contract.Approval
+}
+
+// answerFunc answers a SELECT, and reports whether it has begun to send the result.
+type answerFunc func(allowed) (started bool, err error)
+
+// takeEngine returns the engine for one user's query, which the caller must close.
+func (r *Reader) takeEngine() (*worker.Engine, error) {
+	if r.Workers == nil {
+		return worker.InProcess(), nil
+	}
+	return r.Workers.Take()
+}
+
+// run has the gate judge a SELECT, and then has it answered. If a commit takes the files away meanwhile, it starts
+// over, unless the answer has begun.
+func (r *Reader) run(ctx context.Context, q request, answer answerFunc) error {
+	e, err := r.takeEngine()
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	statement, err := Parse(ctx, e, q.sql)
+	if err != nil {
+		return err
+	}
+	return r.Lake.Retry(ctx, func() ([]*lake.Table, error) {
+		inputs, err := r.Inputs(ctx, statement.Tables, nil)
+		if err != nil {
+			return nil, err
+		}
+		if q.prepare != nil {
+			q.prepare(inputs[0])
+		}
+		columns, analysis, err := r.Analyse(ctx, e, statement, inputs)
+		if err != nil {
+			return nil, err
+		}
+		approval, err := r.authorize(ctx, q.who, statement, inputs, analysis)
+		if err != nil {
+			return nil, err
+		}
+		options, err := r.sessionOptions(ctx, q.who, statement, inputs)
+		if err != nil {
+			return Tables(inputs), err
+		}
+		if err := r.SkipUnneeded(ctx, e, options.Inputs, inputs, analysis); err != nil {
+			return nil, err
+		}
+		a := allowed{engine: e, options: options, sql: statement.SQL, columns: columns, approval: approval}
+		started, err := answer(a)
+		if started {
+			return nil, err
+		}
+		return Tables(inputs), err
+	})
+}
+
+// question is what the gate is asked about a SELECT.
+func (r *Reader) question(who policy.Principal, s Statement, inputs []*Input) policy.Input {
+	return policy.Input{
+		Action:    "query",
+		Principal: who,
+		Object:    strings.Join(s.Tables, ", "),
+		SQL:       s.Masked,
+		Inputs:    r.PolicyTables(inputs, nil),
+	}
+}
+
+// authorize asks the gate, and records the decision together with which columns are read.
+func (r *Reader) authorize(
+	ctx context.Context, who policy.Principal, s Statement, inputs []*Input, analysis lineage.Analysis,
+) (contract.Approval, error) {
+	var reads catalog.Change
+	RecordReads(&reads, inputs, analysis, access.Read{Principal: who.Name, Via: "query"})
+	question := r.question(who, s, inputs)
+	return contract.Approval{Question: question}, r.Guard.Commit(ctx, question, reads)
+}
+
+func (r *Reader) sessionOptions(
+	ctx context.Context, who policy.Principal, s Statement, inputs []*Input,
+) (engine.Options, error) {
+	located, err := r.EngineInputs(ctx, inputs, s)
+	if err != nil {
+		return engine.Options{}, err
+	}
+	user := engineUser(who)
+	options := engine.Options{Inputs: located, Protected: AnyProtected(inputs), MemoryLimit: r.MemoryLimit, User: &user}
+	if r.MemoryLimit == 0 {
+		options.TempDir = os.TempDir()
+	}
+	directives, err := r.Lake.Directives(ctx)
+	if err != nil {
+		return engine.Options{}, err
+	}
+	err = r.HideErased(ctx, &options, directives, inputs, definition.Retain)
+	return options, err
+}
+
+func engineUser(who policy.Principal) engine.User { return engine.User{Name: who.Name} }
+
+// stream opens the inputs, calls begin, and passes on the rows. It reports whether it has called begin.
+func (a allowed) stream(ctx context.Context, begin func() error, row func([]any) error) (begun bool, err error) {
+	job, err := engine.NewJob(ctx, a.options, a.sql, a.columns)
+	if err != nil {
+		return false, err
+	}
+	defer job.Inputs.Close() //nolint:errcheck // they are only read
+	if err := begin(); err != nil {
+		return true, err
+	}
+	return true, explainLongRow(a.engine.Query(ctx, job, row))
+}
+
+// eachRow is stream for a caller that needs only the rows.
+func (a allowed) eachRow(ctx context.Context, row func([]any) error) error {
+	_, err := a.stream(ctx, func() error { return nil }, row)
+	return err
+}
+
+func explainLongRow(err error) error {
+	if errors.Is(err, engine.ErrLongRow) {
+		return fault.New(fault.Limit, "%w; select less of it, or fetch a blob with `sluice blob`", contract.ErrLongRow)
+	}
+	return err
+}

@@ -1,0 +1,24 @@
+package executor
+
+import (
+	"github.com/sluice-data/sluice/executor/internal/engine/worker"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// workersAhead is how many workers start with a project. More start when queries come together, and are kept.
+const workersAhead = 2
+
+// WorkerMain must be called first of all by a program that sets Options.QueryWorkers, since a worker is that program,
+// started again. In a worker it never returns, and otherwise it does nothing.
+func WorkerMain() { worker.Main() }
+
+// startWorkers returns nil if the options ask for none.
+func startWorkers(o Options) (*worker.Pool, error) {
+	if !o.QueryWorkers {
+		return nil, nil
+	}
+	if o.QueryMemory <= 0 {
+		return nil, fault.Invalidf("workers need a limit to their memory; set QueryMemory")
+	}
+	return worker.NewPool(workersAhead, o.QueryMemory)
+}
