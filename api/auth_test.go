@@ -55,8 +55,10 @@ var bodies = map[string]string{
 	"reclassify":       `{"column": "raw.goods.sku", "class": "none"}`,
 	"requestClearance": `{"scope": "raw", "purpose": "x"}`,
 	"saveQuery":        `{"sql": "select 1", "to": "raw.x"}`,
-	"restoreVersion":   `{"version": 9}`,
-	"callLake":         `{"lagoon": {"name": "x", "id": "x"}}`,
+	"uploadFiles": "--edge\r\nContent-Disposition: form-data; name=options\r\n\r\n" +
+		"{\"to\": \"raw.x\"}\r\n--edge--\r\n",
+	"restoreVersion": `{"version": 9}`,
+	"callLake":       `{"lagoon": {"name": "x", "id": "x"}}`,
 	"shipRows": `{"lagoon": {"name": "x", "id": "x"}, "table": "raw.x", "after": 0, "up_to": 1, "protected": ` +
 		`true, "columns": [{"name": "x", "type": "x", "class": "public"}], "rows": []}`,
 	"registerSource": `{"sourceName": "x", "dataType": "relational"}`,
@@ -99,7 +101,11 @@ violations contains {"rule": "shut", "message": "the lake is shut"} if input.pri
 				t.Error("no WWW-Authenticate")
 			}
 			last := root.get("audit?limit=1").at("items.0.sequence").(float64)
-			analyst.call(route[0], route[1], body).is(403).says("the lake is shut")
+			var headers []string
+			if body == bodies["uploadFiles"] {
+				headers = []string{"Content-Type", formType}
+			}
+			analyst.call(route[0], route[1], body, headers...).is(403).says("the lake is shut")
 			entry := root.get("audit?limit=1&denied=true&principal=analyst")
 			if entry.at("items.0.sequence").(float64) <= last {
 				t.Error("the denial is not in the audit trail")

@@ -46,6 +46,12 @@ func (s *server) readRequest(c *gin.Context) {
 	if c.Request.ContentLength == 0 {
 		return
 	}
+	if isUpload(c) {
+		if err := limitUpload(c); err != nil {
+			s.abort(c, err)
+		}
+		return
+	}
 	limit := int64(maxBodyBytes)
 	if strings.HasPrefix(c.FullPath(), prefix+"/lineage") || takesMessages(c) {
 		limit = maxEventBytes

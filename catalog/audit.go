@@ -23,6 +23,8 @@ type AuditEntry struct {
 	Violations []Violation `json:"violations,omitempty"`
 	// Warnings are what the rules objected to without denying the action.
 	Warnings []Violation `json:"warnings,omitempty"`
+	// Access has the row filters and masks under which a query was allowed.
+	Access []Access `json:"access,omitempty"`
 	// Policy is the digest of the rules and settings that decided. Input is the whole document that they were given.
 	Policy string          `json:"policy"`
 	Input  json.RawMessage `json:"input"`

@@ -53,6 +53,10 @@ type Dataset struct {
 	Pipeline string `json:"pipeline,omitempty"`
 	Step     string `json:"step,omitempty"`
 	Run      string `json:"run,omitempty"`
+	// Author has written the table by hand, with a saved query or an ingest. They may read it while they have clearance
+	// for all of MadeFrom, which names tables and sources.
+	Author   string   `json:"author,omitempty"`
+	MadeFrom []string `json:"made_from,omitempty"`
 	// Anonymized is set if the version passed an anonymize block on its way into an open area.
 	Anonymized bool `json:"anonymized,omitempty"`
 	// Release is the report on an anonymized version.

@@ -2,9 +2,12 @@ package executor
 
 import (
 	"context"
+	"io"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/source"
 	"github.com/sluice-data/sluice/executor/internal/connector/source/dialect"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/load"
 	"github.com/sluice-data/sluice/executor/internal/personal/propose"
 	"github.com/sluice-data/sluice/policy"
@@ -25,12 +28,25 @@ type FileOptions struct {
 type Ingestion struct {
 	// File is a path or a glob, relative to the project's folder.
 	File string
+	// Upload, if set, has the files. File is then not opened: it may say which glob found them.
+	Upload *Upload
 	FileOptions
 	To string
 	// Area defaults to that of the table if it exists, and otherwise to open.
 	Area   catalog.Area
 	Append bool
+	// Force says that the table is to be changed even if it has another author.
+	Force bool
 }
+
+// Upload holds files in memory, for a principal who may not name the project's own. Its zero value is empty.
+type Upload struct{ held source.Upload }
+
+// Add reads one file to its end. The name only labels it, and tells its format.
+func (u *Upload) Add(name string, content io.Reader) error { return u.held.Add(name, content) }
+
+// Close frees the files.
+func (u *Upload) Close() error { return u.held.Close() }
 
 // Ingest loads files into a table, as a run of one step.
 func (p *Project) Ingest(ctx context.Context, who policy.Principal, in Ingestion, o RunOptions) (Report, error) {
@@ -38,12 +54,20 @@ func (p *Project) Ingest(ctx context.Context, who policy.Principal, in Ingestion
 	if err != nil {
 		return Report{}, err
 	}
+	ingest.Force = in.Force
 	options := load.FileOptions(in.FileOptions)
-	from, err := load.IngestSource(ctx, p.shared.lake, p.parts.definition, in.File, ingest.To, options)
+	var from *definition.Source
+	var uploaded []source.File
+	if in.Upload != nil {
+		uploaded = in.Upload.held.Files
+		from, err = load.UploadSource(uploaded, in.File, ingest.To, options)
+	} else {
+		from, err = load.IngestSource(ctx, p.shared.lake, p.parts.definition, in.File, ingest.To, options)
+	}
 	if err != nil {
 		return Report{}, err
 	}
-	report, err := p.parts.runner.Ingest(ctx, who, ingest, from, o.forRunner())
+	report, err := p.parts.runner.Ingest(ctx, who, ingest, from, uploaded, o.forRunner())
 	return newReport(report), err
 }
 

@@ -197,6 +197,7 @@ func (p *Project) wireService() {
 		Labels:        w.labels,
 		Maintainer:    w.maintainer,
 		Keys:          w.maintainer,
+		Sealer:        l.Keys,
 		Lagoons:       w.centre,
 		Lake:          service.ReleasedLake{Privacy: w.privacy, Labels: w.labels},
 	}

@@ -96,7 +96,15 @@ func (p *Project) Validate(ctx context.Context, who policy.Principal, name, text
 // Save writes a query's result to a table that no step owns, as a run of one step.
 // The table is protected if that is asked for, or if the query reads protected data.
 func (p *Project) Save(ctx context.Context, who policy.Principal, sql, table string, protected bool) (Report, error) {
-	report, err := p.parts.runner.Save(ctx, who, sql, table, protected)
+	report, err := p.parts.runner.Save(ctx, who, runner.Saving{SQL: sql, To: table, Protected: protected})
+	return newReport(report), err
+}
+
+// ForceSave is like Save, for a principal who means to replace the table even if it has another author.
+func (p *Project) ForceSave(
+	ctx context.Context, who policy.Principal, sql, table string, protected bool,
+) (Report, error) {
+	report, err := p.parts.runner.Save(ctx, who, runner.Saving{SQL: sql, To: table, Protected: protected, Force: true})
 	return newReport(report), err
 }
 

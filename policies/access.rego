@@ -38,10 +38,11 @@ violations contains violation("zone-access", reason, fix) if {
 
 violations contains violation("clearance", reason, fix) if {
 	some table in input.inputs
-	table.area != "open"
-	not cleared(table)
-	reason := sprintf("%s has no clearance for %s, which is protected", [input.principal.name, table.name])
-	fix := sprintf("read an open table, or ask with `sluice clearance request %s --purpose TEXT`", [table.name])
+	needs_clearance(table)
+	not may_read_whole(table)
+	not entry_for(table)
+	reason := sprintf("%s has no clearance for %s, %s", [input.principal.name, table.name, why_clearance(table)])
+	fix := sprintf("read an open table, or ask with `%s`", [clearance_request(scope_to_request(table))])
 }
 
 violations contains violation("closed", reason, fix) if {
@@ -102,6 +103,27 @@ cleared(table) if {
 	some scope in clearances
 	scope in {"*", table.zone, table.name}
 }
+
+may_read_whole(table) if cleared(table)
+
+may_read_whole(table) if reads_own(table)
+
+needs_clearance(table) if table.area != "open"
+
+needs_clearance(table) if table.limited
+
+why_clearance(table) := why if {
+	table.author == input.principal.name
+	why := sprintf("and none for what it was made from: %s", [concat(", ", lapsed_origins(table))])
+} else := "which is protected" if {
+	table.area != "open"
+} else := "which is limited by an `access` list"
+
+scope_to_request(table) := min(lapsed_origins(table)) if {
+	table.author == input.principal.name
+} else := table.name
+
+clearance_request(scope) := sprintf("sluice clearance request %s --purpose TEXT", [scope])
 
 may_read_closed(table) if {
 	cleared(table)

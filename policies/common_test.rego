@@ -67,6 +67,11 @@ violations(parts) := found if {
 	found := builtin.violations with input as document
 }
 
+decision(parts) := found if {
+	document := object.union_n(parts)
+	found := builtin.decision with input as document
+}
+
 # Each violation as "RULE" or "RULE COLUMN".
 denials(parts) := {trim_space(concat(" ", [v.rule, object.get(v, "column", "")])) | some v in found} if {
 	found := violations(parts)

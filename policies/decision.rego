@@ -1,7 +1,7 @@
 # The gate's answer. Violations that have the same cause and fix, in several columns, share one message.
 package builtin
 
-decision := {"violations": summarized, "warnings": tolerated}
+decision := {"violations": summarized, "warnings": tolerated, "access": applied_access}
 
 summarized contains v if {
 	some v in upheld

@@ -27,12 +27,14 @@ violations contains violation("clearance", reason, "ask another steward") if {
 violations contains permission_violation("load_source") if {
 	unreviewed
 	input.source
+	not input.step.upload
 	not permitted("load_source")
 }
 
 violations contains violation("clearance", reason, fix) if {
 	unreviewed
 	input.step.protected_source
+	not input.step.upload
 	not fully_cleared
 	grant := sprintf("source.%s", [lower(input.source)])
 	not grant in clearances

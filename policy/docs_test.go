@@ -32,7 +32,7 @@ func TestDocsNameEveryInputField(t *testing.T) {
 			}
 			for field := range of.Fields() {
 				name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-				if !field.Anonymous && !strings.Contains(reference, "`"+name+"`") {
+				if !field.Anonymous && name != "-" && !strings.Contains(reference, "`"+name+"`") {
 					t.Errorf("docs/policy.md lacks the field %q of %s", name, of)
 				}
 				check(field.Type)

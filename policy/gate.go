@@ -37,6 +37,8 @@ type Decision struct {
 	Violations []catalog.Violation
 	// Warnings deny nothing. A warning that the project enforces is among the violations instead.
 	Warnings []catalog.Violation
+	// Access has an entry for each input of which the principal may see only a part. The caller must apply it.
+	Access []catalog.Access
 	// Input is the JSON that was judged.
 	Input json.RawMessage
 }
@@ -139,6 +141,7 @@ func (g *Gate) Repeat(ctx context.Context, encoded json.RawMessage) (Decision, e
 	return Decision{
 		Violations: sorted(slices.Concat(builtin.Violations, own.Violations)),
 		Warnings:   sorted(slices.Concat(builtin.Warnings, own.Warnings)),
+		Access:     builtin.Access,
 		Input:      encoded,
 	}, nil
 }
@@ -147,6 +150,7 @@ func (g *Gate) Repeat(ctx context.Context, encoded json.RawMessage) (Decision, e
 type answer struct {
 	Violations []catalog.Violation `json:"violations"`
 	Warnings   []catalog.Violation `json:"warnings"`
+	Access     []catalog.Access    `json:"access"`
 }
 
 // askProject evaluates the project's own rules. Its answer is final, whereas the warnings that the rules have raised

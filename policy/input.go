@@ -88,6 +88,9 @@ type Principal struct {
 	// Grants are the principal's approved clearances that have not expired. They are set only if the action needs
 	// clearance.
 	Grants []Grant `json:"grants,omitempty"`
+	// Attributes are what user_attribute gives in the principal's queries. They may be personal data, so they reach
+	// neither the rules nor the audit trail.
+	Attributes map[string]string `json:"-"`
 }
 
 // Grant is a clearance for a purpose and a time.
@@ -114,6 +117,10 @@ type Step struct {
 	Origin string `json:"origin"`
 	// ProtectedSource is set if the step loads a source that holds restricted data.
 	ProtectedSource bool `json:"protected_source,omitempty"`
+	// Upload is set if the step loads files that its principal has sent.
+	Upload bool `json:"upload,omitempty"`
+	// Force is set if the principal means to change the target, whoever its author is.
+	Force bool `json:"force,omitempty"`
 }
 
 // Sink is a place outside the lake, as it is declared. Its name and area are the target's.
@@ -137,6 +144,17 @@ type Table struct {
 	Subjects []string `json:"subjects,omitempty"`
 	// People is set if the table has people's rows.
 	People bool `json:"people,omitempty"`
+	// Limited is set if the table has an `access` list, or is a view over such a table. It then needs clearance or an
+	// entry, even if it is open.
+	Limited bool `json:"limited,omitempty"`
+	// Access is the table's list, and Restricted has its restricted columns. Both are set only if the reader can be
+	// given masked rows. Named has the hidden columns that the statement has asked for.
+	Access     []catalog.Access `json:"access,omitempty"`
+	Restricted []string         `json:"restricted,omitempty"`
+	Named      []string         `json:"named,omitempty"`
+	// Author and MadeFrom are as in catalog.Dataset.
+	Author   string   `json:"author,omitempty"`
+	MadeFrom []string `json:"made_from,omitempty"`
 }
 
 // Target is the table that is written, with the step's result before any anonymization.
@@ -146,6 +164,8 @@ type Target struct {
 	Area       catalog.Area        `json:"area"`
 	Columns    []Column            `json:"columns"`
 	Influences []catalog.Influence `json:"influences"`
+	// Author is who has written the table by hand. It is set only for a step that is not in the project's files.
+	Author string `json:"author,omitempty"`
 }
 
 // Column is a labelled column of the result.

@@ -77,6 +77,9 @@ func (p *printer) audit(entries []catalog.AuditEntry) {
 		if e.Outcome == audit.Closed {
 			decision += " (closed)"
 		}
+		if len(e.Access) > 0 {
+			decision += " (masked)"
+		}
 		if len(e.Warnings) > 0 {
 			decision += "; warned: " + ruleList(e.Warnings)
 		}

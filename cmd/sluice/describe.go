@@ -94,6 +94,9 @@ func (p *printer) dataset(d contract.Description) {
 		p.line("written %s by the step %s (%s)", formatTime(d.Updated), strings.TrimPrefix(d.Pipeline+"/"+d.Step, "/"),
 			strings.Join(append([]string{d.StepType}, d.Operations...), ", "))
 		p.line("%s", place)
+		if d.Author != "" {
+			p.line("author: %s", d.Author)
+		}
 		p.expectations("", d.Expectations)
 	} else if d.Kind == catalog.Sink && d.Version > 0 {
 		p.line("%s (%s sink): %s, at %s", d.Name, d.Area, count(d.Rows, "row"), strings.Join(d.Places, " and "))
@@ -129,6 +132,21 @@ func (p *printer) dataset(d contract.Description) {
 		p.violations(d.Closed)
 	}
 	p.influences(d.Influences)
+	p.accessList(d.Access)
+}
+
+func (p *printer) accessList(list []catalog.Access) {
+	if len(list) == 0 {
+		return
+	}
+	p.line("\nWithout clearance, a reader sees what the first entry that admits them shows:")
+	rows := [][]string{{"entry", "to", "rows", "masks"}}
+	for _, entry := range list {
+		filter := strings.Join(strings.Fields(cmp.Or(entry.Rows, "all")), " ")
+		rows = append(rows, []string{fmt.Sprint(entry.Entry), strings.Join(entry.To, ", "), filter, access.MaskList(entry)})
+	}
+	p.table(rows, nil)
+	p.line("A restricted column without a mask is hidden.")
 }
 
 func (p *printer) characteristics(all []contract.Characteristic) {

@@ -18,7 +18,7 @@ import (
 
 func (a *app) queryCommand() *cobra.Command {
 	var format, save string
-	var protected bool
+	var protected, force bool
 	cmd := &cobra.Command{
 		Use:               "query SQL",
 		Short:             "Run one SELECT over the tables that you may read",
@@ -28,7 +28,7 @@ func (a *app) queryCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if save != "" {
 				return a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-					return a.write(ctx, c, saveRequest(args[0], save, protected))
+					return a.write(ctx, c, saveRequest(args[0], save, protected, force))
 				})(cmd, args)
 			}
 			a.json = a.json || format == "json"
@@ -57,6 +57,7 @@ func (a *app) queryCommand() *cobra.Command {
 	cmd.Flags().StringVar(&format, "format", "table", "table, csv or json")
 	cmd.Flags().StringVar(&save, "save", "", "write the result to this `ZONE.TABLE`, through the gate")
 	cmd.Flags().BoolVar(&protected, "protected", false, "save it as protected even if it reads only open tables")
+	forceFlag(cmd, &force)
 	completeFlag(cmd, "format", "table", "csv", "json")
 	return cmd
 }

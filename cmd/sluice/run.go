@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/internal/client"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -88,38 +87,6 @@ func (a *app) runCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "measure and judge, but commit nothing")
 	cmd.Flags().BoolVar(&follow, "follow", false, "go on with streams and triggers until interrupted")
 	cmd.MarkFlagsMutuallyExclusive("follow", "dry-run")
-	return cmd
-}
-
-func (a *app) ingestCommand() *cobra.Command {
-	var in executor.Ingestion
-	var o executor.RunOptions
-	var area string
-	cmd := &cobra.Command{
-		Use:   "ingest FILE --to ZONE.TABLE",
-		Short: "Load a CSV, xlsx, JSON or Parquet file, with no definition needed",
-		Long: "Load a file, or a quoted glob, into a table. Its columns are public in an open area and\n" +
-			"unclassified in a protected one. A file of a declared source keeps that source's classes.",
-		Example: "  sluice ingest products.csv --to raw.products\n" +
-			"  sluice ingest 'crm/*.jsonl' --to raw.contacts --area protected --append",
-		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.inProject(cmd, executor.Options{Create: true},
-				func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-					in.File = args[0]
-					in.Area = catalog.Area(area)
-					view := a.watch(&o)
-					return view.finish(p.Ingest(ctx, who, in, o))
-				})
-		},
-	}
-	cmd.Flags().StringVar(&in.To, "to", "", "the table, as `ZONE.TABLE`")
-	cmd.Flags().StringVar(&area, "area", "", "open or protected (default: the table's area, or open for a new one)")
-	fileFlags(cmd, &in.FileOptions)
-	cmd.Flags().BoolVar(&in.Append, "append", false, "add to the table's rows; a file is added only once")
-	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "measure and judge, but commit nothing")
-	must(cmd.MarkFlagRequired("to"))
-	completeFlag(cmd, "area", "open", "protected")
 	return cmd
 }
 

@@ -20,15 +20,21 @@ func (a *app) write(ctx context.Context, c *client.Client, r client.Request) err
 	return view.finish(report, err)
 }
 
-func saveRequest(sql, table string, protected bool) client.Request {
-	return client.Request{
-		Path: []string{"saves"},
-		Body: map[string]any{"sql": sql, "to": table, "protected": protected},
+func saveRequest(sql, table string, protected, force bool) client.Request {
+	body := map[string]any{"sql": sql, "to": table, "protected": protected}
+	if force { // an older server refuses the key
+		body["force"] = true
 	}
+	return client.Request{Path: []string{"saves"}, Body: body}
+}
+
+func forceFlag(cmd *cobra.Command, force *bool) {
+	cmd.Flags().BoolVar(force, "force", false, "change the table even if somebody else has written it")
 }
 
 func (a *app) promoteCommand() *cobra.Command {
 	var to string
+	var force bool
 	cmd := &cobra.Command{
 		Use:   "promote TABLE --to ZONE.TABLE",
 		Short: "Copy a table into another zone, through the gate",
@@ -40,10 +46,11 @@ func (a *app) promoteCommand() *cobra.Command {
 			if !strings.Contains(args[0], ".") {
 				return fault.Invalidf("%q is not a table's full name; write ZONE.TABLE", args[0])
 			}
-			return a.write(ctx, c, saveRequest("FROM "+sqltext.Table(args[0]), to, false))
+			return a.write(ctx, c, saveRequest("FROM "+sqltext.Table(args[0]), to, false, force))
 		}),
 	}
 	cmd.Flags().StringVar(&to, "to", "", "the new table, as `ZONE.TABLE`")
+	forceFlag(cmd, &force)
 	must(cmd.MarkFlagRequired("to"))
 	return cmd
 }

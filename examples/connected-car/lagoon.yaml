@@ -7,7 +7,7 @@ lagoon:
   fetch: {raw.areas: raw.areas}
 
 policy:
-  enforce: [unmeasured, dominance]
+  enforce: [unmeasured, dominance, overwrite]
 
 sources:
   speed:

@@ -7,7 +7,7 @@ version: 1
 name: connected-car
 
 policy:
-  enforce: [unmeasured, dominance]
+  enforce: [unmeasured, dominance, overwrite]
 
 users:
   lagoon: {roles: [system]}

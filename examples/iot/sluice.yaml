@@ -9,7 +9,7 @@ version: 1
 name: iot
 
 policy:
-  enforce: [unmeasured, dominance]
+  enforce: [unmeasured, dominance, overwrite]
 
 sources:
   devices: {file: data/devices.csv}

@@ -3,7 +3,7 @@ version: 1
 name: manufacturer
 
 policy:
-  enforce: [unmeasured, dominance]
+  enforce: [unmeasured, dominance, overwrite]
 
 users:
   admin: {roles: [admin], clearance: ["*"]}

@@ -3,7 +3,7 @@ name: shop
 zones: reference
 
 policy:
-  enforce: [unmeasured, dominance]
+  enforce: [unmeasured, dominance, overwrite]
 
 users:
   admin: {roles: [admin], clearance: ["*"]}

@@ -3,7 +3,7 @@ name: starter
 zones: reference          # landing, raw, harmonized, distilled, explorative, delivery
 
 policy:                   # without this, these two rules only warn
-  enforce: [unmeasured, dominance]
+  enforce: [unmeasured, dominance, overwrite]
 
 users:                    # try them with --as; without it you are admin
   analyst: {roles: [business_user]}

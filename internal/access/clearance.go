@@ -61,13 +61,18 @@ func (g *Guard) grants(ctx context.Context, user string) (grants []policy.Grant,
 	return grants, err
 }
 
-// needsClearance reports whether the decision may depend on the principal's grants, so that they must be read.
-func needsClearance(input policy.Input) bool {
+// needsGrants reports whether the decision may depend on the principal's grants, so that they must be read.
+func needsGrants(input policy.Input) bool {
 	if slices.Contains(input.Principal.Clearance, "*") {
 		return false
 	}
 	if input.Step != nil && input.Step.ProtectedSource {
 		return true
 	}
-	return slices.ContainsFunc(input.Inputs, func(t policy.Table) bool { return t.Area != catalog.Open || t.Closed })
+	return slices.ContainsFunc(input.Inputs, NeedsClearance)
+}
+
+// NeedsClearance reports whether a table is kept from some of those whom its zone admits.
+func NeedsClearance(t policy.Table) bool {
+	return t.Area != catalog.Open || t.Closed || t.Limited
 }

@@ -19,6 +19,8 @@ type Guard struct {
 	Zones  []catalog.Zone
 	// Readers maps a table's name to the readers that the definition lists for it.
 	Readers map[string][]string
+	// Access maps a table's name to its `access` list, as it is declared.
+	Access map[string][]catalog.Access
 }
 
 // Judge asks the gate, and returns its decision as an audit entry. It does not record the entry; that is up to the
@@ -31,14 +33,14 @@ func (g *Guard) Judge(ctx context.Context, input policy.Input) (catalog.AuditEnt
 		}
 	}
 	input.Principal.Grants = nil
-	if needsClearance(input) {
+	if needsGrants(input) {
 		var err error
 		if input.Principal.Grants, err = g.grants(ctx, input.Principal.Name); err != nil {
 			return catalog.AuditEntry{}, err
 		}
 	}
 	decision, err := g.Policy.Decide(ctx, input)
-	return catalog.AuditEntry{
+	entry := catalog.AuditEntry{
 		Time:       time.Now().UTC(),
 		Principal:  input.Principal.Name,
 		Action:     input.Action,
@@ -49,7 +51,11 @@ func (g *Guard) Judge(ctx context.Context, input policy.Input) (catalog.AuditEnt
 		Detail:     detailOf(input),
 		Policy:     g.Policy.Digest(),
 		Input:      decision.Input,
-	}, err
+	}
+	if entry.Allowed && len(decision.Access) > 0 {
+		entry.Access = decision.Access
+	}
+	return entry, err
 }
 
 // Commit judges an action. If it is allowed, Commit applies the change and records the approval in one transaction.
@@ -111,13 +117,16 @@ func (g *Guard) Permit(ctx context.Context, who policy.Principal, action, object
 // Input returns the gate's description of a table that an action reads.
 func (g *Guard) Input(d catalog.Dataset) policy.Table {
 	input := policy.Table{
-		Name:    d.Name,
-		Zone:    d.Zone,
-		Area:    d.Area,
-		Version: d.Version,
-		Readers: g.Readers[d.Name],
-		Closed:  len(d.Closed) > 0,
-		People:  d.HasPeople(),
+		Name:     d.Name,
+		Zone:     d.Zone,
+		Area:     d.Area,
+		Version:  d.Version,
+		Readers:  g.Readers[d.Name],
+		Closed:   len(d.Closed) > 0,
+		People:   d.HasPeople(),
+		Limited:  len(g.Access[d.Name]) > 0,
+		Author:   d.Author,
+		MadeFrom: d.MadeFrom,
 	}
 	for _, column := range d.Columns {
 		if column.Subject != "" {

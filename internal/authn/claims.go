@@ -1,7 +1,10 @@
 package authn
 
 import (
+	"encoding/json"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sluice-data/sluice/internal/contract"
@@ -56,6 +59,44 @@ func (c claims) texts(path string) (all []string) {
 	return all
 }
 
+// attributes returns the user attributes whose claims the token has. A list becomes a JSON array of texts.
+func (c claims) attributes(claimOf map[string]string) map[string]string {
+	byName := map[string]string{}
+	for name, path := range claimOf {
+		value := c.find(path)
+		if list, isList := value.([]any); isList {
+			byName[name] = listText(list)
+		} else if text, ok := scalarText(value); ok {
+			byName[name] = text
+		}
+	}
+	return byName
+}
+
+func listText(list []any) string {
+	texts := []string{}
+	for _, item := range list {
+		if text, ok := scalarText(item); ok {
+			texts = append(texts, text)
+		}
+	}
+	encoded, _ := json.Marshal(texts) // strings always encode
+	return string(encoded)
+}
+
+// scalarText refuses a number that decoding may have rounded, since it could then be somebody else's.
+func scalarText(value any) (text string, ok bool) {
+	switch value := value.(type) {
+	case string:
+		return value, true
+	case bool:
+		return strconv.FormatBool(value), true
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64), math.Abs(value) < 1<<53
+	}
+	return "", false
+}
+
 // checkClient refuses a token that was issued to a client that is not allowed. The audience is not enough, since many
 // clients may share it.
 func (c claims) checkClient(allowed []string) error {
@@ -68,10 +109,11 @@ func (c claims) checkClient(allowed []string) error {
 		"the token was issued to the client %.100q; use Sluice's, or have an admin list it under `clients`", client)
 }
 
-// identity returns the person's name and groups, from the claims that the configuration names.
+// identity returns the person's name, groups and attributes, from the claims that the configuration names.
 func (c claims) identity(o *contract.OIDC) (contract.Identity, error) {
 	claim, name := c.first(o.NameClaims...)
 	id := contract.Identity{Issuer: o.Issuer, Name: name, Groups: c.texts(o.GroupsClaim)}
+	id.Attributes = c.attributes(o.AttributeClaims)
 	_, named := o.Users[name]
 	switch {
 	case name == "":

@@ -142,25 +142,18 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 			query.Set(name, value)
 		}
 	}
-	var body io.Reader
-	if r.Body != nil {
-		encoded, raw := r.Body.(Lines)
-		if !raw {
-			var err error
-			if encoded, err = json.Marshal(r.Body); err != nil {
-				return nil, err
-			}
-		}
-		body = bytes.NewReader(encoded)
-		if r.Method == "" {
-			r.Method = http.MethodPost
-		}
+	body, mediaType, err := encodeBody(r.Body)
+	if err != nil {
+		return nil, err
+	}
+	if body != nil && r.Method == "" {
+		r.Method = http.MethodPost
 	}
 	request, err := http.NewRequestWithContext(ctx, r.Method, strings.TrimSuffix(address+"?"+query.Encode(), "?"), body)
 	if err != nil {
 		return nil, err
 	}
-	request.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {"application/json"}}
+	request.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Content-Type": {mediaType}}
 	if r.IfMatch != "" {
 		request.Header.Set("If-Match", r.IfMatch)
 	}
@@ -179,6 +172,21 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, error) {
 	}
 	defer response.Body.Close() //nolint:errcheck // it has been read
 	return nil, responseError(response)
+}
+
+func encodeBody(body any) (content io.Reader, mediaType string, err error) {
+	const jsonType = "application/json"
+	switch body := body.(type) {
+	case nil:
+		return nil, jsonType, nil
+	case Lines:
+		return bytes.NewReader(body), jsonType, nil
+	case Upload:
+		content, mediaType = body.open()
+		return content, mediaType, nil
+	}
+	encoded, err := json.Marshal(body)
+	return bytes.NewReader(encoded), jsonType, err
 }
 
 var kindByStatus = map[int]fault.Kind{

@@ -25,6 +25,8 @@ type Description struct {
 	Namespace string            `json:"namespace,omitempty"`
 	About     metadata.About    `json:"about"`
 	Columns   []DescribedColumn `json:"columns"`
+	// Access is the table's `access` list. It is not set in lists.
+	Access []catalog.Access `json:"access,omitempty"`
 	// Characteristics is set only for a source, and not in lists.
 	Characteristics []Characteristic `json:"characteristics,omitempty"`
 }

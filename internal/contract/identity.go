@@ -9,6 +9,8 @@ type Identity struct {
 	// Issuer is the identity provider that knows the person under Name, as a member of Groups.
 	Issuer string   `json:"issuer,omitempty"`
 	Groups []string `json:"groups,omitempty"`
+	// Attributes come from the provider's claims. They may be personal data, so a session stores them sealed.
+	Attributes map[string]string `json:"-"`
 	// If neither Token nor Issuer is set, Name is a user of the definition, or "" for the folder's owner.
 	Name string `json:"name,omitempty"`
 }
@@ -23,6 +25,8 @@ type OIDC struct {
 	// The first of NameClaims that a token has names the person.
 	NameClaims                      []string
 	GroupsClaim, EmailVerifiedClaim string
+	// AttributeClaims maps a user attribute to the claim that holds it.
+	AttributeClaims map[string]string
 	// Groups maps a provider's group to the roles and clearance of its members. Users does the same for a person's
 	// name.
 	Groups, Users map[string]policy.Principal

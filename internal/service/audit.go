@@ -112,6 +112,7 @@ type Answer struct {
 	Allowed    bool                `json:"allowed"`
 	Violations []catalog.Violation `json:"violations"`
 	Warnings   []catalog.Violation `json:"warnings,omitempty"`
+	Access     []catalog.Access    `json:"access,omitempty" doc:"The row filters and masks under which a query is allowed"`
 	Policy     string              `json:"policy" doc:"The digest of the rules"`
 }
 
@@ -136,6 +137,7 @@ func (s *Service) Ask(ctx context.Context, who policy.Principal, q Question) (An
 		Allowed:    entry.Allowed,
 		Violations: append([]catalog.Violation{}, entry.Violations...),
 		Warnings:   entry.Warnings,
+		Access:     entry.Access,
 		Policy:     entry.Policy,
 	}
 	return answer, s.Guard.Trail.Commit(ctx, catalog.Change{}, entry)
@@ -167,7 +169,7 @@ func (s *Service) questionInput(ctx context.Context, subject policy.Principal, q
 		if q.Action != "query" {
 			return s.inputWithOwners(ctx, subject, q.Action, d.Name)
 		}
-		input.Inputs = append(input.Inputs, s.Guard.Input(d))
+		input.Inputs = append(input.Inputs, s.Guard.MaskableInput(d))
 	}
 	return input, nil
 }

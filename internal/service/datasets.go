@@ -117,6 +117,7 @@ func (s *Service) Describe(ctx context.Context, who policy.Principal, r contract
 	if err != nil {
 		return contract.Description{}, err
 	}
+	accessList := s.Guard.AccessList(d)
 	if name != "" {
 		only, err := findColumn(d, name)
 		if err != nil {
@@ -127,6 +128,7 @@ func (s *Service) Describe(ctx context.Context, who policy.Principal, r contract
 	abouts, err := metadata.ReadAbouts(ctx, s.Store, d.Name)
 	found := s.description(d, abouts)
 	found.Characteristics = characteristics
+	found.Access = accessList
 	return found, err
 }
 

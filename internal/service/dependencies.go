@@ -139,3 +139,9 @@ type Reader interface {
 		rows contract.Rows,
 	) error
 }
+
+// Sealer encrypts what the catalog may not hold in clear.
+type Sealer interface {
+	Encrypt(ctx context.Context, plain []byte) ([]byte, error)
+	Decrypt(ctx context.Context, sealed []byte) ([]byte, error)
+}

@@ -35,6 +35,7 @@ type Service struct {
 	Events        Events
 	Privacy       Privacy
 	Keys          Keys
+	Sealer        Sealer
 	Labels        Labels
 	Maintainer    Maintainer
 	Reviewer      Reviewer

@@ -28,6 +28,8 @@ type session struct {
 	contract.Identity
 	// Code is set if the secret can only be exchanged, once, for a session.
 	Code bool `json:"code,omitempty"`
+	// SealedAttributes holds the identity's attributes, encrypted.
+	SealedAttributes []byte `json:"sealed_attributes,omitempty"`
 }
 
 // sortableTime formats a time so that it sorts as text. A session's secret and key start with its expiry in this form,
@@ -51,6 +53,9 @@ func (s *Service) session(ctx context.Context, secret string, code bool) (contra
 	stored, revision, err := catalog.Read[session](ctx, s.Store, key)
 	if err == nil && (revision == 0 || stored.Code != code || key.ID < sortableTime(time.Now())) {
 		err = errSignedOut
+	}
+	if err == nil {
+		stored.Attributes, err = s.unsealAttributes(ctx, stored.SealedAttributes)
 	}
 	return stored.Identity, revision, err
 }
@@ -93,6 +98,7 @@ func member(o *contract.OIDC, id contract.Identity) (policy.Principal, error) {
 	}
 	slices.Sort(who.Roles)
 	who.Roles = slices.Compact(who.Roles)
+	who.Attributes = memberAttributes(o, id)
 	return who, nil
 }
 
@@ -151,6 +157,9 @@ func (s *Service) issue(
 		if n.ID < sortableTime(time.Now().Add(-time.Minute)) {
 			change.Delete = append(change.Delete, n.Key)
 		}
+	}
+	if stored.SealedAttributes, err = s.sealAttributes(ctx, stored.Attributes); err != nil {
+		return "", err
 	}
 	secret := sortableTime(time.Now().Add(lifetime)) + "." + rand.Text()
 	change.PutJSON(sessionKey(secret), stored)

@@ -1,6 +1,7 @@
 package definition
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -20,7 +21,9 @@ var builtInRoles = []string{
 
 func (b *builder) addTable(f field) {
 	n := f.value
-	b.project.Tables[b.tableName(f.key, f.at)] = Table{
+	name := b.tableName(f.key, f.at)
+	b.project.Tables[name] = Table{
+		Access:      b.accessList(n.get("access"), name),
 		Readers:     n.get("readers").texts(),
 		OnErase:     onErase(n),
 		Retention:   b.retention(n.get("retention")),
@@ -40,6 +43,9 @@ func (p *Project) knownRoles() []string {
 	}
 	for _, table := range p.Tables {
 		roles = append(roles, table.Readers...)
+		for _, entry := range table.Access {
+			roles = append(roles, entry.To...)
+		}
 	}
 	slices.Sort(roles)
 	return slices.DeleteFunc(slices.Compact(roles), func(role string) bool { return role == "everyone" })
@@ -57,7 +63,7 @@ func (b *builder) addUser(f field, roles []string) {
 }
 
 func (b *builder) user(n *node, roles []string) User {
-	user := User{Roles: n.get("roles").texts(), Clearance: []string{}}
+	user := User{Roles: n.get("roles").texts(), Clearance: []string{}, Attributes: attributes(n.get("attributes"))}
 	for _, role := range n.get("roles").list() {
 		if !slices.Contains(roles, role.text()) {
 			b.add(role.at, "unknown role %q%s", role.text(), suggestChoice(role.text(), roles))
@@ -79,4 +85,25 @@ func (b *builder) user(n *node, roles []string) User {
 		user.Clearance = append(user.Clearance, scope)
 	}
 	return user
+}
+
+// attributes reads a user's attributes as they are written, so that 010 keeps its zero. A list becomes a JSON array.
+func attributes(n *node) map[string]string {
+	if n == nil {
+		return nil
+	}
+	byName := map[string]string{}
+	for _, f := range n.entries() {
+		if _, isList := f.value.value.([]any); !isList {
+			byName[f.key] = f.value.written
+			continue
+		}
+		items := []string{}
+		for _, item := range f.value.list() {
+			items = append(items, item.written)
+		}
+		encoded, _ := json.Marshal(items) // strings always encode
+		byName[f.key] = string(encoded)
+	}
+	return byName
 }

@@ -52,6 +52,7 @@ func (b *builder) build(documents []document) {
 	}
 	b.setLagoon(root.get("lagoon"))
 	p.LagoonsTopic = b.topic(root.get("lagoons").get("topic"))
+	b.checkAccess()
 	b.checkIncluded()
 	b.linkSources()
 	b.checkShared()

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sluice-data/sluice/executor/internal/connector/glob"
+	"github.com/sluice-data/sluice/internal/glob"
 )
 
 const maxFileSize = 32 << 20

@@ -103,7 +103,10 @@ pipelines:
       - {sql: select 2, to: delivery.bare, anonymize: {}}
 `}.load(t)
 	same(t, []any{p.Name, p.Encryption, p.Policy}, []any{"shop", "storage", Policy{MinK: 10}})
-	same(t, p.Users["kim"], User{[]string{"data_scientist", "payroll"}, []string{"raw", "harmonized.people", "*"}})
+	same(t, p.Users["kim"], User{
+		Roles:     []string{"data_scientist", "payroll"},
+		Clearance: []string{"raw", "harmonized.people", "*"},
+	})
 	same(t, p.Tables, map[string]Table{"delivery.pay": {Readers: []string{"payroll"}}})
 	same(t, p.Sources["crm"], Source{
 		Name: "crm", File: "data/*.txt", Format: "csv", OneRowPerPerson: true, Rest: catalog.Public,

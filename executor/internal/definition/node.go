@@ -6,9 +6,11 @@ type node struct {
 	at Position
 	// value is the same data as JSON would give it, for the schema: nil, bool, float64, string, []any or
 	// map[string]any.
-	value  any
-	fields []field
-	items  []*node
+	value any
+	// written is a scalar's text in the file.
+	written string
+	fields  []field
+	items   []*node
 	// size counts the nodes in and below this one, once for each alias.
 	size int
 	// invalid is set if the schema rejects this node or one below it.

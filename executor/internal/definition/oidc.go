@@ -12,6 +12,8 @@ type OIDC struct {
 	// The first of NameClaims that a token has names the person.
 	NameClaims                      []string
 	GroupsClaim, EmailVerifiedClaim string
+	// AttributeClaims maps a user attribute to the claim that holds it.
+	AttributeClaims map[string]string
 	// Groups and Users grant roles and clearance, by the provider's group and by the person's name.
 	Groups, Users map[string]User
 }
@@ -36,6 +38,7 @@ func (b *builder) setOIDC(n *node, roles []string) {
 		NameClaims:         n.get("name_claim").textsOrOne(),
 		GroupsClaim:        valueOr(n.get("groups_claim"), "groups"),
 		EmailVerifiedClaim: valueOr(n.get("email_verified_claim"), "email_verified"),
+		AttributeClaims:    attributes(n.get("attribute_claims")),
 		Groups:             b.grants(n.get("groups"), roles),
 		Users:              b.grants(n.get("users"), roles),
 	}

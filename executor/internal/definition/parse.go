@@ -93,6 +93,7 @@ func (p *parser) convert(y *yaml.Node) *node {
 		p.fillList(n, y)
 	default:
 		n.value = p.scalar(y)
+		n.written = y.Value
 		p.noteInvisible(y)
 	}
 	if n.size > p.maxSize {

@@ -83,7 +83,11 @@ func (p *Project) Zone(name string) (catalog.Zone, bool) {
 }
 
 // User is a principal. Clearance holds zones, tables, sources as "source.NAME", or "*".
-type User struct{ Roles, Clearance []string }
+type User struct {
+	Roles, Clearance []string
+	// Attributes are what user_attribute gives in the user's queries.
+	Attributes map[string]string
+}
 
 // Table holds the settings of one table. Readers are users or roles.
 type Table struct {
@@ -96,6 +100,8 @@ type Table struct {
 	PartitionBy []catalog.Partition
 	// Delta is set if the table is published as Delta Lake too.
 	Delta bool `json:",omitempty"`
+	// Access says what readers without clearance see of the table.
+	Access []Access `json:"-"`
 }
 
 // Policy holds thresholds of the default policy; 0 is unset.
@@ -187,7 +193,9 @@ type Step struct {
 	// SparkByDefault is set if OnSpark comes from the project's default, and not from the step.
 	SparkByDefault bool `json:"-"`
 	Submitted      bool
-	At             Position `json:"-"`
+	// ByHand is set for a saved query or an ingest, whose table has an author. Force lets it change another's.
+	ByHand, Force bool     `json:"-"`
+	At            Position `json:"-"`
 }
 
 // Merge says how rows are matched with those that a table has.

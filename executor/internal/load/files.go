@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
-	"github.com/sluice-data/sluice/executor/internal/connector/glob"
 	"github.com/sluice-data/sluice/executor/internal/connector/source"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/glob"
 )
 
 // fileSource reads the files that a path or a pattern stands for, from the project's folder or from S3.
@@ -34,7 +35,7 @@ func (f *fileSource) planFiles(ctx context.Context, p *step.Plan) error {
 		return fault.Invalidf(
 			"an Iceberg table is read whole, so appending would double its rows; use merge or overwrite")
 	}
-	found, findErr := f.shared.finder.Find(ctx, p.Source.File, p.Source.Format)
+	found, findErr := f.find(ctx, p)
 	if p.Load.Protected {
 		if err := hideFileNames(ctx, p, found, findErr); err != nil {
 			return err
@@ -52,6 +53,13 @@ func (f *fileSource) planFiles(ctx context.Context, p *step.Plan) error {
 		return err
 	}
 	return f.inferColumns(ctx, p)
+}
+
+func (f *fileSource) find(ctx context.Context, p *step.Plan) ([]source.File, error) {
+	if len(p.Uploaded) > 0 {
+		return slices.Clone(p.Uploaded), nil
+	}
+	return f.shared.finder.Find(ctx, p.Source.File, p.Source.Format)
 }
 
 // hideFileNames notes the names that the step's messages must not have: those of the files that were found, that of a
@@ -84,7 +92,7 @@ func (f *fileSource) Open(ctx context.Context, _ *step.Plan, o engine.Options) (
 func (f *fileSource) Verify() error {
 	for _, planned := range f.files {
 		if !planned.Local() {
-			continue // it was fetched whole
+			continue // it was fetched or uploaded whole
 		}
 		now, err := source.Find("", planned.Path)
 		if err != nil || now[0].Stamp != planned.Stamp {

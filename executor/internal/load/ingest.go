@@ -37,7 +37,7 @@ func IngestSource(
 	if err != nil {
 		return nil, err
 	}
-	from := definition.Source{Name: lake.IngestPrefix + strings.Replace(table, ".", ":", 1)}
+	from := undeclaredSource(table)
 	if declared != nil {
 		from = *declared
 	}
@@ -46,6 +46,35 @@ func IngestSource(
 		return nil, err
 	}
 	return &from, nil
+}
+
+// UploadSource returns the source for loading uploaded files into a table. They belong to no declared source.
+// The pattern, which may be empty, only tells which of them were asked for by name.
+func UploadSource(files []source.File, pattern, table string, o FileOptions) (*definition.Source, error) {
+	if len(files) == 0 {
+		return nil, fault.Invalidf("the upload has no file; send at least one")
+	}
+	if o.Format == source.Iceberg {
+		return nil, fault.Invalidf("an Iceberg table cannot be uploaded, since its metadata points at other files; " +
+			"upload its rows as Parquet, or declare it as a source")
+	}
+	names := map[string]bool{}
+	for _, file := range files {
+		if names[file.Name] {
+			return nil, fault.Invalidf("two files of the upload have the same name; rename one")
+		}
+		names[file.Name] = true
+	}
+	from := undeclaredSource(table)
+	from.File = cmp.Or(pattern, files[0].Name)
+	if err := o.applyTo(&from); err != nil {
+		return nil, err
+	}
+	return &from, nil
+}
+
+func undeclaredSource(table string) definition.Source {
+	return definition.Source{Name: lake.IngestPrefix + strings.Replace(table, ".", ":", 1)}
 }
 
 // declaredSource returns the definition's source that has one of some files, or nil.

@@ -113,7 +113,13 @@ func (r *Reader) PolicyTables(inputs []*Input, feedback []string) []policy.Table
 	described := make([]policy.Table, len(inputs))
 	for i, input := range inputs {
 		described[i] = r.Guard.Input(input.Dataset)
+		described[i].Limited = r.IsLimited(input)
 		described[i].Feedback = slices.Contains(feedback, input.Name)
 	}
 	return described
+}
+
+// IsLimited reports whether an input has an `access` list, or is a view over a table that has one.
+func (r *Reader) IsLimited(in *Input) bool {
+	return len(r.Guard.Access[in.Name]) > 0 || slices.ContainsFunc(in.Beneath, r.IsLimited)
 }

@@ -21,6 +21,10 @@ type View struct {
 	Tables map[string]catalog.Dataset
 	// Reads holds, for each table, who may read it, and Actions, for each action, who may take it.
 	Reads, Actions map[string][]string
+	// Masks has the readings that show only a part of the table.
+	Masks map[Reading]Mask
+	// Beneath has the tables that each view reads.
+	Beneath map[string][]string
 }
 
 // Step is a step as the gate judges it before it runs.
@@ -61,13 +65,13 @@ func Compare(before, after View) []contract.Difference {
 		d.writers(table, before.Steps[table], after.Steps[table])
 	}
 	for _, table := range allKeys(before.Reads, after.Reads) {
-		d.people("reader", table, before.Reads[table], after.Reads[table], "read")
+		d.readers(table, before, after)
 	}
 	for _, table := range allKeys(before.Tables, after.Tables) {
 		d.columns(before.Tables[table], after.Tables[table])
 	}
 	for _, action := range allKeys(before.Actions, after.Actions) {
-		d.people("permission", action, before.Actions[action], after.Actions[action], "do it")
+		d.permissions(action, before.Actions[action], after.Actions[action])
 	}
 	return d
 }
@@ -174,15 +178,15 @@ func waivers(s Step) map[string]string {
 	return found
 }
 
-func (d *differences) people(kind, object string, before, after []string, verb string) {
+func (d *differences) permissions(action string, before, after []string) {
 	for _, who := range after {
 		if !slices.Contains(before, who) {
-			d.add(kind, true, who+": "+object, "may not "+verb, "may "+verb)
+			d.add("permission", true, who+": "+action, "may not do it", "may do it")
 		}
 	}
 	for _, who := range before {
 		if !slices.Contains(after, who) {
-			d.add(kind, false, who+": "+object, "may "+verb, "may not "+verb)
+			d.add("permission", false, who+": "+action, "may do it", "may not do it")
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -85,13 +86,15 @@ func viewOf(ctx context.Context, version *runner.Runner, diff *contract.Diff) (V
 		Tables:  map[string]catalog.Dataset{},
 		Reads:   map[string][]string{},
 		Actions: map[string][]string{},
+		Beneath: map[string][]string{},
+		Masks:   map[Reading]Mask{},
 	}
 	report, plans, err := version.Plans(ctx, authz.System(version.Definition, "review"))
 	if err != nil {
 		return view, err
 	}
 	err = version.Lake.EachTable(ctx, func(t *lake.Table) error {
-		view.Tables[t.Name] = t.Dataset
+		view.setTable(t)
 		return nil
 	})
 	if err != nil {
@@ -129,10 +132,26 @@ func (v View) addStep(checked step.Report, plan *step.Plan) {
 	if plan != nil {
 		s.Input = plan.PolicyInput
 		if s.Allowed {
-			v.Tables[checked.Target] = plan.NextVersion().Dataset
+			v.setTable(plan.NextVersion())
 		}
 	}
 	v.Steps[checked.Target] = append(v.Steps[checked.Target], s)
+}
+
+func (v View) setTable(t *lake.Table) {
+	v.Tables[t.Name] = t.Dataset
+	if view := t.Memory.View; view != nil {
+		v.Beneath[t.Name] = view.Tables
+	}
+}
+
+// isLimited reports whether a table has an `access` list, or is a view over a table that has one.
+func (v View) isLimited(guard *access.Guard, table string, depth int) bool {
+	if len(guard.Access[table]) > 0 {
+		return true
+	}
+	isLimited := func(name string) bool { return v.isLimited(guard, lineage.Unversioned(name), depth+1) }
+	return depth < len(v.Beneath) && slices.ContainsFunc(v.Beneath[table], isLimited) // views may form a cycle
 }
 
 // addRights asks the gate which tables a principal may read, and which actions they may take.
@@ -141,13 +160,20 @@ func (v View) addRights(ctx context.Context, guard *access.Guard, who policy.Pri
 		if table.Kind == catalog.Sink {
 			continue
 		}
-		read := policy.Input{Action: "query", Principal: who, Object: name, Inputs: []policy.Table{guard.Input(table)}}
-		decision, err := guard.Judge(ctx, read)
+		read := guard.MaskableInput(table)
+		read.Limited = v.isLimited(guard, name, 0)
+		query := policy.Input{Action: "query", Principal: who, Object: name, Inputs: []policy.Table{read}}
+		decision, err := guard.Judge(ctx, query)
 		if err != nil {
 			return err
 		}
 		if decision.Allowed {
 			v.Reads[name] = append(v.Reads[name], who.Name)
+		}
+		for _, entry := range decision.Access {
+			// Whoever may review the policy may read the definition, and so the filter's literals.
+			entry.Rows = guard.Access[name][entry.Entry-1].Rows
+			v.Masks[Reading{who.Name, name}] = Mask{Access: entry, Attributes: who.Attributes}
 		}
 	}
 	for _, action := range guard.Policy.Actions() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/source"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
@@ -62,7 +63,7 @@ func (r *Runner) IngestStep(
 	default:
 		return nil, fault.Invalidf("there is no area %q; use open or protected", area)
 	}
-	ingest := &definition.Step{Name: "ingest", To: to, Area: area, Mode: "overwrite"}
+	ingest := &definition.Step{Name: "ingest", To: to, Area: area, Mode: "overwrite", ByHand: true}
 	if appends {
 		ingest.Mode = "append"
 	}
@@ -70,34 +71,52 @@ func (r *Runner) IngestStep(
 }
 
 // Ingest loads a source with a step from IngestStep, as a run of that one step.
+// If there are uploaded files, they are the source's.
 func (r *Runner) Ingest(
-	ctx context.Context, who policy.Principal, ingest *definition.Step, from *definition.Source, o Options,
+	ctx context.Context,
+	who policy.Principal,
+	ingest *definition.Step,
+	from *definition.Source,
+	uploaded []source.File,
+	o Options,
 ) (Report, error) {
+	ingest.Submitted = len(uploaded) > 0
 	task := step.NewTask(ctx, nil, r.Definition, ingest)
 	task.Source = from
+	task.Uploaded = uploaded
 	task.Refill = true
 	run := r.newRun(who, o)
 	run.given = []step.Task{task}
 	return run.executeAndReveal(ctx)
 }
 
+// Saving is a query whose result is to become a table.
+type Saving struct {
+	SQL, To string
+	// Protected protects the table even if the query reads no protected data.
+	Protected bool
+	// Force says that the table is to be replaced even if it has another author.
+	Force bool
+}
+
 // Save writes a query's result to a table that no step owns, as a run of one step.
-// The table is protected if that is asked for, or if the query reads protected data.
-func (r *Runner) Save(ctx context.Context, who policy.Principal, sql, table string, protected bool) (Report, error) {
-	to, err := r.UnownedTable(ctx, table)
+func (r *Runner) Save(ctx context.Context, who policy.Principal, saving Saving) (Report, error) {
+	to, err := r.UnownedTable(ctx, saving.To)
 	if err != nil {
 		return Report{}, err
 	}
 	save := &definition.Step{
 		Name:      lake.SaveStep,
-		SQL:       sql,
+		SQL:       saving.SQL,
 		To:        to,
 		Area:      catalog.Open,
 		Mode:      "overwrite",
 		Guarded:   true,
 		Submitted: true,
+		ByHand:    true,
+		Force:     saving.Force,
 	}
-	if protected {
+	if saving.Protected {
 		save.Area = catalog.Protected
 	}
 	return r.RunStep(ctx, who, save)

@@ -119,7 +119,7 @@ func (p *Plan) keepMemoryForRestore() {
 
 func (p *Plan) isSameOverwrite() bool {
 	last := p.Previous.Memory
-	if !p.Previous.Exists() || p.Run.Full || p.refills() || len(p.Previous.Closed) > 0 {
+	if !p.Previous.Exists() || p.Run.Full || p.refills() || len(p.Previous.Closed) > 0 || p.changesAuthor() {
 		return false
 	}
 	// A new policy alone is no reason to make a table again from one that has been emptied since.

@@ -28,7 +28,12 @@ func (p *Plan) policyInput() policy.Input {
 			Origin:     authz.Origin(p.Submitted),
 			Type:       TypeOf(p.Step, p.zone),
 			Operations: p.operations,
+			Upload:     len(p.Uploaded) > 0,
+			Force:      p.Force,
 		},
+	}
+	if p.ByHand || p.Submitted {
+		input.Target.Author = p.Previous.Author
 	}
 	if p.Load != nil {
 		input.Source = p.Source.Name

@@ -82,7 +82,7 @@ func (p *Plan) lineageEvent() openlineage.Step {
 	event.Inputs = []catalog.Relation{p.Load.Relation}
 	// A path in the definition is public, but the one that is given to an ingest may name a protected file.
 	isPublic := p.Pipeline != "" || !p.Load.Protected
-	if p.Source.File != "" && isPublic {
+	if p.Source.File != "" && isPublic && len(p.Uploaded) == 0 {
 		event.File = p.Run.Lake.Resolve(p.Source.File)
 	}
 	return event

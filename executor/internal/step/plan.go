@@ -129,6 +129,9 @@ func (a *Attempt) plan(ctx context.Context, t Task, depth InferenceDepth) (*Plan
 			return nil, t.Locate(err)
 		}
 	}
+	if err := p.checkAccessList(ctx); err != nil {
+		return nil, err
+	}
 	if err := p.chooseEngine(ctx); err != nil {
 		return nil, t.Locate(err)
 	}
@@ -184,7 +187,7 @@ func (p *Plan) keptSource() string {
 
 // chooseArea settles the area of a step that leaves that to its inputs, and whether the target's files are sealed.
 func (p *Plan) chooseArea() {
-	if p.Guarded && p.readsProtected() {
+	if p.Guarded && (p.readsProtected() || slices.ContainsFunc(p.Inputs, p.Run.Reader.IsLimited)) {
 		p.Step = new(*p.Step) // the definition's own step is shared
 		p.Area = catalog.Protected
 	}
@@ -272,6 +275,7 @@ func (p *Plan) NextVersion() *lake.Table {
 		Anonymized:  p.releases(),
 		PartitionBy: p.Settings.PartitionBy,
 	}
+	next.Author, next.MadeFrom = p.authorship()
 	if p.KeepsExistingRows() {
 		next.Anonymized = next.Anonymized || previous.Anonymized
 		next.Closed = previous.Closed

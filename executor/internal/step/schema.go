@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/executor/internal/lake/delta"
+	"github.com/sluice-data/sluice/executor/internal/personal/mask"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/internal/suggest"
@@ -41,6 +42,12 @@ func (p *Plan) planSchema(ctx context.Context) error {
 	}
 	p.written = p.Output
 	return nil
+}
+
+// checkAccessList holds the table's row filters and masks to the columns that it is going to have.
+func (p *Plan) checkAccessList(ctx context.Context) error {
+	binder := mask.Binder{Planner: p.Run.Planner, Dir: p.Run.Lake.Dir}
+	return binder.Check(ctx, p.Settings.Access, p.Output)
 }
 
 // declaredColumns returns the columns that the table must have. An enforced schema without any is that of the table.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/source"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/query"
@@ -18,6 +19,8 @@ type Task struct {
 	// Source is set if the step loads a source. Otherwise it reads the tables of its Statement.
 	Source    *definition.Source
 	Statement query.Statement
+	// Uploaded has the files that take the place of the Source's, if the principal has sent them.
+	Uploaded []source.File
 	// Referenced has the tables that the target's foreign keys lead to.
 	Referenced []string
 	// After has the tables in which a report may look up its subjects, such as invoices for a report on their lines.

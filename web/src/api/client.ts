@@ -38,13 +38,12 @@ async function problemOf(response: Response): Promise<Problem> {
 
 export async function request(method: string, path: string, { body, ifMatch, signal }: Options = {}): Promise<Response> {
   const headers: Record<string, string> = { "X-Sluice-UI": "1" };
-  if (body !== undefined) headers["Content-Type"] = "application/json";
+  const sent = body instanceof FormData ? body : JSON.stringify(body);
+  if (typeof sent === "string") headers["Content-Type"] = "application/json";
   if (ifMatch) headers["If-Match"] = ifMatch;
-  const response = await fetch(`/api/v1${path}`, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" }).catch(
-    (error: unknown) => {
-      throw signal?.aborted ? error : new Problem(0, "the server cannot be reached; check that it is running");
-    },
-  );
+  const response = await fetch(`/api/v1${path}`, { method, headers, signal, body: sent, cache: "no-store" }).catch((error: unknown) => {
+    throw signal?.aborted ? error : new Problem(0, "the server cannot be reached; check that it is running");
+  });
   if (response.status === 401 && path !== "/session") sessionEvents.dispatchEvent(new Event("ended"));
   if (!response.ok) throw await problemOf(response);
   return response;

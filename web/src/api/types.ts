@@ -34,6 +34,7 @@ export type Version = {
   pipeline?: string;
   step?: string;
   run?: string;
+  author?: string;
   anonymized?: boolean;
   release?: Release;
   closed?: Violation[];
@@ -46,10 +47,12 @@ export type Version = {
   documentation?: string;
   columns: Column[];
 };
+export type AccessEntry = { entry: number; to: string[] | null; rows?: string; columns?: Record<string, string> };
 export type Dataset = Version & {
   id: string;
   namespace?: string;
   about: About;
+  access?: AccessEntry[];
   characteristics?: { name: string; stated?: string; measured: string }[];
 };
 export type Profile = { version: number; rows: number; columns: (Counts & { name: string; min?: string; max?: string })[] };

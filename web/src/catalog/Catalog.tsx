@@ -1,12 +1,15 @@
-import { Check, Search, SearchX } from "lucide";
+import { Check, Search, SearchX, Upload } from "lucide";
+import { useState } from "preact/hooks";
 import { usePaged } from "../api/hooks";
+import { useMe } from "../api/permissions";
 import type { Found, Hit } from "../api/types";
 import { here, links, navigate } from "../shell/router";
-import { Icon } from "../ui/controls";
+import { Button, Icon } from "../ui/controls";
 import { capital, classes, count, number } from "../ui/format";
 import { AreaBadge, Badge, Classes, iconOf } from "../ui/labels";
 import { Card, Header } from "../ui/layout";
 import { Await, Empty, More } from "../ui/states";
+import { UploadDialog } from "./UploadDialog";
 
 const facets = ["kind", "zone", "area", "class", "owner", "tag", "term"];
 const mostValues = 8;
@@ -72,9 +75,18 @@ export function Catalog({ params }: { params: URLSearchParams }) {
   const filter = Object.fromEntries(facets.map((name) => [name, params.get(name)]));
   const hits = usePaged<Hit, Found>("/search", { q: q.trim(), ...filter, limit: 50 }, { keep: true, delay: 100 });
   const narrowed = Object.values(filter).some(Boolean);
+  const { may } = useMe();
+  const [uploading, setUploading] = useState(false);
   return (
     <div class="page">
-      <Header title="Catalog" about="Every table, source, sink and term, by name, column or description." />
+      <Header title="Catalog" about="Every table, source, sink and term, by name, column or description.">
+        {may("start_run") && (
+          <Button icon={Upload} onClick={() => setUploading(true)}>
+            Upload
+          </Button>
+        )}
+      </Header>
+      {uploading && <UploadDialog onClose={() => setUploading(false)} />}
       <label class="search">
         <Icon of={Search} />
         <input

@@ -1,4 +1,4 @@
-import { KeyRound, Pencil, ShieldCheck, SquareTerminal, Waypoints } from "lucide";
+import { EyeOff, KeyRound, Pencil, ShieldCheck, SquareTerminal, Waypoints } from "lucide";
 import { useState } from "preact/hooks";
 import { route } from "../api/client";
 import { useGet } from "../api/hooks";
@@ -13,6 +13,7 @@ import { Card, Facts, Header, Table, Tabs } from "../ui/layout";
 import { Await, Notice } from "../ui/states";
 import { Violations } from "../ui/Violations";
 import { AboutDialog } from "./AboutDialog";
+import { Access } from "./Access";
 import { Columns } from "./Columns";
 import { Comments } from "./Comments";
 import { ProfileTab, Quality, Reads, Versions } from "./history";
@@ -32,6 +33,7 @@ function Summary({ dataset: d }: { dataset: Dataset }) {
               {d.pipeline} / {d.step}
             </a>
           ),
+          Author: d.author,
           Owners: owners?.length ? <Chips of={owners} href={(owner) => links.catalog({ owner })} /> : <span class="faint">Nobody yet</span>,
           Terms: terms?.length && <Chips of={terms} href={links.glossary} />,
           Tags: tags?.length && <Chips of={tags} href={(tag) => links.catalog({ tag })} />,
@@ -51,6 +53,7 @@ function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLS
   const stored = table && !d.view;
   const panes = {
     columns: <Columns dataset={d} may={may} marked={params.get("column")} onChange={reload} />,
+    access: d.access && <Access dataset={d} entries={d.access} />,
     profile: stored && <ProfileTab dataset={d} />,
     quality: stored && <Quality dataset={d} />,
     versions: table && <Versions dataset={d} may={may} onChange={reload} />,
@@ -85,6 +88,7 @@ function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLS
           <>
             {table ? <AreaBadge area={d.area} /> : <Badge>{d.kind}</Badge>}
             {d.view && <Badge>view</Badge>}
+            {d.access && <Badge icon={EyeOff}>masks</Badge>}
             {d.closed ? (
               <StatusBadge status="closed" />
             ) : (
@@ -102,7 +106,7 @@ function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLS
             Edit
           </Button>
         )}
-        {table && d.area === "protected" && !cleared && may("request_clearance") && (
+        {table && (d.area === "protected" || d.access) && !cleared && may("request_clearance") && (
           <LinkButton icon={KeyRound} href={links.governance("clearances", { scope: d.id })}>
             Request clearance
           </LinkButton>

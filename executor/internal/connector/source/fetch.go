@@ -121,7 +121,7 @@ func (f *Finder) Fetch(ctx context.Context, files []File, wanted func(File) bool
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
 	for i, file := range files {
-		if !file.Local() && (wanted == nil || wanted(file)) {
+		if file.fetch != nil && (wanted == nil || wanted(file)) {
 			group.Go(func() (err error) {
 				files[i].Path, err = f.fetch(ctx, file)
 				return err

@@ -15,9 +15,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/sluice-data/sluice/executor/internal/connector/glob"
 	"github.com/sluice-data/sluice/executor/internal/connector/source/grid"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/glob"
 )
 
 // File is one file of a source.
@@ -32,6 +32,7 @@ type File struct {
 	feed         int      // the index of its feed, if it is read through one
 	folderValues []string // of the columns that its folders give
 	fetch        func(context.Context, io.Writer) error
+	uploaded     bool
 	table        string // the id of the Iceberg table that it stands for
 }
 
@@ -60,7 +61,7 @@ func (f File) Same(other File) bool {
 }
 
 // Local reports whether the file is read where it is.
-func (f File) Local() bool { return f.fetch == nil }
+func (f File) Local() bool { return f.fetch == nil && !f.uploaded }
 
 func (f File) grid() grid.File { return grid.File{Path: f.Path, Name: f.Name} }
 

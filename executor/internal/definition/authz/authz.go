@@ -42,13 +42,34 @@ func Settings(declared definition.Policy) map[string]any {
 	return settings
 }
 
-// NewGuard returns a guard that judges by a compiled policy, and by a definition's zones and readers.
+// NewGuard returns a guard that judges by a compiled policy, and by a definition's zones, readers and
+// `access` lists.
 func NewGuard(declared *definition.Project, gate *policy.Gate, store catalog.Store, trail *audit.Trail) *access.Guard {
-	readers := map[string][]string{}
-	for name, table := range declared.Tables {
-		readers[name] = table.Readers
+	guard := &access.Guard{
+		Policy:  gate,
+		Trail:   trail,
+		Store:   store,
+		Zones:   declared.Zones,
+		Readers: map[string][]string{},
+		Access:  map[string][]catalog.Access{},
 	}
-	return &access.Guard{Policy: gate, Trail: trail, Store: store, Zones: declared.Zones, Readers: readers}
+	for name, table := range declared.Tables {
+		guard.Readers[name] = table.Readers
+		guard.Access[name] = accessList(table.Access)
+	}
+	return guard
+}
+
+func accessList(declared []definition.Access) []catalog.Access {
+	var list []catalog.Access
+	for i, entry := range declared {
+		masks := map[string]string{}
+		for _, mask := range entry.Masks {
+			masks[mask.Column] = mask.MaskText()
+		}
+		list = append(list, catalog.Access{Entry: i + 1, To: entry.To, Rows: entry.Rows, Columns: masks})
+	}
+	return list
 }
 
 // Target describes the table that a result is written to.

@@ -75,6 +75,7 @@ func (u Users) OIDC() *contract.OIDC {
 		NameClaims:         provider.NameClaims,
 		GroupsClaim:        provider.GroupsClaim,
 		EmailVerifiedClaim: provider.EmailVerifiedClaim,
+		AttributeClaims:    provider.AttributeClaims,
 		Groups:             principals(provider.Groups),
 		Users:              principals(provider.Users),
 	}
@@ -93,9 +94,10 @@ func System(declared *definition.Project, cause string) policy.Principal {
 
 func principal(name string, declared definition.User) policy.Principal {
 	return policy.Principal{
-		Name:      name,
-		Roles:     append([]string{}, declared.Roles...),
-		Clearance: append([]string{}, declared.Clearance...),
+		Name:       name,
+		Roles:      append([]string{}, declared.Roles...),
+		Clearance:  append([]string{}, declared.Clearance...),
+		Attributes: maps.Clone(declared.Attributes),
 	}
 }
 

@@ -18,9 +18,9 @@ import (
 	icebergio "github.com/apache/iceberg-go/io"
 	"github.com/apache/iceberg-go/table"
 
-	"github.com/sluice-data/sluice/executor/internal/connector/glob"
 	"github.com/sluice-data/sluice/executor/internal/connector/objects"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/glob"
 )
 
 // Files says where a table's files may be: on this machine or on S3, but never in the lake, where reading them would
