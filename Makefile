@@ -3,10 +3,11 @@ PYTHON := $(TOOLS)/venv/bin/python
 NEO4J := $(TOOLS)/neo4j
 DATABASES := $(TOOLS)/databases
 KAFKA := $(TOOLS)/kafka
+JDBC := $(TOOLS)/jdbc
 SPARK := $(TOOLS)/spark/pyspark
 S3 := $(TOOLS)/s3
 
-.PHONY: build dist peers ui test test-ui test-integration test-full test-race vulncheck test-kafka-full bench bench-latency neo4j databases kafka s3 spark bench-spark
+.PHONY: build dist peers ui test test-ui test-integration test-full test-race vulncheck test-kafka-full bench bench-latency neo4j databases kafka jdbc s3 spark bench-spark
 
 build:
 	go build -o bin/sluice ./cmd/sluice
@@ -42,10 +43,10 @@ test-ui: build web/node_modules/.package-lock.json
 
 # Also needs python3, Java 17, Maven and micromamba. The tests with Spark take longest, and start first.
 test-integration: test-ui peers
-	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 25m -p 2 -run 'Integration|PyIceberg' \
+	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_JDBC=$(JDBC) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 25m -p 2 -run 'Integration|PyIceberg' \
 		./executor/internal/step/ $(sort $(dir $(shell grep -rlE --include='*_test.go' '^func Test.*(Integration|PyIceberg)' .)))
 
-peers: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka s3 spark
+peers: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka jdbc s3 spark
 
 # The tests of faults and load, at full size.
 test-full:
@@ -106,6 +107,13 @@ kafka: $(KAFKA)/installed
 $(KAFKA)/installed: integration/kafka/pom.xml
 	rm -rf $(KAFKA)
 	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(KAFKA)
+	touch $@
+
+jdbc: $(JDBC)/installed
+
+$(JDBC)/installed: integration/jdbc/pom.xml
+	rm -rf $(JDBC)
+	mvn --batch-mode --quiet --file $< dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory=$(JDBC)
 	touch $@
 
 spark: $(SPARK)/installed

@@ -1,0 +1,151 @@
+package pgwire
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/sluice-data/sluice/internal/pgwire/sqlstate"
+	"github.com/sluice-data/sluice/internal/pgwire/statement"
+)
+
+// A binary COPY starts with a signature, no flags and no extension, and ends with a row of -1 fields.
+const (
+	binaryCopyHeader  = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00"
+	binaryCopyTrailer = "\xff\xff"
+)
+
+func (c *conn) copyOut(ctx context.Context, p *portal, s statement.Copy) (tag string, err error) {
+	source, columns, err := c.startResult(ctx, p.sql)
+	if err != nil {
+		return "", err
+	}
+	defer source.close()
+	var count int64
+	if s.Format == "binary" {
+		count, err = c.copyBinary(ctx, source, columns)
+	} else {
+		count, err = c.copyLines(ctx, source, columns, s)
+	}
+	if err != nil {
+		return "", err
+	}
+	c.send(&pgproto3.CopyDone{})
+	return fmt.Sprintf("COPY %d", count), nil
+}
+
+func (c *conn) startCopy(format byte, columns []column) {
+	codes := slices.Repeat([]uint16{uint16(format)}, len(columns))
+	c.send(&pgproto3.CopyOutResponse{OverallFormat: format, ColumnFormatCodes: codes})
+}
+
+// copyBinary sends the header in one message with what follows it, as PostgreSQL does. Clients rely on that.
+func (c *conn) copyBinary(ctx context.Context, source rows, columns []column) (int64, error) {
+	c.startCopy(pgproto3.BinaryFormat, columns)
+	header := binaryCopyHeader
+	count, err := source.read(ctx, allRows, func(row []any) error {
+		return c.sendBuilt(copyData, func(buffer []byte) ([]byte, error) {
+			buffer = append(buffer, header...)
+			header = ""
+			return appendFields(buffer, columns, formats{pgproto3.BinaryFormat}, row)
+		})
+	})
+	if err == nil {
+		c.send(&pgproto3.CopyData{Data: []byte(header + binaryCopyTrailer)})
+	}
+	return count, err
+}
+
+func (c *conn) copyLines(ctx context.Context, source rows, columns []column, s statement.Copy) (int64, error) {
+	names, header := make([]string, len(columns)), make([]any, len(columns))
+	lines := lineFormat{Copy: s, columns: columns, alwaysQuoted: map[int]bool{}}
+	for i, column := range columns {
+		names[i], header[i] = column.name, column.name
+		lines.alwaysQuoted[i] = slices.Contains(s.ForceQuote, "*") || slices.Contains(s.ForceQuote, column.name)
+	}
+	for _, name := range s.ForceQuote {
+		if name != "*" && !slices.Contains(names, name) {
+			return 0, sqlstate.UnknownColumn.Errorf("FORCE_QUOTE names %q, which is not copied; leave it out", name)
+		}
+	}
+	c.startCopy(pgproto3.TextFormat, columns)
+	if s.Header {
+		if err := c.sendLine(&lineFormat{Copy: s, columns: textColumns(names...)}, header); err != nil {
+			return 0, err
+		}
+	}
+	return source.read(ctx, allRows, func(row []any) error { return c.sendLine(&lines, row) })
+}
+
+func (c *conn) sendLine(format *lineFormat, row []any) error {
+	return c.sendBuilt(copyData, func(buffer []byte) ([]byte, error) { return format.appendLine(buffer, row) })
+}
+
+// lineFormat writes rows as lines of text or CSV.
+type lineFormat struct {
+	statement.Copy
+	columns      []column
+	alwaysQuoted map[int]bool
+	// text is reused for each value.
+	text []byte
+}
+
+func (f *lineFormat) appendLine(line []byte, row []any) (_ []byte, err error) {
+	for i, value := range row {
+		if i > 0 {
+			line = append(line, f.Delimiter...)
+		}
+		if value == nil {
+			line = append(line, f.Null...)
+			continue
+		}
+		if f.text, err = f.columns[i].AppendText(f.text[:0], value); err != nil {
+			return nil, err
+		}
+		switch {
+		case f.Format == "text":
+			line = f.appendEscaped(line)
+		case f.alwaysQuoted[i] || f.needsQuotes():
+			line = f.appendQuoted(line)
+		default:
+			line = append(line, f.text...)
+		}
+	}
+	return append(line, '\n'), nil
+}
+
+var copyEscapes = [256]byte{'\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't', '\v': 'v', '\\': '\\'}
+
+func (f *lineFormat) appendEscaped(line []byte) []byte {
+	for _, b := range f.text {
+		switch {
+		case copyEscapes[b] != 0:
+			line = append(line, '\\', copyEscapes[b])
+		case b == f.Delimiter[0]:
+			line = append(line, '\\', b)
+		default:
+			line = append(line, b)
+		}
+	}
+	return line
+}
+
+// needsQuotes also holds for a line that would be taken for the end of the data.
+func (f *lineFormat) needsQuotes() bool {
+	isEndMarker := len(f.columns) == 1 && string(f.text) == `\.`
+	return string(f.text) == f.Null || isEndMarker || bytes.ContainsAny(f.text, "\r\n"+f.Delimiter+f.Quote)
+}
+
+func (f *lineFormat) appendQuoted(line []byte) []byte {
+	line = append(line, f.Quote...)
+	for _, b := range f.text {
+		if b == f.Quote[0] || b == f.Escape[0] {
+			line = append(line, f.Escape...)
+		}
+		line = append(line, b)
+	}
+	return append(line, f.Quote...)
+}

@@ -1,0 +1,235 @@
+// Package dialect turns the queries of PostgreSQL's clients into ones that the backend takes.
+//
+// A query of the lake is in DuckDB's dialect already. It only has its tables' names completed, and functions such as
+// version() answered. A query of the catalog was written for PostgreSQL, mostly by a driver, and is changed further.
+// Nothing here decides what may be read: the backend parses and judges what comes out.
+package dialect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/pgwire/lex"
+	"github.com/sluice-data/sluice/internal/pgwire/pgcatalog"
+	"github.com/sluice-data/sluice/internal/pgwire/settings"
+	"github.com/sluice-data/sluice/internal/pgwire/sqlstate"
+)
+
+// Connection is what a query can learn of its connection.
+type Connection struct {
+	Settings  settings.Settings
+	ProcessID uint32
+	Cursors   []string
+	// Tables lists what the user may query. It is called only for a table whose zone is left out.
+	Tables func() ([]contract.ReadableTable, error)
+}
+
+// Query is a query for the backend.
+type Query struct {
+	SQL string
+	// ReadsCatalog is set if it needs the tables or functions of pgcatalog.Setup, and none of the lake's.
+	ReadsCatalog bool
+}
+
+// Translate translates one query.
+func Translate(sql string, connection Connection) (Query, error) {
+	tokens, err := lex.Scan(sql)
+	if err != nil {
+		return Query{}, err
+	}
+	t := translator{Connection: connection, ctes: cteNames(tokens)}
+	t.chooseEngine(tokens)
+	tokens = replaceTables(tokens, false, t.table)
+	tokens = t.expressions(tokens)
+	return Query{SQL: tokens.SQL(), ReadsCatalog: t.readsCatalog}, t.err
+}
+
+// translator keeps its first error, and goes on.
+type translator struct {
+	Connection
+	ctes         map[string]bool
+	readsCatalog bool
+	err          error
+}
+
+func (t *translator) fail(err error) {
+	if t.err == nil {
+		t.err = err
+	}
+}
+
+func (t *translator) chooseEngine(tokens lex.Tokens) {
+	readsLake := false
+	replaceTables(tokens, false, func(table tableName) lex.Tokens {
+		if t.systemSchema(table.path) != "" {
+			t.readsCatalog = true
+		} else if !t.isCTE(table.path) {
+			readsLake = true
+		}
+		return nil
+	})
+	if readsLake && t.readsCatalog {
+		t.fail(sqlstate.NotSupported.Errorf("a query can read pg_catalog and information_schema, " +
+			"or the lake's tables, but not both; write a query for each"))
+	}
+	if readsLake {
+		return
+	}
+	tokens.Visit(func(list lex.Tokens, i int) {
+		callsFunction := list.At(i+1).IsParentheses() && pgcatalog.HasFunction(list[i].Name())
+		if callsFunction || list[i].Is(objectTypes...) {
+			t.readsCatalog = true
+		}
+	})
+}
+
+func (t *translator) isCTE(path []string) bool {
+	return len(path) == 1 && t.ctes[strings.ToLower(path[0])]
+}
+
+// systemSchema returns pg_catalog or information_schema if the table is in one of them.
+func (t *translator) systemSchema(path []string) string {
+	switch {
+	case len(path) == 2 && slices.Contains(pgcatalog.SystemSchemas, path[0]):
+		return path[0]
+	case len(path) > 1 || t.isCTE(path):
+		return ""
+	case pgcatalog.Relation("pg_catalog", path[0]) != "" || t.connectionRelation(path[0]) != nil:
+		return "pg_catalog"
+	}
+	return ""
+}
+
+// table returns a table's name as the engine must get it.
+func (t *translator) table(table tableName) lex.Tokens {
+	if schema := t.systemSchema(table.path); schema != "" {
+		return t.systemTable(schema, table)
+	}
+	if len(table.path) > 1 || t.isCTE(table.path) || t.err != nil {
+		return table.tokens
+	}
+	zone := t.zoneOf(strings.ToLower(table.path[0]))
+	if zone == "" {
+		return table.tokens
+	}
+	name := table.tokens[0]
+	name.Gap = 0
+	return lex.Tokens{lex.NewName(zone), lex.NewSymbol("."), name}
+}
+
+func (t *translator) systemTable(schema string, table tableName) lex.Tokens {
+	name := table.path[len(table.path)-1]
+	if relation := pgcatalog.Relation(schema, name); relation != "" {
+		return lex.Tokens{lex.NewWord(relation)}
+	}
+	subquery := t.connectionRelation(name)
+	switch {
+	case subquery == nil || schema != "pg_catalog":
+		t.fail(sqlstate.UnknownTable.Errorf(
+			"Sluice has no %s.%s; information_schema.tables and .columns describe what you may query", schema, name))
+	case !table.hasAlias:
+		subquery = append(subquery, lex.NewWord("AS"), lex.NewName(name))
+	}
+	return subquery
+}
+
+// zoneOf looks a table up in the search path. It returns "" if it is not there, and the backend then says so.
+func (t *translator) zoneOf(table string) string {
+	path := t.Settings.SearchPath()
+	if len(path) == 1 && path[0] != pgcatalog.AnyZone {
+		return path[0]
+	}
+	tables, err := t.Tables()
+	if err != nil {
+		t.fail(err)
+	}
+	zones := pgcatalog.Find(table, path, tables)
+	if len(zones) > 1 {
+		t.fail(sqlstate.AmbiguousTable.Errorf(
+			"the zones %s each have a table %q; write it as %s.%[2]s, or SET search_path",
+			strings.Join(zones, " and "), table, zones[0]))
+	}
+	if len(zones) == 0 {
+		return ""
+	}
+	return zones[0]
+}
+
+// expressions translates a list of tokens, and then the lists within it.
+func (t *translator) expressions(list lex.Tokens) lex.Tokens {
+	list = withoutQualifiers(list)
+	list = t.nameColumns(list)
+	list = t.answerFunctions(list)
+	if t.readsCatalog {
+		list = translateCatalogSyntax(list)
+	}
+	for i := range list {
+		if list[i].Kind == lex.Group {
+			list[i].Inner = t.expressions(list[i].Inner)
+		}
+	}
+	return list
+}
+
+// withoutQualifiers drops a system schema before a function, type or column, and the database before a column.
+func withoutQualifiers(list lex.Tokens) lex.Tokens {
+	var out lex.Tokens
+	for i := 0; i < len(list); i++ {
+		token := list[i]
+		isQualifier := list.At(i+1).Is(".") && !list.At(i-1).Is(".") && i+2 < len(list)
+		isDatabase := token.Name() == pgcatalog.Database && list.At(i+3).Is(".") && list.At(i+5).Is(".")
+		if isQualifier && (isDatabase || slices.Contains(pgcatalog.SystemSchemas, token.Name())) {
+			i += 2
+			token = list[i]
+			token.Gap = ' '
+		}
+		out = append(out, token)
+	}
+	return out
+}
+
+// nameColumns gives the columns of a SELECT the names that PostgreSQL gives them, where translating would change them.
+func (t *translator) nameColumns(list lex.Tokens) lex.Tokens {
+	var out lex.Tokens
+	start := -1
+	for i := 0; i <= len(list); i++ {
+		endsList := i == len(list) || isKeyword(list, i, "from") || isKeyword(list, i, clauses...)
+		if start >= 0 && (endsList || list[i].Is(",")) {
+			if name := t.columnName(list[start:i]); name != "" {
+				out = append(out, lex.NewWord("AS"), lex.NewName(name))
+			}
+			start = i + 1
+		}
+		if endsList {
+			start = -1
+		}
+		if isKeyword(list, i, "select") || start == i && list.At(i).Is("distinct", "all") {
+			start = i + 1
+		}
+		if i < len(list) {
+			out = append(out, list[i])
+		}
+	}
+	return out
+}
+
+// columnName returns the name of a function or a column that stands alone, but for any casts. Otherwise it returns "".
+func (t *translator) columnName(item lex.Tokens) string {
+	path, end := item.Path(0)
+	isCall := item.At(end).IsParentheses()
+	if isCall {
+		end++
+	}
+	for item.At(end).Is("::") && item.At(end+1).IsName() {
+		end += 2
+	}
+	if path == nil || end < len(item) || item[0].Is("cast", "not") {
+		return ""
+	}
+	name := path[len(path)-1]
+	if t.readsCatalog && (isCall || item.At(end-2).Is("::")) || isAnswered(item, 0) {
+		return name
+	}
+	return ""
+}

@@ -1,0 +1,71 @@
+package pgwire
+
+import (
+	"sync"
+	"time"
+
+	"github.com/sluice-data/sluice/internal/pgwire/dialect"
+)
+
+// docs/sql-clients.md states these limits.
+const (
+	defaultTimeout = 30 * time.Second
+	// idleResultTimeouts is how many times Options.Timeout a cursor or a suspended portal may be left unread.
+	idleResultTimeouts = 4
+	// shutdownGrace is how long running statements get to finish. It is under that of the HTTP server.
+	shutdownGrace = 20 * time.Second
+
+	maxConnections        = 500
+	maxConnectionsPerUser = 100
+	// maxSockets leaves room for clients that are signing in, or have come to cancel a statement.
+	maxSockets = 2 * maxConnections
+
+	// An open result holds a few megabytes that were read ahead.
+	maxOpenResults        = 1000
+	maxOpenResultsPerUser = 200
+
+	maxPasswordBytes = 64 << 10
+	maxMessageBytes  = dialect.MaxSQLBytes + 64<<10
+	maxRowBytes      = 1 << 30
+
+	// These hold for each connection. Cursors count as portals.
+	maxPortals        = 32
+	maxStatements     = 1000
+	maxStatementBytes = 8 << 20
+	maxSavepoints     = 1000
+)
+
+// quota counts how many of something are in use, in all and by each user.
+type quota struct {
+	limit, limitPerUser int
+
+	mu     sync.Mutex
+	used   int
+	usedBy map[string]int
+}
+
+func newQuota(limit, limitPerUser int) *quota {
+	return &quota{limit: limit, limitPerUser: limitPerUser, usedBy: map[string]int{}}
+}
+
+// take reports whether there was one left for the user.
+func (q *quota) take(user string) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.used >= q.limit || q.usedBy[user] >= q.limitPerUser {
+		return false
+	}
+	q.used++
+	q.usedBy[user]++
+	return true
+}
+
+func (q *quota) giveBack(user string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.used--
+	q.usedBy[user]--
+	if q.usedBy[user] == 0 {
+		delete(q.usedBy, user)
+	}
+}

@@ -1,0 +1,133 @@
+package pgwire
+
+import (
+	"context"
+
+	"github.com/sluice-data/sluice/internal/pgwire/sqlstate"
+	"github.com/sluice-data/sluice/internal/pgwire/statement"
+)
+
+// portal is a statement that has its parameters and can be executed, perhaps a few rows at a time. A cursor is one too.
+type portal struct {
+	statement statement.Statement
+	// sql is the query within the statement, with the parameters in it.
+	sql     string
+	formats formats
+	// promised are the columns that the client was told of the prepared statement, if it has asked.
+	promised []column
+
+	// rows and columns are set once the portal is open.
+	rows    rows
+	columns []column
+
+	number int
+	// A cursor WITH HOLD is kept by a commit, and from then on by a rollback too.
+	hold, isCommitted bool
+}
+
+func (p *portal) close() {
+	if p.rows != nil {
+		p.rows.close()
+	}
+}
+
+func queryOf(s statement.Statement) string {
+	switch s := s.(type) {
+	case statement.Query:
+		return s.SQL
+	case statement.Declare:
+		return s.Query.SQL
+	case statement.Copy:
+		return s.Query.SQL
+	}
+	return ""
+}
+
+func returnsRows(s statement.Statement) bool {
+	switch s := s.(type) {
+	case statement.Query, statement.Show:
+		return true
+	case statement.Fetch:
+		return !s.Move
+	}
+	return false
+}
+
+func (c *conn) addPortal(name string, p *portal) error {
+	if c.portals[name] != nil {
+		return sqlstate.DuplicateCursor.Errorf("cursor %q already exists; close it, or choose another name", name)
+	}
+	// There is always room for the unnamed portal, which drivers need in order to close the others.
+	named := len(c.portals)
+	if c.portals[""] != nil {
+		named--
+	}
+	if name != "" && named >= maxPortals {
+		return sqlstate.OverLimit.Errorf("a connection may have %d open cursors; close some", maxPortals)
+	}
+	c.portalsOpened++
+	p.number = c.portalsOpened
+	c.portals[name] = p
+	return nil
+}
+
+func (c *conn) usablePortal(name string) (*portal, error) {
+	p := c.portals[statement.CutName(name)]
+	if p == nil {
+		return nil, sqlstate.UnknownCursor.Errorf(
+			"cursor %q does not exist; a cursor ends with its transaction, unless it is declared WITH HOLD", name)
+	}
+	return p, c.checkTransaction(p.statement)
+}
+
+func (c *conn) closePortal(name string) {
+	if p := c.portals[name]; p != nil {
+		delete(c.portals, name)
+		p.close()
+	}
+}
+
+func everyPortal(*portal) bool { return true }
+
+func (c *conn) closePortals(which func(*portal) bool) {
+	for name, p := range c.portals {
+		if which(p) {
+			c.closePortal(name)
+		}
+	}
+}
+
+// open starts what gives a portal its rows, unless that has been done.
+func (c *conn) open(ctx context.Context, p *portal) (err error) {
+	if p.rows != nil {
+		return nil
+	}
+	var source rows
+	switch s := p.statement.(type) {
+	case statement.Show:
+		source, p.columns, err = c.show(ctx, s)
+	case statement.Fetch:
+		source, p.columns, err = c.fetch(ctx, s)
+	default:
+		source, p.columns, err = c.startResult(ctx, p.sql)
+	}
+	if err != nil {
+		return err
+	}
+	if err := p.checkColumns(); err != nil {
+		source.close()
+		return err
+	}
+	p.rows = source
+	return nil
+}
+
+func (p *portal) checkColumns() error {
+	if p.promised != nil {
+		if !keepsPromise(p.promised, p.columns) {
+			return errColumnsChanged
+		}
+		p.columns = p.promised
+	}
+	return p.formats.check(len(p.columns))
+}
