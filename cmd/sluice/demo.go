@@ -41,17 +41,31 @@ func (a *app) demoCommand() *cobra.Command {
 					if err = a.demo(ctx, p, who); err != nil || !serve {
 						return err
 					}
-					if s.code, err = p.Service().NewCode(ctx, a.user); err != nil {
-						return err
-					}
-					return a.serve(ctx, p, s)
+					return a.serveDemo(ctx, p, who, s)
 				})
 		},
 	}
-	cmd.Flags().BoolVar(&serve, "serve", false, "then serve the web UI, and print a link that signs you in")
+	cmd.Flags().BoolVar(&serve, "serve", false, "then serve the web UI and SQL clients, and print how to sign in")
 	cmd.Flags().StringVar(&s.listen, "listen", defaultAddress,
 		"the loopback `address` for --serve; the port 0 picks a free one")
+	cmd.Flags().StringVar(&s.sqlListen, "sql-listen", "127.0.0.1:0", "the loopback `address` for SQL clients")
 	return cmd
+}
+
+// serveDemo serves the project, with a code for the browser and a token for psql.
+func (a *app) serveDemo(ctx context.Context, p *executor.Project, who policy.Principal, s serveOptions) (err error) {
+	if s.code, err = p.Service().NewCode(ctx, a.user); err != nil {
+		return err
+	}
+	if s.sqlListen != "" {
+		request := contract.TokenRequest{User: "analyst", Expires: "1d", Note: "for the demo's psql line"}
+		issued, err := p.Service().CreateToken(ctx, who, request)
+		if err != nil {
+			return err
+		}
+		s.sqlUser, s.sqlToken = issued.User, issued.Secret
+	}
+	return a.serve(ctx, p, s)
 }
 
 // prepareDemo writes the shop example, unless an earlier demo has left it there, perhaps with the user's changes.

@@ -143,7 +143,10 @@ func (p *printer) accessList(list []catalog.Access) {
 	rows := [][]string{{"entry", "to", "rows", "masks"}}
 	for _, entry := range list {
 		filter := strings.Join(strings.Fields(cmp.Or(entry.Rows, "all")), " ")
-		rows = append(rows, []string{fmt.Sprint(entry.Entry), strings.Join(entry.To, ", "), filter, access.MaskList(entry)})
+		rows = append(
+			rows,
+			[]string{fmt.Sprint(entry.Entry), strings.Join(entry.To, ", "), filter, access.MaskList(entry)},
+		)
 	}
 	p.table(rows, nil)
 	p.line("A restricted column without a mask is hidden.")

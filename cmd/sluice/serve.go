@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -22,17 +23,18 @@ const defaultAddress = "127.0.0.1:8420"
 
 type serveOptions struct {
 	api.Options
-	listen, certificate, key, memory string
-	plain                            bool
-	// code, if set, is a one-time code that signs a browser in.
-	code string
+	listen, sqlListen        string
+	certificate, key, memory string
+	plain                    bool
+	// code, if set, is a one-time code that signs a browser in. The demo sets it, with a user and their token for psql.
+	code, sqlUser, sqlToken string
 }
 
 func (a *app) serveCommand() *cobra.Command {
 	var s serveOptions
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve the project over HTTP",
+		Short: "Serve the project over HTTP, and to SQL clients",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			memory, err := humanize.ParseBytes(s.memory)
@@ -52,6 +54,7 @@ func (a *app) serveCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&s.listen, "listen", defaultAddress, "the `address` to listen on; the port 0 picks a free one")
+	flags.StringVar(&s.sqlListen, "sql-listen", "", "also speak PostgreSQL's protocol, at this `address`")
 	flags.StringVar(&s.certificate, "tls-cert", "", "a PEM `file` with the certificate chain")
 	flags.StringVar(&s.key, "tls-key", "", "a PEM `file` with its key")
 	flags.BoolVar(&s.plain, "plain-http", false, "do without TLS beyond loopback, as behind a proxy that has it")
@@ -64,53 +67,94 @@ func (a *app) serveCommand() *cobra.Command {
 }
 
 func (a *app) serve(ctx context.Context, p *executor.Project, s serveOptions) error {
-	if s.certificate != "" {
-		s.certificate, s.key = a.path(s.certificate), a.path(s.key)
-	}
-	listener, address, err := s.open()
+	config, err := a.loadTLS(s)
 	if err != nil {
 		return err
 	}
-	s.Log = slog.New(slog.NewTextHandler(a.err.w, nil))
-	link := address + "/ui/#code=" + s.code
-	switch {
-	case a.json && s.code != "":
-		a.out.json(map[string]string{"url": address, "link": link})
-	case a.json:
-		a.out.json(map[string]string{"url": address})
-	case s.code != "":
-		a.out.line("\nThis link signs you in, once and within 15 minutes. Ctrl-C ends the server.\n\n  %s", link)
-	default:
-		a.out.line("Listening on %s. `sluice token create USER` gives a token.", address)
+	listener, err := s.open("--listen", s.listen)
+	if err != nil {
+		return err
 	}
+	if s.sqlListen != "" {
+		s.SQLTLS = config
+		if s.SQLListener, err = s.open("--sql-listen", s.sqlListen); err != nil {
+			return errors.Join(err, listener.Close())
+		}
+	}
+	url := "http://" + listener.Addr().String()
+	if config != nil {
+		url = "https://" + listener.Addr().String()
+		listener = tls.NewListener(listener, config)
+	}
+	s.Log = slog.New(slog.NewTextHandler(a.err.w, nil))
+	a.printAddresses(s, url)
 	return api.Serve(ctx, listener, p, s.Options)
 }
 
-// open returns the listener and its URL. Beyond loopback, it insists on TLS or --plain-http.
-func (s serveOptions) open() (listener net.Listener, url string, err error) {
-	address, err := net.ResolveTCPAddr("tcp", s.listen)
-	if err != nil {
-		return nil, "", fault.Invalidf("--listen: %w; write it as HOST:PORT", err)
+// loadTLS returns nil if no certificate is given.
+func (a *app) loadTLS(s serveOptions) (*tls.Config, error) {
+	if s.certificate == "" {
+		return nil, nil
 	}
-	var config *tls.Config
-	if s.certificate != "" {
-		pair, err := tls.LoadX509KeyPair(s.certificate, s.key)
-		if err != nil {
-			return nil, "", fault.Invalidf("the TLS certificate cannot be used (%w); give a PEM chain and its key", err)
-		}
-		config = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
-	} else if !address.IP.IsLoopback() && !s.plain {
-		return nil, "", fault.Invalidf(
+	pair, err := tls.LoadX509KeyPair(a.path(s.certificate), a.path(s.key))
+	if err != nil {
+		return nil, fault.Invalidf("the TLS certificate cannot be used (%w); give a PEM chain and its key", err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}, nil
+}
+
+// open listens at the address that a flag gives. Beyond loopback, it insists on TLS or --plain-http.
+func (s serveOptions) open(flag, hostAndPort string) (net.Listener, error) {
+	address, err := net.ResolveTCPAddr("tcp", hostAndPort)
+	if err != nil {
+		return nil, fault.Invalidf("%s: %w; write it as HOST:PORT", flag, err)
+	}
+	if !address.IP.IsLoopback() && s.certificate == "" && !s.plain {
+		return nil, fault.Invalidf(
 			"on %s, tokens and data would cross the network in clear; "+
 				"add --tls-cert and --tls-key, or --plain-http behind a proxy with TLS",
-			s.listen,
+			hostAndPort,
 		)
 	}
-	if listener, err = net.ListenTCP("tcp", address); err != nil {
-		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
 	}
-	if config != nil {
-		return tls.NewListener(listener, config), "https://" + listener.Addr().String(), nil
+	return listener, nil
+}
+
+func (a *app) printAddresses(s serveOptions, url string) {
+	facts := map[string]string{"url": url}
+	if s.SQLListener != nil {
+		facts["sql"] = s.SQLListener.Addr().String()
 	}
-	return listener, "http://" + listener.Addr().String(), nil
+	if s.code != "" {
+		facts["link"] = url + "/ui/#code=" + s.code
+	}
+	if s.sqlToken != "" {
+		host, port, _ := net.SplitHostPort(facts["sql"])
+		facts["psql"] = fmt.Sprintf("PGPASSWORD=%s psql -h %s -p %s -U %s sluice", s.sqlToken, host, port, s.sqlUser)
+	}
+	if a.json {
+		a.out.json(facts)
+		return
+	}
+	if s.sqlToken != "" {
+		a.out.line(
+			"\nAny PostgreSQL client can read through the gate, for a day with this token:\n\n  %s",
+			facts["psql"],
+		)
+	}
+	switch {
+	case s.code != "":
+		a.out.line(
+			"\nThis link signs you in, once and within 15 minutes. Ctrl-C ends the server.\n\n  %s",
+			facts["link"],
+		)
+	case s.SQLListener != nil:
+		a.out.line("Listening on %s and, for SQL clients, on %s. `sluice token create USER` gives a token.",
+			url, facts["sql"])
+	default:
+		a.out.line("Listening on %s. `sluice token create USER` gives a token.", url)
+	}
 }

@@ -45,14 +45,17 @@ func textColumns(names ...string) []column {
 // table may have changed since. An expression's name may differ, as it has the parameters' values in it.
 func keepsPromise(promised, actual []column) bool {
 	return slices.EqualFunc(promised, actual, func(promised, actual column) bool {
-		return promised.CanCarry(actual.Type) && (promised.name == actual.name || strings.ContainsAny(promised.name, "('"))
+		return promised.CanCarry(actual.Type) &&
+			(promised.name == actual.name || strings.ContainsAny(promised.name, "('"))
 	})
 }
 
 // formats says which values are in binary. It has one code for each, or one for all, or none if all are text.
 type formats []int16
 
-func (f formats) isBinary(i int) bool { return len(f) > 0 && f[min(i, len(f)-1)] == pgproto3.BinaryFormat }
+func (f formats) isBinary(i int) bool {
+	return len(f) > 0 && f[min(i, len(f)-1)] == pgproto3.BinaryFormat
+}
 
 func (f formats) check(count int) error {
 	isUnknown := func(code int16) bool { return code != pgproto3.TextFormat && code != pgproto3.BinaryFormat }

@@ -16,8 +16,10 @@ import (
 
 var (
 	errCancelled = sqlstate.Cancelled.Errorf("the statement was cancelled at the client's request")
-	errTimedOut  = sqlstate.Cancelled.Errorf("the statement took longer than statement_timeout; raise that, or read less")
-	errShutdown  = sqlstate.Shutdown.Errorf("the server is shutting down; connect again later")
+	errTimedOut  = sqlstate.Cancelled.Errorf(
+		"the statement took longer than statement_timeout; raise that, or read less",
+	)
+	errShutdown = sqlstate.Shutdown.Errorf("the server is shutting down; connect again later")
 )
 
 // conn is one client's connection. One goroutine uses it, except for interrupt.

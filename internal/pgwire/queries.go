@@ -73,12 +73,15 @@ func (c *conn) describe(ctx context.Context, sql string) ([]column, error) {
 	return columnsOf(result.Columns())
 }
 
+// refuseWrite has the attempt recorded. The gate's own words are for roles that lack a permission, and no role has this.
 func (c *conn) refuseWrite(ctx context.Context, write statement.Write) error {
-	err := c.session.RefuseWrite(ctx, write.Command)
-	refusal := *classify(err)
-	if refusal.Code != sqlstate.Denied {
+	if err := c.session.RefuseWrite(ctx, write.Command); err != nil && classify(err).Code != sqlstate.Denied {
 		return err
 	}
-	refusal.Code = sqlstate.ReadOnly
-	return &refusal
+	return &sqlstate.Error{
+		Code:    sqlstate.ReadOnly,
+		Message: "cannot execute " + write.Command + ": SQL clients can only read",
+		Hint: "to write a table, use a step, `sluice ingest` or `sluice query --into`; " +
+			"to write a file, use COPY TO STDOUT",
+	}
 }

@@ -81,7 +81,9 @@ func explainReadError(err error) error {
 	case ofNetwork || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return errDisconnected
 	}
-	return sqlstate.ProtocolViolation.Errorf("a message is not of version 3 of PostgreSQL's protocol; use such a client")
+	return sqlstate.ProtocolViolation.Errorf(
+		"a message is not of version 3 of PostgreSQL's protocol; use such a client",
+	)
 }
 
 func (w *wire) stopReading() { _ = w.socket.SetReadDeadline(time.Unix(1, 0)) }

@@ -120,7 +120,11 @@ type unit struct {
 }
 
 var units = []unit{
-	{"d", 24 * time.Hour}, {"h", time.Hour}, {"min", time.Minute}, {"s", time.Second}, {"ms", time.Millisecond},
+	{"d", 24 * time.Hour},
+	{"h", time.Hour},
+	{"min", time.Minute},
+	{"s", time.Second},
+	{"ms", time.Millisecond},
 	{"", time.Millisecond},
 }
 
