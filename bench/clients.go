@@ -45,6 +45,12 @@ func (t *tally) repeat(ctx context.Context, until time.Time, work func() error) 
 	}
 }
 
+// percentile returns, in milliseconds, the duration that so many percent of the work have kept to.
+func (t *tally) percentile(percent int) float64 {
+	sorted := slices.Sorted(slices.Values(t.seconds))
+	return 1000 * sorted[len(sorted)*percent/100]
+}
+
 // runClients keeps the clients and the pipeline busy for a length of time, and then verifies the audit trail.
 func (l *lake) runClients(ctx context.Context, length time.Duration, card *scorecard) error {
 	var requests, runs tally
@@ -68,10 +74,8 @@ func (l *lake) runClients(ctx context.Context, length time.Duration, card *score
 	if len(requests.seconds) == 0 || len(runs.seconds) == 0 {
 		return errors.New("the time was up before any work began; use a larger -scale")
 	}
-	slices.Sort(requests.seconds)
-	p99 := requests.seconds[len(requests.seconds)*99/100]
 	fmt.Printf("  %d requests: median %.0f ms, 99th percentile %.0f ms\n",
-		len(requests.seconds), 1000*median(requests.seconds), 1000*p99)
+		len(requests.seconds), requests.percentile(50), requests.percentile(99))
 	fmt.Printf("  %d runs: median %.1f s\n  %s\n", len(runs.seconds), median(runs.seconds), verified)
 	card.none("failed requests", requests.errors)
 	card.none("failed runs", runs.errors)

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +21,7 @@ import (
 	"github.com/sluice-data/sluice/internal/neo4jtest"
 )
 
-// lake is the shop example after its first run, with generated tables in its catalog, behind `sluice serve`.
+// lake is a project behind `sluice serve`.
 type lake struct {
 	sluice, dir string
 	env         []string
@@ -30,29 +29,21 @@ type lake struct {
 	store       catalog.Store
 	file        string // of an SQLite store
 	url, token  string
+	sqlAddress  string
 	http        *http.Client
 	closers     []func() error
 }
 
-// withLake sets up a lake and calls use. Afterwards it stops the lake's servers and removes its files.
+// withLake calls use with the shop example after its first run, with generated tables in its catalog. Afterwards it
+// stops the lake's servers and removes its files.
 func withLake(ctx context.Context, s settings, store string, tables int, use func(*lake) error) (err error) {
 	root, err := os.MkdirTemp("", "sluice-bench-")
 	if err != nil {
 		return err
 	}
-	l := &lake{
-		sluice: s.sluice,
-		dir:    filepath.Join(root, "shop"),
-		chains: tables / chainLength,
-		env:    []string{"SLUICE_KEY_FILE=" + filepath.Join(root, "key"), "SLUICE_CATALOG=", "SLUICE_SERVER="},
-		http:   &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clientCount}, Timeout: time.Minute},
-	}
-	defer func() {
-		for _, closer := range slices.Backward(l.closers) {
-			err = errors.Join(err, closer())
-		}
-		err = errors.Join(err, os.RemoveAll(root))
-	}()
+	l := newLake(s.sluice, root)
+	l.chains = tables / chainLength
+	defer func() { err = errors.Join(err, l.close(), os.RemoveAll(root)) }()
 	if _, err := examples.Write("shop", l.dir); err != nil {
 		return err
 	}
@@ -117,31 +108,8 @@ func (l *lake) run(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSpace(string(output)), nil
 }
 
-func (l *lake) serve(ctx context.Context) (err error) {
-	if l.token, err = l.run(ctx, "token", "create", "admin"); err != nil {
-		return err
-	}
-	server := l.command(ctx, "serve", "--json", "--listen", "127.0.0.1:0")
-	server.Stderr = os.Stderr
-	output, err := server.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := server.Start(); err != nil {
-		return err
-	}
-	l.closers = append(l.closers, func() error {
-		l.http.CloseIdleConnections()
-		return errors.Join(server.Process.Signal(os.Interrupt), server.Wait())
-	})
-	var listening struct{ URL string }
-	err = json.NewDecoder(output).Decode(&listening)
-	l.url = listening.URL
-	return err
-}
-
 // answer holds the lists of a response whose lengths the benchmarks check.
-type answer struct{ Columns, Items, Edges []json.RawMessage }
+type answer struct{ Columns, Items, Edges, Rows []json.RawMessage }
 
 // call sends a GET, or a POST if there is a body.
 func (l *lake) call(ctx context.Context, path, body string) (a answer, err error) {

@@ -14,10 +14,11 @@ import (
 
 // settings are the flags that all benchmarks share.
 type settings struct {
-	sluice string
-	scale  float64
-	rounds int
-	stores []string
+	sluice   string
+	released string
+	scale    float64
+	rounds   int
+	stores   []string
 }
 
 var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
@@ -34,6 +35,8 @@ var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"steps":    manySteps,
 	"vault":    vault,
 	"tracing":  traceTPC,
+	"tpch":     tpch,
+	"wire":     wire,
 }
 
 func main() {
@@ -49,6 +52,7 @@ func main() {
 func run(ctx context.Context) error {
 	var s settings
 	flag.StringVar(&s.sluice, "sluice", "bin/sluice", "the binary to measure")
+	flag.StringVar(&s.released, "released", ".tools/released/sluice", "the binary that `wire` is measured beside")
 	flag.Float64Var(&s.scale, "scale", 1, "the share of the full size; targets are judged only at 1")
 	flag.IntVar(&s.rounds, "rounds", 5, "how often each side runs")
 	s.stores = []string{"sqlite", "neo4j"}
