@@ -74,6 +74,7 @@ func (p *Project) wireRunner() {
 		Guard:       w.guard,
 		MemoryLimit: p.shared.queryMemory,
 		Workers:     p.shared.workers,
+		FileCache:   p.shared.fileCache,
 	}
 	*w.runner = runner.Runner{
 		Lake:       l,

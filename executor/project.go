@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/engine/worker"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/executor/internal/registry"
 	"github.com/sluice-data/sluice/executor/internal/upgrade"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -36,6 +37,7 @@ type shared struct {
 	lake        *lake.Lake
 	queryMemory int64
 	workers     *worker.Pool
+	fileCache   *tables.FileCache
 	// sendingEvents keeps the process from sending an OpenLineage event twice.
 	sendingEvents sync.Mutex
 }
@@ -87,8 +89,11 @@ func Open(ctx context.Context, o Options) (*Project, error) {
 		_ = upgrade.HideFileNames(ctx, opened, declared)
 	}
 	s := &shared{lake: opened, queryMemory: o.QueryMemory}
-	if s.workers, err = startWorkers(o); err != nil {
-		return nil, errors.Join(err, opened.Close())
+	if o.QueryWorkers {
+		s.fileCache = &tables.FileCache{}
+		if s.workers, err = startWorkers(o.QueryMemory); err != nil {
+			return nil, errors.Join(err, opened.Close())
+		}
 	}
 	return newProject(s, declared, rules), nil
 }

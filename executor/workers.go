@@ -12,13 +12,9 @@ const workersAhead = 2
 // started again. In a worker it never returns, and otherwise it does nothing.
 func WorkerMain() { worker.Main() }
 
-// startWorkers returns nil if the options ask for none.
-func startWorkers(o Options) (*worker.Pool, error) {
-	if !o.QueryWorkers {
-		return nil, nil
-	}
-	if o.QueryMemory <= 0 {
+func startWorkers(queryMemory int64) (*worker.Pool, error) {
+	if queryMemory <= 0 {
 		return nil, fault.Invalidf("workers need a limit to their memory; set QueryMemory")
 	}
-	return worker.NewPool(workersAhead, o.QueryMemory)
+	return worker.NewPool(workersAhead, queryMemory)
 }

@@ -18,6 +18,8 @@ import (
 type instance struct {
 	db   *sql.DB
 	conn *sql.Conn
+	// statements has those that are prepared, by their text.
+	statements map[string]*sql.Stmt
 }
 
 // startInstance applies the settings, then shuts off the outside world and locks the configuration.
@@ -26,7 +28,7 @@ func startInstance(ctx context.Context, pseudonyms *pseudonymizer, settings ...s
 	if err != nil {
 		return nil, fmt.Errorf("starting the engine: %w", err)
 	}
-	in := &instance{db: sql.OpenDB(connector)}
+	in := &instance{db: sql.OpenDB(connector), statements: map[string]*sql.Stmt{}}
 	if in.conn, err = in.db.Conn(ctx); err != nil {
 		return nil, errors.Join(err, in.db.Close())
 	}
@@ -54,7 +56,25 @@ func (in *instance) configure(ctx context.Context, settings []string, pseudonyms
 	return duckdb.RegisterScalarUDF(in.conn, blobInfoFunction, blobInfo{})
 }
 
-func (in *instance) close() error { return errors.Join(in.conn.Close(), in.db.Close()) }
+func (in *instance) close() error {
+	var errs []error
+	for _, statement := range in.statements {
+		errs = append(errs, statement.Close())
+	}
+	return errors.Join(append(errs, in.conn.Close(), in.db.Close())...)
+}
+
+// prepared returns a statement that is kept with the instance. Preparing a short one takes longer than running it.
+func (in *instance) prepared(ctx context.Context, query string) (*sql.Stmt, error) {
+	if known := in.statements[query]; known != nil {
+		return known, nil
+	}
+	statement, err := in.conn.PrepareContext(ctx, query)
+	if err == nil {
+		in.statements[query] = statement
+	}
+	return statement, err
+}
 
 // eachRow calls visit after each row has been scanned into the targets.
 func (in *instance) eachRow(ctx context.Context, query string, targets []any, visit func()) error {

@@ -173,7 +173,7 @@ func (p *Planner) Bind(ctx context.Context, sql string) (plan []byte, columns []
 
 // bindParsed is like Bind, for the SQL of a Statement.
 func (p *Planner) bindParsed(ctx context.Context, sql string) (plan []byte, columns []catalog.Column, err error) {
-	if plan, err = p.serialize(ctx, "json_serialize_plan(%s, optimize := false)", sql); err != nil {
+	if plan, err = p.serialize(ctx, "json_serialize_plan($1::VARCHAR, optimize := false)", sql); err != nil {
 		return nil, nil, err
 	}
 	if columns, err = p.duck.describe(ctx, sql); err != nil {
@@ -208,9 +208,12 @@ func (p *Planner) serialize(ctx context.Context, call, sql string) ([]byte, erro
 	if strings.ContainsRune(sql, 0) || !utf8.ValidString(sql) {
 		return nil, fault.Invalidf("the SQL has a NUL byte or is not UTF-8; save it as UTF-8 text")
 	}
+	statement, err := p.duck.prepared(ctx, "SELECT "+call+"::VARCHAR")
+	if err != nil {
+		return nil, planningError(ctx, err)
+	}
 	var result []byte
-	query := "SELECT " + fmt.Sprintf(call, sqltext.String(sql)) + "::VARCHAR"
-	if err := p.duck.conn.QueryRowContext(ctx, query).Scan(&result); err != nil {
+	if err := statement.QueryRowContext(ctx, sql).Scan(&result); err != nil {
 		return nil, planningError(ctx, err)
 	}
 	var outcome struct {

@@ -30,6 +30,13 @@ func (l *Lake) EngineInput(
 	d catalog.Dataset,
 	conditions ...tables.Condition,
 ) (engine.Input, error) {
+	return l.CachedEngineInput(ctx, nil, d, conditions...)
+}
+
+// CachedEngineInput is like EngineInput, but reads no metadata that the cache has.
+func (l *Lake) CachedEngineInput(
+	ctx context.Context, cache *tables.FileCache, d catalog.Dataset, conditions ...tables.Condition,
+) (engine.Input, error) {
 	store, err := l.StoreFor(ctx, d.Sealed)
 	if err != nil {
 		return engine.Input{}, err
@@ -38,7 +45,7 @@ func (l *Lake) EngineInput(
 	if d.MetadataLocation == "" {
 		return input, nil
 	}
-	if input.Files, err = tables.Files(ctx, store, d.MetadataLocation, conditions...); err != nil {
+	if input.Files, err = cache.Files(ctx, store, d.Name, d.MetadataLocation, conditions...); err != nil {
 		return engine.Input{}, fmt.Errorf("read the table %s: %w", d.Name, err)
 	}
 	return input, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine/worker"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/sqltext"
@@ -25,6 +26,8 @@ type Reader struct {
 	MemoryLimit int64
 	// Workers, if set, parse, bind and run users' queries. Otherwise this process does.
 	Workers *worker.Pool
+	// FileCache is set on a server, which reads the same versions again and again.
+	FileCache *tables.FileCache
 }
 
 // Query runs one SELECT over the tables that the principal may read.

@@ -24,19 +24,34 @@ func Files(
 	metadataLocation string,
 	conditions ...Condition,
 ) ([]DataFile, error) {
-	metadata, err := readMetadata(ctx, store, metadataLocation)
+	all, err := readListing(ctx, store, metadataLocation)
 	if err != nil {
 		return nil, err
 	}
+	return pruneFiles(all.files, all.schema, conditions), nil
+}
+
+// listing has all data files of one version.
+type listing struct {
+	metadataLocation string
+	schema           *iceberg.Schema
+	files            []DataFile
+}
+
+func readListing(ctx context.Context, store storage.Store, metadataLocation string) (listing, error) {
+	metadata, err := readMetadata(ctx, store, metadataLocation)
+	if err != nil {
+		return listing{}, err
+	}
 	entries, err := liveEntries(ctx, store, *metadata.CurrentSnapshot())
 	if err != nil {
-		return nil, err
+		return listing{}, err
 	}
 	files := make([]DataFile, len(entries))
 	for i, entry := range entries {
 		files[i] = fromIceberg(store, entry.DataFile())
 	}
-	return pruneFiles(files, metadata.CurrentSchema(), conditions), nil
+	return listing{metadataLocation: metadataLocation, schema: metadata.CurrentSchema(), files: files}, nil
 }
 
 // AllFiles lists the data, manifest and metadata files of some versions and of those that they keep, sorted,
