@@ -66,7 +66,7 @@ func (g *Guard) Commit(ctx context.Context, input policy.Input, change catalog.C
 
 // record is like Commit, but adds an outcome, and optionally the cause of a failure, to the approval's audit entry.
 func (g *Guard) record(ctx context.Context, input policy.Input, change catalog.Change, outcome, cause string) error {
-	entry, err := g.approval(ctx, input)
+	entry, err := g.Approve(ctx, input)
 	if err != nil {
 		return err
 	}
@@ -75,9 +75,9 @@ func (g *Guard) record(ctx context.Context, input policy.Input, change catalog.C
 	return g.Trail.Commit(ctx, change, entry)
 }
 
-// approval returns the unrecorded audit entry of an allowed action. If the action is denied, it records the denial and
+// Approve returns the unrecorded audit entry of an allowed action. If the action is denied, it records the denial and
 // returns it as an error.
-func (g *Guard) approval(ctx context.Context, input policy.Input) (catalog.AuditEntry, error) {
+func (g *Guard) Approve(ctx context.Context, input policy.Input) (catalog.AuditEntry, error) {
 	entry, err := g.Judge(ctx, input)
 	if err != nil || entry.Allowed {
 		return entry, err
@@ -90,14 +90,14 @@ func (g *Guard) approval(ctx context.Context, input policy.Input) (catalog.Audit
 
 // Check judges an action that is recorded elsewhere or not yet taken, so it records only a denial.
 func (g *Guard) Check(ctx context.Context, input policy.Input) error {
-	_, err := g.approval(ctx, input)
+	_, err := g.Approve(ctx, input)
 	return err
 }
 
 // Precheck judges a condition of an action that is recorded elsewhere, so it records only a denial. If the given rule
 // has denied it, the error is of the given kind and has only the reason and the fix.
 func (g *Guard) Precheck(ctx context.Context, input policy.Input, rule string, kind fault.Kind) error {
-	entry, err := g.approval(ctx, input)
+	entry, err := g.Approve(ctx, input)
 	if fault.KindOf(err) != fault.Denied {
 		return err
 	}

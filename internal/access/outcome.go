@@ -58,7 +58,7 @@ func (g *Guard) RecordDryRun(ctx context.Context, input policy.Input) error {
 // JudgeToFinish is like Finish, but returns the approval's audit entry for the caller to commit, for example along with
 // other entries. A denial is recorded at once, and returned as an error.
 func (g *Guard) JudgeToFinish(ctx context.Context, input policy.Input) (catalog.AuditEntry, error) {
-	entry, err := g.approval(ctx, input)
+	entry, err := g.Approve(ctx, input)
 	entry.Outcome = audit.Done
 	return entry, err
 }

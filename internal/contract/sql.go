@@ -14,6 +14,8 @@ type RowStream interface {
 // Approval is the gate's decision to allow a query. While the result is open, the gate can be asked again.
 type Approval struct {
 	Question policy.Input
+	// Masks has a digest of the row filter and the masks of each table that is read under some.
+	Masks map[string]string
 }
 
 // ReadableTable is a table or view that someone may query.

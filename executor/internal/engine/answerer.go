@@ -123,7 +123,7 @@ func (a *Answerer) Answer(ctx context.Context, job Job, consume func(io.Reader) 
 	if err == nil {
 		err = a.session.encodeRows(ctx, job.SQL, job.Columns, consume)
 	}
-	leaveErr := a.leave(job)
+	leaveErr := a.leave(context.WithoutCancel(ctx), job)
 	// Some errors leave DuckDB unusable, and it does not say which.
 	if leaveErr != nil || err != nil && ctx.Err() == nil || a.defined == nil {
 		_ = a.session.Close() // it only frees memory
@@ -154,7 +154,7 @@ func (a *Answerer) enter(ctx context.Context, job Job) error {
 		a.userMacros = macros
 	}
 	wanted := s.definitions()
-	if maps.Equal(wanted, a.defined) {
+	if maps.Equal(wanted, a.defined) && !job.Inputs.hasCopies() {
 		return nil
 	}
 	dropped := "SELECT 1"
@@ -169,14 +169,19 @@ func (a *Answerer) enter(ctx context.Context, job Job) error {
 		return err
 	}
 	a.defined = wanted
+	for _, table := range job.Inputs.Tables {
+		if table.Visible != "" {
+			a.defined[table.Name] = "" // its view has been replaced, and must be made anew for any other job
+		}
+	}
 	return nil
 }
 
-// leave takes the job's files and keys away from the session.
-func (a *Answerer) leave(job Job) error {
+// leave takes the job's files, copies and keys away from the session.
+func (a *Answerer) leave(ctx context.Context, job Job) error {
 	a.session.pseudonyms.keys = nil
 	a.session.options.PseudonymKeys = nil
-	var errs []error
+	errs := []error{a.session.dropCopies(ctx)}
 	for i := range job.Inputs.files {
 		errs = append(errs, redirect(a.slots[i], a.empty))
 	}

@@ -44,5 +44,5 @@ func (s *Session) declareInputs(ctx context.Context) error {
 			return fmt.Errorf("reading %s: %w", table.Name, err)
 		}
 	}
-	return nil
+	return s.copyVisible(ctx)
 }

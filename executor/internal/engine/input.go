@@ -32,6 +32,12 @@ type Input struct {
 	// ScreenReads names the columns that it needs for that, which must not be Unread.
 	Screen      func(selectSQL string) string
 	ScreenReads []string
+
+	// Visible, if set, is a SELECT from Table that gives all that the user may see of it. The session copies its result,
+	// and Table then stands for that copy. The columns that it needs belong among ScreenReads.
+	Visible string
+	// HidesRows is set if Visible may leave rows out.
+	HidesRows bool
 }
 
 // AddScreen applies a screen, which needs the given columns, after the one that the input has already.

@@ -40,6 +40,8 @@ type OpenTable struct {
 	Name string
 	// Definition is the statement that creates it, with pathsMark for its files.
 	Definition string
+	// Visible is as in Input.
+	Visible string
 	// Locations says where each of its files is stored.
 	Locations []string
 
@@ -86,7 +88,7 @@ func OpenAll(ctx context.Context, o Options) (*OpenInputs, error) {
 }
 
 func (o *OpenInputs) add(ctx context.Context, options Options, input Input) error {
-	table := OpenTable{Name: input.Table, input: input}
+	table := OpenTable{Name: input.Table, Visible: input.Visible, input: input}
 	if input.View != "" {
 		table.Definition = input.ViewOver("")
 		o.Tables = append(o.Tables, table)

@@ -150,3 +150,18 @@ func (k *Keys) AddErasureKey(ctx context.Context, o *engine.Options) error {
 	o.PseudonymKeys[erasure.KeyDomain] = key
 	return nil
 }
+
+// AddPseudonymKeys lets a session make the pseudonyms of some domains.
+func (k *Keys) AddPseudonymKeys(ctx context.Context, o *engine.Options, domains []string) error {
+	for _, domain := range domains {
+		keyring, err := k.Keyring(ctx)
+		if err != nil {
+			return err
+		}
+		if o.PseudonymKeys == nil {
+			o.PseudonymKeys = map[string][]byte{}
+		}
+		o.PseudonymKeys[domain] = keyring.PseudonymKey(domain)
+	}
+	return nil
+}

@@ -40,7 +40,7 @@ func (r *Reader) binding(ctx context.Context, s Statement, inputs []*Input) (eng
 			return engine.Binding{}, r.MissingTable(ctx, input.Name)
 		}
 		for _, name := range s.spellingsOf(input) {
-			binding.Tables[name] = input.Columns
+			binding.Tables[name] = input.visible().Columns
 		}
 	}
 	return binding, nil

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -34,10 +35,34 @@ func (r *Reader) Recheck(ctx context.Context, who policy.Principal, approval con
 	}
 	question.Principal = who
 	question.Inputs = nil
-	for _, table := range current {
-		question.Inputs = append(question.Inputs, r.Guard.Input(table.Dataset))
+	for i, table := range current {
+		described, err := r.describeAlone(ctx, table)
+		if err != nil {
+			return err
+		}
+		described.Named = approval.Question.Inputs[i].Named
+		question.Inputs = append(question.Inputs, described)
 	}
-	return r.Guard.Check(ctx, question)
+	decision, err := r.Guard.Approve(ctx, question)
+	if err != nil {
+		return err
+	}
+	for table, masks := range r.masksOf(decision, who) {
+		if approval.Masks[table] != masks {
+			return errMasksChanged
+		}
+	}
+	return nil
+}
+
+// describeAlone describes a table to the gate as question does, without a statement.
+func (r *Reader) describeAlone(ctx context.Context, table *lake.Table) (policy.Table, error) {
+	input := &Input{Table: *table}
+	// A view that is out of date still has what lies beneath it, and is refused once it is read.
+	if err := r.expandView(ctx, input, nil, 0); err != nil && fault.KindOf(err) == fault.Failed {
+		return policy.Table{}, err
+	}
+	return r.maskableTable(input), nil
 }
 
 // Describe returns the columns that a query would give, if the gate would allow it. It records only a denial.
@@ -55,11 +80,12 @@ func (r *Reader) Describe(ctx context.Context, who policy.Principal, sql string)
 	if err != nil {
 		return nil, err
 	}
-	columns, _, err := r.Analyse(ctx, e, statement, inputs)
+	question := r.question(who, statement, inputs)
+	columns, _, err := r.analyseAsSeen(ctx, e, question, statement, inputs)
 	if err != nil {
 		return nil, err
 	}
-	return columns, r.Guard.Check(ctx, r.question(who, statement, inputs))
+	return columns, r.Guard.Check(ctx, question)
 }
 
 // ParameterTypes is like Describe, for the types of a query's $1, $2 and so on. A type that the query leaves open is "".
@@ -77,14 +103,22 @@ func (r *Reader) ParameterTypes(ctx context.Context, who policy.Principal, sql s
 	if err != nil {
 		return nil, err
 	}
+	question := r.question(who, statement, inputs)
+	if err := r.maskInputs(ctx, question, inputs); err != nil {
+		return nil, err
+	}
 	binding, err := r.binding(ctx, statement, inputs)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.Guard.Check(ctx, r.question(who, statement, inputs)); err != nil {
+	if err := r.Guard.Check(ctx, question); err != nil {
 		return nil, err
 	}
-	return e.ParameterTypes(ctx, binding)
+	types, err := e.ParameterTypes(ctx, binding)
+	if err != nil {
+		return nil, r.denyHiddenColumn(ctx, question, inputs, err)
+	}
+	return types, nil
 }
 
 // StreamScratch is like Stream, over made-up tables. To the gate it is a query that reads none of the lake's.
@@ -121,12 +155,34 @@ func (r *Reader) Readable(ctx context.Context, who policy.Principal) (readable [
 		if table.Kind != catalog.Table {
 			return nil
 		}
-		statement := Statement{Statement: engine.Statement{Tables: []string{table.Name}}}
-		decision, err := r.Guard.Judge(ctx, r.question(who, statement, []*Input{{Table: *table}}))
-		if decision.Allowed {
-			readable = append(readable, table.Dataset)
+		seen, isReadable, err := r.asSeen(ctx, who, table)
+		if isReadable {
+			readable = append(readable, seen)
 		}
 		return err
 	})
 	return readable, err
+}
+
+// asSeen returns a table with the columns that a principal would see, if they may read it.
+func (r *Reader) asSeen(
+	ctx context.Context, who policy.Principal, table *lake.Table,
+) (seen catalog.Dataset, isReadable bool, err error) {
+	described, err := r.describeAlone(ctx, table)
+	if err != nil {
+		return seen, false, err
+	}
+	question := policy.Input{Action: "query", Principal: who, Object: table.Name, Inputs: []policy.Table{described}}
+	decision, err := r.Guard.Judge(ctx, question)
+	if err != nil || !decision.Allowed {
+		return seen, false, err
+	}
+	input := &Input{Table: *table}
+	err = r.bindMasks(ctx, decision.Access, []*Input{input})
+	if fault.KindOf(err) == fault.Invalid {
+		return seen, false, nil // an entry that does not fit its table shows nothing
+	}
+	seen = table.Dataset
+	seen.Relation = input.visible()
+	return seen, err == nil, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
+	"github.com/sluice-data/sluice/executor/internal/personal/mask"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/lineage"
 )
@@ -28,6 +29,8 @@ type Input struct {
 	Beneath []*Input
 	// Increment, if set, narrows the input to its new rows.
 	Increment *Increment
+	// Mask is set if the input's reader sees only a part of it.
+	Mask *mask.View
 	// StandIn is set for a feedback input that has not been written yet, and is read as an empty table.
 	StandIn bool
 }
@@ -148,7 +151,7 @@ func Tables(inputs []*Input) []*lake.Table {
 func Relations(inputs []*Input) map[string]catalog.Relation {
 	byRef := map[string]catalog.Relation{}
 	for _, in := range inputs {
-		byRef[in.Ref()] = in.Relation
+		byRef[in.Ref()] = in.visible()
 	}
 	return byRef
 }

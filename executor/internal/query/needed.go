@@ -25,8 +25,8 @@ func (r *Reader) SkipUnneeded(
 		}
 		isNeeded := func(name string) bool { return slices.Contains(needed, name) }
 		located[i].Unread = slices.DeleteFunc(in.ColumnNames(), isNeeded)
-		// A screen or a view may leave rows out, so that the limit is reached later.
-		if in.Screen == nil && len(located) == 1 {
+		// A screen, a row filter or a view may leave rows out, so that the limit is reached later.
+		if in.Screen == nil && !in.HidesRows && len(located) == 1 {
 			located[i].RowLimit = a.RowLimit
 		}
 	}
@@ -44,13 +44,8 @@ type columnNeeds struct {
 
 // add notes what one statement needs of its inputs.
 func (n columnNeeds) add(ctx context.Context, inputs []*Input, a lineage.Analysis) error {
-	used := UsedColumns(a)
 	for _, in := range inputs {
-		needed := in.ColumnNames()
-		if slices.Contains(a.Inputs, in.Ref()) {
-			isUnused := func(name string) bool { return !used[lineage.Ref{Table: in.Ref(), Column: name}] }
-			needed = slices.DeleteFunc(needed, isUnused)
-		}
+		needed := usedColumnsOf(in, a)
 		for _, located := range n.located {
 			if strings.ToLower(located.Table) == in.Ref() {
 				needed = append(needed, located.ScreenReads...)
@@ -65,6 +60,16 @@ func (n columnNeeds) add(ctx context.Context, inputs []*Input, a lineage.Analysi
 		}
 	}
 	return nil
+}
+
+// usedColumnsOf names the columns of an input that a statement may use.
+func usedColumnsOf(in *Input, a lineage.Analysis) []string {
+	names := in.visible().ColumnNames()
+	if !slices.Contains(a.Inputs, in.Ref()) {
+		return names
+	}
+	used := UsedColumns(a)
+	return slices.DeleteFunc(names, func(name string) bool { return !used[lineage.Ref{Table: in.Ref(), Column: name}] })
 }
 
 // addView notes what a view needs to give some of its columns.

@@ -5,6 +5,7 @@ package query
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
@@ -28,6 +29,9 @@ type Reader struct {
 	Workers *worker.Pool
 	// FileCache is set on a server, which reads the same versions again and again.
 	FileCache *tables.FileCache
+
+	// boundMasks has a *mask.View for each entry and shape of its table that has been read.
+	boundMasks sync.Map
 }
 
 // Query runs one SELECT over the tables that the principal may read.
@@ -43,17 +47,20 @@ func (r *Reader) RowsSince(
 	if err != nil {
 		return err
 	}
-	return r.QueryTable(ctx, who, name, rows, func(input *Input) {
+	narrow := func(input *Input) {
 		input.Increment = &Increment{After: version}
 		*upTo = input.Version
-	})
+	}
+	return r.queryRows(ctx, request{who: who, sql: "FROM " + sqltext.Table(name), prepare: narrow}, rows)
 }
 
-// QueryTable is a query for a table's rows. Before the table is read, prepare may look at it and set its Increment.
+// QueryTable is a query for a table's rows as they are, to which no `access` entry admits.
+// Before the table is read, prepare may look at it and set its Increment.
 func (r *Reader) QueryTable(
 	ctx context.Context, who policy.Principal, table string, rows contract.Rows, prepare func(*Input),
 ) error {
-	return r.queryRows(ctx, request{who: who, sql: "FROM " + sqltext.Table(table), prepare: prepare}, rows)
+	q := request{who: who, sql: "FROM " + sqltext.Table(table), prepare: prepare, refusesMasks: true}
+	return r.queryRows(ctx, q, rows)
 }
 
 func (r *Reader) queryRows(ctx context.Context, q request, rows contract.Rows) error {

@@ -24,6 +24,8 @@ type request struct {
 	sql string
 	// prepare, if set, is given the statement's first input.
 	prepare func(*Input)
+	// refusesMasks is set if masked rows are of no use to the caller, who then needs clearance.
+	refusesMasks bool
 }
 
 // allowed is a SELECT that the gate has allowed, with all that is needed to run it.
@@ -66,15 +68,19 @@ func (r *Reader) run(ctx context.Context, q request, answer answerFunc) error {
 		if q.prepare != nil {
 			q.prepare(inputs[0])
 		}
-		columns, analysis, err := r.Analyse(ctx, e, statement, inputs)
+		question := r.question(q.who, statement, inputs)
+		if q.refusesMasks {
+			question.Inputs = r.PolicyTables(inputs, nil)
+		}
+		columns, analysis, err := r.analyseAsSeen(ctx, e, question, statement, inputs)
 		if err != nil {
 			return nil, err
 		}
-		approval, err := r.authorize(ctx, q.who, statement, inputs, analysis)
+		approval, err := r.authorize(ctx, question, inputs, analysis)
 		if err != nil {
 			return nil, err
 		}
-		options, err := r.sessionOptions(ctx, q.who, statement, inputs)
+		options, err := r.sessionOptions(ctx, q.who, withSafeConditions(statement, inputs), inputs, analysis)
 		if err != nil {
 			return Tables(inputs), err
 		}
@@ -90,29 +96,62 @@ func (r *Reader) run(ctx context.Context, q request, answer answerFunc) error {
 	})
 }
 
-// question is what the gate is asked about a SELECT.
+// question is what the gate is asked about a SELECT. The caller must apply the masks in the decision.
 func (r *Reader) question(who policy.Principal, s Statement, inputs []*Input) policy.Input {
+	described := make([]policy.Table, len(inputs))
+	for i, input := range inputs {
+		described[i] = r.maskableTable(input)
+	}
 	return policy.Input{
 		Action:    "query",
 		Principal: who,
 		Object:    strings.Join(s.Tables, ", "),
 		SQL:       s.Masked,
-		Inputs:    r.PolicyTables(inputs, nil),
+		Inputs:    described,
 	}
+}
+
+// analyseAsSeen is like Analyse, with the inputs as the question's principal sees them. It sets their masks.
+func (r *Reader) analyseAsSeen(
+	ctx context.Context, planner Planner, question policy.Input, s Statement, inputs []*Input,
+) ([]catalog.Column, lineage.Analysis, error) {
+	if err := r.maskInputs(ctx, question, inputs); err != nil {
+		return nil, lineage.Analysis{}, err
+	}
+	columns, analysis, err := r.Analyse(ctx, planner, s, inputs)
+	if err != nil {
+		return nil, lineage.Analysis{}, r.denyHiddenColumn(ctx, question, inputs, err)
+	}
+	return columns, analysis, nil
 }
 
 // authorize asks the gate, and records the decision together with which columns are read.
 func (r *Reader) authorize(
-	ctx context.Context, who policy.Principal, s Statement, inputs []*Input, analysis lineage.Analysis,
+	ctx context.Context, question policy.Input, inputs []*Input, analysis lineage.Analysis,
 ) (contract.Approval, error) {
+	decision, err := r.Guard.Approve(ctx, question)
+	if err != nil {
+		return contract.Approval{}, err
+	}
+	if err := checkMasked(decision, inputs); err != nil {
+		return contract.Approval{}, err
+	}
 	var reads catalog.Change
-	RecordReads(&reads, inputs, analysis, access.Read{Principal: who.Name, Via: "query"})
-	question := r.question(who, s, inputs)
-	return contract.Approval{Question: question}, r.Guard.Commit(ctx, question, reads)
+	RecordReads(&reads, inputs, analysis, access.Read{Principal: question.Principal.Name, Via: "query"})
+	if err := r.Guard.Trail.Commit(ctx, reads, decision); err != nil {
+		return contract.Approval{}, err
+	}
+	// A stricter label may hide one of these columns while the result is open.
+	for i, in := range inputs {
+		if in.Mask != nil {
+			question.Inputs[i].Named = usedColumnsOf(in, analysis)
+		}
+	}
+	return contract.Approval{Question: question, Masks: r.masksOf(decision, question.Principal)}, nil
 }
 
 func (r *Reader) sessionOptions(
-	ctx context.Context, who policy.Principal, s Statement, inputs []*Input,
+	ctx context.Context, who policy.Principal, s Statement, inputs []*Input, analysis lineage.Analysis,
 ) (engine.Options, error) {
 	located, err := r.EngineInputs(ctx, inputs, s)
 	if err != nil {
@@ -127,11 +166,16 @@ func (r *Reader) sessionOptions(
 	if err != nil {
 		return engine.Options{}, err
 	}
-	err = r.HideErased(ctx, &options, directives, inputs, definition.Retain)
+	if err := r.HideErased(ctx, &options, directives, inputs, definition.Retain); err != nil {
+		return engine.Options{}, err
+	}
+	err = r.applyMasks(ctx, &options, s, inputs, analysis)
 	return options, err
 }
 
-func engineUser(who policy.Principal) engine.User { return engine.User{Name: who.Name} }
+func engineUser(who policy.Principal) engine.User {
+	return engine.User{Name: who.Name, Attributes: who.Attributes}
+}
 
 // stream opens the inputs, calls begin, and passes on the rows. It reports whether it has called begin.
 func (a allowed) stream(ctx context.Context, begin func() error, row func([]any) error) (begun bool, err error) {

@@ -4,10 +4,13 @@ package runner
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/personal/mask"
 	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/access"
@@ -98,7 +101,32 @@ func (r *Runner) RunUnattended(
 func (r *Runner) Check(ctx context.Context, who policy.Principal, pipeline string) (Report, error) {
 	run := r.newRun(who, Options{Pipeline: pipeline})
 	run.shared.Mode = step.Check
-	return run.executeAndReveal(ctx)
+	report, err := run.executeAndReveal(ctx)
+	if err != nil || pipeline != "" {
+		return report, err
+	}
+	return report, r.checkOtherAccessLists(ctx, report.Steps)
+}
+
+// checkOtherAccessLists checks the `access` lists of the tables that exist, and that none of some steps writes.
+func (r *Runner) checkOtherAccessLists(ctx context.Context, checked []step.Report) error {
+	for _, name := range slices.Sorted(maps.Keys(r.Definition.Tables)) {
+		list := r.Definition.Tables[name].Access
+		if len(list) == 0 || slices.ContainsFunc(checked, func(s step.Report) bool { return s.Target == name }) {
+			continue
+		}
+		table, err := r.Lake.Table(ctx, name)
+		if err != nil {
+			return err
+		}
+		if !table.Exists() {
+			continue
+		}
+		if err := mask.Check(ctx, r.Lake.Dir, list, table.Relation); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Plans checks all steps, and returns each plan under the FullName of its step's report.

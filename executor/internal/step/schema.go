@@ -46,8 +46,7 @@ func (p *Plan) planSchema(ctx context.Context) error {
 
 // checkAccessList holds the table's row filters and masks to the columns that it is going to have.
 func (p *Plan) checkAccessList(ctx context.Context) error {
-	binder := mask.Binder{Planner: p.Run.Planner, Dir: p.Run.Lake.Dir}
-	return binder.Check(ctx, p.Settings.Access, p.Output)
+	return mask.Check(ctx, p.Run.Lake.Dir, p.Settings.Access, p.Output)
 }
 
 // declaredColumns returns the columns that the table must have. An enforced schema without any is that of the table.

@@ -176,14 +176,8 @@ func (p *Plan) sessionOptions(ctx context.Context, more []engine.Input) (engine.
 	if p.Block == nil {
 		return o, nil
 	}
-	for _, domain := range p.Block.Domains() {
-		keyring, err := r.Lake.Keys.Keyring(ctx)
-		if err != nil {
-			return engine.Options{}, err
-		}
-		o.PseudonymKeys[domain] = keyring.PseudonymKey(domain)
-	}
-	return o, nil
+	err = r.Lake.Keys.AddPseudonymKeys(ctx, &o, p.Block.Domains())
+	return o, err
 }
 
 // skipUnneeded keeps the session from unsealing what the step's SQL does not read.

@@ -13,17 +13,16 @@ import (
 var errNoCondition = errors.New("it is not one condition; write what would follow WHERE")
 
 // addFilter binds a row filter. A row on which the filter fails is hidden, since the failure would tell of the row.
-func (b Binder) addFilter(ctx context.Context, v *View, condition string) error {
+func (b binder) addFilter(ctx context.Context, v *View, condition string) error {
 	if condition == "" {
-		v.filter = "true"
 		return nil
 	}
 	// Without parentheses around it, a text such as `a) OR (b` does not parse.
 	alone := "SELECT 1 WHERE " + condition
-	if _, err := b.Planner.Parse(ctx, alone); err != nil {
+	if _, err := b.planner.Parse(ctx, alone); err != nil {
 		return err
 	}
-	tree, err := b.Planner.Tree(ctx, alone)
+	tree, err := b.planner.Tree(ctx, alone)
 	if err != nil {
 		return err
 	}
@@ -31,7 +30,7 @@ func (b Binder) addFilter(ctx context.Context, v *View, condition string) error 
 		return err
 	}
 	v.filter = "try((\n" + condition + "\n))"
-	duckType, err := b.Planner.TypeOf(ctx, v.filter, v.table.Columns)
+	duckType, err := b.planner.TypeOf(ctx, v.filter, v.table.Columns)
 	switch {
 	case err != nil && strings.Contains(err.Error(), "volatile"):
 		return errors.New("it calls a function such as random() or error(); compute it from the row and the user alone")
@@ -41,7 +40,7 @@ func (b Binder) addFilter(ctx context.Context, v *View, condition string) error 
 		return fmt.Errorf("it gives %s; write a condition, which is true or false", duckType)
 	}
 	// Only here does the binder refuse aggregates and windows.
-	_, err = b.Planner.TypeOf(ctx, "(SELECT 1 WHERE "+v.filter+")", v.table.Columns)
+	_, err = b.planner.TypeOf(ctx, "(SELECT 1 WHERE "+v.filter+")", v.table.Columns)
 	return err
 }
 
@@ -59,8 +58,8 @@ func (v *View) noteReads(condition sqltree.Node) (err error) {
 			err = errors.New("it has *, COLUMNS or #; name each column")
 		case "COLUMN_REF":
 			for _, name := range n.Texts("column_names") {
-				if c, found := v.table.Column(name); found && !slices.Contains(v.FilterReads, c.Name) {
-					v.FilterReads = append(v.FilterReads, c.Name)
+				if c, found := v.table.Column(name); found && !slices.Contains(v.filterReads, c.Name) {
+					v.filterReads = append(v.filterReads, c.Name)
 				}
 			}
 		}
