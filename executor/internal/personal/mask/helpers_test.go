@@ -4,10 +4,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/projecttest"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
+
+func TestMain(m *testing.M) {
+	executor.WorkerMain()
+	m.Run()
+}
 
 const clinic = `
 users:
@@ -58,6 +64,15 @@ func newClinic(t *testing.T, list string) lake {
 	l := defineClinic(t, list, "", "")
 	l.MustRun()
 	return l
+}
+
+// useWorkers has queries run as a server's do, in sessions that are kept from one to the next.
+func (l lake) useWorkers() {
+	l.T.Helper()
+	opened, err := executor.Open(l.T.Context(), executor.Options{Dir: l.Dir, QueryMemory: 256 << 20, QueryWorkers: true})
+	projecttest.Must(l.T, err)
+	l.T.Cleanup(func() { projecttest.Must(l.T, opened.Close()) })
+	l.Project.Project = opened
 }
 
 func (l lake) user(name string) policy.Principal {

@@ -33,6 +33,19 @@ func TestFiltersGoByTheUser(t *testing.T) {
 	l.wantSeen("ana", "select count(*) from delivery.people", "0")
 }
 
+func TestAKeptSessionCarriesNothingToTheNextReader(t *testing.T) {
+	l := newClinic(t, "{to: everyone, "+ownArea+", columns: {zip: clear, name: redact}}")
+	l.useWorkers()
+	const sql = "select min(name), min(zip), count(*) from delivery.people"
+	for range 3 {
+		l.wantSeen("kim", sql, "Ada 01067 3")
+		l.wantSeen("sue", sql, "*** 01067 2")
+		l.wantSeen("sue", sql, "*** 01067 2")
+		l.wantSeen("eve", sql, "*** 20255 1")
+		l.wantSeen("ana", sql, "<nil> <nil> 0")
+	}
+}
+
 func TestNamingAHiddenColumnIsDenied(t *testing.T) {
 	l := newClinic(t, "{to: sue, columns: {plan: drop}}")
 	for _, sql := range []string{

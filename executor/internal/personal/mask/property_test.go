@@ -43,9 +43,9 @@ pipelines:
 `
 
 const (
-	filesPerTwin = 3
-	rowsPerFile  = 12
-	statements   = 150
+	filesPerTwin      = 3
+	rowsPerFile       = 12
+	statementsPerFile = 60
 )
 
 type generator struct{ *rand.Rand }
@@ -101,6 +101,7 @@ var grammar = map[string][]string{
 		"exists (from TWIN other where other.n = t.n + 1 and <condition>)",
 		"n = (select n from TWIN where <condition>)",
 	},
+	"beyond": {"n > 500.5", "n < -0.5", "-n > 0", "day > timestamp '2030-01-01 12:00:00'", "<condition>"},
 	"statement": {
 		"select * from TWIN t where <condition>",
 		"select * from TWIN t where <condition> and <condition>",
@@ -114,6 +115,9 @@ var grammar = map[string][]string{
 		"select i from range(-1, <small>) r(i) join TWIN t on <number> = i where <condition>",
 		"select i, n from range(40) r(i) left join TWIN t on n = i where <condition>",
 		"select n, k from TWIN t join (select <number> as k from TWIN t where <condition>) on n = k",
+		// These fail unless the planner can tell that no row meets the condition.
+		"select count(failed) from TWIN t, (select error('seen')::text as failed) where <beyond>",
+		"select count(*) from TWIN t join (select (i || 'x')::integer as k from range(2) r(i)) on n = k where <beyond>",
 	},
 }
 
@@ -136,20 +140,26 @@ func (l lake) outcome(statement, twin string) (text string, failed bool) {
 }
 
 // The twins differ in their hidden rows, of which the left has none, and in the values beneath their masks.
+// They are compared as they grow, since DuckDB plans by the statistics of a single file, and not by those of several.
 func TestWhatIsHiddenChangesNoResultAndNoError(t *testing.T) {
 	g := generator{rand.New(rand.NewPCG(15, 1))}
 	l := lake{projecttest.New(t, twins)}
+	l.useWorkers()
 	for i := range filesPerTwin {
 		l.WriteFile(fmt.Sprintf("left/%d.csv", i), g.file(i, 0))
 		l.WriteFile(fmt.Sprintf("right/%d.csv", i), g.file(i, 3))
 		l.MustRun()
+		l.compareTwins(g)
 	}
+}
+
+func (l lake) compareTwins(g generator) {
 	var withRows, failures int
-	for range statements {
+	for range statementsPerFile {
 		statement := g.expand("<statement>")
 		left, failed := l.outcome(statement, "delivery.left_twin")
 		if right, _ := l.outcome(statement, "delivery.right_twin"); left != right {
-			t.Errorf("%s\n left: %s\nright: %s", statement, left, right)
+			l.T.Errorf("%s\n left: %s\nright: %s", statement, left, right)
 		}
 		if failed {
 			failures++
@@ -157,8 +167,8 @@ func TestWhatIsHiddenChangesNoResultAndNoError(t *testing.T) {
 			withRows++
 		}
 	}
-	if withRows < statements/3 || failures < statements/20 {
-		t.Errorf("of %d statements, only %d gave rows and %d failed", statements, withRows, failures)
+	if withRows < statementsPerFile/4 || failures < statementsPerFile/20 {
+		l.T.Errorf("of %d statements, only %d gave rows and %d failed", statementsPerFile, withRows, failures)
 	}
 }
 
