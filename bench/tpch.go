@@ -37,19 +37,40 @@ func tpch(ctx context.Context, s settings, card *scorecard) error {
 		if err != nil {
 			return err
 		}
-		var ours, theirs float64
-		for number := 1; number <= 22; number++ {
-			governed, reference, err := timeTPCH(ctx, conn, plain, number, s.rounds)
-			if err != nil {
-				return fmt.Errorf("query %d: %w", number, err)
-			}
-			fmt.Printf("  query %2d: %6.3f / %6.3f s\n", number, governed, reference)
-			ours += governed
-			theirs += reference
-		}
-		card.ratio("all 22 queries", "s", ours, theirs, 1.3)
-		return nil
+		return compareTPCH(ctx, conn, plain, s.rounds, card)
 	})
+}
+
+// compareTPCH runs all queries, round after round, and sums up the median time of each.
+func compareTPCH(ctx context.Context, conn *pgx.Conn, plain *sql.DB, rounds int, card *scorecard) error {
+	var queries [22]tpchQuery
+	for i := range queries {
+		const text = "SELECT query FROM tpch_queries() WHERE query_nr = ?"
+		if err := plain.QueryRowContext(ctx, text, i+1).Scan(&queries[i].sql); err != nil {
+			return err
+		}
+		queries[i].sql = withZone(queries[i].sql)
+	}
+	for range rounds {
+		for i := range queries {
+			if err := queries[i].measure(ctx, conn, plain); err != nil {
+				return fmt.Errorf("query %d: %w", i+1, err)
+			}
+		}
+	}
+	var ours, theirs, oursAtFirst, theirsAtFirst float64
+	for i, q := range queries {
+		if err := q.compareRows(ctx, conn, plain); err != nil {
+			return fmt.Errorf("query %d: %w", i+1, err)
+		}
+		ours += median(q.governed)
+		theirs += median(q.plain)
+		oursAtFirst += q.governed[0]
+		theirsAtFirst += q.plain[0]
+	}
+	card.ratio("all 22 queries", "s", ours, theirs, 1.3)
+	card.ratio("their first round", "s", oursAtFirst, theirsAtFirst, 1.3)
+	return nil
 }
 
 // loadTPCH generates the tables as Parquet files, loads those into the lake, and gives plain a view of each.
@@ -93,32 +114,30 @@ func withZone(query string) string {
 	return rewritten.String()
 }
 
-// timeTPCH returns the median seconds of one query on both sides, which must give the same rows.
-func timeTPCH(ctx context.Context, conn *pgx.Conn, plain *sql.DB, number, rounds int) (ours, theirs float64, err error) {
-	var query string
-	err = plain.QueryRowContext(ctx, "SELECT query FROM tpch_queries() WHERE query_nr = ?", number).Scan(&query)
-	if err != nil {
-		return 0, 0, err
+// tpchQuery is a query with the seconds that it has taken on each side.
+type tpchQuery struct {
+	sql             string
+	governed, plain []float64
+}
+
+func (q *tpchQuery) measure(ctx context.Context, conn *pgx.Conn, plain *sql.DB) error {
+	started := time.Now()
+	if _, err := plain.ExecContext(ctx, q.sql); err != nil {
+		return err
 	}
-	query = withZone(query)
-	var governed, reference []float64
-	for range rounds {
-		started := time.Now()
-		if _, err := plain.ExecContext(ctx, query); err != nil {
-			return 0, 0, err
-		}
-		reference = append(reference, time.Since(started).Seconds())
-		started = time.Now()
-		if _, err := conn.PgConn().Exec(ctx, query).ReadAll(); err != nil {
-			return 0, 0, err
-		}
-		governed = append(governed, time.Since(started).Seconds())
-	}
-	checksum := "SELECT concat(count(*), ' ', sum(hash(r::VARCHAR))) FROM (" + query + ") AS r"
+	q.plain = append(q.plain, time.Since(started).Seconds())
+	started = time.Now()
+	_, err := conn.PgConn().Exec(ctx, q.sql).ReadAll()
+	q.governed = append(q.governed, time.Since(started).Seconds())
+	return err
+}
+
+func (q *tpchQuery) compareRows(ctx context.Context, conn *pgx.Conn, plain *sql.DB) error {
+	checksum := "SELECT concat(count(*), ' ', sum(hash(r::VARCHAR))) FROM (" + q.sql + ") AS r"
 	var got, want string
-	err = errors.Join(conn.QueryRow(ctx, checksum).Scan(&got), plain.QueryRowContext(ctx, checksum).Scan(&want))
+	err := errors.Join(conn.QueryRow(ctx, checksum).Scan(&got), plain.QueryRowContext(ctx, checksum).Scan(&want))
 	if err == nil && got != want {
-		err = fmt.Errorf("its rows and their checksum are %s, and in plain DuckDB %s", got, want)
+		return fmt.Errorf("its rows and their checksum are %s, and in plain DuckDB %s", got, want)
 	}
-	return median(governed), median(reference), err
+	return err
 }

@@ -73,8 +73,7 @@ func (p *Project) wireRunner() {
 		Definition:  w.definition,
 		Guard:       w.guard,
 		MemoryLimit: p.shared.queryMemory,
-		Workers:     p.shared.workers,
-		FileCache:   p.shared.fileCache,
+		Server:      p.shared.server,
 	}
 	*w.runner = runner.Runner{
 		Lake:       l,

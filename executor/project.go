@@ -15,9 +15,8 @@ import (
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
-	"github.com/sluice-data/sluice/executor/internal/engine/worker"
 	"github.com/sluice-data/sluice/executor/internal/lake"
-	"github.com/sluice-data/sluice/executor/internal/lake/tables"
+	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/executor/internal/registry"
 	"github.com/sluice-data/sluice/executor/internal/upgrade"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -36,8 +35,7 @@ type Project struct {
 type shared struct {
 	lake        *lake.Lake
 	queryMemory int64
-	workers     *worker.Pool
-	fileCache   *tables.FileCache
+	server      query.Server
 	// sendingEvents keeps the process from sending an OpenLineage event twice.
 	sendingEvents sync.Mutex
 }
@@ -90,8 +88,7 @@ func Open(ctx context.Context, o Options) (*Project, error) {
 	}
 	s := &shared{lake: opened, queryMemory: o.QueryMemory}
 	if o.QueryWorkers {
-		s.fileCache = &tables.FileCache{}
-		if s.workers, err = startWorkers(o.QueryMemory); err != nil {
+		if s.server, err = query.StartServer(o.QueryMemory); err != nil {
 			return nil, errors.Join(err, opened.Close())
 		}
 	}
@@ -137,9 +134,7 @@ func (p *Project) latest(ctx context.Context) *Project {
 
 // Close closes the catalog, and stops any workers.
 func (p *Project) Close() error {
-	if p.shared.workers != nil {
-		p.shared.workers.Close()
-	}
+	p.shared.server.Close()
 	return p.shared.lake.Close()
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine/worker"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -17,3 +18,7 @@ type Rows interface {
 func (p *Project) Query(ctx context.Context, who policy.Principal, sql string, rows Rows) error {
 	return p.parts.reader.Query(ctx, who, sql, rows)
 }
+
+// WorkerMain must be called first of all by a program that sets Options.QueryWorkers, since a worker is that program,
+// started again. In a worker it never returns, and otherwise it does nothing.
+func WorkerMain() { worker.Main() }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 
+	"github.com/sluice-data/sluice/executor/internal/lake/memfile"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
@@ -33,6 +34,8 @@ type Options struct {
 	Feed   *Feed
 	// User is set for a user's query.
 	User *User
+	// Unsealed, if set, keeps what is unsealed for later sessions.
+	Unsealed *memfile.Cache
 
 	// morePaths may be read too, and are no source files.
 	morePaths []string

@@ -2,17 +2,16 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"slices"
-	"sync/atomic"
 
 	"github.com/apache/iceberg-go"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/executor/internal/lake/memfile"
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 )
@@ -29,19 +28,28 @@ func (o *OpenInputs) unseal(
 	if excerpt.Rows == 0 || len(input.Unread) == len(input.Columns) {
 		return nil, excerpt.Rows, nil
 	}
-	o.UnsealedBytes += excerpt.Bytes()
+	blocks := blocksOf(excerpt.Ranges)
+	o.UnsealedBytes += min(int64(len(blocks))*memfile.BlockBytes, file.Size())
 	if options.MemoryLimit > 0 && o.UnsealedBytes > options.MemoryLimit*3/4 {
 		return nil, 0, options.OutOfMemory("reading " + input.Table + " into memory")
 	}
-	if memory, err = newMemoryFile(); err != nil {
+	borrowed, err := borrowCopy(options.Unsealed, location)
+	if err != nil {
 		return nil, 0, fmt.Errorf("making room in memory for %s: %w", input.Table, err)
 	}
-	o.toClose = append(o.toClose, memory)
-	c := excerptCopy{table: input.Table, location: location, from: file, to: memory}
-	if err := c.write(excerpt.Footer, excerpt.FooterOffset); err != nil {
-		return nil, 0, err
+	o.toClose = append(o.toClose, borrowed)
+	err = borrowed.become(ctx, file, excerpt, blocks)
+	_, lacksMemory := errors.AsType[memfile.WriteError](err)
+	switch {
+	case ctx.Err() != nil:
+		return nil, 0, ctx.Err()
+	case lacksMemory:
+		return nil, 0, fmt.Errorf("%s does not fit in memory, where protected data is unsealed (%w); "+
+			"run the step with more memory", input.Table, err)
+	case err != nil:
+		return nil, 0, errDamaged(input.Table, location, err)
 	}
-	return memory, excerpt.Rows, c.copyRanges(ctx, excerpt.Ranges)
+	return borrowed.File, excerpt.Rows, nil
 }
 
 func (in Input) selection(rowsBefore int64) tables.Selection {
@@ -61,60 +69,42 @@ func (in Input) selection(rowsBefore int64) tables.Selection {
 	return s
 }
 
-// excerptCopy copies parts of a data file to the same offsets of a memory file.
-type excerptCopy struct {
-	table, location string
-	from            io.ReaderAt
-	to              io.WriterAt
-}
-
-// blockBytes is a multiple of the size in which files are sealed, so no sealed chunk is decrypted for two blocks.
-const blockBytes = 256 << 10
-
-// copyRanges decrypts on every core.
-func (c excerptCopy) copyRanges(ctx context.Context, ranges []tables.Range) error {
-	var blocks []tables.Range
-	var longest int64
+// blocksOf returns the numbers of the blocks that some ranges lie in. The ranges must be in order.
+func blocksOf(ranges []tables.Range) (blocks []int64) {
 	for _, r := range ranges {
-		for start := r.Start; start < r.End; {
-			end := min(r.End, (start/blockBytes+1)*blockBytes)
-			blocks = append(blocks, tables.Range{Start: start, End: end})
-			longest = max(longest, end-start)
-			start = end
+		for block := r.Start / memfile.BlockBytes; block*memfile.BlockBytes < r.End; block++ {
+			blocks = append(blocks, block)
 		}
 	}
-	var taken atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
-	for range min(runtime.GOMAXPROCS(0), len(blocks)/4+1) {
-		group.Go(func() error {
-			buffer := make([]byte, longest)
-			for ctx.Err() == nil {
-				next := int(taken.Add(1)) - 1
-				if next >= len(blocks) {
-					return nil
-				}
-				if err := c.copyBlock(blocks[next], buffer); err != nil {
-					return err
-				}
-			}
-			return ctx.Err()
-		})
-	}
-	return group.Wait()
+	return slices.Compact(blocks)
 }
 
-func (c excerptCopy) copyBlock(block tables.Range, buffer []byte) error {
-	content := buffer[:block.End-block.Start]
-	if n, err := c.from.ReadAt(content, block.Start); n < len(content) {
-		return errDamaged(c.table, c.location, err)
-	}
-	return c.write(content, block.Start)
+// borrowedCopy goes back to its cache when it is closed.
+type borrowedCopy struct {
+	*memfile.Copy
+	location string
+	cache    *memfile.Cache
 }
 
-func (c excerptCopy) write(content []byte, offset int64) error {
-	if _, err := c.to.WriteAt(content, offset); err != nil {
-		return fmt.Errorf("%s does not fit in memory, where protected data is unsealed (%w); "+
-			"run the step with more memory", c.table, err)
+func borrowCopy(cache *memfile.Cache, location string) (borrowedCopy, error) {
+	borrowed := borrowedCopy{Copy: cache.Take(location), location: location, cache: cache}
+	if borrowed.Copy != nil {
+		return borrowed, nil
 	}
+	empty, err := newMemoryFile()
+	borrowed.Copy = memfile.NewCopy(empty)
+	return borrowed, err
+}
+
+func (b borrowedCopy) Close() error {
+	b.cache.Keep(b.location, b.Copy)
 	return nil
+}
+
+// become makes the copy an excerpt of a file. It may have more blocks from before, which the footer does not list.
+func (b borrowedCopy) become(ctx context.Context, file io.ReaderAt, excerpt tables.Excerpt, blocks []int64) error {
+	if err := b.EndWith(excerpt.Footer, excerpt.FooterOffset); err != nil {
+		return err
+	}
+	return b.Fill(ctx, io.NewSectionReader(file, 0, excerpt.FooterOffset), blocks)
 }

@@ -67,7 +67,7 @@ func (r *Reader) describeAlone(ctx context.Context, table *lake.Table) (policy.T
 
 // Describe returns the columns that a query would give, if the gate would allow it. It records only a denial.
 func (r *Reader) Describe(ctx context.Context, who policy.Principal, sql string) ([]catalog.Column, error) {
-	e, err := r.takeEngine()
+	e, err := r.Server.takeEngine()
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (r *Reader) Describe(ctx context.Context, who policy.Principal, sql string)
 
 // ParameterTypes is like Describe, for the types of a query's $1, $2 and so on. A type that the query leaves open is "".
 func (r *Reader) ParameterTypes(ctx context.Context, who policy.Principal, sql string) ([]string, error) {
-	e, err := r.takeEngine()
+	e, err := r.Server.takeEngine()
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func (r *Reader) ParameterTypes(ctx context.Context, who policy.Principal, sql s
 func (r *Reader) StreamScratch(
 	ctx context.Context, who policy.Principal, q contract.ScratchQuery, rows contract.RowStream,
 ) error {
-	e, err := r.takeEngine()
+	e, err := r.Server.takeEngine()
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func (r *Reader) engineInput(ctx context.Context, in *Input, conditions []tables
 		sql, err := r.viewSQL(ctx, in)
 		return engine.Input{Columns: in.Columns, View: sql}, err
 	}
-	files, err := r.Lake.CachedEngineInput(ctx, r.FileCache, in.Dataset, conditions...)
+	files, err := r.Lake.CachedEngineInput(ctx, r.Server.fileLists, in.Dataset, conditions...)
 	if err != nil || in.Increment == nil {
 		return files, err
 	}

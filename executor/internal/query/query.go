@@ -9,9 +9,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/executor/internal/engine/worker"
 	"github.com/sluice-data/sluice/executor/internal/lake"
-	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/sqltext"
@@ -25,10 +23,7 @@ type Reader struct {
 	Guard      *access.Guard
 	// MemoryLimit, if set, is the most bytes that a user's query may take. It then never spills to disk.
 	MemoryLimit int64
-	// Workers, if set, parse, bind and run users' queries. Otherwise this process does.
-	Workers *worker.Pool
-	// FileCache is set on a server, which reads the same versions again and again.
-	FileCache *tables.FileCache
+	Server      Server
 
 	// boundMasks has a *mask.View for each entry and shape of its table that has been read.
 	boundMasks sync.Map

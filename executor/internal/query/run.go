@@ -40,18 +40,10 @@ type allowed struct {
 // answerFunc answers a SELECT, and reports whether it has begun to send the result.
 type answerFunc func(allowed) (started bool, err error)
 
-// takeEngine returns the engine for one user's query, which the caller must close.
-func (r *Reader) takeEngine() (*worker.Engine, error) {
-	if r.Workers == nil {
-		return worker.InProcess(), nil
-	}
-	return r.Workers.Take()
-}
-
 // run has the gate judge a SELECT, and then has it answered. If a commit takes the files away meanwhile, it starts
 // over, unless the answer has begun.
 func (r *Reader) run(ctx context.Context, q request, answer answerFunc) error {
-	e, err := r.takeEngine()
+	e, err := r.Server.takeEngine()
 	if err != nil {
 		return err
 	}
@@ -159,6 +151,7 @@ func (r *Reader) sessionOptions(
 	}
 	user := engineUser(who)
 	options := engine.Options{Inputs: located, Protected: AnyProtected(inputs), MemoryLimit: r.MemoryLimit, User: &user}
+	options.Unsealed = r.Server.unsealed
 	if r.MemoryLimit == 0 {
 		options.TempDir = os.TempDir()
 	}

@@ -37,15 +37,6 @@ type Excerpt struct {
 // Range is some bytes of a file, without End.
 type Range struct{ Start, End int64 }
 
-// Bytes returns the excerpt's size, without the holes.
-func (e Excerpt) Bytes() int64 {
-	total := int64(len(e.Footer))
-	for _, r := range e.Ranges {
-		total += r.End - r.Start
-	}
-	return total
-}
-
 // ErrNotParquet stands for any error of the decoder, whose messages may quote values.
 var ErrNotParquet = errors.New("it is not the Parquet that was written")
 
