@@ -6,6 +6,8 @@ KAFKA := $(TOOLS)/kafka
 JDBC := $(TOOLS)/jdbc
 SPARK := $(TOOLS)/spark/pyspark
 S3 := $(TOOLS)/s3
+# The benchmark `wire` runs beside the last release that had only HTTP.
+RELEASED := $(TOOLS)/82ee0eb/sluice
 
 .PHONY: build dist peers ui test test-ui test-integration test-full test-race vulncheck test-kafka-full bench bench-latency neo4j databases kafka jdbc s3 spark bench-spark
 
@@ -71,9 +73,15 @@ bench-spark: spark
 	SLUICE_TEST_FULL=1 SLUICE_TEST_SPARK=$(SPARK) go test -tags integration -timeout 1h -run '^$$' -bench Spark -benchtime 3x ./executor/internal/step
 
 # BENCH holds flags and then names, as in BENCH='-store sqlite catalog clients'. Without it, all run.
-bench: build neo4j $(TOOLS)/venv/installed
-	status=0; SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_NEO4J=$(NEO4J) go run ./bench $(BENCH) || status=1; \
+bench: build neo4j $(TOOLS)/venv/installed $(if $(or $(filter wire,$(BENCH)),$(if $(BENCH),,all)),$(RELEASED))
+	status=0; SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_NEO4J=$(NEO4J) go run ./bench -released $(RELEASED) $(BENCH) || status=1; \
 	$(if $(BENCH),,$(MAKE) bench-latency bench-spark || status=1;) exit $$status
+
+$(TOOLS)/82ee0eb/sluice:
+	mkdir -p $(@D)/source
+	git archive 82ee0eb | tar -x -C $(@D)/source
+	go build -C $(@D)/source -o $@ ./cmd/sluice
+	rm -r $(@D)/source
 
 $(TOOLS)/venv/installed: integration/requirements.txt
 	python3 -m venv $(TOOLS)/venv

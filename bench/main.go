@@ -52,7 +52,7 @@ func main() {
 func run(ctx context.Context) error {
 	var s settings
 	flag.StringVar(&s.sluice, "sluice", "bin/sluice", "the binary to measure")
-	flag.StringVar(&s.released, "released", ".tools/released/sluice", "the binary that `wire` is measured beside")
+	flag.StringVar(&s.released, "released", "bin/sluice", "the binary that `wire` is measured beside")
 	flag.Float64Var(&s.scale, "scale", 1, "the share of the full size; targets are judged only at 1")
 	flag.IntVar(&s.rounds, "rounds", 5, "how often each side runs")
 	s.stores = []string{"sqlite", "neo4j"}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice-data/sluice/api"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/admission"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -38,7 +39,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			memory, err := humanize.ParseBytes(s.memory)
-			if err != nil || memory < 64e6 || memory > math.MaxInt64 || s.QueryRows < 1 || s.QueryTimeout <= 0 {
+			arePositive := s.QueryRows > 0 && s.QueryTimeout > 0 && s.QuerySlots > 0
+			if err != nil || memory < 64e6 || memory > math.MaxInt64/2 || !arePositive {
 				return fault.Invalidf(
 					"a query's limits must be positive, and its memory at least 64MB, as in --query-memory 2GB",
 				)
@@ -59,7 +61,8 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringVar(&s.key, "tls-key", "", "a PEM `file` with its key")
 	flags.BoolVar(&s.plain, "plain-http", false, "do without TLS beyond loopback, as behind a proxy that has it")
 	flags.DurationVar(&s.QueryTimeout, "query-timeout", 30*time.Second, "the longest that a query may take")
-	flags.IntVar(&s.QueryRows, "query-rows", 100_000, "the most rows that a query returns")
+	flags.IntVar(&s.QueryRows, "query-rows", 100_000, "the most rows that a query returns over HTTP")
+	flags.IntVar(&s.QuerySlots, "query-slots", admission.DefaultSlots(), "how many queries run at once")
 	flags.StringVar(&s.memory, "query-memory", "2GB", "the most memory that a query may take")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	cmd.MarkFlagsMutuallyExclusive("tls-cert", "plain-http")
