@@ -48,14 +48,16 @@ func TestOIDC(t *testing.T) {
   issuer: `+issuer.URL+`
   audience: sluice
   name_claim: email
+  attribute_claims: {badge: staff.badge, desks: desks, number: number}
   groups:
-    data: {roles: [data_scientist], clearance: [raw]}
-    sales: {roles: [business_user]}
+    data: {roles: [data_scientist], clearance: [raw], attributes: {site: north, badge: none}}
+    sales: {roles: [business_user], attributes: {site: south, team: sales}}
 `)
 	signed := func(key *ecdsa.PrivateKey, changes object) caller {
 		claims := object{
 			"iss": issuer.URL, "aud": "sluice", "sub": "1", "exp": time.Now().Add(time.Hour).Unix(),
 			"email": "root", "email_verified": true, "groups": []string{"sales", "data", "other"},
+			"staff": object{"badge": "private-badge"}, "desks": []any{"a", 7}, "number": 1 << 60,
 		}
 		maps.Copy(claims, changes)
 		return caller{t, l, oidctest.SignIDToken(key, "k", oidc.ES256, encode(claims))}
@@ -125,6 +127,14 @@ func TestOIDC(t *testing.T) {
 		"clearance",
 		`["raw"]`,
 	)
+	// The groups disagree on the site, and the number is too long to be exact.
+	attributes := object{"sql": "select list_transform(['badge', 'desks', 'team', 'site', 'number'], " +
+		"lambda key: user_attribute(key)) as found"}
+	const want = `["private-badge","[\"a\",\"7\"]","sales",null,null]`
+	member.post("query", attributes).has("rows.0.found", want)
+	session := browser(t, throughBrowser("/ui/query", "", nil))
+	caller{t, l, ""}.call("POST", "query", attributes, session...).has("rows.0.found", want)
+	l.wantNowhere(t, "private-badge")
 	for _, c := range [][2]string{
 		{throughBrowser("/ui/query?x=1", "", nil).Get("Location"), "/ui/query?x=1"},
 		{throughBrowser("//elsewhere.example/ui/", "", nil).Get("Location"), "/ui/"},

@@ -9,7 +9,8 @@ users:
   admin: {roles: [admin], clearance: ["*"]}
   steward: {roles: [steward]}
   analyst: {roles: [business_user]}
-  technician: {roles: [business_user], clearance: [delivery.service_sheets]}
+  technician: {roles: [workshop]}
+  fitter: {roles: [field_service], attributes: {region: "10"}}
   scientist: {roles: [data_scientist], clearance: [explorative]}
 
 tables:
@@ -22,7 +23,14 @@ tables:
       quantity: integer
       price: {type: "decimal(9,2)", check: price > 0}
   raw.sensors: {partition_by: day(measured), retention: 2y}
-  delivery.service_sheets: {readers: [technician]}
+  delivery.service_sheets:
+    access:
+      # Fitters visit the customers of their own region. The workshop sees every pump, and not whose it is.
+      - to: [field_service]
+        rows: zip[1:2] = user_attribute('region')
+        columns: {name: clear, email: clear, zip: clear, last_seen: clear}
+      - to: [workshop]
+        columns: {customer_hk: pseudonymize, name: redact, email: redact, zip: {prefix: 2}, last_seen: {truncate: day}}
 
 sources:
   customers:
@@ -172,9 +180,10 @@ pipelines:
         anonymize: {}
       - name: service_sheets
         sql: |
-          select customer_hk, c.name, c.email, p.name as product, ordered, last_seen, peak_vibration
+          select customer_hk, c.name, c.email, zip, p.name as product, ordered, last_seen, peak_vibration
           from distilled.sales
           join harmonized.sat_contact_current c using (customer_hk)
+          join harmonized.sat_profile_current using (customer_hk)
           join harmonized.sat_product_current p using (product_hk)
           left join (select order_hk, max(starts) as last_seen, max(vibration) as peak_vibration from distilled.sensors_10s group by all) using (order_hk)
         to: delivery.service_sheets

@@ -10,6 +10,15 @@ users:
   steward: {roles: [steward]}
   analyst: {roles: [business_user]}
   scientist: {roles: [data_scientist], clearance: [distilled, explorative]}
+  agent: {roles: [support], attributes: {region: "10"}}
+
+tables:
+  # Support agents need no clearance. Each sees the customers of their own region, masked, and no date of birth.
+  delivery.customers:
+    access:
+      - to: [support]
+        rows: zip[1:2] = user_attribute('region')
+        columns: {id: clear, name: clear, contact: redact, zip: {prefix: 3}}
 
 sources:
   customers:
@@ -42,6 +51,8 @@ pipelines:
         sql: select id, name, lower(email) as contact, zip, born, channel from raw.customers
         to: harmonized.customers
         area: protected
+
+      - {name: customers, sql: from harmonized.customers, to: delivery.customers, area: protected}
 
       - name: sales
         sql: |

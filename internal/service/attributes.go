@@ -8,8 +8,8 @@ import (
 	"github.com/sluice-data/sluice/internal/contract"
 )
 
-// memberAttributes returns the attributes of a person whom the identity provider has signed in. Those under the person's
-// own name win over the claims, and the claims over those of the person's groups.
+// memberAttributes returns the attributes of a person whom the identity provider has signed in. Those under the
+// person's own name win over the claims, and the claims over those of the person's groups.
 func memberAttributes(o *contract.OIDC, id contract.Identity) map[string]string {
 	attributes := groupAttributes(o, id.Groups)
 	for name, value := range id.Attributes {

@@ -57,6 +57,8 @@ test("the keyboard alone finds a table and walks its lineage", async ({ signIn }
   await expect(page.getByRole("heading", { name: "delivery.purchases" })).toBeVisible();
   await page.keyboard.type("gl");
   await page.getByRole("group", { name: "Lineage graph" }).press("Tab");
+  await expect(card(page, "delivery.customers").getByRole("button").first()).toBeFocused();
+  await page.keyboard.press("ArrowDown");
   await expect(card(page, "delivery.purchases").getByRole("button").first()).toBeFocused();
   await page.keyboard.press("ArrowLeft");
   await expect(card(page, "distilled.sales").getByRole("button").first()).toBeFocused();
@@ -96,4 +98,27 @@ test("what users typed stays text, on a page and in a download", async ({ signIn
   await runQuery(page, `select '=1+1' as "@a", '<b>x,y</b>' as b, -5 as c, 9007199254740993 as d`);
   await expect(page.getByRole("cell")).toHaveText(["=1+1", "<b>x,y</b>", "-5", "9007199254740993"]);
   expect(await downloaded(page, "CSV")).toBe(`\uFEFF'@a,b,c,d\r\n'=1+1,"<b>x,y</b>",-5,9007199254740993\r\n`);
+});
+
+test("see a table's masks, and query it as one whom they admit", async ({ signIn }) => {
+  const page = await signIn("agent", "/ui/datasets/delivery.customers");
+  await link(page, "Access").click();
+  await expect(page.getByRole("table", { name: "Row filters" })).toContainText("user_attribute('region')");
+  await expect(page.getByRole("table", { name: "Masks" }).getByRole("row", { name: "born" })).toContainText("hidden");
+  await page.getByRole("main").getByRole("link", { name: "Query" }).click();
+  await expect(page.getByRole("cell", { name: "***", exact: true }).first()).toBeVisible();
+});
+
+test("upload a file, be stopped by the gate, and protect it", async ({ signIn }) => {
+  const page = await signIn("scientist", "/ui/catalog");
+  await button(page, "Upload").click();
+  const dialog = page.getByRole("dialog");
+  const buffer = Buffer.from("id,email\n1,ada@example.org\n");
+  await dialog.getByLabel("Files").setInputFiles({ name: "survey.csv", mimeType: "text/csv", buffer });
+  await dialog.getByRole("textbox", { name: "Table" }).fill("explorative.survey");
+  await dialog.getByRole("button", { name: "Upload", exact: true }).click();
+  await expect(dialog).toContainText("personal-data");
+  await dialog.getByLabel("Area").selectOption("protected");
+  await dialog.getByRole("button", { name: "Upload", exact: true }).click();
+  await expect(page.getByRole("heading", { name: "explorative.survey" })).toBeVisible();
 });

@@ -33,8 +33,8 @@ type Input struct {
 	Screen      func(selectSQL string) string
 	ScreenReads []string
 
-	// Visible, if set, is a SELECT from Table that gives all that the user may see of it. The session copies its result,
-	// and Table then stands for that copy. The columns that it needs belong among ScreenReads.
+	// Visible, if set, is a SELECT from Table that gives all that the user may see of it. The session copies its
+	// result, and Table then stands for that copy. The columns that it needs belong among ScreenReads.
 	Visible string
 	// HidesRows is set if Visible may leave rows out.
 	HidesRows bool

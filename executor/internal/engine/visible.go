@@ -17,8 +17,8 @@ func (o *OpenInputs) hasCopies() bool {
 
 // copyVisible makes each input that has a Visible query stand for a copy of that query's result.
 //
-// A view would not do. DuckDB moves conditions and the keys of joins into it, evaluates them in the order that it likes,
-// and plans by the statistics of the files beneath. A copy has no trace of what was left out of it.
+// A view would not do. DuckDB moves conditions and the keys of joins into it, evaluates them in the order that it
+// likes, and plans by the statistics of the files beneath. A copy has no trace of what was left out of it.
 func (s *Session) copyVisible(ctx context.Context) error {
 	// All copies are made before any input is replaced, since one input may be a view of another.
 	var replacements []string

@@ -69,7 +69,10 @@ func newClinic(t *testing.T, list string) lake {
 // useWorkers has queries run as a server's do, in sessions that are kept from one to the next.
 func (l lake) useWorkers() {
 	l.T.Helper()
-	opened, err := executor.Open(l.T.Context(), executor.Options{Dir: l.Dir, QueryMemory: 256 << 20, QueryWorkers: true})
+	opened, err := executor.Open(
+		l.T.Context(),
+		executor.Options{Dir: l.Dir, QueryMemory: 256 << 20, QueryWorkers: true},
+	)
 	projecttest.Must(l.T, err)
 	l.T.Cleanup(func() { projecttest.Must(l.T, opened.Close()) })
 	l.Project.Project = opened

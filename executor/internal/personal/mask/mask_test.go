@@ -88,7 +88,7 @@ func TestAnEntryThatDoesNotFitFailsTheCheckAndTheQuery(t *testing.T) {
 		`rows: "random() < 0.5"`:                        "such as random()",
 		`rows: "columns(*) is null"`:                    "name each column",
 		`rows: "sluice_pseudonym(name, 'x') is null"`:   "not allowed",
-		`columns: {nmae: clear}`:                        `"nmae", which delivery.people lacks`,
+		`columns: {names: clear}`:                       `"names", which delivery.people lacks`,
 		`columns: {name: {bucket: 10}}`:                 "needs a number",
 		`columns: {zip: {truncate: year}}`:              "needs a date",
 		`columns: {job: {hierarchy: no.csv, level: 1}}`: "read the hierarchy",
@@ -105,6 +105,13 @@ func TestAnEntryThatDoesNotFitFailsTheCheckAndTheQuery(t *testing.T) {
 		projecttest.WantError(t, err, want)
 		l.wantSeen("kim", "select count(*) from delivery.people", "3")
 	}
+}
+
+func TestAListAndADeltaLogExcludeEachOther(t *testing.T) {
+	l := defineClinic(t, "{to: sue}", "", "")
+	l.WriteFile("sluice.yaml", strings.Replace(l.ReadFile("sluice.yaml"), "{access:", "{publish: delta, access:", 1))
+	_, err := l.Reload(t.Context())
+	projecttest.WantError(t, err, "a Delta reader would pass no filter")
 }
 
 func TestCheckCoversATableThatNoStepWrites(t *testing.T) {
@@ -133,13 +140,20 @@ func TestMasksHoldForOldVersionsAndNewRows(t *testing.T) {
 }
 
 func TestMasksHoldForBlobs(t *testing.T) {
-	l := defineClinic(t, "{to: sue}",
+	l := defineClinic(
+		t,
+		"{to: sue}",
 		"      - {sql: 'select zip, name, encode(name) as content from raw.people', to: delivery.scans, area: protected}\n",
 		"  delivery.scans: {access: [{to: sue, "+ownArea+", columns: {name: clear, content: clear}},"+
-			" {to: ana, columns: {name: clear}}]}")
+			" {to: ana, columns: {name: clear}}]}",
+	)
 	l.MustRun()
 	fetch := func(user, name string) ([]byte, error) {
-		return l.Service().Reader.Blob(t.Context(), l.user(user), contract.BlobRequest{Table: "delivery.scans", Value: name})
+		return l.Service().Reader.Blob(
+			t.Context(),
+			l.user(user),
+			contract.BlobRequest{Table: "delivery.scans", Value: name},
+		)
 	}
 	if content, err := fetch("sue", "Ada"); err != nil || string(content) != "Ada" {
 		t.Errorf("the blob is %q (%v)", content, err)
@@ -151,9 +165,12 @@ func TestMasksHoldForBlobs(t *testing.T) {
 }
 
 func TestAViewHasItsOwnList(t *testing.T) {
-	l := defineClinic(t, "{to: [sue, ana], "+ownArea+", columns: {name: redact}}",
+	l := defineClinic(
+		t,
+		"{to: [sue, ana], "+ownArea+", columns: {name: redact}}",
 		"      - {sql: 'select name, zip, plan from delivery.people', to: delivery.names, area: protected, mode: view}\n",
-		`  delivery.names: {access: [{to: sue, rows: "plan = 'gold'", columns: {name: clear}}]}`)
+		`  delivery.names: {access: [{to: sue, rows: "plan = 'gold'", columns: {name: clear}}]}`,
+	)
 	l.MustRun()
 	const both = "select (select string_agg(name, '') from delivery.people), " +
 		"(select string_agg(name, '') from delivery.names where plan >= 'a')"
