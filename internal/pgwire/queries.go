@@ -81,7 +81,7 @@ func (c *conn) refuseWrite(ctx context.Context, write statement.Write) error {
 	return &sqlstate.Error{
 		Code:    sqlstate.ReadOnly,
 		Message: "cannot execute " + write.Command + ": SQL clients can only read",
-		Hint: "to write a table, use a step, `sluice ingest` or `sluice query --into`; " +
+		Hint: "to write a table, use a step, `sluice ingest` or `sluice query --save`; " +
 			"to write a file, use COPY TO STDOUT",
 	}
 }
