@@ -88,8 +88,10 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	code := m.Run()
-	if sharedLake != nil {
-		err = sharedLake.close()
+	for _, l := range []*lake{sharedLake, sharedWireLake} {
+		if l != nil {
+			err = errors.Join(err, l.close())
+		}
 	}
 	if err := errors.Join(err, os.RemoveAll(scratch)); err != nil {
 		log.Fatal(err)
@@ -106,9 +108,9 @@ func must(t *testing.T, err error) {
 
 // lake is a project that is served on loopback.
 type lake struct {
-	dir, url string
-	project  *executor.Project
-	tokens   map[string]string
+	dir, url, sqlAddress string
+	project              *executor.Project
+	tokens               map[string]string
 	// stop ends the server, and waits for it.
 	stop func() error
 }
@@ -152,6 +154,9 @@ func (l *lake) start(t *testing.T, o api.Options) {
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
+	o.SQLListener, err = net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	l.sqlAddress = o.SQLListener.Addr().String()
 	o.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error, 1)

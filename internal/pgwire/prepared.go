@@ -2,9 +2,6 @@ package pgwire
 
 import (
 	"cmp"
-	"context"
-	"slices"
-	"strconv"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -57,10 +54,10 @@ func newPrepared(s statement.Statement, sqlBytes int, oids []uint32) (*prepared,
 	}
 	parameters := make([]parameter, max(len(found), len(oids)))
 	for i := range found {
-		parameters[i].Parameter = found[i]
+		parameters[i] = parameter{Parameter: found[i], actual: found[i].Stated}
 	}
 	for i, oid := range oids {
-		if oid != pgtype.UnknownOID {
+		if oid != 0 && oid != pgtype.UnknownOID {
 			parameters[i].declared, parameters[i].actual = oid, values.ByOID(oid)
 		}
 	}
@@ -100,76 +97,4 @@ func (c *conn) usableStatement(name string) (*prepared, error) {
 
 func unknownStatement(name string) error {
 	return sqlstate.UnknownStatement.Errorf("prepared statement %q does not exist; prepare it first", name)
-}
-
-// inferParameters finds the types of the parameters that the client has left open.
-func (c *conn) inferParameters(ctx context.Context, s *prepared) error {
-	if s.isInferred || !slices.ContainsFunc(s.parameters, parameter.isOpen) {
-		return nil
-	}
-	// The engine gets only the open ones, numbered without gaps.
-	var open []*parameter
-	fillings := make([]string, len(s.parameters))
-	for i := range s.parameters {
-		p := &s.parameters[i]
-		fillings[i] = p.actual.Placeholder()
-		if p.isOpen() {
-			open = append(open, p)
-			fillings[i] = "$" + strconv.Itoa(len(open))
-		}
-	}
-	sql, err := dialect.Fill(s.sql, fillings)
-	if err != nil {
-		return err
-	}
-	query, err := c.translate(sql, c.tablesOnce(ctx))
-	if err != nil {
-		return err
-	}
-	duckTypes := make([]string, len(open))
-	if !query.ReadsCatalog {
-		inferred, err := c.session.ParameterTypes(ctx, query.SQL)
-		if err != nil {
-			return err
-		}
-		copy(duckTypes, inferred)
-	}
-	for i, p := range open {
-		switch {
-		case duckTypes[i] != "":
-			p.actual = values.Of(duckTypes[i])
-		case query.ReadsCatalog:
-			p.actual = cmp.Or(p.CatalogType, p.Type)
-		default:
-			p.actual = p.Type
-		}
-	}
-	s.isInferred = true
-	return nil
-}
-
-// inferColumns finds the columns of a statement whose parameters have no values yet.
-func (c *conn) inferColumns(ctx context.Context, s *prepared) error {
-	if _, isQuery := s.statement.(statement.Query); !isQuery {
-		p := &portal{statement: s.statement}
-		if !returnsRows(s.statement) {
-			return nil
-		}
-		err := c.open(ctx, p)
-		s.columns = p.columns
-		return err
-	}
-	if s.columns != nil {
-		return c.session.Check(ctx)
-	}
-	placeholders := make([]string, len(s.parameters))
-	for i, p := range s.parameters {
-		placeholders[i] = p.actual.Placeholder()
-	}
-	sql, err := dialect.Fill(s.sql, placeholders)
-	if err != nil {
-		return err
-	}
-	s.columns, err = c.describe(ctx, sql)
-	return err
 }

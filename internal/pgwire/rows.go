@@ -58,10 +58,14 @@ func (c *conn) startResult(ctx context.Context, sql string) (rows, []column, err
 			"a user may have %d results open, and the server %d; close some cursors",
 			maxOpenResultsPerUser, maxOpenResults)
 	}
-	running, stop := context.WithCancel(c.ctx)
-	// However the query ends, its context does.
-	context.AfterFunc(running, func() { c.server.openResults.giveBack(c.user) })
-	defer context.AfterFunc(ctx, stop)()
+	giveBack := sync.OnceFunc(func() { c.server.openResults.giveBack(c.user) })
+	running, cancel := context.WithCancel(c.ctx)
+	context.AfterFunc(running, giveBack) // for a connection that ends in a panic
+	stop := func() {
+		cancel()
+		giveBack()
+	}
+	defer context.AfterFunc(ctx, cancel)()
 	source, err := c.query(running, sql)
 	if err != nil {
 		stop()

@@ -81,7 +81,7 @@ func (t *translator) answer(function string, arguments []lex.Tokens) string {
 func (t *translator) currentSetting(arguments []lex.Tokens) string {
 	name := constant(arguments[0])
 	switch {
-	case name.Kind == lex.Parameter || name.Is("null") || name.Text == "0": // the statement is only being described
+	case name.Kind == lex.Parameter || name.Is("null"): // the statement is only being described
 		return lex.Tokens{name}.SQL()
 	case name.Kind != lex.String:
 		t.fail(sqlstate.NotSupported.Errorf("current_setting needs its name as a string; or read pg_settings"))

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"strconv"
@@ -17,23 +18,20 @@ const MaxSQLBytes = 1 << 20
 var ErrTooLong = sqlstate.OverLimit.Errorf(
 	"the SQL, with its parameters, is longer than %d MiB; split it, or load its values as a table", MaxSQLBytes>>20)
 
-// Parameter is what a query's text tells of one of its parameters.
+// Parameter is what a query's text tells of one of its parameters. Any of the types may be unknown.
 type Parameter struct {
 	IsUsed bool
-	// Type is a guess from what stands around the parameter, for when the engine cannot tell. It may be unknown.
-	Type values.Type
-	// CatalogType is a guess that holds only if the query reads the catalog.
-	CatalogType values.Type
+	// Stated is the type that the text leaves no doubt of, as in $1::date or LIMIT $1.
+	Stated values.Type
+	// Guessed is the type if the engine cannot tell, and GuessedInCatalog the one if the query reads the catalog.
+	Guessed, GuessedInCatalog values.Type
 }
 
 // Parameters returns a query's parameters, up to the one with the highest number.
 func Parameters(sql string) (parameters []Parameter, err error) {
 	tokens, err := lex.Scan(sql)
 	tokens.Visit(func(list lex.Tokens, i int) {
-		token, guess := list[i], guessType(list, i)
-		if token.IsParentheses() && len(token.Inner) == 1 && list.At(i-1).Is("any", "all", "some") {
-			token, guess = token.Inner[0], values.Of("VARCHAR[]")
-		}
+		token, found := parameterAt(list, i)
 		if token.Kind != lex.Parameter {
 			return
 		}
@@ -43,34 +41,51 @@ func Parameters(sql string) (parameters []Parameter, err error) {
 			return
 		}
 		parameters = append(parameters, make([]Parameter, max(0, n-len(parameters)))...)
-		p := &parameters[n-1]
-		p.IsUsed = true
-		if !p.Type.Known() {
-			p.Type = guess
-		}
-		if !p.CatalogType.Known() && list.At(i-1).Kind == lex.Symbol && numberColumn.MatchString(list.At(i-2).Name()) {
-			p.CatalogType = values.Of("BIGINT")
-			p.CatalogType.IsArray = guess.IsArray
+		earlier := parameters[n-1]
+		parameters[n-1] = Parameter{
+			IsUsed:           true,
+			Stated:           cmp.Or(earlier.Stated, found.Stated),
+			Guessed:          cmp.Or(earlier.Guessed, found.Guessed),
+			GuessedInCatalog: cmp.Or(earlier.GuessedInCatalog, found.GuessedInCatalog),
 		}
 	})
 	return parameters, err
 }
 
+// functionsOfUnit take a unit of time, such as 'month', as their first argument.
+var functionsOfUnit = []string{"date_diff", "date_part", "date_sub", "date_trunc", "datediff", "datepart", "datetrunc"}
+
 // numberColumn matches the columns of the catalog that clients compare with numbers.
 var numberColumn = regexp.MustCompile(`(oid|relid|typid|namespace|attnum|objsubid|position)$`)
 
-func guessType(list lex.Tokens, i int) values.Type {
-	switch {
-	case list[i].Kind != lex.Parameter:
-		return values.Type{}
-	case list.At(i+1).Is("::", "as"):
-		guess := values.ByName(list.At(i + 2).Name())
-		guess.IsArray = guess.Known() && list.At(i+3).Text == "["
-		return guess
-	case list.At(i-1).Is("limit", "offset"):
-		return values.Of("BIGINT")
+// parameterAt returns a token, or the first within its parentheses, with what its place says if it is a parameter.
+func parameterAt(list lex.Tokens, i int) (lex.Token, Parameter) {
+	followsNumberColumn := func(operator int) bool {
+		return list.At(operator).Kind == lex.Symbol && numberColumn.MatchString(list.At(operator-1).Name())
 	}
-	return values.Type{}
+	if token, ok := quantifiedParameter(list, i); ok {
+		p := Parameter{Guessed: values.Of("VARCHAR[]")}
+		if followsNumberColumn(i - 2) {
+			p.GuessedInCatalog = values.Of("BIGINT[]")
+		}
+		return token, p
+	}
+	var p Parameter
+	switch {
+	case list[i].IsParentheses() && list.At(i-1).Is(functionsOfUnit...):
+		return list[i].Inner.At(0), Parameter{Stated: values.Of("VARCHAR")}
+	case list[i].Kind != lex.Parameter:
+	case list.At(i+1).Is("::") || i == 0 && list.At(1).Is("as"):
+		if !list.At(i + 3).Is("with") { // with time zone
+			p.Stated = values.ByName(list.At(i + 2).Name())
+			p.Stated.IsArray = p.Stated.Known() && list.At(i+3).Text == "["
+		}
+	case list.At(i-1).Is("limit", "offset"):
+		p.Stated = values.Of("BIGINT")
+	case followsNumberColumn(i - 1):
+		p.GuessedInCatalog = values.Of("BIGINT")
+	}
+	return list[i], p
 }
 
 // Fill puts SQL in the place of each parameter: the first for $1, and so on.

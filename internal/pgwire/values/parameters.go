@@ -15,10 +15,10 @@ import (
 
 var errMalformed = errors.New("malformed")
 
-// Placeholder returns SQL that has the type of a parameter, for describing a statement before its values are known.
+// Placeholder returns a NULL of the type, for describing a statement before its parameters have values.
 func (t Type) Placeholder() string {
 	if !t.Known() {
-		return "('0')"
+		return "(NULL)"
 	}
 	return "CAST(NULL AS " + t.duckTypeName() + ")"
 }
@@ -34,12 +34,10 @@ func (t Type) duckTypeName() string {
 // its place calls for.
 func (t Type) Literal(data []byte, inBinary bool) (string, error) {
 	switch {
-	case !t.Known() && data == nil:
-		return "(NULL)", nil
-	case !t.Known():
-		return "(" + sqltext.String(string(data)) + ")", lex.CheckText(string(data))
 	case data == nil:
 		return t.Placeholder(), nil
+	case !t.Known():
+		return "(" + sqltext.String(string(data)) + ")", lex.CheckText(string(data))
 	}
 	convert := t.scalarLiteral
 	if t.IsArray {
@@ -108,7 +106,7 @@ func SplitArray(text []byte) (elements [][]byte, ok bool) {
 	if !opened || !closed {
 		return nil, false
 	}
-	for more := strings.TrimSpace(rest) != ""; more; {
+	for more := strings.Trim(rest, " ") != ""; more; {
 		match := elementPattern.FindStringSubmatch(rest)
 		if match == nil {
 			return nil, false
