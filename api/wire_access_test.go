@@ -24,7 +24,9 @@ func TestWireSignIn(t *testing.T) {
 		l.sqlURL("analyst", token) + "?client_encoding=KOI8": "0A000",
 	} {
 		_, err := pgx.Connect(t.Context(), url)
-		wantCode(t, err, code)
+		if codeOf(err) != code {
+			t.Errorf("got %v, want SQLSTATE %s", err, code)
+		}
 	}
 }
 

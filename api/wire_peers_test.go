@@ -18,14 +18,14 @@ func peerPath(t *testing.T, variable string, parts ...string) string {
 	return filepath.Join(append([]string{os.Getenv(variable)}, parts...)...)
 }
 
-// runClient runs a program that finds the server in libpq's variables, and returns all that it printed.
-func runClient(t *testing.T, user, program string, args ...string) string {
+// runClient runs a program as the analyst. It finds the server in libpq's variables. All that it printed is returned.
+func runClient(t *testing.T, program string, args ...string) string {
 	t.Helper()
 	l := wireTown(t)
 	host, port, _ := strings.Cut(l.sqlAddress, ":")
 	command := exec.CommandContext(t.Context(), program, args...)
-	command.Env = append(os.Environ(), "PGHOST="+host, "PGPORT="+port, "PGDATABASE=sluice", "PGUSER="+user,
-		"PGPASSWORD="+l.as(t, user).token, "LC_ALL=C.UTF-8")
+	command.Env = append(os.Environ(), "PGHOST="+host, "PGPORT="+port, "PGDATABASE=sluice", "PGUSER=analyst",
+		"PGPASSWORD="+l.as(t, "analyst").token, "LC_ALL=C.UTF-8")
 	output, err := command.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -56,25 +56,25 @@ func TestIntegrationPsql(t *testing.T) {
 		{`select name, amount, sent, tags from all_kinds`, "Zoë|12.50|2024-02-29 10:30:00+00|{a,\"b c\"}\n"},
 	} {
 		t.Run(pair[0], func(t *testing.T) {
-			if got := runClient(t, "analyst", psql, "-XAt", "-c", pair[0]); got != pair[1] {
+			if got := runClient(t, psql, "-XAt", "-c", pair[0]); got != pair[1] {
 				t.Errorf("got\n%s\nwant\n%s", got, pair[1])
 			}
 		})
 	}
-	got := runClient(t, "analyst", psql, "-XAt", "-c", `\d raw.people`, "-c", "from raw.people", "-c", "select 1")
+	got := runClient(t, psql, "-XAt", "-c", `\d raw.people`, "-c", "from raw.people", "-c", "select 1")
 	reply{t: t, request: "psql", body: got}.
 		says(`Did not find any relation named "raw.people"`, "ERROR:  denied by policy", "HINT:  read an open table")
 }
 
 func TestIntegrationPsycopgAndSQLAlchemy(t *testing.T) {
-	got := runClient(t, "analyst", peerPath(t, "SLUICE_TEST_PYTHON"), filepath.Join("testdata", "sql_clients.py"))
+	got := runClient(t, peerPath(t, "SLUICE_TEST_PYTHON"), filepath.Join("testdata", "sql_clients.py"))
 	if want := "checked values, parameters, cursors, copy, errors, reflection, frames\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestIntegrationJDBC(t *testing.T) {
-	got := runClient(t, "analyst", "java", "-XX:TieredStopAtLevel=1", "-Duser.timezone=Europe/Berlin",
+	got := runClient(t, "java", "-XX:TieredStopAtLevel=1", "-Duser.timezone=Europe/Berlin",
 		"-cp", peerPath(t, "SLUICE_TEST_JDBC", "*"), filepath.Join("testdata", "JdbcClient.java"))
 	if want := "checked metadata, values, parameters, fetching, errors\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)

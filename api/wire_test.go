@@ -152,12 +152,30 @@ func TestWireExtendedQueries(t *testing.T) {
 	c.send(&pgproto3.Execute{Portal: "p"}, &pgproto3.Parse{Query: "select 1"}, sync,
 		&pgproto3.Parse{Name: "s", Query: "select 1"}, sync,
 		&pgproto3.Parse{Query: "select 1; select 2"}, sync,
+		&pgproto3.Parse{Query: "select $65535"}, sync,
 		&pgproto3.Bind{PreparedStatement: "s"}, sync,
 		&pgproto3.Bind{PreparedStatement: "s", Parameters: one, ParameterFormatCodes: []int16{1}}, sync,
 		&pgproto3.Bind{PreparedStatement: "s", Parameters: [][]byte{[]byte("1.5")}}, sync,
 		&pgproto3.Close{ObjectType: 'S', Name: "s"}, &pgproto3.Bind{PreparedStatement: "s", Parameters: one}, sync)
-	c.receives("ERROR 34000", "ready I", "ERROR 42P05", "ready I", "ERROR 42601", "ready I", "ERROR 08P01", "ready I",
-		"ERROR 22P03", "ready I", "ERROR 22P02", "ready I", "CloseComplete", "ERROR 26000", "ready I")
+	c.receives(
+		"ERROR 34000",
+		"ready I",
+		"ERROR 42P05",
+		"ready I",
+		"ERROR 42601",
+		"ready I",
+		"ERROR 42P02",
+		"ready I",
+		"ERROR 08P01",
+		"ready I",
+		"ERROR 22P03",
+		"ready I",
+		"ERROR 22P02",
+		"ready I",
+		"CloseComplete",
+		"ERROR 26000",
+		"ready I",
+	)
 
 	c.send(&pgproto3.Parse{}, &pgproto3.Bind{}, &pgproto3.Describe{ObjectType: 'P'}, &pgproto3.Execute{}, sync)
 	c.receives("ParseComplete", "BindComplete", "NoData", "EmptyQueryResponse", "ready I")
@@ -244,6 +262,8 @@ func TestWireCatalogListsOnlyWhatTheReaderMayQuery(t *testing.T) {
 		{"select has_table_privilege('delivery.prices', 'select'), has_table_privilege('raw.goods', 'select')", "t|f"},
 		{"select 'raw.people'::regclass", "42P01"},
 		{"select to_regclass('raw.people'), current_user", "NULL|analyst"},
+		{"select 1" + strings.Repeat("::regclass", 1000), "54000"},
+		{"from pg_class" + strings.Repeat(", pg_settings", 1000), "54000"},
 		{"from pg_catalog.pg_shadow", "42P01"},
 		{"from pg_class, delivery.prices", "0A000"},
 		{"from pg_class, system.information_schema.tables", "0A000"},

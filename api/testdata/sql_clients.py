@@ -15,7 +15,7 @@ KINDS = (
     0.25,
     True,
     dt.date(2024, 2, 29),
-    dt.datetime(2024, 2, 29, 10, 30, 0, 500000),
+    dt.datetime.fromisoformat("2024-02-29T10:30:00.5"),
     dt.datetime(2024, 2, 29, 10, 30, tzinfo=dt.UTC),
     b"\x00\xff",
     ["a", "b c"],

@@ -50,7 +50,7 @@ func (c *conn) handleExtended(ctx context.Context, message pgproto3.FrontendMess
 func (c *conn) parse(ctx context.Context, m *pgproto3.Parse) error {
 	name := statement.CutName(m.Name)
 	c.forget("")
-	statements, err := parseSQL(m.Query)
+	statements, err := c.parseSQL(m.Query)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (c *conn) parse(ctx context.Context, m *pgproto3.Parse) error {
 	if write, ok := statements[0].(statement.Write); ok {
 		return c.refuseWrite(ctx, write)
 	}
-	s, err := newPrepared(statements[0], len(m.Query), m.ParameterOIDs)
+	s, err := c.newPrepared(statements[0], len(m.Query), m.ParameterOIDs)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (c *conn) bind(ctx context.Context, m *pgproto3.Bind) error {
 	}
 	p := &portal{statement: s.statement, sql: s.sql, formats: slices.Clone(m.ResultFormatCodes), promised: s.columns}
 	if len(s.parameters) > 0 {
-		if p.sql, err = fill(s, m); err != nil {
+		if p.sql, err = c.fillValues(s, m); err != nil {
 			return err
 		}
 	}
@@ -106,8 +106,13 @@ func (c *conn) bind(ctx context.Context, m *pgproto3.Bind) error {
 	return nil
 }
 
-// fill returns a statement's query with the values in it.
-func fill(s *prepared, m *pgproto3.Bind) (string, error) {
+// fillValues returns a statement's query with the values in it.
+func (c *conn) fillValues(s *prepared, m *pgproto3.Bind) (string, error) {
+	bytes := len(s.sql)
+	for _, value := range m.Parameters {
+		bytes += len(value)
+	}
+	defer c.turnToParse(bytes)()
 	literals, length := make([]string, len(s.parameters)), 0
 	for i, parameter := range s.parameters {
 		var err error

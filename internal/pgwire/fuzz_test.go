@@ -28,7 +28,7 @@ func FuzzSQL(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
 		_, _ = statement.Parse(sql)
-		_, _ = dialect.Parameters(sql)
+		_, _ = dialect.Parameters(sql, 0)
 		_, _ = dialect.NewProbe(sql)
 		_, _ = dialect.Translate(sql, connection)
 		tokens, err := lex.Scan(sql)

@@ -28,7 +28,7 @@ func (c *conn) inferParameters(ctx context.Context, s *prepared) error {
 			fillings[i] = "$" + strconv.Itoa(len(open))
 		}
 	}
-	sql, err := dialect.Fill(s.sql, fillings)
+	sql, err := c.fill(s.sql, fillings)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (c *conn) askForTypes(ctx context.Context, sql string, types []values.Type)
 	if err := ask(dialect.Probe{SQL: sql}); err != nil || !slices.Contains(types, values.Type{}) {
 		return err
 	}
-	probe, differs := dialect.NewProbe(sql)
+	probe, differs := c.probe(sql)
 	if !differs {
 		return nil
 	}
@@ -78,6 +78,16 @@ func (c *conn) askForTypes(ctx context.Context, sql string, types []values.Type)
 		return err
 	}
 	return nil
+}
+
+func (c *conn) fill(sql string, fillings []string) (string, error) {
+	defer c.turnToParse(len(sql))()
+	return dialect.Fill(sql, fillings)
+}
+
+func (c *conn) probe(sql string) (dialect.Probe, bool) {
+	defer c.turnToParse(len(sql))()
+	return dialect.NewProbe(sql)
 }
 
 // inferColumns finds the columns of a statement whose parameters have no values yet.
@@ -122,7 +132,7 @@ func (c *conn) describeWith(ctx context.Context, s *prepared, standIn func(value
 	for i, p := range s.parameters {
 		standIns[i] = standIn(p.actual)
 	}
-	sql, err := dialect.Fill(s.sql, standIns)
+	sql, err := c.fill(s.sql, standIns)
 	if err != nil {
 		return nil, err
 	}

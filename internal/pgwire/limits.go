@@ -35,6 +35,18 @@ const (
 	maxSavepoints     = 1000
 )
 
+// turnToParse waits until none of the user's other connections is parsing, if this one has many bytes to parse. Tokens
+// take a hundred times the memory of their text, and that is the server's own memory.
+func (c *conn) turnToParse(bytes int) (done func()) {
+	if bytes < 16<<10 {
+		return func() {}
+	}
+	stored, _ := c.server.parseLocks.LoadOrStore(c.user, new(sync.Mutex))
+	lock := stored.(*sync.Mutex)
+	lock.Lock()
+	return lock.Unlock
+}
+
 // quota counts how many of something are in use, in all and by each user.
 type quota struct {
 	limit, limitPerUser int

@@ -45,14 +45,15 @@ func (p parameter) literal(data []byte, inBinary bool) (string, error) {
 	return p.actual.Literal(data, inBinary)
 }
 
-func newPrepared(s statement.Statement, sqlBytes int, oids []uint32) (*prepared, error) {
+func (c *conn) newPrepared(s statement.Statement, sqlBytes int, oids []uint32) (*prepared, error) {
 	const parameterBytes = 128
+	defer c.turnToParse(sqlBytes)()
 	sql := queryOf(s)
-	found, err := dialect.Parameters(sql)
+	found, err := dialect.Parameters(sql, len(oids))
 	if err != nil {
 		return nil, err
 	}
-	parameters := make([]parameter, max(len(found), len(oids)))
+	parameters := make([]parameter, len(found))
 	for i := range found {
 		parameters[i] = parameter{Parameter: found[i], actual: found[i].Stated}
 	}

@@ -21,6 +21,7 @@ func (c *conn) tablesOnce(ctx context.Context) tableLister {
 }
 
 func (c *conn) translate(sql string, tables tableLister) (dialect.Query, error) {
+	defer c.turnToParse(len(sql))()
 	return dialect.Translate(sql, dialect.Connection{
 		Settings:  c.settings,
 		ProcessID: c.processID,
@@ -73,7 +74,7 @@ func (c *conn) describe(ctx context.Context, sql string) ([]column, error) {
 	return columnsOf(result.Columns())
 }
 
-// refuseWrite has the attempt recorded. The gate's own words are for roles that lack a permission, and no role has this.
+// refuseWrite has the attempt recorded, and words the denial for someone at a SQL prompt.
 func (c *conn) refuseWrite(ctx context.Context, write statement.Write) error {
 	if err := c.session.RefuseWrite(ctx, write.Command); err != nil && classify(err).Code != sqlstate.Denied {
 		return err

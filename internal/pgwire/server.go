@@ -33,6 +33,8 @@ type server struct {
 	closing context.Context
 
 	connections, openResults *quota
+	// parseLocks has a *sync.Mutex for each user who has sent long SQL.
+	parseLocks sync.Map
 
 	mu sync.Mutex
 	// byProcessID has the connections that a client can ask to cancel a statement on.
@@ -73,7 +75,7 @@ func (s *server) accept(work context.Context, listener net.Listener, clients *sy
 		socket, err := listener.Accept()
 		switch {
 		case err == nil:
-		case s.closing.Err() != nil:
+		case errors.Is(err, net.ErrClosed) && s.closing.Err() != nil:
 			return nil
 		case errors.Is(err, net.ErrClosed):
 			return err

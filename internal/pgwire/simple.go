@@ -11,7 +11,7 @@ import (
 func (c *conn) simpleQuery(sql string) error {
 	c.forget("")
 	c.closePortal("")
-	statements, err := parseSQL(sql)
+	statements, err := c.parseSQL(sql)
 	if err != nil {
 		return err
 	}
@@ -23,10 +23,11 @@ func (c *conn) simpleQuery(sql string) error {
 	return nil
 }
 
-func parseSQL(sql string) ([]statement.Statement, error) {
+func (c *conn) parseSQL(sql string) ([]statement.Statement, error) {
 	if len(sql) > dialect.MaxSQLBytes {
 		return nil, dialect.ErrTooLong
 	}
+	defer c.turnToParse(len(sql))()
 	return statement.Parse(sql)
 }
 

@@ -13,6 +13,12 @@ import (
 
 const version = "PostgreSQL " + settings.Version + " (Sluice, with DuckDB's SQL)"
 
+// maxAddedBytes keeps a short query from becoming a long one.
+const maxAddedBytes = 64 << 10
+
+// connectionRelations are those of pg_catalog that differ between connections.
+var connectionRelations = []string{"pg_settings", "pg_cursors"}
+
 // isAnswered reports whether a function starts at an index whose value only the connection knows.
 func isAnswered(list lex.Tokens, i int) bool {
 	if list.At(i-1).Is(".", "as") {
@@ -28,7 +34,7 @@ func isAnswered(list lex.Tokens, i int) bool {
 // answerFunctions replaces each such function by its value.
 func (t *translator) answerFunctions(list lex.Tokens) lex.Tokens {
 	var out lex.Tokens
-	for i := 0; i < len(list); i++ {
+	for i := 0; i < len(list) && t.err == nil; i++ {
 		if !isAnswered(list, i) {
 			out = append(out, list[i])
 			continue
@@ -45,6 +51,10 @@ func (t *translator) answerFunctions(list lex.Tokens) lex.Tokens {
 }
 
 func (t *translator) scan(sql string) lex.Tokens {
+	t.addedBytes += len(sql)
+	if t.addedBytes > maxAddedBytes {
+		t.fail(sqlstate.OverLimit.Errorf("the query asks too often for its connection's settings; ask once, in WITH"))
+	}
 	tokens, err := lex.Scan(" " + sql)
 	if err != nil {
 		t.fail(err)
@@ -99,10 +109,11 @@ func (t *translator) currentSetting(arguments []lex.Tokens) string {
 
 // constant returns the one token that an expression has within any casts and parentheses, or none.
 func constant(expression lex.Tokens) lex.Token {
+	for len(expression) > 2 && expression[len(expression)-2].Is("::") {
+		expression = expression[:len(expression)-2]
+	}
 	first := expression.At(0)
 	switch {
-	case len(expression) > 2 && expression[len(expression)-2].Is("::"):
-		return constant(expression[:len(expression)-2])
 	case len(expression) == 2 && first.Is("cast"):
 		return constant(expression[1].Inner.Split("as")[0])
 	case len(expression) != 1:
@@ -113,7 +124,7 @@ func constant(expression lex.Tokens) lex.Token {
 	return first
 }
 
-// connectionRelation returns a subquery for one of the relations of pg_catalog that differ between connections, or nil.
+// connectionRelation returns a subquery for one of connectionRelations, or nil.
 func (t *translator) connectionRelation(name string) lex.Tokens {
 	var rows []string
 	switch name {

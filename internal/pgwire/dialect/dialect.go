@@ -41,8 +41,11 @@ func Translate(sql string, connection Connection) (Query, error) {
 	t := translator{Connection: connection, ctes: cteNames(tokens)}
 	t.chooseEngine(tokens)
 	tokens = replaceTables(tokens, false, t.table)
-	tokens = t.expressions(tokens)
-	return Query{SQL: tokens.SQL(), ReadsCatalog: t.readsCatalog}, t.err
+	tokens = t.expressions(tokens, 0)
+	if t.err != nil {
+		return Query{}, t.err
+	}
+	return Query{SQL: tokens.SQL(), ReadsCatalog: t.readsCatalog}, nil
 }
 
 // translator keeps its first error, and goes on.
@@ -50,7 +53,9 @@ type translator struct {
 	Connection
 	ctes         map[string]bool
 	readsCatalog bool
-	err          error
+	// addedBytes counts the SQL that has been put in.
+	addedBytes int
+	err        error
 }
 
 func (t *translator) fail(err error) {
@@ -95,7 +100,7 @@ func (t *translator) systemSchema(path []string) string {
 		return path[0]
 	case len(path) > 1 || t.isCTE(path):
 		return ""
-	case pgcatalog.Relation("pg_catalog", path[0]) != "" || t.connectionRelation(path[0]) != nil:
+	case pgcatalog.Relation("pg_catalog", path[0]) != "" || slices.Contains(connectionRelations, path[0]):
 		return "pg_catalog"
 	}
 	return ""
@@ -103,10 +108,13 @@ func (t *translator) systemSchema(path []string) string {
 
 // table returns a table's name as the engine must get it.
 func (t *translator) table(table tableName) lex.Tokens {
+	if t.err != nil {
+		return nil
+	}
 	if schema := t.systemSchema(table.path); schema != "" {
 		return t.systemTable(schema, table)
 	}
-	if len(table.path) > 1 || t.isCTE(table.path) || t.err != nil {
+	if len(table.path) > 1 || t.isCTE(table.path) {
 		return table.tokens
 	}
 	zone := t.zoneOf(strings.ToLower(table.path[0]))
@@ -157,7 +165,13 @@ func (t *translator) zoneOf(table string) string {
 }
 
 // expressions translates a list of tokens, and then the lists within it.
-func (t *translator) expressions(list lex.Tokens) lex.Tokens {
+func (t *translator) expressions(list lex.Tokens, depth int) lex.Tokens {
+	if depth > lex.MaxDepth { // a chain of casts becomes calls within calls
+		t.fail(lex.ErrTooDeep)
+	}
+	if t.err != nil {
+		return nil
+	}
 	list = withoutQualifiers(list)
 	list = t.nameColumns(list)
 	list = t.answerFunctions(list)
@@ -166,7 +180,7 @@ func (t *translator) expressions(list lex.Tokens) lex.Tokens {
 	}
 	for i := range list {
 		if list[i].Kind == lex.Group {
-			list[i].Inner = t.expressions(list[i].Inner)
+			list[i].Inner = t.expressions(list[i].Inner, depth+1)
 		}
 	}
 	return list

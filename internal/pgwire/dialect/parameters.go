@@ -27,29 +27,37 @@ type Parameter struct {
 	Guessed, GuessedInCatalog values.Type
 }
 
-// Parameters returns a query's parameters, up to the one with the highest number.
-func Parameters(sql string) (parameters []Parameter, err error) {
+// Parameters returns a query's parameters. The client has declared the first few, which need not be used.
+func Parameters(sql string, declared int) ([]Parameter, error) {
 	tokens, err := lex.Scan(sql)
+	if err != nil {
+		return nil, err
+	}
+	byNumber := map[int]Parameter{}
 	tokens.Visit(func(list lex.Tokens, i int) {
 		token, found := parameterAt(list, i)
 		if token.Kind != lex.Parameter {
 			return
 		}
 		n, _ := strconv.Atoi(token.Text)
-		if n < 1 || n > math.MaxUint16 {
-			err = sqlstate.UnknownParameter.Errorf("parameters are numbered from $1 to $%d", math.MaxUint16)
-			return
-		}
-		parameters = append(parameters, make([]Parameter, max(0, n-len(parameters)))...)
-		earlier := parameters[n-1]
-		parameters[n-1] = Parameter{
+		earlier := byNumber[n]
+		byNumber[n] = Parameter{
 			IsUsed:           true,
 			Stated:           cmp.Or(earlier.Stated, found.Stated),
 			Guessed:          cmp.Or(earlier.Guessed, found.Guessed),
 			GuessedInCatalog: cmp.Or(earlier.GuessedInCatalog, found.GuessedInCatalog),
 		}
 	})
-	return parameters, err
+	var parameters []Parameter
+	for n := 1; n <= declared || byNumber[n].IsUsed && n <= math.MaxUint16; n++ {
+		parameters = append(parameters, byNumber[n])
+		delete(byNumber, n)
+	}
+	if len(byNumber) > 0 {
+		return nil, sqlstate.UnknownParameter.Errorf(
+			"the parameters skip a number; number them from $1, up to at most $%d", math.MaxUint16)
+	}
+	return parameters, nil
 }
 
 // functionsOfUnit take a unit of time, such as 'month', as their first argument.

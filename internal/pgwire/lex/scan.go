@@ -9,8 +9,11 @@ import (
 	"github.com/sluice-data/sluice/internal/pgwire/sqlstate"
 )
 
-// maxDepth bounds the recursion of everything that walks the tree.
-const maxDepth = 500
+// MaxDepth bounds the recursion of everything that walks the tree.
+const MaxDepth = 500
+
+// ErrTooDeep is the error for SQL that is nested beyond MaxDepth.
+var ErrTooDeep = sqlstate.OverLimit.Errorf("the SQL is nested more than %d deep; simplify it", MaxDepth)
 
 const operatorCharacters = "+-*/<>=~!@#%^&|"
 
@@ -53,8 +56,8 @@ func unterminated(what string) error {
 
 // list reads tokens up to a closing bracket or, if that is 0, to the end.
 func (s *scanner) list(closer byte, depth int) (Tokens, error) {
-	if depth > maxDepth {
-		return nil, sqlstate.OverLimit.Errorf("the SQL has brackets more than %d deep; simplify it", maxDepth)
+	if depth > MaxDepth {
+		return nil, ErrTooDeep
 	}
 	var tokens Tokens
 	for {

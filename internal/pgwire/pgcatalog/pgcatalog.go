@@ -1,7 +1,7 @@
 // Package pgcatalog makes PostgreSQL's pg_catalog and information_schema for one reader, as a script for DuckDB.
 //
-// DuckDB has schemas of these names, which describe the engine and cannot be replaced. So the script's have other names,
-// which Relation and Function give.
+// DuckDB has schemas of these names, which describe the engine and cannot be replaced. So the script's have other
+// names, which Relation and Function give.
 package pgcatalog
 
 import (
