@@ -6,6 +6,7 @@
 package dialect
 
 import (
+	"encoding/hex"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/sluice-data/sluice/internal/pgwire/pgcatalog"
 	"github.com/sluice-data/sluice/internal/pgwire/settings"
 	"github.com/sluice-data/sluice/internal/pgwire/sqlstate"
+	"github.com/sluice-data/sluice/internal/pgwire/values"
 )
 
 // Connection is what a query can learn of its connection.
@@ -38,9 +40,9 @@ func Translate(sql string, connection Connection) (Query, error) {
 	if err != nil {
 		return Query{}, err
 	}
-	t := translator{Connection: connection, ctes: cteNames(tokens)}
+	t := translator{Connection: connection}
 	t.chooseEngine(tokens)
-	tokens = replaceTables(tokens, false, t.table)
+	tokens = replaceTables(tokens, t.table)
 	tokens = t.expressions(tokens, 0)
 	if t.err != nil {
 		return Query{}, t.err
@@ -51,7 +53,6 @@ func Translate(sql string, connection Connection) (Query, error) {
 // translator keeps its first error, and goes on.
 type translator struct {
 	Connection
-	ctes         map[string]bool
 	readsCatalog bool
 	// addedBytes counts the SQL that has been put in.
 	addedBytes int
@@ -66,10 +67,10 @@ func (t *translator) fail(err error) {
 
 func (t *translator) chooseEngine(tokens lex.Tokens) {
 	readsLake := false
-	replaceTables(tokens, false, func(table tableName) lex.Tokens {
-		if t.systemSchema(table.path) != "" {
+	replaceTables(tokens, func(table tableName) lex.Tokens {
+		if systemSchema(table.path) != "" {
 			t.readsCatalog = true
-		} else if !t.isCTE(table.path) {
+		} else {
 			readsLake = true
 		}
 		return nil
@@ -89,16 +90,12 @@ func (t *translator) chooseEngine(tokens lex.Tokens) {
 	})
 }
 
-func (t *translator) isCTE(path []string) bool {
-	return len(path) == 1 && t.ctes[strings.ToLower(path[0])]
-}
-
 // systemSchema returns pg_catalog or information_schema if the table is in one of them.
-func (t *translator) systemSchema(path []string) string {
+func systemSchema(path []string) string {
 	switch {
 	case len(path) == 2 && slices.Contains(pgcatalog.SystemSchemas, path[0]):
 		return path[0]
-	case len(path) > 1 || t.isCTE(path):
+	case len(path) > 1:
 		return ""
 	case pgcatalog.Relation("pg_catalog", path[0]) != "" || slices.Contains(connectionRelations, path[0]):
 		return "pg_catalog"
@@ -111,10 +108,10 @@ func (t *translator) table(table tableName) lex.Tokens {
 	if t.err != nil {
 		return nil
 	}
-	if schema := t.systemSchema(table.path); schema != "" {
+	if schema := systemSchema(table.path); schema != "" {
 		return t.systemTable(schema, table)
 	}
-	if len(table.path) > 1 || t.isCTE(table.path) {
+	if len(table.path) > 1 {
 		return table.tokens
 	}
 	zone := t.zoneOf(strings.ToLower(table.path[0]))
@@ -173,6 +170,7 @@ func (t *translator) expressions(list lex.Tokens, depth int) lex.Tokens {
 		return nil
 	}
 	list = withoutQualifiers(list)
+	list = convertHexBytes(list)
 	list = t.nameColumns(list)
 	list = t.answerFunctions(list)
 	if t.readsCatalog {
@@ -201,6 +199,19 @@ func withoutQualifiers(list lex.Tokens) lex.Tokens {
 		out = append(out, token)
 	}
 	return out
+}
+
+// convertHexBytes rewrites '\x00ff'::bytea, which drivers write for bytes. DuckDB would read it as three other bytes.
+func convertHexBytes(list lex.Tokens) lex.Tokens {
+	for i, token := range list {
+		isCast := token.Kind == lex.String && list.At(i+1).Is("::", "as") && list.At(i+2).Is("bytea")
+		if digits, isHex := strings.CutPrefix(token.Text, `\x`); isCast && isHex {
+			if data, err := hex.DecodeString(digits); err == nil {
+				list[i].Text = values.BlobText(data)
+			}
+		}
+	}
+	return list
 }
 
 // nameColumns gives the columns of a SELECT the names that PostgreSQL gives them, where translating would change them.

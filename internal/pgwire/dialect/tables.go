@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/internal/pgwire/lex"
@@ -32,52 +33,82 @@ func isKeyword(list lex.Tokens, i int, keywords ...string) bool {
 	return list.At(i).Is(keywords...) && !list.At(i-1).Is(".", "as") && !isComparison
 }
 
-// replaceTables returns the tokens with each table's name replaced. With isJoin, the list itself starts with a table,
-// as in FROM (a JOIN b).
-func replaceTables(list lex.Tokens, isJoin bool, replace func(tableName) lex.Tokens) lex.Tokens {
+// tableWalk replaces the names of tables, but not those that a WITH clause defines.
+type tableWalk struct {
+	replace func(tableName) lex.Tokens
+	// ctes counts the definitions of each name that are in scope.
+	ctes map[string]int
+}
+
+func replaceTables(tokens lex.Tokens, replace func(tableName) lex.Tokens) lex.Tokens {
+	return tableWalk{replace, map[string]int{}}.query(tokens, false)
+}
+
+// query walks a list of tokens. With isJoin, it starts with a table, as in FROM (a JOIN b).
+func (w tableWalk) query(list lex.Tokens, isJoin bool) lex.Tokens {
 	out := make(lex.Tokens, 0, len(list))
 	inFrom, atTable := isJoin, isJoin
+	var defined []string
 	for i := 0; i < len(list); i++ {
-		token := list[i]
-		if atTable && !token.Is("lateral") {
-			if table, end := tableAt(list, i); end > i {
-				out = append(out, replace(table)...)
+		if atTable {
+			if table, end := w.tableAt(list, i); end > i {
+				out = append(out, w.replace(table)...)
 				i, atTable = end-1, false
 				continue
 			}
 		}
-		if token.Kind == lex.Group {
-			if list.At(i - 1).Is(functionsWithFrom...) {
-				token.Inner = replaceInSubqueries(token.Inner, replace)
-			} else {
-				token.Inner = replaceTables(token.Inner, atTable && !token.Inner.At(0).Is(queryStarts...), replace)
-			}
+		token := list[i]
+		switch name := cteWithBody(list, i); {
+		case name != "":
+			defined = append(defined, name)
+			token.Inner = w.define(name, token.Inner, list.At(1).Is("recursive"))
+		case token.Kind == lex.Group:
+			token.Inner = w.group(list, i, atTable)
 		}
-		startsTables := isKeyword(list, i, "from") || i == 0 && token.Is("table")
-		inFrom = startsTables || inFrom && !isKeyword(list, i, clauses...)
-		atTable = startsTables || inFrom && isKeyword(list, i, "join", ",", "lateral")
 		out = append(out, token)
+
+		startsTables := isKeyword(list, i, "from")
+		inFrom = startsTables || inFrom && !isKeyword(list, i, clauses...)
+		atTable = startsTables || inFrom && isKeyword(list, i, "join", ",", "lateral", ":") ||
+			i == 0 && token.Is("table", "pivot", "unpivot")
+	}
+	for _, name := range defined {
+		w.ctes[name]--
 	}
 	return out
 }
 
-func replaceInSubqueries(list lex.Tokens, replace func(tableName) lex.Tokens) (out lex.Tokens) {
-	for i, token := range list {
-		if list.At(i - 1).Is(functionsWithFrom...) {
-			token.Inner = replaceInSubqueries(token.Inner, replace)
-		} else {
-			token.Inner = replaceTables(token.Inner, false, replace)
-		}
-		out = append(out, token)
+// define walks the body of a CTE, and leaves its name in scope.
+func (w tableWalk) define(name string, body lex.Tokens, isRecursive bool) lex.Tokens {
+	if isRecursive {
+		w.ctes[name]++
+		return w.query(body, false)
 	}
-	return out
+	body = w.query(body, false)
+	w.ctes[name]++
+	return body
+}
+
+// group walks what is within the brackets at an index.
+func (w tableWalk) group(list lex.Tokens, i int, atTable bool) lex.Tokens {
+	inner := list[i].Inner
+	if !list.At(i - 1).Is(functionsWithFrom...) {
+		return w.query(inner, atTable && !inner.At(0).Is(queryStarts...))
+	}
+	arguments := slices.Clone(inner)
+	for j := range arguments {
+		arguments[j].Inner = w.group(inner, j, false)
+	}
+	return arguments
 }
 
 // tableAt returns the table whose name starts at an index, and the index after it. That is the same if there is none.
-func tableAt(list lex.Tokens, start int) (table tableName, end int) {
+func (w tableWalk) tableAt(list lex.Tokens, start int) (table tableName, end int) {
 	path, end := list.Path(start)
 	next := list.At(end)
-	if path == nil || next.IsParentheses() || next.Is(":") { // a function, or an alias that comes first
+	isCTE := len(path) == 1 && w.ctes[strings.ToLower(path[0])] > 0
+	// What comes before parentheses is a function, and before a colon an alias.
+	if path == nil || isCTE || list[start].Is("lateral") || next.IsParentheses() || next.Is(":") {
 		return tableName{}, start
 	}
 	table = tableName{
@@ -86,28 +117,27 @@ func tableAt(list lex.Tokens, start int) (table tableName, end int) {
 		hasAlias: next.IsName() && !next.Is(clauses...) && !next.Is(joinWords...),
 	}
 	if len(path) == 3 && path[0] == pgcatalog.Database {
-		table.tokens, table.path = append(lex.Tokens{}, table.tokens[2:]...), path[1:]
+		table.tokens, table.path = slices.Clone(table.tokens[2:]), path[1:]
 		table.tokens[0].Gap = ' '
 	}
 	return table, end
 }
 
-// cteNames returns the names that any WITH clause defines, in lower case. It ignores their scope, so a table of such a
-// name needs its zone.
-func cteNames(tokens lex.Tokens) map[string]bool {
-	names := map[string]bool{}
-	tokens.Visit(func(list lex.Tokens, i int) {
-		if !list[i].IsName() || !list.At(i-1).Is("with", "recursive", ",") {
-			return
-		}
-		as := i + 1
-		if list.At(as).IsParentheses() {
-			as++
-		}
-		body := list.At(as + 1)
-		if list.At(as).Is("as") && (body.IsParentheses() || body.Is("not", "materialized")) {
-			names[strings.ToLower(list[i].Text)] = true
-		}
-	})
-	return names
+// cteWithBody returns the name of a CTE, in lower case, if the token at an index is its body.
+func cteWithBody(list lex.Tokens, i int) string {
+	if !list[i].IsParentheses() || !list[0].Is("with") {
+		return ""
+	}
+	as := i - 1
+	for list.At(as).Is("materialized", "not") {
+		as--
+	}
+	name := as - 1
+	if list.At(name).IsParentheses() { // the names of its columns
+		name--
+	}
+	if !list.At(as).Is("as") || !list.At(name-1).Is("with", "recursive", ",") {
+		return ""
+	}
+	return strings.ToLower(list[name].Name())
 }

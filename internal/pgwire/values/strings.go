@@ -73,13 +73,13 @@ var bytesCodec = codec{
 	binary: encoding(func(buffer []byte, encoded string) ([]byte, error) {
 		return base64.StdEncoding.AppendDecode(buffer, []byte(encoded))
 	}),
-	fromBinary: func(data []byte) (string, error) { return blobText(data), nil },
+	fromBinary: func(data []byte) (string, error) { return BlobText(data), nil },
 	fromText: func(text string) (string, error) {
 		data, err := decodeBytea(text)
 		if err != nil {
 			return "", errMalformed
 		}
-		return blobText(data), nil
+		return BlobText(data), nil
 	},
 }
 
@@ -105,7 +105,8 @@ func decodeBytea(text string) ([]byte, error) {
 	return data, nil
 }
 
-func blobText(data []byte) string {
+// BlobText writes bytes as the text that DuckDB casts to them.
+func BlobText(data []byte) string {
 	text := make([]byte, 0, 4*len(data))
 	for i := range data {
 		text = hex.AppendEncode(append(text, `\x`...), data[i:i+1])
