@@ -52,13 +52,14 @@ func (a *app) demoCommand() *cobra.Command {
 	return cmd
 }
 
-// serveDemo serves the project, with a code for the browser and a token for psql.
+// serveDemo serves the project, with a code for the browser and a token for psql. The token is the support agent's,
+// who reads a table through a row filter and masks.
 func (a *app) serveDemo(ctx context.Context, p *executor.Project, who policy.Principal, s serveOptions) (err error) {
 	if s.code, err = p.Service().NewCode(ctx, a.user); err != nil {
 		return err
 	}
 	if s.sqlListen != "" {
-		request := contract.TokenRequest{User: "analyst", Expires: "1d", Note: "for the demo's psql line"}
+		request := contract.TokenRequest{User: "agent", Expires: "1d", Note: "for the demo's psql line"}
 		issued, err := p.Service().CreateToken(ctx, who, request)
 		if err != nil {
 			return err

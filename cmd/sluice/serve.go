@@ -144,7 +144,8 @@ func (a *app) printAddresses(s serveOptions, url string) {
 	}
 	if s.sqlToken != "" {
 		a.out.line(
-			"\nAny PostgreSQL client can read through the gate, for a day with this token:\n\n  %s",
+			"\nAny PostgreSQL client can read through the gate. This works for a day; try \\dt and "+
+				"`select * from customers;`\n\n  %s",
 			facts["psql"],
 		)
 	}

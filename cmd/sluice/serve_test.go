@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -43,9 +44,9 @@ func TestDemoPrintsAPsqlLineThatWorks(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var rows int
-	err = conn.QueryRow(t.Context(), "select count(*) from ("+demoQuery+")").Scan(&rows)
-	if err := errors.Join(err, conn.Close(t.Context())); err != nil || rows != 6 {
-		t.Errorf("got %d rows, and the error %v", rows, err)
+	var regions []string
+	err = conn.QueryRow(t.Context(), "select list(distinct zip[1:2]) from customers").Scan(&regions)
+	if err := errors.Join(err, conn.Close(t.Context())); err != nil || !slices.Equal(regions, []string{"10"}) {
+		t.Errorf("the agent sees the regions %q, with the error %v", regions, err)
 	}
 }

@@ -63,20 +63,22 @@ func Serve(ctx context.Context, listener net.Listener, backend Backend, o Option
 	}
 	var clients sync.WaitGroup
 	err := s.accept(work, listener, &clients)
+	if ctx.Err() != nil {
+		err = nil // the listener was closed on purpose
+	}
 	stop()
 	defer time.AfterFunc(shutdownGrace, abort).Stop()
 	clients.Wait()
 	return err
 }
 
+// accept serves each client that connects, until the listener is closed.
 func (s *server) accept(work context.Context, listener net.Listener, clients *sync.WaitGroup) error {
 	slots := make(chan struct{}, maxSockets)
 	for {
 		socket, err := listener.Accept()
 		switch {
 		case err == nil:
-		case errors.Is(err, net.ErrClosed) && s.closing.Err() != nil:
-			return nil
 		case errors.Is(err, net.ErrClosed):
 			return err
 		default: // the process may be out of descriptors for a moment
