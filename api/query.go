@@ -67,8 +67,8 @@ func routeQuery(r router) {
 		})
 }
 
-// withEngine runs a request that needs a DuckDB. The request waits in the server's queue, and has a time limit. It keeps
-// its slot until the answer is written, so that the slots also bound the results that are held in memory.
+// withEngine runs a request that needs a DuckDB. The request waits in the server's queue, and has a time limit.
+// It keeps its slot until the answer is written, so that the slots also bound the results that are held in memory.
 func withEngine[T any](s *server, c call, do func(call) (T, error)) (result T, err error) {
 	turn, err := s.queries.Enter(c.ctx, c.who.Name)
 	if err != nil {

@@ -22,7 +22,18 @@ import (
 // demoMarker is a file that distinguishes a demo's folder from a project that the demo must leave alone.
 const demoMarker = ".sluice-demo"
 
-const demoQuery = "select * from delivery.revenue_by_region order by region, channel limit 6"
+var demoQueries = []struct{ purpose, user, sql string }{
+	{
+		purpose: "Anyone may read what was released",
+		user:    "analyst",
+		sql:     "select * from delivery.revenue_by_region order by region, channel limit 6",
+	},
+	{
+		purpose: "A support agent sees only their own customers, masked",
+		user:    "agent",
+		sql:     "select * from delivery.customers limit 3",
+	},
+}
 
 func (a *app) demoCommand() *cobra.Command {
 	var serve bool
@@ -36,7 +47,7 @@ func (a *app) demoCommand() *cobra.Command {
 			if err := prepareDemo(a.dir); err != nil {
 				return err
 			}
-			return a.inProject(cmd, executor.Options{QueryMemory: 2e9, QueryWorkers: true},
+			return a.inProject(cmd, executor.Options{QueryMemory: 2e9, QueryWorkers: serve},
 				func(ctx context.Context, p *executor.Project, who policy.Principal) (err error) {
 					if err = a.demo(ctx, p, who); err != nil || !serve {
 						return err
@@ -111,14 +122,17 @@ func (a *app) demo(ctx context.Context, p *executor.Project, who policy.Principa
 		return nil
 	}
 
-	say("\nAnyone may read what was released:\n\n$ %s query --as analyst %q", sluice, demoQuery)
-	analyst, err := p.Principal("analyst")
-	if err != nil {
-		return err
-	}
-	rows, _ := newResultWriter("table", a.out)
-	if err := errors.Join(p.Query(ctx, analyst, demoQuery, rows), rows.finish()); err != nil {
-		return err
+	for _, q := range demoQueries {
+		// The folder may be from an earlier demo, whose project had no such user.
+		reader, err := p.Principal(q.user)
+		if err != nil {
+			continue
+		}
+		say("\n%s:\n\n$ %s query --as %s %q", q.purpose, sluice, q.user, q.sql)
+		rows, _ := newResultWriter("table", a.out)
+		if err := errors.Join(p.Query(ctx, reader, q.sql, rows), rows.finish()); err != nil {
+			return err
+		}
 	}
 
 	const column = "delivery.revenue_by_region.region"

@@ -27,7 +27,11 @@ func TestNobodyHoldsEverySlot(t *testing.T) {
 			enter(t, q, "ana")
 		}
 		started := time.Now()
-		if _, err := q.Enter(t.Context(), "ana"); fault.KindOf(err) != fault.Busy || time.Since(started) != defaultTimeout {
+		if _, err := q.Enter(
+			t.Context(),
+			"ana",
+		); fault.KindOf(err) != fault.Busy ||
+			time.Since(started) != defaultTimeout {
 			t.Fatalf("a fourth query gave %v after %v", err, time.Since(started))
 		}
 		enter(t, q, "bob")

@@ -20,7 +20,7 @@ type Turn struct {
 // Leave frees the slot. Later calls do nothing.
 func (t *Turn) Leave() { t.leave() }
 
-// Run calls do with a context that ends at the time limit. If do fails after that, the error is of the kind fault.Limit.
+// Run calls do with a context that ends at the time limit. A failure after that is of the kind fault.Limit.
 func (t *Turn) Run(ctx context.Context, do func(context.Context) error) error {
 	limited, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -29,7 +29,11 @@ func (t *Turn) Run(ctx context.Context, do func(context.Context) error) error {
 	defer t.clock.Stop()
 	err := do(limited)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
-		return fault.New(fault.Limit, "this took over %v, the server's limit; ask for less, or make it a step", t.timeout)
+		return fault.New(
+			fault.Limit,
+			"this took over %v, the server's limit; ask for less, or make it a step",
+			t.timeout,
+		)
 	}
 	return err
 }
@@ -50,7 +54,11 @@ func (t *Turn) WaitForReader(ctx context.Context, ready <-chan struct{}) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-time.After(t.timeout):
-		return fault.New(fault.Limit, "the result was closed, since nothing was read of it for %v, the server's limit; "+
-			"run the query again, and read on sooner", t.timeout)
+		return fault.New(
+			fault.Limit,
+			"the result was closed, since nothing was read of it for %v, the server's limit; "+
+				"run the query again, and read on sooner",
+			t.timeout,
+		)
 	}
 }

@@ -28,7 +28,10 @@ func (s *Service) QueryableTables(ctx context.Context, who policy.Principal) ([]
 		table.Zone, table.Name, _ = strings.Cut(d.Name, ".")
 		for _, c := range d.Columns {
 			description := abouts.Of(d.Name, c.Name).Description
-			table.Columns = append(table.Columns, contract.ReadableColumn{Name: c.Name, Type: c.Type, Description: description})
+			table.Columns = append(
+				table.Columns,
+				contract.ReadableColumn{Name: c.Name, Type: c.Type, Description: description},
+			)
 		}
 		tables[i] = table
 	}

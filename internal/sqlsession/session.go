@@ -122,5 +122,9 @@ func (s *session) RefuseWrite(ctx context.Context, command string) error {
 		return err
 	}
 	// No role has this action, and a project's rules can only add denials.
-	return c.Guard.Commit(ctx, policy.Input{Action: "write_sql", Principal: c.who, Operation: command}, catalog.Change{})
+	return c.Guard.Commit(
+		ctx,
+		policy.Input{Action: "write_sql", Principal: c.who, Operation: command},
+		catalog.Change{},
+	)
 }

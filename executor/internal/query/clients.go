@@ -88,7 +88,7 @@ func (r *Reader) Describe(ctx context.Context, who policy.Principal, sql string)
 	return columns, r.Guard.Check(ctx, question)
 }
 
-// ParameterTypes is like Describe, for the types of a query's $1, $2 and so on. A type that the query leaves open is "".
+// ParameterTypes is like Describe, for the types of a query's $1, $2 and so on. One that it leaves open is "".
 func (r *Reader) ParameterTypes(ctx context.Context, who policy.Principal, sql string) ([]string, error) {
 	e, err := r.Server.takeEngine()
 	if err != nil {
@@ -148,7 +148,7 @@ func (r *Reader) StreamScratch(
 	return explainLongRow(e.QueryScratch(ctx, q.Setup, job, rows.Row))
 }
 
-// Readable returns the tables and views that the gate would let a principal query, with the columns that they would see.
+// Readable returns the tables and views that a principal may query, with the columns that they would see.
 // It records nothing, and the caller must have asked whether they may read metadata.
 func (r *Reader) Readable(ctx context.Context, who policy.Principal) (readable []catalog.Dataset, err error) {
 	err = r.Lake.EachTable(ctx, func(table *lake.Table) error {

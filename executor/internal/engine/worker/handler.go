@@ -16,6 +16,7 @@ type handler struct {
 	planner *engine.Planner
 	// answerer is set in a worker, which has many jobs to come.
 	answerer *engine.Answerer
+	plans    plans
 
 	// scratch is kept for as long as its setup and its user stay the same.
 	scratch      *engine.Scratch
@@ -37,7 +38,14 @@ func (h *handler) call(ctx context.Context, r request, consume func(io.Reader) e
 		}
 		return a, err
 	default:
+		if a, isKnown := h.plans.find(r); isKnown {
+			return a, nil
+		}
 		a, err := h.plan(ctx, r)
+		// Only a worker's answers are copied on their way, so that the caller may change them.
+		if err == nil && h.answerer != nil {
+			h.plans.remember(r, a)
+		}
 		// Closing a planner shows whether an error has left it unusable.
 		if err != nil || h.planner.Declared() > maxDeclared {
 			h.closePlanner()
