@@ -1,6 +1,8 @@
 package api
 
 import (
+	"context"
+	"net"
 	"net/http"
 	"slices"
 	"time"
@@ -44,3 +46,10 @@ func (w deadlineWriter) Write(content []byte) (written int, err error) {
 
 // Unwrap lets an http.ResponseController reach the connection.
 func (w deadlineWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+type socketKey struct{}
+
+// withSocket lets a request find its connection, so that a slow reader can be cut off.
+func withSocket(ctx context.Context, socket net.Conn) context.Context {
+	return context.WithValue(ctx, socketKey{}, socket)
+}

@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,6 +112,8 @@ type lake struct {
 	dir, url, sqlAddress string
 	project              *executor.Project
 	tokens               map[string]string
+	// memory, if set, replaces the limit of 128 MiB for each query.
+	memory int64
 	// stop ends the server, and waits for it.
 	stop func() error
 }
@@ -149,7 +152,7 @@ func openLake(t *testing.T, dir, definition string) *lake {
 func (l *lake) start(t *testing.T, o api.Options) {
 	t.Helper()
 	var err error
-	options := executor.Options{Dir: l.dir, QueryMemory: 128 << 20, QueryWorkers: true}
+	options := executor.Options{Dir: l.dir, QueryMemory: cmp.Or(l.memory, 128<<20), QueryWorkers: true}
 	l.project, err = executor.Open(t.Context(), options)
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/admission"
@@ -80,5 +81,8 @@ func withEngine[T any](s *server, c call, do func(call) (T, error)) (result T, e
 		result, err = do(c)
 		return err
 	})
+	if socket, isRemote := c.ctx.Value(socketKey{}).(net.Conn); isRemote {
+		turn.Deliver(func() { _ = socket.Close() })
+	}
 	return result, err
 }

@@ -81,6 +81,7 @@ func Serve(ctx context.Context, listener net.Listener, project *executor.Project
 	web := &http.Server{
 		Handler:           s.handler(),
 		BaseContext:       func(net.Listener) context.Context { return work },
+		ConnContext:       withSocket,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,

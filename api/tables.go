@@ -24,6 +24,7 @@ type restoreVersionInput struct {
 
 type restoreVersionRequest struct {
 	Version int64 `json:"version" minimum:"1"`
+	Force   bool  `json:"force,omitempty" doc:"Change the table even if it has another author"`
 }
 
 func routeTables(r router) {
@@ -42,8 +43,12 @@ func routeTables(r router) {
 		})
 	handle(r, "POST /datasets/{name}/restore", "restoreVersion: Make an old version's rows the current ones",
 		func(c call, in *restoreVersionInput) (executor.Report, error) {
+			restore := c.project.Restore
+			if in.Body.Force {
+				restore = c.project.ForceRestore
+			}
 			return write(c, in.Name, func(c call) (executor.Report, error) {
-				return c.project.Restore(c.ctx, c.who, in.Name, in.Body.Version)
+				return restore(c.ctx, c.who, in.Name, in.Body.Version)
 			})
 		})
 	routeUploads(r)

@@ -60,6 +60,18 @@ func TestNoQueryOutgrowsItsMemory(t *testing.T) {
 	}
 }
 
+func TestTheServerTakesNoHugeErrorOrRow(t *testing.T) {
+	l := newLake(t, bare)
+	l.memory = 1 << 30
+	l.restart(t, api.Options{})
+	root := l.as(t, "root")
+	failure := root.query("select error(repeat('x', 1000000 + i)) from range(1) t(i)").is(422)
+	if length := len(failure.text("detail")); length > 10_000 {
+		t.Errorf("the error has %d bytes", length)
+	}
+	root.query("select [repeat('x', 9000000)] as long").is(200).has("rows", "[]").has("truncated", "true")
+}
+
 func TestWorkersHaveNoSecretsAndEndWithTheirProject(t *testing.T) {
 	t.Setenv("SHOP_URL", "postgres://secret")
 	others := workers(t)

@@ -110,7 +110,13 @@ func (p *Project) ForceSave(
 
 // Restore makes the rows of an old version the table's current ones, as a new version.
 func (p *Project) Restore(ctx context.Context, who policy.Principal, table string, version int64) (Report, error) {
-	report, err := p.parts.runner.Restore(ctx, who, table, version)
+	report, err := p.parts.runner.Restore(ctx, who, table, version, false)
+	return newReport(report), err
+}
+
+// ForceRestore is to Restore what ForceSave is to Save.
+func (p *Project) ForceRestore(ctx context.Context, who policy.Principal, table string, version int64) (Report, error) {
+	report, err := p.parts.runner.Restore(ctx, who, table, version, true)
 	return newReport(report), err
 }
 

@@ -22,10 +22,15 @@ func (a *app) write(ctx context.Context, c *client.Client, r client.Request) err
 
 func saveRequest(sql, table string, protected, force bool) client.Request {
 	body := map[string]any{"sql": sql, "to": table, "protected": protected}
-	if force { // an older server refuses the key
+	return client.Request{Path: []string{"saves"}, Body: withForce(body, force)}
+}
+
+// withForce adds the key only if it is set, since an older server refuses it.
+func withForce(body map[string]any, force bool) map[string]any {
+	if force {
 		body["force"] = true
 	}
-	return client.Request{Path: []string{"saves"}, Body: body}
+	return body
 }
 
 func forceFlag(cmd *cobra.Command, force *bool) {
@@ -58,6 +63,7 @@ func (a *app) promoteCommand() *cobra.Command {
 func (a *app) restoreCommand() *cobra.Command {
 	var version int64
 	var backup string
+	var force bool
 	cmd := &cobra.Command{
 		Use:   "restore {TABLE --version N | --backup FILE}",
 		Short: "Make an old version's rows a table's current ones, or fill an empty lake from a backup",
@@ -76,12 +82,13 @@ func (a *app) restoreCommand() *cobra.Command {
 				return a.restoreBackup(cmd, backup)
 			}
 			return a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-				body := map[string]int64{"version": version}
+				body := withForce(map[string]any{"version": version}, force)
 				return a.write(ctx, c, client.Request{Path: []string{"datasets", args[0], "restore"}, Body: body})
 			})(cmd, args)
 		},
 	}
 	cmd.Flags().Int64Var(&version, "version", 0, "one that `sluice describe TABLE --versions` lists")
 	cmd.Flags().StringVar(&backup, "backup", "", "a `file` that sluice backup has written")
+	forceFlag(cmd, &force)
 	return cmd
 }

@@ -38,7 +38,8 @@ func DefaultSlots() int { return max(2, runtime.GOMAXPROCS(0)) + 2 }
 // share one.
 //
 // Users share the slots. Nobody holds them all, and a slot that becomes free goes to the waiting user who holds the
-// fewest, or among those to the one who was served longest ago.
+// fewest, or among those to the one who was served longest ago. Slow readers could still hold all slots for hours. So
+// a user who has none, and has waited half their time, gets the slot of a turn that only waits for its reader.
 type Queue struct {
 	limits Limits
 
@@ -48,6 +49,8 @@ type Queue struct {
 	users map[string]*share
 	// admitted counts the requests that have got a slot.
 	admitted int64
+	// lagging has the turns that wait for their readers, each with the function that ends it.
+	lagging map[*Turn]func()
 }
 
 // share is one user's part of the queue.
@@ -64,7 +67,7 @@ func NewQueue(l Limits) *Queue {
 	l.Timeout = cmp.Or(l.Timeout, defaultTimeout)
 	l.Rows = cmp.Or(l.Rows, defaultRows)
 	l.Slots = cmp.Or(l.Slots, DefaultSlots())
-	return &Queue{limits: l, free: l.Slots, users: map[string]*share{}}
+	return &Queue{limits: l, free: l.Slots, users: map[string]*share{}, lagging: map[*Turn]func(){}}
 }
 
 // Timeout returns the limit of that name.
@@ -86,18 +89,61 @@ func (q *Queue) Enter(ctx context.Context, user string) (*Turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	turn := &Turn{timeout: q.limits.Timeout, leave: sync.OnceFunc(func() { q.leave(user, admitted) })}
-	select {
-	case <-admitted:
-		return turn, nil
-	case <-ctx.Done():
-		err = ctx.Err()
-	case <-time.After(q.limits.Timeout):
-		err = fault.New(fault.Busy, "no slot for this query came free within %v; try again later, "+
-			"and close any results that you have left open", q.limits.Timeout)
+	turn := &Turn{queue: q, user: user, admitted: admitted}
+	if err := q.await(ctx, turn); err != nil {
+		turn.Leave()
+		return nil, err
 	}
-	turn.Leave()
-	return nil, err
+	return turn, nil
+}
+
+func (q *Queue) await(ctx context.Context, turn *Turn) error {
+	timeout := q.limits.Timeout
+	deadline := time.After(timeout)
+	impatience := time.After(timeout / 2)
+	for {
+		select {
+		case <-turn.admitted:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-impatience:
+			q.takeLagging(turn.user)()
+			impatience = time.After(timeout / 10)
+		case <-deadline:
+			return fault.New(fault.Busy, "no slot for this query came free within %v; try again later, "+
+				"and close any results that you have left open", timeout)
+		}
+	}
+}
+
+// takeLagging returns the function that ends a lagging turn of the user who holds the most slots. That function does
+// nothing if there is no such turn, or if the waiting user holds a slot.
+func (q *Queue) takeLagging(waitingUser string) (end func()) {
+	q.lock.Lock()
+	defer q.lock.Unlock()
+	var chosen *Turn
+	for turn := range q.lagging {
+		if chosen == nil || q.users[turn.user].slots > q.users[chosen.user].slots {
+			chosen = turn
+		}
+	}
+	if chosen == nil || q.users[waitingUser].slots > 0 {
+		return func() {}
+	}
+	end = q.lagging[chosen]
+	delete(q.lagging, chosen)
+	return end
+}
+
+// setLagging says how to end a turn that waits for its reader or, with nil, that it no longer does.
+func (q *Queue) setLagging(turn *Turn, end func()) {
+	q.lock.Lock()
+	defer q.lock.Unlock()
+	delete(q.lagging, turn)
+	if end != nil && !turn.hasLeft {
+		q.lagging[turn] = end
+	}
 }
 
 func (q *Queue) join(user string) (admitted chan struct{}, err error) {
@@ -117,18 +163,23 @@ func (q *Queue) join(user string) (admitted chan struct{}, err error) {
 }
 
 // leave takes a request out of the queue, or frees its slot if it has got one.
-func (q *Queue) leave(user string, admitted chan struct{}) {
+func (q *Queue) leave(turn *Turn) {
 	q.lock.Lock()
 	defer q.lock.Unlock()
-	own := q.users[user]
-	if i := slices.Index(own.waiting, admitted); i >= 0 {
+	if turn.hasLeft {
+		return
+	}
+	turn.hasLeft = true
+	delete(q.lagging, turn)
+	own := q.users[turn.user]
+	if i := slices.Index(own.waiting, turn.admitted); i >= 0 {
 		own.waiting = slices.Delete(own.waiting, i, i+1)
 	} else {
 		own.slots--
 		q.free++
 	}
 	if own.slots == 0 && len(own.waiting) == 0 {
-		delete(q.users, user)
+		delete(q.users, turn.user)
 	}
 	q.admit()
 }

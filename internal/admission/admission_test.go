@@ -124,6 +124,42 @@ func TestAStalledReaderIsOverTheLimit(t *testing.T) {
 	})
 }
 
+func TestSlowReadersGiveWayToAUserWithoutASlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := NewQueue(Limits{Slots: 4})
+		var cutOff []string
+		for _, user := range []string{"sue", "ana", "ana", "ana"} {
+			turn := enter(t, q, user)
+			turn.Deliver(func() {
+				cutOff = append(cutOff, user)
+				turn.Leave()
+			})
+		}
+		if _, err := q.Enter(t.Context(), "sue"); fault.KindOf(err) != fault.Busy || len(cutOff) > 0 {
+			t.Fatalf("a user who has a slot got %v, and has cut off %v", err, cutOff)
+		}
+		enter(t, q, "bob")
+		if !slices.Equal(cutOff, []string{"ana"}) {
+			t.Errorf("%v were cut off", cutOff)
+		}
+	})
+}
+
+func TestAStreamThatIsReadSlowlyGivesWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := NewQueue(Limits{Slots: 1})
+		turn := enter(t, q, "ana")
+		go func() {
+			defer turn.Leave()
+			err := turn.Run(t.Context(), func(ctx context.Context) error { return turn.WaitForReader(ctx, nil) })
+			if fault.KindOf(err) != fault.Busy {
+				t.Errorf("the stream ended with %v", err)
+			}
+		}()
+		enter(t, q, "bob")
+	})
+}
+
 func TestAResultEndsAtTheFirstLimit(t *testing.T) {
 	q := NewQueue(Limits{Rows: 5})
 	for _, c := range []struct{ maxRows, rowBytes, want int }{

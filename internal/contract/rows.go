@@ -7,7 +7,7 @@ import (
 )
 
 // ErrLongRow ends a result on a server, which takes only so much memory for one row.
-var ErrLongRow = errors.New("a row of the result has over 64 MiB")
+var ErrLongRow = errors.New("a row of the result has over 64 MiB, or 8 MiB with lists, structs or JSON")
 
 // Rows receives a query's result.
 type Rows interface {

@@ -26,24 +26,26 @@ var (
 )
 
 // collectConditions records, for each table in a FROM clause, the comparisons with constants that the WHERE clause
-// applies to all of its rows.
-func (c treeCheck) collectConditions(from, where node) {
+// applies to all of its rows. Merged names the columns of USING clauses, which may have another type on each side.
+func (c treeCheck) collectConditions(from, where node, merged []any) {
 	switch {
 	case from == nil || where == nil || from["sample"] != nil:
 	case from.text("type") == "JOIN" && slices.Contains(plainJoins, from.text("ref_type")+" "+from.text("join_type")):
-		c.collectConditions(from.child("left"), where)
-		c.collectConditions(from.child("right"), where)
+		merged = slices.Concat(merged, from.list("using_columns"))
+		c.collectConditions(from.child("left"), where, merged)
+		c.collectConditions(from.child("right"), where, merged)
 	case from.text("type") != "BASE_TABLE" || len(from.list("column_name_alias")) > 0:
 	case where.text("type") == "CONJUNCTION_AND":
 		for _, part := range children(where) {
-			c.collectConditions(from, part)
+			c.collectConditions(from, part, merged)
 		}
 	default:
 		column, condition := comparison(where)
 		names := column.list("column_names")
 		alias := cmp.Or(from.text("alias"), from.text("table_name"))
-		if len(condition.Any) > 0 &&
-			(len(names) == 1 || len(names) == 2 && strings.EqualFold(fmt.Sprint(names[0]), alias)) {
+		isNamed := func(name any) bool { return strings.EqualFold(fmt.Sprint(name), fmt.Sprint(names[0])) }
+		isOwn := len(names) == 1 && !slices.ContainsFunc(merged, isNamed) || len(names) == 2 && isNamed(alias)
+		if len(condition.Any) > 0 && isOwn {
 			table := foldName(from.text("schema_name") + "." + from.text("table_name"))
 			condition.Column = fmt.Sprint(names[len(names)-1])
 			c.conditions[table] = append(c.conditions[table], condition)

@@ -31,7 +31,7 @@ type Planner struct {
 }
 
 // idlePlanners has the emptied instances of closed planners. Starting DuckDB takes longer than planning most queries.
-// Sessions never share an instance, since theirs hold rows and keys.
+// A session's instance never comes here, since it has held rows and keys.
 var idlePlanners = make(chan *instance, 4)
 
 // NewPlanner returns a planner that knows no table yet.

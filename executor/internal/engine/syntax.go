@@ -61,7 +61,7 @@ func (c treeCheck) visitNode(n node, ctes []string) error {
 	if err := c.check(n, ctes); err != nil {
 		return err
 	}
-	c.collectConditions(n.child("from_table"), n.child("where_clause"))
+	c.collectConditions(n.child("from_table"), n.child("where_clause"), nil)
 	for _, key := range slices.Sorted(maps.Keys(n)) {
 		visible := ctes
 		if key == "cte_map" {

@@ -17,10 +17,16 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
+// remoteTable is a table as the lake describes it.
+type remoteTable struct {
+	catalog.Dataset
+	Access []catalog.Access `json:"access"`
+}
+
 // fetch copies an open table of the lake's into one of the lagoon's, unless it is as it was last time.
 func (e *exchange) fetch(ctx context.Context, name string) error {
 	remoteName := e.settings.Fetch[name]
-	table, err := client.Get[catalog.Dataset](ctx, e.remote, client.Request{Path: []string{"datasets", remoteName}})
+	table, err := client.Get[remoteTable](ctx, e.remote, client.Request{Path: []string{"datasets", remoteName}})
 	if err != nil {
 		return fmt.Errorf("fetch %s from the lake: %w", name, err)
 	}
@@ -28,9 +34,9 @@ func (e *exchange) fetch(ctx context.Context, name string) error {
 	if digest == e.state.Fetched[name] && table.View == "" { // a view's rows change without a new version
 		return nil
 	}
-	if table.Area != catalog.Open || slices.ContainsFunc(table.Columns, erasure.Personal) {
+	if table.Area != catalog.Open || len(table.Access) > 0 || slices.ContainsFunc(table.Columns, erasure.Personal) {
 		return fault.Invalidf(
-			"the lake's %s is protected or has personal data; only other tables are fetched",
+			"the lake's %s is protected or has personal data or an `access` list; only other tables are fetched",
 			remoteName,
 		)
 	}

@@ -131,8 +131,10 @@ func (r *Runner) RunStep(ctx context.Context, who policy.Principal, s *definitio
 	return r.runTask(ctx, who, task)
 }
 
-// Restore makes the rows of an old version the table's current ones, as a new version.
-func (r *Runner) Restore(ctx context.Context, who policy.Principal, table string, version int64) (Report, error) {
+// Restore makes the rows of an old version the table's current ones, as a new version. Force is as in Saving.
+func (r *Runner) Restore(
+	ctx context.Context, who policy.Principal, table string, version int64, force bool,
+) (Report, error) {
 	to, err := r.Definition.TableName(table)
 	if err != nil {
 		return Report{}, err
@@ -146,11 +148,12 @@ func (r *Runner) Restore(ctx context.Context, who policy.Principal, table string
 		return Report{}, err
 	}
 	task, err := r.parseTask(ctx, &definition.Step{
-		Name: "restore",
-		SQL:  fmt.Sprintf("FROM %s AT (VERSION => %d)", sqltext.Table(to), version),
-		To:   to,
-		Area: cmp.Or(current.Area, catalog.Open),
-		Mode: "overwrite",
+		Name:  "restore",
+		SQL:   fmt.Sprintf("FROM %s AT (VERSION => %d)", sqltext.Table(to), version),
+		To:    to,
+		Area:  cmp.Or(current.Area, catalog.Open),
+		Mode:  "overwrite",
+		Force: force,
 	})
 	if err != nil {
 		return Report{}, err

@@ -94,3 +94,23 @@ func TestReplacingAColleaguesTableWarnsUntilThatIsEnforced(t *testing.T) {
 	projecttest.WantStatuses(t, report, "ok")
 	save(p, lee, "select 3 as n", "explorative.shared", "denied")
 }
+
+func TestAFormerAuthorCannotTakeATableBack(t *testing.T) {
+	p := newLab(t)
+	p.Edit("sources:", "policy: {enforce: [overwrite]}\nsources:")
+	const table = "explorative.notes"
+	kim, lee := scientist("kim"), scientist("lee", "raw")
+	ingestProtected(p, kim, "notes.csv", table)
+	wantStatus := func(status string) func(executor.Report, error) {
+		return func(report executor.Report, err error) {
+			t.Helper()
+			projecttest.Must(t, err)
+			projecttest.WantStatuses(t, report, status)
+		}
+	}
+	wantStatus("ok")(p.ForceSave(t.Context(), lee, "select zip from raw.people", table, true))
+	wantStatus("denied")(p.ForceRestore(t.Context(), kim, table, 1))
+	cleared := scientist("kim", "explorative")
+	wantStatus("denied")(p.Restore(t.Context(), cleared, table, 1))
+	wantStatus("ok")(p.ForceRestore(t.Context(), cleared, table, 1))
+}

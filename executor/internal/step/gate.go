@@ -32,8 +32,12 @@ func (p *Plan) policyInput() policy.Input {
 			Force:      p.Force,
 		},
 	}
-	if p.ByHand || p.Submitted {
+	if p.ByHand || p.Submitted || p.Restores {
 		input.Target.Author = p.Previous.Author
+	}
+	// Having written an old version is no right to take the table back from its present author, or from a step.
+	if p.Restores && p.Previous.Author != p.Run.Principal.Name {
+		input.Inputs[0].Author = ""
 	}
 	if p.Load != nil {
 		input.Source = p.Source.Name

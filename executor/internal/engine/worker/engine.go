@@ -9,7 +9,6 @@ package worker
 import (
 	"context"
 	"io"
-	"math"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
@@ -18,19 +17,19 @@ import (
 // Engine does the work of one query at a time, in a worker or in this process.
 type Engine struct {
 	place place
-	// rowBytes is the most that this process takes in as one row, besides the contents of blobs.
-	rowBytes int
 }
 
 // place is where an engine's requests are carried out.
 type place interface {
 	// call carries out a request. If that gives rows, it passes them to consume.
 	call(ctx context.Context, r request, consume func(io.Reader) error) (answer, error)
+	// maxRowBytes returns how long a row with these columns may be, as it is encoded.
+	maxRowBytes(columns []catalog.Column) int
 	close()
 }
 
 // InProcess returns an engine for a command's own query, which can harm nobody else.
-func InProcess() *Engine { return &Engine{place: &handler{}, rowBytes: math.MaxInt / 2} }
+func InProcess() *Engine { return &Engine{place: &handler{}} }
 
 // Close gives up the engine, which must not be used afterwards.
 func (e *Engine) Close() { e.place.close() }
@@ -81,14 +80,8 @@ func (e *Engine) QueryScratch(ctx context.Context, setup string, job engine.Job,
 	return e.rows(ctx, request{Operation: runScratch, Setup: setup, Job: job}, row)
 }
 
-// encodedBlobBytes has room for the largest blob that a source loads, in base64.
-const encodedBlobBytes = 171 << 20
-
 func (e *Engine) rows(ctx context.Context, r request, row func([]any) error) error {
-	limit := e.rowBytes
-	if len(r.Job.Columns) == 1 && r.Job.Columns[0].Type == "BLOB" {
-		limit = max(limit, encodedBlobBytes)
-	}
+	limit := e.place.maxRowBytes(r.Job.Columns)
 	_, err := e.place.call(ctx, r, func(stream io.Reader) error {
 		return engine.DecodeRows(ctx, stream, r.Job.Columns, limit, row)
 	})

@@ -3,8 +3,10 @@ package worker
 import (
 	"context"
 	"io"
+	"math"
 	"reflect"
 
+	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 )
 
@@ -100,6 +102,8 @@ func (h *handler) inScratch(ctx context.Context, r request, consume func(io.Read
 	a.Bound.Columns, err = h.scratch.Describe(ctx, r.Job.SQL)
 	return a, err
 }
+
+func (*handler) maxRowBytes([]catalog.Column) int { return math.MaxInt }
 
 func (h *handler) close() {
 	h.closePlanner()

@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"strings"
+
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/internal/fault"
 )
@@ -48,6 +50,9 @@ type reply struct {
 	Failure *failure
 }
 
+// maxMessageBytes cuts an error short, since SQL can make one of any length.
+const maxMessageBytes = 8 << 10
+
 // failure is an error on its way to the server.
 type failure struct {
 	Kind    fault.Kind
@@ -58,7 +63,11 @@ func failureOf(err error) *failure {
 	if err == nil {
 		return nil
 	}
-	return &failure{Kind: fault.KindOf(err), Message: err.Error()}
+	message := err.Error()
+	if len(message) > maxMessageBytes {
+		message = strings.ToValidUTF8(message[:maxMessageBytes], "") + "…"
+	}
+	return &failure{Kind: fault.KindOf(err), Message: message}
 }
 
 func (f *failure) err() error {

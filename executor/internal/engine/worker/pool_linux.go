@@ -6,9 +6,6 @@ import (
 	"sync"
 )
 
-// maxRowBytes keeps one row from filling the server's memory, where it is decoded.
-const maxRowBytes = 64 << 20
-
 // Pool keeps workers between queries, since starting one takes far longer than most queries. It does not limit their
 // number: the server's queue does. It is safe for concurrent use.
 type Pool struct {
@@ -58,7 +55,7 @@ func (p *Pool) Take() (*Engine, error) {
 }
 
 func (p *Pool) engineIn(worker *process) *Engine {
-	return &Engine{place: lease{process: worker, pool: p}, rowBytes: maxRowBytes}
+	return &Engine{place: lease{process: worker, pool: p}}
 }
 
 // lease is a worker while a query has it.

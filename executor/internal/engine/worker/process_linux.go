@@ -31,7 +31,7 @@ type process struct {
 	command         *exec.Cmd
 	messages, files *net.UnixConn
 	requests        *gob.Encoder
-	replies         *gob.Decoder
+	replies         replyDecoder
 	memoryLimit     int64
 	// isGone is set once the worker has ended, or has been told to.
 	isGone atomic.Bool
@@ -68,7 +68,7 @@ func startProcess(memoryLimit int64) (_ *process, err error) {
 		return nil, errors.Join(fmt.Errorf("starting a worker for queries: %w", err), p.closeSockets())
 	}
 	p.requests = gob.NewEncoder(p.messages)
-	p.replies = gob.NewDecoder(p.messages)
+	p.replies = newReplyDecoder(p.messages)
 	go func() {
 		_ = p.command.Wait() // a call that is under way reports the end
 		p.isGone.Store(true)
@@ -196,29 +196,4 @@ func (p *process) supervise(wanted context.Context, finished <-chan struct{}, jo
 			return nil
 		}
 	}
-}
-
-// replyStream reads the rows in the replies to one request, and keeps the last reply.
-type replyStream struct {
-	replies  *gob.Decoder
-	last     reply
-	err      error
-	hasEnded bool
-}
-
-func (s *replyStream) Read(buffer []byte) (int, error) {
-	for len(s.last.Rows) == 0 && !s.last.IsLast && s.err == nil {
-		s.last = reply{}
-		s.err = s.replies.Decode(&s.last)
-	}
-	if len(s.last.Rows) > 0 {
-		n := copy(buffer, s.last.Rows)
-		s.last.Rows = s.last.Rows[n:]
-		return n, nil
-	}
-	s.hasEnded = true
-	if s.err != nil {
-		return 0, errWorkerEnded
-	}
-	return 0, io.EOF
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/engine/sqltree"
 )
 
@@ -26,7 +28,7 @@ func (b binder) addFilter(ctx context.Context, v *View, condition string) error 
 	if err != nil {
 		return err
 	}
-	if err := v.noteReads(tree.Child("where_clause")); err != nil {
+	if err := checkOwnRow(tree.Child("where_clause")); err != nil {
 		return err
 	}
 	v.filter = "try((\n" + condition + "\n))"
@@ -39,13 +41,29 @@ func (b binder) addFilter(ctx context.Context, v *View, condition string) error 
 	case duckType != "BOOLEAN":
 		return fmt.Errorf("it gives %s; write a condition, which is true or false", duckType)
 	}
-	// Only here does the binder refuse aggregates and windows.
-	_, err = b.planner.TypeOf(ctx, "(SELECT 1 WHERE "+v.filter+")", v.table.Columns)
+	v.filterReads, err = b.readsOf(ctx, v.filter, v.table)
 	return err
 }
 
-// noteReads finds the columns that a condition names, and refuses one that could read anything else.
-func (v *View) noteReads(condition sqltree.Node) (err error) {
+// readsOf returns the columns that a filter depends on. It goes by the bound plan, since the syntax does not tell a
+// column from other names, as in status.lower(). Only here does the binder refuse aggregates and windows.
+func (b binder) readsOf(ctx context.Context, filter string, table catalog.Relation) (reads []string, err error) {
+	const name = "filtered.rows"
+	bound, err := b.planner.Analyse(ctx, engine.Binding{
+		SQL:       "SELECT 1 FROM " + name + " WHERE " + filter,
+		Tables:    map[string][]catalog.Column{name: table.Columns},
+		Relations: map[string]catalog.Relation{name: table},
+	})
+	for _, use := range bound.Analysis.Uses {
+		if use.Column != "" && !slices.Contains(reads, use.Column) {
+			reads = append(reads, use.Column)
+		}
+	}
+	return reads, err
+}
+
+// checkOwnRow refuses a condition that could read anything but the columns that it names.
+func checkOwnRow(condition sqltree.Node) (err error) {
 	if condition == nil {
 		return errNoCondition
 	}
@@ -56,12 +74,6 @@ func (v *View) noteReads(condition sqltree.Node) (err error) {
 				"join what it needs into the table, or make that a user attribute")
 		case "STAR", "POSITIONAL_REFERENCE":
 			err = errors.New("it has *, COLUMNS or #; name each column")
-		case "COLUMN_REF":
-			for _, name := range n.Texts("column_names") {
-				if c, found := v.table.Column(name); found && !slices.Contains(v.filterReads, c.Name) {
-					v.filterReads = append(v.filterReads, c.Name)
-				}
-			}
 		}
 		return err == nil
 	})

@@ -33,6 +33,28 @@ func TestFiltersGoByTheUser(t *testing.T) {
 	l.wantSeen("ana", "select count(*) from delivery.people", "0")
 }
 
+func TestAFilterHasItsColumnsWhateverTheQueryReads(t *testing.T) {
+	for _, filter := range []string{
+		"name.lower() is distinct from 'bo'",
+		"zip.left(4) <> '0109'",
+		"note is null or length(note) > 1",
+		"list_filter([1, 3], lambda n: n = id) <> []",
+		"case when job = 'pilot' then false else true end",
+		"{'a': born}.a <> '1975-11-30'",
+	} {
+		l := newClinic(t, `{to: sue, rows: "`+filter+`"}`)
+		l.wantSeen("sue", "select spend from delivery.people", "12.5; 99")
+		l.wantSeen("sue", "select count(*) from delivery.people", "2")
+	}
+}
+
+func TestAConditionOnAMergedColumnSkipsNoRowOfEitherSide(t *testing.T) {
+	const steps = "      - {sql: select 1067 as zip, to: delivery.areas}\n"
+	l := defineClinic(t, "{to: sue, columns: {zip: clear}}", steps, "")
+	l.MustRun()
+	l.wantSeen("sue", "select spend from delivery.areas join delivery.people using (zip) where zip = '1067'", "12.5")
+}
+
 func TestAKeptSessionCarriesNothingToTheNextReader(t *testing.T) {
 	l := newClinic(t, "{to: everyone, "+ownArea+", columns: {zip: clear, name: redact}}")
 	l.useWorkers()
