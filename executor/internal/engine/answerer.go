@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
 	"os"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
 // Job is a user's query that the gate has allowed. It can be sent to another process.
@@ -75,8 +73,7 @@ type Answerer struct {
 	session     *Session
 	empty       *os.File
 	slots       []*os.File
-	// defined has the statements that made the session's views, by table, and userMacros those for its user.
-	defined    map[string]string
+	// userMacros has the statements that told the session of its user.
 	userMacros string
 }
 
@@ -101,7 +98,6 @@ func (a *Answerer) startSession(ctx context.Context) (err error) {
 	for _, slot := range a.slots {
 		o.morePaths = append(o.morePaths, descriptorPath(slot))
 	}
-	a.defined = map[string]string{}
 	a.userMacros = ""
 	a.session, err = Open(ctx, o)
 	return err
@@ -125,7 +121,7 @@ func (a *Answerer) Answer(ctx context.Context, job Job, consume func(io.Reader) 
 	}
 	leaveErr := a.leave(context.WithoutCancel(ctx), job)
 	// Some errors leave DuckDB unusable, and it does not say which.
-	if leaveErr != nil || err != nil && ctx.Err() == nil || a.defined == nil {
+	if leaveErr != nil || err != nil && ctx.Err() == nil {
 		_ = a.session.Close() // it only frees memory
 		a.session = nil
 	}
@@ -153,28 +149,7 @@ func (a *Answerer) enter(ctx context.Context, job Job) error {
 		}
 		a.userMacros = macros
 	}
-	wanted := s.definitions()
-	if maps.Equal(wanted, a.defined) && !job.Inputs.hasCopies() {
-		return nil
-	}
-	dropped := "SELECT 1"
-	for table := range a.defined {
-		dropped += "; DROP VIEW " + sqltext.Table(table)
-	}
-	a.defined = nil
-	if err := s.Exec(ctx, dropped); err != nil {
-		return err
-	}
-	if err := s.declareInputs(ctx); err != nil {
-		return err
-	}
-	a.defined = wanted
-	for _, table := range job.Inputs.Tables {
-		if table.Visible != "" {
-			a.defined[table.Name] = "" // its view has been replaced, and must be made anew for any other job
-		}
-	}
-	return nil
+	return s.declareInputs(ctx)
 }
 
 // leave takes the job's files, copies and keys away from the session.

@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
+
+	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
 // tablesWithPaths gives each of the session's tables with the paths of its files.
@@ -21,28 +24,60 @@ func (s *Session) tablesWithPaths() iter.Seq2[OpenTable, []string] {
 	}
 }
 
-// definitions returns the statement that creates each of the session's tables, by the table's name.
-func (s *Session) definitions() map[string]string {
-	statements := map[string]string{}
-	for table, paths := range s.tablesWithPaths() {
-		statements[table.Name] = strings.ReplaceAll(table.Definition, pathsMark, stringList(paths))
-	}
-	return statements
-}
-
-// declareInputs makes each input available in DuckDB as zone.table.
+// declareInputs makes each input available in DuckDB as zone.table, and no other table. A session that is kept has
+// views from earlier jobs, and leaves those as they are that it needs again.
 func (s *Session) declareInputs(ctx context.Context) error {
-	definitions := s.definitions()
-	for _, table := range s.inputs.Tables {
+	if err := s.dropOtherViews(ctx); err != nil {
+		return err
+	}
+	for table, paths := range s.tablesWithPaths() {
 		if len(table.toLoad) > 0 {
 			if err := s.load(ctx, table.input, table.toLoad); err != nil {
 				return err
 			}
 			continue
 		}
-		if err := s.Exec(ctx, definitions[table.Name]); err != nil {
+		selectSQL := strings.ReplaceAll(table.Select, pathsMark, stringList(paths))
+		if err := s.defineView(ctx, table.Name, selectSQL); err != nil {
 			return fmt.Errorf("reading %s: %w", table.Name, err)
 		}
 	}
 	return s.copyVisible(ctx)
+}
+
+func (s *Session) dropOtherViews(ctx context.Context) error {
+	for name := range s.views {
+		if slices.ContainsFunc(s.inputs.Tables, func(table OpenTable) bool { return table.Name == name }) {
+			continue
+		}
+		s.views[name] = ""
+		if err := s.Exec(ctx, "DROP VIEW IF EXISTS "+sqltext.Table(name)); err != nil {
+			return err
+		}
+		delete(s.views, name)
+	}
+	return nil
+}
+
+// defineView creates or replaces a view, unless it is defined that way already.
+func (s *Session) defineView(ctx context.Context, name, selectSQL string) error {
+	if s.views[name] == selectSQL {
+		return nil
+	}
+	statement := "CREATE OR REPLACE VIEW " + sqltext.Table(name)
+	if s.options.User != nil {
+		// Binding reads the files' footers, which the query is about to do anyway.
+		statement += " WITH (DEFER_BINDING)"
+	}
+	zone, _, _ := strings.Cut(name, ".")
+	if !s.zones[zone] {
+		statement = createZone(name) + statement
+	}
+	s.views[name] = ""
+	if err := s.Exec(ctx, statement+" AS "+selectSQL); err != nil {
+		return err
+	}
+	s.views[name] = selectSQL
+	s.zones[zone] = true
+	return nil
 }

@@ -55,20 +55,25 @@ func (in *Input) AddScreen(screen func(selectSQL string) string, reads []string)
 // ColumnNames returns the names of all the input's columns.
 func (in Input) ColumnNames() []string { return catalog.Relation{Columns: in.Columns}.ColumnNames() }
 
-func (in Input) view(selectSQL string) string {
-	if in.Screen != nil {
-		selectSQL = in.Screen(selectSQL)
+// screened returns the SELECT of the rows that the session may see, given that of all rows.
+func (in Input) screened(selectSQL string) string {
+	if in.Screen == nil {
+		return selectSQL
 	}
-	return createZone(in.Table) + "CREATE VIEW " + sqltext.Table(in.Table) + " AS " + selectSQL
+	return in.Screen(selectSQL)
 }
 
 // ViewOver returns the statement that defines the input as a view over the relation named files, or over in.View if
 // that is set.
 func (in Input) ViewOver(files string) string {
+	return createZone(in.Table) + "CREATE VIEW " + sqltext.Table(in.Table) + " AS " + in.selectFrom(files)
+}
+
+func (in Input) selectFrom(files string) string {
 	if in.View != "" {
 		files = in.viewSource()
 	}
-	return in.view("SELECT " + joinColumns(in.Columns, castColumn) + " FROM " + files)
+	return in.screened("SELECT " + joinColumns(in.Columns, castColumn) + " FROM " + files)
 }
 
 func (in Input) viewSource() string {
@@ -79,8 +84,8 @@ func (in Input) viewSource() string {
 // pathsMark stands for the list of an input's paths, which are known only where the files are read. No SQL has a NUL.
 const pathsMark = "\x00paths\x00"
 
-// viewOverFiles returns the statement that defines the input as a view over the files at pathsMark.
-func (in Input) viewOverFiles() string {
+// selectFiles returns the SELECT of the input from the files at pathsMark.
+func (in Input) selectFiles() string {
 	from := fmt.Sprintf("read_parquet(%s, hive_partitioning = false, union_by_name = %t)", pathsMark, in.Evolved)
 	if in.Evolved {
 		from = "(FROM " + from + " UNION ALL BY NAME SELECT " + joinColumns(in.Columns, nullColumn) + " WHERE false)"
@@ -95,10 +100,10 @@ func (in Input) viewOverFiles() string {
 		}
 		return castColumn(name, duckType)
 	})
-	return in.view("SELECT " + columns + " FROM " + from)
+	return in.screened("SELECT " + columns + " FROM " + from)
 }
 
-// viewOfNulls returns the statement that defines the input as so many rows without values.
-func (in Input) viewOfNulls(rows int64) string {
-	return in.view(fmt.Sprintf("SELECT %s FROM range(%d)", joinColumns(in.Columns, nullColumn), rows))
+// selectNulls returns the SELECT of the input as so many rows without values.
+func (in Input) selectNulls(rows int64) string {
+	return in.screened(fmt.Sprintf("SELECT %s FROM range(%d)", joinColumns(in.Columns, nullColumn), rows))
 }

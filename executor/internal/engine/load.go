@@ -40,7 +40,8 @@ func (s *Session) load(ctx context.Context, input Input, files []storage.File) e
 	if err := s.appendFiles(ctx, table, input, files); err != nil {
 		return err
 	}
-	return s.Exec(ctx, input.view("SELECT "+strings.Join(restored, ", ")+" FROM main."+sqltext.Name(table)))
+	loaded := "SELECT " + strings.Join(restored, ", ") + " FROM main." + sqltext.Name(table)
+	return s.defineView(ctx, input.Table, input.screened(loaded))
 }
 
 func (s *Session) appendFiles(ctx context.Context, table string, input Input, files []storage.File) error {

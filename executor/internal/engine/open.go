@@ -38,8 +38,8 @@ type OpenInputs struct {
 // OpenTable is one of OpenInputs.
 type OpenTable struct {
 	Name string
-	// Definition is the statement that creates it, with pathsMark for its files.
-	Definition string
+	// Select gives its rows, with pathsMark for its files.
+	Select string
 	// Visible is as in Input.
 	Visible string
 	// Locations says where each of its files is stored.
@@ -90,7 +90,7 @@ func OpenAll(ctx context.Context, o Options) (*OpenInputs, error) {
 func (o *OpenInputs) add(ctx context.Context, options Options, input Input) error {
 	table := OpenTable{Name: input.Table, Visible: input.Visible, input: input}
 	if input.View != "" {
-		table.Definition = input.ViewOver("")
+		table.Select = input.selectFrom("")
 		o.Tables = append(o.Tables, table)
 		return nil
 	}
@@ -134,9 +134,9 @@ func (o *OpenInputs) add(ctx context.Context, options Options, input Input) erro
 			rows += found
 		}
 	}
-	table.Definition = input.viewOverFiles()
+	table.Select = input.selectFiles()
 	if len(table.Locations) == 0 {
-		table.Definition = input.viewOfNulls(rows)
+		table.Select = input.selectNulls(rows)
 	}
 	o.Tables = append(o.Tables, table)
 	return nil

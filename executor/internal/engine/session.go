@@ -61,6 +61,9 @@ type Session struct {
 	inputs     *OpenInputs
 	paths      []string // of the inputs' files
 	reserved   []reservedDescriptor
+	// views has the SELECT of each view, or "" after a statement that may or may not have changed it.
+	views      map[string]string
+	zones      map[string]bool
 	pseudonyms *pseudonymizer
 	statements []string // all that have run; see statementsMention
 
@@ -90,7 +93,7 @@ func Open(ctx context.Context, o Options) (*Session, error) {
 
 // openOn is like Open, for inputs that are open already. The caller must close them after the session.
 func openOn(ctx context.Context, o Options, inputs *OpenInputs) (*Session, error) {
-	s := &Session{options: o, inputs: inputs}
+	s := &Session{options: o, inputs: inputs, views: map[string]string{}, zones: map[string]bool{}}
 	if err := s.start(ctx); err != nil {
 		err = errors.Join(err, s.Close())
 		return nil, cmp.Or(ctx.Err(), err)

@@ -3,17 +3,10 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
-
-	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
 // copyName returns the name of the table that holds the visible part of the input at an index.
 func copyName(index int) string { return fmt.Sprintf("main.sluice_visible_%d", index) }
-
-func (o *OpenInputs) hasCopies() bool {
-	return slices.ContainsFunc(o.Tables, func(table OpenTable) bool { return table.Visible != "" })
-}
 
 // copyVisible makes each input that has a Visible query stand for a copy of that query's result.
 //
@@ -21,7 +14,7 @@ func (o *OpenInputs) hasCopies() bool {
 // likes, and plans by the statistics of the files beneath. A copy has no trace of what was left out of it.
 func (s *Session) copyVisible(ctx context.Context) error {
 	// All copies are made before any input is replaced, since one input may be a view of another.
-	var replacements []string
+	copies := map[string]string{}
 	for i, table := range s.inputs.Tables {
 		if table.Visible == "" {
 			continue
@@ -29,10 +22,10 @@ func (s *Session) copyVisible(ctx context.Context) error {
 		if err := s.Exec(ctx, "CREATE TABLE "+copyName(i)+" AS "+table.Visible); err != nil {
 			return fmt.Errorf("applying the row filter and the masks of %s: %w", table.Name, err)
 		}
-		replacements = append(replacements, "CREATE OR REPLACE VIEW "+sqltext.Table(table.Name)+" AS FROM "+copyName(i))
+		copies[table.Name] = copyName(i)
 	}
-	for _, replacement := range replacements {
-		if err := s.Exec(ctx, replacement); err != nil {
+	for name, copied := range copies {
+		if err := s.defineView(ctx, name, "FROM "+copied); err != nil {
 			return err
 		}
 	}
