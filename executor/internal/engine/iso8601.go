@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 var (
@@ -17,7 +18,12 @@ var (
 func isoTime(text string) string {
 	if clock, utc := strings.CutSuffix(text, "+00"); utc {
 		text = clock + "Z"
-	} else if hourOffsetPattern.MatchString(text) {
+	}
+	// Nearly all values have a year of four digits in this era, and need no pattern.
+	if len(text) >= len(time.DateOnly) && text[4] == '-' && !strings.HasPrefix(text[len(time.DateOnly):], " (BC)") {
+		return strings.Replace(text, " ", "T", 1)
+	}
+	if hourOffsetPattern.MatchString(text) {
 		text += ":00"
 	}
 	match := datePattern.FindStringSubmatch(text)

@@ -2,12 +2,15 @@ package engine
 
 import (
 	"bufio"
+	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"math"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
@@ -66,14 +69,18 @@ func DecodeRows(
 	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, maxRowBytes)
 	for ctx.Err() == nil && lines.Scan() {
-		var line struct{ Texts []any }
-		if json.Unmarshal(lines.Bytes(), &line) != nil || len(line.Texts) != len(types) {
+		// Each line is {"texts":[...]}, and decoding the array alone is quicker.
+		array := bytes.TrimSuffix(bytes.TrimPrefix(lines.Bytes(), []byte(`{"texts":`)), []byte("}"))
+		var decoded any
+		err := json.Unmarshal(array, &decoded, jsontext.AllowInvalidUTF8(true))
+		values, _ := decoded.([]any)
+		if err != nil || len(values) != len(types) {
 			return errors.New("the engine's result broke off")
 		}
-		for i, texts := range line.Texts {
-			line.Texts[i] = fromTexts(texts, types[i])
+		for i, texts := range values {
+			values[i] = fromTexts(texts, types[i])
 		}
-		if err := row(line.Texts); err != nil {
+		if err := row(values); err != nil {
 			return err
 		}
 	}
