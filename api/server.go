@@ -157,6 +157,9 @@ func (s *server) reload(ctx context.Context) error {
 		}
 		return err
 	}
+	if s.lastReloadError != "" {
+		s.Log.Info("the project's files are valid again")
+	}
 	s.lastReloadError = ""
 	s.metrics.stale.Set(0)
 	if s.current.Swap(next) != next {

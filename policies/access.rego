@@ -42,7 +42,7 @@ violations contains violation("clearance", reason, fix) if {
 	not may_read_whole(table)
 	not entry_for(table)
 	reason := sprintf("%s has no clearance for %s, %s", [input.principal.name, table.name, why_clearance(table)])
-	fix := sprintf("read an open table, or ask with `%s`", [clearance_request(scope_to_request(table))])
+	fix := sprintf("%s, or ask with `%s`", [way_without_clearance(table), clearance_request(scope_to_request(table))])
 }
 
 violations contains violation("closed", reason, fix) if {
@@ -118,6 +118,11 @@ why_clearance(table) := why if {
 } else := "which is protected" if {
 	table.area != "open"
 } else := "which is limited by an `access` list"
+
+way_without_clearance(table) := "have an entry of its `access` list admit you" if {
+	table.limited
+	input.action == "query"
+} else := "read an open table"
 
 scope_to_request(table) := min(lapsed_origins(table)) if {
 	table.author == input.principal.name

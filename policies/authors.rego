@@ -17,8 +17,9 @@ warnings contains overwrite if not input.step.upload
 
 violations contains overwrite if input.step.upload
 
-overwrite := violation("overwrite", reason, "write to a table of another name, or pass --force if you mean to") if {
+overwrite := violation("overwrite", reason, fix) if {
 	input.target.author != input.principal.name
 	not input.step.force
 	reason := sprintf("%s was written by %s, and this changes its rows", [input.target.name, input.target.author])
+	fix := "write to a table of another name, or pass --force if you mean to; in another area, that deletes its history"
 }

@@ -47,7 +47,9 @@ described(finding) := sprintf("%v of the kind %s, first in %s %s", [finding.coun
 	noun := ["row", "rows"][min({count(finding.rows), 2}) - 1]
 } else := sprintf("values of the kind %s", [object.get(finding, "kind", "unknown")])
 
-personal_data_fix(name) := concat("", [
+personal_data_fix(name) := sprintf("load the files with `--area protected`, or take %s out of them", [name]) if {
+	input.step.upload
+} else := concat("", [
 	sprintf("declare `%s: identifier` in its source and load it with `area: protected`; ", [yaml_name(name)]),
 	sprintf("or take the matches out with `anonymize: {columns: {%s: scrub}}`; ", [yaml_name(name)]),
 	sprintf("or, if they may be open, add `waivers: [{rule: personal-data, columns: [%s], ", [yaml_name(name)]),

@@ -31,15 +31,16 @@ type Limits struct {
 	Slots int
 }
 
-// DefaultSlots is two more than there are processors, since queries also wait for the disk and for their readers.
-func DefaultSlots() int { return max(2, runtime.GOMAXPROCS(0)) + 2 }
+// DefaultSlots is four more than there are processors, since queries also wait for the disk and for their readers.
+func DefaultSlots() int { return runtime.GOMAXPROCS(0) + 4 }
 
 // Queue admits the requests that need a DuckDB. It is safe for concurrent use, and all protocols of a server should
 // share one.
 //
-// Users share the slots. Nobody holds them all, and a slot that becomes free goes to the waiting user who holds the
-// fewest, or among those to the one who was served longest ago. Slow readers could still hold all slots for hours. So
-// a user who has none, and has waited half their time, gets the slot of a turn that only waits for its reader.
+// Users share the slots. A user gets another only while more are free than they hold, so each busy user leaves some for
+// the next. A slot that becomes free goes to the waiting user who holds the fewest, or among those to the one who was
+// served longest ago. Slow readers could still hold all slots for hours. So a user who has none, and has waited half
+// their time, gets the slot of a turn that only waits for its reader.
 type Queue struct {
 	limits Limits
 
@@ -202,9 +203,8 @@ func (q *Queue) admit() {
 
 // next returns the user whose turn it is, or nil if nobody who waits may have another slot.
 func (q *Queue) next() (next *share) {
-	most := max(1, q.limits.Slots*3/4)
 	for _, s := range q.users {
-		if len(s.waiting) == 0 || s.slots == most {
+		if len(s.waiting) == 0 || s.slots >= q.free {
 			continue
 		}
 		if next == nil || cmp.Or(cmp.Compare(s.slots, next.slots), cmp.Compare(s.served, next.served)) < 0 {

@@ -20,9 +20,9 @@ func enter(t *testing.T, q *Queue, user string) *Turn {
 	return turn
 }
 
-func TestNobodyHoldsEverySlot(t *testing.T) {
+func TestEachBusyUserLeavesSlotsForTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q := NewQueue(Limits{Slots: 4})
+		q := NewQueue(Limits{Slots: 6})
 		for range 3 {
 			enter(t, q, "ana")
 		}
@@ -35,7 +35,12 @@ func TestNobodyHoldsEverySlot(t *testing.T) {
 			t.Fatalf("a fourth query gave %v after %v", err, time.Since(started))
 		}
 		enter(t, q, "bob")
-		if time.Since(started) != defaultTimeout {
+		enter(t, q, "bob")
+		if _, err := q.Enter(t.Context(), "bob"); fault.KindOf(err) != fault.Busy {
+			t.Fatalf("the second user's third query gave %v", err)
+		}
+		enter(t, q, "sue")
+		if time.Since(started) != 2*defaultTimeout {
 			t.Error("another user had to wait")
 		}
 	})
@@ -128,7 +133,7 @@ func TestSlowReadersGiveWayToAUserWithoutASlot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q := NewQueue(Limits{Slots: 4})
 		var cutOff []string
-		for _, user := range []string{"sue", "ana", "ana", "ana"} {
+		for _, user := range []string{"ana", "ana", "sue", "tom"} {
 			turn := enter(t, q, user)
 			turn.Deliver(func() {
 				cutOff = append(cutOff, user)

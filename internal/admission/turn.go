@@ -64,8 +64,11 @@ func (t *Turn) WaitForReader(ctx context.Context, ready <-chan struct{}) error {
 	case <-ready:
 		return nil
 	case <-needed:
-		return fault.New(fault.Busy, "the result was closed, since it was read slowly and another user needed its slot; "+
-			"run the query again, and fetch all its rows at once")
+		return fault.New(
+			fault.Busy,
+			"the result was closed, since it was read slowly and another user needed its slot; "+
+				"run the query again, and fetch all its rows at once",
+		)
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-time.After(timeout):

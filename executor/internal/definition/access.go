@@ -66,7 +66,12 @@ func (b *builder) user(n *node, roles []string) User {
 	user := User{Roles: n.get("roles").texts(), Clearance: []string{}, Attributes: attributes(n.get("attributes"))}
 	for _, role := range n.get("roles").list() {
 		if !slices.Contains(roles, role.text()) {
-			b.add(role.at, "unknown role %q%s", role.text(), suggestChoice(role.text(), roles))
+			b.add(
+				role.at,
+				"unknown role %q%s (a role of your own exists once `readers`, `writers` or `access` names it)",
+				role.text(),
+				suggestChoice(role.text(), roles),
+			)
 		}
 	}
 	for _, item := range n.get("clearance").list() {

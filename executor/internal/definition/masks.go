@@ -2,12 +2,8 @@ package definition
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/sluice-data/sluice/internal/suggest"
 )
 
 // Clear is the Kind of a mask that shows a column as it is.
@@ -50,40 +46,6 @@ func (b *builder) mask(f field, table string) Technique {
 			"give %s a level, as in {prefix: 3}", f.key)
 	}
 	return mask
-}
-
-// checkAccess checks the `access` lists against the rest of the definition.
-func (b *builder) checkAccess() {
-	known := b.project.knownReaders()
-	for _, name := range slices.Sorted(maps.Keys(b.project.Tables)) {
-		table := b.project.Tables[name]
-		if table.Delta && len(table.Access) > 0 {
-			b.add(table.Access[0].At, "%s has `publish: delta`, and a Delta reader would pass no filter or mask; "+
-				"remove that or `access`", name)
-		}
-		for _, entry := range table.Access {
-			for _, reader := range entry.To {
-				if !slices.Contains(known, reader) && !strings.HasPrefix(reader, "oidc:") {
-					b.notes = append(b.notes, fmt.Sprintf("%s: no user is called %q or has such a role%s",
-						entry.At, reader, suggest.Hint(reader, known)))
-				}
-			}
-		}
-	}
-}
-
-// knownReaders returns the users' names, the built-in roles, and the roles that somebody has.
-func (p *Project) knownReaders() []string {
-	users := slices.Collect(maps.Values(p.Users))
-	if p.OIDC != nil {
-		users = slices.AppendSeq(users, maps.Values(p.OIDC.Groups))
-		users = slices.AppendSeq(users, maps.Values(p.OIDC.Users))
-	}
-	known := slices.Concat(builtInRoles, []string{"everyone"}, slices.Sorted(maps.Keys(p.Users)))
-	for _, user := range users {
-		known = append(known, user.Roles...)
-	}
-	return known
 }
 
 // MaskText returns a mask as a definition spells it, without the braces.

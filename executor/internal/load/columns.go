@@ -156,9 +156,9 @@ func noteNewNames(p *step.Plan, found []catalog.Column, o source.Options) {
 	if len(unknown) == 0 {
 		return
 	}
-	p.Notes = append(p.Notes, fmt.Sprintf("names of columns and fields are public, "+
-		"to be read in the catalog without clearance, and this load takes %d from its files that no declaration has; "+
-		"`sluice describe %s` shows them", len(unknown), p.To))
+	p.Notes = append(p.Notes, fmt.Sprintf("names of columns and fields are public, even in a protected table, "+
+		"and the files have %d that the source does not list; check with `sluice describe %s` that none is personal",
+		len(unknown), p.To))
 }
 
 // namesIn returns the paths of some columns and of their nested fields, with the columns' names in lower case.
