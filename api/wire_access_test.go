@@ -90,12 +90,16 @@ func TestWireRevokedClearanceEndsOpenCursors(t *testing.T) {
 	c.givesWith(people+" limit $1", "1", 1)
 	suspended.send(&pgproto3.Parse{Query: people}, &pgproto3.Bind{}, &pgproto3.Execute{MaxRows: 1}, &pgproto3.Flush{})
 	suspended.receives("ParseComplete", "BindComplete", "1", "PortalSuspended")
+	_, err := c.Prepare(t.Context(), "described", people)
+	must(t, err)
 
 	steward.post(clearance+"/revoke", object{})
 	c.gives("fetch c", "42501")
 	c.gives("fetch c", "55000")
 	c.givesWith(people+" limit $1", "42501", 1)
 	c.gives(listed, "0")
+	c.send(&pgproto3.Describe{ObjectType: 'S', Name: "described"}, &pgproto3.Sync{})
+	c.receives("ERROR 42501", "ready I")
 	suspended.send(&pgproto3.Execute{}, &pgproto3.Sync{})
 	suspended.receives("ERROR 42501", "ready I")
 }

@@ -19,6 +19,8 @@ func TestWireSimpleQueries(t *testing.T) {
 		{"select 1 as a, 2 as a", "1|2"},
 		{"select 'a'\n'b'", "ab"},
 		{`select '\x0061ff'::bytea, '\x00a\xFF'::bytea, '\x0061'::blob`, `\x0061ff|\x0061ff|\x003631`},
+		{"select 1 as a$b$, '$b$', 'no\u00a0break'", "1|$b$|no\u00a0break"},
+		{"select 1 operator(pg_catalog.-)-1 from pg_database", "2"},
 		{"selec 1", "42601"},
 		{"select no_such(1)", "42883"},
 		{"from delivery.none", "42P01"},
@@ -54,6 +56,8 @@ func TestWireSearchPath(t *testing.T) {
 		{"with prices as (from prices where price = 3), b(s) as materialized (select sku from prices) from b", "A"},
 		{"with recursive n(i) as (select 1 union all select i + 1 from n where i < 3) select max(i) from n", "3"},
 		{"select count(*) from (with prices as (select 9) from prices), p: prices", "4"},
+		{"with 'prices' as (select 9) from prices", "9"},
+		{"select count(*) from (with a as (select 1) table prices union all table prices)", "8"},
 		{"from goods", "42P09"},
 		{"set search_path to nowhere, harmonized, raw; select count(*), current_schema() from goods", "SET; 4|nowhere"},
 		{"select relname from pg_class where pg_table_is_visible(oid) order by 1", "goods / people"},
@@ -286,4 +290,44 @@ func TestWireCatalogListsOnlyWhatTheReaderMayQuery(t *testing.T) {
 	)
 	c.givesWith("select current_setting($1), count(*) from pg_views", "UTC|1", "timezone")
 	l.connect(t, "root").gives("select count(*), count(*) filter (relname = 'people') from pg_class", "9|2")
+}
+
+// Each query has the constructs that a tool depends on when it connects or lists columns.
+func TestWireCatalogAnswersTools(t *testing.T) {
+	c := wireTown(t).connect(t, "analyst")
+	for _, test := range []struct{ tool, sql, want string }{
+		{
+			"Npgsql",
+			"select typname, p.proname from pg_type t join pg_proc p on p.oid = t.typreceive " +
+				"where t.oid in (23, 1007) order by t.oid",
+			"int4|int4recv / _int4|array_recv",
+		},
+		{
+			"ADBC",
+			"select typreceive from pg_type where (typreceive != 0 or typsend != 0) " +
+				"and oid in (16, 1082, 1700) order by oid",
+			"boolrecv / date_recv / numeric_recv",
+		},
+		{
+			"Metabase",
+			`select format('%s', udt_name), format('"%s".%L', udt_schema, 'x'), ` +
+				"col_description(cast(cast(format('%I.%I', table_schema, table_name) as regclass) as oid), " +
+				"ordinal_position) from information_schema.columns " +
+				"where table_name = 'prices' and column_name = 'price'",
+			`int8|"pg_catalog".'x'|In euros`,
+		},
+		{
+			"Grafana",
+			"select trim(s[i]) from pg_database, generate_series(1, 2) as i, " +
+				"string_to_array(current_setting('search_path'), ',') s order by i",
+			`"$user" / public`,
+		},
+		{"Grafana", `select parse_ident('Delivery."a.""B"')`, `{delivery,"a.\"B"}`},
+		{"DBeaver", "select pg_stat_get_numscans(indexrelid) from pg_index", ""},
+		{"no tool", "select format('{}!', 1)", "1!"},
+	} {
+		if got := c.simple(test.sql); got != test.want {
+			t.Errorf("for %s: %s\n got %s\nwant %s", test.tool, test.sql, got, test.want)
+		}
+	}
 }

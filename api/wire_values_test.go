@@ -212,7 +212,66 @@ func TestWireParametersTakeTheTypeThatTheirPlaceImplies(t *testing.T) {
 		"x",
 		"2024-02-29 10:00:00+01",
 	)
+	c.givesWith(kinds+"$1 is null or id = any($2)", "1", "x", []int{1})
+	c.givesWith(kinds+"name like '%' || $1 || '%' and amount = $2", "", "o", "12.501")
+	c.givesWith(kinds+"name like '%' || $1 || '%' and amount = $2", "1", "o", 12.5)
 	c.givesWith("select count(*), sum(price) filter (price > $1) from delivery.prices", "4|14", 5)
+}
+
+func TestWireParametersKeepTheirValues(t *testing.T) {
+	conn := wireTown(t).connect(t, "analyst").PgConn()
+	const open, null = 0, "NULL"
+	for _, test := range []struct {
+		sql   string
+		oid   uint32
+		value string
+		want  string
+	}{
+		{"id = $1", pgtype.VarcharOID, "1.4", "f"},
+		{"id = $1", pgtype.TextOID, "14e-1", "f"},
+		{"amount = $1", pgtype.VarcharOID, "12.501", "f"},
+		{"amount = $1", pgtype.VarcharOID, "12.5", "t"},
+		{"name || $1", pgtype.VarcharOID, "01.50", "Zoë01.50"},
+		{"$1 is null or amount = $1", open, "12.501", "f"},
+		{"$1 is null", open, "12.501", "f"},
+		{"amount = $1::numeric", open, "12.5001", "f"},
+		{"amount = cast($1 as decimal)", pgtype.NumericOID, "12.5001", "f"},
+		{"amount = any($1::numeric[])", open, "{12.5001}", "f"},
+		{"amount = $1::numeric(9,2)", open, "12.5001", "t"},
+		{"amount = $1", open, "12.5" + strings.Repeat("0", 40) + "1", "22000"},
+		{"9007199254740993 = $1", pgtype.NumericOID, "9007199254740992." + strings.Repeat("0", 30), "f"},
+		{"id <> all($1)", open, null, null},
+		{"day = any($1)", open, null, null},
+		{"name = any($1)", pgtype.TextArrayOID, null, null},
+		{"name = any($1::character varying(5)[])", open, "{Zoë}", "t"},
+		{"amount = any($1::numeric(9,2)[])", open, "{12.5}", "t"},
+		{"$1::timestamptz", open, "2024-02-29 +01", "2024-02-28 23:00:00+00"},
+		{"sent = $1", open, "2024-02-29 11:30:00 +01:00", "t"},
+		{"day = $1", open, "2024-02-29 +01", "t"},
+		{"$1::interval", open, "P1Y-2M3DT4H5M-6.5S", "10 mons 3 days 04:04:53.5"},
+		{"$1::interval", open, "PT9999999999H", "22000"},
+		{"$1", pgtype.OIDOID, "1.5", "22P02"},
+	} {
+		value := []byte(test.value)
+		if test.value == null {
+			value = nil
+		}
+		sql := "select " + test.sql + " from delivery.all_kinds"
+		result := conn.ExecParams(t.Context(), sql, [][]byte{value}, []uint32{test.oid}, nil, nil).Read()
+		got := rowsText(result.Rows)
+		if result.Err != nil {
+			got = codeOf(result.Err)
+		}
+		if got != test.want {
+			t.Errorf("%s with %s is %s, want %s; the error is %v", test.sql, test.value, got, test.want, result.Err)
+		}
+	}
+
+	described, err := conn.Prepare(t.Context(), "", "select amount * $1 from delivery.all_kinds", nil)
+	must(t, err)
+	if modifier := described.Fields[0].TypeModifier; modifier != -1 {
+		t.Errorf("a product whose scale depends on a parameter is described with the modifier %d", modifier)
+	}
 }
 
 func TestWireParametersStayValues(t *testing.T) {

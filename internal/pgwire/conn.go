@@ -67,17 +67,23 @@ func (c *conn) run() error {
 	defer c.server.connections.giveBack(c.user)
 	c.server.register(c, secretBytes(startup))
 	defer c.server.unregister(c)
-	c.statements, c.portals, c.status = map[string]*prepared{}, map[string]*portal{}, outsideTransaction
+	c.statements = map[string]*prepared{}
+	c.portals = map[string]*portal{}
+	c.status = outsideTransaction
 	defer c.closePortals(everyPortal)
 
-	err = c.greet(startup)
-	for err == nil {
-		var message pgproto3.FrontendMessage
-		if message, err = c.nextMessage(); err == nil {
-			err = c.handle(message)
+	if err := c.greet(startup); err != nil {
+		return err
+	}
+	for {
+		message, err := c.nextMessage()
+		if err != nil {
+			return err
+		}
+		if err := c.handle(message); err != nil {
+			return err
 		}
 	}
-	return err
 }
 
 // nextMessage waits for a message. Between statements, a shutdown or one of the client's own timeouts ends the wait.

@@ -60,17 +60,17 @@ func (c *conn) copyBinary(ctx context.Context, source rows, columns []column) (i
 }
 
 func (c *conn) copyLines(ctx context.Context, source rows, columns []column, s statement.Copy) (int64, error) {
-	names, header := make([]string, len(columns)), make([]any, len(columns))
-	lines := lineFormat{Copy: s, columns: columns, alwaysQuoted: map[int]bool{}}
+	names := make([]string, len(columns))
+	header := make([]any, len(columns))
 	for i, column := range columns {
-		names[i], header[i] = column.name, column.name
-		lines.alwaysQuoted[i] = slices.Contains(s.ForceQuote, "*") || slices.Contains(s.ForceQuote, column.name)
+		names[i] = column.name
+		header[i] = column.name
 	}
-	for _, name := range s.ForceQuote {
-		if name != "*" && !slices.Contains(names, name) {
-			return 0, sqlstate.UnknownColumn.Errorf("FORCE_QUOTE names %q, which is not copied; leave it out", name)
-		}
+	alwaysQuoted, err := forceQuoted(names, s.ForceQuote)
+	if err != nil {
+		return 0, err
 	}
+	lines := lineFormat{Copy: s, columns: columns, alwaysQuoted: alwaysQuoted}
 	c.startCopy(pgproto3.TextFormat, columns)
 	if s.Header {
 		if err := c.sendLine(&lineFormat{Copy: s, columns: textColumns(names...)}, header); err != nil {
@@ -78,6 +78,22 @@ func (c *conn) copyLines(ctx context.Context, source rows, columns []column, s s
 		}
 	}
 	return source.read(ctx, allRows, func(row []any) error { return c.sendLine(&lines, row) })
+}
+
+// forceQuoted returns, by a column's name, whether FORCE_QUOTE covers it.
+func forceQuoted(names, forceQuote []string) (map[string]bool, error) {
+	coversAll := slices.Contains(forceQuote, "*")
+	quoted := map[string]bool{}
+	for _, name := range names {
+		quoted[name] = coversAll
+	}
+	for _, name := range forceQuote {
+		if _, isCopied := quoted[name]; !isCopied && name != "*" {
+			return nil, sqlstate.UnknownColumn.Errorf("FORCE_QUOTE names %q, which is not copied; leave it out", name)
+		}
+		quoted[name] = true
+	}
+	return quoted, nil
 }
 
 func (c *conn) sendLine(format *lineFormat, row []any) error {
@@ -88,7 +104,7 @@ func (c *conn) sendLine(format *lineFormat, row []any) error {
 type lineFormat struct {
 	statement.Copy
 	columns      []column
-	alwaysQuoted map[int]bool
+	alwaysQuoted map[string]bool
 	// text is reused for each value.
 	text []byte
 }
@@ -108,7 +124,7 @@ func (f *lineFormat) appendLine(line []byte, row []any) (_ []byte, err error) {
 		switch {
 		case f.Format == "text":
 			line = f.appendEscaped(line)
-		case f.alwaysQuoted[i] || f.needsQuotes():
+		case f.alwaysQuoted[f.columns[i].name] || f.needsQuotes():
 			line = f.appendQuoted(line)
 		default:
 			line = append(line, f.text...)

@@ -14,7 +14,7 @@ func (c *conn) declare(ctx context.Context, s statement.Declare, sql string) err
 	if c.status == outsideTransaction && !s.Hold {
 		return sqlstate.NoTransaction.Errorf("a cursor needs a transaction; send BEGIN first, or declare it WITH HOLD")
 	}
-	cursor := &portal{statement: s.Query, sql: sql, hold: s.Hold}
+	cursor := &portal{statement: statement.Query{SQL: sql}, sql: sql, size: len(sql), hold: s.Hold}
 	if s.Binary {
 		cursor.formats = formats{pgproto3.BinaryFormat}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/sluice-data/sluice/internal/pgwire/dialect"
 	"github.com/sluice-data/sluice/internal/pgwire/sqlstate"
 	"github.com/sluice-data/sluice/internal/pgwire/statement"
 )
@@ -90,11 +89,18 @@ func (c *conn) bind(ctx context.Context, m *pgproto3.Bind) error {
 	if err := c.inferParameters(ctx, s); err != nil {
 		return err
 	}
-	p := &portal{statement: s.statement, sql: s.sql, formats: slices.Clone(m.ResultFormatCodes), promised: s.columns}
+	p := &portal{
+		statement: s.statement,
+		sql:       s.sql,
+		formats:   slices.Clone(m.ResultFormatCodes),
+		promised:  s.columns,
+		size:      s.size,
+	}
 	if len(s.parameters) > 0 {
-		if p.sql, err = c.fillValues(s, m); err != nil {
+		if p.sql, err = c.fillValues(ctx, s, m); err != nil {
 			return err
 		}
+		p.size += len(p.sql)
 	}
 	if m.DestinationPortal == "" {
 		c.closePortal("")
@@ -106,28 +112,6 @@ func (c *conn) bind(ctx context.Context, m *pgproto3.Bind) error {
 	return nil
 }
 
-// fillValues returns a statement's query with the values in it.
-func (c *conn) fillValues(s *prepared, m *pgproto3.Bind) (string, error) {
-	bytes := len(s.sql)
-	for _, value := range m.Parameters {
-		bytes += len(value)
-	}
-	defer c.turnToParse(bytes)()
-	literals, length := make([]string, len(s.parameters)), 0
-	for i, parameter := range s.parameters {
-		var err error
-		literals[i], err = parameter.literal(m.Parameters[i], formats(m.ParameterFormatCodes).isBinary(i))
-		if err != nil {
-			return "", err
-		}
-		length += len(literals[i])
-		if length > dialect.MaxSQLBytes {
-			return "", dialect.ErrTooLong
-		}
-	}
-	return dialect.Fill(s.sql, literals)
-}
-
 func (c *conn) describeStatement(ctx context.Context, name string) error {
 	s, err := c.usableStatement(name)
 	if err != nil {
@@ -136,7 +120,11 @@ func (c *conn) describeStatement(ctx context.Context, name string) error {
 	if err := c.inferParameters(ctx, s); err != nil {
 		return err
 	}
-	if err := c.inferColumns(ctx, s); err != nil {
+	columns, err := c.inferColumns(ctx, s)
+	if err != nil {
+		return err
+	}
+	if err := c.promise(name, columns); err != nil {
 		return err
 	}
 	oids := make([]uint32, len(s.parameters))
@@ -145,7 +133,7 @@ func (c *conn) describeStatement(ctx context.Context, name string) error {
 	}
 	c.send(&pgproto3.ParameterDescription{ParameterOIDs: oids})
 	if returnsRows(s.statement) {
-		c.send(rowDescription(s.columns, nil))
+		c.send(rowDescription(columns, nil))
 	} else {
 		c.send(&pgproto3.NoData{})
 	}

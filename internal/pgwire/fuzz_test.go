@@ -17,6 +17,7 @@ func FuzzSQL(f *testing.F) {
 		`select E'\x41\'', $a$'$a$, "a""b", 1e3, x'1F' /* /* */ */ from sluice.a.b where c * $1 = any($2) -- d`,
 		`select c.oid::pg_catalog.regclass, cast(x as name) from pg_class c where a operator(pg_catalog.~~) '{a}'::text[]`,
 		`with a(b) as (table c) select current_setting('x'::text, true), trim(a from b) from (a join pg_settings), d`,
+		`from pg_type, generate_series(cast($1 as numeric[]), $1::numeric) i where p.oid = typsend and $1 is null`,
 		`copy a.b (c) to stdout with csv header force quote *; set local time zone 'UTC'; fetch absolute -1 from c`,
 		`declare c binary cursor with hold for select 1; begin isolation level read committed; rollback to a`,
 	} {
@@ -30,6 +31,7 @@ func FuzzSQL(f *testing.F) {
 		_, _ = statement.Parse(sql)
 		_, _ = dialect.Parameters(sql, 0)
 		_, _ = dialect.NewProbe(sql)
+		_, _ = dialect.Fill(sql, []dialect.Filling{{SQL: "1", Type: values.ByName("numeric"), IsNull: true}})
 		_, _ = dialect.Translate(sql, connection)
 		tokens, err := lex.Scan(sql)
 		if err != nil {

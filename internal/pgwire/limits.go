@@ -30,6 +30,7 @@ const (
 
 	// These hold for each connection. Cursors count as portals.
 	maxPortals        = 32
+	maxPortalBytes    = 8 << 20
 	maxStatements     = 1000
 	maxStatementBytes = 8 << 20
 	maxSavepoints     = 1000

@@ -20,6 +20,8 @@ type portal struct {
 	rows    rows
 	columns []column
 
+	// size is roughly the memory that it keeps of its statement, which may be deallocated before it.
+	size   int
 	number int
 	// A cursor WITH HOLD is kept by a commit, and from then on by a rollback too.
 	hold, isCommitted bool
@@ -58,17 +60,26 @@ func (c *conn) addPortal(name string, p *portal) error {
 		return sqlstate.DuplicateCursor.Errorf("cursor %q already exists; close it, or choose another name", name)
 	}
 	// There is always room for the unnamed portal, which drivers need in order to close the others.
-	named := len(c.portals)
-	if c.portals[""] != nil {
-		named--
-	}
-	if name != "" && named >= maxPortals {
-		return sqlstate.OverLimit.Errorf("a connection may have %d open cursors; close some", maxPortals)
+	if name != "" && !c.hasRoomFor(p) {
+		return sqlstate.OverLimit.Errorf(
+			"a connection may have %d open cursors, with %d MiB of SQL together; close some",
+			maxPortals, maxPortalBytes>>20)
 	}
 	c.portalsOpened++
 	p.number = c.portalsOpened
 	c.portals[name] = p
 	return nil
+}
+
+func (c *conn) hasRoomFor(p *portal) bool {
+	count, bytes := 1, p.size
+	for name, other := range c.portals {
+		if name != "" {
+			count++
+			bytes += other.size
+		}
+	}
+	return count <= maxPortals && bytes <= maxPortalBytes
 }
 
 func (c *conn) usablePortal(name string) (*portal, error) {

@@ -1,8 +1,6 @@
 package pgwire
 
 import (
-	"cmp"
-
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/sluice-data/sluice/internal/pgwire/dialect"
@@ -11,7 +9,7 @@ import (
 	"github.com/sluice-data/sluice/internal/pgwire/values"
 )
 
-// prepared is a prepared statement. The backend is asked about it only when the client needs that, and only once.
+// prepared is a prepared statement. The backend is asked about it only when the client needs that.
 type prepared struct {
 	statement statement.Statement
 	// sql is the query within the statement, if it has one.
@@ -22,27 +20,10 @@ type prepared struct {
 	parameters []parameter
 	// isInferred is set once the parameters that the client left open have their types, as far as they can be known.
 	isInferred bool
+	// knowsNumberPlaces is set once each text parameter has its isInNumberPlace.
+	knowsNumberPlaces bool
 	// columns are set once the client has been told them.
 	columns []column
-}
-
-type parameter struct {
-	dialect.Parameter
-	// declared is the OID that the client gave, or 0.
-	declared uint32
-	actual   values.Type
-}
-
-func (p parameter) isOpen() bool { return p.IsUsed && !p.actual.Known() }
-
-func (p parameter) oid() uint32 { return cmp.Or(p.declared, p.actual.TypeOID()) }
-
-func (p parameter) literal(data []byte, inBinary bool) (string, error) {
-	if inBinary && data != nil && p.oid() != p.actual.TypeOID() {
-		return "", sqlstate.NotSupported.Errorf(
-			"a parameter has the type with OID %d, which Sluice does not know; send it as text", p.declared)
-	}
-	return p.actual.Literal(data, inBinary)
 }
 
 func (c *conn) newPrepared(s statement.Statement, sqlBytes int, oids []uint32) (*prepared, error) {
@@ -66,19 +47,43 @@ func (c *conn) newPrepared(s statement.Statement, sqlBytes int, oids []uint32) (
 	return &prepared{statement: s, sql: sql, size: size, parameters: parameters}, nil
 }
 
+var errTooManyStatements = sqlstate.OverLimit.Errorf(
+	"a connection may have %d prepared statements, of %d MiB together; deallocate some",
+	maxStatements, maxStatementBytes>>20)
+
 func (c *conn) remember(name string, s *prepared) error {
 	if c.statements[name] != nil {
 		return sqlstate.DuplicateStatement.Errorf("prepared statement %q already exists; deallocate it first", name)
 	}
 	// There is always room for the unnamed statement, which drivers need in order to deallocate the others.
 	if name != "" && (len(c.statements) >= maxStatements || c.statementBytes+s.size > maxStatementBytes) {
-		return sqlstate.OverLimit.Errorf(
-			"a connection may have %d prepared statements, of %d MiB together; deallocate some",
-			maxStatements, maxStatementBytes>>20)
+		return errTooManyStatements
 	}
 	c.statements[name] = s
 	c.statementBytes += s.size
 	return nil
+}
+
+// promise keeps the columns that the client is told of a statement. They count towards its size, since a few stars
+// can stand for thousands of them.
+func (c *conn) promise(name string, columns []column) error {
+	s := c.statements[name]
+	growth := sizeOfColumns(columns) - sizeOfColumns(s.columns)
+	if name != "" && c.statementBytes+growth > maxStatementBytes {
+		return errTooManyStatements
+	}
+	s.columns = columns
+	s.size += growth
+	c.statementBytes += growth
+	return nil
+}
+
+func sizeOfColumns(columns []column) (bytes int) {
+	const columnBytes = 48
+	for _, c := range columns {
+		bytes += columnBytes + len(c.name)
+	}
+	return bytes
 }
 
 func (c *conn) forget(name string) {

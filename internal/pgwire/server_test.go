@@ -60,6 +60,9 @@ func (b *fakeBackend) ParameterTypes(_ context.Context, sql string) ([]string, e
 
 func (b *fakeBackend) Describe(_ context.Context, sql string) ([]catalog.Column, error) {
 	b.record("describe " + sql)
+	if strings.Contains(sql, "wide") {
+		return slices.Repeat(new(fakeResult).Columns(), 30_000), nil
+	}
 	return new(fakeResult).Columns(), nil
 }
 
@@ -308,10 +311,38 @@ func TestLimits(t *testing.T) {
 	}
 	wantCode(t, prepare(maxStatements, "select 1"), "54000")
 	must(t, other.DeallocateAll(t.Context()))
-	long := "select 1" + strings.Repeat(" ", 1<<20-8)
+	long := "select 1" + strings.Repeat(" ", 1<<20-100)
 	for i := range maxStatementBytes >> 20 {
 		must(t, prepare(i, long))
 	}
-	wantCode(t, prepare(maxStatements, "select 1"), "54000")
+	wantCode(t, prepare(maxStatements, long), "54000")
 	wantCode(t, run(t, other, "begin;"+strings.Repeat("savepoint a;", maxSavepoints+1)), "54000")
+}
+
+func TestCursorsAndDescriptionsHaveBoundedMemory(t *testing.T) {
+	conn := startServer(t, 0).connect(t, "ana")
+	declare := func(i int) error {
+		return run(t, conn, fmt.Sprintf("declare c%d cursor with hold for select '%s'", i, strings.Repeat("x", 1e6)))
+	}
+	for i := range maxPortalBytes >> 20 {
+		must(t, declare(i))
+	}
+	wantCode(t, declare(maxPortals), "54000")
+	must(t, run(t, conn, "close c0"))
+	must(t, declare(maxPortals))
+
+	var err error
+	for i := 0; i < 10 && err == nil; i++ {
+		_, err = conn.Prepare(t.Context(), fmt.Sprint("s", i), "from a.wide")
+	}
+	wantCode(t, err, "54000")
+}
+
+func TestShortSQLDoesNotBecomeLong(t *testing.T) {
+	s := startServer(t, 0)
+	conn := s.connect(t, "ana")
+	must(t, run(t, conn, "set search_path = "+strings.Repeat("z", 1000)))
+	wantCode(t, run(t, conn, "from a"+strings.Repeat(", a", 1000)), "54000")
+	wantCode(t, run(t, conn, "copy a to stdout (null '"+strings.Repeat("x", 1000)+"')"), "54000")
+	s.wantCalls(t)
 }

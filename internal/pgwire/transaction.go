@@ -138,6 +138,8 @@ func (c *conn) rollBackTo(name string) error {
 	}
 	point := c.savepoints[i]
 	c.closePortals(func(p *portal) bool { return p.number > point.portalsOpened })
-	c.status, c.settings, c.savepoints = inTransaction, point.settings, c.savepoints[:i+1]
+	c.status = inTransaction
+	c.settings = point.settings
+	c.savepoints = c.savepoints[:i+1]
 	return nil
 }

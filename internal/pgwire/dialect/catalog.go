@@ -21,6 +21,7 @@ var (
 	duckFunctions = map[string]string{
 		"json_build_object": "json_object", "jsonb_build_object": "json_object", "json_build_array": "json_array",
 		"json_agg": "json_group_array", "btrim": "trim", "cardinality": "len",
+		"format": pgcatalog.Function("pg_format"),
 	}
 	likeOperators = map[string]string{"~~": "LIKE", "!~~": "NOT LIKE", "~~*": "ILIKE", "!~~*": "NOT ILIKE"}
 	// beforeOperand are the keywords that can come before parentheses without being a function's name.
@@ -33,6 +34,8 @@ var (
 // translateCatalogSyntax rewrites what drivers write and DuckDB lacks. It leaves the lists within brackets to its
 // caller, except where a bracket belongs to the construct.
 func translateCatalogSyntax(list lex.Tokens) lex.Tokens {
+	list = compareFunctionsByName(list)
+	list = nameFunctionColumns(list)
 	var out lex.Tokens
 	for i := 0; i < len(list); i++ {
 		token, next := list[i], list.At(i+1)
@@ -121,7 +124,7 @@ func operandStart(list lex.Tokens) int {
 		before := list[i-1]
 		isCall := list[i].IsParentheses() && before.IsName() && !before.Is(beforeOperand...)
 		switch {
-		case isCall || list[i].Kind == lex.Group && list[i].Text == "[":
+		case isCall || isBrackets(list[i]):
 			i--
 		case before.Is(".", "::"):
 			i -= 2
@@ -134,7 +137,7 @@ func operandStart(list lex.Tokens) int {
 
 // isArrayLiteral reports whether a string is cast to an array, or looks like one and is compared.
 func isArrayLiteral(list lex.Tokens, i int) bool {
-	isCast := list.At(i+1).Is("::") && list.At(i+3).Kind == lex.Group && list[i+3].Text == "["
+	isCast := list.At(i+1).Is("::") && isBrackets(list.At(i+3))
 	return list[i].Kind == lex.String && (isCast || list.At(i-1).Is("=", "<>", "!="))
 }
 

@@ -13,9 +13,6 @@ import (
 
 const version = "PostgreSQL " + settings.Version + " (Sluice, with DuckDB's SQL)"
 
-// maxAddedBytes keeps a short query from becoming a long one.
-const maxAddedBytes = 64 << 10
-
 // connectionRelations are those of pg_catalog that differ between connections.
 var connectionRelations = []string{"pg_settings", "pg_cursors"}
 
@@ -51,10 +48,7 @@ func (t *translator) answerFunctions(list lex.Tokens) lex.Tokens {
 }
 
 func (t *translator) scan(sql string) lex.Tokens {
-	t.addedBytes += len(sql)
-	if t.addedBytes > maxAddedBytes {
-		t.fail(sqlstate.OverLimit.Errorf("the query asks too often for its connection's settings; ask once, in WITH"))
-	}
+	t.countAdded(len(sql))
 	tokens, err := lex.Scan(" " + sql)
 	if err != nil {
 		t.fail(err)

@@ -11,13 +11,6 @@ import (
 	"github.com/sluice-data/sluice/internal/pgwire/values"
 )
 
-// MaxSQLBytes bounds a statement, with its parameters filled in.
-const MaxSQLBytes = 1 << 20
-
-// ErrTooLong is the error for a statement over MaxSQLBytes.
-var ErrTooLong = sqlstate.OverLimit.Errorf(
-	"the SQL, with its parameters, is longer than %d MiB; split it, or load its values as a table", MaxSQLBytes>>20)
-
 // Parameter is what a query's text tells of one of its parameters. Any of the types may be unknown.
 type Parameter struct {
 	IsUsed bool
@@ -84,10 +77,7 @@ func parameterAt(list lex.Tokens, i int) (lex.Token, Parameter) {
 		return list[i].Inner.At(0), Parameter{Stated: values.Of("VARCHAR")}
 	case list[i].Kind != lex.Parameter:
 	case list.At(i+1).Is("::") || i == 0 && list.At(1).Is("as"):
-		if !list.At(i + 3).Is("with") { // with time zone
-			p.Stated = values.ByName(list.At(i + 2).Name())
-			p.Stated.IsArray = p.Stated.Known() && list.At(i+3).Text == "["
-		}
+		p.Stated = typeAt(list, i+2)
 	case list.At(i-1).Is("limit", "offset"):
 		p.Stated = values.Of("BIGINT")
 	case followsNumberColumn(i - 1):
@@ -96,30 +86,24 @@ func parameterAt(list lex.Tokens, i int) (lex.Token, Parameter) {
 	return list[i], p
 }
 
-// Fill puts SQL in the place of each parameter: the first for $1, and so on.
-func Fill(sql string, fillings []string) (string, error) {
-	tokens, err := lex.Scan(sql)
-	if err != nil {
-		return "", err
+// typeAt returns the type whose name starts at an index, or the zero Type.
+func typeAt(list lex.Tokens, start int) values.Type {
+	name := list.At(start).Name()
+	end := start + 1
+	switch next := list.At(end); {
+	case next.Is("varying", "precision"):
+		name += " " + next.Name()
+		end++
+	case next.Is("with", "without"):
+		name += " " + next.Name() + " time zone"
+		end += 3
 	}
-	length := len(sql)
-	tokens.Visit(func(list lex.Tokens, i int) {
-		if list[i].Kind != lex.Parameter {
-			return
-		}
-		n, _ := strconv.Atoi(list[i].Text)
-		if n < 1 || n > len(fillings) {
-			err = sqlstate.UnknownParameter.Errorf("there is no parameter $%s; send a value for it", list[i].Text)
-			return
-		}
-		list[i] = lex.NewWord(fillings[n-1])
-		length += len(fillings[n-1])
-	})
-	if err != nil {
-		return "", err
+	if list.At(end).IsParentheses() {
+		end++
 	}
-	if length > MaxSQLBytes {
-		return "", ErrTooLong
-	}
-	return tokens.SQL(), nil
+	t := values.ByName(name)
+	t.IsArray = t.Known() && (isBrackets(list.At(end)) || list.At(end).Is("array"))
+	return t
 }
+
+func isBrackets(t lex.Token) bool { return t.Kind == lex.Group && t.Text == "[" }

@@ -11,16 +11,24 @@ import (
 //
 //	id = ANY($1)   becomes   id = ($1)
 //	price * $1     becomes   price * coalesce($1, price)
+//	$1 IS NULL     becomes   NULL IS NULL, so that another use of $1 can give its type
 type Probe struct {
 	SQL string
 	// IsArray holds, by a parameter's number, whether the probe gives the type of its elements.
 	IsArray map[int]bool
+	// hasOtherUse holds, by a parameter's digits, whether it is used other than before IS NULL.
+	hasOtherUse map[string]bool
 }
 
 // NewProbe reports whether the query has any such parameter.
 func NewProbe(sql string) (Probe, bool) {
 	tokens, err := lex.Scan(sql)
-	p := Probe{IsArray: map[int]bool{}}
+	p := Probe{IsArray: map[int]bool{}, hasOtherUse: map[string]bool{}}
+	tokens.Visit(func(list lex.Tokens, i int) {
+		if list[i].Kind == lex.Parameter && !isTestedForNull(list, i) {
+			p.hasOtherUse[list[i].Text] = true
+		}
+	})
 	p.SQL = p.rewrite(tokens).SQL()
 	return p, err == nil && p.SQL != tokens.SQL()
 }
@@ -32,6 +40,10 @@ func (p Probe) rewrite(list lex.Tokens) (out lex.Tokens) {
 			p.IsArray[n] = true
 			continue
 		}
+		if isTestedForNull(list, i) && p.hasOtherUse[token.Text] {
+			out = append(out, lex.NewWord("NULL"))
+			continue
+		}
 		token.Inner = p.rewrite(token.Inner)
 		if other := otherOperand(list, i); other != nil {
 			arguments := append(lex.Tokens{token, lex.NewSymbol(",")}, other...)
@@ -41,6 +53,11 @@ func (p Probe) rewrite(list lex.Tokens) (out lex.Tokens) {
 		out = append(out, token)
 	}
 	return out
+}
+
+func isTestedForNull(list lex.Tokens, i int) bool {
+	isNull := list.At(i+2).Is("null") || list.At(i+2).Is("not") && list.At(i+3).Is("null")
+	return list[i].Kind == lex.Parameter && list.At(i+1).Is("is") && isNull
 }
 
 // quantifiedParameter returns the parameter if the token at an index is the parentheses of ANY($1) or ALL($1).

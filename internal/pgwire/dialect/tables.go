@@ -69,8 +69,9 @@ func (w tableWalk) query(list lex.Tokens, isJoin bool) lex.Tokens {
 
 		startsTables := isKeyword(list, i, "from")
 		inFrom = startsTables || inFrom && !isKeyword(list, i, clauses...)
-		atTable = startsTables || inFrom && isKeyword(list, i, "join", ",", "lateral", ":") ||
-			i == 0 && token.Is("table", "pivot", "unpivot")
+		continuesTables := inFrom && isKeyword(list, i, "join", ",", "lateral", ":")
+		startsQuery := isKeyword(list, i, "table") && !list.At(i+1).Is("from") || i == 0 && token.Is("pivot", "unpivot")
+		atTable = startsTables || continuesTables || startsQuery
 	}
 	for _, name := range defined {
 		w.ctes[name]--
@@ -139,5 +140,5 @@ func cteWithBody(list lex.Tokens, i int) string {
 	if !list.At(as).Is("as") || !list.At(name-1).Is("with", "recursive", ",") {
 		return ""
 	}
-	return strings.ToLower(list[name].Name())
+	return strings.ToLower(list[name].Text) // DuckDB also takes a string for the name
 }

@@ -155,11 +155,21 @@ func (s *scanner) token(depth int) (t Token, err error) {
 	case isDigit(s.rest) || first == '.' && isDigit(s.rest[1:]):
 		t = Token{Kind: Number, Text: s.take(len(numberPattern.FindString(s.rest)))}
 	case first >= utf8.RuneSelf || isWordCharacter(rune(first)):
-		t = Token{Kind: Word, Text: s.takeWhile(isWordCharacter)}
+		t = s.word()
 	default:
 		t = Token{Kind: Symbol, Text: s.symbol()}
 	}
 	return t, err
+}
+
+// word quotes a name with a dollar sign. DuckDB's search for Unicode spaces would take a$b$ for the start of a string,
+// and then replace the spaces within the real ones.
+func (s *scanner) word() Token {
+	text := s.takeWhile(isWordCharacter)
+	if strings.Contains(text, "$") {
+		return Token{Kind: QuotedName, Text: strings.ToLower(text)}
+	}
+	return Token{Kind: Word, Text: text}
 }
 
 // quoted reads up to the quote that it starts with. Within, that quote is doubled.

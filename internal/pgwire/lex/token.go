@@ -160,6 +160,8 @@ func wouldJoin(before, after Token) bool {
 		return before.Kind == QuotedName
 	case Word:
 		return before.Kind == Word
+	case Symbol:
+		return before.Kind == Symbol && startsComment(before.Text[len(before.Text)-1:]+after.Text)
 	default:
 		return false
 	}

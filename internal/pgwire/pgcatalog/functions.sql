@@ -49,6 +49,7 @@ CREATE MACRO postgres.shobj_description(id, kind) AS NULL::TEXT;
 CREATE MACRO postgres.pg_get_userbyid(id) AS facts.name_of('role', id);
 CREATE MACRO postgres.pg_encoding_to_char(number) AS 'UTF8';
 CREATE MACRO postgres.getdatabaseencoding() AS 'UTF8';
+CREATE MACRO postgres.pg_client_encoding() AS 'UTF8';
 CREATE MACRO postgres.pg_is_in_recovery() AS false;
 CREATE MACRO postgres.pg_my_temp_schema() AS 0::BIGINT;
 CREATE MACRO postgres.pg_is_other_temp_schema(id) AS false;
@@ -94,6 +95,7 @@ CREATE MACRO postgres.pg_tablespace_location(id) AS '';
 CREATE MACRO postgres.pg_partition_ancestors(id) AS NULL::BIGINT;
 CREATE MACRO postgres.pg_relation_is_publishable(id) AS false;
 CREATE MACRO postgres.pg_relation_size(id) AS NULL::BIGINT;
+CREATE MACRO postgres.pg_stat_get_numscans(id) AS NULL::BIGINT;
 CREATE MACRO postgres.pg_table_size(id) AS NULL::BIGINT;
 CREATE MACRO postgres.pg_indexes_size(id) AS NULL::BIGINT;
 CREATE MACRO postgres.pg_total_relation_size(id) AS NULL::BIGINT;
@@ -108,7 +110,19 @@ CREATE MACRO postgres.pg_get_keywords() AS TABLE
 CREATE MACRO postgres.quote_ident(name) AS
     CASE WHEN regexp_full_match(name, '[a-z_][a-z_0-9]*') THEN name ELSE '"' || replace(name, '"', '""') || '"' END;
 CREATE MACRO postgres.quote_literal(x) AS '''' || replace(x::TEXT, '''', '''''') || '''';
+CREATE MACRO postgres.parse_ident(name) AS list_transform(
+    regexp_extract_all(name, '"(?:[^"]|"")*"|[^.\s]+'),
+    lambda _part: CASE WHEN _part[1] = '"' THEN replace(_part[2:-2], '""', '"') ELSE lower(_part) END);
 CREATE MACRO postgres.array_lower(items, dimension) AS CASE WHEN len(items) > 0 THEN 1 END;
 CREATE MACRO postgres.array_upper(items, dimension) AS nullif(len(items), 0);
 CREATE MACRO postgres._pg_expandarray(items) AS
     unnest(list_transform(items, lambda _item, _place: {'x': _item, 'n': _place}));
+
+-- This is PostgreSQL's format(), for %s, %I and %L. It has another name, since DuckDB has a format() too.
+CREATE MACRO facts.text_after(template, n) AS regexp_split_to_array(template, '%[sIL]')[n + 1];
+CREATE MACRO facts.formatted(template, n, x) AS CASE regexp_extract_all(template, '%[sIL]')[n]
+    WHEN '%s' THEN coalesce(x::TEXT, '') WHEN '%I' THEN postgres.quote_ident(x::TEXT)
+    WHEN '%L' THEN coalesce(postgres.quote_literal(x), 'NULL') END || facts.text_after(template, n);
+CREATE MACRO postgres.pg_format(template, a) AS facts.text_after(template, 0) || facts.formatted(template, 1, a),
+    (template, a, b) AS
+        facts.text_after(template, 0) || facts.formatted(template, 1, a) || facts.formatted(template, 2, b);

@@ -38,18 +38,27 @@ CREATE TABLE postgres.pg_attribute AS
         0 AS attinhcount, 0::BIGINT AS attcollation, NULL::TEXT[] AS attacl, NULL::TEXT[] AS attoptions,
         NULL::TEXT[] AS attfdwoptions
     FROM facts.columns AS c JOIN facts.types ON oid = type_oid ORDER BY table_oid, number;
+-- ADBC tells a type by the name of its receiving function, so those names are exactly PostgreSQL's.
 CREATE TABLE postgres.pg_type AS
     SELECT oid, name AS typname, 11::BIGINT AS typnamespace, 10::BIGINT AS typowner, size AS typlen,
         size BETWEEN 1 AND 8 AS typbyval, 'b' AS typtype, category AS typcategory, false AS typispreferred,
         true AS typisdefined, ',' AS typdelim, 0::BIGINT AS typrelid, element_oid AS typelem, array_oid AS typarray,
-        CASE WHEN category = 'A' THEN 'array_in' ELSE name || 'in' END AS typinput,
-        CASE WHEN category = 'A' THEN 'array_out' ELSE name || 'out' END AS typoutput,
-        CASE WHEN category = 'A' THEN 'array_recv' ELSE name || 'recv' END AS typreceive,
-        CASE WHEN category = 'A' THEN 'array_send' ELSE name || 'send' END AS typsend,
+        stem || 'in' AS typinput, stem || 'out' AS typoutput, stem || 'recv' AS typreceive, stem || 'send' AS typsend,
         'i' AS typalign, 'p' AS typstorage, false AS typnotnull, 0::BIGINT AS typbasetype, -1 AS typtypmod,
         0 AS typndims, 0::BIGINT AS typcollation, NULL::TEXT AS typdefaultbin, NULL::TEXT AS typdefault,
         NULL::TEXT[] AS typacl
-    FROM facts.types;
+    FROM (
+        SELECT *, CASE WHEN category = 'A' THEN 'array_'
+            WHEN category IN ('D', 'T', 'V') OR name IN ('json', 'jsonb', 'numeric', 'uuid') THEN name || '_'
+            ELSE name END AS stem
+        FROM facts.types);
+CREATE TABLE postgres.pg_proc (
+    oid BIGINT, proname TEXT, pronamespace BIGINT, proowner BIGINT, prolang BIGINT, prokind TEXT, prosecdef BOOL,
+    proisstrict BOOL, proretset BOOL, provolatile TEXT, proparallel TEXT, pronargs SMALLINT, prorettype BIGINT,
+    proargtypes BIGINT[], proallargtypes BIGINT[], proargmodes TEXT[], proargnames TEXT[], prosrc TEXT, proacl TEXT[]);
+-- Npgsql knows only the types whose receiving function is here. They are in no schema, so no client lists them.
+INSERT INTO postgres.pg_proc (oid, proname, pronamespace)
+    SELECT 10000 + min(oid), typreceive, 0 FROM postgres.pg_type GROUP BY typreceive;
 CREATE VIEW postgres.pg_description (objoid, classoid, objsubid, description) AS FROM facts.descriptions;
 CREATE VIEW postgres.pg_tables AS
     SELECT zone AS schemaname, name AS tablename, 'sluice' AS tableowner, NULL::TEXT AS tablespace,
@@ -95,10 +104,6 @@ CREATE TABLE postgres.pg_partitioned_table (partrelid BIGINT, partstrat TEXT, pa
 CREATE TABLE postgres.pg_policy (
     oid BIGINT, polname TEXT, polrelid BIGINT, polcmd TEXT, polpermissive BOOL, polroles BIGINT[], polqual TEXT,
     polwithcheck TEXT);
-CREATE TABLE postgres.pg_proc (
-    oid BIGINT, proname TEXT, pronamespace BIGINT, proowner BIGINT, prolang BIGINT, prokind TEXT, prosecdef BOOL,
-    proisstrict BOOL, proretset BOOL, provolatile TEXT, proparallel TEXT, pronargs SMALLINT, prorettype BIGINT,
-    proargtypes BIGINT[], proallargtypes BIGINT[], proargmodes TEXT[], proargnames TEXT[], prosrc TEXT, proacl TEXT[]);
 CREATE TABLE postgres.pg_publication (oid BIGINT, pubname TEXT, pubowner BIGINT, puballtables BOOL);
 CREATE TABLE postgres.pg_publication_namespace (oid BIGINT, pnpubid BIGINT, pnnspid BIGINT);
 CREATE TABLE postgres.pg_publication_rel (oid BIGINT, prpubid BIGINT, prrelid BIGINT, prqual TEXT, prattrs SMALLINT[]);

@@ -20,6 +20,9 @@ type Copy struct {
 	ForceQuote []string
 }
 
+// maxNullBytes keeps a row of many NULLs from becoming a huge line.
+const maxNullBytes = 256
+
 func (p *parser) copy() Statement {
 	source := p.copySource()
 	if p.accept("from") {
@@ -106,6 +109,8 @@ func (c *Copy) fillDefaults(hasNull bool) error {
 		return sqlstate.NotSupported.Errorf("QUOTE, ESCAPE and FORCE_QUOTE are for CSV; add FORMAT csv")
 	case c.Format == "binary" && (c.Header || c.Delimiter != "" || hasNull):
 		return sqlstate.NotSupported.Errorf("the binary format has no HEADER, DELIMITER or NULL; leave them out")
+	case len(c.Null) > maxNullBytes:
+		return sqlstate.OverLimit.Errorf("NULL has at most %d bytes; shorten it", maxNullBytes)
 	case c.Format == "csv":
 		c.Delimiter = cmp.Or(c.Delimiter, ",")
 		c.Quote = cmp.Or(c.Quote, `"`)

@@ -1,6 +1,7 @@
 package values
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"regexp"
@@ -27,7 +28,7 @@ func parseDuration(iso string) (interval, bool) {
 	return interval{
 		months: 12*number(match[1]) + number(match[2]),
 		days:   number(match[3]),
-		micros: minutes*60*microsPerSecond + number(match[6]+(match[7] + "000000")[:6]),
+		micros: minutes*60*microsPerSecond + number(microsOf(match[6], match[7])),
 	}, true
 }
 
@@ -87,11 +88,23 @@ var intervalCodec = codec{
 			months: int64(int32(binary.BigEndian.Uint32(data[12:]))),
 		}.duckText(), nil
 	},
-	// DuckDB reads neither ISO 8601 nor a plus sign.
-	fromText: func(text string) (string, error) {
-		if v, ok := parseDuration(text); ok {
-			return v.duckText(), nil
-		}
-		return strings.ReplaceAll(text, "+", ""), nil
-	},
+	fromText: intervalFromText,
 }
+
+// intervalFromText rewrites ISO 8601 and plus signs, which DuckDB does not read. It leaves the sums to DuckDB, which
+// checks them for overflow.
+func intervalFromText(text string) (string, error) {
+	match := durationPattern.FindStringSubmatch(text)
+	if match == nil {
+		return strings.ReplaceAll(text, "+", ""), nil
+	}
+	var parts []string
+	for i, unit := range []string{"years", "months", "days", "hours", "minutes"} {
+		parts = append(parts, cmp.Or(match[i+1], "0"), unit)
+	}
+	parts = append(parts, microsOf(match[6], match[7]), "microseconds")
+	return strings.Join(parts, " "), nil
+}
+
+// microsOf writes whole seconds and their fraction, either of which may be empty, as microseconds.
+func microsOf(seconds, fraction string) string { return seconds + (fraction + "000000")[:6] }

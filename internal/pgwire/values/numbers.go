@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/sluice-data/sluice/internal/pgwire/sqlstate"
 )
 
 func integerCodec(size int) codec {
@@ -36,9 +38,12 @@ func integerCodec(size int) codec {
 	}
 }
 
-var oidCodec = codec{fromBinary: func(data []byte) (string, error) {
-	return strconv.FormatUint(uint64(binary.BigEndian.Uint32(data)), 10), nil
-}}
+var oidCodec = codec{
+	fromBinary: func(data []byte) (string, error) {
+		return strconv.FormatUint(uint64(binary.BigEndian.Uint32(data)), 10), nil
+	},
+	fromText: integerCodec(8).fromText,
+}
 
 // appendNumber appends any of the engine's numbers, without an exponent. One that is not finite is a string.
 func appendNumber(buffer []byte, value any) ([]byte, error) {
@@ -226,18 +231,27 @@ func numericFromText(text string) (string, error) {
 	return strings.TrimSuffix(sign+whole+"."+digits[point:], "."), nil
 }
 
-// exactType returns a type that holds a number without rounding, if DuckDB has one.
-func exactType(number string) string {
+var errTooPrecise = sqlstate.BadData.Errorf(
+	"a numeric parameter has a fraction and more than 38 digits; round it, or send it as double precision")
+
+// exactNumber returns a type that holds a number without rounding, and the number as that type reads it.
+func exactNumber(number string) (text, duckType string, err error) {
 	const maxPrecision = 38
-	whole, fraction, _ := strings.Cut(strings.TrimLeft(number, "-0"), ".")
-	precision := max(1, len(whole)+len(fraction))
-	switch {
-	case notFinitePattern.MatchString(number):
-		return "DOUBLE"
-	case precision <= maxPrecision:
-		return fmt.Sprintf("DECIMAL(%d,%d)", precision, len(fraction))
-	case fraction == "":
-		return "BIGNUM"
+	if notFinitePattern.MatchString(number) {
+		return number, "DOUBLE", nil
 	}
-	return "DOUBLE"
+	whole, fraction, _ := strings.Cut(strings.TrimLeft(number, "-0"), ".")
+	for len(whole)+len(fraction) > maxPrecision && strings.HasSuffix(fraction, "0") {
+		fraction = strings.TrimSuffix(fraction, "0")
+		number = strings.TrimSuffix(number, "0")
+	}
+	switch precision := max(1, len(whole)+len(fraction)); {
+	case precision <= maxPrecision:
+		duckType = fmt.Sprintf("DECIMAL(%d,%d)", precision, len(fraction))
+	case fraction == "":
+		duckType = "BIGNUM"
+	default:
+		return "", "", errTooPrecise
+	}
+	return strings.TrimSuffix(number, "."), duckType, nil
 }

@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgtype"
-
 	"github.com/sluice-data/sluice/internal/pgwire/lex"
 	"github.com/sluice-data/sluice/internal/pgwire/sqlstate"
 	"github.com/sluice-data/sluice/internal/sqltext"
@@ -71,8 +69,10 @@ func (t Type) scalarLiteral(data []byte, inBinary bool) (_ string, err error) {
 		return "", err
 	}
 	duckType := t.duckType
-	if t.OID == pgtype.NumericOID {
-		duckType = exactType(text)
+	if t.IsNumeric() {
+		if text, duckType, err = exactNumber(text); err != nil {
+			return "", err
+		}
 	}
 	return "CAST(" + sqltext.String(text) + " AS " + duckType + ")", lex.CheckText(text)
 }

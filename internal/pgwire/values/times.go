@@ -1,6 +1,7 @@
 package values
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -105,9 +106,13 @@ func duckDate(t time.Time) string {
 	return fmt.Sprintf("%04d-%02d-%02d", t.Year(), t.Month(), t.Day())
 }
 
-var momentPattern = regexp.MustCompile(`^\s*(\d{4,}-\d\d?-\d\d?)(.*)$`)
+var (
+	momentPattern = regexp.MustCompile(`^\s*(\d{4,}-\d\d?-\d\d?)(.*)$`)
+	// offsetPattern matches a zone that follows a space, with the time of day before it if there is one.
+	offsetPattern = regexp.MustCompile(`^([ T][\d:.]+)? ([-+][\d:]+)$`)
+)
 
-// duckMoment puts the era where DuckDB expects it. It drops a zone that follows a date directly, as JDBC sends it.
+// duckMoment puts the era and the zone where DuckDB expects them. JDBC sends a date with a zone and no time of day.
 func duckMoment(text string) (string, error) {
 	match := momentPattern.FindStringSubmatch(text)
 	if match == nil {
@@ -117,8 +122,8 @@ func duckMoment(text string) (string, error) {
 	if rest != match[2] {
 		date += " (BC)"
 	}
-	if strings.HasPrefix(rest, " +") || strings.HasPrefix(rest, " -") {
-		return date, nil
+	if offset := offsetPattern.FindStringSubmatch(rest); offset != nil {
+		rest = cmp.Or(offset[1], " 00:00:00") + offset[2]
 	}
 	return date + rest, nil
 }

@@ -3,6 +3,7 @@
 package values
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -90,10 +91,13 @@ func ByOID(oid uint32) Type {
 	return Type{}
 }
 
+var aliases = map[string]string{"int": "int4", "decimal": "numeric"}
+
 // ByName returns the scalar type that PostgreSQL has under a name, or the zero Type.
 func ByName(name string) Type {
+	name = cmp.Or(aliases[name], name)
 	for _, s := range Scalars {
-		if s.Name == name || s.SQLName == name || s.Name == "int4" && name == "int" {
+		if s.Name == name || s.SQLName == name {
 			return Type{Scalar: s}
 		}
 	}
@@ -144,6 +148,17 @@ func Of(duckType string) Type {
 
 // Known reports whether the type is not the zero Type.
 func (t Type) Known() bool { return t.Scalar != nil }
+
+// IsText reports whether the type is one of text, varchar and the like, and no array.
+func (t Type) IsText() bool { return t.Known() && !t.IsArray && t.Category == "S" }
+
+// IsNumeric reports whether the type is numeric, or an array of that.
+func (t Type) IsNumeric() bool { return t.Known() && t.OID == pgtype.NumericOID }
+
+// IsExactNumber reports whether the type is an integer or numeric, and no array.
+func (t Type) IsExactNumber() bool {
+	return t.Known() && !t.IsArray && slices.Contains([]string{"int2", "int4", "int8", "numeric"}, t.Name)
+}
 
 // TypeOID identifies the type to clients. One that is not known counts as text.
 func (t Type) TypeOID() uint32 {
