@@ -229,6 +229,7 @@ func TestWireParametersKeepTheirValues(t *testing.T) {
 	}{
 		{"id = $1", pgtype.VarcharOID, "1.4", "f"},
 		{"id = $1", pgtype.TextOID, "14e-1", "f"},
+		{"id::utinyint = $1", pgtype.TextOID, "1.4", "f"},
 		{"amount = $1", pgtype.VarcharOID, "12.501", "f"},
 		{"amount = $1", pgtype.VarcharOID, "12.5", "t"},
 		{"name || $1", pgtype.VarcharOID, "01.50", "Zoë01.50"},

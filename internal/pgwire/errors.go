@@ -35,8 +35,11 @@ var invalidSQL = []struct {
 	{regexp.MustCompile(`^(Parser Error: |syntax error)`), sqlstate.Syntax},
 	{regexp.MustCompile(`Referenced column|does not have a column`), sqlstate.UnknownColumn},
 	{regexp.MustCompile(`Function with name .* does not exist|No function matches`), sqlstate.UnknownFunction},
-	{regexp.MustCompile(`^the table .* has no zone|relation ".*" does not exist`), sqlstate.UnknownTable},
+	{regexp.MustCompile(`relation ".*" does not exist`), sqlstate.UnknownTable},
 }
+
+// withoutZone matches the engine's error for a name that the search path has not resolved.
+var withoutZone = regexp.MustCompile(`^the table (".*") has no zone`)
 
 // classify gives an error its SQLSTATE. A denial's fixes become the hint.
 func classify(err error) *sqlstate.Error {
@@ -56,6 +59,11 @@ func classify(err error) *sqlstate.Error {
 		if (kind == fault.Invalid || kind == fault.Data) && mistake.pattern.MatchString(e.Message) {
 			e.Code = mistake.code
 		}
+	}
+	if name := withoutZone.FindStringSubmatch(e.Message); name != nil && kind == fault.Invalid {
+		e.Code = sqlstate.UnknownTable
+		e.Message = "no zone on the search_path has a table " + name[1] + " that you may query"
+		e.Hint = "check its spelling, or write it as zone.table to learn why it is denied"
 	}
 	return e
 }

@@ -96,7 +96,10 @@ var parameterTypes = map[mapping.Type]string{
 	mapping.TypeFloat: "FLOAT", mapping.TypeDouble: "DOUBLE", mapping.TypeVarchar: "VARCHAR",
 	mapping.TypeBlob: "BLOB", mapping.TypeUUID: "UUID", mapping.TypeDate: "DATE", mapping.TypeTime: "TIME",
 	mapping.TypeTimestamp: "TIMESTAMP", mapping.TypeTimestampTZ: "TIMESTAMP WITH TIME ZONE",
-	mapping.TypeInterval: "INTERVAL",
+	mapping.TypeInterval: "INTERVAL", mapping.TypeUTinyInt: "UTINYINT", mapping.TypeUSmallInt: "USMALLINT",
+	mapping.TypeUInteger: "UINTEGER", mapping.TypeUBigInt: "UBIGINT", mapping.TypeUHugeInt: "UHUGEINT",
+	mapping.TypeTimestampS: "TIMESTAMP_S", mapping.TypeTimestampMS: "TIMESTAMP_MS",
+	mapping.TypeTimestampNS: "TIMESTAMP_NS",
 }
 
 func parameterType(logical mapping.LogicalType) string {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"math"
-	"reflect"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
@@ -17,13 +16,9 @@ const maxDeclared = 500
 type handler struct {
 	planner *engine.Planner
 	// answerer is set in a worker, which has many jobs to come.
-	answerer *engine.Answerer
-	plans    plans
-
-	// scratch is kept for as long as its setup and its user stay the same.
-	scratch      *engine.Scratch
-	scratchSetup string
-	scratchUser  engine.User
+	answerer  *engine.Answerer
+	plans     plans
+	scratches scratches
 }
 
 func (h *handler) call(ctx context.Context, r request, consume func(io.Reader) error) (answer, error) {
@@ -34,11 +29,7 @@ func (h *handler) call(ctx context.Context, r request, consume func(io.Reader) e
 		}
 		return answer{}, h.answerer.Answer(ctx, r.Job, consume)
 	case describeScratch, runScratch:
-		a, err := h.inScratch(ctx, r, consume)
-		if err != nil {
-			h.closeScratch()
-		}
-		return a, err
+		return h.scratches.call(ctx, r, consume)
 	default:
 		if a, isKnown := h.plans.find(r); isKnown {
 			return a, nil
@@ -85,41 +76,16 @@ func (h *handler) startPlanner(ctx context.Context) (err error) {
 	return h.planner.DeclareUser(ctx)
 }
 
-func (h *handler) inScratch(ctx context.Context, r request, consume func(io.Reader) error) (a answer, err error) {
-	if r.Setup != h.scratchSetup || !reflect.DeepEqual(r.Job.User, h.scratchUser) {
-		h.closeScratch()
-	}
-	if h.scratch == nil {
-		if h.scratch, err = engine.NewScratch(ctx, r.Job.User, r.Setup, r.Job.MemoryLimit); err != nil {
-			return answer{}, err
-		}
-		h.scratchSetup = r.Setup
-		h.scratchUser = r.Job.User
-	}
-	if r.Operation == runScratch {
-		return answer{}, h.scratch.Answer(ctx, r.Job.SQL, r.Job.Columns, consume)
-	}
-	a.Bound.Columns, err = h.scratch.Describe(ctx, r.Job.SQL)
-	return a, err
-}
-
 func (*handler) maxRowBytes([]catalog.Column) int { return math.MaxInt }
 
 func (h *handler) close() {
 	h.closePlanner()
-	h.closeScratch()
+	h.scratches.close()
 }
 
 func (h *handler) closePlanner() {
 	if h.planner != nil {
 		_ = h.planner.Close() // it only frees memory
 		h.planner = nil
-	}
-}
-
-func (h *handler) closeScratch() {
-	if h.scratch != nil {
-		_ = h.scratch.Close() // it only frees memory
-		h.scratch = nil
 	}
 }
