@@ -109,7 +109,11 @@ func (l *lake) run(ctx context.Context, args ...string) (string, error) {
 }
 
 // answer holds the lists of a response whose lengths the benchmarks check.
-type answer struct{ Columns, Items, Edges, Rows []json.RawMessage }
+type answer struct {
+	Columns, Items, Edges []json.RawMessage
+	// Rows are a query's, or a table's count.
+	Rows json.RawMessage
+}
 
 // call sends a GET, or a POST if there is a body.
 func (l *lake) call(ctx context.Context, path, body string) (a answer, err error) {

@@ -118,8 +118,11 @@ func (l *lake) wireClient(ctx context.Context) (func() error, error) {
 	return func() error {
 		id := rand.IntN(accountCount)
 		results, err := conn.PgConn().Exec(ctx, fmt.Sprintf(lookup, id)).ReadAll()
-		if err != nil || len(results[0].Rows) != 1 {
-			return fmt.Errorf("the lookup of %d gave no row: %w", id, err)
+		if err != nil {
+			return err
+		}
+		if count := len(results[0].Rows); count != 1 {
+			return fmt.Errorf("the lookup of %d gave %d rows", id, count)
 		}
 		return checkAccount(id, string(results[0].Rows[0][0]))
 	}, err
@@ -129,10 +132,13 @@ func (l *lake) httpClient(ctx context.Context) func() error {
 	return func() error {
 		id := rand.IntN(accountCount)
 		a, err := l.call(ctx, "/query", fmt.Sprintf(`{"sql": "`+lookup+`"}`, id))
-		if err != nil || len(a.Rows) != 1 {
-			return fmt.Errorf("the lookup of %d gave no row: %w", id, err)
+		if err != nil {
+			return err
 		}
-		var row struct{ Name string }
-		return errors.Join(json.Unmarshal(a.Rows[0], &row), checkAccount(id, row.Name))
+		var rows []struct{ Name string }
+		if json.Unmarshal(a.Rows, &rows) != nil || len(rows) != 1 {
+			return fmt.Errorf("the lookup of %d gave %s", id, a.Rows)
+		}
+		return checkAccount(id, rows[0].Name)
 	}
 }
