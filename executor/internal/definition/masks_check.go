@@ -11,8 +11,8 @@ import (
 	"github.com/sluice-data/sluice/internal/suggest"
 )
 
-// checkAccess checks the `access` lists against the rest of the definition. What is allowed, but would show readers more
-// or less than was meant, gets a note.
+// checkAccess checks the `access` lists against the rest of the definition. What is allowed, but would show readers
+// more or less than was meant, gets a note.
 func (b *builder) checkAccess() {
 	for _, name := range slices.Sorted(maps.Keys(b.project.Tables)) {
 		table := b.project.Tables[name]
@@ -37,8 +37,8 @@ func (b *builder) note(at Position, format string, args ...any) {
 	b.notes = append(b.notes, fmt.Sprintf("%s: %s", at, fmt.Sprintf(format, args...)))
 }
 
-// noteUnwrittenTable finds a misspelt name, which leaves the table that was meant without its list. A table that no step
-// writes is no mistake by itself, since it may be saved or ingested.
+// noteUnwrittenTable finds a misspelt name, which leaves the table that was meant without its list.
+// A table that no step writes is no mistake by itself, since it may be saved or ingested.
 func (b *builder) noteUnwrittenTable(name string, at Position) {
 	var written []string
 	for _, step := range b.project.Steps() {

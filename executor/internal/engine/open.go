@@ -45,6 +45,8 @@ type OpenTable struct {
 	// Locations says where each of its files is stored.
 	Locations []string
 
+	// rows counts those that have been opened so far.
+	rows int64
 	// toLoad has the sealed files of input, where the system has no memory files. See Session.load.
 	toLoad []storage.File
 	input  Input
@@ -89,67 +91,72 @@ func OpenAll(ctx context.Context, o Options) (*OpenInputs, error) {
 
 func (o *OpenInputs) add(ctx context.Context, options Options, input Input) error {
 	table := OpenTable{Name: input.Table, Visible: input.Visible, input: input}
-	if input.View != "" {
-		table.Select = input.selectFrom("")
-		o.Tables = append(o.Tables, table)
-		return nil
-	}
-	var rows, size int64
+	copiesPlain := options.User != nil && input.bytes() <= smallInputBytes && newMemoryFile != nil
 	for _, dataFile := range input.Files {
-		size += dataFile.Size
-	}
-	copiesPlainFiles := options.User != nil && size <= smallInputBytes && newMemoryFile != nil
-	for _, dataFile := range input.Files {
-		if input.RowLimit > 0 && rows >= input.RowLimit {
+		if input.RowLimit > 0 && table.rows >= input.RowLimit {
 			break
 		}
-		file, err := input.open(ctx, dataFile)
-		if err != nil {
+		if err := o.addFile(ctx, options, &table, dataFile, copiesPlain); err != nil {
 			return err
 		}
-		location := input.Store.Locate(dataFile.Location)
-		plain, isPlain := file.(Descriptor)
-		switch {
-		case isPlain && !copiesPlainFiles:
-			o.InMemory = false
-			o.toClose = append(o.toClose, file)
-			o.files = append(o.files, plain)
-			table.Locations = append(table.Locations, location)
-			rows += dataFile.Rows
-		case newMemoryFile == nil:
-			o.InMemory = false
-			o.toClose = append(o.toClose, file)
-			table.toLoad = append(table.toLoad, file)
-			rows += dataFile.Rows
-		default:
-			memory, found, err := o.unseal(ctx, options, input, location, file, rows)
-			// Closed at once, since a file on S3 has buffers of its own.
-			if err = errors.Join(err, file.Close()); err != nil {
-				return err
-			}
-			if memory != nil {
-				o.files = append(o.files, memory)
-				table.Locations = append(table.Locations, location)
-			}
-			rows += found
-		}
 	}
-	table.Select = input.selectFiles()
-	if len(table.Locations) == 0 {
-		table.Select = input.selectNulls(rows)
+	switch {
+	case input.View != "":
+		table.Select = input.selectFrom("")
+	case len(table.Locations) == 0:
+		table.Select = input.selectNulls(table.rows)
+	default:
+		table.Select = input.selectFiles()
 	}
 	o.Tables = append(o.Tables, table)
 	return nil
 }
 
-func (in Input) open(ctx context.Context, dataFile tables.DataFile) (storage.File, error) {
-	location := in.Store.Locate(dataFile.Location)
-	file, err := in.Store.Open(ctx, dataFile.Location)
+func (o *OpenInputs) addFile(
+	ctx context.Context, options Options, table *OpenTable, dataFile tables.DataFile, copiesPlain bool,
+) error {
+	location := table.input.Store.Locate(dataFile.Location)
+	file, err := table.input.open(ctx, location, dataFile.Size)
+	if err != nil {
+		return err
+	}
+	plain, isPlain := file.(Descriptor)
+	if newMemoryFile != nil && (!isPlain || copiesPlain) {
+		err := o.unseal(ctx, options, table, location, file)
+		// Closed at once, since a file on S3 has buffers of its own.
+		return errors.Join(err, file.Close())
+	}
+	o.InMemory = false
+	o.toClose = append(o.toClose, file)
+	table.rows += dataFile.Rows
+	if isPlain {
+		o.attach(table, location, plain)
+	} else {
+		table.toLoad = append(table.toLoad, file)
+	}
+	return nil
+}
+
+// attach makes a file one of those that DuckDB reads for a table.
+func (o *OpenInputs) attach(table *OpenTable, location string, file Descriptor) {
+	o.files = append(o.files, file)
+	table.Locations = append(table.Locations, location)
+}
+
+func (in Input) bytes() (total int64) {
+	for _, dataFile := range in.Files {
+		total += dataFile.Size
+	}
+	return total
+}
+
+func (in Input) open(ctx context.Context, location string, size int64) (storage.File, error) {
+	file, err := in.Store.Open(ctx, location)
 	if err != nil {
 		return nil, errDamaged(in.Table, location, err)
 	}
-	if file.Size() != dataFile.Size {
-		cause := fmt.Errorf("it has %d bytes instead of %d", file.Size(), dataFile.Size)
+	if file.Size() != size {
+		cause := fmt.Errorf("it has %d bytes instead of %d", file.Size(), size)
 		return nil, errors.Join(errDamaged(in.Table, location, cause), file.Close())
 	}
 	return file, nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"github.com/apache/iceberg-go"
@@ -16,40 +15,43 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 )
 
-// unseal copies what the session needs of a file into memory, and returns how many rows that has. It returns no file
-// if there are no such rows, or if only their number is needed. The input's earlier files have given rowsBefore.
+// unseal copies what the session needs of a file into memory. Where only the number of its rows is needed, it just
+// counts them.
 func (o *OpenInputs) unseal(
-	ctx context.Context, options Options, input Input, location string, file storage.File, rowsBefore int64,
-) (memory *os.File, rows int64, err error) {
-	excerpt, err := tables.Select(file, file.Size(), input.selection(rowsBefore))
+	ctx context.Context, options Options, table *OpenTable, location string, file storage.File,
+) error {
+	input := table.input
+	excerpt, err := tables.Select(file, file.Size(), input.selection(table.rows))
 	if err != nil {
-		return nil, 0, errDamaged(input.Table, location, err)
+		return errDamaged(input.Table, location, err)
 	}
+	table.rows += excerpt.Rows
 	if excerpt.Rows == 0 || len(input.Unread) == len(input.Columns) {
-		return nil, excerpt.Rows, nil
+		return nil
 	}
 	blocks := blocksOf(excerpt.Ranges)
 	o.UnsealedBytes += min(int64(len(blocks))*memfile.BlockBytes, file.Size())
 	if options.MemoryLimit > 0 && o.UnsealedBytes > options.MemoryLimit*3/4 {
-		return nil, 0, options.OutOfMemory("reading " + input.Table + " into memory")
+		return options.OutOfMemory("reading " + input.Table + " into memory")
 	}
 	borrowed, err := borrowCopy(options.Unsealed, location)
 	if err != nil {
-		return nil, 0, fmt.Errorf("making room in memory for %s: %w", input.Table, err)
+		return fmt.Errorf("making room in memory for %s: %w", input.Table, err)
 	}
 	o.toClose = append(o.toClose, borrowed)
 	err = borrowed.become(ctx, file, excerpt, blocks)
 	_, lacksMemory := errors.AsType[memfile.WriteError](err)
 	switch {
 	case ctx.Err() != nil:
-		return nil, 0, ctx.Err()
+		return ctx.Err()
 	case lacksMemory:
-		return nil, 0, fmt.Errorf("%s does not fit in memory, where protected data is unsealed (%w); "+
+		return fmt.Errorf("%s does not fit in memory, where protected data is unsealed (%w); "+
 			"run the step with more memory", input.Table, err)
 	case err != nil:
-		return nil, 0, errDamaged(input.Table, location, err)
+		return errDamaged(input.Table, location, err)
 	}
-	return borrowed.File, excerpt.Rows, nil
+	o.attach(table, location, borrowed.File)
+	return nil
 }
 
 func (in Input) selection(rowsBefore int64) tables.Selection {

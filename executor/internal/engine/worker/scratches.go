@@ -12,8 +12,8 @@ import (
 // maxScratches is small, since each is a DuckDB of its own, whose memory counts against the worker's.
 const maxScratches = 3
 
-// scratches keeps the engines of the latest catalog queries, the last at its end. Clients send dozens of those in a row,
-// and setting an engine up takes far longer than answering one.
+// scratches keeps the engines of the latest catalog queries, the last at its end. Clients send dozens of those in a
+// row, and setting an engine up takes far longer than answering one.
 type scratches []keptScratch
 
 // keptScratch serves only the user for whom it was set up.
