@@ -27,8 +27,10 @@ type serveOptions struct {
 	listen, sqlListen        string
 	certificate, key, memory string
 	plain                    bool
-	// code, if set, is a one-time code that signs a browser in. The demo sets it, with a user and their token for psql.
-	code, sqlUser, sqlToken string
+	// code, if set, is a one-time code that signs a browser in.
+	code string
+	// sqlUser and sqlToken, if set, go into the psql command that the demo prints.
+	sqlUser, sqlToken string
 }
 
 func (a *app) serveCommand() *cobra.Command {

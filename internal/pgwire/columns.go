@@ -41,12 +41,12 @@ func textColumns(names ...string) []column {
 	return columns
 }
 
-// keepsPromise reports whether a result can be sent as the columns that the client was told before it was started. A
-// table may have changed since. An expression's name may differ, as it has the parameters' values in it.
-func keepsPromise(promised, actual []column) bool {
-	return slices.EqualFunc(promised, actual, func(promised, actual column) bool {
-		return promised.CanCarry(actual.Type) &&
-			(promised.name == actual.name || strings.ContainsAny(promised.name, "('"))
+// fitsDescription reports whether a result can be sent as the columns that were described to the client. A table may
+// have changed since. An expression's name may differ, as it has the parameters' values in it.
+func fitsDescription(described, actual []column) bool {
+	return slices.EqualFunc(described, actual, func(described, actual column) bool {
+		return described.CanCarry(actual.Type) &&
+			(described.name == actual.name || strings.ContainsAny(described.name, "('"))
 	})
 }
 

@@ -63,19 +63,14 @@ func (c *conn) reset(name string) (err error) {
 
 func (c *conn) deallocate(name string) (tag string, err error) {
 	if name == "" {
-		c.forgetAll()
+		c.closeAllStatements()
 		return "DEALLOCATE ALL", nil
 	}
 	if c.statements[name] == nil {
 		return "", unknownStatement(name)
 	}
-	c.forget(name)
+	c.closeStatement(name)
 	return "DEALLOCATE", nil
-}
-
-func (c *conn) forgetAll() {
-	clear(c.statements)
-	c.statementBytes = 0
 }
 
 func (c *conn) discardAll() error {
@@ -83,7 +78,7 @@ func (c *conn) discardAll() error {
 		return sqlstate.InTransaction.Errorf("DISCARD ALL cannot run in a transaction; end that first")
 	}
 	c.closePortals(everyPortal)
-	c.forgetAll()
+	c.closeAllStatements()
 	c.settings = c.settings.Reset()
 	return nil
 }

@@ -26,7 +26,7 @@ var (
 type conn struct {
 	*wire
 	server *server
-	// ctx ends with the connection. To disconnect ends it, and closes the socket.
+	// ctx ends with the connection. Calling disconnect ends it, which closes the socket.
 	ctx        context.Context
 	disconnect context.CancelFunc
 
@@ -92,15 +92,15 @@ func (c *conn) nextMessage() (pgproto3.FrontendMessage, error) {
 		return c.receive()
 	}
 	c.isIdle = false
-	inTransaction := c.status != outsideTransaction
-	defer c.readUntil(c.server.closing, c.settings.IdleTimeout(inTransaction))()
+	isInTransaction := c.status != outsideTransaction
+	defer c.readUntil(c.server.closing, c.settings.IdleTimeout(isInTransaction))()
 	message, err := c.receive()
 	switch {
 	case c.server.closing.Err() != nil:
 		return nil, errShutdown
 	case !errors.Is(err, os.ErrDeadlineExceeded):
 		return message, err
-	case inTransaction:
+	case isInTransaction:
 		return nil, sqlstate.IdleInTransaction.Errorf("idle_in_transaction_session_timeout has passed; connect again")
 	}
 	return nil, sqlstate.IdleSession.Errorf("idle_session_timeout has passed; connect again")
@@ -130,19 +130,19 @@ func (c *conn) handle(message pgproto3.FrontendMessage) error {
 	}
 	err := c.interruptibly(func(ctx context.Context) error { return c.handleExtended(ctx, message) })
 	c.skipToSync = err != nil
-	return c.report(err)
+	return c.reportError(err)
 }
 
 func (c *conn) readyAfter(err error) error {
-	if fatal := c.report(err); fatal != nil {
+	if fatal := c.reportError(err); fatal != nil {
 		return fatal
 	}
 	return c.ready()
 }
 
-// report tells the client of an error, if there is one, and fails the transaction. If the connection cannot go on, it
-// returns the error instead.
-func (c *conn) report(err error) error {
+// reportError tells the client of an error, if there is one, and fails the transaction. If the connection cannot go
+// on, it returns the error instead.
+func (c *conn) reportError(err error) error {
 	if err == nil || errors.Is(err, errDisconnected) || fault.KindOf(err) == fault.Unauthenticated {
 		return err
 	}

@@ -73,25 +73,29 @@ func (c *conn) copyLines(ctx context.Context, source rows, columns []column, s s
 	lines := lineFormat{Copy: s, columns: columns, alwaysQuoted: alwaysQuoted}
 	c.startCopy(pgproto3.TextFormat, columns)
 	if s.Header {
-		if err := c.sendLine(&lineFormat{Copy: s, columns: textColumns(names...)}, header); err != nil {
+		headerLine := lineFormat{Copy: s, columns: textColumns(names...), alwaysQuoted: make([]bool, len(names))}
+		if err := c.sendLine(&headerLine, header); err != nil {
 			return 0, err
 		}
 	}
 	return source.read(ctx, allRows, func(row []any) error { return c.sendLine(&lines, row) })
 }
 
-// forceQuoted returns, by a column's name, whether FORCE_QUOTE covers it.
-func forceQuoted(names, forceQuote []string) (map[string]bool, error) {
-	coversAll := slices.Contains(forceQuote, "*")
-	quoted := map[string]bool{}
+// forceQuoted returns, for each column, whether FORCE_QUOTE covers it.
+func forceQuoted(names, forceQuote []string) ([]bool, error) {
+	isForced := map[string]bool{}
 	for _, name := range names {
-		quoted[name] = coversAll
+		isForced[name] = false
 	}
 	for _, name := range forceQuote {
-		if _, isCopied := quoted[name]; !isCopied && name != "*" {
+		if _, isCopied := isForced[name]; !isCopied && name != "*" {
 			return nil, sqlstate.UnknownColumn.Errorf("FORCE_QUOTE names %q, which is not copied; leave it out", name)
 		}
-		quoted[name] = true
+		isForced[name] = true
+	}
+	quoted := make([]bool, len(names))
+	for i, name := range names {
+		quoted[i] = isForced[name] || isForced["*"]
 	}
 	return quoted, nil
 }
@@ -104,7 +108,7 @@ func (c *conn) sendLine(format *lineFormat, row []any) error {
 type lineFormat struct {
 	statement.Copy
 	columns      []column
-	alwaysQuoted map[string]bool
+	alwaysQuoted []bool
 	// text is reused for each value.
 	text []byte
 }
@@ -124,7 +128,7 @@ func (f *lineFormat) appendLine(line []byte, row []any) (_ []byte, err error) {
 		switch {
 		case f.Format == "text":
 			line = f.appendEscaped(line)
-		case f.alwaysQuoted[f.columns[i].name] || f.needsQuotes():
+		case f.alwaysQuoted[i] || f.needsQuotes():
 			line = f.appendQuoted(line)
 		default:
 			line = append(line, f.text...)
@@ -149,7 +153,7 @@ func (f *lineFormat) appendEscaped(line []byte) []byte {
 	return line
 }
 
-// needsQuotes also holds for a line that would be taken for the end of the data.
+// needsQuotes reports whether the value, without quotes, would be read as NULL, as the end of the data, or in parts.
 func (f *lineFormat) needsQuotes() bool {
 	isEndMarker := len(f.columns) == 1 && string(f.text) == `\.`
 	return string(f.text) == f.Null || isEndMarker || bytes.ContainsAny(f.text, "\r\n"+f.Delimiter+f.Quote)

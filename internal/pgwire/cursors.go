@@ -62,7 +62,7 @@ func (c *conn) fetch(ctx context.Context, s statement.Fetch) (rows, []column, er
 	if s.Direction == statement.Absolute {
 		distance -= f.cursor.position
 	}
-	// To fetch from where the cursor is means its latest row again. Before the first, there is none.
+	// A FETCH at distance 0 asks for the latest row again, unless no row has been read yet.
 	if s.Count < 0 || distance < 0 || distance == 0 && f.cursor.position > 0 && !s.Move {
 		return nil, nil, sqlstate.WrongState.Errorf("cursors only move forward; declare the cursor again to start over")
 	}

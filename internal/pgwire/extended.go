@@ -36,7 +36,7 @@ func (c *conn) handleExtended(ctx context.Context, message pgproto3.FrontendMess
 		return c.execute(ctx, p, int64(max(0, int32(m.MaxRows))))
 	case *pgproto3.Close:
 		if m.ObjectType == ofStatement {
-			c.forget(statement.CutName(m.Name))
+			c.closeStatement(statement.CutName(m.Name))
 		} else {
 			c.closePortal(statement.CutName(m.Name))
 		}
@@ -48,7 +48,7 @@ func (c *conn) handleExtended(ctx context.Context, message pgproto3.FrontendMess
 
 func (c *conn) parse(ctx context.Context, m *pgproto3.Parse) error {
 	name := statement.CutName(m.Name)
-	c.forget("")
+	c.closeStatement("")
 	statements, err := c.parseSQL(m.Query)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (c *conn) parse(ctx context.Context, m *pgproto3.Parse) error {
 	if err != nil {
 		return err
 	}
-	if err := c.remember(name, s); err != nil {
+	if err := c.addStatement(name, s); err != nil {
 		return err
 	}
 	c.send(&pgproto3.ParseComplete{})
@@ -93,7 +93,7 @@ func (c *conn) bind(ctx context.Context, m *pgproto3.Bind) error {
 		statement: s.statement,
 		sql:       s.sql,
 		formats:   slices.Clone(m.ResultFormatCodes),
-		promised:  s.columns,
+		described: s.columns,
 		size:      s.size,
 	}
 	if len(s.parameters) > 0 {
@@ -124,7 +124,7 @@ func (c *conn) describeStatement(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := c.promise(name, columns); err != nil {
+	if err := c.storeColumns(name, columns); err != nil {
 		return err
 	}
 	oids := make([]uint32, len(s.parameters))

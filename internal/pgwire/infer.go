@@ -140,12 +140,12 @@ func (c *conn) askForTypes(ctx context.Context, sql string, types []values.Type)
 }
 
 func (c *conn) fill(sql string, fillings []dialect.Filling) (string, error) {
-	defer c.turnToParse(len(sql))()
+	defer c.lockParsing(len(sql))()
 	return dialect.Fill(sql, fillings)
 }
 
 func (c *conn) probe(sql string) (dialect.Probe, bool) {
-	defer c.turnToParse(len(sql))()
+	defer c.lockParsing(len(sql))()
 	return dialect.NewProbe(sql)
 }
 
@@ -177,7 +177,8 @@ func (c *conn) inferColumns(ctx context.Context, s *prepared) ([]column, error) 
 
 func nullOf(t values.Type) string { return cmp.Or(t, values.ByName("text")).Placeholder() }
 
-// zeroOf gives a string for a parameter without a type, as its value will be, which DuckDB converts as it needs.
+// zeroOf returns 0 for a number, and a NULL for any other type. A parameter without a type gets the string '0': its
+// value will be a string too, which DuckDB converts as it needs.
 func zeroOf(t values.Type) string {
 	if t.Known() && (t.Category != "N" || t.IsArray) {
 		return t.Placeholder()

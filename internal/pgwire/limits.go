@@ -36,9 +36,9 @@ const (
 	maxSavepoints     = 1000
 )
 
-// turnToParse waits until none of the user's other connections is parsing, if this one has many bytes to parse. Tokens
-// take a hundred times the memory of their text, and that is the server's own memory.
-func (c *conn) turnToParse(bytes int) (done func()) {
+// lockParsing lets only one of a user's connections parse long SQL at a time. Short SQL does not wait. Tokens take a
+// hundred times the memory of their text, and that is the server's own memory.
+func (c *conn) lockParsing(bytes int) (unlock func()) {
 	if bytes < 16<<10 {
 		return func() {}
 	}

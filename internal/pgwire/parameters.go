@@ -62,7 +62,7 @@ func (c *conn) fillValues(ctx context.Context, s *prepared, m *pgproto3.Bind) (s
 			return "", err
 		}
 	}
-	defer c.turnToParse(bytes)()
+	defer c.lockParsing(bytes)()
 	fillings := make([]dialect.Filling, len(s.parameters))
 	length := 0
 	for i, parameter := range s.parameters {

@@ -13,15 +13,16 @@ type portal struct {
 	// sql is the query within the statement, with the parameters in it.
 	sql     string
 	formats formats
-	// promised are the columns that the client was told of the prepared statement, if it has asked.
-	promised []column
+	// described are the columns that the client got from Describe of the prepared statement, if it has sent one.
+	described []column
 
 	// rows and columns are set once the portal is open.
 	rows    rows
 	columns []column
 
 	// size is roughly the memory that it keeps of its statement, which may be deallocated before it.
-	size   int
+	size int
+	// number is its place among all portals that the connection has opened, from 1.
 	number int
 	// A cursor WITH HOLD is kept by a commit, and from then on by a rollback too.
 	hold, isCommitted bool
@@ -134,11 +135,11 @@ func (c *conn) open(ctx context.Context, p *portal) (err error) {
 }
 
 func (p *portal) checkColumns() error {
-	if p.promised != nil {
-		if !keepsPromise(p.promised, p.columns) {
+	if p.described != nil {
+		if !fitsDescription(p.described, p.columns) {
 			return errColumnsChanged
 		}
-		p.columns = p.promised
+		p.columns = p.described
 	}
 	return p.formats.check(len(p.columns))
 }

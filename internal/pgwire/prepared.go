@@ -20,7 +20,7 @@ type prepared struct {
 	parameters []parameter
 	// isInferred is set once the parameters that the client left open have their types, as far as they can be known.
 	isInferred bool
-	// knowsNumberPlaces is set once each text parameter has its isInNumberPlace.
+	// knowsNumberPlaces is set once isInNumberPlace has been worked out for each text parameter.
 	knowsNumberPlaces bool
 	// columns are set once the client has been told them.
 	columns []column
@@ -28,7 +28,7 @@ type prepared struct {
 
 func (c *conn) newPrepared(s statement.Statement, sqlBytes int, oids []uint32) (*prepared, error) {
 	const parameterBytes = 128
-	defer c.turnToParse(sqlBytes)()
+	defer c.lockParsing(sqlBytes)()
 	sql := queryOf(s)
 	found, err := dialect.Parameters(sql, len(oids))
 	if err != nil {
@@ -51,7 +51,7 @@ var errTooManyStatements = sqlstate.OverLimit.Errorf(
 	"a connection may have %d prepared statements, of %d MiB together; deallocate some",
 	maxStatements, maxStatementBytes>>20)
 
-func (c *conn) remember(name string, s *prepared) error {
+func (c *conn) addStatement(name string, s *prepared) error {
 	if c.statements[name] != nil {
 		return sqlstate.DuplicateStatement.Errorf("prepared statement %q already exists; deallocate it first", name)
 	}
@@ -64,9 +64,9 @@ func (c *conn) remember(name string, s *prepared) error {
 	return nil
 }
 
-// promise keeps the columns that the client is told of a statement. They count towards its size, since a few stars
-// can stand for thousands of them.
-func (c *conn) promise(name string, columns []column) error {
+// storeColumns keeps the columns that are described to the client. They count towards the statement's size, since a
+// few stars can stand for thousands of them.
+func (c *conn) storeColumns(name string, columns []column) error {
 	s := c.statements[name]
 	growth := sizeOfColumns(columns) - sizeOfColumns(s.columns)
 	if name != "" && c.statementBytes+growth > maxStatementBytes {
@@ -86,11 +86,16 @@ func sizeOfColumns(columns []column) (bytes int) {
 	return bytes
 }
 
-func (c *conn) forget(name string) {
+func (c *conn) closeStatement(name string) {
 	if s := c.statements[name]; s != nil {
 		c.statementBytes -= s.size
 		delete(c.statements, name)
 	}
+}
+
+func (c *conn) closeAllStatements() {
+	clear(c.statements)
+	c.statementBytes = 0
 }
 
 func (c *conn) usableStatement(name string) (*prepared, error) {

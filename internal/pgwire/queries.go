@@ -21,7 +21,7 @@ func (c *conn) tablesOnce(ctx context.Context) tableLister {
 }
 
 func (c *conn) translate(sql string, tables tableLister) (dialect.Query, error) {
-	defer c.turnToParse(len(sql))()
+	defer c.lockParsing(len(sql))()
 	return dialect.Translate(sql, dialect.Connection{
 		Settings:  c.settings,
 		ProcessID: c.processID,
@@ -52,7 +52,7 @@ func (c *conn) queryCatalog(ctx context.Context, sql string, tables tableLister)
 	return c.session.QueryScratch(ctx, contract.ScratchQuery{Setup: setup, SQL: sql})
 }
 
-// describe returns a query's columns. One of the catalog has to be started for that.
+// describe returns a query's columns. If the query reads the catalog, it has to be started for that.
 func (c *conn) describe(ctx context.Context, sql string) ([]column, error) {
 	tables := c.tablesOnce(ctx)
 	query, err := c.translate(sql, tables)

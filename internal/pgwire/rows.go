@@ -38,11 +38,11 @@ type openResult struct {
 	source Result
 	// check fails if the token is no longer valid.
 	check func(context.Context) error
-	// release closes the source. The timer may call it too, and has the source to itself once it has fired.
-	release     func()
+	// closeSource may also be called by idleTimer. Once that has fired, nothing else may use the source.
+	closeSource func()
 	idleTimer   *time.Timer
 	idleTimeout time.Duration
-	// openedAt is when the gate has judged the query. It is the zero time once rows have been read.
+	// openedAt is when the gate judged the query. It is the zero time once rows have been read.
 	openedAt time.Time
 
 	// position is the number of rows that have been read.
@@ -77,11 +77,11 @@ func (c *conn) startResult(ctx context.Context, sql string) (rows, []column, err
 		idleTimeout: idleResultTimeouts * c.server.Timeout,
 		openedAt:    time.Now(),
 	}
-	r.release = sync.OnceFunc(func() {
+	r.closeSource = sync.OnceFunc(func() {
 		source.Close()
 		stop()
 	})
-	r.idleTimer = time.AfterFunc(r.idleTimeout, r.release)
+	r.idleTimer = time.AfterFunc(r.idleTimeout, r.closeSource)
 	columns, err := columnsOf(source.Columns())
 	if err != nil {
 		r.close()
@@ -141,7 +141,7 @@ func (r *openResult) readRow(ctx context.Context, visit func([]any) error) error
 
 func (r *openResult) close() {
 	r.idleTimer.Stop()
-	r.release()
+	r.closeSource()
 	r.ended = errResultClosed
 }
 

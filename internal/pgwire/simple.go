@@ -9,7 +9,7 @@ import (
 
 // simpleQuery runs statements one after the other, up to the first that fails.
 func (c *conn) simpleQuery(sql string) error {
-	c.forget("")
+	c.closeStatement("")
 	c.closePortal("")
 	statements, err := c.parseSQL(sql)
 	if err != nil {
@@ -27,7 +27,7 @@ func (c *conn) parseSQL(sql string) ([]statement.Statement, error) {
 	if len(sql) > dialect.MaxSQLBytes {
 		return nil, dialect.ErrTooLong
 	}
-	defer c.turnToParse(len(sql))()
+	defer c.lockParsing(len(sql))()
 	return statement.Parse(sql)
 }
 

@@ -59,9 +59,9 @@ func (c *conn) negotiate(ctx context.Context) (*pgproto3.StartupMessage, error) 
 			if c.server.TLS != nil && !encrypted {
 				encrypted = true
 				err = c.startTLS(ctx)
-				break
+			} else {
+				err = c.answerByte('N')
 			}
-			err = c.answerByte('N')
 		default:
 			err = c.answerByte('N')
 		}

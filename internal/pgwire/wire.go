@@ -88,7 +88,7 @@ func explainReadError(err error) error {
 
 func (w *wire) stopReading() { _ = w.socket.SetReadDeadline(time.Unix(1, 0)) }
 
-// readUntil makes reads fail once ctx has ended, or after a timeout unless that is 0. The function undoes both.
+// readUntil makes reads fail once ctx has ended, or after a timeout unless that is 0. Calling undo lifts both.
 func (w *wire) readUntil(ctx context.Context, timeout time.Duration) (undo func()) {
 	if timeout > 0 {
 		_ = w.socket.SetReadDeadline(time.Now().Add(timeout))

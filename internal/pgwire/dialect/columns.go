@@ -41,7 +41,7 @@ func (t *translator) columnName(item lex.Tokens) string {
 		return ""
 	}
 	name := path[len(path)-1]
-	if t.readsCatalog && (isCall || item.At(end-2).Is("::")) || isAnswered(item, 0) {
+	if t.readsCatalog && (isCall || item.At(end-2).Is("::")) || isConnectionFunction(item, 0) {
 		return name
 	}
 	return ""

@@ -16,8 +16,8 @@ const version = "PostgreSQL " + settings.Version + " (Sluice, with DuckDB's SQL)
 // connectionRelations are those of pg_catalog that differ between connections.
 var connectionRelations = []string{"pg_settings", "pg_cursors"}
 
-// isAnswered reports whether a function starts at an index whose value only the connection knows.
-func isAnswered(list lex.Tokens, i int) bool {
+// isConnectionFunction reports whether the token at an index is a function whose value only the connection knows.
+func isConnectionFunction(list lex.Tokens, i int) bool {
 	if list.At(i-1).Is(".", "as") {
 		return false
 	}
@@ -28,11 +28,11 @@ func isAnswered(list lex.Tokens, i int) bool {
 		list[i].Is("version", "current_database", "current_schemas", "current_setting", "pg_backend_pid")
 }
 
-// answerFunctions replaces each such function by its value.
+// answerFunctions replaces each function that only the connection can answer, such as version(), by its value.
 func (t *translator) answerFunctions(list lex.Tokens) lex.Tokens {
 	var out lex.Tokens
 	for i := 0; i < len(list) && t.err == nil; i++ {
-		if !isAnswered(list, i) {
+		if !isConnectionFunction(list, i) {
 			out = append(out, list[i])
 			continue
 		}

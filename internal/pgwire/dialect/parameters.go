@@ -59,7 +59,8 @@ var functionsOfUnit = []string{"date_diff", "date_part", "date_sub", "date_trunc
 // numberColumn matches the columns of the catalog that clients compare with numbers.
 var numberColumn = regexp.MustCompile(`(oid|relid|typid|namespace|attnum|objsubid|position)$`)
 
-// parameterAt returns a token, or the first within its parentheses, with what its place says if it is a parameter.
+// parameterAt returns the token at an index or, for the parentheses of ANY($1) or date_trunc($1, t), the first within
+// them. If that token is a parameter, the second result has the types that its place suggests.
 func parameterAt(list lex.Tokens, i int) (lex.Token, Parameter) {
 	followsNumberColumn := func(operator int) bool {
 		return list.At(operator).Kind == lex.Symbol && numberColumn.MatchString(list.At(operator-1).Name())

@@ -20,7 +20,7 @@ type Probe struct {
 	hasOtherUse map[string]bool
 }
 
-// NewProbe reports whether the query has any such parameter.
+// NewProbe makes a query's probe, and reports whether that differs from the query.
 func NewProbe(sql string) (Probe, bool) {
 	tokens, err := lex.Scan(sql)
 	p := Probe{IsArray: map[int]bool{}, hasOtherUse: map[string]bool{}}

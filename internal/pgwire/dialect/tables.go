@@ -103,7 +103,7 @@ func (w tableWalk) group(list lex.Tokens, i int, atTable bool) lex.Tokens {
 	return arguments
 }
 
-// tableAt returns the table whose name starts at an index, and the index after it. That is the same if there is none.
+// tableAt returns the table whose name starts at an index, and the index after it. Without one, end is start.
 func (w tableWalk) tableAt(list lex.Tokens, start int) (table tableName, end int) {
 	path, end := list.Path(start)
 	next := list.At(end)

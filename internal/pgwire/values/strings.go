@@ -5,12 +5,13 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/google/uuid"
+
+	"github.com/sluice-data/sluice/internal/rowjson"
 )
 
 var appendString = encoding(func(buffer []byte, text string) ([]byte, error) { return append(buffer, text...), nil })
@@ -55,13 +56,11 @@ var jsonbCodec = codec{fromBinary: func(data []byte) (string, error) {
 }}
 
 func appendJSON(buffer []byte, value any) ([]byte, error) {
-	out := bytes.NewBuffer(buffer)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	encoded, err := rowjson.Value(value)
+	if err != nil {
 		return nil, errUnexpected
 	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+	return append(buffer, encoded...), nil
 }
 
 // The engine gives bytes in base64.
