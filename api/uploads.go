@@ -26,11 +26,11 @@ import (
 
 const (
 	// An upload is held in memory while it is loaded, so the server takes few at once, and one from each user.
-	maxUploads       = 4
-	maxUploadFiles   = 200
-	maxFileName      = 1024
-	maxPatternBraces = 6
-	maxUploadLength  = 30 * time.Minute
+	maxUploads        = 4
+	maxUploadFiles    = 200
+	maxFileName       = 1024
+	maxPatternBraces  = 6
+	maxUploadDuration = 30 * time.Minute
 )
 
 // uploadOptions is the first part of an upload.
@@ -168,7 +168,7 @@ func uploadedName(part *multipart.Part) (string, error) {
 	return name, nil
 }
 
-// uploadedContent tells a failure to read a file, which is the caller's, from one to hold it.
+// uploadedContent reports a failure to read a file as the caller's mistake. A failure to store it stays the server's.
 type uploadedContent struct{ part io.Reader }
 
 func (u uploadedContent) Read(buffer []byte) (int, error) {
@@ -185,7 +185,7 @@ func brokenUpload(cause error) error {
 		return uploadTooLarge()
 	}
 	return fault.Invalidf("the upload broke off, stalled for %v, took over %v or is malformed; send it again",
-		bodyTimeout, maxUploadLength)
+		bodyTimeout, maxUploadDuration)
 }
 
 func uploadTooLarge() error {
@@ -208,7 +208,7 @@ func limitUpload(c *gin.Context) error {
 	c.Request.Body = &pacedBody{
 		ReadCloser: http.MaxBytesReader(c.Writer, c.Request.Body, contract.MaxUploadBytes+formOverhead),
 		connection: http.NewResponseController(c.Writer),
-		end:        time.Now().Add(maxUploadLength),
+		end:        time.Now().Add(maxUploadDuration),
 	}
 	c.Request.Context().Value(callKey{}).(*call).request = c.Request
 	return nil

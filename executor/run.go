@@ -114,7 +114,7 @@ func (p *Project) Restore(ctx context.Context, who policy.Principal, table strin
 	return newReport(report), err
 }
 
-// ForceRestore is to Restore what ForceSave is to Save.
+// ForceRestore is like Restore, for a principal who means to change the table even if it has another author.
 func (p *Project) ForceRestore(ctx context.Context, who policy.Principal, table string, version int64) (Report, error) {
 	report, err := p.parts.runner.Restore(ctx, who, table, version, true)
 	return newReport(report), err

@@ -2,7 +2,7 @@ version: 1
 name: starter
 zones: reference          # landing, raw, harmonized, distilled, explorative, delivery
 
-policy:                   # without this, these two rules only warn
+policy:                   # without this, these rules only warn
   enforce: [unmeasured, dominance, overwrite]
 
 users:                    # try them with --as; without it you are admin

@@ -72,6 +72,6 @@ func (p *parser) noteInvisible(y *yaml.Node) {
 		return
 	}
 	r, _ := utf8.DecodeRuneInString(y.Value[at:])
-	p.notes = append(p.notes, fmt.Sprintf("%s: %q has %s; remove it or, if it is meant, put the text in quotes",
-		p.position(y), y.Value, describeInvisible(r)))
+	p.note(p.position(y), "%q has %s; remove it or, if it is meant, put the text in quotes",
+		y.Value, describeInvisible(r))
 }

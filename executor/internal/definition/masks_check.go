@@ -1,13 +1,11 @@
 package definition
 
 import (
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/suggest"
 )
 
@@ -31,10 +29,6 @@ func (b *builder) checkAccess() {
 			admitted = append(admitted, entry.To...)
 		}
 	}
-}
-
-func (b *builder) note(at Position, format string, args ...any) {
-	b.notes = append(b.notes, fmt.Sprintf("%s: %s", at, fmt.Sprintf(format, args...)))
 }
 
 // noteUnwrittenTable finds a misspelt name, which leaves the table that was meant without its list.
@@ -73,8 +67,8 @@ func (b *builder) noteReaders(table string, entry Access, admitted []string) {
 
 // mayAdmit reports whether a zone admits a user, or anybody who has a role.
 func (p *Project) mayAdmit(zoneName, reader string) bool {
-	i := slices.IndexFunc(p.Zones, func(z catalog.Zone) bool { return z.Name == zoneName })
-	if i < 0 || reader == "everyone" {
+	zone, known := p.Zone(zoneName)
+	if !known || reader == "everyone" {
 		return true
 	}
 	roles := append([]string{"everyone", reader}, p.Users[reader].Roles...)
@@ -83,7 +77,7 @@ func (p *Project) mayAdmit(zoneName, reader string) bool {
 			roles = append(roles, user.Roles...)
 		}
 	}
-	return slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(p.Zones[i].Readers, role) })
+	return slices.ContainsFunc(roles, func(role string) bool { return slices.Contains(zone.Readers, role) })
 }
 
 var attributeUse = regexp.MustCompile(`(?i)\buser_attribute\(\s*'([^']*)'\s*\)`)

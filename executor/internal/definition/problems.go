@@ -30,6 +30,10 @@ func (p *problems) add(at Position, format string, args ...any) {
 	p.found = append(p.found, problem{at, fmt.Sprintf(format, args...)})
 }
 
+func (p *problems) note(at Position, format string, args ...any) {
+	p.notes = append(p.notes, fmt.Sprintf("%s: %s", at, fmt.Sprintf(format, args...)))
+}
+
 func (p *problems) err() error {
 	if len(p.found) == 0 {
 		return nil

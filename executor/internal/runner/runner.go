@@ -108,7 +108,7 @@ func (r *Runner) Check(ctx context.Context, who policy.Principal, pipeline strin
 	return report, r.checkOtherAccessLists(ctx, report.Steps)
 }
 
-// checkOtherAccessLists checks the `access` lists of the tables that exist, and that none of some steps writes.
+// checkOtherAccessLists checks the `access` lists of existing tables that none of the checked steps writes.
 func (r *Runner) checkOtherAccessLists(ctx context.Context, checked []step.Report) error {
 	for _, name := range slices.Sorted(maps.Keys(r.Definition.Tables)) {
 		list := r.Definition.Tables[name].Access
