@@ -73,7 +73,8 @@ bench-spark: spark
 	SLUICE_TEST_FULL=1 SLUICE_TEST_SPARK=$(SPARK) go test -tags integration -timeout 1h -run '^$$' -bench Spark -benchtime 3x ./executor/internal/step
 
 # BENCH holds flags and then names, as in BENCH='-store sqlite catalog clients'. Without it, all run.
-bench: build neo4j $(TOOLS)/venv/installed $(if $(or $(filter wire,$(BENCH)),$(if $(BENCH),,all)),$(RELEASED))
+# The old release is built only if `wire` is among them.
+bench: build neo4j $(TOOLS)/venv/installed $(if $(filter wire,$(or $(BENCH),wire)),$(RELEASED))
 	status=0; SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_NEO4J=$(NEO4J) go run ./bench -released $(RELEASED) $(BENCH) || status=1; \
 	$(if $(BENCH),,$(MAKE) bench-latency bench-spark || status=1;) exit $$status
 

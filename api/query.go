@@ -75,6 +75,8 @@ func withEngine[T any](s *server, c call, do func(call) (T, error)) (result T, e
 	if err != nil {
 		return result, err
 	}
+	// The request's context ends once the answer is written. It also ends if the client hangs up, so the hook is set
+	// only when the work is over.
 	defer context.AfterFunc(c.ctx, turn.Leave)
 	err = turn.Run(c.ctx, func(ctx context.Context) (err error) {
 		c.ctx = ctx
@@ -82,7 +84,7 @@ func withEngine[T any](s *server, c call, do func(call) (T, error)) (result T, e
 		return err
 	})
 	if socket, isRemote := c.ctx.Value(socketKey{}).(net.Conn); isRemote {
-		turn.Deliver(func() { _ = socket.Close() })
+		turn.MarkLagging(func() { _ = socket.Close() })
 	}
 	return result, err
 }

@@ -35,7 +35,8 @@ type Options struct {
 	QueryRows    int
 	// QuerySlots is how many queries run at once.
 	QuerySlots int
-	// SQLListener, if set, is served PostgreSQL's protocol. That starts TLS by itself, with SQLTLS if that is set.
+	// SQLListener, if set, accepts SQL clients. It must be a plain listener, since PostgreSQL's protocol starts TLS
+	// within the connection. To require TLS, set SQLTLS.
 	SQLListener net.Listener
 	SQLTLS      *tls.Config
 	Log         *slog.Logger

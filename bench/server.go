@@ -65,3 +65,12 @@ func (l *lake) connect(ctx context.Context) (*pgx.Conn, error) {
 	l.closers = append(l.closers, func() error { return conn.Close(context.WithoutCancel(ctx)) })
 	return conn, nil
 }
+
+// writeProject makes the lake's folder a project that has only an admin.
+func (l *lake) writeProject() error {
+	const adminOnly = "version: 1\nusers: {admin: {roles: [admin], clearance: [\"*\"]}}\n"
+	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(l.dir, "sluice.yaml"), []byte(adminOnly), 0o600)
+}

@@ -69,7 +69,7 @@ func compareTPCH(ctx context.Context, conn *pgx.Conn, plain *sql.DB, rounds int,
 		theirsAtFirst += q.plain[0]
 	}
 	card.ratio("all 22 queries", "s", ours, theirs, 1.3)
-	fmt.Printf("  the first round, which finds nothing unsealed, takes %.2f times as long\n", oursAtFirst/theirsAtFirst)
+	fmt.Printf("  the first round, on a new server, takes %.2f times as long\n", oursAtFirst/theirsAtFirst)
 	return nil
 }
 

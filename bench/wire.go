@@ -16,7 +16,6 @@ import (
 
 const (
 	accountCount = 1000
-	adminOnly    = "version: 1\nusers: {admin: {roles: [admin], clearance: [\"*\"]}}\n"
 	// lookup gets a new id each time, as part of its text. So neither side is asked the same statement in a row.
 	lookup = "select name, balance from raw.accounts where id = %d"
 )
@@ -75,14 +74,6 @@ func takeTurns(ctx context.Context, rounds int, length time.Duration, ours, thei
 		work(theirs, b)
 	}
 	return a, b
-}
-
-// writeProject makes the lake's folder a project that has only an admin.
-func (l *lake) writeProject() error {
-	if err := os.MkdirAll(l.dir, 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(l.dir, "sluice.yaml"), []byte(adminOnly), 0o600)
 }
 
 func (l *lake) serveAccounts(ctx context.Context, flags ...string) error {

@@ -71,7 +71,7 @@ func NewQueue(l Limits) *Queue {
 	return &Queue{limits: l, free: l.Slots, users: map[string]*share{}, lagging: map[*Turn]func(){}}
 }
 
-// Timeout returns the limit of that name.
+// Timeout returns Limits.Timeout, or its default.
 func (q *Queue) Timeout() time.Duration { return q.limits.Timeout }
 
 // Run calls do in a turn of the user's.
@@ -109,7 +109,9 @@ func (q *Queue) await(ctx context.Context, turn *Turn) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-impatience:
-			q.takeLagging(turn.user)()
+			if cutOff := q.takeLagging(turn.user); cutOff != nil {
+				cutOff()
+			}
 			impatience = time.After(timeout / 10)
 		case <-deadline:
 			return fault.New(fault.Busy, "no slot for this query came free within %v; try again later, "+
@@ -118,8 +120,8 @@ func (q *Queue) await(ctx context.Context, turn *Turn) error {
 	}
 }
 
-// takeLagging returns the function that ends a lagging turn of the user who holds the most slots. That function does
-// nothing if there is no such turn, or if the waiting user holds a slot.
+// takeLagging returns the function that ends a lagging turn of the user who holds the most slots. It returns nil
+// if there is no such turn, or if the waiting user holds a slot.
 func (q *Queue) takeLagging(waitingUser string) (end func()) {
 	q.lock.Lock()
 	defer q.lock.Unlock()
@@ -130,7 +132,7 @@ func (q *Queue) takeLagging(waitingUser string) (end func()) {
 		}
 	}
 	if chosen == nil || q.users[waitingUser].slots > 0 {
-		return func() {}
+		return nil
 	}
 	end = q.lagging[chosen]
 	delete(q.lagging, chosen)

@@ -135,7 +135,7 @@ func TestSlowReadersGiveWayToAUserWithoutASlot(t *testing.T) {
 		var cutOff []string
 		for _, user := range []string{"ana", "ana", "sue", "tom"} {
 			turn := enter(t, q, user)
-			turn.Deliver(func() {
+			turn.MarkLagging(func() {
 				cutOff = append(cutOff, user)
 				turn.Leave()
 			})

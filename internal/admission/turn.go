@@ -23,9 +23,9 @@ type Turn struct {
 // Leave frees the slot. Later calls do nothing.
 func (t *Turn) Leave() { t.queue.leave(t) }
 
-// Deliver says that the turn only waits for its reader from now on, and how to cut that off if another user needs the
-// slot.
-func (t *Turn) Deliver(cutOff func()) { t.queue.setLagging(t, cutOff) }
+// MarkLagging says that the work is done, and the turn only waits for its reader. If another user needs the slot, the
+// queue calls cutOff, which must make the turn leave.
+func (t *Turn) MarkLagging(cutOff func()) { t.queue.setLagging(t, cutOff) }
 
 // Run calls do with a context that ends at the time limit. A failure after that is of the kind fault.Limit.
 func (t *Turn) Run(ctx context.Context, do func(context.Context) error) error {

@@ -39,7 +39,7 @@ type result struct {
 	approval contract.Approval
 
 	lock       sync.Mutex
-	ahead      [][]any
+	ahead      []sizedRow
 	aheadBytes int
 	// added and taken wake the side that waits for the other.
 	added, taken chan struct{}
@@ -47,6 +47,11 @@ type result struct {
 	// The rest is the reader's own.
 	batch   [][]any
 	checked time.Time
+}
+
+type sizedRow struct {
+	values []any
+	bytes  int
 }
 
 // start runs a query in a turn of the user's, and returns once its columns are known.
@@ -98,8 +103,8 @@ func (r *result) Begin(columns []catalog.Column, approval contract.Approval) err
 }
 
 func (r *result) Row(values []any) error {
-	size := sizeOf(values)
-	for !r.add(values, size) {
+	row := sizedRow{values: values, bytes: sizeOf(values)}
+	for !r.add(row) {
 		if err := r.turn.WaitForReader(r.running, r.taken); err != nil {
 			return err
 		}
@@ -109,28 +114,28 @@ func (r *result) Row(values []any) error {
 }
 
 // add reports whether there was room for the row.
-func (r *result) add(row []any, size int) bool {
+func (r *result) add(row sizedRow) bool {
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	if r.aheadBytes >= readAheadBytes {
 		return false
 	}
 	r.ahead = append(r.ahead, row)
-	r.aheadBytes += size
+	r.aheadBytes += row.bytes
 	return true
 }
 
-// take removes some rows, which is few enough that a slow reader is seen to make progress.
+// take removes the next few rows. With a large batch, a slow reader would look as if it had stalled.
 func (r *result) take() (rows [][]any) {
 	const batchBytes = 32 << 10
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	for bytes := 0; len(r.ahead) > 0 && bytes < batchBytes; {
-		size := sizeOf(r.ahead[0])
-		bytes += size
-		r.aheadBytes -= size
-		rows = append(rows, r.ahead[0])
-		r.ahead[0] = nil
+		row := r.ahead[0]
+		bytes += row.bytes
+		r.aheadBytes -= row.bytes
+		rows = append(rows, row.values)
+		r.ahead[0] = sizedRow{}
 		r.ahead = r.ahead[1:]
 	}
 	return rows

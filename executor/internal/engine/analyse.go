@@ -2,12 +2,12 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"strconv"
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/lineage"
 )
@@ -21,7 +21,7 @@ type Binding struct {
 	Relations map[string]catalog.Relation
 }
 
-// Bound is the result of a statement, with its lineage.
+// Bound has the columns of a statement's result, and their lineage.
 type Bound struct {
 	Columns  []catalog.Column
 	Analysis lineage.Analysis
@@ -84,7 +84,7 @@ func (p *Planner) ParameterTypes(ctx context.Context, b Binding) ([]string, erro
 			mapping.DestroyLogicalType(&logical)
 		}
 	}
-	return slices.Clip(types), nil
+	return types, nil
 }
 
 // maxParameters is the most that PostgreSQL's protocol can carry.
@@ -106,7 +106,7 @@ func parameterType(logical mapping.LogicalType) string {
 	switch kind := mapping.GetTypeId(logical); kind {
 	case mapping.TypeDecimal:
 		width, scale := mapping.DecimalWidth(logical), mapping.DecimalScale(logical)
-		return "DECIMAL(" + strconv.Itoa(int(width)) + "," + strconv.Itoa(int(scale)) + ")"
+		return coltype.Type{Kind: coltype.Decimal, Precision: int(width), Scale: int(scale)}.String()
 	case mapping.TypeList:
 		item := mapping.ListTypeChildType(logical)
 		defer mapping.DestroyLogicalType(&item)

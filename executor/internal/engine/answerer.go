@@ -25,7 +25,7 @@ type Job struct {
 
 // NewJob opens the inputs for a query, and the caller must close them. The options must have a User.
 func NewJob(ctx context.Context, o Options, sql string, columns []catalog.Column) (Job, error) {
-	inputs, err := OpenAll(ctx, o)
+	inputs, err := openAll(ctx, o)
 	return Job{
 		SQL:           sql,
 		Columns:       columns,
@@ -58,21 +58,21 @@ func (j Job) Run(ctx context.Context, consume func(io.Reader) error) error {
 	return session.encodeRows(ctx, j.SQL, j.Columns, consume)
 }
 
-// slotCount is the most files that a job may have to run in a kept session.
-const slotCount = 64
+// maxKeptFiles is the most files that a job may have to run in a kept session.
+const maxKeptFiles = 64
 
 // Answerer runs jobs one after the other. Starting DuckDB takes several times as long as a small query, so it keeps a
 // session for the jobs whose files are all in memory.
 //
-// That session is as confined as any. The only paths that it may open are those of some descriptors, the slots. They
-// lead to a job's files while it runs, and to an empty file otherwise.
+// That session is as confined as any. It may open only a fixed set of descriptors, the placeholders. They lead to a
+// job's files while it runs, and to an empty file otherwise.
 //
 // DuckDB's memory limit is fixed at its start, and leaves no room for a job's files. The caller must watch the total.
 type Answerer struct {
-	memoryLimit int64
-	session     *Session
-	empty       *os.File
-	slots       []*os.File
+	memoryLimit  int64
+	session      *Session
+	empty        *os.File
+	placeholders []*os.File
 	// userMacros has the statements that told the session of its user.
 	userMacros string
 }
@@ -83,20 +83,20 @@ func NewAnswerer(ctx context.Context, memoryLimit int64) (a *Answerer, err error
 	if a.empty, err = newMemoryFile(); err != nil {
 		return nil, err
 	}
-	for range slotCount {
-		slot, err := newMemoryFile()
+	for range maxKeptFiles {
+		placeholder, err := newMemoryFile()
 		if err != nil {
 			return nil, err
 		}
-		a.slots = append(a.slots, slot)
+		a.placeholders = append(a.placeholders, placeholder)
 	}
 	return a, a.startSession(ctx)
 }
 
 func (a *Answerer) startSession(ctx context.Context) (err error) {
 	o := Options{MemoryLimit: a.memoryLimit}
-	for _, slot := range a.slots {
-		o.morePaths = append(o.morePaths, descriptorPath(slot))
+	for _, placeholder := range a.placeholders {
+		o.morePaths = append(o.morePaths, descriptorPath(placeholder))
 	}
 	a.userMacros = ""
 	a.session, err = Open(ctx, o)
@@ -106,7 +106,7 @@ func (a *Answerer) startSession(ctx context.Context) (err error) {
 // Answer is like Job.Run.
 func (a *Answerer) Answer(ctx context.Context, job Job, consume func(io.Reader) error) error {
 	inputs := job.Inputs
-	fits := inputs.InMemory && len(inputs.files) <= slotCount && !inputs.ReadsBlobs
+	fits := inputs.InMemory && len(inputs.files) <= maxKeptFiles && !inputs.ReadsBlobs
 	if !fits || job.TempDir != "" || job.MemoryLimit != a.memoryLimit {
 		return job.Run(ctx, consume)
 	}
@@ -137,10 +137,10 @@ func (a *Answerer) enter(ctx context.Context, job Job) error {
 	s.inputs = job.Inputs
 	s.paths = nil
 	for i, file := range job.Inputs.files {
-		if err := redirect(a.slots[i], file); err != nil {
+		if err := redirect(a.placeholders[i], file); err != nil {
 			return err
 		}
-		s.paths = append(s.paths, descriptorPath(a.slots[i]))
+		s.paths = append(s.paths, descriptorPath(a.placeholders[i]))
 	}
 	if macros := job.User.macros(); macros != a.userMacros {
 		a.userMacros = ""
@@ -158,7 +158,7 @@ func (a *Answerer) leave(ctx context.Context, job Job) error {
 	a.session.options.PseudonymKeys = nil
 	errs := []error{a.session.dropCopies(ctx)}
 	for i := range job.Inputs.files {
-		errs = append(errs, redirect(a.slots[i], a.empty))
+		errs = append(errs, redirect(a.placeholders[i], a.empty))
 	}
 	return errors.Join(errs...)
 }

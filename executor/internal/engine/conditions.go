@@ -42,14 +42,25 @@ func (c treeCheck) collectConditions(from, where node, merged []any) {
 	default:
 		column, condition := comparison(where)
 		names := column.list("column_names")
-		alias := cmp.Or(from.text("alias"), from.text("table_name"))
-		isNamed := func(name any) bool { return strings.EqualFold(fmt.Sprint(name), fmt.Sprint(names[0])) }
-		isOwn := len(names) == 1 && !slices.ContainsFunc(merged, isNamed) || len(names) == 2 && isNamed(alias)
-		if len(condition.Any) > 0 && isOwn {
+		if len(condition.Any) > 0 && isOwnColumn(names, from, merged) {
 			table := foldName(from.text("schema_name") + "." + from.text("table_name"))
 			condition.Column = fmt.Sprint(names[len(names)-1])
 			c.conditions[table] = append(c.conditions[table], condition)
 		}
+	}
+}
+
+// isOwnColumn reports whether a column's reference, such as id or o.id, can only mean the table's column of that
+// name, if it has one.
+func isOwnColumn(names []any, table node, merged []any) bool {
+	isFirstName := func(name any) bool { return strings.EqualFold(fmt.Sprint(name), fmt.Sprint(names[0])) }
+	switch len(names) {
+	case 1:
+		return !slices.ContainsFunc(merged, isFirstName)
+	case 2:
+		return isFirstName(cmp.Or(table.text("alias"), table.text("table_name")))
+	default:
+		return false
 	}
 }
 

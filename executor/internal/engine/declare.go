@@ -24,8 +24,8 @@ func (s *Session) tablesWithPaths() iter.Seq2[OpenTable, []string] {
 	}
 }
 
-// declareInputs makes each input available in DuckDB as zone.table, and no other table. A session that is kept has
-// views from earlier jobs, and leaves those as they are that it needs again.
+// declareInputs makes each input available in DuckDB as zone.table, and no other table. A session that is kept
+// reuses an earlier job's view if its definition is the same.
 func (s *Session) declareInputs(ctx context.Context) error {
 	if err := s.dropOtherViews(ctx); err != nil {
 		return err

@@ -45,7 +45,7 @@ type OpenTable struct {
 	// Locations says where each of its files is stored.
 	Locations []string
 
-	// rows counts those that have been opened so far.
+	// rows counts the rows in the files that have been opened so far.
 	rows int64
 	// toLoad has the sealed files of input, where the system has no memory files. See Session.load.
 	toLoad []storage.File
@@ -73,13 +73,13 @@ func (o *OpenInputs) Close() error {
 	return errors.Join(errs...)
 }
 
-// smallInputBytes is the size up to which a plain table is copied into memory for a user's query. That takes less time
-// than starting an engine that may read the table's files, since one that reads only memory is kept. See Answerer.
+// smallInputBytes is the size up to which a plain table is copied into memory for a user's query. The session that
+// an Answerer keeps reads only memory files, and copying a small table is quicker than starting another session.
 const smallInputBytes = 4 << 20
 
-// OpenAll opens the inputs of a session. DuckDB reads plain files by descriptor. Of a sealed file, the part that is
+// openAll opens the inputs of a session. DuckDB reads plain files by descriptor. Of a sealed file, the part that is
 // needed is decrypted into a memory file.
-func OpenAll(ctx context.Context, o Options) (*OpenInputs, error) {
+func openAll(ctx context.Context, o Options) (*OpenInputs, error) {
 	opened := &OpenInputs{InMemory: true, ReadsBlobs: o.readsBlobs()}
 	for _, input := range o.Inputs {
 		if err := opened.add(ctx, o, input); err != nil {

@@ -14,6 +14,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/fault"
 )
 
 // Query streams the result of a SELECT: first its columns, then its rows. The callbacks must not use the session.
@@ -55,10 +57,13 @@ func (s *Session) encodeRows(
 	return s.copyOut(ctx, query, "FORMAT json", consume)
 }
 
-// ErrLongRow means that a row is longer than its reader takes.
-var ErrLongRow = errors.New("a row is too long")
+var errLongRow = fault.New(
+	fault.Limit,
+	"%w; select less of it, or fetch a blob with `sluice blob`",
+	contract.ErrLongRow,
+)
 
-// DecodeRows reads the rows that an Answerer has encoded. It takes none that is encoded in over maxRowBytes.
+// DecodeRows reads the rows that a session has encoded as JSON lines. It fails on a line longer than maxRowBytes.
 func DecodeRows(
 	ctx context.Context, stream io.Reader, columns []catalog.Column, maxRowBytes int, row func([]any) error,
 ) error {
@@ -85,7 +90,7 @@ func DecodeRows(
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return ErrLongRow
+		return errLongRow
 	}
 	return errors.Join(ctx.Err(), lines.Err())
 }

@@ -1,23 +1,20 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"io"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine/sqltree"
 )
 
 // ParseScratch is like Parse, for a query over tables that a Scratch has made up. It may name any table, and any
 // function that cannot change the engine.
 func (p *Planner) ParseScratch(ctx context.Context, sql string) (Statement, error) {
-	encoded, err := p.syntaxTree(ctx, sql)
+	tree, err := p.Tree(ctx, sql)
 	if err != nil {
-		return Statement{}, err
-	}
-	var tree any
-	if err := json.Unmarshal(encoded, &tree); err != nil {
 		return Statement{}, err
 	}
 	if err := checkScratch(tree); err != nil {
@@ -32,40 +29,27 @@ func (p *Planner) ParseScratch(ctx context.Context, sql string) (Statement, erro
 	return statement, err
 }
 
-func checkScratch(value any) error {
-	var parts []any
-	switch value := value.(type) {
-	case []any:
-		parts = value
-	case map[string]any:
-		if err := checkScratchNode(value); err != nil {
-			return err
-		}
-		for _, part := range value {
-			parts = append(parts, part)
-		}
-	}
-	for _, part := range parts {
-		if err := checkScratch(part); err != nil {
-			return err
-		}
-	}
-	return nil
+func checkScratch(tree sqltree.Node) (err error) {
+	tree.Walk(func(n sqltree.Node) bool {
+		err = cmp.Or(err, checkScratchNode(n))
+		return err == nil
+	})
+	return err
 }
 
-func checkScratchNode(n node) error {
+func checkScratchNode(n sqltree.Node) error {
 	switch {
 	case n["cte_map"] != nil:
-		return checkQueryNode(n)
-	case n.text("type") != "TABLE_FUNCTION":
+		return checkQueryNode(node(n))
+	case n.Text("type") != "TABLE_FUNCTION":
 		return nil
 	}
 	// Functions with PostgreSQL's prefixes are macros of the scratch engine's own.
-	call := n.child("function")
-	if name := foldName(call.text("function_name")); strings.HasPrefix(strings.TrimPrefix(name, "_"), "pg_") {
+	call := n.Child("function")
+	if name := foldName(call.Text("function_name")); strings.HasPrefix(strings.TrimPrefix(name, "_"), "pg_") {
 		return nil
 	}
-	return checkTableFunction(call)
+	return checkTableFunction(node(call))
 }
 
 // Scratch is a session without any of the lake's tables. It has what some statements of Sluice's own have made.

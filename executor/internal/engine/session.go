@@ -37,7 +37,7 @@ type Options struct {
 	// Unsealed, if set, keeps what is unsealed for later sessions.
 	Unsealed *memfile.Cache
 
-	// morePaths may be read too, and are no source files.
+	// morePaths may be read too. Unlike Files, they are not blamed for errors as source files.
 	morePaths []string
 }
 
@@ -79,7 +79,7 @@ type reservedDescriptor struct {
 
 // Open starts a session in which each input is the relation zone.table.
 func Open(ctx context.Context, o Options) (*Session, error) {
-	inputs, err := OpenAll(ctx, o)
+	inputs, err := openAll(ctx, o)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}

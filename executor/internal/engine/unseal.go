@@ -39,7 +39,7 @@ func (o *OpenInputs) unseal(
 		return fmt.Errorf("making room in memory for %s: %w", input.Table, err)
 	}
 	o.toClose = append(o.toClose, borrowed)
-	err = borrowed.become(ctx, file, excerpt, blocks)
+	err = borrowed.fillWithExcerpt(ctx, file, excerpt, blocks)
 	_, lacksMemory := errors.AsType[memfile.WriteError](err)
 	switch {
 	case ctx.Err() != nil:
@@ -103,8 +103,10 @@ func (b borrowedCopy) Close() error {
 	return nil
 }
 
-// become makes the copy an excerpt of a file. It may have more blocks from before, which the footer does not list.
-func (b borrowedCopy) become(ctx context.Context, file io.ReaderAt, excerpt tables.Excerpt, blocks []int64) error {
+// fillWithExcerpt writes the footer and the blocks. Blocks from earlier queries may remain, unlisted in the footer.
+func (b borrowedCopy) fillWithExcerpt(
+	ctx context.Context, file io.ReaderAt, excerpt tables.Excerpt, blocks []int64,
+) error {
 	if err := b.EndWith(excerpt.Footer, excerpt.FooterOffset); err != nil {
 		return err
 	}

@@ -36,10 +36,11 @@ func (r *Reader) Recheck(ctx context.Context, who policy.Principal, approval con
 	question.Principal = who
 	question.Inputs = nil
 	for i, table := range current {
-		described, err := r.describeAlone(ctx, table)
+		input, err := r.asInput(ctx, table)
 		if err != nil {
 			return err
 		}
+		described := r.maskableTable(input)
 		described.Named = approval.Question.Inputs[i].Named
 		question.Inputs = append(question.Inputs, described)
 	}
@@ -55,14 +56,14 @@ func (r *Reader) Recheck(ctx context.Context, who policy.Principal, approval con
 	return nil
 }
 
-// describeAlone describes a table to the gate as question does, without a statement.
-func (r *Reader) describeAlone(ctx context.Context, table *lake.Table) (policy.Table, error) {
+// asInput returns a table with what lies beneath it, if it is a view. Unlike Inputs, it accepts a view that is out of
+// date: the gate can still judge that, and it is refused when it is read.
+func (r *Reader) asInput(ctx context.Context, table *lake.Table) (*Input, error) {
 	input := &Input{Table: *table}
-	// A view that is out of date still has what lies beneath it, and is refused once it is read.
 	if err := r.expandView(ctx, input, nil, 0); err != nil && fault.KindOf(err) == fault.Failed {
-		return policy.Table{}, err
+		return nil, err
 	}
-	return r.maskableTable(input), nil
+	return input, nil
 }
 
 // Describe returns the columns that a query would give, if the gate would allow it. It records only a denial.
@@ -145,7 +146,7 @@ func (r *Reader) StreamScratch(
 	if err := rows.Begin(job.Columns, contract.Approval{Question: question}); err != nil {
 		return err
 	}
-	return explainLongRow(e.QueryScratch(ctx, q.Setup, job, rows.Row))
+	return e.QueryScratch(ctx, q.Setup, job, rows.Row)
 }
 
 // Readable returns the tables and views that a principal may query, with the columns that they would see.
@@ -168,17 +169,17 @@ func (r *Reader) Readable(ctx context.Context, who policy.Principal) (readable [
 func (r *Reader) asSeen(
 	ctx context.Context, who policy.Principal, table *lake.Table,
 ) (seen catalog.Dataset, isReadable bool, err error) {
-	described, err := r.describeAlone(ctx, table)
+	input, err := r.asInput(ctx, table)
 	if err != nil {
 		return seen, false, err
 	}
-	question := policy.Input{Action: "query", Principal: who, Object: table.Name, Inputs: []policy.Table{described}}
-	decision, err := r.Guard.Judge(ctx, question)
+	inputs := []*Input{input}
+	statement := Statement{Statement: engine.Statement{Tables: []string{table.Name}}}
+	decision, err := r.Guard.Judge(ctx, r.question(who, statement, inputs))
 	if err != nil || !decision.Allowed {
 		return seen, false, err
 	}
-	input := &Input{Table: *table}
-	err = r.bindMasks(ctx, decision.Access, []*Input{input})
+	err = r.bindMasks(ctx, decision.Access, inputs)
 	if fault.KindOf(err) == fault.Invalid {
 		return seen, false, nil // an entry that does not fit its table shows nothing
 	}

@@ -55,7 +55,7 @@ func (r *Reader) bindMasks(ctx context.Context, picked []catalog.Access, inputs 
 	return nil
 }
 
-// bindMask keeps what it has bound, except with a hierarchy, whose file may change.
+// bindMask caches the views that it binds, except those that use a hierarchy, whose file may change.
 func (r *Reader) bindMask(ctx context.Context, picked catalog.Access, table catalog.Relation) (*mask.View, error) {
 	key := lake.Digest(table.Name, table.Columns, picked.Entry, picked.Hidden)
 	if kept, found := r.boundMasks.Load(key); found {
@@ -115,7 +115,8 @@ func (in *Input) hiddenColumns() []string {
 	})
 }
 
-// masksOf identifies, by table, the entries in a decision together with the attributes that their filters may use.
+// masksOf returns a digest for each masked table in a decision. It covers the filter, the masks and the reader's
+// attributes, so that Recheck notices a change to any of them.
 func (r *Reader) masksOf(decision catalog.AuditEntry, who policy.Principal) map[string]string {
 	digests := map[string]string{}
 	for _, picked := range decision.Access {
@@ -140,7 +141,8 @@ func checkMasked(decision catalog.AuditEntry, inputs []*Input) error {
 	return nil
 }
 
-// withSafeConditions returns a statement without the conditions by which a masked input's files may not be skipped.
+// withSafeConditions keeps only the conditions that may be used to skip a masked input's files. Skipping by a masked
+// column, for example, would tell of the values beneath the mask.
 func withSafeConditions(s Statement, inputs []*Input) Statement {
 	s.Conditions = maps.Clone(s.Conditions)
 	for _, in := range inputs {

@@ -5,6 +5,7 @@ package query
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -49,7 +50,7 @@ func (r *Reader) RowsSince(
 	return r.queryRows(ctx, request{who: who, sql: "FROM " + sqltext.Table(name), prepare: narrow}, rows)
 }
 
-// QueryTable is a query for a table's rows as they are, to which no `access` entry admits.
+// QueryTable is a query for a table's unmasked rows, so an `access` entry does not admit the principal to it.
 // Before the table is read, prepare may look at it and set its Increment.
 func (r *Reader) QueryTable(
 	ctx context.Context, who policy.Principal, table string, rows contract.Rows, prepare func(*Input),
@@ -67,10 +68,9 @@ func (r *Reader) queryRows(ctx context.Context, q request, rows contract.Rows) e
 
 // withDistinctNames numbers repeated names, as in id and id_1, so that a row can be a JSON object.
 func withDistinctNames(original []catalog.Column) []catalog.Column {
-	columns := make([]catalog.Column, len(original))
+	columns := slices.Clone(original)
 	taken := map[string]bool{}
-	for i, c := range original {
-		columns[i] = c
+	for _, c := range original {
 		taken[c.Name] = true
 	}
 	seen := map[string]bool{}

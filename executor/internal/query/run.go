@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"errors"
 	"os"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/contract"
-	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -150,8 +148,13 @@ func (r *Reader) sessionOptions(
 		return engine.Options{}, err
 	}
 	user := engineUser(who)
-	options := engine.Options{Inputs: located, Protected: AnyProtected(inputs), MemoryLimit: r.MemoryLimit, User: &user}
-	options.Unsealed = r.Server.unsealed
+	options := engine.Options{
+		Inputs:      located,
+		Protected:   AnyProtected(inputs),
+		MemoryLimit: r.MemoryLimit,
+		User:        &user,
+		Unsealed:    r.Server.unsealed,
+	}
 	if r.MemoryLimit == 0 {
 		options.TempDir = os.TempDir()
 	}
@@ -171,7 +174,7 @@ func engineUser(who policy.Principal) engine.User {
 }
 
 // stream opens the inputs, calls begin, and passes on the rows. It reports whether it has called begin.
-func (a allowed) stream(ctx context.Context, begin func() error, row func([]any) error) (begun bool, err error) {
+func (a allowed) stream(ctx context.Context, begin func() error, row func([]any) error) (started bool, err error) {
 	job, err := engine.NewJob(ctx, a.options, a.sql, a.columns)
 	if err != nil {
 		return false, err
@@ -180,18 +183,11 @@ func (a allowed) stream(ctx context.Context, begin func() error, row func([]any)
 	if err := begin(); err != nil {
 		return true, err
 	}
-	return true, explainLongRow(a.engine.Query(ctx, job, row))
+	return true, a.engine.Query(ctx, job, row)
 }
 
 // eachRow is stream for a caller that needs only the rows.
 func (a allowed) eachRow(ctx context.Context, row func([]any) error) error {
 	_, err := a.stream(ctx, func() error { return nil }, row)
-	return err
-}
-
-func explainLongRow(err error) error {
-	if errors.Is(err, engine.ErrLongRow) {
-		return fault.New(fault.Limit, "%w; select less of it, or fetch a blob with `sluice blob`", contract.ErrLongRow)
-	}
 	return err
 }

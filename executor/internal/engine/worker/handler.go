@@ -31,20 +31,26 @@ func (h *handler) call(ctx context.Context, r request, consume func(io.Reader) e
 	case describeScratch, runScratch:
 		return h.scratches.call(ctx, r, consume)
 	default:
-		if a, isKnown := h.plans.find(r); isKnown {
-			return a, nil
-		}
-		a, err := h.plan(ctx, r)
-		// Only a worker's answers are copied on their way, so that the caller may change them.
-		if err == nil && h.answerer != nil {
-			h.plans.remember(r, a)
-		}
-		// Closing a planner shows whether an error has left it unusable.
-		if err != nil || h.planner.Declared() > maxDeclared {
-			h.closePlanner()
-		}
-		return a, err
+		return h.planOnce(ctx, r)
 	}
+}
+
+// planOnce is like plan, but a worker answers a repeated request from memory.
+func (h *handler) planOnce(ctx context.Context, r request) (answer, error) {
+	if a, isKnown := h.plans.find(r); isKnown {
+		return a, nil
+	}
+	a, err := h.plan(ctx, r)
+	// Callers change the answers that they get. A worker sends them a copy, whereas in process they would get this one.
+	isWorker := h.answerer != nil
+	if err == nil && isWorker {
+		h.plans.remember(r, a)
+	}
+	// Closing a planner shows whether an error has left it unusable.
+	if err != nil || h.planner.Declared() > maxDeclared {
+		h.closePlanner()
+	}
+	return a, err
 }
 
 func (h *handler) plan(ctx context.Context, r request) (a answer, err error) {

@@ -15,7 +15,7 @@ const (
 )
 
 // Cache keeps copies of files that never change, so that a block is unsealed once for many queries. A copy has one user
-// at a time, who may fill it further and give it another end. It is safe for concurrent use, and nil keeps nothing.
+// at a time, who may add blocks and replace its footer. It is safe for concurrent use, and nil keeps nothing.
 type Cache struct {
 	maxBytes int64
 

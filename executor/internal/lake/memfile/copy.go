@@ -31,7 +31,7 @@ func (c *Copy) Bytes() int64 { return int64(len(c.filled)) * BlockBytes }
 // WriteError means that the memory file could not take more. Any other error of Fill is the original's.
 type WriteError struct{ error }
 
-// Fill copies those of some blocks, given by their numbers in rising order, that it does not have yet.
+// Fill copies the given blocks, except those that it has already. Their numbers must be in rising order.
 // It reads on every core, since reading may mean decrypting.
 func (c *Copy) Fill(ctx context.Context, original *io.SectionReader, blocks []int64) error {
 	runs := c.missingRuns(blocks)

@@ -2,7 +2,6 @@ package tables
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
@@ -15,14 +14,12 @@ func (d *Draft) Inspect(ctx context.Context, location string) (DataFile, error) 
 		return DataFile{}, err
 	}
 	defer file.Close() //nolint:errcheck // it is only read
-	end := make([]byte, 4+len(parquetMagic))
-	n, _ := file.ReadAt(end, max(file.Size()-int64(len(end)), 0))
-	start := file.Size() - int64(len(end)) - int64(binary.LittleEndian.Uint32(end))
-	if n < len(end) || string(end[4:]) != parquetMagic || start < 0 {
+	place, err := locateFooter(file, file.Size())
+	if err != nil {
 		return DataFile{}, fmt.Errorf("%s is not a whole Parquet file; run the step again", location)
 	}
-	footer := make([]byte, binary.LittleEndian.Uint32(end))
-	if n, err := file.ReadAt(footer, start); n < len(footer) {
+	footer, err := place.read(file)
+	if err != nil {
 		return DataFile{}, err
 	}
 	return d.describe(location, file.Size(), footer)

@@ -3,7 +3,6 @@ package tables
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -58,18 +57,17 @@ func Check(ctx context.Context, store storage.Store, f DataFile) (hasChecksum bo
 	if file.Size() != f.Size {
 		return false, fmt.Errorf("it has %d bytes, and was written with %d", file.Size(), f.Size)
 	}
-	end := make([]byte, len(trailer(0)))
-	if n, err := file.ReadAt(end, max(f.Size-int64(len(end)), 0)); n < len(end) {
-		return false, err
-	}
-	length := int64(binary.LittleEndian.Uint32(end))
-	start := f.Size - int64(len(end)) - length
-	if string(end[4:]) != parquetMagic || start < 0 {
+	place, err := locateFooter(file, f.Size)
+	if errors.Is(err, ErrNotParquet) {
 		return false, errors.New("it does not end as a Parquet file does")
 	}
+	if err != nil {
+		return false, err
+	}
 	sum := crc32.New(castagnoli)
-	tail := make([]byte, f.Size-start)
-	if _, err := io.CopyBuffer(sum, io.LimitReader(file, start), make([]byte, min(f.Size, 1<<20))); err != nil {
+	tail := make([]byte, f.Size-place.Start)
+	body := io.LimitReader(file, place.Start)
+	if _, err := io.CopyBuffer(sum, body, make([]byte, min(f.Size, 1<<20))); err != nil {
 		return false, err
 	}
 	if _, err := io.ReadFull(file, tail); err != nil {
@@ -80,7 +78,7 @@ func Check(ctx context.Context, store storage.Store, f DataFile) (hasChecksum bo
 	if stated != string(checksumIn(tail)) {
 		return true, errors.New("it does not match its checksum")
 	}
-	footer, err := metadata.NewFileMetaData(tail[:length], nil)
+	footer, err := metadata.NewFileMetaData(tail[:place.End-place.Start], nil)
 	if err != nil {
 		return false, errors.New("its footer cannot be read")
 	}

@@ -3,7 +3,6 @@ package tables
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"io"
 	"math"
@@ -34,7 +33,7 @@ type Excerpt struct {
 	Rows         int64
 }
 
-// Range is some bytes of a file, without End.
+// Range is the bytes of a file from Start up to, but not including, End.
 type Range struct{ Start, End int64 }
 
 // ErrNotParquet stands for any error of the decoder, whose messages may quote values.
@@ -61,26 +60,18 @@ func Select(file io.ReaderAt, size int64, s Selection) (Excerpt, error) {
 }
 
 func readFooter(file io.ReaderAt, size int64) (footer *metadata.FileMetaData, offset int64, err error) {
-	end := trailer(0)
-	if size < int64(len(end)) {
-		return nil, 0, ErrNotParquet
-	}
-	if n, err := file.ReadAt(end, size-int64(len(end))); n < len(end) {
+	place, err := locateFooter(file, size)
+	if err != nil {
 		return nil, 0, err
 	}
-	length := int64(binary.LittleEndian.Uint32(end))
-	offset = size - int64(len(end)) - length
-	if offset < 0 || !bytes.Equal(end, trailer(int(length))) {
-		return nil, 0, ErrNotParquet
-	}
-	encoded := make([]byte, length)
-	if n, err := file.ReadAt(encoded, offset); n < len(encoded) {
+	encoded, err := place.read(file)
+	if err != nil {
 		return nil, 0, err
 	}
 	if footer, err = metadata.NewFileMetaData(encoded, nil); err != nil {
 		return nil, 0, ErrNotParquet
 	}
-	return footer, offset, nil
+	return footer, place.Start, nil
 }
 
 // chunkRange returns where a row group has one of its columns.

@@ -65,6 +65,29 @@ func trailer(footerLength int) []byte {
 	return append(binary.LittleEndian.AppendUint32(nil, uint32(footerLength)), parquetMagic...)
 }
 
+// locateFooter reads a file's trailer, and returns where the footer lies. It fails with ErrNotParquet if there is none.
+func locateFooter(file io.ReaderAt, size int64) (Range, error) {
+	end := trailer(0)
+	footerEnd := size - int64(len(end))
+	if n, err := file.ReadAt(end, max(footerEnd, 0)); n < len(end) {
+		return Range{}, err
+	}
+	start := footerEnd - int64(binary.LittleEndian.Uint32(end))
+	if !bytes.HasSuffix(end, []byte(parquetMagic)) || start < 0 {
+		return Range{}, ErrNotParquet
+	}
+	return Range{start, footerEnd}, nil
+}
+
+// read returns the bytes that a file has in the range.
+func (r Range) read(file io.ReaderAt) ([]byte, error) {
+	content := make([]byte, r.End-r.Start)
+	if n, err := file.ReadAt(content, r.Start); n < len(content) {
+		return nil, err
+	}
+	return content, nil
+}
+
 func dropFirstColumn(footer *metadata.FileMetaData) {
 	*footer.FileMetaData.Schema[0].NumChildren--
 	footer.FileMetaData.Schema = slices.Delete(footer.FileMetaData.Schema, 1, 2)
