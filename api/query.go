@@ -46,10 +46,18 @@ func (q *queryResult) Header(columns []catalog.Column) error {
 func (q *queryResult) Row(values []any) error {
 	row, err := q.encoder.Row(values)
 	if !q.budget.AddRow(len(row)) {
-		q.Truncated = true
 		return errResultFull
 	}
 	q.Rows = append(q.Rows, row)
+	return err
+}
+
+// finish takes the error with which the query has ended. Reaching a limit is no failure: it truncates the result.
+func (q *queryResult) finish(err error) error {
+	q.Truncated = errors.Is(err, errResultFull) || errors.Is(err, contract.ErrLongRow)
+	if q.Truncated {
+		return nil
+	}
 	return err
 }
 
@@ -59,10 +67,7 @@ func routeQuery(r router) {
 			return withEngine(r.server, c, func(c call) (queryResult, error) {
 				result := queryResult{Rows: []json.RawMessage{}, budget: r.queries.NewResultBudget(in.Body.MaxRows)}
 				err := c.project.Query(c.ctx, c.who, in.Body.SQL, &result)
-				if errors.Is(err, errResultFull) || errors.Is(err, contract.ErrLongRow) {
-					result.Truncated = true
-					err = nil
-				}
+				err = result.finish(err)
 				return result, err
 			})
 		})

@@ -142,3 +142,19 @@ func TestAStalledReaderIsCutOffAndFreesItsSlot(t *testing.T) {
 		t.Errorf("the stalled reader got the status %d, and %d bytes with the error %v", response.StatusCode, n, err)
 	}
 }
+
+func TestALongRowTruncatesAZonesEventAndLeavesItsStreamOpen(t *testing.T) {
+	l := newLake(t, bare)
+	l.memory = 1 << 30
+	l.restart(t, api.Options{})
+	root := l.as(t, "root")
+	response := root.send("GET", "zones/raw/events", nil)
+	defer response.Body.Close() //nolint:errcheck // it is only read
+	root.post("saves", object{"sql": "select [repeat('x', 9000000)] as long", "to": "raw.long"}).has("status", `"ok"`)
+	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
+		if strings.Contains(lines.Text(), `"table":"raw.long"`) && strings.Contains(lines.Text(), `"truncated":true`) {
+			return
+		}
+	}
+	t.Error("the stream ended without the table's event")
+}

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -134,6 +133,7 @@ func (f *zoneFollower) sendNewRows(c call, out *eventStream, table string, versi
 	err := f.queries.Run(c.ctx, c.who.Name, func(ctx context.Context) error {
 		return c.Reader.RowsSince(ctx, c.who, table, f.sent[table], &event.Version, &event.queryResult)
 	})
+	err = event.finish(err)
 	f.sent[table] = event.Version
 	switch {
 	case fault.KindOf(err) == fault.Denied:
@@ -141,7 +141,7 @@ func (f *zoneFollower) sendNewRows(c call, out *eventStream, table string, versi
 		return nil
 	case fault.KindOf(err) == fault.Conflict:
 		return out.send("gap", map[string]any{"table": table, "version": event.Version})
-	case errors.Is(err, errResultFull) || err == nil && len(event.Rows) > 0:
+	case event.Truncated || err == nil && len(event.Rows) > 0:
 		return out.send("rows", event)
 	}
 	return err
