@@ -135,6 +135,15 @@ func newLake(t *testing.T, definition string) *lake {
 	return l
 }
 
+// newRoomyLake returns a bare lake whose queries may take 1 GiB.
+func newRoomyLake(t *testing.T) *lake {
+	t.Helper()
+	l := newLake(t, bare)
+	l.memory = 1 << 30
+	l.restart(t, api.Options{})
+	return l
+}
+
 func openLake(t *testing.T, dir, definition string) *lake {
 	t.Helper()
 	l := &lake{dir: dir, tokens: map[string]string{}}

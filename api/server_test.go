@@ -49,7 +49,8 @@ func TestCursors(t *testing.T) {
 }
 
 func TestLimitsOnBodies(t *testing.T) {
-	root := town(t).as(t, "root")
+	// The parser takes about 230 MB before it finds that the deepest SQL below is too deep.
+	root := newRoomyLake(t).as(t, "root")
 	padded := func(bytes int) string { return `{"sql": "select 1"` + strings.Repeat(" ", bytes-19) + "}" }
 	root.post("query", padded(1<<20))
 	root.call("POST", "query", padded(1<<20+1)).is(413).says("1 MiB")

@@ -128,16 +128,18 @@ func TestWireCancel(t *testing.T) {
 
 func TestWireStalledReaderIsCutOff(t *testing.T) {
 	l := newLake(t, bare)
-	l.restart(t, api.Options{QueryTimeout: time.Second, QuerySlots: 1})
+	l.restart(t, api.Options{QueryTimeout: 3 * time.Second, QuerySlots: 1})
 	stalled, other := l.connect(t, "analyst"), l.connect(t, "root")
+	// The query must fill the socket before anything ends it. So its worker has started, and nobody waits for its slot.
+	eventually(t, "a worker had started", func() bool { return other.simple("select 1") == "1" })
 	stalled.send(&pgproto3.Query{String: "select repeat('x', 10000) from range(1000000000000)"})
 	stalled.receives("RowDescription")
-	eventually(t, "the slot was free", func() bool { return other.simple("select 1") == "1" })
 	// Once the server has closed the socket, it answers what is sent with a reset.
 	eventually(t, "the connection was closed", func() bool {
 		stalled.PgConn().Frontend().Send(&pgproto3.Flush{})
 		return stalled.PgConn().Frontend().Flush() != nil
 	})
+	eventually(t, "the slot was free", func() bool { return other.simple("select 1") == "1" })
 }
 
 func TestWireWithTLSTakesNoPasswordInClear(t *testing.T) {

@@ -61,10 +61,7 @@ func TestNoQueryOutgrowsItsMemory(t *testing.T) {
 }
 
 func TestTheServerTakesNoHugeErrorOrRow(t *testing.T) {
-	l := newLake(t, bare)
-	l.memory = 1 << 30
-	l.restart(t, api.Options{})
-	root := l.as(t, "root")
+	root := newRoomyLake(t).as(t, "root")
 	failure := root.query("select error(repeat('x', 1000000 + i)) from range(1) t(i)").is(422)
 	if length := len(failure.text("detail")); length > 10_000 {
 		t.Errorf("the error has %d bytes", length)
@@ -144,10 +141,7 @@ func TestAStalledReaderIsCutOffAndFreesItsSlot(t *testing.T) {
 }
 
 func TestALongRowTruncatesAZonesEventAndLeavesItsStreamOpen(t *testing.T) {
-	l := newLake(t, bare)
-	l.memory = 1 << 30
-	l.restart(t, api.Options{})
-	root := l.as(t, "root")
+	root := newRoomyLake(t).as(t, "root")
 	response := root.send("GET", "zones/raw/events", nil)
 	defer response.Body.Close() //nolint:errcheck // it is only read
 	root.post("saves", object{"sql": "select [repeat('x', 9000000)] as long", "to": "raw.long"}).has("status", `"ok"`)
