@@ -2,9 +2,9 @@ package load
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 
-	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/connector/objects"
 	"github.com/sluice-data/sluice/executor/internal/connector/source"
 	"github.com/sluice-data/sluice/executor/internal/definition"
@@ -108,45 +108,18 @@ func classifyRows(ctx context.Context, files []source.File, reading source.Readi
 	if err != nil {
 		return Classification{}, err
 	}
-	detected, err := weighFindings(ctx, scan.Findings())
+	gate, err := policy.Load(ctx, "", nil)
 	if err != nil {
 		return Classification{}, err
 	}
-	for i, column := range columns {
-		columns[i].Detected = detected[column.Name]
+	if err := propose.Weigh(ctx, gate, scan.Findings(), columns); err != nil {
+		return Classification{}, err
 	}
-	proposals := propose.For(files[0].Name, columns)
+	proposals := propose.For(filepath.Base(files[0].Name), columns)
 	return Classification{
 		Columns:  proposals,
 		Findings: scan.Findings(),
 		Notes:    reading.Notes,
 		Block:    propose.Block(proposals),
 	}, nil
-}
-
-// weighFindings asks the built-in policy which findings it would deny in an open table, and returns why, by column.
-func weighFindings(ctx context.Context, findings []policy.Finding) (map[string]string, error) {
-	if len(findings) == 0 {
-		return nil, nil
-	}
-	gate, err := policy.Load(ctx, "", nil)
-	if err != nil {
-		return nil, err
-	}
-	decision, err := gate.Decide(ctx, policy.Input{
-		Action:   "write",
-		Phase:    "after",
-		Target:   &policy.Target{Area: catalog.Open},
-		Measured: &policy.Measured{Rows: 1, Findings: findings},
-	})
-	if err != nil {
-		return nil, err
-	}
-	reasons := map[string]string{}
-	for _, v := range decision.Violations {
-		if v.Rule == "personal-data" {
-			reasons[v.Column] = strings.TrimPrefix(v.Reason, v.Column+" ")
-		}
-	}
-	return reasons, nil
 }

@@ -5,14 +5,11 @@ package database
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/fault"
 )
 
 const connectTimeout = 20 * time.Second
@@ -20,6 +17,8 @@ const connectTimeout = 20 * time.Second
 // server hides the differences between PostgreSQL and MySQL. All cells are text, except for a BLOB's bytes.
 type server interface {
 	receiver
+	inspector
+	connect(ctx context.Context, url string, address Address) error
 	quote(name string) string
 	exec(ctx context.Context, statement string) error
 	begin(ctx context.Context, readOnly bool) error
@@ -47,63 +46,56 @@ type tableColumn struct {
 // collect returns a small result as text, with "" for NULL.
 func collect(ctx context.Context, s server, query string) (rows [][]string, err error) {
 	err = s.each(ctx, query, func(cells [][]byte) error {
-		row := make([]string, len(cells))
-		for i, cell := range cells {
-			row[i] = string(cell)
-		}
-		rows = append(rows, row)
+		rows = append(rows, asText(cells))
 		return nil
 	})
 	return rows, err
 }
 
+func asText(cells [][]byte) []string {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		row[i] = string(cell)
+	}
+	return row
+}
+
 // Conn is one connection.
 type Conn struct {
+	Address Address
+
 	server
-	variable, product, database string
+	variable, product string
 }
 
 // Connect connects to the URL that an environment variable holds.
 func Connect(ctx context.Context, variable string) (*Conn, error) {
+	address, err := AddressOf(variable)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conn{Address: address, server: &postgres{}, variable: variable, product: "PostgreSQL"}
+	if address.Scheme == MySQLScheme {
+		c.server, c.product = &mySQL{}, "MySQL"
+	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	address := strings.TrimSpace(os.Getenv(variable))
-	c := &Conn{variable: variable}
-	var err error
-	switch scheme, _, _ := strings.Cut(address, "://"); scheme {
-	case "postgres", "postgresql":
-		s := &postgres{}
-		c.server, c.product = s, "PostgreSQL"
-		c.database, err = s.connect(ctx, address)
-	case "mysql":
-		s := &mySQL{}
-		c.server, c.product = s, "MySQL"
-		c.database, err = s.connect(ctx, address)
-	case "":
-		return nil, fault.Invalidf("the environment variable %s is not set; %s", variable, urlHelp)
-	default:
-		err = errAddress
-	}
-	if errors.Is(err, errAddress) {
-		return nil, fault.Invalidf("%s does not hold a database's URL; %s", variable, urlHelp)
-	}
-	if err != nil {
+	if err := c.connect(ctx, urlIn(variable), address); err != nil {
 		return nil, c.failed("connect", err)
 	}
 	return c, nil
 }
-
-var errAddress = errors.New("not a URL")
-
-const urlHelp = "set it to postgres://USER:PASSWORD@HOST:PORT/DATABASE or the same with mysql://, " +
-	"with special characters percent-encoded"
 
 // Close rolls back what has not been committed.
 func (c *Conn) Close() { c.close() }
 
 // Place describes a table, or for "" a query, for messages and certificates. The text holds no credential.
 func (c *Conn) Place(table string) string {
-	return fmt.Sprintf("%s in the %s database %s (%s)", cmp.Or(table, "a query"), c.product, c.database, c.variable)
+	where := "server"
+	if c.Address.Database != "" {
+		where = "database " + c.Address.Database
+	}
+	return fmt.Sprintf("%s in the %s %s (%s)", cmp.Or(table, "a query"), c.product, where, c.variable)
 }
 
 // quoteTable takes TABLE or SCHEMA.TABLE.

@@ -40,7 +40,11 @@ var (
 		fault.Data,
 		"a row breaks a constraint of the table; mend the rows, or drop such rows with an expectation",
 	}
-	unknown = advice{fault.Failed, "look the code up, and see the server's log"}
+	locked     = advice{fault.Failed, "another session holds a lock on the table; try again later"}
+	tooSlow    = advice{fault.Failed, "the statement took too long, or was cancelled; try again later"}
+	notReady   = advice{fault.Failed, "the relation is not ready; if it is a materialized view, refresh it"}
+	brokenView = advice{fault.Invalid, "the view reads what is gone, or what its definer may not read; mend the view"}
+	unknown    = advice{fault.Failed, "look the code up, and see the server's log"}
 )
 
 // safeError marks an error that comes from Sluice rather than from a driver, and so is safe to show.

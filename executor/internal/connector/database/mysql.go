@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
@@ -22,16 +23,16 @@ type mySQL struct {
 	conn *sql.Conn
 }
 
-func (m *mySQL) connect(ctx context.Context, address string) (database string, err error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" || len(u.Path) < 2 || u.Fragment != "" {
-		return "", errAddress
+func (m *mySQL) connect(ctx context.Context, text string, address Address) error {
+	u, err := url.Parse(text)
+	if err != nil {
+		return err
 	}
 	options := u.Query()
 	config := mysql.NewConfig()
 	config.Net = "tcp"
-	config.Addr = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
-	config.DBName = u.Path[1:]
+	config.Addr = net.JoinHostPort(address.Host, strconv.Itoa(address.Port))
+	config.DBName = address.Database
 	config.TLSConfig = cmp.Or(options.Get("tls"), "preferred")
 	config.Logger = &mysql.NopLogger{}
 	config.User = u.User.Username()
@@ -43,7 +44,7 @@ func (m *mySQL) connect(ctx context.Context, address string) (database string, e
 	// Refuse all other options. One may be another client's way to ask for TLS, and must not be ignored.
 	options.Del("tls")
 	if err != nil || len(options) > 0 {
-		return "", safeError{
+		return safeError{
 			fault.Invalidf(
 				"a MySQL URL takes only the option tls, as true, skip-verify, preferred or false; correct the variable",
 			),
@@ -53,7 +54,7 @@ func (m *mySQL) connect(ctx context.Context, address string) (database string, e
 	if m.conn, err = m.db.Conn(ctx); err != nil {
 		_ = m.db.Close()
 	}
-	return config.DBName, err
+	return err
 }
 
 func (m *mySQL) close() {
@@ -205,7 +206,11 @@ var mySQLAdvice = map[uint16]advice{
 	1049: noDatabase,
 	1142: noPrivilege,
 	1143: noPrivilege,
+	1046: noTable,
 	1146: noTable,
+	1356: brokenView,
+	1205: locked,
+	3024: tooSlow,
 	1054: noColumn,
 	1060: badSQL,
 	1792: readOnlyViolation,

@@ -18,14 +18,14 @@ import (
 
 type postgres struct{ conn *pgconn.PgConn }
 
-func (p *postgres) connect(ctx context.Context, address string) (database string, err error) {
-	config, err := pgconn.ParseConfig(address)
+func (p *postgres) connect(ctx context.Context, url string, _ Address) error {
+	config, err := pgconn.ParseConfig(url)
 	if err != nil {
-		return "", errAddress
+		return err
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	p.conn, err = pgconn.ConnectConfig(ctx, config)
-	return cmp.Or(config.Database, "of its user"), err
+	return err
 }
 
 func (p *postgres) close() {
@@ -81,6 +81,15 @@ var postgresTypes = map[uint32]string{
 	pgtype.TimestamptzOID: timestampTZ,
 }
 
+// postgresLakeType returns the lake's type for a type that is no domain, given its id and its modifier.
+func postgresLakeType(id uint32, modifier int64) string {
+	const headerSize = 4
+	if digits := modifier - headerSize; id == pgtype.NumericOID && digits >= 0 {
+		return decimal(digits>>16, digits&0xffff)
+	}
+	return cmp.Or(postgresTypes[id], "VARCHAR")
+}
+
 func (p *postgres) describe(
 	ctx context.Context,
 	query, table string,
@@ -90,11 +99,8 @@ func (p *postgres) describe(
 		return nil, nil, err
 	}
 	for _, field := range described.Fields {
-		c := catalog.Column{Name: field.Name, Type: cmp.Or(postgresTypes[field.DataTypeOID], "VARCHAR")}
-		if modifier := int64(field.TypeModifier) - 4; field.DataTypeOID == pgtype.NumericOID && modifier >= 0 {
-			c.Type = decimal(modifier>>16, modifier&0xffff)
-		}
-		columns = append(columns, c)
+		lakeType := postgresLakeType(field.DataTypeOID, int64(field.TypeModifier))
+		columns = append(columns, catalog.Column{Name: field.Name, Type: lakeType})
 	}
 	if table != "" {
 		err = p.each(
@@ -151,6 +157,9 @@ var postgresAdvice = map[string]advice{
 	"25006": readOnlyViolation,
 	"22":    badValue,
 	"23":    constraintViolation,
+	"55P03": locked,
+	"57014": tooSlow,
+	"55000": notReady,
 }
 
 func (*postgres) explain(err error) (string, advice) {

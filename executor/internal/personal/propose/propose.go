@@ -1,9 +1,9 @@
-// Package propose suggests classes for a file's columns, from their names, their shapes and the detector's findings.
+// Package propose suggests classes for the columns of a file or a table, from their names, their shapes and the
+// detector's findings.
 package propose
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,13 +17,16 @@ type Proposal struct {
 	Class   catalog.Class `json:"class"`
 	Subject string        `json:"subject,omitempty"`
 	Reason  string        `json:"reason"`
+	// Detected says what the detector has found in the values. If it is empty, any class but public is only a guess,
+	// from the column's name or the shape of its values.
+	Detected string `json:"detected,omitempty"`
 }
 
 var keyEndings = []string{"id", "key", "no", "nr", "number", "nummer", "uuid"}
 
-// For returns a proposal for each column of a file.
-func For(file string, columns []Column) []Proposal {
-	kind := personIn(filepath.Base(file))
+// For returns a proposal for each column of a file or a table, whose name may say whom its rows are about.
+func For(name string, columns []Column) []Proposal {
+	kind := personIn(name)
 	proposals := make([]Proposal, len(columns))
 	personal := kind != ""
 	for i, c := range columns {
@@ -51,6 +54,9 @@ func For(file string, columns []Column) []Proposal {
 		}
 	}
 	keepOneSubject(proposals, kind, key)
+	for i, c := range columns {
+		proposals[i].Detected = c.Detected
+	}
 	return proposals
 }
 

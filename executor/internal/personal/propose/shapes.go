@@ -14,7 +14,7 @@ import (
 // sampleRows bounds the rows that shapes are read from. The detector sees all rows.
 const sampleRows = 10_000
 
-// Column is a column of a file, with what is known of its values.
+// Column is a column of a file or a table, with what is known of its values.
 type Column struct {
 	catalog.Column
 	// Detected is the gate's reason to keep the values from an open area, if it has one.
