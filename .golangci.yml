@@ -17,7 +17,7 @@ linters:
         leaves:
           list-mode: lax
           files:
-            - "**/executor/internal/{connector,definition,engine,personal}/**"
+            - "**/executor/internal/{connector,definition,engine,onboard,personal}/**"
             - "**/executor/internal/{lake,overview,recovery}/*/*.go"
             - "!$test"
           deny: &unlisted

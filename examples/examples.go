@@ -3,16 +3,12 @@ package examples
 
 import (
 	"embed"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/scaffold"
 )
 
 //go:embed */sluice.yaml
@@ -51,21 +47,5 @@ func Write(name, dir string) ([]string, error) {
 	if files["sluice.yaml"], err = definitions.ReadFile(name + "/sluice.yaml"); err != nil {
 		return nil, err
 	}
-	paths := slices.Sorted(maps.Keys(files))
-	for _, path := range slices.Backward(paths) {
-		if _, err := os.Lstat(filepath.Join(dir, path)); !errors.Is(err, fs.ErrNotExist) {
-			return nil, fault.Invalidf("%s is in the way, and is left as it is; start in another folder",
-				filepath.Join(dir, path))
-		}
-	}
-	for _, path := range paths {
-		target := filepath.Join(dir, path)
-		if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
-			return nil, fmt.Errorf("write the example: %w", err)
-		}
-		if err := os.WriteFile(target, files[path], 0o644); err != nil {
-			return nil, fmt.Errorf("write the example: %w", err)
-		}
-	}
-	return paths, nil
+	return scaffold.Write(dir, files)
 }

@@ -13,9 +13,20 @@ type Database struct {
 	// that has none. Both are omitted when unset, since the struct is part of steps' digests, which must stay stable.
 	CursorLag  time.Duration `json:",omitzero"`
 	CursorZone string        `json:",omitzero"`
+	// CompositeKeys are omitted when unset, for the same reason.
+	CompositeKeys []CompositeKey `json:",omitzero"`
+}
+
+// CompositeKey is a column that a load adds, which joins the values of other columns.
+type CompositeKey struct {
+	Name    string
+	Columns []string
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// IsVariableName reports whether text can name an environment variable. A URL cannot.
+func IsVariableName(text string) bool { return variableName.MatchString(text) }
 
 func (b *builder) database(n *node) *Database {
 	if n == nil || n.invalid {
@@ -26,9 +37,12 @@ func (b *builder) database(n *node) *Database {
 		Cursor: n.get("cursor").text(), PrimaryKey: n.get("primary_key").textsOrOne(),
 		CursorLag: b.span(n.get("cursor_lag")), CursorZone: n.get("cursor_zone").text(),
 	}
+	for _, f := range b.checkUnique(n.get("composite_keys").entries(), "composite key") {
+		d.CompositeKeys = append(d.CompositeKeys, CompositeKey{Name: f.key, Columns: f.value.texts()})
+	}
 	b.checkLag(d, n)
 	// The error does not quote the value, since that may be the URL with its password.
-	if !variableName.MatchString(d.Variable) {
+	if !IsVariableName(d.Variable) {
 		b.add(
 			n.at,
 			"url_env takes the name of an environment variable, such as CRM_URL; "+

@@ -124,8 +124,12 @@ func (b *builder) assignPersons(s *Source, links []link, kinds map[*Source]strin
 		}
 	}
 	keys := slices.Concat(subjects, references)
+	// first finds the key that an `of` names: the first of a kind of person, or else a column.
 	first := func(kind string, at Position) int {
 		n := slices.IndexFunc(keys, func(i int) bool { return kind == "" || kindOf[i] == kind })
+		if n < 0 {
+			n = slices.IndexFunc(keys, func(i int) bool { return strings.EqualFold(s.Columns[i].Name, kind) })
+		}
 		if n < 0 && kind != "" && final {
 			b.add(
 				at,

@@ -93,6 +93,9 @@ func withDatabase(ctx context.Context, p *step.Plan, do func(*database.Conn, *da
 		Incremental: p.IsAdditive(),
 		Admits:      func(column string) bool { return admitsColumn(p, column) },
 	}
+	for _, key := range declared.CompositeKeys {
+		from.CompositeKeys = append(from.CompositeKeys, database.CompositeKey(key))
+	}
 	if declared.CursorZone != "" {
 		from.Zone, _ = time.LoadLocation(declared.CursorZone) // the definition has checked it
 	}

@@ -17,6 +17,9 @@ type advice struct {
 	text string
 }
 
+// tryLater ends the advice for a failure that passes.
+const tryLater = "try again later"
+
 var (
 	badLogin    = advice{fault.Invalid, "the server refuses the user or the password; correct the variable"}
 	noDatabase  = advice{fault.Invalid, "the server has no such database for this user; correct the variable"}
@@ -40,8 +43,8 @@ var (
 		fault.Data,
 		"a row breaks a constraint of the table; mend the rows, or drop such rows with an expectation",
 	}
-	locked     = advice{fault.Failed, "another session holds a lock on the table; try again later"}
-	tooSlow    = advice{fault.Failed, "the statement took too long, or was cancelled; try again later"}
+	locked     = advice{fault.Failed, "another session holds a lock on the table; " + tryLater}
+	tooSlow    = advice{fault.Failed, "the statement took too long, or was cancelled; " + tryLater}
 	notReady   = advice{fault.Failed, "the relation is not ready; if it is a materialized view, refresh it"}
 	brokenView = advice{fault.Invalid, "the view reads what is gone, or what its definer may not read; mend the view"}
 	unknown    = advice{fault.Failed, "look the code up, and see the server's log"}

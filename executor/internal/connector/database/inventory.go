@@ -91,8 +91,11 @@ func (r Relation) LakeColumns() []catalog.Column {
 type inspector interface {
 	// readCatalog lists the relations, with a number of queries that does not depend on how many there are.
 	readCatalog(ctx context.Context, database string, into *listing) error
-	// limitWaiting returns the statements that bound how long a sample runs and waits for a lock.
-	limitWaiting() []string
+	// limitWaiting returns the SQL that bounds how long a statement runs, and how long it waits for a lock.
+	limitWaiting() string
+	// unfitCondition returns the format of a condition on a column, for the values that a kind of the lake's types
+	// would not keep. It is "" if the server has no such values.
+	unfitCondition(kind string) string
 	// sampleCell returns an expression for the beginning of a column's value, as text or for a BLOB as bytes.
 	sampleCell(c Column) string
 }

@@ -108,12 +108,12 @@ func mySQLLakeType(declared, name, precision, scale string) string {
 }
 
 // limitWaiting sets the limits for the session, since MySQL has none for a transaction.
-func (*mySQL) limitWaiting() []string {
+func (*mySQL) limitWaiting() string {
 	// Only MySQL reads the first comment, and only MariaDB the second.
-	return []string{fmt.Sprintf(
+	return fmt.Sprintf(
 		"SET lock_wait_timeout = %d /*!50708 , max_execution_time = %d */ /*M! , max_statement_time = %d */",
 		int(sampleLockTimeout.Seconds()), sampleTimeout.Milliseconds(), int(sampleTimeout.Seconds()),
-	)}
+	)
 }
 
 func (m *mySQL) sampleCell(c Column) string {

@@ -128,11 +128,9 @@ func (d postgresDomains) addColumn(r *Relation, cells []string) {
 	r.Readable = r.Readable && cells[6] == "t"
 }
 
-func (*postgres) limitWaiting() []string {
-	return []string{
-		fmt.Sprintf("SET LOCAL statement_timeout = %d", sampleTimeout.Milliseconds()),
-		fmt.Sprintf("SET LOCAL lock_timeout = %d", sampleLockTimeout.Milliseconds()),
-	}
+func (*postgres) limitWaiting() string {
+	return fmt.Sprintf("SET LOCAL statement_timeout = %d; SET LOCAL lock_timeout = %d",
+		sampleTimeout.Milliseconds(), sampleLockTimeout.Milliseconds())
 }
 
 func (p *postgres) sampleCell(c Column) string {

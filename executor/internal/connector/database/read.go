@@ -17,6 +17,7 @@ import (
 type Source struct {
 	Table, Query, Cursor string
 	PrimaryKey           []string
+	CompositeKeys        []CompositeKey
 	// Types replace those of columns, by their lower-case names.
 	Types map[string]string
 	// Incremental is set if later loads go on from this one's position.
@@ -42,6 +43,8 @@ type Reader struct {
 	cursor int // its column, or -1
 	// cursorType is the server's, whatever the source declares.
 	cursorType string
+	// keyParts has the positions of each composite key's columns.
+	keyParts [][]int
 }
 
 // Open finds a source's columns, and reads no row.
@@ -66,6 +69,9 @@ func (c *Conn) Open(ctx context.Context, s Source) (*Reader, error) {
 		return nil, err
 	}
 	if err := r.findCursor(); err != nil {
+		return nil, err
+	}
+	if err := r.addCompositeKeys(); err != nil {
 		return nil, err
 	}
 	for i, column := range r.Columns {
@@ -152,9 +158,10 @@ func (r *Reader) Read(
 		adapters[i] = adapterFor(c.Type)
 	}
 	err = r.conn.each(ctx, r.query+r.clauses(progress.onwards, settled), func(cells [][]byte) error {
-		if len(cells) != len(adapters) {
+		if len(cells)+len(r.keyParts) != len(adapters) {
 			return safeError{errors.New("the columns changed while they were read; run again")}
 		}
+		cells = r.withCompositeKeys(cells)
 		if err := r.checkCursor(cells); err != nil {
 			return safeError{err}
 		}

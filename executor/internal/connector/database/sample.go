@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -22,6 +23,8 @@ const (
 type Sample struct {
 	// Rows have a cell for each of the relation's columns: the beginning of the value, or "" for NULL.
 	Rows [][]string
+	// Whole is set if these are all the rows, and no value was cut.
+	Whole bool
 	// Failure says why the rows could not be read, and what to do. It names the relation, and quotes no value.
 	Failure string
 }
@@ -33,47 +36,57 @@ func (c *Conn) Sample(ctx context.Context, r Relation) (Sample, error) {
 	if len(r.Columns) == 0 {
 		return Sample{Failure: fmt.Sprintf("%s has no columns; if it is a view, mend the view", r.FullName())}, nil
 	}
-	limited, cancel := context.WithTimeout(ctx, sampleDeadline)
-	defer cancel()
-	rows, readErr := c.readSample(limited, r)
-	if err := c.exec(limited, "ROLLBACK"); err != nil {
-		if err := c.reconnect(ctx); err != nil {
-			return Sample{}, err
-		}
+	var sample Sample
+	failure, err := c.readBriefly(ctx, "sample "+r.FullName().String(), func(ctx context.Context) (err error) {
+		sample, err = c.readSample(ctx, r)
+		return err
+	})
+	if failure != nil {
+		return Sample{Failure: failure.Error()}, err
 	}
-	if readErr != nil {
-		return Sample{Failure: c.failed("sample "+r.FullName().String(), readErr).Error()}, ctx.Err()
-	}
-	return Sample{Rows: rows}, nil
+	return sample, err
 }
 
-func (c *Conn) readSample(ctx context.Context, r Relation) (rows [][]string, err error) {
-	if err := c.begin(ctx, true); err != nil {
-		return nil, err
-	}
-	for _, statement := range c.limitWaiting() {
-		if err := c.exec(ctx, statement); err != nil {
-			return nil, err
-		}
-	}
+func (c *Conn) readSample(ctx context.Context, r Relation) (Sample, error) {
 	selected := make([]string, len(r.Columns))
 	for i, column := range r.Columns {
 		selected[i] = c.sampleCell(column)
 	}
-	table := c.quote(r.Schema) + "." + c.quote(r.Name)
-	query := fmt.Sprintf("SELECT %s FROM %s LIMIT %d", strings.Join(selected, ", "), table, sampleRows)
-	size := 0
-	err = c.each(ctx, query, func(cells [][]byte) error {
+	query := fmt.Sprintf("SELECT %s FROM %s LIMIT %d", strings.Join(selected, ", "), c.quoteRelation(r), sampleRows)
+	var rows [][]string
+	size, longest := 0, 0
+	err := c.each(ctx, query, func(cells [][]byte) error {
 		for _, cell := range cells {
 			size += len(cell)
+			longest = max(longest, len(cell))
 		}
 		if size <= sampleBytes { // an error here would cost the connection
 			rows = append(rows, asText(cells))
 		}
 		return nil
 	})
-	return rows, err
+	return Sample{Rows: rows, Whole: len(rows) < sampleRows && longest < sampleCellLength && size <= sampleBytes}, err
 }
+
+// readBriefly calls read in a read-only transaction with a sample's time limits. It returns read's error as a failure
+// that is safe to show, and leaves the connection ready for the next, or returns an error.
+func (c *Conn) readBriefly(ctx context.Context, doing string, read func(context.Context) error) (failure, err error) {
+	limited, cancel := context.WithTimeout(ctx, sampleDeadline)
+	defer cancel()
+	failure = c.begin(limited, true)
+	if failure == nil {
+		failure = c.exec(limited, c.limitWaiting())
+	}
+	if failure == nil {
+		failure = read(limited)
+	}
+	if c.exec(limited, "ROLLBACK") != nil {
+		err = c.reconnect(ctx)
+	}
+	return c.failed(doing, failure), cmp.Or(ctx.Err(), err)
+}
+
+func (c *Conn) quoteRelation(r Relation) string { return c.quote(r.Schema) + "." + c.quote(r.Name) }
 
 func (c *Conn) reconnect(ctx context.Context) error {
 	fresh, err := Connect(ctx, c.variable)

@@ -19,10 +19,17 @@ type meaning struct {
 	fits func(Column) bool
 }
 
+// A table with a column of one of these meanings describes people.
+const (
+	emailAddress = "an email address"
+	personsName  = "a person's name"
+	birthDate    = "a birth date"
+)
+
 // meanings are tried in order.
 var meanings = []meaning{
 	{
-		what:  "an email address",
+		what:  emailAddress,
 		class: catalog.Identifier,
 		words: "email mail emailaddress mailadresse emailadresse",
 		fits:  isText,
@@ -54,7 +61,7 @@ var meanings = []meaning{
 		fits:  isText,
 	},
 	{
-		what:  "a person's name",
+		what:  personsName,
 		class: catalog.Identifier,
 		words: "firstname lastname surname forename givenname familyname middlename fullname maidenname nickname " +
 			"username login " +
@@ -62,7 +69,7 @@ var meanings = []meaning{
 		fits: isText,
 	},
 	{
-		what:  "a birth date",
+		what:  birthDate,
 		class: catalog.Quasi,
 		words: "dob born birth birthday birthdate birthyear dateofbirth yob geburtsdatum geburtstag geburtsjahr " +
 			"geboren gebdatum gebdat jahrgang",
@@ -206,4 +213,27 @@ func personIn(name string) string {
 
 func isCalled(c Column, names ...string) bool {
 	return slices.Contains(names, strings.Join(detect.Words(c.Name), ""))
+}
+
+// Person returns the kind of person that a word in the singular stands for, such as customer for client, or "".
+func Person(word string) string { return people[word] }
+
+// KeyStem returns what a column is the key of, going by its name: order for OrderID or order_no, and "" for id.
+func KeyStem(column string) (stem string, isKey bool) {
+	joined := strings.Join(detect.Words(column), "")
+	for _, ending := range slices.Backward(keyEndings) { // uuid before id
+		if stem, ok := strings.CutSuffix(joined, ending); ok {
+			return stem, true
+		}
+	}
+	return "", false
+}
+
+// DescribesPeople reports whether the names of some columns suggest that each row describes a person.
+func DescribesPeople(columns []catalog.Column) bool {
+	return slices.ContainsFunc(meanings, func(m meaning) bool {
+		hasMeaning := func(c catalog.Column) bool { return m.matches(Column{Column: c}) }
+		isTelling := m.what == emailAddress || m.what == personsName || m.what == birthDate
+		return isTelling && slices.ContainsFunc(columns, hasMeaning)
+	})
 }
