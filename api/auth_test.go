@@ -53,6 +53,7 @@ var bodies = map[string]string{
 	"erase":            `{"subject": "x", "value": "1"}`,
 	"exportSubject":    `{"subject": "x", "value": "1"}`,
 	"reclassify":       `{"column": "raw.goods.sku", "class": "none"}`,
+	"removeTag":        `{"dataset": "raw.goods", "tag": "x", "reason": "x"}`,
 	"requestClearance": `{"scope": "raw", "purpose": "x"}`,
 	"saveQuery":        `{"sql": "select 1", "to": "raw.x"}`,
 	"uploadFiles": "--edge\r\nContent-Disposition: form-data; name=options\r\n\r\n" +

@@ -58,6 +58,10 @@ func routeAbout(r router) {
 		func(c call, in *setColumnAboutInput) (about, error) {
 			return c.SetAbout(c.ctx, c.who, in.Ref(), in.IfMatch, in.Body)
 		})
+	handleEmpty(r, "POST /tag-removals", "removeTag: Take away a tag that follows lineage",
+		func(c call, in *struct{ Body service.TagRemoval }) error {
+			return c.RemoveTag(c.ctx, c.who, in.Body)
+		})
 }
 
 type listMetadataInput struct {

@@ -24,6 +24,8 @@ type Zone struct {
 	Historized         bool `json:"historized" yaml:"historized"`
 	Persistent         bool `json:"persistent" yaml:"persistent"`
 	UseCaseIndependent bool `json:"use_case_independent" yaml:"use_case_independent"`
+	// Protected is set if the zone has no open area.
+	Protected bool `json:"protected,omitempty" yaml:"protected"`
 	// Retention is how long a zone that is not persistent keeps rows: a time such as "30d", or "loaded".
 	Retention string `json:"retention,omitempty" yaml:"retention"`
 

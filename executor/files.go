@@ -32,7 +32,7 @@ type Ingestion struct {
 	Upload *Upload
 	FileOptions
 	To string
-	// Area defaults to that of the table if it exists, and otherwise to open.
+	// Area defaults to protected in a protected zone, and otherwise to that of the table if it exists, or to open.
 	Area   catalog.Area
 	Append bool
 	// Force says that the table is to be changed even if it has another author.

@@ -24,6 +24,12 @@ var orderedAggregates = []string{
 	"list", "array_agg", "string_agg", "group_concat", "listagg", "first", "last", "any_value", "arbitrary",
 }
 
+// pickingAggregates give the value of one of their rows, as is done to remove duplicates.
+var pickingAggregates = []string{
+	"first", "last", "any_value", "arbitrary", "arg_min", "arg_max", "argmin", "argmax", "min_by", "max_by",
+	"arg_min_null", "arg_max_null",
+}
+
 // strictAggregates return NULL only if they get no value that is not NULL, so a null check on their result reveals no
 // value.
 var strictAggregates = []string{
@@ -52,7 +58,9 @@ func (t *tracer) aggregate(n node) relation {
 		if len(order) == 0 && slices.Contains(orderedAggregates, call.function()) {
 			f.keys = f.keys.with(r.order)
 		}
-		result := t.newValue(leaf, t.grouped(f, groupPersons))
+		f = t.grouped(f, groupPersons)
+		f.summary = !slices.Contains(pickingAggregates, call.function())
+		result := t.newValue(leaf, f)
 		result.tellingNulls = v.tellingNulls
 		results = append(results, result)
 	}

@@ -57,6 +57,8 @@ type Output struct {
 	Person    int  `json:"person,omitempty"`
 	Mentioned bool `json:"mentioned,omitempty"`
 	Keyed     bool `json:"keyed,omitempty"`
+	// Summary is set if the value sums up several rows, as a sum or a count does, and as a window does not.
+	Summary bool `json:"-"`
 }
 
 // Use is an input column that shapes the result's rows.
@@ -140,6 +142,7 @@ func (t *tracer) analysis(result relation) Analysis {
 			Person:       numbers[owner],
 			Mentioned:    t.people.get(owner).mentioned,
 			Keyed:        t.people.get(owner).keyed,
+			Summary:      f.summary,
 		})
 	}
 	for _, u := range t.uses {

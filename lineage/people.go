@@ -169,6 +169,7 @@ func (t *tracer) mapPersons(f flow, to func(number int) int) flow {
 		counted: f.counted,
 		shared:  t.mapOriginPersons(f.shared, to),
 		keys:    t.mapOriginPersons(f.keys, to),
+		summary: f.summary,
 	}
 }
 

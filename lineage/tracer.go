@@ -38,7 +38,10 @@ type origin struct {
 }
 
 // flow holds the origins behind a value, in the same four groups as Output.
-type flow struct{ direct, counted, shared, keys set }
+type flow struct {
+	direct, counted, shared, keys set
+	summary                       bool // see Output.Summary
+}
 
 func (f flow) with(o flow) flow {
 	return flow{
@@ -46,6 +49,7 @@ func (f flow) with(o flow) flow {
 		counted: f.counted.with(o.counted),
 		shared:  f.shared.with(o.shared),
 		keys:    f.keys.with(o.keys),
+		summary: f.summary || o.summary,
 	}
 }
 

@@ -41,8 +41,9 @@ violations contains violation("clearance", reason, fix) if {
 	needs_clearance(table)
 	not may_read_whole(table)
 	not entry_for(table)
+	not cleared_for_another_purpose(table)
 	reason := sprintf("%s has no clearance for %s, %s", [input.principal.name, table.name, why_clearance(table)])
-	fix := sprintf("%s, or ask with `%s`", [way_without_clearance(table), clearance_request(scope_to_request(table))])
+	fix := sprintf("%s, or ask with `%s`", [way_without_clearance(table), request_for(table)])
 }
 
 violations contains violation("closed", reason, fix) if {
@@ -99,10 +100,21 @@ clearances contains scope if some scope in input.principal.clearance
 
 clearances contains grant.scope if some grant in input.principal.grants
 
+cleared(_) if fully_cleared
+
 cleared(table) if {
-	some scope in clearances
-	scope in {"*", table.zone, table.name}
+	standing_clearance_serves(table)
+	some scope in input.principal.clearance
+	covers_table(scope, table)
 }
+
+cleared(table) if {
+	some grant in input.principal.grants
+	covers_table(grant.scope, table)
+	grant_serves(grant, table)
+}
+
+covers_table(scope, table) if scope in {table.zone, table.name}
 
 may_read_whole(table) if cleared(table)
 
@@ -112,23 +124,32 @@ needs_clearance(table) if table.area != "open"
 
 needs_clearance(table) if table.limited
 
+needs_clearance(table) if left_open(table)
+
 why_clearance(table) := why if {
 	table.author == input.principal.name
 	why := sprintf("and none for what it was made from: %s", [concat(", ", lapsed_origins(table))])
 } else := "which is protected" if {
 	table.area != "open"
+} else := sprintf("which lies in the protected zone %s", [table.zone]) if {
+	left_open(table)
+} else := "which is kept for certain purposes" if {
+	table.purposes
 } else := "which is limited by an `access` list"
 
 way_without_clearance(table) := "have an entry of its `access` list admit you" if {
 	table.limited
+	not table.purposes
 	input.action == "query"
 } else := "read an open table"
 
-scope_to_request(table) := min(lapsed_origins(table)) if {
+request_for(table) := clearance_request(origin(table, min(lapsed_origins(table)))) if {
 	table.author == input.principal.name
-} else := table.name
+} else := clearance_request(table)
 
-clearance_request(scope) := sprintf("sluice clearance request %s --purpose TEXT", [scope])
+clearance_request(table) := sprintf("sluice clearance request %s --purpose '%s'", [table.name, table.purposes[0]]) if {
+	count(table.purposes) > 0
+} else := sprintf("sluice clearance request %s --purpose TEXT", [table.name])
 
 may_read_closed(table) if {
 	cleared(table)

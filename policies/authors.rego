@@ -9,8 +9,12 @@ reads_own(table) if {
 
 lapsed_origins(table) := {name |
 	some name in table.made_from
-	not cleared({"name": name, "zone": split(name, ".")[0]})
+	not cleared(origin(table, name))
 }
+
+origin(table, name) := {"name": name, "zone": split(name, ".")[0], "purposes": purposes} if {
+	purposes := table.origin_purposes[name]
+} else := {"name": name, "zone": split(name, ".")[0]}
 
 # Saves and ingests could always replace any table that no step owns, so for them this is a warning.
 warnings contains overwrite if not input.step.upload

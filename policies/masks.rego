@@ -34,6 +34,6 @@ violations contains object.union(violation("hidden-column", reason, fix), {"colu
 	reason := sprintf("%s may not see the column %s of %s", [input.principal.name, name, table.name])
 	fix := sprintf(
 		"leave it out, have it named in entry %d of the table's `access`, or ask with `%s`",
-		[entry.entry, clearance_request(table.name)],
+		[entry.entry, clearance_request(table)],
 	)
 }

@@ -17,9 +17,11 @@ type Input struct {
 	// Operation is set where one action covers several, such as "revoke" for manage_clearances.
 	Operation string `json:"operation,omitempty"`
 	// Class is the class that a reclassification gives, or "none". Reason is the steward's reason for a
-	// reclassification, or for lifting tombstones.
+	// reclassification, for lifting tombstones, or for taking a tag away.
 	Class  catalog.Class `json:"class,omitempty"`
 	Reason string        `json:"reason,omitempty"`
+	// Tags are the tags that follow lineage and are being taken away.
+	Tags []string `json:"tags,omitempty"`
 	// Clearance is the clearance that is being requested, approved or revoked.
 	Clearance *Grant `json:"clearance,omitempty"`
 	// Via is "iceberg" for a query that reads a table's files itself.
@@ -109,6 +111,8 @@ type Step struct {
 	Mode       string   `json:"mode"`
 	Type       string   `json:"type"`
 	Operations []string `json:"operations,omitempty"`
+	// Summaries are the result's columns that sum up several rows, as a sum or a count does.
+	Summaries []string `json:"summaries,omitempty"`
 	// Command is the program that the step runs, if any.
 	Command string `json:"command,omitempty"`
 	// Sink is set if the target is outside the lake.
@@ -144,8 +148,8 @@ type Table struct {
 	Subjects []string `json:"subjects,omitempty"`
 	// People is set if the table has people's rows.
 	People bool `json:"people,omitempty"`
-	// Limited is set if the table has an `access` list, or is a view over such a table. It then needs clearance or an
-	// entry, even if it is open.
+	// Limited is set if the table has an `access` list or its own `purposes`, or is a view over such a table. It then
+	// needs clearance or an entry, even if it is open.
 	Limited bool `json:"limited,omitempty"`
 	// Access is the table's list, and Restricted has its restricted columns. Both are set only if the reader can be
 	// given masked rows. Named has the hidden columns that the statement has asked for.
@@ -155,6 +159,32 @@ type Table struct {
 	// Author and MadeFrom are as in catalog.Dataset.
 	Author   string   `json:"author,omitempty"`
 	MadeFrom []string `json:"made_from,omitempty"`
+	// Purposes are those for which a clearance opens the table: the ones that all tables in PurposesFrom declare.
+	// It is nil if any purpose will do. OriginPurposes has the same for each of MadeFrom that has some.
+	Purposes       []string            `json:"purposes,omitzero"`
+	PurposesFrom   []string            `json:"purposes_from,omitempty"`
+	OriginPurposes map[string][]string `json:"origin_purposes,omitempty"`
+	About
+	Columns []InputColumn `json:"columns,omitempty"`
+}
+
+// About is what people have said of a table or a column in the catalog. Its tags include those that have followed
+// lineage to it.
+type About struct {
+	Tags       []string `json:"tags,omitzero"`
+	Terms      []string `json:"terms,omitzero"`
+	Owners     []string `json:"owners,omitzero"`
+	Purpose    string   `json:"purpose,omitempty"`
+	LegalBasis string   `json:"legal_basis,omitempty"`
+}
+
+// InputColumn is a column of a table that is read.
+type InputColumn struct {
+	Name    string          `json:"name"`
+	Classes []catalog.Class `json:"classes"`
+	// Used is set if the action shows the column's values or depends on them.
+	Used bool `json:"used,omitempty"`
+	About
 }
 
 // Target is the table that is written, with the step's result before any anonymization.
@@ -166,12 +196,16 @@ type Target struct {
 	Influences []catalog.Influence `json:"influences"`
 	// Author is who has written the table by hand. It is set only for a step that is not in the project's files.
 	Author string `json:"author,omitempty"`
+	// Purposes is as in Table, once the result is written.
+	Purposes []string `json:"purposes,omitzero"`
+	About
 }
 
 // Column is a labelled column of the result.
 type Column struct {
 	catalog.Column
 	Nested bool `json:"nested,omitempty"`
+	About
 }
 
 // Anonymize is a step's anonymize block, with its defaults filled in and its names as the result spells them.

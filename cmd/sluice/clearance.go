@@ -68,4 +68,9 @@ func (p *printer) clearances(all []access.Clearance) {
 		rows = append(rows, []string{c.ID, c.User, c.Scope, status, c.Purpose})
 	}
 	p.table(rows, nil)
+	for _, c := range all {
+		if c.Note != "" {
+			p.line("%s: %s", c.ID, c.Note)
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -105,8 +106,12 @@ func (p *printer) dataset(d contract.Description) {
 		p.line("%s (%s)", d.Name, d.Kind)
 	}
 	p.characteristics(d.Characteristics)
-	for _, line := range aboutLines(d.About) {
+	for _, line := range aboutLines(d.About, d.InheritedTags) {
 		p.line("%s", line)
+	}
+	if len(d.PurposesFrom) > 0 {
+		purposes := cmp.Or(strings.Join(d.Purposes, " or "), "no purpose")
+		p.line("a clearance opens it for: %s (from %s)", purposes, strings.Join(d.PurposesFrom, ", "))
 	}
 	if len(d.Columns) == 0 && d.Kind == catalog.Source {
 		return
@@ -114,8 +119,8 @@ func (p *printer) dataset(d contract.Description) {
 	p.line("")
 	rows := [][]string{{"column", "type", "classes", "subject", ""}}
 	for _, c := range d.Columns {
-		rows = append(rows,
-			[]string{c.Name, c.Type, classList(c.Classes), c.Subject, strings.Join(aboutLines(c.About), "; ")})
+		about := strings.Join(aboutLines(c.About, c.InheritedTags), "; ")
+		rows = append(rows, []string{c.Name, c.Type, classList(c.Classes), c.Subject, about})
 	}
 	p.table(rows, nil)
 	for _, c := range d.Columns {
@@ -173,13 +178,17 @@ func (p *printer) influences(all []catalog.Influence) {
 	}
 }
 
-func aboutLines(a metadata.About) (lines []string) {
+func aboutLines(a metadata.About, inherited []metadata.InheritedTag) (lines []string) {
+	tags := slices.Clone(a.Tags)
+	for _, found := range inherited {
+		tags = append(tags, found.Tag+" (from "+found.From+")")
+	}
 	for _, part := range [][2]string{
 		{"", a.Description},
 		{"owners: ", strings.Join(a.Owners, ", ")},
 		{"purpose: ", a.Purpose},
 		{"legal basis: ", a.LegalBasis},
-		{"tags: ", strings.Join(a.Tags, ", ")},
+		{"tags: ", strings.Join(tags, ", ")},
 		{"terms: ", strings.Join(a.Terms, ", ")},
 	} {
 		if part[1] != "" {

@@ -111,6 +111,7 @@ func (a *app) root() *cobra.Command {
 		a.searchCommand(),
 		a.lineageCommand(),
 		a.annotateCommand(),
+		a.untagCommand(),
 		a.glossaryCommand(),
 	)
 	addGroup(

@@ -27,6 +27,7 @@ type Clearance struct {
 	Status    string    `json:"status" enum:"requested,approved,revoked,expired"`
 	Requested time.Time `json:"requested"`
 	RevokedBy string    `json:"revoked_by,omitempty"`
+	Note      string    `json:"note,omitempty" doc:"Says so if its table was kept for other purposes when it was requested"`
 }
 
 // Clearances returns the catalog range of one user's clearances or, for "", of everyone's.
@@ -69,7 +70,9 @@ func needsGrants(input policy.Input) bool {
 	if input.Step != nil && input.Step.ProtectedSource {
 		return true
 	}
-	return slices.ContainsFunc(input.Inputs, NeedsClearance)
+	return slices.ContainsFunc(input.Inputs, func(t policy.Table) bool {
+		return NeedsClearance(t) || input.Zones[t.Zone].Protected
+	})
 }
 
 // NeedsClearance reports whether a table is kept from some of those whom its zone admits.

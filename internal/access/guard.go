@@ -3,6 +3,7 @@ package access
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -21,11 +22,33 @@ type Guard struct {
 	Readers map[string][]string
 	// Access maps a table's name to its `access` list, as it is declared.
 	Access map[string][]catalog.Access
+	// Purposes has the `purposes` of the tables that declare some.
+	Purposes map[string][]string
+	// FollowingTags are the tags that follow lineage.
+	FollowingTags []string
 }
 
 // Judge asks the gate, and returns its decision as an audit entry. It does not record the entry; that is up to the
 // caller.
 func (g *Guard) Judge(ctx context.Context, input policy.Input) (catalog.AuditEntry, error) {
+	entry, _, err := g.JudgePlanned(ctx, input, Planned{})
+	return entry, err
+}
+
+// JudgePlanned is like Judge, for an action on tables that are not all in the catalog yet. It also returns the
+// revisions of the metadata that the gate has seen, for a commit to be conditional on.
+func (g *Guard) JudgePlanned(
+	ctx context.Context, input policy.Input, planned Planned,
+) (entry catalog.AuditEntry, conditions map[catalog.Key]int64, err error) {
+	said := g.NewSnapshot()
+	if err := g.annotate(ctx, &input, planned, said); err != nil {
+		return entry, nil, err
+	}
+	entry, err = g.decide(ctx, input)
+	return entry, said.Conditions(), err
+}
+
+func (g *Guard) decide(ctx context.Context, input policy.Input) (catalog.AuditEntry, error) {
 	if input.Target != nil || len(input.Inputs) > 0 {
 		input.Zones = map[string]catalog.Zone{}
 		for _, zone := range g.Zones {
@@ -124,9 +147,10 @@ func (g *Guard) Input(d catalog.Dataset) policy.Table {
 		Readers:  g.Readers[d.Name],
 		Closed:   len(d.Closed) > 0,
 		People:   d.HasPeople(),
-		Limited:  len(g.Access[d.Name]) > 0,
+		Limited:  g.IsLimited(d.Name),
 		Author:   d.Author,
 		MadeFrom: d.MadeFrom,
+		Columns:  InputColumns(d.Relation),
 	}
 	for _, column := range d.Columns {
 		if column.Subject != "" {
@@ -134,4 +158,24 @@ func (g *Guard) Input(d catalog.Dataset) policy.Table {
 		}
 	}
 	return input
+}
+
+// InputColumns describes a table's columns to the gate. All count as used, until a statement's lineage shows otherwise.
+func InputColumns(table catalog.Relation) []policy.InputColumn {
+	columns := make([]policy.InputColumn, len(table.Columns))
+	for i, c := range table.Columns {
+		columns[i] = policy.InputColumn{Name: c.Name, Classes: c.Classes, Used: true}
+	}
+	return columns
+}
+
+// IsLimited reports whether the definition has a table need clearance even if it is open.
+func (g *Guard) IsLimited(table string) bool {
+	return len(g.Access[table]) > 0 || len(g.Purposes[table]) > 0
+}
+
+// IsLeftOpen reports whether a table lies in the open area of a zone that no longer has one.
+func (g *Guard) IsLeftOpen(d catalog.Dataset) bool {
+	isProtected := func(zone catalog.Zone) bool { return zone.Name == d.Zone && zone.Protected }
+	return d.Area == catalog.Open && slices.ContainsFunc(g.Zones, isProtected)
 }

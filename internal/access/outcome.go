@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/audit"
@@ -63,10 +64,13 @@ func (g *Guard) JudgeToFinish(ctx context.Context, input policy.Input) (catalog.
 	return entry, err
 }
 
-// detailOf returns the audit entry's detail: the class or the operation, and the reason.
+// detailOf returns the audit entry's detail: the class, the tags or the operation, and the reason.
 func detailOf(input policy.Input) string {
 	if input.Class != "" {
 		return joinDetails(string(input.Class), input.Reason)
+	}
+	if len(input.Tags) > 0 {
+		return joinDetails(strings.Join(input.Tags, ", "), input.Reason)
 	}
 	return joinDetails(input.Operation, input.Reason)
 }

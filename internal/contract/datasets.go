@@ -27,6 +27,10 @@ type Description struct {
 	Columns   []DescribedColumn `json:"columns"`
 	// Access is the table's `access` list. It is not set in lists.
 	Access []catalog.Access `json:"access,omitempty"`
+	// InheritedTags, Purposes and PurposesFrom have followed lineage to the table. They are not set in lists.
+	InheritedTags []metadata.InheritedTag `json:"inherited_tags,omitempty"`
+	Purposes      []string                `json:"purposes,omitempty" doc:"Those for which a clearance opens it"`
+	PurposesFrom  []string                `json:"purposes_from,omitempty" doc:"The tables that declare purposes; a clearance needs one that they all have"`
 	// Characteristics is set only for a source, and not in lists.
 	Characteristics []Characteristic `json:"characteristics,omitempty"`
 }
@@ -34,7 +38,8 @@ type Description struct {
 // DescribedColumn is a column with its description, tags and terms.
 type DescribedColumn struct {
 	catalog.Column
-	About metadata.About `json:"about,omitzero"`
+	About         metadata.About          `json:"about,omitzero"`
+	InheritedTags []metadata.InheritedTag `json:"inherited_tags,omitempty"`
 }
 
 // File is a data file of a table.

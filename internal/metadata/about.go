@@ -39,10 +39,17 @@ func ReadAbouts(ctx context.Context, store catalog.Store, dataset string) (About
 
 // Add decodes an item of the context "about" into the map.
 func (a Abouts) Add(item Item) error {
-	var about About
-	err := json.Unmarshal(item.Properties, &about)
+	about, err := item.About()
 	a[item.ID] = about
 	return err
+}
+
+// About decodes an item of the context "about". That of an item which is not stored yet is empty.
+func (item Item) About() (about About, err error) {
+	if len(item.Properties) > 0 {
+		err = json.Unmarshal(item.Properties, &about)
+	}
+	return about, err
 }
 
 // Of returns the About of a column or, for "", of the dataset.

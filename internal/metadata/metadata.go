@@ -134,6 +134,9 @@ func Put(change *catalog.Change, item Item, terms []string) {
 	for _, term := range terms {
 		edges = append(edges, catalog.Edge{Kind: EdgeMeans, From: target, To: TermKey(term)})
 	}
+	if item.Context == ContextAbout {
+		change.PutJSON(revisionKey(item.Target.Dataset), struct{}{})
+	}
 	change.PutJSON(Key(item.ID), item)
 	change.Link = append(change.Link, catalog.EdgeSet{Owner: "metadata " + item.ID, Edges: edges, Replace: true})
 }

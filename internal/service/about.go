@@ -56,13 +56,12 @@ func (s *Service) About(
 		return tagged, lookupErr
 	}
 	tagged.ETag = contract.ETag(n)
-	if n.Revision > 0 {
-		err = json.Unmarshal(item.Properties, &tagged.Body)
-	}
+	tagged.Body, err = item.About()
 	return tagged, err
 }
 
-// SetAbout replaces the description, owners, tags and terms of a dataset or a column.
+// SetAbout replaces the description, owners, tags and terms of a dataset or a column. If that drops a tag which follows
+// lineage, it is judged and recorded as the removal of the tag.
 func (s *Service) SetAbout(
 	ctx context.Context,
 	who policy.Principal,
@@ -88,6 +87,16 @@ func (s *Service) setAbout(
 	input, err := s.inputWithOwners(ctx, who, writeMetadata, cmp.Or(item.Target.Dataset, r.String()))
 	if err != nil {
 		return tagged, err
+	}
+	if input.Tags, err = s.droppedFollowingTags(item, about.Tags); err != nil {
+		return tagged, err
+	}
+	if len(input.Tags) > 0 {
+		if err := s.Guard.Check(ctx, input); err != nil {
+			return tagged, err
+		}
+		input.Action = removeTag
+		input.Object = contract.Ref{Name: item.Target.Dataset, Column: item.Target.Column}.String()
 	}
 	err = s.Apply(ctx, input, func(change *catalog.Change) error {
 		if missing != nil {

@@ -36,14 +36,33 @@ func (s *Service) RequestClearance(
 			Purpose: strings.TrimSpace(r.Purpose),
 		},
 	}
-	return c, s.Apply(ctx, clearanceInput("request_clearance", who, c), func(change *catalog.Change) error {
+	err := s.Apply(ctx, clearanceInput("request_clearance", who, c), func(change *catalog.Change) (err error) {
 		if err := s.checkClearanceRequest(ctx, c); err != nil {
+			return err
+		}
+		if c.Note, err = s.noteOnPurpose(ctx, c.Grant); err != nil {
 			return err
 		}
 		change.Expect(access.ClearanceKey(c.ID), 0)
 		change.PutJSON(access.ClearanceKey(c.ID), c)
 		return nil
 	})
+	return c, err
+}
+
+// noteOnPurpose tells the requester and the approver if a grant would not open the table that it is for.
+func (s *Service) noteOnPurpose(ctx context.Context, grant policy.Grant) (string, error) {
+	d, _, err := catalog.Read[catalog.Dataset](ctx, s.Store, catalog.DatasetKey(grant.Scope))
+	if err != nil {
+		return "", err
+	}
+	graph, err := s.provenanceOf(ctx, d)
+	purposes, from := s.Guard.PurposesOf(graph, d.Name)
+	if err != nil || len(from) == 0 || access.HasPurpose(purposes, grant.Purpose) {
+		return "", err
+	}
+	keptFor := cmp.Or(strings.Join(purposes, " or "), "no purpose, since "+strings.Join(from, " and ")+" share none")
+	return "it does not open " + d.Name + ", which is kept for " + keptFor, nil
 }
 
 func (s *Service) checkClearanceRequest(ctx context.Context, c access.Clearance) error {

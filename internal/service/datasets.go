@@ -126,9 +126,13 @@ func (s *Service) Describe(ctx context.Context, who policy.Principal, r contract
 		d.Columns = []catalog.Column{only}
 	}
 	abouts, err := metadata.ReadAbouts(ctx, s.Store, d.Name)
+	if err != nil {
+		return contract.Description{}, err
+	}
 	found := s.description(d, abouts)
 	found.Characteristics = characteristics
 	found.Access = accessList
+	err = s.addInherited(ctx, &found, d)
 	return found, err
 }
 

@@ -25,6 +25,7 @@ func (b *builder) addTable(f field) {
 	b.project.Tables[name] = Table{
 		Access:      b.accessList(n.get("access"), name),
 		Readers:     n.get("readers").texts(),
+		Purposes:    b.purposes(n, name),
 		OnErase:     onErase(n),
 		Retention:   b.retention(n.get("retention")),
 		History:     b.span(n.get("history")),

@@ -24,6 +24,7 @@ func (b *builder) build(documents []document) {
 	} else if preset := root.get("zones").text(); preset != "" {
 		p.Zones = presetZones(preset)
 	}
+	b.setTags(root.get("tags"))
 	b.setStorage(root.get("storage"))
 	for _, f := range b.section(documents, "tables", "table") {
 		b.addTable(f)

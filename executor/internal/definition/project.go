@@ -50,6 +50,8 @@ type Project struct {
 	Lagoon *Lagoon
 	// LagoonsTopic is the Kafka topic to which this project's lagoons forward rows, or "".
 	LagoonsTopic string
+	// FollowingTags are the tags that follow lineage, sorted.
+	FollowingTags []string
 	// Notes are warnings about what the files allow but probably do not mean.
 	Notes []string
 
@@ -102,6 +104,8 @@ type Table struct {
 	Delta bool `json:",omitempty"`
 	// Access says what readers without clearance see of the table.
 	Access []Access `json:"-"`
+	// Purposes are the only ones for which a clearance opens the table, and what is made of it.
+	Purposes []string `json:",omitempty"`
 }
 
 // Policy holds thresholds of the default policy; 0 is unset.

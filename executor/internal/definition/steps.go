@@ -142,12 +142,12 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 		Submitted:  b.submitted,
 		From:       entry.get("from").text(),
 		SQL:        setting("sql").text(),
-		Area:       catalog.Area(valueOr(setting("area"), string(catalog.Open))),
 		Mode:       valueOr(setting("mode"), "overwrite"),
 		Retries:    int(entry.get("retries").number()),
 		RetryDelay: b.span(entry.get("retry_delay")),
 	}
 	step.To, step.Sink = b.target(n)
+	step.Area = catalog.Area(valueOr(setting("area"), string(b.project.DefaultArea(step.To))))
 	if setting("key") != nil {
 		step.Merge = Merge{
 			Key:     setting("key").textsOrOne(),

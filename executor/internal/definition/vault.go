@@ -39,7 +39,7 @@ func (b *builder) vault(entry *node, pipeline string) []*Step {
 	name := cmp.Or(entry.get("name").text(), v.from, "vault")
 	v.base = Step{
 		Pipeline: pipeline, Name: name, Group: pipeline + "/" + name + entry.at.String(), Submitted: b.submitted,
-		Area: catalog.Area(valueOr(entry.get("area"), string(catalog.Open))),
+		Area: catalog.Area(entry.get("area").text()),
 	}
 	for _, f := range entry.fields {
 		if !slices.Contains([]string{"vault", "name", "area"}, f.key) {
@@ -72,6 +72,7 @@ func (v *vault) addStep(at Position, table, mode, sql string) *Step {
 	step := v.base
 	step.At = at
 	step.To = v.tableName(table, at)
+	step.Area = cmp.Or(step.Area, v.project.DefaultArea(step.To))
 	step.Mode = mode
 	step.SQL = sql
 	step.Name += " to " + step.To

@@ -85,10 +85,20 @@ func newZone(n *node) catalog.Zone {
 		Historized:         valueOr(n.get("historized"), true),
 		Persistent:         valueOr(n.get("persistent"), true),
 		UseCaseIndependent: valueOr(n.get("use_case_independent"), false),
+		Protected:          valueOr(n.get("protected"), false),
 		Readers:            roles("readers", "admin", "steward", "engineer", "system"),
 		Writers:            roles("writers", "admin", "engineer", "system"),
 		Sinks:              valueOr(n.get("sinks"), false),
 	}
+}
+
+// DefaultArea returns the area that a table is written to if none is named.
+func (p *Project) DefaultArea(table string) catalog.Area {
+	name, _, _ := strings.Cut(table, ".")
+	if zone, _ := p.Zone(name); zone.Protected {
+		return catalog.Protected
+	}
+	return catalog.Open
 }
 
 // connect fills in the attributes that name other zones.

@@ -31,7 +31,8 @@ type Labels struct {
 }
 
 // FollowDefinition takes up the stricter classes that the project's files have given to sources since those were
-// loaded. It also judges the named tables again, as is due when a waiver may have expired.
+// loaded, and closes the tables that are left open in a protected zone. It also judges the named tables again, as is
+// due when a waiver may have expired.
 func (l *Labels) FollowDefinition(
 	ctx context.Context, planner *engine.Planner, alsoJudge ...string,
 ) (contract.Relabelled, error) {
@@ -41,6 +42,9 @@ func (l *Labels) FollowDefinition(
 	}
 	return l.relabel(ctx, gate, gate.ApproveStricterLabels(), planner, func(r *relabelling) error {
 		r.queue = slices.Clone(alsoJudge)
+		if err := r.queueLeftOpen(ctx); err != nil {
+			return err
+		}
 		return r.followSources(ctx)
 	})
 }

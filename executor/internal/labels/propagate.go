@@ -8,7 +8,10 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/personal/report"
+	"github.com/sluice-data/sluice/executor/internal/query"
+	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/audit"
+	"github.com/sluice-data/sluice/internal/provenance"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -49,7 +52,7 @@ func (r *relabelling) deriveAgain(ctx context.Context, t *lake.Table, d lake.Der
 	isOpen := t.Area == catalog.Open
 	now := r.applyBlock(ctx, d, inputs, result, isOpen)
 	if isOpen {
-		allowed, err := r.judgeAgain(ctx, t, d, result, now)
+		allowed, err := r.judgeAgain(ctx, t, d, inputs, result, now)
 		if err != nil {
 			return err
 		}
@@ -97,7 +100,12 @@ func (r *relabelling) applyBlock(
 // judgeAgain asks the gate whether a derivation's rows could be written today, with what was measured then.
 // If not, it closes their table.
 func (r *relabelling) judgeAgain(
-	ctx context.Context, t *lake.Table, d lake.Derivation, result catalog.Relation, now anonymized,
+	ctx context.Context,
+	t *lake.Table,
+	d lake.Derivation,
+	inputs map[string]catalog.Relation,
+	result catalog.Relation,
+	now anonymized,
 ) (allowed bool, err error) {
 	input := policy.Input{
 		Action:    "write",
@@ -105,17 +113,22 @@ func (r *relabelling) judgeAgain(
 		Principal: authz.System(r.labels.Definition, "labels"),
 		Object:    t.Name,
 		Step:      d.Step,
-		Inputs:    d.Inputs,
+		Inputs:    withColumns(d, inputs),
 		Target:    authz.Target(result, t.Area),
 		Anonymize: now.block,
 		Report:    now.report,
 		Measured:  d.Measured,
 	}
 	authz.AddWaivers(&input, r.labels.Definition, d.Waivers)
-	decision, err := r.labels.Guard.Judge(ctx, input)
+	planned, err := r.provenanceOf(ctx, t, d)
 	if err != nil {
 		return false, err
 	}
+	decision, conditions, err := r.labels.Guard.JudgePlanned(ctx, input, planned)
+	if err != nil {
+		return false, err
+	}
+	lake.ExpectAll(&r.change, conditions)
 	decision.Outcome = audit.Relabelled
 	if !decision.Allowed {
 		decision.Outcome = audit.Closed
@@ -126,6 +139,51 @@ func (r *relabelling) judgeAgain(
 	}
 	r.decisions = append(r.decisions, decision)
 	return decision.Allowed, nil
+}
+
+// withColumns returns the tables that a derivation has read, each with its columns under today's labels.
+func withColumns(d lake.Derivation, inputs map[string]catalog.Relation) []policy.Table {
+	used := map[string]bool{}
+	for ref := range query.UsedColumns(d.Analysis) {
+		used[provenance.Node(lineage.Unversioned(ref.Table), ref.Column)] = true
+	}
+	relations := map[string]catalog.Relation{}
+	for name, relation := range inputs {
+		relations[lineage.Unversioned(name)] = relation
+	}
+	tables := slices.Clone(d.Inputs)
+	for i, table := range tables {
+		columns := access.InputColumns(relations[table.Name])
+		for j, c := range columns {
+			columns[j].Used = used[provenance.Node(table.Name, c.Name)]
+		}
+		tables[i].Columns = columns
+	}
+	return tables
+}
+
+// provenanceOf returns what a derivation's result was made from.
+func (r *relabelling) provenanceOf(ctx context.Context, t *lake.Table, d lake.Derivation) (access.Planned, error) {
+	version := t.Version
+	if d.Ended > 0 {
+		version = d.Ended - 1
+	}
+	stored, err := r.labels.Guard.Provenance(ctx, t.Name, version)
+	if err != nil {
+		return access.Planned{}, err
+	}
+	// The table's own provenance lacks the result's columns that an anonymize block has dropped or measured.
+	graph := provenance.Graph{}
+	graph.Merge(stored)
+	graph.AddFlows(t.Name, d.Result.ColumnNames(), d.Analysis)
+	for _, input := range d.Inputs {
+		ofInput, err := r.labels.Guard.Provenance(ctx, input.Name, input.Version)
+		if err != nil {
+			return access.Planned{}, err
+		}
+		graph.Merge(ofInput)
+	}
+	return access.Planned{Target: graph}, nil
 }
 
 // inputLabels returns what a derivation has read, under today's labels.

@@ -150,6 +150,17 @@ func (r *relabelling) derivationsOf(ctx context.Context, name string) (lake.Deri
 	return r.labels.Lake.Derivations(ctx, name)
 }
 
+// queueLeftOpen has the open tables of protected zones judged again, unless they are closed already.
+func (r *relabelling) queueLeftOpen(ctx context.Context) error {
+	tables, err := r.labels.Lake.LeftOpen(ctx, r.labels.Definition.Zones)
+	for _, t := range tables {
+		if len(t.Closed) == 0 {
+			r.queue = append(r.queue, t.Name)
+		}
+	}
+	return err
+}
+
 // followSources tightens the sources whose declaration has become stricter since they were loaded.
 func (r *relabelling) followSources(ctx context.Context) error {
 	sources := slices.Collect(maps.Values(r.labels.Definition.Sources))

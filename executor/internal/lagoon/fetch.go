@@ -75,7 +75,8 @@ func (e *exchange) writeFetched(ctx context.Context, name, sql string) error {
 	if _, err := stepRunner.UnownedTable(ctx, name); err != nil {
 		return err
 	}
-	fetch := &definition.Step{Name: "fetch", SQL: sql, To: name, Area: catalog.Open, Mode: "overwrite"}
+	area := e.lagoon.Definition.DefaultArea(name)
+	fetch := &definition.Step{Name: "fetch", SQL: sql, To: name, Area: area, Mode: "overwrite"}
 	report, err := stepRunner.RunStep(ctx, e.who, fetch)
 	if err == nil {
 		err = report.Failure()

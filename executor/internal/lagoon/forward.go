@@ -162,11 +162,13 @@ func (e *exchange) shipNext(ctx context.Context, s *contract.Shipment, rowLimit 
 	increment := &query.Increment{After: s.After, RowLimit: rowLimit}
 	s.Rows = []json.RawMessage{}
 	rows := &shipmentRows{shipment: s, isDivisible: rowLimit > 1}
+	input := policy.Input{Action: "forward", Principal: e.who, Object: s.Table}
 	err = e.lagoon.Reader.QueryTable(ctx, e.who, s.Table, rows, func(table *query.Input) {
 		table.Increment = increment
 		increment.UpTo = table.Version
 		s.Columns = shippedColumns(table.Relation)
-		s.Protected = table.Area != catalog.Open
+		s.Protected = table.Area != catalog.Open || e.lagoon.Guard.IsLeftOpen(table.Dataset)
+		input.Inputs = e.lagoon.Reader.PolicyTables([]*query.Input{table}, nil)
 	})
 	if rows.isTooLarge() {
 		return errTooLarge
@@ -178,7 +180,6 @@ func (e *exchange) shipNext(ctx context.Context, s *contract.Shipment, rowLimit 
 	if s.Lineage, err = e.upstreamFlows(ctx, s.Table); err != nil {
 		return err
 	}
-	input := policy.Input{Action: "forward", Principal: e.who, Object: s.Table}
 	return e.lagoon.Guard.Attempt(ctx, input, func() error {
 		if e.settings.Topic == "" || e.lostInTopic[s.Table] {
 			return e.shipByHTTP(ctx, *s)

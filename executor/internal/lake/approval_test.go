@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -126,7 +127,11 @@ func (l *bareLake) refusal(mutations ...lake.Mutation) error {
 
 func TestACommitNeedsAnApprovalOfThatVeryChange(t *testing.T) {
 	l := newBareLake(t)
-	_, denied, err := l.gate.Judge(t.Context(), writeInput(peopleTable, "after")) // by a principal without roles
+	_, denied, err := l.gate.Judge(
+		t.Context(),
+		writeInput(peopleTable, "after"),
+		access.Planned{},
+	) // by a principal without roles
 	l.must(err)
 	reclassify := l.approve(l.gate, policy.Input{Action: "reclassify", Object: peopleTable})
 	stricter := l.gate.ApproveStricterLabels()

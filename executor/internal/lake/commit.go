@@ -131,6 +131,7 @@ func (l *Lake) commitUnderRules(
 // addTo adds the mutation's conditions and writes to a change.
 func (m Mutation) addTo(change *catalog.Change) {
 	name := m.Next.Name
+	ExpectAll(change, m.Approval.conditions)
 	for _, input := range m.Inputs {
 		change.Expect(shapeKey(input.Name), input.Revisions.Shape)
 	}
@@ -157,6 +158,16 @@ func (m Mutation) addTo(change *catalog.Change) {
 	change.PutDataset(m.Next.Dataset)
 	if m.Next.Kind == catalog.Table || m.Next.Kind == catalog.Sink {
 		change.PutJSON(MemoryKey(name), m.Next.Memory)
+	}
+}
+
+// ExpectAll makes a change conditional on some revisions. Where it expects another revision already, the node has
+// changed between two decisions. The older revision then stays, so that the commit fails.
+func ExpectAll(change *catalog.Change, revisions map[catalog.Key]int64) {
+	for key, revision := range revisions {
+		if expected, isExpected := change.Require[key]; !isExpected || revision < expected {
+			change.Expect(key, revision)
+		}
 	}
 }
 

@@ -10,13 +10,14 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/provenance"
 	"github.com/sluice-data/sluice/policy"
 )
 
 // rulesKey names the node that says which rules are in force. Every commit is conditional on it.
 var rulesKey = catalog.Key{Kind: "setting", ID: "rules"}
 
-// storedRules identifies the policy, zones, users and table settings with which the latest run started.
+// storedRules identifies the policy, zones, users, tags and table settings with which the latest run started.
 type storedRules struct {
 	Digest string `json:"digest"`
 }
@@ -68,7 +69,7 @@ func (l *Lake) NewGate(declared *definition.Project, guard *access.Guard, activi
 
 func (g *Gate) rules() storedRules {
 	d := g.definition
-	return storedRules{Digest: Digest(g.guard.Policy.Digest(), d.Zones, d.Users, d.Tables)}
+	return storedRules{Digest: Digest(g.guard.Policy.Digest(), d.Zones, d.Users, d.Tables, d.FollowingTags)}
 }
 
 // Pin makes the gate's commits fail if, from now on, a run starts under other rules than the gate's.
@@ -98,6 +99,7 @@ func (g *Gate) Adopt(ctx context.Context, replace bool, nodes []catalog.Node) er
 		isNew := revision == 0
 		if isNew {
 			change.PutJSON(AliasesInUseKey, struct{}{})
+			change.PutJSON(provenance.InUseKey, struct{}{})
 		}
 		if current != own && (replace || isNew) {
 			revision++
@@ -136,6 +138,8 @@ type Approval struct {
 	gate   *Gate
 	entry  catalog.AuditEntry
 	permit permit
+	// conditions has the revisions of the metadata that the gate has seen.
+	conditions map[catalog.Key]int64
 }
 
 // permit is the kind of change that an approval is for.
@@ -150,12 +154,16 @@ const (
 
 // Judge asks the policy. It returns the decision as an audit entry, which the caller must record unless Commit does.
 // If the decision allows a change to a table, the approval permits that change.
-func (g *Gate) Judge(ctx context.Context, input policy.Input) (catalog.AuditEntry, Approval, error) {
-	entry, err := g.guard.Judge(ctx, input)
+func (g *Gate) Judge(
+	ctx context.Context, input policy.Input, planned access.Planned,
+) (catalog.AuditEntry, Approval, error) {
+	entry, conditions, err := g.guard.JudgePlanned(ctx, input, planned)
 	if err != nil || !entry.Allowed {
 		return entry, Approval{}, err
 	}
-	return entry, g.newApproval(input, entry), nil
+	approval := g.newApproval(input, entry)
+	approval.conditions = conditions
+	return entry, approval, nil
 }
 
 // Approve is like Judge, but it records a denial in the audit trail and returns it as an error.

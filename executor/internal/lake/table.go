@@ -2,9 +2,11 @@ package lake
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/provenance"
 )
 
 // Table is one version of a table, a sink or a source. It is committed, or so far only planned or staged.
@@ -12,6 +14,8 @@ type Table struct {
 	catalog.Dataset
 	Memory    Memory
 	Revisions Revisions
+	// Provenance is set only for a version that is not committed. The catalog has that of the others.
+	Provenance provenance.Graph
 }
 
 // Revisions holds the revisions that a table's catalog nodes had when it was read. Commit compares them.
@@ -128,6 +132,24 @@ func (l *Lake) EachTable(ctx context.Context, visit func(*Table) error) error {
 		}
 		page.After = names[len(names)-1]
 	}
+}
+
+// LeftOpen returns the tables that still lie in the open area of a zone that is declared protected.
+func (l *Lake) LeftOpen(ctx context.Context, zones []catalog.Zone) (open []catalog.Dataset, err error) {
+	for _, zone := range zones {
+		if !zone.Protected {
+			continue
+		}
+		ofZone := catalog.Range{Kind: catalog.KindDataset, Prefix: zone.Name + "."}
+		tables, err := catalog.ReadAll[catalog.Dataset](ctx, l.Catalog, ofZone)
+		if err != nil {
+			return nil, err
+		}
+		open = append(
+			open,
+			slices.DeleteFunc(tables, func(d catalog.Dataset) bool { return d.Area != catalog.Open })...)
+	}
+	return open, nil
 }
 
 // Versions returns the versions that a table keeps, the oldest first.

@@ -116,7 +116,7 @@ func (p *Privacy) exportTable(
 // authorizeRead asks the gate as for a query of the table, in each area that its parts lie in. A denial fails the whole
 // export, since an answer that left a table out would be wrong.
 func (p *Privacy) authorizeRead(ctx context.Context, who policy.Principal, t *lake.Table, parts []lake.Part) error {
-	input := policy.Input{Action: "query", Principal: who, Object: t.Name}
+	input := policy.Input{Action: "query", Operation: "export_subject", Principal: who, Object: t.Name}
 	for _, part := range parts {
 		if len(input.Inputs) == 0 || part.Area != input.Inputs[0].Area {
 			input.Inputs = append(input.Inputs, p.Guard.Input(part.Dataset))

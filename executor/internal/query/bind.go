@@ -119,7 +119,20 @@ func (r *Reader) PolicyTables(inputs []*Input, feedback []string) []policy.Table
 	return described
 }
 
-// IsLimited reports whether an input has an `access` list, or is a view over a table that has one.
+// MarkUsed says which columns of the described inputs an analysed statement uses.
+func MarkUsed(described []policy.Table, inputs []*Input, a lineage.Analysis) {
+	used := UsedColumns(a)
+	for i, input := range inputs {
+		for j, c := range described[i].Columns {
+			described[i].Columns[j].Used = used[lineage.Ref{Table: input.Ref(), Column: c.Name}]
+		}
+	}
+}
+
+// IsLimited reports whether an input needs clearance even if it is open: by its definition, or as a view over a table
+// that does.
 func (r *Reader) IsLimited(in *Input) bool {
-	return len(r.Guard.Access[in.Name]) > 0 || slices.ContainsFunc(in.Beneath, r.IsLimited)
+	return r.Guard.IsLimited(in.Name) || slices.ContainsFunc(in.Beneath, func(beneath *Input) bool {
+		return r.IsLimited(beneath) || r.Guard.IsLeftOpen(beneath.Dataset)
+	})
 }

@@ -41,7 +41,9 @@ func (r *Reader) Recheck(ctx context.Context, who policy.Principal, approval con
 			return err
 		}
 		described := r.maskableTable(input)
-		described.Named = approval.Question.Inputs[i].Named
+		asked := approval.Question.Inputs[i]
+		described.Named = asked.Named
+		described.Columns = asked.Columns
 		question.Inputs = append(question.Inputs, described)
 	}
 	decision, err := r.Guard.Approve(ctx, question)

@@ -92,6 +92,7 @@ func (r *Reader) question(who policy.Principal, s Statement, inputs []*Input) po
 	for i, input := range inputs {
 		described[i] = r.maskableTable(input)
 	}
+	MarkUsed(described, inputs, lineage.Analysis{}) // until the statement is bound, no column is known to be used
 	return policy.Input{
 		Action:    "query",
 		Principal: who,
@@ -101,7 +102,8 @@ func (r *Reader) question(who policy.Principal, s Statement, inputs []*Input) po
 	}
 }
 
-// analyseAsSeen is like Analyse, with the inputs as the question's principal sees them. It sets their masks.
+// analyseAsSeen is like Analyse, with the inputs as the question's principal sees them. It sets their masks, and
+// marks the columns in the question that the statement uses.
 func (r *Reader) analyseAsSeen(
 	ctx context.Context, planner Planner, question policy.Input, s Statement, inputs []*Input,
 ) ([]catalog.Column, lineage.Analysis, error) {
@@ -112,6 +114,7 @@ func (r *Reader) analyseAsSeen(
 	if err != nil {
 		return nil, lineage.Analysis{}, r.denyHiddenColumn(ctx, question, inputs, err)
 	}
+	MarkUsed(question.Inputs, inputs, analysis)
 	return columns, analysis, nil
 }
 

@@ -74,6 +74,9 @@ func (r *Recovery) Verify(ctx context.Context, who policy.Principal, heads ...st
 	if err := r.verifySealing(ctx, &v); err != nil {
 		return v, err
 	}
+	if err := r.verifyProtectedZones(ctx, &v); err != nil {
+		return v, err
+	}
 	if err := r.verifyCatalog(ctx, &v); err != nil {
 		v.add("catalog", "the catalog", fixFromBackup, "%v", err)
 	}
@@ -134,6 +137,18 @@ func (r *Recovery) verifyCatalog(ctx context.Context, v *Verification) error {
 		return nil
 	}
 	return r.Lake.Catalog.Dump(ctx, checkNode, func(catalog.Edge) error { return nil })
+}
+
+// verifyProtectedZones checks that no table has files in the open area of a zone that is declared protected.
+func (r *Recovery) verifyProtectedZones(ctx context.Context, v *Verification) error {
+	tables, err := r.Lake.LeftOpen(ctx, r.Definition.Zones)
+	for _, t := range tables {
+		if t.View == "" && len(t.Closed) == 0 { // a closed table has a finding of its own
+			v.add("sealing", t.Name, "overwrite the table, which moves it to the protected area",
+				"its files lie in the open area, and the zone %s is protected", t.Zone)
+		}
+	}
+	return err
 }
 
 // verifySealing checks that every file in the protected area is sealed. It goes by the folders, so that it also sees

@@ -110,6 +110,9 @@ func (g registration) document(topic string) (definition.Document, error) {
 	settings := object{}
 	for _, s := range steps {
 		settings[s["to"].(string)] = object{"schema": "evolve"}
+		if g.needsProtection() { // otherwise the zone decides
+			s["area"] = catalog.Protected
+		}
 	}
 	text, err := json.Marshal(object{
 		"sources":   object{g.SourceName: source},
@@ -137,35 +140,35 @@ func (g registration) columns(types map[string]string) map[string]object {
 	return columns
 }
 
-// area is open only if the registration says that all its fields are public, those yet to be discovered included.
-func (g registration) area() catalog.Area {
+// needsProtection is false only if the registration says that all its fields are public, those yet to be discovered
+// included.
+func (g registration) needsProtection() bool {
 	columns := g.columns(nil)
 	if _, coversRest := columns["*"]; !coversRest {
-		return catalog.Protected
+		return true
 	}
 	for _, column := range columns {
 		if column["class"] != nil && column["class"] != "public" || column["references"] != nil {
-			return catalog.Protected
+			return true
 		}
 	}
-	return catalog.Open
+	return false
 }
 
 // steps returns the steps that load the source. With several tables, one step loads all messages into a table of their
 // own, and a stream for each table picks its messages from there.
 func (g registration) steps(tables []string) []object {
-	area := g.area()
 	if len(tables) == 1 {
-		return []object{{"from": g.SourceName, "to": tables[0], "area": area}}
+		return []object{{"from": g.SourceName, "to": tables[0]}}
 	}
 	messages := tablePrefix + strings.ToLower(strings.ReplaceAll(g.SourceName, "-", "_")) + "_messages"
-	steps := []object{{"from": g.SourceName, "to": messages, "area": area}}
+	steps := []object{{"from": g.SourceName, "to": messages}}
 	for i, table := range tables {
 		columns := slices.Concat(g.Tables[i].Columns, []string{"_metadata", "_partition", "_offset", "_received"})
 		sql := fmt.Sprintf("SELECT %s FROM %s WHERE lower(%s) = %s",
 			strings.Join(sqltext.Names(columns), ", "), sqltext.Table(messages),
 			sqltext.Name(g.DataLabelField), sqltext.String(strings.TrimPrefix(table, tablePrefix)))
-		steps = append(steps, object{"sql": sql, "stream": true, "to": table, "area": area})
+		steps = append(steps, object{"sql": sql, "stream": true, "to": table})
 	}
 	return steps
 }

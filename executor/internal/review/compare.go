@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/provenance"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -25,6 +27,11 @@ type View struct {
 	Masks map[Reading]Mask
 	// Beneath has the tables that each view reads.
 	Beneath map[string][]string
+	// Provenance has that of the versions which the steps would write.
+	Provenance map[catalog.Key]provenance.Graph
+	// Purposes and FollowingTags are as the definition declares them.
+	Purposes      map[string][]string
+	FollowingTags []string
 }
 
 // Step is a step as the gate judges it before it runs.
@@ -73,7 +80,36 @@ func Compare(before, after View) []contract.Difference {
 	for _, action := range allKeys(before.Actions, after.Actions) {
 		d.permissions(action, before.Actions[action], after.Actions[action])
 	}
+	for _, table := range allKeys(before.Purposes, after.Purposes) {
+		d.purposes(table, before.Purposes[table], after.Purposes[table])
+	}
+	d.followingTags(before.FollowingTags, after.FollowingTags)
 	return d
+}
+
+// purposes compares what clearances open a table for. It is a gain if they open it for anything new.
+func (d *differences) purposes(table string, before, after []string) {
+	isNew := func(purpose string) bool { return !access.HasPurpose(before, purpose) }
+	isGain := len(after) == 0 || len(before) > 0 && slices.ContainsFunc(after, isNew)
+	spell := func(purposes []string) string {
+		return "for " + cmp.Or(strings.Join(slices.Sorted(slices.Values(purposes)), ", "), "any purpose")
+	}
+	d.add("reader", isGain, "a clearance for "+table, spell(before), spell(after))
+}
+
+// followingTags compares which tags follow lineage. One that stops doing so is a gain, since rules then miss copies.
+func (d *differences) followingTags(before, after []string) {
+	const follows, stays = "follows lineage", "stays where it is put"
+	for _, tag := range before {
+		if !slices.Contains(after, tag) {
+			d.add("column", true, "the tag "+tag, follows, stays)
+		}
+	}
+	for _, tag := range after {
+		if !slices.Contains(before, tag) {
+			d.add("column", false, "the tag "+tag, stays, follows)
+		}
+	}
 }
 
 // writers compares the steps that write a table, pairing them by name. If each side has only one, those two are

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/provenance"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -88,6 +89,10 @@ func viewOf(ctx context.Context, version *runner.Runner, diff *contract.Diff) (V
 		Actions: map[string][]string{},
 		Beneath: map[string][]string{},
 		Masks:   map[Reading]Mask{},
+
+		Provenance:    map[catalog.Key]provenance.Graph{},
+		Purposes:      version.Guard.Purposes,
+		FollowingTags: version.Guard.FollowingTags,
 	}
 	report, plans, err := version.Plans(ctx, authz.System(version.Definition, "review"))
 	if err != nil {
@@ -140,14 +145,17 @@ func (v View) addStep(checked step.Report, plan *step.Plan) {
 
 func (v View) setTable(t *lake.Table) {
 	v.Tables[t.Name] = t.Dataset
+	if t.Provenance != nil {
+		v.Provenance[catalog.VersionKey(t.Name, t.Version)] = t.Provenance
+	}
 	if view := t.Memory.View; view != nil {
 		v.Beneath[t.Name] = view.Tables
 	}
 }
 
-// isLimited reports whether a table has an `access` list, or is a view over a table that has one.
+// isLimited is like query.Reader.IsLimited, for the tables of the view.
 func (v View) isLimited(guard *access.Guard, table string, depth int) bool {
-	if len(guard.Access[table]) > 0 {
+	if guard.IsLimited(table) || depth > 0 && guard.IsLeftOpen(v.Tables[table]) {
 		return true
 	}
 	isLimited := func(name string) bool { return v.isLimited(guard, lineage.Unversioned(name), depth+1) }
@@ -163,7 +171,7 @@ func (v View) addRights(ctx context.Context, guard *access.Guard, who policy.Pri
 		read := guard.MaskableInput(table)
 		read.Limited = v.isLimited(guard, name, 0)
 		query := policy.Input{Action: "query", Principal: who, Object: name, Inputs: []policy.Table{read}}
-		decision, err := guard.Judge(ctx, query)
+		decision, _, err := guard.JudgePlanned(ctx, query, access.Planned{Versions: v.Provenance})
 		if err != nil {
 			return err
 		}

@@ -96,7 +96,7 @@ func (r *Reviewer) addDecision(
 	input := plan.PolicyInput
 	input.Principal = who
 	input.Phase = "before"
-	decision, err := r.Guard.Judge(ctx, input)
+	decision, _, err := r.Guard.JudgePlanned(ctx, input, plan.Provenance)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func (r *Reviewer) addDecision(
 	e.Output = plan.Output.Columns
 
 	input.Waivers = nil
-	withoutWaivers, err := r.Guard.Judge(ctx, input)
+	withoutWaivers, _, err := r.Guard.JudgePlanned(ctx, input, plan.Provenance)
 	if err != nil {
 		return err
 	}

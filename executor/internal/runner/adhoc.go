@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -40,8 +39,8 @@ func (r *Runner) UnownedTable(ctx context.Context, name string) (string, error) 
 	return table, nil
 }
 
-// IngestStep returns the step that loads files into a table by hand. The area defaults to that of the table if it
-// exists, and otherwise to open.
+// IngestStep returns the step that loads files into a table by hand. The area defaults to protected in a protected
+// zone, and otherwise to that of the table if it exists, or to open.
 func (r *Runner) IngestStep(
 	ctx context.Context,
 	table string,
@@ -59,7 +58,7 @@ func (r *Runner) IngestStep(
 		if err != nil {
 			return nil, err
 		}
-		area = cmp.Or(current.Area, catalog.Open)
+		area = r.areaToKeep(current)
 	default:
 		return nil, fault.Invalidf("there is no area %q; use open or protected", area)
 	}
@@ -68,6 +67,14 @@ func (r *Runner) IngestStep(
 		ingest.Mode = "append"
 	}
 	return ingest, nil
+}
+
+// areaToKeep returns the area in which a table stays if it is written by hand. It cannot stay open in a protected zone.
+func (r *Runner) areaToKeep(current *lake.Table) catalog.Area {
+	if current.Area == catalog.Protected {
+		return catalog.Protected
+	}
+	return r.Definition.DefaultArea(current.Name)
 }
 
 // Ingest loads a source with a step from IngestStep, as a run of that one step.
@@ -109,7 +116,7 @@ func (r *Runner) Save(ctx context.Context, who policy.Principal, saving Saving) 
 		Name:      lake.SaveStep,
 		SQL:       saving.SQL,
 		To:        to,
-		Area:      catalog.Open,
+		Area:      r.Definition.DefaultArea(to),
 		Mode:      "overwrite",
 		Guarded:   true,
 		Submitted: true,
@@ -151,7 +158,7 @@ func (r *Runner) Restore(
 		Name:  "restore",
 		SQL:   fmt.Sprintf("FROM %s AT (VERSION => %d)", sqltext.Table(to), version),
 		To:    to,
-		Area:  cmp.Or(current.Area, catalog.Open),
+		Area:  r.areaToKeep(current),
 		Mode:  "overwrite",
 		Force: force,
 	})

@@ -162,9 +162,12 @@ func (a *Attempt) skip(ctx context.Context, p *Plan, decision catalog.AuditEntry
 	if a.run.Following {
 		return nil
 	}
+	if err := p.judgeStoredRows(ctx, report); err != nil {
+		return err
+	}
 	decision.Outcome = audit.Unchanged
 	a.run.Journal.add(decision)
-	return p.recallWarnings(ctx, report)
+	return nil
 }
 
 // auditStart records that a step is about to read its inputs. A stream does so once for its run, and each later

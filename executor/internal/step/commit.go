@@ -81,11 +81,13 @@ func (s *Staged) onlyAddsRows() bool {
 	return sameLabels && next.Area == previous.Area && len(next.Closed) == 0
 }
 
-// addMetadata adds what the catalog keeps beside a version: its lineage, derivations, sketches and source position.
+// addMetadata adds what the catalog keeps beside a version: its lineage, provenance, derivations, sketches and
+// source position.
 func (s *Staged) addMetadata(change *catalog.Change) {
 	p := s.Plan
 	p.Directives.Require(change)
 	s.derivations.Put(change, p.To)
+	p.history.Record(change, s.Table.Dataset, p.outputProvenance, s.Table.Memory.Oldest)
 	if s.sketches != nil {
 		lake.PutSketches(change, p.To, s.sketches)
 	}
@@ -157,7 +159,10 @@ func (p *Plan) derivation() lake.Derivation {
 		Anonymize: p.Anonymize,
 		Waivers:   p.Waivers,
 		Step:      p.PolicyInput.Step,
-		Inputs:    p.PolicyInput.Inputs,
+		Inputs:    slices.Clone(p.PolicyInput.Inputs),
+	}
+	for i := range d.Inputs {
+		d.Inputs[i].Columns = nil // a later decision takes them from the tables, under their labels of that time
 	}
 	if p.report != nil {
 		d.Report = &p.report.Outline

@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/personal/report"
+	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/internal/audit"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -28,10 +29,12 @@ func (p *Plan) policyInput() policy.Input {
 			Origin:     authz.Origin(p.Submitted),
 			Type:       TypeOf(p.Step, p.zone),
 			Operations: p.operations,
+			Summaries:  p.summaries(),
 			Upload:     len(p.Uploaded) > 0,
 			Force:      p.Force,
 		},
 	}
+	query.MarkUsed(input.Inputs, p.Inputs, p.Analysis)
 	if p.ByHand || p.Submitted || p.Restores {
 		input.Target.Author = p.Previous.Author
 	}
@@ -75,7 +78,7 @@ func (p *Plan) judge(
 	if measured != nil {
 		input.Phase = "after"
 	}
-	decision, approval, err := r.Gate.Judge(ctx, input)
+	decision, approval, err := r.Gate.Judge(ctx, input, p.Provenance)
 	if err != nil {
 		return decision, approval, err
 	}
@@ -89,16 +92,22 @@ func (p *Plan) judge(
 	if decision.Allowed {
 		return decision, approval.InRun(r.ID), nil
 	}
-	decision.Outcome = cmp.Or(decision.Outcome, audit.Denied)
-	r.Journal.add(decision)
-	report.Status = Denied
-	report.Violations = decision.Violations
-	return decision, approval, errDenied
+	return decision, approval, p.deny(decision, report)
 }
 
-// recallWarnings reports the warnings that need a measurement, for a step that writes nothing new. They are still true
-// of its table, so the gate is shown what was measured when the rows were written.
-func (p *Plan) recallWarnings(ctx context.Context, report *Report) error {
+// deny records and reports a denial, and returns errDenied.
+func (p *Plan) deny(decision catalog.AuditEntry, report *Report) error {
+	decision.Outcome = cmp.Or(decision.Outcome, audit.Denied)
+	p.Run.Journal.add(decision)
+	report.Status = Denied
+	report.Violations = decision.Violations
+	return errDenied
+}
+
+// judgeStoredRows shows the gate what was measured when the rows were written, for a step that writes nothing new.
+// It reports the warnings that need a measurement, which are still true of the table. It denies an overwrite that
+// would be denied if it ran again, as it may be after a tag has been added.
+func (p *Plan) judgeStoredRows(ctx context.Context, report *Report) error {
 	stored, err := p.Run.Lake.Derivations(ctx, p.To)
 	if err != nil {
 		return err
@@ -112,14 +121,18 @@ func (p *Plan) recallWarnings(ctx context.Context, report *Report) error {
 	input.Principal = p.Run.Principal
 	input.Measured = stored.All[i].Measured
 	input.Phase = "after"
-	decision, err := p.Run.Guard.Judge(ctx, input)
+	decision, _, err := p.Run.Guard.JudgePlanned(ctx, input, p.Provenance)
 	if err != nil {
 		return err
 	}
+	isUnenforced := func(v catalog.Violation) bool { return !slices.Contains(p.Run.Definition.Policy.Enforce, v.Rule) }
+	isUnderSameRules := p.Memory.Fingerprint != "" && p.Memory.Fingerprint == p.Previous.Memory.Fingerprint
+	if isUnderSameRules && slices.ContainsFunc(decision.Violations, isUnenforced) {
+		decision.Run = p.Run.ID
+		return p.deny(decision, report)
+	}
 	// Enforcing a warning denies new rows. Those that are there already, as after an erasure, still deserve it.
-	enforced := slices.DeleteFunc(decision.Violations, func(v catalog.Violation) bool {
-		return !slices.Contains(p.Run.Definition.Policy.Enforce, v.Rule)
-	})
+	enforced := slices.DeleteFunc(decision.Violations, isUnenforced)
 	report.Warnings = mergeWarnings(report.Warnings, slices.Concat(decision.Warnings, enforced))
 	return nil
 }

@@ -15,7 +15,9 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/personal/anonymize"
 	"github.com/sluice-data/sluice/executor/internal/personal/report"
 	"github.com/sluice-data/sluice/executor/internal/query"
+	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/provenance"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -56,6 +58,8 @@ type Plan struct {
 	Output catalog.Relation
 	// PolicyInput describes the plan to the gate.
 	PolicyInput policy.Input
+	// Provenance says what the inputs and Result are made from, so that the gate sees the tags that reach them.
+	Provenance access.Planned
 	// Memory is what the table will remember of this write.
 	Memory lake.Memory
 	// HasRows is false for an append whose rows are all in the table already.
@@ -75,6 +79,10 @@ type Plan struct {
 	reportFacts *policy.Report
 	// lookups has the inputs that only say whose the report's rows are.
 	lookups []string
+
+	// history is the provenance of the table's versions so far, and outputProvenance that of Output.
+	history          provenance.History
+	outputProvenance provenance.Graph
 
 	zone   catalog.Zone
 	sealed bool
@@ -128,6 +136,9 @@ func (a *Attempt) plan(ctx context.Context, t Task, depth InferenceDepth) (*Plan
 		if err := p.fitToTable(); err != nil {
 			return nil, t.Locate(err)
 		}
+	}
+	if err := p.planProvenance(ctx); err != nil {
+		return nil, err
 	}
 	if err := p.checkAccessList(ctx); err != nil {
 		return nil, err
@@ -243,6 +254,16 @@ func (p *Plan) deriveOperations() []string {
 	return slices.Compact(operations)
 }
 
+// summaries lists the columns in which the step sums up several rows.
+func (p *Plan) summaries() (columns []string) {
+	for i, output := range p.Analysis.Outputs {
+		if output.Summary {
+			columns = append(columns, p.Result.Columns[i].Name)
+		}
+	}
+	return columns
+}
+
 // describeIn puts what planning has found into the step's report.
 func (p *Plan) describeIn(report *Report) {
 	report.Area = p.Area
@@ -258,7 +279,7 @@ func (p *Plan) describeIn(report *Report) {
 // NextVersion returns the version that the plan writes, as far as it is known before staging.
 func (p *Plan) NextVersion() *lake.Table {
 	previous := p.Previous
-	next := &lake.Table{Memory: p.Memory, Revisions: previous.Revisions}
+	next := &lake.Table{Memory: p.Memory, Revisions: previous.Revisions, Provenance: p.outputProvenance}
 	next.Dataset = catalog.Dataset{
 		Relation:    p.Output,
 		Kind:        catalog.Table,

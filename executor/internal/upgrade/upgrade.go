@@ -26,13 +26,27 @@ type nameMigration struct {
 
 // HideFileNames replaces the names of protected files by aliases, unless that has been done.
 func HideFileNames(ctx context.Context, l *lake.Lake, project *definition.Project) error {
-	_, markRevision, err := catalog.Read[struct{}](ctx, l.Catalog, lake.AliasesInUseKey)
+	return once(ctx, l, lake.AliasesInUseKey, func() error { return hideFileNames(ctx, l, project) })
+}
+
+// once runs a migration and then sets its mark, unless the catalog has that. A new lake gets it with its first run.
+func once(ctx context.Context, l *lake.Lake, mark catalog.Key, migrate func() error) error {
+	_, markRevision, err := catalog.Read[struct{}](ctx, l.Catalog, mark)
 	if err != nil || markRevision > 0 {
 		return err
 	}
 	if hasRun, err := l.HasRun(ctx); err != nil || !hasRun {
 		return err
 	}
+	if err := migrate(); err != nil {
+		return err
+	}
+	var change catalog.Change
+	change.PutJSON(mark, struct{}{})
+	return l.Catalog.Commit(ctx, change)
+}
+
+func hideFileNames(ctx context.Context, l *lake.Lake, project *definition.Project) error {
 	m := &nameMigration{lake: l, protected: map[string]bool{}}
 	for _, s := range project.Steps() {
 		source := project.Sources[s.From]
@@ -46,12 +60,7 @@ func HideFileNames(ctx context.Context, l *lake.Lake, project *definition.Projec
 	if err := hideInNodes(ctx, m, lake.KindErasure, m.namesInCertificate); err != nil {
 		return err
 	}
-	if err := hideInNodes(ctx, m, runner.KindRun, m.messagesInReport); err != nil {
-		return err
-	}
-	var change catalog.Change
-	change.PutJSON(lake.AliasesInUseKey, struct{}{})
-	return l.Catalog.Commit(ctx, change)
+	return hideInNodes(ctx, m, runner.KindRun, m.messagesInReport)
 }
 
 // exposedText points at a text, within a node's body, that is to be replaced by an alias.

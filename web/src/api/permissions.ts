@@ -17,6 +17,7 @@ const actions = [
   "read_definition",
   "read_reads",
   "reclassify",
+  "remove_tag",
   "request_clearance",
   "review_policy",
   "start_run",

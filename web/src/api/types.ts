@@ -16,10 +16,18 @@ export type Violation = {
   path?: string[];
   fix?: string;
 };
-export type Zone = { name: string; description?: string };
+export type Zone = { name: string; description?: string; protected?: boolean };
 
 export type About = { description?: string; owners?: string[]; purpose?: string; legal_basis?: string; tags?: string[]; terms?: string[] };
-export type Column = { name: string; type: string; classes: Class[] | null; subject?: string; about?: About };
+export type InheritedTag = { tag: string; from: string };
+export type Column = {
+  name: string;
+  type: string;
+  classes: Class[] | null;
+  subject?: string;
+  about?: About;
+  inherited_tags?: InheritedTag[];
+};
 export type Checked = { name: string; action: string; rows: number; failed: number };
 export type Counts = { nulls: number; distinct: number };
 
@@ -53,6 +61,9 @@ export type Dataset = Version & {
   namespace?: string;
   about: About;
   access?: AccessEntry[];
+  inherited_tags?: InheritedTag[];
+  purposes?: string[];
+  purposes_from?: string[];
   characteristics?: { name: string; stated?: string; measured: string }[];
 };
 export type Profile = { version: number; rows: number; columns: (Counts & { name: string; min?: string; max?: string })[] };
@@ -211,6 +222,7 @@ export type Clearance = {
   expires?: string;
   approved_by?: string;
   revoked_by?: string;
+  note?: string;
 };
 export type Diff = {
   changes: { kind: string; effect: "gain" | "loss"; object: string; before: string; after: string }[] | null;

@@ -62,7 +62,7 @@ export function AboutDialog({
           </div>
         </>
       )}
-      <Field label="Tags" hint="Separated by commas.">
+      <Field label="Tags" hint="Separated by commas. Only a steward can take away one that follows lineage.">
         <input name="tags" defaultValue={about.tags?.join(", ")} />
       </Field>
       {glossary.length > 0 && (

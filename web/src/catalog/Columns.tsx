@@ -14,6 +14,7 @@ import { Card, Table } from "../ui/layout";
 import { Failure } from "../ui/states";
 import { toast } from "../ui/toast";
 import { AboutDialog } from "./AboutDialog";
+import { Tags } from "./Tags";
 
 /** The earliest columns whose values flow into one. */
 function originsOf(graph: Graph, id: string): GraphNode[] {
@@ -83,7 +84,7 @@ export function Columns({
                     <b>{c.name}</b>
                     {c.subject && <Badge>key of {c.subject}</Badge>}
                     <Chips of={c.about?.terms} href={links.glossary} />
-                    <Chips of={c.about?.tags} href={(tag) => links.catalog({ tag })} />
+                    <Tags dataset={d.id} column={c.name} own={c.about?.tags} inherited={c.inherited_tags} may={may} onChange={onChange} />
                   </div>
                   {c.about?.description && <small class="lines">{c.about.description}</small>}
                 </>

@@ -2,7 +2,7 @@ import { EyeOff, KeyRound, Pencil, ShieldCheck, SquareTerminal, Waypoints } from
 import { useState } from "preact/hooks";
 import { route } from "../api/client";
 import { useGet } from "../api/hooks";
-import { useMay, useMe } from "../api/permissions";
+import { useMay, useMe, type May } from "../api/permissions";
 import type { Dataset } from "../api/types";
 import { ReleaseReport } from "../governance/Releases";
 import { links } from "../shell/router";
@@ -17,8 +17,9 @@ import { Access } from "./Access";
 import { Columns } from "./Columns";
 import { Comments } from "./Comments";
 import { ProfileTab, Quality, Reads, Versions } from "./history";
+import { Tags } from "./Tags";
 
-function Summary({ dataset: d }: { dataset: Dataset }) {
+function Summary({ dataset: d, may, onChange }: { dataset: Dataset; may: May; onChange: () => void }) {
   const { owners, tags, terms, purpose, legal_basis } = d.about;
   return (
     <div class="card card-body">
@@ -36,9 +37,10 @@ function Summary({ dataset: d }: { dataset: Dataset }) {
           Author: d.author,
           Owners: owners?.length ? <Chips of={owners} href={(owner) => links.catalog({ owner })} /> : <span class="faint">Nobody yet</span>,
           Terms: terms?.length && <Chips of={terms} href={links.glossary} />,
-          Tags: tags?.length && <Chips of={tags} href={(tag) => links.catalog({ tag })} />,
+          Tags: (tags ?? d.inherited_tags) && <Tags dataset={d.id} own={tags} inherited={d.inherited_tags} may={may} onChange={onChange} />,
           Purpose: purpose,
           "Legal basis": legal_basis,
+          "A clearance opens it for": d.purposes_from && `${d.purposes?.join(" or ") ?? "No purpose"} (from ${d.purposes_from.join(", ")})`,
         }}
       />
     </div>
@@ -76,7 +78,9 @@ function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLS
   };
   const offered = Object.entries(panes).filter(([, pane]) => pane);
   const [tab, pane] = offered.find(([id]) => id === params.get("tab")) ?? ["columns", panes.columns];
-  const cleared = me.clearance?.some((scope) => ["*", d.zone, d.id].includes(scope));
+  // A standing clearance names no purpose, so only full clearance opens a table that has some.
+  const scopes = d.purposes_from ? ["*"] : ["*", d.zone, d.id];
+  const cleared = me.clearance?.some((scope) => scopes.includes(scope));
 
   return (
     <>
@@ -106,7 +110,7 @@ function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLS
             Edit
           </Button>
         )}
-        {table && (d.area === "protected" || d.access) && !cleared && may("request_clearance") && (
+        {table && (d.area === "protected" || d.access || d.purposes_from?.includes(d.id)) && !cleared && may("request_clearance") && (
           <LinkButton icon={KeyRound} href={links.governance("clearances", { scope: d.id })}>
             Request clearance
           </LinkButton>
@@ -124,7 +128,7 @@ function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLS
       {d.emptied && (
         <Notice tone="info">Its rows are gone, since they have {d.emptied === "loaded" ? "been loaded onward" : "expired"}.</Notice>
       )}
-      <Summary dataset={d} />
+      <Summary dataset={d} may={may} onChange={reload} />
       <Tabs
         label="About this dataset"
         current={tab}

@@ -85,6 +85,7 @@ export function Clearances({ scope }: { scope: string | null }) {
                     <>
                       <div class="mono">{c.scope}</div>
                       <small class="lines">{c.purpose}</small>
+                      {c.note && <div class="bad">Note: {c.note}.</div>}
                     </>
                   ),
                 },

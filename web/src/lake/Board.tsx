@@ -28,9 +28,14 @@ function lanesOf(zones: Zone[], tables: Dataset[], graph: Graph | undefined): La
       .filter((t) => t.zone === zone && t.area === area)
       .map((table) => ({ id: table.id, label: table.name.slice(zone.length + 1), table })),
   });
+  const shelvesOf = (zone: Zone): Shelf[] => {
+    const open = shelf(zone.name, "open", "Open", LockOpen);
+    const sealed = shelf(zone.name, "protected", "Protected", Lock);
+    return zone.protected && open.tiles.length === 0 ? [sealed] : [open, sealed];
+  };
   return [
     ...outside("source", "Outside", Database),
-    ...zones.map((z) => ({ ...z, shelves: [shelf(z.name, "open", "Open", LockOpen), shelf(z.name, "protected", "Protected", Lock)] })),
+    ...zones.map((z) => ({ ...z, shelves: shelvesOf(z) })),
     ...outside("sink", "Outside", Send),
   ];
 }

@@ -42,8 +42,8 @@ func Settings(declared definition.Policy) map[string]any {
 	return settings
 }
 
-// NewGuard returns a guard that judges by a compiled policy, and by a definition's zones, readers and
-// `access` lists.
+// NewGuard returns a guard that judges by a compiled policy, and by a definition's zones, tags, readers, purposes
+// and `access` lists.
 func NewGuard(declared *definition.Project, gate *policy.Gate, store catalog.Store, trail *audit.Trail) *access.Guard {
 	guard := &access.Guard{
 		Policy:  gate,
@@ -52,10 +52,16 @@ func NewGuard(declared *definition.Project, gate *policy.Gate, store catalog.Sto
 		Zones:   declared.Zones,
 		Readers: map[string][]string{},
 		Access:  map[string][]catalog.Access{},
+
+		Purposes:      map[string][]string{},
+		FollowingTags: declared.FollowingTags,
 	}
 	for name, table := range declared.Tables {
 		guard.Readers[name] = table.Readers
 		guard.Access[name] = accessList(table.Access)
+		if len(table.Purposes) > 0 {
+			guard.Purposes[name] = table.Purposes
+		}
 	}
 	return guard
 }

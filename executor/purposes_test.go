@@ -1,0 +1,127 @@
+package executor_test
+
+import (
+	"testing"
+
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/projecttest"
+	"github.com/sluice-data/sluice/internal/contract"
+)
+
+const purposesDefinition = `
+users:
+  kim: {roles: [data_scientist]}
+  sue: {roles: [data_scientist]}
+  eve: {roles: [engineer], clearance: [raw, harmonized]}
+  sam: {roles: [steward], clearance: [raw, harmonized]}
+tables:
+  raw.bills: {readers: [everyone]}
+sources:
+  crm: {file: crm.csv, columns: {id: {class: identifier, subject: customer}, name: identifier, "*": public}}
+pipelines:
+  main:
+    steps:
+      - {from: crm, to: raw.bills, area: protected}
+      - {from: crm, to: raw.visits, area: protected}
+      - {from: crm, to: raw.mails, area: protected}
+      - {sql: "select id, name from raw.bills", to: harmonized.copy, area: protected}
+      - {sql: "from harmonized.copy", to: harmonized.seen, area: protected, mode: view}
+      - {sql: "select b.id from raw.bills b join raw.visits using (id)", to: harmonized.shared, area: protected}
+      - {sql: "select b.id from raw.bills b join raw.mails using (id)", to: harmonized.disjoint, area: protected}
+`
+
+// newPurposeful returns a project whose tables were written before any of them had purposes.
+func newPurposeful(t *testing.T) *projecttest.Project {
+	p := projecttest.New(t, purposesDefinition)
+	p.WriteFile("crm.csv", "id,name,plan\n1,Ann,gold\n")
+	p.MustRun()
+	p.Edit("  raw.bills: {readers: [everyone]}", `  raw.bills:
+    purposes: [billing, Research]
+    access: [{to: [sue], columns: {name: redact}}]
+  raw.visits: {purposes: [research, marketing]}
+  raw.mails: {purposes: [marketing]}`)
+	return p
+}
+
+// grant gives a user a clearance, and returns the note on its request.
+func grant(p *projecttest.Project, name, scope, purpose string) string {
+	p.T.Helper()
+	request := contract.ClearanceRequest{Scope: scope, Purpose: purpose}
+	requested, err := p.Service().RequestClearance(p.T.Context(), user(p, name), request)
+	projecttest.Must(p.T, err)
+	_, err = p.Service().DecideClearance(p.T.Context(), projecttest.Owner, requested.ID, true)
+	projecttest.Must(p.T, err)
+	return requested.Note
+}
+
+func TestAClearanceOpensATableAndWhatIsMadeOfItOnlyForItsPurposes(t *testing.T) {
+	p := newPurposeful(t)
+	wantQuery(p, "kim", "from harmonized.copy", "clearance request harmonized.copy --purpose 'billing'")
+	projecttest.WantContains(t, grant(p, "kim", "raw.bills", "marketing"), "kept for billing or Research")
+	grant(p, "kim", "harmonized", "marketing")
+	for _, table := range []string{"raw.bills", "harmonized.copy", "harmonized.seen", "harmonized.shared"} {
+		wantQuery(p, "kim", "from "+table, "purpose: "+table+" is kept for")
+	}
+	grant(p, "kim", "harmonized", "Billing")
+	wantQuery(p, "kim", "from harmonized.copy, harmonized.seen", "")
+	wantQuery(p, "kim", "from harmonized.shared", "is kept for Research,")
+	wantQuery(p, "kim", "from harmonized.disjoint", "raw.bills and raw.mails, which have no purpose in common")
+	grant(p, "kim", "harmonized.shared", "research")
+	wantQuery(p, "kim", "from harmonized.shared", "")
+}
+
+func TestAnOldVersionKeepsThePurposesOfWhatItWasMadeFrom(t *testing.T) {
+	p := newPurposeful(t)
+	p.Edit("select id, name from raw.bills", "select id, name from raw.mails")
+	p.MustRun()
+	grant(p, "kim", "harmonized", "marketing")
+	wantQuery(p, "kim", "from harmonized.copy, harmonized.seen", "")
+	wantQuery(p, "kim", "from harmonized.copy at (version => 1)", "is kept for billing or Research")
+}
+
+func TestAClearanceForAnotherPurposeLeavesTheMasksOn(t *testing.T) {
+	p := newPurposeful(t)
+	grant(p, "sue", "raw", "marketing")
+	wantQuery(p, "sue", "select name from raw.bills", "")
+	wantQuery(p, "sue", "select id from raw.bills", "hidden-column")
+	grant(p, "sue", "raw", "billing")
+	wantQuery(p, "sue", "select id from raw.bills", "")
+}
+
+func TestAStandingClearanceRunsStepsAndExportsButReadsNothingWithPurposes(t *testing.T) {
+	p := newPurposeful(t)
+	wantQuery(p, "eve", "from harmonized.copy", "purpose")
+	report, err := p.Run(t.Context(), user(p, "eve"), executor.RunOptions{Full: true})
+	projecttest.Must(t, err)
+	projecttest.WantStatuses(t, report, "ok ok ok ok ok ok ok")
+	report, err = p.Save(t.Context(), user(p, "eve"), "from raw.mails", "explorative.mine", false)
+	projecttest.Must(t, err)
+	projecttest.WantStatuses(t, report, "denied")
+
+	_, err = p.Service().Privacy.ExportSubject(
+		t.Context(),
+		user(p, "sam"),
+		contract.Subject{Kind: "customer", Value: "1"},
+	)
+	projecttest.Must(t, err)
+}
+
+func TestAnAuthorReadsTheirTableOnlyForThePurposesOfItsOrigins(t *testing.T) {
+	p := newPurposeful(t)
+	grant(p, "kim", "raw.mails", "marketing")
+	report, err := p.Save(t.Context(), user(p, "kim"), "from raw.mails", "explorative.mine", false)
+	projecttest.Must(t, err)
+	projecttest.WantStatuses(t, report, "ok")
+	wantQuery(p, "kim", "from explorative.mine", "")
+	p.Edit("raw.mails: {purposes: [marketing]}", "raw.mails: {purposes: [support]}")
+	wantQuery(p, "kim", "from explorative.mine", "clearance request raw.mails --purpose 'support'")
+}
+
+func TestAnOpenTableWithPurposesNeedsClearance(t *testing.T) {
+	p := newTagged(t, noSecretsForKim).Project
+	p.Edit("users:", "tables: {harmonized.goods: {purposes: [pricing]}}\nusers:")
+	wantQuery(p, "kim", "from harmonized.goods", "kept for certain purposes")
+	wantQuery(p, "kim", "from delivery.outlays", "kept for certain purposes")
+	grant(p, "kim", "harmonized.goods", "pricing")
+	wantQuery(p, "kim", "from harmonized.goods", "")
+}
