@@ -18,7 +18,7 @@ linters:
           list-mode: lax
           files:
             - "**/executor/internal/{connector,definition,engine,onboard,personal}/**"
-            - "**/executor/internal/{lake,overview,recovery}/*/*.go"
+            - "**/executor/internal/{lake,overview,recovery,scan}/*/*.go"
             - "!$test"
           deny: &unlisted
             - pkg: github.com/sluice-data/sluice/executor/internal/
@@ -46,7 +46,7 @@ linters:
           allow: [*connectors, *definition, *engine, *personal, *lake, &query github.com/sluice-data/sluice/executor/internal/query]
         upkeep:
           list-mode: lax
-          files: ["**/executor/internal/{labels,maintain,overview,recovery}/*.go", "!$test"]
+          files: ["**/executor/internal/{labels,maintain,overview,recovery,scan}/*.go", "!$test"]
           deny: *unlisted
           allow:
             - *connectors
@@ -57,6 +57,7 @@ linters:
             - *query
             - github.com/sluice-data/sluice/executor/internal/overview/
             - github.com/sluice-data/sluice/executor/internal/recovery/
+            - github.com/sluice-data/sluice/executor/internal/scan/
         sources-and-runner:
           list-mode: lax
           files: ["**/executor/internal/{load,streaming,runner}/**", "!$test"]

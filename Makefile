@@ -9,7 +9,7 @@ S3 := $(TOOLS)/s3
 # The benchmark `wire` runs beside the last release that had only HTTP.
 RELEASED := $(TOOLS)/82ee0eb/sluice
 
-.PHONY: build dist peers ui test test-ui test-integration test-full test-race vulncheck test-kafka-full bench bench-latency neo4j databases kafka jdbc s3 spark bench-spark
+.PHONY: build dist peers ui test test-ui test-integration test-full test-race vulncheck test-kafka-full bench bench-latency bench-scan neo4j databases kafka jdbc s3 spark bench-spark
 
 build:
 	go build -o bin/sluice ./cmd/sluice
@@ -45,10 +45,10 @@ test-ui: build web/node_modules/.package-lock.json
 
 # Also needs python3, Java 17, Maven and micromamba. The tests with Spark take longest, and start first.
 test-integration: test-ui peers
-	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_JDBC=$(JDBC) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 25m -p 2 -run 'Integration|PyIceberg' \
+	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_JDBC=$(JDBC) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_DBT=$(TOOLS)/dbt/bin/dbt SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 25m -p 2 -run 'Integration|PyIceberg' \
 		./executor/internal/step/ $(sort $(dir $(shell grep -rlE --include='*_test.go' '^func Test.*(Integration|PyIceberg)' .)))
 
-peers: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed neo4j databases kafka jdbc s3 spark
+peers: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed $(TOOLS)/dbt/installed neo4j databases kafka jdbc s3 spark
 
 # The tests of faults and load, at full size.
 test-full:
@@ -69,6 +69,11 @@ test-kafka-full: kafka
 bench-latency: kafka
 	SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -run '^$$' -bench TopicToTopic -benchtime 200x ./executor/internal/streaming
 
+# SCAN_FULL= runs it at a fiftieth of its size.
+SCAN_FULL ?= 1
+bench-scan: databases
+	SLUICE_TEST_FULL=$(SCAN_FULL) SLUICE_TEST_DATABASES=$(DATABASES) go test -tags integration -timeout 1h -run '^$$' -bench Scan -benchtime 3x ./executor/internal/scan
+
 bench-spark: spark
 	SLUICE_TEST_FULL=1 SLUICE_TEST_SPARK=$(SPARK) go test -tags integration -timeout 1h -run '^$$' -bench Spark -benchtime 3x ./executor/internal/step
 
@@ -76,7 +81,7 @@ bench-spark: spark
 # The old release is built only if `wire` is among them.
 bench: build neo4j $(TOOLS)/venv/installed $(if $(filter wire,$(or $(BENCH),wire)),$(RELEASED))
 	status=0; SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_NEO4J=$(NEO4J) go run ./bench -released $(RELEASED) $(BENCH) || status=1; \
-	$(if $(BENCH),,$(MAKE) bench-latency bench-spark || status=1;) exit $$status
+	$(if $(BENCH),,$(MAKE) bench-latency bench-scan bench-spark || status=1;) exit $$status
 
 $(TOOLS)/82ee0eb/sluice:
 	mkdir -p $(@D)/source
@@ -89,7 +94,8 @@ $(TOOLS)/venv/installed: integration/requirements.txt
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check --no-compile -r $<
 	touch $@
 
-$(TOOLS)/pycanon/installed: integration/pycanon.txt
+# These two pin libraries that the others need in other versions, so each has an environment of its own.
+$(TOOLS)/pycanon/installed $(TOOLS)/dbt/installed: $(TOOLS)/%/installed: integration/%.txt
 	python3 -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile -r $<
 	touch $@

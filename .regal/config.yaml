@@ -18,7 +18,7 @@ rules:
       level: error
       ignore:
         # The tests' own helpers set the input.
-        files: [common_test.rego, requests_test.rego, waiver_test.rego, warnings_test.rego]
+        files: [common_test.rego, outside_test.rego, requests_test.rego, waiver_test.rego, warnings_test.rego]
   style:
     external-reference:
       level: error

@@ -65,6 +65,7 @@ var bodies = map[string]string{
 	"registerSource": `{"sourceName": "x", "dataType": "relational"}`,
 	"getBlob":        `{"value": "x", "by": "sku", "column": "sku"}`,
 	"createToken":    `{"user": "root"}`,
+	"scan":           `{}`,
 	"reportEvent":    `{}`,
 	"reportEvents":   `[]`,
 }

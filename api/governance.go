@@ -21,6 +21,10 @@ type verifyAuditInput struct {
 	Head string `query:"head" pattern:"^[0-9a-fA-F]{64}$" doc:"A head from an earlier check, which the chain must pass through"`
 }
 
+type getLatestScanInput struct {
+	System string `query:"system" maxLength:"200" doc:"The default is every system"`
+}
+
 type listTokensInput struct {
 	contract.Paging
 	User string `query:"user"`
@@ -46,6 +50,14 @@ func routeGovernance(r router) {
 	handle(r, "GET /architecture", "getArchitecture: Report on the nine aspects of a data lake's architecture",
 		func(c call, _ *struct{}) (contract.Page[contract.Aspect], error) {
 			return c.Architecture(c.ctx, c.who)
+		})
+	handle(r, "POST /scans", "scan: Catalog the systems outside the lake, and find where their personal data goes",
+		func(c call, in *struct{ Body contract.ScanRequest }) (contract.ScanReport, error) {
+			return c.Systems.Scan(c.ctx, c.who, in.Body)
+		})
+	handle(r, "GET /scans/latest", "getLatestScan: Get what the scans so far have found",
+		func(c call, in *getLatestScanInput) (contract.ScanReport, error) {
+			return c.Systems.LatestScan(c.ctx, c.who, in.System)
 		})
 	handle(r, "GET /tokens", "listTokens: List one user's tokens, or everyone's",
 		func(c call, in *listTokensInput) (contract.Page[token.Token], error) {

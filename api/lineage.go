@@ -36,7 +36,8 @@ type getPathInput struct {
 
 type getPersonalDataInput struct {
 	params.View
-	Name string `query:"name" doc:"The dataset to start from; the default is every source"`
+	Name      string `query:"name" doc:"The dataset to start from; the default is every source, and all outside the lake"`
+	Namespace string `query:"namespace" doc:"Only for a dataset outside the lake"`
 }
 
 type getImpactInput struct {
@@ -60,7 +61,7 @@ func routeLineage(r router) {
 		})
 	handleGraph(r, "GET /lineage/personal", "getPersonalData: Find where personal data goes",
 		func(c call, in *getPersonalDataInput) (lineage.Graph, string, error) {
-			g, err := c.Personal(c.ctx, c.who, contract.Ref{Name: in.Name}, in.AsOf)
+			g, err := c.Personal(c.ctx, c.who, contract.Ref{Namespace: in.Namespace, Name: in.Name}, in.AsOf)
 			return g, in.Format, err
 		})
 	handle(r, "GET /lineage/impact", "getImpact: List what a change would reach",

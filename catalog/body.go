@@ -66,10 +66,23 @@ func (c *Change) Holds(ctx context.Context, s Store) error {
 // ReadAll returns the bodies of the nodes in a range.
 func ReadAll[T any](ctx context.Context, s Store, r Range) ([]T, error) {
 	nodes, err := s.List(ctx, r)
-	bodies := make([]T, len(nodes))
 	if err != nil {
-		return bodies, err
+		return []T{}, err
 	}
+	return decodeAll[T](nodes)
+}
+
+// ReadEach returns one body for each key, in order. That of a missing node is the zero value.
+func ReadEach[T any](ctx context.Context, s Store, keys []Key) ([]T, error) {
+	nodes, err := s.Get(ctx, keys...)
+	if err != nil {
+		return nil, err
+	}
+	return decodeAll[T](nodes)
+}
+
+func decodeAll[T any](nodes []Node) (bodies []T, err error) {
+	bodies = make([]T, len(nodes))
 	for i, n := range nodes {
 		if bodies[i], err = Decode[T](n); err != nil {
 			return bodies, err

@@ -29,11 +29,12 @@ const (
 	Table    = "table"
 	Source   = "source"
 	Sink     = "sink"
-	External = "external" // known only from reported lineage
+	External = "external" // known from a scan, or from reported lineage
 )
 
 // ReportedBy is the prefix of the Owner of edges that an outside job has reported. The job's ExternalID follows it.
-// Sluice has not traced such edges itself, so labels and policy decisions never depend on them.
+// The edges that a scan finds have it too. Sluice has not run those jobs, so the lake's labels and the gate's decisions
+// never depend on their edges.
 const ReportedBy = "reported by "
 
 // Dataset is one version of a table, a source that tables are loaded from, a sink that they are delivered to, or an
@@ -76,12 +77,14 @@ type Dataset struct {
 	Expectations []Checked `json:"expectations,omitempty"`
 	// Constraints lists the constraints that the version was checked against.
 	Constraints []Constraint `json:"constraints,omitempty"`
-	// Places lists the destinations to which a sink's rows have been delivered.
+	// Places has the file, table or topic of a source, or lists those to which a sink's rows have been delivered.
 	Places []string `json:"places,omitempty"`
 	// Counts holds the profile of a table, by column.
 	Counts map[string]Counts `json:"counts,omitempty"`
-	// Documentation is what was reported about an external dataset.
+	// Documentation is what was reported about an external dataset, or its comment in the system that has it.
 	Documentation string `json:"documentation,omitempty"`
+	// Scanned is set for an external dataset that a scan has found.
+	Scanned *Scanned `json:"scanned,omitempty"`
 }
 
 // HasPeople reports whether the dataset has people's rows. A person's key shows that in any area. Outside the open
@@ -130,10 +133,21 @@ type ColumnNode struct {
 	Name    string  `json:"name"`
 	Type    string  `json:"type,omitempty"`
 	Classes []Class `json:"classes,omitempty"`
+	// Inferred is as in Column.
+	Inferred bool `json:"inferred,omitempty"`
 }
 
 // DatasetKey names the current version of a dataset.
 func DatasetKey(name string) Key { return Key{KindDataset, name} }
+
+// DatasetKeys is DatasetKey for each of some names.
+func DatasetKeys(names []string) []Key {
+	keys := make([]Key, len(names))
+	for i, name := range names {
+		keys[i] = DatasetKey(name)
+	}
+	return keys
+}
 
 // ColumnKey names a column of a dataset.
 func ColumnKey(dataset, column string) Key { return Key{KindColumn, ColumnID(dataset, column)} }
@@ -156,7 +170,13 @@ func (c *Change) PutDataset(d Dataset) {
 	}
 	for _, column := range d.Columns {
 		columnKey := ColumnKey(d.Name, column.Name)
-		c.PutJSON(columnKey, ColumnNode{Dataset: d.Name, Name: column.Name, Type: column.Type, Classes: column.Classes})
+		c.PutJSON(columnKey, ColumnNode{
+			Dataset:  d.Name,
+			Name:     column.Name,
+			Type:     column.Type,
+			Classes:  column.Classes,
+			Inferred: column.Inferred,
+		})
 		classes := strings.Trim(fmt.Sprint(column.Classes), "[]")
 		structure.Edges = append(structure.Edges, Edge{Kind: EdgeHasColumn, From: key, To: columnKey, Note: classes})
 	}

@@ -3,6 +3,7 @@ package catalog
 import (
 	"encoding/json"
 	"strings"
+	"time"
 )
 
 // ExternalID returns the id of a dataset outside the lake. The id is a JSON array, so whatever the namespace and the
@@ -12,11 +13,67 @@ func ExternalID(namespace, name string) string {
 	return string(id)
 }
 
+// IsExternalID reports whether an id is that of a dataset outside the lake, or of a column of one.
+func IsExternalID(id string) bool { return strings.HasPrefix(id, "[") }
+
 // SplitID returns the namespace and name that an id starts with. The lake's own datasets have no namespace.
 func SplitID(id string) (namespace, name string) {
 	var parts [2]string
-	if !strings.HasPrefix(id, "[") || json.NewDecoder(strings.NewReader(id)).Decode(&parts) != nil {
+	if !IsExternalID(id) || json.NewDecoder(strings.NewReader(id)).Decode(&parts) != nil {
 		return "", id
 	}
 	return parts[0], parts[1]
+}
+
+// SplitColumnID returns the id of a column's dataset, and the column's name.
+func SplitColumnID(id string) (dataset, column string) {
+	if namespace, name := SplitID(id); name != id {
+		dataset = ExternalID(namespace, name)
+		return dataset, strings.TrimPrefix(strings.TrimPrefix(id, dataset), ".")
+	}
+	parts := strings.SplitN(id, ".", 3)
+	if len(parts) < 3 {
+		return "", ""
+	}
+	return parts[0] + "." + parts[1], parts[2]
+}
+
+// Name is how OpenLineage names a dataset.
+type Name struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// BySymlink is the Owner of an edge between a source or a sink and the outside dataset that it names. Such an edge
+// follows from their symlinks, and is not stored.
+const BySymlink = "symlink"
+
+// The notes of the edges that a scan records, other than the use of an indirect edge.
+const (
+	NoteExact  = "exact"  // on an edge between datasets: the edges between their columns say all
+	NoteCoarse = "coarse" // the SQL could not be followed, so the edge may not be real
+	NoteCount  = "count"  // on a direct edge: only a count of the values flows
+)
+
+// Scanned is what scans have found out about a dataset outside the lake.
+type Scanned struct {
+	// Systems are those of the definition that have the dataset, or had it last.
+	Systems []string `json:"systems"`
+	// Types says what the dataset is to them, such as "view" and "dbt model".
+	Types []string `json:"types"`
+	// Owners are those that the systems name. Unlike the owners that people enter, they have no rights in Sluice.
+	Owners      []string     `json:"owners,omitempty"`
+	PrimaryKey  []string     `json:"primary_key,omitempty"`
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	// Coarse says why the column lineage is coarse, if any of it is.
+	Coarse string `json:"coarse,omitempty"`
+	// Gone is when a scan first missed the dataset.
+	Gone time.Time `json:"gone,omitzero"`
+}
+
+// ForeignKey pairs some columns with those that they reference, in a dataset of the same namespace.
+type ForeignKey struct {
+	Columns    []string `json:"columns"`
+	Dataset    string   `json:"dataset"`
+	References []string `json:"references"`
 }

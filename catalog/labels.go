@@ -3,6 +3,7 @@ package catalog
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sluice-data/sluice/policies"
 )
@@ -57,6 +58,16 @@ type Column struct {
 	Domains []string `json:"domains,omitempty"`
 	// Waivers are the exceptions to the policy under which the values came here.
 	Waivers []Waiver `json:"waivers,omitempty"`
+
+	// The rest is set only outside the lake, by scans.
+
+	// Documentation is the column's comment in its system.
+	Documentation string `json:"documentation,omitempty"`
+	// Inferred is set if one of the classes has only come along lineage. Reasons says where each was first given.
+	Inferred bool             `json:"inferred,omitempty"`
+	Reasons  map[Class]string `json:"reasons,omitempty"`
+	// Gone is when a scan first missed the column.
+	Gone time.Time `json:"gone,omitzero"`
 }
 
 // Several is the Person of a column whose values are not about one person alone.
@@ -117,6 +128,14 @@ func (r Relation) Column(name string) (Column, bool) {
 		return Column{}, false
 	}
 	return r.Columns[i], true
+}
+
+// ExactColumn is like Column, but prefers the exact spelling. Outside the lake, two names may differ in case alone.
+func (r Relation) ExactColumn(name string) (Column, bool) {
+	if i := slices.IndexFunc(r.Columns, func(c Column) bool { return c.Name == name }); i >= 0 {
+		return r.Columns[i], true
+	}
+	return r.Column(name)
 }
 
 // ColumnNames lists the columns' names in order.

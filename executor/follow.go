@@ -17,10 +17,10 @@ import (
 // idleExchange is how often a lagoon with nothing to ship calls its lake, which audits each call.
 const idleExchange = time.Minute
 
-// Follow runs the streams, the batch steps whose triggers are due and the exchange between lagoons and lake, until ctx
-// ends. It takes up changes to the project's files before each micro-batch. Of the options it heeds Pipeline, and Done,
-// which hears of each commit and failure. Of the processes that follow the same on one Neo4j, one works and the others
-// stand by.
+// Follow runs the streams, the batch steps and scans whose triggers are due and the exchange between lagoons and lake,
+// until ctx ends. It takes up changes to the project's files before each micro-batch. Of the options it heeds Pipeline,
+// and Done, which hears of each commit and failure. Of the processes that follow the same on one Neo4j, one works and
+// the others stand by.
 func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions) {
 	if !p.shared.lake.InNeo4j {
 		p.follow(ctx, who, o)
@@ -37,7 +37,8 @@ func (p *Project) follow(ctx context.Context, who policy.Principal, o RunOptions
 	f := &follower{who: who, options: o}
 	defer f.inbox.Close()
 	var loops sync.WaitGroup
-	for _, duty := range []duty{f.runStreams, f.runSchedules, f.syncDeltaLogs, f.exchange, f.takeShipments} {
+	duties := []duty{f.runStreams, f.runSchedules, f.scanSystems, f.syncDeltaLogs, f.exchange, f.takeShipments}
+	for _, duty := range duties {
 		loops.Go(func() { f.repeat(ctx, p, duty) })
 	}
 	loops.Wait()
@@ -78,6 +79,13 @@ func (f *follower) runStreams(ctx context.Context, current *parts) error {
 
 func (f *follower) runSchedules(ctx context.Context, current *parts) error {
 	return current.runner.RunDue(ctx, f.who, f.runnerOptions(ctx))
+}
+
+func (f *follower) scanSystems(ctx context.Context, current *parts) error {
+	if f.options.Pipeline != "" {
+		return nil
+	}
+	return current.scanner.ScanDue(ctx, f.who)
 }
 
 func (f *follower) syncDeltaLogs(ctx context.Context, current *parts) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/registry"
 	"github.com/sluice-data/sluice/executor/internal/review"
 	"github.com/sluice-data/sluice/executor/internal/runner"
+	"github.com/sluice-data/sluice/executor/internal/scan"
 	"github.com/sluice-data/sluice/executor/internal/streaming"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/service"
@@ -33,6 +34,7 @@ type parts struct {
 	runner     *runner.Runner
 	runners    runner.Factory
 	labels     *labels.Labels
+	scanner    *scan.Scanner
 	maintainer *maintain.Maintainer
 	recovery   *recovery.Recovery
 	privacy    *privacy.Privacy
@@ -50,6 +52,7 @@ func newProject(s *shared, declared *definition.Project, rules *policy.Gate) *Pr
 		reader:     &query.Reader{},
 		runner:     &runner.Runner{},
 		labels:     &labels.Labels{},
+		scanner:    &scan.Scanner{},
 		maintainer: &maintain.Maintainer{},
 		recovery:   &recovery.Recovery{},
 		privacy:    &privacy.Privacy{},
@@ -109,7 +112,9 @@ func (p *Project) wireUpkeep() {
 		Guard:      w.guard,
 		Reader:     w.reader,
 		Describe:   w.service.Describe,
+		Outside:    w.scanner,
 	}
+	*w.scanner = scan.Scanner{Lake: l, Definition: w.definition, Guard: w.guard}
 	*w.privacy = privacy.Privacy{
 		Lake:          l,
 		Definition:    w.definition,
@@ -195,6 +200,7 @@ func (p *Project) wireService() {
 		Registrar:     w.registry,
 		Privacy:       w.privacy,
 		Labels:        w.labels,
+		Systems:       w.scanner,
 		Maintainer:    w.maintainer,
 		Keys:          w.maintainer,
 		Sealer:        l.Keys,

@@ -37,6 +37,12 @@ type Node struct {
 	Classes   []catalog.Class `json:"classes,omitempty"`
 	// Dataset is the id of a column's dataset. For any other node, it is the node's own id.
 	Dataset string `json:"dataset"`
+	// Inferred is set for an outside column that has a class only from its lineage.
+	Inferred bool `json:"inferred,omitempty"`
+	// Places has the file, table or topic of a source or a sink.
+	Places []string `json:"places,omitempty"`
+	// Symlinks are a dataset's other names.
+	Symlinks []catalog.Name `json:"symlinks,omitempty"`
 }
 
 // Edge is a flow between two nodes: feeds, direct or indirect.
@@ -44,11 +50,18 @@ type Edge struct {
 	From string `json:"from"`
 	To   string `json:"to"`
 	Kind string `json:"kind"`
-	// Uses says how the column of an indirect edge shapes the table.
+	// Uses says how the column of an indirect edge shapes the table. A scanned direct edge may have the use "count".
 	Uses []string `json:"uses,omitempty"`
 	// Reported is set if the edge is known only from the reports of outside Jobs.
 	Reported bool  `json:"reported,omitempty"`
 	Jobs     []Job `json:"jobs,omitempty"`
+	// Coarse is set if a scan could not follow the job's SQL, and has assumed the edge.
+	Coarse bool `json:"coarse,omitempty"`
+	// Symlink is set if the edge joins a source or a sink with the outside dataset that it names.
+	Symlink bool `json:"symlink,omitempty"`
+
+	// exact is set between two datasets if the edges between their columns say all.
+	exact bool
 }
 
 // Job is an outside job that has reported lineage.
@@ -101,12 +114,11 @@ func mergeEdges(edges []catalog.Edge) []Edge {
 	merged := []Edge{}
 	for i, e := range edges {
 		if i == 0 || edges[i-1].From != e.From || edges[i-1].To != e.To || edges[i-1].Kind != e.Kind {
-			merged = append(merged, Edge{From: e.From.ID, To: e.To.ID, Kind: e.Kind, Reported: true})
+			merged = append(merged, Edge{From: e.From.ID, To: e.To.ID, Kind: e.Kind, Reported: true, Coarse: true})
 		}
 		last := &merged[len(merged)-1]
-		if e.Note != "" && !slices.Contains(last.Uses, e.Note) {
-			last.Uses = append(last.Uses, e.Note)
-		}
+		last.addNote(e.Note)
+		last.Symlink = last.Symlink || e.Owner == catalog.BySymlink
 		id, reported := strings.CutPrefix(e.Owner, catalog.ReportedBy)
 		last.Reported = last.Reported && reported
 		namespace, name := catalog.SplitID(id)
@@ -118,6 +130,16 @@ func mergeEdges(edges []catalog.Edge) []Edge {
 	return merged
 }
 
+// addNote takes in the note of one of the stored edges that the edge stands for.
+func (e *Edge) addNote(note string) {
+	e.Coarse = e.Coarse && note == catalog.NoteCoarse
+	e.exact = e.exact || note == catalog.NoteExact
+	isUse := note != "" && note != catalog.NoteCoarse && note != catalog.NoteExact
+	if isUse && !slices.Contains(e.Uses, note) {
+		e.Uses = append(e.Uses, note)
+	}
+}
+
 func describe(ctx context.Context, store catalog.Store, keys []catalog.Key) ([]Node, error) {
 	stored, err := store.Get(ctx, keys...)
 	nodes := make([]Node, len(stored))
@@ -126,11 +148,17 @@ func describe(ctx context.Context, store catalog.Store, keys []catalog.Key) ([]N
 		if stored[i].Kind == catalog.KindColumn {
 			var c catalog.ColumnNode
 			c, err = catalog.Decode[catalog.ColumnNode](stored[i])
-			*n = Node{Kind: catalog.KindColumn, Dataset: c.Dataset, Column: c.Name, Classes: c.Classes}
+			*n = Node{
+				Kind:     catalog.KindColumn,
+				Dataset:  c.Dataset,
+				Column:   c.Name,
+				Classes:  c.Classes,
+				Inferred: c.Inferred,
+			}
 		} else {
 			var d catalog.Dataset
 			d, err = catalog.Decode[catalog.Dataset](stored[i])
-			*n = Node{Kind: d.Kind, Dataset: d.Name, Zone: d.Zone, Area: d.Area}
+			*n = Node{Kind: d.Kind, Dataset: d.Name, Zone: d.Zone, Area: d.Area, Places: d.Places}
 		}
 		n.ID = stored[i].ID
 		n.Namespace, n.Name = catalog.SplitID(n.Dataset)

@@ -19,7 +19,7 @@ func Reach(ctx context.Context, store catalog.Store, start catalog.Key, o Option
 	datasets := datasetsOf(g)
 	table := catalog.DatasetKey(datasets[start.ID])
 	tables, err := Explore(ctx, store, table, o)
-	if err != nil || !slices.ContainsFunc(tables.Edges, func(e Edge) bool { return e.Reported }) {
+	if err != nil || !slices.ContainsFunc(tables.Edges, Edge.mayLackColumns) {
 		return g, err
 	}
 	o.Columns = true
@@ -39,7 +39,7 @@ func Reach(ctx context.Context, store catalog.Store, start catalog.Key, o Option
 	var whole []Edge // the edges along which a whole dataset is affected
 	onward := map[string][]Edge{}
 	for _, e := range tables.Edges {
-		if e.Reported && reached[e.From] && !detailed[[2]string{e.From, e.To}] {
+		if e.mayLackColumns() && reached[e.From] && !detailed[[2]string{e.From, e.To}] {
 			whole = append(whole, e)
 		} else {
 			onward[e.From] = append(onward[e.From], e)
@@ -53,6 +53,9 @@ func Reach(ctx context.Context, store catalog.Store, start catalog.Key, o Option
 	g.Nodes = append(g.Nodes, slices.DeleteFunc(tables.Nodes, func(n Node) bool { return datasets[n.ID] != "" })...)
 	return g, nil
 }
+
+// mayLackColumns reports whether nobody may have said which columns flow along an edge between datasets.
+func (e Edge) mayLackColumns() bool { return e.Reported && !e.exact }
 
 // datasetsOf maps the id of each node to that of its dataset.
 func datasetsOf(g Graph) map[string]string {

@@ -60,10 +60,17 @@ flaws(waiver) := {flaw |
 	some flaw, holds in {
 		sprintf("%s is no user with the role steward", [waiver.approved_by]): is_approved(waiver),
 		sprintf("it expired on %s", [waiver.expires]): object.get(input, "today", "9999") <= waiver.expires,
-		"a step from the API has had no review": object.get(input, ["step", "origin"], "api") == "files",
+		"a step from the API has had no review": waivers_reviewed,
 	}
 	not holds
 }
+
+default waivers_reviewed := false
+
+waivers_reviewed if input.step.origin == "files"
+
+# Only the project's files can declare a system.
+waivers_reviewed if input.outside
 
 # Any warning can be waived, but only some violations.
 flaws_for_violation(waiver) := flaws(waiver) if {

@@ -48,6 +48,8 @@ type Input struct {
 	Shipment *Shipment `json:"shipment,omitempty"`
 	// Profile is set when a table's profile is about to show the ranges of its columns.
 	Profile *Profile `json:"profile,omitempty"`
+	// Outside is set when a scan asks about a dataset. Whatever the rules object to is then a finding.
+	Outside *Outside `json:"outside,omitempty"`
 }
 
 // Shipment is some rows of a lagoon's table, beside the lake's source that is to take them.

@@ -102,8 +102,18 @@ func (p *printer) dataset(d contract.Description) {
 	} else if d.Kind == catalog.Sink && d.Version > 0 {
 		p.line("%s (%s sink): %s, at %s", d.Name, d.Area, count(d.Rows, "row"), strings.Join(d.Places, " and "))
 		p.line("delivered %s by the step %s/%s", formatTime(d.Updated), d.Pipeline, d.Step)
+	} else if d.Kind == catalog.External {
+		p.outside(d)
 	} else {
 		p.line("%s (%s)", d.Name, d.Kind)
+		for _, place := range d.Places {
+			p.line("loaded from %s", place)
+		}
+	}
+	if len(d.Places) == 0 {
+		for _, other := range d.Symlinks {
+			p.line("also known as %s in %s", other.Name, other.Namespace)
+		}
 	}
 	p.characteristics(d.Characteristics)
 	for _, line := range aboutLines(d.About, d.InheritedTags) {
@@ -119,8 +129,8 @@ func (p *printer) dataset(d contract.Description) {
 	p.line("")
 	rows := [][]string{{"column", "type", "classes", "subject", ""}}
 	for _, c := range d.Columns {
-		about := strings.Join(aboutLines(c.About, c.InheritedTags), "; ")
-		rows = append(rows, []string{c.Name, c.Type, classList(c.Classes), c.Subject, about})
+		remarks := slices.Concat(outsideRemarks(c.Column), aboutLines(c.About, c.InheritedTags))
+		rows = append(rows, []string{c.Name, c.Type, classList(c.Classes), c.Subject, strings.Join(remarks, "; ")})
 	}
 	p.table(rows, nil)
 	for _, c := range d.Columns {

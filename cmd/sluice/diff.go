@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -59,10 +58,6 @@ func (p *printer) diff(d contract.Diff) {
 	}
 	p.line("%s from %s to %s", count(int64(len(d.Changes)), "change"), d.From, d.To)
 }
-
-var markup = regexp.MustCompile("[][\\\\`*_{}<>()#!|~&@$]")
-
-func markdownText(text string) string { return markup.ReplaceAllString(printable(text), `\$0`) }
 
 func (p *printer) diffAsMarkdown(d contract.Diff) {
 	p.line("### %s in what the policy allows, from %s to %s\n",

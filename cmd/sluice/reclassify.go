@@ -40,6 +40,7 @@ func (a *app) reclassifyCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&r.Reason, "reason", "", "why")
+	cmd.Flags().StringVar(&r.Namespace, "namespace", "", "the namespace of a dataset outside the lake")
 	return cmd
 }
 

@@ -110,6 +110,7 @@ func (a *app) root() *cobra.Command {
 		a.describeCommand(),
 		a.searchCommand(),
 		a.lineageCommand(),
+		a.scanCommand(),
 		a.annotateCommand(),
 		a.untagCommand(),
 		a.glossaryCommand(),

@@ -50,10 +50,7 @@ func (g *Guard) JudgePlanned(
 
 func (g *Guard) decide(ctx context.Context, input policy.Input) (catalog.AuditEntry, error) {
 	if input.Target != nil || len(input.Inputs) > 0 {
-		input.Zones = map[string]catalog.Zone{}
-		for _, zone := range g.Zones {
-			input.Zones[zone.Name] = zone
-		}
+		input.Zones = g.zonesByName()
 	}
 	input.Principal.Grants = nil
 	if needsGrants(input) {
@@ -178,4 +175,12 @@ func (g *Guard) IsLimited(table string) bool {
 func (g *Guard) IsLeftOpen(d catalog.Dataset) bool {
 	isProtected := func(zone catalog.Zone) bool { return zone.Name == d.Zone && zone.Protected }
 	return d.Area == catalog.Open && slices.ContainsFunc(g.Zones, isProtected)
+}
+
+func (g *Guard) zonesByName() map[string]catalog.Zone {
+	zones := map[string]catalog.Zone{}
+	for _, zone := range g.Zones {
+		zones[zone.Name] = zone
+	}
+	return zones
 }

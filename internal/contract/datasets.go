@@ -31,6 +31,8 @@ type Description struct {
 	InheritedTags []metadata.InheritedTag `json:"inherited_tags,omitempty"`
 	Purposes      []string                `json:"purposes,omitempty" doc:"Those for which a clearance opens it"`
 	PurposesFrom  []string                `json:"purposes_from,omitempty" doc:"The tables that declare purposes; a clearance needs one that they all have"`
+	// Symlinks are the dataset's other names. They are not set in lists.
+	Symlinks []catalog.Name `json:"symlinks,omitempty"`
 	// Characteristics is set only for a source, and not in lists.
 	Characteristics []Characteristic `json:"characteristics,omitempty"`
 }

@@ -8,9 +8,10 @@ import (
 
 // Reclassification gives a column a restricted class, whatever the definition says.
 type Reclassification struct {
-	Column string        `json:"column" minLength:"1" doc:"ZONE.TABLE.COLUMN or source.NAME.COLUMN. The label goes to the earliest column that this is a copy of"`
-	Class  catalog.Class `json:"class" enum:"identifier,quasi,sensitive,unclassified,none" doc:"none takes such a label back"`
-	Reason string        `json:"reason,omitempty" maxLength:"2000"`
+	Column    string        `json:"column" minLength:"1" doc:"ZONE.TABLE.COLUMN or source.NAME.COLUMN. The label goes to the earliest column that this is a copy of"`
+	Namespace string        `json:"namespace,omitempty" doc:"Only for a column outside the lake, which is DATASET.COLUMN"`
+	Class     catalog.Class `json:"class" enum:"identifier,quasi,sensitive,unclassified,none" doc:"none takes such a label back"`
+	Reason    string        `json:"reason,omitempty" maxLength:"2000"`
 }
 
 // Mark is a reclassification in force.

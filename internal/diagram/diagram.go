@@ -24,6 +24,12 @@ func Label(n lineage.Node) string {
 		text += " in " + n.Namespace
 	}
 	classes := strings.ReplaceAll(strings.Trim(fmt.Sprint(n.Classes), "[]"), " ", ", ")
+	if len(n.Places) > 0 {
+		text += " (" + strings.Join(n.Places, " and ") + ")"
+	}
+	if n.Inferred {
+		classes += ", inferred"
+	}
 	if detail := string(n.Area) + classes; detail != "" {
 		text += " [" + detail + "]"
 	}
@@ -36,8 +42,14 @@ func Remark(e lineage.Edge) string {
 	if e.Kind == catalog.EdgeIndirect {
 		remarks = append(remarks, strings.TrimSuffix("indirect: "+strings.Join(e.Uses, ", "), ": "))
 	}
+	if e.Kind == catalog.EdgeDirect && len(e.Uses) > 0 {
+		remarks = append(remarks, "counted")
+	}
 	if e.Reported {
 		remarks = append(remarks, "reported")
+	}
+	if e.Coarse {
+		remarks = append(remarks, "coarse")
 	}
 	return strings.Join(remarks, "; ")
 }

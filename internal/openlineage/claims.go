@@ -121,7 +121,7 @@ func (r *eventReader) checkColumn(column string) {
 	}
 }
 
-// describe notes a dataset with its schema and documentation, and returns its id.
+// describe notes a dataset with its schema, documentation and symlinks, and returns its id.
 func (r *eventReader) describe(d dataset) string {
 	id := r.mention(d.name, "")
 	var reported shape
@@ -131,8 +131,23 @@ func (r *eventReader) describe(d dataset) string {
 	if d.Facets.Documentation != nil {
 		reported.Documentation = dated[string]{r.Time, d.Facets.Documentation.Description}
 	}
+	if d.Facets.Symlinks != nil {
+		reported.Symlinks = dated[[]string]{r.Time, symlinkIDs(d.Facets.Symlinks.Identifiers)}
+	}
 	r.shapes[id].merge(reported)
 	return id
+}
+
+const maxSymlinks = 100
+
+// symlinkIDs drops the symlinks that cannot be stored. The rest of their event is still worth having.
+func symlinkIDs(identifiers []identifier) (ids []string) {
+	for _, other := range identifiers {
+		if other.check("symlink") == nil && len(ids) < maxSymlinks {
+			ids = append(ids, other.id())
+		}
+	}
+	return ids
 }
 
 // flatten lists nested fields under dotted names, each after its parent.

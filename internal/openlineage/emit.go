@@ -39,6 +39,8 @@ type Step struct {
 	File   string
 	Output catalog.Relation
 	Edges  []catalog.Edge
+	// Symlinks has the ids that OpenLineage's conventions give the inputs and the output, by their names in the lake.
+	Symlinks map[string][]string
 }
 
 // Started is the event of a step that has passed the gate.
@@ -61,7 +63,11 @@ func (s Step) Failed(message string, aborted bool) Event {
 // Completed is the event of a commit, with its column lineage.
 func (s Step) Completed(rows int64) Event {
 	e := s.event("COMPLETE")
-	e.Outputs[0].Facets = datasetFacets{Schema: schemaOf(s.Output), ColumnLineage: s.columnLineage()}
+	e.Outputs[0].Facets = datasetFacets{
+		Schema:        schemaOf(s.Output),
+		ColumnLineage: s.columnLineage(),
+		Symlinks:      symlinksOf(e.Outputs[0].name, s.Symlinks[s.Output.Name]),
+	}
 	e.Outputs[0].OutputFacets = map[string]any{"outputStatistics": struct {
 		facet
 		RowCount int64 `json:"rowCount"`
@@ -81,18 +87,16 @@ func (s Step) event(eventType string) Event {
 	}
 	e.EventTime = e.time.Format(time.RFC3339Nano)
 	for _, input := range s.Inputs {
-		e.Inputs = append(e.Inputs, dataset{name: s.nameOf(input), Facets: datasetFacets{Schema: schemaOf(input)}})
+		own := s.nameOf(input)
+		facets := datasetFacets{Schema: schemaOf(input), Symlinks: symlinksOf(own, s.Symlinks[input.Name])}
+		e.Inputs = append(e.Inputs, dataset{name: own, Facets: facets})
 	}
 	return e
 }
 
 func (s Step) nameOf(input catalog.Relation) name {
-	if rest, onS3 := strings.CutPrefix(s.File, "s3://"); onS3 {
-		bucket, key, _ := strings.Cut(rest, "/")
-		return name{"s3://" + bucket, key}
-	}
 	if s.File != "" {
-		return name{"file", s.File}
+		return fileName(s.File)
 	}
 	return name{s.Namespace, input.Name}
 }

@@ -59,9 +59,10 @@ type dataset struct {
 }
 
 type datasetFacets struct {
-	Schema        *schemaFacet  `json:"schema,omitempty"`
-	ColumnLineage *columnFacet  `json:"columnLineage,omitempty"`
-	Lineage       *lineageEntry `json:"lineage,omitempty"`
+	Schema        *schemaFacet   `json:"schema,omitempty"`
+	ColumnLineage *columnFacet   `json:"columnLineage,omitempty"`
+	Lineage       *lineageEntry  `json:"lineage,omitempty"`
+	Symlinks      *symlinksFacet `json:"symlinks,omitempty"`
 	Documentation *struct {
 		Description string `json:"description"`
 	} `json:"documentation,omitempty"`
@@ -81,6 +82,17 @@ type schemaField struct {
 	Name   string        `json:"name"`
 	Type   string        `json:"type,omitempty"`
 	Fields []schemaField `json:"fields,omitempty"`
+}
+
+type symlinksFacet struct {
+	facet
+	Identifiers []identifier `json:"identifiers"`
+}
+
+// identifier is another name of a dataset. Its Type is TABLE or LOCATION.
+type identifier struct {
+	name
+	Type string `json:"type"`
 }
 
 type columnFacet struct {

@@ -6,12 +6,14 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/symlink"
 )
 
 const (
@@ -20,22 +22,30 @@ const (
 	maxActiveRuns = 20
 )
 
+// Lake tells the lake's tables from other datasets.
+type Lake struct {
+	Namespace string
+	// Locate turns a file location that the catalog has recorded into the file's current location.
+	Locate func(location string) string
+}
+
 // Receive returns the change that records an event. The lineage into a dataset is what a job's latest
 // completed run into it claimed, plus what its later runs have claimed so far.
 //
-// If a dataset in the lake's namespace is one of the lake's tables, the event adds edges to it but does not change it.
-func Receive(ctx context.Context, store catalog.Store, lakeNamespace string, e Event) (catalog.Change, error) {
+// If a dataset is one of the lake's tables, or a scan has found it, the event adds edges to it but does not change it.
+func Receive(ctx context.Context, store catalog.Store, lake Lake, e Event) (catalog.Change, error) {
 	reported := readEvent(e)
 	if reported.err != nil {
 		return catalog.Change{}, reported.err
 	}
 	r := &receiver{
-		ctx:       ctx,
-		store:     store,
-		namespace: lakeNamespace,
-		tables:    map[string]catalog.Dataset{},
-		runs:      map[string]claims{},
-		job:       e.About(),
+		ctx:     ctx,
+		store:   store,
+		lake:    lake,
+		outside: map[string]catalog.Dataset{},
+		tables:  map[string]catalog.Dataset{},
+		runs:    map[string]claims{},
+		job:     e.About(),
 	}
 	for id, s := range reported.shapes {
 		r.updateDataset(id, *s)
@@ -58,14 +68,16 @@ func Receive(ctx context.Context, store catalog.Store, lakeNamespace string, e E
 
 // receiver builds the change for one event. After its first error, which it keeps in err, it reads nothing more.
 type receiver struct {
-	ctx            context.Context
-	store          catalog.Store
-	namespace, job string
-	tables         map[string]catalog.Dataset // a cache of the lake's tables, by ExternalID; a missing one is empty
-	runs           map[string]claims
-	edges          int
-	change         catalog.Change
-	err            error
+	ctx     context.Context
+	store   catalog.Store
+	lake    Lake
+	job     string
+	outside map[string]catalog.Dataset // a cache of the external datasets, as they were before the event
+	tables  map[string]catalog.Dataset // a cache of the lake's tables, by ExternalID; a missing one is empty
+	runs    map[string]claims
+	edges   int
+	change  catalog.Change
+	err     error
 }
 
 func (r *receiver) runKey(id string) catalog.Key {
@@ -101,22 +113,66 @@ func update[T any](r *receiver, key catalog.Key, body *T, edit func()) (changed 
 }
 
 func (r *receiver) updateDataset(id string, reported shape) {
-	if r.table(id).Kind == catalog.Table {
-		return
+	stored := r.table(id)
+	if stored.Kind == catalog.Table {
+		// All that an event can add to one of the lake's tables is other names.
+		reported = shape{Symlinks: reported.Symlinks}
+		if reported.Symlinks.Time.IsZero() {
+			return
+		}
+	} else {
+		r.load(catalog.DatasetKey(id), &stored)
+		r.outside[id] = stored
 	}
 	var known shape
-	if update(r, catalog.Key{Kind: "reported_shape", ID: id}, &known, func() { known.merge(reported) }) {
-		r.change.PutDataset(known.dataset(id))
+	if !update(r, catalog.Key{Kind: "reported_shape", ID: id}, &known, func() { known.merge(reported) }) {
+		return
+	}
+	if stored.Kind != catalog.Table && stored.Scanned == nil {
+		r.change.PutDataset(known.dataset(id, stored))
+	}
+	if !known.Symlinks.Time.IsZero() {
+		symlink.Put(&r.change, symlink.ByEvents, cmp.Or(stored.Name, id), r.inCatalog(known.Symlinks.Value))
 	}
 }
 
-// table returns the lake's dataset that an external id refers to, or an empty one if there is none.
+// inCatalog replaces the external ids that mean tables of the lake by those tables' names.
+func (r *receiver) inCatalog(ids []string) []string {
+	replaced := make([]string, len(ids))
+	for i, id := range ids {
+		replaced[i] = cmp.Or(r.table(id).Name, id)
+	}
+	return replaced
+}
+
+// table returns the lake's table that an external id names, in the lake's namespace or by its folder. It is empty if
+// there is none.
 func (r *receiver) table(id string) catalog.Dataset {
 	d, cached := r.tables[id]
-	namespace, name := catalog.SplitID(id)
-	if !cached && namespace == r.namespace && r.err == nil {
-		d, _, r.err = catalog.Read[catalog.Dataset](r.ctx, r.store, catalog.DatasetKey(strings.ToLower(name)))
-		r.tables[id] = d
+	if cached {
+		return d
+	}
+	var n name
+	n.Namespace, n.Name = catalog.SplitID(id)
+	if n.Namespace == r.lake.Namespace {
+		d = r.read(strings.ToLower(n.Name))
+	} else if n.isLocation() {
+		d = r.read(path.Base(path.Dir(n.Name)) + "." + path.Base(n.Name)) // the folder is .../ZONE/TABLE
+		if d.MetadataLocation == "" || TableID(r.lake.Locate(d.MetadataLocation)) != id {
+			d = catalog.Dataset{}
+		}
+	}
+	if d.Kind != catalog.Table {
+		d = catalog.Dataset{}
+	}
+	r.tables[id] = d
+	return d
+}
+
+// read returns a dataset, without making the change conditional on it.
+func (r *receiver) read(id string) (d catalog.Dataset) {
+	if r.err == nil {
+		d, _, r.err = catalog.Read[catalog.Dataset](r.ctx, r.store, catalog.DatasetKey(id))
 	}
 	return d
 }
@@ -192,15 +248,31 @@ func (r *receiver) addEdges(edges map[catalog.Edge]bool, f flow, output string) 
 	}
 }
 
-// ends returns the catalog keys for one end of a flow. The column's key is empty if the dataset is a table of the lake
-// that has no such column.
+// ends returns the catalog keys for one end of a flow. The column's key is empty if the dataset is a table of the lake,
+// or a scanned one, that has no such column.
 func (r *receiver) ends(id, column string) (datasetKey, columnKey catalog.Key) {
-	if table := r.table(id); table.Kind == catalog.Table {
-		found, _ := table.Column(column)
-		id, column = table.Name, found.Name
+	if known := r.known(id); known.Name != "" {
+		found, _ := known.ExactColumn(column)
+		id, column = known.Name, found.Name
 	}
 	if column != "" {
 		columnKey = catalog.ColumnKey(id, column)
 	}
 	return catalog.DatasetKey(id), columnKey
+}
+
+// known returns a dataset whose columns Sluice has seen for itself, or an empty one.
+func (r *receiver) known(id string) catalog.Dataset {
+	if table := r.table(id); table.Name != "" {
+		return table
+	}
+	d, cached := r.outside[id]
+	if !cached {
+		d = r.read(id)
+		r.outside[id] = d
+	}
+	if d.Scanned == nil {
+		return catalog.Dataset{}
+	}
+	return d
 }

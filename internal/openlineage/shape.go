@@ -12,6 +12,8 @@ import (
 type shape struct {
 	Schema        dated[[]schemaField] `json:"schema,omitzero"`
 	Documentation dated[string]        `json:"documentation,omitzero"`
+	// Symlinks are the ids of its other names.
+	Symlinks dated[[]string] `json:"symlinks,omitzero"`
 	// Mentioned are the columns that lineage has named, whether or not a schema has them.
 	Mentioned []string `json:"mentioned,omitempty"`
 }
@@ -33,12 +35,17 @@ func (d dated[T]) later(other dated[T]) dated[T] {
 func (s *shape) merge(other shape) {
 	s.Schema = s.Schema.later(other.Schema)
 	s.Documentation = s.Documentation.later(other.Documentation)
+	s.Symlinks = s.Symlinks.later(other.Symlinks)
 	s.Mentioned = slices.Compact(slices.Sorted(slices.Values(append(s.Mentioned, other.Mentioned...))))
 }
 
-// dataset returns the catalog's entry for the shape. Its columns have no classes, since only a project's definition can
-// declare those.
-func (s *shape) dataset(id string) catalog.Dataset {
+// dataset returns the catalog's entry for the shape. An event gives no classes, so each column keeps those that it has
+// in the stored entry.
+func (s *shape) dataset(id string, stored catalog.Dataset) catalog.Dataset {
+	labelled := map[string]catalog.Column{}
+	for _, c := range stored.Columns {
+		labelled[c.Name] = c
+	}
 	d := catalog.Dataset{Kind: catalog.External, Updated: time.Now().UTC(), Documentation: s.Documentation.Value}
 	d.Name = id
 	d.Columns = []catalog.Column{}
@@ -46,7 +53,10 @@ func (s *shape) dataset(id string) catalog.Dataset {
 	add := func(name, columnType string) {
 		if !seen[name] {
 			seen[name] = true
-			d.Columns = append(d.Columns, catalog.Column{Name: name, Type: columnType, Classes: []catalog.Class{}})
+			c := labelled[name]
+			c.Name, c.Type = name, columnType
+			c.Classes = append([]catalog.Class{}, c.Classes...)
+			d.Columns = append(d.Columns, c)
 		}
 	}
 	for _, f := range s.Schema.Value {

@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -25,8 +24,10 @@ func (s *Service) resolve(ctx context.Context, r contract.Ref) (d catalog.Datase
 	case r.Namespace == s.Namespace:
 		ids = []string{strings.ToLower(r.Name)}
 	case r.Namespace != "": // only an external dataset can match
-	case strings.HasPrefix(r.Name, "["): // the id of an external dataset
-		ids = []string{r.Name}
+	case catalog.IsExternalID(r.Name):
+		id, inName := catalog.SplitColumnID(r.Name)
+		ids = []string{cmp.Or(id, r.Name)}
+		column = cmp.Or(column, inName)
 	case len(parts) == 3 && r.Column == "":
 		ids = []string{strings.ToLower(parts[0] + "." + parts[1])}
 		column = parts[2]
@@ -41,20 +42,18 @@ func (s *Service) resolve(ctx context.Context, r contract.Ref) (d catalog.Datase
 		}
 		column = r.Column
 	}
+	if d, column, err = s.resolveOutside(ctx, r); err != nil || d.Name != "" {
+		return d, column, err
+	}
 	if r.Namespace != "" {
-		return d, "", fault.New(fault.NotFound, "no lineage has been reported for %q in the namespace %q",
-			r.Name, r.Namespace)
+		return d, "", fault.New(fault.NotFound,
+			"no lineage has been reported for %q in the namespace %q, and no scan has found it", r.Name, r.Namespace)
 	}
 	return d, "", s.Tables.Missing(ctx, ids[0])
 }
 
-// findColumn looks a column up by name. It prefers the exact spelling, since outside the lake two names may differ in
-// case alone.
 func findColumn(d catalog.Dataset, name string) (catalog.Column, error) {
-	if i := slices.Index(d.ColumnNames(), name); i >= 0 {
-		return d.Columns[i], nil
-	}
-	found, ok := d.Column(name)
+	found, ok := d.ExactColumn(name)
 	if !ok {
 		return found, fault.New(fault.NotFound, "%s has no column %q%s",
 			d.Name, name, suggest.Hint(name, d.ColumnNames()))
@@ -130,6 +129,9 @@ func (s *Service) Describe(ctx context.Context, who policy.Principal, r contract
 		return contract.Description{}, err
 	}
 	found := s.description(d, abouts)
+	if found.Symlinks, err = s.symlinksOf(ctx, d.Name); err != nil {
+		return found, err
+	}
 	found.Characteristics = characteristics
 	found.Access = accessList
 	err = s.addInherited(ctx, &found, d)

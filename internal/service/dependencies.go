@@ -90,6 +90,15 @@ type Labels interface {
 	Reclassified(ctx context.Context, who policy.Principal) (contract.Relabelled, error)
 }
 
+// Systems scans the systems outside the lake.
+type Systems interface {
+	Scan(ctx context.Context, who policy.Principal, r contract.ScanRequest) (contract.ScanReport, error)
+	// LatestScan reports what the scans so far have found, in one system or for "" in all.
+	LatestScan(ctx context.Context, who policy.Principal, system string) (contract.ScanReport, error)
+	// Namespaces lists those of the datasets that have been scanned.
+	Namespaces(ctx context.Context) ([]string, error)
+}
+
 // Maintainer expires rows and versions, compacts files and removes orphans.
 type Maintainer interface {
 	Maintain(ctx context.Context, who policy.Principal) (contract.Maintenance, error)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/metadata"
+	"github.com/sluice-data/sluice/internal/symlink"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -35,7 +36,13 @@ func (s *Service) Impact(
 	if err != nil {
 		return page, err
 	}
-	g, err := lineage.Reach(ctx, s.Store, start, o)
+	g, err := s.inView(ctx, o.AsOf, func(view *symlink.View) (lineage.Graph, error) {
+		origin, err := view.Origin(ctx, start)
+		if err != nil {
+			return lineage.Graph{}, err
+		}
+		return lineage.Reach(ctx, view, origin, o)
+	})
 	if err != nil {
 		return page, err
 	}
@@ -53,6 +60,9 @@ func (s *Service) Impact(
 		a.Pipeline = d.Pipeline
 		a.Step = d.Step
 		a.Owners = abouts.Of(a.ID, "").Owners
+		if len(a.Owners) == 0 && d.Scanned != nil {
+			a.Owners = d.Scanned.Owners
+		}
 	}
 	return page, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/search"
+	"github.com/sluice-data/sluice/internal/symlink"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -23,5 +24,11 @@ func (s *Service) LakeLineage(ctx context.Context, who policy.Principal, asOf ti
 	for i, d := range all {
 		datasets[i] = catalog.DatasetKey(d.ID)
 	}
-	return lineage.Among(ctx, s.Store, datasets, asOf)
+	return s.inView(ctx, asOf, func(view *symlink.View) (lineage.Graph, error) {
+		shown, err := view.Shown(ctx, datasets...)
+		if err != nil {
+			return lineage.Graph{}, err
+		}
+		return lineage.Among(ctx, view, shown, asOf)
+	})
 }

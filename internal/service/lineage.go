@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/openlineage"
 	"github.com/sluice-data/sluice/internal/search"
+	"github.com/sluice-data/sluice/internal/symlink"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -28,6 +29,23 @@ func (s *Service) startNode(ctx context.Context, who policy.Principal, r contrac
 	return n.Key, err
 }
 
+// inView draws a graph from the catalog with its symlinks followed, and gives each dataset its other names.
+func (s *Service) inView(
+	ctx context.Context,
+	asOf time.Time,
+	draw func(*symlink.View) (lineage.Graph, error),
+) (lineage.Graph, error) {
+	view, err := symlink.NewView(ctx, s.Store, asOf)
+	if err != nil {
+		return lineage.Graph{}, err
+	}
+	g, err := draw(view)
+	for i, n := range g.Nodes {
+		g.Nodes[i].Symlinks = view.Names(n.ID)
+	}
+	return g, err
+}
+
 // Lineage explores the graph around a dataset or a column.
 func (s *Service) Lineage(
 	ctx context.Context,
@@ -39,7 +57,17 @@ func (s *Service) Lineage(
 	if err != nil {
 		return lineage.Graph{}, err
 	}
-	return lineage.Explore(ctx, s.Store, start, o)
+	return s.inView(ctx, o.AsOf, func(view *symlink.View) (g lineage.Graph, err error) {
+		if o.Direction == "upstream" {
+			start, err = view.ShownKey(ctx, start)
+		} else {
+			start, err = view.Origin(ctx, start)
+		}
+		if err != nil {
+			return g, err
+		}
+		return lineage.Explore(ctx, view, start, o)
+	})
 }
 
 // Path returns the ways from one dataset or column to another.
@@ -57,35 +85,53 @@ func (s *Service) Path(
 	if err != nil {
 		return lineage.Graph{}, err
 	}
-	return lineage.Between(ctx, s.Store, first, last, o)
+	return s.inView(ctx, o.AsOf, func(view *symlink.View) (g lineage.Graph, err error) {
+		if first, err = view.Origin(ctx, first); err != nil {
+			return g, err
+		}
+		if last, err = view.ShownKey(ctx, last); err != nil {
+			return g, err
+		}
+		return lineage.Between(ctx, view, first, last, o)
+	})
 }
 
-// Personal returns where a dataset's personal data flows. If the reference has no name, it starts from every source.
+// Personal returns where a dataset's personal data flows. If the reference has no name, it starts from every source,
+// and from every dataset outside the lake.
 func (s *Service) Personal(
 	ctx context.Context,
 	who policy.Principal,
 	r contract.Ref,
 	asOf time.Time,
-) (g lineage.Graph, err error) {
+) (lineage.Graph, error) {
+	datasets, err := s.personalStarts(ctx, who, r)
+	if err != nil {
+		return lineage.Graph{}, err
+	}
+	return s.inView(ctx, asOf, func(view *symlink.View) (lineage.Graph, error) {
+		return lineage.Personal(ctx, view, datasets, asOf)
+	})
+}
+
+func (s *Service) personalStarts(ctx context.Context, who policy.Principal, r contract.Ref) ([]catalog.Key, error) {
 	if r.Name != "" {
 		d, _, err := s.resolveReadable(ctx, who, r)
-		if err != nil {
-			return g, err
-		}
-		return lineage.Personal(ctx, s.Store, []catalog.Key{catalog.DatasetKey(d.Name)}, asOf)
+		return []catalog.Key{catalog.DatasetKey(d.Name)}, err
 	}
 	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
-		return g, err
-	}
-	sources, err := search.List(ctx, s.Store, search.Filter{"kind": catalog.Source}, "", 0)
-	if err != nil {
-		return g, err
+		return nil, err
 	}
 	var datasets []catalog.Key
-	for _, source := range sources {
-		datasets = append(datasets, catalog.DatasetKey(source.ID))
+	for _, kind := range []string{catalog.Source, catalog.External} {
+		found, err := search.List(ctx, s.Store, search.Filter{"kind": kind}, "", 0)
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range found {
+			datasets = append(datasets, catalog.DatasetKey(d.ID))
+		}
 	}
-	return lineage.Personal(ctx, s.Store, datasets, asOf)
+	return datasets, nil
 }
 
 // Report records an OpenLineage event.
@@ -95,13 +141,14 @@ func (s *Service) Report(ctx context.Context, who policy.Principal, event []byte
 	if invalid == nil {
 		input.Object = e.About()
 	}
+	lake := openlineage.Lake{Namespace: s.Namespace, Locate: s.Tables.Locate}
 	s.reporting.Lock()
 	defer s.reporting.Unlock()
 	return s.applyWithRetry(ctx, input, func(change *catalog.Change) (err error) {
 		if invalid != nil {
 			return invalid
 		}
-		*change, err = openlineage.Receive(ctx, s.Store, s.Namespace, e)
+		*change, err = openlineage.Receive(ctx, s.Store, lake, e)
 		return err
 	})
 }

@@ -37,6 +37,7 @@ type Service struct {
 	Keys          Keys
 	Sealer        Sealer
 	Labels        Labels
+	Systems       Systems
 	Maintainer    Maintainer
 	Reviewer      Reviewer
 	Registrar     Registrar

@@ -41,6 +41,9 @@ func (b *builder) build(documents []document) {
 	for _, f := range b.section(documents, "sinks", "sink") {
 		b.addSink(f)
 	}
+	for _, f := range b.section(documents, "systems", "system") {
+		b.addSystem(f)
+	}
 	for _, f := range b.section(documents, "users", "user") {
 		b.addUser(f, roles)
 	}

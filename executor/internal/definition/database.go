@@ -41,18 +41,19 @@ func (b *builder) database(n *node) *Database {
 		d.CompositeKeys = append(d.CompositeKeys, CompositeKey{Name: f.key, Columns: f.value.texts()})
 	}
 	b.checkLag(d, n)
-	// The error does not quote the value, since that may be the URL with its password.
-	if !IsVariableName(d.Variable) {
-		b.add(
-			n.at,
-			"url_env takes the name of an environment variable, such as CRM_URL; "+
-				"put the URL into that, and not into this file",
-		)
-	}
+	b.checkVariable(d.Variable, n.at)
 	if (d.Table == "") == (d.Query == "") {
 		b.add(n.at, "a database is read by `table` or by `query`; give one of them")
 	}
 	return d
+}
+
+// checkVariable checks the value of a url_env. Its problem does not quote that, which may be the URL with its password.
+func (b *builder) checkVariable(variable string, at Position) {
+	if !IsVariableName(variable) {
+		b.add(at, "url_env takes the name of an environment variable, such as CRM_URL; "+
+			"put the URL into that, and not into this file")
+	}
 }
 
 const maxCursorLag = 366 * 24 * time.Hour

@@ -34,6 +34,7 @@ type Project struct {
 	Users      map[string]User
 	Sources    map[string]*Source
 	Sinks      map[string]*Sink
+	Systems    []*System        // in file order
 	Tables     map[string]Table // by "zone.table"
 	Pipelines  []*Pipeline      // in file order
 	Policy     Policy

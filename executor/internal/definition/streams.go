@@ -39,6 +39,15 @@ type Trigger struct {
 // Set reports whether the step has a trigger.
 func (t Trigger) Set() bool { return t.Every > 0 || t.Rows > 0 || t.Cron != nil || t.After != nil }
 
+// IsDue reports whether a trigger by time has come round since it last fired.
+func (t Trigger) IsDue(last, now time.Time) bool {
+	if t.Cron != nil {
+		scheduled := t.Cron.Next(last)
+		return !scheduled.IsZero() && !scheduled.After(now)
+	}
+	return now.Truncate(t.Every).After(last)
+}
+
 // Window groups a stream step's input by event time.
 type Window struct {
 	Time            string

@@ -28,6 +28,17 @@ type Labels struct {
 	Reader     *query.Reader
 	// Describe looks up a dataset or a column, as a principal may see it.
 	Describe func(ctx context.Context, who policy.Principal, r contract.Ref) (contract.Description, error)
+	Outside  Outside
+}
+
+// Outside keeps the stewards' labels on columns outside the lake.
+type Outside interface {
+	// SetMark stores a label on a column, or takes it back, in the transaction that records the decision. It returns
+	// the datasets whose classes that changes.
+	SetMark(
+		ctx context.Context, who policy.Principal, column catalog.Key, mark contract.Mark, decision catalog.AuditEntry,
+	) ([]string, error)
+	Marks(ctx context.Context) ([]contract.Mark, error)
 }
 
 // FollowDefinition takes up the stricter classes that the project's files have given to sources since those were
@@ -60,7 +71,7 @@ func (l *Labels) Reclassify(
 	input := policy.Input{
 		Action:    "reclassify",
 		Principal: who,
-		Object:    request.Column,
+		Object:    contract.Ref{Namespace: request.Namespace, Name: request.Column}.String(),
 		Class:     request.Class,
 		Reason:    request.Reason,
 	}
@@ -85,17 +96,36 @@ func (l *Labels) reclassify(
 	if request.Column, err = l.columnToMark(ctx, who, request); err != nil {
 		return result, err
 	}
+	mark := contract.Mark{Reclassification: request, Author: who.Name, Time: time.Now().UTC()}
+	if catalog.IsExternalID(request.Column) {
+		return l.reclassifyOutside(ctx, who, mark, approval)
+	}
+	mark.Namespace = ""
 	planner, err := engine.NewPlanner(ctx)
 	if err != nil {
 		return result, err
 	}
 	defer planner.Close() //nolint:errcheck // it only frees memory
-	mark := contract.Mark{Reclassification: request, Author: who.Name, Time: time.Now().UTC()}
 	result, err = l.relabel(ctx, gate, approval, planner, func(r *relabelling) error {
 		r.decisions = append(r.decisions, approval.Entry(audit.Done))
 		return r.setMark(ctx, mark)
 	})
 	result.Marks = append(result.Marks, mark)
+	return result, err
+}
+
+// reclassifyOutside labels a column outside the lake, which changes no label within it.
+func (l *Labels) reclassifyOutside(
+	ctx context.Context, who policy.Principal, mark contract.Mark, approval lake.Approval,
+) (contract.Relabelled, error) {
+	dataset, column := catalog.SplitColumnID(mark.Column)
+	namespace, name := catalog.SplitID(dataset)
+	mark.Namespace = namespace
+	mark.Column = catalog.ColumnID(name, column)
+	changed, err := l.Outside.SetMark(ctx, who, catalog.ColumnKey(dataset, column), mark, approval.Entry(audit.Done))
+	result := emptyResult()
+	result.Marks = append(result.Marks, mark)
+	result.Tables = append(result.Tables, changed...)
 	return result, err
 }
 
@@ -112,6 +142,11 @@ func (l *Labels) Reclassified(ctx context.Context, who policy.Principal) (contra
 	for _, id := range slices.Sorted(maps.Keys(directives.Marks)) {
 		result.Marks = append(result.Marks, directives.Marks[id])
 	}
+	outside, err := l.Outside.Marks(ctx)
+	if err != nil {
+		return result, err
+	}
+	result.Marks = append(result.Marks, outside...)
 	err = l.Lake.EachTable(ctx, func(t *lake.Table) error {
 		if len(t.Closed) > 0 {
 			result.Closed = append(result.Closed, describeClosed(t))

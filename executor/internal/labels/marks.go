@@ -26,12 +26,18 @@ func (l *Labels) columnToMark(
 	if mark, marked := directives.Marks[strings.ToLower(request.Column)]; marked && !request.Class.Restricted() {
 		return mark.Column, nil
 	}
-	described, err := l.Describe(ctx, who, contract.Ref{Name: request.Column})
+	described, err := l.Describe(ctx, who, contract.Ref{Namespace: request.Namespace, Name: request.Column})
 	if err != nil {
 		return "", err
 	}
-	if strings.Count(request.Column, ".") < 2 || described.Kind == catalog.External || len(described.Columns) != 1 {
-		return "", fault.Invalidf("name a column of the lake, as ZONE.TABLE.COLUMN")
+	// The name is that of a column if it ends in the one column that is described, and is not the dataset's own.
+	isColumn := len(described.Columns) == 1 && !strings.EqualFold(request.Column, described.Name) &&
+		strings.HasSuffix(strings.ToLower(request.Column), "."+strings.ToLower(described.Columns[0].Name))
+	if !isColumn {
+		return "", fault.Invalidf("name a column, as ZONE.TABLE.COLUMN or, outside the lake, as DATASET.COLUMN")
+	}
+	if described.Kind == catalog.External {
+		return catalog.ColumnID(described.ID, described.Columns[0].Name), nil
 	}
 	return l.earliestCopy(ctx, described.ID, described.Columns[0].Column)
 }

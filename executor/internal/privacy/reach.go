@@ -58,10 +58,10 @@ func (r *resolver) findReach(ctx context.Context) (*reach, error) {
 		case catalog.Sink:
 			reached.addUnreached("sink", t.SinkPlaces(), "it was fed from a table that may have held the person; "+
 				"the next run replaces an overwritten one, and rows that were appended are yours to erase")
-		case catalog.External:
-			namespace, name := catalog.SplitID(t.Name)
-			reached.addUnreached("sink", name+" in "+namespace, "it is made from a table that may have held the person")
 		}
+	}
+	if err := reached.addOutside(ctx, r.lake.Catalog, names); err != nil {
+		return nil, err
 	}
 	for _, t := range r.tables {
 		if reason := r.whyContested(t); reason != "" {

@@ -92,10 +92,9 @@ func (r *Runner) nextFiring(ctx context.Context, s *definition.Step) (next dueFi
 	}
 	switch trigger := s.Trigger; {
 	case trigger.Cron != nil:
-		scheduled := trigger.Cron.Next(last.Time)
-		isDue = revision > 0 && !scheduled.IsZero() && !scheduled.After(next.Time)
+		isDue = revision > 0 && trigger.IsDue(last.Time, next.Time)
 	case trigger.Every > 0:
-		isDue = next.Time.Truncate(trigger.Every).After(last.Time)
+		isDue = trigger.IsDue(last.Time, next.Time)
 	default:
 		isDue = next.Tables != last.Tables
 	}

@@ -38,15 +38,15 @@ func (a *Attempt) transaction(with catalog.Change) lake.Transaction {
 		p := s.Plan
 		tx.Mutations = append(tx.Mutations, s.mutation())
 		s.addMetadata(&tx.Change)
+		s.addSymlinks(&tx.Change)
 		// A step shares its source with its quarantine and its dead letters.
 		if p.Load != nil && !recordedSources[p.Load.Relation.Name] {
 			recordedSources[p.Load.Relation.Name] = true
-			tx.Change.PutDataset(
-				catalog.Dataset{Relation: p.Load.Relation, Kind: catalog.Source, Updated: s.Table.Updated})
+			tx.Change.PutDataset(s.sourceDataset())
 			p.Load.FirstLoad.Put(&tx.Change)
 		}
 		if a.run.emitsLineageEvents() && !a.run.streaming[p.To] {
-			openlineage.Queue(&tx.Change, p.lineageEvent().Completed(s.rows))
+			openlineage.Queue(&tx.Change, s.completedEvent())
 		}
 	}
 	return tx

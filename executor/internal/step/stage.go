@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 
+	"github.com/sluice-data/sluice/executor/internal/connector/place"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/lake/profile"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
@@ -33,6 +34,8 @@ type Staged struct {
 	sketches    []byte
 	derivations lake.Derivations
 	notes       []string
+	// place is that of the step's source or sink, or nil.
+	place *place.Place
 
 	measured *policy.Measured
 	approval lake.Approval
@@ -69,6 +72,7 @@ func (s *Staged) build(ctx context.Context) error {
 	if err := s.Plan.target.stage(ctx, s); err != nil {
 		return err
 	}
+	s.place = s.Plan.findPlace(ctx)
 	return s.updateDerivations(ctx)
 }
 

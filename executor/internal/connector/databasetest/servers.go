@@ -32,7 +32,7 @@ type Server struct {
 	Admin *sql.DB
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -41,12 +41,12 @@ func must(t *testing.T, err error) {
 
 // machine runs the programs under SLUICE_TEST_DATABASES.
 type machine struct {
-	t                 *testing.T
+	t                 testing.TB
 	dir, prefix, port string
 	user              *syscall.Credential
 }
 
-func newMachine(t *testing.T) *machine {
+func newMachine(t testing.TB) *machine {
 	m := &machine{t: t, prefix: os.Getenv("SLUICE_TEST_DATABASES")}
 	if m.prefix == "" {
 		t.Fatal(
@@ -111,7 +111,7 @@ func (m *machine) url(scheme string) string {
 }
 
 // Postgres starts a PostgreSQL server.
-func Postgres(t *testing.T) Server {
+func Postgres(t testing.TB) Server {
 	m := newMachine(t)
 	password := filepath.Join(m.dir, "password")
 	must(t, os.WriteFile(password, []byte(Password), 0o644))
@@ -137,7 +137,7 @@ func Postgres(t *testing.T) Server {
 }
 
 // MySQL starts a MySQL server.
-func MySQL(t *testing.T) Server {
+func MySQL(t testing.TB) Server {
 	m := newMachine(t)
 	setup := filepath.Join(m.dir, "setup.sql")
 	const script = "CREATE DATABASE shop;\nCREATE USER %[1]s IDENTIFIED BY '%[2]s';\nGRANT ALL ON shop.* TO %[1]s;\n"

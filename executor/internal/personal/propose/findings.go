@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -35,6 +36,41 @@ func Weigh(ctx context.Context, gate *policy.Gate, findings []policy.Finding, co
 	}
 	for i, c := range columns {
 		columns[i].Detected = reasons[c.Name]
+		columns[i].detectedKind = commonestKind(findings, c.Name)
 	}
 	return nil
+}
+
+func commonestKind(findings []policy.Finding, column string) string {
+	var commonest policy.Finding
+	for _, f := range findings {
+		if f.Column == column && f.Count > commonest.Count {
+			commonest = f
+		}
+	}
+	return commonest.Kind
+}
+
+// kindWords has words for the detector's kinds. All others are official numbers.
+var kindWords = map[string]string{
+	"email":        emailAddress,
+	"phone":        "a phone number",
+	"iban":         "a bank account's number",
+	"payment_card": "a payment card's number",
+	"ip_address":   "an IP address",
+	"mac_address":  "a device's address",
+	"vin":          "a vehicle's number",
+}
+
+// holds says what a column seems to hold, by what the detector has found or else by its name.
+func holds(c Column) string {
+	if c.Detected != "" {
+		return cmp.Or(kindWords[c.detectedKind], "an official number")
+	}
+	for _, m := range meanings {
+		if m.matches(c) {
+			return m.what
+		}
+	}
+	return ""
 }

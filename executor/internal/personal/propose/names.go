@@ -21,7 +21,7 @@ type meaning struct {
 
 // A table with a column of one of these meanings describes people.
 const (
-	emailAddress = "an email address"
+	emailAddress = "an e-mail address"
 	personsName  = "a person's name"
 	birthDate    = "a birth date"
 )

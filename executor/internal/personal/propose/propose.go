@@ -20,6 +20,8 @@ type Proposal struct {
 	// Detected says what the detector has found in the values. If it is empty, any class but public is only a guess,
 	// from the column's name or the shape of its values.
 	Detected string `json:"detected,omitempty"`
+	// Holds says what the column seems to hold, such as "a birth date". It may be "".
+	Holds string `json:"-"`
 }
 
 var keyEndings = []string{"id", "key", "no", "nr", "number", "nummer", "uuid"}
@@ -56,6 +58,7 @@ func For(name string, columns []Column) []Proposal {
 	keepOneSubject(proposals, kind, key)
 	for i, c := range columns {
 		proposals[i].Detected = c.Detected
+		proposals[i].Holds = holds(c)
 	}
 	return proposals
 }

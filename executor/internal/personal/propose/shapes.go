@@ -19,6 +19,8 @@ type Column struct {
 	catalog.Column
 	// Detected is the gate's reason to keep the values from an open area, if it has one.
 	Detected string
+	// detectedKind is the detector's kind for most of what it has found.
+	detectedKind string
 
 	rows, values, distinct int64
 	shaped                 [len(shapes)]int64

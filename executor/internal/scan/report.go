@@ -1,0 +1,129 @@
+package scan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/contract"
+)
+
+// The most that a report holds.
+const (
+	maxFindings    = 10_000
+	maxSuggestions = 1000
+	maxNotes       = 100
+	maxGone        = 1000
+)
+
+// report returns the report on all systems. One that has not been read keeps its entry from the report before.
+func (v *survey) report(readings []*reading) contract.ScanReport {
+	report := contract.ScanReport{
+		Systems:     declaredSystems(v.Definition, v.known.report.Systems),
+		Findings:    append([]contract.ScanFinding{}, atMost(v.findings, maxFindings)...),
+		Omitted:     max(len(v.findings)-maxFindings, 0),
+		Suggestions: atMost(v.suggestions, maxSuggestions),
+	}
+	for i, earlier := range report.Systems {
+		at := slices.IndexFunc(readings, func(r *reading) bool { return r.system.Name == earlier.Name })
+		if at >= 0 {
+			report.Systems[i] = v.status(readings[at], earlier)
+		}
+	}
+	earlier := map[string]bool{}
+	for _, f := range v.known.report.Findings {
+		earlier[identity(f)] = true
+	}
+	for i, f := range report.Findings {
+		report.Findings[i].New = !earlier[identity(f)]
+	}
+	return report
+}
+
+func atMost[T any](items []T, limit int) []T { return items[:min(len(items), limit)] }
+
+// identity is the same for two findings that are about the same thing, even if the data has come another way.
+func identity(f contract.ScanFinding) string {
+	about := f.Column
+	if about == "" {
+		about = f.Message
+	}
+	return fmt.Sprintf("%q", []string{f.Rule, f.Namespace, f.Dataset, about})
+}
+
+// declaredSystems returns an entry for each of the definition's systems: the known one, or else an empty one.
+func declaredSystems(declared *definition.Project, known []contract.ScannedSystem) []contract.ScannedSystem {
+	systems := make([]contract.ScannedSystem, len(declared.Systems))
+	for i, system := range declared.Systems {
+		systems[i].Name = system.Name
+		if at := slices.IndexFunc(
+			known,
+			func(s contract.ScannedSystem) bool { return s.Name == system.Name },
+		); at >= 0 {
+			systems[i] = known[at]
+		}
+	}
+	return systems
+}
+
+func (v *survey) status(r *reading, earlier contract.ScannedSystem) contract.ScannedSystem {
+	if r.err != nil {
+		earlier.Error = r.err.Error()
+		return earlier
+	}
+	name := r.system.Name
+	status := contract.ScannedSystem{Name: name, Namespace: r.namespace, Time: r.time}
+	status.Added = len(v.known.changes[name].added)
+	status.Gone = pathNames(atMost(slices.Sorted(maps.Keys(v.known.changes[name].gone)), maxGone))
+	notes := slices.Concat(v.rules[name].unmatched(), r.notes)
+	hasRestricted := false
+	for _, id := range slices.Sorted(maps.Keys(v.known.datasetsOf(name))) {
+		status.Datasets++
+		hasRestricted = hasRestricted || v.datasets[id].Restricted()
+		isDerived, coarse := v.lineageIn(name, id)
+		if coarse != "" {
+			status.Coarse++
+			notes = append(notes, fmt.Sprintf("the lineage of %s is coarse: %s", nameOf(id), coarse))
+		} else if isDerived {
+			status.Exact++
+		}
+	}
+	if !hasRestricted {
+		notes = slices.Insert(notes, 0, "no column has a restricted class, so no exposure can be found; "+
+			"declare the personal ones under `columns`")
+	}
+	status.Notes = notes
+	if len(notes) > maxNotes {
+		status.Notes = append(notes[:maxNotes], fmt.Sprintf("and %d more notes", len(notes)-maxNotes))
+	}
+	return status
+}
+
+// lineageIn reports whether a system makes a dataset from others, and why that lineage is coarse if it is.
+func (v *survey) lineageIn(system, id string) (isDerived bool, coarse string) {
+	for _, o := range []origin{databaseOrigin(system), dbtOrigin(system)} {
+		if s := v.known.sighting(id, o); s != nil && s.Lineage != nil {
+			isDerived = true
+			coarse = cmp.Or(coarse, s.Lineage.Coarse)
+		}
+	}
+	return isDerived, coarse
+}
+
+// only returns the part of a report that concerns one system or, for "", all of it.
+func only(report contract.ScanReport, system string) contract.ScanReport {
+	if system == "" {
+		return report
+	}
+	report.Systems = slices.DeleteFunc(report.Systems, func(s contract.ScannedSystem) bool { return s.Name != system })
+	report.Findings = slices.DeleteFunc(report.Findings, func(f contract.ScanFinding) bool {
+		return !slices.Contains(f.Systems, system)
+	})
+	report.Suggestions = slices.DeleteFunc(
+		report.Suggestions,
+		func(s contract.Suggestion) bool { return s.System != system },
+	)
+	return report
+}
