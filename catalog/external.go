@@ -18,24 +18,33 @@ func IsExternalID(id string) bool { return strings.HasPrefix(id, "[") }
 
 // SplitID returns the namespace and name that an id starts with. The lake's own datasets have no namespace.
 func SplitID(id string) (namespace, name string) {
-	var parts [2]string
-	if !IsExternalID(id) || json.NewDecoder(strings.NewReader(id)).Decode(&parts) != nil {
-		return "", id
+	if parts, _, isExternal := cutExternalID(id); isExternal {
+		return parts[0], parts[1]
 	}
-	return parts[0], parts[1]
+	return "", id
 }
 
-// SplitColumnID returns the id of a column's dataset, and the column's name.
+// SplitColumnID returns the id of a column's dataset, and the column's name. For an external dataset's own id, the name
+// is "". For any other text that is not ZONE.TABLE.COLUMN, both are.
 func SplitColumnID(id string) (dataset, column string) {
-	if namespace, name := SplitID(id); name != id {
-		dataset = ExternalID(namespace, name)
-		return dataset, strings.TrimPrefix(strings.TrimPrefix(id, dataset), ".")
+	if parts, rest, isExternal := cutExternalID(id); isExternal {
+		return ExternalID(parts[0], parts[1]), strings.TrimPrefix(rest, ".")
 	}
 	parts := strings.SplitN(id, ".", 3)
 	if len(parts) < 3 {
 		return "", ""
 	}
 	return parts[0] + "." + parts[1], parts[2]
+}
+
+// cutExternalID returns the namespace and the name that an id starts with, and the text after them.
+func cutExternalID(id string) (parts [2]string, rest string, isExternal bool) {
+	if !IsExternalID(id) {
+		return parts, "", false
+	}
+	decoder := json.NewDecoder(strings.NewReader(id))
+	err := decoder.Decode(&parts)
+	return parts, id[decoder.InputOffset():], err == nil
 }
 
 // Name is how OpenLineage names a dataset.

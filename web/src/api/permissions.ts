@@ -20,6 +20,7 @@ const actions = [
   "remove_tag",
   "request_clearance",
   "review_policy",
+  "scan",
   "start_run",
   "validate",
   "write_glossary",

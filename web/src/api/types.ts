@@ -27,6 +27,10 @@ export type Column = {
   subject?: string;
   about?: About;
   inherited_tags?: InheritedTag[];
+  documentation?: string;
+  inferred?: boolean;
+  reasons?: Partial<Record<Class, string>>;
+  gone?: string;
 };
 export type Checked = { name: string; action: string; rows: number; failed: number };
 export type Counts = { nulls: number; distinct: number };
@@ -53,7 +57,36 @@ export type Version = {
   counts?: Record<string, Counts>;
   influences?: { column: string; class: Class; kind: string }[];
   documentation?: string;
+  places?: string[];
+  scanned?: Scanned;
   columns: Column[];
+};
+export type Scanned = {
+  systems: string[];
+  types: string[];
+  owners?: string[];
+  primary_key?: string[];
+  foreign_keys?: { columns: string[]; dataset: string; references: string[] }[];
+  coarse?: string;
+  gone?: string;
+};
+export type ScannedSystem = {
+  name: string;
+  namespace?: string;
+  time?: string;
+  datasets: number;
+  exact: number;
+  coarse: number;
+  gone?: string[];
+  notes?: string[];
+  error?: string;
+};
+export type Finding = Violation & { namespace?: string; dataset: string };
+export type ScanReport = {
+  systems: ScannedSystem[];
+  findings: Finding[];
+  omitted?: number;
+  suggestions?: { system: string; column: string; class: Class; reason: string }[];
 };
 export type AccessEntry = { entry: number; to: string[] | null; rows?: string; columns?: Record<string, string> };
 export type Dataset = Version & {
@@ -64,6 +97,7 @@ export type Dataset = Version & {
   inherited_tags?: InheritedTag[];
   purposes?: string[];
   purposes_from?: string[];
+  symlinks?: { namespace: string; name: string }[];
   characteristics?: { name: string; stated?: string; measured: string }[];
 };
 export type Profile = { version: number; rows: number; columns: (Counts & { name: string; min?: string; max?: string })[] };

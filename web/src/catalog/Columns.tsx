@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { post, withParams } from "../api/client";
 import { useGet } from "../api/hooks";
 import type { May } from "../api/permissions";
-import type { Dataset, Graph, GraphNode } from "../api/types";
+import type { Column, Dataset, Graph, GraphNode } from "../api/types";
 import { reach } from "../graph/walk";
 import { links } from "../shell/router";
 import { Field, IconButton, Select, text } from "../ui/controls";
@@ -24,10 +24,23 @@ function originsOf(graph: Graph, id: string): GraphNode[] {
   return graph.nodes.filter((n) => n.id !== id && upstream.has(n.id) && !derived.has(n.id));
 }
 
-function ReclassifyDialog({ column, onClose, onSaved }: { column: string; onClose: () => void; onSaved: () => void }) {
+function ColumnClasses({ column }: { column: Column }) {
+  return (
+    <span class="row wrap" title={Object.values(column.reasons ?? {}).join("; ")}>
+      <Classes of={column.classes} />
+      {column.inferred && <small>inferred</small>}
+    </span>
+  );
+}
+
+type ReclassifyProps = { dataset: Dataset; name: string; onClose: () => void; onSaved: () => void };
+
+function ReclassifyDialog({ dataset, name, onClose, onSaved }: ReclassifyProps) {
+  const column = `${dataset.name}.${name}`;
   async function save(form: FormData) {
     const { closed, reopened } = await post<{ closed: unknown[] | null; reopened?: string[] }>("/reclassifications", {
       column,
+      namespace: dataset.namespace,
       class: text(form, "class"),
       reason: text(form, "reason"),
     });
@@ -38,8 +51,9 @@ function ReclassifyDialog({ column, onClose, onSaved }: { column: string; onClos
   return (
     <FormDialog title={`Reclassify ${column}`} submit="Reclassify" onSubmit={save} onClose={onClose}>
       <p class="muted">
-        The label goes to the earliest column that this is a copy of, and spreads from there. Open tables that then break the policy are
-        closed.
+        {dataset.kind === "external"
+          ? "The label flows to what other systems make of this column, and may bring findings. It changes no label in the lake."
+          : "The label goes to the earliest column that this is a copy of, and spreads from there. Open tables that then break the policy are closed."}
       </p>
       <Field label="Class">
         <Select name="class" options={["quasi", "sensitive", "identifier", "unclassified", ["none", "Take a steward's label back"]]} />
@@ -66,7 +80,7 @@ export function Columns({
   const lineage = useGet<Graph>(derived ? withParams("/lineage", { name: d.id, columns: true, direction: "upstream" }) : null);
   const [open, setOpen] = useState<{ dialog: "about" | "class"; column: string }>();
   const close = () => setOpen(undefined);
-  const reclassifiable = may("reclassify") && (d.kind === "table" || d.kind === "source");
+  const reclassifiable = may("reclassify") && d.kind !== "sink";
   return (
     <>
       <Failure error={lineage.error} retry={lineage.reload} />
@@ -83,15 +97,16 @@ export function Columns({
                   <div class="row wrap">
                     <b>{c.name}</b>
                     {c.subject && <Badge>key of {c.subject}</Badge>}
+                    {c.gone && <Badge tone="warn">gone</Badge>}
                     <Chips of={c.about?.terms} href={links.glossary} />
                     <Tags dataset={d.id} column={c.name} own={c.about?.tags} inherited={c.inherited_tags} may={may} onChange={onChange} />
                   </div>
-                  {c.about?.description && <small class="lines">{c.about.description}</small>}
+                  <small class="lines">{c.about?.description ?? c.documentation}</small>
                 </>
               ),
             },
             { head: "Type", cell: (c) => <span class="mono muted">{c.type.toLowerCase()}</span> },
-            { head: "Class", cell: (c) => <Classes of={c.classes} /> },
+            { head: "Class", cell: (c) => <ColumnClasses column={c} /> },
             derived && {
               head: "Comes from",
               cell: (c) => {
@@ -160,7 +175,7 @@ export function Columns({
         </Card>
       )}
       {open?.dialog === "about" && <AboutDialog dataset={d.id} column={open.column} onClose={close} onSaved={onChange} />}
-      {open?.dialog === "class" && <ReclassifyDialog column={`${d.id}.${open.column}`} onClose={close} onSaved={onChange} />}
+      {open?.dialog === "class" && <ReclassifyDialog dataset={d} name={open.column} onClose={close} onSaved={onChange} />}
     </>
   );
 }

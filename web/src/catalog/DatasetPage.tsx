@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { route } from "../api/client";
 import { useGet } from "../api/hooks";
 import { useMay, useMe, type May } from "../api/permissions";
-import type { Dataset } from "../api/types";
+import type { Dataset, Scanned } from "../api/types";
 import { ReleaseReport } from "../governance/Releases";
 import { links } from "../shell/router";
 import { Button, LinkButton } from "../ui/controls";
@@ -19,6 +19,14 @@ import { Comments } from "./Comments";
 import { ProfileTab, Quality, Reads, Versions } from "./history";
 import { Tags } from "./Tags";
 
+const scannedFacts = ({ systems, owners, primary_key, foreign_keys }: Scanned, zone?: string) => ({
+  Systems: <a href={links.governance("systems")}>{systems.join(", ")}</a>,
+  Zone: zone,
+  "Owned there by": owners?.join(", "),
+  "Primary key": primary_key?.join(", "),
+  References: foreign_keys?.map((key) => `${key.dataset} by ${key.columns.join(", ")}`).join("; "),
+});
+
 function Summary({ dataset: d, may, onChange }: { dataset: Dataset; may: May; onChange: () => void }) {
   const { owners, tags, terms, purpose, legal_basis } = d.about;
   return (
@@ -29,6 +37,9 @@ function Summary({ dataset: d, may, onChange }: { dataset: Dataset; may: May; on
           Version: d.version,
           Updated: d.version && <Time of={d.updated} />,
           Namespace: d.namespace,
+          Place: d.places?.join(" and "),
+          "Also known as": !d.places && d.symlinks?.map(({ namespace, name }) => `${name} in ${namespace}`).join(", "),
+          ...(d.scanned && scannedFacts(d.scanned, d.zone)),
           "Written by": d.pipeline && (
             <a href={d.run ? links.run(d.run) : links.pipeline(d.pipeline)}>
               {d.pipeline} / {d.step}
@@ -90,7 +101,8 @@ function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLS
         about={d.about.description ?? d.documentation}
         badges={
           <>
-            {table ? <AreaBadge area={d.area} /> : <Badge>{d.kind}</Badge>}
+            {!table && <Badge>{d.scanned?.types.join(", ") ?? d.kind}</Badge>}
+            {(table || d.scanned) && <AreaBadge area={d.area} />}
             {d.view && <Badge>view</Badge>}
             {d.access && <Badge icon={EyeOff}>masks</Badge>}
             {d.closed ? (
@@ -125,6 +137,12 @@ function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLS
         )}
       </Header>
       {d.closed && <Violations of={d.closed} />}
+      {d.scanned?.gone && (
+        <Notice tone="warn">
+          It has gone from its system. A scan first missed it <Time of={d.scanned.gone} />.
+        </Notice>
+      )}
+      {d.scanned?.coarse && <Notice tone="info">Its column lineage is coarse: {d.scanned.coarse}.</Notice>}
       {d.emptied && (
         <Notice tone="info">Its rows are gone, since they have {d.emptied === "loaded" ? "been loaded onward" : "expired"}.</Notice>
       )}

@@ -7,6 +7,7 @@ import { Clearances } from "./Clearances";
 import { Erasure } from "./Erasure";
 import { Policy } from "./Policy";
 import { Releases } from "./Releases";
+import { Systems } from "./Systems";
 
 export function Governance({ section, params }: { section: string | undefined; params: URLSearchParams }) {
   const { may } = useMe();
@@ -14,6 +15,7 @@ export function Governance({ section, params }: { section: string | undefined; p
     { id: "denials", label: "Denials", pane: may("read_audit") && <Denials params={params} /> },
     { id: "audit", label: "Audit trail", pane: may("read_audit") && <Audit params={params} /> },
     { id: "releases", label: "Releases", pane: <Releases /> },
+    { id: "systems", label: "Systems", pane: <Systems /> },
     { id: "policy", label: "Policy", pane: may("review_policy") && <Policy params={params} /> },
     { id: "clearances", label: "Clearances", pane: <Clearances scope={params.get("scope")} /> },
     { id: "erasure", label: "Erasure", pane: may("erase") && <Erasure /> },

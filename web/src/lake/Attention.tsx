@@ -1,7 +1,7 @@
 import { CircleCheck } from "lucide";
 import { useAll, useGet } from "../api/hooks";
 import { useMe } from "../api/permissions";
-import type { Clearance, Dataset, Page, Report, Stream } from "../api/types";
+import type { Clearance, Dataset, Page, Report, ScanReport, Stream } from "../api/types";
 import { RunTable } from "../runs/Runs";
 import { latestSteps } from "../runs/latest";
 import { links } from "../shell/router";
@@ -71,6 +71,18 @@ const ofStreams = (streams: Stream[]) =>
     s.error ? [{ tone: "bad", label: "stream", title: `${s.pipeline} / ${s.step}`, detail: s.error, href: links.runs }] : [],
   );
 
+function ofScans({ systems, findings, omitted = 0 }: ScanReport): Concern[] {
+  const href = links.governance("systems");
+  const concerns = systems.flatMap((s): Concern[] =>
+    s.error ? [{ tone: "bad", label: "scan", title: s.name, detail: s.error, href }] : [],
+  );
+  if (findings[0]) {
+    const title = `${count(findings.length + omitted, "finding")} outside the lake`;
+    concerns.push({ tone: "bad", label: "scan", title, detail: findings[0].reason ?? findings[0].message, href });
+  }
+  return concerns;
+}
+
 const ofRequests = (clearances: Clearance[]) =>
   clearances
     .filter((c) => c.status === "requested")
@@ -88,6 +100,7 @@ export function Attention({ tables }: { tables: Dataset[] }) {
   const { may } = useMe();
   const runs = useGet<Page<Report>>("/runs?limit=100");
   const streams = useGet<Page<Stream>>("/streams");
+  const scans = useGet<ScanReport>("/scans/latest");
   const clearances = useAll<Clearance>(may("approve_clearance") && may("manage_clearances") ? "/clearances" : null);
   return (
     <div class="halves">
@@ -97,6 +110,7 @@ export function Attention({ tables }: { tables: Dataset[] }) {
             const concerns = [
               ...ofRuns(items ?? []),
               ...ofStreams(streams.data?.items ?? []),
+              ...(scans.data ? ofScans(scans.data) : []),
               ...ofRequests(clearances.data ?? []),
               ...ofWarnings(items ?? []),
               ...ofTables(tables),
@@ -129,7 +143,7 @@ export function Attention({ tables }: { tables: Dataset[] }) {
             );
           }}
         </Await>
-        <Failure error={streams.error ?? clearances.error} />
+        <Failure error={streams.error ?? scans.error ?? clearances.error} />
       </Card>
       <Card title="Latest runs" flush actions={<a href={links.runs}>All runs</a>}>
         <Await for={runs}>{({ items }) => <RunTable runs={items?.slice(0, 5) ?? []} brief />}</Await>

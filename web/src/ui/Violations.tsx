@@ -1,6 +1,6 @@
 import { ChevronRight, ShieldX, TriangleAlert } from "lucide";
 import { useState } from "preact/hooks";
-import type { Violation } from "../api/types";
+import type { Finding, Violation } from "../api/types";
 import { links } from "../shell/router";
 import { Icon } from "./controls";
 
@@ -9,16 +9,20 @@ export function Prose({ text }: { text: string }) {
   return <>{text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}</>;
 }
 
-/** The last column of a path is the one that was refused, so it has no lineage to link to. */
-function Path({ ids }: { ids: string[] }) {
+/** The last column of a denial's path was refused, and so has no page. That of a finding has one, at `end`. */
+function Path({ ids, end }: { ids: string[]; end?: string }) {
+  const hrefOf = (id: string, i: number) => (i === ids.length - 1 ? end : id !== "..." && links.lineage({ name: id }));
   return (
     <ol class="path">
-      {ids.map((id, i) => (
-        <li key={i}>
-          {i > 0 && <Icon of={ChevronRight} />}
-          {i < ids.length - 1 ? <a href={links.lineage({ name: id })}>{id}</a> : <b>{id}</b>}
-        </li>
-      ))}
+      {ids.map((id, i) => {
+        const href = hrefOf(id, i);
+        return (
+          <li key={i}>
+            {i > 0 && <Icon of={ChevronRight} />}
+            {href ? <a href={href}>{id}</a> : <b>{id}</b>}
+          </li>
+        );
+      })}
     </ol>
   );
 }
@@ -33,10 +37,18 @@ export function Warnings({ of }: { of: Violation[] | undefined }) {
   return of?.length ? <Objections of={of} tone="warn" /> : null;
 }
 
-function Objections({ of, tone }: { of: Violation[]; tone: "bad" | "warn" }) {
+export function Findings({ of }: { of: Finding[] }) {
+  return <Objections of={of} tone="warn" first={50} />;
+}
+
+function pageOf({ namespace, dataset, column }: Finding) {
+  return links.dataset(namespace ? JSON.stringify([namespace, dataset]) : dataset, { column });
+}
+
+function Objections({ of, tone, first = mostAtFirst }: { of: (Violation | Finding)[]; tone: "bad" | "warn"; first?: number }) {
   const denies = tone === "bad";
   const [all, setAll] = useState(false);
-  const shown = all ? of : of.slice(0, mostAtFirst);
+  const shown = all ? of : of.slice(0, first);
   return (
     <ul class={denies ? "violations" : "warnings"}>
       {shown.map((v, i) => {
@@ -49,7 +61,7 @@ function Objections({ of, tone }: { of: Violation[]; tone: "bad" | "warn" }) {
                 <b>
                   <Prose text={v.reason ?? v.message} />
                 </b>{" "}
-                <span class={`badge ${tone}`}>{denies ? v.rule : `warning: ${v.rule}`}</span>
+                <span class={`badge ${tone}`}>{denies || "dataset" in v ? v.rule : `warning: ${v.rule}`}</span>
               </p>
               <dl>
                 {v.columns && (
@@ -62,7 +74,7 @@ function Objections({ of, tone }: { of: Violation[]; tone: "bad" | "warn" }) {
                   <>
                     <dt>Path</dt>
                     <dd>
-                      <Path ids={v.path} />
+                      <Path ids={v.path} end={"dataset" in v ? pageOf(v) : undefined} />
                     </dd>
                   </>
                 )}
