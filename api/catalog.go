@@ -5,6 +5,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/search"
 	"github.com/sluice-data/sluice/internal/service"
 )
 
@@ -15,7 +16,8 @@ type listDatasetsInput struct {
 
 type searchInput struct {
 	params.Search
-	Kind string `query:"kind" enum:"table,source,sink,external,term,all" default:"all"`
+	Kind    string `query:"kind" enum:"table,source,sink,external,term,zone,lake,all" default:"all"`
+	Context string `query:"context" doc:"Only what has metadata of this context"`
 }
 
 func routeCatalog(r router) {
@@ -27,9 +29,10 @@ func routeCatalog(r router) {
 		func(c call, in *listDatasetsInput) (contract.Page[contract.Description], error) {
 			return c.Datasets(c.ctx, c.who, in.Text, in.Filter(in.Kind), in.Paging)
 		})
-	handle(r, "GET /search", "search: Search datasets and terms, with facets",
+	handle(r, "GET /search", "search: Search datasets, terms and attached metadata, with facets",
 		func(c call, in *searchInput) (service.Found, error) {
-			return c.Search(c.ctx, c.who, in.Text, in.Filter(in.Kind), in.Paging)
+			query := search.Query{Text: in.Text, Filter: in.Filter(in.Kind), Context: in.Context}
+			return c.Search(c.ctx, c.who, query, in.Paging)
 		})
 	handle(r, "GET /datasets/{name}", "getDataset: Describe a dataset",
 		func(c call, in *params.Dataset) (contract.Description, error) {

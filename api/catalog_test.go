@@ -134,7 +134,7 @@ func TestSearch(t *testing.T) {
 		"q=movies":            `["delivery.board"]`,
 		"q=amount":            `["delivery.regions"]`,
 		"q=turnover":          `["turnover","delivery.regions"]`,
-		"q=revenue":           `["turnover"]`,
+		"q=revenue":           `["turnover","delivery.regions"]`,
 		"tag=gold":            `["delivery.board"]`,
 		"owner=steward":       `["raw.goods"]`,
 		"term=Turnover":       `["delivery.regions"]`,

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/metadata"
+	"github.com/sluice-data/sluice/internal/search"
 	"github.com/sluice-data/sluice/internal/service"
 )
 
@@ -66,12 +67,14 @@ func routeAbout(r router) {
 
 type listMetadataInput struct {
 	contract.Paging
+	Zone      string `query:"zone"`
 	Namespace string `query:"namespace"`
 	Dataset   string `query:"dataset"`
 	Column    string `query:"column"`
 	File      string `query:"file"`
 	Row       string `query:"row" doc:"The row's key, as a JSON object of texts"`
-	Parts     bool   `query:"parts" doc:"Also list what hangs on the dataset's columns, files and rows"`
+	Parts     bool   `query:"parts" doc:"Also list what hangs on all that is in the dataset, the zone or the lake"`
+	Text      string `query:"q" maxLength:"1000" doc:"Words that an item must have, anywhere in the lake or the zone"`
 	Context   string `query:"context"`
 }
 
@@ -88,9 +91,19 @@ type deleteMetadataInput struct {
 
 func routeItems(r router) {
 	handle(r, "GET /metadata",
-		"listMetadata: List the metadata and comments on the lake, a dataset, a column, a file or a row",
+		"listMetadata: List the metadata and comments on the lake, a zone, a dataset, a column, a file or a row",
 		func(c call, in *listMetadataInput) (page contract.Page[metadata.Item], err error) {
-			place := service.Place{Namespace: in.Namespace, Dataset: in.Dataset, Column: in.Column, File: in.File}
+			namesDataset := in.Namespace+in.Dataset+in.Column+in.File+in.Row != ""
+			if in.Text != "" && namesDataset {
+				return page, fault.Invalidf("q searches the lake or a zone; leave out the dataset, or use /search")
+			}
+			if !namesDataset && (in.Parts || in.Text != "") {
+				filter := search.ItemFilter{Text: in.Text, Context: in.Context, Zone: in.Zone}
+				return c.ItemsAcross(c.ctx, c.who, filter, in.Paging)
+			}
+			place := service.Place{
+				Zone: in.Zone, Namespace: in.Namespace, Dataset: in.Dataset, Column: in.Column, File: in.File,
+			}
 			if in.Row != "" && json.Unmarshal([]byte(in.Row), &place.Row) != nil {
 				return page, fault.Invalidf(`row is not a JSON object of texts; write it as in {"id": "42"}`)
 			}

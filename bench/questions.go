@@ -48,7 +48,11 @@ func searchQuestion(name, common, kind string) question {
 		},
 		count: func(a answer) int { return len(a.Items) },
 		direct: func(ctx context.Context, store catalog.Store, chain int) (int, error) {
-			found, err := search.Find(ctx, store, common+chainWord(chain), search.Filter{"kind": kind})
+			found, err := search.Find(
+				ctx,
+				store,
+				search.Query{Text: common + chainWord(chain), Filter: search.Filter{"kind": kind}},
+			)
 			return len(found.Hits), err
 		},
 	}

@@ -84,6 +84,7 @@ func Open(ctx context.Context, o Options) (*Project, error) {
 	if !o.Importing {
 		// Whoever lacks the master key, or loses a race with a writer, can still use the lake.
 		// The upgrade is tried again the next time that the project is opened.
+		_ = upgrade.Reindex(ctx, opened, declared)
 		_ = upgrade.HideFileNames(ctx, opened, declared)
 		_ = upgrade.RecordProvenance(ctx, opened, declared)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,9 +23,10 @@ type annotation struct {
 func (a *app) annotateCommand() *cobra.Command {
 	var n annotation
 	cmd := &cobra.Command{
-		Use:   "annotate TABLE[.COLUMN]",
+		Use:   "annotate TABLE[.COLUMN]|ZONE",
 		Short: "Describe a table or a column, name its owners, tag it or comment on it",
-		Long:  "Each flag replaces what it names and leaves the rest. An empty value, as in --tag '', clears it.",
+		Long: "Each flag replaces what it names and leaves the rest. An empty value, as in --tag '', clears it.\n" +
+			"A zone takes only --comment and --context.",
 		Example: "  sluice annotate raw.customers --owner steward --purpose Billing --legal-basis 'GDPR " +
 			"Art. 6(1)(b)'\n" +
 			"  sluice annotate raw.customers.zip --term 'Postal code' --comment 'Five digits in Germany'",
@@ -53,8 +55,15 @@ func (a *app) annotateCommand() *cobra.Command {
 
 // apply makes the changes that the flags ask for. given reports whether a flag was on the command line.
 func (n annotation) apply(ctx context.Context, c *client.Client, name string, given func(flag string) bool) error {
-	if err := n.setAbout(ctx, c, name, given); err != nil {
-		return err
+	describes := slices.ContainsFunc([]string{"description", "owner", "purpose", "legal-basis", "tag", "term"}, given)
+	if describes && n.isZone(name) {
+		return fault.Invalidf("%s is no table's name, and a zone takes only --comment and --context; "+
+			"write ZONE.TABLE, or describe the zone in sluice.yaml", name)
+	}
+	if describes {
+		if err := n.setAbout(ctx, c, name, given); err != nil {
+			return err
+		}
 	}
 	if given("comment") {
 		text, _ := json.Marshal(map[string]string{"text": n.comment}) // strings always encode
@@ -70,7 +79,12 @@ func (n annotation) apply(ctx context.Context, c *client.Client, name string, gi
 	return n.attach(ctx, c, name, item)
 }
 
-// setAbout reads the dataset's or column's About and, if any of its flags was given, writes it back with the changes.
+// isZone reports whether a name can only be a zone's.
+func (n annotation) isZone(name string) bool {
+	return n.namespace == "" && !strings.ContainsAny(name, ".[")
+}
+
+// setAbout reads the dataset's or column's About, and writes it back with the changes.
 func (n annotation) setAbout(
 	ctx context.Context,
 	c *client.Client,
@@ -95,13 +109,11 @@ func (n annotation) setAbout(
 	} {
 		if given(flag) {
 			set()
-			r.Method = http.MethodPut
-			r.Body = &about
 		}
 	}
-	if r.Body != nil {
-		_, err = c.Do(ctx, r, nil)
-	}
+	r.Method = http.MethodPut
+	r.Body = &about
+	_, err = c.Do(ctx, r, nil)
 	return err
 }
 
@@ -113,6 +125,9 @@ func (n annotation) attach(ctx context.Context, c *client.Client, name string, c
 		Target service.Place `json:"target"`
 		service.Content
 	}{Target: service.Place{Namespace: n.namespace, Dataset: name}, Content: content}
+	if n.isZone(name) {
+		body.Target = service.Place{Zone: name}
+	}
 	_, err := c.Do(ctx, client.Request{Path: []string{"metadata"}, Body: body}, nil)
 	return err
 }

@@ -215,9 +215,14 @@ func (p *printer) items(items []metadata.Item) {
 		if item.Context == metadata.ContextComment && json.Unmarshal(item.Properties, &comment) == nil {
 			text = comment.Text
 		}
-		place := strings.TrimSpace("the " + item.Target.Granularity + " " + item.Target.Column + item.Target.File)
+		place := placeOf(item.Target)
 		p.line("\n%s on %s, by %s at %s:\n  %s", item.Context, place, item.Author, formatTime(item.Created), text)
 	}
+}
+
+// placeOf says what an item is attached to, within its dataset.
+func placeOf(t metadata.Target) string {
+	return strings.TrimSpace("the " + t.Granularity + " " + t.Column + t.File)
 }
 
 func (p *printer) profile(profile service.Profile) {

@@ -26,6 +26,7 @@ const (
 // The granularities of a data node.
 const (
 	Lake   = "lake"
+	Zone   = "zone"
 	Table  = "table"
 	Column = "column"
 	File   = "file"
@@ -38,9 +39,9 @@ const (
 	ContextComment = "comment"
 )
 
-// Target is a data node: the lake, or a table, column, file or row that metadata is attached to.
+// Target is a data node: the lake, or a zone, table, column, file or row that metadata is attached to.
 type Target struct {
-	Granularity string `json:"granularity" enum:"lake,table,column,file,row"`
+	Granularity string `json:"granularity" doc:"lake, zone, table, column, file or row"`
 	Zone        string `json:"zone,omitempty"`
 	Dataset     string `json:"dataset,omitempty"`
 	Column      string `json:"column,omitempty"`
@@ -53,6 +54,8 @@ func (t Target) Key() catalog.Key {
 	switch t.Granularity {
 	case Lake:
 		return catalog.Key{Kind: Lake, ID: Lake}
+	case Zone:
+		return catalog.Key{Kind: catalog.KindZone, ID: t.Zone}
 	case Table:
 		return catalog.DatasetKey(t.Dataset)
 	case Column:
@@ -98,7 +101,11 @@ func AboutID(t Target) string { return AboutRange(t.Dataset).Prefix + shortDiges
 // targets in the same dataset.
 func ItemRange(t Target, parts bool) catalog.Range {
 	r := catalog.Range{Kind: Kind, Prefix: shortDigest(t.Dataset) + "i"}
-	if !parts {
+	switch {
+	case parts:
+	case t.Granularity == Zone:
+		r.Prefix += shortDigest(Zone + " " + t.Zone)
+	default:
 		r.Prefix += shortDigest(t.Granularity + " " + foldColumn(t) + t.File + t.Row)
 	}
 	return r

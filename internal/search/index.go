@@ -5,9 +5,11 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/metadata"
+	"github.com/sluice-data/sluice/internal/provenance"
 )
 
 // Indexed returns a store whose commits also update the search documents, in the same transaction.
@@ -15,10 +17,34 @@ func Indexed(store catalog.Store) catalog.Store { return indexed{store} }
 
 type indexed struct{ catalog.Store }
 
-// edit is what a change does to one dataset.
+const kindSpelling = "spelling"
+
+// spelling is a dataset's name as it was written. The catalog has it in lower case, where its words run together.
+type spelling struct {
+	Name string `json:"name"`
+}
+
+// PutSpelling has a change note how a dataset's name was written, if that has capitals.
+func PutSpelling(change *catalog.Change, dataset, written string) {
+	if written != strings.ToLower(written) {
+		change.PutJSON(catalog.Key{Kind: kindSpelling, ID: dataset}, spelling{Name: written})
+	}
+}
+
+// edit is what a change does to the nodes that one dataset's document is made from.
 type edit struct {
-	dataset *catalog.Dataset
-	abouts  []metadata.Item
+	// nodes has the dataset, its provenance and its spelling, as far as the change puts them, by their kind.
+	nodes  map[string]catalog.Node
+	abouts []metadata.Item
+}
+
+type edits map[string]*edit
+
+func (all edits) of(dataset string) *edit {
+	if all[dataset] == nil {
+		all[dataset] = &edit{nodes: map[string]catalog.Node{}}
+	}
+	return all[dataset]
 }
 
 func (s indexed) Commit(ctx context.Context, change catalog.Change) error {
@@ -37,70 +63,72 @@ func (s indexed) Commit(ctx context.Context, change catalog.Change) error {
 	}
 }
 
-// withDocuments returns a copy of the change that also updates the search documents. It reports whether that added
-// conditions, in which case a conflict may be due to a document alone and is worth a retry.
+// withDocuments returns a copy of the change that also updates the index. It reports whether that added conditions, in
+// which case a conflict may be due to a document alone and is worth a retry.
 func (s indexed) withDocuments(
 	ctx context.Context,
 	c catalog.Change,
 ) (whole catalog.Change, contested bool, err error) {
 	whole = c
 	whole.Require = maps.Clone(c.Require)
-	whole.Put = slices.Clip(c.Put)
+	whole.Put = slices.Clone(c.Put)
 	whole.Delete = slices.Clip(c.Delete)
 	for _, key := range c.Delete {
 		if key.Kind == catalog.KindDataset || key.Kind == metadata.KindTerm {
 			whole.Delete = append(whole.Delete, documentKey(key))
 		}
 	}
-	edits := map[string]edit{}
-	for _, n := range c.Put {
+	edited := edits{}
+	for i, n := range c.Put {
 		n.Revision = 1 // Decode takes revision 0 for a missing node
 		switch n.Kind {
 		case metadata.KindTerm:
 			var term metadata.Term
 			term, err = catalog.Decode[metadata.Term](n)
 			put(&whole, documentKey(n.Key), termDocument(term))
-		case catalog.KindDataset:
-			var d catalog.Dataset
-			d, err = catalog.Decode[catalog.Dataset](n)
-			edits[n.ID] = edit{&d, edits[n.ID].abouts}
+		case catalog.KindDataset, provenance.Kind, kindSpelling:
+			edited.of(n.ID).nodes[n.Kind] = n
 		case metadata.Kind:
 			var item metadata.Item
 			item, err = catalog.Decode[metadata.Item](n)
 			if item.Context == metadata.ContextAbout {
-				e := edits[item.Target.Dataset]
-				edits[item.Target.Dataset] = edit{e.dataset, append(e.abouts, item)}
+				e := edited.of(item.Target.Dataset)
+				e.abouts = append(e.abouts, item)
+			} else {
+				whole.Put[i].Words = itemWords(item)
 			}
 		}
 		if err != nil {
 			return whole, false, err
 		}
 	}
-	for name, e := range edits {
-		if err := s.reindex(ctx, &whole, name, e); err != nil {
+	for name, e := range edited {
+		if err := reindex(ctx, s.Store, &whole, name, *e); err != nil {
 			return whole, false, err
 		}
 	}
-	return whole, len(edits) > 0, nil
+	return whole, len(edited) > 0, nil
 }
 
 // reindex adds a dataset's rebuilt document to a change. It reads the document's revision before the nodes that the
 // document is made from. Every writer of such a node raises that revision, so a concurrent write causes a conflict.
-func (s indexed) reindex(ctx context.Context, change *catalog.Change, name string, e edit) error {
+func reindex(ctx context.Context, store catalog.Store, change *catalog.Change, name string, e edit) error {
 	key := documentKey(catalog.DatasetKey(name))
-	nodes, err := s.Get(ctx, key, catalog.DatasetKey(name))
+	nodes, err := store.Get(
+		ctx, key, catalog.DatasetKey(name), provenance.Key(name), catalog.Key{Kind: kindSpelling, ID: name})
 	if err != nil {
 		return err
 	}
-	if e.dataset == nil {
-		stored, err := catalog.Decode[catalog.Dataset](nodes[1])
-		if err != nil {
-			return err
+	for i, stored := range nodes {
+		if edited, isEdited := e.nodes[stored.Kind]; isEdited {
+			nodes[i] = edited
 		}
-		e.dataset = &stored
 	}
-	abouts, err := metadata.ReadAbouts(ctx, s, name)
-	if err != nil {
+	dataset, datasetErr := catalog.Decode[catalog.Dataset](nodes[1])
+	history, historyErr := catalog.Decode[provenance.History](nodes[2])
+	written, spellingErr := catalog.Decode[spelling](nodes[3])
+	abouts, aboutsErr := metadata.ReadAbouts(ctx, store, name)
+	if err := errors.Join(datasetErr, historyErr, spellingErr, aboutsErr); err != nil || dataset.Name == "" {
 		return err
 	}
 	for _, item := range e.abouts {
@@ -108,12 +136,15 @@ func (s indexed) reindex(ctx context.Context, change *catalog.Change, name strin
 			return err
 		}
 	}
+	doc := datasetDocument(dataset, abouts, history.Latest())
+	doc.Spelling = written.Name
 	change.Expect(key, nodes[0].Revision)
-	put(change, key, datasetDocument(*e.dataset, abouts))
+	put(change, key, doc)
 	return nil
 }
 
 func put(change *catalog.Change, key catalog.Key, doc document) {
+	doc.Format = format
 	change.PutJSON(key, doc)
 	change.Put[len(change.Put)-1].Words = doc.words()
 }

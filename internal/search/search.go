@@ -3,21 +3,15 @@ package search
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/metadata"
 )
 
-const (
-	// maxCandidates bounds what one search ranks and counts. Matches by name are taken first.
-	maxCandidates = 2000
-	maxTerms      = 32
-	// Shorter words match only whole, since as prefixes they would match nearly everything.
-	minPrefixBytes = 3
-)
+// maxCandidates bounds what one search ranks and counts, and the items that each of its lookups takes.
+const maxCandidates = 2000
 
 // Filter selects by facet: kind, zone, area, class, tag, term or owner. An empty value selects all.
 type Filter map[string]string
@@ -32,6 +26,16 @@ func (f Filter) words() []string {
 	return words
 }
 
+func (f Filter) selects(s Summary) bool {
+	for facet, values := range s.facets() {
+		isChosen := func(value string) bool { return strings.EqualFold(value, f[facet]) }
+		if f[facet] != "" && !slices.ContainsFunc(values, isChosen) {
+			return false
+		}
+	}
+	return true
+}
+
 // List returns the datasets that match a filter, in the order of their ids, starting after the given id.
 func List(ctx context.Context, store catalog.Store, f Filter, after string, limit int) ([]Summary, error) {
 	const afterAllTerms = " \U0010FFFF" // a term's id starts with a space
@@ -39,11 +43,16 @@ func List(ctx context.Context, store catalog.Store, f Filter, after string, limi
 	return catalog.ReadAll[Summary](ctx, store, r)
 }
 
-// Hit is one result.
-type Hit struct {
-	Summary
-	Score   float64  `json:"score"`
-	Columns []string `json:"columns,omitempty" doc:"The columns that match"`
+// Query is what to search for.
+type Query struct {
+	Text   string
+	Filter Filter
+	// Context, if set, selects what has an item of that context, and leaves other items out.
+	Context string
+	// MaySee says whether the reader may see an item. If it is nil, no items are searched.
+	MaySee func(context.Context, metadata.Item) (bool, error)
+	// Inherited has tags that have followed lineage to tables, by table. The index has only the tags that were given.
+	Inherited map[string][]string
 }
 
 // Result is all hits, the best first.
@@ -54,51 +63,47 @@ type Result struct {
 	Truncated bool
 }
 
-// Find ranks the datasets and terms that contain every word of the text, either whole or as a prefix.
-func Find(ctx context.Context, store catalog.Store, text string, f Filter) (Result, error) {
+// Find ranks what has every word of the text, either whole or as a prefix, in itself or in its items.
+func Find(ctx context.Context, store catalog.Store, q Query) (Result, error) {
 	result := Result{Facets: map[string]map[string]int{}}
-	terms := distinct(split(text, false))
-	if len(terms) > maxTerms {
-		return result, fault.Invalidf("the search has %d words; use at most %d", len(terms), maxTerms)
+	terms, err := termsOf(q.Text)
+	if err != nil || len(terms) == 0 && strings.TrimSpace(q.Text) != "" {
+		return result, err
 	}
-	if len(terms) == 0 && strings.TrimSpace(text) != "" {
-		return result, nil
+	f := &finder{Query: q, store: store, known: map[catalog.Key]*candidate{}}
+	if f.readings, err = readingsOf(ctx, store, q.Text); err != nil {
+		return result, err
 	}
-	docs, err := candidates(ctx, store, terms, f, "")
-	result.Truncated = len(docs) > maxCandidates
-	if result.Truncated && len(terms) > 0 {
-		var named []document
-		named, err = candidates(ctx, store, terms, f, nameMark)
-		docs = append(named, docs...)
+	if err := f.gather(ctx); err != nil {
+		return result, err
 	}
-	seen := map[[2]string]bool{}
-	for _, doc := range docs {
-		if id := [2]string{doc.Kind, doc.ID}; !seen[id] && len(seen) < maxCandidates {
-			seen[id] = true
-			result.add(doc.rank(text, terms))
+	result.Truncated = f.truncated
+	for _, c := range f.candidates {
+		if inherited := q.Inherited[c.ID]; len(inherited) > 0 && c.IsDataset() {
+			c.Tags = distinct(slices.Concat(c.Tags, inherited))
 		}
+		hit, matches := c.rank(q, f.readings)
+		needsItem := q.Context != "" || c.Kind == metadata.Zone || c.Kind == metadata.Lake
+		if !matches || !q.Filter.selects(c.Summary) || needsItem && len(hit.Items) == 0 {
+			continue
+		}
+		if len(result.Hits) == maxCandidates {
+			result.Truncated = true
+			break
+		}
+		result.add(hit)
 	}
 	slices.SortFunc(result.Hits, func(a, b Hit) int {
 		return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.ID, b.ID))
 	})
-	return result, err
-}
-
-// candidates reads up to maxCandidates+1 matching documents. If mark is nameMark, the terms must occur in the name.
-func candidates(ctx context.Context, store catalog.Store, terms []string, f Filter, mark string) ([]document, error) {
-	words := f.words()
-	for _, term := range terms {
-		if len(term) >= minPrefixBytes {
-			term = singular(term) + "*"
-		}
-		words = append(words, mark+term)
-	}
-	return catalog.ReadAll[document](ctx, store, catalog.Range{Kind: kind, Words: words, Limit: maxCandidates + 1})
+	return result, nil
 }
 
 func (r *Result) add(hit Hit) {
 	r.Hits = append(r.Hits, hit)
-	for facet, values := range hit.facets() {
+	facets := hit.facets()
+	facets["context"] = hit.contexts
+	for facet, values := range facets {
 		for _, value := range values {
 			if value == "" {
 				continue
@@ -109,47 +114,4 @@ func (r *Result) add(hit Hit) {
 			r.Facets[facet][value]++
 		}
 	}
-}
-
-// rank adds up each term's best match. A whole word counts for more than a prefix, and a short field for more than a
-// long one.
-func (d document) rank(text string, terms []string) Hit {
-	hit := Hit{Summary: d.Summary}
-	best := make([]float64, len(terms))
-	if len(terms) == 0 {
-		return hit
-	}
-	for _, f := range d.fields() {
-		words := split(f.text, true)
-		for i, term := range terms {
-			score := f.weight * closeness(term, words) * (1 + 1/float64(1+len(words)))
-			best[i] = max(best[i], score)
-			if score > 0 && f.column != "" && !slices.Contains(hit.Columns, f.column) {
-				hit.Columns = append(hit.Columns, f.column)
-			}
-		}
-	}
-	for _, score := range best {
-		hit.Score += score
-	}
-	if strings.EqualFold(strings.TrimSpace(text), d.Name) {
-		hit.Score *= 2
-	}
-	hit.Score = math.Round(100*hit.Score) / 100
-	return hit
-}
-
-// closeness rates a term's best match among words: 1 if exact, 0.9 for a singular or plural, and 0.6 for a prefix.
-func closeness(term string, words []string) (best float64) {
-	for _, w := range words {
-		switch {
-		case w == term:
-			return 1
-		case singular(w) == singular(term):
-			best = 0.9
-		case len(term) >= minPrefixBytes && strings.HasPrefix(w, singular(term)):
-			best = max(best, 0.6)
-		}
-	}
-	return best
 }

@@ -3,6 +3,7 @@ package search
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -15,33 +16,88 @@ const (
 	nameMark  = "ñ"
 )
 
-const maxWordLetters = 40
+const (
+	maxWordLetters = 40
+	// Shorter words match only whole, since as prefixes they would match nearly everything.
+	minPrefixBytes = 3
+)
 
-// split returns a text's words, in lower case and without accents. "customerId" gives customer and id,
-// and, if whole is set, also customerid. In scripts without spaces, each character is a word.
-func split(text string, whole bool) []string {
-	var words []string
+// split returns a text's words, in lower case and without accents. "customerId" gives customer and id, and "XMLFeed"
+// gives xml and feed. In scripts without spaces, each character is a word.
+func split(text string) []string {
+	return slices.Concat(compounds(text)...)
+}
+
+// compounds is like split, but keeps together the words that a hyphen, an underscore or camel case has joined.
+func compounds(text string) (all [][]string) {
 	plain := strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.M, r) {
 			return -1
 		}
 		return r
 	}, norm.NFKD.String(text))
-	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
-	for run := range strings.FieldsFuncSeq(plain, isSeparator) {
-		letters := []rune(run)
-		start := 0
-		for i := 1; i < len(letters); i++ {
-			camelCase := unicode.IsLower(letters[i-1]) && unicode.IsUpper(letters[i])
-			if camelCase || unspaced(letters[i-1]) || unspaced(letters[i]) {
-				words = append(words, word(letters[start:i]))
-				start = i
-			}
+	isJoiner := func(r rune) bool { return r == '_' || r == '-' || r == '‐' }
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !isJoiner(r) }
+	for compound := range strings.FieldsFuncSeq(plain, isSeparator) {
+		var words []string
+		for run := range strings.FieldsFuncSeq(compound, isJoiner) {
+			words = append(words, splitRun([]rune(run))...)
 		}
-		words = append(words, word(letters[start:]))
-		if whole && start > 0 {
-			words = append(words, word(letters))
+		if len(words) > 0 {
+			all = append(all, words)
 		}
+	}
+	return all
+}
+
+// splitRun returns the words of letters that nothing separates.
+func splitRun(letters []rune) (words []string) {
+	start := 0
+	for i := 1; i < len(letters); i++ {
+		if startsWord(letters, i) {
+			words = append(words, word(letters[start:i]))
+			start = i
+		}
+	}
+	return append(words, word(letters[start:]))
+}
+
+func startsWord(letters []rune, i int) bool {
+	before, here := letters[i-1], letters[i]
+	if unspaced(before) || unspaced(here) {
+		return true
+	}
+	// One small letter after capitals is more likely a plural, as in "IDs".
+	followsAcronym := i+2 < len(letters) && unicode.IsLower(letters[i+1]) && unicode.IsLower(letters[i+2])
+	return unicode.IsUpper(here) && (unicode.IsLower(before) || followsAcronym)
+}
+
+// joined returns the words that the parts of compounds make together, two at a time and all at once.
+// By them, email finds "E-Mail" and customer_e_mail.
+func joined(compounds [][]string) (words []string) {
+	for _, parts := range compounds {
+		for i := range len(parts) - 1 {
+			words = append(words, join(parts[i:i+2]))
+		}
+		if len(parts) > 2 {
+			words = append(words, join(parts))
+		}
+	}
+	return words
+}
+
+func join(words []string) string { return word([]rune(strings.Join(words, ""))) }
+
+// indexWords returns the words by which the store is to find a text.
+func indexWords(text string) []string { return withSingulars(bagOf(text).all) }
+
+// lookupWords returns the words that the store is asked for. If mark is nameMark, they must occur in the name.
+func lookupWords(terms []string, mark string) (words []string) {
+	for _, term := range terms {
+		if len(term) >= minPrefixBytes {
+			term = singular(term) + "*"
+		}
+		words = append(words, mark+term)
 	}
 	return words
 }

@@ -31,7 +31,7 @@ func (s *Service) ReadableTables(
 	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
 		return page, err
 	}
-	keys, next, err := s.selectDatasets(ctx, "", search.Filter{"zone": zone, "area": string(catalog.Open)}, p)
+	keys, next, err := s.selectDatasets(ctx, who, "", search.Filter{"zone": zone, "area": string(catalog.Open)}, p)
 	if err != nil {
 		return page, err
 	}

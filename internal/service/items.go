@@ -21,6 +21,7 @@ const (
 
 // Place says what metadata is attached to. With nothing set, that is the lake as a whole.
 type Place struct {
+	Zone      string            `json:"zone,omitempty" doc:"For an item on a zone itself"`
 	Namespace string            `json:"namespace,omitempty"`
 	Dataset   string            `json:"dataset,omitempty"`
 	Column    string            `json:"column,omitempty"`
@@ -61,6 +62,10 @@ func (s *Service) target(ctx context.Context, who policy.Principal, p Place) (me
 	if parts > 1 || parts == 1 && p.Dataset == "" {
 		return metadata.Target{}, fault.Invalidf("name a dataset, and at most one of column, file and row")
 	}
+	if p.Dataset == "" && p.Zone != "" {
+		zone, err := s.zone(p.Zone)
+		return metadata.Target{Granularity: metadata.Zone, Zone: zone.Name}, err
+	}
 	if p.Dataset == "" {
 		return metadata.Target{Granularity: metadata.Lake}, nil
 	}
@@ -68,6 +73,8 @@ func (s *Service) target(ctx context.Context, who policy.Principal, p Place) (me
 	t := metadata.Target{Granularity: metadata.Table, Zone: d.Zone, Dataset: d.Name}
 	switch {
 	case err != nil:
+	case p.Zone != "" && !strings.EqualFold(p.Zone, d.Zone):
+		err = fault.Invalidf("%s is not in the zone %s; name either the dataset or the zone", d.Name, p.Zone)
 	case name != "":
 		var c catalog.Column
 		c, err = findColumn(d, name)
@@ -83,6 +90,23 @@ func (s *Service) target(ctx context.Context, who policy.Principal, p Place) (me
 		t.Row, err = s.rowDigest(ctx, who, d, p.Row)
 	}
 	return t, err
+}
+
+// zone finds one of the project's zones, without regard to case.
+func (s *Service) zone(name string) (catalog.Zone, error) {
+	var names []string
+	for _, zone := range s.Guard.Zones {
+		if strings.EqualFold(zone.Name, name) {
+			return zone, nil
+		}
+		names = append(names, zone.Name)
+	}
+	return catalog.Zone{}, fault.New(
+		fault.NotFound,
+		"there is no zone %q; use one of: %s",
+		name,
+		strings.Join(names, ", "),
+	)
 }
 
 // rowDigest identifies a row by a keyed digest of its key, provided that the principal may query the table.
@@ -159,6 +183,10 @@ func (s *Service) Attach(
 			return err
 		}
 		tagged = putItem(change, who, item, c, nil)
+		// A zone gets its node with the next run, and the item's edge cannot wait for that.
+		if zone, err := s.zone(t.Zone); t.Granularity == metadata.Zone && err == nil {
+			change.PutJSON(t.Key(), zone)
+		}
 		return nil
 	})
 	return tagged, err

@@ -1,9 +1,7 @@
 package service
 
 import (
-	"cmp"
 	"context"
-	"strconv"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/contract"
@@ -24,7 +22,7 @@ func (s *Service) Datasets(
 		return page, err
 	}
 	var keys []catalog.Key
-	if keys, page.NextCursor, err = s.selectDatasets(ctx, text, f, p); err != nil {
+	if keys, page.NextCursor, err = s.selectDatasets(ctx, who, text, f, p); err != nil {
 		return page, err
 	}
 	nodes, err := s.Store.Get(ctx, keys...)
@@ -52,14 +50,16 @@ func (s *Service) Datasets(
 // selectDatasets returns the keys of one page of matching datasets, and the cursor of the next page.
 func (s *Service) selectDatasets(
 	ctx context.Context,
+	who policy.Principal,
 	text string,
 	f search.Filter,
 	p contract.Paging,
 ) (keys []catalog.Key, next *string, err error) {
-	if text != "" {
-		found, err := s.search(ctx, text, f, p)
+	q := search.Query{Text: text, Filter: f}
+	if text != "" || s.namesFollowingTag(q) {
+		found, err := s.search(ctx, who, q, p)
 		for _, hit := range found.Items {
-			if hit.Kind != metadata.KindTerm {
+			if hit.IsDataset() {
 				keys = append(keys, catalog.DatasetKey(hit.ID))
 			}
 		}
@@ -78,46 +78,4 @@ func (s *Service) selectDatasets(
 		keys = append(keys, catalog.DatasetKey(summary.ID))
 	}
 	return keys, next, err
-}
-
-// Found is one page of a search.
-type Found struct {
-	contract.Page[search.Hit]
-	Total     int                       `json:"total"`
-	Facets    map[string]map[string]int `json:"facets" doc:"How many hits have each value of each facet"`
-	Truncated bool                      `json:"truncated" doc:"More matched than one search ranks and counts"`
-}
-
-// Search ranks datasets and glossary terms.
-func (s *Service) Search(
-	ctx context.Context,
-	who policy.Principal,
-	text string,
-	f search.Filter,
-	p contract.Paging,
-) (Found, error) {
-	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
-		return Found{}, err
-	}
-	return s.search(ctx, text, f, p)
-}
-
-func (s *Service) search(ctx context.Context, text string, f search.Filter, p contract.Paging) (Found, error) {
-	after, err := p.After()
-	if err != nil {
-		return Found{}, err
-	}
-	offset, err := strconv.ParseUint(cmp.Or(after, "0"), 10, 31)
-	if err != nil {
-		return Found{}, contract.ErrCursor
-	}
-	result, err := search.Find(ctx, s.Store, text, f)
-	found := Found{Total: len(result.Hits), Facets: result.Facets, Truncated: result.Truncated}
-	start := min(int(offset), found.Total)
-	end := min(start+p.Limit, found.Total)
-	found.Items = append([]search.Hit{}, result.Hits[start:end]...)
-	if end < found.Total {
-		found.NextCursor = contract.Cursor(strconv.Itoa(end))
-	}
-	return found, err
 }

@@ -144,3 +144,33 @@ func (s *Service) addInherited(ctx context.Context, described *contract.Descript
 	}
 	return nil
 }
+
+// inheritedTags returns, for each table that has any, the tags that have followed lineage to it or to its columns.
+func (s *Service) inheritedTags(ctx context.Context) (map[string][]string, error) {
+	nodes, err := s.Store.List(ctx, catalog.Range{Kind: provenance.Kind, KeysOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	byTable := map[string][]string{}
+	said := s.Guard.NewSnapshot()
+	for _, n := range nodes {
+		d, _, err := catalog.Read[catalog.Dataset](ctx, s.Store, catalog.DatasetKey(n.ID))
+		if err != nil {
+			return nil, err
+		}
+		graph, err := s.provenanceOf(ctx, d)
+		if err != nil {
+			return nil, err
+		}
+		for _, column := range append(d.ColumnNames(), "") {
+			inherited, err := said.Inherited(ctx, graph, d.Name, column)
+			if err != nil {
+				return nil, err
+			}
+			for _, found := range inherited {
+				byTable[d.Name] = append(byTable[d.Name], found.Tag)
+			}
+		}
+	}
+	return byTable, nil
+}

@@ -1,3 +1,5 @@
+import { appendFile } from "node:fs/promises";
+import { join } from "node:path";
 import { expect } from "@playwright/test";
 import { button, card, downloaded, link, runQuery, test } from "./lake";
 
@@ -121,4 +123,24 @@ test("upload a file, be stopped by the gate, and protect it", async ({ signIn })
   await dialog.getByLabel("Area").selectOption("protected");
   await dialog.getByRole("button", { name: "Upload", exact: true }).click();
   await expect(page.getByRole("heading", { name: "explorative.survey" })).toBeVisible();
+});
+
+test("a steward finds a tag on a copy and takes it away, and search shows what it has matched", async ({ signIn, lake }) => {
+  const definition = join(lake.folder, "sluice.yaml");
+  await appendFile(definition, "\ntags: {postal: {follow: true}}\n");
+  await lake.call("PUT", "/datasets/source.customers/columns/zip/about", { tags: ["postal"] });
+  const item = { target: { zone: "raw" }, context: "handbook", category: "business", properties: { keeper: "<b>heron</b>" } };
+  await lake.call("POST", "/metadata", item);
+
+  const page = await signIn("steward", "/ui/catalog?q=heron");
+  await expect(page.getByRole("list", { name: "Results" })).toContainText("handbook on the zone: keeper: <b>heron</b>");
+  const region = page.getByRole("row", { name: /^region/ });
+  await expect(async () => {
+    await page.goto("/ui/datasets/delivery.revenue_by_region");
+    await expect(region).toContainText("postal from source.customers.zip", { timeout: 1000 });
+  }).toPass();
+  await button(page, "Take postal away from region").click();
+  await page.getByLabel("Reason").fill("Two digits only");
+  await button(page, "Take it away").click();
+  await expect(region).not.toContainText("postal");
 });

@@ -181,6 +181,8 @@ type Step struct {
 	Merge          Merge
 	Command        *Command
 	Expectations   []Expectation
+	// Spelling is To as it was written, in any case of letters.
+	Spelling string `json:"-"`
 	// Sink is set if To names a sink, as sink.NAME.
 	Sink *Sink
 	// Quarantine is set for the step that writes the rows which fail another step's expectations. OfMerge is set if

@@ -62,7 +62,7 @@ func (r *Runner) IngestStep(
 	default:
 		return nil, fault.Invalidf("there is no area %q; use open or protected", area)
 	}
-	ingest := &definition.Step{Name: "ingest", To: to, Area: area, Mode: "overwrite", ByHand: true}
+	ingest := &definition.Step{Name: "ingest", To: to, Spelling: table, Area: area, Mode: "overwrite", ByHand: true}
 	if appends {
 		ingest.Mode = "append"
 	}
@@ -116,6 +116,7 @@ func (r *Runner) Save(ctx context.Context, who policy.Principal, saving Saving) 
 		Name:      lake.SaveStep,
 		SQL:       saving.SQL,
 		To:        to,
+		Spelling:  saving.To,
 		Area:      r.Definition.DefaultArea(to),
 		Mode:      "overwrite",
 		Guarded:   true,

@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/internal/audit"
 	"github.com/sluice-data/sluice/internal/openlineage"
+	"github.com/sluice-data/sluice/internal/search"
 )
 
 // commitStaged makes the staged versions current, with their labels, lineage, offsets and decisions, in one
@@ -44,6 +45,7 @@ func (a *Attempt) transaction(with catalog.Change) lake.Transaction {
 			recordedSources[p.Load.Relation.Name] = true
 			tx.Change.PutDataset(s.sourceDataset())
 			p.Load.FirstLoad.Put(&tx.Change)
+			search.PutSpelling(&tx.Change, p.Load.Relation.Name, p.Source.Name)
 		}
 		if a.run.emitsLineageEvents() && !a.run.streaming[p.To] {
 			openlineage.Queue(&tx.Change, s.completedEvent())
@@ -88,6 +90,7 @@ func (s *Staged) addMetadata(change *catalog.Change) {
 	p.Directives.Require(change)
 	s.derivations.Put(change, p.To)
 	p.history.Record(change, s.Table.Dataset, p.outputProvenance, s.Table.Memory.Oldest)
+	search.PutSpelling(change, p.To, p.Spelling)
 	if s.sketches != nil {
 		lake.PutSketches(change, p.To, s.sketches)
 	}

@@ -117,6 +117,10 @@ export type Hit = {
   classes?: Class[];
   tags?: string[];
   columns?: string[];
+  fields?: string[];
+  copies?: { column: string; of: string }[];
+  synonyms?: string[];
+  items?: { id: string; context: string; excerpt: string; target: { granularity: string; column?: string; file?: string } }[];
 };
 export type Found = Page<Hit> & { total: number; truncated: boolean; facets: Record<string, Record<string, number>> };
 

@@ -11,10 +11,25 @@ import { Card, Header } from "../ui/layout";
 import { Await, Empty, More } from "../ui/states";
 import { UploadDialog } from "./UploadDialog";
 
-const facets = ["kind", "zone", "area", "class", "owner", "tag", "term"];
+const facets = ["kind", "zone", "area", "class", "owner", "tag", "term", "context"];
 const mostValues = 8;
 
-export const hitLink = (hit: Hit) => (hit.kind === "term" ? links.glossary(hit.name) : links.dataset(hit.id));
+export function hitLink(hit: Hit) {
+  if (hit.kind === "term") return links.glossary(hit.name);
+  // A zone and the lake have no page of their own, so the link shows their items in the catalog.
+  if (hit.kind === "zone" || hit.kind === "lake")
+    return links.catalog({ kind: hit.kind, zone: hit.zone, context: hit.items?.[0]?.context });
+  return links.dataset(hit.id);
+}
+
+/** The columns that match, with those marked that match under an earlier name. */
+export const matchingColumns = ({ columns, copies }: Hit) =>
+  columns
+    ?.map((name) => {
+      const copy = copies?.find((c) => c.column === name);
+      return copy ? `${name} (renamed copy of ${copy.of})` : name;
+    })
+    .join(", ");
 
 function Facet({ name, counts, chosen }: { name: string; counts: Record<string, number>; chosen: string | null }) {
   const values = Object.entries(chosen ? { [chosen]: 0, ...counts } : counts).sort(
@@ -44,7 +59,9 @@ function Facet({ name, counts, chosen }: { name: string; counts: Record<string, 
 function Result({ hit }: { hit: Hit }) {
   const details = [
     hit.namespace,
-    hit.columns && `Matching columns: ${hit.columns.join(", ")}`,
+    hit.columns && `Matching columns: ${matchingColumns(hit)}`,
+    hit.fields && `Nested fields: ${hit.fields.join(", ")}`,
+    hit.synonyms && `Found as ${hit.synonyms.join(", ")}`,
     hit.owners?.length && `Owned by ${hit.owners.join(", ")}`,
   ].filter(Boolean);
   return (
@@ -64,6 +81,11 @@ function Result({ hit }: { hit: Hit }) {
         </div>
         {hit.description && <p class="muted clip">{hit.description}</p>}
         {details.length > 0 && <small>{details.join(" · ")}</small>}
+        {hit.items?.map(({ id, context, target, excerpt }) => (
+          <p key={id} class="muted">
+            <Badge>{context}</Badge> on the {[target.granularity, target.column ?? target.file].join(" ").trim()}: {excerpt}
+          </p>
+        ))}
       </div>
       <Classes of={hit.classes?.filter((name) => name !== "public")} />
     </li>
@@ -79,7 +101,7 @@ export function Catalog({ params }: { params: URLSearchParams }) {
   const [uploading, setUploading] = useState(false);
   return (
     <div class="page">
-      <Header title="Catalog" about="Every table, source, sink and term, by name, column or description.">
+      <Header title="Catalog" about="Every table, source, sink and term, by name, column, description or attached metadata.">
         {may("start_run") && (
           <Button icon={Upload} onClick={() => setUploading(true)}>
             Upload
@@ -118,7 +140,7 @@ export function Catalog({ params }: { params: URLSearchParams }) {
             {(items) => (
               <ul aria-label="Results" aria-busy={hits.loading}>
                 {items.map((hit) => (
-                  <Result key={hit.id} hit={hit} />
+                  <Result key={`${hit.kind} ${hit.id}`} hit={hit} />
                 ))}
               </ul>
             )}

@@ -1,6 +1,6 @@
 import { X } from "lucide";
 import { useState } from "preact/hooks";
-import { post } from "../api/client";
+import { request } from "../api/client";
 import type { May } from "../api/permissions";
 import type { InheritedTag } from "../api/types";
 import { links } from "../shell/router";
@@ -27,7 +27,7 @@ export function Tags({
 }) {
   const [removing, setRemoving] = useState<string>();
   async function remove(form: FormData) {
-    await post("/tag-removals", { dataset, column, tag: removing, reason: text(form, "reason") });
+    await request("POST", "/tag-removals", { body: { dataset, column, tag: removing, reason: text(form, "reason") } });
     toast("The tag is taken away");
     onChange();
   }

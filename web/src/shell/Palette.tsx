@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import { withParams } from "../api/client";
 import { useGet } from "../api/hooks";
 import type { Found } from "../api/types";
-import { hitLink } from "../catalog/Catalog";
+import { hitLink, matchingColumns } from "../catalog/Catalog";
 import { Icon } from "../ui/controls";
 import { useModal } from "../ui/Dialog";
 import { iconOf } from "../ui/labels";
@@ -24,7 +24,7 @@ export function Palette({ onClose }: { onClose: () => void }) {
       label: hit.name,
       icon: iconOf(hit),
       href: hitLink(hit),
-      detail: hit.columns?.join(", ") ?? hit.description ?? "",
+      detail: matchingColumns(hit) ?? hit.items?.[0]?.excerpt ?? hit.description ?? "",
     })),
     ...(q ? [{ label: `Search the catalog for “${q}”`, icon: Search, href: links.catalog({ q }), detail: "" }] : []),
   ];
