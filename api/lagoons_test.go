@@ -258,3 +258,17 @@ func TestTheLakeRefusesRowsWhoseLabelsItWouldLose(t *testing.T) {
 	root.call("POST", "lagoons/shipments", public).is(204)
 	root.call("POST", "lagoons/shipments", public).is(409).says("up to its version 1")
 }
+
+func TestAnOpenTablesShipmentIsProtectedInAProtectedZone(t *testing.T) {
+	root := newLake(t, usersOnly+`zones: [{name: raw, from: [sources], protected: true}]`).as(t, "root")
+	root.call(
+		"POST",
+		"lagoons/shipments",
+		`{"lagoon": {"name": "x", "id": "1"}, "table": "raw.fast", "after": 0, "up_to": 1,
+		"protected": false, "columns": [{"name": "kmh", "type": "DOUBLE", "class": "public"}], "rows": [{"kmh": 1}]}`,
+	).is(
+		204,
+	)
+	root.eventuallyRows("select kmh from raw.fast", `[{"kmh":1}]`)
+	root.get("datasets/raw.fast").has("area", `"protected"`)
+}

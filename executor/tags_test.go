@@ -327,3 +327,32 @@ func TestRelabellingSeesTags(t *testing.T) {
 		t.Errorf("closed are %+v", result.Closed)
 	}
 }
+
+func TestATagStopsAStreamAndASink(t *testing.T) {
+	p := tagged{projecttest.New(t, `
+tags: {secret: {follow: true}}
+users: {eve: {roles: [engineer]}}
+sources: {sensors: {http: true, columns: {"*": public, value: {class: public, type: double}}}}
+sinks: {partner: {file: out.csv}}
+pipelines:
+  live:
+    steps:
+      - {from: sensors, to: raw.readings}
+      - {sql: "select value as v from raw.readings", stream: true, to: delivery.readings}
+  export:
+    steps:
+      - {sql: "select v as w from delivery.readings", sink: partner}
+`)}
+	p.WriteFile(
+		"policies/tags.rego",
+		strings.Replace(noSecretsInDelivery, `== "delivery"`, `in {"delivery", "sink"}`, 1),
+	)
+	p.Reopen()
+	p.Send(`{"value": 1}`)
+	p.MustRun()
+	p.tag("raw.readings.value", "secret")
+	p.Send(`{"value": 2}`)
+	p.WantRunWith(executor.RunOptions{Pipeline: "live"}, "ok unchanged denied")
+	p.WantRunWith(executor.RunOptions{Pipeline: "export", Full: true}, "denied")
+	p.WantRows("from delivery.readings", "1")
+}
