@@ -50,6 +50,10 @@ type Edge struct {
 	From string `json:"from"`
 	To   string `json:"to"`
 	Kind string `json:"kind"`
+	// Steps are the lake's steps that make the flow. Expressions say how the column of a direct edge is computed, with
+	// literals masked, unless it is a copy. The service adds both.
+	Steps       []PipelineStep `json:"steps,omitempty"`
+	Expressions []string       `json:"expressions,omitempty" doc:"Only for those who may read the definition"`
 	// Uses says how the column of an indirect edge shapes the table. A scanned direct edge may have the use "count".
 	Uses []string `json:"uses,omitempty"`
 	// Reported is set if the edge is known only from the reports of outside Jobs.
@@ -68,6 +72,13 @@ type Edge struct {
 type Job struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
+}
+
+// PipelineStep is a step of the lake. Its Pipeline is empty for a saved query or an ingest.
+type PipelineStep struct {
+	Pipeline    string `json:"pipeline"`
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
 }
 
 // assemble builds a graph from the start nodes and the edges that a walk has found.

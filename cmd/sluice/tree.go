@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/diagram"
@@ -102,7 +103,7 @@ func (t tree) print(b branch, first, rest string) {
 		next = nil
 	}
 	t.shown[n.ID] = true
-	t.out.line("%s%s", first, text)
+	t.out.line("%s%s%s", first, text, how(b.Edge))
 	for i, child := range next {
 		if i < len(next)-1 {
 			t.print(child, rest+"├─ ", rest+"│  ")
@@ -110,4 +111,27 @@ func (t tree) print(b branch, first, rest string) {
 			t.print(child, rest+"└─ ", rest+"   ")
 		}
 	}
+}
+
+// how says which steps or jobs make a flow and, if the edge has them, with which expressions.
+func how(e lineage.Edge) string {
+	var makers []string
+	for _, step := range e.Steps {
+		maker := strings.TrimPrefix(step.Pipeline+"/"+step.Name, "/")
+		if summary, _, _ := strings.Cut(step.Description, "\n"); summary != "" && e.Kind == catalog.EdgeFeeds {
+			maker += " (" + summary + ")"
+		}
+		makers = append(makers, maker)
+	}
+	for _, job := range e.Jobs {
+		makers = append(makers, job.Name)
+	}
+	if len(makers) == 0 {
+		return ""
+	}
+	text := ", by " + strings.Join(makers, " and ")
+	if len(e.Expressions) > 0 {
+		text += ": " + strings.Join(e.Expressions, "; ")
+	}
+	return text
 }

@@ -15,17 +15,24 @@ type Pipeline struct {
 	Steps   []Step    `json:"steps"`
 }
 
+// KindPipeline is the kind of the catalog's nodes that hold the pipelines from the API.
+const KindPipeline = "pipeline"
+
+// PipelineKey names the node of such a pipeline.
+func PipelineKey(name string) catalog.Key { return catalog.Key{Kind: KindPipeline, ID: name} }
+
 // Step is the outline of a step.
 type Step struct {
-	Name      string       `json:"name"`
-	Type      string       `json:"type" enum:"loading,harmonization,distillation,delivering,exploration"`
-	From      string       `json:"from,omitempty"`
-	SQL       string       `json:"sql,omitempty" doc:"With its literals masked"`
-	Inputs    []string     `json:"inputs,omitempty"`
-	To        string       `json:"to"`
-	Area      catalog.Area `json:"area"`
-	Mode      string       `json:"mode"`
-	Anonymize bool         `json:"anonymize"`
+	Name        string       `json:"name"`
+	Description string       `json:"description,omitempty"`
+	Type        string       `json:"type" enum:"loading,harmonization,distillation,delivering,exploration"`
+	From        string       `json:"from,omitempty"`
+	SQL         string       `json:"sql,omitempty" doc:"With its literals masked"`
+	Inputs      []string     `json:"inputs,omitempty"`
+	To          string       `json:"to"`
+	Area        catalog.Area `json:"area"`
+	Mode        string       `json:"mode"`
+	Anonymize   bool         `json:"anonymize"`
 }
 
 // Definition is the text of a pipeline.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice-data/sluice/internal/explain"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
@@ -26,6 +27,8 @@ type flow struct {
 	Column  string `json:"column,omitempty"`
 	Into    string `json:"into,omitempty"`
 	Use     string `json:"use,omitempty"`
+	// Expression is what the job says of how it computes the column Into, with its literals masked.
+	Expression string `json:"expression,omitempty"`
 }
 
 func (c *claims) merge(other claims) {
@@ -44,6 +47,7 @@ func (c *claims) merge(other claims) {
 				cmp.Compare(a.Column, b.Column),
 				cmp.Compare(a.Into, b.Into),
 				cmp.Compare(a.Use, b.Use),
+				cmp.Compare(a.Expression, b.Expression),
 			)
 		})
 		c.Outputs[id] = slices.Compact(flows)
@@ -185,6 +189,8 @@ func (r *eventReader) flows(inputs []inputField, into string) (flows []flow) {
 			if t.Type == "INDIRECT" {
 				f.Into = ""
 				f.Use = uses[t.Subtype]
+			} else {
+				f.Expression = explain.Masked(t.Description)
 			}
 			flows = append(flows, f)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/explain"
 )
 
 const (
@@ -34,7 +35,10 @@ var subtypes = map[string]string{
 // Step is one step of one of Sluice's runs. OpenLineage knows it as a job with a run of its own.
 type Step struct {
 	Namespace, Job, Run string
-	Inputs              []catalog.Relation
+	Description         string
+	// Expressions has the masked expressions of the output's columns.
+	Expressions map[catalog.Key]string
+	Inputs      []catalog.Relation
 	// File is the path or glob of the step's source, if its only input is a source of files.
 	File   string
 	Output catalog.Relation
@@ -85,6 +89,12 @@ func (s Step) event(eventType string) Event {
 		Outputs:   []dataset{{name: name{s.Namespace, s.Output.Name}}},
 		time:      time.Now().UTC(),
 	}
+	if s.Description != "" {
+		e.Job.Facets.Documentation = struct {
+			facet
+			Description string `json:"description"`
+		}{facetOf("1-1-0", "DocumentationJobFacet"), s.Description}
+	}
 	e.EventTime = e.time.Format(time.RFC3339Nano)
 	for _, input := range s.Inputs {
 		own := s.nameOf(input)
@@ -125,10 +135,10 @@ func (s Step) columnLineage() *columnFacet {
 		switch e.Kind {
 		case catalog.EdgeDirect:
 			column := strings.TrimPrefix(e.To.ID, s.Output.Name+".")
-			from.Transformations = []transformation{{Type: "DIRECT"}}
+			from.Transformations = []transformation{{Type: "DIRECT", Description: explain.Shorten(s.Expressions[e.To])}}
 			found.Fields[column] = fieldInputs{InputFields: append(found.Fields[column].InputFields, from)}
 		case catalog.EdgeIndirect:
-			from.Transformations = []transformation{{"INDIRECT", subtypes[e.Note]}}
+			from.Transformations = []transformation{{Type: "INDIRECT", Subtype: subtypes[e.Note]}}
 			found.Dataset = append(found.Dataset, from)
 		}
 	}

@@ -49,6 +49,7 @@ type job struct {
 		Lineage *struct {
 			Entries []lineageEntry `json:"entries"`
 		} `json:"lineage,omitempty"`
+		Documentation any `json:"documentation,omitempty"`
 	} `json:"facets,omitzero"`
 }
 
@@ -122,8 +123,9 @@ type inputField struct {
 }
 
 type transformation struct {
-	Type    string `json:"type"`
-	Subtype string `json:"subtype,omitempty"`
+	Type        string `json:"type"`
+	Subtype     string `json:"subtype,omitempty"`
+	Description string `json:"description,omitempty"`
 }
 
 // timeLayouts are the accepted forms of an event's time.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/explain"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/symlink"
 )
@@ -242,7 +243,11 @@ func (r *receiver) addEdges(edges map[catalog.Edge]bool, f flow, output string) 
 	edges[catalog.Edge{Kind: catalog.EdgeFeeds, From: from, To: to}] = true
 	switch {
 	case fromColumn.ID != "" && toColumn.ID != "":
-		edges[catalog.Edge{Kind: catalog.EdgeDirect, From: fromColumn, To: toColumn}] = true
+		direct := catalog.Edge{Kind: catalog.EdgeDirect, From: fromColumn, To: toColumn}
+		edges[direct] = true
+		if f.Expression != "" {
+			edges[explain.Expression(direct, f.Expression)] = true
+		}
 	case fromColumn.ID != "" && f.Into == "":
 		edges[catalog.Edge{Kind: catalog.EdgeIndirect, From: fromColumn, To: to, Note: f.Use}] = true
 	}

@@ -24,7 +24,7 @@ func (s *Service) LakeLineage(ctx context.Context, who policy.Principal, asOf ti
 	for i, d := range all {
 		datasets[i] = catalog.DatasetKey(d.ID)
 	}
-	return s.inView(ctx, asOf, func(view *symlink.View) (lineage.Graph, error) {
+	return s.explained(ctx, who, asOf, func(view *symlink.View) (lineage.Graph, error) {
 		shown, err := view.Shown(ctx, datasets...)
 		if err != nil {
 			return lineage.Graph{}, err

@@ -57,7 +57,7 @@ func (s *Service) Lineage(
 	if err != nil {
 		return lineage.Graph{}, err
 	}
-	return s.inView(ctx, o.AsOf, func(view *symlink.View) (g lineage.Graph, err error) {
+	return s.explained(ctx, who, o.AsOf, func(view *symlink.View) (g lineage.Graph, err error) {
 		if o.Direction == "upstream" {
 			start, err = view.ShownKey(ctx, start)
 		} else {
@@ -85,7 +85,7 @@ func (s *Service) Path(
 	if err != nil {
 		return lineage.Graph{}, err
 	}
-	return s.inView(ctx, o.AsOf, func(view *symlink.View) (g lineage.Graph, err error) {
+	return s.explained(ctx, who, o.AsOf, func(view *symlink.View) (g lineage.Graph, err error) {
 		if first, err = view.Origin(ctx, first); err != nil {
 			return g, err
 		}
@@ -108,7 +108,7 @@ func (s *Service) Personal(
 	if err != nil {
 		return lineage.Graph{}, err
 	}
-	return s.inView(ctx, asOf, func(view *symlink.View) (lineage.Graph, error) {
+	return s.explained(ctx, who, asOf, func(view *symlink.View) (lineage.Graph, error) {
 		return lineage.Personal(ctx, view, datasets, asOf)
 	})
 }

@@ -49,6 +49,20 @@ test("a report's page shows its aggregate, and that of released rows their techn
   await expect(page.getByRole("table", { name: "Techniques" })).toContainText("prefix 2");
 });
 
+test("lineage names a table's step, and shows expressions only to those who read definitions", async ({ signIn }) => {
+  for (const [user, expressions] of [
+    ["admin", true],
+    ["analyst", false],
+  ] as const) {
+    const page = await signIn(user);
+    await page.goto("/ui/lineage?name=delivery.purchases&select=delivery.purchases");
+    const how = page.getByRole("region", { name: "How it is made" });
+    await expect(how.getByRole("link")).toBeVisible();
+    await page.waitForLoadState("networkidle");
+    await expect(how.getByText("pseudonymize")).toHaveCount(expressions ? 1 : 0);
+  }
+});
+
 test("the keyboard alone finds a table and walks its lineage", async ({ signIn }) => {
   const page = await signIn("analyst");
   await expect(page.getByRole("region", { name: "raw" })).toBeVisible();

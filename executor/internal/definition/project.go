@@ -200,6 +200,8 @@ type Step struct {
 	// SparkByDefault is set if OnSpark comes from the project's default, and not from the step.
 	SparkByDefault bool `json:"-"`
 	Submitted      bool
+	// Description is for people, and in no digest.
+	Description string `json:"-"`
 	// ByHand is set for a saved query or an ingest, whose table has an author. Force lets it change another's.
 	ByHand, Force bool     `json:"-"`
 	At            Position `json:"-"`

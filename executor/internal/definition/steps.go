@@ -148,6 +148,7 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 	}
 	step.To, step.Sink = b.target(n)
 	step.Spelling = cmp.Or(n.get("to").text(), n.get("sink").text())
+	step.Description = setting("description").text()
 	step.Area = catalog.Area(valueOr(setting("area"), string(b.project.DefaultArea(step.To))))
 	if setting("key") != nil {
 		step.Merge = Merge{

@@ -41,9 +41,10 @@ func (b *builder) vault(entry *node, pipeline string) []*Step {
 		Pipeline: pipeline, Name: name, Group: pipeline + "/" + name + entry.at.String(), Submitted: b.submitted,
 		Area: catalog.Area(entry.get("area").text()),
 	}
+	v.base.Description = entry.get("description").text()
 	for _, f := range entry.fields {
-		if !slices.Contains([]string{"vault", "name", "area"}, f.key) {
-			b.add(f.at, "a step with `vault` takes only `name` and `area`; remove %s", f.key)
+		if !slices.Contains([]string{"vault", "name", "description", "area"}, f.key) {
+			b.add(f.at, "a step with `vault` takes only `name`, `description` and `area`; remove %s", f.key)
 		}
 	}
 	for _, f := range n.get("keys").entries() {

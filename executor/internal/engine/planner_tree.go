@@ -2,6 +2,9 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine/sqltree"
@@ -26,6 +29,33 @@ func (p *Planner) SQL(ctx context.Context, query sqltree.Node) (string, error) {
 	var sql string
 	err = p.duck.conn.QueryRowContext(ctx, "SELECT json_deserialize_sql(?::VARCHAR)", string(encoded)).Scan(&sql)
 	return sql, planningError(ctx, err)
+}
+
+// MaskedSQL returns the text of each of some expressions, with a question mark for each literal.
+func (p *Planner) MaskedSQL(ctx context.Context, expressions []sqltree.Node) ([]string, error) {
+	if len(expressions) == 0 {
+		return nil, nil
+	}
+	// One SELECT takes them all, and an alias marks the end of each.
+	end := "end_" + rand.Text()
+	selected := make([]sqltree.Node, len(expressions))
+	for i, expression := range expressions {
+		selected[i] = expression.As(end)
+	}
+	sql, err := p.SQL(ctx, sqltree.Select(nil, selected...))
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := p.tokenize(ctx, sql)
+	if err != nil {
+		return nil, err
+	}
+	list := strings.TrimPrefix(mask(tokens), "SELECT ")
+	texts := strings.Split(list+", ", " AS "+end+", ")
+	if len(texts) != len(expressions)+1 {
+		return nil, errors.New("the engine has written some expressions in an unknown form")
+	}
+	return texts[:len(expressions)], nil
 }
 
 // Columns returns the names and types of a SELECT's result.

@@ -18,8 +18,6 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-const kindPipeline = "pipeline"
-
 // storedPipeline is a pipeline that came over the API.
 type storedPipeline struct {
 	contract.Pipeline
@@ -29,7 +27,7 @@ type storedPipeline struct {
 
 // readPipeline returns a stored pipeline with its node, whose revision is 0 if there is no such pipeline.
 func (r *Registry) readPipeline(ctx context.Context, name string) (storedPipeline, catalog.Node, error) {
-	nodes, err := r.Lake.Catalog.Get(ctx, catalog.Key{Kind: kindPipeline, ID: name})
+	nodes, err := r.Lake.Catalog.Get(ctx, contract.PipelineKey(name))
 	if err != nil {
 		return storedPipeline{}, catalog.Node{}, err
 	}
@@ -69,7 +67,7 @@ func (r *Registry) Pipelines(ctx context.Context) ([]contract.Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := catalog.ReadAll[contract.Pipeline](ctx, r.Lake.Catalog, catalog.Range{Kind: kindPipeline})
+	stored, err := catalog.ReadAll[contract.Pipeline](ctx, r.Lake.Catalog, catalog.Range{Kind: contract.KindPipeline})
 	return append(own, stored...), err
 }
 
@@ -241,13 +239,14 @@ func (r *Registry) outlineStep(ctx context.Context, planner *engine.Planner, dec
 	zoneName, _, _ := strings.Cut(declared.To, ".")
 	zone, _ := r.Definition.Zone(zoneName)
 	outline := contract.Step{
-		Name:      declared.Name,
-		Type:      step.TypeOf(declared, zone),
-		From:      declared.From,
-		To:        declared.To,
-		Area:      declared.Area,
-		Mode:      declared.Mode,
-		Anonymize: declared.Anonymize != nil,
+		Name:        declared.Name,
+		Description: declared.Description,
+		Type:        step.TypeOf(declared, zone),
+		From:        declared.From,
+		To:          declared.To,
+		Area:        declared.Area,
+		Mode:        declared.Mode,
+		Anonymize:   declared.Anonymize != nil,
 	}
 	// What is wrong with a statement is for validation to say.
 	if statement, err := query.OfStep(ctx, planner, declared); err == nil {

@@ -167,7 +167,10 @@ func (a *Attempt) skip(ctx context.Context, p *Plan, decision catalog.AuditEntry
 	}
 	decision.Outcome = audit.Unchanged
 	a.run.Journal.add(decision)
-	return nil
+	if a.run.Mode != Commit || !p.unchanged {
+		return nil
+	}
+	return p.refreshExplanation(ctx)
 }
 
 // auditStart records that a step is about to read its inputs. A stream does so once for its run, and each later

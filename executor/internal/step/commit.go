@@ -98,10 +98,7 @@ func (s *Staged) addMetadata(change *catalog.Change) {
 	if p.Restores {
 		return
 	}
-	change.Link = append(
-		change.Link,
-		catalog.EdgeSet{Owner: p.lineageOwner(), Edges: p.edges(), Replace: !p.KeepsExistingRows()},
-	)
+	change.Link = append(change.Link, p.edgeSets(p.edges(), p.explanation)...)
 	if p.Load != nil && p.Load.Position != nil {
 		change.PutJSON(lake.PositionKey(p.Memory.Fetched.Position), p.Load.Position)
 	} else if outdated := p.Previous.Memory.Fetched.Position; outdated != "" {

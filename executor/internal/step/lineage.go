@@ -61,10 +61,11 @@ func (r *Run) lineageEvent(t Task) openlineage.Step {
 		job = t.Name + "." + t.To
 	}
 	return openlineage.Step{
-		Namespace: r.Definition.OpenLineage.Namespace,
-		Job:       job,
-		Run:       r.ID,
-		Output:    catalog.Relation{Name: t.To},
+		Namespace:   r.Definition.OpenLineage.Namespace,
+		Job:         job,
+		Run:         r.ID,
+		Description: t.Description,
+		Output:      catalog.Relation{Name: t.To},
 	}
 }
 
@@ -73,6 +74,7 @@ func (p *Plan) lineageEvent() openlineage.Step {
 	event := p.Run.lineageEvent(p.Task)
 	event.Output = p.Output
 	event.Edges = p.edges()
+	event.Expressions = p.explanation.expressions
 	for _, input := range p.Inputs {
 		event.Inputs = append(event.Inputs, input.Relation)
 	}

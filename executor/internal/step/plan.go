@@ -94,6 +94,8 @@ type Plan struct {
 	// checks.
 	failsExpectation, failsCheck []string
 	operations                   []string
+	// explanation is worked out only when the step is staged.
+	explanation explanation
 	// commandDigest covers the step's command and the files that it names.
 	commandDigest string
 	// unchanged is set if the step would leave its table exactly as it is.

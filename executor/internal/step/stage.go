@@ -63,7 +63,10 @@ func stage(ctx context.Context, p *Plan, report *Report) (*Staged, error) {
 	return s, nil
 }
 
-func (s *Staged) build(ctx context.Context) error {
+func (s *Staged) build(ctx context.Context) (err error) {
+	if s.Plan.explanation, err = s.Plan.explain(ctx); err != nil {
+		return err
+	}
 	if stream, ok := s.Plan.rowSource.(Stream); ok {
 		if err := stream.BeginBatch(ctx, s); err != nil {
 			return err

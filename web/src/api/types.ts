@@ -167,7 +167,16 @@ export type GraphNode = {
   classes?: Class[];
   dataset: string;
 };
-export type GraphEdge = { from: string; to: string; kind: "feeds" | "direct" | "indirect"; uses?: string[]; reported?: boolean };
+export type GraphEdge = {
+  from: string;
+  to: string;
+  kind: "feeds" | "direct" | "indirect";
+  uses?: string[];
+  reported?: boolean;
+  jobs?: { namespace: string; name: string }[];
+  steps?: { pipeline: string; name: string; description?: string }[];
+  expressions?: string[];
+};
 export type Graph = { start: string; nodes: GraphNode[]; edges: GraphEdge[] };
 export type Affected = {
   id: string;
@@ -182,6 +191,7 @@ export type Affected = {
 
 export type Step = {
   name: string;
+  description?: string;
   from?: string;
   sql?: string;
   inputs?: string[];

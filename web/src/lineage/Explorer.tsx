@@ -209,7 +209,7 @@ export function Explorer({ params }: { params: URLSearchParams }) {
           }
         </Await>
         {selected ? (
-          <Details key={selected} id={selected} scene={scene} onClose={() => select(selected)} />
+          <Details key={selected} id={selected} asOf={view.asOf} scene={scene} onClose={() => select(selected)} />
         ) : (
           view.mode === "impact" && <Impact view={view} />
         )}

@@ -10,9 +10,10 @@ import { count, number } from "../ui/format";
 import { AreaBadge, Classes, Time } from "../ui/labels";
 import { Facts } from "../ui/layout";
 import { Await, Empty } from "../ui/states";
+import { How } from "./how";
 import type { View } from "./view";
 
-export function Details({ id, scene, onClose }: { id: string; scene: Scene | undefined; onClose: () => void }) {
+export function Details({ id, asOf, scene, onClose }: { id: string; asOf: string; scene: Scene | undefined; onClose: () => void }) {
   const dataset = useGet<Dataset>(route`/datasets/${id}`);
   const around = (direction: "upstream" | "downstream") => scene && count(reach(scene.links, id, direction).size - 1, "dataset");
   return (
@@ -35,11 +36,6 @@ export function Details({ id, scene, onClose }: { id: string; scene: Scene | und
                 Updated: d.kind === "table" && <Time of={d.updated} />,
                 Upstream: around("upstream"),
                 Downstream: around("downstream"),
-                "Written by": d.pipeline && (
-                  <a href={links.pipeline(d.pipeline)}>
-                    {d.pipeline} / {d.step}
-                  </a>
-                ),
                 Anonymity: d.release && <a href={links.dataset(id, { tab: "release" })}>k = {number(d.release.k)}</a>,
                 Namespace: d.namespace,
                 Owners: d.about.owners?.join(", "),
@@ -54,6 +50,7 @@ export function Details({ id, scene, onClose }: { id: string; scene: Scene | und
             <LinkButton icon={Radar} href={links.lineage({ name: id, view: "impact" })}>
               What would a change reach?
             </LinkButton>
+            <How id={id} asOf={asOf} />
           </>
         )}
       </Await>

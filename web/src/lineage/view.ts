@@ -76,6 +76,16 @@ function tracedEdges({ edges, start }: Graph, view: View): GraphEdge[] {
   return start ? through(values, start) : values;
 }
 
+function titleOf(e: GraphEdge): string | undefined {
+  const lines = [
+    ...(e.uses ? [`Shapes the rows, by ${e.uses.map(words).join(", ")}`] : []),
+    ...(e.expressions ?? []),
+    ...(e.steps ?? []).map((step) => `Step ${[step.pipeline, step.name].filter(Boolean).join(" / ")}`),
+    ...(e.jobs ?? []).map((job) => `Reported by the job ${job.name}`),
+  ];
+  return lines.join("\n") || undefined;
+}
+
 export function sceneOf({ tables, columns, steps }: Base, opened: Opened[], view: View, zones: string[]): Scene {
   const nodes = new Map([...opened.flatMap((o) => o.graph.nodes), ...(columns?.nodes ?? []), ...tables.nodes].map((n) => [n.id, n]));
   const datasetOf = (id: string) => nodes.get(id)?.dataset ?? id;
@@ -130,7 +140,7 @@ export function sceneOf({ tables, columns, steps }: Base, opened: Opened[], view
       toRow,
       class: strongest(nodes.get(e.from)?.classes),
       dashed: e.kind === "indirect",
-      title: e.uses ? `Shapes the rows, by ${e.uses.map(words).join(", ")}` : e.reported ? "Reported by an outside job" : undefined,
+      title: titleOf(e),
     });
   }
   return { cards, links: [...links.values()], zones };

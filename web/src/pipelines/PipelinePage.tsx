@@ -55,7 +55,15 @@ function Outline({ pipeline, ...lake }: Surroundings & { pipeline: Pipeline }) {
           label="Steps"
           rows={steps}
           columns={[
-            { head: "Step", cell: (s) => <b>{s.name}</b> },
+            {
+              head: "Step",
+              cell: (s) => (
+                <>
+                  <b>{s.name}</b>
+                  {s.description && <div class="muted lines">{s.description}</div>}
+                </>
+              ),
+            },
             { head: "Reads", cell: (s) => <pre>{s.sql ?? (s.from ? `source ${s.from}` : s.inputs?.join(", "))}</pre> },
             {
               head: "Writes",

@@ -25,6 +25,18 @@ func Coalesce(operands ...Node) Node {
 	return Node{"class": "OPERATOR", "type": "OPERATOR_COALESCE", "children": List(operands)}
 }
 
+// Call returns a call of a function.
+func Call(function string, arguments ...Node) Node {
+	call := Node{
+		"class": "FUNCTION", "type": "FUNCTION", "function_name": function,
+		"qualified_name": Node{"path": []any{function}}, "order_bys": Node{"type": "ORDER_MODIFIER"},
+	}
+	for _, argument := range arguments {
+		call.Append("arguments", Node{"name": "", "expression": argument})
+	}
+	return call
+}
+
 // Scalar returns a query as an expression.
 func Scalar(query Node) Node {
 	return Node{

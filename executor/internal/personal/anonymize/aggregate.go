@@ -47,19 +47,24 @@ func (p *Plan) bindMeasures(o Options) error {
 	return nil
 }
 
+// call returns the SQL for the measure of a value.
+func (m *aggregation) call(value string) string {
+	switch {
+	case m.Distinct:
+		return "count(DISTINCT " + value + ")"
+	case m.Function == "quantile":
+		return fmt.Sprintf("quantile_cont(%s, %s)", value, number(m.Quantile))
+	default:
+		return m.Function + "(" + value + ")"
+	}
+}
+
 func (m *aggregation) bind(o Options) (err error) {
 	value := m.of.name()
 	if kind := m.of.technique.Kind; m.Function != "count" && (kind == drop || kind == pseudonymize) {
 		return fmt.Errorf("%s has `%s`, so it can only be counted", m.of.Name, kind)
 	}
-	switch {
-	case m.Distinct:
-		m.sql = "count(DISTINCT " + value + ")"
-	case m.Function == "quantile":
-		m.sql = fmt.Sprintf("quantile_cont(%s, %s)", value, number(m.Quantile))
-	default:
-		m.sql = m.Function + "(" + value + ")"
-	}
+	m.sql = m.call(value)
 	m.storedType, err = storedType(m.sql, catalog.Column{Name: value, Type: m.of.workType}, o)
 	if err != nil && m.of.Has(catalog.Identifier, catalog.Unclassified) && o.Release {
 		// The gate will deny this column anyway, and its reason is more useful than a type error.
