@@ -6,6 +6,8 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/service"
+	"github.com/sluice-data/sluice/lineage"
 )
 
 // basisOf returns the stored digest of all that a table's last overwrite depended on, except the policy.
@@ -46,5 +48,32 @@ func TestTheStepsOfTheFirstReleaseDoNotLookChanged(t *testing.T) {
 	}
 	if overwriting.Status != want {
 		t.Errorf("the overwrite of %s is %s, want %s", overwriting.Target, overwriting.Status, want)
+	}
+}
+
+func TestTheLineageOfTheFirstReleaseComesToSayHow(t *testing.T) {
+	p, ctx := unpack(t, "lake-1"), t.Context()
+	edgeInto := func(table, column string) lineage.Edge {
+		o := lineage.Options{Direction: "upstream", Depth: 1}
+		g, err := p.Service().Lineage(ctx, p.owner, service.Ref{Name: table, Column: column}, o)
+		must(t, err)
+		return g.Edges[slices.IndexFunc(g.Edges, func(e lineage.Edge) bool { return e.Kind == catalog.EdgeDirect })]
+	}
+	wantStep := func(table string) {
+		t.Helper()
+		want := []lineage.PipelineStep{{Pipeline: "main", Name: table}}
+		if got := edgeInto(table, "zip").Steps; !slices.Equal(got, want) {
+			t.Errorf("%s is made by %v", table, got)
+		}
+	}
+	wantStep("raw.people")
+	wantStep("delivery.people")
+	_, err := p.Run(ctx, p.owner, executor.RunOptions{Pipeline: "main"})
+	must(t, err)
+	wantStep("raw.people")
+	wantStep("delivery.people")
+	want := []string{"zip, then {prefix: 2}, in groups of at least 5"}
+	if got := edgeInto("delivery.people", "zip").Expressions; !slices.Equal(got, want) {
+		t.Errorf("the expressions are %q", got)
 	}
 }

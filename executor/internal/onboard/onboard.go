@@ -166,7 +166,7 @@ func (s *schema) propose(variable string) (Proposal, error) {
 		Sources:    sources,
 		Notes:      s.notes,
 		Block:      block,
-		Definition: definitionText(variable, s.notes, block, sources),
+		Definition: s.definitionText(variable, block, sources),
 	}, nil
 }
 

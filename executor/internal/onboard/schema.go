@@ -12,8 +12,10 @@ import (
 
 // schema has all of a database's tables. Those that are not loaded still say whose keys the others hold.
 type schema struct {
-	tables []*table
-	byName map[database.RelationName]*table
+	// database is its name, or "" for a whole MySQL server.
+	database string
+	tables   []*table
+	byName   map[database.RelationName]*table
 	// home is the schema whose tables keep their plain names where those clash.
 	home  string
 	notes []string
@@ -58,7 +60,7 @@ const (
 type selectAs func(r database.Relation, names []string) string
 
 func newSchema(inventory database.Inventory, chosen map[database.RelationName]bool, query selectAs) *schema {
-	s := &schema{byName: map[database.RelationName]*table{}, home: "public"}
+	s := &schema{database: inventory.Database, byName: map[database.RelationName]*table{}, home: "public"}
 	implied := ""
 	if inventory.Scheme == database.MySQLScheme {
 		s.home, implied = inventory.Database, inventory.Database

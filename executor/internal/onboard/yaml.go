@@ -1,6 +1,7 @@
 package onboard
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -17,20 +18,24 @@ zones: reference          # landing, raw, harmonized, distilled, explorative, de
 policy:                   # without this, these rules only warn
   enforce: [unmeasured, dominance, overwrite]
 
+systems:                  # sluice scan catalogs the database, with its views and their lineage
+  %s: {database: {url_env: %s}}
+
 `
 
 // definitionText returns a whole sluice.yaml, around the block of its sources.
-func definitionText(variable string, notes []string, block string, sources []Source) string {
+func (s *schema) definitionText(variable, block string, sources []Source) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, heading, variable)
-	for _, note := range notes {
+	for _, note := range s.notes {
 		text.WriteString(yamltext.Comment("note: "+note) + "\n")
 	}
-	text.WriteString(settings + block + "\npipelines:\n  load:\n    steps:\n")
-	for _, s := range sources {
-		from, to := yamltext.String(s.Name), yamltext.String("raw."+s.Name)
-		step := fmt.Sprintf("{from: %s, to: %s, area: %s}", from, to, s.Area)
-		fmt.Fprintf(&text, "      - %-70s %s\n", step, yamltext.Comment(s.Reason))
+	fmt.Fprintf(&text, settings, yamltext.String(lakeName(cmp.Or(s.database, "server"))), yamltext.String(variable))
+	text.WriteString(block + "\npipelines:\n  load:\n    steps:\n")
+	for _, source := range sources {
+		from, to := yamltext.String(source.Name), yamltext.String("raw."+source.Name)
+		step := fmt.Sprintf("{from: %s, to: %s, area: %s}", from, to, source.Area)
+		fmt.Fprintf(&text, "      - %-70s %s\n", step, yamltext.Comment(source.Reason))
 	}
 	return text.String()
 }
