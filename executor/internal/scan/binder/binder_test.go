@@ -81,6 +81,7 @@ func TestLineage(t *testing.T) {
 			{"select lag(name, 1, email) over (partition by id order by born) l from c", "l=c.email,c.name | c.born:window c.id:window"},
 			{"select name from c except select state from o", "name=c.name | c.name:filter o.state:filter"},
 			{"select distinct on (id) name as born from c order by born fetch first 1 rows with ties", "born=c.name | c.id:group c.name:sort"},
+			{"select at.born at time zone 'UTC' as show, at.ctid, name by from c at order by by", "show=c.born ctid= by=c.name | c.name:sort"},
 			{`select Name, "Name" from "Mixed"`, "name=Mixed.name Name=Mixed.Name"},
 			{"select public.email_of(id) e, name, current_date d from c -- it's", "e=c.id,? name=c.name d="},
 		},
@@ -90,6 +91,7 @@ func TestLineage(t *testing.T) {
 			{"select (`c`.`born` + interval `c`.`id` day_hour) AS `z`,timestampdiff(YEAR,`c`.`born`,now()) AS `age`,cast(`c`.`id` as char charset utf8mb4) AS `t`,convert(`c`.`name` using utf8mb4) AS `u` from `c`", "z=c.born,c.id age=c.born t=c.id u=c.name"},
 			{"select (`c`.`id` DIV 0x41) AS `d`,1 member of (`c`.`doc`) AS `m`,`f`(`c`.`id`) AS `f` from `c` limit 1,2", "d=c.id m=c.doc f=c.id,?"},
 			{"select `Mixed`.`we``ird` AS `w`,`jt`.`a` AS `a` from (`Mixed` join `c` USE INDEX (PRIMARY)) join json_table(`c`.`doc`, '$' columns (`a` int path '$.a')) `jt`", "w=Mixed.we`ird a=c.doc | c.doc:filter"},
+			{"select char(`c`.`id`) AS `a`,json_value(`c`.`doc`, '$.a' returning decimal(4, 2)) AS `b` from `c`", "a=c.id b=c.doc"},
 			{"select rollup_group_item(`c`.`name`,0) AS `name` from (`c` straight_join `o` on((`c`.`id` = `o`.`cid`))) group by `c`.`name` with rollup", "name=c.name | c.id:join c.name:group o.cid:join"},
 		},
 	} {

@@ -82,11 +82,27 @@ func postgresRule(tokens lex.Tokens, i int) (lex.Tokens, int) {
 		return spaced("only"), 2
 	case t.IsParentheses() && followsRecordFunction(tokens, i):
 		return lex.Tokens{namesOnly(t)}, 1
+	case isReservedOnlyInDuckDB(tokens, i):
+		return lex.Tokens{{Kind: lex.QuotedName, Gap: t.Gap, Text: t.Name()}}, 1
 	case t.Kind == lex.Word: // PostgreSQL folds a name without quotes
 		t.Text = strings.ToLower(t.Text)
 		return lex.Tokens{t}, 1
 	}
 	return nil, 0
+}
+
+var reservedOnlyInDuckDB = strings.Fields("anti asof describe glob lambda pivot positional semi show summarize unpack")
+
+// isReservedOnlyInDuckDB reports whether the token at an index is a name that needs quotes in DuckDB.
+func isReservedOnlyInDuckDB(tokens lex.Tokens, i int) bool {
+	switch t := tokens[i]; {
+	case t.Is("at"):
+		return !tokens.At(i+1).Is("time", "local")
+	case t.Is("by"):
+		return !tokens.At(i-1).Is("order", "group", "partition")
+	default:
+		return t.Is(reservedOnlyInDuckDB...) && !tokens.At(i+1).IsParentheses()
+	}
 }
 
 func isPatternOperator(t lex.Token) bool {
@@ -143,6 +159,10 @@ func mySQLRule(tokens lex.Tokens, i int) (lex.Tokens, int) {
 		return nil, 3
 	case t.Is(",") && tokens.At(i-2).Is("limit"):
 		return nil, 2
+	case t.Is("returning"): // the type and the defaults of json_value
+		return nil, len(tokens) - i
+	case t.Is("char") && next.IsParentheses() && !tokens.At(i-1).Is("as"):
+		return spaced("chr"), 1
 	case t.Is("div"):
 		return spaced("/"), 1
 	case t.Is("xor"):

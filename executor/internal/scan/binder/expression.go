@@ -12,6 +12,9 @@ var keywords = strings.Fields(`current_catalog current_date current_role current
 	current_user localtime localtimestamp session_user system_user user
 	year quarter month week day hour minute second millisecond microsecond`)
 
+// systemColumns are those that PostgreSQL gives each table. They hold none of its values.
+var systemColumns = strings.Fields("tableoid ctid xmin xmax cmin cmax")
+
 // counts are the aggregates whose result shows none of its argument's values.
 var counts = []string{"count", "count_star", "approx_count_distinct"}
 
@@ -66,7 +69,7 @@ func (b *binder) operands(nodes []sqltree.Node, s *scope) (all value) {
 func (b *binder) columnRef(path []string, s *scope) value {
 	v, found := s.lookUp(path)
 	isKeyword := len(path) == 1 && slices.Contains(keywords, strings.ToLower(path[0]))
-	if !found && !isKeyword {
+	if !found && !isKeyword && !slices.Contains(systemColumns, path[len(path)-1]) {
 		b.fail("no table that it reads is known to have the column %s", strings.Join(path, "."))
 	}
 	return v
