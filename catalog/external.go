@@ -37,6 +37,14 @@ func SplitColumnID(id string) (dataset, column string) {
 	return parts[0] + "." + parts[1], parts[2]
 }
 
+// WithoutNamespace returns the id of a dataset or a column as people write it: NAME, or NAME.COLUMN.
+func WithoutNamespace(id string) string {
+	if parts, rest, isExternal := cutExternalID(id); isExternal {
+		return parts[1] + rest
+	}
+	return id
+}
+
 // cutExternalID returns the namespace and the name that an id starts with, and the text after them.
 func cutExternalID(id string) (parts [2]string, rest string, isExternal bool) {
 	if !IsExternalID(id) {

@@ -125,7 +125,7 @@ func formerNames(table string, c catalog.Column, madeFrom provenance.Graph) (ids
 	between := slices.DeleteFunc(madeFrom.Upstream(provenance.Node(table, c.Name), nil), isOffTheWay)
 	names := []string{strings.ToLower(c.Name)}
 	for _, id := range append(between, c.Origin) {
-		_, name := provenance.Split(strings.ToLower(id))
+		_, name := catalog.SplitColumnID(strings.ToLower(id))
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 			ids = append(ids, id)
@@ -184,7 +184,7 @@ func (d document) fields() []field {
 			fields = append(fields, field{text: name, weight: 3, column: c.Name, nested: path})
 		}
 		for _, id := range c.CopyOf {
-			_, name := provenance.Split(id)
+			_, name := catalog.SplitColumnID(id)
 			fields = append(fields, field{text: name, weight: 2, column: c.Name, copyOf: id})
 		}
 	}

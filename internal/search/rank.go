@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
 )
 
 const (
@@ -107,7 +109,7 @@ func (h *Hit) noteColumns(terms []string, fields []field, bags []bag) {
 			case f.nested != "":
 				h.Fields = appendNew(h.Fields, f.nested)
 			case f.copyOf != "" && !matched[[2]string{f.column, term}]:
-				h.Copies = appendNew(h.Copies, Copy{Column: f.column, Of: f.copyOf})
+				h.Copies = appendNew(h.Copies, Copy{Column: f.column, Of: catalog.WithoutNamespace(f.copyOf)})
 			}
 			matched[[2]string{f.column, term}] = true
 		}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policies"
@@ -45,7 +44,7 @@ func (l *Labels) columnToMark(
 // earliestCopy returns the id of the column that another one is a copy of, if that still exists, and else its own.
 func (l *Labels) earliestCopy(ctx context.Context, table string, column catalog.Column) (string, error) {
 	own := catalog.ColumnID(table, column.Name)
-	originTable, originColumn := lake.SplitColumnID(column.Origin)
+	originTable, originColumn := catalog.SplitColumnID(column.Origin)
 	isPseudonym := len(column.Domains) > 0 // and so no copy of its origin's values
 	if isPseudonym || originTable == "" {
 		return own, nil
@@ -63,7 +62,7 @@ func (l *Labels) earliestCopy(ctx context.Context, table string, column catalog.
 // setMark puts a steward's label in the place of any that the column had. The class "none" only takes that one away.
 func (r *relabelling) setMark(ctx context.Context, mark contract.Mark) error {
 	id := strings.ToLower(mark.Column)
-	dataset, _ := lake.SplitColumnID(id)
+	dataset, _ := catalog.SplitColumnID(id)
 	r.queue = []string{dataset}
 
 	earlier, wasMarked := r.directives.Marks[id]
@@ -129,7 +128,7 @@ func (l *Labels) wasLabelledInVersion1(ctx context.Context, id string) (bool, er
 			if e.Action != "reclassify" || !e.Allowed || e.Outcome != "" {
 				continue
 			}
-			name, column := lake.SplitColumnID(strings.ToLower(e.Object))
+			name, column := catalog.SplitColumnID(strings.ToLower(e.Object))
 			table, err := l.Lake.Table(ctx, name)
 			if err != nil {
 				return false, err

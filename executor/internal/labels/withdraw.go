@@ -29,7 +29,7 @@ type withdrawal struct {
 }
 
 func (r *relabelling) newWithdrawal(id string, classes ...catalog.Class) withdrawal {
-	table, column := lake.SplitColumnID(id)
+	table, column := catalog.SplitColumnID(id)
 	return withdrawal{relabelling: r, classes: classes, table: table, column: column, reopening: map[string]bool{}}
 }
 
@@ -239,13 +239,13 @@ func (w withdrawal) cameFromLabel(class catalog.Class, path []string) bool {
 		return false
 	}
 	// In a table, a label on a measure goes to another column, so there the table's name must do.
-	table, column := lake.SplitColumnID(strings.ToLower(path[0]))
+	table, column := catalog.SplitColumnID(strings.ToLower(path[0]))
 	startsAtLabel := table == w.table && (column == w.column || !lake.IsSource(table))
 	if startsAtLabel && slices.Contains(w.classes, class) {
 		return true
 	}
 	return slices.ContainsFunc(path, func(id string) bool {
-		table, _ := lake.SplitColumnID(id)
+		table, _ := catalog.SplitColumnID(id)
 		return w.reopening[table] || w.reopening[id]
 	})
 }

@@ -95,7 +95,7 @@ func (l *Lake) FindDoubtful(ctx context.Context, erasures []Erasure) error {
 			continue
 		}
 		for _, domain := range slices.Sorted(maps.Keys(e.Tombstones)) {
-			name, column := SplitColumnID(erasure.ValueOrigin(domain))
+			name, column := catalog.SplitColumnID(erasure.ValueOrigin(domain))
 			if name == "" {
 				continue
 			}

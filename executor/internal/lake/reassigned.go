@@ -53,7 +53,7 @@ func (l *Lake) withoutReassigned(
 
 // tablesLoadedWith returns the tables that keep the rows of the source that has a column.
 func (l *Lake) tablesLoadedWith(ctx context.Context, columnID string) ([]*Table, error) {
-	sourceID, _ := SplitColumnID(columnID)
+	sourceID, _ := catalog.SplitColumnID(columnID)
 	var loaded []*Table
 	err := l.EachTable(ctx, func(t *Table) error {
 		if SourceID(t.Memory.Source) == sourceID && t.Kind == catalog.Table && t.View == "" {

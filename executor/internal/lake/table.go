@@ -170,15 +170,6 @@ func (l *Lake) Feeds(ctx context.Context, name string) ([]catalog.Edge, error) {
 	})
 }
 
-// SplitColumnID returns the dataset and the column of ZONE.TABLE.COLUMN, or two empty strings for any other text.
-func SplitColumnID(id string) (dataset, column string) {
-	parts := strings.SplitN(id, ".", 3)
-	if len(parts) < 3 {
-		return "", ""
-	}
-	return parts[0] + "." + parts[1], parts[2]
-}
-
 // Owner says which pipeline writes a table, for the pipelines that were stored over the API.
 type Owner struct {
 	Pipeline string `json:"pipeline"`

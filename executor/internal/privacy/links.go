@@ -183,7 +183,7 @@ func (r *resolver) identifierLinks() map[string][]link {
 // arisesWithoutKey reports whether a column has no key beside it where its values come from.
 // Nobody can know then who else has those values.
 func (r *resolver) arisesWithoutKey(origin string) bool {
-	dataset, column := lake.SplitColumnID(origin)
+	dataset, column := catalog.SplitColumnID(origin)
 	relation := r.sources[dataset]
 	if i := slices.IndexFunc(r.tables, func(t *lake.Table) bool { return t.Name == dataset }); i >= 0 {
 		relation = r.tables[i].Relation

@@ -220,7 +220,7 @@ func (r *resolver) comesFromUnrelatedSources(relation catalog.Relation, person i
 			origins = append(origins, source)
 		}
 		for _, path := range c.Paths {
-			origin, _ := lake.SplitColumnID(path[0])
+			origin, _ := catalog.SplitColumnID(path[0])
 			origins = append(origins, origin)
 		}
 		for _, origin := range origins {

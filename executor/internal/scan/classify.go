@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -148,8 +147,7 @@ func (v *survey) labelled(dataset string, c catalog.Column) catalog.Column {
 func pathNames(ids []string) []string {
 	names := make([]string, len(ids))
 	for i, id := range ids {
-		dataset, column := catalog.SplitColumnID(id)
-		names[i] = cmp.Or(dotted(nameOf(dataset), column), id)
+		names[i] = catalog.WithoutNamespace(id)
 	}
 	return names
 }

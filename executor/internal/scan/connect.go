@@ -75,6 +75,13 @@ func (v *survey) columnKey(dataset, column string) (key catalog.Key, exists bool
 	return catalog.ColumnKey(dataset, c.Name), exists
 }
 
+// endsOf returns the columns that a flow into a dataset joins. It fails unless both are known, and differ.
+func (v *survey) endsOf(f flow, dataset string) (from, into catalog.Key, exist bool) {
+	from, fromExists := v.columnKey(f.Table, f.Column)
+	into, intoExists := v.columnKey(dataset, f.Into)
+	return from, into, fromExists && intoExists && from != into
+}
+
 // node returns a column's node in the graph.
 func (v *survey) node(column catalog.Key) string { return cmp.Or(v.shownAs[column.ID], column.ID) }
 
@@ -98,9 +105,7 @@ func (v *survey) addInput(to, from string) {
 
 func (v *survey) connectScanned(to *catalog.Dataset, l *jobLineage) {
 	for _, f := range l.Flows {
-		from, fromExists := v.columnKey(f.Table, f.Column)
-		into, intoExists := v.columnKey(to.Name, f.Into)
-		if fromExists && intoExists && !f.Counted {
+		if from, into, exist := v.endsOf(f, to.Name); exist && !f.Counted {
 			v.addArrow(v.node(from), into, false)
 		}
 	}

@@ -11,12 +11,16 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/scan/binder"
 )
 
-// dialects has the dialect of each of dbt's adapters that does not take the standard one.
+// dialects has the dialect of each of dbt's adapters that does not take the standard one. Those that quote names with
+// backticks, and strings with double quotes, are nearest to MySQL.
 var dialects = map[string]binder.Dialect{
-	"postgres": binder.Postgres,
-	"redshift": binder.Postgres,
-	"mysql":    binder.MySQL,
-	"mariadb":  binder.MySQL,
+	"postgres":   binder.Postgres,
+	"redshift":   binder.Postgres,
+	"mysql":      binder.MySQL,
+	"mariadb":    binder.MySQL,
+	"bigquery":   binder.MySQL,
+	"databricks": binder.MySQL,
+	"spark":      binder.MySQL,
 }
 
 // dbtReader reads the dbt project of one system.
@@ -68,7 +72,7 @@ func (r *reader) readDBT(ctx context.Context, into *reading) error {
 }
 
 func (d *dbtReader) id(r *dbt.Relation) string {
-	if dialects[d.project.Adapter] == binder.MySQL {
+	if strings.HasPrefix(d.namespace, "mysql://") { // its schemas are its databases
 		return catalog.ExternalID(d.namespace, dotted(r.Schema, r.Table))
 	}
 	return catalog.ExternalID(d.namespace, dotted(r.Database, r.Schema, r.Table))

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/metadata"
+	"github.com/sluice-data/sluice/internal/search"
 	"github.com/sluice-data/sluice/lineage"
 )
 
@@ -68,8 +69,31 @@ func TestAClassFlowsIntoAnOpenMartAndNothingLiftsIt(t *testing.T) {
 		len(n.Classes) > 0 {
 		t.Errorf("the address is %+v, and its count %+v", email, n)
 	}
+	edge := p.lineage("d.marts.list.token", lineage.Options{Direction: "upstream", Depth: 1}).Edges
+	projecttest.WantContains(t, fmt.Sprint(edge), "md5(contact)", "dbt://p model.p.list")
 	if p.wantScan(leak).Findings[0].New {
 		t.Error("a finding is new twice")
+	}
+}
+
+func TestSearchFindsARenamedCopyOutside(t *testing.T) {
+	p := newProject(t, warehouse, leaky().model("staging.later", "select contact as reach from d.staging.people"))
+	p.wantScan(leak)
+	found, err := p.Service().Search(
+		t.Context(),
+		projecttest.Owner,
+		search.Query{Text: "email"},
+		contract.Paging{Limit: 10},
+	)
+	projecttest.Must(t, err)
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(found.Items),
+		"{contact d.public.customer.email}",
+		"{reach d.public.customer.email}",
+	)
+	if len(found.Items) != 3 {
+		t.Errorf("a hash is no copy, and the hits are %+v", found.Items)
 	}
 }
 
@@ -92,7 +116,7 @@ func TestSQLThatDoesNotBindIsCoarse(t *testing.T) {
 	p := newProject(t, warehouse, newArtifacts().
 		model("marts.odd", "select xmlelement(name a, country) as x from d.public.customer where name = 'Secret'", "x").
 		model("marts.unknown", "select nothing from d.public.customer").
-		model("marts.called", "select country, public.f(id) as f from d.public.customer", "country", "f"))
+		model("marts.called", "select country, public.f(id, 'Secret') as f from d.public.customer", "country", "f"))
 	report := p.wantScan("exposure d.marts.odd.x", "exposure d.marts.unknown.*", "exposure d.marts.called.f")
 	projecttest.WantContains(t, report.Findings[0].Message, "may put")
 	projecttest.WantContains(

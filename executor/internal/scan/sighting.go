@@ -22,7 +22,7 @@ func (o origin) system() string {
 
 func (o origin) isDatabase() bool { return o == databaseOrigin(o.system()) }
 
-// sighting is what one origin says about one dataset. It holds no value and no SQL. Its JSON is a stored format.
+// sighting is what one origin says about one dataset. It holds no value and no literal. Its JSON is a stored format.
 type sighting struct {
 	// Name is SCHEMA.TABLE.
 	Name string `json:"name"`
@@ -70,6 +70,10 @@ type jobLineage struct {
 	Inputs []string     `json:"inputs,omitempty"`
 	Flows  []flow       `json:"flows,omitempty"`
 	Uses   []binder.Use `json:"uses,omitempty"`
+	// Expressions has those of the columns that are no copies, with their literals masked.
+	Expressions map[string]string `json:"expressions,omitempty"`
+	// Copies lists the columns whose values are only ever taken unchanged from others.
+	Copies []string `json:"copies,omitempty"`
 	// Coarse says why some columns are taken to depend on all columns of all inputs. Those are CoarseColumns or, if
 	// that is empty, all.
 	Coarse        string   `json:"coarse,omitempty"`

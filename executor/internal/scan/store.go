@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/explain"
 )
 
 // batchSize is how many nodes and edges a commit may reach. It keeps a large scan from holding up the lake's commits.
@@ -141,9 +142,8 @@ func (v *survey) edgesOf(to *catalog.Dataset, l *jobLineage) (edges []catalog.Ed
 		}
 	}
 	for _, f := range l.Flows {
-		from, fromExists := v.columnKey(f.Table, f.Column)
-		into, intoExists := v.columnKey(to.Name, f.Into)
-		if !fromExists || !intoExists || from == into {
+		from, into, exist := v.endsOf(f, to.Name)
+		if !exist {
 			continue
 		}
 		e := catalog.Edge{Kind: catalog.EdgeDirect, From: from, To: into}
@@ -151,6 +151,9 @@ func (v *survey) edgesOf(to *catalog.Dataset, l *jobLineage) (edges []catalog.Ed
 			e.Note = catalog.NoteCount
 		}
 		edges = append(edges, e)
+		if expression := l.Expressions[f.Into]; expression != "" {
+			edges = append(edges, explain.Expression(e, expression))
+		}
 	}
 	for _, use := range l.Uses {
 		if from, exists := v.columnKey(use.Table, use.Column); exists && use.Table != to.Name {

@@ -8,7 +8,10 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine/formula"
+	"github.com/sluice-data/sluice/executor/internal/engine/sqltree"
 	"github.com/sluice-data/sluice/executor/internal/scan/binder"
+	"github.com/sluice-data/sluice/internal/explain"
 )
 
 // tableIndex has the tables that SQL in one namespace may read, under their names with one, two and three parts.
@@ -105,7 +108,31 @@ func (r *reader) trace(ctx context.Context, s statement) (*jobLineage, []string,
 	if found.CoarseColumns != nil {
 		found.Coarse = "a function that Sluice cannot look into gives " + strings.Join(found.CoarseColumns, ", ")
 	}
+	if bound.Tree != nil {
+		r.addExpressions(ctx, found, bound.Tree, names, s.schema)
+	}
 	return found, names, nil
+}
+
+// addExpressions adds those that can be told. Lineage is whole without them, so a failure leaves them out.
+func (r *reader) addExpressions(
+	ctx context.Context, to *jobLineage, tree sqltree.Node, columns []string, schema binder.Schema,
+) {
+	formulas, err := formula.Of(ctx, r.parser, tree, columns, func(path []string) []string {
+		table, _ := schema(path)
+		return table.Columns
+	})
+	if err != nil {
+		return
+	}
+	to.Expressions = map[string]string{}
+	for i, f := range formulas {
+		if f.IsCopy {
+			to.Copies = append(to.Copies, columns[i])
+		} else if f.Text != "" {
+			to.Expressions[columns[i]] = explain.Shorten(f.Text)
+		}
+	}
 }
 
 func coarseLineage(job string, inputs []string, reason string) *jobLineage {

@@ -53,6 +53,8 @@ type Lineage struct {
 	Inputs  []string
 	Outputs []Output
 	Uses    []Use
+	// Tree is the statement's syntax tree. It is nil if DuckDB's syntax cannot say what one of its expressions does.
+	Tree sqltree.Node
 }
 
 // UnboundError says why the lineage of some SQL cannot be found. It quotes names, but no literal.
@@ -62,7 +64,7 @@ func (e *UnboundError) Error() string { return e.Reason }
 
 // Bind returns the lineage of a SELECT. It fails with an *UnboundError unless the context has ended.
 func Bind(ctx context.Context, parser *engine.Planner, sql string, dialect Dialect, schema Schema) (Lineage, error) {
-	tree, err := parse(ctx, parser, sql, dialect)
+	tree, isFaithful, err := parse(ctx, parser, sql, dialect)
 	if err != nil {
 		return Lineage{}, err
 	}
@@ -71,22 +73,27 @@ func Bind(ctx context.Context, parser *engine.Planner, sql string, dialect Diale
 	if b.err != nil {
 		return Lineage{}, b.err
 	}
-	return b.lineage(result), nil
+	found := b.lineage(result)
+	if isFaithful {
+		found.Tree = tree
+	}
+	return found, nil
 }
 
-func parse(ctx context.Context, parser *engine.Planner, sql string, dialect Dialect) (sqltree.Node, error) {
+func parse(
+	ctx context.Context, parser *engine.Planner, sql string, dialect Dialect,
+) (tree sqltree.Node, isFaithful bool, err error) {
 	if len(sql) > maxSQLBytes {
-		return nil, &UnboundError{"its SQL is longer than 1 MiB"}
+		return nil, false, &UnboundError{"its SQL is longer than 1 MiB"}
 	}
-	var tree sqltree.Node
-	translated, err := dialect.translate(sql)
+	translated, isFaithful, err := dialect.translate(sql)
 	if err == nil {
 		tree, err = parser.Tree(ctx, translated)
 	}
 	if err != nil { // the parser's message may quote a literal
-		return nil, cmp.Or[error](ctx.Err(), &UnboundError{"its SQL is not one SELECT in a syntax that Sluice knows"})
+		err = cmp.Or[error](ctx.Err(), &UnboundError{"its SQL is not one SELECT in a syntax that Sluice knows"})
 	}
-	return tree, nil
+	return tree, isFaithful, err
 }
 
 const maxSQLBytes = 1 << 20
