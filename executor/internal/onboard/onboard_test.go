@@ -19,7 +19,7 @@ func TestMain(m *testing.M) { projecttest.Main(m) }
 func TestAProposedProjectRunsIntegration(t *testing.T) {
 	servers := []struct {
 		name    string
-		start   func(*testing.T) databasetest.Server
+		start   func(testing.TB) databasetest.Server
 		dialect *strings.Replacer
 	}{
 		{"postgres", databasetest.Postgres, strings.NewReplacer("BINARY_TYPE", "bytea")},
