@@ -37,7 +37,7 @@ func (s server) either(postgres, mySQL string) string {
 }
 
 func TestDatabasesIntegration(t *testing.T) {
-	for name, start := range map[string]func(*testing.T) databasetest.Server{"postgres": databasetest.Postgres, "mysql": databasetest.MySQL} {
+	for name, start := range map[string]func(testing.TB) databasetest.Server{"postgres": databasetest.Postgres, "mysql": databasetest.MySQL} {
 		t.Run(name, func(t *testing.T) {
 			s := server{start(t), name == "postgres"}
 			t.Setenv("SHOP_URL", s.URL)
