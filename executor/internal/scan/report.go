@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/internal/contract"
 )
@@ -77,7 +78,7 @@ func (v *survey) status(r *reading, earlier contract.ScannedSystem) contract.Sca
 	status := contract.ScannedSystem{Name: name, Namespace: r.namespace, Time: r.time}
 	status.Added = len(v.known.changes[name].added)
 	status.Gone = pathNames(atMost(slices.Sorted(maps.Keys(v.known.changes[name].gone)), maxGone))
-	notes := slices.Concat(v.rules[name].unmatched(), r.notes)
+	notes := slices.Concat(v.rules[name].unmatched(), v.namespaceNote(r), r.notes)
 	hasRestricted := false
 	for _, id := range slices.Sorted(maps.Keys(v.known.datasetsOf(name))) {
 		status.Datasets++
@@ -112,18 +113,36 @@ func (v *survey) lineageIn(system, id string) (isDerived bool, coarse string) {
 	return isDerived, coarse
 }
 
-// only returns the part of a report that concerns one system or, for "", all of it.
-func only(report contract.ScanReport, system string) contract.ScanReport {
-	if system == "" {
-		return report
+// namespaceNote points out a dbt project whose tables a database has under another namespace. Classes do not flow
+// between the two, so a slip in the namespace would hide findings.
+func (v *survey) namespaceNote(r *reading) []string {
+	own := map[string]bool{}
+	for id := range v.known.datasetsOf(r.system.Name) {
+		if v.known.records[id].origins()[0].isDatabase() {
+			return nil
+		}
+		own[nameOf(id)] = true
 	}
-	report.Systems = slices.DeleteFunc(report.Systems, func(s contract.ScannedSystem) bool { return s.Name != system })
+	for _, id := range v.ids {
+		namespace, name := catalog.SplitID(id)
+		if own[name] && namespace != r.namespace && v.sightings(id) != nil {
+			const note = "%s is also in %s; if that is the same server, make it this system's `namespace`"
+			return []string{fmt.Sprintf(note, name, namespace)}
+		}
+	}
+	return nil
+}
+
+// only returns the part of a report that concerns some systems.
+func only(report contract.ScanReport, systems ...string) contract.ScanReport {
+	isWanted := func(system string) bool { return slices.Contains(systems, system) }
+	report.Systems = slices.DeleteFunc(report.Systems, func(s contract.ScannedSystem) bool { return !isWanted(s.Name) })
 	report.Findings = slices.DeleteFunc(report.Findings, func(f contract.ScanFinding) bool {
-		return !slices.Contains(f.Systems, system)
+		return len(f.Systems) > 0 && !slices.ContainsFunc(f.Systems, isWanted)
 	})
 	report.Suggestions = slices.DeleteFunc(
 		report.Suggestions,
-		func(s contract.Suggestion) bool { return s.System != system },
+		func(s contract.Suggestion) bool { return !isWanted(s.System) },
 	)
 	return report
 }

@@ -15,6 +15,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
@@ -81,7 +82,10 @@ func (s *Scanner) scan(
 		return report, err
 	}
 	report.DryRun = request.DryRun
-	return only(report, request.System), allFailed(readings)
+	if request.System != "" {
+		report = only(report, request.System)
+	}
+	return report, allFailed(readings)
 }
 
 // withState calls do with the stored state, and again if another writer gets in its way.
@@ -105,15 +109,19 @@ func (s *Scanner) choose(name string) ([]*definition.System, error) {
 	if name == "" {
 		return systems, nil
 	}
-	var names []string
-	for _, system := range systems {
-		if system.Name == name {
-			return []*definition.System{system}, nil
-		}
-		names = append(names, system.Name)
+	names := systemNames(s.Definition)
+	if i := slices.Index(names, name); i >= 0 {
+		return systems[i : i+1], nil
 	}
 	hint := cmp.Or(suggest.Hint(name, names), "; declare it under systems")
 	return nil, fault.New(fault.NotFound, "there is no system %q%s", name, hint)
+}
+
+func systemNames(declared *definition.Project) (names []string) {
+	for _, system := range declared.Systems {
+		names = append(names, system.Name)
+	}
+	return names
 }
 
 // LatestScan reports what the scans so far have found, in one system or for "" in all.
@@ -129,7 +137,10 @@ func (s *Scanner) LatestScan(
 	report, _, err = catalog.Read[contract.ScanReport](ctx, s.Lake.Catalog, reportKey)
 	report.Systems = declaredSystems(s.Definition, report.Systems)
 	report.Findings = append([]contract.ScanFinding{}, report.Findings...)
-	return only(report, system), err
+	if system != "" {
+		return only(report, system), err
+	}
+	return only(report, systemNames(s.Definition)...), err
 }
 
 // Namespaces lists those of the datasets that have been scanned.

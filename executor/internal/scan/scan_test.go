@@ -263,6 +263,24 @@ func TestMisspeltPatternsAndUndeclaredNamesAreNoted(t *testing.T) {
 	projecttest.WantContains(t, fmt.Sprint(report.Suggestions), "public.customer.name identifier")
 }
 
+func TestASystemInAnotherNamespaceIsNotedAndOneThatLeavesHasGone(t *testing.T) {
+	const other = "  other: {dbt: target, namespace: \"postgresql://db\"}\n"
+	p := newProject(t, warehouse+other, leaky())
+	projecttest.WantContains(t, notesOf(p.wantScan(leak)), "d.marts.list is also in "+namespace)
+	_, err := p.Service().Describe(t.Context(), projecttest.Owner, contract.Ref{Name: "d.marts.list"})
+	projecttest.WantError(t, err, "name the namespace")
+
+	p.WriteFile("sluice.yaml", "version: 1\nsystems:\n"+other)
+	p.Reopen()
+	latest, err := p.Service().Systems.LatestScan(t.Context(), projecttest.Owner, "")
+	projecttest.Must(t, err)
+	wantFindings(t, latest)
+	p.wantScan()
+	if p.describe(catalog.ExternalID(namespace, "d.marts.list")).Scanned.Gone.IsZero() {
+		t.Error("the mart has not gone")
+	}
+}
+
 func TestASystemThatCannotBeReadLosesNothing(t *testing.T) {
 	p := newProject(t, warehouse, leaky())
 	p.wantScan(leak)
