@@ -58,11 +58,11 @@ func TestEmittedEventsFollowTheSpecification(t *testing.T) {
 		validate(e)
 		types[e["job"].(object)["name"].(string)] += e["eventType"].(string) + " "
 	}
-	if len(validated) != 5 || types["main.regions"] != "START COMPLETE " || types["other.failed"] != "START FAIL " ||
+	if len(validated) != 6 || types["main.regions"] != "START COMPLETE " || types["other.failed"] != "START FAIL " ||
 		types["other.denied"] != "FAIL " {
 		t.Errorf("validated %v in %v", validated, types)
 	}
-	reply{t: t, body: encode(events)}.hides("example.org", "withdrawn")
+	reply{t: t, body: encode(events)}.says(`/.sluice/lake/open/raw/goods","namespace":"file","type":"LOCATION"`).hides("example.org", "withdrawn")
 }
 
 // The receiver is another Sluice, behind a proxy that can be down.

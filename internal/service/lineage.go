@@ -40,8 +40,18 @@ func (s *Service) inView(
 		return lineage.Graph{}, err
 	}
 	g, err := draw(view)
+	if err != nil {
+		return g, err
+	}
+	var datasets []string
+	for _, n := range g.Nodes {
+		if n.Kind != catalog.KindColumn {
+			datasets = append(datasets, n.ID)
+		}
+	}
+	names, err := view.Names(ctx, datasets...)
 	for i, n := range g.Nodes {
-		g.Nodes[i].Symlinks = view.Names(n.ID)
+		g.Nodes[i].Symlinks = names[n.ID]
 	}
 	return g, err
 }

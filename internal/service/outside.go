@@ -75,5 +75,6 @@ func (s *Service) symlinksOf(ctx context.Context, dataset string) ([]catalog.Nam
 	if err != nil {
 		return nil, err
 	}
-	return view.Names(dataset), nil
+	names, err := view.Names(ctx, dataset)
+	return names[dataset], err
 }

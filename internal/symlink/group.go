@@ -13,17 +13,14 @@ import (
 // dataset, and the dataset feeds a source. All other members are shown as one node.
 type group struct {
 	names []string
-
-	// The rest is filled in by setDatasets, when a walk first reaches the group.
-
-	loaded bool
 	// merged has the members that are shown as one node. The first gives that node its id.
 	merged         []catalog.Dataset
 	sources, sinks []catalog.Dataset
 }
 
-func (g *group) setDatasets(datasets []catalog.Dataset) {
-	g.loaded = true
+// newGroup takes some names, and the dataset of each.
+func newGroup(names []string, datasets []catalog.Dataset) *group {
+	g := &group{names: names}
 	for _, d := range datasets {
 		switch d.Kind {
 		case "": // nothing but the symlink has mentioned this name
@@ -36,6 +33,7 @@ func (g *group) setDatasets(datasets []catalog.Dataset) {
 		}
 	}
 	slices.SortStableFunc(g.merged, func(a, b catalog.Dataset) int { return cmp.Compare(rank(a), rank(b)) })
+	return g
 }
 
 // rank is lowest for the member that Sluice knows best.

@@ -43,41 +43,82 @@ func Put(change *catalog.Change, owner, dataset string, others []string) {
 	change.Link = append(change.Link, set)
 }
 
-// loadGroups returns, for each name that has a symlink, the group of all names that mean the same.
-func loadGroups(ctx context.Context, store catalog.Store, asOf time.Time) (map[string]*group, error) {
-	names, err := store.List(ctx, catalog.Range{Kind: nameKind, KeysOnly: true})
-	if err != nil || len(names) == 0 {
-		return nil, err
-	}
-	walk := catalog.Walk{Kinds: []string{edgeKind}, Depth: 1, AsOf: asOf}
-	for _, name := range names {
-		walk.Start = append(walk.Start, name.Key)
-	}
-	edges, err := store.Walk(ctx, walk)
+// anyExist reports whether the catalog has ever had a symlink.
+func anyExist(ctx context.Context, store catalog.Store) (bool, error) {
+	names, err := store.List(ctx, catalog.Range{Kind: nameKind, Limit: 1, KeysOnly: true})
+	return len(names) > 0, err
+}
+
+// findGroups returns, for each of some names that has a symlink, the sorted group of all names that mean the same.
+func findGroups(ctx context.Context, store catalog.Store, names []string, asOf time.Time) ([][]string, error) {
+	neighbours, err := findNeighbours(ctx, store, names, asOf)
 	if err != nil {
 		return nil, err
 	}
-	neighbours := map[string][]string{}
-	for _, e := range edges {
-		neighbours[e.From.ID] = append(neighbours[e.From.ID], e.To.ID)
-		neighbours[e.To.ID] = append(neighbours[e.To.ID], e.From.ID)
-	}
-	groups := map[string]*group{}
+	var groups [][]string
+	isGrouped := map[string]bool{}
 	for first := range neighbours {
-		if groups[first] != nil {
+		if isGrouped[first] {
 			continue
 		}
-		g := &group{names: []string{first}}
-		groups[first] = g
-		for i := 0; i < len(g.names); i++ {
-			for _, next := range neighbours[g.names[i]] {
-				if groups[next] == nil {
-					groups[next] = g
-					g.names = append(g.names, next)
+		isGrouped[first] = true
+		group := []string{first}
+		for i := 0; i < len(group); i++ {
+			for _, next := range neighbours[group[i]] {
+				if !isGrouped[next] {
+					isGrouped[next] = true
+					group = append(group, next)
 				}
 			}
 		}
-		slices.Sort(g.names)
+		slices.Sort(group)
+		groups = append(groups, group)
 	}
 	return groups, nil
+}
+
+// findNeighbours follows symlinks both ways from some names, and returns those that each name it meets is joined to.
+func findNeighbours(
+	ctx context.Context, store catalog.Store, names []string, asOf time.Time,
+) (map[string][]string, error) {
+	keys := make([]catalog.Key, len(names))
+	for i, name := range names {
+		keys[i] = catalog.Key{Kind: nameKind, ID: name}
+	}
+	nodes, err := store.Get(ctx, keys...)
+	if err != nil {
+		return nil, err
+	}
+	var frontier []catalog.Key
+	seen := map[catalog.Key]bool{}
+	visit := func(key catalog.Key) {
+		if !seen[key] {
+			seen[key] = true
+			frontier = append(frontier, key)
+		}
+	}
+	for _, n := range nodes {
+		if n.Revision > 0 {
+			visit(n.Key)
+		}
+	}
+	neighbours := map[string][]string{}
+	for len(frontier) > 0 {
+		walk := catalog.Walk{Start: frontier, Kinds: []string{edgeKind}, Depth: 1, AsOf: asOf}
+		frontier = nil
+		for _, backward := range []bool{false, true} {
+			walk.Backward = backward
+			edges, err := store.Walk(ctx, walk)
+			if err != nil {
+				return nil, err
+			}
+			for _, e := range edges {
+				neighbours[e.From.ID] = append(neighbours[e.From.ID], e.To.ID)
+				neighbours[e.To.ID] = append(neighbours[e.To.ID], e.From.ID)
+				visit(e.From)
+				visit(e.To)
+			}
+		}
+	}
+	return neighbours, nil
 }

@@ -13,16 +13,19 @@ import (
 // sinks have edges to the datasets that they name. A View serves one request, and is not safe for concurrent use.
 type View struct {
 	catalog.Store
+	asOf        time.Time
+	hasSymlinks bool
+	// groups has the group of each dataset that has been loaded. It is nil for one without a symlink.
 	groups map[string]*group
 }
 
 // NewView returns the view of the symlinks at a past time or, for the zero time, of the current ones.
 func NewView(ctx context.Context, store catalog.Store, asOf time.Time) (*View, error) {
-	groups, err := loadGroups(ctx, store, asOf)
-	return &View{Store: store, groups: groups}, err
+	hasSymlinks, err := anyExist(ctx, store)
+	return &View{Store: store, asOf: asOf, hasSymlinks: hasSymlinks, groups: map[string]*group{}}, err
 }
 
-// locate returns the group of a dataset or a column, which is nil if it has no symlink.
+// locate returns the group of a loaded dataset or column, which is nil if it has no symlink.
 func (v *View) locate(key catalog.Key) (g *group, dataset, column string) {
 	switch key.Kind {
 	case catalog.KindDataset:
@@ -33,28 +36,36 @@ func (v *View) locate(key catalog.Key) (g *group, dataset, column string) {
 	return v.groups[dataset], dataset, column
 }
 
-// load reads the members of the groups that some nodes belong to.
+// load reads the groups that some nodes belong to.
 func (v *View) load(ctx context.Context, keys ...catalog.Key) error {
-	var groups []*group
-	var members []catalog.Key
-	wanted := map[*group]bool{}
-	for _, key := range keys {
-		if g, _, _ := v.locate(key); g != nil && !g.loaded && !wanted[g] {
-			wanted[g] = true
-			groups = append(groups, g)
-			members = append(members, catalog.DatasetKeys(g.names)...)
-		}
-	}
-	if len(groups) == 0 {
+	if !v.hasSymlinks {
 		return nil
 	}
-	datasets, err := catalog.ReadEach[catalog.Dataset](ctx, v.Store, members)
+	var unknown []string
+	for _, key := range keys {
+		_, dataset, _ := v.locate(key)
+		if _, isLoaded := v.groups[dataset]; !isLoaded && dataset != "" {
+			v.groups[dataset] = nil
+			unknown = append(unknown, dataset)
+		}
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	groups, err := findGroups(ctx, v.Store, unknown, v.asOf)
+	if err != nil || len(groups) == 0 {
+		return err
+	}
+	datasets, err := catalog.ReadEach[catalog.Dataset](ctx, v.Store, catalog.DatasetKeys(slices.Concat(groups...)))
 	if err != nil {
 		return err
 	}
-	for _, g := range groups {
-		g.setDatasets(datasets[:len(g.names)])
-		datasets = datasets[len(g.names):]
+	for _, names := range groups {
+		g := newGroup(names, datasets[:len(names)])
+		datasets = datasets[len(names):]
+		for _, name := range names {
+			v.groups[name] = g
+		}
 	}
 	return nil
 }
@@ -102,19 +113,25 @@ func (v *View) Origin(ctx context.Context, key catalog.Key) (catalog.Key, error)
 	return shown, err
 }
 
-// Names returns a dataset's other names outside the lake.
-func (v *View) Names(dataset string) []catalog.Name {
-	g := v.groups[dataset]
-	if g == nil {
-		return nil
+// Names returns the other names outside the lake of those of some datasets that have any.
+func (v *View) Names(ctx context.Context, datasets ...string) (map[string][]catalog.Name, error) {
+	if err := v.load(ctx, catalog.DatasetKeys(datasets)...); err != nil {
+		return nil, err
 	}
-	var names []catalog.Name
-	for _, id := range g.names {
-		if namespace, name := catalog.SplitID(id); id != dataset && name != id {
-			names = append(names, catalog.Name{Namespace: namespace, Name: name})
+	names := map[string][]catalog.Name{}
+	for _, dataset := range datasets {
+		g := v.groups[dataset]
+		if g == nil {
+			continue
+		}
+		for _, id := range g.names {
+			if id != dataset && catalog.IsExternalID(id) {
+				namespace, name := catalog.SplitID(id)
+				names[dataset] = append(names[dataset], catalog.Name{Namespace: namespace, Name: name})
+			}
 		}
 	}
-	return names
+	return names, nil
 }
 
 // Get is the store's, but a column belongs to the dataset that is shown.
@@ -145,7 +162,7 @@ func (v *View) Get(ctx context.Context, keys ...catalog.Key) ([]catalog.Node, er
 
 // Walk is the store's, over the graph that the view shows. It goes level by level, since any node may have a symlink.
 func (v *View) Walk(ctx context.Context, w catalog.Walk) ([]catalog.Edge, error) {
-	if len(v.groups) == 0 {
+	if !v.hasSymlinks {
 		return v.Store.Walk(ctx, w)
 	}
 	reached, err := v.Shown(ctx, w.Start...)

@@ -46,6 +46,14 @@ func TestOneMistakeGivesOneProblem(t *testing.T) {
 
 	for _, c := range [][2]string{
 		{"", "1: the file must be a mapping, but is empty … version: 1"},
+		{v + "systems: {a: {dbt: target}}", "2: dbt's artifacts do not say which server … `namespace`"},
+		{v + "systems: {a: {open: [a.b]}}", "2: a system is a `database`, a `dbt` project or both"},
+		{v + "systems: {a: {database: {url_env: 'postgres://u:p@h/d'}}}", "2: url_env takes the name of an environment variable"},
+		{v + "systems: {a: {dbt: t, namespace: 'postgres://u:p@h'}}", "2: a namespace holds no credentials"},
+		{v + "systems: {a: {database: {url_env: A}, zones: {rwa: [a.b]}}}", `2: unknown zone "rwa" … raw`},
+		{v + "systems: {a: {database: {url_env: A}, open: [marts]}}", `2: "marts" is too short; write SCHEMA.TABLE`},
+		{v + "systems: {a: {database: {url_env: A}, columns: {t.email: identifier}}}", `2: "t.email" is too short; write SCHEMA.TABLE.COLUMN`},
+		{v + "systems: {a: {database: {url_env: A}, trigger: {every: 1h, cron: '0 0 * * *'}}}", "2: a system's trigger takes one of"},
 		{"name: x", `1: the file lacks the key "version"`},
 		{database("cursor_lag: 5m"), "2: cursor_lag holds a cursor back; add `cursor`"},
 		{database("cursor: c, cursor_lag: 2y"), "2: cursor_lag is at most 366d"},

@@ -92,7 +92,7 @@ func (v *survey) sourcesByDataset() map[string][]string {
 	sources := map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(v.Definition.Sources)) {
 		ids := slices.Clone(v.known.endpoints[lake.SourceID(name)])
-		for _, other := range v.view.Names(lake.SourceID(name)) {
+		for _, other := range v.otherNames[lake.SourceID(name)] {
 			ids = append(ids, catalog.ExternalID(other.Namespace, other.Name))
 		}
 		for _, id := range sortedSet(ids) {

@@ -22,9 +22,6 @@ func (v *survey) connect(ctx context.Context) error {
 		v.inLake[id] = &catalog.Dataset{Relation: source, Kind: catalog.Source}
 	}
 	targets := slices.Concat(v.ids, slices.Sorted(maps.Keys(sources)))
-	if err := v.showColumns(ctx); err != nil {
-		return err
-	}
 	for _, id := range targets {
 		for _, s := range v.sightings(id) {
 			if s.Lineage != nil {
@@ -40,21 +37,6 @@ func (v *survey) connect(ctx context.Context) error {
 		return nil
 	}
 	return v.Lake.EachTable(ctx, func(t *lake.Table) error { return v.connectInLake(ctx, t) })
-}
-
-// showColumns finds the outside columns that symlinks make one with another.
-func (v *survey) showColumns(ctx context.Context) error {
-	var keys []catalog.Key
-	for _, id := range v.ids {
-		if v.view.Names(id) != nil {
-			keys = append(keys, columnKeys(v.datasets[id])...)
-		}
-	}
-	shown, err := v.view.Shown(ctx, keys...)
-	for i, key := range shown {
-		v.shownAs[keys[i].ID] = key.ID
-	}
-	return err
 }
 
 func columnKeys(d *catalog.Dataset) []catalog.Key {

@@ -26,6 +26,8 @@ type survey struct {
 	inLake map[string]*catalog.Dataset
 	// view shows the catalog as if the datasets were stored.
 	view *symlink.View
+	// otherNames has those of the outside datasets and of the definition's sources.
+	otherNames map[string][]catalog.Name
 	// shownAs maps a column to the one that it is shown as, if its dataset has a symlink.
 	shownAs map[string]string
 
@@ -56,7 +58,7 @@ func (s *Scanner) survey(ctx context.Context, who policy.Principal, known *state
 		v.rules[system.Name] = newSystemRules(system)
 	}
 	v.composeAll()
-	if v.view, err = symlink.NewView(ctx, overlay{s.Lake.Catalog, v.datasets}, time.Time{}); err != nil {
+	if err := v.readSymlinks(ctx); err != nil {
 		return nil, err
 	}
 	if err := v.connect(ctx); err != nil {
@@ -93,23 +95,4 @@ func (v *survey) systemsOf(id string) (rules []*systemRules) {
 		}
 	}
 	return rules
-}
-
-// overlay is a store in which some datasets are as given.
-type overlay struct {
-	catalog.Store
-	datasets map[string]*catalog.Dataset
-}
-
-func (o overlay) Get(ctx context.Context, keys ...catalog.Key) ([]catalog.Node, error) {
-	nodes, err := o.Store.Get(ctx, keys...)
-	for i, n := range nodes {
-		if d := o.datasets[n.ID]; d != nil && n.Kind == catalog.KindDataset {
-			var change catalog.Change
-			change.PutJSON(n.Key, d)
-			nodes[i].Body = change.Put[0].Body
-			nodes[i].Revision++
-		}
-	}
-	return nodes, err
 }
