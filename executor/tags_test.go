@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
@@ -14,6 +15,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/projecttest"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/metadata"
+	"github.com/sluice-data/sluice/internal/provenance"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -355,4 +357,45 @@ pipelines:
 	p.WantRunWith(executor.RunOptions{Pipeline: "live"}, "ok unchanged denied")
 	p.WantRunWith(executor.RunOptions{Pipeline: "export", Full: true}, "denied")
 	p.WantRows("from delivery.readings", "1")
+}
+
+func TestAnUpgradeTracesTablesWhoseLineageHasMovedOn(t *testing.T) {
+	for _, history := range []string{"", "tables: {explorative.between: {history: 1s}}\n"} {
+		p := newTagged(t, noSecretsForKim)
+		p.Edit("users:", history+"users:")
+		p.MustSave("select paid as a from harmonized.goods", "explorative.between")
+		p.MustSave("select a + 1 as b from explorative.between", "explorative.derived")
+		p.MustSave("select 1 as a", "explorative.between")
+		p.MustSave("select a + 1 as b from explorative.between", "explorative.later")
+		p.MustSave("select n from range(9) r(n)", "explorative.numbers")
+		p.MustSave("select n from explorative.numbers join raw.goods on n = cost", "explorative.guessed")
+		p.MustSave("select paid + 1 as a from harmonized.goods", "explorative.restored")
+		p.MustSave("select 1 as a", "explorative.restored")
+		_, err := p.Restore(t.Context(), projecttest.Owner, "explorative.restored", 1)
+		projecttest.Must(t, err)
+		if history != "" {
+			time.Sleep(time.Second)
+			p.Maintain()
+		}
+		p.forgetProvenance()
+
+		p.tag("raw.goods.cost", "secret")
+		for _, table := range []string{"explorative.derived", "explorative.guessed", "explorative.restored"} {
+			wantQuery(p.Project, "kim", "from "+table, "secret: "+table)
+		}
+		wantQuery(p.Project, "kim", "from explorative.between, explorative.later, explorative.numbers", "")
+	}
+}
+
+// forgetProvenance opens the project as if a release that kept no provenance had written it.
+func (p tagged) forgetProvenance() {
+	store := p.Service().Store
+	nodes, err := store.List(p.T.Context(), catalog.Range{Kind: provenance.Kind, KeysOnly: true})
+	projecttest.Must(p.T, err)
+	change := catalog.Change{Delete: []catalog.Key{provenance.InUseKey}}
+	for _, n := range nodes {
+		change.Delete = append(change.Delete, n.Key)
+	}
+	projecttest.Must(p.T, store.Commit(p.T.Context(), change))
+	p.Reopen()
 }

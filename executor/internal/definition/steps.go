@@ -105,6 +105,17 @@ func (s *Step) Main() string {
 	return s.To
 }
 
+// SideTables maps each table of quarantined rows, dead letters or held rows to the one that its rows were meant for.
+func (p *Project) SideTables() map[string]string {
+	meantFor := map[string]string{}
+	for _, s := range p.Steps() {
+		if s.Main() != s.To {
+			meantFor[s.To] = s.Main()
+		}
+	}
+	return meantFor
+}
+
 // quarantine returns the step that writes the rows which fail a step's expectations. Unless it is configured itself,
 // its table gets the settings of that step's table.
 func (b *builder) quarantine(of *Step) *Step {
