@@ -125,3 +125,25 @@ func TestAnOpenTableWithPurposesNeedsClearance(t *testing.T) {
 	grant(p, "kim", "harmonized.goods", "pricing")
 	wantQuery(p, "kim", "from harmonized.goods", "")
 }
+
+func TestTheRowsThatAnOpenTableWithPurposesSetsAsideNeedClearanceToo(t *testing.T) {
+	p := projecttest.New(t, `
+users: {kim: {roles: [data_scientist]}}
+tables: {raw.nums: {purposes: [counting]}, raw.readings: {purposes: [counting]}}
+sources:
+  nums: {file: nums.csv, columns: {n: public}}
+  sensors: {http: true, columns: {"*": public, value: {class: public, type: double}}}
+pipelines:
+  main:
+    steps:
+      - {from: nums, to: raw.nums, expectations: [{name: positive, check: n > 0, action: quarantine}]}
+      - {from: sensors, to: raw.readings}
+`)
+	p.WriteFile("nums.csv", "n\n1\n-1\n")
+	p.Send(`{"value": "high"}`)
+	p.MustRun()
+	wantQuery(p, "kim", "from raw.nums_quarantine", "kept for certain purposes")
+	wantQuery(p, "kim", "from raw.readings_dead_letters", "kept for certain purposes")
+	grant(p, "kim", "raw", "counting")
+	wantQuery(p, "kim", "from raw.nums_quarantine, raw.readings_dead_letters", "")
+}

@@ -399,3 +399,19 @@ func (p tagged) forgetProvenance() {
 	projecttest.Must(p.T, store.Commit(p.T.Context(), change))
 	p.Reopen()
 }
+
+func TestATagOnAColumnReachesTheMessagesOfItsDeadLetters(t *testing.T) {
+	p := tagged{projecttest.New(t, `
+tags: {secret: {follow: true}}
+users: {eve: {roles: [engineer]}, kim: {roles: [data_scientist]}}
+sources: {sensors: {http: true, columns: {"*": public, value: {class: public, type: double}, pin: public}}}
+pipelines: {live: {steps: [{from: sensors, to: raw.readings}]}}
+`)}
+	p.WriteFile("policies/tags.rego", noSecretsForKim)
+	p.Reopen()
+	p.Send(`{"value": 1, "pin": 1234}`, `{"value": "high", "pin": 5678}`)
+	p.MustRun()
+	p.tag("raw.readings.pin", "secret")
+	wantQuery(p.Project, "kim", "select _reason from raw.readings_dead_letters", "")
+	wantQuery(p.Project, "kim", "from raw.readings_dead_letters", "raw.readings_dead_letters._message")
+}

@@ -75,11 +75,19 @@ func (g Graph) AddFlows(table string, columns []string, a lineage.Analysis) {
 	}
 }
 
-// AddTwin notes that a table holds rows which were meant for another, such as its quarantine does.
+// AddTwin notes that a table holds rows which were meant for another, such as its quarantine does. The twin's own
+// flows must be in the graph: a dead letter's message holds the source's fields, which are columns of the other table.
 func (g Graph) AddTwin(twin catalog.Relation, of string) {
 	g.Add(twin.Name, of)
 	for _, c := range twin.Columns {
-		g.Add(Node(twin.Name, c.Name), Node(of, c.Name))
+		node := Node(twin.Name, c.Name)
+		meantFor := []string{Node(of, c.Name)}
+		for _, from := range g[node] {
+			if table, field := Split(from); strings.HasPrefix(table, catalog.Source+".") {
+				meantFor = append(meantFor, Node(of, field))
+			}
+		}
+		g.Add(node, meantFor...)
 	}
 }
 

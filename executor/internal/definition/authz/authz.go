@@ -63,6 +63,12 @@ func NewGuard(declared *definition.Project, gate *policy.Gate, store catalog.Sto
 			guard.Purposes[name] = table.Purposes
 		}
 	}
+	// Rows that were meant for a table need clearance as it does, even where both are open.
+	for side, main := range declared.SideTables() {
+		if len(guard.Purposes[side]) == 0 && len(guard.Purposes[main]) > 0 {
+			guard.Purposes[side] = guard.Purposes[main]
+		}
+	}
 	return guard
 }
 
