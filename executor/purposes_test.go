@@ -147,3 +147,11 @@ pipelines:
 	grant(p, "kim", "raw", "counting")
 	wantQuery(p, "kim", "from raw.nums_quarantine, raw.readings_dead_letters", "")
 }
+
+func TestAStandingClearanceChecksAForeignKeyToATableWithPurposes(t *testing.T) {
+	p := newPurposeful(t)
+	p.Edit("tables:", "tables:\n  harmonized.copy: {schema: evolve, columns: {id: {references: raw.visits.id}}}")
+	report, err := p.Run(t.Context(), user(p, "eve"), executor.RunOptions{Full: true})
+	projecttest.Must(t, err)
+	projecttest.WantStatuses(t, report, "ok ok ok ok ok ok ok")
+}

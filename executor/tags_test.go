@@ -415,3 +415,12 @@ pipelines: {live: {steps: [{from: sensors, to: raw.readings}]}}
 	wantQuery(p.Project, "kim", "select _reason from raw.readings_dead_letters", "")
 	wantQuery(p.Project, "kim", "from raw.readings_dead_letters", "raw.readings_dead_letters._message")
 }
+
+func TestAForeignKeyUsesOnlyTheColumnThatItLeadsTo(t *testing.T) {
+	p := newTagged(t, strings.Replace(noSecretsForKim, `principal.name == "kim"`, `action == "query"`, 1))
+	p.tag("raw.goods.cost", "secret")
+	p.Edit("users:", "tables: {delivery.prices: {schema: evolve, columns: {sku: {references: raw.goods.sku}}}}\nusers:")
+	p.MustRun()
+	p.tag("raw.goods.sku", "secret")
+	p.WantRunWith(executor.RunOptions{Full: true}, "ok ok denied ok ok")
+}

@@ -29,6 +29,9 @@ standing_clearance_serves(table) if any_purpose_serves(table)
 # whose tables keep the purposes.
 standing_clearance_serves(_) if input.step.origin == "files"
 
+# Such a step also reads the tables that its foreign keys lead to.
+standing_clearance_serves(_) if input.operation == "check_references"
+
 any_purpose_serves(table) if not table.purposes
 
 # People have a right to their own data, whatever it is kept for.

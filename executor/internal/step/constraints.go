@@ -128,12 +128,32 @@ func (s *Staged) authorizeReferencedTables(ctx context.Context) (err error) {
 			}
 		}
 	}
-	return r.Guard.Commit(ctx, policy.Input{
+	return r.Guard.Commit(ctx, s.referencesQuery(), catalog.Change{})
+}
+
+// referencesQuery describes the check of the table's foreign keys to the gate.
+func (s *Staged) referencesQuery() policy.Input {
+	p := s.Plan
+	input := policy.Input{
 		Action:    "query",
-		Principal: r.Principal,
+		Principal: p.Run.Principal,
 		Object:    strings.Join(p.Referenced, ", "),
-		Inputs:    r.Reader.PolicyTables(s.referenced, nil),
-	}, catalog.Change{})
+		Inputs:    p.Run.Reader.PolicyTables(s.referenced, nil),
+	}
+	if isInFiles := !p.Submitted && !p.ByHand; isInFiles {
+		input.Operation = "check_references"
+	}
+	for _, parent := range input.Inputs {
+		for i, column := range parent.Columns {
+			parent.Columns[i].Used = slices.ContainsFunc(
+				p.Settings.Schema.Columns,
+				func(c definition.TableColumn) bool {
+					return c.Table == parent.Name && strings.EqualFold(c.Column, column.Name)
+				},
+			)
+		}
+	}
+	return input
 }
 
 // constraintsOf lists a schema's constraints for the catalog.
