@@ -1,6 +1,7 @@
 package executor_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,5 +104,19 @@ func TestAStepThatBreaksItsZonesGranularityIsWarnedOf(t *testing.T) {
 			p.Edit("sources:", "policy: {enforce: [granularity]}\nsources:")
 			p.WantRun("ok denied")
 		}
+	}
+}
+
+func TestASavedCopyOfATableThatIsLeftOpenIsProtected(t *testing.T) {
+	p := newZoned(t)
+	p.Edit("readers: [everyone]}\nusers", "readers: [everyone], writers: [everyone]}\nusers")
+	p.MustRun()
+	p.Edit("protected: false", "protected: true")
+	grant(p, "kim", "raw.nums", "counting")
+	report, err := p.Save(t.Context(), user(p, "kim"), "from raw.nums", "mart.mine", false)
+	projecttest.Must(t, err)
+	projecttest.WantStatuses(t, report, "ok")
+	if d := p.Describe("mart.mine"); d.Area != catalog.Protected || !slices.Contains(d.MadeFrom, "raw.nums") {
+		t.Errorf("the copy is %s, and made from %s", d.Area, d.MadeFrom)
 	}
 }

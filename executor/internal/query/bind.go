@@ -132,7 +132,10 @@ func MarkUsed(described []policy.Table, inputs []*Input, a lineage.Analysis) {
 // IsLimited reports whether an input needs clearance even if it is open: by its definition, or as a view over a table
 // that does.
 func (r *Reader) IsLimited(in *Input) bool {
-	return r.Guard.IsLimited(in.Name) || slices.ContainsFunc(in.Beneath, func(beneath *Input) bool {
-		return r.IsLimited(beneath) || r.Guard.IsLeftOpen(beneath.Dataset)
-	})
+	return r.Guard.IsLimited(in.Name) || slices.ContainsFunc(in.Beneath, r.IsGuardedThoughOpen)
+}
+
+// IsGuardedThoughOpen reports whether an input is limited, or is left open in a protected zone.
+func (r *Reader) IsGuardedThoughOpen(in *Input) bool {
+	return r.IsLimited(in) || r.Guard.IsLeftOpen(in.Dataset)
 }

@@ -35,9 +35,9 @@ func (p *Plan) authorship() (author string, madeFrom []string) {
 // A table of the principal's own stands for what it was made from.
 func (p *Plan) origins() []string {
 	var origins []string
-	for _, table := range p.Run.Reader.PolicyTables(p.Inputs, nil) {
+	for i, table := range p.Run.Reader.PolicyTables(p.Inputs, nil) {
 		switch {
-		case !access.NeedsClearance(table):
+		case !access.NeedsClearance(table) && !p.Run.Guard.IsLeftOpen(p.Inputs[i].Dataset):
 		case table.Author == p.Run.Principal.Name && !table.Closed:
 			origins = append(origins, table.MadeFrom...)
 		default:

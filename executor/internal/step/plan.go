@@ -200,7 +200,7 @@ func (p *Plan) keptSource() string {
 
 // chooseArea settles the area of a step that leaves that to its inputs, and whether the target's files are sealed.
 func (p *Plan) chooseArea() {
-	if p.Guarded && (p.readsProtected() || slices.ContainsFunc(p.Inputs, p.Run.Reader.IsLimited)) {
+	if p.Guarded && (p.readsProtected() || slices.ContainsFunc(p.Inputs, p.Run.Reader.IsGuardedThoughOpen)) {
 		p.Step = new(*p.Step) // the definition's own step is shared
 		p.Area = catalog.Protected
 	}
