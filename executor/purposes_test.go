@@ -6,6 +6,8 @@ import (
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/projecttest"
 	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/search"
+	"github.com/sluice-data/sluice/internal/service"
 )
 
 const purposesDefinition = `
@@ -154,4 +156,28 @@ func TestAStandingClearanceChecksAForeignKeyToATableWithPurposes(t *testing.T) {
 	report, err := p.Run(t.Context(), user(p, "eve"), executor.RunOptions{Full: true})
 	projecttest.Must(t, err)
 	projecttest.WantStatuses(t, report, "ok ok ok ok ok ok ok")
+}
+
+func TestItemsOnTheRowsOfAViewAreForThoseWhoMayQueryIt(t *testing.T) {
+	p := newTagged(t, noSecretsForKim).Project
+	place := service.Place{Dataset: "delivery.outlays", Row: map[string]string{"sku": "A"}}
+	content := service.Content{Context: "note", Category: "business", Properties: []byte(`{"text": "haggled"}`)}
+	item, err := p.Service().Attach(t.Context(), projecttest.Owner, place, content)
+	projecttest.Must(t, err)
+	p.Edit("users:", "tables: {harmonized.goods: {purposes: [pricing]}}\nusers:")
+	hits := func() int {
+		q := search.Query{Text: "haggled"}
+		found, err := p.Service().Search(t.Context(), user(p, "kim"), q, contract.Paging{Limit: 1})
+		projecttest.Must(t, err)
+		return found.Total
+	}
+	if hits() != 0 {
+		t.Error("the item is found without clearance")
+	}
+	_, err = p.Service().Item(t.Context(), user(p, "kim"), item.Body.ID)
+	projecttest.WantError(t, err, "kept for certain purposes")
+	grant(p, "kim", "delivery.outlays", "pricing")
+	if hits() != 1 {
+		t.Error("the item is not found with clearance")
+	}
 }

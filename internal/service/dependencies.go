@@ -17,6 +17,8 @@ type Tables interface {
 	Locate(location string) string
 	// Missing returns the error that explains that there is no such table.
 	Missing(ctx context.Context, table string) error
+	// IsLimited reports whether a table needs clearance even if it is open. A view may for what lies beneath it.
+	IsLimited(ctx context.Context, table catalog.Dataset) bool
 	// Digest returns a keyed digest, which hides even a value that is easy to guess.
 	Digest(ctx context.Context, text string) (string, error)
 	// Ranges returns the least and greatest value of an open table's columns, as far as its files state them.

@@ -15,8 +15,8 @@ import (
 
 // icebergInput returns the gate's input for reading a table's files. It has the action of a query, so that a project's
 // rules on queries hold for Iceberg readers too.
-func (s *Service) icebergInput(who policy.Principal, d catalog.Dataset) policy.Input {
-	input := s.queryInput(who, d)
+func (s *Service) icebergInput(ctx context.Context, who policy.Principal, d catalog.Dataset) policy.Input {
+	input := s.queryInput(ctx, who, d)
 	input.Via = "iceberg"
 	return input
 }
@@ -45,7 +45,7 @@ func (s *Service) ReadableTables(
 		if err != nil {
 			return page, err
 		}
-		entry, err := s.Guard.Judge(ctx, s.icebergInput(who, d))
+		entry, err := s.Guard.Judge(ctx, s.icebergInput(ctx, who, d))
 		if err != nil {
 			return page, err
 		}
@@ -79,7 +79,7 @@ func (s *Service) CheckTable(ctx context.Context, who policy.Principal, name str
 	if err != nil {
 		return err
 	}
-	return s.Guard.Commit(ctx, s.icebergInput(who, d), catalog.Change{})
+	return s.Guard.Commit(ctx, s.icebergInput(ctx, who, d), catalog.Change{})
 }
 
 // LoadTable returns an open table's Iceberg metadata, which gives access to its files, and records the read.
@@ -91,7 +91,7 @@ func (s *Service) LoadTable(ctx context.Context, who policy.Principal, name stri
 	var change catalog.Change
 	read := access.Read{Principal: who.Name, Version: d.Version, Via: "iceberg", Columns: d.ColumnNames()}
 	access.NoteRead(&change, d.Name, read)
-	if err := s.Guard.Commit(ctx, s.icebergInput(who, d), change); err != nil {
+	if err := s.Guard.Commit(ctx, s.icebergInput(ctx, who, d), change); err != nil {
 		return loaded, err
 	}
 	loaded.Location = s.Tables.Locate(d.MetadataLocation)

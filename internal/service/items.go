@@ -119,7 +119,7 @@ func (s *Service) rowDigest(
 	if d.Kind != catalog.Table {
 		return "", fault.Invalidf("%s is no table of the lake, so its rows are not known", d.Name)
 	}
-	if err := s.Guard.Commit(ctx, s.queryInput(who, d), catalog.Change{}); err != nil {
+	if err := s.Guard.Commit(ctx, s.queryInput(ctx, who, d), catalog.Change{}); err != nil {
 		return "", err
 	}
 	key := map[string]string{}
@@ -261,7 +261,7 @@ func (s *Service) checkRowAccess(ctx context.Context, who policy.Principal, item
 	if err != nil {
 		return err
 	}
-	return s.Guard.Commit(ctx, s.queryInput(who, d), catalog.Change{})
+	return s.Guard.Commit(ctx, s.queryInput(ctx, who, d), catalog.Change{})
 }
 
 // item reads a metadata item by its id. An item of the context "about" is not found this way.

@@ -70,7 +70,7 @@ func (s *Service) visibleRanges(
 	if err != nil || hidesAll {
 		return nil, err
 	}
-	err = s.Guard.Commit(ctx, s.queryInput(who, d), catalog.Change{})
+	err = s.Guard.Commit(ctx, s.queryInput(ctx, who, d), catalog.Change{})
 	if _, denied := errors.AsType[*policy.DeniedError](err); denied {
 		return nil, nil
 	}
@@ -85,8 +85,10 @@ func (s *Service) visibleRanges(
 }
 
 // queryInput returns the gate's input for a query of one table.
-func (s *Service) queryInput(who policy.Principal, d catalog.Dataset) policy.Input {
-	return policy.Input{Action: "query", Principal: who, Object: d.Name, Inputs: []policy.Table{s.Guard.Input(d)}}
+func (s *Service) queryInput(ctx context.Context, who policy.Principal, d catalog.Dataset) policy.Input {
+	table := s.Guard.Input(d)
+	table.Limited = s.Tables.IsLimited(ctx, d)
+	return policy.Input{Action: "query", Principal: who, Object: d.Name, Inputs: []policy.Table{table}}
 }
 
 // Files lists the data files of a table's current version.

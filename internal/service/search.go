@@ -121,7 +121,7 @@ func (r *rowReader) maySee(ctx context.Context, item metadata.Item) (bool, error
 	if err != nil || revision == 0 {
 		return false, err
 	}
-	r.decisions[table], err = r.service.Guard.Judge(ctx, r.service.queryInput(r.who, d))
+	r.decisions[table], err = r.service.Guard.Judge(ctx, r.service.queryInput(ctx, r.who, d))
 	return r.decisions[table].Allowed, err
 }
 

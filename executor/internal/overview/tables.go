@@ -41,6 +41,16 @@ func (t Tables) Ranges(ctx context.Context, d catalog.Dataset) (map[string][2]st
 	return tables.Ranges(ctx, t.Lake.Files, d.MetadataLocation)
 }
 
+// IsLimited reports whether a table needs clearance even if it is open. So does a view whose tables cannot be looked
+// up, as when they have become protected since its step ran.
+func (t Tables) IsLimited(ctx context.Context, d catalog.Dataset) bool {
+	if d.View == "" {
+		return t.Reader.Guard.IsLimited(d.Name)
+	}
+	inputs, err := t.Reader.Inputs(ctx, []string{d.Name}, nil)
+	return err != nil || t.Reader.IsLimited(inputs[0])
+}
+
 // Files lists a table's data files by name, with their sizes.
 func (t Tables) Files(ctx context.Context, d catalog.Dataset) ([]contract.File, error) {
 	whole, err := t.Lake.EngineInput(ctx, d)
