@@ -424,3 +424,18 @@ func TestAForeignKeyUsesOnlyTheColumnThatItLeadsTo(t *testing.T) {
 	p.tag("raw.goods.sku", "secret")
 	p.WantRunWith(executor.RunOptions{Full: true}, "ok ok denied ok ok")
 }
+
+func TestATagFollowsAViewOverAnOutputThatIsNotCommittedYet(t *testing.T) {
+	p := newTagged(t, noSecretsForKim)
+	const plain = `{sql: "select sku, 1::bigint as v from raw.goods", to: harmonized.first}`
+	p.Edit("pipelines:", `pipelines:
+  views: {steps: [{sql: "from harmonized.first", to: harmonized.seen, mode: view}]}
+  outputs: {steps: [`+plain+`]}`)
+	p.MustRun()
+	p.tag("raw.goods.cost", "secret")
+	p.Edit(plain, `{sql: "from raw.goods", outputs: [
+    {sql: "select sku, cost + 0 as v from input", to: harmonized.first},
+    {sql: "from harmonized.seen", to: harmonized.second}]}`)
+	p.WantRunWith(executor.RunOptions{Pipeline: "outputs"}, "ok ok")
+	wantQuery(p.Project, "kim", "from harmonized.second", "harmonized.second.v")
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/internal/provenance"
 	"github.com/sluice-data/sluice/lineage"
 )
@@ -18,11 +19,9 @@ func (p *Plan) planProvenance(ctx context.Context) (err error) {
 	p.Provenance.Versions = map[catalog.Key]provenance.Graph{}
 	upstream := provenance.Graph{}
 	for _, input := range p.Inputs {
-		graph := input.Provenance
-		if graph == nil {
-			if graph, err = provenance.OfVersion(ctx, p.Run.Lake.Catalog, input.Name, input.Version); err != nil {
-				return err
-			}
+		graph, err := p.provenanceOfInput(ctx, input)
+		if err != nil {
+			return err
 		}
 		p.Provenance.Versions[catalog.VersionKey(input.Name, input.Version)] = graph
 		upstream.Merge(graph)
@@ -45,6 +44,22 @@ func (p *Plan) planProvenance(ctx context.Context) (err error) {
 	throughBlock := p.Block.Lineage(withSharedAsDirect(p.Analysis))
 	p.outputProvenance = p.provenanceOf(p.Output, p.Block.Output().ColumnNames(), throughBlock, upstream)
 	return nil
+}
+
+// provenanceOfInput returns what an input's rows are made from. Beneath a view may lie versions that the catalog does
+// not have yet, such as the step's earlier outputs.
+func (p *Plan) provenanceOfInput(ctx context.Context, input *query.Input) (merged provenance.Graph, err error) {
+	merged = provenance.Graph{}
+	for _, in := range query.Flatten([]*query.Input{input}) {
+		graph := in.Provenance
+		if graph == nil {
+			if graph, err = provenance.OfVersion(ctx, p.Run.Lake.Catalog, in.Name, in.Version); err != nil {
+				return nil, err
+			}
+		}
+		merged.Merge(graph)
+	}
+	return merged, nil
 }
 
 // provenanceOf returns the provenance of a relation. The analysis says how the step makes the named columns of it.
