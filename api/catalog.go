@@ -16,7 +16,7 @@ type listDatasetsInput struct {
 
 type searchInput struct {
 	params.Search
-	Kind    string `query:"kind" enum:"table,source,sink,external,term,zone,lake,all" default:"all"`
+	Kind    string `query:"kind" enum:"table,source,sink,external,term,all" default:"all"`
 	Context string `query:"context" doc:"Only what has metadata of this context"`
 }
 

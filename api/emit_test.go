@@ -62,7 +62,15 @@ func TestEmittedEventsFollowTheSpecification(t *testing.T) {
 		types["other.denied"] != "FAIL " {
 		t.Errorf("validated %v in %v", validated, types)
 	}
-	reply{t: t, body: encode(events)}.says(`/.sluice/lake/open/raw/goods","namespace":"file","type":"LOCATION"`).hides("example.org", "withdrawn")
+	reply{
+		t:    t,
+		body: encode(events),
+	}.says(
+		`/.sluice/lake/open/raw/goods","namespace":"file","type":"LOCATION"`,
+	).hides(
+		"example.org",
+		"withdrawn",
+	)
 }
 
 // The receiver is another Sluice, behind a proxy that can be down.

@@ -100,15 +100,14 @@ func TestSearchFindsItemsByContentAndContext(t *testing.T) {
 	attach(root, object{"zone": "RAW"}, "handbook", object{"keeper": "falcon"})
 	attach(root, object{}, "handbook", object{"keeper": "heron"})
 	for query, want := range map[string]string{
-		"q=falcon":                  `["raw","raw.people","delivery.parcels"]`,
-		"q=falcon&zone=raw":         `["raw","raw.people"]`,
+		"q=falcon":                  `["raw.people","delivery.parcels"]`,
+		"q=falcon&zone=raw":         `["raw.people"]`,
 		"q=falcon&context=quality":  `["raw.people"]`,
 		"q=parcels+falcon":          `["delivery.parcels"]`,
 		"q=parcels&context=quality": `["delivery.parcels"]`,
 		"q=97":                      `["delivery.parcels"]`,
 		"context=quality":           `["delivery.parcels","raw.people"]`,
-		"q=handbook":                `["lake","raw"]`,
-		"q=handbook&kind=zone":      `["raw"]`,
+		"q=handbook":                `[]`,
 		"q=falcon+heron":            `[]`,
 		"q=text":                    `[]`,
 	} {
@@ -123,6 +122,9 @@ func TestSearchFindsItemsByContentAndContext(t *testing.T) {
 		"facets.context",
 		`{"quality":1}`,
 	)
+	analyst.get("search?q=heron").has("lake_items.*.target", `[{"granularity":"lake"}]`)
+	analyst.get("search?q=handbook&zone=raw").has("lake_items.*.target", `[{"granularity":"lake","zone":"raw"}]`)
+	analyst.get("search?q=falcon&kind=table").hides("lake_items")
 	analyst.get("datasets?q=falcon").has("items.*.id", `["raw.people","delivery.parcels"]`)
 	for query, want := range map[string]int{
 		"": 1, "zone=raw": 1, "zone=delivery": 0, "zone=raw&parts=true": 2, "parts=true": 5,

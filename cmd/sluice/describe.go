@@ -222,6 +222,9 @@ func (p *printer) items(items []metadata.Item) {
 
 // placeOf says what an item is attached to, within its dataset.
 func placeOf(t metadata.Target) string {
+	if t.IsZone() {
+		return "the zone " + t.Zone
+	}
 	return strings.TrimSpace("the " + t.Granularity + " " + t.Column + t.File)
 }
 

@@ -49,6 +49,9 @@ func (p *printer) found(found service.Found) {
 	if found.Total > 0 {
 		p.table(rows, nil)
 	}
+	for _, item := range found.LakeItems {
+		p.line("%s", itemMatch(item))
+	}
 	total := count(int64(found.Total), "hit")
 	if found.Truncated {
 		total = "over " + total
@@ -82,10 +85,14 @@ func matchesOf(hit search.Hit) string {
 	}
 	matches = append(matches, hit.Fields...)
 	for _, item := range hit.Items {
-		matches = append(matches, fmt.Sprintf("%s on %s: %s", item.Context, placeOf(item.Target), item.Excerpt))
+		matches = append(matches, itemMatch(item))
 	}
 	if more := len(matches) - mostShown; more > 0 {
 		matches = append(matches[:mostShown], fmt.Sprint(more, " more"))
 	}
 	return strings.Join(matches, "; ")
+}
+
+func itemMatch(item search.Match) string {
+	return fmt.Sprintf("%s on %s: %s", item.Context, placeOf(item.Target), item.Excerpt)
 }

@@ -26,7 +26,6 @@ const (
 // The granularities of a data node.
 const (
 	Lake   = "lake"
-	Zone   = "zone"
 	Table  = "table"
 	Column = "column"
 	File   = "file"
@@ -41,7 +40,7 @@ const (
 
 // Target is a data node: the lake, or a zone, table, column, file or row that metadata is attached to.
 type Target struct {
-	Granularity string `json:"granularity" doc:"lake, zone, table, column, file or row"`
+	Granularity string `json:"granularity" enum:"lake,table,column,file,row" doc:"With a zone, lake means that part of it"`
 	Zone        string `json:"zone,omitempty"`
 	Dataset     string `json:"dataset,omitempty"`
 	Column      string `json:"column,omitempty"`
@@ -49,13 +48,18 @@ type Target struct {
 	Row         string `json:"row,omitempty" doc:"A keyed digest of the row's key, whose values may be personal"`
 }
 
+// IsZone reports whether the target is a zone. That has no granularity of its own, since clients of the API may know
+// only those of its first release.
+func (t Target) IsZone() bool { return t.Granularity == Lake && t.Zone != "" }
+
 // Key names the target's node.
 func (t Target) Key() catalog.Key {
+	if t.IsZone() {
+		return catalog.Key{Kind: catalog.KindZone, ID: t.Zone}
+	}
 	switch t.Granularity {
 	case Lake:
 		return catalog.Key{Kind: Lake, ID: Lake}
-	case Zone:
-		return catalog.Key{Kind: catalog.KindZone, ID: t.Zone}
 	case Table:
 		return catalog.DatasetKey(t.Dataset)
 	case Column:
@@ -103,8 +107,8 @@ func ItemRange(t Target, parts bool) catalog.Range {
 	r := catalog.Range{Kind: Kind, Prefix: shortDigest(t.Dataset) + "i"}
 	switch {
 	case parts:
-	case t.Granularity == Zone:
-		r.Prefix += shortDigest(Zone + " " + t.Zone)
+	case t.IsZone():
+		r.Prefix += shortDigest("zone " + t.Zone)
 	default:
 		r.Prefix += shortDigest(t.Granularity + " " + foldColumn(t) + t.File + t.Row)
 	}
@@ -134,9 +138,11 @@ func Put(change *catalog.Change, item Item, terms []string) {
 			Owner: "parts " + item.Target.Dataset,
 			Edges: []catalog.Edge{{Kind: EdgePartOf, From: target, To: catalog.DatasetKey(item.Target.Dataset)}},
 		})
-		fallthrough
-	case Lake:
 		change.PutJSON(target, item.Target)
+	case Lake:
+		if !item.Target.IsZone() { // a zone's node holds the zone
+			change.PutJSON(target, item.Target)
+		}
 	}
 	for _, term := range terms {
 		edges = append(edges, catalog.Edge{Kind: EdgeMeans, From: target, To: TermKey(term)})

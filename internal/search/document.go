@@ -15,10 +15,10 @@ import (
 
 const kind = "search"
 
-// Summary is what a search shows of a dataset or a term. A zone, or the lake, has one where its metadata matches.
+// Summary is what a search shows of a dataset or a term.
 type Summary struct {
 	ID          string   `json:"id"`
-	Kind        string   `json:"kind" doc:"table, source, sink, external, term, zone or lake"`
+	Kind        string   `json:"kind" enum:"table,source,sink,external,term"`
 	Namespace   string   `json:"namespace,omitempty"`
 	Name        string   `json:"name"`
 	Zone        string   `json:"zone,omitempty"`
@@ -32,7 +32,7 @@ type Summary struct {
 
 // IsDataset reports whether the summary is that of a dataset.
 func (s Summary) IsDataset() bool {
-	return s.Kind != metadata.KindTerm && s.Kind != metadata.Zone && s.Kind != metadata.Lake
+	return s.Kind != metadata.KindTerm && s.Kind != metadata.Lake
 }
 
 // document holds all the text by which one dataset or term can be found.

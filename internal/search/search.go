@@ -58,6 +58,8 @@ type Query struct {
 // Result is all hits, the best first.
 type Result struct {
 	Hits []Hit
+	// LakeItems are the items on the lake itself, and on its zones, that match.
+	LakeItems []Match
 	// Facets counts the hits by facet and value.
 	Facets    map[string]map[string]int
 	Truncated bool
@@ -83,8 +85,11 @@ func Find(ctx context.Context, store catalog.Store, q Query) (Result, error) {
 			c.Tags = distinct(slices.Concat(c.Tags, inherited))
 		}
 		hit, matches := c.rank(q, f.readings)
-		needsItem := q.Context != "" || c.Kind == metadata.Zone || c.Kind == metadata.Lake
-		if !matches || !q.Filter.selects(c.Summary) || needsItem && len(hit.Items) == 0 {
+		if !matches || !q.Filter.selects(c.Summary) || q.Context != "" && len(hit.Items) == 0 {
+			continue
+		}
+		if c.Kind == metadata.Lake {
+			result.LakeItems = append(result.LakeItems, hit.Items...)
 			continue
 		}
 		if len(result.Hits) == maxCandidates {

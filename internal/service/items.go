@@ -64,7 +64,7 @@ func (s *Service) target(ctx context.Context, who policy.Principal, p Place) (me
 	}
 	if p.Dataset == "" && p.Zone != "" {
 		zone, err := s.zone(p.Zone)
-		return metadata.Target{Granularity: metadata.Zone, Zone: zone.Name}, err
+		return metadata.Target{Granularity: metadata.Lake, Zone: zone.Name}, err
 	}
 	if p.Dataset == "" {
 		return metadata.Target{Granularity: metadata.Lake}, nil
@@ -184,7 +184,7 @@ func (s *Service) Attach(
 		}
 		tagged = putItem(change, who, item, c, nil)
 		// A zone gets its node with the next run, and the item's edge cannot wait for that.
-		if zone, err := s.zone(t.Zone); t.Granularity == metadata.Zone && err == nil {
+		if zone, err := s.zone(t.Zone); t.IsZone() && err == nil {
 			change.PutJSON(t.Key(), zone)
 		}
 		return nil

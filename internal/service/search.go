@@ -19,12 +19,13 @@ import (
 // Found is one page of a search.
 type Found struct {
 	contract.Page[search.Hit]
+	LakeItems []search.Match            `json:"lake_items,omitempty" doc:"The items on the lake and on its zones that match. They are no hits, and only the first page has them"`
 	Total     int                       `json:"total"`
 	Facets    map[string]map[string]int `json:"facets" doc:"How many hits have each value of each facet"`
 	Truncated bool                      `json:"truncated" doc:"More matched than one search ranks and counts"`
 }
 
-// Search ranks datasets and glossary terms, and the zones and the lake where their metadata matches.
+// Search ranks datasets and glossary terms, and finds the items on the lake and its zones.
 func (s *Service) Search(ctx context.Context, who policy.Principal, q search.Query, p contract.Paging) (Found, error) {
 	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
 		return Found{}, err
@@ -56,6 +57,9 @@ func (s *Service) search(ctx context.Context, who policy.Principal, q search.Que
 	start := min(int(offset), found.Total)
 	end := min(start+p.Limit, found.Total)
 	found.Items = append([]search.Hit{}, result.Hits[start:end]...)
+	if start == 0 {
+		found.LakeItems = result.LakeItems
+	}
 	if end < found.Total {
 		found.NextCursor = contract.Cursor(strconv.Itoa(end))
 	}

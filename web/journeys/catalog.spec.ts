@@ -147,7 +147,7 @@ test("a steward finds a tag on a copy and takes it away, and search shows what i
   await lake.call("POST", "/metadata", item);
 
   const page = await signIn("steward", "/ui/catalog?q=heron");
-  await expect(page.getByRole("list", { name: "Results" })).toContainText("handbook on the zone: keeper: <b>heron</b>");
+  await expect(page.getByRole("main")).toContainText("handbook on the zone raw: keeper: <b>heron</b>");
   const region = page.getByRole("row", { name: /^region/ });
   await expect(async () => {
     await page.goto("/ui/datasets/delivery.revenue_by_region");

@@ -120,9 +120,19 @@ export type Hit = {
   fields?: string[];
   copies?: { column: string; of: string }[];
   synonyms?: string[];
-  items?: { id: string; context: string; excerpt: string; target: { granularity: string; column?: string; file?: string } }[];
+  items?: {
+    id: string;
+    context: string;
+    excerpt: string;
+    target: { granularity: string; zone?: string; column?: string; file?: string };
+  }[];
 };
-export type Found = Page<Hit> & { total: number; truncated: boolean; facets: Record<string, Record<string, number>> };
+export type Found = Page<Hit> & {
+  lake_items?: Hit["items"];
+  total: number;
+  truncated: boolean;
+  facets: Record<string, Record<string, number>>;
+};
 
 export type Risk = { columns: string[] | null; highest: number; average: number; unique: number };
 export type Release = {

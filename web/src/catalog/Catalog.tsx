@@ -14,13 +14,7 @@ import { UploadDialog } from "./UploadDialog";
 const facets = ["kind", "zone", "area", "class", "owner", "tag", "term", "context"];
 const mostValues = 8;
 
-export function hitLink(hit: Hit) {
-  if (hit.kind === "term") return links.glossary(hit.name);
-  // A zone and the lake have no page of their own, so the link shows their items in the catalog.
-  if (hit.kind === "zone" || hit.kind === "lake")
-    return links.catalog({ kind: hit.kind, zone: hit.zone, context: hit.items?.[0]?.context });
-  return links.dataset(hit.id);
-}
+export const hitLink = (hit: Hit) => (hit.kind === "term" ? links.glossary(hit.name) : links.dataset(hit.id));
 
 /** The columns that match, with those marked that match under an earlier name. */
 export const matchingColumns = ({ columns, copies }: Hit) =>
@@ -56,6 +50,15 @@ function Facet({ name, counts, chosen }: { name: string; counts: Record<string, 
   );
 }
 
+function Matches({ of }: { of: Hit["items"] }) {
+  return of?.map(({ id, context, excerpt, target: { granularity, zone, column, file } }) => (
+    <p key={id} class="muted">
+      <Badge>{context}</Badge> on the {granularity === "lake" && zone ? `zone ${zone}` : [granularity, column ?? file].join(" ").trim()}:{" "}
+      {excerpt}
+    </p>
+  ));
+}
+
 function Result({ hit }: { hit: Hit }) {
   const details = [
     hit.namespace,
@@ -81,11 +84,7 @@ function Result({ hit }: { hit: Hit }) {
         </div>
         {hit.description && <p class="muted clip">{hit.description}</p>}
         {details.length > 0 && <small>{details.join(" · ")}</small>}
-        {hit.items?.map(({ id, context, target, excerpt }) => (
-          <p key={id} class="muted">
-            <Badge>{context}</Badge> on the {[target.granularity, target.column ?? target.file].join(" ").trim()}: {excerpt}
-          </p>
-        ))}
+        <Matches of={hit.items} />
       </div>
       <Classes of={hit.classes?.filter((name) => name !== "public")} />
     </li>
@@ -129,10 +128,15 @@ export function Catalog({ params }: { params: URLSearchParams }) {
           {narrowed && <a href={links.catalog({ q })}>Clear the filters</a>}
         </nav>
         <Card flush>
+          {hits.first?.lake_items && (
+            <div class="card-body">
+              <Matches of={hits.first.lake_items} />
+            </div>
+          )}
           <Await
             for={hits}
             empty={
-              <Empty icon={SearchX} title="Nothing matches">
+              <Empty icon={SearchX} title={hits.first?.lake_items ? "No dataset or term matches" : "Nothing matches"}>
                 {q || narrowed ? "Every word must match. Try fewer words, or fewer filters." : "Run a pipeline to fill the catalog."}
               </Empty>
             }

@@ -1,4 +1,4 @@
-import { BookOpen, Database, Globe, Layers, Lock, Send, Table2, type IconNode } from "lucide";
+import { BookOpen, Database, Globe, Lock, Send, Table2, type IconNode } from "lucide";
 import type { ComponentChildren } from "preact";
 import type { Area, Class } from "../api/types";
 import { Icon } from "./controls";
@@ -75,7 +75,7 @@ export function AreaBadge({ area }: { area: Area | undefined }) {
   );
 }
 
-const kindIcons: Record<string, IconNode> = { source: Database, sink: Send, external: Globe, term: BookOpen, zone: Layers, lake: Layers };
+const kindIcons: Record<string, IconNode> = { source: Database, sink: Send, external: Globe, term: BookOpen };
 export const iconOf = ({ kind, area }: { kind: string; area?: Area }) => kindIcons[kind] ?? (area === "protected" ? Lock : Table2);
 
 export function Time({ of }: { of: string | undefined }) {
