@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -68,7 +69,13 @@ func (s *server) runInBackground(ctx context.Context) {
 	owner, _ := project.Principal("") // only a named user can be missing
 	project.Follow(ctx, owner, executor.RunOptions{Done: func(step executor.StepReport) {
 		// The error stays out of the log, since it may quote the step's SQL.
-		if step.Name == "" {
+		if system, isScan := strings.CutPrefix(step.Name, contract.ScanPrefix); isScan && step.Pipeline == "" {
+			s.Log.Warn(
+				"a scan failed, and is tried at its next turn; `sluice scan --latest` says why",
+				"system",
+				system,
+			)
+		} else if step.Name == "" {
 			s.Log.Warn(
 				"streams, triggers or the exchange between lagoon and lake failed, and are tried again; " +
 					"`sluice run` says why",

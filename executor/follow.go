@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/runner"
 	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/background"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -85,7 +86,9 @@ func (f *follower) scanSystems(ctx context.Context, current *parts) error {
 	if f.options.Pipeline != "" {
 		return nil
 	}
-	return current.scanner.ScanDue(ctx, f.who)
+	return current.scanner.ScanDue(ctx, f.who, func(system string, err error) {
+		f.report(ctx, StepReport{Name: contract.ScanPrefix + system, Status: Failed, Error: err.Error()})
+	})
 }
 
 func (f *follower) syncDeltaLogs(ctx context.Context, current *parts) error {

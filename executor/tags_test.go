@@ -248,10 +248,8 @@ func TestATagBetweenTheGateAndTheCommitStopsTheCommit(t *testing.T) {
 		)
 		report, err := interrupted.Run(t.Context(), projecttest.Owner, executor.RunOptions{Full: true})
 		projecttest.Must(t, err)
-		if status, version := report.Steps[2].Status, p.Describe(
-			"delivery.prices",
-		).Version; status != executor.Denied ||
-			version != 1 {
+		status, version := report.Steps[2].Status, p.Describe("delivery.prices").Version
+		if status != executor.Denied || version != 1 {
 			t.Errorf("with a tag on %s, the step is %s and its table has version %d", target, status, version)
 		}
 	}

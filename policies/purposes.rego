@@ -10,6 +10,19 @@ violations contains violation("purpose", reason, purpose_fix(table)) if {
 	reason := sprintf("%s, and %s has no clearance for such a purpose", [kept_for(table), input.principal.name])
 }
 
+# An open table needs no clearance, unless it declares purposes itself. A release is meant to need none.
+warnings contains violation("open-copy", reason, fix) if {
+	open_target
+	not input.anonymize
+	input.step.mode != "view"
+	not input.target.name in object.get(input.target, "purposes_from", [])
+	some table in input.inputs
+	table.purposes
+	needs_clearance(table)
+	reason := sprintf("%s, and %s is open for any purpose", [kept_for(table), input.target.name])
+	fix := "set `area: protected`, give the table `purposes` of its own, or release it with `anonymize`"
+}
+
 cleared_for_another_purpose(table) if {
 	table.purposes
 	some scope in clearances

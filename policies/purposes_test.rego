@@ -23,3 +23,10 @@ test_a_standing_clearance_serves_only_reviewed_steps if {
 	denials([step([amount]), protected, standing, {"step": {"origin": "api"}}]) == {"purpose"}
 	allowed([query_for(""), {"principal": {"clearance": ["*"]}}])
 }
+
+test_an_open_copy_of_a_table_with_purposes_is_warned_of if {
+	copying := {"principal": {"clearance": ["*"]}, "inputs": [billing_table], "step": {"mode": "overwrite"}}
+	verdict([step([amount]), copying], []) == {"open-copy"}
+	verdict([step([amount]), copying, protected], []) == set()
+	verdict([step([amount]), copying, {"target": {"purposes_from": ["core.out"]}}], []) == set()
+}

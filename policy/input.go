@@ -198,8 +198,9 @@ type Target struct {
 	Influences []catalog.Influence `json:"influences"`
 	// Author is who has written the table by hand. It is set only for a step that is not in the project's files.
 	Author string `json:"author,omitempty"`
-	// Purposes is as in Table, once the result is written.
-	Purposes []string `json:"purposes,omitzero"`
+	// Purposes and PurposesFrom are as in Table, once the result is written.
+	Purposes     []string `json:"purposes,omitzero"`
+	PurposesFrom []string `json:"purposes_from,omitempty"`
 	About
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ func (a *app) scanCommand() *cobra.Command {
 	var r contract.ScanRequest
 	var format string
 	var latest bool
+	var failOn []string
 	cmd := &cobra.Command{
 		Use:   "scan [SYSTEM]",
 		Short: "Catalog databases and dbt projects, and find where their personal data goes",
@@ -30,6 +30,9 @@ func (a *app) scanCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if slices.ContainsFunc(failOn, func(cause string) bool { return !slices.Contains(scanFailures, cause) }) {
+				return fault.Invalidf("--fail-on takes %s", strings.Join(scanFailures, ", "))
+			}
 			r.System = optionalArg(args)
 			request := client.Request{Path: []string{"scans"}, Body: r}
 			if latest {
@@ -39,7 +42,7 @@ func (a *app) scanCommand() *cobra.Command {
 				}
 			}
 			report, err := client.Get[contract.ScanReport](ctx, c, request)
-			return cmp.Or(show(a, report, err, asText), scanOutcome(report))
+			return cmp.Or(show(a, report, err, asText), scanOutcome(report, failOn))
 		}),
 	}
 	flags := cmd.Flags()
@@ -47,6 +50,9 @@ func (a *app) scanCommand() *cobra.Command {
 	flags.BoolVar(&latest, "latest", false, "show what the scans so far have found, and read no system")
 	flags.StringVar(&format, "format", "",
 		"text, json, or markdown for a pull request (default: text on a terminal, and else json)")
+	flags.StringSliceVar(&failOn, "fail-on", []string{"finding"},
+		"when to exit with 3: on any finding, on a new one, on a gap that may hide one, or never")
+	completeFlag(cmd, "fail-on", scanFailures...)
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "latest")
 	completeFlag(cmd, "format", "text", "json", "markdown")
 	return cmd
@@ -64,116 +70,38 @@ func (a *app) scanPrinter(format string) (func(contract.ScanReport), error) {
 	return nil, fault.Invalidf("there is no format %q; use text, json or markdown", format)
 }
 
-func scanOutcome(r contract.ScanReport) error {
+var scanFailures = []string{"finding", "new", "gap", "never"}
+
+func scanOutcome(r contract.ScanReport, failOn []string) error {
 	if slices.ContainsFunc(r.Systems, func(s contract.ScannedSystem) bool { return s.Error != "" }) {
 		return exitCode(exitFailed)
 	}
-	if len(r.Findings) > 0 {
+	applies := map[string]bool{
+		"finding": len(r.Findings) > 0,
+		"new":     slices.ContainsFunc(r.Findings, isNewFinding) || r.Omitted > 0,
+		"gap":     gapCount(r) > 0,
+	}
+	if slices.ContainsFunc(failOn, func(cause string) bool { return applies[cause] }) {
 		return exitCode(exitDenied)
 	}
 	return nil
 }
 
-func findingCount(r contract.ScanReport) string {
-	if len(r.Findings) == 0 {
-		return "No findings"
-	}
-	return count(int64(len(r.Findings)+r.Omitted), "finding")
-}
+func isNewFinding(f contract.ScanFinding) bool { return f.New }
 
-func systemSummary(s contract.ScannedSystem) string {
-	if s.Error != "" {
-		return "could not be read: " + s.Error
-	}
-	if s.Time.IsZero() {
-		return "has not been scanned"
-	}
-	return fmt.Sprintf("%s in %s, %d new and %d gone; the lineage of %d is exact, and of %d coarse",
-		count(int64(s.Datasets), "dataset"), s.Namespace, s.Added, len(s.Gone), s.Exact, s.Coarse)
-}
-
-func (p *printer) scan(r contract.ScanReport) {
+// gapCount counts what may hide findings: a system that was not read, its gaps, and each column without a class that
+// looks personal and reaches an open dataset.
+func gapCount(r contract.ScanReport) (gaps int) {
 	for _, s := range r.Systems {
-		p.line("%s: %s", s.Name, systemSummary(s))
-		for _, name := range s.Gone {
-			p.line("    gone: %s", name)
-		}
-		for _, note := range s.Notes {
-			p.line("    note: %s", note)
+		gaps += len(s.Gaps)
+		if s.Error != "" || s.Time.IsZero() {
+			gaps++
 		}
 	}
-	p.suggestions(r.Suggestions)
-	for _, f := range r.Findings {
-		p.line("\n%s: %s", f.Rule, cmp.Or(f.Reason, f.Message))
-		path := strings.Join(f.Path, " -> ")
-		for _, detail := range [][2]string{{"path:", path}, {"file:", f.File}, {"fix: ", f.Fix}} {
-			if detail[1] != "" {
-				p.line("    %s %s", detail[0], detail[1])
-			}
+	for _, s := range r.Suggestions {
+		if s.Reaches != "" {
+			gaps++
 		}
 	}
-	p.line("\n%s.", findingCount(r))
-	if r.DryRun {
-		p.line("This was a dry run, and has stored nothing.")
-	}
-}
-
-// suggestions prints lines that can be pasted under a system's `columns`.
-func (p *printer) suggestions(all []contract.Suggestion) {
-	const mostShown = 30
-	system := ""
-	for _, s := range all[:min(len(all), mostShown)] {
-		if s.System != system {
-			system = s.System
-			p.line(
-				"\nThese look personal, and have no class. Declare each under the `columns` of %s, or as public:",
-				system,
-			)
-		}
-		p.line("    %q: %s  # %s", s.Column, s.Class, s.Reason)
-	}
-	if len(all) > mostShown {
-		p.line("    and %d more, which --json lists", len(all)-mostShown)
-	}
-}
-
-// scanAsMarkdown prints a comment for a pull request. New findings come first, and those that do not fit are counted.
-func (p *printer) scanAsMarkdown(r contract.ScanReport) {
-	const mostShown = 50
-	p.line("### %s in the systems outside the lake", findingCount(r))
-	isKnown := func(f contract.ScanFinding) bool { return !f.New }
-	isNew := func(f contract.ScanFinding) bool { return f.New }
-	findings := slices.Concat(
-		slices.DeleteFunc(slices.Clone(r.Findings), isKnown),
-		slices.DeleteFunc(slices.Clone(r.Findings), isNew),
-	)
-	for _, f := range findings[:min(len(findings), mostShown)] {
-		heading := "**" + markdownText(f.Rule) + "**"
-		if f.File != "" {
-			heading += " in " + markdownCode(f.File)
-		}
-		if !f.New {
-			heading += " (known)"
-		}
-		p.line("\n- %s: %s", heading, markdownProse(cmp.Or(f.Reason, f.Message)))
-		if len(f.Path) > 0 {
-			steps := make([]string, len(f.Path))
-			for i, step := range f.Path {
-				steps[i] = markdownCode(step)
-			}
-			p.line("  - Path: %s", strings.Join(steps, " → "))
-		}
-		if f.Fix != "" {
-			p.line("  - Fix: %s", markdownProse(f.Fix))
-		}
-	}
-	if hidden := len(findings) + r.Omitted - mostShown; hidden > 0 {
-		p.line("\nAnd %d more.", hidden)
-	}
-	for _, s := range r.Systems {
-		p.line("\n%s: %s", markdownCode(s.Name), markdownProse(systemSummary(s)))
-		for _, note := range s.Notes {
-			p.line("- %s", markdownProse(note))
-		}
-	}
+	return gaps
 }

@@ -79,7 +79,7 @@ func (g *Guard) annotateInput(
 func (g *Guard) annotateTarget(
 	ctx context.Context, target *policy.Target, graph provenance.Graph, said *metadata.Snapshot,
 ) (err error) {
-	target.Purposes, _ = g.PurposesOf(graph, target.Name)
+	target.Purposes, target.PurposesFrom = g.PurposesOf(graph, target.Name)
 	if target.About, err = aboutOf(ctx, said, graph, target.Name, ""); err != nil {
 		return err
 	}

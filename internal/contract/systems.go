@@ -6,6 +6,9 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
+// ScanPrefix and a system's name stand for a step's name in the report of a scheduled scan, which has no pipeline.
+const ScanPrefix = "scan "
+
 // ScanRequest asks for a scan of the systems outside the lake.
 type ScanRequest struct {
 	System string `json:"system,omitempty" maxLength:"200" doc:"The default is every system"`
@@ -32,6 +35,7 @@ type ScannedSystem struct {
 	Coarse    int       `json:"coarse" doc:"Those for which some of it is assumed"`
 	Added     int       `json:"added" doc:"The datasets that the scan before did not have"`
 	Gone      []string  `json:"gone,omitempty" doc:"The datasets that only the scan before had"`
+	Gaps      []string  `json:"gaps,omitempty" doc:"What may have hidden findings"`
 	Notes     []string  `json:"notes,omitempty"`
 	Error     string    `json:"error,omitempty" doc:"Why it could not be read. The catalog keeps what it knew"`
 }
@@ -53,8 +57,9 @@ type ScanFinding struct {
 
 // Suggestion is a column without a class that looks personal, by its name or by the shape of its values.
 type Suggestion struct {
-	System string        `json:"system"`
-	Column string        `json:"column" doc:"SCHEMA.TABLE.COLUMN, as a system's columns are declared"`
-	Class  catalog.Class `json:"class"`
-	Reason string        `json:"reason"`
+	System  string        `json:"system"`
+	Column  string        `json:"column" doc:"SCHEMA.TABLE.COLUMN, as a system's columns are declared"`
+	Class   catalog.Class `json:"class"`
+	Reason  string        `json:"reason"`
+	Reaches string        `json:"reaches,omitempty" doc:"An open column that its values flow into, or the column itself if that is open"`
 }

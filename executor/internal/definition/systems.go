@@ -19,7 +19,8 @@ type System struct {
 	// Namespace is "" if the URL gives it.
 	Namespace string
 	// Zones are in file order. The first that matches a table holds.
-	Zones         []ZoneTables
+	Zones []ZoneTables
+	// Open is nil if the key is left out, and empty if it says that no table is open.
 	Open, Exclude []Pattern
 	Columns       []ColumnClass
 	// Samples is set if the detector may read some rows of each table.
@@ -84,7 +85,11 @@ func (b *builder) pattern(text string, at Position, form string) Pattern {
 	return p
 }
 
-func (b *builder) tablePatterns(n *node) (patterns []Pattern) {
+func (b *builder) tablePatterns(n *node) []Pattern {
+	if n == nil {
+		return nil
+	}
+	patterns := []Pattern{}
 	for _, item := range n.oneOrMany() {
 		patterns = append(patterns, b.pattern(item.text(), item.at, tableForm))
 	}

@@ -60,9 +60,6 @@ func (r *resolver) findReach(ctx context.Context) (*reach, error) {
 				"the next run replaces an overwritten one, and rows that were appended are yours to erase")
 		}
 	}
-	if err := reached.addOutside(ctx, r.lake.Catalog, names); err != nil {
-		return nil, err
-	}
 	for _, t := range r.tables {
 		if reason := r.whyContested(t); reason != "" {
 			reached.tables[t.Name] = t
@@ -79,7 +76,7 @@ func (r *resolver) findReach(ctx context.Context) (*reach, error) {
 			)
 		}
 	}
-	return reached, nil
+	return reached, reached.addOutside(ctx, r.lake.Catalog, names)
 }
 
 // addSourcesOf lists the files, databases and blobs that a table was loaded from.

@@ -7,7 +7,6 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition/classes"
 	"github.com/sluice-data/sluice/executor/internal/lake"
-	"github.com/sluice-data/sluice/internal/contract"
 )
 
 // classify gives each outside column its own classes, and those that flow into it. Nothing takes a class away: not
@@ -18,7 +17,9 @@ func (v *survey) classify() {
 	for _, id := range v.ids {
 		d := v.datasets[id]
 		for _, c := range d.Columns {
-			if !isGone(d) && c.Gone.IsZero() {
+			if isGone(d) || !c.Gone.IsZero() {
+				v.declareLastClasses(id, c)
+			} else {
 				declaredPublic[catalog.ColumnID(id, c.Name)] = v.declareClasses(id, c.Name, sources[id])
 			}
 		}
@@ -35,8 +36,6 @@ func (v *survey) classify() {
 			d.Columns[i] = v.labelled(id, c)
 			if len(d.Columns[i].Classes) == 0 && isPublic {
 				d.Columns[i].Classes = []catalog.Class{catalog.Public}
-			} else if len(d.Columns[i].Classes) == 0 {
-				v.suggest(id, c.Name)
 			}
 		}
 	}
@@ -74,6 +73,13 @@ func (v *survey) declareClasses(dataset, column string, sources []string) (isPub
 		}
 	}
 	return isPublic
+}
+
+// declareLastClasses lets a column that has gone keep its classes, for the tables that still have its values.
+func (v *survey) declareLastClasses(dataset string, c catalog.Column) {
+	for class, reason := range c.Reasons {
+		v.graph.declare(catalog.ColumnID(dataset, c.Name), class, reason, "")
+	}
 }
 
 // holds says what a column of some class seems to hold, or is "".
@@ -150,20 +156,4 @@ func pathNames(ids []string) []string {
 		names[i] = catalog.WithoutNamespace(id)
 	}
 	return names
-}
-
-// suggest notes a column without a class that looks personal. In a view or a model, the class belongs further upstream.
-func (v *survey) suggest(dataset, column string) {
-	sightings := v.sightings(dataset)
-	if len(sightings) == 0 || slices.ContainsFunc(sightings, func(s *sighting) bool { return s.Lineage != nil }) {
-		return
-	}
-	if c := sightings[0].column(column); c != nil && c.Guess != "" {
-		v.suggestions = append(v.suggestions, contract.Suggestion{
-			System: v.systemsOf(dataset)[0].Name,
-			Column: dotted(sightings[0].Name, column),
-			Class:  c.Guess,
-			Reason: c.GuessReason,
-		})
-	}
 }

@@ -95,7 +95,7 @@ func (v *survey) columnNames(id string, sightings []*sighting) (names []string) 
 	for _, system := range v.systemsOf(id) {
 		named = withMore(named, system.declaredColumns(sightings[0].Name))
 	}
-	if slices.ContainsFunc(sightings, func(s *sighting) bool { return s.Lineage != nil }) {
+	if slices.ContainsFunc(sightings, (*sighting).isDerived) {
 		named = append(named, unknownColumns)
 	}
 	return named

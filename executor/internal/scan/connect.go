@@ -113,8 +113,10 @@ func (v *survey) coarseEnds(to *catalog.Dataset, l *jobLineage) (from, into []ca
 		return nil, nil
 	}
 	for _, input := range l.Inputs {
-		if d := v.datasets[input]; d != nil && input != to.Name {
-			from = append(from, currentColumns(d, func(string) bool { return true })...)
+		// A dataset may read itself, as for a generated column. Its coarse columns are no inputs then.
+		isInput := func(column string) bool { return input != to.Name || !l.isCoarseFor(column) }
+		if d := v.datasets[input]; d != nil {
+			from = append(from, currentColumns(d, isInput)...)
 		}
 	}
 	return from, currentColumns(to, l.isCoarseFor)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/connector/database"
@@ -32,7 +33,7 @@ func (r *reader) readDatabase(ctx context.Context, into *reading) error {
 	}
 	into.address = conn.Address
 	into.namespace = cmp.Or(into.namespace, conn.Address.Namespace())
-	into.notes = append(into.notes, inventory.Notes...)
+	into.gaps = append(into.gaps, inventory.Notes...)
 	d := &databaseReader{
 		reader:  r,
 		reading: into,
@@ -45,6 +46,9 @@ func (r *reader) readDatabase(ctx context.Context, into *reading) error {
 	}
 	for _, relation := range inventory.Relations {
 		d.tables.put(d.id(relation.FullName()), catalog.Relation{Columns: relation.LakeColumns()}.ColumnNames())
+		for _, partition := range relation.Partitions {
+			d.tables.addName(d.address.DatasetName(partition), d.tables.byID[d.id(relation.FullName())])
+		}
 	}
 	sightings := map[string]*sighting{}
 	for _, relation := range inventory.Relations {
@@ -60,6 +64,7 @@ func (r *reader) readDatabase(ctx context.Context, into *reading) error {
 		return err
 	}
 	into.sightings[d.origin] = sightings
+	r.current[d.origin] = true
 	return d.findEndpoints(ctx)
 }
 
@@ -87,12 +92,49 @@ func (d *databaseReader) sight(ctx context.Context, id string, relation database
 			catalog.ForeignKey{Columns: key.Columns, Dataset: to, References: key.Referenced},
 		)
 	}
-	if relation.Kind != database.Table {
-		if s.Lineage, err = d.traceView(ctx, id, relation, s); err != nil {
-			return nil, err
-		}
+	if relation.Kind == database.Table {
+		s.Lineage, err = d.traceTable(ctx, id, relation)
+	} else {
+		s.Lineage, err = d.traceView(ctx, id, relation, s)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return s, d.sample(ctx, id, relation, s)
+}
+
+// traceTable returns the flows into a table's generated columns, and from the tables that inherit from it. It is nil
+// if there are none.
+func (d *databaseReader) traceTable(ctx context.Context, id string, table database.Relation) (*jobLineage, error) {
+	var generated, expressions []string
+	for _, c := range table.Columns {
+		if c.Generation != "" {
+			generated = append(generated, c.Name)
+			expressions = append(expressions, c.Generation)
+		}
+	}
+	if generated == nil && table.Children == nil {
+		return nil, nil
+	}
+	found := &jobLineage{Job: id}
+	if generated != nil {
+		s := d.statement(id, "SELECT "+strings.Join(expressions, ", ")+" FROM own", "", []string{id}, generated)
+		s.schema = func([]string) (binder.Table, bool) { return *d.tables.byID[id], true }
+		var err error
+		if found, _, err = d.trace(ctx, s); err != nil {
+			return nil, err
+		}
+		if !found.isComplete() {
+			found.CoarseColumns = generated
+		}
+	}
+	for _, child := range table.Children {
+		found.Inputs = append(found.Inputs, d.id(child))
+		for _, c := range table.Columns {
+			found.Flows = append(found.Flows, flow{Ref: binder.Ref{Table: d.id(child), Column: c.Name}, Into: c.Name})
+		}
+	}
+	return found, nil
 }
 
 func (d *databaseReader) traceView(
@@ -107,11 +149,8 @@ func (d *databaseReader) traceView(
 		return found, err
 	}
 	// The server withholds the definition, perhaps only for now. The inventory has a note on that.
-	if earlier := d.known.sighting(
-		id,
-		d.origin,
-	); earlier != nil &&
-		slices.Equal(earlier.columnNames(), s.columnNames()) {
+	earlier := d.known.sighting(id, d.origin)
+	if earlier != nil && slices.Equal(earlier.columnNames(), s.columnNames()) {
 		return earlier.Lineage, nil
 	}
 	return coarseLineage(id, inputs, "the server withholds its definition"), nil
@@ -144,7 +183,7 @@ func (d *databaseReader) sample(ctx context.Context, id string, relation databas
 		return err
 	}
 	if sample.Failure != "" {
-		d.note("%s", sample.Failure)
+		d.gaps = append(d.gaps, sample.Failure)
 	}
 	// A table that cannot be read today has not lost the personal data that was found in it.
 	if isWanted && (sample.Failure != "" || !relation.Readable) {

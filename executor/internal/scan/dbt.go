@@ -15,7 +15,7 @@ import (
 // backticks, and strings with double quotes, are nearest to MySQL.
 var dialects = map[string]binder.Dialect{
 	"postgres":   binder.Postgres,
-	"redshift":   binder.Postgres,
+	"duckdb":     binder.DuckDB,
 	"mysql":      binder.MySQL,
 	"mariadb":    binder.MySQL,
 	"bigquery":   binder.MySQL,
@@ -39,7 +39,7 @@ func (r *reader) readDBT(ctx context.Context, into *reading) error {
 	if err != nil {
 		return err
 	}
-	into.notes = append(into.notes, project.Notes...)
+	into.gaps = append(into.gaps, project.Notes...)
 	d := &dbtReader{reader: r, reading: into, project: project, origin: dbtOrigin(into.system.Name)}
 	d.tables = r.indexOthers(d.origin, into.namespace)
 	sightings := map[string]*sighting{}
@@ -61,12 +61,11 @@ func (r *reader) readDBT(ctx context.Context, into *reading) error {
 		}
 	}
 	if len(d.uncompiled) > 0 {
-		d.note(
-			"the manifest has no compiled SQL for %s, as after `dbt parse` or `dbt test`; a model keeps the lineage "+
-				"that it had, and that of a new or changed one is coarse; run `dbt docs generate`",
-			listSome(d.uncompiled),
-		)
+		into.gaps = append(into.gaps, "the manifest has no compiled SQL for "+listSome(d.uncompiled)+
+			", as after `dbt parse` or `dbt test`; a model keeps the lineage that it had, "+
+			"and that of a new or changed one is coarse; run `dbt docs generate`")
 	}
+	d.reconcile(sightings)
 	into.sightings[d.origin] = sightings
 	return nil
 }
@@ -85,6 +84,8 @@ func (d *dbtReader) sight(ctx context.Context, id string, relation *dbt.Relation
 		Documentation: relation.Description,
 		Owners:        relation.Owners,
 		PrimaryKey:    relation.PrimaryKey,
+		IsPersonal:    relation.IsPersonal,
+		Accumulates:   relation.Accumulates,
 		File:          relation.File,
 		Checksum:      relation.Checksum,
 	}

@@ -133,7 +133,7 @@ func wantSame(t *testing.T, what string, got []string, want ...string) {
 func notesOf(report contract.ScanReport) string {
 	var notes []string
 	for _, system := range report.Systems {
-		notes = append(notes, system.Notes...)
+		notes = slices.Concat(notes, system.Gaps, system.Notes)
 	}
 	return strings.Join(notes, "\n")
 }

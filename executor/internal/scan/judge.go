@@ -118,8 +118,11 @@ func (v *survey) waiversFor(id string) (waivers []catalog.Waiver) {
 	}
 	for _, system := range systems {
 		for _, w := range system.Waivers {
-			isWhole := hasName(w.Columns, table)
-			isNotNamed := func(column string) bool { return !isWhole && !hasName(w.Columns, dotted(table, column)) }
+			rules := v.rules[system.Name]
+			isWhole := rules.waives(w, table, nameOf(id))
+			isNotNamed := func(column string) bool {
+				return !rules.waives(w, dotted(table, column), dotted(nameOf(id), column)) && !isWhole
+			}
 			w.Columns = slices.DeleteFunc(d.ColumnNames(), isNotNamed)
 			// A finding about the whole dataset is not waived by naming one of its columns.
 			if isWhole || len(w.Columns) > 0 && w.Rule != "zone-flow" {

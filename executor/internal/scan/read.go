@@ -24,13 +24,10 @@ type reading struct {
 	sightings map[origin]map[string]*sighting
 	// endpoints maps the lake's sources and sinks in the system's database to the ids of their tables.
 	endpoints map[string][]string
-	notes     []string
+	// gaps say what could not be read, and may hide findings.
+	gaps []string
 	// err is set if the system could not be read.
 	err error
-}
-
-func (r *reading) note(format string, args ...any) {
-	r.notes = append(r.notes, fmt.Sprintf(format, args...))
 }
 
 // read reads all databases before any dbt project, whose SQL is bound against their tables.
@@ -44,7 +41,7 @@ func (s *Scanner) read(ctx context.Context, systems []*definition.System) ([]*re
 		return nil, err
 	}
 	defer parser.Close() //nolint:errcheck // it only frees memory
-	r := &reader{Scanner: s, parser: parser, known: known}
+	r := &reader{Scanner: s, parser: parser, known: known, current: map[origin]bool{}}
 	var readings []*reading
 	for _, system := range systems {
 		next := &reading{
@@ -73,6 +70,8 @@ type reader struct {
 	*Scanner
 	parser *engine.Planner
 	known  *state
+	// current has the databases that have been read just now.
+	current map[origin]bool
 }
 
 func allFailed(readings []*reading) error {

@@ -1,12 +1,9 @@
 package scan
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
-	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/internal/contract"
 )
@@ -59,78 +56,12 @@ func declaredSystems(declared *definition.Project, known []contract.ScannedSyste
 	systems := make([]contract.ScannedSystem, len(declared.Systems))
 	for i, system := range declared.Systems {
 		systems[i].Name = system.Name
-		if at := slices.IndexFunc(
-			known,
-			func(s contract.ScannedSystem) bool { return s.Name == system.Name },
-		); at >= 0 {
+		at := slices.IndexFunc(known, func(s contract.ScannedSystem) bool { return s.Name == system.Name })
+		if at >= 0 {
 			systems[i] = known[at]
 		}
 	}
 	return systems
-}
-
-func (v *survey) status(r *reading, earlier contract.ScannedSystem) contract.ScannedSystem {
-	if r.err != nil {
-		earlier.Error = r.err.Error()
-		return earlier
-	}
-	name := r.system.Name
-	status := contract.ScannedSystem{Name: name, Namespace: r.namespace, Time: r.time}
-	status.Added = len(v.known.changes[name].added)
-	status.Gone = pathNames(atMost(slices.Sorted(maps.Keys(v.known.changes[name].gone)), maxGone))
-	notes := slices.Concat(v.rules[name].unmatched(), v.namespaceNote(r), r.notes)
-	hasRestricted := false
-	for _, id := range slices.Sorted(maps.Keys(v.known.datasetsOf(name))) {
-		status.Datasets++
-		hasRestricted = hasRestricted || v.datasets[id].Restricted()
-		isDerived, coarse := v.lineageIn(name, id)
-		if coarse != "" {
-			status.Coarse++
-			notes = append(notes, fmt.Sprintf("the lineage of %s is coarse: %s", nameOf(id), coarse))
-		} else if isDerived {
-			status.Exact++
-		}
-	}
-	if !hasRestricted {
-		notes = slices.Insert(notes, 0, "no column has a restricted class, so no exposure can be found; "+
-			"declare the personal ones under `columns`")
-	}
-	status.Notes = notes
-	if len(notes) > maxNotes {
-		status.Notes = append(notes[:maxNotes], fmt.Sprintf("and %d more notes", len(notes)-maxNotes))
-	}
-	return status
-}
-
-// lineageIn reports whether a system makes a dataset from others, and why that lineage is coarse if it is.
-func (v *survey) lineageIn(system, id string) (isDerived bool, coarse string) {
-	for _, o := range []origin{databaseOrigin(system), dbtOrigin(system)} {
-		if s := v.known.sighting(id, o); s != nil && s.Lineage != nil {
-			isDerived = true
-			coarse = cmp.Or(coarse, s.Lineage.Coarse)
-		}
-	}
-	return isDerived, coarse
-}
-
-// namespaceNote points out a dbt project whose tables a database has under another namespace. Classes do not flow
-// between the two, so a slip in the namespace would hide findings.
-func (v *survey) namespaceNote(r *reading) []string {
-	own := map[string]bool{}
-	for id := range v.known.datasetsOf(r.system.Name) {
-		if v.known.records[id].origins()[0].isDatabase() {
-			return nil
-		}
-		own[nameOf(id)] = true
-	}
-	for _, id := range v.ids {
-		namespace, name := catalog.SplitID(id)
-		if own[name] && namespace != r.namespace && v.sightings(id) != nil {
-			const note = "%s is also in %s; if that is the same server, make it this system's `namespace`"
-			return []string{fmt.Sprintf(note, name, namespace)}
-		}
-	}
-	return nil
 }
 
 // only returns the part of a report that concerns some systems.
@@ -140,9 +71,8 @@ func only(report contract.ScanReport, systems ...string) contract.ScanReport {
 	report.Findings = slices.DeleteFunc(report.Findings, func(f contract.ScanFinding) bool {
 		return len(f.Systems) > 0 && !slices.ContainsFunc(f.Systems, isWanted)
 	})
-	report.Suggestions = slices.DeleteFunc(
-		report.Suggestions,
-		func(s contract.Suggestion) bool { return !isWanted(s.System) },
-	)
+	report.Suggestions = slices.DeleteFunc(report.Suggestions, func(s contract.Suggestion) bool {
+		return !isWanted(s.System)
+	})
 	return report
 }

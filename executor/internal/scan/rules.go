@@ -1,12 +1,14 @@
 package scan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/suggest"
 )
 
 // systemRules applies what the definition declares for a system, and remembers which of its patterns have matched.
@@ -87,24 +89,60 @@ func (r *systemRules) declaredColumns(table string) (names []string) {
 	return names
 }
 
-// unmatched has a note on each pattern that has matched nothing. A misspelt one would hide findings.
-func (r *systemRules) unmatched() (notes []string) {
-	check := func(p definition.Pattern, what, form string) {
-		if !r.matched[p.Text] {
-			notes = append(
-				notes,
-				fmt.Sprintf("%s: %s matches no %s of the system; write it as %s", p.At, p.Text, what, form),
-			)
+// waives reports whether a waiver names a table or a column.
+func (r *systemRules) waives(w catalog.Waiver, name, fullName string) bool {
+	for _, written := range w.Columns {
+		if strings.EqualFold(written, name) || strings.EqualFold(written, fullName) {
+			r.matched[written] = true
+			return true
+		}
+	}
+	return false
+}
+
+// unmatched says which patterns have matched nothing, given the names of the system's tables and columns.
+func (r *systemRules) unmatched(tables, columns []string) (gaps []string) {
+	check := func(p definition.Pattern, what string, names []string) {
+		if !r.matched[p.Text] && len(gaps) <= maxNotes {
+			gaps = append(gaps, fmt.Sprintf("%s: %s matches no %s of the system%s", p.At, p.Text, what, hint(p, names)))
 		}
 	}
 	for _, entry := range r.Zones {
-		check(entry.Tables, "table", "SCHEMA.TABLE")
+		check(entry.Tables, "table", tables)
 	}
 	for _, p := range r.Open {
-		check(p, "table", "SCHEMA.TABLE")
+		check(p, "table", tables)
 	}
 	for _, declared := range r.Columns {
-		check(declared.Columns, "column", "SCHEMA.TABLE.COLUMN")
+		check(declared.Columns, "column", columns)
+	}
+	return gaps
+}
+
+// hint says what a pattern that matches none of some names may have been meant to be.
+func hint(p definition.Pattern, names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	candidates := names
+	if !p.IsLiteral() {
+		candidates = nil
+		for _, name := range names {
+			schema, _, _ := strings.Cut(name, ".")
+			candidates = append(candidates, schema+".*")
+		}
+	}
+	return cmp.Or(suggest.Hint(p.Text, sortedSet(candidates)), "; they have names such as "+names[0])
+}
+
+// idleWaivers says which names in the waivers are those of no table or column.
+func (r *systemRules) idleWaivers() (notes []string) {
+	for _, w := range r.Waivers {
+		for _, name := range w.Columns {
+			if !r.matched[name] {
+				notes = append(notes, fmt.Sprintf("the waiver of %s names %s, which no scan has found", w.Rule, name))
+			}
+		}
 	}
 	return notes
 }

@@ -263,6 +263,34 @@ func TestMisspeltPatternsAndUndeclaredNamesAreNoted(t *testing.T) {
 	projecttest.WantContains(t, fmt.Sprint(report.Suggestions), "public.customer.name identifier")
 }
 
+func TestWhatMayHideAFindingIsAGap(t *testing.T) {
+	a := leaky().
+		model("marts.names", "select name as who from d.public.customer").
+		model("marts.hidden", "select * from public.people()").
+		model("marts.tagged", "select 1 as n, 2 as m")
+	a.nodes["model.p.tagged"].(object)["tags"] = []string{"PII"}
+	const waiver = "    waivers: [{rule: exposure, columns: [marts.lsit.token], reason: r, approved_by: sam, expires: 2999-01-01}]\n"
+	p := newProject(t, warehouse+waiver+`    exclude: ["staging.*"]`, a)
+	report := p.wantScan()
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(report.Systems[0].Gaps),
+		"d.marts.list reads d.staging.people, which is excluded",
+		"d.marts.hidden may read tables",
+		"dbt marks d.marts.tagged as personal",
+	)
+	projecttest.WantContains(t, notesOf(report), "names marts.lsit.token, which no scan has found")
+	if s := report.Suggestions[0]; s.Column != "public.customer.name" || s.Reaches != "d.marts.names.who" {
+		t.Errorf("the first suggestion is %+v", s)
+	}
+
+	a.nodes["model.p.tagged"].(object)["columns"] = object{"m": object{"tags": []string{"pii"}}}
+	a.write(p)
+	p.Edit("staging.*", "nothing.*")
+	p.Edit("marts.lsit.token", "d.marts.list.token")
+	p.wantScan("exposure d.marts.tagged.m")
+}
+
 func TestASystemInAnotherNamespaceIsNotedAndOneThatLeavesHasGone(t *testing.T) {
 	const other = "  other: {dbt: target, namespace: \"postgresql://db\"}\n"
 	p := newProject(t, warehouse+other, leaky())

@@ -17,19 +17,24 @@ type firing struct {
 }
 
 // ScanDue scans the systems whose triggers are due. A trigger that has never fired is due at once.
-func (s *Scanner) ScanDue(ctx context.Context, who policy.Principal) error {
-	var errs []error
+// failed hears of each scan that fails.
+func (s *Scanner) ScanDue(ctx context.Context, who policy.Principal, failed func(system string, err error)) error {
 	for _, system := range s.Definition.Systems {
 		if !system.Trigger.Set() {
 			continue
 		}
 		isClaimed, err := s.claim(ctx, system)
-		if isClaimed {
-			_, err = s.Scan(ctx, who, contract.ScanRequest{System: system.Name})
+		if err != nil {
+			return err
 		}
-		errs = append(errs, err)
+		if !isClaimed {
+			continue
+		}
+		if _, err := s.Scan(ctx, who, contract.ScanRequest{System: system.Name}); err != nil {
+			failed(system.Name, err)
+		}
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
 // claim records a firing if one is due and no other process has taken it. That comes before the scan, so that a system

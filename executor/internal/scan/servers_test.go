@@ -29,6 +29,21 @@ func TestIntegrationScanPostgres(t *testing.T) {
 	server := databasetest.Postgres(t)
 	t.Setenv("SHOP_URL", server.URL)
 	t.Run("a name is followed through views, dbt and the lake", func(t *testing.T) { followName(t, server) })
+	t.Run("generated columns, inheritance and partitions", func(t *testing.T) {
+		execute(t, server.DB, `CREATE SCHEMA hr;
+			CREATE TABLE hr.staff (name text, note text, loud text GENERATED ALWAYS AS (upper(name) || '!') STORED);
+			CREATE TABLE hr.temps () INHERITS (hr.staff);
+			CREATE TABLE hr.visits (day int, ip text) PARTITION BY LIST (day);
+			CREATE TABLE hr.mondays PARTITION OF hr.visits FOR VALUES IN (1);
+			CREATE VIEW hr.list AS SELECT loud, note, day, ip FROM hr.staff, hr.mondays`)
+		p := newProject(
+			t,
+			`systems: {hr: {database: {url_env: SHOP_URL}, open: [hr.list], columns: {hr.staff.name: identifier, hr.temps.note: sensitive, hr.visits.ip: identifier}}}`,
+			nil,
+		)
+		p.wantScan("exposure shop.hr.list.loud", "exposure shop.hr.list.note", "exposure shop.hr.list.ip")
+	})
+	t.Run("what dbt leaves behind", func(t *testing.T) { leaveColumnsBehind(t, server) })
 	t.Run("TPC views", func(t *testing.T) { traceTPCViews(t, server) })
 }
 
@@ -175,13 +190,46 @@ func followName(t *testing.T, server databasetest.Server) {
 	}
 }
 
+// leaveColumnsBehind changes a project without building it. Its mart has the address until the database has lost that.
+func leaveColumnsBehind(t *testing.T, server databasetest.Server) {
+	execute(t, server.DB, "CREATE DATABASE d")
+	address := strings.TrimSuffix(server.URL, "shop") + "d"
+	t.Setenv("D_URL", address)
+	db, err := sql.Open("pgx", address)
+	projecttest.Must(t, err)
+	defer db.Close() //nolint:errcheck // the server ends with the test
+	execute(t, db, `CREATE TABLE customer (id int, name text, email text); CREATE SCHEMA marts;
+		CREATE TABLE marts.list (country text, token text, n int)`)
+	p := newProject(t, `systems: {wh: {database: {url_env: D_URL}, dbt: target, open: ["marts.*"]}}`, leaky())
+	p.wantScan(leak)
+	if names := p.describe("d.public.customer").Columns; len(names) != 3 {
+		t.Errorf("catalog.json has added to the columns: %+v", names)
+	}
+	without := newArtifacts().model(
+		"staging.people",
+		"select id from d.public.customer",
+	).model(
+		"marts.list",
+		"select id as n from d.staging.people",
+	)
+	for _, changed := range []*artifacts{without, without, newArtifacts(), newArtifacts()} {
+		changed.write(p)
+		p.wantScan(leak)
+	}
+	execute(t, db, "ALTER TABLE marts.list DROP token")
+	p.wantScan()
+	execute(t, db, "DROP TABLE marts.list")
+	wantSame(t, "gone", p.wantScan().Systems[0].Gone, "d.marts.list")
+}
+
 func TestIntegrationScanMySQL(t *testing.T) {
 	server := databasetest.MySQL(t)
 	t.Setenv("SHOP_URL", server.URL)
 	execute(t, server.DB, `
-CREATE TABLE customer (id int PRIMARY KEY, name varchar(40) COMMENT 'In full', contact varchar(80), born date) COMMENT 'People';
+CREATE TABLE customer (id int PRIMARY KEY, name varchar(40) COMMENT 'In full', contact varchar(80), born date,
+  greeting varchar(60) AS (concat('It''s ', name))) COMMENT 'People';
 CREATE TABLE orders (id int PRIMARY KEY, customer_id int, total decimal(9, 2), FOREIGN KEY (customer_id) REFERENCES customer (id));
-INSERT INTO customer VALUES (1, 'A', 'sampled@example.org', '1980-01-01');
+INSERT INTO customer VALUES (1, 'A', 'sampled@example.org', '1980-01-01', DEFAULT);
 CREATE VIEW buyers AS SELECT concat(name, ' \'s') AS who, contact, timestampdiff(YEAR, born, now()) AS age, total
   FROM customer c JOIN orders o ON o.customer_id = c.id WHERE born > now() - INTERVAL 99 YEAR;
 CREATE VIEW mart_names AS SELECT group_concat(DISTINCT who ORDER BY age SEPARATOR ', ') AS names, count(contact) AS n,
@@ -216,6 +264,7 @@ pipelines:
 		"shop.orders.total > shop.buyers.total",
 	)
 	projecttest.WantContains(t, p.column("shop.customer.name").Documentation, "In full")
+	wantSame(t, "edges", p.directlyInto("shop.customer.greeting"), "shop.customer.name > shop.customer.greeting")
 
 	p.WantRun("ok ok ok")
 	p.wantScan(

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/database"
 	"github.com/sluice-data/sluice/executor/internal/scan/binder"
 )
 
@@ -33,6 +34,10 @@ type sighting struct {
 	Columns       []sightedColumn      `json:"columns,omitempty"`
 	PrimaryKey    []string             `json:"primary_key,omitempty"`
 	ForeignKeys   []catalog.ForeignKey `json:"foreign_keys,omitempty"`
+	// IsPersonal is set if dbt marks the dataset as a whole as holding personal data.
+	IsPersonal bool `json:"is_personal,omitempty"`
+	// Accumulates is set for a model whose table keeps its old rows and columns when it is built again.
+	Accumulates bool `json:"accumulates,omitempty"`
 	// File defines a dbt model, and Checksum identifies the version of it that Lineage was found in.
 	File     string `json:"file,omitempty"`
 	Checksum string `json:"checksum,omitempty"`
@@ -45,7 +50,7 @@ type sightedColumn struct {
 	Name          string `json:"name"`
 	Type          string `json:"type,omitempty"`
 	Documentation string `json:"documentation,omitempty"`
-	// OnlyDocumented is set if dbt's files describe the column, and nothing has shown that it exists.
+	// OnlyDocumented is set if dbt describes the column, and cannot say that it exists.
 	OnlyDocumented bool `json:"only_documented,omitempty"`
 	// Meta is the class in dbt's meta.
 	Meta catalog.Class `json:"meta,omitempty"`
@@ -78,6 +83,8 @@ type jobLineage struct {
 	// that is empty, all.
 	Coarse        string   `json:"coarse,omitempty"`
 	CoarseColumns []string `json:"coarse_columns,omitempty"`
+	// CallsUnknown is set if the job calls a function that may read other datasets than its inputs.
+	CallsUnknown bool `json:"calls_unknown,omitempty"`
 }
 
 // flow leads from an input's column into one of the dataset's.
@@ -109,6 +116,9 @@ func (s *sighting) column(name string) *sightedColumn {
 	}
 	return &s.Columns[i]
 }
+
+// isDerived reports whether a view or a model makes the dataset. A table's lineage covers only a part of it.
+func (s *sighting) isDerived() bool { return s.Lineage != nil && s.Type != string(database.Table) }
 
 // columnNames lists the columns that are known to exist or, if none is, those that are documented.
 func (s *sighting) columnNames() []string {

@@ -65,6 +65,7 @@ func (s *Scanner) survey(ctx context.Context, who policy.Principal, known *state
 		return nil, err
 	}
 	v.classify()
+	v.suggest()
 	v.setOrigins()
 	return v, v.judge(ctx, who)
 }

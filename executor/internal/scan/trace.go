@@ -32,7 +32,11 @@ func (x *tableIndex) put(id string, columns []string) {
 	}
 	table := &binder.Table{ID: id, Columns: columns}
 	x.byID[id] = table
-	for name, more := strings.ToLower(nameOf(id)), true; more; _, name, more = strings.Cut(name, ".") {
+	x.addName(nameOf(id), table)
+}
+
+func (x *tableIndex) addName(fullName string, table *binder.Table) {
+	for name, more := strings.ToLower(fullName), true; more; _, name, more = strings.Cut(name, ".") {
 		x.byName[name] = append(x.byName[name], table)
 	}
 }
@@ -101,11 +105,15 @@ func (r *reader) trace(ctx context.Context, s statement) (*jobLineage, []string,
 		for _, ref := range output.Counted {
 			found.Flows = append(found.Flows, flow{Ref: ref, Into: names[i], Counted: true})
 		}
+		if output.IsCopy {
+			found.Copies = append(found.Copies, names[i])
+		}
 		if output.Opaque {
 			found.CoarseColumns = append(found.CoarseColumns, names[i])
 		}
 	}
 	if found.CoarseColumns != nil {
+		found.CallsUnknown = true
 		found.Coarse = "a function that Sluice cannot look into gives " + strings.Join(found.CoarseColumns, ", ")
 	}
 	if bound.Tree != nil {
@@ -127,9 +135,7 @@ func (r *reader) addExpressions(
 	}
 	to.Expressions = map[string]string{}
 	for i, f := range formulas {
-		if f.IsCopy {
-			to.Copies = append(to.Copies, columns[i])
-		} else if f.Text != "" {
+		if f.Text != "" && !f.IsCopy {
 			to.Expressions[columns[i]] = explain.Shorten(f.Text)
 		}
 	}

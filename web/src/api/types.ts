@@ -78,6 +78,7 @@ export type ScannedSystem = {
   exact: number;
   coarse: number;
   gone?: string[];
+  gaps?: string[];
   notes?: string[];
   error?: string;
 };
@@ -86,7 +87,7 @@ export type ScanReport = {
   systems: ScannedSystem[];
   findings: Finding[];
   omitted?: number;
-  suggestions?: { system: string; column: string; class: Class; reason: string }[];
+  suggestions?: { system: string; column: string; class: Class; reason: string; reaches?: string }[];
 };
 export type AccessEntry = { entry: number; to: string[] | null; rows?: string; columns?: Record<string, string> };
 export type Dataset = Version & {

@@ -17,6 +17,16 @@ function SystemCell({ system }: { system: ScannedSystem }) {
     <>
       <b>{system.name}</b> <span class="mono muted">{system.namespace}</span>
       {system.error && <Failure error={new Error(system.error)} />}
+      {system.gaps && (
+        <details open={system.gaps.length <= 3}>
+          <summary>{count(system.gaps.length, "gap")} that may hide findings</summary>
+          {system.gaps.map((gap) => (
+            <p key={gap}>
+              <Prose text={gap} />
+            </p>
+          ))}
+        </details>
+      )}
       {notes.length > 0 && (
         <details>
           <summary>{count(notes.length, "note")}</summary>
@@ -87,6 +97,7 @@ function Report({ report, reload }: { report: ScanReport; reload: () => void }) 
               { head: "Column", cell: (s) => <span class="mono">{s.column}</span> },
               { head: "Seems to be", cell: (s) => <Classes of={[s.class]} /> },
               { head: "Why", cell: (s) => s.reason },
+              { head: "Reaches the open column", cell: (s) => <span class="mono">{s.reaches}</span> },
             ]}
           />
         </Card>

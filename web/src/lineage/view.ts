@@ -117,8 +117,10 @@ export function sceneOf({ tables, columns, steps }: Base, opened: Opened[], view
     rows: rowsOf(id),
     expanded: details.has(id),
     anonymizes: steps.has(id),
-    title: n.kind === "external" ? n.name : n.name.slice(n.name.indexOf(".") + 1),
-    detail: steps.get(id) ?? (n.kind === "external" ? n.namespace : (n.kind === "table" && n.area) || n.kind),
+    title: n.name.slice(titleStart(n)),
+    detail:
+      steps.get(id) ??
+      (n.kind === "external" ? n.name.slice(0, Math.max(titleStart(n) - 1, 0)) || n.namespace : (n.kind === "table" && n.area) || n.kind),
   });
   const cards = columns
     ? [...traced].flatMap(([id, [first]]) => (first ? cardOf(nodes.get(id) ?? first, id) : []))
@@ -153,4 +155,10 @@ export function only(scene: Scene, ids: string[]): Scene {
     cards: scene.cards.filter((c) => kept.has(c.id)),
     links: scene.links.filter((l) => kept.has(l.from) && kept.has(l.to)),
   };
+}
+
+/** Where the part of a name begins that a card's title shows. A scanned table's database and schema go beneath it. */
+function titleStart({ kind, name, area }: GraphNode): number {
+  if (kind !== "external") return name.indexOf(".") + 1;
+  return area ? name.lastIndexOf(".") + 1 : 0;
 }

@@ -37,6 +37,10 @@ type Relation struct {
 	Definition string
 	// Reads lists the relations that the server records as a view's inputs. A partition counts as its table.
 	Reads []RelationName
+	// Children are the tables that inherit from this one, and whose rows it shows with its own.
+	Children []RelationName
+	// Partitions are the names under which parts of a partitioned table can be read.
+	Partitions []RelationName
 }
 
 // RelationKind tells tables from views.
@@ -59,6 +63,8 @@ type Column struct {
 	ServerType, Type string
 	Comment          string
 	NotNull          bool
+	// Generation is a generated column's expression, in the server's dialect.
+	Generation string
 }
 
 // ForeignKey pairs some columns with those that they reference, in order.

@@ -16,7 +16,7 @@ SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_TYPE, TABLE_COMMENT FROM information_sche
 
 	mySQLColumnsQuery = `
 SELECT TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, DATA_TYPE, NUMERIC_PRECISION, NUMERIC_SCALE, COLUMN_COMMENT,
-	IS_NULLABLE, PRIVILEGES
+	IS_NULLABLE, PRIVILEGES, GENERATION_EXPRESSION
 FROM information_schema.COLUMNS WHERE TABLE_SCHEMA %s ORDER BY ORDINAL_POSITION`
 
 	mySQLKeysQuery = `
@@ -75,6 +75,9 @@ func describeMySQLRelation(r *Relation, cells []string) {
 	r.Comment = cells[1]
 }
 
+// mySQLUnescaper undoes the quoting that the server adds to a generated column's expression.
+var mySQLUnescaper = strings.NewReplacer(`\\`, `\`, `\'`, `'`)
+
 func addMySQLColumn(r *Relation, cells []string) {
 	r.Columns = append(r.Columns, Column{
 		Name:       cells[0],
@@ -82,6 +85,7 @@ func addMySQLColumn(r *Relation, cells []string) {
 		Type:       mySQLLakeType(cells[1], cells[2], cells[3], cells[4]),
 		Comment:    cells[5],
 		NotNull:    cells[6] == "NO",
+		Generation: mySQLUnescaper.Replace(cells[8]),
 	})
 	r.Readable = r.Readable && slices.Contains(strings.Split(cells[7], ","), "select")
 }

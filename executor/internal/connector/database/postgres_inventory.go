@@ -50,14 +50,31 @@ const postgresInputsQuery = postgresRelations + `
 SELECT v.schema, v.name, other.schema, other.name
 FROM input JOIN relation v ON v.id = view_id JOIN relation other ON other.id = input.id`
 
-// postgresViewsQuery skips the views for which pg_get_viewdef would wait, since it locks a view and its inputs.
-const postgresViewsQuery = postgresRelations + `, locked AS (
+const postgresChildrenQuery = postgresRelations + `
+SELECT parent.schema, parent.name, child.schema, child.name
+FROM pg_inherits JOIN relation parent ON parent.id = inhparent JOIN relation child ON child.id = inhrelid
+WHERE NOT child.is_partition ORDER BY 3, 4`
+
+const postgresPartitionsQuery = postgresRelations + `
+SELECT schema, name, nspname, relname
+FROM relation JOIN pg_class c ON c.oid = id JOIN pg_namespace n ON n.oid = relnamespace
+WHERE is_partition ORDER BY 3, 4`
+
+// postgresLocked adds the relations for which the server would wait before it prints a definition.
+const postgresLocked = postgresRelations + `, locked AS (
 	SELECT relation AS id FROM pg_locks
 	WHERE locktype = 'relation' AND mode = 'AccessExclusiveLock'
 		AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
-)
+)`
+
+const postgresViewsQuery = postgresLocked + `
 SELECT schema, name, pg_get_viewdef(id) FROM relation
 WHERE kind IN ('v', 'm') AND id NOT IN (SELECT id FROM locked UNION SELECT view_id FROM input JOIN locked USING (id))`
+
+const postgresGeneratedQuery = postgresLocked + `
+SELECT schema, name, attname, pg_get_expr(adbin, adrelid)
+FROM relation JOIN pg_attribute ON attrelid = id JOIN pg_attrdef ON adrelid = id AND adnum = attnum
+WHERE attgenerated <> '' AND NOT is_partition AND id NOT IN (SELECT id FROM locked)`
 
 var postgresKinds = map[string]RelationKind{"r": Table, "p": Table, "f": Table, "v": View, "m": MaterializedView}
 
@@ -78,7 +95,10 @@ func (p *postgres) readCatalog(ctx context.Context, _ string, into *listing) err
 		catalogQuery{postgresColumnsQuery, domains.addColumn},
 		catalogQuery{postgresKeysQuery, addKeyColumn},
 		catalogQuery{postgresInputsQuery, addInput},
+		catalogQuery{postgresChildrenQuery, addChild},
+		catalogQuery{postgresPartitionsQuery, addPartition},
 		catalogQuery{postgresViewsQuery, setPostgresDefinition},
+		catalogQuery{postgresGeneratedQuery, setGeneration},
 	)
 	into.noteAll("another session's lock hides the definition of %s; try again later", lacksDefinition)
 	return err
@@ -93,6 +113,22 @@ func describePostgresRelation(r *Relation, cells []string) {
 
 func setPostgresDefinition(r *Relation, cells []string) {
 	r.Definition = strings.TrimSuffix(strings.TrimSpace(cells[0]), ";")
+}
+
+func addChild(r *Relation, cells []string) {
+	r.Children = append(r.Children, RelationName{cells[0], cells[1]})
+}
+
+func addPartition(r *Relation, cells []string) {
+	r.Partitions = append(r.Partitions, RelationName{cells[0], cells[1]})
+}
+
+func setGeneration(r *Relation, cells []string) {
+	for i, c := range r.Columns {
+		if c.Name == cells[0] {
+			r.Columns[i].Generation = cells[1]
+		}
+	}
 }
 
 // postgresDomains has each domain's base type and modifier, by the domain's id.

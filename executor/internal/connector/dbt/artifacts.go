@@ -58,10 +58,12 @@ type documentedColumn struct {
 	configured
 }
 
-// configured has the two places for meta. Later versions of dbt prefer the one under config.
+// configured has the two places for meta and tags. Later versions of dbt prefer the one under config.
 type configured struct {
 	Meta   meta `json:"meta"`
+	Tags   any  `json:"tags"`
 	Config struct {
+		Tags         any    `json:"tags"`
 		Meta         meta   `json:"meta"`
 		Materialized string `json:"materialized"`
 	} `json:"config"`

@@ -26,7 +26,8 @@ type Project struct {
 	// Relations are the models, snapshots, seeds and sources. Each comes after those that it depends on. An ephemeral
 	// model is none, since its SQL is part of the models that read it.
 	Relations []*Relation
-	Notes     []string
+	// Notes say what is missing from the artifacts, or is not understood.
+	Notes []string
 }
 
 // Relation is a table or a view that dbt knows.
@@ -36,6 +37,8 @@ type Relation struct {
 	Database, Schema, Table string
 	Description             string
 	Owners                  []string
+	// IsPersonal is set if the relation as a whole is marked as holding personal data.
+	IsPersonal bool
 	// File has its definition, and Checksum changes with that.
 	File, Checksum string
 	// SQL is "" unless the relation has been compiled. IsPython is set for a model that has none.
@@ -70,6 +73,9 @@ type ForeignKey struct {
 
 // Read reads the artifacts in a folder. shownAs is the folder's name in messages.
 func Read(dir, shownAs string) (Project, error) {
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return Project{}, fault.Invalidf("%s is a file; name its folder, %s", shownAs, filepath.Dir(shownAs))
+	}
 	var m manifest
 	err := readArtifact(dir, shownAs, "manifest.json", &m)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -11,10 +11,15 @@ import (
 // meta is what a project's authors have written under that key. It may hold anything.
 type meta map[string]any
 
+// meta returns all meta of a node or a column. The tag pii counts as `pii: true`.
 func (c configured) meta() meta {
 	merged := meta{}
 	maps.Copy(merged, c.Meta)
 	maps.Copy(merged, c.Config.Meta)
+	isPII := func(tag string) bool { return strings.EqualFold(tag, "pii") || strings.EqualFold(tag, "contains_pii") }
+	if slices.ContainsFunc(slices.Concat(texts(c.Tags), texts(c.Config.Tags)), isPII) {
+		merged["pii"] = true
+	}
 	return merged
 }
 
@@ -33,11 +38,13 @@ func (m meta) class() (class catalog.Class, isUnderstood bool) {
 	if m["sluice"] != nil || m["sluice_class"] != nil {
 		return catalog.Unclassified, false
 	}
-	if isSet(m["pii"]) || isSet(m["contains_pii"]) {
+	if m.saysPersonal() {
 		return catalog.Identifier, true
 	}
 	return "", true
 }
+
+func (m meta) saysPersonal() bool { return isSet(m["pii"]) || isSet(m["contains_pii"]) }
 
 func asClass(value any) catalog.Class {
 	text, _ := value.(string)

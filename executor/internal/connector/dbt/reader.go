@@ -52,6 +52,7 @@ func (r *reader) relation(id string) *Relation {
 		Table:       cmp.Or(n.Identifier, n.Alias, n.Name),
 		Description: cmp.Or(n.Description, built.Metadata.Comment),
 		Owners:      r.owners(n),
+		IsPersonal:  n.meta().saysPersonal(),
 		File:        n.File,
 		Checksum:    n.Checksum.Checksum,
 		IsPython:    n.Language == "python",

@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/sluice-data/sluice/executor/internal/engine"
@@ -46,6 +47,8 @@ type Output struct {
 	Direct, Counted []Ref
 	// Opaque is set if it comes from one of the database's own functions, which may read more than its arguments.
 	Opaque bool
+	// IsCopy is set if its values are only ever taken unchanged from the columns in Direct.
+	IsCopy bool
 }
 
 // Lineage is what a SELECT does with its inputs.
@@ -68,7 +71,8 @@ func Bind(ctx context.Context, parser *engine.Planner, sql string, dialect Diale
 	if err != nil {
 		return Lineage{}, err
 	}
-	b := &binder{schema: schema, hasMethods: dialect == Standard, inputs: map[string]bool{}, uses: map[Use]bool{}}
+	b := &binder{schema: schema, hasMethods: dialect == DuckDB, inputs: map[string]bool{}, uses: map[Use]bool{}}
+	b.hasRecursion = recursiveKeyword.MatchString(sql)
 	result := b.query(tree, nil)
 	if b.err != nil {
 		return Lineage{}, b.err
@@ -98,14 +102,19 @@ func parse(
 
 const maxSQLBytes = 1 << 20
 
+// recursiveKeyword is looked for in the text, since the syntax tree does not keep it.
+var recursiveKeyword = regexp.MustCompile(`(?i)\brecursive\b`)
+
 // binder walks one statement. It keeps its first error in err, and goes on with empty results.
 type binder struct {
 	schema Schema
 	// hasMethods is set if `a.f()` may call f on the column a, as in DuckDB.
 	hasMethods bool
-	inputs     map[string]bool
-	uses       map[Use]bool
-	err        error
+	// hasRecursion is set if the SQL has WITH RECURSIVE, under which a CTE may read one that comes after it.
+	hasRecursion bool
+	inputs       map[string]bool
+	uses         map[Use]bool
+	err          error
 }
 
 func (b *binder) fail(format string, args ...any) {
@@ -130,10 +139,13 @@ func (b *binder) lineage(result []column) Lineage {
 	}
 	for _, c := range result {
 		onlyCounted := slices.DeleteFunc(slices.Clone(c.counted), c.direct.has)
-		found.Outputs = append(
-			found.Outputs,
-			Output{Name: c.name, Direct: c.direct, Counted: onlyCounted, Opaque: c.opaque},
-		)
+		found.Outputs = append(found.Outputs, Output{
+			Name:    c.name,
+			Direct:  c.direct,
+			Counted: onlyCounted,
+			Opaque:  c.opaque,
+			IsCopy:  !c.computed,
+		})
 	}
 	return found
 }

@@ -53,7 +53,11 @@ func bind(t *testing.T, dialect Dialect, sql string) (Lineage, error) {
 
 func TestLineage(t *testing.T) {
 	for dialect, cases := range map[Dialect][][2]string{
-		Standard: {
+		Other: {
+			{"select doc:id::string as a, object_construct(*) as b, count(*) as n from c", "a=c.doc b=c.born,c.doc,c.email,c.id,c.name n="},
+		},
+		DuckDB: {
+			{"select x from c, query('select 1') t(x)", "x=?"},
 			{"select * exclude (doc, born) replace (name || email as name) rename (id as key) from c", "key=c.id name=c.email,c.name email=c.email"},
 			{"select email.lower() as low, low || name as both from c", "low=c.email both=c.email,c.name"},
 			{"select list_transform(doc, x -> x || name) as l from c", "l=c.doc,c.name"},
@@ -86,6 +90,7 @@ func TestLineage(t *testing.T) {
 			{"select public.email_of(id) e, name, current_date d from c -- it's", "e=c.id,? name=c.name d="},
 		},
 		MySQL: {
+			{"select id, --it's\n name --it's\n from c", "id=c.id name=c.name"},
 			{"select concat(`shop`.`c`.`name`,' it\\'s \\\\ \"',`shop`.`c`.`email`) AS `n` from `shop`.`c`", "n=c.email,c.name"},
 			{"select group_concat(distinct `c`.`email` order by `c`.`name` DESC separator ', ') AS `g` from `c`", "g=c.email | c.name:sort"},
 			{"select (`c`.`born` + interval `c`.`id` day_hour) AS `z`,timestampdiff(YEAR,`c`.`born`,now()) AS `age`,cast(`c`.`id` as char charset utf8mb4) AS `t`,convert(`c`.`name` using utf8mb4) AS `u` from `c`", "z=c.born,c.id age=c.born t=c.id u=c.name"},
@@ -114,13 +119,23 @@ func TestWhatCannotBeBoundSaysWhyWithoutALiteral(t *testing.T) {
 		"select id from c union select id, cid from o":     "1 and 2 columns",
 		"select 'secret' 'secret' from":                    "not one SELECT",
 		"select 'secret":                                   "not one SELECT",
-		"delete from c":                                    "not one SELECT",
-		"select 1" + strings.Repeat(" ", maxSQLBytes):      "longer than",
+		"select $2 from c":                                 "by its position",
+		"with recursive a as (select * from o), o as (select name from c) select * from a": "defined after it",
+		"delete from c": "not one SELECT",
+		"select 1" + strings.Repeat(" ", maxSQLBytes): "longer than",
 	} {
 		_, err := bind(t, Postgres, sql)
 		unbound, isUnbound := errors.AsType[*UnboundError](err)
 		if !isUnbound || !strings.Contains(unbound.Reason, reason) || strings.Contains(unbound.Reason, "secret") {
 			t.Errorf("%.60s: %v, want %s", sql, err, reason)
+		}
+	}
+}
+
+func TestAQuoteThatSystemsReadDifferentlyIsNotGuessedAt(t *testing.T) {
+	for _, sql := range []string{`select 'a\', name, \'' as x from c`, "select id, // it's\n name // it's\n from c"} {
+		if found, err := bind(t, Other, sql); err == nil {
+			t.Errorf("%s gives %s", sql, text(found))
 		}
 	}
 }

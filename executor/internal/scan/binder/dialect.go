@@ -1,39 +1,77 @@
 package binder
 
 import (
+	"errors"
+	"regexp"
+	"strings"
+
 	"github.com/sluice-data/sluice/internal/pgwire/lex"
 )
 
 // Dialect is a family of SQL.
 type Dialect int
 
-// The dialects. Standard is for any other system, and is parsed as it is.
+// The dialects. Other is for any system that has none of its own here, such as Snowflake.
 const (
-	Standard Dialect = iota
+	Other Dialect = iota
+	DuckDB
 	Postgres
 	MySQL
 )
 
+// loneStar matches a call such as to_json(*). The parser drops such a star, unless another argument follows it.
+var loneStar = regexp.MustCompile(`(\w+)\s*\(\s*\*\s*\)`)
+
+func keepLoneStar(call string) string {
+	function := loneStar.FindStringSubmatch(call)[1]
+	if strings.EqualFold(function, "count") {
+		return call
+	}
+	return function + "(*, NULL)"
+}
+
 // translate returns SQL that DuckDB's parser takes, and that names the same columns in the same places. It is never
 // run. isFaithful is false if one of its expressions no longer says what the original does.
 func (d Dialect) translate(sql string) (translated string, isFaithful bool, err error) {
-	respell, approximate := respellPostgres, approximatePostgres
+	original := sql
+	sql = loneStar.ReplaceAllStringFunc(sql, keepLoneStar)
+	isFaithful = sql == original
+	var respell, approximate rule
 	switch d {
-	case Standard:
-		return sql, true, nil
+	case DuckDB:
+		return sql, isFaithful, nil
+	case Postgres:
+		respell, approximate = respellPostgres, approximatePostgres
 	case MySQL:
 		sql = mySQLLiteral.ReplaceAllStringFunc(sql, withoutLiteral)
 		respell, approximate = respellMySQL, approximateMySQL
-	case Postgres:
+	case Other:
+		if doubtfulQuote.MatchString(sql) {
+			return "", false, errors.New("it is not known where its strings end")
+		}
+		approximate = approximateOther
 	}
 	tokens, err := lex.Scan(sql)
 	if err != nil {
 		return "", false, err
 	}
-	tokens = rewrite(tokens, respell)
+	if respell != nil {
+		tokens = rewrite(tokens, respell)
+	}
 	respelt := tokens.SQL()
 	translated = rewrite(tokens, approximate).SQL()
-	return translated, translated == respelt, nil
+	return translated, isFaithful && translated == respelt, nil
+}
+
+// doubtfulQuote matches a quote after a backslash, or in what may be a comment. Only some systems skip such a quote.
+var doubtfulQuote = regexp.MustCompile(`\\'|(?m:^|\s)//[^\n]*'`)
+
+// approximateOther takes `payload:id` for a field of a column. To DuckDB, it would give the column id an alias.
+func approximateOther(tokens lex.Tokens, i int) (lex.Tokens, int) {
+	if tokens[i].Is(":") && tokens.At(i+1).IsName() && tokens.At(i-1).Kind != lex.String {
+		return lex.Tokens{lex.NewSymbol(".")}, 1
+	}
+	return nil, 0
 }
 
 // rule returns what replaces the tokens at an index, and how many they are. That is 0 if it does not apply.

@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,9 @@ var collectors = strings.Fields(`array_agg list string_agg listagg group_concat 
 // builtInSchemas have only functions that read nothing but their arguments.
 var builtInSchemas = []string{"", "main", "pg_catalog"}
 
+// runsSQL matches the built-in functions that read a query or a table which a string names.
+var runsSQL = regexp.MustCompile(`^(?:\w+_to_xml\w*|query|query_table|dblink\w*|crosstab\d?|ts_stat|identifier)$`)
+
 // isAggregate reports whether a node calls one of the usual aggregates.
 func isAggregate(n sqltree.Node) bool {
 	usual := []string{"sum", "avg", "min", "max", "median", "any_value"}
@@ -34,9 +38,16 @@ func isAggregate(n sqltree.Node) bool {
 
 // expression returns the value of an expression, which may be nil.
 func (b *binder) expression(n sqltree.Node, s *scope) value {
-	switch n.Text("class") {
-	case "COLUMN_REF":
+	if n.Is("COLUMN_REF") {
 		return b.columnRef(n.Path(), s)
+	}
+	v := b.computation(n, s)
+	v.computed = true
+	return v
+}
+
+func (b *binder) computation(n sqltree.Node, s *scope) value {
+	switch n.Text("class") {
 	case "POSITIONAL_REFERENCE": // the parser writes ARRAY(SELECT ...) with one
 		return combined(s.columns)
 	case "STAR":
@@ -51,6 +62,8 @@ func (b *binder) expression(n sqltree.Node, s *scope) value {
 		return b.subquery(n, s)
 	case "LAMBDA":
 		return b.lambda(n, s)
+	case "PARAMETER": // in Snowflake, $2 is a column
+		b.fail("its SQL has a parameter, or names a column by its position")
 	}
 	if n.Text("type") == "GROUPING_FUNCTION" {
 		return b.operands(n.Children(), s).count()
@@ -97,6 +110,7 @@ func (b *binder) call(n sqltree.Node, s *scope) value {
 			result.opaque = true
 		}
 	}
+	result.opaque = result.opaque || runsSQL.MatchString(name)
 	if slices.Contains(counts, name) {
 		b.use(result, useCount)
 		result = result.count()

@@ -39,6 +39,9 @@ func (b *binder) from(n sqltree.Node, s *scope) []column {
 }
 
 func (b *binder) table(path []string, s *scope) []column {
+	if b.hasRecursion && len(path) == 1 && s.isLaterCTE(path[0]) {
+		b.fail("a CTE reads %s, which is defined after it", path[0])
+	}
 	if c := s.cte(path[0]); c != nil && len(path) == 1 {
 		if !c.isBound {
 			c.isBound = true

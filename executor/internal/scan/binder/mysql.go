@@ -10,7 +10,7 @@ import (
 // mySQLLiteral matches what the lexer would read differently from MySQL: a string, a comment or a hexadecimal number.
 // It also matches a quoted name, so that it does not look within one.
 var mySQLLiteral = regexp.MustCompile("(?s)`[^`]*`" +
-	`|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.|"")*"|/\*.*?\*/|(?:#|-- )[^\n]*|\b0x[[:xdigit:]]+`)
+	`|'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.|"")*"|/\*.*?\*/|(?:#|--)[^\n]*|\b0x[[:xdigit:]]+`)
 
 func withoutLiteral(match string) string {
 	switch match[0] {

@@ -11,6 +11,8 @@ import (
 type scope struct {
 	outer *scope
 	ctes  []*cte
+	// laterCTEs has the names that a WITH defines after the CTE whose scope this is.
+	laterCTEs []string
 	// sources are the items of the FROM clause. columns has all of theirs, with a column of USING only once.
 	sources []source
 	columns []column
@@ -123,11 +125,21 @@ func (s *scope) cte(name string) *cte {
 	return nil
 }
 
+// isLaterCTE reports whether a name is that of a CTE which comes after one that is being bound.
+func (s *scope) isLaterCTE(name string) bool {
+	return s != nil && (slices.Contains(s.laterCTEs, strings.ToLower(name)) || s.outer.isLaterCTE(name))
+}
+
 // withCTEs returns a new scope for a query, with the CTEs that it defines. Each of them sees those before it.
 func withCTEs(query sqltree.Node, outer *scope) *scope {
 	s := &scope{outer: outer}
-	for _, entry := range query.Child("cte_map").Nodes("map") {
-		before := &scope{outer: outer, ctes: slices.Clip(s.ctes)}
+	entries := query.Child("cte_map").Nodes("map")
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = strings.ToLower(entry.Text("key"))
+	}
+	for i, entry := range entries {
+		before := &scope{outer: outer, ctes: slices.Clip(s.ctes), laterCTEs: names[i+1:]}
 		s.ctes = append(s.ctes, &cte{name: entry.Text("key"), definition: entry.Child("value"), scope: before})
 	}
 	return s

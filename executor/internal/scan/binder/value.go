@@ -33,6 +33,8 @@ type value struct {
 	// conditions are those of direct that decide a CASE. They still show in a count of the value.
 	conditions refs
 	opaque     bool
+	// computed is set unless the value is only ever that of one of the columns.
+	computed bool
 }
 
 func (v value) with(other value) value {
@@ -41,6 +43,7 @@ func (v value) with(other value) value {
 		counted:    v.counted.with(other.counted),
 		conditions: v.conditions.with(other.conditions),
 		opaque:     v.opaque || other.opaque,
+		computed:   v.computed || other.computed,
 	}
 }
 
