@@ -71,7 +71,8 @@ func (p *Privacy) erase(
 		RequestedBy: who.Name,
 		Started:     now,
 		Tables:      []contract.ErasedTable{},
-		Unreached:   []contract.Unreached{},
+		// These are recorded now, since an erasure that is resumed no longer knows the request.
+		Unreached: person.tablesOfOtherSubjects(),
 	})
 	e.dryRun = r.DryRun
 	if err := e.begin(ctx); err != nil {
@@ -233,7 +234,7 @@ func (e *eraser) eraseEverywhere(ctx context.Context) (*reach, error) {
 func (e *eraser) finish(ctx context.Context, reached *reach) (contract.Certificate, error) {
 	c := e.certificate
 	c.Finished = time.Now().UTC()
-	c.Unreached = append([]contract.Unreached{}, reached.unreached...)
+	c.Unreached = reached.unreachedWith(c.Unreached)
 	for _, name := range slices.Sorted(maps.Keys(e.results)) {
 		if result := *e.results[name]; result != (contract.ErasedTable{Table: name}) {
 			c.Tables = append(c.Tables, result)

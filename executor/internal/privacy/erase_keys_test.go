@@ -124,3 +124,38 @@ func TestAnErasureLeavesAWaitingMessageThatOnlyNestsTheKey(t *testing.T) {
 	p.MustRun()
 	p.WantRows("select owner, (select count(*) from landing.readings_dead_letters) from raw.readings", "2 1")
 }
+
+func TestAnErasureByAnIdentifierListsTheTablesOfOtherSubjects(t *testing.T) {
+	p := projecttest.New(t, `
+sources:
+  customers: {file: people.csv, columns: {id: {class: identifier, subject: customer}, email: identifier, agent: public}}
+  copies:
+    file: people.csv
+    of: id
+    columns:
+      id: {class: identifier, subject: dim_customer}
+      email: identifier
+      agent: {class: identifier, subject: customer}
+pipelines:
+  main:
+    steps:
+      - {from: customers, to: raw.customers, area: protected}
+      - {from: copies, to: raw.copies, area: protected}
+`)
+	p.WriteFile("people.csv", "id,email,agent\n1,a@example.org,2\n2,b@example.org,1\n")
+	p.MustRun()
+	const listed = "{table raw.copies its column email belongs to the subject dim_customer, so it was not searched"
+	subject := contract.Subject{Kind: "customer", By: "email", Value: "a@example.org"}
+	export, err := p.Service().Privacy.ExportSubject(t.Context(), projecttest.Owner, subject)
+	projecttest.Must(t, err)
+	projecttest.WantContains(t, fmt.Sprint(export.Unreached), listed)
+
+	// The copies mention the person, so the erasure changes their table. That does not make it incomplete.
+	c, err := p.Service().Privacy.Erase(t.Context(), projecttest.Owner, contract.ErasureRequest{Subject: subject})
+	projecttest.Must(t, err)
+	projecttest.WantContains(t, fmt.Sprint(c.Unreached), listed)
+	isOwnTable := func(u contract.Unreached) bool { return u.Name == "raw.customers" }
+	if c.Status != contract.ErasureDone || slices.ContainsFunc(c.Unreached, isOwnTable) {
+		t.Errorf("the certificate is %+v", c)
+	}
+}

@@ -59,7 +59,7 @@ func (p *Privacy) exportSubject(
 	}
 	// The principal's clearance reveals no file's name here, since the export is handed to a person who has none.
 	export.Unreached = withFileNames(
-		reached.unreached,
+		reached.unreachedWith(person.tablesOfOtherSubjects()),
 		func(name string) string { return p.Reader.DeclaredName(ctx, name) },
 	)
 	return export, nil

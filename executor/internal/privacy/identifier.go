@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/personal/detect"
 	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
@@ -103,6 +104,32 @@ func (r *resolver) checkIdentifierExists() error {
 	names = slices.Compact(names)
 	names = names[:min(len(names), maxListedIdentifiers)]
 	return fault.Invalidf("no identifier is called %q; the lake has: %s", r.request.By, strings.Join(names, ", "))
+}
+
+// tablesOfOtherSubjects lists the tables that have the given identifier beside the key of another kind of subject.
+// They are not searched, and may yet have the same person, as a copy that was declared with a subject of its own does.
+func (r *resolver) tablesOfOtherSubjects() []contract.Unreached {
+	places := []contract.Unreached{}
+	if r.request.By == "" {
+		return places
+	}
+	for _, t := range r.tables {
+		for _, c := range t.Columns {
+			if t.Rows == 0 || !r.isGivenIdentifier(c) || !mayIdentify(c) {
+				continue
+			}
+			keys := erasure.KeysBeside(t.Relation, c)
+			other := slices.IndexFunc(keys, func(key catalog.Column) bool { return key.Subject != "" })
+			if other < 0 || slices.ContainsFunc(keys, r.isSubjectKey) {
+				continue
+			}
+			reason := fmt.Sprintf("its column %s belongs to the subject %s, so it was not searched; "+
+				"if the person may be one of those too, ask again with --subject %[2]s", c.Name, keys[other].Subject)
+			places = append(places, contract.Unreached{Kind: "table", Name: t.Name, Reason: reason})
+			break
+		}
+	}
+	return places
 }
 
 // followGivenIdentifier takes the request's value to the columns of its name that have no key beside them. The same

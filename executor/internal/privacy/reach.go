@@ -31,6 +31,15 @@ func (r *reach) addUnreached(kind, name, reason string) {
 	}
 }
 
+// unreachedWith returns the unreached places and some more, which have no bearing on whether an erasure is complete.
+func (r *reach) unreachedWith(more []contract.Unreached) []contract.Unreached {
+	all := reach{unreached: append([]contract.Unreached{}, r.unreached...)}
+	for _, place := range more {
+		all.addUnreached(place.Kind, place.Name, place.Reason)
+	}
+	return all.unreached
+}
+
 // leavesRowsInLake reports whether a table that the person's data has reached may still have some.
 func (r *reach) leavesRowsInLake() bool {
 	return slices.ContainsFunc(r.unreached, func(u contract.Unreached) bool {
