@@ -101,6 +101,9 @@ func (t *table) declareLink(l *link) {
 	if l.guessed {
 		how = "its name suggests a key of " + l.to.name
 	}
+	if l == t.copyOf {
+		how = "a sample has the same people as " + l.to.name + " for the same keys"
+	}
 	switch kind := l.subject(); {
 	case kind != "":
 		c.Class, c.Subject, c.Reason = catalog.Identifier, kind, how
@@ -142,7 +145,7 @@ func (t *table) declareKey() {
 	}
 	c := t.declared(name)
 	switch {
-	case t.isPeople && len(t.PrimaryKey) == 0:
+	case t.isPeople && !slices.Equal(t.key, t.inLake(t.PrimaryKey)):
 		c.Class, c.Subject, c.Reason = catalog.Identifier, t.kind, "its name suggests the key of a table of people"
 	case t.isPeople:
 		c.Class, c.Subject, c.Reason = catalog.Identifier, t.kind, "the key of a table of people"

@@ -35,6 +35,9 @@ func (t *table) isLinked(column string) bool {
 func (s *schema) linkTables() {
 	for _, t := range s.tables {
 		t.guessKey()
+		if t.copyOf != nil {
+			t.links = append(t.links, t.copyOf)
+		}
 		for _, key := range t.ForeignKeys {
 			if l := s.linkOf(t, key); l != nil {
 				t.links = append(t.links, l)
@@ -128,14 +131,15 @@ func (s *schema) guessLinks() {
 	for _, t := range s.tables {
 		for _, c := range t.Columns {
 			stem, _ := propose.KeyStem(c.Name)
-			if stem == "" || t.isLinked(c.Name) || t.isCalled(stem) {
+			isCopied := t.copyOf != nil || t.mayCopy != nil
+			if stem == "" || t.isLinked(c.Name) || t.isCalled(stem) || isCopied && t.isOwnStem(stem) {
 				continue
 			}
 			if _, known := called[stem]; !known {
 				called[stem] = s.tablesCalled(stem, c)
 			}
-			if to := nearest(called[stem], t.Schema); to != nil && to.takesKeysOf(c) {
-				t.links = append(t.links, &link{columns: []string{c.Name}, to: to, referenced: to.key, guessed: true})
+			if l := t.guessLink(c, called[stem]); l != nil {
+				t.links = append(t.links, l)
 			}
 		}
 	}
@@ -154,23 +158,59 @@ func (s *schema) tablesCalled(stem string, key database.Column) []*table {
 	return []*table{standIn}
 }
 
-// nearest returns the only one of some tables, or the only one in a schema, or else nil.
-func nearest(tables []*table, schema string) *table {
-	if len(tables) > 1 {
-		tables = slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return t.Schema != schema })
+// guessLink links a column to one of the tables that its name may mean, or returns nil if it cannot tell which. It
+// prefers the tables in the column's own schema, then an original to what is named as a copy, and then customers to
+// partner_customers.
+func (t *table) guessLink(c database.Column, called []*table) *link {
+	called = prefer(called, func(to *table) bool { return to.hasSurrogateKey(c.Name) })
+	called = prefer(called, func(to *table) bool { return to.Schema == t.Schema })
+	var links []*link
+	for _, to := range called {
+		l := &link{columns: []string{c.Name}, to: to, referenced: to.key, guessed: true}
+		switch {
+		case to.hasSurrogateKey(c.Name):
+			l.referenced = l.columns
+		case to.copyOf != nil:
+			l.to, l.referenced = to.copyOf.to, to.copyOf.referenced
+		}
+		if !slices.ContainsFunc(links, func(known *link) bool { return known.to == l.to }) {
+			links = append(links, l)
+		}
 	}
-	if len(tables) != 1 {
+	links = prefer(links, func(l *link) bool { return !l.to.isNamedAsCopy() })
+	links = prefer(links, func(l *link) bool { return len(nouns(l.to.Name)) == 1 })
+	if len(links) != 1 || links[0].to == t || !links[0].takesKeysOf(c) {
 		return nil
 	}
-	return tables[0]
+	return links[0]
 }
 
-func (t *table) takesKeysOf(c database.Column) bool {
-	if len(t.key) != 1 {
+// prefer returns the items that pass a test, or all if none does.
+func prefer[T any](items []T, passes func(T) bool) []T {
+	if !slices.ContainsFunc(items, passes) {
+		return items
+	}
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !passes(item) })
+}
+
+// hasSurrogateKey reports whether a copy numbers its rows anew in a column, as a dimension does in customer_key. The
+// same number means somebody else in the original.
+func (t *table) hasSurrogateKey(column string) bool {
+	switch {
+	case t.position(column) < 0:
+		return false
+	case t.copyOf != nil:
+		return !slices.Contains(t.copyOf.columns, column) && !slices.Contains(t.copyOf.referenced, column)
+	}
+	return t.isNamedAsCopy() && strings.HasSuffix(strings.ToLower(column), "key")
+}
+
+func (l *link) takesKeysOf(c database.Column) bool {
+	if len(l.referenced) != 1 {
 		return false
 	}
 	widened := strings.NewReplacer("INTEGER", "BIGINT", "DECIMAL(20,0)", "BIGINT").Replace
-	return widened(t.Columns[t.position(t.key[0])].Type) == widened(c.Type)
+	return widened(l.to.Columns[l.to.position(l.referenced[0])].Type) == widened(c.Type)
 }
 
 // addCompositeKeys adds a column for each key of several columns that an erasure has to follow: that of people, that

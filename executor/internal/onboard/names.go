@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/executor/internal/connector/database"
@@ -112,6 +113,23 @@ func nouns(name string) []string {
 func (t *table) noun() string {
 	words := nouns(t.Name)
 	return words[len(words)-1]
+}
+
+// copyWords are words in a table's name that say that it was made from another.
+var copyWords = wordSet("dim stg stage staging int snap snapshot snapshots scd hist history backup bak bkp copy " +
+	"old new archive archived tmp temp v")
+
+func isCopyWord(word string) bool {
+	word = strings.TrimRight(word, "0123456789")
+	return word == "" || copyWords[word]
+}
+
+func (t *table) isNamedAsCopy() bool { return slices.ContainsFunc(detect.Words(t.Name), isCopyWord) }
+
+// baseNoun is the noun of the table that this one seems to be made from: user for users_backup_2024.
+func (t *table) baseNoun() string {
+	words := nouns(strings.Join(slices.DeleteFunc(detect.Words(t.Name), isCopyWord), "_"))
+	return cmp.Or(words[len(words)-1], t.noun())
 }
 
 var plurals = []struct{ plural, singular string }{

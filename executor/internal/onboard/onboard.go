@@ -1,9 +1,10 @@
 // Package onboard proposes a project for a database: a source and a load for each table, with keys, references and
 // classes.
 //
-// It samples each table, and then works from the inventory in four passes. It names the tables, links them by their
-// foreign keys, works out whom each table's rows are about, and declares the columns. Every guess comes with its
-// reason, and a table is protected unless all its values were seen and nothing was found.
+// It samples each table, and then works from the inventory in passes. It names the tables, links them by their foreign
+// keys, and works out whom each table's rows are about. It compares the tables of people with their likely copies, does
+// the last two passes again with the copies known, and declares the columns. Every guess comes with its reason, and a
+// table is protected unless all its values were seen and nothing was found.
 package onboard
 
 import (
@@ -76,7 +77,7 @@ func Propose(ctx context.Context, variable string, patterns []string) (Proposal,
 	if err := s.examine(ctx, conn, chosen); err != nil {
 		return Proposal{}, err
 	}
-	return s.propose(variable)
+	return s.propose(ctx, variable, conn.SamplePairs)
 }
 
 // choose returns the names of the relations to load. A view is taken only by its exact name.
@@ -146,12 +147,18 @@ func (s *schema) examine(ctx context.Context, conn *database.Conn, chosen map[da
 }
 
 // propose runs the passes over the examined tables.
-func (s *schema) propose(variable string) (Proposal, error) {
+func (s *schema) propose(ctx context.Context, variable string, read samplePairs) (Proposal, error) {
 	loaded := slices.DeleteFunc(slices.Clone(s.tables), func(t *table) bool { return !t.loaded })
 	if len(loaded) == 0 {
 		return Proposal{}, s.nothingToLoad(variable)
 	}
 	s.nameTables()
+	s.linkTables()
+	s.findPeople()
+	if err := s.findCopies(ctx, read); err != nil {
+		return Proposal{}, err
+	}
+	s.forgetGuesses()
 	s.linkTables()
 	s.findPeople()
 	s.addCompositeKeys()
@@ -160,6 +167,7 @@ func (s *schema) propose(variable string) (Proposal, error) {
 		t.declare()
 		sources = append(sources, t.source)
 	}
+	s.noteDoubtfulCopies()
 	s.noteUnreachable()
 	block := sourcesBlock(variable, loaded)
 	return Proposal{

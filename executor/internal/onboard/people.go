@@ -60,6 +60,7 @@ func rankOf(kind string) int {
 func (s *schema) findPeople() {
 	kinds := nameSet{}
 	s.markPeople(kinds, (*table).isNamedAfterPeople)
+	s.markPeople(kinds, func(t *table) bool { return t.mayCopy != nil && !t.isPeople })
 	s.spreadOwners()
 	s.markPeople(kinds, func(t *table) bool {
 		leadsToOthers := func(l *link) bool { return l.to != t && t.canBelongThrough(l) && l.to.describesPeople() }
@@ -70,20 +71,10 @@ func (s *schema) findPeople() {
 }
 
 // markPeople gives each table of people a kind of its own, since two tables may have one key for different people.
-// The table with the most links to it gets the plain name.
+// The likeliest original gets the plain name. A copy gets its kind through its link to the original.
 func (s *schema) markPeople(kinds nameSet, hasPeople func(*table) bool) {
-	found := slices.DeleteFunc(slices.Clone(s.tables), func(t *table) bool { return !hasPeople(t) })
-	weights := map[*table]int{}
-	for _, t := range s.tables {
-		if t.Schema == s.home {
-			weights[t]++
-		}
-		for _, l := range t.links {
-			weights[l.to] += 2
-		}
-	}
-	slices.SortStableFunc(found, func(a, b *table) int { return cmp.Compare(weights[b], weights[a]) })
-	for _, t := range found {
+	found := slices.DeleteFunc(slices.Clone(s.tables), func(t *table) bool { return t.copyOf != nil || !hasPeople(t) })
+	for _, t := range s.originalsFirst(found) {
 		known := propose.Person(t.noun())
 		kind := cmp.Or(known, singular(t.name))
 		if kinds[kind] {
@@ -116,6 +107,9 @@ func (t *table) describesPeople() bool {
 
 // canBelongThrough reports whether a link may say whose the table's rows are.
 func (t *table) canBelongThrough(l *link) bool {
+	if t.copyOf != nil {
+		return l == t.copyOf
+	}
 	words := detect.Words(strings.Join(l.columns, " "))
 	return !organisations[t.noun()] && !slices.ContainsFunc(words, func(word string) bool { return roles[word] })
 }

@@ -42,6 +42,9 @@ type table struct {
 	// key has the primary key or, for people without one, the column that is named like their key.
 	key   []string
 	links []*link
+	// copyOf leads to the table whose people this one has, by the same keys. mayCopy is set instead if that is in doubt.
+	copyOf  *link
+	mayCopy *doubtfulCopy
 	belonging
 	compositeKeys []database.CompositeKey
 	source        Source

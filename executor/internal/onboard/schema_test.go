@@ -1,6 +1,7 @@
 package onboard
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -70,7 +71,7 @@ func projectFor(t *testing.T, relations []database.Relation, skip func() bool) (
 			t.Fatal(err)
 		}
 	}
-	proposal, err := s.propose("SHOP_URL")
+	proposal, err := s.propose(t.Context(), "SHOP_URL", noPairs)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,6 +85,8 @@ func projectFor(t *testing.T, relations []database.Relation, skip func() bool) (
 	}
 	return s, project
 }
+
+func noPairs(context.Context, database.Side, database.Side) ([]database.Pair, error) { return nil, nil }
 
 // owners returns the columns by which an erasure takes a source's rows for the person's own.
 func owners(source *definition.Source) (columns []string) {
@@ -139,6 +142,14 @@ func TestWhomRowsAreAbout(t *testing.T) {
 			"orders *tenant_id *id no no+tenant_id>customers.no+tenant_id":    "customers_key customer",
 			"lines tenant_id order_id tenant_id+order_id>orders.tenant_id+id": "orders_key",
 		},
+		"a guessed reference prefers the original": {
+			"app/customer *id":                    "id customer",
+			"dim_customers customer_id":           "customer_id dim_customer",
+			"marts/stg_customers customer_id":     "customer_id stg_customer",
+			"snapshots/customer_snap customer_id": "customer_id customer",
+			"logistics/shipping *id customer_id":  "customer_id customer",
+			"partners/partner_customers *id":      "id partner_customer",
+		},
 		"no foreign keys": {
 			"employees emp_no":            "emp_no employee",
 			"salaries emp_no salary":      "emp_no employee",
@@ -164,7 +175,8 @@ func TestWhomRowsAreAbout(t *testing.T) {
 }
 
 func randomRelations(random *rand.Rand) []database.Relation {
-	names := []string{"customers", "employees", "users", "actors", "stores", "orders", "lines", "things", "other/users"}
+	names := []string{"customers", "employees", "users", "actors", "stores", "orders", "lines", "things", "other/users",
+		"dim_users", "users_backup"}
 	columns := []string{"id", "a", "b", "user_id", "order_id", "created_by"}
 	pick := func(n int) string {
 		var picked []string

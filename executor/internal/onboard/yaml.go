@@ -52,6 +52,9 @@ func (t *table) sourceEntry(variable string) string {
 	const indent = "    "
 	var text strings.Builder
 	text.WriteString(yamltext.Entry("  ", t.name, "", ""))
+	if doubt := t.doubtAboutSubject(); doubt != "" {
+		text.WriteString(indent + yamltext.Comment(doubt) + "\n")
+	}
 	text.WriteString(yamltext.Entry(indent, "database", t.databaseValue(variable), ""))
 	if t.hasSeveralPeople() {
 		text.WriteString(yamltext.Entry(indent, "of", yamltext.String(t.ownerColumn()),

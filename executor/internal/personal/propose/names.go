@@ -19,10 +19,13 @@ type meaning struct {
 	fits func(Column) bool
 }
 
+// PersonsName is what a Proposal holds if its column is named like a part of somebody's name.
+const PersonsName = "a person's name"
+
 // A table with a column of one of these meanings describes people.
 const (
 	emailAddress = "an e-mail address"
-	personsName  = "a person's name"
+	personsName  = PersonsName
 	birthDate    = "a birth date"
 )
 
