@@ -52,8 +52,11 @@ func (t *table) declare() {
 		t.declareParts(key)
 	}
 	for i, c := range t.source.Columns {
-		if c.Type != "" {
+		switch {
+		case c.Type == "string":
 			t.source.Columns[i].Reason += "; text, since it has a value that its own type would not keep"
+		case c.Type != "":
+			t.source.Columns[i].Reason += "; all its values fit this type today"
 		}
 	}
 	t.source.Area, t.source.Reason = t.area()

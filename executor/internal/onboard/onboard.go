@@ -8,6 +8,7 @@
 package onboard
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -141,6 +142,13 @@ func (s *schema) examine(ctx context.Context, conn *database.Conn, chosen map[da
 		}
 		if err := t.takeSample(ctx, gate, sample, probe.Unfit); err != nil {
 			return err
+		}
+		decimals, err := conn.FitDecimals(ctx, t.original)
+		if err != nil {
+			return err
+		}
+		for i, c := range t.original.Columns {
+			t.columns[i].Type = cmp.Or(t.columns[i].Type, decimals[c.Name])
 		}
 	}
 	return nil

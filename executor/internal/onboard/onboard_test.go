@@ -35,6 +35,7 @@ func TestAProposedProjectRunsIntegration(t *testing.T) {
 			projecttest.Must(t, err)
 
 			t.Run("whole", func(t *testing.T) { loadsAndErases(t, s.name == "postgres") })
+			t.Run("wide decimals", func(t *testing.T) { fitsDecimals(t, server, s.name == "postgres") })
 			t.Run("some tables", loadsSomeTables)
 			t.Run("few privileges", func(t *testing.T) { leavesOutWhatItMayNotRead(t, server) })
 			t.Run("many tables", func(t *testing.T) { loadsManyTables(t, server) })
@@ -113,6 +114,24 @@ func loadsAndErases(t *testing.T, isPostgres bool) {
 		p.WantRows(`select day, leap from raw.odd where y is not null`, "0000-00-00 2021-02-31")
 	}
 	p.WantVerified()
+}
+
+func fitsDecimals(t *testing.T, server databasetest.Server, isPostgres bool) {
+	wide, tooLong, total := "decimal(65, 30)", "1e30", "decimal(38,18)"
+	if isPostgres {
+		wide, tooLong, total = "numeric", "'NaN'", "decimal(38,2)"
+	}
+	_, err := server.Admin.Exec(fmt.Sprintf(`create table mart (total %[1]s, unfit %[1]s, unseen %[1]s);
+		insert into mart values (100.50, 1, null), (-0.25, %[2]s, null), (null, null, null)`, wide, tooLong))
+	projecttest.Must(t, err)
+	p, proposal := start(t, "mart")
+	projecttest.WantContains(t, proposal.Block, `total: {class: public, type: "`+total+`"}`)
+	p.WantRows("select sum(total * 2)::double, min(typeof(unfit)) from raw.mart", "200.5 VARCHAR")
+
+	notes := func() string { return fmt.Sprint(p.WantRunWith(executor.RunOptions{Full: true}, "ok")[0].Notes) }
+	projecttest.WantContains(t, notes(), "digits there: unfit, unseen;", `type: "decimal(38,2)"`)
+	p.Edit("unseen: unclassified", "unseen: {class: unclassified, type: string}")
+	projecttest.WantContains(t, notes(), "digits there: unfit;")
 }
 
 func loadsSomeTables(t *testing.T) {

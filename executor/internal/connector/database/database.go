@@ -24,7 +24,7 @@ type server interface {
 	begin(ctx context.Context, readOnly bool) error
 	// describe returns a query's columns without reading a row. If the query copies a table, table is its quoted name,
 	// and describe also returns its primary key.
-	describe(ctx context.Context, query, table string) (columns []catalog.Column, primaryKey []string, err error)
+	describe(ctx context.Context, query, table string) (description, error)
 	// listColumns returns all columns of a quoted table, if some are invisible. Otherwise it may return none.
 	listColumns(ctx context.Context, table string) ([]tableColumn, error)
 	each(ctx context.Context, query string, visit func(cells [][]byte) error) error
@@ -35,6 +35,14 @@ type server interface {
 	// explain returns the server's code for an error and what to do about it, if the error is the server's.
 	explain(err error) (code string, found advice)
 	close()
+}
+
+// description is what a server says of a query's result.
+type description struct {
+	columns    []catalog.Column
+	primaryKey []string
+	// wideDecimals names the columns that are text only because the lake's decimals may not hold their values.
+	wideDecimals []string
 }
 
 // tableColumn is a column of a table. It is invisible if SELECT * leaves it out.

@@ -127,13 +127,10 @@ var mySQLTypes = map[string]string{
 	"VECTOR":             "BLOB",
 }
 
-func (m *mySQL) describe(
-	ctx context.Context,
-	query, table string,
-) (columns []catalog.Column, primaryKey []string, err error) {
+func (m *mySQL) describe(ctx context.Context, query, table string) (d description, err error) {
 	rows, err := m.conn.QueryContext(ctx, query+" LIMIT 0")
 	if err != nil {
-		return nil, nil, err
+		return d, err
 	}
 	types, err := rows.ColumnTypes()
 	for _, t := range types {
@@ -142,25 +139,28 @@ func (m *mySQL) describe(
 			precision, scale, _ := t.DecimalSize()
 			c.Type = decimal(precision, scale)
 		}
-		columns = append(columns, c)
+		if t.DatabaseTypeName() == "DECIMAL" && c.Type == "VARCHAR" {
+			d.wideDecimals = append(d.wideDecimals, c.Name)
+		}
+		d.columns = append(d.columns, c)
 	}
 	if err = errors.Join(err, rows.Err(), rows.Close()); err != nil || table == "" {
-		return columns, nil, err
+		return d, err
 	}
 	err = m.each(ctx, "SHOW COLUMNS FROM "+table, func(cells [][]byte) error {
-		i := slices.IndexFunc(columns, func(c catalog.Column) bool { return c.Name == string(cells[0]) })
+		i := slices.IndexFunc(d.columns, func(c catalog.Column) bool { return c.Name == string(cells[0]) })
 		if i >= 0 && string(cells[3]) == "PRI" {
-			primaryKey = append(primaryKey, columns[i].Name)
+			d.primaryKey = append(d.primaryKey, d.columns[i].Name)
 		}
 		// The driver takes an unsigned decimal for one digit shorter than it is.
 		var precision, scale int64
 		_, scanErr := fmt.Sscanf(string(cells[1]), "decimal(%d,%d)", &precision, &scale)
 		if i >= 0 && scanErr == nil {
-			columns[i].Type = decimal(precision, scale)
+			d.columns[i].Type = decimal(precision, scale)
 		}
 		return nil
 	})
-	return columns, primaryKey, err
+	return d, err
 }
 
 func (m *mySQL) each(ctx context.Context, query string, visit func([][]byte) error) error {

@@ -90,17 +90,17 @@ func postgresLakeType(id uint32, modifier int64) string {
 	return cmp.Or(postgresTypes[id], "VARCHAR")
 }
 
-func (p *postgres) describe(
-	ctx context.Context,
-	query, table string,
-) (columns []catalog.Column, primaryKey []string, err error) {
+func (p *postgres) describe(ctx context.Context, query, table string) (d description, err error) {
 	described, err := p.conn.Prepare(ctx, "", query, nil)
 	if err != nil {
-		return nil, nil, err
+		return d, err
 	}
 	for _, field := range described.Fields {
 		lakeType := postgresLakeType(field.DataTypeOID, int64(field.TypeModifier))
-		columns = append(columns, catalog.Column{Name: field.Name, Type: lakeType})
+		d.columns = append(d.columns, catalog.Column{Name: field.Name, Type: lakeType})
+		if field.DataTypeOID == pgtype.NumericOID && lakeType == "VARCHAR" {
+			d.wideDecimals = append(d.wideDecimals, field.Name)
+		}
 	}
 	if table != "" {
 		err = p.each(
@@ -108,12 +108,12 @@ func (p *postgres) describe(
 			"SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY(indkey) "+
 				"WHERE indisprimary AND indrelid = "+sqltext.String(table)+"::regclass ORDER BY attnum",
 			func(cells [][]byte) error {
-				primaryKey = append(primaryKey, string(cells[0]))
+				d.primaryKey = append(d.primaryKey, string(cells[0]))
 				return nil
 			},
 		)
 	}
-	return columns, primaryKey, err
+	return d, err
 }
 
 func (p *postgres) each(ctx context.Context, query string, visit func([][]byte) error) (err error) {

@@ -93,8 +93,10 @@ func (r *Reader) describeSource(ctx context.Context) (primaryKey []string, err e
 			return nil, err
 		}
 	}
-	r.Columns, primaryKey, err = r.conn.describe(ctx, r.query, table)
-	return primaryKey, err
+	described, err := r.conn.describe(ctx, r.query, table)
+	r.Columns = described.columns
+	r.noteWideDecimals(described.wideDecimals)
+	return described.primaryKey, err
 }
 
 // selectTable returns the query for a quoted table, with its invisible columns.

@@ -16,7 +16,7 @@ func isTemporal(duckType string) bool {
 
 // decimal returns the lake's type for a decimal, which is VARCHAR if its decimals cannot hold the values.
 func decimal(precision, scale int64) string {
-	if precision < 1 || precision > 38 || scale > precision {
+	if precision < 1 || precision > maxDecimalDigits || scale > precision {
 		return "VARCHAR"
 	}
 	return fmt.Sprintf("DECIMAL(%d,%d)", precision, scale)
