@@ -51,3 +51,16 @@ func TestDocumentedRuleWorks(t *testing.T) {
 	wantRules(t, gate, write(catalog.Public), "")
 	wantRules(t, gate, write(catalog.Pseudonym), "no-pseudonyms-in-delivery")
 }
+
+func TestDocumentedRulesOnTagsNameTheColumn(t *testing.T) {
+	example := regexp.MustCompile("(?s)### Rules on metadata.*?```rego\n(.*?)```").FindStringSubmatch(readDocs(t))
+	if example == nil {
+		t.Fatal("docs/policy.md has no example of a rule on metadata")
+	}
+	input := write(catalog.Public)
+	input.Target.Columns[0].Tags = []string{"pii"}
+	gate := load(t, map[string]string{"own.rego": example[1]}, nil)
+	if got := wantRules(t, gate, input, "no-pii-in-delivery")[0].Message; got != "c is tagged pii" {
+		t.Errorf("the message is %q", got)
+	}
+}
