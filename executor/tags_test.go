@@ -260,8 +260,10 @@ func TestOnlyAStewardTakesAFollowingTagAway(t *testing.T) {
 	projecttest.Must(t, p.annotateAs("eve", "raw.goods", metadata.About{Owners: []string{"kim"}}))
 	p.tag("raw.goods.cost", "secret", "draft")
 	for _, name := range []string{"eve", "kim"} {
-		projecttest.WantError(t, p.annotateAs(name, "raw.goods.cost", metadata.About{}), "may not remove tag")
-		projecttest.WantError(t, p.untagAs(name, "raw.goods.cost"), "may not remove tag")
+		denial := name + " may not remove tag secret from raw.goods.cost. Fix: "
+		err := p.annotateAs(name, "raw.goods.cost", metadata.About{Tags: []string{"other"}})
+		projecttest.WantError(t, err, denial+"`--tag` replaces the whole list of tags, so add `--tag secret`")
+		projecttest.WantError(t, p.untagAs(name, "raw.goods.cost"), denial+"ask one of")
 		projecttest.WantError(t, p.untagAs(name, "delivery.prices.price"), "may not remove tag")
 	}
 	// Other tags come and go as ever, and neither another spelling nor a copy's own tags hide this one.

@@ -41,7 +41,7 @@ func (a *app) annotateCommand() *cobra.Command {
 	flags.StringArrayVar(&n.Owners, "owner", nil, "a user or a role that owns it; repeat for several")
 	flags.StringVar(&n.Purpose, "purpose", "", "what it is kept for")
 	flags.StringVar(&n.LegalBasis, "legal-basis", "", "on what ground it is kept")
-	flags.StringArrayVar(&n.Tags, "tag", nil, "a tag; repeat for several")
+	flags.StringArrayVar(&n.Tags, "tag", nil, "a tag; repeat for several, which replace those it has")
 	flags.StringArrayVar(&n.Terms, "term", nil, "a term of the glossary; repeat for several")
 	flags.StringVar(&n.comment, "comment", "", "add a comment")
 	flags.StringVar(&n.context, "context", "", "attach --properties in this context")

@@ -127,6 +127,9 @@ func (s *Service) setAbout(
 		tagged.Body = about
 		return err
 	})
+	if input.Action == removeTag {
+		err = explainTagDenial(err, input, howToKeep(input.Tags))
+	}
 	return tagged, err
 }
 

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -40,6 +43,38 @@ func (s *Service) droppedFollowingTags(stored metadata.Item, tags []string) (dro
 	return dropped, err
 }
 
+// explainTagDenial names the tags in a denial of the permission to remove them, and puts any advice before its fix.
+// It returns other errors as they are.
+func explainTagDenial(err error, input policy.Input, advice string) error {
+	denied, isDenial := errors.AsType[*policy.DeniedError](err)
+	if !isDenial {
+		return err
+	}
+	violations := slices.Clone(denied.Violations)
+	for i, v := range violations {
+		if v.Rule == "permission" {
+			v.Reason = fmt.Sprintf("%s %s from %s", v.Reason, strings.Join(input.Tags, ", "), input.Object)
+			v.Fix = advice + v.Fix
+			v.Message = v.Reason + ". Fix: " + v.Fix
+			violations[i] = v
+		}
+	}
+	return fault.New(fault.Denied, "%w", &policy.DeniedError{Violations: violations})
+}
+
+// howToKeep is advice for somebody who has left tags out of a new list, and may only have meant to add one.
+func howToKeep(tags []string) string {
+	flags := make([]string, len(tags))
+	for i, tag := range tags {
+		if strings.ContainsAny(tag, " \t") {
+			tag = strconv.Quote(tag)
+		}
+		flags[i] = "--tag " + tag
+	}
+	return fmt.Sprintf("`--tag` replaces the whole list of tags, so add `%s` to keep what follows lineage; "+
+		"to take it away, ", strings.Join(flags, " "))
+}
+
 // RemoveTag takes a tag away, whether the dataset or column was given it or inherits it.
 func (s *Service) RemoveTag(ctx context.Context, who policy.Principal, r TagRemoval) error {
 	ref := contract.Ref{Namespace: r.Namespace, Name: r.Dataset, Column: r.Column}
@@ -52,7 +87,7 @@ func (s *Service) RemoveTag(ctx context.Context, who policy.Principal, r TagRemo
 		input.Object = contract.Ref{Name: input.Object, Column: column}.String()
 		input.Tags = []string{r.Tag}
 		input.Reason = strings.TrimSpace(r.Reason)
-		return s.Apply(ctx, input, func(change *catalog.Change) error {
+		err = s.Apply(ctx, input, func(change *catalog.Change) error {
 			switch {
 			case missing != nil:
 				return missing
@@ -64,6 +99,7 @@ func (s *Service) RemoveTag(ctx context.Context, who policy.Principal, r TagRemo
 			}
 			return s.takeTag(ctx, change, who, d, column, r.Tag)
 		})
+		return explainTagDenial(err, input, "")
 	})
 }
 
