@@ -98,10 +98,11 @@ func (c *candidate) score(r reading, fields []field, bags []bag) (score float64,
 // noteColumns lists the columns and fields that match. A column counts as a copy only if nothing of its own matches
 // the same term.
 func (h *Hit) noteColumns(terms []string, fields []field, bags []bag) {
+	listed := columnsToList(terms, fields, bags)
 	matched := map[[2]string]bool{}
 	for i, f := range fields {
 		for _, term := range terms {
-			if f.column == "" || bags[i].rate(term) == 0 {
+			if !listed[f.column] || bags[i].rate(term) == 0 {
 				continue
 			}
 			h.Columns = appendNew(h.Columns, f.column)
@@ -114,6 +115,33 @@ func (h *Hit) noteColumns(terms []string, fields []field, bags []bag) {
 			matched[[2]string{f.column, term}] = true
 		}
 	}
+}
+
+// columnsToList returns the columns that have all the terms or, if none has, those that have any.
+func columnsToList(terms []string, fields []field, bags []bag) map[string]bool {
+	termsFound := map[string]int{}
+	for _, term := range terms {
+		hasTerm := map[string]bool{}
+		for i, f := range fields {
+			if f.column != "" && bags[i].rate(term) > 0 {
+				hasTerm[f.column] = true
+			}
+		}
+		for column := range hasTerm {
+			termsFound[column]++
+		}
+	}
+	withAny, withAll := map[string]bool{}, map[string]bool{}
+	for column, count := range termsFound {
+		withAny[column] = true
+		if count == len(terms) {
+			withAll[column] = true
+		}
+	}
+	if len(withAll) > 0 {
+		return withAll
+	}
+	return withAny
 }
 
 // noteItems lists the items that have a term. If none has and a context was asked for, it lists all of that context.

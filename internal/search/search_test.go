@@ -56,6 +56,24 @@ func TestWordsAreSplit(t *testing.T) {
 	}
 }
 
+func TestAHitListsOnlyTheColumnsWithAllWordsIfItHasAny(t *testing.T) {
+	c := candidate{document: document{
+		Summary: Summary{Name: "raw.staff"},
+		Columns: []column{{Name: "first_name"}, {Name: "last_name"}, {Name: "city"}},
+	}}
+	for words, want := range map[string]string{
+		"first name":  "first_name",
+		"name":        "first_name last_name",
+		"first city":  "first_name city",
+		"staff first": "first_name",
+	} {
+		hit, _ := c.rank(Query{Text: words}, []reading{{terms: strings.Fields(words)}})
+		if got := strings.Join(hit.Columns, " "); got != want {
+			t.Errorf("a search for %q lists %q, want %q", words, got, want)
+		}
+	}
+}
+
 func externalTable(name string) catalog.Dataset {
 	columns := []catalog.Column{
 		{Name: "E-Mail", Documentation: "For receipts"},
