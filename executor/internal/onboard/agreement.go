@@ -77,8 +77,7 @@ func countAgreement(pairs []database.Pair, leftHolds, rightHolds []string) agree
 	for _, pair := range pairs {
 		left, right := identityOf(pair.Left, leftHolds, isFiller), identityOf(pair.Right, rightHolds, isFiller)
 		agrees := left.hasValueOf(right) || right.hasValueOf(left)
-		isComparable := slices.ContainsFunc(left.holds, func(h string) bool { return slices.Contains(right.holds, h) })
-		if agrees || isComparable {
+		if agrees || left.hasSortOf(right) || right.hasSortOf(left) {
 			isSame[pair.Key] = isSame[pair.Key] || agrees
 		}
 	}
@@ -113,18 +112,22 @@ func fillersIn(pairs []database.Pair) map[string]bool {
 	return isFiller
 }
 
-// identity has the words of each identifying value in a row, and what sorts of value those are.
-type identity struct {
-	values [][]string
-	holds  []string
+// identity has the identifying values of a row.
+type identity []identifyingValue
+
+type identifyingValue struct {
+	words []string
+	// holds is the sort of value, such as a name.
+	holds string
+	// A filler proves nothing by itself, but a common first name still makes up a full name.
+	isFiller bool
 }
 
 func identityOf(cells, holds []string, isFiller map[string]bool) (id identity) {
 	for i, cell := range cells {
 		words := strings.FieldsFunc(strings.ToLower(cell), func(r rune) bool { return unicode.IsSpace(r) || r == ',' })
-		if len(words) > 0 && !isFiller[cell] {
-			id.values = append(id.values, words)
-			id.holds = append(id.holds, holds[i])
+		if len(words) > 0 {
+			id = append(id, identifyingValue{words: words, holds: holds[i], isFiller: isFiller[cell]})
 		}
 	}
 	return id
@@ -132,8 +135,20 @@ func identityOf(cells, holds []string, isFiller map[string]bool) (id identity) {
 
 // hasValueOf reports whether all words of one of the other's values are here, as a full name's are in its two parts.
 func (id identity) hasValueOf(other identity) bool {
-	own := slices.Concat(id.values...)
-	return slices.ContainsFunc(other.values, func(words []string) bool {
-		return !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(own, word) })
+	var own []string
+	for _, value := range id {
+		own = append(own, value.words...)
+	}
+	isMissing := func(word string) bool { return !slices.Contains(own, word) }
+	return slices.ContainsFunc(other, func(value identifyingValue) bool {
+		return !value.isFiller && !slices.ContainsFunc(value.words, isMissing)
+	})
+}
+
+// hasSortOf reports whether there is a value here with which one of the other's should have agreed.
+func (id identity) hasSortOf(other identity) bool {
+	return slices.ContainsFunc(other, func(value identifyingValue) bool {
+		isSameSort := func(own identifyingValue) bool { return own.holds == value.holds }
+		return !value.isFiller && slices.ContainsFunc(id, isSameSort)
 	})
 }

@@ -42,7 +42,7 @@ type table struct {
 	// key has the primary key or, for people without one, the column that is named like their key.
 	key   []string
 	links []*link
-	// copyOf leads to the table whose people this one has, by the same keys. mayCopy is set instead if that is in doubt.
+	// copyOf leads to the table whose people this one has, by the same keys. In doubt, mayCopy is set instead.
 	copyOf  *link
 	mayCopy *doubtfulCopy
 	belonging
