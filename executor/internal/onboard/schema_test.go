@@ -175,8 +175,10 @@ func TestWhomRowsAreAbout(t *testing.T) {
 }
 
 func randomRelations(random *rand.Rand) []database.Relation {
-	names := []string{"customers", "employees", "users", "actors", "stores", "orders", "lines", "things", "other/users",
-		"dim_users", "users_backup"}
+	names := []string{
+		"customers", "employees", "users", "actors", "stores", "orders", "lines", "things", "other/users",
+		"dim_users", "users_backup",
+	}
 	columns := []string{"id", "a", "b", "user_id", "order_id", "created_by"}
 	pick := func(n int) string {
 		var picked []string
