@@ -181,3 +181,28 @@ func TestItemsOnTheRowsOfAViewAreForThoseWhoMayQueryIt(t *testing.T) {
 		t.Error("the item is not found with clearance")
 	}
 }
+
+func TestTheRowsThatAnOpenTableWithAnAccessListSetsAsideNeedClearance(t *testing.T) {
+	p := projecttest.New(t, `
+users: {kim: {roles: [data_scientist]}}
+tables:
+  raw.nums: {access: [{to: [kim], rows: n > 0}]}
+  raw.readings: {access: [{to: [kim], rows: value > 0}]}
+sources:
+  nums: {file: nums.csv, columns: {n: public}}
+  sensors: {http: true, columns: {"*": public, value: {class: public, type: double}}}
+pipelines:
+  main:
+    steps:
+      - {from: nums, to: raw.nums, expectations: [{name: positive, check: n > 0, action: quarantine}]}
+      - {from: sensors, to: raw.readings}
+`)
+	p.WriteFile("nums.csv", "n\n1\n-1\n")
+	p.Send(`{"value": 1}`, `{"value": "high"}`)
+	p.MustRun()
+	wantQuery(p, "kim", "from raw.nums, raw.readings", "")
+	wantQuery(p, "kim", "from raw.nums_quarantine", "limited by an `access` list")
+	wantQuery(p, "kim", "from raw.readings_dead_letters", "limited by an `access` list")
+	grant(p, "kim", "raw", "mending")
+	wantQuery(p, "kim", "from raw.nums_quarantine, raw.readings_dead_letters", "")
+}

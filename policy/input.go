@@ -150,8 +150,8 @@ type Table struct {
 	Subjects []string `json:"subjects,omitempty"`
 	// People is set if the table has people's rows.
 	People bool `json:"people,omitempty"`
-	// Limited is set if the table has an `access` list or its own `purposes`, or is a view over such a table. It then
-	// needs clearance or an entry, even if it is open.
+	// Limited is set if the table has an `access` list or its own `purposes`, is a view over such a table, or has
+	// the rows that were set aside from one. It then needs clearance or an entry, even if it is open.
 	Limited bool `json:"limited,omitempty"`
 	// Access is the table's list, and Restricted has its restricted columns. Both are set only if the reader can be
 	// given masked rows. Named has the hidden columns that the statement has asked for.

@@ -24,6 +24,8 @@ type Guard struct {
 	Access map[string][]catalog.Access
 	// Purposes has the `purposes` of the tables that declare some.
 	Purposes map[string][]string
+	// MeantFor maps a quarantine, or a table of dead letters, to the table that its rows were meant for.
+	MeantFor map[string]string
 	// FollowingTags are the tags that follow lineage.
 	FollowingTags []string
 }
@@ -166,9 +168,11 @@ func InputColumns(table catalog.Relation) []policy.InputColumn {
 	return columns
 }
 
-// IsLimited reports whether the definition has a table need clearance even if it is open.
+// IsLimited reports whether the definition has a table need clearance even if it is open. Rows that were set
+// aside from a table with an `access` list are among those that the list hides, and its entries need not fit them.
 func (g *Guard) IsLimited(table string) bool {
-	return len(g.Access[table]) > 0 || len(g.Purposes[table]) > 0
+	isSetAsideFromList := len(g.Access[g.MeantFor[table]]) > 0
+	return len(g.Access[table]) > 0 || len(g.Purposes[table]) > 0 || isSetAsideFromList
 }
 
 // IsLeftOpen reports whether a table lies in the open area of a zone that no longer has one.

@@ -54,6 +54,7 @@ func NewGuard(declared *definition.Project, gate *policy.Gate, store catalog.Sto
 		Access:  map[string][]catalog.Access{},
 
 		Purposes:      map[string][]string{},
+		MeantFor:      declared.SideTables(),
 		FollowingTags: declared.FollowingTags,
 	}
 	for name, table := range declared.Tables {
@@ -64,7 +65,7 @@ func NewGuard(declared *definition.Project, gate *policy.Gate, store catalog.Sto
 		}
 	}
 	// Rows that were meant for a table need clearance as it does, even where both are open.
-	for side, main := range declared.SideTables() {
+	for side, main := range guard.MeantFor {
 		if len(guard.Purposes[side]) == 0 && len(guard.Purposes[main]) > 0 {
 			guard.Purposes[side] = guard.Purposes[main]
 		}
