@@ -67,22 +67,24 @@ func routeStreams(r router) {
 func (s *server) runInBackground(ctx context.Context) {
 	project := s.current.Load()
 	owner, _ := project.Principal("") // only a named user can be missing
-	project.Follow(ctx, owner, executor.RunOptions{Done: func(step executor.StepReport) {
-		// The error stays out of the log, since it may quote the step's SQL.
-		if system, isScan := strings.CutPrefix(step.Name, contract.ScanPrefix); isScan && step.Pipeline == "" {
-			s.Log.Warn(
-				"a scan failed, and is tried at its next turn; `sluice scan --latest` says why",
-				"system",
-				system,
-			)
-		} else if step.Name == "" {
-			s.Log.Warn(
-				"streams, triggers or the exchange between lagoon and lake failed, and are tried again; " +
-					"`sluice run` says why",
-			)
-		} else if step.Status != executor.OK {
-			s.Log.Warn("a step did not pass; `sluice runs` says why",
-				"pipeline", step.Pipeline, "step", step.Name, "status", step.Status)
-		}
-	}})
+	project.Follow(ctx, owner, executor.RunOptions{Done: s.logFollowed})
+}
+
+// logFollowed logs what needs attention. An error stays out of the log, since it may quote the step's SQL.
+func (s *server) logFollowed(step executor.StepReport) {
+	system, hasPrefix := strings.CutPrefix(step.Name, contract.ScanPrefix)
+	isScan := hasPrefix && step.Pipeline == ""
+	switch {
+	case isScan && step.Status == executor.OK:
+		s.Log.Warn("a scan has new findings; `sluice scan --latest` shows them",
+			"system", system, "new", len(step.Notes))
+	case isScan:
+		s.Log.Warn("a scan failed, and is tried at its next turn; `sluice scan --latest` says why", "system", system)
+	case step.Name == "":
+		s.Log.Warn("streams, triggers or the exchange between lagoon and lake failed, and are tried again; " +
+			"`sluice run` says why")
+	case step.Status != executor.OK:
+		s.Log.Warn("a step did not pass; `sluice runs` says why",
+			"pipeline", step.Pipeline, "step", step.Name, "status", step.Status)
+	}
 }

@@ -20,8 +20,8 @@ const idleExchange = time.Minute
 
 // Follow runs the streams, the batch steps and scans whose triggers are due and the exchange between lagoons and lake,
 // until ctx ends. It takes up changes to the project's files before each micro-batch. Of the options it heeds Pipeline,
-// and Done, which hears of each commit and failure. Of the processes that follow the same on one Neo4j, one works and
-// the others stand by.
+// and Done, which hears of each commit and failure, and of each scan with new findings. Of the processes that follow
+// the same on one Neo4j, one works and the others stand by.
 func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions) {
 	if !p.shared.lake.InNeo4j {
 		p.follow(ctx, who, o)
@@ -86,9 +86,26 @@ func (f *follower) scanSystems(ctx context.Context, current *parts) error {
 	if f.options.Pipeline != "" {
 		return nil
 	}
-	return current.scanner.ScanDue(ctx, f.who, func(system string, err error) {
-		f.report(ctx, StepReport{Name: contract.ScanPrefix + system, Status: Failed, Error: err.Error()})
+	return current.scanner.ScanDue(ctx, f.who, func(system string, found contract.ScanReport, err error) {
+		f.report(ctx, newScanReport(system, found, err))
 	})
+}
+
+// newScanReport describes a scheduled scan as a step, with a note for each new finding. Without any, it is unchanged.
+func newScanReport(system string, found contract.ScanReport, err error) StepReport {
+	report := StepReport{Name: contract.ScanPrefix + system, Status: Unchanged}
+	if err != nil {
+		report.Status = Failed
+		report.Error = err.Error()
+		return report
+	}
+	for _, finding := range found.Findings {
+		if finding.New {
+			report.Status = OK
+			report.Notes = append(report.Notes, "a new finding: "+finding.Message)
+		}
+	}
+	return report
 }
 
 func (f *follower) syncDeltaLogs(ctx context.Context, current *parts) error {

@@ -74,7 +74,9 @@ func (v *runView) done(step executor.StepReport) {
 	}
 	text := fmt.Sprintf("%-9s  %s -> %s (%s)",
 		step.Status, strings.TrimSuffix(step.Name, " to "+step.Target), step.Target, step.Area)
-	if v.check && step.Type != "" {
+	if step.Target == "" { // with --follow, a scheduled scan
+		text = fmt.Sprintf("%-9s  %s", step.Status, step.Name)
+	} else if v.check && step.Type != "" {
 		text += ": " + strings.Join(append([]string{step.Type}, step.Operations...), ", ")
 	} else if step.Status == executor.OK && step.Mode == "view" {
 		text += ": a view"

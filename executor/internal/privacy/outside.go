@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/database"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/symlink"
@@ -47,9 +48,16 @@ func (r *reach) addOutside(ctx context.Context, store catalog.Store, reached []s
 	}
 	downstream, err := outsideDatasets(ctx, view, catalog.Walk{Start: start})
 	for _, d := range downstream {
-		list(d, "sink", "it is made from a table that may have held the person")
+		list(d, "sink", whyDownstream(d))
 	}
 	return err
+}
+
+func whyDownstream(d catalog.Dataset) string {
+	if d.Scanned != nil && slices.Contains(d.Scanned.Types, string(database.View)) {
+		return "it is a view, which stores nothing, and shows the person until its tables have lost them"
+	}
+	return "it is made from a table that may have held the person"
 }
 
 // outsideDatasets returns the datasets outside the lake that a walk along flows reaches, unless they have gone.

@@ -343,7 +343,9 @@ func TestAFollowerScansWhenTheTriggerIsDue(t *testing.T) {
 	p := newProject(t, warehouse+"    trigger: {every: 1s}", newArtifacts())
 	ctx, stop := context.WithCancel(t.Context())
 	var follower sync.WaitGroup
-	follower.Go(func() { p.Follow(ctx, projecttest.Owner, executor.RunOptions{}) })
+	heard := make(chan executor.StepReport, 100)
+	options := executor.RunOptions{Done: func(report executor.StepReport) { heard <- report }}
+	follower.Go(func() { p.Follow(ctx, projecttest.Owner, options) })
 	defer follower.Wait()
 	defer stop()
 	await := func(isReached func(contract.ScanReport) bool) {
@@ -358,6 +360,11 @@ func TestAFollowerScansWhenTheTriggerIsDue(t *testing.T) {
 	await(func(r contract.ScanReport) bool { return r.Systems[0].Datasets == 1 })
 	leaky().write(p)
 	await(func(r contract.ScanReport) bool { return len(r.Findings) == 1 })
+	report := <-heard
+	for report.Status == executor.Failed { // a scan may meet the artifacts while they are written
+		report = <-heard
+	}
+	projecttest.WantContains(t, fmt.Sprint(report.Name, report.Notes), "scan wh", "a new finding", "d.marts.list")
 }
 
 func TestScansAtOnceAndInBatchesAgreeAndAreBackedUp(t *testing.T) {

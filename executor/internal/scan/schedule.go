@@ -17,8 +17,10 @@ type firing struct {
 }
 
 // ScanDue scans the systems whose triggers are due. A trigger that has never fired is due at once.
-// failed hears of each scan that fails.
-func (s *Scanner) ScanDue(ctx context.Context, who policy.Principal, failed func(system string, err error)) error {
+// done hears how each scan has ended.
+func (s *Scanner) ScanDue(
+	ctx context.Context, who policy.Principal, done func(system string, report contract.ScanReport, err error),
+) error {
 	for _, system := range s.Definition.Systems {
 		if !system.Trigger.Set() {
 			continue
@@ -30,9 +32,8 @@ func (s *Scanner) ScanDue(ctx context.Context, who policy.Principal, failed func
 		if !isClaimed {
 			continue
 		}
-		if _, err := s.Scan(ctx, who, contract.ScanRequest{System: system.Name}); err != nil {
-			failed(system.Name, err)
-		}
+		report, err := s.Scan(ctx, who, contract.ScanRequest{System: system.Name})
+		done(system.Name, report, err)
 	}
 	return nil
 }

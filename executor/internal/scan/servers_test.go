@@ -162,7 +162,8 @@ func followName(t *testing.T, server databasetest.Server) {
 	projecttest.WantContains(t, email.Documentation+email.Reasons[catalog.Identifier], "For receipts", "detector")
 
 	unreached := fmt.Sprint(p.Erase("customer", "1").Unreached)
-	projecttest.WantContains(t, unreached, "source shop.public.customer in", "sink shop.dbt_marts.revenue in")
+	projecttest.WantContains(t, unreached, "source shop.public.customer in", "sink shop.dbt_marts.revenue in",
+		"it is a view, which stores nothing")
 	if strings.Contains(unreached, "product") {
 		t.Errorf("the certificate lists %s", unreached)
 	}
