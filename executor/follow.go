@@ -99,11 +99,9 @@ func newScanReport(system string, found contract.ScanReport, err error) StepRepo
 		report.Error = err.Error()
 		return report
 	}
-	for _, finding := range found.Findings {
-		if finding.New {
-			report.Status = OK
-			report.Notes = append(report.Notes, "a new finding: "+finding.Message)
-		}
+	for _, finding := range found.NewFindings() {
+		report.Status = OK
+		report.Notes = append(report.Notes, "a new finding: "+finding.Message)
 	}
 	return report
 }

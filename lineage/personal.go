@@ -11,7 +11,7 @@ import (
 
 // Personal returns where the personal data of some datasets goes. It follows the columns that carry the data, up to
 // the columns that anonymize it. It includes the tables whose rows the data shapes, and whatever outside jobs are
-// reported to make from a dataset that holds it.
+// reported to make from a dataset that holds it. A column's key among the datasets stands for that column alone.
 func Personal(ctx context.Context, store catalog.Store, datasets []catalog.Key, asOf time.Time) (Graph, error) {
 	w := &personalWalk{
 		store:      store,
@@ -20,7 +20,7 @@ func Personal(ctx context.Context, store catalog.Store, datasets []catalog.Key, 
 		isHolder:   map[catalog.Key]bool{},
 		unlabelled: map[catalog.Key]bool{},
 	}
-	labels, err := w.hop(ctx, datasets, downstream, catalog.EdgeHasColumn)
+	labels, err := w.labelsOf(ctx, datasets)
 	if err != nil {
 		return Graph{}, err
 	}
@@ -59,6 +59,17 @@ func (w *personalWalk) hop(
 	ctx context.Context, from []catalog.Key, backward bool, kinds ...string,
 ) ([]catalog.Edge, error) {
 	return w.store.Walk(ctx, catalog.Walk{Start: from, Kinds: kinds, Backward: backward, Depth: 1, AsOf: w.asOf})
+}
+
+// labelsOf returns the labels of some columns, and of all columns of some datasets.
+func (w *personalWalk) labelsOf(ctx context.Context, keys []catalog.Key) ([]catalog.Edge, error) {
+	ofDatasets, err := w.hop(ctx, keys, downstream, catalog.EdgeHasColumn)
+	if err != nil {
+		return nil, err
+	}
+	isDataset := func(key catalog.Key) bool { return key.Kind == catalog.KindDataset }
+	ofColumns, err := w.hop(ctx, slices.DeleteFunc(slices.Clone(keys), isDataset), upstream, catalog.EdgeHasColumn)
+	return append(ofDatasets, ofColumns...), err
 }
 
 func (w *personalWalk) addHolder(dataset catalog.Key) {

@@ -78,7 +78,7 @@ func scanOutcome(r contract.ScanReport, failOn []string) error {
 	}
 	applies := map[string]bool{
 		"finding": len(r.Findings) > 0,
-		"new":     slices.ContainsFunc(r.Findings, isNewFinding) || r.Omitted > 0,
+		"new":     len(r.NewFindings()) > 0 || r.Omitted > 0,
 		"gap":     gapCount(r) > 0,
 	}
 	if slices.ContainsFunc(failOn, func(cause string) bool { return applies[cause] }) {
@@ -86,8 +86,6 @@ func scanOutcome(r contract.ScanReport, failOn []string) error {
 	}
 	return nil
 }
-
-func isNewFinding(f contract.ScanFinding) bool { return f.New }
 
 // gapCount counts what may hide findings: a system that was not read, its gaps, and each column without a class that
 // looks personal and reaches an open dataset.

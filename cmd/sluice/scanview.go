@@ -14,6 +14,9 @@ func scanVerdict(r contract.ScanReport) string {
 	if len(r.Findings) > 0 {
 		verdict = count(int64(len(r.Findings)+r.Omitted), "finding")
 	}
+	if len(r.Waived) > 0 {
+		verdict += fmt.Sprintf(", %d waived", len(r.Waived))
+	}
 	if gaps := gapCount(r); gaps > 0 {
 		verdict += ", and " + count(int64(gaps), "gap") + " that may hide some"
 	}
@@ -31,6 +34,33 @@ func systemSummary(s contract.ScannedSystem) string {
 		count(int64(s.Datasets), "dataset"), s.Namespace, s.Added, len(s.Gone), s.Exact, s.Coarse)
 }
 
+// findingState is what a report says of a waived finding, or "" for any other.
+func findingState(f contract.ScanFinding) string {
+	switch {
+	case f.Waiver == "":
+		return ""
+	case f.New:
+		return " (waived, but more flows into it now)"
+	}
+	return " (waived)"
+}
+
+// originList names the columns that flow into a finding's column, or is "" if its path shows the only one.
+func originList(f contract.ScanFinding, quote func(string) string) string {
+	const mostShown = 10
+	if len(f.Origins) < 2 {
+		return ""
+	}
+	var names []string
+	for _, origin := range f.Origins[:min(len(f.Origins), mostShown)] {
+		names = append(names, fmt.Sprintf("%s (%s)", quote(origin.Column), origin.Class))
+	}
+	if len(f.Origins) > mostShown {
+		names = append(names, "and more")
+	}
+	return strings.Join(names, ", ")
+}
+
 func (p *printer) scan(r contract.ScanReport) {
 	for _, s := range r.Systems {
 		p.line("%s: %s", s.Name, systemSummary(s))
@@ -45,18 +75,28 @@ func (p *printer) scan(r contract.ScanReport) {
 		}
 	}
 	p.suggestions(r.Suggestions)
-	for _, f := range r.Findings {
-		p.line("\n%s: %s", f.Rule, cmp.Or(f.Reason, f.Message))
-		path := strings.Join(f.Path, " -> ")
-		for _, detail := range [][2]string{{"path:", path}, {"file:", f.File}, {"fix: ", f.Fix}} {
-			if detail[1] != "" {
-				p.line("    %s %s", detail[0], detail[1])
-			}
-		}
+	for _, f := range slices.Concat(r.Waived, r.Findings) {
+		p.finding(f)
 	}
 	p.line("\n%s.", scanVerdict(r))
 	if r.DryRun {
 		p.line("This was a dry run, and has stored nothing.")
+	}
+}
+
+func (p *printer) finding(f contract.ScanFinding) {
+	p.line("\n%s%s: %s", f.Rule, findingState(f), cmp.Or(f.Reason, f.Message))
+	details := [][2]string{
+		{"path:", strings.Join(f.Path, " -> ")},
+		{"from:", originList(f, func(name string) string { return name })},
+		{"file:", f.File},
+		{"fix: ", f.Fix},
+		{"by:  ", f.Waiver},
+	}
+	for _, detail := range details {
+		if detail[1] != "" {
+			p.line("    %s %s", detail[0], detail[1])
+		}
 	}
 }
 
@@ -84,30 +124,10 @@ func (p *printer) suggestions(all []contract.Suggestion) {
 func (p *printer) scanAsMarkdown(r contract.ScanReport) {
 	const mostShown = 50
 	p.line("### Systems outside the lake: %s", strings.ToLower(scanVerdict(r)))
-	isKnown := func(f contract.ScanFinding) bool { return !f.New }
-	findings := slices.Concat(
-		slices.DeleteFunc(slices.Clone(r.Findings), isKnown),
-		slices.DeleteFunc(slices.Clone(r.Findings), isNewFinding),
-	)
+	isNew := func(f contract.ScanFinding) bool { return f.New }
+	findings := slices.Concat(r.NewFindings(), slices.DeleteFunc(slices.Concat(r.Findings, r.Waived), isNew))
 	for _, f := range findings[:min(len(findings), mostShown)] {
-		heading := "**" + markdownText(f.Rule) + "**"
-		if f.File != "" {
-			heading += " in " + markdownCode(f.File)
-		}
-		if !f.New {
-			heading += " (known)"
-		}
-		p.line("\n- %s: %s", heading, markdownProse(cmp.Or(f.Reason, f.Message)))
-		if len(f.Path) > 0 {
-			steps := make([]string, len(f.Path))
-			for i, step := range f.Path {
-				steps[i] = markdownCode(step)
-			}
-			p.line("  - Path: %s", strings.Join(steps, " → "))
-		}
-		if f.Fix != "" {
-			p.line("  - Fix: %s", markdownProse(f.Fix))
-		}
+		p.findingAsMarkdown(f)
 	}
 	if hidden := len(findings) + r.Omitted - mostShown; hidden > 0 {
 		p.line("\nAnd %d more.", hidden)
@@ -125,6 +145,33 @@ func (p *printer) scanAsMarkdown(r contract.ScanReport) {
 		}
 		for _, note := range s.Notes {
 			p.line("- %s", markdownProse(note))
+		}
+	}
+}
+
+func (p *printer) findingAsMarkdown(f contract.ScanFinding) {
+	heading := "**" + markdownText(f.Rule) + "**"
+	if f.File != "" {
+		heading += " in " + markdownCode(f.File)
+	}
+	state := findingState(f)
+	if state == "" && !f.New {
+		state = " (known)"
+	}
+	p.line("\n- %s%s: %s", heading, state, markdownProse(cmp.Or(f.Reason, f.Message)))
+	steps := make([]string, len(f.Path))
+	for i, step := range f.Path {
+		steps[i] = markdownCode(step)
+	}
+	details := [][2]string{
+		{"Path", strings.Join(steps, " → ")},
+		{"From", originList(f, markdownCode)},
+		{"Fix", markdownProse(f.Fix)},
+		{"Waived by", markdownText(f.Waiver)},
+	}
+	for _, detail := range details {
+		if detail[1] != "" {
+			p.line("  - %s: %s", detail[0], detail[1])
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -23,6 +24,14 @@ type ScanReport struct {
 	// Omitted counts the findings beyond those that a report can hold.
 	Omitted     int          `json:"omitted,omitempty"`
 	Suggestions []Suggestion `json:"suggestions,omitempty"`
+	// Waived has the findings that a waiver silences, so that what it covers today stays in view.
+	Waived []ScanFinding `json:"waived,omitempty"`
+}
+
+// NewFindings returns the findings that are new, including the waived ones.
+func (r ScanReport) NewFindings() []ScanFinding {
+	isKnown := func(f ScanFinding) bool { return !f.New }
+	return slices.DeleteFunc(slices.Concat(r.Findings, r.Waived), isKnown)
 }
 
 // ScannedSystem is the outcome of a system's scan.
@@ -42,17 +51,25 @@ type ScannedSystem struct {
 
 // ScanFinding is something that the policy objects to. Sluice cannot prevent it.
 type ScanFinding struct {
-	Rule      string   `json:"rule"`
-	Namespace string   `json:"namespace,omitempty" doc:"Empty for a table of the lake"`
-	Dataset   string   `json:"dataset"`
-	Column    string   `json:"column"`
-	Message   string   `json:"message"`
-	Path      []string `json:"path" doc:"The columns or datasets by which the data came, from the first on"`
-	Reason    string   `json:"reason,omitempty"`
-	Fix       string   `json:"fix,omitempty"`
-	File      string   `json:"file,omitempty" doc:"That of the dbt model"`
-	Systems   []string `json:"systems" doc:"Those that the path leads through"`
-	New       bool     `json:"new" doc:"The scan before did not find it"`
+	Rule      string       `json:"rule"`
+	Namespace string       `json:"namespace,omitempty" doc:"Empty for a table of the lake"`
+	Dataset   string       `json:"dataset"`
+	Column    string       `json:"column"`
+	Message   string       `json:"message"`
+	Path      []string     `json:"path" doc:"The columns or datasets by which the data came, from the first on"`
+	Reason    string       `json:"reason,omitempty"`
+	Fix       string       `json:"fix,omitempty"`
+	File      string       `json:"file,omitempty" doc:"That of the dbt model"`
+	Systems   []string     `json:"systems" doc:"Those that the path leads through"`
+	New       bool         `json:"new" doc:"The scan before did not find it, or not with all of these origins"`
+	Origins   []ScanOrigin `json:"origins,omitempty" doc:"All that flows into the column. The path leads from one of them"`
+	Waiver    string       `json:"waiver,omitempty" doc:"Who has accepted it, and why"`
+}
+
+// ScanOrigin is a column at which a restricted class starts.
+type ScanOrigin struct {
+	Column string        `json:"column"`
+	Class  catalog.Class `json:"class"`
 }
 
 // Suggestion is a column without a class that looks personal, by its name or by the shape of its values.

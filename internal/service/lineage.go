@@ -125,8 +125,12 @@ func (s *Service) Personal(
 
 func (s *Service) personalStarts(ctx context.Context, who policy.Principal, r contract.Ref) ([]catalog.Key, error) {
 	if r.Name != "" {
-		d, _, err := s.resolveReadable(ctx, who, r)
-		return []catalog.Key{catalog.DatasetKey(d.Name)}, err
+		d, name, err := s.resolveReadable(ctx, who, r)
+		if err != nil || name == "" {
+			return []catalog.Key{catalog.DatasetKey(d.Name)}, err
+		}
+		column, err := findColumn(d, name)
+		return []catalog.Key{catalog.ColumnKey(d.Name, column.Name)}, err
 	}
 	if err := s.Guard.Permit(ctx, who, readMetadata, ""); err != nil {
 		return nil, err

@@ -2,12 +2,16 @@ package service
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/search"
+	"github.com/sluice-data/sluice/internal/suggest"
 	"github.com/sluice-data/sluice/internal/symlink"
 )
 
@@ -34,6 +38,39 @@ func (s *Service) resolveOutside(ctx context.Context, r contract.Ref) (d catalog
 		}
 	}
 	return d, "", nil
+}
+
+// misspeltOutside returns the error for a reference that has found nothing, if it was probably meant for a dataset
+// outside the lake: in another case, without its database, or with a typo. Otherwise it returns nil.
+func (s *Service) misspeltOutside(ctx context.Context, r contract.Ref) error {
+	first, _, _ := strings.Cut(strings.ToLower(r.Name), ".")
+	isZone := slices.ContainsFunc(s.Guard.Zones, func(zone catalog.Zone) bool { return zone.Name == first })
+	if isZone || first == catalog.Source || first == catalog.Sink {
+		return nil
+	}
+	datasets, err := search.List(ctx, s.Store, search.Filter{"kind": catalog.External}, "", 0)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, d := range datasets {
+		names = append(names, catalog.WithoutNamespace(d.ID))
+	}
+	for _, reading := range readingsOf(r) {
+		if hint := outsideHint(reading.Name, names); hint != "" {
+			return fault.New(fault.NotFound, "there is no dataset %s%s", r.Name, hint)
+		}
+	}
+	return nil
+}
+
+func outsideHint(written string, names []string) string {
+	for _, name := range names {
+		if strings.HasSuffix(strings.ToLower(name), "."+strings.ToLower(written)) {
+			return fmt.Sprintf("; did you mean %q?", name)
+		}
+	}
+	return suggest.Hint(written, names)
 }
 
 // readingsOf returns the ways to take a reference: as it is, or with one of the last dots of its name before a column.

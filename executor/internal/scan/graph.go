@@ -7,11 +7,14 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/contract"
 )
 
 // graph has the flows between columns, and lets classes flow along them. A node is a column's id, or a junction.
 type graph struct {
 	arrows map[string][]arrow
+	// feeders has the nodes whose arrows lead to each node.
+	feeders map[string][]string
 	// declared has the classes that each column has by itself, and labels all that it has once spread has run.
 	declared, labels map[string]map[catalog.Class]label
 }
@@ -40,6 +43,7 @@ const junctionMark = "\x00"
 func newGraph() graph {
 	return graph{
 		arrows:   map[string][]arrow{},
+		feeders:  map[string][]string{},
 		declared: map[string]map[catalog.Class]label{},
 		labels:   map[string]map[catalog.Class]label{},
 	}
@@ -48,6 +52,7 @@ func newGraph() graph {
 func (g graph) addArrow(from, to string, coarse bool) {
 	if from != to {
 		g.arrows[from] = append(g.arrows[from], arrow{to, coarse})
+		g.feeders[to] = append(g.feeders[to], from)
 	}
 }
 
@@ -132,6 +137,29 @@ func (g graph) follow(class catalog.Class, queue []string, crossesCoarse bool) [
 		}
 	}
 	return queue
+}
+
+// originsOf returns the columns at which the restricted classes of a node start, sorted. A label has the path from
+// only one of them.
+func (g graph) originsOf(node string) (origins []contract.ScanOrigin) {
+	seen := map[string]bool{node: true}
+	for queue := []string{node}; len(queue) > 0; queue = queue[1:] {
+		for class, l := range g.labels[queue[0]] {
+			if class.Restricted() && slices.Equal(l.path, queue[:1]) {
+				origins = append(origins, contract.ScanOrigin{Column: catalog.WithoutNamespace(queue[0]), Class: class})
+			}
+		}
+		for _, feeder := range g.feeders[queue[0]] {
+			if !seen[feeder] && len(g.labels[feeder]) > 0 {
+				seen[feeder] = true
+				queue = append(queue, feeder)
+			}
+		}
+	}
+	slices.SortFunc(origins, func(a, b contract.ScanOrigin) int {
+		return cmp.Or(cmp.Compare(a.Column, b.Column), cmp.Compare(a.Class, b.Class))
+	})
+	return origins
 }
 
 // A path that is longer than maxPath has gap in place of its middle.

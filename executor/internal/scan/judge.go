@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
@@ -20,16 +21,49 @@ func (v *survey) judge(ctx context.Context, who policy.Principal) error {
 		if input.Outside == nil {
 			continue
 		}
-		authz.AddWaivers(&input, v.Definition, v.waiversFor(id))
-		objections, err := v.Guard.Inspect(ctx, input)
-		if err != nil {
+		if err := v.judgeDataset(ctx, input); err != nil {
 			return err
-		}
-		for _, objection := range objections {
-			v.findings = append(v.findings, v.finding(id, objection))
 		}
 	}
 	return nil
+}
+
+// judgeDataset adds a dataset's findings. If it has waivers, the gate is also asked without them, to learn what they
+// silence.
+func (v *survey) judgeDataset(ctx context.Context, unwaived policy.Input) error {
+	id := unwaived.Object
+	waivers := v.waiversFor(id)
+	input := unwaived
+	authz.AddWaivers(&input, v.Definition, waivers)
+	upheld, err := v.Guard.Inspect(ctx, input)
+	for _, objection := range upheld {
+		v.findings = append(v.findings, v.finding(id, objection))
+	}
+	if err != nil || len(waivers) == 0 {
+		return err
+	}
+	all, err := v.Guard.Inspect(ctx, unwaived)
+	for _, objection := range all {
+		isSame := func(other catalog.Violation) bool { return other.Message == objection.Message }
+		if !slices.ContainsFunc(upheld, isSame) {
+			f := v.finding(id, objection)
+			f.Waiver = waiverText(waivers, objection)
+			f.Fix = ""
+			v.waived = append(v.waived, f)
+		}
+	}
+	return err
+}
+
+// waiverText says who has accepted an objection, and why.
+func waiverText(waivers []catalog.Waiver, objection catalog.Violation) string {
+	var texts []string
+	for _, w := range waivers {
+		if w.Rule == objection.Rule && (objection.Column == "" || hasName(w.Columns, objection.Column)) {
+			texts = append(texts, w.ApprovedBy+": "+w.Reason)
+		}
+	}
+	return strings.Join(texts, "; ")
 }
 
 // describe returns a dataset as the gate sees it, or nil if there is nothing to judge.
@@ -147,8 +181,10 @@ func (v *survey) finding(id string, objection catalog.Violation) contract.ScanFi
 	for _, s := range v.sightings(id) {
 		f.File = cmp.Or(f.File, s.File)
 	}
+	node := v.node(catalog.ColumnKey(id, f.Column))
+	f.Origins = atMost(v.graph.originsOf(node), maxOrigins)
 	passed := []string{id}
-	for _, l := range v.graph.labels[v.node(catalog.ColumnKey(id, f.Column))] {
+	for _, l := range v.graph.labels[node] {
 		for _, column := range l.path {
 			dataset, _ := catalog.SplitColumnID(column)
 			passed = append(passed, dataset)

@@ -12,6 +12,7 @@ import (
 const (
 	maxFindings    = 10_000
 	maxSuggestions = 1000
+	maxOrigins     = 100
 	maxNotes       = 100
 	maxGone        = 1000
 )
@@ -23,6 +24,7 @@ func (v *survey) report(readings []*reading) contract.ScanReport {
 		Findings:    append([]contract.ScanFinding{}, atMost(v.findings, maxFindings)...),
 		Omitted:     max(len(v.findings)-maxFindings, 0),
 		Suggestions: atMost(v.suggestions, maxSuggestions),
+		Waived:      atMost(v.waived, maxFindings),
 	}
 	for i, earlier := range report.Systems {
 		at := slices.IndexFunc(readings, func(r *reading) bool { return r.system.Name == earlier.Name })
@@ -30,14 +32,29 @@ func (v *survey) report(readings []*reading) contract.ScanReport {
 			report.Systems[i] = v.status(readings[at], earlier)
 		}
 	}
-	earlier := map[string]bool{}
-	for _, f := range v.known.report.Findings {
-		earlier[identity(f)] = true
+	markNew(report, v.known.report)
+	return report
+}
+
+// markNew marks the findings that the report before did not have, or into which more flows since. A waived finding is
+// new only if more flows into it under the same waiver, since a steward has just seen one that is added or reworded.
+func markNew(report, before contract.ScanReport) {
+	earlier := map[string]contract.ScanFinding{}
+	for _, f := range slices.Concat(before.Findings, before.Waived) {
+		earlier[identity(f)] = f
 	}
 	for i, f := range report.Findings {
-		report.Findings[i].New = !earlier[identity(f)]
+		known, isKnown := earlier[identity(f)]
+		report.Findings[i].New = !isKnown || known.Waiver != "" || hasGrown(f, known)
 	}
-	return report
+	for i, f := range report.Waived {
+		known, isKnown := earlier[identity(f)]
+		report.Waived[i].New = isKnown && known.Waiver == f.Waiver && hasGrown(f, known)
+	}
+}
+
+func hasGrown(f, before contract.ScanFinding) bool {
+	return slices.ContainsFunc(f.Origins, func(o contract.ScanOrigin) bool { return !slices.Contains(before.Origins, o) })
 }
 
 func atMost[T any](items []T, limit int) []T { return items[:min(len(items), limit)] }
@@ -68,9 +85,11 @@ func declaredSystems(declared *definition.Project, known []contract.ScannedSyste
 func only(report contract.ScanReport, systems ...string) contract.ScanReport {
 	isWanted := func(system string) bool { return slices.Contains(systems, system) }
 	report.Systems = slices.DeleteFunc(report.Systems, func(s contract.ScannedSystem) bool { return !isWanted(s.Name) })
-	report.Findings = slices.DeleteFunc(report.Findings, func(f contract.ScanFinding) bool {
+	isElsewhere := func(f contract.ScanFinding) bool {
 		return len(f.Systems) > 0 && !slices.ContainsFunc(f.Systems, isWanted)
-	})
+	}
+	report.Findings = slices.DeleteFunc(report.Findings, isElsewhere)
+	report.Waived = slices.DeleteFunc(report.Waived, isElsewhere)
 	report.Suggestions = slices.DeleteFunc(report.Suggestions, func(s contract.Suggestion) bool {
 		return !isWanted(s.System)
 	})

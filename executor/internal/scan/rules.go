@@ -102,21 +102,33 @@ func (r *systemRules) waives(w catalog.Waiver, name, fullName string) bool {
 
 // unmatched says which patterns have matched nothing, given the names of the system's tables and columns.
 func (r *systemRules) unmatched(tables, columns []string) (gaps []string) {
-	check := func(p definition.Pattern, what string, names []string) {
-		if !r.matched[p.Text] && len(gaps) <= maxNotes {
-			gaps = append(gaps, fmt.Sprintf("%s: %s matches no %s of the system%s", p.At, p.Text, what, hint(p, names)))
+	isUnmatched := func(p definition.Pattern) bool { return !r.matched[p.Text] && len(gaps) <= maxNotes }
+	var tablePatterns []definition.Pattern
+	for _, entry := range r.Zones {
+		tablePatterns = append(tablePatterns, entry.Tables)
+	}
+	for _, p := range append(tablePatterns, r.Open...) {
+		if isUnmatched(p) {
+			gaps = append(gaps, fmt.Sprintf("%s: %s matches no table of the system%s", p.At, p.Text, hint(p, tables)))
 		}
 	}
-	for _, entry := range r.Zones {
-		check(entry.Tables, "table", tables)
-	}
-	for _, p := range r.Open {
-		check(p, "table", tables)
-	}
 	for _, declared := range r.Columns {
-		check(declared.Columns, "column", columns)
+		if p := declared.Columns; isUnmatched(p) {
+			why := columnHint(p, tables, columns)
+			gaps = append(gaps, fmt.Sprintf("%s: %s matches no column of the system%s", p.At, p.Text, why))
+		}
 	}
 	return gaps
+}
+
+// columnHint is like hint, but says so if it is the column's table that is missing.
+func columnHint(p definition.Pattern, tables, columns []string) string {
+	if parts := strings.Split(p.Text, "."); p.IsLiteral() && len(parts) == 3 {
+		if table := dotted(parts[0], parts[1]); !hasName(tables, table) {
+			return ", which has no table " + table + suggest.Hint(table, tables)
+		}
+	}
+	return hint(p, columns)
 }
 
 // hint says what a pattern that matches none of some names may have been meant to be.

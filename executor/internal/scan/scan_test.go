@@ -255,6 +255,76 @@ warnings contains {"rule": "described", "column": c.name, "message": "describe i
 	p.wantScan()
 }
 
+func TestAFindingIsNewWhenMoreFlowsIntoIt(t *testing.T) {
+	const waiver = "\n    waivers: [{rule: exposure, columns: [marts.waived.x], reason: coarse, approved_by: sam, expires: 2999-01-01}]"
+	marts := func(expression string) *artifacts {
+		sql := "select " + expression + " as x from d.public.customer"
+		return newArtifacts().model("marts.plain", sql).model("marts.waived", sql)
+	}
+	const columns = "    columns: {public.customer.country: quasi, public.customer.name: quasi}"
+	p := newProject(t, warehouse+columns+waiver, nil)
+	wantNew := func(a *artifacts, want ...string) contract.ScanReport {
+		t.Helper()
+		a.write(p)
+		report := p.wantScan("exposure d.marts.plain.x")
+		var datasets []string
+		for _, f := range report.NewFindings() {
+			datasets = append(datasets, f.Dataset)
+		}
+		wantSame(t, "new", datasets, want...)
+		return report
+	}
+	waived := wantNew(marts("country"), "d.marts.plain").Waived
+	projecttest.WantContains(t, fmt.Sprint(waived), "a quasi-identifier into d.marts.waived.x", "sam: coarse")
+	wantNew(marts("lower(country)"))
+	grown := wantNew(marts("country || name"), "d.marts.plain", "d.marts.waived").Findings[0]
+	wantSame(t, "origins", []string{fmt.Sprint(grown.Origins)},
+		"[{d.public.customer.country quasi} {d.public.customer.name quasi}]")
+	wantNew(marts("name"))
+	p.Edit("reason: coarse", "reason: agreed again")
+	wantNew(marts("email"), "d.marts.plain")
+}
+
+func TestALabelOnAColumnThatHasGoneIsAGap(t *testing.T) {
+	notes := func(column string) *artifacts { return leaky().model("staging.notes", "select 1 as "+column) }
+	p := newProject(t, warehouse+"    columns: {staging.notes.body: public}", notes("body"))
+	p.wantScan(leak)
+	label := func(class catalog.Class) {
+		request := contract.Reclassification{Column: "d.staging.notes.body", Class: class}
+		_, err := p.Service().Labels.Reclassify(t.Context(), projecttest.Owner, request)
+		projecttest.Must(t, err)
+	}
+	gaps := func(a *artifacts) string {
+		a.write(p)
+		return fmt.Sprint(p.wantScan(leak).Systems[0].Gaps)
+	}
+	label(catalog.Sensitive)
+	const stranded = "d.staging.notes.body has gone"
+	renamed := gaps(notes("bodies"))
+	projecttest.WantContains(t, renamed, stranded, `matches no column of the system; did you mean "staging.notes.bodies"`)
+	projecttest.WantContains(t, gaps(leaky()), stranded, "which has no table staging.notes")
+	label("none")
+	if left := gaps(leaky()); strings.Contains(left, stranded) {
+		t.Errorf("the gaps are still %s", left)
+	}
+}
+
+func TestAMisspeltOutsideNameGetsTheRightOne(t *testing.T) {
+	p := newProject(t, warehouse, leaky())
+	p.wantScan(leak)
+	for _, name := range []string{"d.marts.List", "d.marts.lsit", "marts.list", "d.marts.lits.token"} {
+		_, err := p.Service().Personal(t.Context(), projecttest.Owner, contract.Ref{Name: name}, time.Time{})
+		projecttest.WantError(t, err, "there is no dataset "+name, `did you mean "d.marts.list"`)
+	}
+}
+
+func TestPersonalDataIsFollowedFromOneColumn(t *testing.T) {
+	p := newProject(t, warehouse+"    columns: {public.customer.name: identifier}", leaky())
+	p.wantScan(leak)
+	wantSame(t, "flows", edgesOf(p.personal("d.public.customer.name"), "direct"),
+		"d.public.customer.name > d.staging.people.name")
+}
+
 func TestMisspeltPatternsAndUndeclaredNamesAreNoted(t *testing.T) {
 	a := newArtifacts().model("mart.list", "select name from d.public.customer")
 	p := newProject(t, warehouse+"    columns: {public.customer.nam: identifier}", a)

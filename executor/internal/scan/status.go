@@ -25,7 +25,7 @@ func (v *survey) status(r *reading, earlier contract.ScannedSystem) contract.Sca
 		Added:     len(v.known.changes[name].added),
 		Gone:      pathNames(atMost(slices.Sorted(maps.Keys(v.known.changes[name].gone)), maxGone)),
 	}
-	gaps := slices.Concat(v.declarationGaps(name, ids), v.namespaceGap(r), r.gaps)
+	gaps := slices.Concat(v.declarationGaps(name, ids), v.strandedMarks(name), v.namespaceGap(r), r.gaps)
 	notes := v.rules[name].idleWaivers()
 	for _, id := range ids {
 		own := v.sightingsIn(name, id)
@@ -70,7 +70,9 @@ func (v *survey) declarationGaps(system string, ids []string) []string {
 		hasRestricted = hasRestricted || d.Restricted()
 		tables = append(tables, table)
 		for _, c := range d.Columns {
-			columns = append(columns, dotted(table, c.Name))
+			if c.Gone.IsZero() {
+				columns = append(columns, dotted(table, c.Name))
+			}
 		}
 	}
 	gaps := v.rules[system].unmatched(tables, columns)
@@ -81,6 +83,24 @@ func (v *survey) declarationGaps(system string, ids []string) []string {
 	}
 	if !hasRestricted {
 		gaps = append(gaps, "no column has a restricted class; declare the personal ones under `columns`")
+	}
+	return gaps
+}
+
+// strandedMarks lists the stewards' labels on the columns of a system that have gone. Such a column may have been
+// renamed, and then its values flow on without the label.
+func (v *survey) strandedMarks(system string) (gaps []string) {
+	for _, id := range slices.Sorted(maps.Keys(v.known.marks)) {
+		dataset, name := catalog.SplitColumnID(id)
+		d, mark := v.datasets[dataset], v.known.marks[id]
+		if d == nil || d.Scanned == nil || !slices.Contains(d.Scanned.Systems, system) {
+			continue
+		}
+		if c, _ := d.ExactColumn(name); isGone(d) || !c.Gone.IsZero() {
+			const gap = "%s has gone, and %s had labelled it %s; if it was renamed, label the new name, " +
+				"and in any case `sluice reclassify` the old one as none"
+			gaps = append(gaps, fmt.Sprintf(gap, catalog.WithoutNamespace(id), mark.Author, mark.Class))
+		}
 	}
 	return gaps
 }

@@ -39,6 +39,7 @@ type survey struct {
 
 	suggestions []contract.Suggestion
 	findings    []contract.ScanFinding
+	waived      []contract.ScanFinding
 }
 
 func (s *Scanner) survey(ctx context.Context, who policy.Principal, known *state) (v *survey, err error) {

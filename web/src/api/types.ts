@@ -82,10 +82,16 @@ export type ScannedSystem = {
   notes?: string[];
   error?: string;
 };
-export type Finding = Violation & { namespace?: string; dataset: string };
+export type Finding = Violation & {
+  namespace?: string;
+  dataset: string;
+  origins?: { column: string; class: Class }[];
+  waiver?: string;
+};
 export type ScanReport = {
   systems: ScannedSystem[];
   findings: Finding[];
+  waived?: Finding[];
   omitted?: number;
   suggestions?: { system: string; column: string; class: Class; reason: string; reaches?: string }[];
 };

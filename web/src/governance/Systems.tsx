@@ -87,6 +87,11 @@ function Report({ report, reload }: { report: ScanReport; reload: () => void }) 
           )}
         </Card>
       )}
+      {report.waived && (
+        <Card title={count(report.waived.length, "waived finding")}>
+          <Findings of={report.waived} />
+        </Card>
+      )}
       {report.suggestions && (
         <Card title="Columns that look personal, and have no class" flush>
           <Table

@@ -45,6 +45,25 @@ function pageOf({ namespace, dataset, column }: Finding) {
   return links.dataset(namespace ? JSON.stringify([namespace, dataset]) : dataset, { column });
 }
 
+function FindingDetails({ of: { origins = [], waiver } }: { of: Finding }) {
+  return (
+    <>
+      {origins.length > 1 && (
+        <>
+          <dt>From</dt>
+          <dd class="mono">{origins.map((origin) => `${origin.column} (${origin.class})`).join(", ")}</dd>
+        </>
+      )}
+      {waiver && (
+        <>
+          <dt>Waived by</dt>
+          <dd>{waiver}</dd>
+        </>
+      )}
+    </>
+  );
+}
+
 function Objections({ of, tone, first = mostAtFirst }: { of: (Violation | Finding)[]; tone: "bad" | "warn"; first?: number }) {
   const denies = tone === "bad";
   const [all, setAll] = useState(false);
@@ -78,6 +97,7 @@ function Objections({ of, tone, first = mostAtFirst }: { of: (Violation | Findin
                     </dd>
                   </>
                 )}
+                {"dataset" in v && <FindingDetails of={v} />}
                 {v.fix && (
                   <>
                     <dt>Fix</dt>
