@@ -135,10 +135,12 @@ why_clearance(table) := why if {
 	left_open(table)
 } else := "which is kept for certain purposes" if {
 	table.purposes
-} else := "which is limited by an `access` list"
+} else := "which is limited by an `access` list" if {
+	table.access
+} else := "which is limited by an `access` list, or has the rows of a table that needs clearance"
 
 way_without_clearance(table) := "have an entry of its `access` list admit you" if {
-	table.limited
+	table.access
 	not table.purposes
 	input.action == "query"
 } else := "read an open table"

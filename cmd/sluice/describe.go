@@ -121,7 +121,11 @@ func (p *printer) dataset(d contract.Description) {
 	}
 	if len(d.PurposesFrom) > 0 {
 		purposes := cmp.Or(strings.Join(d.Purposes, " or "), "no purpose")
-		p.line("a clearance opens it for: %s (from %s)", purposes, strings.Join(d.PurposesFrom, ", "))
+		label := "a clearance opens it for"
+		if d.Area == catalog.Open && !slices.Contains(d.PurposesFrom, d.ID) {
+			label = "made from data that is kept for"
+		}
+		p.line("%s: %s (from %s)", label, purposes, strings.Join(d.PurposesFrom, ", "))
 	}
 	if len(d.Columns) == 0 && d.Kind == catalog.Source {
 		return

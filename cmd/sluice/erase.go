@@ -147,7 +147,7 @@ func (p *printer) certificate(c contract.Certificate) {
 	if c.Status == contract.ErasurePlanned {
 		p.line("A dry run, so nothing was changed. The erasure of this %s would do this:", c.Subject)
 	} else {
-		p.line("Erasure %s of a %s, requested by %s at %s: %s",
+		p.line("Erasure %s of one %s, requested by %s at %s: %s",
 			c.ID, c.Subject, c.RequestedBy, formatTime(c.Started), c.Status)
 	}
 	for _, t := range c.Tables {

@@ -61,6 +61,8 @@ func erasesCopies(t *testing.T) {
 	}
 	p.WantRows("select min(id) from raw.newsletter", "1")
 
+	wantErased(t, p, "employee", "7")
+	p.WantRows("select count(*), min(served) from raw.guest_backup", "2 8")
 	wantErased(t, p, "member", "1205")
 	p.WantRows("select count(*) from raw.members_new where id = 1205", "1")
 	p.WantRows("select count(*) from raw.mailing where id = 1205", "0")

@@ -44,6 +44,9 @@ func (s *schema) linkTables() {
 			}
 		}
 	}
+	for _, t := range s.tables {
+		t.inheritLinks()
+	}
 	s.guessLinks()
 	for added := true; added; {
 		added = false
@@ -82,6 +85,25 @@ func (s *schema) linkOf(t *table, key database.ForeignKey) *link {
 		l.columns = append(l.columns, columns[slices.Index(referenced, name)])
 	}
 	return l
+}
+
+// inheritLinks gives a copy the foreign keys of its original, as far as it has their columns. `CREATE TABLE ... AS`
+// copies none, and a name such as support_rep_id does not say where one leads.
+func (t *table) inheritLinks() {
+	if t.copyOf == nil {
+		return
+	}
+	for _, l := range t.copyOf.to.links {
+		column := l.columns[0]
+		// A copy may number its rows anew, under the name of the original's key.
+		isKey := slices.Contains(t.copyOf.referenced, column)
+		if isKey || l.isComposite() || t.position(column) < 0 || t.isLinked(column) {
+			continue
+		}
+		if l.takesKeysOf(t.Columns[t.position(column)]) {
+			t.links = append(t.links, &link{columns: l.columns, to: l.to, referenced: l.referenced, guessed: true})
+		}
+	}
 }
 
 // addImpliedLinks links single columns through composite links. If (order_id, line) refers to an order's line, and the

@@ -27,6 +27,9 @@ const scannedFacts = ({ systems, owners, primary_key, foreign_keys }: Scanned, z
   References: foreign_keys?.map((key) => `${key.dataset} by ${key.columns.join(", ")}`).join("; "),
 });
 
+const purposesLabel = (d: Dataset) =>
+  d.area === "open" && !d.purposes_from?.includes(d.id) ? "Made from data kept for" : "A clearance opens it for";
+
 function Summary({ dataset: d, may, onChange }: { dataset: Dataset; may: May; onChange: () => void }) {
   const { owners, tags, terms, purpose, legal_basis } = d.about;
   return (
@@ -51,7 +54,7 @@ function Summary({ dataset: d, may, onChange }: { dataset: Dataset; may: May; on
           Tags: (tags ?? d.inherited_tags) && <Tags dataset={d.id} own={tags} inherited={d.inherited_tags} may={may} onChange={onChange} />,
           Purpose: purpose,
           "Legal basis": legal_basis,
-          "A clearance opens it for": d.purposes_from && `${d.purposes?.join(" or ") ?? "No purpose"} (from ${d.purposes_from.join(", ")})`,
+          [purposesLabel(d)]: d.purposes_from && `${d.purposes?.join(" or ") ?? "No purpose"} (from ${d.purposes_from.join(", ")})`,
         }}
       />
     </div>

@@ -34,3 +34,10 @@ create table mailing as select id, email from members;
 create table patient (clinic int, no int, last_name varchar(20), primary key (clinic, no));
 insert into patient values (1, 2, 'Moss'), (2, 2, 'Reed');
 create table patient_copy as select * from patient;
+
+-- A copy has none of its original's foreign keys.
+create table employee (id int primary key, last_name varchar(20));
+insert into employee values (7, 'Voss'), (8, 'Wahl');
+create table guest (guest_id int primary key, email varchar(40), served int, foreign key (served) references employee (id));
+insert into guest values (1, 'g@web.de', 7), (2, 'h@web.de', 8);
+create table guest_backup as select * from guest;
