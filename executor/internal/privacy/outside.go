@@ -34,10 +34,8 @@ func (r *reach) addOutside(ctx context.Context, store catalog.Store, reached []s
 		if !listed[d.Name] {
 			listed[d.Name] = true
 			namespace, name := catalog.SplitID(d.Name)
-			r.unreached = append(
-				r.unreached,
-				contract.Unreached{Kind: kind, Name: name + " in " + namespace, Reason: reason},
-			)
+			place := contract.Unreached{Kind: kind, Name: name + " in " + namespace, Reason: reason}
+			r.unreached = append(r.unreached, place)
 		}
 	}
 	// Further up, a scanned table without any restricted column has only been joined in, as a list of products is.

@@ -129,10 +129,8 @@ func (v *survey) zonedInputs(id string) []policy.OutsideInput {
 			continue
 		}
 		for _, further := range v.zonedInputs(from) {
-			if !slices.ContainsFunc(
-				inputs,
-				func(known policy.OutsideInput) bool { return known.Zone == further.Zone },
-			) {
+			isInSameZone := func(known policy.OutsideInput) bool { return known.Zone == further.Zone }
+			if !slices.ContainsFunc(inputs, isInSameZone) {
 				further.Path = extended(further.Path, name)
 				inputs = append(inputs, further)
 			}
