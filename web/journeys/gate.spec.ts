@@ -134,7 +134,8 @@ test("a steward previews an erasure, and carries it out", async ({ signIn }) => 
   await button(page, "Preview the erasure").click();
   await expect(page.getByRole("row", { name: "raw.customers" }).getByRole("cell").nth(1)).toHaveText("1 deleted");
   await button(page, "Erase for good").click();
-  await expect(page.getByRole("dialog", { name: "Certificate of erasure" })).toContainText("done");
+  // An erasure rewrites many tables, which takes long while other tests share the machine.
+  await expect(page.getByRole("dialog", { name: "Certificate of erasure" })).toContainText("done", { timeout: 60_000 });
   await page.getByRole("row", { name: "subject customer" }).getByRole("button", { name: "Lift" }).click();
   await page.getByLabel("Reason").fill("a new customer has the number");
   await button(page, "Lift").click();
