@@ -47,7 +47,7 @@ func (a *app) lineageCommand() *cobra.Command {
 	flags.IntVar(&f.depth, "depth", 0, "the most steps to follow (default: all)")
 	flags.StringVar(&f.to, "to", "", "show the ways to this `TABLE[.COLUMN]`")
 	flags.BoolVar(&f.impact, "impact", false, "list what a change would reach, with its owners")
-	flags.BoolVar(&f.personal, "personal", false, "show where personal data goes, from a table, a column or every source")
+	flags.BoolVar(&f.personal, "personal", false, "show where personal data goes, from the name or from every source")
 	flags.StringVar(&f.asOf, "as-of", "",
 		"show the lineage of a past `time`: 2025-06-01, 2025-06-01T12:00:00Z, or 30d ago as 30d")
 	flags.StringVar(&f.format, "format", "tree", "tree, dot, mermaid or json")

@@ -1,4 +1,4 @@
-import { appendFile, mkdir, writeFile } from "node:fs/promises";
+import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect } from "@playwright/test";
 import { button, link, test } from "./lake";
@@ -47,4 +47,13 @@ test("a steward scans a dbt project, follows a finding and labels a column", asy
   await page.goto("/ui/");
   await page.getByRole("link", { name: /2 findings outside the lake/ }).click();
   await expect(page.getByText("puts a birth date into d.marts.list.born")).toBeVisible();
+
+  const definition = join(lake.folder, "sluice.yaml");
+  const waiver = "{rule: exposure, columns: [marts.list.born], reason: only the year, approved_by: steward, expires: 2999-01-01}";
+  await writeFile(definition, (await readFile(definition, "utf8")).replace("dbt: target,", `dbt: target, waivers: [${waiver}],`));
+  await expect(async () => {
+    await button(page, "Scan now").click(); // until the server has taken up the waiver
+    await expect(page.getByText("steward: only the year")).toBeVisible({ timeout: 2000 });
+  }).toPass();
+  await expect(page.getByText("1 waived finding")).toBeVisible();
 });

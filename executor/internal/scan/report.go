@@ -54,7 +54,8 @@ func markNew(report, before contract.ScanReport) {
 }
 
 func hasGrown(f, before contract.ScanFinding) bool {
-	return slices.ContainsFunc(f.Origins, func(o contract.ScanOrigin) bool { return !slices.Contains(before.Origins, o) })
+	isAdded := func(origin contract.ScanOrigin) bool { return !slices.Contains(before.Origins, origin) }
+	return slices.ContainsFunc(f.Origins, isAdded)
 }
 
 func atMost[T any](items []T, limit int) []T { return items[:min(len(items), limit)] }

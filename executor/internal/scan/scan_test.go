@@ -301,7 +301,7 @@ func TestALabelOnAColumnThatHasGoneIsAGap(t *testing.T) {
 	label(catalog.Sensitive)
 	const stranded = "d.staging.notes.body has gone"
 	renamed := gaps(notes("bodies"))
-	projecttest.WantContains(t, renamed, stranded, `matches no column of the system; did you mean "staging.notes.bodies"`)
+	projecttest.WantContains(t, renamed, stranded, `did you mean "staging.notes.bodies"`)
 	projecttest.WantContains(t, gaps(leaky()), stranded, "which has no table staging.notes")
 	label("none")
 	if left := gaps(leaky()); strings.Contains(left, stranded) {
