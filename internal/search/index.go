@@ -114,13 +114,13 @@ func (s indexed) withDocuments(
 // document is made from. Every writer of such a node raises that revision, so a concurrent write causes a conflict.
 func reindex(ctx context.Context, store catalog.Store, change *catalog.Change, name string, e edit) error {
 	key := documentKey(catalog.DatasetKey(name))
-	nodes, err := store.Get(
-		ctx, key, catalog.DatasetKey(name), provenance.Key(name), catalog.Key{Kind: kindSpelling, ID: name})
+	keys := []catalog.Key{key, catalog.DatasetKey(name), provenance.Key(name), {Kind: kindSpelling, ID: name}}
+	nodes, err := store.Get(ctx, keys...)
 	if err != nil {
 		return err
 	}
-	for i, stored := range nodes {
-		if edited, isEdited := e.nodes[stored.Kind]; isEdited {
+	for i, wanted := range keys {
+		if edited, isEdited := e.nodes[wanted.Kind]; isEdited {
 			nodes[i] = edited
 		}
 	}
