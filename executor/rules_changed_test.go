@@ -25,8 +25,12 @@ func (f interruptedFiles) Create(ctx context.Context, location string) (io.Write
 	return f.Store.Create(ctx, location)
 }
 
+// erasedName is too long to occur by chance in a key or a hash.
+const erasedName = "Cassandra"
+
 // eraseWhileRulesChange erases a customer, and puts a project's own Rego in force before the first table is rewritten.
 func eraseWhileRulesChange(p *projecttest.Project, rego string) (contract.Certificate, error) {
+	p.WriteFile("crm2.csv", "id,name,plan,seen\n3,"+erasedName+",gold,1\n")
 	p.MustRun()
 	p.Edit("pipelines:", "pipelines:\n  other: {steps: [{sql: select 1 as n, to: raw.other}]}")
 	changeRules := sync.OnceFunc(func() {
@@ -38,7 +42,7 @@ func eraseWhileRulesChange(p *projecttest.Project, rego string) (contract.Certif
 		func(files storage.Store) storage.Store { return interruptedFiles{files, changeRules} },
 		func(nodes catalog.Store) catalog.Store { return nodes },
 	)
-	request := contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "1"}}
+	request := contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "3"}}
 	return erasing.Service().Privacy.Erase(p.T.Context(), projecttest.Owner, request)
 }
 
@@ -51,7 +55,7 @@ func TestAnErasureGoesOnUnderNewRules(t *testing.T) {
 		certificate.Tables[0].Deleted != 1 {
 		t.Errorf("the certificate is %+v", certificate)
 	}
-	if strings.Contains(strings.ToLower(p.DecodedFiles()), "ann") {
+	if strings.Contains(p.DecodedFiles(), erasedName) {
 		t.Error("the person is still in the lake")
 	}
 }
@@ -61,5 +65,5 @@ func TestAnErasureIsJudgedByTheNewRules(t *testing.T) {
 	_, err := eraseWhileRulesChange(p,
 		`violations contains {"rule": "legal-hold", "message": "a court forbids it"} if input.action == "erase"`)
 	projecttest.WantError(t, err, "a court forbids it", "--resume")
-	projecttest.WantContains(t, strings.ToLower(p.DecodedFiles()), "ann")
+	projecttest.WantContains(t, p.DecodedFiles(), erasedName)
 }
