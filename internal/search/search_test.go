@@ -56,6 +56,19 @@ func TestWordsAreSplit(t *testing.T) {
 	}
 }
 
+func TestPartsAreJoinedButNotToSerials(t *testing.T) {
+	for text, want := range map[string]string{
+		"date_of_birth":         "dateof ofbirth dateofbirth",
+		"sha_256 address_line1": "sha256 addressline1",
+		"page_views_20240131":   "pageviews",
+		"orders_5feceb66ffc8_1": "",
+	} {
+		if got := strings.Join(joined(compounds(text)), " "); got != want {
+			t.Errorf("%s is joined to %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestAHitListsOnlyTheColumnsWithAllWordsIfItHasAny(t *testing.T) {
 	c := candidate{document: document{
 		Summary: Summary{Name: "raw.staff"},

@@ -75,15 +75,34 @@ func startsWord(letters []rune, i int) bool {
 // joined returns the words that the parts of compounds make together, two at a time and all at once.
 // By them, email finds "E-Mail" and customer_e_mail.
 func joined(compounds [][]string) (words []string) {
-	for _, parts := range compounds {
-		for i := range len(parts) - 1 {
-			words = append(words, join(parts[i:i+2]))
-		}
-		if len(parts) > 2 {
+	add := func(parts []string) {
+		if !slices.ContainsFunc(parts, isSerial) {
 			words = append(words, join(parts))
 		}
 	}
+	for _, parts := range compounds {
+		for i := range len(parts) - 1 {
+			add(parts[i : i+2])
+		}
+		if len(parts) > 2 {
+			add(parts)
+		}
+	}
 	return words
+}
+
+// isSerial reports whether a word is a date, a hash or a long number, as in events_20240131. It is not joined to its
+// neighbours: each table of a series would add a word that starts with "events", and a search for that prefix has to
+// go through them all.
+func isSerial(word string) bool {
+	const mostDigits = 3 // so that sha_256 and address_line1 are joined
+	digits := 0
+	for _, r := range word {
+		if unicode.IsDigit(r) {
+			digits++
+		}
+	}
+	return digits > mostDigits
 }
 
 func join(words []string) string { return word([]rune(strings.Join(words, ""))) }
