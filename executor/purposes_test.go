@@ -128,10 +128,11 @@ func TestAnOpenTableWithPurposesNeedsClearance(t *testing.T) {
 	wantQuery(p, "kim", "from harmonized.goods", "")
 }
 
-func TestTheRowsThatAnOpenTableWithPurposesSetsAsideNeedClearanceToo(t *testing.T) {
-	p := projecttest.New(t, `
+// newWithRejectedRows returns a project that has run once. It has quarantined a row of raw.nums, and put a message for
+// raw.readings among the dead letters.
+func newWithRejectedRows(t *testing.T, tables string) *projecttest.Project {
+	p := projecttest.New(t, tables+`
 users: {kim: {roles: [data_scientist]}}
-tables: {raw.nums: {purposes: [counting]}, raw.readings: {purposes: [counting]}}
 sources:
   nums: {file: nums.csv, columns: {n: public}}
   sensors: {http: true, columns: {"*": public, value: {class: public, type: double}}}
@@ -142,8 +143,13 @@ pipelines:
       - {from: sensors, to: raw.readings}
 `)
 	p.WriteFile("nums.csv", "n\n1\n-1\n")
-	p.Send(`{"value": "high"}`)
+	p.Send(`{"value": 1}`, `{"value": "high"}`)
 	p.MustRun()
+	return p
+}
+
+func TestTheRowsThatAnOpenTableWithPurposesSetsAsideNeedClearanceToo(t *testing.T) {
+	p := newWithRejectedRows(t, "tables: {raw.nums: {purposes: [counting]}, raw.readings: {purposes: [counting]}}")
 	wantQuery(p, "kim", "from raw.nums_quarantine", "kept for certain purposes")
 	wantQuery(p, "kim", "from raw.readings_dead_letters", "kept for certain purposes")
 	grant(p, "kim", "raw", "counting")
@@ -183,23 +189,11 @@ func TestItemsOnTheRowsOfAViewAreForThoseWhoMayQueryIt(t *testing.T) {
 }
 
 func TestTheRowsThatAnOpenTableWithAnAccessListSetsAsideNeedClearance(t *testing.T) {
-	p := projecttest.New(t, `
-users: {kim: {roles: [data_scientist]}}
+	p := newWithRejectedRows(t, `
 tables:
   raw.nums: {access: [{to: [kim], rows: n > 0}]}
   raw.readings: {access: [{to: [kim], rows: value > 0}]}
-sources:
-  nums: {file: nums.csv, columns: {n: public}}
-  sensors: {http: true, columns: {"*": public, value: {class: public, type: double}}}
-pipelines:
-  main:
-    steps:
-      - {from: nums, to: raw.nums, expectations: [{name: positive, check: n > 0, action: quarantine}]}
-      - {from: sensors, to: raw.readings}
 `)
-	p.WriteFile("nums.csv", "n\n1\n-1\n")
-	p.Send(`{"value": 1}`, `{"value": "high"}`)
-	p.MustRun()
 	wantQuery(p, "kim", "from raw.nums, raw.readings", "")
 	wantQuery(p, "kim", "from raw.nums_quarantine", "limited by an `access` list")
 	wantQuery(p, "kim", "from raw.readings_dead_letters", "limited by an `access` list")
