@@ -9,10 +9,10 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-// Personal returns where the personal data of some datasets goes. It follows the columns that carry the data, up to
-// the columns that anonymize it. It includes the tables whose rows the data shapes, and whatever outside jobs are
-// reported to make from a dataset that holds it. A column's key among the datasets stands for that column alone.
-func Personal(ctx context.Context, store catalog.Store, datasets []catalog.Key, asOf time.Time) (Graph, error) {
+// Personal returns where the personal data of some datasets or columns goes. It follows the columns that carry the
+// data, up to the columns that anonymize it. It includes the tables whose rows the data shapes, and whatever outside
+// jobs are reported to make from a dataset that holds it.
+func Personal(ctx context.Context, store catalog.Store, from []catalog.Key, asOf time.Time) (Graph, error) {
 	w := &personalWalk{
 		store:      store,
 		asOf:       asOf,
@@ -20,7 +20,7 @@ func Personal(ctx context.Context, store catalog.Store, datasets []catalog.Key, 
 		isHolder:   map[catalog.Key]bool{},
 		unlabelled: map[catalog.Key]bool{},
 	}
-	labels, err := w.labelsOf(ctx, datasets)
+	labels, err := w.labelsOf(ctx, from)
 	if err != nil {
 		return Graph{}, err
 	}

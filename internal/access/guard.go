@@ -168,8 +168,10 @@ func InputColumns(table catalog.Relation) []policy.InputColumn {
 	return columns
 }
 
-// IsLimited reports whether the definition has a table need clearance even if it is open. Rows that were set
-// aside from a table with an `access` list are among those that the list hides, and its entries need not fit them.
+// IsLimited reports whether the definition has a table need clearance even if it is open.
+//
+// That includes the quarantine and the dead letters of a table with an `access` list, which may hold rows that the list
+// hides. They do not inherit the list, since its filters and masks may not fit their columns.
 func (g *Guard) IsLimited(table string) bool {
 	isSetAsideFromList := len(g.Access[g.MeantFor[table]]) > 0
 	return len(g.Access[table]) > 0 || len(g.Purposes[table]) > 0 || isSetAsideFromList

@@ -49,7 +49,10 @@ func (s *Service) resolve(ctx context.Context, r contract.Ref) (d catalog.Datase
 		return d, "", fault.New(fault.NotFound,
 			"no lineage has been reported for %q in the namespace %q, and no scan has found it", r.Name, r.Namespace)
 	}
-	return d, "", cmp.Or(s.misspeltOutside(ctx, r), s.Tables.Missing(ctx, ids[0]))
+	if err := s.misspeltOutside(ctx, r); err != nil {
+		return d, "", err
+	}
+	return d, "", s.Tables.Missing(ctx, ids[0])
 }
 
 func findColumn(d catalog.Dataset, name string) (catalog.Column, error) {

@@ -114,12 +114,12 @@ func (s *Service) Personal(
 	r contract.Ref,
 	asOf time.Time,
 ) (lineage.Graph, error) {
-	datasets, err := s.personalStarts(ctx, who, r)
+	starts, err := s.personalStarts(ctx, who, r)
 	if err != nil {
 		return lineage.Graph{}, err
 	}
 	return s.explained(ctx, who, asOf, func(view *symlink.View) (lineage.Graph, error) {
-		return lineage.Personal(ctx, view, datasets, asOf)
+		return lineage.Personal(ctx, view, starts, asOf)
 	})
 }
 

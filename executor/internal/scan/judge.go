@@ -36,13 +36,19 @@ func (v *survey) judgeDataset(ctx context.Context, unwaived policy.Input) error 
 	input := unwaived
 	authz.AddWaivers(&input, v.Definition, waivers)
 	upheld, err := v.Guard.Inspect(ctx, input)
+	if err != nil {
+		return err
+	}
 	for _, objection := range upheld {
 		v.findings = append(v.findings, v.finding(id, objection))
 	}
-	if err != nil || len(waivers) == 0 {
-		return err
+	if len(waivers) == 0 {
+		return nil
 	}
 	all, err := v.Guard.Inspect(ctx, unwaived)
+	if err != nil {
+		return err
+	}
 	for _, objection := range all {
 		isSame := func(other catalog.Violation) bool { return other.Message == objection.Message }
 		if !slices.ContainsFunc(upheld, isSame) {
@@ -52,7 +58,7 @@ func (v *survey) judgeDataset(ctx context.Context, unwaived policy.Input) error 
 			v.waived = append(v.waived, f)
 		}
 	}
-	return err
+	return nil
 }
 
 // waiverText says who has accepted an objection, and why.

@@ -36,8 +36,10 @@ func (v *survey) report(readings []*reading) contract.ScanReport {
 	return report
 }
 
-// markNew marks the findings that the report before did not have, or into which more flows since. A waived finding is
-// new only if more flows into it under the same waiver, since a steward has just seen one that is added or reworded.
+// markNew marks a finding as new if the earlier report did not have it, had it waived, or lacked one of its origins.
+//
+// A waived finding is new only if it has gained an origin while its waiver has stayed the same. If the waiver was added
+// or reworded, a steward has just looked at the finding.
 func markNew(report, before contract.ScanReport) {
 	earlier := map[string]contract.ScanFinding{}
 	for _, f := range slices.Concat(before.Findings, before.Waived) {
@@ -45,15 +47,15 @@ func markNew(report, before contract.ScanReport) {
 	}
 	for i, f := range report.Findings {
 		known, isKnown := earlier[identity(f)]
-		report.Findings[i].New = !isKnown || known.Waiver != "" || hasGrown(f, known)
+		report.Findings[i].New = !isKnown || known.Waiver != "" || hasNewOrigin(f, known)
 	}
 	for i, f := range report.Waived {
 		known, isKnown := earlier[identity(f)]
-		report.Waived[i].New = isKnown && known.Waiver == f.Waiver && hasGrown(f, known)
+		report.Waived[i].New = isKnown && known.Waiver == f.Waiver && hasNewOrigin(f, known)
 	}
 }
 
-func hasGrown(f, before contract.ScanFinding) bool {
+func hasNewOrigin(f, before contract.ScanFinding) bool {
 	isAdded := func(origin contract.ScanOrigin) bool { return !slices.Contains(before.Origins, origin) }
 	return slices.ContainsFunc(f.Origins, isAdded)
 }

@@ -25,7 +25,7 @@ func (v *survey) status(r *reading, earlier contract.ScannedSystem) contract.Sca
 		Added:     len(v.known.changes[name].added),
 		Gone:      pathNames(atMost(slices.Sorted(maps.Keys(v.known.changes[name].gone)), maxGone)),
 	}
-	gaps := slices.Concat(v.declarationGaps(name, ids), v.strandedMarks(name), v.namespaceGap(r), r.gaps)
+	gaps := slices.Concat(v.declarationGaps(name, ids), v.goneColumnGaps(name), v.namespaceGap(r), r.gaps)
 	notes := v.rules[name].idleWaivers()
 	for _, id := range ids {
 		own := v.sightingsIn(name, id)
@@ -87,9 +87,9 @@ func (v *survey) declarationGaps(system string, ids []string) []string {
 	return gaps
 }
 
-// strandedMarks lists the stewards' labels on the columns of a system that have gone. Such a column may have been
-// renamed, and then its values flow on without the label.
-func (v *survey) strandedMarks(system string) (gaps []string) {
+// goneColumnGaps has a gap for each column that a steward has labelled and that has since gone from the system. It may
+// only have been renamed, and then its values flow on without the label.
+func (v *survey) goneColumnGaps(system string) (gaps []string) {
 	for _, id := range slices.Sorted(maps.Keys(v.known.marks)) {
 		dataset, name := catalog.SplitColumnID(id)
 		d, mark := v.datasets[dataset], v.known.marks[id]
