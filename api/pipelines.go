@@ -12,8 +12,9 @@ import (
 )
 
 type validation struct {
-	Pipeline   string `json:"pipeline,omitempty" maxLength:"200" doc:"The pipeline to check; the default is all those of the project's files"`
-	Definition string `json:"definition,omitempty" doc:"A pipeline's text, to check as if it were stored under that name"`
+	Pipeline   string   `json:"pipeline,omitempty" maxLength:"200" doc:"The pipeline to check; the default is all those of the project's files"`
+	Select     []string `json:"select,omitempty" maxItems:"1000" doc:"Steps or tables, each as NAME, NAME+, +NAME or +NAME+"`
+	Definition string   `json:"definition,omitempty" doc:"A pipeline's text, to check as if it were stored under that name"`
 }
 
 type storePipelineInput struct {
@@ -68,6 +69,9 @@ func routePipelines(r router) {
 	handle(r, "POST /validate", "validate: Plan and judge steps, without running them",
 		func(c call, in *struct{ Body validation }) (executor.Report, error) {
 			return withEngine(r.server, c, func(c call) (executor.Report, error) {
+				if in.Body.Definition != "" && len(in.Body.Select) > 0 {
+					return executor.Report{}, fault.Invalidf("a definition is checked whole; leave out select")
+				}
 				if in.Body.Definition != "" {
 					return c.project.Validate(c.ctx, c.who, cmp.Or(in.Body.Pipeline, "draft"), in.Body.Definition)
 				}
@@ -77,7 +81,8 @@ func routePipelines(r router) {
 				if c.reloadErr != nil {
 					return executor.Report{}, c.reloadErr
 				}
-				return c.project.Check(c.ctx, c.who, in.Body.Pipeline)
+				options := executor.CheckOptions{Pipeline: in.Body.Pipeline, Select: in.Body.Select}
+				return c.project.CheckWith(c.ctx, c.who, options)
 			})
 		})
 }

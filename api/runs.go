@@ -15,10 +15,11 @@ import (
 )
 
 type runRequest struct {
-	Pipeline string `json:"pipeline,omitempty" maxLength:"200" doc:"The default is all those of the project's files"`
-	Full     bool   `json:"full,omitempty"`
-	Resume   bool   `json:"resume,omitempty"`
-	DryRun   bool   `json:"dry_run,omitempty"`
+	Pipeline string   `json:"pipeline,omitempty" maxLength:"200" doc:"The default is all those of the project's files"`
+	Select   []string `json:"select,omitempty" maxItems:"1000" doc:"Steps or tables, each as NAME, NAME+, +NAME or +NAME+"`
+	Full     bool     `json:"full,omitempty"`
+	Resume   bool     `json:"resume,omitempty"`
+	DryRun   bool     `json:"dry_run,omitempty"`
 }
 
 type startedRun struct {
@@ -41,6 +42,7 @@ func routeRuns(r router) {
 			}
 			report, err := r.runs.start(c, executor.RunOptions{
 				Pipeline: in.Body.Pipeline,
+				Select:   in.Body.Select,
 				Full:     in.Body.Full,
 				Resume:   in.Body.Resume,
 				DryRun:   in.Body.DryRun,

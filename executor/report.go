@@ -28,6 +28,7 @@ const (
 type Report struct {
 	ID        string    `json:"id"`
 	Pipeline  string    `json:"pipeline,omitempty"`
+	Select    []string  `json:"select,omitempty"`
 	Principal string    `json:"principal"`
 	DryRun    bool      `json:"dry_run,omitempty"`
 	Status    Status    `json:"status"`
@@ -78,6 +79,7 @@ func newReport(r runner.Report) Report {
 	return Report{
 		ID:         r.ID,
 		Pipeline:   r.Pipeline,
+		Select:     r.Select,
 		Principal:  r.Principal,
 		DryRun:     r.DryRun,
 		Status:     Status(r.Status),

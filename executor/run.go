@@ -13,6 +13,9 @@ import (
 type RunOptions struct {
 	// Pipeline is one pipeline's name, or "" for all those of the project's files.
 	Pipeline string
+	// Select, if set, narrows the steps. NAME is a step or a table, NAME+ adds what depends on it, and +NAME what it
+	// needs. Steps that commit together are selected together.
+	Select []string
 	// Full also runs the steps that are unchanged. It appends nothing a second time.
 	Full bool
 	// Resume skips the steps that passed in the last run, if that failed, even with Full or new input.
@@ -30,6 +33,7 @@ type RunOptions struct {
 func (o RunOptions) forRunner() runner.Options {
 	options := runner.Options{
 		Pipeline: o.Pipeline,
+		Select:   o.Select,
 		Full:     o.Full,
 		Resume:   o.Resume,
 		DryRun:   o.DryRun,
@@ -77,11 +81,23 @@ func (p *Project) exchange(ctx context.Context, who policy.Principal, declared *
 
 // Check plans and judges the steps of one pipeline, or of all, without running them.
 func (p *Project) Check(ctx context.Context, who policy.Principal, pipeline string) (Report, error) {
-	stepRunner, err := p.parts.runners.WithStored(ctx, pipeline)
+	return p.CheckWith(ctx, who, CheckOptions{Pipeline: pipeline})
+}
+
+// CheckOptions say what to check.
+type CheckOptions struct {
+	// Pipeline and Select are as in RunOptions.
+	Pipeline string
+	Select   []string
+}
+
+// CheckWith is Check with options.
+func (p *Project) CheckWith(ctx context.Context, who policy.Principal, o CheckOptions) (Report, error) {
+	stepRunner, err := p.parts.runners.WithStored(ctx, o.Pipeline)
 	if err != nil {
 		return Report{}, err
 	}
-	report, err := stepRunner.Check(ctx, who, pipeline)
+	report, err := stepRunner.Check(ctx, who, runner.Options{Pipeline: o.Pipeline, Select: o.Select})
 	return newReport(report), err
 }
 

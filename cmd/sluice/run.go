@@ -20,24 +20,36 @@ func optionalArg(args []string) string {
 	return args[0]
 }
 
+// addSelectFlag gives a command --select.
+func (a *app) addSelectFlag(cmd *cobra.Command, selectors *[]string) {
+	cmd.Flags().StringArrayVarP(selectors, "select", "s", nil,
+		"only this step or table; `NAME`+ adds what depends on it, +NAME what it needs; repeatable")
+	must(cmd.RegisterFlagCompletionFunc("select", a.complete(tables)))
+}
+
 func (a *app) checkCommand() *cobra.Command {
-	return &cobra.Command{
+	var o executor.CheckOptions
+	cmd := &cobra.Command{
 		Use:               "check [PIPELINE]",
 		Short:             "Plan and judge the steps, without running them",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.complete(pipelines),
 		RunE: a.localOrRemote(func(args []string) action {
 			return func(ctx context.Context, p *executor.Project, who policy.Principal) error {
-				return a.showCheck(p.Check(ctx, who, optionalArg(args)))
+				o.Pipeline = optionalArg(args)
+				return a.showCheck(p.CheckWith(ctx, who, o))
 			}
 		}, func(ctx context.Context, c *client.Client, args []string) error {
-			request := client.Request{
-				Path: []string{"validate"},
-				Body: map[string]string{"pipeline": optionalArg(args)},
+			body := map[string]any{"pipeline": optionalArg(args)}
+			if len(o.Select) > 0 {
+				body["select"] = o.Select
 			}
+			request := client.Request{Path: []string{"validate"}, Body: body}
 			return a.showCheck(client.Get[executor.Report](ctx, c, request))
 		}),
 	}
+	a.addSelectFlag(cmd, &o.Select)
+	return cmd
 }
 
 func (a *app) showCheck(report executor.Report, err error) error {
@@ -86,7 +98,9 @@ func (a *app) runCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&o.Full, "full", false, "also run unchanged steps; nothing is appended twice")
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "measure and judge, but commit nothing")
 	cmd.Flags().BoolVar(&follow, "follow", false, "go on with streams and triggers until interrupted")
+	a.addSelectFlag(cmd, &o.Select)
 	cmd.MarkFlagsMutuallyExclusive("follow", "dry-run")
+	cmd.MarkFlagsMutuallyExclusive("follow", "select")
 	return cmd
 }
 

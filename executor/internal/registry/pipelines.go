@@ -118,7 +118,7 @@ func (r *Registry) check(
 	if err != nil {
 		return runner.Report{}, contract.Pipeline{}, err
 	}
-	report, err := r.runnerFor(extended).Check(ctx, who, name)
+	report, err := r.runnerFor(extended).Check(ctx, who, runner.Options{Pipeline: name})
 	if err != nil {
 		return report, contract.Pipeline{}, err
 	}

@@ -167,7 +167,7 @@ func (r *Registry) admitSource(
 	if err := r.checkTablesAreFree(ctx, extended.Pipeline(g.pipeline())); err != nil {
 		return nil, err
 	}
-	report, err := r.runnerFor(extended).Check(ctx, who, g.pipeline())
+	report, err := r.runnerFor(extended).Check(ctx, who, runner.Options{Pipeline: g.pipeline()})
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 type Report struct {
 	ID         string        `json:"id"`
 	Pipeline   string        `json:"pipeline,omitempty"`
+	Select     []string      `json:"select,omitempty"`
 	Principal  string        `json:"principal"`
 	DryRun     bool          `json:"dry_run,omitempty"`
 	Status     step.Status   `json:"status"`

@@ -27,6 +27,8 @@ type run struct {
 	given []step.Task
 	// only, if set, picks the definition's steps that run.
 	only func(*definition.Step) bool
+	// unselected has the steps that a check plans only for the sake of the selected ones.
+	unselected map[*definition.Step]bool
 	// firings has the due firings of a scheduled run's steps, until each has committed.
 	firings map[*definition.Step]dueFiring
 
@@ -46,6 +48,7 @@ func (r *Runner) newRun(who policy.Principal, o Options) *run {
 		report: Report{
 			ID:         lake.NewID(now),
 			Pipeline:   o.Pipeline,
+			Select:     o.Select,
 			Principal:  who.Name,
 			DryRun:     o.DryRun,
 			Status:     step.Running,
@@ -134,6 +137,11 @@ func (r *run) chooseTasks(ctx context.Context) (tasks []step.Task, err error) {
 			return nil, err
 		}
 	}
+	if len(r.options.Select) > 0 {
+		if tasks, err = r.applySelection(ctx, tasks); err != nil {
+			return nil, err
+		}
+	}
 	if r.only != nil {
 		tasks = slices.DeleteFunc(tasks, func(t step.Task) bool { return !r.only(t.Step) })
 	}
@@ -155,7 +163,11 @@ func (r *run) runBatch(ctx context.Context, units []unit) {
 		} else {
 			reports = r.runUnit(ctx, chain[0])
 		}
-		for _, report := range reports {
+		tasks := chain.tasks()
+		for i, report := range reports {
+			if r.unselected[tasks[i].Step] && report.Passed() {
+				continue
+			}
 			r.report.Steps = append(r.report.Steps, report)
 			if r.options.Done != nil {
 				r.options.Done(report)

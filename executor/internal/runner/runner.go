@@ -71,6 +71,7 @@ type Factory interface {
 // Options say what to run, and how. Callers give them as executor.RunOptions, which describes the fields.
 type Options struct {
 	Pipeline string
+	Select   []string
 	Full     bool
 	Resume   bool
 	DryRun   bool
@@ -97,12 +98,12 @@ func (r *Runner) RunUnattended(
 	return run.execute(ctx)
 }
 
-// Check plans and judges the steps of one pipeline, or of all for "", without running them.
-func (r *Runner) Check(ctx context.Context, who policy.Principal, pipeline string) (Report, error) {
-	run := r.newRun(who, Options{Pipeline: pipeline})
+// Check plans and judges the steps that the options choose, without running them.
+func (r *Runner) Check(ctx context.Context, who policy.Principal, o Options) (Report, error) {
+	run := r.newRun(who, o)
 	run.shared.Mode = step.Check
 	report, err := run.executeAndReveal(ctx)
-	if err != nil || pipeline != "" {
+	if err != nil || o.Pipeline != "" || len(o.Select) > 0 {
 		return report, err
 	}
 	return report, r.checkOtherAccessLists(ctx, report.Steps)
