@@ -32,6 +32,7 @@ func (b *builder) addTable(f field) {
 		Schema:      b.schema(n),
 		PartitionBy: b.partitions(n.get("partition_by")),
 		Delta:       n.get("publish").text() == "delta",
+		RenamedFrom: b.renamedFrom(n.get("renamed_from"), name),
 	}
 }
 

@@ -60,6 +60,8 @@ func (b *builder) build(documents []document) {
 	b.checkIncluded()
 	b.linkSources()
 	b.checkShared()
+	b.checkSharedMerges()
+	b.checkRenames()
 }
 
 func policySettings(n *node) Policy {

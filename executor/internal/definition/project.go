@@ -107,6 +107,8 @@ type Table struct {
 	Access []Access `json:"-"`
 	// Purposes are the only ones for which a clearance opens the table, and what is made of it.
 	Purposes []string `json:",omitempty"`
+	// RenamedFrom is the name that the table had before, or "".
+	RenamedFrom string `json:",omitempty"`
 }
 
 // Policy holds thresholds of the default policy; 0 is unset.
@@ -174,7 +176,7 @@ type Step struct {
 	Name, Pipeline string
 	From, SQL, To  string
 	Area           catalog.Area
-	Mode           string   // overwrite, append, merge or view
+	Mode           string   // overwrite, append, merge or view; `mode: history` is a merge
 	Feedback       []string // tables
 	Anonymize      *Anonymize
 	Waivers        []catalog.Waiver
@@ -206,24 +208,6 @@ type Step struct {
 	ByHand, Force bool     `json:"-"`
 	At            Position `json:"-"`
 }
-
-// Merge says how rows are matched with those that a table has.
-type Merge struct {
-	Key []string
-	// OrderBy decides among rows with one key: the greatest wins.
-	OrderBy string
-	// OnMatch is Update, Keep or History.
-	OnMatch string
-	// Stamped is set if the rows have a LoadTime, which is the same for all tables of one commit.
-	Stamped bool
-}
-
-// What a merge does with a row whose key the table has.
-const (
-	Update  = "update"  // replace the old row
-	Keep    = "keep"    // keep the old row
-	History = "history" // add the row if it differs from the key's latest one
-)
 
 // Command is a program that makes a step's result from its Inputs.
 type Command struct {

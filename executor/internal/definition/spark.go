@@ -34,7 +34,9 @@ const needsSpark = "`engine: spark` needs a server; add `spark: {address: HOST:1
 // embedded engine.
 func (b *builder) chooseEngine(step *Step, chosen *node) {
 	canUseSpark := step.SQL != "" && !step.Streamed && step.Sink == nil && step.Mode != "view"
-	step.OnSpark = canUseSpark && (chosen.text() == "spark" || chosen == nil && b.project.Spark.Default)
+	isPlainMerge := !step.KeepsHistory() && !step.Merge.Deletes()
+	isWanted := chosen.text() == "spark" || chosen == nil && b.project.Spark.Default
+	step.OnSpark = canUseSpark && isPlainMerge && isWanted
 	switch {
 	case chosen.text() != "spark":
 		step.SparkByDefault = step.OnSpark
@@ -44,6 +46,8 @@ func (b *builder) chooseEngine(step *Step, chosen *node) {
 			"Spark runs batch steps from sql to a table, and no loads, commands, streams, views or sinks; "+
 				"remove `engine`",
 		)
+	case !isPlainMerge:
+		b.add(chosen.at, "Spark keeps no history, and deletes no rows in a merge; remove `engine`")
 	case b.project.Spark.Address == "":
 		b.add(chosen.at, needsSpark)
 	}

@@ -74,13 +74,9 @@ func (b *builder) checkInput(n *node, step *Step) {
 		b.checkSource(n.get("from"))
 		b.checkCursor(step)
 	}
-	switch {
-	case (step.Mode == "merge") != (len(step.Merge.Key) > 0):
-		b.add(step.At, "`mode: merge` and `key` go together, as in `mode: merge, key: [id]`")
-	case step.Mode == "merge" && step.Anonymize != nil:
-		b.add(step.At, "a table that is written through anonymize cannot be merged into; use overwrite or append")
-	case step.Mode == "view" &&
-		(step.SQL == "" || step.Anonymize != nil || len(step.Expectations)+len(step.Waivers) > 0):
+	b.checkMerge(step)
+	needsTable := step.SQL == "" || step.Anonymize != nil || len(step.Expectations)+len(step.Waivers) > 0
+	if step.Mode == "view" && needsTable {
 		b.add(
 			step.At,
 			"a view is only its sql; for a source, a command, anonymize, expectations or waivers, write a table",
@@ -161,13 +157,7 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 	step.Spelling = cmp.Or(n.get("to").text(), n.get("sink").text())
 	step.Description = setting("description").text()
 	step.Area = catalog.Area(valueOr(setting("area"), string(b.project.DefaultArea(step.To))))
-	if setting("key") != nil {
-		step.Merge = Merge{
-			Key:     setting("key").textsOrOne(),
-			OrderBy: setting("order_by").text(),
-			OnMatch: valueOr(setting("on_match"), Update),
-		}
-	}
+	b.merge(step, setting)
 	step.Name = cmp.Or(n.get("name").text(), step.To)
 	b.check(n.at, checkLabel("step", n.get("name").text()))
 	if n != entry {

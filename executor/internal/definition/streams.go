@@ -63,6 +63,8 @@ type Streaming struct {
 	StreamOf string
 	Trigger  Trigger
 	Window   *Window
+	// Join is set if the step takes the new rows of two tables. StreamOf is then the first of them.
+	Join *Join
 	// DeadLetters is set for the step that stores the messages which a load cannot read.
 	DeadLetters bool
 	// HoldFor is how long a release's rows may wait for their group to reach k.
@@ -131,6 +133,7 @@ func (b *builder) streaming(step *Step, setting func(string) *node) {
 	}
 	messages := source != nil && source.Stream != nil
 	step.Streamed = messages || n.text() != "" || valueOr(n, false)
+	b.join(step, setting)
 	step.Trigger = b.trigger(setting("trigger"))
 	if w := setting("window"); w != nil {
 		step.Window = &Window{

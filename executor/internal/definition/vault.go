@@ -158,7 +158,7 @@ func (v *vault) satellite(f field) {
 	for i, name := range columns {
 		columns[i] = sqltext.Name(name)
 	}
-	v.load(f, "sat", parent, Merge{OnMatch: History, OrderBy: f.value.get("order_by").text()}, columns...)
+	v.load(f, "sat", parent, Merge{OnMatch: Satellite, OrderBy: f.value.get("order_by").text()}, columns...)
 	table := v.table("sat", f.key)
 	if v.writers[table+"_current"] == nil {
 		latest := fmt.Sprintf("FROM %s QUALIFY row_number() OVER (PARTITION BY %s ORDER BY %s DESC) = 1",
