@@ -8,15 +8,19 @@ import (
 // Subject names a person.
 type Subject struct {
 	Kind  string `json:"subject" minLength:"1" maxLength:"200" doc:"The kind of person, such as customer"`
-	Value string `json:"value" minLength:"1" maxLength:"2000" doc:"Their key or, with by, another identifier"`
+	Value string `json:"value,omitempty" minLength:"1" maxLength:"2000" doc:"Their key or, with by, another identifier. Required, unless an erasure has values"`
 	By    string `json:"by,omitempty" maxLength:"200" doc:"The name of that identifier's column"`
 	All   bool   `json:"all,omitempty" doc:"Accept that the identifier belongs to several keys, take it from rows without a key too, and follow referenced keys that were once somebody else's"`
 }
 
-// ErasureRequest asks to erase a person.
+// MaxErasedPeople is how many people one erasure takes.
+const MaxErasedPeople = 1000
+
+// ErasureRequest asks to erase a person, or several of one kind.
 type ErasureRequest struct {
 	Subject
-	DryRun bool `json:"dry_run,omitempty"`
+	Values []string `json:"values,omitempty" maxLength:"2000" doc:"In place of value, for a list of up to 1,000 people"`
+	DryRun bool     `json:"dry_run,omitempty"`
 }
 
 // The statuses of an erasure.
@@ -37,6 +41,13 @@ type Certificate struct {
 	Started     time.Time `json:"started"`
 	Finished    time.Time `json:"finished,omitzero"`
 
+	// Expected is set in a dry run.
+	Expected string `json:"expected_status,omitempty" enum:"done,incomplete" doc:"In a dry run, the status that the erasure would end with if its steps pass"`
+
+	Entries      int   `json:"entries,omitempty" doc:"How many people a list named"`
+	NotFound     []int `json:"not_found,omitempty" doc:"The list's entries, counted from 1, of whom no table had a row. They have no tombstone"`
+	ErasedBefore []int `json:"erased_before,omitempty" doc:"The list's entries that an earlier erasure has had too"`
+
 	Tables       []ErasedTable `json:"tables"`
 	FilesDeleted int           `json:"files_deleted"`
 	Unreached    []Unreached   `json:"unreached"`
@@ -56,6 +67,7 @@ type Lifting struct {
 	Erasure string `json:"erasure,omitempty" maxLength:"100" doc:"The id of its certificate"`
 	Name    string `json:"name,omitempty" maxLength:"1000" doc:"One of its kept_tombstones"`
 	Reason  string `json:"reason,omitempty" maxLength:"2000" doc:"Required with a name"`
+	Entry   int    `json:"entry,omitempty" minimum:"0" doc:"Which person of a list, counted from 1"`
 }
 
 // Lifted says how many tombstones are gone.

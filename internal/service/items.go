@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -141,17 +142,28 @@ func (s *Service) keyDigest(ctx context.Context, table string, key map[string]st
 	return s.Tables.Digest(ctx, string(encoded))
 }
 
-// RowMetadata returns the catalog keys of the metadata that is attached to the row whose key is column = value.
-func (s *Service) RowMetadata(ctx context.Context, table, column, value string) (keys []catalog.Key, err error) {
+// RowMetadata returns the catalog keys of the metadata that is attached to the rows whose key is a column with one of
+// some values.
+func (s *Service) RowMetadata(ctx context.Context, table, column string, values []string) ([]catalog.Key, error) {
 	t := metadata.Target{Granularity: metadata.Row, Dataset: table}
-	if t.Row, err = s.keyDigest(ctx, table, map[string]string{strings.ToLower(column): value}); err != nil {
+	ofTable := metadata.ItemRange(t, true)
+	ofTable.KeysOnly = true
+	items, err := s.Store.List(ctx, ofTable)
+	if err != nil || len(items) == 0 {
 		return nil, err
 	}
-	items, err := s.Store.List(ctx, metadata.ItemRange(t, false))
-	for _, item := range items {
-		keys = append(keys, item.Key, t.Key())
+	var keys []catalog.Key
+	for _, value := range values {
+		if t.Row, err = s.keyDigest(ctx, table, map[string]string{strings.ToLower(column): value}); err != nil {
+			return nil, err
+		}
+		prefix := metadata.ItemRange(t, false).Prefix
+		i := sort.Search(len(items), func(i int) bool { return items[i].ID >= prefix })
+		for ; i < len(items) && strings.HasPrefix(items[i].ID, prefix); i++ {
+			keys = append(keys, items[i].Key, t.Key())
+		}
 	}
-	return keys, err
+	return keys, nil
 }
 
 // Attach adds a metadata item to a place.

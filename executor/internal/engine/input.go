@@ -10,6 +10,9 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
+// FileNumber is the column that says which of an input's files a row comes from, counted from 0.
+const FileNumber = "sluice_file"
+
 // Input is a table that a session reads, committed or not.
 type Input struct {
 	Table   string // zone.table
@@ -20,6 +23,8 @@ type Input struct {
 	View string
 	// Evolved is set if some files may lack columns that were added later.
 	Evolved bool
+	// NumbersFiles gives the input one more column, FileNumber. All its files must be read whole.
+	NumbersFiles bool
 
 	// Unread names the columns that the session sees as NULL. They are not unsealed.
 	Unread []string
@@ -86,7 +91,11 @@ const pathsMark = "\x00paths\x00"
 
 // selectFiles returns the SELECT of the input from the files at pathsMark.
 func (in Input) selectFiles() string {
-	from := fmt.Sprintf("read_parquet(%s, hive_partitioning = false, union_by_name = %t)", pathsMark, in.Evolved)
+	options := fmt.Sprintf("hive_partitioning = false, union_by_name = %t", in.Evolved)
+	if in.NumbersFiles {
+		options += ", filename = 'sluice_path'"
+	}
+	from := "read_parquet(" + pathsMark + ", " + options + ")"
 	if in.Evolved {
 		from = "(FROM " + from + " UNION ALL BY NAME SELECT " + joinColumns(in.Columns, nullColumn) + " WHERE false)"
 	}
@@ -100,6 +109,9 @@ func (in Input) selectFiles() string {
 		}
 		return castColumn(name, duckType)
 	})
+	if in.NumbersFiles {
+		columns += ", list_position(" + pathsMark + ", sluice_path) - 1 AS " + FileNumber
+	}
 	return in.screened("SELECT " + columns + " FROM " + from)
 }
 

@@ -34,6 +34,10 @@ func (s *Session) load(ctx context.Context, input Input, files []storage.File) e
 		definitions = append(definitions, name+" "+appendable(t).String())
 		restored = append(restored, restore(name, t, 0)+" AS "+name)
 	}
+	if input.NumbersFiles {
+		definitions = append(definitions, FileNumber+" BIGINT")
+		restored = append(restored, FileNumber)
+	}
 	if err := s.Exec(ctx, "CREATE TABLE "+sqltext.Name(table)+" ("+strings.Join(definitions, ", ")+")"); err != nil {
 		return err
 	}
@@ -54,6 +58,9 @@ func (s *Session) appendFiles(ctx context.Context, table string, input Input, fi
 			}
 			var appendErr error
 			unreadable = readRows(ctx, source, input, func(row []driver.Value) bool {
+				if input.NumbersFiles {
+					row = append(row, int64(i))
+				}
 				appendErr = appender.AppendRow(row...)
 				return appendErr == nil
 			})

@@ -26,7 +26,7 @@ func (o *OpenInputs) unseal(
 		return errDamaged(input.Table, location, err)
 	}
 	table.rows += excerpt.Rows
-	if excerpt.Rows == 0 || len(input.Unread) == len(input.Columns) {
+	if excerpt.Rows == 0 && !input.NumbersFiles || len(input.Unread) == len(input.Columns) {
 		return nil
 	}
 	blocks := blocksOf(excerpt.Ranges)

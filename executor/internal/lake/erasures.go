@@ -18,6 +18,8 @@ const KindErasure = "erasure"
 type Erasure struct {
 	contract.Certificate
 	Tombstones erasure.Tombstones `json:"tombstones"`
+	// People has those entries of a list that the lake knew.
+	People []ErasureEntry `json:"people,omitempty"`
 	// Contested lists the domains in which the person had a value that may be somebody else's too.
 	Contested []string `json:"contested,omitempty"`
 	// KeyColumns are the ids of the source columns that were the subject's key at the time.
@@ -26,6 +28,27 @@ type Erasure struct {
 	Proven bool `json:"proven,omitempty"`
 	// Doubtful lists the domains whose tombstones are not in force. FindDoubtful sets it.
 	Doubtful []string `json:"-"`
+}
+
+// ErasureEntry is one person of a list.
+type ErasureEntry struct {
+	Number int `json:"number"`
+	// Digest is the one that a request for this person alone would have.
+	Digest string `json:"digest"`
+	// Tombstones are those of the erasure's that the entry gives directly, such as that of the person's key.
+	Tombstones erasure.Tombstones `json:"tombstones"`
+}
+
+// EntryDigests returns a digest for each person who was erased.
+func (e Erasure) EntryDigests() []string {
+	if e.Entries == 0 {
+		return []string{e.Digest}
+	}
+	var digests []string
+	for _, person := range e.People {
+		digests = append(digests, person.Digest)
+	}
+	return digests
 }
 
 // Put has a change store the erasure.
@@ -63,8 +86,8 @@ type erasureCache struct {
 	changes int
 }
 
-// CachedErasures returns all erasures as of some directives, or later. They lack their lists of tables and of unreached
-// places, which may be long, and they must not be changed.
+// CachedErasures returns all erasures as of some directives, or later. They lack their lists of tables, people and
+// unreached places, which may be long, and they must not be changed.
 func (l *Lake) CachedErasures(ctx context.Context, d Directives) ([]Erasure, error) {
 	cache := &l.erasures
 	cache.lock.Lock()
@@ -80,6 +103,7 @@ func (l *Lake) CachedErasures(ctx context.Context, d Directives) ([]Erasure, err
 	for i := range all {
 		all[i].Tables = nil
 		all[i].Unreached = nil
+		all[i].People = nil
 	}
 	cache.erasures = all
 	cache.changes = changes

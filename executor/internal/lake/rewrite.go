@@ -32,6 +32,7 @@ type Rewrite struct {
 // Rewrite has edit prepare a rewrite of a table, and commits it. It starts over if the table changes meanwhile.
 // Edit returns what the gate is to judge, or nil if there is nothing to do.
 func (l *Lake) Rewrite(ctx context.Context, gate *Gate, name string, edit func(*Rewrite) (*policy.Input, error)) error {
+	ctx = tables.Memoize(ctx)
 	return l.Retry(ctx, func() ([]*Table, error) {
 		r, err := l.NewRewrite(ctx, name)
 		if err != nil {
@@ -97,15 +98,21 @@ func (r *Rewrite) ReplaceFiles(ctx context.Context, session *engine.Session, old
 	if err != nil {
 		return err
 	}
-	draft.InPlaceOf(old.Files)
+	return r.replace(ctx, session, draft, old.Files, selectSQL)
+}
+
+func (r *Rewrite) replace(
+	ctx context.Context, session *engine.Session, draft *tables.Draft, old []tables.DataFile, selectSQL string,
+) error {
+	draft.InPlaceOf(old)
 	written, err := session.Write(ctx, selectSQL, draft)
 	if err != nil {
 		return err
 	}
-	for _, f := range old.Files {
+	for _, f := range old {
 		r.DropFile(f)
 	}
-	r.replaced[old.Files[0].Location] = written
+	r.replaced[old[0].Location] = written
 	return nil
 }
 
@@ -244,20 +251,23 @@ func (r *Rewrite) rewriteHistory(ctx context.Context) error {
 
 // rewriteVersions writes the metadata of consecutive versions without the replaced files, and updates them in place.
 func (r *Rewrite) rewriteVersions(ctx context.Context, versions []catalog.Dataset) error {
-	draft, err := r.newDraft(ctx, versions[0])
+	draft, err := r.newDraft(ctx, versions[len(versions)-1])
 	if err != nil {
 		return err
 	}
-	var locations []string
+	var old []tables.Version
 	for _, v := range versions {
-		locations = append(locations, v.MetadataLocation)
+		old = append(old, metadataOf(v))
 	}
-	rewritten, err := draft.Rewrite(ctx, locations, r.replaced)
+	rewritten, err := draft.Rewrite(ctx, old, r.replaced)
 	if err != nil {
 		return err
 	}
 	for i, written := range rewritten {
 		v := &versions[i]
+		if v.MetadataLocation == written.MetadataLocation {
+			continue
+		}
 		v.MetadataLocation = written.MetadataLocation
 		if v.Rows != written.Rows {
 			v.Rows = written.Rows

@@ -3,6 +3,7 @@ package maintain
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
@@ -98,7 +99,7 @@ func expireByFile(r *lake.Rewrite, part lake.Part, retention definition.Retentio
 // expireByColumn goes by a date in each row, and writes the files that have expired rows again.
 func (j *job) expireByColumn(
 	ctx context.Context, r *lake.Rewrite, part lake.Part, retention definition.Retention,
-) (rows int64, err error) {
+) (int64, error) {
 	isExpired, err := query.IsExpired(part.Relation, retention)
 	switch {
 	case err != nil && !part.Current:
@@ -108,18 +109,13 @@ func (j *job) expireByColumn(
 	case err != nil:
 		return 0, err
 	}
-	for _, file := range part.ByFile() {
-		err := j.lake.ReadPart(ctx, file, engine.Options{}, func(session *engine.Session) error {
-			count, err := session.Ints(ctx, "SELECT count(*) "+file.From()+" WHERE "+isExpired)
-			if err != nil || count[0] == 0 {
-				return err
-			}
-			rows += count[0]
-			return r.ReplaceFiles(ctx, session, file, file.From()+" WHERE NOT "+isExpired)
-		})
-		if err != nil {
-			return 0, err
-		}
+	session, err := j.lake.OpenPart(ctx, part, engine.Options{})
+	if err != nil {
+		return 0, err
 	}
-	return rows, nil
+	files, counts, err := part.CountByFile(ctx, session, "("+part.From()+")", isExpired, "count(*)")
+	if err := errors.Join(err, session.Close()); err != nil {
+		return 0, err
+	}
+	return counts[0], r.ReplaceEach(ctx, part.With(files...), engine.Options{}, part.From()+" WHERE NOT "+isExpired)
 }

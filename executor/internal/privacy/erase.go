@@ -10,14 +10,11 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
 	"github.com/sluice-data/sluice/internal/contract"
-	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
-
-var errNobody = fault.New(fault.NotFound, "no table has a row of this person; "+
-	"check the value, which must be as the table has it, or try another identifier with --by")
 
 // eraser is one attempt at an erasure.
 type eraser struct {
@@ -27,7 +24,9 @@ type eraser struct {
 	who         policy.Principal
 	person      *resolver
 	certificate contract.Certificate
-	dryRun      bool
+	// people is what the catalog keeps of a list's entries.
+	people []lake.ErasureEntry
+	dryRun bool
 	// results has what has been done in each table so far.
 	results map[string]*contract.ErasedTable
 }
@@ -50,7 +49,9 @@ func (p *Privacy) resumeEraser(ctx context.Context, who policy.Principal, stored
 		return nil, err
 	}
 	person.addInterrupted(stored)
-	return p.newEraser(who, person, stored.Certificate), nil
+	e := p.newEraser(who, person, stored.Certificate)
+	e.people = stored.People
+	return e, nil
 }
 
 func (p *Privacy) erase(
@@ -58,10 +59,16 @@ func (p *Privacy) erase(
 	who policy.Principal,
 	r contract.ErasureRequest,
 ) (contract.Certificate, error) {
-	person, err := p.resolve(ctx, r.Subject)
+	ctx = tables.Memoize(ctx)
+	values, err := valuesOf(r)
 	if err != nil {
 		return contract.Certificate{}, err
 	}
+	person, err := p.resolverOf(ctx, r.Subject, values)
+	if err != nil {
+		return contract.Certificate{}, err
+	}
+	defer person.sessions.close()
 	now := time.Now().UTC()
 	e := p.newEraser(who, person, contract.Certificate{
 		ID:          lake.NewID(now),
@@ -81,13 +88,21 @@ func (p *Privacy) erase(
 	return e.carryOut(ctx)
 }
 
-// begin lays the tombstones. If an erasure of the same person was interrupted, it takes that one up instead.
+// begin finds the person, and lays the tombstones. If the same request was interrupted, it takes that one up instead.
 func (e *eraser) begin(ctx context.Context) error {
 	all, err := e.lake.Erasures(ctx)
 	if err != nil {
 		return err
 	}
-	earlier := slices.DeleteFunc(all, func(stored lake.Erasure) bool { return stored.Digest != e.certificate.Digest })
+	earlier := e.person.noteEarlier(all)
+	if err := e.person.findValues(ctx); err != nil {
+		return err
+	}
+	// A tombstone for a mistyped key would turn away whoever gets that key later.
+	if err := e.person.checkSomebodyIsKnown(); err != nil {
+		return err
+	}
+	e.people = e.person.describeList(&e.certificate)
 	for _, stored := range earlier {
 		if stored.Status != contract.ErasurePending {
 			if err := e.person.addFinished(ctx, stored); err != nil {
@@ -96,19 +111,10 @@ func (e *eraser) begin(ctx context.Context) error {
 			continue
 		}
 		e.person.addInterrupted(stored)
-		if !e.dryRun {
+		if stored.Digest == e.certificate.Digest && !e.dryRun {
+			stored.NotFound = e.certificate.NotFound
 			e.certificate = stored.Certificate
 			return nil
-		}
-	}
-	// A tombstone for a mistyped key would turn away whoever gets that key later.
-	if len(earlier) == 0 {
-		found, err := e.person.hasAnyRow(ctx)
-		if err != nil {
-			return err
-		}
-		if !found {
-			return errNobody
 		}
 	}
 	if e.dryRun {
@@ -145,13 +151,15 @@ func (e *eraser) deleteRowMetadata(ctx context.Context, change *catalog.Change) 
 			continue
 		}
 		for _, handle := range erasure.Handles(t.Relation) {
-			for _, value := range e.person.values[handle.Domain] {
-				keys, err := e.privacy.RowMetadata(ctx, t.Name, handle.Name, value)
-				if err != nil {
-					return err
-				}
-				change.Delete = append(change.Delete, keys...)
+			values := e.person.values[handle.Domain]
+			if len(values) == 0 {
+				continue
 			}
+			keys, err := e.privacy.RowMetadata(ctx, t.Name, handle.Name, values)
+			if err != nil {
+				return err
+			}
+			change.Delete = append(change.Delete, keys...)
 		}
 	}
 	return nil
@@ -198,6 +206,7 @@ func (e *eraser) underNewRules(ctx context.Context) (*eraser, error) {
 }
 
 func (e *eraser) eraseEverywhere(ctx context.Context) (*reach, error) {
+	defer e.person.sessions.close()
 	if err := e.gate.Pin(ctx); err != nil {
 		return nil, err
 	}
@@ -217,6 +226,7 @@ func (e *eraser) eraseEverywhere(ctx context.Context) (*reach, error) {
 			return nil, err
 		}
 	}
+	e.person.sessions.close() // the steps need the memory
 	if err := e.rebuild(ctx, reached); err != nil {
 		return nil, err
 	}
@@ -241,15 +251,16 @@ func (e *eraser) finish(ctx context.Context, reached *reach) (contract.Certifica
 			c.FilesDeleted += result.FilesDeleted
 		}
 	}
-	if e.dryRun {
-		c.Status = contract.ErasurePlanned
-		return certificateOf(e.record(c)), nil
-	}
 	c.Status = contract.ErasureDone
 	commit := e.privacy.Guard.Finish
 	if reached.leavesRowsInLake() {
 		c.Status = contract.ErasureIncomplete
 		commit = e.privacy.Guard.FinishInPart
+	}
+	if e.dryRun {
+		c.Expected = c.Status
+		c.Status = contract.ErasurePlanned
+		return certificateOf(e.record(c)), nil
 	}
 	err := lake.RetryOnConflict(func() error {
 		directives, err := e.lake.Directives(ctx)
@@ -270,9 +281,14 @@ func (e *eraser) finish(ctx context.Context, reached *reach) (contract.Certifica
 
 // record returns the erasure as the catalog stores it.
 func (e *eraser) record(c contract.Certificate) lake.Erasure {
+	distinct := erasure.Tombstones{}
+	for domain, digests := range e.person.found {
+		distinct[domain] = slices.Compact(slices.Sorted(slices.Values(digests)))
+	}
 	return lake.Erasure{
 		Certificate: c,
-		Tombstones:  e.person.found,
+		Tombstones:  distinct,
+		People:      e.people,
 		Contested:   slices.Sorted(maps.Keys(e.person.contested)),
 		KeyColumns:  e.person.sources.SubjectColumns(c.Subject),
 		Proven:      true,

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/contract"
@@ -35,8 +35,13 @@ func (p *Privacy) ExportSubject(
 func (p *Privacy) exportSubject(
 	ctx context.Context, who policy.Principal, subject contract.Subject,
 ) (contract.SubjectExport, error) {
-	person, err := p.resolve(ctx, subject)
+	ctx = tables.Memoize(ctx)
+	person, err := p.resolverOf(ctx, subject, []string{subject.Value})
 	if err != nil {
+		return contract.SubjectExport{}, err
+	}
+	defer person.sessions.close()
+	if err := person.findValues(ctx); err != nil {
 		return contract.SubjectExport{}, err
 	}
 	reached, err := person.findReach(ctx)
@@ -71,7 +76,7 @@ func (p *Privacy) exportTable(
 	exported := contract.ExportedTable{Table: t.Name, Rows: []json.RawMessage{}}
 	var parts []lake.Part
 	for _, part := range person.parts {
-		if part.Name == t.Name && len(person.found.Matches(part.Relation)) > 0 {
+		if part.Name == t.Name && len(person.finder().Matches(part.Relation)) > 0 {
 			parts = append(parts, part)
 		}
 	}
@@ -83,7 +88,7 @@ func (p *Privacy) exportTable(
 	}
 	seen := map[string]bool{}
 	for _, part := range parts {
-		matches := person.found.Matches(part.Relation)
+		matches := person.finder().Matches(part.Relation)
 		for _, role := range slices.Sorted(maps.Keys(matches)) {
 			// Equal current rows are each exported, unless they only mention the person.
 			keepsRepeats := part.Current && !erasure.Mentioned(part.Relation, role)
@@ -156,5 +161,9 @@ func (r *resolver) eachRow(ctx context.Context, part lake.Part, selectSQL string
 		visit(encoded)
 		return nil
 	}
-	return r.read(ctx, part, func(session *engine.Session) error { return session.Query(ctx, selectSQL, header, row) })
+	session, err := r.sessions.on(ctx, part)
+	if err != nil {
+		return err
+	}
+	return session.Query(ctx, selectSQL, header, row)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/personal/detect"
 	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
 	"github.com/sluice-data/sluice/internal/contract"
@@ -29,9 +30,23 @@ func mayIdentify(c catalog.Column) bool {
 	return c.Has(catalog.Identifier, catalog.Unclassified)
 }
 
-// hasGivenValue returns SQL for whether a column has the request's value.
-func (r *resolver) hasGivenValue(c catalog.Column) string {
-	return erasure.Folded(erasure.Text(c)) + " = " + erasure.Folded(sqltext.String(r.request.Value))
+// entryIndex is the column that rowsWithGivenValues adds.
+const entryIndex = "sluice_entry"
+
+// rowsWithGivenValues returns a FROM clause for the rows in which a column has an entry's value, each with the index of
+// that entry.
+func (r *resolver) rowsWithGivenValues(part lake.Part, c catalog.Column) string {
+	rows := make([]string, len(r.entries))
+	for i, e := range r.entries {
+		rows[i] = fmt.Sprintf("(%d::BIGINT, %s)", i, sqltext.String(e.value))
+	}
+	return fmt.Sprintf("%s JOIN (VALUES %s) AS sluice_given(%s, sluice_value) ON %s = %s", part.From(),
+		strings.Join(rows, ", "), entryIndex, erasure.Folded(erasure.Text(c)), erasure.Folded("sluice_value"))
+}
+
+// folded returns an entry's value as a given domain has it.
+func (e *entry) folded() string {
+	return strings.ToLower(strings.TrimSpace(e.value))
 }
 
 func (r *resolver) isSubjectKey(c catalog.Column) bool {
@@ -51,13 +66,20 @@ func (r *resolver) givenIdentifierIsKey() bool {
 	return false
 }
 
-// keysByIdentifier returns the keys of the people who have the given identifier.
-func (r *resolver) keysByIdentifier(ctx context.Context) ([]string, error) {
+// findKeysByIdentifier gives each entry the keys of the people who have its identifier.
+func (r *resolver) findKeysByIdentifier(ctx context.Context) error {
 	if err := r.checkIdentifierExists(); err != nil {
-		return nil, err
+		return err
+	}
+	domain := keyDomain(r.request.Kind)
+	addKey := func(row []any) {
+		if key, hasKey := row[1].(string); hasKey {
+			e := r.entries[row[0].(int64)]
+			e.addLead(domain, key)
+			e.hasRows = true
+		}
 	}
 	onlyKeys := r.givenIdentifierIsKey()
-	var keys []string
 	for _, part := range r.parts {
 		for _, c := range part.Columns {
 			if !mayIdentify(c) || !r.isGivenIdentifier(c) || onlyKeys && !r.isSubjectKey(c) {
@@ -68,24 +90,20 @@ func (r *resolver) keysByIdentifier(ctx context.Context) ([]string, error) {
 			if key < 0 || r.arisesWithoutKey(c.Origin) {
 				continue
 			}
-			found, err := r.texts(ctx, part, fmt.Sprintf("SELECT DISTINCT %s %s WHERE %s",
-				erasure.Text(beside[key]), part.From(), r.hasGivenValue(c)))
-			if err != nil {
-				return nil, err
+			query := fmt.Sprintf("SELECT DISTINCT %s, %s %s",
+				entryIndex, erasure.Text(beside[key]), r.rowsWithGivenValues(part, c))
+			if err := r.sessions.eachRow(ctx, part, query, addKey); err != nil {
+				return err
 			}
-			keys = append(keys, found...)
 		}
 	}
-	slices.Sort(keys)
-	keys = slices.Compact(keys)
-	if len(keys) > 1 && !r.request.All {
-		return nil, fault.Invalidf(
-			"%d subjects have this %s; name one by their key, or add --all if they are one person",
-			len(keys),
-			r.request.By,
-		)
+	for _, e := range r.entries {
+		if keys := len(e.leads[domain]); keys > 1 && !r.request.All {
+			return r.refuse(e, "%d subjects have this %s; name one by their key, or add --all if they are one person",
+				keys, r.request.By)
+		}
 	}
-	return keys, nil
+	return nil
 }
 
 func (r *resolver) checkIdentifierExists() error {
@@ -132,104 +150,143 @@ func (r *resolver) tablesOfOtherSubjects() []contract.Unreached {
 	return places
 }
 
-// followGivenIdentifier takes the request's value to the columns of its name that have no key beside them. The same
-// value in a column of the same name does not make the same person, so each such column needs a reason.
-func (r *resolver) followGivenIdentifier(ctx context.Context, foundKey bool) error {
-	given := strings.TrimSpace(r.request.Value)
-	value := strings.ToLower(given)
-	own, others, err := r.domainsWithKey(ctx)
-	if err != nil {
-		return err
+// sighting says where the lake has an entry's identifier.
+type sighting struct {
+	// own has the domains in which it stands only beside the person's key, and others those in which it stands beside
+	// somebody else's.
+	own, others map[string]bool
+	// withoutKey has, by domain, the columns that have it in a row without a key.
+	withoutKey map[string]catalog.Column
+}
+
+// followGivenIdentifier takes each entry's value to the columns of its name that have no key beside them.
+func (r *resolver) followGivenIdentifier(ctx context.Context) error {
+	sightings := make([]sighting, len(r.entries))
+	for i := range sightings {
+		sightings[i] = sighting{map[string]bool{}, map[string]bool{}, map[string]catalog.Column{}}
 	}
-	candidates, err := r.domainsWithoutKey(ctx, value)
-	if err != nil {
-		return err
+	for _, part := range r.parts {
+		if err := r.sightBesideKeys(ctx, part, sightings); err != nil {
+			return err
+		}
+		if err := r.sightWithoutKeys(ctx, part, sightings); err != nil {
+			return err
+		}
 	}
-	isUnique := detect.For(r.request.By).IsUnique(given)
-	if isUnique && len(others) == 0 {
-		r.add(erasure.NameDomain(r.request.By), value)
+	for i, e := range r.entries {
+		if err := r.followSighting(e, sightings[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// followSighting gives an entry its leads into rows without a key. The same value in a column of the same name does not
+// make the same person, so each such column needs a reason.
+func (r *resolver) followSighting(e *entry, seen sighting) error {
+	value := e.folded()
+	isOnlyPlace := len(e.leads) == 0 && len(seen.withoutKey) == 1 && !r.givenIdentifierIsKey()
+	isUnique := detect.For(r.request.By).IsUnique(strings.TrimSpace(e.value))
+	if isUnique && len(seen.others) == 0 {
+		e.addLead(erasure.NameDomain(r.request.By), value)
 	}
 	isNumber := strings.Trim(value, "0123456789") == ""
-	isOnlyPlace := !foundKey && len(candidates) == 1 && !r.givenIdentifierIsKey()
 	var doubtful []string
-	for _, domain := range slices.Sorted(maps.Keys(candidates)) {
-		c := candidates[domain]
+	for _, domain := range slices.Sorted(maps.Keys(seen.withoutKey)) {
+		c := seen.withoutKey[domain]
 		// A number may number anything, whereas other text in a declared identifier stands for a person.
 		isDeclaredText := c.Has(catalog.Identifier) && !isNumber
 		switch {
-		case others[domain]:
+		case seen.others[domain]:
 			// The rows are copies of somebody else's, or cannot be told from those.
-		case own[domain] || isUnique || isOnlyPlace || isDeclaredText || r.request.All:
-			r.add(domain, value)
+		case seen.own[domain] || isUnique || isOnlyPlace || isDeclaredText || r.request.All:
+			e.addLead(domain, value)
 		default:
 			r.contested[domain] = true
 			doubtful = append(doubtful, c.Origin)
 		}
 	}
-	if len(r.found) == 0 && len(doubtful) > 0 {
-		return fault.Invalidf("this %s is in %s, and nothing shows that it stands for a person there; "+
+	if len(e.leads) == 0 && len(doubtful) > 0 {
+		return r.refuse(e, "this %s is in %s, and nothing shows that it stands for a person there; "+
 			"declare their key as the subject in its source, or add --all to take every row that has it",
 			r.request.By, strings.Join(doubtful, " and "))
 	}
 	return nil
 }
 
-// domainsWithKey returns the domains in which the given value stands only beside the person's key, and the domains in
-// which it stands beside somebody else's.
-func (r *resolver) domainsWithKey(ctx context.Context) (own, others map[string]bool, err error) {
-	own = map[string]bool{}
-	others = map[string]bool{}
-	for _, part := range r.parts {
-		for _, c := range part.Columns {
-			if !r.isGivenIdentifier(c) || !mayIdentify(c) || !erasure.IsOwn(part.Relation, c) {
-				continue
+// sightBesideKeys notes beside whose keys a part has the entries' values.
+func (r *resolver) sightBesideKeys(ctx context.Context, part lake.Part, sightings []sighting) error {
+	for _, c := range part.Columns {
+		if !r.isGivenIdentifier(c) || !mayIdentify(c) || !erasure.IsOwn(part.Relation, c) {
+			continue
+		}
+		l := r.newLink(part, c)
+		query := fmt.Sprintf("SELECT %s, bool_and(%s), bool_or(%s AND %s) FROM (%s) GROUP BY 1",
+			entryIndex, l.isTheirs, l.isOthers, rowHasKey(part, c), r.rowsWithGivenValues(part, c))
+		domain := erasure.GivenDomain(c)
+		err := r.sessions.eachRow(ctx, part, query, func(row []any) {
+			seen, isOnlyTheirs, isOthersToo := sightings[row[0].(int64)], row[1].(bool), row[2].(bool)
+			if isOnlyTheirs {
+				seen.own[domain] = true
 			}
-			l := r.newLink(part, c)
-			counts, err := r.ints(ctx, part, fmt.Sprintf(
-				"SELECT count(*) FILTER (%s), count(*) FILTER (%s AND %s), count(*) FROM (SELECT * %s WHERE %s)",
-				l.isTheirs, l.isOthers, rowHasKey(part, c), part.From(), r.hasGivenValue(c)))
-			if err != nil {
-				return nil, nil, err
+			if isOthersToo {
+				seen.others[domain] = true
 			}
-			theirs, ofOthers, all := counts[0], counts[1], counts[2]
-			if theirs > 0 && theirs == all {
-				own[erasure.GivenDomain(c)] = true
-			}
-			if ofOthers > 0 {
-				others[erasure.GivenDomain(c)] = true
-			}
+		})
+		if err != nil {
+			return err
 		}
 	}
-	return own, others, nil
+	return nil
 }
 
-// domainsWithoutKey returns, by domain, the columns of the given name that have the value in a row without a key.
-func (r *resolver) domainsWithoutKey(ctx context.Context, value string) (map[string]catalog.Column, error) {
-	found := map[string]catalog.Column{}
-	for _, part := range r.parts {
-		// With `one_row_per_person`, the rows' numbers tell how many people have the value.
-		person := "1"
-		if i := slices.IndexFunc(part.Columns, erasure.IsRowNumber); i >= 0 && part.Current {
-			person = sqltext.Name(part.Columns[i].Name)
+// sightWithoutKeys notes which of a part's columns have the entries' values in a row without a key.
+func (r *resolver) sightWithoutKeys(ctx context.Context, part lake.Part, sightings []sighting) error {
+	for _, handle := range erasure.Handles(part.Relation) {
+		if handle.Domain != erasure.GivenDomain(handle.Column) || !r.isGivenIdentifier(handle.Column) {
+			continue
 		}
-		for _, handle := range erasure.Handles(part.Relation) {
-			if handle.Domain != erasure.GivenDomain(handle.Column) || !r.isGivenIdentifier(handle.Column) {
-				continue
-			}
-			people, err := r.ints(ctx, part, fmt.Sprintf("SELECT count(DISTINCT %s) %s WHERE NOT %s AND %s",
-				person, part.From(), handle.HasOwner(), r.tombstonesOf(handle.Domain, value).Has(handle)))
-			if err != nil {
-				return nil, err
-			}
-			if people[0] > 1 && !r.request.All {
-				return nil, fault.Invalidf(
+		people, err := r.countPeopleWithoutKey(ctx, part, handle)
+		if err != nil {
+			return err
+		}
+		for i, e := range r.entries {
+			if people[i] > 1 && !r.request.All {
+				return r.refuse(e,
 					"%d people in %s have this %s; name another identifier, or add --all if they are one person",
-					people[0], part.Name, r.request.By)
+					people[i], part.Name, r.request.By)
 			}
-			if people[0] > 0 {
-				found[handle.Domain] = handle.Column
+			if people[i] > 0 {
+				sightings[i].withoutKey[handle.Domain] = handle.Column
 			}
 		}
 	}
-	return found, nil
+	return nil
+}
+
+// countPeopleWithoutKey returns, for each entry, how many people have its value in a part's rows without a key. Only
+// the rows' numbers, with `one_row_per_person`, can tell that they are more than one.
+func (r *resolver) countPeopleWithoutKey(ctx context.Context, part lake.Part, handle erasure.Handle) ([]int64, error) {
+	person := "1"
+	if i := slices.IndexFunc(part.Columns, erasure.IsRowNumber); i >= 0 && part.Current {
+		person = sqltext.Name(part.Columns[i].Name)
+	}
+	wanted := erasure.Tombstones{}
+	indexes := map[string][]int{}
+	for i, e := range r.entries {
+		own := r.finderOf(handle.Domain, e.folded()).Tombstones
+		wanted.AddAll(own)
+		for _, tombstone := range own[handle.Domain] {
+			indexes[tombstone] = append(indexes[tombstone], i)
+		}
+	}
+	people := make([]int64, len(r.entries))
+	query := fmt.Sprintf("SELECT %s, count(DISTINCT %s) %s WHERE NOT %s AND %s GROUP BY 1",
+		handle.Text, person, part.From(), handle.HasOwner(), r.finderWith(wanted).Has(handle))
+	err := r.sessions.eachRow(ctx, part, query, func(row []any) {
+		for _, i := range indexes[r.tombstoneOf(handle.Domain, row[0].(string))] {
+			people[i] = max(people[i], row[1].(int64))
+		}
+	})
+	return people, err
 }

@@ -17,36 +17,66 @@ import (
 // or a row from before the source had the key. A value that is unique by its kind, such as an email address, makes such
 // a row theirs. A name that they share with one is only reported.
 func (r *resolver) followIntoKeylessRows(ctx context.Context) error {
-	links := map[string][]link{}
-	for _, part := range r.parts {
-		for _, c := range part.Columns {
-			isPlainIdentifier := c.Has(catalog.Identifier) && c.PersonKey() == "" && len(c.Domains) == 0
-			if isPlainIdentifier && erasure.IsOwn(part.Relation, c) {
-				domain := erasure.GivenDomain(c)
-				links[domain] = append(links[domain], r.newLink(part, c))
-			}
-		}
-	}
+	links := r.declaredIdentifierLinks()
+	doubtful := map[string][]string{}
 	for _, domain := range slices.Sorted(maps.Keys(links)) {
-		// Most tables have no such row, and finding that out takes no digest.
-		found, err := r.hasKeylessRows(ctx, links[domain])
+		// Most tables have no such row, which is quick to find out.
+		found, err := r.hasKeylessRows(ctx, links[domain], func(link) string { return "true" })
 		if err != nil {
 			return err
 		}
 		if !found {
 			continue
 		}
-		if err := r.addValuesInKeylessRows(ctx, domain, links[domain]); err != nil {
+		if doubtful[domain], err = r.addValuesInKeylessRows(ctx, domain, links[domain]); err != nil {
 			return err
+		}
+	}
+	return r.contestRowsLeft(ctx, doubtful)
+}
+
+// declaredIdentifierLinks returns, by their given domain, the people's own columns that are declared identifiers.
+func (r *resolver) declaredIdentifierLinks() map[string][]link {
+	links := map[string][]link{}
+	for _, part := range r.parts {
+		for _, c := range part.Columns {
+			isPlainIdentifier := c.Has(catalog.Identifier) && c.PersonKey() == "" && len(c.Domains) == 0
+			if isPlainIdentifier && erasure.IsOwn(part.Relation, c) {
+				l := r.newLink(part, c)
+				l.value = erasure.Given(part.Relation, c).Text
+				links[erasure.GivenDomain(c)] = append(links[erasure.GivenDomain(c)], l)
+			}
+		}
+	}
+	return links
+}
+
+// contestRowsLeft contests the domains in which a row without a key has one of some values, unless another value has
+// shown that row to be the person's.
+func (r *resolver) contestRowsLeft(ctx context.Context, doubtful map[string][]string) error {
+	links := r.declaredIdentifierLinks()
+	for domain, values := range doubtful {
+		if len(values) == 0 {
+			continue
+		}
+		isLeft := func(l link) string { return l.isOthers + " AND " + erasure.IsAmong(l.value, values) }
+		found, err := r.hasKeylessRows(ctx, links[domain], isLeft)
+		if err != nil {
+			return err
+		}
+		if found {
+			r.contested[domain] = true
 		}
 	}
 	return nil
 }
 
-func (r *resolver) hasKeylessRows(ctx context.Context, links []link) (bool, error) {
+// hasKeylessRows reports whether a row without a key has a value in one of some links, and meets a condition.
+func (r *resolver) hasKeylessRows(ctx context.Context, links []link, condition func(link) string) (bool, error) {
 	for _, l := range links {
-		countSQL := fmt.Sprintf("SELECT count(%s) %s WHERE NOT %s", l.value, l.part.From(), rowHasKey(l.part, l.column))
-		count, err := r.ints(ctx, l.part, countSQL)
+		countSQL := fmt.Sprintf("SELECT count(%s) %s WHERE NOT %s AND %s",
+			l.value, l.part.From(), rowHasKey(l.part, l.column), condition(l))
+		count, err := r.sessions.ints(ctx, l.part, countSQL)
 		if err != nil {
 			return false, err
 		}
@@ -57,10 +87,13 @@ func (r *resolver) hasKeylessRows(ctx context.Context, links []link) (bool, erro
 	return false, nil
 }
 
-func (r *resolver) addValuesInKeylessRows(ctx context.Context, domain string, links []link) error {
+// addValuesInKeylessRows takes in those of the person's values in rows without a key that can only be theirs, and
+// returns the rest.
+func (r *resolver) addValuesInKeylessRows(
+	ctx context.Context, domain string, links []link,
+) (doubtful []string, err error) {
 	var withoutKey, withKey []link
 	for _, l := range links {
-		l.value = erasure.Given(l.part.Relation, l.column).Text
 		keyless, keyed := l, l
 		keyless.isOthers += " AND NOT " + rowHasKey(l.part, l.column)
 		keyed.isOthers += " AND " + rowHasKey(l.part, l.column)
@@ -69,11 +102,11 @@ func (r *resolver) addValuesInKeylessRows(ctx context.Context, domain string, li
 	}
 	_, inKeylessRows, err := r.valuesIn(ctx, withoutKey)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	_, ofOthers, err := r.valuesIn(ctx, withKey)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	detector := detect.For(links[0].column.Name)
 	for value := range inKeylessRows {
@@ -82,10 +115,10 @@ func (r *resolver) addValuesInKeylessRows(ctx context.Context, domain string, li
 		if isUnique && ofOthers[value] == 0 {
 			r.add(domain, value)
 		} else {
-			r.contested[domain] = true
+			doubtful = append(doubtful, value)
 		}
 	}
-	return nil
+	return doubtful, nil
 }
 
 // rowHasKey returns SQL for whether a row says whose a column's value is.

@@ -2,12 +2,13 @@ package privacy
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
 	"github.com/sluice-data/sluice/internal/sqltext"
@@ -29,7 +30,7 @@ const noRow = "false"
 
 func (r *resolver) newLink(part lake.Part, c catalog.Column) link {
 	isTheirs := noRow
-	if match := r.found.Matches(part.Relation)[c.Person]; match != "" {
+	if match := r.finder().Matches(part.Relation)[c.Person]; match != "" {
 		isTheirs = "(" + match + ")"
 	}
 	return link{part: part, column: c, value: erasure.Text(c), isTheirs: isTheirs, isOthers: "NOT " + isTheirs}
@@ -58,12 +59,9 @@ func (r *resolver) valuesIn(ctx context.Context, links []link) (own, others map[
 	if len(own) == 0 {
 		return own, others, nil
 	}
-	var literals []string
-	for value := range own {
-		literals = append(literals, sqltext.String(value))
-	}
+	values := slices.Collect(maps.Keys(own))
 	for _, l := range links {
-		condition := fmt.Sprintf("%s IN (%s) AND %s", l.value, strings.Join(literals, ", "), l.isOthers)
+		condition := erasure.IsAmong(l.value, values) + " AND " + l.isOthers
 		if err := r.collectValues(ctx, others, l, condition); err != nil {
 			return nil, nil, err
 		}
@@ -72,11 +70,8 @@ func (r *resolver) valuesIn(ctx context.Context, links []link) (own, others map[
 }
 
 func (r *resolver) collectValues(ctx context.Context, into map[string]recency, l link, condition string) error {
-	values, err := r.texts(
-		ctx,
-		l.part,
-		fmt.Sprintf("SELECT DISTINCT %s %s WHERE %s", l.value, l.part.From(), condition),
-	)
+	query := fmt.Sprintf("SELECT DISTINCT %s %s WHERE %s", l.value, l.part.From(), condition)
+	values, err := r.sessions.texts(ctx, l.part, query)
 	if err != nil {
 		return err
 	}
@@ -122,7 +117,7 @@ func (r *resolver) followKeys(ctx context.Context) error {
 			}
 			shared[domain] = nil
 			for value := range own {
-				if slices.Contains(r.values[domain], value) {
+				if r.taken[r.tombstoneOf(domain, value)] {
 					continue
 				}
 				if others[value] == 0 || r.request.All && own[value] > others[value] {
@@ -149,10 +144,10 @@ func (r *resolver) followKeys(ctx context.Context) error {
 
 // isOnlyLinkOfAnyRow reports whether any row has one of some keys, and nothing else that says whose it is.
 func (r *resolver) isOnlyLinkOfAnyRow(ctx context.Context, domain string, keys []string) (bool, error) {
-	tombstones := r.tombstonesOf(domain, keys...)
+	finder := r.finderOf(domain, keys...)
 	for _, part := range r.parts {
-		for _, match := range tombstones.Matches(part.Relation) {
-			count, err := r.ints(ctx, part, "SELECT count(*) "+part.From()+" WHERE "+match)
+		for _, match := range finder.Matches(part.Relation) {
+			count, err := r.sessions.ints(ctx, part, "SELECT count(*) "+part.From()+" WHERE "+match)
 			if err != nil {
 				return false, err
 			}
@@ -202,6 +197,9 @@ func (r *resolver) followIdentifiers(ctx context.Context) error {
 		if len(own) == 0 {
 			continue
 		}
+		if err := r.contestIfSomebodyLacks(ctx, domain, links[domain]); err != nil {
+			return err
+		}
 		identifies, err := r.identifies(ctx, links[domain])
 		if err != nil {
 			return err
@@ -217,6 +215,40 @@ func (r *resolver) followIdentifiers(ctx context.Context) error {
 	return nil
 }
 
+// contestIfSomebodyLacks contests a domain in which one of a list's people has only NULL. The others' values would make
+// it seem that everybody's rows can be found by it.
+func (r *resolver) contestIfSomebodyLacks(ctx context.Context, domain string, links []link) error {
+	if !r.isList() {
+		return nil
+	}
+	hasValue := map[[2]any]bool{}
+	for _, l := range links {
+		key := l.ownerKey()
+		query := fmt.Sprintf("SELECT %s, count(%s) > 0 %s WHERE %s GROUP BY 1",
+			erasure.Text(key), l.value, l.part.From(), l.isTheirs)
+		err := r.sessions.eachRow(ctx, l.part, query, func(row []any) {
+			owner := [2]any{key.PersonKey(), row[0]}
+			hasValue[owner] = hasValue[owner] || row[1].(bool)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for _, has := range hasValue {
+		if !has {
+			r.contested[domain] = true
+		}
+	}
+	return nil
+}
+
+// ownerKey returns the key that says best whose a link's value is.
+func (l link) ownerKey() catalog.Column {
+	keys := erasure.KeysBeside(l.part.Relation, l.column)
+	isSubject := func(c catalog.Column) bool { return c.Subject != "" }
+	return keys[max(slices.IndexFunc(keys, isSubject), 0)]
+}
+
 // identifies reports whether a column is declared an identifier, or acts as one because no two people share any of its
 // values. In a column such as a country, a value that one person has today may have been anybody's in rows that are
 // gone.
@@ -225,14 +257,15 @@ func (r *resolver) identifies(ctx context.Context, links []link) (bool, error) {
 		return true, nil
 	}
 	for _, l := range links {
-		keys := erasure.KeysBeside(l.part.Relation, l.column)
-		key := keys[0]
-		if i := slices.IndexFunc(keys, func(c catalog.Column) bool { return c.Subject != "" }); i >= 0 {
-			key = keys[i]
+		// A value that has passed from one person to another between two versions is not shared.
+		versions, err := json.Marshal(l.part.LastVersions)
+		if err != nil {
+			return false, err
 		}
-		sharedValues := fmt.Sprintf("SELECT 1 %s WHERE %s IS NOT NULL GROUP BY %[2]s HAVING count(DISTINCT %s) > 1",
-			l.part.From(), sqltext.Name(l.column.Name), sqltext.Name(key.Name))
-		count, err := r.ints(ctx, l.part, "SELECT count(*) FROM ("+sharedValues+")")
+		sharedValues := fmt.Sprintf(
+			"SELECT 1 %s WHERE %s IS NOT NULL GROUP BY %[2]s, %s[%s + 1] HAVING count(DISTINCT %s) > 1",
+			l.part.From(), sqltext.Name(l.column.Name), versions, engine.FileNumber, sqltext.Name(l.ownerKey().Name))
+		count, err := r.sessions.ints(ctx, l.part, "SELECT count(*) FROM ("+sharedValues+")")
 		if err != nil || count[0] > 0 {
 			return false, err
 		}

@@ -4,6 +4,9 @@
 // that are theirs, and identifiers that nobody else has. It keeps each as a tombstone, a keyed digest that finds rows
 // without telling the value. The package erasure explains tombstones, domains and handles.
 //
+// A list of people is resolved as one, with each question asked for all of them together. So where comments speak of
+// the person, that is any of the list.
+//
 // An erasure first commits its tombstones, from when on no query or load sees the person. Then it rewrites each table,
 // runs the steps of derived tables again, and sweeps up old files. Each part can be done twice, so an interrupted
 // erasure can be resumed.
@@ -15,6 +18,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/executor/internal/runner"
 	"github.com/sluice-data/sluice/internal/access"
@@ -29,16 +33,16 @@ type Privacy struct {
 	Guard      *access.Guard
 	Reader     *query.Reader
 	Runners    runner.Factory
-	// RowMetadata returns the catalog nodes that people have attached to a table's row, by a value in one of its
+	// RowMetadata returns the catalog nodes that people have attached to a table's rows, by values in one of its
 	// columns.
-	RowMetadata func(ctx context.Context, table, column, value string) ([]catalog.Key, error)
+	RowMetadata func(ctx context.Context, table, column string, values []string) ([]catalog.Key, error)
 	// NotifyLagoons adds an erasure that the lake's lagoons must carry out too to the change that begins it.
 	NotifyLagoons func(ctx context.Context, change *catalog.Change, e contract.LagoonErasure) error
 	// Reload returns the Privacy of the project as its files and its registered sources are now.
 	Reload func(ctx context.Context) (*Privacy, error)
 }
 
-// Erase erases a person, or with DryRun shows what that would do.
+// Erase erases a person or a list of people, or with DryRun shows what that would do.
 func (p *Privacy) Erase(
 	ctx context.Context,
 	who policy.Principal,
@@ -92,6 +96,7 @@ func (p *Privacy) ResumeErasures(
 
 // FinishPending is ResumeErasures as a part of maintenance, which has asked the gate itself.
 func (p *Privacy) FinishPending(ctx context.Context, who policy.Principal) ([]contract.Certificate, error) {
+	ctx = tables.Memoize(ctx)
 	finished := []contract.Certificate{}
 	all, err := p.Lake.Erasures(ctx)
 	if err != nil {

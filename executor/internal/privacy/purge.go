@@ -18,6 +18,9 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
+// maxHeldWhileWriting is the size up to which a part stays unsealed in memory while its files are written anew.
+const maxHeldWhileWriting = 32 << 20
+
 // tablePurge is one attempt at taking the person out of every version of a table.
 type tablePurge struct {
 	person  *resolver
@@ -75,18 +78,20 @@ func (p *tablePurge) purgePart(ctx context.Context, part lake.Part) error {
 	isCountableRelease := part.Release != nil && part.Release.Subject != ""
 	action := p.onErase.Action
 	wholeRows := action == definition.Retain || isCountableRelease || action == definition.Delete && !part.Anonymized
-	screen := p.person.found.Screen(part.Relation, wholeRows)
+	screen := p.person.finder().Screen(part.Relation, wholeRows)
 	if screen == nil {
 		return nil
 	}
-	counts, err := p.person.ints(ctx, part, screen.Count(part.From()))
+	session, err := p.person.sessions.on(ctx, part)
 	if err != nil {
 		return err
 	}
-	deleted, redacted := counts[0], counts[1]
-	if deleted+redacted == 0 {
-		return nil
+	isTheirs := screen.Deleted + " OR " + screen.Redacted
+	files, counts, err := part.CountByFile(ctx, session, screen.Flagged(part.From()), isTheirs, screen.Counts()...)
+	if err != nil || len(files) == 0 {
+		return err
 	}
+	deleted, redacted := counts[0], counts[1]
 	if action == definition.Retain {
 		p.result.Reason = p.onErase.Reason
 		p.result.Add(contract.ErasedRows{Retained: deleted + redacted}, part.Current)
@@ -97,9 +102,20 @@ func (p *tablePurge) purgePart(ctx context.Context, part lake.Part) error {
 	if p.dryRun && !isCountableRelease {
 		return nil
 	}
-	for _, file := range part.ByFile() {
-		err := p.person.read(ctx, file, func(session *engine.Session) error {
-			return p.purgeFile(ctx, session, file, screen, isCountableRelease)
+	if part.Bytes() > maxHeldWhileWriting {
+		p.person.sessions.close()
+	}
+	options := p.person.sessions.options
+	if !part.Anonymized && !isCountableRelease {
+		remaining := screen.ApplyKeeping(part.From(), engine.FileNumber)
+		return p.rewrite.ReplaceEach(ctx, part.With(files...), options, remaining)
+	}
+	if !part.Anonymized {
+		part = part.With(files...)
+	}
+	for _, whole := range part.ByFile() {
+		err := p.person.lake.ReadPart(ctx, whole, options, func(session *engine.Session) error {
+			return p.purgeRelease(ctx, session, whole, screen, isCountableRelease)
 		})
 		if err != nil {
 			return err
@@ -108,24 +124,21 @@ func (p *tablePurge) purgePart(ctx context.Context, part lake.Part) error {
 	return nil
 }
 
-func (p *tablePurge) purgeFile(
-	ctx context.Context, session *engine.Session, file lake.Part, screen *erasure.Screen, isRelease bool,
-) error {
-	counts, err := session.Ints(ctx, screen.Count(file.From()))
-	if err != nil || counts[0]+counts[1] == 0 {
-		return err
-	}
-	remaining := screen.Apply(file.From())
-	if isRelease {
+// purgeRelease writes the files of a release anew, as one.
+func (p *tablePurge) purgeRelease(
+	ctx context.Context, session *engine.Session, part lake.Part, screen *erasure.Screen, isCountable bool,
+) (err error) {
+	remaining := screen.Apply(part.From())
+	if isCountable {
 		if remaining, err = p.releaseAgain(ctx, session, remaining); err != nil {
 			return err
 		}
-		p.result.Add(contract.ErasedRows{Withheld: p.input.Measured.WithheldRows}, file.Current)
+		p.result.Add(contract.ErasedRows{Withheld: p.input.Measured.WithheldRows}, part.Current)
 	}
 	if p.dryRun {
 		return nil
 	}
-	return p.rewrite.ReplaceFiles(ctx, session, file, remaining)
+	return p.rewrite.ReplaceFiles(ctx, session, part, remaining)
 }
 
 // releaseAgain withholds the groups that have become too small, measures the rest for the gate, and returns its SELECT.
@@ -184,8 +197,9 @@ func messageMatcher(
 ) func([]byte) bool {
 	reading := stream.Reading{Describing: source.Stream.Describing}
 	valueIn := reading.FieldIn(handle.Name)
+	sorted := slices.Sorted(slices.Values(tombstones))
 	return func(message []byte) bool {
-		if !slices.Contains(tombstones, erasure.Digest(key, handle.Domain+"\n"+valueIn(message))) {
+		if _, found := slices.BinarySearch(sorted, erasure.Digest(key, handle.Domain+"\n"+valueIn(message))); !found {
 			return false
 		}
 		isNamed := func(owner catalog.Column) bool { return reading.FieldIn(owner.Name)(message) != "" }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/lake/seal"
 	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
@@ -23,11 +22,15 @@ const maxPseudonymDepth = 2
 
 // resolver finds the values by which the lake knows a person. It takes only those that are known to be theirs alone.
 type resolver struct {
-	lake    *lake.Lake
+	lake *lake.Lake
+	// request says how the entries name their people. Its own value is not used.
 	request contract.Subject
-	keyring *seal.Keyring
-	// sessionOptions has the key with which a session makes tombstones of values.
-	sessionOptions engine.Options
+	entries []*entry
+	// isOfList is set for a list, also when it is resumed and its entries are no longer known.
+	isOfList bool
+	keyring  *seal.Keyring
+	// sessions have the key with which tombstones are made of values. Whoever asks the resolver must close them.
+	sessions *sessions
 
 	// tables has every table with anybody's values, and parts all their files, those of old versions included.
 	tables  []*lake.Table
@@ -41,6 +44,9 @@ type resolver struct {
 	// found has the person's tombstones. values has the same values in clear, by domain, and is never stored.
 	found  erasure.Tombstones
 	values map[string][]string
+	// taken has the tombstones of those values, and behind the value behind each tombstone that the resolver has made.
+	taken  map[string]bool
+	behind map[string]string
 	// contested has the domains in which the person has a value that may be somebody else's too, and so is not used.
 	contested map[string]bool
 	// alreadyErased has the domains whose rows an earlier erasure of the person has removed.
@@ -52,16 +58,16 @@ func keyDomain(kind string) string {
 	return "subject " + kind
 }
 
-// resolve finds all the values of the person that a request names.
-func (p *Privacy) resolve(ctx context.Context, request contract.Subject) (*resolver, error) {
+// resolverOf checks a request, and returns the resolver for the people whom its values name.
+func (p *Privacy) resolverOf(ctx context.Context, request contract.Subject, values []string) (*resolver, error) {
 	r, err := p.newResolver(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.checkRequest(p.Definition); err != nil {
+	if err := r.setEntries(values); err != nil {
 		return nil, err
 	}
-	return r, r.findValues(ctx)
+	return r, r.checkRequest(p.Definition)
 }
 
 func (p *Privacy) newResolver(ctx context.Context, request contract.Subject) (_ *resolver, err error) {
@@ -71,6 +77,9 @@ func (p *Privacy) newResolver(ctx context.Context, request contract.Subject) (_ 
 		pseudonyms:    map[string][]string{},
 		found:         erasure.Tombstones{},
 		values:        map[string][]string{},
+		taken:         map[string]bool{},
+		behind:        map[string]string{},
+		sessions:      &sessions{lake: p.Lake},
 		contested:     map[string]bool{},
 		alreadyErased: map[string]bool{},
 	}
@@ -87,7 +96,7 @@ func (p *Privacy) newResolver(ctx context.Context, request contract.Subject) (_ 
 	if r.keyring, err = p.Lake.Keys.Keyring(ctx); err != nil {
 		return nil, err
 	}
-	return r, p.Lake.Keys.AddErasureKey(ctx, &r.sessionOptions)
+	return r, p.Lake.Keys.AddErasureKey(ctx, &r.sessions.options)
 }
 
 func (r *resolver) checkRequest(project *definition.Project) error {
@@ -110,8 +119,6 @@ func (r *resolver) checkRequest(project *definition.Project) error {
 	// In a lake without any subject, an identifier can still find a person.
 	needsKind := len(kinds) > 0 || request.By == ""
 	switch {
-	case strings.TrimSpace(request.Value) == "":
-		return fault.Invalidf("the value is empty; give the person's key, or another identifier with --by")
 	case needsKind && !slices.Contains(kinds, request.Kind):
 		return fault.Invalidf("no column has the subject %q; the lake has: %s%s",
 			request.Kind, cmp.Or(strings.Join(kinds, ", "), "none"), suggest.Hint(request.Kind, kinds))
@@ -122,24 +129,30 @@ func (r *resolver) checkRequest(project *definition.Project) error {
 }
 
 // findValues finds the person's key, and all that leads on from it.
-func (r *resolver) findValues(ctx context.Context) (err error) {
-	keys := []string{r.request.Value}
-	if r.request.By != "" {
-		if keys, err = r.keysByIdentifier(ctx); err != nil {
-			return err
+func (r *resolver) findValues(ctx context.Context) error {
+	if r.request.By == "" {
+		for _, e := range r.entries {
+			e.addLead(keyDomain(r.request.Kind), e.value)
 		}
+	} else if err := r.findKeysByIdentifier(ctx); err != nil {
+		return err
 	}
-	for _, key := range keys {
-		r.add(keyDomain(r.request.Kind), key)
+	if err := r.findRowsOfEntries(ctx); err != nil {
+		return err
 	}
+	r.addLeads()
 	// Until all their keys are known, some of the person's own rows look like other people's. So identifiers come last.
 	if err := r.followKeys(ctx); err != nil {
 		return err
 	}
 	if r.request.By != "" {
-		if err := r.followGivenIdentifier(ctx, len(keys) > 0); err != nil {
+		if err := r.followGivenIdentifier(ctx); err != nil {
 			return err
 		}
+		if err := r.findRowsOfEntries(ctx); err != nil {
+			return err
+		}
+		r.addLeads()
 	}
 	if err := r.followIntoKeylessRows(ctx); err != nil {
 		return err
@@ -153,24 +166,45 @@ func (r *resolver) findValues(ctx context.Context) (err error) {
 	return r.followIdentifiers(ctx)
 }
 
-// add takes in one of the person's values.
-func (r *resolver) add(domain, value string) {
+// add takes in one of the person's values, and reports whether it is new.
+func (r *resolver) add(domain, value string) bool {
+	tombstone := r.tombstoneOf(domain, value)
+	if r.taken[tombstone] {
+		return false
+	}
+	r.taken[tombstone] = true
 	r.values[domain] = append(r.values[domain], value)
 	r.addWithPseudonyms(r.found, domain, value, maxPseudonymDepth)
+	return true
 }
 
-// tombstonesOf returns tombstones for some values, without taking them in.
-func (r *resolver) tombstonesOf(domain string, values ...string) erasure.Tombstones {
+func (r *resolver) tombstoneOf(domain, value string) string {
+	return erasure.Digest(r.sessions.options.PseudonymKeys[erasure.KeyDomain], domain+"\n"+value)
+}
+
+// finder finds the rows of the person, as far as they are known by now.
+func (r *resolver) finder() erasure.Finder {
+	return r.finderWith(r.found)
+}
+
+func (r *resolver) finderWith(tombstones erasure.Tombstones) erasure.Finder {
+	return erasure.Finder{Tombstones: tombstones, Values: r.behind}
+}
+
+// finderOf finds the rows with some values, without taking those in.
+func (r *resolver) finderOf(domain string, values ...string) erasure.Finder {
 	tombstones := erasure.Tombstones{}
 	for _, value := range values {
 		r.addWithPseudonyms(tombstones, domain, value, maxPseudonymDepth)
 	}
-	return tombstones
+	return r.finderWith(tombstones)
 }
 
 // addWithPseudonyms adds a value's tombstone, and those of what pseudonymizing it up to depth times makes of it.
 func (r *resolver) addWithPseudonyms(tombstones erasure.Tombstones, domain, value string, depth int) {
-	tombstones.Add(r.sessionOptions.PseudonymKeys[erasure.KeyDomain], domain, value)
+	tombstone := r.tombstoneOf(domain, value)
+	tombstones[domain] = append(tombstones[domain], tombstone)
+	r.behind[tombstone] = value
 	if depth == 0 {
 		return
 	}
@@ -186,6 +220,7 @@ func (r *resolver) addWithPseudonyms(tombstones erasure.Tombstones, domain, valu
 // addInterrupted takes in what an interrupted erasure of the person has found. The rows that told it may be gone.
 func (r *resolver) addInterrupted(interrupted lake.Erasure) {
 	r.found.AddAll(interrupted.InForce())
+	r.isOfList = r.isOfList || interrupted.Entries > 0
 	for _, domain := range interrupted.Contested {
 		r.contested[domain] = true
 	}
@@ -209,40 +244,4 @@ func (r *resolver) addFinished(ctx context.Context, finished lake.Erasure) (err 
 		}
 	}
 	return nil
-}
-
-// requestDigest identifies the request, without telling whom it names.
-func (r *resolver) requestDigest() string {
-	fields := []string{r.request.Kind, strings.ToLower(r.request.By), r.request.Value}
-	return r.keyring.Digest("request", strings.Join(fields, "\n"))
-}
-
-// hasAnyRow reports whether any table has a row of the person.
-func (r *resolver) hasAnyRow(ctx context.Context) (bool, error) {
-	for _, part := range r.parts {
-		screen := r.found.Screen(part.Relation, true)
-		if screen == nil {
-			continue
-		}
-		counts, err := r.ints(ctx, part, screen.Count(part.From()))
-		if err != nil {
-			return false, err
-		}
-		if counts[0]+counts[1] > 0 {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-func (r *resolver) read(ctx context.Context, part lake.Part, do func(*engine.Session) error) error {
-	return r.lake.ReadPart(ctx, part, r.sessionOptions, do)
-}
-
-func (r *resolver) ints(ctx context.Context, part lake.Part, selectSQL string) ([]int64, error) {
-	return r.lake.Ints(ctx, part, r.sessionOptions, selectSQL)
-}
-
-func (r *resolver) texts(ctx context.Context, part lake.Part, selectSQL string) ([]string, error) {
-	return r.lake.Texts(ctx, part, r.sessionOptions, selectSQL)
 }

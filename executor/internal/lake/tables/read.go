@@ -128,7 +128,7 @@ func readManifestList(
 	store storage.Store,
 	snapshot table.Snapshot,
 ) ([]iceberg.ManifestFile, error) {
-	return decodeFile(ctx, store, snapshot.ManifestList, func(content []byte) ([]iceberg.ManifestFile, error) {
+	decode := func(content []byte) ([]iceberg.ManifestFile, error) {
 		manifests, err := iceberg.ReadManifestList(bytes.NewReader(content))
 		// Avro has no end mark, so a list that was cut short would pass for a smaller table.
 		if err == nil &&
@@ -136,7 +136,9 @@ func readManifestList(
 			err = errors.New("it does not list the rows that its snapshot has")
 		}
 		return manifests, err
-	})
+	}
+	manifests, err := decodeFile(ctx, store, snapshot.ManifestList, decode)
+	return slices.Clone(manifests), err
 }
 
 // listsDeletions reports whether a manifest has only DELETED entries. Sluice never mixes them with others.
@@ -191,12 +193,16 @@ func readManifest(
 	})
 }
 
+// decodeFile reads a metadata file. The result may be shared through the context's memo, and must not be changed.
 func decodeFile[T any](
 	ctx context.Context,
 	store storage.Store,
 	location string,
 	decode func([]byte) (T, error),
 ) (value T, err error) {
+	if known, isKnown := memoOf(ctx).get(location).(T); isKnown {
+		return known, ctx.Err()
+	}
 	content, err := storage.ReadFile(ctx, store, location)
 	if err == nil {
 		value, err = decode(content)
@@ -205,11 +211,12 @@ func decodeFile[T any](
 		return value, ctx.Err()
 	}
 	if err != nil {
-		err = fmt.Errorf(
+		return value, fmt.Errorf(
 			"the table file %s is missing or damaged (%w); restore it from a backup",
 			store.Locate(location),
 			err,
 		)
 	}
-	return value, err
+	memoOf(ctx).put(location, value, len(content))
+	return value, nil
 }

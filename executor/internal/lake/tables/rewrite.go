@@ -13,73 +13,108 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 )
 
-// Rewrite writes a table's history again. It keeps only the versions at the given metadata locations, oldest first, and
-// replaces the data files in replaced by others or by none. Snapshots keep their ids and times. Where a snapshot added
-// or deleted a replaced file, it adds or deletes the replacements.
-func (d *Draft) Rewrite(ctx context.Context, kept []string, replaced map[string][]DataFile) ([]Version, error) {
-	r := rewriter{
-		Draft:     d,
-		replaced:  replaced,
-		manifests: map[string]iceberg.ManifestFile{},
-		done:      map[string]Version{},
-	}
-	versions := make([]Version, len(kept))
-	for i, location := range kept {
-		if _, done := r.done[location]; !done {
-			version, err := r.version(ctx, location)
-			if err != nil {
-				return nil, fmt.Errorf("rewriting the history of %s: %w", d.options.Dir, err)
-			}
-			r.done[location] = version
-		}
-		versions[i] = r.done[location]
+// Rewrite writes a table's history again. It keeps only the given versions, oldest first, and replaces the data files
+// in replaced by others or by none. Snapshots keep their ids and times. Where a snapshot added or deleted a replaced
+// file, it adds or deletes the replacements.
+//
+// The newest version's metadata file lists all snapshots. That of an older one lists only its own, since the files
+// would otherwise grow with the square of the history.
+func (d *Draft) Rewrite(ctx context.Context, kept []Version, replaced map[string][]DataFile) ([]Version, error) {
+	versions, err := d.rewrite(ctx, kept, replaced)
+	if err != nil {
+		return nil, fmt.Errorf("rewriting the history of %s: %w", d.options.Dir, err)
 	}
 	return versions, nil
 }
 
+func (d *Draft) rewrite(ctx context.Context, kept []Version, replaced map[string][]DataFile) (_ []Version, err error) {
+	history := NewHistory()
+	snapshots := make([]pastSnapshot, len(kept))
+	for i, v := range slices.Backward(kept) {
+		if snapshots[i], err = history.snapshotOf(ctx, d.store, v); err != nil {
+			return nil, err
+		}
+	}
+	// A table that has left an area and come back is another one to Iceberg.
+	newest := map[uuid.UUID]pastSnapshot{}
+	for _, s := range snapshots {
+		newest[s.metadata.TableUUID()] = s
+	}
+	rewriters := map[uuid.UUID]*rewriter{}
+	done := map[int64]Version{}
+	versions := make([]Version, len(kept))
+	for i, s := range snapshots {
+		id := s.metadata.TableUUID()
+		if rewriters[id] == nil {
+			if rewriters[id], err = d.newRewriter(newest[id], replaced); err != nil {
+				return nil, err
+			}
+		}
+		if _, isDone := done[s.SnapshotID]; !isDone {
+			if done[s.SnapshotID], err = rewriters[id].version(ctx, s, kept[i].MetadataLocation); err != nil {
+				return nil, err
+			}
+		}
+		versions[i] = done[s.SnapshotID]
+	}
+	return versions, nil
+}
+
+// rewriter writes the snapshots of one Iceberg table again, oldest first.
 type rewriter struct {
 	*Draft
 	replaced map[string][]DataFile
 	// manifests maps the path of an old manifest to the rewritten one, or to nil if no file is left in it.
 	manifests map[string]iceberg.ManifestFile
-	done      map[string]Version
-	// The history so far.
-	uuid      uuid.UUID
+	newest    pastSnapshot
+	// fields is the JSON of the newest metadata. It is edited as such, since the builder cannot replace a snapshot.
+	fields map[string]json.RawMessage
+	// The history so far, and whether it differs from the old one.
 	snapshots []table.Snapshot
 	log       []table.MetadataLogEntry
+	differs   bool
 }
 
-func (r *rewriter) version(ctx context.Context, location string) (Version, error) {
-	metadata, err := readMetadata(ctx, r.store, location)
+func (d *Draft) newRewriter(newest pastSnapshot, replaced map[string][]DataFile) (*rewriter, error) {
+	r := &rewriter{Draft: d, replaced: replaced, manifests: map[string]iceberg.ManifestFile{}, newest: newest}
+	content, err := json.Marshal(newest.metadata)
+	if err != nil {
+		return nil, err
+	}
+	return r, json.Unmarshal(content, &r.fields)
+}
+
+// version rewrites the next snapshot. It keeps its metadata file if neither it nor any before it has changed.
+func (r *rewriter) version(ctx context.Context, old pastSnapshot, location string) (Version, error) {
+	schemas := old.metadata.Schemas()
+	i := slices.IndexFunc(schemas, func(s *iceberg.Schema) bool { return s.ID == old.schemaID })
+	if i < 0 {
+		return Version{}, fmt.Errorf("the snapshot of %s has lost its schema; restore it from a backup", location)
+	}
+	snapshot := old.Snapshot
+	manifests, err := r.snapshot(ctx, &snapshot, schemas[i])
 	if err != nil {
 		return Version{}, err
 	}
-	if metadata.TableUUID() != r.uuid {
-		r.uuid = metadata.TableUUID()
-		r.snapshots, r.log = nil, nil
-	}
-	snapshot := *metadata.CurrentSnapshot()
-	manifests, err := r.snapshot(ctx, &snapshot, metadata.CurrentSchema())
-	if err != nil {
-		return Version{}, err
-	}
+	followsDropped := len(r.snapshots) == 0 && snapshot.ParentSnapshotID != nil
+	r.differs = r.differs || followsDropped || snapshot.ManifestList != old.ManifestList || r.hasMoved(location)
 	r.snapshots = append(r.snapshots, snapshot)
-	content, err := r.encode(metadata)
-	if err != nil {
-		return Version{}, err
+	if r.differs {
+		location = r.newMetadataLocation(snapshot)
+		if err := r.writeMetadata(ctx, location, snapshot, old.schemaID); err != nil {
+			return Version{}, err
+		}
 	}
-	version := Version{
-		SnapshotID:       snapshot.SnapshotID,
-		Rows:             countRows(manifests),
-		MetadataLocation: r.newMetadataLocation(snapshot),
-	}
-	r.log = append(
-		r.log,
-		table.MetadataLogEntry{MetadataFile: version.MetadataLocation, TimestampMs: metadata.LastUpdatedMillis()},
-	)
-	return version, storage.WriteFile(ctx, r.store, version.MetadataLocation, content)
+	r.log = append(r.log, table.MetadataLogEntry{MetadataFile: location, TimestampMs: snapshot.TimestampMs})
+	return Version{SnapshotID: snapshot.SnapshotID, Rows: countRows(manifests), MetadataLocation: location}, nil
 }
 
+// hasMoved reports whether a location was recorded before the lake was moved. Other readers need the new one.
+func (r *rewriter) hasMoved(location string) bool {
+	return r.store.Locate(location) != location
+}
+
+// snapshot gives a snapshot a new manifest list, unless all its manifests stay as they are. It returns the manifests.
 func (r *rewriter) snapshot(
 	ctx context.Context,
 	snapshot *table.Snapshot,
@@ -89,13 +124,13 @@ func (r *rewriter) snapshot(
 	if err != nil {
 		return nil, err
 	}
-	// The files that the oldest kept snapshot deleted belong to dropped versions, and must leave no trace.
-	if len(r.snapshots) == 0 {
-		old = slices.DeleteFunc(old, listsDeletions)
-	}
 	var manifests []iceberg.ManifestFile
 	var sources []string
 	for _, manifest := range old {
+		// The files that the oldest kept snapshot deleted belong to dropped versions, and must leave no trace.
+		if len(r.snapshots) == 0 && listsDeletions(manifest) {
+			continue
+		}
 		next, done := r.manifests[manifest.FilePath()]
 		if !done {
 			if next, err = r.manifest(ctx, manifest, schema, snapshot.SnapshotID); err != nil {
@@ -107,6 +142,10 @@ func (r *rewriter) snapshot(
 			manifests = append(manifests, next)
 			sources = append(sources, manifest.FilePath())
 		}
+	}
+	isSame := func(a, b iceberg.ManifestFile) bool { return a.FilePath() == b.FilePath() }
+	if slices.EqualFunc(manifests, old, isSame) && !r.hasMoved(snapshot.ManifestList) {
+		return manifests, nil
 	}
 	snapshot.Summary = summarize(snapshot.Summary.Operation, snapshot.SnapshotID, manifests)
 	if err := r.writeManifestList(ctx, snapshot, manifests); err != nil {
@@ -135,7 +174,7 @@ func (r *rewriter) manifest(
 		return nil, err
 	}
 	var entries []iceberg.ManifestEntry
-	changed := r.store.Locate(manifest.FilePath()) != manifest.FilePath() // the lake has moved
+	changed := r.hasMoved(manifest.FilePath())
 	for _, entry := range old {
 		file := fromIceberg(r.store, entry.DataFile())
 		files, replaced := r.replaced[file.Location]
@@ -176,29 +215,40 @@ func (r *rewriter) entryFor(
 	return r.existing(earlier, file)
 }
 
-// encode edits the JSON, since the builder cannot replace a snapshot.
-func (r *rewriter) encode(metadata table.Metadata) ([]byte, error) {
-	var fields map[string]json.RawMessage
-	content, err := json.Marshal(metadata)
-	if err != nil {
-		return nil, err
+// writeMetadata writes the metadata file of the snapshot that was rewritten last.
+func (r *rewriter) writeMetadata(ctx context.Context, location string, current table.Snapshot, schemaID int) error {
+	snapshots := []table.Snapshot{current}
+	metadataLog := []table.MetadataLogEntry{}
+	updated := current.TimestampMs
+	if current.SnapshotID == r.newest.SnapshotID {
+		snapshots = r.snapshots
+		metadataLog = append(metadataLog, r.log...)
+		updated = r.newest.metadata.LastUpdatedMillis()
 	}
-	if err := json.Unmarshal(content, &fields); err != nil {
-		return nil, err
+	var snapshotLog []table.SnapshotLogEntry
+	for _, s := range snapshots {
+		snapshotLog = append(snapshotLog, table.SnapshotLogEntry{SnapshotID: s.SnapshotID, TimestampMs: s.TimestampMs})
 	}
-	var log []table.SnapshotLogEntry
-	for _, s := range r.snapshots {
-		log = append(log, table.SnapshotLogEntry{SnapshotID: s.SnapshotID, TimestampMs: s.TimestampMs})
+	main := table.SnapshotRef{SnapshotID: current.SnapshotID, SnapshotRefType: table.BranchRef}
+	fields := map[string]any{
+		"snapshots":            snapshots,
+		"snapshot-log":         snapshotLog,
+		"metadata-log":         metadataLog,
+		"location":             r.location(),
+		"current-snapshot-id":  current.SnapshotID,
+		"current-schema-id":    schemaID,
+		"refs":                 map[string]table.SnapshotRef{table.MainBranch: main},
+		"last-sequence-number": current.SequenceNumber,
+		"last-updated-ms":      updated,
 	}
-	for key, value := range map[string]any{
-		"snapshots":    r.snapshots,
-		"snapshot-log": log,
-		"metadata-log": append([]table.MetadataLogEntry{}, r.log...),
-		"location":     r.location(),
-	} {
-		if fields[key], err = json.Marshal(value); err != nil {
-			return nil, err
+	for key, value := range r.fields {
+		if _, isSet := fields[key]; !isSet {
+			fields[key] = value
 		}
 	}
-	return json.Marshal(fields)
+	content, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	return storage.WriteFile(ctx, r.store, location, content)
 }

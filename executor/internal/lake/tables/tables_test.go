@@ -257,15 +257,15 @@ func TestEachSnapshotTellsWhatItChanged(t *testing.T) {
 
 func TestARewrittenHistoryTellsItsChangesAndNothingOfWhatWent(t *testing.T) {
 	h := newHistory(t)
-	var versions []string
+	var versions []Version
 	for _, o := range []Options{{}, {}, {Append: true}, {}} {
 		o.Statistics = true
 		h.commit(o, int64(10*len(versions)+10), 1)
-		versions = append(versions, h.current.MetadataLocation)
+		versions = append(versions, h.current)
 	}
-	first, err := Files(t.Context(), h.store, versions[0])
+	first, err := Files(t.Context(), h.store, versions[0].MetadataLocation)
 	must(t, err)
-	third, err := Files(t.Context(), h.store, versions[2])
+	third, err := Files(t.Context(), h.store, versions[2].MetadataLocation)
 	must(t, err)
 	draft, err := h.begin(Options{Append: true, Statistics: true})
 	must(t, err)

@@ -15,10 +15,8 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
@@ -31,13 +29,6 @@ const KeyDomain = "\x01erased"
 // Tombstones holds digests, by the domain of their values.
 type Tombstones map[string][]string
 
-// Add adds the tombstone of a value.
-func (t Tombstones) Add(key []byte, domain, value string) {
-	if digest := Digest(key, domain+"\n"+value); !slices.Contains(t[domain], digest) {
-		t[domain] = append(t[domain], digest)
-	}
-}
-
 // AddAll adds other tombstones.
 func (t Tombstones) AddAll(other Tombstones) {
 	for domain, digests := range other {
@@ -47,11 +38,12 @@ func (t Tombstones) AddAll(other Tombstones) {
 
 // Without returns a copy of the tombstones, without some digests of one domain.
 func (t Tombstones) Without(domain string, digests []string) Tombstones {
+	isGone := map[string]bool{}
+	for _, digest := range digests {
+		isGone[digest] = true
+	}
 	rest := maps.Clone(t)
-	rest[domain] = slices.DeleteFunc(
-		slices.Clone(t[domain]),
-		func(digest string) bool { return slices.Contains(digests, digest) },
-	)
+	rest[domain] = slices.DeleteFunc(slices.Clone(t[domain]), func(digest string) bool { return isGone[digest] })
 	if len(rest[domain]) == 0 {
 		delete(rest, domain)
 	}
@@ -78,25 +70,15 @@ func DigestOf(h Handle) string {
 	return engine.Pseudonym(sqltext.String(h.Domain+"\n")+" || "+h.Text, KeyDomain)
 }
 
-// Has returns SQL for whether a handle's value has a tombstone.
-func (t Tombstones) Has(h Handle) string {
-	digests := strings.Join(t[h.Domain], " ")
-	return fmt.Sprintf("coalesce(%s IN (SELECT unnest(string_split('%s', ' '))), false)", DigestOf(h), digests)
+// Has is that of a Finder that knows no value.
+func (t Tombstones) Has(h Handle) string { return Finder{Tombstones: t}.Has(h) }
+
+// Matches is that of a Finder that knows no value.
+func (t Tombstones) Matches(r catalog.Relation) map[int]string {
+	return Finder{Tombstones: t}.Matches(r)
 }
 
-// Matches returns, by the number of each person in a relation who may have been erased, an SQL condition that they
-// were.
-func (t Tombstones) Matches(r catalog.Relation) map[int]string {
-	matches := map[int]string{}
-	for _, h := range Handles(r) {
-		if len(t[h.Domain]) == 0 {
-			continue
-		}
-		match := t.Has(h)
-		if len(h.Owners) > 0 {
-			match += " AND NOT " + h.HasOwner()
-		}
-		matches[h.Person] = strings.TrimPrefix(matches[h.Person]+" OR "+match, " OR ")
-	}
-	return matches
+// Screen is that of a Finder that knows no value.
+func (t Tombstones) Screen(r catalog.Relation, deleting bool) *Screen {
+	return Finder{Tombstones: t}.Screen(r, deleting)
 }

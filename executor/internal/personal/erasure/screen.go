@@ -21,8 +21,8 @@ type Screen struct {
 
 // Screen returns nil if the relation can hold no erased person. Rows about them are deleted if deleting is
 // set. Otherwise, and where a row only mentions them, their personal columns become NULL.
-func (t Tombstones) Screen(r catalog.Relation, deleting bool) *Screen {
-	matches := t.Matches(r)
+func (f Finder) Screen(r catalog.Relation, deleting bool) *Screen {
+	matches := f.Matches(r)
 	if len(matches) == 0 {
 		return nil
 	}
@@ -62,16 +62,24 @@ func (s *Screen) Flagged(selectSQL string) string {
 
 // Count returns SQL for how many rows of a SELECT are deleted, and how many redacted.
 func (s *Screen) Count(selectSQL string) string {
-	return fmt.Sprintf(
-		"SELECT count(*) FILTER (%[1]s), count(*) FILTER (NOT (%[1]s) AND (%[2]s)) FROM %[3]s",
-		s.Deleted,
-		s.Redacted,
-		s.Flagged(selectSQL),
-	)
+	return "SELECT " + strings.Join(s.Counts(), ", ") + " FROM " + s.Flagged(selectSQL)
+}
+
+// Counts returns the two aggregates of Count, which read Flagged.
+func (s *Screen) Counts() []string {
+	return []string{
+		fmt.Sprintf("count(*) FILTER (%s)", s.Deleted),
+		fmt.Sprintf("count(*) FILTER (NOT (%s) AND (%s))", s.Deleted, s.Redacted),
+	}
 }
 
 // Apply returns a SELECT of the rows that remain, redacted.
 func (s *Screen) Apply(selectSQL string) string {
+	return s.ApplyKeeping(selectSQL)
+}
+
+// ApplyKeeping is like Apply, and passes on some further columns after the relation's.
+func (s *Screen) ApplyKeeping(selectSQL string, further ...string) string {
 	columns := make([]string, len(s.relation.Columns))
 	for i, c := range s.relation.Columns {
 		columns[i] = sqltext.Name(c.Name)
@@ -79,5 +87,6 @@ func (s *Screen) Apply(selectSQL string) string {
 			columns[i] = fmt.Sprintf("CASE WHEN NOT %s THEN %s END AS %[2]s", s.blanked[c.Name], columns[i])
 		}
 	}
+	columns = append(columns, further...)
 	return "SELECT " + strings.Join(columns, ", ") + " FROM " + s.Flagged(selectSQL) + " WHERE NOT (" + s.Deleted + ")"
 }
