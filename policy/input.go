@@ -127,6 +127,14 @@ type Step struct {
 	Upload bool `json:"upload,omitempty"`
 	// Force is set if the principal means to change the target, whoever its author is.
 	Force bool `json:"force,omitempty"`
+	// LostColumns are the target's columns that the step's rows lack, and that other steps read.
+	LostColumns []LostColumn `json:"lost_columns,omitempty"`
+}
+
+// LostColumn is a column that stays NULL in a step's rows. ReadBy names the steps that read it, as PIPELINE/NAME.
+type LostColumn struct {
+	Name   string   `json:"name"`
+	ReadBy []string `json:"read_by"`
 }
 
 // Sink is a place outside the lake, as it is declared. Its name and area are the target's.

@@ -266,3 +266,9 @@ func (b *builder) held(of *Step) *Step {
 	}
 	return &h
 }
+
+// CanReplay reports whether a stream step can replace its table by reading its input again. It cannot take back what
+// a sink has got, nor make other steps' rows or a history's times again.
+func (s *Step) CanReplay() bool {
+	return s.Streamed && s.Sink == nil && !s.Shared && !s.KeepsHistory()
+}

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	feedFunction = "sluice_feed"
+	feedFunction    = "sluice_feed"
+	keyFeedFunction = "sluice_keys"
 	// feedChunkBytes ends a chunk of large rows early.
 	feedChunkBytes = 4 << 20
 )
@@ -27,21 +28,30 @@ type Feed struct {
 }
 
 // SelectFeed is the SQL for the rows of a session's feed.
-func SelectFeed(columns []catalog.Column) string {
+func SelectFeed(columns []catalog.Column) string { return selectFed(feedFunction, columns) }
+
+// SelectKeyFeed is the SQL for the rows of a session's feed of keys.
+func SelectKeyFeed(columns []catalog.Column) string { return selectFed(keyFeedFunction, columns) }
+
+func selectFed(function string, columns []catalog.Column) string {
 	cast := make([]string, len(columns))
 	for i, c := range columns {
 		cast[i] = fmt.Sprintf("CAST(%s AS %s) AS %s", positionName(i), c.Type, sqltext.Name(c.Name))
 	}
-	return "SELECT " + strings.Join(cast, ", ") + " FROM " + feedFunction + "()"
+	return "SELECT " + strings.Join(cast, ", ") + " FROM " + function + "()"
 }
 
-func (s *Session) registerFeed() error {
-	if s.options.Feed == nil {
+func (s *Session) registerFeeds() error {
+	return errors.Join(s.registerFeed(feedFunction, s.options.Feed), s.registerFeed(keyFeedFunction, s.options.KeyFeed))
+}
+
+func (s *Session) registerFeed(function string, feed *Feed) error {
+	if feed == nil {
 		return nil
 	}
-	return duckdb.RegisterTableUDF(s.duck.conn, feedFunction, duckdb.ChunkTableFunction{
+	return duckdb.RegisterTableUDF(s.duck.conn, function, duckdb.ChunkTableFunction{
 		BindArguments: func(map[string]any, ...any) (duckdb.ChunkTableSource, error) {
-			return &feedPass{Feed: s.options.Feed, failure: &s.feedFailure}, nil
+			return &feedPass{Feed: feed, failure: &s.feedFailure}, nil
 		},
 	})
 }

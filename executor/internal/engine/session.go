@@ -31,7 +31,8 @@ type Options struct {
 	Observer    Observer
 	// Attach, if set, adds functions that read source files. Its result is closed with the session.
 	Attach func(context.Context, *sql.Conn) (io.Closer, error)
-	Feed   *Feed
+	// Feed has a load's rows. KeyFeed has the keys of all its source's rows, if the load takes only the new ones.
+	Feed, KeyFeed *Feed
 	// User is set for a user's query.
 	User *User
 	// Unsealed, if set, keeps what is unsealed for later sessions.
@@ -177,7 +178,7 @@ func (s *Session) registerFunctions(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.registerFeed()
+	return s.registerFeeds()
 }
 
 // Close frees the session's memory and files.

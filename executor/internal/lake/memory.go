@@ -26,6 +26,11 @@ type Memory struct {
 	Source string `json:"source,omitempty"`
 	// Waived is set if any of the table's rows were written under a waiver.
 	Waived bool `json:"waived,omitempty"`
+	// IsHistory is set if the table has a row for each change of a key.
+	IsHistory bool `json:"is_history,omitempty"`
+	// Restarted is the version with which the table last began anew, after a replay or a drop. A stream that has not
+	// read so far has rows that the table no longer has.
+	Restarted int64 `json:"restarted,omitempty"`
 	// The embedded WriterMemory belongs to Writer, the step that wrote last. Others has that of the table's other
 	// steps.
 	WriterMemory
@@ -56,6 +61,8 @@ type WriterMemory struct {
 	RowsRead int64                   `json:"rows_read,omitempty"`
 	// Fetched is set for a database or for blobs.
 	Fetched Fetched `json:"intake,omitzero"`
+	// ComparedKeys is a digest of what the source had when a merge last looked for keys that are gone from it.
+	ComparedKeys string `json:"compared_keys,omitempty"`
 	// StreamOf is the source or the table that a stream step reads.
 	StreamOf string `json:"stream_of,omitempty"`
 	// Topic, TopicID and Offsets say how far a source of messages has been read.
@@ -67,6 +74,32 @@ type WriterMemory struct {
 	Seen     string `json:"seen,omitempty"`
 	// Windows is the state of a stream's windows. It is encrypted, since its times come from rows.
 	Windows []byte `json:"windows,omitempty"`
+	// Join is set for a join of two streams. StreamOf is its first table.
+	Join JoinMemory `json:"join,omitzero"`
+}
+
+// JoinMemory is what a join of two streams remembers besides how far it has read its first table.
+type JoinMemory struct {
+	// Table is the second table. Position and Seen are as in WriterMemory.
+	Table    string `json:"table"`
+	Position int64  `json:"position"`
+	Seen     string `json:"seen"`
+	// Times names the time column of each table.
+	Times [2]string `json:"times"`
+	// Timelines says how far the times of each table had come by which version. It is encrypted, like Windows.
+	Timelines []byte `json:"timelines,omitempty"`
+}
+
+// PositionIn returns the version up to which the step has streamed a table, if it streams that one.
+func (m WriterMemory) PositionIn(table string) (version int64, isStreamed bool) {
+	switch table {
+	case m.StreamOf:
+		return m.Position, true
+	case m.Join.Table:
+		return m.Join.Position, true
+	default:
+		return 0, false
+	}
 }
 
 // LoadedFile is a source file that has been loaded. It is recognised by its content.

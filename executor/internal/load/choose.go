@@ -14,7 +14,8 @@ import (
 )
 
 // chooseFiles picks the files that a load reads: all of them for an overwrite, the ones with new content for an
-// append, and the new or changed ones for a merge. A merge's quarantine takes what the merge does.
+// append, and the new or changed ones for a merge. A merge that deletes missing keys reads all files if any has changed
+// or gone. A merge's quarantine takes the new or changed ones.
 // It notes the choice in the plan's Load and Memory.
 func chooseFiles(ctx context.Context, p *step.Plan, finder *source.Finder, files []source.File) ([]source.File, error) {
 	earlier, found, err := describeFiles(ctx, p, files)
@@ -42,6 +43,10 @@ func chooseFiles(ctx context.Context, p *step.Plan, finder *source.Finder, files
 			return nil, err
 		}
 	}
+	if p.Merge.DeletesMissing {
+		chooser.skipIfCompared()
+	}
+	p.Load.IsWhole = len(chooser.chosen) == len(files)
 	return chooser.chosen, storeNewAliases(p)
 }
 
@@ -128,7 +133,7 @@ func newFileChooser(p *step.Plan, earlier []lake.LoadedFile) *fileChooser {
 	for _, f := range earlier {
 		c.byName[f.Name] = f
 	}
-	if !p.KeepsExistingRows() {
+	if !p.KeepsExistingRows() || p.Merge.DeletesMissing {
 		return c
 	}
 	for _, f := range earlier {
@@ -147,8 +152,8 @@ func (c *fileChooser) consider(ctx context.Context, file source.File, described 
 	twin, hasTwin := c.byContent[content]
 	isUnchanged := p.KeepsExistingRows() && c.byName[described.Name].Content() == content
 	switch {
-	case !p.IsAdditive():
-		// An overwrite reads every file.
+	case !p.IsAdditive() || p.Merge.DeletesMissing:
+		// Every file is read.
 	case isUnchanged, hasTwin && twin.Name == described.Name:
 		return nil
 	case hasTwin && (c.takesOnce || c.wasMerged(file, twin)):
@@ -167,6 +172,16 @@ func (c *fileChooser) consider(ctx context.Context, file source.File, described 
 	p.Load.Contents = append(p.Load.Contents, content)
 	p.Memory.Files = append(p.Memory.Files, described)
 	return nil
+}
+
+// skipIfCompared chooses no file after all, if the table's keys have been compared with just these.
+func (c *fileChooser) skipIfCompared() {
+	p := c.plan
+	p.Memory.ComparedKeys = lake.Digest(slices.Sorted(slices.Values(p.Load.Contents)))
+	if p.KeepsExistingRows() && !p.Run.Full && p.Memory.ComparedKeys == p.Previous.Memory.ComparedKeys {
+		c.chosen = nil
+		p.Load.Contents = nil
+	}
 }
 
 // wasMerged reports whether a merge has already dealt with a file that has the same content as an earlier one. If not,

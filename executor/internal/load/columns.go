@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/connector/source"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/step"
@@ -39,6 +40,9 @@ func (f *fileSource) inferColumns(ctx context.Context, p *step.Plan) error {
 		return err
 	}
 	reading, err := f.shared.inspect(ctx, f.files, options)
+	if err != nil && f.widenTypes(ctx, p, &options) {
+		reading, err = f.shared.inspect(ctx, f.files, options)
+	}
 	if err != nil {
 		return err
 	}
@@ -52,6 +56,29 @@ func (f *fileSource) inferColumns(ctx context.Context, p *step.Plan) error {
 	}
 	setQuery(p, reading.SQL)
 	return nil
+}
+
+// widenTypes is for files that cannot be read with the types of earlier loads. It looks at which types their values
+// call for, takes those that the table's columns may widen to, and reports whether there were any.
+func (f *fileSource) widenTypes(ctx context.Context, p *step.Plan, o *source.Options) (widened bool) {
+	if !p.KeepsExistingRows() || p.Settings.Schema.Policy != definition.Evolve {
+		return false
+	}
+	unbound := *o
+	unbound.Types = maps.Clone(o.Types)
+	maps.DeleteFunc(unbound.Types, func(name, _ string) bool { return !o.Declared[name] })
+	reading, err := f.shared.inspect(ctx, f.files, unbound)
+	if err != nil {
+		return false
+	}
+	for _, c := range reading.Columns {
+		have, inTable := p.Previous.Column(c.Name)
+		if name := strings.ToLower(c.Name); inTable && !o.Declared[name] && p.MayWiden(have, c.Type) {
+			o.Types[name] = c.Type
+			widened = true
+		}
+	}
+	return widened
 }
 
 // declaredOptions returns what the definition says of how to read the files.

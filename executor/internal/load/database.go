@@ -39,7 +39,8 @@ func (databaseReader) read(ctx context.Context, p *step.Plan) (*batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &batch{close: rows.Close}
+	b := &batch{spools: []*spool.Spool{rows}}
+	b.isWhole = after == nil && p.Source.Database.CursorLag == 0
 	err = withDatabase(ctx, p, func(conn *database.Conn, reader *database.Reader) error {
 		position, err := reader.Read(ctx, after, p.Mode == "merge", rows.Add)
 		if err != nil {
@@ -52,14 +53,39 @@ func (databaseReader) read(ctx context.Context, p *step.Plan) (*batch, error) {
 		b.rows = rows.Rows
 		b.place = conn.Place(p.Source.Database.Table)
 		b.notes = reader.Notes
-		b.content, err = rows.Finish()
-		return err
+		if b.content, err = rows.Finish(); err != nil {
+			return err
+		}
+		return b.readKeys(ctx, p, reader)
 	})
 	if err != nil {
-		rows.Close()
+		b.close()
 		return nil, err
 	}
 	return b, nil
+}
+
+// readKeys gives the batch all the source's keys, if the step needs them and the cursor has left rows out.
+func (b *batch) readKeys(ctx context.Context, p *step.Plan, reader *database.Reader) error {
+	if !p.Merge.DeletesMissing {
+		return nil
+	}
+	if p.Source.Database.Cursor == "" {
+		b.keysContent = b.content
+		return nil
+	}
+	keys, err := spool.New(p.Run.Lake.StateDir())
+	if err != nil {
+		return err
+	}
+	b.spools = append(b.spools, keys)
+	columns, err := reader.ReadKeys(ctx, p.Merge.Key, keys.Add)
+	if err != nil {
+		return err
+	}
+	b.keys = &engine.Feed{Columns: columns, Open: keys.Open}
+	b.keysContent, err = keys.Finish()
+	return err
 }
 
 // lastCursor returns the position after which to read, or nil to read every row.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/spool"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/step"
@@ -46,8 +47,20 @@ type batch struct {
 	notes []string
 	// position is how far the source has been read, or nil. It must encode as JSON.
 	position any
-	// close, if set, frees the rows.
-	close func()
+	// isWhole is set if the rows are all that the source has.
+	isWhole bool
+	// keysContent is a digest of the source's keys, for a merge that deletes missing ones. If the rows may lack some of
+	// those keys, keys has them all.
+	keysContent string
+	keys        *engine.Feed
+	// spools hold what the feeds read.
+	spools []*spool.Spool
+}
+
+func (b *batch) close() {
+	for _, s := range b.spools {
+		s.Close()
+	}
 }
 
 func (f *fetchedSource) Plan(ctx context.Context, p *step.Plan) error {
@@ -108,7 +121,15 @@ func (f *fetchedSource) describeBatch(p *step.Plan) {
 	// Without a position each batch has all rows, so one with the same content as the last adds nothing.
 	mergesAgain := p.Run.Full && p.Mode == "merge"
 	isRepeated := f.position == nil && f.batch.content == last.Content && !mergesAgain
-	if !p.KeepsExistingRows() || f.batch.rows > 0 && !isRepeated {
+	p.Load.IsWhole = f.batch.isWhole
+	p.Memory.ComparedKeys = f.batch.keysContent
+	if f.batch.keys != nil {
+		p.KeysQuery = engine.SelectKeyFeed(f.batch.keys.Columns)
+	}
+	hasOtherKeys := p.Merge.DeletesMissing && p.Memory.ComparedKeys != p.Previous.Memory.ComparedKeys
+	if hasOtherKeys {
+		p.Load.Contents = []string{f.batch.content, f.batch.keysContent}
+	} else if !p.KeepsExistingRows() || f.batch.rows > 0 && !isRepeated {
 		p.Load.Contents = []string{f.batch.content}
 	}
 }
@@ -130,6 +151,11 @@ func (f *fetchedSource) prepareToStore(ctx context.Context, p *step.Plan) (err e
 			return err
 		}
 	}
+	if p.Load.Protected && f.batch.keysContent != "" {
+		if f.batch.keysContent, err = keys.Digest(ctx, f.batch.keysContent); err != nil {
+			return err
+		}
+	}
 	if f.batch.position == nil {
 		return nil
 	}
@@ -148,11 +174,12 @@ func (f *fetchedSource) prepareToStore(ctx context.Context, p *step.Plan) (err e
 
 func (f *fetchedSource) Open(ctx context.Context, _ *step.Plan, o engine.Options) (*engine.Session, error) {
 	o.Feed = &f.batch.feed
+	o.KeyFeed = f.batch.keys
 	return engine.Open(ctx, o)
 }
 
 func (f *fetchedSource) Close() {
-	if f.batch != nil && f.batch.close != nil {
+	if f.batch != nil {
 		f.batch.close()
 	}
 }

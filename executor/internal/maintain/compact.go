@@ -172,11 +172,12 @@ func (j *job) streamedUpTo(ctx context.Context, table *lake.Table) (int64, error
 	}
 	for _, reader := range readers {
 		for _, writer := range reader.Memory.Writers() {
-			if writer.StreamOf != table.Name {
+			position, isStreamed := writer.PositionIn(table.Name)
+			if !isStreamed {
 				continue
 			}
-			if table.Version-writer.Position <= AbandonedAfter || j.hasStep(ctx, reader) {
-				upTo = min(upTo, writer.Position)
+			if table.Version-position <= AbandonedAfter || j.hasStep(ctx, reader) {
+				upTo = min(upTo, position)
 			}
 		}
 	}

@@ -35,7 +35,7 @@ func (n *Increment) Narrow(input engine.Input) (engine.Input, error) {
 		hasNewRows := n.After == 0 || last > n.After
 		if hasOldRows && hasNewRows && n.Condition == "" {
 			return input, fault.New(fault.Conflict, "the rows of %s after its version %d have been merged "+
-				"with earlier ones; start anew, into another table", input.Table, n.After)
+				"with earlier ones; start this step again with `sluice run --replay`", input.Table, n.After)
 		}
 		if hasNewRows {
 			files = append(files, f)

@@ -66,6 +66,7 @@ func addUp(earlier, latest step.Report) step.Report {
 	}
 	total := latest
 	total.Rows += earlier.Rows
+	total.Deleted += earlier.Deleted
 	total.Late += earlier.Late
 	total.Seconds += earlier.Seconds
 	total.Warnings = slices.Concat(latest.Warnings, step.UnrepeatedWarnings(earlier.Warnings, latest.Warnings))

@@ -49,6 +49,9 @@ func (p *Plan) mayBeReport() bool {
 	if p.SQL == "" || p.Area != catalog.Open || block.Aggregate != nil || anonymize.OnlyCleans(block, p.Result) {
 		return false
 	}
+	if p.Join != nil {
+		return false // a report would run the statement once, over all the rows that the join looks at
+	}
 	if block.Subject == "" {
 		return !slices.ContainsFunc(p.Result.Columns, func(c catalog.Column) bool { return c.Subject != "" })
 	}

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -71,6 +72,9 @@ func (p *Plan) fitColumn(have catalog.Column) (catalog.Column, error) {
 			p.To,
 			fixEvolve,
 		)
+	case !p.mayEvolve() && !p.releases() && coltype.Widens(have.Type, c.Type):
+		return c, fault.Invalidf("the column %s is %s in %s, and the wider %s in the rows to append; %s",
+			c.Name, have.Type, p.To, c.Type, fixEvolve)
 	default:
 		return c, fault.Invalidf("the column %s is %s in %s, and %s in the rows to append; "+
 			"cast it to the table's type, or declare that; %s", c.Name, have.Type, p.To, c.Type, fixOverwrite)
@@ -92,7 +96,8 @@ func (p *Plan) newColumns() ([]catalog.Column, error) {
 	}
 	names := strings.Join(added.ColumnNames(), ", ")
 	declared := len(p.Settings.Schema.Columns) > 0 && !p.Previous.Anonymized
-	if !p.mayEvolve() && !declared {
+	becomesHistory := !slices.ContainsFunc(added.Columns, func(c catalog.Column) bool { return !p.isValidityColumn(c.Name) })
+	if !p.mayEvolve() && !declared && !becomesHistory {
 		return nil, fault.Invalidf("the rows to append have columns that %s lacks: %s; %s", p.To, names, fixEvolve)
 	}
 	if !p.HasRows {

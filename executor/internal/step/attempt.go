@@ -167,6 +167,12 @@ func (a *Attempt) skip(ctx context.Context, p *Plan, decision catalog.AuditEntry
 	}
 	decision.Outcome = audit.Unchanged
 	a.run.Journal.add(decision)
+	if err := p.checkAgainstClock(ctx, report); err != nil {
+		return err
+	}
+	if err := p.noteClockInSQL(ctx, report); err != nil {
+		return err
+	}
 	if a.run.Mode != Commit || !p.unchanged {
 		return nil
 	}

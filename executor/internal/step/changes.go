@@ -46,7 +46,7 @@ func (p *Plan) detectChanges(ctx context.Context) error {
 	}
 	if stream, ok := p.rowSource.(Stream); ok {
 		// Only new rows count for a stream, and no change to the step or to a joined table.
-		p.HasRows = stream.HasWork(p) || !p.Previous.Exists()
+		p.HasRows = stream.HasWork(p) || !p.Previous.Exists() || p.Replays
 		p.unchanged = !p.HasRows
 		p.Memory.Stamp = p.newStamp()
 		p.Memory.Content = p.Memory.Stamp
@@ -105,6 +105,9 @@ func (p *Plan) digestInputs() (contents []string) {
 	if p.Mode == "merge" && p.Load == nil {
 		next.Inputs = next.Content // merging again does no harm, so an edit to the step counts as new input
 	}
+	if p.Merge.DeletesMissing && p.Load == nil {
+		next.Inputs = lake.Digest(next.Content, next.Read) // a retention takes rows out of an input, and keeps its Content
+	}
 	return contents
 }
 
@@ -120,6 +123,9 @@ func (p *Plan) keepMemoryForRestore() {
 func (p *Plan) isSameOverwrite() bool {
 	last := p.Previous.Memory
 	if !p.Previous.Exists() || p.Run.Full || p.refills() || len(p.Previous.Closed) > 0 || p.changesAuthor() {
+		return false
+	}
+	if p.mustRunForClock() {
 		return false
 	}
 	// A new policy alone is no reason to make a table again from one that has been emptied since.

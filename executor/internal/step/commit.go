@@ -76,7 +76,7 @@ func (s *Staged) mutation() lake.Mutation {
 // onlyAddsRows reports whether the version has all the rows of the previous one, under the same labels.
 func (s *Staged) onlyAddsRows() bool {
 	previous, next := s.Plan.Previous, s.Table
-	if s.Plan.Mode != "append" || !previous.Exists() {
+	if s.Plan.Mode != "append" || !s.Plan.KeepsExistingRows() {
 		return false
 	}
 	sameLabels := lake.LabelDigest(next.Relation) == lake.LabelDigest(previous.Relation)
@@ -158,9 +158,10 @@ func (p *Plan) derivation() lake.Derivation {
 		Result:    p.Result,
 		Anonymize: p.Anonymize,
 		Waivers:   p.Waivers,
-		Step:      p.PolicyInput.Step,
+		Step:      new(*p.PolicyInput.Step),
 		Inputs:    slices.Clone(p.PolicyInput.Inputs),
 	}
+	d.Step.LostColumns = nil // they are about this write, and no reason to close the table later
 	for i := range d.Inputs {
 		d.Inputs[i].Columns = nil // a later decision takes them from the tables, under their labels of that time
 	}

@@ -65,6 +65,13 @@ func (p *Plan) planExpectations(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		isTimed, err := p.readsClock(ctx, "SELECT "+fails)
+		if err != nil {
+			return err
+		}
+		if isTimed {
+			p.timedExpectations = append(p.timedExpectations, len(p.failsExpectation))
+		}
 		p.failsExpectation = append(p.failsExpectation, fails)
 		if !removesRows(e) {
 			continue
@@ -142,25 +149,26 @@ func (s *Staged) applyExpectations(ctx context.Context, querier engine.Querier, 
 		const failedRows = "FROM (SELECT *, concat_ws(', ', %s) AS %s FROM vetted) WHERE %[2]s <> ''"
 		return fmt.Sprintf(failedRows, reasons, reasonColumn), nil
 	}
-	if err := s.recordExpectations(counted[1:]); err != nil {
+	if s.Table.Expectations, err = judgeExpectations(p.Expectations, s.rowsRead, counted[1:]); err != nil {
 		return "", err
 	}
 	return "FROM vetted WHERE NOT (" + isRemoved + ")", nil
 }
 
-// recordExpectations notes how many rows have failed each expectation, and fails if one with `action: fail` is broken.
-func (s *Staged) recordExpectations(failed []int64) error {
+// judgeExpectations says how many of some rows have failed each expectation, and fails if one with `action: fail` is
+// broken. It returns the counts then too.
+func judgeExpectations(expectations []definition.Expectation, rows int64, failed []int64) ([]catalog.Checked, error) {
+	var all []catalog.Checked
 	var broken []string
-	for i, e := range s.Plan.Expectations {
-		checked := catalog.Checked{Name: e.Name, Action: e.Action, Rows: s.rowsRead, Failed: failed[i]}
-		s.Table.Expectations = append(s.Table.Expectations, checked)
-		if e.Action == "fail" && checked.Failed > 0 {
-			broken = append(broken, fmt.Sprintf("%s: %d of %d rows fail", e.Name, checked.Failed, checked.Rows))
+	for i, e := range expectations {
+		all = append(all, catalog.Checked{Name: e.Name, Action: e.Action, Rows: rows, Failed: failed[i]})
+		if e.Action == "fail" && failed[i] > 0 {
+			broken = append(broken, fmt.Sprintf("%s: %d of %d rows fail", e.Name, failed[i], rows))
 		}
 	}
 	if len(broken) == 0 {
-		return nil
+		return all, nil
 	}
-	return fault.New(fault.Data,
+	return all, fault.New(fault.Data,
 		"%s; mend the data, or give the expectation `action: quarantine` to see the rows", strings.Join(broken, "; "))
 }

@@ -51,7 +51,7 @@ func (p *Plan) stepEdges(flows []catalog.Edge) []catalog.Edge {
 func (p *Plan) edgeSets(flows []catalog.Edge, x explanation) []catalog.EdgeSet {
 	withExpressions := slices.Concat(flows, explain.Expressions(flows, x.expressions))
 	sets := []catalog.EdgeSet{
-		{Owner: p.lineageOwner(), Edges: withExpressions, Replace: !p.KeepsExistingRows()},
+		{Owner: lineageOwner(p.To), Edges: withExpressions, Replace: !p.KeepsExistingRows()},
 		{Owner: p.stepOwner(), Edges: p.stepEdges(flows), Replace: true},
 	}
 	for _, owner := range x.formerOwners {

@@ -23,16 +23,20 @@ func (p *Plan) policyInput() policy.Input {
 		Inputs: p.Run.Reader.PolicyTables(p.Inputs, p.Feedback),
 		Target: authz.Target(p.Result, p.Area),
 		Step: &policy.Step{
-			Pipeline:   p.Pipeline,
-			Name:       p.Name,
-			Mode:       p.Mode,
-			Origin:     authz.Origin(p.Submitted),
-			Type:       TypeOf(p.Step, p.zone),
-			Operations: p.operations,
-			Summaries:  p.summaries(),
-			Upload:     len(p.Uploaded) > 0,
-			Force:      p.Force,
+			Pipeline:    p.Pipeline,
+			Name:        p.Name,
+			Mode:        p.DeclaredMode(),
+			Origin:      authz.Origin(p.Submitted),
+			Type:        TypeOf(p.Step, p.zone),
+			Operations:  p.operations,
+			Summaries:   p.summaries(),
+			Upload:      len(p.Uploaded) > 0,
+			Force:       p.Force,
+			LostColumns: p.lostColumns,
 		},
+	}
+	if p.Replays {
+		input.Step.Mode = "overwrite"
 	}
 	query.MarkUsed(input.Inputs, p.Inputs, p.Analysis)
 	if p.ByHand || p.Submitted || p.Restores {

@@ -37,9 +37,9 @@ func (p *Plan) belongsToStandIn(node catalog.Key) bool {
 	return false
 }
 
-// lineageOwner names the set of edges that lead into the step's table.
-func (p *Plan) lineageOwner() string {
-	return "lineage " + p.To
+// lineageOwner names the set of edges that lead into a table.
+func lineageOwner(table string) string {
+	return "lineage " + table
 }
 
 func (r *Run) emitsLineageEvents() bool {

@@ -24,6 +24,8 @@ type Load struct {
 	FirstLoad lake.FirstLoad
 	// Contents has a digest of each file or batch that the step is going to read. An append without any has no rows.
 	Contents []string
+	// IsWhole is set if the step reads all that the source has, and not just what is new.
+	IsWhole bool
 	// Sampled is set if the columns' types were inferred from only some of the rows.
 	Sampled bool
 	// Typed has the lower-case names of the columns whose types the user has declared.

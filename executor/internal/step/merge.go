@@ -16,21 +16,24 @@ import (
 // oldRows is what a merge's session calls its table. With a number after it, it is one of the table's files.
 const oldRows = "sluice_old.rows"
 
-// replacesRows reports whether the step is a merge whose rows take the place of the table's rows with the same key.
-func (p *Plan) replacesRows() bool {
-	return p.Mode == "merge" && p.Merge.OnMatch == definition.Update && p.Previous.Exists()
+// changesOldRows reports whether the step is a merge that may replace, delete or close rows which the table has.
+func (p *Plan) changesOldRows() bool {
+	if p.Mode != "merge" || !p.KeepsExistingRows() {
+		return false
+	}
+	return p.Merge.OnMatch == definition.Update || p.KeepsHistory() || p.Merge.Deletes()
 }
 
 // rewritesFiles reports whether the step may put new files in the place of some that the table has.
 func (p *Plan) rewritesFiles() bool {
-	return p.replacesRows() || len(p.retyped) > 0
+	return p.changesOldRows() || len(p.retyped) > 0
 }
 
 // oldInputs returns the rows that the table has already, with the types that it is to have, as far as the step needs
-// them. A merge that replaces no row reads the table whole. A step that rewrites files gets one input for each file,
+// them. A merge that changes no row reads the table whole. A step that rewrites files gets one input for each file,
 // so that the files which it does not change stay as they are.
 func (p *Plan) oldInputs(ctx context.Context) ([]engine.Input, error) {
-	readsWhole := p.Mode == "merge" && p.Previous.Exists() && !p.replacesRows()
+	readsWhole := p.Mode == "merge" && p.KeepsExistingRows() && !p.changesOldRows()
 	if !readsWhole && !p.rewritesFiles() {
 		return nil, nil
 	}
@@ -42,7 +45,7 @@ func (p *Plan) oldInputs(ctx context.Context) ([]engine.Input, error) {
 	whole.Columns = p.Output.Columns
 	whole.Evolved = whole.Evolved || len(p.Output.Columns) > len(p.Previous.Columns)
 	var inputs []engine.Input
-	if readsWhole {
+	if readsWhole || len(whole.Files) == 0 {
 		inputs = append(inputs, whole)
 	}
 	if !p.rewritesFiles() {
@@ -57,31 +60,79 @@ func (p *Plan) oldInputs(ctx context.Context) ([]engine.Input, error) {
 	return inputs, nil
 }
 
+// unionOf returns a FROM item with all the rows of the inputs that oldInputs has returned.
+func unionOf(old []engine.Input) string {
+	if old[0].Table == oldRows {
+		return oldRows
+	}
+	files := make([]string, len(old))
+	for i, file := range old {
+		files[i] = "FROM " + file.Table
+	}
+	return "(" + strings.Join(files, " UNION ALL ") + ")"
+}
+
 // rowsToMerge stores one row for each key in the table `incoming`, and returns the SELECT of the rows to add.
-func (p *Plan) rowsToMerge(
+func (s *Staged) rowsToMerge(
 	ctx context.Context, querier engine.Querier, selectSQL string, old []engine.Input,
 ) (string, error) {
+	p := s.Plan
 	if err := querier.Exec(ctx, "CREATE TEMP TABLE incoming AS "+p.latestRowPerKey(selectSQL)); err != nil {
 		return "", err
 	}
 	if err := p.checkMergeKeys(ctx, querier); err != nil {
 		return "", err
 	}
-	switch {
-	case !p.Previous.Exists():
-		return "FROM incoming", nil
-	case p.replacesRows():
-		return "FROM incoming", p.dropOutdatedRows(ctx, querier, old)
-	case p.Merge.OnMatch == definition.Keep:
-		return "FROM incoming ANTI JOIN " + oldRows + " old ON " + matchOn(p.Merge.Key, "="), nil
+	if err := p.checkDeleteFlags(ctx, querier); err != nil {
+		return "", err
 	}
-	// A vault's satellite gains a row only if that differs from the latest one with its key.
+	added := "FROM incoming"
+	if p.KeepsExistingRows() {
+		var err error
+		if added, err = s.compareWithTable(ctx, querier, unionOf(old)); err != nil {
+			return "", err
+		}
+	}
+	if p.Merge.DeleteFlag != "" {
+		added = from(added) + " WHERE NOT " + p.isFlagged()
+	}
+	if p.KeepsHistory() {
+		added = s.openRows(added)
+	}
+	return added, nil
+}
+
+// compareWithTable returns the SELECT of the incoming rows that the table lacks, and finds the keys that are deleted.
+// Afterwards, the table's rows give way to whatever is left in `incoming`, unless the merge keeps them.
+func (s *Staged) compareWithTable(ctx context.Context, querier engine.Querier, table string) (string, error) {
+	p := s.Plan
+	if p.Merge.OnMatch == definition.Satellite {
+		return p.changedSatelliteRows(table), nil
+	}
+	if err := p.dropOutdatedRows(ctx, querier, table); err != nil {
+		return "", err
+	}
+	if err := s.findDeletedKeys(ctx, querier, table); err != nil {
+		return "", err
+	}
+	switch p.Merge.OnMatch {
+	case definition.Keep:
+		return "FROM incoming ANTI JOIN " + table + " old ON " + matchOn(p.Merge.Key, "="), nil
+	case definition.Supersede:
+		return "FROM incoming", p.dropUnchangedRows(ctx, querier, table)
+	default:
+		return "FROM incoming", nil
+	}
+}
+
+// changedSatelliteRows returns the SELECT of the incoming rows that differ from the latest one with their key.
+func (p *Plan) changedSatelliteRows(table string) string {
 	compared := slices.DeleteFunc(p.Output.ColumnNames(), func(name string) bool {
 		return name == definition.LoadTime || name == definition.RecordSource
 	})
 	latest := fmt.Sprintf("FROM %s QUALIFY row_number() OVER (PARTITION BY %s ORDER BY %s DESC) = 1",
-		oldRows, p.mergeKeySQL(), definition.LoadTime)
-	return "FROM incoming ANTI JOIN (" + latest + ") old ON " + matchOn(compared, "IS NOT DISTINCT FROM"), nil
+		table, p.mergeKeySQL(), definition.LoadTime)
+	return "FROM incoming ANTI JOIN (" + latest + ") old ON " + matchOn(compared, "IS NOT DISTINCT FROM")
 }
 
 func (p *Plan) latestRowPerKey(selectSQL string) string {
@@ -123,45 +174,49 @@ func (p *Plan) checkMergeKeys(ctx context.Context, querier engine.Querier) error
 }
 
 // dropOutdatedRows drops the incoming rows that are older than the table's, as when an old file is merged again.
-func (p *Plan) dropOutdatedRows(ctx context.Context, querier engine.Querier, old []engine.Input) error {
-	if p.Merge.OrderBy == "" || len(old) == 0 {
+func (p *Plan) dropOutdatedRows(ctx context.Context, querier engine.Querier, table string) error {
+	if p.Merge.OrderBy == "" || !p.changesOldRows() {
 		return nil
 	}
-	files := make([]string, len(old))
-	for i, file := range old {
-		files[i] = "FROM " + file.Table
-	}
 	isOlder := fmt.Sprintf("coalesce(incoming.%[1]s < old.%[1]s, old.%[1]s IS NOT NULL)", sqltext.Name(p.Merge.OrderBy))
-	return querier.Exec(ctx, fmt.Sprintf(
-		"CREATE OR REPLACE TEMP TABLE incoming AS FROM incoming ANTI JOIN (%s) old ON %s AND %s",
-		strings.Join(files, " UNION ALL "), matchOn(p.Merge.Key, "="), isOlder))
+	return dropIncoming(ctx, querier, table, matchOn(p.Merge.Key, "=")+" AND "+isOlder)
 }
 
-// rewriteOldFiles returns the table's files with the types that it is to have, and without the rows that incoming rows
-// replace. It writes only the files that change.
+// dropIncoming drops the incoming rows for which a FROM item, called `old` in the condition, has a match.
+func dropIncoming(ctx context.Context, querier engine.Querier, old, condition string) error {
+	return querier.Exec(ctx,
+		"CREATE OR REPLACE TEMP TABLE incoming AS FROM incoming ANTI JOIN "+old+" old ON "+condition)
+}
+
+// outgoingKeys returns a FROM item, called `incoming`, with the keys whose rows the table loses or closes.
+func (p *Plan) outgoingKeys() string {
+	switch {
+	case !p.Merge.Deletes():
+		return "incoming"
+	case p.Merge.OnMatch == definition.Keep:
+		return deletedKeys + " incoming"
+	default:
+		return fmt.Sprintf("(SELECT %s FROM incoming UNION FROM %s) incoming", p.mergeKeySQL(), deletedKeys)
+	}
+}
+
+// rewriteOldFiles returns the table's files with the types that it is to have, and without the rows that the merge
+// replaces or deletes. A history closes those rows instead. It writes only the files that change.
 func (s *Staged) rewriteOldFiles(
 	ctx context.Context,
 	querier engine.Querier,
 	old []engine.Input,
 ) ([]tables.DataFile, error) {
-	p := s.Plan
-	joinIncoming := " JOIN incoming ON " + matchOn(p.Merge.Key, "=")
 	var files []tables.DataFile
 	for _, file := range old {
 		if file.Table == oldRows {
 			continue
 		}
-		remaining := "FROM " + file.Table
-		changes := len(p.retyped) > 0
-		if p.replacesRows() {
-			replaced, err := querier.Ints(ctx, "SELECT count(*) FROM "+file.Table+" old SEMI"+joinIncoming)
-			if err != nil {
-				return nil, err
-			}
-			remaining += " old ANTI" + joinIncoming
-			changes = changes || replaced[0] > 0
+		remaining, changes, err := s.remainingRows(ctx, querier, file.Table)
+		if err != nil {
+			return nil, err
 		}
-		if !changes {
+		if !changes && len(s.Plan.retyped) == 0 {
 			files = append(files, file.Files...)
 			continue
 		}
@@ -174,6 +229,25 @@ func (s *Staged) rewriteOldFiles(
 		files = append(files, written...)
 	}
 	return files, nil
+}
+
+// remainingRows returns the SELECT of what becomes of one of the table's files, and whether a merge changes that.
+func (s *Staged) remainingRows(
+	ctx context.Context, querier engine.Querier, file string,
+) (selectSQL string, changes bool, err error) {
+	p := s.Plan
+	if !p.changesOldRows() {
+		return "FROM " + file, false, nil
+	}
+	joinOutgoing := " JOIN " + p.outgoingKeys() + " ON " + matchOn(p.Merge.Key, "=")
+	outgoing, err := querier.Ints(ctx, "SELECT count(*) FROM "+p.currentRows(file)+" old SEMI"+joinOutgoing)
+	if err != nil {
+		return "", false, err
+	}
+	if p.KeepsHistory() {
+		return s.closeRows(file, joinOutgoing), outgoing[0] > 0, nil
+	}
+	return "FROM " + file + " old ANTI" + joinOutgoing, outgoing[0] > 0, nil
 }
 
 func (p *Plan) mergeKeySQL() string {

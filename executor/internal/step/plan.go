@@ -43,6 +43,9 @@ type Plan struct {
 	Query    string
 	Analysis lineage.Analysis
 	Result   catalog.Relation
+	// KeysQuery is a SELECT of all the source's keys, for a merge that deletes missing ones and whose Query has only
+	// the new rows.
+	KeysQuery string
 	// Load is set if the rows come from outside the lake.
 	Load *Load
 	// OtherInputs are tables that the source reads besides Inputs. Their labels too must stay until the commit.
@@ -90,10 +93,14 @@ type Plan struct {
 	written catalog.Relation
 	// retyped has the table's columns that an append gives another type, with their old types.
 	retyped []catalog.Column
+	// lostColumns are the table's columns that the rows no longer have, and that other steps read.
+	lostColumns []policy.LostColumn
 	// failsExpectation has SQL for whether a row fails each expectation, and failsCheck the same for the table's
 	// checks.
 	failsExpectation, failsCheck []string
-	operations                   []string
+	// timedExpectations has the indexes of the expectations that read the clock.
+	timedExpectations []int
+	operations        []string
 	// explanation is worked out only when the step is staged.
 	explanation explanation
 	// commandDigest covers the step's command and the files that it names.
@@ -123,6 +130,12 @@ func (a *Attempt) plan(ctx context.Context, t Task, depth InferenceDepth) (*Plan
 	}
 	if err := p.planSchema(ctx); err != nil {
 		return nil, t.Locate(err)
+	}
+	if err := p.planDeletes(); err != nil {
+		return nil, t.Locate(err)
+	}
+	if err := p.findLostColumns(ctx); err != nil {
+		return nil, err
 	}
 	p.operations = p.deriveOperations()
 	p.PolicyInput = p.policyInput()
@@ -184,7 +197,22 @@ func (a *Attempt) newPlan(ctx context.Context, t Task, depth InferenceDepth) (*P
 	}
 	p.Memory.Writer = t.Writer()
 	p.Memory.Source = p.keptSource()
+	p.Memory.Restarted = p.Previous.Memory.Restarted
+	if t.Replays {
+		p.Replay()
+	}
 	return p, nil
+}
+
+// Replay has a stream step forget how far it has read, so that it replaces its table.
+func (p *Plan) Replay() {
+	p.Replays = true
+	p.Previous = new(*p.Previous) // the attempt may share it with other steps
+	p.Previous.Memory.WriterMemory = lake.WriterMemory{}
+	p.Memory.Restarted = p.Previous.Version + 1
+	if p.Previous.Rows > 0 && p.Main() == p.To {
+		p.Notes = append(p.Notes, fmt.Sprintf("it is replayed; rows that this replaces: %d", p.Previous.Rows))
+	}
 }
 
 // keptSource returns the source that the step loads, directly or through a table that only buffers it.
@@ -216,6 +244,9 @@ func (p *Plan) planResult(ctx context.Context) error {
 		return fault.Invalidf("%s cannot turn from a table into a view, or back; choose another name", p.To)
 	}
 	p.Result = p.Directives.ApplyMarks(p.Result, p.Anonymize)
+	if err := p.planHistory(); err != nil {
+		return err
+	}
 	return p.planExpectations(ctx)
 }
 
@@ -318,7 +349,7 @@ func (p *Plan) NextVersion() *lake.Table {
 
 // KeepsExistingRows reports whether the step adds to a table that exists. A merge may still replace some of its rows.
 func (p *Plan) KeepsExistingRows() bool {
-	return p.IsAdditive() && p.Previous.Exists()
+	return p.IsAdditive() && p.Previous.Exists() && !p.Replays
 }
 
 // MainSource returns the source of the step that a quarantine, dead letters or held rows belong to.

@@ -32,6 +32,7 @@ type Report struct {
 	Operations   []string            `json:"operations,omitempty"`
 	Expectations []catalog.Checked   `json:"expectations,omitempty"`
 	Rows         int64               `json:"rows"`
+	Deleted      int64               `json:"deleted,omitempty"`
 	Late         int64               `json:"late,omitempty"`
 	Version      int64               `json:"version,omitempty"`
 	Seconds      float64             `json:"seconds"`
@@ -56,7 +57,7 @@ func NewReport(t Task) Report {
 		Pipeline:   t.Pipeline,
 		Target:     t.To,
 		Area:       t.Area,
-		Mode:       t.Mode,
+		Mode:       t.DeclaredMode(),
 		Violations: []catalog.Violation{},
 	}
 }

@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -10,6 +11,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
@@ -17,14 +19,17 @@ import (
 // mayRetype reports whether an append or a merge may give a column of its table another type.
 //
 // It may only where no value changes with the type: text that has had no value yet gets the type of its first values,
-// text gets the type that a file's source declares, and a struct gains fields. The table's files are then written
-// again, so that every reader finds one type in all of them. checkRetypedValues looks at the values.
+// text gets the type that a file's source declares, a number or a date widens, and a struct gains fields. The table's
+// files are then written again, so that every reader finds one type in all of them. checkRetypedValues looks at the
+// values.
 func (p *Plan) mayRetype(have catalog.Column, to string) bool {
 	switch {
 	case to == "" || p.Sink != nil || p.OnSpark || p.WritesHeldRows || p.releases() || p.Previous.Anonymized:
 		return false
 	case have.Type == coltype.Text:
 		return p.Previous.IsAllNull(have.Name) || p.Load != nil && p.Load.Typed[strings.ToLower(have.Name)]
+	case p.MayWiden(have, to):
+		return true
 	case addsFields(have.Type, to) && p.Settings.Schema.Policy != definition.Evolve:
 		return false
 	}
@@ -38,6 +43,22 @@ func (p *Plan) mayRetype(have catalog.Column, to string) bool {
 		everyPath = append(everyPath, path)
 	}
 	return old.Extend(wanted, everyPath).String() == to
+}
+
+// MayWiden reports whether a column of the table may get a type that holds more values. That takes `schema: evolve`,
+// or the wider type under the table's `columns`.
+func (p *Plan) MayWiden(have catalog.Column, to string) bool {
+	isDeclared := slices.ContainsFunc(p.Settings.Schema.Columns, func(c definition.TableColumn) bool {
+		return strings.EqualFold(c.Name, have.Name) && c.Type == to
+	})
+	if have.Type == to || !isDeclared && !p.mayEvolve() {
+		return false
+	}
+	// Tombstones and pseudonyms are made from a value's text, so 7 must not become 7.0.
+	if erasure.IsKey(have) || have.Has(catalog.Identifier) {
+		return coltype.Widens(have.Type, to) && coltype.SpellsAlike(have.Type, to)
+	}
+	return coltype.Widens(have.Type, to) || coltype.MostlyWidens(have.Type, to)
 }
 
 // addsFields reports whether a struct within the later type has fields that it lacks in the earlier one.

@@ -70,7 +70,7 @@ func (p *Plan) declaredColumns() []definition.TableColumn {
 func (p *Plan) fitToDeclaredColumns() error {
 	schema := p.Settings.Schema
 	declared := p.declaredColumns()
-	undeclared := p.Output.ColumnNames()
+	undeclared := slices.DeleteFunc(p.Output.ColumnNames(), p.isValidityColumn)
 	for _, want := range declared {
 		i := slices.IndexFunc(
 			p.Output.Columns,

@@ -24,6 +24,8 @@ type Staged struct {
 	draft  *lake.VersionDraft
 	// rows is how many rows were written, and rowsRead how many the source gave, where that is known.
 	rows, rowsRead int64
+	// deleted is how many keys a merge has deleted, or closed for good.
+	deleted int64
 	// rewroteFiles is set if a merge or a change of type has replaced some of the table's files.
 	rewroteFiles bool
 	// sinkFiles has the rows for a sink, which has no table to list them.
@@ -56,6 +58,7 @@ func stage(ctx context.Context, p *Plan, report *Report) (*Staged, error) {
 	}
 	report.Status = OK
 	report.Rows = s.rows
+	report.Deleted = s.deleted
 	report.Late = s.Late
 	report.Version = s.Table.Version
 	report.Release = s.Table.Release

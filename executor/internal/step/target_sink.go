@@ -122,7 +122,7 @@ func recordPendingDelivery(
 	}
 	// Only the edges between datasets can be recorded yet, since the sink keeps its old columns until the commit.
 	feeds := slices.DeleteFunc(p.edges(), func(e catalog.Edge) bool { return e.Kind != catalog.EdgeFeeds })
-	change.Link = []catalog.EdgeSet{{Owner: p.lineageOwner(), Edges: feeds}}
+	change.Link = []catalog.EdgeSet{{Owner: lineageOwner(p.To), Edges: feeds}}
 
 	mutation := final.Mutations[0]
 	mutation.Kind = lake.Prepare

@@ -30,6 +30,8 @@ type Task struct {
 	Restores bool
 	// Refill is set if the step is to write a table that has been emptied, even though nothing has changed.
 	Refill bool
+	// Replays is set if a stream step starts again from its input's first row, and replaces its table.
+	Replays bool
 	// Resumed is set if the step passed in the failed run that this one resumes.
 	Resumed bool
 

@@ -88,7 +88,7 @@ func (s *Staged) chooseRows(
 		return "", err
 	}
 	if p.Mode == "merge" {
-		if selectSQL, err = p.rowsToMerge(ctx, querier, p.inTableOrder(selectSQL), old); err != nil {
+		if selectSQL, err = s.rowsToMerge(ctx, querier, p.inTableOrder(selectSQL), old); err != nil {
 			return "", err
 		}
 	}

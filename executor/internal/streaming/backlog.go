@@ -21,15 +21,32 @@ func (s *Sources) Backlog(ctx context.Context, t step.Task, countRows bool) (int
 		return math.MaxInt64, nil // the first micro-batch creates the table, with or without rows
 	}
 	own, _ := target.AsWriter(t.Writer(), t.Shared)
-	switch {
-	case t.Source != nil:
+	if t.Source != nil {
 		return s.waitingMessages(ctx, t, own.Memory.WriterMemory)
-	case own.Memory.Seen == input.Memory.Stamp:
+	}
+	waiting, err := s.backlogIn(ctx, input, own.Memory.Position, own.Memory.Seen, countRows)
+	if err != nil || t.Join == nil {
+		return waiting, err
+	}
+	second, err := s.lake.Table(ctx, t.Join.Sides[1].Table)
+	if err != nil {
+		return 0, err
+	}
+	more, err := s.backlogIn(ctx, second, own.Memory.Join.Position, own.Memory.Join.Seen, countRows)
+	return waiting + more, err
+}
+
+// backlogIn is Backlog for one table, which the step has read up to a version and a stamp.
+func (s *Sources) backlogIn(
+	ctx context.Context, table *lake.Table, position int64, seen string, countRows bool,
+) (int64, error) {
+	switch {
+	case seen == table.Memory.Stamp:
 		return 0, nil
 	case !countRows:
 		return 1, nil
 	default:
-		return s.waitingRows(ctx, input, own.Memory.Position)
+		return s.waitingRows(ctx, table, position)
 	}
 }
 

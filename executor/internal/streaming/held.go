@@ -90,8 +90,8 @@ func (s *streamSource) heldInput(ctx context.Context, p *step.Plan) (engine.Inpu
 		}
 		return engine.Input{Table: heldRows, Columns: p.Result.Columns}, nil
 	}
-	if s.heldTable.Memory.Reading != lake.LabelDigest(p.Result) {
-		// The rows were made by another query, or under other labels, and so are never released.
+	if p.Replays || s.heldTable.Memory.Reading != lake.LabelDigest(p.Result) {
+		// A replay reads the rows again. Rows made by another query, or under other labels, are never released.
 		return engine.Input{Table: heldRows, Columns: append(slices.Clip(p.Result.Columns), heldSinceColumn)}, nil
 	}
 	input, err := p.Run.Lake.EngineInput(ctx, s.heldTable.Dataset)

@@ -72,6 +72,10 @@ func (m *messageRows) readBatch(ctx context.Context, p *step.Plan) (*messageBatc
 	if p.Run.Mode == step.Check {
 		return batch, nil
 	}
+	if p.Replays {
+		batch.Limit = maxReplayMessages + 1
+		batch.ByteLimit = maxReplayBytes
+	}
 	feeds, err := m.sources.feedsOf(p.Task)
 	if err != nil {
 		return nil, err
@@ -88,6 +92,11 @@ func (m *messageRows) readBatch(ctx context.Context, p *step.Plan) (*messageBatc
 		// The feeds take turns at going first, so that a busy one cannot starve the other.
 		feed := feeds[(i+int(p.Previous.Version))%len(feeds)]
 		if err := feed.Read(ctx, &batch.Batch, !p.Run.Following); err != nil {
+			return nil, err
+		}
+	}
+	if p.Replays {
+		if err := checkReplayedBatch(p, batch); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 // Package streaming has the sources that give a step only what is new: messages from Kafka or from the HTTP buffer, and
 // the new rows of a table. Each micro-batch is an ordinary attempt at the step, and how far it has read commits with
-// its rows. The package also has what only streams need: windows, and holding rows until their group is large enough.
+// its rows. The package also has what only streams need: windows, joins of two streams, replays,
+// and holding rows until their group is large enough.
 package streaming
 
 import (
@@ -31,6 +32,9 @@ func (s *Sources) For(t step.Task) step.Source {
 	if t.Source != nil {
 		return &streamSource{rows: &messageRows{sources: s}}
 	}
+	if t.Join != nil {
+		return &streamSource{rows: &joinedRows{}}
+	}
 	return &streamSource{rows: &tableRows{}}
 }
 
@@ -43,7 +47,7 @@ func (s *Sources) Close() {
 	}
 }
 
-// newRows is where a stream's new rows come from: messages, or a table.
+// newRows is where a stream's new rows come from: messages, a table, or a join of two tables.
 type newRows interface {
 	step.Source
 	// hasMoved reports whether anything has arrived since the step's last commit.
@@ -101,7 +105,7 @@ func (s *streamSource) Open(ctx context.Context, p *step.Plan, o engine.Options)
 // readsOtherInput reports whether the step now streams something else, or a table whose rows may have changed.
 func readsOtherInput(p *step.Plan) bool {
 	last := p.Previous.Memory
-	return last.StreamOf != p.Memory.StreamOf || last.Seen != p.Memory.Seen
+	return last.StreamOf != p.Memory.StreamOf || last.Seen != p.Memory.Seen || last.Join.Seen != p.Memory.Join.Seen
 }
 
 // mainStream returns the source of the step that a quarantine, dead letters or held rows belong to.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -22,7 +23,13 @@ func (t *tableRows) Plan(ctx context.Context, p *step.Plan) (err error) {
 	if err := t.SQL.Plan(ctx, p); err != nil {
 		return err
 	}
-	if t.streamed, err = findStreamedInput(p); err != nil {
+	if t.streamed, err = findStreamedInput(p, p.StreamedTable()); err != nil {
+		return p.Locate(err)
+	}
+	if err := checkCombining(p, t.streamed); err != nil {
+		return p.Locate(err)
+	}
+	if err := followRestart(p, t.streamed); err != nil {
 		return p.Locate(err)
 	}
 	t.streamed.Increment = &query.Increment{}
@@ -47,9 +54,8 @@ func (t *tableRows) beginBatch(ctx context.Context, s *step.Staged) error {
 	return advanceWindows(ctx, s, t.streamed)
 }
 
-// findStreamedInput returns the input whose new rows the step takes, and checks that it can be streamed this way.
-func findStreamedInput(p *step.Plan) (*query.Input, error) {
-	name := p.StreamedTable()
+// findStreamedInput returns the input of a name, and checks that its new rows can be told from its old ones.
+func findStreamedInput(p *step.Plan, name string) (*query.Input, error) {
 	at := slices.IndexFunc(p.Inputs, func(in *query.Input) bool { return in.Name == name && in.Alias == "" })
 	if at < 0 {
 		example := "ZONE.TABLE"
@@ -63,32 +69,46 @@ func findStreamedInput(p *step.Plan) (*query.Input, error) {
 	isBeneathView := slices.ContainsFunc(query.Flatten(p.Inputs), func(in *query.Input) bool {
 		return in != streamed && in.Ref() == name
 	})
-	switch {
-	case streamed.Memory.View != nil || isBeneathView:
+	if streamed.Memory.View != nil || isBeneathView {
 		return nil, fault.Invalidf(
-			"%s cannot be streamed as a view, or beside a view of it; read the table itself",
-			name,
-		)
-	case p.Window != nil:
-		return streamed, checkWindow(p, streamed)
-	case !p.WritesHeldRows && combinesRows(p, name):
-		return nil, fault.Invalidf(
-			"this would sum up each micro-batch of %s on its own; add a `window`, or leave out `stream`", name)
+			"%s cannot be streamed as a view, or beside a view of it; read the table itself", name)
 	}
 	return streamed, nil
 }
 
-func checkWindow(p *step.Plan, streamed *query.Input) error {
-	if p.Run.Definition.Retention(streamed.Name).Loaded {
-		return fault.Invalidf("%s is emptied once it is loaded, and open windows need its rows; "+
-			"put the window over a table that keeps them", streamed.Name)
-	}
-	column := p.Window.Time
-	if c, _ := streamed.Column(column); !strings.HasPrefix(c.Type, "TIMESTAMP") {
-		return fault.Invalidf("the window goes by %s, which is no timestamp column of %s%s",
-			column, streamed.Name, suggest.Hint(column, streamed.ColumnNames()))
+// checkCombining checks that the step puts rows of the streamed table together only within a window.
+func checkCombining(p *step.Plan, streamed *query.Input) error {
+	switch {
+	case p.Window != nil:
+		return checkEventTime(p, streamed, p.Window.Time, "window")
+	case !p.WritesHeldRows && combinesRows(p, streamed.Name):
+		return fault.Invalidf(
+			"this would sum up each micro-batch of %s on its own; add a `window`, or leave out `stream`", streamed.Name)
 	}
 	return nil
+}
+
+// checkEventTime checks that a window or a join, as user says, can go by a column of a streamed table.
+func checkEventTime(p *step.Plan, streamed *query.Input, column, user string) error {
+	if p.Run.Definition.Retention(streamed.Name).Loaded {
+		return fault.Invalidf("%s is emptied once it is loaded, and the %s needs its rows for longer; "+
+			"put the %[2]s over a table that keeps them", streamed.Name, user)
+	}
+	if c, _ := streamed.Column(column); !strings.HasPrefix(c.Type, "TIMESTAMP") {
+		return fault.Invalidf("the %s goes by %s, which is no timestamp column of %s%s",
+			user, column, streamed.Name, suggest.Hint(column, streamed.ColumnNames()))
+	}
+	return nil
+}
+
+// unreadPart returns the files of an input that belong to an increment.
+func unreadPart(ctx context.Context, p *step.Plan, input *query.Input, increment *query.Increment) (lake.Part, error) {
+	whole, err := p.Run.Lake.EngineInput(ctx, input.Dataset)
+	if err != nil {
+		return lake.Part{}, err
+	}
+	unread, err := increment.Narrow(whole)
+	return lake.Part{Dataset: input.Dataset, Files: unread.Files}, err
 }
 
 // combinesRows reports whether the step's query puts several rows of one of its tables together.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
-	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/sqltext"
@@ -39,8 +38,8 @@ type windows struct {
 // advanceWindows moves the watermark on by the input's new rows, and narrows the input to the windows that are due.
 func advanceWindows(ctx context.Context, s *step.Staged, input *query.Input) error {
 	p, window := s.Plan, s.Plan.Window
-	state, err := readWindows(ctx, p, input)
-	if err != nil {
+	state := windows{Watermark: math.MinInt64, Floor: input.Increment.After}
+	if err := decryptState(ctx, p, p.Memory.Windows, &state); err != nil {
 		return err
 	}
 	if cut := fmt.Sprint(strings.ToLower(window.Time), " ", window.Size); state.Cut != cut {
@@ -70,27 +69,13 @@ func advanceWindows(ctx context.Context, s *step.Staged, input *query.Input) err
 		After:     before.Floor,
 		Condition: fmt.Sprintf("%s AND %s IN %s", sql.isTimely, sql.end, ends),
 	}
-	if len(due) == 0 && p.Previous.Exists() {
+	if len(due) == 0 && p.KeepsExistingRows() {
 		p.HasRows = false
 		s.Table.Memory.Stamp = p.Previous.Memory.Stamp
 		s.Table.Memory.Content = p.Previous.Memory.Content
 	}
-	encoded, _ := json.Marshal(state) // it has only numbers and text
-	s.Table.Memory.Windows, err = p.Run.Lake.Keys.Encrypt(ctx, encoded)
+	s.Table.Memory.Windows, err = encryptState(ctx, p, state)
 	return err
-}
-
-func readWindows(ctx context.Context, p *step.Plan, input *query.Input) (windows, error) {
-	state := windows{Watermark: math.MinInt64, Floor: input.Increment.After}
-	if p.Memory.Windows == nil {
-		return state, nil
-	}
-	encoded, err := p.Run.Lake.Keys.Decrypt(ctx, p.Memory.Windows)
-	if err != nil {
-		return state, err
-	}
-	err = json.Unmarshal(encoded, &state)
-	return state, err
 }
 
 // windowSQL has expressions over a row of the input.
@@ -122,15 +107,10 @@ type arrivals struct {
 
 func readArrivals(ctx context.Context, p *step.Plan, input *query.Input, sql windowSQL) (arrivals, error) {
 	arrived := arrivals{latest: math.MinInt64}
-	whole, err := p.Run.Lake.EngineInput(ctx, input.Dataset)
+	part, err := unreadPart(ctx, p, input, input.Increment)
 	if err != nil {
 		return arrived, err
 	}
-	unread, err := input.Increment.Narrow(whole)
-	if err != nil {
-		return arrived, err
-	}
-	part := lake.Part{Dataset: input.Dataset, Files: unread.Files}
 	byWindow := fmt.Sprintf("SELECT (CASE WHEN %s THEN %s END)::BIGINT, max(epoch_us(%s)), count(*) %s GROUP BY 1",
 		sql.isTimely, sql.end, sql.time, part.From())
 	addWindow := func(row []any) error { //nolint:unparam // EachRow sets the signature

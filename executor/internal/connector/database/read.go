@@ -155,10 +155,7 @@ func (r *Reader) Read(
 	if err != nil {
 		return nil, err
 	}
-	adapters := make([]adapter, len(r.Columns))
-	for i, c := range r.Columns {
-		adapters[i] = adapterFor(c.Type)
-	}
+	adapters := adaptersFor(r.Columns)
 	err = r.conn.each(ctx, r.query+r.clauses(progress.onwards, settled), func(cells [][]byte) error {
 		if len(cells)+len(r.keyParts) != len(adapters) {
 			return safeError{errors.New("the columns changed while they were read; run again")}
@@ -170,22 +167,8 @@ func (r *Reader) Read(
 		if r.cursor >= 0 && !progress.advance(cells) {
 			return nil
 		}
-		for i, cell := range cells {
-			fits := true
-			if cell != nil {
-				cells[i], fits = adapters[i](cell)
-			}
-			if !fits {
-				return safeError{
-					fault.New(
-						fault.Data,
-						"the column %s has a value that %s would not keep; declare it with `type: "+
-							"string`, or convert it in a query",
-						r.Columns[i].Name,
-						r.Columns[i].Type,
-					),
-				}
-			}
+		if err := adapt(cells, adapters, r.Columns); err != nil {
+			return safeError{err}
 		}
 		if err := visit(cells); err != nil {
 			return safeError{err}
@@ -194,4 +177,27 @@ func (r *Reader) Read(
 	})
 	r.noteFuture(progress.next)
 	return progress.next, r.conn.failed("read "+cmp.Or(r.source.Table, "the query"), err)
+}
+
+func adaptersFor(columns []catalog.Column) []adapter {
+	adapters := make([]adapter, len(columns))
+	for i, c := range columns {
+		adapters[i] = adapterFor(c.Type)
+	}
+	return adapters
+}
+
+// adapt turns a row's cells, in place, from the server's text into text that the engine reads as the columns' types.
+func adapt(cells [][]byte, adapters []adapter, columns []catalog.Column) error {
+	for i, cell := range cells {
+		if cell == nil {
+			continue
+		}
+		var fits bool
+		if cells[i], fits = adapters[i](cell); !fits {
+			return fault.New(fault.Data, "the column %s has a value that %s would not keep; "+
+				"declare it with `type: string`, or convert it in a query", columns[i].Name, columns[i].Type)
+		}
+	}
+	return nil
 }

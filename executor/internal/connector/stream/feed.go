@@ -3,6 +3,7 @@ package stream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -44,14 +45,19 @@ const maxBatchBytes = 64 << 20
 type Batch struct {
 	Messages []Message
 	// Next starts as the offsets to read from, and ends as those after the messages.
-	Next  Offsets
-	Limit int
-	Notes []string
-	bytes int
+	Next Offsets
+	// Limit is the most messages that it takes. ByteLimit, if set, takes the place of 64 MiB.
+	Limit, ByteLimit int
+	Notes            []string
+	// HasGaps is set if Kafka had deleted messages at the start of a partition.
+	HasGaps bool
+	bytes   int
 }
 
 // Full reports whether the batch takes no more.
-func (b *Batch) Full() bool { return len(b.Messages) >= b.Limit || b.bytes >= maxBatchBytes }
+func (b *Batch) Full() bool {
+	return len(b.Messages) >= b.Limit || b.bytes >= cmp.Or(b.ByteLimit, maxBatchBytes)
+}
 
 func (b *Batch) add(m Message) {
 	b.Next[m.Partition] = m.Offset + 1

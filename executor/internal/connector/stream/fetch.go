@@ -188,6 +188,7 @@ func (t *Topic) skipDeleted(p *partition) error {
 	if p.begun {
 		p.lost += oldest - p.next
 	}
+	p.hasGap = true
 	p.next = oldest
 	return t.fetchOnce([]*partition{p})
 }

@@ -35,6 +35,8 @@ type partition struct {
 	end   int64
 	begun bool  // from is a committed offset, rather than the default of 0
 	lost  int64 // how many offsets after from Kafka has deleted
+	// hasGap is set if Kafka had deleted the message at from, whether or not anything had been read before.
+	hasGap bool
 }
 
 // OpenTopic returns the feed of a topic. Call Identify before each Read or Lag.
@@ -116,6 +118,7 @@ func (t *Topic) Read(ctx context.Context, b *Batch, all bool) error {
 		err = t.advance(ctx, drained)
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.partitions)) {
+		b.HasGaps = b.HasGaps || t.partitions[id].hasGap
 		if lost := t.partitions[id].lost; lost > 0 {
 			b.Notes = append(
 				b.Notes,

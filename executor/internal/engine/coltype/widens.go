@@ -36,3 +36,17 @@ func (t Type) widens(to Type) bool {
 }
 
 func (t Type) wholeDigits() int { return t.Precision - t.Scale }
+
+// MostlyWidens reports whether the type to holds all but the most extreme values of the type from, as a DOUBLE holds
+// the integers up to 2^53. Only a look at the values tells whether a column can make that change.
+func MostlyWidens(from, to string) bool {
+	return from == "BIGINT" && to == "DOUBLE" || from == "DATE" && to == "TIMESTAMP"
+}
+
+// SpellsAlike reports whether a number of one stored type has the same text in the other.
+func SpellsAlike(from, to string) bool {
+	narrow, narrowErr := Parse(from)
+	wide, wideErr := Parse(to)
+	isExact := wide.Kind == "INTEGER" || wide.Kind == "BIGINT" || wide.Kind == "DECIMAL"
+	return narrowErr == nil && wideErr == nil && isExact && narrow.Scale == wide.Scale
+}

@@ -1,0 +1,63 @@
+package step
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// findLostColumns looks for columns that the table has and the new rows lack, as after a rename in the source. They
+// are NULL in those rows, which quietly changes the totals of any step that reads them.
+func (p *Plan) findLostColumns(ctx context.Context) error {
+	if !p.KeepsExistingRows() || !p.mayEvolve() || p.Main() != p.To {
+		return nil
+	}
+	for _, c := range p.Previous.Columns {
+		if _, isWritten := p.Output.Column(c.Name); isWritten || p.comesFromOtherStep(c.Name) {
+			continue
+		}
+		readers, err := p.stepsReading(ctx, c.Name)
+		if err != nil {
+			return err
+		}
+		if len(readers) > 0 {
+			p.lostColumns = append(p.lostColumns, policy.LostColumn{Name: c.Name, ReadBy: readers})
+		} else if p.wasLoadedLast(c.Name) {
+			p.Notes = append(p.Notes, fmt.Sprintf("the source no longer has the column %q, so it is NULL", c.Name))
+		}
+	}
+	return nil
+}
+
+// comesFromOtherStep reports whether a column may be one that only the table's other steps fill.
+func (p *Plan) comesFromOtherStep(column string) bool {
+	return p.Shared && !p.wasLoadedLast(column)
+}
+
+func (p *Plan) wasLoadedLast(column string) bool {
+	_, found := catalog.Relation{Columns: p.Previous.Memory.SourceColumns}.Column(column)
+	return found
+}
+
+// stepsReading returns the steps, as PIPELINE/NAME, that read a column of the table when they last ran.
+func (p *Plan) stepsReading(ctx context.Context, column string) ([]string, error) {
+	edges, err := p.Run.Lake.Catalog.Walk(ctx, catalog.Walk{
+		Start: []catalog.Key{catalog.ColumnKey(p.To, column)},
+		Kinds: []string{catalog.EdgeDirect, catalog.EdgeIndirect},
+		Depth: 1,
+	})
+	if err != nil {
+		return nil, err
+	}
+	var readers []string
+	for _, s := range p.Run.Definition.Steps() {
+		leadsToStep := func(e catalog.Edge) bool { return e.Owner == lineageOwner(s.To) }
+		if s.To != p.To && s.Main() == s.To && slices.ContainsFunc(edges, leadsToStep) {
+			readers = append(readers, s.Pipeline+"/"+s.Name)
+		}
+	}
+	return readers, nil
+}

@@ -1,0 +1,57 @@
+package streaming
+
+import (
+	"github.com/sluice-data/sluice/executor/internal/query"
+	"github.com/sluice-data/sluice/executor/internal/step"
+	"github.com/sluice-data/sluice/internal/fault"
+)
+
+// A replay takes all of its topic into one micro-batch, since it replaces its table in one commit.
+const (
+	maxReplayMessages = 10_000_000
+	maxReplayBytes    = 1 << 30
+)
+
+const replayDownstream = "replay the steps that stream its table instead"
+
+// followRestart replays a step whose streamed input has begun anew, since the step would otherwise take all those rows
+// a second time. Going by the input's memory, and not by the run that replayed it, holds after a kill too.
+// It also checks that the input of any replay still has its rows.
+func followRestart(p *step.Plan, streamed *query.Input) error {
+	if p.Replays && p.Run.Definition.Retention(streamed.Name).Loaded {
+		return fault.Invalidf("%s is emptied once it is loaded, so a replay would lose the rows of %s; "+
+			"replay the step that writes %[1]s instead", streamed.Name, p.To)
+	}
+	if p.Replays || !hasRestarted(p, streamed) {
+		return nil
+	}
+	switch {
+	case p.CanReplay():
+		p.Replay()
+	case p.Mode == "append" && p.Sink == nil:
+		return fault.Invalidf("%s has begun anew, and appending its rows again would double them in %s, "+
+			"which other steps write too; give this step a `key`, or a table of its own", streamed.Name, p.To)
+	default:
+		p.Notes = append(p.Notes, streamed.Name+" has begun anew, so all its rows count as new")
+	}
+	return nil
+}
+
+// hasRestarted reports whether the step has rows of an input from before that began anew.
+func hasRestarted(p *step.Plan, streamed *query.Input) bool {
+	position, isStreamed := p.Previous.Memory.PositionIn(streamed.Name)
+	return isStreamed && position < streamed.Memory.Restarted
+}
+
+// checkReplayedBatch refuses to replace a table by less than all its source's messages.
+func checkReplayedBatch(p *step.Plan, batch *messageBatch) error {
+	switch {
+	case batch.Full():
+		return fault.New(fault.Limit, "a replay takes up to %d messages or %d GiB, and the topic has more; %s",
+			maxReplayMessages, maxReplayBytes>>30, replayDownstream)
+	case batch.HasGaps && p.Previous.Rows > 0:
+		return fault.Invalidf("Kafka has deleted the topic's first messages, so a replay would lose rows of %s; %s",
+			p.To, replayDownstream)
+	}
+	return nil
+}

@@ -1,0 +1,12 @@
+# Changes to the shape of a table's rows that would go unnoticed.
+package builtin
+
+warnings contains object.union(violation("lost-column", reason, fix), {"column": lost.name}) if {
+	some lost in input.step.lost_columns
+	reason := sprintf("the new rows of %s lack the column %s, so it is NULL there, and %s reads it", [
+		input.target.name, lost.name,
+		listed(at_most_six(lost.read_by)),
+	])
+	waiver := waiver_text({"lost-column": [lost.name]})
+	fix := sprintf("bring the column back; if it was renamed, read both names with coalesce, and add %s", [waiver])
+}
