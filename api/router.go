@@ -106,6 +106,7 @@ func (s *server) handler() http.Handler {
 		"blobs":      routeBlobs,
 		"catalog":    routeCatalog,
 		"clearances": routeClearances,
+		"developing": routeDeveloping,
 		"governance": routeGovernance,
 		"lagoons":    routeLagoons,
 		"lineage":    routeLineage,

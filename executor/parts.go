@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/sluice-data/sluice/executor/internal/connector/snapshot"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/labels"
@@ -19,6 +20,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/scan"
 	"github.com/sluice-data/sluice/executor/internal/streaming"
 	"github.com/sluice-data/sluice/internal/access"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -84,9 +86,14 @@ func (p *Project) wireRunner() {
 		Guard:      w.guard,
 		Reader:     w.reader,
 		Events:     &runner.Events{Lake: l, Definition: w.definition, Sending: &p.shared.sendingEvents},
+		OnlyChecks: p.shared.isScratch,
 		Labels:     w.labels,
 		Upkeep:     w.maintainer,
-		NewSources: func() runner.Sources { return newSources(l, w.definition) },
+		NewSources: func(use *snapshot.Use) runner.Sources { return newSources(l, w.definition, use) },
+		Snapshot: &snapshot.Use{
+			Read:   func() (contract.Snapshot, error) { return snapshot.Read(l.Dir) },
+			Always: p.shared.isOffline,
+		},
 		IsOutdated: func(ctx context.Context) bool { return p.latest(ctx) != p },
 		AfterMessages: func(ctx context.Context, source *definition.Source) error {
 			trimErr := streaming.TrimBuffer(ctx, l, w.definition, source)

@@ -36,6 +36,8 @@ type shared struct {
 	lake        *lake.Lake
 	queryMemory int64
 	server      query.Server
+	// isScratch and isOffline are as in Options.
+	isScratch, isOffline bool
 	// sendingEvents keeps the process from sending an OpenLineage event twice.
 	sendingEvents sync.Mutex
 }
@@ -52,6 +54,11 @@ type Options struct {
 	QueryWorkers bool
 	// Importing accepts a catalog that is empty or half imported, though the lake has files.
 	Importing bool
+	// Scratch puts an empty, temporary lake in the place of the project's own, which is neither opened nor created.
+	// Steps can then be checked and tested, but not run.
+	Scratch bool
+	// Offline is like Scratch, and takes the columns of all sources from the project's snapshot.
+	Offline bool
 }
 
 // Open reads a project's definition, compiles its policy and opens its catalog.
@@ -73,6 +80,13 @@ func Open(ctx context.Context, o Options) (*Project, error) {
 	rules, err := policy.Load(ctx, dir, authz.Settings(declared.Policy))
 	if err != nil {
 		return nil, err
+	}
+	if o.Scratch || o.Offline {
+		scratch, err := lake.OpenScratch(ctx, dir, declared)
+		if err != nil {
+			return nil, err
+		}
+		return newProject(&shared{lake: scratch, isScratch: true, isOffline: o.Offline}, declared, rules), nil
 	}
 	opened, err := lake.Open(ctx, dir, declared, o.Importing)
 	if err != nil {

@@ -39,6 +39,8 @@ type Report struct {
 	Policy     string       `json:"policy"`
 	Steps      []StepReport `json:"steps"`
 	Notes      []string     `json:"notes,omitempty"`
+	// FromSnapshot lists the sources whose columns a check has taken from the project's snapshot.
+	FromSnapshot []string `json:"from_snapshot,omitempty"`
 	// Outline is given for a text that was validated: its steps, with templates, vaults and outputs spelled out.
 	Outline []service.Step `json:"outline,omitempty"`
 }
@@ -77,18 +79,19 @@ type StepReport struct {
 // promised.
 func newReport(r runner.Report) Report {
 	return Report{
-		ID:         r.ID,
-		Pipeline:   r.Pipeline,
-		Select:     r.Select,
-		Principal:  r.Principal,
-		DryRun:     r.DryRun,
-		Status:     Status(r.Status),
-		Started:    r.Started,
-		Finished:   r.Finished,
-		Definition: r.Definition,
-		Policy:     r.Policy,
-		Steps:      convertAll(r.Steps, newStepReport),
-		Notes:      r.Notes,
+		ID:           r.ID,
+		Pipeline:     r.Pipeline,
+		Select:       r.Select,
+		Principal:    r.Principal,
+		DryRun:       r.DryRun,
+		Status:       Status(r.Status),
+		Started:      r.Started,
+		Finished:     r.Finished,
+		Definition:   r.Definition,
+		Policy:       r.Policy,
+		Steps:        convertAll(r.Steps, newStepReport),
+		Notes:        r.Notes,
+		FromSnapshot: r.FromSnapshot,
 	}
 }
 

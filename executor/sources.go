@@ -3,6 +3,7 @@ package executor
 import (
 	"context"
 
+	"github.com/sluice-data/sluice/executor/internal/connector/snapshot"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/load"
@@ -16,8 +17,12 @@ type sources struct {
 	streams *streaming.Sources
 }
 
-func newSources(l *lake.Lake, declared *definition.Project) sources {
-	return sources{loads: load.NewSources(l), streams: streaming.NewSources(l, declared)}
+func newSources(l *lake.Lake, declared *definition.Project, use *snapshot.Use) sources {
+	s := sources{loads: load.NewSources(l), streams: streaming.NewSources(l, declared)}
+	if use != nil {
+		s.loads.UseSnapshot(*use)
+	}
+	return s
 }
 
 func (s sources) For(t step.Task) step.Source {
@@ -35,6 +40,10 @@ func (s sources) For(t step.Task) step.Source {
 
 func (s sources) Backlog(ctx context.Context, t step.Task, countRows bool) (int64, error) {
 	return s.streams.Backlog(ctx, t, countRows)
+}
+
+func (s sources) FromSnapshot() []string {
+	return s.loads.FromSnapshot()
 }
 
 func (s sources) FreeFiles() {

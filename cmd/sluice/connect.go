@@ -58,7 +58,10 @@ func (a *app) throughAPI(do request) func(*cobra.Command, []string) error {
 func (a *app) localOrRemote(local func(args []string) action, remote request) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if a.server == "" {
-			return a.inProject(cmd, executor.Options{}, local(args))
+			return a.inProject(cmd, a.open, local(args))
+		}
+		if a.open.Offline {
+			return fault.Invalidf("--offline works in the project's folder; leave out --server and SLUICE_SERVER")
 		}
 		if a.user != "" {
 			return fault.Invalidf(

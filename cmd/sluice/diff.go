@@ -36,6 +36,7 @@ func (a *app) diffCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&format, "format", "text", "text, or markdown for a pull request")
 	cmd.Flags().StringVar(&failOn, "fail-on", "change", "when to exit with 1: change, gain, loss or never")
+	a.addOfflineFlag(cmd)
 	completeFlag(cmd, "format", "text", "markdown")
 	completeFlag(cmd, "fail-on", "change", "gain", "loss", "never")
 	return cmd
@@ -57,6 +58,7 @@ func (p *printer) diff(d contract.Diff) {
 		p.line("not judged: %s", step)
 	}
 	p.line("%s from %s to %s", count(int64(len(d.Changes)), "change"), d.From, d.To)
+	p.snapshotNote(d.FromSnapshot)
 }
 
 func (p *printer) diffAsMarkdown(d contract.Diff) {
@@ -75,5 +77,9 @@ func (p *printer) diffAsMarkdown(d contract.Diff) {
 	}
 	for _, step := range d.Unjudged {
 		p.line("\nNot judged: %s", markdownText(step))
+	}
+	if len(d.FromSnapshot) > 0 {
+		p.line("\nThe columns of %s come from the snapshot `%s`.",
+			markdownText(strings.Join(d.FromSnapshot, ", ")), contract.SnapshotFile)
 	}
 }

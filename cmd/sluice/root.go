@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -24,6 +25,8 @@ type app struct {
 	dir, user, server string
 	json              bool
 	out, err          *printer
+	// open says how the command opens the project in the folder.
+	open executor.Options
 	// started is set once the flags and arguments have been accepted. An error before that is one of usage.
 	started bool
 }
@@ -93,6 +96,7 @@ func (a *app) root() *cobra.Command {
 		a.initCommand(),
 		a.classifyCommand(),
 		a.checkCommand(),
+		a.snapshotCommand(),
 		a.runCommand(),
 		a.ingestCommand(),
 		a.sendCommand(),

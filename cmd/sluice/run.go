@@ -49,6 +49,7 @@ func (a *app) checkCommand() *cobra.Command {
 		}),
 	}
 	a.addSelectFlag(cmd, &o.Select)
+	a.addOfflineFlag(cmd)
 	return cmd
 }
 

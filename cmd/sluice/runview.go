@@ -187,6 +187,7 @@ func warningCount(report executor.Report) string {
 }
 
 func (v *runView) notes(report executor.Report) {
+	v.out.snapshotNote(report.FromSnapshot)
 	for _, note := range report.Notes {
 		v.out.line("note: %s", strings.ReplaceAll(note, "\n", "\n      "))
 	}

@@ -24,6 +24,8 @@ type Diff struct {
 	To       string       `json:"to"`
 	Changes  []Difference `json:"changes"`
 	Unjudged []string     `json:"unjudged" doc:"Steps that cannot be planned, with the reason"`
+	// FromSnapshot is sorted.
+	FromSnapshot []string `json:"from_snapshot,omitempty" doc:"Sources whose columns come from the project's snapshot"`
 }
 
 // Difference is one change. A gain allows or shows more than before.

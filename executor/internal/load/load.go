@@ -19,6 +19,8 @@ type Sources struct {
 	finder *source.Finder
 	// inspector is a DuckDB instance, which is started on first use.
 	inspector *source.Inspector
+	// snapshot is nil unless UseSnapshot has been called.
+	snapshot *snapshotUse
 }
 
 // NewSources returns the sources of a lake's project.
@@ -32,6 +34,13 @@ func newFinder(l *lake.Lake) *source.Finder {
 
 // For returns the kind of source that a task's declaration calls for.
 func (s *Sources) For(t step.Task) step.Source {
+	if s.snapshot != nil {
+		return snapshotSource{Source: s.ofKind(t), shared: s}
+	}
+	return s.ofKind(t)
+}
+
+func (s *Sources) ofKind(t step.Task) step.Source {
 	switch {
 	case t.Source.Database != nil:
 		return &fetchedSource{from: databaseReader{}}

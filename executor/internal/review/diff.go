@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/connector/snapshot"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/lake"
@@ -77,7 +78,22 @@ func (r *Reviewer) atRevision(ctx context.Context, revision string) (*runner.Run
 	if err != nil {
 		return nil, fmt.Errorf("at %s: %w", revision, err)
 	}
-	return r.Runners.Under(project, rules), nil
+	return withSnapshotIn(dir, r.Runners.Under(project, rules))
+}
+
+// withSnapshotIn returns a runner that prefers the snapshot in a revision's folder to today's, which still serves for
+// a revision from before the project had one.
+func withSnapshotIn(dir string, today *runner.Runner) (*runner.Runner, error) {
+	own, err := snapshot.Read(dir)
+	if err != nil || own.Version == 0 {
+		return today, err
+	}
+	then := *today
+	then.Snapshot = &snapshot.Use{Always: today.Snapshot.Always, Read: func() (contract.Snapshot, error) {
+		current, err := today.Snapshot.Read()
+		return snapshot.New(slices.Concat(own.Sources, current.Sources)), err
+	}}
+	return &then, nil
 }
 
 // viewOf works out what one version of the project allows. It lists the steps that cannot be planned in the diff.
@@ -98,6 +114,7 @@ func viewOf(ctx context.Context, version *runner.Runner, diff *contract.Diff) (V
 	if err != nil {
 		return view, err
 	}
+	diff.FromSnapshot = slices.Compact(slices.Sorted(slices.Values(append(diff.FromSnapshot, report.FromSnapshot...))))
 	err = version.Lake.EachTable(ctx, func(t *lake.Table) error {
 		view.setTable(t)
 		return nil

@@ -29,6 +29,8 @@ type Report struct {
 	Policy     string        `json:"policy"`
 	Steps      []step.Report `json:"steps"`
 	Notes      []string      `json:"notes,omitempty"`
+	// FromSnapshot is only set for a check, which is not stored.
+	FromSnapshot []string `json:"-"`
 }
 
 // Failure returns why the first step that is to blame did not pass, or nil if all have.

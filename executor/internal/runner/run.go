@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -84,13 +85,16 @@ func (r *run) isCheck() bool { return r.shared.Mode == step.Check }
 
 // execute is a whole run, from choosing its tasks to recording its report.
 func (r *run) execute(ctx context.Context) (Report, error) {
+	if r.runner.OnlyChecks && !r.isCheck() {
+		return r.report, fault.Invalidf("the project was opened without its lake, so its steps cannot run")
+	}
 	planner, err := engine.NewPlanner(ctx)
 	if err != nil {
 		return r.report, err
 	}
 	defer planner.Close() //nolint:errcheck // it only frees memory
 	r.shared.Planner = planner
-	r.sources = r.runner.NewSources()
+	r.sources = r.newSources()
 	defer r.sources.Close()
 	defer r.shared.Close(ctx)
 
@@ -128,6 +132,13 @@ func (r *run) execute(ctx context.Context) (Report, error) {
 	}
 	err = r.finish(ctx)
 	return r.report, err
+}
+
+func (r *run) newSources() Sources {
+	if r.isCheck() {
+		return r.runner.NewSources(r.runner.Snapshot)
+	}
+	return r.runner.NewSources(nil)
 }
 
 func (r *run) chooseTasks(ctx context.Context) (tasks []step.Task, err error) {
@@ -180,6 +191,7 @@ func (r *run) runBatch(ctx context.Context, units []unit) {
 func (r *run) finish(ctx context.Context) error {
 	r.report.Status = overallStatus(r.report.Steps)
 	r.report.Finished = time.Now().UTC()
+	r.report.FromSnapshot = r.sources.FromSnapshot()
 	if ctx.Err() != nil {
 		r.report.Status = step.Cancelled
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/sluice-data/sluice/executor/internal/connector/snapshot"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
@@ -25,10 +26,14 @@ type Runner struct {
 	Guard      *access.Guard
 	Reader     *query.Reader
 	Events     *Events
-	// NewSources returns the sources for one run.
-	NewSources func() Sources
-	Labels     Labels
-	Upkeep     Upkeep
+	// OnlyChecks is set if the lake is a temporary one, into which nothing may be written.
+	OnlyChecks bool
+	// NewSources returns the sources for one run. Only a check gives it a snapshot.
+	NewSources func(*snapshot.Use) Sources
+	// Snapshot, if set, gives checks the columns of the sources that they do not read.
+	Snapshot *snapshot.Use
+	Labels   Labels
+	Upkeep   Upkeep
 	// AfterMessages is called when a step has committed messages from a source's HTTP buffer.
 	AfterMessages func(ctx context.Context, source *definition.Source) error
 	// IsOutdated reports whether the project's files have changed since the runner was made.
@@ -42,6 +47,8 @@ type Sources interface {
 	// Backlog returns about how many messages or rows a stream step has yet to take.
 	// Unless countRows is set, it may only tell none from some.
 	Backlog(ctx context.Context, t step.Task, countRows bool) (int64, error)
+	// FromSnapshot lists the sources whose columns have come from the snapshot.
+	FromSnapshot() []string
 	// FreeFiles frees what was fetched for the last steps, and Close frees the rest.
 	FreeFiles()
 	Close()

@@ -32,7 +32,7 @@ func (r *Runner) Streams(ctx context.Context) ([]contract.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	sources := r.NewSources()
+	sources := r.NewSources(nil)
 	defer sources.Close()
 
 	streams := []contract.Stream{}
