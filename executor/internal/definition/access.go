@@ -29,6 +29,7 @@ func (b *builder) addTable(f field) {
 		OnErase:     onErase(n),
 		Retention:   b.retention(n.get("retention")),
 		History:     b.span(n.get("history")),
+		Freshness:   b.span(n.get("freshness")),
 		Schema:      b.schema(n),
 		PartitionBy: b.partitions(n.get("partition_by")),
 		Delta:       n.get("publish").text() == "delta",

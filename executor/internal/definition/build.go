@@ -50,10 +50,13 @@ func (b *builder) build(documents []document) {
 	b.setService(root, roles)
 	for _, f := range b.section(documents, "templates", "template") {
 		p.templates[f.key] = f.value
+		b.readFilesOfTemplate(f.value)
 	}
 	for _, f := range b.section(documents, "pipelines", "pipeline") {
 		b.addPipeline(f)
 	}
+	b.addTests(documents)
+	b.addWebhooks(root.get("notify"))
 	b.setLagoon(root.get("lagoon"))
 	p.LagoonsTopic = b.topic(root.get("lagoons").get("topic"))
 	b.checkAccess()

@@ -43,7 +43,7 @@ func Load(dir string, more ...Document) (*Project, error) {
 	if err := b.err(); err != nil {
 		return nil, err
 	}
-	b.project.Digest = digest(files.documents)
+	b.project.Digest = digest(append(files.documents, b.project.sqlDocuments()...))
 	b.project.Notes = b.notes[:min(len(b.notes), maxShown)]
 	return b.project, nil
 }
@@ -59,6 +59,7 @@ func Default(dir string) *Project {
 		Digest:      digest(nil),
 		Zones:       presetZones("reference"),
 		templates:   map[string]*node{},
+		sqlFiles:    map[string]string{},
 		Users:       map[string]User{},
 		Sources:     map[string]*Source{},
 		Sinks:       map[string]*Sink{},

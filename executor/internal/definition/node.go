@@ -15,6 +15,10 @@ type node struct {
 	size int
 	// invalid is set if the schema rejects this node or one below it.
 	invalid bool
+	// parameters is set for a template's `sql_file`, since its placeholders are filled in once the file is read.
+	// isFixedByTemplate is set if no parameter has a say in the file's name.
+	parameters        map[string]*node
+	isFixedByTemplate bool
 }
 
 // field is an entry of a mapping, with the position of its key.

@@ -28,7 +28,7 @@ func (p Position) String() string {
 type Project struct {
 	Name string
 	Dir  string // absolute
-	// Digest is the hex SHA-256 over the names and contents of all definition files.
+	// Digest is the hex SHA-256 over the names and contents of all definition files, and of the steps' SQL files.
 	Digest     string
 	Zones      []catalog.Zone
 	Users      map[string]User
@@ -37,6 +37,8 @@ type Project struct {
 	Systems    []*System        // in file order
 	Tables     map[string]Table // by "zone.table"
 	Pipelines  []*Pipeline      // in file order
+	Tests      []*Test          // in file order
+	Webhooks   []Webhook
 	Policy     Policy
 	Encryption string // "sealed" or "storage"
 	Storage    Storage
@@ -57,6 +59,8 @@ type Project struct {
 	Notes []string
 
 	templates map[string]*node
+	// sqlFiles has the text of each file that a step or a template names.
+	sqlFiles map[string]string
 }
 
 // Pipeline returns the pipeline of that name, or nil.
@@ -107,6 +111,8 @@ type Table struct {
 	Access []Access `json:"-"`
 	// Purposes are the only ones for which a clearance opens the table, and what is made of it.
 	Purposes []string `json:",omitempty"`
+	// Freshness is how long the table may go without new data before it is stale; 0 is for ever.
+	Freshness time.Duration `json:"-"`
 	// RenamedFrom is the name that the table had before, or "".
 	RenamedFrom string `json:",omitempty"`
 }
@@ -183,6 +189,8 @@ type Step struct {
 	Merge          Merge
 	Command        *Command
 	Expectations   []Expectation
+	// SQLParts says where the lines of SQL were written.
+	SQLParts []SQLPart `json:"-"`
 	// Spelling is To as it was written, in any case of letters.
 	Spelling string `json:"-"`
 	// Sink is set if To names a sink, as sink.NAME.

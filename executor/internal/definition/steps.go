@@ -148,11 +148,11 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 		At:         n.at,
 		Submitted:  b.submitted,
 		From:       entry.get("from").text(),
-		SQL:        setting("sql").text(),
 		Mode:       valueOr(setting("mode"), "overwrite"),
 		Retries:    int(entry.get("retries").number()),
 		RetryDelay: b.span(entry.get("retry_delay")),
 	}
+	b.setSQL(step, entry, n)
 	step.To, step.Sink = b.target(n)
 	step.Spelling = cmp.Or(n.get("to").text(), n.get("sink").text())
 	step.Description = setting("description").text()
@@ -163,10 +163,6 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 	if n != entry {
 		if name := entry.get("name").text(); name != "" && n.get("name") == nil {
 			step.Name = name + " to " + step.To
-		}
-		if shared := entry.get("sql").text(); shared != "" && n.get("sql") != nil {
-			trimmed := func(sql string) string { return strings.TrimRight(sql, "; \n") }
-			step.SQL = "WITH input AS (\n" + trimmed(shared) + "\n) FROM (\n" + trimmed(step.SQL) + "\n)"
 		}
 	}
 	for i, e := range setting("expectations").list() {

@@ -86,16 +86,10 @@ func (b *builder) substitute(n *node, values map[string]*node) *node {
 	if whole != nil && whole[0] == n.text() && whole[2] == "" && values[whole[1]] != nil {
 		return values[whole[1]]
 	}
-	fill := func(text string) string {
-		return placeholder.ReplaceAllStringFunc(
-			text,
-			func(found string) string { return b.placeholderText(found, values, n.at) },
-		)
-	}
 	result := &node{at: n.at, value: n.value}
 	switch value := n.value.(type) {
 	case string:
-		result.value = fill(value)
+		result.value = b.fill(value, values, n.at)
 	case []any:
 		items := []any{}
 		for _, item := range n.items {
@@ -107,13 +101,24 @@ func (b *builder) substitute(n *node, values map[string]*node) *node {
 	case map[string]any:
 		entries := map[string]any{}
 		for _, f := range n.fields {
-			f = field{fill(f.key), f.at, b.substitute(f.value, values)}
+			isFixed := isFixedSQLFile(f)
+			f = field{b.fill(f.key, values, n.at), f.at, b.substitute(f.value, values)}
+			if f.key == "sql_file" {
+				f.value = new(*f.value) // it may be the node of a parameter's value
+				f.value.parameters = values
+				f.value.isFixedByTemplate = isFixed
+			}
 			result.fields = append(result.fields, f)
 			entries[f.key] = f.value.value
 		}
 		result.value = entries
 	}
 	return result
+}
+
+// fill replaces the placeholders in a text.
+func (b *builder) fill(text string, values map[string]*node, at Position) string {
+	return placeholder.ReplaceAllStringFunc(text, func(found string) string { return b.placeholderText(found, values, at) })
 }
 
 // placeholderText returns a placeholder's value as text. A list's items are joined with commas.

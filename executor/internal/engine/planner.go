@@ -217,7 +217,8 @@ func (p *Planner) serialize(ctx context.Context, call, sql string) ([]byte, erro
 		return nil, planningError(ctx, err)
 	}
 	var outcome struct {
-		Message string `json:"error_message"`
+		Message  string `json:"error_message"`
+		Position string `json:"position"`
 	}
 	// Only a failure is decoded, since a plan may hold numbers such as NaN that are not JSON.
 	if strings.HasPrefix(string(result), `{"error":false`) {
@@ -230,7 +231,7 @@ func (p *Planner) serialize(ctx context.Context, call, sql string) ([]byte, erro
 	if strings.HasPrefix(outcome.Message, "Only SELECT statements") {
 		return nil, p.notASelect(ctx, sql)
 	}
-	return nil, fault.Invalidf("%s", outcome.Message)
+	return nil, atPosition(fault.Invalidf("%s", outcome.Message), sql, outcome.Position)
 }
 
 func planningError(ctx context.Context, err error) error {

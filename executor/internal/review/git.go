@@ -75,20 +75,31 @@ func extract(archive *tar.Reader, into string) error {
 		if err != nil {
 			return err
 		}
-		if file.Typeflag != tar.TypeReg ||
-			!slices.Contains([]string{".yaml", ".yml", ".json", ".rego"}, path.Ext(file.Name)) ||
-			file.Size > 32<<20 {
-			continue
-		}
-		content, err := io.ReadAll(archive)
-		if err != nil {
-			return err
-		}
-		if err := root.MkdirAll(path.Dir(file.Name), 0o700); err != nil {
-			return err
-		}
-		if err := root.WriteFile(file.Name, content, 0o600); err != nil {
+		if err := extractFile(archive, file, root); err != nil {
 			return err
 		}
 	}
+}
+
+// extractFile writes the archive's current file, if it may be part of a definition or a policy. Only a file of SQL may
+// be a link, since only those are read in a way that cannot leave the folder.
+func extractFile(archive *tar.Reader, file *tar.Header, root *os.Root) error {
+	extension := strings.ToLower(path.Ext(file.Name))
+	isLink := file.Typeflag == tar.TypeSymlink && extension == ".sql"
+	isText := file.Typeflag == tar.TypeReg && file.Size <= 32<<20 &&
+		slices.Contains([]string{".yaml", ".yml", ".json", ".rego", ".sql"}, extension)
+	if !isLink && !isText {
+		return nil
+	}
+	if err := root.MkdirAll(path.Dir(file.Name), 0o700); err != nil {
+		return err
+	}
+	if isLink {
+		return root.Symlink(file.Linkname, file.Name)
+	}
+	content, err := io.ReadAll(archive)
+	if err != nil {
+		return err
+	}
+	return root.WriteFile(file.Name, content, 0o600)
 }

@@ -23,7 +23,7 @@ func (p *Plan) detectChanges(ctx context.Context) error {
 			Shape:     query.Shape(p.Inputs),
 		}
 	}
-	contents := p.digestInputs()
+	contents := p.digestInputsAsLastSpelled()
 	p.Memory.Oldest = max(p.Previous.Memory.Oldest, 1)
 	p.Memory.Stamp = p.newStamp()
 	if p.refills() && p.Memory.Basis == p.Previous.Memory.Basis {

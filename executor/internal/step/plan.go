@@ -112,7 +112,7 @@ type Plan struct {
 // plan works out what a task would write, and whether it has anything to do.
 func (a *Attempt) plan(ctx context.Context, t Task, depth InferenceDepth) (*Plan, error) {
 	if t.parseErr != nil {
-		return nil, t.Locate(t.parseErr)
+		return nil, t.LocateInSQL(t.parseErr)
 	}
 	p, err := a.newPlan(ctx, t, depth)
 	if err != nil {

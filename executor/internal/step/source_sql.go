@@ -22,7 +22,7 @@ func (SQL) Plan(ctx context.Context, p *Plan) error {
 	}
 	columns, analysis, err := p.Run.Reader.Analyse(ctx, p.Run.Planner, p.Statement, p.Inputs)
 	if err != nil {
-		return p.Locate(err)
+		return p.LocateInSQL(err)
 	}
 	p.Query = p.Statement.SQL
 	p.Analysis = analysis

@@ -108,6 +108,9 @@ func (t Task) Locate(err error) error {
 	if err == nil || t.At.File == "" {
 		return err
 	}
+	if files := t.SQLFiles(); len(files) > 0 {
+		return fmt.Errorf("%s (%s): %w", t.At, strings.Join(files, ", "), err)
+	}
 	return fmt.Errorf("%s: %w", t.At, err)
 }
 
