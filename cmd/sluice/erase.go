@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"io"
-	"maps"
 	"net/http"
 	"os"
 	"slices"
@@ -13,13 +12,12 @@ import (
 
 	"github.com/sluice-data/sluice/internal/client"
 	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/fault"
 )
 
 func subjectFlags(cmd *cobra.Command, s *contract.Subject) {
 	flags := cmd.Flags()
 	flags.StringVar(&s.Kind, "subject", "", "the `KIND` of person, as the sources declare it")
-	flags.StringVar(&s.Value, "value", "",
-		"their key or, with --by, another identifier; - reads it from standard input")
 	flags.StringVar(&s.By, "by", "", "the `COLUMN` of that identifier, such as email")
 	flags.BoolVar(
 		&s.All,
@@ -28,7 +26,40 @@ func subjectFlags(cmd *cobra.Command, s *contract.Subject) {
 		"take the rows in doubt too: all with the identifier of --by, "+
 			"and those of referenced keys that were once another's",
 	)
-	cmd.MarkFlagsRequiredTogether("subject", "value")
+}
+
+const valueUsage = "their key or, with --by, another identifier; - reads it from standard input"
+
+// peopleFlags name the people of an erasure.
+type peopleFlags struct {
+	values       []string
+	file, column string
+}
+
+// fill puts the people into a request. It returns the line of each, if they come from a file.
+func (f peopleFlags) fill(a *app, r *contract.ErasureRequest) (lines []int, err error) {
+	list := peopleList{values: f.values}
+	switch {
+	case f.file != "":
+		if list, err = a.readPeople(f.file, f.column, r.Subject); err != nil {
+			return nil, err
+		}
+	case f.column != "":
+		return nil, fault.Invalidf("--column is a column of the file of --values-from; for one of a table, use --by")
+	case len(f.values) == 0:
+		return nil, fault.Invalidf("name the person with --value, or a list of people with --values-from")
+	case len(f.values) == 1:
+		r.Value = f.values[0]
+		return nil, readValue(&r.Subject)
+	case slices.Contains(f.values, "-"):
+		return nil, fault.Invalidf("--value - reads one person; `--values-from -` reads a list from standard input")
+	}
+	if len(list.values) > contract.MaxErasedPeople {
+		return nil, fault.Invalidf("the list has %d people, and one erasure takes %d; split it",
+			len(list.values), contract.MaxErasedPeople)
+	}
+	r.Values = list.values
+	return list.lines, nil
 }
 
 // readValue reads the subject's value from standard input if it is "-", which keeps it out of the shell's history.
@@ -43,12 +74,14 @@ func readValue(s *contract.Subject) error {
 
 func (a *app) eraseCommand() *cobra.Command {
 	var r contract.ErasureRequest
+	var people peopleFlags
 	var resume, history bool
 	cmd := &cobra.Command{
 		Use:   "erase --subject KIND --value VALUE",
-		Short: "Remove a person from every table and old version, and keep them out",
+		Short: "Remove people from every table and old version, and keep them out",
 		Example: "  sluice erase --subject customer --value 42 --dry-run\n" +
-			"  sluice erase --subject customer --by email --value -",
+			"  sluice erase --subject customer --by email --value -\n" +
+			"  sluice erase --subject customer --by email --values-from requests.txt",
 		Args: cobra.NoArgs,
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
 			switch {
@@ -58,21 +91,30 @@ func (a *app) eraseCommand() *cobra.Command {
 				request := client.Request{Method: http.MethodPost, Path: []string{"erasures", "resume"}}
 				return list(ctx, a, c, request, 0, a.out.certificates)
 			}
-			if err := readValue(&r.Subject); err != nil {
+			lines, err := people.fill(a, &r)
+			if err != nil {
 				return err
 			}
 			request := client.Request{Path: []string{"erasures"}, Body: r}
 			certificate, err := client.Get[contract.Certificate](ctx, c, request)
-			err = show(a, certificate, err, a.out.certificate)
+			err = show(a, certificate, err, func(c contract.Certificate) {
+				a.out.certificate(c)
+				a.out.linesNotFound(c, lines)
+			})
 			return failIf(certificate.Status == contract.ErasureIncomplete, err)
 		}),
 	}
 	subjectFlags(cmd, &r.Subject)
+	cmd.Flags().StringArrayVar(&people.values, "value", nil, valueUsage+"; may be repeated")
+	cmd.Flags().StringVar(&people.file, "values-from", "",
+		"a `FILE` with one value on each line, for up to 1,000 people; - is standard input")
+	cmd.Flags().StringVar(&people.column, "column", "", "the `NAME` of the values' column, if that file has a header")
 	cmd.Flags().BoolVar(&r.DryRun, "dry-run", false, "say what would be done, and change nothing")
 	cmd.Flags().BoolVar(&resume, "resume", false, "finish the erasures that were interrupted")
 	cmd.Flags().BoolVar(&history, "list", false, "show the certificates of all erasures")
 	cmd.MarkFlagsOneRequired("subject", "resume", "list")
 	cmd.MarkFlagsMutuallyExclusive("subject", "resume", "list")
+	cmd.MarkFlagsMutuallyExclusive("value", "values-from", "resume", "list")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume")
 	cmd.AddCommand(a.liftCommand())
 	return cmd
@@ -97,6 +139,7 @@ func (a *app) liftCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&r.Reason, "reason", "", "why; required with a name")
+	cmd.Flags().IntVar(&r.Entry, "entry", 0, "whose tombstones, by their `NUMBER` in the erasure's list")
 	return cmd
 }
 
@@ -130,71 +173,8 @@ func (a *app) subjectCommand() *cobra.Command {
 		}),
 	}
 	subjectFlags(export, &s)
+	export.Flags().StringVar(&s.Value, "value", "", valueUsage)
 	must(export.MarkFlagRequired("subject"))
+	must(export.MarkFlagRequired("value"))
 	return group("subject", "Answer a person's request for access", export)
-}
-
-func (p *printer) certificates(all []contract.Certificate) {
-	if len(all) == 0 {
-		p.line("No erasure was found.")
-	}
-	for _, c := range all {
-		p.certificate(c)
-	}
-}
-
-func (p *printer) certificate(c contract.Certificate) {
-	if c.Status == contract.ErasurePlanned {
-		p.line("A dry run, so nothing was changed. The erasure of this %s would do this:", c.Subject)
-	} else {
-		p.line("Erasure %s of one %s, requested by %s at %s: %s",
-			c.ID, c.Subject, c.RequestedBy, formatTime(c.Started), c.Status)
-	}
-	for _, t := range c.Tables {
-		parts := slices.Concat(erasedRows(t.Current, ""), erasedRows(t.Old, " in old versions"))
-		if len(parts) == 0 {
-			parts = erasedRows(t.ErasedRows, " in all versions together")
-		}
-		if t.Rebuilt {
-			parts = append(parts, "rebuilt")
-		}
-		parts = append(parts, describeCounts(map[string]int64{"dropped": int64(t.VersionsDropped)}, "old version")...)
-		if t.Reason != "" {
-			parts = append(parts, t.Reason)
-		}
-		p.line("  %s: %s", t.Table, strings.Join(parts, "; "))
-	}
-	if len(c.Kept) > 0 {
-		p.line("Tombstones:")
-	}
-	for _, t := range c.Kept {
-		if t.Doubtful {
-			p.line("  %s: %d, doubtful; `sluice erase lift` removes them", t.Name, t.Count)
-		} else {
-			p.line("  %s: %d", t.Name, t.Count)
-		}
-	}
-	if len(c.Unreached) > 0 {
-		p.line("Not reached:")
-	}
-	for _, u := range c.Unreached {
-		p.line("  the %s %s: %s", u.Kind, u.Name, u.Reason)
-	}
-}
-
-func erasedRows(rows contract.ErasedRows, where string) []string {
-	return describeCounts(map[string]int64{
-		"deleted" + where: rows.Deleted, "redacted" + where: rows.Redacted,
-		"retained" + where: rows.Retained, "of others withheld" + where: rows.Withheld,
-	}, "row")
-}
-
-// describeCounts describes the counts that are not zero, as in "2 rows deleted".
-func describeCounts(counts map[string]int64, noun string) (parts []string) {
-	for _, what := range slices.Sorted(maps.Keys(counts)) {
-		if counts[what] > 0 {
-			parts = append(parts, count(counts[what], noun)+" "+what)
-		}
-	}
-	return parts
 }

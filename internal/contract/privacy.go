@@ -48,9 +48,10 @@ type Certificate struct {
 	NotFound     []int `json:"not_found,omitempty" doc:"The list's entries, counted from 1, of whom no table had a row. They have no tombstone"`
 	ErasedBefore []int `json:"erased_before,omitempty" doc:"The list's entries that an earlier erasure has had too"`
 
-	Tables       []ErasedTable `json:"tables"`
-	FilesDeleted int           `json:"files_deleted"`
-	Unreached    []Unreached   `json:"unreached"`
+	Tables       []ErasedTable    `json:"tables"`
+	Reports      []AffectedReport `json:"reports,omitempty" doc:"Those that were made from the person's rows, and tables that will lose rows which they retain"`
+	FilesDeleted int              `json:"files_deleted"`
+	Unreached    []Unreached      `json:"unreached"`
 	// Kept counts the tombstones that the lake still keeps in order to recognize the person.
 	Kept []Tombstones `json:"kept_tombstones,omitempty"`
 }
@@ -115,11 +116,27 @@ func (t *ErasedTable) Add(rows ErasedRows, current bool) {
 	}
 }
 
+// When an erasure changes a report.
+const (
+	ChangesNow       = "now"
+	ChangesAtNextRun = "next_run"
+	ChangesNever     = "never"
+)
+
+// AffectedReport is a release, or a table without people's keys, that was made from an erased person's rows.
+type AffectedReport struct {
+	Table      string   `json:"table"`
+	Changes    string   `json:"changes" enum:"now,next_run,never" doc:"When it stops counting the person"`
+	RetainedIn []string `json:"retained_in,omitempty" doc:"The tables that it was made from, and that retain rows of the person"`
+	Reason     string   `json:"reason"`
+}
+
 // Unreached is a source, sink or table that may still hold the person's data.
 type Unreached struct {
-	Kind   string `json:"kind" enum:"source,sink,table"`
-	Name   string `json:"name"`
-	Reason string `json:"reason"`
+	Kind    string `json:"kind" enum:"source,sink,table"`
+	Name    string `json:"name"`
+	Reason  string `json:"reason"`
+	Outside bool   `json:"outside,omitempty" doc:"It is a dataset of another system, upstream of the lake if its kind is source and otherwise downstream"`
 }
 
 // SubjectExport is all that the lake holds about a person.

@@ -138,8 +138,10 @@ func (e *exchange) erase(ctx context.Context, erasures []contract.LagoonErasure)
 	system := authz.System(e.lagoon.Definition, "lake")
 	var done []string
 	for _, wanted := range erasures {
-		for _, key := range wanted.Keys {
-			request := contract.ErasureRequest{Subject: contract.Subject{Kind: wanted.Subject, Value: key}}
+		// A blank key names nobody, and would have the whole list refused.
+		keys := slices.DeleteFunc(slices.Clone(wanted.Keys), func(key string) bool { return strings.TrimSpace(key) == "" })
+		for some := range slices.Chunk(keys, contract.MaxErasedPeople) {
+			request := contract.ErasureRequest{Subject: contract.Subject{Kind: wanted.Subject}, Values: some}
 			certificate, err := e.lagoon.Erase(ctx, system, request)
 			// The lagoon may have no such person, or no such kind of person. The erasure has then not begun.
 			kind := fault.KindOf(err)

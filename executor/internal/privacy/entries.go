@@ -209,3 +209,23 @@ func (r *resolver) checkSomebodyIsKnown() error {
 		return fault.New(fault.NotFound, "no table has a row of this person; check the value, "+advice)
 	}
 }
+
+// withoutOthers returns an earlier erasure's tombstones, without the keys of the people in its list whom this request
+// does not name.
+func (r *resolver) withoutOthers(earlier lake.Erasure) erasure.Tombstones {
+	isNamed := map[string]bool{}
+	for _, e := range r.entries {
+		isNamed[e.digest] = true
+	}
+	ofOthers := erasure.Tombstones{}
+	for _, person := range earlier.People {
+		if !isNamed[person.Digest] {
+			ofOthers.AddAll(person.Tombstones)
+		}
+	}
+	rest := earlier.InForce()
+	for domain, digests := range ofOthers {
+		rest = rest.Without(domain, digests)
+	}
+	return rest
+}

@@ -3,6 +3,7 @@ package privacy
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -28,6 +29,9 @@ func (p *Privacy) LiftTombstones(
 		// The id and the name are recorded only now that they are known not to be somebody's value.
 		checked := input
 		checked.Operation = "lift " + cmp.Or(request.Name, "doubtful tombstones")
+		if request.Entry > 0 {
+			checked.Operation += fmt.Sprint(" of entry ", request.Entry)
+		}
 		if request.Erasure != "" {
 			checked.Object = "erasure " + request.Erasure
 		}
@@ -54,7 +58,7 @@ func (p *Privacy) planLifting(
 	if err != nil {
 		return contract.Lifted{}, err
 	}
-	domainsToLift, err := chooseDomains(all, request)
+	toLift, err := chooseTombstones(all, request)
 	if err != nil {
 		return contract.Lifted{}, err
 	}
@@ -62,7 +66,7 @@ func (p *Privacy) planLifting(
 	tombstones := map[string]bool{}
 	erasedFrom := map[string]bool{}
 	for _, e := range all {
-		own := domainsToLift(e)
+		own := toLift(e)
 		if len(own) == 0 {
 			continue
 		}
@@ -70,12 +74,12 @@ func (p *Privacy) planLifting(
 			return contract.Lifted{}, fault.New(fault.Conflict,
 				"the erasure %s is not finished; run `sluice erase --resume` first", e.ID)
 		}
-		for _, domain := range own {
-			for _, tombstone := range e.Tombstones[domain] {
+		for domain, digests := range own {
+			for _, tombstone := range digests {
 				tombstones[tombstone] = true
 			}
 			domains[domain] = true
-			delete(e.Tombstones, domain)
+			e.Tombstones = e.Tombstones.Without(domain, digests)
 		}
 		// Rows were also found through a named value, as an order's lines are through its customer.
 		for _, t := range e.Tables {
@@ -99,10 +103,10 @@ func (p *Privacy) planLifting(
 	return lifted, err
 }
 
-// chooseDomains checks a request, and returns a function that says which domains it lifts from an erasure.
-func chooseDomains(all []lake.Erasure, request contract.Lifting) (func(lake.Erasure) []string, error) {
-	if request.Erasure == "" && request.Name == "" {
-		return func(e lake.Erasure) []string { return e.Doubtful }, nil
+// chooseTombstones checks a request, and returns a function that says which tombstones it lifts from an erasure.
+func chooseTombstones(all []lake.Erasure, request contract.Lifting) (func(lake.Erasure) erasure.Tombstones, error) {
+	if request.Erasure == "" && request.Name == "" && request.Entry == 0 {
+		return doubtfulTombstones, nil
 	}
 	if request.Erasure == "" || request.Name == "" || strings.TrimSpace(request.Reason) == "" {
 		return nil, fault.Invalidf("lifting tombstones that are in force lets an erased person's rows back in; " +
@@ -117,11 +121,54 @@ func chooseDomains(all []lake.Erasure, request contract.Lifting) (func(lake.Eras
 		names := strings.Join(slices.Sorted(maps.Keys(named.Tombstones)), ", ")
 		return nil, fault.New(fault.NotFound, "the erasure has no tombstones of that name; it has: %s", names)
 	}
+	chosen, people, err := tombstonesOfEntry(named, request)
+	if err != nil {
+		return nil, err
+	}
 	// An erasure that repeats a request has a copy of the earlier one's tombstones, which must go too.
-	return func(e lake.Erasure) []string {
-		if e.Digest == named.Digest && len(e.Tombstones[request.Name]) > 0 {
-			return []string{request.Name}
+	return func(e lake.Erasure) erasure.Tombstones {
+		digests := slices.Clone(e.Tombstones[request.Name])
+		if e.Digest != named.Digest || request.Entry > 0 {
+			digests = slices.DeleteFunc(digests, func(digest string) bool { return !chosen[digest] })
 		}
-		return nil
+		hasSamePerson := slices.ContainsFunc(e.EntryDigests(), func(digest string) bool { return people[digest] })
+		if len(digests) == 0 || !hasSamePerson {
+			return nil
+		}
+		return erasure.Tombstones{request.Name: digests}
 	}, nil
+}
+
+func doubtfulTombstones(e lake.Erasure) erasure.Tombstones {
+	doubtful := erasure.Tombstones{}
+	for _, domain := range e.Doubtful {
+		doubtful[domain] = e.Tombstones[domain]
+	}
+	return doubtful
+}
+
+// tombstonesOfEntry returns the tombstones that a request names in an erasure, and the digests of that erasure's people.
+func tombstonesOfEntry(e lake.Erasure, request contract.Lifting) (tombstones, people map[string]bool, err error) {
+	digests := e.Tombstones[request.Name]
+	hasName := func(person lake.ErasureEntry) bool { return len(person.Tombstones[request.Name]) > 0 }
+	at := slices.IndexFunc(e.People, func(person lake.ErasureEntry) bool { return person.Number == request.Entry })
+	switch isByEntry := slices.ContainsFunc(e.People, hasName); {
+	case isByEntry && request.Entry == 0:
+		return nil, nil, fault.Invalidf("the erasure is of a list; say whose tombstones to lift with --entry")
+	case !isByEntry && request.Entry > 0:
+		return nil, nil, fault.Invalidf("these tombstones are not kept by entry; without --entry, all of them are lifted")
+	case isByEntry && (at < 0 || !hasName(e.People[at])):
+		return nil, nil, fault.New(fault.NotFound, "entry %d of the list has no tombstones of that name", request.Entry)
+	case isByEntry:
+		digests = e.People[at].Tombstones[request.Name]
+	}
+	return setOf(digests), setOf(e.EntryDigests()), nil
+}
+
+func setOf(texts []string) map[string]bool {
+	set := map[string]bool{}
+	for _, text := range texts {
+		set[text] = true
+	}
+	return set
 }

@@ -34,7 +34,7 @@ func (r *reach) addOutside(ctx context.Context, store catalog.Store, reached []s
 		if !listed[d.Name] {
 			listed[d.Name] = true
 			namespace, name := catalog.SplitID(d.Name)
-			place := contract.Unreached{Kind: kind, Name: name + " in " + namespace, Reason: reason}
+			place := contract.Unreached{Kind: kind, Name: name + " in " + namespace, Reason: reason, Outside: true}
 			r.unreached = append(r.unreached, place)
 		}
 	}

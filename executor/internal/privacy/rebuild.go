@@ -46,14 +46,15 @@ func (e *eraser) rebuild(ctx context.Context, reached *reach) error {
 				"and it could not be rebuilt; "+howToRewrite(stepRunner.Definition, t)+", then erase again")
 		}
 		// Cells are anonymous, so the erasure is complete without them. But its certificate should not hide them.
-		if isReport := t.Release != nil && t.Release.Aggregates != nil; isReport && !result.Rebuilt && t.Rows > 0 {
+		if hasCells := t.Release != nil && t.Release.Aggregates != nil; hasCells && !result.Rebuilt && t.Rows > 0 {
 			result.Reason = cmp.Or(result.Reason, "not rebuilt: its cells may still count the person among others")
 		}
 		if err := e.dropUnsearchableVersions(ctx, result); err != nil {
 			return err
 		}
 	}
-	return nil
+	e.certificate.Reports, err = e.affectedReports(ctx, stepRunner.Definition, reached)
+	return err
 }
 
 // runAgain runs the steps that can make their tables anew, now without the person.

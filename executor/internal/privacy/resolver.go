@@ -237,7 +237,7 @@ func (r *resolver) addFinished(ctx context.Context, finished lake.Erasure) (err 
 			r.contested[domain] = true
 		}
 	}
-	r.found.AddAll(finished.InForce().Barring())
+	r.found.AddAll(r.withoutOthers(finished).Barring())
 	for _, t := range r.tables {
 		if r.found, _, err = r.lake.WithoutReassigned(ctx, r.found, t.Relation); err != nil {
 			return err
