@@ -65,7 +65,7 @@ linters:
           allow: [*connectors, *definition, *engine, *personal, *lake, *query, &step github.com/sluice-data/sluice/executor/internal/step]
         above-the-runner:
           list-mode: lax
-          files: ["**/executor/internal/{lagoon,privacy,registry,review,upgrade}/**", "!$test"]
+          files: ["**/executor/internal/{lagoon,privacy,registry,review,steptest,upgrade}/**", "!$test"]
           deny: *unlisted
           allow: [*connectors, *definition, *engine, *personal, *lake, *query, *step, github.com/sluice-data/sluice/executor/internal/runner]
         measure:

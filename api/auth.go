@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/gin-gonic/gin"
@@ -16,7 +17,7 @@ func (s *server) authenticate(c *gin.Context) {
 	caller, err := s.identify(c.Request)
 	// Someone who has just saved a file expects it to be run or checked, and must then be judged by it too.
 	needsFreshFiles := c.Request.Method == http.MethodPost &&
-		(c.FullPath() == prefix+"/runs" || c.FullPath() == prefix+"/validate")
+		slices.Contains([]string{prefix + "/runs", prefix + "/validate", prefix + "/tests"}, c.FullPath())
 	if err == nil && needsFreshFiles {
 		reloadErr := s.reload(ctx)
 		caller, err = s.identify(c.Request)

@@ -96,6 +96,7 @@ func (a *app) root() *cobra.Command {
 		a.initCommand(),
 		a.classifyCommand(),
 		a.checkCommand(),
+		a.testCommand(),
 		a.snapshotCommand(),
 		a.runCommand(),
 		a.ingestCommand(),

@@ -40,3 +40,10 @@ pipelines:
           k: 5
           columns:
             zip: {prefix: 2}
+
+tests:                           # `sluice test` runs a step's SQL over these rows
+  - name: regions go by the first two digits
+    step: report
+    given:
+      raw.customers: [{zip: "01067"}, {zip: "01069"}, {zip: "80331"}]
+    expect: [{region: "01", customers: 2}, {region: "80", customers: 1}]

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -221,4 +222,27 @@ func (r *run) applySelection(ctx context.Context, tasks []step.Task) ([]step.Tas
 		}
 	}
 	return g.tasks(needed), nil
+}
+
+// SelectSteps returns the steps that a run of a pipeline, or of all for "", would take under some selectors.
+func (r *Runner) SelectSteps(
+	ctx context.Context, planner *engine.Planner, pipeline string, selectors []string,
+) ([]*definition.Step, error) {
+	tasks, err := r.orderedTasks(ctx, planner, pipeline)
+	if err != nil {
+		return nil, err
+	}
+	if len(selectors) > 0 {
+		g := newGraph(r.Definition, tasks)
+		selected, err := g.selectUnits(selectors, pipeline)
+		if err != nil {
+			return nil, err
+		}
+		tasks = g.tasks(selected)
+	}
+	var steps []*definition.Step
+	for _, t := range tasks {
+		steps = append(steps, t.Step)
+	}
+	return steps, nil
 }
