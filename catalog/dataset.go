@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,6 +31,7 @@ const (
 	Source   = "source"
 	Sink     = "sink"
 	External = "external" // known from a scan, or from reported lineage
+	Dropped  = "dropped"  // a table that was dropped or renamed, and is kept for its lineage
 )
 
 // ReportedBy is the prefix of the Owner of edges that an outside job has reported. The job's ExternalID follows it.
@@ -81,11 +83,18 @@ type Dataset struct {
 	Places []string `json:"places,omitempty"`
 	// Counts holds the profile of a table, by column.
 	Counts map[string]Counts `json:"counts,omitempty"`
+	// RenamedTo is set for a dropped table whose rows have moved to another name.
+	RenamedTo string `json:"renamed_to,omitempty"`
+	// Identity is the name under which a table's pseudonyms and aliases are made, if a rename has parted that from Name.
+	Identity string `json:"identity,omitempty"`
 	// Documentation is what was reported about an external dataset, or its comment in the system that has it.
 	Documentation string `json:"documentation,omitempty"`
 	// Scanned is set for an external dataset that a scan has found.
 	Scanned *Scanned `json:"scanned,omitempty"`
 }
+
+// StableName returns the table's Identity, or else its Name.
+func (d Dataset) StableName() string { return cmp.Or(d.Identity, d.Name) }
 
 // HasPeople reports whether the dataset has people's rows. A person's key shows that in any area. Outside the open
 // areas, so does a column that is about somebody, or a restricted column that has shaped the rows.

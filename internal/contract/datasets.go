@@ -59,3 +59,16 @@ type ReleaseReport struct {
 	Closed    bool   `json:"closed,omitempty" doc:"The table no longer meets the policy"`
 	catalog.Release
 }
+
+// Dropped says what a drop has deleted.
+type Dropped struct {
+	Tables []DroppedTable `json:"tables" doc:"The table, and any with its quarantined rows, dead letters or held rows"`
+	Notes  []string       `json:"notes,omitempty"`
+}
+
+// DroppedTable is a table as it was when it was dropped.
+type DroppedTable struct {
+	Table    string `json:"table"`
+	Rows     int64  `json:"rows"`
+	Versions int64  `json:"versions"`
+}

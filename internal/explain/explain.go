@@ -78,6 +78,23 @@ func Into(ctx context.Context, store catalog.Store, dataset string) (flows, step
 	return flows, steps, err
 }
 
+// OwnEdgesInto returns the current flows into a table and its columns, with their steps and expressions. It leaves out
+// what outside jobs have reported.
+func OwnEdgesInto(ctx context.Context, store catalog.Store, table catalog.Relation) ([]catalog.Edge, error) {
+	walk := catalog.Walk{
+		Start:    []catalog.Key{catalog.DatasetKey(table.Name)},
+		Kinds:    []string{catalog.EdgeFeeds, catalog.EdgeDirect, catalog.EdgeIndirect, edgeStep, edgeExpression},
+		Backward: true,
+		Depth:    1,
+	}
+	for _, c := range table.Columns {
+		walk.Start = append(walk.Start, catalog.ColumnKey(table.Name, c.Name))
+	}
+	edges, err := store.Walk(ctx, walk)
+	isReported := func(e catalog.Edge) bool { return strings.HasPrefix(e.Owner, catalog.ReportedBy) }
+	return slices.DeleteFunc(edges, isReported), err
+}
+
 // MayRead reports whether a principal may read the definition of a pipeline, or of an outside job by its id.
 type MayRead func(definition string) (bool, error)
 

@@ -151,5 +151,7 @@ func Put(change *catalog.Change, item Item, terms []string) {
 		change.PutJSON(revisionKey(item.Target.Dataset), struct{}{})
 	}
 	change.PutJSON(Key(item.ID), item)
-	change.Link = append(change.Link, catalog.EdgeSet{Owner: "metadata " + item.ID, Edges: edges, Replace: true})
+	change.Link = append(change.Link, catalog.EdgeSet{Owner: edgeOwner(item), Edges: edges, Replace: true})
 }
+
+func edgeOwner(item Item) string { return "metadata " + item.ID }

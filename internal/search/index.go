@@ -131,6 +131,10 @@ func reindex(ctx context.Context, store catalog.Store, change *catalog.Change, n
 	if err := errors.Join(datasetErr, historyErr, spellingErr, aboutsErr); err != nil || dataset.Name == "" {
 		return err
 	}
+	if dataset.Kind == catalog.Dropped {
+		change.Delete = append(change.Delete, key)
+		return nil
+	}
 	for _, item := range e.abouts {
 		if err := abouts.Add(item); err != nil {
 			return err

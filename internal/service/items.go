@@ -131,7 +131,7 @@ func (s *Service) rowDigest(
 		}
 		key[strings.ToLower(c.Name)] = value
 	}
-	return s.keyDigest(ctx, d.Name, key)
+	return s.keyDigest(ctx, d.StableName(), key)
 }
 
 func (s *Service) keyDigest(ctx context.Context, table string, key map[string]string) (string, error) {
@@ -152,9 +152,14 @@ func (s *Service) RowMetadata(ctx context.Context, table, column string, values 
 	if err != nil || len(items) == 0 {
 		return nil, err
 	}
+	d, _, err := catalog.Read[catalog.Dataset](ctx, s.Store, catalog.DatasetKey(table))
+	if err != nil {
+		return nil, err
+	}
 	var keys []catalog.Key
 	for _, value := range values {
-		if t.Row, err = s.keyDigest(ctx, table, map[string]string{strings.ToLower(column): value}); err != nil {
+		key := map[string]string{strings.ToLower(column): value}
+		if t.Row, err = s.keyDigest(ctx, d.StableName(), key); err != nil {
 			return nil, err
 		}
 		prefix := metadata.ItemRange(t, false).Prefix

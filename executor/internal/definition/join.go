@@ -8,7 +8,6 @@ import (
 
 // Join pairs the rows of two streamed tables whose times are at most Within apart.
 type Join struct {
-	// Sides are in the order of their tables' names.
 	Sides  [2]JoinSide
 	Within time.Duration
 }
@@ -32,7 +31,6 @@ func (b *builder) join(step *Step, setting func(string) *node) {
 		}
 		join.Sides[i] = JoinSide{Table: b.tableName(parts[0]+"."+parts[1], column.at), Time: parts[2]}
 	}
-	slices.SortFunc(join.Sides[:], func(a, b JoinSide) int { return strings.Compare(a.Table, b.Table) })
 	switch {
 	case step.SQL == "":
 		b.add(n.at, "a join is of two tables; load each source in a step of its own, and join them in `sql`")

@@ -93,6 +93,9 @@ func (l *Labels) newRelabelling(ctx context.Context, planner *engine.Planner) (*
 func (r *relabelling) result() contract.Relabelled {
 	result := emptyResult()
 	for _, name := range slices.Sorted(maps.Keys(r.changed)) {
+		if r.edited[name].Kind == catalog.Dropped {
+			continue
+		}
 		result.Tables = append(result.Tables, name)
 		if t := r.edited[name]; len(t.Closed) > 0 {
 			result.Closed = append(result.Closed, describeClosed(t))

@@ -48,6 +48,28 @@ func (d Directives) Put(change *catalog.Change) {
 	change.PutJSON(directivesKey, d)
 }
 
+// RenameTable moves the stewards' labels on a table's columns to its new name.
+func (d Directives) RenameTable(former, name string) {
+	for id, datasets := range d.HadClass {
+		if slices.Contains(datasets, former) {
+			d.HadClass[id] = append(datasets, name)
+		}
+	}
+	for _, id := range slices.Collect(maps.Keys(d.Marks)) {
+		column, isOfTable := strings.CutPrefix(id, former+".")
+		if !isOfTable {
+			continue
+		}
+		renamed := catalog.ColumnID(name, column)
+		d.Marks[renamed] = d.Marks[id]
+		delete(d.Marks, id)
+		if datasets, isKnown := d.HadClass[id]; isKnown {
+			d.HadClass[renamed] = datasets
+			delete(d.HadClass, id)
+		}
+	}
+}
+
 // ApplyMarks returns a relation with the stewards' labels on it. If the relation is the input of an anonymize block, a
 // label on one of the block's measures goes to the column that is measured.
 func (d Directives) ApplyMarks(r catalog.Relation, block *definition.Anonymize) catalog.Relation {

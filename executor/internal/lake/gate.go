@@ -189,7 +189,7 @@ func (g *Gate) newApproval(input policy.Input, entry catalog.AuditEntry) Approva
 		if input.Phase == "after" {
 			approval.permit = permitRows
 		}
-	case "erase", "maintain":
+	case "erase", "maintain", "drop_table", "rename_table":
 		approval.permit = permitRows
 	case "reclassify":
 		approval.permit = permitLabels

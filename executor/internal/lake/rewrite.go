@@ -212,20 +212,9 @@ func (r *Rewrite) newDraft(ctx context.Context, v catalog.Dataset) (*tables.Draf
 // rewriteHistory writes new metadata for the versions that stay, and notes which files they no longer need.
 func (r *Rewrite) rewriteHistory(ctx context.Context) error {
 	kept := r.Kept()
-	for rest := kept; len(rest) > 0; {
-		// Versions share their metadata for as long as the table stays in one area, under one encryption.
-		end := 1
-		for end < len(rest) && rest[end].Area == rest[0].Area && rest[end].Sealed == rest[0].Sealed {
-			end++
-		}
-		if err := r.rewriteVersions(ctx, rest[:end]); err != nil {
-			return err
-		}
-		rest = rest[end:]
+	if err := r.rewriteMetadata(ctx, kept); err != nil {
+		return err
 	}
-	current := kept[len(kept)-1]
-	r.Next.MetadataLocation = current.MetadataLocation
-	r.Next.Rows = current.Rows
 
 	obsolete, err := r.lake.FilesOf(ctx, r.Versions)
 	if err != nil {
@@ -246,6 +235,25 @@ func (r *Rewrite) rewriteHistory(ctx context.Context) error {
 		return err
 	}
 	PutSketches(&r.Change, r.Next.Name, sketches)
+	return nil
+}
+
+// rewriteMetadata writes the metadata of the versions that stay, and points the table at that of the last.
+func (r *Rewrite) rewriteMetadata(ctx context.Context, kept []catalog.Dataset) error {
+	for rest := kept; len(rest) > 0; {
+		// Versions share their metadata for as long as the table stays in one area, under one encryption.
+		end := 1
+		for end < len(rest) && rest[end].Area == rest[0].Area && rest[end].Sealed == rest[0].Sealed {
+			end++
+		}
+		if err := r.rewriteVersions(ctx, rest[:end]); err != nil {
+			return err
+		}
+		rest = rest[end:]
+	}
+	current := kept[len(kept)-1]
+	r.Next.MetadataLocation = current.MetadataLocation
+	r.Next.Rows = current.Rows
 	return nil
 }
 

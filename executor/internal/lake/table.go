@@ -47,9 +47,9 @@ const (
 // SaveStep is the name of the step that writes a saved query's result.
 const SaveStep = "save"
 
-// Exists reports whether the table has been written.
+// Exists reports whether the table has been written, and not dropped since.
 func (t *Table) Exists() bool {
-	return t.Version > 0
+	return t.Version > 0 && t.Kind != catalog.Dropped
 }
 
 // IsSavedQuery reports whether the table holds a saved query's result.
@@ -145,9 +145,8 @@ func (l *Lake) LeftOpen(ctx context.Context, zones []catalog.Zone) (open []catal
 		if err != nil {
 			return nil, err
 		}
-		open = append(
-			open,
-			slices.DeleteFunc(tables, func(d catalog.Dataset) bool { return d.Area != catalog.Open })...)
+		hasNothingOpen := func(d catalog.Dataset) bool { return d.Area != catalog.Open || d.Kind == catalog.Dropped }
+		open = append(open, slices.DeleteFunc(tables, hasNothingOpen)...)
 	}
 	return open, nil
 }

@@ -63,7 +63,7 @@ func describeFiles(
 	digest := func(text string) string { return lake.Digest(text) }
 	hasAliases := slices.ContainsFunc(earlier, func(f lake.LoadedFile) bool { return alias.Is(f.Name) })
 	if p.Load.Protected || p.KeepsExistingRows() && hasAliases {
-		aliases, err := p.Run.OpenAliases(ctx)
+		aliases, err := p.OpenAliases(ctx)
 		if err != nil {
 			return nil, nil, err
 		}

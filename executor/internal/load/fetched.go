@@ -115,7 +115,7 @@ func (f *fetchedSource) describeBatch(p *step.Plan) {
 	last := p.Previous.Memory.Fetched
 	p.Memory.Fetched = lake.Fetched{Place: f.batch.place, Content: f.batch.content}
 	if f.position != nil {
-		p.Memory.Fetched.Position = cmp.Or(last.Position, lake.Digest(p.To, p.Writer()))
+		p.Memory.Fetched.Position = cmp.Or(last.Position, lake.Digest(p.Previous.StableName(), p.Writer()))
 		p.Load.Position = f.position
 	}
 	// Without a position each batch has all rows, so one with the same content as the last adds nothing.

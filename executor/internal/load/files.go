@@ -65,7 +65,7 @@ func (f *fileSource) find(ctx context.Context, p *step.Plan) ([]source.File, err
 // hideFileNames notes the names that the step's messages must not have: those of the files that were found, that of a
 // file at which the search failed, and the pattern of an ingest, which no definition has made public.
 func hideFileNames(ctx context.Context, p *step.Plan, found []source.File, findErr error) error {
-	aliases, err := p.Run.OpenAliases(ctx)
+	aliases, err := p.OpenAliases(ctx)
 	if err != nil {
 		return err
 	}

@@ -70,6 +70,15 @@ func (r *Reader) MissingTable(ctx context.Context, name string) error {
 		}
 		known = append(known, step.To)
 	}
+	switch dropped, err := r.Lake.Table(ctx, name); {
+	case err != nil:
+		return err
+	case dropped.RenamedTo != "":
+		return fault.New(fault.NotFound, "%s has been renamed; read %s", name, dropped.RenamedTo)
+	case dropped.Kind == catalog.Dropped:
+		return fault.New(fault.NotFound, "%s was dropped on %s; only a backup has its rows",
+			name, dropped.Updated.Format(time.DateOnly))
+	}
 	// The ids of external datasets start with "[", and sort before the lake's own.
 	const afterExternal = "[\U0010FFFF"
 	nodes, err := r.Lake.Catalog.List(ctx,

@@ -191,7 +191,11 @@ func (a *Attempt) newPlan(ctx context.Context, t Task, depth InferenceDepth) (*P
 	if err != nil {
 		return nil, err
 	}
-	p.Previous = cmp.Or(pending[t.To], committed)
+	p.Previous = cmp.Or(pending[t.To], committed.ForWriter())
+	if err := p.checkRenamed(ctx); err != nil {
+		return nil, err
+	}
+	p.keepPseudonyms()
 	if t.IsAdditive() {
 		p.Previous, p.Memory.Others = p.Previous.AsWriter(t.Writer(), t.Shared)
 	}
@@ -328,6 +332,7 @@ func (p *Plan) NextVersion() *lake.Table {
 		Run:         p.Run.ID,
 		Anonymized:  p.releases(),
 		PartitionBy: p.Settings.PartitionBy,
+		Identity: previous.Identity,
 	}
 	next.Author, next.MadeFrom = p.authorship()
 	if p.KeepsExistingRows() {

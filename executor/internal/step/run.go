@@ -106,9 +106,9 @@ func (r *Run) HasDelivered(sink string) bool {
 	return r.delivered[sink] != ""
 }
 
-// OpenAliases returns the book that makes the run's aliases. A check creates no keys for that, and if it cannot
+// openAliases returns the book that makes the run's aliases. A check creates no keys for that, and if it cannot
 // unlock the lake's, it does without.
-func (r *Run) OpenAliases(ctx context.Context) (*alias.Book, error) {
+func (r *Run) openAliases(ctx context.Context) (*alias.Book, error) {
 	if r.aliases != nil {
 		return r.aliases, nil
 	}

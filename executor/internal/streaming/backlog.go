@@ -12,34 +12,36 @@ import (
 // Backlog returns about how many messages or rows a stream step has yet to take. Counting a table's rows reads its
 // metadata, so unless countRows is set, the answer for a table is only 0 or 1.
 func (s *Sources) Backlog(ctx context.Context, t step.Task, countRows bool) (int64, error) {
-	current, err := s.lake.Tables(ctx, t.To, t.StreamedTable())
+	target, err := s.lake.Table(ctx, t.To)
 	if err != nil {
 		return 0, err
 	}
-	target, input := current[0], current[1]
 	if !target.Exists() {
 		return math.MaxInt64, nil // the first micro-batch creates the table, with or without rows
 	}
 	own, _ := target.AsWriter(t.Writer(), t.Shared)
+	last := own.Memory.WriterMemory
 	if t.Source != nil {
-		return s.waitingMessages(ctx, t, own.Memory.WriterMemory)
+		return s.waitingMessages(ctx, t, last)
 	}
-	waiting, err := s.backlogIn(ctx, input, own.Memory.Position, own.Memory.Seen, countRows)
-	if err != nil || t.Join == nil {
-		return waiting, err
+	if t.Join == nil {
+		return s.backlogIn(ctx, t.StreamedTable(), last, countRows)
 	}
-	second, err := s.lake.Table(ctx, t.Join.Sides[1].Table)
+	inFirst, firstErr := s.backlogIn(ctx, t.Join.Sides[0].Table, last, countRows)
+	inSecond, secondErr := s.backlogIn(ctx, t.Join.Sides[1].Table, last, countRows)
+	return inFirst + inSecond, errors.Join(firstErr, secondErr)
+}
+
+// backlogIn is Backlog for one of the tables that a step streams.
+func (s *Sources) backlogIn(ctx context.Context, name string, last lake.WriterMemory, countRows bool) (int64, error) {
+	table, err := s.lake.Table(ctx, name)
 	if err != nil {
 		return 0, err
 	}
-	more, err := s.backlogIn(ctx, second, own.Memory.Join.Position, own.Memory.Join.Seen, countRows)
-	return waiting + more, err
-}
-
-// backlogIn is Backlog for one table, which the step has read up to a version and a stamp.
-func (s *Sources) backlogIn(
-	ctx context.Context, table *lake.Table, position int64, seen string, countRows bool,
-) (int64, error) {
+	position, seen := last.Position, last.Seen
+	if name == last.Join.Table {
+		position, seen = last.Join.Position, last.Join.Seen
+	}
 	switch {
 	case seen == table.Memory.Stamp:
 		return 0, nil

@@ -89,13 +89,17 @@ func (j *joinedRows) findSides(p *step.Plan) error {
 
 // goOnFromLastBatch takes up the step's positions in its two tables, and has it remember the new ones.
 func (j *joinedRows) goOnFromLastBatch(p *step.Plan) error {
-	first, second := &j.sides[0], &j.sides[1]
 	for _, side := range j.sides {
 		if err := followRestart(p, side.Input); err != nil {
 			return err
 		}
 	}
 	last := p.Previous.Memory
+	// The tables stay in the order that they first had, however the step lists them now.
+	if last.StreamOf == j.sides[1].Name {
+		slices.Reverse(j.sides[:])
+	}
+	first, second := &j.sides[0], &j.sides[1]
 	times := [2]string{first.time, second.time}
 	if last.StreamOf == first.Name && last.Join.Table == second.Name && last.Join.Times == times {
 		first.position = last.Position

@@ -23,6 +23,8 @@ type Book struct {
 	stored    map[string]bool
 	// spellings maps each table to the ways in which a message may spell its files, and those to their aliases.
 	spellings map[string]map[string]string
+	// identities maps each renamed table to the name under which its aliases are made.
+	identities map[string]string
 }
 
 // secret is the text behind an alias, with the table whose readers may see it.
@@ -36,6 +38,7 @@ func NewBook(keys *seal.Keyring) *Book {
 		secrets:   map[string]secret{},
 		stored:    map[string]bool{},
 		spellings: map[string]map[string]string{},
+		identities: map[string]string{},
 	}
 	if keys != nil {
 		b.digestKey = keys.DigestKey("alias")
@@ -43,10 +46,15 @@ func NewBook(keys *seal.Keyring) *Book {
 	return b
 }
 
+// SetIdentity has a table's aliases made as if it had another name, so that they outlast a rename.
+func (b *Book) SetIdentity(table, identity string) {
+	b.identities[table] = identity
+}
+
 // Digest returns 64 bits of a keyed digest, as 16 letters.
 func (b *Book) Digest(table, text string) string {
 	mac := hmac.New(sha256.New, b.digestKey)
-	mac.Write([]byte(table + "\x00" + text))
+	mac.Write([]byte(cmp.Or(b.identities[table], table) + "\x00" + text))
 	var letters []byte
 	for _, octet := range mac.Sum(nil)[:8] {
 		letters = append(letters, 'a'+octet>>4, 'a'+octet&15)

@@ -109,9 +109,10 @@ func (r *rewriter) version(ctx context.Context, old pastSnapshot, location strin
 	return Version{SnapshotID: snapshot.SnapshotID, Rows: countRows(manifests), MetadataLocation: location}, nil
 }
 
-// hasMoved reports whether a location was recorded before the lake was moved. Other readers need the new one.
+// hasMoved reports whether a location was recorded before the lake was moved or the table renamed. Other
+// readers need the new one.
 func (r *rewriter) hasMoved(location string) bool {
-	return r.store.Locate(location) != location
+	return !strings.HasPrefix(location, r.location()+"/")
 }
 
 // snapshot gives a snapshot a new manifest list, unless all its manifests stay as they are. It returns the manifests.
