@@ -46,7 +46,7 @@ linters:
           allow: [*connectors, *definition, *engine, *personal, *lake, &query github.com/sluice-data/sluice/executor/internal/query]
         upkeep:
           list-mode: lax
-          files: ["**/executor/internal/{labels,maintain,overview,recovery,scan}/*.go", "!$test"]
+          files: ["**/executor/internal/{labels,lifecycle,maintain,overview,recovery,scan}/*.go", "!$test"]
           deny: *unlisted
           allow:
             - *connectors

@@ -17,6 +17,7 @@ import (
 type runRequest struct {
 	Pipeline string   `json:"pipeline,omitempty" maxLength:"200" doc:"The default is all those of the project's files"`
 	Select   []string `json:"select,omitempty" maxItems:"1000" doc:"Steps or tables, each as NAME, NAME+, +NAME or +NAME+"`
+	Replay   []string `json:"replay,omitempty" maxItems:"1000" doc:"Stream steps that start again from their input's first row"`
 	Full     bool     `json:"full,omitempty"`
 	Resume   bool     `json:"resume,omitempty"`
 	DryRun   bool     `json:"dry_run,omitempty"`
@@ -43,6 +44,7 @@ func routeRuns(r router) {
 			report, err := r.runs.start(c, executor.RunOptions{
 				Pipeline: in.Body.Pipeline,
 				Select:   in.Body.Select,
+				Replay:   in.Body.Replay,
 				Full:     in.Body.Full,
 				Resume:   in.Body.Resume,
 				DryRun:   in.Body.DryRun,

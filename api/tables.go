@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-data/sluice/api/internal/params"
 	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -49,6 +50,12 @@ func routeTables(r router) {
 			}
 			return write(c, in.Name, func(c call) (executor.Report, error) {
 				return restore(c.ctx, c.who, in.Name, in.Body.Version)
+			})
+		})
+	handle(r, "DELETE /datasets/{name}", "dropTable: Delete a table's rows and versions for good; its lineage stays",
+		func(c call, in *params.Named) (contract.Dropped, error) {
+			return withEngine(r.server, c, func(c call) (contract.Dropped, error) {
+				return c.Lifecycle.Drop(c.ctx, c.who, in.Name)
 			})
 		})
 	routeUploads(r)

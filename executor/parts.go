@@ -9,6 +9,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/labels"
 	"github.com/sluice-data/sluice/executor/internal/lagoon"
+	"github.com/sluice-data/sluice/executor/internal/lifecycle"
 	"github.com/sluice-data/sluice/executor/internal/maintain"
 	"github.com/sluice-data/sluice/executor/internal/overview"
 	"github.com/sluice-data/sluice/executor/internal/privacy"
@@ -38,6 +39,7 @@ type parts struct {
 	labels     *labels.Labels
 	scanner    *scan.Scanner
 	maintainer *maintain.Maintainer
+	lifecycle  *lifecycle.Lifecycle
 	recovery   *recovery.Recovery
 	privacy    *privacy.Privacy
 	registry   *registry.Registry
@@ -56,6 +58,7 @@ func newProject(s *shared, declared *definition.Project, rules *policy.Gate) *Pr
 		labels:     &labels.Labels{},
 		scanner:    &scan.Scanner{},
 		maintainer: &maintain.Maintainer{},
+		lifecycle:  &lifecycle.Lifecycle{},
 		recovery:   &recovery.Recovery{},
 		privacy:    &privacy.Privacy{},
 		registry:   &registry.Registry{},
@@ -89,6 +92,7 @@ func (p *Project) wireRunner() {
 		OnlyChecks: p.shared.isScratch,
 		Labels:     w.labels,
 		Upkeep:     w.maintainer,
+		Lifecycle:  w.lifecycle,
 		NewSources: func(use *snapshot.Use) runner.Sources { return newSources(l, w.definition, use) },
 		Snapshot: &snapshot.Use{
 			Read:   func() (contract.Snapshot, error) { return snapshot.Read(l.Dir) },
@@ -147,6 +151,12 @@ func (p *Project) wireUpkeep() {
 		WritingSince:       w.runner.WritingSince,
 		ForwardedUpTo:      w.lagoon.ForwardedUpTo,
 		WithStoredPipeline: w.registry.WithStored,
+	}
+	*w.lifecycle = lifecycle.Lifecycle{
+		Lake:       l,
+		Definition: w.definition,
+		Guard:      w.guard,
+		WithStored: w.registry.WithStored,
 	}
 	*w.recovery = recovery.Recovery{Lake: l, Definition: w.definition, Guard: w.guard}
 }
@@ -209,6 +219,7 @@ func (p *Project) wireService() {
 		Labels:        w.labels,
 		Systems:       w.scanner,
 		Maintainer:    w.maintainer,
+		Lifecycle:     w.lifecycle,
 		Keys:          w.maintainer,
 		Sealer:        l.Keys,
 		Lagoons:       w.centre,

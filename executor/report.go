@@ -59,6 +59,8 @@ type StepReport struct {
 	Expectations []catalog.Checked `json:"expectations,omitempty"`
 	// Rows is how many rows the step wrote.
 	Rows int64 `json:"rows"`
+	// Deleted is how many keys a merge has deleted, or a history has closed, because they are deleted in the source.
+	Deleted int64 `json:"deleted,omitempty"`
 	// Late is how many rows came for a window that was closed, or had no time.
 	Late       int64               `json:"late,omitempty"`
 	Version    int64               `json:"version,omitempty"`
@@ -107,6 +109,7 @@ func newStepReport(r step.Report) StepReport {
 		Operations:   r.Operations,
 		Expectations: r.Expectations,
 		Rows:         r.Rows,
+		Deleted:      r.Deleted,
 		Late:         r.Late,
 		Version:      r.Version,
 		Seconds:      r.Seconds,

@@ -16,6 +16,9 @@ type RunOptions struct {
 	// Select, if set, narrows the steps. NAME is a step or a table, NAME+ adds what depends on it, and +NAME what it
 	// needs. Steps that commit together are selected together.
 	Select []string
+	// Replay names stream steps that start again from their input's first row, and replace their tables. So do the
+	// streams that read those tables.
+	Replay []string
 	// Full also runs the steps that are unchanged. It appends nothing a second time.
 	Full bool
 	// Resume skips the steps that passed in the last run, if that failed, even with Full or new input.
@@ -34,6 +37,7 @@ func (o RunOptions) forRunner() runner.Options {
 	options := runner.Options{
 		Pipeline: o.Pipeline,
 		Select:   o.Select,
+		Replay:   o.Replay,
 		Full:     o.Full,
 		Resume:   o.Resume,
 		DryRun:   o.DryRun,

@@ -75,10 +75,13 @@ func (p *printer) tables(all []contract.Description) {
 		p.line("There are no tables yet; `sluice run` or `sluice ingest` writes some.")
 		return
 	}
-	rows := [][]string{{"table", "area", "rows", "version", "updated"}}
+	rows := [][]string{{"table", "area", "rows", "version", "updated", ""}}
 	for _, d := range all {
-		rows = append(rows,
-			[]string{d.Name, string(d.Area), humanize.Comma(d.Rows), fmt.Sprint(d.Version), formatTime(d.Updated)})
+		row := []string{d.Name, string(d.Area), humanize.Comma(d.Rows), fmt.Sprint(d.Version), formatTime(d.Updated), ""}
+		if d.Orphaned {
+			row[len(row)-1] = "orphaned"
+		}
+		rows = append(rows, row)
 	}
 	p.table(rows, map[int]bool{2: true, 3: true})
 }
@@ -98,7 +101,14 @@ func (p *printer) dataset(d contract.Description) {
 		if d.Author != "" {
 			p.line("author: %s", d.Author)
 		}
+		if d.Orphaned {
+			p.line("orphaned: no step writes it any more; `sluice drop %s` deletes it", d.Name)
+		}
 		p.expectations("", d.Expectations)
+	} else if d.RenamedTo != "" {
+		p.line("%s was renamed to %s at %s", d.Name, d.RenamedTo, formatTime(d.Updated))
+	} else if d.Kind == catalog.Dropped {
+		p.line("%s was dropped at %s; its lineage and audit entries remain", d.Name, formatTime(d.Updated))
 	} else if d.Kind == catalog.Sink && d.Version > 0 {
 		p.line("%s (%s sink): %s, at %s", d.Name, d.Area, count(d.Rows, "row"), strings.Join(d.Places, " and "))
 		p.line("delivered %s by the step %s/%s", formatTime(d.Updated), d.Pipeline, d.Step)

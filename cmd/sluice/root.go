@@ -105,6 +105,7 @@ func (a *app) root() *cobra.Command {
 		a.pipelineCommand(),
 		a.promoteCommand(),
 		a.restoreCommand(),
+		a.dropCommand(),
 	)
 	addGroup(
 		root,

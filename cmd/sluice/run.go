@@ -99,8 +99,12 @@ func (a *app) runCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&o.Full, "full", false, "also run unchanged steps; nothing is appended twice")
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "measure and judge, but commit nothing")
 	cmd.Flags().BoolVar(&follow, "follow", false, "go on with streams and triggers until interrupted")
+	cmd.Flags().StringArrayVar(&o.Replay, "replay", nil,
+		"start the stream step or table `NAME` again from its input's first row, and replace its table; repeatable")
+	must(cmd.RegisterFlagCompletionFunc("replay", a.complete(tables)))
 	a.addSelectFlag(cmd, &o.Select)
 	cmd.MarkFlagsMutuallyExclusive("follow", "dry-run")
+	cmd.MarkFlagsMutuallyExclusive("follow", "replay")
 	cmd.MarkFlagsMutuallyExclusive("follow", "select")
 	return cmd
 }

@@ -50,6 +50,9 @@ func cancelRun(ctx context.Context, c *client.Client, id string) error {
 // runOnServer starts a run and follows it. Ctrl-C cancels it there.
 func runOnServer(ctx context.Context, c *client.Client, o executor.RunOptions) (executor.Report, error) {
 	body := map[string]any{"pipeline": o.Pipeline, "full": o.Full, "resume": o.Resume, "dry_run": o.DryRun}
+	if len(o.Replay) > 0 {
+		body["replay"] = o.Replay
+	}
 	if len(o.Select) > 0 {
 		body["select"] = o.Select
 	}

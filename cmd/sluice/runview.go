@@ -83,6 +83,9 @@ func (v *runView) done(step executor.StepReport) {
 	} else if step.Status == executor.OK && !v.check {
 		text += fmt.Sprintf(": %s in %.2fs", count(step.Rows, "row"), step.Seconds)
 	}
+	if step.Deleted > 0 && step.Status == executor.OK {
+		text += fmt.Sprintf("; %s deleted", count(step.Deleted, "key"))
+	}
 	if step.Late > 0 {
 		text += fmt.Sprintf("; %s came too late", count(step.Late, "row"))
 	}

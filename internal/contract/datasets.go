@@ -25,6 +25,7 @@ type Description struct {
 	Namespace string            `json:"namespace,omitempty"`
 	About     metadata.About    `json:"about"`
 	Columns   []DescribedColumn `json:"columns"`
+	Orphaned  bool              `json:"orphaned,omitempty" doc:"The step that wrote the table is gone, so nothing keeps it up to date"`
 	// Access is the table's `access` list. It is not set in lists.
 	Access []catalog.Access `json:"access,omitempty"`
 	// InheritedTags, Purposes and PurposesFrom have followed lineage to the table. They are not set in lists.

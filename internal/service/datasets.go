@@ -135,6 +135,9 @@ func (s *Service) Describe(ctx context.Context, who policy.Principal, r contract
 	if found.Symlinks, err = s.symlinksOf(ctx, d.Name); err != nil {
 		return found, err
 	}
+	if found.Orphaned, err = s.Lifecycle.IsOrphaned(ctx, d); err != nil {
+		return found, err
+	}
 	found.Characteristics = characteristics
 	found.Access = accessList
 	err = s.addInherited(ctx, &found, d)

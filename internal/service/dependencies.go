@@ -29,6 +29,14 @@ type Tables interface {
 	Metadata(ctx context.Context, table catalog.Dataset) ([]byte, error)
 }
 
+// Lifecycle deals with tables that are no longer wanted.
+type Lifecycle interface {
+	// IsOrphaned reports whether a dataset is a table whose step is gone.
+	IsOrphaned(ctx context.Context, d catalog.Dataset) (bool, error)
+	// Drop deletes a table's rows and versions, if the gate allows that and nothing reads the table.
+	Drop(ctx context.Context, who policy.Principal, table string) (contract.Dropped, error)
+}
+
 // Users looks up the users that the project's definition declares.
 type Users interface {
 	// User returns the user of that name.

@@ -42,7 +42,11 @@ func (s *Service) Datasets(
 		if err != nil {
 			return page, err
 		}
-		page.Items = append(page.Items, s.description(d, abouts))
+		described := s.description(d, abouts)
+		if described.Orphaned, err = s.Lifecycle.IsOrphaned(ctx, d); err != nil {
+			return page, err
+		}
+		page.Items = append(page.Items, described)
 	}
 	return page, nil
 }

@@ -39,6 +39,7 @@ type Service struct {
 	Labels        Labels
 	Systems       Systems
 	Maintainer    Maintainer
+	Lifecycle     Lifecycle
 	Reviewer      Reviewer
 	Registrar     Registrar
 	Lagoons       Lagoons

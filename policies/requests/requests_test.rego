@@ -52,3 +52,18 @@ test_a_profile_hides_the_ranges_of_personal_columns_and_of_protected_tables if {
 	request_denials(in_open) == {["range", "id"], ["range", "zip"]}
 	request_denials({"action": "read_metadata", "profile": {"area": "protected", "columns": []}}) == {["range", ""]}
 }
+
+dropping(roles, zone) := {
+	"action": "drop_table",
+	"principal": {"name": "ada", "roles": roles, "clearance": []},
+	"target": {"name": sprintf("%s.t", [zone]), "zone": zone, "area": "open", "columns": []},
+	"zones": zones,
+}
+
+test_a_table_is_dropped_by_a_writer_of_its_zone_or_by_its_author if {
+	request_denials(dropping(["engineer"], "raw")) == set()
+	request_denials(dropping(["engineer"], "lab")) == {["zone-access", ""]}
+	request_denials(dropping(["scientist"], "lab")) == {["permission", ""]}
+	request_denials(object.union(dropping(["scientist"], "core"), {"author": "ada"})) == set()
+	request_denials(dropping(["engineer"], "abolished")) == set()
+}

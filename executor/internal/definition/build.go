@@ -65,6 +65,7 @@ func (b *builder) build(documents []document) {
 	b.checkShared()
 	b.checkSharedMerges()
 	b.checkRenames()
+	b.completeRenames()
 }
 
 func policySettings(n *node) Policy {

@@ -1,7 +1,6 @@
 package definition
 
 import (
-	"slices"
 	"strings"
 	"time"
 )

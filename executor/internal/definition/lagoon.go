@@ -3,6 +3,7 @@ package definition
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -15,6 +16,11 @@ type Lagoon struct {
 	Forward []string
 	// Fetch maps a table of the lagoon to the lake's table that it is a copy of.
 	Fetch map[string]string
+}
+
+// Forwards reports whether the project is a lagoon that sends a table's rows to its lake.
+func (p *Project) Forwards(table string) bool {
+	return p.Lagoon != nil && slices.Contains(p.Lagoon.Forward, table)
 }
 
 func (b *builder) setLagoon(n *node) {

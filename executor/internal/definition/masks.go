@@ -2,6 +2,7 @@ package definition
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -40,12 +41,28 @@ func (b *builder) accessList(n *node, table string) []Access {
 }
 
 func (b *builder) mask(f field, table string) Technique {
-	mask := b.technique(f, maskDomainPrefix+table+"."+strings.ToLower(f.key))
+	mask := b.technique(f, maskDomain(table, f.key))
 	if mask.Auto {
 		b.add(f.at, "`auto` searches for the level that a release needs, and a mask is not measured; "+
 			"give %s a level, as in {prefix: 3}", f.key)
 	}
 	return mask
+}
+
+func maskDomain(table, column string) string {
+	return maskDomainPrefix + table + "." + strings.ToLower(column)
+}
+
+// ForIdentity returns the entry with the default domains of a table of another name, so that a renamed table's masks
+// give the same pseudonyms.
+func (a Access) ForIdentity(identity string) Access {
+	a.Masks = slices.Clone(a.Masks)
+	for i, mask := range a.Masks {
+		if strings.HasPrefix(mask.Domain, maskDomainPrefix) {
+			a.Masks[i].Domain = maskDomain(identity, mask.Column)
+		}
+	}
+	return a
 }
 
 // MaskText returns a mask as a definition spells it, without the braces.

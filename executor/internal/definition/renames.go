@@ -42,9 +42,37 @@ func (b *builder) checkRenames() {
 		case hasSettings:
 			b.add(at, "%s is renamed from %s, which still has settings under `tables`; move them to %[1]s",
 				name, former)
+		case b.project.Forwards(name):
+			b.add(at, "the lake would take the rows of %s a second time under its new name; "+
+				"keep the name of a table that is forwarded", former)
 		case claimedBy[former] != "":
 			b.add(at, "both %s and %s are renamed from %s; keep one of them", claimedBy[former], name, former)
 		}
 		claimedBy[former] = name
+	}
+}
+
+// completeRenames renames each table's quarantine and the like with it. It also lets the table's restrictions hold for
+// its former name, which it has until the next run.
+func (b *builder) completeRenames() {
+	tables := b.project.Tables
+	for side, main := range b.project.SideTables() {
+		if settings := tables[side]; tables[main].RenamedFrom != "" && settings.RenamedFrom == "" {
+			settings.RenamedFrom = tables[main].RenamedFrom + strings.TrimPrefix(side, main)
+			tables[side] = settings
+		}
+	}
+	for _, t := range slices.Collect(maps.Values(tables)) {
+		if t.RenamedFrom == "" {
+			continue
+		}
+		tables[t.RenamedFrom] = Table{
+			Readers:   t.Readers,
+			Access:    t.Access,
+			Purposes:  t.Purposes,
+			OnErase:   t.OnErase,
+			Retention: t.Retention,
+			History:   t.History,
+		}
 	}
 }

@@ -101,6 +101,11 @@ func (s *Step) Main() string {
 	return s.To
 }
 
+// SideTableNames returns the names that a table's quarantine, dead letters and held rows would have.
+func SideTableNames(table string) []string {
+	return []string{table + quarantineSuffix, table + deadLetterSuffix, table + heldSuffix}
+}
+
 // SideTables maps each table of quarantined rows, dead letters or held rows to the one that its rows were meant for.
 func (p *Project) SideTables() map[string]string {
 	meantFor := map[string]string{}

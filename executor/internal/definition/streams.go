@@ -272,3 +272,8 @@ func (b *builder) held(of *Step) *Step {
 func (s *Step) CanReplay() bool {
 	return s.Streamed && s.Sink == nil && !s.Shared && !s.KeepsHistory()
 }
+
+// WouldDoubleRows reports whether a stream step would have its input's rows twice if that input began anew.
+func (s *Step) WouldDoubleRows() bool {
+	return s.Mode == "append" && s.Sink == nil && !s.CanReplay()
+}

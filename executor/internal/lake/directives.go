@@ -2,6 +2,8 @@ package lake
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -61,7 +63,9 @@ func (d Directives) RenameTable(former, name string) {
 			continue
 		}
 		renamed := catalog.ColumnID(name, column)
-		d.Marks[renamed] = d.Marks[id]
+		mark := d.Marks[id]
+		mark.Column = name + mark.Column[len(former):]
+		d.Marks[renamed] = mark
 		delete(d.Marks, id)
 		if datasets, isKnown := d.HadClass[id]; isKnown {
 			d.HadClass[renamed] = datasets

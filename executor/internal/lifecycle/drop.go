@@ -21,10 +21,7 @@ import (
 // Drop deletes a table's rows and versions for good, together with its quarantine, dead letters and held rows. Its
 // lineage and its entries in the audit trail stay.
 func (l *Lifecycle) Drop(ctx context.Context, who policy.Principal, table string) (done contract.Dropped, err error) {
-	name, err := l.Definition.TableName(table)
-	if err != nil {
-		return done, err
-	}
+	name := strings.ToLower(table) // its zone need not be declared any more
 	gate := l.Lake.NewGate(l.Definition, l.Guard, "the drop")
 	if err := gate.Pin(ctx); err != nil {
 		return done, err
@@ -69,7 +66,7 @@ func (l *Lifecycle) describe(tables []*lake.Table) contract.Dropped {
 func (l *Lifecycle) drop(ctx context.Context, gate *lake.Gate, who policy.Principal, tables []*lake.Table) error {
 	var tx lake.Transaction
 	for _, t := range tables {
-		input := policy.Input{Action: "drop_table", Principal: who, Object: t.Name, Author: t.Author}
+		input := policyInput("drop_table", who, t)
 		approval, err := gate.Approve(ctx, input)
 		if err != nil {
 			return err
@@ -94,6 +91,9 @@ func (l *Lifecycle) drop(ctx context.Context, gate *lake.Gate, who policy.Princi
 }
 
 func (l *Lifecycle) checkDroppable(ctx context.Context, t *lake.Table) error {
+	if t.Kind != catalog.Table && t.Kind != catalog.Dropped && t.Revisions.Dataset > 0 {
+		return fault.Invalidf("%s is outside the lake, and only the lake's own tables can be dropped", t.Name)
+	}
 	if !t.Exists() {
 		reader := query.Reader{Lake: l.Lake, Definition: l.Definition}
 		return reader.MissingTable(ctx, t.Name)

@@ -8,9 +8,11 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/policy"
 )
 
 // Lifecycle acts under one version of the project's rules.
@@ -64,6 +66,17 @@ func (l *Lifecycle) Orphans(ctx context.Context) ([]string, error) {
 		}
 	}
 	return orphans, nil
+}
+
+// policyInput describes a drop or a rename to the gate. The table is its target, so that rules see its tags and owners.
+func policyInput(action string, who policy.Principal, t *lake.Table) policy.Input {
+	return policy.Input{
+		Action:    action,
+		Principal: who,
+		Object:    t.Name,
+		Author:    t.Author,
+		Target:    authz.Target(t.Relation, t.Area),
+	}
 }
 
 // settledDirectives returns the directives, unless an erasure is under way. That goes by the tables' names, and would

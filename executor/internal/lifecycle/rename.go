@@ -66,7 +66,8 @@ func (l *Lifecycle) dueRename(ctx context.Context, name string) (former, target 
 func (l *Lifecycle) rename(
 	ctx context.Context, gate *lake.Gate, who policy.Principal, former, target *lake.Table,
 ) error {
-	input := policy.Input{Action: "rename_table", Principal: who, Object: former.Name, Operation: "to " + target.Name}
+	input := policyInput("rename_table", who, former)
+	input.Operation = "to " + target.Name
 	ofFormer, err := gate.Approve(ctx, input)
 	if err != nil {
 		return err

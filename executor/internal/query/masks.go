@@ -47,7 +47,7 @@ func (r *Reader) bindMasks(ctx context.Context, picked []catalog.Access, inputs 
 			if in.Name != entry.Table || in.Version != entry.Version {
 				continue
 			}
-			if in.Mask, err = r.bindMask(ctx, entry, in.Relation); err != nil {
+			if in.Mask, err = r.bindMask(ctx, entry, in.Dataset); err != nil {
 				return err
 			}
 		}
@@ -56,13 +56,13 @@ func (r *Reader) bindMasks(ctx context.Context, picked []catalog.Access, inputs 
 }
 
 // bindMask caches the views that it binds, except those that use a hierarchy, whose file may change.
-func (r *Reader) bindMask(ctx context.Context, picked catalog.Access, table catalog.Relation) (*mask.View, error) {
-	key := lake.Digest(table.Name, table.Columns, picked.Entry, picked.Hidden)
+func (r *Reader) bindMask(ctx context.Context, picked catalog.Access, table catalog.Dataset) (*mask.View, error) {
+	key := lake.Digest(table.Name, table.Identity, table.Columns, picked.Entry, picked.Hidden)
 	if kept, found := r.boundMasks.Load(key); found {
 		return kept.(*mask.View), nil
 	}
-	entry := r.Definition.Tables[table.Name].Access[picked.Entry-1]
-	view, err := mask.Bind(ctx, r.Lake.Dir, entry, table, picked.Hidden)
+	entry := r.Definition.Tables[table.Name].Access[picked.Entry-1].ForIdentity(table.StableName())
+	view, err := mask.Bind(ctx, r.Lake.Dir, entry, table.Relation, picked.Hidden)
 	if err != nil {
 		return nil, err
 	}

@@ -245,7 +245,7 @@ func (r *Registry) outlineStep(ctx context.Context, planner *engine.Planner, dec
 		From:        declared.From,
 		To:          declared.To,
 		Area:        declared.Area,
-		Mode:        declared.Mode,
+		Mode:        declared.DeclaredMode(),
 		Anonymize:   declared.Anonymize != nil,
 	}
 	// What is wrong with a statement is for validation to say.

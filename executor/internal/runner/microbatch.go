@@ -46,6 +46,11 @@ func (c chain) tasks() unit { return slices.Concat(c...) }
 func (r *run) runUntilCaughtUp(ctx context.Context, c chain) []step.Report {
 	latest := r.runMicroBatch(ctx, c)
 	total := slices.Clone(latest)
+	for _, u := range c {
+		for i := range u {
+			u[i].Replays = false // only the first micro-batch starts over
+		}
+	}
 	for isBehind(latest) && r.commits() && ctx.Err() == nil && total[0].Status == step.OK {
 		latest = r.runMicroBatch(ctx, c)
 		for i, report := range latest {

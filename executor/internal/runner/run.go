@@ -119,6 +119,7 @@ func (r *run) execute(ctx context.Context) (Report, error) {
 		r.options.Started(r.report)
 	}
 
+	r.renameTables(ctx, tasks)
 	if r.isCheck() {
 		r.settleFeedbackLabels(ctx, tasks)
 	}
@@ -130,6 +131,7 @@ func (r *run) execute(ctx context.Context) (Report, error) {
 	if r.commits() && ctx.Err() == nil {
 		r.tidyUp(ctx, tasks, relabelled.Closed)
 	}
+	r.noteOrphans(ctx)
 	err = r.finish(ctx)
 	return r.report, err
 }
@@ -155,6 +157,9 @@ func (r *run) chooseTasks(ctx context.Context) (tasks []step.Task, err error) {
 	}
 	if r.only != nil {
 		tasks = slices.DeleteFunc(tasks, func(t step.Task) bool { return !r.only(t.Step) })
+	}
+	if err := r.markReplayed(ctx, tasks); err != nil {
+		return nil, err
 	}
 	if r.options.Resume {
 		err = r.markResumed(ctx, tasks)

@@ -31,9 +31,10 @@ type Runner struct {
 	// NewSources returns the sources for one run. Only a check gives it a snapshot.
 	NewSources func(*snapshot.Use) Sources
 	// Snapshot, if set, gives checks the columns of the sources that they do not read.
-	Snapshot *snapshot.Use
-	Labels   Labels
-	Upkeep   Upkeep
+	Snapshot  *snapshot.Use
+	Labels    Labels
+	Upkeep    Upkeep
+	Lifecycle Lifecycle
 	// AfterMessages is called when a step has committed messages from a source's HTTP buffer.
 	AfterMessages func(ctx context.Context, source *definition.Source) error
 	// IsOutdated reports whether the project's files have changed since the runner was made.
@@ -79,6 +80,7 @@ type Factory interface {
 type Options struct {
 	Pipeline string
 	Select   []string
+	Replay   []string
 	Full     bool
 	Resume   bool
 	DryRun   bool

@@ -176,6 +176,7 @@ func (u *unitRun) block(culprit, reason string) {
 		u.run.blockedBy[t.To] = culprit
 		report := &u.reports[i]
 		report.Rows = 0
+		report.Deleted = 0
 		report.Version = 0
 		report.Release = nil
 		if report.Status != step.Failed && report.Status != step.Denied {

@@ -332,7 +332,7 @@ func (p *Plan) NextVersion() *lake.Table {
 		Run:         p.Run.ID,
 		Anonymized:  p.releases(),
 		PartitionBy: p.Settings.PartitionBy,
-		Identity: previous.Identity,
+		Identity:    previous.Identity,
 	}
 	next.Author, next.MadeFrom = p.authorship()
 	if p.KeepsExistingRows() {

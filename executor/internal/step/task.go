@@ -103,6 +103,11 @@ func (t Task) StreamedTable() string {
 	return t.StreamOf
 }
 
+// Streams reports whether the task takes the new rows of a table.
+func (t Task) Streams(table string) bool {
+	return table == t.StreamedTable() || t.Join != nil && table == t.Join.Sides[1].Table
+}
+
 // Locate puts the step's place in the definition before an error about it.
 func (t Task) Locate(err error) error {
 	if err == nil || t.At.File == "" {

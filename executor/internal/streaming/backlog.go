@@ -2,6 +2,7 @@ package streaming
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"github.com/sluice-data/sluice/executor/internal/lake"

@@ -28,7 +28,7 @@ func followRestart(p *step.Plan, streamed *query.Input) error {
 	switch {
 	case p.CanReplay():
 		p.Replay()
-	case p.Mode == "append" && p.Sink == nil:
+	case p.WouldDoubleRows():
 		return fault.Invalidf("%s has begun anew, and appending its rows again would double them in %s, "+
 			"which other steps write too; give this step a `key`, or a table of its own", streamed.Name, p.To)
 	default:

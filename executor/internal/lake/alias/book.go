@@ -33,11 +33,11 @@ type secret struct{ table, text string }
 // NewBook returns an empty book. Without keys it makes throw-away aliases, which must not be stored.
 func NewBook(keys *seal.Keyring) *Book {
 	b := &Book{
-		keys:      keys,
-		digestKey: []byte(rand.Text()),
-		secrets:   map[string]secret{},
-		stored:    map[string]bool{},
-		spellings: map[string]map[string]string{},
+		keys:       keys,
+		digestKey:  []byte(rand.Text()),
+		secrets:    map[string]secret{},
+		stored:     map[string]bool{},
+		spellings:  map[string]map[string]string{},
 		identities: map[string]string{},
 	}
 	if keys != nil {
