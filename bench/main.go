@@ -25,6 +25,7 @@ var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"pipeline": pipeline,
 	"reports":  reports,
 	"large":    large,
+	"life":     life,
 	"load":     load,
 	"levels":   levels,
 	"catalog":  catalogScale,
