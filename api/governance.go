@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice-data/sluice/api/internal/params"
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/audit"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/service"
 	"github.com/sluice-data/sluice/internal/token"
@@ -46,6 +47,14 @@ func routeGovernance(r router) {
 	handle(r, "GET /audit/verify", "verifyAudit: Check the audit trail's hash chain",
 		func(c call, in *verifyAuditInput) (service.Verified, error) {
 			return c.VerifyAudit(c.ctx, c.who, strings.Fields(in.Head)...)
+		})
+	handle(r, "GET /audit/archives", "listAuditArchives: List the files that have the audit trail's old entries",
+		func(c call, _ *struct{}) (contract.Page[audit.Archive], error) {
+			return c.AuditArchives(c.ctx, c.who)
+		})
+	handle(r, "POST /audit/archives", "archiveAudit: Move the audit trail's old entries to compressed files",
+		func(c call, in *struct{ Body service.Archiving }) (service.Archived, error) {
+			return c.ArchiveAudit(c.ctx, c.who, in.Body)
 		})
 	handle(r, "GET /architecture", "getArchitecture: Report on the nine aspects of a data lake's architecture",
 		func(c call, _ *struct{}) (contract.Page[contract.Aspect], error) {

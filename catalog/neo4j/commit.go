@@ -62,6 +62,9 @@ func (s *store) Commit(ctx context.Context, c catalog.Change) error {
 			return fmt.Errorf("%w: %s is at revision %d, not %d", catalog.ErrConflict, stale[0], stale[1], stale[2])
 		}
 		// The clock is read under the lock, so that timestamps follow the order of commits.
+		if err := run.raiseFormat(c.Put); err != nil {
+			return err
+		}
 		at := c.At
 		if at.IsZero() {
 			at = time.Now()

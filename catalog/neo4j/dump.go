@@ -45,6 +45,9 @@ func (s *store) Restore(ctx context.Context, nodes []catalog.Node, edges []catal
 		if _, err := run.one(restoreNodes, params{"kinds": kinds, "nodes": encoded}); err != nil {
 			return err
 		}
+		if err := run.raiseFormat(nodes); err != nil {
+			return err
+		}
 		return run.addEdges(edges, always)
 	})
 }

@@ -52,10 +52,10 @@ func TestIntegrationOpenErrors(t *testing.T) {
 
 func TestIntegrationNewerFormat(t *testing.T) {
 	empty(t)
-	wantRows(t, "MATCH (c:_Catalog) SET c.format = c.format + 1 RETURN c.format", "[[2]]")
+	wantRows(t, "MATCH (c:_Catalog) SET c.format = 3 RETURN c.format", "[[3]]")
 	_, err := Open(t.Context(), server.Address, server.User, server.Password)
-	wantError(t, err, "format version 2 and needs a newer Sluice")
-	wantRows(t, "MATCH (c:_Catalog) RETURN c.format", "[[2]]")
+	wantError(t, err, "format version 3 and needs a newer Sluice")
+	wantRows(t, "MATCH (c:_Catalog) RETURN c.format", "[[3]]")
 }
 
 func TestIntegrationBadInput(t *testing.T) {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/format"
 )
-
-const formatVersion = 1
 
 var setup = []string{
 	"CREATE CONSTRAINT sluice_gate IF NOT EXISTS FOR (c:_Catalog) REQUIRE c.gate IS UNIQUE",
@@ -16,7 +16,7 @@ var setup = []string{
 		"OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace', `fulltext.eventually_consistent`: false}}",
 	"CALL db.awaitIndex('sluice_words')",
 	// The version comes last, so that a setup that was interrupted runs again.
-	fmt.Sprintf("MERGE (c:_Catalog {gate: 0}) SET c.format = coalesce(c.format, %d)", formatVersion),
+	fmt.Sprintf("MERGE (c:_Catalog {gate: 0}) SET c.format = coalesce(c.format, %d)", format.First),
 }
 
 // prepareDatabase sets up an empty database. It checks the format version before it writes, so that a newer catalog
@@ -30,15 +30,15 @@ func (s *store) prepareDatabase(ctx context.Context) error {
 		return err
 	}
 	switch version := as[int64](rows[0][0]); {
-	case version > formatVersion:
+	case version > format.Newest:
 		return fault.Invalidf(
 			"the catalog at %s has format version %d and needs a newer Sluice; "+
 				"this one reads version %d, so upgrade it",
 			s.server,
 			version,
-			formatVersion,
+			format.Newest,
 		)
-	case version == formatVersion:
+	case version >= format.First:
 		return nil
 	}
 	for _, statement := range setup {
@@ -89,4 +89,15 @@ func (s *store) prepareEdges(ctx context.Context, kinds []string) error {
 		s.indexed.Store(kind, true)
 	}
 	return nil
+}
+
+// raiseFormat gives the catalog the format version that some new nodes need, unless it has a higher one.
+func (run runner) raiseFormat(nodes []catalog.Node) error {
+	needed := format.Of(nodes...)
+	if needed == format.First {
+		return nil
+	}
+	const raise = "MATCH (c:_Catalog) WHERE c.format < $needed SET c.format = $needed RETURN count(c)"
+	_, err := run.one(raise, params{"needed": needed})
+	return err
 }

@@ -34,6 +34,9 @@ func (s *store) Commit(ctx context.Context, c catalog.Change) error {
 				return err
 			}
 		}
+		if err := q.raiseFormat(c.Put); err != nil {
+			return err
+		}
 		links := linker{session: q, at: at.UnixMicro(), refs: map[catalog.Key]int64{}}
 		for _, set := range c.Link {
 			if err := links.link(set); err != nil {

@@ -38,6 +38,9 @@ func (s *store) Restore(ctx context.Context, nodes []catalog.Node, edges []catal
 				return err
 			}
 		}
+		if err := q.raiseFormat(nodes); err != nil {
+			return err
+		}
 		links := linker{session: q, refs: map[catalog.Key]int64{}}
 		for _, e := range edges {
 			if err := links.restore(e); err != nil {

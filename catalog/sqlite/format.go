@@ -6,13 +6,12 @@ import (
 	_ "embed"
 	"fmt"
 
+	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/format"
 )
 
-const (
-	applicationID = 0x536c6365 // "Slce"
-	formatVersion = 1
-)
+const applicationID = 0x536c6365 // "Slce"
 
 //go:embed schema.sql
 var schema string
@@ -40,7 +39,7 @@ func (s *store) prepareFile(ctx context.Context) error {
 		if blank, err := s.checkFormat(ctx, tx); err != nil || !blank {
 			return err
 		}
-		pragmas := fmt.Sprintf(" PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, formatVersion)
+		pragmas := fmt.Sprintf(" PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, format.First)
 		_, err := tx.ExecContext(ctx, schema+pragmas)
 		return err
 	})
@@ -58,13 +57,26 @@ func (s *store) checkFormat(ctx context.Context, tx *sql.Tx) (blank bool, err er
 	case application != applicationID || version < 1:
 		return false, fault.Invalidf("%s is an SQLite database, but not a Sluice catalog; move it out of the way",
 			s.path)
-	case version > formatVersion:
+	case version > format.Newest:
 		return false, fault.Invalidf(
 			"the catalog %s has format version %d and needs a newer Sluice; this one reads version %d, so upgrade it",
 			s.path,
 			version,
-			formatVersion,
+			format.Newest,
 		)
 	}
 	return false, nil
+}
+
+// raiseFormat gives the file the format version that some new nodes need, unless it has a higher one.
+func (q *session) raiseFormat(nodes []catalog.Node) error {
+	needed := format.Of(nodes...)
+	if needed == format.First {
+		return nil
+	}
+	var version int
+	if err := q.row("SELECT user_version FROM pragma_user_version", nil, &version); err != nil || version >= needed {
+		return err
+	}
+	return q.exec(fmt.Sprint("PRAGMA user_version = ", needed))
 }

@@ -116,7 +116,7 @@ func TestRefusesOtherFilesUntouched(t *testing.T) {
 	}{
 		"newer": {func(path string) {
 			must(t, open(t, path).Close())
-			execute(path, "PRAGMA user_version = 2")
+			execute(path, "PRAGMA user_version = 3")
 		}, "needs a newer Sluice"},
 		"foreign": {func(path string) { execute(path, "CREATE TABLE notes (text)") }, "not a Sluice catalog"},
 		"text": {

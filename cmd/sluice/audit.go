@@ -63,7 +63,7 @@ func (a *app) auditCommand() *cobra.Command {
 	}
 	verify.Flags().StringVar(&head, "head", "",
 		"a `hash` from an earlier check, to find out whether the trail was cut short since")
-	cmd.AddCommand(verify)
+	cmd.AddCommand(verify, a.archiveCommand())
 	return cmd
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,7 +17,7 @@ import (
 func (a *app) maintainCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "maintain",
-		Short: "Expire rows, versions and waivers, compact small files and remove orphans",
+		Short: "Expire rows, versions and waivers, compact small files, remove orphans, and say what history costs",
 		Args:  cobra.NoArgs,
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, _ []string) error {
 			request := client.Request{Method: http.MethodPost, Path: []string{"maintenance"}}
@@ -41,4 +42,32 @@ func (p *printer) maintenance(m contract.Maintenance) {
 	}
 	p.closed(m.Closed)
 	p.line("%s removed", count(int64(m.Orphans), "orphaned file"))
+	p.histories(m.History)
+	p.trailSize(m.Audit)
+	p.line("`sluice audit archive --before 90d` moves the older ones to compressed files.")
+}
+
+// maxHistoriesShown keeps the list readable in a large lake. JSON has all.
+const maxHistoriesShown = 20
+
+func (p *printer) histories(all []contract.TableHistory) {
+	all = slices.DeleteFunc(slices.Clone(all), func(h contract.TableHistory) bool { return h.Versions < 2 })
+	if len(all) == 0 {
+		return
+	}
+	rows := [][]string{{"table", "versions", "current", "only in old versions", "keeps"}}
+	for _, h := range all[:min(len(all), maxHistoriesShown)] {
+		rows = append(rows, []string{
+			h.Table, strconv.Itoa(h.Versions), byteSize(h.CurrentBytes), byteSize(h.OldBytes), cmp.Or(h.Bound, "all"),
+		})
+	}
+	p.line("")
+	p.table(rows, map[int]bool{1: true, 2: true, 3: true})
+	if more := len(all) - maxHistoriesShown; more > 0 {
+		p.line("and %s with less; --json has all", count(int64(more), "table"))
+	}
+	if i := slices.IndexFunc(all, func(h contract.TableHistory) bool { return h.Fix != "" }); i >= 0 {
+		p.line("Old versions also make erasures slower. To bound them, %s.", all[i].Fix)
+	}
+	p.line("")
 }

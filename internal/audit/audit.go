@@ -1,4 +1,4 @@
-// Package audit keeps the hash-chained trail of policy decisions in the catalog.
+// Package audit keeps the hash-chained trail of policy decisions in the catalog, and its old entries in archives.
 package audit
 
 import (
@@ -11,7 +11,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -37,6 +36,9 @@ func hash(entry []byte) string {
 
 // Trail appends to, and reads, the audit trail of one store.
 type Trail struct {
+	// Files has the archives. It must be set for a trail that has any, or is to get some.
+	Files Files
+
 	store catalog.Store
 	// appending is held while entries are committed. It keeps this process's writers from competing for the next
 	// sequence number. Between processes, the store's conditional commit decides.
@@ -98,13 +100,19 @@ func (t *Trail) commitInBatch(ctx context.Context, nodes []catalog.Node, entries
 
 func (t *Trail) commit(ctx context.Context, change catalog.Change, entries []catalog.AuditEntry) error {
 	for {
-		last, err := t.head(ctx)
+		last, revision, err := t.head(ctx)
 		if err != nil {
 			return err
 		}
 		chained, err := chain(change, last, entries)
 		if err != nil {
 			return err
+		}
+		// The next entry's key is free again once that entry is archived. So the one before must not be archived yet.
+		if len(entries) > 0 && revision > 0 {
+			chained.Expect(key(last.Sequence), revision)
+		} else if len(entries) > 0 {
+			chained.Expect(archiveKey(last.Sequence+1), 0)
 		}
 		if err = t.store.Commit(ctx, chained); !errors.Is(err, catalog.ErrConflict) {
 			return err
@@ -116,24 +124,34 @@ func (t *Trail) commit(ctx context.Context, change catalog.Change, entries []cat
 	}
 }
 
-// head returns the last entry. Its sequence number is taken from its key, because a number that was edited in the body
-// could point to a taken key, and every append would then conflict forever.
-func (t *Trail) head(ctx context.Context) (last catalog.AuditEntry, err error) {
+// head returns the last entry, and the revision of its node. Its sequence number is taken from its key, because a
+// number that was edited in the body could point to a taken key, and every append would then conflict forever.
+func (t *Trail) head(ctx context.Context) (last catalog.AuditEntry, revision int64, err error) {
 	nodes, err := t.store.List(ctx, catalog.Range{Kind: kind, Limit: 1, Descending: true})
-	if err != nil || len(nodes) == 0 {
-		return last, err
+	if err != nil {
+		return last, 0, err
+	}
+	if len(nodes) == 0 {
+		return t.headOfEmpty(ctx)
 	}
 	if last, _, err = decode(nodes[0]); err != nil {
-		return last, err
+		return last, 0, err
 	}
 	last.Sequence, err = strconv.ParseInt(nodes[0].ID, 10, 64)
 	if err != nil || nodes[0].Key != key(last.Sequence) {
-		return last, fmt.Errorf(
+		return last, 0, fmt.Errorf(
 			"the audit trail ends in %q, which is no entry's number; restore the catalog from a backup",
 			nodes[0].ID,
 		)
 	}
-	return last, nil
+	return last, nodes[0].Revision, nil
+}
+
+// headOfEmpty is head for a catalog without entries. Archiving leaves some, so if there are archives, the rest were
+// deleted. The hash is then left out, which keeps the break in the chain visible.
+func (t *Trail) headOfEmpty(ctx context.Context) (last catalog.AuditEntry, revision int64, err error) {
+	archive, err := t.archiveBefore(ctx, 0)
+	return catalog.AuditEntry{Sequence: archive.Last}, 0, err
 }
 
 // chain returns a copy of change that also appends the entries after last, each with the hash of the one before.
@@ -156,25 +174,6 @@ func chain(change catalog.Change, last catalog.AuditEntry, entries []catalog.Aud
 	return change, nil
 }
 
-// List returns up to limit entries before the given sequence number, newest first. Before 0 starts at the newest.
-func (t *Trail) List(ctx context.Context, before int64, limit int) ([]catalog.AuditEntry, error) {
-	r := catalog.Range{Kind: kind, Limit: limit, Descending: true}
-	if before > 0 {
-		r.After = key(before).ID
-	}
-	nodes, err := t.store.List(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	entries := make([]catalog.AuditEntry, len(nodes))
-	for i, n := range nodes {
-		if entries[i], _, err = decode(n); err != nil {
-			return nil, err
-		}
-	}
-	return entries, nil
-}
-
 // decode returns a stored entry, and whether it still matches its hash.
 func decode(n catalog.Node) (entry catalog.AuditEntry, intact bool, err error) {
 	stored, err := catalog.Decode[link](n)
@@ -186,46 +185,3 @@ func decode(n catalog.Node) (entry catalog.AuditEntry, intact bool, err error) {
 	entry.Hash = stored.Hash
 	return entry, hash(stored.Entry) == stored.Hash, err
 }
-
-// Verify follows the chain from its start, and returns its last entry. heads are hashes of entries from earlier
-// checks. The chain must pass through them, which shows that it has been neither cut short nor rewritten since.
-func (t *Trail) Verify(ctx context.Context, heads ...string) (last catalog.AuditEntry, err error) {
-	heads = slices.Clone(heads)
-	after := ""
-	for {
-		nodes, err := t.store.List(ctx, catalog.Range{Kind: kind, After: after, Limit: 1000})
-		if err != nil {
-			return last, err
-		}
-		if len(nodes) == 0 {
-			break
-		}
-		for _, n := range nodes {
-			entry, intact, err := decode(n)
-			switch {
-			case err != nil:
-				return last, err
-			case !intact:
-				return last, broken("audit entry %d was edited: it does not match its hash", last.Sequence+1)
-			case entry.Sequence != last.Sequence+1 || entry.Previous != last.Hash || n.Key != key(entry.Sequence):
-				return last, broken("the audit trail is broken after entry %d: the next entry does not follow from it",
-					last.Sequence)
-			}
-			last = entry
-			after = n.ID
-			heads = slices.DeleteFunc(heads, func(head string) bool { return strings.EqualFold(head, entry.Hash) })
-		}
-	}
-	if len(heads) > 0 {
-		return last, broken("the audit trail does not pass through the head %s: "+
-			"it has been cut short or rewritten since, or is another lake's", heads[0])
-	}
-	return last, nil
-}
-
-// BrokenError says how the chain was tampered with.
-type BrokenError string
-
-func (e BrokenError) Error() string { return string(e) }
-
-func broken(format string, args ...any) error { return BrokenError(fmt.Sprintf(format, args...)) }

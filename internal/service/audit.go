@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"strconv"
 	"strings"
 
@@ -63,7 +62,7 @@ func (s *Service) Audit(
 	for scanned := 0; scanned < maxScanned && len(page.Items) < p.Limit; {
 		entries, err := s.Guard.Trail.List(ctx, f.Before, max(p.Limit, min(scanned, 1000)))
 		if err != nil || len(entries) == 0 {
-			return page, err
+			return page, asConflictIfBroken(err)
 		}
 		for _, e := range entries {
 			scanned++
@@ -94,10 +93,7 @@ func (s *Service) VerifyAudit(ctx context.Context, who policy.Principal, heads .
 		return Verified{}, err
 	}
 	last, err := s.Guard.Trail.Verify(ctx, heads...)
-	if _, broken := errors.AsType[audit.BrokenError](err); broken {
-		err = fault.New(fault.Conflict, "%w", err)
-	}
-	return Verified{last.Sequence, last.Hash}, err
+	return Verified{last.Sequence, last.Hash}, asConflictIfBroken(err)
 }
 
 // Question asks what the gate would say.

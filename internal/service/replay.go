@@ -40,7 +40,7 @@ func (s *Service) Replay(ctx context.Context, who policy.Principal, since time.T
 	for {
 		entries, err := s.Guard.Trail.List(ctx, before, 1000)
 		if err != nil || len(entries) == 0 {
-			return r, err
+			return r, asConflictIfBroken(err)
 		}
 		decided := map[string]policy.Decision{}
 		for _, e := range entries {

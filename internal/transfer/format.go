@@ -8,10 +8,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 )
 
-const (
-	formatName    = "sluice-catalog"
-	formatVersion = 1
-)
+const formatName = "sluice-catalog"
 
 type header struct {
 	Format  string `json:"format"`

@@ -11,6 +11,7 @@ import (
 	"io"
 
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/format"
 )
 
 // errDamaged marks a file that no second try can import.
@@ -39,11 +40,11 @@ func newReader(r io.Reader) (*reader, error) {
 	if json.Unmarshal(text, &h) != nil || h.Format != formatName || h.Version < 1 {
 		return nil, fault.Invalidf("the file is not an export of a catalog; make one with `sluice catalog export FILE`")
 	}
-	if h.Version > formatVersion {
+	if h.Version > format.Newest {
 		return nil, fault.Invalidf(
 			"the export has format version %d and needs a newer Sluice; this one reads version %d, so upgrade it",
 			h.Version,
-			formatVersion,
+			format.Newest,
 		)
 	}
 	sum := sha256.New()

@@ -137,7 +137,7 @@ func TestBadFilesLeaveTheStoreEmpty(t *testing.T) {
 	for name, c := range map[string]struct{ file, want string }{
 		"empty":         {"", "not an export"},
 		"foreign":       {"a,b\n1,2\n", "not an export"},
-		"newer":         {edit(`"version":1`, `"version":2`), "needs a newer Sluice"},
+		"newer":         {edit(`"version":1`, `"version":3`), "needs a newer Sluice"},
 		"cut in a line": {file[:len(file)-200], "cut short"},
 		"no end line":   {file[:strings.LastIndex(file, `{"end"`)], "cut short"},
 		"edited body":   {edit("1.10", "1.11"), "checksum"},

@@ -67,3 +67,16 @@ test_a_table_is_dropped_by_a_writer_of_its_zone_or_by_its_author if {
 	request_denials(object.union(dropping(["scientist"], "core"), {"author": "ada"})) == set()
 	request_denials(dropping(["engineer"], "abolished")) == set()
 }
+
+archiving(roles) := {
+	"action": "maintain",
+	"operation": "archive_audit",
+	"principal": {"name": "ada", "roles": roles, "clearance": []},
+}
+
+test_archiving_the_audit_trail_takes_the_rights_to_maintain_and_to_read_it if {
+	request_denials(archiving(["admin"])) == set()
+	request_denials(archiving(["engineer", "steward"])) == set()
+	count(request_denials(archiving(["engineer"]))) == 1
+	count(request_denials(archiving(["steward"]))) == 1
+}

@@ -151,10 +151,16 @@ func (l *Lake) hasFiles(ctx context.Context, place storage.Place) (bool, error) 
 
 // checkClaimable refuses storage that lacks a table, has another lake's files, or keeps what is deleted.
 func (l *Lake) checkClaimable(ctx context.Context, record StorageRecord, unmarked []placeState) error {
-	locations, err := l.locateTables(ctx, cmp.Or(record.Roots[""][0], "the folder "+StateFolder))
+	formerRoot := cmp.Or(record.Roots[""][0], "the folder "+StateFolder)
+	locations, err := l.locateTables(ctx, formerRoot)
 	if err != nil {
 		return err
 	}
+	archives, err := l.locateArchives(ctx, formerRoot)
+	if err != nil {
+		return err
+	}
+	locations = append(locations, archives...)
 	for _, place := range unmarked {
 		inPlace := func(location string) bool { return objects.Within(location, place.Root) }
 		if place.hasFiles && !slices.ContainsFunc(locations, inPlace) {

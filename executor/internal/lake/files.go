@@ -75,3 +75,15 @@ func (l *Lake) FilesOf(ctx context.Context, versions []catalog.Dataset) (map[str
 	}
 	return found, nil
 }
+
+// OwnFiles returns the location of every file that it takes to read one version.
+func (l *Lake) OwnFiles(ctx context.Context, v catalog.Dataset) (map[string]bool, error) {
+	if v.MetadataLocation == "" {
+		return nil, nil
+	}
+	store, err := l.StoreFor(ctx, v.Sealed)
+	if err != nil {
+		return nil, err
+	}
+	return tables.OwnFiles(ctx, store, v.MetadataLocation)
+}

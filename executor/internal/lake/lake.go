@@ -103,6 +103,7 @@ func (l *Lake) use(files storage.Store, store catalog.Store) {
 	l.Files = storage.Deferring(files)
 	l.Catalog = store
 	l.Trail = audit.New(store)
+	l.Trail.Files = auditFiles{l}
 	l.Keys = &Keys{lake: l}
 }
 
@@ -124,7 +125,7 @@ func (l *Lake) openCatalog(ctx context.Context, address string) (catalog.Store, 
 // checkCatalog refuses a catalog that does not know the lake, since all the lake's files would look like orphans to it.
 func (l *Lake) checkCatalog(ctx context.Context) error {
 	// The files are listed before the rules are read, because a run records its rules before it writes a file.
-	areas, _ := os.ReadDir(l.localRoot())
+	hasTables := l.hasLocalTables()
 	hasRun, err := l.HasRun(ctx)
 	if err != nil {
 		return err
@@ -132,7 +133,7 @@ func (l *Lake) checkCatalog(ctx context.Context) error {
 	if err := transfer.Unfinished(ctx, l.Catalog); err != nil {
 		return err
 	}
-	if !hasRun && len(areas) > 0 {
+	if !hasRun && hasTables {
 		return fault.Invalidf("the lake in %s has files, and this catalog knows none of them; "+
 			"point `catalog` back at the one that does, "+
 			"and move that with `sluice catalog export` and `import`, or restore it from a backup", l.localRoot())

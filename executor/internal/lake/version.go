@@ -44,7 +44,7 @@ func (l *Lake) BeginVersion(ctx context.Context, o VersionOptions) (*VersionDraf
 		Columns:     next.Columns,
 		PartitionBy: next.PartitionBy,
 		Append:      o.KeepsFiles,
-		Keep:        o.versionsKept(),
+		Keep:        o.VersionsKept(),
 		Statistics:  next.Area == catalog.Open,
 		First:       next.Version,
 		Last:        next.Version,
@@ -71,7 +71,7 @@ func (d *VersionDraft) Complete(ctx context.Context, files []tables.DataFile) er
 	next.MetadataLocation = written.MetadataLocation
 	next.SnapshotID = written.SnapshotID
 	next.Memory.Obsolete = written.Obsolete
-	kept := int64(d.options.versionsKept())
+	kept := int64(d.options.VersionsKept())
 	if kept > 0 {
 		next.Memory.Oldest = max(next.Memory.Oldest, next.Version-kept+1)
 	}
@@ -111,8 +111,8 @@ func (o VersionOptions) startsAfresh() bool {
 	return moves || len(o.Previous.Closed) > 0 && !o.KeepsRows
 }
 
-// versionsKept returns how many versions the table keeps, or 0 for all of them.
-func (o VersionOptions) versionsKept() int {
+// VersionsKept returns how many versions the table keeps, or 0 for all of them.
+func (o VersionOptions) VersionsKept() int {
 	switch {
 	case o.Next.Anonymized || o.Previous.Anonymized:
 		return 1 // comparing two versions of a release would show who was added

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/policy"
@@ -81,7 +82,14 @@ func (m *Maintainer) maintain(ctx context.Context, who policy.Principal, done *c
 		return err
 	}
 	done.Closed = relabelled.Closed
-	done.Orphans, err = job.sweep(ctx)
+	ctx = tables.Memoize(ctx) // what follows goes through every table's history twice
+	if done.Orphans, err = job.sweep(ctx); err != nil {
+		return err
+	}
+	if done.History, err = job.measureHistories(ctx, done.Tables); err != nil {
+		return err
+	}
+	done.Audit, err = m.Lake.Trail.Size(ctx)
 	return err
 }
 

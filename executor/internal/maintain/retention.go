@@ -20,10 +20,7 @@ import (
 func (j *job) expire(ctx context.Context, name string) (contract.MaintainedTable, error) {
 	done := contract.MaintainedTable{Table: name}
 	retention := j.definition.Retention(name)
-	history := j.definition.Tables[name].History
-	if retention.Keep > 0 {
-		history = min(cmp.Or(history, retention.Keep), retention.Keep)
-	}
+	history := j.historyOf(name)
 	if history == 0 {
 		return done, nil
 	}
@@ -48,6 +45,15 @@ func (j *job) expire(ctx context.Context, name string) (contract.MaintainedTable
 		return j.policyInput(), nil
 	})
 	return done, err
+}
+
+// historyOf returns how long a table keeps a version that was replaced, or 0 if that is not limited.
+func (j *job) historyOf(name string) time.Duration {
+	history := j.definition.Tables[name].History
+	if keep := j.definition.Retention(name).Keep; keep > 0 {
+		return min(cmp.Or(history, keep), keep)
+	}
+	return history
 }
 
 // noteLostRows decides what a table's readers make of its expired rows. They run again if it has lost some of them.

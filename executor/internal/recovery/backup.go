@@ -19,7 +19,9 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/executor/internal/recovery/backup"
+	"github.com/sluice-data/sluice/internal/audit"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/format"
 	"github.com/sluice-data/sluice/internal/transfer"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -88,14 +90,20 @@ func (r *Recovery) writeArchive(ctx context.Context, file *os.File) (backup.Mani
 	}
 	buffer := bufio.NewWriterSize(io.NewOffsetWriter(file, 0), 1<<20)
 	archive := backup.NewWriter(buffer, lake.NewID(time.Now().UTC()))
-	versions, err := r.copyCatalog(ctx, archive)
+	copied, err := r.copyCatalog(ctx, archive)
 	if err != nil {
 		return backup.Manifest{}, err
 	}
-	archive.Tables = len(versions)
-	for _, name := range slices.Sorted(maps.Keys(versions)) {
-		if err := r.copyTable(ctx, archive, name, versions[name]); err != nil {
+	archive.Tables = len(copied.versions)
+	for _, name := range slices.Sorted(maps.Keys(copied.versions)) {
+		if err := r.copyTable(ctx, archive, name, copied.versions[name]); err != nil {
 			return backup.Manifest{}, err
+		}
+	}
+	for _, name := range copied.auditFiles {
+		if err := r.copyFile(ctx, archive, r.Lake.Trail.Files.Locate(name), false); err != nil {
+			return backup.Manifest{}, fmt.Errorf("copying an archive of the audit trail: %w; "+
+				"`sluice verify` tells whether the lake is damaged", err)
 		}
 	}
 	if err := archive.Close(); err != nil {
@@ -104,8 +112,8 @@ func (r *Recovery) writeArchive(ctx context.Context, file *os.File) (backup.Mani
 	return archive.Manifest, buffer.Flush()
 }
 
-// copyCatalog exports the catalog, and returns the versions that each table has in that export.
-func (r *Recovery) copyCatalog(ctx context.Context, archive *backup.Writer) (map[string][]catalog.Dataset, error) {
+// copyCatalog exports the catalog, and returns what that export says of the lake's files.
+func (r *Recovery) copyCatalog(ctx context.Context, archive *backup.Writer) (*snapshot, error) {
 	out, err := archive.Catalog()
 	if err != nil {
 		return nil, err
@@ -114,7 +122,7 @@ func (r *Recovery) copyCatalog(ctx context.Context, archive *backup.Writer) (map
 	if _, _, err := transfer.Export(ctx, s, out); err != nil {
 		return nil, err
 	}
-	return s.versions, r.Lake.CheckStorage(ctx)
+	return s, r.Lake.CheckStorage(ctx)
 }
 
 func (r *Recovery) copyTable(
@@ -151,7 +159,7 @@ func (r *Recovery) copyFile(ctx context.Context, archive *backup.Writer, locatio
 	}
 	defer in.Close() //nolint:errcheck // it is only read
 	path := r.Lake.Files.Relative(location)
-	needsSealing := !sealed && strings.HasPrefix(path, string(catalog.Protected)+"/")
+	needsSealing := !sealed && strings.HasPrefix(path, string(catalog.Protected)+"/") && !storage.IsAuditArchive(path)
 	out, err := archive.Add(backup.File{Path: path, SealedHere: needsSealing})
 	if err != nil {
 		return err
@@ -177,16 +185,25 @@ func (r *Recovery) copyFile(ctx context.Context, archive *backup.Writer, locatio
 	return sealing.Close()
 }
 
-// snapshot is a catalog whose dump leaves out what ties it to its present storage. It notes the versions in the dump.
+// snapshot is a catalog whose dump leaves out what ties it to its present storage. It notes the versions and the
+// archives of the audit trail in the dump.
 type snapshot struct {
 	catalog.Store
-	manifest *backup.Manifest
-	versions map[string][]catalog.Dataset
+	manifest   *backup.Manifest
+	versions   map[string][]catalog.Dataset
+	auditFiles []string
 }
 
 func (s *snapshot) Dump(ctx context.Context, node func(catalog.Node) error, edge func(catalog.Edge) error) error {
 	return s.Store.Dump(ctx, func(n catalog.Node) error {
+		s.manifest.Version = max(s.manifest.Version, format.Of(n))
 		switch {
+		case n.Kind == format.KindAuditArchive:
+			archive, err := catalog.Decode[audit.Archive](n)
+			if err != nil {
+				return err
+			}
+			s.auditFiles = append(s.auditFiles, archive.File)
 		case n.Kind == lake.KindHold || n.Kind == lake.KindSparedFiles:
 			return nil
 		case n.Key == lake.StorageKey:

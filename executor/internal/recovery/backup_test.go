@@ -113,7 +113,7 @@ func TestOnlyAWholeBackupIsRestoredAndOnlyIntoAnEmptyLake(t *testing.T) {
 		out, err := rewritten.Create(f.Name)
 		projecttest.Must(t, err)
 		_, err = out.Write(
-			bytes.Replace(text, []byte(`"sluice-backup","version":1`), []byte(`"sluice-backup","version":2`), 1),
+			bytes.Replace(text, []byte(`"sluice-backup","version":1`), []byte(`"sluice-backup","version":3`), 1),
 		)
 		projecttest.Must(t, err)
 	}

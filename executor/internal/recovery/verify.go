@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/connector/stream"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/lake/seal"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -82,7 +83,7 @@ func (r *Recovery) Verify(ctx context.Context, who policy.Principal, heads ...st
 	}
 	last, err := r.Lake.Trail.Verify(ctx, heads...)
 	if err != nil {
-		v.add("audit", "the audit trail", "find out who has written to the catalog, and "+fixFromBackup, "%v", err)
+		v.add("audit", "the audit trail", "find out who has changed it, and "+fixFromBackup, "%v", err)
 	}
 	v.AuditEntries = last.Sequence
 	v.AuditHead = last.Hash
@@ -164,6 +165,9 @@ func (r *Recovery) verifySealing(ctx context.Context, v *Verification) error {
 	}
 	inClear := map[string][]string{}
 	for _, entry := range entries {
+		if storage.IsAuditArchive(files.Relative(entry.Location)) {
+			continue
+		}
 		sealed, err := seal.IsSealed(ctx, files, entry.Location)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // a commit has removed it meanwhile

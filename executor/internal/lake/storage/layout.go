@@ -11,6 +11,16 @@ import (
 
 const openArea, protectedArea = "open", "protected"
 
+// AuditFolder has the archives of the audit trail. They lie in the protected area, which readers of open tables cannot
+// reach. Like the catalog, they have no protected value and are not sealed.
+const AuditFolder = protectedArea + "/_audit"
+
+// IsAuditArchive reports whether a path, as Store.Relative gives it, is that of a file in AuditFolder.
+func IsAuditArchive(path string) bool {
+	name, isInside := strings.CutPrefix(path, AuditFolder+"/")
+	return isInside && !strings.Contains(name, "/") && strings.HasSuffix(name, ".jsonl.gz")
+}
+
 // Encryption is what the storage does with a file.
 type Encryption = objects.Encryption
 

@@ -77,6 +77,16 @@ func AllFiles(ctx context.Context, store storage.Store, metadataLocations ...str
 	return slices.Sorted(maps.Keys(files)), nil
 }
 
+// OwnFiles is like AllFiles for one version, without the versions that it keeps.
+func OwnFiles(ctx context.Context, store storage.Store, metadataLocation string) (map[string]bool, error) {
+	metadata, err := readMetadata(ctx, store, metadataLocation)
+	if err != nil {
+		return nil, err
+	}
+	files := fileSet{store.Locate(metadataLocation): true}
+	return files, files.addSnapshots(ctx, store, []table.Snapshot{*metadata.CurrentSnapshot()})
+}
+
 // fileSet holds current locations.
 type fileSet map[string]bool
 

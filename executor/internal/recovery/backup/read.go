@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/format"
 )
 
 // Reader is a backup that has been read through once, and found whole.
@@ -53,12 +55,12 @@ func (r *Reader) check(ctx context.Context, path string) error {
 		err = json.Unmarshal(content, &r.Manifest)
 	}
 	switch {
-	case r.Format == formatName && r.Version > formatVersion:
+	case r.Format == formatName && r.Version > format.Newest:
 		return fault.Invalidf(
 			"%s has format version %d, and this Sluice reads up to %d; upgrade Sluice",
 			path,
 			r.Version,
-			formatVersion,
+			format.Newest,
 		)
 	case err != nil:
 		return damaged(manifestName, err)
@@ -69,7 +71,8 @@ func (r *Reader) check(ctx context.Context, path string) error {
 	for _, f := range r.Files {
 		parts := strings.Split(f.Path, "/")
 		area := catalog.Area(parts[0])
-		if !fs.ValidPath(f.Path) || len(parts) != 5 || area != catalog.Open && area != catalog.Protected {
+		isOfTable := len(parts) == 5 && (area == catalog.Open || area == catalog.Protected)
+		if !fs.ValidPath(f.Path) || !isOfTable && !storage.IsAuditArchive(f.Path) {
 			return damaged(f.Path, errors.New("it is no place in a lake"))
 		}
 		entries = append(entries, f.entry())

@@ -7,11 +7,12 @@ import (
 	"encoding/json"
 	"io"
 	"time"
+
+	"github.com/sluice-data/sluice/internal/format"
 )
 
 const (
-	formatName    = "sluice-backup"
-	formatVersion = 1
+	formatName = "sluice-backup"
 
 	manifestName = "manifest.json"
 	catalogName  = "catalog.jsonl"
@@ -34,7 +35,7 @@ type Manifest struct {
 
 // File is a file of the lake in a backup.
 type File struct {
-	// Path is AREA/ZONE/TABLE/FOLDER/FILE.
+	// Path is AREA/ZONE/TABLE/FOLDER/FILE, or that of an archive of the audit trail.
 	Path string `json:"path"`
 	// SealedHere is set for a protected file that only its storage encrypted, and that was sealed for the backup.
 	SealedHere bool `json:"sealed_here,omitempty"`
@@ -61,7 +62,7 @@ func NewWriter(w io.Writer, id string) *Writer {
 		zip.Deflate,
 		func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) },
 	)
-	return &Writer{Manifest{Format: formatName, Version: formatVersion, ID: id, Taken: time.Now().UTC()}, archive}
+	return &Writer{Manifest{Format: formatName, Version: format.First, ID: id, Taken: time.Now().UTC()}, archive}
 }
 
 func (w *Writer) begin(name string, method uint16) (io.Writer, error) {
