@@ -47,6 +47,7 @@ func (f *fileSource) inferColumns(ctx context.Context, p *step.Plan) error {
 		return err
 	}
 	f.reading = reading
+	p.Load.Discontinued = reading.Discontinued
 	p.Memory.SourceColumns = reading.Columns
 	p.Memory.Dialect = reading.Learnt
 	p.Memory.Traits = reading.Traits

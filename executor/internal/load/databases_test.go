@@ -44,6 +44,8 @@ func TestDatabasesIntegration(t *testing.T) {
 			t.Run("types", s.keepsTypes)
 			t.Run("append", s.appendsEachRowOnce)
 			t.Run("merge", s.mergesProtectedRows)
+			t.Run("deletes and history", s.followsDeletedRows)
+			t.Run("changed columns", s.changesItsColumns)
 			t.Run("late commits", s.waitsForLateCommits)
 			t.Run("endless cursors", s.stopsAtACursorWithoutEnd)
 			t.Run("sink types", s.receivesTypes)

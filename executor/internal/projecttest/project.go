@@ -52,6 +52,14 @@ func (p *Project) OpenAnother() *executor.Project {
 	return opened
 }
 
+// Copy returns a copy of the project for another test. The lake must be local, and not in use.
+func (p *Project) Copy(t *testing.T) *Project {
+	copied := &Project{T: t, Dir: t.TempDir(), KeyFile: p.KeyFile}
+	Must(t, os.CopyFS(copied.Dir, os.DirFS(p.Dir)))
+	copied.Reopen()
+	return copied
+}
+
 // Reopen picks up changes to the definition, the policy and the master key.
 func (p *Project) Reopen() { p.Project = p.OpenAnother() }
 

@@ -54,10 +54,7 @@ func NewWorkload(t *testing.T, settings string) *Workload {
 
 // Copy returns a copy of the workload for another test. The lake must be local, and not in use.
 func (w *Workload) Copy(t *testing.T) *Workload {
-	p := &Project{T: t, Dir: t.TempDir(), KeyFile: w.KeyFile}
-	Must(t, os.CopyFS(p.Dir, os.DirFS(w.Dir)))
-	p.Reopen()
-	return &Workload{p, w.batches, slices.Clone(w.acknowledged), maps.Clone(w.lastSeen)}
+	return &Workload{w.Project.Copy(t), w.batches, slices.Clone(w.acknowledged), maps.Clone(w.lastSeen)}
 }
 
 // CopyWithoutLake returns a folder with the workload's source files and its definition under other settings.

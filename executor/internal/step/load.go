@@ -26,6 +26,8 @@ type Load struct {
 	Contents []string
 	// IsWhole is set if the step reads all that the source has, and not just what is new.
 	IsWhole bool
+	// Discontinued names the columns that some of the files have, and the last one lacks.
+	Discontinued []string
 	// Sampled is set if the columns' types were inferred from only some of the rows.
 	Sampled bool
 	// Typed has the lower-case names of the columns whose types the user has declared.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/policy"
@@ -12,11 +13,11 @@ import (
 // findLostColumns looks for columns that the table has and the new rows lack, as after a rename in the source. They
 // are NULL in those rows, which quietly changes the totals of any step that reads them.
 func (p *Plan) findLostColumns(ctx context.Context) error {
-	if !p.KeepsExistingRows() || !p.mayEvolve() || p.Main() != p.To {
+	if p.Main() != p.To {
 		return nil
 	}
 	for _, c := range p.Previous.Columns {
-		if _, isWritten := p.Output.Column(c.Name); isWritten || p.comesFromOtherStep(c.Name) {
+		if !p.lacksColumn(c.Name) {
 			continue
 		}
 		readers, err := p.stepsReading(ctx, c.Name)
@@ -25,16 +26,21 @@ func (p *Plan) findLostColumns(ctx context.Context) error {
 		}
 		if len(readers) > 0 {
 			p.lostColumns = append(p.lostColumns, policy.LostColumn{Name: c.Name, ReadBy: readers})
-		} else if p.wasLoadedLast(c.Name) {
+		} else if _, isWritten := p.Output.Column(c.Name); !isWritten && p.wasLoadedLast(c.Name) {
 			p.Notes = append(p.Notes, fmt.Sprintf("the source no longer has the column %q, so it is NULL", c.Name))
 		}
 	}
 	return nil
 }
 
-// comesFromOtherStep reports whether a column may be one that only the table's other steps fill.
-func (p *Plan) comesFromOtherStep(column string) bool {
-	return p.Shared && !p.wasLoadedLast(column)
+// lacksColumn reports whether a column of the table is NULL in the newest rows, because their source lacks it.
+func (p *Plan) lacksColumn(name string) bool {
+	if _, isWritten := p.Output.Column(name); isWritten {
+		isColumn := func(other string) bool { return strings.EqualFold(other, name) }
+		return p.Load != nil && slices.ContainsFunc(p.Load.Discontinued, isColumn)
+	}
+	comesFromOtherStep := p.Shared && !p.wasLoadedLast(name)
+	return p.KeepsExistingRows() && p.mayEvolve() && !comesFromOtherStep
 }
 
 func (p *Plan) wasLoadedLast(column string) bool {

@@ -111,6 +111,15 @@ func aRunDrainsAllPartitions(t *testing.T, b *kafkatest.Broker) {
 		"car km/h base64:/wA= 40002",
 	)
 	p.WantRows("SELECT _offset FROM raw.numbers_dead_letters ORDER BY 1", "40000; 40001")
+
+	// After a fix to the source, a replay reads them all again, with one commit.
+	p.Edit("type: bigint", "type: string")
+	version := p.Describe("raw.numbers").Version
+	if replayed := p.WantRunWith(replay("raw.numbers"), "ok ok")[0]; replayed.Version != version+1 {
+		t.Errorf("the replay went from version %d to %d", version, replayed.Version)
+	}
+	p.WantRows("SELECT count(*), typeof(any_value(n)), (SELECT count(*) FROM raw.numbers_dead_letters) FROM raw.numbers", "120001 VARCHAR 2")
+	p.WantRun("unchanged unchanged")
 }
 
 func onlyCommittedTransactionsAreRead(t *testing.T, b *kafkatest.Broker) {
@@ -145,6 +154,7 @@ func missingMessagesAreReported(t *testing.T, b *kafkatest.Broker) {
 	projecttest.Must(t, admin.DeleteRecords("gaps", map[int32]int64{0: 3}))
 	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok unchanged")[0].Notes), "up to 2 messages of partition 0")
 	p.WantRows("SELECT n FROM raw.numbers WHERE _partition = 0 ORDER BY 1", "0; 9")
+	projecttest.WantContains(t, p.WantRunWith(replay("raw.numbers"), "failed blocked")[0].Error, "no longer has all its messages")
 	projecttest.Must(t, admin.DeleteTopic("gaps"))
 	awaitFailure(p, "no topic gaps")
 }

@@ -45,12 +45,13 @@ func hasRestarted(p *step.Plan, streamed *query.Input) bool {
 
 // checkReplayedBatch refuses to replace a table by less than all its source's messages.
 func checkReplayedBatch(p *step.Plan, batch *messageBatch) error {
+	hasFewerRows := int64(len(batch.Messages)) < p.Previous.Rows
 	switch {
 	case batch.Full():
 		return fault.New(fault.Limit, "a replay takes up to %d messages or %d GiB, and the topic has more; %s",
 			maxReplayMessages, maxReplayBytes>>30, replayDownstream)
-	case batch.HasGaps && p.Previous.Rows > 0:
-		return fault.Invalidf("Kafka has deleted the topic's first messages, so a replay would lose rows of %s; %s",
+	case batch.HasGaps && p.Previous.Rows > 0 || hasFewerRows:
+		return fault.Invalidf("the topic no longer has all its messages, so a replay would lose rows of %s; %s",
 			p.To, replayDownstream)
 	}
 	return nil

@@ -55,6 +55,8 @@ type Reading struct {
 	// reading that works or an error that is safe to show.
 	SQL     string
 	Columns []catalog.Column
+	// Discontinued names the columns that earlier files have, and the last one lacks.
+	Discontinued []string
 	// Notes report the guesses, and quote no value.
 	Notes []string
 	// Learnt is the dialect that was detected, for Options.Earlier of the next load.
@@ -166,6 +168,7 @@ func (in *inspection) run(files []File) (Reading, error) {
 	return Reading{
 		SQL: "SELECT * FROM (" + union(in.parts, in.selectColumns) + ")", Columns: columns, Notes: notes,
 		Learnt: dialect.Over(in.learnt, in.Earlier), Traits: in.traits(), feeds: in.feeds,
+		Discontinued: in.discontinued(),
 	}, nil
 }
 

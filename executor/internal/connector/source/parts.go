@@ -114,6 +114,17 @@ func (in *inspection) mergeColumns() {
 	}
 }
 
+// discontinued returns the names of the columns that the last file lacks.
+func (in *inspection) discontinued() (names []string) {
+	inLastFile := in.parts[len(in.parts)-1].positions()
+	for _, c := range in.columns {
+		if _, found := inLastFile[c.key()]; !found {
+			names = append(names, c.name)
+		}
+	}
+	return names
+}
+
 func (in *inspection) newColumn(from input) column {
 	c := column{
 		name:        from.name,
