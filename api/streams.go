@@ -74,7 +74,12 @@ func (s *server) runInBackground(ctx context.Context) {
 func (s *server) logFollowed(step executor.StepReport) {
 	system, hasPrefix := strings.CutPrefix(step.Name, contract.ScanPrefix)
 	isScan := hasPrefix && step.Pipeline == ""
+	isOutsideSteps := step.Target == ""
 	switch {
+	case isOutsideSteps && strings.HasPrefix(step.Name, contract.FreshnessPrefix):
+		s.Log.Warn("a table is stale", "table", strings.TrimPrefix(step.Name, contract.FreshnessPrefix))
+	case isOutsideSteps && strings.HasPrefix(step.Name, contract.WebhookPrefix):
+		s.Log.Warn("a webhook has not taken a notification", "error", step.Error) // this error quotes nothing
 	case isScan && step.Status == executor.OK:
 		s.Log.Warn("a scan has new findings; `sluice scan --latest` shows them",
 			"system", system, "new", len(step.Notes))

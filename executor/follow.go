@@ -19,9 +19,10 @@ import (
 const idleExchange = time.Minute
 
 // Follow runs the streams, the batch steps and scans whose triggers are due and the exchange between lagoons and lake,
-// until ctx ends. It takes up changes to the project's files before each micro-batch. Of the options it heeds Pipeline,
-// and Done, which hears of each commit and failure, and of each scan with new findings. Of the processes that follow
-// the same on one Neo4j, one works and the others stand by.
+// until ctx ends. Meanwhile it checks the tables' freshness, and sends notifications. It takes up changes to the
+// project's files before each micro-batch. Of the options it heeds Pipeline, and Done, which hears of each commit and
+// failure, of each scan with new findings, and of each table that goes stale. Of the processes that follow the same on
+// one Neo4j, one works and the others stand by.
 func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions) {
 	if !p.shared.lake.InNeo4j {
 		p.follow(ctx, who, o)
@@ -35,10 +36,14 @@ func (p *Project) Follow(ctx context.Context, who policy.Principal, o RunOptions
 
 // follow does each of a follower's duties in a loop of its own.
 func (p *Project) follow(ctx context.Context, who policy.Principal, o RunOptions) {
-	f := &follower{who: who, options: o}
+	f := &follower{who: who, options: o, isStale: map[string]bool{}}
 	defer f.inbox.Close()
+	defer f.sending.Wait()
 	var loops sync.WaitGroup
-	duties := []duty{f.runStreams, f.runSchedules, f.scanSystems, f.syncDeltaLogs, f.exchange, f.takeShipments}
+	duties := []duty{
+		f.runStreams, f.runSchedules, f.scanSystems, f.syncDeltaLogs, f.exchange, f.takeShipments,
+		f.checkFreshness, f.sendNotifications,
+	}
 	for _, duty := range duties {
 		loops.Go(func() { f.repeat(ctx, p, duty) })
 	}
@@ -56,6 +61,9 @@ type follower struct {
 	// lastExchange belongs to the loop of exchange, and inbox to that of takeShipments.
 	lastExchange time.Time
 	inbox        lagoon.Inbox
+	// isStale belongs to the loop of checkFreshness, and sending has the deliveries of sendNotifications.
+	isStale map[string]bool
+	sending sync.WaitGroup
 }
 
 // repeat does a duty until ctx ends, each time under the project's latest files.

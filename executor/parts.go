@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/sluice-data/sluice/executor/internal/connector/snapshot"
+	"github.com/sluice-data/sluice/executor/internal/connector/webhook"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/labels"
@@ -36,6 +37,7 @@ type parts struct {
 	reader     *query.Reader
 	runner     *runner.Runner
 	runners    runner.Factory
+	notifier   *webhook.Notifier
 	labels     *labels.Labels
 	scanner    *scan.Scanner
 	maintainer *maintain.Maintainer
@@ -55,6 +57,7 @@ func newProject(s *shared, declared *definition.Project, rules *policy.Gate) *Pr
 		service:    &service.Service{},
 		reader:     &query.Reader{},
 		runner:     &runner.Runner{},
+		notifier:   &webhook.Notifier{Store: s.lake.Catalog, Definition: declared, Senders: &s.webhooks},
 		labels:     &labels.Labels{},
 		scanner:    &scan.Scanner{},
 		maintainer: &maintain.Maintainer{},
@@ -89,6 +92,7 @@ func (p *Project) wireRunner() {
 		Guard:      w.guard,
 		Reader:     w.reader,
 		Events:     &runner.Events{Lake: l, Definition: w.definition, Sending: &p.shared.sendingEvents},
+		Notifier:   w.notifier,
 		OnlyChecks: p.shared.isScratch,
 		Labels:     w.labels,
 		Upkeep:     w.maintainer,
@@ -203,27 +207,29 @@ func (p *Project) wireService() {
 		WithRegistered: registry.WithRegistered,
 	}
 	*w.service = service.Service{
-		Store:         l.Catalog,
-		Guard:         w.guard,
-		Namespace:     w.definition.OpenLineage.Namespace,
-		OIDC:          users.OIDC(),
-		Users:         users,
-		Tables:        overview.Tables{Lake: l, Reader: w.reader},
-		Overview:      &overview.Overview{Lake: l, Definition: w.definition, StreamStatus: w.runner.Streams},
-		Reviewer:      reviewer,
-		Reader:        w.reader,
-		Events:        w.runner.Events,
-		PipelineStore: w.registry,
-		Registrar:     w.registry,
-		Privacy:       w.privacy,
-		Labels:        w.labels,
-		Systems:       w.scanner,
-		Maintainer:    w.maintainer,
-		Lifecycle:     w.lifecycle,
-		Keys:          w.maintainer,
-		Sealer:        l.Keys,
-		Lagoons:       w.centre,
-		Lake:          service.ReleasedLake{Privacy: w.privacy, Labels: w.labels},
+		Store:            l.Catalog,
+		Guard:            w.guard,
+		Namespace:        w.definition.OpenLineage.Namespace,
+		OIDC:             users.OIDC(),
+		Users:            users,
+		Tables:           overview.Tables{Lake: l, Reader: w.reader},
+		Overview:         &overview.Overview{Lake: l, Definition: w.definition, StreamStatus: w.runner.Streams},
+		Reviewer:         reviewer,
+		Reader:           w.reader,
+		Events:           w.runner.Events,
+		Notifier:         w.notifier,
+		FreshnessChecker: w.runner,
+		PipelineStore:    w.registry,
+		Registrar:        w.registry,
+		Privacy:          w.privacy,
+		Labels:           w.labels,
+		Systems:          w.scanner,
+		Maintainer:       w.maintainer,
+		Lifecycle:        w.lifecycle,
+		Keys:             w.maintainer,
+		Sealer:           l.Keys,
+		Lagoons:          w.centre,
+		Lake:             service.ReleasedLake{Privacy: w.privacy, Labels: w.labels},
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sluice-data/sluice/executor/internal/connector/webhook"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/definition/authz"
 	"github.com/sluice-data/sluice/executor/internal/lake"
@@ -40,6 +41,7 @@ type shared struct {
 	isScratch, isOffline bool
 	// sendingEvents keeps the process from sending an OpenLineage event twice.
 	sendingEvents sync.Mutex
+	webhooks      webhook.Senders
 }
 
 // Options say which project to open.

@@ -39,6 +39,8 @@ type Report struct {
 	Policy     string       `json:"policy"`
 	Steps      []StepReport `json:"steps"`
 	Notes      []string     `json:"notes,omitempty"`
+	// Stale lists the tables that are older than their freshness allows, once the run has ended.
+	Stale []string `json:"stale,omitempty"`
 	// FromSnapshot lists the sources whose columns a check has taken from the project's snapshot.
 	FromSnapshot []string `json:"from_snapshot,omitempty"`
 	// Outline is given for a text that was validated: its steps, with templates, vaults and outputs spelled out.
@@ -93,6 +95,7 @@ func newReport(r runner.Report) Report {
 		Policy:       r.Policy,
 		Steps:        convertAll(r.Steps, newStepReport),
 		Notes:        r.Notes,
+		Stale:        r.Stale,
 		FromSnapshot: r.FromSnapshot,
 	}
 }

@@ -68,6 +68,7 @@ func (p *Project) Run(ctx context.Context, who policy.Principal, o RunOptions) (
 	if err != nil || o.DryRun {
 		return newReport(report), err
 	}
+	report.Notes = append(report.Notes, p.DeliverNotifications(ctx)...)
 	// A lagoon works on while its lake is out of reach, so a failed exchange is only a note.
 	if err := p.exchange(ctx, who, stepRunner.Definition); err != nil {
 		report.Notes = append(report.Notes, err.Error())

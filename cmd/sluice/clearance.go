@@ -6,9 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice-data/sluice/api"
+	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/client"
 	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/policy"
 )
 
 func (a *app) clearanceCommand() *cobra.Command {
@@ -25,14 +28,20 @@ func (a *app) clearanceCommand() *cobra.Command {
 		}
 	}
 	var r contract.ClearanceRequest
+	send := func(ctx context.Context, c *client.Client, args []string) error {
+		r.Scope = args[0]
+		return fetch(ctx, a, c, client.Request{Path: []string{"clearances"}, Body: r}, one)
+	}
 	request := &cobra.Command{
 		Use:   "request ZONE|TABLE --purpose TEXT",
 		Short: "Ask to read protected data",
 		Args:  cobra.ExactArgs(1),
-		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			r.Scope = args[0]
-			return fetch(ctx, a, c, client.Request{Path: []string{"clearances"}, Body: r}, one)
-		}),
+		RunE: a.localOrRemote(func(args []string) action {
+			return func(ctx context.Context, p *executor.Project, who policy.Principal) error {
+				defer a.deliverNotifications(ctx, p)
+				return send(ctx, client.Over(api.Embedded(p, who)), args)
+			}
+		}, send),
 	}
 	request.Flags().StringVar(&r.Purpose, "purpose", "", "what it is needed for")
 	request.Flags().StringVar(&r.Length, "for", "30d", "how long, up to 366d")

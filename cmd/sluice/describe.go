@@ -81,6 +81,9 @@ func (p *printer) tables(all []contract.Description) {
 		if d.Orphaned {
 			row[len(row)-1] = "orphaned"
 		}
+		if d.Freshness != nil && d.Freshness.Stale {
+			row[len(row)-1] = strings.TrimPrefix(row[len(row)-1]+", stale", ", ")
+		}
 		rows = append(rows, row)
 	}
 	p.table(rows, map[int]bool{2: true, 3: true})
@@ -100,6 +103,9 @@ func (p *printer) dataset(d contract.Description) {
 		p.line("%s", place)
 		if d.Author != "" {
 			p.line("author: %s", d.Author)
+		}
+		if d.Freshness != nil {
+			p.line("%s", d.Freshness)
 		}
 		if d.Orphaned {
 			p.line("orphaned: no step writes it any more; `sluice drop %s` deletes it", d.Name)

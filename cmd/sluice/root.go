@@ -139,6 +139,8 @@ func (a *app) root() *cobra.Command {
 		a.serveCommand(),
 		a.tokenCommand(),
 		a.catalogCommand(),
+		a.freshnessCommand(),
+		a.webhooksCommand(),
 		a.maintainCommand(),
 		a.verifyCommand(),
 		a.backupCommand(),

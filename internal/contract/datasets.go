@@ -26,6 +26,8 @@ type Description struct {
 	About     metadata.About    `json:"about"`
 	Columns   []DescribedColumn `json:"columns"`
 	Orphaned  bool              `json:"orphaned,omitempty" doc:"The step that wrote the table is gone, so nothing keeps it up to date"`
+	// Freshness is set if the table declares one.
+	Freshness *Freshness `json:"freshness,omitempty"`
 	// Access is the table's `access` list. It is not set in lists.
 	Access []catalog.Access `json:"access,omitempty"`
 	// InheritedTags, Purposes and PurposesFrom have followed lineage to the table. They are not set in lists.

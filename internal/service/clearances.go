@@ -45,6 +45,7 @@ func (s *Service) RequestClearance(
 		}
 		change.Expect(access.ClearanceKey(c.ID), 0)
 		change.PutJSON(access.ClearanceKey(c.ID), c)
+		s.Notifier.QueueClearanceRequest(change, c.User, c.Scope)
 		return nil
 	})
 	return c, err

@@ -138,6 +138,9 @@ func (s *Service) Describe(ctx context.Context, who policy.Principal, r contract
 	if found.Orphaned, err = s.Lifecycle.IsOrphaned(ctx, d); err != nil {
 		return found, err
 	}
+	if err := s.addFreshness(ctx, &found); err != nil {
+		return found, err
+	}
 	found.Characteristics = characteristics
 	found.Access = accessList
 	err = s.addInherited(ctx, &found, d)

@@ -46,6 +46,9 @@ func (s *Service) Datasets(
 		if described.Orphaned, err = s.Lifecycle.IsOrphaned(ctx, d); err != nil {
 			return page, err
 		}
+		if err := s.addFreshness(ctx, &described); err != nil {
+			return page, err
+		}
 		page.Items = append(page.Items, described)
 	}
 	return page, nil

@@ -28,22 +28,24 @@ type Service struct {
 	Namespace string
 	OIDC      *contract.OIDC
 
-	Tables        Tables
-	Users         Users
-	Overview      Overview
-	PipelineStore PipelineStore
-	Events        Events
-	Privacy       Privacy
-	Keys          Keys
-	Sealer        Sealer
-	Labels        Labels
-	Systems       Systems
-	Maintainer    Maintainer
-	Lifecycle     Lifecycle
-	Reviewer      Reviewer
-	Registrar     Registrar
-	Lagoons       Lagoons
-	Reader        Reader
+	Tables           Tables
+	Users            Users
+	Overview         Overview
+	PipelineStore    PipelineStore
+	Events           Events
+	Privacy          Privacy
+	Keys             Keys
+	Sealer           Sealer
+	Labels           Labels
+	Systems          Systems
+	Maintainer       Maintainer
+	Lifecycle        Lifecycle
+	Reviewer         Reviewer
+	Registrar        Registrar
+	Lagoons          Lagoons
+	Reader           Reader
+	Notifier         Notifier
+	FreshnessChecker FreshnessChecker
 	// Lake is only for the tests in released/. See released.go.
 	Lake ReleasedLake
 

@@ -48,3 +48,14 @@ func Moment(text string) (time.Time, bool) {
 	}
 	return time.Time{}, false
 }
+
+// Format writes a duration as Parse reads it, in the largest unit up to days that it is a multiple of.
+// A single day stays 24h, as people write it.
+func Format(length time.Duration) string {
+	for _, symbol := range []byte("dhm") {
+		if unit := units[symbol]; length%unit == 0 && (symbol != 'd' || length > day) {
+			return strconv.FormatInt(int64(length/unit), 10) + string(symbol)
+		}
+	}
+	return strconv.FormatInt(int64(length/time.Second), 10) + "s"
+}

@@ -3,6 +3,7 @@ package lake
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/connector/source"
@@ -20,6 +21,8 @@ type Memory struct {
 	Content string `json:"content"`
 	// Stamp changes whenever the rows may have changed.
 	Stamp string `json:"stamp"`
+	// Refreshed is when the newest data that the rows are made from entered the lake. Read it with Table.Refreshed.
+	Refreshed time.Time `json:"refreshed,omitzero"`
 	// Read maps each input to the Stamp that it had when it was read.
 	Read map[string]string `json:"read,omitempty"`
 	// Source is the declared source whose rows this table is the first to keep.

@@ -29,6 +29,7 @@ type Report struct {
 	Policy     string        `json:"policy"`
 	Steps      []step.Report `json:"steps"`
 	Notes      []string      `json:"notes,omitempty"`
+	Stale      []string      `json:"stale,omitempty"`
 	// FromSnapshot is only set for a check, which is not stored.
 	FromSnapshot []string `json:"-"`
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/sluice-data/sluice/executor/internal/connector/snapshot"
+	"github.com/sluice-data/sluice/executor/internal/connector/webhook"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
@@ -26,6 +27,7 @@ type Runner struct {
 	Guard      *access.Guard
 	Reader     *query.Reader
 	Events     *Events
+	Notifier   *webhook.Notifier
 	// OnlyChecks is set if the lake is a temporary one, into which nothing may be written.
 	OnlyChecks bool
 	// NewSources returns the sources for one run. Only a check gives it a snapshot.

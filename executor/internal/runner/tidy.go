@@ -28,6 +28,9 @@ func (r *run) tidyUp(ctx context.Context, tasks []step.Task, closed []contract.C
 		}
 	}
 	r.noteDoubtfulTombstones(ctx)
+	if r.given == nil {
+		r.noteStaleTables(ctx)
+	}
 }
 
 // emptyLoadedTables empties the tables that the run has read or written, and that are kept only until they are loaded.

@@ -54,6 +54,8 @@ type unitRun struct {
 	// reports are those of the latest attempt, and reached is the index of the task that an error is put down to.
 	reports []step.Report
 	reached int
+	// committed is set once the unit has committed, with its notifications.
+	committed bool
 }
 
 // runUnit takes a unit's tasks to their commit, and returns a report for each.
@@ -73,6 +75,9 @@ func (r *run) runUnit(ctx context.Context, tasks unit) []step.Report {
 	}
 	err := u.runWithRetries(ctx)
 	u.completeReports(ctx, err)
+	if !u.committed {
+		u.notifyWithoutCommit(ctx)
+	}
 	return u.reports
 }
 
@@ -133,8 +138,14 @@ func (u *unitRun) attempt(ctx context.Context) ([]*lake.Table, error) {
 		}
 	}
 	u.reached = 0 // a failed commit is the first step's failure, and not that of its quarantine or the like
-	committed, err := attempt.Finish(ctx, r.claimFirings(u.tasks))
-	if committed {
+	with := r.claimFirings(u.tasks)
+	err := u.addNotifications(ctx, &with)
+	if err != nil {
+		attempt.Abandon(ctx)
+		return attempt.Read(), err
+	}
+	u.committed, err = attempt.Finish(ctx, with)
+	if u.committed {
 		r.forgetFirings(u.tasks)
 	}
 	return attempt.Read(), err

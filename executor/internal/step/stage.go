@@ -56,6 +56,7 @@ func stage(ctx context.Context, p *Plan, report *Report) (*Staged, error) {
 		s.discard(ctx)
 		return nil, err
 	}
+	s.Table.Memory.Refreshed = s.refreshed()
 	report.Status = OK
 	report.Rows = s.rows
 	report.Deleted = s.deleted
