@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
+	"github.com/sluice-data/sluice/policy"
 )
 
 // It takes at least minSmallFiles files under smallFileBytes to make merging them worthwhile.
@@ -84,6 +85,11 @@ func (j *job) mergeBatches(
 		}
 	}
 	return r.CommitCompaction(ctx, j.gate, j.who, all)
+}
+
+// FileGroups lets a merge, which writes small files as one, keep apart the files that compaction keeps apart.
+func (m *Maintainer) FileGroups(ctx context.Context, t *lake.Table, whole engine.Input) (map[string]string, error) {
+	return m.newJob(nil, policy.Principal{}).groupFiles(ctx, t, whole, anyAge)
 }
 
 // groupFiles maps the location of each file to a group. Only files of the same group may be merged.

@@ -67,6 +67,7 @@ func (r *Runner) newRun(who policy.Principal, o Options) *run {
 		Gate:       r.Lake.NewGate(r.Definition, r.Guard, "the step"),
 		Reader:     r.Reader,
 		Journal:    &step.Journal{Trail: r.Lake.Trail},
+		FileGroups: r.Upkeep.FileGroups,
 		ID:         created.report.ID,
 		Principal:  who,
 		Full:       o.Full,

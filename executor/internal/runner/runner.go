@@ -68,6 +68,8 @@ type Upkeep interface {
 	EmptyLoaded(ctx context.Context, gate *lake.Gate, planner *engine.Planner, tables []string) map[string]error
 	// AfterMicroBatch keeps a stream's table from growing a file and a version for each micro-batch.
 	AfterMicroBatch(ctx context.Context, gate *lake.Gate, planner *engine.Planner, table string, version int64) error
+	// FileGroups says which of a table's files a merge may write as one.
+	FileGroups(ctx context.Context, t *lake.Table, whole engine.Input) (map[string]string, error)
 }
 
 // Factory makes runners for other versions of the project, on the same lake.

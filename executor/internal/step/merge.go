@@ -13,7 +13,7 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// oldRows is what a merge's session calls its table. With a number after it, it is one of the table's files.
+// oldRows is what a merge's session calls its table. With a number after it, it is a group of the table's files.
 const oldRows = "sluice_old.rows"
 
 // changesOldRows reports whether the step is a merge that may replace, delete or close rows which the table has.
@@ -30,8 +30,8 @@ func (p *Plan) rewritesFiles() bool {
 }
 
 // oldInputs returns the rows that the table has already, with the types that it is to have, as far as the step needs
-// them. A merge that changes no row reads the table whole. A step that rewrites files gets one input for each file,
-// so that the files which it does not change stay as they are.
+// them. A merge that changes no row reads the table whole. A step that rewrites files gets one input for each group of
+// files, so that the groups which it does not change stay as they are.
 func (p *Plan) oldInputs(ctx context.Context) ([]engine.Input, error) {
 	readsWhole := p.Mode == "merge" && p.KeepsExistingRows() && !p.changesOldRows()
 	if !readsWhole && !p.rewritesFiles() {
@@ -51,13 +51,14 @@ func (p *Plan) oldInputs(ctx context.Context) ([]engine.Input, error) {
 	if !p.rewritesFiles() {
 		return inputs, nil
 	}
-	for i := range whole.Files {
-		file := whole
-		file.Table = fmt.Sprint(oldRows, i)
-		file.Files = whole.Files[i : i+1]
-		inputs = append(inputs, file)
+	groups, err := p.groupOldFiles(ctx, whole)
+	for i, files := range groups {
+		group := whole
+		group.Table = fmt.Sprint(oldRows, i)
+		group.Files = files
+		inputs = append(inputs, group)
 	}
-	return inputs, nil
+	return inputs, err
 }
 
 // unionOf returns a FROM item with all the rows of the inputs that oldInputs has returned.

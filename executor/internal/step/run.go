@@ -37,6 +37,8 @@ type Run struct {
 	Reader  *query.Reader
 	Planner *engine.Planner
 	Journal *Journal
+	// FileGroups maps the location of each of a table's files to a text. Only files with the same may become one.
+	FileGroups func(ctx context.Context, t *lake.Table, whole engine.Input) (map[string]string, error)
 
 	ID        string
 	Principal policy.Principal

@@ -166,14 +166,19 @@ func (d *Draft) existing(earlier iceberg.ManifestEntry, file DataFile) (iceberg.
 	), nil
 }
 
-// inherit returns what an append keeps: the base's manifests as they are, or their entries for a new manifest.
+// inherit returns what an append keeps: the base's manifests as they are, and the entries of others for a new manifest.
 // They are rewritten when they have grown many, or when the lake has moved and other readers need the new locations.
 func (d *Draft) inherit(ctx context.Context) ([]iceberg.ManifestFile, []iceberg.ManifestEntry, error) {
 	manifests, err := liveManifests(ctx, d.store, *d.base.CurrentSnapshot())
-	if err != nil || len(manifests) < maxManifests && d.base.Location() == d.location() {
+	hasMoved := d.base.Location() != d.location()
+	if err != nil || len(manifests) < maxManifests && !hasMoved {
 		return manifests, nil, err
 	}
-	entries, err := readManifests(ctx, d.store, manifests...)
+	kept := 0
+	if !hasMoved {
+		kept = countLarge(manifests)
+	}
+	entries, err := readManifests(ctx, d.store, manifests[kept:]...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -182,5 +187,21 @@ func (d *Draft) inherit(ctx context.Context) ([]iceberg.ManifestFile, []iceberg.
 			return nil, nil, err
 		}
 	}
-	return nil, entries, nil
+	return manifests[:kept], entries, nil
+}
+
+// countLarge counts the first manifests that each have more files than all those after it. Leaving them as they are
+// lists a file anew only a few times, however many versions follow.
+func countLarge(manifests []iceberg.ManifestFile) int {
+	var rest int32
+	for _, m := range manifests {
+		rest += m.AddedDataFiles() + m.ExistingDataFiles()
+	}
+	for i, m := range manifests {
+		own := m.AddedDataFiles() + m.ExistingDataFiles()
+		if rest -= own; own <= rest {
+			return i
+		}
+	}
+	return 0
 }
