@@ -46,6 +46,8 @@ func TestDatabasesIntegration(t *testing.T) {
 			t.Run("merge", s.mergesProtectedRows)
 			t.Run("deletes and history", s.followsDeletedRows)
 			t.Run("changed columns", s.changesItsColumns)
+			t.Run("snapshot", s.isCheckedFromASnapshot)
+			t.Run("freshness", s.isFreshOnlyWithNewRows)
 			t.Run("late commits", s.waitsForLateCommits)
 			t.Run("endless cursors", s.stopsAtACursorWithoutEnd)
 			t.Run("sink types", s.receivesTypes)

@@ -61,7 +61,7 @@ pipelines:
 	p.WriteFile("people3.csv", "id,n\n")
 	p.MustRun()
 	wantRefreshed("a file without rows", false)
-	p.Edit("select *", "select *, 1 as one")
+	p.Edit("select *", "select distinct *")
 	p.Edit(`"*": public`, `n: sensitive`)
 	p.MustRun()
 	wantRefreshed("an edit and a new label", false)
