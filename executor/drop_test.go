@@ -39,7 +39,12 @@ func runNotes(p *projecttest.Project) string {
 // upstreamOf lists the datasets that lead to one in today's lineage.
 func upstreamOf(p *projecttest.Project, table string) string {
 	p.T.Helper()
-	graph, err := lineage.Explore(p.T.Context(), p.Service().Store, catalog.DatasetKey(table), lineage.Options{Direction: "upstream"})
+	graph, err := lineage.Explore(
+		p.T.Context(),
+		p.Service().Store,
+		catalog.DatasetKey(table),
+		lineage.Options{Direction: "upstream"},
+	)
 	projecttest.Must(p.T, err)
 	var names []string
 	for _, n := range graph.Nodes {
@@ -68,7 +73,11 @@ func TestATableWhoseStepIsGoneIsFlaggedAndCanBeDropped(t *testing.T) {
 	}
 
 	projecttest.WantError(t, drop(p, "harmonized.names"), "the view distilled.names")
-	_, err := p.Service().Lifecycle.Drop(t.Context(), policy.Principal{Name: "ana", Roles: []string{"business_user"}}, "distilled.names")
+	_, err := p.Service().Lifecycle.Drop(
+		t.Context(),
+		policy.Principal{Name: "ana", Roles: []string{"business_user"}},
+		"distilled.names",
+	)
 	projecttest.WantError(t, err, "ana may not drop table")
 	projecttest.Must(t, drop(p, "distilled.names"))
 	projecttest.Must(t, drop(p, "Harmonized.Names"))

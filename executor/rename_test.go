@@ -79,7 +79,12 @@ func TestARenameKeepsHistoryMetadataAndPseudonyms(t *testing.T) {
 	}
 	checked, err := p.Check(t.Context(), projecttest.Owner, "")
 	projecttest.Must(t, err)
-	projecttest.WantContains(t, fmt.Sprint(checked.Status, checked.Notes), "ok", "the next run renames raw.old to raw.new")
+	projecttest.WantContains(
+		t,
+		fmt.Sprint(checked.Status, checked.Notes),
+		"ok",
+		"the next run renames raw.old to raw.new",
+	)
 	projecttest.WantContains(t, runNotes(p), "raw.old is renamed to raw.new", "raw.old_quarantine is renamed")
 	p.WantRows(renamedCounts, "10 2 10 10 5")
 	if files := p.StateFiles("lake/protected/raw/old"); len(files) > 0 {
@@ -90,7 +95,10 @@ func TestARenameKeepsHistoryMetadataAndPseudonyms(t *testing.T) {
 	// The declaration has done its work, and a new table under the former name has nothing to do with this one.
 	p.Edit(", renamed_from: raw.old", "")
 	p.Edit(", renamed_from: delivery.old", "")
-	p.Edit("    steps:\n", "    steps:\n      - {sql: select id from raw.new, to: delivery.old, anonymize: {columns: {id: pseudonymize}}}\n")
+	p.Edit(
+		"    steps:\n",
+		"    steps:\n      - {sql: select id from raw.new, to: delivery.old, anonymize: {columns: {id: pseudonymize}}}\n",
+	)
 	addDay(p, 3)
 	if notes := runNotes(p); notes != "[]" {
 		t.Errorf("the notes are %s", notes)
@@ -174,10 +182,21 @@ func annotate(p *projecttest.Project, table string) {
 	ctx, ref := p.T.Context(), contract.Ref{Name: table}
 	before, err := p.Service().About(ctx, projecttest.Owner, ref)
 	projecttest.Must(p.T, err)
-	_, err = p.Service().SetAbout(ctx, projecttest.Owner, ref, before.ETag, metadata.About{Description: "The customers", Tags: []string{"secret"}})
+	_, err = p.Service().SetAbout(
+		ctx,
+		projecttest.Owner,
+		ref,
+		before.ETag,
+		metadata.About{Description: "The customers", Tags: []string{"secret"}},
+	)
 	projecttest.Must(p.T, err)
 	row := service.Place{Dataset: table, Row: map[string]string{"id": "person1z"}}
-	_, err = p.Service().Attach(ctx, projecttest.Owner, row, service.Content{Context: "note", Category: "business", Properties: []byte(`{"text": "note on a row"}`)})
+	_, err = p.Service().Attach(
+		ctx,
+		projecttest.Owner,
+		row,
+		service.Content{Context: "note", Category: "business", Properties: []byte(`{"text": "note on a row"}`)},
+	)
 	projecttest.Must(p.T, err)
 }
 

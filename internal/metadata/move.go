@@ -12,7 +12,13 @@ const itemSuffixLength = 14 + 6
 
 // Move has a change attach all items of a table, its columns and its rows to the table's new name. Those of its data
 // files, and of columns that it has lost, stay with the former name.
-func Move(ctx context.Context, store catalog.Store, change *catalog.Change, former catalog.Relation, name string) error {
+func Move(
+	ctx context.Context,
+	store catalog.Store,
+	change *catalog.Change,
+	former catalog.Relation,
+	name string,
+) error {
 	// An About that is changed meanwhile would otherwise be left behind, and a tag with it.
 	_, revision, err := catalog.Read[struct{}](ctx, store, revisionKey(former.Name))
 	if err != nil {

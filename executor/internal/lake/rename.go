@@ -40,7 +40,12 @@ func renamedRelation(r catalog.Relation, name string) catalog.Relation {
 
 // AddRename has a transaction give all the versions of a table the name of target, which must not exist, and drop the
 // former name. It copies the table's files first, since a table's folder is named after it.
-func (l *Lake) AddRename(ctx context.Context, tx *Transaction, former, target *Table, ofFormer, ofTarget Approval) error {
+func (l *Lake) AddRename(
+	ctx context.Context,
+	tx *Transaction,
+	former, target *Table,
+	ofFormer, ofTarget Approval,
+) error {
 	r, err := l.NewRewrite(ctx, former.Name)
 	if err != nil {
 		return err

@@ -37,10 +37,16 @@ pipelines:
 	full := p.WantRunWith(executor.RunOptions{Full: true}, "ok ok ok ok")
 	projecttest.WantContains(t, fmt.Sprint(full[3].Notes), "no longer in the source: 1")
 
-	s.exec(t, "update lines set amount = 31, changed = 2 where basket = 2; insert into lines values (1, 2, 21, 2); delete from lines where basket = 1 and line = 1")
+	s.exec(
+		t,
+		"update lines set amount = 31, changed = 2 where basket = 2; insert into lines values (1, 2, 21, 2); delete from lines where basket = 1 and line = 1",
+	)
 	p.WantRun("ok ok ok ok")
 	p.WantRows(totals, "52 52 52")
-	p.WantRows("select id, amount, valid_to is null from raw.history order by 1, 2", "1/1 10 false; 1/2 20 false; 1/2 21 true; 2/1 30 false; 2/1 31 true")
+	p.WantRows(
+		"select id, amount, valid_to is null from raw.history order by 1, 2",
+		"1/1 10 false; 1/2 20 false; 1/2 21 true; 2/1 30 false; 2/1 31 true",
+	)
 
 	s.exec(t, "delete from lines")
 	for _, step := range p.WantRun("failed failed failed unchanged")[:3] {
@@ -55,7 +61,13 @@ func (s server) changesItsColumns(t *testing.T) {
 	p := projecttest.New(t, loadDefinition("table: sales, cursor: id", `columns: {"*": public}`, "mode: append")+
 		"      - {name: revenue, sql: select sum(amount) as n from raw.t, to: delivery.revenue}\n"+evolving)
 	p.WantRun("ok ok")
-	s.exec(t, "alter table sales "+s.either("alter amount type", "modify amount")+" bigint; insert into sales values (2, 5000000000)")
+	s.exec(
+		t,
+		"alter table sales "+s.either(
+			"alter amount type",
+			"modify amount",
+		)+" bigint; insert into sales values (2, 5000000000)",
+	)
 	p.WantRun("ok ok")
 	p.WantRows("from delivery.revenue", "5000000010")
 	s.exec(t, "alter table sales rename column amount to total; insert into sales values (3, 1)")

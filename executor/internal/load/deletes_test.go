@@ -69,8 +69,12 @@ func TestAFlagMarksDeletedRows(t *testing.T) {
 
 // Random days of a source, beside a model of what a merge and a history must have.
 func TestAHistoryHasARowForEachChange(t *testing.T) {
-	p := newBatches(t, "csv", "mode: history, key: id, deletes: missing",
-		"      - {sql: 'select id, v from raw.t where valid_to is null', to: harmonized.now, mode: merge, key: id, deletes: missing}\n")
+	p := newBatches(
+		t,
+		"csv",
+		"mode: history, key: id, deletes: missing",
+		"      - {sql: 'select id, v from raw.t where valid_to is null', to: harmonized.now, mode: merge, key: id, deletes: missing}\n",
+	)
 	random := rand.New(rand.NewPCG(17, 1))
 	source := map[int]string{0: "0"}
 	versions := 1
@@ -105,7 +109,13 @@ func TestAHistoryHasARowForEachChange(t *testing.T) {
 	projecttest.Must(t, err)
 	for day, v := range stored {
 		at := fmt.Sprintf("make_timestamptz(%d)", v.Updated.UnixMicro())
-		p.WantRows(fmt.Sprintf("select concat(id, '=', v) from raw.t where valid_from <= %[1]s and coalesce(valid_to > %[1]s, true) order by id", at), days[day])
+		p.WantRows(
+			fmt.Sprintf(
+				"select concat(id, '=', v) from raw.t where valid_from <= %[1]s and coalesce(valid_to > %[1]s, true) order by id",
+				at,
+			),
+			days[day],
+		)
 	}
 	p.WantVerified()
 }
@@ -119,15 +129,21 @@ func TestAMergedTableBecomesAHistoryAndStaysOne(t *testing.T) {
 	if mode := p.WantRun("ok")[0].Mode; mode != "history" {
 		t.Errorf("the mode is %s", mode)
 	}
-	p.WantRows("select id, v, valid_from is null, valid_to is null from raw.t order by 1, 2", "1 a true false; 1 c false true; 2 b true true")
+	p.WantRows(
+		"select id, v, valid_from is null, valid_to is null from raw.t order by 1, 2",
+		"1 a true false; 1 c false true; 2 b true true",
+	)
 	p.Edit("mode: history", "mode: merge")
 	projecttest.WantContains(t, p.WantRun("failed")[0].Error, "raw.t is a history")
 }
 
 func TestAnErasureReachesAHistoryAndDeletesNobodyElse(t *testing.T) {
-	p := projecttest.NewCustomers(t, `      - {from: crm, to: raw.crm, area: protected, mode: history, key: id, deletes: missing}
+	p := projecttest.NewCustomers(
+		t,
+		`      - {from: crm, to: raw.crm, area: protected, mode: history, key: id, deletes: missing}
       - {from: crm, to: raw.kept, area: protected, mode: merge, key: id, deletes: missing}
-tables: {raw.kept: {on_erase: redact}}`)
+tables: {raw.kept: {on_erase: redact}}`,
+	)
 	p.WriteFile("crm1.csv", "id,name,plan,seen\n1,Annabella,none,2\n2,Bob,basic,1\n")
 	p.MustRun()
 	p.Erase("customer", "1")

@@ -132,9 +132,13 @@ func (p *Plan) checkSourceHasKeys(ctx context.Context, querier engine.Querier, d
 	if err != nil || keys[0] > 0 {
 		return err
 	}
-	return fault.New(fault.Data, "the source came back empty, and `deletes: missing` would take all %d keys out of %s, "+
-		"so the table is left as it is; check the source, or if it is right, run once with `mode: overwrite`",
-		deleted, p.To)
+	return fault.New(
+		fault.Data,
+		"the source came back empty, and `deletes: missing` would take all %d keys out of %s, "+
+			"so the table is left as it is; check the source, or if it is right, run once with `mode: overwrite`",
+		deleted,
+		p.To,
+	)
 }
 
 // noteMissingKeys tells of keys that have left the source, if the step has seen all of that and does not delete them.

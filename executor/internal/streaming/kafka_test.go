@@ -118,7 +118,10 @@ func aRunDrainsAllPartitions(t *testing.T, b *kafkatest.Broker) {
 	if replayed := p.WantRunWith(replay("raw.numbers"), "ok ok")[0]; replayed.Version != version+1 {
 		t.Errorf("the replay went from version %d to %d", version, replayed.Version)
 	}
-	p.WantRows("SELECT count(*), typeof(any_value(n)), (SELECT count(*) FROM raw.numbers_dead_letters) FROM raw.numbers", "120001 VARCHAR 2")
+	p.WantRows(
+		"SELECT count(*), typeof(any_value(n)), (SELECT count(*) FROM raw.numbers_dead_letters) FROM raw.numbers",
+		"120001 VARCHAR 2",
+	)
 	p.WantRun("unchanged unchanged")
 }
 
@@ -154,7 +157,11 @@ func missingMessagesAreReported(t *testing.T, b *kafkatest.Broker) {
 	projecttest.Must(t, admin.DeleteRecords("gaps", map[int32]int64{0: 3}))
 	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok unchanged")[0].Notes), "up to 2 messages of partition 0")
 	p.WantRows("SELECT n FROM raw.numbers WHERE _partition = 0 ORDER BY 1", "0; 9")
-	projecttest.WantContains(t, p.WantRunWith(replay("raw.numbers"), "failed blocked")[0].Error, "no longer has all its messages")
+	projecttest.WantContains(
+		t,
+		p.WantRunWith(replay("raw.numbers"), "failed blocked")[0].Error,
+		"no longer has all its messages",
+	)
 	projecttest.Must(t, admin.DeleteTopic("gaps"))
 	awaitFailure(p, "no topic gaps")
 }
