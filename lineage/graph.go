@@ -195,6 +195,9 @@ func labelAsOf(ctx context.Context, store catalog.Store, nodes []Node, keys []ca
 		nodes[i].Classes = nil
 		if key.Kind != catalog.KindColumn {
 			nodes[i].Area = catalog.Area(notes[key])
+			if nodes[i].Kind == catalog.Dropped && nodes[i].Area != "" {
+				nodes[i].Kind = catalog.Table // it was still in its zone then
+			}
 			continue
 		}
 		for class := range strings.FieldsSeq(notes[key]) {

@@ -3,7 +3,7 @@ package builtin
 
 warnings contains object.union(violation("lost-column", reason, fix), {"column": lost.name}) if {
 	some lost in input.step.lost_columns
-	reason := sprintf("the new rows of %s lack the column %s, so it is NULL there, and %s reads it", [
+	reason := sprintf("the new rows of %s lack the column %s, so it is NULL there; it is read by %s", [
 		input.target.name, lost.name,
 		listed(at_most_six(lost.read_by)),
 	])

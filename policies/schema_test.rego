@@ -11,5 +11,5 @@ test_a_lost_column_is_a_warning_that_names_its_reader if {
 	some warning in builtin.tolerated with input as losing_amount
 	warning.rule == "lost-column"
 	warning.column == "amount"
-	contains(warning.message, "main/revenue reads it")
+	contains(warning.message, "read by main/revenue")
 }

@@ -77,16 +77,9 @@ func (p *printer) tables(all []contract.Description) {
 	}
 	rows := [][]string{{"table", "area", "rows", "version", "updated", ""}}
 	for _, d := range all {
-		row := []string{
-			d.Name,
-			string(d.Area),
-			humanize.Comma(d.Rows),
-			fmt.Sprint(d.Version),
-			formatTime(d.Updated),
-			"",
-		}
+		row := []string{d.Name, string(d.Area), humanize.Comma(d.Rows), fmt.Sprint(d.Version), formatTime(d.Updated)}
 		if d.Orphaned {
-			row[len(row)-1] = "orphaned"
+			row = append(row, "orphaned")
 		}
 		if d.Freshness != nil && d.Freshness.Stale {
 			row[len(row)-1] = strings.TrimPrefix(row[len(row)-1]+", stale", ", ")

@@ -30,6 +30,9 @@ func Label(n lineage.Node) string {
 	if n.Inferred {
 		classes += ", inferred"
 	}
+	if n.Kind == catalog.Dropped {
+		return text + " [dropped]"
+	}
 	if detail := string(n.Area) + classes; detail != "" {
 		text += " [" + detail + "]"
 	}

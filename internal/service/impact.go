@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/metadata"
 	"github.com/sluice-data/sluice/internal/symlink"
@@ -46,7 +47,12 @@ func (s *Service) Impact(
 	if err != nil {
 		return page, err
 	}
-	page.Items = slices.DeleteFunc(affected(g), func(a Affected) bool { return o.Depth > 0 && a.Distance > o.Depth })
+	isDropped := map[string]bool{}
+	for _, n := range g.Nodes {
+		isDropped[n.ID] = n.Kind == catalog.Dropped
+	}
+	isLeftOut := func(a Affected) bool { return isDropped[a.ID] || o.Depth > 0 && a.Distance > o.Depth }
+	page.Items = slices.DeleteFunc(affected(g), isLeftOut)
 	for i := range page.Items {
 		a := &page.Items[i]
 		d, _, err := s.resolve(ctx, contract.Ref{Name: a.ID})

@@ -11,12 +11,12 @@ import (
 )
 
 func (s server) followsDeletedRows(t *testing.T) {
-	s.exec(t, "create table lines (basket int, line int, amount int, changed int, primary key (basket, line));"+
-		"insert into lines values (1, 1, 10, 1), (1, 2, 20, 1), (2, 1, 30, 1)")
+	s.exec(t, "create table items (basket int, line int, amount int, changed int, primary key (basket, line));"+
+		"insert into items values (1, 1, 10, 1), (1, 2, 20, 1), (2, 1, 30, 1)")
 	p := projecttest.New(t, `
 sources:
-  whole: {database: {url_env: SHOP_URL, table: lines}}
-  changes: {database: {url_env: SHOP_URL, table: lines, cursor: changed, composite_keys: {id: [basket, line]}}}
+  whole: {database: {url_env: SHOP_URL, table: items}}
+  changes: {database: {url_env: SHOP_URL, table: items, cursor: changed, composite_keys: {id: [basket, line]}}}
 pipelines:
   main:
     steps:
@@ -30,7 +30,7 @@ pipelines:
 	p.WantRun("unchanged unchanged unchanged unchanged")
 
 	// The cursor sees nothing of this.
-	s.exec(t, "delete from lines where basket = 1 and line = 2")
+	s.exec(t, "delete from items where basket = 1 and line = 2")
 	p.WantRun("ok ok ok unchanged")
 	p.WantRows(totals, "40 40 40")
 	p.WantRun("unchanged unchanged unchanged unchanged")
@@ -39,7 +39,7 @@ pipelines:
 
 	s.exec(
 		t,
-		"update lines set amount = 31, changed = 2 where basket = 2; insert into lines values (1, 2, 21, 2); delete from lines where basket = 1 and line = 1",
+		"update items set amount = 31, changed = 2 where basket = 2; insert into items values (1, 2, 21, 2); delete from items where basket = 1 and line = 1",
 	)
 	p.WantRun("ok ok ok ok")
 	p.WantRows(totals, "52 52 52")
@@ -48,7 +48,7 @@ pipelines:
 		"1/1 10 false; 1/2 20 false; 1/2 21 true; 2/1 30 false; 2/1 31 true",
 	)
 
-	s.exec(t, "delete from lines")
+	s.exec(t, "delete from items")
 	for _, step := range p.WantRun("failed failed failed unchanged")[:3] {
 		projecttest.WantContains(t, step.Error, "the source came back empty")
 	}
@@ -71,5 +71,5 @@ func (s server) changesItsColumns(t *testing.T) {
 	p.WantRun("ok ok")
 	p.WantRows("from delivery.revenue", "5000000010")
 	s.exec(t, "alter table sales rename column amount to total; insert into sales values (3, 1)")
-	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok ok")[0].Warnings), "main/revenue reads it")
+	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok ok")[0].Warnings), "read by main/revenue")
 }

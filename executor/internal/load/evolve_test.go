@@ -64,7 +64,7 @@ func TestALostColumnNamesTheStepsThatReadIt(t *testing.T) {
 			if unread := load(1); len(unread.Warnings) > 0 {
 				t.Errorf("nothing reads the note, and there are the warnings %v", unread.Warnings)
 			}
-			projecttest.WantContains(t, fmt.Sprint(load(2).Warnings), "lost-column", "amount", "main/revenue reads it")
+			projecttest.WantContains(t, fmt.Sprint(load(2).Warnings), "lost-column", "amount", "read by main/revenue")
 
 			p.Edit("pipelines:", "policy: {enforce: [lost-column]}\npipelines:")
 			p.WriteFile("in/9."+format, files[2]+"\n")
@@ -79,5 +79,5 @@ func TestFilesOfOneLoadThatDifferInAColumnAreTold(t *testing.T) {
 	p.WriteFile("in/1.csv", "id,amount\n1,10\n")
 	p.WantRun("ok ok")
 	p.WriteFile("in/2.csv", "id,total\n2,20\n")
-	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok ok")[0].Warnings), "amount", "main/revenue reads it")
+	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok ok")[0].Warnings), "amount", "read by main/revenue")
 }

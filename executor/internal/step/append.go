@@ -96,10 +96,7 @@ func (p *Plan) newColumns() ([]catalog.Column, error) {
 	}
 	names := strings.Join(added.ColumnNames(), ", ")
 	declared := len(p.Settings.Schema.Columns) > 0 && !p.Previous.Anonymized
-	becomesHistory := !slices.ContainsFunc(
-		added.Columns,
-		func(c catalog.Column) bool { return !p.isValidityColumn(c.Name) },
-	)
+	becomesHistory := len(slices.DeleteFunc(added.ColumnNames(), p.isValidityColumn)) == 0
 	if !p.mayEvolve() && !declared && !becomesHistory {
 		return nil, fault.Invalidf("the rows to append have columns that %s lacks: %s; %s", p.To, names, fixEvolve)
 	}

@@ -106,10 +106,8 @@ func (p *Plan) digestInputs() (contents []string) {
 		next.Inputs = next.Content // merging again does no harm, so an edit to the step counts as new input
 	}
 	if p.Merge.DeletesMissing && p.Load == nil {
-		next.Inputs = lake.Digest(
-			next.Content,
-			next.Read,
-		) // a retention takes rows out of an input, and keeps its Content
+		// A retention takes rows out of an input, and changes only its stamp.
+		next.Inputs = lake.Digest(next.Content, next.Read)
 	}
 	return contents
 }

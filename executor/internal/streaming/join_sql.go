@@ -57,9 +57,8 @@ func checkPairsStandAlone(tree sqltree.Node, analysis lineage.Analysis) error {
 	limitsRows := slices.ContainsFunc(tree.Nodes("modifiers"), func(m sqltree.Node) bool {
 		return m.Text("type") != "ORDER_MODIFIER"
 	})
-	if !tree.IsSelect() || limitsRows || tree.Child("qualify") != nil ||
-		slices.ContainsFunc(tree.Selected(), hasWindow) ||
-		slices.Contains(analysis.Operations, "aggregation") {
+	ranksRows := tree.Child("qualify") != nil || slices.ContainsFunc(tree.Selected(), hasWindow)
+	if !tree.IsSelect() || limitsRows || ranksRows || slices.Contains(analysis.Operations, "aggregation") {
 		return fault.Invalidf("a join of two streams is one SELECT that gives each pair by itself; " +
 			"move aggregates, windows, DISTINCT, LIMIT and UNION to another step")
 	}
