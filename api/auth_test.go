@@ -47,6 +47,7 @@ var bodies = map[string]string{
 	"attachMetadata":   `{"context": "x", "category": "business", "properties": {}}`,
 	"replaceMetadata":  `{"context": "x", "category": "business", "properties": {}}`,
 	"validate":         `{}`,
+	"runTests":         `{}`,
 	"startRun":         `{}`,
 	"query":            `{"sql": "from raw.goods"}`,
 	"askGate":          `{"action": "query"}`,

@@ -3,6 +3,9 @@ package executor_test
 import (
 	"encoding/json"
 	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -97,7 +100,12 @@ func TestUnitTestsOfSteps(t *testing.T) {
 func TestAUnitTestNeedsNoLakeKeyOrSource(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("SLUICE_KEY_FILE", filepath.Join(dir, "master.key"))
-	projecttest.Must(t, os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte("version: 1\ncatalog: neo4j://127.0.0.1:1"+testedSteps+`
+	stores := httptest.NewUnstartedServer(nil)
+	stores.Config.ConnState = func(net.Conn, http.ConnState) { t.Error("the catalog or the storage was called") }
+	stores.Start()
+	defer stores.Close()
+	lake := fmt.Sprintf("version: 1\ncatalog: neo4j://%s\nstorage: {location: s3://lake, endpoint: %q}", stores.Listener.Addr(), stores.URL)
+	projecttest.Must(t, os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte(lake+testedSteps+`
   - {name: a, step: daily, given: {raw.orders: [{day: 2024-01-02, total: 1.5, zip: 01067}]}, expect: [{revenue: 1.50, zip: "01067"}]}
   - {name: b, step: sum, given: {raw.orders: []}, expect: []}
 `), 0o644))
@@ -111,9 +119,13 @@ func TestAUnitTestNeedsNoLakeKeyOrSource(t *testing.T) {
 		t.Fatalf("the report is %+v", report)
 	}
 	projecttest.WantContains(t, outcomeOf(report.Tests[0]), "guessed from the given rows", "orders.csv")
+	projecttest.Must(t, os.WriteFile(filepath.Join(dir, "orders.csv"), []byte("id,day,total,zip\n1,2024-01-01,5,a\n"), 0o644))
+	checked, err := p.CheckWith(t.Context(), projecttest.Owner, executor.CheckOptions{Select: []string{"+daily"}})
+	projecttest.Must(t, err)
+	projecttest.WantStatuses(t, checked, "ok ok ok")
 	_, err = p.Run(t.Context(), projecttest.Owner, executor.RunOptions{})
 	projecttest.WantError(t, err, "without its lake")
-	if files, _ := os.ReadDir(dir); len(files) != 1 {
+	if files, _ := os.ReadDir(dir); len(files) != 2 {
 		t.Errorf("the project has %v", files)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -200,6 +201,9 @@ func (u *unitRun) block(culprit, reason string) {
 // describeFailure returns what a report says of an error. The message is the error's, without protected files' names.
 func describeFailure(ctx context.Context, t step.Task, err error, message string) string {
 	kind := fault.KindOf(err)
+	if files := t.SQLFiles(); kind == fault.Data && len(files) > 0 {
+		message = strings.Join(files, ", ") + ": " + message // the engine gives no line for an error in the rows
+	}
 	switch {
 	case ctx.Err() != nil:
 		return "cancelled; " + t.To + " is as it was"

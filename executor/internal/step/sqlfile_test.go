@@ -66,6 +66,10 @@ func TestAnErrorNamesTheLineOfItsSQLFile(t *testing.T) {
 			}
 		}
 	}
+	p.WriteFile("m/a.sql", "select ('x' || n)::int as n from raw.nums")
+	p.Reopen()
+	failed := p.WantRunWith(executor.RunOptions{Select: []string{"+harmonized.a"}}, "ok failed")
+	projecttest.WantContains(t, failed[1].Error, "m/a.sql: Conversion")
 }
 
 func TestAnSQLFileThatCannotBeUsedIsRefused(t *testing.T) {
