@@ -110,3 +110,28 @@ func TestAMicroBatchThatNewRulesOvertakeIsNoFailure(t *testing.T) {
 	}})
 	p.WantRows("SELECT count(*), (FROM raw.one) FROM raw.readings", "1 1")
 }
+
+func TestAFailureAtAnyPointOfAnErasureOrOfArchivingLosesNothing(t *testing.T) {
+	base := projecttest.NewWorkload(t, "")
+	base.AddBatch()
+	base.MustRun()
+	counter := &projecttest.Faults{Fail: func(int, string) error { return nil }}
+	projecttest.Must(t, projecttest.EraseAndArchive(t.Context(), base.Copy(t).Intercept(counter.Files, counter.Catalog)))
+	points := counter.Points
+	for _, number := range samplePoints(points, 2, "create", "write", "sync", "remove", "commit", "committed") {
+		t.Run(fmt.Sprint(number, "_", points[number]), func(t *testing.T) {
+			w := base.Copy(t)
+			// As after a kill, nothing succeeds from the point on, so nothing is cleaned up.
+			faults := &projecttest.Faults{Fail: func(at int, _ string) error {
+				if at < number {
+					return nil
+				}
+				return syscall.EIO
+			}}
+			if err := projecttest.EraseAndArchive(t.Context(), w.Intercept(faults.Files, faults.Catalog)); err == nil {
+				t.Error("the failure was not reported")
+			}
+			w.WantErasureToRecover()
+		})
+	}
+}

@@ -25,6 +25,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/connector/objects"
 	"github.com/sluice-data/sluice/executor/internal/connector/s3test"
 	"github.com/sluice-data/sluice/executor/internal/projecttest"
+	"github.com/sluice-data/sluice/internal/service"
 )
 
 const clinicSteps = `
@@ -95,6 +96,21 @@ storage:
 	projecttest.Must(t, err)
 	if len(uploads) > 0 || strings.Contains(s.contents("s3://zones/raw/", "s3://vault/places/"), "Zebulon") {
 		t.Errorf("the person or an upload is left: %v", uploads)
+	}
+
+	// The audit trail's archives lie in the protected place, are no orphans, and come back from a backup.
+	_, err = p.Service().ArchiveAudit(t.Context(), projecttest.Owner, service.Archiving{Before: "now"})
+	projecttest.Must(t, err)
+	p.Maintain()
+	backup, _ := p.MustBackUp()
+	copied := &projecttest.Project{T: t, Dir: t.TempDir(), KeyFile: p.KeyFile}
+	copied.WriteFile("sluice.yaml", "version: 1\nencryption: storage\nstorage: {location: s3://lake/restored}"+clinicSteps)
+	projecttest.Must(t, copied.RestoreFrom(backup))
+	for lake, folder := range map[*projecttest.Project]string{p: "s3://vault/places", copied: "s3://lake/restored"} {
+		lake.WantVerified()
+		if archives := s.List(folder + "/protected/_audit/"); len(archives) != 1 {
+			t.Errorf("%s has the archives %v", folder, archives)
+		}
 	}
 }
 

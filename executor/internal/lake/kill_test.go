@@ -55,3 +55,28 @@ func TestAKillLeavesTheOldStateOrTheNew(t *testing.T) {
 		wantConsistent(w.Project, "raw.people")
 	}
 }
+
+func TestAKilledErasureOrArchivingIsFinishedByTheNext(t *testing.T) {
+	kills := 1
+	if projecttest.FullSize() {
+		kills = 40
+	}
+	base := projecttest.NewWorkload(t, "")
+	base.AddBatch()
+	base.MustRun()
+	t.Setenv(projecttest.ChildErasesVariable, "1")
+	whole := base.Copy(t).StartChild()
+	started := time.Now()
+	projecttest.Must(t, whole.Wait())
+	span := time.Since(started)
+	for part := range kills {
+		w := base.Copy(t)
+		child := w.StartChild()
+		time.Sleep(time.Duration((float64(part) + 0.5) / float64(kills) * float64(span)))
+		projecttest.Must(t, child.Process.Kill())
+		if err := child.Wait(); err != nil && child.ProcessState.Exited() {
+			t.Fatalf("the erasure failed by itself: %v", err)
+		}
+		w.WantErasureToRecover()
+	}
+}

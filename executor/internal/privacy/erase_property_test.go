@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/sluice-data/sluice/executor"
@@ -13,7 +14,7 @@ import (
 	"github.com/sluice-data/sluice/internal/contract"
 )
 
-// Random histories of loads, appends, copies and releases, and then an erasure.
+// Random histories of loads, appends, copies and releases, and then erasures.
 func TestAfterAnErasureTheSubjectIsInNoFile(t *testing.T) {
 	seeds := uint64(1)
 	if os.Getenv("SLUICE_TEST_FULL") != "" {
@@ -77,16 +78,26 @@ pipelines:
 		p.MustRun()
 	}
 	projecttest.WantContains(t, p.DecodedFiles(), "file1z", "scan1z")
-	// The first person has the first visit.
-	for _, person := range []int{1, 2 + random.IntN(count-1)} {
-		traces := regexp.MustCompile(fmt.Sprintf(`(key|name|note|result|file|scan)%dz`, person))
+	// The first person has the first visit. The others are erased as a list, which also names a stranger.
+	others := random.Perm(count - 1)
+	for _, people := range [][]int{{1}, {2 + others[0], 2 + others[1]}} {
+		var keys, numbers []string
+		for _, person := range people {
+			keys = append(keys, fmt.Sprintf("key%dz", person))
+			numbers = append(numbers, fmt.Sprint(person))
+		}
+		traces := regexp.MustCompile(`(key|name|note|result|file|scan)(` + strings.Join(numbers, "|") + `)z`)
 		if !traces.MatchString(p.DecodedFiles()) {
-			t.Fatalf("person %d was never in the lake", person)
+			t.Fatalf("the people %v were never in the lake", people)
 		}
-		if c := p.Erase("person", fmt.Sprintf("key%dz", person)); c.Status != contract.ErasureDone {
-			t.Errorf("the certificate is %+v", c)
+		if len(keys) > 1 {
+			keys = append(keys, "stranger")
 		}
-		_, err := p.Run(t.Context(), projecttest.Owner, executor.RunOptions{Full: person != 1})
+		c, err := eraseList(p, contract.Subject{Kind: "person"}, false, keys...)
+		if err != nil || c.Status != contract.ErasureDone || len(c.NotFound) != len(keys)-len(people) {
+			t.Errorf("the certificate is %+v: %v", c, err)
+		}
+		_, err = p.Run(t.Context(), projecttest.Owner, executor.RunOptions{Full: len(people) > 1})
 		if err != nil || traces.MatchString(p.DecodedFiles()) {
 			t.Errorf("%v; the lake still has %q", err, traces.FindAllString(p.DecodedFiles(), 5))
 		}
@@ -95,5 +106,6 @@ pipelines:
 			"0",
 		)
 	}
-	p.WantRows("select count(*) from raw.people", fmt.Sprint(count-2))
+	p.WantRows("select count(*) from raw.people", fmt.Sprint(count-3))
+	p.WantVerified()
 }

@@ -35,6 +35,12 @@ func runAsChild(dir string) {
 		panic(err)
 	}
 	fmt.Println("ready")
+	if os.Getenv(ChildErasesVariable) != "" {
+		if err := EraseAndArchive(ctx, p); err != nil {
+			panic(err)
+		}
+		return
+	}
 	if os.Getenv(ChildFollowsVariable) != "" {
 		p.Follow(ctx, Owner, executor.RunOptions{Done: func(step executor.StepReport) {
 			if step.Error != "" {
