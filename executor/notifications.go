@@ -27,7 +27,8 @@ func (f *follower) checkFreshness(ctx context.Context, current *parts) error {
 	all, err := current.runner.CheckFreshness(ctx)
 	for _, table := range all {
 		if table.Stale && !f.isStale[table.Table] {
-			f.report(ctx, StepReport{Name: contract.FreshnessPrefix + table.Table, Status: Failed, Error: table.String()})
+			name := contract.FreshnessPrefix + table.Table
+			f.report(ctx, StepReport{Name: name, Status: Failed, Error: table.String()})
 		}
 		f.isStale[table.Table] = table.Stale
 	}

@@ -45,12 +45,19 @@ func TestUnitTestsOfSteps(t *testing.T) {
 	cases := []struct{ test, want string }{
 		{
 			`step: daily, given: {raw.orders: [{day: 2024-01-02, total: 0.1}, {day: 2024-01-02, total: 0.20}, {zip: 01067}]},
-			expect: [{zip: "01067"}, {DAY: "2024-1-2", revenue: 0.3}]`, "ok",
+			expect: [{zip: "01067"}, {DAY: "2024-1-2", revenue: 0.3}]`,
+			"ok",
 		},
 		{`step: harmonized.daily, given: {raw.orders: t/in.csv}, expect: t/out.csv`, "ok"},
 		{`step: daily, given: {raw.orders: []}, expect: []`, "ok"},
-		{`step: daily, given: {raw.orders: [{total: 1}]}, expect: []`, `failed -null +[{"day":null,"revenue":1.00,"zip":null}]`},
-		{`step: daily, given: {raw.orders: [{total: 1}]}, expect: [{revenue: 1}, {revenue: 1}]`, `failed -[{"revenue":1.00}] +null`},
+		{
+			`step: daily, given: {raw.orders: [{total: 1}]}, expect: []`,
+			`failed -null +[{"day":null,"revenue":1.00,"zip":null}]`,
+		},
+		{
+			`step: daily, given: {raw.orders: [{total: 1}]}, expect: [{revenue: 1}, {revenue: 1}]`,
+			`failed -[{"revenue":1.00}] +null`,
+		},
 		{
 			`step: harmonized.small, given: {raw.orders: [{id: 9007199254740993, total: 1}]}, expect: [{id: 9007199254740992}]`,
 			`failed -[{"id":9007199254740992}] +[{"id":9007199254740993}]`,
@@ -59,15 +66,27 @@ func TestUnitTestsOfSteps(t *testing.T) {
 		{`step: sum, given: {raw.orders: [{total: 0.1}, {total: 0.2}, {total: 500}]}, expect: [{total: 0.3}]`, "ok"},
 		{`step: sum, given: {harmonized.small: [{total: 500}]}, expect: [{total: 500}]`, "low: 1 of 1 rows fail"},
 		{`step: raw.orders, given: {orders: [{id: 1, total: 1}, {id: 2, total: 0}]}, expect: [{id: 1}]`, "ok"},
-		{`step: raw.orders_quarantine, given: {orders: [{id: 1, total: 1}, {id: 2, total: 0}]}, expect: [{id: 2, _reason: paid}]`, "ok"},
-		{`step: report, given: {raw.orders: [{zip: a}]}, expect: [{zip: a, n: 1}]`, "ok -null +null  [these are the rows before anonymize"},
+		{
+			`step: raw.orders_quarantine, given: {orders: [{id: 1, total: 1}, {id: 2, total: 0}]}, expect: [{id: 2, _reason: paid}]`,
+			"ok",
+		},
+		{
+			`step: report, given: {raw.orders: [{zip: a}]}, expect: [{zip: a, n: 1}]`,
+			"ok -null +null  [these are the rows before anonymize",
+		},
 		{`step: daily, expect: []`, "the step reads raw.orders, which the test does not give"},
 		{`step: sum, expect: []`, "the view harmonized.small, which the step reads, reads raw.orders"},
 		{`step: daily, given: {raw.orders: [], raw.other: []}, expect: []`, "the step does not read raw.other"},
-		{`step: daily, given: {raw.orders: [{totl: 1}]}, expect: []`, `raw.orders has no column "totl"; did you mean "total"`},
+		{
+			`step: daily, given: {raw.orders: [{totl: 1}]}, expect: []`,
+			`raw.orders has no column "totl"; did you mean "total"`,
+		},
 		{`step: daily, given: {raw.orders: []}, expect: [{sum: 1}]`, `the step's result has no column "sum"`},
 		{`step: daily, given: {raw.orders: [{day: soon}]}, expect: []`, `"soon" does not fit the column day`},
-		{`step: daily, given: {raw.orders: [{total: 1}]}, expect: [{revenue: 1.004}]`, `"1.004" does not fit the column revenue`},
+		{
+			`step: daily, given: {raw.orders: [{total: 1}]}, expect: [{revenue: 1.004}]`,
+			`"1.004" does not fit the column revenue`,
+		},
 		{`step: daily, given: {raw.orders: t/ragged.csv}, expect: []`, "t/ragged.csv:2: wrong number of fields"},
 		{`step: daily, given: {raw.orders: ../in.csv}, expect: []`, "not inside the project"},
 		{`step: file, expect: []`, "invalid"},
@@ -93,7 +112,11 @@ func TestUnitTestsOfSteps(t *testing.T) {
 			t.Errorf("%s\n got: %s\nwant: %s", c.test, got, c.want)
 		}
 	}
-	_, err = p.Test(t.Context(), policy.Principal{Name: "ana", Roles: []string{"business_user"}}, executor.CheckOptions{})
+	_, err = p.Test(
+		t.Context(),
+		policy.Principal{Name: "ana", Roles: []string{"business_user"}},
+		executor.CheckOptions{},
+	)
 	projecttest.WantError(t, err, "denied")
 }
 
@@ -104,7 +127,11 @@ func TestAUnitTestNeedsNoLakeKeyOrSource(t *testing.T) {
 	stores.Config.ConnState = func(net.Conn, http.ConnState) { t.Error("the catalog or the storage was called") }
 	stores.Start()
 	defer stores.Close()
-	lake := fmt.Sprintf("version: 1\ncatalog: neo4j://%s\nstorage: {location: s3://lake, endpoint: %q}", stores.Listener.Addr(), stores.URL)
+	lake := fmt.Sprintf(
+		"version: 1\ncatalog: neo4j://%s\nstorage: {location: s3://lake, endpoint: %q}",
+		stores.Listener.Addr(),
+		stores.URL,
+	)
 	projecttest.Must(t, os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte(lake+testedSteps+`
   - {name: a, step: daily, given: {raw.orders: [{day: 2024-01-02, total: 1.5, zip: 01067}]}, expect: [{revenue: 1.50, zip: "01067"}]}
   - {name: b, step: sum, given: {raw.orders: []}, expect: []}
@@ -119,7 +146,10 @@ func TestAUnitTestNeedsNoLakeKeyOrSource(t *testing.T) {
 		t.Fatalf("the report is %+v", report)
 	}
 	projecttest.WantContains(t, outcomeOf(report.Tests[0]), "guessed from the given rows", "orders.csv")
-	projecttest.Must(t, os.WriteFile(filepath.Join(dir, "orders.csv"), []byte("id,day,total,zip\n1,2024-01-01,5,a\n"), 0o644))
+	projecttest.Must(
+		t,
+		os.WriteFile(filepath.Join(dir, "orders.csv"), []byte("id,day,total,zip\n1,2024-01-01,5,a\n"), 0o644),
+	)
 	checked, err := p.CheckWith(t.Context(), projecttest.Owner, executor.CheckOptions{Select: []string{"+daily"}})
 	projecttest.Must(t, err)
 	projecttest.WantStatuses(t, checked, "ok ok ok")

@@ -17,7 +17,10 @@ func (a *app) snapshotCommand() *cobra.Command {
 		Use:   "snapshot [SOURCE...]",
 		Short: "Write the sources' columns to " + contract.SnapshotFile + ", for checks and tests without them",
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
-			request := client.Request{Path: []string{"snapshot"}, Query: map[string]string{"sources": strings.Join(args, ",")}}
+			request := client.Request{
+				Path:  []string{"snapshot"},
+				Query: map[string]string{"sources": strings.Join(args, ",")},
+			}
 			status, err := client.Get[contract.SnapshotStatus](ctx, c, request)
 			if err == nil && !checkOnly {
 				err = executor.WriteSnapshot(a.dir, status.Snapshot)
@@ -27,7 +30,12 @@ func (a *app) snapshotCommand() *cobra.Command {
 		}),
 		PreRun: func(*cobra.Command, []string) { a.open.Scratch = true },
 	}
-	cmd.Flags().BoolVar(&checkOnly, "check", false, "write nothing, and exit with 1 if the file does not match the sources")
+	cmd.Flags().BoolVar(
+		&checkOnly,
+		"check",
+		false,
+		"write nothing, and exit with 1 if the file does not match the sources",
+	)
 	return cmd
 }
 
@@ -55,7 +63,10 @@ func (a *app) addOfflineFlag(cmd *cobra.Command) {
 // snapshotNote says that the columns of some sources were not read from them.
 func (p *printer) snapshotNote(sources []string) {
 	if len(sources) > 0 {
-		p.line("note: the columns of %s come from the snapshot %s; `sluice snapshot --check` compares it with the sources",
-			strings.Join(sources, ", "), contract.SnapshotFile)
+		p.line(
+			"note: the columns of %s come from the snapshot %s; `sluice snapshot --check` compares it with the sources",
+			strings.Join(sources, ", "),
+			contract.SnapshotFile,
+		)
 	}
 }

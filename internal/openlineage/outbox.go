@@ -30,7 +30,11 @@ func (r Receiver) Deliver(ctx context.Context, store catalog.Store) error {
 	case err != nil:
 		return fmt.Errorf("lineage events stay queued, and go out later: %w", err)
 	case refusal != nil:
-		return fmt.Errorf("the receiver refused an event, which the catalog keeps as %s: %w", queue.RefusedKind, refusal)
+		return fmt.Errorf(
+			"the receiver refused an event, which the catalog keeps as %s: %w",
+			queue.RefusedKind,
+			refusal,
+		)
 	default:
 		return nil
 	}

@@ -34,7 +34,10 @@ func (s *Service) Freshness(
 }
 
 // Webhooks lists the webhooks, with what is queued for each.
-func (s *Service) Webhooks(ctx context.Context, who policy.Principal) (page contract.Page[contract.Webhook], err error) {
+func (s *Service) Webhooks(
+	ctx context.Context,
+	who policy.Principal,
+) (page contract.Page[contract.Webhook], err error) {
 	if err := s.Guard.Permit(ctx, who, "review_policy", ""); err != nil {
 		return page, err
 	}

@@ -118,7 +118,10 @@ func (b *builder) substitute(n *node, values map[string]*node) *node {
 
 // fill replaces the placeholders in a text.
 func (b *builder) fill(text string, values map[string]*node, at Position) string {
-	return placeholder.ReplaceAllStringFunc(text, func(found string) string { return b.placeholderText(found, values, at) })
+	return placeholder.ReplaceAllStringFunc(
+		text,
+		func(found string) string { return b.placeholderText(found, values, at) },
+	)
 }
 
 // placeholderText returns a placeholder's value as text. A list's items are joined with commas.

@@ -46,7 +46,11 @@ func readTextFile(dir, name, extension string) (string, error) {
 	text := lineEnds.Replace(strings.TrimPrefix(string(content), "\uFEFF"))
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) {
-			return "", fmt.Errorf("%s:%d: the text is not UTF-8, but perhaps Latin-1; save the file as UTF-8", name, i+1)
+			return "", fmt.Errorf(
+				"%s:%d: the text is not UTF-8, but perhaps Latin-1; save the file as UTF-8",
+				name,
+				i+1,
+			)
 		}
 	}
 	if strings.TrimSpace(text) == "" {

@@ -129,8 +129,9 @@ func (u *snapshotUse) plan(ctx context.Context, p *step.Plan, stored contract.Sn
 	}
 	for _, c := range p.Source.Columns {
 		if _, ok := found.Column(c.Name); !ok {
-			return fault.Invalidf("%s: %s has no column %q for the source %s%s; if the column is new, %s", c.At,
-				contract.SnapshotFile, c.Name, p.Source.Name, suggest.Hint(c.Name, found.ColumnNames()), refreshSnapshot)
+			hint := suggest.Hint(c.Name, found.ColumnNames())
+			return fault.Invalidf("%s: %s has no column %q for the source %s%s; if the column is new, %s",
+				c.At, contract.SnapshotFile, c.Name, p.Source.Name, hint, refreshSnapshot)
 		}
 	}
 	u.used[p.Source.Name] = true

@@ -102,10 +102,17 @@ func TestARunTellsOfWhatWentWrongWithoutAValue(t *testing.T) {
 	p.WantRun("unchanged failed blocked denied unchanged")
 	hook.want("denied failed")
 
-	_, err := p.Service().RequestClearance(t.Context(), projecttest.Owner, contract.ClearanceRequest{Scope: "raw", Purpose: "Quibble"})
+	_, err := p.Service().RequestClearance(
+		t.Context(),
+		projecttest.Owner,
+		contract.ClearanceRequest{Scope: "raw", Purpose: "Quibble"},
+	)
 	projecttest.Must(t, err)
 	p.DeliverNotifications(t.Context())
-	if texts := hook.want("clearance"); !strings.Contains(texts, "owner requests a clearance for raw") || strings.Contains(texts, "Quibble") {
+	if texts := hook.want(
+		"clearance",
+	); !strings.Contains(texts, "owner requests a clearance for raw") ||
+		strings.Contains(texts, "Quibble") {
 		t.Errorf("the text is %s", texts)
 	}
 }

@@ -43,7 +43,11 @@ func TestSelectorsChooseSteps(t *testing.T) {
 		"distilled.both raw.nums":  "raw.nums distilled.both",
 		"+distilled.both raw.nums": "raw.nums " + left + " harmonized.r distilled.both",
 	} {
-		report, err := p.CheckWith(t.Context(), projecttest.Owner, executor.CheckOptions{Select: strings.Fields(selectors)})
+		report, err := p.CheckWith(
+			t.Context(),
+			projecttest.Owner,
+			executor.CheckOptions{Select: strings.Fields(selectors)},
+		)
 		projecttest.Must(t, err)
 		if got := targets(report); got != want || report.Status != executor.OK {
 			t.Errorf("%s selects %s (%s), want %s", selectors, got, report.Status, want)

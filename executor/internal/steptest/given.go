@@ -36,7 +36,11 @@ func (t *trial) newGiven(table string, rows definition.Rows) (*fixture, error) {
 			"give a CSV file with only a header, or commit what `sluice snapshot` writes", rows.At, table, whyUnknown)
 	}
 	if len(guessed) > 0 {
-		t.note("the types of %s are guessed from the given rows, since its columns are not known: %s", table, whyUnknown)
+		t.note(
+			"the types of %s are guessed from the given rows, since its columns are not known: %s",
+			table,
+			whyUnknown,
+		)
 	}
 	return newFixture(table, rows, columns)
 }

@@ -84,6 +84,22 @@ func New(sources []contract.SourceSchema) contract.Snapshot {
 	return contract.Snapshot{Version: Version, Sources: slices.CompactFunc(sorted, isSame)}
 }
 
+const fileLayout = `{
+  "version": %d,
+  "sources": [
+%s
+  ]
+}
+`
+
+const sourceLayout = `    {
+      "name": %s,
+      "declaration": %s,
+      "columns": [
+%s
+      ]
+    }`
+
 // Write replaces the snapshot in a folder. Each column gets one line, so that a diff shows just what has changed.
 func Write(dir string, s contract.Snapshot) error {
 	var sources []string
@@ -92,11 +108,10 @@ func Write(dir string, s contract.Snapshot) error {
 		for _, c := range source.Columns {
 			columns = append(columns, fmt.Sprintf(`        {"name": %s, "type": %s}`, quote(c.Name), quote(c.Type)))
 		}
-		const format = "    {\n      \"name\": %s,\n      \"declaration\": %s,\n      \"columns\": [\n%s\n      ]\n    }"
 		sources = append(sources,
-			fmt.Sprintf(format, quote(source.Name), quote(source.Declaration), strings.Join(columns, ",\n")))
+			fmt.Sprintf(sourceLayout, quote(source.Name), quote(source.Declaration), strings.Join(columns, ",\n")))
 	}
-	text := fmt.Sprintf("{\n  \"version\": %d,\n  \"sources\": [\n%s\n  ]\n}\n", s.Version, strings.Join(sources, ",\n"))
+	text := fmt.Sprintf(fileLayout, s.Version, strings.Join(sources, ",\n"))
 	return os.WriteFile(filepath.Join(dir, contract.SnapshotFile), []byte(text), 0o644)
 }
 

@@ -136,10 +136,11 @@ func post(ctx context.Context, variable string, message []byte) error {
 	if address == "" {
 		return errors.New("the variable is not set; set it to the webhook's URL")
 	}
-	if u, err := url.Parse(address); err != nil || u.Host == "" || !slices.Contains([]string{"http", "https"}, u.Scheme) {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || !slices.Contains([]string{"http", "https"}, u.Scheme) {
 		return errors.New("the variable has no URL that starts with https:// or http://; correct it")
 	}
-	err := outbox.Post(ctx, address, nil, message)
+	err = outbox.Post(ctx, address, nil, message)
 	_, isAnswer := errors.AsType[*outbox.StatusError](err)
 	_, isUnknownHost := errors.AsType[*net.DNSError](err)
 	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -181,7 +182,8 @@ func (n *Notifier) dropExpired(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return n.drop(ctx, catalog.Change{Delete: slices.DeleteFunc(keys, func(k catalog.Key) bool { return !isExpired(k) })})
+	expired := slices.DeleteFunc(keys, func(key catalog.Key) bool { return !isExpired(key) })
+	return n.drop(ctx, catalog.Change{Delete: expired})
 }
 
 func isExpired(key catalog.Key) bool { return time.Since(outbox.TimeOf(key)) > maxAge }
