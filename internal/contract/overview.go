@@ -23,6 +23,8 @@ type Stream struct {
 	Lag      *int64    `json:"lag" doc:"About how many messages or rows it has yet to take; null if that is not known"`
 	Updated  time.Time `json:"updated,omitzero"`
 	Error    string    `json:"error,omitempty"`
+
+	Replayable bool `json:"replayable,omitempty" doc:"It is of a kind that a run can replay"`
 }
 
 // Aspect is one of the nine aspects of the Data Lake Architecture Framework.

@@ -130,13 +130,16 @@ test("a business user sees no protected value", async ({ signIn, page, lake, ref
 test("a steward previews an erasure, and carries it out", async ({ signIn }) => {
   const page = await signIn("steward", "/ui/governance/erasure");
   await expect(page.getByLabel("Kind of person")).toHaveValue("customer");
-  await page.getByLabel("Value").fill("42");
+  await page.getByLabel("Values").fill("42\n999999");
   await button(page, "Preview the erasure").click();
   await expect(page.getByRole("row", { name: "raw.customers" }).getByRole("cell").nth(1)).toHaveText("1 deleted");
+  await expect(page.getByText("No table has a row of these entries of the list: 2")).toBeVisible();
+  await expect(page.getByRole("table", { name: "Reports" })).toContainText("Now");
   await button(page, "Erase for good").click();
   // An erasure rewrites many tables, which takes long while other tests share the machine.
   await expect(page.getByRole("dialog", { name: "Certificate of erasure" })).toContainText("done", { timeout: 60_000 });
   await page.getByRole("row", { name: "subject customer" }).getByRole("button", { name: "Lift" }).click();
+  await page.getByLabel("Entry of the list").fill("1");
   await page.getByLabel("Reason").fill("a new customer has the number");
   await button(page, "Lift").click();
   await expect(page.getByText("Write these anew")).toContainText("raw.customers");

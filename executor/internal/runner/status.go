@@ -55,6 +55,7 @@ func (r *Runner) Streams(ctx context.Context) ([]contract.Stream, error) {
 		if t.Source != nil {
 			s.From = lake.SourceID(t.Source.Name)
 		}
+		s.Replayable = checkReplayable(t) == nil && !r.Definition.Retention(t.StreamedTable()).Loaded
 		s.Status, s.Error = lastOutcome(runs, t)
 		if table.Exists() {
 			s.Lag = lagOf(ctx, sources, t)

@@ -58,6 +58,7 @@ export type Version = {
   influences?: { column: string; class: Class; kind: string }[];
   documentation?: string;
   places?: string[];
+  renamed_to?: string;
   scanned?: Scanned;
   columns: Column[];
 };
@@ -96,8 +97,11 @@ export type ScanReport = {
   suggestions?: { system: string; column: string; class: Class; reason: string; reaches?: string }[];
 };
 export type AccessEntry = { entry: number; to: string[] | null; rows?: string; columns?: Record<string, string> };
+export type Freshness = { table: string; max_age_seconds: number; refreshed?: string; stale: boolean };
 export type Dataset = Version & {
   id: string;
+  orphaned?: boolean;
+  freshness?: Freshness;
   namespace?: string;
   about: About;
   access?: AccessEntry[];
@@ -225,6 +229,7 @@ export type StepReport = {
   area: Area;
   status: Status;
   rows: number;
+  deleted?: number;
   late?: number;
   seconds: number;
   violations: Violation[] | null;
@@ -254,9 +259,35 @@ export type Stream = {
   status: string;
   rows: number;
   lag: number | null;
+  replayable?: boolean;
   updated?: string;
   error?: string;
 };
+
+export type TestRow = Record<string, unknown>;
+export type TestResult = {
+  name: string;
+  step: string;
+  at: string;
+  status: "ok" | "failed" | "invalid";
+  columns?: string[];
+  missing?: TestRow[];
+  unexpected?: TestRow[];
+  missing_rows?: number;
+  unexpected_rows?: number;
+  notes?: string[];
+  error?: string;
+};
+export type TestReport = { status: "ok" | "failed"; tests: TestResult[] | null };
+
+export type Webhook = { url_env: string; on: string[]; url_is_set: boolean; queued: number; oldest?: string; error?: string };
+export type TableHistory = { table: string; versions: number; current_bytes: number; old_bytes: number; bound?: string; fix?: string };
+export type Maintenance = {
+  tables: { table: string; error?: string }[] | null;
+  history: TableHistory[] | null;
+  audit: { entries: number; bytes: number };
+};
+export type AuditArchive = { file: string; first: number; last: number; from: string; until: string; bytes: number };
 
 export type QueryResult = { columns: { name: string; type: string }[]; rows: Record<string, unknown>[]; truncated: boolean };
 
@@ -317,6 +348,10 @@ export type Certificate = {
   started: string;
   files_deleted: number;
   tables: ErasedTable[] | null;
+  expected_status?: "done" | "incomplete";
+  entries?: number;
+  not_found?: number[];
+  reports?: { table: string; changes: "now" | "next_run" | "never"; reason: string }[];
   kept_tombstones?: Tombstones[];
   unreached: { kind: string; name: string; reason: string }[] | null;
 };

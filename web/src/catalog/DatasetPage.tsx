@@ -1,13 +1,13 @@
-import { EyeOff, KeyRound, Pencil, ShieldCheck, SquareTerminal, Waypoints } from "lucide";
+import { EyeOff, KeyRound, Pencil, ShieldCheck, SquareTerminal, Trash2, Waypoints } from "lucide";
 import { useState } from "preact/hooks";
 import { route } from "../api/client";
 import { useGet } from "../api/hooks";
 import { useMay, useMe, type May } from "../api/permissions";
-import type { Dataset, Scanned } from "../api/types";
+import type { Dataset, Freshness, Scanned } from "../api/types";
 import { ReleaseReport } from "../governance/Releases";
 import { links } from "../shell/router";
 import { Button, LinkButton } from "../ui/controls";
-import { capital, number } from "../ui/format";
+import { capital, number, span } from "../ui/format";
 import { AreaBadge, Badge, Chips, StatusBadge, Time } from "../ui/labels";
 import { Card, Facts, Header, Table, Tabs } from "../ui/layout";
 import { Await, Notice } from "../ui/states";
@@ -16,6 +16,7 @@ import { AboutDialog } from "./AboutDialog";
 import { Access } from "./Access";
 import { Columns } from "./Columns";
 import { Comments } from "./Comments";
+import { DropDialog } from "./DropDialog";
 import { ProfileTab, Quality, Reads, Versions } from "./history";
 import { Tags } from "./Tags";
 
@@ -30,6 +31,33 @@ const scannedFacts = ({ systems, owners, primary_key, foreign_keys }: Scanned, z
 const purposesLabel = (d: Dataset) =>
   d.area === "open" && !d.purposes_from?.includes(d.id) ? "Made from data kept for" : "A clearance opens it for";
 
+function FreshnessFact({ of }: { of: Freshness }) {
+  return (
+    <>
+      <Time of={of.refreshed} />, at most {span(of.max_age_seconds)} allowed
+    </>
+  );
+}
+
+/** Says why nothing writes a table any more. */
+function LifecycleNotice({ dataset: d }: { dataset: Dataset }) {
+  if (d.orphaned) return <Notice tone="warn">No step writes this table any more, so its rows grow old.</Notice>;
+  if (d.kind !== "dropped") return null;
+  return (
+    <Notice tone="info">
+      It was{" "}
+      {d.renamed_to ? (
+        <>
+          renamed to <a href={links.dataset(d.renamed_to)}>{d.renamed_to}</a>
+        </>
+      ) : (
+        "dropped"
+      )}{" "}
+      <Time of={d.updated} />. Its lineage and its entries in the audit trail remain.
+    </Notice>
+  );
+}
+
 function Summary({ dataset: d, may, onChange }: { dataset: Dataset; may: May; onChange: () => void }) {
   const { owners, tags, terms, purpose, legal_basis } = d.about;
   return (
@@ -39,6 +67,7 @@ function Summary({ dataset: d, may, onChange }: { dataset: Dataset; may: May; on
           Rows: d.kind === "table" && !d.view && number(d.rows),
           Version: d.version,
           Updated: d.version && <Time of={d.updated} />,
+          "Newest data": d.freshness && <FreshnessFact of={d.freshness} />,
           Namespace: d.namespace,
           Place: d.places?.join(" and "),
           "Also known as": !d.places && d.symlinks?.map(({ namespace, name }) => `${name} in ${namespace}`).join(", "),
@@ -63,8 +92,9 @@ function Summary({ dataset: d, may, onChange }: { dataset: Dataset; may: May; on
 
 function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLSearchParams; reload: () => void }) {
   const me = useMe();
-  const may = useMay({ dataset: d.id }) ?? me.may;
+  const may = useMay({ dataset: d.id, author: d.author }) ?? me.may;
   const [editing, setEditing] = useState(false);
+  const [dropping, setDropping] = useState(false);
   const table = d.kind === "table";
   const stored = table && !d.view;
   const panes = {
@@ -107,6 +137,8 @@ function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLS
             {!table && <Badge>{d.scanned?.types.join(", ") ?? d.kind}</Badge>}
             {(table || d.scanned) && <AreaBadge area={d.area} />}
             {d.view && <Badge>view</Badge>}
+            {d.freshness?.stale && <StatusBadge status="stale" />}
+            {d.orphaned && <StatusBadge status="orphaned" />}
             {d.access && <Badge icon={EyeOff}>masks</Badge>}
             {d.closed ? (
               <StatusBadge status="closed" />
@@ -125,6 +157,11 @@ function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLS
             Edit
           </Button>
         )}
+        {table && (d.orphaned || !d.pipeline) && may("drop_table") && (
+          <Button icon={Trash2} onClick={() => setDropping(true)}>
+            Drop
+          </Button>
+        )}
         {table && (d.area === "protected" || d.access || d.purposes_from?.includes(d.id)) && !cleared && may("request_clearance") && (
           <LinkButton icon={KeyRound} href={links.governance("clearances", { scope: d.id })}>
             Request clearance
@@ -140,6 +177,7 @@ function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLS
         )}
       </Header>
       {d.closed && <Violations of={d.closed} />}
+      <LifecycleNotice dataset={d} />
       {d.scanned?.gone && (
         <Notice tone="warn">
           It has gone from its system. A scan first missed it <Time of={d.scanned.gone} />.
@@ -156,6 +194,7 @@ function Loaded({ dataset: d, params, reload }: { dataset: Dataset; params: URLS
         tabs={offered.map(([id]) => ({ id, label: capital(id), href: links.dataset(d.id, { tab: id }) }))}
       />
       {pane}
+      {dropping && <DropDialog dataset={d} onClose={() => setDropping(false)} onDropped={reload} />}
       {editing && <AboutDialog dataset={d.id} onClose={() => setEditing(false)} onSaved={reload} />}
     </>
   );

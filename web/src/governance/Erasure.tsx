@@ -11,7 +11,18 @@ import { Card, Table } from "../ui/layout";
 import { Await, Empty, Failure, More, Notice } from "../ui/states";
 import { KeptTombstones, LiftDialog } from "./Tombstones";
 
-type Person = { subject: string; by: string; value: string };
+/** One person by their value, or a list of people. */
+type People = { subject: string; by: string; value?: string; values?: string[] };
+
+function peopleIn(form: FormData): People {
+  const values = text(form, "values")
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+  return { subject: text(form, "subject"), by: text(form, "by"), ...(values.length > 1 ? { values } : { value: values[0] }) };
+}
+
+const whenChanged = { now: "Now", next_run: "At its next run", never: "Not at all" };
 
 function rowCounts(rows: ErasedRows | undefined): string[] {
   const counts = { deleted: rows?.deleted, redacted: rows?.redacted, retained: rows?.retained, "of others withheld": rows?.withheld };
@@ -29,9 +40,10 @@ function oldRows(t: ErasedTable): string {
   return [...rowCounts(t.old_versions), ...dropped].join(", ");
 }
 
-function Reach({ certificate: { tables, unreached } }: { certificate: Certificate }) {
+function Reach({ certificate: { tables, reports, not_found, unreached } }: { certificate: Certificate }) {
   return (
     <>
+      {not_found && <Notice tone="warn">No table has a row of these entries of the list: {not_found.join(", ")}.</Notice>}
       <Table
         label="Tables"
         rows={tables ?? []}
@@ -49,6 +61,24 @@ function Reach({ certificate: { tables, unreached } }: { certificate: Certificat
           { head: "In old versions", cell: oldRows },
         ]}
       />
+      {reports && (
+        <Table
+          label="Reports"
+          rows={reports}
+          columns={[
+            {
+              head: "Report",
+              cell: (r) => (
+                <>
+                  <div class="mono">{r.table}</div>
+                  <small>{r.reason}</small>
+                </>
+              ),
+            },
+            { head: "Changes", cell: (r) => whenChanged[r.changes] },
+          ]}
+        />
+      )}
       {!!unreached?.length && (
         <Notice tone="warn">
           <b>Beyond Sluice's reach</b>
@@ -66,23 +96,23 @@ function Reach({ certificate: { tables, unreached } }: { certificate: Certificat
 export function Erasure() {
   const certificates = usePaged<Certificate>("/erasures", { limit: 50 });
   const columns = useAll<Dataset>("/datasets").data?.flatMap((t) => t.columns) ?? [];
-  const [plan, setPlan] = useState<{ person: Person; certificate: Certificate }>();
+  const [plan, setPlan] = useState<{ people: People; certificate: Certificate }>();
   const [open, setOpen] = useState<Certificate>();
-  const [lifting, setLifting] = useState<{ erasure: string; tombstones: Tombstones }>();
+  const [lifting, setLifting] = useState<{ erasure: string; entries?: number; tombstones: Tombstones }>();
   const [erased, setErased] = useState(0);
   const rehearse = useAction(async (form: FormData) => {
-    const person = { subject: text(form, "subject"), by: text(form, "by"), value: text(form, "value") };
-    setPlan({ person, certificate: await post("/erasures", { ...person, dry_run: true }) });
+    const people = peopleIn(form);
+    setPlan({ people, certificate: await post("/erasures", { ...people, dry_run: true }) });
   });
   async function erase() {
-    setOpen(await post<Certificate>("/erasures", plan?.person));
+    setOpen(await post<Certificate>("/erasures", plan?.people));
     setErased(erased + 1);
     certificates.reload();
   }
   const identifiers = new Set(columns.filter((c) => c.classes?.includes("identifier") && !c.subject).map((c) => c.name));
   return (
     <>
-      <Card title="Erase a person">
+      <Card title="Erase people">
         <p class="muted">
           Their rows go from every table and version, and no load brings them back. You see what it would reach before anything changes.
         </p>
@@ -93,8 +123,8 @@ export function Erasure() {
           <Field label="Found by">
             <Select name="by" options={[["", "their key"], ...identifiers]} />
           </Field>
-          <Field label="Value">
-            <input name="value" required autocomplete="off" maxLength={2000} />
+          <Field label="Values, one to a line">
+            <textarea name="values" required rows={2} autocomplete="off" spellcheck={false} />
           </Field>
           <Button type="submit" busy={rehearse.busy}>
             Preview the erasure
@@ -130,13 +160,14 @@ export function Erasure() {
       </Card>
       {plan && (
         <FormDialog
-          title={`Erase this ${plan.person.subject}?`}
+          title={plan.people.values ? `Erase these ${plan.people.values.length} people?` : `Erase this ${plan.people.subject}?`}
           submit="Erase for good"
           danger
           onSubmit={erase}
           onClose={() => setPlan(undefined)}
         >
           <Reach certificate={plan.certificate} />
+          {plan.certificate.expected_status === "incomplete" && <Notice tone="warn">It will be incomplete, for the reasons above.</Notice>}
           <p>This cannot be undone.</p>
         </FormDialog>
       )}
@@ -150,7 +181,7 @@ export function Erasure() {
           <KeptTombstones
             of={open.kept_tombstones ?? []}
             onLift={(tombstones) => {
-              setLifting({ erasure: open.id, tombstones });
+              setLifting({ erasure: open.id, entries: open.entries, tombstones });
               setOpen(undefined);
             }}
           />

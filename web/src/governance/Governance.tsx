@@ -8,6 +8,7 @@ import { Erasure } from "./Erasure";
 import { Policy } from "./Policy";
 import { Releases } from "./Releases";
 import { Systems } from "./Systems";
+import { Upkeep } from "./Upkeep";
 
 export function Governance({ section, params }: { section: string | undefined; params: URLSearchParams }) {
   const { may } = useMe();
@@ -19,6 +20,7 @@ export function Governance({ section, params }: { section: string | undefined; p
     { id: "policy", label: "Policy", pane: may("review_policy") && <Policy params={params} /> },
     { id: "clearances", label: "Clearances", pane: <Clearances scope={params.get("scope")} /> },
     { id: "erasure", label: "Erasure", pane: may("erase") && <Erasure /> },
+    { id: "upkeep", label: "Upkeep", pane: may("maintain") && <Upkeep /> },
   ].filter((tab) => tab.pane);
   const current = section ? tabs.find((tab) => tab.id === section) : tabs[0];
   return (

@@ -31,11 +31,13 @@ export function KeptTombstones({ of, onLift }: { of: Tombstones[]; onLift: (tomb
   );
 }
 
-type LiftProps = { erasure: string; tombstones: Tombstones; onClose: () => void; onLifted: () => void };
+/** Entries is set for the erasure of a list. */
+type LiftProps = { erasure: string; entries?: number; tombstones: Tombstones; onClose: () => void; onLifted: () => void };
 
-export function LiftDialog({ erasure, tombstones, onClose, onLifted }: LiftProps) {
+export function LiftDialog({ erasure, entries, tombstones, onClose, onLifted }: LiftProps) {
   async function lift(form: FormData) {
-    const request = { erasure, name: tombstones.name, reason: text(form, "reason") };
+    const entry = Number(text(form, "entry")) || undefined;
+    const request = { erasure, entry, name: tombstones.name, reason: text(form, "reason") };
     const lifted = await post<{ count: number; tables: string[] }>("/erasures/lift", request);
     const reload = lifted.tables.length > 0 ? ` Write these anew to get their rows back: ${lifted.tables.join(", ")}.` : "";
     toast(`Lifted ${count(lifted.count, "tombstone")}.${reload}`);
@@ -54,6 +56,11 @@ export function LiftDialog({ erasure, tombstones, onClose, onLifted }: LiftProps
           ? "These values were not the person's alone, and the erasure may have deleted other rows by them."
           : "Rows with these values can then be loaded again, also those of the erased person."}
       </p>
+      {entries && (
+        <Field label="Entry of the list" hint="Whose tombstones to lift, counted from 1">
+          <input name="entry" type="number" required min={1} max={entries} />
+        </Field>
+      )}
       <Field label="Reason">
         <textarea name="reason" required rows={2} maxLength={2000} />
       </Field>

@@ -56,7 +56,13 @@ function arrange({ zones, nodes, edges }: LayoutRequest): Layout {
   for (const i of fedByLake) for (const next of flows.successors(String(i)) ?? []) fedByLake.add(Number(next));
 
   const bandOf = nodes.map(({ kind, zone }, i) =>
-    kind === "external" ? (fedByLake.has(i) ? "outside, downstream" : "outside") : kind === "table" ? (zone ?? "") : `${kind}s`,
+    kind === "external"
+      ? fedByLake.has(i)
+        ? "outside, downstream"
+        : "outside"
+      : kind === "table" || kind === "dropped"
+        ? (zone ?? "")
+        : `${kind}s`,
   );
   const depths = depthsOf(bandOf, edges);
   const bands: Layout["bands"] = [];

@@ -1,11 +1,11 @@
 import { CircleCheck } from "lucide";
 import { useAll, useGet } from "../api/hooks";
 import { useMe } from "../api/permissions";
-import type { Clearance, Dataset, Page, Report, ScanReport, Stream } from "../api/types";
+import type { Clearance, Dataset, Freshness, Page, Report, ScanReport, Stream } from "../api/types";
 import { RunTable } from "../runs/Runs";
 import { latestSteps } from "../runs/latest";
 import { links } from "../shell/router";
-import { count } from "../ui/format";
+import { ago, count, span } from "../ui/format";
 import { Badge, type Tone } from "../ui/labels";
 import { Card } from "../ui/layout";
 import { Await, Empty, Failure } from "../ui/states";
@@ -40,10 +40,12 @@ function ofWarnings(runs: Report[]): Concern[] {
 
 function ofTables(tables: Dataset[]): Concern[] {
   const concerns: Concern[] = [];
-  for (const { id, closed, expectations, columns } of tables) {
+  for (const { id, closed, orphaned, expectations, columns } of tables) {
     const missed = expectations?.filter((e) => e.failed > 0).map((e) => `${count(e.failed, "row")} failed ${e.name}`) ?? [];
     const unclassified = columns.filter((c) => c.classes?.includes("unclassified")).map((c) => c.name);
     if (closed) concerns.push({ tone: "bad", label: "closed", title: id, detail: closed[0]?.reason ?? "", href: links.dataset(id) });
+    if (orphaned)
+      concerns.push({ tone: "warn", label: "orphaned", title: id, detail: "No step writes it any more", href: links.dataset(id) });
     if (missed.length > 0)
       concerns.push({ tone: "warn", label: "quality", title: id, detail: missed.join("; "), href: links.dataset(id, { tab: "quality" }) });
     if (unclassified.length > 0)
@@ -65,6 +67,19 @@ function ofTables(tables: Dataset[]): Concern[] {
   }
   return concerns;
 }
+
+const ofFreshness = (tables: Freshness[]) =>
+  tables
+    .filter((t) => t.stale)
+    .map((t): Concern => ({
+      tone: "bad",
+      label: "stale",
+      title: t.table,
+      detail: t.refreshed
+        ? `Its newest data came ${ago(t.refreshed)}, and its limit is ${span(t.max_age_seconds)}`
+        : "It has never been written",
+      href: t.refreshed ? links.dataset(t.table) : links.pipelines,
+    }));
 
 const ofStreams = (streams: Stream[]) =>
   streams.flatMap((s): Concern[] =>
@@ -100,6 +115,7 @@ export function Attention({ tables }: { tables: Dataset[] }) {
   const { may } = useMe();
   const runs = useGet<Page<Report>>("/runs?limit=100");
   const streams = useGet<Page<Stream>>("/streams");
+  const freshness = useGet<Page<Freshness>>("/freshness");
   const scans = useGet<ScanReport>("/scans/latest");
   const clearances = useAll<Clearance>(may("approve_clearance") && may("manage_clearances") ? "/clearances" : null);
   return (
@@ -110,6 +126,7 @@ export function Attention({ tables }: { tables: Dataset[] }) {
             const concerns = [
               ...ofRuns(items ?? []),
               ...ofStreams(streams.data?.items ?? []),
+              ...ofFreshness(freshness.data?.items ?? []),
               ...(scans.data ? ofScans(scans.data) : []),
               ...ofRequests(clearances.data ?? []),
               ...ofWarnings(items ?? []),
@@ -143,7 +160,7 @@ export function Attention({ tables }: { tables: Dataset[] }) {
             );
           }}
         </Await>
-        <Failure error={streams.error ?? scans.error ?? clearances.error} />
+        <Failure error={streams.error ?? freshness.error ?? scans.error ?? clearances.error} />
       </Card>
       <Card title="Latest runs" flush actions={<a href={links.runs}>All runs</a>}>
         <Await for={runs}>{({ items }) => <RunTable runs={items?.slice(0, 5) ?? []} brief />}</Await>

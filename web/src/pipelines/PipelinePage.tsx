@@ -3,16 +3,17 @@ import { useMemo, useState } from "preact/hooks";
 import { get, post, route, tagged } from "../api/client";
 import { useAction, useAll, useGet, useLoad } from "../api/hooks";
 import { mayOf, permissionsPath, useMe } from "../api/permissions";
-import type { Dataset, Page, Pipeline, Report, Zone } from "../api/types";
+import type { Dataset, Page, Pipeline, Report, TestReport, Zone } from "../api/types";
 import { LiveRun } from "../runs/RunPage";
 import { links } from "../shell/router";
-import { Button } from "../ui/controls";
+import { Button, IconButton } from "../ui/controls";
 import { AreaBadge, Badge, StatusBadge } from "../ui/labels";
 import { Card, Header, Table } from "../ui/layout";
 import { lazy } from "../ui/lazy";
 import { Await, Failure } from "../ui/states";
 import { Violations, Warnings } from "../ui/Violations";
 import { Diagram } from "./Diagram";
+import { Tests } from "./Tests";
 
 const Workbench = lazy(async () => (await import("./Workbench")).Workbench);
 
@@ -26,7 +27,11 @@ function Outline({ pipeline, ...lake }: Surroundings & { pipeline: Pipeline }) {
   const verdict = useLoad(may("validate") && files ? pipeline.name : null, (signal) =>
     post<Report>("/validate", { pipeline: pipeline.name }, signal),
   );
-  const start = useAction(async (dry_run: boolean) => setRun((await post<Report>("/runs", { pipeline: pipeline.name, dry_run })).id));
+  const start = useAction(async (options: { dry_run?: boolean; select?: string[] }) =>
+    setRun((await post<Report>("/runs", { pipeline: pipeline.name, ...options })).id),
+  );
+  const [tests, setTests] = useState<TestReport>();
+  const test = useAction(async () => setTests(await post<TestReport>("/tests", { pipeline: pipeline.name })));
   const reports = verdict.data?.steps;
   const violations = reports?.flatMap((r) => r.violations ?? []) ?? [];
   return (
@@ -37,16 +42,22 @@ function Outline({ pipeline, ...lake }: Surroundings & { pipeline: Pipeline }) {
         badges={<Badge>read-only</Badge>}
         about={`${files ? "Defined in the project's files, and changed there" : `Stored by ${pipeline.author}`}. Literals in its SQL are masked.`}
       >
+        {files && may("review_policy") && (
+          <Button busy={test.busy} onClick={() => test.run()}>
+            Test
+          </Button>
+        )}
         {may("start_run") && (
           <>
-            <Button onClick={() => start.run(true)}>Dry run</Button>
-            <Button icon={Play} tone="primary" busy={start.busy} onClick={() => start.run(false)}>
+            <Button onClick={() => start.run({ dry_run: true })}>Dry run</Button>
+            <Button icon={Play} tone="primary" busy={start.busy} onClick={() => start.run({})}>
               Run
             </Button>
           </>
         )}
       </Header>
-      <Failure error={start.error ?? verdict.error} />
+      <Failure error={start.error ?? test.error ?? verdict.error} />
+      {tests && <Tests report={tests} />}
       {run ? <LiveRun key={run} id={run} /> : violations.length > 0 && <Violations of={violations} />}
       {!run && <Warnings of={reports?.flatMap((r) => r.warnings ?? [])} />}
       <Diagram steps={steps} reports={reports} {...lake} />
@@ -88,6 +99,17 @@ function Outline({ pipeline, ...lake }: Surroundings & { pipeline: Pipeline }) {
                       <StatusBadge status={r.status} />
                     </span>
                   )),
+            },
+            may("start_run") && {
+              head: "Actions",
+              hideHead: true,
+              cell: (s) => (
+                <IconButton
+                  icon={Play}
+                  label={`Run from ${s.name} on`}
+                  onClick={() => start.run({ select: [`${pipeline.name}/${s.name}+`] })}
+                />
+              ),
             },
           ]}
         />

@@ -53,6 +53,7 @@ export function StepList({ steps, planned, dry }: { steps: StepReport[]; planned
               <small>
                 {s.release && `k = ${number(s.release.k)} · `}
                 {count(s.rows, "row")}
+                {s.deleted ? `, ${count(s.deleted, "key")} deleted` : ""}
                 {s.late ? `, ${number(s.late)} late` : ""} · {duration(s.seconds)}
               </small>
             )}

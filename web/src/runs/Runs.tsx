@@ -1,6 +1,7 @@
 import { Activity } from "lucide";
 import { useState } from "preact/hooks";
 import { useGet, usePaged } from "../api/hooks";
+import { useMe } from "../api/permissions";
 import type { Page, Report, Stream } from "../api/types";
 import { links } from "../shell/router";
 import { Button } from "../ui/controls";
@@ -10,6 +11,7 @@ import { Card, Header, Table } from "../ui/layout";
 import { Await, Empty, More } from "../ui/states";
 import { Prose } from "../ui/Violations";
 import { AliasDialog } from "./AliasDialog";
+import { ReplayDialog } from "./ReplayDialog";
 
 const refresh = 4000;
 
@@ -64,6 +66,8 @@ export function RunTable({ runs, brief }: { runs: Report[]; brief?: boolean }) {
 export function Runs() {
   const [live, setLive] = useState(true);
   const [lookingUp, setLookingUp] = useState(false);
+  const [replaying, setReplaying] = useState<Stream>();
+  const { may } = useMe();
   const every = live ? refresh : undefined;
   const runs = usePaged<Report>("/runs", { limit: 50 }, { every });
   const streams = useGet<Page<Stream>>("/streams", { every });
@@ -78,6 +82,7 @@ export function Runs() {
         <Button onClick={() => setLive(!live)}>{live ? "Pause" : "Resume"}</Button>
       </Header>
       {lookingUp && <AliasDialog onClose={() => setLookingUp(false)} />}
+      {replaying && <ReplayDialog stream={replaying} onClose={() => setReplaying(undefined)} />}
       <Card title="Streams" flush>
         <Await for={streams}>
           {({ items }) =>
@@ -117,6 +122,11 @@ export function Runs() {
                   { head: "Rows", numeric: true, cell: (s) => number(s.rows) },
                   { head: "Lag", numeric: true, cell: (s) => (s.lag === null ? <None /> : number(s.lag)) },
                   { head: "Updated", cell: (s) => <Time of={s.updated} /> },
+                  may("start_run") && {
+                    head: "Actions",
+                    hideHead: true,
+                    cell: (s) => s.replayable && <Button onClick={() => setReplaying(s)}>Replay</Button>,
+                  },
                 ]}
               />
             )

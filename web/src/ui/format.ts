@@ -29,6 +29,18 @@ const units = [
   ["minute", 60],
 ] as const;
 
+/** A length of time in its largest whole unit, as in "36 hours". */
+export function span(seconds: number): string {
+  const [unit, length] = units.find(([, length]) => seconds % length === 0) ?? ["second", 1];
+  return count(seconds / length, unit);
+}
+
+export function size(bytes: number): string {
+  const prefixes = ["B", "kB", "MB", "GB", "TB"];
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), prefixes.length - 1);
+  return `${compact(bytes / 1000 ** power)} ${prefixes[power]}`;
+}
+
 export function ago(time: string): string {
   const seconds = (Date.parse(time) - Date.now()) / 1000;
   const unit = units.find(([, length]) => Math.abs(seconds) >= length);
