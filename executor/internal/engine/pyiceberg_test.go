@@ -75,6 +75,22 @@ func TestPyIcebergReadsEveryVersion(t *testing.T) {
 	wantRows(t, s, "FROM scanned", "[[4]]")
 }
 
+func TestPyIcebergReadsARewrittenHistory(t *testing.T) {
+	store := openStore(t)
+	_, first := writeTable(t, store, "SELECT 1 a", tables.Options{})
+	both, second := writeTable(t, store, "SELECT 2 a", tables.Options{Base: first, Append: true})
+	last, third := writeTable(t, store, "SELECT 'z' b", tables.Options{Base: second})
+	draft, err := tables.Begin(t.Context(), store, tables.Options{Dir: "raw/t", Base: third, Columns: last.Columns})
+	must(t, err)
+	kept := []tables.Version{{MetadataLocation: first}, {MetadataLocation: second}, {MetadataLocation: third}}
+	versions, err := draft.Rewrite(t.Context(), kept, map[string][]tables.DataFile{both.Files[0].Location: nil})
+	must(t, err)
+	s, _ := scanWithPyIceberg(t, versions[2].MetadataLocation, 1, "true")
+	wantRows(t, s, "FROM scanned", "[[2]]")
+	s, _ = scanWithPyIceberg(t, versions[1].MetadataLocation, -1, "true")
+	wantRows(t, s, "FROM scanned", "[[2]]")
+}
+
 func TestPyIcebergSkipsFilesByTheirBounds(t *testing.T) {
 	input, location := writeTable(
 		t,

@@ -135,6 +135,28 @@ func TestAppendsKeepTheirOrderThroughMergesAndExpiry(t *testing.T) {
 	}
 }
 
+func TestMergingManifestsLeavesALargeOneAlone(t *testing.T) {
+	h := newHistory(t)
+	manifests := func() []iceberg.ManifestFile {
+		metadata, err := readMetadata(t.Context(), h.store, h.current.MetadataLocation)
+		must(t, err)
+		listed, err := readManifestList(t.Context(), h.store, *metadata.CurrentSnapshot())
+		must(t, err)
+		return listed
+	}
+	want := slices.Repeat([]int64{100}, maxManifests)
+	h.commit(Options{}, want...)
+	large := manifests()[0].FilePath()
+	for rows := range int64(maxManifests) {
+		h.commit(Options{Append: true, Keep: 2}, rows+1)
+		want = append(want, rows+1)
+	}
+	h.wantFiles(want...)
+	if merged := manifests(); len(merged) != 2 || merged[0].FilePath() != large {
+		t.Errorf("the manifests are %v", merged)
+	}
+}
+
 func TestOverwriteKeepsHistoryAndTheIdsOfUnchangedColumns(t *testing.T) {
 	h := newHistory(t)
 	h.commit(Options{Columns: columns("a INTEGER", "b DATE[]", "c DATE")}, 1)
