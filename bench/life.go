@@ -121,7 +121,8 @@ const lifeTotals = `select (select count(*) from raw.customers), (select sum(tie
 	(select count(*) from raw.orders), (select sum(cents) from distilled.spending),
 	(select count(*) from raw.orders at (version => 1))`
 
-// totals returns what lifeTotals must give once the first customers have been erased. The shop of day 1 gives the last figure.
+// totals returns what lifeTotals must give once the first customers have been erased. The shop of day 1 gives
+// the last figure.
 func (s shop) totals(erased int, first shop) string {
 	sum := func(values []int) (total int) {
 		for _, value := range values[erased:] {

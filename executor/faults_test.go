@@ -116,7 +116,10 @@ func TestAFailureAtAnyPointOfAnErasureOrOfArchivingLosesNothing(t *testing.T) {
 	base.AddBatch()
 	base.MustRun()
 	counter := &projecttest.Faults{Fail: func(int, string) error { return nil }}
-	projecttest.Must(t, projecttest.EraseAndArchive(t.Context(), base.Copy(t).Intercept(counter.Files, counter.Catalog)))
+	projecttest.Must(
+		t,
+		projecttest.EraseAndArchive(t.Context(), base.Copy(t).Intercept(counter.Files, counter.Catalog)),
+	)
 	points := counter.Points
 	for _, number := range samplePoints(points, 2, "create", "write", "sync", "remove", "commit", "committed") {
 		t.Run(fmt.Sprint(number, "_", points[number]), func(t *testing.T) {

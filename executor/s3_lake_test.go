@@ -104,7 +104,10 @@ storage:
 	p.Maintain()
 	backup, _ := p.MustBackUp()
 	copied := &projecttest.Project{T: t, Dir: t.TempDir(), KeyFile: p.KeyFile}
-	copied.WriteFile("sluice.yaml", "version: 1\nencryption: storage\nstorage: {location: s3://lake/restored}"+clinicSteps)
+	copied.WriteFile(
+		"sluice.yaml",
+		"version: 1\nencryption: storage\nstorage: {location: s3://lake/restored}"+clinicSteps,
+	)
 	projecttest.Must(t, copied.RestoreFrom(backup))
 	for lake, folder := range map[*projecttest.Project]string{p: "s3://vault/places", copied: "s3://lake/restored"} {
 		lake.WantVerified()

@@ -75,7 +75,10 @@ func readText(r io.Reader) (string, error) {
 	case err != nil:
 		return "", fault.Invalidf("the list cannot be read: %w", err)
 	case len(content) > maxPeopleBytes:
-		return "", fault.Invalidf("the list is too long: one erasure takes %d people; split it", contract.MaxErasedPeople)
+		return "", fault.Invalidf(
+			"the list is too long: one erasure takes %d people; split it",
+			contract.MaxErasedPeople,
+		)
 	case !utf8.Valid(content) || bytes.ContainsAny(content, "\x00\ufffd"):
 		return "", fault.Invalidf("the list is not text in UTF-8; save it as that, in a spreadsheet as \"CSV UTF-8\"")
 	}
@@ -99,7 +102,10 @@ func splitRows(text string) (rows []peopleRow, err error) {
 			return rows, nil
 		}
 		if err != nil {
-			return nil, fault.Invalidf("the list has a %w; put a value with a quote in quotes, and double that one", err)
+			return nil, fault.Invalidf(
+				"the list has a %w; put a value with a quote in quotes, and double that one",
+				err,
+			)
 		}
 		for i, cell := range cells {
 			cells[i] = strings.TrimSpace(cell)
@@ -114,7 +120,8 @@ func splitRows(text string) (rows []peopleRow, err error) {
 	}
 }
 
-// onlyColumn takes the one value of each row. A first row that has the name of the identifier or the subject is a header.
+// onlyColumn takes the one value of each row. A first row that has the name of the identifier or the subject is a
+// header.
 func onlyColumn(rows []peopleRow, s contract.Subject) (list peopleList, err error) {
 	for i, row := range rows {
 		if len(row.cells) > 1 {
@@ -148,7 +155,11 @@ func namedColumn(rows []peopleRow, column string) (list peopleList, err error) {
 				"put a value that has the separator in double quotes", row.line)
 		}
 		if at >= len(row.cells) || row.cells[at] == "" {
-			return list, fault.Invalidf("line %d of the list has no %s; fill it in, or remove the line", row.line, column)
+			return list, fault.Invalidf(
+				"line %d of the list has no %s; fill it in, or remove the line",
+				row.line,
+				column,
+			)
 		}
 		list.add(row.cells[at], row.line)
 	}

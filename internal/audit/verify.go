@@ -34,8 +34,10 @@ func (t *Trail) Verify(ctx context.Context, heads ...string) (last catalog.Audit
 		}
 	}
 	if endsInArchive {
-		return last, broken("the audit trail has been cut short after entry %d: it lacks the record of its last archive",
-			last.Sequence)
+		return last, broken(
+			"the audit trail has been cut short after entry %d: it lacks the record of its last archive",
+			last.Sequence,
+		)
 	}
 	if len(heads) > 0 {
 		return last, broken("the audit trail does not pass through the head %s: "+

@@ -64,7 +64,10 @@ func parseCutoff(text string) (time.Time, error) {
 }
 
 // AuditArchives lists the audit trail's archives, the oldest first.
-func (s *Service) AuditArchives(ctx context.Context, who policy.Principal) (page contract.Page[audit.Archive], err error) {
+func (s *Service) AuditArchives(
+	ctx context.Context,
+	who policy.Principal,
+) (page contract.Page[audit.Archive], err error) {
 	if err := s.Guard.Permit(ctx, who, readAudit, ""); err != nil {
 		return page, err
 	}

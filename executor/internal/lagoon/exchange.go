@@ -139,7 +139,10 @@ func (e *exchange) erase(ctx context.Context, erasures []contract.LagoonErasure)
 	var done []string
 	for _, wanted := range erasures {
 		// A blank key names nobody, and would have the whole list refused.
-		keys := slices.DeleteFunc(slices.Clone(wanted.Keys), func(key string) bool { return strings.TrimSpace(key) == "" })
+		keys := slices.DeleteFunc(
+			slices.Clone(wanted.Keys),
+			func(key string) bool { return strings.TrimSpace(key) == "" },
+		)
 		for some := range slices.Chunk(keys, contract.MaxErasedPeople) {
 			request := contract.ErasureRequest{Subject: contract.Subject{Kind: wanted.Subject}, Values: some}
 			certificate, err := e.lagoon.Erase(ctx, system, request)

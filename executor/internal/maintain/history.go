@@ -32,7 +32,10 @@ func (j *job) measureHistories(ctx context.Context, done []contract.MaintainedTa
 		histories = append(histories, history)
 		return err
 	})
-	slices.SortStableFunc(histories, func(a, b contract.TableHistory) int { return cmp.Compare(b.OldBytes, a.OldBytes) })
+	slices.SortStableFunc(
+		histories,
+		func(a, b contract.TableHistory) int { return cmp.Compare(b.OldBytes, a.OldBytes) },
+	)
 	return histories, err
 }
 

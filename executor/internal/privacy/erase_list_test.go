@@ -11,7 +11,12 @@ import (
 	"github.com/sluice-data/sluice/internal/contract"
 )
 
-func eraseList(p *projecttest.Project, s contract.Subject, dryRun bool, values ...string) (contract.Certificate, error) {
+func eraseList(
+	p *projecttest.Project,
+	s contract.Subject,
+	dryRun bool,
+	values ...string,
+) (contract.Certificate, error) {
 	request := contract.ErasureRequest{Subject: s, Values: values, DryRun: dryRun}
 	return p.Service().Privacy.Erase(p.T.Context(), projecttest.Owner, request)
 }
@@ -83,7 +88,10 @@ func TestEachEntryOfAListIsJudgedByItself(t *testing.T) {
 	if c.Status != contract.ErasureDone || fmt.Sprint(c.NotFound) != "[1]" {
 		t.Errorf("the certificate is %+v", c)
 	}
-	p.WantRows("select list(item order by item), (select count(*) from harmonized.mails) from raw.orders", "[3 4 6 7 8] 5")
+	p.WantRows(
+		"select list(item order by item), (select count(*) from harmonized.mails) from raw.orders",
+		"[3 4 6 7 8] 5",
+	)
 
 	// Nothing finds Di's row in the copy, however well Ed's address finds his.
 	for values, want := range map[string]string{"4 5": contract.ErasureIncomplete, "5 6": contract.ErasureDone} {

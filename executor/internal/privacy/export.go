@@ -149,7 +149,7 @@ func selectOwnValues(part lake.Part, person int, match string) string {
 // eachRow visits the rows of a SELECT as JSON objects.
 func (r *resolver) eachRow(ctx context.Context, part lake.Part, selectSQL string, visit func(json.RawMessage)) error {
 	var encoder rowjson.Encoder
-	header := func(columns []catalog.Column) error { //nolint:unparam // Query sets the signature
+	header := func(columns []catalog.Column) error {
 		encoder = rowjson.NewEncoder(columns)
 		return nil
 	}

@@ -147,7 +147,7 @@ func doubtfulTombstones(e lake.Erasure) erasure.Tombstones {
 	return doubtful
 }
 
-// tombstonesOfEntry returns the tombstones that a request names in an erasure, and the digests of that erasure's people.
+// tombstonesOfEntry returns the tombstones that a request names in an erasure, and the digests of its people.
 func tombstonesOfEntry(e lake.Erasure, request contract.Lifting) (tombstones, people map[string]bool, err error) {
 	digests := e.Tombstones[request.Name]
 	hasName := func(person lake.ErasureEntry) bool { return len(person.Tombstones[request.Name]) > 0 }
@@ -156,7 +156,9 @@ func tombstonesOfEntry(e lake.Erasure, request contract.Lifting) (tombstones, pe
 	case isByEntry && request.Entry == 0:
 		return nil, nil, fault.Invalidf("the erasure is of a list; say whose tombstones to lift with --entry")
 	case !isByEntry && request.Entry > 0:
-		return nil, nil, fault.Invalidf("these tombstones are not kept by entry; without --entry, all of them are lifted")
+		return nil, nil, fault.Invalidf(
+			"these tombstones are not kept by entry; without --entry, all of them are lifted",
+		)
 	case isByEntry && (at < 0 || !hasName(e.People[at])):
 		return nil, nil, fault.New(fault.NotFound, "entry %d of the list has no tombstones of that name", request.Entry)
 	case isByEntry:

@@ -166,16 +166,15 @@ func (r *resolver) findValues(ctx context.Context) error {
 	return r.followIdentifiers(ctx)
 }
 
-// add takes in one of the person's values, and reports whether it is new.
-func (r *resolver) add(domain, value string) bool {
+// add takes in one of the person's values.
+func (r *resolver) add(domain, value string) {
 	tombstone := r.tombstoneOf(domain, value)
 	if r.taken[tombstone] {
-		return false
+		return
 	}
 	r.taken[tombstone] = true
 	r.values[domain] = append(r.values[domain], value)
 	r.addWithPseudonyms(r.found, domain, value, maxPseudonymDepth)
-	return true
 }
 
 func (r *resolver) tombstoneOf(domain, value string) string {

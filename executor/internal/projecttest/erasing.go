@@ -9,7 +9,7 @@ import (
 	"github.com/sluice-data/sluice/internal/service"
 )
 
-// ChildErasesVariable, if set, has the process of StartChild call EraseAndArchive in place of running the project.
+// ChildErasesVariable is set to have the process of StartChild call EraseAndArchive in place of running the project.
 const ChildErasesVariable = "SLUICE_TEST_CHILD_ERASES"
 
 // erasedKeys are two people of a Workload.
