@@ -71,12 +71,25 @@ func (p *Plan) checkAgainstClock(ctx context.Context, report *Report) error {
 	if err != nil {
 		return err
 	}
-	report.Expectations, err = judgeExpectations(expectations, counted[0], counted[1:])
+	rows, failed := counted[0], counted[1:]
+	if slices.ContainsFunc(latest.Files, spansVersions) {
+		// Compaction has put earlier rows among the last ones. Only if all of them fail is it certain that those do.
+		for i := range failed {
+			if failed[i] < rows {
+				failed[i] = 0
+			}
+		}
+	}
+	report.Expectations, err = judgeExpectations(expectations, rows, failed)
 	return err
 }
 
-// lastWrittenRows returns the files of the last version that brought the table rows. Compaction may have put earlier
-// rows into those too.
+func spansVersions(f tables.DataFile) bool {
+	first, last := f.Versions()
+	return first < last
+}
+
+// lastWrittenRows returns the files of the last version that brought the table rows.
 func (p *Plan) lastWrittenRows(ctx context.Context) (lake.Part, error) {
 	whole, err := p.Run.Lake.EngineInput(ctx, p.Previous.Dataset)
 	var newest int64

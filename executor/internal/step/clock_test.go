@@ -45,4 +45,13 @@ pipelines:
 	p.WriteFile("beats2.csv", "known,until\n1,2999-01-01 00:00:00\n")
 	p.WantRun("failed ok ok ok ok unchanged")
 	p.WantRun("failed unchanged unchanged ok unchanged unchanged")
+	// That holds too once compaction has mixed them with the stale ones.
+	for _, year := range []string{"2997", "2998"} {
+		p.WriteFile("beats"+year+".csv", "known,until\n1,"+year+"-01-01 00:00:00\n")
+		p.WantRunWith(executor.RunOptions{Select: []string{"raw.appended"}}, "ok")
+	}
+	if done := p.Maintain().Tables; len(done) != 1 || done[0].FilesCompacted != 4 {
+		t.Fatalf("maintenance did %+v", done)
+	}
+	p.WantRunWith(executor.RunOptions{Select: []string{"raw.appended"}}, "unchanged")
 }
