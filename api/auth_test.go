@@ -69,6 +69,7 @@ var bodies = map[string]string{
 	"scan":           `{}`,
 	"reportEvent":    `{}`,
 	"reportEvents":   `[]`,
+	"archiveAudit":   `{"before": "90d"}`,
 }
 
 func TestEveryRouteNeedsATokenAndIsADecision(t *testing.T) {
