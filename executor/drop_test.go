@@ -130,3 +130,38 @@ func TestALabelReachesWhatWasMadeOfADroppedTable(t *testing.T) {
 		t.Error("the copy is still open")
 	}
 }
+
+func TestALabelReachesACopyWhenItsDroppedTablesNameIsUsedAgain(t *testing.T) {
+	p := projecttest.NewCustomers(t, projecttest.LoadCustomers+"      - {sql: select plan from raw.crm, to: harmonized.plans}\n")
+	p.MustSave("from harmonized.plans", "explorative.plans")
+	projecttest.Must(t, drop(p, "harmonized.plans"))
+	p.Edit("select plan from raw.crm", "select 1 as n")
+	p.MustRun()
+	p.Edit("name: identifier,", "name: identifier, plan: sensitive,")
+	runNotes(p)
+	if len(p.Describe("explorative.plans").Closed) == 0 {
+		t.Error("the copy is still open")
+	}
+}
+
+func TestTheTableThatSaysWhoseOtherRowsAreIsNotDropped(t *testing.T) {
+	p := projecttest.New(t, `
+sources:
+  invoices: {file: invoices.csv, columns: {id: public, customer: {class: identifier, subject: customer}}}
+  lines: {file: lines.csv, columns: {invoice: {references: invoices.id}, item: sensitive}}
+pipelines:
+  main:
+    steps:
+      - {from: invoices, to: raw.invoices, area: protected}
+      - {from: lines, to: raw.lines, area: protected}
+`)
+	p.WriteFile("invoices.csv", "id,customer\n10,1\n")
+	p.WriteFile("lines.csv", "invoice,item\n10,insulin\n")
+	p.MustRun()
+	projecttest.WantError(t, drop(p, "raw.invoices"), "says whose the rows of raw.lines are")
+	p.Edit("to: raw.invoices", "to: raw.bills")
+	p.MustRun()
+	projecttest.Must(t, drop(p, "raw.invoices"))
+	p.Erase("customer", "1")
+	p.WantRows("select count(*) from raw.lines", "0")
+}

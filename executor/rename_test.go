@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/projecttest"
 	"github.com/sluice-data/sluice/internal/contract"
@@ -128,14 +129,62 @@ func TestARenameKeepsHistoryMetadataAndPseudonyms(t *testing.T) {
 }
 
 func TestARenameNeverReplacesATable(t *testing.T) {
-	p := projecttest.NewCustomers(t, projecttest.LoadCustomers)
-	p.Edit("to: raw.crm", "to: raw.customers")
+	p := projecttest.New(t, projecttest.Numbers+`      - {from: nums, to: raw.old, mode: append}
+      - {sql: from raw.old, stream: true, to: harmonized.nums}
+`)
+	p.WriteFile("nums1.csv", "n\n1\n")
 	p.MustRun()
-	p.Edit("pipelines:", "tables: {raw.customers: {renamed_from: raw.crm}}\npipelines:")
+	// Without renamed_from, the stream takes the row a second time.
+	p.Edit("to: raw.old", "to: raw.new")
+	p.Edit("from raw.old", "from raw.new")
+	p.MustRun()
+	p.WriteFile("nums2.csv", "n\n2\n")
+	p.MustRun()
+	p.Edit("pipelines:", "tables: {raw.new: {renamed_from: raw.old}}\npipelines:")
 	projecttest.WantContains(t, runNotes(p), "both tables exist")
-	projecttest.Must(t, drop(p, "raw.customers"))
-	projecttest.WantContains(t, runNotes(p), "raw.crm is renamed to raw.customers")
-	p.WantRows("select count(*) from raw.customers at (version => 1)", "2")
+	projecttest.Must(t, drop(p, "raw.new"))
+	projecttest.WantContains(t, runNotes(p), "raw.old is renamed to raw.new")
+	p.WantRows("from harmonized.nums order by 1", "1; 2")
+	p.WantVerified()
+}
+
+func TestARenameReachesWhatOtherTablesRememberOfIt(t *testing.T) {
+	const definition = `
+users: {kim: {roles: [data_scientist], clearance: [harmonized]}}
+sources: {crm: {file: crm.csv, columns: {id: {class: identifier, subject: customer}, email: identifier, "*": public}}}
+tables: {harmonized.old: {}} #people
+pipelines:
+  main:
+    steps:
+      - {from: crm, to: raw.crm, area: protected}
+      - {sql: "select id, lower(email) as mail, upper(code) as code from raw.crm", to: harmonized.old, area: protected}
+      - {sql: select 1 as n from harmonized.old, to: harmonized.twins, area: protected, mode: append}
+      - {sql: select 2 as n from harmonized.old, to: harmonized.twins, area: protected, mode: append}
+`
+	p := projecttest.New(t, definition)
+	p.WriteFile("crm.csv", "id,email,code\n1,Annabella@example.org,a\n2,bob@example.org,b\n")
+	p.MustRun()
+	kim, err := p.Service().Users.User("kim")
+	projecttest.Must(t, err)
+	_, err = p.Save(t.Context(), kim, "select mail from harmonized.old", "explorative.mails", false)
+	projecttest.Must(t, err)
+	p.MustSave("select code from harmonized.old", "explorative.codes")
+	projecttest.Must(t, p.Query(t.Context(), kim, "from explorative.mails", &projecttest.Rows{}))
+
+	renamed := strings.NewReplacer(".old", ".new", "{}} #people", "{purposes: [billing], renamed_from: harmonized.old}}")
+	p.WriteFile("sluice.yaml", "version: 1\n# This moves every step to another line.\n"+renamed.Replace(definition))
+	p.Reopen()
+	p.WantRunWith(executor.RunOptions{DryRun: true}, "unchanged ok unchanged unchanged")
+	p.WantRun("unchanged ok unchanged unchanged")
+	p.Edit(", renamed_from: harmonized.old", "")
+
+	projecttest.WantError(t, p.Query(t.Context(), kim, "from explorative.mails", &projecttest.Rows{}), "harmonized.new")
+	relabelled, err := p.Service().Labels.Reclassify(t.Context(), projecttest.Owner,
+		contract.Reclassification{Column: "explorative.codes.code", Class: catalog.Sensitive})
+	projecttest.Must(t, err)
+	projecttest.WantContains(t, fmt.Sprint(relabelled.Tables), "explorative.codes", "harmonized.new")
+	p.Erase("customer", "1")
+	p.WantRows("from explorative.mails", "bob@example.org")
 	p.WantVerified()
 }
 

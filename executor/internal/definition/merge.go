@@ -17,10 +17,13 @@ type Merge struct {
 
 // What a merge does with a row whose key the table has.
 const (
-	Update    = "update"    // replace the old row
-	Keep      = "keep"      // keep the old row
-	Satellite = "history"   // add the row if it differs from the key's latest one, as a vault's satellite does
-	Supersede = "supersede" // if the row differs from the key's open one, close that and add the row: `mode: history`
+	Update = "update" // replace the old row
+	Keep   = "keep"   // keep the old row
+	// Satellite adds the row if it differs from the key's latest one, in a vault. Its value is in steps' digests, and
+	// has nothing to do with `mode: history`.
+	Satellite = "history"
+	// Supersede is `mode: history`: if the row differs from the key's open one, it closes that and adds the row.
+	Supersede = "supersede"
 )
 
 // The columns that say when a row of a history was its key's current one. An open row has no ValidTo.

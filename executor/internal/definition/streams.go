@@ -65,6 +65,8 @@ type Streaming struct {
 	Window   *Window
 	// Join is set if the step takes the new rows of two tables. StreamOf is then the first of them.
 	Join *Join
+	// Retains is set if the step's table keeps the rows of erased people, which the table that it streams may have lost.
+	Retains bool
 	// DeadLetters is set for the step that stores the messages which a load cannot read.
 	DeadLetters bool
 	// HoldFor is how long a release's rows may wait for their group to reach k.
@@ -153,6 +155,7 @@ func (b *builder) streaming(step *Step, setting func(string) *node) {
 		}
 		return
 	}
+	step.Retains = !messages && b.project.Tables[step.To].OnErase.Action == Retain
 	if setting("mode") == nil {
 		step.Mode = "append"
 		if len(step.Merge.Key) > 0 {
@@ -267,13 +270,23 @@ func (b *builder) held(of *Step) *Step {
 	return &h
 }
 
-// CanReplay reports whether a stream step can replace its table by reading its input again. It cannot take back what
-// a sink has got, nor make other steps' rows or a history's times again.
-func (s *Step) CanReplay() bool {
-	return s.Streamed && s.Sink == nil && !s.Shared && !s.KeepsHistory()
+// ReplayObstacle says why a stream step cannot replace its table by reading its input again, or is "" if it can.
+func (s *Step) ReplayObstacle() string {
+	switch {
+	case s.Sink != nil:
+		return "what a sink has got cannot be taken back"
+	case s.Shared:
+		return "other steps write " + s.To + " too"
+	case s.KeepsHistory():
+		return "nothing else says when the rows of " + s.To + " were valid"
+	case s.Retains:
+		return s.To + " retains rows that an erasure may have taken out of its input"
+	default:
+		return ""
+	}
 }
 
 // WouldDoubleRows reports whether a stream step would have its input's rows twice if that input began anew.
 func (s *Step) WouldDoubleRows() bool {
-	return s.Mode == "append" && s.Sink == nil && !s.CanReplay()
+	return s.Mode == "append" && s.Sink == nil && s.ReplayObstacle() != ""
 }

@@ -51,8 +51,7 @@ func (r *relabelling) deriveAgain(ctx context.Context, t *lake.Table, d lake.Der
 
 	isOpen := t.Area == catalog.Open
 	now := r.applyBlock(ctx, d, inputs, result, isOpen)
-	// A table's former name only passes on the labels of the new one, which is judged itself.
-	if isOpen && t.RenamedTo == "" {
+	if isOpen {
 		allowed, err := r.judgeAgain(ctx, t, d, inputs, result, now)
 		if err != nil {
 			return err

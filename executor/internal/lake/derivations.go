@@ -12,6 +12,8 @@ import (
 
 const kindDerivations = "derivations"
 
+func derivationsKey(table string) catalog.Key { return catalog.Key{Kind: kindDerivations, ID: table} }
+
 // Derivations says how the rows of a table's kept versions came about. With it they can be labelled and judged again
 // without their step, which may have changed since.
 type Derivations struct {
@@ -31,22 +33,25 @@ type Derivation struct {
 	Measured *policy.Measured `json:"measured"`
 	// Ended is the first version without these rows, or 0 if the current version has them.
 	Ended int64 `json:"ended,omitempty"`
+	// LivesOn is set if the table was dropped while others had rows made from it. Labels reach those through this
+	// derivation, so it stays when the name is used again.
+	LivesOn bool `json:"lives_on,omitempty"`
 }
 
-// IsGone reports whether the table keeps no version with the derivation's rows.
+// IsGone reports whether the table keeps no version with the derivation's rows, and nothing else needs it.
 func (d Derivation) IsGone(t *Table) bool {
-	return d.Ended > 0 && d.Ended <= t.Memory.Oldest
+	return !d.LivesOn && d.Ended > 0 && d.Ended <= t.Memory.Oldest
 }
 
 // Derivations returns a table's derivations.
 func (l *Lake) Derivations(ctx context.Context, table string) (Derivations, error) {
-	stored, _, err := catalog.Read[Derivations](ctx, l.Catalog, catalog.Key{Kind: kindDerivations, ID: table})
+	stored, _, err := catalog.Read[Derivations](ctx, l.Catalog, derivationsKey(table))
 	return stored, err
 }
 
 // Put has a change store the derivations as a table's.
 func (d Derivations) Put(change *catalog.Change, table string) {
-	change.PutJSON(catalog.Key{Kind: kindDerivations, ID: table}, d)
+	change.PutJSON(derivationsKey(table), d)
 }
 
 // Dependents maps each dataset to the tables that keep a version with rows made from it.
@@ -66,4 +71,18 @@ func (l *Lake) Dependents(ctx context.Context) (map[string][]string, error) {
 		}
 	}
 	return dependents, nil
+}
+
+// KeepDerivations has a change keep a table's derivations for good, if other tables have rows that were made from it.
+func (l *Lake) KeepDerivations(ctx context.Context, change *catalog.Change, table string) error {
+	dependents, err := l.Dependents(ctx)
+	if err != nil || len(dependents[table]) == 0 {
+		return err
+	}
+	derivations, err := l.Derivations(ctx, table)
+	for i := range derivations.All {
+		derivations.All[i].LivesOn = true
+	}
+	derivations.Put(change, table)
+	return err
 }

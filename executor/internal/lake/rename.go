@@ -2,40 +2,18 @@ package lake
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/internal/audit"
-	"github.com/sluice-data/sluice/lineage"
 )
 
 // Renamed returns the table under another name, with its files where they are.
 func (t *Table) Renamed(name string) *Table {
-	renamed := &Table{Dataset: renamedDataset(t.Dataset, name), Memory: t.Memory.WithRenamedInput(t.Name, name)}
+	renaming := Renaming{From: t.Name, To: name}
+	renamed := &Table{Dataset: renaming.dataset(t.Dataset), Memory: renaming.Memory(t.Memory)}
 	renamed.Memory.Obsolete = nil
 	return renamed
-}
-
-func renamedDataset(d catalog.Dataset, name string) catalog.Dataset {
-	d.Identity = d.StableName()
-	if d.Identity == name {
-		d.Identity = ""
-	}
-	d.Relation = renamedRelation(d.Relation, name)
-	return d
-}
-
-func renamedRelation(r catalog.Relation, name string) catalog.Relation {
-	r.Columns = slices.Clone(r.Columns)
-	for i, c := range r.Columns {
-		if column, isOwn := strings.CutPrefix(c.Origin, r.Name+"."); isOwn {
-			r.Columns[i].Origin = catalog.ColumnID(name, column)
-		}
-	}
-	r.Name = name
-	return r
 }
 
 // AddRename has a transaction give all the versions of a table the name of target, which must not exist, and drop the
@@ -70,9 +48,7 @@ func (l *Lake) AddRename(
 
 // copyVersions writes the data files and the metadata of all versions into the folder of the rewrite's next name.
 func (r *Rewrite) copyVersions(ctx context.Context) error {
-	for i, v := range r.Versions {
-		r.Versions[i] = renamedDataset(v, r.Next.Name)
-	}
+	r.Versions = mapped(r.Versions, Renaming{From: r.Previous.Name, To: r.Next.Name}.dataset)
 	if r.Next.View != "" {
 		return nil // a view has no files, and keeps no old version
 	}
@@ -104,6 +80,11 @@ func (l *Lake) addRenamedNodes(ctx context.Context, tx *Transaction, r *Rewrite,
 	if err != nil {
 		return err
 	}
+	// A table of the new name may have been dropped.
+	ofDropped, err := l.Derivations(ctx, next.Name)
+	if err != nil {
+		return err
+	}
 	sketches, _, err := catalog.Read[storedSketches](ctx, l.Catalog, sketchesKey(former.Name))
 	if err != nil {
 		return err
@@ -120,61 +101,15 @@ func (l *Lake) addRenamedNodes(ctx context.Context, tx *Transaction, r *Rewrite,
 	change := &tx.Change
 	change.Put = append(change.Put, r.Change.Put...)
 	PutSketches(change, next.Name, sketches.Content)
-	for i, d := range derivations.All {
-		derivations.All[i].Result = renamedRelation(d.Result, next.Name)
-	}
-	derivations.Put(change, next.Name)
-	// Other tables' derivations name the former table. As a copy of the renamed one, it passes later labels on to them.
-	asCopy := Derivation{Analysis: lineage.Copy(next.Relation), Result: former.Relation}
-	Derivations{All: []Derivation{asCopy}}.Put(change, former.Name)
-	return nil
-}
-
-// WithRenamedInput returns the memory as it would be if a table that its steps read had always had another name.
-func (m Memory) WithRenamedInput(former, name string) Memory {
-	m.Writer = renameInWriter(m.Writer, former, name)
-	m.WriterMemory = m.withRenamedStream(former, name)
-	others := map[string]WriterMemory{}
-	for writer, memory := range m.Others {
-		others[renameInWriter(writer, former, name)] = memory.withRenamedStream(former, name)
-	}
-	m.Others = others
-	read := map[string]string{}
-	for input, stamp := range m.Read {
-		if input == former {
-			input = name
+	renaming := Renaming{From: former.Name, To: next.Name}
+	all := mapped(derivations.All, renaming.derivation)
+	for _, d := range ofDropped.All {
+		if d.LivesOn {
+			d.Ended = 1
+			all = append(all, d)
 		}
-		read[input] = stamp
 	}
-	m.Read = read
-	return m
-}
-
-func (m WriterMemory) withRenamedStream(former, name string) WriterMemory {
-	if m.StreamOf == former {
-		m.StreamOf = name
-	}
-	if m.Join.Table == former {
-		m.Join.Table = name
-	}
-	return m
-}
-
-// renameInWriter renames a table in the id of a step that writes one, which is "sql TABLE... [as STEP]" for a query.
-func renameInWriter(writer, former, name string) string {
-	inputs, isQuery := strings.CutPrefix(writer, "sql ")
-	if !isQuery {
-		return writer
-	}
-	inputs, step, hasStep := strings.Cut(inputs, " as ")
-	names := strings.Split(inputs, " ")
-	if i := slices.Index(names, former); i >= 0 {
-		names[i] = name
-	}
-	slices.Sort(names)
-	writer = "sql " + strings.Join(names, " ")
-	if hasStep {
-		writer += " as " + step
-	}
-	return writer
+	Derivations{All: all}.Put(change, next.Name)
+	change.Delete = append(change.Delete, derivationsKey(former.Name))
+	return l.addRenamedReferences(ctx, change, renaming)
 }

@@ -58,7 +58,7 @@ func (l *Lifecycle) describe(tables []*lake.Table) contract.Dropped {
 		done.Tables = append(done.Tables, contract.DroppedTable{Table: t.Name, Rows: t.Rows, Versions: versions})
 	}
 	if main := tables[0]; l.hasStep(main.Name) {
-		done.Notes = []string{"a step still writes " + main.Name + ", so its next run starts the table afresh"}
+		done.Notes = []string{"a step still writes " + main.Name + ", so its next run brings the table back"}
 	}
 	return done
 }
@@ -75,6 +75,9 @@ func (l *Lifecycle) drop(ctx context.Context, gate *lake.Gate, who policy.Princi
 			return l.Guard.Fail(ctx, input, err)
 		}
 		if _, err := l.Lake.AddDrop(ctx, &tx, t, approval); err != nil {
+			return err
+		}
+		if err := l.Lake.KeepDerivations(ctx, &tx.Change, t.Name); err != nil {
 			return err
 		}
 		// No erasure would find the notes on its rows any more.
@@ -98,12 +101,21 @@ func (l *Lifecycle) checkDroppable(ctx context.Context, t *lake.Table) error {
 		reader := query.Reader{Lake: l.Lake, Definition: l.Definition}
 		return reader.MissingTable(ctx, t.Name)
 	}
+	if former := l.Definition.Tables[t.Name].RenamedFrom; former != "" {
+		// The table that is waiting for this name takes over all that depends on it.
+		if successor, err := l.Lake.Table(ctx, former); err != nil || successor.Exists() {
+			return err
+		}
+	}
 	readers, err := l.readersOf(ctx, t.Name)
-	if err != nil || len(readers) == 0 {
+	if err != nil {
 		return err
 	}
-	return fault.Invalidf("%s is still needed by %s; change or remove that first, and then drop the table",
-		t.Name, strings.Join(readers, ", "))
+	if len(readers) > 0 {
+		return fault.Invalidf("%s is still needed by %s; change or remove that first, and then drop the table",
+			t.Name, strings.Join(readers, ", "))
+	}
+	return l.checkNoLinkIsLost(ctx, t)
 }
 
 // readersOf names all that would fail without a table: steps, stored ones too, views, and a lagoon's forwarding.

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
 	"github.com/sluice-data/sluice/internal/explain"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/metadata"
@@ -64,7 +66,32 @@ func (l *Lifecycle) dueRename(ctx context.Context, name string) (former, target 
 			former.Name,
 		)
 	}
-	return former, target, nil
+	return former, target, l.checkTombstonesOutlast(ctx, former)
+}
+
+// checkTombstonesOutlast refuses to rename a table if retained rows are hidden by the values of a column that it has
+// computed. Such a tombstone is made with the column's name, and cannot be made again without the erased value.
+func (l *Lifecycle) checkTombstonesOutlast(ctx context.Context, former *lake.Table) error {
+	erasures, err := l.Lake.Erasures(ctx)
+	if err != nil {
+		return err
+	}
+	isBuried := map[string]bool{}
+	for _, e := range erasures {
+		for domain := range e.Tombstones {
+			origin := strings.ToLower(erasure.ValueOrigin(domain))
+			isBuried[origin] = strings.HasPrefix(origin, former.Name+".")
+		}
+	}
+	hasBuriedValues := func(c catalog.Column) bool { return isBuried[strings.ToLower(c.Origin)] }
+	return l.Lake.EachTable(ctx, func(t *lake.Table) error {
+		retains := l.Definition.OnErase(t.Name, t.Memory.Source).Action == definition.Retain
+		if retains && slices.ContainsFunc(t.Columns, hasBuriedValues) {
+			return fault.Invalidf("%s retains rows of erased people, which are known by a column of %s; keep that name",
+				t.Name, former.Name)
+		}
+		return nil
+	})
 }
 
 func (l *Lifecycle) rename(
@@ -87,7 +114,7 @@ func (l *Lifecycle) rename(
 	if err := l.moveMarks(ctx, m); err != nil {
 		return err
 	}
-	for _, add := range []func(context.Context) error{m.metadata, m.provenance, m.readers, m.lineage} {
+	for _, add := range []func(context.Context) error{m.metadata, m.provenance, m.lineage} {
 		if err := add(ctx); err != nil {
 			return err
 		}
@@ -142,17 +169,6 @@ func (m move) provenance(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// readers lets the steps that read the table go on from where they are, so that none takes its rows a second time.
-func (m move) readers(ctx context.Context) error {
-	return m.lake.EachTable(ctx, func(t *lake.Table) error {
-		if _, hasRead := t.Memory.Read[m.former.Name]; hasRead && t.Name != m.former.Name {
-			m.change.Expect(catalog.DatasetKey(t.Name), t.Revisions.Dataset)
-			m.change.PutJSON(lake.MemoryKey(t.Name), t.Memory.WithRenamedInput(m.former.Name, m.name))
-		}
-		return nil
-	})
 }
 
 // lineage ends the edges of the former name, and gives the new name the same ones. Past lineage keeps the former.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/connector/source"
-	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/step"
@@ -62,7 +61,7 @@ func (f *fileSource) inferColumns(ctx context.Context, p *step.Plan) error {
 // widenTypes is for files that cannot be read with the types of earlier loads. It looks at which types their values
 // call for, takes those that the table's columns may widen to, and reports whether there were any.
 func (f *fileSource) widenTypes(ctx context.Context, p *step.Plan, o *source.Options) (widened bool) {
-	if !p.KeepsExistingRows() || p.Settings.Schema.Policy != definition.Evolve {
+	if !p.KeepsExistingRows() || !p.Evolves() {
 		return false
 	}
 	unbound := *o

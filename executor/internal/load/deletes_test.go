@@ -135,6 +135,8 @@ func TestAMergedTableBecomesAHistoryAndStaysOne(t *testing.T) {
 	)
 	p.Edit("mode: history", "mode: merge")
 	projecttest.WantContains(t, p.WantRun("failed")[0].Error, "raw.t is a history")
+	p.Edit("mode: merge, key: id", "mode: overwrite")
+	projecttest.WantContains(t, p.WantRun("failed")[0].Error, "raw.t is a history")
 }
 
 func TestAnErasureReachesAHistoryAndDeletesNobodyElse(t *testing.T) {
@@ -154,4 +156,14 @@ tables: {raw.kept: {on_erase: redact}}`,
 	if strings.Contains(p.DecodedFiles(), "Annabella") {
 		t.Error("the lake still has the person")
 	}
+}
+
+func TestRowsThatAreRetainedForAnErasedPersonAreNotDeleted(t *testing.T) {
+	p := projecttest.NewCustomers(t, projecttest.LoadCustomers+`      - {from: crm, to: raw.loaded, area: protected, mode: merge, key: id, deletes: missing}
+      - {sql: from raw.crm, to: harmonized.made, area: protected, mode: merge, key: id, deletes: missing}
+tables: {raw.loaded: &law {on_erase: {retain: tax law}}, harmonized.made: *law}`)
+	p.Erase("customer", "1")
+	p.WriteFile("crm1.csv", "id,name,plan,seen\n3,Cy,gold,1\n")
+	p.MustRun()
+	p.WantRows("select id from raw.loaded union all select id from harmonized.made order by 1", "1; 1; 3; 3")
 }

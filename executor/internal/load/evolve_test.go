@@ -36,16 +36,16 @@ pipelines: {main: {steps: [{sql: "select 1 as id, %s as v", to: raw.t, mode: mer
 }
 
 func TestAFileWidensAColumnButNoPersonsKey(t *testing.T) {
-	p := projecttest.NewCustomers(t, "      - {from: crm, to: raw.t, area: protected, mode: append}\n")
+	p := projecttest.NewCustomers(t, "      - {from: crm, to: raw.t, area: protected, mode: append, expectations: [{check: seen > 0, action: quarantine}]}\n")
 	p.WriteFile("crm2.csv", "id,name,plan,seen\n3,Cy,gold,1.5\n")
-	p.WantRun("failed")
+	p.WantRun("failed blocked")
 	p.Edit("pipelines:", evolving+"pipelines:")
-	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok")[0].Notes), `"seen" becomes DOUBLE`)
+	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok ok")[0].Notes), `"seen" becomes DOUBLE`)
 	p.WriteFile("crm3.csv", "id,name,plan,seen\n4,Di,gold,2\n")
-	p.WantRun("ok")
+	p.WantRun("ok ok")
 	p.WantRows("select sum(seen) from raw.t", "5.5")
 	p.WriteFile("crm4.csv", "id,name,plan,seen\n4.5,Ed,gold,2\n")
-	p.WantRun("failed")
+	p.WantRun("failed blocked")
 }
 
 func TestALostColumnNamesTheStepsThatReadIt(t *testing.T) {

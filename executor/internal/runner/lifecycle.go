@@ -60,7 +60,7 @@ func (r *run) renameTable(ctx context.Context, name string) (bool, error) {
 	if err != nil || renamed == nil {
 		return false, err
 	}
-	r.shared.Assume(renamed)
+	r.shared.AssumeRenamed(r.runner.Definition.Tables[name].RenamedFrom, renamed)
 	return true, nil
 }
 

@@ -60,13 +60,8 @@ func checkReplayable(t step.Task) error {
 				"replay the steps that stream that table instead",
 			t.To,
 		)
-	case t.Sink != nil:
-		return fault.Invalidf("%s cannot be replayed, since what a sink has got cannot be taken back", t.Name)
-	case t.Shared:
-		return fault.Invalidf("a replay replaces all of %s, which other steps write too; "+
-			"give this step a table of its own", t.To)
-	case t.KeepsHistory():
-		return fault.Invalidf("a replay would lose when the rows of %s were valid; write a new history beside it", t.To)
+	case t.ReplayObstacle() != "":
+		return fault.Invalidf("%s cannot be replayed, since %s; write a new table beside it", t.Name, t.ReplayObstacle())
 	}
 	return nil
 }
@@ -83,10 +78,10 @@ func (r *run) checkReadersCanFollow(tasks []step.Task, table string) error {
 				continue
 			}
 			if t.WouldDoubleRows() {
-				return fault.Invalidf("the step %s would append the rows of %s a second time to %s, "+
-					"which other steps write too; give it a `key`, or a table of its own", t.Name, name, t.To)
+				return fault.Invalidf("the step %s would append the rows of %s a second time, and cannot be replayed, "+
+					"since %s; give it a `key`", t.Name, name, t.ReplayObstacle())
 			}
-			if t.CanReplay() && !slices.Contains(t.Feedback, name) {
+			if t.ReplayObstacle() == "" && !slices.Contains(t.Feedback, name) {
 				restarting = append(restarting, t.To)
 			}
 		}

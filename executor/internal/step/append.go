@@ -47,9 +47,16 @@ func (p *Plan) fitToTable() error {
 	return nil
 }
 
+// Evolves reports whether the table has `schema: evolve`. A quarantine without a schema of its own takes whatever its
+// step makes, so that it never stands in the way of a change that the step's table allows.
+func (p *Plan) Evolves() bool {
+	policy := p.Settings.Schema.Policy
+	return policy == definition.Evolve || p.Quarantine && policy == ""
+}
+
 // mayEvolve reports whether the appended rows may have other columns than the table. Those of a release may not.
 func (p *Plan) mayEvolve() bool {
-	return p.Settings.Schema.Policy == definition.Evolve && !p.releases() && !p.Previous.Anonymized
+	return p.Evolves() && !p.releases() && !p.Previous.Anonymized
 }
 
 // fitColumn returns the appended rows' column for one that the table has, with the table's spelling and type.

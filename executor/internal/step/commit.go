@@ -137,6 +137,7 @@ func (s *Staged) withOwnDerivation(earlier []lake.Derivation) []lake.Derivation 
 	var all []lake.Derivation
 	for _, d := range earlier {
 		if recipeOf(d) == ownRecipe {
+			own.LivesOn = d.LivesOn
 			// An empty measurement passes under any label, so it must not speak for the rows that are there.
 			if p.KeepsExistingRows() && s.rows == 0 {
 				own.Measured = d.Measured

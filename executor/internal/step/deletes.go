@@ -75,7 +75,7 @@ func (s *Staged) findDeletedKeys(ctx context.Context, querier engine.Querier, ta
 	if !p.Merge.Deletes() {
 		return s.noteMissingKeys(ctx, querier, current)
 	}
-	found := p.missingKeys(current)
+	found := p.missingKeys(s.withoutRetainedRows(current))
 	if !p.Merge.DeletesMissing {
 		found = p.flaggedKeys(current)
 	}
@@ -90,7 +90,33 @@ func (s *Staged) findDeletedKeys(ctx context.Context, querier engine.Querier, ta
 	if !p.Merge.DeletesMissing {
 		return nil
 	}
-	return p.checkSourceHasKeys(ctx, querier, s.deleted)
+	return p.checkSourceHasKeys(ctx, querier)
+}
+
+// findRetainedRows prepares withoutRetainedRows, and gives the session the key for it.
+func (s *Staged) findRetainedRows(ctx context.Context, o *engine.Options) error {
+	p := s.Plan
+	mayLoseRows := p.Merge.DeletesMissing && p.KeepsExistingRows() && !p.KeepsHistory()
+	if !mayLoseRows || p.Directives.Erasures == 0 || p.onErase() != definition.Retain {
+		return nil
+	}
+	erasures, err := p.Run.Lake.CachedErasures(ctx, p.Directives)
+	if err != nil {
+		return err
+	}
+	s.retained = p.Run.Reader.ErasureFilters(erasures, p.Output)
+	return p.Run.Lake.Keys.AddErasureKey(ctx, o)
+}
+
+// withoutRetainedRows narrows a FROM item to the rows that are not retained for erased people. Those leave the source
+// with the erasure, and must stay all the same.
+func (s *Staged) withoutRetainedRows(rows string) string {
+	for _, filter := range s.retained {
+		if screen := filter.Screen(filter.Relation, true); screen != nil {
+			rows = "(" + screen.Apply("FROM "+rows) + ")"
+		}
+	}
+	return rows
 }
 
 // sourceKeys returns a FROM item, called `incoming`, with every key that the source has. It has those of rows that an
@@ -127,18 +153,17 @@ func (p *Plan) hasKey() string {
 }
 
 // checkSourceHasKeys refuses to delete every row, since an empty source is more often a failed export than the truth.
-func (p *Plan) checkSourceHasKeys(ctx context.Context, querier engine.Querier, deleted int64) error {
+func (p *Plan) checkSourceHasKeys(ctx context.Context, querier engine.Querier) error {
 	keys, err := querier.Ints(ctx, fmt.Sprintf("SELECT count(*) FROM %s WHERE %s", p.sourceKeys(), p.hasKey()))
 	if err != nil || keys[0] > 0 {
 		return err
 	}
-	return fault.New(
-		fault.Data,
-		"the source came back empty, and `deletes: missing` would take all %d keys out of %s, "+
-			"so the table is left as it is; check the source, or if it is right, run once with `mode: overwrite`",
-		deleted,
-		p.To,
-	)
+	fix := "check the source"
+	if !p.KeepsHistory() {
+		fix += ", or if it is right, run once with `mode: overwrite`"
+	}
+	return fault.New(fault.Data,
+		"the source came back empty, and `deletes: missing` would empty %s too, so that is left as it is; %s", p.To, fix)
 }
 
 // noteMissingKeys tells of keys that have left the source, if the step has seen all of that and does not delete them.

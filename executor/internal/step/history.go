@@ -25,9 +25,9 @@ var validityColumns = []string{definition.ValidFrom, definition.ValidTo}
 func (p *Plan) planHistory() error {
 	p.Memory.IsHistory = p.KeepsHistory()
 	if !p.KeepsHistory() {
-		if p.KeepsExistingRows() && p.Previous.Memory.IsHistory {
-			return fault.Invalidf("%s is a history, which `mode: %s` would damage; keep `mode: history`, %s",
-				p.To, p.Mode, "or write to another table")
+		if p.Previous.Memory.IsHistory && !p.Restores {
+			return fault.Invalidf("%s is a history, which `mode: %s` would lose; "+
+				"keep `mode: history`, write to another table, or drop this one first", p.To, p.Mode)
 		}
 		return nil
 	}

@@ -192,12 +192,11 @@ func (a *Attempt) newPlan(ctx context.Context, t Task, depth InferenceDepth) (*P
 		return nil, err
 	}
 	p.Previous = cmp.Or(pending[t.To], committed.ForWriter())
-	if err := p.checkRenamed(ctx); err != nil {
+	if err := p.followRenames(ctx); err != nil {
 		return nil, err
 	}
-	p.keepPseudonyms()
 	if t.IsAdditive() {
-		p.Previous, p.Memory.Others = p.Previous.AsWriter(t.Writer(), t.Shared)
+		p.Previous, p.Memory.Others = t.AsWriterOf(p.Previous)
 	}
 	p.Memory.Writer = t.Writer()
 	p.Memory.Source = p.keptSource()

@@ -30,7 +30,7 @@ func (p *Plan) mayRetype(have catalog.Column, to string) bool {
 		return p.Previous.IsAllNull(have.Name) || p.Load != nil && p.Load.Typed[strings.ToLower(have.Name)]
 	case p.MayWiden(have, to):
 		return true
-	case addsFields(have.Type, to) && p.Settings.Schema.Policy != definition.Evolve:
+	case addsFields(have.Type, to) && !p.Evolves():
 		return false
 	}
 	old, oldErr := coltype.Parse(have.Type)

@@ -57,6 +57,8 @@ type Run struct {
 
 	// uncommitted has the versions that the earlier steps of a check or a dry run would have committed.
 	uncommitted map[string]*lake.Table
+	// renamings are those that a check or a dry run would have made before its first step.
+	renamings []lake.Renaming
 	// dryRunVersions have files that later steps of the dry run read. Close deletes them.
 	dryRunVersions []*Staged
 	// streaming has the tables whose stream has committed a micro-batch in this run.
@@ -101,6 +103,12 @@ func (r *Run) Uncommitted(table string) *lake.Table {
 // Assume has the later steps of a check see a version as if it were committed.
 func (r *Run) Assume(t *lake.Table) {
 	r.uncommitted[t.Name] = t
+}
+
+// AssumeRenamed has the steps of a check or a dry run see a table, and what they have read of it, under its new name.
+func (r *Run) AssumeRenamed(former string, renamed *lake.Table) {
+	r.Assume(renamed)
+	r.renamings = append(r.renamings, lake.Renaming{From: former, To: renamed.Name})
 }
 
 // HasDelivered reports whether the run has handed rows to a sink, whether or not it has committed that.

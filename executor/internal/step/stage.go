@@ -24,6 +24,8 @@ type Staged struct {
 	draft  *lake.VersionDraft
 	// rows is how many rows were written, and rowsRead how many the source gave, where that is known.
 	rows, rowsRead int64
+	// retained finds the rows that the table retains for erased people.
+	retained []query.ErasureFilter
 	// deleted is how many keys a merge has deleted, or closed for good.
 	deleted int64
 	// rewroteFiles is set if a merge or a change of type has replaced some of the table's files.

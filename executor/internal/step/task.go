@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/connector/source"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/query"
 )
 
@@ -37,8 +38,8 @@ type Task struct {
 
 	// parseErr is why the step's SQL does not parse. It fails the step, and not the whole run.
 	parseErr error
-	// hasTwin is set if an earlier step writes the same table from the same inputs.
-	hasTwin bool
+	// twins is how many earlier steps write the same table from the same inputs.
+	twins int
 }
 
 // NewTask parses a step. The planner may be nil if the step loads a source.
@@ -53,11 +54,13 @@ func NewTask(ctx context.Context, planner *engine.Planner, project *definition.P
 	if step.SQL != "" && step.Anonymize != nil && step.Anonymize.Aggregate == nil {
 		t.After = project.TablesWithKeys()
 	}
-	t.hasTwin = step.Shared && t.findTwin(ctx, planner, project)
+	if step.Shared {
+		t.twins = t.countTwins(ctx, planner, project)
+	}
 	return t
 }
 
-func (t Task) findTwin(ctx context.Context, planner *engine.Planner, project *definition.Project) bool {
+func (t Task) countTwins(ctx context.Context, planner *engine.Planner, project *definition.Project) (twins int) {
 	for _, earlier := range project.Steps() {
 		if earlier == t.Step {
 			break
@@ -70,23 +73,41 @@ func (t Task) findTwin(ctx context.Context, planner *engine.Planner, project *de
 			theirs, _ = query.Parse(ctx, planner, earlier.SQL) // that step reports its own error
 		}
 		if slices.Equal(theirs.Tables, t.Statement.Tables) {
-			return true
+			twins++
 		}
 	}
-	return false
+	return twins
 }
 
 // Writer identifies the step among the steps that write its table. It goes by what the step reads, so that renaming
 // the step does not make it load everything again.
 func (t Task) Writer() string {
+	// The default name of such a step has its table and its line, neither of which lasts.
+	if t.twins > 0 && t.From == "" && strings.HasPrefix(t.Name, t.To+" from ") {
+		return t.writerAs(fmt.Sprint("#", t.twins+1))
+	}
+	return t.writerAs(t.Name)
+}
+
+func (t Task) writerAs(name string) string {
 	id := "sql " + strings.Join(t.Statement.Tables, " ")
 	if t.Source != nil {
 		id = "from " + t.Source.Name
 	}
-	if t.hasTwin {
-		id += " as " + t.Name
+	if t.twins > 0 {
+		id += " as " + name
 	}
 	return id
+}
+
+// AsWriterOf returns the step's table with the step's own memory, and the memories of the table's other steps.
+func (t Task) AsWriterOf(table *lake.Table) (*lake.Table, map[string]lake.WriterMemory) {
+	// Format version 1 knew every step with a twin by its name.
+	byName := t.writerAs(t.Name)
+	if _, isKnown := table.Memory.Others[byName]; isKnown || table.Memory.Writer == byName {
+		return table.AsWriter(byName, t.Shared)
+	}
+	return table.AsWriter(t.Writer(), t.Shared)
 }
 
 // Needs lists the tables that must be written before the task runs.

@@ -36,6 +36,9 @@ func (s *Staged) writeRows(ctx context.Context) ([]tables.DataFile, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.findRetainedRows(ctx, &options); err != nil {
+		return nil, err
+	}
 	session, err := p.engine.open(ctx, s, options)
 	if err != nil {
 		return nil, err

@@ -108,6 +108,11 @@ func (t *trial) bind(ctx context.Context, s *definition.Step) (selectSQL string,
 	if err != nil {
 		return "", nil, task.LocateInSQL(err)
 	}
+	if s.Join != nil {
+		if statement, err = query.WithTimeBound(ctx, t.planner, statement, s.Join); err != nil {
+			return "", nil, task.Locate(err)
+		}
+	}
 	var casts []string
 	for _, c := range bound {
 		if c.Type, err = coltype.Stored(c.Type); err != nil {

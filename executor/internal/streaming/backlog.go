@@ -20,7 +20,7 @@ func (s *Sources) Backlog(ctx context.Context, t step.Task, countRows bool) (int
 	if !target.Exists() {
 		return math.MaxInt64, nil // the first micro-batch creates the table, with or without rows
 	}
-	own, _ := target.AsWriter(t.Writer(), t.Shared)
+	own, _ := t.AsWriterOf(target)
 	last := own.Memory.WriterMemory
 	if t.Source != nil {
 		return s.waitingMessages(ctx, t, last)

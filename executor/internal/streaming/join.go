@@ -56,7 +56,11 @@ func (j *joinedRows) Plan(ctx context.Context, p *step.Plan) error {
 	if err := j.findSides(p); err != nil {
 		return p.Locate(err)
 	}
-	bounded, err := withTimeBound(ctx, p)
+	if slices.Contains(p.Analysis.Operations, "aggregation") {
+		return p.Locate(fault.Invalidf(
+			"a join of two streams gives each pair by itself; move its aggregates or DISTINCT to another step"))
+	}
+	bounded, err := query.WithTimeBound(ctx, p.Run.Planner, p.Statement, p.Join)
 	if err != nil {
 		return p.Locate(err)
 	}

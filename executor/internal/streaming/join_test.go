@@ -99,3 +99,21 @@ func TestTheGateSeesTheTimeBoundOfAJoin(t *testing.T) {
 	p.WriteFile("payments.csv", "who,n,seen\na,1,2024-01-01 00:10:00\n")
 	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok ok denied")[2].Violations), "seen")
 }
+
+func TestATestOfAJoinAppliesItsTimeBound(t *testing.T) {
+	p := projecttest.New(t, ordersAndPayments+`
+tests:
+  - name: only the near payment
+    step: harmonized.paid
+    given:
+      raw.orders: [{who: a, n: 1, seen: "2024-01-01 00:00:00"}]
+      raw.payments: [{who: a, n: 2, seen: "2024-01-01 00:10:00"}, {who: a, n: 3, seen: "2024-01-01 00:11:00"}]
+    expect: [{payment: 2}]
+`)
+	p.WriteFile("orders.csv", "who,n,seen\nz,1,2024-01-01 00:00:00\n")
+	p.WriteFile("payments.csv", "who,n,seen\nz,2,2024-01-01 00:10:00\n")
+	report, err := p.Test(t.Context(), projecttest.Owner, executor.CheckOptions{})
+	if projecttest.Must(t, err); len(report.Tests) != 1 || report.Status != "ok" {
+		t.Errorf("the report is %+v", report)
+	}
+}

@@ -118,7 +118,7 @@ func TrimBuffer(ctx context.Context, l *lake.Lake, project *definition.Project, 
 		if err != nil {
 			return err
 		}
-		own, _ := table.AsWriter(step.NewTask(ctx, nil, project, declared).Writer(), declared.Shared)
+		own, _ := step.NewTask(ctx, nil, project, declared).AsWriterOf(table)
 		offset := offsetsIn(own.Memory.WriterMemory, source)[stream.BufferPartition]
 		if done < 0 || offset < done {
 			done = offset

@@ -26,11 +26,11 @@ func followRestart(p *step.Plan, streamed *query.Input) error {
 		return nil
 	}
 	switch {
-	case p.CanReplay():
+	case p.ReplayObstacle() == "":
 		p.Replay()
 	case p.WouldDoubleRows():
-		return fault.Invalidf("%s has begun anew, and appending its rows again would double them in %s, "+
-			"which other steps write too; give this step a `key`, or a table of its own", streamed.Name, p.To)
+		return fault.Invalidf("%s has begun anew, so appending would double its rows, and this step cannot be replayed, "+
+			"since %s; give it a `key`", streamed.Name, p.ReplayObstacle())
 	default:
 		p.Notes = append(p.Notes, streamed.Name+" has begun anew, so all its rows count as new")
 	}

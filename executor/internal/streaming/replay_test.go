@@ -71,6 +71,10 @@ func TestAReplayThatWouldLoseRowsIsRefused(t *testing.T) {
 		_, err := p.Run(t.Context(), projecttest.Owner, replay(name))
 		projecttest.WantError(t, err, want)
 	}
+	p.Edit("pipelines:", "tables: {distilled.minutes: {on_erase: {retain: the law}}}\npipelines:")
+	_, err := p.Run(t.Context(), projecttest.Owner, replay("enrich"))
+	projecttest.WantError(t, err, "distilled.minutes retains rows")
+	p.Edit("{on_erase: {retain: the law}}", "{}")
 	report, err := p.Run(t.Context(), projecttest.Owner, replay("raw.readings"))
 	projecttest.Must(t, err)
 	projecttest.WantContains(t, report.Steps[2].Error, "is emptied once it is loaded")

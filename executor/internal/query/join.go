@@ -1,4 +1,4 @@
-package streaming
+package query
 
 import (
 	"context"
@@ -7,36 +7,33 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/engine/sqltree"
-	"github.com/sluice-data/sluice/executor/internal/query"
-	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
-	"github.com/sluice-data/sluice/lineage"
 )
 
-// withTimeBound returns the step's statement with a further condition: that the times of its two streamed tables are
+// WithTimeBound returns a join's statement with a further condition: that the times of its two streamed tables are
 // at most `within` apart. As a part of the statement, the condition is in the lineage that the gate judges.
-func withTimeBound(ctx context.Context, p *step.Plan) (query.Statement, error) {
-	planner := p.Run.Planner
-	tree, err := planner.Tree(ctx, p.Statement.SQL)
+func WithTimeBound(ctx context.Context, planner *engine.Planner, s Statement, join *definition.Join) (Statement, error) {
+	tree, err := planner.Tree(ctx, s.SQL)
 	if err != nil {
-		return query.Statement{}, err
+		return Statement{}, err
 	}
-	if err := checkPairsStandAlone(tree, p.Analysis); err != nil {
-		return query.Statement{}, err
+	if err := checkPairsStandAlone(tree); err != nil {
+		return Statement{}, err
 	}
 	var times [2]string
-	for i, side := range p.Join.Sides {
+	for i, side := range join.Sides {
 		if times[i], err = timeColumnIn(tree, side); err != nil {
-			return query.Statement{}, err
+			return Statement{}, err
 		}
 	}
 	bound, err := planner.Tree(ctx, fmt.Sprintf("SELECT isfinite(%[1]s) AND "+
 		"%[1]s BETWEEN %[2]s - to_microseconds(%[3]d) AND %[2]s + to_microseconds(%[3]d)",
-		times[0], times[1], p.Join.Within.Microseconds()))
+		times[0], times[1], join.Within.Microseconds()))
 	if err != nil {
-		return query.Statement{}, err
+		return Statement{}, err
 	}
 	conjunction := bound.Selected()[0]
 	if own := tree.Child("where_clause"); own != nil {
@@ -45,22 +42,22 @@ func withTimeBound(ctx context.Context, p *step.Plan) (query.Statement, error) {
 	tree["where_clause"] = conjunction
 	sql, err := planner.SQL(ctx, tree)
 	if err != nil {
-		return query.Statement{}, err
+		return Statement{}, err
 	}
-	return query.Parse(ctx, planner, sql)
+	return Parse(ctx, planner, sql)
 }
 
 // checkPairsStandAlone refuses a query in which one pair's row depends on other pairs, which may come later.
-func checkPairsStandAlone(tree sqltree.Node, analysis lineage.Analysis) error {
+func checkPairsStandAlone(tree sqltree.Node) error {
 	isWindow := func(n sqltree.Node) bool { return n.Is("WINDOW") }
 	hasWindow := func(n sqltree.Node) bool { return n.Contains(isWindow) }
 	limitsRows := slices.ContainsFunc(tree.Nodes("modifiers"), func(m sqltree.Node) bool {
 		return m.Text("type") != "ORDER_MODIFIER"
 	})
 	ranksRows := tree.Child("qualify") != nil || slices.ContainsFunc(tree.Selected(), hasWindow)
-	if !tree.IsSelect() || limitsRows || ranksRows || slices.Contains(analysis.Operations, "aggregation") {
+	if !tree.IsSelect() || limitsRows || ranksRows {
 		return fault.Invalidf("a join of two streams is one SELECT that gives each pair by itself; " +
-			"move aggregates, windows, DISTINCT, LIMIT and UNION to another step")
+			"move windows, DISTINCT, LIMIT and UNION to another step")
 	}
 	if hasPositionalJoin(tree.From()) {
 		return fault.Invalidf("an ASOF or POSITIONAL join can change its mind when a row comes late; " +
