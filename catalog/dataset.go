@@ -85,7 +85,7 @@ type Dataset struct {
 	Counts map[string]Counts `json:"counts,omitempty"`
 	// RenamedTo is set for a dropped table whose rows have moved to another name.
 	RenamedTo string `json:"renamed_to,omitempty"`
-	// Identity is the name under which a table's pseudonyms and aliases are made, if a rename has parted that from Name.
+	// Identity is the name under which a table's pseudonyms and aliases are made. Only a rename sets it.
 	Identity string `json:"identity,omitempty"`
 	// Documentation is what was reported about an external dataset, or its comment in the system that has it.
 	Documentation string `json:"documentation,omitempty"`

@@ -132,7 +132,10 @@ func TestALabelReachesWhatWasMadeOfADroppedTable(t *testing.T) {
 }
 
 func TestALabelReachesACopyWhenItsDroppedTablesNameIsUsedAgain(t *testing.T) {
-	p := projecttest.NewCustomers(t, projecttest.LoadCustomers+"      - {sql: select plan from raw.crm, to: harmonized.plans}\n")
+	p := projecttest.NewCustomers(
+		t,
+		projecttest.LoadCustomers+"      - {sql: select plan from raw.crm, to: harmonized.plans}\n",
+	)
 	p.MustSave("from harmonized.plans", "explorative.plans")
 	projecttest.Must(t, drop(p, "harmonized.plans"))
 	p.Edit("select plan from raw.crm", "select 1 as n")

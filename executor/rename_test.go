@@ -171,7 +171,12 @@ pipelines:
 	p.MustSave("select code from harmonized.old", "explorative.codes")
 	projecttest.Must(t, p.Query(t.Context(), kim, "from explorative.mails", &projecttest.Rows{}))
 
-	renamed := strings.NewReplacer(".old", ".new", "{}} #people", "{purposes: [billing], renamed_from: harmonized.old}}")
+	renamed := strings.NewReplacer(
+		".old",
+		".new",
+		"{}} #people",
+		"{purposes: [billing], renamed_from: harmonized.old}}",
+	)
 	p.WriteFile("sluice.yaml", "version: 1\n# This moves every step to another line.\n"+renamed.Replace(definition))
 	p.Reopen()
 	p.WantRunWith(executor.RunOptions{DryRun: true}, "unchanged ok unchanged unchanged")

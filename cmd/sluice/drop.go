@@ -15,7 +15,7 @@ func (a *app) dropCommand() *cobra.Command {
 		Use:   "drop TABLE",
 		Short: "Delete a table that nothing reads, with all its versions",
 		Long: "Delete a table's rows and versions for good, with its quarantine, dead letters and held rows.\n" +
-			"Its lineage and its entries in the audit trail stay. It is refused while a step or a view reads the table.",
+			"Its lineage and its entries in the audit trail stay. It is refused while a step or view reads it.",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.complete(tables),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {

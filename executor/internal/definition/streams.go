@@ -65,7 +65,7 @@ type Streaming struct {
 	Window   *Window
 	// Join is set if the step takes the new rows of two tables. StreamOf is then the first of them.
 	Join *Join
-	// Retains is set if the step's table keeps the rows of erased people, which the table that it streams may have lost.
+	// Retains is set if the step's table keeps the rows of erased people, which its input may have lost.
 	Retains bool
 	// DeadLetters is set for the step that stores the messages which a load cannot read.
 	DeadLetters bool

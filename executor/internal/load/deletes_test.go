@@ -159,9 +159,12 @@ tables: {raw.kept: {on_erase: redact}}`,
 }
 
 func TestRowsThatAreRetainedForAnErasedPersonAreNotDeleted(t *testing.T) {
-	p := projecttest.NewCustomers(t, projecttest.LoadCustomers+`      - {from: crm, to: raw.loaded, area: protected, mode: merge, key: id, deletes: missing}
+	p := projecttest.NewCustomers(
+		t,
+		projecttest.LoadCustomers+`      - {from: crm, to: raw.loaded, area: protected, mode: merge, key: id, deletes: missing}
       - {sql: from raw.crm, to: harmonized.made, area: protected, mode: merge, key: id, deletes: missing}
-tables: {raw.loaded: &law {on_erase: {retain: tax law}}, harmonized.made: *law}`)
+tables: {raw.loaded: &law {on_erase: {retain: tax law}}, harmonized.made: *law}`,
+	)
 	p.Erase("customer", "1")
 	p.WriteFile("crm1.csv", "id,name,plan,seen\n3,Cy,gold,1\n")
 	p.MustRun()

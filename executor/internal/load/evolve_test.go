@@ -36,7 +36,10 @@ pipelines: {main: {steps: [{sql: "select 1 as id, %s as v", to: raw.t, mode: mer
 }
 
 func TestAFileWidensAColumnButNoPersonsKey(t *testing.T) {
-	p := projecttest.NewCustomers(t, "      - {from: crm, to: raw.t, area: protected, mode: append, expectations: [{check: seen > 0, action: quarantine}]}\n")
+	p := projecttest.NewCustomers(
+		t,
+		"      - {from: crm, to: raw.t, area: protected, mode: append, expectations: [{check: seen > 0, action: quarantine}]}\n",
+	)
 	p.WriteFile("crm2.csv", "id,name,plan,seen\n3,Cy,gold,1.5\n")
 	p.WantRun("failed blocked")
 	p.Edit("pipelines:", evolving+"pipelines:")

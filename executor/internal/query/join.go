@@ -15,7 +15,12 @@ import (
 
 // WithTimeBound returns a join's statement with a further condition: that the times of its two streamed tables are
 // at most `within` apart. As a part of the statement, the condition is in the lineage that the gate judges.
-func WithTimeBound(ctx context.Context, planner *engine.Planner, s Statement, join *definition.Join) (Statement, error) {
+func WithTimeBound(
+	ctx context.Context,
+	planner *engine.Planner,
+	s Statement,
+	join *definition.Join,
+) (Statement, error) {
 	tree, err := planner.Tree(ctx, s.SQL)
 	if err != nil {
 		return Statement{}, err

@@ -61,7 +61,11 @@ func checkReplayable(t step.Task) error {
 			t.To,
 		)
 	case t.ReplayObstacle() != "":
-		return fault.Invalidf("%s cannot be replayed, since %s; write a new table beside it", t.Name, t.ReplayObstacle())
+		return fault.Invalidf(
+			"%s cannot be replayed, since %s; write a new table beside it",
+			t.Name,
+			t.ReplayObstacle(),
+		)
 	}
 	return nil
 }

@@ -162,8 +162,12 @@ func (p *Plan) checkSourceHasKeys(ctx context.Context, querier engine.Querier) e
 	if !p.KeepsHistory() {
 		fix += ", or if it is right, run once with `mode: overwrite`"
 	}
-	return fault.New(fault.Data,
-		"the source came back empty, and `deletes: missing` would empty %s too, so that is left as it is; %s", p.To, fix)
+	return fault.New(
+		fault.Data,
+		"the source came back empty, and `deletes: missing` would empty %s too, so that is left as it is; %s",
+		p.To,
+		fix,
+	)
 }
 
 // noteMissingKeys tells of keys that have left the source, if the step has seen all of that and does not delete them.
