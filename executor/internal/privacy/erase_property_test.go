@@ -14,7 +14,7 @@ import (
 	"github.com/sluice-data/sluice/internal/contract"
 )
 
-// Random histories of loads, appends, copies and releases, and then erasures.
+// Random days of loads, appends, copies, histories, joins and releases, and then a rename and erasures.
 func TestAfterAnErasureTheSubjectIsInNoFile(t *testing.T) {
 	seeds := uint64(1)
 	if os.Getenv("SLUICE_TEST_FULL") != "" {
@@ -56,6 +56,12 @@ pipelines:
       - {sql: "from raw.tests", to: harmonized.tests, area: protected, expectations: [{check: "hash(visit) %% 2 = 0", action: quarantine}]}
       - {area: protected, vault: {from: raw.people, zone: harmonized, hubs: {person: id}, satellites: {person: {of: person, columns: [name]}}}}
       - {area: protected, vault: {from: raw.visits, zone: harmonized, hubs: {visit: id, person: person}, links: {came: [visit, person]}, satellites: {visit: {of: visit, columns: [note]}}}}
+      - {sql: "from raw.people", to: harmonized.people_then, area: protected, mode: history, key: id, deletes: missing}
+      - {sql: "select person, max(note) as note, count(*) as n from raw.visits group by 1", to: harmonized.visitors, area: protected, mode: history, key: person, deletes: missing}
+      - sql: select id, name, note from harmonized.people_then p join harmonized.visitors v on id = person
+        join: {time: [harmonized.people_then.valid_from, harmonized.visitors.valid_from], within: 1h}
+        to: distilled.pairs
+        area: protected
       - {sql: "select id, town, illness from raw.people", to: delivery.people, mode: %s, anonymize: {max_suppression: 1, columns: {id: pseudonymize}}}
 `, mode(), mode(), mode(), mode(), mode(), mode(), mode()))
 	count := 0
@@ -77,6 +83,10 @@ pipelines:
 		}
 		p.MustRun()
 	}
+	p.WriteFile("sluice.yaml", strings.ReplaceAll(p.ReadFile("sluice.yaml"), "harmonized.visitors", "harmonized.guests")+
+		"tables: {harmonized.guests: {renamed_from: harmonized.visitors}}\n")
+	p.Reopen()
+	p.WantRunWith(executor.RunOptions{Select: []string{"distilled.pairs"}}, "unchanged")
 	projecttest.WantContains(t, p.DecodedFiles(), "file1z", "scan1z")
 	// The first person has the first visit. The others are erased as a list, which also names a stranger.
 	others := random.Perm(count - 1)
