@@ -8,5 +8,5 @@ warnings contains object.union(violation("lost-column", reason, fix), {"column":
 		listed(at_most_six(lost.read_by)),
 	])
 	waiver := waiver_text({"lost-column": [lost.name]})
-	fix := sprintf("bring the column back; if it was renamed, read both names with coalesce, and add %s", [waiver])
+	fix := sprintf("if it was renamed, read the new name; if you read both, or it is gone for good, add %s", [waiver])
 }

@@ -66,6 +66,12 @@ type WriterMemory struct {
 	Fetched Fetched `json:"intake,omitzero"`
 	// ComparedKeys is a digest of what the source had when a merge last looked for keys that are gone from it.
 	ComparedKeys string `json:"compared_keys,omitempty"`
+	// AbsentKeys is how many of the source's keys the table lacked then.
+	AbsentKeys int64 `json:"absent_keys,omitempty"`
+	// DeleteFlag is the column by which a merge last deleted rows.
+	DeleteFlag string `json:"delete_flag,omitempty"`
+	// Recipe is a digest of how a stream step made its last rows.
+	Recipe string `json:"recipe,omitempty"`
 	// StreamOf is the source or the table that a stream step reads.
 	StreamOf string `json:"stream_of,omitempty"`
 	// Topic, TopicID and Offsets say how far a source of messages has been read.

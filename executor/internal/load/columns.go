@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/step"
+	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
 // inferColumns finds the files' columns, and the query that reads them. If the files are the ones that were loaded
@@ -31,6 +32,9 @@ func (f *fileSource) inferColumns(ctx context.Context, p *step.Plan) error {
 		return content == loaded.Content()
 	})
 	isRemembered := p.Depth == step.Remembered && sameFiles && p.Memory.Reading == last.Reading
+	if len(f.files) == 0 && p.HasNewDeleteFlag() {
+		setQuery(p, selectNoRows(last.SourceColumns))
+	}
 	if len(f.files) == 0 || isRemembered {
 		return nil
 	}
@@ -56,6 +60,14 @@ func (f *fileSource) inferColumns(ctx context.Context, p *step.Plan) error {
 	}
 	setQuery(p, reading.SQL)
 	return nil
+}
+
+func selectNoRows(columns []catalog.Column) string {
+	nulls := make([]string, len(columns))
+	for i, c := range columns {
+		nulls[i] = fmt.Sprintf("NULL::%s AS %s", c.Type, sqltext.Name(c.Name))
+	}
+	return "SELECT " + strings.Join(nulls, ", ") + " WHERE false"
 }
 
 // widenTypes is for files that cannot be read with the types of earlier loads. It looks at which types their values

@@ -91,7 +91,7 @@ func (b *batch) readKeys(ctx context.Context, p *step.Plan, reader *database.Rea
 // lastCursor returns the position after which to read, or nil to read every row.
 func lastCursor(ctx context.Context, p *step.Plan) (*database.Position, error) {
 	isMerge := p.Mode == "merge"
-	if !p.KeepsExistingRows() || p.Source.Database.Cursor == "" || isMerge && p.Run.Full {
+	if !p.KeepsExistingRows() || p.Source.Database.Cursor == "" || isMerge && (p.Run.Full || hasNewColumns(p)) {
 		return nil, nil
 	}
 	var after *database.Position
@@ -104,6 +104,16 @@ func lastCursor(ctx context.Context, p *step.Plan) (*database.Position, error) {
 			"run the step once with `mode: overwrite`", p.To)
 	}
 	return after, nil
+}
+
+// hasNewColumns reports whether the source has gained a column since the step's last load. Adding or renaming one moves
+// no cursor, so only reading all rows again gives the earlier ones their values.
+func hasNewColumns(p *step.Plan) bool {
+	last := catalog.Relation{Columns: p.Previous.Memory.SourceColumns}
+	return slices.ContainsFunc(p.Memory.SourceColumns, func(c catalog.Column) bool {
+		_, isKnown := last.Column(c.Name)
+		return !isKnown
+	})
 }
 
 // withDatabase opens the step's source, with the types that the source and its table declare.

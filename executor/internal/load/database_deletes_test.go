@@ -48,6 +48,12 @@ pipelines:
 		"1/1 10 false; 1/2 20 false; 1/2 21 true; 2/1 30 false; 2/1 31 true",
 	)
 
+	// A row that is restored with its old cursor value is told of.
+	s.exec(t, "insert into items values (1, 1, 10, 1)")
+	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok ok ok unchanged")[1].Notes), "raw.changes lacks: 1", "--full")
+	s.exec(t, "delete from items where changed = 1")
+	p.MustRun()
+
 	s.exec(t, "delete from items")
 	for _, step := range p.WantRun("failed failed failed unchanged")[:3] {
 		projecttest.WantContains(t, step.Error, "the source came back empty")
@@ -72,4 +78,24 @@ func (s server) changesItsColumns(t *testing.T) {
 	p.WantRows("from delivery.revenue", "5000000010")
 	s.exec(t, "alter table sales rename column amount to total; insert into sales values (3, 1)")
 	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok ok")[0].Warnings), "read by main/revenue")
+}
+
+func (s server) mergesANewColumnIntoAllRows(t *testing.T) {
+	s.exec(
+		t,
+		"create table fees (id int primary key, total int, gone int); insert into fees values (1, 10, 0), (2, 20, 1), (3, 30, 0)",
+	)
+	p := projecttest.New(
+		t,
+		loadDefinition("table: fees, cursor: id", `columns: {"*": public}`, "mode: merge, key: id")+evolving,
+	)
+	p.WantRun("ok")
+	s.exec(t, "alter table fees rename column total to gross")
+	p.WantRun("ok")
+	p.WantRows("select sum(gross), count(total) from raw.t", "60 0")
+	p.WantRun("unchanged")
+	p.Edit("key: id", "key: id, deletes: {flag: gone}")
+	p.WantRun("ok")
+	p.WantRows("select sum(gross) from raw.t", "40")
+	p.WantRun("unchanged")
 }

@@ -46,6 +46,7 @@ func TestDatabasesIntegration(t *testing.T) {
 			t.Run("merge", s.mergesProtectedRows)
 			t.Run("deletes and history", s.followsDeletedRows)
 			t.Run("changed columns", s.changesItsColumns)
+			t.Run("changed columns in a merge", s.mergesANewColumnIntoAllRows)
 			t.Run("snapshot", s.isCheckedFromASnapshot)
 			t.Run("freshness", s.isFreshOnlyWithNewRows)
 			t.Run("late commits", s.waitsForLateCommits)

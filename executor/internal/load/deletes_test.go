@@ -170,3 +170,13 @@ tables: {raw.loaded: &law {on_erase: {retain: tax law}}, harmonized.made: *law}`
 	p.MustRun()
 	p.WantRows("select id from raw.loaded union all select id from harmonized.made order by 1", "1; 1; 3; 3")
 }
+
+func TestANewFlagDeletesTheRowsThatItMarksAlready(t *testing.T) {
+	p := newBatches(t, "csv", "mode: merge, key: id", "")
+	p.WriteFile("in/1.csv", "id,gone\n1,false\n2,true\n")
+	p.WantRun("ok")
+	p.Edit("key: id", "key: id, deletes: {flag: gone}")
+	p.WantRun("ok")
+	p.WantRows("select id from raw.t", "1")
+	p.WantRun("unchanged")
+}

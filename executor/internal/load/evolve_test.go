@@ -84,3 +84,15 @@ func TestFilesOfOneLoadThatDifferInAColumnAreTold(t *testing.T) {
 	p.WriteFile("in/2.csv", "id,total\n2,20\n")
 	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok ok")[0].Warnings), "amount", "read by main/revenue")
 }
+
+func TestADeclaredColumnThatTheSourceHasLostIsNullOnANewLake(t *testing.T) {
+	p := newBatches(t, "csv", "mode: append",
+		"      - {sql: 'select sum(coalesce(gross, total)) as n from raw.t', to: delivery.revenue}\n"+
+			"tables: {raw.t: {schema: evolve, columns: {total: integer}}}\n")
+	for day := range 2 {
+		p.WriteFile(fmt.Sprintf("in/%d.csv", day), fmt.Sprintf("id,gross\n%d,10\n", day))
+		p.WantRun("ok ok")
+	}
+	p.WantRows("from delivery.revenue", "20")
+	p.WantVerified()
+}

@@ -83,8 +83,11 @@ pipelines:
 		}
 		p.MustRun()
 	}
-	p.WriteFile("sluice.yaml", strings.ReplaceAll(p.ReadFile("sluice.yaml"), "harmonized.visitors", "harmonized.guests")+
-		"tables: {harmonized.guests: {renamed_from: harmonized.visitors}}\n")
+	p.WriteFile(
+		"sluice.yaml",
+		strings.ReplaceAll(p.ReadFile("sluice.yaml"), "harmonized.visitors", "harmonized.guests")+
+			"tables: {harmonized.guests: {renamed_from: harmonized.visitors}}\n",
+	)
 	p.Reopen()
 	p.WantRunWith(executor.RunOptions{Select: []string{"distilled.pairs"}}, "unchanged")
 	projecttest.WantContains(t, p.DecodedFiles(), "file1z", "scan1z")

@@ -32,8 +32,12 @@ func (r *Runner) orderedTasks(ctx context.Context, planner *engine.Planner, pipe
 			"the project has no pipelines; add one to sluice.yaml, or start one with `sluice init`")
 	}
 	if pipeline != "" && !slices.Contains(names, pipeline) {
+		hint := suggest.Hint(pipeline, names)
+		if slices.ContainsFunc(r.Definition.Steps(), func(s *definition.Step) bool { return s.IsCalled(pipeline) }) {
+			hint = "; for that step, write --select " + pipeline
+		}
 		return nil, fault.New(fault.NotFound, "there is no pipeline %q, only %s%s",
-			pipeline, strings.Join(names, ", "), suggest.Hint(pipeline, names))
+			pipeline, strings.Join(names, ", "), hint)
 	}
 	var tasks []step.Task
 	for _, declared := range r.stepsOf(pipeline) {

@@ -12,20 +12,30 @@ import (
 	"github.com/sluice-data/sluice/lineage"
 )
 
-// The fixes for rows that do not fit the table which they are appended to.
-const (
-	fixOverwrite = "write to another table, or replace this one with `mode: overwrite`"
-	fixEvolve    = "set `schema: evolve` for the table, or " + fixOverwrite
-)
+// fixReplace returns the last resort for rows that do not fit the table which they are added to.
+func (p *Plan) fixReplace() string {
+	switch {
+	case p.KeepsHistory():
+		return "write to another table"
+	case p.Mode == "merge":
+		return "write to another table, or replace this one with `mode: overwrite` and no `key` or `deletes`"
+	default:
+		return "write to another table, or replace this one with `mode: overwrite`"
+	}
+}
+
+func (p *Plan) fixEvolve() string {
+	return "set `schema: evolve` for the table, or " + p.fixReplace()
+}
 
 // fitToTable gives an append's output the table's order and types, and the labels of both the old and the new rows.
 func (p *Plan) fitToTable() error {
 	table := p.Previous
 	if table.Area != p.Area || table.Sealed != p.sealed {
-		return fault.Invalidf("an append cannot move %s to another area or encryption; %s", p.To, fixOverwrite)
+		return fault.Invalidf("an append cannot move %s to another area or encryption; %s", p.To, p.fixReplace())
 	}
 	if p.Mode == "merge" && table.Anonymized {
-		return fault.Invalidf("%s was written through anonymize, and cannot be merged into; %s", p.To, fixOverwrite)
+		return fault.Invalidf("%s was written through anonymize, and cannot be merged into; %s", p.To, p.fixReplace())
 	}
 	var columns []catalog.Column
 	for _, have := range table.Columns {
@@ -67,7 +77,7 @@ func (p *Plan) fitColumn(have catalog.Column) (catalog.Column, error) {
 		have.Person = 0 // it is NULL in the new rows, and so nobody's
 		return have, nil
 	case !found:
-		return c, fault.Invalidf("the rows to append lack the column %s of %s; %s", have.Name, p.To, fixEvolve)
+		return c, fault.Invalidf("the rows to append lack the column %s of %s; %s", have.Name, p.To, p.fixEvolve())
 	case c.Type == have.Type || coltype.Widens(c.Type, have.Type):
 		c.Type = have.Type
 	case p.mayRetype(have, c.Type):
@@ -77,14 +87,14 @@ func (p *Plan) fitColumn(have catalog.Column) (catalog.Column, error) {
 			"the rows to append have fields in the column %s that %s lacks; %s",
 			c.Name,
 			p.To,
-			fixEvolve,
+			p.fixEvolve(),
 		)
 	case !p.mayEvolve() && !p.releases() && coltype.Widens(have.Type, c.Type):
 		return c, fault.Invalidf("the column %s is %s in %s, and the wider %s in the rows to append; %s",
-			c.Name, have.Type, p.To, c.Type, fixEvolve)
+			c.Name, have.Type, p.To, c.Type, p.fixEvolve())
 	default:
 		return c, fault.Invalidf("the column %s is %s in %s, and %s in the rows to append; "+
-			"cast it to the table's type, or declare that; %s", c.Name, have.Type, p.To, c.Type, fixOverwrite)
+			"cast it to the table's type, or declare that; %s", c.Name, have.Type, p.To, c.Type, p.fixReplace())
 	}
 	c.Name = have.Name
 	return c, nil
@@ -105,11 +115,15 @@ func (p *Plan) newColumns() ([]catalog.Column, error) {
 	declared := len(p.Settings.Schema.Columns) > 0 && !p.Previous.Anonymized
 	becomesHistory := len(slices.DeleteFunc(added.ColumnNames(), p.isValidityColumn)) == 0
 	if !p.mayEvolve() && !declared && !becomesHistory {
-		return nil, fault.Invalidf("the rows to append have columns that %s lacks: %s; %s", p.To, names, fixEvolve)
+		return nil, fault.Invalidf("the rows to append have columns that %s lacks: %s; %s", p.To, names, p.fixEvolve())
 	}
 	if !p.HasRows {
 		return nil, nil
 	}
-	p.Notes = append(p.Notes, "the table gains "+names)
+	note := "the table gains " + names
+	if readsAllAgain := p.Mode == "merge" && p.Load != nil && p.Load.IsWhole; !readsAllAgain && p.Previous.Rows > 0 {
+		note += "; its earlier rows have NULL there"
+	}
+	p.Notes = append(p.Notes, note)
 	return added.Columns, nil
 }

@@ -48,6 +48,7 @@ func (p *Plan) detectChanges(ctx context.Context) error {
 		// Only new rows count for a stream, and no change to the step or to a joined table.
 		p.HasRows = stream.HasWork(p) || !p.Previous.Exists() || p.Replays
 		p.unchanged = !p.HasRows
+		p.noteReplay()
 		p.Memory.Stamp = p.newStamp()
 		p.Memory.Content = p.Memory.Stamp
 	}
@@ -139,7 +140,7 @@ func (p *Plan) detectNewRows(contents []string) {
 	next.Basis = ""
 	next.Fingerprint = ""
 	if p.Load != nil {
-		p.HasRows = len(contents) > 0
+		p.HasRows = len(contents) > 0 || p.HasNewDeleteFlag()
 	} else {
 		// Rows count as new by where they come from, so an edit to the step does not append them again.
 		p.HasRows = next.Inputs != last.Inputs || p.Mode == "merge" && p.Run.Full

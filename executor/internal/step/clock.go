@@ -28,6 +28,10 @@ func (p *Plan) readsClock(ctx context.Context, selectSQL string) (bool, error) {
 	return tree.ReadsClock(), err
 }
 
+func (p *Plan) isTimed(e definition.Expectation) bool {
+	return slices.Contains(p.timedExpectations, slices.Index(p.Expectations, e))
+}
+
 // mustRunForClock reports whether only running again can tell what has become of the step's expectations.
 func (p *Plan) mustRunForClock() bool {
 	if len(p.timedExpectations) == 0 || p.Previous.Emptied == lake.EmptiedExpired {
@@ -80,7 +84,7 @@ func (p *Plan) checkAgainstClock(ctx context.Context, report *Report) error {
 			}
 		}
 	}
-	report.Expectations, err = judgeExpectations(expectations, rows, failed)
+	report.Expectations, err = p.judgeExpectations(expectations, rows, failed)
 	return err
 }
 

@@ -20,6 +20,7 @@ const deletedKeys = "deleted_keys"
 
 // planDeletes checks that the step can tell which rows are deleted.
 func (p *Plan) planDeletes() error {
+	p.Memory.DeleteFlag = p.Merge.DeleteFlag
 	if flag := p.Merge.DeleteFlag; flag != "" {
 		c, found := p.Output.Column(flag)
 		if !found {
@@ -42,6 +43,13 @@ func (p *Plan) planDeletes() error {
 		}
 	}
 	return nil
+}
+
+// HasNewDeleteFlag reports whether the table may have marked rows from before the step had this flag. The step must
+// then run even without new rows.
+func (p *Plan) HasNewDeleteFlag() bool {
+	flag := p.Merge.DeleteFlag
+	return flag != "" && p.KeepsExistingRows() && flag != p.Previous.Memory.DeleteFlag
 }
 
 // isFlagged returns SQL for whether the step's flag marks a row as deleted. It is never NULL.
@@ -74,6 +82,9 @@ func (s *Staged) findDeletedKeys(ctx context.Context, querier engine.Querier, ta
 	current := p.currentRows(table)
 	if !p.Merge.Deletes() {
 		return s.noteMissingKeys(ctx, querier, current)
+	}
+	if err := s.noteAbsentKeys(ctx, querier, current); err != nil {
+		return err
 	}
 	found := p.missingKeys(s.withoutRetainedRows(current))
 	if !p.Merge.DeletesMissing {
@@ -158,16 +169,36 @@ func (p *Plan) checkSourceHasKeys(ctx context.Context, querier engine.Querier) e
 	if err != nil || keys[0] > 0 {
 		return err
 	}
-	fix := "check the source"
-	if !p.KeepsHistory() {
-		fix += ", or if it is right, run once with `mode: overwrite`"
+	ifRight := "run once with `mode: overwrite` and no `key` or `deletes`"
+	if p.KeepsHistory() {
+		ifRight = "remove `deletes` for as long as it stays empty, which leaves the rows open"
 	}
-	return fault.New(
-		fault.Data,
-		"the source came back empty, and `deletes: missing` would empty %s too, so that is left as it is; %s",
-		p.To,
-		fix,
-	)
+	return fault.New(fault.Data, "the source came back empty, and `deletes: missing` would empty %s too; "+
+		"check the source or, if it is right, %s", p.To, ifRight)
+}
+
+// noteAbsentKeys tells of keys that the source has gained without moving its cursor, as when rows are restored there.
+// Erasures and expectations keep keys out too, so it speaks only when their number has grown.
+func (s *Staged) noteAbsentKeys(ctx context.Context, querier engine.Querier, rows string) error {
+	p := s.Plan
+	if p.KeysQuery == "" {
+		return nil
+	}
+	known := fmt.Sprintf("(SELECT %[1]s FROM %[2]s UNION ALL SELECT %[1]s %[3]s)", p.mergeKeySQL(), rows, from(p.Query))
+	absent, err := querier.Ints(ctx, fmt.Sprintf("SELECT count(*) FROM %s ANTI JOIN %s old ON %s",
+		p.sourceKeys(), known, matchOn(p.Merge.Key, "=")))
+	if err != nil {
+		return err
+	}
+	s.Table.Memory.AbsentKeys = absent[0]
+	if absent[0] > p.Previous.Memory.AbsentKeys && p.Source.Database.CursorLag == 0 {
+		s.notes = append(
+			s.notes,
+			fmt.Sprintf("keys of the source that %s lacks: %d; unless an erasure, an expectation "+
+				"or a retention keeps them out, the cursor has missed them, and --full loads them", p.To, absent[0]),
+		)
+	}
+	return nil
 }
 
 // noteMissingKeys tells of keys that have left the source, if the step has seen all of that and does not delete them.

@@ -149,7 +149,7 @@ func (s *Staged) applyExpectations(ctx context.Context, querier engine.Querier, 
 		const failedRows = "FROM (SELECT *, concat_ws(', ', %s) AS %s FROM vetted) WHERE %[2]s <> ''"
 		return fmt.Sprintf(failedRows, reasons, reasonColumn), nil
 	}
-	if s.Table.Expectations, err = judgeExpectations(p.Expectations, s.rowsRead, counted[1:]); err != nil {
+	if s.Table.Expectations, err = p.judgeExpectations(p.Expectations, s.rowsRead, counted[1:]); err != nil {
 		return "", err
 	}
 	return "FROM vetted WHERE NOT (" + isRemoved + ")", nil
@@ -157,18 +157,23 @@ func (s *Staged) applyExpectations(ctx context.Context, querier engine.Querier, 
 
 // judgeExpectations says how many of some rows have failed each expectation, and fails if one with `action: fail` is
 // broken. It returns the counts then too.
-func judgeExpectations(expectations []definition.Expectation, rows int64, failed []int64) ([]catalog.Checked, error) {
+func (p *Plan) judgeExpectations(
+	expectations []definition.Expectation, rows int64, failed []int64,
+) ([]catalog.Checked, error) {
 	var all []catalog.Checked
 	var broken []string
+	fix := "mend the data, or give the expectation `action: quarantine` to see the rows"
 	for i, e := range expectations {
 		all = append(all, catalog.Checked{Name: e.Name, Action: e.Action, Rows: rows, Failed: failed[i]})
 		if e.Action == "fail" && failed[i] > 0 {
 			broken = append(broken, fmt.Sprintf("%s: %d of %d rows fail", e.Name, failed[i], rows))
+			if p.isTimed(e) {
+				fix = "load newer data; if old rows are fine as long as new ones come, use `freshness` under `tables`"
+			}
 		}
 	}
 	if len(broken) == 0 {
 		return all, nil
 	}
-	return all, fault.New(fault.Data,
-		"%s; mend the data, or give the expectation `action: quarantine` to see the rows", strings.Join(broken, "; "))
+	return all, fault.New(fault.Data, "%s; %s", strings.Join(broken, "; "), fix)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
@@ -207,17 +206,6 @@ func (a *Attempt) newPlan(ctx context.Context, t Task, depth InferenceDepth) (*P
 	return p, nil
 }
 
-// Replay has a stream step forget how far it has read, so that it replaces its table.
-func (p *Plan) Replay() {
-	p.Replays = true
-	p.Previous = new(*p.Previous) // the attempt may share it with other steps
-	p.Previous.Memory.WriterMemory = lake.WriterMemory{}
-	p.Memory.Restarted = p.Previous.Version + 1
-	if p.Previous.Rows > 0 && p.Main() == p.To {
-		p.Notes = append(p.Notes, fmt.Sprintf("it is replayed; rows that this replaces: %d", p.Previous.Rows))
-	}
-}
-
 // keptSource returns the source that the step loads, directly or through a table that only buffers it.
 func (p *Plan) keptSource() string {
 	if p.Source != nil {
@@ -310,45 +298,6 @@ func (p *Plan) describeIn(report *Report) {
 	if p.unchanged && p.Previous.Emptied == lake.EmptiedExpired {
 		report.Notes = append(report.Notes, "its rows have expired; --full writes them again")
 	}
-}
-
-// NextVersion returns the version that the plan writes, as far as it is known before staging.
-func (p *Plan) NextVersion() *lake.Table {
-	previous := p.Previous
-	next := &lake.Table{Memory: p.Memory, Revisions: previous.Revisions, Provenance: p.outputProvenance}
-	next.Dataset = catalog.Dataset{
-		Relation:    p.Output,
-		Kind:        catalog.Table,
-		Zone:        p.zone.Name,
-		Area:        p.Area,
-		Sealed:      p.sealed,
-		Version:     previous.Version + 1,
-		Updated:     time.Now().UTC(),
-		Pipeline:    p.Pipeline,
-		Step:        p.Name,
-		StepType:    TypeOf(p.Step, p.zone),
-		Operations:  p.operations,
-		Run:         p.Run.ID,
-		Anonymized:  p.releases(),
-		PartitionBy: p.Settings.PartitionBy,
-		Identity:    previous.Identity,
-	}
-	next.Author, next.MadeFrom = p.authorship()
-	if p.KeepsExistingRows() {
-		next.Anonymized = next.Anonymized || previous.Anonymized
-		next.Closed = previous.Closed
-		next.Release = previous.Release
-		next.Evolved = previous.Evolved || len(p.Output.Columns) > len(previous.Columns)
-	}
-	if p.Restores {
-		// The table still belongs to the step that wrote it.
-		next.Pipeline = previous.Pipeline
-		next.Step = previous.Step
-		next.StepType = previous.StepType
-		next.Operations = previous.Operations
-	}
-	p.target.describe(p, next)
-	return next
 }
 
 // KeepsExistingRows reports whether the step adds to a table that exists. A merge may still replace some of its rows.

@@ -22,9 +22,11 @@ func (p *Plan) planSchema(ctx context.Context) error {
 	if err := p.fitToDeclaredColumns(); err != nil {
 		return err
 	}
+	p.written = p.Output
 	if err := p.checkKeysAndPartitions(); err != nil {
 		return err
 	}
+	p.addAbsentColumns()
 	if err := p.checkPublishable(); err != nil {
 		return err
 	}
@@ -40,7 +42,6 @@ func (p *Plan) planSchema(ctx context.Context) error {
 		}
 		p.failsCheck = append(p.failsCheck, fails)
 	}
-	p.written = p.Output
 	return nil
 }
 
@@ -78,7 +79,7 @@ func (p *Plan) fitToDeclaredColumns() error {
 		)
 		if i < 0 {
 			_, inTable := p.Previous.Column(want.Name)
-			if inTable && p.KeepsExistingRows() && schema.Policy == definition.Evolve {
+			if inTable && p.KeepsExistingRows() && schema.Policy == definition.Evolve || p.mayBeAbsent(want) {
 				continue
 			}
 			return fault.Invalidf(
@@ -102,6 +103,31 @@ func (p *Plan) fitToDeclaredColumns() error {
 			p.To, strings.Join(undeclared, ", "), schema.At)
 	}
 	return nil
+}
+
+// mayBeAbsent reports whether the table gets a declared column even if the rows lack it. That way, SQL which still reads
+// a column that the source has lost also works on a new lake, and in a check without one.
+func (p *Plan) mayBeAbsent(c definition.TableColumn) bool {
+	return c.Type != "" && p.IsAdditive() && p.mayEvolve()
+}
+
+// addAbsentColumns adds the declared columns that neither the rows nor the table have. They are NULL.
+func (p *Plan) addAbsentColumns() {
+	for _, c := range p.Settings.Schema.Columns {
+		_, isWritten := p.Output.Column(c.Name)
+		_, inTable := p.Previous.Column(c.Name)
+		if isWritten || inTable && p.KeepsExistingRows() || !p.mayBeAbsent(c) {
+			continue
+		}
+		p.Output.Columns = append(slices.Clip(p.Output.Columns), catalog.Column{
+			Name:    c.Name,
+			Type:    c.Type,
+			Classes: []catalog.Class{catalog.Public},
+			Origin:  catalog.ColumnID(p.To, c.Name),
+		})
+		p.Notes = append(p.Notes, fmt.Sprintf("the rows lack the declared column %q, so it is NULL%s",
+			c.Name, suggest.Hint(c.Name, p.written.ColumnNames())))
+	}
 }
 
 func (p *Plan) checkDeclaredType(c catalog.Column, declared string) error {

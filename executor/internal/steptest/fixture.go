@@ -107,7 +107,8 @@ func (f *fixture) checkValues(ctx context.Context, session *engine.Session) erro
 		for i, written := range row.Values {
 			stored, isValid := values[i+1].(string)
 			if written.Form != definition.Null && (!isValid || isRounded(written.Text, stored, f.named[i].Type)) {
-				return fault.Invalidf("%s: %.60q does not fit the column %s, which is of the type %s; correct it",
+				return fault.Invalidf("%s: %.60q does not fit the column %s, which is of the type %s; "+
+					"correct it, or leave it empty for NULL",
 					row.At, written.Text, f.named[i].Name, f.named[i].Type)
 			}
 		}

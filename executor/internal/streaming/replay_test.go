@@ -1,6 +1,7 @@
 package streaming_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/sluice-data/sluice/executor"
@@ -44,7 +45,9 @@ func TestAReplayTakesInALateDimensionRowAndDoublesNothing(t *testing.T) {
 	p.Send(projecttest.Reading("a", 130, 8))
 	p.WantRunWith(replay("harmonized.labelled"), "ok unchanged ok unchanged ok ok ok")
 	p.WantRows(totals, "15 2 7")
-	p.WantRun("unchanged unchanged unchanged unchanged unchanged unchanged unchanged")
+	p.Edit("sum(value) as total", "sum(2 * value) as total")
+	steps := p.WantRun("unchanged unchanged unchanged unchanged unchanged unchanged unchanged")
+	projecttest.WantContains(t, fmt.Sprint(steps[6].Notes), "--replay distilled.minutes")
 	p.WantVerified()
 }
 
