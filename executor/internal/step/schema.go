@@ -105,8 +105,8 @@ func (p *Plan) fitToDeclaredColumns() error {
 	return nil
 }
 
-// mayBeAbsent reports whether the table gets a declared column even if the rows lack it. That way, SQL which still reads
-// a column that the source has lost also works on a new lake, and in a check without one.
+// mayBeAbsent reports whether the table gets a declared column even if the rows lack it. That way, SQL that reads
+// a column which the source has lost also works on a new lake, and in a check without one.
 func (p *Plan) mayBeAbsent(c definition.TableColumn) bool {
 	return c.Type != "" && p.IsAdditive() && p.mayEvolve()
 }
