@@ -73,14 +73,8 @@ func (p *printer) certificateHeading(c contract.Certificate) {
 		whom = fmt.Sprintf("%d of a list of %d (subject %s)", c.Entries-len(c.NotFound), c.Entries, c.Subject)
 	}
 	if c.Status != contract.ErasurePlanned {
-		p.line(
-			"Erasure %s of %s, requested by %s at %s: %s",
-			c.ID,
-			whom,
-			c.RequestedBy,
-			formatTime(c.Started),
-			c.Status,
-		)
+		started := formatTime(c.Started)
+		p.line("Erasure %s of %s, requested by %s at %s: %s", c.ID, whom, c.RequestedBy, started, c.Status)
 		return
 	}
 	if c.Entries == 0 {

@@ -1,20 +1,16 @@
 package main
 
 import (
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"io"
 	"os"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/internal/plaintext"
 )
 
 // maxPeopleBytes is far more than the longest list of people takes, with other columns beside it.
@@ -47,9 +43,13 @@ func (a *app) readPeople(name, column string, s contract.Subject) (peopleList, e
 		}
 		defer file.Close() //nolint:errcheck // it is only read
 	}
-	text, err := readText(file)
+	text, err := plaintext.Read(file, maxPeopleBytes)
+	if errors.Is(err, plaintext.ErrTooLong) {
+		return peopleList{}, fault.Invalidf("the list is too long: one erasure takes %d people; split it",
+			contract.MaxErasedPeople)
+	}
 	if err != nil {
-		return peopleList{}, err
+		return peopleList{}, fault.Invalidf("the list cannot be read: %w", err)
 	}
 	rows, err := splitRows(text)
 	if err != nil {
@@ -65,24 +65,6 @@ func (a *app) readPeople(name, column string, s contract.Subject) (peopleList, e
 		err = fault.Invalidf("the list names nobody; put one person on each line")
 	}
 	return list, err
-}
-
-// readText decodes UTF-8, or UTF-16 with a byte order mark, and ends each line with a line feed.
-func readText(r io.Reader) (string, error) {
-	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	content, err := io.ReadAll(io.LimitReader(decoded, maxPeopleBytes+1))
-	switch {
-	case err != nil:
-		return "", fault.Invalidf("the list cannot be read: %w", err)
-	case len(content) > maxPeopleBytes:
-		return "", fault.Invalidf(
-			"the list is too long: one erasure takes %d people; split it",
-			contract.MaxErasedPeople,
-		)
-	case !utf8.Valid(content) || bytes.ContainsAny(content, "\x00\ufffd"):
-		return "", fault.Invalidf("the list is not text in UTF-8; save it as that, in a spreadsheet as \"CSV UTF-8\"")
-	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content)), nil
 }
 
 // splitRows reads text as CSV, whose separator is the first one in it. It leaves out blank lines.
@@ -102,10 +84,8 @@ func splitRows(text string) (rows []peopleRow, err error) {
 			return rows, nil
 		}
 		if err != nil {
-			return nil, fault.Invalidf(
-				"the list has a %w; put a value with a quote in quotes, and double that one",
-				err,
-			)
+			return nil, fault.Invalidf("the list has a %w; put a value with a quote in quotes, "+
+				"and double that one", err)
 		}
 		for i, cell := range cells {
 			cells[i] = strings.TrimSpace(cell)
@@ -155,11 +135,8 @@ func namedColumn(rows []peopleRow, column string) (list peopleList, err error) {
 				"put a value that has the separator in double quotes", row.line)
 		}
 		if at >= len(row.cells) || row.cells[at] == "" {
-			return list, fault.Invalidf(
-				"line %d of the list has no %s; fill it in, or remove the line",
-				row.line,
-				column,
-			)
+			return list, fault.Invalidf("line %d of the list has no %s; fill it in, or remove the line",
+				row.line, column)
 		}
 		list.add(row.cells[at], row.line)
 	}

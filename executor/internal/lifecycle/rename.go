@@ -60,11 +60,8 @@ func (l *Lifecycle) dueRename(ctx context.Context, name string) (former, target 
 		return nil, nil, err
 	}
 	if revision > 0 {
-		return nil, nil, fault.Invalidf(
-			"the pipeline %s still writes %s; change that first",
-			owner.Pipeline,
-			former.Name,
-		)
+		return nil, nil, fault.Invalidf("the pipeline %s still writes %s; change that first",
+			owner.Pipeline, former.Name)
 	}
 	return former, target, l.checkTombstonesOutlast(ctx, former)
 }

@@ -55,11 +55,8 @@ func checkReplayable(t step.Task) error {
 	case !t.Streamed:
 		return fault.Invalidf("%s is no stream, and always reads its whole input; use --full to run it again", t.Name)
 	case t.Source != nil && t.Source.Stream.HTTP:
-		return fault.Invalidf(
-			"messages that came over HTTP are gone once they are loaded, so a replay would empty %s; "+
-				"replay the steps that stream that table instead",
-			t.To,
-		)
+		return fault.Invalidf("messages that came over HTTP are gone once they are loaded, "+
+			"so a replay would empty %s; replay the steps that stream that table instead", t.To)
 	case t.ReplayObstacle() != "":
 		return fault.Invalidf(
 			"%s cannot be replayed, since %s; write a new table beside it",

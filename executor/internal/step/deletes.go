@@ -104,32 +104,6 @@ func (s *Staged) findDeletedKeys(ctx context.Context, querier engine.Querier, ta
 	return p.checkSourceHasKeys(ctx, querier)
 }
 
-// findRetainedRows prepares withoutRetainedRows, and gives the session the key for it.
-func (s *Staged) findRetainedRows(ctx context.Context, o *engine.Options) error {
-	p := s.Plan
-	mayLoseRows := p.Merge.DeletesMissing && p.KeepsExistingRows() && !p.KeepsHistory()
-	if !mayLoseRows || p.Directives.Erasures == 0 || p.onErase() != definition.Retain {
-		return nil
-	}
-	erasures, err := p.Run.Lake.CachedErasures(ctx, p.Directives)
-	if err != nil {
-		return err
-	}
-	s.retained = p.Run.Reader.ErasureFilters(erasures, p.Output)
-	return p.Run.Lake.Keys.AddErasureKey(ctx, o)
-}
-
-// withoutRetainedRows narrows a FROM item to the rows that are not retained for erased people. Those leave the source
-// with the erasure, and must stay all the same.
-func (s *Staged) withoutRetainedRows(rows string) string {
-	for _, filter := range s.retained {
-		if screen := filter.Screen(filter.Relation, true); screen != nil {
-			rows = "(" + screen.Apply("FROM "+rows) + ")"
-		}
-	}
-	return rows
-}
-
 // sourceKeys returns a FROM item, called `incoming`, with every key that the source has. It has those of rows that an
 // expectation or an erasure keeps out too, since such a row has not been deleted.
 func (p *Plan) sourceKeys() string {
@@ -175,44 +149,4 @@ func (p *Plan) checkSourceHasKeys(ctx context.Context, querier engine.Querier) e
 	}
 	return fault.New(fault.Data, "the source came back empty, and `deletes: missing` would empty %s too; "+
 		"check the source or, if it is right, %s", p.To, ifRight)
-}
-
-// noteAbsentKeys tells of keys that the source has gained without moving its cursor, as when rows are restored there.
-// Erasures and expectations keep keys out too, so it speaks only when their number has grown.
-func (s *Staged) noteAbsentKeys(ctx context.Context, querier engine.Querier, rows string) error {
-	p := s.Plan
-	if p.KeysQuery == "" {
-		return nil
-	}
-	known := fmt.Sprintf("(SELECT %[1]s FROM %[2]s UNION ALL SELECT %[1]s %[3]s)", p.mergeKeySQL(), rows, from(p.Query))
-	absent, err := querier.Ints(ctx, fmt.Sprintf("SELECT count(*) FROM %s ANTI JOIN %s old ON %s",
-		p.sourceKeys(), known, matchOn(p.Merge.Key, "=")))
-	if err != nil {
-		return err
-	}
-	s.Table.Memory.AbsentKeys = absent[0]
-	if absent[0] > p.Previous.Memory.AbsentKeys && p.Source.Database.CursorLag == 0 {
-		s.notes = append(
-			s.notes,
-			fmt.Sprintf("keys of the source that %s lacks: %d; unless an erasure, an expectation "+
-				"or a retention keeps them out, the cursor has missed them, and --full loads them", p.To, absent[0]),
-		)
-	}
-	return nil
-}
-
-// noteMissingKeys tells of keys that have left the source, if the step has seen all of that and does not delete them.
-func (s *Staged) noteMissingKeys(ctx context.Context, querier engine.Querier, rows string) error {
-	p := s.Plan
-	seesWholeSource := p.Load != nil && p.Load.IsWhole || p.SQL != "" && p.Run.Full && !p.Streamed
-	if !seesWholeSource || !p.changesOldRows() || p.Shared {
-		return nil
-	}
-	missing, err := querier.Ints(ctx, "SELECT count(*) "+from(p.missingKeys(rows)))
-	if err != nil || missing[0] == 0 {
-		return err
-	}
-	s.notes = append(s.notes, fmt.Sprintf("keys that %s keeps although they are no longer in the source: %d; "+
-		"if those rows were deleted there, add `deletes: missing` to the step", p.To, missing[0]))
-	return nil
 }

@@ -105,3 +105,29 @@ func (p *Plan) countErased(
 	}
 	return found, nil
 }
+
+// findRetainedRows prepares withoutRetainedRows, and gives the session the key for it.
+func (s *Staged) findRetainedRows(ctx context.Context, o *engine.Options) error {
+	p := s.Plan
+	mayLoseRows := p.Merge.DeletesMissing && p.KeepsExistingRows() && !p.KeepsHistory()
+	if !mayLoseRows || p.Directives.Erasures == 0 || p.onErase() != definition.Retain {
+		return nil
+	}
+	erasures, err := p.Run.Lake.CachedErasures(ctx, p.Directives)
+	if err != nil {
+		return err
+	}
+	s.retained = p.Run.Reader.ErasureFilters(erasures, p.Output)
+	return p.Run.Lake.Keys.AddErasureKey(ctx, o)
+}
+
+// withoutRetainedRows narrows a FROM item to the rows that are not retained for erased people. Those leave the source
+// with the erasure, and must stay all the same.
+func (s *Staged) withoutRetainedRows(rows string) string {
+	for _, filter := range s.retained {
+		if screen := filter.Screen(filter.Relation, true); screen != nil {
+			rows = "(" + screen.Apply("FROM "+rows) + ")"
+		}
+	}
+	return rows
+}

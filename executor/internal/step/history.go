@@ -80,12 +80,8 @@ func (s *Staged) openRows(selectSQL string) string {
 // closeRows returns the SELECT of one of the table's files, in which the open rows that the join matches are closed.
 func (s *Staged) closeRows(file, joinOutgoing string) string {
 	isOutgoing := "incoming." + sqltext.Name(s.Plan.Merge.Key[0]) + " IS NOT NULL"
-	validTo := fmt.Sprintf(
-		"coalesce(old.%s, CASE WHEN %s THEN %s END)",
-		definition.ValidTo,
-		isOutgoing,
-		s.versionTime(),
-	)
+	validTo := fmt.Sprintf("coalesce(old.%s, CASE WHEN %s THEN %s END)",
+		definition.ValidTo, isOutgoing, s.versionTime())
 	return fmt.Sprintf("SELECT old.* REPLACE (%s AS %s) FROM %s old LEFT%s",
 		validTo, definition.ValidTo, file, joinOutgoing)
 }

@@ -80,8 +80,8 @@ func TestAnSQLFileThatCannotBeUsedIsRefused(t *testing.T) {
 		projecttest.WantError(t, err, want)
 	}
 	for content, want := range map[string]string{
-		"\xff\xfes\x00":                      "m/a.sql is in UTF-16",
-		"select\n'K\xf6ln'":                  "m/a.sql:2: the text is not UTF-8",
+		"s\x00e\x00":                         "m/a.sql: line 1 is not text in UTF-8",
+		"select\n'K\xf6ln'":                  "m/a.sql: line 2 is not text in UTF-8",
 		" \r\n":                              "m/a.sql is empty",
 		"select *\nfrom {{ ref('orders') }}": "m/a.sql:2: this is Jinja",
 		"select '{{ var(\"day\") }}'":        "m/a.sql:1: this is Jinja",

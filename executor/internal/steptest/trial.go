@@ -38,11 +38,8 @@ type trial struct {
 func (t *trial) run(ctx context.Context) error {
 	declared := t.test.Step
 	if declared.Command != nil || declared.DeadLetters || declared.WritesHeldRows {
-		return fault.Invalidf(
-			"%s: only steps with sql or from can be tested, and %s is written by a command or by Sluice",
-			t.test.At,
-			declared.To,
-		)
+		return fault.Invalidf("%s: only steps with sql or from can be tested, "+
+			"and %s is written by a command or by Sluice", t.test.At, declared.To)
 	}
 	t.noteLimits()
 	t.given = map[string]*fixture{}

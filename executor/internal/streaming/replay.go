@@ -29,12 +29,8 @@ func followRestart(p *step.Plan, streamed *query.Input) error {
 	case p.ReplayObstacle() == "":
 		p.Replay()
 	case p.WouldDoubleRows():
-		return fault.Invalidf(
-			"%s has begun anew, so appending would double its rows, and this step cannot be replayed, "+
-				"since %s; give it a `key`",
-			streamed.Name,
-			p.ReplayObstacle(),
-		)
+		return fault.Invalidf("%s has begun anew, so appending would double its rows, "+
+			"and this step cannot be replayed, since %s; give it a `key`", streamed.Name, p.ReplayObstacle())
 	default:
 		p.Notes = append(p.Notes, streamed.Name+" has begun anew, so all its rows count as new")
 	}
