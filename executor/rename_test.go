@@ -128,6 +128,20 @@ func TestARenameKeepsHistoryMetadataAndPseudonyms(t *testing.T) {
 	p.WantVerified()
 }
 
+func TestAnErasureWaitsForARenameThatIsDue(t *testing.T) {
+	p := newRenamable(t)
+	declareRenames(p)
+	for _, isDry := range []bool{true, false} {
+		request := contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "person1z"}, DryRun: isDry}
+		_, err := p.Service().Privacy.Erase(t.Context(), projecttest.Owner, request)
+		projecttest.WantError(t, err, "sluice run --select delivery.new")
+	}
+	p.MustRun()
+	if certificate := p.Erase("customer", "person1z"); certificate.Status != contract.ErasureDone {
+		t.Errorf("the erasure is %s", certificate.Status)
+	}
+}
+
 func TestARenameNeverReplacesATable(t *testing.T) {
 	p := projecttest.New(t, projecttest.Numbers+`      - {from: nums, to: raw.old, mode: append}
       - {sql: from raw.old, stream: true, to: harmonized.nums}
@@ -137,7 +151,7 @@ func TestARenameNeverReplacesATable(t *testing.T) {
 	// Without renamed_from, the stream takes the row a second time.
 	p.Edit("to: raw.old", "to: raw.new")
 	p.Edit("from raw.old", "from raw.new")
-	p.MustRun()
+	projecttest.WantContains(t, fmt.Sprint(p.WantRun("ok ok")[1].Notes), "all rows of raw.new are added")
 	p.WriteFile("nums2.csv", "n\n2\n")
 	p.MustRun()
 	p.Edit("pipelines:", "tables: {raw.new: {renamed_from: raw.old}}\npipelines:")

@@ -106,10 +106,10 @@ storage:
 	copied := &projecttest.Project{T: t, Dir: t.TempDir(), KeyFile: p.KeyFile}
 	copied.WriteFile(
 		"sluice.yaml",
-		"version: 1\nencryption: storage\nstorage: {location: s3://lake/restored}"+clinicSteps,
+		"version: 1\nencryption: storage\nstorage: {location: s3://lake/archived}"+clinicSteps,
 	)
 	projecttest.Must(t, copied.RestoreFrom(backup))
-	for lake, folder := range map[*projecttest.Project]string{p: "s3://vault/places", copied: "s3://lake/restored"} {
+	for lake, folder := range map[*projecttest.Project]string{p: "s3://vault/places", copied: "s3://lake/archived"} {
 		lake.WantVerified()
 		if archives := s.List(folder + "/protected/_audit/"); len(archives) != 1 {
 			t.Errorf("%s has the archives %v", folder, archives)

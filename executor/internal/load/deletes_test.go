@@ -171,6 +171,22 @@ tables: {raw.loaded: &law {on_erase: {retain: tax law}}, harmonized.made: *law}`
 	p.WantRows("select id from raw.loaded union all select id from harmonized.made order by 1", "1; 1; 3; 3")
 }
 
+func TestAFlagDeletesNoRowThatIsRetainedForAnErasedPerson(t *testing.T) {
+	p := projecttest.NewCustomers(t, `
+      - {from: crm, to: raw.crm, area: protected, mode: merge, key: id}
+      - sql: select *, plan = 'none' as gone from raw.crm
+        to: harmonized.crm
+        area: protected
+        mode: merge
+        key: id
+        deletes: {flag: gone}
+tables: {raw.crm: &law {on_erase: {retain: tax law}}, harmonized.crm: *law}`)
+	p.Erase("customer", "1")
+	p.WriteFile("crm2.csv", "id,name,plan,seen\n1,Ann,none,2\n2,Bob,none,2\n3,Cy,gold,2\n")
+	p.MustRun()
+	p.WantRows("select id, plan from harmonized.crm order by 1", "1 gold; 3 gold")
+}
+
 func TestANewFlagDeletesTheRowsThatItMarksAlready(t *testing.T) {
 	p := newBatches(t, "csv", "mode: merge, key: id", "")
 	p.WriteFile("in/1.csv", "id,gone\n1,false\n2,true\n")

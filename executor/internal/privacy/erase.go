@@ -64,6 +64,9 @@ func (p *Privacy) erase(
 	if err != nil {
 		return contract.Certificate{}, err
 	}
+	if err := p.checkNoRenameIsDue(ctx); err != nil {
+		return contract.Certificate{}, err
+	}
 	person, err := p.resolverOf(ctx, r.Subject, values)
 	if err != nil {
 		return contract.Certificate{}, err

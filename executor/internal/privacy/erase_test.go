@@ -93,6 +93,16 @@ func TestErasingAnAgentKeepsTheirCustomers(t *testing.T) {
 	}
 }
 
+func TestALoadKeepsErasedPeopleOutOfItsQuarantineToo(t *testing.T) {
+	p := projecttest.NewCustomers(t, `
+      - {from: crm, to: raw.crm, area: protected, expectations: [{check: seen = 1, action: quarantine}]}`)
+	p.Erase("customer", "1")
+	p.WriteFile("crm2.csv", "id,name,plan,seen\n1,Ann,gold,2\n3,Cy,gold,2\n")
+	p.MustRun()
+	p.WantRows("select id from raw.crm", "2")
+	p.WantRows("select id from raw.crm_quarantine", "3")
+}
+
 func TestRetainedRowsStayAndGoNoFurther(t *testing.T) {
 	p := projecttest.NewShop(t, `
       - {sql: "select count(*) as n from raw.invoices", to: harmonized.marketing, area: protected}

@@ -3,6 +3,7 @@ package privacy
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/runner"
 	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/contract"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -55,6 +57,26 @@ func (e *eraser) rebuild(ctx context.Context, reached *reach) error {
 	}
 	e.certificate.Reports, err = e.affectedReports(ctx, stepRunner.Definition, reached)
 	return err
+}
+
+// checkNoRenameIsDue refuses to begin an erasure while the steps call a table by a name that the lake does not know
+// yet. They could not be run again.
+func (p *Privacy) checkNoRenameIsDue(ctx context.Context) error {
+	for _, name := range slices.Sorted(maps.Keys(p.Definition.Tables)) {
+		former := p.Definition.Tables[name].RenamedFrom
+		if former == "" {
+			continue
+		}
+		found, err := p.Lake.Tables(ctx, former, name)
+		if err != nil {
+			return err
+		}
+		if found[0].Exists() && !found[1].Exists() {
+			return fault.Invalidf("%s is still to be renamed to %s, and until then an erasure cannot rebuild tables; "+
+				"do that with `sluice run --select %[2]s`, then erase again", former, name)
+		}
+	}
+	return nil
 }
 
 // runAgain runs the steps that can make their tables anew, now without the person.

@@ -86,22 +86,27 @@ func (s *Staged) findDeletedKeys(ctx context.Context, querier engine.Querier, ta
 	if err := s.noteAbsentKeys(ctx, querier, current); err != nil {
 		return err
 	}
-	found := p.missingKeys(s.withoutRetainedRows(current))
+	deletable := s.withoutRetainedRows(current)
+	found := p.missingKeys(deletable)
 	if !p.Merge.DeletesMissing {
-		found = p.flaggedKeys(current)
+		found = p.flaggedKeys(deletable)
 	}
 	if err := querier.Exec(ctx, "CREATE TEMP TABLE "+deletedKeys+" AS "+found); err != nil {
 		return err
 	}
 	deleted, err := querier.Ints(ctx, "SELECT count(*) FROM "+deletedKeys)
-	if err != nil || deleted[0] == 0 {
+	if err != nil {
 		return err
 	}
 	s.deleted = deleted[0]
-	if !p.Merge.DeletesMissing {
-		return nil
+	switch {
+	case p.Merge.DeletesMissing && s.deleted > 0:
+		return s.checkSourceHasKeys(ctx, querier)
+	case !p.Merge.DeletesMissing && len(s.retained) > 0:
+		// A flagged row would otherwise replace the retained row with its key, and then be left out itself.
+		return querier.Exec(ctx, "CREATE OR REPLACE TEMP TABLE incoming AS FROM incoming WHERE NOT "+p.isFlagged())
 	}
-	return p.checkSourceHasKeys(ctx, querier)
+	return nil
 }
 
 // sourceKeys returns a FROM item, called `incoming`, with every key that the source has. It has those of rows that an
@@ -138,14 +143,18 @@ func (p *Plan) hasKey() string {
 }
 
 // checkSourceHasKeys refuses to delete every row, since an empty source is more often a failed export than the truth.
-func (p *Plan) checkSourceHasKeys(ctx context.Context, querier engine.Querier) error {
+func (s *Staged) checkSourceHasKeys(ctx context.Context, querier engine.Querier) error {
+	p := s.Plan
 	keys, err := querier.Ints(ctx, fmt.Sprintf("SELECT count(*) FROM %s WHERE %s", p.sourceKeys(), p.hasKey()))
 	if err != nil || keys[0] > 0 {
 		return err
 	}
 	ifRight := "run once with `mode: overwrite` and no `key` or `deletes`"
-	if p.KeepsHistory() {
+	switch {
+	case p.KeepsHistory():
 		ifRight = "remove `deletes` for as long as it stays empty, which leaves the rows open"
+	case len(s.retained) > 0:
+		ifRight = "remove `deletes` for as long as it stays empty, since an overwrite would lose retained rows too"
 	}
 	return fault.New(fault.Data, "the source came back empty, and `deletes: missing` would empty %s too; "+
 		"check the source or, if it is right, %s", p.To, ifRight)

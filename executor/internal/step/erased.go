@@ -25,7 +25,7 @@ func (p *Plan) erasureFilters(ctx context.Context, o *engine.Options) ([]query.E
 	if err != nil {
 		return nil, err
 	}
-	filters := p.Run.Reader.ErasureFilters(erasures, p.Result)
+	filters := p.Run.Reader.ErasureFilters(erasures, p.unvettedResult())
 	if len(filters) == 0 {
 		return nil, nil
 	}
@@ -109,7 +109,7 @@ func (p *Plan) countErased(
 // findRetainedRows prepares withoutRetainedRows, and gives the session the key for it.
 func (s *Staged) findRetainedRows(ctx context.Context, o *engine.Options) error {
 	p := s.Plan
-	mayLoseRows := p.Merge.DeletesMissing && p.KeepsExistingRows() && !p.KeepsHistory()
+	mayLoseRows := p.Merge.Deletes() && p.KeepsExistingRows() && !p.KeepsHistory()
 	if !mayLoseRows || p.Directives.Erasures == 0 || p.onErase() != definition.Retain {
 		return nil
 	}

@@ -106,6 +106,16 @@ func (p *Plan) planExpectations(ctx context.Context) error {
 	return nil
 }
 
+// unvettedResult returns the step's result as it is before the expectations, when a quarantine has no reasons yet.
+func (p *Plan) unvettedResult() catalog.Relation {
+	result := p.Result
+	if p.Quarantine {
+		isReason := func(c catalog.Column) bool { return c.Name == reasonColumn }
+		result.Columns = slices.DeleteFunc(slices.Clone(result.Columns), isReason)
+	}
+	return result
+}
+
 // combinePersons says whose a value is that is made of two others. The person 0 is nobody.
 func combinePersons(a, b int) int {
 	if a == 0 || b == 0 || a == b {

@@ -1,6 +1,8 @@
 package streaming
 
 import (
+	"fmt"
+
 	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -41,6 +43,17 @@ func followRestart(p *step.Plan, streamed *query.Input) error {
 func hasRestarted(p *step.Plan, streamed *query.Input) bool {
 	position, isStreamed := p.Previous.Memory.PositionIn(streamed.Name)
 	return isStreamed && position < streamed.Memory.Restarted
+}
+
+// noteOtherInput tells of a step that now streams another table. If that is a copy of the first, it doubles its rows.
+func noteOtherInput(p *step.Plan, streamed *query.Input) {
+	former := p.Previous.Memory.StreamOf
+	isSameInput := former == streamed.Name || former == p.Run.Definition.Tables[streamed.Name].RenamedFrom
+	if former == "" || isSameInput || p.Mode != "append" || !p.KeepsExistingRows() || p.Main() != p.To {
+		return
+	}
+	p.Notes = append(p.Notes, fmt.Sprintf("all rows of %s are added to those that the step has taken from %s; "+
+		"if they are the same rows, give %[1]s `renamed_from` under `tables`", streamed.Name, former))
 }
 
 // checkReplayedBatch refuses to replace a table by less than all its source's messages.

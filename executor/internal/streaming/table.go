@@ -32,6 +32,7 @@ func (t *tableRows) Plan(ctx context.Context, p *step.Plan) (err error) {
 	if err := followRestart(p, t.streamed); err != nil {
 		return p.Locate(err)
 	}
+	noteOtherInput(p, t.streamed)
 	t.streamed.Increment = &query.Increment{}
 	if last := p.Previous.Memory; last.StreamOf == t.streamed.Name {
 		t.streamed.Increment.After = last.Position
