@@ -131,13 +131,14 @@ func TestARenameKeepsHistoryMetadataAndPseudonyms(t *testing.T) {
 func TestAnErasureWaitsForARenameThatIsDue(t *testing.T) {
 	p := newRenamable(t)
 	declareRenames(p)
+	person := contract.Subject{Kind: "customer", Value: "person1z"}
 	for _, isDry := range []bool{true, false} {
-		request := contract.ErasureRequest{Subject: contract.Subject{Kind: "customer", Value: "person1z"}, DryRun: isDry}
+		request := contract.ErasureRequest{Subject: person, DryRun: isDry}
 		_, err := p.Service().Privacy.Erase(t.Context(), projecttest.Owner, request)
 		projecttest.WantError(t, err, "sluice run --select delivery.new")
 	}
 	p.MustRun()
-	if certificate := p.Erase("customer", "person1z"); certificate.Status != contract.ErasureDone {
+	if certificate := p.Erase(person.Kind, person.Value); certificate.Status != contract.ErasureDone {
 		t.Errorf("the erasure is %s", certificate.Status)
 	}
 }

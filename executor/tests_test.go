@@ -88,6 +88,7 @@ func TestUnitTestsOfSteps(t *testing.T) {
 			`"1.004" does not fit the column revenue`,
 		},
 		{`step: daily, given: {raw.orders: t/ragged.csv}, expect: []`, "t/ragged.csv:2: wrong number of fields"},
+		{`step: daily, given: {raw.orders: t/titled.csv}, expect: []`, "t/titled.csv:1: a column has no name"},
 		{`step: daily, given: {raw.orders: ../in.csv}, expect: []`, "not inside the project"},
 		{`step: file, expect: []`, "invalid"},
 	}
@@ -100,6 +101,7 @@ func TestUnitTestsOfSteps(t *testing.T) {
 	p.WriteFile("t/in.csv", "\uFEFFday;total\r\n2024-01-02;1.5\r\n;2\r\n")
 	p.WriteFile("t/out.csv", "revenue,day\n2,\n1.50,2024-01-02\n")
 	p.WriteFile("t/ragged.csv", "day,total\n2024-01-02\n")
+	p.WriteFile("t/titled.csv", "Orders,\nday,total\n")
 
 	report, err := p.Test(t.Context(), projecttest.Owner, executor.CheckOptions{})
 	projecttest.Must(t, err)

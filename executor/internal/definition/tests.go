@@ -204,8 +204,12 @@ func (r *Rows) addFields(fields []string, at Position) error {
 		var found problems
 		names := declarations{}
 		for _, name := range fields {
-			r.Columns = append(r.Columns, strings.TrimSpace(name))
-			names.add(&found, "column", strings.TrimSpace(name), at)
+			name = strings.TrimSpace(name)
+			if name == "" {
+				return fault.Invalidf("%s: a column has no name; begin the file with a header that names each one", at)
+			}
+			r.Columns = append(r.Columns, name)
+			names.add(&found, "column", name, at)
 		}
 		return found.err()
 	}

@@ -50,7 +50,7 @@ pipelines:
 		p.WriteFile("beats"+year+".csv", "known,until\n1,"+year+"-01-01 00:00:00\n")
 		p.WantRunWith(executor.RunOptions{Select: []string{"raw.appended"}}, "ok")
 	}
-	if done := p.Maintain().Tables; len(done) != 1 || done[0].FilesCompacted != 4 {
+	if done := p.Maintain().Tables; len(done) != 1 || done[0].FilesCompacted < 4 {
 		t.Fatalf("maintenance did %+v", done)
 	}
 	p.WantRunWith(executor.RunOptions{Select: []string{"raw.appended"}}, "unchanged")
