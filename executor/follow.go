@@ -61,8 +61,9 @@ type follower struct {
 	// lastExchange belongs to the loop of exchange, and inbox to that of takeShipments.
 	lastExchange time.Time
 	inbox        lagoon.Inbox
-	// isStale belongs to the loop of checkFreshness, and sending has the deliveries of sendNotifications.
+	// isStale has what checkFreshness last found for each table. No other loop uses it.
 	isStale map[string]bool
+	// sending waits for the deliveries that sendNotifications has started.
 	sending sync.WaitGroup
 }
 

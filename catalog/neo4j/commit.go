@@ -61,10 +61,10 @@ func (s *store) Commit(ctx context.Context, c catalog.Change) error {
 		if stale := as[[]any](row[1]); stale != nil {
 			return fmt.Errorf("%w: %s is at revision %d, not %d", catalog.ErrConflict, stale[0], stale[1], stale[2])
 		}
-		// The clock is read under the lock, so that timestamps follow the order of commits.
 		if err := run.raiseFormat(c.Put); err != nil {
 			return err
 		}
+		// The clock is read under the lock, so that timestamps follow the order of commits.
 		at := c.At
 		if at.IsZero() {
 			at = time.Now()

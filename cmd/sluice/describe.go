@@ -82,7 +82,7 @@ func (p *printer) tables(all []contract.Description) {
 			row = append(row, "orphaned")
 		}
 		if d.Freshness != nil && d.Freshness.Stale {
-			row[len(row)-1] = strings.TrimPrefix(row[len(row)-1]+", stale", ", ")
+			row[len(row)-1] += ", stale"
 		}
 		rows = append(rows, row)
 	}

@@ -20,21 +20,16 @@ func (a *app) dropCommand() *cobra.Command {
 		ValidArgsFunction: a.complete(tables),
 		RunE: a.throughAPI(func(ctx context.Context, c *client.Client, args []string) error {
 			request := client.Request{Method: http.MethodDelete, Path: []string{"datasets", args[0]}}
-			done, err := client.Get[contract.Dropped](ctx, c, request)
-			if err != nil {
-				return err
-			}
-			if a.json {
-				a.out.json(done)
-				return nil
-			}
-			for _, t := range done.Tables {
-				a.out.line("dropped %s: %s, %s", t.Table, count(t.Rows, "row"), count(t.Versions, "version"))
-			}
-			for _, note := range done.Notes {
-				a.out.line("note: %s", note)
-			}
-			return nil
+			return fetch(ctx, a, c, request, a.out.dropped)
 		}),
+	}
+}
+
+func (p *printer) dropped(done contract.Dropped) {
+	for _, t := range done.Tables {
+		p.line("dropped %s: %s, %s", t.Table, count(t.Rows, "row"), count(t.Versions, "version"))
+	}
+	for _, note := range done.Notes {
+		p.line("note: %s", note)
 	}
 }

@@ -102,8 +102,8 @@ func (l *Lifecycle) checkDroppable(ctx context.Context, t *lake.Table) error {
 		return reader.MissingTable(ctx, t.Name)
 	}
 	if former := l.Definition.Tables[t.Name].RenamedFrom; former != "" {
-		// The table that is waiting for this name takes over all that depends on it.
-		if successor, err := l.Lake.Table(ctx, former); err != nil || successor.Exists() {
+		// If the former table still exists, the next run gives it this name, and so the readers keep a table to read.
+		if waiting, err := l.Lake.Table(ctx, former); err != nil || waiting.Exists() {
 			return err
 		}
 	}

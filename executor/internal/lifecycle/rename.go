@@ -17,8 +17,8 @@ import (
 	"github.com/sluice-data/sluice/policy"
 )
 
-// Rename moves the table that another is declared to be renamed from to that one's name, with all its versions and all
-// that is said of it, in one commit. It reports whether there was anything to move.
+// Rename carries out a table's `renamed_from`. In one commit, the former table gets the new name, with all its versions
+// and metadata. It reports whether there was anything to move.
 func (l *Lifecycle) Rename(ctx context.Context, gate *lake.Gate, who policy.Principal, name string) (bool, error) {
 	var isRenamed bool
 	err := l.Lake.Retry(ctx, func() ([]*lake.Table, error) {
@@ -73,17 +73,17 @@ func (l *Lifecycle) checkTombstonesOutlast(ctx context.Context, former *lake.Tab
 	if err != nil {
 		return err
 	}
-	isBuried := map[string]bool{}
+	hasTombstones := map[string]bool{}
 	for _, e := range erasures {
 		for domain := range e.Tombstones {
 			origin := strings.ToLower(erasure.ValueOrigin(domain))
-			isBuried[origin] = strings.HasPrefix(origin, former.Name+".")
+			hasTombstones[origin] = strings.HasPrefix(origin, former.Name+".")
 		}
 	}
-	hasBuriedValues := func(c catalog.Column) bool { return isBuried[strings.ToLower(c.Origin)] }
+	hasErasedValues := func(c catalog.Column) bool { return hasTombstones[strings.ToLower(c.Origin)] }
 	return l.Lake.EachTable(ctx, func(t *lake.Table) error {
 		retains := l.Definition.OnErase(t.Name, t.Memory.Source).Action == definition.Retain
-		if retains && slices.ContainsFunc(t.Columns, hasBuriedValues) {
+		if retains && slices.ContainsFunc(t.Columns, hasErasedValues) {
 			return fault.Invalidf("%s retains rows of erased people, which are known by a column of %s; keep that name",
 				t.Name, former.Name)
 		}

@@ -57,7 +57,6 @@ func (r *resolver) setEntries(values []string) error {
 		digest := r.keyring.Digest("request", strings.Join(fields, "\n"))
 		r.entries = append(r.entries, &entry{number: i + 1, value: value, digest: digest, leads: map[string][]string{}})
 	}
-	r.isOfList = r.isList()
 	for _, e := range r.entries {
 		if strings.TrimSpace(e.value) == "" {
 			return r.refuse(e, "the value is empty; give the person's key, or another identifier with --by")
@@ -126,18 +125,24 @@ func (r *resolver) tombstonesOfLeads(e *entry) erasure.Tombstones {
 
 // findRowsOfEntries notes for which entries some table has a row.
 func (r *resolver) findRowsOfEntries(ctx context.Context) error {
+	own := map[*entry]erasure.Tombstones{}
+	byTombstone := map[string][]*entry{}
+	for _, e := range r.entries {
+		if e.hasRows {
+			continue
+		}
+		own[e] = r.tombstonesOfLeads(e)
+		for _, digests := range own[e] {
+			for _, digest := range digests {
+				byTombstone[digest] = append(byTombstone[digest], e)
+			}
+		}
+	}
 	for _, part := range r.parts {
 		wanted := erasure.Tombstones{}
-		byTombstone := map[string][]*entry{}
 		for _, e := range r.entries {
-			if e.hasRows {
-				continue
-			}
-			for domain, digests := range r.tombstonesOfLeads(e) {
-				wanted[domain] = append(wanted[domain], digests...)
-				for _, digest := range digests {
-					byTombstone[digest] = append(byTombstone[digest], e)
-				}
+			if !e.hasRows {
+				wanted.AddAll(own[e])
 			}
 		}
 		for _, handle := range erasure.Handles(part.Relation) {

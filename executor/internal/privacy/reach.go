@@ -166,8 +166,9 @@ func (r *resolver) mayHold(relation catalog.Relation) bool {
 func (r *resolver) findsAllRows(relation catalog.Relation, person int) bool {
 	return slices.ContainsFunc(erasure.Handles(relation), func(h erasure.Handle) bool {
 		isKnown := len(r.found[h.Domain]) > 0 || r.alreadyErased[h.Domain]
-		// That one of a list is known by an identifier says nothing of another, whose value is in doubt.
-		if r.isOfList && erasure.IsByIdentifier(h.Domain) && r.contested[erasure.ValueDomain(h.Column)] {
+		// An identifier may find all rows of one person in a list, and still be in doubt for another.
+		isAboutSeveral := r.isList() || r.resumesList
+		if isAboutSeveral && erasure.IsByIdentifier(h.Domain) && r.contested[erasure.ValueDomain(h.Column)] {
 			return false
 		}
 		return h.Person == person && isKnown && !r.contested[h.Domain]

@@ -26,9 +26,9 @@ type resolver struct {
 	// request says how the entries name their people. Its own value is not used.
 	request contract.Subject
 	entries []*entry
-	// isOfList is set for a list, also when it is resumed and its entries are no longer known.
-	isOfList bool
-	keyring  *seal.Keyring
+	// resumesList is set if an interrupted erasure of a list is taken up, whose entries are no longer known.
+	resumesList bool
+	keyring     *seal.Keyring
 	// sessions have the key with which tombstones are made of values. Whoever asks the resolver must close them.
 	sessions *sessions
 
@@ -44,9 +44,10 @@ type resolver struct {
 	// found has the person's tombstones. values has the same values in clear, by domain, and is never stored.
 	found  erasure.Tombstones
 	values map[string][]string
-	// taken has the tombstones of those values, and behind the value behind each tombstone that the resolver has made.
-	taken  map[string]bool
-	behind map[string]string
+	// taken has the tombstones of those values.
+	taken map[string]bool
+	// valueOf maps each tombstone that the resolver has made to the value that it was made from.
+	valueOf map[string]string
 	// contested has the domains in which the person has a value that may be somebody else's too, and so is not used.
 	contested map[string]bool
 	// alreadyErased has the domains whose rows an earlier erasure of the person has removed.
@@ -78,7 +79,7 @@ func (p *Privacy) newResolver(ctx context.Context, request contract.Subject) (_ 
 		found:         erasure.Tombstones{},
 		values:        map[string][]string{},
 		taken:         map[string]bool{},
-		behind:        map[string]string{},
+		valueOf:       map[string]string{},
 		sessions:      &sessions{lake: p.Lake},
 		contested:     map[string]bool{},
 		alreadyErased: map[string]bool{},
@@ -187,7 +188,7 @@ func (r *resolver) finder() erasure.Finder {
 }
 
 func (r *resolver) finderWith(tombstones erasure.Tombstones) erasure.Finder {
-	return erasure.Finder{Tombstones: tombstones, Values: r.behind}
+	return erasure.Finder{Tombstones: tombstones, Values: r.valueOf}
 }
 
 // finderOf finds the rows with some values, without taking those in.
@@ -203,7 +204,7 @@ func (r *resolver) finderOf(domain string, values ...string) erasure.Finder {
 func (r *resolver) addWithPseudonyms(tombstones erasure.Tombstones, domain, value string, depth int) {
 	tombstone := r.tombstoneOf(domain, value)
 	tombstones[domain] = append(tombstones[domain], tombstone)
-	r.behind[tombstone] = value
+	r.valueOf[tombstone] = value
 	if depth == 0 {
 		return
 	}
@@ -219,7 +220,7 @@ func (r *resolver) addWithPseudonyms(tombstones erasure.Tombstones, domain, valu
 // addInterrupted takes in what an interrupted erasure of the person has found. The rows that told it may be gone.
 func (r *resolver) addInterrupted(interrupted lake.Erasure) {
 	r.found.AddAll(interrupted.InForce())
-	r.isOfList = r.isOfList || interrupted.Entries > 0
+	r.resumesList = r.resumesList || interrupted.Entries > 0
 	for _, domain := range interrupted.Contested {
 		r.contested[domain] = true
 	}

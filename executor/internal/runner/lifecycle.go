@@ -8,7 +8,6 @@ import (
 
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/step"
-	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -30,9 +29,8 @@ const maxNamedOrphans = 10
 func (r *run) renameTables(ctx context.Context, tasks []step.Task) {
 	var names []string
 	for _, t := range tasks {
-		for _, name := range slices.Concat(t.Statement.Tables, t.Referenced, []string{t.To}) {
-			names = append(names, lineage.Unversioned(name))
-		}
+		names = append(names, t.To)
+		names = append(names, t.TablesRead()...)
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {

@@ -12,7 +12,6 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/suggest"
-	"github.com/sluice-data/sluice/lineage"
 )
 
 // graph says which units read the tables of which others. It knows each unit by its index.
@@ -41,13 +40,11 @@ func newGraph(project *definition.Project, tasks []step.Task) *graph {
 	return g
 }
 
-// tablesRead lists all the tables that a unit reads, also as feedback or in an old version.
+// tablesRead lists all the tables that the tasks of a unit read.
 func (g *graph) tablesRead(u unit) []string {
 	var tables []string
 	for _, t := range u {
-		for _, name := range slices.Concat(t.Statement.Tables, t.Referenced) {
-			tables = append(tables, lineage.Unversioned(name))
-		}
+		tables = append(tables, t.TablesRead()...)
 		if t.SQL == "" || t.Statement.SQL != "" {
 			continue
 		}

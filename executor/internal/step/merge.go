@@ -232,7 +232,7 @@ func (s *Staged) rewriteOldFiles(
 	return files, nil
 }
 
-// remainingRows returns the SELECT of what becomes of one of the table's files, and whether a merge changes that.
+// remainingRows returns the SELECT of what becomes of a group of the table's files, and whether a merge changes that.
 func (s *Staged) remainingRows(
 	ctx context.Context, querier engine.Querier, file string,
 ) (selectSQL string, changes bool, err error) {

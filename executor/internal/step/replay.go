@@ -2,7 +2,6 @@ package step
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/sluice-data/sluice/executor/internal/lake"
 )
@@ -23,7 +22,7 @@ func (p *Plan) noteReplay() {
 	if p.SQL == "" || p.Main() != p.To {
 		return
 	}
-	p.Memory.Recipe = lake.Digest(strings.TrimRight(p.SQL, "; \t\n"), p.Expectations, p.Window, p.Join)
+	p.Memory.Recipe = lake.Digest(bareSQL(p.SQL), p.Expectations, p.Window, p.Join)
 	last := p.Previous.Memory.Recipe
 	isEdited := last != "" && last != p.Memory.Recipe
 	if (isEdited || p.Run.Full) && p.KeepsExistingRows() && p.Previous.Rows > 0 && p.ReplayObstacle() == "" {

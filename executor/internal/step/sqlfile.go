@@ -54,7 +54,7 @@ func (p *Plan) digestInputsAsLastSpelled() (contents []string) {
 	declared, last := p.Step, p.Previous.Memory
 	defer func() { p.Step = declared }()
 	p.Step = new(*declared)
-	bare := strings.TrimRight(declared.SQL, "; \t\n")
+	bare := bareSQL(declared.SQL)
 	for _, ending := range []string{"", "\n", ";", ";\n"} {
 		p.SQL = bare + ending
 		contents = p.digestInputs()
@@ -64,4 +64,9 @@ func (p *Plan) digestInputsAsLastSpelled() (contents []string) {
 	}
 	p.SQL = bare
 	return p.digestInputs()
+}
+
+// bareSQL returns a statement without the semicolons and spaces at its end, which do not change what it does.
+func bareSQL(sql string) string {
+	return strings.TrimRight(sql, "; \t\n")
 }

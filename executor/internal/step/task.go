@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/query"
+	"github.com/sluice-data/sluice/lineage"
 )
 
 // Task is a step of the definition, together with what it reads.
@@ -108,6 +109,15 @@ func (t Task) AsWriterOf(table *lake.Table) (*lake.Table, map[string]lake.Writer
 		return table.AsWriter(byName, t.Shared)
 	}
 	return table.AsWriter(t.Writer(), t.Shared)
+}
+
+// TablesRead lists all the tables that the task reads, also as feedback or in an old version.
+func (t Task) TablesRead() []string {
+	tables := slices.Concat(t.Statement.Tables, t.Referenced)
+	for i, name := range tables {
+		tables[i] = lineage.Unversioned(name)
+	}
+	return tables
 }
 
 // Needs lists the tables that must be written before the task runs.

@@ -89,15 +89,15 @@ func checkCombining(p *step.Plan, streamed *query.Input) error {
 	return nil
 }
 
-// checkEventTime checks that a window or a join, as user says, can go by a column of a streamed table.
-func checkEventTime(p *step.Plan, streamed *query.Input, column, user string) error {
+// checkEventTime checks that a column of a streamed table can give the time for a feature, "window" or "join".
+func checkEventTime(p *step.Plan, streamed *query.Input, column, feature string) error {
 	if p.Run.Definition.Retention(streamed.Name).Loaded {
 		return fault.Invalidf("%s is emptied once it is loaded, and the %s needs its rows for longer; "+
-			"put the %[2]s over a table that keeps them", streamed.Name, user)
+			"put the %[2]s over a table that keeps them", streamed.Name, feature)
 	}
 	if c, _ := streamed.Column(column); !strings.HasPrefix(c.Type, "TIMESTAMP") {
 		return fault.Invalidf("the %s goes by %s, which is no timestamp column of %s%s",
-			user, column, streamed.Name, suggest.Hint(column, streamed.ColumnNames()))
+			feature, column, streamed.Name, suggest.Hint(column, streamed.ColumnNames()))
 	}
 	return nil
 }

@@ -70,15 +70,15 @@ func DigestOf(h Handle) string {
 	return engine.Pseudonym(sqltext.String(h.Domain+"\n")+" || "+h.Text, KeyDomain)
 }
 
-// Has is that of a Finder that knows no value.
+// Has is Finder.Has for a caller that has only the tombstones, and not the values.
 func (t Tombstones) Has(h Handle) string { return Finder{Tombstones: t}.Has(h) }
 
-// Matches is that of a Finder that knows no value.
+// Matches is Finder.Matches for a caller that has only the tombstones, and not the values.
 func (t Tombstones) Matches(r catalog.Relation) map[int]string {
 	return Finder{Tombstones: t}.Matches(r)
 }
 
-// Screen is that of a Finder that knows no value.
+// Screen is Finder.Screen for a caller that has only the tombstones, and not the values.
 func (t Tombstones) Screen(r catalog.Relation, deleting bool) *Screen {
 	return Finder{Tombstones: t}.Screen(r, deleting)
 }
