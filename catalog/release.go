@@ -30,6 +30,9 @@ type Release struct {
 	Bounds bool `json:"bounds,omitempty"`
 	// Aggregates is set for a report in plain SQL. The figures above sum them up, and Groups counts their cells.
 	Aggregates []ReleasedCells `json:"aggregates,omitempty"`
+	// Privacy is set for a differentially private report. Then no figure is of the exact data: K, the counts of input
+	// rows, the loss and the risks are 0.
+	Privacy *Privacy `json:"privacy,omitempty"`
 }
 
 // ReleasedCells is the report on one grouping, DISTINCT or PIVOT of people's rows.

@@ -48,6 +48,8 @@ type Input struct {
 	Shipment *Shipment `json:"shipment,omitempty"`
 	// Profile is set when a table's profile is about to show the ranges of its columns.
 	Profile *Profile `json:"profile,omitempty"`
+	// Spending is set if the step would release a private report with new noise.
+	Spending []Spending `json:"spending,omitempty"`
 	// Outside is set when a scan asks about a dataset. Whatever the rules object to is then a finding.
 	Outside *Outside `json:"outside,omitempty"`
 }
@@ -230,6 +232,10 @@ type Anonymize struct {
 	// IsReport is set for a report in plain SQL. Only then is SmallGroups set, to "withhold" or "other".
 	IsReport    bool   `json:"is_report,omitempty"`
 	SmallGroups string `json:"small_groups,omitempty"`
+	// T is 0 if the block does not bound how far a group's sensitive values differ from the whole release's.
+	T float64 `json:"t,omitempty"`
+	// Privacy is set for a report that is differentially private.
+	Privacy *Privacy `json:"privacy,omitempty"`
 	// Columns maps a column to its technique.
 	Columns   map[string]string `json:"columns"`
 	Aggregate *Aggregate        `json:"aggregate,omitempty"`
@@ -259,6 +265,8 @@ type Measured struct {
 	Expectations []catalog.Checked `json:"expectations,omitempty"`
 	// Findings is nil unless the result was scanned for personal data.
 	Findings []Finding `json:"findings,omitzero"`
+	// Differences are the releases from which this one differs by a few people.
+	Differences []Difference `json:"differences,omitempty"`
 	// Anonymity is set for a result that an anonymize block releases.
 	*Anonymity
 }

@@ -29,6 +29,9 @@ func (b *builder) anonymize(f field, target string) *Anonymize {
 		L:              int(cmp.Or(n.get("l").number(), defaultL)),
 		MaxSuppression: valueOr(n.get("max_suppression"), defaultMaxSuppression),
 		MaxShare:       n.get("max_share").number(),
+		T:              n.get("t").number(),
+		LocalRecoding:  n.get("recoding").text() == "local",
+		Privacy:        b.privacy(n),
 		At:             f.at,
 	}
 	for _, column := range b.checkUnique(n.get("columns").entries(), "column") {

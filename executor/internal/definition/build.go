@@ -18,7 +18,7 @@ func (b *builder) build(documents []document) {
 	root, p := documents[0].root, b.project
 	p.Name = cmp.Or(root.get("name").text(), p.Name)
 	p.Encryption = cmp.Or(root.get("encryption").text(), p.Encryption)
-	p.Policy = policySettings(root.get("policy"))
+	p.Policy = b.policySettings(root.get("policy"))
 	if own := root.get("zones").list(); own != nil {
 		b.setZones(own)
 	} else if preset := root.get("zones").text(); preset != "" {
@@ -68,13 +68,14 @@ func (b *builder) build(documents []document) {
 	b.completeRenames()
 }
 
-func policySettings(n *node) Policy {
+func (b *builder) policySettings(n *node) Policy {
 	policy := Policy{
 		MinK:             int(n.get("min_k").number()),
 		MinL:             int(n.get("min_l").number()),
 		MatchShare:       n.get("match_share").number(),
 		ManyMatches:      n.get("many_matches").number(),
 		ManyMatchesShare: n.get("many_matches_share").number(),
+		PrivacyBudgets:   b.privacyBudgets(n.get("privacy_budget")),
 	}
 	if enforce := n.get("enforce"); enforce != nil {
 		policy.Enforce = enforce.texts()

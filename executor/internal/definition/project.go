@@ -126,6 +126,8 @@ type Policy struct {
 	Enforce []string
 	// MaxUnique is the share of a release's rows that may be singled out without a warning. It is nil if it is not set.
 	MaxUnique *float64
+	// PrivacyBudgets are by kind of subject.
+	PrivacyBudgets map[string]PrivacyBudget
 }
 
 // Source is outside data.
@@ -239,8 +241,14 @@ type Anonymize struct {
 	// MaxShare is the most that the two largest contributors may make up of a measure's value, or 0 if it is not set.
 	MaxShare float64 `json:",omitzero"`
 	// Other is set if a report in plain SQL folds its small groups into one row. With Aggregate, see Aggregate.Other.
-	Other bool     `json:",omitzero"`
-	At    Position `json:"-"`
+	Other bool `json:",omitzero"`
+	// T is the most that a group's sensitive values may differ from the whole release's, or 0 if it is not set.
+	T float64 `json:",omitzero"`
+	// LocalRecoding is set if the levels of `auto` are chosen group by group.
+	LocalRecoding bool `json:",omitzero"`
+	// Privacy is set for a report that is differentially private.
+	Privacy *Privacy `json:",omitzero"`
+	At      Position `json:"-"`
 }
 
 // Technique changes one column. Only the fields of its Kind are set.
