@@ -10,6 +10,10 @@ type Release struct {
 	RequiredL int              `json:"required_l"`
 	K         int64            `json:"k"`
 	L         map[string]int64 `json:"l"`
+	// RequiredT and T are set if the step asked for t-closeness. T is, by sensitive column, the greatest distance of a
+	// group's values from the whole table's.
+	RequiredT float64            `json:"required_t,omitempty"`
+	T         map[string]float64 `json:"t,omitempty"`
 	// Rows is how many of the table's rows the report covers.
 	Rows         int64 `json:"rows"`
 	Groups       int64 `json:"groups"`
@@ -65,11 +69,15 @@ type Technique struct {
 	// Level is the technique's argument: a length, unit, width, level or domain. Auto is set if it was searched for.
 	Level string `json:"level,omitempty"`
 	Auto  bool   `json:"auto,omitempty"`
+	// Local is set if the level was chosen group by group. Level is then "".
+	Local bool `json:"local,omitempty"`
 }
 
 // String spells the technique much as a definition does.
 func (t Technique) String() string {
 	switch {
+	case t.Local:
+		return t.Kind + ": by group"
 	case t.Level == "":
 		return t.Kind
 	case t.Kind == "hierarchy":

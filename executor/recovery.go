@@ -58,6 +58,8 @@ type VerifiedRelease struct {
 	L         map[string]int64 `json:"l"`
 	RequiredK int              `json:"required_k"`
 	Groups    int64            `json:"groups"`
+	// T is set for a release that is to be t-close. It is measured again, by sensitive column.
+	T map[string]float64 `json:"t,omitempty"`
 }
 
 // Finding is one thing that is wrong with a lake.

@@ -234,6 +234,8 @@ type Anonymize struct {
 	SmallGroups string `json:"small_groups,omitempty"`
 	// T is 0 if the block does not bound how far a group's sensitive values differ from the whole release's.
 	T float64 `json:"t,omitempty"`
+	// Recoding is "local" if the levels of `auto` are chosen group by group.
+	Recoding string `json:"recoding,omitempty"`
 	// Privacy is set for a report that is differentially private.
 	Privacy *Privacy `json:"privacy,omitempty"`
 	// Columns maps a column to its technique.
@@ -284,6 +286,9 @@ type Anonymity struct {
 	// DiversityIgnoringCase is Diversity without regard to case and spaces. It has only the columns in which some
 	// values differ in nothing else.
 	DiversityIgnoringCase map[string]int64 `json:"diversity_ignoring_case,omitempty"`
+	// Distances is set if the block has a t. It is, for each sensitive column, the greatest earth mover's distance of a
+	// group's values from the whole table's.
+	Distances map[string]float64 `json:"distances,omitempty"`
 	// Combinations is, for each pseudonym column, the most groups that one pseudonym is in.
 	Combinations map[string]int64 `json:"combinations"`
 	// ThinCells is, for each restricted measure, how many released values rest on fewer than k subjects.

@@ -82,6 +82,10 @@ func (p *printer) releasedGroups(r contract.ReleaseReport) {
 		figures = append(figures,
 			[]string{"l of " + column, fmt.Sprintf("%d (required: %d)", r.L[column], r.RequiredL)})
 	}
+	for _, column := range slices.Sorted(maps.Keys(r.T)) {
+		figures = append(figures,
+			[]string{"t of " + column, fmt.Sprintf("%.4f (at most: %v)", r.T[column], r.RequiredT)})
+	}
 	figures = append(figures, []string{"withheld", humanize.Comma(r.WithheldRows) + " of " + count(r.InputRows, "row")})
 	if r.FoldedRows > 0 {
 		figures = append(figures, []string{"in the remainder", count(r.FoldedRows, "row")})

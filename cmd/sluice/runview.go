@@ -136,6 +136,9 @@ func describeAnonymity(a *policy.Anonymity) string {
 	for _, column := range slices.Sorted(maps.Keys(a.Diversity)) {
 		text += fmt.Sprintf(", l = %d for %s", a.Diversity[column], column)
 	}
+	for _, column := range slices.Sorted(maps.Keys(a.Distances)) {
+		text += fmt.Sprintf(", t = %.4f for %s", a.Distances[column], column)
+	}
 	if a.Groups == 0 {
 		text = "no " + noun + " released"
 	}

@@ -50,6 +50,9 @@ func (p *printer) verification(v executor.Verification) {
 		for _, name := range slices.Sorted(maps.Keys(r.L)) {
 			figures += fmt.Sprintf(", l = %d for %s", r.L[name], name)
 		}
+		for _, name := range slices.Sorted(maps.Keys(r.T)) {
+			figures += fmt.Sprintf(", t = %.4f for %s", r.T[name], name)
+		}
 		p.line("%s: %s in %s, %s", r.Table, figures, count(r.Groups, "group"), verificationMethods[r.Method])
 	}
 	for _, f := range v.Findings {

@@ -41,7 +41,40 @@ func (b *builder) anonymize(f field, target string) *Anonymize {
 		block.Aggregate = b.aggregate(aggregate)
 	}
 	b.setSmallGroups(block, n)
+	isAuto := func(t Technique) bool { return t.Auto }
+	if block.LocalRecoding && block.Privacy == nil && !slices.ContainsFunc(block.Columns, isAuto) {
+		b.add(n.get("recoding").at, "`recoding: local` chooses the levels of `auto` group by group, and no column has "+
+			"one; add one, as in `columns: {zip: {prefix: auto}}`, or remove `recoding`. "+
+			"A report in plain SQL takes neither")
+	}
 	return block
+}
+
+// checkCloseness refuses a `t` that the step could not keep. A group is close to a whole table, so it can cease to be
+// when other rows come or go.
+func (b *builder) checkCloseness(step *Step) {
+	block := step.Anonymize
+	if block == nil || block.T == 0 || block.Privacy != nil {
+		return
+	}
+	const overwrite = "use `mode: overwrite`, or remove `t`"
+	switch retention := b.project.Retention(step.To); {
+	case block.Aggregate != nil:
+		b.add(block.At, "`t` bounds the sensitive values of released rows, and an aggregate releases none; "+
+			"remove `t`, and guard its measures with `max_share`")
+	case step.Streamed:
+		b.add(block.At, "`t` compares each group with the whole table, which a stream's first rows do not show, and "+
+			"those cannot be taken back; release the table with a step that is no stream, or remove `t`")
+	case !step.IsAdditive():
+	case step.Sink != nil:
+		b.add(block.At, "`t` compares each group with all released rows, and a sink's cannot be read back; "+overwrite)
+	case block.LocalRecoding:
+		b.add(block.At, "local recoding splits groups up to the limit of `t`, so the next append would push some "+
+			"beyond it; remove `recoding`, "+overwrite)
+	case retention.Keep > 0:
+		b.add(block.At, "the retention of %s drops batches, which would move its other groups beyond `t`; "+
+			"remove the retention, "+overwrite, step.To)
+	}
 }
 
 // ShareLimit returns the most that the two largest contributors may make up of a measure's value.

@@ -198,6 +198,7 @@ func (b *builder) step(entry, n *node, pipeline string) *Step {
 		step.Waivers = append(step.Waivers, b.waiver(w))
 	}
 	b.streaming(step, setting)
+	b.checkCloseness(step)
 	return step
 }
 

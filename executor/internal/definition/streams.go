@@ -206,6 +206,9 @@ func (b *builder) streaming(step *Step, setting func(string) *node) {
 			"rows are held on their way into an open table, with no aggregate; "+
 				"remove `hold`, or for a sink stream such a table",
 		)
+	case step.HoldFor > 0 && step.Anonymize.LocalRecoding:
+		b.add(step.At, "local recoding would release any k rows at once, at the coarsest levels, and hold none "+
+			"for a finer group; name the levels, or release the table with a step that is no stream")
 	case step.HoldFor > 0 && slices.ContainsFunc(step.Anonymize.Columns, func(t Technique) bool { return t.Auto }):
 		b.add(step.At, "the first few rows of a stream would settle an `auto` level for good; name the level")
 	}

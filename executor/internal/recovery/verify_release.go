@@ -22,7 +22,11 @@ type VerifiedRelease struct {
 	L         map[string]int64
 	RequiredK int
 	Groups    int64
+	T         map[string]float64
 }
+
+// roundingOfT is the last digit that a distance is measured to.
+const roundingOfT = 1e-9
 
 // verifyRelease measures a release's stored rows, and compares that with its thresholds and its report.
 func (r *Recovery) verifyRelease(ctx context.Context, d catalog.Dataset, v *Verification) {
@@ -71,6 +75,14 @@ func (r *Recovery) verifyRelease(ctx context.Context, d catalog.Dataset, v *Veri
 			fail("a group has %d values of %s, and its report says %d", l, column, report.L[column])
 		}
 	}
+	for _, column := range slices.Sorted(maps.Keys(found.T)) {
+		t := found.T[column]
+		if t > report.RequiredT+roundingOfT {
+			fail("a group's values of %s are %v from the table's, and t is to be %v", column, t, report.RequiredT)
+		} else if reportApplies && t > report.T[column]+2*roundingOfT {
+			fail("a group's values of %s are %v from the table's, and its report says %v", column, t, report.T[column])
+		}
+	}
 }
 
 func (r *Recovery) measureAgain(ctx context.Context, d catalog.Dataset) (VerifiedRelease, error) {
@@ -95,6 +107,7 @@ func (r *Recovery) measureAgain(ctx context.Context, d catalog.Dataset) (Verifie
 	found.K = byRow.SmallestGroup
 	found.L = byRow.Diversity
 	found.Groups = byRow.Groups
+	found.T = byRow.Distances
 	if bySubject == nil {
 		return found, nil
 	}
@@ -124,6 +137,9 @@ func (r *Recovery) measureRows(ctx context.Context, d catalog.Dataset) (byRow, b
 	numberedSQL := "SELECT *, row_number() OVER () AS " + sqltext.Name(numbered.Subject) + " " + whole.From()
 	err = r.Lake.ReadPart(ctx, whole, engine.Options{}, func(session *engine.Session) (err error) {
 		if byRow, err = measure.Whole(ctx, session, numberedSQL, &numbered); err != nil {
+			return err
+		}
+		if byRow.Distances, err = measure.WholeDistances(ctx, session, whole.From(), &report, d.Relation); err != nil {
 			return err
 		}
 		if report.Subject != "" && !report.Bounds {

@@ -149,6 +149,11 @@ func (d *differences) step(table string, before, after Step) {
 	if a != nil && b != nil {
 		d.add("step", b.K < a.K, name, fmt.Sprint("k = ", a.K), fmt.Sprint("k = ", b.K))
 		d.add("step", b.L < a.L, name, fmt.Sprint("l = ", a.L), fmt.Sprint("l = ", b.L))
+		// No distance exceeds 1, so that is the bound of a block without a t.
+		wasT, isT := cmp.Or(a.T, 1), cmp.Or(b.T, 1)
+		d.add("step", isT > wasT, name, fmt.Sprint("t = ", wasT), fmt.Sprint("t = ", isT))
+		was, is := cmp.Or(a.Recoding, "global"), cmp.Or(b.Recoding, "global")
+		d.add("step", is == "local", name, "recoding = "+was, "recoding = "+is)
 		allowsMore := b.MaxShare == 0 || a.MaxShare > 0 && b.MaxShare > a.MaxShare
 		d.add("step", allowsMore, name, describeMaxShare(a), describeMaxShare(b))
 		folds := smallGroups(b) == "other"

@@ -63,6 +63,7 @@ func (p *Plan) planBlock(ctx context.Context) error {
 	if p.Block.Releases() {
 		p.anonymizer = release{}
 	}
+	p.Block.HeedWaivers(p.Waivers)
 	return p.Block.Prepare(p.EarlierRelease())
 }
 

@@ -156,6 +156,10 @@ func checkSparkCanRun(ctx context.Context, p *Plan) error {
 	if p.Anonymize != nil && slices.ContainsFunc(p.Anonymize.Columns, needsDuckDB) {
 		return render.Refusal("`scrub`, or the search for an `auto` level,")
 	}
+	if p.Block != nil && p.Anonymize.T > 0 {
+		return fault.Invalidf("only the embedded engine withholds the groups that fail `t`; " +
+			"give the step `engine: duckdb`, or remove `t`")
+	}
 	inputs, err := p.Run.Reader.EngineInputs(ctx, withoutFiles(p.Inputs), p.Statement)
 	if err != nil {
 		return err

@@ -51,6 +51,9 @@ func stage(ctx context.Context, p *Plan, report *Report) (*Staged, error) {
 	err := s.build(ctx)
 	report.Expectations = s.Table.Expectations
 	report.Notes = append(report.Notes, anonymize.SpellingNotes(report.Anonymity)...)
+	if p.Block != nil {
+		report.Notes = append(report.Notes, p.Block.LabelNotes()...)
+	}
 	if report.Status == Denied && report.Anonymity != nil && p.Block != nil {
 		report.Notes = append(report.Notes, p.Block.Hints(report.Anonymity)...)
 	}

@@ -151,6 +151,8 @@ export type Release = {
   required_l: number;
   k: number;
   l: Record<string, number> | null;
+  required_t?: number;
+  t?: Record<string, number>;
   rows: number;
   groups: number;
   group_columns: string[] | null;
@@ -159,7 +161,7 @@ export type Release = {
   folded_rows: number;
   loss: number;
   column_loss: Record<string, number> | null;
-  techniques: { column: string; technique: string; level?: string; auto?: boolean }[] | null;
+  techniques: { column: string; technique: string; level?: string; auto?: boolean; local?: boolean }[] | null;
   risk: Risk;
   public_risk?: Risk;
   bounds?: boolean;

@@ -60,6 +60,11 @@ function CellFigures({ release: r, aggregates }: { release: Release; aggregates:
   );
 }
 
+function describeTechnique(t: NonNullable<Release["techniques"]>[number]) {
+  const choice = t.local ? "(chosen group by group)" : t.auto && "(searched for)";
+  return [t.technique, t.level, choice].filter(Boolean).join(" ");
+}
+
 /** The figures of a release of rows, or of an `aggregate` block. */
 function GroupFigures({ release: r }: { release: Release }) {
   const risks: [string, Risk][] = [
@@ -78,6 +83,9 @@ function GroupFigures({ release: r }: { release: Release }) {
         {Object.entries(r.l ?? {}).map(([column, l]) => (
           <Stat key={column} label={`Diversity of ${column}`} value={`l = ${l}`} detail={`${r.required_l} required`} />
         ))}
+        {Object.entries(r.t ?? {}).map(([column, t]) => (
+          <Stat key={`t ${column}`} label={`Closeness of ${column}`} value={`t = ${t.toFixed(4)}`} detail={`at most ${r.required_t}`} />
+        ))}
         <WithheldRows release={r} />
         <Stat label="Information lost" value={percent(r.loss)} detail="in the group columns" />
       </div>
@@ -88,7 +96,7 @@ function GroupFigures({ release: r }: { release: Release }) {
             rows={r.techniques ?? []}
             columns={[
               { head: "Column", cell: (t) => <b>{t.column}</b> },
-              { head: "Technique", cell: (t) => [t.technique, t.level, t.auto && "(searched for)"].filter(Boolean).join(" ") },
+              { head: "Technique", cell: describeTechnique },
               {
                 head: "Loss",
                 cell: (t) =>

@@ -8,10 +8,12 @@ import (
 )
 
 // Again returns a plan that checks a stored release again after rows were removed from it. The release must have its
-// subjects' pseudonyms. The plan changes no value, and withholds the groups that no longer meet k and l.
+// subjects' pseudonyms. The plan changes no value, and withholds the groups that no longer meet k, l and t.
 func Again(table catalog.Relation, release catalog.Release) *Plan {
 	p := &Plan{
-		spec:    &definition.Anonymize{K: release.RequiredK, L: release.RequiredL, MaxSuppression: 1},
+		spec: &definition.Anonymize{
+			K: release.RequiredK, L: release.RequiredL, T: release.RequiredT, MaxSuppression: 1,
+		},
 		result:  table,
 		release: true,
 	}

@@ -40,6 +40,11 @@ func (p *Plan) mergeEarlier(ctx context.Context, s engine.Querier, report *catal
 		return err
 	}
 	whole := "FROM " + sqltext.Table(p.result.Name) + " UNION ALL BY NAME FROM batch"
+	distances, err := measure.WholeDistances(ctx, s, whole, report, p.Output())
+	if err != nil {
+		return err
+	}
+	report.T = distances
 	// Without the same subject column in both, the subjects of a group cannot be counted across batches.
 	report.Bounds = batch.Subject == "" || !strings.EqualFold(old.Subject, batch.Subject)
 	if report.Bounds {
@@ -59,6 +64,7 @@ func (p *Plan) mergeEarlier(ctx context.Context, s engine.Querier, report *catal
 	for name, least := range report.L {
 		found.Diversity[name] = max(found.Diversity[name], least) // above 2, each is a lower bound
 	}
+	found.Distances = distances
 	setGroups(report, found)
 	return nil
 }

@@ -108,16 +108,49 @@ func separator(content []byte) rune {
 
 func (c *column) hierarchyTable() string { return fmt.Sprintf("hierarchy%d", c.index) }
 
-// loadHierarchy returns the statements that put the column's hierarchy in its table.
+// loadHierarchy returns the statements that put the column's hierarchy in its table. That has each value's label at
+// the column's level or, for a local column, the list of its labels at all levels.
 func (c *column) loadHierarchy() []string {
+	generalType := "VARCHAR"
+	general := func(line []string) string { return sqltext.String(line[c.technique.Level]) }
+	if c.local {
+		generalType = "VARCHAR[]"
+		general = func(line []string) string { return "[" + strings.Join(mapToStrings(line, sqltext.String), ", ") + "]" }
+	}
 	statements := []string{
-		fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s (exact VARCHAR, general VARCHAR)", c.hierarchyTable()),
+		fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s (exact VARCHAR, general %s)", c.hierarchyTable(), generalType),
 	}
 	for lines := range slices.Chunk(c.hierarchy.lines, 1000) {
 		rows := mapToStrings(lines, func(line []string) string {
-			return "(" + sqltext.String(line[0]) + ", " + sqltext.String(line[c.technique.Level]) + ")"
+			return "(" + sqltext.String(line[0]) + ", " + general(line) + ")"
 		})
 		statements = append(statements, "INSERT INTO "+c.hierarchyTable()+" VALUES "+strings.Join(rows, ", "))
 	}
 	return statements
+}
+
+// firstAmbiguous returns the first line, counted from 1 without repeats and blanks, that has a label which stands for
+// other values on another level. It returns 0 if there is none.
+func (h *hierarchy) firstAmbiguous() int {
+	type use struct {
+		label string
+		level int
+	}
+	atLevel, atAnyLevel := map[use]int{}, map[string]int{}
+	for _, line := range h.lines {
+		for level, label := range line {
+			atLevel[use{label, level}]++
+			if slices.Index(line, label) == level {
+				atAnyLevel[label]++
+			}
+		}
+	}
+	for i, line := range h.lines {
+		for level, label := range line {
+			if atLevel[use{label, level}] != atAnyLevel[label] {
+				return i + 1
+			}
+		}
+	}
+	return 0
 }

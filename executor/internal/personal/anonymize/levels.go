@@ -40,6 +40,9 @@ func (p *Plan) searched() []*column {
 // described returns the column's technique as reports show it.
 func (c *column) described() catalog.Technique {
 	t := c.technique
+	if c.local {
+		return catalog.Technique{Column: c.Name, Kind: t.Kind, Auto: true, Local: true}
+	}
 	levels := map[string]string{
 		pseudonymize: t.Domain,
 		"prefix":     strconv.Itoa(t.Prefix),

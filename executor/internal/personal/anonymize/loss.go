@@ -15,6 +15,9 @@ import (
 // coverage selects each label of a generalized column, and how many leaves it covers. The leaves are
 // the lines of its hierarchy or, with none, the values that the step's result has.
 func (c *column) coverage() string {
+	if c.local {
+		return "FROM " + c.coverageTable()
+	}
 	if c.hierarchy != nil {
 		return "SELECT general AS label, count(*) AS covers FROM " + c.hierarchyTable() + " GROUP BY general"
 	}
@@ -41,7 +44,11 @@ func (p *Plan) columnLoss(ctx context.Context, s engine.Querier, found *policy.A
 			if err != nil {
 				return nil, err
 			}
-			cost += float64(sums[0]) / float64(max(sums[1]-1, 1))
+			leaves := sums[1]
+			if c.local {
+				leaves = c.leaves // its labels overlap, so they do not add up to the leaves
+			}
+			cost += float64(sums[0]) / float64(max(leaves-1, 1))
 		}
 		loss[c.Name] = cost / float64(max(found.InputRows, 1))
 	}

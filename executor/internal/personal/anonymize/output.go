@@ -67,11 +67,7 @@ func (p *Plan) personOf(c *column) int {
 func (p *Plan) Output() catalog.Relation {
 	var columns []catalog.Column
 	for _, c := range p.kept {
-		stored := catalog.Column{Name: c.Name, Type: c.workType}
-		if c.technique.Kind == pseudonymize {
-			stored.Type = "VARCHAR"
-		}
-		columns = append(columns, stored)
+		columns = append(columns, catalog.Column{Name: c.Name, Type: c.writtenType()})
 	}
 	for _, m := range p.measures {
 		columns = append(columns, catalog.Column{Name: m.Name, Type: m.storedType})

@@ -36,6 +36,8 @@ type Plan struct {
 
 	earlier    *catalog.Release // the report on the rows that the release is appended to
 	infeasible bool             // the search found no levels that would do
+	distant    int64            // the rows that were withheld because their groups fail t
+	waivers    []catalog.Waiver
 }
 
 // column is a column of the result, after its technique.
@@ -48,6 +50,10 @@ type column struct {
 	sql       string
 	workType  string
 	hierarchy *hierarchy
+	// local is set if the column's level is chosen group by group. Its sql is final only once that is done.
+	local bool
+	// leaves counts what the labels of a local column can stand for; see coverage.
+	leaves int64
 }
 
 // name is the column's name in the result, the work table and the staged one.
@@ -84,6 +90,7 @@ func Bind(spec *definition.Anonymize, result catalog.Relation, o Options) (*Plan
 			technique.Domain = result.Name
 		}
 		c.technique = technique
+		c.local = technique.Auto && spec.LocalRecoding
 	}
 	if err := p.bindSubject(); err != nil {
 		return nil, err
@@ -169,8 +176,12 @@ func (p *Plan) Policy() *policy.Anonymize {
 		L:              p.spec.L,
 		MaxSuppression: p.spec.MaxSuppression,
 		MaxShare:       p.spec.MaxShare,
+		T:              p.spec.T,
 		Columns:        map[string]string{},
 		Domains:        p.Domains(),
+	}
+	if p.spec.LocalRecoding {
+		block.Recoding = "local"
 	}
 	if p.subject != nil {
 		block.Subject = p.subject.Name

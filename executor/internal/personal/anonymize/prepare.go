@@ -24,6 +24,9 @@ func (p *Plan) Prepare(earlier *catalog.Release) error {
 	if err := p.checkKeysForAggregates(); err != nil {
 		return err
 	}
+	if err := p.checkCloseness(); err != nil {
+		return err
+	}
 	for _, c := range p.searched() {
 		var why string
 		switch {
@@ -74,7 +77,8 @@ func (p *Plan) checkKeysForAggregates() error {
 		"and this step writes rows or a protected table; remove them", p.spec.At)
 }
 
-// matchEarlier fails unless the column's technique is the one that the table has. An `auto` level takes the table's.
+// matchEarlier fails unless the column's technique is the one that the table has. An `auto` level takes the table's,
+// unless both are local.
 func (c *column) matchEarlier(techniques []catalog.Technique) error {
 	var had catalog.Technique
 	i := slices.IndexFunc(techniques, func(t catalog.Technique) bool { return strings.EqualFold(t.Column, c.Name) })
@@ -82,18 +86,32 @@ func (c *column) matchEarlier(techniques []catalog.Technique) error {
 		had = techniques[i]
 	}
 	switch now := c.described(); {
-	case now.Kind == had.Kind && now.Auto:
+	case now.Kind == had.Kind && now.Auto && !now.Local && !had.Local:
 		return c.setLevel(had.Level)
 	case now.String() == had.String():
 		return nil
+	case had.Local:
+		return fmt.Errorf("that has its `%s` from `recoding: local`", had.Kind)
 	case had.Kind == "":
 		return errors.New("that has it unchanged")
 	}
 	return fmt.Errorf("that has `%s`", had)
 }
 
-// Hints explains, for a release that is denied, where its searched levels came from.
+// requirements names the keys that levels are chosen by.
+func (p *Plan) requirements() string {
+	if p.spec.T > 0 {
+		return "k, l, t and max_suppression"
+	}
+	return "k, l and max_suppression"
+}
+
+// Hints explains, for a release that is denied, where its searched levels came from, and what `t` has withheld.
 func (p *Plan) Hints(found *policy.Anonymity) []string {
+	return append(p.levelHints(found), p.closenessHints(found)...)
+}
+
+func (p *Plan) levelHints(found *policy.Anonymity) []string {
 	levels := strings.Join(
 		mapToStrings(p.searched(), func(c *column) string { return fmt.Sprintf("%s {%s}", c.Name, c.described()) }),
 		", ",
@@ -101,9 +119,11 @@ func (p *Plan) Hints(found *policy.Anonymity) []string {
 	switch {
 	case levels == "":
 		return nil
+	case p.spec.LocalRecoding:
+		return p.localHints(found)
 	case p.infeasible:
 		return []string{
-			"no combination of levels meets k, l and max_suppression, so the coarsest was measured: " + levels,
+			"no combination of levels meets " + p.requirements() + ", so the coarsest was measured: " + levels,
 		}
 	case p.earlier != nil && found.WithheldRows > p.maxWithheld(found.InputRows):
 		return []string{"an append keeps the table's levels, and the new rows do not fit them: " + levels +

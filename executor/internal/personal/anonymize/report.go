@@ -17,6 +17,7 @@ func (p *Plan) Report(ctx context.Context, s engine.Querier, found *policy.Measu
 	report := &catalog.Release{
 		GroupColumns: found.GroupColumns, RequiredK: p.spec.K, RequiredL: p.spec.L, Techniques: []catalog.Technique{},
 		InputRows: found.InputRows, WithheldRows: found.WithheldRows, FoldedRows: found.FoldedRows,
+		RequiredT: p.spec.T,
 	}
 	setGroups(report, found)
 	if p.spec.Aggregate == nil && slices.Contains(p.kept, p.subject) {
@@ -41,6 +42,7 @@ func setGroups(report *catalog.Release, found *policy.Measured) {
 	report.Groups = found.Groups
 	report.K = found.SmallestGroup
 	report.L = maps.Clone(found.Diversity)
+	report.T = maps.Clone(found.Distances)
 	report.Risk, report.PublicRisk = found.Risk, found.PublicRisk
 }
 

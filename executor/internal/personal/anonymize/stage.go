@@ -18,7 +18,7 @@ import (
 const (
 	exactTable   = "exact_rows" // the query's result, while levels are searched
 	workTable    = "work"       // every row after its techniques
-	passingTable = "passing"    // the groups that meet k and l
+	passingTable = "passing"    // the groups that meet k, l and t
 	stagedTable  = "staged"     // what is to be written
 
 	unblankedTable = "unblanked" // an aggregate's groups, before `max_share` is applied
@@ -40,19 +40,25 @@ func (p *Plan) Stage(ctx context.Context, s engine.Querier, query string) (int64
 		return 0, errors.New("a release needs a subject column")
 	}
 	var cleanup []string
-	if len(p.searched()) > 0 && p.earlier == nil {
-		embedded, ok := s.(*engine.Session)
-		if !ok {
-			return 0, errors.New("only the embedded engine searches for levels")
-		}
-		if err := p.search(ctx, embedded, query); err != nil {
+	searches := len(p.searched()) > 0 && (p.earlier == nil || p.spec.LocalRecoding)
+	embedded, isEmbedded := s.(*engine.Session)
+	if !isEmbedded && (searches || p.spec.T > 0) {
+		return 0, errors.New("only the embedded engine searches for levels, and withholds by t")
+	}
+	if searches {
+		var err error
+		if query, err = p.search(ctx, embedded, query); err != nil {
 			return 0, err
 		}
-		query = "FROM " + exactTable
-		cleanup = []string{"DROP TABLE " + exactTable}
+		cleanup = []string{"DROP TABLE " + exactTable, "DROP TABLE IF EXISTS " + recordsTable}
 	}
 	if err := execute(ctx, s, slices.Concat(p.fillWork(query), cleanup, p.fillStaged())); err != nil {
 		return 0, err
+	}
+	if p.spec.T > 0 {
+		if err := p.withholdDistant(ctx, embedded); err != nil {
+			return 0, err
+		}
 	}
 	checked := p.withHierarchy()
 	counts := mapToStrings(checked, func(c *column) string { return ", count(*) FILTER (unlisted_" + c.name() + ")" })
@@ -112,6 +118,10 @@ func (p *Plan) fillWork(query string) []string {
 		typed = append(typed, Place)
 		add(Place, "BIGINT", Place)
 	}
+	if p.spec.LocalRecoding {
+		typed = append(typed, p.recodingColumns()...)
+		add(givenUp, "BOOLEAN", givenUp)
+	}
 	from := fmt.Sprintf("(SELECT %s FROM (\n%s\n) AS result(%s)) AS typed",
 		strings.Join(typed, ", "), query, strings.Join(mapToStrings(p.columns, (*column).name), ", "))
 	if p.release {
@@ -129,7 +139,7 @@ func (p *Plan) fillWork(query string) []string {
 		}
 	}
 	for _, c := range p.groups() {
-		if p.release && c.coarsened() && c.hierarchy == nil {
+		if p.release && c.coarsened() && c.hierarchy == nil && !c.local {
 			add("leaf_"+c.name(), "UBIGINT", "hash("+c.name()+")")
 		}
 	}
@@ -164,6 +174,21 @@ func (p *Plan) sensitive() []*column {
 		p.kept,
 		func(c *column) bool { return c.Has(catalog.Sensitive) && c.technique.Kind != redact && !c.opaque() },
 	)
+}
+
+// pseudonyms returns the columns whose values link a release's rows.
+func (p *Plan) pseudonyms() []*column {
+	return filter(p.kept, func(c *column) bool {
+		return c.opaque() || c.Has(catalog.Pseudonym) && c.technique.Kind != redact
+	})
+}
+
+// writtenType is the type of the column's value as it is stored.
+func (c *column) writtenType() string {
+	if c.technique.Kind == pseudonymize {
+		return "VARCHAR"
+	}
+	return c.workType
 }
 
 // written is the SQL for the column's value as it is stored.
@@ -211,6 +236,7 @@ func (p *Plan) ToMeasure() measure.Release {
 				Staged:  c.name(),
 				Written: c.written(),
 				Text:    c.workType == "VARCHAR",
+				Type:    c.writtenType(),
 			}
 		}
 		return found
@@ -218,6 +244,7 @@ func (p *Plan) ToMeasure() measure.Release {
 	r := measure.Release{
 		Input: workTable, Staged: stagedTable, Subject: "subject", K: p.spec.K,
 		Groups: located(p.groups()), Aggregate: p.spec.Aggregate != nil, MaxShare: p.spec.ShareLimit(),
+		WithDistances: p.spec.T > 0,
 	}
 	for _, m := range filter(p.measures, aggregation.restricted) {
 		guard := m.guard()
@@ -237,9 +264,7 @@ func (p *Plan) ToMeasure() measure.Release {
 			return !c.Restricted() && !c.Has(catalog.Pseudonym) && c.technique.Kind != pseudonymize && c != p.subject
 		}))
 		r.Sensitive = located(p.sensitive())
-		r.Pseudonyms = located(filter(p.kept, func(c *column) bool {
-			return c.opaque() || c.Has(catalog.Pseudonym) && c.technique.Kind != redact
-		}))
+		r.Pseudonyms = located(p.pseudonyms())
 	}
 	return r
 }

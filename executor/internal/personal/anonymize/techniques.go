@@ -64,7 +64,9 @@ func (c *column) generalize(o Options) (err error) {
 			)
 		}
 		c.sql = c.levelSQL(t)
-		c.workType = c.Type
+		if !c.local {
+			c.workType = c.Type
+		}
 	case "ranges":
 		c.sql = ranged(value, c.Type, t.Ranges)
 	case "round":
@@ -90,9 +92,15 @@ func (c *column) levelSQL(t definition.Technique) string {
 			t.Prefix,
 		)
 	case "truncate":
+		if c.local {
+			return period(c.name(), c.Type, t.Truncate)
+		}
 		return truncated(c.name(), c.Type, t.Truncate)
 	case "bucket":
 		return bucketed(c.name(), c.Type, t.Bucket)
+	}
+	if c.local {
+		return fmt.Sprintf("%s.general[%d]", c.hierarchyTable(), t.Level+1)
 	}
 	return c.hierarchyTable() + ".general"
 }
@@ -105,6 +113,24 @@ func truncated(value, duckType, unit string) string {
 		return fmt.Sprintf("time_bucket(%s::INTERVAL, %s)::%s", sqltext.String(unit), value, duckType)
 	}
 	return fmt.Sprintf("date_trunc(%s, %s)::%s", sqltext.String(unit), value, duckType)
+}
+
+// period labels a date or time with the first and the last day or second of its unit, as in "1987-01-01/1987-12-31".
+// Where levels are mixed, a truncated value alone would pass for an exact one.
+func period(value, duckType, unit string) string {
+	first := truncated(value, duckType, unit)
+	tick := "second"
+	if duckType == "DATE" {
+		tick = "day"
+	}
+	if unit == tick {
+		return first + "::VARCHAR"
+	}
+	if !strings.Contains(unit, " ") {
+		unit = "1 " + unit
+	}
+	last := fmt.Sprintf("(%s + %s::INTERVAL - INTERVAL 1 %s)::%s", first, sqltext.String(unit), tick, duckType)
+	return fmt.Sprintf("%s::VARCHAR || '/' || %s::VARCHAR", first, last)
 }
 
 func number(f float64) string { return strconv.FormatFloat(f, 'f', -1, 64) }

@@ -1,6 +1,9 @@
 package lattice
 
-import "slices"
+import (
+	"context"
+	"slices"
+)
 
 // grouping holds the records, grouped by the axes up to some depth. Groups only get smaller at greater depths, so a
 // group that fails here is withheld in all of them.
@@ -11,6 +14,15 @@ type grouping struct {
 	lost []int32
 	// rows counts the rows that were withheld at all depths up to this one.
 	rows int64
+}
+
+// ungrouped returns all records as one group.
+func (p *Problem) ungrouped() grouping {
+	all := grouping{records: make([]int32, len(p.Rows)), ends: []int32{int32(len(p.Rows))}}
+	for record := range all.records {
+		all.records[record] = int32(record)
+	}
+	return all
 }
 
 // grouper holds the scratch space for splitting and judging groups.
@@ -72,6 +84,29 @@ func (g *grouper) withhold(from *grouping, records []int32) {
 	for _, record := range records {
 		from.rows += g.Rows[record]
 	}
+}
+
+// settle makes the checks that split cannot, since a part of a group may pass them though the group does not: an L above
+// 2, and t. It returns the groups that pass, and what is withheld now. Once that exceeds maxRows, it may stop short.
+func (g *grouper) settle(ctx context.Context, from *grouping, maxRows int64) (passing [][]int32, failed grouping) {
+	failed.rows = from.rows
+	var start int32
+	for _, end := range from.ends {
+		if group := from.records[start:end]; g.L > 2 && !g.diverse(group) {
+			g.withhold(&failed, group)
+		} else {
+			passing = append(passing, group)
+		}
+		start = end
+	}
+	if g.Closeness == nil {
+		return passing, failed
+	}
+	passing, distant := g.Closeness.Withhold(ctx, passing, maxRows-failed.rows)
+	for _, group := range distant {
+		g.withhold(&failed, group)
+	}
+	return passing, failed
 }
 
 // mayPass reports whether a group may meet K and L. It is exact for an L up to 2. For any L, if it is false for a

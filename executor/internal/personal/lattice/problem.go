@@ -1,10 +1,13 @@
-// Package lattice finds the full-domain generalization with the least loss: one level for each column,
-// such that few enough rows are in groups that fail k or l. It sees codes, never values.
+// Package lattice chooses levels of generalization, such that few enough rows are in groups that fail k, l or t. Solve
+// finds the one level for each column that loses least, and Recode chooses levels group by group. It sees codes, never
+// values.
 package lattice
 
 import (
 	"math"
 	"slices"
+
+	"github.com/sluice-data/sluice/executor/internal/personal/closeness"
 )
 
 // None is the code of a NULL subject or sensitive value.
@@ -17,6 +20,8 @@ type Problem struct {
 	Rows      []int64
 	Columns   []Column
 	Sensitive []Sensitive
+	// Closeness is nil if there is no t. Its first records are the problem's.
+	Closeness *closeness.Table
 
 	K, L        int
 	MaxWithheld int64
@@ -49,6 +54,22 @@ type Solution struct {
 	Levels   []int
 	Withheld int64
 	Loss     float64
+}
+
+// coarsest returns each column's last level.
+func (p *Problem) coarsest() []int {
+	levels := make([]int, len(p.Columns))
+	for i, c := range p.Columns {
+		levels[i] = len(c.Levels) - 1
+	}
+	return levels
+}
+
+func (p *Problem) rowsOf(records []int32) (rows int64) {
+	for _, record := range records {
+		rows += p.Rows[record]
+	}
+	return rows
 }
 
 // Cost is the cost of a cell whose value covers some of a column's leaves.

@@ -54,16 +54,9 @@ func (p *Problem) solve(ctx context.Context, prunes bool) (Solution, error) {
 		groupings: make([]grouping, len(p.Columns)+1),
 		bounds:    map[string]lowerBound{},
 	}
-	all := &s.groupings[0]
-	for record, rows := range p.Rows {
-		all.records = append(all.records, int32(record))
-		s.total += float64(rows)
-	}
-	all.ends = []int32{int32(len(p.Rows))}
-	s.total = max(s.total, 1)
-	for _, c := range p.Columns {
-		s.best.Levels = append(s.best.Levels, len(c.Levels)-1)
-	}
+	s.groupings[0] = p.ungrouped()
+	s.total = float64(max(p.rowsOf(s.groupings[0].records), 1))
+	s.best.Levels = p.coarsest()
 	s.descend(ctx, 0, nil)
 	return s.best, ctx.Err()
 }
@@ -124,32 +117,26 @@ func (s *search) explore(ctx context.Context, depth int, extra []float64, f *low
 	case depth+1 < len(s.axes):
 		f.rest = max(f.rest, s.descend(ctx, depth+1, f.extra))
 	default:
-		s.consider(g, f.extra)
+		s.consider(ctx, g, f.extra)
 	}
 }
 
 // consider scores a complete combination, and keeps it if it is the best so far.
-func (s *search) consider(g *grouping, extra []float64) {
-	undiverse := grouping{rows: g.rows}
-	if s.L > 2 {
-		var start int32
-		for _, end := range g.ends {
-			if group := g.records[start:end]; !s.diverse(group) {
-				s.withhold(&undiverse, group)
-			}
-			start = end
-		}
+func (s *search) consider(ctx context.Context, g *grouping, extra []float64) {
+	failed := grouping{rows: g.rows}
+	if s.L > 2 || s.Closeness != nil {
+		_, failed = s.settle(ctx, g, s.MaxWithheld)
 	}
 	var score float64
 	for d := range s.axes {
-		score += s.axisScore(d, extra[d]+s.extraCost(d, undiverse.lost))
+		score += s.axisScore(d, extra[d]+s.extraCost(d, failed.lost))
 	}
-	if undiverse.rows > s.MaxWithheld || score >= s.score-tolerance {
+	if failed.rows > s.MaxWithheld || score >= s.score-tolerance {
 		return
 	}
 	s.score = score
 	s.best.Feasible = true
-	s.best.Withheld = undiverse.rows
+	s.best.Withheld = failed.rows
 	s.best.Loss = math.Expm1(score / float64(len(s.axes)))
 	for d, a := range s.axes {
 		s.best.Levels[a.column] = s.step(d).level

@@ -30,6 +30,8 @@ type Release struct {
 	Public []Column
 	// Earlier is the table that the release is appended to, if any.
 	Earlier string
+	// WithDistances is set if t-closeness is to be measured.
+	WithDistances bool
 
 	Aggregate bool
 	K         int
@@ -46,6 +48,8 @@ type Column struct {
 	Staged, Written string
 	// Text is set for a column whose values people have typed, and may have typed in several ways.
 	Text bool
+	// Type is that of the stored value. Only the distance of a sensitive column needs it.
+	Type string
 }
 
 // Measure is a column of an aggregate, whose value is restricted.
@@ -112,6 +116,9 @@ func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 		if err := r.measureSpellings(ctx, e, c, found); err != nil {
 			return nil, err
 		}
+	}
+	if found.Distances, err = r.distances(ctx, e); err != nil {
+		return nil, err
 	}
 	for _, c := range r.Pseudonyms {
 		if found.Combinations[c.Name], err = queryInt(ctx, e, r.mostCombinations(c)); err != nil {

@@ -71,7 +71,12 @@ func duplicateFilter(ctx context.Context, e Engine, from, hash string, rows int6
 
 // Whole measures the rows of a release that has its subjects' pseudonyms, by the columns that its report names.
 func Whole(ctx context.Context, e Engine, rows string, report *catalog.Release) (*policy.Measured, error) {
-	selected := []string{sqltext.Name(report.Subject) + " AS who"}
+	return Of(ctx, e, stored(rows, sqltext.Name(report.Subject), report))
+}
+
+// stored locates the columns that a report names in a query for its table's rows.
+func stored(rows, subject string, report *catalog.Release) Release {
+	selected := []string{subject + " AS who"}
 	named := func(names []string) (columns []Column) {
 		for _, name := range names {
 			c := Column{Name: name, Staged: fmt.Sprint("v", len(selected))}
@@ -87,5 +92,5 @@ func Whole(ctx context.Context, e Engine, rows string, report *catalog.Release) 
 	}
 	r.Staged = "(SELECT " + strings.Join(selected, ", ") + " FROM (" + rows + "))"
 	r.Input = r.Staged
-	return Of(ctx, e, r)
+	return r
 }

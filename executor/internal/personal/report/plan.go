@@ -91,6 +91,12 @@ func (p *Plan) checkBlock() error {
 			Fix:    "remove `columns`, and group by an expression in the SQL, such as left(zip, 2) or year(born)",
 		}
 	}
+	if p.block.T > 0 {
+		return &split.Obstacle{
+			Reason: "`t` bounds the sensitive values of released rows, and a report releases none",
+			Fix:    "remove `t`; `max_share` and `epsilon` guard a report's measures",
+		}
+	}
 	aggregates := p.statement.Aggregates
 	hasKeys := slices.ContainsFunc(aggregates, func(a split.Aggregate) bool { return len(a.Keys) > 0 })
 	canFold := slices.ContainsFunc(aggregates, func(a split.Aggregate) bool { return a.CanFold })
