@@ -22,6 +22,7 @@ tolerated contains objection if {
 enforced(warning) if {
 	warning.rule in data.settings.enforce
 	not erasing
+	not caused_by_erasure(warning)
 }
 
 erasing if {

@@ -41,6 +41,8 @@ type Memory struct {
 	Others map[string]WriterMemory `json:"others,omitempty"`
 	// View is set if the table is a view.
 	View *View `json:"view,omitempty"`
+	// Batches has what is kept of each write whose restricted measures the table has, the oldest first.
+	Batches []Batch `json:"batches,omitempty"`
 	// Oldest is the first version that is still kept.
 	Oldest int64 `json:"oldest"`
 	// Obsolete files are removed after the commit, and again by the next run in case this one was killed.

@@ -91,6 +91,9 @@ func (l *Lake) findOrphans(
 		if err != nil {
 			return []*Table{r.Previous}, err
 		}
+		for _, file := range r.Previous.Memory.BatchFiles() {
+			needed[file] = true
+		}
 		orphans = slices.DeleteFunc(files, func(file string) bool {
 			return needed[file] || logs.isDue(r.Previous) && logs.contains(file)
 		})

@@ -65,6 +65,9 @@ func (m *Maintainer) maintain(ctx context.Context, who policy.Principal, done *c
 			waived = append(waived, t.Name)
 		}
 		result, err := job.maintainTable(ctx, t.Name, steps)
+		if err == nil {
+			err = job.expireBatches(ctx, t)
+		}
 		if err != nil {
 			result = contract.MaintainedTable{Table: t.Name, Error: err.Error()}
 		}

@@ -161,7 +161,7 @@ func (r *resolver) findRowsOfEntries(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	return r.findContributionsOf(ctx, own)
 }
 
 // addLeads takes in the entries' own values. It leaves out the unknown people of a list, since a tombstone for a

@@ -230,6 +230,9 @@ func (e *eraser) eraseEverywhere(ctx context.Context) (*reach, error) {
 		}
 	}
 	e.person.sessions.close() // the steps need the memory
+	if err := e.purgeContributions(ctx, reached); err != nil {
+		return nil, err
+	}
 	if err := e.rebuild(ctx, reached); err != nil {
 		return nil, err
 	}

@@ -32,11 +32,15 @@ type forecast struct {
 	reports []contract.AffectedReport
 }
 
+func (e *eraser) newForecast(project *definition.Project, reached *reach) *forecast {
+	return &forecast{eraser: e, tables: reached.tables, project: project, effects: map[string]effect{}}
+}
+
 // affectedReports lists the reports that were made from the person's rows, with when each changes.
 func (e *eraser) affectedReports(
 	ctx context.Context, project *definition.Project, reached *reach,
 ) ([]contract.AffectedReport, error) {
-	f := forecast{eraser: e, tables: reached.tables, project: project, effects: map[string]effect{}}
+	f := e.newForecast(project, reached)
 	for _, name := range reached.tableNames() {
 		if _, err := f.effectOn(ctx, name); err != nil {
 			return nil, err
@@ -134,6 +138,9 @@ func (f *forecast) list(t *lake.Table, own, from effect) {
 	}
 	report := contract.AffectedReport{Table: t.Name, RetainedIn: from.retainedIn}
 	report.Changes, report.Reason = f.explain(t, own, from)
+	if report.Changes != contract.ChangesNever {
+		report.Reason += differencingCaveat(t)
+	}
 	f.reports = append(f.reports, report)
 }
 

@@ -100,6 +100,9 @@ func (r *Recovery) writeArchive(ctx context.Context, file *os.File) (backup.Mani
 			return backup.Manifest{}, err
 		}
 	}
+	if err := r.copyBatches(ctx, archive, copied.batchFiles); err != nil {
+		return backup.Manifest{}, err
+	}
 	for _, name := range copied.auditFiles {
 		if err := r.copyFile(ctx, archive, r.Lake.Trail.Files.Locate(name), false); err != nil {
 			return backup.Manifest{}, fmt.Errorf("copying an archive of the audit trail: %w; "+
@@ -185,13 +188,14 @@ func (r *Recovery) copyFile(ctx context.Context, archive *backup.Writer, locatio
 	return sealing.Close()
 }
 
-// snapshot is a catalog whose dump leaves out what ties it to its present storage. It notes the versions and the
-// archives of the audit trail in the dump.
+// snapshot is a catalog whose dump leaves out what ties it to its present storage. It notes the versions, the
+// batches and the archives of the audit trail in the dump.
 type snapshot struct {
 	catalog.Store
 	manifest   *backup.Manifest
 	versions   map[string][]catalog.Dataset
 	auditFiles []string
+	batchFiles []batchFile
 }
 
 func (s *snapshot) Dump(ctx context.Context, node func(catalog.Node) error, edge func(catalog.Edge) error) error {
@@ -206,6 +210,14 @@ func (s *snapshot) Dump(ctx context.Context, node func(catalog.Node) error, edge
 			s.auditFiles = append(s.auditFiles, archive.File)
 		case n.Kind == lake.KindHold || n.Kind == lake.KindSparedFiles:
 			return nil
+		case n.Kind == lake.KindMemory:
+			memory, err := catalog.Decode[lake.Memory](n)
+			if err != nil {
+				return err
+			}
+			for _, file := range memory.BatchFiles() {
+				s.batchFiles = append(s.batchFiles, batchFile{table: n.ID, location: file})
+			}
 		case n.Key == lake.StorageKey:
 			record, err := catalog.Decode[lake.StorageRecord](n)
 			s.manifest.Lake = record.ID

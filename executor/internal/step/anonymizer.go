@@ -15,7 +15,7 @@ import (
 // anonymizer turns a step's rows into the rows that are written.
 type anonymizer interface {
 	// query returns the SELECT for the step's rows. It is the source's own, unless that aggregates people's rows.
-	query(ctx context.Context, p *Plan, querier engine.Querier) (string, error)
+	query(ctx context.Context, s *Staged, querier engine.Querier) (string, error)
 	// apply returns the rows to write. If they are a release, it has measured them.
 	apply(ctx context.Context, s *Staged, querier engine.Querier, selectSQL string) (result, error)
 	// report is called once the gate has allowed the result. It describes a release in the staged version.
@@ -86,8 +86,8 @@ func withWaivers(output catalog.Relation, waivers []catalog.Waiver) catalog.Rela
 type sourceQuery struct{}
 
 //nolint:unparam // the interface sets the signature
-func (sourceQuery) query(_ context.Context, p *Plan, _ engine.Querier) (string, error) {
-	return p.Query, nil
+func (sourceQuery) query(_ context.Context, s *Staged, _ engine.Querier) (string, error) {
+	return s.Plan.Query, nil
 }
 
 // passThrough is the anonymizer of a step without an anonymize block.
@@ -122,6 +122,9 @@ func (release) apply(ctx context.Context, s *Staged, querier engine.Querier, sel
 	p := s.Plan
 	rows, err := masking{}.apply(ctx, s, querier, selectSQL)
 	if err != nil {
+		return result{}, err
+	}
+	if err := s.contributions.Add(ctx, querier, p.Block.ToCompare(p.Analysis)); err != nil {
 		return result{}, err
 	}
 	columns := strings.Join(sqltext.Names(p.written.ColumnNames()), ", ")

@@ -145,11 +145,12 @@ type reportRelease struct {
 	staged *report.Staged
 }
 
-func (r *reportRelease) query(ctx context.Context, p *Plan, querier engine.Querier) (_ string, err error) {
+func (r *reportRelease) query(ctx context.Context, s *Staged, querier engine.Querier) (_ string, err error) {
+	p := s.Plan
 	if p.report == nil {
 		return "", errors.New("the people in this report cannot be counted, so it is withheld")
 	}
-	if r.staged, err = p.report.Stage(ctx, querier); err != nil {
+	if r.staged, err = p.report.Stage(ctx, querier, &s.contributions.Collector); err != nil {
 		return "", err
 	}
 	return r.staged.ResultSQL, nil

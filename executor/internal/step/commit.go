@@ -17,9 +17,13 @@ import (
 // commitStaged makes the staged versions current, with their labels, lineage, offsets and decisions, in one
 // transaction. A version may have been made from an earlier one in the same attempt.
 func (a *Attempt) commitStaged(ctx context.Context, with catalog.Change) error {
-	err := a.run.commitWithJournal(ctx, a.transaction(with))
+	err := a.writeContributions(ctx)
+	if err == nil {
+		err = a.run.commitWithJournal(ctx, a.transaction(with))
+	}
 	if err != nil {
 		if _, uncertain := errors.AsType[*lake.UncertainError](err); !uncertain {
+			a.discardContributions(ctx)
 			a.recordOutcome(audit.Abandoned)
 		}
 		return err
@@ -88,6 +92,7 @@ func (s *Staged) onlyAddsRows() bool {
 func (s *Staged) addMetadata(change *catalog.Change) {
 	p := s.Plan
 	p.Directives.Require(change)
+	s.contributions.comparison.Require(change)
 	s.derivations.Put(change, p.To)
 	p.history.Record(change, s.Table.Dataset, p.outputProvenance, s.Table.Memory.Oldest)
 	search.PutSpelling(change, p.To, p.Spelling)
@@ -132,7 +137,7 @@ func (s *Staged) updateDerivations(ctx context.Context) error {
 func (s *Staged) withOwnDerivation(earlier []lake.Derivation) []lake.Derivation {
 	p := s.Plan
 	own := p.derivation()
-	own.Measured = s.measured
+	own.Measured = withoutDifferences(s.measured)
 	ownRecipe := recipeOf(own)
 	var all []lake.Derivation
 	for _, d := range earlier {

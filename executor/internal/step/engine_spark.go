@@ -178,7 +178,8 @@ func checkSparkCanRun(ctx context.Context, p *Plan) error {
 		return err
 	}
 	if p.report != nil {
-		if selectSQL, err = p.anonymizer.query(ctx, p, renderer); err != nil {
+		trial := &Staged{Plan: p, contributions: p.newContributions()}
+		if selectSQL, err = p.anonymizer.query(ctx, trial, renderer); err != nil {
 			return err
 		}
 	}

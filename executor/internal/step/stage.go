@@ -38,6 +38,8 @@ type Staged struct {
 	sketches    []byte
 	derivations lake.Derivations
 	notes       []string
+	// contributions has what each person contributes to the restricted measures of a release.
+	contributions *contributions
 	// place is that of the step's source or sink, or nil.
 	place *place.Place
 
@@ -47,7 +49,7 @@ type Staged struct {
 
 // stage runs a plan, and has its result measured and judged. Unless that is allowed, it leaves no file behind.
 func stage(ctx context.Context, p *Plan, report *Report) (*Staged, error) {
-	s := &Staged{Plan: p, Table: p.NextVersion(), report: report}
+	s := &Staged{Plan: p, Table: p.NextVersion(), report: report, contributions: p.newContributions()}
 	err := s.build(ctx)
 	report.Expectations = s.Table.Expectations
 	report.Notes = append(report.Notes, anonymize.SpellingNotes(report.Anonymity)...)
@@ -85,6 +87,7 @@ func (s *Staged) build(ctx context.Context) (err error) {
 		return err
 	}
 	s.place = s.Plan.findPlace(ctx)
+	s.updateBatches()
 	return s.updateDerivations(ctx)
 }
 

@@ -46,7 +46,7 @@ func (s *Staged) writeRows(ctx context.Context) ([]tables.DataFile, error) {
 	querier := session.querier()
 	defer querier.Close() //nolint:errcheck // it frees memory, or protected scratch files that a sweep would find
 
-	selectSQL, err := p.anonymizer.query(ctx, p, querier)
+	selectSQL, err := p.anonymizer.query(ctx, s, querier)
 	if err != nil {
 		return nil, err
 	}
@@ -133,6 +133,9 @@ func (s *Staged) judgeThenWrite(ctx context.Context, session session, rows resul
 		if measured.Findings, err = unjudged.scan(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if measured.Differences, err = s.findDifferences(ctx, measured.Rows); err != nil {
+		return nil, err
 	}
 	if err := s.judge(ctx, measured); err != nil {
 		return nil, err

@@ -15,6 +15,8 @@ type Guard struct {
 	Additive bool
 	// Hidden, if set, is the SQL for whether a row is left out of the value.
 	Hidden string
+	// Amount is what a row gives to the measure, for comparing it with other releases.
+	Amount Amount
 }
 
 // Argument is an argument of an aggregate function that is not constant.

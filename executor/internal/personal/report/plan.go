@@ -29,6 +29,8 @@ type Plan struct {
 	statement split.Statement
 	// aggregates says how to stage each of the statement's.
 	aggregates []cells.Aggregate
+	// rowColumns has the columns of the rows beneath each aggregate.
+	rowColumns [][]catalog.Column
 }
 
 // Options is what a report is planned against.
@@ -72,6 +74,7 @@ func New(ctx context.Context, sql string, block *definition.Anonymize, o Options
 	if err != nil {
 		return nil, err
 	}
+	p.rowColumns = rows
 	p.Labels = p.Label(relationsOf(tables), o.Marks)
 	for i := range statement.Aggregates {
 		aggregate, err := p.planCells(ctx, o.Planner, i, rows[i])
@@ -239,6 +242,7 @@ func guardOf(
 		arguments = append(arguments, cells.Argument{SQL: sql, Type: argumentType})
 	}
 	guard := cells.GuardFor(m.Function, m.Distinct, arguments)
+	guard.Amount = cells.AmountOf(m.Function, m.Distinct, arguments, split.SubjectColumn)
 	if m.Filter != "" {
 		guard = guard.Only(m.Filter)
 	}

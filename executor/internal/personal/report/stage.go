@@ -5,6 +5,7 @@ import (
 
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/personal/cells"
+	"github.com/sluice-data/sluice/executor/internal/personal/differencing"
 	"github.com/sluice-data/sluice/executor/internal/personal/measure"
 	"github.com/sluice-data/sluice/executor/internal/personal/split"
 )
@@ -18,8 +19,9 @@ type Staged struct {
 	figures []measure.CellFigures
 }
 
-// Stage leaves the released cells of each aggregate in the session, and measures them.
-func (p *Plan) Stage(ctx context.Context, session engine.Querier) (*Staged, error) {
+// Stage leaves the released cells of each aggregate in the session, and measures them. It hands the collector what
+// each person contributes to them.
+func (p *Plan) Stage(ctx context.Context, session engine.Querier, collector *differencing.Collector) (*Staged, error) {
 	staged := &Staged{ResultSQL: p.statement.ResultSQL, plan: p}
 	for i, a := range p.aggregates {
 		toMeasure := p.toMeasure(i)
@@ -40,6 +42,9 @@ func (p *Plan) Stage(ctx context.Context, session engine.Querier) (*Staged, erro
 			return nil, err
 		}
 		staged.figures = append(staged.figures, figures)
+		if err := collector.Add(ctx, session, p.toCompare(i)); err != nil {
+			return nil, err
+		}
 	}
 	return staged, nil
 }

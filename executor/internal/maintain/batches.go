@@ -1,0 +1,47 @@
+package maintain
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/internal/provenance"
+)
+
+// expireBatches removes the contributions that the lake keeps of a release once they are past their retention, and
+// gives up on those that cannot be read.
+func (j *job) expireBatches(ctx context.Context, t *lake.Table) error {
+	if len(t.Memory.BatchFiles()) == 0 {
+		return nil
+	}
+	keep, err := j.shortestRetention(ctx, t)
+	if err != nil {
+		return err
+	}
+	return j.lake.EditBatches(ctx, j.gate, *j.policyInput(), t.Name, func(b lake.Batch) (lake.Batch, error) {
+		if keep > 0 && time.Since(b.Written) > keep {
+			return b.Without("what was kept of it is past its retention"), nil
+		}
+		_, err := j.lake.ReadContributions(ctx, b)
+		if errors.Is(err, lake.ErrBatchIsLost) {
+			return b.Without(err.Error()), nil
+		}
+		return b, err
+	})
+}
+
+// shortestRetention returns the shortest time for which a table, or any that it was made from, keeps its rows. It is 0
+// if none has a limit. Contributions are personal data, so the limit on the rows behind them holds for them too.
+func (j *job) shortestRetention(ctx context.Context, t *lake.Table) (shortest time.Duration, err error) {
+	graph, err := provenance.OfVersion(ctx, j.lake.Catalog, t.Name, t.Version)
+	if err != nil {
+		return 0, err
+	}
+	for _, name := range graph.Upstream(t.Name, nil) {
+		if keep := j.definition.Retention(name).Keep; keep > 0 && (shortest == 0 || keep < shortest) {
+			shortest = keep
+		}
+	}
+	return shortest, nil
+}

@@ -1,0 +1,108 @@
+package differencing
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+)
+
+// The stored form is the header, and then the series. A list starts with its length, and every count is a uvarint:
+//
+//	series: measure, cells
+//	cell:   members
+//	member: person (8 bytes), amount (8), values (4), rows
+const (
+	header = "sluice contributions 1\n"
+	// fixedBytes is the size of a member without its rows.
+	fixedBytes = 20
+)
+
+var errMalformed = errors.New("the contributions are damaged, or from a newer Sluice")
+
+// Encode returns the stored form, without the Measures. It has protected values, and must be sealed.
+func (c *Contributions) Encode() []byte {
+	out := make([]byte, 0, c.Len()*(fixedBytes+2))
+	out = append(out, header...)
+	out = binary.AppendUvarint(out, uint64(len(c.series)))
+	for _, s := range c.series {
+		out = binary.AppendUvarint(out, uint64(s.measure))
+		out = binary.AppendUvarint(out, uint64(len(s.cells)))
+		for _, members := range s.cells {
+			out = binary.AppendUvarint(out, uint64(len(members)))
+			for _, m := range members {
+				out = binary.BigEndian.AppendUint64(out, m.person)
+				out = binary.BigEndian.AppendUint64(out, math.Float64bits(m.amount))
+				out = binary.BigEndian.AppendUint32(out, m.values)
+				out = binary.AppendUvarint(out, uint64(m.rows))
+			}
+		}
+	}
+	return out
+}
+
+// Decode reverses Encode.
+func Decode(encoded []byte, measures []Measure) (*Contributions, error) {
+	d := decoder{rest: encoded}
+	if string(d.take(len(header))) != header {
+		return nil, errMalformed
+	}
+	c := &Contributions{Measures: measures, series: make([]series, d.length(1))}
+	for i := range c.series {
+		s := &c.series[i]
+		s.measure = int(d.number(uint64(len(measures))))
+		s.cells = make([]cell, d.length(1))
+		for j := range s.cells {
+			s.cells[j] = d.cell()
+		}
+	}
+	if d.failed || len(d.rest) > 0 {
+		return nil, errMalformed
+	}
+	return c, nil
+}
+
+// decoder reads the stored form. Once it has failed, it gives zeros.
+type decoder struct {
+	rest   []byte
+	failed bool
+}
+
+func (d *decoder) cell() cell {
+	members := make(cell, d.length(fixedBytes))
+	for i := range members {
+		fixed := d.take(fixedBytes)
+		members[i] = member{
+			person: binary.BigEndian.Uint64(fixed),
+			amount: math.Float64frombits(binary.BigEndian.Uint64(fixed[8:])),
+			values: binary.BigEndian.Uint32(fixed[16:]),
+			rows:   uint32(d.number(math.MaxUint32 + 1)),
+		}
+	}
+	return members
+}
+
+// length reads the length of a list whose items take at least so many bytes.
+func (d *decoder) length(itemBytes int) uint64 {
+	return d.number(uint64(len(d.rest)/itemBytes) + 1)
+}
+
+// number reads a number that must be less than a limit.
+func (d *decoder) number(limit uint64) uint64 {
+	number, size := binary.Uvarint(d.rest)
+	if d.failed || size <= 0 || number >= limit {
+		d.failed = true
+		return 0
+	}
+	d.rest = d.rest[size:]
+	return number
+}
+
+func (d *decoder) take(size int) []byte {
+	if len(d.rest) < size {
+		d.failed = true
+		return make([]byte, size)
+	}
+	taken := d.rest[:size]
+	d.rest = d.rest[size:]
+	return taken
+}

@@ -1,0 +1,48 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/sluice-data/sluice/executor/internal/personal/differencing"
+	"github.com/sluice-data/sluice/executor/internal/personal/split"
+	"github.com/sluice-data/sluice/lineage"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// toCompare tells package differencing where to find an aggregate that has just been staged.
+func (p *Plan) toCompare(index int) differencing.Aggregate {
+	planned, outline, facts := p.aggregates[index], p.Aggregates[index], p.Facts.Aggregates[index]
+	located := differencing.Aggregate{Subject: facts.Subject, Sets: planned.Behind()}
+	located.Subject.Name = split.SubjectColumn
+	located.Subject.Type = p.rowColumns[index][slices.Index(outline.RowColumns, split.SubjectColumn)].Type
+	for i, m := range outline.Measures {
+		if planned.Measures[i].Guard == nil {
+			continue
+		}
+		located.Measures = append(located.Measures, differencing.Call{
+			Name:         m.Name,
+			Amount:       planned.Measures[i].Guard.Amount,
+			Values:       outline.operands(m.Values, facts.Measures[i].Values),
+			Conditions:   outline.operands(m.Conditions, facts.Measures[i].Conditions),
+			IsUnreleased: !p.flowsOn(lineage.Ref{Table: outline.Table, Column: m.Column}),
+		})
+	}
+	return located
+}
+
+// operands pairs the labels of some of the rows' columns, which are given by their names in SQL, with their lineage.
+func (a AggregateOutline) operands(names []string, labelled []policy.CellColumn) []differencing.Operand {
+	operands := make([]differencing.Operand, len(names))
+	for i, name := range names {
+		from := a.Rows.Outputs[slices.Index(a.RowColumns, name)].Direct
+		operands[i] = differencing.Operand{Column: labelled[i].Column, From: from}
+	}
+	return operands
+}
+
+// flowsOn reports whether the values of a column of cells flow into the result, or into the rows of a later aggregate.
+func (o Outline) flowsOn(column lineage.Ref) bool {
+	return slices.ContainsFunc(o.Reads().Outputs, func(output lineage.Output) bool {
+		return slices.Contains(output.Direct, column)
+	})
+}

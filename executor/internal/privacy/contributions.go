@@ -1,0 +1,127 @@
+package privacy
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/personal/differencing"
+	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
+)
+
+// This file takes a person out of the contributions that the lake keeps of releases, to detect differencing.
+
+// purgeContributions goes through all batches, since the tables that one was made from may no longer have the person.
+// It must come before the reports are rebuilt, which compares them with their batches.
+func (e *eraser) purgeContributions(ctx context.Context, reached *reach) error {
+	if e.dryRun {
+		return nil
+	}
+	tables, err := e.lake.TablesWithBatches(ctx)
+	if err != nil {
+		return err
+	}
+	f := e.newForecast(e.privacy.Definition, reached)
+	for _, t := range tables {
+		from, err := f.effectOnInputs(ctx, t)
+		if err != nil {
+			return err
+		}
+		if f.retains(t) && len(from.retainedIn) > 0 && !from.now && !from.later {
+			continue // it goes on counting rows that are all retained
+		}
+		isReached := reached.tables[t.Name] != nil || t.Kind == catalog.Sink
+		err = e.lake.EditBatches(ctx, e.gate, *e.tableInput(), t.Name, func(b lake.Batch) (lake.Batch, error) {
+			return e.purgeBatch(ctx, t.Name, b, isReached)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// purgeBatch returns a batch without the person. If they may be in it and cannot be found, all its contributions go.
+func (e *eraser) purgeBatch(ctx context.Context, table string, b lake.Batch, isReached bool) (lake.Batch, error) {
+	mayHide := func(m differencing.Measure) bool {
+		mayBeTheirs := isReached || m.Subject.Kind == e.certificate.Subject
+		return mayBeTheirs && !e.person.canFindBy(m.Subject)
+	}
+	if slices.ContainsFunc(b.Measures, mayHide) {
+		return b.Without("an erasure has removed what was kept of it"), nil
+	}
+	kept, err := e.lake.ReadContributions(ctx, b)
+	if errors.Is(err, lake.ErrBatchIsLost) {
+		return b.Without(err.Error()), nil
+	}
+	if err != nil || !kept.Erase(e.person.found) {
+		return b, err
+	}
+	b.File = e.lake.NewBatchFile(table)
+	return b, e.lake.WriteContributions(ctx, b.File, kept)
+}
+
+// canFindBy reports whether a person who has such a key gets a tombstone for it. That is not so for a row's number, for
+// a key that its source has since declared otherwise, or for a pseudonym that no table has any longer.
+func (r *resolver) canFindBy(subject differencing.Subject) bool {
+	key := catalog.Column{Subject: subject.Kind, Origin: subject.Origin}
+	if subject.Kind == "" || erasure.IsRowNumber(key) || len(subject.Pseudonyms) > maxPseudonymDepth {
+		return false
+	}
+	declared, isKept := r.sources.Origin(key)
+	if isKept && declared.Subject != subject.Kind || len(r.sources.SubjectColumns(subject.Kind)) == 0 {
+		return false
+	}
+	isUnknown := func(domain string) bool { return !slices.Contains(r.pseudonyms[subject.Domain], domain) }
+	return !slices.ContainsFunc(subject.Pseudonyms, isUnknown)
+}
+
+// findContributionsOf notes the entries whose tombstones are in a batch. An appended report may be all that is left of
+// a person, and they must not be turned away as unknown.
+func (r *resolver) findContributionsOf(ctx context.Context, tombstones map[*entry]erasure.Tombstones) error {
+	lacksRows := func(e *entry) bool { return !e.hasRows && len(tombstones[e]) > 0 }
+	if !slices.ContainsFunc(r.entries, lacksRows) {
+		return nil
+	}
+	tables, err := r.lake.TablesWithBatches(ctx)
+	if err != nil {
+		return err
+	}
+	for _, t := range tables {
+		for _, b := range t.Memory.Batches {
+			if b.File == "" {
+				continue
+			}
+			kept, err := r.lake.ReadContributions(ctx, b)
+			if errors.Is(err, lake.ErrBatchIsLost) {
+				continue
+			}
+			if err != nil {
+				return err
+			}
+			for _, e := range r.entries {
+				e.hasRows = e.hasRows || kept.Has(tombstones[e])
+			}
+		}
+	}
+	return nil
+}
+
+// differencingCaveat continues the reason why a report changes, if it has restricted measures.
+func differencingCaveat(t *lake.Table) string {
+	var names []string
+	for _, b := range t.Memory.Batches {
+		for _, m := range b.Measures {
+			names = append(names, m.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	slices.Sort(names)
+	return "; by differencing, whoever has kept it from before can work out what the person contributed to " +
+		strings.Join(slices.Compact(names), ", ")
+}
