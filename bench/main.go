@@ -28,6 +28,7 @@ var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"life":     life,
 	"load":     load,
 	"levels":   levels,
+	"recoding": recoding,
 	"catalog":  catalogScale,
 	"clients":  clients,
 	"streams":  streams,

@@ -114,7 +114,8 @@ func TestVerifyMeasuresReleasesAgain(t *testing.T) {
 	}
 	p.WriteFile("people.csv", csv)
 	p.WantRun("ok ok ok ok")
-	const want = "[{delivery.cells cells 6 map[] 5 2} {delivery.named subjects 6 map[illness:3] 5 2} {delivery.rows rows 12 map[illness:3] 5 2}]"
+	const want = "[{delivery.cells cells 6 map[] 5 2 map[]} {delivery.named subjects 6 map[illness:3] 5 2 map[]} " +
+		"{delivery.rows rows 12 map[illness:3] 5 2 map[]}]"
 	if got := fmt.Sprint(p.WantVerified().Releases); got != want {
 		t.Errorf("the releases are %s, want %s", got, want)
 	}

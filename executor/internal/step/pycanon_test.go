@@ -44,6 +44,10 @@ func wantPycanonAgrees(p *projecttest.Project, table string) {
 	same := func(a, b catalog.Risk) bool {
 		return math.Abs(a.Highest-b.Highest)+math.Abs(a.Average-b.Average)+math.Abs(a.Unique-b.Unique) < 1e-8
 	}
+	isNear := func(a, b float64) bool { return math.Abs(a-b) < 1e-8 }
+	if !maps.EqualFunc(found.T, report.T, isNear) || report.RequiredT > 0 && len(found.T) != len(found.L) {
+		p.T.Errorf("pycanon finds t = %v, and the report has %v", found.T, report.T)
+	}
 	if found.Rows != report.Rows || found.K != report.K || len(found.L) == 0 || !maps.Equal(found.L, report.L) ||
 		!same(found.Risk, report.Risk) || !same(*found.PublicRisk, *report.PublicRisk) {
 		p.T.Errorf("pycanon finds %s\nand the report is %s", answer, asked)
@@ -84,4 +88,37 @@ func TestIntegrationPycanonConfirmsAdult(t *testing.T) {
 	p := adultProject(t, map[string]string{"occupation": "sensitive", "salary-class": "public", "workclass": "public"})
 	p.WantRun("ok ok")
 	wantPycanonAgrees(p, "delivery.adult")
+}
+
+func TestIntegrationPycanonConfirmsLocalRecodingOfAdult(t *testing.T) {
+	p := adultProject(t, map[string]string{"occupation": "sensitive", "salary-class": "sensitive", "workclass": "public"})
+	p.Edit("max_suppression: 0.04", "t: 0.3, recoding: local")
+	p.WantRun("ok ok")
+	wantPycanonAgrees(p, "delivery.adult")
+}
+
+func TestIntegrationPycanonConfirmsTOfCategoriesNumbersAndDates(t *testing.T) {
+	for name, block := range map[string]string{
+		"fixed":  "max_suppression: 0.9, columns: {id: pseudonymize, zip: {prefix: 2}, age: {bucket: 10}, born: drop}",
+		"global": "columns: {id: pseudonymize, zip: {prefix: auto}, age: {bucket: auto}, born: {truncate: auto}}",
+		"local":  "recoding: local, " + autoColumns,
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newStaff(t, "- {sql: from raw.staff, to: delivery.staff, anonymize: {t: 0.2, "+block+"}}")
+			writeStaff(p, 0, 600)
+			p.WantRun("ok ok")
+			wantPycanonAgrees(p, "delivery.staff")
+		})
+	}
+}
+
+func TestIntegrationPycanonConfirmsTAfterAnAppendAndAnErasure(t *testing.T) {
+	p := newStaff(t, appendUnderT)
+	for batch := range 2 {
+		writeStaff(p, 600*batch, 600)
+		p.WantRun("ok ok")
+		wantPycanonAgrees(p, "delivery.staff")
+	}
+	p.Erase("person", "7")
+	wantPycanonAgrees(p, "delivery.staff")
 }
