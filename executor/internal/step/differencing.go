@@ -43,13 +43,14 @@ func (p *Plan) newContributions() *contributions {
 // findDifferences compares a staged release of so many rows with itself, and with all others of the same values.
 func (s *Staged) findDifferences(ctx context.Context, rows int64) (differences []policy.Difference, err error) {
 	p, own := s.Plan, s.contributions
-	if len(own.Measures) == 0 || rows == 0 {
+	if len(own.Measures) == 0 {
 		return nil, nil
 	}
 	if own.Obstacle != "" {
-		if !p.Run.streaming[p.To] {
-			s.notes = append(s.notes, "it is not checked for differencing, since "+own.Obstacle)
-		}
+		s.notes = append(s.notes, "it is not checked for differencing, since "+own.Obstacle)
+		return nil, nil
+	}
+	if rows == 0 {
 		return nil, nil
 	}
 	if own.comparison, err = p.Run.Lake.BeginComparison(ctx, own.Measures); err != nil {

@@ -137,7 +137,7 @@ func (a Aggregate) contributionsSQL(set cells.Behind, measures []int) string {
 		}
 		members = append(members, fmt.Sprintf(
 			"coalesce(sum(%[1]s%[2]s), 0) AS total_%[3]d, count(%[1]s%[2]s) AS rows_%[3]d, "+
-				"bit_or((amount_%[3]d IS NOT NULL)::BIGINT << (hash(amount_%[3]d) & 31)::BIGINT) AS values_%[3]d",
+				"bit_or(coalesce(amount_%[3]d <> 0, false)::BIGINT << (hash(amount_%[3]d) & 31)::BIGINT) AS values_%[3]d",
 			distinct, value, i))
 		isCounted = append(isCounted, value+" IS NOT NULL")
 	}

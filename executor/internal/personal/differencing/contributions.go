@@ -57,8 +57,8 @@ type member struct {
 	// amount is the total of their rows, and rows the number of those, zeros included.
 	amount float64
 	rows   uint32
-	// values is a Bloom filter of their rows' values. If they are in several cells, it shows which of those can be a
-	// part of which.
+	// values is a Bloom filter of their rows' values, without zeros. If they are in several cells, it shows which of
+	// those can be a part of which.
 	values uint32
 }
 

@@ -88,7 +88,7 @@ func (f *partFinder) locate(inner, whole cell, noise float64) bool {
 // fitsIn reports whether what a person contributes to one cell may be all or some of what they contribute to another.
 func (m member) fitsIn(whole member, noise float64) bool {
 	isEqual := math.Abs(m.amount-whole.amount) <= noise+precision*math.Abs(whole.amount)
-	return isEqual || m.rows < whole.rows && m.values&^whole.values == 0
+	return isEqual || m.values&^whole.values == 0
 }
 
 // noise returns the amount that counts as nothing in a cell. It is what rounding may leave of rows that cancel out.
