@@ -36,6 +36,10 @@ func routeGovernance(r router) {
 		func(c call, _ *struct{}) (policy.Principal, error) {
 			return c.who, c.Guard.Permit(c.ctx, c.who, "read_metadata", "")
 		})
+	handle(r, "GET /budgets", "listBudgets: List the privacy budgets, with what has been spent of each",
+		func(c call, _ *struct{}) (contract.Page[contract.Budget], error) {
+			return c.Budgets(c.ctx, c.who)
+		})
 	handle(r, "POST /decisions", "askGate: Ask what the gate would decide, and why",
 		func(c call, in *struct{ Body service.Question }) (service.Answer, error) {
 			return c.Ask(c.ctx, c.who, in.Body)

@@ -16,6 +16,9 @@ type BackupSummary struct {
 	Files  int       `json:"files"`
 	// NeedsMasterKey is set if some of it cannot be read without the master key, which is never in a backup.
 	NeedsMasterKey bool `json:"needs_master_key"`
+	// ForgetsSpending is set by a restore into a project that has private reports. What they have spent of the privacy
+	// budgets since the backup was taken is no longer counted.
+	ForgetsSpending bool `json:"forgets_spending,omitempty"`
 }
 
 func newBackupSummary(m backup.Manifest) BackupSummary {
@@ -32,7 +35,11 @@ func (p *Project) Backup(ctx context.Context, who policy.Principal, path string)
 // is to be opened again afterwards. Until a restore has finished, the lake is refused to everything but another one.
 func (p *Project) RestoreBackup(ctx context.Context, who policy.Principal, path string) (BackupSummary, error) {
 	manifest, err := p.parts.recovery.Restore(ctx, who, path)
-	return newBackupSummary(manifest), err
+	summary := newBackupSummary(manifest)
+	if err == nil {
+		summary.ForgetsSpending, err = p.parts.recovery.MayHaveSpent(ctx)
+	}
+	return summary, err
 }
 
 // Verification is what Verify has looked at, and what it has found wrong.
@@ -53,6 +60,7 @@ type VerifiedRelease struct {
 	Table string `json:"table"`
 	// Method is "subjects" if K and L were measured again. Without a subject column it is "rows": K counts the rows of
 	// the smallest group, and L its values. For an aggregate it is "cells": they were counted, and K is the report's.
+	// For a private report it is "ledger": its noise was looked up there, and K is 0.
 	Method    string           `json:"method"`
 	K         int64            `json:"k"`
 	L         map[string]int64 `json:"l"`

@@ -23,6 +23,7 @@ group_columns contains name if some name in input.anonymize.aggregate.by
 
 violations contains violation("k-anonymity", reason, sprintf("set `k` to %v or more", [data.settings.min_k])) if {
 	releasing
+	not private
 	input.anonymize.k < data.settings.min_k
 	reason := sprintf("k is %v, under the minimum of %v", [input.anonymize.k, data.settings.min_k])
 }

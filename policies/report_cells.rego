@@ -4,6 +4,7 @@ package builtin
 # An append without new rows stages no cell.
 measured_cells[i] := measured(["aggregates", i], {}) if {
 	reporting
+	not private
 	input.phase != "before"
 	has_cells_to_judge
 	some i, _ in input.report.aggregates

@@ -16,3 +16,10 @@ type Spending struct {
 	TotalEpsilon float64 `json:"total_epsilon"`
 	TotalDelta   float64 `json:"total_delta"`
 }
+
+// Unbounded is why noise cannot hide one person. Measure is "" if the cause lies in the rows beneath the cells.
+type Unbounded struct {
+	Measure string `json:"measure,omitempty"`
+	Reason  string `json:"reason"`
+	Fix     string `json:"fix"`
+}

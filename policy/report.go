@@ -13,6 +13,8 @@ type Report struct {
 	Influences []catalog.Influence `json:"influences,omitempty"`
 	// Bypasses are the ways from people's rows to the result that cross no cell aggregate.
 	Bypasses []Bypass `json:"bypasses,omitempty"`
+	// Unbounded has, for a private report, the ways in which one person's effect on a cell has no limit.
+	Unbounded []Unbounded `json:"unbounded,omitempty"`
 }
 
 // Obstacle is a limit of Sluice that a statement has met.

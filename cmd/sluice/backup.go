@@ -42,6 +42,11 @@ func (a *app) restoreBackup(cmd *cobra.Command, file string) error {
 	return a.inProject(cmd, executor.Options{Importing: true},
 		func(ctx context.Context, p *executor.Project, who policy.Principal) error {
 			summary, err := p.RestoreBackup(ctx, who, a.path(file))
+			if summary.ForgetsSpending {
+				defer a.err.line("warning: what private reports have spent of the privacy budget since %s is "+
+					"forgotten, and they will draw new noise; lower `policy.privacy_budget` by that much before they run",
+					summary.Taken.Format(time.RFC3339))
+			}
 			return show(a, summary, err, func(s executor.BackupSummary) {
 				a.out.line("Restored %s in %s, as of %s.",
 					count(int64(s.Tables), "table"), count(int64(s.Files), "file"), s.Taken.Format(time.RFC3339))

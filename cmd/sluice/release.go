@@ -31,9 +31,12 @@ func (a *app) releaseCommand() *cobra.Command {
 func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
 
 func (p *printer) release(r contract.ReleaseReport) {
-	if len(r.Aggregates) > 0 {
+	switch {
+	case r.Privacy != nil:
+		p.privateRelease(r)
+	case len(r.Aggregates) > 0:
 		p.releasedCells(r)
-	} else {
+	default:
 		p.releasedGroups(r)
 	}
 	if r.TableRows != r.Rows {

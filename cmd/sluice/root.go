@@ -127,6 +127,7 @@ func (a *app) root() *cobra.Command {
 		a.auditCommand(),
 		a.architectureCommand(),
 		a.releaseCommand(),
+		a.budgetCommand(),
 		a.reclassifyCommand(),
 		a.eraseCommand(),
 		a.subjectCommand(),

@@ -93,6 +93,9 @@ func (v *runView) done(step executor.StepReport) {
 	if step.Anonymity != nil && step.Status == executor.OK {
 		v.out.line("    measured: %s", describeAnonymity(step.Anonymity))
 	}
+	if noise := noiseSummary(step.Release); noise != "" {
+		v.out.line("    noise: %s", noise)
+	}
 	if levels := searchedLevels(step.Release); levels != "" {
 		v.out.line("    levels: %s; loss %.4f", levels, step.Release.Loss)
 	}

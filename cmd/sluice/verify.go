@@ -46,6 +46,10 @@ func (p *printer) verification(v executor.Verification) {
 	}
 	p.line("Followed the audit trail through %s, to the head %s", count(v.AuditEntries, "decision"), v.AuditHead)
 	for _, r := range v.Releases {
+		if r.Method == "ledger" {
+			p.line("%s: %s with noise, looked up in the privacy ledger", r.Table, count(r.Groups, "cell"))
+			continue
+		}
 		figures := fmt.Sprintf("k = %d (required: %d)", r.K, r.RequiredK)
 		for _, name := range slices.Sorted(maps.Keys(r.L)) {
 			figures += fmt.Sprintf(", l = %d for %s", r.L[name], name)

@@ -51,6 +51,8 @@ type Overview interface {
 	Characteristics(ctx context.Context, name string) ([]contract.Characteristic, error)
 	// Streams returns the status of each stream step.
 	Streams(ctx context.Context) ([]contract.Stream, error)
+	// Budgets returns the privacy budgets, with their spending.
+	Budgets(ctx context.Context) ([]contract.Budget, error)
 	// Aspects reports on the lake's architecture.
 	Aspects(ctx context.Context) ([]contract.Aspect, error)
 }

@@ -45,7 +45,7 @@ func (l *Lake) AddDrop(ctx context.Context, tx *Transaction, t *Table, approval 
 			tx.Change.Delete = append(tx.Change.Delete, PositionKey(id))
 		}
 	}
-	return dropped, nil
+	return dropped, l.dropDraws(ctx, &tx.Change, t.Name)
 }
 
 // ForWriter returns the table as a step that writes it must see it. Of a dropped table only its version is left, so

@@ -115,5 +115,8 @@ func (l *Lake) addRenamedNodes(ctx context.Context, tx *Transaction, r *Rewrite,
 	}
 	Derivations{All: all}.Put(change, next.Name)
 	change.Delete = append(change.Delete, derivationsKey(former.Name))
+	if err := l.moveDraws(ctx, change, renaming); err != nil {
+		return err
+	}
 	return l.addRenamedReferences(ctx, change, renaming)
 }

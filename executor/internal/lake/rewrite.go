@@ -44,6 +44,9 @@ func (l *Lake) Rewrite(ctx context.Context, gate *Gate, name string, edit func(*
 			r.Discard(ctx)
 			return read, err
 		}
+		if r.Next.Memory.Stamp != r.Previous.Memory.Stamp {
+			r.Next.Memory.RowsRemoved = NewID(time.Now().UTC())
+		}
 		if err := r.rewriteHistory(ctx); err != nil {
 			r.Discard(ctx)
 			return read, err

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/recovery/backup"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -57,6 +58,16 @@ func (r *Recovery) Restore(ctx context.Context, who policy.Principal, path strin
 		return err
 	})
 	return archive.Manifest, err
+}
+
+// MayHaveSpent reports whether a restored lake has any sign of private reports, which may have spent more since.
+func (r *Recovery) MayHaveSpent(ctx context.Context) (bool, error) {
+	isPrivate := func(s *definition.Step) bool { return s.Anonymize != nil && s.Anonymize.Privacy != nil }
+	if len(r.Definition.Policy.PrivacyBudgets) > 0 || slices.ContainsFunc(r.Definition.Steps(), isPrivate) {
+		return true, nil
+	}
+	subjects, err := r.Lake.LedgerSubjects(ctx)
+	return len(subjects) > 0, err
 }
 
 // checkRestorable refuses a lake that has anything but what an interrupted restore of the same backup has left.

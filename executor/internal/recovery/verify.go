@@ -78,6 +78,9 @@ func (r *Recovery) Verify(ctx context.Context, who policy.Principal, heads ...st
 	if err := r.verifyProtectedZones(ctx, &v); err != nil {
 		return v, err
 	}
+	if err := r.verifyLedgers(ctx, &v); err != nil {
+		return v, err
+	}
 	if err := r.verifyCatalog(ctx, &v); err != nil {
 		v.add("catalog", "the catalog", fixFromBackup, "%v", err)
 	}

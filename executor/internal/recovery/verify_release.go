@@ -39,6 +39,10 @@ func (r *Recovery) verifyRelease(ctx context.Context, d catalog.Dataset, v *Veri
 		fail("it has no release report")
 		return
 	}
+	if d.Release.Privacy != nil {
+		r.verifyPrivateRelease(ctx, d, v)
+		return
+	}
 	report := *d.Release
 	found, err := r.measureAgain(ctx, d)
 	if err != nil {

@@ -51,6 +51,9 @@ func (p *Plan) planAnonymizer(ctx context.Context) error {
 
 func (p *Plan) planBlock(ctx context.Context) error {
 	isReport, err := p.planReport(ctx)
+	if err == nil && p.isPrivate() {
+		err = p.checkCanBePrivate(isReport)
+	}
 	if err != nil || isReport {
 		return p.Locate(err)
 	}

@@ -28,6 +28,9 @@ func (p *Plan) planReport(ctx context.Context) (isReport bool, err error) {
 		return false, err
 	}
 	p.anonymizer = &reportRelease{}
+	if p.isPrivate() {
+		p.anonymizer = &privateRelease{}
+	}
 	if planned == nil {
 		return true, nil // the gate will deny it for its obstacle
 	}

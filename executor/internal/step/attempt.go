@@ -88,6 +88,7 @@ func (a *Attempt) step(ctx context.Context, t Task, depth InferenceDepth, report
 	if err != nil {
 		return err
 	}
+	p.assumeSpending()
 	if a.run.Mode == Commit {
 		// The run that wrote the previous version may have been killed before it could do this.
 		a.run.Lake.CleanUp(ctx, a.run.Definition, p.Previous)

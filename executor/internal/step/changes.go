@@ -80,12 +80,14 @@ func (p *Plan) digestInputs() (contents []string) {
 	if p.isReport() {
 		recipe = append(recipe, p.reportFacts) // the labels beneath the result decide which values are blanked
 	}
+	next.RowsRemoved = last.RowsRemoved
 	next.Read = map[string]string{}
 	if p.Shared {
 		maps.Copy(next.Read, last.Read)
 	}
 	for _, input := range p.inputsWithRows() {
 		next.Read[input.Ref()] = input.Memory.Stamp
+		next.RowsRemoved = max(next.RowsRemoved, input.Memory.RowsRemoved)
 		// What comes back around a cycle is no reason to append the same rows again, and neither is a lookup.
 		if p.Mode != "append" || !slices.Contains(slices.Concat(p.Feedback, p.lookups), input.Name) {
 			contents = append(contents, input.Memory.Content)

@@ -44,6 +44,7 @@ func (a *Attempt) transaction(with catalog.Change) lake.Transaction {
 		tx.Mutations = append(tx.Mutations, s.mutation())
 		s.addMetadata(&tx.Change)
 		s.addSymlinks(&tx.Change)
+		s.addSpending(&tx.Change)
 		// A step shares its source with its quarantine and its dead letters.
 		if p.Load != nil && !recordedSources[p.Load.Relation.Name] {
 			recordedSources[p.Load.Relation.Name] = true

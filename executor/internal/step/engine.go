@@ -11,6 +11,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine/spark/render"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/executor/internal/query"
+	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -53,6 +54,13 @@ func (p *Plan) chooseEngine(ctx context.Context) error {
 	p.engine = duckDB{}
 	if !p.OnSpark || p.unchanged && p.Run.Mode != Check {
 		return nil
+	}
+	if p.isPrivate() {
+		if p.SparkByDefault {
+			return nil
+		}
+		return fault.Invalidf("a report with `epsilon` gets its noise in the embedded engine; remove `engine: spark`, " +
+			"and if need be let a protected step on Spark sum up each person's rows first")
 	}
 	// Spark cannot store a UUID, such as a vault's hash key. So the project's default gives way for a step with one.
 	usesUUID := slices.ContainsFunc(p.Output.Columns, func(c catalog.Column) bool { return c.Type == "UUID" })

@@ -151,6 +151,9 @@ func (a *Attempt) plan(ctx context.Context, t Task, depth InferenceDepth) (*Plan
 			return nil, t.Locate(err)
 		}
 	}
+	if err := p.planSpending(ctx); err != nil {
+		return nil, err
+	}
 	if err := p.planProvenance(ctx); err != nil {
 		return nil, err
 	}
@@ -328,7 +331,8 @@ func (p *Plan) releases() bool {
 // isReport reports whether the step has an anonymize block, and leaves the aggregating to its SQL.
 func (p *Plan) isReport() bool {
 	_, isReport := p.anonymizer.(*reportRelease)
-	return isReport
+	_, isPrivate := p.anonymizer.(*privateRelease)
+	return isReport || isPrivate
 }
 
 // readsProtected reports whether the step sees values that may not be shown, or spilled to disk.

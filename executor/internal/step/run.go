@@ -57,6 +57,8 @@ type Run struct {
 
 	// uncommitted has the versions that the earlier steps of a check or a dry run would have committed.
 	uncommitted map[string]*lake.Table
+	// assumedPayments has what they would have spent of the privacy budgets, by step.
+	assumedPayments map[*definition.Step][]lake.Payment
 	// renamings are those that a check or a dry run would have made before its first step.
 	renamings []lake.Renaming
 	// dryRunVersions have files that later steps of the dry run read. Close deletes them.
@@ -73,6 +75,7 @@ type Run struct {
 // NewRun returns a run with the given exported fields.
 func NewRun(r Run) *Run {
 	r.uncommitted = map[string]*lake.Table{}
+	r.assumedPayments = map[*definition.Step][]lake.Payment{}
 	r.streaming = map[string]bool{}
 	r.delivered = map[string]string{}
 	r.probedZones = map[string]bool{}
@@ -92,6 +95,7 @@ func (r *Run) Trial() *Run {
 	trial.Journal = &Journal{}
 	trial.OnPlan = nil
 	trial.uncommitted = maps.Clone(r.uncommitted)
+	trial.assumedPayments = maps.Clone(r.assumedPayments)
 	return &trial
 }
 

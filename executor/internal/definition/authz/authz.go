@@ -39,6 +39,9 @@ func Settings(declared definition.Policy) map[string]any {
 	if declared.MaxUnique != nil {
 		settings["max_unique"] = *declared.MaxUnique
 	}
+	if len(declared.PrivacyBudgets) > 0 {
+		settings["privacy_budget"] = budgetSettings(declared.PrivacyBudgets)
+	}
 	return settings
 }
 

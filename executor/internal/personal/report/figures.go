@@ -95,7 +95,7 @@ func (s *Staged) Release(rows int64, earlier *catalog.Release) *catalog.Release 
 			Blanked:      blanked,
 		})
 	}
-	if earlier != nil && hasSameCells(*release, *earlier) {
+	if earlier != nil && earlier.Privacy == nil && hasSameCells(*release, *earlier) {
 		addEarlier(release, *earlier)
 	}
 	setLoss(release)

@@ -60,7 +60,7 @@ func BlockFacts(block *definition.Anonymize) *policy.Anonymize {
 	if block.Other {
 		smallGroups = "other"
 	}
-	return &policy.Anonymize{
+	facts := &policy.Anonymize{
 		IsReport:       true,
 		SmallGroups:    smallGroups,
 		K:              block.K,
@@ -69,6 +69,10 @@ func BlockFacts(block *definition.Anonymize) *policy.Anonymize {
 		MaxShare:       block.ShareLimit(),
 		Columns:        map[string]string{},
 	}
+	if privacy := block.Privacy; privacy != nil {
+		facts.Privacy = &policy.Privacy{Epsilon: privacy.Epsilon, Delta: privacy.Delta, MaxGroups: privacy.MaxGroups}
+	}
+	return facts
 }
 
 // placeMarks moves each steward's class down to the columns of the rows that its column is made of, by aggregate.

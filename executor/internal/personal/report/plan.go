@@ -2,7 +2,7 @@
 //
 // Package split cuts the statement at its cell aggregates. This package traces the pieces, and describes them to the
 // gate. Once that allows it, each aggregate's cells are staged by package cells and measured by package measure. The
-// result is then ordinary SQL over the staged cells.
+// result is then ordinary SQL over the staged cells. With `epsilon`, package private makes the cells instead.
 package report
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/executor/internal/personal/cells"
+	"github.com/sluice-data/sluice/executor/internal/personal/private"
 	"github.com/sluice-data/sluice/executor/internal/personal/split"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/lineage"
@@ -31,6 +32,8 @@ type Plan struct {
 	aggregates []cells.Aggregate
 	// rowColumns has the columns of the rows beneath each aggregate.
 	rowColumns [][]catalog.Column
+	// mechanisms takes the place of aggregates in a private report.
+	mechanisms []*private.Mechanism
 }
 
 // Options is what a report is planned against.
@@ -76,6 +79,9 @@ func New(ctx context.Context, sql string, block *definition.Anonymize, o Options
 	}
 	p.rowColumns = rows
 	p.Labels = p.Label(relationsOf(tables), o.Marks)
+	if block.Privacy != nil {
+		return p, p.planPrivate(ctx, o.Planner, tables)
+	}
 	for i := range statement.Aggregates {
 		aggregate, err := p.planCells(ctx, o.Planner, i, rows[i])
 		if err != nil {

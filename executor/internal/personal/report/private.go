@@ -1,0 +1,247 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/personal/noise"
+	"github.com/sluice-data/sluice/executor/internal/personal/private"
+	"github.com/sluice-data/sluice/executor/internal/personal/sensitivity"
+	"github.com/sluice-data/sluice/executor/internal/personal/split"
+	"github.com/sluice-data/sluice/internal/fault"
+	"github.com/sluice-data/sluice/lineage"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// This file plans a report whose block has `epsilon`.
+
+// planPrivate works out each aggregate's noise. If one person's effect on the cells has no bound, it says so in the
+// facts for the gate, and leaves the plan without mechanisms.
+func (p *Plan) planPrivate(ctx context.Context, planner *engine.Planner, tables map[string]catalog.Dataset) error {
+	if err := p.checkBoundsAreOfMeasures(); err != nil {
+		return err
+	}
+	var mechanisms []*private.Mechanism
+	for i, a := range p.statement.Aggregates {
+		if p.kindOf(i) == "" {
+			return nil // the gate denies rows that have no subject
+		}
+		ownKeys, err := p.checkRows(ctx, planner, tables, i)
+		if unbounded, isUnbounded := errors.AsType[*sensitivity.Unbounded](err); isUnbounded {
+			reason := "one person can change other people's rows, since " + unbounded.Reason
+			p.Facts.Unbounded = append(p.Facts.Unbounded, policy.Unbounded{Reason: reason, Fix: unbounded.Fix})
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		mechanism, err := private.New(p.privateAggregate(a, ownKeys), p.limitsOf(i))
+		if errors.Is(err, noise.ErrTooWide) {
+			return fault.Invalidf("%w; raise `epsilon`, lower `max_groups`, or release fewer measures", err)
+		}
+		if err != nil {
+			return err
+		}
+		mechanisms = append(mechanisms, mechanism)
+	}
+	if len(p.Facts.Unbounded) == 0 {
+		p.mechanisms = mechanisms
+	}
+	return nil
+}
+
+// kindOf returns the kind of person whom an aggregate counts.
+func (p *Plan) kindOf(aggregate int) string { return p.Facts.Aggregates[aggregate].Subject.Subject }
+
+// checkRows checks that each row beneath an aggregate is one person's alone. It returns the rows' columns that are
+// keys of that person, or of something of theirs.
+func (p *Plan) checkRows(
+	ctx context.Context, planner *engine.Planner, tables map[string]catalog.Dataset, aggregate int,
+) (ownKeys []string, err error) {
+	plan, _, err := planner.Bind(ctx, p.statement.Aggregates[aggregate].RowsSQL)
+	if err != nil {
+		return nil, err
+	}
+	outline := p.Aggregates[aggregate]
+	subject := slices.Index(outline.RowColumns, split.SubjectColumn)
+	isKey, err := sensitivity.Check(sensitivity.Query{
+		Plan:    plan,
+		Tables:  tables,
+		Kind:    p.kindOf(aggregate),
+		Subject: subject,
+		IsSubject: func(table, column string) bool {
+			return slices.Contains(outline.Rows.Outputs[subject].Copies, lineage.Ref{Table: table, Column: column})
+		},
+	})
+	for i := range isKey {
+		if isKey[i] {
+			ownKeys = append(ownKeys, outline.RowColumns[i])
+		}
+	}
+	return ownKeys, err
+}
+
+func (p *Plan) privateAggregate(a split.Aggregate, ownKeys []string) private.Aggregate {
+	planned := private.Aggregate{
+		RowsSQL:         a.RowsSQL,
+		Subject:         split.SubjectColumn,
+		Keys:            a.Columns[:len(a.Keys)],
+		Sets:            a.Sets,
+		Table:           a.Table,
+		SetColumn:       split.SetColumn,
+		RemainderColumn: split.RemainderColumn,
+	}
+	for i, m := range a.Measures {
+		measure, unbounded := p.privateMeasure(m, a.Columns[len(a.Keys)+i], ownKeys)
+		if unbounded != nil {
+			p.Facts.Unbounded = append(p.Facts.Unbounded, *unbounded)
+			continue
+		}
+		planned.Measures = append(planned.Measures, measure)
+	}
+	return planned
+}
+
+// limitsOf shares epsilon equally among the grouping sets that count one kind of person, and delta among those of them
+// that have keys.
+func (p *Plan) limitsOf(aggregate int) private.Limits {
+	privacy := p.block.Privacy
+	sets, setsWithKeys := p.countSets(p.kindOf(aggregate))
+	return private.Limits{
+		Epsilon:   new(big.Rat).Quo(private.Decimal(privacy.Epsilon), big.NewRat(sets, 1)),
+		Delta:     privacy.Delta / float64(max(setsWithKeys, 1)),
+		MaxGroups: privacy.MaxGroups,
+		MinPeople: privacy.MinPeople,
+	}
+}
+
+func (p *Plan) countSets(kind string) (all, withKeys int64) {
+	for i, a := range p.statement.Aggregates {
+		if p.kindOf(i) != kind {
+			continue
+		}
+		for _, set := range a.Sets {
+			all++
+			if len(set) > 0 {
+				withKeys++
+			}
+		}
+	}
+	return all, withKeys
+}
+
+// checkBoundsAreOfMeasures refuses bounds that would have no effect.
+func (p *Plan) checkBoundsAreOfMeasures() error {
+	var names []string
+	for _, a := range p.statement.Aggregates {
+		for _, m := range a.Measures {
+			names = append(names, m.Name)
+		}
+	}
+	known := "it has none"
+	if len(names) > 0 {
+		known = "its measures are " + strings.Join(names, ", ")
+	}
+	for _, bound := range p.block.Privacy.Bounds {
+		if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, bound.Measure) }) {
+			return fault.Invalidf("`bounds` names %s, which is no measure of this report; %s", bound.Measure, known)
+		}
+	}
+	return nil
+}
+
+// Costs returns what new noise for the report takes from the budget of each kind of person.
+func (p *Plan) Costs() []policy.Spending {
+	var costs []policy.Spending
+	for i := range p.mechanisms {
+		cost := policy.Spending{Subject: p.kindOf(i), Epsilon: p.block.Privacy.Epsilon}
+		if _, setsWithKeys := p.countSets(cost.Subject); setsWithKeys > 0 {
+			cost.Delta = p.block.Privacy.Delta
+		}
+		if !slices.Contains(costs, cost) {
+			costs = append(costs, cost)
+		}
+	}
+	return costs
+}
+
+// Mechanisms returns how each aggregate of a private report gets its noise. It returns none for a report that the gate
+// is going to deny.
+func (p *Plan) Mechanisms() []*private.Mechanism { return p.mechanisms }
+
+// ResultSQL selects the report's rows from the staged cells.
+func (p *Plan) ResultSQL() string { return p.statement.ResultSQL }
+
+// PrivateRelease returns the report on a private table of so many rows, from the cells of each aggregate.
+func (p *Plan) PrivateRelease(rows int64, noisy []private.Cells) *catalog.Release {
+	privacy := p.block.Privacy
+	release := &catalog.Release{
+		GroupColumns: p.keyNames(),
+		L:            map[string]int64{},
+		Rows:         rows,
+		Techniques:   []catalog.Technique{},
+		ColumnLoss:   map[string]float64{},
+		Risk:         catalog.Risk{Columns: p.keyNames()},
+		Privacy:      &catalog.Privacy{Epsilon: privacy.Epsilon, MaxGroups: privacy.MaxGroups},
+	}
+	for _, cost := range p.Costs() {
+		release.Privacy.Delta = max(release.Privacy.Delta, cost.Delta)
+	}
+	for i, cells := range noisy {
+		released := catalog.ReleasedCells{Subject: p.kindOf(i), Keys: p.Aggregates[i].keyNames()}
+		for set, figures := range cells.Sets {
+			released.Cells += figures.Cells
+			release.Privacy.Groupings = append(release.Privacy.Groupings, p.describeGrouping(i, set, figures))
+		}
+		release.Groups += released.Cells
+		release.Aggregates = append(release.Aggregates, released)
+	}
+	return release
+}
+
+func (p *Plan) describeGrouping(aggregate, set int, figures private.Figures) catalog.NoisyGrouping {
+	a := p.statement.Aggregates[aggregate]
+	grouping := catalog.NoisyGrouping{
+		Subject:   p.kindOf(aggregate),
+		Keys:      []string{},
+		Cells:     figures.Cells,
+		Threshold: figures.Threshold,
+		Measures:  []catalog.NoisyMeasure{},
+	}
+	for _, key := range a.Sets[set] {
+		grouping.Keys = append(grouping.Keys, a.Keys[key].Name)
+	}
+	for i, m := range p.mechanisms[aggregate].Measures {
+		grouping.Measures = append(grouping.Measures, catalog.NoisyMeasure{
+			Name:        a.Measures[i].Name,
+			Function:    string(m.Function),
+			Low:         m.Low,
+			High:        m.High,
+			Margin:      figures.Margins[i],
+			LeastMargin: figures.LeastMargins[i],
+		})
+	}
+	return grouping
+}
+
+// PrivateNotes says where a private report differs from plain SQL by more than its noise. They rest on no data.
+func (p *Plan) PrivateNotes() []string {
+	var notes []string
+	for i, a := range p.statement.Aggregates {
+		for _, m := range a.Measures {
+			if _, isBounded := p.boundOf(m); isBounded || countsPeople(m) {
+				continue
+			}
+			notes = append(notes, fmt.Sprintf(
+				"%s counts each %s at most once in a cell; to count up to 10 rows of each, add `bounds: {%s: [0, 10]}`",
+				m.Name, p.kindOf(i), yamlKey(m.Name)))
+		}
+	}
+	return slices.Compact(notes)
+}

@@ -1,0 +1,106 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/personal/private"
+	"github.com/sluice-data/sluice/executor/internal/personal/split"
+	"github.com/sluice-data/sluice/policy"
+)
+
+// privateFunctions has the aggregates that a private report can release.
+var privateFunctions = map[string]private.Function{
+	"count": private.Count, "count_star": private.Count, "count_if": private.Count, "countif": private.Count,
+	"sum": private.Sum, "fsum": private.Sum, "kahan_sum": private.Sum, "sumkahan": private.Sum,
+	"avg": private.Mean, "mean": private.Mean, "favg": private.Mean,
+}
+
+// privateMeasure says how one person's part in a measure is bounded, or why it cannot be. column is the measure's
+// among the cells, and ownKeys is as checkRows returns it.
+func (p *Plan) privateMeasure(
+	m split.Measure, column catalog.Column, ownKeys []string,
+) (private.Measure, *policy.Unbounded) {
+	unbounded := func(reason, fix string) (private.Measure, *policy.Unbounded) {
+		return private.Measure{}, &policy.Unbounded{Measure: m.Name, Reason: m.Name + " " + reason, Fix: fix}
+	}
+	function, isKnown := privateFunctions[m.Function]
+	if !isKnown {
+		return unbounded(fmt.Sprintf("takes %s, whose sensitivity cannot be bounded", m.Function),
+			"use count, sum or avg; for a distribution, group by ranges of the value and count")
+	}
+	// Two people's distinct values add up only if they cannot share one.
+	isOwnKey := len(m.Arguments) == 1 && slices.Contains(ownKeys, m.Arguments[0])
+	if m.Distinct && (function != private.Count || !isOwnKey) {
+		return unbounded(fmt.Sprintf("takes the %s of DISTINCT values that people may share", m.Function),
+			"leave DISTINCT out, or group by the value in a CTE and count its cells")
+	}
+	decimals, isNumber := decimalsOf(column.Type)
+	if !isNumber {
+		return unbounded("is no number, but has the type "+column.Type, "make its argument a number, as epoch() does")
+	}
+	bound, isBounded := p.boundOf(m)
+	if !isBounded && function != private.Count {
+		own := map[private.Function]string{private.Sum: "total", private.Mean: "mean"}[function]
+		return unbounded("has no bounds, so one person can change it by any amount", fmt.Sprintf(
+			"add `bounds: {%s: [LOW, HIGH]}` to the anonymize block, for one person's %s in a cell; "+
+				"choose them without looking at the data", yamlKey(m.Name), own))
+	}
+	if !isBounded || countsPeople(m) {
+		bound.Low, bound.High = 0, 1
+	}
+	measure := private.Measure{Column: column, Function: function, Low: bound.Low, High: bound.High, Decimals: decimals}
+	if function == private.Mean {
+		measure.Decimals = private.AnyDecimals
+	}
+	countsEachOnce := m.Function == "count_star" && bound.Low == 0 && bound.High == 1 || countsPeople(m)
+	switch {
+	case m.Filter != "":
+		measure.OwnSQL = m.Call + " FILTER (WHERE " + m.Filter + ")"
+	case !countsEachOnce:
+		measure.OwnSQL = m.Call
+	}
+	return measure, nil
+}
+
+// countsPeople reports whether a measure is the number of a cell's people, or of those who meet its FILTER.
+func countsPeople(m split.Measure) bool {
+	m.Filter = ""
+	return m.CountsSubjects()
+}
+
+func (p *Plan) boundOf(m split.Measure) (definition.Bound, bool) {
+	for _, bound := range p.block.Privacy.Bounds {
+		if strings.EqualFold(bound.Measure, m.Name) {
+			return bound, true
+		}
+	}
+	return definition.Bound{}, false
+}
+
+var decimalType = regexp.MustCompile(`^DECIMAL\(\d+, ?(\d+)\)$`)
+
+// decimalsOf returns how many digits after the point the result of a count, a sum or a mean has, by its type.
+func decimalsOf(resultType string) (decimals int, isNumber bool) {
+	if parts := decimalType.FindStringSubmatch(resultType); parts != nil {
+		decimals, err := strconv.Atoi(parts[1])
+		return decimals, err == nil
+	}
+	if resultType == "DOUBLE" || resultType == "FLOAT" {
+		return private.AnyDecimals, true
+	}
+	return 0, resultType == "BIGINT" || resultType == "HUGEINT"
+}
+
+// yamlKey quotes a name such as count(*), so that a fix can be pasted.
+func yamlKey(name string) string {
+	if strings.Contains(name, "(") {
+		return strconv.Quote(name)
+	}
+	return name
+}
