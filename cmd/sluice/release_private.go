@@ -38,6 +38,7 @@ func (p *printer) privateRelease(r contract.ReleaseReport) {
 		p.line("")
 		p.table(measures, nil)
 	}
+	p.line("\nThe intervals cover the noise, and not what the bounds and max_groups have cut off.")
 }
 
 // interval says how far a measure's values are from those without noise.

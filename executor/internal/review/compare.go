@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/provenance"
@@ -32,6 +33,8 @@ type View struct {
 	// Purposes and FollowingTags are as the definition declares them.
 	Purposes      map[string][]string
 	FollowingTags []string
+	// Budgets are the declared privacy budgets, by kind of subject.
+	Budgets map[string]definition.PrivacyBudget
 }
 
 // Step is a step as the gate judges it before it runs.
@@ -82,6 +85,9 @@ func Compare(before, after View) []contract.Difference {
 	}
 	for _, table := range allKeys(before.Purposes, after.Purposes) {
 		d.purposes(table, before.Purposes[table], after.Purposes[table])
+	}
+	for _, subject := range allKeys(before.Budgets, after.Budgets) {
+		d.budget(subject, before.Budgets, after.Budgets)
 	}
 	d.followingTags(before.FollowingTags, after.FollowingTags)
 	return d
@@ -158,6 +164,8 @@ func (d *differences) step(table string, before, after Step) {
 		d.add("step", allowsMore, name, describeMaxShare(a), describeMaxShare(b))
 		folds := smallGroups(b) == "other"
 		d.add("step", folds, name, "small_groups = "+smallGroups(a), "small_groups = "+smallGroups(b))
+		d.add("step", b.T == 0 || a.T > 0 && b.T > a.T, name, describeT(a), describeT(b))
+		d.privacy(name, a.Privacy, b.Privacy)
 	}
 	for _, warning := range warningsFromEdit(before, after) {
 		d.add("step", true, name, "no such warning", "warning: "+warning)
@@ -167,6 +175,13 @@ func (d *differences) step(table string, before, after Step) {
 	for _, w := range allKeys(old, fresh) {
 		d.add("step", fresh[w] != "", name, cmp.Or(old[w], "no such waiver"), cmp.Or(fresh[w], "no such waiver"))
 	}
+}
+
+func describeT(block *policy.Anonymize) string {
+	if block.T == 0 {
+		return "no t"
+	}
+	return fmt.Sprint("t = ", block.T)
 }
 
 func describeMaxShare(block *policy.Anonymize) string {

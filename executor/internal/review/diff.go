@@ -109,6 +109,7 @@ func viewOf(ctx context.Context, version *runner.Runner, diff *contract.Diff) (V
 		Provenance:    map[catalog.Key]provenance.Graph{},
 		Purposes:      version.Guard.Purposes,
 		FollowingTags: version.Guard.FollowingTags,
+		Budgets:       version.Definition.Policy.PrivacyBudgets,
 	}
 	report, plans, err := version.Plans(ctx, authz.System(version.Definition, "review"))
 	if err != nil {

@@ -92,8 +92,9 @@ func (m *Mechanism) exactSQL(g grouping) string {
 		list(byPerson, own), m.RowsSQL, m.Subject, list(byPerson))
 	if g.hasKeys() {
 		// Privacy does not rest on this choice being secret, only on its not depending on other people.
-		persons += fmt.Sprintf(" QUALIFY row_number() OVER (PARTITION BY %s ORDER BY random()) <= %d",
-			m.Subject, g.maxGroups)
+		persons = fmt.Sprintf(
+			"FROM (SELECT *, random() AS lot FROM (%s)) QUALIFY row_number() OVER (PARTITION BY %s ORDER BY lot) <= %d",
+			persons, m.Subject, g.maxGroups)
 	}
 	// The constant keeps the select list from being empty.
 	return fmt.Sprintf("SELECT %s FROM (%s) GROUP BY (%s)", list(texts, sums, []string{"true"}), persons, list(spellings))

@@ -8,8 +8,8 @@ import (
 type walker struct {
 	Query
 	// bindings has each operator's columns, and ctes each CTE's query, by the plan's number for them.
-	bindings map[int][]*column
-	ctes     map[int]*operator
+	bindings map[tableIndex][]*column
+	ctes     map[tableIndex]*operator
 	// outerColumns has the columns that the innermost correlated subquery reads of its outer row. outerPersons has the
 	// persons of all outer rows.
 	outerColumns []*column
@@ -75,13 +75,13 @@ func (w *walker) walk(o *operator) rows {
 func (w *walker) input(o *operator) rows { return w.walk(at(o.Children, 0)) }
 
 // bind lets references find some rows' columns by a number.
-func (w *walker) bind(index int, r rows) rows {
+func (w *walker) bind(index tableIndex, r rows) rows {
 	w.bindings[index] = r.columns
 	return r
 }
 
 // extend adds columns that are no keys.
-func (w *walker) extend(r rows, index, count int) rows {
+func (w *walker) extend(r rows, index tableIndex, count int) rows {
 	w.bindings[index] = unknownColumns(count)
 	r.columns = slices.Concat(r.columns, w.bindings[index])
 	return r

@@ -8,6 +8,9 @@ import (
 
 // This file declares the parts of DuckDB's serialized plan that the check reads.
 
+// tableIndex is the number by which references name the columns of an operator.
+type tableIndex uint64
+
 type operator struct {
 	Type     string      `json:"type"`
 	Children []*operator `json:"children"`
@@ -15,15 +18,15 @@ type operator struct {
 	Expressions json.RawMessage `json:"expressions"`
 
 	// A reference names a column by its position in the row, or by one of these numbers and a position.
-	TableIndex     int `json:"table_index"`
-	GroupIndex     int `json:"group_index"`
-	AggregateIndex int `json:"aggregate_index"`
-	GroupingsIndex int `json:"groupings_index"`
-	WindowIndex    int `json:"window_index"`
-	UnnestIndex    int `json:"unnest_index"`
-	MarkIndex      int `json:"mark_index"`
-	PivotIndex     int `json:"pivot_index"`
-	CTEIndex       int `json:"cte_index"`
+	TableIndex     tableIndex `json:"table_index"`
+	GroupIndex     tableIndex `json:"group_index"`
+	AggregateIndex tableIndex `json:"aggregate_index"`
+	GroupingsIndex tableIndex `json:"groupings_index"`
+	WindowIndex    tableIndex `json:"window_index"`
+	UnnestIndex    tableIndex `json:"unnest_index"`
+	MarkIndex      tableIndex `json:"mark_index"`
+	PivotIndex     tableIndex `json:"pivot_index"`
+	CTEIndex       tableIndex `json:"cte_index"`
 
 	// Each of these, unless it is empty, has the positions of the columns that are passed on.
 	Projections        []int `json:"projections"`
@@ -86,8 +89,8 @@ type joinCondition struct {
 }
 
 type binding struct {
-	TableIndex  int `json:"table_index"`
-	ColumnIndex int `json:"column_index"`
+	TableIndex  tableIndex `json:"table_index"`
+	ColumnIndex int        `json:"column_index"`
 }
 
 type expression struct {

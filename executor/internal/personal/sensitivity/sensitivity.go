@@ -62,7 +62,7 @@ func Check(q Query) (isKey []bool, err error) {
 			panic(failure)
 		}
 	}()
-	w := &walker{Query: q, bindings: map[int][]*column{}, ctes: map[int]*operator{}}
+	w := &walker{Query: q, bindings: map[tableIndex][]*column{}, ctes: map[tableIndex]*operator{}}
 	result := w.walk(at(serialized.Plans, 0))
 	w.checkResult(result)
 	for _, c := range result.columns {

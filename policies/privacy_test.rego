@@ -1,0 +1,50 @@
+package builtin_test
+
+private_report := object.union(sum_of_illness, {"anonymize": {"k": 1, "privacy": {"epsilon": 1, "delta": 0.000001}}})
+
+spending(totals) := {"spending": [object.union(
+	{"subject": "customer", "epsilon": 1, "delta": 0.000001, "total_epsilon": 3, "total_delta": 0.00001},
+	totals,
+)]}
+
+test_noise_takes_the_place_of_k_and_of_measurements if {
+	allowed([private_report, spending({})])
+	allowed([private_report, spending({}), measured({})])
+}
+
+test_a_release_past_the_budget_is_denied if {
+	denials([private_report, spending({"total_epsilon": 3.01})]) == {"privacy-budget"}
+	denials([private_report, spending({"total_delta": 0.000011})]) == {"privacy-budget"}
+}
+
+test_declared_budgets_replace_the_built_in_one if {
+	budgets := {"customer": {"epsilon": 9, "delta": 0.1, "per": "30d"}}
+	allowed([private_report, spending({"total_epsilon": 9})]) with data.settings.privacy_budget as budgets
+	other := spending({"subject": "employee"})
+	denials([private_report, other]) == {"privacy-budget"} with data.settings.privacy_budget as budgets
+}
+
+test_an_effect_without_a_bound_is_denied if {
+	unbounded := [{"measure": "m", "reason": "it is odd", "fix": "mend it"}, {"reason": "so is this", "fix": "too"}]
+	denials([private_report, {"report": {"unbounded": unbounded}}]) == {"sensitivity m", "sensitivity"}
+}
+
+waiving(rule, name) := {
+	"today": "2030-01-01",
+	"waivers": [{"rule": rule, "columns": [name], "approved_by": "sam", "approver_roles": ["steward"], "expires": "2031-01-01"}],
+}
+
+test_no_waiver_puts_exact_values_beside_the_noise if {
+	with_noise := {"anonymize": private_report.anonymize}
+	parts := [sum_of_illness, {"report": {"bypasses": [{"table": "raw.t", "column": "zip"}]}}, waiving("subject", "zip")]
+	allowed(parts)
+	denials(array.concat(parts, [with_noise])) == {"sensitivity"}
+
+	restricted := [sum_of_illness, {"report": {"columns": [illness]}}, waiving("anonymize-required", "illness")]
+	allowed(restricted)
+	denials(array.concat(restricted, [with_noise])) == {"sensitivity"}
+
+	named := [report([column("name", ["identifier"])], []), waiving("identifier", "name")]
+	allowed(named)
+	denials(array.concat(named, [with_noise])) == {"sensitivity"}
+}
