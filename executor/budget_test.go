@@ -100,7 +100,7 @@ func TestUnchangedInputsKeepTheirNoise(t *testing.T) {
 	for _, edit := range [][2]string{
 		{"policy: {", "policy: {min_k: 6, "},
 		{"from harmonized.staff\n", "from harmonized.staff order by pay\n"},
-		{"to: delivery.pay\n", "to: delivery.pay\n        expect: [{name: known, check: pay is not null}]\n"},
+		{"to: delivery.pay\n", "to: delivery.pay\n        expectations: [{name: known, check: pay is not null}]\n"},
 	} {
 		p.Edit(edit[0], edit[1])
 		p.MustRun()
@@ -127,7 +127,7 @@ func TestUnchangedInputsKeepTheirNoise(t *testing.T) {
 
 func TestAFailedStepHasPaidForItsNoiseAndGetsTheSameAgain(t *testing.T) {
 	p := newPayroll(t)
-	p.Edit("to: delivery.pay\n", "to: delivery.pay\n        expect: [{name: exact, check: pay = 600, action: fail}]\n")
+	p.Edit("to: delivery.pay\n", "to: delivery.pay\n        expectations: [{name: exact, check: pay = 600, action: fail}]\n")
 	p.WantRun("ok ok failed")
 	p.WantRun("unchanged unchanged failed")
 	wantLedger(p, "[0]")

@@ -39,7 +39,7 @@ func TestAPrivateReportWithWideBoundsIsPlainSQL(t *testing.T) {
 		"select distinct country from raw.customers":                                                      "",
 		"select count(*) as n, sum(price) as s, avg(price) as a from raw.lines":                           "n: [0, 9], s: [0, 99], a: [0, 99]",
 		"select country, count(distinct c.id) as n, count(distinct i.id) as m" + sales + "group by all":   "m: [0, 9]",
-		"select country, day, sum(-price / 8) as s" + sales + "group by rollup (country, day)":            "s: [-9, 0]",
+		"select country, day, round(sum(-price / 8), 3) as s" + sales + "group by rollup (country, day)":            "s: [-9, 0]",
 		"select country, sum(price::decimal(9, 2) * 0.07) as s" + sales + "group by 1 having s > 8":       "s: [0, 2]",
 		"select genre, count(*) as n from raw.tracks t left join raw.lines on track_id = t.id group by 1": "",
 		"select country, count_if(churned) as n, count(*) filter (not churned) as m from raw.customers " +
@@ -84,7 +84,7 @@ func TestBoundsHoldForEachPersonAndNotForEachRow(t *testing.T) {
 	p, _ = withReport(t, base, "select country from raw.customers group by 1 order by 1", faintNoise+", k: 8")
 	p.WantRows("from delivery.out", "DE; FR")
 
-	p, _ = withReport(t, base, "select sum('nan'::double) as s, count(*) as n from raw.customers",
+	p, _ = withReport(t, base, "select sum('nan'::double)::int as s, count(*) as n from raw.customers",
 		faintNoise+", bounds: {s: [0, 1]}")
 	p.WantRows("from delivery.out", "23 23")
 }
@@ -120,7 +120,7 @@ func TestEpsilonIsNeverIgnored(t *testing.T) {
 		`from: customers, to: delivery.out, anonymize: {epsilon: 1}`:                              "puts several people's rows together",
 		counts + `, area: protected, anonymize: {epsilon: 1}`:                                     "is protected",
 		counts + `, anonymize: {epsilon: 1, bounds: {m: [0, 1]}}`:                                 "its measures are n",
-		counts + `, anonymize: {epsilon: 1}, expect: [{name: big, check: n > 5, action: quarantine}]`: "quarantine",
+		counts + `, anonymize: {epsilon: 1}, expectations: [{name: big, check: n > 5, action: quarantine}]`: "quarantine",
 	} {
 		p := base.Copy(t)
 		p.Edit("#STEP", "- {"+step+"}")
@@ -142,7 +142,7 @@ func TestNothingButTheNoisyCellsTellsOfTheExactData(t *testing.T) {
 
 	// These fail on one customer's row, each in its own way.
 	var messages []string
-	for _, failing := range []string{"error('x')", "country::int", "9223372036854775807 + agent_id"} {
+	for _, failing := range []string{"error('x')", "country::int", "abs(9223372036854775807 + agent_id)"} {
 		sql := "select count(*) filter (case when id = 7001 then (" + failing + ") > 0 end) as n from raw.customers"
 		p, step = withReport(t, base, sql, "epsilon: 1")
 		messages = append(messages, step.Error)

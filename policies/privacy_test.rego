@@ -29,22 +29,22 @@ test_an_effect_without_a_bound_is_denied if {
 	denials([private_report, {"report": {"unbounded": unbounded}}]) == {"sensitivity m", "sensitivity"}
 }
 
-waiving(rule, name) := {
+with_waiver(rule, name) := {
 	"today": "2030-01-01",
 	"waivers": [{"rule": rule, "columns": [name], "approved_by": "sam", "approver_roles": ["steward"], "expires": "2031-01-01"}],
 }
 
 test_no_waiver_puts_exact_values_beside_the_noise if {
 	with_noise := {"anonymize": private_report.anonymize}
-	parts := [sum_of_illness, {"report": {"bypasses": [{"table": "raw.t", "column": "zip"}]}}, waiving("subject", "zip")]
+	parts := [sum_of_illness, {"report": {"bypasses": [{"table": "raw.t", "column": "zip"}]}}, with_waiver("subject", "zip")]
 	allowed(parts)
 	denials(array.concat(parts, [with_noise])) == {"sensitivity"}
 
-	restricted := [sum_of_illness, {"report": {"columns": [illness]}}, waiving("anonymize-required", "illness")]
+	restricted := [sum_of_illness, {"report": {"columns": [illness]}}, with_waiver("anonymize-required", "illness")]
 	allowed(restricted)
 	denials(array.concat(restricted, [with_noise])) == {"sensitivity"}
 
-	named := [report([column("name", ["identifier"])], []), waiving("identifier", "name")]
+	named := [report([column("name", ["identifier"])], []), with_waiver("identifier", "name")]
 	allowed(named)
 	denials(array.concat(named, [with_noise])) == {"sensitivity"}
 }

@@ -153,6 +153,11 @@ func (p *printer) cellAggregates(aggregates []policy.CellAggregate, block *polic
 	}
 	p.line("")
 	p.table(rows, nil)
+	if privacy := block.Privacy; privacy != nil {
+		p.line("\nThe cells get noise with epsilon %v, and each subject counts in at most %s.",
+			privacy.Epsilon, count(int64(privacy.MaxGroups), "cell"))
+		return
+	}
 	p.line("\nOnce it has run, each cell must have %d subjects, with at most %g%% of an aggregate's rows withheld.",
 		block.K, 100*block.MaxSuppression)
 	p.line("A restricted measure is NULL where fewer contribute to it, or two make up over %.4g%% of it.",
