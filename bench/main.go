@@ -24,6 +24,7 @@ type settings struct {
 var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"pipeline": pipeline,
 	"reports":  reports,
+	"private":  privateReports,
 	"large":    large,
 	"life":     life,
 	"load":     load,

@@ -57,7 +57,8 @@ func (p *Plan) checkCanBePrivate(isReport bool) error {
 	return nil
 }
 
-func (r *privateRelease) query(ctx context.Context, p *Plan, querier engine.Querier) (_ string, err error) {
+func (r *privateRelease) query(ctx context.Context, s *Staged, querier engine.Querier) (_ string, err error) {
+	p := s.Plan
 	session, isEmbedded := querier.(private.Session)
 	if p.report == nil || len(p.report.Mechanisms()) == 0 || !isEmbedded {
 		return "", errors.New("one person's effect on this report has not been bounded, so it is withheld")

@@ -166,6 +166,24 @@ export type Release = {
   public_risk?: Risk;
   bounds?: boolean;
   aggregates?: ReleasedCells[];
+  privacy?: Privacy;
+};
+
+export type Privacy = { epsilon: number; delta: number; max_groups: number; groupings: NoisyGrouping[] };
+export type NoisyGrouping = { subject: string; keys: string[]; cells: number; threshold: number; measures: NoisyMeasure[] };
+export type NoisyMeasure = { name: string; function: string; low: number; high: number; margin: number; least_margin: number };
+export type Spending = { time: string; table: string; version?: number; epsilon: number; delta: number; counts_until?: string };
+export type Budget = {
+  subject: string;
+  declared: boolean;
+  epsilon: number;
+  delta: number;
+  per?: string;
+  spent_epsilon: number;
+  spent_delta: number;
+  lifetime_epsilon: number;
+  lifetime_delta: number;
+  spending: Spending[];
 };
 
 export type ReleasedCells = {

@@ -6,6 +6,7 @@ import { Audit, Denials } from "./Audit";
 import { Clearances } from "./Clearances";
 import { Erasure } from "./Erasure";
 import { Policy } from "./Policy";
+import { Budgets } from "./Privacy";
 import { Releases } from "./Releases";
 import { Systems } from "./Systems";
 import { Upkeep } from "./Upkeep";
@@ -16,6 +17,7 @@ export function Governance({ section, params }: { section: string | undefined; p
     { id: "denials", label: "Denials", pane: may("read_audit") && <Denials params={params} /> },
     { id: "audit", label: "Audit trail", pane: may("read_audit") && <Audit params={params} /> },
     { id: "releases", label: "Releases", pane: <Releases /> },
+    { id: "budget", label: "Privacy budget", pane: <Budgets /> },
     { id: "systems", label: "Systems", pane: <Systems /> },
     { id: "policy", label: "Policy", pane: may("review_policy") && <Policy params={params} /> },
     { id: "clearances", label: "Clearances", pane: <Clearances scope={params.get("scope")} /> },

@@ -6,8 +6,10 @@ import { count, number, percent } from "../ui/format";
 import { None, StatusBadge, Time } from "../ui/labels";
 import { Card, Meter, Stat, Table } from "../ui/layout";
 import { Await, Empty, Notice } from "../ui/states";
+import { NoiseFigures } from "./Privacy";
 
 export function ReleaseReport({ release }: { release: Release }) {
+  if (release.privacy) return <NoiseFigures privacy={release.privacy} />;
   return release.aggregates ? <CellFigures release={release} aggregates={release.aggregates} /> : <GroupFigures release={release} />;
 }
 
@@ -169,19 +171,22 @@ export function Releases() {
                   </span>
                 ),
               },
-              { head: "k", numeric: true, cell: (r) => number(r.k) },
-              { head: "Required", numeric: true, cell: (r) => r.required_k },
+              { head: "k", numeric: true, cell: (r) => (r.privacy ? <None /> : number(r.k)) },
+              { head: "Required", numeric: true, cell: (r) => (r.privacy ? `ε = ${r.privacy.epsilon}` : r.required_k) },
               { head: "Groups", numeric: true, cell: (r) => number(r.groups) },
-              { head: "Withheld", numeric: true, cell: (r) => number(r.withheld_rows) },
-              { head: "Highest risk", numeric: true, cell: (r) => percent(r.risk.highest) },
+              { head: "Withheld", numeric: true, cell: (r) => (r.privacy ? <None /> : number(r.withheld_rows)) },
+              { head: "Highest risk", numeric: true, cell: (r) => (r.privacy ? <None /> : percent(r.risk.highest)) },
               {
                 head: "Loss",
-                cell: (r) => (
-                  <span class="row">
-                    <Meter fraction={r.loss} />
-                    {percent(r.loss)}
-                  </span>
-                ),
+                cell: (r) =>
+                  r.privacy ? (
+                    <None />
+                  ) : (
+                    <span class="row">
+                      <Meter fraction={r.loss} />
+                      {percent(r.loss)}
+                    </span>
+                  ),
               },
               { head: "Released", cell: (r) => <Time of={r.table.updated} /> },
             ]}
