@@ -131,7 +131,7 @@ func TestAFailedStepHasPaidForItsNoiseAndGetsTheSameAgain(t *testing.T) {
 	p.WantRun("ok ok failed")
 	p.WantRun("unchanged unchanged failed")
 	wantLedger(p, "[0]")
-	p.Edit("pay = 600", "true")
+	p.Edit("pay = 600", "pay is not null")
 	p.MustRun()
 	wantLedger(p, "[1]")
 }

@@ -32,15 +32,15 @@ const roundingOfT = 1e-9
 func (r *Recovery) verifyRelease(ctx context.Context, d catalog.Dataset, v *Verification) {
 	const fix = "stop handing it out, and write it anew with `mode: overwrite` and `sluice run --full`"
 	fail := func(problem string, args ...any) { v.add("anonymity", d.Name, fix, problem, args...) }
+	if d.Release != nil && d.Release.Privacy != nil {
+		r.verifyPrivateRelease(ctx, d, v)
+		return
+	}
 	if d.Rows == 0 {
 		return
 	}
 	if d.Release == nil {
 		fail("it has no release report")
-		return
-	}
-	if d.Release.Privacy != nil {
-		r.verifyPrivateRelease(ctx, d, v)
 		return
 	}
 	report := *d.Release
