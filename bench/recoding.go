@@ -48,11 +48,13 @@ pipelines:
 
 // patientsScript writes the project's files. A product of two draws makes some values far more common than others.
 const patientsScript = `create macro draw(i, salt, n) as (hash(i::varchar || salt) %% n)::int;
-copy (select i as id, 10000 + draw(i, 'a', 300) * draw(i, 'b', 300) as zip, 45 + draw(i, 'c', 40) + draw(i, 'd', 40) as weight,
-	date '1940-01-01' + draw(i, 'e', 25000) as born, 'job ' || draw(i, 'f', 11) * draw(i, 'g', 10) as job,
-	'illness ' || draw(i, 'h', 4) as illness, draw(i, 'i', 100) * draw(i, 'j', 100) as cost
+copy (select i as id, 10000 + draw(i, 'a', 300) * draw(i, 'b', 300) as zip,
+	45 + draw(i, 'c', 40) + draw(i, 'd', 40) as weight, date '1940-01-01' + draw(i, 'e', 25000) as born,
+	'job ' || draw(i, 'f', 11) * draw(i, 'g', 10) as job, 'illness ' || draw(i, 'h', 4) as illness,
+	draw(i, 'i', 100) * draw(i, 'j', 100) as cost
 	from range(%d) t(i)) to 'patients.csv';
-copy (select 'job ' || i, 'trade ' || i // 5, 'sector ' || i // 25, '*' from range(100) t(i)) to 'jobs.csv' (header false);
+copy (select 'job ' || i, 'trade ' || i // 5, 'sector ' || i // 25, '*' from range(100) t(i))
+	to 'jobs.csv' (header false);
 `
 
 // recoding times a locally recoded release beside one of ten times the rows, and compares the loss on Adult with that
@@ -84,9 +86,10 @@ func recoding(ctx context.Context, s settings, card *scorecard) error {
 				}
 			}
 		}
-		card.ratio("ten times the rows", "s", median(costs[1].seconds), median(costs[0].seconds), 15)
+		few, many := costs[0], costs[1]
+		card.ratio("ten times the rows", "s", median(many.seconds), median(few.seconds), 15)
 		fmt.Printf("  processor time %.1f s / %.1f s; peak memory %.0f MB / %.0f MB\n",
-			median(costs[1].processor), median(costs[0].processor), median(costs[1].megabytes), median(costs[0].megabytes))
+			median(many.processor), median(few.processor), median(many.megabytes), median(few.megabytes))
 		return lossOnAdult(ctx, w, card)
 	})
 }

@@ -114,3 +114,21 @@ func TestAReviewSeesChangesToMaxShareAndSmallGroups(t *testing.T) {
 		p.Edit(edited, c.old)
 	}
 }
+
+func TestAReviewSeesChangesToTAndRecoding(t *testing.T) {
+	p := newCommitted(t, projecttest.People+`      - name: rows
+        sql: select id, zip, illness from raw.people
+        to: delivery.rows
+        anonymize: {t: 0.2, columns: {zip: {prefix: auto}}}
+`)
+	p.WriteFile("people.csv", "id,zip,age,born,illness\n1,70173,30,1990-01-01,flu\n")
+	for edited, want := range map[string]string{
+		"t: 0.1, ":                  "loss main/rows -> delivery.rows t = 0.2 t = 0.1",
+		"k: 5, ":                    "gain main/rows -> delivery.rows t = 0.2 t = 1",
+		"t: 0.2, recoding: local, ": "gain main/rows -> delivery.rows recoding = global recoding = local",
+	} {
+		p.Edit("t: 0.2, ", edited)
+		projecttest.WantContains(t, fmt.Sprint(changesSinceCommit(t, p)), want)
+		p.Edit(edited, "t: 0.2, ")
+	}
+}

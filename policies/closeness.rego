@@ -46,7 +46,9 @@ still_close(name) if {
 	not too_far(input.measured.distances[name])
 }
 
+default closeness_fix := "generalize the quasi-identifiers further, raise `t`, or drop the column"
+
 # Only its own rows can be withheld from an append, and they shift the whole that the earlier groups are compared with.
 closeness_fix := "raise `t`, or replace the table with `mode: overwrite`, which can withhold earlier groups too" if {
 	input.step.mode == "append"
-} else := "generalize the quasi-identifiers further, raise `t`, or drop the column"
+}

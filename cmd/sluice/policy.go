@@ -112,6 +112,9 @@ func (p *printer) explanation(e contract.Explanation) {
 			block.L,
 			100*block.MaxSuppression,
 		)
+		if block.T > 0 {
+			p.line("Its sensitive values must be within t = %v of the whole table's.", block.T)
+		}
 	}
 }
 

@@ -91,7 +91,10 @@ func TestIntegrationPycanonConfirmsAdult(t *testing.T) {
 }
 
 func TestIntegrationPycanonConfirmsLocalRecodingOfAdult(t *testing.T) {
-	p := adultProject(t, map[string]string{"occupation": "sensitive", "salary-class": "sensitive", "workclass": "public"})
+	p := adultProject(
+		t,
+		map[string]string{"occupation": "sensitive", "salary-class": "sensitive", "workclass": "public"},
+	)
 	p.Edit("max_suppression: 0.04", "t: 0.3, recoding: local")
 	p.WantRun("ok ok")
 	wantPycanonAgrees(p, "delivery.adult")

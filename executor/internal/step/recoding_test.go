@@ -74,7 +74,10 @@ func wantWithinT(p *projecttest.Project, limit float64) contract.ReleaseReport {
 }
 
 func TestALocalReleaseUnderTSurvivesErasureAndRelabelling(t *testing.T) {
-	p := newStaff(t, "- {sql: from raw.staff, to: delivery.staff, anonymize: {t: 0.3, recoding: local, "+autoColumns+"}}")
+	p := newStaff(
+		t,
+		"- {sql: from raw.staff, to: delivery.staff, anonymize: {t: 0.3, recoding: local, "+autoColumns+"}}",
+	)
 	writeStaff(p, 0, 400)
 	p.WantRun("ok ok")
 	p.WantRun("unchanged unchanged")
@@ -185,8 +188,10 @@ func TestAWaiverLetsLocalRecodingPartAPseudonymsRows(t *testing.T) {
 	writeVisits(p, patients(1, 5, "70173"), patients(1, 5, "70190"))
 	p.WantRun("ok ok")
 	p.WantRows("select distinct zip from delivery.a", "701**")
-	p.Edit("to: delivery.a,",
-		"to: delivery.a, waivers: [{rule: pseudonym, columns: [id], reason: moves, approved_by: sam, expires: 2999-01-01}],")
+	p.Edit(
+		"to: delivery.a,",
+		"to: delivery.a, waivers: [{rule: pseudonym, columns: [id], reason: moves, approved_by: sam, expires: 2999-01-01}],",
+	)
 	p.MustRun()
 	p.WantRows("select distinct zip from delivery.a order by 1", "70173; 70190")
 }
@@ -196,7 +201,13 @@ func TestALocalAggregateCountsEachRowOnce(t *testing.T) {
       - {sql: from raw.visits, to: delivery.a, anonymize: {recoding: local, columns: {zip: {prefix: auto}},
          aggregate: {by: [zip], measures: {visits: count(*)}}}}
 `)
-	writeVisits(p, patients(1, 3, "70173"), patients(4, 6, "70190"), patients(7, 11, "70211"), patients(12, 16, "70212"))
+	writeVisits(
+		p,
+		patients(1, 3, "70173"),
+		patients(4, 6, "70190"),
+		patients(7, 11, "70211"),
+		patients(12, 16, "70212"),
+	)
 	p.WantRun("ok ok")
 	p.WantRows("from delivery.a order by 1", "701** 6; 70211 5; 70212 5")
 	p.WantVerified()
@@ -213,7 +224,10 @@ func TestAReportTakesNeitherTNorLevels(t *testing.T) {
 }
 
 func TestSparkDoesNotWithholdByT(t *testing.T) {
-	p := projecttest.New(t, onSpark+`      - {sql: "SELECT id, zip, note FROM raw.people", to: harmonized.t, anonymize: {t: 0.2}}`)
+	p := projecttest.New(
+		t,
+		onSpark+`      - {sql: "SELECT id, zip, note FROM raw.people", to: harmonized.t, anonymize: {t: 0.2}}`,
+	)
 	p.Edit(`"*": public`, "note: sensitive")
 	p.WriteFile("people.csv", "id,zip,note\n1,70173,a\n")
 	report, err := p.Check(t.Context(), projecttest.Owner, "")

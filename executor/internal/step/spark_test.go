@@ -23,7 +23,7 @@ func TestACheckNamesWhatSparkCannotRun(t *testing.T) {
 	refused := [][2]string{
 		{`sql: "SELECT id, zip FROM raw.people", anonymize: {columns: {zip: {prefix: 2}}}`, ""},
 		{`sql: "SELECT id, zip FROM raw.people", anonymize: {columns: {zip: {prefix: auto}}}`, "`auto`"},
-		{`sql: "SELECT id, zip FROM raw.people", anonymize: {recoding: local, columns: {zip: {prefix: auto}}}`, "`auto`"},
+		{`sql: "FROM raw.people", anonymize: {recoding: local, columns: {zip: {prefix: auto}}}`, "`auto`"},
 		{`sql: "SELECT zip[1:2] AS area, count(zip) AS n FROM raw.people GROUP BY ROLLUP (1)", anonymize: {}`, ""},
 		{`sql: "SELECT zip[-2:-1] AS area FROM raw.people GROUP BY 1", anonymize: {}`, "array_slice"},
 		{`sql: "SELECT entropy(zip) AS e FROM raw.people", anonymize: {}`, "entropy"},

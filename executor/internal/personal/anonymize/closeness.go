@@ -107,7 +107,8 @@ func (p *Plan) passingRows() string {
 
 // selectGivenUp selects the rowid of each passing group that local recoding has withheld.
 func (p *Plan) selectGivenUp() string {
-	return fmt.Sprintf("SELECT %s.rowid FROM %s GROUP BY ALL HAVING bool_and(%s)", passingTable, p.passingRows(), givenUp)
+	const query = "SELECT %s.rowid FROM %s GROUP BY ALL HAVING bool_and(%s)"
+	return fmt.Sprintf(query, passingTable, p.passingRows(), givenUp)
 }
 
 // encodeSecrets reads the sensitive values of the passing groups, and of the rows that they are appended to. groupOf
@@ -123,8 +124,14 @@ func (p *Plan) encodeSecrets(
 	if p.earlier != nil {
 		written := strings.Join(mapToStrings(sensitive, (*column).written), ", ")
 		stored := strings.Join(mapToStrings(sensitive, func(c *column) string { return sqltext.Name(c.Name) }), ", ")
-		counted = fmt.Sprintf("SELECT place, own, %s FROM (%s) UNION ALL SELECT %d, count(*), %s FROM %s GROUP BY %[4]s",
-			written, counted, earlierGroup, stored, sqltext.Table(p.result.Name))
+		counted = fmt.Sprintf(
+			"SELECT place, own, %s FROM (%s) UNION ALL SELECT %d, count(*), %s FROM %s GROUP BY %[4]s",
+			written,
+			counted,
+			earlierGroup,
+			stored,
+			sqltext.Table(p.result.Name),
+		)
 	}
 	var reader intReader
 	var rows []int64

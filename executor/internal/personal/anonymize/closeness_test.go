@@ -52,9 +52,15 @@ func TestOnlyNumbersDatesAndTimesAreOrdered(t *testing.T) {
 		value, technique string
 		rows             int
 	}{
-		{"n", "", 10}, {"n / 4", "", 10}, {"n::decimal(9, 2)", "{round: 0}", 10},
-		{"date '2020-01-01' + n::int", "", 10}, {"time '10:00' + to_hours(n)", "", 10}, {"to_timestamp(n)", "", 10},
-		{"n::varchar", "", 0}, {"n", "{bucket: 1}", 0}, {"n", "pseudonymize", 0},
+		{"n", "", 10},
+		{"n / 4", "", 10},
+		{"n::decimal(9, 2)", "{round: 0}", 10},
+		{"date '2020-01-01' + n::int", "", 10},
+		{"time '10:00' + to_hours(n)", "", 10},
+		{"to_timestamp(n)", "", 10},
+		{"n::varchar", "", 0},
+		{"n", "{bucket: 1}", 0},
+		{"n", "pseudonymize", 0},
 	} {
 		s := step{block: "t: 0.2", release: true}
 		s.query = "select n as id, n % 2 as zip, " + c.value + " as pay from range(10) t(n)"

@@ -115,7 +115,9 @@ func (c *column) loadHierarchy() []string {
 	general := func(line []string) string { return sqltext.String(line[c.technique.Level]) }
 	if c.local {
 		generalType = "VARCHAR[]"
-		general = func(line []string) string { return "[" + strings.Join(mapToStrings(line, sqltext.String), ", ") + "]" }
+		general = func(line []string) string {
+			return "[" + strings.Join(mapToStrings(line, sqltext.String), ", ") + "]"
+		}
 	}
 	statements := []string{
 		fmt.Sprintf("CREATE OR REPLACE TEMP TABLE %s (exact VARCHAR, general %s)", c.hierarchyTable(), generalType),

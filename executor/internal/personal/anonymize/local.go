@@ -3,6 +3,7 @@ package anonymize
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -43,7 +44,8 @@ func (p *Plan) links() []*column {
 
 // readForRecoding has the reader fill in what only local recoding needs. It returns the values that it reads from.
 func (p *Plan) readForRecoding(reader *intReader, r *records) []string {
-	// A draw leaves out the subject, which may be no more than the number of a row in its file.
+	// A draw leaves out the subject, which may be no more than the number of a row in its file. It depends on no
+	// other row, so that the next overwrite borrows the same ones: else only the rare row would be coarse in both.
 	content := mapToStrings(filter(p.columns, func(c *column) bool { return c != p.subject }), (*column).name)
 	values := []string{
 		"list(" + exactTable + ".rowid) AS members",
@@ -135,7 +137,7 @@ func (p *Plan) recode(ctx context.Context, s *engine.Session, r *records, choice
 }
 
 // levelRows gives the rows of levelsTable: a record's levels, 1 if it is given up, and its row in recordsTable.
-func (r *records) levelRows(recoding lattice.Recoding) func(yield func([]int32) bool) {
+func (r *records) levelRows(recoding lattice.Recoding) iter.Seq[[]int32] {
 	return func(yield func([]int32) bool) {
 		columns := len(r.Columns)
 		row := make([]int32, columns+2)
@@ -159,7 +161,7 @@ func (r *records) levelRows(recoding lattice.Recoding) func(yield func([]int32) 
 // localHints explains why local recoding could not avoid a denial.
 func (p *Plan) localHints(found *policy.Anonymity) (hints []string) {
 	if p.infeasible {
-		hints = append(hints, "even the coarsest levels do not meet "+p.requirements()+", and no other combination does")
+		hints = append(hints, "no combination of levels meets "+p.requirements()+", not even the coarsest")
 	}
 	isRepeated := func(groups int64) bool { return groups > 1 }
 	if p.earlier != nil && slices.ContainsFunc(slices.Collect(maps.Values(found.Combinations)), isRepeated) {

@@ -63,8 +63,20 @@ func TestLocalRecodingCountsSubjectsAndHeedsL(t *testing.T) {
 	const block = locally + "columns: {zip: {prefix: auto}}"
 	release(block, "id, zip", "(1,'70'), (1,'70'), (2,'71'), (2,'71'), (3,NULL), (4,NULL)").
 		want(t, twice(`"7*"`, `"7*"`, "null")...)
-	release(block, "id, zip, illness", "(1,'70','a'), (2,'70','a'), (3,'71','b'), (4,'71','b'), (5,'72','a'), (6,'72','b')").
-		want(t, `"7*","a"`, `"7*","a"`, `"7*","b"`, `"7*","b"`, `"72","a"`, `"72","b"`)
+	release(
+		block,
+		"id, zip, illness",
+		"(1,'70','a'), (2,'70','a'), (3,'71','b'), (4,'71','b'), (5,'72','a'), (6,'72','b')",
+	).
+		want(
+			t,
+			`"7*","a"`,
+			`"7*","a"`,
+			`"7*","b"`,
+			`"7*","b"`,
+			`"72","a"`,
+			`"72","b"`,
+		)
 	empty := release(block, "id, zip", "(1,'70')")
 	empty.query += " where false"
 	empty.want(t)
@@ -132,7 +144,12 @@ func TestTheCellsOfAnAggregateDoNotOverlap(t *testing.T) {
 
 func TestWhereLocalRecodingFailsOrIsRefused(t *testing.T) {
 	s := release(locally+"columns: {zip: {prefix: auto}}", "id, zip", "(1,'70'), (2,'70'), (3,NULL)")
-	if o := s.want(t, `"70"`, `"70"`); o.measured.WithheldRows != 1 || !strings.Contains(o.hints[0], "even the coarsest") {
+	if o := s.want(
+		t,
+		`"70"`,
+		`"70"`,
+	); o.measured.WithheldRows != 1 ||
+		!strings.Contains(o.hints[0], "even the coarsest") {
 		t.Errorf("got %+v and %s", o.measured.Anonymity, o.hints)
 	}
 	s.release = false
@@ -204,8 +221,14 @@ func TestLocalRecodingIsSoundHonestAndIndependentOfOrder(t *testing.T) {
 		}
 		l, limit := 2+seed%2, []float64{1, 0.3, 0.15}[seed%3]
 		run := func(recoding string) outcome {
-			block := fmt.Sprintf("k: 4, l: %d, t: %v, recoding: %s, columns: {zip: {prefix: auto}, age: {bucket: auto}, "+
-				"id: %s}", l, limit, recoding, []string{"drop", "pseudonymize"}[seed/3])
+			block := fmt.Sprintf(
+				"k: 4, l: %d, t: %v, recoding: %s, columns: {zip: {prefix: auto}, age: {bucket: auto}, "+
+					"id: %s}",
+				l,
+				limit,
+				recoding,
+				[]string{"drop", "pseudonymize"}[seed/3],
+			)
 			o, err := release(block, "n, zip, age, illness, pay, id", strings.Join(rows, ", ")).try(t)
 			must(t, err)
 			slices.Sort(o.rows)

@@ -10,8 +10,8 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/personal/lattice"
 )
 
-// search keeps the query's result in memory, and sets the searched columns to the levels with the least loss. It returns
-// the query that the work table is to be filled from.
+// search keeps the query's result in memory, and sets the searched columns to the levels with the least loss. It
+// returns the query that the work table is to be filled from.
 func (p *Plan) search(ctx context.Context, s *engine.Session, query string) (string, error) {
 	declared := mapToStrings(p.columns, func(c *column) string { return c.name() + " " + c.Type })
 	statements := []string{

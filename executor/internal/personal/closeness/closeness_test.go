@@ -34,7 +34,8 @@ func TestWhatIsReleasedIsCloseToItself(t *testing.T) {
 		}
 		released, distant := table.Withhold(t.Context(), groups, math.MaxInt64)
 		whole := table.WholeOf(released)
-		if len(released)+len(distant) != 8 || slices.ContainsFunc(released, func(g []int32) bool { return !whole.IsClose(g) }) {
+		if len(released)+len(distant) != 8 ||
+			slices.ContainsFunc(released, func(g []int32) bool { return !whole.IsClose(g) }) {
 			t.Errorf("seed %d: %v is released, and %v withheld", seed, released, distant)
 		}
 		if len(released) > 0 && len(distant) > 0 {

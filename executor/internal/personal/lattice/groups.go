@@ -86,8 +86,8 @@ func (g *grouper) withhold(from *grouping, records []int32) {
 	}
 }
 
-// settle makes the checks that split cannot, since a part of a group may pass them though the group does not: an L above
-// 2, and t. It returns the groups that pass, and what is withheld now. Once that exceeds maxRows, it may stop short.
+// settle makes the checks that split cannot, since a part of a group may pass them though the group does not: t, and an
+// L above 2. It returns the groups that pass, and what is withheld now. Once that exceeds maxRows, it may stop short.
 func (g *grouper) settle(ctx context.Context, from *grouping, maxRows int64) (passing [][]int32, failed grouping) {
 	failed.rows = from.rows
 	var start int32

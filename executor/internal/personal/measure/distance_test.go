@@ -14,7 +14,12 @@ func distanceOver(t *testing.T, duckType, earlier string, tables map[string]stri
 	secret := illness
 	secret.Type = duckType
 	r := Release{
-		Input: "t", Staged: "t", Groups: []Column{zip}, Sensitive: []Column{secret}, Earlier: earlier, WithDistances: true,
+		Input:         "t",
+		Staged:        "t",
+		Groups:        []Column{zip},
+		Sensitive:     []Column{secret},
+		Earlier:       earlier,
+		WithDistances: true,
 	}
 	return measureOver(t, r, tables).Distances["illness"]
 }
