@@ -15,29 +15,33 @@ func (p *Plan) ToCompare(analysis lineage.Analysis) differencing.Aggregate {
 	if len(restricted) == 0 {
 		return differencing.Aggregate{}
 	}
-	keys := mapToStrings(p.kept, (*column).name)
-	set := cells.Behind{Rows: workTable, Cells: stagedTable, RowKeys: keys, CellKeys: keys}
-	if p.folds() {
-		set.Rows = "(" + p.folded() + ")"
-		set.RowKeys = append(mapToStrings(p.kept, (*column).foldedName), "folded")
-		set.CellKeys = append(slices.Clip(keys), otherAlias)
-	}
 	located := differencing.Aggregate{Subject: p.subject.Column}
-	located.Subject.Name = "subject"
+	var amounts []cells.Amount
+	var shown []string
 	for _, m := range restricted {
 		argument := cells.Argument{SQL: m.of.name(), Type: m.of.workType}
+		amount := cells.AmountOf(m.Function, m.Distinct, []cells.Argument{argument}, p.subject.name())
 		value := differencing.Operand{Column: m.of.Column}
 		if m.of.index < len(analysis.Outputs) {
 			value.From = analysis.Outputs[m.of.index].Direct
 		}
-		located.Measures = append(located.Measures, differencing.Call{
-			Name:   m.Name,
-			Amount: cells.AmountOf(m.Function, m.Distinct, []cells.Argument{argument}, p.subject.name()),
-			Values: []differencing.Operand{value},
-		})
-		set.Counted = append(set.Counted, "true")
-		set.Shown = append(set.Shown, m.alias+" IS NOT NULL")
+		located.Measures = append(located.Measures,
+			differencing.Call{Name: m.Name, Amount: amount, Values: []differencing.Operand{value}})
+		amounts = append(amounts, amount)
+		shown = append(shown, m.alias+" IS NOT NULL")
 	}
-	located.Sets = []cells.Behind{set}
+	grouping := p.grouping(workTable, mapToStrings(p.kept, (*column).name))
+	groupKeys := grouping.Keys
+	if p.folds() {
+		groupKeys = append(slices.Clone(groupKeys), otherAlias)
+		grouping = p.grouping("("+p.folded()+")", append(mapToStrings(p.kept, (*column).foldedName), "folded"))
+	}
+	located.Sets = []cells.Behind{{
+		Members:    "(" + grouping.MembersWith(amounts) + ")",
+		MemberKeys: grouping.Keys,
+		Cells:      stagedTable,
+		CellKeys:   groupKeys,
+		Shown:      shown,
+	}}
 	return located
 }

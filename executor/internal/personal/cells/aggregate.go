@@ -26,6 +26,8 @@ type Aggregate struct {
 	MaxShare         float64
 	// Fold is set if small cells are folded into a remainder. One of the sets must then have all keys.
 	Fold bool
+	// KeepsMembers leaves what each person contributes to the restricted measures in the session; see Behind.
+	KeepsMembers bool
 
 	// Table gets the released cells: their keys and measures, the index of their set in SetColumn, and in
 	// RemainderColumn whether they are a remainder.
@@ -115,6 +117,9 @@ func (a Aggregate) InSeveralPasses() []string {
 	slices.SortStableFunc(order, func(x, y int) int { return cmp.Compare(len(a.Sets[y].Keys), len(a.Sets[x].Keys)) })
 	var released []string
 	for _, set := range order {
+		if a.KeepsMembers {
+			statements = append(statements, createTable(membersTable(set), a.membersOf(set)))
+		}
 		statements = append(statements, createTable(setTable(set), a.cellsOf(set)))
 		released = append(released, a.releasedOf(set))
 	}

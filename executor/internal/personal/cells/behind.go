@@ -2,75 +2,78 @@ package cells
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
-// Behind says which rows are behind each released value of one grouping set. All its strings are SQL.
+// MemberColumn has the subject, in a relation with a row for each subject in each cell.
+const MemberColumn = "member"
+
+func membersTable(set int) string { return fmt.Sprint("sluice_members_", set) }
+
+// Behind says who is behind each released value of one grouping set. All its strings are SQL.
 type Behind struct {
-	// Rows and Cells are FROM items. A row is in the cell whose CellKeys are its RowKeys, if there is one.
-	Rows, Cells       string
-	RowKeys, CellKeys []string
-	// For each restricted measure, Counted says whether it takes a row, and Shown whether a cell has its value.
-	Counted, Shown []string
+	// Members is a FROM item with a row for each subject in each cell, released or not. It has the MemberKeys,
+	// MemberColumn, and the OwnColumns of each restricted measure.
+	Members    string
+	MemberKeys []string
+	// Cells is a FROM item with the released cells. Shown says, for each restricted measure, whether one has its value.
+	Cells    string
+	CellKeys []string
+	Shown    []string
 }
 
-// Behind describes each set of an aggregate that has just been staged in several passes.
+// OwnColumns names the columns with what a member contributes to the restricted measure with this index: the total of
+// their amounts, the number of those, and a Bloom filter of 32 bits of those that are not zero.
+func OwnColumns(measure int) (total, rows, values string) {
+	return fmt.Sprint("own_total_", measure), fmt.Sprint("own_rows_", measure), fmt.Sprint("own_values_", measure)
+}
+
+// MembersWith selects the members of the cells, with the OwnColumns for some amounts.
+func (g Grouping) MembersWith(amounts []Amount) string {
+	var own []string
+	for i, amount := range amounts {
+		own = append(own, amount.ownColumns(i, "true"))
+	}
+	return g.members(nil, own)
+}
+
+// membersOf selects the members of a set's cells, for both its guards and Behind. To group the rows by person is the
+// largest part of what either costs.
+func (a Aggregate) membersOf(set int) string {
+	rows, hidden := a.rowsOf(set)
+	var own []string
+	for guard, m := range a.guarded() {
+		counted := cmp.Or(m.Filter, "true")
+		if hidden != nil {
+			counted += " AND NOT " + hidden[guard]
+		}
+		own = append(own, m.Guard.Amount.ownColumns(guard, counted))
+	}
+	return a.grouping(rows, a.keysOf(set)).members(a.guards(hidden), own)
+}
+
+// Behind describes each set of an aggregate that has just been staged with KeepsMembers.
 func (a Aggregate) Behind() []Behind {
 	all := make([]Behind, len(a.Sets))
 	for set := range all {
 		keys := a.keysOf(set)
-		rows, hidden := a.rowsOf(set)
-		b := Behind{Rows: rows, Cells: setTable(set), RowKeys: keys, CellKeys: keys}
-		for _, m := range a.Measures {
-			if m.Guard == nil {
-				continue
-			}
-			guard := len(b.Counted)
-			counted := cmp.Or(m.Filter, "true")
-			if hidden != nil {
-				counted += " AND NOT (" + hidden[guard] + ")"
-			}
-			b.Counted = append(b.Counted, counted)
-			b.Shown = append(b.Shown, "NOT "+UnsafeColumn(guard)+" AND "+m.Column+" IS NOT NULL")
+		all[set] = Behind{Members: membersTable(set), MemberKeys: keys, Cells: setTable(set), CellKeys: keys}
+		for guard, m := range a.guarded() {
+			all[set].Shown = append(all[set].Shown, "NOT "+UnsafeColumn(guard)+" AND "+m.Column+" IS NOT NULL")
 		}
-		all[set] = b
 	}
 	return all
 }
 
-// Amount says what a row gives to a measure, in a form that does not depend on the function. So a sum and a mean of
-// the same values have the same amounts.
-type Amount struct {
-	// SQL is a number, or NULL for a row that the measure ignores. A value that is no number is hashed.
-	SQL string
-	// IsCount is set if the measure only counts, IsSum if a zero leaves it as it is, and IsDistinct if it takes equal
-	// values once.
-	IsCount, IsSum, IsDistinct bool
+// DropMembers returns the statements that free what KeepsMembers has left in the session.
+func (a Aggregate) DropMembers() (statements []string) {
+	for set := range a.Sets {
+		statements = append(statements, "DROP TABLE IF EXISTS "+membersTable(set))
+	}
+	return statements
 }
 
-// AmountOf returns the amount for a call of an aggregate function. subject is the SQL for the rows' subject.
-func AmountOf(function string, distinct bool, arguments []Argument, subject string) Amount {
-	amount := Amount{
-		IsCount:    slices.Contains(rowCounts, function),
-		IsDistinct: distinct || function == "approx_count_distinct",
-	}
-	isMean := slices.Contains([]string{"avg", "mean", "favg", "decimal_average"}, function)
-	amount.IsSum = amount.IsCount || slices.Contains(sums, function) && !isMean
-	var values []string
-	isPresent := "true"
-	for _, argument := range arguments {
-		values = append(values, argument.SQL)
-		isPresent += " AND (" + argument.SQL + ") IS NOT NULL"
-	}
-	countsRowsOrPeople := amount.IsCount && (!amount.IsDistinct || slices.Equal(values, []string{subject}))
-	switch {
-	case len(arguments) == 0 || countsRowsOrPeople:
-		amount.SQL = "CASE WHEN " + isPresent + " THEN 1 END"
-	case len(arguments) == 1 && arguments[0].asNumber() != "" && !amount.IsCount:
-		amount.SQL = arguments[0].asNumber()
-	default:
-		// The hash is short enough for a sum of them to be exact, and is never zero.
-		amount.SQL = "CASE WHEN " + isPresent + " THEN (hash(" + list(values) + ") >> 36) + 1 END"
-	}
-	return amount
+func (a Aggregate) guarded() []Measure {
+	return slices.DeleteFunc(slices.Clone(a.Measures), func(m Measure) bool { return m.Guard == nil })
 }

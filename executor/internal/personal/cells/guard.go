@@ -102,11 +102,12 @@ const roundingAllowance = 1e-12
 // count as that. It is also so if rows are hidden and the others contribute nothing, since the value would then pass
 // for a true zero.
 func (g Grouping) Unsafe(guards []Guard) string {
-	var amounts, seconds []string
-	totals := []string{"count(member) AS people"}
-	verdicts := []string{"people"}
-	mayBeDominated := "false"
-	limit := fmt.Sprintf("%v::DOUBLE", g.MaxShare+roundingAllowance)
+	return g.unsafeAmong(g.members(guards, nil), guards)
+}
+
+// members selects a row for each subject in each cell, with their amount for each guard, and some more aggregates.
+func (g Grouping) members(guards []Guard, more []string) string {
+	var amounts []string
 	for i, guard := range guards {
 		hides := "false"
 		if guard.Hidden != "" {
@@ -115,6 +116,19 @@ func (g Grouping) Unsafe(guards []Guard) string {
 		}
 		amounts = append(amounts, fmt.Sprintf(
 			"abs(CAST(sum(%s) AS DOUBLE)) AS amount_%[2]d, %[3]s AS hides_%[2]d", guard.Contribution, i, hides))
+	}
+	return fmt.Sprintf("SELECT %s FROM %s GROUP BY %s",
+		list(g.Keys, []string{g.Subject + " AS " + MemberColumn}, amounts, more), g.Rows, list(g.Keys, []string{g.Subject}))
+}
+
+// unsafeAmong is Unsafe, given a SELECT of the members.
+func (g Grouping) unsafeAmong(members string, guards []Guard) string {
+	var seconds []string
+	totals := []string{"count(member) AS people"}
+	verdicts := []string{"people"}
+	mayBeDominated := "false"
+	limit := fmt.Sprintf("%v::DOUBLE", g.MaxShare+roundingAllowance)
+	for i, guard := range guards {
 		totals = append(totals, fmt.Sprintf(
 			"count(member) FILTER (amount_%[1]d > 0) AS contributors_%[1]d, sum(amount_%[1]d) AS total_%[1]d, "+
 				"max(amount_%[1]d) AS largest_%[1]d, bool_or(hides_%[1]d) AS has_hidden_%[1]d", i))
@@ -132,13 +146,12 @@ func (g Grouping) Unsafe(guards []Guard) string {
 	// The second largest contribution is looked for only in the few cells where it can matter.
 	doubtfulKeys := qualified("doubtful", g.Keys)
 	return fmt.Sprintf(`WITH
-		members AS MATERIALIZED (SELECT %[1]s FROM %[2]s GROUP BY %[3]s),
-		totals AS MATERIALIZED (SELECT %[4]s FROM members GROUP BY (%[5]s)),
+		members AS MATERIALIZED (%[1]s),
+		totals AS MATERIALIZED (SELECT %[2]s FROM members GROUP BY (%[3]s)),
 		runners_up AS (
-			SELECT %[6]s FROM members JOIN (FROM totals WHERE %[7]s) AS doubtful ON %[8]s GROUP BY (%[9]s))
-		SELECT %[10]s FROM totals LEFT JOIN runners_up ON %[11]s`,
-		list(g.Keys, []string{g.Subject + " AS member"}, amounts), g.Rows, list(g.Keys, []string{g.Subject}),
-		list(g.Keys, totals), list(g.Keys),
+			SELECT %[4]s FROM members JOIN (FROM totals WHERE %[5]s) AS doubtful ON %[6]s GROUP BY (%[7]s))
+		SELECT %[8]s FROM totals LEFT JOIN runners_up ON %[9]s`,
+		members, list(g.Keys, totals), list(g.Keys),
 		list(doubtfulKeys, seconds), mayBeDominated, SameCell(g.Keys, "members", "doubtful"), list(doubtfulKeys),
 		list(qualified("totals", g.Keys), verdicts), SameCell(g.Keys, "totals", "runners_up"))
 }

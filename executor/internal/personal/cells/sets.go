@@ -75,8 +75,12 @@ func (a Aggregate) cellsOf(set int) string {
 	for guard := range guards {
 		verdicts = append(verdicts, UnsafeColumn(guard))
 	}
+	unsafe := a.grouping(rows, keys).Unsafe(guards)
+	if a.KeepsMembers {
+		unsafe = a.grouping(rows, keys).unsafeAmong("FROM "+membersTable(set), guards)
+	}
 	return fmt.Sprintf("SELECT cell.*, %s FROM (%s) AS cell JOIN (%s) AS verdicts ON %s WHERE people >= %d",
-		list(verdicts), all, a.grouping(rows, keys).Unsafe(guards), SameCell(keys, "cell", "verdicts"), a.K)
+		list(verdicts), all, unsafe, SameCell(keys, "cell", "verdicts"), a.K)
 }
 
 // releasedOf selects a set's cells with the columns of Table.

@@ -13,7 +13,7 @@ import (
 
 // Aggregate says where a staged aggregate with restricted measures is in a session.
 type Aggregate struct {
-	// Subject is the key of its people. Its name and type are those that it has among the rows.
+	// Subject is the key of its people, with the type that it has among the rows.
 	Subject  catalog.Column
 	Measures []Call
 	Sets     []cells.Behind
@@ -116,35 +116,24 @@ const columnsPerMeasure = 3
 // and then the fields of a member for each of the measures with the given indexes. Rows without a subject are nobody's.
 func (a Aggregate) contributionsSQL(set cells.Behind, measures []int) string {
 	subject := a.Subject
-	subject.Name = "person"
-	ofRows := []string{a.Subject.Name + " AS person"}
+	subject.Name = cells.MemberColumn
+	selected := []string{"cell", erasure.Text(subject) + " AS person"}
 	ofCells := []string{"row_number() OVER () - 1 AS cell"}
-	var keys, members, isCounted []string
-	for i := range set.RowKeys {
-		keys = append(keys, fmt.Sprint("key_", i))
-		ofRows = append(ofRows, set.RowKeys[i]+" AS "+keys[i])
-		ofCells = append(ofCells, set.CellKeys[i]+" AS "+keys[i])
+	for i, key := range set.MemberKeys {
+		ofCells = append(ofCells, set.CellKeys[i]+" AS "+key)
 	}
+	var isCounted []string
 	for _, i := range measures {
-		amount := a.Measures[i].Amount
-		ofRows = append(ofRows, fmt.Sprintf(
-			"CASE WHEN %s THEN CAST(%s AS DOUBLE) END AS amount_%d", set.Counted[i], amount.SQL, i))
+		total, rows, values := cells.OwnColumns(i)
 		ofCells = append(ofCells, fmt.Sprintf("%s AS shown_%d", set.Shown[i], i))
-		value := fmt.Sprintf("CASE WHEN shown_%[1]d THEN amount_%[1]d END", i)
-		distinct := ""
-		if amount.IsDistinct {
-			distinct = "DISTINCT "
-		}
-		members = append(members, fmt.Sprintf(
-			"coalesce(sum(%[1]s%[2]s), 0) AS total_%[3]d, count(%[1]s%[2]s) AS rows_%[3]d, "+
-				"bit_or(coalesce(amount_%[3]d <> 0, false)::BIGINT << (hash(amount_%[3]d) & 31)::BIGINT) AS values_%[3]d",
-			distinct, value, i))
-		isCounted = append(isCounted, value+" IS NOT NULL")
+		selected = append(selected,
+			fmt.Sprintf("coalesce(%s, 0) AS total_%d", total, i),
+			fmt.Sprintf("CASE WHEN shown_%[2]d THEN %[1]s ELSE 0 END AS rows_%[2]d", rows, i),
+			fmt.Sprintf("coalesce(%s, 0) AS values_%d", values, i))
+		isCounted = append(isCounted, fmt.Sprintf("shown_%d AND %s > 0", i, rows))
 	}
-	return fmt.Sprintf(`SELECT cell, %s AS subject, %s
-		FROM (SELECT %s FROM %s) AS behind JOIN (SELECT %s FROM %s) AS released ON %s
-		WHERE person IS NOT NULL AND (%s) GROUP BY cell, person`,
-		erasure.Text(subject), strings.Join(members, ", "),
-		strings.Join(ofRows, ", "), set.Rows, strings.Join(ofCells, ", "), set.Cells,
-		cells.SameCell(keys, "behind", "released"), strings.Join(isCounted, " OR "))
+	return fmt.Sprintf(
+		"SELECT %s FROM %s AS behind JOIN (SELECT %s FROM %s) AS released ON %s WHERE %s IS NOT NULL AND (%s)",
+		strings.Join(selected, ", "), set.Members, strings.Join(ofCells, ", "), set.Cells,
+		cells.SameCell(set.MemberKeys, "behind", "released"), subject.Name, strings.Join(isCounted, " OR "))
 }

@@ -32,6 +32,13 @@ type Collector struct {
 	Contributions
 }
 
+// Needs reports whether Add is going to read the members of an aggregate.
+func (c *Collector) Needs(querier engine.Querier, a Aggregate) bool {
+	_, isEmbedded := querier.(*engine.Session)
+	isCompared := func(call Call) bool { return len(call.describe(a.Subject, c.Inputs).Origins) > 0 }
+	return isEmbedded && c.Obstacle == "" && slices.ContainsFunc(a.Measures, isCompared)
+}
+
 // Add gathers the contributions to an aggregate that has just been staged.
 func (c *Collector) Add(ctx context.Context, querier engine.Querier, a Aggregate) error {
 	first := len(c.Measures)
@@ -54,13 +61,21 @@ func (c *Collector) Add(ctx context.Context, querier engine.Querier, a Aggregate
 			return nil
 		}
 		err := c.addSet(ctx, session, a.contributionsSQL(set, compared), first)
-		if errors.Is(err, engine.ErrMemory) {
-			c.giveUp("there is too little `memory` to list what each person contributes")
-		} else if err != nil {
+		if err != nil && !c.GiveUpForMemory(err) {
 			return err
 		}
 	}
 	return nil
+}
+
+// GiveUpForMemory reports whether an error is for want of memory. If so, nothing more is gathered, so that the step can
+// still pass.
+func (c *Collector) GiveUpForMemory(err error) bool {
+	if !errors.Is(err, engine.ErrMemory) {
+		return false
+	}
+	c.giveUp("there is too little `memory` to list what each person contributes")
+	return true
 }
 
 func (c *Collector) giveUp(obstacle string) {

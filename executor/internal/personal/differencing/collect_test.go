@@ -20,12 +20,11 @@ func TestACollectorSaysWhyItHasNothing(t *testing.T) {
 	}
 	defer session.Close() //nolint:errcheck // it only frees memory
 	pay := catalog.Column{Origin: "source.staff.pay", Classes: []catalog.Class{catalog.Sensitive}}
+	members := cells.Grouping{Rows: "range(10) AS staff(id)", Subject: "id"}.MembersWith([]cells.Amount{{SQL: "id"}})
 	tenPeople := Aggregate{
 		Subject:  catalog.Column{Name: "id", Subject: "employee"},
 		Measures: []Call{{Name: "pay", Amount: cells.Amount{SQL: "id"}, Values: []Operand{{Column: pay}}}},
-		Sets: []cells.Behind{
-			{Rows: "range(10) AS staff(id)", Cells: "(SELECT 1)", Counted: []string{"true"}, Shown: []string{"true"}},
-		},
+		Sets: []cells.Behind{{Members: "(" + members + ")", Cells: "(SELECT 1)", Shown: []string{"true"}}},
 	}
 	for _, c := range []struct {
 		querier     engine.Querier

@@ -1,19 +1,40 @@
 package report
 
 import (
+	"context"
 	"slices"
 
+	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/personal/differencing"
 	"github.com/sluice-data/sluice/executor/internal/personal/split"
 	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
 
-// toCompare tells package differencing where to find an aggregate that has just been staged.
+// stageAndCollect stages an aggregate in several passes, and hands the collector what each person contributes to its
+// restricted measures. If memory does not suffice for both, it stages the aggregate alone.
+func (p *Plan) stageAndCollect(
+	ctx context.Context, session engine.Querier, index int, collector *differencing.Collector,
+) error {
+	a, located := p.aggregates[index], p.toCompare(index)
+	a.KeepsMembers = collector.Needs(session, located)
+	err := execute(ctx, session, a.InSeveralPasses())
+	if a.KeepsMembers && collector.GiveUpForMemory(err) {
+		err = execute(ctx, session, slices.Concat(a.DropMembers(), p.aggregates[index].InSeveralPasses()))
+	}
+	if err != nil {
+		return err
+	}
+	if err := collector.Add(ctx, session, located); err != nil || !a.KeepsMembers {
+		return err
+	}
+	return execute(ctx, session, a.DropMembers())
+}
+
+// toCompare tells package differencing where to find an aggregate once it is staged.
 func (p *Plan) toCompare(index int) differencing.Aggregate {
 	planned, outline, facts := p.aggregates[index], p.Aggregates[index], p.Facts.Aggregates[index]
 	located := differencing.Aggregate{Subject: facts.Subject, Sets: planned.Behind()}
-	located.Subject.Name = split.SubjectColumn
 	located.Subject.Type = p.rowColumns[index][slices.Index(outline.RowColumns, split.SubjectColumn)].Type
 	for i, m := range outline.Measures {
 		if planned.Measures[i].Guard == nil {

@@ -25,28 +25,32 @@ func (p *Plan) Stage(ctx context.Context, session engine.Querier, collector *dif
 	staged := &Staged{ResultSQL: p.statement.ResultSQL, plan: p}
 	for i, a := range p.aggregates {
 		toMeasure := p.toMeasure(i)
-		var statements []string
+		var err error
 		if a.OnePassSuffices() {
-			statements = a.InOnePass(measure.CensusColumns(a.Subject))
+			err = execute(ctx, session, a.InOnePass(measure.CensusColumns(a.Subject)))
 			toMeasure.Census = cells.CensusTable
 		} else {
-			statements = a.InSeveralPasses()
+			err = p.stageAndCollect(ctx, session, i, collector)
 		}
-		for _, statement := range statements {
-			if err := session.Exec(ctx, statement); err != nil {
-				return nil, err
-			}
+		if err != nil {
+			return nil, err
 		}
 		figures, err := measure.OfCells(ctx, session, toMeasure)
 		if err != nil {
 			return nil, err
 		}
 		staged.figures = append(staged.figures, figures)
-		if err := collector.Add(ctx, session, p.toCompare(i)); err != nil {
-			return nil, err
-		}
 	}
 	return staged, nil
+}
+
+func execute(ctx context.Context, session engine.Querier, statements []string) error {
+	for _, statement := range statements {
+		if err := session.Exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // toMeasure tells package measure where to find an aggregate's rows and cells.
