@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -70,34 +69,6 @@ func (m *Mechanism) Draw(ctx context.Context, session Session, random *rand.Rand
 		}
 	}
 	return cells, nil
-}
-
-// exactSQL selects the keys of a grouping's cells as texts, and their totals without noise.
-func (m *Mechanism) exactSQL(g grouping) string {
-	var keys, spellings, texts, own, sums []string
-	for _, key := range g.keys {
-		keys = append(keys, key.Name)
-		// Some equal values are spelled differently, as 0 and -0 are. A cell must not show one person's spelling.
-		spelling := "encode(CAST(" + key.Name + " AS VARCHAR))"
-		spellings = append(spellings, spelling)
-		texts = append(texts, "decode("+spelling+")")
-	}
-	for i, t := range g.totals {
-		name := fmt.Sprint("own_", i)
-		own = append(own, t.ownSQL+" AS "+name)
-		sums = append(sums, t.sumSQL(name))
-	}
-	byPerson := slices.Concat(keys, []string{m.Subject})
-	persons := fmt.Sprintf("SELECT %s FROM (\n%s\n) WHERE %s IS NOT NULL GROUP BY %s",
-		list(byPerson, own), m.RowsSQL, m.Subject, list(byPerson))
-	if g.hasKeys() {
-		// Privacy does not rest on this choice being secret, only on its not depending on other people.
-		persons = fmt.Sprintf(
-			"FROM (SELECT *, random() AS lot FROM (%s)) QUALIFY row_number() OVER (PARTITION BY %s ORDER BY lot) <= %d",
-			persons, m.Subject, g.maxGroups)
-	}
-	// The constant keeps the select list from being empty.
-	return fmt.Sprintf("SELECT %s FROM (%s) GROUP BY (%s)", list(texts, sums, []string{"true"}), persons, list(spellings))
 }
 
 // addNoise returns a cell's noisy totals, if it passes the threshold.
@@ -166,9 +137,4 @@ func (m *Mechanism) Load(ctx context.Context, session Session, cells Cells) erro
 		`CREATE TEMP TABLE %s AS SELECT %s, false AS %s
 		FROM (SELECT unnest(from_json(%s, '[["VARCHAR"]]')) AS cell) ORDER BY %s`,
 		m.Table, list(selected), m.RemainderColumn, sqltext.String(string(encoded)), list(order)))
-}
-
-// list joins the items of several lists with commas.
-func list(lists ...[]string) string {
-	return strings.Join(slices.Concat(lists...), ", ")
 }

@@ -1,0 +1,67 @@
+package private
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sluice-data/sluice/catalog"
+)
+
+// exactSQL selects the keys of a grouping's cells as texts, and their totals without noise.
+func (m *Mechanism) exactSQL(g grouping) string {
+	var keys, cellKeys, texts, own, sums []string
+	for _, key := range g.keys {
+		groupBy, text := spell(key)
+		keys = append(keys, key.Name)
+		cellKeys = append(cellKeys, groupBy)
+		texts = append(texts, text)
+	}
+	for i, t := range g.totals {
+		name := fmt.Sprint("own_", i)
+		own = append(own, t.ownSQL+" AS "+name)
+		sums = append(sums, t.sumSQL(name))
+	}
+	byPerson := slices.Concat(keys, []string{m.Subject})
+	persons := fmt.Sprintf("SELECT %s FROM (\n%s\n) WHERE %s IS NOT NULL GROUP BY %s",
+		list(byPerson, own), m.RowsSQL, m.Subject, list(byPerson))
+	if g.hasKeys() {
+		persons = m.keepRandomCells(persons, g.maxGroups)
+	}
+	// The constant keeps the select list from being empty.
+	selected := list(texts, sums, []string{"true"})
+	return fmt.Sprintf("SELECT %s FROM (%s) GROUP BY (%s)", selected, persons, list(cellKeys))
+}
+
+// keepRandomCells takes a SELECT with a row for each person and cell, and keeps at most so many rows of each person.
+//
+// Each row draws a lot, and stays if that is lower than the person's first lot too many. That is about twice as fast
+// as a window. Privacy does not rest on the lots being secret, only on their not depending on other people.
+func (m *Mechanism) keepRandomCells(persons string, most int) string {
+	return fmt.Sprintf(`WITH
+		lots AS MATERIALIZED (SELECT *, random() AS lot FROM (%s)),
+		cuts AS (SELECT %[2]s, coalesce(min(lot, %[3]d)[%[3]d], 2) AS cut FROM lots GROUP BY %[2]s)
+		FROM lots JOIN cuts USING (%[2]s) WHERE lot < cut`, persons, m.Subject, most+1)
+}
+
+// hasOneSpelling matches the types whose equal values have the same text.
+var hasOneSpelling = regexp.MustCompile(`^(BOOLEAN|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DECIMAL\(.*\)|DATE|TIMESTAMP)$`)
+
+// spell returns what cells are grouped by for a key, and the key's text in such a cell.
+//
+// Some equal values are spelled differently, as 0 and -0 are, or two texts under a collation. A cell would show one
+// person's spelling, so each gets a cell of its own.
+func spell(key catalog.Column) (groupBy, text string) {
+	text = "CAST(" + key.Name + " AS VARCHAR)"
+	if hasOneSpelling.MatchString(key.Type) {
+		return key.Name, text
+	}
+	groupBy = "encode(" + text + ")"
+	return groupBy, "decode(" + groupBy + ")"
+}
+
+// list joins the items of several lists with commas.
+func list(lists ...[]string) string {
+	return strings.Join(slices.Concat(lists...), ", ")
+}
