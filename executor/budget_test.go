@@ -127,7 +127,10 @@ func TestUnchangedInputsKeepTheirNoise(t *testing.T) {
 
 func TestAFailedStepHasPaidForItsNoiseAndGetsTheSameAgain(t *testing.T) {
 	p := newPayroll(t)
-	p.Edit("to: delivery.pay\n", "to: delivery.pay\n        expectations: [{name: exact, check: pay = 600, action: fail}]\n")
+	p.Edit(
+		"to: delivery.pay\n",
+		"to: delivery.pay\n        expectations: [{name: exact, check: pay = 600, action: fail}]\n",
+	)
 	p.WantRun("ok ok failed")
 	p.WantRun("unchanged unchanged failed")
 	wantLedger(p, "[0]")

@@ -22,7 +22,11 @@ func newPrivateShop(t *testing.T) *projecttest.Project {
 }
 
 // withReport runs a copy of a project with one more step, and returns that step's report.
-func withReport(t *testing.T, base *projecttest.Project, sql, block string) (*projecttest.Project, executor.StepReport) {
+func withReport(
+	t *testing.T,
+	base *projecttest.Project,
+	sql, block string,
+) (*projecttest.Project, executor.StepReport) {
 	t.Helper()
 	p := base.Copy(t)
 	p.Edit("#STEP", fmt.Sprintf("- {sql: %q, to: delivery.out, anonymize: {%s}}", sql, block))
@@ -39,12 +43,12 @@ func TestAPrivateReportWithWideBoundsIsPlainSQL(t *testing.T) {
 		"select distinct country from raw.customers":                                                      "",
 		"select count(*) as n, sum(price) as s, avg(price) as a from raw.lines":                           "n: [0, 9], s: [0, 99], a: [0, 99]",
 		"select country, count(distinct c.id) as n, count(distinct i.id) as m" + sales + "group by all":   "m: [0, 9]",
-		"select country, day, round(sum(-price / 8), 3) as s" + sales + "group by rollup (country, day)":            "s: [-9, 0]",
+		"select country, day, round(sum(-price / 8), 3) as s" + sales + "group by rollup (country, day)":  "s: [-9, 0]",
 		"select country, sum(price::decimal(9, 2) * 0.07) as s" + sales + "group by 1 having s > 8":       "s: [0, 2]",
 		"select genre, count(*) as n from raw.tracks t left join raw.lines on track_id = t.id group by 1": "",
 		"select country, count_if(churned) as n, count(*) filter (not churned) as m from raw.customers " +
 			"group by 1": "",
-		"select country, sum(price) / sum(sum(price)) over () as share" + sales + "group by 1":           "share: [0, 99]",
+		"select country, sum(price) / sum(sum(price)) over () as share" + sales + "group by 1":               "share: [0, 99]",
 		"select [day] as a, {'d': day::timestamptz} as b, null as c, count(*) as n" + sales + "group by all": "",
 		"select 'it''s' || chr(10) || '\"\\' as a, 0.1::double as b, 'x'::blob as c, count(*) as n " +
 			"from raw.customers group by all": "",
@@ -74,7 +78,12 @@ func TestBoundsHoldForEachPersonAndNotForEachRow(t *testing.T) {
 	p, step := withReport(t, base, "select count(*) as n, sum(price) as s, avg(price * track_id) as a from raw.lines",
 		faintNoise+", bounds: {s: [0, 15], a: [0, 12]}")
 	p.WantRows("from delivery.out", "23 345 12")
-	projecttest.WantContains(t, strings.Join(step.Notes, "\n"), "n counts each customer at most once", "bounds: {n: [0, 10]}")
+	projecttest.WantContains(
+		t,
+		strings.Join(step.Notes, "\n"),
+		"n counts each customer at most once",
+		"bounds: {n: [0, 10]}",
+	)
 
 	p, _ = withReport(t, base, "select track_id, count(*) as n from raw.lines group by 1", faintNoise)
 	if total := p.QueryText("select sum(n) between 22 and 23 from delivery.out"); total != "true" {
@@ -92,17 +101,17 @@ func TestBoundsHoldForEachPersonAndNotForEachRow(t *testing.T) {
 func TestAQueryWithoutABoundOnOnePersonIsDeniedByName(t *testing.T) {
 	base := newPrivateShop(t)
 	for sql, want := range map[string]string{
-		"select max(price) as top from raw.lines":                                 "top takes max",
-		"select median(price) from raw.lines":                                     "median(price) takes median",
-		"select sum(price) from raw.lines":                                        `bounds: {"sum(price)": [LOW, HIGH]}`,
-		"select avg(price) as a from raw.lines":                                   "one person's mean",
-		"select avg(day) as a from raw.invoices":                                  "is no number",
-		"select count(distinct track_id) as n from raw.lines":                     "DISTINCT values",
-		"select count(*) from (from raw.invoices order by day limit 9)":           "LIMIT",
-		"select count(*) from raw.invoices using sample 9":                        "sample",
-		"select count(*) from (from raw.invoices qualify rank() over (order by day) < 9)": "window",
-		"select count(*) from raw.invoices a where exists (from raw.invoices b where b.day > a.day)":  "raw.invoices",
-		"select count(*) from raw.customers where id not in (select customer_id from raw.invoices)": "NOT EXISTS",
+		"select max(price) as top from raw.lines":                                                    "top takes max",
+		"select median(price) from raw.lines":                                                        "median(price) takes median",
+		"select sum(price) from raw.lines":                                                           `bounds: {"sum(price)": [LOW, HIGH]}`,
+		"select avg(price) as a from raw.lines":                                                      "one person's mean",
+		"select avg(day) as a from raw.invoices":                                                     "is no number",
+		"select count(distinct track_id) as n from raw.lines":                                        "DISTINCT values",
+		"select count(*) from (from raw.invoices order by day limit 9)":                              "LIMIT",
+		"select count(*) from raw.invoices using sample 9":                                           "sample",
+		"select count(*) from (from raw.invoices qualify rank() over (order by day) < 9)":            "window",
+		"select count(*) from raw.invoices a where exists (from raw.invoices b where b.day > a.day)": "raw.invoices",
+		"select count(*) from raw.customers where id not in (select customer_id from raw.invoices)":  "NOT EXISTS",
 	} {
 		t.Run(sql, func(t *testing.T) {
 			_, step := withReport(t, base, sql, "epsilon: 1")
@@ -116,10 +125,10 @@ func TestEpsilonIsNeverIgnored(t *testing.T) {
 	base := newPrivateShop(t)
 	const counts = `sql: "select country, count(*) as n from raw.customers group by 1", to: delivery.out`
 	for step, want := range map[string]string{
-		`sql: "select id, country from raw.customers", to: delivery.out, anonymize: {epsilon: 1}`: "puts several people's rows together",
-		`from: customers, to: delivery.out, anonymize: {epsilon: 1}`:                              "puts several people's rows together",
-		counts + `, area: protected, anonymize: {epsilon: 1}`:                                     "is protected",
-		counts + `, anonymize: {epsilon: 1, bounds: {m: [0, 1]}}`:                                 "its measures are n",
+		`sql: "select id, country from raw.customers", to: delivery.out, anonymize: {epsilon: 1}`:           "puts several people's rows together",
+		`from: customers, to: delivery.out, anonymize: {epsilon: 1}`:                                        "puts several people's rows together",
+		counts + `, area: protected, anonymize: {epsilon: 1}`:                                               "is protected",
+		counts + `, anonymize: {epsilon: 1, bounds: {m: [0, 1]}}`:                                           "its measures are n",
 		counts + `, anonymize: {epsilon: 1}, expectations: [{name: big, check: n > 5, action: quarantine}]`: "quarantine",
 	} {
 		p := base.Copy(t)

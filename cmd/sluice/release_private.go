@@ -14,7 +14,13 @@ import (
 
 // privateRelease prints the figures of a differentially private report, for each of its groupings.
 func (p *printer) privateRelease(r contract.ReleaseReport) {
-	p.line("%s, version %d: %s from %s, with noise\n", r.Table, r.Version, count(r.Rows, "row"), count(r.Groups, "cell"))
+	p.line(
+		"%s, version %d: %s from %s, with noise\n",
+		r.Table,
+		r.Version,
+		count(r.Rows, "row"),
+		count(r.Groups, "cell"),
+	)
 	p.table([][]string{
 		{"epsilon", figure(r.Privacy.Epsilon)},
 		{"delta", figure(r.Privacy.Delta)},
@@ -23,7 +29,10 @@ func (p *printer) privateRelease(r contract.ReleaseReport) {
 	for _, g := range r.Privacy.Groupings {
 		figures := [][]string{{"keys", keyList(g.Keys)}, {"subject", g.Subject}, {"cells", humanize.Comma(g.Cells)}}
 		if g.Threshold > 0 {
-			figures = append(figures, []string{"threshold", humanize.Comma(g.Threshold) + " people, counted with noise"})
+			figures = append(
+				figures,
+				[]string{"threshold", humanize.Comma(g.Threshold) + " people, counted with noise"},
+			)
 		}
 		p.line("")
 		p.table(figures, nil)

@@ -2,6 +2,7 @@ package definition
 
 import (
 	"cmp"
+	"math"
 	"time"
 )
 
@@ -10,6 +11,8 @@ const (
 	defaultDelta = 1e-6
 	// defaultBudgetDelta pays for ten releases with that.
 	defaultBudgetDelta = 1e-5
+	// smallestBound is the least size of the larger of two bounds.
+	smallestBound = 1e-15
 )
 
 // Privacy is the part of an anonymize block that makes a report differentially private.
@@ -70,6 +73,9 @@ func (b *builder) privacy(block *node) *Privacy {
 		bound := Bound{Measure: f.key, Low: ends[0].number(), High: ends[1].number(), At: f.at}
 		if bound.Low >= bound.High {
 			b.add(f.at, "the bounds of %s do not rise; write the lower one first, as in [0, 500]", f.key)
+		}
+		if max(math.Abs(bound.Low), math.Abs(bound.High)) < smallestBound && bound.Low < bound.High {
+			b.add(f.at, "the bounds of %s are too near 0 to compute with; measure it in a smaller unit", f.key)
 		}
 		privacy.Bounds = append(privacy.Bounds, bound)
 	}

@@ -165,7 +165,10 @@ func (l *Lake) moveDraws(ctx context.Context, change *catalog.Change, r Renaming
 		return err
 	}
 	for _, draw := range draws.All {
-		change.Delete = slices.DeleteFunc(change.Delete, func(key catalog.Key) bool { return key == noisyCellsKey(draw.ID) })
+		change.Delete = slices.DeleteFunc(
+			change.Delete,
+			func(key catalog.Key) bool { return key == noisyCellsKey(draw.ID) },
+		)
 	}
 	change.PutJSON(drawsKey(r.To), draws)
 	return nil

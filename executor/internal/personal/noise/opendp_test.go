@@ -27,7 +27,13 @@ func askOpenDP(t *testing.T, scale float64, count int) (answer fromOpenDP) {
 	if python == "" {
 		t.Fatal("SLUICE_TEST_PYTHON is not set; run `make test-integration`")
 	}
-	command := exec.CommandContext(t.Context(), python, "testdata/sample_opendp.py", fmt.Sprint(scale), fmt.Sprint(count))
+	command := exec.CommandContext(
+		t.Context(),
+		python,
+		"testdata/sample_opendp.py",
+		fmt.Sprint(scale),
+		fmt.Sprint(count),
+	)
 	command.Stderr = os.Stderr
 	output, err := command.Output()
 	if err == nil {

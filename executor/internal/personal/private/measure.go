@@ -59,7 +59,12 @@ func (t total) sensitivity() int64 {
 // sumSQL returns the total over a column of people's values. NaN counts as the upper bound, where DuckDB sorts it.
 func (t total) sumSQL(own string) string {
 	units := fmt.Sprintf("least(greatest(round(CAST(%s AS DOUBLE) * 1e%d), %d), %d)", own, t.decimals, t.low, t.high)
-	return fmt.Sprintf("coalesce(sum(CAST(%s AS BIGINT) - (%d)) FILTER (%s IS NOT NULL), 0)::BIGINT", units, t.offset, own)
+	return fmt.Sprintf(
+		"coalesce(sum(CAST(%s AS BIGINT) - (%d)) FILTER (%s IS NOT NULL), 0)::BIGINT",
+		units,
+		t.offset,
+		own,
+	)
 }
 
 // unit returns the value of one unit.

@@ -45,9 +45,21 @@ func newSession(t *testing.T) sortedSession {
 
 var (
 	headCount = Measure{Column: catalog.Column{Name: "people", Type: "BIGINT"}, Function: Count, High: 1}
-	revenue   = Measure{Column: catalog.Column{Name: "revenue", Type: "HUGEINT"}, Function: Sum, OwnSQL: "sum(x)", High: 10}
-	mean      = Measure{
-		Column: catalog.Column{Name: "mean", Type: "DOUBLE"}, Function: Mean, OwnSQL: "avg(x)", High: 10, Decimals: AnyDecimals,
+	revenue   = Measure{
+		Column:   catalog.Column{Name: "revenue", Type: "HUGEINT"},
+		Function: Sum,
+		OwnSQL:   "sum(x)",
+		High:     10,
+	}
+	mean = Measure{
+		Column: catalog.Column{
+			Name: "mean",
+			Type: "DOUBLE",
+		},
+		Function: Mean,
+		OwnSQL:   "avg(x)",
+		High:     10,
+		Decimals: AnyDecimals,
 	}
 )
 
@@ -88,8 +100,14 @@ var others = fmt.Sprintf("SELECT range // %d AS cell, range AS person, 5 AS x FR
 
 // target adds one person to each trial, with some rows of a value in each of its first cells.
 func target(cells, rows, value int) string {
-	return fmt.Sprintf(" UNION ALL SELECT %d * trial + cell, -1 - trial, %d FROM range(%d) a(trial), range(%d) b(cell), range(%d)",
-		cellsPerTrial, value, trials, cells, rows)
+	return fmt.Sprintf(
+		" UNION ALL SELECT %d * trial + cell, -1 - trial, %d FROM range(%d) a(trial), range(%d) b(cell), range(%d)",
+		cellsPerTrial,
+		value,
+		trials,
+		cells,
+		rows,
+	)
 }
 
 // attack says that the target is there if each of the first cells has at least the given measures.
@@ -105,7 +123,11 @@ type attack struct {
 func (a attack) loss(t *testing.T, epsilon int64, change func(*grouping)) float64 {
 	t.Helper()
 	hits := func(rowsSQL string, seed uint64) (count float64) {
-		m := newMechanism(t, rowsSQL, Limits{Epsilon: big.NewRat(epsilon, 1), Delta: 0.2, MaxGroups: a.maxGroups}, a.measures...)
+		m := newMechanism(
+			t,
+			rowsSQL,
+			Limits{Epsilon: big.NewRat(epsilon, 1), Delta: 0.2, MaxGroups: a.maxGroups},
+			a.measures...)
 		change(&m.groupings[0])
 		byCell, _ := drawByCell(t, m, seed)
 		for trial := range trials {

@@ -40,8 +40,13 @@ func (w *walker) scan(o *operator) rows {
 		}
 		c := table.Columns[scanned.Index]
 		if c.Person == catalog.Several {
-			refuse(fmt.Sprintf("it reads %s, which is made of several people's values", catalog.ColumnID(table.Name, c.Name)),
-				"leave that column out, and compute it in this report by grouping in a CTE")
+			refuse(
+				fmt.Sprintf(
+					"it reads %s, which is made of several people's values",
+					catalog.ColumnID(table.Name, c.Name),
+				),
+				"leave that column out, and compute it in this report by grouping in a CTE",
+			)
 		}
 		if c.Person == owner && c.PersonKey() != "" {
 			r.columns[i] = &column{key: c.PersonKey(), person: own}

@@ -22,7 +22,10 @@ func must(t *testing.T, err error) {
 func table(name string, key catalog.Column) catalog.Dataset {
 	key.Name, key.Type = "id", "BIGINT"
 	value := catalog.Column{Name: "x", Type: "BIGINT", Person: key.Person}
-	return catalog.Dataset{Relation: catalog.Relation{Name: name, Columns: []catalog.Column{key, value}}, Area: catalog.Open}
+	return catalog.Dataset{
+		Relation: catalog.Relation{Name: name, Columns: []catalog.Column{key, value}},
+		Area:     catalog.Open,
+	}
 }
 
 var tables = map[string]catalog.Dataset{
