@@ -31,12 +31,16 @@ test_an_effect_without_a_bound_is_denied if {
 
 with_waiver(rule, name) := {
 	"today": "2030-01-01",
-	"waivers": [{"rule": rule, "columns": [name], "approved_by": "sam", "approver_roles": ["steward"], "expires": "2031-01-01"}],
+	"waivers": [{
+		"rule": rule, "columns": [name],
+		"approved_by": "sam", "approver_roles": ["steward"], "expires": "2031-01-01",
+	}],
 }
 
 test_no_waiver_puts_exact_values_beside_the_noise if {
 	with_noise := {"anonymize": private_report.anonymize}
-	parts := [sum_of_illness, {"report": {"bypasses": [{"table": "raw.t", "column": "zip"}]}}, with_waiver("subject", "zip")]
+	bypassing := {"report": {"bypasses": [{"table": "raw.t", "column": "zip"}]}}
+	parts := [sum_of_illness, bypassing, with_waiver("subject", "zip")]
 	allowed(parts)
 	denials(array.concat(parts, [with_noise])) == {"sensitivity"}
 

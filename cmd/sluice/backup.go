@@ -44,7 +44,7 @@ func (a *app) restoreBackup(cmd *cobra.Command, file string) error {
 			summary, err := p.RestoreBackup(ctx, who, a.path(file))
 			if summary.ForgetsSpending {
 				defer a.err.line("warning: what private reports have spent of the privacy budget since %s is "+
-					"forgotten, and they will draw new noise; lower `policy.privacy_budget` by that much before they run",
+					"forgotten; lower `policy.privacy_budget` by that much before they run again",
 					summary.Taken.Format(time.RFC3339))
 			}
 			return show(a, summary, err, func(s executor.BackupSummary) {

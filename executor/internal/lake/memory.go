@@ -21,8 +21,8 @@ type Memory struct {
 	Content string `json:"content"`
 	// Stamp changes whenever the rows may have changed.
 	Stamp string `json:"stamp"`
-	// RowsRemoved is the id, which sorts by time, of the last erasure or retention that took rows out of the table or of
-	// what it is made from. Content does not show that.
+	// RowsRemoved is the id, which sorts by time, of the last erasure or retention that took rows out of the table or
+	// of what it is made from. Content does not show that.
 	RowsRemoved string `json:"rows_removed,omitempty"`
 	// Refreshed is when the newest data that the rows are made from entered the lake. Read it with Table.Refreshed.
 	Refreshed time.Time `json:"refreshed,omitzero"`

@@ -59,8 +59,7 @@ func (p *Plan) chooseEngine(ctx context.Context) error {
 		if p.SparkByDefault {
 			return nil
 		}
-		return fault.Invalidf("a report with `epsilon` gets its noise in the embedded engine; remove `engine: spark`, " +
-			"and if need be let a protected step on Spark sum up each person's rows first")
+		return fault.Invalidf("a report with `epsilon` gets its noise in the embedded engine; remove `engine: spark`")
 	}
 	// Spark cannot store a UUID, such as a vault's hash key. So the project's default gives way for a step with one.
 	usesUUID := slices.ContainsFunc(p.Output.Columns, func(c catalog.Column) bool { return c.Type == "UUID" })
