@@ -182,6 +182,32 @@ func TestBatchesFollowTheirTable(t *testing.T) {
 	f.WantVerified()
 }
 
+func TestATableThatTurnsPrivateKeepsNothing(t *testing.T) {
+	f := newFirm(t, step("r", byDepartment, plain))
+	f.wantRun()
+	f.hire("a", "x", 101)
+	f.Edit("enforce: []", "privacy_budget: {employee: {epsilon: 3, delta: 1.0e-5}}")
+	f.Edit(plain, "anonymize: {epsilon: 1, delta: 1.0e-6, bounds: {pay: [0, 100000]}}")
+	f.wantRun()
+	f.wantKeptFiles(0)
+}
+
+func TestASinkIsComparedAndErasedLikeATable(t *testing.T) {
+	f := newFirm(t,
+		"      - {sql: from raw.staff, to: delivery.staff, area: protected}\n",
+		"      - {sql: 'select dept, sum(salary) as pay from delivery.staff group by 1', sink: pay, "+plain+"}\n",
+		"sinks:\n  pay: {file: out/pay.csv}\n")
+	f.wantRun()
+	f.Maintain()
+	f.hire("a", "x", 101)
+	f.wantRun("sink.pay.pay in 1 cell from sink.pay, version 1")
+	f.wantTraces("7", f.staff[7].salary, 1)
+	f.Erase("employee", "7")
+	f.wantTraces("7", f.staff[7].salary, 0)
+	f.wantKeptFiles(1)
+	f.WantVerified()
+}
+
 func TestBatchesExpireWithTheRowsBehindThem(t *testing.T) {
 	f := newFirm(t, step("r", byDepartment, plain))
 	f.wantRun()
