@@ -79,6 +79,19 @@ func (r *resolver) canFindBy(subject differencing.Subject) bool {
 	return !slices.ContainsFunc(subject.Pseudonyms, isUnknown)
 }
 
+// kindsInBatches lists the kinds of people whose contributions are kept. Their tables and sources may be gone.
+func (r *resolver) kindsInBatches(ctx context.Context) (kinds []string, err error) {
+	tables, err := r.lake.TablesWithBatches(ctx)
+	for _, t := range tables {
+		for _, b := range t.Memory.Batches {
+			for _, m := range b.Measures {
+				kinds = append(kinds, m.Subject.Kind)
+			}
+		}
+	}
+	return kinds, err
+}
+
 // findContributionsOf notes the entries whose tombstones are in a batch. An appended report may be all that is left of
 // a person, and they must not be turned away as unknown.
 func (r *resolver) findContributionsOf(ctx context.Context, tombstones map[*entry]erasure.Tombstones) error {

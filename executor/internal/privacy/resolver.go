@@ -68,7 +68,11 @@ func (p *Privacy) resolverOf(ctx context.Context, request contract.Subject, valu
 	if err := r.setEntries(values); err != nil {
 		return nil, err
 	}
-	return r, r.checkRequest(p.Definition)
+	kinds, err := r.kindsInBatches(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r, r.checkRequest(p.Definition, kinds)
 }
 
 func (p *Privacy) newResolver(ctx context.Context, request contract.Subject) (_ *resolver, err error) {
@@ -100,8 +104,8 @@ func (p *Privacy) newResolver(ctx context.Context, request contract.Subject) (_ 
 	return r, p.Lake.Keys.AddErasureKey(ctx, &r.sessions.options)
 }
 
-func (r *resolver) checkRequest(project *definition.Project) error {
-	var kinds []string
+// checkRequest refuses a kind of people that no table and no source has, and that is not among the given ones.
+func (r *resolver) checkRequest(project *definition.Project, kinds []string) error {
 	for _, t := range r.tables {
 		for _, c := range t.Columns {
 			kinds = append(kinds, c.Subject)

@@ -14,7 +14,7 @@ import (
 // batchFile has the contributions to one write of a release. It is always sealed.
 type batchFile struct{ table, location string }
 
-// copyBatches copies the files of batches. It leaves out one that the lake has lost, since no table needs it to be read.
+// copyBatches copies the files of batches. It leaves out one that the lake has lost, since no rows depend on it.
 func (r *Recovery) copyBatches(ctx context.Context, archive *backup.Writer, files []batchFile) error {
 	for _, f := range files {
 		err := r.copyFile(ctx, archive, f.location, true)

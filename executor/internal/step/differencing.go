@@ -102,7 +102,8 @@ func (s *Staged) compareWith(ctx context.Context, t *lake.Table) (differences []
 			continue
 		}
 		found := own.Compare(other, p.Anonymize.K, isOwnTable)
-		differences = append(differences, s.differencesOf(found, policy.Difference{Table: t.Name, Version: b.Version})...)
+		like := policy.Difference{Table: t.Name, Version: b.Version}
+		differences = append(differences, s.differencesOf(found, like)...)
 	}
 	return differences, nil
 }

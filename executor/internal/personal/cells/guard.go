@@ -117,8 +117,8 @@ func (g Grouping) members(guards []Guard, more []string) string {
 		amounts = append(amounts, fmt.Sprintf(
 			"abs(CAST(sum(%s) AS DOUBLE)) AS amount_%[2]d, %[3]s AS hides_%[2]d", guard.Contribution, i, hides))
 	}
-	return fmt.Sprintf("SELECT %s FROM %s GROUP BY %s",
-		list(g.Keys, []string{g.Subject + " AS " + MemberColumn}, amounts, more), g.Rows, list(g.Keys, []string{g.Subject}))
+	selected := list(g.Keys, []string{g.Subject + " AS " + MemberColumn}, amounts, more)
+	return fmt.Sprintf("SELECT %s FROM %s GROUP BY %s", selected, g.Rows, list(g.Keys, []string{g.Subject}))
 }
 
 // unsafeAmong is Unsafe, given a SELECT of the members.

@@ -24,7 +24,7 @@ func TestACollectorSaysWhyItHasNothing(t *testing.T) {
 	tenPeople := Aggregate{
 		Subject:  catalog.Column{Name: "id", Subject: "employee"},
 		Measures: []Call{{Name: "pay", Amount: cells.Amount{SQL: "id"}, Values: []Operand{{Column: pay}}}},
-		Sets: []cells.Behind{{Members: "(" + members + ")", Cells: "(SELECT 1)", Shown: []string{"true"}}},
+		Sets:     []cells.Behind{{Members: "(" + members + ")", Cells: "(SELECT 1)", Shown: []string{"true"}}},
 	}
 	for _, c := range []struct {
 		querier     engine.Querier
@@ -39,7 +39,8 @@ func TestACollectorSaysWhyItHasNothing(t *testing.T) {
 		if err := collector.Add(t.Context(), c.querier, tenPeople); err != nil {
 			t.Fatal(err)
 		}
-		if collector.Len() != c.kept || len(collector.Measures) != 1 || !strings.Contains(collector.Obstacle, c.obstacle) {
+		if collector.Len() != c.kept || len(collector.Measures) != 1 ||
+			!strings.Contains(collector.Obstacle, c.obstacle) {
 			t.Errorf("with the limit %d it has %d, and the obstacle %q", c.limit, collector.Len(), collector.Obstacle)
 		}
 	}

@@ -128,4 +128,3 @@ func summary(table string, warnings []catalog.Violation) (all []string) {
 	}
 	return all
 }
-

@@ -45,20 +45,26 @@ func (f *firm) traces(id string, salary float64) []string {
 	return []string{string(digest[:8]), string(binary.BigEndian.AppendUint64(nil, math.Float64bits(salary)))}
 }
 
-// wantTraces unseals all contributions, and checks how often they have each of a person's traces.
-func (f *firm) wantTraces(id string, salary float64, want int) {
-	f.T.Helper()
+// unsealed returns the content of all files with contributions.
+func (f *firm) unsealed() string {
 	keys := projecttest.RunnerOf(f.T, f.Project.Project).Lake.Keys
-	var unsealed []byte
+	var all strings.Builder
 	for _, path := range keptFiles(f.Project) {
 		sealed, err := os.ReadFile(path)
 		projecttest.Must(f.T, err)
 		content, err := keys.Decrypt(f.T.Context(), sealed)
 		projecttest.Must(f.T, err)
-		unsealed = append(unsealed, content...)
+		all.Write(content)
 	}
+	return all.String()
+}
+
+// wantTraces checks how often the contributions have each of a person's traces.
+func (f *firm) wantTraces(id string, salary float64, want int) {
+	f.T.Helper()
+	unsealed := f.unsealed()
 	for _, trace := range f.traces(id, salary) {
-		if got := strings.Count(string(unsealed), trace); got != want {
+		if got := strings.Count(unsealed, trace); got != want {
 			f.T.Errorf("the contributions have %x of %s %d times, want %d", trace, id, got, want)
 		}
 	}
@@ -84,11 +90,17 @@ func TestContributionsAreSealedWhateverTheEncryption(t *testing.T) {
 
 func TestAnErasureReachesEveryBatch(t *testing.T) {
 	orphan := step("orphan", byDepartment, plain)
-	f := newFirm(t,
+	f := newFirm(
+		t,
 		step("rebuilt", byDepartment, plain),
 		step("appended", byDepartment, plain, "mode: append"),
-		step("failing", "select dept, sum(salary) as pay, (1 / (count(*) // 12))::int as n from raw.staff group by 1", plain),
-		orphan)
+		step(
+			"failing",
+			"select dept, sum(salary) as pay, (1 / (count(*) // 12))::int as n from raw.staff group by 1",
+			plain,
+		),
+		orphan,
+	)
 	f.wantRun()
 	f.Edit(orphan, "")
 	f.Edit("enforce: []", "enforce: [differencing]")
@@ -142,8 +154,39 @@ func TestAnErasureRemovesTheBatchesInWhichItCannotFindThePerson(t *testing.T) {
 	f.WantVerified()
 }
 
+func TestAnErasureReachesABatchWhoseTableAndSourceAreGone(t *testing.T) {
+	f := newFirm(t, step("r", byDepartment, plain))
+	f.wantRun()
+	f.WriteFile("sluice.yaml", "version: 1\n")
+	f.Reopen()
+	_, err := f.Service().Lifecycle.Drop(t.Context(), projecttest.Owner, "raw.staff")
+	projecttest.Must(t, err)
+	f.wantTraces("7", f.staff[7].salary, 1)
+	f.Erase("employee", "7")
+	f.wantTraces("7", f.staff[7].salary, 0)
+}
+
+func TestAnErasureFindsAPersonByTheirPseudonym(t *testing.T) {
+	f := newFirm(t,
+		"      - {sql: 'select id, dept, salary from raw.staff', to: distilled.staff, area: protected, "+
+			"anonymize: {columns: {id: pseudonymize}}}\n",
+		step("r", "select dept, sum(salary) as pay from distilled.staff group by 1", plain, "mode: append"))
+	f.wantRun()
+	salary := f.traces("7", f.staff[7].salary)[1]
+	projecttest.WantContains(t, f.unsealed(), salary)
+	f.Erase("employee", "7")
+	if strings.Contains(f.unsealed(), salary) {
+		t.Error("the person's salary is still kept")
+	}
+	f.wantKeptFiles(1)
+}
+
 func TestAReportOfRetainedRowsGoesOnCountingThem(t *testing.T) {
-	f := newFirm(t, step("retains", byDepartment, plain), step("forgets", "select sum(twin) as pay from raw.staff", plain))
+	f := newFirm(
+		t,
+		step("retains", byDepartment, plain),
+		step("forgets", "select sum(twin) as pay from raw.staff", plain),
+	)
 	f.Edit("tables: {}", "tables: {raw.staff: {on_erase: {retain: law}}, delivery.retains: {on_erase: {retain: law}}}")
 	f.wantRun()
 	f.Erase("employee", "7")
@@ -270,9 +313,17 @@ func TestTwoRunsAtOnceDoNotMissEachOther(t *testing.T) {
 }
 
 func TestAStreamSaysThatItIsNotChecked(t *testing.T) {
-	p := projecttest.New(t, strings.Replace(projecttest.Readings, "value: {class: public", "value: {class: sensitive", 1)+
-		step("minutes", "select time_bucket(interval 1 minute, seen) as starts, sum(value) as total from raw.readings group by 1",
-			"stream: true", "window: {time: seen, size: 1m}", plain))
+	p := projecttest.New(
+		t,
+		strings.Replace(projecttest.Readings, "value: {class: public", "value: {class: sensitive", 1)+
+			step(
+				"minutes",
+				"select time_bucket(interval 1 minute, seen) as starts, sum(value) as total from raw.readings group by 1",
+				"stream: true",
+				"window: {time: seen, size: 1m}",
+				plain,
+			),
+	)
 	for _, who := range []string{"a", "b", "c", "d", "e"} {
 		p.Send(projecttest.Reading(who, 1, 2))
 	}

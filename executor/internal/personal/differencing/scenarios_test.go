@@ -10,10 +10,16 @@ import (
 )
 
 func TestARerunWarnsIfFewPeopleHaveChanged(t *testing.T) {
-	f := newFirm(t,
+	f := newFirm(
+		t,
 		step("sql", byDepartment, plain),
 		aggregated("block", "by: [dept], measures: {pay: avg(salary)}"),
-		step("public", "select dept, sum(hours) as h, count(*) as n, count(id) as ids from raw.staff group by 1", plain))
+		step(
+			"public",
+			"select dept, sum(hours) as h, count(*) as n, count(id) as ids from raw.staff group by 1",
+			plain,
+		),
+	)
 	f.wantRun()
 	changes := []struct {
 		name   string
@@ -180,7 +186,13 @@ pipelines:
 	orders := "customer,day,amount\n,2023-01-01,5\n"
 	for customer := range 30 {
 		for month := range 35 {
-			orders += fmt.Sprintf("%d,%d-%02d-03,%d.1\n", customer, 2022+month/12, 1+month%12, 1+(customer*31+month*17)%97)
+			orders += fmt.Sprintf(
+				"%d,%d-%02d-03,%d.1\n",
+				customer,
+				2022+month/12,
+				1+month%12,
+				1+(customer*31+month*17)%97,
+			)
 		}
 	}
 	p.WriteFile("orders.csv", orders)
@@ -222,7 +234,12 @@ func TestEnforcedWaivedAndJudgedAgain(t *testing.T) {
 	f.wantRun()
 	f.hire("a", "x", 101)
 	warning := f.wantRun("r.pay in 1 cell from r, version 1")[1].Warnings[0]
-	projecttest.WantContains(t, warning.Message, "fewer than 5 people", "Fix: release it with `epsilon: 1` and `bounds`")
+	projecttest.WantContains(
+		t,
+		warning.Message,
+		"fewer than 5 people",
+		"Fix: release it with `epsilon: 1` and `bounds`",
+	)
 	isAudited := false
 	for _, entry := range f.AuditTrail() {
 		isAudited = isAudited || len(summary(entry.Object, entry.Warnings)) > 0
