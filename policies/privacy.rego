@@ -49,7 +49,10 @@ violations contains violation("privacy-budget", reason, overspending_fix(budget,
 	budget := budget_of(spending.subject)
 	some parameter, total in {"epsilon": spending.total_epsilon, "delta": spending.total_delta}
 	total > budget[parameter]
-	reason := sprintf("a release with %s %v would bring what is spent on %s to %v, and the budget is %v%s", [parameter, spending[parameter], spending.subject, total, budget[parameter], period_of(budget)])
+	reason := sprintf(
+		"a release with %s %v would bring what is spent on %s to %v, and the budget is %v%s",
+		[parameter, spending[parameter], spending.subject, total, budget[parameter], period_of(budget)],
+	)
 }
 
 # The built-in budget is only for a project that declares none, so that a misspelt kind of subject gets nothing.

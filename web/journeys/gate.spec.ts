@@ -120,7 +120,12 @@ test("a business user sees no protected value", async ({ signIn, page, lake, ref
   const csv = await downloaded(page, "CSV");
   expect(csv.split("\n").length).toBeGreaterThan(10_000);
   await link(page, "Governance").click();
-  await expect(page.getByRole("navigation", { name: "Governance" }).getByRole("link")).toHaveText(["Releases", "Systems", "Clearances"]);
+  await expect(page.getByRole("navigation", { name: "Governance" }).getByRole("link")).toHaveText([
+    "Releases",
+    "Privacy budget",
+    "Systems",
+    "Clearances",
+  ]);
 
   const seen = [csv, ...(await Promise.all(received))].join("\n");
   expect(seen).toContain("source.customers.email");
