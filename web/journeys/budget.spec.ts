@@ -8,7 +8,7 @@ pipelines:
   noisy:
     steps:
       - sql: select channel, sum(amount) as revenue from distilled.sales group by channel
-        to: delivery.noisy
+        to: delivery.with_noise
         anonymize: {epsilon: 0.5, bounds: {revenue: [0, 1000]}}
 `;
 
@@ -26,11 +26,11 @@ test("a steward sees a private report's intervals, and what it has spent", async
   await expect(page.getByRole("status").filter({ hasText: "ok" })).toBeVisible();
 
   await page.goto("/ui/governance/releases");
-  await expect(page.getByRole("row", { name: "delivery.noisy" })).toContainText("ε = 0.5");
-  await link(page, "delivery.noisy").click();
+  await expect(page.getByRole("row", { name: "delivery.with_noise" })).toContainText("ε = 0.5");
+  await link(page, "delivery.with_noise").click();
   await expect(page.getByRole("row", { name: "revenue" })).toContainText("±11,983");
   await link(page, "of the privacy budget").click();
   await expect(page.getByText("0.5 of 3 spent")).toBeVisible();
-  await expect(page.getByRole("table", { name: "Spending on customer" })).toContainText("delivery.noisy");
+  await expect(page.getByRole("table", { name: "Spending on customer" })).toContainText("delivery.with_noise");
   await writeFile(definition, original);
 });

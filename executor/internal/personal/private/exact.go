@@ -19,6 +19,10 @@ func (m *Mechanism) exactSQL(g grouping) string {
 		texts = append(texts, text)
 	}
 	for i, t := range g.totals {
+		if t == people {
+			sums = append(sums, "count(*)")
+			continue
+		}
 		name := fmt.Sprint("own_", i)
 		own = append(own, t.ownSQL+" AS "+name)
 		sums = append(sums, t.sumSQL(name))

@@ -41,7 +41,7 @@ const confidence = 0.95
 
 // total is a sum over a cell's people. It counts in whole units, so that its noise can be an exact integer.
 type total struct {
-	// ownSQL gives one person's value. If that is NULL, they add nothing.
+	// ownSQL gives one person's value. If that is NULL, they add nothing. It is "" for the number of people.
 	ownSQL string
 	// A unit is 10^-decimals. Each person's units are clamped to low and high, and offset is then taken from them.
 	decimals          int
@@ -49,7 +49,7 @@ type total struct {
 }
 
 // people counts each person once.
-var people = total{ownSQL: "1", high: 1}
+var people = total{high: 1}
 
 // sensitivity returns the most that one person changes the total by.
 func (t total) sensitivity() int64 {
@@ -58,13 +58,9 @@ func (t total) sensitivity() int64 {
 
 // sumSQL returns the total over a column of people's values. NaN counts as the upper bound, where DuckDB sorts it.
 func (t total) sumSQL(own string) string {
-	units := fmt.Sprintf("least(greatest(round(CAST(%s AS DOUBLE) * 1e%d), %d), %d)", own, t.decimals, t.low, t.high)
-	return fmt.Sprintf(
-		"coalesce(sum(CAST(%s AS BIGINT) - (%d)) FILTER (%s IS NOT NULL), 0)::BIGINT",
-		units,
-		t.offset,
-		own,
-	)
+	units := fmt.Sprintf("round(CAST(%s AS DOUBLE) * 1e%d)", own, t.decimals)
+	clamped := fmt.Sprintf("CAST(least(greatest(%s, %d), %d) AS BIGINT) - (%d)", units, t.low, t.high, t.offset)
+	return fmt.Sprintf("coalesce(sum(CASE WHEN %s IS NOT NULL THEN %s END), 0)::BIGINT", own, clamped)
 }
 
 // unit returns the value of one unit.
