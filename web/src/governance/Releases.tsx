@@ -2,7 +2,7 @@ import { ShieldCheck } from "lucide";
 import { useAll } from "../api/hooks";
 import type { Dataset, Release, ReleasedCells, Risk } from "../api/types";
 import { links } from "../shell/router";
-import { count, number, percent } from "../ui/format";
+import { count, number, percent, protection } from "../ui/format";
 import { None, StatusBadge, Time } from "../ui/labels";
 import { Card, Meter, Stat, Table } from "../ui/layout";
 import { Await, Empty, Notice } from "../ui/states";
@@ -172,7 +172,7 @@ export function Releases() {
                 ),
               },
               { head: "k", numeric: true, cell: (r) => (r.privacy ? <None /> : number(r.k)) },
-              { head: "Required", numeric: true, cell: (r) => (r.privacy ? `ε = ${r.privacy.epsilon}` : r.required_k) },
+              { head: "Required", numeric: true, cell: (r) => (r.privacy ? protection(r) : r.required_k) },
               { head: "Groups", numeric: true, cell: (r) => number(r.groups) },
               { head: "Withheld", numeric: true, cell: (r) => (r.privacy ? <None /> : number(r.withheld_rows)) },
               { head: "Highest risk", numeric: true, cell: (r) => (r.privacy ? <None /> : percent(r.risk.highest)) },

@@ -1,6 +1,6 @@
 import { Waves, Waypoints } from "lucide";
 import { useAll, useGet } from "../api/hooks";
-import type { Dataset, Graph, Zone } from "../api/types";
+import type { Dataset, Graph, Release, Zone } from "../api/types";
 import { links } from "../shell/router";
 import { LinkButton } from "../ui/controls";
 import { compact, count, number } from "../ui/format";
@@ -8,6 +8,12 @@ import { Card, Header, Stat } from "../ui/layout";
 import { Await, Empty, Failure } from "../ui/states";
 import { Attention } from "./Attention";
 import { Board } from "./Board";
+
+function leastProtection(releases: Release[]): string {
+  const sizes = releases.filter((r) => !r.privacy).map((r) => r.k);
+  if (sizes.length > 0) return `the smallest k is ${Math.min(...sizes)}`;
+  return releases.length > 0 ? "all with noise" : "nothing is released";
+}
 
 function Totals({ tables }: { tables: Dataset[] }) {
   const releases = tables.flatMap((t) => t.release ?? []);
@@ -17,11 +23,7 @@ function Totals({ tables }: { tables: Dataset[] }) {
       <Stat label="Tables" value={number(tables.length)} detail={count(columns.length, "column")} />
       <Stat label="Rows" value={compact(tables.reduce((sum, t) => sum + t.rows, 0))} detail="in the current versions" />
       <Stat label="Protected" value={number(tables.filter((t) => t.area === "protected").length)} detail="read only with clearance" />
-      <Stat
-        label="Anonymized"
-        value={number(releases.length)}
-        detail={releases.length > 0 ? `the smallest k is ${Math.min(...releases.map((r) => r.k))}` : "nothing is released"}
-      />
+      <Stat label="Anonymized" value={number(releases.length)} detail={leastProtection(releases)} />
     </div>
   );
 }

@@ -6,7 +6,7 @@ import type { Scene } from "../graph/scene";
 import { reach } from "../graph/walk";
 import { links } from "../shell/router";
 import { IconButton, LinkButton } from "../ui/controls";
-import { count, number } from "../ui/format";
+import { count, number, protection } from "../ui/format";
 import { AreaBadge, Classes, Time } from "../ui/labels";
 import { Facts } from "../ui/layout";
 import { Await, Empty } from "../ui/states";
@@ -36,7 +36,7 @@ export function Details({ id, asOf, scene, onClose }: { id: string; asOf: string
                 Updated: d.kind === "table" && <Time of={d.updated} />,
                 Upstream: around("upstream"),
                 Downstream: around("downstream"),
-                Anonymity: d.release && <a href={links.dataset(id, { tab: "release" })}>k = {number(d.release.k)}</a>,
+                Anonymity: d.release && <a href={links.dataset(id, { tab: "release" })}>{protection(d.release)}</a>,
                 Namespace: d.namespace,
                 Owners: d.about.owners?.join(", "),
               }}

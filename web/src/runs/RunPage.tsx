@@ -5,7 +5,7 @@ import { useMe } from "../api/permissions";
 import type { Report, StepReport } from "../api/types";
 import { links } from "../shell/router";
 import { Button } from "../ui/controls";
-import { count, duration, moment, number } from "../ui/format";
+import { count, duration, moment, number, protection } from "../ui/format";
 import { StatusBadge } from "../ui/labels";
 import { Card, Facts, Header } from "../ui/layout";
 import { Failure, Notice, Skeleton } from "../ui/states";
@@ -51,7 +51,7 @@ export function StepList({ steps, planned, dry }: { steps: StepReport[]; planned
             </span>
             {!planned && s.status === "ok" && (
               <small>
-                {s.release && `k = ${number(s.release.k)} · `}
+                {s.release && `${protection(s.release)} · `}
                 {count(s.rows, "row")}
                 {s.deleted ? `, ${count(s.deleted, "key")} deleted` : ""}
                 {s.late ? `, ${number(s.late)} late` : ""} · {duration(s.seconds)}

@@ -1,3 +1,5 @@
+import type { Release } from "../api/types";
+
 const whole = new Intl.NumberFormat("en");
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const share = new Intl.NumberFormat("en", { style: "percent", maximumFractionDigits: 1 });
@@ -10,6 +12,9 @@ export const count = (n: number, noun: string) => `${number(n)} ${noun}${n === 1
 export const words = (name: string) => name.replaceAll("_", " ");
 export const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 export const moment = (time: string) => exact.format(new Date(time));
+
+/** What protects a release, as in "k = 5". */
+export const protection = (r: Release) => (r.privacy ? `ε = ${r.privacy.epsilon}` : `k = ${number(r.k)}`);
 
 /** Never rounds a part to none or all. */
 export function percent(fraction: number): string {
