@@ -31,6 +31,7 @@ test_an_effect_without_a_bound_is_denied if {
 
 with_waiver(rule, name) := {
 	"today": "2030-01-01",
+	"step": {"origin": "files"},
 	"waivers": [{
 		"rule": rule, "columns": [name],
 		"approved_by": "sam", "approver_roles": ["steward"], "expires": "2031-01-01",
