@@ -252,3 +252,57 @@ func TestVerifyFindsThatTheLedgerHasLostAnEntry(t *testing.T) {
 	projecttest.Must(t, err)
 	projecttest.WantContains(t, fmt.Sprint(v.Findings), "has no entry for the noise", "lacks 1 of its entries")
 }
+
+func TestAMergeThatRunsAgainGivesNoNewNoise(t *testing.T) {
+	p := newPayroll(t)
+	p.Edit("to: harmonized.staff,", "to: harmonized.staff, mode: merge, key: id,")
+	p.MustRun()
+	p.WantRunWith(executor.RunOptions{Full: true}, "ok ok ok")
+	wantLedger(p, "[1]")
+	hire(p)
+	p.MustRun()
+	wantLedger(p, "[1 3]")
+}
+
+func TestRowsThatARetentionNoLongerLeavesOutAreNewData(t *testing.T) {
+	p := newPayroll(t)
+	p.Edit("from raw.staff\"", "select *, date '2020-01-01' + 36500 * (id > 1)::int as seen from raw.staff\"")
+	p.Edit("tables: {}", "tables: {harmonized.staff: {retention: {keep: 30d, column: seen}}}")
+	p.MustRun()
+	p.Edit("keep: 30d", "keep: 90y")
+	p.WantRunWith(executor.RunOptions{Full: true}, "ok ok ok")
+	p.WantRows("select count(*) from harmonized.staff", "3")
+	wantLedger(p, "[1 2]")
+}
+
+func TestAReportThatRetainsKeepsItsNoiseUntilItStopsRetaining(t *testing.T) {
+	p := newPayroll(t)
+	const retain = ": {on_erase: {retain: tax}}"
+	p.Edit("tables: {}", "tables: {raw.staff"+retain+", harmonized.staff"+retain+", delivery.pay"+retain+"}")
+	p.MustRun()
+	p.Erase("employee", "1")
+	p.WantRunWith(executor.RunOptions{Full: true}, "ok ok ok")
+	wantLedger(p, "[1]")
+	p.Edit(", delivery.pay"+retain, "")
+	p.WantRunWith(executor.RunOptions{Full: true}, "ok ok ok")
+	wantLedger(p, "[1 3]")
+}
+
+func TestEachKindOfSubjectHasALedgerOfItsOwn(t *testing.T) {
+	p := projecttest.New(t, `
+sources:
+  s: {file: s.csv, one_row_per_person: true, columns: {x: sensitive}}
+  keyed: {file: s.csv, columns: {x: {class: identifier, subject: person}}}
+pipelines:
+  main:
+    steps:
+      - {from: s, to: raw.s, area: protected}
+      - {from: keyed, to: raw.keyed, area: protected}
+      - {sql: "select count(*) as n from raw.s", to: delivery.a, anonymize: {epsilon: 2}}
+      - {sql: "select count(*) as n from raw.keyed", to: delivery.b, anonymize: {epsilon: 2}}
+      - {sql: "select count(*) as n from raw.s where _person % 2 = 0", to: delivery.c, anonymize: {epsilon: 1}}
+`)
+	p.WriteFile("s.csv", "x\n1\n2\n")
+	sampled := p.WantRun("ok ok ok ok denied")[4]
+	projecttest.WantContains(t, sampled.Violations[0].Message, "_person, which is a row's position")
+}

@@ -164,3 +164,11 @@ func TestNothingButTheNoisyCellsTellsOfTheExactData(t *testing.T) {
 		t.Errorf("the errors tell what has failed: %q", messages)
 	}
 }
+
+func TestCountingPeopleThroughASubqueryTakesNoMoreNoise(t *testing.T) {
+	const sql = "with t as (from raw.invoices) select day, count(distinct customer_id) as n from t group by 1"
+	_, step := withReport(t, newPrivateShop(t), sql, "epsilon: 1")
+	if margin := step.Release.Privacy.Groupings[0].Measures[0].Margin; margin != 3 || len(step.Notes) > 0 {
+		t.Errorf("the margin is %v, and the notes are %q", margin, step.Notes)
+	}
+}

@@ -39,7 +39,16 @@ func TestEveryPolicySettingOfTheSchemaReachesTheRules(t *testing.T) {
 		projecttest.Must(t, err)
 		encoded, err := json.Marshal(authz.Settings(declared.Policy)[name])
 		projecttest.Must(t, err)
-		if got := strings.NewReplacer(`"`, "", ":", ": ", ",", ", ").Replace(string(encoded)); got != examples[setting.Type] {
+		if got := strings.NewReplacer(
+			`"`,
+			"",
+			":",
+			": ",
+			",",
+			", ",
+		).Replace(
+			string(encoded),
+		); got != examples[setting.Type] {
 			t.Errorf("%s reaches the rules as %s, want %s", name, got, examples[setting.Type])
 		}
 	}

@@ -38,18 +38,16 @@ with_waiver(rule, name) := {
 	}],
 }
 
+rules_upheld(parts) := {v.rule | some v in decision(parts).violations}
+
 test_no_waiver_puts_exact_values_beside_the_noise if {
-	with_noise := {"anonymize": private_report.anonymize}
 	bypassing := {"report": {"bypasses": [{"table": "raw.t", "column": "zip"}]}}
-	parts := [sum_of_illness, bypassing, with_waiver("subject", "zip")]
-	allowed(parts)
-	denials(array.concat(parts, [with_noise])) == {"sensitivity"}
-
-	restricted := [sum_of_illness, {"report": {"columns": [illness]}}, with_waiver("anonymize-required", "illness")]
-	allowed(restricted)
-	denials(array.concat(restricted, [with_noise])) == {"sensitivity"}
-
-	named := [report([column("name", ["identifier"])], []), with_waiver("identifier", "name")]
-	allowed(named)
-	denials(array.concat(named, [with_noise])) == {"sensitivity"}
+	every parts in [
+		[sum_of_illness, bypassing, with_waiver("subject", "zip")],
+		[sum_of_illness, {"report": {"columns": [illness]}}, with_waiver("anonymize-required", "illness")],
+		[report([column("name", ["identifier"])], []), with_waiver("identifier", "name")],
+	] {
+		rules_upheld(parts) == set()
+		rules_upheld(array.concat(parts, [{"anonymize": private_report.anonymize}])) == {"sensitivity"}
+	}
 }

@@ -69,7 +69,7 @@ func TestOnlyAWaiverAboutAWholeStepNeedsNoColumns(t *testing.T) {
 	if err := json.Unmarshal(text, &data); err != nil {
 		t.Fatal(err)
 	}
-	aboutWholeStep := []string{"unmeasured", "uniqueness", "granularity", "open-copy", "a-projects-own"}
+	aboutWholeStep := []string{"unmeasured", "uniqueness", "granularity", "open-copy", "differencing", "a-projects-own"}
 	for _, rule := range append(data.Waivers.Rules, "a-projects-own") {
 		_, err := loadStepWith(t, "waivers: [{rule: "+rule+", reason: r, approved_by: sam, expires: 2030-12-31}]")
 		asksForColumns := err != nil && strings.Contains(err.Error(), "columns")

@@ -49,6 +49,8 @@ func (l *Lake) Ledger(ctx context.Context, subject string) (ledger Ledger, err e
 	}
 	entries := catalog.Range{Kind: kindSpending, Prefix: spendingKey(subject, "").ID}
 	ledger.Entries, err = catalog.ReadAll[contract.Spending](ctx, l.Catalog, entries)
+	// The name of one kind can be the start of another's.
+	ledger.Entries = slices.DeleteFunc(ledger.Entries, func(s contract.Spending) bool { return s.Subject != subject })
 	return ledger, err
 }
 

@@ -21,9 +21,9 @@ type Memory struct {
 	Content string `json:"content"`
 	// Stamp changes whenever the rows may have changed.
 	Stamp string `json:"stamp"`
-	// RowsRemoved is the id, which sorts by time, of the last erasure or retention that took rows out of the table or
-	// of what it is made from. Content does not show that.
-	RowsRemoved string `json:"rows_removed,omitempty"`
+	// RowsChanged is an id, which sorts by time, of the last change that Content does not show, to the table's rows or to
+	// those that they are made from. That is an erasure, a retention, or a step that has given other rows as time passed.
+	RowsChanged string `json:"rows_changed,omitempty"`
 	// Refreshed is when the newest data that the rows are made from entered the lake. Read it with Table.Refreshed.
 	Refreshed time.Time `json:"refreshed,omitzero"`
 	// Read maps each input to the Stamp that it had when it was read.

@@ -45,7 +45,7 @@ func (l *Lake) Rewrite(ctx context.Context, gate *Gate, name string, edit func(*
 			return read, err
 		}
 		if r.Next.Memory.Stamp != r.Previous.Memory.Stamp {
-			r.Next.Memory.RowsRemoved = NewID(time.Now().UTC())
+			r.Next.Memory.RowsChanged = NewID(time.Now().UTC())
 		}
 		if err := r.rewriteHistory(ctx); err != nil {
 			r.Discard(ctx)

@@ -78,9 +78,10 @@ func (p *Plan) digestRowsBeneathCells(ctx context.Context) (string, error) {
 		}
 	}
 	for _, input := range query.Flatten(beneath) {
-		parts = append(parts, input.Memory.Content, input.Memory.RowsRemoved)
-		// Such a table keeps an erased person's rows, and the report no longer sees them.
-		if p.Run.Definition.OnErase(input.Name, input.Memory.Source).Action == definition.Retain {
+		parts = append(parts, input.Memory.Content, input.Memory.RowsChanged)
+		// Such a table keeps an erased person's rows, and the report sees them only if it retains too.
+		retains := p.Run.Definition.OnErase(input.Name, input.Memory.Source).Action == definition.Retain
+		if retains && p.onErase() != definition.Retain && p.Directives.Erasures > 0 {
 			parts = append(parts, p.Directives.Erasures)
 		}
 	}
@@ -94,6 +95,25 @@ func (p *Plan) digestRowsBeneathCells(ctx context.Context) (string, error) {
 		}
 	}
 	return lake.Digest(parts), nil
+}
+
+// noteChangedRows tells later private reports if a step has made other rows of the same sources. The catalog shows
+// each table's number of rows anyway, so going by that tells nothing new.
+func (s *Staged) noteChangedRows(ctx context.Context) error {
+	p, next := s.Plan, &s.Table.Memory
+	if next.Content != p.Previous.Memory.Content || p.Previous.Emptied != "" || !p.HasRows {
+		return nil
+	}
+	now := time.Now().UTC()
+	if s.Table.Rows != p.Previous.Rows {
+		next.RowsChanged = lake.NewID(now)
+		return nil
+	}
+	readsClock, err := p.readsClock(ctx, p.Statement.SQL)
+	if today := now.Truncate(24 * time.Hour); readsClock && p.Previous.Updated.Before(today) {
+		next.RowsChanged = lake.NewID(now)
+	}
+	return err
 }
 
 // assumeSpending has the later steps of a check or a dry run count what this one would have spent.

@@ -80,14 +80,14 @@ func (p *Plan) digestInputs() (contents []string) {
 	if p.isReport() {
 		recipe = append(recipe, p.reportFacts) // the labels beneath the result decide which values are blanked
 	}
-	next.RowsRemoved = last.RowsRemoved
+	next.RowsChanged = last.RowsChanged
 	next.Read = map[string]string{}
 	if p.Shared {
 		maps.Copy(next.Read, last.Read)
 	}
 	for _, input := range p.inputsWithRows() {
 		next.Read[input.Ref()] = input.Memory.Stamp
-		next.RowsRemoved = max(next.RowsRemoved, input.Memory.RowsRemoved)
+		next.RowsChanged = max(next.RowsChanged, input.Memory.RowsChanged)
 		// What comes back around a cycle is no reason to append the same rows again, and neither is a lookup.
 		if p.Mode != "append" || !slices.Contains(slices.Concat(p.Feedback, p.lookups), input.Name) {
 			contents = append(contents, input.Memory.Content)
@@ -147,11 +147,15 @@ func (p *Plan) detectNewRows(contents []string) {
 		// Rows count as new by where they come from, so an edit to the step does not append them again.
 		p.HasRows = next.Inputs != last.Inputs || p.Mode == "merge" && p.Run.Full
 	}
-	if p.HasRows {
-		next.Content = lake.Digest(last.Content, next.Content)
-	} else {
+	mergesAgain := p.Load == nil && next.Inputs == last.Inputs
+	switch {
+	case !p.HasRows:
 		next.Content = last.Content
 		next.Stamp = last.Stamp
+	case mergesAgain:
+		next.Content = last.Content
+	default:
+		next.Content = lake.Digest(last.Content, next.Content)
 	}
 }
 

@@ -86,6 +86,9 @@ func (s *Staged) build(ctx context.Context) (err error) {
 	if err := s.Plan.target.stage(ctx, s); err != nil {
 		return err
 	}
+	if err := s.noteChangedRows(ctx); err != nil {
+		return err
+	}
 	s.place = s.Plan.findPlace(ctx)
 	s.updateBatches()
 	return s.updateDerivations(ctx)

@@ -143,8 +143,15 @@ func bucketed(value, duckType string, width float64) string {
 		return fmt.Sprintf("%[1]s::VARCHAR || '-' || (%[1]s + %[2]s - 1)::VARCHAR", low, w)
 	}
 	_, decimals, _ := strings.Cut(w, ".")
-	// Rounding first keeps 0.3 / 0.1, which is 2.9999999999999996, in the right bucket.
-	low := fmt.Sprintf("(floor(round(%s::DOUBLE / %s, 9)) * %[2]s)::DECIMAL(30, %d)", value, w, len(decimals))
+	// Dividing doubles can miss by one bucket, as 0.3 / 0.1 does. Comparing in the value's own type settles that.
+	near := fmt.Sprintf("(floor(%s::DOUBLE / %s) * %[2]s)::DECIMAL(30, %d)", value, w, len(decimals))
+	inOwnType := ""
+	if duckType == "FLOAT" || duckType == "DOUBLE" {
+		inOwnType = "::" + duckType
+	}
+	low := fmt.Sprintf(
+		"(CASE WHEN %[1]s < %[2]s%[4]s THEN %[2]s - %[3]s WHEN %[1]s >= (%[2]s + %[3]s)%[4]s THEN %[2]s + %[3]s "+
+			"ELSE %[2]s END)", value, near, w, inOwnType)
 	return fmt.Sprintf(
 		"CASE WHEN isfinite(%[3]s::DOUBLE) THEN %[1]s::VARCHAR || '-<' || (%[1]s + %[2]s)::VARCHAR WHEN "+
 			"isnan(%[3]s::DOUBLE) THEN 'nan' WHEN %[3]s > 0 THEN 'inf' WHEN %[3]s < 0 THEN '-inf' END",

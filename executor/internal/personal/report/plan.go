@@ -33,7 +33,8 @@ type Plan struct {
 	// rowColumns has the columns of the rows beneath each aggregate.
 	rowColumns [][]catalog.Column
 	// mechanisms takes the place of aggregates in a private report.
-	mechanisms []*private.Mechanism
+	mechanisms   []*private.Mechanism
+	privateNotes []string
 }
 
 // Options is what a report is planned against.
@@ -54,10 +55,11 @@ type Options struct {
 func New(ctx context.Context, sql string, block *definition.Anonymize, o Options) (*Plan, error) {
 	tables := maps.Clone(o.Tables)
 	statement, err := split.Split(ctx, sql, split.Options{
-		Planner: o.Planner,
-		Tables:  o.Tables,
-		Subject: block.Subject,
-		Fold:    block.Other,
+		Planner:      o.Planner,
+		Tables:       o.Tables,
+		Subject:      block.Subject,
+		Fold:         block.Other,
+		SkipNullKeys: block.Privacy != nil,
 		Referenced: func(ctx context.Context, columnID string) (catalog.Dataset, bool, error) {
 			table, found, err := o.Referenced(ctx, columnID)
 			if found {

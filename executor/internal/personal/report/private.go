@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
 	"github.com/sluice-data/sluice/executor/internal/personal/noise"
 	"github.com/sluice-data/sluice/executor/internal/personal/private"
 	"github.com/sluice-data/sluice/executor/internal/personal/sensitivity"
@@ -28,11 +29,11 @@ func (p *Plan) planPrivate(ctx context.Context, planner *engine.Planner, tables 
 		return err
 	}
 	var mechanisms []*private.Mechanism
-	for i, a := range p.statement.Aggregates {
+	for i := range p.statement.Aggregates {
 		if p.kindOf(i) == "" {
 			return nil // the gate denies rows that have no subject
 		}
-		ownKeys, err := p.checkRows(ctx, planner, tables, i)
+		roles, err := p.checkRows(ctx, planner, tables, i)
 		if unbounded, isUnbounded := errors.AsType[*sensitivity.Unbounded](err); isUnbounded {
 			reason := "one person can change other people's rows, since " + unbounded.Reason
 			p.Facts.Unbounded = append(p.Facts.Unbounded, policy.Unbounded{Reason: reason, Fix: unbounded.Fix})
@@ -41,7 +42,7 @@ func (p *Plan) planPrivate(ctx context.Context, planner *engine.Planner, tables 
 		if err != nil {
 			return err
 		}
-		mechanism, err := private.New(p.privateAggregate(a, ownKeys), p.limitsOf(i))
+		mechanism, err := private.New(p.privateAggregate(i, roles), p.limitsOf(i))
 		if errors.Is(err, noise.ErrTooWide) {
 			return fault.Invalidf("%w; raise `epsilon`, lower `max_groups`, or release fewer measures", err)
 		}
@@ -59,18 +60,18 @@ func (p *Plan) planPrivate(ctx context.Context, planner *engine.Planner, tables 
 // kindOf returns the kind of person whom an aggregate counts.
 func (p *Plan) kindOf(aggregate int) string { return p.Facts.Aggregates[aggregate].Subject.Subject }
 
-// checkRows checks that each row beneath an aggregate is one person's alone. It returns the rows' columns that are
-// keys of that person, or of something of theirs.
+// checkRows checks that each row beneath an aggregate is one person's alone. It returns what each of the rows'
+// columns is to that person.
 func (p *Plan) checkRows(
 	ctx context.Context, planner *engine.Planner, tables map[string]catalog.Dataset, aggregate int,
-) (ownKeys []string, err error) {
+) (map[string]sensitivity.Role, error) {
 	plan, _, err := planner.Bind(ctx, p.statement.Aggregates[aggregate].RowsSQL)
 	if err != nil {
 		return nil, err
 	}
 	outline := p.Aggregates[aggregate]
 	subject := slices.Index(outline.RowColumns, split.SubjectColumn)
-	isKey, err := sensitivity.Check(sensitivity.Query{
+	inOrder, err := sensitivity.Check(sensitivity.Query{
 		Plan:    plan,
 		Tables:  tables,
 		Kind:    p.kindOf(aggregate),
@@ -79,15 +80,43 @@ func (p *Plan) checkRows(
 			return slices.Contains(outline.Rows.Outputs[subject].Copies, lineage.Ref{Table: table, Column: column})
 		},
 	})
-	for i := range isKey {
-		if isKey[i] {
-			ownKeys = append(ownKeys, outline.RowColumns[i])
-		}
+	if err != nil {
+		return nil, err
 	}
-	return ownKeys, err
+	roles := map[string]sensitivity.Role{}
+	for i, role := range inOrder {
+		roles[outline.RowColumns[i]] = role
+	}
+	return roles, checkRowNumbers(outline.Rows, inOrder, tables)
 }
 
-func (p *Plan) privateAggregate(a split.Aggregate, ownKeys []string) private.Aggregate {
+// checkRowNumbers refuses to compute with the numbers that `one_row_per_person` gives. One more line in the file
+// changes those of everyone after it.
+func checkRowNumbers(rows lineage.Analysis, roles []sensitivity.Role, tables map[string]catalog.Dataset) error {
+	var read []lineage.Ref
+	for i, output := range rows.Outputs {
+		if roles[i] == sensitivity.Value {
+			read = append(read, output.Direct...)
+		}
+	}
+	for _, use := range rows.Uses {
+		if use.Kind == "filter" {
+			read = append(read, use.Ref)
+		}
+	}
+	for _, ref := range read {
+		if column, _ := tables[ref.Table].Column(ref.Column); erasure.IsRowNumber(column) {
+			return &sensitivity.Unbounded{
+				Reason: fmt.Sprintf("it computes with %s, which is a row's position in its source", ref.Column),
+				Fix:    "use that column only to join, to group and to count people",
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Plan) privateAggregate(aggregate int, roles map[string]sensitivity.Role) private.Aggregate {
+	a := p.statement.Aggregates[aggregate]
 	planned := private.Aggregate{
 		RowsSQL:         a.RowsSQL,
 		Subject:         split.SubjectColumn,
@@ -98,12 +127,15 @@ func (p *Plan) privateAggregate(a split.Aggregate, ownKeys []string) private.Agg
 		RemainderColumn: split.RemainderColumn,
 	}
 	for i, m := range a.Measures {
-		measure, unbounded := p.privateMeasure(m, a.Columns[len(a.Keys)+i], ownKeys)
+		measure, unbounded := p.privateMeasure(m, a.Columns[len(a.Keys)+i], roles)
 		if unbounded != nil {
 			p.Facts.Unbounded = append(p.Facts.Unbounded, *unbounded)
 			continue
 		}
 		planned.Measures = append(planned.Measures, measure)
+		if _, isBounded := p.boundOf(m); !isBounded && !countsPeople(m, roles) {
+			p.noteDefaultBounds(m, p.kindOf(aggregate))
+		}
 	}
 	return planned
 }
@@ -231,17 +263,13 @@ func (p *Plan) describeGrouping(aggregate, set int, figures private.Figures) cat
 }
 
 // PrivateNotes says where a private report differs from plain SQL by more than its noise. They rest on no data.
-func (p *Plan) PrivateNotes() []string {
-	var notes []string
-	for i, a := range p.statement.Aggregates {
-		for _, m := range a.Measures {
-			if _, isBounded := p.boundOf(m); isBounded || countsPeople(m) {
-				continue
-			}
-			notes = append(notes, fmt.Sprintf(
-				"%s counts each %s at most once in a cell; to count up to 10 rows of each, add `bounds: {%s: [0, 10]}`",
-				m.Name, p.kindOf(i), yamlKey(m.Name)))
-		}
+func (p *Plan) PrivateNotes() []string { return p.privateNotes }
+
+func (p *Plan) noteDefaultBounds(count split.Measure, kind string) {
+	note := fmt.Sprintf(
+		"%s counts each %s at most once in a cell; to count up to 10 rows of each, add `bounds: {%s: [0, 10]}`",
+		count.Name, kind, yamlKey(count.Name))
+	if !slices.Contains(p.privateNotes, note) {
+		p.privateNotes = append(p.privateNotes, note)
 	}
-	return slices.Compact(notes)
 }

@@ -3,13 +3,13 @@ package report
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/personal/private"
+	"github.com/sluice-data/sluice/executor/internal/personal/sensitivity"
 	"github.com/sluice-data/sluice/executor/internal/personal/split"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -22,9 +22,9 @@ var privateFunctions = map[string]private.Function{
 }
 
 // privateMeasure says how one person's part in a measure is bounded, or why it cannot be. column is the measure's
-// among the cells, and ownKeys is as checkRows returns it.
+// among the cells, and roles is as checkRows returns it.
 func (p *Plan) privateMeasure(
-	m split.Measure, column catalog.Column, ownKeys []string,
+	m split.Measure, column catalog.Column, roles map[string]sensitivity.Role,
 ) (private.Measure, *policy.Unbounded) {
 	unbounded := func(reason, fix string) (private.Measure, *policy.Unbounded) {
 		return private.Measure{}, &policy.Unbounded{Measure: m.Name, Reason: m.Name + " " + reason, Fix: fix}
@@ -35,7 +35,7 @@ func (p *Plan) privateMeasure(
 			"use count, sum or avg; for a distribution, group by ranges of the value and count")
 	}
 	// Two people's distinct values add up only if they cannot share one.
-	isOwnKey := len(m.Arguments) == 1 && slices.Contains(ownKeys, m.Arguments[0])
+	isOwnKey := len(m.Arguments) == 1 && roles[m.Arguments[0]] != sensitivity.Value
 	if m.Distinct && (function != private.Count || !isOwnKey) {
 		return unbounded(fmt.Sprintf("takes the %s of DISTINCT values that people may share", m.Function),
 			"leave DISTINCT out, or group by the value in a CTE and count its cells")
@@ -51,14 +51,14 @@ func (p *Plan) privateMeasure(
 			"add `bounds: {%s: [LOW, HIGH]}` to the anonymize block, for one person's %s in a cell; "+
 				"choose them without looking at the data", yamlKey(m.Name), own))
 	}
-	if !isBounded || countsPeople(m) {
+	if !isBounded || countsPeople(m, roles) {
 		bound.Low, bound.High = 0, 1
 	}
 	measure := private.Measure{Column: column, Function: function, Low: bound.Low, High: bound.High, Decimals: decimals}
 	if function == private.Mean {
 		measure.Decimals = private.AnyDecimals
 	}
-	countsEachOnce := m.Function == "count_star" && bound.Low == 0 && bound.High == 1 || countsPeople(m)
+	countsEachOnce := m.Function == "count_star" && bound.Low == 0 && bound.High == 1 || countsPeople(m, roles)
 	switch {
 	case m.Filter != "":
 		measure.OwnSQL = m.Call + " FILTER (WHERE " + m.Filter + ")"
@@ -69,9 +69,11 @@ func (p *Plan) privateMeasure(
 }
 
 // countsPeople reports whether a measure is the number of a cell's people, or of those who meet its FILTER.
-func countsPeople(m split.Measure) bool {
-	m.Filter = ""
-	return m.CountsSubjects()
+func countsPeople(m split.Measure, roles map[string]sensitivity.Role) bool {
+	if m.Function != "count" || !m.Distinct || len(m.Arguments) != 1 {
+		return false
+	}
+	return m.Arguments[0] == split.SubjectColumn || roles[m.Arguments[0]] == sensitivity.Subject
 }
 
 func (p *Plan) boundOf(m split.Measure) (definition.Bound, bool) {

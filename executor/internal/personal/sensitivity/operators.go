@@ -107,7 +107,10 @@ func (w *walker) filter(o *operator) rows {
 // require learns from a condition that all rows, or all matches of a join, meet. preserved is as for equate.
 func (w *walker) require(condition *expression, row []*column, preserved []*person) {
 	for _, part := range condition.conjuncts() {
-		if operands := w.evaluateAll(part.Children, row); len(operands) == 2 {
+		switch operands := w.evaluateAll(part.Children, row); {
+		case part.Type == "OPERATOR_IS_NOT_NULL":
+			at(operands, 0).requireValue(preserved)
+		case len(operands) == 2:
 			w.equate(part.Type, operands[0], operands[1], preserved)
 		}
 		tested := w.evaluate(part, row)

@@ -22,11 +22,18 @@ type column struct {
 	// key is set if each value belongs to just one person. It is the kind of key, as catalog.Column.PersonKey names it.
 	key    string
 	person *person
-	// optional is set if an outer join may leave the key NULL in a row that still is that person's.
+	// optional is set if the key may be NULL in a row that still is that person's, as after an outer join.
 	optional bool
 }
 
 func (c *column) isKey() bool { return c.key != "" }
+
+// requireValue notes that a condition takes out the rows in which a key is NULL. preserved is as for equate.
+func (c *column) requireValue(preserved []*person) {
+	if c.isKey() && !isAmong(c.person, preserved) {
+		c.optional = false
+	}
+}
 
 // unknownColumns returns columns that are no keys.
 func unknownColumns(count int) []*column {
@@ -65,6 +72,10 @@ func isAmong(p *person, persons []*person) bool {
 // preserved has the persons whose rows are kept even if the comparison fails, as on the left of a left join. It says
 // nothing about two of those.
 func (w *walker) equate(comparison string, a, b *column, preserved []*person) {
+	if comparison == "COMPARE_EQUAL" {
+		a.requireValue(preserved)
+		b.requireValue(preserved)
+	}
 	isEqual := comparison == "COMPARE_EQUAL" ||
 		comparison == "COMPARE_NOT_DISTINCT_FROM" && !a.optional && !b.optional
 	if !isEqual || !a.isKey() || a.key != b.key {

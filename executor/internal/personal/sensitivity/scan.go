@@ -49,13 +49,21 @@ func (w *walker) scan(o *operator) rows {
 			)
 		}
 		if c.Person == owner && c.PersonKey() != "" {
-			r.columns[i] = &column{key: c.PersonKey(), person: own}
+			// An order without a number is still its customer's.
+			optional := c.Subject != w.Kind && hasOtherKey(table, c)
+			r.columns[i] = &column{key: c.PersonKey(), person: own, optional: optional}
 		}
 	}
 	if o.ExtraInfo.Sample != nil {
 		w.chosenRows(r, "a sample")
 	}
 	return w.bind(o.TableIndex, r)
+}
+
+func hasOtherKey(table catalog.Dataset, key catalog.Column) bool {
+	return slices.ContainsFunc(table.Columns, func(c catalog.Column) bool {
+		return c.Person == key.Person && c.PersonKey() != "" && c.Name != key.Name
+	})
 }
 
 // ownerIn returns the number that a table's columns have for the person whose rows they are. hasPeople is false if the

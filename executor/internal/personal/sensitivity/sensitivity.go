@@ -28,6 +28,18 @@ type Query struct {
 	IsSubject func(table, column string) bool
 }
 
+// Role is what a column is to the person of its row.
+type Role int
+
+const (
+	// Value is anything that people may share.
+	Value Role = iota
+	// OwnKey is NULL, or else a key of the person or of something of theirs, such as an order's number.
+	OwnKey
+	// Subject is the person's key, in each of their rows.
+	Subject
+)
+
 // Unbounded says how one person could change other people's rows, and what to do about it. It quotes no literal.
 type Unbounded struct{ Reason, Fix string }
 
@@ -45,8 +57,8 @@ func refuseUnknown() {
 // Check returns an *Unbounded unless each row depends only on the person whose key it has, and on data that is nobody's
 // of their kind. Rows without a key may depend on anyone, and must be left out.
 //
-// It also reports, for each column, whether it is a key of that person or of something of theirs.
-func Check(q Query) (isKey []bool, err error) {
+// It also reports what each column is to that person.
+func Check(q Query) (roles []Role, err error) {
 	var serialized struct {
 		Plans []*operator `json:"plans"`
 	}
@@ -66,9 +78,20 @@ func Check(q Query) (isKey []bool, err error) {
 	result := w.walk(at(serialized.Plans, 0))
 	w.checkResult(result)
 	for _, c := range result.columns {
-		isKey = append(isKey, c.isKey())
+		roles = append(roles, w.roleOf(c))
 	}
-	return isKey, nil
+	return roles, nil
+}
+
+func (w *walker) roleOf(c *column) Role {
+	switch {
+	case c.key == w.subjectKey() && !c.optional:
+		return Subject
+	case c.isKey():
+		return OwnKey
+	default:
+		return Value
+	}
 }
 
 func (w *walker) checkResult(result rows) {

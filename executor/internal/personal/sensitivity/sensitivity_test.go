@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -29,8 +30,12 @@ func table(name string, key catalog.Column) catalog.Dataset {
 }
 
 var tables = map[string]catalog.Dataset{
-	"t.a":    table("t.a", catalog.Column{Subject: "customer", Person: 1}),
-	"t.b":    table("t.b", catalog.Column{Subject: "customer", Person: 1}),
+	"t.a": table("t.a", catalog.Column{Subject: "customer", Person: 1}),
+	"t.b": table("t.b", catalog.Column{Subject: "customer", Person: 1}),
+	"t.orders": {Relation: catalog.Relation{Name: "t.orders", Columns: []catalog.Column{
+		{Name: "id", Type: "BIGINT", Subject: "customer", Person: 1},
+		{Name: "x", Type: "BIGINT", Key: "source.orders.x", Person: 1},
+	}}},
 	"t.open": table("t.open", catalog.Column{}),
 }
 
@@ -47,6 +52,9 @@ var shapes = []string{
 	"select id, rank() over (partition by id order by x) as x from L",
 	"select id, rank() over (order by x) as x from L",
 	"select id, count(*) over (partition by x) as x from L",
+	"select id, count(*) over (partition by x) as x from L where x is not null",
+	"select l.id, r.id as x from L l join R r on l.x is not distinct from r.x",
+	"select l.id, count(*) over (partition by l.x) as x from L l left join R r on l.x = r.x",
 	"from L order by x, id limit 4",
 	"select id, unnest([x, 1]) as x from L",
 	"select l.id, n as x from L l, range(0, coalesce(l.x, 0) % 3) r(n)",
@@ -98,7 +106,7 @@ func fill(shape, left, right string) string {
 
 func randomRelation(r *rand.Rand, depth int) string {
 	if depth == 0 {
-		return []string{"t.a", "t.b", "t.a", "t.open"}[r.IntN(4)]
+		return []string{"t.a", "t.b", "t.orders", "t.open"}[r.IntN(4)]
 	}
 	return "(" + fill(shapes[r.IntN(len(shapes))], randomRelation(r, depth-1), randomRelation(r, r.IntN(depth))) + ")"
 }
@@ -126,6 +134,8 @@ func newBench(t *testing.T) bench {
 		"create table t.b as from (values (1, 2), (1, 4), (1, 4), (1, 5), (1, 9), (1, null), " +
 			"(2, 3), (3, 8), (5, 1), (5, 6)) v(id, x)",
 		"create table t.open as from (values (1, 1), (2, 5), (3, 4), (6, 9)) v(id, x)",
+		"create table t.orders as from (values (1, 1), (1, null), (2, 2), (2, null), (3, 4), (3, 4), (4, null)) v(id, x)",
+		"create table u.orders as from t.orders where id <> 1",
 		"create table u.a as from t.a where id is distinct from 1",
 		"create table u.b as from t.b where id is distinct from 1",
 		"create table u.open as from t.open",
@@ -150,7 +160,7 @@ func (b bench) check(sql string) *sensitivity.Unbounded {
 
 // changesOthers reports whether removing person 1 changes the rows of anyone else.
 func (b bench) changesOthers(sql string) bool {
-	without := strings.NewReplacer("t.a", "u.a", "t.b", "u.b", "t.open", "u.open").Replace(sql)
+	without := regexp.MustCompile(`\bt\.`).ReplaceAllString(sql, "u.")
 	const ofOthers = "(select list((id, x) order by id, x) from (%s) where id <> 1)"
 	differs, err := b.session.Ints(b.Context(),
 		fmt.Sprintf("select ("+ofOthers+" is distinct from "+ofOthers+")::bigint", sql, without))
@@ -174,6 +184,14 @@ func TestOverTwoTablesItRefusesWhatMixesPeopleAndLittleElse(t *testing.T) {
 	// The total of a ROLLUP is nobody's row, and NOT IN goes wrong only if a key is NULL.
 	if len(needless) > 2 {
 		t.Errorf("it refuses these, though this data shows no harm in them:\n%s", strings.Join(needless, "\n"))
+	}
+}
+
+func TestTheRowsWithoutAnOrdersNumberAreNotOnePersons(t *testing.T) {
+	b := newBench(t)
+	const byOrder = "select id, count(*) over (partition by x) as x from t.orders"
+	if b.check(byOrder) == nil || !b.changesOthers(byOrder) || b.check(byOrder+" where x is not null") != nil {
+		t.Error("a window by an order's number must be allowed just where that cannot be NULL")
 	}
 }
 

@@ -100,8 +100,11 @@ func (s *splitter) joinReference(ctx context.Context, query sqltree.Node, name s
 	const lookUp = `SELECT given.* EXCLUDE (%[1]s), known.%[4]s AS %[1]s FROM (%[2]s) AS given
 		LEFT JOIN (SELECT DISTINCT ON (%[3]s) %[3]s, %[4]s FROM %[5]s ORDER BY %[3]s, %[4]s) AS known
 		ON given.%[1]s = known.%[3]s`
-	joined, err := s.parseQuery(ctx, lookUp,
-		sqltext.Name(name), sql, sqltext.Name(to.key), sqltext.Name(to.owner.Name), sqltext.Table(to.table))
+	key, from := sqltext.Name(to.key), sqltext.Table(to.table)
+	if s.SkipNullKeys {
+		from += " WHERE " + key + " IS NOT NULL"
+	}
+	joined, err := s.parseQuery(ctx, lookUp, sqltext.Name(name), sql, key, sqltext.Name(to.owner.Name), from)
 	if err != nil {
 		return err
 	}

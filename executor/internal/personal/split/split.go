@@ -51,6 +51,9 @@ type Options struct {
 	Subject string
 	// Fold is set if small cells are to be folded into a remainder.
 	Fold bool
+	// SkipNullKeys is set if a look-up must say that it ignores rows without the key, which match nothing anyway. The
+	// check of a private report needs that, and for any other it would change the lineage.
+	SkipNullKeys bool
 	// Referenced declares and returns the table that keeps the source with a referenced column, if there is one.
 	Referenced func(ctx context.Context, columnID string) (table catalog.Dataset, found bool, err error)
 }
