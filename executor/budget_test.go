@@ -163,7 +163,7 @@ func TestAnErasurePaysForTheReportThatItRebuilds(t *testing.T) {
 			p.MustRun()
 			for _, id := range []string{"1", "2"} {
 				before := p.QueryText("from delivery.pay")
-				p.Erase("employee", id)
+				projecttest.WantContains(t, fmt.Sprint(p.Erase("employee", id).Reports), "takes epsilon 0.1")
 				if p.QueryText("from delivery.pay") == before {
 					t.Errorf("the report still counts employee %s", id)
 				}

@@ -48,7 +48,7 @@ func TestAPrivateReportWithWideBoundsIsPlainSQL(t *testing.T) {
 		"select genre, count(*) as n from raw.tracks t left join raw.lines on track_id = t.id group by 1": "",
 		"select country, count_if(churned) as n, count(*) filter (not churned) as m from raw.customers " +
 			"group by 1": "",
-		"select country, sum(price) / sum(sum(price)) over () as share" + sales + "group by 1":               "share: [0, 99]",
+		"select country, sum(price) / sum(sum(price)) over () as share" + sales + "group by 1":               `"sum(price)": [0, 99]`,
 		"select [day] as a, {'d': day::timestamptz} as b, null as c, count(*) as n" + sales + "group by all": "",
 		"select 'it''s' || chr(10) || '\"\\' as a, 0.1::double as b, 'x'::blob as c, count(*) as n " +
 			"from raw.customers group by all": "",
@@ -171,4 +171,13 @@ func TestCountingPeopleThroughASubqueryTakesNoMoreNoise(t *testing.T) {
 	if margin := step.Release.Privacy.Groupings[0].Measures[0].Margin; margin != 3 || len(step.Notes) > 0 {
 		t.Errorf("the margin is %v, and the notes are %q", margin, step.Notes)
 	}
+}
+
+func TestBoundsGoByAColumnsNameOnlyIfItHasTheMeasuresScale(t *testing.T) {
+	base := newPrivateShop(t)
+	const sql = "select sum(price) / 1000 as thousands, coalesce(round(sum(price), 1)::int, 0) as rounded from raw.lines"
+	p, _ := withReport(t, base, sql, faintNoise+", bounds: {rounded: [0, 20]}")
+	p.WantRows("from delivery.out", "0.46 460")
+	_, step := withReport(t, base, "select sum(price) / 1000 as thousands from raw.lines", "epsilon: 1, bounds: {thousands: [0, 1]}")
+	projecttest.WantContains(t, step.Error, `its measures are "sum(price)"`)
 }

@@ -44,7 +44,7 @@ violations contains violation("privacy-budget", reason, fix) if {
 	fix := sprintf("have a steward add one, such as `%s: {epsilon: 3, delta: 1.0e-5, per: 30d}`", [spending.subject])
 }
 
-violations contains violation("privacy-budget", reason, overspending_fix(budget, parameter)) if {
+violations contains violation("privacy-budget", reason, overspending_fix(budget, spending, parameter)) if {
 	some spending in input.spending
 	budget := budget_of(spending.subject)
 	some parameter, total in {"epsilon": spending.total_epsilon, "delta": spending.total_delta}
@@ -64,12 +64,23 @@ period_of(budget) := sprintf(" per %s", [budget.per]) if {
 	budget.per
 } else := ""
 
-overspending_fix(budget, parameter) := sprintf(
-	"lower `%s`, or wait until `sluice budget` shows enough left, or have a steward raise `policy.privacy_budget`",
-	[parameter],
-) if {
+overspending_fix(budget, spending, parameter) := concat("", [
+	lowering(budget, spending, parameter),
+	waiting(budget),
+	sprintf("have a steward allow more, as in `policy: {privacy_budget: {%s: {epsilon: %v, delta: %v}}}`", [
+		spending.subject,
+		max([budget.epsilon, spending.total_epsilon]),
+		max([budget.delta, spending.total_delta]),
+	]),
+])
+
+lowering(budget, spending, parameter) := sprintf("lower `%s` to what `sluice budget` shows left, or ", [parameter]) if {
+	spending[concat("_", ["total", parameter])] - spending[parameter] < budget[parameter] * 0.999999
+} else := ""
+
+waiting(budget) := "wait until earlier spending stops counting, or " if {
 	budget.per
-} else := sprintf("lower `%s`, or have a steward allow more under `policy.privacy_budget`", [parameter])
+} else := ""
 
 at_measure(v, cause) := object.union(v, {"column": cause.measure}) if {
 	cause.measure

@@ -25,7 +25,8 @@ func (a *app) budgetCommand() *cobra.Command {
 
 func (p *printer) budgets(all []contract.Budget) {
 	if len(all) == 0 {
-		p.line("Nothing has been spent, and no budget is declared; add one under `policy.privacy_budget`.")
+		p.line("Nothing has been spent. Until `policy.privacy_budget` declares a budget, " +
+			"each kind of subject has the built-in one, for all time.")
 	}
 	for i, b := range all {
 		if i > 0 {

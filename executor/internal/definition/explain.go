@@ -49,7 +49,17 @@ func (p *problems) explain(v violation, failure *jsonschema.ValidationError) {
 		p.add(v.at, "%s must be more than %s%s", name, decimal(k.Want), asIn)
 	case *kind.Maximum:
 		p.add(v.at, "%s must be at most %s%s", name, decimal(k.Want), asIn)
-	case *kind.Pattern, *kind.MinItems, *kind.MinProperties:
+	case *kind.ExclusiveMaximum:
+		p.add(v.at, "%s must be less than %s%s", name, decimal(k.Want), asIn)
+	case *kind.MaxItems:
+		p.add(v.at, "%s has %d items, and takes %d%s", name, k.Got, k.Want, asIn)
+	case *kind.MinItems:
+		if k.Got == 0 {
+			p.add(v.at, "%s is empty%s", name, asIn)
+		} else {
+			p.add(v.at, "%s needs %d items%s", name, k.Want, asIn)
+		}
+	case *kind.Pattern, *kind.MinProperties:
 		p.add(v.at, "%s is empty%s", name, asIn)
 	default:
 		p.add(v.at, "%v%s", failure, asIn)
@@ -65,6 +75,12 @@ func (p *problems) explainUnknownKey(v violation, key string) {
 	}
 	fix := suggest.Hint(key, valid)
 	if fix == "" {
+		for _, parent := range valid {
+			if slices.Contains(v.rule.property(parent).resolved().keys(), key) {
+				p.add(f.at, "unknown key %q here; it belongs under %s", key, parent)
+				return
+			}
+		}
 		nearest, _ := suggest.Nearest(key, valid)
 		fix = fmt.Sprintf("; the nearest valid key is %q, of: %s", nearest, strings.Join(valid, ", "))
 	}

@@ -3,6 +3,7 @@ package definition
 import (
 	"cmp"
 	"math"
+	"strings"
 	"time"
 )
 
@@ -88,6 +89,9 @@ func (b *builder) privacyBudgets(n *node) map[string]PrivacyBudget {
 	}
 	budgets := map[string]PrivacyBudget{}
 	for _, f := range b.checkUnique(n.entries(), "kind of subject") {
+		if per := f.value.get("per"); strings.HasSuffix(per.text(), "m") {
+			b.add(per.at, "per: %s would be minutes; write 30d for a month, or spell out `minutes`", per.text())
+		}
 		budgets[f.key] = PrivacyBudget{
 			Epsilon: f.value.get("epsilon").number(),
 			Delta:   valueOr(f.value.get("delta"), defaultBudgetDelta),

@@ -119,6 +119,14 @@ func (r rule) property(key string) rule {
 	return property
 }
 
+// resolved returns the rule that r refers to, or else r.
+func (r rule) resolved() rule {
+	if url, isReference := r["$ref"].(string); isReference {
+		return ruleAt(url)
+	}
+	return r
+}
+
 func (r rule) example(fallback string) string {
 	examples, _ := r["examples"].([]any)
 	if len(examples) == 0 {

@@ -2,6 +2,7 @@ package privacy
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -139,9 +140,21 @@ func (f *forecast) list(t *lake.Table, own, from effect) {
 	report := contract.AffectedReport{Table: t.Name, RetainedIn: from.retainedIn}
 	report.Changes, report.Reason = f.explain(t, own, from)
 	if report.Changes != contract.ChangesNever {
-		report.Reason += differencingCaveat(t)
+		report.Reason += differencingCaveat(t) + f.spendingCaveat(t)
 	}
 	f.reports = append(f.reports, report)
+}
+
+// spendingCaveat continues the reason why a report changes, if it is private.
+func (f *forecast) spendingCaveat(t *lake.Table) string {
+	if t.Release == nil || t.Release.Privacy == nil {
+		return ""
+	}
+	caveat := fmt.Sprintf("; its new noise takes epsilon %v of the privacy budget", t.Release.Privacy.Epsilon)
+	if f.eraser.dryRun {
+		caveat += ", and it stays as it is if `sluice budget` has less left"
+	}
+	return caveat
 }
 
 // explain says when a report changes, and why.

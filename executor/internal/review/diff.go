@@ -147,7 +147,9 @@ func (v View) addStep(checked step.Report, plan *step.Plan) {
 		Verdict: string(checked.Status),
 	}
 	for _, violation := range checked.Violations {
-		s.Verdict += " (" + ruleAndColumns(violation) + ")"
+		if cause := " (" + ruleAndColumns(violation) + ")"; !strings.Contains(s.Verdict, cause) {
+			s.Verdict += cause
+		}
 	}
 	for _, warning := range checked.Warnings {
 		s.Warnings = append(s.Warnings, ruleAndColumns(warning))

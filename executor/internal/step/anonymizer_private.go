@@ -140,6 +140,10 @@ func withoutCause(err error) error {
 
 func (r *privateRelease) apply(_ context.Context, s *Staged, _ engine.Querier, selectSQL string) (result, error) {
 	s.notes = append(s.notes, s.Plan.report.PrivateNotes()...)
+	isEmpty := func(cells private.Cells) bool { return len(cells.Rows) == 0 }
+	if r.draw.ID != "" && slices.ContainsFunc(r.cells, isEmpty) {
+		s.notes = append(s.notes, "no cell has enough people to pass the threshold; group more coarsely")
+	}
 	switch {
 	case r.isPaid:
 		s.notes = append(s.notes, fmt.Sprintf(

@@ -170,19 +170,22 @@ func (p *Plan) countSets(kind string) (all, withKeys int64) {
 
 // checkBoundsAreOfMeasures refuses bounds that would have no effect.
 func (p *Plan) checkBoundsAreOfMeasures() error {
+	var measures []split.Measure
 	var names []string
 	for _, a := range p.statement.Aggregates {
 		for _, m := range a.Measures {
-			names = append(names, m.Name)
+			measures = append(measures, m)
+			names = append(names, yamlKey(privateName(m)))
 		}
 	}
 	known := "it has none"
 	if len(names) > 0 {
-		known = "its measures are " + strings.Join(names, ", ")
+		known = "its measures are " + strings.Join(slices.Compact(names), ", ")
 	}
 	for _, bound := range p.block.Privacy.Bounds {
-		if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, bound.Measure) }) {
-			return fault.Invalidf("`bounds` names %s, which is no measure of this report; %s", bound.Measure, known)
+		if !slices.ContainsFunc(measures, func(m split.Measure) bool { return isCalled(m, bound.Measure) }) {
+			return fault.Invalidf("`bounds` names %s, and must name a count, a sum or a mean of this report, "+
+				"before anything is computed from it; %s", bound.Measure, known)
 		}
 	}
 	return nil
@@ -251,7 +254,7 @@ func (p *Plan) describeGrouping(aggregate, set int, figures private.Figures) cat
 	}
 	for i, m := range p.mechanisms[aggregate].Measures {
 		grouping.Measures = append(grouping.Measures, catalog.NoisyMeasure{
-			Name:        a.Measures[i].Name,
+			Name:        privateName(a.Measures[i]),
 			Function:    string(m.Function),
 			Low:         m.Low,
 			High:        m.High,
@@ -268,7 +271,7 @@ func (p *Plan) PrivateNotes() []string { return p.privateNotes }
 func (p *Plan) noteDefaultBounds(count split.Measure, kind string) {
 	note := fmt.Sprintf(
 		"%s counts each %s at most once in a cell; to count up to 10 rows of each, add `bounds: {%s: [0, 10]}`",
-		count.Name, kind, yamlKey(count.Name))
+		privateName(count), kind, yamlKey(privateName(count)))
 	if !slices.Contains(p.privateNotes, note) {
 		p.privateNotes = append(p.privateNotes, note)
 	}

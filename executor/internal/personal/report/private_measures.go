@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,7 +28,7 @@ func (p *Plan) privateMeasure(
 	m split.Measure, column catalog.Column, roles map[string]sensitivity.Role,
 ) (private.Measure, *policy.Unbounded) {
 	unbounded := func(reason, fix string) (private.Measure, *policy.Unbounded) {
-		return private.Measure{}, &policy.Unbounded{Measure: m.Name, Reason: m.Name + " " + reason, Fix: fix}
+		return private.Measure{}, &policy.Unbounded{Measure: privateName(m), Reason: privateName(m) + " " + reason, Fix: fix}
 	}
 	function, isKnown := privateFunctions[m.Function]
 	if !isKnown {
@@ -49,7 +50,7 @@ func (p *Plan) privateMeasure(
 		own := map[private.Function]string{private.Sum: "total", private.Mean: "mean"}[function]
 		return unbounded("has no bounds, so one person can change it by any amount", fmt.Sprintf(
 			"add `bounds: {%s: [LOW, HIGH]}` to the anonymize block, for one person's %s in a cell; "+
-				"choose them without looking at the data", yamlKey(m.Name), own))
+				"choose them without looking at the data", yamlKey(privateName(m)), own))
 	}
 	if !isBounded || countsPeople(m, roles) {
 		bound.Low, bound.High = 0, 1
@@ -76,9 +77,23 @@ func countsPeople(m split.Measure, roles map[string]sensitivity.Role) bool {
 	return m.Arguments[0] == split.SubjectColumn || roles[m.Arguments[0]] == sensitivity.Subject
 }
 
+// privateName names a measure for its bounds and its interval. A column that is computed from it, such as a share, has
+// another scale, and so does not lend its name.
+func privateName(m split.Measure) string {
+	if len(m.Aliases) > 0 {
+		return m.Aliases[0]
+	}
+	return m.Spelled
+}
+
+func isCalled(m split.Measure, name string) bool {
+	isName := func(own string) bool { return strings.EqualFold(own, name) }
+	return slices.ContainsFunc(m.Aliases, isName) || len(m.Aliases) == 0 && isName(m.Spelled)
+}
+
 func (p *Plan) boundOf(m split.Measure) (definition.Bound, bool) {
 	for _, bound := range p.block.Privacy.Bounds {
-		if strings.EqualFold(bound.Measure, m.Name) {
+		if isCalled(m, bound.Measure) {
 			return bound, true
 		}
 	}

@@ -52,7 +52,12 @@ func (c *cut) rewriteSelected(ctx context.Context, selected sqltree.Node) error 
 		selected.Become(sqltree.Column(keyColumn(i)))
 		return nil
 	}
-	return c.rewrite(ctx, selected, selected.Text("alias"))
+	alias := selected.Text("alias")
+	if err := c.rewrite(ctx, selected, alias); err != nil {
+		return err
+	}
+	c.addAlias(selected, alias)
+	return nil
 }
 
 // rewrite makes an expression read the cells' columns in the place of keys and aggregates. Its first new measure is

@@ -14,8 +14,11 @@ import (
 type Measure struct {
 	// Name is for messages, and holds no literal. Column is its column among the cells.
 	Name, Column string
-	Function     string
-	Distinct     bool
+	// Spelled is like `sum(cost)`. Aliases has the names of the columns that show the measure as it is, or only rounded.
+	Spelled  string
+	Aliases  []string
+	Function string
+	Distinct bool
 	// Call is the aggregate over the rows' columns, without its FILTER. Arguments has the SQL of those of its arguments
 	// that are not constant.
 	Call      string
@@ -62,6 +65,7 @@ func (c *cut) addMeasure(ctx context.Context, original sqltree.Node, alias strin
 	m := Measure{
 		Name:     c.measureName(original, alias),
 		Column:   fmt.Sprintf("%smeasure_%d", ownPrefix, len(c.measures)),
+		Spelled:  spellCall(original),
 		Function: original.Function(),
 		Distinct: original.Flag("distinct"),
 		Sorted:   len(original.SortKeys()) > 0,

@@ -41,8 +41,28 @@ func (c *cut) measureName(call sqltree.Node, alias string) string {
 	if isUsersName(alias) && !isTaken {
 		return alias
 	}
+	return spellCall(call)
+}
+
+func spellCall(call sqltree.Node) string {
 	if call.Function() == "count_star" {
 		return "count(*)"
 	}
 	return call.Function() + "(" + firstColumnName(call) + ")"
+}
+
+// addAlias notes the name of a selected column that has been rewritten, if it shows a measure on that measure's scale.
+func (c *cut) addAlias(selected sqltree.Node, alias string) {
+	for selected.Function() == "round" || selected.Is("CAST") || selected.Text("type") == "OPERATOR_COALESCE" {
+		operands := selected.Arguments()
+		if len(operands) == 0 {
+			operands = append(selected.Nodes("children"), selected.Child("child"))
+		}
+		selected = operands[0]
+	}
+	for i, m := range c.measures {
+		if slices.Equal(selected.Path(), []string{m.Column}) && isUsersName(alias) {
+			c.measures[i].Aliases = append(m.Aliases, alias)
+		}
+	}
 }
