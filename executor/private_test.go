@@ -178,6 +178,11 @@ func TestBoundsGoByAColumnsNameOnlyIfItHasTheMeasuresScale(t *testing.T) {
 	const sql = "select sum(price) / 1000 as thousands, coalesce(round(sum(price), 1)::int, 0) as rounded from raw.lines"
 	p, _ := withReport(t, base, sql, faintNoise+", bounds: {rounded: [0, 20]}")
 	p.WantRows("from delivery.out", "0.46 460")
-	_, step := withReport(t, base, "select sum(price) / 1000 as thousands from raw.lines", "epsilon: 1, bounds: {thousands: [0, 1]}")
+	_, step := withReport(
+		t,
+		base,
+		"select sum(price) / 1000 as thousands from raw.lines",
+		"epsilon: 1, bounds: {thousands: [0, 1]}",
+	)
 	projecttest.WantContains(t, step.Error, `its measures are "sum(price)"`)
 }

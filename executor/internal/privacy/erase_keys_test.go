@@ -159,3 +159,14 @@ pipelines:
 		t.Errorf("the certificate is %+v", c)
 	}
 }
+
+func TestAnErasureFindsThePseudonymOfAKeyThatIsADecimalOrADouble(t *testing.T) {
+	for _, keyType := range []string{`"decimal(10,2)"`, "double"} {
+		p := newOrders(t, "append, anonymize: {columns: {id: pseudonymize}}")
+		p.Edit("subject: customer}", "subject: customer, type: "+keyType+"}")
+		p.WriteFile("orders.csv", "id,email,name\n1,a@example.org,first\n2,b@example.org,second\n")
+		p.MustRun()
+		p.Erase("customer", "1")
+		p.WantRows("select name from raw.orders", "second")
+	}
+}

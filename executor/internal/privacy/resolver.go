@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/lake/seal"
@@ -38,6 +39,8 @@ type resolver struct {
 	sources erasure.Sources
 	// pseudonyms lists, for each domain of handles, the pseudonym domains that its values have passed through.
 	pseudonyms map[string][]string
+	// zeroFractions lists, for each such domain, how the types of its columns end a whole number.
+	zeroFractions map[string][]string
 	// mixedKeys has the ids of columns to which both a former key and the present one were appended.
 	mixedKeys map[string]bool
 
@@ -80,6 +83,7 @@ func (p *Privacy) newResolver(ctx context.Context, request contract.Subject) (_ 
 		lake:          p.Lake,
 		request:       request,
 		pseudonyms:    map[string][]string{},
+		zeroFractions: map[string][]string{},
 		found:         erasure.Tombstones{},
 		values:        map[string][]string{},
 		taken:         map[string]bool{},
@@ -96,6 +100,7 @@ func (p *Privacy) newResolver(ctx context.Context, request contract.Subject) (_ 
 			domains := slices.Concat(r.pseudonyms[handle.Domain], handle.Domains)
 			slices.Sort(domains)
 			r.pseudonyms[handle.Domain] = slices.Compact(domains)
+			r.noteZeroFraction(handle)
 		}
 	}
 	if r.keyring, err = p.Lake.Keys.Keyring(ctx); err != nil {
@@ -213,12 +218,36 @@ func (r *resolver) addWithPseudonyms(tombstones erasure.Tombstones, domain, valu
 		return
 	}
 	for _, pseudonymDomain := range r.pseudonyms[domain] {
-		pseudonym := lineage.HashKeyOf(value)
-		if pseudonymDomain != lineage.HashDomain {
-			pseudonym = erasure.Digest(r.keyring.PseudonymKey(pseudonymDomain), value)
+		for _, text := range r.spellings(domain, value) {
+			pseudonym := lineage.HashKeyOf(text)
+			if pseudonymDomain != lineage.HashDomain {
+				pseudonym = erasure.Digest(r.keyring.PseudonymKey(pseudonymDomain), text)
+			}
+			r.addWithPseudonyms(tombstones, domain, pseudonym, depth-1)
 		}
-		r.addWithPseudonyms(tombstones, domain, pseudonym, depth-1)
 	}
+}
+
+// noteZeroFraction goes by the source's column too, since a pseudonym's type says nothing of its value's.
+func (r *resolver) noteZeroFraction(handle erasure.Handle) {
+	inSource, _ := r.sources.Origin(handle.Column)
+	for _, c := range []catalog.Column{handle.Column, inSource} {
+		known := r.zeroFractions[handle.Domain]
+		if fraction := erasure.ZeroFraction(c); fraction != "" && !slices.Contains(known, fraction) {
+			r.zeroFractions[handle.Domain] = append(known, fraction)
+		}
+	}
+}
+
+// spellings returns the texts that a value may have had when it was pseudonymized.
+func (r *resolver) spellings(domain, value string) []string {
+	texts := []string{value}
+	if isWholeNumber := strings.Trim(value, "-0123456789") == ""; isWholeNumber {
+		for _, fraction := range r.zeroFractions[domain] {
+			texts = append(texts, value+fraction)
+		}
+	}
+	return texts
 }
 
 // addInterrupted takes in what an interrupted erasure of the person has found. The rows that told it may be gone.

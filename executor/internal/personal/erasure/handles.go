@@ -1,6 +1,7 @@
 package erasure
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -106,6 +107,19 @@ func Text(c catalog.Column) string {
 		return "regexp_replace(" + text + `, '\.0+$', '')`
 	}
 	return text
+}
+
+// ZeroFraction returns what Text takes off a whole number of a column's type, such as ".00". A pseudonym is made with
+// that, since it is of the value's own text.
+func ZeroFraction(c catalog.Column) string {
+	if c.Type == "DOUBLE" || c.Type == "FLOAT" {
+		return ".0"
+	}
+	var precision, scale int
+	if _, err := fmt.Sscanf(c.Type, "DECIMAL(%d,%d)", &precision, &scale); err != nil || scale == 0 {
+		return ""
+	}
+	return "." + strings.Repeat("0", scale)
 }
 
 // Folded returns SQL for an identifier without regard to case and surrounding spaces.

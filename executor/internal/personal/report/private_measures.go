@@ -28,7 +28,11 @@ func (p *Plan) privateMeasure(
 	m split.Measure, column catalog.Column, roles map[string]sensitivity.Role,
 ) (private.Measure, *policy.Unbounded) {
 	unbounded := func(reason, fix string) (private.Measure, *policy.Unbounded) {
-		return private.Measure{}, &policy.Unbounded{Measure: privateName(m), Reason: privateName(m) + " " + reason, Fix: fix}
+		return private.Measure{}, &policy.Unbounded{
+			Measure: privateName(m),
+			Reason:  privateName(m) + " " + reason,
+			Fix:     fix,
+		}
 	}
 	function, isKnown := privateFunctions[m.Function]
 	if !isKnown {
