@@ -30,11 +30,23 @@ at_most_three(others) := array.concat(array.slice(others, 0, 2), [sprintf("from 
 } else := others
 
 differencing_fix := concat("", [
+	epsilon_advice,
+	"; for small cells, wait until k people have changed, drop the other release, or add a waiver",
+])
+
+default epsilon_advice := "release it with `epsilon: 1` and `bounds` in the anonymize block, in the place of k"
+
+epsilon_advice := concat("", [
 	"write it as a report in plain SQL, and release that with `epsilon: 1` and `bounds` ",
 	"in the anonymize block, in the place of k",
 ]) if {
 	input.anonymize.aggregate
-} else := "release it with `epsilon: 1` and `bounds` in the anonymize block, in the place of k"
+}
+
+differences_of(warning) := [difference |
+	some difference in input.measured.differences
+	difference.measure == warning.column
+]
 
 # A measure that has no name in the SQL is hard to name in a waiver, so one without columns covers all.
 covers_warning(waiver, warning) if {
@@ -43,9 +55,24 @@ covers_warning(waiver, warning) if {
 	not waiver.columns[0]
 }
 
-# An erasure runs a report again, which then differs by the erased person. A denial would keep them in it.
+# A measure also goes by the columns that it measures, if the waiver names them all.
+covers_warning(waiver, warning) if {
+	waiver.rule == "differencing"
+	warning.rule == "differencing"
+	measured_columns := {lower(name) | some difference in differences_of(warning); some name in difference.columns}
+	count(measured_columns) > 0
+	count(measured_columns - {lower(name) | some name in waiver.columns}) == 0
+}
+
+# An erasure runs a report again, which then differs by the erased person. A denial would keep them in it. But the run
+# must not publish what has changed for anybody else.
 caused_by_erasure(warning) if {
 	warning.rule == "differencing"
 	input.principal.name == "sluice:erasure"
 	"system" in input.principal.roles
+	differences := differences_of(warning)
+	count(differences) > 0
+	every difference in differences {
+		difference.only_erased
+	}
 }

@@ -37,11 +37,28 @@ test_a_waiver_silences_differencing_for_its_measures_or_for_all if {
 	verdict([differs, waiving("differencing", [], "2030-05-31")], []) == {"differencing pay", "waiver"}
 }
 
-test_differencing_does_not_deny_the_run_of_an_erasure if {
-	differs := differing([from_version(1)])
-	erasure := {"principal": {"name": "sluice:erasure", "roles": ["admin", "system"]}}
-	namesake := {"principal": {"name": "sluice:erasure", "roles": ["admin"]}}
-	"differencing pay" in verdict([differs, erasure], ["differencing"])
-	not "deny differencing pay" in verdict([differs, erasure], ["differencing"])
-	"deny differencing pay" in verdict([differs, namesake], ["differencing"])
+test_a_waiver_of_all_measured_columns_silences_differencing if {
+	differs := differing([object.union(from_version(1), {"columns": ["salary", "Bonus"]})])
+	verdict([differs, valid_waiver("differencing", ["Salary", "bonus"])], ["differencing"]) == set()
+	verdict([differs, valid_waiver("differencing", ["salary"])], []) == {"differencing pay"}
+}
+
+test_differencing_has_advice_for_small_cells if {
+	contains(only_message([differing([from_version(1)])]), "of k; for small cells, wait until k people have changed")
+}
+
+by_erased := object.union(from_version(1), {"only_erased": true})
+
+erasure_with(roles) := {"principal": {"name": "sluice:erasure", "roles": roles}}
+
+test_a_difference_by_the_erased_does_not_deny_the_run_of_an_erasure if {
+	found := verdict([differing([by_erased]), erasure_with(["admin", "system"])], ["differencing"])
+	"differencing pay" in found
+	not "deny differencing pay" in found
+	"deny differencing pay" in verdict([differing([by_erased]), erasure_with(["admin"])], ["differencing"])
+}
+
+test_a_difference_by_anybody_else_denies_the_run_of_an_erasure if {
+	differs := differing([by_erased, from_version(2)])
+	"deny differencing pay" in verdict([differs, erasure_with(["admin", "system"])], ["differencing"])
 }

@@ -8,4 +8,8 @@ type Difference struct {
 	Version int64  `json:"version"`
 	Within  bool   `json:"within,omitempty"`
 	Cells   int64  `json:"cells"`
+	// Columns names the restricted columns that the measure takes.
+	Columns []string `json:"columns,omitempty"`
+	// OnlyErased is set if the cells differ in nobody but erased people, whom the other release still counts.
+	OnlyErased bool `json:"only_erased,omitempty"`
 }

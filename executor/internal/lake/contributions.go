@@ -162,6 +162,19 @@ func (l *Lake) ReadContributions(ctx context.Context, b Batch) (*differencing.Co
 	return c, nil
 }
 
+// ReadUnlessLost is like ReadContributions, but gives nil and no error if the batch has no file or has lost it. It also
+// returns the batch as it stands, which then says why it has none.
+func (l *Lake) ReadUnlessLost(ctx context.Context, b Batch) (*differencing.Contributions, Batch, error) {
+	if b.File == "" {
+		return nil, b, nil
+	}
+	kept, err := l.ReadContributions(ctx, b)
+	if errors.Is(err, ErrBatchIsLost) {
+		return nil, b.Without(err.Error()), nil
+	}
+	return kept, b, err
+}
+
 // EditBatches replaces each of a table's batches that has a file by what edit makes of it, and commits that if anything
 // has changed. The gate judges the input. It starts over if the table changes meanwhile.
 func (l *Lake) EditBatches(

@@ -46,6 +46,9 @@ type Memory struct {
 	View *View `json:"view,omitempty"`
 	// Batches has what is kept of each write whose restricted measures the table has, the oldest first.
 	Batches []Batch `json:"batches,omitempty"`
+	// Numbering is set if the table's people are told apart by their row numbers. Two tables with the same one have the
+	// same number for a person.
+	Numbering string `json:"numbering,omitempty"`
 	// Oldest is the first version that is still kept.
 	Oldest int64 `json:"oldest"`
 	// Obsolete files are removed after the commit, and again by the next run in case this one was killed.

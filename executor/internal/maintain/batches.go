@@ -2,7 +2,6 @@ package maintain
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/sluice-data/sluice/executor/internal/lake"
@@ -19,20 +18,24 @@ func (j *job) expireBatches(ctx context.Context, t *lake.Table) error {
 	if err != nil {
 		return err
 	}
+	// An open table needs no key to be maintained. Without one a batch cannot be checked, but it is not lost.
+	_, keyErr := j.lake.Keys.Keyring(ctx)
+	hasKey := keyErr == nil
 	return j.lake.EditBatches(ctx, j.gate, *j.policyInput(), t.Name, func(b lake.Batch) (lake.Batch, error) {
 		if keep > 0 && time.Since(b.Written) > keep {
 			return b.Without("what was kept of it is past its retention"), nil
 		}
-		_, err := j.lake.ReadContributions(ctx, b)
-		if errors.Is(err, lake.ErrBatchIsLost) {
-			return b.Without(err.Error()), nil
+		if !hasKey {
+			return b, nil
 		}
+		_, b, err := j.lake.ReadUnlessLost(ctx, b)
 		return b, err
 	})
 }
 
 // shortestRetention returns the shortest time for which a table, or any that it was made from, keeps its rows. It is 0
-// if none has a limit. Contributions are personal data, so the limit on the rows behind them holds for them too.
+// if none has a limit. Contributions are personal data, so they are kept no longer than that. But it counts from their
+// own write, so they outlast a row behind them by as long as that row had been kept by then.
 func (j *job) shortestRetention(ctx context.Context, t *lake.Table) (shortest time.Duration, err error) {
 	graph, err := provenance.OfVersion(ctx, j.lake.Catalog, t.Name, t.Version)
 	if err != nil {

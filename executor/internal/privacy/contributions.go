@@ -2,7 +2,6 @@ package privacy
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -53,11 +52,8 @@ func (e *eraser) purgeBatch(ctx context.Context, table string, b lake.Batch, isR
 	if slices.ContainsFunc(b.Measures, mayHide) {
 		return b.Without("an erasure has removed what was kept of it"), nil
 	}
-	kept, err := e.lake.ReadContributions(ctx, b)
-	if errors.Is(err, lake.ErrBatchIsLost) {
-		return b.Without(err.Error()), nil
-	}
-	if err != nil || !kept.Erase(e.person.found) {
+	kept, b, err := e.lake.ReadUnlessLost(ctx, b)
+	if err != nil || kept == nil || !kept.Erase(e.person.found) {
 		return b, err
 	}
 	b.File = e.lake.NewBatchFile(table)
@@ -105,15 +101,12 @@ func (r *resolver) findContributionsOf(ctx context.Context, tombstones map[*entr
 	}
 	for _, t := range tables {
 		for _, b := range t.Memory.Batches {
-			if b.File == "" {
-				continue
-			}
-			kept, err := r.lake.ReadContributions(ctx, b)
-			if errors.Is(err, lake.ErrBatchIsLost) {
-				continue
-			}
+			kept, _, err := r.lake.ReadUnlessLost(ctx, b)
 			if err != nil {
 				return err
+			}
+			if kept == nil {
+				continue
 			}
 			for _, e := range r.entries {
 				e.hasRows = e.hasRows || kept.Has(tombstones[e])

@@ -3,7 +3,6 @@ package step
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,7 +28,8 @@ type contributions struct {
 func (p *Plan) newContributions() *contributions {
 	c := &contributions{}
 	c.Key = p.Run.Lake.Keys.ErasureKey
-	c.Limit = differencing.MaxContributions
+	c.Limit = differencing.LimitFor(p.Run.Definition.Memory)
+	c.Numbering = p.numberingOfRowsRead()
 	c.Inputs = map[string]catalog.Relation{}
 	for _, input := range p.Inputs {
 		c.Inputs[input.Ref()] = input.Relation
@@ -92,43 +92,53 @@ func (s *Staged) compareWith(ctx context.Context, t *lake.Table) (differences []
 		if !differencing.AnyMatch(own.Measures, b.Measures, isOwnTable) {
 			continue
 		}
-		other, err := s.readContributions(ctx, t, b)
+		other, missing, err := s.readContributions(ctx, t, b)
 		if err != nil {
 			return nil, err
 		}
 		if other == nil {
-			s.notes = append(s.notes, fmt.Sprintf("it is not checked for differencing against %s, version %d: %s",
-				t.Name, b.Version, cmp.Or(b.Missing, lake.ErrBatchIsLost.Error())))
+			s.noteUnchecked(t, b, missing)
 			continue
 		}
 		found := own.Compare(other, p.Anonymize.K, isOwnTable)
+		switch {
+		case found.IsIncomparable && isOwnTable:
+			s.noteUnchecked(t, b, "the two have no key of people in common, and no cell with the same keys")
+		case found.IsIncomparable:
+			s.noteUnchecked(t, b, "the two count people by the row numbers of different loads")
+		}
 		like := policy.Difference{Table: t.Name, Version: b.Version}
 		differences = append(differences, s.differencesOf(found, like)...)
 	}
 	return differences, nil
 }
 
-// readContributions returns those of a batch, or nil if they are not to be had.
+func (s *Staged) noteUnchecked(t *lake.Table, b lake.Batch, reason string) {
+	note := fmt.Sprintf("it is not checked for differencing against %s, version %d: %s", t.Name, b.Version, reason)
+	s.notes = append(s.notes, note)
+}
+
+// readContributions returns those of a batch, or else why they are not to be had.
 func (s *Staged) readContributions(
 	ctx context.Context, t *lake.Table, b lake.Batch,
-) (*differencing.Contributions, error) {
+) (kept *differencing.Contributions, missing string, err error) {
 	p := s.Plan
 	if b.File == "" {
-		return nil, nil
+		return nil, b.Missing, nil
+	}
+	if b.Size > s.contributions.Limit {
+		return nil, s.contributions.BeyondLimit(), nil
 	}
 	for _, uncommitted := range slices.Concat(p.attempt.staged, p.Run.dryRunVersions) {
 		if uncommitted.contributions.file == b.File {
-			return &uncommitted.contributions.Contributions, nil
+			return &uncommitted.contributions.Contributions, "", nil
 		}
 	}
-	kept, err := p.Run.Lake.ReadContributions(ctx, b)
-	if !errors.Is(err, lake.ErrBatchIsLost) {
-		return kept, err
+	kept, b, err = p.Run.Lake.ReadUnlessLost(ctx, b)
+	if b.File == "" && p.Run.Mode == Commit && p.Run.Lake.Changed(ctx, t) {
+		return nil, "", catalog.ErrConflict // a commit has replaced the file
 	}
-	if p.Run.Mode == Commit && p.Run.Lake.Changed(ctx, t) {
-		return nil, catalog.ErrConflict // a commit has replaced the file
-	}
-	return nil, nil
+	return kept, b.Missing, err
 }
 
 // differencesOf turns what a comparison has found into a difference like the given one for each measure.
@@ -140,9 +150,22 @@ func (s *Staged) differencesOf(found differencing.Found, like policy.Difference)
 	for _, name := range slices.Sorted(maps.Keys(found.Cells)) {
 		like.Measure = name
 		like.Cells = found.Cells[name]
+		like.Columns = s.contributions.columnsOf(name)
+		like.OnlyErased = !found.TellsOfOthers[name]
 		differences = append(differences, like)
 	}
 	return differences
+}
+
+// columnsOf returns the names of the columns that the measures with a name take.
+func (c *contributions) columnsOf(measure string) (columns []string) {
+	for _, m := range c.Measures {
+		if m.Name == measure {
+			columns = append(columns, m.Columns...)
+		}
+	}
+	slices.Sort(columns)
+	return slices.Compact(columns)
 }
 
 // updateBatches gives the staged version the batches of the rows that it has.

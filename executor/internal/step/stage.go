@@ -90,6 +90,7 @@ func (s *Staged) build(ctx context.Context) (err error) {
 		return err
 	}
 	s.place = s.Plan.findPlace(ctx)
+	s.Table.Memory.Numbering = s.numbering()
 	s.updateBatches()
 	return s.updateDerivations(ctx)
 }

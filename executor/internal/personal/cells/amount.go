@@ -2,6 +2,7 @@ package cells
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 )
 
@@ -13,7 +14,15 @@ type Amount struct {
 	// IsCount is set if the measure only counts, IsSum if a zero leaves it as it is, and IsDistinct if it takes equal
 	// values once.
 	IsCount, IsSum, IsDistinct bool
+	// IsFloat is set if the amounts are added as floats, so that their total depends on their order.
+	IsFloat bool
 }
+
+var (
+	floatTypes = regexp.MustCompile(`^(FLOAT|DOUBLE|INTERVAL|UHUGEINT)$`)
+	// wideTypes are exact, but a sum of them may overflow. That must not fail a measure which adds nothing up.
+	wideTypes = regexp.MustCompile(`^(HUGEINT|DECIMAL\(3\d,.*)$`)
+)
 
 // AmountOf returns the amount for a call of an aggregate function. subject is the SQL for the rows' subject.
 func AmountOf(function string, distinct bool, arguments []Argument, subject string) Amount {
@@ -35,6 +44,8 @@ func AmountOf(function string, distinct bool, arguments []Argument, subject stri
 		amount.SQL = "CASE WHEN " + isPresent + " THEN 1 END"
 	case len(arguments) == 1 && arguments[0].asNumber() != "" && !amount.IsCount:
 		amount.SQL = arguments[0].asNumber()
+		mayOverflow := wideTypes.MatchString(arguments[0].Type) && !slices.Contains(sums, function)
+		amount.IsFloat = floatTypes.MatchString(arguments[0].Type) || mayOverflow
 	default:
 		// The hash is short enough for a sum of them to be exact, and is never zero.
 		amount.SQL = "CASE WHEN " + isPresent + " THEN (hash(" + list(values) + ") >> 36) + 1 END"
@@ -44,12 +55,34 @@ func AmountOf(function string, distinct bool, arguments []Argument, subject stri
 
 // ownColumns returns the aggregates for a measure's OwnColumns, over those of a member's rows that are counted.
 func (a Amount) ownColumns(measure int, counted string) string {
-	value := fmt.Sprintf("CASE WHEN %s THEN CAST(%s AS DOUBLE) END", counted, a.SQL)
-	bit := fmt.Sprintf("CASE WHEN %[1]s <> 0 THEN 1::UBIGINT << (hash(%[1]s) & 31) END", value)
+	value := fmt.Sprintf("CASE WHEN %s THEN %s END", counted, a.SQL)
+	asFloat := "CAST(" + value + " AS DOUBLE)"
+	if a.IsFloat {
+		value = asFloat
+	}
+	distinct := ""
 	if a.IsDistinct {
-		value = "DISTINCT " + value
+		distinct = "DISTINCT "
 	}
 	total, rows, values := OwnColumns(measure)
-	return fmt.Sprintf("sum(%[1]s) AS %[2]s, count(%[1]s) AS %[3]s, bit_or(%[4]s) AS %[5]s",
-		value, total, rows, bit, values)
+	columns := []string{
+		fmt.Sprintf("CAST(sum(%s%s) AS DOUBLE) AS %s", distinct, value, total),
+		fmt.Sprintf("count(%s%s) AS %s", distinct, value, rows),
+		fmt.Sprintf("bit_or(CASE WHEN %[1]s <> 0 THEN 1::UBIGINT << (hash(%[1]s) & 31) END) AS %[2]s", asFloat, values),
+	}
+	if a.IsFloat {
+		columns = append(columns, fmt.Sprintf("sum(abs(%s)) AS %s", value, grossColumn(measure)))
+	}
+	return list(columns)
 }
+
+// Gross returns the SQL, over a measure's members, for the sum of their amounts without signs. It is 0 if their total
+// is exact, since it only says how much rounding that may have.
+func (a Amount) Gross(measure int) string {
+	if !a.IsFloat {
+		return "0::DOUBLE"
+	}
+	return "coalesce(" + grossColumn(measure) + ", 0)"
+}
+
+func grossColumn(measure int) string { return fmt.Sprint("own_gross_", measure) }

@@ -60,7 +60,12 @@ func (a Aggregate) Behind() []Behind {
 		keys := a.keysOf(set)
 		all[set] = Behind{Members: membersTable(set), MemberKeys: keys, Cells: setTable(set), CellKeys: keys}
 		for guard, m := range a.guarded() {
-			all[set].Shown = append(all[set].Shown, "NOT "+UnsafeColumn(guard)+" AND "+m.Column+" IS NOT NULL")
+			isShown := "NOT " + UnsafeColumn(guard) + " AND " + m.Column + " IS NOT NULL"
+			if m.Guard.Amount.IsCount {
+				// The amount of a count of a constant is 1 for each row, even if the constant is NULL.
+				isShown += " AND " + m.Column + " > 0"
+			}
+			all[set].Shown = append(all[set].Shown, isShown)
 		}
 	}
 	return all

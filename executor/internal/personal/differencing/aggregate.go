@@ -47,11 +47,13 @@ func (c Call) describe(subject catalog.Column, inputs map[string]catalog.Relatio
 		values = slices.DeleteFunc(values, func(c catalog.Column) bool { return c.PersonKey() != "" })
 		values = slices.DeleteFunc(values, isUnrestricted)
 	}
+	measured := slices.Concat(values, conditions)
 	switch {
 	case c.Amount.IsCount || len(values) == 0:
-		m.Origins = restrictedOrigins(slices.Concat(values, conditions))
+		m.Origins = restrictedOrigins(measured)
 	case slices.ContainsFunc(values, catalog.Column.Restricted):
-		m.Origins = restrictedOrigins(values)
+		measured = values
+		m.Origins = restrictedOrigins(measured)
 	default:
 		// Only its FILTER restricts it, and two filters of the same values can be subtracted.
 		for _, value := range values {
@@ -60,6 +62,9 @@ func (c Call) describe(subject catalog.Column, inputs map[string]catalog.Relatio
 	}
 	slices.Sort(m.Origins)
 	m.Origins = slices.Compact(m.Origins)
+	for _, column := range slices.DeleteFunc(measured, isUnrestricted) {
+		m.Columns = append(m.Columns, column.Name)
+	}
 	return m
 }
 
@@ -109,31 +114,65 @@ func subjectOf(key catalog.Column) Subject {
 	return Subject{Kind: key.Subject, Domain: domain, Origin: key.Origin, Pseudonyms: key.Domains}
 }
 
-// columnsPerMeasure is how many columns contributionsSQL has for each measure, after those of the cell and the person.
-const columnsPerMeasure = 3
+// The columns of contributionsSQL.
+const (
+	cellColumn = iota
+	keysColumn
+	personColumn
+	firstMeasureColumn
 
-// contributionsSQL selects a row for each person in each released cell of a set: the cell's number, the person's key,
-// and then the fields of a member for each of the measures with the given indexes. Rows without a subject are nobody's.
+	columnsPerMeasure = 4
+)
+
+// contributionsSQL selects a row for each person in each released cell of a set: the cell's number, a hash of its keys,
+// the person's key, and then the fields of a member for each of the measures with the given indexes.
 func (a Aggregate) contributionsSQL(set cells.Behind, measures []int) string {
 	subject := a.Subject
 	subject.Name = cells.MemberColumn
-	selected := []string{"cell", erasure.Text(subject) + " AS person"}
-	ofCells := []string{"row_number() OVER () - 1 AS cell"}
-	for i, key := range set.MemberKeys {
-		ofCells = append(ofCells, set.CellKeys[i]+" AS "+key)
-	}
+	selected := []string{"cell", "hashed_keys", erasure.Text(subject) + " AS person"}
 	var isCounted []string
 	for _, i := range measures {
 		total, rows, values := cells.OwnColumns(i)
-		ofCells = append(ofCells, fmt.Sprintf("%s AS shown_%d", set.Shown[i], i))
 		selected = append(selected,
 			fmt.Sprintf("coalesce(%s, 0) AS total_%d", total, i),
 			fmt.Sprintf("CASE WHEN shown_%[2]d THEN %[1]s ELSE 0 END AS rows_%[2]d", rows, i),
-			fmt.Sprintf("coalesce(%s, 0) AS values_%d", values, i))
-		isCounted = append(isCounted, fmt.Sprintf("shown_%d AND %s > 0", i, rows))
+			fmt.Sprintf("coalesce(%s, 0) AS values_%d", values, i),
+			fmt.Sprintf("%s AS gross_%d", a.Measures[i].Amount.Gross(i), i))
+		isCounted = append(isCounted, contributesTo(i))
 	}
-	return fmt.Sprintf(
-		"SELECT %s FROM %s AS behind JOIN (SELECT %s FROM %s) AS released ON %s WHERE %s IS NOT NULL AND (%s)",
-		strings.Join(selected, ", "), set.Members, strings.Join(ofCells, ", "), set.Cells,
-		cells.SameCell(set.MemberKeys, "behind", "released"), subject.Name, strings.Join(isCounted, " OR "))
+	return fmt.Sprintf("SELECT %s %s AND (%s)",
+		strings.Join(selected, ", "), fromReleasedMembers(set, measures), strings.Join(isCounted, " OR "))
+}
+
+// countSQL selects the number of contributions that contributionsSQL has.
+func countSQL(set cells.Behind, measures []int) string {
+	var counts []string
+	for _, i := range measures {
+		counts = append(counts, "count(CASE WHEN "+contributesTo(i)+" THEN 1 END)")
+	}
+	return "SELECT " + strings.Join(counts, " + ") + " " + fromReleasedMembers(set, measures)
+}
+
+func contributesTo(measure int) string {
+	_, rows, _ := cells.OwnColumns(measure)
+	return fmt.Sprintf("shown_%d AND %s > 0", measure, rows)
+}
+
+// fromReleasedMembers returns the FROM and WHERE clauses for the people in a set's released cells. Rows without a
+// subject are nobody's.
+func fromReleasedMembers(set cells.Behind, measures []int) string {
+	ofCells := []string{"row_number() OVER () - 1 AS cell"}
+	// Unlike hash, md5 of a text gives the same in every version of DuckDB.
+	keyTexts := []string{"''"}
+	for i, key := range set.MemberKeys {
+		ofCells = append(ofCells, set.CellKeys[i]+" AS "+key)
+		keyTexts = append(keyTexts, "coalesce(md5(CAST(cell_rows."+set.CellKeys[i]+" AS VARCHAR)), 'null')")
+	}
+	ofCells = append(ofCells, "md5_number_lower("+strings.Join(keyTexts, " || ")+") AS hashed_keys")
+	for _, i := range measures {
+		ofCells = append(ofCells, fmt.Sprintf("%s AS shown_%d", set.Shown[i], i))
+	}
+	return fmt.Sprintf("FROM %s AS behind JOIN (SELECT %s FROM %s AS cell_rows) AS released ON %s WHERE %s IS NOT NULL",
+		set.Members, strings.Join(ofCells, ", "), set.Cells,
+		cells.SameCell(set.MemberKeys, "behind", "released"), cells.MemberColumn)
 }

@@ -7,16 +7,29 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"slices"
 
+	"github.com/dustin/go-humanize"
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
+	"github.com/sluice-data/sluice/executor/internal/personal/erasure"
 )
+
+// bytesPerContribution is the memory to allow for each contribution, outside the session: the release's own and those
+// that it is compared with, each also in its stored and its sealed form, and the garbage of all these.
+const bytesPerContribution = 250
+
+// LimitFor returns the most contributions that a step with so many bytes of memory works with. 0 stands for any amount.
+func LimitFor(memory int64) int {
+	if memory == 0 {
+		return MaxContributions
+	}
+	return int(min(memory/bytesPerContribution, MaxContributions))
+}
 
 // Collector gathers the contributions to a step's release, aggregate by aggregate.
 type Collector struct {
@@ -24,6 +37,8 @@ type Collector struct {
 	Inputs map[string]catalog.Relation
 	// Key returns the key with which tombstones are made. It is called only for a release with restricted measures.
 	Key func(context.Context) ([]byte, error)
+	// Numbering identifies the load that has numbered the step's rows, if their people have no other key.
+	Numbering string
 	// Limit is the most contributions that are gathered.
 	Limit int
 	// Obstacle says why none can be gathered, if so. Add may set it. The Measures are described all the same.
@@ -45,6 +60,9 @@ func (c *Collector) Add(ctx context.Context, querier engine.Querier, a Aggregate
 	var compared []int
 	for i, call := range a.Measures {
 		if m := call.describe(a.Subject, c.Inputs); len(m.Origins) > 0 {
+			if erasure.IsRowNumber(a.Subject) {
+				m.Subject.Numbering = c.Numbering
+			}
 			c.Measures = append(c.Measures, m)
 			compared = append(compared, i)
 		}
@@ -56,16 +74,47 @@ func (c *Collector) Add(ctx context.Context, querier engine.Querier, a Aggregate
 	if !isEmbedded {
 		c.giveUp("it runs on Spark")
 	}
+	if c.Obstacle != "" {
+		return nil
+	}
+	err := c.addSets(ctx, session, a, compared, first)
+	if c.GiveUpForMemory(err) {
+		return nil
+	}
+	return err
+}
+
+// addSets gathers the contributions to the measures with the given indexes, which are in Measures from first on.
+// It counts them beforehand, so that none are read if they are too many.
+func (c *Collector) addSets(ctx context.Context, session *engine.Session, a Aggregate, measures []int, first int) error {
+	size := int64(c.Len())
 	for _, set := range a.Sets {
-		if c.Obstacle != "" {
-			return nil
+		counts, err := session.Ints(ctx, countSQL(set, measures))
+		if err != nil {
+			return err
 		}
-		err := c.addSet(ctx, session, a.contributionsSQL(set, compared), first)
-		if err != nil && !c.GiveUpForMemory(err) {
+		size += counts[0]
+	}
+	if size > int64(c.Limit) {
+		c.giveUp(c.BeyondLimit())
+		return nil
+	}
+	for _, set := range a.Sets {
+		if err := c.addSet(ctx, session, a.contributionsSQL(set, measures), first); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// BeyondLimit says of a release that it has more contributions than the Limit.
+func (c *Collector) BeyondLimit() string {
+	reason := "its values have over " + humanize.Comma(int64(c.Limit)) +
+		" contributions, counting each person in each value"
+	if c.Limit < MaxContributions {
+		reason += ", which is all that `memory` allows"
+	}
+	return reason
 }
 
 // GiveUpForMemory reports whether an error is for want of memory. If so, nothing more is gathered, so that the step can
@@ -89,52 +138,60 @@ func (c *Collector) addSet(ctx context.Context, session *engine.Session, selectS
 	if err != nil {
 		return err
 	}
-	room := c.Limit - c.Len()
 	var exported bytes.Buffer
-	err = session.Export(ctx, fmt.Sprint(selectSQL, " LIMIT ", room+1), func(file io.Reader) error {
-		_, err := exported.ReadFrom(file)
-		return err
-	})
-	if err != nil {
+	if err := session.ExportTo(ctx, selectSQL, &exported); err != nil {
 		return err
 	}
 	file, err := parquet.OpenFile(bytes.NewReader(exported.Bytes()), int64(exported.Len()))
 	if err != nil {
 		return err
 	}
-	cellNumbers, err := readColumn(file, 0, parquet.Value.Int64)
-	if err != nil {
+	cellNumbers, numbersErr := readColumn(file, cellColumn, parquet.Value.Int64)
+	hashedKeys, keysErr := readColumn(file, keysColumn, parquet.Value.Uint64)
+	digestPerson := digester(key, c.Measures[first].Subject.Domain)
+	people, peopleErr := readColumn(file, personColumn, func(v parquet.Value) uint64 {
+		return digestPerson(v.ByteArray())
+	})
+	if err := errors.Join(numbersErr, keysErr, peopleErr); err != nil {
 		return err
 	}
-	people, err := readColumn(file, 1, digester(key, c.Measures[first].Subject.Domain))
-	if err != nil {
-		return err
-	}
+	keys := digestKeys(key, cellNumbers, hashedKeys)
 	for i := range c.Measures[first:] {
-		members, err := readMembers(file, 2+i*columnsPerMeasure, people)
+		members, err := readMembers(file, firstMeasureColumn+i*columnsPerMeasure, people)
 		if err != nil {
 			return err
 		}
-		c.series = append(c.series, series{measure: first + i, cells: intoCells(members, cellNumbers)})
-		if c.Len() > c.Limit || len(people) > room {
-			c.giveUp(fmt.Sprintf("its values have over %d contributions, counting each person in each value", c.Limit))
-			return nil
-		}
+		c.series = append(c.series, newSeries(first+i, members, cellNumbers, keys))
 	}
 	return nil
 }
 
-// digester returns a function that gives the digest of a person's key, as personOf would of their tombstone.
-func digester(key []byte, domain string) func(parquet.Value) uint64 {
+// digester returns a function that gives the digest of a value. For a person's key, that is personOf their tombstone.
+func digester(key []byte, domain string) func([]byte) uint64 {
 	mac := hmac.New(sha256.New, key)
 	prefix := []byte(domain + "\n")
 	sum := make([]byte, sha256.Size)
-	return func(subject parquet.Value) uint64 {
+	return func(value []byte) uint64 {
 		mac.Reset()
 		mac.Write(prefix)
-		mac.Write(subject.ByteArray())
+		mac.Write(value)
 		return binary.BigEndian.Uint64(mac.Sum(sum[:0]))
 	}
+}
+
+// digestKeys returns the digest of each cell's keys, by the cell's number.
+func digestKeys(key []byte, cellNumbers []int64, hashedKeys []uint64) []uint64 {
+	if len(cellNumbers) == 0 {
+		return nil
+	}
+	digest := digester(key, "cell")
+	digests := make([]uint64, slices.Max(cellNumbers)+1)
+	for row, number := range cellNumbers {
+		if digests[number] == 0 {
+			digests[number] = digest(binary.BigEndian.AppendUint64(nil, hashedKeys[row]))
+		}
+	}
+	return digests
 }
 
 // readMembers reads the columns of one measure, which start at the given one.
@@ -142,27 +199,39 @@ func readMembers(file *parquet.File, column int, people []uint64) ([]member, err
 	amounts, amountsErr := readColumn(file, column, parquet.Value.Double)
 	rows, rowsErr := readColumn(file, column+1, parquet.Value.Uint32)
 	values, valuesErr := readColumn(file, column+2, parquet.Value.Uint32)
-	if err := errors.Join(amountsErr, rowsErr, valuesErr); err != nil {
+	gross, grossErr := readColumn(file, column+3, parquet.Value.Double)
+	if err := errors.Join(amountsErr, rowsErr, valuesErr, grossErr); err != nil {
 		return nil, err
 	}
 	members := make([]member, len(people))
-	for i, amount := range amounts {
-		if math.IsNaN(amount) || math.IsInf(amount, 0) {
-			amount = 1 // it is a contribution, and must equal itself
-		}
-		members[i] = member{person: people[i], amount: amount, rows: rows[i], values: values[i]}
+	for i := range members {
+		members[i] = member{person: people[i], rows: rows[i], values: values[i]}
+		members[i].setAmount(amounts[i], gross[i])
 	}
 	return members, nil
 }
 
-// intoCells puts each member that has rows into the cell with its number, and returns the cells that get any.
-func intoCells(members []member, cellNumbers []int64) []cell {
-	if len(members) == 0 {
-		return nil
+func (m *member) setAmount(amount, gross float64) {
+	if math.IsNaN(amount) || math.IsInf(amount, 0) {
+		m.amount = 1 // it is a contribution, and must equal itself
+		return
 	}
-	sizes := make([]int, slices.Max(cellNumbers)+1)
-	for _, number := range cellNumbers {
-		sizes[number]++
+	if gross > math.Abs(amount) {
+		m.gross = float32(min(gross, math.MaxFloat32))
+	}
+	// Anything less is what rounding has left of rows that cancel out.
+	if math.Abs(amount) > m.rounding() {
+		m.amount = amount
+	}
+}
+
+// newSeries puts each member that has rows into the cell with its number, and keeps the cells that get any.
+func newSeries(measure int, members []member, cellNumbers []int64, keys []uint64) series {
+	sizes := make([]int, len(keys))
+	for i, m := range members {
+		if m.rows > 0 {
+			sizes[cellNumbers[i]]++
+		}
 	}
 	all := make([]cell, len(sizes))
 	for number, size := range sizes {
@@ -173,11 +242,15 @@ func intoCells(members []member, cellNumbers []int64) []cell {
 			all[cellNumbers[i]] = append(all[cellNumbers[i]], m)
 		}
 	}
-	all = slices.DeleteFunc(all, func(members cell) bool { return len(members) == 0 })
-	for _, members := range all {
-		members.sort()
+	s := series{measure: measure}
+	for number, c := range all {
+		if len(c) > 0 {
+			c.sort()
+			s.cells = append(s.cells, c)
+			s.keys = append(s.keys, keys[number])
+		}
 	}
-	return all
+	return s
 }
 
 // readColumn returns a column of a Parquet file, converted value by value.

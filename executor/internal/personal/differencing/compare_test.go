@@ -24,7 +24,7 @@ var salary = Measure{Name: "m", Origins: []string{"source.staff.salary"}, IsSum:
 // release groups rows by one of their keys, and leaves out the cells with fewer than k contributors.
 func release(rows []row, key, k int) (*Contributions, []totals) {
 	const mostKeys = 12
-	var cells []cell
+	var s series
 	var all []totals
 	for number := range mostKeys {
 		members, exact := map[uint64]member{}, totals{}
@@ -51,10 +51,11 @@ func release(rows []row, key, k int) (*Contributions, []totals) {
 			c = append(c, m)
 		}
 		c.sort()
-		cells = append(cells, c)
+		s.cells = append(s.cells, c)
+		s.keys = append(s.keys, uint64(number))
 		all = append(all, exact)
 	}
-	return &Contributions{Measures: []Measure{salary}, series: []series{{cells: cells}}}, all
+	return &Contributions{Measures: []Measure{salary}, series: []series{s}}, all
 }
 
 // fewestLeft tries every set of inner cells, and returns the fewest people in whom one differs from the outer cell.
@@ -117,7 +118,7 @@ func TestTheSearchAgreesWithTryingEverySetOfCells(t *testing.T) {
 		}
 		anyDiffers := false
 		for i := range releases {
-			run := &comparison{k: k, work: maxWork}
+			run := newComparison(k, maxWork)
 			found := map[int]bool{}
 			for _, d := range run.subtract(releases[i].sides()[0], releases[1-i].sides()[0], nil) {
 				found[d.outer] = true
@@ -149,7 +150,7 @@ func TestASearchThatRunsOutOfWorkSaysSo(t *testing.T) {
 	rows := randomRows(rand.New(rand.NewPCG(1, 1)))
 	first, _ := release(rows, 0, 2)
 	second, _ := release(rows, 1, 2)
-	run := &comparison{k: 2, work: 5}
+	run := newComparison(2, 5)
 	run.subtract(first.sides()[0], second.sides()[0], nil)
 	if !run.count(nil).IsPartial {
 		t.Error("it passes for complete")
@@ -158,6 +159,8 @@ func TestASearchThatRunsOutOfWorkSaysSo(t *testing.T) {
 
 func TestTheStoredFormIsReadBackWholeOrNotAtAll(t *testing.T) {
 	written, _ := release(randomRows(rand.New(rand.NewPCG(1, 1))), 1, 2)
+	written.series[0].cells[0][0].isStandIn = true
+	written.series[0].cells[0][1].gross = 1e7
 	encoded := written.Encode()
 	if read, err := Decode(encoded, written.Measures); err != nil || !reflect.DeepEqual(read, written) {
 		t.Fatalf("it is read as %v: %v", read, err)

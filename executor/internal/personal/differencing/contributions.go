@@ -2,12 +2,14 @@
 // people contribute.
 //
 // A Collector reads from a step's session what each person contributes to each released value of a restricted measure.
-// The lake keeps those Contributions, sealed, for as long as the release can be read. They have none of the cells'
-// keys: cells are matched by their people and their amounts, so it does not matter how a release groups or filters.
+// The lake keeps those Contributions, sealed, for as long as the release can be read. Cells are matched by their
+// people and their amounts, so it does not matter how a release groups or filters. Those of two versions of one table
+// are also paired by a digest of their keys.
 package differencing
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -28,6 +30,8 @@ type Measure struct {
 	Origins []string `json:"origins"`
 	// IsSum is set if a row with a zero leaves its value as it is. That is not so for a mean.
 	IsSum bool `json:"is_sum,omitempty"`
+	// Columns names the restricted columns that it measures, as its step reads them. A waiver may go by those.
+	Columns []string `json:"-"`
 }
 
 // Subject describes the key by which a measure's people are told apart.
@@ -39,6 +43,8 @@ type Subject struct {
 	// Origin and Pseudonyms are the key's Origin and Domains, as in catalog.Column.
 	Origin     string   `json:"origin"`
 	Pseudonyms []string `json:"pseudonyms,omitempty"`
+	// Numbering is set if the key is a row's number. It identifies the load that has numbered the rows.
+	Numbering string `json:"numbering,omitempty"`
 }
 
 // series is the released values of one measure, in one grouping set.
@@ -46,6 +52,8 @@ type series struct {
 	// measure is an index into Contributions.Measures.
 	measure int
 	cells   []cell
+	// keys has a keyed digest of each cell's keys.
+	keys []uint64
 }
 
 // cell is the people behind one released value, sorted by their digests.
@@ -60,7 +68,18 @@ type member struct {
 	// values is a Bloom filter of their rows' values, without zeros. If they are in several cells, it shows which of
 	// those can be a part of which.
 	values uint32
+	// gross is the total of their rows without signs, if those are floats of which some cancel out. Otherwise it is 0.
+	gross float32
+	// isStandIn is set if the member only holds the place of somebody who was erased.
+	isStandIn bool
 }
+
+// precision is the share of their size by which two amounts may differ and still count as equal. Sums of floats depend
+// on the order of the rows.
+const precision = 1e-12
+
+// rounding returns how far the amount may be off.
+func (m member) rounding() float64 { return precision * max(math.Abs(m.amount), float64(m.gross)) }
 
 // Len returns the number of contributions.
 func (c *Contributions) Len() int {
@@ -74,13 +93,24 @@ func (c *Contributions) Len() int {
 }
 
 // Matches reports whether two measures are of the same values of the same kind of people. In two versions of one
-// table it is enough that they have the same name, since its step may have moved to another source.
+// table the same values or the same name are enough, since its source or its kind of people may have been renamed.
 func (m Measure) Matches(other Measure, inSameTable bool) bool {
-	if m.Subject.Domain != other.Subject.Domain {
-		return false
-	}
 	isShared := func(origin string) bool { return slices.Contains(other.Origins, origin) }
-	return slices.ContainsFunc(m.Origins, isShared) || inSameTable && m.Name == other.Name
+	sharesValues := slices.ContainsFunc(m.Origins, isShared)
+	if inSameTable {
+		return sharesValues || m.Name == other.Name
+	}
+	return sharesValues && m.Subject.Domain == other.Subject.Domain
+}
+
+// sharesDigests reports whether a digest stands for the same person under both subjects.
+func (s Subject) sharesDigests(other Subject) bool {
+	return s.Domain == other.Domain && s.Numbering == other.Numbering
+}
+
+// isSameKey reports whether a person is also sure to have the same digest under both subjects.
+func (s Subject) isSameKey(other Subject) bool {
+	return s.sharesDigests(other) && s.Origin == other.Origin && slices.Equal(s.Pseudonyms, other.Pseudonyms)
 }
 
 // AnyMatch reports whether two releases have measures that can be compared.

@@ -9,12 +9,20 @@ import (
 // The stored form is the header, and then the series. A list starts with its length, and every count is a uvarint:
 //
 //	series: measure, cells
-//	cell:   members
-//	member: person (8 bytes), amount (8), values (4), rows
+//	cell:   keys (8 bytes), members
+//	member: person (8), amount (8), values (4), rows with the flags as their low bits, gross (4) if it is flagged
 const (
-	header = "sluice contributions 1\n"
+	header = "sluice contributions 2\n"
 	// fixedBytes is the size of a member without its rows.
 	fixedBytes = 20
+	keysBytes  = 8
+	grossBytes = 4
+)
+
+const (
+	standInFlag = 1
+	grossFlag   = 2
+	flagBits    = 2
 )
 
 var errMalformed = errors.New("the contributions are damaged, or from a newer Sluice")
@@ -27,17 +35,30 @@ func (c *Contributions) Encode() []byte {
 	for _, s := range c.series {
 		out = binary.AppendUvarint(out, uint64(s.measure))
 		out = binary.AppendUvarint(out, uint64(len(s.cells)))
-		for _, members := range s.cells {
+		for i, members := range s.cells {
+			out = binary.BigEndian.AppendUint64(out, s.keys[i])
 			out = binary.AppendUvarint(out, uint64(len(members)))
 			for _, m := range members {
-				out = binary.BigEndian.AppendUint64(out, m.person)
-				out = binary.BigEndian.AppendUint64(out, math.Float64bits(m.amount))
-				out = binary.BigEndian.AppendUint32(out, m.values)
-				out = binary.AppendUvarint(out, uint64(m.rows))
+				out = m.appendTo(out)
 			}
 		}
 	}
 	return out
+}
+
+func (m member) appendTo(out []byte) []byte {
+	out = binary.BigEndian.AppendUint64(out, m.person)
+	out = binary.BigEndian.AppendUint64(out, math.Float64bits(m.amount))
+	out = binary.BigEndian.AppendUint32(out, m.values)
+	flagged := uint64(m.rows) << flagBits
+	if m.isStandIn {
+		flagged |= standInFlag
+	}
+	if m.gross == 0 {
+		return binary.AppendUvarint(out, flagged)
+	}
+	out = binary.AppendUvarint(out, flagged|grossFlag)
+	return binary.BigEndian.AppendUint32(out, math.Float32bits(m.gross))
 }
 
 // Decode reverses Encode.
@@ -50,8 +71,10 @@ func Decode(encoded []byte, measures []Measure) (*Contributions, error) {
 	for i := range c.series {
 		s := &c.series[i]
 		s.measure = int(d.number(uint64(len(measures))))
-		s.cells = make([]cell, d.length(1))
+		s.cells = make([]cell, d.length(keysBytes))
+		s.keys = make([]uint64, len(s.cells))
 		for j := range s.cells {
+			s.keys[j] = binary.BigEndian.Uint64(d.take(keysBytes))
 			s.cells[j] = d.cell()
 		}
 	}
@@ -71,11 +94,16 @@ func (d *decoder) cell() cell {
 	members := make(cell, d.length(fixedBytes))
 	for i := range members {
 		fixed := d.take(fixedBytes)
+		flagged := d.number((math.MaxUint32 + 1) << flagBits)
 		members[i] = member{
-			person: binary.BigEndian.Uint64(fixed),
-			amount: math.Float64frombits(binary.BigEndian.Uint64(fixed[8:])),
-			values: binary.BigEndian.Uint32(fixed[16:]),
-			rows:   uint32(d.number(math.MaxUint32 + 1)),
+			person:    binary.BigEndian.Uint64(fixed),
+			amount:    math.Float64frombits(binary.BigEndian.Uint64(fixed[8:])),
+			values:    binary.BigEndian.Uint32(fixed[16:]),
+			rows:      uint32(flagged >> flagBits),
+			isStandIn: flagged&standInFlag != 0,
+		}
+		if flagged&grossFlag != 0 {
+			members[i].gross = math.Float32frombits(binary.BigEndian.Uint32(d.take(grossBytes)))
 		}
 	}
 	return members

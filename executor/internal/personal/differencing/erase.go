@@ -56,7 +56,7 @@ func (c cell) replace(standIns map[uint64]uint64) (found bool) {
 			continue
 		}
 		found = true
-		c[i] = member{person: standIn, rows: 1}
+		c[i] = member{person: standIn, rows: 1, isStandIn: true}
 		if m.amount != 0 {
 			c[i].amount = 1
 		}

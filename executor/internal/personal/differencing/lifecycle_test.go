@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -330,4 +331,38 @@ func TestAStreamSaysThatItIsNotChecked(t *testing.T) {
 	p.Send(projecttest.Reading("a", 600, 2))
 	wantNote(t, wantWarnings(p, executor.RunOptions{})[3], "not checked for differencing, since it is a stream")
 	p.WantRows("select total from delivery.minutes", "10")
+}
+
+func TestAnErasureDoesNotPublishWhatWasDenied(t *testing.T) {
+	for _, dept := range []string{"a", "b"} {
+		f := newFirm(t, step("r", byDepartment, plain))
+		f.Edit("enforce: []", "enforce: [differencing]")
+		f.wantRun()
+		before := f.QueryText("from delivery.r order by 1")
+		f.hire(dept, "x", 101)
+		f.WantRun("ok denied")
+		certificate := f.Erase("employee", "7")
+		f.WantRows("from delivery.r order by 1", before)
+		if reports := certificate.Reports; len(reports) != 1 || reports[0].Changes != contract.ChangesAtNextRun {
+			t.Errorf("the certificate has the reports %+v", reports)
+		}
+		isDenied := func(table contract.ErasedTable) bool { return strings.Contains(table.Reason, "differ") }
+		if !slices.ContainsFunc(certificate.Tables, isDenied) {
+			t.Errorf("the certificate has the tables %+v", certificate.Tables)
+		}
+	}
+}
+
+func TestMaintenanceWithoutTheMasterKeyLeavesBatchesAlone(t *testing.T) {
+	f := newFirm(t, step("r", byDepartment, plain))
+	f.Edit("policy:", "encryption: storage\npolicy:")
+	f.wantRun()
+	projecttest.Must(t, os.Remove(f.KeyFile))
+	f.Reopen()
+	for _, table := range f.Maintain().Tables {
+		if table.Error != "" {
+			t.Errorf("%s fails: %s", table.Table, table.Error)
+		}
+	}
+	f.wantKeptFiles(1)
 }

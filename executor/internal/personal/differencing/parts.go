@@ -3,11 +3,8 @@ package differencing
 import (
 	"math"
 	"slices"
+	"sort"
 )
-
-// precision is the share of their size by which two amounts may differ and still count as equal. Sums of floats depend
-// on the order of the rows.
-const precision = 1e-12
 
 // part is an inner cell that lies within an outer one, but for fewer than k of its people.
 type part struct {
@@ -46,25 +43,45 @@ func newPartFinder(cells []cell, c *comparison) *partFinder {
 	return f
 }
 
-// within returns the parts of a cell.
-func (f *partFinder) within(whole cell) (parts []part) {
-	var candidates []int
+// candidates returns the indexes of the cells that may lie within a given one.
+func (f *partFinder) candidates(whole cell) (indexes []int) {
 	for _, m := range whole {
-		candidates = append(candidates, f.probes[m.person]...)
+		indexes = append(indexes, f.probes[m.person]...)
 	}
-	f.work -= len(whole) + len(candidates)
-	slices.Sort(candidates)
+	f.work -= len(whole) + len(indexes)
+	slices.Sort(indexes)
+	return slices.Compact(indexes)
+}
+
+// fit says whether what a person contributes to one cell may be all or some of what they contribute to another.
+type fit func(m, whole member, noise float64) bool
+
+// fitsByValues goes by the values of the person's rows.
+func fitsByValues(m, whole member, noise float64) bool {
+	isEqual := math.Abs(m.amount-whole.amount) <= noise+max(m.rounding(), whole.rounding())
+	return isEqual || m.values&^whole.values == 0
+}
+
+// fitsAnyhow leaves it to the search whether the amounts add up.
+func fitsAnyhow(member, member, float64) bool { return true }
+
+// everybody is the greatest digest.
+const everybody = math.MaxUint64
+
+// within returns the candidates that are parts of a cell. It looks only at the people up to a given digest.
+func (f *partFinder) within(whole cell, candidates []int, fits fit, last uint64) (parts []part) {
 	noise := whole.noise()
-	for _, index := range slices.Compact(candidates) {
-		if f.locate(f.cells[index], whole, noise) {
-			parts = append(parts, part{index: index, members: f.cells[index], positions: slices.Clone(f.positions)})
+	for _, index := range candidates {
+		members := f.cells[index].upTo(last)
+		if f.locate(members, whole, fits, noise) {
+			parts = append(parts, part{index: index, members: members, positions: slices.Clone(f.positions)})
 		}
 	}
 	return parts
 }
 
 // locate sets the positions of an inner cell's members in an outer one, and reports whether it is a part of that.
-func (f *partFinder) locate(inner, whole cell, noise float64) bool {
+func (f *partFinder) locate(inner, whole cell, fits fit, noise float64) bool {
 	f.positions = f.positions[:0]
 	fitting, others := 0, 0
 	for _, m := range inner {
@@ -73,7 +90,7 @@ func (f *partFinder) locate(inner, whole cell, noise float64) bool {
 		f.positions = append(f.positions, int32(at))
 		switch {
 		case math.Abs(m.amount) <= noise:
-		case at >= 0 && m.fitsIn(whole[at], noise):
+		case at >= 0 && fits(m, whole[at], noise):
 			fitting++
 		default:
 			others++
@@ -85,10 +102,25 @@ func (f *partFinder) locate(inner, whole cell, noise float64) bool {
 	return fitting > 0
 }
 
-// fitsIn reports whether what a person contributes to one cell may be all or some of what they contribute to another.
-func (m member) fitsIn(whole member, noise float64) bool {
-	isEqual := math.Abs(m.amount-whole.amount) <= noise+precision*math.Abs(whole.amount)
-	return isEqual || m.values&^whole.values == 0
+// upTo returns the members whose digests are no greater than the given one.
+func (c cell) upTo(last uint64) cell {
+	if last == everybody {
+		return c
+	}
+	return c[:sort.Search(len(c), func(i int) bool { return c[i].person > last })]
+}
+
+// endOfSample returns the digest up to which the cell has so many contributors. They are a random sample.
+func (c cell) endOfSample(contributors int) uint64 {
+	for _, m := range c {
+		if m.amount != 0 {
+			contributors--
+		}
+		if contributors == 0 {
+			return m.person
+		}
+	}
+	return everybody
 }
 
 // noise returns the amount that counts as nothing in a cell. It is what rounding may leave of rows that cancel out.

@@ -2,7 +2,6 @@ package differencing_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/sluice-data/sluice/executor"
@@ -203,11 +202,7 @@ pipelines:
 	steps := wantWarnings(p, executor.RunOptions{},
 		"years.spent in 1 cell from months, version 1, and in 1 cell from years, version 1",
 		"months.spent in 1 cell from years, version 2")
-	for _, s := range steps {
-		if notes := strings.Join(s.Notes, "\n"); strings.Contains(notes, "differencing") {
-			t.Errorf("%s has the notes %s", s.Target, notes)
-		}
-	}
+	wantNoNote(t, steps...)
 }
 
 func TestCountsUnderARestrictedFilter(t *testing.T) {
@@ -267,5 +262,64 @@ func TestEnforcedWaivedAndJudgedAgain(t *testing.T) {
 	}
 	f.WantRows("from delivery.r order by 1", before)
 	f.Edit(plain, plain+", waivers: [{rule: differencing, reason: agreed, approved_by: sam, expires: 2999-01-01}]")
+	f.wantRun()
+}
+
+func TestAWaiverMayNameTheMeasuredColumn(t *testing.T) {
+	const waived = plain + ", waivers: [{rule: differencing, columns: [salary], reason: agreed, approved_by: sam, " +
+		"expires: 2999-01-01}]"
+	f := newFirm(t, step("r", "select dept, sum(salary) as pay, sum(twin) as more from raw.staff group by 1", waived))
+	f.wantRun()
+	f.hire("a", "x", 101)
+	f.wantRun("r.more in 1 cell from r, version 1")
+}
+
+func TestATotalOfSumsForEachPersonIsComparedByAmounts(t *testing.T) {
+	const perPerson = "with p as (select id, sum(amount) as t from raw.slips group by id) select sum(t) as pay from p"
+	p := newPayroll(t, "integer",
+		step("items", "select item, sum(amount) as pay from raw.slips group by 1", plain),
+		step("total", perPerson, plain))
+	lines := slips(40, func(id, item int) int { return 100 + (id*7919+item*104_729)%30_000 }, "a", "b", "c")
+	p.WriteFile("slips.csv", lines)
+	wantNoNote(t, wantWarnings(p, executor.RunOptions{})...)
+	p.WriteFile("slips.csv", lines+"7,rare,7123\n")
+	wantNoNote(t, wantWarnings(p, executor.RunOptions{},
+		"total.pay in 1 cell from items, version 2, and in 1 cell from total, version 1")...)
+}
+
+func TestSeveralFilteredMeasuresAreSubtractedTogether(t *testing.T) {
+	const (
+		teams  = "sum(salary) filter (team = 'x') as x, sum(salary) filter (team = 'y') as y"
+		halves = "sum(salary) filter (id % 2 = 0) as even, sum(salary) filter (id % 2 = 1) as odd"
+		itself = "r.pay in 1 cell from other cells of r itself"
+	)
+	byDept := func(name, measures string) string {
+		return step(name, "select dept, "+measures+" from raw.staff group by 1", plain)
+	}
+	whole := step("whole", byDepartment, plain)
+	for name, c := range map[string]struct{ steps, want []string }{
+		"beside their total": {[]string{byDept("r", "sum(salary) as pay, "+teams)}, []string{itself}},
+		"beside others that add up": {
+			[]string{byDept("r", "sum(salary) as pay, "+halves+", "+teams)}, []string{itself},
+		},
+		"before a total": {[]string{byDept("r", teams), whole}, []string{"whole.pay in 1 cell from r, version 1"}},
+		"after a total": {
+			[]string{whole, byDept("r", teams)},
+			[]string{"r.x in 1 cell from whole, version 1", "r.y in 1 cell from whole, version 1"},
+		},
+		"that add up": {[]string{byDept("r", "sum(salary) as pay, avg(salary) as mean, "+halves)}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFirm(t, c.steps...)
+			f.hire("a", "z", 101)
+			wantNoNote(t, f.wantRun(c.want...)...)
+		})
+	}
+}
+
+func TestACountOfNothingGivesNoWarning(t *testing.T) {
+	f := newFirm(t, step("r", "select dept, count(null) filter (salary > 1) as n from raw.staff group by 1", plain))
+	f.wantRun()
+	f.hire("a", "x", 101)
 	f.wantRun()
 }
