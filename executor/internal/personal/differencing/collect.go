@@ -86,7 +86,9 @@ func (c *Collector) Add(ctx context.Context, querier engine.Querier, a Aggregate
 
 // addSets gathers the contributions to the measures with the given indexes, which are in Measures from first on.
 // It counts them beforehand, so that none are read if they are too many.
-func (c *Collector) addSets(ctx context.Context, session *engine.Session, a Aggregate, measures []int, first int) error {
+func (c *Collector) addSets(
+	ctx context.Context, session *engine.Session, a Aggregate, measures []int, first int,
+) error {
 	size := int64(c.Len())
 	for _, set := range a.Sets {
 		counts, err := session.Ints(ctx, countSQL(set, measures))
