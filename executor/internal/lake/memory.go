@@ -21,8 +21,9 @@ type Memory struct {
 	Content string `json:"content"`
 	// Stamp changes whenever the rows may have changed.
 	Stamp string `json:"stamp"`
-	// RowsChanged is an id, which sorts by time, of the last change that Content does not show, to the table's rows or to
-	// those that they are made from. That is an erasure, a retention, or a step that has given other rows as time passed.
+	// RowsChanged is an id, which sorts by time, of the last change that Content does not show, to the table's rows
+	// or to those that they are made from. That is an erasure, a retention, or a step that has given other rows as time
+	// passed.
 	RowsChanged string `json:"rows_changed,omitempty"`
 	// Refreshed is when the newest data that the rows are made from entered the lake. Read it with Table.Refreshed.
 	Refreshed time.Time `json:"refreshed,omitzero"`

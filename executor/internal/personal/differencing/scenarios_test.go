@@ -2,6 +2,8 @@ package differencing_test
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/sluice-data/sluice/executor"
@@ -322,4 +324,24 @@ func TestACountOfNothingGivesNoWarning(t *testing.T) {
 	f.wantRun()
 	f.hire("a", "x", 101)
 	f.wantRun()
+}
+
+func TestARollupOfFilteredMeasuresGetsNoNote(t *testing.T) {
+	const rollup = "select item[1] as team, item[3:] as month, sum(amount) as pay, " +
+		"sum(amount) filter (item[2] = '0') as a, sum(amount) filter (item[2] = '1') as b " +
+		"from raw.slips group by rollup (team, month)"
+	p := newPayroll(t, "integer",
+		step("months", "select item[3:] as month, sum(amount) as pay from raw.slips group by 1", plain),
+		step("r", rollup, plain))
+	for seed := range uint64(2) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		lines := []string{"id,item,amount"}
+		for id := range 600 {
+			for month := range 36 {
+				lines = append(lines, fmt.Sprintf("%d,%d%dm%d,%d", id, id%10, id%3, month, 3000+random.IntN(5000)))
+			}
+		}
+		p.WriteFile("slips.csv", strings.Join(lines, "\n"))
+		wantNoNote(t, wantWarnings(p, executor.RunOptions{})...)
+	}
 }

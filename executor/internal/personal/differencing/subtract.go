@@ -61,26 +61,21 @@ func (c *comparison) subtract(outer, inner side, skip map[uint64]bool) (differen
 }
 
 // closestByAmounts is for a cell whose rows were summed up beforehand, so that their values tell nothing of its parts.
-// Nearly all cells have no such parts, which a sample of their people shows at little cost.
+// Nearly all cells have no such parts, which a sample of their people shows at little cost. Giving up is not reported:
+// it is the usual end for an ordinary cell among many of the same people, and that has been searched by its values.
 func (c *comparison) closestByAmounts(whole cell, inner []cell, candidates []int) outcome {
 	const sampledPerK = 4
 	finder := &partFinder{comparison: c.further, cells: inner}
 	var best outcome
 	for _, last := range []uint64{whole.endOfSample(sampledPerK * c.k), everybody} {
 		if c.further.work < 0 {
-			best = outcome{isGivenUp: true}
-			break
+			return outcome{}
 		}
 		people := whole.upTo(last)
 		best = c.further.closestSoon(people, finder.within(people, candidates, fitsAnyhow, last), 0)
 		if len(best.chosen) == 0 {
 			break
 		}
-	}
-	// Where people have several rows, those are most likely the source's own, and their values have had their say.
-	hasSeveralRows := func(m member) bool { return m.rows > 1 }
-	if best.isGivenUp && !slices.ContainsFunc(whole, hasSeveralRows) {
-		c.isPartial = true
 	}
 	return best
 }
@@ -124,8 +119,9 @@ func (c *comparison) subtractPool(outer, pool side, skip map[uint64]bool) (diffe
 		}
 		parts := finder.within(whole, finder.candidates(whole), fitsByValues, everybody)
 		best := c.further.closestSoon(whole, parts, 1)
-		// A rollup adds up in more ways than can be tried, and a note on each would say nothing.
-		if best.isGivenUp && !best.addsUp {
+		// A total of people with several rows, as in any rollup, has more choices than can be tried. A note on each
+		// such report would say nothing.
+		if best.isGivenUp && !best.addsUp && !slices.ContainsFunc(whole, hasSeveralRows) {
 			c.isPartial = true
 		}
 		if d, differs := c.judge(outer, i, pool, best); differs {
@@ -134,6 +130,8 @@ func (c *comparison) subtractPool(outer, pool side, skip map[uint64]bool) (diffe
 	}
 	return differences
 }
+
+func hasSeveralRows(m member) bool { return m.rows > 1 }
 
 // judge reports whether the best choice of inner cells for the outer cell with an index leaves 1 to k-1 people.
 func (c *comparison) judge(outer side, index int, inner side, best outcome) (difference, bool) {
