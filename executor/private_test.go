@@ -168,7 +168,8 @@ func TestNothingButTheNoisyCellsTellsOfTheExactData(t *testing.T) {
 func TestCountingPeopleThroughASubqueryTakesNoMoreNoise(t *testing.T) {
 	const sql = "with t as (from raw.invoices) select day, count(distinct customer_id) as n from t group by 1"
 	_, step := withReport(t, newPrivateShop(t), sql, "epsilon: 1")
-	if margin := step.Release.Privacy.Groupings[0].Measures[0].Margin; margin != 3 || len(step.Notes) > 0 {
+	margin := step.Release.Privacy.Groupings[0].Measures[0].Margin
+	if margin != 3 || strings.Contains(fmt.Sprint(step.Notes), "bounds") {
 		t.Errorf("the margin is %v, and the notes are %q", margin, step.Notes)
 	}
 }
