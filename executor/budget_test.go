@@ -112,6 +112,11 @@ func TestUnchangedInputsKeepTheirNoise(t *testing.T) {
 	p.WantRunWith(executor.RunOptions{Full: true}, "ok ok ok")
 	p.WantRows("from delivery.wages", first)
 	wantLedger(p, "[1]")
+	renamed := p.Copy(t)
+	renamed.Edit("subject: employee", "subject: worker")
+	renamed.MustRun()
+	renamed.WantRows("from delivery.wages", first)
+	renamed.WantVerified()
 
 	// Another epsilon is another question. Going back to the first gives its old answer.
 	p.Edit("epsilon: 0.1", "epsilon: 0.2")

@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/sluice-data/sluice/catalog"
 )
@@ -29,11 +30,7 @@ func (r *Recovery) verifyLedgers(ctx context.Context, v *Verification) error {
 func (r *Recovery) verifyPrivateRelease(ctx context.Context, d catalog.Dataset, v *Verification) {
 	v.Releases = append(v.Releases,
 		VerifiedRelease{Table: d.Name, Method: "ledger", L: map[string]int64{}, Groups: d.Release.Groups})
-	var subjects []string
-	for _, cells := range d.Release.Aggregates {
-		subjects = append(subjects, cells.Subject)
-	}
-	if _, err := r.Lake.PaymentsFor(ctx, d.Release.Privacy.Draw, subjects); err != nil {
+	if err := r.checkPaid(ctx, d.Release.Privacy.Draw); err != nil {
 		v.add("anonymity", d.Name, fixFromBackup, "%v", err)
 	}
 	draws, err := r.Lake.Draws(ctx, d.Name)
@@ -45,4 +42,18 @@ func (r *Recovery) verifyPrivateRelease(ctx context.Context, d catalog.Dataset, 
 			v.add("catalog", d.Name, fixFromBackup, "%v", err)
 		}
 	}
+}
+
+// checkPaid looks for a draw in every ledger, since its kind of subject may have been renamed since.
+func (r *Recovery) checkPaid(ctx context.Context, draw string) error {
+	subjects, err := r.Lake.LedgerSubjects(ctx)
+	if err != nil {
+		return err
+	}
+	for _, subject := range subjects {
+		if _, err := r.Lake.PaymentsFor(ctx, draw, []string{subject}); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("the privacy ledger has no entry for the noise %s", draw)
 }

@@ -97,25 +97,6 @@ func (p *Plan) digestRowsBeneathCells(ctx context.Context) (string, error) {
 	return lake.Digest(parts), nil
 }
 
-// noteChangedRows tells later private reports if a step has made other rows of the same sources. The catalog shows
-// each table's number of rows anyway, so going by that tells nothing new.
-func (s *Staged) noteChangedRows(ctx context.Context) error {
-	p, next := s.Plan, &s.Table.Memory
-	if next.Content != p.Previous.Memory.Content || p.Previous.Emptied != "" || !p.HasRows {
-		return nil
-	}
-	now := time.Now().UTC()
-	if s.Table.Rows != p.Previous.Rows {
-		next.RowsChanged = lake.NewID(now)
-		return nil
-	}
-	readsClock, err := p.readsClock(ctx, p.Statement.SQL)
-	if today := now.Truncate(24 * time.Hour); readsClock && p.Previous.Updated.Before(today) {
-		next.RowsChanged = lake.NewID(now)
-	}
-	return err
-}
-
 // assumeSpending has the later steps of a check or a dry run count what this one would have spent.
 func (p *Plan) assumeSpending() {
 	if r, isPrivate := p.anonymizer.(*privateRelease); isPrivate && p.Run.Mode != Commit {

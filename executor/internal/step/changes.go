@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/query"
@@ -157,6 +158,25 @@ func (p *Plan) detectNewRows(contents []string) {
 	default:
 		next.Content = lake.Digest(last.Content, next.Content)
 	}
+}
+
+// noteChangedRows tells later private reports if a step has made other rows of the same sources. The catalog shows
+// each table's number of rows anyway, so going by that tells nothing new.
+func (s *Staged) noteChangedRows(ctx context.Context) error {
+	p, next := s.Plan, &s.Table.Memory
+	if next.Content != p.Previous.Memory.Content || p.Previous.Emptied != "" || !p.HasRows {
+		return nil
+	}
+	now := time.Now().UTC()
+	if s.Table.Rows != p.Previous.Rows {
+		next.RowsChanged = lake.NewID(now)
+		return nil
+	}
+	readsClock, err := p.readsClock(ctx, p.Statement.SQL)
+	if today := now.Truncate(24 * time.Hour); readsClock && p.Previous.Updated.Before(today) {
+		next.RowsChanged = lake.NewID(now)
+	}
+	return err
 }
 
 func (p *Plan) refills() bool {
