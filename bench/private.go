@@ -11,7 +11,8 @@ import (
 // privateCases are reports that are released both under k and with noise.
 var privateCases = []struct{ name, sql, limits string }{
 	{"by region", reportCases[0].sql, "bounds: {revenue: [0, 5000], orders: [0, 50]}"},
-	{"by month", reportCases[1].sql, "max_groups: 4, bounds: {revenue: [0, 1000]}"},
+	{"by month", reportCases[1].sql, "max_groups: 24, bounds: {revenue: [0, 1000]}"},
+	{"by month, most cells dropped", reportCases[1].sql, "max_groups: 4, bounds: {revenue: [0, 1000]}"},
 	{"with a join", reportCases[2].sql, "max_groups: 2, bounds: {revenue: [0, 5000]}"},
 	{"with a restricted measure", reportCases[3].sql, "bounds: {age: [0, 100]}"},
 }

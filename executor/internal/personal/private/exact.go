@@ -38,15 +38,24 @@ func (m *Mechanism) exactSQL(g grouping) string {
 	return fmt.Sprintf("SELECT %s FROM (%s) GROUP BY (%s)", selected, persons, list(cellKeys))
 }
 
+// fewCells is the most cells for which every person gets a list of their lowest lots. DuckDB allocates such a list in
+// full, so with a higher limit only those get one who exceed it. Finding them takes another pass.
+const fewCells = 7
+
 // keepRandomCells takes a SELECT with a row for each person and cell, and keeps at most so many rows of each person.
 //
 // Each row draws a lot, and stays if that is lower than the person's first lot too many. That is about twice as fast
 // as a window. Privacy does not rest on the lots being secret, only on their not depending on other people.
 func (m *Mechanism) keepRandomCells(persons string, most int) string {
+	candidates := "lots"
+	if most > fewCells {
+		candidates += fmt.Sprintf(" WHERE %s IN (SELECT %[1]s FROM lots GROUP BY %[1]s HAVING count(*) > %d)",
+			m.Subject, most)
+	}
 	return fmt.Sprintf(`WITH
 		lots AS MATERIALIZED (SELECT *, random() AS lot FROM (%s)),
-		cuts AS (SELECT %[2]s, coalesce(min(lot, %[3]d)[%[3]d], 2) AS cut FROM lots GROUP BY %[2]s)
-		FROM lots JOIN cuts USING (%[2]s) WHERE lot < cut`, persons, m.Subject, most+1)
+		cuts AS (SELECT %[2]s, min(lot, %[3]d)[%[3]d] AS cut FROM %[4]s GROUP BY %[2]s HAVING cut IS NOT NULL)
+		FROM lots LEFT JOIN cuts USING (%[2]s) WHERE cut IS NULL OR lot < cut`, persons, m.Subject, most+1, candidates)
 }
 
 // hasOneSpelling matches the types whose equal values have the same text.

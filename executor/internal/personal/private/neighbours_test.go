@@ -2,6 +2,7 @@ package private
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -212,6 +213,28 @@ func TestTheIntervalsHoldFor95PercentOfTheCells(t *testing.T) {
 		// A mean's interval is an upper bound, and the others are as narrow as whole units allow.
 		if share < 0.945 || m.Measures[i].Function != Mean && share > 0.98 {
 			t.Errorf("%s is within ±%v in %.3f of the cells", m.Measures[i].Column.Name, figures.Margins[i], share)
+		}
+	}
+}
+
+func TestAPersonCountsInJustMaxGroupsCellsWithinLittleMemory(t *testing.T) {
+	// One in a hundred of 100,000 people is in 20 cells, and the others are in one.
+	const rows = "SELECT cell, person FROM range(100000) a(person), range(20) b(cell) " +
+		"WHERE person % 100 = 0 OR cell = person % 20"
+	for _, most := range []int{1, fewCells, fewCells + 1, 20, 10_000} {
+		session, err := engine.Open(t.Context(), engine.Options{Protected: true, MemoryLimit: 200 << 20})
+		must(t, err)
+		m := newMechanism(t, rows, Limits{Epsilon: big.NewRat(1e9, 1), Delta: 1e-6, MaxGroups: most}, headCount)
+		cells, err := m.Draw(t.Context(), session, rand.New(rand.NewPCG(5, 18)))
+		must(t, errors.Join(err, session.Close()))
+		counted := 0
+		for _, row := range cells.Rows {
+			people, err := strconv.Atoi(*row[1])
+			must(t, err)
+			counted += people
+		}
+		if want := 99_000 + 1000*min(most, 20); counted != want {
+			t.Errorf("with max_groups %d, the cells count %d, want %d", most, counted, want)
 		}
 	}
 }
