@@ -14,7 +14,7 @@ import (
 type Measure struct {
 	// Name is for messages, and holds no literal. Column is its column among the cells.
 	Name, Column string
-	// Spelled is like `sum(cost)`. Aliases has the names of the columns that show the measure as it is, or only rounded.
+	// Spelled is like `sum(cost)`. Aliases names the columns that show the measure as it is, or only rounded.
 	Spelled  string
 	Aliases  []string
 	Function string
