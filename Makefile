@@ -45,7 +45,7 @@ test-ui: build web/node_modules/.package-lock.json
 
 # Also needs python3, Java 17, Maven and micromamba. The tests with Spark take longest, and start first.
 test-integration: test-ui peers
-	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_JDBC=$(JDBC) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_DBT=$(TOOLS)/dbt/bin/dbt SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 25m -p 2 -run 'Integration|PyIceberg' \
+	SLUICE_TEST_SPARK=$(SPARK) SLUICE_TEST_S3=$(S3) SLUICE_TEST_KAFKA=$(KAFKA) SLUICE_TEST_JDBC=$(JDBC) SLUICE_TEST_DATABASES=$(DATABASES) SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_PYCANON=$(TOOLS)/pycanon/bin/python SLUICE_TEST_DBT=$(TOOLS)/dbt/bin/dbt SLUICE_TEST_NEO4J=$(NEO4J) go test -tags integration -timeout 35m -p 2 -run 'Integration|PyIceberg' \
 		./executor/internal/step/ $(sort $(dir $(shell grep -rlE --include='*_test.go' '^func Test.*(Integration|PyIceberg)' .)))
 
 peers: $(TOOLS)/venv/installed $(TOOLS)/pycanon/installed $(TOOLS)/dbt/installed neo4j databases kafka jdbc s3 spark
