@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sluice-data/sluice/executor/internal/projecttest"
@@ -128,7 +129,11 @@ func TestAReviewSeesChangesToTAndRecoding(t *testing.T) {
 		"t: 0.2, recoding: local, ": "gain main/rows -> delivery.rows recoding = global recoding = local",
 	} {
 		p.Edit("t: 0.2, ", edited)
-		projecttest.WantContains(t, fmt.Sprint(changesSinceCommit(t, p)), want)
+		changes := fmt.Sprint(changesSinceCommit(t, p))
+		projecttest.WantContains(t, changes, want)
+		if strings.Count(changes, "t = 0.2") > 1 {
+			t.Errorf("the change to t is listed twice: %s", changes)
+		}
 		p.Edit(edited, "t: 0.2, ")
 	}
 }

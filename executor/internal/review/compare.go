@@ -164,7 +164,6 @@ func (d *differences) step(table string, before, after Step) {
 		d.add("step", allowsMore, name, describeMaxShare(a), describeMaxShare(b))
 		folds := smallGroups(b) == "other"
 		d.add("step", folds, name, "small_groups = "+smallGroups(a), "small_groups = "+smallGroups(b))
-		d.add("step", b.T == 0 || a.T > 0 && b.T > a.T, name, describeT(a), describeT(b))
 		d.privacy(name, a.Privacy, b.Privacy)
 	}
 	for _, warning := range warningsFromEdit(before, after) {
@@ -175,13 +174,6 @@ func (d *differences) step(table string, before, after Step) {
 	for _, w := range allKeys(old, fresh) {
 		d.add("step", fresh[w] != "", name, cmp.Or(old[w], "no such waiver"), cmp.Or(fresh[w], "no such waiver"))
 	}
-}
-
-func describeT(block *policy.Anonymize) string {
-	if block.T == 0 {
-		return "no t"
-	}
-	return fmt.Sprint("t = ", block.T)
 }
 
 func describeMaxShare(block *policy.Anonymize) string {
