@@ -100,3 +100,6 @@ func (b *builder) privacyBudgets(n *node) map[string]PrivacyBudget {
 	}
 	return budgets
 }
+
+// IsPrivate reports whether the step's block asks for differential privacy.
+func (s *Step) IsPrivate() bool { return s.Anonymize != nil && s.Anonymize.Privacy != nil }

@@ -19,6 +19,16 @@ func WithSession(ctx context.Context, o Options, do func(*Session) error) error 
 	return do(session)
 }
 
+// ExecAll runs statements in their order, up to the first that fails.
+func ExecAll(ctx context.Context, querier Querier, statements []string) error {
+	for _, statement := range statements {
+		if err := querier.Exec(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // EachRow is Query for a caller that knows the columns.
 func (s *Session) EachRow(ctx context.Context, selectSQL string, row func([]any) error) error {
 	return s.Query(ctx, selectSQL, func([]catalog.Column) error { return nil }, row)

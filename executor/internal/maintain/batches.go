@@ -34,8 +34,8 @@ func (j *job) expireBatches(ctx context.Context, t *lake.Table) error {
 }
 
 // shortestRetention returns the shortest time for which a table, or any that it was made from, keeps its rows. It is 0
-// if none has a limit. Contributions are personal data, so they are kept no longer than that. But it counts from their
-// own write, so they outlast a row behind them by as long as that row had been kept by then.
+// if none has a limit. Contributions are personal data, so they are kept no longer than that. The time counts from the
+// report's write: under 30 days, a row that was 29 days old then has its contribution kept until its 59th day.
 func (j *job) shortestRetention(ctx context.Context, t *lake.Table) (shortest time.Duration, err error) {
 	graph, err := provenance.OfVersion(ctx, j.lake.Catalog, t.Name, t.Version)
 	if err != nil {

@@ -62,8 +62,8 @@ func (r *Recovery) Restore(ctx context.Context, who policy.Principal, path strin
 
 // MayHaveSpent reports whether a restored lake has any sign of private reports, which may have spent more since.
 func (r *Recovery) MayHaveSpent(ctx context.Context) (bool, error) {
-	isPrivate := func(s *definition.Step) bool { return s.Anonymize != nil && s.Anonymize.Privacy != nil }
-	if len(r.Definition.Policy.PrivacyBudgets) > 0 || slices.ContainsFunc(r.Definition.Steps(), isPrivate) {
+	hasPrivateStep := slices.ContainsFunc(r.Definition.Steps(), (*definition.Step).IsPrivate)
+	if hasPrivateStep || len(r.Definition.Policy.PrivacyBudgets) > 0 {
 		return true, nil
 	}
 	subjects, err := r.Lake.LedgerSubjects(ctx)

@@ -51,7 +51,7 @@ func (p *Plan) planAnonymizer(ctx context.Context) error {
 
 func (p *Plan) planBlock(ctx context.Context) error {
 	isReport, err := p.planReport(ctx)
-	if err == nil && p.isPrivate() {
+	if err == nil && p.IsPrivate() {
 		err = p.checkCanBePrivate(isReport)
 	}
 	if err != nil || isReport {

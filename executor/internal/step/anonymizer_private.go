@@ -20,21 +20,17 @@ import (
 // privateRelease is the anonymizer of a report with `epsilon`. Like reportRelease, it works beneath the step's result.
 // It measures nothing, since any figure would tell of the exact data.
 type privateRelease struct {
-	// draw is the stored one for the step's inputs if isPaid, and otherwise the one to make. draws has all the table's.
-	draw   lake.Draw
+	// draws are the table's stored draws. isPaid is set if one of them was made of the step's present inputs.
 	draws  lake.Draws
 	isPaid bool
+	// draw is that one, or else the new one that the step is going to make.
+	draw lake.Draw
 	// payments are what a new draw costs.
 	payments []lake.Payment
 
 	// cells has those of each aggregate once they are staged, and entries what the ledgers say of them.
 	cells   []private.Cells
 	entries []contract.Spending
-}
-
-// isPrivate reports whether the step's block asks for differential privacy.
-func (p *Plan) isPrivate() bool {
-	return p.Anonymize != nil && p.Anonymize.Privacy != nil
 }
 
 // checkCanBePrivate refuses `epsilon` where it would have no effect, or where exact figures would show beside it.
@@ -81,18 +77,19 @@ func (r *privateRelease) loadStoredCells(ctx context.Context, p *Plan, session p
 	if r.cells, err = p.Run.Lake.NoisyCells(ctx, r.draw); err != nil {
 		return err
 	}
-	for i, mechanism := range p.report.Mechanisms() {
-		if err := mechanism.Load(ctx, session, r.cells[i]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.loadCells(ctx, p, session)
 }
 
 // loadNoCells lets a dry run go on without reading anyone's row.
 func (r *privateRelease) loadNoCells(ctx context.Context, p *Plan, session private.Session) error {
-	for i, mechanism := range p.report.Mechanisms() {
+	for _, mechanism := range p.report.Mechanisms() {
 		r.cells = append(r.cells, mechanism.Foresee())
+	}
+	return r.loadCells(ctx, p, session)
+}
+
+func (r *privateRelease) loadCells(ctx context.Context, p *Plan, session private.Session) error {
+	for i, mechanism := range p.report.Mechanisms() {
 		if err := mechanism.Load(ctx, session, r.cells[i]); err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func (p *Plan) planReport(ctx context.Context) (isReport bool, err error) {
 		return false, err
 	}
 	p.anonymizer = &reportRelease{}
-	if p.isPrivate() {
+	if p.IsPrivate() {
 		p.anonymizer = &privateRelease{}
 	}
 	if planned == nil {

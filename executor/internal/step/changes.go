@@ -160,8 +160,9 @@ func (p *Plan) detectNewRows(contents []string) {
 	}
 }
 
-// noteChangedRows tells later private reports if a step has made other rows of the same sources. The catalog shows
-// each table's number of rows anyway, so going by that tells nothing new.
+// noteChangedRows sets RowsChanged if a step has run again on the same inputs and given other rows, as a filter on
+// today's date does. Private reports on the table then draw new noise. Going by the number of rows gives nothing away,
+// since the catalog shows it.
 func (s *Staged) noteChangedRows(ctx context.Context) error {
 	p, next := s.Plan, &s.Table.Memory
 	if next.Content != p.Previous.Memory.Content || p.Previous.Emptied != "" || !p.HasRows {

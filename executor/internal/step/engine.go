@@ -55,7 +55,7 @@ func (p *Plan) chooseEngine(ctx context.Context) error {
 	if !p.OnSpark || p.unchanged && p.Run.Mode != Check {
 		return nil
 	}
-	if p.isPrivate() {
+	if p.IsPrivate() {
 		if p.SparkByDefault {
 			return nil
 		}

@@ -21,7 +21,7 @@ func (p *Plan) search(ctx context.Context, s *engine.Session, query string) (str
 	for _, c := range p.withHierarchy() {
 		statements = append(statements, c.loadHierarchy()...)
 	}
-	if err := execute(ctx, s, statements); err != nil {
+	if err := engine.ExecAll(ctx, s, statements); err != nil {
 		return "", err
 	}
 	records, err := p.encodeRecords(ctx, s)
@@ -86,7 +86,7 @@ func (c *column) encodeLevels(ctx context.Context, s *engine.Session, choices []
 			}
 		}
 		if c.hierarchy != nil && !c.local {
-			if err := execute(ctx, s, c.loadHierarchy()); err != nil {
+			if err := engine.ExecAll(ctx, s, c.loadHierarchy()); err != nil {
 				return nil, err
 			}
 		}

@@ -52,7 +52,7 @@ func (p *Plan) Stage(ctx context.Context, s engine.Querier, query string) (int64
 		}
 		cleanup = []string{"DROP TABLE " + exactTable, "DROP TABLE IF EXISTS " + recordsTable}
 	}
-	if err := execute(ctx, s, slices.Concat(p.fillWork(query), cleanup, p.fillStaged())); err != nil {
+	if err := engine.ExecAll(ctx, s, slices.Concat(p.fillWork(query), cleanup, p.fillStaged())); err != nil {
 		return 0, err
 	}
 	if p.spec.T > 0 {
@@ -88,15 +88,6 @@ func (p *Plan) Stage(ctx context.Context, s engine.Querier, query string) (int64
 		}
 	}
 	return found[0], nil
-}
-
-func execute(ctx context.Context, s engine.Querier, statements []string) error {
-	for _, statement := range statements {
-		if err := s.Exec(ctx, statement); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (c *column) joinHierarchy() string {

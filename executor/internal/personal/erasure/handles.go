@@ -1,12 +1,12 @@
 package erasure
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -115,11 +115,11 @@ func ZeroFraction(c catalog.Column) string {
 	if c.Type == "DOUBLE" || c.Type == "FLOAT" {
 		return ".0"
 	}
-	var precision, scale int
-	if _, err := fmt.Sscanf(c.Type, "DECIMAL(%d,%d)", &precision, &scale); err != nil || scale == 0 {
+	parsed, err := coltype.Parse(c.Type)
+	if err != nil || parsed.Scale == 0 {
 		return ""
 	}
-	return "." + strings.Repeat("0", scale)
+	return "." + strings.Repeat("0", parsed.Scale)
 }
 
 // Folded returns SQL for an identifier without regard to case and surrounding spaces.

@@ -18,9 +18,9 @@ func (p *Plan) stageAndCollect(
 ) error {
 	a, located := p.aggregates[index], p.toCompare(index)
 	a.KeepsMembers = collector.Needs(session, located)
-	err := execute(ctx, session, a.InSeveralPasses())
+	err := engine.ExecAll(ctx, session, a.InSeveralPasses())
 	if a.KeepsMembers && collector.GiveUpForMemory(err) {
-		err = execute(ctx, session, slices.Concat(a.DropMembers(), p.aggregates[index].InSeveralPasses()))
+		err = engine.ExecAll(ctx, session, slices.Concat(a.DropMembers(), p.aggregates[index].InSeveralPasses()))
 	}
 	if err != nil {
 		return err
@@ -28,7 +28,7 @@ func (p *Plan) stageAndCollect(
 	if err := collector.Add(ctx, session, located); err != nil || !a.KeepsMembers {
 		return err
 	}
-	return execute(ctx, session, a.DropMembers())
+	return engine.ExecAll(ctx, session, a.DropMembers())
 }
 
 // toCompare tells package differencing where to find an aggregate once it is staged.

@@ -33,7 +33,8 @@ type Plan struct {
 	// rowColumns has the columns of the rows beneath each aggregate.
 	rowColumns [][]catalog.Column
 	// mechanisms takes the place of aggregates in a private report.
-	mechanisms   []*private.Mechanism
+	mechanisms []*private.Mechanism
+	// privateNotes names its counts that have no bounds of their own.
 	privateNotes []string
 }
 

@@ -2,13 +2,13 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/executor/internal/personal/private"
 	"github.com/sluice-data/sluice/executor/internal/personal/sensitivity"
 	"github.com/sluice-data/sluice/executor/internal/personal/split"
@@ -104,13 +104,10 @@ func (p *Plan) boundOf(m split.Measure) (definition.Bound, bool) {
 	return definition.Bound{}, false
 }
 
-var decimalType = regexp.MustCompile(`^DECIMAL\(\d+, ?(\d+)\)$`)
-
 // decimalsOf returns how many digits after the point the result of a count, a sum or a mean has, by its type.
 func decimalsOf(resultType string) (decimals int, isNumber bool) {
-	if parts := decimalType.FindStringSubmatch(resultType); parts != nil {
-		decimals, err := strconv.Atoi(parts[1])
-		return decimals, err == nil
+	if parsed, err := coltype.Parse(resultType); err == nil && parsed.Kind == coltype.Decimal {
+		return parsed.Scale, true
 	}
 	if resultType == "DOUBLE" || resultType == "FLOAT" {
 		return private.AnyDecimals, true

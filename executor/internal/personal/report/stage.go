@@ -27,7 +27,7 @@ func (p *Plan) Stage(ctx context.Context, session engine.Querier, collector *dif
 		toMeasure := p.toMeasure(i)
 		var err error
 		if a.OnePassSuffices() {
-			err = execute(ctx, session, a.InOnePass(measure.CensusColumns(a.Subject)))
+			err = engine.ExecAll(ctx, session, a.InOnePass(measure.CensusColumns(a.Subject)))
 			toMeasure.Census = cells.CensusTable
 		} else {
 			err = p.stageAndCollect(ctx, session, i, collector)
@@ -42,15 +42,6 @@ func (p *Plan) Stage(ctx context.Context, session engine.Querier, collector *dif
 		staged.figures = append(staged.figures, figures)
 	}
 	return staged, nil
-}
-
-func execute(ctx context.Context, session engine.Querier, statements []string) error {
-	for _, statement := range statements {
-		if err := session.Exec(ctx, statement); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // toMeasure tells package measure where to find an aggregate's rows and cells.
