@@ -16,7 +16,7 @@ import (
 )
 
 // A smaller dictionary than DuckDB's default writes a third faster, for somewhat larger files.
-const parquetOptions = "FORMAT parquet, COMPRESSION snappy, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 8192"
+const parquetOptions = "FORMAT parquet, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 8192"
 
 // Write stores the rows of a SELECT, in order, as data files of the draft. Its columns are cast by position
 // to the draft's types. No rows give no files. After an error, the draft must be discarded.
@@ -86,7 +86,7 @@ func (s *Session) writePartitions(
 
 // Export gives consume the result of a SELECT as one Parquet file, while it is being produced.
 func (s *Session) Export(ctx context.Context, selectSQL string, consume func(io.Reader) error) error {
-	return s.copyOut(ctx, selectSQL, s.options.parquetOptions(), consume)
+	return s.copyOut(ctx, selectSQL, s.options.parquetOptions()+", COMPRESSION snappy", consume)
 }
 
 func (s *Session) write(
@@ -126,7 +126,7 @@ func (s *Session) write(
 	}
 	query := fmt.Sprintf("SELECT CAST(%s AS BIGINT) AS sluice_marker_%d, %s FROM %s",
 		markerSQL, marker, strings.Join(selected, ", "), byPosition(selectSQL, len(fields)))
-	options := s.options.parquetOptions() + ", FIELD_IDS {" + fieldIDs(fields) + "}"
+	options := s.options.parquetOptions() + ", COMPRESSION uncompressed, FIELD_IDS {" + fieldIDs(fields) + "}"
 
 	var files []tables.DataFile
 	err = s.copyOut(ctx, query, options, func(stream io.Reader) (err error) {

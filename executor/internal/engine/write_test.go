@@ -29,6 +29,19 @@ func TestWriteBoundsFilesAndKeepsOrder(t *testing.T) {
 	})
 }
 
+func TestWriteCompressesTheColumnsThatGainFromIt(t *testing.T) {
+	const sql = "SELECT i, sha256(i::VARCHAR) AS random, repeat('parcel ', 9) || i AS note FROM range(50000) t(i)"
+	eachWayToRead(t, func(t *testing.T, store storage.Store) {
+		input, _ := writeTable(t, store, sql, tables.Options{})
+		const randomBytes, noteBytes = 50000 * (4 + 64), 50000 * 70
+		if size := input.Files[0].Size; size < randomBytes || size > randomBytes+noteBytes/4 {
+			t.Errorf("the file has %d bytes, want the random texts as they are and the notes compressed", size)
+		}
+		s := newSession(t, Options{Inputs: []Input{input}})
+		wantRows(t, s, "SELECT count(*) FROM (FROM raw.t INTERSECT "+sql+")", "[[50000]]")
+	})
+}
+
 func TestWriteOfFewRows(t *testing.T) {
 	store := openStore(t)
 	for _, count := range []string{"0", "1", "2", "9", "2049", "122880", "122881"} {

@@ -8,6 +8,7 @@ import (
 
 	// parquet-go would not write the footer back as it was: it turns an absent null count into zero.
 	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 // writeFooters ends each part with its share of the stream's footer.
@@ -95,13 +96,12 @@ func dropFirstColumn(footer *metadata.FileMetaData) {
 		footer.ColumnOrders = footer.ColumnOrders[1:]
 	}
 	for _, group := range footer.RowGroups {
-		group.TotalByteSize -= group.Columns[0].MetaData.TotalUncompressedSize
 		group.Columns = group.Columns[1:]
 	}
 }
 
-// relocateRowGroups sets the offsets of the footer's row groups to those in the part, and checks that the groups fill
-// the part exactly.
+// relocateRowGroups sets the offsets and sizes of the footer's row groups to those in the part, and checks that the
+// groups fill the part exactly.
 func (p *part) relocateRowGroups(footer *metadata.FileMetaData) error {
 	footer.NumRows = 0
 	offset := int64(len(parquetMagic))
@@ -109,16 +109,24 @@ func (p *part) relocateRowGroups(footer *metadata.FileMetaData) error {
 		if offset != p.rowGroups[i] {
 			return errLayout
 		}
+		group.TotalByteSize = 0
 		for _, column := range group.Columns {
 			chunk := column.MetaData
-			if chunk.DictionaryPageOffset == nil {
-				chunk.DataPageOffset = offset
-			} else {
-				chunk.DataPageOffset += offset - *chunk.DictionaryPageOffset
-				*chunk.DictionaryPageOffset = offset
+			first, all, err := p.takePages(chunk.TotalCompressedSize)
+			if err != nil {
+				return err
 			}
+			chunk.DataPageOffset = offset
+			if chunk.DictionaryPageOffset != nil {
+				*chunk.DictionaryPageOffset = offset
+				chunk.DataPageOffset += first.compressed
+			}
+			setCodec(&chunk.Codec, format.Snappy)
+			chunk.TotalUncompressedSize = all.uncompressed
+			chunk.TotalCompressedSize = all.compressed
 			column.FileOffset = 0
-			offset += chunk.TotalCompressedSize
+			group.TotalByteSize += all.uncompressed
+			offset += all.compressed
 		}
 		group.FileOffset = &p.rowGroups[i]
 		group.TotalCompressedSize = new(offset - p.rowGroups[i])
@@ -130,3 +138,23 @@ func (p *part) relocateRowGroups(footer *metadata.FileMetaData) error {
 	}
 	return nil
 }
+
+// takePages removes the pages of the next column chunk, given its size in the stream. It returns the sizes of the first
+// page, and of all together.
+func (p *part) takePages(streamed int64) (first, all storedPage, err error) {
+	count := 0
+	for ; count < len(p.pages) && all.streamed < streamed; count++ {
+		all.streamed += p.pages[count].streamed
+		all.uncompressed += p.pages[count].uncompressed
+		all.compressed += p.pages[count].compressed
+	}
+	if count == 0 || all.streamed != streamed {
+		return first, all, errLayout
+	}
+	first = p.pages[0]
+	p.pages = p.pages[count:]
+	return first, all, nil
+}
+
+// setCodec takes any integer type, since Arrow does not export that of a footer's codec.
+func setCodec[T ~int64](field *T, codec format.CompressionCodec) { *field = T(codec) }

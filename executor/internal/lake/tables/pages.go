@@ -3,9 +3,11 @@ package tables
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -19,7 +21,8 @@ const (
 
 // page is the next page of a Parquet stream, of which nothing has been consumed.
 type page struct {
-	size       int64 // with its header
+	size       int // with its header
+	headerSize int
 	dictionary bool
 	marked     bool // it holds the marker, and so begins a row group
 }
@@ -41,26 +44,39 @@ func peekPage(stream *bufio.Reader, marker []byte) (page, error) {
 	if err := thrift.NewDecoder(new(thrift.CompactProtocol).NewReader(rest)).Decode(&header); err != nil {
 		return page{}, fmt.Errorf("reading a Parquet page header: %w", err)
 	}
-	size := len(ahead) - rest.Len() + int(header.CompressedPageSize)
+	// A page of the second version is only partly compressed.
+	if header.Type == format.DataPageV2 || header.CompressedPageSize != header.UncompressedPageSize {
+		return page{}, errLayout
+	}
+	headerSize := len(ahead) - rest.Len()
+	size := headerSize + int(header.CompressedPageSize)
 	return page{
-		size:       int64(size),
+		size:       size,
+		headerSize: headerSize,
 		dictionary: header.Type == format.DictionaryPage,
 		marked:     size <= len(ahead) && bytes.Contains(ahead[:size], marker),
 	}, nil
 }
 
-// copyBytes writes straight from the stream's buffer.
-func copyBytes(w io.Writer, stream *bufio.Reader, n int64) error {
-	for n > 0 {
-		if _, err := stream.Peek(1); err != nil {
-			return err
+// readPage consumes a page, and returns its header and its content. Both lie in the buffer, which it may enlarge.
+func readPage(stream io.Reader, p page, buffer *[]byte) (header, content []byte, err error) {
+	*buffer = slices.Grow((*buffer)[:0], p.size)[:p.size]
+	_, err = io.ReadFull(stream, *buffer)
+	return (*buffer)[:p.headerSize], (*buffer)[p.headerSize:], err
+}
+
+// withCompressedSize returns a page's header with another compressed size. A header opens with three integers, each
+// after a byte that announces it: the page's type, its size, and its compressed size.
+func withCompressedSize(header []byte, size int) ([]byte, error) {
+	const nextFieldIsInteger = 0x15
+	var start, end int
+	for range 3 {
+		if end >= len(header) || header[end] != nextFieldIsInteger {
+			return nil, errLayout
 		}
-		part, _ := stream.Peek(int(min(n, int64(stream.Buffered()))))
-		if _, err := w.Write(part); err != nil {
-			return err
-		}
-		_, _ = stream.Discard(len(part))
-		n -= int64(len(part))
+		start = end + 1
+		_, length := binary.Varint(header[start:])
+		end = start + length
 	}
-	return nil
+	return slices.Concat(header[:start], binary.AppendVarint(nil, int64(size)), header[end:]), nil
 }
