@@ -2,7 +2,7 @@
 package profile
 
 import (
-	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/axiomhq/hyperloglog"
@@ -12,56 +12,6 @@ import (
 
 // precision gives sketches of at most 4 KiB, with a standard error of 1.6%.
 const precision = 12
-
-// exactInserts is how many inserts a sketch may take in its sparse, exact form, in which an insert is ten times slower.
-const exactInserts = 50_000
-
-type column struct {
-	nulls  int64
-	sketch *hyperloglog.Sketch
-	// recent caches recent hashes, so that a column of few values, whose sketch stays sparse, causes few inserts.
-	recent  [1024]uint64
-	inserts int
-	// ranks mirrors the registers of the sketch once it is dense, so that inserts that change nothing are skipped.
-	ranks *[1 << precision]uint8
-}
-
-func (c *column) add(null uint64, hashes []uint64) {
-	if c.ranks != nil {
-		c.addRanked(null, hashes)
-		return
-	}
-	for _, hash := range hashes {
-		switch slot := &c.recent[hash%uint64(len(c.recent))]; hash {
-		case null:
-			c.nulls++
-		case *slot:
-		default:
-			*slot = hash
-			c.sketch.InsertHash(hash)
-			c.inserts++
-		}
-	}
-	if c.inserts > exactInserts {
-		dense, _ := hyperloglog.NewSketch(precision, false)
-		_ = c.sketch.Merge(dense) // both fail only for a wrong precision
-		c.ranks = new([1 << precision]uint8)
-	}
-}
-
-func (c *column) addRanked(null uint64, hashes []uint64) {
-	ranks := c.ranks
-	for _, hash := range hashes {
-		register := &ranks[hash>>(64-precision)]
-		rank := uint8(bits.LeadingZeros64(hash<<precision) + 1)
-		if hash == null {
-			c.nulls++
-		} else if rank > *register {
-			*register = rank
-			c.sketch.InsertHash(hash)
-		}
-	}
-}
 
 // Collector profiles one table. It is safe for concurrent use.
 type Collector struct {
@@ -82,12 +32,7 @@ func (c *Collector) take() []column {
 		c.idle = c.idle[:last]
 		return columns
 	}
-	columns := make([]column, c.width)
-	for i := range columns {
-		columns[i].sketch, _ = hyperloglog.NewSketch(precision, true) // fails only for a precision out of range
-		columns[i].recent[0] = 1                                      // or the hash 0 would seem seen
-	}
-	return columns
+	return make([]column, c.width)
 }
 
 // Add counts some rows, given as each column's hashes.
@@ -99,6 +44,20 @@ func (c *Collector) Add(null uint64, hashes [][]uint64) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	c.idle = append(c.idle, columns)
+}
+
+// sketch returns the sketch of a column, and the number of its NULLs.
+func (c *Collector) sketch(position int) (sketch *hyperloglog.Sketch, nulls int64) {
+	hasMany := func(columns []column) bool { return columns[position].ranks != nil }
+	sparse := !slices.ContainsFunc(c.idle, hasMany)
+	sketch, _ = hyperloglog.NewSketch(precision, sparse) // fails only for a precision out of range
+	for _, columns := range c.idle {
+		nulls += columns[position].nulls
+		for _, hash := range columns[position].hashes() {
+			sketch.InsertHash(hash)
+		}
+	}
+	return sketch, nulls
 }
 
 // Sketches holds each column's encoded sketch, from which a later append goes on counting. A sketch can confirm a
@@ -113,16 +72,9 @@ func (c *Collector) Finish(
 	sketches Sketches,
 ) (map[string]catalog.Counts, Sketches, error) {
 	counts, merged := map[string]catalog.Counts{}, Sketches{}
-	total := c.take()
 	for i, name := range names {
-		sketch := total[i].sketch
-		nulls := total[i].nulls + earlier[name].Nulls
-		for _, columns := range c.idle {
-			nulls += columns[i].nulls
-			if err := sketch.Merge(columns[i].sketch); err != nil {
-				return nil, nil, err
-			}
-		}
+		sketch, nulls := c.sketch(i)
+		nulls += earlier[name].Nulls
 		if encoded, ok := sketches[name]; ok {
 			var old hyperloglog.Sketch
 			if err := old.UnmarshalBinary(encoded); err != nil {
