@@ -26,10 +26,3 @@ func (o Options) readsBlobs() bool {
 
 // blobSettings let row groups end by their size, and keep filters and joins from gathering small chunks.
 var blobSettings = []string{"preserve_insertion_order = false", "enable_caching_operators = false"}
-
-func (o Options) parquetOptions() string {
-	if o.readsBlobs() {
-		return parquetOptions + ", ROW_GROUP_SIZE_BYTES '16MB'"
-	}
-	return parquetOptions
-}

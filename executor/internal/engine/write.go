@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -14,9 +15,6 @@ import (
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
-
-// A smaller dictionary than DuckDB's default writes a third faster, for somewhat larger files.
-const parquetOptions = "FORMAT parquet, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 8192"
 
 // Write stores the rows of a SELECT, in order, as data files of the draft. Its columns are cast by position
 // to the draft's types. No rows give no files. After an error, the draft must be discarded.
@@ -86,7 +84,7 @@ func (s *Session) writePartitions(
 
 // Export gives consume the result of a SELECT as one Parquet file, while it is being produced.
 func (s *Session) Export(ctx context.Context, selectSQL string, consume func(io.Reader) error) error {
-	return s.copyOut(ctx, selectSQL, s.options.parquetOptions()+", COMPRESSION snappy", consume)
+	return s.copyOut(ctx, selectSQL, s.options.parquetOptions(0)+", COMPRESSION snappy", consume)
 }
 
 func (s *Session) write(
@@ -96,13 +94,6 @@ func (s *Session) write(
 	scan *Scan,
 ) ([]tables.DataFile, error) {
 	fields := draft.Schema().Fields()
-	columns, err := s.describe(ctx, selectSQL)
-	if err != nil {
-		return nil, err
-	}
-	if len(columns) != len(fields) {
-		return nil, fmt.Errorf("the result has %d columns, but its table has %d", len(columns), len(fields))
-	}
 	marker := tables.NewMarker()
 	var selected []string
 	var types []coltype.Type
@@ -116,7 +107,9 @@ func (s *Session) write(
 		types = append(types, stored)
 	}
 	// The first column holds the marker that WriteParquet needs. The scan and the observer run as side effects of it.
-	markerSQL := fmt.Sprint(marker)
+	// It is read from a column that follows the result's, so the statement binds only if their number is right.
+	withMarker := fmt.Sprintf("SELECT *, {'sluice_marker': %d} FROM %s", marker, parenthesize(selectSQL))
+	markerSQL := "struct_extract(" + positionName(len(fields)) + ", 'sluice_marker')"
 	if scan != nil && len(scan.columns) > 0 {
 		s.scanner.current = scan
 		markerSQL = scan.callSQL(markerSQL, "0")
@@ -125,20 +118,31 @@ func (s *Session) write(
 		markerSQL = observed(markerSQL, types)
 	}
 	query := fmt.Sprintf("SELECT CAST(%s AS BIGINT) AS sluice_marker_%d, %s FROM %s",
-		markerSQL, marker, strings.Join(selected, ", "), byPosition(selectSQL, len(fields)))
-	options := s.options.parquetOptions() + ", COMPRESSION uncompressed, FIELD_IDS {" + fieldIDs(fields) + "}"
+		markerSQL, marker, strings.Join(selected, ", "), byPosition(withMarker, len(fields)+1))
+	options := s.options.parquetOptions(len(fields)) + ", COMPRESSION uncompressed, FIELD_IDS {" + fieldIDs(fields) + "}"
 
 	var files []tables.DataFile
-	err = s.copyOut(ctx, query, options, func(stream io.Reader) (err error) {
+	err := s.copyOut(ctx, query, options, func(stream io.Reader) (err error) {
 		if files, err = draft.WriteParquet(ctx, stream, marker); err != nil {
 			return fmt.Errorf("writing a data file: %w", err)
 		}
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return nil, s.blameWidth(ctx, err, selectSQL, len(fields))
 	}
 	return files, nil
+}
+
+// blameWidth replaces the failure of a write if its SELECT has another number of columns than its table.
+func (s *Session) blameWidth(ctx context.Context, failure error, selectSQL string, width int) error {
+	if errors.Is(failure, ErrRecognised) {
+		return failure
+	}
+	if columns, err := s.describe(ctx, selectSQL); err == nil && len(columns) != width {
+		return fmt.Errorf("the result has %d columns, but its table has %d", len(columns), width)
+	}
+	return failure
 }
 
 func fieldIDs(fields []iceberg.NestedField) string {
