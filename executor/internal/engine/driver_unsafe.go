@@ -27,17 +27,6 @@ func connectionHandle(conn *sql.Conn) (handle mapping.Connection, err error) {
 	return handle, err
 }
 
-// borrowUint64s returns the memory of a UBIGINT vector as a slice, which is valid until the SQL function returns.
-// The driver has such views only for text, and allocates for every other value.
-func borrowUint64s(vector duckdb.Vector, length int) ([]uint64, error) {
-	if inner := reflect.ValueOf(vector).FieldByName("v"); inner.Kind() == reflect.Pointer {
-		if data := inner.Elem().FieldByName("dataPtr"); data.Kind() == reflect.UnsafePointer {
-			return unsafe.Slice((*uint64)(data.UnsafePointer()), length), nil
-		}
-	}
-	return nil, errors.New("this version of the DuckDB driver cannot lend its vectors")
-}
-
 // borrowBytes returns the bytes of a string without copying them. They must not be changed.
 func borrowBytes(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
+	"github.com/sluice-data/sluice/executor/internal/engine/vector"
 	"github.com/sluice-data/sluice/executor/internal/personal/detect"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -203,7 +204,7 @@ func (f *scanner) Executor() duckdb.ScalarFuncExecutor {
 }
 
 func (s *Scan) scanColumn(chunk *duckdb.ChunkIteratorState, column int, rows []uint64) error {
-	values, err := textArgument(chunk, 2+column)
+	values, err := vector.TextArgument(chunk, 2+column)
 	if err != nil {
 		return err
 	}
@@ -211,10 +212,7 @@ func (s *Scan) scanColumn(chunk *duckdb.ChunkIteratorState, column int, rows []u
 	var buffer [16]detect.Match
 	var lastClean string
 	for i, row := range rows {
-		value, _, err := values.GetValueBorrowed(i)
-		if err != nil {
-			return err
-		}
+		value := values.At(i)
 		if value == lastClean {
 			continue
 		}

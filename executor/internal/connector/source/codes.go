@@ -72,9 +72,9 @@ func (c *column) watchFractions(seen fractions) {
 	switch {
 	case seen&signedFraction != 0:
 	case seen&paddedFraction == 0:
-		c.contradicts = isPadded
+		c.unexpected = paddedValue
 	default:
-		c.contradicts = isShort
+		c.unexpected = shortValue
 	}
 }
 
@@ -112,7 +112,7 @@ func (c *column) keepAsText(remark string) {
 	c.dataType = textType
 	c.notation = notation{}
 	c.guess = 0
-	c.contradicts = nil
+	c.unexpected = noSurprise
 	c.remark = remark
 	c.trait.Fractions = 0
 }

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/duckdb/duckdb-go/v2"
+
+	"github.com/sluice-data/sluice/executor/internal/connector/source/usual"
 )
 
 // feedFunction(first, count) is the table function that yields the rows of consecutive feeds as text, with each row's
@@ -37,10 +39,18 @@ func (all *feeds) add(width int, open func(context.Context) (rows, error)) int {
 	return len(*all) - 1
 }
 
-// Attach registers the table function that the reading's SQL needs, if any. Close the result after the DuckDB instance.
+// Attach registers the functions that the reading's SQL needs. Close the result after the DuckDB instance.
 func (r Reading) Attach(ctx context.Context, conn *sql.Conn) (io.Closer, error) {
-	scans := &feedScans{}
-	if len(r.feeds) == 0 {
+	if err := usual.Register(conn); err != nil {
+		return nil, err
+	}
+	return r.feeds.attach(ctx, conn)
+}
+
+// attach registers the table function that yields the feeds, if there are any.
+func (all *feeds) attach(ctx context.Context, conn *sql.Conn) (io.Closer, error) {
+	scans, known := &feedScans{}, *all
+	if len(known) == 0 {
 		return scans, nil
 	}
 	number, _ := duckdb.NewTypeInfo(duckdb.TYPE_BIGINT) // fails only for types with parts
@@ -49,10 +59,10 @@ func (r Reading) Attach(ctx context.Context, conn *sql.Conn) (io.Closer, error) 
 		BindArguments: func(_ map[string]any, arguments ...any) (duckdb.ChunkTableSource, error) {
 			first, _ := arguments[0].(int64)
 			count, _ := arguments[1].(int64)
-			if first < 0 || count < 1 || count > int64(len(r.feeds))-first {
+			if first < 0 || count < 1 || count > int64(len(known))-first {
 				return nil, errors.New("there is no such file")
 			}
-			return scans.add(&feedScan{ctx: ctx, feeds: r.feeds[first : first+count]}), nil
+			return scans.add(&feedScan{ctx: ctx, feeds: known[first : first+count]}), nil
 		},
 	})
 }

@@ -108,7 +108,7 @@ func (in *inspection) inferFrom(limit string) error {
 			c.notation = notation{}
 			c.remark = ""
 		}
-		c.contradicts = nil
+		c.unexpected = noSurprise
 		return c.guess != 0
 	})
 	if err := in.findForms(open, limit); err != nil {

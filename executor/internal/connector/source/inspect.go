@@ -12,6 +12,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/connector/source/dialect"
+	"github.com/sluice-data/sluice/executor/internal/connector/source/usual"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
@@ -75,11 +76,22 @@ func NewInspector(ctx context.Context) (*Inspector, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start DuckDB: %w", err)
 	}
-	const settings = "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_external_file_cache = false"
-	if _, err := db.ExecContext(ctx, settings); err != nil {
+	if err := configure(ctx, db); err != nil {
 		return nil, errors.Join(fmt.Errorf("configure DuckDB: %w", err), db.Close())
 	}
 	return &Inspector{db}, nil
+}
+
+func configure(ctx context.Context, db *sql.DB) error {
+	const settings = "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL enable_external_file_cache = false"
+	if _, err := db.ExecContext(ctx, settings); err != nil {
+		return err
+	}
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(usual.Register(conn), conn.Close())
 }
 
 // Close ends the inspector's DuckDB instance.
@@ -183,7 +195,7 @@ func (in *inspection) attachFeeds() (detach func(), err error) {
 	if err != nil {
 		return nil, errors.Join(err, own.Close())
 	}
-	scans, err := Reading{feeds: in.feeds}.Attach(in.ctx, conn)
+	scans, err := in.feeds.attach(in.ctx, conn)
 	if err = errors.Join(err, conn.Close()); err != nil {
 		return nil, errors.Join(err, own.Close())
 	}

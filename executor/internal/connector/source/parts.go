@@ -60,9 +60,32 @@ type column struct {
 
 	trait      Trait    // starts as that of the earlier loads
 	emptyPaths []string // the paths within a nested column that have had no value
-	// contradicts, if set, returns an SQL condition for a text that contradicts what the sample has shown. The reading
-	// fails at such a value.
-	contradicts func(text string) string
+	// unexpected is the kind of text that contradicts what the sample has shown. The reading fails at such a value.
+	unexpected surprise
+}
+
+// surprise is a kind of text that a column's sample has not had.
+type surprise int
+
+const (
+	noSurprise surprise = iota
+	anyValue
+	paddedValue // 4.10
+	shortValue  // 4.1
+)
+
+// condition returns the SQL condition that a text is of this kind.
+func (s surprise) condition(text string) string {
+	switch s {
+	case anyValue:
+		return "NOT " + blank(text)
+	case paddedValue:
+		return isPadded(text)
+	case shortValue:
+		return isShort(text)
+	default:
+		return "false"
+	}
 }
 
 // takes reports whether a column may hold numbers, for integerForm, or dates, for dateForm.

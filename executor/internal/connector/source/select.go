@@ -1,10 +1,12 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/sluice-data/sluice/executor/internal/connector/source/dialect"
+	"github.com/sluice-data/sluice/executor/internal/connector/source/usual"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -16,31 +18,27 @@ func (in *inspection) selectColumns(p part) string { return in.selectWith(p, fal
 // selectWith returns the SELECT of the result's columns from a part. With numbered, its errors give the row's number,
 // but the scan runs on one thread.
 func (in *inspection) selectWith(p part, numbered bool) string {
-	positions := p.positions()
-	texts, inner, outer := []string{"*"}, []string{"*"}, []string{}
-	var place string
-	if p.function == feedFunction && p.unpack == "" {
-		place = "' in line ', line"
-	} else if numbered {
-		texts = append(texts, "row_number() OVER () AS n")
-		place = "' in row ', n"
+	if len(p.inputs) > wideInputs {
+		return in.selectWide(p, numbered)
 	}
+	positions := p.positions()
+	rowNumber, place := p.place(numbered)
+	texts, inner, outer := []string{"*" + rowNumber}, []string{"*"}, []string{}
 	for _, c := range in.columns {
 		value := c.nullValue()
 		if i, present := positions[c.key()]; present {
-			from := p.inputs[i]
-			v := conversion{from: from, to: c, raw: alias(i), cast: "v" + alias(i), fail: in.misfit(c, alias(i), place)}
-			if text := in.text(c, from, v.raw); text != v.raw {
+			v := conversion{from: p.inputs[i], to: c, raw: alias(i)}
+			v.fail = in.misfit(c, sqltext.String(misfitSubject(c)), v.raw, place)
+			if text := in.text(c, v.from, v.raw); text != v.raw {
 				v.raw = "t" + v.raw
 				texts = append(texts, text+" AS "+v.raw)
 			}
-			if v.checked() {
-				inner = append(inner, fmt.Sprintf("TRY_CAST(%s AS %s) AS %s", v.input(), c.dataType, v.cast))
+			// Where every value needs the cast, it is made once for all checks.
+			if v.checked() && v.shortcut() == "" {
+				inner = append(inner, v.cast()+" AS v"+alias(i))
+				v.castAlias = "v" + alias(i)
 			}
 			value = v.sql()
-			if c.contradicts != nil && from.dataType == textType {
-				value = fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", c.contradicts(v.raw), v.fail, value)
-			}
 		}
 		outer = append(outer, value+" AS "+sqltext.Name(c.name))
 	}
@@ -51,6 +49,17 @@ func (in *inspection) selectWith(p part, numbered bool) string {
 		strings.Join(texts, ", "),
 		p.scan(),
 	)
+}
+
+// place returns the arguments of concat that say where a row is, and what a SELECT of the scan must add for them.
+func (p part) place(numbered bool) (selected, arguments string) {
+	switch {
+	case p.function == feedFunction && p.unpack == "":
+		return "", "' in line ', line"
+	case numbered:
+		return ", row_number() OVER () AS n", "' in row ', n"
+	}
+	return "", ""
 }
 
 // text returns SQL for an input in DuckDB's notation, with NULL in place of the declared null markers.
@@ -69,9 +78,12 @@ func (in *inspection) text(c column, from input, raw string) string {
 	return fmt.Sprintf("CASE WHEN trim(%s) NOT IN (%s) THEN %s END", raw, strings.Join(nulls, ", "), text)
 }
 
-// misfit returns SQL that raises the error for a value that does not fit its column.
-func (in *inspection) misfit(c column, raw, place string) string {
-	message := []string{sqltext.String(fmt.Sprintf("%s%q has a value", misfitPrefix, c.name))}
+// misfitSubject is the start of the error for a value that does not fit a column.
+func misfitSubject(c column) string { return fmt.Sprintf("%s%q has a value", misfitPrefix, c.name) }
+
+// misfit returns SQL that raises the error for a value that does not fit its column. The other arguments are SQL too.
+func (in *inspection) misfit(c column, subject, raw, place string) string {
+	message := []string{subject}
 	if !in.Protected {
 		message = append(message, "' '", "to_json(left(CAST("+raw+" AS VARCHAR), 60))")
 	}
@@ -101,8 +113,10 @@ func (in *inspection) misfit(c column, raw, place string) string {
 type conversion struct {
 	from input
 	to   column
-	// SQL for the input, for its TRY_CAST, and for raising the error.
-	raw, cast, fail string
+	// SQL for the input, and for raising the error.
+	raw, fail string
+	// castAlias, if set, is a column that has the result of cast.
+	castAlias string
 }
 
 func (v conversion) checked() bool {
@@ -116,7 +130,44 @@ func (v conversion) input() string {
 	return v.raw
 }
 
+// isWatched reports whether the conversion fails at a text that contradicts the sample.
+func (v conversion) isWatched() bool {
+	return v.to.unexpected != noSurprise && v.from.dataType == textType
+}
+
+func (v conversion) mayFail() bool { return v.checked() || v.isWatched() }
+
+// cast returns SQL for DuckDB's own cast, which is yet to be checked.
+func (v conversion) cast() string {
+	return cmp.Or(v.castAlias, "TRY_CAST("+v.input()+" AS "+v.to.dataType+")")
+}
+
+// shortcut returns the function of package usual that converts most inputs, or "".
+func (v conversion) shortcut() string {
+	switch {
+	case v.from.dataType != textType || v.to.unexpected == anyValue:
+		return ""
+	case v.to.dataType == "DOUBLE" && v.to.unexpected == paddedValue:
+		return usual.UnpaddedDouble
+	case v.to.dataType == "DOUBLE" && v.to.unexpected == shortValue:
+		return usual.UnshortenedDouble
+	}
+	return spellings[v.to.dataType].shortcut
+}
+
 func (v conversion) sql() string {
+	value := v.value()
+	if v.isWatched() {
+		value = fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", v.to.unexpected.condition(v.raw), v.fail, value)
+	}
+	if shortcut := v.shortcut(); shortcut != "" {
+		value = fmt.Sprintf("coalesce(%s(%s), %s)", shortcut, v.raw, value)
+	}
+	return value
+}
+
+// value returns SQL that converts any input.
+func (v conversion) value() string {
 	switch {
 	case v.to.dataType == v.from.dataType:
 		return v.input()
@@ -125,19 +176,19 @@ func (v conversion) sql() string {
 	case v.from.dataType != textType:
 		return fmt.Sprintf(
 			"CASE WHEN TRY_CAST(%s AS %s) IS NOT DISTINCT FROM %s THEN %[1]s ELSE %[4]s END",
-			v.cast,
+			v.cast(),
 			v.from.dataType,
 			v.raw,
 			v.fail,
 		)
 	}
-	s := spellingOf(v.to.dataType)
-	var shortcut string
-	if s.usual != "" {
-		shortcut = fmt.Sprintf("WHEN %s THEN %s ", bind(s.usual, v.raw, v.cast), v.cast)
+	s, cast := spellingOf(v.to.dataType), v.cast()
+	var common string
+	if s.common != "" {
+		common = fmt.Sprintf("WHEN %s THEN %s ", bind(s.common, v.raw, cast), cast)
 	}
 	return fmt.Sprintf("CASE %sWHEN %s THEN NULL WHEN %s THEN %s ELSE %s END",
-		shortcut, blank(v.raw), s.fits(v.raw, v.cast, v.to.lenient), v.cast, v.fail)
+		common, blank(v.raw), s.fits(v.raw, cast, v.to.lenient), cast, v.fail)
 }
 
 func blank(text string) string {

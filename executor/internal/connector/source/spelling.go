@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/sluice-data/sluice/executor/internal/connector/source/usual"
 )
 
 // spelling says which texts stand for a value of one type with nothing lost. In its SQL, $text is the text
@@ -14,8 +16,11 @@ type spelling struct {
 	strict, lenient string
 	// exact is a further condition for a strict match.
 	exact string
-	// usual is a cheap condition that accepts most values that fit, and no others.
-	usual   string
+	// shortcut is the function of package usual for the type.
+	shortcut string
+	// common is a cheap condition that accepts most of the other values that fit, and none that do not. It must
+	// not begin with $value, which DuckDB would then compute for every row, even after the shortcut.
+	common  string
 	example string
 }
 
@@ -29,10 +34,10 @@ const (
 
 var spellings = map[string]spelling{
 	"BIGINT": {
-		strict:  `0|-?[1-9]\d*`,
-		lenient: `[-+]?\d+(?:\.0*)?`,
-		usual:   `CAST($value AS VARCHAR) = $text`,
-		example: " (as in 420)",
+		strict:   `0|-?[1-9]\d*`,
+		lenient:  `[-+]?\d+(?:\.0*)?`,
+		shortcut: usual.Integer,
+		example:  " (as in 420)",
 	},
 	"DOUBLE": {
 		// An exponent needs a point or a sign, or it could be a code such as 12E3.
@@ -41,7 +46,8 @@ var spellings = map[string]spelling{
 		exact: `CASE WHEN strlen($text) <= 15 AND abs($value) BETWEEN 1e-300 AND 1e300 THEN true ` +
 			`WHEN CAST($value AS VARCHAR) = $text THEN true ELSE isfinite($value) AND ` + digits("$text") + ` = ` +
 			digits(`printf('%.*e', least(greatest(strlen(`+digits("$text")+`) - 1, 0), 30), $value)`) + ` END`,
-		usual: `CASE WHEN strlen($text) > 15 THEN false ` +
+		shortcut: usual.Double,
+		common: `CASE WHEN strlen($text) > 15 THEN false ` +
 			`WHEN $text >= '1' AND $value BETWEEN 1 AND 1e300 AND contains($text, '.') ` +
 			`AND NOT contains($text, '_') AND NOT suffix($text, '.') THEN true ` +
 			`ELSE regexp_full_match($text, '-?(?:0|[1-9]\d*)(?:\.\d+)?') END`,
@@ -49,10 +55,11 @@ var spellings = map[string]spelling{
 	},
 	"BOOLEAN": {strict: `(?i:true|false)`, lenient: `(?i:true|false|t|f|yes|no|y|n|1|0)`, example: " (true or false)"},
 	"DATE": {
-		strict:  datePattern,
-		lenient: `\d{4}[-/]\d\d?[-/]\d\d?(?:[T ]00:00(?::00(?:\.0+)?)?)?`,
-		usual:   `$value IS NOT NULL AND $text LIKE '____-__-__' AND $text >= '1'`,
-		example: " (as in 2024-01-31)",
+		strict:   datePattern,
+		lenient:  `\d{4}[-/]\d\d?[-/]\d\d?(?:[T ]00:00(?::00(?:\.0+)?)?)?`,
+		shortcut: usual.Date,
+		common:   `CASE WHEN $text LIKE '____-__-__' THEN $value IS NOT NULL AND $text >= '1' END`,
+		example:  " (as in 2024-01-31)",
 	},
 	"TIME": {
 		strict:  clockPattern + secondsPattern,
@@ -60,9 +67,10 @@ var spellings = map[string]spelling{
 		example: " (as in 13:45:00)",
 	},
 	"TIMESTAMP": {
-		strict:  datePattern + `|` + momentPattern,
-		usual:   `$value IS NOT NULL AND $text LIKE '____-__-_____:__:__' AND $text >= '1'`,
-		example: " (as in 2024-01-31 13:45:00, with no offset)",
+		strict:   datePattern + `|` + momentPattern,
+		shortcut: usual.Timestamp,
+		common:   `CASE WHEN $text LIKE '____-__-_____:__:__' THEN $value IS NOT NULL AND $text >= '1' END`,
+		example:  " (as in 2024-01-31 13:45:00, with no offset)",
 	},
 	"TIMESTAMP WITH TIME ZONE": {
 		strict:  momentPattern + `(?:Z|[-+]\d\d(?::?\d\d)?)`,

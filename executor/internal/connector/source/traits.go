@@ -32,7 +32,7 @@ func (t Trait) IsEmpty() bool { return slices.Contains(t.Empty, "") }
 func (in *inspection) watchEmpty() {
 	for i := range in.columns {
 		if c := &in.columns[i]; !c.fixed && !c.notationDeclared && c.guess != 0 && c.seen == 0 {
-			c.contradicts = func(text string) string { return "NOT " + blank(text) }
+			c.unexpected = anyValue
 		}
 	}
 }
