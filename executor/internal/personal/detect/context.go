@@ -2,6 +2,8 @@ package detect
 
 import (
 	"bytes"
+	"maps"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -35,15 +37,32 @@ var keywords = func() map[string]Kind {
 	return all
 }()
 
-// isFiller reports whether a word may stand between a keyword and its value.
-func isFiller(word []byte) bool {
-	switch string(word) {
-	case "", "no", "num", "is", "was", "me", "us", "at", "on", "home", "work", "private":
-		return true
-	case "ist", "lautet", "unter", "privat":
-		return true
+// fillers may stand between a keyword and its value.
+var fillers = strings.Fields("no num is was me us at on home work private ist lautet unter privat")
+
+// numberSuffixes may follow a keyword, as in Kartennummer.
+var numberSuffixes = []string{"number", "nummer", "nr"}
+
+func isFiller(word []byte) bool { return len(word) == 0 || slices.Contains(fillers, string(word)) }
+
+// endings is a quick filter, by the last three letters of a word. It is false if the word can neither end a keyword nor
+// be skipped.
+var endings = func() (table [26][26][26]bool) {
+	for _, word := range slices.Concat(slices.Collect(maps.Keys(keywords)), fillers, numberSuffixes) {
+		if end := word[max(len(word)-3, 0):]; len(end) == 3 {
+			table[end[0]-'a'][end[1]-'a'][end[2]-'a'] = true
+		}
 	}
-	return false
+	for first := range table {
+		table[first]['n'-'a']['r'-'a'] = true // the only suffix of fewer than three letters
+	}
+	return table
+}()
+
+// mayMatter reports whether lastKeyword has to look a word up, which consists of lower-case letters.
+func mayMatter(word []byte) bool {
+	n := len(word)
+	return n < 3 || endings[word[n-3]-'a'][word[n-2]-'a'][word[n-1]-'a']
 }
 
 // lastKeyword returns the kind that the keyword at the end of a text stands for, or 0. It skips up to three fillers.
@@ -51,13 +70,13 @@ func lastKeyword(text string) Kind {
 	var buffer [64]byte
 	for range 4 {
 		word, rest := lastWord(text, buffer[32:])
-		if len(word) == 0 {
+		if len(word) == 0 || !mayMatter(word) {
 			return 0
 		}
 		if kind := keywords[string(word)]; kind != 0 {
 			return kind
 		}
-		for _, suffix := range [...]string{"number", "nummer", "nr"} {
+		for _, suffix := range numberSuffixes {
 			word = bytes.TrimSuffix(word, []byte(suffix))
 		}
 		text = rest

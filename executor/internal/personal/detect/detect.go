@@ -103,11 +103,14 @@ func (d Detector) Find(buffer []Match, text string) []Match {
 	if len(text) < shortestMatch {
 		return buffer[:0]
 	}
-	weight, ascii := weigh(text)
-	switch {
-	case !ascii && hasTypography(text):
-		return d.findInTypography(buffer, text)
+	switch weight := weigh(text); {
 	case weight < minWeight:
+		return buffer[:0]
+	case weight < rareWeight:
+		return d.appendCodes(buffer[:0], text, 0)
+	case hasTypography(text):
+		return d.findInTypography(buffer, text)
+	case weight%rareWeight < minWeight && len(text) < rareWeight/minWeight:
 		return buffer[:0]
 	}
 	return d.findPlain(buffer, text)
@@ -143,31 +146,32 @@ func (d Detector) IsUnique(text string) bool {
 // codes they do not.
 const minWeight = 4
 
-var charWeights = [256]uint8{
-	'@': minWeight,
-	'%': 2,
-	':': 1,
-	'-': 1,
-	'0': 1,
-	'1': 1,
-	'2': 1,
-	'3': 1,
-	'4': 1,
-	'5': 1,
-	'6': 1,
-	'7': 1,
-	'8': 1,
-	'9': 1,
-}
+// rareWeight is added for a byte that calls for more than a search for codes: one that is not ASCII, or that may mark an
+// email address. The other weights of a text of less than a gigabyte never add up to it.
+const rareWeight = 1 << 32
 
-// weigh adds up the charWeights of a text, and reports whether it is all ASCII.
-func weigh(text string) (weight int, ascii bool) {
-	var bits byte
-	for _, c := range []byte(text) {
-		weight += int(charWeights[c])
-		bits |= c
+var charWeights = func() (weights [256]uint64) {
+	for _, c := range "0123456789:-" {
+		weights[c] = 1
 	}
-	return weight, bits < utf8.RuneSelf
+	weights['@'] = rareWeight + minWeight
+	weights['%'] = rareWeight + 2
+	for c := utf8.RuneSelf; c < len(weights); c++ {
+		weights[c] = rareWeight
+	}
+	return weights
+}()
+
+// weigh adds up the charWeights of a text. Most bytes of a table meet nothing but this loop.
+func weigh(text string) (weight uint64) {
+	w := &charWeights
+	for ; len(text) >= 8; text = text[8:] {
+		weight += w[text[0]] + w[text[1]] + w[text[2]] + w[text[3]] + w[text[4]] + w[text[5]] + w[text[6]] + w[text[7]]
+	}
+	for _, c := range []byte(text) {
+		weight += w[c]
+	}
+	return weight
 }
 
 // lookahead is more bytes than any value except an email address can take, even in multi-byte characters.

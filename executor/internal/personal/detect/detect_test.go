@@ -279,3 +279,13 @@ func BenchmarkOrdinaryValues(b *testing.B) {
 		})
 	}
 }
+
+func TestEveryKeywordPassesTheQuickFilter(t *testing.T) {
+	for word, kind := range keywords {
+		for _, after := range []string{"", "nr", " nummer", " number is", " lautet"} {
+			if got := lastKeyword("the " + word + after + ": "); got != kind {
+				t.Errorf("%q is a keyword for %d, want %d", word+after, got, kind)
+			}
+		}
+	}
+}

@@ -89,7 +89,7 @@ func (d Detector) phone(text string, start int) Match {
 	// Without a keyword, only a plus, a bracket, a trunk prefix or a group of three begins a number.
 	marked := text[start] == '0' || !is(text[start], digit) || skip(text, start, digit)-start == 3 ||
 		text[start] == '1' && !is(text[start+1], digit)
-	if !marked && d.named != Phone && start == 0 {
+	if !marked && !d.hasKeyword(Phone, text, start) {
 		return Match{}
 	}
 	n := readDigitGroups(text, first)

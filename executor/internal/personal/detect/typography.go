@@ -44,7 +44,7 @@ func plainRune(r rune) rune {
 }
 
 func hasTypography(text string) bool {
-	return strings.ContainsFunc(text, func(r rune) bool { return plainRune(r) != r })
+	return strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf && plainRune(r) != r })
 }
 
 // plainText is a text converted with plainRune, with the offsets that map it back to the original.
