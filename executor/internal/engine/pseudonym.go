@@ -7,6 +7,8 @@ import (
 	"encoding/hex"
 	"errors"
 	"hash"
+	"slices"
+	"sync"
 
 	"github.com/duckdb/duckdb-go/v2"
 
@@ -29,6 +31,7 @@ func Pseudonym(expr, domain string) string {
 type pseudonymizer struct {
 	keys    map[string][]byte // by domain
 	failure *functionFailure
+	buffers sync.Pool // of *[]byte, each empty, with room for the results of a chunk
 }
 
 func (*pseudonymizer) Config() duckdb.ScalarFuncConfig {
@@ -50,8 +53,14 @@ func (p *pseudonymizer) pseudonymizeChunk(_ context.Context, chunk *duckdb.Chunk
 		return err
 	}
 	// The hash and DuckDB both copy what they are given, so the buffers are reused and no row allocates.
+	buffer, isReused := p.buffers.Get().(*[]byte)
+	if !isReused {
+		buffer = new([]byte)
+	}
+	defer p.buffers.Put(buffer)
+	*buffer = slices.Grow(*buffer, pseudonymBytes*values.Len())
+	texts := *buffer
 	sum := make([]byte, sha256.Size)
-	texts := make([]byte, 0, pseudonymBytes*values.Len())
 	for row := range values.Len() {
 		value, valid, err := values.GetValueBorrowed(row)
 		if err != nil {
@@ -62,9 +71,26 @@ func (p *pseudonymizer) pseudonymizeChunk(_ context.Context, chunk *duckdb.Chunk
 			mac.Write(borrowBytes(value))
 			sum = mac.Sum(sum[:0])
 		}
-		texts = hex.AppendEncode(texts, sum)
+		texts = appendHex(texts, sum)
 	}
 	return setFixedWidthTexts(chunk.GetResultVector(), texts, pseudonymBytes)
+}
+
+// hexDigits has the two digits of each byte.
+var hexDigits = func() (digits [256][2]byte) {
+	for b := range digits {
+		hex.Encode(digits[b][:], []byte{byte(b)})
+	}
+	return digits
+}()
+
+// appendHex does what hex.AppendEncode does, which would take a sixth of a pseudonym's time. texts must have room.
+func appendHex(texts, sum []byte) []byte {
+	text := (*[pseudonymBytes]byte)(texts[len(texts):cap(texts)])
+	for i, b := range (*[sha256.Size]byte)(sum) {
+		*(*[2]byte)(text[2*i:]) = hexDigits[b]
+	}
+	return texts[:len(texts)+pseudonymBytes]
 }
 
 // macFor returns the HMAC for the chunk's domain. It reads the domain from the first row, since Pseudonym passes a
