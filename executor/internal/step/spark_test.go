@@ -22,6 +22,7 @@ func TestACheckNamesWhatSparkCannotRun(t *testing.T) {
 	var steps []string
 	refused := [][2]string{
 		{`sql: "SELECT id, zip FROM raw.people", anonymize: {columns: {zip: {prefix: 2}}}`, ""},
+		{`sql: "FROM raw.people", anonymize: {aggregate: {by: [zip], measures: {n: count(*), m: min(note)}}}`, ""},
 		{`sql: "SELECT id, zip FROM raw.people", anonymize: {columns: {zip: {prefix: auto}}}`, "`auto`"},
 		{`sql: "FROM raw.people", anonymize: {recoding: local, columns: {zip: {prefix: auto}}}`, "`auto`"},
 		{`sql: "SELECT zip[1:2] AS area, count(zip) AS n FROM raw.people GROUP BY ROLLUP (1)", anonymize: {}`, ""},

@@ -99,7 +99,7 @@ func (p *Plan) fillAggregate() []string {
 		}
 		sure = append(sure, p.atLeastK("true"))
 	}
-	measures := mapToStrings(p.measures, func(m aggregation) string { return m.sql + " AS " + m.alias })
+	measures := mapToStrings(p.measures, func(m aggregation) string { return p.overWork(m) + " AS " + m.alias })
 	return p.fillGroups(stagedTable, measures, sure, p.aggregated)
 }
 
@@ -109,7 +109,7 @@ func (p *Plan) aggregated(from string) string {
 	by := mapToStrings(p.kept, (*column).name)
 	measures := mapToStrings(p.measures, func(m aggregation) string {
 		if !p.release || !m.restricted() {
-			return m.sql + " AS " + m.alias
+			return p.overWork(m) + " AS " + m.alias
 		}
 		return fmt.Sprintf(
 			"CASE WHEN count(DISTINCT subject) FILTER (%s IS NOT NULL) >= %d THEN %s END AS %s",
@@ -125,7 +125,7 @@ func (p *Plan) aggregated(from string) string {
 		from = "(" + p.folded() + ")"
 		by = mapToStrings(p.kept, func(c *column) string { return c.foldedName() + " AS " + c.name() })
 	}
-	selected := slices.Concat(by, measures, []string{"count(*) AS covered"})
+	selected := slices.Concat(by, measures, []string{p.countRows() + " AS covered"})
 	sql := fmt.Sprintf("SELECT %s FROM %s GROUP BY (%s)", strings.Join(selected, ", "), from, strings.Join(keys, ", "))
 	if p.release {
 		sql += fmt.Sprintf(" HAVING count(DISTINCT subject) >= %d", p.spec.K)

@@ -34,7 +34,8 @@ func (p *Plan) fillGroups(table string, measures, sure []string, exact func(from
 		return []string{create + exact(workTable)}
 	}
 	keys := mapToStrings(p.groups(), (*column).name)
-	selected := slices.Concat(keys, measures, []string{"count(*) AS covered", strings.Join(sure, " AND ") + " AS sure"})
+	figures := []string{p.countRows() + " AS covered", strings.Join(sure, " AND ") + " AS sure"}
+	selected := slices.Concat(keys, measures, figures)
 	undecided := fmt.Sprintf(
 		"%s SEMI JOIN (FROM %s WHERE NOT sure AND covered >= %d) AS doubtful ON %s",
 		workTable,

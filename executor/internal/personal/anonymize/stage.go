@@ -17,7 +17,7 @@ import (
 // The session's temporary tables.
 const (
 	exactTable   = "exact_rows" // the query's result, while levels are searched
-	workTable    = "work"       // every row after its techniques
+	workTable    = "work"       // every row after its techniques; but see condenses
 	passingTable = "passing"    // the groups that meet k, l and t
 	stagedTable  = "staged"     // what is to be written
 
@@ -61,12 +61,14 @@ func (p *Plan) Stage(ctx context.Context, s engine.Querier, query string) (int64
 		}
 	}
 	checked := p.withHierarchy()
-	counts := mapToStrings(checked, func(c *column) string { return ", count(*) FILTER (unlisted_" + c.name() + ")" })
+	counts := mapToStrings(checked, func(c *column) string {
+		return ", (sum(" + p.rowWeight() + ") FILTER (unlisted_" + c.name() + "))::BIGINT"
+	})
 	byRow := p.release && p.spec.Aggregate == nil
 	if byRow {
 		counts = append(counts, ", (SELECT sum(covered) FROM "+passingTable+")::BIGINT")
 	}
-	found, err := s.Ints(ctx, "SELECT count(*)"+strings.Join(counts, "")+" FROM "+workTable)
+	found, err := s.Ints(ctx, "SELECT "+p.countRows()+strings.Join(counts, "")+" FROM "+workTable)
 	if err != nil {
 		return 0, err
 	}
@@ -118,9 +120,17 @@ func (p *Plan) fillWork(query string) []string {
 	if p.release {
 		add("subject", p.subject.Type, p.subject.name())
 	}
+	condenses := p.condenses()
+	if condenses {
+		from = "(" + p.condensed(from) + ") AS typed"
+		add(weight, "BIGINT", weight)
+		for _, m := range p.measures {
+			add(m.partName(), m.storedType, m.partName())
+		}
+	}
 	for _, c := range p.columns {
-		if slices.Contains(p.kept, c) ||
-			slices.ContainsFunc(p.measures, func(m aggregation) bool { return m.of == c }) {
+		isMeasured := slices.ContainsFunc(p.measures, func(m aggregation) bool { return m.of == c })
+		if slices.Contains(p.kept, c) || isMeasured && !condenses {
 			add(c.name(), c.workType, c.sql)
 		}
 		if c.hierarchy != nil {
@@ -246,6 +256,9 @@ func (p *Plan) ToMeasure() measure.Release {
 			Contribution: guard.Contribution,
 			Additive:     guard.Additive,
 		})
+	}
+	if p.condenses() {
+		r.Weight = weight
 	}
 	if p.folds() {
 		r.Remainder = otherAlias

@@ -28,9 +28,10 @@ func (r Release) cellSizes() string {
 		fmt.Fprintf(&match, " AND cell.%s IS NOT DISTINCT FROM behind.key%d", g.Staged, i)
 	}
 	bySubject := fmt.Sprintf(
-		"SELECT left_over%s, %s AS member, count(*) AS own%s FROM (%s) GROUP BY ALL",
+		"SELECT left_over%s, %s AS member, %s AS own%s FROM (%s) GROUP BY ALL",
 		&keys,
 		r.Subject,
+		r.countInputRows(),
 		&valueCounts,
 		r.markedInput(),
 	)

@@ -39,6 +39,17 @@ type Release struct {
 	Measures  []Measure // those of restricted columns
 	// Remainder is the column of Staged, if any, that marks the cell for all rows that no other cell covers.
 	Remainder string
+	// Weight is the column of Input, if any, that says how many of one subject's rows each of its rows stands for. Only
+	// an aggregate without Measures may have one.
+	Weight string
+}
+
+// countInputRows returns the aggregate that counts the rows which some rows of Input stand for.
+func (r Release) countInputRows() string {
+	if r.Weight == "" {
+		return "count(*)"
+	}
+	return "sum(" + r.Weight + ")::BIGINT"
 }
 
 // Column is a released column.
@@ -89,8 +100,8 @@ func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
 	}
 	counts, err := e.Ints(
 		ctx,
-		fmt.Sprintf("SELECT (SELECT count(*) FROM %s), count(*), min(subjects), sum(covered)::BIGINT, %s%s FROM (%s)",
-			r.Input, riskSums, r.cellCounts(), sizes),
+		fmt.Sprintf("SELECT (SELECT %s FROM %s), count(*), min(subjects), sum(covered)::BIGINT, %s%s FROM (%s)",
+			r.countInputRows(), r.Input, riskSums, r.cellCounts(), sizes),
 	)
 	if err != nil {
 		return nil, err

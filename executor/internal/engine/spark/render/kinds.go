@@ -53,7 +53,7 @@ func kindOf(t node) kind {
 	switch {
 	case t.text("id") == "DECIMAL":
 		return kind(fmt.Sprintf("DECIMAL(%d,%d)", asInt(info["width"]), max(asInt(info["scale"]), 0)))
-	case info.text("collation") != "":
+	case info.text("collation") != "" && info.text("collation") != "C": // C compares bytes, as Spark does
 		refuse("COLLATE")
 	case info.text("alias") != "":
 		return kind(info.text("alias"))
