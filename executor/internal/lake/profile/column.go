@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 )
@@ -78,11 +79,12 @@ func (c *column) addRanks(hashes []uint64) {
 	ranks, null := c.ranks, c.null
 	for _, hash := range hashes {
 		register := &ranks[hash>>(64-precision)]
-		rank := uint8(bits.LeadingZeros64(hash<<precision|1<<(precision-1)) + 1)
+		rest := hash << precision
+		// Comparing is several times quicker than counting zeros, and few hashes raise a register.
 		if hash == null {
 			c.nulls++
-		} else if rank > *register {
-			*register = rank
+		} else if rest <= math.MaxUint64>>(*register%64) {
+			*register = uint8(bits.LeadingZeros64(rest|1<<(precision-1)) + 1)
 		}
 	}
 }
