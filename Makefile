@@ -6,7 +6,7 @@ KAFKA := $(TOOLS)/kafka
 JDBC := $(TOOLS)/jdbc
 SPARK := $(TOOLS)/spark/pyspark
 S3 := $(TOOLS)/s3
-# The benchmark `wire` runs beside the last release that had only HTTP.
+# The benchmarks `wire` and `bench-latency` run beside this release.
 RELEASED := $(TOOLS)/82ee0eb/sluice
 
 .PHONY: build dist peers ui test test-ui test-integration test-full test-race vulncheck test-kafka-full bench bench-latency bench-scan neo4j databases kafka jdbc s3 spark bench-spark
@@ -66,8 +66,8 @@ vulncheck:
 test-kafka-full: kafka
 	SLUICE_TEST_FULL=1 SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -timeout 1h -v -run IntegrationKafka/faults ./executor/internal/streaming
 
-bench-latency: kafka
-	SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -run '^$$' -bench TopicToTopic -benchtime 200x ./executor/internal/streaming
+bench-latency: build kafka $(RELEASED)
+	SLUICE_TEST_BINARY=$(CURDIR)/bin/sluice SLUICE_TEST_RELEASED=$(RELEASED) SLUICE_TEST_KAFKA=$(KAFKA) go test -tags integration -run '^$$' -bench TopicToTopic -benchtime 200x ./executor/internal/streaming
 
 # SCAN_FULL= runs it at a fiftieth of its size.
 SCAN_FULL ?= 1
@@ -79,8 +79,8 @@ bench-spark: spark
 
 # BENCH holds flags and then names, as in BENCH='-store sqlite catalog clients'. Without it, all run.
 # The old release is built only if `wire` is among them.
-bench: build neo4j $(TOOLS)/venv/installed $(if $(filter wire,$(or $(BENCH),wire)),$(RELEASED))
-	status=0; SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_NEO4J=$(NEO4J) go run ./bench -released $(RELEASED) $(BENCH) || status=1; \
+bench: build neo4j $(TOOLS)/venv/installed $(TOOLS)/dbt/installed $(if $(filter wire,$(or $(BENCH),wire)),$(RELEASED))
+	status=0; SLUICE_TEST_DBT=$(TOOLS)/dbt/bin/dbt SLUICE_TEST_PYTHON=$(PYTHON) SLUICE_TEST_NEO4J=$(NEO4J) go run ./bench -released $(RELEASED) $(BENCH) || status=1; \
 	$(if $(BENCH),,$(MAKE) bench-latency bench-scan bench-spark || status=1;) exit $$status
 
 $(TOOLS)/82ee0eb/sluice:

@@ -31,6 +31,7 @@ var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"levels":   levels,
 	"recoding": recoding,
 	"catalog":  catalogScale,
+	"chains":   chains,
 	"clients":  clients,
 	"streams":  streams,
 	"commits":  commits,

@@ -68,16 +68,28 @@ func manySteps(ctx context.Context, s settings, card *scorecard) error {
 	})
 }
 
-// writeChains writes a project with a load, and chains of ten steps from its table that each end in a release.
-func writeChains(dir string, steps int) error {
-	var yaml, csv strings.Builder
-	yaml.WriteString(`version: 1
+// peopleProject is the start of a definition, up to the step that loads people.csv.
+const peopleProject = `version: 1
 sources: {people: {file: people.csv, columns: {id: {class: identifier, subject: person}, age: quasi, spend: public}}}
 pipelines:
   main:
     steps:
       - {from: people, to: raw.people, area: protected}
-`)
+`
+
+func peopleCSV(rows int) string {
+	var csv strings.Builder
+	csv.WriteString("id,age,spend\n")
+	for id := range rows {
+		fmt.Fprintf(&csv, "%d,%d,%[1]d\n", id, 20+id%40)
+	}
+	return csv.String()
+}
+
+// writeChains writes a project with a load, and chains of ten steps from its table that each end in a release.
+func writeChains(dir string, steps int) error {
+	var yaml strings.Builder
+	yaml.WriteString(peopleProject)
 	for i := 1; i < steps; i++ {
 		from := fmt.Sprint("harmonized.t", i-1)
 		to := fmt.Sprintf("harmonized.t%d, area: protected", i)
@@ -87,16 +99,11 @@ pipelines:
 		case 0:
 			to = fmt.Sprintf("delivery.t%d, anonymize: {columns: {age: {bucket: 10}}}", i)
 		}
-		const step = "      - {sql: \"SELECT id, age, spend + %d AS spend FROM %s WHERE spend >= 0\", to: %s}\n"
-		fmt.Fprintf(&yaml, step, i, from, to)
-	}
-	csv.WriteString("id,age,spend\n")
-	for id := range 100 {
-		fmt.Fprintf(&csv, "%d,%d,%[1]d\n", id, 20+id%40)
+		fmt.Fprintf(&yaml, "      - {sql: %q, to: %s}\n", fmt.Sprintf(chainStep, i, from), to)
 	}
 	return errors.Join(
 		os.Mkdir(dir, 0o700),
 		os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte(yaml.String()), 0o600),
-		os.WriteFile(filepath.Join(dir, "people.csv"), []byte(csv.String()), 0o600),
+		os.WriteFile(filepath.Join(dir, "people.csv"), []byte(peopleCSV(100)), 0o600),
 	)
 }

@@ -3,18 +3,12 @@
 package streaming_test
 
 import (
-	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/IBM/sarama"
 
-	"github.com/sluice-data/sluice/executor"
 	"github.com/sluice-data/sluice/executor/internal/connector/kafkatest"
 	"github.com/sluice-data/sluice/executor/internal/projecttest"
 )
@@ -26,10 +20,6 @@ sinks: {out: {topic: %[2]s-out, key: n, protected: true}}
 pipelines:
   live:
     steps:`
-
-const oneZone = `
-      - {from: numbers, to: raw.numbers, trigger: {every: 10ms}}
-      - {sql: "SELECT n, 2 * n + 1 AS odd FROM raw.numbers WHERE n >= 0", stream: true, sink: out}`
 
 const fourZones = `
       - {from: numbers, to: landing.numbers, trigger: {every: 10ms}}
@@ -126,55 +116,4 @@ func keysChooseTheirPartitions(t *testing.T, b *kafkatest.Broker) {
 		p.WantRun("ok ok")
 		projecttest.WantContains(t, messagesIn(t, b, topic), want)
 	}
-}
-
-// BenchmarkTopicToTopic sends one message at a time through each of two projects, in turns.
-func BenchmarkTopicToTopic(b *testing.B) {
-	broker := kafkatest.Start(b)
-	b.Setenv("SLUICE_KEY_FILE", filepath.Join(b.TempDir(), "master.key"))
-	producer := broker.Producer(b, "")
-	arrivals, took := map[string]<-chan *sarama.ConsumerMessage{}, map[string][]float64{}
-	for name, steps := range map[string]string{"one": oneZone, "four": fourZones} {
-		dir := b.TempDir()
-		arrivals[name] = topicPair(b, broker, name)
-		err := os.WriteFile(
-			filepath.Join(dir, "sluice.yaml"),
-			[]byte("version: 1"+fmt.Sprintf(topicToTopic, broker.Address, name)+steps),
-			0o600,
-		)
-		p, unopened := executor.Open(b.Context(), executor.Options{Dir: dir})
-		err = cmp.Or(err, unopened)
-		if err != nil {
-			b.Fatal(err)
-		}
-		var follower sync.WaitGroup
-		follower.Go(func() { p.Follow(b.Context(), projecttest.Owner, executor.RunOptions{}) })
-		b.Cleanup(func() { follower.Wait(); _ = p.Close() })
-	}
-	trip := func(name string, n int) float64 {
-		time.Sleep(50 * time.Millisecond) // the commit that follows a delivery is no part of the next trip
-		started := time.Now()
-		if err := producer.SendMessages(numberedMessages(name+"-in", n, n+1)); err != nil {
-			b.Fatal(err)
-		}
-		select {
-		case <-arrivals[name]:
-		case <-time.After(time.Minute):
-			b.Fatal("the topic got nothing")
-		}
-		return time.Since(started).Seconds() * 1000
-	}
-	trip("one", 0)
-	trip("four", 0)
-	for n := 1; b.Loop(); n++ {
-		for name := range arrivals {
-			took[name] = append(took[name], trip(name, n))
-		}
-	}
-	for name, all := range took {
-		slices.Sort(all)
-		b.ReportMetric(all[len(all)/2], name+"-median-ms")
-		b.ReportMetric(all[len(all)*99/100], name+"-p99-ms")
-	}
-	b.ReportMetric(took["four"][b.N/2]/took["one"][b.N/2], "four/one")
 }
