@@ -32,6 +32,7 @@ func (b *builder) build(documents []document) {
 	roles := p.knownRoles()
 	b.setSpark(root)
 	b.setMemory(root.get("memory"))
+	p.Parallel = int(root.get("parallel").number())
 	b.setKafka(root.get("kafka"))
 	for _, f := range b.section(documents, "sources", "source") {
 		b.addSource(f)

@@ -47,8 +47,10 @@ type Project struct {
 	OpenLineage OpenLineage
 	OIDC        *OIDC
 	Kafka       Kafka
-	// Memory is the most bytes that a step may take, or 0 for a share of the machine's.
+	// Memory is the most bytes that a run's steps may take at one time, or 0 for a share of the machine's.
 	Memory int64
+	// Parallel is the most steps that a run works on at one time, or 0 for as many as the machine has room for.
+	Parallel int
 	Spark  Spark
 	Lagoon *Lagoon
 	// LagoonsTopic is the Kafka topic to which this project's lagoons forward rows, or "".

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 
 	"github.com/sluice-data/sluice/catalog"
 )
@@ -58,56 +57,34 @@ func (j Job) Run(ctx context.Context, consume func(io.Reader) error) error {
 	return session.encodeRows(ctx, j.SQL, j.Columns, consume)
 }
 
-// maxKeptFiles is the most files that a job may have to run in a kept session.
-const maxKeptFiles = 64
+// maxJobFiles is the most files that a job may have to run in a kept session.
+const maxJobFiles = 64
 
-// Answerer runs jobs one after the other. Starting DuckDB takes several times as long as a small query, so it keeps a
-// session for the jobs whose files are all in memory.
-//
-// That session is as confined as any. It may open only a fixed set of descriptors, the placeholders. They lead to a
-// job's files while it runs, and to an empty file otherwise.
+// Answerer runs jobs one after the other. It has a keptSession for those whose files are all in memory.
 //
 // DuckDB's memory limit is fixed at its start, and leaves no room for a job's files. The caller must watch the total.
 type Answerer struct {
-	memoryLimit  int64
-	session      *Session
-	empty        *os.File
-	placeholders []*os.File
+	memoryLimit int64
+	session     *keptSession
 	// userMacros has the statements that told the session of its user.
 	userMacros string
 }
 
 // NewAnswerer starts the session that is kept, for jobs with this memory limit.
-func NewAnswerer(ctx context.Context, memoryLimit int64) (a *Answerer, err error) {
-	a = &Answerer{memoryLimit: memoryLimit}
-	if a.empty, err = newMemoryFile(); err != nil {
-		return nil, err
-	}
-	for range maxKeptFiles {
-		placeholder, err := newMemoryFile()
-		if err != nil {
-			return nil, err
-		}
-		a.placeholders = append(a.placeholders, placeholder)
-	}
+func NewAnswerer(ctx context.Context, memoryLimit int64) (*Answerer, error) {
+	a := &Answerer{memoryLimit: memoryLimit}
 	return a, a.startSession(ctx)
 }
 
 func (a *Answerer) startSession(ctx context.Context) (err error) {
-	o := Options{MemoryLimit: a.memoryLimit}
-	for _, placeholder := range a.placeholders {
-		o.morePaths = append(o.morePaths, descriptorPath(placeholder))
-	}
 	a.userMacros = ""
-	a.session, err = Open(ctx, o)
+	a.session, err = startKept(ctx, Options{MemoryLimit: a.memoryLimit}, maxJobFiles)
 	return err
 }
 
 // Answer is like Job.Run.
 func (a *Answerer) Answer(ctx context.Context, job Job, consume func(io.Reader) error) error {
-	inputs := job.Inputs
-	fits := inputs.InMemory && len(inputs.files) <= maxKeptFiles && !inputs.ReadsBlobs
-	if !fits || job.TempDir != "" || job.MemoryLimit != a.memoryLimit {
+	if !job.Inputs.fitsKept(maxJobFiles) || job.TempDir != "" || job.MemoryLimit != a.memoryLimit {
 		return job.Run(ctx, consume)
 	}
 	if a.session == nil {
@@ -119,7 +96,7 @@ func (a *Answerer) Answer(ctx context.Context, job Job, consume func(io.Reader) 
 	if err == nil {
 		err = a.session.encodeRows(ctx, job.SQL, job.Columns, consume)
 	}
-	leaveErr := a.leave(context.WithoutCancel(ctx), job)
+	leaveErr := a.session.leave(context.WithoutCancel(ctx))
 	// Some errors leave DuckDB unusable, and it does not say which.
 	if leaveErr != nil || err != nil && ctx.Err() == nil {
 		_ = a.session.Close() // it only frees memory
@@ -128,37 +105,15 @@ func (a *Answerer) Answer(ctx context.Context, job Job, consume func(io.Reader) 
 	return errors.Join(err, leaveErr)
 }
 
-// enter gives the session a job's files, keys, user and tables, and no others.
+// enter gives the session a job's user, files, keys and tables.
 func (a *Answerer) enter(ctx context.Context, job Job) error {
-	s := a.session
-	s.options = job.options()
-	s.pseudonyms.keys = job.PseudonymKeys
-	s.statements = nil
-	s.inputs = job.Inputs
-	s.paths = nil
-	for i, file := range job.Inputs.files {
-		if err := redirect(a.placeholders[i], file); err != nil {
-			return err
-		}
-		s.paths = append(s.paths, descriptorPath(a.placeholders[i]))
-	}
+	a.session.options = job.options()
 	if macros := job.User.macros(); macros != a.userMacros {
 		a.userMacros = ""
-		if err := s.Exec(ctx, macros); err != nil {
+		if err := a.session.Exec(ctx, macros); err != nil {
 			return err
 		}
 		a.userMacros = macros
 	}
-	return s.declareInputs(ctx)
-}
-
-// leave takes the job's files, copies and keys away from the session.
-func (a *Answerer) leave(ctx context.Context, job Job) error {
-	a.session.pseudonyms.keys = nil
-	a.session.options.PseudonymKeys = nil
-	errs := []error{a.session.dropCopies(ctx)}
-	for i := range job.Inputs.files {
-		errs = append(errs, redirect(a.placeholders[i], a.empty))
-	}
-	return errors.Join(errs...)
+	return a.session.enter(ctx, job.options(), job.Inputs)
 }

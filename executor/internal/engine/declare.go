@@ -64,11 +64,8 @@ func (s *Session) defineView(ctx context.Context, name, selectSQL string) error 
 	if s.views[name] == selectSQL {
 		return nil
 	}
-	statement := "CREATE OR REPLACE VIEW " + sqltext.Table(name)
-	if s.options.User != nil {
-		// Binding reads the files' footers, which the query is about to do anyway.
-		statement += " WITH (DEFER_BINDING)"
-	}
+	// Binding reads the files' footers, which the first query is about to do anyway.
+	statement := "CREATE OR REPLACE VIEW " + sqltext.Table(name) + " WITH (DEFER_BINDING)"
 	zone, _, _ := strings.Cut(name, ".")
 	if !s.zones[zone] {
 		statement = createZone(name) + statement

@@ -22,25 +22,45 @@ type instance struct {
 	statements map[string]*sql.Stmt
 }
 
-// startInstance applies the settings, then shuts off the outside world and locks the configuration.
-func startInstance(ctx context.Context, pseudonyms *pseudonymizer, settings ...string) (*instance, error) {
-	connector, err := duckdb.NewConnector("?autoinstall_known_extensions=false&autoload_known_extensions=false", nil)
+// commonSettings are those of every instance. Giving them at the start is quicker than a SET for each.
+const commonSettings = "?autoinstall_known_extensions=false&autoload_known_extensions=false" +
+	"&enable_external_file_cache=false"
+
+// timeSettings belong to an extension, which DuckDB does not know at its start.
+const timeSettings = "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'"
+
+// openInstance starts DuckDB. The instance is not confined yet, so only startInstance may use it.
+func openInstance() (*instance, error) {
+	connector, err := duckdb.NewConnector(commonSettings, nil)
 	if err != nil {
 		return nil, fmt.Errorf("starting the engine: %w", err)
 	}
 	in := &instance{db: sql.OpenDB(connector), statements: map[string]*sql.Stmt{}}
-	if in.conn, err = in.db.Conn(ctx); err != nil {
+	in.db.SetMaxIdleConns(0) // so that reconnect gets a new connection
+	if in.conn, err = in.db.Conn(context.Background()); err != nil {
 		return nil, errors.Join(err, in.db.Close())
 	}
-	all := []string{
-		"TimeZone = 'UTC'",
-		"Calendar = 'gregorian'",
-		"temp_directory = ''",
-		"enable_external_file_cache = false",
+	if _, err := in.conn.ExecContext(context.Background(), timeSettings); err != nil {
+		return nil, errors.Join(fmt.Errorf("configuring the engine: %w", err), in.close())
 	}
-	all = append(all, settings...)
-	all = append(all, "enable_external_access = false", "lock_configuration = true")
-	if err := in.configure(ctx, all, pseudonyms); err != nil {
+	return in, nil
+}
+
+// startInstance applies the settings, then shuts off the outside world and locks the configuration.
+// DuckDB spills to spillDir, or nowhere if that is "".
+func startInstance(
+	ctx context.Context, pseudonyms *pseudonymizer, spillDir string, settings ...string,
+) (*instance, error) {
+	in, err := takeSpareOrOpen()
+	if err != nil {
+		return nil, err
+	}
+	settings = append(settings,
+		"temp_directory = "+sqltext.String(spillDir),
+		"enable_external_access = false",
+		"lock_configuration = true",
+	)
+	if err := in.configure(ctx, settings, pseudonyms); err != nil {
 		return nil, errors.Join(fmt.Errorf("configuring the engine: %w", err), in.close())
 	}
 	return in, nil
@@ -57,11 +77,27 @@ func (in *instance) configure(ctx context.Context, settings []string, pseudonyms
 }
 
 func (in *instance) close() error {
+	return errors.Join(in.disconnect(), in.db.Close())
+}
+
+func (in *instance) disconnect() error {
 	var errs []error
 	for _, statement := range in.statements {
 		errs = append(errs, statement.Close())
 	}
-	return errors.Join(append(errs, in.conn.Close(), in.db.Close())...)
+	clear(in.statements)
+	return errors.Join(append(errs, in.conn.Close())...)
+}
+
+// reconnect replaces the connection, and so drops all that is temporary.
+func (in *instance) reconnect(ctx context.Context) error {
+	conn, err := in.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	err = in.disconnect()
+	in.conn = conn
+	return err
 }
 
 // prepared returns a statement that is kept with the instance. Preparing a short one takes longer than running it.

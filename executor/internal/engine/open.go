@@ -73,8 +73,8 @@ func (o *OpenInputs) Close() error {
 	return errors.Join(errs...)
 }
 
-// smallInputBytes is the size up to which a plain table is copied into memory for a user's query. The session that
-// an Answerer keeps reads only memory files, and copying a small table is quicker than starting another session.
+// smallInputBytes is the size up to which a plain table is copied into memory for a user's query or a micro-batch.
+// A keptSession reads only memory files, and copying a small table is quicker than starting another session.
 const smallInputBytes = 4 << 20
 
 // openAll opens the inputs of a session. DuckDB reads plain files by descriptor. Of a sealed file, the part that is
@@ -91,7 +91,8 @@ func openAll(ctx context.Context, o Options) (*OpenInputs, error) {
 
 func (o *OpenInputs) add(ctx context.Context, options Options, input Input) error {
 	table := OpenTable{Name: input.Table, Visible: input.Visible, input: input}
-	copiesPlain := options.User != nil && input.bytes() <= smallInputBytes && newMemoryFile != nil
+	mayBeKept := options.User != nil || options.Slot != nil
+	copiesPlain := mayBeKept && input.bytes() <= smallInputBytes && newMemoryFile != nil
 	for _, dataFile := range input.Files {
 		if input.RowLimit > 0 && table.rows >= input.RowLimit {
 			break

@@ -44,12 +44,8 @@ func NewPlanner(ctx context.Context) (*Planner, error) {
 		return plannerOn(duck), nil
 	default:
 	}
-	duck, err := startInstance(
-		ctx,
-		&pseudonymizer{failure: &functionFailure{}},
-		"threads = 1",
-		"delim_join_as_cte = false",
-	)
+	withoutKeys := &pseudonymizer{failure: &functionFailure{}}
+	duck, err := startInstance(ctx, withoutKeys, "", "threads = 1", "delim_join_as_cte = false")
 	if err != nil {
 		return nil, err
 	}

@@ -37,10 +37,14 @@ type Options struct {
 	User *User
 	// Unsealed, if set, keeps what is unsealed for later sessions.
 	Unsealed *memfile.Cache
+	// Slot, if set, keeps the session's DuckDB for the same step's next micro-batch.
+	Slot *Slot
 
 	// morePaths may be read too. Unlike Files, they are not blamed for errors as source files.
 	morePaths []string
 }
+
+func (o Options) maySpill() bool { return !o.Protected && o.TempDir != "" }
 
 // Querier is the part of a session that both DuckDB and Spark provide. Statements are in DuckDB's dialect.
 type Querier interface {
@@ -70,6 +74,10 @@ type Session struct {
 
 	feedFailure     error
 	functionFailure functionFailure
+	// hasFailed is set once a statement has. Some errors leave DuckDB unusable, and it does not say which.
+	hasFailed bool
+	// slot is set if the session goes back there when it is closed.
+	slot *Slot
 }
 
 // reservedDescriptor is a descriptor number that is set aside for a data file. See Session.stablePath.
@@ -83,6 +91,9 @@ func Open(ctx context.Context, o Options) (*Session, error) {
 	inputs, err := openAll(ctx, o)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
+	}
+	if o.Slot.admits(o, inputs) {
+		return o.Slot.open(ctx, o, inputs)
 	}
 	s, err := openOn(ctx, o, inputs)
 	if err != nil {
@@ -128,17 +139,16 @@ func (s *Session) start(ctx context.Context) (err error) {
 	if s.options.Progress != nil {
 		settings = append(settings, "enable_progress_bar_print = false", "enable_progress_bar = true")
 	}
-	if !s.options.Protected && s.options.TempDir != "" {
+	if s.options.maySpill() {
 		if err := os.MkdirAll(s.options.TempDir, 0o700); err != nil {
 			return err
 		}
 		if s.spillDir, err = os.MkdirTemp(s.options.TempDir, "spill-"); err != nil {
 			return err
 		}
-		settings = append(settings, "temp_directory = "+sqltext.String(s.spillDir))
 	}
 	s.pseudonyms = &pseudonymizer{keys: s.options.PseudonymKeys, failure: &s.functionFailure}
-	if s.duck, err = startInstance(ctx, s.pseudonyms, settings...); err != nil {
+	if s.duck, err = startInstance(ctx, s.pseudonyms, s.spillDir, settings...); err != nil {
 		return err
 	}
 	for _, reserved := range s.reserved {
@@ -183,6 +193,9 @@ func (s *Session) registerFunctions(ctx context.Context) error {
 
 // Close frees the session's memory and files.
 func (s *Session) Close() error {
+	if s.slot != nil {
+		return s.slot.takeBack()
+	}
 	var errs []error
 	if s.duck != nil {
 		errs = append(errs, s.duck.close())
@@ -259,7 +272,9 @@ func (s *Session) run(ctx context.Context, statement string, execute func() erro
 		return err
 	}
 	defer stop()
-	return s.explain(ctx, execute())
+	err = execute()
+	s.hasFailed = s.hasFailed || err != nil
+	return s.explain(ctx, err)
 }
 
 func stringList(texts []string) string {

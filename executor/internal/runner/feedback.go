@@ -20,7 +20,13 @@ func (r *run) settleFeedbackLabels(ctx context.Context, tasks []step.Task) {
 	if len(fedBack) == 0 {
 		return
 	}
-	trial := &run{runner: r.runner, shared: r.shared.Trial(), sources: r.sources, blockedBy: map[string]string{}}
+	trial := &run{
+		runner:    r.runner,
+		shared:    r.shared.Trial(),
+		sources:   r.sources,
+		lock:      r.lock,
+		blockedBy: map[string]string{},
+	}
 	var lastLabels string
 	for range maxLabelRounds {
 		for _, u := range unitsOf(tasks) {

@@ -45,6 +45,8 @@ func (r *run) record(change *catalog.Change) {
 }
 
 func (r *run) recordIfDue(change *catalog.Change) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
 	if time.Since(r.recorded) > recordInterval {
 		r.record(change)
 	}

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/internal/contract"
 	"github.com/sluice-data/sluice/internal/fault"
@@ -30,9 +32,11 @@ type run struct {
 	only func(*definition.Step) bool
 	// unselected has the steps that a check plans only for the sake of the selected ones.
 	unselected map[*definition.Step]bool
+
+	// lock guards all that follows, while units run side by side.
+	lock *sync.Mutex
 	// firings has the due firings of a scheduled run's steps, until each has committed.
 	firings map[*definition.Step]dueFiring
-
 	report Report
 	// recorded is when the report was last written to the catalog.
 	recorded time.Time
@@ -45,6 +49,7 @@ func (r *Runner) newRun(who policy.Principal, o Options) *run {
 	created := &run{
 		runner:    r,
 		options:   o,
+		lock:      &sync.Mutex{},
 		blockedBy: map[string]string{},
 		report: Report{
 			ID:         lake.NewID(now),
@@ -89,6 +94,11 @@ func (r *run) execute(ctx context.Context) (Report, error) {
 	if r.runner.OnlyChecks && !r.isCheck() {
 		return r.report, fault.Invalidf("the project was opened without its lake, so its steps cannot run")
 	}
+	ctx = tables.MemoizeRecent(ctx)
+	if r.commits() {
+		engine.StartAhead()
+		engine.StartAhead() // one is for the planner, and one for the first step
+	}
 	planner, err := engine.NewPlanner(ctx)
 	if err != nil {
 		return r.report, err
@@ -127,7 +137,7 @@ func (r *run) execute(ctx context.Context) (Report, error) {
 	if r.shared.Following {
 		r.runStreams(ctx, unitsOf(tasks))
 	} else {
-		r.runBatch(ctx, unitsOf(tasks))
+		r.runBatch(ctx, chainsOf(unitsOf(tasks)))
 	}
 	if r.commits() && ctx.Err() == nil {
 		r.tidyUp(ctx, tasks, relabelled.Closed)
@@ -166,31 +176,6 @@ func (r *run) chooseTasks(ctx context.Context) (tasks []step.Task, err error) {
 		err = r.markResumed(ctx, tasks)
 	}
 	return tasks, err
-}
-
-// runBatch runs each unit once, and each stream until it has caught up.
-func (r *run) runBatch(ctx context.Context, units []unit) {
-	for _, chain := range chainsOf(units) {
-		if ctx.Err() != nil {
-			return
-		}
-		var reports []step.Report
-		if chain.first().Streamed {
-			reports = r.runUntilCaughtUp(ctx, chain)
-		} else {
-			reports = r.runUnit(ctx, chain[0])
-		}
-		tasks := chain.tasks()
-		for i, report := range reports {
-			if r.unselected[tasks[i].Step] && report.Passed() {
-				continue
-			}
-			r.report.Steps = append(r.report.Steps, report)
-			if r.options.Done != nil {
-				r.options.Done(report)
-			}
-		}
-	}
 }
 
 // finish records the report with all that waits in the journal, and sends the run's lineage events.

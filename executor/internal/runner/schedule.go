@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/step"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -105,14 +106,23 @@ func (r *Runner) nextFiring(ctx context.Context, s *definition.Step) (next dueFi
 func (r *run) claimFirings(tasks unit) catalog.Change {
 	var change catalog.Change
 	for _, t := range tasks {
-		if own, isDue := r.firings[t.Step]; isDue {
+		if own, isDue := r.firingOf(t); isDue {
 			own.put(&change, t.Step)
 		}
 	}
 	return change
 }
 
-func (r *run) forgetFirings(tasks unit) {
+func (r *run) firingOf(t step.Task) (own dueFiring, isDue bool) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	own, isDue = r.firings[t.Step]
+	return own, isDue
+}
+
+func (r *run) forgetFirings(tasks ...step.Task) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
 	for _, t := range tasks {
 		delete(r.firings, t.Step)
 	}
@@ -123,13 +133,13 @@ func (r *run) forgetFirings(tasks unit) {
 func (r *run) dropLostFirings(ctx context.Context, tasks unit) (skip bool) {
 	lost := false
 	for _, t := range tasks {
-		own, isDue := r.firings[t.Step]
+		own, isDue := r.firingOf(t)
 		if !isDue {
 			continue
 		}
 		nodes, err := r.runner.Lake.Catalog.Get(ctx, firingKey(t.Step))
 		if err == nil && nodes[0].Revision != own.revision {
-			delete(r.firings, t.Step)
+			r.forgetFirings(t)
 			lost = true
 		}
 	}

@@ -63,23 +63,38 @@ type unitRun struct {
 //
 // Three causes make it start over, from the outermost: a failure that the step's `retries` allow for (runWithRetries),
 // a race with another writer (lake.Retry), and types that a sample got wrong (attemptWithDeeperInference).
+//
+// If the unit needs more than its share of the memory, there are no reports, and it has to run again alone.
 func (r *run) runUnit(ctx context.Context, tasks unit) []step.Report {
 	defer r.sources.FreeFiles()
 	u := &unitRun{run: r, tasks: tasks, depths: make([]step.InferenceDepth, len(tasks)), reports: tasks.newReports()}
-	for _, t := range tasks {
-		for _, needed := range t.Needs() {
-			if culprit, isBlocked := r.blockedBy[needed]; isBlocked {
-				u.block(culprit, fmt.Sprintf("it needs %s, and the step %s did not pass", needed, culprit))
-				return u.reports
-			}
-		}
+	if needed, culprit, isBlocked := r.findBlocked(tasks); isBlocked {
+		u.block(culprit, fmt.Sprintf("it needs %s, and the step %s did not pass", needed, culprit))
+		return u.reports
 	}
 	err := u.runWithRetries(ctx)
+	if r.shared.MemoryShare > 0 && errors.Is(err, engine.ErrMemory) {
+		return nil
+	}
 	u.completeReports(ctx, err)
 	if !u.committed {
 		u.notifyWithoutCommit(ctx)
 	}
 	return u.reports
+}
+
+// findBlocked returns a table that the tasks need and that the run could not write, with the step that is to blame.
+func (r *run) findBlocked(tasks unit) (table, culprit string, found bool) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	for _, t := range tasks {
+		for _, needed := range t.Needs() {
+			if culprit, isBlocked := r.blockedBy[needed]; isBlocked {
+				return needed, culprit, true
+			}
+		}
+	}
+	return "", "", false
 }
 
 // runWithRetries tries again after a failure of the machine or of a peer, as often as the step's `retries` allow.
@@ -147,7 +162,7 @@ func (u *unitRun) attempt(ctx context.Context) ([]*lake.Table, error) {
 	}
 	u.committed, err = attempt.Finish(ctx, with)
 	if u.committed {
-		r.forgetFirings(u.tasks)
+		r.forgetFirings(u.tasks...)
 	}
 	return attempt.Read(), err
 }
@@ -184,6 +199,8 @@ func (u *unitRun) completeReports(ctx context.Context, err error) {
 
 // block marks the unit's tasks as blocked, except the one that is to blame. Steps that need their tables will be too.
 func (u *unitRun) block(culprit, reason string) {
+	u.run.lock.Lock()
+	defer u.run.lock.Unlock()
 	for i, t := range u.tasks {
 		u.run.blockedBy[t.To] = culprit
 		report := &u.reports[i]
@@ -237,8 +254,11 @@ func (r *run) refill(ctx context.Context, emptied *lake.Table) error {
 			"give it another retention", emptied.Name)
 	}
 	task.Refill = true
-	report := r.runUnit(ctx, unit{task})[0]
-	if report.Status != step.OK {
+	reports := r.runUnit(ctx, unit{task})
+	if reports == nil {
+		return fault.New(fault.Limit, "writing %s again %w", emptied.Name, engine.ErrMemory)
+	}
+	if report := reports[0]; report.Status != step.OK {
 		return fmt.Errorf("%s was emptied once it had been loaded, and its step is %s now: %s",
 			emptied.Name, report.Status, report.Error)
 	}

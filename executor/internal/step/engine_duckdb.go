@@ -19,15 +19,19 @@ func (duckDB) open(ctx context.Context, s *Staged, o engine.Options) (_ session,
 	p := s.Plan
 	// A closure, because the profile is replaced if the write starts over.
 	o.Observer = func(null uint64, hashes [][]uint64) { s.profile.Add(null, hashes) }
-	o.MemoryLimit = p.Run.Definition.Memory
+	o.MemoryLimit = p.Run.MemoryShare
 	if o.MemoryLimit == 0 {
-		if o.MemoryLimit, err = p.Run.Planner.Memory(ctx); err != nil {
+		if o.MemoryLimit, err = p.Run.Memory(ctx); err != nil {
 			return nil, err
 		}
 	}
+	o.Slot = p.slot(forStaging)
 	opened, err := p.rowSource.Open(ctx, p, o)
 	if err != nil {
 		return nil, err
+	}
+	if o.Slot == nil {
+		engine.StartAhead() // for the next step
 	}
 	return duckSession{duck: opened, staged: s}, nil
 }

@@ -50,7 +50,9 @@ func (r *Run) emitsLineageEvents() bool {
 // EmitFailure queues the OpenLineage event for a step that has failed, was denied or was cancelled.
 func (r *Run) EmitFailure(t Task, reason string, cancelled bool) {
 	if r.emitsLineageEvents() {
-		openlineage.Queue(&r.Journal.waiting, r.lineageEvent(t).Failed(reason, cancelled))
+		var change catalog.Change
+		openlineage.Queue(&change, r.lineageEvent(t).Failed(reason, cancelled))
+		r.Journal.put(change)
 	}
 }
 

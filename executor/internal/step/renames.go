@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/sluice-data/sluice/executor/internal/definition"
-	"github.com/sluice-data/sluice/executor/internal/lake/alias"
 	"github.com/sluice-data/sluice/internal/fault"
 )
 
@@ -36,16 +35,6 @@ func withDefaultDomain(declared *definition.Step, domain string) *definition.Ste
 		}
 	}
 	return &s
-}
-
-// OpenAliases returns the book that makes the aliases of the table's files.
-func (p *Plan) OpenAliases(ctx context.Context) (*alias.Book, error) {
-	book, err := p.Run.openAliases(ctx)
-	if err != nil {
-		return nil, err
-	}
-	book.SetIdentity(p.To, p.Previous.Identity)
-	return book, nil
 }
 
 // checkRenamed keeps a step from starting a table afresh whose rows are still under its former name.

@@ -3,13 +3,13 @@ package step
 import (
 	"context"
 	"maps"
+	"sync/atomic"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/definition"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/lake/alias"
-	"github.com/sluice-data/sluice/executor/internal/lake/seal"
 	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/internal/access"
 	"github.com/sluice-data/sluice/policy"
@@ -28,6 +28,7 @@ const (
 )
 
 // Run is what the steps of one run share. What a step needs only while it works belongs to its Attempt.
+// It serves one attempt at a time, so steps that run side by side each have a Fork.
 type Run struct {
 	Lake       *lake.Lake
 	Definition *definition.Project
@@ -47,6 +48,8 @@ type Run struct {
 	Full bool
 	// Following is set if the run keeps up with its streams. It then does not wait for messages, nor audit idle steps.
 	Following bool
+	// MemoryShare is how many bytes a step may take while others run beside it. With 0 it may take all of Memory.
+	MemoryShare int64
 
 	// OnPlan, if set, is given each step's plan.
 	OnPlan func(*Plan)
@@ -69,23 +72,46 @@ type Run struct {
 	delivered map[string]string
 	// probedZones has the zones whose protected area Spark has been seen to encrypt.
 	probedZones map[string]bool
-	aliases     *alias.Book
+	// aliases has the book of the run and all its forks, once a step has needed one.
+	aliases *atomic.Pointer[alias.Book]
+	// slots keeps the engines of stream steps between their micro-batches.
+	slots map[slotKey]*engine.Slot
 }
 
 // NewRun returns a run with the given exported fields.
 func NewRun(r Run) *Run {
 	r.uncommitted = map[string]*lake.Table{}
 	r.assumedPayments = map[*definition.Step][]lake.Payment{}
-	r.streaming = map[string]bool{}
-	r.delivered = map[string]string{}
-	r.probedZones = map[string]bool{}
-	return &r
+	r.aliases = &atomic.Pointer[alias.Book]{}
+	return r.Fork(r.Planner)
 }
 
-// Close deletes the files that a dry run has staged.
+// Fork returns a run for steps that commit at the same time as those of r. Both have one journal. It must be closed.
+func (r *Run) Fork(planner *engine.Planner) *Run {
+	fork := *r
+	fork.Planner = planner
+	fork.streaming = map[string]bool{}
+	fork.delivered = map[string]string{}
+	fork.probedZones = map[string]bool{}
+	fork.slots = map[slotKey]*engine.Slot{}
+	return &fork
+}
+
+// Memory returns how many bytes the steps that run at one time may take together.
+func (r *Run) Memory(ctx context.Context) (int64, error) {
+	if r.Definition.Memory > 0 {
+		return r.Definition.Memory, nil
+	}
+	return r.Planner.Memory(ctx)
+}
+
+// Close deletes the files that a dry run has staged, and frees the engines that were kept.
 func (r *Run) Close(ctx context.Context) {
 	for _, s := range r.dryRunVersions {
 		s.discard(ctx)
+	}
+	for _, slot := range r.slots {
+		_ = slot.Close() // it only frees memory
 	}
 }
 
@@ -118,50 +144,4 @@ func (r *Run) AssumeRenamed(former string, renamed *lake.Table) {
 // HasDelivered reports whether the run has handed rows to a sink, whether or not it has committed that.
 func (r *Run) HasDelivered(sink string) bool {
 	return r.delivered[sink] != ""
-}
-
-// openAliases returns the book that makes the run's aliases. A check creates no keys for that, and if it cannot
-// unlock the lake's, it does without.
-func (r *Run) openAliases(ctx context.Context) (*alias.Book, error) {
-	if r.aliases != nil {
-		return r.aliases, nil
-	}
-	hasKeys, err := r.Lake.Keys.Exist(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var keyring *seal.Keyring
-	if hasKeys || r.Mode != Check {
-		keyring, err = r.Lake.Keys.Keyring(ctx)
-	}
-	if err != nil && r.Mode != Check {
-		return nil, err
-	}
-	r.aliases = alias.NewBook(keyring)
-	return r.aliases, nil
-}
-
-// Aliases returns the book of the run's aliases, or nil if no step has needed one.
-func (r *Run) Aliases() *alias.Book {
-	return r.aliases
-}
-
-// StoreAlias has one of the run's aliases stored with its next write to the catalog.
-func (r *Run) StoreAlias(name string) error {
-	if r.aliases == nil || r.Mode == Check {
-		return nil
-	}
-	return r.aliases.Store(&r.Journal.waiting, name)
-}
-
-// AliasFileNames replaces the names of protected files in a message about a table, and has their aliases stored.
-func (r *Run) AliasFileNames(table, message string) string {
-	if r.aliases == nil {
-		return message
-	}
-	message = r.aliases.Replace(table, message)
-	for _, name := range alias.Pattern.FindAllString(message, -1) {
-		_ = r.StoreAlias(name) // the name stays hidden, and the run's own report can still reveal it
-	}
-	return message
 }

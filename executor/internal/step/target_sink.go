@@ -151,10 +151,11 @@ func recordPendingDelivery(
 func newDelivery(ctx context.Context, s *Staged, id string) sink.Delivery {
 	l := s.Plan.Run.Lake
 	whole := lake.Part{Dataset: s.Table.Dataset, Files: s.sinkFiles}
+	options := engine.Options{Slot: s.Plan.slot(forDelivery)}
 	each := func(visit func([]any) error) error {
 		for _, f := range whole.Files {
 			file := lake.Part{Dataset: whole.Dataset, Files: []tables.DataFile{f}}
-			err := l.ReadPart(ctx, file, engine.Options{}, func(session *engine.Session) error {
+			err := l.ReadPart(ctx, file, options, func(session *engine.Session) error {
 				return session.EachRow(ctx, file.From(), visit)
 			})
 			if err != nil {
@@ -164,7 +165,7 @@ func newDelivery(ctx context.Context, s *Staged, id string) sink.Delivery {
 		return nil
 	}
 	parquet := func(to io.Writer) error {
-		return l.ReadPart(ctx, whole, engine.Options{}, func(session *engine.Session) error {
+		return l.ReadPart(ctx, whole, options, func(session *engine.Session) error {
 			return session.ExportTo(ctx, whole.From(), to)
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -15,10 +16,12 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/lake/seal"
 )
 
-// Book makes aliases, and remembers the ones that it has made.
+// Book makes aliases, and remembers the ones that it has made. It is safe for concurrent use.
 type Book struct {
 	keys      *seal.Keyring
 	digestKey []byte
+
+	lock sync.Mutex
 	secrets   map[string]secret
 	stored    map[string]bool
 	// spellings maps each table to the ways in which a message may spell its files, and those to their aliases.
@@ -48,11 +51,15 @@ func NewBook(keys *seal.Keyring) *Book {
 
 // SetIdentity has a table's aliases made as if it had another name, so that they outlast a rename.
 func (b *Book) SetIdentity(table, identity string) {
+	b.lock.Lock()
+	defer b.lock.Unlock()
 	b.identities[table] = identity
 }
 
 // Digest returns 64 bits of a keyed digest, as 16 letters.
 func (b *Book) Digest(table, text string) string {
+	b.lock.Lock()
+	defer b.lock.Unlock()
 	mac := hmac.New(sha256.New, b.digestKey)
 	mac.Write([]byte(cmp.Or(b.identities[table], table) + "\x00" + text))
 	var letters []byte
@@ -65,18 +72,24 @@ func (b *Book) Digest(table, text string) string {
 // Add returns the alias for a text that belongs to a table.
 func (b *Book) Add(kind Kind, table, text string) string {
 	alias := string(kind) + "-" + b.Digest(table, text)
+	b.lock.Lock()
+	defer b.lock.Unlock()
 	b.secrets[alias] = secret{table: table, text: text}
 	return alias
 }
 
 // Lookup returns the table and the text behind an alias that this book has made.
 func (b *Book) Lookup(alias string) (table, text string, found bool) {
+	b.lock.Lock()
+	defer b.lock.Unlock()
 	s, found := b.secrets[alias]
 	return s.table, s.text, found
 }
 
 // Store adds the record of an alias to a change, unless the book has not made it or has stored it before.
 func (b *Book) Store(change *catalog.Change, alias string) error {
+	b.lock.Lock()
+	defer b.lock.Unlock()
 	s, made := b.secrets[alias]
 	if !made || b.stored[alias] {
 		return nil
@@ -93,6 +106,8 @@ func (b *Book) Store(change *catalog.Change, alias string) error {
 // Hide marks a file's name, and its other paths, as texts that Replace takes out of messages about a table.
 func (b *Book) Hide(table, name string, paths ...string) {
 	alias := b.Add(File, table, name)
+	b.lock.Lock()
+	defer b.lock.Unlock()
 	if b.spellings[table] == nil {
 		b.spellings[table] = map[string]string{}
 	}
@@ -109,11 +124,15 @@ func (b *Book) Hide(table, name string, paths ...string) {
 
 // ResetHidden forgets which names were hidden for a table.
 func (b *Book) ResetHidden(table string) {
+	b.lock.Lock()
+	defer b.lock.Unlock()
 	delete(b.spellings, table)
 }
 
 // Replace puts aliases in the place of the hidden names in a message about a table.
 func (b *Book) Replace(table, message string) string {
+	b.lock.Lock()
+	defer b.lock.Unlock()
 	spellings := b.spellings[table]
 	var present []string
 	for name := range spellings {

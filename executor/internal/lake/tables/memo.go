@@ -5,11 +5,16 @@ import (
 	"sync"
 )
 
-// maxMemoBytes bounds the stored size of the files that a memo has. Decoded, they take a few times as much.
-const maxMemoBytes = 64 << 20
+// These bound the stored size of the files that a memo has. Decoded, they take a few times as much.
+const (
+	historyMemoBytes = 64 << 20
+	recentMemoBytes  = 4 << 20
+)
 
 // memo has decoded metadata files, manifest lists and manifests by their location. Those never change.
 type memo struct {
+	maxBytes int
+
 	lock    sync.Mutex
 	decoded map[string]any
 	bytes   int
@@ -20,10 +25,20 @@ type memoKey struct{}
 // Memoize returns a context under which each metadata file is read and decoded only once. It is for work that goes
 // through a table's whole history several times.
 func Memoize(ctx context.Context) context.Context {
-	if memoOf(ctx) != nil {
+	return withMemo(ctx, historyMemoBytes)
+}
+
+// MemoizeRecent is like Memoize, with room for far fewer files. It is for a run, whose steps and micro-batches read
+// what the ones before them have read.
+func MemoizeRecent(ctx context.Context) context.Context {
+	return withMemo(ctx, recentMemoBytes)
+}
+
+func withMemo(ctx context.Context, maxBytes int) context.Context {
+	if outer := memoOf(ctx); outer != nil && outer.maxBytes >= maxBytes {
 		return ctx
 	}
-	return context.WithValue(ctx, memoKey{}, &memo{decoded: map[string]any{}})
+	return context.WithValue(ctx, memoKey{}, &memo{maxBytes: maxBytes, decoded: map[string]any{}})
 }
 
 // memoOf returns a context's memo, or nil, which remembers nothing.
@@ -47,7 +62,7 @@ func (m *memo) put(location string, decoded any, bytes int) {
 	}
 	m.lock.Lock()
 	defer m.lock.Unlock()
-	if m.bytes+bytes > maxMemoBytes {
+	if m.bytes+bytes > m.maxBytes {
 		clear(m.decoded)
 		m.bytes = 0
 	}
