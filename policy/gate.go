@@ -24,10 +24,10 @@ const decisionTimeout = 30 * time.Second
 // Gate holds compiled policies. It is safe for concurrent use.
 type Gate struct {
 	// The project's rules are compiled apart from the built-in ones, so that they can only add denials and warnings.
-	builtin            rego.PreparedEvalQuery
-	project            projectRules
-	digest, stepDigest string
-	actions            []string
+	builtin                       rego.PreparedEvalQuery
+	project                       projectRules
+	digest, stepDigest, ownDigest string
+	actions                       []string
 	// enforcesOwnWarning is set if the setting `enforce` names a rule that is not built in.
 	enforcesOwnWarning bool
 }
@@ -69,12 +69,16 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 	if err != nil {
 		return nil, err
 	}
-	digest, err := sources.digest()
+	ownDigest, err := sources.ownDigest()
 	if err != nil {
 		return nil, err
 	}
-	if digest == g.digest {
+	if ownDigest == g.ownDigest {
 		return g, nil
+	}
+	digest, err := sources.digest()
+	if err != nil {
+		return nil, err
 	}
 	stepDigest, err := sources.forSteps().digest()
 	if err != nil {
@@ -88,6 +92,7 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 		builtin:    builtin,
 		digest:     digest,
 		stepDigest: stepDigest,
+		ownDigest:  ownDigest,
 		actions:    slices.Sorted(maps.Keys(sources.data["permissions"])),
 
 		enforcesOwnWarning: sources.enforcesOwnWarning(),

@@ -29,8 +29,11 @@ type sources struct {
 	data             map[string]map[string]any
 }
 
+// builtinRules reads the built-in rules once. The map is shared, and must not be changed.
+var builtinRules = sync.OnceValues(func() (map[string]string, error) { return readRules(policies.Files, ".", false) })
+
 func readSources(projectDir string, settings map[string]any) (s sources, err error) {
-	if s.builtin, err = readRules(policies.Files, ".", false); err != nil {
+	if s.builtin, err = builtinRules(); err != nil {
 		return s, fmt.Errorf("read the built-in policy: %w", err)
 	}
 	defaults, err := policies.Files.ReadFile("data.json")
@@ -62,6 +65,13 @@ func (s sources) digest() (string, error) {
 		return "", fmt.Errorf("digest the policy: %w", err)
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(encoded)), nil
+}
+
+// ownDigest is like digest, but leaves out the built-in rules. They are most of the text, and never change while the
+// process runs.
+func (s sources) ownDigest() (string, error) {
+	s.builtin = nil
+	return s.digest()
 }
 
 // forSteps returns the sources without the built-in rules that judge only other requests.
@@ -127,7 +137,7 @@ const whereRulesBelong = "rules belong in `package sluice`, and add to `violatio
 
 // builtinCompiler compiles the built-in rules once for all gates, which differ only in the data that the rules read.
 var builtinCompiler = sync.OnceValues(func() (*ast.Compiler, error) {
-	rules, err := readRules(policies.Files, ".", false)
+	rules, err := builtinRules()
 	if err != nil {
 		return nil, err
 	}

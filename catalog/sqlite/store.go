@@ -24,6 +24,9 @@ const (
 	retryTimeout = 2 * time.Minute
 )
 
+// idleReaders is how many reading connections stay open. A new one has to read the schema, and starts without a cache.
+const idleReaders = 8
+
 const driverName = "sluice-catalog"
 
 func init() {
@@ -56,6 +59,7 @@ func Open(ctx context.Context, path string) (catalog.Store, error) {
 	if s.writer, err = connect(path, "immediate"); err != nil {
 		return nil, errors.Join(err, s.reader.Close())
 	}
+	s.reader.SetMaxIdleConns(idleReaders)
 	s.writer.SetMaxOpenConns(1)
 	if err := s.prepareFile(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -70,6 +74,8 @@ func connect(path, locking string) (*sql.DB, error) {
 		"_secure_delete": {"ON"}, // what is erased or rotated must not linger in free pages
 		"_txlock":        {locking},
 		"_cache_size":    {"-32768"}, // in KiB
+		// Preparing a statement takes longer than running most of them.
+		"_stmt_cache_size": {"64"},
 	}
 	location := url.URL{
 		Scheme:   "file",

@@ -4,6 +4,7 @@ import (
 	"embed"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sluice-data/sluice/catalog"
 )
@@ -28,14 +29,23 @@ var (
 	}
 )
 
+// presetModels has the YAML of each preset that has been parsed, by its name. A follower reads its definition again
+// before each micro-batch.
+var presetModels sync.Map
+
 // presetZones panics on a name that the schema does not admit.
 func presetZones(name string) []catalog.Zone {
-	model, err := presets.ReadFile("presets/" + name + ".yaml")
-	if err != nil {
-		panic(err)
-	}
 	b := builder{project: &Project{}}
-	b.setZones(parse(name, model, &b.problems).get("zones").list())
+	model, isParsed := presetModels.Load(name)
+	if !isParsed {
+		text, err := presets.ReadFile("presets/" + name + ".yaml")
+		if err != nil {
+			panic(err)
+		}
+		model = parse(name, text, &b.problems)
+		presetModels.Store(name, model)
+	}
+	b.setZones(model.(*node).get("zones").list())
 	if err := b.err(); err != nil {
 		panic(err)
 	}

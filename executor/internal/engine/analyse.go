@@ -2,7 +2,10 @@ package engine
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/duckdb/duckdb-go/v2/mapping"
 
@@ -32,11 +35,12 @@ func (p *Planner) Analyse(ctx context.Context, b Binding) (Bound, error) {
 	if err := p.declareAll(ctx, b); err != nil {
 		return Bound{}, err
 	}
-	plan, columns, err := p.bindParsed(ctx, b.SQL)
+	plan, err := p.bindDeclared(ctx, b)
 	if err != nil {
 		return Bound{}, err
 	}
-	analysis, err := lineage.Trace(plan, b.Relations)
+	columns := slices.Clone(plan.columns)
+	analysis, err := lineage.Trace(plan.json, b.Relations)
 	if err != nil {
 		return Bound{}, err
 	}
@@ -45,6 +49,24 @@ func (p *Planner) Analyse(ctx context.Context, b Binding) (Bound, error) {
 			"since its plan and its result differ in width; write it another way")
 	}
 	return Bound{Columns: columns, Analysis: analysis}, nil
+}
+
+// boundPlan is what DuckDB makes of a statement and its tables' names and types. Labels have no part in it.
+type boundPlan struct {
+	json    []byte
+	columns []catalog.Column
+}
+
+// bindDeclared binds a statement whose tables have been declared.
+func (p *Planner) bindDeclared(ctx context.Context, b Binding) (boundPlan, error) {
+	question := []string{b.SQL}
+	for _, name := range slices.Sorted(maps.Keys(b.Tables)) {
+		question = append(question, p.declared[foldName(name)])
+	}
+	return p.boundPlans.get(strings.Join(question, "\x00"), func() (plan boundPlan, bytes int, err error) {
+		plan.json, plan.columns, err = p.bindParsed(ctx, b.SQL)
+		return plan, len(plan.json), err
+	})
 }
 
 func (p *Planner) declareAll(ctx context.Context, b Binding) error {

@@ -72,6 +72,13 @@ func (p *Planner) parse(ctx context.Context, sql string, allowsParameters bool) 
 
 // syntaxTree returns the tree of sql as JSON, if it is one SELECT.
 func (p *Planner) syntaxTree(ctx context.Context, sql string) (json.RawMessage, error) {
+	return p.trees.get(sql, func() (json.RawMessage, int, error) {
+		tree, err := p.parseSelect(ctx, sql)
+		return tree, len(tree), err
+	})
+}
+
+func (p *Planner) parseSelect(ctx context.Context, sql string) (json.RawMessage, error) {
 	encoded, err := p.serialize(ctx, "json_serialize_sql($1::VARCHAR)", sql)
 	if err != nil {
 		return nil, err

@@ -28,6 +28,11 @@ type Planner struct {
 	hasUser bool
 	// hasDefinitions is set by Define. Dropping the zones may not remove what it made, so the instance is not reused.
 	hasDefinitions bool
+
+	trees      memo[json.RawMessage]
+	tokens     memo[[]token]
+	maskedSQL  memo[[]string]
+	boundPlans memo[boundPlan]
 }
 
 // idlePlanners has the emptied instances of closed planners. Starting DuckDB takes longer than planning most queries.
@@ -119,7 +124,9 @@ func (p *Planner) Declared() int { return len(p.declared) }
 // Define runs one of Sluice's own statements that creates a view or a table.
 func (p *Planner) Define(ctx context.Context, statement string) error {
 	p.hasDefinitions = true
-	clear(p.declared) // the statement may replace one of them
+	// The statement may replace a declared table.
+	clear(p.declared)
+	p.boundPlans = memo[boundPlan]{}
 	_, err := p.duck.conn.ExecContext(ctx, statement)
 	return planningError(ctx, err)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
@@ -26,8 +27,12 @@ func (p *Planner) SQL(ctx context.Context, query sqltree.Node) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	statement, err := p.duck.prepared(ctx, "SELECT json_deserialize_sql($1::VARCHAR)")
+	if err != nil {
+		return "", planningError(ctx, err)
+	}
 	var sql string
-	err = p.duck.conn.QueryRowContext(ctx, "SELECT json_deserialize_sql(?::VARCHAR)", string(encoded)).Scan(&sql)
+	err = statement.QueryRowContext(ctx, string(encoded)).Scan(&sql)
 	return sql, planningError(ctx, err)
 }
 
@@ -36,6 +41,18 @@ func (p *Planner) MaskedSQL(ctx context.Context, expressions []sqltree.Node) ([]
 	if len(expressions) == 0 {
 		return nil, nil
 	}
+	question, err := sqltree.Encode(sqltree.Select(nil, expressions...))
+	if err != nil {
+		return nil, err
+	}
+	texts, err := p.maskedSQL.get(string(question), func() ([]string, int, error) {
+		texts, err := p.writeMasked(ctx, expressions)
+		return texts, len(question), err
+	})
+	return slices.Clone(texts), err
+}
+
+func (p *Planner) writeMasked(ctx context.Context, expressions []sqltree.Node) ([]string, error) {
 	// One SELECT takes them all, and an alias marks the end of each.
 	end := "end_" + rand.Text()
 	selected := make([]sqltree.Node, len(expressions))

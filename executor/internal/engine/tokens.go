@@ -9,20 +9,22 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
+// bytesPerToken is about what a token takes in memory.
+const bytesPerToken = 64
+
 type token struct {
 	offset     int // in bytes
 	kind, text string
 }
 
 func (p *Planner) tokenize(ctx context.Context, sql string) ([]token, error) {
-	var tokens []token
-	var next token
-	query := "FROM sql_tokenize(" + sqltext.String(sql) + ")"
-	collect := func() { tokens = append(tokens, next) }
-	if err := p.duck.eachRow(ctx, query, []any{&next.offset, &next.kind, &next.text}, collect); err != nil {
-		return nil, planningError(ctx, err)
-	}
-	return tokens, nil
+	return p.tokens.get(sql, func() (tokens []token, bytes int, err error) {
+		var next token
+		query := "FROM sql_tokenize(" + sqltext.String(sql) + ")"
+		collect := func() { tokens = append(tokens, next) }
+		err = p.duck.eachRow(ctx, query, []any{&next.offset, &next.kind, &next.text}, collect)
+		return tokens, len(tokens) * bytesPerToken, planningError(ctx, err)
+	})
 }
 
 // withoutTerminators removes the semicolons around a single statement.

@@ -2,10 +2,12 @@ package lake
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/lake/storage"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 )
 
@@ -30,6 +32,8 @@ type VersionDraft struct {
 	*tables.Draft
 	lake    *Lake
 	options VersionOptions
+	// syncs has the version's files, which are durable only after Complete.
+	syncs *storage.SyncGroup
 }
 
 // BeginVersion starts to write a table's next version. Nothing points at its files until it is committed.
@@ -53,18 +57,22 @@ func (l *Lake) BeginVersion(ctx context.Context, o VersionOptions) (*VersionDraf
 	if !o.startsAfresh() {
 		options.Base = o.Previous.MetadataLocation
 	}
-	draft, err := tables.Begin(ctx, store, options)
+	syncs := storage.NewSyncGroup()
+	draft, err := tables.Begin(ctx, syncs.Over(store), options)
 	if err != nil {
 		return nil, err
 	}
-	return &VersionDraft{Draft: draft, lake: l, options: o}, nil
+	return &VersionDraft{Draft: draft, lake: l, options: o, syncs: syncs}, nil
 }
 
-// Complete writes the version's metadata, and points the next version of the table at it.
+// Complete writes the version's metadata, makes all its files durable, and points the next version of the table at it.
 func (d *VersionDraft) Complete(ctx context.Context, files []tables.DataFile) error {
 	written, err := d.Finish(ctx, files)
 	if err != nil {
 		return err
+	}
+	if err := d.syncs.Wait(); err != nil {
+		return fmt.Errorf("syncing the files of %s: %w", d.options.Next.Name, err)
 	}
 	next := d.options.Next
 	next.Rows = written.Rows

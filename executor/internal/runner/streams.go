@@ -19,8 +19,10 @@ const (
 	// RestAfterFailure is how long something that has failed is left alone, unless the project's files change.
 	RestAfterFailure = 10 * time.Second
 
-	// streamPoll is how often the streams' triggers are looked at.
-	streamPoll = 20 * time.Millisecond
+	// streamPoll is how often the streams' triggers are looked at. A shorter trigger lowers that, to minStreamPoll at
+	// most.
+	streamPoll    = 20 * time.Millisecond
+	minStreamPoll = 5 * time.Millisecond
 	// defaultTrigger is the time between the micro-batches of a source of messages that has no trigger.
 	defaultTrigger = time.Second
 	// streamRunLength ends a stream's run, so that a new one goes on. Stray files are kept for as long as their run
@@ -64,7 +66,8 @@ func (r *run) runStreams(ctx context.Context, units []unit) {
 		restsUntil: map[*definition.Step]time.Time{},
 		checked:    time.Now(),
 	}
-	for time.Since(r.report.Started) < streamRunLength && background.Sleep(ctx, streamPoll) {
+	pause := pauseBetweenPolls(units)
+	for time.Since(r.report.Started) < streamRunLength && background.Sleep(ctx, pause) {
 		if goOn := f.runDueChains(ctx, units); !goOn {
 			return
 		}
@@ -72,6 +75,16 @@ func (r *run) runStreams(ctx context.Context, units []unit) {
 			return
 		}
 	}
+}
+
+func pauseBetweenPolls(units []unit) time.Duration {
+	pause := streamPoll
+	for _, u := range units {
+		if every := u[0].Trigger.Every; every > 0 {
+			pause = min(pause, every)
+		}
+	}
+	return max(pause, minStreamPoll)
 }
 
 // runDueChains runs one micro-batch of each chain that is due. It returns false if the run is to end.

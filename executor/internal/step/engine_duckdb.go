@@ -25,7 +25,7 @@ func (duckDB) open(ctx context.Context, s *Staged, o engine.Options) (_ session,
 			return nil, err
 		}
 	}
-	o.Slot = p.slot(forStaging)
+	o.Slot = p.standby().staging
 	opened, err := p.rowSource.Open(ctx, p, o)
 	if err != nil {
 		return nil, err

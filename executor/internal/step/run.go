@@ -74,8 +74,8 @@ type Run struct {
 	probedZones map[string]bool
 	// aliases has the book of the run and all its forks, once a step has needed one.
 	aliases *atomic.Pointer[alias.Book]
-	// slots keeps the engines of stream steps between their micro-batches.
-	slots map[slotKey]*engine.Slot
+	// standbys has what stream steps keep between their micro-batches, by their table and their Writer.
+	standbys map[string]standby
 }
 
 // NewRun returns a run with the given exported fields.
@@ -93,7 +93,7 @@ func (r *Run) Fork(planner *engine.Planner) *Run {
 	fork.streaming = map[string]bool{}
 	fork.delivered = map[string]string{}
 	fork.probedZones = map[string]bool{}
-	fork.slots = map[slotKey]*engine.Slot{}
+	fork.standbys = map[string]standby{}
 	return &fork
 }
 
@@ -110,8 +110,8 @@ func (r *Run) Close(ctx context.Context) {
 	for _, s := range r.dryRunVersions {
 		s.discard(ctx)
 	}
-	for _, slot := range r.slots {
-		_ = slot.Close() // it only frees memory
+	for _, kept := range r.standbys {
+		kept.close()
 	}
 }
 

@@ -151,7 +151,8 @@ func recordPendingDelivery(
 func newDelivery(ctx context.Context, s *Staged, id string) sink.Delivery {
 	l := s.Plan.Run.Lake
 	whole := lake.Part{Dataset: s.Table.Dataset, Files: s.sinkFiles}
-	options := engine.Options{Slot: s.Plan.slot(forDelivery)}
+	kept := s.Plan.standby()
+	options := engine.Options{Slot: kept.delivery}
 	each := func(visit func([]any) error) error {
 		for _, f := range whole.Files {
 			file := lake.Part{Dataset: whole.Dataset, Files: []tables.DataFile{f}}
@@ -170,10 +171,11 @@ func newDelivery(ctx context.Context, s *Staged, id string) sink.Delivery {
 		})
 	}
 	return sink.Delivery{
-		ID:      id,
-		Append:  s.Plan.Mode == "append",
-		Columns: s.Plan.Output.Columns,
-		Each:    each,
-		Parquet: parquet,
+		ID:         id,
+		Append:     s.Plan.Mode == "append",
+		Columns:    s.Plan.Output.Columns,
+		Each:       each,
+		Parquet:    parquet,
+		Connection: kept.connection,
 	}
 }

@@ -34,6 +34,8 @@ type Delivery struct {
 	Each func(visit func(values []any) error) error
 	// Parquet writes them as one file.
 	Parquet func(to io.Writer) error
+	// Connection, if set, stays open for the step's next delivery.
+	Connection *Connection
 }
 
 // For returns the sink that a project declares.

@@ -26,23 +26,48 @@ type topic struct {
 	dir string
 }
 
+// Connection keeps a stream step's producer from one micro-batch to the next. The zero value is not connected.
+type Connection struct{ producer *stream.Producer }
+
+// Close disconnects.
+func (c *Connection) Close() {
+	if c.producer != nil {
+		c.producer.Close()
+		c.producer = nil
+	}
+}
+
 func (t topic) Deliver(_ context.Context, d Delivery) (string, error) {
+	connection := d.Connection
+	if connection == nil {
+		connection = &Connection{}
+		defer connection.Close()
+	}
+	if err := t.send(connection, d); err != nil {
+		connection.Close() // the topic's limit or its leaders may have changed
+		return "", err
+	}
+	return "the topic " + t.Topic, nil
+}
+
+func (t topic) send(connection *Connection, d Delivery) (err error) {
 	var keyAt []int
 	for _, name := range t.Key {
 		at := slices.IndexFunc(d.Columns, func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) })
 		keyAt = append(keyAt, at)
 		if at < 0 {
-			return "", fault.Invalidf(
+			return fault.Invalidf(
 				"the key has %s, which the step's result lacks; select it, or change the key",
 				name,
 			)
 		}
 	}
-	producer, err := stream.NewProducer(t.Kafka, t.dir, t.Topic, t.Partitioner)
-	if err != nil {
-		return "", err
+	if connection.producer == nil {
+		if connection.producer, err = stream.NewProducer(t.Kafka, t.dir, t.Topic, t.Partitioner); err != nil {
+			return err
+		}
 	}
-	defer producer.Close()
+	producer := connection.producer
 	encoder := rowjson.NewEncoder(d.Columns)
 	each := func(visit func(*sarama.ProducerMessage) error) error {
 		return d.Each(func(values []any) error {
@@ -61,7 +86,7 @@ func (t topic) Deliver(_ context.Context, d Delivery) (string, error) {
 			return visit(message)
 		})
 	}
-	return "the topic " + t.Topic, sendAll(producer, each)
+	return sendAll(producer, each)
 }
 
 // sendAll sends nothing until it has checked that every message fits the topic. Otherwise each retry would repeat the

@@ -27,16 +27,18 @@ func Flush(ctx context.Context, to Store) error {
 	entries := p.files.under("")
 	var group errgroup.Group
 	group.SetLimit(16)
+	syncs := NewSyncGroup()
 	direct := context.WithValue(ctx, pendingKey{}, nil) // undoes Defer
 	for _, entry := range entries {
 		group.Go(func() error {
 			content, readErr := ReadFile(ctx, p.files, entry.Location)
-			writeErr := WriteFile(direct, to, entry.Location, content)
+			writeErr := WriteFile(direct, syncs.Over(to), entry.Location, content)
 			removeErr := p.files.Remove(ctx, entry.Location)
 			return cmp.Or(readErr, writeErr, removeErr)
 		})
 	}
-	return group.Wait()
+	writeErr := group.Wait()
+	return cmp.Or(writeErr, syncs.Wait())
 }
 
 // Deferring returns a store that keeps new files in memory when their context comes from Defer.

@@ -77,7 +77,7 @@ func (l local) Create(ctx context.Context, location string) (io.WriteCloser, err
 	if err != nil {
 		return nil, err
 	}
-	return newDurableWriter(file, filepath.Dir(l.root)), nil
+	return newDurableWriter(ctx, file, filepath.Dir(l.root)), nil
 }
 
 // Claim writes a temporary file and links it into place, since a rename would replace the file of whoever was first.
@@ -142,7 +142,7 @@ func (l local) Move(ctx context.Context, from, to string) error {
 	if err != nil {
 		return err
 	}
-	return newDurableWriter(file, filepath.Dir(l.root)).Close()
+	return newDurableWriter(ctx, file, filepath.Dir(l.root)).Close()
 }
 
 func (l local) List(ctx context.Context, prefix string) ([]Entry, error) {
