@@ -84,7 +84,8 @@ func (a *Answerer) startSession(ctx context.Context) (err error) {
 
 // Answer is like Job.Run.
 func (a *Answerer) Answer(ctx context.Context, job Job, consume func(io.Reader) error) error {
-	if !job.Inputs.fitsKept(maxJobFiles) || job.TempDir != "" || job.MemoryLimit != a.memoryLimit {
+	fits := job.Inputs.fitsKept(maxJobFiles) && !job.Inputs.ReadsBlobs
+	if !fits || job.TempDir != "" || job.MemoryLimit != a.memoryLimit {
 		return job.Run(ctx, consume)
 	}
 	if a.session == nil {

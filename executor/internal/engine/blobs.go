@@ -11,7 +11,7 @@ func isBlob(c catalog.Column) bool { return c.Type == "BLOB" }
 // readsBlobs reports whether the session reads BLOBs. Such rows may be megabytes each, and DuckDB sizes its batches by
 // the number of rows.
 func (o Options) readsBlobs() bool {
-	if o.Feed != nil && slices.ContainsFunc(o.Feed.Columns, isBlob) {
+	if o.expectsBlobs || o.Feed != nil && slices.ContainsFunc(o.Feed.Columns, isBlob) {
 		return true
 	}
 	for _, in := range o.Inputs {

@@ -52,7 +52,7 @@ func startKept(ctx context.Context, o Options, maxFiles int) (*keptSession, erro
 
 // fitsKept reports whether a kept session with so many placeholders can read the inputs.
 func (o *OpenInputs) fitsKept(maxFiles int) bool {
-	return newMemoryFile != nil && o.InMemory && len(o.files) <= maxFiles && !o.ReadsBlobs
+	return newMemoryFile != nil && o.InMemory && len(o.files) <= maxFiles
 }
 
 // enter gives the session some files, keys and tables, and no others.

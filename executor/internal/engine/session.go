@@ -42,6 +42,8 @@ type Options struct {
 
 	// morePaths may be read too. Unlike Files, they are not blamed for errors as source files.
 	morePaths []string
+	// expectsBlobs is set for a kept session, whose inputs are not known at its start.
+	expectsBlobs bool
 }
 
 func (o Options) maySpill() bool { return !o.Protected && o.TempDir != "" }

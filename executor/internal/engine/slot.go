@@ -27,10 +27,11 @@ type Slot struct {
 type slotSettings struct {
 	memoryLimit int64
 	tempDir     string
+	readsBlobs  bool
 }
 
 func settingsOf(o Options) slotSettings {
-	settings := slotSettings{memoryLimit: o.MemoryLimit - o.MemoryLimit/slotInputShare}
+	settings := slotSettings{memoryLimit: o.MemoryLimit - o.MemoryLimit/slotInputShare, readsBlobs: o.readsBlobs()}
 	if o.maySpill() {
 		settings.tempDir = o.TempDir
 	}
@@ -67,7 +68,12 @@ func (s *Slot) startUnlessRunning(ctx context.Context, settings slotSettings) (e
 	if err := s.Close(); err != nil {
 		return err
 	}
-	o := Options{MemoryLimit: settings.memoryLimit, TempDir: settings.tempDir, Observer: s.observe}
+	o := Options{
+		MemoryLimit:  settings.memoryLimit,
+		TempDir:      settings.tempDir,
+		Observer:     s.observe,
+		expectsBlobs: settings.readsBlobs,
+	}
 	if s.session, err = startKept(ctx, o, maxSlotFiles); err != nil {
 		return err
 	}

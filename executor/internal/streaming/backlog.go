@@ -13,7 +13,7 @@ import (
 // Backlog returns about how many messages or rows a stream step has yet to take. Counting a table's rows reads its
 // metadata, so unless countRows is set, the answer for a table is only 0 or 1.
 func (s *Sources) Backlog(ctx context.Context, t step.Task, countRows bool) (int64, error) {
-	target, err := s.lake.Table(ctx, t.To)
+	target, err := s.polledTable(ctx, t.To)
 	if err != nil {
 		return 0, err
 	}
@@ -33,9 +33,20 @@ func (s *Sources) Backlog(ctx context.Context, t step.Task, countRows bool) (int
 	return inFirst + inSecond, errors.Join(firstErr, secondErr)
 }
 
+// polledTable returns a table's current version, which must not be changed. A follower asks many times a second, so
+// the version is decoded only when it is new.
+func (s *Sources) polledTable(ctx context.Context, name string) (*lake.Table, error) {
+	if known := s.polled[name]; known != nil && !s.lake.Changed(ctx, known) {
+		return known, nil
+	}
+	table, err := s.lake.Table(ctx, name)
+	s.polled[name] = table
+	return table, err
+}
+
 // backlogIn is Backlog for one of the tables that a step streams.
 func (s *Sources) backlogIn(ctx context.Context, name string, last lake.WriterMemory, countRows bool) (int64, error) {
-	table, err := s.lake.Table(ctx, name)
+	table, err := s.polledTable(ctx, name)
 	if err != nil {
 		return 0, err
 	}

@@ -20,11 +20,13 @@ type Sources struct {
 	definition *definition.Project
 	// feeds has each step's supplies of messages, by its table and its Writer.
 	feeds map[string][]stream.Feed
+	// polled has the tables that Backlog has last seen, by their names.
+	polled map[string]*lake.Table
 }
 
 // NewSources returns the streams of a lake's project.
 func NewSources(l *lake.Lake, project *definition.Project) *Sources {
-	return &Sources{lake: l, definition: project, feeds: map[string][]stream.Feed{}}
+	return &Sources{lake: l, definition: project, feeds: map[string][]stream.Feed{}, polled: map[string]*lake.Table{}}
 }
 
 // For returns the source of a task that is streamed.
