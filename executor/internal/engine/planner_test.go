@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -221,5 +222,27 @@ func TestAPlannerKnowsNothingOfEarlierOnes(t *testing.T) {
 			}
 			must(t, p.Close())
 		}
+	}
+}
+
+func TestAStatementIsBoundAgainWhenItsTableChanges(t *testing.T) {
+	p := newPlanner(t)
+	for _, columns := range [][]catalog.Column{
+		{{Name: "a", Type: "INTEGER"}},
+		{{Name: "a", Type: "VARCHAR"}},
+		{{Name: "b", Type: "VARCHAR"}, {Name: "a", Type: "VARCHAR"}},
+		{{Name: "a", Type: "INTEGER"}},
+		{{Name: "a", Type: "INTEGER"}},
+	} {
+		bound, err := p.Analyse(t.Context(), Binding{
+			SQL:       "FROM raw.t",
+			Tables:    map[string][]catalog.Column{"raw.t": columns},
+			Relations: map[string]catalog.Relation{"raw.t": {Name: "raw.t", Columns: columns}},
+		})
+		must(t, err)
+		if !reflect.DeepEqual(bound.Columns, columns) {
+			t.Errorf("got %v, want %v", bound.Columns, columns)
+		}
+		bound.Columns[0].Type = "changed by the caller"
 	}
 }

@@ -59,8 +59,15 @@ func TestConcurrentRunsAppendAFileOnce(t *testing.T) {
 	wantConsistent(p, "raw.events")
 }
 
-func TestARunCommitsNothingUnderRulesThatWereReplaced(t *testing.T) {
+// newSerialChain runs one step at a time, so that a test can step in between two.
+func newSerialChain(t *testing.T) *projecttest.Project {
 	p := projecttest.NewChain(t)
+	p.Edit("version: 1", "version: 1\nparallel: 1")
+	return p
+}
+
+func TestARunCommitsNothingUnderRulesThatWereReplaced(t *testing.T) {
+	p := newSerialChain(t)
 	tighten := sync.OnceFunc(func() {
 		p.Edit("pipelines:", "policy: {min_k: 7}\npipelines:\n  other: {steps: [{sql: select 1 as n, to: raw.other}]}")
 		p.WantRunWith(executor.RunOptions{Pipeline: "other"}, "ok")
@@ -76,7 +83,7 @@ func TestARunCommitsNothingUnderRulesThatWereReplaced(t *testing.T) {
 }
 
 func TestCancellingAStepLeavesItsTable(t *testing.T) {
-	p := projecttest.NewChain(t)
+	p := newSerialChain(t)
 	p.WantRun("ok ok ok ok")
 	before := len(p.StateFiles("lake"))
 	p.Edit(
@@ -98,7 +105,7 @@ func TestCancellingAStepLeavesItsTable(t *testing.T) {
 }
 
 func TestACancelledRunResumesAfterItsLastCommit(t *testing.T) {
-	p := projecttest.NewChain(t)
+	p := newSerialChain(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	report, err := p.Run(ctx, projecttest.Owner, executor.RunOptions{Done: func(executor.StepReport) { cancel() }})

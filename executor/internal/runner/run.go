@@ -37,7 +37,7 @@ type run struct {
 	lock *sync.Mutex
 	// firings has the due firings of a scheduled run's steps, until each has committed.
 	firings map[*definition.Step]dueFiring
-	report Report
+	report  Report
 	// recorded is when the report was last written to the catalog.
 	recorded time.Time
 	// blockedBy maps each table that the run could not write to the step that is to blame.

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -77,5 +79,23 @@ func TestNoLocationLeadsOutOfTheLake(t *testing.T) {
 		if got := store.Locate(location); !strings.HasPrefix(got, store.Root()+"/") {
 			t.Errorf("%s is located at %s", location, got)
 		}
+	}
+}
+
+func TestASyncGroupReportsAFolderThatItCannotSync(t *testing.T) {
+	root := filepath.Join(t.TempDir(), "lake")
+	store, err := Local(root)
+	must(t, err)
+	group := NewSyncGroup()
+	for _, name := range []string{"t/data/a", "t/metadata/b"} {
+		must(t, WriteFile(t.Context(), group.Over(store), root+"/"+name, []byte(name)))
+	}
+	want := []string{filepath.Dir(root), root, root + "/t", root + "/t/data", root + "/t/metadata"}
+	if got := slices.Sorted(maps.Keys(group.folders)); !slices.Equal(got, want) {
+		t.Errorf("the group is to sync %v, want %v", got, want)
+	}
+	must(t, os.RemoveAll(root+"/t/data"))
+	if err := group.Wait(); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("got %v, want the error of the missing folder", err)
 	}
 }

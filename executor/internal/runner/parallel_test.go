@@ -1,0 +1,164 @@
+package runner_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/sluice-data/sluice/executor"
+	"github.com/sluice-data/sluice/executor/internal/projecttest"
+	"github.com/sluice-data/sluice/internal/audit"
+)
+
+const besideAnEndlessStep = `
+parallel: %d
+pipelines:
+  main:
+    steps:
+      - {name: endless, sql: "select max(hash(range)) as n from range(1000000000000000)", to: raw.endless}
+      - {name: quick, sql: select 1 as n, to: raw.quick}
+      - {name: next, sql: from raw.quick, to: harmonized.next}
+`
+
+func TestIndependentStepsRunSideBySideAndAreReportedInOrder(t *testing.T) {
+	p := projecttest.New(t, fmt.Sprintf(besideAnEndlessStep, 2))
+	ctx, cancel := context.WithCancel(t.Context())
+	var report executor.Report
+	var done []string
+	var run sync.WaitGroup
+	run.Go(func() {
+		onDone := func(s executor.StepReport) { done = append(done, s.Name) }
+		report, _ = p.Run(ctx, projecttest.Owner, executor.RunOptions{Done: onDone})
+	})
+	p.AwaitRows("from harmonized.next", "1")
+	cancel()
+	run.Wait()
+	projecttest.WantStatuses(t, report, "failed ok ok")
+	if want := []string{"endless", "quick", "next"}; !slices.Equal(done, want) {
+		t.Errorf("the caller heard of %v, want %v", done, want)
+	}
+}
+
+func TestParallelOneRunsOneStepAtATime(t *testing.T) {
+	p := projecttest.New(t, fmt.Sprintf(besideAnEndlessStep, 1))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	report, _ := p.Run(ctx, projecttest.Owner, executor.RunOptions{Progress: func(string, float64) { cancel() }})
+	projecttest.WantStatuses(t, report, "failed")
+}
+
+// slowStep gives the steps after it the time to overtake one that needs its table.
+const slowStep = `{sql: "select least(max(hash(range)), 1)::int as n from range(60000000)", to: raw.slow}`
+
+func TestStepsThatBearOnOneAnotherKeepTheirOrder(t *testing.T) {
+	for name, c := range map[string]struct{ definition, query, want string }{
+		"feedback reads the version before": {
+			`
+tables: {harmonized.late: {columns: {n: int}}}
+pipelines:
+  main:
+    steps:
+      - ` + slowStep + `
+      - sql: select count(l.n) as n from raw.slow left join harmonized.late l on true
+        feedback: [harmonized.late]
+        to: harmonized.early
+      - {sql: select 5 as n, to: raw.five}
+      - {sql: from raw.five, to: harmonized.late}`,
+			"from harmonized.early", "0",
+		},
+		"two writers of a table": {
+			`
+pipelines:
+  main:
+    steps:
+      - ` + slowStep + `
+      - {sql: select 2 as n, to: raw.two}
+      - {sql: "select 1 as id, n from raw.slow", to: harmonized.both, mode: merge, key: id}
+      - {sql: "select 1 as id, n from raw.two", to: harmonized.both, mode: merge, key: id}`,
+			"select n from harmonized.both", "2",
+		},
+		"a sink's file is a later step's source": {
+			`
+sinks: {out: {file: out.csv, protected: true}}
+sources: {back: {file: out.csv, columns: {"*": public}}}
+pipelines:
+  main:
+    steps:
+      - ` + slowStep + `
+      - {sql: from raw.slow, sink: out}
+      - {from: back, to: raw.back, area: protected}`,
+			"from raw.back", "1",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := projecttest.New(t, "parallel: 4"+c.definition)
+			p.MustRun()
+			p.WantRows(c.query, c.want)
+		})
+	}
+}
+
+func TestAStepWaitsForWhatLiesBeneathAnotherPipelinesView(t *testing.T) {
+	p := projecttest.New(t, `
+parallel: 4
+pipelines:
+  views: {steps: [{sql: from raw.slow, to: harmonized.view, mode: view}]}
+  main:
+    steps:
+      - `+slowStep+`
+      - {sql: from harmonized.view, to: distilled.copy}
+`)
+	p.MustRun()
+	p.Edit("), 1)::int", "), 2)::int")
+	p.WantRunWith(executor.RunOptions{Pipeline: "main"}, "ok ok")
+	p.WantRows("from distilled.copy", "2")
+}
+
+func TestTheFirstReleaseGetsThePrivacyBudget(t *testing.T) {
+	p := projecttest.New(t, `
+parallel: 4
+policy: {privacy_budget: {person: {epsilon: 1.5, delta: 1.0e-5}}}
+sources: {people: {file: people.csv, columns: {id: {class: identifier, subject: person}}}}
+pipelines:
+  main:
+    steps:
+      - {from: people, to: raw.people, area: protected}
+      - `+slowStep+`
+      - {sql: select p.id from raw.people p cross join raw.slow, to: distilled.late, area: protected}
+      - {sql: from raw.people, to: distilled.early, area: protected}
+      - {sql: select count(*) as n from distilled.late, to: delivery.first, anonymize: {epsilon: 1}}
+      - {sql: select count(*) as n from distilled.early, to: delivery.second, anonymize: {epsilon: 1}}
+`)
+	p.WriteFile("people.csv", "id\n1\n2\n3\n")
+	p.WantRun("ok ok ok ok ok denied")
+}
+
+func TestAStepThatOutgrowsItsShareOfTheMemoryRunsAgainAlone(t *testing.T) {
+	p := projecttest.New(t, `
+parallel: 16
+memory: 640MB
+pipelines:
+  main:
+    steps:
+      - {name: large, sql: "select count(distinct range) as n from range(4000000)", to: raw.large, area: protected}
+      - {name: small, sql: select 1 as n, to: raw.small}
+      - {name: next, sql: from raw.large, to: harmonized.next, area: protected}
+`)
+	p.WantRun("ok ok ok")
+	p.WantRows("from harmonized.next", "4000000")
+	starts := 0
+	for _, entry := range p.AuditTrail() {
+		if entry.Object == "raw.large" && entry.Outcome == audit.Staged {
+			starts++
+		}
+	}
+	if starts != 2 {
+		t.Errorf("the large step has started %d times, want once with its share and once alone", starts)
+	}
+
+	p.Edit("4000000", "400000000")
+	steps := p.WantRunWith(executor.RunOptions{Full: true}, "failed ok blocked")
+	projecttest.WantContains(t, steps[0].Error, "its limit of 640 MB")
+}
