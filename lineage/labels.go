@@ -6,20 +6,25 @@ import (
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/byname"
 )
 
 // Label returns the result of the analysed query as a relation called name, with the labels that
 // follow from those of its inputs. The columns give the result's names and types.
 func (a Analysis) Label(name string, columns []catalog.Column, inputs map[string]catalog.Relation) catalog.Relation {
 	result := catalog.Relation{Name: name}
+	indexed := make(map[string]byname.Relation, len(inputs))
+	for table, input := range inputs {
+		indexed[table] = byname.Index(input)
+	}
 	for i, out := range a.Outputs {
-		result.Columns = append(result.Columns, out.label(name, columns[i], inputs))
+		result.Columns = append(result.Columns, out.label(name, columns[i], indexed))
 	}
 	for _, input := range a.Inputs {
 		result.Influences = append(result.Influences, inputs[input].Influences...)
 	}
 	for _, u := range a.Uses {
-		result.Influences = append(result.Influences, u.influences(inputs[u.Table])...)
+		result.Influences = append(result.Influences, u.influences(indexed[u.Table])...)
 	}
 	for i := range result.Influences {
 		result.Influences[i].Path = extendPath(result.Influences[i].Path, name)
@@ -81,7 +86,7 @@ func extendPath(path []string, id string) []string {
 }
 
 // label returns a result column with the labels that follow from its inputs.
-func (o Output) label(table string, column catalog.Column, inputs map[string]catalog.Relation) catalog.Column {
+func (o Output) label(table string, column catalog.Column, inputs map[string]byname.Relation) catalog.Column {
 	id := catalog.ColumnID(table, column.Name)
 	found := paths{}
 	// The order matters: a class is explained by a direct flow if there is one.
@@ -145,7 +150,7 @@ func (o Output) label(table string, column catalog.Column, inputs map[string]cat
 }
 
 // paths returns the classes of the referenced column or aspect, each with its path.
-func (r Ref) paths(input catalog.Relation) paths {
+func (r Ref) paths(input byname.Relation) paths {
 	found := paths{}
 	switch r.Aspect {
 	case "":
@@ -175,7 +180,7 @@ func (r Ref) covers(influence catalog.Influence) bool {
 }
 
 // influences returns what a use of a column, or of an input's order, reveals about restricted data.
-func (u Use) influences(input catalog.Relation) []catalog.Influence {
+func (u Use) influences(input byname.Relation) []catalog.Influence {
 	var found []catalog.Influence
 	if u.Aspect == aspectOrder {
 		for _, influence := range input.Influences {

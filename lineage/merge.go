@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/byname"
 )
 
 // Merge returns the labels of a table that holds the rows of both relations, as after an append.
@@ -17,8 +18,9 @@ func Merge(previous, next catalog.Relation) catalog.Relation {
 	}
 	var persons [][]int
 	sameSource := true
+	previousColumns := byname.Index(previous)
 	for _, column := range next.Columns {
-		old, existed := previous.Column(column.Name)
+		old, existed := previousColumns.Column(column.Name)
 		persons = append(persons, []int{old.Person, column.Person})
 		if existed {
 			sameSource = sameSource && old.Origin == column.Origin && strings.HasPrefix(old.Origin, "source.")
@@ -96,8 +98,9 @@ func withWaivers(known, more []catalog.Waiver) []catalog.Waiver {
 // Tighten returns stored with the classes and influences of fresh added. It never removes any.
 func Tighten(stored, fresh catalog.Relation) catalog.Relation {
 	stored.Columns = slices.Clone(stored.Columns)
+	freshColumns := byname.Index(fresh)
 	for i, column := range stored.Columns {
-		now, _ := fresh.Column(column.Name)
+		now, _ := freshColumns.Column(column.Name)
 		found := pathsOf(fresh.Name, now)
 		maps.Copy(found, pathsOf(stored.Name, column))
 		if classes := found.classes(); !slices.Equal(classes, column.Classes) {

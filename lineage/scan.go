@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/byname"
 )
 
 // generators are the table functions that make rows from their arguments alone.
@@ -24,9 +25,10 @@ func (t *tracer) scan(n node) relation {
 	if i := slices.IndexFunc(input.Columns, ownColumn); i >= 0 {
 		owner = persons[input.Columns[i].Person]
 	}
+	indexed := byname.Index(input)
 	aspect := func(aspect string) set {
 		ref := Ref{Table: name, Aspect: aspect}
-		labels := catalog.Column{Classes: ref.paths(input).classes()}
+		labels := catalog.Column{Classes: ref.paths(indexed).classes()}
 		return t.newOrigin(origin{ref: ref, leaf: leaf, labels: labels, person: owner})
 	}
 	r := relation{leaves: set{leaf}, order: aspect(aspectOrder), position: aspect(aspectPosition)}

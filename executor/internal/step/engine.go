@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/engine/spark/render"
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
 	"github.com/sluice-data/sluice/executor/internal/query"
+	"github.com/sluice-data/sluice/internal/byname"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -91,20 +91,16 @@ func (p *Plan) newScan() *engine.Scan {
 	if p.Area == catalog.Protected {
 		return nil
 	}
-	return engine.NewScan(p.Output.Columns, p.needsNoScan)
+	written := byname.Index(p.written)
+	return engine.NewScan(p.Output.Columns, func(tablePosition int) bool {
+		position, isWritten := written.Position(p.Output.Columns[tablePosition].Name)
+		return !isWritten || p.needsNoScan(position)
+	})
 }
 
-// needsNoScan reports whether a column of the table gets only NULL, values that the anonymizer has made up, or copies
-// of values that have passed the gate before.
-func (p *Plan) needsNoScan(tablePosition int) bool {
-	name := p.Output.Columns[tablePosition].Name
-	position := slices.IndexFunc(
-		p.written.Columns,
-		func(c catalog.Column) bool { return strings.EqualFold(c.Name, name) },
-	)
-	if position < 0 {
-		return true
-	}
+// needsNoScan reports whether a column of the step's rows has only values that the anonymizer has made up, or copies of
+// values that have passed the gate before.
+func (p *Plan) needsNoScan(position int) bool {
 	if p.report != nil {
 		return p.report.IsComputed(position)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/engine/formula"
 	"github.com/sluice-data/sluice/executor/internal/lake"
+	"github.com/sluice-data/sluice/internal/byname"
 	"github.com/sluice-data/sluice/internal/explain"
 	"github.com/sluice-data/sluice/lineage"
 )
@@ -107,11 +108,12 @@ func (p *Plan) expressions(ctx context.Context) (map[catalog.Key]string, error) 
 		names, formulas = p.Block.Output().ColumnNames(), p.Block.Formulas(formulas)
 	}
 	expressions := map[catalog.Key]string{}
+	output := byname.Index(p.Output)
 	for i, f := range formulas {
 		if p.releases() && f.Text != "" {
 			f = formula.Formula{Text: fmt.Sprintf("%s, in groups of at least %d", f.Text, p.Anonymize.K)}
 		}
-		if stored, found := p.Output.Column(names[i]); found && f.Text != "" && !f.IsCopy {
+		if stored, found := output.Column(names[i]); found && f.Text != "" && !f.IsCopy {
 			expressions[catalog.ColumnKey(p.To, stored.Name)] = f.Text
 		}
 	}

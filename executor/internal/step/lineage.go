@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/byname"
 	"github.com/sluice-data/sluice/internal/openlineage"
 	"github.com/sluice-data/sluice/lineage"
 )
@@ -17,8 +18,9 @@ func (p *Plan) edges() []catalog.Edge {
 		names = p.Block.Output().ColumnNames()
 	}
 	// An append may spell the columns differently than its table. A column that the table lacks gets the name "".
+	output := byname.Index(p.Output)
 	for i, name := range names {
-		stored, _ := p.Output.Column(name)
+		stored, _ := output.Column(name)
 		names[i] = stored.Name
 	}
 	// Both ends of an edge must be in the catalog. A new column is not until a row brings it, and a stand-in is not.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/internal/byname"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -16,8 +17,10 @@ func (p *Plan) findLostColumns(ctx context.Context) error {
 	if p.Main() != p.To {
 		return nil
 	}
+	output := byname.Index(p.Output)
 	for _, c := range p.Previous.Columns {
-		if !p.lacksColumn(c.Name) {
+		_, isWritten := output.Column(c.Name)
+		if !p.lacksColumn(c.Name, isWritten) {
 			continue
 		}
 		readers, err := p.stepsReading(ctx, c.Name)
@@ -26,7 +29,7 @@ func (p *Plan) findLostColumns(ctx context.Context) error {
 		}
 		if len(readers) > 0 {
 			p.lostColumns = append(p.lostColumns, policy.LostColumn{Name: c.Name, ReadBy: readers})
-		} else if _, isWritten := p.Output.Column(c.Name); !isWritten && p.wasLoadedLast(c.Name) {
+		} else if !isWritten && p.wasLoadedLast(c.Name) {
 			p.Notes = append(p.Notes, fmt.Sprintf("the source no longer has the column %q, so it is NULL", c.Name))
 		}
 	}
@@ -34,8 +37,8 @@ func (p *Plan) findLostColumns(ctx context.Context) error {
 }
 
 // lacksColumn reports whether a column of the table is NULL in the newest rows, because their source lacks it.
-func (p *Plan) lacksColumn(name string) bool {
-	if _, isWritten := p.Output.Column(name); isWritten {
+func (p *Plan) lacksColumn(name string, isWritten bool) bool {
+	if isWritten {
 		isColumn := func(other string) bool { return strings.EqualFold(other, name) }
 		return p.Load != nil && slices.ContainsFunc(p.Load.Discontinued, isColumn)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/executor/internal/lake/delta"
 	"github.com/sluice-data/sluice/executor/internal/personal/mask"
+	"github.com/sluice-data/sluice/internal/byname"
 	"github.com/sluice-data/sluice/internal/fault"
 	"github.com/sluice-data/sluice/internal/sqltext"
 	"github.com/sluice-data/sluice/internal/suggest"
@@ -188,9 +189,10 @@ func (p *Plan) checkPublishable() error {
 // inTableOrder selects the table's columns from the step's rows, with NULL for the ones that those lack.
 func (p *Plan) inTableOrder(selectSQL string) string {
 	columns := make([]string, len(p.Output.Columns))
+	written := byname.Index(p.written)
 	for i, c := range p.Output.Columns {
 		value := sqltext.Name(c.Name)
-		if _, written := p.written.Column(c.Name); !written {
+		if _, isWritten := written.Column(c.Name); !isWritten {
 			value = "NULL"
 		}
 		columns[i] = fmt.Sprintf("CAST(%s AS %s) AS %s", value, c.Type, sqltext.Name(c.Name))

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/connector/stream"
 	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/internal/byname"
 )
 
 // PersonColumn is the subject column that `one_row_per_person` adds.
@@ -38,10 +39,14 @@ func Declared(s *definition.Source, column string) definition.SourceColumn {
 // Label gives columns the labels that their source declares. Its "*" covers only the columns of its first load.
 // In a protected source, a column that came later is unclassified; Label returns the names of those.
 func Label(columns []catalog.Column, s *definition.Source, firstLoad []string, protected bool) (late []string) {
+	firstNames := make(map[string]bool, len(firstLoad))
+	for _, name := range firstLoad {
+		firstNames[byname.Fold(name)] = true
+	}
 	for i := range columns {
 		c := &columns[i]
 		declared := Declared(s, c.Name)
-		inFirstLoad := slices.ContainsFunc(firstLoad, func(name string) bool { return strings.EqualFold(name, c.Name) })
+		inFirstLoad := firstNames[byname.Fold(c.Name)]
 		class := catalog.Public
 		switch {
 		case declared.Class != "":
