@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -12,8 +11,6 @@ import (
 	"github.com/duckdb/duckdb-go/v2"
 
 	"github.com/sluice-data/sluice/catalog"
-	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
-	"github.com/sluice-data/sluice/executor/internal/engine/vector"
 	"github.com/sluice-data/sluice/executor/internal/personal/detect"
 	"github.com/sluice-data/sluice/policy"
 )
@@ -38,7 +35,7 @@ type Scan struct {
 
 type scannedColumn struct {
 	name     string
-	text     string // the SQL expression for what the detector sees
+	argument argument
 	detector detect.Detector
 }
 
@@ -47,8 +44,8 @@ func NewScan(result []catalog.Column, exempt func(position int) bool) *Scan {
 	s := &Scan{width: len(result)}
 	for i, c := range result {
 		detector := detect.For(c.Name)
-		if text := scannedText(positionName(i), c.Type, detector); text != "" && !exempt(i) {
-			s.columns = append(s.columns, scannedColumn{c.Name, text, detector})
+		if argument := argumentFor(positionName(i), c.Type, detector); argument.sql != "" && !exempt(i) {
+			s.columns = append(s.columns, scannedColumn{c.Name, argument, detector})
 		}
 	}
 	return s.allowing(make([]detect.Tally, len(s.columns)))
@@ -84,51 +81,12 @@ func (s *Scan) Findings() []policy.Finding {
 	return findings
 }
 
-// scannedText returns the SQL for the text that the detector sees of a value, or "" if the type cannot hold anything
-// that the detector recognises.
-func scannedText(value, duckType string, d detect.Detector) string {
-	t, err := coltype.Parse(duckType)
-	if err != nil || len(t.Fields) > 0 {
-		if err == nil && !holdsCodes(t) {
-			return ""
-		}
-		return "CAST(to_json(" + value + ") AS VARCHAR)" // a field's name is context for its value
-	}
-	value = "CAST(" + value + " AS " + duckType + ")"
-	// Only German tax ids (11 digits) and cards (14 or more) can be recognised by their digits alone.
-	isCandidate := fmt.Sprintf("(%[1]s >= 10000000000 AND (%[1]s < 100000000000 OR %[1]s >= 10000000000000))", value)
-	if d.ExpectsDigits() {
-		isCandidate = value + " > 0"
-	}
-	switch {
-	case t.Kind == "VARCHAR":
-		return value
-	case t.Kind == "BLOB":
-		return "try(decode(" + value + "))"
-	case t.Kind == "BIGINT", t.Kind == "INTEGER" && d.ExpectsDigits():
-		return fmt.Sprintf("CASE WHEN %s THEN CAST(%s AS VARCHAR) END", isCandidate, value)
-	case t.Kind == "DOUBLE", t.Kind == coltype.Decimal && (t.Precision-t.Scale > 10 || d.ExpectsDigits()):
-		return fmt.Sprintf(
-			"CASE WHEN %s AND %s = trunc(%[2]s) THEN CAST(TRY_CAST(%[2]s AS UBIGINT) AS VARCHAR) END",
-			isCandidate,
-			value,
-		)
-	}
-	return ""
-}
-
-// holdsCodes reports whether a type, or a part of it, can hold text or a number that the detector recognises.
-func holdsCodes(t coltype.Type) bool {
-	return slices.Contains([]string{"VARCHAR", "BLOB", "BIGINT", "INTEGER", "DOUBLE", coltype.Decimal}, t.Kind) ||
-		slices.ContainsFunc(t.Fields, func(f coltype.Field) bool { return holdsCodes(f.Type) })
-}
-
 // callSQL returns an SQL expression that evaluates to the UBIGINT passed and, as a side effect, scans the row. The
 // expression row gives the row's number, or 0 if that is unknown.
 func (s *Scan) callSQL(passed, row string) string {
 	arguments := []string{passed + "::UBIGINT", row + "::UBIGINT"}
 	for _, c := range s.columns {
-		arguments = append(arguments, c.text)
+		arguments = append(arguments, c.argument.sql)
 	}
 	return scanFunction + "(" + strings.Join(arguments, ", ") + ")"
 }
@@ -168,10 +126,10 @@ type scanner struct {
 
 func (*scanner) Config() duckdb.ScalarFuncConfig {
 	number, _ := duckdb.NewTypeInfo(duckdb.TYPE_UBIGINT) // fails only for types with parts
-	text, _ := duckdb.NewTypeInfo(duckdb.TYPE_VARCHAR)
+	value, _ := duckdb.NewTypeInfo(duckdb.TYPE_ANY)
 	return duckdb.ScalarFuncConfig{
 		InputTypeInfos:      []duckdb.TypeInfo{number, number},
-		VariadicTypeInfo:    text,
+		VariadicTypeInfo:    value,
 		ResultTypeInfo:      number,
 		Volatile:            true,
 		SpecialNullHandling: true,
@@ -204,25 +162,24 @@ func (f *scanner) Executor() duckdb.ScalarFuncExecutor {
 }
 
 func (s *Scan) scanColumn(chunk *duckdb.ChunkIteratorState, column int, rows []uint64) error {
-	values, err := vector.TextArgument(chunk, 2+column)
-	if err != nil {
-		return err
-	}
+	c := &s.columns[column]
 	var tally detect.Tally
 	var buffer [16]detect.Match
 	var lastClean string
-	for i, row := range rows {
-		value := values.At(i)
-		if value == lastClean {
-			continue
+	err := c.argument.eachText(chunk, 2+column, func(row int, text string) {
+		if text == lastClean {
+			return
 		}
-		matches := s.columns[column].detector.Find(buffer[:], value)
+		matches := c.detector.Find(buffer[:], text)
 		for _, m := range matches {
-			tally.Add(m, int64(row))
+			tally.Add(m, int64(rows[row]))
 		}
 		if len(matches) == 0 {
-			lastClean = value
+			lastClean = text
 		}
+	})
+	if err != nil {
+		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -135,7 +135,10 @@ func (v conversion) isWatched() bool {
 	return v.to.unexpected != noSurprise && v.from.dataType == textType
 }
 
-func (v conversion) mayFail() bool { return v.checked() || v.isWatched() }
+// isCopy reports whether the conversion gives a column of the scan as it is.
+func (v conversion) isCopy(scanned string) bool {
+	return v.to.dataType == v.from.dataType && v.input() == scanned && !v.isWatched()
+}
 
 // cast returns SQL for DuckDB's own cast, which is yet to be checked.
 func (v conversion) cast() string {

@@ -8,7 +8,8 @@ import (
 )
 
 // wideInputs is the number of inputs above which a part is converted list by list. That is slower for each row, but
-// DuckDB takes milliseconds and half a megabyte to plan and set up the checks of one column.
+// DuckDB takes milliseconds and half a megabyte to plan and set up the checks of one column. It also compares all
+// columns' CASE expressions with each other, in its search for common ones.
 const wideInputs = 200
 
 // subjectsMark stands for a list's subjects, until all its columns are known. No SQL has a NUL.
@@ -38,8 +39,8 @@ func (in *inspection) selectWide(p part, numbered bool) string {
 			continue
 		}
 		v := conversion{from: p.inputs[i], to: c, raw: in.text(c, p.inputs[i], alias(i))}
-		if !v.mayFail() {
-			values[at] = v.sql()
+		if v.isCopy(alias(i)) {
+			values[at] = alias(i)
 			continue
 		}
 		v.raw = "cell.text"
