@@ -77,8 +77,8 @@ func load(ctx context.Context, s settings, card *scorecard) error {
 		}
 		card.ratio("open: time", "s", median(open.seconds), median(plain.seconds), 1.3)
 		card.ratio("open: processor time", "s", median(open.processor), median(plain.processor), 1.3)
-		card.ratio("protected: time", "s", median(sealed.seconds), median(plain.seconds), 1.3)
-		card.ratio("protected: processor time", "s", median(sealed.processor), median(plain.processor), 1.3)
+		card.ratio("protected: time", "s", median(sealed.seconds), median(plain.seconds), 1.1)
+		card.ratio("protected: processor time", "s", median(sealed.processor), median(plain.processor), 1.1)
 		return nil
 	})
 }

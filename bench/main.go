@@ -40,6 +40,7 @@ var benchmarks = map[string]func(context.Context, settings, *scorecard) error{
 	"vault":    vault,
 	"tracing":  traceTPC,
 	"tpch":     tpch,
+	"wide":     wide,
 	"wire":     wire,
 }
 
