@@ -19,7 +19,7 @@ func connectionHandle(conn *sql.Conn) (handle mapping.Connection, err error) {
 	err = conn.Raw(func(driverConn any) error {
 		field := reflect.ValueOf(driverConn).Elem().FieldByName("conn")
 		if !field.IsValid() || field.Type() != reflect.TypeOf(handle) {
-			return errors.New("this version of the DuckDB driver cannot report progress")
+			return errors.New("this version of the DuckDB driver hides its connection")
 		}
 		handle.Ptr = field.FieldByName("Ptr").UnsafePointer()
 		return nil

@@ -40,7 +40,7 @@ func openInstance() (*instance, error) {
 	if in.conn, err = in.db.Conn(context.Background()); err != nil {
 		return nil, errors.Join(err, in.db.Close())
 	}
-	if _, err := in.conn.ExecContext(context.Background(), timeSettings); err != nil {
+	if err := in.exec(context.Background(), timeSettings); err != nil {
 		return nil, errors.Join(fmt.Errorf("configuring the engine: %w", err), in.close())
 	}
 	return in, nil
@@ -67,7 +67,7 @@ func startInstance(
 }
 
 func (in *instance) configure(ctx context.Context, settings []string, pseudonyms *pseudonymizer) error {
-	if _, err := in.conn.ExecContext(ctx, "SET "+strings.Join(settings, "; SET ")); err != nil {
+	if err := in.exec(ctx, "SET "+strings.Join(settings, "; SET ")); err != nil {
 		return err
 	}
 	if err := duckdb.RegisterScalarUDF(in.conn, pseudonymFunction, pseudonyms); err != nil {

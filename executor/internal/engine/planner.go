@@ -96,8 +96,7 @@ func (p *Planner) dropDeclared() error {
 	if p.hasUser {
 		statements += "; DROP MACRO IF EXISTS user_attribute"
 	}
-	_, err := p.duck.conn.ExecContext(context.Background(), statements)
-	return err
+	return p.duck.exec(context.Background(), statements)
 }
 
 // Declare creates or replaces the empty table "zone.table".
@@ -110,8 +109,7 @@ func (p *Planner) Declare(ctx context.Context, table string, columns []catalog.C
 		return nil
 	}
 	delete(p.declared, key)
-	_, err := p.duck.conn.ExecContext(ctx, createZone(table)+create)
-	if err != nil {
+	if err := p.duck.exec(ctx, createZone(table)+create); err != nil {
 		return fmt.Errorf("declaring %s: %w", table, planningError(ctx, err))
 	}
 	p.declared[key] = create
@@ -127,8 +125,7 @@ func (p *Planner) Define(ctx context.Context, statement string) error {
 	// The statement may replace a declared table.
 	clear(p.declared)
 	p.boundPlans = memo[boundPlan]{}
-	_, err := p.duck.conn.ExecContext(ctx, statement)
-	return planningError(ctx, err)
+	return planningError(ctx, p.duck.exec(ctx, statement))
 }
 
 // Text computes an expression of constants whose type is VARCHAR.

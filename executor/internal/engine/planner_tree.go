@@ -88,6 +88,5 @@ const ScratchSchema = "main"
 func (p *Planner) DeclareScratch(ctx context.Context, name string, columns []catalog.Column) error {
 	p.scratchTables[name] = true
 	create := "CREATE OR REPLACE TABLE " + sqltext.Name(name) + " (" + columnDefinitions(columns) + ")"
-	_, err := p.duck.conn.ExecContext(ctx, create)
-	return planningError(ctx, err)
+	return planningError(ctx, p.duck.exec(ctx, create))
 }

@@ -217,10 +217,7 @@ func (s *Session) Close() error {
 
 // Exec runs a statement that has no result. Users' SQL in it must have passed Parse.
 func (s *Session) Exec(ctx context.Context, statement string) error {
-	return s.run(ctx, statement, func() error {
-		_, err := s.duck.conn.ExecContext(ctx, statement)
-		return err
-	})
+	return s.run(ctx, statement, func() error { return s.duck.exec(ctx, statement) })
 }
 
 // Ints returns the only row of a query of integers, with 0 for NULL.

@@ -35,6 +35,5 @@ func (p *Planner) DeclareUser(ctx context.Context) error {
 	p.hasUser = true
 	// The result must depend on the argument, as it does in a session, or lineage would miss that flow.
 	const macro = "CREATE OR REPLACE MACRO user_attribute(name) AS upper(CAST(name AS VARCHAR))"
-	_, err := p.duck.conn.ExecContext(ctx, macro)
-	return planningError(ctx, err)
+	return planningError(ctx, p.duck.exec(ctx, macro))
 }
