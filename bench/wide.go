@@ -25,18 +25,16 @@ pipelines:
       - {name: copy, sql: select * from raw.wide, to: harmonized.wide, area: protected}
 `
 
-const wideQuery = "select * from harmonized.wide"
-
-// wideCommands run in this order, on an empty lake.
+// wideCommands run in this order, on an empty lake. The open load has a copy of the file, which is no protected source.
 var wideCommands = []struct {
 	what string
 	args []string
 }{
-	{"an open load", []string{"ingest", "wide.csv", "--to", "raw.open", "--area", "open"}},
+	{"an open load", []string{"ingest", "open.csv", "--to", "raw.open", "--area", "open"}},
 	{"a protected load", []string{"run", "--select", "load"}},
 	{"a step that copies it", []string{"run", "--select", "copy"}},
 	{"a second run", []string{"run"}},
-	{"a query", []string{"query", wideQuery, "--format", "csv"}},
+	{"a query", []string{"query", "select * from harmonized.wide", "--format", "csv"}},
 }
 
 // wide takes a file of three rows and as many columns as are allowed through a lake, beside one with a tenth of them.
@@ -55,7 +53,8 @@ func wide(ctx context.Context, s settings, card *scorecard) error {
 		for i, command := range wideCommands {
 			card.ratio(command.what, "s", median(many[i].seconds), median(few[i].seconds), 12)
 			fmt.Printf("    processor time is %.1f s and %.1f s, and peak memory %.0f MB and %.0f MB\n",
-				median(many[i].processor), median(few[i].processor), median(many[i].megabytes), median(few[i].megabytes))
+				median(many[i].processor), median(few[i].processor),
+				median(many[i].megabytes), median(few[i].megabytes))
 		}
 		fmt.Println("  the tables hold the file's values")
 		return nil
@@ -71,6 +70,7 @@ func (w workspace) runWide(ctx context.Context, columns int, costs []cost) error
 	content := wideCSV(columns)
 	err = errors.Join(
 		os.WriteFile(filepath.Join(dir, "wide.csv"), []byte(content), 0o600),
+		os.WriteFile(filepath.Join(dir, "open.csv"), []byte(content), 0o600),
 		os.WriteFile(filepath.Join(dir, "sluice.yaml"), []byte(wideProject), 0o600),
 	)
 	if err != nil {
@@ -108,7 +108,12 @@ func wideCSV(columns int) string {
 	for row := range wideRows {
 		for i := range cells {
 			n := i + row
-			kinds := []string{fmt.Sprint(n), fmt.Sprint("text ", n), fmt.Sprint(n, ".25"), fmt.Sprint("2024-01-", 10+n%20)}
+			kinds := []string{
+				fmt.Sprint(n),
+				fmt.Sprint("text ", n),
+				fmt.Sprint(n, ".25"),
+				fmt.Sprint("2024-01-", 10+n%20),
+			}
 			cells[i] = kinds[i%len(kinds)]
 		}
 		fmt.Fprintln(&file, strings.Join(cells, ","))

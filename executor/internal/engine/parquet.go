@@ -7,8 +7,8 @@ const (
 	dictionaryValues = 8192
 	rowGroupRows     = 122_880 // DuckDB's default
 	chunkRows        = 2048
-	// fullGroupColumns is the most columns that get row groups and dictionaries of those sizes. DuckDB holds a whole row
-	// group in memory, and clears room for each column's dictionary however few rows there are.
+	// fullGroupColumns is the most columns that get row groups and dictionaries of those sizes. DuckDB holds a whole
+	// row group in memory, and clears room for each column's dictionary however few rows there are.
 	fullGroupColumns = 200
 )
 

@@ -15,8 +15,8 @@ import (
 // argument is how the values of a column reach the detector.
 type argument struct {
 	sql string
-	// eachText visits the text that the detector sees of each row, given the function's argument that sql has made. It may
-	// leave out rows in which nothing can be recognised.
+	// eachText visits the text that the detector sees of each row, given the function's argument that sql has made.
+	// It may leave out rows in which nothing can be recognised.
 	eachText func(chunk *duckdb.ChunkIteratorState, position int, visit func(row int, text string)) error
 }
 

@@ -62,7 +62,7 @@ func (v Validity) IsNull(row int) bool { return v != nil && v[row>>6]&(1<<(row&6
 // SetNull makes a row of a function's result NULL.
 func (v Validity) SetNull(row int) { v[row>>6] &^= 1 << (row & 63) }
 
-// text has the layout of the C API's duckdb_string_t. A text of up to inlineBytes takes the place of prefix and address.
+// text has the layout of the C API's duckdb_string_t. Up to inlineBytes take the place of prefix and address.
 type text struct {
 	length  uint32
 	prefix  [4]byte

@@ -146,8 +146,8 @@ func (d Detector) IsUnique(text string) bool {
 // codes they do not.
 const minWeight = 4
 
-// rareWeight is added for a byte that calls for more than a search for codes: one that is not ASCII, or that may mark an
-// email address. The other weights of a text of less than a gigabyte never add up to it.
+// rareWeight is added for a byte that calls for more than a search for codes: one that is not ASCII, or that may mark
+// an email address. The other weights of a text of less than a gigabyte never add up to it.
 const rareWeight = 1 << 32
 
 var charWeights = func() (weights [256]uint64) {

@@ -1,6 +1,6 @@
-// Package usual has SQL functions that convert a text in the usual spelling of a number, a date or a timestamp, and give
-// NULL for any other. They are a shortcut: each takes one pass over a text, where SQL takes a cast and then several
-// checks that the cast has lost nothing. What they leave is judged by those checks.
+// Package usual has SQL functions that convert a text in the usual spelling of a number, a date or a timestamp, and
+// give NULL for any other. They are a shortcut: each takes one pass over a text, where SQL takes a cast and then
+// several checks that the cast has lost nothing. What they leave is judged by those checks.
 package usual
 
 import (
