@@ -29,7 +29,8 @@ type RunOptions struct {
 	Started func(Report)
 	// Progress, if set, is called about once a second during a long step. The fraction is -1 if it is not known.
 	Progress func(step string, fraction float64)
-	// Done, if set, is called as each step ends.
+	// Done, if set, is called for each step in the report's order, once that step and those before it have ended.
+	// Later steps may be running by then. Progress and Done are never called at the same time.
 	Done func(StepReport)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/apache/iceberg-go"
@@ -16,6 +17,9 @@ import (
 )
 
 const totalRowsKey = "total-records"
+
+// bytesPerBounds is about what a manifest takes for one column of one file.
+const bytesPerBounds = 64
 
 // Version is a finished draft, which nothing points at yet.
 type Version struct {
@@ -67,7 +71,25 @@ func (d *Draft) finish(ctx context.Context, files []DataFile) (Version, error) {
 		return Version{}, err
 	}
 	version.MetadataLocation = d.newMetadataLocation(snapshot)
-	return version, storage.WriteFile(ctx, d.store, version.MetadataLocation, content)
+	if err := storage.WriteFile(ctx, d.store, version.MetadataLocation, content); err != nil {
+		return Version{}, err
+	}
+	if !d.options.Append {
+		d.rememberListing(ctx, listing{metadataLocation: version.MetadataLocation, schema: schema, files: files})
+	}
+	return version, nil
+}
+
+// rememberListing spares the next step from decoding the metadata that has just been written.
+func (d *Draft) rememberListing(ctx context.Context, written listing) {
+	written.files = slices.Clone(written.files)
+	if !d.hasStatistics() {
+		for i, f := range written.files {
+			written.files[i] = DataFile{Location: f.Location, Rows: f.Rows, Size: f.Size}
+		}
+	}
+	bytes := len(written.files) * written.schema.NumFields() * bytesPerBounds
+	memoOf(ctx).put(listingKey(written.metadataLocation), written, bytes)
 }
 
 func (d *Draft) newMetadataLocation(snapshot table.Snapshot) string {

@@ -38,7 +38,14 @@ type listing struct {
 	files            []DataFile
 }
 
+// listingKey is what a memo has a version's listing under.
+func listingKey(metadataLocation string) string { return "files of " + metadataLocation }
+
 func readListing(ctx context.Context, store storage.Store, metadataLocation string) (listing, error) {
+	if known, isKnown := memoOf(ctx).get(listingKey(metadataLocation)).(listing); isKnown {
+		known.files = slices.Clone(known.files)
+		return known, ctx.Err()
+	}
 	metadata, err := readMetadata(ctx, store, metadataLocation)
 	if err != nil {
 		return listing{}, err

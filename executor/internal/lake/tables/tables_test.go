@@ -318,6 +318,30 @@ func TestBoundsAreRecordedOnlyWithStatistics(t *testing.T) {
 	}
 }
 
+func TestARememberedListingIsTheOneThatWasWritten(t *testing.T) {
+	h := newHistory(t)
+	ctx := MemoizeRecent(t.Context())
+	for _, o := range []Options{{Statistics: true}, {Append: true}, {}, {Columns: columns("id INTEGER", "v DATE")}} {
+		draft, err := h.begin(o)
+		must(t, err)
+		h.current, err = draft.Finish(ctx, h.write(draft, 2, 1))
+		must(t, err)
+		stored, err := readListing(t.Context(), h.store, h.current.MetadataLocation)
+		must(t, err)
+		if !o.Append {
+			must(t, os.Rename(h.current.MetadataLocation, h.current.MetadataLocation+".away"))
+		}
+		remembered, err := readListing(ctx, h.store, h.current.MetadataLocation)
+		must(t, err)
+		if fmt.Sprint(remembered.files) != fmt.Sprint(stored.files) || !remembered.schema.Equals(stored.schema) {
+			t.Errorf("with %+v, the memo has %v, and the files have %v", o, remembered, stored)
+		}
+		if !o.Append {
+			must(t, os.Rename(h.current.MetadataLocation+".away", h.current.MetadataLocation))
+		}
+	}
+}
+
 func TestDiscardingOneOfTwoDraftsSparesTheOther(t *testing.T) {
 	h := newHistory(t)
 	h.commit(Options{}, 1)
