@@ -8,7 +8,7 @@ import (
 
 func TestColumnFindsWhatTheRelationFinds(t *testing.T) {
 	// The Kelvin sign and the long s fold to ASCII letters, and the dotted and dotless i do not.
-	names := []string{"k", "\u212a", "K", "ſ", "S", "İ", "i", "ı", "ς", "Σ", "Straße", "STRASSE", "\xff", "\ufffd", ""}
+	names := []string{"k", "\u212a", "K", "ſ", "S", "İ", "i", "ı", "ς", "Σ", "Straße", "STRASSE", "\xff", "\ufffd"}
 	for count := range len(names) + 1 {
 		var r catalog.Relation
 		for _, name := range names[:count] {

@@ -119,11 +119,8 @@ func (s *Session) write(
 	}
 	query := fmt.Sprintf("SELECT CAST(%s AS BIGINT) AS sluice_marker_%d, %s FROM %s",
 		markerSQL, marker, strings.Join(selected, ", "), byPosition(withMarker, len(fields)+1))
-	options := s.options.parquetOptions(
-		len(fields),
-	) + ", COMPRESSION uncompressed, FIELD_IDS {" + fieldIDs(
-		fields,
-	) + "}"
+	options := s.options.parquetOptions(len(fields))
+	options += ", COMPRESSION uncompressed, FIELD_IDS {" + fieldIDs(fields) + "}"
 
 	var files []tables.DataFile
 	err := s.copyOut(ctx, query, options, func(stream io.Reader) (err error) {

@@ -36,7 +36,8 @@ func writeWideFiles(p *projecttest.Project, columns, last int) string {
 			if i == columns-1 {
 				n = last
 			}
-			cell := []string{fmt.Sprint(n), fmt.Sprint("t", n), fmt.Sprint(n, ".25"), fmt.Sprint("2024-01-", 10+n%20)}[i%4]
+			kinds := []string{fmt.Sprint(n), fmt.Sprint("t", n), fmt.Sprint(n, ".25"), fmt.Sprint("2024-01-", 10+n%20)}
+			cell := kinds[i%len(kinds)]
 			cells = append(cells, cell)
 			if i%2 == 1 {
 				cell = `"` + cell + `"`
