@@ -7,10 +7,10 @@ import (
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
-// wideInputs is the number of inputs above which a part is converted list by list. That is slower for each row, but
-// DuckDB takes milliseconds and half a megabyte to plan and set up the checks of one column. It also compares all
-// columns' CASE expressions with each other, in its search for common ones.
-const wideInputs = 200
+// wideInputs is the number of inputs above which a part is converted list by list. DuckDB takes milliseconds and half
+// a megabyte to plan and set up the checks of one column. It also compares all columns' CASE expressions with each
+// other, in its search for common ones.
+const wideInputs = 64
 
 // subjectsMark stands for a list's subjects, until all its columns are known. No SQL has a NUL.
 const subjectsMark = "\x00subjects\x00"
