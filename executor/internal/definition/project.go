@@ -51,8 +51,8 @@ type Project struct {
 	Memory int64
 	// Parallel is the most steps that a run works on at one time, or 0 for as many as the machine has room for.
 	Parallel int
-	Spark  Spark
-	Lagoon *Lagoon
+	Spark    Spark
+	Lagoon   *Lagoon
 	// LagoonsTopic is the Kafka topic to which this project's lagoons forward rows, or "".
 	LagoonsTopic string
 	// FollowingTags are the tags that follow lineage, sorted.

@@ -59,7 +59,6 @@ func (o *OpenInputs) fitsKept(maxFiles int) bool {
 func (k *keptSession) enter(ctx context.Context, o Options, inputs *OpenInputs) error {
 	k.options = o
 	k.pseudonyms.keys = o.PseudonymKeys
-	k.statements = nil
 	k.inputs = inputs
 	k.paths = nil
 	for i, file := range inputs.files {
@@ -71,13 +70,18 @@ func (k *keptSession) enter(ctx context.Context, o Options, inputs *OpenInputs) 
 	return k.declareInputs(ctx)
 }
 
-// leave takes the files, the keys and the copies of masked tables away from the session.
+// leave takes the files, the keys and all that was made of the rows away from the session.
 func (k *keptSession) leave(ctx context.Context) error {
 	errs := []error{k.dropCopies(ctx)}
 	for i := range k.paths {
 		errs = append(errs, redirect(k.placeholders[i], k.empty))
 	}
 	k.pseudonyms.keys = nil
+	k.statements = nil
+	k.scanner.current = nil
+	if k.duplicates != nil {
+		*k.duplicates = duplicateFinder{}
+	}
 	k.options = Options{}
 	k.inputs = &OpenInputs{}
 	k.paths = nil

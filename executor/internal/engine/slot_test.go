@@ -4,6 +4,7 @@ package engine
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/sluice-data/sluice/executor/internal/lake/tables"
@@ -88,6 +89,16 @@ func TestASlotFollowsEachBatchsOptions(t *testing.T) {
 	}
 	spills.Protected = true
 	inBatch(t, spills, func(s *Session) { wantRows(t, s, settings, `[[false,"UTC"]]`) })
+
+	blobs, _ := writeTable(t, openStore(t), "SELECT 'a'::BLOB AS b", tables.Options{})
+	for range 2 {
+		inBatch(t, Options{Slot: slot, Inputs: []Input{blobs}}, func(s *Session) {
+			for _, setting := range blobSettings {
+				name, value, _ := strings.Cut(setting, " = ")
+				wantRows(t, s, "SELECT current_setting('"+strings.TrimPrefix(name, "GLOBAL ")+"')", "[["+value+"]]")
+			}
+		})
+	}
 
 	input, _ := writeTable(t, openStore(t), "FROM range(3)", tables.Options{})
 	for range 2 {

@@ -2,11 +2,9 @@ package runner
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
-	"slices"
-	"sync"
+	"errors"
 
+	"github.com/sluice-data/sluice/executor/internal/engine"
 	"github.com/sluice-data/sluice/executor/internal/step"
 )
 
@@ -24,19 +22,24 @@ func (r *run) runBatch(ctx context.Context, chains []chain) {
 		if ctx.Err() != nil {
 			return
 		}
-		reports := r.runChain(ctx, c)
+		reports, _ := r.runChain(ctx, c) // it has all the memory
+		reports = r.withoutUnselected(c, reports)
 		r.report.Steps = append(r.report.Steps, reports...)
 		r.callDone(reports)
 	}
 }
 
-// runChain returns the reports that belong in the run's. If the chain needs more than its share of the memory, it
-// returns nil.
-func (r *run) runChain(ctx context.Context, c chain) []step.Report {
+// runChain returns a report for each of a chain's tasks, or else says that its share of the memory is too little.
+func (r *run) runChain(ctx context.Context, c chain) (reports []step.Report, needsAllMemory bool) {
 	if c.first().Streamed {
-		return r.withoutUnselected(c, r.runUntilCaughtUp(ctx, c))
+		return r.runUntilCaughtUp(ctx, c), false
 	}
-	return r.withoutUnselected(c, r.runUnit(ctx, c[0]))
+	u := r.newUnitRun(c[0])
+	err := u.try(ctx)
+	if r.shared.MemoryShare > 0 && errors.Is(err, engine.ErrMemory) {
+		return nil, true
+	}
+	return u.conclude(ctx, err), false
 }
 
 // withoutUnselected leaves out the steps that a check has planned only for the sake of others, if they have passed.
@@ -56,183 +59,5 @@ func (r *run) callDone(reports []step.Report) {
 	}
 	for _, report := range reports {
 		r.options.Done(report)
-	}
-}
-
-// scheduler starts each chain of a run once those that it must wait for have ended, and a lane is free.
-// One goroutine owns it. The lanes only send their outcomes.
-type scheduler struct {
-	run   *run
-	lanes *lanes
-	jobs  []*job
-	// ready has the indexes of the jobs that wait only for a lane, in order.
-	ready    []int
-	outcomes chan outcome
-	// isAlone is set while a job runs that has all the memory.
-	isAlone bool
-	// announced is how many of the first jobs the caller has heard of.
-	announced int
-	// callbacks has the caller's functions called one at a time.
-	callbacks sync.Mutex
-}
-
-// job is a chain with its place in the schedule.
-type job struct {
-	chain chain
-	// waitingFor is how many earlier jobs have yet to end before it can start.
-	waitingFor int
-	// followers has the indexes of the jobs that wait for it.
-	followers      []int
-	needsAllMemory bool
-	// reports is nil until the job has ended.
-	reports []step.Report
-}
-
-// outcome is what has come of a try at a job.
-type outcome struct {
-	index   int
-	lane    *run
-	reports []step.Report
-	// panicked has the value and the stack of a panic, which the run's own goroutine is to raise.
-	panicked string
-}
-
-func (r *run) newScheduler(ctx context.Context, chains []chain) (*scheduler, error) {
-	predecessors, err := r.predecessorsOf(ctx, chains)
-	if err != nil {
-		return nil, err
-	}
-	s := &scheduler{run: r, outcomes: make(chan outcome)}
-	if s.lanes, err = r.newLanes(ctx); err != nil {
-		return nil, err
-	}
-	for i, c := range chains {
-		s.jobs = append(s.jobs, &job{chain: c, waitingFor: len(predecessors[i])})
-		for _, earlier := range predecessors[i] {
-			s.jobs[earlier].followers = append(s.jobs[earlier].followers, i)
-		}
-		if len(predecessors[i]) == 0 {
-			s.ready = append(s.ready, i)
-		}
-	}
-	if onProgress := r.shared.OnProgress; onProgress != nil {
-		r.shared.OnProgress = func(name string, fraction float64) {
-			s.callbacks.Lock()
-			defer s.callbacks.Unlock()
-			onProgress(name, fraction)
-		}
-	}
-	return s, nil
-}
-
-func (s *scheduler) runAll(ctx context.Context) {
-	defer s.lanes.close(ctx)
-	defer s.awaitBusyLanes() // after a panic, they still use what the run is about to close
-	for {
-		for ctx.Err() == nil && s.startNext(ctx) {
-			s.ready = s.ready[1:]
-		}
-		if len(s.lanes.busy) == 0 {
-			break
-		}
-		s.take(<-s.outcomes)
-		s.announceInOrder()
-	}
-	// After a cancellation, some of the jobs that have ended come after ones that never started.
-	for _, j := range s.jobs[s.announced:] {
-		s.run.callDone(j.reports)
-	}
-}
-
-// startNext starts the first job that is ready, and reports whether it could.
-func (s *scheduler) startNext(ctx context.Context) bool {
-	if len(s.ready) == 0 || s.isAlone || len(s.lanes.busy) == s.lanes.limit {
-		return false
-	}
-	index := s.ready[0]
-	j := s.jobs[index]
-	isIdle := len(s.lanes.busy) == 0
-	hasNoRival := isIdle && len(s.ready) == 1 || s.lanes.limit == 1
-	var lane *run
-	switch {
-	case !hasNoRival && !j.needsAllMemory && s.lanes.fitsShare(ctx, j.chain):
-		lane = s.lanes.takeShare(ctx)
-	case isIdle:
-		lane = s.lanes.takeAll()
-		s.isAlone = true
-	}
-	if lane == nil {
-		return false
-	}
-	go s.work(ctx, lane, index, j.chain)
-	return true
-}
-
-func (s *scheduler) work(ctx context.Context, lane *run, index int, c chain) {
-	result := outcome{index: index, lane: lane}
-	defer func() {
-		if cause := recover(); cause != nil {
-			result.panicked = fmt.Sprintf("%v\n%s", cause, debug.Stack())
-		}
-		s.outcomes <- result
-	}()
-	result.reports = lane.runChain(ctx, c)
-}
-
-// take ends a job, or has it run again with all the memory.
-func (s *scheduler) take(result outcome) {
-	s.lanes.giveBack(result.lane)
-	s.isAlone = false
-	if result.panicked != "" {
-		panic(result.panicked)
-	}
-	j := s.jobs[result.index]
-	if result.reports == nil {
-		j.needsAllMemory = true
-		s.markReady(result.index)
-		return
-	}
-	j.reports = result.reports
-	s.addToReport(result.index)
-	for _, follower := range j.followers {
-		s.jobs[follower].waitingFor--
-		if s.jobs[follower].waitingFor == 0 {
-			s.markReady(follower)
-		}
-	}
-}
-
-func (s *scheduler) markReady(index int) {
-	at, _ := slices.BinarySearch(s.ready, index)
-	s.ready = slices.Insert(s.ready, at, index)
-}
-
-// addToReport puts a job's reports after those of the earlier jobs that have ended.
-func (s *scheduler) addToReport(index int) {
-	at := 0
-	for _, earlier := range s.jobs[:index] {
-		at += len(earlier.reports)
-	}
-	r := s.run
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	r.report.Steps = slices.Insert(r.report.Steps, at, s.jobs[index].reports...)
-}
-
-// announceInOrder tells the caller of each job that has ended, as have all before it. So a run's output is the same
-// each time.
-func (s *scheduler) announceInOrder() {
-	s.callbacks.Lock()
-	defer s.callbacks.Unlock()
-	for s.announced < len(s.jobs) && s.jobs[s.announced].reports != nil {
-		s.run.callDone(s.jobs[s.announced].reports)
-		s.announced++
-	}
-}
-
-func (s *scheduler) awaitBusyLanes() {
-	for len(s.lanes.busy) > 0 {
-		result := <-s.outcomes
-		s.lanes.giveBack(result.lane)
 	}
 }

@@ -108,6 +108,9 @@ func (l *lanes) fitsShare(ctx context.Context, c chain) bool {
 	var names []string
 	for _, t := range c.tasks() {
 		names = append(names, t.TablesRead()...)
+		if t.Mode == "merge" {
+			names = append(names, t.To)
+		}
 	}
 	inputs, err := l.main.runner.Lake.Tables(ctx, names...)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -161,4 +162,71 @@ pipelines:
 	p.Edit("4000000", "400000000")
 	steps := p.WantRunWith(executor.RunOptions{Full: true}, "failed ok blocked")
 	projecttest.WantContains(t, steps[0].Error, "its limit of 640 MB")
+}
+
+func TestALoadWaitsForTheTableThatSaysWhoseAnErasedKeyIsNow(t *testing.T) {
+	p := projecttest.New(t, `
+parallel: 4
+sources:
+  invoices: {file: invoices.csv, columns: {id: public, customer: {class: identifier, subject: customer}}}
+  lines: {file: lines.csv, columns: {invoice: {references: invoices.id}, quantity: public}}
+pipelines:
+  main:
+    steps:
+      - {from: invoices, to: raw.invoices, area: protected}
+      - {from: lines, to: raw.lines, area: protected}
+`)
+	p.WriteFile("invoices.csv", "id,customer\n1,10\n2,20\n")
+	p.WriteFile("lines.csv", "invoice,quantity\n1,5\n2,6\n")
+	p.MustRun()
+	p.Erase("customer", "20")
+	p.WriteFile("invoices.csv", "id,customer\n1,10\n2,30\n")
+	p.WriteFile("lines.csv", "invoice,quantity\n1,5\n2,7\n")
+	p.WantRun("ok ok")
+	p.WantRows("select quantity from raw.lines order by 1", "5; 7")
+}
+
+func TestAShareOfTheMemoryNeverTurnsOffDifferencing(t *testing.T) {
+	p := projecttest.New(t, `
+parallel: 16
+memory: 800MB
+sources:
+  s: {file: s.csv, columns: {customer: {class: identifier, subject: customer}, g: public, amount: sensitive}}
+pipelines:
+  main:
+    steps:
+      - {from: s, to: raw.s, area: protected}
+      - {sql: "select g, sum(amount) as a, avg(amount) as b from raw.s group by 1", to: delivery.r, anonymize: {k: 5}}
+      - {sql: select g from raw.s limit 1, to: distilled.other, area: protected}
+`)
+	var rows strings.Builder
+	rows.WriteString("customer,g,amount\n")
+	for customer := range 300_000 {
+		fmt.Fprintf(&rows, "%d,%d,%d\n", customer, customer%10, 1+customer%97)
+	}
+	p.WriteFile("s.csv", rows.String())
+	if notes := fmt.Sprint(p.WantRun("ok ok ok")[1].Notes); strings.Contains(notes, "not checked") {
+		t.Errorf("the release has the notes %s", notes)
+	}
+}
+
+func TestAStepThatNoLongerReadsATableLosesNoColumnOfIt(t *testing.T) {
+	p := projecttest.New(t, `
+policy: {enforce: [lost-column]}
+tables: {raw.events: {schema: evolve}}
+sources: {events: {file: "in/*.csv", columns: {"*": public}}}
+pipelines:
+  main:
+    steps:
+      - {sql: select b from raw.events, to: harmonized.reader}
+      - {from: events, to: raw.events, mode: append}
+`)
+	p.WriteFile("in/1.csv", "a,b\n1,2\n")
+	p.MustRun()
+	p.WriteFile("in/2.csv", "a\n3\n")
+	p.WantRun("denied blocked")
+	p.Edit("select b from raw.events", "select 2::bigint as b")
+	load, err := p.Run(t.Context(), projecttest.Owner, executor.RunOptions{Select: []string{"raw.events"}})
+	projecttest.Must(t, err)
+	projecttest.WantStatuses(t, load, "ok")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sluice-data/sluice/executor/internal/lake"
 	"github.com/sluice-data/sluice/executor/internal/step"
 )
 
@@ -14,6 +15,9 @@ const (
 	// allReleases stands for what releases have in common: the privacy budget goes to the first, and each is compared
 	// with those before it.
 	allReleases = "all releases"
+	// allLoads stands for the sources, which several steps may share, and for the memory that reading one takes
+	// outside the engine.
+	allLoads = "all loads"
 	// everything is read by each chain, and changed by one whose effects Sluice cannot see.
 	everything = "everything"
 )
@@ -51,49 +55,53 @@ func (r *run) predecessorsOf(ctx context.Context, chains []chain) ([][]int, erro
 }
 
 func (r *run) footprintsOf(ctx context.Context, chains []chain) ([]footprint, error) {
-	otherViews, err := r.viewsFromOutside(ctx, chains)
+	stored, err := r.storedInputs(ctx, chains)
 	if err != nil {
 		return nil, err
 	}
-	// beneath has what each of the run's own views reads.
+	// beneath has what the views that the earlier chains write read.
 	beneath := map[string][]string{}
+	// hidesInputs reports whether reading a table may read or write any other: an emptied table has to be refilled by
+	// its own step, and nothing is known of a view from outside the run.
+	hidesInputs := func(name string) bool {
+		table := stored[name]
+		_, isOwnView := beneath[name]
+		return table != nil && (table.Emptied != "" || table.View != "" && !isOwnView)
+	}
+	tablesWithKeys := r.runner.Definition.TablesWithKeys()
 	footprints := make([]footprint, len(chains))
 	for i, c := range chains {
 		f := &footprints[i]
 		for _, t := range c.tasks() {
-			reads := slices.Concat(t.TablesRead(), t.After)
+			inputs := t.TablesRead()
 			for _, table := range t.TablesRead() {
-				reads = append(reads, beneath[table]...)
-				if otherViews[table] {
-					f.changes = append(f.changes, everything)
-				}
+				inputs = append(inputs, beneath[table]...)
 			}
 			if t.Mode == "view" {
-				beneath[t.To] = reads
+				beneath[t.To] = inputs
 			}
-			f.reads = append(f.reads, reads...)
-			f.changes = append(f.changes, r.changedBy(t)...)
+			f.reads = slices.Concat(f.reads, inputs, t.After)
+			if t.Source != nil {
+				// A load looks up whether the key of an erased person's invoice, say, is somebody else's by now.
+				f.reads = append(f.reads, tablesWithKeys...)
+			}
+			f.changes = append(f.changes, changedBy(t)...)
+			if mustRunAlone(t) || slices.ContainsFunc(inputs, hidesInputs) {
+				f.changes = append(f.changes, everything)
+			}
 		}
 		f.reads = append(f.reads, everything)
 	}
 	return footprints, nil
 }
 
-func (r *run) changedBy(t step.Task) []string {
+func changedBy(t step.Task) []string {
 	changed := []string{t.To}
 	if t.Source != nil {
-		changed = append(changed, "the source "+t.Source.Name)
+		changed = append(changed, allLoads)
 	}
 	if t.Anonymize != nil {
 		changed = append(changed, allReleases)
-	}
-	for _, table := range t.TablesRead() {
-		if r.runner.Definition.Retention(table).Loaded {
-			changed = append(changed, table) // the task may have to refill it
-		}
-	}
-	if mustRunAlone(t) {
-		changed = append(changed, everything)
 	}
 	return changed
 }
@@ -104,25 +112,22 @@ func mustRunAlone(t step.Task) bool {
 	return t.Command != nil || t.Sink != nil || t.Streamed
 }
 
-// viewsFromOutside returns the views that the chains read and do not write. Any table may lie beneath those.
-func (r *run) viewsFromOutside(ctx context.Context, chains []chain) (map[string]bool, error) {
-	isWritten := map[string]bool{}
-	var readFirst []string
+// storedInputs returns the tables that the chains read, as they are before the run, by their names.
+func (r *run) storedInputs(ctx context.Context, chains []chain) (map[string]*lake.Table, error) {
+	var names []string
 	for _, c := range chains {
 		for _, t := range c.tasks() {
-			isOwn := func(table string) bool { return isWritten[table] }
-			readFirst = append(readFirst, slices.DeleteFunc(t.TablesRead(), isOwn)...)
-			isWritten[t.To] = true
+			names = append(names, t.TablesRead()...)
 		}
 	}
-	slices.Sort(readFirst)
-	tables, err := r.runner.Lake.Tables(ctx, slices.Compact(readFirst)...)
+	slices.Sort(names)
+	tables, err := r.runner.Lake.Tables(ctx, slices.Compact(names)...)
 	if err != nil {
 		return nil, err
 	}
-	views := map[string]bool{}
+	stored := map[string]*lake.Table{}
 	for _, table := range tables {
-		views[table.Name] = table.View != ""
+		stored[table.Name] = table
 	}
-	return views, nil
+	return stored, nil
 }

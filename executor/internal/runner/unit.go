@@ -57,24 +57,38 @@ type unitRun struct {
 	reached int
 	// committed is set once the unit has committed, with its notifications.
 	committed bool
+	// isBlocked is set if the unit was never tried.
+	isBlocked bool
 }
 
 // runUnit takes a unit's tasks to their commit, and returns a report for each.
 //
 // Three causes make it start over, from the outermost: a failure that the step's `retries` allow for (runWithRetries),
 // a race with another writer (lake.Retry), and types that a sample got wrong (attemptWithDeeperInference).
-//
-// If the unit needs more than its share of the memory, there are no reports, and it has to run again alone.
 func (r *run) runUnit(ctx context.Context, tasks unit) []step.Report {
-	defer r.sources.FreeFiles()
-	u := &unitRun{run: r, tasks: tasks, depths: make([]step.InferenceDepth, len(tasks)), reports: tasks.newReports()}
-	if needed, culprit, isBlocked := r.findBlocked(tasks); isBlocked {
+	u := r.newUnitRun(tasks)
+	return u.conclude(ctx, u.try(ctx))
+}
+
+func (r *run) newUnitRun(tasks unit) *unitRun {
+	return &unitRun{run: r, tasks: tasks, depths: make([]step.InferenceDepth, len(tasks)), reports: tasks.newReports()}
+}
+
+// try works on the unit, unless it needs a table that the run could not write. Nobody hears of an error yet.
+func (u *unitRun) try(ctx context.Context) error {
+	defer u.run.sources.FreeFiles()
+	if needed, culprit, isBlocked := u.run.findBlocked(u.tasks); isBlocked {
 		u.block(culprit, fmt.Sprintf("it needs %s, and the step %s did not pass", needed, culprit))
-		return u.reports
-	}
-	err := u.runWithRetries(ctx)
-	if r.shared.MemoryShare > 0 && errors.Is(err, engine.ErrMemory) {
+		u.isBlocked = true
 		return nil
+	}
+	return u.runWithRetries(ctx)
+}
+
+// conclude makes the outcome of try final, and returns the reports.
+func (u *unitRun) conclude(ctx context.Context, err error) []step.Report {
+	if u.isBlocked {
+		return u.reports
 	}
 	u.completeReports(ctx, err)
 	if !u.committed {
@@ -254,11 +268,8 @@ func (r *run) refill(ctx context.Context, emptied *lake.Table) error {
 			"give it another retention", emptied.Name)
 	}
 	task.Refill = true
-	reports := r.runUnit(ctx, unit{task})
-	if reports == nil {
-		return fault.New(fault.Limit, "writing %s again %w", emptied.Name, engine.ErrMemory)
-	}
-	if report := reports[0]; report.Status != step.OK {
+	report := r.runUnit(ctx, unit{task})[0]
+	if report.Status != step.OK {
 		return fmt.Errorf("%s was emptied once it had been loaded, and its step is %s now: %s",
 			emptied.Name, report.Status, report.Error)
 	}

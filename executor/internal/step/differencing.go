@@ -29,6 +29,7 @@ func (p *Plan) newContributions() *contributions {
 	c := &contributions{}
 	c.Key = p.Run.Lake.Keys.ErasureKey
 	c.Limit = differencing.LimitFor(p.Run.Definition.Memory)
+	c.CanGetMoreMemory = p.Run.MemoryShare > 0
 	c.Numbering = p.numberingOfRowsRead()
 	c.Inputs = map[string]catalog.Relation{}
 	for _, input := range p.Inputs {

@@ -7,7 +7,10 @@ import (
 	"strings"
 
 	"github.com/sluice-data/sluice/catalog"
+	"github.com/sluice-data/sluice/executor/internal/definition"
+	"github.com/sluice-data/sluice/executor/internal/query"
 	"github.com/sluice-data/sluice/internal/byname"
+	"github.com/sluice-data/sluice/lineage"
 	"github.com/sluice-data/sluice/policy"
 )
 
@@ -51,7 +54,8 @@ func (p *Plan) wasLoadedLast(column string) bool {
 	return found
 }
 
-// stepsReading returns the steps, as PIPELINE/NAME, that read a column of the table when they last ran.
+// stepsReading returns the steps, as PIPELINE/NAME, that read a column of the table when they last ran, and may
+// do so again.
 func (p *Plan) stepsReading(ctx context.Context, column string) ([]string, error) {
 	edges, err := p.Run.Lake.Catalog.Walk(ctx, catalog.Walk{
 		Start: []catalog.Key{catalog.ColumnKey(p.To, column)},
@@ -64,9 +68,17 @@ func (p *Plan) stepsReading(ctx context.Context, column string) ([]string, error
 	var readers []string
 	for _, s := range p.Run.Definition.Steps() {
 		leadsToStep := func(e catalog.Edge) bool { return e.Owner == lineageOwner(s.To) }
-		if s.To != p.To && s.Main() == s.To && slices.ContainsFunc(edges, leadsToStep) {
+		if s.To != p.To && s.Main() == s.To && slices.ContainsFunc(edges, leadsToStep) && p.mayBeReadBy(ctx, s) {
 			readers = append(readers, s.Pipeline+"/"+s.Name)
 		}
 	}
 	return readers, nil
+}
+
+// mayBeReadBy is false for a step whose SQL no longer names the table. Nothing makes that step run before this one or
+// after it, so its old lineage must not count. A report may also read a table to look up its subjects.
+func (p *Plan) mayBeReadBy(ctx context.Context, other *definition.Step) bool {
+	statement, err := query.OfStep(ctx, p.Run.Planner, other)
+	isTarget := func(name string) bool { return lineage.Unversioned(name) == p.To }
+	return err != nil || other.Anonymize != nil || slices.ContainsFunc(statement.Tables, isTarget)
 }

@@ -21,9 +21,9 @@ type Book struct {
 	keys      *seal.Keyring
 	digestKey []byte
 
-	lock sync.Mutex
-	secrets   map[string]secret
-	stored    map[string]bool
+	lock    sync.Mutex
+	secrets map[string]secret
+	stored  map[string]bool
 	// spellings maps each table to the ways in which a message may spell its files, and those to their aliases.
 	spellings map[string]map[string]string
 	// identities maps each renamed table to the name under which its aliases are made.

@@ -30,8 +30,8 @@ type Version struct {
 	Obsolete []string
 }
 
-// Finish durably writes the manifests and the metadata of a version. For an append, pass only the new files; otherwise
-// pass all files of the version.
+// Finish writes the manifests and the metadata of a version, as durably as the draft's store does. For an append, pass
+// only the new files; otherwise pass all files of the version.
 func (d *Draft) Finish(ctx context.Context, files []DataFile) (Version, error) {
 	version, err := d.finish(ctx, files)
 	if err != nil {

@@ -41,6 +41,8 @@ type Collector struct {
 	Numbering string
 	// Limit is the most contributions that are gathered.
 	Limit int
+	// CanGetMoreMemory is set while the step has only a share of the memory.
+	CanGetMoreMemory bool
 	// Obstacle says why none can be gathered, if so. Add may set it. The Measures are described all the same.
 	Obstacle string
 
@@ -120,9 +122,9 @@ func (c *Collector) BeyondLimit() string {
 }
 
 // GiveUpForMemory reports whether an error is for want of memory. If so, nothing more is gathered, so that the step can
-// still pass.
+// still pass. A step that can get more memory does not give up, but fails, to run again.
 func (c *Collector) GiveUpForMemory(err error) bool {
-	if !errors.Is(err, engine.ErrMemory) {
+	if !errors.Is(err, engine.ErrMemory) || c.CanGetMoreMemory {
 		return false
 	}
 	c.giveUp("there is too little `memory` to list what each person contributes")
