@@ -21,11 +21,28 @@ type Result struct {
 	Counts map[string]catalog.Counts
 }
 
-// countsOf returns SQL for the aggregates that profile some columns.
+// sketchBits is the binary logarithm of a sketch's buckets. It gives distinct counts a standard error of 2.3%.
+const sketchBits = 11
+
+func hashColumn(position int) string { return fmt.Sprint("sluice_hash", position) }
+
+// withHashes adds the hash of each column to a SELECT. Spark compiles a projection, but interprets the arguments of a
+// sketch, so hashing there would take several times as long.
+func withHashes(sql string, columns []catalog.Column) string {
+	selected := []string{"*"}
+	for i := range columns {
+		const hash = "IF(%[1]s IS NULL, NULL, xxhash64(%[1]s)) AS %[2]s"
+		selected = append(selected, fmt.Sprintf(hash, render.Column(i), hashColumn(i)))
+	}
+	return "SELECT " + strings.Join(selected, ", ") + " FROM (" + sql + ")"
+}
+
+// countsOf returns SQL for the aggregates that profile some columns, over the result of withHashes.
 func countsOf(columns []catalog.Column) []string {
 	counts := []string{"count(*)"}
 	for i := range columns {
-		counts = append(counts, "count("+render.Column(i)+")", "approx_count_distinct("+render.Column(i)+", 0.03)")
+		distinct := fmt.Sprintf("hll_sketch_estimate(hll_sketch_agg(%s, %d))", hashColumn(i), sketchBits)
+		counts = append(counts, "count("+hashColumn(i)+")", distinct)
 	}
 	return counts
 }
@@ -74,8 +91,9 @@ func (s *Session) Stage(ctx context.Context, query string, draft *tables.Draft) 
 		stored = append(stored, expression("sluice_part"))
 	}
 	folder := s.Scratch + "/" + s.name("result")
+	hashed := relationOf(withHashes(sql, columns))
 	observed := object{
-		"collectMetrics": object{"input": relationOf(sql), "name": s.name("counts"), "metrics": counts},
+		"collectMetrics": object{"input": hashed, "name": s.name("counts"), "metrics": counts},
 		"common":         object{"planId": s.names},
 	}
 	out, err := s.save(ctx, object{"project": object{"input": observed, "expressions": stored}}, folder, partitionBy...)
@@ -173,7 +191,7 @@ func (s *Session) Profile(
 	if err != nil {
 		return nil, err
 	}
-	counts := "SELECT " + strings.Join(countsOf(columns), ", ") + " FROM (" + sql + ")"
+	counts := "SELECT " + strings.Join(countsOf(columns), ", ") + " FROM (" + withHashes(sql, columns) + ")"
 	out, err := s.execute(ctx, object{"root": relationOf(counts)})
 	if err != nil {
 		return nil, err

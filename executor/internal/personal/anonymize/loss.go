@@ -37,9 +37,9 @@ func (p *Plan) columnLoss(ctx context.Context, s engine.Querier, found *policy.A
 	for _, c := range p.groups() {
 		cost := float64(found.WithheldRows + found.FoldedRows)
 		if c.coarsened() {
-			const query = `WITH coverage AS MATERIALIZED (%s)
-				SELECT sum(covered * (covers - 1))::BIGINT, (SELECT sum(covers)::BIGINT FROM coverage)
-				FROM %s JOIN coverage ON label = %s`
+			// The coverage is named once, since Spark computes a WITH query for each use.
+			const query = `SELECT sum(labelled * (covers - 1))::BIGINT, sum(covers)::BIGINT FROM (%s)
+				LEFT JOIN (SELECT %[3]s, sum(covered)::BIGINT AS labelled FROM %[2]s GROUP BY %[3]s) ON label = %[3]s`
 			sums, err := s.Ints(ctx, fmt.Sprintf(query, c.coverage(), released, c.name()))
 			if err != nil {
 				return nil, err

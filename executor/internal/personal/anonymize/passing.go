@@ -72,7 +72,11 @@ func (p *Plan) fillPassing() []string {
 // stagePassing returns the statement that stages the rows of the passing groups. If no row is withheld, it leaves out
 // the join, which every later pass would repeat.
 func (p *Plan) stagePassing(withheld int64) string {
-	view := "CREATE TEMP VIEW " + stagedTable + " AS FROM " + workTable
+	selected := "*"
+	if p.isKeptAsSubject(p.subject) {
+		selected += ", subject AS " + p.subject.name()
+	}
+	view := "CREATE TEMP VIEW " + stagedTable + " AS SELECT " + selected + " FROM " + workTable
 	if withheld == 0 {
 		return view
 	}

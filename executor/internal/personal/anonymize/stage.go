@@ -130,7 +130,7 @@ func (p *Plan) fillWork(query string) []string {
 	}
 	for _, c := range p.columns {
 		isMeasured := slices.ContainsFunc(p.measures, func(m aggregation) bool { return m.of == c })
-		if slices.Contains(p.kept, c) || isMeasured && !condenses {
+		if slices.Contains(p.kept, c) && !p.isKeptAsSubject(c) || isMeasured && !condenses {
 			add(c.name(), c.workType, c.sql)
 		}
 		if c.hierarchy != nil {
@@ -150,6 +150,12 @@ func (p *Plan) fillWork(query string) []string {
 	return append(statements,
 		fmt.Sprintf("CREATE TEMP TABLE %s (%s)", workTable, strings.Join(declared, ", ")),
 		fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s", workTable, strings.Join(selected, ", "), from))
+}
+
+// isKeptAsSubject reports whether a column of the output is the pseudonym of the work table's column `subject`. The
+// work table then has no second copy of it.
+func (p *Plan) isKeptAsSubject(c *column) bool {
+	return p.release && p.spec.Aggregate == nil && c == p.subject && c.opaque()
 }
 
 func (p *Plan) fillStaged() []string {
@@ -205,7 +211,7 @@ func (c *column) written() string {
 func (p *Plan) Select() string {
 	from := stagedTable
 	if p.release {
-		from = "(FROM " + stagedTable + " ORDER BY random())"
+		from = "(FROM (" + p.toShuffle() + ") ORDER BY random())"
 	}
 	names := p.outputNames()
 	values := slices.Concat(
@@ -218,13 +224,22 @@ func (p *Plan) Select() string {
 	return "SELECT " + strings.Join(values, ", ") + " FROM " + from
 }
 
+// toShuffle selects the staged columns that a shuffle needs. Spark spreads rows by a hash of all that it is given, so
+// it carries each of them along, and without the subject it would pile up equal rows.
+func (p *Plan) toShuffle() string {
+	if p.spec.Aggregate != nil || slices.Contains(p.kept, p.subject) {
+		return p.UnshuffledSQL()
+	}
+	return "SELECT subject, " + strings.Join(mapToStrings(p.kept, (*column).name), ", ") + " FROM " + stagedTable
+}
+
 // ToMeasure tells package measure where to find a staged release.
 func (p *Plan) ToMeasure() measure.Release {
 	located := func(columns []*column) []measure.Column {
 		found := make([]measure.Column, len(columns))
 		for i, c := range columns {
 			// Measuring the subject's pseudonym as the subject reuses the groups that are counted anyway.
-			if c == p.subject && c.opaque() && p.spec.Aggregate == nil {
+			if p.isKeptAsSubject(c) {
 				found[i] = measure.Column{
 					Name:    c.Name,
 					Staged:  "subject",

@@ -61,12 +61,18 @@ type duplicateFinder interface {
 	DuplicateFilter(ctx context.Context, from, hash string, rows int64) (string, error)
 }
 
+// repeatedHashes is the table that duplicateFilter leaves in an engine which is no duplicateFinder.
+const repeatedHashes = "measured_repeats"
+
 // duplicateFilter returns a condition that holds for each row whose hash another row has too, and maybe for others.
 func duplicateFilter(ctx context.Context, e Engine, from, hash string, rows int64) (string, error) {
 	if finder, ok := e.(duplicateFinder); ok && finder.CanFilterDuplicates(rows) {
 		return finder.DuplicateFilter(ctx, from, hash, rows)
 	}
-	return fmt.Sprintf("%[1]s IN (SELECT %[1]s FROM %[2]s GROUP BY ALL HAVING count(*) > 1)", hash, from), nil
+	// Once the hashes are a table, the engine sees how few they are, and need not partition all rows for the join.
+	const create = "CREATE OR REPLACE TEMP TABLE %s AS SELECT %s AS repeated FROM %s GROUP BY ALL HAVING count(*) > 1"
+	err := e.Exec(ctx, fmt.Sprintf(create, repeatedHashes, hash, from))
+	return hash + " IN (SELECT repeated FROM " + repeatedHashes + ")", err
 }
 
 // Whole measures the rows of a release that has its subjects' pseudonyms, by the columns that its report names.
