@@ -136,11 +136,22 @@ func (release) apply(ctx context.Context, s *Staged, querier engine.Querier, sel
 	if p.KeepsExistingRows() {
 		toMeasure.Earlier = sqltext.Table(p.To)
 	}
-	rows.measured, err = measure.Of(ctx, querier, toMeasure)
+	measureOn := func(querier engine.Querier) (err error) {
+		rows.measured, err = measure.Of(ctx, querier, toMeasure)
+		return err
+	}
+	// For l, the anonymizer and the measure each pick one of a subject's values by its hash, and engines hash differently.
+	if len(toMeasure.Sensitive) > 0 {
+		err = measureOn(querier)
+	} else {
+		err = p.readStagedRelease(ctx, querier, measureOn)
+	}
 	return rows, err
 }
 
-func (release) report(ctx context.Context, s *Staged, querier engine.Querier) (err error) {
-	s.Table.Release, err = s.Plan.Block.Report(ctx, querier, s.measured)
-	return err
+func (release) report(ctx context.Context, s *Staged, querier engine.Querier) error {
+	return s.Plan.readStagedRelease(ctx, querier, func(querier engine.Querier) (err error) {
+		s.Table.Release, err = s.Plan.Block.Report(ctx, querier, s.measured)
+		return err
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -126,6 +127,38 @@ func (c cluster) stepsDoTheSame(t *testing.T) {
 			if strings.Contains(logs, strings.ToLower(spelled)) {
 				t.Errorf("Spark's logs or plans have %s", spelled)
 			}
+		}
+	}
+}
+
+// The embedded engine measures these releases from Spark's files, except for the one with a sensitive column.
+func (c cluster) releasesHaveTheSameFigures(t *testing.T) {
+	const generalized = "zip: {prefix: 2}, age: {hierarchy: ages.csv, level: 1}"
+	blocks := map[string]string{
+		"harmonized.rows": `sql: "SELECT id, zip, age, visits FROM raw.patients", anonymize: {k: 8, max_suppression: 1,
+          columns: {id: {pseudonymize: study}, ` + generalized + `}}`,
+		"harmonized.ill": `sql: "SELECT id, zip, age, visits, illness FROM raw.patients", anonymize: {k: 8,
+          max_suppression: 1, columns: {` + generalized + `}}`,
+		"harmonized.cells": `sql: "SELECT id, zip, age, visits FROM raw.patients, (VALUES (1), (2))", anonymize: {k: 8,
+          max_suppression: 1, columns: {` + generalized + `},
+          aggregate: {by: [zip, age], measures: {n: count(*), total: sum(visits), most: max(visits)}}}`,
+	}
+	var steps, ages string
+	for table, block := range blocks {
+		steps += onBothEngines(table, block)
+	}
+	for age := 20; age < 70; age++ {
+		ages += fmt.Sprintf("%d,%ds\n", age, age/10*10)
+	}
+	p := projecttest.New(t, c.onS3()+clinic+steps)
+	p.WriteFile("ages.csv", ages)
+	writePatients(p, 0, 110)
+	wantAllStepsPass(p)
+	for table := range blocks {
+		wantSameOnBothEngines(p, table)
+		want, got := p.Describe(table+"_duckdb").Release, p.Describe(table+"_spark").Release
+		if want.Rows == 0 || want.WithheldRows == 0 || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s is released as %+v, and on Spark as %+v", table, *want, *got)
 		}
 	}
 }

@@ -19,11 +19,8 @@ func (duckDB) open(ctx context.Context, s *Staged, o engine.Options) (_ session,
 	p := s.Plan
 	// A closure, because the profile is replaced if the write starts over.
 	o.Observer = func(null uint64, hashes [][]uint64) { s.profile.Add(null, hashes) }
-	o.MemoryLimit = p.Run.MemoryShare
-	if o.MemoryLimit == 0 {
-		if o.MemoryLimit, err = p.Run.Memory(ctx); err != nil {
-			return nil, err
-		}
+	if o.MemoryLimit, err = p.embeddedMemory(ctx); err != nil {
+		return nil, err
 	}
 	o.Slot = p.standby().staging
 	opened, err := p.rowSource.Open(ctx, p, o)
@@ -34,6 +31,14 @@ func (duckDB) open(ctx context.Context, s *Staged, o engine.Options) (_ session,
 		engine.StartAhead() // for the next step
 	}
 	return duckSession{duck: opened, staged: s}, nil
+}
+
+// embeddedMemory returns the bytes that the embedded engine may take for the step.
+func (p *Plan) embeddedMemory(ctx context.Context) (int64, error) {
+	if p.Run.MemoryShare != 0 {
+		return p.Run.MemoryShare, nil
+	}
+	return p.Run.Memory(ctx)
 }
 
 func (duckDB) openReader(ctx context.Context, _ *Plan, _ []*query.Input, o engine.Options) (engine.Querier, error) {

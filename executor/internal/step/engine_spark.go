@@ -85,6 +85,20 @@ func openSpark(ctx context.Context, p *Plan, o engine.Options, client *spark.Cli
 	})
 }
 
+// readStagedRelease runs queries over the release that a session has staged. If that is on Spark and small enough, the
+// embedded engine answers them. An append's queries also read its table and make pseudonyms, and so stay where they are.
+func (p *Plan) readStagedRelease(ctx context.Context, querier engine.Querier, read func(engine.Querier) error) error {
+	cluster, isOnSpark := querier.(*spark.Session)
+	if !isOnSpark || p.KeepsExistingRows() {
+		return read(querier)
+	}
+	memory, err := p.embeddedMemory(ctx)
+	if err != nil {
+		return err
+	}
+	return cluster.ReadEmbedded(ctx, p.Block.StagedTables(), memory, read)
+}
+
 func anySealed(inputs []*query.Input) bool {
 	return slices.ContainsFunc(query.Flatten(inputs), func(in *query.Input) bool { return in.Sealed })
 }

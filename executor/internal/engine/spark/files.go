@@ -6,7 +6,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
@@ -71,6 +73,14 @@ func (s *Session) save(ctx context.Context, rows object, folder string, partitio
 		"input": rows, "source": "parquet", "path": s.address(folder), "mode": "SAVE_MODE_ERROR_IF_EXISTS",
 		"partitioningColumns": partitionBy, "options": object{"maxRecordsPerFile": fileRows},
 	}}})
+}
+
+// listWritten returns the Parquet files that save has left in a folder, without those of unfinished tasks.
+func (s *Session) listWritten(ctx context.Context, folder string) ([]storage.Entry, error) {
+	entries, err := s.Store.List(ctx, folder)
+	return slices.DeleteFunc(entries, func(e storage.Entry) bool {
+		return !strings.HasPrefix(path.Base(e.Location), "part-") || strings.Contains(e.Location, "/_temporary/")
+	}), err
 }
 
 var hadoopAlgorithms = map[string]string{

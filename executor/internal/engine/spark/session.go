@@ -32,6 +32,7 @@ type Session struct {
 	Options
 	planner *engine.Planner
 	tables  map[string]*sparkTable
+	views   map[string]string // the SELECT of each temporary view, in DuckDB's dialect
 	keys    map[string]string
 	// constants holds what has been computed, so that now() is one time throughout a step.
 	constants map[string]string
@@ -42,6 +43,8 @@ type Session struct {
 type sparkTable struct {
 	columns []catalog.Column
 	parts   []string
+	// The rows of a temporary table are in folders of files, and in literals, which are SELECTs in DuckDB's dialect.
+	folders, literals []string
 }
 
 // Open starts a session in which each input is the relation zone.table.
@@ -49,6 +52,7 @@ func Open(ctx context.Context, o Options) (s *Session, err error) {
 	s = &Session{
 		Options:   o,
 		tables:    map[string]*sparkTable{},
+		views:     map[string]string{},
 		keys:      map[string]string{},
 		constants: map[string]string{},
 	}
@@ -181,6 +185,7 @@ func (s *Session) Exec(ctx context.Context, statement string) error {
 	verb, name, rest := parts[1], "main."+parts[2], parts[4]
 	switch {
 	case verb == "CREATE TEMP VIEW":
+		s.views[name] = rest
 		return s.planner.Define(ctx, "CREATE VIEW "+name+" AS "+rest)
 	case verb == "INSERT INTO":
 		return s.insert(ctx, s.tables[name], rest)
@@ -228,17 +233,24 @@ func (s *Session) insert(ctx context.Context, into *sparkTable, query string) er
 	}
 	if !reads && strings.HasPrefix(query, "VALUES") || s.Client == nil {
 		into.parts = append(into.parts, "("+sql+")")
+		into.literals = append(into.literals, typed(query, into.columns))
 		return nil
-	}
-	positional := make([]catalog.Column, len(into.columns))
-	for i, c := range into.columns {
-		positional[i] = catalog.Column{Name: render.Column(i), Type: c.Type}
 	}
 	folder := s.Scratch + "/" + s.name("rows")
 	if _, err := s.save(ctx, relationOf(sql), folder); err != nil {
 		return err
 	}
-	return s.addFiles(ctx, into, positional, []string{folder})
+	into.folders = append(into.folders, folder)
+	return s.addFiles(ctx, into, byPosition(into.columns), []string{folder})
+}
+
+// byPosition returns the columns of a temporary table under the names that they have in its files.
+func byPosition(columns []catalog.Column) []catalog.Column {
+	stored := make([]catalog.Column, len(columns))
+	for i, c := range columns {
+		stored[i] = catalog.Column{Name: render.Column(i), Type: c.Type}
+	}
+	return stored
 }
 
 // Ints returns the only row of a query of integers, with 0 for NULL.

@@ -135,16 +135,13 @@ func (s *Session) inspectWritten(
 	folder string,
 	rows int64,
 ) (files []tables.DataFile, err error) {
-	entries, err := s.Store.List(ctx, folder)
+	entries, err := s.listWritten(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
 	var found int64
 	folders := map[string]bool{}
 	for _, entry := range entries {
-		if !strings.HasPrefix(path.Base(entry.Location), "part-") || strings.Contains(entry.Location, "/_temporary/") {
-			continue
-		}
 		folders[path.Dir(entry.Location)] = true
 		if len(folders) > tables.MaxPartitions {
 			return nil, fault.Invalidf(

@@ -33,6 +33,15 @@ func (p *Plan) Number() { p.numbered = true }
 // ReleasedPlaces returns a query for the Place of each staged row.
 func (*Plan) ReleasedPlaces() string { return "SELECT " + Place + " FROM " + stagedTable }
 
+// StagedTables names the tables and views of Stage that measuring and reporting read, each after those that it reads.
+func (p *Plan) StagedTables() []string {
+	names := append(mapToStrings(p.withHierarchy(), (*column).hierarchyTable), workTable)
+	if p.spec.Aggregate == nil {
+		names = append(names, passingTable)
+	}
+	return append(names, stagedTable)
+}
+
 // Stage runs the query once and leaves its anonymized result in the session's memory.
 // It returns the number of rows that the query gave.
 func (p *Plan) Stage(ctx context.Context, s engine.Querier, query string) (int64, error) {

@@ -48,6 +48,14 @@ var sparkTypes = map[kind]string{
 	instant:    "TIMESTAMP",
 }
 
+// StoredType returns the DuckDB type that can hold what Spark stores for a DuckDB type. Spark's hashes are signed.
+func StoredType(duckType string) string {
+	if kind(duckType) == hashed {
+		return string(bigint)
+	}
+	return duckType
+}
+
 func kindOf(t node) kind {
 	info := t.child("type_info")
 	switch {
