@@ -32,7 +32,7 @@ func pipeline(ctx context.Context, s settings, card *scorecard) error {
 				return err
 			}
 		}
-		card.ratio("time", "s", median(governed.seconds), median(plain.seconds), 1.1)
+		card.ratio("time", "s", median(governed.seconds), median(plain.seconds), 1)
 		fmt.Printf("  processor time is %.1f s and %.1f s\n", median(governed.processor), median(plain.processor))
 		card.ratio("peak memory", "MB", median(governed.megabytes), median(plain.megabytes), 2)
 		return compareResults(ctx, dir, w.env(), w.sluice, results)
