@@ -140,7 +140,8 @@ func (release) apply(ctx context.Context, s *Staged, querier engine.Querier, sel
 		rows.measured, err = measure.Of(ctx, querier, toMeasure)
 		return err
 	}
-	// For l, the anonymizer and the measure each pick one of a subject's values by its hash, and engines hash differently.
+	// For l, the anonymizer and the measure must pick the same of a subject's values. They pick by a hash, which
+	// differs between the engines.
 	if len(toMeasure.Sensitive) > 0 {
 		err = measureOn(querier)
 	} else {

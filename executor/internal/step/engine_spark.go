@@ -86,7 +86,7 @@ func openSpark(ctx context.Context, p *Plan, o engine.Options, client *spark.Cli
 }
 
 // readStagedRelease runs queries over the release that a session has staged. If that is on Spark and small enough, the
-// embedded engine answers them. An append's queries also read its table and make pseudonyms, and so stay where they are.
+// embedded engine answers them. An append's queries also read its table and make pseudonyms, and so stay on Spark.
 func (p *Plan) readStagedRelease(ctx context.Context, querier engine.Querier, read func(engine.Querier) error) error {
 	cluster, isOnSpark := querier.(*spark.Session)
 	if !isOnSpark || p.KeepsExistingRows() {

@@ -17,8 +17,8 @@ const memoryPerFileByte = 20
 
 // ReadEmbedded runs queries that read only the named temporary tables and views, of which a view comes after what it
 // reads. If the tables' files are small enough for the given memory, the embedded engine answers them from those
-// files. That spares the cluster several jobs, each with a shuffle and a cost of its own. Otherwise the cluster answers,
-// as it does if the embedded engine runs out of memory. So read may be called twice.
+// files. That spares the cluster several jobs, each with a shuffle and a cost of its own. Otherwise the cluster
+// answers, as it does if the embedded engine runs out of memory. So read may be called twice.
 func (s *Session) ReadEmbedded(
 	ctx context.Context, names []string, memory int64, read func(engine.Querier) error,
 ) error {

@@ -59,7 +59,13 @@ func (p *Plan) condensed(from string) string {
 	keys := strings.Join(mapToStrings(p.condensedKeys(), (*column).name), ", ")
 	from = "(SELECT " + strings.Join(mapToStrings(p.columns, (*column).withoutCollation), ", ") + " FROM " + from + ")"
 	parts := mapToStrings(p.measures, func(m aggregation) string { return ", " + m.sql + " AS " + m.partName() })
-	return fmt.Sprintf("SELECT %s, count(*) AS %s%s FROM %s GROUP BY %[1]s", keys, weight, strings.Join(parts, ""), from)
+	return fmt.Sprintf(
+		"SELECT %s, count(*) AS %s%s FROM %s GROUP BY %[1]s",
+		keys,
+		weight,
+		strings.Join(parts, ""),
+		from,
+	)
 }
 
 // withoutCollation selects the column so that texts compare as they do in the work table, byte by byte.

@@ -38,8 +38,11 @@ func TestCondensingChangesNoValueAndNoFigure(t *testing.T) {
 }
 
 func TestACondensedAggregateCountsTheRowsThatItsHierarchyLacks(t *testing.T) {
-	s := release("k: 1, columns: {zip: {hierarchy: levels.csv, level: 1}}, aggregate: {by: [zip], measures: {a: count(*)}}",
-		"id, zip", "(1,'70'), (2,'80'), (2,'80'), (2,'80')")
+	s := release(
+		"k: 1, columns: {zip: {hierarchy: levels.csv, level: 1}}, aggregate: {by: [zip], measures: {a: count(*)}}",
+		"id, zip",
+		"(1,'70'), (2,'80'), (2,'80'), (2,'80')",
+	)
 	s.hierarchy = "70,south\n"
 	s.wantRefusal(t, "3 rows have a value of zip")
 }
