@@ -25,7 +25,7 @@ type columnList struct {
 }
 
 // selectWide is selectWith for a wide part. It puts the columns that are converted alike into one list, so that the
-// statement has the SQL of each conversion only once.
+// statement has the SQL of each conversion only once. Of several bad values, it thus reports the first row's.
 func (in *inspection) selectWide(p part, numbered bool) string {
 	positions := p.positions()
 	rowNumber, place := p.place(numbered)
@@ -38,12 +38,12 @@ func (in *inspection) selectWide(p part, numbered bool) string {
 			values[at] = c.nullValue()
 			continue
 		}
-		v := conversion{from: p.inputs[i], to: c, raw: in.text(c, p.inputs[i], alias(i))}
-		if v.isCopy(alias(i)) {
+		alone := conversion{from: p.inputs[i], to: c, raw: in.text(c, p.inputs[i], alias(i))}
+		if alone.isCopy(alias(i)) {
 			values[at] = alias(i)
 			continue
 		}
-		v.raw = "cell.text"
+		v := conversion{from: p.inputs[i], to: c, raw: "cell.text"}
 		v.fail = in.misfit(c, subjectsMark+"[position]", "cell.raw", place)
 		normalize, convert := in.text(c, v.from, "raw"), v.sql()
 		key := [3]string{v.from.dataType, normalize, convert}

@@ -11,8 +11,8 @@ import (
 	"slices"
 )
 
-// NewMarker returns a random marker for WriteParquet. In the unlikely case that a small page of data holds it too, the
-// write fails.
+// NewMarker returns a random marker for WriteParquet. Its bytes are distinct and from 16 to 127, so it is positive, and
+// unlike the small numbers and the runs that pages are full of. If a small page of data holds it too, the write fails.
 func NewMarker() (marker int64) {
 	for _, b := range rand.Perm(112)[:8] {
 		marker = marker<<8 | int64(16+b)

@@ -103,15 +103,14 @@ func (d Detector) Find(buffer []Match, text string) []Match {
 	if len(text) < shortestMatch {
 		return buffer[:0]
 	}
-	switch weight := weigh(text); {
+	weight, hasRare := weigh(text)
+	switch {
+	case hasRare && hasTypography(text):
+		return d.findInTypography(buffer, text)
 	case weight < minWeight:
 		return buffer[:0]
-	case weight < rareWeight:
+	case !hasRare:
 		return d.appendCodes(buffer[:0], text, 0)
-	case hasTypography(text):
-		return d.findInTypography(buffer, text)
-	case weight%rareWeight < minWeight && len(text) < rareWeight/minWeight:
-		return buffer[:0]
 	}
 	return d.findPlain(buffer, text)
 }
@@ -162,16 +161,21 @@ var charWeights = func() (weights [256]uint64) {
 	return weights
 }()
 
-// weigh adds up the charWeights of a text. Most bytes of a table meet nothing but this loop.
-func weigh(text string) (weight uint64) {
+// weigh adds up the charWeights of a text, and reports whether it has a byte with the rareWeight. Most bytes of a table
+// meet nothing but this loop, so it keeps both in one sum.
+func weigh(text string) (weight uint64, hasRare bool) {
+	if mayOverflow := len(text) >= rareWeight/minWeight; mayOverflow {
+		return minWeight, true
+	}
 	w := &charWeights
+	var sum uint64
 	for ; len(text) >= 8; text = text[8:] {
-		weight += w[text[0]] + w[text[1]] + w[text[2]] + w[text[3]] + w[text[4]] + w[text[5]] + w[text[6]] + w[text[7]]
+		sum += w[text[0]] + w[text[1]] + w[text[2]] + w[text[3]] + w[text[4]] + w[text[5]] + w[text[6]] + w[text[7]]
 	}
 	for _, c := range []byte(text) {
-		weight += w[c]
+		sum += w[c]
 	}
-	return weight
+	return sum % rareWeight, sum >= rareWeight
 }
 
 // lookahead is more bytes than any value except an email address can take, even in multi-byte characters.
