@@ -11,7 +11,9 @@ import (
 	"unsafe"
 
 	"github.com/duckdb/duckdb-go/v2"
+
 	"github.com/duckdb/duckdb-go/v2/mapping"
+	"github.com/sluice-data/sluice/executor/internal/engine/vector"
 )
 
 // connectionHandle returns a connection's handle in DuckDB's C API.
@@ -40,12 +42,12 @@ type longText struct {
 // setFixedWidthTexts fills a VARCHAR vector from texts, which holds ASCII texts of width bytes each, end to end. The
 // width must be more than 12. To save a call to C for each row, it stores all the texts as one, and points each row at
 // its part.
-func setFixedWidthTexts(vector duckdb.Vector, texts []byte, width int) error {
-	writer, err := duckdb.GetVectorWriter[string](vector)
+func setFixedWidthTexts(results duckdb.Vector, texts []byte, width int) error {
+	writer, err := duckdb.GetVectorWriter[string](results)
 	if err != nil {
 		return err
 	}
-	words, err := borrowUint64s(vector, 1)
+	words, err := vector.Values[uint64](results, 1)
 	if err != nil {
 		return err
 	}

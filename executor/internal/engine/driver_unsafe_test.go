@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"github.com/duckdb/duckdb-go/v2"
+
 	"github.com/duckdb/duckdb-go/v2/mapping"
+	"github.com/sluice-data/sluice/executor/internal/engine/vector"
 )
 
 // chunkFunction is an SQL function of one UBIGINT.
@@ -22,7 +24,7 @@ func (f *chunkFunction) Config() duckdb.ScalarFuncConfig {
 }
 
 func (f *chunkFunction) Executor() duckdb.ScalarFuncExecutor {
-	return byChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error { return f.execute(chunk) })
+	return vector.ByChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error { return f.execute(chunk) })
 }
 
 func copyNumbersUnsafe(chunk *duckdb.ChunkIteratorState) error {
@@ -30,7 +32,7 @@ func copyNumbersUnsafe(chunk *duckdb.ChunkIteratorState) error {
 	if err != nil {
 		return err
 	}
-	results, err := borrowUint64s(chunk.GetResultVector(), len(numbers))
+	results, err := vector.Values[uint64](chunk.GetResultVector(), len(numbers))
 	copy(results, numbers)
 	return err
 }

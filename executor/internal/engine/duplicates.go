@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/duckdb/duckdb-go/v2"
+
+	"github.com/sluice-data/sluice/executor/internal/engine/vector"
 )
 
 const duplicatesFunction = "sluice_duplicates"
@@ -55,12 +57,12 @@ func (*duplicateFinder) Config() duckdb.ScalarFuncConfig {
 
 // Executor is called by several threads at once, each with a chunk of rows.
 func (f *duplicateFinder) Executor() duckdb.ScalarFuncExecutor {
-	return byChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
+	return vector.ByChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
 		hashes, err := uint64Argument(chunk, 0)
 		if err != nil {
 			return err
 		}
-		results, err := borrowUint64s(chunk.GetResultVector(), len(hashes))
+		results, err := vector.Values[uint64](chunk.GetResultVector(), len(hashes))
 		if err != nil {
 			return err
 		}

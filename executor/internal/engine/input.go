@@ -19,7 +19,8 @@ type Input struct {
 	Columns []catalog.Column
 	Store   storage.Store
 	Files   []tables.DataFile
-	// View, if set, is a SELECT over earlier inputs that takes the place of Files.
+	// View, if set, is a SELECT over earlier inputs that takes the place of Files. Without Columns, the input has
+	// those of the SELECT.
 	View string
 	// Evolved is set if some files may lack columns that were added later.
 	Evolved bool

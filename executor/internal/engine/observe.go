@@ -7,6 +7,8 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 
+	"github.com/sluice-data/sluice/executor/internal/engine/vector"
+
 	"github.com/sluice-data/sluice/executor/internal/engine/coltype"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
@@ -55,7 +57,7 @@ func (Observer) Config() duckdb.ScalarFuncConfig {
 }
 
 func (o Observer) Executor() duckdb.ScalarFuncExecutor {
-	return byChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
+	return vector.ByChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
 		input := chunk.GetInputChunk()
 		vectors := make([][]uint64, input.ColumnCount())
 		for i := range vectors {
@@ -64,7 +66,7 @@ func (o Observer) Executor() duckdb.ScalarFuncExecutor {
 				return err
 			}
 		}
-		result, err := borrowUint64s(chunk.GetResultVector(), input.GetSize())
+		result, err := vector.Values[uint64](chunk.GetResultVector(), input.GetSize())
 		if err != nil || len(result) == 0 {
 			return err
 		}

@@ -102,6 +102,8 @@ func (o *OpenInputs) add(ctx context.Context, options Options, input Input) erro
 		}
 	}
 	switch {
+	case input.View != "" && input.Columns == nil:
+		table.Select = input.View
 	case input.View != "":
 		table.Select = input.selectFrom("")
 	case len(table.Locations) == 0:

@@ -12,6 +12,8 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 
+	"github.com/sluice-data/sluice/executor/internal/engine/vector"
+
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
 
@@ -40,7 +42,7 @@ func (*pseudonymizer) Config() duckdb.ScalarFuncConfig {
 }
 
 func (p *pseudonymizer) Executor() duckdb.ScalarFuncExecutor {
-	return byChunk(p.pseudonymizeChunk)
+	return vector.ByChunk(p.pseudonymizeChunk)
 }
 
 func (p *pseudonymizer) pseudonymizeChunk(_ context.Context, chunk *duckdb.ChunkIteratorState) error {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 
+	"github.com/sluice-data/sluice/executor/internal/engine/vector"
+
 	"github.com/sluice-data/sluice/catalog"
 	"github.com/sluice-data/sluice/executor/internal/personal/detect"
 	"github.com/sluice-data/sluice/policy"
@@ -137,7 +139,7 @@ func (*scanner) Config() duckdb.ScalarFuncConfig {
 }
 
 func (f *scanner) Executor() duckdb.ScalarFuncExecutor {
-	return byChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
+	return vector.ByChunk(func(_ context.Context, chunk *duckdb.ChunkIteratorState) error {
 		passed, err := uint64Argument(chunk, 0)
 		if err != nil {
 			return err
@@ -146,7 +148,7 @@ func (f *scanner) Executor() duckdb.ScalarFuncExecutor {
 		if err != nil {
 			return err
 		}
-		result, err := borrowUint64s(chunk.GetResultVector(), len(rows))
+		result, err := vector.Values[uint64](chunk.GetResultVector(), len(rows))
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/duckdb/duckdb-go/v2"
 
+	"github.com/sluice-data/sluice/executor/internal/engine/vector"
+
 	"github.com/sluice-data/sluice/executor/internal/personal/detect"
 	"github.com/sluice-data/sluice/internal/sqltext"
 )
@@ -25,7 +27,7 @@ func (scrubber) Config() duckdb.ScalarFuncConfig {
 }
 
 func (scrubber) Executor() duckdb.ScalarFuncExecutor {
-	return byChunk(scrubChunk)
+	return vector.ByChunk(scrubChunk)
 }
 
 func scrubChunk(_ context.Context, chunk *duckdb.ChunkIteratorState) error {

@@ -23,6 +23,8 @@ const (
 	// rawMessages and parsedMessages are what a session calls a micro-batch: as it came, and with its fields.
 	rawMessages    = "sluice_stream.messages"
 	parsedMessages = "parsed"
+	// parsingView makes the second of the first.
+	parsingView = "sluice_stream.parsing"
 )
 
 // messageRows makes rows of a source's messages.
@@ -145,7 +147,9 @@ func (m *messageRows) Open(ctx context.Context, _ *step.Plan, o engine.Options) 
 	if err != nil {
 		return nil, err
 	}
-	o.Inputs = append(o.Inputs, input)
+	// A session that is kept also keeps its views, so DuckDB reads this long SQL only once.
+	parsing := engine.Input{Table: parsingView, View: m.batch.reading.Parsed(rawMessages)}
+	o.Inputs = append(o.Inputs, input, parsing)
 	o.TempDir = "" // the messages have not been scanned yet, so they must not spill
 	session, err := engine.Open(ctx, o)
 	if err != nil {
@@ -158,7 +162,7 @@ func (m *messageRows) Open(ctx context.Context, _ *step.Plan, o engine.Options) 
 }
 
 func (b *messageBatch) parse(ctx context.Context, session *engine.Session) error {
-	if err := session.Exec(ctx, "CREATE TEMP TABLE "+parsedMessages+" AS "+b.reading.Parsed(rawMessages)); err != nil {
+	if err := session.Exec(ctx, "CREATE TEMP TABLE "+parsedMessages+" AS FROM "+parsingView); err != nil {
 		return err
 	}
 	count, err := session.Ints(ctx, "SELECT count(reason) FROM "+parsedMessages)

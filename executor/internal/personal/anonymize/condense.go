@@ -28,7 +28,8 @@ func (p *Plan) condenses() bool {
 }
 
 // canBeTakenInParts reports whether the measure follows from its value for each subject. A restricted one is left
-// out, since it is judged by the rows behind it.
+// out, since it is judged by the rows behind it. The last digits of a sum of doubles depend on the order of its terms,
+// which no engine fixes.
 func (m aggregation) canBeTakenInParts() bool {
 	if m.of != nil && (m.restricted() || m.of.technique.Kind != "" || coltype.Nested(m.of.Type)) {
 		return false

@@ -4,6 +4,7 @@ package measure
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -79,6 +80,9 @@ const members = "measured_members"
 
 // Of measures a release.
 func Of(ctx context.Context, e Engine, r Release) (*policy.Measured, error) {
+	if r.Weight != "" && (!r.Aggregate || len(r.Measures) > 0) {
+		return nil, errors.New("only an aggregate of public values can be measured by weight; this is a bug in Sluice")
+	}
 	found := &policy.Anonymity{
 		GroupColumns: []string{},
 		Diversity:    map[string]int64{},
