@@ -100,7 +100,14 @@ func (s *Session) Stage(ctx context.Context, query string, draft *tables.Draft) 
 	if err != nil {
 		return r, err
 	}
-	if err := r.setCounts(columns, out.observed); err != nil {
+	counted := out.observed
+	if counted == nil {
+		// Spark waits only briefly for what it has observed, and a busy cluster answers without it.
+		if counted, err = s.countWritten(ctx, columns, folder, partitionBy); err != nil {
+			return r, err
+		}
+	}
+	if err := r.setCounts(columns, counted); err != nil {
 		return r, err
 	}
 	r.Files, err = s.inspectWritten(ctx, draft, folder, r.Rows)
@@ -188,12 +195,34 @@ func (s *Session) Profile(
 	if err != nil {
 		return nil, err
 	}
-	counts := "SELECT " + strings.Join(countsOf(columns), ", ") + " FROM (" + withHashes(sql, columns) + ")"
-	out, err := s.execute(ctx, object{"root": relationOf(counts)})
+	counted, err := s.count(ctx, sql, columns)
 	if err != nil {
 		return nil, err
 	}
 	var r Result
-	err = r.setCounts(columns, slices.Concat(out.rows...))
+	err = r.setCounts(columns, counted)
 	return r.Counts, err
+}
+
+// countWritten is count for what Stage has written into a folder. Spark lists the files by itself, so that
+// inspectWritten still has something to compare them with.
+func (s *Session) countWritten(
+	ctx context.Context, columns []catalog.Column, folder string, partitionBy []string,
+) ([]int64, error) {
+	stored := slices.Clone(columns)
+	for _, name := range partitionBy {
+		stored = append(stored, catalog.Column{Name: name, Type: "BIGINT"})
+	}
+	var written sparkTable
+	if err := s.addFiles(ctx, &written, stored, []string{folder}); err != nil {
+		return nil, err
+	}
+	return s.count(ctx, written.parts[0], columns)
+}
+
+// count takes the countsOf a SELECT in Spark's dialect, in a job of its own.
+func (s *Session) count(ctx context.Context, sql string, columns []catalog.Column) ([]int64, error) {
+	counts := "SELECT " + strings.Join(countsOf(columns), ", ") + " FROM (" + withHashes(sql, columns) + ")"
+	out, err := s.execute(ctx, object{"root": relationOf(counts)})
+	return slices.Concat(out.rows...), err
 }
