@@ -14,7 +14,7 @@ import (
 // heapFloorBytes is how much larger the heap is made to look. What a command keeps is small, so the collector would
 // otherwise run many times a second, and take a sixth of a small step's time. The floor is never touched, and so takes
 // no memory itself.
-const heapFloorBytes = 64 << 20
+const heapFloorBytes = 48 << 20
 
 func main() {
 	executor.WorkerMain()

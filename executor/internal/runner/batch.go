@@ -12,6 +12,7 @@ import (
 // run side by side. The report has the steps in the chains' order all the same.
 func (r *run) runBatch(ctx context.Context, chains []chain) {
 	if r.commits() && len(chains) > 1 {
+		r.shared.HasSeveralSteps = true
 		// If the lake cannot even be read for the schedule, each step's report is the place to say so.
 		if s, err := r.newScheduler(ctx, chains); err == nil {
 			s.runAll(ctx)

@@ -27,7 +27,7 @@ func (duckDB) open(ctx context.Context, s *Staged, o engine.Options) (_ session,
 	if err != nil {
 		return nil, err
 	}
-	if o.Slot == nil {
+	if o.Slot == nil && p.Run.HasSeveralSteps {
 		engine.StartAhead() // for the next step
 	}
 	return duckSession{duck: opened, staged: s}, nil

@@ -48,6 +48,8 @@ type Run struct {
 	Full bool
 	// Following is set if the run keeps up with its streams. It then does not wait for messages, nor audit idle steps.
 	Following bool
+	// HasSeveralSteps is set if the run has several steps to commit, so that starting an engine ahead pays.
+	HasSeveralSteps bool
 	// MemoryShare is how many bytes a step may take while others run beside it. With 0 it may take all of Memory.
 	MemoryShare int64
 
