@@ -85,11 +85,7 @@ func compareResults(ctx context.Context, dir string, env []string, sluice string
 		if err := db.QueryRowContext(ctx, fmt.Sprintf(checksum, file)).Scan(&want); err != nil {
 			return err
 		}
-		query := exec.CommandContext(ctx, sluice, "query", fmt.Sprintf(checksum, r.table), "--format", "csv")
-		query.Dir = dir
-		query.Env = append(os.Environ(), env...)
-		query.Stderr = os.Stderr
-		got, err := query.Output()
+		got, err := queryAsCSV(ctx, dir, env, sluice, fmt.Sprintf(checksum, r.table))
 		if err != nil {
 			return err
 		}
@@ -99,4 +95,13 @@ func compareResults(ctx context.Context, dir string, env []string, sluice string
 	}
 	fmt.Printf("  all %d tables hold the same rows, pseudonyms aside\n", len(tables))
 	return nil
+}
+
+// queryAsCSV returns what `sluice query` prints in a project's folder.
+func queryAsCSV(ctx context.Context, dir string, env []string, sluice, sql string) ([]byte, error) {
+	query := exec.CommandContext(ctx, sluice, "query", sql, "--format", "csv")
+	query.Dir = dir
+	query.Env = append(os.Environ(), env...)
+	query.Stderr = os.Stderr
+	return query.Output()
 }

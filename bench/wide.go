@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -82,11 +81,7 @@ func (w workspace) runWide(ctx context.Context, columns int, costs []cost) error
 		}
 	}
 	for _, table := range []string{"raw.open", "harmonized.wide"} {
-		query := exec.CommandContext(ctx, w.sluice, "query", "select * from "+table, "--format", "csv")
-		query.Dir = dir
-		query.Env = append(os.Environ(), w.env()...)
-		query.Stderr = os.Stderr
-		got, err := query.Output()
+		got, err := queryAsCSV(ctx, dir, w.env(), w.sluice, "select * from "+table)
 		if err != nil {
 			return err
 		}

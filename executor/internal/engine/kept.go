@@ -18,7 +18,7 @@ type keptSession struct {
 	placeholders []*os.File
 }
 
-// startKept starts a session without inputs, for up to so many files at a time.
+// startKept starts a session without inputs, which can later read up to maxFiles files at a time.
 func startKept(ctx context.Context, o Options, maxFiles int) (*keptSession, error) {
 	var files []*os.File
 	closeFiles := func() {

@@ -9,8 +9,8 @@ import (
 const (
 	// maxSlotFiles is the most files that a micro-batch may read in a slot's session.
 	maxSlotFiles = 16
-	// slotInputShare says how much of the memory limit a slot's session leaves to its inputs: one part in so many.
-	// DuckDB's own limit is fixed at its start.
+	// slotInputShare sets 1/32 of the memory limit aside for a micro-batch's inputs. Their real size cannot be
+	// subtracted, since DuckDB's own limit is fixed at its start.
 	slotInputShare = 32
 )
 
@@ -82,7 +82,7 @@ func (s *Slot) startUnlessRunning(ctx context.Context, settings slotSettings) (e
 	return nil
 }
 
-// observe is the session's Observer for good. It passes the hashes on to that of the current micro-batch.
+// observe passes the hashes on to the current micro-batch's Observer. DuckDB is given a function only once.
 func (s *Slot) observe(null uint64, hashes [][]uint64) {
 	s.session.options.Observer(null, hashes)
 }

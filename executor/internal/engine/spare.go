@@ -1,6 +1,6 @@
 package engine
 
-// maxSpares bounds the instances that wait for a session. Each takes about 20 MB.
+// maxSpares bounds the instances that wait for a session.
 const maxSpares = 2
 
 // spares has the instances that StartAhead has begun to open. None of them has run a statement, and each goes to one

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// maxDefaultLanes is where more lanes stop helping, since commits take turns.
+	// maxDefaultLanes bounds the default on a large machine, since commits take turns however many lanes there are.
 	maxDefaultLanes = 8
 	// minLaneMemory is the least share of the memory for which a run gets another lane by default.
 	minLaneMemory = 500e6

@@ -59,7 +59,7 @@ func (r *run) footprintsOf(ctx context.Context, chains []chain) ([]footprint, er
 	if err != nil {
 		return nil, err
 	}
-	// beneath has what the views that the earlier chains write read.
+	// beneath maps each view that an earlier chain writes to the tables that it reads.
 	beneath := map[string][]string{}
 	// hidesInputs reports whether reading a table may read or write any other: an emptied table has to be refilled by
 	// its own step, and nothing is known of a view from outside the run.

@@ -21,9 +21,9 @@ type scheduler struct {
 	outcomes chan outcome
 	// isAlone is set while a job runs that has all the memory.
 	isAlone bool
-	// announced is how many of the first jobs the caller has heard of.
+	// announced counts the jobs, from the first on, for which Done has been called.
 	announced int
-	// callbacks has the caller's functions called one at a time.
+	// callbacks keeps the caller's Progress and Done from being called at the same time.
 	callbacks sync.Mutex
 }
 
@@ -32,8 +32,8 @@ type job struct {
 	chain chain
 	// waitingFor is how many earlier jobs have yet to end before it can start.
 	waitingFor int
-	// followers has the indexes of the jobs that wait for it.
-	followers      []int
+	// successors has the indexes of the jobs that wait for it.
+	successors     []int
 	needsAllMemory bool
 	// reports is nil until the job has ended.
 	reports []step.Report
@@ -61,7 +61,7 @@ func (r *run) newScheduler(ctx context.Context, chains []chain) (*scheduler, err
 	for i, c := range chains {
 		s.jobs = append(s.jobs, &job{chain: c, waitingFor: len(predecessors[i])})
 		for _, earlier := range predecessors[i] {
-			s.jobs[earlier].followers = append(s.jobs[earlier].followers, i)
+			s.jobs[earlier].successors = append(s.jobs[earlier].successors, i)
 		}
 		if len(predecessors[i]) == 0 {
 			s.ready = append(s.ready, i)
@@ -146,10 +146,10 @@ func (s *scheduler) take(result outcome) {
 	}
 	j.reports = result.reports
 	s.addToReport(result.index)
-	for _, follower := range j.followers {
-		s.jobs[follower].waitingFor--
-		if s.jobs[follower].waitingFor == 0 {
-			s.markReady(follower)
+	for _, successor := range j.successors {
+		s.jobs[successor].waitingFor--
+		if s.jobs[successor].waitingFor == 0 {
+			s.markReady(successor)
 		}
 	}
 }
@@ -171,8 +171,8 @@ func (s *scheduler) addToReport(index int) {
 	r.report.Steps = slices.Insert(r.report.Steps, at, s.jobs[index].reports...)
 }
 
-// announceInOrder tells the caller of each job that has ended, as have all before it. So a run's output is the same
-// each time.
+// announceInOrder calls Done for the jobs that have ended, up to the first that has not. So a run's output has the
+// same order each time.
 func (s *scheduler) announceInOrder() {
 	s.callbacks.Lock()
 	defer s.callbacks.Unlock()

@@ -5,7 +5,7 @@ import (
 	"github.com/sluice-data/sluice/executor/internal/engine"
 )
 
-// maxStandbys bounds the steps for which a run keeps engines. Each engine takes about 25 MB and 20 file descriptors.
+// maxStandbys bounds the steps for which a run keeps engines. An idle engine still holds memory and file descriptors.
 const maxStandbys = 32
 
 // standby is what a stream step keeps ready for its next micro-batch. No two steps share any of it.
@@ -18,7 +18,7 @@ type standby struct {
 
 func (p *Plan) standby() standby {
 	r := p.Run
-	key := p.To + " " + p.Writer()
+	key := p.TableAndWriter()
 	kept, isKept := r.standbys[key]
 	// Outside a follower, most streams catch up in one micro-batch.
 	expectsMore := p.Streamed && (r.Following || p.Behind)

@@ -27,7 +27,7 @@ type pendingDelivery struct {
 }
 
 func deliveryKey(p *Plan) catalog.Key {
-	return catalog.Key{Kind: "pending_delivery", ID: p.To + " " + p.Writer()}
+	return catalog.Key{Kind: "pending_delivery", ID: p.TableAndWriter()}
 }
 
 func sinkOf(p *Plan) sink.Sink {

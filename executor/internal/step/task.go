@@ -90,6 +90,11 @@ func (t Task) Writer() string {
 	return t.writerAs(t.Name)
 }
 
+// TableAndWriter identifies the step within its project, as lastingly as Writer does. Catalog keys have it.
+func (t Task) TableAndWriter() string {
+	return t.To + " " + t.Writer()
+}
+
 func (t Task) writerAs(name string) string {
 	id := "sql " + strings.Join(t.Statement.Tables, " ")
 	if t.Source != nil {

@@ -23,7 +23,7 @@ const (
 	// rawMessages and parsedMessages are what a session calls a micro-batch: as it came, and with its fields.
 	rawMessages    = "sluice_stream.messages"
 	parsedMessages = "parsed"
-	// parsingView makes the second of the first.
+	// parsingView has the SQL that turns rawMessages into parsedMessages.
 	parsingView = "sluice_stream.parsing"
 )
 

@@ -14,7 +14,7 @@ import (
 
 // feedsOf returns a step's supplies of messages: its source's buffer, its topic, or both.
 func (s *Sources) feedsOf(t step.Task) ([]stream.Feed, error) {
-	id := t.To + " " + t.Writer()
+	id := t.TableAndWriter()
 	if feeds, isOpen := s.feeds[id]; isOpen {
 		return feeds, nil
 	}
