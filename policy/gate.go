@@ -24,7 +24,7 @@ const decisionTimeout = 30 * time.Second
 // Gate holds compiled policies. It is safe for concurrent use.
 type Gate struct {
 	// The project's rules are compiled apart from the built-in ones, so that they can only add denials and warnings.
-	builtin                       rego.PreparedEvalQuery
+	builtin                       pendingQuery
 	project                       projectRules
 	digest, stepDigest, ownDigest string
 	actions                       []string
@@ -84,12 +84,8 @@ func (g *Gate) Reload(ctx context.Context, projectDir string, settings map[strin
 	if err != nil {
 		return nil, err
 	}
-	builtin, err := sources.prepareBuiltin(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("compile the built-in policy: %w", err)
-	}
 	gate := &Gate{
-		builtin:    builtin,
+		builtin:    sources.prepareBuiltin(ctx),
 		digest:     digest,
 		stepDigest: stepDigest,
 		ownDigest:  ownDigest,
@@ -185,7 +181,11 @@ func (g *Gate) askBuiltin(ctx context.Context, input ast.Value, projectWarnings 
 	if err != nil {
 		return failed(err)
 	}
-	encoded, err := evaluate(ctx, g.builtin, input)
+	query, err := g.builtin()
+	if err != nil {
+		return failed(fmt.Errorf("compile the built-in policy: %w", err))
+	}
+	encoded, err := evaluate(ctx, query, input)
 	if err != nil {
 		return failed(err)
 	}

@@ -144,12 +144,22 @@ var builtinCompiler = sync.OnceValues(func() (*ast.Compiler, error) {
 	return compile(rules, builtinQuery)
 })
 
-func (s sources) prepareBuiltin(ctx context.Context) (rego.PreparedEvalQuery, error) {
-	compiler, err := builtinCompiler()
-	if err != nil {
-		return rego.PreparedEvalQuery{}, err
-	}
-	return s.prepare(ctx, compiler, builtinQuery)
+// pendingQuery waits until a query is prepared, and returns it.
+type pendingQuery func() (rego.PreparedEvalQuery, error)
+
+// prepareBuiltin prepares the built-in rules in the background, since a command has much to read and plan before its
+// first decision. Nothing in a project can keep them from compiling.
+func (s sources) prepareBuiltin(ctx context.Context) pendingQuery {
+	ctx = context.WithoutCancel(ctx) // the gate outlives the call that loads it
+	wait := sync.OnceValues(func() (rego.PreparedEvalQuery, error) {
+		compiler, err := builtinCompiler()
+		if err != nil {
+			return rego.PreparedEvalQuery{}, err
+		}
+		return s.prepare(ctx, compiler, builtinQuery)
+	})
+	go func() { _, _ = wait() }() // each decision reports a failure
+	return wait
 }
 
 func (s sources) compileProject() (*ast.Compiler, error) {
