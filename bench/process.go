@@ -29,17 +29,19 @@ func (c *cost) measure(ctx context.Context, dir string, env []string, program st
 	}
 	done := make(chan error)
 	go func() { done <- cmd.Wait() }()
-	var peak int64
+	peak := peakMemory(cmd.Process.Pid)
 	tick := time.Tick(20 * time.Millisecond)
 	for {
 		select {
 		case <-tick:
-			peak = max(peak, memoryInUse(cmd.Process.Pid))
+			peak = max(peak, peakMemory(cmd.Process.Pid))
 		case err := <-done:
 			if err != nil {
 				return fmt.Errorf("%s: %w\n%s", program, err, &output)
 			}
-			peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss<<10)
+			if peak == 0 {
+				return fmt.Errorf("the memory of %s could not be read from /proc; run the benchmarks on Linux", program)
+			}
 			c.seconds = append(c.seconds, time.Since(started).Seconds())
 			c.megabytes = append(c.megabytes, float64(peak)/1e6)
 			c.processor = append(c.processor, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds())
@@ -48,14 +50,22 @@ func (c *cost) measure(ctx context.Context, dir string, env []string, program st
 	}
 }
 
-// memoryInUse is a Linux process's resident set plus its memory files, which hold unsealed inputs and are not part of
-// that set.
-func memoryInUse(pid int) int64 {
-	var size, resident int64
-	if statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid)); err == nil {
-		_, _ = fmt.Sscan(string(statm), &size, &resident)
+// peakMemory is the most bytes that a running process is known to have held: its largest resident set so far, or the
+// present one with its memory files. The figure that the kernel gives when a process ends would not do, since it starts
+// at the parent's resident set.
+func peakMemory(pid int) int64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // the process may just have ended
+	var largestKB, residentKB int64
+	for line := range strings.Lines(string(status)) {
+		_, _ = fmt.Sscanf(line, "VmHWM: %d", &largestKB)
+		_, _ = fmt.Sscanf(line, "VmRSS: %d", &residentKB)
 	}
-	total := resident * int64(os.Getpagesize())
+	return max(largestKB<<10, residentKB<<10+memoryFileBytes(pid))
+}
+
+// memoryFileBytes is the size of a process's memory files, which hold unsealed inputs and are not in its resident set.
+func memoryFileBytes(pid int) int64 {
+	var total int64
 	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
 	seen := map[uint64]bool{}
 	for _, path := range descriptors {
